@@ -1,0 +1,1 @@
+"""Native derivatives of programs over structs and algebraic data types."""

@@ -1,0 +1,1 @@
+"""The Python interface: compiled functions, their derivatives and their values."""

@@ -1,0 +1,1 @@
+"""Ways to run IR: native code through LLVM, and the reference interpreter."""

@@ -1,0 +1,33 @@
+"""Locations, messages and the exceptions that carry them."""
+
+from .messages import (
+    CompileError,
+    CompileWarning,
+    Diagnostic,
+    Note,
+    TanoakError,
+    UsageError,
+    did_you_mean,
+    warn,
+)
+from .runtime import Fault, RunError, run_error
+from .source import Place, Position, file_location, position_of, remember_source
+
+__all__ = [
+    "CompileError",
+    "CompileWarning",
+    "Diagnostic",
+    "Fault",
+    "Note",
+    "Place",
+    "Position",
+    "RunError",
+    "TanoakError",
+    "UsageError",
+    "did_you_mean",
+    "file_location",
+    "position_of",
+    "remember_source",
+    "run_error",
+    "warn",
+]

@@ -1,0 +1,82 @@
+"""Positions in source files, and the text that stands there."""
+
+import linecache
+from typing import NamedTuple, cast
+
+from xdsl.dialects.builtin import (
+    ArrayAttr,
+    CallSiteLoc,
+    FileLineColLoc,
+    FusedLoc,
+    IntAttr,
+    NameLoc,
+    StringAttr,
+)
+from xdsl.ir import Attribute, Operation
+
+_sources: dict[str, list[str]] = {}
+
+
+class Position(NamedTuple):
+    """A line and column, both counted from 1."""
+
+    file: str
+    line: int
+    column: int
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}:{self.column}"
+
+    def excerpt(self) -> list[str]:
+        """The source line and a caret under the column; empty if the text is gone."""
+        lines = _sources.get(self.file) or linecache.getlines(self.file)
+        if not 1 <= self.line <= len(lines):
+            return []
+        text = lines[self.line - 1].rstrip("\r\n")
+        margin = "".join(c if c == "\t" else " " for c in text[: self.column - 1])
+        return [text, margin + "^"]
+
+
+Place = Operation | Attribute | Position | None
+"""Anything that a message can point at. An attribute must be a location."""
+
+
+def remember_source(name: str, text: str) -> None:
+    """Keep the text of `name`, so that messages can quote standard input or a deleted file."""
+    _sources[name] = text.split("\n")
+
+
+def file_location(file: str, line: int, column: int) -> FileLineColLoc:
+    return FileLineColLoc(StringAttr(file), IntAttr(line), IntAttr(column))
+
+
+def position_of(place: Place) -> Position | None:
+    """Where `place` is. An op with no location stands where its parent does."""
+    match place:
+        case Position():
+            return place
+        case Operation():
+            return position_of(place.location) or position_of(place.parent_op())
+        case FileLineColLoc():
+            return Position(place.filename.data, place.line.data, place.column.data)
+        case CallSiteLoc():
+            return position_of(place.callee) or position_of(place.caller)
+        case NameLoc():
+            return position_of(place.location)
+        case FusedLoc():
+            parts = cast(ArrayAttr[Attribute], place.locations)
+            return next(filter(None, map(position_of, parts)), None)
+        case _:
+            return None
+
+
+def callers_of(place: Place) -> list[Position]:
+    """The calls that `place` was inlined through, innermost first."""
+    match place:
+        case Operation():
+            return callers_of(place.location)
+        case CallSiteLoc():
+            call = position_of(place.caller)
+            return [*callers_of(place.callee), *([call] if call else []), *callers_of(place.caller)]
+        case _:
+            return []

@@ -1,0 +1,1 @@
+"""Types, operations, their syntax and their local verifiers."""

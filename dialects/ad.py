@@ -1,0 +1,369 @@
+"""Derivatives: the types that hold them, the ops that ask for them and the ops that steer them."""
+
+from collections.abc import Sequence
+from typing import ClassVar, Self
+
+from xdsl.dialects.builtin import ArrayAttr, IntegerAttr, StringAttr, SymbolRefAttr
+from xdsl.ir import Attribute, Dialect, ParametrizedAttribute, SSAValue, TypeAttribute
+from xdsl.irdl import (
+    AttrSizedOperandSegments,
+    IRDLOperation,
+    irdl_attr_definition,
+    irdl_op_definition,
+    operand_def,
+    opt_operand_def,
+    opt_prop_def,
+    prop_def,
+    result_def,
+    traits_def,
+    var_operand_def,
+    var_result_def,
+)
+from xdsl.parser import Parser
+from xdsl.printer import Printer
+from xdsl.traits import Pure
+from xdsl.utils.exceptions import VerifyException
+
+from . import formats
+
+NAME = "ad.name"
+"""The argument attribute that keeps a parameter's spelling in the source."""
+
+CHECKPOINT = "ad.checkpoint"
+"""Marks a function, call or loop that reverse mode runs again in place of taping it."""
+
+
+@irdl_attr_definition
+class TangentType(ParametrizedAttribute, TypeAttribute):
+    """A direction in which a value can move: its shape, less what is not differentiable.
+
+    Example:
+        !ad.tangent<!agg.struct<@Body>>
+    """
+
+    name = "ad.tangent"
+
+    primal: Attribute
+
+
+@irdl_attr_definition
+class DerivativeType(ParametrizedAttribute, TypeAttribute):
+    """The derivative of Y by X: Y's shape, with X's shape at each of Y's floats.
+
+    Example:
+        !ad.derivative<f64, !agg.struct<@Complex>>
+    """
+
+    name = "ad.derivative"
+
+    of: Attribute
+    by: Attribute
+
+
+class RequestOp(IRDLOperation):
+    """Differentiates a function, named by `callee` or passed as `closure`, at `arguments`.
+
+    Each `wrt` entry is a parameter's position, its name, or a path into it.
+    """
+
+    callee = opt_prop_def(SymbolRefAttr)
+    closure = opt_operand_def()
+    arguments = var_operand_def()
+    vectors = var_operand_def()
+    """The directions of a `jvp` or the seed of a `vjp`."""
+    wrt = prop_def(ArrayAttr[IntegerAttr | StringAttr])
+    outputs = var_result_def()
+
+    irdl_options = (AttrSizedOperandSegments(as_property=True),)
+
+    VECTORS: ClassVar[str] = ""
+    """The keyword before `vectors`, for an op that has them."""
+
+    def __init__(
+        self,
+        function: str | SymbolRefAttr | SSAValue,
+        arguments: Sequence[SSAValue],
+        wrt: Sequence[int | str],
+        result_types: Sequence[Attribute],
+        vectors: Sequence[SSAValue] = (),
+    ) -> None:
+        entries = [StringAttr(e) if isinstance(e, str) else IntegerAttr(e, 64) for e in wrt]
+        closure = function if isinstance(function, SSAValue) else None
+        callee = None if isinstance(function, SSAValue) else SymbolRefAttr.get(function)
+        super().__init__(
+            operands=[closure, arguments, vectors],
+            properties={"callee": callee, "wrt": ArrayAttr(entries)},
+            result_types=[result_types],
+        )
+
+    @property
+    def entries(self) -> list[int | str]:
+        return [e.data if isinstance(e, StringAttr) else e.value.data for e in self.wrt]
+
+    def verify_(self) -> None:
+        if (self.callee is None) == (self.closure is None):
+            raise VerifyException("expected either a function's symbol or a closure")
+        if not self.wrt:
+            raise VerifyException("'wrt' must list at least one parameter")
+        if self.vectors and not self.VECTORS:
+            raise VerifyException("expected no direction or seed")
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        def parse_entry() -> int | str:
+            path = parser.parse_optional_str_literal()
+            if path is not None:
+                return path
+            return parser.parse_integer(False, False, " or a parameter's name in quotes")
+
+        function = parser.parse_optional_unresolved_operand() or formats.parse_symbol_path(parser)
+        closure = [] if isinstance(function, SymbolRefAttr) else [function]
+        arguments = parser.parse_op_args_list()
+        parser.parse_keyword("wrt")
+        wrt = parser.parse_comma_separated_list(parser.Delimiter.SQUARE, parse_entry)
+        vectors = []
+        if cls.VECTORS:
+            parser.parse_keyword(cls.VECTORS)
+            vectors = parser.parse_op_args_list()
+        attributes = parser.parse_optional_attr_dict()
+        operands, results = formats.parse_signature(parser, [*closure, *arguments, *vectors])
+        end = len(closure) + len(arguments)
+        callee = function if isinstance(function, SymbolRefAttr) else operands[0]
+        op = cls(callee, operands[len(closure) : end], wrt, results, operands[end:])
+        op.attributes = attributes
+        return op
+
+    def print(self, printer: Printer) -> None:
+        def print_entry(entry: int | str) -> None:
+            if isinstance(entry, str):
+                printer.print_string_literal(entry)
+            else:
+                printer.print_int(entry)
+
+        printer.print_string(" ")
+        if self.callee is not None:
+            printer.print_attribute(self.callee)
+        elif self.closure is not None:
+            printer.print_operand(self.closure)
+        printer.print_operands(self.arguments)
+        with printer.delimited(" wrt [", "]"):
+            printer.print_list(self.entries, print_entry)
+        if self.VECTORS:
+            printer.print_string(f" {self.VECTORS}")
+            printer.print_operands(self.vectors)
+        formats.print_signature(printer, self)
+
+
+@irdl_op_definition
+class DifferentiateOp(RequestOp):
+    """The whole derivative by each `wrt` entry, in forward mode: one sweep per input float.
+
+    Example:
+        %d = ad.differentiate @area(%c) wrt ["c.im"] : (!Complex) -> f64
+    """
+
+    name = "ad.differentiate"
+
+
+@irdl_op_definition
+class GradientOp(RequestOp):
+    """The whole derivative by each `wrt` entry, in reverse mode: one sweep per output float.
+
+    Example:
+        %d = ad.gradient @norm(%c, %k) wrt ["c"] : (!Complex, f64) -> !ad.derivative<f64, !Complex>
+    """
+
+    name = "ad.gradient"
+
+
+@irdl_op_definition
+class JvpOp(RequestOp):
+    """The function's result and its tangent, given one direction per `wrt` entry.
+
+    Example:
+        %y, %dy = ad.jvp @f(%c) wrt [0] along(%dc) : (!Complex, !DComplex) -> (f64, f64)
+    """
+
+    name = "ad.jvp"
+
+    VECTORS: ClassVar[str] = "along"
+
+
+@irdl_op_definition
+class VjpOp(RequestOp):
+    """The function's result and one cotangent per `wrt` entry, given the result's cotangent.
+
+    Example:
+        %y, %dc = ad.vjp @f(%c) wrt [0] seed(%one) : (!Complex, f64) -> (f64, !DComplex)
+    """
+
+    name = "ad.vjp"
+
+    VECTORS: ClassVar[str] = "seed"
+
+
+@irdl_op_definition
+class DeclareOp(IRDLOperation):
+    """Asks for a derived type that no op mentions.
+
+    Example:
+        ad.declare !ad.derivative<!Complex, !Pair>
+    """
+
+    name = "ad.declare"
+
+    type = prop_def(Attribute)
+
+    assembly_format = "$type attr-dict"
+
+    def __init__(self, type: Attribute) -> None:
+        super().__init__(properties={"type": type})
+
+
+@irdl_op_definition
+class CastOp(IRDLOperation):
+    """Changes how a value's type is spelt. The two types must be equal.
+
+    Example:
+        %t = ad.cast %d : !ad.derivative<f64, !Spring> to !ad.tangent<!Spring>
+    """
+
+    name = "ad.cast"
+
+    source = operand_def()
+    result = result_def()
+
+    traits = traits_def(Pure())
+
+    assembly_format = "$source attr-dict `:` type($source) `to` type($result)"
+
+    def __init__(self, source: SSAValue, type: Attribute) -> None:
+        super().__init__(operands=[source], result_types=[type])
+
+
+@irdl_op_definition
+class ZeroOp(formats.CallLikeSyntax):
+    """The tangent with a value's constructors and sizes, and zero at every float.
+
+    Example:
+        %z = ad.zero(%s) : (!Spring) -> !ad.tangent<!Spring>
+    """
+
+    name = "ad.zero"
+
+    primal = operand_def()
+    result = result_def()
+
+    traits = traits_def(Pure())
+
+    def __init__(self, primal: SSAValue, type: Attribute) -> None:
+        super().__init__(operands=[primal], result_types=[type])
+
+
+@irdl_op_definition
+class MoveOp(formats.CallLikeSyntax):
+    """A value plus `scale` times a direction. What is not differentiable stays as it is.
+
+    A direction with other constructors or sizes is an error at run time.
+
+    Example:
+        %next = ad.move(%s, %slope, %rate) : (!Spring, !ad.tangent<!Spring>, f64) -> !Spring
+    """
+
+    name = "ad.move"
+
+    primal = operand_def()
+    direction = operand_def()
+    scale = operand_def()
+    result = result_def()
+
+    def __init__(self, primal: SSAValue, direction: SSAValue, scale: SSAValue) -> None:
+        super().__init__(operands=[primal, direction, scale], result_types=[primal.type])
+
+
+@irdl_op_definition
+class StopGradientOp(formats.CallLikeSyntax):
+    """Gives its operand, which every derivative then treats as a constant.
+
+    Example:
+        %frozen = ad.stop_gradient(%x) : (f64) -> f64
+    """
+
+    name = "ad.stop_gradient"
+
+    source = operand_def()
+    result = result_def()
+
+    traits = traits_def(Pure())
+
+    def __init__(self, source: SSAValue) -> None:
+        super().__init__(operands=[source], result_types=[source.type])
+
+
+@irdl_op_definition
+class RuleOp(IRDLOperation):
+    """Replaces a function's derivative. A missing rule follows from the other, never from the body.
+
+    `jvp` takes the arguments and one tangent per differentiable parameter, and returns the result
+    and its tangent. `vjp` takes the arguments and a seed, and returns the cotangents.
+
+    Example:
+        ad.rule @rounded { jvp = @rounded_jvp }
+    """
+
+    name = "ad.rule"
+
+    function = prop_def(SymbolRefAttr)
+    jvp = opt_prop_def(SymbolRefAttr)
+    vjp = opt_prop_def(SymbolRefAttr)
+
+    def __init__(
+        self, function: SymbolRefAttr, jvp: SymbolRefAttr | None, vjp: SymbolRefAttr | None
+    ) -> None:
+        super().__init__(properties={"function": function, "jvp": jvp, "vjp": vjp})
+
+    def verify_(self) -> None:
+        if self.jvp is None and self.vjp is None:
+            raise VerifyException("expected a 'jvp', a 'vjp' or both")
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        rules: dict[str, SymbolRefAttr] = {}
+
+        def parse_rule() -> None:
+            start = parser.pos
+            mode = parser.parse_keyword_in(("jvp", "vjp"))
+            if mode in rules:
+                parser.raise_error(f"'{mode}' is given twice", start)
+            parser.parse_punctuation("=")
+            rules[mode] = formats.parse_symbol_path(parser)
+
+        function = formats.parse_symbol_path(parser)
+        parser.parse_comma_separated_list(parser.Delimiter.BRACES, parse_rule)
+        op = cls(function, rules.get("jvp"), rules.get("vjp"))
+        op.attributes = formats.parse_keyword_attributes(parser)
+        return op
+
+    def print(self, printer: Printer) -> None:
+        rules = {"jvp": self.jvp, "vjp": self.vjp}
+        listed = ", ".join(f"{mode} = {rule}" for mode, rule in rules.items() if rule is not None)
+        printer.print_string(f" {self.function} {{ {listed} }}")
+        printer.print_op_attributes(self.attributes, print_keyword=True)
+
+
+Ad = Dialect(
+    "ad",
+    [
+        DifferentiateOp,
+        GradientOp,
+        JvpOp,
+        VjpOp,
+        DeclareOp,
+        CastOp,
+        ZeroOp,
+        MoveOp,
+        StopGradientOp,
+        RuleOp,
+    ],
+    [TangentType, DerivativeType],
+)

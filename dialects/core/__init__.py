@@ -1,0 +1,122 @@
+"""The small language that differentiation and the back ends work on.
+
+In core form every value is one machine word: a float, an integer, or a counted pointer. A
+`!core.ref` points to an *object*: a tag and a row of elements, each with the slots of a *layout*.
+An array is an object of many elements, and a boxed constructor is an object of one. Nothing here
+checks bounds; `lower-to-core` emits each check as a `core.check`.
+
+The *twin* of an object holds its derivative. It has the same tag and length, and the object's
+layout less the `const` slots. It is the tangent in forward mode and the shadow in reverse mode.
+"""
+
+from xdsl.ir import Dialect
+
+from .graphs import AccumulateOp, CloneOp, SharedZerosOp, ZerosOp
+from .layout import Layout, RefType, Role, Slot, TapeType, index, is_float, is_pointer, ref, tape
+from .lifetimes import KeepOp, NewTapeOp, PopOp, PushOp, ReleaseOp, RetainOp
+from .numbers import CheckOp, MatmulOp, Matrix, ScaleOp, literal_message
+from .objects import (
+    AccessOp,
+    AllocOp,
+    ConstantOp,
+    FreezeOp,
+    LengthOp,
+    LoadOp,
+    NullOp,
+    RecordOp,
+    StoreOp,
+    TagOp,
+    ThawOp,
+)
+from .requests import ForwardOp, ReverseOp, RuleOp, SweepOp, WritesOp
+
+__all__ = [
+    "INDEPENDENT",
+    "PARALLEL",
+    "SIGNATURE",
+    "AccessOp",
+    "AccumulateOp",
+    "AllocOp",
+    "CheckOp",
+    "CloneOp",
+    "ConstantOp",
+    "Core",
+    "ForwardOp",
+    "FreezeOp",
+    "KeepOp",
+    "Layout",
+    "LengthOp",
+    "LoadOp",
+    "MatmulOp",
+    "Matrix",
+    "NewTapeOp",
+    "NullOp",
+    "PopOp",
+    "PushOp",
+    "RecordOp",
+    "RefType",
+    "ReleaseOp",
+    "RetainOp",
+    "ReverseOp",
+    "Role",
+    "RuleOp",
+    "ScaleOp",
+    "SharedZerosOp",
+    "Slot",
+    "StoreOp",
+    "SweepOp",
+    "TagOp",
+    "TapeType",
+    "ThawOp",
+    "WritesOp",
+    "ZerosOp",
+    "index",
+    "is_float",
+    "is_pointer",
+    "literal_message",
+    "ref",
+    "tape",
+]
+
+SIGNATURE = "core.signature"
+"""On a function in core form that callers outside the module may use: its type before lowering."""
+
+INDEPENDENT = "core.independent"
+"""On an `scf.for` whose iterations may run in any order, and whose carried sums may be regrouped."""
+
+PARALLEL = "core.parallel"
+"""On an independent `scf.for` whose iterations the user allows to run on several threads."""
+
+Core = Dialect(
+    "core",
+    [
+        AllocOp,
+        RecordOp,
+        ConstantOp,
+        NullOp,
+        TagOp,
+        LengthOp,
+        LoadOp,
+        StoreOp,
+        FreezeOp,
+        ThawOp,
+        ZerosOp,
+        SharedZerosOp,
+        CloneOp,
+        AccumulateOp,
+        KeepOp,
+        RetainOp,
+        ReleaseOp,
+        NewTapeOp,
+        PushOp,
+        PopOp,
+        CheckOp,
+        ScaleOp,
+        MatmulOp,
+        WritesOp,
+        ForwardOp,
+        ReverseOp,
+        RuleOp,
+    ],
+    [RefType, TapeType, Layout],
+)

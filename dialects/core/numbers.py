@@ -1,0 +1,203 @@
+"""Checks, and the arithmetic that upstream dialects lack."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Self
+
+from xdsl.dialects.builtin import (
+    AnyFloat,
+    IndexType,
+    StringAttr,
+    UnitAttr,
+    i1,
+)
+from xdsl.ir import Attribute, SSAValue
+from xdsl.irdl import (
+    AnyAttr,
+    AttrSizedOperandSegments,
+    IRDLOperation,
+    VarConstraint,
+    irdl_op_definition,
+    operand_def,
+    opt_prop_def,
+    prop_def,
+    result_def,
+    traits_def,
+    var_operand_def,
+)
+from xdsl.parser import Parser
+from xdsl.printer import Printer
+from xdsl.traits import Pure
+from xdsl.utils.exceptions import VerifyException
+
+from .layout import flag, index, ref
+
+
+@irdl_op_definition
+class CheckOp(IRDLOperation):
+    """Stops the program with an error at this op's location unless the condition holds.
+
+    `kind` names the built-in Python exception. Each `{}` in the message stands for the next
+    value, which is a number; `{{` and `}}` stand for braces. It may be used in any form of IR.
+
+    Example:
+        core.check %ok, "IndexError", "index {} is out of bounds" (%i : index)
+    """
+
+    name = "core.check"
+
+    condition = operand_def(i1)
+    kind = prop_def(StringAttr)
+    message = prop_def(StringAttr)
+    values = var_operand_def()
+
+    assembly_format = (
+        "$condition `,` $kind `,` $message (` ` `(` $values^ `:` type($values) `)`)? attr-dict"
+    )
+
+    def __init__(
+        self, condition: SSAValue, kind: str, message: str, values: Sequence[SSAValue] = ()
+    ) -> None:
+        super().__init__(
+            operands=[condition, values],
+            properties={"kind": StringAttr(str(kind)), "message": StringAttr(message)},
+        )
+
+    def verify_(self) -> None:
+        bare = self.message.data.replace("{{", "").replace("}}", "")
+        holes = bare.count("{}")
+        if not holes == len(self.values) == bare.count("{") == bare.count("}"):
+            raise VerifyException("the message must have one '{}' per value, and no other braces")
+
+
+def literal_message(text: str) -> str:
+    """`text` as a message of `core.check` that takes no values."""
+    return text.replace("{", "{{").replace("}", "}}")
+
+
+_FLOAT = VarConstraint("T", AnyAttr())
+
+
+@irdl_op_definition
+class ScaleOp(IRDLOperation):
+    """A product that is zero whenever a factor is, even if the other is infinite or NaN.
+
+    Derivatives multiply by partials with this, so what contributes nothing stays nothing.
+
+    Example:
+        %d_x = core.scale %d_y, %partial : f64
+    """
+
+    name = "core.scale"
+
+    lhs = operand_def(_FLOAT)
+    rhs = operand_def(_FLOAT)
+    result = result_def(_FLOAT)
+
+    traits = traits_def(Pure())
+
+    assembly_format = "$lhs `,` $rhs attr-dict `:` type($result)"
+
+    def __init__(self, lhs: SSAValue, rhs: SSAValue) -> None:
+        super().__init__(operands=[lhs, rhs], result_types=[lhs.type])
+
+
+class Matrix(NamedTuple):
+    """Element (i, j) is element `offset + i * row_stride + j * column_stride` of an array."""
+
+    object: SSAValue
+    offset: SSAValue
+    row_stride: SSAValue
+    column_stride: SSAValue
+
+    def transposed(self) -> "Matrix":
+        return Matrix(self.object, self.offset, self.column_stride, self.row_stride)
+
+
+@irdl_op_definition
+class MatmulOp(IRDLOperation):
+    """Adds a matrix product, summed in any order, onto a target that overlaps neither factor.
+
+    The sizes are rows, columns and depth; a vector is a matrix with one row or column. With
+    `strong`, each product is a `core.scale`. `frozen` is as for `core.load`.
+
+    Example:
+        core.matmul [%m, %n, %k] (%c, %0, %n, %1) (%a, %0, %k, %1) frozen (%b, %0, %n, %1) : f64
+    """
+
+    name = "core.matmul"
+
+    element_type = prop_def(AnyFloat)
+    sizes = var_operand_def(IndexType)
+    matrices = var_operand_def()
+    lhs_frozen = opt_prop_def(UnitAttr)
+    rhs_frozen = opt_prop_def(UnitAttr)
+    strong = opt_prop_def(UnitAttr)
+
+    irdl_options = (AttrSizedOperandSegments(as_property=True),)
+
+    def __init__(
+        self,
+        element_type: Attribute,
+        sizes: Sequence[SSAValue],
+        target: Matrix,
+        lhs: Matrix,
+        rhs: Matrix,
+        frozen: tuple[bool, bool] = (False, False),
+        strong: bool = False,
+    ) -> None:
+        super().__init__(
+            operands=[sizes, [*target, *lhs, *rhs]],
+            properties={
+                "element_type": element_type,
+                "lhs_frozen": flag(frozen[0]),
+                "rhs_frozen": flag(frozen[1]),
+                "strong": flag(strong),
+            },
+        )
+
+    @property
+    def target(self) -> Matrix:
+        return Matrix(*self.operands[3:7])
+
+    @property
+    def lhs(self) -> Matrix:
+        return Matrix(*self.operands[7:11])
+
+    @property
+    def rhs(self) -> Matrix:
+        return Matrix(*self.operands[11:15])
+
+    @property
+    def frozen(self) -> tuple[bool, bool]:
+        return self.lhs_frozen is not None, self.rhs_frozen is not None
+
+    def verify_(self) -> None:
+        if list(self.operand_types) != [index] * 3 + [ref, index, index, index] * 3:
+            raise VerifyException("expected three sizes, then three times a ref and three indices")
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        def parse_matrix() -> tuple[Matrix, bool]:
+            operands = parser.parse_op_args_list()
+            values = parser.resolve_operands(operands, [ref, index, index, index], parser.pos)
+            return Matrix(*values), parser.parse_optional_keyword("frozen") is not None
+
+        strong = parser.parse_optional_keyword("strong") is not None
+        sizes = parser.parse_comma_separated_list(parser.Delimiter.SQUARE, parser.parse_operand)
+        (target, _), (lhs, lhs_frozen), (rhs, rhs_frozen) = (parse_matrix() for _ in range(3))
+        attributes = parser.parse_optional_attr_dict()
+        parser.parse_punctuation(":")
+        op = cls(parser.parse_type(), sizes, target, lhs, rhs, (lhs_frozen, rhs_frozen), strong)
+        op.attributes = attributes
+        return op
+
+    def print(self, printer: Printer) -> None:
+        with printer.delimited(" strong [" if self.strong else " [", "]"):
+            printer.print_list(self.sizes, printer.print_operand)
+        matrices = (self.target, self.lhs, self.rhs)
+        for matrix, frozen in zip(matrices, (False, *self.frozen), strict=True):
+            printer.print_string(" ")
+            printer.print_operands(matrix)
+            printer.print_string(" frozen" if frozen else "")
+        printer.print_op_attributes(self.attributes)
+        printer.print_string(f" : {self.element_type}")

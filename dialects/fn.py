@@ -1,0 +1,257 @@
+"""Generic functions, and functions as values.
+
+A `func.func` whose signature mentions type variables is generic. `monomorphize` and
+`defunctionalize` remove this whole dialect.
+"""
+
+from collections.abc import Sequence
+from typing import Self
+
+from xdsl.dialects.builtin import FunctionType, StringAttr, SymbolRefAttr
+from xdsl.dialects.utils import AbstractYieldOperation
+from xdsl.ir import Attribute, Dialect, ParametrizedAttribute, Region, SSAValue, TypeAttribute
+from xdsl.irdl import (
+    IRDLOperation,
+    irdl_attr_definition,
+    irdl_op_definition,
+    operand_def,
+    prop_def,
+    region_def,
+    result_def,
+    traits_def,
+    var_operand_def,
+    var_result_def,
+)
+from xdsl.parser import AttrParser, Parser
+from xdsl.printer import Printer
+from xdsl.traits import HasParent, IsTerminator, Pure
+from xdsl.utils.exceptions import VerifyException
+
+from . import formats
+
+
+@irdl_attr_definition
+class VarType(ParametrizedAttribute, TypeAttribute):
+    """A type variable, bound by the enclosing declaration or function signature.
+
+    Example:
+        !fn.var<a>
+    """
+
+    name = "fn.var"
+
+    label: StringAttr
+
+    def __init__(self, label: str) -> None:
+        super().__init__(StringAttr(label))
+
+    @classmethod
+    def parse_parameters(cls, parser: AttrParser) -> Sequence[Attribute]:
+        with parser.in_angle_brackets():
+            return [StringAttr(parser.parse_identifier_or_str_literal(" as a type variable"))]
+
+    def print_parameters(self, printer: Printer) -> None:
+        with printer.in_angle_brackets():
+            printer.print_identifier_or_string_literal(self.label)
+
+
+@irdl_attr_definition
+class ClosureType(ParametrizedAttribute, TypeAttribute):
+    """A function together with the values that it captured.
+
+    Example:
+        !fn.closure<(f64, i64) -> f64>
+    """
+
+    name = "fn.closure"
+
+    signature: FunctionType
+
+    @classmethod
+    def get(cls, inputs: Sequence[Attribute], outputs: Sequence[Attribute]) -> Self:
+        return cls(FunctionType.from_lists(inputs, outputs))
+
+    @property
+    def inputs(self) -> tuple[Attribute, ...]:
+        return self.signature.inputs.data
+
+    @property
+    def outputs(self) -> tuple[Attribute, ...]:
+        return self.signature.outputs.data
+
+
+@irdl_op_definition
+class CallOp(IRDLOperation):
+    """Calls a function that may be generic, inferring its type arguments from this signature.
+
+    Example:
+        %n = fn.call @length(%xs) : (!adt.data<@List, f64>) -> i64
+    """
+
+    name = "fn.call"
+
+    callee = prop_def(SymbolRefAttr)
+    arguments = var_operand_def()
+    outputs = var_result_def()
+
+    assembly_format = (
+        "$callee `(` $arguments `)` attr-dict `:` functional-type($arguments, $outputs)"
+    )
+
+    def __init__(
+        self,
+        callee: str | SymbolRefAttr,
+        arguments: Sequence[SSAValue],
+        result_types: Sequence[Attribute],
+    ) -> None:
+        super().__init__(
+            operands=[arguments],
+            properties={"callee": SymbolRefAttr.get(callee)},
+            result_types=[result_types],
+        )
+
+
+@irdl_op_definition
+class LambdaOp(IRDLOperation):
+    """Makes a closure, which captures the outer values that its body uses.
+
+    Example:
+        %scale = fn.lambda (%x: f64) -> f64 {
+          %y = arith.mulf %x, %w : f64
+          fn.yield %y : f64
+        }
+    """
+
+    name = "fn.lambda"
+
+    body = region_def()
+    result = result_def(ClosureType)
+
+    traits = traits_def(Pure())
+
+    def __init__(self, body: Region, outputs: Sequence[Attribute]) -> None:
+        assert body.first_block is not None
+        type = ClosureType.get(body.first_block.arg_types, outputs)
+        super().__init__(regions=[body], result_types=[type])
+
+    def verify_(self) -> None:
+        entry = self.body.first_block
+        if entry is None or tuple(entry.arg_types) != self.result.type.inputs:
+            raise VerifyException(f"the body must take the parameters of {self.result.type}")
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        arguments = formats.parse_arguments(parser)
+        outputs = formats.parse_result_types(parser)
+        attributes = formats.parse_keyword_attributes(parser)
+        op = cls(parser.parse_region(arguments), outputs)
+        op.attributes = attributes
+        return op
+
+    def print(self, printer: Printer) -> None:
+        assert self.body.first_block is not None
+        printer.print_string(" ")
+        formats.print_arguments(printer, self.body.first_block)
+        formats.print_result_types(printer, self.result.type.outputs)
+        printer.print_op_attributes(self.attributes, print_keyword=True)
+        formats.print_body(printer, self.body)
+
+
+@irdl_op_definition
+class YieldOp(AbstractYieldOperation[Attribute]):
+    """Returns from a lambda.
+
+    Example:
+        fn.yield %y : f64
+    """
+
+    name = "fn.yield"
+
+    traits = traits_def(IsTerminator(), Pure(), HasParent(LambdaOp))
+
+
+@irdl_op_definition
+class RefOp(IRDLOperation):
+    """Gives a function, or a constructor of the closure's result type, as a value.
+
+    Example:
+        %plus = fn.ref @add : !fn.closure<(f64, f64) -> f64>
+        %some = fn.ref Some : !fn.closure<(f64) -> !adt.data<@Option, f64>>
+    """
+
+    name = "fn.ref"
+
+    target = prop_def(SymbolRefAttr | StringAttr)
+    result = result_def(ClosureType)
+
+    traits = traits_def(Pure())
+
+    def __init__(self, target: SymbolRefAttr | StringAttr, type: Attribute) -> None:
+        super().__init__(properties={"target": target}, result_types=[type])
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        constructor = parser.parse_optional_identifier_or_str_literal()
+        target = (
+            formats.parse_symbol_path(parser) if constructor is None else StringAttr(constructor)
+        )
+        attributes = parser.parse_optional_attr_dict()
+        parser.parse_punctuation(":")
+        op = cls(target, parser.parse_type())
+        op.attributes = attributes
+        return op
+
+    def print(self, printer: Printer) -> None:
+        printer.print_string(" ")
+        if isinstance(self.target, StringAttr):
+            printer.print_identifier_or_string_literal(self.target)
+        else:
+            printer.print_attribute(self.target)
+        printer.print_op_attributes(self.attributes)
+        printer.print_string(" : ")
+        printer.print_attribute(self.result.type)
+
+
+@irdl_op_definition
+class ApplyOp(IRDLOperation):
+    """Calls a closure.
+
+    Example:
+        %y = fn.apply %scale(%x) : (f64) -> f64
+    """
+
+    name = "fn.apply"
+
+    closure = operand_def(ClosureType)
+    arguments = var_operand_def()
+    outputs = var_result_def()
+
+    def __init__(
+        self, closure: SSAValue, arguments: Sequence[SSAValue], result_types: Sequence[Attribute]
+    ) -> None:
+        super().__init__(operands=[closure, arguments], result_types=[result_types])
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        callee = parser.parse_unresolved_operand()
+        unresolved = parser.parse_op_args_list()
+        attributes = parser.parse_optional_attr_dict()
+        arguments, results = formats.parse_signature(parser, unresolved)
+        # A closure that is defined keeps its own type, so `type-check` can explain a mismatch.
+        known = parser.ssa_values.get(callee.operand_name, ())
+        written = ClosureType.get([argument.type for argument in arguments], results)
+        type = known[callee.index].type if callee.index < len(known) else written
+        op = cls(parser.resolve_operand(callee, type), arguments, results)
+        op.attributes = attributes
+        return op
+
+    def print(self, printer: Printer) -> None:
+        printer.print_string(" ")
+        printer.print_operand(self.closure)
+        printer.print_operands(self.arguments)
+        printer.print_op_attributes(self.attributes)
+        printer.print_string(" : ")
+        printer.print_function_type(self.arguments.types, self.result_types)
+
+
+Fn = Dialect("fn", [CallOp, LambdaOp, YieldOp, RefOp, ApplyOp], [VarType, ClosureType])

@@ -1,0 +1,116 @@
+"""The declarations of a module that has no nested modules, and what its named types contain."""
+
+from collections.abc import Sequence
+from typing import TypeVar
+
+from xdsl.dialects import func
+from xdsl.dialects.builtin import ModuleOp, StringAttr, SymbolRefAttr, TupleType
+from xdsl.ir import Attribute, Operation
+
+from . import adt, agg
+from .types import substitute
+
+_Op = TypeVar("_Op", bound=Operation)
+
+
+def symbol_name(op: Operation) -> str | None:
+    name = op.get_attr_or_prop("sym_name")
+    return name.data if isinstance(name, StringAttr) else None
+
+
+class Symbols:
+    """Looks symbols up in constant time. It stays right while changes go through `add`."""
+
+    def __init__(self, module: ModuleOp) -> None:
+        self.module = module
+        self._ops = {name: op for op in module.ops if (name := symbol_name(op)) is not None}
+        self._reserved: dict[str, int] = {}
+        self._fields: dict[Attribute, tuple[agg.FieldAttr, ...]] = {}
+        self._constructors: dict[Attribute, tuple[adt.ConstructorAttr, ...]] = {}
+
+    def lookup(self, symbol: str | SymbolRefAttr) -> Operation | None:
+        return self._ops.get(symbol if isinstance(symbol, str) else symbol.root_reference.data)
+
+    def function(self, symbol: str | SymbolRefAttr) -> func.FuncOp:
+        op = self.lookup(symbol)
+        assert isinstance(op, func.FuncOp), f"{symbol} is not a function"
+        return op
+
+    def functions(self) -> list[func.FuncOp]:
+        return [op for op in self.module.ops if isinstance(op, func.FuncOp)]
+
+    def fresh_name(self, wanted: str) -> str:
+        """`wanted`, or `wanted` with a number, which no symbol has and no later call will give."""
+        name = wanted
+        while name in self._ops or name in self._reserved:
+            self._reserved[wanted] = self._reserved.get(wanted, 0) + 1
+            name = f"{wanted}_{self._reserved[wanted]}"
+        self._reserved[name] = 0
+        return name
+
+    def add(self, op: _Op, after: Operation | None = None) -> _Op:
+        """Put a declaration in the module: next to `after`, or at the end."""
+        if after is not None and after.parent is self.module.body.block:
+            self.module.body.block.insert_op_after(op, after)
+        else:
+            self.module.body.block.add_op(op)
+        if (name := symbol_name(op)) is not None:
+            self._ops[name] = op
+        return op
+
+    def remove(self, op: Operation) -> None:
+        self._ops.pop(symbol_name(op) or "", None)
+        self.module.body.block.erase_op(op)
+
+    def declaration(self, type: agg.NamedType) -> agg.StructOp | adt.DataOp:
+        op = self.lookup(type.symbol)
+        assert isinstance(op, agg.StructOp | adt.DataOp), f"{type} is not declared"
+        return op
+
+    def fields(self, type: Attribute) -> tuple[agg.FieldAttr, ...]:
+        """The fields of a struct, with its type arguments filled in, or a tuple's, unnamed."""
+        if (known := self._fields.get(type)) is None:
+            if isinstance(type, TupleType):
+                known = tuple(agg.FieldAttr("", each) for each in type.types)
+            else:
+                assert isinstance(type, agg.StructType), f"{type} has no fields"
+                declaration = self.declaration(type)
+                assert isinstance(declaration, agg.StructOp)
+                known = self._instantiate(type, declaration.fields.data)
+            self._fields[type] = known
+        return known
+
+    def field_position(self, type: Attribute, key: agg.Key) -> int | None:
+        """Which field of a struct or tuple `key` selects, if any."""
+        fields = self.fields(type)
+        if isinstance(key, int):
+            return key if 0 <= key < len(fields) else None
+        return next((i for i, field in enumerate(fields) if key and field.label.data == key), None)
+
+    def constructors(self, type: Attribute) -> tuple[adt.ConstructorAttr, ...]:
+        """The constructors of a data type, with its type arguments filled in."""
+        if (known := self._constructors.get(type)) is None:
+            assert isinstance(type, adt.DataType), f"{type} has no constructors"
+            declaration = self.declaration(type)
+            assert isinstance(declaration, adt.DataOp)
+            known = self._constructors[type] = tuple(
+                adt.ConstructorAttr(each.label.data, self._instantiate(type, each.fields.data))
+                for each in declaration.constructors
+            )
+        return known
+
+    def tag(self, type: Attribute, constructor: str) -> int | None:
+        """The position of a constructor in its type, if the type has it."""
+        labels = (each.label.data for each in self.constructors(type))
+        return next((tag for tag, label in enumerate(labels) if label == constructor), None)
+
+    def is_closure(self, type: Attribute) -> bool:
+        """Whether `type` is a data type that `defunctionalize` made."""
+        return isinstance(type, adt.DataType) and adt.CLOSURE in self.declaration(type).attributes
+
+    def _instantiate(
+        self, type: agg.NamedType, fields: Sequence[agg.FieldAttr]
+    ) -> tuple[agg.FieldAttr, ...]:
+        names = (name.data for name in self.declaration(type).type_parameters)
+        bindings = dict(zip(names, type.arguments, strict=False))
+        return tuple(field.with_type(substitute(field.type, bindings)) for field in fields)

@@ -1,0 +1,278 @@
+"""Writes IR: every op gets a location, and regions are written by plain Python callbacks."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TypeVar
+
+from xdsl.dialects import arith, func, scf, ub
+from xdsl.dialects.builtin import (
+    UNKNOWN_LOC,
+    AnyFloat,
+    DenseArrayBase,
+    Float80Type,
+    FloatAttr,
+    IndexType,
+    IntegerAttr,
+    IntegerType,
+    LocationAttr,
+    SymbolRefAttr,
+    UnitAttr,
+    f64,
+    i1,
+    i64,
+)
+from xdsl.ir import Attribute, Block, Operation, OpResult, Region, SSAValue
+from xdsl.rewriter import InsertPoint
+
+from ..dialects import adt, agg, core
+from ..dialects.symbols import Symbols
+from ..dialects.upstream.func import CallOp
+
+_Op = TypeVar("_Op", bound=Operation)
+
+Values = Sequence[SSAValue]
+
+
+def constant_of(value: SSAValue) -> int | float | None:
+    """The number that `value` is known to be. True is 1."""
+    if isinstance(value, OpResult) and isinstance(value.op, arith.ConstantOp):
+        number = value.op.value
+        if isinstance(number, IntegerAttr) and number.type == i1:
+            return number.value.data & 1
+        if isinstance(number, IntegerAttr | FloatAttr):
+            return number.value.data
+    return None
+
+
+def name_value(value: SSAValue, name: str | None) -> SSAValue:
+    """Suggest a name for a value that has none. One that cannot be printed is passed over."""
+    if name and value.name_hint is None and name.isascii() and SSAValue.is_valid_name(name):
+        value.name_hint = name
+    return value
+
+
+def new_function(
+    name: str,
+    inputs: Sequence[Attribute],
+    outputs: Sequence[Attribute],
+    location: LocationAttr,
+    private: bool = True,
+) -> func.FuncOp:
+    """A function whose one block is still empty."""
+    function = func.FuncOp(name, (inputs, outputs), visibility="private" if private else None)
+    function.location = location
+    return function
+
+
+class Emitter:
+    """Inserts ops at a point that moves into each region while its callback runs."""
+
+    def __init__(self, point: Block | InsertPoint, location: LocationAttr = UNKNOWN_LOC) -> None:
+        self.point = InsertPoint.at_end(point) if isinstance(point, Block) else point
+        self.location = location
+
+    @classmethod
+    def before(cls, op: Operation) -> "Emitter":
+        return cls(InsertPoint.before(op), op.location)
+
+    @contextmanager
+    def at(self, point: Block | InsertPoint) -> Iterator[None]:
+        outer = self.point, self.location
+        self.point = InsertPoint.at_end(point) if isinstance(point, Block) else point
+        try:
+            yield
+        finally:
+            self.point, self.location = outer
+
+    def insert(self, op: _Op) -> _Op:
+        if op.location is UNKNOWN_LOC:
+            op.location = self.location
+        if self.point.insert_before is None:
+            self.point.block.add_op(op)
+        else:
+            self.point.block.insert_op_before(op, self.point.insert_before)
+        return op
+
+    def value(self, op: Operation, name: str | None = None) -> SSAValue:
+        """Insert `op` and give its first result."""
+        return name_value(self.insert(op).results[0], name)
+
+    def apply(self, kind: type[Operation], *operands: SSAValue) -> SSAValue:
+        """An op such as `arith.addf` or `math.exp`, whose result is like its first operand."""
+        return self.value(kind.create(operands=operands, result_types=[operands[0].type]))
+
+    def convert(self, kind: type[Operation], operand: SSAValue, type: Attribute) -> SSAValue:
+        """A cast such as `arith.sitofp`."""
+        return self.value(kind.create(operands=[operand], result_types=[type]))
+
+    # Numbers
+
+    def constant(self, number: float, type: Attribute) -> SSAValue:
+        if isinstance(type, Float80Type):
+            return self.convert(arith.ExtFOp, self.constant(number, f64), type)
+        if isinstance(type, AnyFloat):
+            value = FloatAttr(float(number), type)
+        else:
+            assert isinstance(type, IntegerType | IndexType), f"{type} has no constants"
+            value = IntegerAttr(int(number), type)
+        return self.value(arith.ConstantOp.create(properties={"value": value}, result_types=[type]))
+
+    def index(self, number: int) -> SSAValue:
+        return self.constant(number, core.index)
+
+    def boolean(self, truth: bool) -> SSAValue:
+        return self.constant(truth, i1)
+
+    def placeholder(self, type: Attribute) -> SSAValue:
+        """A value for a place that nothing reads: zero, null, or poison if `type` has neither."""
+        if core.is_pointer(type):
+            return self.value(core.NullOp(type))
+        if isinstance(type, AnyFloat | IntegerType | IndexType):
+            return self.constant(0, type)
+        return self.value(
+            ub.PoisonOp.create(properties={"value": ub.PoisonAttr()}, result_types=[type])
+        )
+
+    def add(self, a: SSAValue, b: SSAValue) -> SSAValue:
+        return self.apply(arith.AddfOp if core.is_float(a.type) else arith.AddiOp, a, b)
+
+    def sub(self, a: SSAValue, b: SSAValue) -> SSAValue:
+        return self.apply(arith.SubfOp if core.is_float(a.type) else arith.SubiOp, a, b)
+
+    def mul(self, a: SSAValue, b: SSAValue) -> SSAValue:
+        return self.apply(arith.MulfOp if core.is_float(a.type) else arith.MuliOp, a, b)
+
+    def compare(self, predicate: str, a: SSAValue, b: SSAValue) -> SSAValue:
+        """`predicate` is spelt as in `arith.cmpi` or `arith.cmpf`."""
+        return self.value(
+            (arith.CmpfOp if core.is_float(a.type) else arith.CmpiOp)(a, b, predicate)
+        )
+
+    def select(self, condition: SSAValue, a: SSAValue, b: SSAValue) -> SSAValue:
+        return self.value(arith.SelectOp.create(operands=[condition, a, b], result_types=[a.type]))
+
+    def resize_float(self, value: SSAValue, type: Attribute) -> SSAValue:
+        if value.type == type:
+            return value
+        assert isinstance(value.type, AnyFloat) and isinstance(type, AnyFloat)
+        widens = type.bitwidth > value.type.bitwidth
+        return self.convert(arith.ExtFOp if widens else arith.TruncFOp, value, type)
+
+    def check(self, condition: SSAValue, kind: str, message: str, *values: SSAValue) -> None:
+        if constant_of(condition) != 1:
+            self.insert(core.CheckOp(condition, kind, message, values))
+
+    # Control flow
+
+    def call(self, function: func.FuncOp, arguments: Values) -> Values:
+        op = CallOp.create(
+            operands=arguments,
+            result_types=function.function_type.outputs.data,
+            properties={"callee": SymbolRefAttr(function.sym_name)},
+        )
+        return self.insert(op).results
+
+    def return_(self, values: Values) -> None:
+        self.insert(func.ReturnOp.create(operands=values))
+
+    def region(
+        self,
+        argument_types: Sequence[Attribute],
+        body: Callable[..., Values],
+        terminator: type[Operation] = scf.YieldOp,
+    ) -> Region:
+        """One block. `body` takes its arguments and returns the terminator's operands."""
+        block = Block(arg_types=argument_types)
+        with self.at(block):
+            self.insert(terminator.create(operands=body(*block.args)))
+        return Region(block)
+
+    def if_(
+        self,
+        condition: SSAValue,
+        then: Callable[[], Values],
+        otherwise: Callable[[], Values] = tuple,
+    ) -> Values:
+        regions = [self.region([], then), self.region([], otherwise)]
+        op = scf.IfOp.create(
+            operands=[condition], result_types=_yields(regions[0]), regions=regions
+        )
+        return self.insert(op).results
+
+    def index_switch(
+        self,
+        selector: SSAValue,
+        cases: dict[int, Callable[[], Values]],
+        default: Callable[[], Values],
+    ) -> Values:
+        regions = [self.region([], case) for case in cases.values()]
+        fallback = self.region([], default)
+        labels = DenseArrayBase.from_list(i64, list(cases))
+        op = scf.IndexSwitchOp(selector, labels, fallback, regions, _yields(fallback))
+        return self.insert(op).results
+
+    def for_(
+        self,
+        count: SSAValue,
+        initial: Values,
+        body: Callable[..., Values],
+        independent: bool = False,
+    ) -> Values:
+        """Count from 0. `body` takes the counter, then each carried value."""
+        types = [value.type for value in initial]
+        op = scf.ForOp.create(
+            operands=[self.index(0), count, self.index(1), *initial],
+            result_types=types,
+            regions=[self.region([core.index, *types], body)],
+            attributes={core.INDEPENDENT: UnitAttr()} if independent else {},
+        )
+        return self.insert(op).results
+
+    def do_while(self, initial: Values, body: Callable[..., Values]) -> Values:
+        """Run `body` at least once. It returns whether to go on, then the next carried values."""
+        types = [value.type for value in initial]
+        regions = [
+            self.region(types, body, scf.ConditionOp),
+            self.region(types, lambda *carried: carried),
+        ]
+        op = scf.WhileOp.create(operands=initial, result_types=types, regions=regions)
+        return self.insert(op).results
+
+    # Structs and data types
+
+    def make(self, type: Attribute, fields: Values) -> SSAValue:
+        """A struct or tuple."""
+        return self.value(agg.MakeOp(fields, type))
+
+    def get(self, symbols: Symbols, aggregate: SSAValue, key: agg.Key) -> SSAValue:
+        position = symbols.field_position(aggregate.type, key)
+        assert position is not None, f"{aggregate.type} has no field {key!r}"
+        field = symbols.fields(aggregate.type)[position]
+        label = field.label.data
+        return self.value(agg.GetOp(aggregate, label or position, field.type), label)
+
+    def construct(self, type: Attribute, constructor: str, fields: Values) -> SSAValue:
+        return self.value(adt.MakeOp(constructor, fields, type))
+
+    def switch(
+        self,
+        symbols: Symbols,
+        scrutinee: SSAValue,
+        cases: dict[str, Callable[..., Values]],
+        default: Callable[[], Values] | None = None,
+    ) -> Values:
+        """Each case takes its constructor's fields."""
+        fields = {each.label.data: each.types for each in symbols.constructors(scrutinee.type)}
+        arms = [(name, self.region(fields[name], arm, adt.YieldOp)) for name, arm in cases.items()]
+        fallback = None if default is None else self.region([], default, adt.YieldOp)
+        types = _yields(arms[0][1] if fallback is None else fallback)
+        return self.insert(adt.SwitchOp(scrutinee, arms, fallback, types)).results
+
+
+def terminator_of(block: Block) -> Operation:
+    assert block.last_op is not None
+    return block.last_op
+
+
+def _yields(region: Region) -> Sequence[Attribute]:
+    return terminator_of(region.block).operand_types

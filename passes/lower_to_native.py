@@ -1,0 +1,22 @@
+"""The whole pipeline."""
+
+from dataclasses import dataclass
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.passes import ModulePass
+
+from .pipeline import FIRST_ORDER, TO_CORE, run_passes
+
+
+@dataclass(frozen=True)
+class LowerToNative(ModulePass):
+    """Runs every pass up to the core form from which LLVM is written."""
+
+    name = "lower-to-native"
+
+    fast_math: bool = False
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        run_passes(op, (*FIRST_ORDER, *TO_CORE, "simplify", "differentiate"), ctx)
+        run_passes(op, ("place-refcounts",), ctx)
