@@ -57,7 +57,7 @@ class Variant(NamedTuple):
     leaves: tuple[Leaf, ...]
     """Those of its fields, in turn."""
     positions: tuple[int, ...]
-    """Where each is: among the record's slots if the type is boxed, else among the type's leaves."""
+    """Where each is: among the record's slots if the type is boxed, else among its leaves."""
 
     @property
     def layout(self) -> core.Layout:

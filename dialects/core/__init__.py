@@ -82,7 +82,7 @@ SIGNATURE = "core.signature"
 """On a function in core form that callers outside the module may use: its type before lowering."""
 
 INDEPENDENT = "core.independent"
-"""On an `scf.for` whose iterations may run in any order, and whose carried sums may be regrouped."""
+"""On an `scf.for` whose iterations may run in any order, with its carried sums regrouped."""
 
 PARALLEL = "core.parallel"
 """On an independent `scf.for` whose iterations the user allows to run on several threads."""

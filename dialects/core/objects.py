@@ -26,7 +26,7 @@ from xdsl.irdl import (
 from xdsl.traits import Pure
 from xdsl.utils.exceptions import VerifyException
 
-from .layout import Layout, RefType, TapeType, flag, index, ref
+from .layout import Layout, RefType, Slot, TapeType, flag, index, ref
 
 
 @irdl_op_definition
