@@ -1,0 +1,121 @@
+"""Reads IR, runs passes on it and prints the result."""
+
+import re
+import sys
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator, Sequence
+from inspect import getdoc
+from pathlib import Path
+
+from xdsl.passes import get_pass_option_infos
+
+from ...diagnostics import UsageError, remember_source
+from ..console import (
+    collected_diagnostics,
+    has_errors,
+    new_parser,
+    read_source,
+    report,
+    run_command,
+)
+from ..registry import Registry
+from .driver import Driver
+from .expectations import surprises
+
+_SEPARATOR = "// -----"
+
+_SWITCHES = {
+    ("--split-input-file",): f"treat each part between '{_SEPARATOR}' lines as its own input",
+    ("--verify-diagnostics",): "check the messages against expected-error, -warning and -note",
+    ("--print-op-generic", "--mlir-print-op-generic"): "print every op in the generic form",
+    ("--print-debuginfo", "--mlir-print-debuginfo"): "print locations",
+    ("--print-after-all", "--mlir-print-ir-after-all", "--print-between-passes"): (
+        "print the IR on standard error after each pass"
+    ),
+    ("--time-passes", "--mlir-timing"): "print the time of each pass on standard error",
+    ("--disable-verify",): "do not verify the input and each pass's output",
+    ("--allow-unregistered-dialect",): "accept unknown ops, types and attributes",
+    ("--list-passes",): "list the passes with their options, and exit",
+}
+
+
+def _parser() -> ArgumentParser:
+    parser = new_parser("tanoak-opt", __doc__)
+    add = parser.add_argument
+    add("file", nargs="?", default="-", help="the IR (default: standard input)")
+    add("-p", "--passes", action="append", default=[], help="as in 'pass,pass{option=value}'")
+    add("-o", "--output-file", default="-", metavar="FILE", help="written only if all goes well")
+    add("-t", "--target", default="mlir", help="what to write: mlir (default), llvm or dot")
+    add(
+        "--print-after",
+        "--mlir-print-ir-after",
+        action="extend",
+        type=lambda names: names.split(","),
+        default=[],
+        metavar="PASS",
+        help="print the IR on standard error after this pass",
+    )
+    add("--reproducer", metavar="FILE", help="where an internal failure saves its input")
+    for flags, text in _SWITCHES.items():
+        add(*flags, action="store_true", help=text)
+    return parser
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    options = _parser().parse_args(arguments)
+    return run_command(lambda: _run(options), options.color)
+
+
+def _run(options: Namespace) -> int:
+    registry = Registry(options.load)
+    if options.list_passes:
+        print(*_pass_list(registry), sep="\n")
+        return 0
+    driver = Driver(options, registry)
+    name, text = read_source(options.file)
+    outputs: list[str] = []
+    failed = False
+    for first_line, part in _parts(text) if options.split_input_file else [(1, text)]:
+        with collected_diagnostics() as diagnostics:
+            outputs.append(driver.process(name, part, first_line))
+        remember_source(name, text)
+        if options.verify_diagnostics:
+            diagnostics = surprises(name, part, first_line, diagnostics)
+        report(diagnostics, options.color)
+        failed |= has_errors(diagnostics)
+    if options.time_passes:
+        print(driver.timing_report(), file=sys.stderr)
+    output = f"{_SEPARATOR}\n".join(outputs)
+    if options.output_file == "-":
+        sys.stdout.write(output)
+    elif not failed:
+        _write(options.output_file, output)
+    return int(failed)
+
+
+def _parts(text: str) -> Iterator[tuple[int, str]]:
+    """Each part of a split input, with the number of its first line."""
+    line = 1
+    for part in re.split(rf"(?m)^[ \t]*{_SEPARATOR}[ \t]*$", text):
+        yield line, part
+        line += part.count("\n")
+
+
+def _write(path: str, text: str) -> None:
+    try:
+        Path(path).write_text(text, encoding="utf-8")
+    except OSError as error:
+        raise UsageError(f"cannot write {path}: {error.strerror}") from None
+
+
+def _pass_list(registry: Registry) -> Iterator[str]:
+    own = registry.own_passes()
+    for name, factory in own.items():
+        summary = (getdoc(factory()) or "").partition("\n")[0]
+        yield f"{name:<24}  {summary}"
+        for option in get_pass_option_infos(factory()):
+            default = "" if option.default_value is None else f" (default: {option.default_value})"
+            yield f"    {option.name.replace('_', '-')}=<{option.expected_type}>{default}"
+    others = (name for name in registry.passes() if name.removeprefix("tanoak-") not in own)
+    yield "\nFrom xDSL and other packages:"
+    yield from (f"  {name}" for name in sorted(others))
