@@ -12,6 +12,7 @@ from .messages import (
 )
 from .runtime import Fault, RunError, run_error
 from .source import Place, Position, file_location, position_of, remember_source
+from .stack import with_deep_stack
 
 __all__ = [
     "CompileError",
@@ -30,4 +31,5 @@ __all__ = [
     "remember_source",
     "run_error",
     "warn",
+    "with_deep_stack",
 ]

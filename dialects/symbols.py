@@ -18,6 +18,15 @@ def symbol_name(op: Operation) -> str | None:
     return name.data if isinstance(name, StringAttr) else None
 
 
+def flat_name(path: str | SymbolRefAttr) -> str:
+    """The name that `flatten-modules` gives to `@geometry::@flat::@f`: `geometry::flat::f`."""
+    if isinstance(path, str):
+        return "::".join(part.removeprefix("@").strip('"') for part in path.split("::"))
+    if not path.nested_references.data:
+        return path.root_reference.data
+    return "::".join(part.data for part in (path.root_reference, *path.nested_references))
+
+
 class Symbols:
     """Looks symbols up in constant time. It stays right while changes go through `add`."""
 
@@ -29,7 +38,7 @@ class Symbols:
         self._constructors: dict[Attribute, tuple[adt.ConstructorAttr, ...]] = {}
 
     def lookup(self, symbol: str | SymbolRefAttr) -> Operation | None:
-        return self._ops.get(symbol if isinstance(symbol, str) else symbol.root_reference.data)
+        return self._ops.get(symbol if isinstance(symbol, str) else flat_name(symbol))
 
     def function(self, symbol: str | SymbolRefAttr) -> func.FuncOp:
         op = self.lookup(symbol)
