@@ -1,0 +1,114 @@
+"""Where the words of objects and frames lie in memory. `docs/runtime.md` has the pictures."""
+
+from array import array
+from collections.abc import Iterable
+from enum import IntEnum
+from typing import NamedTuple
+
+from xdsl.dialects.builtin import Float80Type, IndexType, IntegerType
+from xdsl.ir import Attribute
+
+from ..dialects import core
+
+COUNT = 0
+"""The offset of an object's i32 reference count."""
+TAG = 4
+"""The offset of its i32 tag."""
+DESCRIPTOR = 8
+"""The offset of the address of its descriptor."""
+SLOTS = 16
+"""The offset of a record's slots."""
+LENGTH = 16
+"""The offset of an array's i64 number of elements."""
+DATA = 24
+"""The offset of the address of an array's elements."""
+ARRAY_HEADER = 32
+
+IMMORTAL = 0
+"""The count of an object that compiled code never counts, frees or thaws in place."""
+
+
+class Kind(IntEnum):
+    RECORD = 0
+    ARRAY = 1
+    TAPE = 2
+
+
+class Row(NamedTuple):
+    """Words laid out as the members of a C struct."""
+
+    offsets: tuple[int, ...]
+    size: int
+
+
+def size_of(type: Attribute) -> int:
+    """The bytes that a word takes: a power of two. Its alignment is the same, up to 16."""
+    if isinstance(type, IndexType) or core.is_pointer(type):
+        return 8
+    if isinstance(type, Float80Type):
+        return 16
+    bits: int = type.width.data if isinstance(type, IntegerType) else getattr(type, "bitwidth")  # noqa: B009
+    return max(8, 1 << (bits - 1).bit_length()) // 8
+
+
+def round_up(size: int, multiple: int) -> int:
+    return -(-size // multiple) * multiple
+
+
+def row_of(types: Iterable[Attribute]) -> Row:
+    offsets: list[int] = []
+    end, widest = 0, 1
+    for size in map(size_of, types):
+        alignment = min(size, 16)
+        offsets.append(round_up(end, alignment))
+        end, widest = offsets[-1] + size, max(widest, alignment)
+    return Row(tuple(offsets), round_up(end, widest))
+
+
+def element_of(layout: core.Layout) -> Row:
+    """One element: a record's slots, or what an array repeats."""
+    return row_of(slot.type for slot in layout.data)
+
+
+def descriptor_words(layout: core.Layout, kind: Kind) -> tuple[int, ...]:
+    """What the runtime needs to free, copy, zero and add objects. It holds no addresses.
+
+    The words are the kind, the element's size, the distance in words to the twin's descriptor, and
+    the positions at which four lists end. The lists follow, from word 7:
+
+        pointers  the offset of each ref and tape
+        links     the offset of each differentiable ref, and its offset in the twin
+        shapes    the same for each `shape` slot
+        floats    the offset and size of each differentiable float
+    """
+    element, twin = element_of(layout), element_of(layout.twin)
+    twin_offsets = iter(twin.offsets)
+    pointers, links, shapes, floats = lists = [], [], [], []
+    for slot, offset in zip(layout.data, element.offsets, strict=True):
+        if core.is_pointer(slot.type):
+            pointers.append(offset)
+        if slot.role == core.Role.CONSTANT:
+            continue
+        twin_offset = next(twin_offsets)
+        if slot.role == core.Role.SHAPE:
+            shapes += offset, twin_offset
+        elif slot.type == core.ref:
+            links += offset, twin_offset
+        elif core.is_float(slot.type):
+            floats += offset, size_of(slot.type)
+    words = [int(kind), element.size, 0, 0, 0, 0, 0]
+    for position, entries in enumerate(lists, start=3):
+        words += entries
+        words[position] = len(words)
+    if layout.twin != layout:
+        words[2] = len(words)
+        words += descriptor_words(layout.twin, kind)
+    return tuple(words)
+
+
+_descriptors: dict[tuple[int, ...], "array[int]"] = {}
+
+
+def descriptor_address(words: tuple[int, ...]) -> int:
+    """Where a descriptor lies for as long as the process lives. It serves every library."""
+    return _descriptors.setdefault(words, array("q", words)).buffer_info()[0]
