@@ -1,0 +1,77 @@
+"""Callables as data: each is a *target*, known at compile time, and a tuple of captured values."""
+
+import functools
+import types
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+from typing import Any
+
+from .markers import Wrapped
+from .references import MISSING, Reference
+
+
+@dataclass(frozen=True)
+class Code:
+    """A lambda or local function. It captures its cells, then its defaults."""
+
+    code: types.CodeType
+    namespace_id: int
+    defaults: int
+    keyword_defaults: tuple[str, ...]
+    sample: types.FunctionType = field(compare=False)
+    """One function with this code, for its source, globals and annotations."""
+
+    def __str__(self) -> str:
+        return self.code.co_name
+
+
+@dataclass(frozen=True)
+class Partial:
+    """A bound method or `functools.partial`. It captures the function, then the arguments."""
+
+    keywords: tuple[str, ...] = ()
+    """The names of the last arguments."""
+
+    def __str__(self) -> str:
+        return "partial"
+
+
+@dataclass(frozen=True)
+class Transform:
+    """`grad(f)` and the like. It captures `f`, then a rule's `jvp` and `vjp`."""
+
+    kind: str
+    wrt: Any = 0
+    has_aux: bool = False
+    mode: str = "reverse"
+
+    def __str__(self) -> str:
+        return self.kind
+
+
+def split_callable(value: object) -> tuple[Hashable, tuple[object, ...]] | None:
+    """The target and captures of `value`, or None if it is known by its identity alone."""
+    if isinstance(value, types.MethodType):
+        return Partial(), (value.__func__, value.__self__)
+    wrapped = getattr(value, "__tanoak__", None)
+    if isinstance(wrapped, Wrapped):
+        options: dict[str, Any] = wrapped.options
+        if wrapped.kind == "rule":
+            return Transform("rule"), (wrapped.function, options.get("jvp"), options.get("vjp"))
+        wrt = options.get("wrt", 0)
+        target = Transform(
+            wrapped.kind,
+            tuple(wrt) if isinstance(wrt, list) else wrt,
+            options.get("has_aux", False),
+            options.get("mode", "reverse"),
+        )
+        return target, (wrapped.function,)
+    if isinstance(value, functools.partial):
+        return Partial(tuple(value.keywords)), (value.func, *value.args, *value.keywords.values())
+    if isinstance(value, types.FunctionType) and "<" in value.__code__.co_qualname:
+        defaults, keywords = value.__defaults__ or (), value.__kwdefaults__ or {}
+        cells = [Reference(cell, "").read() for cell in value.__closure__ or ()]
+        if not any(cell is MISSING for cell in cells):
+            code = Code(value.__code__, id(value.__globals__), len(defaults), (*keywords,), value)
+            return code, (*cells, *defaults, *keywords.values())
+    return None

@@ -1,0 +1,40 @@
+"""How the public API shows its functions and wrappers to the front end."""
+
+from collections.abc import Callable
+from typing import NamedTuple, TypeVar
+
+_Callable = TypeVar("_Callable", bound=Callable[..., object])
+
+
+class _NoDiff:
+    def __repr__(self) -> str:
+        return "nodiff"
+
+    def __reduce__(self) -> str:
+        return "nodiff"
+
+
+nodiff = _NoDiff()
+"""In `Annotated[float, nodiff]`, marks a field that derivatives treat as a constant."""
+
+DERIVED = "tanoak.derived"
+"""`Tangent[X]` and `Derivative[Y, X]` are `Annotated[X, DERIVED]`: fields may hold `None`."""
+
+STRETCH = "BroadcastNeeded"
+"""The kind of fault raised by code compiled without `stretch` when an axis of size 1 must grow."""
+
+
+class Wrapped(NamedTuple):
+    """What the `__tanoak__` attribute of a wrapper such as `grad(f)` holds."""
+
+    kind: str
+    """`jit`, `grad`, `value_and_grad`, `jacobian`, `hessian`, `checkpoint` or `rule`."""
+    function: object
+    options: dict[str, object]
+    """`wrt`, `has_aux` and `mode`, or a rule's `jvp` and `vjp`."""
+
+
+def intrinsic(function: _Callable) -> _Callable:
+    """Mark an API function, such as `grad` or `prange`, that compiled code knows by its name."""
+    function.__dict__["__tanoak_intrinsic__"] = function.__name__
+    return function

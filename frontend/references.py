@@ -1,0 +1,49 @@
+"""The places outside a function that its translation read."""
+
+from dataclasses import dataclass
+from types import CellType
+from typing import NamedTuple
+
+from .types import Type
+
+MISSING = object()
+"""What a reference reads where nothing is bound, as for a global that would hide a builtin."""
+
+
+@dataclass(frozen=True, eq=False)
+class Reference:
+    """A global (`owner` is the namespace), a closure's cell, or an attribute of `owner`."""
+
+    owner: object
+    name: str
+
+    def read(self) -> object:
+        if isinstance(self.owner, dict):
+            return self.owner.get(self.name, MISSING)
+        if isinstance(self.owner, CellType):
+            try:
+                return self.owner.cell_contents
+            except ValueError:
+                return MISSING
+        return getattr(self.owner, self.name, MISSING)
+
+    def __eq__(self, other: object) -> bool:
+        same_owner = isinstance(other, Reference) and self.owner is other.owner
+        return same_owner and self.name == other.name
+
+    def __hash__(self) -> int:
+        return hash((id(self.owner), self.name))
+
+
+class Guard(NamedTuple):
+    """The code is right only while `reference` reads `value`, or a `Static` equal to it."""
+
+    reference: Reference
+    value: object
+
+
+class Input(NamedTuple):
+    """An outer value that is read at each call and passed like an argument of type `type`."""
+
+    reference: Reference
+    type: Type

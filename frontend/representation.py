@@ -1,0 +1,155 @@
+"""The IR type that holds each Python type.
+
+    bool, int, float    i1, index, f64; NumPy's scalars have their own widths, such as i64 and f32
+    complex             the struct {real, imag}
+    str                 !agg.string
+    None, any Static    tuple<>
+    Enum                a data type with one constructor per member, in order, and no fields
+    Tuple               tuple<items>
+    Dict                tuple<keys, values>, both lists
+    Union               a data type with one constructor per member, each with that one field
+    Function            a closure's data type: one constructor, with a field per capture
+    Array               memref<?x...>, with dynamic strides and offset unless it is contiguous
+    Record              a struct with its fields in order; memref<struct> if the program writes one
+    List                tensor<?xT>; memref<?xT> if the program writes one; and if it resizes one,
+                        memref<tuple<index, memref<?xT>>>: the length, and room for at least that
+
+So only what the program may change is memory, and only that has an identity.
+"""
+
+from collections.abc import Set
+
+import numpy as np
+from xdsl.dialects import builtin
+from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType, StridedLayoutAttr, TensorType, UnitAttr
+from xdsl.ir import Attribute
+
+from ..dialects import adt, agg, core
+from ..dialects.symbols import Symbols
+from .types import (
+    INT,
+    Array,
+    Dict,
+    Enum,
+    Function,
+    List,
+    Record,
+    Scalar,
+    String,
+    Tuple,
+    Type,
+    Union,
+)
+
+UNIT = agg.tuple_of(())
+
+
+class Representation:
+    """Gives IR types, and declares in the module those that have names."""
+
+    def __init__(self, symbols: Symbols, written: Set[Type], resized: Set[Type]) -> None:
+        self.symbols = symbols
+        self.written = written
+        """The records, lists and arrays of which the program may change one."""
+        self.resized = resized
+        """The written lists of which the program may change the length of one."""
+        self._known: dict[Type, Attribute] = {}
+        self._members: dict[Type, dict[Type, str]] = {}
+
+    def of(self, type: Type) -> Attribute:
+        known = self._named_or_plain(type)
+        return MemRefType(known, []) if isinstance(type, Record) and type in self.written else known
+
+    def struct(self, type: Record) -> Attribute:
+        """A record's fields, whether or not they are held in memory."""
+        return self._named_or_plain(type)
+
+    def constructors(self, type: Union) -> dict[Type, str]:
+        """Each member's constructor, in the order of their tags."""
+        self.of(type)
+        return self._members[type]
+
+    def buffer(self, type: List) -> MemRefType:
+        return MemRefType(self.of(type.element), [DYNAMIC_INDEX])
+
+    def tensor(self, type: Array) -> TensorType:
+        return TensorType(self.of(type.element), [DYNAMIC_INDEX] * type.rank)
+
+    def _named_or_plain(self, type: Type) -> Attribute:
+        if (known := self._known.get(type)) is None:
+            known = self._known[type] = self._build(type)
+        return known
+
+    def _build(self, type: Type) -> Attribute:
+        match type:
+            case Scalar():
+                return self._scalar(type)
+            case String():
+                return agg.string
+            case Tuple() | Dict():
+                return agg.tuple_of(map(self.of, type.parts))
+            case Array():
+                shape = [DYNAMIC_INDEX] * type.rank
+                if type.contiguous:
+                    return MemRefType(self.of(type.element), shape)
+                layout = StridedLayoutAttr([None] * type.rank, None)
+                return MemRefType(self.of(type.element), shape, layout)
+            case List() if type in self.resized:
+                return MemRefType(agg.tuple_of([core.index, self.buffer(type)]), [])
+            case List() if type in self.written:
+                return self.buffer(type)
+            case List():
+                return TensorType(self.of(type.element), [DYNAMIC_INDEX])
+            case Record():
+                name = self.symbols.fresh_name(type.cls.__name__)
+                struct = self._known[type] = agg.StructType.get(name)
+                fields = [
+                    agg.FieldAttr(label, self.of(field), label in type.nodiff)
+                    for label, field in type.fields.items()
+                ]
+                self.symbols.add(agg.StructOp(name, fields))
+                return struct
+            case Enum():
+                return self._data(type, str(type), {member.name: () for member in type.cls})
+            case Union(members=(_, *_)):
+                labels = self._members[type] = _labels(type.members)
+                name = "_or_".join(list(labels.values())[:3])
+                return self._data(type, name, {label: (m,) for m, label in labels.items()})
+            case Function():
+                return self._data(type, "closure", {"Captures": type.captures})
+            case _:
+                return UNIT
+
+    def _scalar(self, type: Scalar) -> Attribute:
+        if type.kind == "c":
+            if type.weak:
+                return self.of(Scalar(np.dtype(complex)))
+            name = self.symbols.fresh_name("complex")
+            parts = [agg.FieldAttr(part, builtin.f64) for part in ("real", "imag")]
+            self.symbols.add(agg.StructOp(name, parts))
+            return agg.StructType.get(name)
+        if type.kind == "f":
+            return builtin.f32 if type.dtype.itemsize == 4 else builtin.f64
+        if type == INT:
+            return core.index
+        return builtin.IntegerType(1 if type.kind == "b" else 8 * type.dtype.itemsize)
+
+    def _data(self, type: Type, name: str, rows: dict[str, tuple[Type, ...]]) -> Attribute:
+        name = self.symbols.fresh_name(name)
+        data = self._known[type] = adt.DataType.get(name)
+        constructors = [
+            adt.ConstructorAttr(label, [agg.FieldAttr("", self.of(field)) for field in row])
+            for label, row in rows.items()
+        ]
+        declaration = self.symbols.add(adt.DataOp(name, constructors))
+        if isinstance(type, Function):
+            declaration.attributes[adt.CLOSURE] = UnitAttr()
+        return data
+
+
+def _labels(members: tuple[Type, ...]) -> dict[Type, str]:
+    labels: dict[Type, str] = {}
+    for member in members:
+        label = str(member) if str(member).isidentifier() else type(member).__name__
+        labels[member] = f"{label}_{len(labels)}" if label in labels.values() else label
+    return labels

@@ -1,0 +1,369 @@
+"""The static types of Python values, and the lattice that inference climbs.
+
+`join` gives the least type that holds the values of two others. `NEVER`, which has no values, is
+the bottom: the element type of a list that stays empty, or the result of a call that never ends.
+Types belong to one translation, because records are widened in place while it runs.
+"""
+
+import enum
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import reduce
+
+import numpy as np
+
+
+class Type:
+    """What is known at compile time about a value."""
+
+    @property
+    def parts(self) -> Sequence["Type"]:
+        """The types of the values directly inside one of this type."""
+        return ()
+
+
+@dataclass(frozen=True)
+class Scalar(Type):
+    """A number or truth value. Python's own are *weak*: beside NumPy's they take its precision."""
+
+    dtype: np.dtype
+    weak: bool = False
+
+    @property
+    def kind(self) -> str:
+        """`b`, `i`, `u`, `f` or `c`, as in NumPy."""
+        return self.dtype.kind
+
+    @property
+    def python_class(self) -> type:
+        return type(self.dtype.type(0).item()) if self.weak else self.dtype.type
+
+    def __str__(self) -> str:
+        return self.python_class.__name__ if self.weak else self.dtype.name
+
+
+@dataclass(frozen=True)
+class String(Type):
+    def __str__(self) -> str:
+        return "str"
+
+
+@dataclass(frozen=True, eq=False)
+class Static(Type):
+    """One object, known at compile time: `None`, a class, a module or a top-level function."""
+
+    value: object
+
+    @property
+    def _identity(self) -> Hashable:
+        by_value = isinstance(self.value, int | float | str | tuple | range | np.dtype)
+        return (type(self.value), repr(self.value)) if by_value else id(self.value)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Static) and self._identity == other._identity
+
+    def __hash__(self) -> int:
+        return hash(self._identity)
+
+    def __str__(self) -> str:
+        if self.value is None:
+            return "None"
+        return getattr(self.value, "__name__", type(self.value).__name__)
+
+
+@dataclass(frozen=True)
+class Enum(Type):
+    cls: type[enum.Enum]
+
+    def __str__(self) -> str:
+        return self.cls.__name__
+
+
+@dataclass(frozen=True)
+class Array(Type):
+    """A NumPy array. A contiguous one is row-major with no gaps."""
+
+    dtype: np.dtype
+    rank: int
+    contiguous: bool = True
+
+    @property
+    def element(self) -> Scalar:
+        return Scalar(self.dtype)
+
+    @property
+    def parts(self) -> Sequence[Type]:
+        return (self.element,)
+
+    def __str__(self) -> str:
+        return f"{self.rank}-d {self.dtype.name} array"
+
+
+@dataclass(frozen=True)
+class Tuple(Type):
+    """A tuple of known length."""
+
+    items: tuple[Type, ...]
+
+    @property
+    def parts(self) -> Sequence[Type]:
+        return self.items
+
+    def __str__(self) -> str:
+        return f"tuple[{', '.join(map(str, self.items))}]"
+
+
+@dataclass(frozen=True)
+class List(Type):
+    """A list or, if `frozen`, a tuple of any length."""
+
+    element: Type
+    frozen: bool = False
+    origins: frozenset[Hashable] = field(default=frozenset(), compare=False)
+    """The places that make such lists, which must be widened to store something new in one."""
+
+    @property
+    def parts(self) -> Sequence[Type]:
+        return (self.element,)
+
+    def __str__(self) -> str:
+        return f"tuple[{self.element}, ...]" if self.frozen else f"list[{self.element}]"
+
+
+@dataclass(frozen=True)
+class Dict(Type):
+    """A dict, as its keys and its values in order of insertion."""
+
+    keys: List
+    values: List
+
+    @property
+    def parts(self) -> Sequence[Type]:
+        return self.keys, self.values
+
+    def __str__(self) -> str:
+        return f"dict[{self.keys.element}, {self.values.element}]"
+
+
+@dataclass(frozen=True)
+class Function(Type):
+    """A callable whose code is known, with the values that it captured. See `callables`."""
+
+    target: Hashable
+    captures: tuple[Type, ...] = ()
+
+    @property
+    def parts(self) -> Sequence[Type]:
+        return self.captures
+
+    def __str__(self) -> str:
+        return f"function {self.target}"
+
+
+@dataclass(frozen=True)
+class Union(Type):
+    """One of several types, none a union. Their order is that of first mention."""
+
+    members: tuple[Type, ...] = field(compare=False)
+    _set: frozenset[Type] = field(init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "_set", frozenset(self.members))
+
+    @property
+    def parts(self) -> Sequence[Type]:
+        return self.members
+
+    def __str__(self) -> str:
+        return " | ".join(map(str, self.members)) or "nothing"
+
+
+class Record(Type):
+    """An instance of a class, or (`cls` is `dict`) a dict with fixed keys and mixed values.
+
+    One class may have several records, as when a field holds arrays of different ranks. Two that
+    meet in a `join` are merged, and from then on are equal.
+    """
+
+    changes = 0
+    """Counts merges and widenings, after which what was inferred before is out of date."""
+
+    def __init__(
+        self,
+        cls: type,
+        fields: dict[str, Type],
+        nodiff: frozenset[str] = frozenset(),
+        is_derivative: bool = False,
+    ) -> None:
+        self.cls = cls
+        self.nodiff = nodiff
+        self.is_derivative = is_derivative
+        """Whether it is a derivative, with `None` in each field that has none."""
+        self._fields = fields
+        self._merged_into: Record | None = None
+
+    @property
+    def root(self) -> "Record":
+        return self if self._merged_into is None else self._merged_into.root
+
+    @property
+    def fields(self) -> dict[str, Type]:
+        return self.root._fields
+
+    @property
+    def parts(self) -> Sequence[Type]:
+        return tuple(self.fields.values())
+
+    def widen(self, name: str, type: Type) -> None:
+        """Let a field hold values of `type` too."""
+        old = self.fields[name]
+        new = self.fields[name] = widened(old, type)
+        Record.changes += new != old
+
+    def merge(self, other: "Record") -> "Record":
+        if self != other:
+            fields = other.fields
+            other.root._merged_into = self.root
+            Record.changes += 1
+            for name, type in fields.items():
+                self.widen(name, type)
+        return self.root
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Record) and self.root is other.root
+
+    def __hash__(self) -> int:
+        return id(self.cls)
+
+    def __str__(self) -> str:
+        return self.cls.__name__
+
+    __repr__ = __str__
+
+
+BOOL = Scalar(np.dtype(bool), weak=True)
+INT = Scalar(np.dtype(np.int64), weak=True)
+FLOAT = Scalar(np.dtype(np.float64), weak=True)
+COMPLEX = Scalar(np.dtype(np.complex128), weak=True)
+STR = String()
+NONE = Static(None)
+NEVER = Union(())
+
+WEAK_SCALARS: dict[type, Scalar] = {bool: BOOL, int: INT, float: FLOAT, complex: COMPLEX}
+
+DTYPES = frozenset(
+    map(np.dtype, "bool int8 int16 int32 int64 uint8 float32 float64 complex128".split())
+)
+"""What arrays and NumPy scalars may hold."""
+
+
+def members_of(type: Type) -> Sequence[Type]:
+    return type.members if isinstance(type, Union) else (type,)
+
+
+def union_of(members: Sequence[Type]) -> Type:
+    """The union of types that are already distinct in kind."""
+    return members[0] if len(members) == 1 else Union(tuple(members))
+
+
+def is_kind(type: Type, kinds: str) -> bool:
+    """Whether `type` is a scalar of one of NumPy's `kinds`."""
+    return isinstance(type, Scalar) and type.kind in kinds
+
+
+def promote(*types: Scalar) -> Scalar:
+    """The type in which NumPy 2, or Python if all are weak, combines scalars."""
+    if all(type == types[0] for type in types):
+        return types[0]
+    samples = (type.python_class(0) if type.weak else type.dtype for type in types)
+    return Scalar(np.result_type(*samples), all(type.weak for type in types))
+
+
+def family(type: Type) -> Hashable:
+    """Types of one family join without a union, and a union has one member per family."""
+    match type:
+        case Scalar():
+            return Scalar
+        case Array():
+            return Array, type.dtype, type.rank
+        case Tuple() | List(frozen=True):
+            return tuple
+        case List() | Dict():
+            return type.__class__
+        case Record():
+            return type.cls, tuple(type.fields), type.is_derivative
+        case _:
+            return type
+
+
+def join(*types: Type) -> Type:
+    """The least type that holds the values of all `types`. An int beside a float becomes one."""
+    families: dict[Hashable, Type] = {}
+    for member in (member for type in types for member in members_of(type)):
+        key = family(member)
+        families[key] = _join_family(families[key], member) if key in families else member
+    return union_of(list(families.values()))
+
+
+def _join_family(a: Type, b: Type) -> Type:
+    match a, b:
+        case Scalar(), Scalar():
+            return promote(a, b)
+        case Array(), Array():
+            return replace(a, contiguous=a.contiguous and b.contiguous)
+        case Tuple(), Tuple() if len(a.items) == len(b.items):
+            return Tuple(tuple(map(join, a.items, b.items)))
+        case List(), List():
+            return List(join(a.element, b.element), a.frozen, a.origins | b.origins)
+        case Tuple() | List(), Tuple() | List():
+            return List(join(*a.parts, *b.parts), frozen=True)
+        case Dict(), Dict():
+            keys, values = map(join, a.parts, b.parts)
+            assert isinstance(keys, List) and isinstance(values, List)
+            return Dict(keys, values)
+        case Record(), Record():
+            return a.merge(b)
+        case _:
+            return a
+
+
+def widened(declared: Type, actual: Type) -> Type:
+    """The type of a place that holds `declared`, once it must hold `actual` too.
+
+    Unlike `join`, it leaves a Python `float` or `int` as it is for NumPy's scalars of that kind.
+    """
+    kept = next((m for m in members_of(declared) if isinstance(m, Scalar) and m.weak), None)
+    if kept is None:
+        return join(declared, actual)
+    weakened = (
+        WEAK_SCALARS[type(m.dtype.type(0).item())] if isinstance(m, Scalar) else m
+        for m in members_of(actual)
+    )
+    return reduce(join, weakened, declared)
+
+
+def reachable(roots: Iterable[Type]) -> Iterator[Type]:
+    """Each of `roots` and every type inside them, once."""
+    seen: set[Type] = set()
+    pending = list(roots)
+    while pending:
+        if (type := pending.pop()) not in seen:
+            seen.add(type)
+            yield type
+            pending.extend(type.parts)
+
+
+def is_differentiable(type: Type) -> bool:
+    """Whether `type` has a float outside every `nodiff` field and function."""
+    seen: set[Type] = set()
+    pending = [type]
+    while pending:
+        if is_kind(type := pending.pop(), "fc"):
+            return True
+        if type not in seen and not isinstance(type, Function):
+            seen.add(type)
+            if isinstance(type, Record):
+                pending.extend(t for name, t in type.fields.items() if name not in type.nodiff)
+            else:
+                pending.extend(type.parts)
+    return False
