@@ -1,0 +1,97 @@
+"""Synthesises derived types, and leaves each type one spelling."""
+
+from dataclasses import dataclass
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Attribute, Operation
+from xdsl.passes import ModulePass
+
+from ...diagnostics import with_deep_stack
+from ...dialects import ad
+from ...dialects.symbols import Symbols
+from ...dialects.types import (
+    convert_attributes,
+    defined_values,
+    parts_of,
+    type_variables,
+    with_parts,
+)
+from ..flatten_modules import FlattenModules
+from .canonical import DERIVES
+from .checks import callee_names, check_derivative_op
+from .derived import DerivedTypes, located
+from .paths import split_entry
+
+__all__ = [
+    "DERIVES",
+    "DeriveTypes",
+    "DerivedTypes",
+    "callee_names",
+    "check_derivative_op",
+    "derived_type",
+    "located",
+    "split_entry",
+]
+
+
+@dataclass(frozen=True)
+class DeriveTypes(ModulePass):
+    """Replaces `!ad.tangent` and `!ad.derivative` by ordinary types, declaring each one once.
+
+    It removes `ad.declare` and `ad.cast`. A type that mentions a type variable stays as it is
+    written, since what it drops is not yet known.
+    """
+
+    name = "derive-types"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        FlattenModules().apply(ctx, op)
+        _Respeller(DerivedTypes(Symbols(op))).run(op)
+
+
+def derived_type(module: ModuleOp, y: Attribute, x: Attribute) -> Attribute:
+    """The type of the derivative of `y` by `x`. What it needs is declared in the flat `module`."""
+    return DerivedTypes(Symbols(module)).derivative(y, x)
+
+
+class _Respeller:
+    def __init__(self, derived: DerivedTypes) -> None:
+        self.derived = derived
+        self._known: dict[int, tuple[Attribute, Attribute]] = {}
+        """By identity, which is far cheaper than hashing a type. The key is kept alive with it."""
+
+    @with_deep_stack
+    def run(self, module: ModuleOp) -> None:
+        ops = list(module.walk())
+        for op in ops:
+            if op.name.startswith("ad."):
+                check_derivative_op(op, self.derived)
+        for op in ops:
+            self._respell_op(op)
+        for op in ops:
+            if isinstance(op, ad.CastOp) and op.source.type == op.result.type:
+                op.result.replace_all_uses_with(op.source)
+            elif not isinstance(op, ad.DeclareOp):
+                continue
+            op.detach()
+            op.erase()
+
+    def _respell_op(self, op: Operation) -> None:
+        def respell(type: Attribute) -> Attribute:
+            if (known := self._known.get(id(type))) is None:
+                with located(op):
+                    known = self._known[id(type)] = type, self._spelling(type)
+            return known[1]
+
+        origin = op.attributes.get(DERIVES)
+        convert_attributes(op, respell)
+        if origin is not None:
+            op.attributes[DERIVES] = origin
+        for value in defined_values(op):
+            value._type = respell(value.type)
+
+    def _spelling(self, type: Attribute) -> Attribute:
+        if type_variables(type):
+            return with_parts(type, [self._spelling(part) for part in parts_of(type)])
+        return self.derived.normal(type)
