@@ -5,9 +5,9 @@ A `func.func` whose signature mentions type variables is generic. `monomorphize`
 """
 
 from collections.abc import Sequence
-from typing import Self
+from typing import Self, cast
 
-from xdsl.dialects.builtin import FunctionType, StringAttr, SymbolRefAttr
+from xdsl.dialects.builtin import ArrayAttr, FunctionType, ModuleOp, StringAttr, SymbolRefAttr
 from xdsl.dialects.utils import AbstractYieldOperation
 from xdsl.ir import Attribute, Dialect, ParametrizedAttribute, Region, SSAValue, TypeAttribute
 from xdsl.irdl import (
@@ -26,8 +26,9 @@ from xdsl.parser import AttrParser, Parser
 from xdsl.printer import Printer
 from xdsl.traits import HasParent, IsTerminator, Pure
 from xdsl.utils.exceptions import VerifyException
+from xdsl.utils.hints import isa
 
-from . import formats
+from . import ad, formats
 
 
 @irdl_attr_definition
@@ -129,23 +130,42 @@ class LambdaOp(IRDLOperation):
 
     traits = traits_def(Pure())
 
-    def __init__(self, body: Region, outputs: Sequence[Attribute]) -> None:
+    def __init__(
+        self, body: Region, outputs: Sequence[Attribute], names: Sequence[str] = ()
+    ) -> None:
         assert body.first_block is not None
         type = ClosureType.get(body.first_block.arg_types, outputs)
-        super().__init__(regions=[body], result_types=[type])
+        attributes = {ad.NAME: ArrayAttr(map(StringAttr, names))} if names else {}
+        super().__init__(regions=[body], result_types=[type], attributes=attributes)
+
+    @property
+    def parameter_names(self) -> list[str | None]:
+        """How the source spelt each parameter, where that is known."""
+        assert self.body.first_block is not None
+        if (names := self.attributes.get(ad.NAME)) is None:
+            return [argument.name_hint for argument in self.body.first_block.args]
+        return [name.data for name in cast(ArrayAttr[StringAttr], names)]
 
     def verify_(self) -> None:
         entry = self.body.first_block
         if entry is None or tuple(entry.arg_types) != self.result.type.inputs:
             raise VerifyException(f"the body must take the parameters of {self.result.type}")
+        names = self.attributes.get(ad.NAME)
+        if names is not None and not (
+            isa(names, ArrayAttr[StringAttr]) and len(names) == len(entry.args)
+        ):
+            raise VerifyException(f"'{ad.NAME}' must list one string per parameter")
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
         arguments = formats.parse_arguments(parser)
         outputs = formats.parse_result_types(parser)
         attributes = formats.parse_keyword_attributes(parser)
-        op = cls(parser.parse_region(arguments), outputs)
-        op.attributes = attributes
+        body = parser.parse_region(arguments)
+        if body.first_block is None:
+            parser.raise_error("expected a body that ends in fn.yield")
+        op = cls(body, outputs, [argument.name.text[1:] for argument in arguments])
+        op.attributes |= attributes
         return op
 
     def print(self, printer: Printer) -> None:
@@ -153,7 +173,10 @@ class LambdaOp(IRDLOperation):
         printer.print_string(" ")
         formats.print_arguments(printer, self.body.first_block)
         formats.print_result_types(printer, self.result.type.outputs)
-        printer.print_op_attributes(self.attributes, print_keyword=True)
+        printed = [printer._ssa_values[argument] for argument in self.body.first_block.args]
+        implied = [ad.NAME] if printed == self.parameter_names else []
+        attributes = {key: each for key, each in self.attributes.items() if key not in implied}
+        printer.print_op_attributes(attributes, print_keyword=True)
         formats.print_body(printer, self.body)
 
 
@@ -254,4 +277,26 @@ class ApplyOp(IRDLOperation):
         printer.print_function_type(self.arguments.types, self.result_types)
 
 
-Fn = Dialect("fn", [CallOp, LambdaOp, YieldOp, RefOp, ApplyOp], [VarType, ClosureType])
+@irdl_op_definition
+class ImportOp(IRDLOperation):
+    """Makes a library's declarations available. The module's own names come first.
+
+    The one library is "prelude". `link-prelude` replaces this op by the declarations in use.
+
+    Example:
+        fn.import "prelude"
+    """
+
+    name = "fn.import"
+
+    library = prop_def(StringAttr)
+
+    traits = traits_def(HasParent(ModuleOp))
+
+    assembly_format = "$library attr-dict"
+
+    def __init__(self, library: str = "prelude") -> None:
+        super().__init__(properties={"library": StringAttr(library)})
+
+
+Fn = Dialect("fn", [CallOp, LambdaOp, YieldOp, RefOp, ApplyOp, ImportOp], [VarType, ClosureType])

@@ -2,11 +2,19 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from operator import is_
+from typing import cast
 
-from xdsl.dialects.builtin import FunctionType, MemRefType, TensorType, TupleType
-from xdsl.ir import Attribute
+from xdsl.dialects.builtin import (
+    ArrayAttr,
+    FunctionType,
+    MemRefType,
+    NoneType,
+    TensorType,
+    TupleType,
+)
+from xdsl.ir import Attribute, Operation, SSAValue, TypeAttribute
 
-from . import ad, agg, fn
+from . import ad, adt, agg, fn
 
 
 def parts_of(type: Attribute) -> Sequence[Attribute]:
@@ -76,3 +84,46 @@ def substitute(type: Attribute, bindings: Mapping[str, Attribute]) -> Attribute:
 def type_variables(type: Attribute) -> list[str]:
     """The variables in `type`, each once, in order of appearance."""
     return list(dict.fromkeys(t.label.data for t in walk_type(type) if isinstance(t, fn.VarType)))
+
+
+def is_derived(type: Attribute) -> bool:
+    return isinstance(type, ad.TangentType | ad.DerivativeType)
+
+
+def without_closures(type: Attribute, is_closure: Callable[[Attribute], bool]) -> Attribute:
+    """`type` with `none` for each closure, be it a `!fn.closure` or data that stands for one.
+
+    Types that differ only in their closures have the same derived types: those of this one.
+    """
+    return map_type(
+        type, lambda t: NoneType() if isinstance(t, fn.ClosureType) or is_closure(t) else t
+    )
+
+
+def defined_values(op: Operation) -> Iterator[SSAValue]:
+    """The results of `op`, and the arguments of its own blocks."""
+    yield from op.results
+    for region in op.regions:
+        for block in region.blocks:
+            yield from block.args
+
+
+def convert_attributes(op: Operation, convert: Callable[[Attribute], Attribute]) -> None:
+    """Pass each type among the attributes of `op`, those of declared fields too, to `convert`."""
+
+    def converted(attribute: Attribute) -> Attribute:
+        match attribute:
+            case TypeAttribute():
+                return convert(attribute)
+            case agg.FieldAttr():
+                return attribute.with_type(convert(attribute.type))
+            case adt.ConstructorAttr():
+                return attribute.new([attribute.label, converted(attribute.fields)])
+            case ArrayAttr():
+                return ArrayAttr(map(converted, cast(ArrayAttr[Attribute], attribute)))
+            case _:
+                return attribute
+
+    for attributes in (op.properties, op.attributes):
+        for key, attribute in attributes.items():
+            attributes[key] = converted(attribute)
