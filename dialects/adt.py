@@ -254,12 +254,20 @@ class MatchOp(IRDLOperation):
             for row, guard, body in zip(self.patterns, guards, bodies, strict=True)
         ]
 
+    @property
+    def own_location(self) -> LocationAttr:
+        return self._location_part(0)
+
     def arm_location(self, position: int) -> LocationAttr:
-        """Where an arm's `case` stands. A match's location fuses its own with those."""
+        """Where an arm's `case` stands."""
+        return self._location_part(position + 1)
+
+    def _location_part(self, position: int) -> LocationAttr:
+        """A match's location fuses its own with those of its arms."""
         if isinstance(self.location, FusedLoc):
             parts = cast(ArrayAttr[LocationAttr], self.location.locations).data
             if len(parts) == len(self.patterns) + 1:
-                return parts[position + 1]
+                return parts[position]
         return self.location
 
     def locate(self, whole: LocationAttr, arms: Sequence[LocationAttr]) -> None:

@@ -36,6 +36,7 @@ class Symbols:
         self._reserved: dict[str, int] = {}
         self._fields: dict[Attribute, tuple[agg.FieldAttr, ...]] = {}
         self._constructors: dict[Attribute, tuple[adt.ConstructorAttr, ...]] = {}
+        self._tags: dict[Attribute, dict[str, int]] = {}
 
     def lookup(self, symbol: str | SymbolRefAttr) -> Operation | None:
         return self._ops.get(symbol if isinstance(symbol, str) else flat_name(symbol))
@@ -110,8 +111,15 @@ class Symbols:
 
     def tag(self, type: Attribute, constructor: str) -> int | None:
         """The position of a constructor in its type, if the type has it."""
-        labels = (each.label.data for each in self.constructors(type))
-        return next((tag for tag, label in enumerate(labels) if label == constructor), None)
+        if (tags := self._tags.get(type)) is None:
+            labels = (each.label.data for each in self.constructors(type))
+            tags = self._tags[type] = {label: tag for tag, label in enumerate(labels)}
+        return tags.get(constructor)
+
+    def constructor(self, type: Attribute, name: str) -> adt.ConstructorAttr:
+        tag = self.tag(type, name)
+        assert tag is not None, f"{type} has no constructor {name!r}"
+        return self.constructors(type)[tag]
 
     def is_closure(self, type: Attribute) -> bool:
         """Whether `type` is a data type that `defunctionalize` made."""

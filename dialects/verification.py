@@ -1,0 +1,68 @@
+"""Runs the ops' own verifiers, and points at each op that fails.
+
+xDSL's `verify` stops at the first failure, gives no position and prints the whole module.
+"""
+
+import re
+from collections.abc import Iterator
+
+from xdsl.dialects import func
+from xdsl.ir import Operation
+from xdsl.traits import IsTerminator, NoTerminator
+from xdsl.utils.exceptions import VerifyException
+
+from ..diagnostics import CompileError, Diagnostic, with_deep_stack
+
+
+@with_deep_stack
+def verify_module(module: Operation) -> None:
+    """Check each op by itself. `type-check` does this and all the rest."""
+    errors = [Diagnostic.at(op, flaw) for op in walk(module) if (flaw := flaw_of(op))]
+    if errors:
+        raise CompileError.of(errors)
+
+
+def walk(root: Operation) -> Iterator[Operation]:
+    """As `root.walk()`, whose cost per op grows with the depth of nesting."""
+    pending = [root]
+    while pending:
+        yield (op := pending.pop())
+        for region in reversed(op.regions):
+            for block in reversed(region.blocks):
+                pending.extend(reversed(block.ops))
+
+
+def flaw_of(op: Operation) -> str | None:
+    """What is wrong with `op` itself, if anything."""
+    try:
+        _verify_blocks(op)
+        op.verify_()
+    except VerifyException as error:
+        return f"'{op.name}': " + re.sub(r"\s*\n\s*", " ", str(error).strip())
+    except (
+        AssertionError,
+        AttributeError,
+        LookupError,
+        NotImplementedError,
+        TypeError,
+        ValueError,
+    ):
+        # Some verifiers take for granted what only the custom syntax guarantees.
+        operands = ", ".join(map(str, op.operand_types))
+        return f"'{op.name}' is malformed, or does not apply to ({operands})"
+    return None
+
+
+def _verify_blocks(op: Operation) -> None:
+    for successor in op.successors:
+        if op.next_op is not None:
+            raise VerifyException("a branch must be the last op of its block")
+        if successor.parent is not op.parent_region():
+            raise VerifyException("cannot branch to a block of another region")
+        if successor.prev_block is None:
+            raise VerifyException("cannot branch to the entry block")
+    if op.regions and not op.has_trait(NoTerminator):
+        for block in (block for region in op.regions for block in region.blocks):
+            if block.last_op is None or not block.last_op.has_trait(IsTerminator):
+                example = ", such as func.return" if isinstance(op, func.FuncOp) else ""
+                raise VerifyException(f"every block must end in a terminator{example}")
