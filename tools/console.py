@@ -4,17 +4,14 @@ import argparse
 import io
 import os
 import sys
-import threading
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple, NoReturn
 
-from ..diagnostics import CompileWarning, Diagnostic, TanoakError, UsageError
+from ..diagnostics import CompileWarning, Diagnostic, TanoakError, UsageError, with_deep_stack
 
-_STACK_BYTES = 256 << 20
-_RECURSION_LIMIT = 20_000
 _INTERRUPTED = 130
 
 
@@ -113,35 +110,22 @@ def debugging() -> bool:
 
 
 def run_command(body: Callable[[], int], colour: str) -> int:
-    """Run `body` on a stack that is deep enough for nested IR, and turn faults into messages."""
-    status = 1
-
-    def guarded() -> None:
-        nonlocal status
-        with collected_diagnostics() as diagnostics:
-            try:
-                status = body()
-                sys.stdout.flush()
-            except BrokenPipeError:
-                os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-            except Exception as error:
-                if isinstance(error, TanoakError) or debugging():
-                    raise
-                raise TanoakError(None, f"internal failure: {describe_failure(error)}") from None
-        report(diagnostics, colour)
-
+    """Run `body` for its exit status, and turn whatever it raises into messages."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
-    limit, size = sys.getrecursionlimit(), threading.stack_size(_STACK_BYTES)
-    sys.setrecursionlimit(max(limit, _RECURSION_LIMIT))
-    try:
-        worker = threading.Thread(target=guarded, daemon=True)
-        worker.start()
-        worker.join()
-    except KeyboardInterrupt:
-        os._exit(_INTERRUPTED)  # The worker may be in native code, which cannot be unwound.
-    finally:
-        threading.stack_size(size)
-        sys.setrecursionlimit(limit)
+    status = 1
+    with collected_diagnostics() as diagnostics:
+        try:
+            status = with_deep_stack(body)()
+            sys.stdout.flush()
+        except KeyboardInterrupt:
+            os._exit(_INTERRUPTED)  # The body's thread may be in native code.
+        except BrokenPipeError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        except Exception as error:
+            if isinstance(error, TanoakError) or debugging():
+                raise
+            raise TanoakError(None, f"internal failure: {describe_failure(error)}") from None
+    report(diagnostics, colour)
     return status

@@ -19,12 +19,15 @@ from xdsl.utils.target import Target
 
 from ...diagnostics import CompileError, Diagnostic, TanoakError, UsageError, did_you_mean
 from ...dialects.text import parse_module, print_module
+from ...dialects.verification import verify_module
 from ..console import debugging, describe_failure
 from ..registry import Factories, Registry
 from .targets import TARGETS
-from .verify import verify_module
 
 _Entry = TypeVar("_Entry", ModulePass, Target)
+
+_VERIFYING_PASSES = ("type-check", "lower-to-native")
+"""They verify their input themselves, and report all its errors at once."""
 
 
 class Driver:
@@ -46,7 +49,8 @@ class Driver:
         context = self.registry.context(self.options.allow_unregistered_dialect)
         with self._timed("(parse)"):
             module = parse_module(text, name, context, first_line)
-        self._verify(module)
+        if not (self.passes and self.passes[0].name in _VERIFYING_PASSES):
+            self._verify(module)
         for count, each in enumerate(self.passes, 1):
             with self._blaming(f"pass '{each.name}'", text, self.passes[:count]):
                 with self._timed(each.name):

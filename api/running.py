@@ -1,0 +1,141 @@
+"""Runs a function of a module, or its derivative, on plain values."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property, partial
+from typing import Any
+
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation
+
+from ..diagnostics import UsageError, did_you_mean, with_deep_stack
+from ..dialects import ad, adt, agg, core
+from ..dialects.symbols import Symbols
+from ..dialects.types import is_derived, walk_type
+from ..dialects.verification import walk
+from ..passes.derive_types import DerivedTypes, located
+from ..passes.entries import Kind, add_entry, find_entry, keep_only
+from ..passes.pipeline import FIRST_ORDER, run_passes
+from ..passes.type_check.kinds import written_types
+from .values import Parameters
+
+Wrt = str | int | Sequence[str | int]
+"""Entries of a `wrt` list. One string may hold several, with commas between them."""
+
+_Call = Callable[[Sequence[Any]], list[Any]]
+
+_REQUESTS = (ad.RequestOp, ad.ZeroOp, ad.MoveOp, core.SweepOp, core.WritesOp)
+
+
+def _native(module: ModuleOp, name: str, fast_math: bool) -> _Call:
+    from .native import compile_function
+
+    function = compile_function(module, name, fast_math)
+    return lambda arguments: function(*arguments)
+
+
+def _interpreted(module: ModuleOp, name: str, fast_math: bool) -> _Call:
+    """Only what the interpreter cannot run as it stands goes through passes."""
+    from ..backend.interpreter import Interpreter
+
+    ops = list(walk(module))
+    if any(isinstance(op, _REQUESTS) for op in ops):
+        run_passes(module, (*FIRST_ORDER, "derive-types", "expand-requests", "differentiate"))
+    elif any(map(_mentions_derived_type, ops)):
+        run_passes(module, (*FIRST_ORDER, "derive-types"))
+    return partial(Interpreter(module).call, name)
+
+
+def _mentions_derived_type(op: Operation) -> bool:
+    return any(is_derived(part) for type in written_types(op) for part in walk_type(type))
+
+
+BACKENDS = {"native": _native, "interpreter": _interpreted}
+
+
+def wrt_entries(wrt: Wrt) -> list[str | int]:
+    if isinstance(wrt, str):
+        return [entry.strip() for entry in wrt.split(",")]
+    return [wrt] if isinstance(wrt, int) else list(wrt)
+
+
+@with_deep_stack
+def checked_copy(module: ModuleOp) -> ModuleOp:
+    """A flat, linked copy of a module that passes `type-check`."""
+    run_passes(module, ["type-check"])
+    module = module.clone()
+    run_passes(module, ["link-prelude", "flatten-modules"])
+    return module
+
+
+class Executable:
+    """One function of a module, which it takes over. It is compiled at its first call."""
+
+    @with_deep_stack
+    def __init__(
+        self, module: ModuleOp, entry: str, backend: str = "native", fast_math: bool = False
+    ) -> None:
+        if backend not in BACKENDS:
+            raise UsageError(f"there is no back end '{backend}'{did_you_mean(backend, BACKENDS)}")
+        keep_only(module, [entry])
+        function = find_entry(module, entry)
+        self._compile = partial(BACKENDS[backend], module, function.sym_name.data, fast_math)
+        # Passes rename and replace declarations, and messages should have the user's.
+        types = [op.clone() for op in module.ops if isinstance(op, agg.StructOp | adt.DataOp)]
+        derived = DerivedTypes(Symbols(ModuleOp(types)))
+        with located(function):
+            self.parameters = Parameters(function, derived.symbols, derived.normal)
+
+    @cached_property
+    def _call(self) -> _Call:
+        return with_deep_stack(self._compile)()
+
+    def __call__(self, arguments: Sequence[Any]) -> list[Any]:
+        """The list of results."""
+        plain = self.parameters.normalise(arguments)
+        return self._call(plain)
+
+
+@with_deep_stack
+def executable(
+    module: ModuleOp,
+    entry: str,
+    *,
+    backend: str = "native",
+    gradient: Wrt | None = None,
+    differentiate: Wrt | None = None,
+    fast_math: bool = False,
+) -> Executable:
+    """The function `entry` or its derivative, for many calls. `module` is left unchanged."""
+    if gradient is not None and differentiate is not None:
+        raise UsageError("ask for either a gradient or a forward derivative, not both")
+    module = checked_copy(module)
+    requests: dict[Kind, Wrt | None] = {"gradient": gradient, "differentiate": differentiate}
+    name = entry
+    for kind, wrt in requests.items():
+        if wrt is not None:
+            name = add_entry(module, entry, kind, wrt_entries(wrt))
+    result = Executable(module, name, backend, fast_math)
+    result.parameters.function_name = entry
+    return result
+
+
+def run(
+    module: ModuleOp,
+    entry: str,
+    arguments: Sequence[Any],
+    *,
+    backend: str = "native",
+    gradient: Wrt | None = None,
+    differentiate: Wrt | None = None,
+    fast_math: bool = False,
+) -> Any:
+    """All that `tanoak-run` does: the result, or a list if there is not exactly one."""
+    results = executable(
+        module,
+        entry,
+        backend=backend,
+        gradient=gradient,
+        differentiate=differentiate,
+        fast_math=fast_math,
+    )(arguments)
+    return results[0] if len(results) == 1 else results

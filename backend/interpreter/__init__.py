@@ -1,0 +1,90 @@
+"""The reference interpreter. It runs a module at any stage, straight from the ops' meanings.
+
+It shares no code generation with the native back end, so it is the oracle for every pass, and it
+stops with an `InternalError` at any access that core form forbids. There is a file per dialect;
+another package gives its own ops a meaning with `interprets` or `elementwise`.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from xdsl.dialects import func
+from xdsl.dialects.builtin import FunctionType, ModuleOp
+
+from ...diagnostics import CompileError, TanoakError, UsageError, with_deep_stack
+from ...dialects.core import SIGNATURE
+from ...dialects.fn import ImportOp
+from ...dialects.leaves import UnsupportedType
+from ...dialects.symbols import Symbols, flat_name
+from ...passes.pipeline import run_passes
+from . import affine, arith, control, core, data, linalg, math, memref, tensor  # noqa: F401
+from .arith import elementwise
+from .boundary import Boundary
+from .flattening import Flattening
+from .functions import callee_of
+from .machine import (
+    InternalError,
+    Program,
+    Scope,
+    Trap,
+    Values,
+    finish,
+    interprets,
+    located,
+)
+
+__all__ = [
+    "InternalError",
+    "Interpreter",
+    "Scope",
+    "Trap",
+    "elementwise",
+    "interprets",
+]
+
+
+class Interpreter:
+    """Runs the functions of a module that holds no request for a derivative."""
+
+    @with_deep_stack
+    def __init__(self, module: ModuleOp) -> None:
+        if any(isinstance(op, ModuleOp | ImportOp) for op in module.ops):
+            module = module.clone()
+            run_passes(module, ["link-prelude", "flatten-modules"])
+        self._symbols = Symbols(module)
+        self._program = Program(self._symbols)
+
+    @with_deep_stack
+    def call(self, name: str, arguments: Sequence[Any]) -> list[Any]:
+        """Call a function on plain values, as `backend/plain.py` lists them."""
+        function = self._symbols.lookup(flat_name(name))
+        if not isinstance(function, func.FuncOp):
+            raise UsageError(f"there is no function '{name}'")
+        self._program.globals.clear()
+        try:
+            with np.errstate(all="ignore"):
+                return self._call(function, arguments)
+        except UnsupportedType as error:
+            raise CompileError(function, str(error)) from None
+        except TanoakError:
+            raise
+        except Exception as error:
+            raise located(error, function) from error
+
+    def _call(self, function: func.FuncOp, arguments: Values) -> list[Any]:
+        signature = function.attributes.get(SIGNATURE, function.function_type)
+        assert isinstance(signature, FunctionType)
+        inputs, outputs = signature.inputs.data, signature.outputs.data
+        callee = callee_of(self._program, function.sym_name.data, function)
+        boundary = Boundary(self._symbols)
+        values = boundary.enter(arguments, inputs)
+        if SIGNATURE in function.attributes:
+            flattening = Flattening(self._symbols)
+            leaves = finish(callee.call(function, flattening.flatten(values, inputs)))
+            results = flattening.rebuild(leaves, outputs)
+            flattening.write_back()
+        else:
+            results = finish(callee.call(function, values))
+        boundary.write_back()
+        return boundary.leave(results, outputs)

@@ -1,0 +1,284 @@
+"""`arith` and `ub`. An op on scalars also applies to tensors, element by element."""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from xdsl.dialects import arith
+from xdsl.dialects.builtin import (
+    AnyFloat,
+    DenseIntOrFPElementsAttr,
+    FloatAttr,
+    IntegerAttr,
+    TensorType,
+)
+from xdsl.ir import Attribute, Operation
+
+from ...diagnostics import CompileError, Fault
+from ..plain import dtype_of, is_number, width_of
+from . import arrays
+from .libm import math_function
+from .machine import Meaning, Scope, Trap, interprets
+from .numbers import converter, dense_elements, float_class, signed, unsigned
+
+Scalar = Callable[[Any, Attribute, Attribute], Meaning]
+"""Prepares an op for scalars, given the op and the types of its first operand and result."""
+
+_View = Callable[[Attribute], Callable[[int], int]]
+
+
+def elementwise(*names: str) -> Callable[[Scalar], Scalar]:
+    """Like `interprets`, for an op that is defined on scalars and maps over tensors."""
+
+    def register(scalar: Scalar) -> Scalar:
+        @interprets(*names)
+        def _(op: Operation, scope: Scope) -> Meaning:
+            source, target = map(_element_type, (op.operands[0].type, op.results[0].type))
+            meaning = scalar(op, source, target)
+            on_tensors = isinstance(op.results[0].type, TensorType)
+            return _mapped(meaning, target) if on_tensors else meaning
+
+        return scalar
+
+    return register
+
+
+def _element_type(type: Attribute) -> Attribute:
+    return type.element_type if isinstance(type, TensorType) else type
+
+
+def _mapped(meaning: Meaning, element_type: Attribute) -> Meaning:
+    def run(*tensors: arrays.Array) -> arrays.Array:
+        for tensor in tensors:
+            arrays.check_shapes(tensor.shape, tensors[0].shape)
+        results = map(meaning, *map(arrays.elements, tensors))
+        return arrays.from_elements(results, tensors[0].shape, element_type)
+
+    return run
+
+
+@interprets("arith.constant")
+def _constant(op: Operation, scope: Scope) -> Meaning:
+    match op.properties["value"]:
+        case IntegerAttr() | FloatAttr() as number:
+            value = converter(op.results[0].type)(number.value.data)
+        case DenseIntOrFPElementsAttr() as dense:
+            value = arrays.from_elements(
+                dense_elements(dense), dense.get_shape(), dense.get_element_type()
+            )
+        case other:
+            raise CompileError(op, f"the constant {other} is not supported by the interpreter")
+    return lambda: value
+
+
+@interprets("ub.poison")
+def _poison(op: Operation, scope: Scope) -> Meaning:
+    value = converter(op.results[0].type)(0) if is_number(op.results[0].type) else None
+    return lambda: value
+
+
+@interprets("arith.select")
+def _select(op: Operation, scope: Scope) -> Meaning:
+    def choose(condition: bool, a: Any, b: Any) -> Any:
+        return a if condition else b
+
+    if isinstance(op.operands[0].type, TensorType):
+        return _mapped(choose, arrays.result_type(op).element_type)
+    return choose
+
+
+# Floats
+
+
+def _signed_order(x: Any) -> tuple[Any, bool]:
+    return x, not np.signbit(x)
+
+
+def _extremum(choose: Callable[..., Any], prefers_nan: bool) -> Meaning:
+    def run(a: Any, b: Any) -> Any:
+        if a != a or b != b:
+            return a if (a != a) == prefers_nan else b
+        return choose(a, b, key=_signed_order) if a == b else choose(a, b)
+
+    return run
+
+
+_FLOAT_OPS: dict[str, Meaning] = {
+    "addf": operator.add,
+    "subf": operator.sub,
+    "mulf": operator.mul,
+    "divf": operator.truediv,
+    "negf": operator.neg,
+    "maximumf": _extremum(max, prefers_nan=True),
+    "minimumf": _extremum(min, prefers_nan=True),
+    "maxnumf": _extremum(max, prefers_nan=False),
+    "minnumf": _extremum(min, prefers_nan=False),
+}
+for _name, _meaning in _FLOAT_OPS.items():
+    elementwise(f"arith.{_name}")(lambda op, source, target, meaning=_meaning: meaning)
+
+elementwise("arith.remf")(lambda op, source, target: math_function("fmod", target, 2))
+
+_RELATIONS: dict[str, Callable[[Any, Any], Any]] = {
+    "eq": operator.eq,
+    "ne": operator.ne,
+    "lt": operator.lt,
+    "le": operator.le,
+    "gt": operator.gt,
+    "ge": operator.ge,
+}
+
+_WITHOUT_RELATION = {
+    "false": (False, False),
+    "ord": (True, False),
+    "uno": (False, True),
+    "true": (True, True),
+}
+"""A predicate's answers when both operands are numbers, and when one is NaN."""
+
+
+@elementwise("arith.cmpf")
+def _cmpf(op: arith.CmpfOp, source: Attribute, target: Attribute) -> Meaning:
+    predicate = arith.CMPF_COMPARISON_OPERATIONS[op.predicate.value.data]
+    if predicate in _WITHOUT_RELATION:
+        ordered, unordered = _WITHOUT_RELATION[predicate]
+        return lambda a, b: ordered if a == a and b == b else unordered
+    relation, unordered = _RELATIONS[predicate[1:]], predicate[0] == "u"
+    return lambda a, b: bool(relation(a, b)) if a == a and b == b else unordered
+
+
+# Integers
+
+
+def _dividing(divide: Callable[[int, int], int]) -> Callable[[int, int], int]:
+    def run(a: int, b: int) -> int:
+        if b == 0:
+            raise Trap(Fault.ZERO_DIVISION, "integer division by zero")
+        return divide(a, b)
+
+    return run
+
+
+def _toward_zero(a: int, b: int) -> int:
+    return a // b if (a < 0) == (b < 0) else -(-a // b)
+
+
+_INTEGER_OPS: dict[str, tuple[_View | None, Callable[[int, int], int]]] = {
+    "addi": (None, operator.add),
+    "subi": (None, operator.sub),
+    "muli": (None, operator.mul),
+    "andi": (None, operator.and_),
+    "ori": (None, operator.or_),
+    "xori": (None, operator.xor),
+    "maxsi": (signed, max),
+    "minsi": (signed, min),
+    "maxui": (unsigned, max),
+    "minui": (unsigned, min),
+    "divsi": (signed, _dividing(_toward_zero)),
+    "remsi": (signed, _dividing(lambda a, b: a - b * _toward_zero(a, b))),
+    "floordivsi": (signed, _dividing(operator.floordiv)),
+    "ceildivsi": (signed, _dividing(lambda a, b: -(-a // b))),
+    "divui": (unsigned, _dividing(operator.floordiv)),
+    "remui": (unsigned, _dividing(operator.mod)),
+    "ceildivui": (unsigned, _dividing(lambda a, b: -(-a // b))),
+}
+
+
+def _integer_op(view: _View | None, compute: Callable[[int, int], int]) -> Scalar:
+    def prepare(op: Operation, source: Attribute, target: Attribute) -> Meaning:
+        wrap = converter(target)
+        if view is None:
+            return lambda a, b: wrap(compute(a, b))
+        read = view(source)
+        return lambda a, b: wrap(compute(read(a), read(b)))
+
+    return prepare
+
+
+for _name, _definition in _INTEGER_OPS.items():
+    elementwise(f"arith.{_name}")(_integer_op(*_definition))
+
+_SHIFTS: dict[str, tuple[_View, Callable[[int, int], int]]] = {
+    "arith.shli": (signed, operator.lshift),
+    "arith.shrsi": (signed, operator.rshift),
+    "arith.shrui": (unsigned, operator.rshift),
+}
+
+
+@elementwise(*_SHIFTS)
+def _shift(op: Operation, source: Attribute, target: Attribute) -> Meaning:
+    view, shift = _SHIFTS[op.name]
+    read, count, wrap, width = view(source), unsigned(source), converter(target), width_of(source)
+    return lambda a, b: wrap(shift(read(a), min(count(b), width)))
+
+
+_EXTENDED: dict[str, tuple[_View, Callable[[int, int], int]]] = {
+    "arith.addui_extended": (unsigned, operator.add),
+    "arith.mului_extended": (unsigned, operator.mul),
+    "arith.mulsi_extended": (signed, operator.mul),
+}
+
+
+@interprets(*_EXTENDED, returns_list=True)
+def _extended(op: Operation, scope: Scope) -> Meaning:
+    view, compute = _EXTENDED[op.name]
+    type = op.operands[0].type
+    read, (low, high) = view(type), map(converter, op.result_types)
+    return lambda a, b: [low(full := compute(read(a), read(b))), high(full >> width_of(type))]
+
+
+@elementwise("arith.cmpi")
+def _cmpi(op: arith.CmpiOp, source: Attribute, target: Attribute) -> Meaning:
+    predicate = arith.CMPI_COMPARISON_OPERATIONS[op.predicate.value.data]
+    relation = _RELATIONS[predicate[-2:]]
+    read = (unsigned if predicate[0] == "u" else signed)(source)
+    return lambda a, b: relation(read(a), read(b))
+
+
+# Casts
+
+_FROM_INTEGER: dict[str, _View] = {
+    "arith.extsi": signed,
+    "arith.trunci": signed,
+    "arith.index_cast": signed,
+    "arith.sitofp": signed,
+    "arith.extui": unsigned,
+    "arith.index_castui": unsigned,
+    "arith.uitofp": unsigned,
+}
+
+
+def integer_cast(view: _View, source: Attribute, target: Attribute) -> Meaning:
+    read, convert = view(source), converter(target)
+    if isinstance(target, AnyFloat):
+        # NumPy would round a large integer to f64 first.
+        return lambda x: convert(read(x) if 0 <= x < 1 << 53 else np.longdouble(read(x)))
+    return lambda x: convert(read(x))
+
+
+elementwise(*_FROM_INTEGER)(lambda op, *types: integer_cast(_FROM_INTEGER[op.name], *types))
+elementwise("arith.extf", "arith.truncf")(lambda op, source, target: float_class(target))
+
+
+def float_to_integer(is_signed: bool, target: Attribute) -> Meaning:
+    """MLIR leaves a result that does not fit undefined. It saturates here, and NaN gives 0."""
+    wrap, count = converter(target), 1 << width_of(target)
+    low, high = (-count // 2, count // 2 - 1) if is_signed else (0, count - 1)
+
+    def run(x: Any) -> Any:
+        if np.isfinite(x):
+            return wrap(min(max(int(x), low), high))
+        return wrap(high if x > 0 else low if x < 0 else 0)
+
+    return run
+
+
+elementwise("arith.fptosi")(lambda op, source, target: float_to_integer(True, target))
+elementwise("arith.fptoui")(lambda op, source, target: float_to_integer(False, target))
+
+
+@elementwise("arith.bitcast")
+def _bitcast(op: Operation, source: Attribute, target: Attribute) -> Meaning:
+    before, after = dtype_of(source), dtype_of(target)
+    return lambda x: arrays.load(np.array(x, before).view(after))

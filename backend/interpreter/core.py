@@ -1,0 +1,169 @@
+"""`core`. Python frees the objects, so reference counts mean nothing and `thaw` always copies."""
+
+import operator
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from xdsl.ir import Operation
+
+from ...dialects import core
+from .machine import Meaning, Scope, Trap, Violation, define, interprets
+from .memref import with_own_memory
+from .numbers import dense_elements
+from .objects import Object, Tape, accumulate, cell_of, checked, clones, format_of, twins
+
+
+def _scale(a: Any, b: Any) -> Any:
+    product = a * b
+    return type(a)(0) if product != product and (a == 0 or b == 0) else product
+
+
+def _freeze(reference: Object | None) -> Object | None:
+    if reference is not None:
+        reference.frozen = True
+    return reference
+
+
+define(
+    {
+        "core.null": lambda: None,
+        "core.tag": lambda reference: checked(reference).tag,
+        "core.length": lambda reference: checked(reference).length,
+        "core.freeze": _freeze,
+        "core.scale": _scale,
+        "core.new_tape": Tape,
+        **dict.fromkeys(("core.keep", "core.retain", "core.release"), lambda pointer: None),
+    }
+)
+
+
+@interprets("core.check")
+def _check(op: core.CheckOp, scope: Scope) -> Meaning:
+    def run(condition: bool, *values: Any) -> None:
+        if not condition:
+            shown = (float(v) if isinstance(v, np.floating) else int(v) for v in values)
+            raise Trap(op.kind.data, op.message.data.format(*shown))
+
+    return run
+
+
+@interprets("core.alloc")
+def _alloc(op: core.AllocOp, scope: Scope) -> Meaning:
+    format, uninitialized = format_of(op.layout), op.uninitialized is not None
+    return lambda length: Object.blank(format, length, uninitialized)
+
+
+@interprets("core.record")
+def _record(op: core.RecordOp, scope: Scope) -> Meaning:
+    format, tag = format_of(op.layout), op.tag.value.data
+    return lambda *values: Object(format, list(values), tag=tag)
+
+
+@interprets("core.constant")
+def _constant(op: core.ConstantOp, scope: Scope) -> Meaning:
+    format = format_of(core.Layout.scalar(op.value.get_element_type()))
+    constant = Object(format, dense_elements(op.value), len(op.value), frozen=True)
+    return lambda: constant
+
+
+@interprets("core.load")
+def _load(op: core.LoadOp, scope: Scope) -> Meaning:
+    format, slot = format_of(op.layout), op.position
+
+    def run(reference: Object, index: int = 0) -> Any:
+        cell = cell_of(reference, format, index, slot)
+        return reference.read(cell)
+
+    return run
+
+
+@interprets("core.store")
+def _store(op: core.StoreOp, scope: Scope) -> Meaning:
+    format, slot, first = format_of(op.layout), op.position, op.first is not None
+
+    def run(value: Any, reference: Object, index: int = 0) -> None:
+        cell = cell_of(reference, format, index, slot)
+        reference.write(cell, value, first)
+
+    return run
+
+
+@interprets("core.thaw", returns_list=True)
+def _thaw(op: core.ThawOp, scope: Scope) -> Meaning:
+    format = format_of(op.layout)
+    return lambda reference: [checked(reference, format).copy(), False]
+
+
+@interprets("core.zeros", "core.shared_zeros", returns_list=True)
+def _zeros(op: Operation, scope: Scope) -> Meaning:
+    return lambda *roots: twins(roots, shared=isinstance(op, core.SharedZerosOp))
+
+
+@interprets("core.clone", returns_list=True)
+def _clone(op: core.CloneOp, scope: Scope) -> Meaning:
+    if core.ref in op.operand_types:
+        return lambda *roots: clones(roots)
+    return lambda *values: with_own_memory(values)
+
+
+@interprets("core.accumulate")
+def _accumulate(op: core.AccumulateOp, scope: Scope) -> Meaning:
+    count, shared = len(op.targets), op.shared is not None
+    return lambda *refs: accumulate(list(zip(refs[:count], refs[count:], strict=True)), shared)
+
+
+@interprets("core.push")
+def _push(op: core.PushOp, scope: Scope) -> Meaning:
+    site, types = op.site.data, tuple(op.values.types)
+    return lambda tape, *values: tape.append((site, types, values))
+
+
+@interprets("core.pop", returns_list=True)
+def _pop(op: core.PopOp, scope: Scope) -> Meaning:
+    wanted_site, wanted_types = op.site.data, tuple(op.result_types)
+
+    def run(tape: Tape) -> Sequence[Any]:
+        if not tape:
+            raise Violation("the tape is empty")
+        site, types, values = tape.pop()
+        if site != wanted_site:
+            raise Violation(f'the latest push is from site "{site}", not "{wanted_site}"')
+        if types != wanted_types:
+            raise Violation(f"the latest push left ({', '.join(map(str, types))})")
+        return values
+
+    return run
+
+
+@interprets("core.matmul")
+def _matmul(op: core.MatmulOp, scope: Scope) -> Meaning:
+    format = format_of(core.Layout.scalar(op.element_type))
+    multiply = operator.mul if op.strong is None else _scale
+
+    def cells(matrix: Sequence[Any], rows: int, columns: int) -> list[list[int]]:
+        reference, offset, down, across = matrix
+        return [
+            [cell_of(reference, format, offset + i * down + j * across) for j in range(columns)]
+            for i in range(rows)
+        ]
+
+    def read(matrix: Sequence[Any], places: list[list[int]]) -> list[list[Any]]:
+        return [list(map(matrix[0].read, row)) for row in places]
+
+    def run(rows: int, columns: int, depth: int, *matrices: Any) -> None:
+        if min(rows, columns, depth) <= 0:
+            return
+        target, lhs, rhs = matrices[:4], matrices[4:8], core.Matrix(*matrices[8:]).transposed()
+        places = cells(target, rows, columns)
+        factors = [(lhs, cells(lhs, rows, depth)), (rhs, cells(rhs, columns, depth))]
+        written = {cell for row in places for cell in row}
+        for matrix, used in factors:
+            if matrix[0] is target[0] and any(not written.isdisjoint(row) for row in used):
+                raise Violation("the target overlaps a factor")
+        left, right = (read(*factor) for factor in factors)
+        for row, row_places in zip(left, places, strict=True):
+            for column, cell in zip(right, row_places, strict=True):
+                target[0].write(cell, sum(map(multiply, row, column), target[0].read(cell)))
+
+    return run

@@ -1,0 +1,142 @@
+"""`agg` and `adt`. A struct or tuple is a sequence of its fields, and a string is a `str`."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from xdsl.dialects.builtin import i32
+from xdsl.ir import Attribute
+
+from ...diagnostics import Fault
+from ...dialects import adt, agg, patterns
+from ...dialects.symbols import Symbols
+from . import arrays
+from .machine import Frame, Meaning, Running, Scope, Trap, Violation, define, interprets
+from .numbers import converter
+
+_Matcher = Callable[[Any, list[Any]], bool]
+"""Says whether a value matches, and leaves what it binds in the list."""
+
+
+class Data(NamedTuple):
+    """A value of an algebraic data type."""
+
+    constructor: str
+    fields: Sequence[Any]
+
+
+def text_of(code_points: Sequence[int]) -> str:
+    """A number that is no code point gives the replacement character."""
+    return "".join(chr(code) if 0 <= code < 0x110000 else "\ufffd" for code in code_points)
+
+
+define({"agg.make": lambda *fields: fields})
+
+
+def _position(symbols: Symbols, type: Attribute, key: agg.Key) -> int:
+    position = symbols.field_position(type, key)
+    assert position is not None, f"{type} has no field {key!r}"
+    return position
+
+
+@interprets("agg.get")
+def _get(op: agg.GetOp, scope: Scope) -> Meaning:
+    position = _position(scope.symbols, op.aggregate.type, op.key)
+    return lambda fields: fields[position]
+
+
+@interprets("agg.with")
+def _with(op: agg.WithOp, scope: Scope) -> Meaning:
+    position = _position(scope.symbols, op.aggregate.type, op.key)
+    return lambda fields, value: (*fields[:position], value, *fields[position + 1 :])
+
+
+@interprets("agg.string")
+def _string(op: agg.StringOp, scope: Scope) -> Meaning:
+    return lambda: op.value.data
+
+
+@interprets("agg.code_points")
+def _code_points(op: agg.CodePointsOp, scope: Scope) -> Meaning:
+    if op.source.type == agg.string:
+        return lambda text: arrays.from_elements(map(ord, text), [len(text)], i32)
+    return lambda codes: text_of(np.ndarray.tolist(codes))
+
+
+@interprets("adt.make")
+def _make(op: adt.MakeOp, scope: Scope) -> Meaning:
+    constructor = op.constructor.data
+    return lambda *fields: Data(constructor, fields)
+
+
+@interprets("adt.switch")
+def _switch(op: adt.SwitchOp, scope: Scope) -> Meaning:
+    cases = {name: scope.region(body) for name, body in op.cases}
+    default = None if op.default is None else scope.region(op.default)
+
+    def run(frame: Frame, value: Data) -> Running:
+        if value.constructor in cases:
+            return (yield from cases[value.constructor](frame, value.fields))
+        if default is None:
+            raise Violation(f"there is no case for {value.constructor}")
+        return (yield from default(frame, ()))
+
+    return run
+
+
+@interprets("adt.match")
+def _match(op: adt.MatchOp, scope: Scope) -> Meaning:
+    arms = [
+        (
+            _all_fields(scope.symbols, list(enumerate(arm.patterns)), op.operand_types),
+            len(arm.body.block.args),
+            arm.guard and scope.region(arm.guard),
+            scope.region(arm.body),
+        )
+        for arm in op.arms
+    ]
+
+    def run(frame: Frame, *scrutinees: Any) -> Running:
+        for matches, binder_count, guard, body in arms:
+            bound: list[Any] = [None] * binder_count
+            if matches(scrutinees, bound) and (not guard or (yield from guard(frame, bound))[0]):
+                return (yield from body(frame, bound))
+        raise Trap(Fault.VALUE, "no arm matched")
+
+    return run
+
+
+def _all_fields(
+    symbols: Symbols, fields: Sequence[tuple[int, patterns.Pattern]], types: Sequence[Attribute]
+) -> _Matcher:
+    matchers = [(at, _matcher(symbols, pattern, types[at])) for at, pattern in fields]
+    return lambda values, bound: all(matches(values[at], bound) for at, matches in matchers)
+
+
+def _matcher(symbols: Symbols, pattern: patterns.Pattern, type: Attribute) -> _Matcher:
+    match pattern:
+        case patterns.Wildcard():
+            return lambda value, bound: True
+        case patterns.Binder(position, inner):
+            matches = _matcher(symbols, inner, type)
+
+            def bind(value: Any, bound: list[Any]) -> bool:
+                bound[position] = value
+                return matches(value, bound)
+
+            return bind
+        case patterns.Literal(literal):
+            wanted = literal if isinstance(literal, str) else converter(type)(literal)
+            return lambda value, bound: value == wanted
+        case patterns.Alternatives(options):
+            matchers = [_matcher(symbols, option, type) for option in options]
+            return lambda value, bound: any(matches(value, bound) for matches in matchers)
+        case patterns.Constructor(name, parts):
+            types = next(c.types for c in symbols.constructors(type) if c.label.data == name)
+            matches = _all_fields(symbols, list(enumerate(parts)), types)
+            return lambda value, bound: value.constructor == name and matches(value.fields, bound)
+        case patterns.Tuple(parts):
+            fields = list(enumerate(parts))
+        case patterns.Struct(named):
+            fields = [(_position(symbols, type, name), part) for name, part in named]
+    return _all_fields(symbols, fields, [field.type for field in symbols.fields(type)])

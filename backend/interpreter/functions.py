@@ -1,0 +1,86 @@
+"""`func` and `fn`, and the `ad` ops that ask for no derivative.
+
+Values carry no types, so a generic function runs as it stands.
+"""
+
+from functools import cache
+from typing import Any
+
+from xdsl.dialects import func
+from xdsl.dialects.builtin import StringAttr, SymbolRefAttr
+from xdsl.ir import Operation
+
+from ...diagnostics import CompileError
+from ...dialects import fn
+from ..plain import is_number
+from .data import Data
+from .libm import c_function
+from .machine import Callee, Frame, Meaning, Program, Running, Scope, Values, define, interprets
+
+
+def _builtin(compute: Meaning) -> Callee:
+    """A callee that is Python code, which takes the arguments and returns a list of results."""
+
+    def body(frame: Frame, arguments: Values) -> Running:
+        yield from ()
+        return compute(*arguments)
+
+    return Callee(body, [])
+
+
+def _external(function: func.FuncOp, site: Operation) -> Callee:
+    name = function.sym_name.data
+    inputs, outputs = function.function_type.inputs.data, function.function_type.outputs.data
+    if len(outputs) > 1 or not all(map(is_number, (*inputs, *outputs))):
+        raise CompileError(site, f"'@{name}' has no body, and is not a C function of numbers")
+    compute = c_function(name.rpartition("::")[2], inputs, outputs[0] if outputs else None)
+    if compute is None:
+        raise CompileError(site, f"'@{name}' has no body, and no C function has that name")
+    return _builtin(lambda *arguments: [compute(*arguments)][: len(outputs)])
+
+
+def callee_of(program: Program, symbol: str | SymbolRefAttr, site: Operation) -> Callee:
+    function = program.symbols.function(symbol)
+    return _external(function, site) if function.is_declaration else program.callee(function)
+
+
+@interprets("func.call", "fn.call")
+def _call(op: func.CallOp | fn.CallOp, scope: Scope) -> Meaning:
+    callee = cache(lambda: callee_of(scope.program, op.callee, op))
+
+    def run(frame: Frame, *arguments: Any) -> Running:
+        return (yield callee().call(op, arguments))
+
+    return run
+
+
+@interprets("fn.apply", "func.call_indirect")
+def _apply(op: Operation, scope: Scope) -> Meaning:
+    def run(frame: Frame, closure: Callee, *arguments: Any) -> Running:
+        return (yield closure.call(op, arguments))
+
+    return run
+
+
+@interprets("fn.lambda")
+def _lambda(op: fn.LambdaOp, scope: Scope) -> Meaning:
+    body = scope.region(op.body)
+
+    def run(frame: Frame) -> Running:
+        yield from ()
+        return [Callee(body, frame.copy())]
+
+    return run
+
+
+@interprets("fn.ref", "func.constant")
+def _reference(op: Operation, scope: Scope) -> Meaning:
+    target = op.target if isinstance(op, fn.RefOp) else op.get_attr_or_prop("value")
+    if isinstance(target, StringAttr):
+        return lambda: _builtin(lambda *fields: [Data(target.data, fields)])
+    assert isinstance(target, SymbolRefAttr)
+    return cache(lambda: callee_of(scope.program, target, op))
+
+
+define(dict.fromkeys(("ad.cast", "ad.stop_gradient"), lambda value: value))
+define({"ad.declare": lambda: None})

@@ -1,0 +1,87 @@
+"""`linalg`. A structured op runs its body at each point of its loops, in row-major order."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from xdsl.dialects.linalg.abstract_ops import LinalgStructuredOperation
+from xdsl.dialects.linalg.ops import IndexOp
+from xdsl.ir import Operation
+from xdsl.ir.affine import AffineDimExpr, AffineMap
+
+from . import arrays
+from .arrays import Array
+from .control import points
+from .machine import Frame, Meaning, Running, Scope, interprets
+from .memref import Memref
+
+
+def _loop_sizes(maps: Sequence[AffineMap], shapes: Sequence[Sequence[int]]) -> list[int]:
+    """Each loop runs over the axes that it indexes directly, which must agree."""
+    sizes: dict[int, int] = {}
+    for map, shape in zip(maps, shapes, strict=True):
+        for expression, size in zip(map.results, shape, strict=True):
+            if isinstance(expression, AffineDimExpr):
+                arrays.check_shapes([size], [sizes.setdefault(expression.position, size)])
+    return [sizes[loop] for loop in range(maps[0].num_dims)]
+
+
+def _as_array(operand: Any, is_scalar: bool) -> Array:
+    if is_scalar:
+        return np.fromiter([operand], object).reshape(())
+    return operand.array if isinstance(operand, Memref) else operand
+
+
+@interprets(LinalgStructuredOperation)
+def _structured(op: LinalgStructuredOperation, scope: Scope) -> Meaning:
+    body, current_point = scope.region(op.body), scope.scratch(op)
+    maps = [each.data for each in op.get_indexing_maps()]
+    scalars = [not arrays.is_array(type) for type in op.operand_types]
+    first_output, argument_count = len(op.inputs), len(op.body.block.args)
+
+    def run(frame: Frame, *operands: Any) -> Running:
+        outputs = [x if isinstance(x, Memref) else x.copy() for x in operands[first_output:]]
+        views = list(map(_as_array, (*operands[:first_output], *outputs), scalars))
+        sizes = _loop_sizes(maps, [view.shape for view in views])
+        for point in points([*map(range, sizes)]):
+            frame[current_point] = point
+            places = [(view, each.eval(point, ())) for view, each in zip(views, maps, strict=True)]
+            elements = [arrays.load(view, *indices) for view, indices in places[:argument_count]]
+            results = yield from body(frame, elements)
+            for result, (view, indices) in zip(results, places[first_output:], strict=True):
+                arrays.store(result, view, *indices)
+        return [output for output in outputs if not isinstance(output, Memref)]
+
+    return run
+
+
+@interprets("linalg.index")
+def _index(op: IndexOp, scope: Scope) -> Meaning:
+    owner = op.parent_op()
+    while owner is not None and not isinstance(owner, LinalgStructuredOperation):
+        owner = owner.parent_op()
+    assert owner is not None
+    current_point, loop = scope.scratch(owner), op.dim.value.data
+
+    def run(frame: Frame) -> Running:
+        yield from ()
+        return [frame[current_point][loop]]
+
+    return run
+
+
+@interprets("linalg.softmax", returns_list=True)
+def _softmax(op: Operation, scope: Scope) -> Meaning:
+    axis = op.properties["dimension"].value.data
+
+    def run(source: Any, destination: Any) -> Sequence[Any]:
+        x, output = _as_array(source, False), _as_array(destination, False)
+        arrays.check_shapes(x.shape, output.shape)
+        powers = np.exp(x - x.max(axis, keepdims=True, initial=-np.inf))
+        result = powers / powers.sum(axis, keepdims=True)
+        if op.results:
+            return [result]
+        output[...] = result
+        return []
+
+    return run

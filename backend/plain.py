@@ -1,0 +1,87 @@
+"""Plain values: how Python holds the arguments and results of every back end.
+
+float, integer, i1, string    float, int, bool, str
+tuple                         list
+struct                        dict, by field name
+algebraic data                {"Constructor": [field, ...]}
+tensor or memref of numbers   NumPy array; a memref's is written in place
+other tensor or memref        nested lists
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+from xdsl.dialects.builtin import (
+    AnyFloat,
+    Float32Type,
+    Float64Type,
+    Float80Type,
+    IndexType,
+    IntegerType,
+    Signedness,
+)
+from xdsl.ir import Attribute
+
+from ..dialects.leaves import UnsupportedType
+from ..dialects.symbols import Symbols
+
+_Answer = TypeVar("_Answer")
+
+_FLOATS: dict[type[Attribute], type[np.floating[Any]]] = {
+    Float32Type: np.float32,
+    Float64Type: np.float64,
+}
+if np.finfo(np.longdouble).nmant == 63:
+    _FLOATS[Float80Type] = np.longdouble
+
+
+def is_number(type: Attribute) -> bool:
+    return isinstance(type, AnyFloat | IntegerType | IndexType)
+
+
+def width_of(type: Attribute) -> int:
+    return type.bitwidth if isinstance(type, AnyFloat | IntegerType) else 64
+
+
+def is_unsigned(type: Attribute) -> bool:
+    return isinstance(type, IntegerType) and type.signedness.data == Signedness.UNSIGNED
+
+
+def dtype_of(element: Attribute) -> np.dtype[Any]:
+    """The NumPy type of an array with these elements; `object` for all but machine numbers."""
+    if isinstance(element, AnyFloat):
+        if type(element) not in _FLOATS:
+            raise UnsupportedType(f"values of type {element} cannot be compiled")
+        return np.dtype(_FLOATS[type(element)])
+    width = width_of(element)
+    if not is_number(element) or width > 64:
+        return np.dtype(object)
+    if width == 1:
+        return np.dtype(bool)
+    size = next(size for size in (8, 16, 32, 64) if size >= width)
+    return np.dtype(f"uint{size}" if is_unsigned(element) else f"int{size}")
+
+
+def per_type(ask: Callable[[Attribute], _Answer]) -> Callable[[Attribute], _Answer]:
+    """Cache by identity. Hashing a type costs more than converting a value of it."""
+    answers: dict[int, tuple[Attribute, _Answer]] = {}
+
+    def cached(type: Attribute) -> _Answer:
+        if id(type) not in answers:
+            answers[id(type)] = type, ask(type)
+        return answers[id(type)][1]
+
+    return cached
+
+
+class Members:
+    """The parts of structs and data types, for walks that ask once per value."""
+
+    def __init__(self, symbols: Symbols) -> None:
+        self.fields: Callable[[Attribute], Sequence[tuple[str, Attribute]]] = per_type(
+            lambda type: [(field.label.data, field.type) for field in symbols.fields(type)]
+        )
+        self.constructors: Callable[[Attribute], dict[str, list[Attribute]]] = per_type(
+            lambda type: {each.label.data: each.types for each in symbols.constructors(type)}
+        )
