@@ -9,6 +9,9 @@ from xdsl.irdl import IRDLOperation
 from xdsl.parser import AttrParser, Parser, UnresolvedOperand
 from xdsl.printer import Printer
 
+MAX_NESTING = 1000
+"""How deep regions, types, attributes and patterns may nest in textual IR."""
+
 
 @runtime_checkable
 class LocatingParser(Protocol):
@@ -17,6 +20,12 @@ class LocatingParser(Protocol):
     def location_at(self, offset: int) -> LocationAttr: ...
 
     def operation_location(self) -> LocationAttr: ...
+
+
+def decimal(number: float) -> str:
+    """The shortest literal that reads back as `number`. MLIR wants a point in it."""
+    digits, e, exponent = repr(number).replace("inf", "1e999").partition("e")
+    return f"{digits if '.' in digits else digits + '.0'}{e}{exponent}"
 
 
 def parse_symbol_path(parser: AttrParser) -> SymbolRefAttr:

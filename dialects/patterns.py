@@ -15,11 +15,12 @@ A pattern refers to a binder by its position among the arguments of the arm's bl
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
-from xdsl.dialects.builtin import f64
 from xdsl.ir import Data
 from xdsl.irdl import irdl_attr_definition
 from xdsl.parser import AttrParser
 from xdsl.printer import Printer
+
+from .formats import MAX_NESTING, decimal
 
 
 @dataclass(frozen=True)
@@ -88,12 +89,16 @@ def binders(pattern: Pattern) -> Iterator[int]:
 class PatternParser:
     parser: AttrParser
     parse_optional_binder: Callable[[], int | None]
+    _depth: int = 0
 
     def parse_row(self) -> tuple[Pattern, ...]:
         """One pattern per scrutinee."""
         return tuple(self.parser.parse_comma_separated_list(self.parser.Delimiter.NONE, self.parse))
 
     def parse(self) -> Pattern:
+        self._depth += 1
+        if self._depth > MAX_NESTING:
+            self.parser.raise_error(f"this pattern is nested more than {MAX_NESTING} deep")
         options = [self._parse_primary()]
         while self.parser.parse_optional_punctuation("|"):
             options.append(self._parse_primary())
@@ -101,6 +106,7 @@ class PatternParser:
         while self.parser.parse_optional_keyword("as"):
             position = self.parser.expect(self.parse_optional_binder, "expected a binder")
             pattern = Binder(position, pattern)
+        self._depth -= 1
         return pattern
 
     def _parse_primary(self) -> Pattern:
@@ -173,7 +179,7 @@ class PatternPrinter:
             case Literal(str(text)):
                 printer.print_string_literal(text)
             case Literal(float(number)):
-                printer.print_float(number, f64)
+                printer.print_string(decimal(number))
             case Literal(value):
                 printer.print_string(str(value).lower())
             case Alternatives(options):

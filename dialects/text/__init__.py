@@ -1,0 +1,71 @@
+"""Reads and writes textual IR, keeping what xDSL drops: locations and parameters' names."""
+
+from io import StringIO
+from pathlib import Path
+
+from xdsl.context import Context
+from xdsl.dialects import get_all_dialects
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation
+
+from ...diagnostics import CompileError, Position, remember_source, with_deep_stack
+from .. import ad, adt, agg, core, fn, upstream
+from .parser import SourceParser
+from .printer import SourcePrinter
+
+DIALECTS = (agg.Agg, adt.Adt, fn.Fn, ad.Ad, core.Core)
+
+
+class _Context(Context):
+    """Prefers Tanoak's versions of upstream ops."""
+
+    def _get_known_op(self, name: str) -> type[Operation] | None:
+        known = super()._get_known_op(name)  # Also loads the dialect's attributes.
+        return next((op for op in upstream.OPERATIONS if op.name == name), known)
+
+
+def new_context() -> Context:
+    """A context with xDSL's dialects and Tanoak's."""
+    context = _Context()
+    for name, factory in get_all_dialects().items():
+        context.register_dialect(name, factory)
+    for dialect in DIALECTS:
+        context.load_dialect(dialect)
+    return context
+
+
+def decode_source(data: bytes, name: str) -> str:
+    """The text of a UTF-8 file."""
+    try:
+        return data.decode("utf-8")
+    except UnicodeDecodeError as error:
+        remember_source(name, _tidy(data.decode("utf-8", "replace")))
+        lines = _tidy(data[: error.start].decode("utf-8")).split("\n")
+        position = Position(name, len(lines), len(lines[-1]) + 1)
+        message = f"the file is not UTF-8 text: found the byte 0x{data[error.start]:02X}"
+        raise CompileError(position, message) from None
+
+
+def _tidy(text: str) -> str:
+    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+
+@with_deep_stack
+def parse_module(
+    text: str, name: str = "<text>", context: Context | None = None, first_line: int = 1
+) -> ModuleOp:
+    """Parse without verifying. `first_line` is where `text` starts, if it is part of a file."""
+    text = _tidy(text)
+    remember_source(name, "\n" * (first_line - 1) + text)
+    return SourceParser(context or new_context(), text, name, first_line).parse_source()
+
+
+def read_module(path: str | Path, context: Context | None = None) -> ModuleOp:
+    return parse_module(decode_source(Path(path).read_bytes(), str(path)), str(path), context)
+
+
+@with_deep_stack
+def print_module(module: Operation, generic: bool = False, locations: bool = False) -> str:
+    stream = StringIO()
+    SourcePrinter(stream, print_generic_format=generic, print_debuginfo=locations).print_op(module)
+    return stream.getvalue() + "\n"

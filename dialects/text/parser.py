@@ -1,0 +1,268 @@
+"""xDSL's parser, made to locate every op and to end only in a module or a located error."""
+
+import math
+import re
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from itertools import islice
+from typing import Any, Self, cast
+
+from xdsl.context import Context
+from xdsl.dialects import func
+from xdsl.dialects.builtin import (
+    AnyFloat,
+    ArrayAttr,
+    DictionaryAttr,
+    Float80Type,
+    FloatAttr,
+    IntegerAttr,
+    IntegerType,
+    LocationAttr,
+    ModuleOp,
+    UnknownLoc,
+)
+from xdsl.ir import (
+    Attribute,
+    BlockArgument,
+    Operation,
+    ParametrizedAttribute,
+    Region,
+    SSAValue,
+    TypeAttribute,
+)
+from xdsl.parser import AttrParser, Parser, ParserState, UnresolvedOperand
+from xdsl.utils.exceptions import MultipleSpansParseError, ParseError
+from xdsl.utils.lexer import Input, Span
+from xdsl.utils.mlir_lexer import MLIRTokenKind
+
+from ...diagnostics import CompileError, did_you_mean, file_location
+from .. import ad
+from ..formats import MAX_NESTING
+from ..upstream.func import parameter_names, set_parameter_names
+from .floats import float_from_bits
+from .lexer import SourceLexer
+
+MAX_ALIAS_SIZE = 100_000
+"""Parts in an alias once it is written out. Aliases of aliases can double this at each line."""
+
+MAX_DENSE_ELEMENTS = 1 << 25
+MAX_INTEGER_WIDTH = 1 << 16
+
+
+class _Values(dict[str, tuple[SSAValue, ...]]):
+    """The values in scope. xDSL copies them at every region, which takes quadratic time."""
+
+    def copy(self) -> Self:
+        return self
+
+
+class SourceParser(Parser):
+    def __init__(self, context: Context, text: str, name: str, first_line: int) -> None:
+        super().__init__(context, "", name)
+        self.ssa_values = _Values()
+        self._lexer = SourceLexer(Input(text, name))
+        self._first_line = first_line
+        self._line_starts = [0, *(match.end() for match in re.finditer("\n", text))]
+        self._starts: list[int] = []
+        self._spellings: dict[SSAValue, str] = {}
+        self._first_uses: dict[str, tuple[int, list[str]]] = {}
+        self._out_of_scope: set[str] = set()
+        self._depth = 0
+        self._measures: dict[int, tuple[int, int]] = {}
+
+    def parse_source(self) -> ModuleOp:
+        try:
+            self._resume_from(ParserState(self._lexer))
+            return self._parse_top_level()
+        except MultipleSpansParseError as error:
+            span = error.refs[0][0] if error.refs else error.span
+            offset, message = span.start, error.msg
+        except ParseError as error:
+            offset, message = error.span.start, error.msg
+        except RecursionError:
+            offset, message = self._lexer.pos, "this is nested too deeply"
+        except Exception as error:  # xDSL's ops and attributes refuse bad text in many ways.
+            offset = self._starts[-1] if self._starts else max(self._lexer.pos - 1, 0)
+            message = str(error.args[0]) if error.args else "this is malformed or not supported"
+        raise CompileError(self.location_at(offset), " ".join(message.split()))
+
+    def _parse_top_level(self) -> ModuleOp:
+        ops: list[Operation] = []
+        while (kind := self._current_token.kind) != MLIRTokenKind.EOF:
+            if kind in (MLIRTokenKind.HASH_IDENT, MLIRTokenKind.EXCLAMATION_IDENT):
+                self._parse_alias_def()
+            elif kind == MLIRTokenKind.FILE_METADATA_BEGIN:
+                self._parse_file_metadata_dictionary()
+            else:
+                ops.append(self.expect(self.parse_optional_operation, "expected an operation"))
+        self._refuse_undefined_values(since=0)
+        return ops[0] if len(ops) == 1 and isinstance(ops[0], ModuleOp) else ModuleOp(ops)
+
+    # Locations and names
+
+    def location_at(self, offset: int) -> LocationAttr:
+        line = bisect_right(self._line_starts, offset) - 1
+        column = offset - self._line_starts[line] + 1
+        return file_location(self._lexer.input.name, line + self._first_line, column)
+
+    def operation_location(self) -> LocationAttr:
+        return self.location_at(self._starts[-1])
+
+    def parse_operation(self) -> Operation:
+        self._starts.append(self.pos)
+        op = super().parse_operation()
+        if isinstance(op.location, UnknownLoc):
+            op.location = self.operation_location()
+        if isinstance(op, func.FuncOp):
+            self._refuse_undefined_values(since=self._starts[-1])
+            self._name_parameters(op)
+        self._starts.pop()
+        return op
+
+    def _get_op_by_name(self, name: str) -> type[Operation]:
+        op = self.ctx.get_optional_op(name, dialect_stack=self._parser_state.dialect_stack)
+        if op is None:
+            dialect = name.partition(".")[0]
+            known = (each.name for each in self.ctx.loaded_ops if each.dialect_name() == dialect)
+            hint = did_you_mean(name, known)
+            self.raise_error(f"unknown operation '{name}'{hint}", self._starts[-1])
+        return op
+
+    def _name_parameters(self, function: func.FuncOp) -> None:
+        """Record the spellings, from which xDSL's name hints drop any number at the end."""
+        entry, written = function.body.first_block, function.properties.get("arg_attrs")
+        inputs = getattr(function.properties.get("function_type"), "inputs", None)
+        if entry is None or inputs is None or len(entry.args) != len(inputs):
+            return  # It has no body, or the verifier will refuse it.
+        named = [ad.NAME in each.data for each in cast(Sequence[DictionaryAttr], written or ())]
+        names = [
+            name if named and named[argument.index] else self._spellings.get(argument)
+            for argument, name in zip(entry.args, parameter_names(function), strict=True)
+        ]
+        set_parameter_names(function, names)
+
+    # Values and their scopes
+
+    def _register_ssa_definition(self, name: str, values: Sequence[SSAValue], span: Span) -> None:
+        super()._register_ssa_definition(name, values, span)
+        self._first_uses.pop(name, None)
+        if values and isinstance(values[0], BlockArgument) and not name.isdigit():
+            self._spellings[values[0]] = name
+
+    def resolve_operand(self, operand: UnresolvedOperand, type: Attribute) -> Any:
+        name = operand.operand_name
+        values = self.ssa_values.get(name)
+        if values is None and name not in self._first_uses:
+            nearby = list(islice(reversed(self.ssa_values), 50))
+            self._first_uses[name] = operand.span.start, nearby
+        elif values and operand.index < len(values) and values[operand.index].type != type:
+            found = values[operand.index].type
+            self.raise_error(f"%{name}: expected {type}, found {found}", operand.span)
+        return super().resolve_operand(operand, type)
+
+    def _refuse_undefined_values(self, since: int) -> None:
+        for name, (offset, nearby) in self._first_uses.items():
+            if offset >= since and name in self._out_of_scope:
+                self.raise_error(f"%{name} is used outside the region that defines it", offset)
+            if offset >= since:
+                hint = did_you_mean(f"%{name}", (f"%{each}" for each in nearby))
+                self.raise_error(f"%{name} is not defined{hint}", offset)
+        self._out_of_scope.clear()
+
+    def parse_optional_region(
+        self, arguments: Sequence[Parser.Argument] | None = None
+    ) -> Region | None:
+        outer = len(self.ssa_values)
+        with self._nested():
+            region = super().parse_optional_region(arguments)
+        while len(self.ssa_values) > outer:
+            self._out_of_scope.add(self.ssa_values.popitem()[0])
+        return region
+
+    # Limits
+
+    @contextmanager
+    def _nested(self) -> Iterator[None]:
+        if self._depth >= MAX_NESTING:
+            self.raise_error(f"this is nested more than {MAX_NESTING} deep")
+        self._depth += 1
+        try:
+            yield
+        finally:
+            self._depth -= 1
+
+    def parse_optional_type(self) -> TypeAttribute | None:
+        token = self._current_token
+        if token.kind == MLIRTokenKind.EXCLAMATION_IDENT and "." not in token.text:
+            self._require_alias(token.span)
+        with self._nested():
+            type = super().parse_optional_type()
+        if isinstance(type, IntegerType) and type.width.data > MAX_INTEGER_WIDTH:
+            self.raise_error(f"an integer may have at most {MAX_INTEGER_WIDTH} bits", token.span)
+        return type
+
+    def _require_alias(self, name: Span) -> None:
+        """`!name<…>`, with no dot, is a dialect's type."""
+        if name.text not in self.attribute_aliases and self._lexer.input.at(name.end) != "<":
+            hint = did_you_mean(name.text, self.attribute_aliases)
+            self.raise_error(f"unknown type alias {name.text}{hint}", name)
+
+    def parse_optional_attribute(self) -> Attribute | None:
+        with self._nested():
+            return super().parse_optional_attribute()
+
+    def _parse_alias_def(self) -> None:
+        name = self._current_token.span
+        super()._parse_alias_def()
+        size, depth = self._measure(self.attribute_aliases[name.text])
+        if size > MAX_ALIAS_SIZE:
+            self.raise_error(f"{name.text} expands to more than {MAX_ALIAS_SIZE} parts", name)
+        if depth > MAX_NESTING:
+            self.raise_error(f"{name.text} is nested more than {MAX_NESTING} deep", name)
+
+    def _measure(self, attribute: Attribute) -> tuple[int, int]:
+        """The size and depth of an alias or a part of one. The aliases keep these keys alive."""
+        if id(attribute) not in self._measures:
+            parts: Sequence[Attribute] = ()
+            if isinstance(attribute, ParametrizedAttribute):
+                parts = attribute.parameters
+            elif isinstance(attribute, ArrayAttr):
+                parts = cast(ArrayAttr[Attribute], attribute).data
+            elif isinstance(attribute, DictionaryAttr):
+                parts = list(attribute.data.values())
+            sizes, depths = zip((0, 0), *map(self._measure, parts), strict=True)
+            is_type = isinstance(attribute, TypeAttribute)
+            self._measures[id(attribute)] = sum(sizes) + 1, max(depths) + is_type
+        return self._measures[id(attribute)]
+
+    # Floats
+
+    def _parse_dense_literal_type(self) -> Any:
+        start = self.pos
+        type = super()._parse_dense_literal_type()
+        if math.prod(type.get_shape()) > MAX_DENSE_ELEMENTS:
+            self.raise_error(
+                f"a dense constant may have at most {MAX_DENSE_ELEMENTS} elements", start
+            )
+        if isinstance(type.element_type, Float80Type):
+            self.raise_error(
+                "a dense constant cannot hold f80; use arith.extf on one of f64", start
+            )
+        return type
+
+    class _TensorLiteralElement(AttrParser._TensorLiteralElement):  # pyright: ignore
+        def to_type(self, parser: AttrParser, type: Any) -> Any:
+            """xDSL would read the bits of an infinity as an integer."""
+            if isinstance(type, AnyFloat) and "0x" in self.span.text:
+                return float_from_bits(cast(int, self.value), type)
+            return super().to_type(parser, type)
+
+    def parse_optional_builtin_int_or_float_attr(self) -> IntegerAttr | FloatAttr | None:
+        token = self._current_token
+        if token.kind == MLIRTokenKind.INTEGER_LIT and token.text.startswith("0x"):
+            bits = self.parse_integer()
+            if self.parse_optional_punctuation(":") and self.parse_optional_keyword("f80"):
+                return FloatAttr(float_from_bits(bits, Float80Type()), Float80Type())
+            self._resume_from(token.span.start)
+        return super().parse_optional_builtin_int_or_float_attr()

@@ -1,0 +1,76 @@
+"""xDSL's printer, mended wherever what it prints would not read back as the same module."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+from xdsl.dialects.builtin import AnyFloat, DenseIntOrFPElementsAttr, Float80Type, StringAttr
+from xdsl.ir import Attribute, BlockArgument, SSAValue
+from xdsl.printer import Printer
+
+from .. import ad
+from ..formats import decimal
+from .floats import special_f80_bits
+
+
+class SourcePrinter(Printer):
+    _parameter: str | None = None
+    """The name of the parameter whose attributes may come next."""
+
+    def print_ssa_value(self, value: SSAValue) -> str:
+        """Names are distinct, even where one hint is another with a number, and are valid MLIR."""
+        if value not in self._ssa_values:
+            hint = value.name_hint
+            if hint and hint.isascii():
+                name = hint
+                while name in self.ssa_names:
+                    self.ssa_names[hint] += 1
+                    name = f"{hint}_{self.ssa_names[hint]}"
+                self.ssa_names[name] = 0
+            else:
+                name = self._get_new_valid_name_id()
+            self._ssa_values[value] = name
+        return super().print_ssa_value(value)
+
+    def print_block_argument(self, arg: BlockArgument, print_type: bool = True) -> None:
+        super().print_block_argument(arg, print_type)
+        self._parameter = self._ssa_values[arg]
+
+    def print_op_attributes(self, attributes: Mapping[str, Attribute], **options: Any) -> bool:
+        """A parameter's `ad.name` is left out where its printed name says the same."""
+        name = attributes.get(ad.NAME)
+        if isinstance(name, StringAttr) and name.data == self._parameter:
+            attributes = {key: each for key, each in attributes.items() if key != ad.NAME}
+        return super().print_op_attributes(attributes, **options)
+
+    def print_string_literal(self, string: str) -> None:
+        """Letters of any script stand as they are, which both MLIR and xDSL read."""
+        self.print_string(f'"{"".join(map(_escaped, string))}"')
+
+    def print_float(self, value: float, type: AnyFloat) -> None:
+        if not isinstance(type, Float80Type):
+            super().print_float(value, type)
+        elif math.isfinite(value):
+            self.print_string(decimal(value))
+        else:
+            self.print_string(f"0x{special_f80_bits(value):X}")
+
+    def print_attribute(self, attribute: Attribute) -> None:
+        if isinstance(attribute, DenseIntOrFPElementsAttr) and _is_false_splat(attribute):
+            self.print_string(f'dense<"0x{attribute.data.data.hex().upper()}"> : ')
+            attribute = attribute.type
+        super().print_attribute(attribute)
+
+
+def _escaped(character: str) -> str:
+    if character == "\\":
+        return "\\\\"
+    if character.isprintable() and character != '"':
+        return character
+    return "".join(f"\\{byte:02X}" for byte in character.encode(errors="surrogatepass"))
+
+
+def _is_false_splat(attribute: DenseIntOrFPElementsAttr) -> bool:
+    """Whether the elements are equal but not the same, as 0.0 and -0.0 are."""
+    data, count = attribute.data.data, len(attribute)
+    return count > 1 and data != data[: len(data) // count] * count and attribute.is_splat()
