@@ -1,0 +1,11 @@
+"""Moves values between Python objects and the leaves that compiled code takes.
+
+One converter serves every type. It is driven by a table of *shapes*, and runs as native code that
+calls CPython's C API, because no walk written in Python is as fast as the user's own. It is written
+in a small part of Python (`words.py`), and compiled once per machine.
+
+    shapes, records        the table, as Python and as the converter sees it
+    reading, building      the two walks
+    arrays, state, calling NumPy; memory and the memo; the entry points
+    assembling, linking    from those routines to machine code in this process
+"""

@@ -1,0 +1,129 @@
+"""Shapes of values that Python code first turns into simpler ones."""
+
+from dataclasses import dataclass
+from itertools import chain
+from math import prod
+from numbers import Complex, Integral, Real
+from operator import is_
+from typing import Any
+
+import numpy as np
+
+from .records import ABSENT
+from .shapes import Adapter, Notes
+
+
+class ComplexNumber(Adapter):
+    """A `cls`, as its real and imaginary parts."""
+
+    def admits(self, value: Any) -> bool:
+        return isinstance(value, Complex)
+
+    def coerce(self, value: Any, notes: Notes) -> object:
+        if not self.admits(value):
+            raise self.mismatch(value)
+        return value.real, value.imag
+
+    def restore(self, value: Any, notes: Notes) -> object:
+        return self.cls(*value)
+
+
+class NumpyScalar(Adapter):
+    """A `cls`, as Python's own number. It takes others only where nothing is lost."""
+
+    def admits(self, value: Any) -> bool:
+        lossless = {np.float64: Real, np.int64: Integral, np.bool_: bool}.get(self.cls, ())
+        return isinstance(value, (self.cls, lossless))
+
+    def coerce(self, value: Any, notes: Notes) -> object:
+        if not self.admits(value):
+            raise self.mismatch(value)
+        return value.item() if isinstance(value, np.generic) else value
+
+    def restore(self, value: Any, notes: Notes) -> object:
+        return self.cls(value)
+
+
+class Columns(Adapter):
+    """A dict, as the list of its keys and the list of its values. The second stands for it."""
+
+    def coerce(self, value: Any, notes: Notes) -> object:
+        if not self.admits(value):
+            raise self.mismatch(value)
+        note = notes.get(id(value)) or _Table(value, [*value], [*value.values()], notes)
+        assert isinstance(note, _Table)
+        return note.keys, note.values
+
+    def restore(self, value: Any, notes: Notes) -> object:
+        keys, values = value
+        note = notes.get(id(values)) or _Table(dict(zip(*value, strict=False)), keys, values, notes)
+        assert isinstance(note, _Table)
+        return note.mapping
+
+
+class _Table:
+    def __init__(self, mapping: dict[Any, Any], keys: list, values: list, notes: Notes) -> None:
+        self.mapping, self.keys, self.values = mapping, keys, values
+        notes[id(mapping)] = notes[id(values)] = self
+
+    def finish(self, write_back: bool) -> None:
+        before, after = [*self.mapping, *self.mapping.values()], self.keys + self.values
+        if write_back and not (len(before) == len(after) and all(map(is_, before, after))):
+            self.mapping.clear()
+            self.mapping.update(zip(self.keys, self.values, strict=True))
+
+
+class NestedLists(Adapter):
+    """A tensor or memref in nested lists, as its flat elements and its other leaves by offset."""
+
+    def coerce(self, value: Any, notes: Notes) -> object:
+        rows, items, sizes = [], [value], []
+        for axis in self.axes:
+            rows = items
+            for row in rows:
+                if not isinstance(row, list | tuple) or len(row) != len(rows[0]):
+                    raise self.mismatch(row)
+                if axis.fixed_size not in (ABSENT, len(row)):
+                    raise self.mismatch(row)
+            sizes.append(len(rows[0]) if rows else max(axis.fixed_size, 0))
+            items = list(chain.from_iterable(rows))
+        if self.mutable and self.axes:
+            note = notes.setdefault(id(value), _Rows(rows, items))
+            assert isinstance(note, _Rows)
+            items = note.items
+        leaves = {self.offset_at: 0}
+        for position, axis in enumerate(self.axes):
+            leaves[axis.size_at], leaves[axis.stride_at] = sizes[position], _stride(sizes, position)
+            if axis.fixed_stride not in (ABSENT, leaves[axis.stride_at]):
+                raise self.mismatch(value)
+        return [items, *(leaves[each.at] for each in self.children[0].children[1:])]
+
+    def restore(self, value: Any, notes: Notes) -> object:
+        items, *numbers = value
+        leaves = dict(zip((s.at for s in self.children[0].children[1:]), numbers, strict=True))
+        sizes = [leaves.get(axis.size_at, axis.fixed_size) for axis in self.axes]
+
+        def nest(start: int, position: int) -> object:
+            if position == len(sizes):
+                return items[start]
+            axis = self.axes[position]
+            fixed = _stride(sizes, position) if axis.fixed_stride == ABSENT else axis.fixed_stride
+            stride = leaves.get(axis.stride_at, fixed)
+            return [nest(start + at * stride, position + 1) for at in range(sizes[position])]
+
+        return nest(leaves.get(self.offset_at, 0), 0)
+
+
+def _stride(sizes: list[int], position: int) -> int:
+    return prod(sizes[position + 1 :])
+
+
+@dataclass
+class _Rows:
+    rows: list[Any]
+    items: list[Any]
+
+    def finish(self, write_back: bool) -> None:
+        for position, row in enumerate(self.rows if write_back else ()):
+            if isinstance(row, list):
+                row[:] = self.items[position * len(row) : (position + 1) * len(row)]

@@ -1,0 +1,247 @@
+"""NumPy arrays, in and out.
+
+An argument's memory is used where it lies. That is all, unless the function may write. Then
+arrays that overlap are merged into one object, and memory that must not change is copied.
+"""
+
+from .records import ABSENT, Axis, Call, PlanRecord, ShapeRecord, View
+from .state import (
+    allocate,
+    checked,
+    duplicate,
+    fail,
+    keep,
+    new_array,
+    owned,
+    recall,
+    remember,
+    reserve,
+    succeed,
+)
+from .words import WORD, Word, c, c_int, local, routine
+
+_CONTIGUOUS = 0x1
+_ALIGNED = 0x100
+_WRITEABLE = 0x400
+_MAX_RANK = 64
+
+_WHOLE = 0
+"""The qualifier under which an object's memory is remembered. Its views have odd ones."""
+
+
+@routine
+def read_array(call: Call, shape: ShapeRecord, array: Word, base: Word) -> Word:
+    if array.ob_type != c.NumpyArray or array.descr != shape.cls or not _fits(shape, array):
+        return False
+    view = _new_view(call, keep(call, owned(array)), shape)
+    view.leaves = base
+    view.parameter = call.bottom.child.position - 1 if call.top != call.bottom else 0
+    view.next_view = call.views
+    call.views = view
+    call.view_count += 1
+    for index in range(shape.rank):
+        axis = shape.axes + index * Axis.SIZE
+        if axis.size_at != ABSENT:
+            (base + axis.size_at)[0] = array.dimensions[index]
+        if axis.stride_at != ABSENT:
+            (base + axis.stride_at)[0] = array.strides[index] // shape.width
+    _place(view, new_array(call, shape, (view.high - view.low) // shape.width, view.low), view.low)
+    return True
+
+
+@routine
+def _fits(shape: ShapeRecord, array: Word) -> Word:
+    if c_int(array.nd) != shape.rank or not array.flags & _ALIGNED:
+        return False
+    for index in range(shape.rank):
+        axis = shape.axes + index * Axis.SIZE
+        size = array.dimensions[index]
+        stride = array.strides[index]
+        if axis.fixed_size != ABSENT and axis.fixed_size != size:
+            return False
+        if axis.stride_at == ABSENT and axis.fixed_stride == ABSENT:
+            if not array.flags & _CONTIGUOUS:
+                return False
+        elif size > 1 and not _has_stride(axis, stride, shape.width):
+            return False
+    return True
+
+
+@routine
+def _has_stride(axis: Axis, stride: Word, width: Word) -> Word:
+    return stride == axis.fixed_stride * width if axis.stride_at == ABSENT else not stride % width
+
+
+@routine
+def _new_view(call: Call, array: Word, shape: ShapeRecord) -> Word:
+    view = allocate(call, View.SIZE)
+    view.array = array
+    view.array_shape = shape
+    view.low = array.data
+    view.high = array.data + shape.width
+    for index in range(c_int(array.nd)):
+        if not array.dimensions[index]:
+            view.low = view.high = array.data
+            break
+        reach = (array.dimensions[index] - 1) * array.strides[index]
+        if reach < 0:
+            view.low += reach
+        else:
+            view.high += reach
+    return view
+
+
+@routine
+def _place(view: View, header: Word, low: Word) -> None:
+    """Point a view's leaves at an object, whose first element stands for the address `low`."""
+    shape = view.array_shape
+    view.stand_in = header
+    view.origin = low
+    (view.leaves + shape.at)[0] = header
+    if shape.mutable:
+        (view.leaves + shape.offset_at)[0] = (view.array.data - low) // shape.width
+
+
+@routine
+def _by_address(first: Word, second: Word) -> Word:
+    return (first[0].low > second[0].low) - (first[0].low < second[0].low)
+
+
+@routine
+def prepare_for_writes(call: Call, plan: PlanRecord) -> None:
+    views = reserve(call, call.view_count * WORD)
+    view = call.views
+    for index in range(call.view_count):
+        views[index] = view
+        view = view.next_view
+    c.qsort(views, call.view_count, WORD, _by_address)
+    first = 0
+    while first < call.view_count:
+        high = views[first].high
+        end = first + 1
+        while end < call.view_count and views[end].low < high:
+            high = views[end].high if views[end].high > high else high
+            end += 1
+        _merge(call, plan, views + first * WORD, end - first, high)
+        first = end
+
+
+@routine
+def _merge(call: Call, plan: PlanRecord, views: Word, count: Word, high: Word) -> None:
+    """Prepare views that together cover one stretch of memory."""
+    written = writeable = False
+    for index in range(count):
+        view = views[index]
+        written |= view.array_shape.mutable and plan.written[view.parameter]
+        writeable |= view.array.flags & _WRITEABLE
+    low = memory = views[0].low
+    if written and (plan.keeps_arguments or not writeable):
+        memory = duplicate(call, low, high - low)
+        views[0].guarded = 0 if plan.keeps_arguments else high - low
+        views[0].copy = memory
+    shared = 0
+    for index in range(count):
+        view = views[index]
+        shape = view.array_shape
+        header = view.stand_in
+        header.elements = memory + view.low - low
+        if not shape.mutable:
+            if written:  # A tensor is a value, so it must not see the writes.
+                header.elements = duplicate(call, view.low, view.high - view.low)
+        elif not shared:
+            shared = view
+            header.length = (high - view.low) // shape.width
+        elif shape.cls == shared.array_shape.cls and not (view.low - shared.low) % shape.width:
+            _place(view, shared.stand_in, shared.low)
+
+
+@routine
+def check_read_only(call: Call) -> None:
+    view = call.views
+    while view:
+        if view.guarded and c_int(c.memcmp(view.low, view.copy, view.guarded)):
+            fail(c.ReadOnly)
+        view = view.next_view
+
+
+@routine
+def remember_arrays(call: Call) -> None:
+    """Let results that lie in the arguments' memory be those arrays, or views of them."""
+    view = call.views
+    while view:
+        if view.array_shape.mutable:
+            offset = (view.array.data - view.origin) // view.array_shape.width
+            remember(call, view.stand_in, _WHOLE, view)
+            remember(call, view.stand_in, 2 * offset + 1, view)
+        view = view.next_view
+
+
+@routine
+def build_array(call: Call, shape: ShapeRecord, base: Word) -> Word:
+    sizes = local(2 * _MAX_RANK * WORD)
+    strides = sizes + _MAX_RANK * WORD
+    header = (base + shape.at)[0]
+    count = 1
+    dense = True
+    for step in range(shape.rank):
+        index = shape.rank - 1 - step
+        axis = shape.axes + index * Axis.SIZE
+        sizes[index] = axis.fixed_size if axis.size_at == ABSENT else (base + axis.size_at)[0]
+        stride = count if axis.fixed_stride == ABSENT else axis.fixed_stride
+        stride = stride if axis.stride_at == ABSENT else (base + axis.stride_at)[0]
+        strides[index] = stride * shape.width
+        dense &= stride == count or sizes[index] == 1
+        count *= sizes[index]
+    if not shape.mutable or not count:
+        return _copy_out(shape, header, shape.rank, sizes, count)
+
+    offset = (base + shape.offset_at)[0]
+    same = recall(call, header, 2 * offset + 1)
+    if same and _has_axes(same.array, shape.rank, sizes, strides):
+        return owned(same.array)
+    whole = recall(call, header, _WHOLE)
+    if not whole:
+        if dense and not offset and count == header.length:
+            array = _copy_out(shape, header, shape.rank, sizes, count)
+            remember(call, header, 1, _adopt(call, shape, header, array))
+            return owned(array)
+        length = reserve(call, WORD)
+        length[0] = header.length
+        whole = _adopt(call, shape, header, _copy_out(shape, header, 1, length, header.length))
+    data = whole.origin + offset * shape.width
+    flags = whole.array.flags & _WRITEABLE
+    dtype = owned(shape.cls)
+    array = c.PyArray_NewFromDescr(c.NumpyArray, dtype, shape.rank, sizes, strides, data, flags, 0)
+    remember(call, header, 2 * offset + 1, _new_view(call, keep(call, array), shape))
+    succeed(c.PyArray_SetBaseObject(array, owned(whole.array)))
+    return owned(array)
+
+
+@routine
+def _has_axes(array: Word, rank: Word, sizes: Word, strides: Word) -> Word:
+    if c_int(array.nd) != rank:
+        return False
+    for index in range(rank):
+        if array.dimensions[index] != sizes[index]:
+            return False
+        if sizes[index] > 1 and array.strides[index] != strides[index]:
+            return False
+    return True
+
+
+@routine
+def _copy_out(shape: ShapeRecord, header: Word, rank: Word, sizes: Word, count: Word) -> Word:
+    dtype = owned(shape.cls)
+    array = checked(c.PyArray_NewFromDescr(c.NumpyArray, dtype, rank, sizes, 0, 0, 0, 0))
+    if count:
+        c.memcpy(array.data, header.elements, count * shape.width)
+    return array
+
+
+@routine
+def _adopt(call: Call, shape: ShapeRecord, header: Word, array: Word) -> Word:
+    """Make a new array the home of an object's elements, so that other views share it."""
+    view = _new_view(call, keep(call, array), shape)
+    view.origin = view.low
+    remember(call, header, _WHOLE, view)
+    return view

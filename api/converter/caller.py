@@ -1,0 +1,127 @@
+"""Calls one compiled function through the converter."""
+
+import ctypes
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from ...backend.state import acquire_state, release_state
+from .linking import FAULTED, converter
+from .records import PlanRecord
+from .shapes import Cycle, Mismatch, Parameters, ReadOnly, Shape
+from .table import Table
+
+if TYPE_CHECKING:
+    from ...backend.native import Library
+
+_PATH_ENDS = 8
+
+
+@dataclass(frozen=True)
+class Plan:
+    """How a function's arguments and result are converted."""
+
+    parameters: Parameters
+    result: Shape
+    frame_size: int
+    returns_memory: bool
+
+
+class Misfit(Exception):
+    """Arguments that do not have the plan's types. The message starts with the path."""
+
+    def error(self) -> Exception:
+        from ...diagnostics import UsageError  # It imports xDSL, which a cached call can spare.
+
+        return UsageError(str(self))
+
+
+class Caller:
+    """With `keeps_arguments`, the function's writes are hidden from whoever calls it.
+
+    Nothing is written back after a fault of the kind `retried`, so the call can be made again.
+    """
+
+    def __init__(
+        self,
+        plan: Plan,
+        library: "Library",
+        name: str,
+        keeps_arguments: bool = False,
+        retried: str | None = None,
+    ) -> None:
+        self.plan, self.library, self.name = plan, library, name
+        self._writes_back, self._retried = not keeps_arguments, retried
+        self._table = table = Table([plan.parameters, plan.result])
+        written = [parameter.writes for parameter in plan.parameters.children]
+        words = {
+            "caller": id(self),
+            "entry": library.address(name),
+            "frame_size": plan.frame_size,
+            "parameters": table.address(plan.parameters),
+            "result": table.address(plan.result),
+            "written": table.row(written),
+            "writes": any(written),
+            "keeps_arguments": keeps_arguments,
+            "returns_memory": plan.returns_memory,
+        }
+        self._record = table.row(words[name] for name in PlanRecord.FIELDS)
+        self._call_function = converter().call_function
+
+    def call(self, arguments: tuple[Any, ...]) -> Any:
+        notes, state = {}, acquire_state()
+        kept = [notes, state]
+        try:
+            result = self._call_function(self._record, arguments, state.address, kept)
+            if notes:
+                abandoned = result is FAULTED and self.abandons(kept)
+                for note in notes.values():
+                    note.finish(self._writes_back and not abandoned)
+            if result is FAULTED:
+                raise self._fault(kept)
+            return result
+        except (Mismatch, Cycle, ReadOnly) as problem:
+            raise _explain(problem, kept) from None
+        finally:
+            release_state(state)
+
+    def abandons(self, kept: list[Any]) -> bool:
+        """Whether the call that just failed must leave no trace."""
+        return getattr(self._fault(kept), "kind", "") == self._retried
+
+    def live_allocations(self, arguments: tuple[Any, ...]) -> int:
+        """Call the function, release its results and count the objects that remain."""
+        frame, _kept = hold(self.plan.parameters, arguments, self.plan.frame_size)
+        state = acquire_state()
+        try:
+            if self.library.function(self.name)(state.address, ctypes.addressof(frame)):
+                raise self.library.error(state)
+            return self.library.live_allocations(self.name, state, ctypes.addressof(frame))
+        finally:
+            release_state(state)
+
+    def _fault(self, kept: list[Any]) -> BaseException:
+        if not isinstance(kept[1], BaseException):
+            kept[1] = self.library.error(kept[1])
+        return kept[1]
+
+
+def hold(shape: Shape, value: object, size: int) -> tuple[ctypes.Array[ctypes.c_char], object]:
+    """A row of `size` bytes with the leaves of `value`, and the owner of what they point to."""
+    row, table = ctypes.create_string_buffer(max(size, 32)), Table([shape])
+    kept: list[Any] = [{}, table, value]
+    converter().hold_value(table.address(shape), value, ctypes.addressof(row), kept)
+    return row, kept
+
+
+def _explain(problem: Exception, kept: list[Any]) -> Exception:
+    if isinstance(problem, ReadOnly):
+        return ValueError("assignment destination is read-only")
+    trail = kept[-1]
+    steps = [shape.step(at) for shape, at in zip(trail[-2::-2], trail[::-2], strict=True)]
+    steps = [step for step in steps if step]
+    if (extra := len(steps) - 2 * _PATH_ENDS) > 1:
+        steps[_PATH_ENDS:-_PATH_ENDS] = [f"...({extra} more)..."]
+    path = "".join(steps)
+    if isinstance(problem, Cycle):
+        return ValueError(f"{path}: the argument contains itself")
+    return Misfit(f"{path}: {problem}" if path else str(problem))

@@ -1,0 +1,111 @@
+"""The converter's entry points: a whole call, and reading one value to keep."""
+
+from .arrays import check_read_only, prepare_for_writes, remember_arrays
+from .building import build, refill
+from .reading import read
+from .records import Call, PlanRecord, ShapeRecord
+from .state import allocate, begin, duplicate, forget_all, keep, owned, remember, unwind
+from .words import WORD, Failure, Word, c, c_int, local, routine
+
+
+@routine
+def call_function(plan: PlanRecord, arguments: Word, state: Word, kept: Word) -> Word:
+    """The function's result, or `FAULTED` if `state` holds an error."""
+    call = local(Call.SIZE)
+    begin(call, kept)
+    frame = allocate(call, plan.frame_size)
+    _read(call, plan.parameters, arguments, frame)
+    writes_back = plan.writes and not plan.keeps_arguments
+    if plan.writes:
+        prepare_for_writes(call, plan)
+    if writes_back:
+        _take_snapshots(call)
+
+    thread = c.PyEval_SaveThread()
+    faulted = c_int(plan.entry(state, frame))
+    c.PyEval_RestoreThread(thread)
+
+    if faulted and writes_back:
+        writes_back = not _abandons(call, plan)
+    forget_all(call)
+    # Each collection would walk all that is built so far, and nothing here is garbage.
+    collecting = c_int(c.PyGC_Disable())
+    try:
+        if writes_back or (plan.returns_memory and not plan.writes):
+            _remember_arguments(call)
+        if writes_back:
+            _write_back(call)
+        result = owned(c.FAULTED) if faulted else build(call, plan.result, frame)
+    except Failure:
+        unwind(call)
+        result = 0
+    if collecting:
+        c.PyGC_Enable()
+    return result
+
+
+@routine
+def hold_value(shape: ShapeRecord, value: Word, base: Word, kept: Word) -> Word:
+    """Write a value's leaves, which stay valid for as long as `kept` lives."""
+    call = local(Call.SIZE)
+    begin(call, kept)
+    _read(call, shape, value, base)
+    return owned(c.NONE)
+
+
+@routine
+def _read(call: Call, shape: ShapeRecord, value: Word, base: Word) -> None:
+    """On failure, the last item kept lists each shape and position on the way out of the fault."""
+    try:
+        read(call, shape, value, base)
+    except Failure:
+        trail = keep(call, c.PyList_New(0))
+        frame = call.top
+        while frame != call.bottom:
+            position = c.PyLong_FromLongLong(frame.position - 1)
+            c.PyList_Append(trail, frame.shape.source)
+            c.PyList_Append(trail, position)
+            c.Py_DecRef(position)
+            frame = frame.parent
+        unwind(call)
+        raise
+
+
+@routine
+def _abandons(call: Call, plan: PlanRecord) -> Word:
+    arguments = local(2 * WORD)
+    arguments[0] = plan.caller
+    arguments[1] = call.kept
+    answer = keep(call, c.PyObject_VectorcallMethod(c.ABANDONS, arguments, 2, 0))
+    return c_int(c.PyObject_IsTrue(answer))
+
+
+@routine
+def _take_snapshots(call: Call) -> None:
+    watch = call.watches
+    while watch:
+        watch.snapshot = duplicate(call, watch.start, watch.extent)
+        watch = watch.next_watch
+
+
+@routine
+def _remember_arguments(call: Call) -> None:
+    remember_arrays(call)
+    watch = call.watches
+    while watch:
+        if watch.watched:
+            remember(call, watch.home, watch.watched_shape.children[0], watch.watched)
+        watch = watch.next_watch
+
+
+@routine
+def _write_back(call: Call) -> None:
+    watch = call.watches
+    while watch:
+        if watch.changed or c_int(c.memcmp(watch.start, watch.snapshot, watch.extent)):
+            if watch.watched:
+                refill(call, watch.watched_shape, watch.home, watch.watched)
+            else:
+                watch.next_watch.changed = True
+        watch = watch.next_watch
+    check_read_only(call)

@@ -1,0 +1,78 @@
+"""Compiles the converter, or finds it in the cache, and links it to this process."""
+
+import ctypes
+import sysconfig
+from collections.abc import Callable
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...backend import jit
+from ...backend.target import object_code
+from ..cache import cached
+from .shapes import ALREADY_WRITTEN, Cycle, ReadOnly
+
+FAULTED = object()
+"""What `call_function` gives when the function ends with an error."""
+
+_OBJECTS: dict[str, object] = {
+    "ALREADY_WRITTEN": ALREADY_WRITTEN,
+    "FAULTED": FAULTED,
+    "NONE": None,
+    "NO_ARGUMENTS": (),
+    "RESOLVE": "resolve",
+    "RESTORE": "restore",
+    "ABANDONS": "abandons",
+    "Cycle": Cycle,
+    "ReadOnly": ReadOnly,
+    "NumpyArray": np.ndarray,
+    "NumpyFloat64": np.float64,
+}
+_NUMPY_FUNCTIONS = {"PyArray_NewFromDescr": 94, "PyArray_SetBaseObject": 282}
+"""Positions in NumPy's table of C functions."""
+_TP_NEW = 65
+
+_Address, _Object = ctypes.c_void_p, ctypes.py_object
+_EntryPoint = ctypes.PYFUNCTYPE(_Object, _Address, _Object, _Address, _Object)
+
+
+class Converter(NamedTuple):
+    """The routines of `calling.py`."""
+
+    call_function: Callable[[int, tuple[Any, ...], int, list[Any]], Any]
+    hold_value: Callable[[int, Any, int, list[Any]], None]
+    code: object
+
+
+@cache
+def converter() -> Converter:
+    if sysconfig.get_config_var("Py_GIL_DISABLED"):
+        raise RuntimeError("Tanoak does not support free-threaded builds of Python")
+    code, imports = cached(("converter",), _compile)
+    names = Converter._fields[:2]
+    loaded = jit.load(code, names, {name: _address_of(name) for name in imports})
+    call_function, hold_value = (_EntryPoint(loaded[name]) for name in names)
+    return Converter(call_function, hold_value, loaded)
+
+
+def _compile() -> tuple[bytes, list[str]]:
+    from .assembling import assemble
+    from .calling import call_function, hold_value
+
+    text, imports = assemble([call_function, hold_value])
+    return object_code(text, level=1), imports
+
+
+def _address_of(name: str) -> int:
+    if name in _OBJECTS:
+        return id(_OBJECTS[name])
+    if name == "object_new":
+        get_slot = ctypes.PYFUNCTYPE(_Address, _Object, ctypes.c_int)
+        return get_slot(("PyType_GetSlot", ctypes.pythonapi))(object, _TP_NEW)
+    if name in _NUMPY_FUNCTIONS:
+        unwrap = ctypes.PYFUNCTYPE(ctypes.POINTER(_Address), _Object, _Address)
+        capsule = getattr(np, "_core").multiarray._ARRAY_API  # noqa: B009
+        table = unwrap(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, None)
+        return table[_NUMPY_FUNCTIONS[name]]
+    return ctypes.addressof(ctypes.c_char.in_dll(ctypes.pythonapi, name))

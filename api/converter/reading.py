@@ -1,0 +1,298 @@
+"""From Python objects to leaves.
+
+The walk keeps its own stack. An object that may be met twice is remembered, so sharing and
+aliasing are kept; one with a single reference to it is not, which makes plain trees cheap. An
+object's count is 1 while its parts are read, and meeting it again then is a cycle.
+
+Only the common case of each form is handled here. Any other value goes to the shape's `coerce`,
+in Python, which gives a value that fits or raises.
+"""
+
+from .arrays import read_array
+from .records import ABSENT, Access, Call, Form, Frame, ShapeRecord, Watch
+from .state import (
+    SLOTS,
+    TAG,
+    allocate,
+    ask,
+    checked,
+    contents,
+    fail,
+    keep,
+    new_array,
+    owned,
+    pop,
+    push,
+    recall,
+    remember,
+    reserve,
+)
+from .words import (
+    WORD,
+    Failure,
+    Word,
+    c,
+    c_int,
+    double_of,
+    load_i32,
+    local,
+    routine,
+    store_f32,
+    store_f80,
+    store_i8,
+    store_i16,
+    store_i32,
+)
+
+_EQUAL = 2
+_UNSHARED = 2
+"""The references to a part that only its parent holds, while it is read."""
+
+
+@routine
+def read(call: Call, shape: ShapeRecord, value: Word, base: Word) -> None:
+    """Write the leaves of `value`. On failure the stack shows the path to the fault."""
+    _enter(call, shape, value, base, True)
+    while call.top != call.bottom:
+        frame = call.top
+        if frame.position < frame.limit:
+            _step(call, frame)
+        else:
+            if frame.header:
+                store_i32(frame.header, 0)
+            c.Py_DecRef(pop(call))
+
+
+@routine
+def _step(call: Call, frame: Frame) -> None:
+    shape = frame.shape
+    index = frame.position
+    frame.position = index + 1
+    if shape.form == Form.BOX:
+        _enter(call, shape.children[0], frame.subject, frame.base, False)
+        return
+    c.Py_DecRef(frame.held)
+    if shape.access == Access.ATTRIBUTE:
+        frame.held = c.PyObject_GetAttr(frame.subject, shape.names[index])
+    elif shape.access == Access.KEY:
+        frame.held = c.PyObject_GetItem(frame.subject, shape.names[index])
+    else:
+        frame.held = c.PySequence_GetItem(frame.subject, index)
+    part = checked(frame.held)
+    shared = frame.shared or part.ob_refcnt > _UNSHARED
+    if shape.form == Form.RECORD:
+        _enter(call, shape.children[index], part, frame.base, shared)
+    else:
+        _enter(call, shape.children[0], part, frame.base + index * shape.width, shared)
+
+
+@routine
+def _enter(call: Call, shape: ShapeRecord, value: Word, base: Word, shared: Word) -> None:
+    """Read a value with no parts, or push a frame for one that has them."""
+    while True:
+        tag = _tag_of(shape, value) if shape.form == Form.UNION else 0
+        if not tag:
+            if _accept(call, shape, value, base, shared):
+                return
+            answer = ask(call, c.RESOLVE, shape, value, base)
+            if answer == c.ALREADY_WRITTEN:
+                return
+            if shape.form == Form.UNION:
+                tag = answer
+            else:
+                value = answer
+                shared = True
+        if tag:
+            tag = c.PyLong_AsLongLong(tag)
+            if not shape.boxed and shape.at != ABSENT:
+                (base + shape.at)[0] = tag
+        if shape.form == Form.UNION or shape.form == Form.ADAPTER:
+            shape = shape.children[tag]
+
+
+@routine
+def _accept(call: Call, shape: ShapeRecord, value: Word, base: Word, shared: Word) -> Word:
+    form = shape.form
+    if form == Form.FLOAT:
+        return _read_float(shape, value, base + shape.at)
+    if form == Form.ARRAY:
+        return read_array(call, shape, value, base)
+    if form == Form.CONSTANT:
+        return value == shape.cls or not shape.exact
+    if form == Form.UNION or form == Form.ADAPTER or not _has_class(shape, value):
+        return False
+    if form == Form.RECORD:
+        return _read_record(call, shape, value, base, shared)
+    if form == Form.BOX:
+        return _read_box(call, shape, value, base, shared)
+    if form == Form.SEQUENCE:
+        return _read_sequence(call, shape, value, base, shared)
+    if form == Form.STRING:
+        return _read_string(call, shape, value, base)
+    return _read_integer(shape, value, base + shape.at)
+
+
+@routine
+def _has_class(shape: ShapeRecord, value: Word) -> Word:
+    if value.ob_type == shape.cls or not shape.cls:
+        return True
+    return c.PyType_GetFlags(value.ob_type) & shape.subclasses
+
+
+@routine
+def _read_float(shape: ShapeRecord, value: Word, place: Word) -> Word:
+    if value.ob_type == c.PyFloat_Type or value.ob_type == c.NumpyFloat64:
+        bits = value.ob_fval
+    elif value.ob_type == c.PyLong_Type:
+        bits = double_of(c.PyLong_AsLongLongAndOverflow(value, place))
+        if load_i32(place):  # The leaf stood in for the overflow flag.
+            return False
+    else:
+        return False
+    if shape.width == WORD:
+        place[0] = bits
+    elif shape.width < WORD:
+        store_f32(place, bits)
+    else:
+        store_f80(place, bits)
+    return True
+
+
+@routine
+def _read_integer(shape: ShapeRecord, value: Word, place: Word) -> Word:
+    overflow = local(WORD)
+    number = c.PyLong_AsLongLongAndOverflow(value, overflow)
+    if load_i32(overflow) or number < shape.smallest or number > shape.largest:
+        return False
+    if shape.width == WORD:
+        place[0] = number
+    elif shape.width == 4:
+        store_i32(place, number)
+    elif shape.width == 2:
+        store_i16(place, number)
+    else:
+        store_i8(place, number)
+    return True
+
+
+@routine
+def _read_string(call: Call, shape: ShapeRecord, value: Word, base: Word) -> Word:
+    length = c.PyUnicode_GetLength(value)
+    points = checked(c.PyUnicode_AsUCS4(value, reserve(call, 4 * length), length, 0))
+    (base + shape.at)[0] = new_array(call, shape, length, points)
+    (base + shape.axes.size_at)[0] = length
+    return True
+
+
+@routine
+def _read_record(call: Call, shape: ShapeRecord, value: Word, base: Word, shared: Word) -> Word:
+    if shape.access != Access.ATTRIBUTE and c.PyObject_Size(value) != shape.arity:
+        return False
+    if shape.access == Access.KEY and not _has_keys(shape, value):
+        return False
+    frame = push(call, shape, base, shape.arity)
+    frame.subject = value
+    frame.shared = shared
+    return True
+
+
+@routine
+def _tag_of(shape: ShapeRecord, value: Word) -> Word:
+    """A Python int, or 0. A class whose tag is None has a tag for each of its values."""
+    if shape.access == Access.KEY:
+        return c.PyDict_GetItem(shape.cls, _only_key(value))
+    tag = c.PyDict_GetItem(shape.cls, value.ob_type)
+    return c.PyDict_GetItem(shape.cls, value) if tag == c.NONE else tag
+
+
+@routine
+def _has_keys(shape: ShapeRecord, value: Word) -> Word:
+    cursor = local(2 * WORD)
+    cursor[0] = 0
+    for index in range(shape.arity):
+        if shape.exact:
+            c.PyDict_Next(value, cursor, cursor + WORD, 0)
+            if c_int(c.PyObject_RichCompareBool(cursor[1], shape.names[index], _EQUAL)) != 1:
+                return False
+        elif not c.PyDict_GetItem(value, shape.names[index]):
+            return False
+    return True
+
+
+@routine
+def _only_key(value: Word) -> Word:
+    cursor = local(2 * WORD)
+    cursor[0] = 0
+    if not c_int(c.PyDict_Next(value, cursor, cursor + WORD, 0)) or c.PyDict_Size(value) != 1:
+        return c.NONE
+    return cursor[1]
+
+
+@routine
+def _met_before(call: Call, shape: ShapeRecord, value: Word) -> Word:
+    header = recall(call, value, shape.children[0])
+    if header and load_i32(header):
+        fail(c.Cycle)
+    return header
+
+
+@routine
+def _open(call: Call, frame: Frame, value: Word, header: Word, shared: Word) -> None:
+    frame.subject = value
+    if shared:
+        remember(call, value, frame.shape.children[0], header)
+        store_i32(header, 1)
+        frame.header = header
+
+
+@routine
+def _read_box(call: Call, shape: ShapeRecord, value: Word, base: Word, shared: Word) -> Word:
+    box = _met_before(call, shape, value) if shared else 0
+    if not box:
+        if shape.boxed:
+            box = new_array(call, shape, 1, allocate(call, shape.width))
+        else:
+            box = allocate(call, SLOTS + shape.width)
+            box.described_by = shape.descriptor
+            store_i32(box + TAG, shape.tag)
+        _open(call, push(call, shape, contents(shape, box), 1), value, box, shared)
+        if shape.mutable:
+            _watch(call, box, shape.width)
+    (base + shape.at)[0] = box
+    return True
+
+
+@routine
+def _read_sequence(call: Call, shape: ShapeRecord, value: Word, base: Word, shared: Word) -> Word:
+    length = c.PyObject_Size(value)
+    if length < 0:
+        raise Failure
+    if shape.axes.fixed_size != ABSENT and shape.axes.fixed_size != length:
+        return False
+    header = _met_before(call, shape, value) if shared else 0
+    if not header:
+        header = new_array(call, shape, length, allocate(call, length * shape.width))
+        _open(call, push(call, shape, header.elements, length), value, header, shared)
+        if shape.mutable:
+            _watch(call, header, length * shape.width)
+    (base + shape.at)[0] = header
+    if shape.axes.size_at != ABSENT:
+        (base + shape.axes.size_at)[0] = length
+    if shape.capacity_at != ABSENT:
+        (base + shape.capacity_at)[0] = length
+    return True
+
+
+@routine
+def _watch(call: Call, header: Word, extent: Word) -> None:
+    """Watch the memory of the top frame. A buffer belongs to the box that was watched last."""
+    frame = call.top
+    watch = allocate(call, Watch.SIZE)
+    watch.start = frame.base
+    watch.extent = extent
+    watch.next_watch = call.watches
+    call.watches = watch
+    if frame.shape.capacity_at == ABSENT:
+        watch.watched = keep(call, owned(frame.subject))
+        watch.watched_shape = frame.shape
+        watch.home = header

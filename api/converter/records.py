@@ -1,0 +1,198 @@
+"""The records that the converter works on: its own, and the parts of others' that it reads."""
+
+from enum import IntEnum
+
+from .words import Record, Word
+
+ABSENT = -1
+"""In place of an offset, size or stride that a shape does not have."""
+
+
+class Form(IntEnum):
+    """The kinds of shape. `shapes.py` describes each."""
+
+    FLOAT = 0
+    INTEGER = 1
+    BOOLEAN = 2
+    STRING = 3
+    CONSTANT = 4
+    RECORD = 5
+    UNION = 6
+    BOX = 7
+    SEQUENCE = 8
+    ARRAY = 9
+    ADAPTER = 10
+
+
+class Access(IntEnum):
+    """How the parts of a Python object are reached."""
+
+    ATTRIBUTE = 0
+    KEY = 1
+    LIST = 2
+    TUPLE = 3
+
+
+class ShapeRecord(Record):
+    """One entry of the table that drives the converter. Offsets count from a frame's `base`."""
+
+    form: Word
+    source: Word
+    """The `Shape` that this was made from."""
+    at: Word
+    """The offset of the number, tag or pointer."""
+    width: Word
+    """The bytes of the number, of the box's contents or of one element."""
+    cls: Word
+    """The value's class; an array's dtype; a constant itself; a union's dict of tags."""
+    subclasses: Word
+    """Type flags, any of which also makes a class acceptable."""
+    exact: Word
+    access: Word
+    arity: Word
+    children: Word
+    names: Word
+    mutable: Word
+    shareable: Word
+    boxed: Word
+    """For a union, whether the tag is in the object. For a box, whether it is an array of one."""
+    tag: Word
+    descriptor: Word
+    smallest: Word
+    largest: Word
+    offset_at: Word
+    capacity_at: Word
+    rank: Word
+    axes: Word
+
+
+class Axis(Record):
+    """One dimension of an array or sequence. Each size and stride is a leaf or is fixed."""
+
+    size_at: Word
+    fixed_size: Word
+    stride_at: Word
+    fixed_stride: Word
+
+
+class PlanRecord(Record):
+    """How to call one function."""
+
+    caller: Word
+    entry: Word
+    frame_size: Word
+    parameters: Word
+    result: Word
+    written: Word
+    """For each parameter, whether the function may write memory that it leads to."""
+    writes: Word
+    keeps_arguments: Word
+    """Whether the caller must not see those writes."""
+    returns_memory: Word
+
+
+class Call(Record):
+    """All the state of one conversion."""
+
+    kept: Word
+    """A list that owns every object and every byte that the call needs. First come its notes."""
+    free: Word
+    end: Word
+    chunk_size: Word
+    top: Word
+    bottom: Word
+    """A frame below the first. The stack is empty when it is the top."""
+    memo: Word
+    memo_mask: Word
+    memo_count: Word
+    views: Word
+    view_count: Word
+    watches: Word
+
+
+class Frame(Record):
+    """A value whose parts are being converted. Frames are linked, and used again."""
+
+    shape: Word
+    subject: Word
+    """The Python object that is being read."""
+    held: Word
+    """An owned reference: to the part being read, or to the object being built."""
+    base: Word
+    position: Word
+    limit: Word
+    shared: Word
+    """Whether the value may be met again, other than through a remembered ancestor."""
+    header: Word
+    parent: Word
+    child: Word
+
+
+class Entry(Record):
+    """A slot of the memo."""
+
+    key: Word
+    qualifier: Word
+    remembered: Word
+
+
+class View(Record):
+    """A NumPy array, and the object that stands for its memory."""
+
+    low: Word
+    high: Word
+    array: Word
+    array_shape: Word
+    leaves: Word
+    stand_in: Word
+    origin: Word
+    """The address in NumPy's memory of that object's first element."""
+    parameter: Word
+    copy: Word
+    guarded: Word
+    """The bytes of read-only memory, from `low`, of which the function was given a copy."""
+    next_view: Word
+
+
+class Watch(Record):
+    """Memory of a mutable Python object, to be written back if it changes."""
+
+    start: Word
+    extent: Word
+    snapshot: Word
+    watched: Word
+    """The Python object; 0 for a list's buffer, whose box is in the next watch."""
+    watched_shape: Word
+    home: Word
+    changed: Word
+    next_watch: Word
+
+
+class NativeObject(Record):
+    """See `docs/runtime.md`. A record's slots begin at `length`."""
+
+    count_and_tag: Word
+    described_by: Word
+    length: Word
+    elements: Word
+
+
+class PythonObject(Record):
+    ob_refcnt: Word
+    ob_type: Word
+    ob_fval: Word
+    """Only in a float."""
+
+
+class NumpyArray(Record):
+    """`PyArrayObject_fields`, which is part of NumPy's ABI."""
+
+    ob_refcnt: Word
+    ob_type: Word
+    data: Word
+    nd: Word
+    dimensions: Word
+    strides: Word
+    base_object: Word
+    descr: Word
+    flags: Word

@@ -1,0 +1,352 @@
+"""Shapes: each ties one kind of Python value to the places of its leaves.
+
+A shape's offsets count from the start of the frame, record or element that holds it. The
+converter reads the fields; it calls `resolve` for a value that it does not accept as it stands.
+"""
+
+import ctypes
+import reprlib
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass, field
+from numbers import Integral, Real
+from typing import Any, ClassVar, NamedTuple, Protocol
+
+import numpy as np
+
+from .records import ABSENT, Access, Form
+
+ALREADY_WRITTEN = object()
+"""What `resolve` gives once it has written the leaves itself."""
+
+
+class Mismatch(Exception):
+    """A value that does not have its shape. Whoever catches it knows the path."""
+
+
+class Cycle(Exception):
+    """A value that contains itself."""
+
+
+class ReadOnly(Exception):
+    """A write to a read-only array."""
+
+
+class Note(Protocol):
+    """Work that is left for the end of a call."""
+
+    def finish(self, write_back: bool) -> None: ...
+
+
+Notes = dict[Hashable, Note]
+
+
+class Extent(NamedTuple):
+    """An `Axis` record. With no stride at all, the array is row-major."""
+
+    size_at: int = ABSENT
+    fixed_size: int = ABSENT
+    stride_at: int = ABSENT
+    fixed_stride: int = ABSENT
+
+
+class Packed:
+    """A value that is converted once for each function that takes it. See `tanoak.pack`."""
+
+    def __init__(self, value: object) -> None:
+        self.__tanoak_packed__ = value
+        self.leaves: dict[Shape, tuple[list[tuple[int, bytes]], object]] = {}
+
+    def __repr__(self) -> str:
+        return f"pack({reprlib.repr(self.__tanoak_packed__)})"
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return Packed, (self.__tanoak_packed__,)
+
+
+def unpacked(value: Any) -> Any:
+    return value.__tanoak_packed__ if type(value) is Packed else value
+
+
+def describe(value: object) -> str:
+    if isinstance(value, np.ndarray):
+        return f"a {value.dtype} array of shape {value.shape}"
+    if isinstance(value, int | float | str | None):
+        return reprlib.repr(value)
+    if isinstance(value, dict):
+        return f"a dict with keys {reprlib.repr(list(value))}"
+    size = f" of {len(value)}" if type(value) in (list, tuple) else ""
+    return f"a {type(value).__name__}{size}"
+
+
+@dataclass(eq=False, repr=False)
+class Shape:
+    """The fields are those of `ShapeRecord`."""
+
+    form: ClassVar[Form]
+
+    expected: str
+    """What a value must be, for messages."""
+    at: int = ABSENT
+    width: int = 0
+    cls: Any = None
+    subclasses: int = 0
+    exact: bool = False
+    access: Access = Access.ATTRIBUTE
+    children: list["Shape"] = field(default_factory=list)
+    names: tuple[Any, ...] = ()
+    mutable: bool = False
+    shareable: bool = False
+    boxed: bool = False
+    tag: int = 0
+    descriptor: tuple[int, ...] = ()
+    smallest: int = 0
+    largest: int = 0
+    offset_at: int = ABSENT
+    capacity_at: int = ABSENT
+    axes: tuple[Extent, ...] = ()
+    spans: tuple[tuple[int, int], ...] = ()
+    """The offset and size of each leaf, if a packed value may stand here."""
+    writes: bool = False
+    """Whether the function may write memory that such a value leads to."""
+
+    def resolve(self, value: Any, notes: Notes, base: int) -> object:
+        if type(value) is not Packed:
+            return self.coerce(value, notes)
+        if self.writes:
+            value.leaves.clear()
+        if self.writes or not self.spans:
+            return self.unwrap(value.__tanoak_packed__, notes)
+        leaves, _ = value.leaves.get(self) or value.leaves.setdefault(self, self._hold(value))
+        for offset, data in leaves:
+            ctypes.memmove(base + offset, data, len(data))
+        return ALREADY_WRITTEN
+
+    def coerce(self, value: Any, notes: Notes) -> object:
+        """A value that the converter accepts in place of one that it did not."""
+        raise self.mismatch(value)
+
+    def unwrap(self, value: Any, notes: Notes) -> object:
+        """As `coerce`, for a value that the converter has not yet seen."""
+        return value
+
+    def admits(self, value: Any) -> bool:
+        """Whether a union that has this variant should try it for `value`."""
+        return type(value) is self.cls
+
+    def step(self, position: int) -> str:
+        """What a part adds to a path."""
+        return ""
+
+    def mismatch(self, value: object) -> Mismatch:
+        return Mismatch(f"expected {self.expected}, found {describe(value)}")
+
+    def _hold(self, packed: Packed) -> tuple[list[tuple[int, bytes]], object]:
+        from .caller import hold  # It imports this module.
+
+        row, kept = hold(self, packed.__tanoak_packed__, max(map(sum, self.spans)))
+        return [(start, row[start:end]) for start, end in _joined(self.spans)], kept
+
+
+def _joined(spans: tuple[tuple[int, int], ...]) -> Iterator[tuple[int, int]]:
+    """The start and end of each run of adjacent leaves."""
+    starts = {offset for offset, _ in spans}
+    ends = {offset + size for offset, size in spans}
+    return zip(sorted(starts - ends), sorted(ends - starts), strict=True)
+
+
+class Float(Shape):
+    form = Form.FLOAT
+
+    def admits(self, value: Any) -> bool:
+        return isinstance(value, Real | np.bool_)
+
+    def coerce(self, value: Any, notes: Notes) -> object:
+        if not self.admits(value):
+            raise self.mismatch(value)
+        return float(value)
+
+
+class Integer(Shape):
+    form = Form.INTEGER
+
+    def admits(self, value: Any) -> bool:
+        return isinstance(value, Integral | np.bool_)
+
+    def coerce(self, value: Any, notes: Notes) -> object:
+        if not self.admits(value):
+            raise self.mismatch(value)
+        if not self.smallest <= int(value) <= self.largest:
+            raise OverflowError(f"{describe(value)} does not fit in {self.expected}")
+        return int(value)
+
+
+class Boolean(Shape):
+    form = Form.BOOLEAN
+
+    def admits(self, value: Any) -> bool:
+        return isinstance(value, bool | np.bool_)
+
+    def coerce(self, value: Any, notes: Notes) -> object:
+        if not self.admits(value):
+            raise self.mismatch(value)
+        return bool(value)
+
+
+class String(Shape):
+    form = Form.STRING
+
+    def admits(self, value: Any) -> bool:
+        return type(value) in (str, np.str_)
+
+    def coerce(self, value: Any, notes: Notes) -> object:
+        if not self.admits(value):
+            raise self.mismatch(value)
+        return str(value)
+
+
+class Constant(Shape):
+    """The one object `cls`, with no leaves. Unless `exact`, any value is accepted and ignored."""
+
+    form = Form.CONSTANT
+
+    def admits(self, value: Any) -> bool:
+        return value is self.cls
+
+
+class Record(Shape):
+    """A fixed number of parts, whose leaves lie among its own. `exact` keys must be in order."""
+
+    form = Form.RECORD
+
+    def admits(self, value: Any) -> bool:
+        same_keys = self.access != Access.KEY or (type(value) is dict and (*value,) == self.names)
+        return same_keys and type(value) is self.cls
+
+    def step(self, position: int) -> str:
+        name = self.names[position] if self.names else position
+        return f".{name}" if isinstance(name, str) and name.isidentifier() else f"[{name!r}]"
+
+
+class Parameters(Record):
+    """The tuple of a call's arguments."""
+
+    def step(self, position: int) -> str:
+        return self.names[position]
+
+
+class Union(Shape):
+    """One child per tag. `cls` maps a value's class, or a dict's only key, to its tag."""
+
+    form = Form.UNION
+
+    def coerce(self, value: Any, notes: Notes) -> object:
+        """The tag."""
+        value = unpacked(value)
+        for tag, variant in enumerate(self.children):
+            if variant.admits(value):
+                return tag
+        raise self.mismatch(value)
+
+    unwrap = coerce
+
+    def admits(self, value: Any) -> bool:
+        return any(variant.admits(value) for variant in self.children)
+
+
+class Box(Shape):
+    """A pointer to an object that holds the child's leaves. A `mutable` one has an identity."""
+
+    form = Form.BOX
+
+    def admits(self, value: Any) -> bool:
+        return self.children[0].admits(value)
+
+
+class Sequence(Shape):
+    """A list or tuple of any length. With `capacity_at` it is the buffer of a list in a box."""
+
+    form = Form.SEQUENCE
+
+    def step(self, position: int) -> str:
+        return f"[{position}]"
+
+
+class Adapter(Shape):
+    """A value that Python code turns into its child's, with `coerce`, and back, with `restore`."""
+
+    form = Form.ADAPTER
+
+    def unwrap(self, value: Any, notes: Notes) -> object:
+        return self.coerce(value, notes)
+
+    def restore(self, value: Any, notes: Notes) -> object:
+        raise NotImplementedError
+
+
+class Array(Shape):
+    """A NumPy array of dtype `cls`. It is a memref if `mutable`; `exact` forbids conversion."""
+
+    form = Form.ARRAY
+
+    def admits(self, value: Any) -> bool:
+        if type(value) not in (np.ndarray, np.memmap):
+            return False
+        return value.dtype.newbyteorder("=") == self.cls and value.ndim == len(self.axes)
+
+    def coerce(self, value: Any, notes: Notes) -> object:
+        if self.exact and not (self.admits(value) and self._has_strides(value)):
+            raise self.mismatch(value)
+        array = self._numbers(value)
+        if array.dtype == self.cls and array.flags.aligned and self._has_strides(array):
+            return array.view(self.cls)
+        key = array.__array_interface__["data"][0], array.shape, array.strides, array.dtype
+        if key not in notes:
+            copy = array.astype(self.cls, order="C").view(self.cls)
+            copy.flags.writeable = array.flags.writeable
+            notes[key] = _Copy(array, copy, self.mutable and self.writes)
+        note = notes[key]
+        assert isinstance(note, _Copy)
+        if not self._has_strides(note.copy):
+            raise self.mismatch(value)
+        return note.copy
+
+    def _numbers(self, value: Any) -> np.ndarray:
+        try:
+            array = np.asarray(value)
+        except ValueError:
+            raise Mismatch(f"expected {self.expected}, found rows of unequal length") from None
+        if array.size == 0 and array.ndim < len(self.axes):
+            rest = [max(axis.fixed_size, 0) for axis in self.axes[array.ndim :]]
+            array = array.reshape(*array.shape, *rest)
+        sizes = (a.fixed_size in (ABSENT, n) for a, n in zip(self.axes, array.shape, strict=False))
+        casting = "equiv" if self.mutable and isinstance(value, np.ndarray) else "same_kind"
+        castable = array.size == 0 or np.can_cast(array.dtype, self.cls, casting)
+        if not (castable and array.ndim == len(self.axes) and all(sizes)):
+            raise self.mismatch(array if array.ndim and array.dtype != object else value)
+        narrowed = self.cls.kind in "iu" and array.dtype != self.cls
+        if narrowed and not np.array_equal(array, array.astype(self.cls)):
+            raise OverflowError(f"an element does not fit in {self.expected}")
+        return array
+
+    def _has_strides(self, array: np.ndarray) -> bool:
+        if all(axis.stride_at == axis.fixed_stride == ABSENT for axis in self.axes):
+            return array.flags.c_contiguous
+        return all(
+            size <= 1
+            or (axis.stride_at != ABSENT and stride % array.itemsize == 0)
+            or stride == axis.fixed_stride * array.itemsize
+            for axis, size, stride in zip(self.axes, array.shape, array.strides, strict=True)
+        )
+
+
+class _Copy:
+    """Stands in for an array that compiled code cannot use where it lies."""
+
+    def __init__(self, original: np.ndarray, copy: np.ndarray, written: bool) -> None:
+        self.original, self.copy = original, copy
+        self.before = copy.copy() if written else None
+
+    def finish(self, write_back: bool) -> None:
+        if write_back and self.before is not None and self.original.flags.writeable:
+            changed = self.copy != self.before
+            np.copyto(self.original, self.copy, casting="unsafe", where=changed)

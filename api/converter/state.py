@@ -1,0 +1,185 @@
+"""A conversion's memory, stack and memo, and its few dealings with CPython."""
+
+from .records import Call, Entry, Frame, NativeObject, ShapeRecord
+from .words import WORD, Failure, Word, c, c_int, local, routine
+
+SLOTS = 16
+"""The offset of a record's slots."""
+TAG = 4
+
+_FIRST_CHUNK = 1024
+_LARGEST_CHUNK = 1 << 20
+_FIRST_MEMO = 16
+_GOLDEN = 0x9E3779B97F4A7C15 - (1 << 64)
+
+
+@routine
+def checked(result: Word) -> Word:
+    if not result:
+        raise Failure
+    return result
+
+
+@routine
+def succeed(status: Word) -> None:
+    if c_int(status) < 0:
+        raise Failure
+
+
+@routine
+def owned(value: Word) -> Word:
+    c.Py_IncRef(value)
+    return value
+
+
+@routine
+def keep(call: Call, value: Word) -> Word:
+    """Take over a reference, and hold it until the call ends."""
+    status = c.PyList_Append(call.kept, checked(value))
+    c.Py_DecRef(value)
+    succeed(status)
+    return value
+
+
+@routine
+def fail(exception_class: Word) -> None:
+    c.PyErr_SetNone(exception_class)
+    raise Failure
+
+
+@routine
+def ask(call: Call, method: Word, shape: ShapeRecord, value: Word, base: Word) -> Word:
+    """Call a method of a `Shape`. The answer is kept."""
+    arguments = local(4 * WORD)
+    arguments[0] = shape.source
+    arguments[1] = value
+    arguments[2] = c.PyList_GetItem(call.kept, 0)
+    arguments[3] = checked(c.PyLong_FromLongLong(base))
+    answer = c.PyObject_VectorcallMethod(method, arguments, 4 if base else 3, 0)
+    c.Py_DecRef(arguments[3])
+    return keep(call, answer)
+
+
+@routine
+def begin(call: Call, kept: Word) -> None:
+    c.memset(call, 0, Call.SIZE)
+    call.kept = kept
+    call.chunk_size = _FIRST_CHUNK
+    call.top = call.bottom = allocate(call, Frame.SIZE)
+
+
+@routine
+def reserve(call: Call, size: Word) -> Word:
+    """Uninitialised bytes. They lie in `bytes` objects, so nothing here frees anything."""
+    size = (size + 15) & -16
+    if call.free + size > call.end or not call.free:
+        room = size if size > call.chunk_size else call.chunk_size
+        chunk = keep(call, c.PyBytes_FromStringAndSize(0, room + 16))
+        call.free = (c.PyBytes_AsString(chunk) + 15) & -16
+        call.end = call.free + room
+        if call.chunk_size < _LARGEST_CHUNK:
+            call.chunk_size *= 4
+    call.free += size
+    return call.free - size
+
+
+@routine
+def allocate(call: Call, size: Word) -> Word:
+    return c.memset(reserve(call, size), 0, size)
+
+
+@routine
+def duplicate(call: Call, start: Word, size: Word) -> Word:
+    return c.memcpy(reserve(call, size), start, size)
+
+
+@routine
+def new_array(call: Call, shape: ShapeRecord, length: Word, elements: Word) -> Word:
+    """An immortal array object."""
+    header = reserve(call, NativeObject.SIZE)
+    header.count_and_tag = 0
+    header.described_by = shape.descriptor
+    header.length = length
+    header.elements = elements
+    return header
+
+
+@routine
+def contents(shape: ShapeRecord, box: Word) -> Word:
+    """Where a box holds its leaves."""
+    return box.elements if shape.boxed else box + SLOTS
+
+
+@routine
+def push(call: Call, shape: ShapeRecord, base: Word, limit: Word) -> Word:
+    frame = call.top.child
+    if not frame:
+        frame = call.top.child = allocate(call, Frame.SIZE)
+        frame.parent = call.top
+    frame.shape = shape
+    frame.base = base
+    frame.limit = limit
+    frame.position = frame.shared = frame.header = 0
+    call.top = frame
+    return frame
+
+
+@routine
+def pop(call: Call) -> Word:
+    """Drop the top frame, and hand over the reference that it held."""
+    frame = call.top
+    held = frame.held
+    frame.held = 0
+    call.top = frame.parent
+    return held
+
+
+@routine
+def unwind(call: Call) -> None:
+    while call.top != call.bottom:
+        c.Py_DecRef(pop(call))
+
+
+@routine
+def _find(call: Call, key: Word, qualifier: Word) -> Word:
+    """The slot that holds a key, or the empty one where it belongs."""
+    index = ((key + qualifier) * _GOLDEN) >> 32
+    while True:
+        slot = call.memo + (index & call.memo_mask) * Entry.SIZE
+        if not slot.key or (slot.key == key and slot.qualifier == qualifier):
+            return slot
+        index += 1
+
+
+@routine
+def recall(call: Call, key: Word, qualifier: Word) -> Word:
+    return _find(call, key, qualifier).remembered if call.memo else 0
+
+
+@routine
+def remember(call: Call, key: Word, qualifier: Word, value: Word) -> None:
+    if 2 * call.memo_count >= call.memo_mask:
+        _grow_memo(call)
+    slot = _find(call, key, qualifier)
+    slot.key = key
+    slot.qualifier = qualifier
+    slot.remembered = value
+    call.memo_count += 1
+
+
+@routine
+def forget_all(call: Call) -> None:
+    call.memo = call.memo_mask = call.memo_count = 0
+
+
+@routine
+def _grow_memo(call: Call) -> None:
+    old = call.memo
+    old_size = call.memo_mask + 1 if old else 0
+    size = 4 * old_size if old else _FIRST_MEMO
+    call.memo = allocate(call, size * Entry.SIZE)
+    call.memo_mask = size - 1
+    for index in range(old_size):
+        slot = old + index * Entry.SIZE
+        if slot.key:
+            c.memcpy(_find(call, slot.key, slot.qualifier), slot, Entry.SIZE)

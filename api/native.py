@@ -1,0 +1,139 @@
+"""Calls compiled IR functions on plain values, whose forms `backend/plain.py` lists."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from xdsl.dialects import func
+from xdsl.dialects.builtin import MemRefType, ModuleOp, TensorType, TupleType
+from xdsl.ir import Attribute
+
+from ..backend.plain import dtype_of, is_number
+from ..diagnostics import CompileError, with_deep_stack
+from ..dialects import adt, agg, core
+from ..dialects.leaves import UnsupportedType
+from ..dialects.symbols import Symbols
+from ..dialects.text import new_context
+from ..passes.entries import find_entry, keep_only
+from ..passes.lower_to_native import LowerToNative
+from .converter import shapes
+from .converter.adapters import NestedLists
+from .converter.caller import Caller, Misfit, Plan
+from .converter.records import Access
+from .converter.shapes import Extent, Shape
+from .placing import Offsets, Placer
+from .values import Parameters, signature_of
+
+if TYPE_CHECKING:
+    from ..backend.native import Library
+
+_LIST_FLAG, _TUPLE_FLAG, _DICT_FLAG = 1 << 25, 1 << 26, 1 << 29
+_LIST: dict[str, Any] = {"cls": list, "access": Access.LIST, "subclasses": _LIST_FLAG | _TUPLE_FLAG}
+_SHARED_LIST = _LIST | {"shareable": True}
+_DICT: dict[str, Any] = {"cls": dict, "access": Access.KEY, "subclasses": _DICT_FLAG}
+
+
+class NativeFunction:
+    """A public function of a library. `module` is the one that the library was compiled from."""
+
+    def __init__(self, module: ModuleOp, library: "Library", name: str) -> None:
+        self._caller = Caller(plain_plan(module, name), library, name)
+
+    def __call__(self, *arguments: Any) -> list[Any]:
+        """The function's results."""
+        try:
+            return self._caller.call(arguments)
+        except Misfit as misfit:
+            raise misfit.error() from None
+
+    def live_allocations(self, *arguments: Any) -> int:
+        """The objects that a call leaks."""
+        return self._caller.live_allocations(arguments)
+
+
+def compile_function(module: ModuleOp, name: str, fast_math: bool = False) -> NativeFunction:
+    """Compile one function of a checked module, which is lowered in place."""
+    name = find_entry(module, name).sym_name.data
+    library = compile_entry(module, name, fast_math)
+    return NativeFunction(module, library, name)
+
+
+@with_deep_stack
+def compile_entry(module: ModuleOp, name: str, fast_math: bool) -> "Library":
+    from ..backend.native import compile_module
+
+    keep_only(module, [name])
+    LowerToNative(fast_math=fast_math).apply(new_context(), module)
+    return compile_module(module, fast_math=fast_math)
+
+
+@with_deep_stack
+def plain_plan(module: ModuleOp, name: str, names: Sequence[str] = ()) -> Plan:
+    """The plan of a function in core form. Its result is the list of the function's results."""
+    symbols = Symbols(module)
+    function: func.FuncOp = symbols.function(name)
+    signature = signature_of(function)
+    inputs, output = signature.inputs.data, agg.tuple_of(signature.outputs)
+    try:
+        names = names or Parameters(function, symbols).names
+        return _PlainPlacer(symbols).plan(names, inputs, output)
+    except UnsupportedType as error:
+        raise CompileError(function, str(error)) from None
+
+
+class _PlainPlacer(Placer[Attribute]):
+    def ir_type(self, type: Attribute) -> Attribute:
+        return type
+
+    def make(self, type: Attribute, offsets: Offsets) -> Shape:
+        expected = str(type)
+        match type:
+            case _ if is_number(type):
+                return self.number(type, offsets[0], expected)
+            case agg.StringType():
+                return self.string(offsets)
+            case TupleType():
+                return self._list(type.types.data, offsets, expected)
+            case agg.StructType():
+                fields = self.symbols.fields(type)
+                names = tuple(field.label.data for field in fields)
+                children = self.parts([field.type for field in fields], offsets)
+                expected = f"a dict with keys {list(names)} ({type})"
+                return shapes.Record(expected, children=children, names=names, **_DICT)
+            case adt.DataType() if not self.symbols.is_closure(type):
+                return self._data(type, offsets)
+            case TensorType() | MemRefType() if is_number(type.element_type):
+                return self.array(type, offsets, expected, dtype_of(type.element_type), False)
+            case TensorType() if type.get_num_dims() == 1:
+                return self.sequence(type, offsets, expected, type.element_type, **_SHARED_LIST)
+            case TensorType() | MemRefType():
+                return self._nested_lists(type, offsets)
+            case adt.DataType():
+                raise UnsupportedType("a closure cannot be passed to or from the caller")
+            case _:
+                raise UnsupportedType(
+                    f"a value of type {type} cannot be passed to or from the caller"
+                )
+
+    def _list(self, types: Sequence[Attribute], offsets: Offsets, of: str) -> Shape:
+        children = self.parts(types, offsets)
+        return shapes.Record(f"a list of {len(types)} (for {of})", children=children, **_LIST)
+
+    def _data(self, type: Attribute, offsets: Offsets) -> Shape:
+        constructors = self.symbols.constructors(type)
+        tags = {each.label.data: tag for tag, each in enumerate(constructors)}
+        expected = f"a dict with one of the keys {list(tags)} ({type})"
+
+        def variant(tag: int, offsets: Offsets) -> Shape:
+            label = constructors[tag].label.data
+            fields = self._list(constructors[tag].types, offsets, label)
+            return shapes.Record(expected, children=[fields], names=(label,), **_DICT)
+
+        return self.union(type, offsets, variant, expected, cls=tags, access=Access.KEY)
+
+    def _nested_lists(self, type: TensorType | MemRefType, offsets: Offsets) -> Shape:
+        items = self.sequence(type, offsets, str(type), type.element_type, **_LIST)
+        leaves = [self.number(core.index, at, "index") for at in offsets[1:]]
+        flat = shapes.Record(str(type), children=[items, *leaves], **_LIST)
+        nested = NestedLists(str(type), children=[flat], axes=items.axes)
+        nested.mutable, nested.offset_at, items.axes = items.mutable, items.offset_at, (Extent(),)
+        return nested

@@ -1,0 +1,159 @@
+"""Builds shapes from types: finds where each leaf lies, by `dialects/leaves.py` and the layout."""
+
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from itertools import islice
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType, TensorType, i32
+from xdsl.ir import Attribute
+
+from ..backend import layout
+from ..backend.plain import dtype_of, is_unsigned, width_of
+from ..dialects import core
+from ..dialects.leaves import Leaves, stored_strides
+from ..dialects.symbols import Symbols
+from .converter import shapes
+from .converter.caller import Plan
+from .converter.records import ABSENT, Access
+from .converter.shapes import Extent, Shape
+
+Offsets = tuple[int, ...]
+"""Where each leaf of a value lies."""
+
+_Type = TypeVar("_Type", bound=Hashable)
+
+
+class Placer(Generic[_Type]):
+    """The native half of each shape. A subclass knows what Python values its types stand for."""
+
+    def __init__(self, symbols: Symbols) -> None:
+        self.symbols = symbols
+        self.leaves = Leaves(symbols)
+        self._shapes: dict[Hashable, Shape] = {}
+        self._unfilled: list[tuple[Shape, Hashable, Callable[[], Shape]]] = []
+
+    def ir_type(self, type: _Type) -> Attribute:
+        raise NotImplementedError
+
+    def make(self, type: _Type, offsets: Offsets) -> Shape:
+        raise NotImplementedError
+
+    def may_write(self, type: _Type) -> bool:
+        return self.leaves.has_memory(self.ir_type(type))
+
+    def plan(self, names: Sequence[str], inputs: Sequence[_Type], output: _Type) -> Plan:
+        leaves = [leaf for type in (*inputs, output) for leaf in self.leaves.of(self.ir_type(type))]
+        row = layout.row_of(leaf.type for leaf in leaves)
+        *arguments, result = self.parts([*inputs, output], row.offsets)
+        while self._unfilled:
+            holder, key, make = self._unfilled.pop()
+            holder.children = [self._once(key, make)]
+        parameters = shapes.Parameters(
+            f"{len(inputs)} arguments", access=Access.TUPLE, children=arguments, names=(*names,)
+        )
+        return Plan(parameters, result, row.size, self.leaves.has_memory(self.ir_type(output)))
+
+    def shape(self, type: _Type, offsets: Offsets) -> Shape:
+        def make() -> Shape:
+            shape = self.make(type, offsets)
+            words = [leaf.type for leaf in self.leaves.of(self.ir_type(type))]
+            shape.writes = self.may_write(type)
+            if core.ref in words:
+                shape.spans = tuple(zip(offsets, map(layout.size_of, words), strict=True))
+            return shape
+
+        return self._once((type, offsets), make)
+
+    def parts(self, types: Sequence[_Type], offsets: Offsets) -> list[Shape]:
+        """The shapes of values whose leaves follow one another."""
+        rest = iter(offsets)
+        counts = (len(self.leaves.of(self.ir_type(type))) for type in types)
+        return [self.shape(t, (*islice(rest, n),)) for t, n in zip(types, counts, strict=True)]
+
+    def number(self, type: Attribute, at: int, expected: str, unsigned: bool = False) -> Shape:
+        width, bits = layout.size_of(type), width_of(type)
+        dtype_of(type)  # It refuses a float that this machine lacks.
+        if core.is_float(type):
+            return shapes.Float(expected, at, width)
+        if bits == 1:
+            return shapes.Boolean(expected, at, width, bool, largest=1)
+        smallest = 0 if unsigned or is_unsigned(type) else -(1 << min(bits, 64) - 1)
+        largest = min(smallest + (1 << bits), 1 << 63) - 1
+        return shapes.Integer(expected, at, width, int, smallest=smallest, largest=largest)
+
+    def string(self, offsets: Offsets) -> Shape:
+        descriptor = layout.descriptor_words(core.Layout.scalar(i32), layout.Kind.ARRAY)
+        axes = (Extent(offsets[1]),)
+        return shapes.String("str", offsets[0], cls=str, descriptor=descriptor, axes=axes)
+
+    def union(
+        self,
+        type: Attribute,
+        offsets: Offsets,
+        variant: Callable[[int, Offsets], Shape],
+        expected: str,
+        **options: Any,
+    ) -> Shape:
+        """`variant` gives a constructor's shape from its tag and the offsets of its fields."""
+        variants, boxed = self.leaves.variants(type), self.leaves.is_boxed(type)
+        children: list[Shape] = []
+        for tag, each in enumerate(variants):
+            if not boxed:
+                children.append(variant(tag, tuple(offsets[at] for at in each.positions)))
+                continue
+            row = layout.element_of(each.layout)
+            descriptor = layout.descriptor_words(each.layout, layout.Kind.RECORD)
+            box = shapes.Box(expected, offsets[0], row.size, tag=tag, descriptor=descriptor)
+            key = "variant", type, tag
+            self._unfilled.append((box, key, lambda t=tag, o=row.offsets: variant(t, o)))
+            children.append(box)
+        at = offsets[0] if boxed or len(variants) > 1 else ABSENT
+        return shapes.Union(expected, at, boxed=boxed, children=children, **options)
+
+    def holder(
+        self,
+        form: type[Shape],
+        type: Attribute,
+        offsets: Offsets,
+        expected: str,
+        element: tuple[Hashable, Callable[[Offsets], Shape]] | None = None,
+        **options: Any,
+    ) -> Shape:
+        """A tensor or memref. `element` gives its element's shape, and a key to share it by."""
+        assert isinstance(type, TensorType | MemRefType)
+        slots = self.leaves.element_layout(type)
+        row, mutable = layout.element_of(slots), isinstance(type, MemRefType)
+        shape = form(expected, offsets[0], row.size, mutable=mutable, **options)
+        shape.descriptor = layout.descriptor_words(slots, layout.Kind.ARRAY)
+        shape.offset_at = offsets[1] if mutable else ABSENT
+        shape.axes = _extents(type, iter(offsets[1 + mutable :]))
+        if element is not None:
+            key, make = element
+            self._unfilled.append((shape, ("element", key), lambda: make(row.offsets)))
+        return shape
+
+    def sequence(
+        self, type: Attribute, offsets: Offsets, expected: str, element: _Type, **options: Any
+    ) -> Shape:
+        filling = element, lambda inside: self.shape(element, inside)
+        return self.holder(shapes.Sequence, type, offsets, expected, filling, **options)
+
+    def array(
+        self, type: Attribute, offsets: Offsets, expected: str, dtype: np.dtype, exact: bool
+    ) -> Shape:
+        return self.holder(shapes.Array, type, offsets, expected, cls=dtype, exact=exact)
+
+    def _once(self, key: Hashable, make: Callable[[], Shape]) -> Shape:
+        if key not in self._shapes:
+            self._shapes[key] = make()
+        return self._shapes[key]
+
+
+def _extents(type: TensorType | MemRefType, leaves: Iterator[int]) -> tuple[Extent, ...]:
+    sizes = [
+        (next(leaves), ABSENT) if n == DYNAMIC_INDEX else (ABSENT, n) for n in type.get_shape()
+    ]
+    stated = stored_strides(type) if isinstance(type, MemRefType) else ()
+    strides = [(next(leaves), ABSENT) if n is None else (ABSENT, n) for n in stated]
+    return tuple(Extent(*size, *(strides[at] if strides else ())) for at, size in enumerate(sizes))

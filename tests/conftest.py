@@ -1,0 +1,11 @@
+import os
+
+import pytest
+
+
+@pytest.fixture(scope="session", autouse=True)
+def temporary_cache(tmp_path_factory):
+    """Keep compiled code out of the user's cache, also in the processes that tests start."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TANOAK_CACHE_DIR", os.fspath(tmp_path_factory.mktemp("cache")))
+        yield
