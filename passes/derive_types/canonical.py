@@ -179,6 +179,12 @@ class Canonical:
         return True
 
     def _widths(self, type: Attribute) -> frozenset[Attribute]:
+        return frozenset(
+            t for t in self.shown(type) if core.is_float(t) or isinstance(t, fn.VarType)
+        )
+
+    def shown(self, type: Attribute) -> set[Attribute]:
+        """`type`, and all that it holds outside closures and `nodiff` fields."""
         seen, pending = {type}, [type]
         while pending:
             for part in self._shown_parts(pending.pop()):
@@ -186,7 +192,7 @@ class Canonical:
                     check_size(part)
                     seen.add(part)
                     pending.append(part)
-        return frozenset(t for t in seen if core.is_float(t) or isinstance(t, fn.VarType))
+        return seen
 
     def _shown_parts(self, type: Attribute) -> Iterator[Attribute]:
         """The parts of `type` whose floats are its differentiable leaves."""

@@ -79,6 +79,10 @@ class DerivedTypes:
         """The types of the differentiable leaves."""
         return self._canonical.widths(type)
 
+    def differentiable_parts(self, type: Attribute) -> Iterator[Attribute]:
+        """`type` and each type within it, at any depth, that its derived types have a place for."""
+        return filter(self.is_differentiable, self._canonical.shown(type))
+
     def keeps(self, field: agg.FieldAttr) -> bool:
         """Whether derived types have this field."""
         return self._canonical.keeps(field)

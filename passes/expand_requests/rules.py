@@ -1,0 +1,196 @@
+"""Gives an `ad.rule` both its functions, with spread results and simple types.
+
+A missing function is the transpose of the other, which is linear in its vectors: it is that one's
+`ad.vjp` by the vectors, at zero.
+
+If some parameter or result is not simple, the rule moves to a new function in which each such value
+is *split* in two: itself, in a box that no derivative enters, and its floats.
+
+    f(x)                    = join(f.split(split(x)))
+    f.split(box, floats)    = split(f.body(box.value))
+"""
+
+from collections.abc import Callable, Sequence
+
+from xdsl.dialects import func
+from xdsl.dialects.builtin import SymbolRefAttr, UnitAttr
+from xdsl.ir import Attribute, Block, SSAValue
+
+from ...diagnostics import CompileError
+from ...dialects import ad
+from ...dialects.upstream.func import parameter_names
+from ..derive_types.checks import parameter_tangents, result_groups
+from ..emitter import Values, new_function
+from . import tangents
+from .builder import EXPANDED, Builder
+from .memory import CallMemory
+
+_Half = Callable[[Values, Values], Values]
+"""The body of a jvp or vjp. It takes the arguments and the vectors."""
+
+
+class Rule:
+    """Expands one `ad.rule`."""
+
+    def __init__(self, b: Builder, op: ad.RuleOp) -> None:
+        self.b, self.op = b, op
+        self.original = b.symbols.function(op.function)
+        signature = self.original.function_type
+        self.inputs, self.outputs = signature.inputs.data, signature.outputs.data
+        self.by_parameter = parameter_tangents(self.inputs, b.derived)
+        self.values, self.by_result = result_groups(self.outputs, b.derived)
+        splits = any(map(self._splits, (*self.inputs, *self.outputs)))
+        self.function = self._split_function() if splits else self.original
+
+    def expand(self) -> None:
+        op = self.op
+        results = [*self.function.function_type.outputs, *self.by_result.types]
+        shapes = {
+            "jvp": (self.by_parameter.types, results),
+            "vjp": (self.by_result.types, self.by_parameter.types),
+        }
+        self.jvp = self._half("jvp", op.jvp, *shapes["jvp"], self._given_jvp, self._derived_jvp)
+        self.vjp = self._half("vjp", op.vjp, *shapes["vjp"], self._given_vjp, self._derived_vjp)
+        op.function, op.jvp, op.vjp = (
+            SymbolRefAttr(each.sym_name) for each in (self.function, self.jvp, self.vjp)
+        )
+        op.attributes[EXPANDED] = UnitAttr()
+
+    def _half(
+        self,
+        mode: str,
+        symbol: SymbolRefAttr | None,
+        vectors: Sequence[Attribute],
+        results: Sequence[Attribute],
+        given: Callable[[func.FuncOp, Values, Values], Values],
+        derived: _Half,
+    ) -> func.FuncOp:
+        if symbol is None:
+            return self._define(mode, vectors, results, derived)
+        rule = self.b.symbols.function(symbol)
+        signature = rule.function_type
+        fits = signature.inputs.data == (*self.function.function_type.inputs, *vectors)
+        fits &= signature.outputs.data == tuple(results)
+        if fits and all(map(self.b.has_one_shape, results)):
+            return rule
+        return self._define(mode, vectors, results, lambda *operands: given(rule, *operands))
+
+    def _define(
+        self, suffix: str, vectors: Sequence[Attribute], results: Sequence[Attribute], half: _Half
+    ) -> func.FuncOp:
+        inputs = self.function.function_type.inputs.data
+        return self.b.function(
+            f"{self.original.sym_name.data}.{suffix}",
+            [*inputs, *vectors],
+            results,
+            lambda *parameters: half(parameters[: len(inputs)], parameters[len(inputs) :]),
+            names=parameter_names(self.function),
+        )
+
+    def _given_jvp(self, rule: func.FuncOp, parameters: Values, vectors: Values) -> Values:
+        b, arguments = self.b, self._arguments(parameters)
+        vectors = b.gather([vectors], [self.by_parameter], _vector_types(rule, arguments))
+        results = b.call(rule, [*arguments, *vectors])
+        values, slopes = b.spread(results, [self.values, self.by_result])
+        self._check_shapes(values, slopes, "tangent")
+        return [*self._split(values), *slopes]
+
+    def _given_vjp(self, rule: func.FuncOp, parameters: Values, seeds: Values) -> Values:
+        b, arguments = self.b, self._arguments(parameters)
+        seeds = b.gather([seeds], [self.by_result], _vector_types(rule, arguments))
+        (cotangents,) = b.spread(b.call(rule, [*arguments, *seeds]), [self.by_parameter])
+        self._check_shapes(parameters, cotangents, "cotangent")
+        return cotangents
+
+    def _derived_jvp(self, parameters: Values, vectors: Values) -> Values:
+        before = CallMemory(self.b, self.function, parameters).scratch()
+        values = self.b.call(self.function, parameters)
+        return [*values, *self._transpose(self.vjp, before, values, vectors)]
+
+    def _derived_vjp(self, parameters: Values, seeds: Values) -> Values:
+        count = len(self.by_result.types)
+
+        def slopes(arguments: Values, vectors: Values) -> Values:
+            return self.b.call(self.jvp, [*arguments, *vectors])[-count:]
+
+        linear = self._define("linear", self.by_parameter.types, self.by_result.types, slopes)
+        scratch = CallMemory(self.b, self.function, parameters).scratch()
+        return self._transpose(linear, scratch, parameters, seeds)
+
+    def _transpose(
+        self, linear: func.FuncOp, parameters: Values, domain: Values, seeds: Values
+    ) -> Values:
+        """`linear` takes the parameters, then the tangents of `domain`."""
+        b = self.b
+        zeros = [tangents.zero(b, value) for value in b.differentiable(domain)]
+        wrt = range(len(parameters), len(parameters) + len(zeros))
+        return b.sweep(ad.VjpOp, linear, [*parameters, *zeros], wrt, seeds)[1]
+
+    def _check_shapes(self, values: Values, vectors: Values, what: str) -> None:
+        for value, vector in zip(self.b.differentiable(values), vectors, strict=True):
+            tangents.check_shape(self.b, value, vector, f"{what} that the rule returns")
+
+    def _arguments(self, parameters: Values) -> Values:
+        """What the user's functions take. Memory in them is a copy, so it must not be written."""
+        arguments = self._join(parameters, self.inputs)
+        if copied := [i for i, type in enumerate(self.inputs) if self.b.shows_memory(type)]:
+            name = self.original.sym_name.data
+            message = f"'{name}' has a rule, so it must not write to its differentiable memory"
+            CallMemory(self.b, self.original, arguments).check_read_only(copied, message)
+        return arguments
+
+    def _split_function(self) -> func.FuncOp:
+        b, original = self.b, self.original
+        name = original.sym_name.data
+        if original.is_declaration:
+            raise CompileError(original, f"'{name}' is external, so its types must be numbers")
+        body = new_function(b.symbols.fresh_name(f"{name}.body"), [], [], original.location)
+        body.function_type = original.function_type
+        body.body.erase_block(body.body.block)
+        original.body.move_blocks(body.body)
+        b.symbols.add(body, after=original)
+        split = b.function(
+            f"{name}.split",
+            self._split_types(self.inputs),
+            self._split_types(self.outputs),
+            lambda *parameters: self._split(
+                b.call(body, self._join(parameters, self.inputs, False))
+            ),
+        )
+        original.body.add_block(Block(arg_types=self.inputs))
+        with b.at(original.body.block):
+            b.return_(self._join(b.call(split, self._split(original.args)), self.outputs))
+        return split
+
+    def _splits(self, type: Attribute) -> bool:
+        return self.b.derived.is_differentiable(type) and not self.b.is_simple(type)
+
+    def _split_types(self, types: Sequence[Attribute]) -> list[Attribute]:
+        derived = self.b.derived
+        pairs = ([derived.opaque(t), derived.tangent(t)] if self._splits(t) else [t] for t in types)
+        return [type for pair in pairs for type in pair]
+
+    def _split(self, values: Values) -> Values:
+        b, split = self.b, list[SSAValue]()
+        for value in values:
+            if self._splits(value.type):
+                box = b.make(b.derived.opaque(value.type), [b.value(ad.StopGradientOp(value))])
+                split += box, tangents.floats_of(b, value)
+            else:
+                split.append(value)
+        return split
+
+    def _join(self, split: Values, types: Sequence[Attribute], varying: bool = True) -> Values:
+        """The inverse of `_split`. Unless `varying`, the values are just taken from their boxes."""
+        b, remaining, values = self.b, iter(split), list[SSAValue]()
+        for type in types:
+            value = next(remaining)
+            if self._splits(type):
+                value, floats = b.get(b.symbols, value, 0), next(remaining)
+                value = tangents.with_floats(b, value, floats) if varying else value
+            values.append(value)
+        return values
+
+
+def _vector_types(rule: func.FuncOp, arguments: Values) -> Sequence[Attribute]:
+    return rule.function_type.inputs.data[len(arguments) :]
