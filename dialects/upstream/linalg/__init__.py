@@ -1,0 +1,24 @@
+"""The `linalg` ops, as MLIR 22 spells them.
+
+All but softmax are xDSL `LinalgStructuredOperation`s: their operands, indexing maps and body say
+all that they mean, so a pass needs one rule for them all.
+"""
+
+from xdsl.ir import Attribute, Operation
+
+from .bodies import ElementwiseKindAttr, TypeFnAttr
+from .named import NAMED, ElementwiseOp
+from .structured import BroadcastOp, GenericOp, IndexOp, MapOp, ReduceOp, SoftmaxOp, TransposeOp
+
+CopyOp = NAMED["copy"]
+DotOp = NAMED["dot"]
+FillOp = NAMED["fill"]
+MatmulOp = NAMED["matmul"]
+MatvecOp = NAMED["matvec"]
+VecmatOp = NAMED["vecmat"]
+BatchMatmulOp = NAMED["batch_matmul"]
+
+STRUCTURED = (GenericOp, MapOp, ReduceOp, TransposeOp, BroadcastOp, ElementwiseOp, *NAMED.values())
+
+OPERATIONS: list[type[Operation]] = [*STRUCTURED, IndexOp, SoftmaxOp]
+ATTRIBUTES: list[type[Attribute]] = [ElementwiseKindAttr, TypeFnAttr]

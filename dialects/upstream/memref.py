@@ -1,0 +1,222 @@
+"""`memref.realloc` and `memref.transpose`, and the custom syntax of four more ops."""
+
+from typing import Self
+
+from xdsl.dialects import memref
+from xdsl.dialects.builtin import (
+    DYNAMIC_INDEX,
+    I64,
+    AffineMapAttr,
+    DenseIntOrFPElementsAttr,
+    IndexType,
+    IntegerAttr,
+    MemRefType,
+    StringAttr,
+    TensorType,
+    UnitAttr,
+)
+from xdsl.ir import Attribute, Operation
+from xdsl.ir.affine import AffineMap
+from xdsl.irdl import (
+    IRDLOperation,
+    ParsePropInAttrDict,
+    irdl_op_definition,
+    operand_def,
+    opt_operand_def,
+    opt_prop_def,
+    prop_def,
+    result_def,
+    traits_def,
+)
+from xdsl.parser import Parser
+from xdsl.printer import Printer
+from xdsl.traits import Pure
+from xdsl.utils.exceptions import VerifyException
+
+
+@irdl_op_definition
+class ReallocOp(IRDLOperation):
+    """A new buffer of one dimension that starts with the elements of another.
+
+    Example:
+        %grown = memref.realloc %items(%n) : memref<?xf64> to memref<?xf64>
+    """
+
+    name = "memref.realloc"
+
+    source = operand_def(MemRefType)
+    size = opt_operand_def(IndexType)
+    alignment = opt_prop_def(IntegerAttr[I64])
+    result = result_def(MemRefType)
+
+    irdl_options = (ParsePropInAttrDict(),)
+
+    assembly_format = "$source (`(` $size^ `)`)? attr-dict `:` type($source) `to` type($result)"
+
+    def verify_(self) -> None:
+        source, result = self.source.type, self.result.type
+        assert isinstance(source, MemRefType)
+        ranks = (source.get_num_dims(), result.get_num_dims())
+        if ranks != (1, 1) or source.element_type != result.element_type:
+            raise VerifyException("expected two memrefs of one dimension and the same elements")
+
+
+@irdl_op_definition
+class TransposeOp(IRDLOperation):
+    """A view of a memref with its dimensions in another order.
+
+    Example:
+        %t = memref.transpose %m (i, j) -> (j, i)
+            : memref<2x3xf64> to memref<3x2xf64, strided<[1, 3]>>
+    """
+
+    name = "memref.transpose"
+
+    source = operand_def(MemRefType)
+    permutation = prop_def(AffineMapAttr)
+    result = result_def(MemRefType)
+
+    traits = traits_def(Pure())
+
+    def verify_(self) -> None:
+        assert isinstance(self.source.type, MemRefType)
+        dimensions = AffineMap.identity(self.source.type.get_num_dims()).results
+        listed = self.permutation.data.results
+        if len(listed) != len(dimensions) or set(listed) != set(dimensions):
+            raise VerifyException(f"expected a permutation of {len(dimensions)} dimensions")
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        source = parser.parse_unresolved_operand()
+        permutation = AffineMapAttr(parser.parse_affine_map())
+        attributes, before, after = _parse_conversion(parser)
+        return cls.create(
+            operands=[parser.resolve_operand(source, before)],
+            result_types=[after],
+            properties={"permutation": permutation},
+            attributes=attributes,
+        )
+
+    def print(self, printer: Printer) -> None:
+        with printer.delimited(" ", f" {self.permutation.data}"):
+            printer.print_operand(self.source)
+        _print_conversion(printer, self, self.source.type, self.result.type)
+
+
+def _parse_conversion(parser: Parser) -> tuple[dict[str, Attribute], Attribute, Attribute]:
+    attributes = parser.parse_optional_attr_dict()
+    parser.parse_punctuation(":")
+    before = parser.parse_type()
+    parser.parse_keyword("to")
+    return attributes, before, parser.parse_type()
+
+
+def _print_conversion(printer: Printer, op: Operation, *types: Attribute) -> None:
+    printer.print_op_attributes(op.attributes)
+    printer.print_string(" : ")
+    printer.print_list(types, printer.print_attribute, " to ")
+
+
+def _verify_compatible(op: IRDLOperation) -> None:
+    op.get_irdl_definition().verify(op)
+    a, b = (*op.operand_types, *op.result_types)
+    if isinstance(a, MemRefType) and isinstance(b, MemRefType):
+        pairs = zip(a.get_shape(), b.get_shape(), strict=False)
+        clash = any(m != n and DYNAMIC_INDEX not in (m, n) for m, n in pairs)
+        if clash or (a.element_type, len(a.shape)) != (b.element_type, len(b.shape)):
+            raise VerifyException(f"{a} and {b} must have the same shape and elements")
+
+
+class CastOp(memref.CastOp):
+    verify_ = _verify_compatible
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        source = parser.parse_unresolved_operand()
+        attributes, before, after = _parse_conversion(parser)
+        operand = parser.resolve_operand(source, before)
+        return cls.create(operands=[operand], result_types=[after], attributes=attributes)
+
+    def print(self, printer: Printer) -> None:
+        printer.print_string(" ")
+        printer.print_operand(self.source)
+        _print_conversion(printer, self, self.source.type, self.dest.type)
+
+
+class CopyOp(memref.CopyOp):
+    verify_ = _verify_compatible
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        start = parser.pos
+        unresolved = parser.parse_comma_separated_list(
+            parser.Delimiter.NONE, parser.parse_unresolved_operand
+        )
+        attributes, *types = _parse_conversion(parser)
+        operands = parser.resolve_operands(unresolved, types, start)
+        return cls.create(operands=operands, attributes=attributes)
+
+    def print(self, printer: Printer) -> None:
+        printer.print_string(" ")
+        printer.print_list(self.operands, printer.print_operand)
+        _print_conversion(printer, self, *self.operand_types)
+
+
+class RankOp(memref.RankOp):
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        source = parser.parse_unresolved_operand()
+        parser.parse_punctuation(":")
+        operand = parser.resolve_operand(source, parser.parse_type())
+        return cls.create(operands=[operand], result_types=[IndexType()])
+
+    def print(self, printer: Printer) -> None:
+        printer.print_string(" ")
+        printer.print_operand(self.source)
+        _print_conversion(printer, self, self.source.type)
+
+
+class GlobalOp(memref.GlobalOp):
+    def verify_(self) -> None:
+        # MLIR leaves out a public global's visibility, and an external one's value.
+        defaults = {"sym_visibility": StringAttr("public"), "initial_value": UnitAttr()}
+        memref.GlobalOp.create(properties=defaults | self.properties).verify_()
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        properties: dict[str, Attribute] = {}
+        properties["sym_visibility"] = StringAttr(parser.parse_optional_str_literal() or "public")
+        if parser.parse_optional_keyword("constant"):
+            properties["constant"] = UnitAttr()
+        properties["sym_name"] = parser.parse_symbol_name()
+        parser.parse_punctuation(":")
+        type = properties["type"] = parser.parse_type()
+        if not isinstance(type, MemRefType):
+            parser.raise_error("expected a memref type")
+        if parser.parse_optional_punctuation("="):
+            if parser.parse_keyword_in(("dense", "uninitialized")) == "dense":
+                table = TensorType(type.element_type, type.shape)
+                properties["initial_value"] = parser.parse_dense_int_or_fp_elements_attr(table)
+            else:
+                properties["initial_value"] = UnitAttr()
+        attributes = parser.parse_optional_attr_dict()
+        if "alignment" in attributes:
+            properties["alignment"] = attributes.pop("alignment")
+        return cls.create(properties=properties, attributes=attributes)
+
+    def print(self, printer: Printer) -> None:
+        if (visibility := self.properties.get("sym_visibility")) is not None:
+            printer.print_string(f" {visibility}")
+        printer.print_string(" " if self.constant is None else " constant ")
+        printer.print_symbol_name(self.sym_name.data)
+        printer.print_string(f" : {self.type}")
+        if isinstance(value := self.properties.get("initial_value"), DenseIntOrFPElementsAttr):
+            printer.print_string(" = ")
+            value.print_without_type(printer)
+        elif value is not None:
+            printer.print_string(" = uninitialized")
+        alignment = {} if self.alignment is None else {"alignment": self.alignment}
+        printer.print_op_attributes(alignment | self.attributes)
+
+
+OPERATIONS: list[type[Operation]] = [ReallocOp, TransposeOp, CastOp, CopyOp, RankOp, GlobalOp]

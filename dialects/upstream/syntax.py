@@ -1,0 +1,73 @@
+"""Pieces of MLIR's custom syntax that several ops share."""
+
+from collections.abc import Sequence
+
+from xdsl.dialects.builtin import IndexType, TensorType, i1
+from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
+from xdsl.parser import Parser
+from xdsl.printer import Printer
+
+
+def parse_arrow_types(parser: Parser) -> list[Attribute]:
+    """Nothing, `-> type` or `-> (types)`."""
+    if not parser.parse_optional_punctuation("->"):
+        return []
+    types = parser.parse_optional_comma_separated_list(parser.Delimiter.PAREN, parser.parse_type)
+    return [parser.parse_type()] if types is None else types
+
+
+def print_arrow_types(printer: Printer, types: Sequence[Attribute]) -> None:
+    if types:
+        with printer.delimited(*((" -> ", "") if len(types) == 1 else (" -> (", ")"))):
+            printer.print_list(types, printer.print_attribute)
+
+
+def parse_indices(parser: Parser, delimiter: Parser.Delimiter) -> list[SSAValue]:
+    """A list of operands of type `index`, which may be left out."""
+    indices = parser.parse_optional_comma_separated_list(
+        delimiter, lambda: parser.resolve_operand(parser.parse_unresolved_operand(), IndexType())
+    )
+    return indices or []
+
+
+def parse_counters(parser: Parser) -> list[Parser.Argument]:
+    """`(%i, %j) =`, before the bounds of a parallel loop."""
+    counters = parser.parse_comma_separated_list(
+        parser.Delimiter.PAREN, lambda: parser.parse_argument(expect_type=False)
+    )
+    parser.parse_punctuation("=")
+    return [counter.resolve(IndexType()) for counter in counters]
+
+
+def print_counters(printer: Printer, body: Region) -> None:
+    with printer.delimited(" (", ") = "):
+        printer.print_list(body.block.args, lambda each: printer.print_block_argument(each, False))
+
+
+def parse_body(
+    parser: Parser, terminator: type[Operation], arguments: Sequence[Parser.Argument] = ()
+) -> Region:
+    """A region whose terminator may be left out."""
+    region = parser.parse_region(arguments)
+    if region.first_block is None:
+        region.add_block(Block())
+    block = region.blocks[-1]
+    if block.last_op is None or block.last_op.name != terminator.name:
+        block.add_op(terminator.create())
+    return region
+
+
+def parse_branches(parser: Parser, terminator: type[Operation]) -> list[Region]:
+    """`{ ... }`, and perhaps `else { ... }`."""
+    then = parse_body(parser, terminator)
+    has_else = parser.parse_optional_keyword("else")
+    return [then, parse_body(parser, terminator) if has_else else Region()]
+
+
+def element_of(type: Attribute) -> Attribute:
+    return type.element_type if isinstance(type, TensorType) else type
+
+
+def truth_like(type: Attribute) -> Attribute:
+    """The type of a test on a value of `type`."""
+    return TensorType(i1, type.shape, type.encoding) if isinstance(type, TensorType) else i1

@@ -1,0 +1,32 @@
+"""Lowers a flat, monomorphic, first-order module to core form (see docs/core-form.md).
+
+Each function is written anew by a `Lowering`, which looks every op up in a table of rules. A rule
+reads its operands' leaves, emits core ops and returns its results' leaves:
+
+    @lowers(SquareOp)
+    def lower_square(lowering: Lowering, op: SquareOp) -> Values:
+        x = lowering.scalar(op.operand)
+        return [lowering.mul(x, x)]
+"""
+
+from dataclasses import dataclass
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.passes import ModulePass
+
+from .lowering import Lowering
+from .module import lower_module
+from .table import lowered_ops, lowers
+
+__all__ = ["LowerToCore", "Lowering", "lowered_ops", "lowers"]
+
+
+@dataclass(frozen=True)
+class LowerToCore(ModulePass):
+    """Splits every value into machine words, and makes each allocation, loop and check explicit."""
+
+    name = "lower-to-core"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        lower_module(op)

@@ -1,0 +1,142 @@
+"""Sweeps and rules, restated on leaves by the law in `dialects/leaves.py`."""
+
+from collections.abc import Iterable, Sequence
+from itertools import accumulate
+
+from xdsl.dialects.builtin import FunctionType, SymbolRefAttr
+from xdsl.ir import Attribute, Operation, OpResult, SSAValue
+
+from ...dialects import ad, core
+from ...dialects.core import Role
+from ...dialects.leaves import Leaf, Leaves
+from ...dialects.upstream.func import CallOp
+from ..emitter import Emitter, Values, constant_of, new_function
+from .lowering import Lowering, cannot_lower
+from .table import lowers
+
+EXPANDED = "ad.expanded"
+
+
+def stop_gradient(lowering: Lowering, leaf: Leaf, value: SSAValue) -> SSAValue:
+    stopped = isinstance(value, OpResult) and isinstance(value.op, ad.StopGradientOp)
+    if stopped or not leaf.slot.differentiable or constant_of(value) is not None:
+        return value
+    return lowering.value(ad.StopGradientOp(value))
+
+
+@lowers(ad.StopGradientOp)
+def lower_stop_gradient(lowering: Lowering, op: ad.StopGradientOp) -> Values:
+    pairs = zip(lowering.leaves.of(op.source.type), lowering.get(op.source), strict=True)
+    return [stop_gradient(lowering, leaf, value) for leaf, value in pairs]
+
+
+@lowers(ad.JvpOp, ad.VjpOp)
+def lower_sweep(lowering: Lowering, op: ad.JvpOp | ad.VjpOp) -> Values:
+    entries = [entry for entry in op.entries if isinstance(entry, int)]
+    if op.callee is None or EXPANDED not in op.attributes:
+        raise cannot_lower(op)
+    signature = _source_signature(lowering.leaves, op.callee)
+    inputs = _Tangent(lowering.leaves, signature.inputs.data, entries)
+    outputs = _Tangent(lowering.leaves, signature.outputs.data)
+    forward = isinstance(op, ad.JvpOp)
+    given, wanted = (inputs, outputs) if forward else (outputs, inputs)
+
+    arguments, types = lowering.get_all(op.arguments), lowering.leaf_types(signature.outputs)
+    sweep = (core.ForwardOp if forward else core.ReverseOp)(
+        op.callee,
+        arguments,
+        inputs.positions,
+        outputs.positions,
+        given.values_of(lowering.get_all(op.vectors)),
+        [*types, *wanted.types],
+    )
+    sweep.attributes = {name: each for name, each in op.attributes.items() if name != EXPANDED}
+    lowering.insert(sweep)
+    results, derivatives = sweep.values[: len(types)], sweep.values[len(types) :]
+    return [*results, *wanted.complete(results if forward else arguments, derivatives)]
+
+
+def lower_rule(leaves: Leaves, op: ad.RuleOp) -> list[Operation]:
+    """A `core.rule`, after the functions that adapt the user's two to it, if any are needed."""
+    if op.jvp is None or op.vjp is None or EXPANDED not in op.attributes:
+        raise cannot_lower(op)
+    signature = _source_signature(leaves, op.function)
+    inputs, outputs = (
+        _Tangent(leaves, signature.inputs.data),
+        _Tangent(leaves, signature.outputs.data),
+    )
+    lowered: list[Operation] = []
+
+    def adapt(
+        rule: SymbolRefAttr, given: _Tangent, wanted: _Tangent, results: list[Attribute]
+    ) -> str:
+        name = rule.root_reference.data
+        if not (given.has_shape or wanted.has_shape):
+            return name
+        function = new_function(
+            leaves.symbols.fresh_name(f"{name}_on_values"),
+            [*inputs.primal_types, *given.types],
+            [*results, *wanted.types],
+            op.location,
+        )
+        emit = Emitter(function.body.block, op.location)
+        primal = arguments = function.args[: len(inputs.primal_types)]
+        if given is outputs and given.has_shape:  # A seed has the sizes and tags of the result.
+            primal = _call(emit, op.function, arguments, outputs.primal_types)
+        tangent = given.complete(primal, function.args[len(arguments) :])
+        answer = _call(emit, rule, [*arguments, *tangent], [*results, *wanted.tangent_types])
+        emit.return_([*answer[: len(results)], *wanted.values_of(answer[len(results) :])])
+        lowered.append(function)
+        return function.sym_name.data
+
+    jvp, vjp = (
+        adapt(op.jvp, inputs, outputs, outputs.primal_types),
+        adapt(op.vjp, outputs, inputs, []),
+    )
+    rule = core.RuleOp(
+        op.function.root_reference.data, inputs.positions, outputs.positions, jvp, vjp
+    )
+    rule.location = op.location
+    return [*lowered, rule]
+
+
+def _call(
+    emit: Emitter, callee: SymbolRefAttr, arguments: Values, types: Sequence[Attribute]
+) -> Values:
+    return emit.insert(CallOp(callee, arguments, types)).results
+
+
+def _source_signature(leaves: Leaves, callee: SymbolRefAttr) -> FunctionType:
+    function = leaves.symbols.function(callee)
+    signature = function.attributes.get(core.SIGNATURE)
+    return signature if isinstance(signature, FunctionType) else function.function_type
+
+
+class _Tangent:
+    """How the tangents of the `chosen` ones among some values relate to the leaves of all."""
+
+    def __init__(
+        self, leaves: Leaves, types: Sequence[Attribute], chosen: Iterable[int] | None = None
+    ) -> None:
+        starts = [0, *accumulate(len(leaves.of(type)) for type in types)]
+        self._leaves = [
+            (position, leaf)
+            for each in (range(len(types)) if chosen is None else chosen)
+            for position, leaf in enumerate(leaves.of(types[each]), starts[each])
+            if leaf.role in (Role.VALUE, Role.SHAPE)
+        ]
+        self.primal_types = [leaf.type for type in types for leaf in leaves.of(type)]
+        self.tangent_types = [leaf.type for _, leaf in self._leaves]
+        self.positions = [position for position, leaf in self._leaves if leaf.role == Role.VALUE]
+        self.types = [self.primal_types[position] for position in self.positions]
+        self.has_shape = len(self.positions) < len(self._leaves)
+
+    def values_of(self, tangent: Values) -> Values:
+        """A tangent's leaves, less its sizes and tags."""
+        pairs = zip(self._leaves, tangent, strict=True)
+        return [value for (_, leaf), value in pairs if leaf.role == Role.VALUE]
+
+    def complete(self, primal: Values, values: Values) -> Values:
+        """The inverse of `values_of`: sizes and tags are the primal's."""
+        rest = iter(values)
+        return [next(rest) if leaf.role == Role.VALUE else primal[at] for at, leaf in self._leaves]

@@ -1,0 +1,72 @@
+"""Structs and tuples are their fields' leaves, so these rules emit next to nothing."""
+
+from collections.abc import Iterable
+
+from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, TensorType, i32
+from xdsl.ir import SSAValue
+
+from ...dialects import agg, core
+from ..emitter import Values
+from .ad import stop_gradient
+from .arrays import allocate, freeze
+from .lowering import Lowering
+from .table import lowers
+
+
+def field_leaves(
+    lowering: Lowering, fields: Iterable[agg.FieldAttr], values: Iterable[SSAValue]
+) -> Values:
+    """The leaves of `values`, which lose their derivatives in a `nodiff` field."""
+    return [
+        stop_gradient(lowering, leaf, word) if field.nodiff and not leaf.memory else word
+        for field, value in zip(fields, values, strict=True)
+        for leaf, word in zip(lowering.leaves.of(field.type), lowering.get(value), strict=True)
+    ]
+
+
+def string_leaves(lowering: Lowering, text: str) -> Values:
+    if text:
+        type = TensorType(i32, [len(text)])
+        table = DenseIntOrFPElementsAttr.from_list(type, list(map(ord, text)))
+        object = lowering.value(core.ConstantOp(table))
+    else:
+        object = freeze(lowering, allocate(lowering, core.Layout.scalar(i32), (0,))).object
+    return [object, lowering.index(len(text))]
+
+
+def _select(lowering: Lowering, op: agg.GetOp | agg.WithOp) -> tuple[agg.FieldAttr, slice]:
+    """The field that `op` names, and where its leaves are."""
+    fields = lowering.symbols.fields(op.aggregate.type)
+    position = lowering.symbols.field_position(op.aggregate.type, op.key)
+    assert position is not None, "type-check has found the field"
+    start = sum(len(lowering.leaves.of(field.type)) for field in fields[:position])
+    return fields[position], slice(start, start + len(lowering.leaves.of(fields[position].type)))
+
+
+@lowers(agg.MakeOp)
+def lower_make(lowering: Lowering, op: agg.MakeOp) -> Values:
+    return field_leaves(lowering, lowering.symbols.fields(op.result.type), op.fields)
+
+
+@lowers(agg.GetOp)
+def lower_get(lowering: Lowering, op: agg.GetOp) -> Values:
+    _, place = _select(lowering, op)
+    return lowering.get(op.aggregate)[place]
+
+
+@lowers(agg.WithOp)
+def lower_with(lowering: Lowering, op: agg.WithOp) -> Values:
+    field, place = _select(lowering, op)
+    leaves = list(lowering.get(op.aggregate))
+    leaves[place] = field_leaves(lowering, [field], [op.value])
+    return leaves
+
+
+@lowers(agg.StringOp)
+def lower_string(lowering: Lowering, op: agg.StringOp) -> Values:
+    return string_leaves(lowering, op.value.data)
+
+
+@lowers(agg.CodePointsOp)
+def lower_code_points(lowering: Lowering, op: agg.CodePointsOp) -> Values:
+    return lowering.get(op.source)

@@ -1,0 +1,88 @@
+"""Constants, selects on any type, and the checks that integer division needs."""
+
+from collections.abc import Sequence
+
+from xdsl.dialects import arith
+from xdsl.dialects.builtin import (
+    DenseIntOrFPElementsAttr,
+    FloatAttr,
+    IntegerAttr,
+    IntegerType,
+    TensorType,
+)
+from xdsl.ir import Attribute, Operation, SSAValue
+
+from ...diagnostics import CompileError, Fault
+from ...dialects import core
+from ...dialects.upstream import arith as more
+from ..emitter import Values, constant_of, name_value
+from .arrays import Splat, View
+from .elementwise import lower_elementwise
+from .indices import Truth
+from .lowering import Lowering
+from .shapes import shaped
+from .table import Lowered, lowers
+
+_SIGNED_DIVISIONS = (arith.DivSIOp, arith.RemSIOp, arith.FloorDivSIOp, arith.CeilDivSIOp)
+_UNSIGNED_DIVISIONS = (arith.DivUIOp, arith.RemUIOp, arith.CeilDivUIOp)
+
+lowers(*arith.Arith.operations, *more.OPERATIONS, reads_arrays=True)(lower_elementwise)
+
+
+@lowers(arith.ConstantOp)
+def lower_constant(lowering: Lowering, op: arith.ConstantOp) -> Lowered:
+    if isinstance(op.value, IntegerAttr | FloatAttr):
+        number = lowering.constant(op.value.value.data, op.result.type)
+        return [name_value(number, op.result.name_hint)]
+    if not isinstance(op.value, DenseIntOrFPElementsAttr) or op.result.type.name != "tensor":
+        raise CompileError(op, f"this constant of type {op.result.type} cannot be compiled")
+    return dense_array(lowering, op.value)
+
+
+def dense_array(lowering: Lowering, table: DenseIntOrFPElementsAttr) -> Splat | View:
+    type, data = shaped(table.type), table.data.data
+    layout, sizes = lowering.layout(type), type.get_shape()
+    width = len(data) // max(len(table), 1)
+    if data == data[:width] * len(table):
+        return Splat(sizes, [lowering.constant(next(table.iter_values(), 0), type.element_type)])
+    return View.of_all(lowering, lowering.value(core.ConstantOp(table)), layout, sizes, frozen=True)
+
+
+@lowers(arith.SelectOp, reads_arrays=True)
+def lower_select(lowering: Lowering, op: arith.SelectOp) -> Lowered:
+    if isinstance(op.cond.type, TensorType):
+        return lower_elementwise(lowering, op, _select_leaves)
+    return _select_leaves(lowering, op, lowering.get_all(op.operands), ())
+
+
+def _select_leaves(
+    lowering: Lowering, op: Operation, operands: Values, _: Sequence[Attribute]
+) -> Values:
+    condition, *leaves = operands
+    chosen, other = leaves[: len(leaves) // 2], leaves[len(leaves) // 2 :]
+    if any(core.is_pointer(leaf.type) for leaf in leaves):
+        return lowering.branch(condition, lambda: chosen, lambda: other)
+    return [lowering.select(condition, a, b) for a, b in zip(chosen, other, strict=True)]
+
+
+@lowers(*_SIGNED_DIVISIONS, *_UNSIGNED_DIVISIONS, reads_arrays=True)
+def lower_division(lowering: Lowering, op: Operation) -> Lowered:
+    return lower_elementwise(lowering, op, _divide)
+
+
+def _divide(
+    lowering: Lowering, op: Operation, operands: Values, types: Sequence[Attribute]
+) -> Values:
+    def differs(value: SSAValue, number: int) -> Truth:
+        if (known := constant_of(value)) is not None:
+            return (known - number) % (1 << width) != 0
+        other = lowering.constant(number, value.type)
+        return lowering.once(("ne", value, number), lambda: lowering.compare("ne", value, other))
+
+    dividend, divisor = operands
+    width = divisor.type.bitwidth if isinstance(divisor.type, IntegerType) else 64
+    lowering.require(differs(divisor, 0), Fault.ZERO_DIVISION, "integer division by zero")
+    if isinstance(op, _SIGNED_DIVISIONS):
+        fits = lowering.any_of([differs(divisor, -1), differs(dividend, -(1 << width - 1))])
+        lowering.require(fits, Fault.OVERFLOW, "integer division overflows")
+    return lowering.repeat(op, operands, types)

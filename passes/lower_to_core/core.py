@@ -1,0 +1,43 @@
+"""Core ops stay. Two of them may still have operands of any type."""
+
+from itertools import islice
+
+from xdsl.ir import Operation
+
+from ...dialects import core
+from ..emitter import Values
+from .lowering import Lowering
+from .table import lowers
+
+
+@lowers(*(kind for kind in core.Core.operations if kind is not core.RuleOp))
+def keep(lowering: Lowering, op: Operation) -> Values:
+    return lowering.repeat(op, lowering.get_all(op.operands), op.result_types)
+
+
+@lowers(core.RetainOp, core.ReleaseOp)
+def drop(lowering: Lowering, op: Operation) -> Values:
+    return ()
+
+
+@lowers(core.CloneOp)
+def lower_clone(lowering: Lowering, op: core.CloneOp) -> Values:
+    """Only what leads to memory needs a copy."""
+    kinds = [leaf for type in op.operand_types for leaf in lowering.leaves.of(type)]
+    pairs = list(zip(kinds, lowering.get_all(op.sources), strict=True))
+    objects = [value for leaf, value in pairs if leaf.memory]
+    copies = iter(lowering.insert(core.CloneOp(objects)).copies if objects else ())
+    return [next(copies) if leaf.memory else value for leaf, value in pairs]
+
+
+@lowers(core.WritesOp)
+def lower_writes(lowering: Lowering, op: core.WritesOp) -> Values:
+    answers = iter(
+        lowering.insert(core.WritesOp(op.callee, lowering.get_all(op.arguments))).answers
+    )
+    written: list[Values] = []
+    for type in op.operand_types:
+        kinds = lowering.leaves.of(type)
+        pairs = zip(kinds, list(islice(answers, len(kinds))), strict=True)
+        written.append([answer for leaf, answer in pairs if leaf.memory])
+    return [lowering.word(lowering.any_of(each)) for each in written]

@@ -1,0 +1,34 @@
+"""What ops of the source may do to memory, which decides how far a read may be put off."""
+
+from xdsl.ir import Operation
+
+from ...dialects.leaves import Leaves
+
+_ONLY_PASS_MEMORY_ON = {"adt", "agg", "arith", "scf", "tensor"}
+_ONLY_READ = {
+    "affine.load",
+    "bufferization.to_tensor",
+    "memref.cast",
+    "memref.collapse_shape",
+    "memref.dim",
+    "memref.expand_shape",
+    "memref.extract_strided_metadata",
+    "memref.load",
+    "memref.reinterpret_cast",
+    "memref.subview",
+    "memref.transpose",
+}
+
+
+def may_read(leaves: Leaves, op: Operation) -> bool:
+    return any(_touches_memory(leaves, each) for each in op.walk())
+
+
+def may_write(leaves: Leaves, op: Operation) -> bool:
+    return any(each.name not in _ONLY_READ and _touches_memory(leaves, each) for each in op.walk())
+
+
+def _touches_memory(leaves: Leaves, op: Operation) -> bool:
+    return op.dialect_name() not in _ONLY_PASS_MEMORY_ON and any(
+        leaf.memory for type in op.operand_types for leaf in leaves.of(type)
+    )

@@ -1,0 +1,12 @@
+"""A call passes leaves and gets leaves."""
+
+from xdsl.dialects import func
+
+from ..emitter import Values
+from .lowering import Lowering
+from .table import lowers
+
+
+@lowers(func.CallOp)
+def lower_call(lowering: Lowering, op: func.CallOp) -> Values:
+    return lowering.repeat(op, lowering.get_all(op.operands), lowering.leaf_types(op.result_types))

@@ -1,0 +1,213 @@
+"""Writes the core form of one function, op by op, while mapping each value to its leaves."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from itertools import islice
+
+from xdsl.dialects.builtin import LocationAttr, TensorType
+from xdsl.ir import Attribute, Block, Operation, OpResult, Region, SSAValue
+
+from ...diagnostics import CompileError
+from ...dialects import core
+from ...dialects.leaves import Leaves, UnsupportedType
+from ..emitter import Values, constant_of, name_value, terminator_of
+from . import effects
+from .arrays import Array, Splat, View, freeze, stored
+from .indices import FoldingEmitter, Index, fold
+from .names import LeafNames
+from .shapes import conform, leaves_of, shaped, view_of
+from .table import entry_for
+
+_MAX_FUSED_OPS = 48
+_MAX_LOOKAHEAD = 64
+
+_EARLIER_PASSES = {
+    "ad": "expand-requests",
+    "ad.cast": "derive-types",
+    "ad.declare": "derive-types",
+    "adt.match": "lower-match",
+    "builtin.module": "flatten-modules",
+    "cf": "structure-control-flow",
+    "fn": "defunctionalize",
+    "fn.call": "monomorphize",
+}
+"""Which pass removes an op, or else the ops of its dialect."""
+
+
+def cannot_lower(op: Operation) -> CompileError:
+    name = getattr(getattr(op, "op_name", None), "data", op.name)
+    if earlier := _EARLIER_PASSES.get(name) or _EARLIER_PASSES.get(name.partition(".")[0]):
+        return CompileError(op, f"'{earlier}' must run before 'lower-to-core' to remove '{name}'")
+    return CompileError(op, f"'{name}' is not an operation that Tanoak can compile")
+
+
+class Lowering(FoldingEmitter):
+    """What a rule works with. It takes values of the source and gives values of core form."""
+
+    def __init__(
+        self, leaves: Leaves, names: LeafNames, entry: Block, location: LocationAttr
+    ) -> None:
+        super().__init__(entry, location)
+        self.leaves = leaves
+        self.symbols = leaves.symbols
+        self._names = names
+        self._values: dict[SSAValue, Values | Array] = {}
+
+    # Reading operands
+
+    def get(self, value: SSAValue) -> Values:
+        """The leaves of a value."""
+        lowered = self._values[value]
+        return self.store(lowered, value.type) if isinstance(lowered, Array) else lowered
+
+    def get_all(self, values: Iterable[SSAValue]) -> list[SSAValue]:
+        return [leaf for value in values for leaf in self.get(value)]
+
+    def scalar(self, value: SSAValue) -> SSAValue:
+        (leaf,) = self.get(value)
+        return leaf
+
+    def indices(self, values: Iterable[SSAValue]) -> list[Index]:
+        return [fold(self.scalar(value)) for value in values]
+
+    def array(self, value: SSAValue) -> Array:
+        """A tensor or memref, for a reader that visits each element at most once."""
+        if isinstance(lowered := self._values[value], Array):
+            return lowered
+        return view_of(self, shaped(value.type), self.layout(value.type), lowered)
+
+    def indexable(self, value: SSAValue) -> View | Splat:
+        """A tensor or memref whose elements are cheap to read again and again."""
+        array = self.array(value)
+        if isinstance(array, View | Splat):
+            return array
+        return stored(self, array, self.layout(value.type))
+
+    def view(self, value: SSAValue) -> View:
+        array = self.array(value)
+        return array if isinstance(array, View) else stored(self, array, self.layout(value.type))
+
+    # Types
+
+    def leaf_types(self, types: Iterable[Attribute]) -> list[Attribute]:
+        return [leaf.type for type in types for leaf in self.leaves.of(type)]
+
+    def layout(self, type: Attribute) -> core.Layout:
+        """That of a tensor's or memref's elements."""
+        return self.leaves.element_layout(shaped(type))
+
+    def placeholders(self, types: Iterable[Attribute]) -> Values:
+        return [self.placeholder(type) for type in self.leaf_types(types)]
+
+    def store(self, array: Array, type: Attribute) -> Values:
+        """The leaves of the tensor of `type` that has these elements."""
+        return leaves_of(self, stored(self, array, self.layout(type)), shaped(type))
+
+    def frozen_leaves(self, filled: Iterable[View], types: Iterable[Attribute]) -> Values:
+        """The leaves of several new tensors, in turn."""
+        pairs = zip(filled, types, strict=True)
+        return [leaf for view, type in pairs for leaf in self.store(freeze(self, view), type)]
+
+    # Defining results
+
+    def define(self, value: SSAValue, leaves: Values) -> None:
+        self._values[value] = leaves
+        if name := value.name_hint:
+            for leaf, suffix in zip(leaves, self._names.suffixes(value.type), strict=True):
+                if leaf.name_hint is None and constant_of(leaf) is None:
+                    name_value(leaf, name + suffix)
+
+    def define_all(self, values: Sequence[SSAValue], leaves: Values) -> None:
+        """Give each value the next leaves in turn."""
+        rest = iter(leaves)
+        for value in values:
+            self.define(value, list(islice(rest, len(self.leaves.of(value.type)))))
+
+    def _define_tensor(self, value: OpResult, array: Array) -> None:
+        assert isinstance(value.type, TensorType)
+        array = replace(array, sizes=conform(self, array.sizes, value.type))
+        if not array.sizes and array.depth:
+            array = Splat((), array.read(self, ()))
+        if self._may_wait(value, array):
+            self._values[value] = array
+        else:
+            self.define(value, self.store(array, value.type))
+
+    def _may_wait(self, value: OpResult, array: Array) -> bool:
+        """Whether the readers of a tensor can do without its being stored, at no more cost."""
+        readers = {use.operation for use in value.uses if use.operation.name != "tensor.dim"}
+        if not all((entry := entry_for(each)) and entry.reads_arrays for each in readers):
+            return False
+        if array.depth and (len(readers) > 1 or array.depth > _MAX_FUSED_OPS):
+            return False
+        if array.depth and any(each.parent is not value.op.parent for each in readers):
+            return False
+        return array.stable or self._run_before_any_write(value.op, readers)
+
+    def _run_before_any_write(self, start: Operation, readers: set[Operation]) -> bool:
+        op: Operation | None = start
+        for _ in range(_MAX_LOOKAHEAD):
+            if not readers:
+                return True
+            if (op := op.next_op) is None or effects.may_write(self.leaves, op):
+                break
+            readers.discard(op)
+        return False
+
+    # Lowering ops
+
+    def inline(self, region: Region, arguments: Values = ()) -> Values:
+        """Lower a region here, given its arguments' leaves. Gives those of what it yields."""
+        if region.first_block is None:
+            return ()
+        if region.first_block is not region.last_block:
+            raise cannot_lower(terminator_of(region.first_block))
+        self.define_all(region.block.args, arguments)
+        return self.lower_block(region.block)
+
+    def lower_block(self, block: Block) -> Values:
+        """As `inline`, for a block whose arguments are defined."""
+        outer, end = self.location, terminator_of(block)
+        for op in block.ops:
+            self.location = op.location
+            try:
+                if op is not end:
+                    self._lower(op)
+            except UnsupportedType as error:
+                raise CompileError(op, str(error)) from None
+        if end.successors:
+            raise cannot_lower(end)
+        self.location = outer
+        return self.get_all(end.operands)
+
+    def _lower(self, op: Operation) -> None:
+        if (entry := entry_for(op)) is not None:
+            lowered = entry.rule(self, op)
+        elif op.dialect_name() not in _EARLIER_PASSES and _is_on_numbers(op):
+            lowered = self.repeat(op, self.get_all(op.operands), op.result_types)
+        else:
+            raise cannot_lower(op)
+        if isinstance(lowered, Array):
+            self._define_tensor(op.results[0], lowered)
+        else:
+            self.define_all(op.results, lowered)
+
+    def repeat(self, op: Operation, operands: Values, types: Sequence[Attribute]) -> Values:
+        """An op like `op`, with its properties, attributes and location."""
+        copy = op.create(
+            operands=operands,
+            result_types=types,
+            properties=op.properties.copy(),
+            attributes=op.attributes.copy(),
+            location=op.location,
+        )
+        return self.insert(copy).results
+
+
+def _is_on_numbers(op: Operation) -> bool:
+    """A foreign op of this kind may bring its own derivative and code generation."""
+    return not op.regions and all(map(is_number, (*op.operand_types, *op.result_types)))
+
+
+def is_number(type: Attribute) -> bool:
+    return core.is_float(type) or type.name in ("integer_type", "index")

@@ -1,0 +1,245 @@
+"""Memrefs are views of objects that are never frozen. Reference counts free them."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from xdsl.dialects import memref
+from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, MemRefType
+from xdsl.ir import Attribute, BlockArgument, Operation, OpResult, SSAValue
+from xdsl.ir.affine import AffineDimExpr
+
+from ...diagnostics import CompileError, Fault
+from ...dialects import core
+from ...dialects.leaves import stored_strides
+from ...dialects.upstream import memref as more
+from ..emitter import Values
+from .arith import dense_array
+from .arrays import Array, View, allocate, row_major, stored, writable_copy, write_all
+from .defaults import new_memref
+from .indices import Index, fold
+from .lowering import Lowering
+from .shapes import Slice, collapsed, groups_of, leaves_of, shaped, size_at
+from .table import lowers
+from .tensor import IN_BOUNDS, checked_indices, expanded_sizes, lower_rank, new_sizes
+
+lowers(memref.RankOp)(lower_rank)
+
+
+def result_leaves(lowering: Lowering, op: Operation, view: View) -> Values:
+    type = shaped(op.result_types[0])
+    if lowering.layout(type) != view.layout:
+        raise CompileError(op, f"'{op.name}' cannot change the type of the elements")
+    return leaves_of(lowering, view, type)
+
+
+def load(lowering: Lowering, op: Operation, indices: Sequence[Index]) -> Values:
+    view = lowering.view(op.operands[0])
+    return view.read(lowering, checked_indices(lowering, op, view, indices))
+
+
+def store(lowering: Lowering, op: Operation, indices: Sequence[Index]) -> Values:
+    element, view = lowering.get(op.operands[0]), lowering.view(op.operands[1])
+    view.write(lowering, checked_indices(lowering, op, view, indices), element)
+    return ()
+
+
+def copy_into(lowering: Lowering, source: Array, target: View) -> None:
+    """As if all of `source` were read before anything is written."""
+    lowering.check_same_sizes(target.sizes, source.sizes)
+    apart = isinstance(source, View) and _are_apart(lowering, source.object, target.object)
+    if not (source.stable or apart):
+        source = stored(lowering, source, target.layout)
+    distinct = target.strides == row_major(lowering, target.sizes)
+    write_all(lowering, source, [target], independent=distinct)
+
+
+def _are_apart(lowering: Lowering, a: SSAValue, b: SSAValue) -> bool:
+    """Whether two refs are sure to be to different objects."""
+
+    def is_new(ref: SSAValue) -> bool:
+        return isinstance(ref, OpResult) and isinstance(ref.op, core.AllocOp | core.ThawOp)
+
+    def is_parameter(ref: SSAValue) -> bool:
+        return isinstance(ref, BlockArgument) and ref.block is lowering.entry
+
+    def has_no_alias_yet(ref: SSAValue) -> bool:
+        return ref.owner.parent is lowering.point.block and ref.first_use is None
+
+    return a is not b and any(
+        is_new(new) and (is_new(other) or is_parameter(other) or has_no_alias_yet(new))
+        for new, other in ((a, b), (b, a))
+    )
+
+
+# Allocation
+
+
+@lowers(memref.AllocOp, memref.AllocaOp)
+def lower_alloc(lowering: Lowering, op: memref.AllocOp | memref.AllocaOp) -> Values:
+    sizes, type = new_sizes(lowering, op, op.dynamic_sizes), op.memref.type
+    if lowering.product(sizes) == 1 and _is_written_first(op.memref):
+        return result_leaves(lowering, op, allocate(lowering, lowering.layout(type), sizes))
+    return result_leaves(lowering, op, new_memref(lowering, type, sizes))
+
+
+def _is_written_first(cell: OpResult) -> bool:
+    """Whether a store fills a cell at once, so that it needs no default value."""
+    op = cell.op.next_op
+    while op is not None and op.dialect_name() in ("arith", "agg") and cell not in op.operands:
+        op = op.next_op
+    return isinstance(op, memref.StoreOp) and op.memref is cell
+
+
+@lowers(more.ReallocOp)
+def lower_realloc(lowering: Lowering, op: more.ReallocOp) -> Values:
+    source, sizes = lowering.view(op.source), new_sizes(lowering, op, op.operands[1:])
+    result = new_memref(lowering, op.result.type, sizes)
+    kept = (lowering.least(source.sizes[0], sizes[0]),)
+    write_all(lowering, replace(source, sizes=kept), [replace(result, sizes=kept)])
+    return result_leaves(lowering, op, result)
+
+
+@lowers(memref.DeallocOp)
+def lower_dealloc(lowering: Lowering, op: memref.DeallocOp) -> Values:
+    return ()
+
+
+@lowers(memref.AllocaScopeOp)
+def lower_alloca_scope(lowering: Lowering, op: memref.AllocaScopeOp) -> Values:
+    return lowering.inline(op.scope)
+
+
+@lowers(memref.GetGlobalOp)
+def lower_get_global(lowering: Lowering, op: memref.GetGlobalOp) -> Values:
+    declaration = lowering.symbols.lookup(op.name_)
+    if not isinstance(declaration, memref.GlobalOp) or declaration.type != op.memref.type:
+        raise CompileError(op, f"{op.name_} is not a memref.global of type {op.memref.type}")
+    only_loaded = all(use.operation.name.endswith(".load") for use in op.memref.uses)
+    table = declaration.properties.get("initial_value")
+    if not isinstance(table, DenseIntOrFPElementsAttr) or not (only_loaded or declaration.constant):
+        raise CompileError(op, f"{op.name_} must have an initial value, and may only be read")
+    layout = lowering.layout(op.memref.type)
+    if only_loaded:
+        object = lowering.value(core.ConstantOp(table))
+        view = View.of_all(lowering, object, layout, op.memref.type.get_shape(), frozen=False)
+    else:
+        view = writable_copy(lowering, dense_array(lowering, table), layout)
+    return result_leaves(lowering, op, view)
+
+
+# Elements
+
+
+@lowers(memref.LoadOp)
+def lower_load(lowering: Lowering, op: memref.LoadOp) -> Values:
+    return load(lowering, op, lowering.indices(op.indices))
+
+
+@lowers(memref.StoreOp)
+def lower_store(lowering: Lowering, op: memref.StoreOp) -> Values:
+    return store(lowering, op, lowering.indices(op.indices))
+
+
+@lowers(memref.CopyOp)
+def lower_copy(lowering: Lowering, op: memref.CopyOp) -> Values:
+    copy_into(lowering, lowering.view(op.source), lowering.view(op.destination))
+    return ()
+
+
+# Views
+
+
+@lowers(memref.DimOp)
+def lower_dim(lowering: Lowering, op: memref.DimOp) -> Values:
+    return [size_at(lowering, lowering.view(op.source).sizes, fold(lowering.scalar(op.index)))]
+
+
+@lowers(memref.CastOp, memref.AssumeAlignmentOp)
+def lower_cast(lowering: Lowering, op: Operation) -> Values:
+    return result_leaves(lowering, op, lowering.view(op.operands[0]))
+
+
+@lowers(memref.SubviewOp)
+def lower_subview(lowering: Lowering, op: memref.SubviewOp) -> Values:
+    place = Slice.of(op, lowering.indices(op.operands[1:]))
+    view = place.apply(lowering, lowering.view(op.source), op.result.type)
+    return result_leaves(lowering, op, view)
+
+
+def _base(lowering: Lowering, view: View, type: Attribute) -> Index:
+    """Where the buffer starts that the offset in `type` counts from."""
+    assert isinstance(type, MemRefType)
+    stated = type.get_offset()
+    return 0 if stated is None else lowering.minus(view.offset, stated)
+
+
+@lowers(memref.ExtractStridedMetaDataOp)
+def lower_metadata(lowering: Lowering, op: memref.ExtractStridedMetaDataOp) -> Values:
+    view = lowering.view(op.source)
+    base = _base(lowering, view, op.source.type)
+    numbers = [base, lowering.minus(view.offset, base), *view.sizes, *view.strides]
+    return [view.object, *map(lowering.word, numbers)]
+
+
+@lowers(memref.ReinterpretCastOp)
+def lower_reinterpret_cast(lowering: Lowering, op: memref.ReinterpretCastOp) -> Values:
+    source = lowering.view(op.source)
+    offsets, sizes, strides = Slice.of(op, lowering.indices(op.operands[1:]))
+    offset = lowering.plus(_base(lowering, source, op.source.type), offsets[0])
+    if IN_BOUNDS not in op.attributes:
+        lowering.check_new_sizes(sizes)
+        length = lowering.value(core.LengthOp(source.object))
+        within = lowering.stays_within(offset, sizes, strides, length)
+        lowering.require(within, Fault.INDEX, "the view is out of bounds for {} elements", length)
+    elif not stored_strides(op.result.type):
+        strides = row_major(lowering, sizes)
+    return result_leaves(lowering, op, source.part(offset, sizes, strides))
+
+
+@lowers(more.TransposeOp)
+def lower_transpose(lowering: Lowering, op: more.TransposeOp) -> Values:
+    view = lowering.view(op.source)
+    order = [e.position for e in op.permutation.data.results if isinstance(e, AffineDimExpr)]
+    sizes, strides = ([each[d] for d in order] for each in (view.sizes, view.strides))
+    return result_leaves(lowering, op, view.part(view.offset, sizes, strides))
+
+
+@lowers(memref.ExpandShapeOp)
+def lower_expand_shape(lowering: Lowering, op: memref.ExpandShapeOp) -> Values:
+    view = lowering.view(op.src)
+    sizes, groups = expanded_sizes(lowering, op, view)
+    strides = [
+        lowering.times(stride, step)
+        for group, stride in zip(groups, view.strides, strict=True)
+        for step in row_major(lowering, [sizes[d] for d in group])
+    ]
+    return result_leaves(lowering, op, view.part(view.offset, sizes, strides or [1] * len(sizes)))
+
+
+@lowers(memref.CollapseShapeOp)
+def lower_collapse_shape(lowering: Lowering, op: memref.CollapseShapeOp) -> Values:
+    view = lowering.view(op.src)
+    groups = groups_of(op, len(view.sizes), op.result.type.get_num_dims())
+    sizes = collapsed(lowering, view.sizes, groups)
+    if view.strides == row_major(lowering, view.sizes):
+        strides = row_major(lowering, sizes)
+    else:
+        strides = [_joint_stride(lowering, view, group) for group in groups]
+    return result_leaves(lowering, op, view.part(view.offset, sizes, strides))
+
+
+def _joint_stride(lowering: Lowering, view: View, group: Sequence[int]) -> Index:
+    """The stride of dimensions that must be contiguous. One of size 1 has no say."""
+    stride, count = view.strides[group[-1]], view.sizes[group[-1]]
+    empty = lowering.test("eq", lowering.product(view.sizes), 0)
+    for dimension in reversed(group[:-1]):
+        size, outer = view.sizes[dimension], view.strides[dimension]
+        if (single := lowering.test("eq", count, 1)) is True:
+            stride = outer
+        elif single is not False:
+            stride = lowering.select(single, lowering.word(outer), lowering.word(stride))
+        follows = lowering.test("eq", outer, lowering.times(stride, count))
+        contiguous = lowering.any_of([empty, lowering.test("eq", size, 1), follows])
+        lowering.require(contiguous, Fault.VALUE, "the dimensions to collapse are not contiguous")
+        count = lowering.times(count, size)
+    return stride

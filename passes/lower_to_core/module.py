@@ -1,0 +1,134 @@
+"""The ops at the top of a module: functions, rules and declarations."""
+
+from xdsl.dialects import func
+from xdsl.dialects.builtin import FunctionType, ModuleOp, StringAttr
+from xdsl.ir import Attribute, Block, Operation, Region
+from xdsl.rewriter import InsertPoint, Rewriter
+from xdsl.traits import Pure
+
+from ...diagnostics import CompileError
+from ...dialects import ad, adt, agg, core
+from ...dialects.leaves import Leaves, UnsupportedType
+from ...dialects.symbols import Symbols
+from ...dialects.types import walk_type
+from ...dialects.upstream.func import parameter_names, set_parameter_names
+from ..emitter import terminator_of
+from .ad import lower_rule
+from .lowering import Lowering, cannot_lower, is_number
+from .names import LeafNames
+
+
+def lower_module(module: ModuleOp) -> None:
+    symbols = Symbols(module)
+    if _is_lowered(symbols):
+        for op in list(module.walk()):
+            if isinstance(op, core.RetainOp | core.ReleaseOp):
+                Rewriter.erase_op(op)
+        return
+    leaves = Leaves(symbols)
+    names = LeafNames(leaves)
+    lowered = {op: _lower_declaration(op, leaves, names) for op in module.ops}
+    mentioned = _mentioned_by_signatures(symbols, [op for new in lowered.values() for op in new])
+    for old, new in lowered.items():
+        if old not in new and old not in mentioned:
+            module.body.block.insert_ops_before(new, old)
+            module.body.block.erase_op(old, safe_erase=False)
+
+
+def _is_lowered(symbols: Symbols) -> bool:
+    public = [each for each in symbols.functions() if _is_public(each)]
+    return bool(public) and all(core.SIGNATURE in each.attributes for each in public)
+
+
+def _is_public(function: func.FuncOp) -> bool:
+    return not function.is_declaration and function.sym_visibility != StringAttr("private")
+
+
+def _lower_declaration(op: Operation, leaves: Leaves, names: LeafNames) -> list[Operation]:
+    """What takes the place of `op`."""
+    try:
+        match op:
+            case func.FuncOp() if op.is_declaration:
+                return [_checked_external(op)]
+            case func.FuncOp():
+                return [_lower_function(op, leaves, names)]
+            case ad.RuleOp():
+                return lower_rule(leaves, op)
+            case core.RuleOp():
+                return [op]
+            case _ if isinstance(op, agg.StructOp | adt.DataOp) or op.name == "memref.global":
+                return []
+            case _ if op.get_attr_or_prop("sym_name") is None and op.results:
+                raise CompileError(op, f"'{op.name}' must be inside a function")
+            case _:
+                raise cannot_lower(op)
+    except UnsupportedType as error:
+        raise CompileError(op, str(error)) from None
+
+
+def _checked_external(function: func.FuncOp) -> func.FuncOp:
+    for type in (*function.function_type.inputs, *function.function_type.outputs):
+        if not is_number(type):
+            name = function.sym_name.data
+            raise CompileError(
+                function, f"@{name} has no body, so it may take and give only numbers, not {type}"
+            )
+    return function
+
+
+def _lower_function(source: func.FuncOp, leaves: Leaves, names: LeafNames) -> func.FuncOp:
+    signature = source.function_type
+    inputs, outputs = (
+        [leaf.type for type in types for leaf in leaves.of(type)]
+        for types in (signature.inputs, signature.outputs)
+    )
+    entry = Block(arg_types=inputs)
+    lowering = Lowering(leaves, names, entry, source.location)
+    results = lowering.inline(source.body, entry.args)
+    lowering.location = terminator_of(source.body.block).location
+    lowering.return_(results)
+    Rewriter.inline_block(lowering.prologue, InsertPoint.at_start(entry))
+
+    function = func.FuncOp(
+        source.sym_name.data, (inputs, outputs), Region(entry), source.sym_visibility
+    )
+    function.location = source.location
+    function.attributes = source.attributes.copy()
+    if _is_public(source):
+        function.attributes.setdefault(core.SIGNATURE, signature)
+    spellings = [
+        None if suffix or name == leaf_name else name
+        for name, leaf_name, type in zip(
+            parameter_names(source),
+            (argument.name_hint for argument in source.args),
+            signature.inputs,
+            strict=True,
+        )
+        for suffix in names.suffixes(type)
+    ]
+    set_parameter_names(function, spellings)
+    _erase_unused(function)
+    return function
+
+
+def _erase_unused(function: func.FuncOp) -> None:
+    """Rules load whole elements and compute whole views, of which a part may go unread."""
+    for op in list(function.walk(reverse=True)):
+        unused = op.results and all(result.first_use is None for result in op.results)
+        if unused and (isinstance(op, core.LoadOp | core.TagOp) or op.has_trait(Pure)):
+            Rewriter.erase_op(op)
+
+
+def _mentioned_by_signatures(symbols: Symbols, ops: list[Operation]) -> set[Operation]:
+    signatures = (op.attributes.get(core.SIGNATURE) for op in ops)
+    pending: list[Attribute] = [each for each in signatures if isinstance(each, FunctionType)]
+    mentioned: set[Operation] = set()
+    while pending:
+        for type in walk_type(pending.pop()):
+            if isinstance(type, agg.NamedType) and symbols.declaration(type) not in mentioned:
+                mentioned.add(declaration := symbols.declaration(type))
+                if isinstance(declaration, agg.StructOp):
+                    pending.extend(field.type for field in declaration.fields)
+                else:
+                    pending.extend(t for each in declaration.constructors for t in each.types)
+    return mentioned

@@ -1,0 +1,67 @@
+"""The table from an op's class to its lowering."""
+
+from collections.abc import Callable
+from functools import cache
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+
+from xdsl.ir import Operation
+
+from ..emitter import Values
+from .arrays import Array
+
+if TYPE_CHECKING:
+    from .lowering import Lowering
+
+Lowered = Values | Array
+"""The leaves of all an op's results in turn, or the elements of its one tensor."""
+
+Rule = Callable[["Lowering", Any], Lowered]
+_Rule = TypeVar("_Rule", bound=Rule)
+
+DIALECTS = (
+    *("ad", "adt", "agg", "core"),
+    *("affine", "arith", "bufferization", "cf", "func", "linalg", "llvm", "math", "memref"),
+    *("scf", "tensor", "ub"),
+)
+"""Each has its rules in the module of its name, which is imported when one is first needed."""
+
+
+class Entry(NamedTuple):
+    rule: Rule
+    reads_arrays: bool
+
+
+_ENTRIES: dict[str, Entry] = {}
+
+
+def lowers(*kinds: type[Operation], reads_arrays: bool = False) -> Callable[[_Rule], _Rule]:
+    """Register a rule for these ops, and for any other class with the name of one.
+
+    A rule that `reads_arrays` takes tensors from `Lowering.array`, so they need not be stored.
+    """
+
+    def register(rule: _Rule) -> _Rule:
+        _ENTRIES.update({kind.name: Entry(rule, reads_arrays) for kind in kinds})
+        return rule
+
+    return register
+
+
+def entry_for(op: Operation) -> Entry | None:
+    if op.name not in _ENTRIES:
+        _load(op.dialect_name())
+    return _ENTRIES.get(op.name)
+
+
+def lowered_ops() -> list[str]:
+    """The name of every op that has a rule."""
+    for dialect in DIALECTS:
+        _load(dialect)
+    return sorted(_ENTRIES)
+
+
+@cache
+def _load(dialect: str) -> None:
+    if dialect in DIALECTS:
+        import_module(f".{dialect}", __package__)

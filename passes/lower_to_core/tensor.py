@@ -1,0 +1,261 @@
+"""Tensors. Most rules describe their result as an `Array`, which is stored only if it must be."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import reduce
+from itertools import chain
+
+from xdsl.dialects import arith, tensor
+from xdsl.ir import Operation, SSAValue
+
+from ...diagnostics import CompileError, Fault
+from ...dialects import core
+from ...dialects.upstream import tensor as more
+from ..emitter import Values
+from . import effects
+from .arrays import (
+    Array,
+    Indexed,
+    Sizes,
+    Splat,
+    View,
+    allocate,
+    freeze,
+    row_major,
+    stored,
+    writable_copy,
+    write_all,
+)
+from .defaults import default_array
+from .indices import Index, fold
+from .lowering import Lowering
+from .shapes import Slice, collapsed, groups_of, mixed, shaped, size_at
+from .table import lowers
+
+IN_BOUNDS = "core.in_bounds"
+"""On an access or a `memref.reinterpret_cast` whose producer has checked it already."""
+
+
+def new_sizes(lowering: Lowering, op: Operation, dynamic: Sequence[SSAValue]) -> Sizes:
+    """The checked sizes of the array that `op` makes."""
+    type = shaped(op.result_types[0])
+    if (count := sum(size < 0 for size in type.get_shape())) != len(dynamic):
+        raise CompileError(op, f"{type} needs {count} dynamic sizes, found {len(dynamic)}")
+    sizes = mixed(type.get_shape(), lowering.indices(dynamic))
+    lowering.check_new_sizes(sizes)
+    return sizes
+
+
+def checked_indices(
+    lowering: Lowering, op: Operation, array: Array, indices: Sequence[Index]
+) -> Sequence[Index]:
+    if len(indices) != len(array.sizes):
+        raise CompileError(op, f"expected {len(array.sizes)} indices, found {len(indices)}")
+    if IN_BOUNDS not in op.attributes:
+        lowering.check_indices(indices, array.sizes)
+    return indices
+
+
+def _writable(lowering: Lowering, value: SSAValue) -> View:
+    return writable_copy(lowering, lowering.array(value), lowering.layout(value.type))
+
+
+# Making tensors
+
+
+@lowers(tensor.EmptyOp)
+def lower_empty(lowering: Lowering, op: tensor.EmptyOp) -> Array:
+    sizes = new_sizes(lowering, op, op.dynamic_sizes)
+    return default_array(lowering, shaped(op.tensor.type), sizes)
+
+
+@lowers(tensor.SplatOp)
+def lower_splat(lowering: Lowering, op: tensor.SplatOp) -> Array:
+    return Splat(new_sizes(lowering, op, op.dynamicSizes), lowering.get(op.input))
+
+
+@lowers(tensor.FromElementsOp)
+def lower_from_elements(lowering: Lowering, op: tensor.FromElementsOp) -> Array:
+    sizes = new_sizes(lowering, op, ())
+    if (count := lowering.product(sizes)) != len(op.elements):
+        raise CompileError(op, f"expected {count} elements, found {len(op.elements)}")
+    if count == 1:
+        return Splat(sizes, lowering.get(op.elements[0]))
+    flat = allocate(lowering, lowering.layout(op.result.type), (count,), uninitialized=True)
+    for position, element in enumerate(op.elements):
+        flat.write(lowering, [position], lowering.get(element), first=True)
+    return _reshaped(lowering, freeze(lowering, flat), sizes)
+
+
+@lowers(more.GenerateOp)
+def lower_generate(lowering: Lowering, op: more.GenerateOp) -> Array:
+    def element(indices: Sequence[Index]) -> Values:
+        return lowering.inline(op.body, list(map(lowering.word, indices)))
+
+    sizes = new_sizes(lowering, op, op.dynamic_sizes)
+    return _in_order_if_it_writes(lowering, op, Indexed(sizes, element))
+
+
+def _in_order_if_it_writes(lowering: Lowering, op: Operation, array: Indexed) -> Array:
+    if effects.may_write(lowering.leaves, op):
+        layout = lowering.layout(op.result_types[0])
+        return freeze(lowering, writable_copy(lowering, array, layout, independent=False))
+    return replace(array, reads_memory=effects.may_read(lowering.leaves, op))
+
+
+@lowers(tensor.ConcatOp, reads_arrays=True)
+def lower_concat(lowering: Lowering, op: tensor.ConcatOp) -> Array:
+    axis, layout = op.dim.value.data, lowering.layout(op.result.type)
+    arrays = {each: lowering.array(each) for each in op.inputs}
+    parts = [arrays[each] for each in op.inputs]
+    sizes = list(parts[0].sizes)
+    sizes[axis] = reduce(lowering.plus, (part.sizes[axis] for part in parts))
+    for part in parts:
+        expected = [*sizes[:axis], part.sizes[axis], *sizes[axis + 1 :]]
+        lowering.check_same_sizes(expected, part.sizes)
+    result, start = allocate(lowering, layout, tuple(sizes), uninitialized=True), 0
+    for part in parts:
+        target = result.part(
+            lowering.times(start, result.strides[axis]), part.sizes, result.strides
+        )
+        write_all(lowering, part, [target], first=True)
+        start = lowering.plus(start, part.sizes[axis])
+    return freeze(lowering, result)
+
+
+@lowers(tensor.PadOp, reads_arrays=True)
+def lower_pad(lowering: Lowering, op: tensor.PadOp) -> Array:
+    source = lowering.indexable(op.source)
+    low = mixed(op.static_low.get_values(), lowering.indices(op.low))
+    high = mixed(op.static_high.get_values(), lowering.indices(op.high))
+    for amount in chain(low, high):
+        lowering.require(
+            lowering.test("sge", amount, 0), Fault.VALUE, "padding {} is negative", amount
+        )
+    sizes = tuple(map(lowering.plus, source.sizes, map(lowering.plus, low, high)))
+    lowering.check_new_sizes(sizes)
+
+    def element(indices: Sequence[Index]) -> Values:
+        inner = list(map(lowering.minus, indices, low))
+        pairs = zip(inner, source.sizes, strict=True)
+        return lowering.branch(
+            lowering.all_of([lowering.test("ult", index, size) for index, size in pairs]),
+            lambda: source.read(lowering, inner),
+            lambda: lowering.inline(op.region, list(map(lowering.word, indices))),
+        )
+
+    padded = _in_order_if_it_writes(lowering, op, Indexed(sizes, element))
+    return stored(lowering, padded, lowering.layout(op.result.type))
+
+
+# Elements and slices
+
+
+@lowers(tensor.DimOp, reads_arrays=True)
+def lower_dim(lowering: Lowering, op: tensor.DimOp) -> Values:
+    return [size_at(lowering, lowering.array(op.source).sizes, fold(lowering.scalar(op.index)))]
+
+
+@lowers(more.RankOp, reads_arrays=True)
+def lower_rank(lowering: Lowering, op: Operation) -> Values:
+    return [lowering.index(shaped(op.operand_types[0]).get_num_dims())]
+
+
+@lowers(tensor.ExtractOp, reads_arrays=True)
+def lower_extract(lowering: Lowering, op: tensor.ExtractOp) -> Values:
+    array = lowering.array(op.tensor)
+    return array.read(lowering, checked_indices(lowering, op, array, lowering.indices(op.indices)))
+
+
+@lowers(tensor.InsertOp, reads_arrays=True)
+def lower_insert(lowering: Lowering, op: tensor.InsertOp) -> Array:
+    element, result = lowering.get(op.scalar), _writable(lowering, op.dest)
+    result.write(
+        lowering, checked_indices(lowering, op, result, lowering.indices(op.indices)), element
+    )
+    return freeze(lowering, result)
+
+
+@lowers(tensor.ExtractSliceOp, reads_arrays=True)
+def lower_extract_slice(lowering: Lowering, op: tensor.ExtractSliceOp) -> Array:
+    place = Slice.of(op, lowering.indices(op.operands[1:]))
+    part = place.apply(lowering, lowering.indexable(op.source), shaped(op.result.type))
+    if any(isinstance(use.operation, _INSERTS) and use.index == 1 for use in op.source.uses):
+        # A view would keep the source alive, and an insert would then copy all of it.
+        return stored(lowering, part, lowering.layout(op.result.type))
+    return part
+
+
+@lowers(tensor.InsertSliceOp, reads_arrays=True)
+def lower_insert_slice(lowering: Lowering, op: tensor.InsertSliceOp) -> Array:
+    source = lowering.array(op.source)
+    if source.depth:  # It may read the destination, which must have no reader left when it thaws.
+        source = stored(lowering, source, lowering.layout(op.source.type))
+    result = _writable(lowering, op.dest)
+    place = Slice.of(op, lowering.indices(op.operands[2:]))
+    target = place.apply(lowering, result, shaped(op.source.type))
+    lowering.check_same_sizes(target.sizes, source.sizes)
+    distinct = all(isinstance(stride, int) and stride != 0 for stride in place.strides)
+    write_all(lowering, source, [target], independent=distinct)
+    return freeze(lowering, result)
+
+
+_INSERTS = (tensor.InsertOp, tensor.InsertSliceOp)
+
+
+# Shapes
+
+
+def _reshaped(lowering: Lowering, whole: View, sizes: Sizes) -> View:
+    return replace(whole, sizes=sizes, strides=row_major(lowering, sizes))
+
+
+@lowers(tensor.CastOp, reads_arrays=True)
+def lower_cast(lowering: Lowering, op: tensor.CastOp) -> Array:
+    if shaped(op.source.type).element_type != shaped(op.dest.type).element_type:
+        raise CompileError(op, "a cast cannot change the type of the elements")
+    return lowering.array(op.source)
+
+
+@lowers(tensor.CollapseShapeOp)
+def lower_collapse_shape(lowering: Lowering, op: tensor.CollapseShapeOp) -> Array:
+    source = _whole(lowering, op.src)
+    groups = groups_of(op, len(source.sizes), op.result.type.get_num_dims())
+    return _reshaped(lowering, source, collapsed(lowering, source.sizes, groups))
+
+
+@lowers(tensor.ExpandShapeOp)
+def lower_expand_shape(lowering: Lowering, op: tensor.ExpandShapeOp) -> Array:
+    source = _whole(lowering, op.src)
+    return _reshaped(lowering, source, expanded_sizes(lowering, op, source)[0])
+
+
+def expanded_sizes(
+    lowering: Lowering, op: Operation, source: View
+) -> tuple[Sizes, list[list[int]]]:
+    """The checked sizes that an `expand_shape` asks for, and their groups."""
+    static = op.properties["static_output_shape"].get_values()  # pyright: ignore
+    sizes = mixed(static, lowering.indices(op.operands[1:]))
+    groups = groups_of(op, len(sizes), len(source.sizes))
+    lowering.check_new_sizes(sizes)
+    lowering.check_same_sizes(collapsed(lowering, sizes, groups), source.sizes)
+    return sizes, groups
+
+
+@lowers(tensor.ReshapeOp)
+def lower_reshape(lowering: Lowering, op: tensor.ReshapeOp) -> Array:
+    source, shape = _whole(lowering, op.source), lowering.indexable(op.shape)
+    rank = op.result.type.get_num_dims()
+    lowering.check_same_sizes([rank], shape.sizes)
+    words = [shape.read(lowering, [position])[0] for position in range(rank)]
+    sizes = tuple(
+        word if word.type == core.index else lowering.convert(arith.IndexCastOp, word, core.index)
+        for word in words
+    )
+    lowering.check_new_sizes(sizes)
+    lowering.check_same_sizes([lowering.product(sizes)], [lowering.product(source.sizes)])
+    return _reshaped(lowering, source, sizes)
+
+
+def _whole(lowering: Lowering, value: SSAValue) -> View:
+    return stored(lowering, lowering.array(value), lowering.layout(value.type))
