@@ -6,6 +6,8 @@ from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
+from ..dialects.symbols import Symbols
+from .differentiate.rounds import answer_requests
 from .pipeline import FIRST_ORDER, TO_CORE, run_passes
 
 
@@ -18,5 +20,6 @@ class LowerToNative(ModulePass):
     fast_math: bool = False
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        run_passes(op, (*FIRST_ORDER, *TO_CORE, "simplify", "differentiate"), ctx)
+        run_passes(op, (*FIRST_ORDER, *TO_CORE), ctx)
+        answer_requests(Symbols(op))
         run_passes(op, ("place-refcounts",), ctx)

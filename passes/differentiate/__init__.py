@@ -1,0 +1,41 @@
+"""Differentiation of core form, source to source.
+
+It emits only ops that it can differentiate again, so nesting needs no rules of its own. Each
+*round* answers the requests whose callees lead to no other request, and is followed by `simplify`.
+
+    activity.py      which values need a derivative
+    storage.py       which objects are overwritten
+    partials.py      the calculus of scalar ops
+    twins.py         what tangents.py (forward mode) and shadows.py (reverse mode) share
+    reversal.py      the reverse sweep, with cotangents.py; residuals.py gives it forward values
+    checkpoints.py   loops that trade time for memory
+"""
+
+from dataclasses import dataclass
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.passes import ModulePass
+
+from ...dialects import ad, core
+from ...dialects.symbols import Symbols
+from ..pipeline import TO_CORE, run_passes
+from ..structure import walk
+from .rounds import answer_requests
+
+_REQUESTS = (ad.RequestOp, ad.ZeroOp, ad.MoveOp, core.SweepOp, core.WritesOp)
+
+
+@dataclass(frozen=True)
+class Differentiate(ModulePass):
+    """Replaces every `ad` op that asks for a derivative by calls to functions that compute it.
+
+    It lowers its input to core form first. A module that asks for none is left as it is.
+    """
+
+    name = "differentiate"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        if any(isinstance(each, _REQUESTS) for each in walk(op)):
+            run_passes(op, TO_CORE, ctx)
+            answer_requests(Symbols(op))

@@ -1,0 +1,324 @@
+"""Finds the *active* values: those that both depend on a `wrt` input and reach a result.
+
+Each function becomes a graph in which an edge means "depends on". A float is a node. Pointers that
+may lead to the same object share one node, which stands for all the floats behind them; so either
+every alias of an object has a twin, or none has.
+
+A function's *interface* numbers its parameters, then its results. Its *summary* says which of
+those share a node and which flow to which, and stands in for it at each call. A *context* lists
+the positions that are active at one call. A function gets a derivative per context, and because
+summaries are exact, caller and callee agree on which pointers have twins.
+"""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Sequence
+from typing import NamedTuple
+
+from xdsl.dialects import func
+from xdsl.ir import Attribute, Operation, SSAValue
+
+from ...dialects import core
+from ..call_graph import CallGraph, reachable
+from ..components import components
+from ..emitter import terminator_of
+from ..structure import Loop, is_branch, is_loop, walk
+from .partials import varying_operands
+
+Context = tuple[int, ...]
+
+_HIDDEN = "hidden"
+"""The node for floats whose bits are read as integers. It counts as a result, so that they are
+refused instead of getting a zero derivative. It follows the results in every interface."""
+
+
+class _Summary(NamedTuple):
+    aliases: tuple[tuple[int, ...], ...] = ()
+    flows: tuple[tuple[tuple[int, ...], tuple[int, ...]], ...] = ()
+    """Pairs of sources and the targets that depend on exactly those."""
+
+
+class _Graph:
+    def __init__(self) -> None:
+        self._parents: dict[Hashable, Hashable] = {}
+        self._edges: list[tuple[Hashable, Hashable]] = []
+
+    def find(self, node: Hashable) -> Hashable:
+        parents = self._parents
+        while (parent := parents.get(node)) is not None:
+            parents[node] = grandparent = parents.get(parent, parent)
+            node = grandparent
+        return node
+
+    def unite(self, a: Hashable, b: Hashable) -> None:
+        if (a := self.find(a)) != (b := self.find(b)):
+            self._parents[a] = b
+
+    def connect(self, source: Hashable, target: Hashable) -> None:
+        self._edges.append((source, target))
+
+    def pass_on(self, value: SSAValue, target: Hashable) -> None:
+        """`target` takes `value` as it is, or holds it."""
+        if core.is_pointer(value.type):
+            self.unite(value, target)
+        elif core.is_float(value.type):
+            self.connect(value, target)
+
+    def take_from(self, source: Hashable, value: SSAValue) -> None:
+        if core.is_pointer(value.type):
+            self.unite(value, source)
+        elif core.is_float(value.type):
+            self.connect(source, value)
+
+    def apply(self, summary: _Summary, interface: Sequence[Hashable]) -> None:
+        for first, *others in summary.aliases:
+            for other in others:
+                self.unite(interface[first], interface[other])
+        for sources, targets in summary.flows:
+            junction = object()
+            self._edges += [(interface[source], junction) for source in sources]
+            self._edges += [(junction, interface[target]) for target in targets]
+
+    def between(self, sources: Iterable[Hashable], targets: Iterable[Hashable]) -> set[Hashable]:
+        """The nodes on a path from a source to a target."""
+        onward: defaultdict[Hashable, list[Hashable]] = defaultdict(list)
+        backward: defaultdict[Hashable, list[Hashable]] = defaultdict(list)
+        for source, target in self._resolved_edges():
+            onward[source].append(target)
+            backward[target].append(source)
+        varied = reachable(map(self.find, sources), onward.__getitem__)
+        return set(varied).intersection(reachable(map(self.find, targets), backward.__getitem__))
+
+    def origins(self, sources: dict[int, Hashable]) -> defaultdict[Hashable, int]:
+        """For each node, a bit per source that reaches it."""
+        bits: defaultdict[Hashable, int] = defaultdict(int)
+        for position, node in sources.items():
+            bits[self.find(node)] |= 1 << position
+        edges, changed = self._resolved_edges(), True
+        while changed:
+            changed = False
+            for source, target in edges:
+                if bits[source] & ~bits[target]:
+                    bits[target] |= bits[source]
+                    changed = True
+        return bits
+
+    def _resolved_edges(self) -> list[tuple[Hashable, Hashable]]:
+        return [(self.find(source), self.find(target)) for source, target in self._edges]
+
+
+class Activity:
+    """The active values of one function in one context."""
+
+    def __init__(
+        self, analysis: "ActivityAnalysis", function: func.FuncOp, context: Context
+    ) -> None:
+        self._analysis = analysis
+        self._graph = analysis.graph_of(function)
+        interface = _interface(function)
+        sources, targets = _roles(function)
+        self._nodes = self._graph.between(
+            (interface[position] for position in context if position in sources),
+            [_HIDDEN, *(interface[position] for position in context if position in targets)],
+        )
+        self._involved: set[Operation | None] = {function}
+        for op in walk(function):
+            if any(map(self.is_active, op.results)) or any(map(self.is_active, op.operands)):
+                while op is not None and op not in self._involved:
+                    self._involved.add(op)
+                    op = op.parent_op()
+
+    def is_active(self, value: SSAValue) -> bool:
+        return self._graph.find(value) in self._nodes
+
+    def involves(self, op: Operation) -> bool:
+        """Whether `op`, or an op inside it, takes or gives an active value."""
+        return op in self._involved
+
+    def may_share(self, a: SSAValue, b: SSAValue) -> bool:
+        """Whether two pointers may lead to the same object."""
+        return self._graph.find(a) == self._graph.find(b)
+
+    def context_of(self, call: Operation) -> Context:
+        values = (*call.operands, *call.results)
+        active = {position for position, value in enumerate(values) if self.is_active(value)}
+        return self._analysis.narrow(self._analysis.calls.callee(call), active)
+
+
+class ActivityAnalysis:
+    """The summaries of the functions in a module, made as they are needed."""
+
+    def __init__(self, calls: CallGraph) -> None:
+        self.calls = calls
+        self._summaries: dict[func.FuncOp, _Summary] = {}
+        self._graphs: dict[func.FuncOp, _Graph] = {}
+
+    def graph_of(self, function: func.FuncOp) -> _Graph:
+        self._summary_of(function)
+        return self._graphs[function]
+
+    def context_of_request(self, request: core.SweepOp, aliased: Sequence[int]) -> Context:
+        """`aliased` lists parameters that may lead to the same memory."""
+        callee, graph = self.calls.callee(request), _Graph()
+        nodes = [object() for _ in _interface_types(callee)]
+        graph.apply(self._summary_of(callee), [*nodes, _HIDDEN])
+        for position in aliased:
+            graph.unite(nodes[position], nodes[aliased[0]])
+        results = nodes[len(request.arguments) :]
+        active = graph.between(
+            (nodes[position] for position in request.inputs),
+            [_HIDDEN, *(results[position] for position in request.outputs)],
+        )
+        return self.narrow(
+            callee, {k for k, node in enumerate(nodes) if graph.find(node) in active}
+        )
+
+    def narrow(self, callee: func.FuncOp, active: set[int]) -> Context:
+        """Leave out the float arguments that are active only thanks to other uses."""
+        types, first_result = _interface_types(callee), len(callee.function_type.inputs)
+        wanted = {k for k in active if k >= first_result or core.is_pointer(types[k])}
+        ends = wanted | {len(types)}
+        for sources, targets in self._summary_of(callee).flows:
+            if not ends.isdisjoint(targets):
+                wanted.update(active.intersection(sources))
+        return tuple(sorted(wanted))
+
+    def _summary_of(self, function: func.FuncOp) -> _Summary:
+        if function not in self._summaries:
+            for group in components([function], self._unsummarised_callees):
+                self._summarise_group(group)
+        return self._summaries[function]
+
+    def _unsummarised_callees(self, function: func.FuncOp) -> list[func.FuncOp]:
+        callees = [] if function in self.calls.rules else self.calls.callees(function)
+        return [callee for callee in callees if callee not in self._summaries]
+
+    def _summarise_group(self, group: list[func.FuncOp]) -> None:
+        callers: defaultdict[func.FuncOp, list[func.FuncOp]] = defaultdict(list)
+        for function in group:
+            for callee in self._unsummarised_callees(function):
+                callers[callee].append(function)
+        self._summaries.update(dict.fromkeys(group, _Summary()))
+        pending = dict.fromkeys(group)
+        while pending:
+            function, _ = pending.popitem()
+            if (summary := self._summarise(function)) != self._summaries[function]:
+                self._summaries[function] = summary
+                pending.update(dict.fromkeys(callers[function]))
+
+    def _summarise(self, function: func.FuncOp) -> _Summary:
+        sources, targets = _roles(function)
+        first_result = len(function.function_type.inputs)
+        if function.is_declaration or function in self.calls.rules:
+            parameters = tuple(k for k in sources if k < first_result)
+            return _Summary(flows=((parameters, tuple(k for k in targets if k >= first_result)),))
+        graph = self._graphs[function] = _Graph()
+        interface = [*_interface(function), _HIDDEN]
+        for op in walk(function):
+            self._add_op(graph, op)
+        ends = zip(
+            terminator_of(function.body.block).operands, interface[first_result:], strict=False
+        )
+        for value, result in ends:
+            graph.pass_on(value, result)
+        origins = graph.origins({k: interface[k] for k in sources})
+        aliases: defaultdict[Hashable, list[int]] = defaultdict(list)
+        flows: defaultdict[int, list[int]] = defaultdict(list)
+        for k in [*targets, len(interface) - 1]:
+            aliases[graph.find(interface[k])].append(k)
+            flows[origins[graph.find(interface[k])]].append(k)
+        return _Summary(
+            tuple(tuple(group) for group in aliases.values() if len(group) > 1),
+            tuple(
+                (tuple(k for k in sources if bits >> k & 1), tuple(group))
+                for bits, group in flows.items()
+            ),
+        )
+
+    def _add_op(self, graph: _Graph, op: Operation) -> None:
+        if is_branch(op):
+            for region in op.regions:
+                for value, result in zip(
+                    terminator_of(region.block).operands, op.results, strict=True
+                ):
+                    graph.pass_on(value, result)
+        elif is_loop(op):
+            loop = Loop(op)
+            rows = zip(loop.initial, loop.following, loop.carried, op.results, strict=True)
+            for initial, following, carried, result in rows:
+                graph.pass_on(initial, carried)
+                graph.pass_on(following, carried)
+                graph.unite(result, carried)
+        elif op.name == func.CallOp.name:
+            summary = self._summaries[self.calls.callee(op)]
+            graph.apply(summary, [*op.operands, *op.results, _HIDDEN])
+        elif op.name.startswith("core.") and op.name != core.ScaleOp.name:
+            _add_memory_op(graph, op)
+        elif op.name == "arith.bitcast":
+            graph.pass_on(op.operands[0], _HIDDEN)
+        elif op.name == "arith.select":
+            for choice in op.operands[1:]:
+                graph.pass_on(choice, op.results[0])
+        else:
+            for result in op.results:
+                if core.is_float(result.type):
+                    for operand in varying_operands(op):
+                        graph.connect(operand, result)
+
+
+def _add_memory_op(graph: _Graph, op: Operation) -> None:
+    match op:
+        case core.LoadOp() if op.slot.differentiable:
+            graph.take_from(op.object, op.result)
+        case core.StoreOp() if op.slot.differentiable:
+            graph.pass_on(op.value, op.object)
+        case core.RecordOp():
+            for value, slot in zip(op.values, op.layout.data, strict=True):
+                if slot.differentiable:
+                    graph.pass_on(value, op.result)
+        case core.FreezeOp() | core.ThawOp():
+            graph.unite(op.result, op.object)
+        case core.CloneOp():
+            for source, copy in zip(op.sources, op.copies, strict=True):
+                graph.pass_on(source, copy)
+        case core.SharedZerosOp():
+            for copy in op.copies:
+                graph.unite(copy, op.copies[0])
+        case core.AccumulateOp():
+            for source, target in zip(op.sources, op.targets, strict=True):
+                graph.connect(source, target)
+        case core.MatmulOp():
+            graph.connect(op.lhs.object, op.target.object)
+            graph.connect(op.rhs.object, op.target.object)
+        case core.PushOp():
+            for value in op.values:
+                graph.pass_on(value, op.tape)
+        case core.PopOp():
+            for value in op.values:
+                graph.take_from(op.tape, value)
+        case _:
+            pass
+
+
+def _interface_types(function: func.FuncOp) -> list[Attribute]:
+    return [*function.function_type.inputs, *function.function_type.outputs]
+
+
+def _interface(function: func.FuncOp) -> list[Hashable]:
+    """A node per position. A result's node is its number."""
+    return [*function.args, *range(len(function.function_type.outputs))]
+
+
+def _roles(function: func.FuncOp) -> tuple[list[int], list[int]]:
+    """The positions through which a derivative may enter a function, and those by which it leaves.
+
+    A pointer is both, since either side may write what the other reads.
+    """
+    first_result = len(function.function_type.inputs)
+    sources: list[int] = []
+    targets: list[int] = []
+    for position, type in enumerate(_interface_types(function)):
+        if core.is_pointer(type) or (core.is_float(type) and position < first_result):
+            sources.append(position)
+        if core.is_pointer(type) or (core.is_float(type) and position >= first_result):
+            targets.append(position)
+    return sources, targets

@@ -1,0 +1,216 @@
+"""The reverse sweep of straight-line ops.
+
+The cotangent of a float is an SSA value, and that of an object's contents lies in its shadow:
+
+    read       y = a[i]       d_a[i] += d_y
+    write      a[i] = x       d_x += d_a[i];  d_a[i] = 0
+    construct  r = (x, y)     d_x += d_r.x;  d_y += d_r.y
+    push, pop                 each does the other, with cotangents, on the tape's shadow
+"""
+
+from collections.abc import Iterable
+
+from xdsl.dialects import func
+from xdsl.ir import Operation, SSAValue
+
+from ...dialects import core
+from ..emitter import Emitter, Values
+from .partials import add_derivatives, times_partial
+from .residuals import Residuals
+from .shadows import Shadows
+from .twins import name_derivative
+from .variants import Variant
+
+
+class Cotangents:
+    def __init__(self, forward: Shadows, emit: Emitter, tape: SSAValue) -> None:
+        self.forward = forward
+        self.emit = emit
+        self.tape = tape
+        self.residuals = Residuals(forward, emit, tape)
+        self.is_active = forward.activity.is_active
+        self.cotangents: dict[SSAValue, SSAValue] = {}
+        """What the block being reversed has summed so far for each float. Absent means zero."""
+
+    def add(self, value: SSAValue, term: SSAValue) -> None:
+        if self.is_active(value):
+            total = add_derivatives(self.emit, self.cotangents.get(value), term)
+            self.cotangents[value] = name_derivative(total, value)
+
+    def add_all(self, values: Iterable[SSAValue], terms: Iterable[SSAValue]) -> None:
+        for value, term in zip(values, terms, strict=True):
+            self.add(value, term)
+
+    def take(self, values: Iterable[SSAValue]) -> list[SSAValue]:
+        """The finished cotangents of some floats."""
+        return [self.cotangents.pop(v, None) or self.emit.constant(0, v.type) for v in values]
+
+    def primal(self, value: SSAValue) -> SSAValue:
+        return self.residuals.recall(self.forward.primals[value])
+
+    def shadow(self, value: SSAValue) -> SSAValue:
+        return self.residuals.recall(self.forward.twins[value])
+
+    def reverse_op(self, op: Operation) -> None:
+        if op.name == func.CallOp.name:
+            self._call(op)
+        elif op.name.startswith("core.") and op.name != core.ScaleOp.name:
+            self._core_op(op)
+        elif op.results and (cotangent := self.cotangents.pop(op.results[0], None)) is not None:
+            for position, operand in enumerate(op.operands):
+                if self.is_active(operand):
+                    term = times_partial(self.emit, op, position, cotangent, self.primal)
+                    if term is not None:
+                        self.add(operand, self.emit.resize_float(term, operand.type))
+
+    def _core_op(self, op: Operation) -> None:
+        match op:
+            case core.LoadOp() if (cotangent := self.cotangents.pop(op.result, None)) is not None:
+                self._add_into(self._place(op), cotangent)
+            case core.StoreOp() if self.is_active(op.object):
+                self._store(op)
+            case core.RecordOp() if self.is_active(op.result):
+                for position, value in enumerate(op.values):
+                    if op.layout.data[position].differentiable and self._is_active_float(value):
+                        slot = op.layout.twin_slot(position)
+                        load = core.LoadOp(self.shadow(op.result), None, op.layout.twin, slot)
+                        self.add(value, self.emit.value(load))
+            case core.ThawOp():
+                self._thaw(op)
+            case core.MatmulOp() if self.is_active(op.target.object):
+                self._matmul(op)
+            case core.CloneOp():
+                self._accumulate(op.sources, op.copies, shared=True)
+            case core.AccumulateOp():
+                self._accumulate(op.sources, op.targets, bool(op.shared))
+            case core.PushOp() | core.PopOp() if self.is_active(op.tape):
+                self._tape_op(op)
+            case _:
+                pass
+
+    def _is_active_float(self, value: SSAValue) -> bool:
+        return core.is_float(value.type) and self.is_active(value)
+
+    def _place(self, op: core.AccessOp) -> tuple[SSAValue, SSAValue | None, core.Layout, int]:
+        index = None if op.index is None else self.primal(op.index)
+        return self.shadow(op.object), index, op.layout.twin, op.layout.twin_slot(op.position)
+
+    def _add_into(
+        self, place: tuple[SSAValue, SSAValue | None, core.Layout, int], term: SSAValue
+    ) -> None:
+        total = add_derivatives(self.emit, self.emit.value(core.LoadOp(*place)), term)
+        self.emit.insert(core.StoreOp(total, *place))
+
+    def _store(self, op: core.StoreOp) -> None:
+        if (replaced := self.forward.replaced.get(op)) is not None:
+            self.emit.insert(core.StoreOp(self.residuals.recall(replaced), *self._place(op)))
+        elif op.slot.differentiable and core.is_float(op.value.type):
+            if self.is_active(op.value):
+                self.add(op.value, self.emit.value(core.LoadOp(*self._place(op))))
+            if not op.first:
+                self.emit.insert(
+                    core.StoreOp(self.emit.constant(0, op.value.type), *self._place(op))
+                )
+
+    def _thaw(self, op: core.ThawOp) -> None:
+        emit, layout = self.emit, op.layout.twin
+        old, new = self.shadow(op.object), self.shadow(op.result)
+
+        def add_element(index: SSAValue) -> Values:
+            for position, slot in enumerate(layout.data):
+                if core.is_float(slot.type):
+                    term = emit.value(core.LoadOp(new, index, layout, position))
+                    self._add_into((old, index, layout, position), term)
+            return []
+
+        def add_back() -> Values:
+            return emit.for_(emit.value(core.LengthOp(new)), [], add_element, independent=True)
+
+        emit.if_(self.primal(op.reused), tuple, add_back)
+
+    def _matmul(self, op: core.MatmulOp) -> None:
+        def shadow_of(matrix: core.Matrix) -> core.Matrix:
+            return core.Matrix(self.shadow(matrix.object), *map(self.primal, matrix[1:]))
+
+        def factor(side: int) -> tuple[core.Matrix, bool]:
+            matrix, frozen = self.forward.factors[op][side]
+            return core.Matrix(*map(self.residuals.recall, matrix)).transposed(), frozen
+
+        rows, columns, depth = map(self.primal, op.sizes)
+        seed = shadow_of(op.target)
+        if self.is_active(op.lhs.object):
+            rhs, frozen = factor(1)
+            sizes, target = (rows, depth, columns), shadow_of(op.lhs)
+            self.emit.insert(
+                core.MatmulOp(op.element_type, sizes, target, seed, rhs, (False, frozen), True)
+            )
+        if self.is_active(op.rhs.object):
+            lhs, frozen = factor(0)
+            sizes, target = (depth, columns, rows), shadow_of(op.rhs)
+            self.emit.insert(
+                core.MatmulOp(op.element_type, sizes, target, lhs, seed, (frozen, False), True)
+            )
+
+    def _accumulate(self, onto: Values, sources: Values, shared: bool) -> None:
+        """Add the shadows of `sources` to those of `onto`, where both are active."""
+        pairs = [pair for pair in zip(onto, sources, strict=True) if all(map(self.is_active, pair))]
+        if pairs:
+            targets, addends = ([*map(self.shadow, side)] for side in zip(*pairs, strict=True))
+            self.emit.insert(core.AccumulateOp(targets, addends, shared))
+
+    def _tape_op(self, op: core.PushOp | core.PopOp) -> None:
+        floats = [value for value in op.values if core.is_float(value.type)]
+        if not floats:
+            return
+        tape, site = self.shadow(op.tape), self.forward.round.derived_site(op.site.data, "d")
+        if isinstance(op, core.PopOp):
+            self.emit.insert(core.PushOp(tape, site, self.take(floats)))
+        else:
+            pop = self.emit.insert(core.PopOp(tape, site, [value.type for value in floats]))
+            self.add_all(floats, pop.values)
+
+    def _call(self, op: Operation) -> None:
+        callee = self.forward.callee_variant(op)
+        if (rule := self.forward.round.calls.rules.get(callee.source)) is not None:
+            if callee.results:
+                self._call_rule(op, rule)
+        elif callee.context:
+            self._call_variant(op, callee)
+
+    def _call_variant(self, op: Operation, callee: Variant) -> None:
+        emit, snapshot = self.emit, self.forward.snapshots.get(op)
+        forward, reverse = self.forward.round.functions(callee)
+        arguments = [*map(self.residuals.recall, snapshot or self.forward.primals_of(op.operands))]
+        given = [*arguments, *map(self.shadow, callee.twinned_parameters(op.operands)), self.tape]
+        if snapshot is None:
+            self.residuals.pops += 1
+        else:
+            shadows = emit.call(forward, given)[len(op.results) :]
+            # Their shadows hold later readers' cotangents, so the second run must not reuse them.
+            for argument in callee.twinned_parameters(arguments):
+                emit.insert(core.KeepOp(argument))
+            if shadows:
+                seeds = [*map(self.shadow, callee.twinned_results(op.results))]
+                emit.insert(core.AccumulateOp(shadows, seeds, shared=True))
+        cotangents = emit.call(reverse, [*given, *self.take(callee.float_results(op.results))])
+        self.add_all(callee.float_parameters(op.operands), cotangents)
+
+    def _call_rule(self, op: Operation, rule: core.RuleOp) -> None:
+        emit = self.emit
+
+        def seed(result: SSAValue) -> SSAValue:
+            if core.is_float(result.type):
+                return self.take([result])[0]
+            if not self.is_active(result):
+                return emit.value(core.SharedZerosOp([self.primal(result)]))
+            return emit.value(core.FreezeOp(self.shadow(result)))
+
+        seeds = [seed(op.results[position]) for position in rule.outputs]
+        vjp = self.forward.round.symbols.function(rule.vjp)
+        cotangents = emit.call(vjp, [*map(self.primal, op.operands), *seeds])
+        for position, cotangent in zip(rule.inputs, cotangents, strict=True):
+            argument = op.operands[position]
+            if core.is_float(argument.type):
+                self.add(argument, cotangent)
+            elif self.is_active(argument):
+                emit.insert(core.AccumulateOp([self.shadow(argument)], [cotangent]))

@@ -1,0 +1,188 @@
+"""The derivative of each scalar op, stated once for both modes and every order.
+
+A rule has a *scaler* per operand: given `d`, the operands and the result, it gives `d` times the
+partial by that operand. Forward mode passes the operand's tangent and reverse mode the result's
+cotangent. None stands for a partial that is always zero.
+
+Scalers multiply with `Term.scale`, so a zero `d` stays zero at a singular point, and a zero partial
+stays zero under an infinite `d`.
+"""
+
+from collections.abc import Callable, Sequence
+from math import log, pi, sqrt
+
+from xdsl.dialects import arith, math
+from xdsl.ir import Operation, SSAValue
+
+from ...dialects import core
+from ..emitter import Emitter
+from .terms import Number, Term
+
+Scaler = Callable[..., Term]
+Partial = Callable[..., Number]
+
+
+def _times(partial: Partial) -> Scaler:
+    """`partial` takes the operands, then the result."""
+    return lambda d, *values: d.scale(partial(*values))
+
+
+def _same(d: Term, *_: Term) -> Term:
+    return d
+
+
+def _negated(d: Term, *_: Term) -> Term:
+    return -d
+
+
+def _choice(takes_first: Callable[[Term, Term], Term]) -> list[Scaler | None]:
+    return [
+        lambda d, a, b, _: d.where(takes_first(a, b), 0),
+        lambda d, a, b, _: d.lift(0).where(takes_first(a, b), d),
+    ]
+
+
+def _is_nan(x: Term) -> Term:
+    return x.compare("uno", x)
+
+
+def _sign(x: Term) -> Term:
+    return x.lift(1).apply(math.CopySignOp, x).where(x.compare("une", 0), 0)
+
+
+def _gaussian(x: Term) -> Term:
+    return (-(x * x)).apply(math.ExpOp) * (2 / sqrt(pi))
+
+
+def _arcsine(x: Term) -> Term:
+    return ((1 - x) * (1 + x)).apply(math.RsqrtOp)
+
+
+def _over_squares(numerator: Term, a: Term, b: Term) -> Term:
+    return numerator / (a * a + b * b)
+
+
+def _integer_power(x: Term, n: Term, _: Term) -> Term:
+    count = n.of(n.emit.convert(arith.SIToFPOp, n.value, x.value.type))
+    return count.scale(x.apply(math.FPowIOp, n.apply(arith.SubiOp, 1)))
+
+
+def _clamped(d: Term, x: Term, low: Term, high: Term, _: Term) -> Term:
+    return d.where(x.compare("uge", low) & x.compare("ule", high), 0)
+
+
+_FLAT = ("floor", "ceil", "round", "roundeven", "trunc")
+
+RULES: dict[str, Sequence[Scaler | None]] = {
+    "arith.addf": [_same, _same],
+    "arith.subf": [_same, _negated],
+    "arith.negf": [_negated],
+    "arith.extf": [_same],
+    "arith.truncf": [_same],
+    "arith.mulf": [_times(lambda a, b, y: b), _times(lambda a, b, y: a)],
+    "core.scale": [_times(lambda a, b, y: b), _times(lambda a, b, y: a)],
+    "arith.divf": [_times(lambda a, b, y: 1 / b), lambda d, a, b, y: -d.scale(1 / b).scale(y)],
+    "arith.remf": [_same, _times(lambda a, b, y: ((y - a) / b).apply(math.RoundOp))],
+    "arith.select": [
+        None,
+        lambda d, condition, *_: d.where(condition, 0),
+        lambda d, condition, *_: d.lift(0).where(condition, d),
+    ],
+    "arith.maximumf": _choice(lambda a, b: a.compare("oge", b) | _is_nan(a)),
+    "arith.minimumf": _choice(lambda a, b: a.compare("ole", b) | _is_nan(a)),
+    "arith.maxnumf": _choice(lambda a, b: a.compare("oge", b) | _is_nan(b)),
+    "arith.minnumf": _choice(lambda a, b: a.compare("ole", b) | _is_nan(b)),
+    "math.clampf": [
+        _clamped,
+        lambda d, x, low, high, y: d.where(x.compare("olt", low), 0),
+        lambda d, x, low, high, y: d.where(x.compare("ogt", high), 0),
+    ],
+    "math.absf": [_times(lambda x, y: _sign(x))],
+    "math.copysign": [_times(lambda a, b, y: _sign(a) * _sign(y)), None],
+    "math.fma": [_times(lambda a, b, c, y: b), _times(lambda a, b, c, y: a), _same],
+    "math.sqrt": [_times(lambda x, y: 0.5 / y)],
+    "math.rsqrt": [_times(lambda x, y: -0.5 * y / x)],
+    "math.cbrt": [_times(lambda x, y: 1 / (3 * y * y))],
+    "math.powf": [
+        _times(lambda x, p, y: p.scale(x.apply(math.PowFOp, p - 1))),
+        _times(lambda x, p, y: y.scale(x.apply(math.LogOp))),
+    ],
+    "math.fpowi": [_times(_integer_power), None],
+    "math.exp": [_times(lambda x, y: y)],
+    "math.exp2": [_times(lambda x, y: y * log(2))],
+    "math.expm1": [_times(lambda x, y: x.apply(math.ExpOp))],
+    "math.log": [_times(lambda x, y: 1 / x)],
+    "math.log2": [_times(lambda x, y: 1 / log(2) / x)],
+    "math.log10": [_times(lambda x, y: 1 / log(10) / x)],
+    "math.log1p": [_times(lambda x, y: 1 / (1 + x))],
+    "math.sin": [_times(lambda x, y: x.apply(math.CosOp))],
+    "math.cos": [_times(lambda x, y: -x.apply(math.SinOp))],
+    "math.tan": [_times(lambda x, y: 1 + y * y)],
+    "math.asin": [_times(lambda x, y: _arcsine(x))],
+    "math.acos": [_times(lambda x, y: -_arcsine(x))],
+    "math.atan": [_times(lambda x, y: 1 / (1 + x * x))],
+    "math.atan2": [
+        _times(lambda a, b, y: _over_squares(b, a, b)),
+        _times(lambda a, b, y: _over_squares(-a, a, b)),
+    ],
+    "math.sinh": [_times(lambda x, y: x.apply(math.CoshOp))],
+    "math.cosh": [_times(lambda x, y: x.apply(math.SinhOp))],
+    "math.tanh": [_times(lambda x, y: 1 - y * y)],
+    "math.asinh": [_times(lambda x, y: 1 / y.apply(math.CoshOp))],
+    "math.acosh": [_times(lambda x, y: 1 / y.apply(math.SinhOp))],
+    "math.atanh": [_times(lambda x, y: 1 / ((1 - x) * (1 + x)))],
+    "math.erf": [_times(lambda x, y: _gaussian(x))],
+    "math.erfc": [_times(lambda x, y: -_gaussian(x))],
+    **{f"math.{name}": [None] for name in _FLAT},
+    "ad.stop_gradient": [None],
+}
+
+
+def register_derivative(op: type[Operation], *partials: Partial | None) -> None:
+    """Give a scalar op with one result its derivative, in both modes and to every order.
+
+    There is one partial per operand, or None where it is zero. Each takes the operands, then the
+    result, as `Term`s.
+    """
+    RULES[op.name] = [None if partial is None else _times(partial) for partial in partials]
+
+
+def varying_operands(op: Operation) -> list[SSAValue]:
+    """The floats on which a scalar op's result depends: all of them, if it has no rule."""
+    scalers = RULES.get(op.name)
+    return [
+        operand
+        for position, operand in enumerate(op.operands)
+        if core.is_float(operand.type) and (scalers is None or scalers[position] is not None)
+    ]
+
+
+def times_partial(
+    emit: Emitter, op: Operation, position: int, d: SSAValue, primal: Callable[[SSAValue], SSAValue]
+) -> SSAValue | None:
+    """`d` times the partial of `op` by an operand. `primal` fetches the op's own values."""
+    scaler = RULES[op.name][position]
+    if scaler is None:
+        return None
+    terms = [Term(emit, lambda v=value: primal(v)) for value in (*op.operands, *op.results)]
+    return scaler(Term(emit, lambda: d), *terms).value
+
+
+SUMMABLE = arith.FastMathFlagsAttr(
+    [
+        arith.FastMathFlag.REASSOC,
+        arith.FastMathFlag.NO_SIGNED_ZEROS,
+        arith.FastMathFlag.ALLOW_CONTRACT,
+    ]
+)
+"""The order in which a derivative is summed is unspecified."""
+
+
+def add_derivatives(emit: Emitter, a: SSAValue | None, b: SSAValue) -> SSAValue:
+    """None stands for a zero that is known at compile time."""
+    if a is None:
+        return b
+    properties = {"fastmath": SUMMABLE}
+    return emit.value(
+        arith.AddfOp.create(operands=[a, b], result_types=[a.type], properties=properties)
+    )

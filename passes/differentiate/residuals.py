@@ -1,0 +1,161 @@
+"""Brings values of the forward sweep to the reverse sweep, by taping them or computing them again.
+
+Each reverse block mirrors one forward block. While it is being written, it uses a *stand-in* for
+each value of that block. Closing it replaces the stand-ins: the forward block ends by pushing what
+must be saved, and the reverse block starts by popping that and recomputing the rest.
+
+A *joint* block holds both sweeps, so its values are simply used.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from xdsl.dialects import arith
+from xdsl.ir import Block, BlockArgument, Operation, OpResult, SSAValue
+from xdsl.rewriter import InsertPoint
+
+from ...dialects import core
+from ..call_graph import reachable
+from ..emitter import Emitter, Values, name_value, terminator_of
+from ..structure import Loop, block_of, copy_op, is_arithmetic
+from .shadows import Shadows
+
+_CHEAP_MATH = {"math.absf", "math.copysign", "math.fma", "math.sqrt", "math.absi"}
+
+_MOST_BUFFERS = 6
+"""A loop that saves more values than this uses the tape."""
+
+
+class Residuals:
+    def __init__(self, forward: Shadows, emit: Emitter, tape: SSAValue) -> None:
+        self._forward = forward
+        self._emit = emit
+        self._tape = tape
+        self._stand_ins: dict[Block | None, dict[SSAValue, SSAValue]] = {}
+        self.pops = 0
+        """How many blocks have used the tape so far."""
+
+    def recall(self, value: SSAValue) -> SSAValue:
+        """A value of the forward sweep, for use in the reverse sweep."""
+        if isinstance(value, OpResult) and value.op.name in ("arith.constant", "core.null"):
+            return self._emit.value(copy_op(value.op, {}))
+        block = block_of(value)
+        if block is None or (stand_ins := self._stand_ins.get(block)) is None:
+            return value
+        if value not in stand_ins:
+            stand_ins[value] = BlockArgument(value.type, block, -1)
+        return stand_ins[value]
+
+    def open(self, forward: Block) -> None:
+        self._stand_ins[forward] = {}
+
+    def rename(self, successors: dict[SSAValue, SSAValue]) -> None:
+        """Follow forward values whose op was replaced."""
+        for old, new in successors.items():
+            stand_ins = self._stand_ins.get(block_of(new), {})
+            if old in stand_ins:
+                stand_ins[new] = stand_ins.pop(old)
+
+    def close(
+        self,
+        forward: Block,
+        reverse: Block,
+        given: dict[SSAValue, SSAValue] | None = None,
+        elementwise: Loop | None = None,
+    ) -> None:
+        """`given` holds values that the reverse block has already.
+
+        An `elementwise` loop saves its values in arrays, so that it stays a vector loop.
+        """
+        known = dict(given or {})
+        stand_ins = self._stand_ins.pop(forward)
+        saved, redone = self._plan(forward, [v for v in stand_ins if v not in known], set(known))
+        with self._at_start(reverse):
+            unsaved = [value for value in saved if value not in self._forward.outputs]
+            pointers = any(core.is_pointer(value.type) for value in saved)
+            if elementwise is None or pointers or len(unsaved) > _MOST_BUFFERS:
+                known.update(zip(saved, self._through_tape(forward, saved), strict=True))
+            else:
+                counter = known[elementwise.counter]
+                for value in saved:
+                    known[value] = self._through_array(elementwise, value, counter)
+            for op in redone:
+                for operand in op.operands:
+                    if operand not in known:
+                        known[operand] = self.recall(operand)
+                self._emit.insert(copy_op(op, known))
+        for value, stand_in in stand_ins.items():
+            stand_in.replace_all_uses_with(name_value(known[value], value.name_hint))
+
+    @contextmanager
+    def _at_start(self, block: Block) -> Iterator[None]:
+        with self._emit.at(InsertPoint.at_start(block)):
+            yield
+
+    def _plan(
+        self, block: Block, needed: list[SSAValue], given: set[SSAValue]
+    ) -> tuple[list[SSAValue], list[Operation]]:
+        """The values to save, and the ops to run again, in order."""
+
+        def inputs(value: SSAValue) -> list[SSAValue]:
+            if not self._can_redo(value):
+                return []
+            assert isinstance(value, OpResult)
+            return [v for v in value.op.operands if block_of(v) is block and v not in given]
+
+        involved = set(reachable(needed, inputs))
+        ordered = [
+            v for v in (*block.args, *(r for op in block.ops for r in op.results)) if v in involved
+        ]
+        # Of two cuts between what cannot be redone and what is needed, take the narrower.
+        earliest = [value for value in ordered if not self._can_redo(value)]
+        latest: list[SSAValue] = []
+        at_hand: set[SSAValue] = set()
+        wanted = set(needed)
+        for value in ordered:
+            if self._can_redo(value) and at_hand.issuperset(inputs(value)):
+                at_hand.add(value)
+            elif value in wanted:
+                latest.append(value)
+                at_hand.add(value)
+        saved = earliest if len(earliest) <= len(latest) else latest
+        cut = set(saved)
+        computed = set(reachable(needed, lambda v: () if v in cut else inputs(v))) - cut
+        return saved, list(
+            dict.fromkeys(v.op for v in ordered if v in computed and isinstance(v, OpResult))
+        )
+
+    def _can_redo(self, value: SSAValue) -> bool:
+        if not isinstance(value, OpResult):
+            return False
+        op = value.op
+        if is_arithmetic(op):
+            costly = op.name.startswith("math.") and op.name not in _CHEAP_MATH
+            return not costly and op.name != "arith.remf"
+        # A shadow that the forward sweep never uses need not exist until the reverse sweep.
+        return op in self._forward.repeatable or (op in self._forward.blank and not value.first_use)
+
+    def _through_tape(self, forward: Block, values: Values) -> Values:
+        if not values:
+            return []
+        self.pops += 1
+        site = self._forward.round.new_site(self._forward.variant.source.sym_name.data)
+        Emitter.before(terminator_of(forward)).insert(core.PushOp(self._forward.tape, site, values))
+        return self._emit.insert(core.PopOp(self._tape, site, [v.type for v in values])).values
+
+    def _through_array(self, loop: Loop, value: SSAValue, counter: SSAValue) -> SSAValue:
+        store = self._forward.outputs.get(value)
+        is_output = store is not None and store.parent is loop.body and store.index is loop.counter
+        if store is not None and is_output and block_of(store.object) is not loop.body:
+            array = self.recall(store.object)
+            return self._emit.value(core.LoadOp(array, counter, store.layout, store.position))
+        layout, emit = core.Layout.scalar(value.type), Emitter.before(loop.op)
+        length = emit.apply(arith.MaxSIOp, loop.count, emit.index(0))
+        array = emit.value(core.AllocOp(length, layout, uninitialized=True))
+        with emit.at(InsertPoint.before(terminator_of(loop.body))):
+            emit.insert(core.StoreOp(value, array, loop.counter, layout, first=True))
+        with emit.at(InsertPoint.after(loop.op)):
+            frozen = emit.value(
+                core.FreezeOp(array), value.name_hint and f"saved_{value.name_hint}"
+            )
+        return self._emit.value(core.LoadOp(self.recall(frozen), counter, layout, frozen=True))

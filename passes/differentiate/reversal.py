@@ -1,0 +1,247 @@
+"""The reverse sweep of blocks, branches and loops.
+
+    forward                          reverse
+    y = if c { A } else { B }        d_free = if c { reverse A } else { reverse B }
+    y = for i in 0..n { A }          d_y0, d_free = for i in n..0 { reverse A }
+    y = do { A } while c             the same, with the iterations counted
+
+`d_free` are the cotangents of the floats that a region uses from outside.
+
+A loop that only adds to what it carries is a *sum*: each iteration gets the same cotangent. Its
+reverse can then run in any order, and if that cotangent is known before the loop starts, each
+iteration is reversed as soon as it has run, so that nothing is kept from one to the next.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from xdsl.dialects import scf
+from xdsl.ir import Block, BlockArgument, Operation, OpResult, Region, SSAValue
+from xdsl.rewriter import InsertPoint
+
+from ...dialects import core
+from ..components import components
+from ..effects import written_object
+from ..emitter import Emitter, Values, name_value, terminator_of
+from ..structure import (
+    Loop,
+    body_ops,
+    free_values,
+    is_branch,
+    is_loop,
+    is_speculatable,
+    like,
+    move_before,
+    walk,
+)
+from ..sums import additions_to
+from .cotangents import Cotangents
+from .partials import SUMMABLE, add_derivatives
+from .shadows import Shadows
+
+_Sums = dict[SSAValue, SSAValue]
+
+_ORDERED = {"func.call", "core.thaw", "core.push", "core.pop", "core.accumulate", "core.clone"}
+
+
+class Reversal(Cotangents):
+    def __init__(self, forward: Shadows, emit: Emitter, tape: SSAValue) -> None:
+        super().__init__(forward, emit, tape)
+        self._joint: dict[Block | None, dict[Operation, float]] = {}
+        """The joint blocks, with the order of their forward ops."""
+
+    def join(self, block: Block) -> None:
+        """Note that `block` of the forward sweep is to hold its own reverse."""
+        self._joint[block] = {op: position for position, op in enumerate(block.ops)}
+
+    def reverse_block(self, source: Block) -> None:
+        for op in reversed(body_ops(source)):
+            if self.forward.activity.involves(op):
+                self.emit.location = op.location
+                if is_branch(op):
+                    self._branch(op)
+                elif is_loop(op):
+                    self._loop(Loop(op))
+                else:
+                    self.reverse_op(op)
+
+    @contextmanager
+    def _region(self, point: Block | InsertPoint) -> Iterator[_Sums]:
+        """Write a region, whose cotangents start from zero."""
+        outer, self.cotangents = self.cotangents, {}
+        with self.emit.at(point):
+            yield self.cotangents
+        self.cotangents = outer
+
+    def _branch(self, op: Operation) -> None:
+        copy = self.forward.copies[op]
+        seeds = {r.index: self.cotangents.pop(r) for r in op.results if r in self.cotangents}
+        arms: list[tuple[Block, _Sums]] = []
+        for source, forward in zip(op.regions, copy.regions, strict=True):
+            block, ends = Block(), terminator_of(source.block).operands
+            self.residuals.open(forward.block)
+            with self._region(block) as sums:
+                self.add_all((ends[position] for position in seeds), seeds.values())
+                self.reverse_block(source.block)
+            self.residuals.close(forward.block, block)
+            arms.append((block, sums))
+        free = list(dict.fromkeys(value for _, sums in arms for value in sums))
+        if not free and all(block.is_empty for block, _ in arms):
+            return
+        for block, sums in arms:
+            with self.emit.at(block):
+                yields = [sums.get(value) or self.emit.constant(0, value.type) for value in free]
+                self.emit.insert(scf.YieldOp.create(operands=yields))
+        regions = [Region(block) for block, _ in arms]
+        reverse = like(op, [self.primal(op.operands[0])], [value.type for value in free], regions)
+        self.add_all(free, self.emit.insert(reverse).results)
+
+    def _loop(self, loop: Loop) -> None:
+        active = [k for k, value in enumerate(loop.carried) if self.is_active(value)]
+        floats = [k for k in active if core.is_float(loop.carried[k].type)]
+        additions = {k: additions_to(loop, k) for k in floats}
+        seeds = dict(zip(floats, self.take(loop.op.results[k] for k in floats), strict=True))
+        sums = {k: seeds[k] for k in floats if additions[k] is not None}
+        varying = {k: seeds[k] for k in floats if k not in sums}
+        if len(sums) == len(active) and self._can_fuse(loop, list(sums.values())):
+            self._fuse(loop, sums)
+        else:
+            self._separate_loop(loop, sums, varying)
+        self.add_all((loop.initial[k] for k in sums), sums.values())
+
+    def _reverse_body(
+        self, loop: Loop, seeds: dict[int, SSAValue], varying: Sequence[int]
+    ) -> Values:
+        """Give the cotangents of the `varying` carried values. Those of free values are left."""
+        self.add_all((loop.following[k] for k in seeds), seeds.values())
+        self.reverse_block(loop.body)
+        following = self.take(loop.carried[k] for k in varying)
+        for carried in loop.carried:
+            self.cotangents.pop(carried, None)
+        return following
+
+    def _carry_sums(self, body: Block, terms: _Sums) -> Values:
+        """Add an argument to `body` for each free value, and give its sum with this iteration's."""
+        return [
+            add_derivatives(self.emit, body.insert_arg(term.type, len(body.args)), term)
+            for term in terms.values()
+        ]
+
+    def _separate_loop(
+        self, loop: Loop, sums: dict[int, SSAValue], varying: dict[int, SSAValue]
+    ) -> None:
+        emit, residuals = self.emit, self.residuals
+        forward, count = self._counted_copy(loop)
+        body = Block(arg_types=[core.index, *(seed.type for seed in varying.values())])
+        step, pops = body.args[0], residuals.pops
+        residuals.open(forward.body)
+        with self._region(body) as free:
+            seeds = sums | dict(zip(varying, body.args[1:], strict=True))
+            following = self._reverse_body(loop, seeds, list(varying))
+            totals = self._carry_sums(body, free)
+            emit.insert(scf.YieldOp.create(operands=[*following, *totals]))
+        any_order = loop.is_counted and not varying and self._is_unordered(loop)
+        is_leaf = not any(op.regions and not is_branch(op) for op in loop.body.ops)
+        elementwise = forward if any_order and is_leaf and residuals.pops == pops else None
+        counter = BlockArgument(core.index, body, -1)
+        given = {forward.counter: counter} if loop.is_counted else {}
+        residuals.close(forward.body, body, given, elementwise)
+        count = residuals.recall(count)
+        if residuals.pops > pops:
+            _forget_independence(forward)
+        if any_order and residuals.pops == pops:
+            counter.replace_all_uses_with(step)
+        elif counter.first_use is not None:
+            last = emit.sub(count, emit.index(1))
+            with emit.at(InsertPoint.at_start(body)):
+                counter.replace_all_uses_with(emit.sub(last, step))
+        initial = [*varying.values(), *self.take(free)]
+        reverse = scf.ForOp.create(
+            operands=[emit.index(0), count, emit.index(1), *initial],
+            result_types=[value.type for value in initial],
+            regions=[Region(body)],
+        )
+        results = emit.insert(reverse).results
+        self.add_all(
+            [*free, *(loop.initial[k] for k in varying)],
+            [*results[len(varying) :], *results[: len(varying)]],
+        )
+
+    def _counted_copy(self, loop: Loop) -> tuple[Loop, SSAValue]:
+        """The loop's copy in the forward sweep, and how often that ran."""
+        forward = Loop(self.forward.copies[loop.op])
+        if loop.is_counted:
+            return forward, forward.count
+        emit = Emitter.before(forward.op)
+        zero, one = emit.index(0), emit.index(1)
+        with emit.at(InsertPoint.before(terminator_of(forward.body))):
+            following = emit.add(forward.add_argument(core.index), one)
+        forward = self._carry_more(loop, forward, [zero], [following])
+        return forward, name_value(forward.op.results[-1], "steps")
+
+    def _carry_more(self, loop: Loop, forward: Loop, initial: Values, following: Values) -> Loop:
+        old, new = forward.op, forward.carry_more(initial, following)
+        successors = dict(zip(old.results, new.op.results, strict=False))
+        self.residuals.rename(successors)
+        for table in (self.forward.primals, self.forward.twins):
+            table.update({r: successors[table[r]] for r in loop.op.results if r in table})
+        if (order := self._joint.get(new.op.parent)) is not None:
+            order[new.op] = order[old]
+        return new
+
+    def _is_unordered(self, loop: Loop) -> bool:
+        """Whether the reverse of one iteration never needs what the reverse of another writes."""
+        if core.INDEPENDENT in loop.op.attributes:
+            return not any(self.is_active(v) and core.is_pointer(v.type) for v in loop.carried)
+        for op in walk(loop.op):
+            if self.forward.activity.involves(op) and (
+                op.name in _ORDERED or isinstance(op, core.RecordOp)
+            ):
+                return False
+            if (target := written_object(op)) is not None and self.is_active(target):
+                return False
+        return True
+
+    def _can_fuse(self, loop: Loop, seeds: Values) -> bool:
+        """If so, the seeds have been moved before the loop."""
+        forward = self.forward.copies[loop.op]
+        order = self._joint.get(forward.parent)
+        if order is None:
+            return False
+        shared = (v for v in free_values(loop.op) if core.is_pointer(v.type) and self.is_active(v))
+        if not all(self.forward.round.storage.is_only_read(value, loop.op) for value in shared):
+            return False
+
+        def late(values: Values) -> list[Operation]:
+            ops = (
+                v.op for v in values if isinstance(v, OpResult) and v.op.parent is forward.parent
+            )
+            return [op for op in ops if order.get(op, math.inf) >= order[forward]]
+
+        needed = [op for (op,) in components(late(seeds), lambda op: late(op.operands))]
+        if not all(map(is_speculatable, needed)):
+            return False
+        move_before(needed, forward)
+        order.update(dict.fromkeys(needed, order[forward] - 0.5))
+        return True
+
+    def _fuse(self, loop: Loop, seeds: dict[int, SSAValue]) -> None:
+        forward = Loop(self.forward.copies[loop.op])
+        _forget_independence(forward)
+        self.join(forward.body)
+        with self._region(InsertPoint.before(terminator_of(forward.body))) as free:
+            self._reverse_body(loop, seeds, [])
+            totals = self._carry_sums(forward.body, free)
+        zeros = [Emitter.before(forward.op).constant(0, value.type) for value in free]
+        first = len(forward.op.results)
+        self.add_all(free, self._carry_more(loop, forward, zeros, totals).op.results[first:])
+
+
+def _forget_independence(loop: Loop) -> None:
+    """The loop's iterations now have an order, but its sums may still be regrouped."""
+    loop.op.attributes.pop(core.PARALLEL, None)
+    if loop.op.attributes.pop(core.INDEPENDENT, None) is not None:
+        for position in range(len(loop.initial)):
+            for addition in additions_to(loop, position) or ():
+                addition.properties["fastmath"] = SUMMABLE

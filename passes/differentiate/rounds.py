@@ -1,0 +1,121 @@
+"""Answers requests from the innermost outward."""
+
+from collections import defaultdict
+from collections.abc import Callable
+
+from xdsl.dialects import func
+from xdsl.dialects.builtin import SymbolRefAttr
+
+from ...diagnostics import CompileError, Note
+from ...dialects import ad, core
+from ...dialects.symbols import Symbols
+from ..call_graph import CallGraph, reachable
+from ..components import components
+from ..emitter import Emitter, new_function
+from ..simplify import simplify
+from ..structure import pair_up, replace
+from .checkpoints import chunk_checkpointed_loops
+from .reverse_mode import answer_reverse, write_sweeps
+from .storage import Storage
+from .tangents import answer_forward, write_jvp
+from .variants import Mode, Round, Variant
+
+
+def answer_requests(symbols: Symbols, optimize: Callable[[Symbols], None] = simplify) -> None:
+    """`optimize` runs before each round, and after the last."""
+    chunk_checkpointed_loops(symbols)
+    optimize(symbols)
+    if _answer_writes(CallGraph(symbols)):
+        optimize(symbols)
+    while requests := _innermost_requests(CallGraph(symbols)):
+        _answer(symbols, requests)
+        optimize(symbols)
+
+
+def _answer_writes(calls: CallGraph) -> bool:
+    """Replace each `core.writes` by constants, and say whether there were any."""
+    questions = [
+        op for ops in calls.mentions.values() for op in ops if isinstance(op, core.WritesOp)
+    ]
+    for question in questions:
+        callee, emit = calls.callee(question), Emitter.before(question)
+        storage = Storage(calls, [callee])
+        parameters = question.arguments if callee.is_declaration else callee.args
+        replace(question, [emit.boolean(storage.is_written(each)) for each in parameters])
+    return bool(questions)
+
+
+def _innermost_requests(calls: CallGraph) -> list[core.SweepOp]:
+    owners = {
+        op: function
+        for function, ops in calls.mentions.items()
+        for op in ops
+        if isinstance(op, core.SweepOp)
+    }
+
+    def differentiated_callees(function: func.FuncOp) -> list[func.FuncOp]:
+        return [] if function in calls.rules else calls.callees(function)
+
+    callers: defaultdict[func.FuncOp, list[func.FuncOp]] = defaultdict(list)
+    for function in calls.mentions:
+        for callee in differentiated_callees(function):
+            callers[callee].append(function)
+    waiting = set(
+        reachable((f for f in owners.values() if f not in calls.rules), callers.__getitem__)
+    )
+    ready = [request for request in owners if calls.callee(request) not in waiting]
+    if owners and not ready:
+        groups = components(calls.mentions, differentiated_callees)
+        group_of = {function: group for group in groups for function in group}
+        request = next(op for op in owners if group_of[calls.callee(op)] is group_of[owners[op]])
+        name = owners[request].sym_name.data
+        raise CompileError(
+            request,
+            f"'@{name}' reaches itself through this derivative, so the order has no bound",
+            Note(owners[request], "it is defined here"),
+        )
+    return ready
+
+
+def _answer(symbols: Symbols, requests: list[core.SweepOp]) -> None:
+    calls = CallGraph(symbols)
+    for request in requests:
+        callee = calls.callee(request)
+        special = (
+            callee.is_declaration or callee in calls.rules or ad.CHECKPOINT in callee.attributes
+        )
+        if special or calls.is_recursive(callee):
+            request.callee = SymbolRefAttr(_forwarder(symbols, callee, request).sym_name)
+    calls = CallGraph(symbols)
+    round = Round(calls, [calls.callee(request) for request in requests])
+    answers = []
+    for request in requests:
+        mode = Mode.FORWARD if isinstance(request, core.ForwardOp) else Mode.REVERSE
+        context = round.analysis.context_of_request(request, _shared_memory(round, request))
+        variant = Variant(calls.callee(request), mode, context, request)
+        answer = answer_forward if mode is Mode.FORWARD else answer_reverse
+        answers.append(answer(round, variant, request))
+    while round.unwritten:
+        variant, functions = round.unwritten.popleft()
+        (write_jvp if variant.mode is Mode.FORWARD else write_sweeps)(round, variant, *functions)
+    for request, values in zip(requests, answers, strict=True):
+        replace(request, values)
+
+
+def _forwarder(symbols: Symbols, callee: func.FuncOp, request: core.SweepOp) -> func.FuncOp:
+    """A function that only calls `callee`, since calls know how to treat every kind of function."""
+    signature = callee.function_type
+    name = symbols.fresh_name(f"call_{callee.sym_name.data}")
+    function = new_function(name, signature.inputs.data, signature.outputs.data, request.location)
+    pair_up(request.arguments, function.args, {})
+    emit = Emitter(function.body.block, request.location)
+    emit.return_(emit.call(callee, function.args))
+    return symbols.add(function, after=callee)
+
+
+def _shared_memory(round: Round, request: core.SweepOp) -> list[int]:
+    """The parameters of which one might be used to read what another has written."""
+    parameters = round.calls.callee(request).args
+    memory = [p for p in parameters if core.is_pointer(p.type) and round.storage.is_memory(p)]
+    written = any(map(round.storage.is_written, memory))
+    return [parameter.index for parameter in memory] if written else []

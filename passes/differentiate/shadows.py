@@ -1,0 +1,195 @@
+"""The forward sweep of reverse mode: the function itself, making a shadow for each active object.
+
+A shadow holds the cotangent of its object's present contents. All its floats are zero until the
+reverse sweep begins, so this sweep only keeps its pointers and sizes in step with the object's.
+It pushes nothing either: the reverse sweep, written afterwards, adds the pushes that it needs.
+"""
+
+from xdsl.ir import Operation, SSAValue
+
+from ...diagnostics import warn
+from ...dialects import ad, core
+from ..effects import Field
+from ..emitter import Emitter, Values
+from .twins import TwinSweep
+from .variants import Round, Variant
+
+
+class Shadows(TwinSweep):
+    def __init__(self, round: Round, variant: Variant, emit: Emitter, tape: SSAValue) -> None:
+        super().__init__(round, variant, emit)
+        self.tape = tape
+        self.repeatable: set[Operation] = set()
+        """The reads that would give the same answer in the reverse sweep."""
+        self.blank: set[Operation] = set()
+        """The allocations of shadows."""
+        self.outputs: dict[SSAValue, core.StoreOp] = {}
+        """For a float, a store that leaves it in an array for good."""
+        self.replaced: dict[Operation, SSAValue] = {}
+        """For a store that is not of a float, what the shadow held before."""
+        self.factors: dict[Operation, list[tuple[core.Matrix, bool]]] = {}
+        """For a matrix product, factors that keep their contents, and whether each is frozen."""
+        self.snapshots: dict[Operation, Values] = {}
+        """For a checkpointed call, the arguments with which to run it again."""
+
+    def copy(self, op: Operation) -> Operation:
+        copy, storage = super().copy(op), self.round.storage
+        match op:
+            case core.LoadOp() if self._is_repeatable(op):
+                self.repeatable.add(copy)
+            case core.TagOp() | core.LengthOp() if not storage.is_thawed(op.object):
+                self.repeatable.add(copy)
+            case core.StoreOp() if op.first and not storage.is_thawed(op.object):
+                assert isinstance(copy, core.StoreOp)
+                if core.is_float(op.value.type) and storage.keeps_first_stores(op.object):
+                    self.outputs[copy.value] = copy
+            case _:
+                pass
+        return copy
+
+    def _is_repeatable(self, op: core.LoadOp) -> bool:
+        storage = self.round.storage
+        if storage.is_thawed(op.object):
+            return False
+        return bool(op.frozen) or storage.is_stable(op, op.object, Field.reached_by(op))
+
+    def float_op(self, op: Operation) -> None:
+        pass
+
+    def memory_op(self, op: Operation, copy: Operation) -> None:
+        match op:
+            case core.AllocOp():
+                shadow = self.emit.insert(core.AllocOp(copy.operands[0], op.layout.twin))
+                self.blank.add(shadow)
+                self.set_twins(op.results, shadow.results)
+            case core.LoadOp() if op.slot.differentiable and self.has_twin(op.result):
+                repeatable = self._is_repeatable(op)
+                shadow = self.load_twin(op, frozen=repeatable and bool(op.frozen))
+                self.set_twins(op.results, [shadow])
+                if repeatable and isinstance(shadow.owner, Operation):
+                    self.repeatable.add(shadow.owner)
+            case core.StoreOp() if self.has_twin(op.object) and _links(Field.reached_by(op)):
+                if not op.first:
+                    self.replaced[op] = self.load_twin(op)
+                self.store_twin(op)
+            case core.FreezeOp():
+                self.twins[op.result] = self.twin(op.object)
+            case core.ThawOp():
+                self._thaw(op)
+            case core.MatmulOp() if self.has_twin(op.target.object):
+                assert isinstance(copy, core.MatmulOp)
+                self._keep_factors(op, copy)
+            case _:
+                pass
+
+    def _thaw(self, op: core.ThawOp) -> None:
+        """An array that is reused has no other reader, so its shadow is reused too."""
+        emit, layout = self.emit, op.layout.twin
+        old, array = self.twin(op.object), self.primals[op.result]
+        linked = [k for k, slot in enumerate(layout.data) if not core.is_float(slot.type)]
+
+        def separate() -> Values:
+            length = emit.value(core.LengthOp(array))
+            new = emit.value(core.AllocOp(length, layout))
+
+            def share_links(index: SSAValue) -> Values:
+                for slot in linked:
+                    link = emit.value(core.LoadOp(old, index, layout, slot))
+                    emit.insert(core.StoreOp(link, new, index, layout, slot, first=True))
+                return []
+
+            if linked:
+                emit.for_(length, [], share_links)
+            return [new]
+
+        self.set_twins([op.result], emit.if_(self.primals[op.reused], lambda: [old], separate))
+
+    def _keep_factors(self, op: core.MatmulOp, copy: core.MatmulOp) -> None:
+        rows, columns, depth = copy.sizes
+        sides = [
+            (op.lhs, op.rhs, copy.lhs, (rows, depth)),
+            (op.rhs, op.lhs, copy.rhs, (depth, columns)),
+        ]
+        self.factors[op] = []
+        for (source, other, matrix, shape), frozen in zip(sides, op.frozen, strict=True):
+            stable = self.round.storage.is_stable(op, source.object, Field.reached_by(op))
+            if not (frozen or stable) and self.has_twin(other.object):
+                matrix, frozen = (
+                    self._snapshot(matrix, core.Layout.scalar(op.element_type), *shape),
+                    True,
+                )
+            self.factors[op].append((matrix, frozen))
+
+    def _snapshot(
+        self, matrix: core.Matrix, layout: core.Layout, rows: SSAValue, columns: SSAValue
+    ) -> core.Matrix:
+        emit = self.emit
+        array = emit.value(core.AllocOp(emit.mul(rows, columns), layout, uninitialized=True))
+
+        def copy_row(i: SSAValue) -> Values:
+            def copy_element(j: SSAValue) -> Values:
+                index = emit.add(start, emit.mul(j, matrix.column_stride))
+                element = emit.value(core.LoadOp(matrix.object, index, layout))
+                place = emit.add(emit.mul(i, columns), j)
+                emit.insert(core.StoreOp(element, array, place, layout, first=True))
+                return []
+
+            start = emit.add(matrix.offset, emit.mul(i, matrix.row_stride))
+            return emit.for_(columns, [], copy_element, independent=True)
+
+        emit.for_(rows, [], copy_row, independent=True)
+        return core.Matrix(emit.value(core.FreezeOp(array)), emit.index(0), columns, emit.index(1))
+
+    def call_rule(self, op: Operation, rule: core.RuleOp) -> None:
+        self.copy(op)
+        for result in op.results:
+            if self.has_twin(result):
+                # The rule is given a cotangent per occurrence, so no part of a shadow is shared.
+                self.set_twins(
+                    [result], self.emit.insert(core.ZerosOp([self.primals[result]])).copies
+                )
+
+    def call_variant(self, op: Operation, callee: Variant) -> None:
+        arguments = self.primals_of(op.operands)
+        if ad.CHECKPOINT in (op.attributes | callee.source.attributes) and self._can_rerun(
+            op, callee
+        ):
+            self._checkpoint(op, arguments)
+            return
+        forward, _ = self.round.functions(callee)
+        shadows = self.twins_of(callee.twinned_parameters(op.operands))
+        values = self.emit.call(forward, [*arguments, *shadows, self.tape])
+        self.bind_results(op, callee.twinned_results(op.results), values)
+
+    def _can_rerun(self, op: Operation, callee: Variant) -> bool:
+        """A second run works on the arguments' own shadows, so it must leave their links alone."""
+        storage, written = self.round.storage, self.round.effects.of_function(callee.source)
+        for argument in callee.twinned_parameters(op.operands):
+            relinked = any(map(_links, written & storage.overwritten(argument)))
+            returned = any(self.activity.may_share(argument, result) for result in op.results)
+            if relinked or (returned and storage.overwritten(argument)):
+                warn(
+                    op,
+                    "this checkpoint is taped: it returns or restructures memory that it is given",
+                )
+                return False
+        return True
+
+    def _checkpoint(self, op: Operation, arguments: list[SSAValue]) -> None:
+        changing = [
+            position
+            for position, argument in enumerate(op.operands)
+            if core.is_pointer(argument.type) and self.round.storage.overwritten(argument)
+        ]
+        if changing:
+            clones = self.emit.insert(core.CloneOp([arguments[k] for k in changing])).copies
+            for position, clone in zip(changing, clones, strict=True):
+                arguments[position] = clone
+        self.snapshots[op] = arguments
+        self.copy(op)
+        self.set_zero_twins(op.results)
+
+
+def _links(field: Field) -> bool:
+    """Whether a shadow keeps a pointer or a size there."""
+    return field.has_twin and not field.is_float

@@ -1,0 +1,262 @@
+"""Finds which objects change, so that reverse mode can read the others again instead of taping.
+
+This is Steensgaard's points-to analysis with fields, over all that some root functions call. A
+*pool* is a set of objects that one pointer may point to. Calls are not told apart.
+
+Writes to an array before its pointer first escapes are judged where they stand, and do not mark
+its pool. So an array that is filled and then only read is stable, however it was filled.
+"""
+
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass, field
+from enum import Flag, auto
+
+from xdsl.dialects import func
+from xdsl.ir import Block, Operation, SSAValue
+
+from ...dialects import core
+from ..call_graph import CallGraph, reachable
+from ..effects import EVERY_FLOAT, Field, is_access, written_object
+from ..emitter import terminator_of
+from ..structure import Loop, block_of, is_branch, is_loop, walk
+
+
+class _Mark(Flag):
+    NONE = 0
+    FILLED = auto()
+    """Written by `first` stores."""
+    THAWED = auto()
+    ACCUMULATED = auto()
+    CLONED = auto()
+    FOREIGN = auto()
+    """Made where the analysis cannot see, so it may be any other foreign object."""
+
+
+_INHERITED = _Mark.ACCUMULATED | _Mark.CLONED | _Mark.FOREIGN
+
+
+@dataclass(eq=False)
+class _Pool:
+    merged_into: "_Pool | None" = None
+    children: dict[Field, "_Pool"] = field(default_factory=dict)
+    overwritten: set[Field] = field(default_factory=set)
+    watched: set[Field] = field(default_factory=set)
+    """Read by loads that are not frozen."""
+    marks: _Mark = _Mark.NONE
+
+
+class Storage:
+    def __init__(self, calls: CallGraph, roots: Iterable[func.FuncOp]) -> None:
+        self._calls = calls
+        self._pools: dict[Hashable, _Pool] = {}
+        self._order: dict[Operation, int] = {}
+        self._settled: dict[SSAValue, int] = {}
+        """For an array whose writes all come before it escapes: where the last of them ends."""
+        roots = list(roots)
+        for function in reachable(roots, calls.callees):
+            ops = list(walk(function))
+            self._order.update((op, position) for position, op in enumerate(ops))
+            for op in ops:
+                self._add(op, function)
+        for function in roots:
+            self._mark(() if function.is_declaration else function.args, _Mark.FOREIGN)
+        self._spread_marks()
+
+    def is_stable(self, read: Operation, object: SSAValue, field: Field) -> bool:
+        """Whether what `read` finds in a field that is not frozen is never overwritten later."""
+        pool = self._pool(object)
+        if self._is_unsettled(object, read) or field in pool.overwritten:
+            return False
+        return not (field.is_float and EVERY_FLOAT in pool.overwritten)
+
+    def is_thawed(self, object: SSAValue) -> bool:
+        """Whether keeping `object` alive might turn an update in place into a copy."""
+        return _Mark.THAWED in self._pool(object).marks
+
+    def keeps_first_stores(self, array: SSAValue) -> bool:
+        """Whether `array` was allocated here, and nothing overwrites its `first` stores."""
+        stores = (use.operation for use in array.uses if written_object(use.operation) is array)
+        return (
+            array in self._settled
+            and not self._pool(array).overwritten
+            and all(isinstance(store, core.StoreOp) and store.first for store in stores)
+        )
+
+    def overwritten(self, pointer: SSAValue, since: Operation | None = None) -> set[Field]:
+        """The fields that may be overwritten in all that `pointer` leads to."""
+        fields = {field for pool in self._below(pointer) for field in pool.overwritten}
+        if since is not None and self._is_unsettled(pointer, since):
+            fields.add(EVERY_FLOAT)
+        return fields
+
+    def is_written(self, pointer: SSAValue) -> bool:
+        """Whether something is written through `pointer` itself, rather than through an alias."""
+        return any(pool in self._written for pool in self._below(pointer))
+
+    def is_memory(self, pointer: SSAValue) -> bool:
+        return any(pool.watched or pool.overwritten for pool in self._below(pointer))
+
+    def is_only_read(self, pointer: SSAValue, since: Operation) -> bool:
+        """Whether the shadows of all that `pointer` leads to only ever receive sums."""
+        busy = _Mark.FILLED | _Mark.THAWED | _Mark.CLONED
+        if pointer.type == core.tape or self.overwritten(pointer, since):
+            return False
+        return not any(pool.marks & busy for pool in self._below(pointer))
+
+    def _is_unsettled(self, object: SSAValue, op: Operation) -> bool:
+        return self._order[op] <= self._settled.get(object, -1)
+
+    def _below(self, pointer: SSAValue) -> list[_Pool]:
+        return reachable([self._pool(pointer)], lambda pool: map(_find, pool.children.values()))
+
+    def _pool(self, key: Hashable) -> _Pool:
+        if (pool := self._pools.get(key)) is None:
+            pool = self._pools[key] = _Pool()
+        return _find(pool)
+
+    def _child(self, object: SSAValue, field: Field) -> _Pool:
+        return self._pool(object).children.setdefault(field, _Pool())
+
+    def _join(self, values: Iterable[SSAValue], keys: Iterable[Hashable]) -> None:
+        for value, key in zip(values, keys, strict=False):
+            if core.is_pointer(value.type):
+                _merge(self._pool(value), self._pool(key))
+
+    def _mark(self, values: Iterable[SSAValue], mark: _Mark) -> None:
+        for value in values:
+            if core.is_pointer(value.type):
+                self._pool(value).marks |= mark
+
+    def _add(self, op: Operation, function: func.FuncOp) -> None:
+        if is_branch(op):
+            for region in op.regions:
+                self._join(op.results, terminator_of(region.block).operands)
+        elif is_loop(op):
+            for values in (Loop(op).initial, Loop(op).carried, Loop(op).following):
+                self._join(op.results, values)
+        elif op.name == "arith.select":
+            self._join(op.operands[1:], [op.results[0]] * 2)
+        elif op.name == func.ReturnOp.name:
+            self._join(op.operands, ((function, k) for k in range(len(op.operands))))
+        elif op.name == func.CallOp.name or isinstance(op, core.SweepOp):
+            callee = self._calls.callee(op)
+            count = len(callee.function_type.outputs)
+            self._join(op.operands, () if callee.is_declaration else callee.args)
+            self._join(op.results, ((callee, k) for k in range(count)))
+            self._mark(op.results[count:], _Mark.FOREIGN)
+        elif op.name.startswith("core."):
+            self._add_memory_op(op)
+
+    def _add_memory_op(self, op: Operation) -> None:
+        match op:
+            case core.AllocOp():
+                self._settle(op.result)
+            case core.RecordOp():
+                for position, value in enumerate(op.values):
+                    self._hold(op.result, Field.of(op.layout, position), value)
+            case core.LoadOp():
+                self._hold(op.object, Field.reached_by(op), op.result)
+                if not op.frozen:
+                    self._pool(op.object).watched.add(Field.reached_by(op))
+            case core.StoreOp():
+                self._hold(op.object, Field.reached_by(op), op.value)
+                self._write(op.object, None if op.first else Field.reached_by(op))
+            case core.MatmulOp():
+                self._write(op.target.object, Field.reached_by(op))
+                for factor, frozen in zip((op.lhs, op.rhs), op.frozen, strict=True):
+                    if not frozen:
+                        self._pool(factor.object).watched.add(Field.reached_by(op))
+            case core.FreezeOp():
+                self._join([op.result], [op.object])
+            case core.ThawOp():
+                self._mark([op.object], _Mark.THAWED)
+                self._settle(op.result)
+                for position, slot in enumerate(op.layout.data):
+                    if core.is_pointer(slot.type):
+                        field = Field.of(op.layout, position)
+                        _merge(self._child(op.object, field), self._child(op.result, field))
+            case core.CloneOp():
+                self._mark(op.sources, _Mark.CLONED)
+                self._mark(op.copies, _Mark.FOREIGN)
+            case core.SharedZerosOp():
+                self._mark(op.copies, _Mark.FOREIGN)
+            case core.AccumulateOp():
+                self._mark(op.targets, _Mark.ACCUMULATED)
+            case core.PushOp() | core.PopOp():
+                self._join(op.values, ((op.site.data, k) for k in range(len(op.values))))
+            case _:
+                pass
+
+    def _hold(self, object: SSAValue, field: Field, value: SSAValue) -> None:
+        if core.is_pointer(value.type):
+            _merge(self._child(object, field), self._pool(value))
+
+    def _write(self, object: SSAValue, field: Field | None) -> None:
+        if object in self._settled:
+            return
+        if field is None:
+            self._pool(object).marks |= _Mark.FILLED
+        else:
+            self._pool(object).overwritten.add(field)
+
+    def _settle(self, array: SSAValue) -> None:
+        block = block_of(array)
+        assert block is not None
+        last_write: Operation | None = None
+        first_escape = len(self._order)
+        for use in array.uses:
+            outermost = _ancestor_in(block, use.operation)
+            if not is_access(use.operation, use.index):
+                first_escape = min(first_escape, self._order[outermost])
+            elif written_object(use.operation) is array and (
+                last_write is None or self._order[outermost] > self._order[last_write]
+            ):
+                last_write = outermost
+        if last_write is not None and self._order[last_write] < first_escape:
+            assert last_write.next_op is not None
+            self._settled[array] = self._order[last_write.next_op] - 1
+
+    def _spread_marks(self) -> None:
+        def children(pool: _Pool) -> Iterable[_Pool]:
+            return map(_find, pool.children.values())
+
+        pools = reachable(map(_find, self._pools.values()), children)
+        for mark in _INHERITED:
+            for pool in reachable((pool for pool in pools if mark in pool.marks), children):
+                pool.marks |= mark
+        for pool in pools:
+            if _Mark.ACCUMULATED in pool.marks:
+                pool.overwritten.add(EVERY_FLOAT)
+        self._written = {pool for pool in pools if pool.overwritten}
+        foreign = [pool for pool in pools if _Mark.FOREIGN in pool.marks]
+        written = {field for pool in foreign for field in pool.overwritten}
+        for pool in foreign:
+            pool.overwritten |= written & pool.watched
+            if EVERY_FLOAT in written and pool.watched:
+                pool.overwritten.add(EVERY_FLOAT)
+
+
+def _ancestor_in(block: Block, op: Operation) -> Operation:
+    ancestor = block.find_ancestor_op_in_block(op)
+    assert ancestor is not None
+    return ancestor
+
+
+def _find(pool: _Pool) -> _Pool:
+    while (parent := pool.merged_into) is not None:
+        pool.merged_into = parent.merged_into or parent
+        pool = parent
+    return pool
+
+
+def _merge(a: _Pool, b: _Pool) -> None:
+    pending = [(a, b)]
+    while pending:
+        a, b = map(_find, pending.pop())
+        if a is b:
+            continue
+        a.merged_into = b
+        b.overwritten |= a.overwritten
+        b.watched |= a.watched
+        b.marks |= a.marks
+        pending += [(child, b.children.setdefault(key, child)) for key, child in a.children.items()]

@@ -1,0 +1,117 @@
+"""Forward mode: each op is followed by the op that carries its tangent."""
+
+from xdsl.dialects import func
+from xdsl.dialects.builtin import SymbolRefAttr
+from xdsl.ir import Operation, SSAValue
+
+from ...dialects import ad, core
+from ..emitter import Emitter, Values
+from ..structure import like
+from .partials import add_derivatives, times_partial
+from .twins import TwinSweep, zero_twins
+from .variants import Round, Variant
+
+
+def write_jvp(round: Round, variant: Variant, function: func.FuncOp) -> None:
+    emit, count = Emitter(function.body.block, function.location), len(variant.source.args)
+    results, tangents = _Tangents(round, variant, emit).run(
+        function.args[:count], function.args[count:]
+    )
+    emit.return_([*results, *tangents])
+    if ad.CHECKPOINT in variant.source.attributes:
+        function.attributes[ad.CHECKPOINT] = variant.source.attributes[ad.CHECKPOINT]
+
+
+def answer_forward(round: Round, variant: Variant, request: core.SweepOp) -> Values:
+    """Emit, before `request`, the ops that give its results."""
+    emit, arguments = Emitter.before(request), request.arguments
+    given = dict(zip(request.inputs, request.vectors, strict=True))
+    others = [position for position in variant.parameters if position not in given]
+    given.update(zip(others, zero_twins(emit, [arguments[k] for k in others]), strict=True))
+    (jvp,) = round.functions(variant)
+    values = emit.call(jvp, [*arguments, *(given[k] for k in variant.parameters)])
+    results = values[: len(values) - len(variant.results)]
+    tangents = dict(zip(variant.results, values[len(results) :], strict=True))
+    for position in request.outputs:
+        if position not in tangents:
+            tangents[position] = zero_twins(emit, [results[position]])[0]
+    return [*results, *(tangents[position] for position in request.outputs)]
+
+
+class _Tangents(TwinSweep):
+    def float_op(self, op: Operation) -> None:
+        (result,), total = op.results, None
+        for position, operand in enumerate(op.operands):
+            if (tangent := self.twins.get(operand)) is not None:
+                term = times_partial(self.emit, op, position, tangent, self.primals.__getitem__)
+                if term is not None:
+                    term = self.emit.resize_float(term, result.type)
+                    total = add_derivatives(self.emit, total, term)
+        if total is not None:
+            self.set_twins([result], [total])
+
+    def memory_op(self, op: Operation, copy: Operation) -> None:
+        emit = self.emit
+        match op:
+            case core.AllocOp():
+                twin = core.AllocOp(copy.operands[0], op.layout.twin, bool(op.uninitialized))
+                self.set_twins(op.results, [emit.value(twin)])
+            case core.LoadOp() if op.slot.differentiable and self._flows(op.object, op.result):
+                self.set_twins(op.results, [self.load_twin(op, bool(op.frozen))])
+            case core.StoreOp() if self.has_twin(op.object) and op.slot.role != core.Role.CONSTANT:
+                self.store_twin(op)
+            case core.FreezeOp() | core.KeepOp():
+                twin = emit.insert(like(op, self.twins_of(op.operands), op.result_types))
+                self.set_twins(op.results, twin.results)
+            case core.ThawOp():
+                twin = core.ThawOp(self.twin(op.object), op.layout.twin)
+                self.set_twins([op.result], [emit.value(twin)])
+            case core.AccumulateOp():
+                pairs = [
+                    pair for pair in zip(op.targets, op.sources, strict=True) if self._flows(*pair)
+                ]
+                if pairs:
+                    targets, sources = map(self.twins_of, zip(*pairs, strict=True))
+                    emit.insert(core.AccumulateOp(targets, sources, bool(op.shared)))
+            case core.MatmulOp():
+                assert isinstance(copy, core.MatmulOp)
+                self._matmul(op, copy)
+            case _:
+                pass
+
+    def _flows(self, a: SSAValue, b: SSAValue) -> bool:
+        return self.has_twin(a) and self.has_twin(b)
+
+    def _matmul(self, op: core.MatmulOp, copy: core.MatmulOp) -> None:
+        for side, factor in enumerate((op.lhs, op.rhs)):
+            if self._flows(factor.object, op.target.object):
+                factors = [copy.lhs, copy.rhs]
+                factors[side] = factors[side]._replace(object=self.twin(factor.object))
+                target = copy.target._replace(object=self.twin(op.target.object))
+                lhs, rhs = factors
+                self.emit.insert(
+                    core.MatmulOp(op.element_type, copy.sizes, target, lhs, rhs, op.frozen, True)
+                )
+
+    def call_rule(self, op: Operation, rule: core.RuleOp) -> None:
+        tangents = self.twins_of(op.operands[position] for position in rule.inputs)
+        jvp = self.round.symbols.function(rule.jvp)
+        values = self.emit.call(jvp, [*self.primals_of(op.operands), *tangents])
+        self.bind_results(op, [op.results[position] for position in rule.outputs], values)
+        for result in op.results:
+            if not self.has_twin(result):
+                self.twins.pop(result, None)
+        self.set_zero_twins(op.results)
+
+    def call_variant(self, op: Operation, callee: Variant) -> None:
+        (jvp,) = self.round.functions(callee)
+        tangents = self.twins_of(callee.twinned_parameters(op.operands))
+        call = self.emit.insert(
+            op.create(
+                operands=[*self.primals_of(op.operands), *tangents],
+                result_types=jvp.function_type.outputs.data,
+                properties={"callee": SymbolRefAttr(jvp.sym_name)},
+                attributes=op.attributes,
+            )
+        )
+        self.bind_results(op, callee.twinned_results(op.results), call.results)

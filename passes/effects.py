@@ -1,0 +1,124 @@
+"""What an op in core form may write, told by the kind of slot and by a cheap test of aliasing."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from xdsl.dialects import func
+from xdsl.ir import Attribute, BlockArgument, Operation, SSAValue
+
+from ..dialects import core
+from .call_graph import CallGraph
+from .components import components
+from .structure import producer, walk
+
+_MAKERS = ("core.alloc", "core.record", "core.thaw", "core.zeros")
+
+
+class Field(NamedTuple):
+    """A kind of slot. Accesses to different fields never meet."""
+
+    position: int
+    width: int
+    type: Attribute | None
+    has_twin: bool
+
+    @classmethod
+    def of(cls, layout: core.Layout, position: int = 0) -> "Field":
+        slot = layout.data[position]
+        return cls(position, len(layout.data), slot.type, slot.role != core.Role.CONSTANT)
+
+    @classmethod
+    def reached_by(cls, op: core.AccessOp | core.MatmulOp) -> "Field":
+        if isinstance(op, core.MatmulOp):
+            return cls.of(core.Layout.scalar(op.element_type))
+        return cls.of(op.layout, op.position)
+
+    @property
+    def is_float(self) -> bool:
+        return self.type is None or core.is_float(self.type)
+
+
+EVERY_FLOAT = Field(0, 0, None, True)
+"""What `core.accumulate` writes."""
+
+
+class Write(NamedTuple):
+    object: SSAValue | None
+    """None if it is not known."""
+    field: Field
+
+    def may_change(self, object: SSAValue, field: Field) -> bool:
+        meets = self.field == field or (self.field is EVERY_FLOAT and field.is_float)
+        return meets and may_alias(self.object, object)
+
+
+def is_fresh(object: SSAValue | None) -> bool:
+    """Whether the op that defines `object` made it."""
+    return object is not None and producer(object, *_MAKERS) is not None
+
+
+def written_object(op: Operation) -> SSAValue | None:
+    """The object that a store or a matrix product writes."""
+    if op.name == core.StoreOp.name:
+        return op.operands[1]
+    return op.operands[3] if op.name == core.MatmulOp.name else None
+
+
+def may_alias(a: SSAValue | None, b: SSAValue) -> bool:
+    if a is b:
+        return True
+    for one, other in ((a, b), (b, a)):
+        if one is not None and is_fresh(one):
+            return not (is_fresh(other) or _is_parameter(other)) and _escapes(one)
+    return True
+
+
+def _is_parameter(value: SSAValue | None) -> bool:
+    return isinstance(value, BlockArgument) and isinstance(value.block.parent_op(), func.FuncOp)
+
+
+def is_access(op: Operation, operand: int) -> bool:
+    """Whether `op` only looks at, or writes into, the object that is its operand."""
+    if op.name == core.StoreOp.name:
+        return operand == 1
+    return op.name in ("core.load", "core.length", "core.tag", "core.matmul")
+
+
+def _escapes(object: SSAValue) -> bool:
+    # The bound keeps a function with very many accesses to one array linear.
+    for seen, use in enumerate(object.uses):
+        if seen > 64 or not is_access(use.operation, use.index):
+            return True
+    return False
+
+
+class Effects:
+    """The fields that each function of a module writes, in objects that it did not make."""
+
+    def __init__(self, graph: CallGraph) -> None:
+        self._graph = graph
+        self._fields: dict[func.FuncOp, frozenset[Field]] = {}
+
+    def of_function(self, function: func.FuncOp) -> frozenset[Field]:
+        def unknown_callees(caller: func.FuncOp) -> list[func.FuncOp]:
+            return [each for each in self._graph.callees(caller) if each not in self._fields]
+
+        if function not in self._fields:
+            for group in components([function], unknown_callees):
+                self._fields.update(dict.fromkeys(group, frozenset()))
+                writes = [write for member in group for write in self.writes(member)]
+                fields = frozenset(field for object, field in writes if not is_fresh(object))
+                self._fields.update(dict.fromkeys(group, fields))
+        return self._fields[function]
+
+    def writes(self, root: Operation) -> Iterator[Write]:
+        """The writes of `root` and of all inside it."""
+        for op in walk(root):
+            if (object := written_object(op)) is not None:
+                assert isinstance(op, core.StoreOp | core.MatmulOp)
+                yield Write(object, Field.reached_by(op))
+            elif op.name == core.AccumulateOp.name:
+                yield Write(None, EVERY_FLOAT)
+            elif "callee" in op.properties:
+                for field in self.of_function(self._graph.callee(op)):
+                    yield Write(None, field)

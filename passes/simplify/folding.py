@@ -1,0 +1,312 @@
+"""Local rewrites, a function per kind of op.
+
+A fold gives the values that replace its op's results, or None. It may insert ops before its op.
+Float folds are exact: they keep NaNs, infinities and the sign of zero unless a flag lets them go.
+"""
+
+import math
+import operator
+from collections.abc import Callable
+
+from xdsl.dialects import arith
+from xdsl.dialects.builtin import IntegerAttr, IntegerType, f64, i1
+from xdsl.ir import Attribute, BlockArgument, Operation, SSAValue
+from xdsl.utils.hints import isa
+
+from ...dialects import core
+from ..emitter import Emitter, Values, constant_of
+from ..structure import Loop, block_of, definition, producer
+
+Fold = Callable[[Operation], Values | None]
+
+FOLDS: dict[str, Fold] = {}
+
+
+def folds(*names: str) -> Callable[[Fold], Fold]:
+    def register(fold: Fold) -> Fold:
+        FOLDS.update(dict.fromkeys(names, fold))
+        return fold
+
+    return register
+
+
+def _width(type: Attribute) -> int:
+    return type.bitwidth if isinstance(type, IntegerType) else 64
+
+
+def _signed(number: float, type: Attribute) -> int:
+    half = 1 << (_width(type) - 1)
+    return (int(number) + half) % (2 * half) - half
+
+
+def _unsigned(number: float, type: Attribute) -> int:
+    return int(number) % (1 << _width(type))
+
+
+def _integer(op: Operation, number: float) -> Values:
+    type = op.results[0].type
+    return [Emitter.before(op).constant(_signed(number, type), type)]
+
+
+# Integers
+
+_INTEGER_OPS: dict[str, tuple[Callable[[int, int], int], int | None, int | None]] = {
+    # The operation, its identity on the right and its absorbing element.
+    "arith.addi": (operator.add, 0, None),
+    "arith.subi": (operator.sub, 0, None),
+    "arith.muli": (operator.mul, 1, 0),
+    "arith.andi": (operator.and_, -1, 0),
+    "arith.ori": (operator.or_, 0, -1),
+    "arith.xori": (operator.xor, 0, None),
+    "arith.maxsi": (max, None, None),
+    "arith.minsi": (min, None, None),
+}
+
+
+@folds(*_INTEGER_OPS)
+def _integer_operation(op: Operation) -> Values | None:
+    compute, identity, absorbing = _INTEGER_OPS[op.name]
+    (a, b), type = op.operands, op.results[0].type
+    if op.name != "arith.subi" and constant_of(a) is not None:
+        a, b = b, a
+    x, y = constant_of(a), constant_of(b)
+    if y is None:
+        if a is not b or op.name in ("arith.addi", "arith.muli"):
+            return None
+        return _integer(op, 0) if op.name in ("arith.subi", "arith.xori") else [a]
+    if x is not None:
+        return _integer(op, compute(_signed(x, type), _signed(y, type)))
+    if op.name == "arith.maxsi" and y <= 0 and is_never_negative(a):
+        return [a]
+    return {identity: [a], absorbing: [b]}.get(_signed(y, type))
+
+
+@folds("arith.divsi", "arith.divui", "arith.floordivsi", "arith.remsi", "arith.remui")
+def _division(op: Operation) -> Values | None:
+    x, y = map(constant_of, op.operands)
+    remainder = op.name.startswith("arith.rem")
+    if y == 1:
+        return _integer(op, 0) if remainder else [op.operands[0]]
+    if x is None or y is None or x < 0 or y <= 0:
+        return None
+    return _integer(op, x % y if remainder else x // y)
+
+
+@folds("arith.mulsi_extended")
+def _extended_product(op: Operation) -> Values | None:
+    x, y = map(constant_of, op.operands)
+    if x is None or y is None:
+        return None
+    type = op.results[0].type
+    product = _signed(x, type) * _signed(y, type)
+    return [*_integer(op, product), *_integer(op, product >> _width(type))]
+
+
+@folds("arith.shrsi")
+def _shift(op: Operation) -> Values | None:
+    x, y = map(constant_of, op.operands)
+    type = op.results[0].type
+    if x is None or y is None or not 0 <= y < _width(type):
+        return None
+    return _integer(op, _signed(x, type) >> int(y))
+
+
+@folds("arith.index_cast", "arith.extsi", "arith.trunci", "arith.extui", "arith.index_castui")
+def _integer_cast(op: Operation) -> Values | None:
+    (source,) = op.operands
+    if (number := constant_of(source)) is not None:
+        return _integer(op, (_unsigned if op.name.endswith("ui") else _signed)(number, source.type))
+    inner = producer(source, "arith.index_cast")
+    if inner and _width(source.type) == 64 and inner.operands[0].type == op.results[0].type:
+        return [inner.operands[0]]
+    return None
+
+
+_ORDERS = {
+    "eq": operator.eq,
+    "ne": operator.ne,
+    "lt": operator.lt,
+    "le": operator.le,
+    "gt": operator.gt,
+    "ge": operator.ge,
+}
+
+
+def predicate_of(comparison: Operation) -> str:
+    """How an `arith.cmpi` spells its predicate."""
+    predicate = comparison.properties["predicate"]
+    assert isa(predicate, IntegerAttr)
+    return arith.CMPI_COMPARISON_OPERATIONS[predicate.value.data]
+
+
+def counted_loop_of(value: SSAValue) -> Loop | None:
+    """The loop whose counter `value` is."""
+    if isinstance(value, BlockArgument) and value.index == 0:
+        owner = value.block.parent_op()
+        if owner is not None and owner.name == "scf.for":
+            return Loop(owner)
+    return None
+
+
+def _uncast(value: SSAValue) -> SSAValue:
+    cast = producer(value, "arith.index_cast")
+    same_bits = cast and _width(value.type) == _width(cast.operands[0].type)
+    return cast.operands[0] if cast and same_bits else value
+
+
+def is_never_negative(value: SSAValue) -> bool:
+    value = _uncast(value)
+    if (number := constant_of(value)) is not None:
+        return _signed(number, value.type) >= 0
+    if (larger := producer(value, "arith.maxsi")) is not None:
+        return any(constant_of(operand) == 0 for operand in larger.operands)
+    return bool(counted_loop_of(value) or producer(value, "core.length", "core.tag"))
+
+
+@folds("arith.cmpi")
+def _comparison(op: Operation) -> Values | None:
+    predicate, (a, b) = predicate_of(op), op.operands
+    order, x, y = _ORDERS[predicate[-2:]], constant_of(a), constant_of(b)
+    if x is not None and y is not None:
+        read = _unsigned if predicate[0] == "u" else _signed
+        return _integer(op, order(read(x, a.type), read(y, a.type)))
+    if a is b:
+        return _integer(op, order(0, 0))
+    if y == 0 and predicate in ("slt", "sge") and is_never_negative(a):
+        return _integer(op, order(0, 0))
+    if (loop := counted_loop_of(_uncast(a))) is not None:
+        count = constant_of(loop.count)
+        if _uncast(loop.count) is _uncast(b) or (count is not None and y and 0 < count <= y):
+            return _integer(op, order(0, 1))
+    return None
+
+
+@folds("arith.select")
+def _select(op: Operation) -> Values | None:
+    condition, a, b = op.operands
+    if (truth := constant_of(condition)) is not None:
+        return [a if truth else b]
+    if a.type == i1 and (constant_of(a), constant_of(b)) == (1, 0):
+        return [condition]
+    return [a] if a is b else None
+
+
+# Floats
+
+
+def _float(op: Operation, number: float) -> Values | None:
+    """`number` as the result, if it was computed in the result's own precision."""
+    if op.results[0].type != f64 or not math.isfinite(number):
+        return None
+    return [Emitter.before(op).constant(number, f64)]
+
+
+def _ignores_sign_of_zero(op: Operation) -> bool:
+    flags = op.properties.get("fastmath")
+    return isinstance(flags, arith.FastMathFlagsAttr) and "nsz" in flags.data
+
+
+@folds("arith.addf", "arith.subf")
+def _sum(op: Operation) -> Values | None:
+    (a, b), sign = op.operands, 1 if op.name == "arith.addf" else -1
+    x, y = constant_of(a), constant_of(b)
+    if x is not None and y is not None:
+        return _float(op, x + sign * y)
+    if _ignores_sign_of_zero(op) and (y == 0 or (x == 0 and sign == 1)):
+        return [a if y == 0 else b]
+    if sign == 1 and (negation := producer(b, "arith.negf")) is not None:
+        operands = [a, negation.operands[0]]
+        difference = arith.SubfOp.create(
+            operands=operands, result_types=[a.type], properties=op.properties
+        )
+        return [Emitter.before(op).value(difference)]
+    return None
+
+
+@folds("arith.mulf", "core.scale")
+def _product(op: Operation) -> Values | None:
+    a, b = op.operands
+    if constant_of(a) is not None:
+        a, b = b, a
+    x, y = constant_of(a), constant_of(b)
+    if y is None or not math.isfinite(y):
+        square = op.name == "core.scale" and a is b
+        return [Emitter.before(op).mul(a, b)] if square else None
+    if y in (1, -1):
+        return [a if y == 1 else Emitter.before(op).apply(arith.NegfOp, a)]
+    if op.name == "core.scale":
+        return [b if y == 0 else Emitter.before(op).mul(a, b)]
+    return None if x is None else _float(op, x * y)
+
+
+@folds("arith.divf")
+def _quotient(op: Operation) -> Values | None:
+    x, y = map(constant_of, op.operands)
+    if y == 1:
+        return [op.operands[0]]
+    return _float(op, x / y) if x is not None and y else None
+
+
+@folds("arith.negf")
+def _negation(op: Operation) -> Values | None:
+    if (inner := producer(op.operands[0], "arith.negf")) is not None:
+        return [inner.operands[0]]
+    x = constant_of(op.operands[0])
+    return None if x is None else _float(op, -x)
+
+
+@folds("arith.sitofp")
+def _to_float(op: Operation) -> Values | None:
+    x = constant_of(op.operands[0])
+    return None if x is None else _float(op, float(_signed(x, op.operands[0].type)))
+
+
+@folds("ad.stop_gradient")
+def _stop_gradient(op: Operation) -> Values | None:
+    already_constant = producer(op.operands[0], "arith.constant", "core.null", op.name)
+    return [op.operands[0]] if already_constant else None
+
+
+# Objects
+
+
+def unfrozen(object: SSAValue) -> SSAValue:
+    freeze = producer(object, "core.freeze")
+    return object if freeze is None else freeze.operands[0]
+
+
+@folds("core.check")
+def _check(op: Operation) -> Values | None:
+    return [] if constant_of(op.operands[0]) == 1 else None
+
+
+@folds("core.tag")
+def _tag(op: Operation) -> Values | None:
+    record = definition(op.operands[0], core.RecordOp)
+    return None if record is None else _integer(op, record.tag.value.data)
+
+
+@folds("core.length")
+def _length(op: Operation) -> Values | None:
+    allocation = producer(unfrozen(op.operands[0]), "core.alloc")
+    return None if allocation is None else [allocation.operands[0]]
+
+
+@folds("core.load")
+def _load(op: Operation) -> Values | None:
+    assert isinstance(op, core.LoadOp)
+    record = definition(op.object, core.RecordOp)
+    return [record.values[op.position]] if record is not None and op.frozen else None
+
+
+@folds("core.thaw")
+def _thaw(op: Operation) -> Values | None:
+    """An array that was frozen only to be thawed need be neither."""
+    frozen, reused = op.operands[0], op.results[1]
+    freeze = producer(frozen, "core.freeze")
+    if freeze is None or not frozen.has_one_use() or reused.first_use is not None:
+        return None
+    array = freeze.operands[0]
+    if not (producer(array, "core.alloc", "core.thaw") and block_of(array) is op.parent):
+        return None
+    return [array, reused]
