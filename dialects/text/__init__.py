@@ -16,18 +16,10 @@ from .printer import SourcePrinter
 DIALECTS = (agg.Agg, adt.Adt, fn.Fn, ad.Ad, core.Core)
 
 
-class _Context(Context):
-    """Prefers Tanoak's versions of upstream ops."""
-
-    def _get_known_op(self, name: str) -> type[Operation] | None:
-        known = super()._get_known_op(name)  # Also loads the dialect's attributes.
-        return next((op for op in upstream.OPERATIONS if op.name == name), known)
-
-
 def new_context() -> Context:
     """A context with xDSL's dialects and Tanoak's."""
-    context = _Context()
-    for name, factory in get_all_dialects().items():
+    context = Context()
+    for name, factory in (get_all_dialects() | upstream.DIALECTS).items():
         context.register_dialect(name, factory)
     for dialect in DIALECTS:
         context.load_dialect(dialect)
