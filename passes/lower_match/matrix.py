@@ -125,7 +125,8 @@ class Splitter:
             if at not in opened:
                 return "_"
             if isinstance(at.type, TupleType):
-                return f"({', '.join(map(show_at, at.fields[None]))})"
+                parts = list(map(show_at, at.fields[None]))
+                return f"({', '.join(parts)}{',' if len(parts) == 1 else ''})"
             fields = zip(self.reader.symbols.fields(at.type), at.fields[None], strict=True)
             shown = (f"{field.label.data}: {show_at(f)}" for field, f in fields if f in opened)
             return f"{{{', '.join(shown)}}}"

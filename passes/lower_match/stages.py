@@ -69,9 +69,10 @@ class Stages:
         for node in TopologicalSorter(sources).static_order():
             depth = max((depths[source] + 1 for source in sources[node]), default=0)
             nests = isinstance(node, Switch | Guard) and not self.shares_guard(node)
+            resumes = any(isinstance(source, SharedGuard) for source in sources[node])
             if (
                 isinstance(node, SharedGuard)
-                or any(isinstance(source, SharedGuard) for source in sources[node])
+                or (resumes and not (isinstance(node, Leaf) and not node.bindings))
                 or (nests and (uses[node] > 1 or depth > _MAX_DEPTH))
             ):
                 self.later.append(node)

@@ -276,9 +276,13 @@ class StageWriter(TreeWriter):
     def _guard(self, guard: Guard, path: _Path) -> Values:
         if not self._stages.shares_guard(guard):
             return super()._guard(guard, path)
-        slots = self._needed(guard.otherwise, path)
+        after = guard.otherwise
+        resume = (
+            after.arm if isinstance(after, Leaf) and not after.bindings else self._labels[after]
+        )
+        slots = self._needed(after, path)
         slots |= self._in_slots(guard.arm, self._binders(guard, path))
-        slots[_RESUME] = self._emit.index(self._labels[guard.otherwise])
+        slots[_RESUME] = self._emit.index(resume)
         return self._jump(self._emit.index(self._labels[SharedGuard(guard.arm)]), slots)
 
     def _enter(self, arm: int, binders: Mapping[int, SSAValue]) -> Values:

@@ -12,10 +12,10 @@ from ...dialects import ad, fn
 from ...dialects.symbols import flat_name
 from ...dialects.types import substitute
 from ..derive_types import check_derivative_op
+from ..inference import infer
 from ..monomorphize.uses import types_at
 from .checker import AlreadyReported, Checker, declared_here
 from .data_rules import data_type, expect_fields
-from .inference import infer
 from .kinds import written_types
 
 

@@ -9,8 +9,8 @@ from xdsl.ir import Attribute, Operation
 from ...diagnostics import CompileError, Diagnostic, Note, Place, did_you_mean
 from ...dialects.symbols import Symbols, flat_name, symbol_name
 from ..derive_types import DerivedTypes
+from ..inference import infinite_equation
 from ..members import counted
-from .inference import infinite_equation
 from .kinds import Kinds
 
 

@@ -9,8 +9,8 @@ from collections.abc import Callable, Sequence
 
 from xdsl.ir import Attribute
 
-from ...dialects import fn
-from ...dialects.types import is_derived, parts_of, type_variables, with_parts
+from ..dialects import fn
+from ..dialects.types import is_derived, parts_of, type_variables, with_parts
 
 Normal = Callable[[Attribute], Attribute]
 
