@@ -11,7 +11,7 @@ from importlib import import_module
 from xdsl.dialects import get_all_dialects
 from xdsl.ir import Dialect
 
-_NAMES = ("affine", "arith", "func", "linalg", "math", "memref", "scf", "tensor")
+_NAMES = ("affine", "arith", "bufferization", "func", "linalg", "math", "memref", "scf", "tensor")
 
 
 @cache

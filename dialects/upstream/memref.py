@@ -33,6 +33,8 @@ from xdsl.printer import Printer
 from xdsl.traits import Pure
 from xdsl.utils.exceptions import VerifyException
 
+from .syntax import parse_conversion, print_conversion
+
 
 @irdl_op_definition
 class ReallocOp(IRDLOperation):
@@ -89,7 +91,7 @@ class TransposeOp(IRDLOperation):
     def parse(cls, parser: Parser) -> Self:
         source = parser.parse_unresolved_operand()
         permutation = AffineMapAttr(parser.parse_affine_map())
-        attributes, before, after = _parse_conversion(parser)
+        attributes, before, after = parse_conversion(parser)
         return cls.create(
             operands=[parser.resolve_operand(source, before)],
             result_types=[after],
@@ -100,21 +102,7 @@ class TransposeOp(IRDLOperation):
     def print(self, printer: Printer) -> None:
         with printer.delimited(" ", f" {self.permutation.data}"):
             printer.print_operand(self.source)
-        _print_conversion(printer, self, self.source.type, self.result.type)
-
-
-def _parse_conversion(parser: Parser) -> tuple[dict[str, Attribute], Attribute, Attribute]:
-    attributes = parser.parse_optional_attr_dict()
-    parser.parse_punctuation(":")
-    before = parser.parse_type()
-    parser.parse_keyword("to")
-    return attributes, before, parser.parse_type()
-
-
-def _print_conversion(printer: Printer, op: Operation, *types: Attribute) -> None:
-    printer.print_op_attributes(op.attributes)
-    printer.print_string(" : ")
-    printer.print_list(types, printer.print_attribute, " to ")
+        print_conversion(printer, self, self.source.type, self.result.type)
 
 
 def _verify_compatible(op: IRDLOperation) -> None:
@@ -133,14 +121,14 @@ class CastOp(memref.CastOp):
     @classmethod
     def parse(cls, parser: Parser) -> Self:
         source = parser.parse_unresolved_operand()
-        attributes, before, after = _parse_conversion(parser)
+        attributes, before, after = parse_conversion(parser)
         operand = parser.resolve_operand(source, before)
         return cls.create(operands=[operand], result_types=[after], attributes=attributes)
 
     def print(self, printer: Printer) -> None:
         printer.print_string(" ")
         printer.print_operand(self.source)
-        _print_conversion(printer, self, self.source.type, self.dest.type)
+        print_conversion(printer, self, self.source.type, self.dest.type)
 
 
 class CopyOp(memref.CopyOp):
@@ -152,14 +140,14 @@ class CopyOp(memref.CopyOp):
         unresolved = parser.parse_comma_separated_list(
             parser.Delimiter.NONE, parser.parse_unresolved_operand
         )
-        attributes, *types = _parse_conversion(parser)
+        attributes, *types = parse_conversion(parser)
         operands = parser.resolve_operands(unresolved, types, start)
         return cls.create(operands=operands, attributes=attributes)
 
     def print(self, printer: Printer) -> None:
         printer.print_string(" ")
         printer.print_list(self.operands, printer.print_operand)
-        _print_conversion(printer, self, *self.operand_types)
+        print_conversion(printer, self, *self.operand_types)
 
 
 class RankOp(memref.RankOp):
@@ -173,7 +161,7 @@ class RankOp(memref.RankOp):
     def print(self, printer: Printer) -> None:
         printer.print_string(" ")
         printer.print_operand(self.source)
-        _print_conversion(printer, self, self.source.type)
+        print_conversion(printer, self, self.source.type)
 
 
 class GlobalOp(memref.GlobalOp):

@@ -22,6 +22,21 @@ def print_arrow_types(printer: Printer, types: Sequence[Attribute]) -> None:
             printer.print_list(types, printer.print_attribute)
 
 
+def parse_conversion(parser: Parser) -> tuple[dict[str, Attribute], Attribute, Attribute]:
+    """`{attributes} : type to type`."""
+    attributes = parser.parse_optional_attr_dict()
+    parser.parse_punctuation(":")
+    before = parser.parse_type()
+    parser.parse_keyword("to")
+    return attributes, before, parser.parse_type()
+
+
+def print_conversion(printer: Printer, op: Operation, *types: Attribute) -> None:
+    printer.print_op_attributes(op.attributes)
+    printer.print_string(" : ")
+    printer.print_list(types, printer.print_attribute, " to ")
+
+
 def parse_indices(parser: Parser, delimiter: Parser.Delimiter) -> list[SSAValue]:
     """A list of operands of type `index`, which may be left out."""
     indices = parser.parse_optional_comma_separated_list(

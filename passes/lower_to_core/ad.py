@@ -11,10 +11,9 @@ from ...dialects.core import Role
 from ...dialects.leaves import Leaf, Leaves
 from ...dialects.upstream.func import CallOp
 from ..emitter import Emitter, Values, constant_of, new_function
+from ..expand_requests.builder import EXPANDED
 from .lowering import Lowering, cannot_lower
 from .table import lowers
-
-EXPANDED = "ad.expanded"
 
 
 def stop_gradient(lowering: Lowering, leaf: Leaf, value: SSAValue) -> SSAValue:

@@ -106,6 +106,10 @@ class View(Array):
     def stable(self) -> bool:
         return self.frozen
 
+    @property
+    def is_tensor(self) -> bool:
+        return self.frozen and self.whole
+
 
 @dataclass(frozen=True)
 class Computed(Array):
@@ -209,14 +213,19 @@ def write_all(
     emit.nest(source.sizes, (), store, independent)
 
 
-def writable_copy(
+def writable(emit: FoldingEmitter, source: Array, layout: core.Layout) -> View:
+    """As `fresh_copy`, but a tensor that is not used again gives up its object."""
+    if isinstance(source, View) and source.is_tensor:
+        return replace(source, object=emit.value(core.ThawOp(source.object, layout)), frozen=False)
+    return fresh_copy(emit, source, layout)
+
+
+def fresh_copy(
     emit: FoldingEmitter, source: Array, layout: core.Layout, independent: bool = True
 ) -> View:
     """A new object with the elements of `source`."""
     if isinstance(source, Splat) and source.is_zero:
         return allocate(emit, layout, source.sizes)
-    if isinstance(source, View) and source.frozen and source.whole:
-        return replace(source, object=emit.value(core.ThawOp(source.object, layout)), frozen=False)
     target = allocate(emit, layout, source.sizes, uninitialized=True)
     write_all(emit, source, [target], first=True, independent=independent)
     return target
@@ -224,6 +233,6 @@ def writable_copy(
 
 def stored(emit: FoldingEmitter, source: Array, layout: core.Layout) -> View:
     """`source` as a tensor: all of a frozen object."""
-    if isinstance(source, View) and source.frozen and source.whole:
+    if isinstance(source, View) and source.is_tensor:
         return source
-    return freeze(emit, writable_copy(emit, source, layout))
+    return freeze(emit, fresh_copy(emit, source, layout))

@@ -1,9 +1,14 @@
-"""Between tensors and memrefs. Neither ever sees a later write through the other."""
+"""Between tensors and memrefs. Unless borrowed, neither sees a later write through the other."""
+
+from dataclasses import replace
 
 from xdsl.dialects import bufferization
+from xdsl.ir import Operation
 
+from ...dialects import core
 from ..emitter import Values
-from .arrays import Array, writable_copy
+from ..expand_requests.arrays import BORROWED
+from .arrays import Array, View, stored, writable
 from .defaults import default_array
 from .lowering import Lowering
 from .memref import copy_into, result_leaves
@@ -14,16 +19,28 @@ from .tensor import new_sizes
 
 @lowers(bufferization.ToTensorOp)
 def lower_to_tensor(lowering: Lowering, op: bufferization.ToTensorOp) -> Array:
-    return lowering.view(op.memref)
+    view = lowering.view(op.memref)
+    if BORROWED not in op.attributes:
+        return view
+    length = lowering.value(core.LengthOp(view.object))
+    whole = View.of_all(lowering, view.object, view.layout, view.sizes, frozen=True)
+    found = (view.offset, length, *view.strides)
+    wanted = (0, lowering.product(view.sizes), *whole.strides)
+    (object,) = lowering.branch(
+        lowering.all_of(lowering.test("eq", a, b) for a, b in zip(found, wanted, strict=True)),
+        lambda: [view.object],
+        lambda: [stored(lowering, view, view.layout).object],
+    )
+    return replace(whole, object=object)
 
 
 @lowers(bufferization.ToBufferOp, bufferization.CloneOp, reads_arrays=True)
-def lower_to_buffer(
-    lowering: Lowering, op: bufferization.ToBufferOp | bufferization.CloneOp
-) -> Values:
+def lower_to_buffer(lowering: Lowering, op: Operation) -> Values:
     (source,) = op.operands
-    copy = writable_copy(lowering, lowering.array(source), lowering.layout(source.type))
-    return result_leaves(lowering, op, copy)
+    take = stored if BORROWED in op.attributes else writable
+    return result_leaves(
+        lowering, op, take(lowering, lowering.array(source), lowering.layout(source.type))
+    )
 
 
 @lowers(bufferization.AllocTensorOp)

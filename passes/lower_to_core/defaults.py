@@ -8,7 +8,7 @@ from ...dialects.leaves import UnsupportedType, stored_strides
 from ..emitter import Values
 from .adt import construct
 from .agg import string_leaves
-from .arrays import Sizes, Splat, View, allocate, row_major, writable_copy
+from .arrays import Sizes, Splat, View, allocate, fresh_copy, row_major
 from .lowering import Lowering
 from .shapes import Shaped, leaves_of, mixed
 
@@ -20,18 +20,18 @@ def default_array(lowering: Lowering, type: Shaped, sizes: Sizes) -> Splat:
 
 
 def new_memref(lowering: Lowering, type: MemRefType, sizes: Sizes) -> View:
-    """A buffer with the strides that `type` states, and row-major ones where it leaves them open."""
+    """A buffer with the strides that `type` states, or else row-major ones."""
     layout, dense = lowering.layout(type), row_major(lowering, sizes)
     stated = zip(stored_strides(type) or dense, dense, strict=True)
     strides = tuple(default if stride is None else stride for stride, default in stated)
     if strides == dense:
-        return writable_copy(lowering, default_array(lowering, type, sizes), layout)
+        return fresh_copy(lowering, default_array(lowering, type, sizes), layout)
     if None in stored_strides(type) or any(isinstance(s, int) and s < 0 for s in strides):
         raise UnsupportedType(f"cannot allocate a memref with the strides of {type}")
     for size, stride in zip(sizes, strides, strict=True):
         lowering.check_count([size, stride])
     length = lowering.dot(1, sizes, strides)
-    buffer = writable_copy(lowering, default_array(lowering, type, (length,)), layout)
+    buffer = fresh_copy(lowering, default_array(lowering, type, (length,)), layout)
     return buffer.part(0, sizes, strides)
 
 

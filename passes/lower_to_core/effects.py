@@ -3,6 +3,7 @@
 from xdsl.ir import Operation
 
 from ...dialects.leaves import Leaves
+from ..structure import walk
 
 _ONLY_PASS_MEMORY_ON = {"adt", "agg", "arith", "scf", "tensor"}
 _ONLY_READ = {
@@ -21,11 +22,11 @@ _ONLY_READ = {
 
 
 def may_read(leaves: Leaves, op: Operation) -> bool:
-    return any(_touches_memory(leaves, each) for each in op.walk())
+    return any(_touches_memory(leaves, each) for each in walk(op))
 
 
 def may_write(leaves: Leaves, op: Operation) -> bool:
-    return any(each.name not in _ONLY_READ and _touches_memory(leaves, each) for each in op.walk())
+    return any(each.name not in _ONLY_READ and _touches_memory(leaves, each) for each in walk(op))
 
 
 def _touches_memory(leaves: Leaves, op: Operation) -> bool:

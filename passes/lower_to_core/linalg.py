@@ -27,9 +27,9 @@ from .arrays import (
     allocate,
     flatten_all,
     freeze,
+    fresh_copy,
     read_all,
     stored,
-    writable_copy,
     write_all,
 )
 from .contractions import Contraction
@@ -181,7 +181,7 @@ class _Structured:
     def _multiply(self, contraction: Contraction) -> Lowered:
         lowering, (output,) = self.lowering, self.op.outputs
         initial, layout = self.arrays[output], lowering.layout(output.type)
-        target = writable_copy(lowering, initial, layout)  # Even a memref: it may overlap a factor.
+        target = fresh_copy(lowering, initial, layout)  # Even a memref: it may overlap a factor.
         lhs, rhs = (self._view(self.space, self._stored(value), map) for value, map in self.inputs)
         contraction.add_onto(
             lowering, self.space, self._view(self.space, target, self.maps[-1]), lhs, rhs
@@ -195,7 +195,7 @@ class _Structured:
         lowering = self.lowering
         terms = [*self._over(self.space, self.inputs), *self._counters_over(self.space)]
         targets = [
-            writable_copy(lowering, self.arrays[value], lowering.layout(value.type))
+            fresh_copy(lowering, self.arrays[value], lowering.layout(value.type))
             if self.op.results
             else lowering.view(value)
             for value in self.op.outputs

@@ -11,6 +11,7 @@ from ...diagnostics import CompileError
 from ...dialects import core
 from ...dialects.leaves import Leaves, UnsupportedType
 from ..emitter import Values, constant_of, name_value, terminator_of
+from ..structure import like
 from . import effects
 from .arrays import Array, Splat, View, freeze, stored
 from .indices import FoldingEmitter, Index, fold
@@ -128,7 +129,8 @@ class Lowering(FoldingEmitter):
         array = replace(array, sizes=conform(self, array.sizes, value.type))
         if not array.sizes and array.depth:
             array = Splat((), array.read(self, ()))
-        if self._may_wait(value, array):
+        is_stored = isinstance(array, View) and array.is_tensor
+        if not is_stored and self._may_wait(value, array):
             self._values[value] = array
         else:
             self.define(value, self.store(array, value.type))
@@ -194,14 +196,7 @@ class Lowering(FoldingEmitter):
 
     def repeat(self, op: Operation, operands: Values, types: Sequence[Attribute]) -> Values:
         """An op like `op`, with its properties, attributes and location."""
-        copy = op.create(
-            operands=operands,
-            result_types=types,
-            properties=op.properties.copy(),
-            attributes=op.attributes.copy(),
-            location=op.location,
-        )
-        return self.insert(copy).results
+        return self.insert(like(op, operands, types)).results
 
 
 def _is_on_numbers(op: Operation) -> bool:

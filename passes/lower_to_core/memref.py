@@ -14,7 +14,7 @@ from ...dialects.leaves import stored_strides
 from ...dialects.upstream import memref as more
 from ..emitter import Values
 from .arith import dense_array
-from .arrays import Array, View, allocate, row_major, stored, writable_copy, write_all
+from .arrays import Array, View, allocate, fresh_copy, row_major, stored, write_all
 from .defaults import new_memref
 from .indices import Index, fold
 from .lowering import Lowering
@@ -123,7 +123,7 @@ def lower_get_global(lowering: Lowering, op: memref.GetGlobalOp) -> Values:
         object = lowering.value(core.ConstantOp(table))
         view = View.of_all(lowering, object, layout, op.memref.type.get_shape(), frozen=False)
     else:
-        view = writable_copy(lowering, dense_array(lowering, table), layout)
+        view = fresh_copy(lowering, dense_array(lowering, table), layout)
     return result_leaves(lowering, op, view)
 
 

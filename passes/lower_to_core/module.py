@@ -1,7 +1,7 @@
 """The ops at the top of a module: functions, rules and declarations."""
 
 from xdsl.dialects import func
-from xdsl.dialects.builtin import FunctionType, ModuleOp, StringAttr
+from xdsl.dialects.builtin import FunctionType, ModuleOp
 from xdsl.ir import Attribute, Block, Operation, Region
 from xdsl.rewriter import InsertPoint, Rewriter
 from xdsl.traits import Pure
@@ -12,8 +12,11 @@ from ...dialects.leaves import Leaves, UnsupportedType
 from ...dialects.symbols import Symbols
 from ...dialects.types import walk_type
 from ...dialects.upstream.func import parameter_names, set_parameter_names
+from ..call_graph import is_private
 from ..emitter import terminator_of
+from ..structure import erase, walk
 from .ad import lower_rule
+from .helpers import inline_tensor_helpers
 from .lowering import Lowering, cannot_lower, is_number
 from .names import LeafNames
 
@@ -21,10 +24,11 @@ from .names import LeafNames
 def lower_module(module: ModuleOp) -> None:
     symbols = Symbols(module)
     if _is_lowered(symbols):
-        for op in list(module.walk()):
+        for op in list(walk(module)):
             if isinstance(op, core.RetainOp | core.ReleaseOp):
-                Rewriter.erase_op(op)
+                erase(op)
         return
+    inline_tensor_helpers(symbols)
     leaves = Leaves(symbols)
     names = LeafNames(leaves)
     lowered = {op: _lower_declaration(op, leaves, names) for op in module.ops}
@@ -41,7 +45,7 @@ def _is_lowered(symbols: Symbols) -> bool:
 
 
 def _is_public(function: func.FuncOp) -> bool:
-    return not function.is_declaration and function.sym_visibility != StringAttr("private")
+    return not function.is_declaration and not is_private(function)
 
 
 def _lower_declaration(op: Operation, leaves: Leaves, names: LeafNames) -> list[Operation]:
@@ -113,10 +117,10 @@ def _lower_function(source: func.FuncOp, leaves: Leaves, names: LeafNames) -> fu
 
 def _erase_unused(function: func.FuncOp) -> None:
     """Rules load whole elements and compute whole views, of which a part may go unread."""
-    for op in list(function.walk(reverse=True)):
+    for op in reversed(list(walk(function))):
         unused = op.results and all(result.first_use is None for result in op.results)
         if unused and (isinstance(op, core.LoadOp | core.TagOp) or op.has_trait(Pure)):
-            Rewriter.erase_op(op)
+            erase(op)
 
 
 def _mentioned_by_signatures(symbols: Symbols, ops: list[Operation]) -> set[Operation]:

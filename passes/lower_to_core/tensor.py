@@ -21,9 +21,10 @@ from .arrays import (
     View,
     allocate,
     freeze,
+    fresh_copy,
     row_major,
     stored,
-    writable_copy,
+    writable,
     write_all,
 )
 from .defaults import default_array
@@ -57,7 +58,7 @@ def checked_indices(
 
 
 def _writable(lowering: Lowering, value: SSAValue) -> View:
-    return writable_copy(lowering, lowering.array(value), lowering.layout(value.type))
+    return writable(lowering, lowering.array(value), lowering.layout(value.type))
 
 
 # Making tensors
@@ -99,7 +100,7 @@ def lower_generate(lowering: Lowering, op: more.GenerateOp) -> Array:
 def _in_order_if_it_writes(lowering: Lowering, op: Operation, array: Indexed) -> Array:
     if effects.may_write(lowering.leaves, op):
         layout = lowering.layout(op.result_types[0])
-        return freeze(lowering, writable_copy(lowering, array, layout, independent=False))
+        return freeze(lowering, fresh_copy(lowering, array, layout, independent=False))
     return replace(array, reads_memory=effects.may_read(lowering.leaves, op))
 
 

@@ -1,10 +1,13 @@
-"""Turns graphs of blocks into `scf` ops."""
+"""Turns graphs of blocks into `scf` ops. `graph` finds the loops, and `writer` nests the code."""
 
 from dataclasses import dataclass
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
+
+from ..structure import walk
+from .writer import structure
 
 
 @dataclass(frozen=True)
@@ -14,4 +17,12 @@ class StructureControlFlow(ModulePass):
     name = "structure-control-flow"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        pass
+        graphs = [
+            region
+            for each in walk(op)
+            for region in each.regions
+            if (entry := region.first_block) is not None
+            and (entry is not region.last_block or (entry.last_op and entry.last_op.successors))
+        ]
+        for region in reversed(graphs):
+            structure(region)

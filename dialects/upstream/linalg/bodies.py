@@ -6,7 +6,8 @@ from enum import auto
 from xdsl.dialects import arith, math
 from xdsl.dialects.builtin import AnyFloat, FloatAttr, IndexType, IntegerType, i1
 from xdsl.dialects.linalg.ops import YieldOp
-from xdsl.ir import Attribute, Block, Data, EnumAttribute, Operation, Region, SSAValue
+from xdsl.dialects.utils import EnumAttribute
+from xdsl.ir import Attribute, Block, Data, Operation, Region, SSAValue
 from xdsl.irdl import irdl_attr_definition
 from xdsl.parser import AttrParser
 from xdsl.printer import Printer
