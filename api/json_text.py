@@ -1,4 +1,4 @@
-"""JSON of any depth. The standard library recurses, and gives up on a list of a few hundred cells."""
+"""JSON of any depth. The standard library recurses, and gives up at a few hundred levels."""
 
 import json
 import re

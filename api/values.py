@@ -46,6 +46,10 @@ class Path(NamedTuple):
     def then(self, step: str) -> "Path":
         return Path(step, self, self.depth + step.startswith("."))
 
+    def at(self, shape: Sequence[int], position: int) -> "Path":
+        """The path of an element of an array, by its row-major position."""
+        return self.then("".join(f"[{index}]" for index in np.unravel_index(position, shape)))
+
     def __str__(self) -> str:
         steps: list[str] = []
         path: Path | None = self
@@ -162,14 +166,10 @@ def _rows(value: Any, type: _ArrayType, path: Path) -> tuple[list[int], list[Any
         for position, row in enumerate(level):
             if not _is_sequence(row) or len(row) != size:
                 wanted = "an array" if size is None else f"an array of {size}"
-                _refuse(_element_path(path, shape, position), f"{wanted} (in {type})", row)
+                _refuse(path.at(shape, position), f"{wanted} (in {type})", row)
         shape.append(size or 0)
         level = [item for row in level for item in row]
     return shape, level
-
-
-def _element_path(path: Path, shape: Sequence[int], position: int) -> Path:
-    return path.then("".join(f"[{at}]" for at in np.unravel_index(position, shape)))
 
 
 def _number_array(value: Any, type: _ArrayType, path: Path) -> NDArray[Any]:
@@ -184,7 +184,7 @@ def _number_array(value: Any, type: _ArrayType, path: Path) -> NDArray[Any]:
             _refuse(path, f"an array of {dtype}, to be written in place as {type}", value)
         if kinds == "iu" and value.size and (value.dtype != dtype or width_of(element) % 8):
             for position in (int(value.argmin()), int(value.argmax())):
-                _number(value.flat[position], element, _element_path(path, value.shape, position))
+                _number(value.flat[position], element, path.at(value.shape, position))
         return value.astype(dtype, copy=False)
     shape, items = _rows(value, type, path)
     for position, item in enumerate(items):
@@ -192,7 +192,7 @@ def _number_array(value: Any, type: _ArrayType, path: Path) -> NDArray[Any]:
             try:
                 items[position] = _number(item, element, path)
             except UsageError:  # Only now is the longer path worth making.
-                _number(item, element, _element_path(path, shape, position))
+                _number(item, element, path.at(shape, position))
     return np.array(items, dtype).reshape(shape)
 
 

@@ -7,7 +7,6 @@ from pathlib import Path
 
 import pytest
 from running import assert_close, on_both_backends
-
 from tanoak.tools.run import main
 
 CASE = re.compile(r"^// CASE: (.*)\n// (GIVES|FAILS): (.*)$", re.MULTILINE)

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import NamedTuple, NoReturn
 
 from ..diagnostics import CompileWarning, Diagnostic, TanoakError, UsageError, with_deep_stack
+from ..dialects.text import decode_source
 
 _INTERRUPTED = 130
 
@@ -25,11 +26,9 @@ def read_source(path: str) -> Source:
     name = "<stdin>" if path == "-" else path
     try:
         data = sys.stdin.buffer.read() if path == "-" else Path(path).read_bytes()
-        return Source(name, io.StringIO(data.decode("utf-8-sig"), newline=None).read())
     except OSError as error:
         raise UsageError(f"cannot read {name}: {error.strerror}") from None
-    except UnicodeDecodeError as error:
-        raise UsageError(f"{name} is not UTF-8 text: see byte {error.start}") from None
+    return Source(name, io.StringIO(decode_source(data, name).removeprefix("\ufeff"), None).read())
 
 
 class _Version(argparse.Action):
@@ -40,7 +39,9 @@ class _Version(argparse.Action):
         parser.exit()
 
 
-def new_parser(command: str, description: str | None) -> argparse.ArgumentParser:
+def new_parser(
+    command: str, description: str | None, loads_files: bool = True
+) -> argparse.ArgumentParser:
     """A parser with the options that every command has."""
     parser = argparse.ArgumentParser(command, description=description, allow_abbrev=False)
     parser.add_argument("--version", action=_Version, nargs=0, help="print the version and exit")
@@ -50,13 +51,14 @@ def new_parser(command: str, description: str | None) -> argparse.ArgumentParser
         default="auto",
         help="when to colour messages (default: on a terminal, unless NO_COLOR is set)",
     )
-    parser.add_argument(
-        "--load",
-        action="append",
-        default=[],
-        metavar="FILE.py",
-        help="first run a Python file, and take the dialects and passes that it defines",
-    )
+    if loads_files:
+        parser.add_argument(
+            "--load",
+            action="append",
+            default=[],
+            metavar="FILE.py",
+            help="first run a Python file, and take the dialects and passes that it defines",
+        )
     return parser
 
 

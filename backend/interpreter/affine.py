@@ -13,7 +13,7 @@ from ...diagnostics import Fault
 from . import arrays
 from .control import loop, steps
 from .machine import Frame, Meaning, Running, Scope, Trap, interprets
-from .memref import Memref
+from .views import Memref
 
 _CONSTRAINTS = {
     AffineConstraintKind.ge: operator.ge,

@@ -72,7 +72,7 @@ def _constant(op: Operation, scope: Scope) -> Meaning:
     return lambda: value
 
 
-@interprets("ub.poison")
+@interprets("ub.poison", "llvm.mlir.undef")
 def _poison(op: Operation, scope: Scope) -> Meaning:
     value = converter(op.results[0].type)(0) if is_number(op.results[0].type) else None
     return lambda: value
@@ -151,15 +151,6 @@ def _cmpf(op: arith.CmpfOp, source: Attribute, target: Attribute) -> Meaning:
 # Integers
 
 
-def _dividing(divide: Callable[[int, int], int]) -> Callable[[int, int], int]:
-    def run(a: int, b: int) -> int:
-        if b == 0:
-            raise Trap(Fault.ZERO_DIVISION, "integer division by zero")
-        return divide(a, b)
-
-    return run
-
-
 def _toward_zero(a: int, b: int) -> int:
     return a // b if (a < 0) == (b < 0) else -(-a // b)
 
@@ -175,14 +166,32 @@ _INTEGER_OPS: dict[str, tuple[_View | None, Callable[[int, int], int]]] = {
     "minsi": (signed, min),
     "maxui": (unsigned, max),
     "minui": (unsigned, min),
-    "divsi": (signed, _dividing(_toward_zero)),
-    "remsi": (signed, _dividing(lambda a, b: a - b * _toward_zero(a, b))),
-    "floordivsi": (signed, _dividing(operator.floordiv)),
-    "ceildivsi": (signed, _dividing(lambda a, b: -(-a // b))),
-    "divui": (unsigned, _dividing(operator.floordiv)),
-    "remui": (unsigned, _dividing(operator.mod)),
-    "ceildivui": (unsigned, _dividing(lambda a, b: -(-a // b))),
 }
+
+_DIVISIONS: dict[str, tuple[_View, Callable[[int, int], int]]] = {
+    "arith.divsi": (signed, _toward_zero),
+    "arith.remsi": (signed, lambda a, b: a - b * _toward_zero(a, b)),
+    "arith.floordivsi": (signed, operator.floordiv),
+    "arith.ceildivsi": (signed, lambda a, b: -(-a // b)),
+    "arith.divui": (unsigned, operator.floordiv),
+    "arith.remui": (unsigned, operator.mod),
+    "arith.ceildivui": (unsigned, lambda a, b: -(-a // b)),
+}
+
+
+@elementwise(*_DIVISIONS)
+def _division(op: Operation, source: Attribute, target: Attribute) -> Meaning:
+    view, divide = _DIVISIONS[op.name]
+    read, wrap, lowest = view(source), converter(target), -(1 << width_of(source) - 1)
+
+    def run(a: int, b: int) -> int:
+        if b == 0:
+            raise Trap(Fault.ZERO_DIVISION, "integer division by zero")
+        if read(a) == lowest and read(b) == -1:
+            raise Trap(Fault.OVERFLOW, "integer division overflows")
+        return wrap(divide(read(a), read(b)))
+
+    return run
 
 
 def _integer_op(view: _View | None, compute: Callable[[int, int], int]) -> Scalar:
@@ -249,22 +258,23 @@ _FROM_INTEGER: dict[str, _View] = {
 }
 
 
-def integer_cast(view: _View, source: Attribute, target: Attribute) -> Meaning:
-    read, convert = view(source), converter(target)
+@elementwise(*_FROM_INTEGER)
+def _from_integer(op: Operation, source: Attribute, target: Attribute) -> Meaning:
+    read, convert = _FROM_INTEGER[op.name](source), converter(target)
     if isinstance(target, AnyFloat):
         # NumPy would round a large integer to f64 first.
         return lambda x: convert(read(x) if 0 <= x < 1 << 53 else np.longdouble(read(x)))
     return lambda x: convert(read(x))
 
 
-elementwise(*_FROM_INTEGER)(lambda op, *types: integer_cast(_FROM_INTEGER[op.name], *types))
 elementwise("arith.extf", "arith.truncf")(lambda op, source, target: float_class(target))
 
 
-def float_to_integer(is_signed: bool, target: Attribute) -> Meaning:
+@elementwise("arith.fptosi", "arith.fptoui")
+def _to_integer(op: Operation, source: Attribute, target: Attribute) -> Meaning:
     """MLIR leaves a result that does not fit undefined. It saturates here, and NaN gives 0."""
     wrap, count = converter(target), 1 << width_of(target)
-    low, high = (-count // 2, count // 2 - 1) if is_signed else (0, count - 1)
+    low, high = (-count // 2, count // 2 - 1) if op.name == "arith.fptosi" else (0, count - 1)
 
     def run(x: Any) -> Any:
         if np.isfinite(x):
@@ -272,10 +282,6 @@ def float_to_integer(is_signed: bool, target: Attribute) -> Meaning:
         return wrap(high if x > 0 else low if x < 0 else 0)
 
     return run
-
-
-elementwise("arith.fptosi")(lambda op, source, target: float_to_integer(True, target))
-elementwise("arith.fptoui")(lambda op, source, target: float_to_integer(False, target))
 
 
 @elementwise("arith.bitcast")

@@ -36,11 +36,15 @@ def result_type(op: Operation) -> ArrayType:
     return type
 
 
-def check_allocation(sizes: Sequence[int]) -> None:
+def check_sizes(sizes: Sequence[int], what: str = "size") -> None:
     for size in sizes:
         if size < 0:
-            raise Trap(Fault.VALUE, f"size {size} is negative")
-    if prod(size or 1 for size in sizes) > _MOST_ELEMENTS and all(sizes):
+            raise Trap(Fault.VALUE, f"{what} {size} is negative")
+
+
+def check_allocation(sizes: Sequence[int]) -> None:
+    check_sizes(sizes)
+    if prod(sizes) > _MOST_ELEMENTS:
         raise Trap(Fault.MEMORY, "out of memory")
 
 
@@ -54,6 +58,7 @@ def shape_from(op: Operation, dynamic_sizes: Iterable[int]) -> list[int]:
 
 
 def from_elements(elements: Iterable[Any], shape: Sequence[int], element_type: Attribute) -> Array:
+    check_allocation(shape)
     return np.fromiter(elements, dtype_of(element_type), prod(shape)).reshape(shape)
 
 
@@ -98,7 +103,7 @@ def dimension(array: Array, axis: int) -> int:
 def check_shapes(found: Sequence[int], expected: Sequence[int]) -> None:
     for size, wanted in zip(found, expected, strict=True):
         if wanted not in (size, DYNAMIC_INDEX):
-            raise Trap(Fault.VALUE, f"shapes do not match: size {size} must be {wanted}")
+            raise Trap(Fault.VALUE, f"shapes do not match: expected size {wanted}, found {size}")
 
 
 def check_element_count(shape: Sequence[int], count: int) -> None:
@@ -143,11 +148,12 @@ def window_reader(op: Operation) -> Callable[[Sequence[int]], list[list[int]]]:
 def check_window(
     shape: Sequence[int], offsets: Sequence[int], sizes: Sequence[int], strides: Sequence[int]
 ) -> None:
-    check_allocation(sizes)
+    check_sizes(sizes)
     for offset, size, stride, length in zip(offsets, sizes, strides, shape, strict=True):
         last = offset + (size - 1) * stride
         if size and not (0 <= offset < length and 0 <= last < length):
-            raise Trap(Fault.INDEX, f"slice {offset}..{last} is out of bounds for size {length}")
+            window = f"the slice at {offset} of size {size} and stride {stride}"
+            raise Trap(Fault.INDEX, f"{window} is out of bounds for size {length}")
 
 
 def kept_axes(op: Operation, type: Attribute) -> list[int]:

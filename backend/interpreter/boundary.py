@@ -18,8 +18,8 @@ from . import arrays
 from .arrays import Array, ArrayType
 from .data import Data
 from .machine import Values
-from .memref import Memref
 from .numbers import converter
+from .views import Memref
 
 
 class Boundary:

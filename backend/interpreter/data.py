@@ -1,14 +1,16 @@
 """`agg` and `adt`. A struct or tuple is a sequence of its fields, and a string is a `str`."""
 
-from collections.abc import Callable, Sequence
+import json
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
-import numpy as np
 from xdsl.dialects.builtin import i32
 from xdsl.ir import Attribute
 
 from ...diagnostics import Fault
 from ...dialects import adt, agg, patterns
+from ...dialects.patterns import Pattern
 from ...dialects.symbols import Symbols
 from . import arrays
 from .machine import Frame, Meaning, Running, Scope, Trap, Violation, define, interprets
@@ -60,7 +62,7 @@ def _string(op: agg.StringOp, scope: Scope) -> Meaning:
 def _code_points(op: agg.CodePointsOp, scope: Scope) -> Meaning:
     if op.source.type == agg.string:
         return lambda text: arrays.from_elements(map(ord, text), [len(text)], i32)
-    return lambda codes: text_of(np.ndarray.tolist(codes))
+    return lambda codes: text_of(codes.tolist())
 
 
 @interprets("adt.make")
@@ -88,7 +90,7 @@ def _switch(op: adt.SwitchOp, scope: Scope) -> Meaning:
 def _match(op: adt.MatchOp, scope: Scope) -> Meaning:
     arms = [
         (
-            _all_fields(scope.symbols, list(enumerate(arm.patterns)), op.operand_types),
+            _all_fields(scope.symbols, dict(enumerate(arm.patterns)), op.operand_types),
             len(arm.body.block.args),
             arm.guard and scope.region(arm.guard),
             scope.region(arm.body),
@@ -101,19 +103,65 @@ def _match(op: adt.MatchOp, scope: Scope) -> Meaning:
             bound: list[Any] = [None] * binder_count
             if matches(scrutinees, bound) and (not guard or (yield from guard(frame, bound))[0]):
                 return (yield from body(frame, bound))
-        raise Trap(Fault.VALUE, "no arm matched")
+        columns = ([arm.patterns[at] for arm in op.arms] for at in range(len(scrutinees)))
+        shown = map(partial(_show, scope.symbols), scrutinees, op.operand_types, columns)
+        raise Trap(Fault.VALUE, f"no arm matches {', '.join(shown)}")
 
     return run
 
 
+def _tests(candidates: Iterable[Pattern]) -> Iterator[Pattern]:
+    """The patterns that look at a value, from under any binders and alternatives."""
+    for pattern in candidates:
+        if isinstance(pattern, patterns.Binder | patterns.Alternatives):
+            yield from _tests(patterns.children(pattern))
+        elif not isinstance(pattern, patterns.Wildcard):
+            yield pattern
+
+
+def _field_patterns(symbols: Symbols, pattern: Pattern, type: Attribute) -> dict[int, Pattern]:
+    if isinstance(pattern, patterns.Struct):
+        return {_position(symbols, type, name): part for name, part in pattern.fields}
+    return dict(enumerate(patterns.children(pattern)))
+
+
+def _constructor_fields(symbols: Symbols, type: Attribute, name: str) -> list[Attribute]:
+    return next(each.types for each in symbols.constructors(type) if each.label.data == name)
+
+
+def _show(symbols: Symbols, value: Any, type: Attribute, candidates: Iterable[Pattern]) -> str:
+    """As much of a value as the patterns look at."""
+    tests = list(_tests(candidates))
+    if not tests:
+        return "_"
+    if isinstance(tests[0], patterns.Literal):
+        return json.dumps(value, ensure_ascii=False, default=float)
+    if isinstance(value, Data):
+        name, fields = value
+        tests = [t for t in tests if isinstance(t, patterns.Constructor) and t.name == name]
+        labelled = [("", each) for each in _constructor_fields(symbols, type, name)]
+    else:
+        name, fields = "", value
+        labelled = [(field.label.data, field.type) for field in symbols.fields(type)]
+    rows = [_field_patterns(symbols, test, type) for test in tests]
+    shown = ", ".join(
+        (label and f"{label}: ")
+        + _show(symbols, fields[at], each, [r[at] for r in rows if at in r])
+        for at, (label, each) in enumerate(labelled)
+    )
+    if isinstance(type, agg.StructType):
+        return f"{{{shown}}}"
+    return f"{name}({shown})" if shown or not name else name
+
+
 def _all_fields(
-    symbols: Symbols, fields: Sequence[tuple[int, patterns.Pattern]], types: Sequence[Attribute]
+    symbols: Symbols, fields: dict[int, Pattern], types: Sequence[Attribute]
 ) -> _Matcher:
-    matchers = [(at, _matcher(symbols, pattern, types[at])) for at, pattern in fields]
+    matchers = [(at, _matcher(symbols, pattern, types[at])) for at, pattern in fields.items()]
     return lambda values, bound: all(matches(values[at], bound) for at, matches in matchers)
 
 
-def _matcher(symbols: Symbols, pattern: patterns.Pattern, type: Attribute) -> _Matcher:
+def _matcher(symbols: Symbols, pattern: Pattern, type: Attribute) -> _Matcher:
     match pattern:
         case patterns.Wildcard():
             return lambda value, bound: True
@@ -132,11 +180,9 @@ def _matcher(symbols: Symbols, pattern: patterns.Pattern, type: Attribute) -> _M
             matchers = [_matcher(symbols, option, type) for option in options]
             return lambda value, bound: any(matches(value, bound) for matches in matchers)
         case patterns.Constructor(name, parts):
-            types = next(c.types for c in symbols.constructors(type) if c.label.data == name)
-            matches = _all_fields(symbols, list(enumerate(parts)), types)
+            types = _constructor_fields(symbols, type, name)
+            matches = _all_fields(symbols, dict(enumerate(parts)), types)
             return lambda value, bound: value.constructor == name and matches(value.fields, bound)
-        case patterns.Tuple(parts):
-            fields = list(enumerate(parts))
-        case patterns.Struct(named):
-            fields = [(_position(symbols, type, name), part) for name, part in named]
-    return _all_fields(symbols, fields, [field.type for field in symbols.fields(type)])
+        case _:
+            types = [field.type for field in symbols.fields(type)]
+            return _all_fields(symbols, _field_patterns(symbols, pattern, type), types)

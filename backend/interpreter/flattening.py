@@ -22,8 +22,8 @@ from . import arrays
 from .arrays import Array, ArrayType
 from .data import Data, text_of
 from .machine import Values, Violation
-from .memref import Memref, row_major
 from .objects import Format, Object, checked, format_of
+from .views import Memref, row_major
 
 _CODE_POINTS = format_of(core.Layout.scalar(i32))
 

@@ -13,7 +13,7 @@ from . import arrays
 from .arrays import Array
 from .control import points
 from .machine import Frame, Meaning, Running, Scope, interprets
-from .memref import Memref
+from .views import Memref
 
 
 def _loop_sizes(maps: Sequence[AffineMap], shapes: Sequence[Sequence[int]]) -> list[int]:

@@ -67,7 +67,7 @@ def interprets(
 ) -> Callable[[_Prepare], _Prepare]:
     """Register a function that takes an op and a `Scope`, and gives the op's `Meaning`.
 
-    Ops are given by name, or by a base class. With `returns_list` the meaning returns all results.
+    Ops are given by name or by base class. With `returns_list` the meaning returns all results.
 
     Example:
         @interprets("my.twice")

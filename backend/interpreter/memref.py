@@ -1,85 +1,23 @@
 """`memref` and `bufferization`."""
 
 from collections.abc import Sequence
-from functools import cached_property
-from math import prod
+from functools import partial
 from operator import mul
 from typing import Any
 
 import numpy as np
 from xdsl.dialects import memref
-from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, MemRefType, NoneAttr
+from xdsl.dialects.builtin import AffineMapAttr, DenseIntOrFPElementsAttr, MemRefType
 from xdsl.ir import Attribute, Operation
 
 from ...diagnostics import Fault
-from ...dialects.leaves import stored_strides
 from . import arrays
 from .arrays import Array
 from .data import Data
+from .defaults import blank
 from .machine import Meaning, Scope, Trap, Values, define, interprets
 from .numbers import dense_elements
-
-
-def row_major(sizes: Sequence[int]) -> list[int]:
-    return [prod(sizes[axis + 1 :]) for axis in range(len(sizes))]
-
-
-def strides_for(type: MemRefType[Attribute], sizes: Sequence[int]) -> list[int]:
-    """The strides that `type` states, and row-major ones where it leaves them open."""
-    stated = stored_strides(type) or [None] * len(sizes)
-    strides: list[int] = []
-    extent = 1
-    for size, stride in zip(reversed(sizes), reversed(stated), strict=True):
-        strides.insert(0, extent if stride is None else stride)
-        extent = max(extent, abs(strides[0])) * size
-    return strides
-
-
-def _reach(sizes: Sequence[int], strides: Sequence[int]) -> tuple[int, int]:
-    """How far before and after its offset a view that is not empty goes."""
-    spans = [(size - 1) * stride for size, stride in zip(sizes, strides, strict=True)]
-    return -sum(min(span, 0) for span in spans), sum(max(span, 0) for span in spans)
-
-
-class Memref:
-    """Element `i` is element `offset + i · strides` of a flat buffer, which views share."""
-
-    def __init__(
-        self, buffer: Array, offset: int, sizes: Sequence[int], strides: Sequence[int]
-    ) -> None:
-        arrays.check_allocation([*sizes, 0])
-        before, after = _reach(sizes, strides)
-        if all(sizes) and not before <= offset < len(buffer) - after:
-            raise Trap(Fault.INDEX, f"a view is out of bounds for {len(buffer)} elements")
-        self.buffer, self.offset, self.sizes, self.strides = buffer, offset, sizes, strides
-
-    @classmethod
-    def holding(cls, contents: Array, type: MemRefType[Attribute]) -> "Memref":
-        """New memory, laid out as `type` says."""
-        strides = strides_for(type, contents.shape)
-        before, after = _reach(contents.shape, strides) if contents.size else (0, -1)
-        offset = max(before, _stated_offset(type) or 0)
-        made = cls(np.zeros(offset + after + 1, contents.dtype), offset, contents.shape, strides)
-        made.array[...] = contents
-        return made
-
-    @cached_property
-    def array(self) -> Array:
-        steps = [stride * self.buffer.itemsize for stride in self.strides]
-        if not all(self.sizes):
-            return np.zeros(self.sizes, self.buffer.dtype)
-        return np.lib.stride_tricks.as_strided(self.buffer[self.offset :], self.sizes, steps)
-
-    def has_strides_of(self, type: MemRefType[Attribute]) -> bool:
-        stated = stored_strides(type) or row_major(self.sizes)
-        return not all(self.sizes) or all(
-            size == 1 or wanted in (None, stride)
-            for size, stride, wanted in zip(self.sizes, self.strides, stated, strict=True)
-        )
-
-
-def _stated_offset(type: MemRefType[Attribute]) -> int | None:
-    return 0 if isinstance(type.layout, NoneAttr) else type.get_offset()
+from .views import Memref, row_major
 
 
 def _memref_type(op: Operation) -> MemRefType[Attribute]:
@@ -140,9 +78,7 @@ def _same(op: Operation, scope: Scope) -> Meaning:
 @interprets("memref.alloc", "memref.alloca")
 def _alloc(op: Operation, scope: Scope) -> Meaning:
     type = _memref_type(op)
-    return lambda *sizes: Memref.holding(
-        arrays.zeros(arrays.shape_from(op, sizes), type.element_type), type
-    )
+    return lambda *sizes: Memref.holding(blank(scope.symbols, op, sizes), type)
 
 
 @interprets("memref.realloc")
@@ -176,7 +112,7 @@ def _cast(op: Operation, scope: Scope) -> Meaning:
     def run(source: Memref) -> Memref:
         arrays.check_shapes(source.sizes, type.get_shape())
         if not source.has_strides_of(type):
-            raise Trap(Fault.VALUE, f"the strides {list(source.strides)} are not those of {type}")
+            raise Trap(Fault.VALUE, f"layouts do not match: {type} has other strides")
         return source
 
     return run
@@ -210,6 +146,14 @@ def _reinterpret_cast(op: Operation, scope: Scope) -> Meaning:
     return run
 
 
+@interprets("memref.transpose")
+def _transpose(op: Operation, scope: Scope) -> Meaning:
+    permutation = op.properties["permutation"]
+    assert isinstance(permutation, AffineMapAttr)
+    permute = partial(permutation.data.eval, symbols=())
+    return lambda view: Memref(view.buffer, view.offset, permute(view.sizes), permute(view.strides))
+
+
 @interprets("memref.extract_strided_metadata", returns_list=True)
 def _extract_strided_metadata(op: Operation, scope: Scope) -> Meaning:
     def run(source: Memref) -> Values:
@@ -228,7 +172,7 @@ def _collapse_shape(op: Operation, scope: Scope) -> Meaning:
         unit = source.strides[axes[-1]]
         expected = [unit * step for step in row_major([source.sizes[axis] for axis in axes])]
         if all(source.sizes) and [source.strides[axis] for axis in axes] != expected:
-            raise Trap(Fault.VALUE, "the collapsed dimensions are not contiguous")
+            raise Trap(Fault.VALUE, "the dimensions to collapse are not contiguous")
         return unit
 
     return lambda source: Memref(
@@ -270,7 +214,7 @@ def _alloc_tensor(op: Operation, scope: Scope) -> Meaning:
     type = arrays.result_type(op)
     if op.operands and op.operands[0].type == type:
         return lambda copied, *size_hint: copied
-    return lambda *sizes: arrays.zeros(arrays.shape_from(op, sizes), type.element_type)
+    return lambda *sizes: blank(scope.symbols, op, sizes)
 
 
 @interprets("bufferization.materialize_in_destination")

@@ -11,6 +11,7 @@ from xdsl.ir import Operation
 from . import arrays
 from .arrays import Array
 from .control import points
+from .defaults import blank
 from .machine import Frame, Meaning, Running, Scope, define, interprets
 
 
@@ -41,10 +42,6 @@ def _of_type(op: Operation, array: Array) -> Array:
     return array
 
 
-def _blank(op: Operation, dynamic_sizes: Sequence[int]) -> Array:
-    return arrays.zeros(arrays.shape_from(op, dynamic_sizes), arrays.result_type(op).element_type)
-
-
 @interprets("tensor.cast")
 def _cast(op: Operation, scope: Scope) -> Meaning:
     return lambda source: _of_type(op, source)
@@ -52,13 +49,13 @@ def _cast(op: Operation, scope: Scope) -> Meaning:
 
 @interprets("tensor.empty")
 def _empty(op: Operation, scope: Scope) -> Meaning:
-    return lambda *sizes: _blank(op, sizes)
+    return lambda *sizes: blank(scope.symbols, op, sizes)
 
 
 @interprets("tensor.splat")
 def _splat(op: Operation, scope: Scope) -> Meaning:
     def run(value: Any, *sizes: int) -> Array:
-        shape = _blank(op, sizes).shape
+        shape = arrays.shape_from(op, sizes)
         return arrays.from_elements(repeat(value), shape, arrays.result_type(op).element_type)
 
     return run
@@ -75,7 +72,7 @@ def _generate(op: Operation, scope: Scope) -> Meaning:
     body = scope.region(op.regions[0])
 
     def run(frame: Frame, *sizes: int) -> Running:
-        result = _blank(op, sizes)
+        result = arrays.zeros(arrays.shape_from(op, sizes), arrays.result_type(op).element_type)
         for point in points([*map(range, result.shape)]):
             (result[point],) = yield from body(frame, point)
         return [result]
@@ -91,7 +88,7 @@ def _pad(op: Operation, scope: Scope) -> Meaning:
     def run(frame: Frame, source: Array, *operands: int) -> Running:
         dynamic = iter(operands)
         low, high = (arrays.filled_in(each, dynamic) for each in static)
-        arrays.check_allocation([*low, *high, 0])
+        arrays.check_sizes([*low, *high], "padding")
         shape = [sum(parts) for parts in zip(low, source.shape, high, strict=True)]
         result = arrays.zeros(shape, arrays.result_type(op).element_type)
         for point in points([*map(range, shape)]):

@@ -22,10 +22,10 @@ from ..registry import Registry
 from .driver import Driver
 from .expectations import surprises
 
-_SEPARATOR = "// -----"
+SEPARATOR = "// -----"
 
 _SWITCHES = {
-    ("--split-input-file",): f"treat each part between '{_SEPARATOR}' lines as its own input",
+    ("--split-input-file",): f"treat each part between '{SEPARATOR}' lines as its own input",
     ("--verify-diagnostics",): "check the messages against expected-error, -warning and -note",
     ("--print-op-generic", "--mlir-print-op-generic"): "print every op in the generic form",
     ("--print-debuginfo", "--mlir-print-debuginfo"): "print locations",
@@ -75,7 +75,7 @@ def _run(options: Namespace) -> int:
     name, text = read_source(options.file)
     outputs: list[str] = []
     failed = False
-    for first_line, part in _parts(text) if options.split_input_file else [(1, text)]:
+    for first_line, part in split_input(text) if options.split_input_file else [(1, text)]:
         with collected_diagnostics() as diagnostics:
             outputs.append(driver.process(name, part, first_line))
         remember_source(name, text)
@@ -85,7 +85,7 @@ def _run(options: Namespace) -> int:
         failed |= has_errors(diagnostics)
     if options.time_passes:
         print(driver.timing_report(), file=sys.stderr)
-    output = f"{_SEPARATOR}\n".join(outputs)
+    output = f"{SEPARATOR}\n".join(outputs)
     if options.output_file == "-":
         sys.stdout.write(output)
     elif not failed:
@@ -93,10 +93,10 @@ def _run(options: Namespace) -> int:
     return int(failed)
 
 
-def _parts(text: str) -> Iterator[tuple[int, str]]:
+def split_input(text: str) -> Iterator[tuple[int, str]]:
     """Each part of a split input, with the number of its first line."""
     line = 1
-    for part in re.split(rf"(?m)^[ \t]*{_SEPARATOR}[ \t]*$", text):
+    for part in re.split(rf"(?m)^[ \t]*{SEPARATOR}[ \t]*$", text):
         yield line, part
         line += part.count("\n")
 

@@ -37,7 +37,10 @@ class Driver:
         self.passes = _instantiate("pass", ",".join(options.passes), registry.passes())
         self.target: Target | None = None
         if options.target != "mlir":
-            self.target, *_ = _instantiate("target", options.target, registry.targets(TARGETS))
+            targets = _instantiate("target", options.target, registry.targets(TARGETS))
+            if len(targets) != 1:
+                raise UsageError(f"-t takes one target, found {len(targets)}")
+            self.target = targets[0]
         self.seconds: defaultdict[str, float] = defaultdict(float)
         names = [each.name for each in self.passes]
         for name in options.print_after:
@@ -59,12 +62,14 @@ class Driver:
             if self.options.print_after_all or each.name in self.options.print_after:
                 banner = f"// -----// IR Dump After {each.name} //----- //"
                 print(banner, self._print(module), sep="\n", file=sys.stderr)
-        with self._blaming(f"target '{self.options.target}'", text, self.passes):
-            with self._timed("(print)"):
-                if self.target is None:
-                    return self._print(module)
-                self.target.emit(context, module, output := StringIO())
-                return output.getvalue()
+        with (
+            self._blaming(f"target '{self.options.target}'", text, self.passes),
+            self._timed("(write)"),
+        ):
+            if self.target is None:
+                return self._print(module)
+            self.target.emit(context, module, output := StringIO())
+            return output.getvalue()
 
     def timing_report(self) -> str:
         total = sum(self.seconds.values())

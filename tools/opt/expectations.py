@@ -44,7 +44,7 @@ class _Expectation(NamedTuple):
 def surprises(
     name: str, text: str, first_line: int, diagnostics: Sequence[Diagnostic]
 ) -> list[Diagnostic]:
-    """An error for each diagnostic that `text` does not expect, and each that it expects in vain."""
+    """An error for each diagnostic that `text` does not expect, or expects in vain."""
     expected = list(_expectations(name, text.split("\n"), first_line))
     found = [each for diagnostic in diagnostics for each in (diagnostic, *diagnostic.notes)]
     if not any(each.severity == "note" for each in expected):

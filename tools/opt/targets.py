@@ -1,7 +1,27 @@
 """What `-t` can write in place of IR."""
 
+from dataclasses import dataclass
+from typing import IO
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp
 from xdsl.utils.target import Target
 
+from ...passes.pipeline import run_passes
 from ..registry import Factories
 
-TARGETS: Factories[Target] = {}
+
+@dataclass(frozen=True)
+class Dot(Target):
+    """The call graph with derivatives, and each match's decision tree, for Graphviz."""
+
+    name = "dot"
+
+    def emit(self, ctx: Context, module: ModuleOp, output: IO[str]) -> None:
+        from .dot import draw
+
+        run_passes(module, ("link-prelude", "type-check", "flatten-modules", "lower-match"), ctx)
+        output.write(draw(module))
+
+
+TARGETS: Factories[Target] = {"dot": lambda: Dot}
