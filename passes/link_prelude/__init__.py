@@ -11,7 +11,7 @@ from importlib.resources import files
 from typing import cast
 
 from xdsl.context import Context
-from xdsl.dialects.builtin import ArrayAttr, ModuleOp, SymbolRefAttr
+from xdsl.dialects.builtin import ArrayAttr, ModuleOp, StringAttr, SymbolRefAttr
 from xdsl.ir import Attribute, ParametrizedAttribute
 from xdsl.passes import ModulePass
 
@@ -51,26 +51,24 @@ def _link(context: Context, module: ModuleOp) -> None:
     text = files(__name__).joinpath(_FILE).read_text(encoding="utf-8")
     items = {match[1] or match[2]: match[0] for match in _ITEM.finditer(text)}
     taken = {symbol_name(op) for op in module.ops}
-    symbols = {name: name[1:] for name in items if name.startswith("@")}
-    hidden = {name: f"{_LIBRARY}::{own}" for name, own in symbols.items() if own in taken}
+    paths = {name: f"@{_LIBRARY}::{name}" for name in items if name[0] == "@" and name[1:] in taken}
     used = _mentioned_symbols(module) - taken
-    needed = _with_needs(items, (name for name, own in (symbols | hidden).items() if own in used))
-
-    def rename(match: re.Match[str]) -> str:
-        return f'@"{hidden[match[0]]}"' if match[0] in hidden else match[0]
+    symbols = (name for name in items if name[0] == "@")
+    needed = _with_needs(items, (n for n in symbols if flat_name(paths.get(n, n)) in used))
 
     def select(match: re.Match[str]) -> str:
-        if (match[1] or match[2]) in needed:
-            return _NAME.sub(rename, match[0])
-        return "\n" * match[0].count("\n")  # Later items keep their line numbers.
+        if (name := match[1] or match[2]) not in needed:
+            return "\n" * match[0].count("\n")  # Later items keep their line numbers.
+        head, _, rest = match[0].partition(name)
+        return head + name + _NAME.sub(lambda each: paths.get(each[0], each[0]), rest)
 
-    if needed:
-        library = parse_module(_ITEM.sub(select, text), _FILE, context)
-        remember_source(_FILE, text)
-        for op in list(library.ops):
-            op.detach()
-            if symbol_name(op) not in taken:
-                module.body.block.add_op(op)
+    ops = list(parse_module(_ITEM.sub(select, text), _FILE, context).ops) if needed else []
+    remember_source(_FILE, text)
+    for op in ops:
+        op.detach()
+    if hidden := [op for op in ops if symbol_name(op) in taken]:
+        module.body.block.add_op(ModuleOp(hidden, sym_name=StringAttr(_LIBRARY)))
+    module.body.block.add_ops(op for op in ops if op.parent is None)
 
 
 def _with_needs(items: dict[str, str], roots: Iterable[str]) -> set[str]:

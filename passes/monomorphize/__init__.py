@@ -76,7 +76,7 @@ class _Monomorphizer:
                 self.instances.get(function, (), None, function)
         for instance in self.instances.unexplored():
             self._explore(instance)
-        copies = {instance: self._copy(instance) for instance in self.callees}
+        copies = {instance: self._copy(instance) for instance in self.instances}
         for instance, copy in reversed(copies.items()):
             if instance.arguments:
                 self.symbols.add(copy, after=instance.declaration)

@@ -72,6 +72,9 @@ class Instances:
                 raise _refusal(instance, user, f"{cause}; their number grows exponentially")
         return known
 
+    def __iter__(self) -> Iterator[Instance]:
+        return iter(self._known.values())
+
     def unexplored(self) -> Iterator[Instance]:
         """Each new instance, the latest first, including those made meanwhile."""
         while self._pending:

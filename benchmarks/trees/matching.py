@@ -1,0 +1,105 @@
+"""Times one match, which becomes a decision tree, against a chain that tests each arm in turn."""
+
+import argparse
+import re
+import sys
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import tanoak
+
+sys.path.append(str(Path(__file__).parents[1]))
+
+from timing import interleaved, report
+
+# The left sides of an algebraic simplifier. The last is for what the others miss.
+PATTERNS = [
+    "Add(Zero, _)",
+    "Add(_, Zero)",
+    "Mul(Zero, _)",
+    "Mul(_, Zero)",
+    "Mul(One, _)",
+    "Mul(_, One)",
+    "Neg(Neg(_))",
+    "Neg(Zero)",
+    "Add(Neg(_), Neg(_))",
+    "Mul(Neg(_), Neg(_))",
+    "Exp(Zero)",
+    "Exp(Log(_))",
+    "Log(One)",
+    "Log(Exp(_))",
+    "Mul(Exp(_), Exp(_))",
+    "_",
+]
+
+DECLARATIONS = """
+!E = !adt.data<@Expr>
+adt.data @Expr { Zero, One, Var, Neg(!E), Exp(!E), Log(!E), Add(!E, !E), Mul(!E, !E) }
+"""
+
+FUNCTION = """
+// The sum, over the expressions, of the number of the first arm that matches.
+func.func @{name}(%es: tensor<?x!E>) -> i64 {{
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %zero = arith.constant 0 : i64
+  %n = tensor.dim %es, %c0 : tensor<?x!E>
+  %total = scf.for %i = %c0 to %n step %c1 iter_args(%sum = %zero) -> (i64) {{
+    %e = tensor.extract %es[%i] : tensor<?x!E>
+    %arm0 = adt.match %e : !E -> i64 {{ {arms} }}
+    %next = arith.addi %sum, %arm0 : i64
+    scf.yield %next : i64
+  }}
+  func.return %total : i64
+}}
+"""
+
+
+def arm(number: int) -> str:
+    body = f"%number = arith.constant {number} : i64\nadt.yield %number : i64"
+    return f"case {PATTERNS[number]} {{ {body} }}\n"
+
+
+def chain(number: int = 0) -> str:
+    """One arm, and a match of its own for the later ones."""
+    if number == len(PATTERNS) - 2:
+        return arm(number) + arm(number + 1)
+    rest = f"%arm{number + 1} = adt.match %e : !E -> i64 {{ {chain(number + 1)} }}"
+    return f"{arm(number)}case _ {{ {rest}\nadt.yield %arm{number + 1} : i64 }}\n"
+
+
+def example(pattern: str) -> dict:
+    """The expression that has `Var` for each wildcard."""
+    stack: list[list[dict]] = [[]]
+    for name, opens in re.findall(r"(\w+|\))(\(?)", pattern.replace("_", "Var")):
+        if name == ")":
+            stack.pop()
+            continue
+        stack[-1].append({name: (fields := [])})
+        if opens:
+            stack.append(fields)
+    return stack[0][0]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--count", type=int, default=10_000, help="matches per call")
+    parser.add_argument("--rounds", type=int, default=5)
+    options = parser.parse_args()
+    bodies = {"chain": chain(), "tree": "".join(map(arm, range(len(PATTERNS))))}
+    functions = (FUNCTION.format(name=name, arms=arms) for name, arms in bodies.items())
+    with TemporaryDirectory() as folder:
+        path = Path(folder, "matching.mlir")
+        path.write_text(DECLARATIONS + "".join(functions))
+        program = tanoak.load(path)
+    for number, pattern in enumerate(PATTERNS):
+        values = tanoak.pack([example(pattern)] * options.count)
+        rivals = {name: partial(getattr(program, name), values) for name in bodies}
+        if any(rival() != number * options.count for rival in rivals.values()):
+            sys.exit(f"{pattern} chose the wrong arm")
+        report(f"{number:2} {pattern}", interleaved(rivals, options.rounds), options.count, "match")
+
+
+if __name__ == "__main__":
+    main()
