@@ -10,6 +10,8 @@ from .emitter import Values, terminator_of
 
 _T = TypeVar("_T")
 
+_ARITHMETIC = ("arith.", "math.", "core.scale", "core.fits", "core.null", "ad.stop_gradient")
+
 _TRAPPING = {
     f"arith.{name}"
     for name in ("divsi", "divui", "remsi", "remui", "floordivsi", "ceildivsi", "ceildivui")
@@ -18,7 +20,7 @@ _TRAPPING = {
 
 def is_arithmetic(op: Operation) -> bool:
     """Whether `op` is one of those that compute a number, or pick a word, from words alone."""
-    return op.name.startswith(("arith.", "math.", "core.scale", "core.null", "ad.stop_gradient"))
+    return op.name.startswith(_ARITHMETIC)
 
 
 def is_speculatable(op: Operation) -> bool:

@@ -14,7 +14,7 @@ from xdsl.ir import Dialect
 from .graphs import AccumulateOp, CloneOp, SharedZerosOp, ZerosOp
 from .layout import Layout, RefType, Role, Slot, TapeType, index, is_float, is_pointer, ref, tape
 from .lifetimes import KeepOp, NewTapeOp, PopOp, PushOp, ReleaseOp, RetainOp
-from .numbers import CheckOp, MatmulOp, Matrix, ScaleOp, literal_message
+from .numbers import CheckOp, FitsOp, MatmulOp, Matrix, ScaleOp, literal_message
 from .objects import (
     AccessOp,
     AllocOp,
@@ -41,6 +41,7 @@ __all__ = [
     "CloneOp",
     "ConstantOp",
     "Core",
+    "FitsOp",
     "ForwardOp",
     "FreezeOp",
     "KeepOp",
@@ -112,6 +113,7 @@ Core = Dialect(
         PopOp,
         CheckOp,
         ScaleOp,
+        FitsOp,
         MatmulOp,
         WritesOp,
         ForwardOp,

@@ -6,6 +6,7 @@ from typing import NamedTuple, Self
 from xdsl.dialects.builtin import (
     AnyFloat,
     IndexType,
+    IntegerType,
     StringAttr,
     UnitAttr,
     i1,
@@ -74,7 +75,7 @@ def literal_message(text: str) -> str:
     return text.replace("{", "{{").replace("}", "}}")
 
 
-_FLOAT = VarConstraint("T", AnyAttr())
+_NUMBER = VarConstraint("T", AnyAttr())
 
 
 @irdl_op_definition
@@ -89,9 +90,9 @@ class ScaleOp(IRDLOperation):
 
     name = "core.scale"
 
-    lhs = operand_def(_FLOAT)
-    rhs = operand_def(_FLOAT)
-    result = result_def(_FLOAT)
+    lhs = operand_def(_NUMBER)
+    rhs = operand_def(_NUMBER)
+    result = result_def(_NUMBER)
 
     traits = traits_def(Pure())
 
@@ -99,6 +100,37 @@ class ScaleOp(IRDLOperation):
 
     def __init__(self, lhs: SSAValue, rhs: SSAValue) -> None:
         super().__init__(operands=[lhs, rhs], result_types=[lhs.type])
+
+
+@irdl_op_definition
+class FitsOp(IRDLOperation):
+    """Whether a signed sum ("add"), difference ("sub") or product ("mul") fits its operands' type.
+
+    Example:
+        %ok = core.fits "mul" %rows, %columns : i64
+    """
+
+    name = "core.fits"
+
+    operation = prop_def(StringAttr)
+    lhs = operand_def(_NUMBER)
+    rhs = operand_def(_NUMBER)
+    result = result_def(i1)
+
+    traits = traits_def(Pure())
+
+    assembly_format = "$operation $lhs `,` $rhs attr-dict `:` type($lhs)"
+
+    def __init__(self, operation: str, lhs: SSAValue, rhs: SSAValue) -> None:
+        super().__init__(
+            operands=[lhs, rhs], properties={"operation": StringAttr(operation)}, result_types=[i1]
+        )
+
+    def verify_(self) -> None:
+        if self.operation.data not in ("add", "sub", "mul"):
+            raise VerifyException('expected "add", "sub" or "mul"')
+        if not isinstance(self.lhs.type, IntegerType | IndexType):
+            raise VerifyException(f"expected integers, found {self.lhs.type}")
 
 
 class Matrix(NamedTuple):

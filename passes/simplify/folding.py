@@ -102,6 +102,19 @@ def _extended_product(op: Operation) -> Values | None:
     return [*_integer(op, product), *_integer(op, product >> _width(type))]
 
 
+@folds("core.fits")
+def _fits(op: Operation) -> Values | None:
+    assert isinstance(op, core.FitsOp)
+    operation, type = op.operation.data, op.lhs.type
+    compute, identity, _ = _INTEGER_OPS[f"arith.{operation}i"]
+    x, y = map(constant_of, op.operands)
+    if x is not None and y is not None:
+        exact = compute(_signed(x, type), _signed(y, type))
+        return _integer(op, exact == _signed(exact, type))
+    trivial = y in (0, identity) or (operation != "sub" and x in (0, identity))
+    return _integer(op, True) if trivial and _width(type) > 1 else None
+
+
 @folds("arith.shrsi")
 def _shift(op: Operation) -> Values | None:
     x, y = map(constant_of, op.operands)
