@@ -102,7 +102,7 @@ def _require_earlier_passes(ops: Sequence[Operation], pending: Sequence[Operatio
     needs = [(needed, op) for op in ops if (needed := _earlier_pass(op, op in requests))]
     if needs:
         needed, op = min(needs, key=lambda need: (*FIRST_ORDER, *TO_CORE).index(need[0]))
-        raise CompileError(op, f"run '{needed}' before 'expand-requests'")
+        raise CompileError(op, f"'{needed}' must run before 'expand-requests'")
 
 
 def _earlier_pass(op: Operation, is_request: bool) -> str | None:
