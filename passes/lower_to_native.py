@@ -8,6 +8,7 @@ from xdsl.passes import ModulePass
 
 from ..dialects.symbols import Symbols
 from .differentiate.rounds import answer_requests
+from .optimize_loops import finish, optimize
 from .pipeline import FIRST_ORDER, TO_CORE, run_passes
 
 
@@ -21,5 +22,7 @@ class LowerToNative(ModulePass):
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         run_passes(op, (*FIRST_ORDER, *TO_CORE), ctx)
-        answer_requests(Symbols(op))
+        symbols = Symbols(op)
+        answer_requests(symbols, optimize)
+        finish(symbols)
         run_passes(op, ("place-refcounts",), ctx)

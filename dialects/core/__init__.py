@@ -31,6 +31,7 @@ from .objects import (
 from .requests import ForwardOp, ReverseOp, RuleOp, SweepOp, WritesOp
 
 __all__ = [
+    "COLD",
     "INDEPENDENT",
     "PARALLEL",
     "SIGNATURE",
@@ -87,6 +88,9 @@ INDEPENDENT = "core.independent"
 
 PARALLEL = "core.parallel"
 """On an independent `scf.for` whose iterations the user allows to run on several threads."""
+
+COLD = "core.cold"
+"""On an `scf.for` that is seldom run, so that neither it nor its inner loops are worth tuning."""
 
 Core = Dialect(
     "core",

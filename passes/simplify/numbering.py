@@ -6,9 +6,9 @@ from xdsl.ir import Block, Operation, SSAValue
 from ...dialects import core
 from ..effects import Effects, Field, Write
 from ..emitter import constant_of
-from ..structure import erase, is_arithmetic, is_loop, move_before, replace
+from ..structure import erase, is_arithmetic, is_loop, move_before, producer, replace
 from .control_flow import fold_on_entry, fold_on_exit
-from .folding import FOLDS, unfrozen
+from .folding import FOLDS, predicate_of, unfrozen
 
 _REMEMBERED_SLOTS = 48
 """Each write is compared with every remembered slot, so there are few."""
@@ -27,14 +27,15 @@ class _Numbering:
         self._effects = effects
         self._constants: dict[tuple[object, ...], Operation] = {}
         self._last_constant: Operation | None = None
-        # These two hold what dominates the op being visited.
+        # These hold what dominates the op being visited.
         self._available: dict[tuple[object, ...], list[Operation]] = {}
         self._truths: dict[SSAValue, bool] = {}
+        self._equals: dict[SSAValue, SSAValue] = {}
 
     def visit_block(self, block: Block, memory: _Memory) -> None:
         """`memory` holds the known contents of slots."""
         shared: list[list[Operation]] = []
-        truths = len(self._truths)
+        truths, equals = len(self._truths), len(self._equals)
         done: Operation | None = None
         # A rewrite inserts before its op, so going on from the last finished op sees what is new.
         while (op := block.first_op if done is None else done.next_op) is not None:
@@ -46,6 +47,8 @@ class _Numbering:
             candidates.pop()
         while len(self._truths) > truths:
             self._truths.popitem()
+        while len(self._equals) > equals:
+            self._equals.popitem()
 
     def _gather_constant(self, op: Operation, done: Operation | None) -> Operation | None:
         """Keep one of each constant, at the top of the function. Give the last finished op."""
@@ -66,6 +69,8 @@ class _Numbering:
 
     def _visit(self, op: Operation, memory: _Memory, shared: list[list[Operation]]) -> bool:
         """Whether `op` is still there."""
+        if self._equals and not self._equals.keys().isdisjoint(op.operands):
+            op.operands = [self._representative(operand) for operand in op.operands]
         if op.regions:
             return self._visit_regions(op, memory)
         fold = FOLDS.get(op.name)
@@ -87,12 +92,28 @@ class _Numbering:
                 erase(op)
                 return False
             case core.CheckOp():
-                self._truths.setdefault(op.condition, True)
+                self._learn(op.condition)
             case _:
                 self._forget(op, memory)
                 if isinstance(op, core.StoreOp):
                     _remember(memory, _address(op), op.value)
         return True
+
+    def _learn(self, condition: SSAValue) -> None:
+        """Note that `condition` holds from here on. Sizes found equal let loops be fused."""
+        self._truths.setdefault(condition, True)
+        test = producer(condition, "arith.cmpi")
+        if test is not None and predicate_of(test) == "eq" and test.operands[0].type == core.index:
+            kept, other = map(self._representative, test.operands)
+            if constant_of(other) is not None:
+                kept, other = other, kept
+            if kept is not other and constant_of(other) is None:
+                self._equals[other] = kept
+
+    def _representative(self, value: SSAValue) -> SSAValue:
+        while value in self._equals:
+            value = self._equals[value]
+        return value
 
     def _visit_regions(self, op: Operation, memory: _Memory) -> bool:
         selector = None if is_loop(op) else op.operands[0]
