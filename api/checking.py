@@ -32,6 +32,7 @@ from ..passes.derive_types.checks import result_type
 from ..passes.derive_types.paths import resolve_path
 from ..passes.entries import Kind, add_entry, find_entry, keep_only
 from ..passes.pipeline import pass_class
+from ..passes.source_view import signature_of
 from .floats import Floats, Vector
 from .running import Executable, Wrt, checked_copy, run, wrt_entries
 from .values import Parameters, Path
@@ -139,7 +140,7 @@ class _Checker:
             self._wrt = sorted({_parameter_of(e, parameters, derived) for e in wrt_entries(wrt)})
         if not self._wrt:
             raise UsageError(f"'{entry}' has no parameter to differentiate by")
-        self._result = derived.normal(result_type(function.function_type.outputs.data))
+        self._result = derived.normal(result_type(signature_of(function).outputs.data))
         self._x = Floats(derived, parameters.normalise(arguments), types, names, self._wrt)
         self._gradient_types = [derived.tangent(types[at]) for at in self._wrt]
         self._plain, self._jvp, self._vjp = self._nest(), self._nest("jvp"), self._nest("vjp")

@@ -13,7 +13,6 @@ from xdsl.dialects import func
 from xdsl.dialects.builtin import (
     DYNAMIC_INDEX,
     AnyFloat,
-    FunctionType,
     IndexType,
     IntegerType,
     MemRefType,
@@ -24,10 +23,10 @@ from xdsl.ir import Attribute
 
 from ..backend.plain import Members, dtype_of, is_number, is_unsigned, width_of
 from ..diagnostics import UsageError, did_you_mean
-from ..dialects import adt, agg, core
+from ..dialects import adt, agg
 from ..dialects.leaves import UnsupportedType
 from ..dialects.symbols import Symbols
-from ..dialects.upstream.func import parameter_names
+from ..passes.source_view import signature_of, source_names
 
 _LONGEST_PATH = 16
 _MOST_REPEATS = 2_000_000
@@ -62,13 +61,6 @@ class Path(NamedTuple):
         return "".join(steps)
 
 
-def signature_of(function: func.FuncOp) -> FunctionType:
-    """The type by which callers know a function, at any stage."""
-    signature = function.attributes.get(core.SIGNATURE, function.function_type)
-    assert isinstance(signature, FunctionType)
-    return signature
-
-
 class Parameters:
     """What a function takes. `symbols` declares its types, once `normal` has respelt them."""
 
@@ -78,12 +70,10 @@ class Parameters:
         symbols: Symbols,
         normal: Callable[[Attribute], Attribute] = lambda type: type,
     ) -> None:
-        inputs = signature_of(function).inputs
-        names = parameter_names(function) if inputs == function.function_type.inputs else []
         self.function_name = function.sym_name.data
         self.symbols = symbols
-        self.types = [normal(type) for type in inputs]
-        self.names = [(names and names[at]) or f"args[{at}]" for at in range(len(inputs))]
+        self.types = [normal(type) for type in signature_of(function).inputs]
+        self.names = [name or f"args[{at}]" for at, name in enumerate(source_names(function))]
 
     def normalise(self, arguments: Any) -> list[Any]:
         count = len(self.types)

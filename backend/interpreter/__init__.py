@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 from xdsl.dialects import func
-from xdsl.dialects.builtin import FunctionType, ModuleOp
+from xdsl.dialects.builtin import ModuleOp
 
 from ...diagnostics import CompileError, TanoakError, UsageError, with_deep_stack
 from ...dialects.core import SIGNATURE
@@ -18,6 +18,7 @@ from ...dialects.fn import ImportOp
 from ...dialects.leaves import UnsupportedType
 from ...dialects.symbols import Symbols, flat_name
 from ...passes.pipeline import run_passes
+from ...passes.source_view import signature_of
 from . import affine, arith, control, core, data, linalg, math, memref, tensor  # noqa: F401
 from .arith import elementwise
 from .boundary import Boundary
@@ -73,8 +74,7 @@ class Interpreter:
             raise located(error, function) from error
 
     def _call(self, function: func.FuncOp, arguments: Values) -> list[Any]:
-        signature = function.attributes.get(SIGNATURE, function.function_type)
-        assert isinstance(signature, FunctionType)
+        signature = signature_of(function)
         inputs, outputs = signature.inputs.data, signature.outputs.data
         callee = callee_of(self._program, function.sym_name.data, function)
         boundary = Boundary(self._symbols)

@@ -55,7 +55,7 @@ def test_results(call, name, arguments, expected):
 @pytest.mark.parametrize(
     ("name", "arguments", "kind", "message"),
     [
-        ("classify", [{"Label": ["a", 7]}, False], ValueError, r"no arm matches Label\(.*false"),
+        ("classify", [{"Label": ["a", 7]}, False], ValueError, r"no arm matches .*, false"),
         ("slices", [GRID, 3], IndexError, "the slice at 3 of size 1 .* out of bounds for size 3"),
         ("structured", [np.ones((2, 2)), np.ones(3)], ValueError, "shapes do not match"),
         ("write_then_read", [np.ones(1)] * 2 + [0], IndexError, "index 1 is out of bounds"),

@@ -4,6 +4,7 @@ import re
 import shlex
 from pathlib import Path
 
+import llvmlite.binding
 import pytest
 from tanoak.dialects.text import new_context, print_module, read_module
 from tanoak.passes.pipeline import NAMES
@@ -165,6 +166,12 @@ def test_internal_failure_names_the_pass_and_writes_a_reproducer(opt, tmp_path, 
     command = shlex.split(saved.read_text().partition("\n")[0])
     again = opt(saved, *command[4:], "--reproducer", tmp_path / "again.mlir")
     assert f"internal failure in pass '{name}'" in again[2]
+
+
+def test_llvm_target_is_valid_llvm(opt):
+    status, output, _ = opt(TWICE, PLUGIN, "-p", "lower-my", "-t", "llvm{fast-math=true}")
+    assert status == 0 and re.search(r"fadd .*reassoc", output)
+    llvmlite.binding.parse_assembly(output).verify()
 
 
 def test_stock_xdsl_gets_every_pass_without_a_clash():

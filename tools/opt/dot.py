@@ -118,7 +118,6 @@ def _leaf(node: str, ops: Sequence[Operation]) -> str:
     if any(isinstance(op, core.CheckOp) and constant_of(op.condition) == 0 for op in ops):
         return _statement(node, label="no match", color="red")
     names = [f"%{value.name_hint}" for op in ops[-1:] for value in op.operands if value.name_hint]
-    position = position_of(ops[0]) if len(ops) > 1 else None
-    return _statement(
-        node, label=", ".join(names + [f"line {position.line}"] if position else names) or " "
-    )
+    if len(ops) > 1 and (position := position_of(ops[0])):
+        names.append(f"line {position.line}")
+    return _statement(node, label=", ".join(names) or " ")

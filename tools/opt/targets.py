@@ -7,6 +7,7 @@ from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.utils.target import Target
 
+from ...passes.lower_to_native import LowerToNative
 from ...passes.pipeline import run_passes
 from ..registry import Factories
 
@@ -24,4 +25,19 @@ class Dot(Target):
         output.write(draw(module))
 
 
-TARGETS: Factories[Target] = {"dot": lambda: Dot}
+@dataclass(frozen=True)
+class Llvm(Target):
+    """The public functions and the runtime that they need, before LLVM optimises them."""
+
+    name = "llvm"
+
+    fast_math: bool = False
+
+    def emit(self, ctx: Context, module: ModuleOp, output: IO[str]) -> None:
+        from ...backend.native import llvm_text
+
+        LowerToNative(fast_math=self.fast_math).apply(ctx, module)
+        output.write(llvm_text(module, self.fast_math))
+
+
+TARGETS: Factories[Target] = {"dot": lambda: Dot, "llvm": lambda: Llvm}
