@@ -8,7 +8,7 @@
    captures. A set of one function needs no tag, so applying it is a direct call.
 
 One data type per set, rather than per closure type, also keeps a helper that serves two levels of
-differentiation from looking recursive.
+differentiation from looking recursive. Where sets alone do not, `separation` helps.
 """
 
 from dataclasses import dataclass
@@ -21,11 +21,13 @@ from ...diagnostics import with_deep_stack
 from ...dialects import adt, fn
 from ...dialects.symbols import Symbols
 from ...dialects.types import convert_attributes, defined_values, walk_type
+from ...dialects.verification import walk
 from ..monomorphize import Monomorphize
 from ..pipeline import run_passes
 from .lifting import Lifter
 from .plan import plan
 from .rewriting import Rewriter
+from .separation import differentiates_itself, separate_uses
 from .slots import Slots
 
 
@@ -44,7 +46,7 @@ class Defunctionalize(ModulePass):
         Monomorphize().apply(ctx, op)
         if not _mentions_closure(op):
             return
-        if any(isinstance(each, adt.MatchOp) for each in op.walk()):
+        if any(isinstance(each, adt.MatchOp) for each in walk(op)):
             run_passes(op, ["lower-match"], ctx)
         symbols = Symbols(op)
         lifter = Lifter(symbols)
@@ -52,11 +54,16 @@ class Defunctionalize(ModulePass):
             lifter.lift_within(function)
         slots = Slots(symbols)
         versions = plan(symbols, slots, lifter.captures)
+        if differentiates_itself(versions):
+            for function in symbols.functions():
+                separate_uses(function)
+                lifter.lift_within(function)
+            versions = plan(symbols, slots, lifter.captures)
         Rewriter(symbols, slots, lifter.captures).run(versions)
 
 
 def _mentions_closure(module: ModuleOp) -> bool:
-    types = {id(value.type): value.type for op in module.walk() for value in defined_values(op)}
+    types = {id(value.type): value.type for op in walk(module) for value in defined_values(op)}
     for op in module.ops:
         convert_attributes(op, lambda type: types.setdefault(id(type), type))
     parts = (part for type in types.values() for part in walk_type(type))

@@ -19,6 +19,7 @@ from xdsl.traits import IsTerminator
 from ...dialects import ad, adt, agg, fn
 from ...dialects.symbols import Symbols
 from ...dialects.types import defined_values
+from ...dialects.verification import walk
 from ..components import components
 from ..emitter import Values
 from ..monomorphize.uses import callee_of, rule_functions, rules_by_function
@@ -93,7 +94,7 @@ class Summary:
     values: dict[SSAValue, Flow] = field(default_factory=dict)
     """The flow of each value that has slots."""
     calls: dict[Operation, tuple[func.FuncOp, Flow]] = field(default_factory=dict)
-    """For each op that names a function with slots: that function, and its signature there."""
+    """For each op that names a function: that function, and its signature there."""
     rules: dict[str, tuple[func.FuncOp, Flow]] = field(default_factory=dict)
     """Likewise for the function's own `ad.rule`, by mode."""
     applications: list[tuple[Operation, SSAValue]] = field(default_factory=list)
@@ -126,7 +127,7 @@ class FlowAnalysis:
 
     def _named_by(self, function: func.FuncOp) -> Iterator[func.FuncOp]:
         yield from rule_functions(self._rules.get(function), self._symbols).values()
-        for op in function.walk():
+        for op in walk(function):
             if (callee := op.callee if isinstance(op, BindOp) else callee_of(op)) is not None:
                 yield self._symbols.function(callee)
 
@@ -165,7 +166,7 @@ class FlowAnalysis:
         return function, [*parameters, *results]
 
     def _analyse(self, function: func.FuncOp, summary: Summary) -> None:
-        ops = list(function.walk())
+        ops = list(walk(function))
         summary.size = len(ops)
         for value in chain.from_iterable(map(defined_values, ops)):
             if self._slots.size(value.type):
@@ -177,14 +178,10 @@ class FlowAnalysis:
             unify(summary.inputs, summary.flow(function.args))
         for op in ops[1:]:
             if (callee := callee_of(op)) is not None:
-                self._call(op, self._symbols.function(callee), summary)
+                flows = summary.flow(op.operands), summary.flow(op.results)
+                summary.calls[op] = self._use(self._symbols.function(callee), *flows)
             elif summary.values:
                 self._constrain(op, summary)
-
-    def _call(self, op: Operation, callee: func.FuncOp, summary: Summary) -> None:
-        if self.summaries[callee].inputs or self.summaries[callee].outputs:
-            flows = summary.flow(op.operands), summary.flow(op.results)
-            summary.calls[op] = self._use(callee, *flows)
 
     def _constrain(self, op: Operation, summary: Summary) -> None:
         flow = summary.flow

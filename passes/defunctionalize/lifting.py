@@ -12,6 +12,7 @@ from ...dialects import ad, agg, fn
 from ...dialects.symbols import Symbols
 from ...dialects.types import defined_values
 from ...dialects.upstream.func import set_parameter_names
+from ...dialects.verification import walk
 from ..emitter import Emitter, new_function
 from ..monomorphize.uses import replace
 
@@ -88,7 +89,7 @@ def _close(op: fn.LambdaOp) -> list[SSAValue]:
     """Make a lambda's body use no outer value. Gives those that became its last parameters."""
     entry = op.body.first_block
     assert entry is not None
-    inner = {value: value for each in op.walk() for value in defined_values(each)}
+    inner = {value: value for each in walk(op) for value in defined_values(each)}
     captures: list[SSAValue] = []
     for user in list(op.body.walk()):
         for position, value in enumerate(user.operands):

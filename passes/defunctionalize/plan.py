@@ -14,6 +14,7 @@ from xdsl.ir import Attribute, Operation, SSAValue
 from ...diagnostics import CompileError
 from ...dialects import agg, fn
 from ...dialects.symbols import Symbols
+from ...dialects.verification import walk
 from ..components import components
 from ..derive_types import DerivedTypes
 from .flow import Budget, Edge, Flow, FlowAnalysis, Node, OverBudget
@@ -64,7 +65,7 @@ def plan(
 
     If there would be too many, as there can be exponentially many, each function gets just one.
     """
-    budget = Budget(_SPARE_STEPS + _STEPS_PER_OP * sum(1 for _ in symbols.module.walk()))
+    budget = Budget(_SPARE_STEPS + _STEPS_PER_OP * sum(1 for _ in walk(symbols.module)))
     try:
         return _Planner(symbols, slots, captures, budget).run()
     except OverBudget:

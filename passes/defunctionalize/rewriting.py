@@ -11,6 +11,7 @@ from ...dialects import ad, adt, agg
 from ...dialects.symbols import Symbols
 from ...dialects.types import convert_attributes, defined_values
 from ...dialects.upstream.func import parameter_names, set_parameter_names
+from ...dialects.verification import walk
 from ..emitter import Emitter, Values, name_value, new_function
 from ..monomorphize.uses import Types, call, copy_rule, replace, rules_by_function
 from .lifting import BindOp
@@ -95,7 +96,7 @@ class Rewriter:
         )
         function.function_type = FunctionType.from_lists(inputs, outputs)
         callees: dict[Operation, Version | Dispatch] = {}
-        for original, op in zip(source.walk(), function.walk(), strict=True):
+        for original, op in zip(walk(source), walk(function), strict=True):
             if original in version.callees:
                 callees[op] = version.callees[original]
             for old, new in zip(defined_values(original), defined_values(op), strict=True):
@@ -110,12 +111,12 @@ class Rewriter:
         return function
 
     def _rewrite(self, version: Version) -> None:
-        for op in list(self._functions[version].walk()):
+        for op in list(walk(self._functions[version])):
             callee = version.callees.get(op)
             if isinstance(op, BindOp):
                 name = op.callee.root_reference.data
                 replace(op, [Emitter.before(op).construct(op.result.type, name, op.captures)])
-            elif isinstance(callee, Version):
+            elif isinstance(callee, Version) and callee.signature:
                 self._redirect(op, self._functions[callee])
             elif isinstance(callee, Dispatch):
                 self._apply(op, callee)

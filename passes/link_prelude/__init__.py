@@ -5,7 +5,6 @@ name that it defines, and needs the items whose names it mentions.
 """
 
 import re
-from collections.abc import Iterable
 from dataclasses import dataclass
 from importlib.resources import files
 from typing import cast
@@ -20,6 +19,8 @@ from ...dialects import fn
 from ...dialects.symbols import flat_name, symbol_name
 from ...dialects.text import parse_module
 from ...dialects.types import defined_values
+from ...dialects.verification import walk
+from ..call_graph import reachable
 from ..flatten_modules import declarations
 
 _LIBRARY = "prelude"
@@ -54,7 +55,8 @@ def _link(context: Context, module: ModuleOp) -> None:
     paths = {name: f"@{_LIBRARY}::{name}" for name in items if name[0] == "@" and name[1:] in taken}
     used = _mentioned_symbols(module) - taken
     symbols = (name for name in items if name[0] == "@")
-    needed = _with_needs(items, (n for n in symbols if flat_name(paths.get(n, n)) in used))
+    roots = (name for name in symbols if flat_name(paths.get(name, name)) in used)
+    needed = reachable(roots, lambda name: _NAME.findall(items.get(name, "")))
 
     def select(match: re.Match[str]) -> str:
         if (name := match[1] or match[2]) not in needed:
@@ -71,19 +73,9 @@ def _link(context: Context, module: ModuleOp) -> None:
     module.body.block.add_ops(op for op in ops if op.parent is None)
 
 
-def _with_needs(items: dict[str, str], roots: Iterable[str]) -> set[str]:
-    needed: set[str] = set()
-    pending = list(roots)
-    while pending:
-        if (name := pending.pop()) in items and name not in needed:
-            needed.add(name)
-            pending.extend(_NAME.findall(items[name]))
-    return needed
-
-
 def _mentioned_symbols(module: ModuleOp) -> set[str]:
     pending: list[Attribute] = []
-    for op in module.walk():
+    for op in walk(module):
         pending += [*op.properties.values(), *(value.type for value in defined_values(op))]
     symbols: set[str] = set()
     seen: set[int] = set()  # By identity, which is far cheaper than hashing a type.

@@ -20,15 +20,16 @@ from ...dialects.types import (
     convert_attributes,
     defined_values,
     is_derived,
-    parts_of,
     substitute,
     type_variables,
     walk_type,
 )
+from ...dialects.verification import walk
 from ..derive_types import DerivedTypes, located
 from ..derive_types.derived import short_name
 from ..emitter import Emitter
 from ..flatten_modules import FlattenModules
+from ..inference import infer
 from ..link_prelude import LinkPrelude
 from . import uses
 from .growth import Instance, Instances, refuse_growing_types
@@ -90,7 +91,7 @@ class _Monomorphizer:
         """The ops that name a generic function, and every `fn.call`."""
         return [
             op
-            for op in function.walk()
+            for op in walk(function)
             if (callee := uses.callee_of(op)) is not None
             and (isinstance(op, fn.CallOp) or self.variables[self.symbols.function(callee)])
         ]
@@ -106,10 +107,9 @@ class _Monomorphizer:
         def use(callee: func.FuncOp, inputs: Types, outputs: Types, user: Operation) -> Instance:
             signature = callee.function_type
             found: _Bindings = {}
-            for declared, types in ((signature.inputs, inputs), (signature.outputs, outputs)):
-                for pattern, type in zip(declared, types, strict=False):
-                    if not found.keys() >= set(type_variables(pattern)):
-                        _infer(pattern, self._spelling(substitute(type, bindings), user), found)
+            for declared, types in ((signature.outputs, outputs), (signature.inputs, inputs)):
+                spelt = [self._spelling(substitute(type, bindings), user) for type in types]
+                found |= infer(declared.data, spelt, self.derived.spelling)
             return self.instances.get(callee, self._arguments(callee, found, user), instance, user)
 
         self.callees[instance] = []
@@ -148,7 +148,7 @@ class _Monomorphizer:
         listed = shorten(", ".join(map(short_name, instance.arguments)), _MAX_NAME)
         copy.sym_name = StringAttr(self.symbols.fresh_name(f"{function.sym_name.data}<{listed}>"))
         copy.sym_visibility = StringAttr("private")
-        for op in copy.walk():
+        for op in walk(copy):
             convert_attributes(op, lambda type: substitute(type, bindings))
             for value in defined_values(op):
                 value._type = substitute(value.type, bindings)
@@ -172,12 +172,3 @@ class _Monomorphizer:
             modes = self.rule_instances[instance]
             names = {mode: copies[each].sym_name.data for mode, each in modes.items()}
             self.symbols.add(uses.copy_rule(rule, copy.sym_name.data, names), after=rule)
-
-
-def _infer(pattern: Attribute, type: Attribute, found: _Bindings) -> None:
-    """Bind the variables of `pattern` to the parts of `type` that stand in their places."""
-    if isinstance(pattern, fn.VarType):
-        found.setdefault(pattern.label.data, type)
-    elif not is_derived(pattern):
-        for inner, part in zip(parts_of(pattern), parts_of(type), strict=False):
-            _infer(inner, part, found)

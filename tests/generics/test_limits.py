@@ -102,3 +102,23 @@ def test_closures_of_different_types_can_share_a_slot():
           func.return %y, %m : f64, i64
         }}"""
     assert run(source, "read", 0.5, 7, passes=["defunctionalize"]) == [0.5, 7]
+
+
+def test_a_derivative_of_unbounded_order_is_refused():
+    source = f"""{ALIASES}
+        func.func @nth(%x: f64, %n: index) -> f64 {{
+          %c0 = arith.constant 0 : index
+          %c1 = arith.constant 1 : index
+          %first = fn.lambda (%v: f64) -> f64 {{ fn.yield %v : f64 }}
+          %last = scf.for %i = %c0 to %n step %c1 iter_args(%f = %first) -> (!Curve) {{
+            %slope = fn.lambda (%v: f64) -> f64 {{
+              %d = ad.gradient %f(%v) wrt [0] : (!Curve, f64) -> f64
+              fn.yield %d : f64
+            }}
+            scf.yield %slope : !Curve
+          }}
+          %y = fn.apply %last(%x) : (f64) -> f64
+          func.return %y : f64
+        }}"""
+    with pytest.raises(CompileError, match=r"(?s)error: .*itself.*ad.gradient %f"):
+        run(source, "nth", 1.0, 2)

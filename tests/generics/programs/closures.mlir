@@ -252,6 +252,25 @@ func.func @third(%x: f64) -> f64 {
   func.return %y : f64
 }
 
+// A closure in one list with its own derivatives: x^2, then 2 x, then 2.
+// CASE: --entry with_slopes --args '[3]'
+// GIVES: {"Cons": [9, {"Cons": [6, {"Cons": [2, {"Nil": []}]}]}]}
+func.func @with_slopes(%x: f64) -> !adt.data<@List, f64> {
+  %f = fn.ref @square : !Curve
+  %f1 = func.call @slope_of(%f) : (!Curve) -> !Curve
+  %f2 = func.call @slope_of(%f1) : (!Curve) -> !Curve
+  %nil = adt.make Nil() : () -> !Curves
+  %one = adt.make Cons(%f2, %nil) : (!Curve, !Curves) -> !Curves
+  %two = adt.make Cons(%f1, %one) : (!Curve, !Curves) -> !Curves
+  %all = adt.make Cons(%f, %two) : (!Curve, !Curves) -> !Curves
+  %at_x = fn.lambda (%g: !Curve) -> f64 {
+    %y = fn.apply %g(%x) : (f64) -> f64
+    fn.yield %y : f64
+  }
+  %ys = fn.call @map(%at_x, %all) : (!fn.closure<(!Curve) -> f64>, !Curves) -> !adt.data<@List, f64>
+  func.return %ys : !adt.data<@List, f64>
+}
+
 // The inner derivative, k v_1, holds k constant; the outer one sees it.
 // CASE: --entry by_name --gradient k --args '[2, 3]'
 // GIVES: 3
