@@ -4,6 +4,7 @@ import difflib
 import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import Literal, NamedTuple, Self
 
 from .source import Place, Position, callers_of, position_of
@@ -11,6 +12,7 @@ from .source import Place, Position, callers_of, position_of
 Severity = Literal["error", "warning", "note"]
 
 _COLOURS: dict[Severity, str] = {"error": "1;31", "warning": "1;35", "note": "1;36"}
+_MANY_CANDIDATES = 200
 
 
 class Note(NamedTuple):
@@ -99,5 +101,10 @@ def warn(place: Place, message: str, *notes: Note) -> None:
 
 def did_you_mean(name: str, candidates: Iterable[str]) -> str:
     """A clause that suggests the candidate nearest to `name`, or nothing if none is near."""
-    nearest = difflib.get_close_matches(name, list(candidates), n=1, cutoff=0.5)
+    candidates = list(candidates)
+    if len(candidates) > _MANY_CANDIDATES:
+        # Comparing is slow, and a slip seldom changes both ends of a name.
+        alike = (each for each in candidates if each[:2] == name[:2] or each[-2:] == name[-2:])
+        candidates = list(islice(alike, _MANY_CANDIDATES))
+    nearest = difflib.get_close_matches(name, candidates, n=1, cutoff=0.5)
     return f"; did you mean '{nearest[0]}'?" if nearest else ""

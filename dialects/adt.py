@@ -1,7 +1,7 @@
 """Algebraic data types: tagged unions that may be generic and recursive."""
 
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple, Self, cast
+from collections.abc import Callable, Iterable, Sequence
+from typing import ClassVar, NamedTuple, Self, cast
 
 from xdsl.dialects.builtin import (
     ArrayAttr,
@@ -33,7 +33,7 @@ from xdsl.traits import HasParent, IsTerminator, Pure, RecursiveMemoryEffect, Sy
 from xdsl.utils.exceptions import VerifyException
 
 from . import formats
-from .agg import FieldAttr, NamedType, verify_distinct
+from .agg import DeclarationOp, FieldAttr, NamedType, verify_distinct
 from .patterns import Pattern, PatternParser, PatternPrinter, PatternsAttr, binders
 
 CLOSURE = "fn.closure"
@@ -96,7 +96,7 @@ class ConstructorAttr(ParametrizedAttribute):
 
 
 @irdl_op_definition
-class DataOp(IRDLOperation):
+class DataOp(DeclarationOp):
     """Declares a data type, with any type parameters. Fields may be named and `nodiff`.
 
     Example:
@@ -105,9 +105,10 @@ class DataOp(IRDLOperation):
 
     name = "adt.data"
 
-    sym_name = prop_def(StringAttr)
-    type_parameters = prop_def(ArrayAttr[StringAttr])
     constructors = prop_def(ArrayAttr[ConstructorAttr])
+
+    MEMBERS: ClassVar[str] = "constructors"
+    PARSE_MEMBER: ClassVar[Callable[[AttrParser], Attribute]] = ConstructorAttr.parse_bare
 
     traits = traits_def(SymbolOpInterface())
 
@@ -130,24 +131,6 @@ class DataOp(IRDLOperation):
         verify_distinct("constructor", (each.label.data for each in self.constructors))
         for constructor in self.constructors:
             verify_distinct("field", (field.label.data for field in constructor.fields))
-
-    @classmethod
-    def parse(cls, parser: Parser) -> Self:
-        name = parser.parse_symbol_name().data
-        parameters = formats.parse_type_parameters(parser)
-        constructors = parser.parse_comma_separated_list(
-            parser.Delimiter.BRACES, lambda: ConstructorAttr.parse_bare(parser)
-        )
-        op = cls(name, constructors, parameters)
-        op.attributes = formats.parse_keyword_attributes(parser)
-        return op
-
-    def print(self, printer: Printer) -> None:
-        printer.print_string(" ")
-        printer.print_symbol_name(self.sym_name)
-        formats.print_type_parameters(printer, self.type_parameters)
-        formats.print_braced(printer, self.constructors, lambda each: each.print_bare(printer))
-        printer.print_op_attributes(self.attributes, print_keyword=True)
 
 
 @irdl_op_definition

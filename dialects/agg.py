@@ -1,8 +1,8 @@
 """Aggregates: named structs, tuples and strings. All are immutable values."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import ClassVar, Self
 
 from xdsl.dialects.builtin import (
     DYNAMIC_INDEX,
@@ -150,8 +150,43 @@ def verify_distinct(what: str, names: Iterable[str]) -> None:
         seen.add(name)
 
 
+class DeclarationOp(IRDLOperation):
+    """Declares a type: `@Name<parameters> { members }`."""
+
+    sym_name = prop_def(StringAttr)
+    type_parameters = prop_def(ArrayAttr[StringAttr])
+
+    MEMBERS: ClassVar[str]
+    """The property that holds the members."""
+    PARSE_MEMBER: ClassVar[Callable[[AttrParser], Attribute]]
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        name = parser.parse_symbol_name()
+        parameters = ArrayAttr(map(StringAttr, formats.parse_type_parameters(parser)))
+        members = parser.parse_comma_separated_list(
+            parser.Delimiter.BRACES, lambda: cls.PARSE_MEMBER(parser)
+        )
+        properties = {
+            "sym_name": name,
+            "type_parameters": parameters,
+            cls.MEMBERS: ArrayAttr(members),
+        }
+        return cls.create(
+            properties=properties, attributes=formats.parse_keyword_attributes(parser)
+        )
+
+    def print(self, printer: Printer) -> None:
+        printer.print_string(" ")
+        printer.print_symbol_name(self.sym_name)
+        formats.print_type_parameters(printer, self.type_parameters)
+        members = getattr(self, self.MEMBERS)
+        formats.print_braced(printer, members, lambda member: member.print_bare(printer))
+        printer.print_op_attributes(self.attributes, print_keyword=True)
+
+
 @irdl_op_definition
-class StructOp(IRDLOperation):
+class StructOp(DeclarationOp):
     """Declares a struct, with any type parameters.
 
     Example:
@@ -160,9 +195,10 @@ class StructOp(IRDLOperation):
 
     name = "agg.struct"
 
-    sym_name = prop_def(StringAttr)
-    type_parameters = prop_def(ArrayAttr[StringAttr])
     fields = prop_def(ArrayAttr[FieldAttr])
+
+    MEMBERS: ClassVar[str] = "fields"
+    PARSE_MEMBER: ClassVar[Callable[[AttrParser], Attribute]] = FieldAttr.parse_bare
 
     traits = traits_def(SymbolOpInterface())
 
@@ -183,24 +219,6 @@ class StructOp(IRDLOperation):
                 raise VerifyException(f"field {position} needs a name, as in 'x: {field.type}'")
         verify_distinct("field", (field.label.data for field in self.fields))
         verify_distinct("type parameter", (name.data for name in self.type_parameters))
-
-    @classmethod
-    def parse(cls, parser: Parser) -> Self:
-        name = parser.parse_symbol_name().data
-        parameters = formats.parse_type_parameters(parser)
-        fields = parser.parse_comma_separated_list(
-            parser.Delimiter.BRACES, lambda: FieldAttr.parse_bare(parser)
-        )
-        op = cls(name, fields, parameters)
-        op.attributes = formats.parse_keyword_attributes(parser)
-        return op
-
-    def print(self, printer: Printer) -> None:
-        printer.print_string(" ")
-        printer.print_symbol_name(self.sym_name)
-        formats.print_type_parameters(printer, self.type_parameters)
-        formats.print_braced(printer, self.fields, lambda field: field.print_bare(printer))
-        printer.print_op_attributes(self.attributes, print_keyword=True)
 
 
 @irdl_op_definition

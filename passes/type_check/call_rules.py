@@ -85,6 +85,11 @@ def _apply(checker: Checker, op: fn.ApplyOp) -> None:
     checker.expect_all(op, "result", str(closure), closure.outputs, op.result_types)
 
 
+def _define(checker: Checker, op: func.FuncOp) -> None:
+    if op.sym_visibility and op.sym_visibility.data not in ("public", "private", "nested"):
+        checker.report(op, f"expected public, private or nested, found {op.sym_visibility}")
+
+
 def _return(checker: Checker, op: func.ReturnOp) -> None:
     function = op.parent_op()
     assert isinstance(function, func.FuncOp)
@@ -122,6 +127,7 @@ def _derivative(checker: Checker, op: Operation) -> None:
 
 
 RULES = {
+    "func.func": _define,
     "func.call": _call,
     "func.return": _return,
     "fn.call": _call,

@@ -86,7 +86,7 @@ class Checker:
             hint = did_you_mean(name, filter(None, map(symbol_name, self.symbols.functions())))
             raise CompileError(place, f"unknown function @{name}{hint}")
         if not isinstance(op, func.FuncOp):
-            message = f"expected a function, found @{name}, which is an {op.name}"
+            message = f"expected a function, found @{name}, which is declared by {op.name}"
             raise CompileError(place, message, declared_here(op))
         if op in self.malformed or self.kinds.summary(op.function_type).flaws:
             raise AlreadyReported

@@ -93,7 +93,9 @@ class Kinds:
                 f"unknown type @{name}{did_you_mean(name, filter(None, map(symbol_name, types)))}"
             )
         elif not isinstance(declaration, TypeDeclaration):
-            yield Flaw(f"expected a type, found @{name}, which is a {declaration.name}", notes)
+            yield Flaw(
+                f"expected a type, found @{name}, which is declared by {declaration.name}", notes
+            )
         elif declaration in self._malformed:
             yield ALREADY_REPORTED
         elif declaration.name != type.name:

@@ -30,6 +30,9 @@ func.func @wrong_type(%n: i64) -> f64 {
   func.return %n : i64
 }
 
+// expected-error @+1 {{expected public, private or nested, found "secret"}}
+"func.func"() <{sym_name = "visibility", function_type = () -> (), sym_visibility = "secret"}> ({}) : () -> ()
+
 func.func @wrong_count() -> f64 {
   // expected-error @+1 {{@wrong_count: expected 1 result, found 0}}
   func.return

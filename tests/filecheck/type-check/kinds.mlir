@@ -18,7 +18,7 @@ func.func private @data_as_struct(!agg.struct<@List, f64>)
 // -----
 
 func.func private @f()
-// expected-error @+1 {{expected a type, found @f, which is a func.func}}
+// expected-error @+1 {{expected a type, found @f, which is declared by func.func}}
 agg.struct @FunctionAsType { x: !agg.struct<@f> }
 
 // -----
