@@ -1,0 +1,143 @@
+"""Compiled code, ready to call or to pickle. Loading it imports neither xDSL nor the compiler."""
+
+import ctypes
+import struct
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, fields
+from typing import Any, NamedTuple
+
+from llvmlite.binding.orcjit import ResourceTracker
+
+from .jit import load
+from .state import State, Status, poll_with
+
+_ENTRY_POINT = ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.c_void_p, ctypes.c_void_p)
+
+_FAULTS = {
+    Status.OUT_OF_MEMORY: ("MemoryError", "out of memory"),
+    Status.NEGATIVE_LENGTH: ("ValueError", "a size is negative"),
+    Status.SHAPES_DIFFER: (
+        "ValueError",
+        "a direction or seed has other constructors or sizes than its value",
+    ),
+}
+
+
+class Entry(NamedTuple):
+    """How to call a public function. Types are spelt as in the IR."""
+
+    symbol: str
+    inputs: tuple[str, ...]
+    outputs: tuple[str, ...]
+    offsets: tuple[int, ...]
+    """Where the frame holds each input, then each output."""
+    frame_size: int
+    signature: str
+
+
+class Site(NamedTuple):
+    """A place at which a call may fail, and for a check, what to say."""
+
+    positions: tuple[tuple[Any, ...], ...] = ()
+    """The op's file, line and column, then those of the calls that it was inlined through."""
+    kind: str = ""
+    message: str = ""
+    floats: tuple[bool, ...] = ()
+    """For each value in the message, whether it is a float."""
+
+
+class RuntimeUnit(NamedTuple):
+    """A part of the runtime. A process loads it once, and keeps it."""
+
+    name: str
+    object_code: bytes
+    exports: tuple[str, ...]
+
+
+_runtime: dict[str, ResourceTracker] = {}
+_runtime_symbols: dict[str, int] = {}
+
+
+def _load_runtime(units: Iterable[RuntimeUnit]) -> dict[str, int]:
+    for unit in units:
+        if unit.name not in _runtime:
+            # Should two threads get here, both go on with the copy that is recorded first.
+            loaded = load(unit.object_code, unit.exports, dict(_runtime_symbols))
+            _runtime.setdefault(unit.name, loaded)
+        _runtime_symbols.update((name, _runtime[unit.name][name]) for name in unit.exports)
+    poll_with(_runtime_symbols["tanoak.run_signal_handlers"])
+    return dict(_runtime_symbols)
+
+
+@dataclass(frozen=True, eq=False)
+class Library:
+    """A compiled module. Its code is loaded on first use, and unloaded when it is dropped."""
+
+    object_code: bytes = field(repr=False)
+    runtime: tuple[RuntimeUnit, ...] = field(repr=False)
+    """The units that it calls, each after those that it calls in turn."""
+    entries: dict[str, Entry]
+    sites: tuple[Site, ...] = field(repr=False)
+    llvm: str = field(repr=False)
+    """The text that it was compiled from, before optimisation."""
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return Library, tuple(getattr(self, each.name) for each in fields(self))
+
+    def _loaded(self) -> ResourceTracker:
+        if "_code" not in vars(self):
+            symbols = [entry.symbol for entry in self.entries.values()]
+            loaded = load(self.object_code, symbols, _load_runtime(self.runtime))
+            vars(self).setdefault("_code", loaded)
+        return vars(self)["_code"]
+
+    def address(self, name: str) -> int:
+        """Where a function's entry point lies, for as long as this library is kept."""
+        return self._loaded()[self.entries[name].symbol]
+
+    def function(self, name: str) -> Callable[[int, int], int]:
+        """Takes the addresses of a state and a frame, and gives a `Status`."""
+        function: Any = _ENTRY_POINT(self.address(name))
+        function.library = self
+        return function
+
+    def error(self, state: State) -> BaseException:
+        """The exception for a call that failed."""
+        if state.status == Status.INTERRUPTED:
+            return _take_exception(state)
+        from ..diagnostics import Diagnostic, Note, Position, run_error
+
+        site = self.sites[state.site]
+        if state.status == Status.CHECK_FAILED:
+            formats = "".join("d" if is_float else "q" for is_float in site.floats)
+            kind, message = (
+                site.kind,
+                site.message.format(*struct.unpack_from(formats, state.values)),
+            )
+        else:
+            kind, message = _FAULTS[Status(state.status)]
+        place, *callers = [Position(*each) for each in site.positions] or [None]
+        error = run_error(kind, place, message)
+        notes = (Note(caller, "called from here") for caller in callers)
+        error.diagnostics = (Diagnostic.at(place, message, *notes),)
+        return error
+
+    def live_allocations(self, name: str, state: State, frame: int) -> int:
+        """Release the results of a call that succeeded, and count what is still allocated."""
+        entry = self.entries[name]
+        address = _runtime_symbols["tanoak.release_result"]
+        release = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p)(address)
+        for offset, type in zip(entry.offsets[len(entry.inputs) :], entry.outputs, strict=True):
+            if type.startswith("!core."):
+                release(state.address, ctypes.c_void_p.from_address(frame + offset))
+        return state.live_allocations()
+
+
+def _take_exception(state: State) -> BaseException:
+    """What a signal handler raised during the call."""
+    restore = ctypes.PYFUNCTYPE(None, *3 * [ctypes.c_void_p])(("PyErr_Restore", ctypes.pythonapi))
+    try:
+        restore(*state.exception)
+    except BaseException as exception:
+        return exception
+    return KeyboardInterrupt()

@@ -1,0 +1,195 @@
+"""Branches, loops, calls and checks.
+
+Whatever may run for long counts steps, so that signals are noticed: a `while` loop, a recursive
+call, and a counted loop that is not brief. An innermost counted loop is left plain for the
+vectoriser, and is run in strips if memory does not bound it.
+"""
+
+from collections.abc import Sequence
+
+from xdsl.dialects import func, scf
+from xdsl.ir import Operation, SSAValue
+
+from ...diagnostics import Fault
+from ...dialects import core
+from ...passes.place_refcounts import is_self_tail_call
+from ..assembler import Field, Value, Variable
+from ..jit import process_defines
+from ..runtime import calls, tapes
+from ..runtime import fields as f
+from ..runtime.faults import fail
+from ..runtime.objects import LARGEST_SIZE
+from ..state import MAX_FAULT_VALUES, State, Status
+from . import loops
+from .function import Function, rule
+from .objects import tape_offsets
+from .words import Unsupported, llvm_type, widen
+
+_STRIP = 1 << 14
+_MOST_TAIL_CALLS = 1 << 30
+"""Self tail calls take no stack, but endless ones must still be an error."""
+
+
+def _variables(function: Function, values: Sequence[SSAValue]) -> list[Variable]:
+    return [Variable(function.code, llvm_type(value.type)) for value in values]
+
+
+def _assign(variables: Sequence[Variable], values: Sequence[Value]) -> None:
+    for variable, value in zip(variables, values, strict=True):
+        variable.value = value
+
+
+def _read(variables: Sequence[Variable]) -> list[Value]:
+    return [variable.value for variable in variables]
+
+
+@rule("scf.if", "scf.index_switch")
+def _branch(function: Function, op: Operation, selector: Value) -> list[Value]:
+    code, results = function.code, _variables(function, op.results)
+    after, labels = code.label(), [code.label() for _ in op.regions]
+    if isinstance(op, scf.IndexSwitchOp):
+        arms = zip(op.cases.iter_values(), labels[1:], strict=True)
+        cases = " ".join(f"i64 {case}, label %{label}" for case, label in arms)
+        code.end_block(f"switch {selector}, label %{labels[0]} [{cases}]")
+    else:
+        code.branch(selector, *labels)
+    for label, region in zip(labels, op.regions, strict=True):
+        code.start_block(label)
+        _assign(results, function.run(region.block) if region.blocks else ())
+        code.jump(after)
+    code.start_block(after)
+    return _read(results)
+
+
+@rule("scf.while")
+def _while(function: Function, op: scf.WhileOp, *initial: Value) -> list[Value]:
+    code = function.code
+    carried, head = [code.variable(value) for value in initial], code.label()
+    with function.in_loop():
+        code.start_block(head)
+        goes_on, *passed = function.run(op.before_region.block, _read(carried))
+        with code.when(goes_on):
+            _assign(carried, function.run(op.after_region.block, passed))
+            calls.step(function.state)
+            code.jump(head)
+    return passed
+
+
+@rule("scf.for")
+def _for(
+    function: Function, op: scf.ForOp, start: Value, count: Value, step: Value, *initial: Value
+) -> list[Value]:
+    if (start.known, step.known, count.type) != (0, 1, "i64"):
+        raise Unsupported("in core form, a loop counts an index from 0 by 1")
+    code, carried = function.code, [function.code.variable(value) for value in initial]
+    if core.INDEPENDENT in op.attributes:
+        function.regroupable.update(loops.carried_sums(op))
+    cursors = _reserve_tape(function, op, count)
+    is_innermost = all(map(loops.is_brief, op.body.ops))
+
+    def iterate(first: Value, stop: Value) -> None:
+        with function.in_loop(loops.is_parallel(op)) as loop:
+            group = f'!"llvm.loop.parallel_accesses", {loop.access_group}'
+            metadata = code.unit.loop_tag(group) if loop.access_group else ""
+            with code.count(first, stop, metadata=metadata) as counter:
+                loop.tape_cells = {each: at + counter * by for each, (at, by) in cursors.items()}
+                _assign(carried, function.run(op.body.block, [counter, *_read(carried)]))
+                if not is_innermost:
+                    calls.step(function.state)
+
+    if not is_innermost or loops.is_brief(op) or loops.is_bounded_by_memory(op):
+        iterate(start, count)
+    else:
+        done = code.variable(start)
+        with code.while_(lambda: done.value < count):
+            first = done.value
+            done.value = first + (count - first).intrinsic("smin", _STRIP)
+            iterate(first, done.value)
+            with code.when(done.value < count, rarely=True):
+                calls.step(function.state, 64)
+    return _read(carried)
+
+
+def _reserve_tape(
+    function: Function, op: scf.ForOp, count: Value
+) -> dict[Operation, tuple[Value, int]]:
+    """Move a tape's top once for a whole loop. Gives each op's first address, and its stride."""
+    ops = loops.steady_tape_ops(op)
+    sizes = [tape_offsets(each)[-1] for each in ops]
+    if not (stride := sum(sizes)):
+        return {}
+    tape, pushes = function[ops[0].tape], isinstance(ops[0], core.PushOp)
+    total = count.intrinsic("smax", 0).intrinsic("smin", LARGEST_SIZE // stride) * stride
+    # The tape of a loop that never runs may be null.
+    edge = function.code.variable(0, "ptr")
+    with function.code.when(count > 0):
+        if pushes:
+            edge.value = tapes.extend(function.state, tape, total, function.program.site(ops[0]))
+        else:
+            edge.value = tapes.shrink(tape, total) + total
+    cursors: dict[Operation, tuple[Value, int]] = {}
+    before = 0
+    for each, size in zip(ops, sizes, strict=True):
+        cursors[each] = (
+            (edge.value + before, stride) if pushes else (edge.value + -(before + size), -stride)
+        )
+        before += size
+    return cursors
+
+
+@rule("core.check")
+def _check(function: Function, op: core.CheckOp, holds: Value, *values: Value) -> None:
+    if len(values) > MAX_FAULT_VALUES:
+        raise Unsupported(f"a message cannot show more than {MAX_FAULT_VALUES} values")
+    floats = tuple(value.is_float for value in values)
+    site = function.program.site(op, op.kind.data, op.message.data, floats)
+    with function.code.when(~holds, rarely=True):
+        for position, value in enumerate(values):
+            if value.is_float:
+                value = value.cast("fpext" if value.type == "float" else "fptrunc", "double")
+            else:
+                value = widen(value, "i64")
+            function.state[Field(State.values.offset + 8 * position, value.type)] = value
+        fail(function.state, Status.CHECK_FAILED, site)
+
+
+def _check_depth(function: Function, op: Operation, too_deep: Value) -> None:
+    with function.code.when(too_deep, rarely=True):
+        site = function.program.site(op, Fault.RECURSION, "the stack is exhausted")
+        fail(function.state, Status.CHECK_FAILED, site)
+    calls.step(function.state)
+
+
+@rule("func.call")
+def _call(function: Function, op: func.CallOp, *arguments: Value) -> Sequence[Value]:
+    program, code, state = function.program, function.code, function.state
+    callee = program.functions[op.callee.root_reference.data]
+    if callee.is_declaration:
+        return [_call_external(function, op, arguments)]
+    if function.restart and is_self_tail_call(op):
+        label, parameters, count = function.restart
+        count.value += 1
+        _check_depth(function, op, count.value > _MOST_TAIL_CALLS)
+        _assign(parameters, arguments)
+        code.jump(label)
+        code.start_block(code.label())
+        return [Value(code, llvm_type(type), "poison") for type in op.result_types]
+    recursive = program.may_recurse(function.op, callee)
+    if recursive and not function.stack_is_checked:
+        _check_depth(function, op, calls.stack_pointer(code).compare("ult", state[f.STACK_LIMIT]))
+        function.stack_is_checked = True
+    # Were LLVM to make a loop of it, an endless recursion would never meet the limit.
+    return program.call(callee, state, arguments, "notail call" if recursive else "call")
+
+
+def _call_external(function: Function, op: func.CallOp, arguments: Sequence[Value]) -> Value:
+    name, types = op.callee.root_reference.data, [llvm_type(type) for type in op.result_types]
+    if len(types) > 1 or "ptr" in (*types, *(argument.type for argument in arguments)):
+        raise Unsupported(f"the external function '@{name}' must take numbers and give at most one")
+    if not function.code.unit.standalone and not process_defines(name):
+        raise Unsupported(f"'@{name}' has no body, and this process has no C function of that name")
+    promoted = (
+        each if each.is_float or int(each.type[1:]) >= 32 else widen(each, "i32")
+        for each in arguments
+    )
+    return function.code.call(types[0] if types else "void", name, *promoted)

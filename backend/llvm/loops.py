@@ -1,0 +1,90 @@
+"""What can be told of a counted loop before it is translated."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+from xdsl.dialects import arith, func, scf
+from xdsl.ir import Operation, SSAValue
+
+from ...dialects import core
+from ...passes.emitter import constant_of
+from ...passes.structure import walk
+
+_MOST_STEPS_UNPOLLED = 1 << 16
+
+
+def is_outside(value: SSAValue, loop: Operation) -> bool:
+    return not loop.is_ancestor(value.owner)
+
+
+def carried_sums(loop: scf.ForOp) -> Iterator[Operation]:
+    """The ops that the carried floats of a loop flow through."""
+    seen: set[Operation] = set()
+    pending: list[SSAValue] = [each for each in loop.body.block.args if core.is_float(each.type)]
+    while pending:
+        for use in pending.pop().uses:
+            if (user := use.operation) not in seen and not user.regions:
+                seen.add(user)
+                pending.extend(user.results)
+                yield user
+
+
+def is_parallel(loop: scf.ForOp) -> bool:
+    """Whether no iteration of an innermost loop touches a slot that another writes.
+
+    Being independent is not enough: iterations may add onto one slot in any order, but not at
+    once. So all that is both read and written must be at one index, which moves with the counter.
+    """
+    if core.INDEPENDENT not in loop.attributes:
+        return False
+    indices: set[SSAValue | None] = set()
+    overwrites = False
+    for op in islice(walk(loop), 1, None):
+        if isinstance(op, scf.ForOp | scf.WhileOp | core.MatmulOp):
+            return False
+        if isinstance(op, core.StoreOp) and not op.first:
+            indices.add(op.index)
+            overwrites = True
+        elif isinstance(op, core.LoadOp) and not op.frozen:
+            indices.add(op.index)
+    return not overwrites or (len(indices) == 1 and _follows_counter(indices.pop(), loop))
+
+
+def _follows_counter(index: SSAValue | None, loop: scf.ForOp) -> bool:
+    if index is not None and isinstance(index.owner, arith.AddiOp):
+        moving = [each for each in index.owner.operands if not is_outside(each, loop)]
+        return len(moving) == 1 and _follows_counter(moving[0], loop)
+    return index is loop.body.block.args[0]
+
+
+def steady_tape_ops(loop: scf.ForOp) -> list[core.PushOp | core.PopOp]:
+    """A loop's pushes, or its pops, if each runs once per iteration and nothing else uses a tape."""
+    found: list[core.PushOp | core.PopOp] = []
+    for op in islice(walk(loop), 1, None):
+        if isinstance(op, core.PushOp | core.PopOp):
+            first = found[0] if found else op
+            if op.parent_op() is not loop or (op.name, op.tape) != (first.name, first.tape):
+                return []
+            found.append(op)
+        elif isinstance(op, func.CallOp) and any(map(core.is_pointer, op.operand_types)):
+            return []
+    return found if found and is_outside(found[0].tape, loop) else []
+
+
+def is_brief(op: Operation, budget: int = _MOST_STEPS_UNPOLLED) -> bool:
+    """Whether the loops in an op are all counted, and run few times in all."""
+    if isinstance(op, scf.WhileOp | func.CallOp | core.MatmulOp):
+        return False
+    if isinstance(op, scf.ForOp):
+        count = constant_of(op.ub)
+        if count is None or count > budget:
+            return False
+        budget //= max(int(count), 1)
+    return all(is_brief(inner, budget) for region in op.regions for inner in region.ops)
+
+
+def is_bounded_by_memory(loop: scf.ForOp) -> bool:
+    """Whether a loop visits an element per iteration, so that it cannot run for long."""
+    return core.INDEPENDENT in loop.attributes or any(
+        isinstance(op, core.AccessOp) and _follows_counter(op.index, loop) for op in loop.body.ops
+    )

@@ -1,0 +1,186 @@
+"""The `core` ops on objects and tapes."""
+
+from collections.abc import Sequence
+from itertools import accumulate
+
+from xdsl.ir import Attribute, Operation
+
+from ...dialects import core
+from ..assembler import Routine, Value
+from ..layout import SLOTS, Kind, element_of, round_up, size_of
+from ..runtime import fields as f
+from ..runtime import graphs, heap, matmul, objects, tapes
+from ..state import LARGEST_SMALL
+from .function import Function, rule
+from .words import llvm_type, load_word, store_word
+
+
+@rule("core.alloc")
+def _alloc(function: Function, op: core.AllocOp, length: Value) -> Value:
+    program, code, stride = function.program, function.code, element_of(op.layout).size
+    descriptor = code.address_of(program.descriptor(op.layout, Kind.ARRAY))
+    array = objects.new_array(function.state, length, stride, descriptor, program.site(op))
+    if not op.uninitialized or any(core.is_pointer(slot.type) for slot in op.layout.data):
+        code.clear(array[f.DATA], length * stride)
+    return array
+
+
+@rule("core.record")
+def _record(function: Function, op: core.RecordOp, *values: Value) -> Value:
+    program, code, element = function.program, function.code, element_of(op.layout)
+    if not values:
+        return code.address_of(program.empty_record(op.tag.value.data))
+    size = round_up(SLOTS + element.size, 16)
+    take = heap.take_large if size > LARGEST_SMALL else heap.take_small
+    record = take(function.state, size, program.site(op))
+    descriptor = code.address_of(program.descriptor(op.layout, Kind.RECORD))
+    objects.write_header(record, op.tag.value.data, descriptor)
+    metadata = function.access_metadata(writes=True)
+    for offset, type, value in zip(element.offsets, op.operand_types, values, strict=True):
+        store_word(record, SLOTS + offset, type, value, "slot", metadata)
+    return record
+
+
+@rule("core.constant")
+def _constant(function: Function, op: core.ConstantOp) -> Value:
+    return function.code.address_of(function.program.constant_array(op.value))
+
+
+@rule("core.tag")
+def _tag(function: Function, op: core.TagOp, object: Value) -> Value:
+    return object[f.TAG].resize("i64", "zext")
+
+
+@rule("core.length")
+def _length(function: Function, op: core.LengthOp, array: Value) -> Value:
+    return array[f.LENGTH]
+
+
+def _elements(function: Function, array: Value) -> Value:
+    return function.code.load(array, f.DATA, function.access_metadata())
+
+
+def _place(function: Function, op: core.AccessOp) -> tuple[Value, int]:
+    element, object = function.program.element(op.layout), function[op.object]
+    offset = element.offsets[op.position]
+    if op.index is None:
+        return object, SLOTS + offset
+    array = f"getelementptr inbounds [{element.size} x i8], {_elements(function, object)}"
+    return function.code.value("ptr", f"{array}, {function[op.index]}"), offset
+
+
+@rule("core.load")
+def _load(function: Function, op: core.LoadOp, *_: Value) -> Value:
+    metadata = function.access_metadata(frozen=op.object if op.frozen else None)
+    return load_word(*_place(function, op), op.slot.type, "slot", metadata)
+
+
+@rule("core.store")
+def _store(function: Function, op: core.StoreOp, *_: Value) -> None:
+    place, type = _place(function, op), op.slot.type
+    old = load_word(*place, type, "slot") if core.is_pointer(type) and not op.first else None
+    store_word(*place, type, function[op.value], "slot", function.access_metadata(writes=True))
+    if old:
+        objects.release(function.state, old)
+
+
+@rule("core.thaw")
+def _thaw(function: Function, op: core.ThawOp, array: Value) -> list[Value]:
+    is_unique, result = array[f.COUNT].equals(1), function.code.variable(array)
+    with function.code.when(~is_unique, rarely=True):
+        result.value = objects.unshare(function.state, array, function.program.site(op))
+    return [result.value, is_unique]
+
+
+rule("core.keep")(lambda function, op, pointer: None)
+rule("core.retain")(lambda function, op, pointer: objects.retain(pointer))
+rule("core.release")(lambda function, op, pointer: objects.release(function.state, pointer))
+
+
+@rule("core.matmul")
+def _matmul(function: Function, op: core.MatmulOp, *_: Value) -> None:
+    def matrix(operands: core.Matrix) -> matmul.Matrix:
+        array, offset, row_stride, column_stride = (function[each] for each in operands)
+        start = _elements(function, array) + offset * size_of(op.element_type)
+        return matmul.Matrix(start, row_stride, column_stride)
+
+    rows, columns, depth = (function[size] for size in op.sizes)
+    target, lhs, rhs = map(matrix, (op.target, op.lhs, op.rhs))
+    type, strong = llvm_type(op.element_type), function.code.operand(bool(op.strong), "i1")
+    matmul.multiply(matmul.Product(type, strong, rows, columns, depth, target, lhs, rhs))
+
+
+# Walks
+
+_COPYING_WALKS = {
+    "core.zeros": graphs.zeros,
+    "core.shared_zeros": graphs.shared_zeros,
+    "core.clone": graphs.clone,
+}
+
+
+def _walk(
+    function: Function,
+    op: Operation,
+    walk: Routine,
+    firsts: Sequence[Value],
+    seconds: Sequence[Value],
+) -> None:
+    pairs = function.code.stack_space(f"[{2 * len(firsts)} x ptr]")
+    for position, (first, second) in enumerate(zip(firsts, seconds, strict=True)):
+        pair = pairs + position * graphs.PAIR_SIZE
+        pair[graphs.FIRST], pair[graphs.SECOND] = first, second
+    walk(function.state, pairs, len(firsts), function.program.site(op))
+
+
+@rule(*_COPYING_WALKS)
+def _copy(function: Function, op: Operation, *sources: Value) -> list[Value]:
+    places = {n: function.code.stack_space("ptr") for n, s in enumerate(sources) if s.type == "ptr"}
+    for place in places.values():
+        place[f.POINTER] = 0
+    _walk(function, op, _COPYING_WALKS[op.name], [*places.values()], [sources[n] for n in places])
+    return [places[n][f.POINTER] if n in places else each for n, each in enumerate(sources)]
+
+
+@rule("core.accumulate")
+def _accumulate(function: Function, op: core.AccumulateOp, *both: Value) -> None:
+    walk = graphs.shared_accumulate if op.shared else graphs.accumulate
+    _walk(function, op, walk, both[: len(both) // 2], both[len(both) // 2 :])
+
+
+# Tapes hold words with no padding between them.
+
+
+def tape_offsets(op: core.PushOp | core.PopOp) -> list[int]:
+    """Where each value of a push or a pop lies, and then their total size."""
+    return [0, *accumulate(size_of(value.type) for value in op.values)]
+
+
+def _cells(op: core.PushOp | core.PopOp) -> list[tuple[int, Attribute]]:
+    return list(zip(tape_offsets(op), (value.type for value in op.values), strict=False))
+
+
+def _reserved(function: Function, op: Operation) -> tuple[Value | None, str]:
+    """The address that the loop set aside for a push or a pop, if any, and its metadata."""
+    address = function.loops[-1].tape_cells.get(op) if function.loops else None
+    return address, function.access_metadata() if address else ""
+
+
+@rule("core.new_tape")
+def _new_tape(function: Function, op: core.NewTapeOp) -> Value:
+    return tapes.new_tape(function.state, function.program.site(op))
+
+
+@rule("core.push")
+def _push(function: Function, op: core.PushOp, tape: Value, *values: Value) -> None:
+    top, metadata = _reserved(function, op)
+    top = top or tapes.extend(function.state, tape, tape_offsets(op)[-1], function.program.site(op))
+    for (offset, type), value in zip(_cells(op), values, strict=True):
+        store_word(top, offset, type, value, "taped", metadata, alignment=1)
+
+
+@rule("core.pop")
+def _pop(function: Function, op: core.PopOp, tape: Value) -> list[Value]:
+    top, metadata = _reserved(function, op)
+    top = top or tapes.shrink(tape, tape_offsets(op)[-1])
+    return [load_word(top, *cell, "taped", metadata, alignment=1) for cell in _cells(op)]

@@ -1,0 +1,177 @@
+"""Translates a module: its functions, their entry points, and the data that they share."""
+
+from collections.abc import Sequence
+from functools import cache
+
+from xdsl.dialects import func
+from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, ModuleOp
+from xdsl.ir import Attribute, Operation
+
+from ...diagnostics import CompileError, position_of
+from ...diagnostics.source import callers_of
+from ...dialects import core
+from ...passes.call_graph import is_private
+from ...passes.components import components
+from ...passes.place_refcounts import is_self_tail_call
+from ...passes.structure import walk
+from .. import layout
+from ..assembler import Unit, Value, literal, symbol
+from ..library import Entry, Site
+from ..runtime.calls import enter
+from ..target import Target
+from .function import Function
+from .words import Unsupported, llvm_type, load_word, store_word
+
+
+class Program:
+    """A module's LLVM `unit`, with the `entries` and error `sites` that a `Library` needs."""
+
+    def __init__(self, module: ModuleOp, target: Target, fast_math: bool, standalone: bool) -> None:
+        self.unit = Unit("program", target, standalone)
+        self.fast_math = fast_math
+        self.functions = {op.sym_name.data: op for op in module.ops if isinstance(op, func.FuncOp)}
+        self.entries: dict[str, Entry] = {}
+        self.sites = [Site()]
+        self.element = cache(layout.element_of)
+        self.descriptor = cache(self._descriptor)
+        self.constant_array = cache(self._constant_array)
+        self._globals = 0
+        self._calls = {op: _calls_in(op) for op in self.functions.values()}
+        self._cycles = self._find_cycles()
+        for op in self.functions.values():
+            if op.is_declaration:
+                continue
+            try:
+                self._define(op)
+                if not is_private(op):
+                    self._define_entry(op)
+            except Unsupported as error:
+                raise CompileError(op, str(error)) from None
+
+    def site(
+        self, op: Operation, kind: str = "", message: str = "", floats: tuple[bool, ...] = ()
+    ) -> int:
+        """Number a place at which a call may fail."""
+        positions = filter(None, (position_of(op), *callers_of(op)))
+        self.sites.append(Site(tuple(map(tuple, positions)), str(kind), message, floats))
+        return len(self.sites) - 1
+
+    # Functions
+
+    def _find_cycles(self) -> dict[func.FuncOp, int]:
+        callees = {
+            op: [self.functions[call.callee.root_reference.data] for call in calls]
+            for op, calls in self._calls.items()
+        }
+        return {
+            op: n
+            for n, group in enumerate(components(callees, callees.__getitem__))
+            for op in group
+        }
+
+    def may_recurse(self, caller: func.FuncOp, callee: func.FuncOp) -> bool:
+        return self._cycles[caller] == self._cycles[callee]
+
+    def call(
+        self, callee: func.FuncOp, state: Value, arguments: Sequence[Value], keyword: str = "call"
+    ) -> list[Value]:
+        code, types = state.code, _types(callee.function_type.outputs.data)
+        result = code.call(_result_type(types), _name(callee), state, *arguments, keyword=keyword)
+        if len(types) == 1:
+            return [result]
+        return [code.value(type, f"extractvalue {result}, {n}") for n, type in enumerate(types)]
+
+    def _define(self, op: func.FuncOp) -> None:
+        if len(op.body.blocks) > 1:
+            raise Unsupported("in core form, a function has one block")
+        result = _result_type(_types(op.function_type.outputs.data))
+        inputs = ["ptr", *_types(op.function_type.inputs.data)]
+        with self.unit.function(_name(op), result, inputs, "internal", _ATTRIBUTES) as code:
+            function, arguments = Function(self, op, code), code.parameters[1:]
+            if any(map(is_self_tail_call, self._calls[op])):
+                parameters = [code.variable(argument) for argument in arguments]
+                function.restart = code.label(), parameters, code.variable(0)
+                code.start_block(function.restart[0])
+                arguments = [parameter.value for parameter in parameters]
+            values = function.run(op.body.block, arguments)
+            if len(values) > 1:
+                packed = Value(code, result, "poison")
+                for n, value in enumerate(values):
+                    packed = code.value(result, f"insertvalue {packed}, {value}, {n}")
+                values = [packed]
+            code.return_(*values)
+
+    def _define_entry(self, op: func.FuncOp) -> None:
+        inputs, outputs = op.function_type.inputs.data, op.function_type.outputs.data
+        row = layout.row_of([*inputs, *outputs])
+        name = f"tanoak.entry.{len(self.entries)}"
+        with self.unit.function(
+            f"{name}.body", "void", ["ptr", "ptr"], "internal", _ATTRIBUTES
+        ) as code:
+            state, frame = code.parameters
+            cells = zip(row.offsets, inputs, strict=False)
+            results = self.call(op, state, [load_word(frame, *cell, "frame") for cell in cells])
+            for cell in zip(row.offsets[len(inputs) :], outputs, results, strict=True):
+                store_word(frame, *cell, "frame")
+        with self.unit.function(name, "i32", ["ptr", "ptr"]) as code:
+            code.return_(enter(*code.parameters, code.address_of(f"{name}.body")))
+        signature = op.attributes.get(core.SIGNATURE)
+        words = tuple(map(str, inputs)), tuple(map(str, outputs))
+        self.entries[op.sym_name.data] = Entry(name, *words, *row, str(signature or ""))
+
+    # Data
+
+    def _new_global(self, kind: str, initializer: str, alignment: int = 8) -> str:
+        self._globals += 1
+        self.unit.constant(name := f"{kind}.{self._globals}", initializer, alignment)
+        return name
+
+    def _descriptor(self, slots: core.Layout, kind: layout.Kind) -> str:
+        for slot in slots.data:
+            llvm_type(slot.type)
+            if slot.role == core.Role.SHAPE and slot.type != core.index:
+                raise Unsupported("a 'shape' slot must be an index")
+        words = layout.descriptor_words(slots, kind)
+        return self._new_global("descriptor", _array("i64", words))
+
+    def _immortal(self, tag: int, descriptor: str, *rest: str) -> str:
+        fields = [f"i32 {layout.IMMORTAL}", f"i32 {tag}", f"ptr {symbol(descriptor)}", *rest]
+        types = ", ".join(field.split()[0] for field in fields)
+        return self._new_global("object", f"{{{types}}} {{{', '.join(fields)}}}")
+
+    def empty_record(self, tag: int) -> str:
+        return self._immortal(tag, self.descriptor(core.Layout.of([]), layout.Kind.RECORD))
+
+    def _constant_array(self, dense: DenseIntOrFPElementsAttr) -> str:
+        word, numbers = dense.get_element_type(), list(dense.iter_values())
+        type = llvm_type(word)
+        if not core.is_float(word):
+            numbers = [int(n) & 1 for n in numbers] if type == "i1" else numbers
+            type = f"i{8 * layout.size_of(word)}"
+        data = self._new_global("elements", _array(type, numbers), 64)
+        descriptor = self.descriptor(core.Layout.scalar(word), layout.Kind.ARRAY)
+        return self._immortal(0, descriptor, f"i64 {len(numbers)}", f"ptr {symbol(data)}")
+
+
+_ATTRIBUTES = '"prefer-vector-width"="512"'
+
+
+def _array(type: str, numbers: Sequence[float]) -> str:
+    return f"[{len(numbers)} x {type}] [{', '.join(f'{type} {literal(n, type)}' for n in numbers)}]"
+
+
+def _calls_in(op: func.FuncOp) -> list[func.CallOp]:
+    return [each for each in walk(op) if isinstance(each, func.CallOp)]
+
+
+def _name(op: func.FuncOp) -> str:
+    """The prefix keeps a user's function apart from those of LLVM, C and the runtime."""
+    return f"func.{op.sym_name.data}"
+
+
+def _types(words: Sequence[Attribute]) -> list[str]:
+    return [llvm_type(word) for word in words]
+
+
+def _result_type(types: Sequence[str]) -> str:
+    return f"{{{', '.join(types)}}}" if len(types) > 1 else types[0] if types else "void"

@@ -1,0 +1,97 @@
+"""Entering compiled code on a stack of its own, and noticing signals while it runs."""
+
+from ..assembler import Code, Field, Operand, Value, routine
+from ..state import State, Status
+from . import fields as f
+from .faults import fail
+from .heap import free_idle, reset
+
+_STACK_SIZE = 1 << 30
+_STACK_MARGIN = 1 << 22
+"""Left below the limit for calls that do not recurse, libm and signal handlers."""
+_STEPS_PER_POLL = 1024
+
+
+@routine("ptr, ptr, ptr -> i32", f.CORE, "noinline")
+def enter(code: Code, state: Value, frame: Value, body: Value) -> Value:
+    """Run `body(state, frame)`, and give its `Status`."""
+    reset(state)
+    state[f.STATUS], state[f.FUEL] = Status.DONE, _STEPS_PER_POLL
+    buffer = state + State.jump_buffer.offset
+    with code.when(code.call("i32", "_setjmp", buffer, suffix="returns_twice").equals(0)):
+        with code.when(state[f.STACK].equals(0), rarely=True):
+            _make_stack(state)
+        _switch_stack(state, frame, body, state[f.STACK] + (state[f.STACK_SIZE] - 256))
+    return state[f.STATUS].resize("i32")
+
+
+@routine("ptr -> void", attributes="noinline")
+def _make_stack(code: Code, state: Value) -> None:
+    """The system lends pages only as they are touched. If addresses are scarce, ask for less."""
+    code.unit.require(_trim)
+    state[f.TRIM] = code.address_of(_trim.name)
+    state[f.STACK_SIZE] = 2 * _STACK_SIZE
+    with code.while_(lambda: state[f.STACK].equals(0)):
+        state[f.STACK_SIZE] >>= 1
+        with code.when(state[f.STACK_SIZE] < 2 * _STACK_MARGIN):
+            fail(state, Status.OUT_OF_MEMORY, 0)
+        state[f.STACK] = code.call("ptr", "malloc", state[f.STACK_SIZE])
+    state[f.STACK_LIMIT] = state[f.STACK] + _STACK_MARGIN
+
+
+@routine("ptr, ptr, ptr, ptr -> void", attributes="noinline optnone")
+def _switch_stack(code: Code, state: Value, frame: Value, body: Value, top: Value) -> None:
+    # With an allocation of unknown size in the frame, every target reaches its locals through
+    # the frame pointer, so the stack pointer is free to move.
+    code.value("ptr", f"alloca i8, {state[f.STATUS]}")
+    saved = stack_pointer(code)
+    code.call("void", "llvm.stackrestore.p0", top)
+    code.call("void", body, state, frame)
+    code.call("void", "llvm.stackrestore.p0", saved)
+
+
+def stack_pointer(code: Code) -> Value:
+    return code.call("ptr", "llvm.stacksave.p0")
+
+
+@routine("ptr -> void")
+def _trim(code: Code, state: Value) -> None:
+    reset(state)
+    free_idle(state)
+    code.call("void", "free", state[f.STACK])
+    state[f.STACK], state[f.STATUS] = 0, Status.DONE
+
+
+def step(state: Value, cost: Operand = 1) -> None:
+    """Count a step of a computation that may be long, and poll now and then."""
+    code = state.code
+    fuel = code.variable(state[f.FUEL] - cost)
+    with code.when(fuel.value < 0, rarely=True):
+        _poll(state)
+        fuel.value = _STEPS_PER_POLL
+    state[f.FUEL] = fuel.value
+
+
+@routine("ptr -> void", f.CORE, "cold memory(inaccessiblemem: readwrite)")
+def _poll(code: Code, state: Value) -> None:
+    """Call the state's `on_poll`, about 15 times a second."""
+    time = code.stack_space("[2 x i64]")
+    code.call("i32", "gettimeofday", time, code.operand(0, "ptr"))
+    now = time[f.WORD] * 16 + (time[Field(8, "i32")] >> 16).resize("i64")
+    with code.when(now.differs(state[f.LAST_POLL]) & state[f.ON_POLL].differs(0)):
+        state[f.LAST_POLL] = now
+        with code.when(code.call("i32", state[f.ON_POLL][f.POINTER], state).differs(0)):
+            fail(state, Status.INTERRUPTED, 0)
+
+
+@routine("ptr -> i32", f.CORE)
+def run_signal_handlers(code: Code, state: Value) -> Value:
+    """The `on_poll` of calls from Python. An exception that a handler raises is left in the state."""
+    lock = code.call("i32", "PyGILState_Ensure")
+    raised = code.call("i32", "PyErr_CheckSignals")
+    with code.when(raised.differs(0)):
+        code.call(
+            "void", "PyErr_Fetch", *(state + (State.exception.offset + 8 * n) for n in range(3))
+        )
+    code.call("void", "PyGILState_Release", lock)
+    return raised

@@ -1,0 +1,244 @@
+"""Walks over all that some objects lead to, guided by descriptors.
+
+Each walk keeps its pending pairs of pointers on a tape, so depth costs no stack. The walks that
+must meet an object only once also keep a *memo*: a hash table from pairs of pointers to a pointer.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from ..assembler import FLOATS, Code, Field, Routine, Value, routine
+from ..layout import ARRAY_HEADER, SLOTS, Kind
+from ..state import Status
+from . import fields as f
+from .faults import fail
+from .heap import give_back_large, take, take_large
+from .objects import (
+    descriptor_word,
+    each_pointer,
+    elements_of,
+    new_array,
+    record_size,
+    retain,
+    write_header,
+)
+from .tapes import extend, free_tape, new_tape, shrink
+
+FIRST, SECOND = Field(0, "ptr"), Field(8, "ptr")
+PAIR_SIZE = 16
+
+# A memo, and one of its entries, which starts with its key's pair.
+_ENTRIES, _CAPACITY, _FILLED = Field(0, "ptr"), Field(8, "i64"), Field(16, "i64")
+_REMEMBERED = Field(16, "ptr")
+_ENTRY_SIZE = 24
+
+
+class _Walk:
+    """Every walk takes the state, an array of pairs, their number, and the site."""
+
+    def __init__(self, code: Code, shared: bool) -> None:
+        self.code = code
+        self.state, pairs, count, self.site = code.parameters
+        self._pending = new_tape(self.state, self.site)
+        size = count * PAIR_SIZE
+        code.copy(extend(self.state, self._pending, size, self.site), pairs, size)
+        self._memo = code.stack_space("[3 x i64]") if shared else None
+        if self._memo:
+            _new_entries(self.state, self._memo, 256, self.site)
+
+    def push(self, first: Value, second: Value) -> None:
+        pair = extend(self.state, self._pending, PAIR_SIZE, self.site)
+        pair[FIRST], pair[SECOND] = first, second
+
+    @contextmanager
+    def each_pair(self) -> Iterator[tuple[Value, Value]]:
+        """Loop until nothing is pending."""
+        pending = self._pending
+        with self.code.while_(lambda: pending[f.TAPE_TOP].differs(pending[f.TAPE_BASE])):
+            pair = shrink(pending, PAIR_SIZE)
+            yield pair[FIRST], pair[SECOND]
+        free_tape(self.state, pending)
+        if self._memo:
+            give_back_large(self.state, self._memo[_ENTRIES])
+
+    def require_equal(self, a: Value, b: Value) -> None:
+        with self.code.when(a.differs(b), rarely=True):
+            fail(self.state, Status.SHAPES_DIFFER, self.site)
+
+    def once(self, first: Value, second: Value, visit: Callable[[], Value]) -> Value:
+        """What `visit` gives. In a shared walk, a pair met before gives that again, retained."""
+        if not self._memo:
+            return visit()
+        entry = _entry_for(self.state, self._memo, first, second, self.site)
+        retain(entry[_REMEMBERED])
+        with self.code.when(entry[_REMEMBERED].equals(0)):
+            entry[_REMEMBERED] = visit()
+        return entry[_REMEMBERED]
+
+
+@routine("ptr, ptr, i64, i64 -> void", attributes="noinline")
+def _new_entries(code: Code, state: Value, memo: Value, capacity: Value, site: Value) -> None:
+    memo[_ENTRIES] = take_large(state, capacity * _ENTRY_SIZE, site)
+    memo[_CAPACITY], memo[_FILLED] = capacity, 0
+    code.clear(memo[_ENTRIES], capacity * _ENTRY_SIZE)
+
+
+@routine("ptr, ptr, ptr, ptr, i64 -> ptr", "memo", "noinline")
+def _entry_for(
+    code: Code, state: Value, memo: Value, first: Value, second: Value, site: Value
+) -> Value:
+    """Find a pair's entry, or add one that remembers null."""
+    with code.when(memo[_FILLED] * 2 > memo[_CAPACITY], rarely=True):
+        old, capacity = memo[_ENTRIES], memo[_CAPACITY]
+        _new_entries(state, memo, capacity * 2, site)
+        with code.count(0, capacity * _ENTRY_SIZE, _ENTRY_SIZE) as offset:
+            entry = old + offset
+            with code.when(entry[SECOND].differs(0)):
+                moved = _entry_for(state, memo, entry[FIRST], entry[SECOND], site)
+                moved[_REMEMBERED] = entry[_REMEMBERED]
+        give_back_large(state, old)
+    key = first.cast("ptrtoint", "i64") * 31 + second.cast("ptrtoint", "i64")
+    probe = code.variable(key * 0x1E3779B97F4A7C15 >> 29)
+    with code.while_(lambda: code.operand(1, "i1")):
+        entry = memo[_ENTRIES] + (probe.value & memo[_CAPACITY] - 1) * _ENTRY_SIZE
+        with code.when(entry[SECOND].equals(0)):
+            entry[FIRST], entry[SECOND] = first, second
+            memo[_FILLED] += 1
+        with code.when(entry[FIRST].equals(first) & entry[SECOND].equals(second)):
+            code.return_(entry)
+        probe.value += 1
+    return code.operand(0, "ptr")
+
+
+@contextmanager
+def _each_entry(descriptor: Value, start: Field, end: Field) -> Iterator[tuple[Value, Value]]:
+    """Loop over one of a descriptor's lists of pairs."""
+    with descriptor.code.count(descriptor[start], descriptor[end], 2) as position:
+        yield descriptor_word(descriptor, position), descriptor_word(descriptor, position + 1)
+
+
+def _new_like(walk: _Walk, source: Value, descriptor: Value, is_array: bool) -> tuple[Value, Value]:
+    """An object with the tag and length of `source`, and where its unwritten elements start."""
+    stride = descriptor[f.ELEMENT_SIZE]
+    if is_array:
+        array = new_array(walk.state, source[f.LENGTH], stride, descriptor, walk.site)
+        return array, array + ARRAY_HEADER
+    record = take(walk.state, record_size(stride), walk.site)
+    write_header(record, source[f.TAG], descriptor)
+    return record, record + SLOTS
+
+
+def _twin(walk: _Walk, source: Value, is_array: bool) -> Value:
+    code, descriptor = walk.code, source[f.DESCRIPTOR]
+    twin_descriptor = descriptor + descriptor[f.TWIN] * 8
+    stride, twin_stride = descriptor[f.ELEMENT_SIZE], twin_descriptor[f.ELEMENT_SIZE]
+    elements, length = elements_of(source, code.operand(is_array, "i1"))
+    twin, twin_elements = _new_like(walk, source, twin_descriptor, is_array)
+    if is_array:
+        code.clear(twin_elements, length * twin_stride)
+    else:
+        with code.count(0, twin_stride, 16) as offset:
+            # Being volatile keeps this short loop from becoming a call to memset.
+            code.emit(
+                f"store volatile <2 x i64> zeroinitializer, {twin_elements + offset}, align 8"
+            )
+    with (
+        code.when(descriptor[f.SHAPES_END] > descriptor[f.POINTERS_END]),
+        code.count(0, length) as n,
+    ):
+        element, twin_element = elements + n * stride, twin_elements + n * twin_stride
+        with _each_entry(descriptor, f.POINTERS_END, f.LINKS_END) as (offset, twin_offset):
+            walk.push(twin_element + twin_offset, (element + offset)[f.POINTER])
+        with _each_entry(descriptor, f.LINKS_END, f.SHAPES_END) as (offset, twin_offset):
+            (twin_element + twin_offset)[f.WORD] = (element + offset)[f.WORD]
+    return twin
+
+
+def _duplicate(walk: _Walk, source: Value, is_array: bool) -> Value:
+    descriptor = source[f.DESCRIPTOR]
+    elements, length = elements_of(source, walk.code.operand(is_array, "i1"))
+    copy, copied = _new_like(walk, source, descriptor, is_array)
+    walk.code.copy(copied, elements, length * descriptor[f.ELEMENT_SIZE])
+    with each_pointer(descriptor, copied, length) as slot:
+        walk.push(slot, slot[f.POINTER])
+    return copy
+
+
+def _copying(name: str, make: Callable[[_Walk, Value, bool], Value], shared: bool) -> Routine:
+    """A walk whose pairs are a place, which holds null or the source, and the source."""
+
+    def write(code: Code, *_: Value) -> None:
+        walk = _Walk(code, shared)
+
+        def visit() -> Value:
+            kind, made = source[f.DESCRIPTOR][f.KIND], code.variable(source)
+            for each in (Kind.RECORD, Kind.ARRAY):
+                with code.when(kind.equals(each)):
+                    made.value = make(walk, source, each == Kind.ARRAY)
+            with code.when(kind.equals(Kind.TAPE), rarely=True):
+                retain(source)
+            return made.value
+
+        with walk.each_pair() as (place, source), code.when(source.differs(0)):
+            place[f.POINTER] = walk.once(source, source, visit)
+
+    return routine("ptr, ptr, i64, i64 -> void", name, name=name)(write)
+
+
+def _add(walk: _Walk, target: Value, source: Value) -> None:
+    code, require_equal = walk.code, walk.require_equal
+    require_equal(target[f.TAG], source[f.TAG])
+    descriptor = target[f.DESCRIPTOR]
+    stride, is_array = descriptor[f.ELEMENT_SIZE], descriptor[f.KIND].equals(Kind.ARRAY)
+    require_equal(stride, source[f.DESCRIPTOR][f.ELEMENT_SIZE])
+    (sums, length), (terms, source_length) = (elements_of(o, is_array) for o in (target, source))
+    require_equal(length, source_length)
+
+    @contextmanager
+    def each_slot(offset: Value, metadata: str | None = None) -> Iterator[tuple[Value, Value]]:
+        with code.count(0, length, metadata=metadata) as n:
+            yield sums + (n * stride + offset), terms + (n * stride + offset)
+
+    with _each_entry(descriptor, f.LINKS_END, f.SHAPES_END) as (offset, _), each_slot(offset) as at:
+        require_equal(at[0][f.WORD], at[1][f.WORD])
+    with (
+        _each_entry(descriptor, f.POINTERS_END, f.LINKS_END) as (offset, _),
+        each_slot(offset) as at,
+    ):
+        walk.push(at[0][f.POINTER], at[1][f.POINTER])
+    with _each_entry(descriptor, f.SHAPES_END, f.FLOATS_END) as (offset, size):
+        for width, type in zip((4, 8, 16), FLOATS, strict=True):
+            if type == "x86_fp80" and not code.unit.target.is_x86:
+                continue
+            number = Field(0, type, alignment=min(width, 8))
+            with code.when(size.equals(width) & stride.equals(width)):
+                with code.count(0, length, metadata="") as n:
+                    (sums + n * width)[number] += (terms + n * width)[number]
+            with code.when(size.equals(width) & stride.differs(width)), each_slot(offset) as at:
+                at[0][number] += at[1][number]
+
+
+def _accumulating(name: str, shared: bool) -> Routine:
+    """A walk whose pairs are a target and a source."""
+
+    def write(code: Code, *_: Value) -> None:
+        walk = _Walk(code, shared)
+        code.unit.constant("tanoak.added", "i32 0")  # An immortal object, for the memo to hold.
+
+        def visit() -> Value:
+            _add(walk, target, source)
+            return code.address_of("tanoak.added")
+
+        with walk.each_pair() as (target, source):
+            walk.require_equal(target.equals(0), source.equals(0))
+            with code.when(source.differs(0)):
+                walk.once(target, source, visit)
+
+    return routine("ptr, ptr, i64, i64 -> void", name, name=name)(write)
+
+
+zeros = _copying("zeros", _twin, shared=False)
+shared_zeros = _copying("shared_zeros", _twin, shared=True)
+clone = _copying("clone", _duplicate, shared=True)
+accumulate = _accumulating("accumulate", shared=False)
+shared_accumulate = _accumulating("shared_accumulate", shared=True)

@@ -1,0 +1,344 @@
+"""Matrix products: `multiply` picks a kernel by sizes and strides.
+
+A kernel sums a tile of the product in registers before it adds the tile to the target. A `strong`
+product differs from a plain one only where the plain one is NaN, so a kernel looks for NaN once
+per tile, and in that rare case leaves the tile to the plain loops, which take care.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from functools import cache, reduce
+from math import prod
+from typing import NamedTuple
+
+from ..assembler import Code, Field, Operand, Routine, Value, mangle, routine
+
+_SIZES = {"float": 4, "double": 8, "x86_fp80": 16}
+_FLAGS = "reassoc contract nsz"
+_LARGEST_INLINE = 64
+"""Products with no more multiplications than this are unrolled in place."""
+
+
+def scale(a: Value, b: Value, flags: str = "") -> Value:
+    """`core.scale`."""
+    return (a.differs(0) & b.differs(0)).select(a.binary(f"fmul {flags}", b), 0)
+
+
+class Matrix(NamedTuple):
+    start: Value
+    row_stride: Value
+    column_stride: Value
+
+    def transposed(self) -> "Matrix":
+        return Matrix(self.start, self.column_stride, self.row_stride)
+
+
+class Product(NamedTuple):
+    """`target += lhs @ rhs`, where `type` is that of an element."""
+
+    type: str
+    strong: Value
+    rows: Value
+    columns: Value
+    depth: Value
+    target: Matrix
+    lhs: Matrix
+    rhs: Matrix
+
+    @property
+    def code(self) -> Code:
+        return self.strong.code
+
+    @property
+    def lanes(self) -> int:
+        """How many elements fill a register."""
+        return self.code.unit.target.vector_bytes // _SIZES[self.type]
+
+    def transposed(self) -> "Product":
+        matrices = (each.transposed() for each in (self.target, self.rhs, self.lhs))
+        return Product(self.type, self.strong, self.columns, self.rows, self.depth, *matrices)
+
+    def at(self, matrix: Matrix, row: Operand, column: Operand) -> Value:
+        distance = matrix.row_stride * row + matrix.column_stride * column
+        return matrix.start + distance * _SIZES[self.type]
+
+    def part(self, **ranges: tuple[Value, Operand]) -> "Product":
+        """The product over some `rows`, `columns` or `depth`, each a start and a count."""
+        i, j, k = (ranges.get(axis, (0,))[0] for axis in ("rows", "columns", "depth"))
+        return self._replace(
+            target=self.target._replace(start=self.at(self.target, i, j)),
+            lhs=self.lhs._replace(start=self.at(self.lhs, i, k)),
+            rhs=self.rhs._replace(start=self.at(self.rhs, k, j)),
+            **{axis: self.code.operand(count) for axis, (_, count) in ranges.items()},
+        )
+
+    def field(self, lanes: int | None = None) -> Field:
+        type = f"<{lanes} x {self.type}>" if lanes else self.type
+        return Field(0, type, f"slot.{self.type}", min(_SIZES[self.type], 8))
+
+
+_Kernel = Callable[[Product], None]
+
+
+def multiply(product: Product) -> None:
+    sizes = [size.known for size in (product.rows, product.columns, product.depth)]
+    if None not in sizes and prod(size or 0 for size in sizes) <= _LARGEST_INLINE:
+        return _plain(product, metadata="")
+    if product.type == "x86_fp80":
+        return _call(_plain, product)
+    sides = (product, product.transposed())
+    # Each kernel, with the sizes and strides that must be 1 for it to apply.
+    forms: list[tuple[_Kernel, Product, Sequence[Value]]] = [
+        *((_dots, p, (p.columns, p.lhs.column_stride, p.rhs.row_stride, p.rows)) for p in sides),
+        *(
+            (_dots, p, (p.columns, p.lhs.column_stride, p.rhs.row_stride, p.target.row_stride))
+            for p in sides
+        ),
+        *((_axpys, p, (p.rows, p.rhs.column_stride, p.target.column_stride)) for p in sides),
+        *((_rank_one, p, (p.depth, p.rhs.column_stride, p.target.column_stride)) for p in sides),
+    ]
+    for kernel, side, units in forms:
+        if all(unit.known == 1 for unit in units):
+            return _call(kernel, side)
+    if 1 not in sizes:
+        forms += ((_packed, p, (p.target.column_stride,)) for p in sides)
+    code = product.code
+    done = code.label()
+    for kernel, side, units in forms:
+        if all(unit.known in (1, None) for unit in units):
+            with code.when(reduce(Value.__and__, (unit.equals(1) for unit in units))):
+                _call(kernel, side)
+                code.jump(done)
+    _call(_plain, product)
+    return code.start_block(done)
+
+
+def _call(kernel: _Kernel, p: Product) -> None:
+    arguments = p.strong, p.rows, p.columns, p.depth, *p.target, *p.lhs, *p.rhs
+    only_elements = p.code.unit.family_tag(f"slot.{p.type}")
+    _routine(kernel, p.type)(*arguments, suffix=only_elements)
+
+
+@cache
+def _routine(kernel: _Kernel, type: str) -> Routine:
+    def write(code: Code, strong: Value, m: Value, n: Value, k: Value, *rest: Value) -> None:
+        target, lhs, rhs = (Matrix(*rest[start : start + 3]) for start in (0, 3, 6))
+        with code.when((m > 0) & (n > 0) & (k > 0)):
+            kernel(Product(type, strong, m, n, k, target, lhs, rhs))
+
+    name = f"matmul{kernel.__name__}.{mangle(type)}"
+    signature = "i1, i64, i64, i64" + ", ptr, i64, i64" * 3 + " -> void"
+    return routine(signature, name, "memory(argmem: readwrite)", name)(write)
+
+
+def _plain(p: Product, metadata: str | None = None) -> None:
+    code, number = p.code, p.field()
+    with code.count(0, p.rows, 1, metadata) as i, code.count(0, p.columns, 1, metadata) as j:
+        total = code.variable(-0.0, p.type)
+        with code.count(0, p.depth, 1, metadata) as k:
+            a, b = p.at(p.lhs, i, k)[number], p.at(p.rhs, k, j)[number]
+            term = p.strong.select(scale(a, b), a.binary(f"fmul {_FLAGS}", b))
+            total.value = total.value.binary(f"fadd {_FLAGS}", term)
+        p.at(p.target, i, j)[number] += total.value
+
+
+# Vectors may be several registers wide; LLVM splits them.
+
+
+def _lanes_of(vector: Value) -> tuple[int, str]:
+    lanes, element = vector.type[1:-1].split(" x ")
+    return int(lanes), element
+
+
+def _shuffle(a: Value, b: Value, picks: Sequence[int]) -> Value:
+    mask = f"<{len(picks)} x i32> <{', '.join(f'i32 {pick}' for pick in picks)}>"
+    return a.code.value(f"<{len(picks)} x {_lanes_of(a)[1]}>", f"shufflevector {a}, {b}, {mask}")
+
+
+def _splat(number: Value, lanes: int) -> Value:
+    single = number.cast("bitcast", f"<1 x {number.type}>")
+    return _shuffle(single, single, [0] * lanes)
+
+
+def _load(p: Product, address: Value, lanes: int, count: Value | None = None) -> Value:
+    """Load a vector. Lanes from `count` on are zero, and their memory is not touched."""
+    code, type = p.code, p.field(lanes).type
+    if count is None:
+        return address[p.field(lanes)]
+    integer = f"i{8 * _SIZES[p.type]}"
+    steps = ", ".join(f"{integer} {lane}" for lane in range(lanes))
+    mask = code.value(
+        f"<{lanes} x i1>", f"icmp sgt {_splat(count.resize(integer), lanes)}, <{steps}>"
+    )
+    name = f"llvm.masked.load.{mangle(type)}.p0"
+    return code.call(type, name, address, mask, code.operand(0, type))
+
+
+def _sum_lanes(vectors: Sequence[Value]) -> Value:
+    """A vector of the sums of some vectors, whose number is a power of two."""
+    width, _ = _lanes_of(vectors[0])
+    while width > 1 or len(vectors) > 1:
+        lanes, _ = _lanes_of(vectors[0])
+        pairs = list(zip(vectors[::2], vectors[1::2], strict=False)) or [(vectors[0], vectors[0])]
+        picks = range(lanes * min(len(vectors), 2))
+        if width == 1:
+            vectors = [_shuffle(a, b, picks) for a, b in pairs]
+            continue
+        width //= 2
+        low, high = ([n for n in picks if n // width % 2 == half] for half in (0, 1))
+        vectors = [_shuffle(a, b, low) + _shuffle(a, b, high) for a, b in pairs]
+    return vectors[0]
+
+
+@contextmanager
+def _unless_in_doubt(p: Product, sums: Sequence[Value]) -> Iterator[None]:
+    """Run the body, unless the product is strong and a sum is NaN."""
+    code, total = p.code, reduce(Value.__add__, sums)
+    while (lanes := _lanes_of(total)[0]) > p.lanes:
+        halves = range(lanes // 2), range(lanes // 2, lanes)
+        total = _shuffle(total, total, halves[0]) + _shuffle(total, total, halves[1])
+    nans = code.value(f"<{lanes} x i1>", f"fcmp uno {total}, {total.name}")
+    in_doubt = p.strong & nans.cast("bitcast", f"i{lanes}").differs(0)
+    with code.when(in_doubt, rarely=True):
+        _call(_plain, p)
+    with code.when(~in_doubt):
+        yield
+
+
+def _strips(
+    p: Product, axis: str, widths: Sequence[int], body: Callable[[Product, int], None]
+) -> Product:
+    """Cover an axis with strips, widest first, and give what is left over."""
+    code, size = p.code, getattr(p, axis)
+    done = code.operand(0)
+    for width in widths:
+        end = size - (size - done).binary("urem", width)
+        with code.count(done, end, width) as start:
+            body(p.part(**{axis: (start, width)}), width)
+        done = end
+    return p.part(**{axis: (done, size - done)})
+
+
+@contextmanager
+def _blocks(p: Product, **limits: int) -> Iterator[Product]:
+    """Loop over parts that are no larger than the limits."""
+    with ExitStack() as loops:
+        for axis, limit in limits.items():
+            size = getattr(p, axis)
+            start = loops.enter_context(p.code.count(0, size, limit))
+            p = p.part(**{axis: (start, (size - start).intrinsic("smin", limit))})
+        yield p
+
+
+def _with_unit_columns(matrix: Matrix) -> Matrix:
+    return matrix._replace(column_stride=matrix.start.code.operand(1))
+
+
+def _dots(p: Product) -> None:
+    """A matrix times a column, as one dot product per row."""
+    code, one = p.code, p.code.operand(1)
+    p = p._replace(columns=one, lhs=_with_unit_columns(p.lhs), rhs=Matrix(p.rhs.start, one, one))
+
+    def strip(p: Product, rows: int) -> None:
+        lanes = p.lanes * (2 if rows == 1 else 1)
+        sums = [code.variable(0, p.field(lanes).type) for _ in range(rows)]
+
+        def add(k: Value, count: Value | None = None) -> None:
+            x = _load(p, p.at(p.rhs, k, 0), lanes, count)
+            for row, total in enumerate(sums):
+                a = _load(p, p.at(p.lhs, row, k), lanes, count)
+                total.value = a.intrinsic("fmuladd", x, total.value)
+
+        whole = p.depth & -lanes
+        with code.count(0, whole, lanes) as k:
+            add(k)
+        with code.when(whole < p.depth):
+            add(whole, p.depth - whole)
+        totals = _sum_lanes([total.value for total in sums])
+        with _unless_in_doubt(p, [totals]):
+            p.target.start[p.field(rows)] += totals
+
+    _strips(p, "rows", (8, 4, 1), strip)
+
+
+def _tile(p: Product, rows: int, lanes: int, masked: bool = False) -> None:
+    """A product of that many rows and at most `lanes` columns, which are contiguous."""
+    code, vector = p.code, p.field(lanes)
+    variables = [code.variable(0, vector.type) for _ in range(rows)]
+    with code.count(0, p.depth) as k:
+        b = _load(p, p.at(p.rhs, k, 0), lanes, p.columns if masked else None)
+        for row, total in enumerate(variables):
+            a = _splat(p.at(p.lhs, row, k)[p.field()], lanes)
+            total.value = a.intrinsic("fmuladd", b, total.value)
+    sums = [total.value for total in variables]
+    with _unless_in_doubt(p, sums):
+        with code.when(p.columns.equals(lanes)):
+            for row, total in enumerate(sums):
+                p.at(p.target, row, 0)[vector] += total
+        with code.when(p.columns.differs(lanes)):
+            spilled = _scratch(p, rows, lanes)
+            for row, total in enumerate(sums):
+                p.at(spilled, row, 0)[vector] = total
+            with code.count(0, rows) as i, code.count(0, p.columns) as j:
+                p.at(p.target, i, j)[p.field()] += p.at(spilled, i, j)[p.field()]
+
+
+def _scratch(p: Product, rows: int, columns: int) -> Matrix:
+    start = p.code.stack_space(f"[{rows * columns} x {p.type}]", ", align 64")
+    return Matrix(start, p.code.operand(columns), p.code.operand(1))
+
+
+def _axpys(p: Product) -> None:
+    """A row times a matrix, as a weighted sum of its rows, a few at a time to read it in order."""
+    p = p._replace(
+        rows=p.code.operand(1), target=_with_unit_columns(p.target), rhs=_with_unit_columns(p.rhs)
+    )
+    with _blocks(p, depth=32) as block:
+        widths = [registers * p.lanes for registers in (8, 4, 2, 1)]
+        rest = _strips(block, "columns", widths, lambda strip, lanes: _tile(strip, 1, lanes))
+        with p.code.when(rest.columns > 0):
+            _tile(rest, 1, p.lanes, masked=True)
+
+
+def _rank_one(p: Product) -> None:
+    """A column times a row. No sum shows a NaN here, so it looks at the factors."""
+    code = p.code
+    p = p._replace(target=_with_unit_columns(p.target), rhs=_with_unit_columns(p.rhs))
+    probe = code.variable(0, p.field(p.lanes).type)
+
+    def strip(p: Product, rows: int) -> None:
+        factors = [p.at(p.lhs, row, 0)[p.field()] for row in range(rows)]
+
+        def update(p: Product, lanes: int) -> None:
+            b = _load(p, p.rhs.start, lanes)
+            for row, a in enumerate(factors):
+                place = p.at(p.target, row, 0)
+                place[p.field(lanes)] = _splat(a, lanes).intrinsic(
+                    "fmuladd", b, _load(p, place, lanes)
+                )
+
+        with _unless_in_doubt(p, [probed + _splat(reduce(Value.__add__, factors) * 0, p.lanes)]):
+            _strips(p, "columns", (p.lanes, 1), update)
+
+    with _blocks(p, columns=p.lanes) as block:
+        row = _load(p, block.rhs.start, p.lanes, block.columns)
+        probe.value = probe.value + row * 0
+    probed = probe.value
+    _strips(p, "rows", (4, 1), strip)
+
+
+def _packed(p: Product) -> None:
+    """A general product. Each panel of the right factor is first copied to where it is dense."""
+    code, depth = p.code, 256
+    lanes = p.lanes * (4 if code.unit.target.vector_bytes == 64 else 2)
+    panel = _scratch(p, depth, lanes)
+    p = p._replace(target=_with_unit_columns(p.target))
+    with _blocks(p, depth=depth, rows=240, columns=lanes) as block:
+        is_dense = block.rhs.column_stride.equals(1) & block.columns.equals(lanes)
+        with code.when(is_dense), code.count(0, block.depth) as k:
+            p.at(panel, k, 0)[p.field(lanes)] = _load(p, p.at(block.rhs, k, 0), lanes)
+        with code.when(~is_dense), code.count(0, block.depth) as k:
+            p.at(panel, k, 0)[p.field(lanes)] = 0
+            with code.count(0, block.columns) as j:
+                p.at(panel, k, j)[p.field()] = p.at(block.rhs, k, j)[p.field()]
+        _strips(block._replace(rhs=panel), "rows", (6, 2, 1), lambda s, rows: _tile(s, rows, lanes))

@@ -1,0 +1,123 @@
+"""The memory that one call owns, and the pool from which calls take it."""
+
+import ctypes
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from ctypes import c_int64, c_void_p
+from enum import IntEnum
+from pathlib import Path
+
+MAX_FAULT_VALUES = 32
+LARGEST_SMALL = 4096
+"""Blocks up to this size have one free list per multiple of 16 bytes."""
+LARGE_CLASSES = 256
+
+
+class Status(IntEnum):
+    """How a call ended."""
+
+    DONE = 0
+    CHECK_FAILED = 1
+    OUT_OF_MEMORY = 2
+    NEGATIVE_LENGTH = 3
+    SHAPES_DIFFER = 4
+    INTERRUPTED = 5
+
+
+class State(ctypes.Structure):
+    """All that the runtime writes. It starts as zeros, but for `memory_limit`."""
+
+    _fields_ = (
+        ("fuel", c_int64),  # Steps left until the next poll for signals.
+        ("stack_limit", c_void_p),
+        ("status", c_int64),
+        ("site", c_int64),
+        ("stack", c_void_p),
+        ("stack_size", c_int64),
+        ("memory_limit", c_int64),
+        ("held_bytes", c_int64),  # Taken from the system, idle or not.
+        ("idle_bytes", c_int64),
+        ("used_blocks", c_void_p),
+        ("chunk_next", c_void_p),
+        ("chunk_end", c_void_p),
+        ("chunks", c_int64),
+        ("small_blocks", c_int64),  # Cut from chunks, free or not.
+        ("tapes", c_void_p),
+        ("next_unused_tape", c_void_p),  # The link that leads to those this call has not used.
+        ("free_tapes", c_void_p),
+        ("live_tapes", c_int64),
+        ("on_poll", c_void_p),  # Null, or where an `int (*)(State *)` lies; nonzero stops the call.
+        ("last_poll", c_int64),
+        ("trim", c_void_p),  # `void (*)(State *)`, set by the first call.
+        ("exception", c_void_p * 3),
+        ("values", c_int64 * MAX_FAULT_VALUES),
+        ("jump_buffer", c_int64 * 64),
+        ("free_lists", c_void_p * (LARGEST_SMALL // 16 + 1)),
+        ("idle_blocks", c_void_p * LARGE_CLASSES),
+    )
+
+    def __init__(self) -> None:
+        super().__init__(memory_limit=_memory_limit, on_poll=ctypes.addressof(_on_poll))
+        self.address = ctypes.addressof(self)
+
+    def return_memory(self) -> None:
+        """Give the stack, heap and tapes back to the system."""
+        if self.trim:
+            ctypes.CFUNCTYPE(None, c_void_p)(self.trim)(self.address)
+
+    def live_allocations(self) -> int:
+        """The objects and tapes that the latest call has not freed. This walks the free lists."""
+        free = sum(1 for head in self.free_lists for _ in _chain(head))
+        large = sum(1 for _ in _chain(self.used_blocks)) - self.chunks
+        return self.small_blocks - free + large + self.live_tapes
+
+
+def _chain(block: int | None) -> Iterator[int]:
+    while block:
+        yield block
+        block = c_void_p.from_address(block).value
+
+
+def _default_memory_limit() -> int:
+    with suppress(KeyError, ValueError):
+        return int(os.environ["TANOAK_MEMORY_LIMIT"])
+    available = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+    with suppress(OSError, ValueError):
+        available = min(available, int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    return available // 2
+
+
+_memory_limit = _default_memory_limit()
+_pool: list[State] = []
+_on_poll = c_void_p()
+
+
+def poll_with(address: int) -> None:
+    """Name the function that every state calls now and then while it runs."""
+    _on_poll.value = address
+
+
+def acquire_state() -> State:
+    """A state that no one else is using."""
+    try:
+        return _pool.pop()
+    except IndexError:
+        return State()
+
+
+def release_state(state: State) -> None:
+    """Hand a state on to later calls. It keeps its memory, unless its call failed."""
+    if state.status or state.memory_limit != _memory_limit:
+        state.return_memory()
+        state.memory_limit = _memory_limit
+    _pool.append(state)
+
+
+def set_memory_limit(size: int) -> int:
+    """Cap the bytes of heap and tape that each call may hold. Returns the former cap."""
+    global _memory_limit
+    former, _memory_limit = _memory_limit, min(size, 1 << 62)
+    for state in [acquire_state() for _ in range(len(_pool))]:
+        release_state(state)
+    return former
