@@ -1,1 +1,60 @@
-"""Native derivatives of programs over structs and algebraic data types."""
+"""Native derivatives of programs over structs and algebraic data types.
+
+Each name is imported when it is first used, so `import tanoak` costs nothing.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .api.controls import Derivative, Tangent, checkpoint, prange, rule, stop_gradient
+    from .api.loading import load
+    from .api.transforms import grad, hessian, jacobian, jit, jvp, pack, value_and_grad, vjp
+    from .api.trees import move, ravel, tree_map, zero
+    from .diagnostics import CompileError
+    from .frontend.markers import nodiff
+
+__all__ = [
+    "CompileError",
+    "Derivative",
+    "Tangent",
+    "checkpoint",
+    "grad",
+    "hessian",
+    "jacobian",
+    "jit",
+    "jvp",
+    "load",
+    "move",
+    "nodiff",
+    "pack",
+    "prange",
+    "ravel",
+    "rule",
+    "stop_gradient",
+    "tree_map",
+    "value_and_grad",
+    "vjp",
+    "zero",
+]
+
+_HOMES = (
+    "frontend.markers",
+    "api.controls",
+    "api.trees",
+    "api.transforms",
+    "diagnostics",
+    "api.loading",
+)
+"""Where the public names are defined, the cheapest to import first."""
+
+
+def __getattr__(name: str) -> Any:
+    for home in _HOMES if name in __all__ else ():
+        if name in (names := vars(import_module(f".{home}", __name__))):
+            return globals().setdefault(name, names[name])
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

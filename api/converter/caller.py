@@ -124,4 +124,5 @@ def _explain(problem: Exception, kept: list[Any]) -> Exception:
     path = "".join(steps)
     if isinstance(problem, Cycle):
         return ValueError(f"{path}: the argument contains itself")
-    return Misfit(f"{path}: {problem}" if path else str(problem))
+    message = str(problem) or "this attribute is missing"
+    return Misfit(f"{path}: {message}" if path else message)

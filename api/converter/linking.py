@@ -11,7 +11,7 @@ import numpy as np
 from ...backend import jit
 from ...backend.target import object_code
 from ..cache import cached
-from .shapes import ALREADY_WRITTEN, Cycle, ReadOnly
+from .shapes import ALREADY_WRITTEN, Cycle, Mismatch, ReadOnly
 
 FAULTED = object()
 """What `call_function` gives when the function ends with an error."""
@@ -24,7 +24,9 @@ _OBJECTS: dict[str, object] = {
     "RESOLVE": "resolve",
     "RESTORE": "restore",
     "ABANDONS": "abandons",
+    "AttributeError": AttributeError,
     "Cycle": Cycle,
+    "Mismatch": Mismatch,
     "ReadOnly": ReadOnly,
     "NumpyArray": np.ndarray,
     "NumpyFloat64": np.float64,

@@ -74,6 +74,8 @@ def _step(call: Call, frame: Frame) -> None:
     c.Py_DecRef(frame.held)
     if shape.access == Access.ATTRIBUTE:
         frame.held = c.PyObject_GetAttr(frame.subject, shape.names[index])
+        if not frame.held and c_int(c.PyErr_ExceptionMatches(c.AttributeError)):
+            fail(c.Mismatch)
     elif shape.access == Access.KEY:
         frame.held = c.PyObject_GetItem(frame.subject, shape.names[index])
     else:

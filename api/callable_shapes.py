@@ -1,0 +1,73 @@
+"""Shapes of what the front end knows at compile time: single objects, and callables."""
+
+import functools
+import types
+from typing import Any
+
+from ..frontend.callables import Code, Partial, split_callable
+from ..frontend.types import Static
+from .converter.shapes import Adapter, Constant, Notes
+
+
+class Known(Constant):
+    def admits(self, value: Any) -> bool:
+        return Static(value) == Static(self.cls)
+
+    def coerce(self, value: Any, notes: Notes) -> object:
+        if not self.admits(value):
+            raise self.mismatch(value)
+        return self.cls
+
+
+class Closure(Adapter):
+    """A callable whose target is `cls`, as the tuple of its captures.
+
+    A variable is given as its cell, so the tuple of one callable never changes, and is kept.
+    """
+
+    _latest: tuple[object, object] = (Adapter, ())
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_latest"}
+
+    def admits(self, value: Any) -> bool:
+        split = split_callable(value)
+        return split is not None and split[0] == self.cls
+
+    def coerce(self, value: Any, notes: Notes) -> object:
+        latest, captures = self._latest
+        if value is not latest:
+            target, captures = split_callable(value) or (None, ())
+            if target != self.cls:
+                raise self.mismatch(value)
+            cells = (value.__closure__ or ()) if isinstance(target, Code) else ()
+            captures = (*cells, *captures[len(cells) :])
+            self._latest = value, captures
+        return captures
+
+    def restore(self, value: Any, notes: Notes) -> object:
+        target = self.cls
+        if isinstance(target, Code):
+            return _function(target, value)
+        if isinstance(target, Partial):
+            count = len(value) - len(target.keywords)
+            keywords = dict(zip(target.keywords, value[count:], strict=True))
+            return functools.partial(*value[:count], **keywords)
+        from . import controls, transforms  # They lead to this module.
+
+        if target.kind == "rule":
+            return controls.rule(*value[1:])(value[0])
+        make = getattr(transforms, target.kind, controls.checkpoint)
+        names = make.__code__.co_varnames[: make.__code__.co_argcount]
+        return make(*value, **{name: v for name, v in vars(target).items() if name in names})
+
+
+def _function(target: Code, captures: tuple[Any, ...]) -> types.FunctionType:
+    cells = len(target.code.co_freevars)
+    defaults, keywords = captures[cells:][: target.defaults], captures[cells + target.defaults :]
+    function = types.FunctionType(
+        target.code, target.sample.__globals__, None, defaults or None, captures[:cells]
+    )
+    function.__kwdefaults__ = dict(zip(target.keyword_defaults, keywords, strict=True)) or None
+    function.__annotations__ = target.sample.__annotations__
+    return function

@@ -1,0 +1,111 @@
+"""Finds, for a call of a Python function, compiled code that fits it.
+
+A *specialisation* is tried by running it: the converter refuses arguments of other types before
+anything happens. Only when none fits is the function translated again.
+"""
+
+import threading
+from collections.abc import Callable, Hashable
+from functools import cached_property, lru_cache
+from typing import Any
+
+from ..frontend.callables import Code, split_callable
+from ..frontend.markers import STRETCH
+from .converter.caller import Misfit
+from .saving import restored, save
+from .specialisation import Request, Specialisation
+from .wrappers import Compiled, P, R, refuse
+
+_MOST_FAMILIES = 1024
+_MOST_SPECIALISATIONS = 64
+
+_Table = dict[Hashable, list[Specialisation]]
+"""By the classes of the arguments and the keywords' names, the latest first."""
+
+_compiling = threading.RLock()
+
+
+@lru_cache(_MOST_FAMILIES)
+def _table_of(family: Hashable, keeps_arguments: bool, fastmath: bool) -> _Table:
+    return {}
+
+
+def _family(function: object) -> Hashable:
+    """Equal for callables that are likely to share code, as each `grad(f)` of a loop does."""
+    match split_callable(function):
+        case None:
+            return function if hasattr(function, "__qualname__") else type(function)
+        case Code() as code, _:
+            return code
+        case target, captures:
+            return target, *(_family(each) for each in captures if callable(each))
+
+
+class PythonFunction(Compiled[P, R]):
+    def __init__(self, kind: str, function: Callable[..., Any], options: dict[str, Any]) -> None:
+        super().__init__(kind, function, options)
+        self._root = function if kind in ("jit", "value") else self
+        self._modes = kind != "jit", options["fastmath"]
+
+    @cached_property
+    def _table(self) -> _Table:
+        return _table_of(_family(self._root), *self._modes)
+
+    def __call__(self, /, *args: P.args, **kwargs: P.kwargs) -> R:
+        values = (*args, *kwargs.values(), self._root)
+        key = (*map(type, values), *kwargs)
+        tried = self._table.get(key, ())
+        for specialisation in tried:
+            try:
+                return specialisation.call(values)
+            except Misfit:
+                continue
+            except Exception as error:
+                if getattr(error, "kind", None) != STRETCH:
+                    raise
+                return self._specialise(key, values, (*kwargs,), tried, stretch=True)
+        return self._specialise(key, values, (*kwargs,), tried)
+
+    def ir(self, /, *args: P.args, **kwargs: P.kwargs) -> str:
+        from .translating import printed
+
+        return printed(Request((*args, *kwargs.values(), self._root), (*kwargs,), *self._modes))
+
+    def _specialise(
+        self,
+        key: Hashable,
+        values: tuple[Any, ...],
+        keywords: tuple[str, ...],
+        tried: Any,
+        stretch: bool = False,
+    ) -> R:
+        request = Request(values, keywords, *self._modes, stretch)
+        with _compiling:
+            if (known := self._table.get(key, ())) is tried:
+                saved = [] if known else restored(request)
+                self._table[key] = saved or [_translate(request), *known][:_MOST_SPECIALISATIONS]
+            fresh = self._table[key][0] if known is tried and not saved else None
+        if fresh is None:  # There is more to try, from the disk or from another thread.
+            return self._again(values, keywords)
+        try:
+            return fresh.call(values)
+        except Misfit as misfit:
+            self._table[key] = [each for each in self._table[key] if each is not fresh]
+            refuse(str(misfit))
+        except Exception as error:
+            if stretch or getattr(error, "kind", None) != STRETCH:
+                raise
+        return self._again(values, keywords)
+
+    def _again(self, values: tuple[Any, ...], keywords: tuple[str, ...]) -> R:
+        count = len(values) - len(keywords) - 1
+        call: Callable[..., R] = self
+        return call(*values[:count], **dict(zip(keywords, values[count:], strict=False)))
+
+
+def _translate(request: Request) -> Specialisation:
+    from .translating import specialise
+
+    specialisation = specialise(request)
+    save(request, specialisation)
+    return specialisation

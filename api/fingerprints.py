@@ -1,0 +1,102 @@
+"""Digests that are equal in two processes only if the front end reads the same from an object.
+
+A function's or class's digest covers its own definition. What it names is not followed, since the
+front end puts a guard on each name that it looks up.
+"""
+
+import dataclasses
+import enum
+import linecache
+import pickle
+import sys
+from types import CodeType, FunctionType, ModuleType
+from typing import Any
+
+from ..frontend.classes import Classes, is_library, parse_annotation
+from ..frontend.references import MISSING
+from .cache import digest
+from .wrappers import Wrapper
+
+_PACKAGE = __name__.partition(".")[0]
+
+
+def is_own(module: object) -> bool:
+    return str(module).partition(".")[0] == _PACKAGE
+
+
+def is_foreign(definition: object) -> bool:
+    """Whether a version, which every key has, already stands for this class or function."""
+    return is_own(getattr(definition, "__module__", None)) or is_library(definition)
+
+
+class Fingerprints:
+    def __init__(self) -> None:
+        self._classes = Classes({})
+        self._known: dict[int, tuple[object, str]] = {}
+        self._sources: dict[str, str] = {}
+
+    def of(self, value: object) -> str:
+        """It may raise anything, for an object that has no fingerprint."""
+        if id(value) not in self._known:
+            self._known[id(value)] = value, digest(self._describe(value))
+        return self._known[id(value)][1]
+
+    def _describe(self, value: Any) -> object:
+        match value:
+            case _ if value is MISSING or value is dataclasses.MISSING:
+                return ()
+            case ModuleType():
+                return "module", value.__name__
+            case enum.Enum():
+                return self.of(type(value)), value.name
+            case Wrapper():
+                kind, function, options = value.__tanoak__
+                return kind, self.of(function), {name: self.of(v) for name, v in options.items()}
+            case _ if type(value) is tuple:
+                return [self.of(item) for item in value]
+            case type() | FunctionType() if is_foreign(value):
+                return value.__module__, value.__qualname__
+            case type():
+                return self._class(value)
+            case FunctionType():
+                return self._function(value)
+            case _:
+                return pickle.dumps(value)
+
+    def _function(self, function: FunctionType) -> object:
+        code, namespace = function.__code__, self._classes.namespace(function)
+        if code.co_filename not in self._sources:
+            lines = linecache.getlines(code.co_filename, function.__globals__)
+            self._sources[code.co_filename] = digest(lines)
+        hints = [parse_annotation(each, namespace) for each in function.__annotations__.values()]
+        defaults = (*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).items())
+        return self._sources[code.co_filename], _code(code), hints, self.of(defaults)
+
+    def _class(self, cls: type) -> object:
+        fields = [
+            (field.name, field.init, field.kw_only, self.of((field.default, field.default_factory)))
+            for field in (dataclasses.fields(cls) if dataclasses.is_dataclass(cls) else ())
+        ]
+        members = [(m.name, self.of(m.value)) for m in cls] if issubclass(cls, enum.Enum) else []
+        methods = {name: self.of(_written(member)) for name, member in vars(cls).items()}
+        methods.pop("__slotnames__", None)  # Pickling adds it.
+        options = [getattr(cls, name, None) for name in ("__dataclass_params__", "_field_defaults")]
+        family = [self.of(base) for base in cls.__bases__], cls.__subclasses__()
+        return cls, self._classes.hints(cls), fields, members, methods, options, family
+
+
+def _written(member: Any) -> object:
+    """The function behind a member of a class, if a user wrote one."""
+    for link in ("__func__", "fget", "func"):
+        member = getattr(member, link, member)
+    if isinstance(member, FunctionType):
+        generated = member.__code__.co_filename.startswith(("<string>", sys.base_prefix + "/lib"))
+        return None if generated and "-packages" not in member.__code__.co_filename else member
+    return member if isinstance(member, Wrapper) else None
+
+
+def _code(code: CodeType) -> object:
+    constants = [_code(each) if isinstance(each, CodeType) else each for each in code.co_consts]
+    constants = [sorted(map(repr, c)) if isinstance(c, frozenset) else c for c in constants]
+    place = code.co_filename, code.co_qualname, code.co_firstlineno
+    return place, code.co_code, code.co_names, code.co_varnames, constants

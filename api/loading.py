@@ -1,0 +1,251 @@
+"""The functions of an IR file, and their derivatives."""
+
+import inspect
+import keyword
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from os import PathLike, fspath
+from pathlib import Path
+from threading import RLock
+from typing import Any, NamedTuple
+
+from xdsl.dialects.builtin import ModuleOp, SymbolRefAttr, UnitAttr
+
+from ..diagnostics import UsageError, did_you_mean, with_deep_stack
+from ..dialects import ad, adt, agg
+from ..dialects.symbols import Symbols, flat_name
+from ..dialects.text import decode_source, parse_module, print_module
+from ..dialects.upstream.func import parameter_names
+from ..passes.derive_types import DerivedTypes
+from ..passes.entries import Kind, add_entry, find_entry, keep_only
+from .cache import cached
+from .converter.caller import Caller, Misfit
+from .native import compile_entry, plain_plan
+from .plain_hints import learn_declarations
+from .running import checked_copy
+from .wrappers import IrFunction
+
+
+class _Step(NamedTuple):
+    """One thing done to a function, such as `grad`."""
+
+    kind: str
+    wrt: int | str | tuple[int | str, ...] = 0
+    has_aux: bool = False
+    mode: str = "reverse"
+    jvp: str | None = None
+    vjp: str | None = None
+
+    @property
+    def entries(self) -> tuple[int | str, ...]:
+        return self.wrt if isinstance(self.wrt, tuple) else (self.wrt,)
+
+
+_REQUESTS: dict[tuple[str, str], tuple[Kind, ...]] = {
+    ("grad", "reverse"): ("gradient",),
+    ("value_and_grad", "reverse"): ("value_and_gradient",),
+    ("jacobian", "reverse"): ("gradient",),
+    ("jacobian", "forward"): ("differentiate",),
+    ("hessian", "reverse"): ("gradient", "differentiate"),
+    ("jvp", "reverse"): ("jvp",),
+    ("vjp", "reverse"): ("vjp",),
+}
+"""The entries that each kind and mode adds, in turn."""
+
+
+class _Recipe(NamedTuple):
+    """All that decides a function's code, given its file."""
+
+    name: str
+    steps: tuple[_Step, ...] = ()
+    fastmath: bool = False
+    keeps_arguments: bool = False
+
+
+class _Source:
+    """A checked file, and the code compiled from it so far."""
+
+    @with_deep_stack
+    def __init__(self, path: str, text: str) -> None:
+        self.path, self.text = path, text
+        self.module = checked_copy(parse_module(text, path))
+        self.symbols = Symbols(self.module)
+        self._callers: dict[_Recipe, Caller] = {}
+        self._differentiable: dict[str, list[int]] = {}
+        self._lock = RLock()
+        types = [op.clone() for op in self.module.ops if isinstance(op, agg.StructOp | adt.DataOp)]
+        self._derived = DerivedTypes(Symbols(ModuleOp(types)))
+        learn_declarations(self.module, self._derived)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Source, (self.path, self.text)
+
+    def names(self, recipe: _Recipe) -> list[str]:
+        names = parameter_names(self.symbols.function(recipe.name))
+        return [name or f"arg{position}" for position, name in enumerate(names)]
+
+    def differentiable(self, name: str) -> list[int]:
+        if name not in self._differentiable:
+            with self._lock:
+                types = map(self._derived.normal, self.symbols.function(name).function_type.inputs)
+                found = [at for at, t in enumerate(types) if self._derived.is_differentiable(t)]
+                self._differentiable[name] = found
+        return self._differentiable[name]
+
+    def caller(self, recipe: _Recipe) -> Caller:
+        if recipe not in self._callers:
+            with self._lock:
+                if recipe not in self._callers:
+                    key = "loaded", self.path, self.text, recipe[:3]
+                    compiled = cached(key, lambda: self._compile(recipe))
+                    self._callers[recipe] = Caller(*compiled, recipe.keeps_arguments)
+        return self._callers[recipe]
+
+    @with_deep_stack
+    def derive(self, recipe: _Recipe) -> tuple[ModuleOp, str]:
+        """A module whose one public function is the recipe's, and that function's name."""
+        module, name = self.module.clone(), recipe.name
+        for step in recipe.steps:
+            if step.kind == "checkpoint":
+                find_entry(module, name).attributes[ad.CHECKPOINT] = UnitAttr()
+            elif step.kind == "rule":
+                jvp, vjp = (SymbolRefAttr(rule) if rule else None for rule in (step.jvp, step.vjp))
+                rule = Symbols(module).add(ad.RuleOp(SymbolRefAttr(name), jvp, vjp))
+                rule.location = find_entry(module, name).location
+            for kind in _REQUESTS.get((step.kind, step.mode), ()):
+                name = add_entry(module, name, kind, step.entries, step.has_aux)
+        keep_only(module, [name])
+        return module, name
+
+    def _compile(self, recipe: _Recipe) -> tuple[Any, Any, str]:
+        module, name = self.derive(recipe)
+        library = compile_entry(module, name, recipe.fastmath)
+        names = self.names(recipe)
+        if recipe.steps and (last := recipe.steps[-1]).kind in ("jvp", "vjp"):
+            names += [f"tangents[{at}]" for at in last.entries] if last.kind == "jvp" else ["seed"]
+        return plain_plan(module, name, names), library, name
+
+
+class _Declared:
+    """A function as its file declares it. It lends a name and a signature to its wrappers."""
+
+    def __init__(self, source: _Source, name: str) -> None:
+        self.source, self.recipe = source, _Recipe(name)
+        self.__name__ = self.__qualname__ = name
+        self.__doc__ = f"@{name} : {source.symbols.function(name).function_type}, of {source.path}"
+        names = [name.replace(".", "_") for name in source.names(self.recipe)]
+        names = [name + "_" * keyword.iskeyword(name) for name in names]
+        if len(set(names)) < len(names) or not all(map(str.isidentifier, names)):
+            names = [f"arg{position}" for position in range(len(names))]
+        kind = inspect.Parameter.POSITIONAL_OR_KEYWORD
+        self.__signature__ = inspect.Signature([inspect.Parameter(name, kind) for name in names])
+
+
+class LoadedFunction(IrFunction):
+    def __init__(self, kind: str, function: Any, options: dict[str, Any]) -> None:
+        super().__init__(kind, function, options)
+        self.source: _Source = function.source
+        name, steps, fastmath, keeps_arguments = function.recipe
+        fields = {key: value for key, value in options.items() if key in _Step._fields}
+        if kind == "rule":
+            fields = {mode: self._rule_name(rule) for mode, rule in fields.items() if rule}
+        if kind not in ("jit", "value"):
+            steps += (_Step(kind, **fields),)
+        keeps_arguments |= kind not in ("jit", "checkpoint", "rule")
+        self.recipe = _Recipe(name, steps, options.get("fastmath", fastmath), keeps_arguments)
+        derivatives = (step for step in reversed(steps) if (step.kind, step.mode) in _REQUESTS)
+        self._last_derivative = next(derivatives, None)
+
+    @cached_property
+    def _caller(self) -> Caller:
+        return self.source.caller(self.recipe)
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        caller = self._caller
+        if kwargs or len(args) != len(caller.plan.parameters.names):
+            args = self._bind(args, kwargs)
+        try:
+            results = caller.call(args)
+        except Misfit as misfit:
+            raise UsageError(str(misfit)) from None
+        if self._last_derivative is not None:
+            return _arrange(self._last_derivative, results)
+        return results[0] if len(results) == 1 else results or None
+
+    def ir(self, /, *args: Any, **kwargs: Any) -> str:
+        return with_deep_stack(print_module)(self.source.derive(self.recipe)[0])
+
+    def differentiable(self) -> list[int]:
+        return self.source.differentiable(self.recipe.name)
+
+    def _bind(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Any, ...]:
+        try:
+            return inspect.signature(self).bind(*args, **kwargs).args
+        except TypeError as error:
+            raise UsageError(f"{self.recipe.name}{inspect.signature(self)}: {error}") from None
+
+    def _rule_name(self, rule: Callable[..., Any]) -> str:
+        if (
+            not isinstance(rule, LoadedFunction)
+            or rule.source is not self.source
+            or rule.recipe.steps
+        ):
+            raise UsageError("the rule of a loaded function must be a function of the same file")
+        return rule.recipe.name
+
+
+def _arrange(step: _Step, results: Sequence[Any]) -> Any:
+    """From the results of an entry to what its Python function returns."""
+    several = isinstance(step.wrt, tuple)
+    if step.kind in ("jvp", "vjp"):
+        return tuple(results)
+    if step.kind == "hessian" and several:
+        return tuple(zip(*results, strict=True)) if len(results) > 1 else (tuple(results),)
+    first = int(step.kind == "value_and_grad")
+    derivatives = tuple(results[first : first + len(step.entries)]) if several else results[first]
+    if first:
+        return ((results[0], results[-1]) if step.has_aux else results[0]), derivatives
+    return (derivatives, results[-1]) if step.has_aux else derivatives
+
+
+class LoadedModule:
+    """A file's functions and nested modules, as attributes. `module["a::b.c"]` takes any name."""
+
+    def __init__(self, source: _Source, prefix: str = "") -> None:
+        self.__source, self.__prefix = source, prefix
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return LoadedModule, (self.__source, self.__prefix)
+
+    def __repr__(self) -> str:
+        return ".".join([f"load({self.__source.path!r})", *self.__prefix.split("::")[:-1]])
+
+    def __dir__(self) -> list[str]:
+        prefix = self.__prefix
+        names = (function.sym_name.data for function in self.__source.symbols.functions())
+        return sorted({n[len(prefix) :].split("::")[0] for n in names if n.startswith(prefix)})
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in dir(self):
+            hint = did_you_mean(name, dir(self))
+            raise AttributeError(
+                f"{self.__source.path} has no function '{self.__prefix}{name}'{hint}"
+            )
+        return vars(self).setdefault(name, self[name])
+
+    def __getitem__(self, path: str) -> Any:
+        source, name = self.__source, self.__prefix + flat_name(path)
+        if any(each.sym_name.data.startswith(f"{name}::") for each in source.symbols.functions()):
+            return LoadedModule(source, f"{name}::")
+        name = find_entry(source.module, name).sym_name.data
+        return LoadedFunction("jit", _Declared(source, name), {})
+
+
+def load(path: str | PathLike[str]) -> LoadedModule:
+    """An IR file's functions, as attributes. Each is compiled at its first call.
+
+    They take and return numbers, strings, lists for tuples, dicts for structs, `{"Cons": [...]}`
+    for algebraic data, and NumPy arrays for tensors and memrefs of numbers.
+    """
+    name = fspath(path)
+    return LoadedModule(_Source(name, decode_source(Path(name).read_bytes(), name)))

@@ -1,0 +1,157 @@
+"""The shapes of the front end's types, as `frontend/representation.py` holds them."""
+
+from collections import Counter
+from collections.abc import Sequence
+from types import CellType
+from typing import Any
+
+import numpy as np
+from xdsl.ir import Attribute
+
+from ..frontend import types
+from ..frontend.callables import Code
+from ..frontend.representation import Representation
+from ..frontend.types import Type
+from .callable_shapes import Closure, Known
+from .converter import adapters, shapes
+from .converter.records import Access
+from .converter.shapes import Extent, Shape
+from .placing import Offsets, Placer
+
+
+class PythonPlacer(Placer[Type]):
+    def __init__(self, representation: Representation) -> None:
+        super().__init__(representation.symbols)
+        self.representation = representation
+
+    def ir_type(self, type: Type) -> Attribute:
+        return self.representation.of(type)
+
+    def may_write(self, type: Type) -> bool:
+        return any(each in self.representation.written for each in types.reachable([type]))
+
+    def make(self, type: Type, offsets: Offsets) -> Shape:
+        expected, held = str(type), self.ir_type(type)
+        match type:
+            case types.Scalar():
+                return self._scalar(type, offsets)
+            case types.String():
+                return self.string(offsets)
+            case types.Static():
+                return Known(expected, cls=type.value, exact=True)
+            case types.Enum():
+                return self._enum(type, offsets)
+            case types.Array():
+                return self.array(held, offsets, f"a {expected}", type.dtype, exact=True)
+            case types.Tuple():
+                return _tuple(expected, self.parts(type.items, offsets))
+            case types.List():
+                return self._list(type, offsets)
+            case types.Dict():
+                columns = _tuple(expected, self.parts(type.parts, offsets))
+                return adapters.Columns(expected, cls=dict, children=[columns])
+            case types.Function():
+                return self._closure(type, offsets)
+            case types.Union(members=()):
+                return shapes.Union("no value here", cls={}, children=[])
+            case types.Union():
+                return self._union(type, offsets)
+            case types.Record() if type in self.representation.written:
+                fields = ("fields", type), lambda inside: self._record(type, inside)
+                options = {"boxed": True, **_container(type.cls)}
+                return self.holder(shapes.Box, held, offsets, expected, fields, **options)
+            case _:
+                assert isinstance(type, types.Record)
+                return self._record(type, offsets)
+
+    def _scalar(self, type: types.Scalar, offsets: Offsets) -> Shape:
+        expected, cls = str(type), type.python_class
+        if type.kind == "c":
+            parts = _tuple(expected, self.parts([types.FLOAT] * 2, offsets))
+            return adapters.ComplexNumber(expected, cls=cls, children=[parts])
+        number = self.number(self.ir_type(type), offsets[0], expected, type.kind == "u")
+        return number if type.weak else adapters.NumpyScalar(expected, cls=cls, children=[number])
+
+    def _record(self, type: types.Record, offsets: Offsets) -> Shape:
+        children, names = self.parts(type.parts, offsets), (*type.fields,)
+        options = _container(type.cls)
+        return shapes.Record(str(type), children=children, names=names, exact=True, **options)
+
+    def _list(self, type: types.List, offsets: Offsets) -> Shape:
+        expected, held = str(type), self.ir_type(type)
+        options = _container(tuple if type.frozen else list)
+        if type not in self.representation.resized:
+            # Equal lists may share a tensor, but only tuples may share a Python object.
+            options["shareable"] = type.frozen
+            return self.sequence(held, offsets, expected, type.element, **options)
+
+        def buffer(inside: Offsets) -> Shape:
+            room = self.representation.buffer(type)
+            shape = self.sequence(room, inside[1:], expected, type.element, **options)
+            shape.capacity_at, shape.axes = shape.axes[0].size_at, (Extent(inside[0]),)
+            return shape
+
+        contents = ("buffer", type), buffer
+        return self.holder(shapes.Box, held, offsets, expected, contents, boxed=True, **options)
+
+    def _enum(self, type: types.Enum, offsets: Offsets) -> Shape:
+        members = list(type.cls)
+
+        def variant(tag: int, _: Offsets) -> Shape:
+            return shapes.Constant(str(type), cls=members[tag], exact=True)
+
+        tags = {type.cls: None} | {member: tag for tag, member in enumerate(members)}
+        return self.union(self.ir_type(type), offsets, variant, str(type), cls=tags)
+
+    def _union(self, type: types.Union, offsets: Offsets) -> Shape:
+        members = list(self.representation.constructors(type))
+        classes = [(cls, tag) for tag, member in enumerate(members) for cls in _classes(member)]
+        counts = Counter(cls for cls, _ in classes)
+        tags = {cls: tag for cls, tag in classes if counts[cls] == 1}
+
+        def variant(tag: int, inside: Offsets) -> Shape:
+            return self.shape(members[tag], inside)
+
+        return self.union(self.ir_type(type), offsets, variant, str(type), cls=tags)
+
+    def _closure(self, type: types.Function, offsets: Offsets) -> Shape:
+        def variant(_: int, inside: Offsets) -> Shape:
+            captures = self.parts(type.captures, inside)
+            names = type.target.code.co_freevars if isinstance(type.target, Code) else ()
+            for at, name in enumerate(names):
+                captures[at] = shapes.Record(
+                    name, cls=CellType, children=[captures[at]], names=("cell_contents",)
+                )
+            return _tuple(str(type), captures)
+
+        (only,) = self.union(self.ir_type(type), offsets, variant, str(type)).children
+        closure = Closure(str(type), cls=type.target, children=[only])
+        if self.leaves.is_boxed(self.ir_type(type)):
+            return shapes.Union(str(type), offsets[0], boxed=True, cls={}, children=[closure])
+        return closure
+
+
+def _tuple(expected: str, children: list[Shape]) -> Shape:
+    return shapes.Record(expected, children=children, **_container(tuple))
+
+
+def _container(cls: type) -> dict[str, Any]:
+    kinds = {tuple: Access.TUPLE, list: Access.LIST, dict: Access.KEY}
+    access = next((kinds[base] for base in kinds if issubclass(cls, base)), Access.ATTRIBUTE)
+    return {"cls": cls, "access": access}
+
+
+def _classes(member: Type) -> Sequence[type]:
+    """The classes by which a union tells a member without asking Python."""
+    match member:
+        case types.Scalar():
+            return (float, int, np.float64) if member == types.FLOAT else (member.python_class,)
+        case types.Record() | types.Enum():
+            return (member.cls,)
+        case types.Tuple() | types.List(frozen=True):
+            return (tuple,)
+        case types.Static(value=None):
+            return (type(None),)
+        case _:
+            named = {types.String: str, types.Array: np.ndarray, types.List: list, types.Dict: dict}
+            return (named[type(member)],) if type(member) in named else ()

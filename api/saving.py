@@ -1,0 +1,128 @@
+"""Keeps whole specialisations on disk, so that a new process need not even translate.
+
+A specialisation mentions live objects: classes, functions and modules. Each is saved as its
+importable name and a *fingerprint* of all that the front end could have read from it. An entry is
+used only if every name still leads to an object with that fingerprint. One that mentions an object
+with no such name, such as a local class, is not saved; its code is still cached, by its IR.
+"""
+
+import io
+import pickle
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from types import FunctionType, ModuleType
+from typing import Any
+
+from ..frontend.callables import Code, split_callable
+from ..frontend.markers import STRETCH
+from ..frontend.references import Guard
+from . import cache
+from .converter.caller import Caller
+from .fingerprints import Fingerprints, is_foreign
+from .specialisation import Request, Specialisation
+from .wrappers import Wrapper, named
+
+_MOST_SAVED = 8
+"""Specialisations for one function and one list of argument classes."""
+
+
+class _Unusable(Exception):
+    pass
+
+
+def save(request: Request, specialisation: Specialisation) -> None:
+    if cache.directory() is None:
+        return
+    with suppress(Exception):
+        prints = Fingerprints()
+        key, stream, caller = _key(request, prints), io.BytesIO(), specialisation.caller
+        guards = [(reference, prints.of(value)) for reference, value in specialisation.guards]
+        parts = caller.plan, caller.library, caller.name, specialisation.inputs
+        _Pickler(stream, prints).dump((guards, specialisation.classes, *parts))
+        entries = dict.fromkeys([stream.getvalue(), *_entries(key)])
+        cache.store(key, pickle.dumps(list(entries)[:_MOST_SAVED]))
+
+
+def restored(request: Request) -> list[Specialisation]:
+    """What earlier processes saved for calls like this one, and is still right."""
+    found: list[Specialisation] = []
+    prints = Fingerprints()
+    with suppress(Exception):
+        for entry in _entries(_key(request, prints)):
+            with suppress(Exception):
+                found.append(_restore(entry, request, prints))
+    return found
+
+
+def _restore(entry: bytes, request: Request, prints: Fingerprints) -> Specialisation:
+    saved, classes, plan, library, name, inputs = _Unpickler(io.BytesIO(entry), prints).load()
+    guards = [Guard(reference, reference.read()) for reference, _ in saved]
+    if [prints.of(guard.value) for guard in guards] != [fingerprint for _, fingerprint in saved]:
+        raise _Unusable
+    caller = Caller(plan, library, name, request.keeps_arguments, STRETCH)
+    return Specialisation(caller, guards, inputs, classes)
+
+
+def _entries(key: tuple[object, ...]) -> list[bytes]:
+    data = cache.fetch(key)
+    return pickle.loads(data) if data else []
+
+
+def _key(request: Request, prints: Fingerprints) -> tuple[object, ...]:
+    classes = [(type(value).__module__, type(value).__qualname__) for value in request.values]
+    modes = request.keywords, request.keeps_arguments, request.fastmath
+    return "specialisations", list(_codes(request.values[-1], prints)), classes, modes
+
+
+def _codes(function: object, prints: Fingerprints) -> Iterator[str]:
+    """What a callable runs, apart from the data that it captured."""
+    match split_callable(function):
+        case None:
+            yield prints.of(function if hasattr(function, "__qualname__") else type(function))
+        case Code(), _:
+            raise _Unusable
+        case target, captures:
+            yield repr(target)
+            for each in filter(callable, captures):
+                yield from _codes(each, prints)
+
+
+class _Pickler(pickle.Pickler):
+    def __init__(self, stream: io.BytesIO, prints: Fingerprints) -> None:
+        super().__init__(stream)
+        self._prints = prints
+
+    def persistent_id(self, obj: Any) -> tuple[str, str, str] | None:
+        if isinstance(obj, ModuleType):
+            return _name_of(obj, obj.__name__, "", "")
+        if type(obj) is dict and "__spec__" in obj:
+            return _name_of(obj, obj["__name__"], "__dict__", "")
+        if isinstance(obj, type | FunctionType | Wrapper) and not is_foreign(obj):
+            return _name_of(obj, obj.__module__, obj.__qualname__, self._prints.of(obj))
+        return None
+
+
+def _name_of(obj: object, module: str, name: str, fingerprint: str) -> tuple[str, str, str]:
+    while (found := _find(module, name)) is not obj:
+        if not hasattr(found, "__wrapped__"):
+            raise _Unusable
+        name += ".__wrapped__"
+    return module, name, fingerprint
+
+
+def _find(module: str, name: str) -> object:
+    return named(module, name) if name else sys.modules.get(module)
+
+
+class _Unpickler(pickle.Unpickler):
+    def __init__(self, stream: io.BytesIO, prints: Fingerprints) -> None:
+        super().__init__(stream)
+        self._prints = prints
+
+    def persistent_load(self, pid: Any) -> object:
+        module, name, fingerprint = pid
+        found = _find(module, name)
+        if found is None or (fingerprint and self._prints.of(found) != fingerprint):
+            raise _Unusable
+        return found

@@ -1,0 +1,62 @@
+"""Code compiled from a Python function, with what must hold for it to be right."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from operator import call, is_
+from typing import Any, NamedTuple
+
+from ..frontend.references import MISSING, Guard, Reference
+from ..frontend.types import Static
+from .converter.caller import Caller, Misfit
+
+
+class Request(NamedTuple):
+    """A call for which code is wanted."""
+
+    values: tuple[Any, ...]
+    """The positional arguments, the keyword arguments and the callable."""
+    keywords: tuple[str, ...]
+    keeps_arguments: bool
+    fastmath: bool
+    stretch: bool = False
+
+
+class Specialisation:
+    """`inputs` are passed after the arguments, and must keep the `classes` that they had."""
+
+    def __init__(
+        self,
+        caller: Caller,
+        guards: Sequence[Guard],
+        inputs: Sequence[Reference],
+        classes: tuple[type, ...],
+    ) -> None:
+        self.caller, self.guards, self.inputs, self.classes = caller, guards, inputs, classes
+        self._guarded = [_reader(guard.reference) for guard in guards]
+        self._expected = [guard.value for guard in guards]
+        self._inputs = [_reader(reference) for reference in inputs]
+
+    def call(self, values: tuple[Any, ...]) -> Any:
+        """Raises `Misfit`, before it does anything, if this code is not right for the call."""
+        if not all(map(is_, map(call, self._guarded), self._expected)):
+            self._compare_guards()
+        if self._inputs:
+            inputs = (*map(call, self._inputs),)
+            if (*map(type, inputs),) != self.classes:
+                raise Misfit("a global has changed its class")
+            values += inputs
+        return self.caller.call(values)
+
+    def _compare_guards(self) -> None:
+        for reference, value in self.guards:
+            if Static(reference.read()) != Static(value):
+                raise Misfit(f"'{reference.name}' changed while the function was being compiled")
+
+
+def _reader(reference: Reference) -> Callable[[], object]:
+    """`reference.read`, or a built-in that does the same in a fifth of the time."""
+    if isinstance(reference.owner, dict):
+        return partial(reference.owner.get, reference.name, MISSING)
+    if hasattr(reference.owner, "__dict__"):
+        return partial(getattr, reference.owner, reference.name, MISSING)
+    return reference.read

@@ -1,0 +1,76 @@
+"""From a call of a Python function to a specialisation, through the front end and the passes."""
+
+import inspect
+from contextlib import suppress
+from weakref import WeakValueDictionary
+
+from ..backend.native import Library
+from ..diagnostics import CompileError, with_deep_stack
+from ..dialects.leaves import UnsupportedType
+from ..dialects.text import print_module
+from ..frontend.markers import STRETCH
+from ..frontend.references import Reference
+from ..frontend.translation import Translation, translate
+from ..passes.entries import find_entry
+from .cache import cached, digest
+from .converter.caller import Caller
+from .converter.shapes import unpacked
+from .fingerprints import is_own
+from .native import compile_entry
+from .python_shapes import PythonPlacer
+from .specialisation import Request, Specialisation
+
+_libraries: WeakValueDictionary[str, Library] = WeakValueDictionary()
+"""By their IR, which calls with other classes or globals may have in common."""
+
+
+def printed(request: Request) -> str:
+    return with_deep_stack(print_module)(_translation(request).module)
+
+
+def specialise(request: Request) -> Specialisation:
+    return _compile(request, _translation(request))
+
+
+@with_deep_stack
+def _compile(request: Request, translation: Translation) -> Specialisation:
+    module, entry = translation.module, translation.entry
+    references = [each.reference for each in translation.inputs]
+    classes = tuple(type(reference.read()) for reference in references)
+    names = [*_argument_names(request), "the function", *(each.name for each in references)]
+    types = [*translation.parameters, translation.callee, *(e.type for e in translation.inputs)]
+    try:
+        plan = PythonPlacer(translation.representation).plan(names, types, translation.result)
+    except UnsupportedType as error:
+        raise CompileError(find_entry(module, entry), str(error)) from None
+
+    key = digest((print_module(module, locations=True), entry, request.fastmath))
+    library = _libraries.get(key) or _libraries.setdefault(
+        key, cached(("library", key), lambda: compile_entry(module, entry, request.fastmath))
+    )
+    caller = Caller(plan, library, entry, request.keeps_arguments, STRETCH)
+    guards = [guard for guard in translation.guards if not _is_in_tanoak(guard.reference)]
+    return Specialisation(caller, guards, references, classes)
+
+
+def _is_in_tanoak(reference: Reference) -> bool:
+    """Whether it is a global of Tanoak's own Python code, which no one rebinds."""
+    return isinstance(reference.owner, dict) and is_own(reference.owner.get("__name__"))
+
+
+def _translation(request: Request) -> Translation:
+    """This runs on the caller's thread, whose frames give local annotations their meaning."""
+    *values, function = map(unpacked, request.values)
+    count = len(values) - len(request.keywords)
+    keywords = dict(zip(request.keywords, values[count:], strict=True))
+    return translate(function, values[:count], keywords, stretch=request.stretch)
+
+
+def _argument_names(request: Request) -> list[str]:
+    count = len(request.values) - len(request.keywords) - 1
+    names = [f"args[{position}]" for position in range(count)]
+    with suppress(TypeError, ValueError):
+        parameters = inspect.signature(request.values[-1]).parameters.values()
+        named = [each.name for each in parameters if each.kind <= each.POSITIONAL_OR_KEYWORD]
+        names[: len(named)] = named[:count]
+    return [*names, *request.keywords]

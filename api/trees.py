@@ -1,0 +1,71 @@
+"""What optimisers do to structured values. Each function keeps what is not differentiable."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ..frontend.markers import intrinsic
+from .tree_parts import Tree
+
+_X = TypeVar("_X")
+
+
+@intrinsic
+def zero(x: Any) -> Any:
+    """The tangent with the classes and sizes of `x`, zero at each float and `None` elsewhere."""
+    tree = Tree(x)
+    zeros = (np.zeros_like(v) if isinstance(v, np.ndarray) else type(v)(0) for (v,) in tree.leaves)
+    return tree.rebuild(zeros, as_derivative=True)
+
+
+@intrinsic
+def move(x: _X, dx: Any, scale: float) -> _X:
+    """`x + scale * dx` at each differentiable leaf, in the precision of `x`."""
+
+    def moved(leaf: Any, direction: Any) -> Any:
+        if type(leaf) is type(direction) is float:
+            return float(leaf + scale * direction)
+        if np.shape(leaf) != np.shape(direction):
+            shapes = f"{np.shape(leaf)} meets {np.shape(direction)}"
+            raise ValueError(f"the values differ in shape: {shapes}")
+        return _like(leaf, leaf + scale * np.asarray(direction))
+
+    return tree_map(moved, x, dx)
+
+
+@intrinsic
+def tree_map(f: Callable[..., Any], x: _X, *rest: Any) -> _X:
+    """`x` with `f(leaf, *others)` at each float and array of floats. `rest` are shaped like `x`."""
+    tree = Tree(x, *rest)
+    return tree.rebuild(f(*row) for row in tree.leaves)
+
+
+@intrinsic
+def ravel(x: _X) -> tuple[NDArray[Any], Callable[[ArrayLike], _X]]:
+    """The differentiable numbers of `x` as one vector, and the function that puts them back.
+
+    A gradient ravels in the same order as its argument. A complex number is two real ones.
+    """
+    tree = Tree(x)
+    leaves = [leaf for (leaf,) in tree.leaves]
+    pieces = [(flat := np.ravel(leaf)).view(flat.real.dtype) for leaf in leaves]
+    ends = np.cumsum([0, *map(len, pieces)]).tolist()
+    dtypes = [piece.dtype for piece in pieces]
+
+    def unravel(vector: ArrayLike) -> _X:
+        vector = np.asarray(vector)
+        if vector.shape != (ends[-1],):
+            raise ValueError(f"expected a vector of {ends[-1]} numbers, found shape {vector.shape}")
+        spans = zip(leaves, dtypes, ends, ends[1:], strict=False)
+        return tree.rebuild(
+            _like(leaf, vector[a:b].astype(real).view(np.result_type(leaf)).reshape(np.shape(leaf)))
+            for leaf, real, a, b in spans
+        )
+
+    return np.concatenate(pieces or [np.zeros(0)]), unravel
+
+
+def _like(leaf: Any, numbers: Any) -> Any:
+    return np.asarray(numbers, leaf.dtype) if isinstance(leaf, np.ndarray) else type(leaf)(numbers)

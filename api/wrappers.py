@@ -1,0 +1,88 @@
+"""What every function that Tanoak returns has in common."""
+
+import functools
+import sys
+from collections.abc import Callable
+from types import FunctionType, MethodType
+from typing import Any, Generic, NoReturn, ParamSpec, TypeVar
+
+from ..frontend.markers import Wrapped
+
+P = ParamSpec("P")
+R = TypeVar("R", covariant=True)
+
+
+def refuse(message: str) -> NoReturn:
+    from ..diagnostics import UsageError  # It imports xDSL, which a cached call can spare.
+
+    raise UsageError(message) from None
+
+
+def named(module: str, qualified_name: str) -> object:
+    """What a dotted name stands for in a module that is already imported, or None."""
+    steps = qualified_name.split(".")
+    return functools.reduce(lambda o, s: getattr(o, s, None), steps, sys.modules.get(module))
+
+
+class Wrapper(Generic[P, R]):
+    """Stands for a function, with its name, signature and docstring. Compiled code sees through it.
+
+    The marker is a slot, so that `functools.wraps` does not pass it to a decorator's own wrapper.
+    """
+
+    __slots__ = ("__dict__", "__tanoak__", "__weakref__")
+
+    __qualname__: str
+
+    def __init__(self, kind: str, function: Callable[..., Any], options: dict[str, Any]) -> None:
+        self.__tanoak__ = Wrapped(kind, function, options)
+        self.__wrapped__ = function
+        functools.update_wrapper(self, function, updated=())
+
+    def __call__(self, /, *args: P.args, **kwargs: P.kwargs) -> R:
+        return self.__wrapped__(*args, **kwargs)
+
+    def __get__(self, instance: object, owner: type | None = None) -> Any:
+        return self if instance is None else MethodType(self, instance)
+
+    def __repr__(self) -> str:
+        inner = self.__wrapped__
+        name = getattr(inner, "__qualname__", inner) if not isinstance(inner, Wrapper) else inner
+        return f"{self.__tanoak__.kind}({name})"
+
+    def __reduce__(self) -> str | tuple[Any, ...]:
+        name = getattr(self, "__qualname__", "")
+        if named(self.__module__, name) is self:
+            if self.__module__ != "__main__":
+                return name
+            # Other processes may lack this script, so `cloudpickle` must be free to send the code.
+            inner: object = self
+            while isinstance(inner, Wrapper):
+                inner, name = inner.__wrapped__, f"{name}.__wrapped__"
+            if isinstance(inner, FunctionType):
+                inner.__qualname__ = name
+        return type(self), (*self.__tanoak__,)
+
+
+class Compiled(Wrapper[P, R]):
+    """A function that runs as native code. It is compiled at its first call with new types."""
+
+    def ir(self, /, *args: P.args, **kwargs: P.kwargs) -> str:
+        """The IR that a call with these arguments compiles, which `tanoak-opt` accepts."""
+        raise NotImplementedError
+
+
+class IrFunction(Compiled[..., Any]):
+    """A function of a loaded module. It makes its own derivatives, which need no front end."""
+
+    def differentiable(self) -> list[int]:
+        """The positions of the parameters that have a derivative."""
+        raise NotImplementedError
+
+
+def wrap(
+    kind: str, function: Callable[..., Any], options: dict[str, Any], cls: type[Wrapper] = Wrapper
+) -> Any:
+    if not callable(function):
+        refuse(f"{kind} takes a function, found {type(function).__name__}")
+    return (type(function) if isinstance(function, IrFunction) else cls)(kind, function, options)

@@ -1,0 +1,109 @@
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Annotated, NamedTuple
+
+import numpy as np
+import pytest
+import tanoak
+
+
+@dataclass(frozen=True)
+class Leaf:
+    value: float
+    word: int
+
+
+@dataclass(frozen=True, slots=True)
+class Node:
+    left: "Leaf | Node"
+    right: "Leaf | Node | None"
+    weight: Annotated[float, tanoak.nodiff]
+
+    def __post_init__(self):
+        assert self.weight > 0
+
+
+class Layer(NamedTuple):
+    weights: np.ndarray
+    sizes: list[int]
+    scales: list[float]
+    name: str
+
+
+TREE = Node(Leaf(1, 7), Node(Leaf(2.0, 9), None, 3.0), 0.5)
+LAYER = Layer(np.array([[1, 2], [3, 4]], np.float32).T, [2, 2], [5, 6], "first")
+
+
+def test_zero_keeps_classes_and_runs_no_constructor():
+    zero = tanoak.zero(TREE)
+    assert (zero.left, zero.right.left, zero.weight) == (Leaf(0.0, None), Leaf(0.0, None), None)
+    zero = tanoak.zero(LAYER)
+    assert type(zero) is Layer and zero[1:] == (None, [0.0, 0.0], None)
+    assert zero.weights.dtype == np.float32 and not zero.weights.any()
+    assert tanoak.zero((1.5, 2, {"a": 1j})) == (0.0, None, {"a": 0j})
+
+
+def test_move_changes_only_what_is_differentiable():
+    slope = tanoak.tree_map(lambda _: 4.0, tanoak.zero(TREE))
+    assert tanoak.move(TREE, slope, -0.5) == Node(Leaf(-1, 7), Node(Leaf(0, 9), None, 3.0), 0.5)
+    moved = tanoak.move(LAYER, Layer(np.ones((2, 2)), None, [1.0, 2.0], None), 2.0)
+    assert moved.weights.dtype == np.float32 and moved.weights.tolist() == [[3, 5], [4, 6]]
+    assert moved[1:] == ([2, 2], [7, 10], "first")
+    assert tanoak.move(3, 2.0, 0.5) == 4
+
+
+@pytest.mark.parametrize(
+    ("x", "dx"),
+    [
+        (TREE, Leaf(1.0, None)),
+        ([1.0, 2.0], [1.0]),
+        (np.ones(3), np.ones(1)),
+        ({"alpha": 1.0}, {"beta": 1.0}),
+        ({"alpha": 1.0, "beta": 1.0}, {"beta": 1.0}),
+    ],
+)
+def test_move_refuses_another_shape(x, dx):
+    with pytest.raises(ValueError, match="differ in shape"):
+        tanoak.move(x, dx, 1.0)
+
+
+def test_tree_map_takes_derivatives_and_values_in_either_order():
+    ones = tanoak.tree_map(lambda z: z + 1, tanoak.zero(TREE))
+    assert tanoak.tree_map(lambda a, b: a + b, ones, TREE).right.left == Leaf(3.0, None)
+    assert tanoak.tree_map(lambda a, b: a + b, TREE, ones).right.left == Leaf(3.0, 9)
+
+
+def test_ravel_and_unravel():
+    vector, unravel = tanoak.ravel((TREE, LAYER, 1 + 2j))
+    assert vector.tolist() == [1, 2, 1, 3, 2, 4, 5, 6, 1, 2]
+    assert tanoak.ravel(tanoak.zero((TREE, LAYER, 1j)))[0].shape == vector.shape
+    tree, layer, number = unravel(10 * vector)
+    assert tree == Node(Leaf(10, 7), Node(Leaf(20, 9), None, 3.0), 0.5)
+    assert type(tree.left.value) is float and number == 10 + 20j
+    assert layer.weights.dtype == np.float32 and layer.weights.tolist() == [[10, 30], [20, 40]]
+    with pytest.raises(ValueError, match="10 numbers"):
+        unravel(vector[1:])
+
+
+def test_a_cached_property_is_computed_afresh():
+    @dataclass
+    class Disc:
+        radius: float
+
+        @cached_property
+        def diameter(self):
+            return 2 * self.radius
+
+    disc = Disc(1.0)
+    assert disc.diameter == 2
+    assert tanoak.move(disc, Disc(1.0), 1.0).diameter == 4
+
+
+def test_depth_needs_no_recursion_and_cycles_are_refused():
+    cells = None
+    for _ in range(5000):
+        cells = [1.0, cells]
+    assert tanoak.ravel(tanoak.move(cells, cells, 1.0))[0].sum() == 10_000
+    cells[1] = cells
+    with pytest.raises(ValueError, match="contains itself"):
+        tanoak.zero(cells)
