@@ -14,11 +14,13 @@ from ..dialects.symbols import Symbols, flat_name
 from ..dialects.text import new_context
 from ..dialects.types import type_variables
 from ..dialects.upstream.func import parameter_names, set_parameter_names
+from ..dialects.verification import walk
 from .derive_types import DerivedTypes
 from .derive_types.checks import result_type
 from .derive_types.paths import Path, resolve_path
 from .emitter import Emitter, Values, name_value, new_function
 from .flatten_modules import FlattenModules
+from .source_view import source_view
 
 Kind = Literal["gradient", "differentiate", "value_and_gradient", "jvp", "vjp"]
 
@@ -56,8 +58,9 @@ def add_entry(
     differentiated in its turn, which is how a Hessian is made. Memory is left as by one plain call.
     """
     function = find_entry(module, name)
+    symbols = Symbols(module)
     try:
-        return _Entry(DerivedTypes(Symbols(module)), function, wrt, has_aux).add(kind)
+        return _Entry(DerivedTypes(symbols), source_view(symbols, function), wrt, has_aux).add(kind)
     except CompileError as error:
         if error.diagnostics[0].position is not None:
             raise
@@ -72,6 +75,8 @@ def keep_only(module: ModuleOp, names: Iterable[str]) -> None:
     for op in module.ops:
         if isinstance(op, ad.RuleOp):
             rules[symbols.lookup(op.function)].append(op)
+        elif isinstance(op, core.RuleOp):
+            rules[symbols.lookup(op.callee)].append(op)
     reached: set[Operation] = set()
     pending: list[Operation] = [*roots]
     while pending:
@@ -80,7 +85,7 @@ def keep_only(module: ModuleOp, names: Iterable[str]) -> None:
             pending += rules[op]
             pending += filter(None, map(symbols.lookup, _mentioned_symbols(op)))
     for op in list(module.ops):
-        if isinstance(op, func.FuncOp | ad.RuleOp) and op not in reached:
+        if isinstance(op, func.FuncOp | ad.RuleOp | core.RuleOp) and op not in reached:
             symbols.remove(op)
         elif isinstance(op, func.FuncOp):
             public = op in roots and not op.is_declaration
@@ -88,7 +93,7 @@ def keep_only(module: ModuleOp, names: Iterable[str]) -> None:
 
 
 def _mentioned_symbols(declaration: Operation) -> Iterable[SymbolRefAttr]:
-    for op in declaration.walk():
+    for op in walk(declaration):
         yield from (each for each in op.properties.values() if isinstance(each, SymbolRefAttr))
 
 

@@ -17,6 +17,7 @@ from ...dialects.types import (
     type_variables,
     with_parts,
 )
+from ...dialects.verification import walk
 from ..flatten_modules import FlattenModules
 from .canonical import DERIVES
 from .checks import callee_names, check_derivative_op
@@ -63,7 +64,7 @@ class _Respeller:
 
     @with_deep_stack
     def run(self, module: ModuleOp) -> None:
-        ops = list(module.walk())
+        ops = list(walk(module))
         for op in ops:
             if op.name.startswith("ad."):
                 check_derivative_op(op, self.derived)

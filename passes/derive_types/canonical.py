@@ -230,4 +230,4 @@ def check_size(type: Attribute) -> None:
             return
         if size > _MAX_SIZE:
             break
-    raise CompileError(None, "a type recurses at ever larger types, so it has no derived type")
+    raise CompileError(None, "a type recurses at ever larger types, or is too large to derive")

@@ -15,6 +15,7 @@ from ...dialects import ad, agg, core, fn
 from ...dialects.symbols import Symbols
 from ...dialects.types import substitute, type_variables
 from ...dialects.upstream.func import parameter_names
+from ..members import counted
 from .derived import DerivedTypes, located
 from .paths import Path, resolve_path
 
@@ -205,7 +206,7 @@ def _expect(
         ]
     if len(found) != len(expected):
         listed = ", ".join(str(derived.spelling(type)) for _, type in expected)
-        count = f"{len(expected)} {noun}{'' if len(expected) == 1 else 's'}"
+        count = counted(len(expected), noun)
         raise CompileError(op, f"{op.name} needs {count} ({listed}), found {len(found)}", *notes)
     for position, (type, (what, wanted)) in enumerate(zip(found, expected, strict=True)):
         if not derived.equal(type, wanted):

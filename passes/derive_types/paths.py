@@ -9,6 +9,7 @@ from xdsl.ir import Attribute
 
 from ...diagnostics import CompileError, did_you_mean
 from ...dialects import agg
+from ..members import counted
 from .derived import DerivedTypes
 
 _NAME = r"[^\s.\[\],]+"
@@ -43,8 +44,7 @@ def split_entry(entry: int | str, names: Sequence[str | None]) -> tuple[int, str
         raise _error(entry, "expected a parameter's position or name")
     if _POSITION.fullmatch(root[0]):
         if int(root[0]) >= len(names):
-            plural = "" if len(names) == 1 else "s"
-            raise _error(entry, f"the function has {len(names)} parameter{plural}")
+            raise _error(entry, f"the function has {counted(len(names), 'parameter')}")
         return int(root[0]), text[root.end() :]
     if not fitting:
         hint = did_you_mean(root[0], filter(None, names))

@@ -16,6 +16,7 @@ from ...dialects import ad, adt, agg, fn
 from ...dialects.leaves import UnsupportedType
 from ...dialects.symbols import Symbols
 from ...dialects.types import is_derived, type_variables, walk_type
+from ...dialects.verification import walk
 from ..derive_types import DerivedTypes, check_derivative_op, located
 from ..derive_types.canonical import declared_fields
 from ..derive_types.checks import result_groups
@@ -46,7 +47,7 @@ class ExpandRequests(ModulePass):
 
 @with_deep_stack
 def _expand_module(module: ModuleOp) -> None:
-    ops = list(module.walk())
+    ops = list(walk(module))
     pending = [op for op in ops if type(op) in _EXPANSIONS and EXPANDED not in op.attributes]
     if not pending:
         return

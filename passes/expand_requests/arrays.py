@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 
-from xdsl.dialects import bufferization, memref, tensor
+from xdsl.dialects import memref, tensor
 from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType, NoneAttr, TensorType, UnitAttr
 from xdsl.ir import Attribute, SSAValue
 
 from ...dialects import core
+from ...dialects.upstream import bufferization
 from ...dialects.upstream.tensor import GenerateOp
 from ..emitter import Emitter, Values
 

@@ -43,14 +43,10 @@ class Rule:
         self.function = self._split_function() if splits else self.original
 
     def expand(self) -> None:
-        op = self.op
-        results = [*self.function.function_type.outputs, *self.by_result.types]
-        shapes = {
-            "jvp": (self.by_parameter.types, results),
-            "vjp": (self.by_result.types, self.by_parameter.types),
-        }
-        self.jvp = self._half("jvp", op.jvp, *shapes["jvp"], self._given_jvp, self._derived_jvp)
-        self.vjp = self._half("vjp", op.vjp, *shapes["vjp"], self._given_vjp, self._derived_vjp)
+        op, inputs, outputs = self.op, self.by_parameter.types, self.by_result.types
+        results = [*self.function.function_type.outputs, *outputs]
+        self.jvp = self._half("jvp", op.jvp, inputs, results, self._given_jvp, self._derived_jvp)
+        self.vjp = self._half("vjp", op.vjp, outputs, inputs, self._given_vjp, self._derived_vjp)
         op.function, op.jvp, op.vjp = (
             SymbolRefAttr(each.sym_name) for each in (self.function, self.jvp, self.vjp)
         )

@@ -165,9 +165,9 @@ class Walk:
 
             if companion is None:
                 return lambda *parts: matched(parts, ())
-            default = mismatched if len(constructors) > 1 else None
+            other, default = companion, mismatched if len(constructors) > 1 else None
             return lambda *parts: b.switch(
-                b.symbols, companion, {name: lambda *others: matched(parts, others)}, default
+                b.symbols, other, {name: lambda *others: matched(parts, others)}, default
             )
 
         cases = {each.label.data: case(each) for each in constructors}

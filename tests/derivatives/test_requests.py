@@ -54,13 +54,15 @@ NUMERIC = {
         ("jacobian", ["xs"], [[listed(2.0, 3.0, 0.5), 1.5]]),
         ("partials", ["m"], [[MATRIX]]),
     ],
+    "generic": [("trained", ["w", "k", "x"], [[0.5, 3.0, 2.0]])],
     "memory": [
         ("scaled", ["out", "in"], [[[2.0, 3.0], [5.0, 7.0]]]),
         ("scale_pair", ["p"], [[{"a": [2.0, 3.0], "b": [5.0, 7.0]}]]),
         ("weigh", ["node"], [[node(2.0, node(3.0, node(0.5)), node(5.0))]]),
         ("relay_aliased", ["x", "m"], [[3.0, [2.0]]]),
         ("overlap_read", ["m"], [[[3.0, 4.0]]]),
-        ("twice", ["out", "in"], [[[2.0, 3.0], [5.0, 7.0]]]),
+        ("descend", ["m"], [[[0.125, 1.0], 3]]),
+        ("ragged", ["rows"], [[[[2.0], [3.0, 5.0]]]]),
     ],
 }
 
@@ -76,6 +78,7 @@ ENTRIES = {
         "outer.vjp": ("outer", "vjp", ["u"]),
         "push.value": ("push", "value_and_gradient", ["k"]),
     },
+    "generic": {f"flipped.{mode}": ("flipped", mode, ["body", "m"]) for mode in MODES},
     "memory": {
         **{f"scale.{mode}": ("scale", mode, ["out", "in[1]"]) for mode in MODES},
         "scale.value": ("scale", "value_and_gradient", ["out"]),
@@ -98,7 +101,8 @@ ENTRIES = {
 }
 CALLED = {
     "values": ["step", "rest"],
-    "memory": ["overlap_written", "overlap_within", "interleaved"],
+    "memory": ["overlap_written", "overlap_within", "interleaved", "twice"],
+    "generic": ["advance"],
     "rules": ["head"],
 }
 
@@ -301,6 +305,13 @@ def test_memory_that_is_not_differentiable_is_written_once(backend, mode):
 
 
 @on_both_backends
+def test_a_request_sees_what_an_earlier_one_wrote(backend):
+    out = np.array([2.0, 3.0])
+    assert_close(program("memory")(backend, "twice", out, [5, 7]), [[10, 21]])
+    assert_close(out, [50, 147])
+
+
+@on_both_backends
 def test_aux_is_returned_last(backend):
     for key, expected in ("relay.aux", [5, 0, 9]), ("relay.aux.forward", [0, 9]):
         a = np.array([2.0])
@@ -338,6 +349,18 @@ def test_rules_replace_derivatives_in_both_modes(backend, mode):
     assert_close(run(backend, "head", [3, 4]), [3])
     with pytest.raises(RunError, match="the tangent that the rule returns has size 0"):
         run(backend, f"same.{mode}", [3, 4])
+
+
+@on_both_backends
+def test_derived_types_in_generic_code(backend):
+    run, body = program("generic"), {"id": 7, "speed": 2}
+    assert_close(run(backend, "trained", 0.5, 3, 2), [57])
+    state = {"position": body, "velocity": {"speed": 3}}
+    assert_close(run(backend, "advance", state), [{"id": 7, "speed": 5}, 3])
+    by_body = [{"speed": {"speed": -1}}, [{"speed": 0}, {"speed": 0}]]
+    by_memory = [{"speed": [0, 0]}, [[-1, 0], [0, -1]]]
+    for mode in MODES:
+        assert_close(run(backend, f"flipped.{mode}", body, [1, 2]), [by_body, by_memory])
 
 
 def lowered_gradient(fields):

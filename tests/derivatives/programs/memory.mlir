@@ -126,3 +126,36 @@ func.func @twice(%out: !Vector, %in: !Vector) -> tensor<?xf64> {
   %second = ad.gradient @scale(%out, %in) wrt ["in"] : (!Vector, !Vector) -> tensor<?xf64>
   func.return %second : tensor<?xf64>
 }
+
+func.func @cube_first(%m: !Vector) -> f64 {
+  %c0 = arith.constant 0 : index
+  %x = memref.load %m[%c0] : !Vector
+  %square = arith.mulf %x, %x : f64
+  %r = arith.mulf %square, %x : f64
+  func.return %r : f64
+}
+
+// Each gradient borrows memory that is overwritten right after it.
+func.func @descend(%m: !Vector, %steps: index) -> f64 {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  scf.for %i = %c0 to %steps step %c1 {
+    %d = ad.gradient @cube_first(%m) wrt [0] : (!Vector) -> tensor<?xf64>
+    %slope = tensor.extract %d[%c0] : tensor<?xf64>
+    %x = memref.load %m[%c0] : !Vector
+    %next = arith.subf %x, %slope : f64
+    memref.store %next, %m[%c0] : !Vector
+  }
+  %r = memref.load %m[%c0] : !Vector
+  func.return %r : f64
+}
+
+func.func @ragged(%rows: memref<?x!Vector>) -> f64 {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %first = memref.load %rows[%c0] : memref<?x!Vector>
+  %second = memref.load %rows[%c1] : memref<?x!Vector>
+  memref.store %first, %rows[%c1] : memref<?x!Vector>
+  %r = func.call @scale(%first, %second) : (!Vector, !Vector) -> f64
+  func.return %r : f64
+}
