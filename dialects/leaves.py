@@ -35,6 +35,13 @@ from .symbols import Symbols
 
 MAX_LEAVES = 4096
 
+_EARLIER_PASSES = {
+    "ad.derivative": "derive-types",
+    "ad.tangent": "derive-types",
+    "fn.closure": "defunctionalize",
+    "fn.var": "monomorphize",
+}
+
 
 class UnsupportedType(Exception):
     """A type that has no core form. Whoever meets it knows the user's line."""
@@ -137,6 +144,8 @@ class Leaves:
                 for variant in variants:
                     shared.update(zip(variant.positions, variant.leaves, strict=True))
                 leaves = tuple(shared[position] for position in range(len(shared)))
+            case _ if earlier := _EARLIER_PASSES.get(type.name):
+                raise UnsupportedType(f"'{earlier}' must run first to remove the type {type}")
             case _:
                 raise UnsupportedType(f"values of type {type} cannot be compiled")
         if len(leaves) > MAX_LEAVES:

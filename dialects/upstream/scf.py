@@ -1,11 +1,11 @@
-"""The custom syntax of `scf.parallel`, and an `scf.if` whose one result type has no brackets."""
+"""The custom syntax of `scf.parallel`, and the forms of other ops that xDSL misreads."""
 
 from typing import Self
 
 from xdsl.dialects import scf
 from xdsl.dialects.builtin import i1
 from xdsl.ir import Operation
-from xdsl.parser import Parser
+from xdsl.parser import Parser, UnresolvedOperand
 from xdsl.printer import Printer
 
 from . import syntax
@@ -22,6 +22,41 @@ class IfOp(scf.IfOp):
             regions=syntax.parse_branches(parser, scf.YieldOp),
             attributes=parser.parse_optional_attr_dict(),
         )
+
+
+class WhileOp(scf.WhileOp):
+    """Its list of arguments may be left out, and a location may follow its type."""
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        def parse_assignment() -> tuple[Parser.UnresolvedArgument, UnresolvedOperand]:
+            argument = parser.parse_argument(expect_type=False)
+            parser.parse_punctuation("=")
+            return argument, parser.parse_unresolved_operand()
+
+        start, paren = parser.pos, parser.Delimiter.PAREN
+        pairs = parser.parse_optional_comma_separated_list(paren, parse_assignment) or []
+        parser.parse_punctuation(":")
+        inputs = parser.parse_comma_separated_list(paren, parser.parse_type)
+        outputs = syntax.parse_arrow_types(parser)
+        parser.parse_optional_location()  # xDSL prints the op's location here too.
+        initial = parser.resolve_operands([operand for _, operand in pairs], inputs, start)
+        arguments = [name.resolve(type) for (name, _), type in zip(pairs, inputs, strict=True)]
+        before = parser.parse_region(arguments)
+        parser.parse_keyword("do")
+        op = cls(initial, outputs, before, parser.parse_region())
+        if (attributes := parser.parse_optional_attr_dict_with_keyword()) is not None:
+            op.attributes |= attributes.data
+        return op
+
+
+class ExecuteRegionOp(scf.ExecuteRegionOp):
+    def print(self, printer: Printer) -> None:
+        # Without results, xDSL would leave out every terminator, branches included.
+        syntax.print_arrow_types(printer, self.result_types)
+        printer.print_string(" ")
+        printer.print_region(self.region, print_entry_block_args=False)
+        printer.print_op_attributes(self.attributes)
 
 
 class ParallelOp(scf.ParallelOp):
@@ -53,4 +88,4 @@ class ParallelOp(scf.ParallelOp):
         printer.print_op_attributes(self.attributes)
 
 
-OPERATIONS: list[type[Operation]] = [IfOp, ParallelOp]
+OPERATIONS: list[type[Operation]] = [IfOp, WhileOp, ExecuteRegionOp, ParallelOp]

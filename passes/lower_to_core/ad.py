@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from itertools import accumulate
 
-from xdsl.dialects.builtin import FunctionType, SymbolRefAttr
+from xdsl.dialects.builtin import SymbolRefAttr
 from xdsl.ir import Attribute, Operation, OpResult, SSAValue
 
 from ...dialects import ad, core
@@ -12,6 +12,7 @@ from ...dialects.leaves import Leaf, Leaves
 from ...dialects.upstream.func import CallOp
 from ..emitter import Emitter, Values, constant_of, new_function
 from ..expand_requests.builder import EXPANDED
+from ..source_view import signature_of
 from .lowering import Lowering, cannot_lower
 from .table import lowers
 
@@ -34,7 +35,7 @@ def lower_sweep(lowering: Lowering, op: ad.JvpOp | ad.VjpOp) -> Values:
     entries = [entry for entry in op.entries if isinstance(entry, int)]
     if op.callee is None or EXPANDED not in op.attributes:
         raise cannot_lower(op)
-    signature = _source_signature(lowering.leaves, op.callee)
+    signature = signature_of(lowering.symbols.function(op.callee))
     inputs = _Tangent(lowering.leaves, signature.inputs.data, entries)
     outputs = _Tangent(lowering.leaves, signature.outputs.data)
     forward = isinstance(op, ad.JvpOp)
@@ -59,7 +60,7 @@ def lower_rule(leaves: Leaves, op: ad.RuleOp) -> list[Operation]:
     """A `core.rule`, after the functions that adapt the user's two to it, if any are needed."""
     if op.jvp is None or op.vjp is None or EXPANDED not in op.attributes:
         raise cannot_lower(op)
-    signature = _source_signature(leaves, op.function)
+    signature = signature_of(leaves.symbols.function(op.function))
     inputs, outputs = (
         _Tangent(leaves, signature.inputs.data),
         _Tangent(leaves, signature.outputs.data),
@@ -103,12 +104,6 @@ def _call(
     emit: Emitter, callee: SymbolRefAttr, arguments: Values, types: Sequence[Attribute]
 ) -> Values:
     return emit.insert(CallOp(callee, arguments, types)).results
-
-
-def _source_signature(leaves: Leaves, callee: SymbolRefAttr) -> FunctionType:
-    function = leaves.symbols.function(callee)
-    signature = function.attributes.get(core.SIGNATURE)
-    return signature if isinstance(signature, FunctionType) else function.function_type
 
 
 class _Tangent:

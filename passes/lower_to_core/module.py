@@ -1,7 +1,7 @@
 """The ops at the top of a module: functions, rules and declarations."""
 
 from xdsl.dialects import func
-from xdsl.dialects.builtin import FunctionType, ModuleOp
+from xdsl.dialects.builtin import ArrayAttr, FunctionType, ModuleOp, StringAttr
 from xdsl.ir import Attribute, Block, Operation, Region
 from xdsl.rewriter import InsertPoint, Rewriter
 from xdsl.traits import Pure
@@ -14,6 +14,7 @@ from ...dialects.types import walk_type
 from ...dialects.upstream.func import parameter_names, set_parameter_names
 from ..call_graph import is_private
 from ..emitter import terminator_of
+from ..source_view import NAMES
 from ..structure import erase, walk
 from .ad import lower_rule
 from .helpers import inline_tensor_helpers
@@ -98,19 +99,19 @@ def _lower_function(source: func.FuncOp, leaves: Leaves, names: LeafNames) -> fu
     )
     function.location = source.location
     function.attributes = source.attributes.copy()
-    if _is_public(source):
-        function.attributes.setdefault(core.SIGNATURE, signature)
-    spellings = [
-        None if suffix or name == leaf_name else name
-        for name, leaf_name, type in zip(
-            parameter_names(source),
-            (argument.name_hint for argument in source.args),
-            signature.inputs,
-            strict=True,
-        )
-        for suffix in names.suffixes(type)
-    ]
-    set_parameter_names(function, spellings)
+    spellings = zip(parameter_names(source), source.args, strict=True)
+    set_parameter_names(
+        function,
+        [
+            None if suffix or name == argument.name_hint else name
+            for name, argument in spellings
+            for suffix in names.suffixes(argument.type)
+        ],
+    )
+    if _is_public(source) and core.SIGNATURE not in source.attributes:
+        function.attributes[core.SIGNATURE] = signature
+        if parameter_names(function) != (given := parameter_names(source)):
+            function.attributes[NAMES] = ArrayAttr(StringAttr(name or "") for name in given)
     _erase_unused(function)
     return function
 

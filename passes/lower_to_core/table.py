@@ -20,7 +20,7 @@ Rule = Callable[["Lowering", Any], Lowered]
 _Rule = TypeVar("_Rule", bound=Rule)
 
 DIALECTS = (
-    *("ad", "adt", "agg", "core"),
+    *("ad", "adt", "agg", "builtin", "core"),
     *("affine", "arith", "bufferization", "cf", "func", "linalg", "llvm", "math", "memref"),
     *("scf", "tensor", "ub"),
 )

@@ -19,8 +19,9 @@ from functools import partial, reduce
 from typing import NamedTuple
 
 from xdsl.dialects import arith, cf, scf
-from xdsl.dialects.builtin import DenseArrayBase, IntegerType, i64
-from xdsl.ir import Block, Operation, Region, SSAValue
+from xdsl.dialects.builtin import DenseArrayBase, IntegerType, LocationAttr, i64
+from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
+from xdsl.rewriter import InsertPoint
 
 from ...diagnostics import CompileError
 from ...dialects import core
@@ -53,20 +54,21 @@ def structure(region: Region) -> None:
     graph = Graph(region)
     body = Block(arg_types=graph.entry.arg_types)
     assert region.parent is not None
-    _Writer(graph, Emitter(body, region.parent.location)).write(body)
+    _Writer(graph, body, region.parent.location).write()
     for block in list(region.blocks):
         region.detach_block(block).drop_all_references()
     region.add_block(body)
 
 
 class _Writer:
-    def __init__(self, graph: Graph, emit: Emitter) -> None:
-        self.graph, self.emit = graph, emit
+    def __init__(self, graph: Graph, body: Block, location: LocationAttr) -> None:
+        self.graph, self.body, self.emit = graph, body, Emitter(body, location)
+        self.constants: dict[tuple[int | None, Attribute], SSAValue] = {}
         self.numbers = {block: number for number, block in enumerate(graph.edges)}
         self.homes = {value: home_of(value) for value in graph.needed_by(graph.needs)}
 
-    def write(self, body: Block) -> None:
-        graph, start = self.graph, Block()
+    def write(self) -> None:
+        graph, body, start = self.graph, self.body, Block()
         reentered = any(graph.entry in graph.targets(block) for block in graph.blocks)
         for old, new in zip(graph.entry.args, body.args, strict=True):
             new.name_hint = old.name_hint
@@ -188,7 +190,8 @@ class _Writer:
             t for block in loop.blocks for t in graph.targets(block) if t not in members
         )
         wanted = graph.needed_by([*entries, *exits])
-        carried = [variable for variable in wanted if self.homes[variable] in members]
+        passed_out = {argument for block in exits for argument in block.args}
+        carried = [each for each in wanted if self.homes[each] in members or each in passed_out]
         needs_label = len(entries) > 1 or len(exits) > 1
 
         def state(flow: _Flow) -> Values:
@@ -207,6 +210,7 @@ class _Writer:
                 end = self._branch(
                     arguments[-1], arms, start.values, [self.numbers[c] for c in cases]
                 )
+                end = self._advance(end, units)
             return [self._goes_to(end, entries), *state(end)]
 
         self.emit.location = terminator_of(entries[0]).location
@@ -219,7 +223,7 @@ class _Writer:
     def _values_of(self, flow: _Flow, variables: Collection[SSAValue]) -> Values:
         """A variable that no target needs is passed as a placeholder, so that its value dies."""
         needed = self.graph.needed_by(flow.edges)
-        return [flow.values[v] if v in needed else self.emit.placeholder(v.type) for v in variables]
+        return [flow.values[v] if v in needed else self._constant(None, v.type) for v in variables]
 
     def _bind(self, flow: _Flow, variables: Collection[SSAValue], values: Values) -> None:
         """A value beyond the variables' is the label."""
@@ -228,8 +232,16 @@ class _Writer:
         if len(values) > len(variables):
             flow.label = name_value(values[-1], "next_block")
 
+    def _constant(self, number: int | None, type: Attribute) -> SSAValue:
+        """A number or a placeholder, made once at the start of the region."""
+        if (number, type) not in self.constants:
+            with self.emit.at(InsertPoint.at_start(self.body)):
+                made = self.emit.placeholder(type) if number is None else self.emit.index(number)
+            self.constants[number, type] = made
+        return self.constants[number, type]
+
     def _number(self, block: Block) -> SSAValue:
-        return self.emit.index(self.numbers[block])
+        return self._constant(self.numbers[block], core.index)
 
     def _label(self, flow: _Flow) -> SSAValue:
         if flow.label is None or len(flow.edges) < 2:

@@ -170,7 +170,7 @@ FAULTS = {
         ("pick", [0, -1.0], AssertionError),
         ("divide", [1, 0], ZeroDivisionError),
         ("divide", [-128, -1], OverflowError),
-        ("band", [A, 4], IndexError),
+        ("band", [A, 5], IndexError),
     ],
 }
 

@@ -1,0 +1,14 @@
+"""A cast between values and their leaves, by which source code calls a lowered function."""
+
+from xdsl.dialects.builtin import UnrealizedConversionCastOp
+
+from ..emitter import Values
+from .lowering import Lowering, cannot_lower
+from .table import lowers
+
+
+@lowers(UnrealizedConversionCastOp)
+def lower_cast(lowering: Lowering, op: UnrealizedConversionCastOp) -> Values:
+    if lowering.leaf_types(op.operand_types) != lowering.leaf_types(op.result_types):
+        raise cannot_lower(op)
+    return lowering.get_all(op.operands)
