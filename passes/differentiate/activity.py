@@ -139,6 +139,9 @@ class Activity:
         return self._graph.find(a) == self._graph.find(b)
 
     def context_of(self, call: Operation) -> Context:
+        return self._analysis.widen(self._analysis.calls.callee(call), self.exact_context_of(call))
+
+    def exact_context_of(self, call: Operation) -> Context:
         values = (*call.operands, *call.results)
         active = {position for position, value in enumerate(values) if self.is_active(value)}
         return self._analysis.narrow(self._analysis.calls.callee(call), active)
@@ -151,6 +154,7 @@ class ActivityAnalysis:
         self.calls = calls
         self._summaries: dict[func.FuncOp, _Summary] = {}
         self._graphs: dict[func.FuncOp, _Graph] = {}
+        self._widened: dict[tuple[func.FuncOp, Context], Context] = {}
 
     def graph_of(self, function: func.FuncOp) -> _Graph:
         self._summary_of(function)
@@ -181,6 +185,26 @@ class ActivityAnalysis:
             if not ends.isdisjoint(targets):
                 wanted.update(active.intersection(sources))
         return tuple(sorted(wanted))
+
+    def widen(self, callee: func.FuncOp, context: Context) -> Context:
+        """The context of `callee`'s calls to itself, if that only has more results.
+
+        The outermost call of a recursion often uses fewer results than the inner ones. It can
+        share their derivative, and pass zeros.
+        """
+        if (callee, context) not in self._widened:
+            inner = [op for op in self.calls.mentions[callee] if self.calls.callee(op) is callee]
+            wider = []
+            if inner and context and callee not in self.calls.rules:
+                wider = map(Activity(self, callee, context).exact_context_of, inner)
+            first_result = len(callee.function_type.inputs)
+            fitting = (
+                each
+                for each in wider
+                if set(each) > set(context) and min(set(each) - set(context)) >= first_result
+            )
+            self._widened[callee, context] = next(fitting, context)
+        return self._widened[callee, context]
 
     def _summary_of(self, function: func.FuncOp) -> _Summary:
         if function not in self._summaries:
