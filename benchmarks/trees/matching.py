@@ -1,4 +1,8 @@
-"""Times one match, which becomes a decision tree, against a chain that tests each arm in turn."""
+"""Times one match, which becomes a decision tree, against a chain that tests each arm in turn.
+
+The optimiser can merge the tests of a plain chain. It cannot merge those of the *blind* chain,
+which reads the expression again for each arm, at an offset that is zero only at run time.
+"""
 
 import argparse
 import re
@@ -40,14 +44,14 @@ adt.data @Expr { Zero, One, Var, Neg(!E), Exp(!E), Log(!E), Add(!E, !E), Mul(!E,
 
 FUNCTION = """
 // The sum, over the expressions, of the number of the first arm that matches.
-func.func @{name}(%es: tensor<?x!E>) -> i64 {{
+func.func @{name}(%es: tensor<?x!E>, %offset: index) -> i64 {{
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
   %zero = arith.constant 0 : i64
   %n = tensor.dim %es, %c0 : tensor<?x!E>
-  %total = scf.for %i = %c0 to %n step %c1 iter_args(%sum = %zero) -> (i64) {{
-    %e = tensor.extract %es[%i] : tensor<?x!E>
-    %arm0 = adt.match %e : !E -> i64 {{ {arms} }}
+  %total = scf.for %i0 = %c0 to %n step %c1 iter_args(%sum = %zero) -> (i64) {{
+    %e0 = tensor.extract %es[%i0] : tensor<?x!E>
+    %arm0 = adt.match %e0 : !E -> i64 {{ {arms} }}
     %next = arith.addi %sum, %arm0 : i64
     scf.yield %next : i64
   }}
@@ -61,12 +65,16 @@ def arm(number: int) -> str:
     return f"case {PATTERNS[number]} {{ {body} }}\n"
 
 
-def chain(number: int = 0) -> str:
+def chain(offset: str, number: int = 0) -> str:
     """One arm, and a match of its own for the later ones."""
-    if number == len(PATTERNS) - 2:
-        return arm(number) + arm(number + 1)
-    rest = f"%arm{number + 1} = adt.match %e : !E -> i64 {{ {chain(number + 1)} }}"
-    return f"{arm(number)}case _ {{ {rest}\nadt.yield %arm{number + 1} : i64 }}\n"
+    if (later := number + 1) == len(PATTERNS) - 1:
+        return arm(number) + arm(later)
+    return f"""{arm(number)}case _ {{
+      %i{later} = arith.addi %i{number}, {offset} : index
+      %e{later} = tensor.extract %es[%i{later}] : tensor<?x!E>
+      %arm{later} = adt.match %e{later} : !E -> i64 {{ {chain(offset, later)} }}
+      adt.yield %arm{later} : i64
+    }}"""
 
 
 def example(pattern: str) -> dict:
@@ -87,7 +95,11 @@ def main() -> None:
     parser.add_argument("--count", type=int, default=10_000, help="matches per call")
     parser.add_argument("--rounds", type=int, default=5)
     options = parser.parse_args()
-    bodies = {"chain": chain(), "tree": "".join(map(arm, range(len(PATTERNS))))}
+    bodies = {
+        "tree": "".join(map(arm, range(len(PATTERNS)))),
+        "chain": chain("%c0"),
+        "blind_chain": chain("%offset"),
+    }
     functions = (FUNCTION.format(name=name, arms=arms) for name, arms in bodies.items())
     with TemporaryDirectory() as folder:
         path = Path(folder, "matching.mlir")
@@ -95,7 +107,7 @@ def main() -> None:
         program = tanoak.load(path)
     for number, pattern in enumerate(PATTERNS):
         values = tanoak.pack([example(pattern)] * options.count)
-        rivals = {name: partial(getattr(program, name), values) for name in bodies}
+        rivals = {name: partial(getattr(program, name), values, 0) for name in bodies}
         if any(rival() != number * options.count for rival in rivals.values()):
             sys.exit(f"{pattern} chose the wrong arm")
         report(f"{number:2} {pattern}", interleaved(rivals, options.rounds), options.count, "match")

@@ -26,7 +26,8 @@ from ..monomorphize.uses import callee_of, rule_functions, rules_by_function
 from .lifting import BindOp
 from .slots import Slots
 
-Edge = tuple[Literal["input", "output"] | func.FuncOp, int]
+Side = Literal["input", "output"] | func.FuncOp
+Edge = tuple[Side, int]
 """A slot among a closure's parameters, its results, or the captures of one of its functions."""
 
 
@@ -64,9 +65,9 @@ class Node:
     def successors(self) -> Iterator["Node"]:
         return (node.root() for node in self.edges.values())
 
-    def along(self, kind: Literal["input", "output"] | func.FuncOp, size: int) -> list["Node"]:
+    def along(self, side: Side, size: int) -> list["Node"]:
         edges = self.root().edges
-        return [edges.setdefault((kind, position), Node()) for position in range(size)]
+        return [edges.setdefault((side, position), Node()) for position in range(size)]
 
 
 Flow = Sequence[Node]

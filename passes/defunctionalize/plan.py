@@ -17,7 +17,7 @@ from ...dialects.symbols import Symbols
 from ...dialects.verification import walk
 from ..components import components
 from ..derive_types import DerivedTypes
-from .flow import Budget, Edge, Flow, FlowAnalysis, Node, OverBudget
+from .flow import Budget, Edge, Flow, FlowAnalysis, Node, OverBudget, Side
 from .slots import Slots
 
 _SPARE_STEPS = 50_000
@@ -31,9 +31,9 @@ class FlowSet:
     functions: tuple[func.FuncOp, ...]
     edges: dict[Edge, "FlowSet"] = field(default_factory=dict)
 
-    def along(self, kind: str | func.FuncOp) -> list["FlowSet"]:
+    def along(self, side: Side) -> list["FlowSet"]:
         sets: list[FlowSet] = []
-        while (found := self.edges.get((kind, len(sets)))) is not None:
+        while (found := self.edges.get((side, len(sets)))) is not None:
             sets.append(found)
         return sets
 

@@ -25,11 +25,10 @@ def differentiates_itself(versions: Sequence[Version]) -> bool:
         return caller.targets if isinstance(caller, Dispatch) else caller.callees.values()
 
     for cycle in map(set, components(versions, callees)):
-        calls = (
-            call for each in cycle if isinstance(each, Version) for call in each.callees.items()
-        )
+        members = [each for each in cycle if isinstance(each, Version)]
+        calls = (call for member in members for call in member.callees.items())
         requests = any(isinstance(op, ad.RequestOp) and callee in cycle for op, callee in calls)
-        if requests and any(isinstance(each, Dispatch) for each in cycle):
+        if requests and len(members) < len(cycle):
             return True
     return False
 

@@ -113,7 +113,7 @@ def refuse_growing_types(symbols: Symbols) -> None:
         names = (name.data for name in op.type_parameters)
         bindings = dict(zip(names, instance.arguments, strict=False))
         for type in uses[op]:
-            if (used := symbols.lookup(type.symbol)) in uses:
+            if (used := symbols.lookup(type.symbol)) is not None and used in uses:
                 arguments = tuple(substitute(each, bindings) for each in type.arguments)
                 instances.get(used, arguments, instance, op)
 
