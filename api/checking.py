@@ -22,7 +22,8 @@ from xdsl.context import Context
 from xdsl.dialects.builtin import Float32Type, ModuleOp
 from xdsl.passes import ModulePass
 
-from ..diagnostics import CompileError, RunError, TanoakError, UsageError, with_deep_stack
+from ..diagnostics import CompileError, Note, RunError, TanoakError, UsageError, with_deep_stack
+from ..dialects import ad
 from ..dialects.symbols import Symbols
 from ..dialects.text import new_context, parse_module, print_module
 from ..dialects.types import defined_values, walk_type
@@ -94,8 +95,17 @@ def check_derivatives(
             if failures := [each for each in worst.values() if each.excess > 1]:
                 listed = "".join(f"\n  {each}" for each in failures)
                 message = f"the derivatives of '{entry}' disagree{listed}"
-                raise Mismatch(find_entry(module, entry), message)
+                raise Mismatch(find_entry(module, entry), message, *_suspects(module))
     return Report(tuple(worst.values()))
+
+
+def _suspects(module: ModuleOp) -> Iterator[Note]:
+    """The places where a program makes its derivative differ from its slope."""
+    for op in walk(module):
+        if isinstance(op, ad.RuleOp):
+            yield Note(op, f"this rule replaces the derivative of {op.function}")
+        elif isinstance(op, ad.StopGradientOp):
+            yield Note(op, "finite differences see through this")
 
 
 def _compare(

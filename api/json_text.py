@@ -1,24 +1,28 @@
-"""JSON of any depth. The standard library recurses, and gives up at a few hundred levels."""
+"""JSON of any depth. The standard library is tried first: it is quicker, but it recurses."""
 
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
-from ..diagnostics import UsageError
+from ..diagnostics import UsageError, with_deep_stack
 
 _SPACE = re.compile(r"[ \t\r\n]*")
 _FLAT_ARRAY = re.compile(r'\[[^\[\]{}"]*\]')
 _CLOSERS = {"[": "]", "{": "}"}
 
 
+@with_deep_stack
 def parse_json(text: str, what: str = "the text") -> Any:
     """`NaN` and `Infinity` are allowed, and a repeated key is not."""
-    reader = _Reader(text.removeprefix("\ufeff"))
+    text = text.removeprefix("\ufeff")
+    with suppress(RecursionError, ValueError):
+        return json.loads(text, object_pairs_hook=_without_repeats)
     try:
-        return reader.read()
+        return _Reader(text).read()
     except json.JSONDecodeError as error:
         problem = error.msg.removesuffix(" at")
         place = f"line {error.lineno}, column {error.colno}"
@@ -27,6 +31,12 @@ def parse_json(text: str, what: str = "the text") -> Any:
         ) from None
     except ValueError:
         raise UsageError(f"{what} has a number with too many digits") from None
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(result := dict(pairs)) != len(pairs):
+        raise ValueError  # `_Reader` says where.
+    return result
 
 
 class _Reader:
@@ -89,8 +99,16 @@ class _Reader:
             raise json.JSONDecodeError(message, self._text, self._at)
 
 
+@with_deep_stack
 def format_json(value: Any) -> str:
     """One line for a plain value."""
+    try:
+        return _encode(value)
+    except RecursionError:
+        return _format_deep(value)
+
+
+def _format_deep(value: Any) -> str:
     pieces: list[str] = []
     opened: list[tuple[Iterator[tuple[str, Any]], str]] = [(iter([("", value)]), "")]
     while opened:
@@ -101,7 +119,7 @@ def format_json(value: Any) -> str:
                 pieces.append(opener)
                 opened.append((_items(item), _CLOSERS[opener]))
                 break
-            pieces.append(_format_flat(item))
+            pieces.append(_encode(item))
         else:
             pieces.append(opened.pop()[1])
     return "".join(pieces)
@@ -112,13 +130,13 @@ def _items(container: Any) -> Iterator[tuple[str, Any]]:
     for position, item in enumerate(container):
         comma = ", " if position else ""
         if isinstance(container, dict):
-            yield f"{comma}{_format_flat(item)}: ", container[item]
+            yield f"{comma}{_encode(item)}: ", container[item]
         else:
             yield comma, item
 
 
-_encode = json.JSONEncoder(ensure_ascii=False, default=float).encode
+def _from_numpy(value: Any) -> Any:
+    return value.tolist() if isinstance(value, np.ndarray) else float(value)
 
 
-def _format_flat(value: Any) -> str:
-    return _encode(value.tolist() if isinstance(value, np.ndarray | np.generic) else value)
+_encode = json.JSONEncoder(ensure_ascii=False, default=_from_numpy).encode

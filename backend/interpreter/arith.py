@@ -96,10 +96,12 @@ def _signed_order(x: Any) -> tuple[Any, bool]:
 
 
 def _extremum(choose: Callable[..., Any], prefers_nan: bool) -> Meaning:
+    """The ops that give NaN for a NaN operand are also those that order -0.0 before 0.0."""
+
     def run(a: Any, b: Any) -> Any:
         if a != a or b != b:
             return a if (a != a) == prefers_nan else b
-        return choose(a, b, key=_signed_order) if a == b else choose(a, b)
+        return choose(a, b, key=_signed_order) if a == b and prefers_nan else choose(a, b)
 
     return run
 

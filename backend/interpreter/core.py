@@ -8,9 +8,10 @@ import numpy as np
 from xdsl.ir import Operation
 
 from ...dialects import core
+from ..plain import width_of
 from .machine import Meaning, Scope, Trap, Violation, define, interprets
 from .memref import with_own_memory
-from .numbers import dense_elements
+from .numbers import dense_elements, signed
 from .objects import Object, Tape, accumulate, cell_of, checked, clones, format_of, twins
 
 
@@ -46,6 +47,13 @@ def _check(op: core.CheckOp, scope: Scope) -> Meaning:
             raise Trap(op.kind.data, op.message.data.format(*shown))
 
     return run
+
+
+@interprets("core.fits")
+def _fits(op: core.FitsOp, scope: Scope) -> Meaning:
+    compute = {"add": operator.add, "sub": operator.sub, "mul": operator.mul}[op.operation.data]
+    read, half = signed(op.lhs.type), 1 << width_of(op.lhs.type) - 1
+    return lambda a, b: -half <= compute(read(a), read(b)) < half
 
 
 @interprets("core.alloc")

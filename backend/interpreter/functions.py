@@ -54,7 +54,7 @@ def _call(op: func.CallOp | fn.CallOp, scope: Scope) -> Meaning:
     return run
 
 
-@interprets("fn.apply", "func.call_indirect")
+@interprets("fn.apply")
 def _apply(op: Operation, scope: Scope) -> Meaning:
     def run(frame: Frame, closure: Callee, *arguments: Any) -> Running:
         return (yield closure.call(op, arguments))
@@ -73,12 +73,11 @@ def _lambda(op: fn.LambdaOp, scope: Scope) -> Meaning:
     return run
 
 
-@interprets("fn.ref", "func.constant")
-def _reference(op: Operation, scope: Scope) -> Meaning:
-    target = op.target if isinstance(op, fn.RefOp) else op.get_attr_or_prop("value")
+@interprets("fn.ref")
+def _reference(op: fn.RefOp, scope: Scope) -> Meaning:
+    target = op.target
     if isinstance(target, StringAttr):
         return lambda: _builtin(lambda *fields: [Data(target.data, fields)])
-    assert isinstance(target, SymbolRefAttr)
     return cache(lambda: callee_of(scope.program, target, op))
 
 

@@ -35,7 +35,6 @@ _FORMULAS: dict[str, Meaning] = {
     "math.isnan": lambda x: bool(np.isnan(x)),
     "math.isinf": lambda x: bool(np.isinf(x)),
     "math.isfinite": lambda x: bool(np.isfinite(x)),
-    "math.isnormal": lambda x: bool(np.isfinite(x) and abs(x) >= np.finfo(x).smallest_normal),
 }
 elementwise(*_FORMULAS)(lambda op, source, target: _FORMULAS[op.name])
 

@@ -120,6 +120,14 @@ def test_comparisons():
     assert holding("arith.cmpi", "i8", integers, -1, 1) == ["ne", "slt", "sle", "ugt", "uge"]
 
 
+def test_fits():
+    def fits(operation, a, b):
+        return apply(f'core.fits "{operation}"', "i8", a, b, to="i1", suffix="")
+
+    assert fits("add", 126, 1) and fits("sub", -1, 127) and fits("mul", -64, 2)
+    assert not (fits("add", 127, 1) or fits("sub", 0, -128) or fits("mul", -128, -1))
+
+
 def test_division_faults():
     with pytest.raises(ZeroDivisionError, match=r":2:\d+: error: integer division by zero"):
         apply("arith.remui", "i32", 1, 0)

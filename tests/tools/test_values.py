@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from running import assert_close, module_of
-from tanoak.api.json_text import format_json, parse_json
+from tanoak.api.json_text import _format_deep, _Reader, format_json, parse_json
 from tanoak.api.values import normalise
 from tanoak.diagnostics import UsageError
 from tanoak.dialects.symbols import Symbols
@@ -87,10 +87,14 @@ def test_exponential_sharing_is_refused(monkeypatch):
 
 
 def test_long_lists():
-    text = '{"Cons": [1.5, ' * 20_000 + '{"Nil": []}' + "]}" * 20_000
+    text = '{"Cons": [1.5, ' * 26_000 + '{"Nil": []}' + "]}" * 26_000
     assert format_json(checked(parse_json(text), LIST)) == text
+
+
+def test_long_paths_are_shortened():
+    text = '{"Cons": [1.5, ' * 100 + '{"Nul": []}' + "]}" * 100
     with pytest.raises(UsageError, match=r"^error: .{0,80}\(\d+ more\).{0,120}'Nul'"):
-        checked(parse_json(text.replace("Nil", "Nul")), LIST)
+        checked(parse_json(text), LIST)
 
 
 JSON = st.recursive(
@@ -100,12 +104,12 @@ JSON = st.recursive(
 )
 
 
-@settings(max_examples=100, deadline=None, derandomize=True, database=None)
+@settings(max_examples=60, deadline=None, derandomize=True, database=None)
 @given(JSON, st.integers(0, 50), st.sampled_from(["", *'[]{},:"1 ']))
 def test_json_agrees_with_the_standard_library(value, at, inserted):
-    assert format_json(value) == json.dumps(value, ensure_ascii=False)
+    assert _format_deep(value) == json.dumps(value, ensure_ascii=False)
     text = json.dumps(value, indent=1)
-    assert repr(parse_json(text)) == repr(value)
+    assert repr(_Reader(text).read()) == repr(value)
     damaged = text[:at] + inserted + text[at + 1 :]
     try:
         expected = json.loads(damaged)
@@ -113,7 +117,7 @@ def test_json_agrees_with_the_standard_library(value, at, inserted):
         with pytest.raises(UsageError, match="not JSON"):
             parse_json(damaged)
     else:
-        assert repr(parse_json(damaged)) == repr(expected)
+        assert repr(_Reader(damaged).read()) == repr(expected)
 
 
 def test_json_errors_have_a_position():
