@@ -90,6 +90,14 @@ def is_derived(type: Attribute) -> bool:
     return isinstance(type, ad.TangentType | ad.DerivativeType)
 
 
+def held_types(type: Attribute) -> Iterator[Attribute]:
+    """As `walk_type`, but not into a closure's signature or what a type is derived from."""
+    yield type
+    if not (is_derived(type) or isinstance(type, fn.ClosureType)):
+        for part in parts_of(type):
+            yield from held_types(part)
+
+
 def without_closures(type: Attribute, is_closure: Callable[[Attribute], bool]) -> Attribute:
     """`type` with `none` for each closure, be it a `!fn.closure` or data that stands for one.
 

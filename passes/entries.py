@@ -9,13 +9,15 @@ from xdsl.dialects.builtin import ModuleOp, StringAttr, SymbolRefAttr, TupleType
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from ..diagnostics import CompileError, UsageError, did_you_mean
-from ..dialects import ad, core
+from ..dialects import ad, adt, agg, core, fn
 from ..dialects.symbols import Symbols, flat_name
 from ..dialects.text import new_context
-from ..dialects.types import type_variables
+from ..dialects.types import held_types, type_variables
 from ..dialects.upstream.func import parameter_names, set_parameter_names
 from ..dialects.verification import walk
+from .call_graph import reachable
 from .derive_types import DerivedTypes
+from .derive_types.canonical import declared_fields
 from .derive_types.checks import result_type
 from .derive_types.paths import Path, resolve_path
 from .emitter import Emitter, Values, name_value, new_function
@@ -38,7 +40,20 @@ def find_entry(module: ModuleOp, name: str) -> func.FuncOp:
         raise UsageError(f"there is no function '{name}'{hint}")
     if type_variables(function.function_type):
         raise UsageError(f"'{name}' is generic; call it from a function with concrete types")
+    if _holds_closure(function.function_type, symbols):
+        raise UsageError(
+            f"'{name}' takes or gives a closure; call it from a function that does not"
+        )
     return function
+
+
+def _holds_closure(type: Attribute, symbols: Symbols) -> bool:
+    def parts(outer: Attribute) -> list[Attribute]:
+        op = symbols.lookup(outer.symbol) if isinstance(outer, agg.NamedType) else None
+        fields = declared_fields(op) if isinstance(op, agg.StructOp | adt.DataOp) else ()
+        return [part for field in fields for part in held_types(field.type)]
+
+    return any(isinstance(each, fn.ClosureType) for each in reachable(held_types(type), parts))
 
 
 def add_entry(

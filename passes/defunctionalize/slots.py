@@ -18,7 +18,7 @@ from xdsl.ir import Attribute
 
 from ...dialects import adt, agg, fn
 from ...dialects.symbols import Symbols
-from ...dialects.types import convert_attributes, is_derived, parts_of, with_parts
+from ...dialects.types import convert_attributes, held_types, is_derived, parts_of, with_parts
 from ..components import components
 from ..derive_types.canonical import declared_fields
 
@@ -78,7 +78,11 @@ class Slots:
                 assert tag is not None, f"{type} has no constructor {constructor}"
                 fields = self._symbols.constructors(template)[tag].fields
             known = self._positions[id(type), constructor] = [
-                [int(each.label.data) for each in _held(field.type) if isinstance(each, fn.VarType)]
+                [
+                    int(each.label.data)
+                    for each in held_types(field.type)
+                    if isinstance(each, fn.VarType)
+                ]
                 for field in fields
             ]
         return known
@@ -113,7 +117,7 @@ class Slots:
         return with_parts(type, parts)
 
     def _contained(self, declaration: _Declaration) -> list[_Declaration]:
-        types = (type for field in declared_fields(declaration) for type in _held(field.type))
+        types = (type for field in declared_fields(declaration) for type in held_types(field.type))
         return [self._symbols.declaration(t) for t in types if isinstance(t, agg.NamedType)]
 
     def _parametrize(self, group: list[_Declaration]) -> None:
@@ -124,11 +128,3 @@ class Slots:
         for op in group:
             convert_attributes(op, lambda type: self._fill(type, fillers, fixed))
             op.type_parameters = ArrayAttr([*op.type_parameters, *map(StringAttr, names)])
-
-
-def _held(type: Attribute) -> Iterator[Attribute]:
-    """`type` and the types inside it, but for those in a signature or a derived type."""
-    yield type
-    if not (is_derived(type) or isinstance(type, fn.ClosureType)):
-        for part in parts_of(type):
-            yield from _held(part)

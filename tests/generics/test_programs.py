@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 from running import assert_close, module_of, on_both_backends, run
+from tanoak.diagnostics import UsageError
 from tanoak.dialects.text import print_module, read_module
 
 HERE = Path(__file__).parent
@@ -44,3 +45,9 @@ def test_the_example_in_the_docs():
     page = (HERE.parents[1] / "docs" / "generics.md").read_text(encoding="utf-8")
     (source,) = re.findall(r"```mlir\n(.*?)```", page, re.DOTALL)
     assert run(source, "scaled", 2, {"Cons": [3, {"Nil": []}]}) == {"Cons": [6, {"Nil": []}]}
+
+
+@pytest.mark.parametrize("entry", ["times", "activate", "pipe"])
+def test_a_closure_cannot_cross_the_boundary(entry):
+    with pytest.raises(UsageError, match=f"'{entry}' takes or gives a closure"):
+        run(parsed(HERE / "programs" / "closures.mlir"), entry)
