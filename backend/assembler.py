@@ -68,6 +68,14 @@ class Value:
         callee = f"llvm.{name}.{mangle(self.type)}"
         return self.code.call(self.type, callee, self, *map(self.like, others), prefix=flags)
 
+    def count_trailing_zeros(self) -> "Value":
+        return self.code.call(self.type, f"llvm.cttz.{self.type}", self, self.code.operand(0, "i1"))
+
+    def atomic(self, opcode: str, field: Field, operand: "Operand") -> "Value":
+        """Update a field that other threads use too, and give its former value."""
+        operands = f"{self + field.offset}, {self.code.operand(operand, field.type)}"
+        return self.code.value(field.type, f"atomicrmw {opcode} {operands} seq_cst")
+
     def equals(self, other: "Operand") -> "Value":
         return self.compare("oeq" if self.is_float else "eq", other)
 
@@ -400,6 +408,9 @@ class Unit:
     def constant(self, name: str, initializer: str, alignment: int = 8) -> None:
         text = f"{symbol(name)} = private constant {initializer}, align {alignment}"
         self._definitions[name] = text
+
+    def variable(self, name: str, initializer: str) -> None:
+        self._definitions[name] = f"{symbol(name)} = private global {initializer}"
 
     @contextmanager
     def function(

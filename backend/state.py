@@ -23,6 +23,8 @@ class Status(IntEnum):
     NEGATIVE_LENGTH = 3
     SHAPES_DIFFER = 4
     INTERRUPTED = 5
+    CANCELLED = 6
+    """A helper thread stopped because an earlier iteration failed."""
 
 
 class State(ctypes.Structure):
@@ -50,6 +52,11 @@ class State(ctypes.Structure):
         ("on_poll", c_void_p),  # Null, or where an `int (*)(State *)` lies; nonzero stops the call.
         ("last_poll", c_int64),
         ("trim", c_void_p),  # `void (*)(State *)`, set by the first call.
+        ("threads", c_int64),  # The most that a parallel loop may use.
+        ("arguments_hold_objects", c_int64),  # Whether counts hide behind immortal objects.
+        ("helper", c_void_p),  # The next in a list of states for other threads.
+        ("job", c_void_p),  # In such a state: the parallel loop that it helps with,
+        ("chunk", c_int64),  # and the part of it.
         ("exception", c_void_p * 3),
         ("values", c_int64 * MAX_FAULT_VALUES),
         ("jump_buffer", c_int64 * 64),
@@ -59,6 +66,7 @@ class State(ctypes.Structure):
 
     def __init__(self) -> None:
         super().__init__(memory_limit=_memory_limit, on_poll=ctypes.addressof(_on_poll))
+        self.threads = _thread_count()
         self.address = ctypes.addressof(self)
 
     def return_memory(self) -> None:
@@ -86,6 +94,12 @@ def _default_memory_limit() -> int:
     with suppress(OSError, ValueError):
         available = min(available, int(Path("/sys/fs/cgroup/memory.max").read_text()))
     return available // 2
+
+
+def _thread_count() -> int:
+    with suppress(KeyError, ValueError):
+        return int(os.environ["TANOAK_THREADS"])
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 _memory_limit = _default_memory_limit()

@@ -20,7 +20,7 @@ from ..runtime import fields as f
 from ..runtime.faults import fail
 from ..runtime.objects import LARGEST_SIZE
 from ..state import MAX_FAULT_VALUES, State, Status
-from . import loops
+from . import loops, parallel
 from .function import Function, rule
 from .objects import tape_offsets
 from .words import Unsupported, llvm_type, widen
@@ -65,7 +65,7 @@ def _branch(function: Function, op: Operation, selector: Value) -> list[Value]:
 def _while(function: Function, op: scf.WhileOp, *initial: Value) -> list[Value]:
     code = function.code
     carried, head = [code.variable(value) for value in initial], code.label()
-    with function.in_loop():
+    with function.in_loop(op):
         code.start_block(head)
         goes_on, *passed = function.run(op.before_region.block, _read(carried))
         with code.when(goes_on):
@@ -81,31 +81,43 @@ def _for(
 ) -> list[Value]:
     if (start.known, step.known, count.type) != (0, 1, "i64"):
         raise Unsupported("in core form, a loop counts an index from 0 by 1")
+    if core.PARALLEL in op.attributes:
+        joins = parallel.combiners(op, function.program.effects)
+        if joins is not None:
+            return parallel.run_on_threads(function, op, joins, _run_loop)
+    return _run_loop(function, op, start, count, initial)
+
+
+def _run_loop(
+    function: Function, op: scf.ForOp, start: Value, end: Value, initial: Sequence[Value]
+) -> list[Value]:
     code, carried = function.code, [function.code.variable(value) for value in initial]
     if core.INDEPENDENT in op.attributes:
         function.regroupable.update(loops.carried_sums(op))
-    cursors = _reserve_tape(function, op, count)
+    cursors = _reserve_tape(function, op, end)
     is_innermost = all(map(loops.is_brief, op.body.ops))
 
     def iterate(first: Value, stop: Value) -> None:
-        with function.in_loop(loops.is_parallel(op)) as loop:
-            group = f'!"llvm.loop.parallel_accesses", {loop.access_group}'
-            metadata = code.unit.loop_tag(group) if loop.access_group else ""
-            with code.count(first, stop, metadata=metadata) as counter:
-                loop.tape_cells = {each: at + counter * by for each, (at, by) in cursors.items()}
-                _assign(carried, function.run(op.body.block, [counter, *_read(carried)]))
-                if not is_innermost:
-                    calls.step(function.state)
+        group = code.unit.access_group() if loops.is_parallel(op) else None
+        hints = code.unit.loop_tag(f'!"llvm.loop.parallel_accesses", {group}') if group else ""
+        with (
+            function.in_loop(op, group) as loop,
+            code.count(first, stop, metadata=None if loop.is_cold else hints) as counter,
+        ):
+            loop.tape_cells = {each: at + counter * by for each, (at, by) in cursors.items()}
+            _assign(carried, function.run(op.body.block, [counter, *_read(carried)]))
+            if not is_innermost:
+                calls.step(function.state)
 
-    if not is_innermost or loops.is_brief(op) or loops.is_bounded_by_memory(op):
-        iterate(start, count)
+    if not is_innermost or cursors or loops.is_brief(op) or loops.is_bounded_by_memory(op):
+        iterate(start, end)
     else:
         done = code.variable(start)
-        with code.while_(lambda: done.value < count):
+        with code.while_(lambda: done.value < end):
             first = done.value
-            done.value = first + (count - first).intrinsic("smin", _STRIP)
+            done.value = first + (end - first).intrinsic("smin", _STRIP)
             iterate(first, done.value)
-            with code.when(done.value < count, rarely=True):
+            with code.when(done.value < end, rarely=True):
                 calls.step(function.state, 64)
     return _read(carried)
 

@@ -3,14 +3,17 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from xdsl.dialects import func
 from xdsl.ir import Block, Operation, SSAValue
 
 from ...diagnostics import CompileError
+from ...dialects import core
+from ...passes.effects import may_alias
 from ...passes.structure import block_of
 from ..assembler import Code, Value, Variable
+from .loops import separable_objects
 from .words import Unsupported
 
 if TYPE_CHECKING:
@@ -34,10 +37,13 @@ def rule(*names: str) -> Callable[[Rule], Rule]:
 class Loop:
     """A loop that is being translated."""
 
-    scope: str
+    frozen_scope: str
     """The alias scope of frozen loads from objects that outlive the loop."""
-    access_group: str | None = None
+    object_scopes: dict[SSAValue, str]
+    """Those of some objects that it may write."""
+    access_group: str | None
     """If no iteration touches what another writes, the group of its loads and stores."""
+    is_cold: bool
     tape_cells: dict[Operation, Value] = field(default_factory=dict)
     """The address that each push or pop uses, where the loop has set room aside."""
 
@@ -53,10 +59,13 @@ class Function:
         """For self tail calls: the label to jump to, the parameters, and the calls so far."""
         self.stack_is_checked = False
         self._values: dict[SSAValue, Value] = {}
-        self._loop_depths: dict[Block, int] = {}
+        self._loop_depths: dict[Block | None, int] = {}
 
     def __getitem__(self, value: SSAValue) -> Value:
         return self._values[value]
+
+    def __setitem__(self, value: SSAValue, translation: Value) -> None:
+        self._values[value] = translation
 
     def run(self, block: Block, arguments: Iterable[Value] = ()) -> list[Value]:
         """Translate a block, and give the operands of its terminator."""
@@ -65,47 +74,65 @@ class Function:
         self._loop_depths[block] = len(self.loops)
         *ops, terminator = block.ops
         for op in ops:
-            try:
-                if op.name not in RULES:
-                    raise Unsupported(f"'{op.name}' is not core form; run 'lower-to-native' first")
-                results: Any = RULES[op.name](self, op, *[values[each] for each in op.operands])
-            except Unsupported as error:
-                raise CompileError(op, str(error)) from None
-            if op.results:
-                results = [results] if isinstance(results, Value) else results
-                values.update(zip(op.results, results, strict=True))
+            results = self.translate(op, [values[each] for each in op.operands])
+            values.update(zip(op.results, results, strict=False))
         self.stack_is_checked = stack_was_checked
         return [values[each] for each in terminator.operands]
 
+    def translate(self, op: Operation, operands: Sequence[Value]) -> Sequence[Value]:
+        try:
+            if op.name not in RULES:
+                raise Unsupported(f"'{op.name}' is not core form; run 'lower-to-native' first")
+            results = RULES[op.name](self, op, *operands)
+        except Unsupported as error:
+            raise CompileError(op, str(error)) from None
+        return [results] if isinstance(results, Value) else results or ()
+
     @contextmanager
-    def in_loop(self, parallel: bool = False) -> Iterator[Loop]:
+    def in_loop(self, op: Operation, access_group: str | None = None) -> Iterator[Loop]:
         """Open a loop. This must come before its first block."""
-        unit = self.code.unit
-        scope = unit.distinct_node(unit.node('!"frozen"'))
-        declaration = Value(self.code, "metadata", unit.node(scope))
-        self.code.call("void", "llvm.experimental.noalias.scope.decl", declaration)
-        self.loops.append(Loop(scope, unit.access_group() if parallel else None))
+        is_cold = core.COLD in op.attributes or any(loop.is_cold for loop in self.loops[-1:])
+        scopes = {object: self._new_scope() for object in separable_objects(op)}
+        self.loops.append(Loop(self._new_scope(), scopes, access_group, is_cold))
         yield self.loops[-1]
         self.loops.pop()
 
-    def access_metadata(self, writes: bool = False, frozen: SSAValue | None = None) -> str:
-        """What LLVM may assume of a load or store. `frozen` is the object of a frozen load.
+    def _new_scope(self) -> str:
+        """An alias scope that holds for one run of the loop that follows."""
+        unit = self.code.unit
+        scope = unit.distinct_node(unit.node('!"objects"'))
+        declaration = Value(self.code, "metadata", unit.node(scope))
+        self.code.call("void", "llvm.experimental.noalias.scope.decl", declaration)
+        return scope
 
-        An object defined outside a loop lives throughout it, so if it is frozen, no store in that
-        loop writes it.
+    def group_metadata(self) -> str:
+        """For a load or store that no other iteration of a parallel loop can disturb."""
+        group = self.loops[-1].access_group if self.loops else None
+        return f", !llvm.access.group {group}" if group else ""
+
+    def access_metadata(self, op: core.AccessOp) -> str:
+        """What LLVM may assume of a load or store.
+
+        An object defined outside a loop lives throughout it, so what is frozen in it is written by
+        no store in that loop.
         """
         if not self.loops:
             return ""
-        node, group = self.code.unit.node, self.loops[-1].access_group
-        metadata = f", !llvm.access.group {group}" if group else ""
-        if writes:
-            return f"{metadata}, !noalias {node(', '.join(loop.scope for loop in self.loops))}"
-        if frozen is not None and (depth := self.loop_depth(frozen)) < len(self.loops):
-            return f"{metadata}, !alias.scope {node(self.loops[depth].scope)}"
-        return metadata
+        others = self.loops[-1].object_scopes
+        if isinstance(op, core.LoadOp) and op.frozen:
+            own = [loop.frozen_scope for loop in self.loops[self.loop_depth(op.object) :][:1]]
+            apart = []
+        else:
+            own = [others[op.object]] if op.object in others else []
+            apart = [
+                scope for each, scope in others.items() if own and not may_alias(each, op.object)
+            ]
+            # Loads need this too, or the vectoriser puts all that they meet in one alias set.
+            apart += (loop.frozen_scope for loop in self.loops)
+        lists = (("alias.scope", own), ("noalias", apart))
+        tags = (f", !{name} {self.code.unit.node(', '.join(each))}" for name, each in lists if each)
+        return self.group_metadata() + "".join(tags)
 
     def loop_depth(self, value: SSAValue) -> int:
         """How many loops are open where a value, already translated, is defined."""
-        block = block_of(value)
-        assert block is not None
-        return self._loop_depths[block]
+        return self._loop_depths.get(block_of(value), 0)

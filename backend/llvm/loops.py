@@ -3,18 +3,20 @@
 from collections.abc import Iterator
 from itertools import islice
 
-from xdsl.dialects import arith, func, scf
+from xdsl.dialects import func, scf
 from xdsl.ir import Operation, SSAValue
 
 from ...dialects import core
+from ...passes.effects import may_alias
 from ...passes.emitter import constant_of
-from ...passes.structure import walk
+from ...passes.structure import producer, walk
 
 _MOST_STEPS_UNPOLLED = 1 << 16
+_MOST_SCOPES = 32
 
 
-def is_outside(value: SSAValue, loop: Operation) -> bool:
-    return not loop.is_ancestor(value.owner)
+def _is_fixed(value: SSAValue, loop: Operation) -> bool:
+    return constant_of(value) is not None or not loop.is_ancestor(value.owner)
 
 
 def carried_sums(loop: scf.ForOp) -> Iterator[Operation]:
@@ -50,15 +52,24 @@ def is_parallel(loop: scf.ForOp) -> bool:
     return not overwrites or (len(indices) == 1 and _follows_counter(indices.pop(), loop))
 
 
-def _follows_counter(index: SSAValue | None, loop: scf.ForOp) -> bool:
-    if index is not None and isinstance(index.owner, arith.AddiOp):
-        moving = [each for each in index.owner.operands if not is_outside(each, loop)]
-        return len(moving) == 1 and _follows_counter(moving[0], loop)
+def _follows_counter(index: SSAValue | None, loop: scf.ForOp, *steps: str) -> bool:
+    """Whether an index is the counter, but for adding fixed values and any other `steps`."""
+    while index is not None and (op := producer(index, "arith.addi", "arith.subi", *steps)):
+        moving = [each for each in op.operands if not _is_fixed(each, loop)]
+        index = moving[0] if len(moving) == 1 else None
     return index is loop.body.block.args[0]
 
 
+def separable_objects(loop: Operation) -> list[SSAValue]:
+    """The objects from outside that a loop's own ops may write, if some are known to differ."""
+    accesses = (op for op in loop.regions[0].ops if isinstance(op, core.AccessOp))
+    mutable = (op.object for op in accesses if not (isinstance(op, core.LoadOp) and op.frozen))
+    objects = [each for each in dict.fromkeys(mutable) if _is_fixed(each, loop)][:_MOST_SCOPES]
+    return [] if all(may_alias(a, b) for a in objects for b in objects) else objects
+
+
 def steady_tape_ops(loop: scf.ForOp) -> list[core.PushOp | core.PopOp]:
-    """A loop's pushes, or its pops, if each runs once per iteration and nothing else uses a tape."""
+    """A loop's pushes, or its pops, if each runs once per iteration and no other op uses a tape."""
     found: list[core.PushOp | core.PopOp] = []
     for op in islice(walk(loop), 1, None):
         if isinstance(op, core.PushOp | core.PopOp):
@@ -68,7 +79,7 @@ def steady_tape_ops(loop: scf.ForOp) -> list[core.PushOp | core.PopOp]:
             found.append(op)
         elif isinstance(op, func.CallOp) and any(map(core.is_pointer, op.operand_types)):
             return []
-    return found if found and is_outside(found[0].tape, loop) else []
+    return found if found and _is_fixed(found[0].tape, loop) else []
 
 
 def is_brief(op: Operation, budget: int = _MOST_STEPS_UNPOLLED) -> bool:
@@ -85,6 +96,7 @@ def is_brief(op: Operation, budget: int = _MOST_STEPS_UNPOLLED) -> bool:
 
 def is_bounded_by_memory(loop: scf.ForOp) -> bool:
     """Whether a loop visits an element per iteration, so that it cannot run for long."""
-    return core.INDEPENDENT in loop.attributes or any(
-        isinstance(op, core.AccessOp) and _follows_counter(op.index, loop) for op in loop.body.ops
+    return any(
+        isinstance(op, core.AccessOp) and _follows_counter(op.index, loop, "arith.muli")
+        for op in loop.body.ops
     )

@@ -7,7 +7,7 @@ from xdsl.ir import Attribute, Operation
 
 from ...dialects import core
 from ..assembler import Routine, Value
-from ..layout import SLOTS, Kind, element_of, round_up, size_of
+from ..layout import IMMORTAL, SLOTS, Kind, element_of, round_up, size_of
 from ..runtime import fields as f
 from ..runtime import graphs, heap, matmul, objects, tapes
 from ..state import LARGEST_SMALL
@@ -35,9 +35,8 @@ def _record(function: Function, op: core.RecordOp, *values: Value) -> Value:
     record = take(function.state, size, program.site(op))
     descriptor = code.address_of(program.descriptor(op.layout, Kind.RECORD))
     objects.write_header(record, op.tag.value.data, descriptor)
-    metadata = function.access_metadata(writes=True)
     for offset, type, value in zip(element.offsets, op.operand_types, values, strict=True):
-        store_word(record, SLOTS + offset, type, value, "slot", metadata)
+        store_word(record, SLOTS + offset, type, value, "slot")
     return record
 
 
@@ -57,7 +56,7 @@ def _length(function: Function, op: core.LengthOp, array: Value) -> Value:
 
 
 def _elements(function: Function, array: Value) -> Value:
-    return function.code.load(array, f.DATA, function.access_metadata())
+    return function.code.load(array, f.DATA, function.group_metadata())
 
 
 def _place(function: Function, op: core.AccessOp) -> tuple[Value, int]:
@@ -71,16 +70,17 @@ def _place(function: Function, op: core.AccessOp) -> tuple[Value, int]:
 
 @rule("core.load")
 def _load(function: Function, op: core.LoadOp, *_: Value) -> Value:
-    metadata = function.access_metadata(frozen=op.object if op.frozen else None)
-    return load_word(*_place(function, op), op.slot.type, "slot", metadata)
+    return load_word(*_place(function, op), op.slot.type, "slot", function.access_metadata(op))
 
 
 @rule("core.store")
 def _store(function: Function, op: core.StoreOp, *_: Value) -> None:
     place, type = _place(function, op), op.slot.type
     old = load_word(*place, type, "slot") if core.is_pointer(type) and not op.first else None
-    store_word(*place, type, function[op.value], "slot", function.access_metadata(writes=True))
+    store_word(*place, type, function[op.value], "slot", function.access_metadata(op))
     if old:
+        with function.code.when(function[op.object][f.COUNT].equals(IMMORTAL), rarely=True):
+            function.state[f.ARGUMENTS_HOLD_OBJECTS] = 1
         objects.release(function.state, old)
 
 
@@ -163,7 +163,7 @@ def _cells(op: core.PushOp | core.PopOp) -> list[tuple[int, Attribute]]:
 def _reserved(function: Function, op: Operation) -> tuple[Value | None, str]:
     """The address that the loop set aside for a push or a pop, if any, and its metadata."""
     address = function.loops[-1].tape_cells.get(op) if function.loops else None
-    return address, function.access_metadata() if address else ""
+    return address, function.group_metadata() if address else ""
 
 
 @rule("core.new_tape")

@@ -1,7 +1,8 @@
 """Translates a module: its functions, their entry points, and the data that they share."""
 
 from collections.abc import Sequence
-from functools import cache
+from contextlib import AbstractContextManager
+from functools import cache, cached_property
 
 from xdsl.dialects import func
 from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, ModuleOp
@@ -10,12 +11,14 @@ from xdsl.ir import Attribute, Operation
 from ...diagnostics import CompileError, position_of
 from ...diagnostics.source import callers_of
 from ...dialects import core
-from ...passes.call_graph import is_private
+from ...dialects.symbols import Symbols
+from ...passes.call_graph import CallGraph, is_private
 from ...passes.components import components
+from ...passes.effects import Effects
 from ...passes.place_refcounts import is_self_tail_call
 from ...passes.structure import walk
 from .. import layout
-from ..assembler import Unit, Value, literal, symbol
+from ..assembler import Code, Unit, Value, literal, symbol
 from ..library import Entry, Site
 from ..runtime.calls import enter
 from ..target import Target
@@ -35,7 +38,8 @@ class Program:
         self.element = cache(layout.element_of)
         self.descriptor = cache(self._descriptor)
         self.constant_array = cache(self._constant_array)
-        self._globals = 0
+        self.empty_record = cache(self._empty_record)
+        self._module, self._globals = module, 0
         self._calls = {op: _calls_in(op) for op in self.functions.values()}
         self._cycles = self._find_cycles()
         for op in self.functions.values():
@@ -57,6 +61,15 @@ class Program:
         return len(self.sites) - 1
 
     # Functions
+
+    def local_function(
+        self, name: str, result: str, inputs: Sequence[str]
+    ) -> AbstractContextManager[Code]:
+        return self.unit.function(name, result, inputs, "internal", '"prefer-vector-width"="512"')
+
+    @cached_property
+    def effects(self) -> Effects:
+        return Effects(CallGraph(Symbols(self._module)))
 
     def _find_cycles(self) -> dict[func.FuncOp, int]:
         callees = {
@@ -86,7 +99,7 @@ class Program:
             raise Unsupported("in core form, a function has one block")
         result = _result_type(_types(op.function_type.outputs.data))
         inputs = ["ptr", *_types(op.function_type.inputs.data)]
-        with self.unit.function(_name(op), result, inputs, "internal", _ATTRIBUTES) as code:
+        with self.local_function(_name(op), result, inputs) as code:
             function, arguments = Function(self, op, code), code.parameters[1:]
             if any(map(is_self_tail_call, self._calls[op])):
                 parameters = [code.variable(argument) for argument in arguments]
@@ -105,9 +118,7 @@ class Program:
         inputs, outputs = op.function_type.inputs.data, op.function_type.outputs.data
         row = layout.row_of([*inputs, *outputs])
         name = f"tanoak.entry.{len(self.entries)}"
-        with self.unit.function(
-            f"{name}.body", "void", ["ptr", "ptr"], "internal", _ATTRIBUTES
-        ) as code:
+        with self.local_function(f"{name}.body", "void", ["ptr", "ptr"]) as code:
             state, frame = code.parameters
             cells = zip(row.offsets, inputs, strict=False)
             results = self.call(op, state, [load_word(frame, *cell, "frame") for cell in cells])
@@ -121,9 +132,12 @@ class Program:
 
     # Data
 
-    def _new_global(self, kind: str, initializer: str, alignment: int = 8) -> str:
+    def new_name(self, kind: str) -> str:
         self._globals += 1
-        self.unit.constant(name := f"{kind}.{self._globals}", initializer, alignment)
+        return f"{kind}.{self._globals}"
+
+    def _new_global(self, kind: str, initializer: str, alignment: int = 8) -> str:
+        self.unit.constant(name := self.new_name(kind), initializer, alignment)
         return name
 
     def _descriptor(self, slots: core.Layout, kind: layout.Kind) -> str:
@@ -139,7 +153,7 @@ class Program:
         types = ", ".join(field.split()[0] for field in fields)
         return self._new_global("object", f"{{{types}}} {{{', '.join(fields)}}}")
 
-    def empty_record(self, tag: int) -> str:
+    def _empty_record(self, tag: int) -> str:
         return self._immortal(tag, self.descriptor(core.Layout.of([]), layout.Kind.RECORD))
 
     def _constant_array(self, dense: DenseIntOrFPElementsAttr) -> str:
@@ -151,9 +165,6 @@ class Program:
         data = self._new_global("elements", _array(type, numbers), 64)
         descriptor = self.descriptor(core.Layout.scalar(word), layout.Kind.ARRAY)
         return self._immortal(0, descriptor, f"i64 {len(numbers)}", f"ptr {symbol(data)}")
-
-
-_ATTRIBUTES = '"prefer-vector-width"="512"'
 
 
 def _array(type: str, numbers: Sequence[float]) -> str:

@@ -7,6 +7,7 @@ from xdsl.dialects import arith
 from xdsl.dialects.builtin import FloatAttr, IntegerAttr
 from xdsl.ir import Operation
 
+from ...dialects import core
 from ...passes.emitter import constant_of
 from ..assembler import Value, mangle
 from ..runtime.matmul import scale
@@ -83,6 +84,13 @@ def _compare(function: Function, op: arith.CmpiOp | arith.CmpfOp, a: Value, b: V
     return a.compare(names[op.predicate.value.data], b)
 
 
+@rule("core.fits")
+def _fits(function: Function, op: core.FitsOp, a: Value, b: Value) -> Value:
+    name = f"llvm.s{op.operation.data}.with.overflow.{a.type}"
+    both = function.code.call(f"{{{a.type}, i1}}", name, a, b)
+    return ~function.code.value("i1", f"extractvalue {both}, 1")
+
+
 # Casts
 
 _CASTS = {
@@ -125,8 +133,6 @@ _SAME_INTRINSICS = (
 _INTRINSICS = {f"math.{name}": name for name in _SAME_INTRINSICS.split()} | {
     "math.absf": "fabs",
     "math.powf": "pow",
-    "arith.maximumf": "maximum",
-    "arith.minimumf": "minimum",
     "arith.maxnumf": "maxnum",
     "arith.minnumf": "minnum",
 }
@@ -152,6 +158,20 @@ def _float_power(function: Function, op: Operation, x: Value, n: Value) -> Value
         "pow", n.cast("sitofp", x.type), flags=_flags(function, op)
     )
     return n.cast("trunc", "i1").select(size.intrinsic("copysign", x), size)
+
+
+@rule("arith.maximumf", "arith.minimumf")
+def _ordered_extremum(function: Function, op: Operation, a: Value, b: Value) -> Value:
+    return _extremum(op.name.removeprefix("arith.")[:-1], a, b, _flags(function, op))
+
+
+def _extremum(name: str, a: Value, b: Value, flags: str = "") -> Value:
+    if a.type != "x86_fp80":
+        return a.intrinsic(name, b, flags=flags)
+    # LLVM aborts on these intrinsics at this width.
+    is_less = (a < b) | (a.equals(b) & (a.cast("bitcast", "i80") < 0))
+    chosen = is_less.select(a, b) if name == "minimum" else is_less.select(b, a)
+    return a.compare("uno", b).select(a + b, chosen)
 
 
 # Integers
@@ -244,12 +264,12 @@ _FORMULAS: dict[str, Callable[..., Value | list[Value]]] = {
     "arith.mulsi_extended": lambda a, b: _multiply_extended(a, b, "sext"),
     "math.absi": _defined_everywhere("abs"),
     "math.ctlz": _defined_everywhere("ctlz"),
-    "math.cttz": _defined_everywhere("cttz"),
+    "math.cttz": Value.count_trailing_zeros,
     "math.ctpop": lambda x: x.intrinsic("ctpop"),
     "math.ipowi": _integer_power,
     "math.rsqrt": lambda x: x.like(1) / x.intrinsic("sqrt"),
     "math.sincos": lambda x: [x.intrinsic("sin"), x.intrinsic("cos")],
-    "math.clampf": lambda x, low, high: x.intrinsic("minimum", high).intrinsic("maximum", low),
+    "math.clampf": lambda x, low, high: _extremum("maximum", _extremum("minimum", x, high), low),
     "math.isnan": _float_class(_NAN),
     "math.isinf": _float_class(_INFINITE),
     "math.isnormal": _float_class(_NORMAL),

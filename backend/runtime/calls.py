@@ -17,6 +17,7 @@ def enter(code: Code, state: Value, frame: Value, body: Value) -> Value:
     """Run `body(state, frame)`, and give its `Status`."""
     reset(state)
     state[f.STATUS], state[f.FUEL] = Status.DONE, _STEPS_PER_POLL
+    state[f.ARGUMENTS_HOLD_OBJECTS] = 0
     buffer = state + State.jump_buffer.offset
     with code.when(code.call("i32", "_setjmp", buffer, suffix="returns_twice").equals(0)):
         with code.when(state[f.STACK].equals(0), rarely=True):
@@ -56,10 +57,21 @@ def stack_pointer(code: Code) -> Value:
 
 @routine("ptr -> void")
 def _trim(code: Code, state: Value) -> None:
+    helper = state[f.HELPER]
+    with code.when(helper.differs(0)):
+        _trim(helper)
+        code.call("void", "free", helper)
+        state[f.HELPER] = 0
     reset(state)
     free_idle(state)
     code.call("void", "free", state[f.STACK])
     state[f.STACK], state[f.STATUS] = 0, Status.DONE
+
+
+def microseconds(code: Code) -> Value:
+    time = code.stack_space("[2 x i64]")
+    code.call("i32", "gettimeofday", time, code.operand(0, "ptr"))
+    return time[f.WORD] * 1_000_000 + time[Field(8, "i32")].resize("i64")
 
 
 def step(state: Value, cost: Operand = 1) -> None:
@@ -74,10 +86,14 @@ def step(state: Value, cost: Operand = 1) -> None:
 
 @routine("ptr -> void", f.CORE, "cold memory(inaccessiblemem: readwrite)")
 def _poll(code: Code, state: Value) -> None:
-    """Call the state's `on_poll`, about 15 times a second."""
-    time = code.stack_space("[2 x i64]")
-    code.call("i32", "gettimeofday", time, code.operand(0, "ptr"))
-    now = time[f.WORD] * 16 + (time[Field(8, "i32")] >> 16).resize("i64")
+    """Stop if an earlier part of the job has failed. Call `on_poll` about 15 times a second."""
+    job = state[f.JOB]
+    with (
+        code.when(job.differs(0)),
+        code.when(job.atomic("or", f.FIRST_FAILURE, 0) < state[f.CHUNK]),
+    ):
+        fail(state, Status.CANCELLED, 0)
+    now = microseconds(code) >> 16
     with code.when(now.differs(state[f.LAST_POLL]) & state[f.ON_POLL].differs(0)):
         state[f.LAST_POLL] = now
         with code.when(code.call("i32", state[f.ON_POLL][f.POINTER], state).differs(0)):
@@ -86,7 +102,7 @@ def _poll(code: Code, state: Value) -> None:
 
 @routine("ptr -> i32", f.CORE)
 def run_signal_handlers(code: Code, state: Value) -> Value:
-    """The `on_poll` of calls from Python. An exception that a handler raises is left in the state."""
+    """The `on_poll` of calls from Python. What a handler raises is left in the state."""
     lock = code.call("i32", "PyGILState_Ensure")
     raised = code.call("i32", "PyErr_CheckSignals")
     with code.when(raised.differs(0)):

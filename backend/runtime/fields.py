@@ -39,6 +39,11 @@ LIVE_TAPES = _of_state("live_tapes")
 ON_POLL = _of_state("on_poll")
 LAST_POLL = _of_state("last_poll")
 TRIM = _of_state("trim")
+THREADS = _of_state("threads")
+ARGUMENTS_HOLD_OBJECTS = _of_state("arguments_hold_objects")
+HELPER = _of_state("helper")
+JOB = _of_state("job")
+CHUNK = _of_state("chunk")
 FREE_LIST = Field(State.free_lists.offset, "ptr", "state.free_lists")
 IDLE_LIST = Field(State.idle_blocks.offset, "ptr")
 
@@ -56,6 +61,9 @@ TAPE_END = Field(24, "ptr", "tape.end")
 TAPE_BASE = Field(32, "ptr", "tape.base")
 TAPE_NEXT = Field(40, "ptr")
 TAPE_SIZE = 48
+
+# A job of several threads: the earliest of its chunks that failed.
+FIRST_FAILURE = Field(0, "i64")
 
 # A descriptor, as `layout.descriptor_words` writes it.
 KIND, ELEMENT_SIZE, TWIN, POINTERS_END, LINKS_END, SHAPES_END, FLOATS_END = (

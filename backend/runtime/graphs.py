@@ -211,9 +211,9 @@ def _add(walk: _Walk, target: Value, source: Value) -> None:
             if type == "x86_fp80" and not code.unit.target.is_x86:
                 continue
             number = Field(0, type, alignment=min(width, 8))
-            with code.when(size.equals(width) & stride.equals(width)):
-                with code.count(0, length, metadata="") as n:
-                    (sums + n * width)[number] += (terms + n * width)[number]
+            is_dense = size.equals(width) & stride.equals(width)
+            with code.when(is_dense), code.count(0, length, metadata="") as n:
+                (sums + n * width)[number] += (terms + n * width)[number]
             with code.when(size.equals(width) & stride.differs(width)), each_slot(offset) as at:
                 at[0][number] += at[1][number]
 

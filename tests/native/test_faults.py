@@ -1,10 +1,9 @@
 """Faults come back as located errors, and spoil no later call."""
 
-import signal
 from pathlib import Path
 
 import pytest
-from machine_code import call, library_of
+from machine_code import call, interrupted_soon, library_of
 from tanoak.backend.state import set_memory_limit
 from tanoak.diagnostics import CompileError
 
@@ -69,13 +68,8 @@ def test_a_loop_run_in_strips_misses_no_step(library):
 
 @pytest.mark.parametrize("request_", [("endless_while",), ("long_for", 1 << 62, 0.1)])
 def test_ctrl_c_stops_a_loop(library, request_):
-    former = signal.signal(signal.SIGVTALRM, signal.default_int_handler)
-    signal.setitimer(signal.ITIMER_VIRTUAL, 0.05)
-    try:
-        with pytest.raises(KeyboardInterrupt):
-            call(library, *request_)
-    finally:
-        signal.signal(signal.SIGVTALRM, former)
+    with interrupted_soon():
+        call(library, *request_)
 
 
 CALLER = """

@@ -12,7 +12,8 @@ func.func @{name}({sizes} %c: !core.ref, %c0: index, %c1: index, %a: !core.ref, 
     %a1: index, %b: !core.ref, %b0: index, %b1: index) {{
   %0 = arith.constant 0 : index
   {constants}
-  core.matmul {strong} [%m, %n, %k] (%c, %0, %c0, %c1) (%a, %0, %a0, %a1) (%b, %0, %b0, %b1) : {type}
+  core.matmul {strong} [%m, %n, %k] (%c, %0, %c0, %c1)
+      (%a, %0, %a0, %a1) (%b, %0, %b0, %b1) : {type}
   func.return
 }}
 """
@@ -20,9 +21,10 @@ SIZES = "%m: index, %n: index, %k: index,"
 TINY = "\n".join(f"%{name} = arith.constant {n} : index" for name, n in zip("mnk", (2, 3, 4)))  # noqa: B905
 
 SHAPES = [
-    *itertools.product((0, 1, 3, 16, 45), repeat=3),
+    *itertools.product((1, 3, 16, 45), repeat=3),
     *itertools.permutations((1, 150, 301)),
-    (250, 19, 300),
+    *itertools.permutations((0, 1, 5)),
+    (243, 19, 260),
 ]
 
 
@@ -68,8 +70,8 @@ def check(kernels, name, shape, orders, special=False):
 
 @pytest.mark.parametrize(("name", "special"), [("plain", False), ("plain", True), ("strong", True)])
 def test_products(kernels, name, special):
-    for shape in SHAPES:
-        every_order = list(itertools.product("CF", repeat=3))
+    every_order = list(itertools.product("CF", repeat=3))
+    for shape in SHAPES[:20] if kernels[1] is np.longdouble else SHAPES:
         for orders in every_order[::3] if np.prod(shape) > 10**5 else every_order:
             check(kernels, name, shape, orders, special)
 

@@ -1,8 +1,11 @@
 """Calls hand-written core form as machine code, word by word, and fails on any leak."""
 
 import ctypes
+import signal
+from contextlib import contextmanager
 
 import numpy as np
+import pytest
 from running import module_of
 from tanoak.backend import layout
 from tanoak.backend.native import compile_module
@@ -21,6 +24,19 @@ def library_of(source, fast_math=False):
     run_passes(module, ["place-refcounts"])
     module.verify()
     return compile_module(module, fast_math)
+
+
+@contextmanager
+def interrupted_soon():
+    """Act as Ctrl-C would once the body is under way, and expect the body to stop."""
+    former = signal.signal(signal.SIGPROF, signal.default_int_handler)
+    signal.setitimer(signal.ITIMER_PROF, 0.2)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            yield
+    finally:
+        signal.setitimer(signal.ITIMER_PROF, 0)
+        signal.signal(signal.SIGPROF, former)
 
 
 def _immortal(array):
