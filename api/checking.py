@@ -299,7 +299,7 @@ def check_pass(
     context = context or new_context()
     module = parse_module(module, context=context) if isinstance(module, str) else module.clone()
 
-    def outcome() -> dict[str, Any]:
+    def outcome(module: ModuleOp) -> dict[str, Any]:
         memory = copy.deepcopy(arguments)
         try:
             result = run(module, entry, memory, **{"backend": "interpreter", **options})
@@ -307,12 +307,12 @@ def check_pass(
             return {"fault": error.kind, "result": error}
         return {"fault": None, "result": result, "arguments": memory}
 
-    expected = outcome()
+    expected = outcome(module)
     for each in passes:
         instance = pass_class(each)() if isinstance(each, str) else each
         instance.apply(context, module)
         module = parse_module(print_module(module), f"<after {instance.name}>", context)
-        found = outcome()
+        found = outcome(module)
         for key in expected if expected["fault"] is None else ["fault"]:
             if difference := _difference(found[key], expected[key], Path(key), tolerance):
                 raise Mismatch(None, f"after pass '{instance.name}', {difference}")

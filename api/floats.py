@@ -3,8 +3,8 @@
 A value and its tangent list their floats in the same order.
 """
 
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -34,14 +34,18 @@ class Floats:
     ) -> None:
         self._derived = derived
         self._roots = [
-            (value, type, Path(name), chosen is None or position in chosen)
+            _Part(value, type, Path(name), chosen is None or position in chosen)
             for position, (value, type, name) in enumerate(zip(values, types, names, strict=True))
         ]
         self._groups: list[tuple[NDArray[Any], Path]] = []
-        self._rebuild(lambda array, path: self._groups.append((array, path)) or array, False)
+        self._rebuild(self._note, as_tangents=False)
         self.vector: Vector = np.concatenate(
             [np.zeros(0), *(array.astype(float).ravel() for array, _ in self._groups)]
         )
+
+    def _note(self, array: NDArray[Any], path: Path) -> NDArray[Any]:
+        self._groups.append((array, path))
+        return array
 
     def name_of(self, position: int) -> str:
         for array, path in self._groups:
@@ -59,59 +63,74 @@ class Floats:
         return self._rebuild(_reader(vector), as_tangents=True)
 
     def _rebuild(self, visit: _Visit, as_tangents: bool) -> list[Any]:
-        """Copy the values from the top down, passing each float or array of them to `visit`."""
-        pending: list[tuple[Any, Attribute, int, Path, bool, Any, Any]] = []
+        return _Copier(self._derived, visit, as_tangents).run(self._roots)
 
-        def later(parts: Sequence[tuple[Any, Attribute, int, Path, bool]], keys: Any = None) -> Any:
-            """A list, or a dict if there are `keys`, that will hold the copies of `parts`."""
-            kept = [at for at, part in enumerate(parts) if part[-1] or not as_tangents]
-            places = range(len(kept)) if keys is None else [keys[at] for at in kept]
-            container = [None] * len(kept) if keys is None else dict.fromkeys(places)
-            for at, place in reversed(list(zip(kept, places, strict=True))):
-                pending.append((*parts[at], container, place))
-            return container
 
-        def fields_of(
-            values: Any, fields: Sequence[agg.FieldAttr], path: Path, active: bool, named: bool
-        ) -> Any:
-            keys = [field.label.data if named else at for at, field in enumerate(fields)]
-            steps = (f".{key}" if named else f"[{key}]" for key in keys)
-            parts = [
-                (values[key], field.type, 0, path.then(step), active and self._derived.keeps(field))
-                for key, field, step in zip(keys, fields, steps, strict=True)
-            ]
-            return later(parts, keys if named else None)
+class _Part(NamedTuple):
+    value: Any
+    type: Attribute
+    path: Path
+    active: bool
+    rank: int = 0
+    """How deep the lists are that `value` has around its values of `type`."""
 
-        def copy(value: Any, type: Attribute, rank: int, path: Path, active: bool) -> Any:
-            """`value` is lists nested `rank` deep around values of `type`."""
-            symbols = self._derived.symbols
-            if is_number(type):
-                array = np.array(value, dtype_of(type))
-                array = visit(array, path) if active and core.is_float(type) else array
-                return array if isinstance(value, np.ndarray) else array.item()
-            if rank:
-                rows = enumerate(value)
-                return later([(x, type, rank - 1, path.then(f"[{at}]"), active) for at, x in rows])
-            match type:
-                case TensorType() | MemRefType():
-                    return copy(value, type.element_type, type.get_num_dims(), path, active)
-                case agg.StructType() | TupleType():
-                    named = isinstance(type, agg.StructType)
-                    return fields_of(value, symbols.fields(type), path, active, named)
-                case adt.DataType():
-                    ((name, values),) = value.items()
-                    fields = symbols.constructors(type)[symbols.tag(type, name) or 0].fields.data
-                    return {name: fields_of(values, fields, path.then(f".{name}"), active, False)}
-                case _:
-                    return value
 
-        copies = later(
-            [(value, type, 0, path, active) for value, type, path, active in self._roots]
-        )
-        while pending:
-            *part, container, place = pending.pop()
-            container[place] = copy(*part)
+class _Copier:
+    """Copies values from the top down, passing each active float or array of them to `visit`."""
+
+    def __init__(self, derived: DerivedTypes, visit: _Visit, drops_inactive: bool) -> None:
+        self._derived, self._visit, self._drops_inactive = derived, visit, drops_inactive
+        self._pending: list[tuple[_Part, Any, int | str]] = []
+
+    def run(self, roots: Sequence[_Part]) -> list[Any]:
+        copies = self._list_of(roots)
+        while self._pending:
+            part, container, key = self._pending.pop()
+            container[key] = self._copy(*part)
         return copies
+
+    def _list_of(self, parts: Iterable[_Part]) -> list[Any]:
+        kept = [part for part in parts if part.active or not self._drops_inactive]
+        copies: list[Any] = [None] * len(kept)
+        self._pending += reversed([(part, copies, at) for at, part in enumerate(kept)])
+        return copies
+
+    def _dict_of(self, parts: dict[str, _Part]) -> dict[str, Any]:
+        copies = {
+            key: None for key, part in parts.items() if part.active or not self._drops_inactive
+        }
+        self._pending += [(parts[key], copies, key) for key in reversed(copies)]
+        return copies
+
+    def _copy(self, value: Any, type: Attribute, path: Path, active: bool, rank: int) -> Any:
+        def part(value: Any, field: agg.FieldAttr, step: str) -> _Part:
+            return _Part(value, field.type, path.then(step), active and self._derived.keeps(field))
+
+        if is_number(type):
+            array = np.array(value, dtype_of(type))
+            array = self._visit(array, path) if active and core.is_float(type) else array
+            return array if isinstance(value, np.ndarray) else array.item()
+        if rank:
+            rows = ((row, path.then(f"[{at}]")) for at, row in enumerate(value))
+            return self._list_of(_Part(row, type, to, active, rank - 1) for row, to in rows)
+        symbols = self._derived.symbols
+        match type:
+            case TensorType() | MemRefType():
+                return self._copy(value, type.element_type, path, active, type.get_num_dims())
+            case agg.StructType():
+                fields = {field.label.data: field for field in symbols.fields(type)}
+                return self._dict_of({k: part(value[k], f, f".{k}") for k, f in fields.items()})
+            case TupleType():
+                members = enumerate(symbols.fields(type))
+                return self._list_of(part(value[at], field, f"[{at}]") for at, field in members)
+            case adt.DataType():
+                ((name, values),) = value.items()
+                members = enumerate(symbols.constructors(type)[symbols.tag(type, name) or 0].fields)
+                return {
+                    name: self._list_of(part(values[i], f, f".{name}[{i}]") for i, f in members)
+                }
+            case _:
+                return value
 
 
 def _reader(vector: Vector) -> _Visit:

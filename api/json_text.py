@@ -51,12 +51,12 @@ class _Reader:
         root: list[Any] = []
         opened: list[Any] = [root]
         while True:
-            container = opened[-1]
-            key = self._key(container) if isinstance(container, dict) else None
+            container: Any = opened[-1]
+            key = None if isinstance(container, list) else self._key(container)
             opener = self._peek()
             nests = opener in _CLOSERS and not _FLAT_ARRAY.match(self._text, self._at)
             value = ([] if opener == "[" else {}) if nests else self._flat_value()
-            if key is None:
+            if isinstance(container, list):
                 container.append(value)
             else:
                 container[key] = value

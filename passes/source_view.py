@@ -24,8 +24,8 @@ def source_names(function: func.FuncOp) -> list[str | None]:
     names, inputs = function.attributes.get(NAMES), signature_of(function).inputs
     if isinstance(names, ArrayAttr) and len(names) == len(inputs):
         return [(name.data or None) if isinstance(name, StringAttr) else None for name in names]
-    is_unchanged = inputs == function.function_type.inputs
-    return parameter_names(function) if is_unchanged else [None] * len(inputs)
+    leaf_names = parameter_names(function)
+    return leaf_names if len(leaf_names) == len(inputs) else [None] * len(inputs)
 
 
 def source_view(symbols: Symbols, function: func.FuncOp) -> func.FuncOp:

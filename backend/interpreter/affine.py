@@ -1,19 +1,26 @@
 """`affine`. A map's operands are its dimensions, then its symbols."""
 
 import operator
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from math import inf
+from typing import TYPE_CHECKING, Any
 
 from xdsl.dialects import affine
 from xdsl.dialects.builtin import AffineMapAttr, AffineSetAttr
 from xdsl.ir import Operation
 from xdsl.ir.affine import AffineConstraintKind, AffineMap
 
-from ...diagnostics import Fault
+from ...diagnostics import CompileError, Fault
 from . import arrays
-from .control import loop, steps
+from .arith import FLOAT_OPS
+from .control import loop, points, steps
 from .machine import Frame, Meaning, Running, Scope, Trap, interprets
+from .numbers import converter
 from .views import Memref
+
+if TYPE_CHECKING:
+    from ...dialects.upstream.affine import ParallelOp
 
 _CONSTRAINTS = {
     AffineConstraintKind.ge: operator.ge,
@@ -68,6 +75,45 @@ def _for(op: affine.ForOp, scope: Scope) -> Meaning:
         lower = max(_evaluate(op.lowerBoundMap.data, operands[:middle]))
         upper = min(_evaluate(op.upperBoundMap.data, operands[middle:end]))
         return (yield from loop(frame, body, steps(lower, upper, step), operands[end:]))
+
+    return run
+
+
+_REDUCTIONS: dict[str, tuple[Meaning, float]] = {
+    "addf": (operator.add, 0),
+    "addi": (operator.add, 0),
+    "mulf": (operator.mul, 1),
+    "muli": (operator.mul, 1),
+    "ori": (operator.or_, 0),
+    "andi": (operator.and_, -1),
+    "maximumf": (FLOAT_OPS["maximumf"], -inf),
+    "minimumf": (FLOAT_OPS["minimumf"], inf),
+}
+
+
+@interprets("affine.parallel")
+def _parallel(op: "ParallelOp", scope: Scope) -> Meaning:
+    body, strides = scope.region(op.body), [step.value.data for step in op.steps]
+    for kind in (each.data for each in op.reductions if each.data not in _REDUCTIONS):
+        raise CompileError(op, f"the reduction '{kind}' is not supported by the interpreter")
+    reductions = [_REDUCTIONS[each.data] for each in op.reductions]
+    converters, split = list(map(converter, op.result_types)), len(op.bounds("lower")[1])
+
+    def bounds(side: str, tightest: Meaning, operands: Sequence[int]) -> Iterator[int]:
+        map, _, groups = op.bounds(side)
+        for group in groups:
+            yield tightest(_evaluate(replace(map, results=tuple(group)), operands))
+
+    def run(frame: Frame, *operands: int) -> Running:
+        lower, upper = (
+            bounds("lower", max, operands[:split]),
+            bounds("upper", min, operands[split:]),
+        )
+        totals = [to(neutral) for to, (_, neutral) in zip(converters, reductions, strict=True)]
+        for point in points(list(map(steps, lower, upper, strides))):
+            for at, term in enumerate((yield from body(frame, point))):
+                totals[at] = converters[at](reductions[at][0](totals[at], term))
+        return totals
 
     return run
 

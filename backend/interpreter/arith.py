@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Callable
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -37,7 +38,7 @@ def elementwise(*names: str) -> Callable[[Scalar], Scalar]:
             source, target = map(_element_type, (op.operands[0].type, op.results[0].type))
             meaning = scalar(op, source, target)
             on_tensors = isinstance(op.results[0].type, TensorType)
-            return _mapped(meaning, target) if on_tensors else meaning
+            return _mapped(meaning, op) if on_tensors else meaning
 
         return scalar
 
@@ -48,12 +49,18 @@ def _element_type(type: Attribute) -> Attribute:
     return type.element_type if isinstance(type, TensorType) else type
 
 
-def _mapped(meaning: Meaning, element_type: Attribute) -> Meaning:
-    def run(*tensors: arrays.Array) -> arrays.Array:
+def _mapped(meaning: Meaning, op: Operation) -> Meaning:
+    types = [_element_type(type) for type in op.result_types]
+
+    def run(*tensors: arrays.Array) -> Any:
+        shape = tensors[0].shape
         for tensor in tensors:
-            arrays.check_shapes(tensor.shape, tensors[0].shape)
-        results = map(meaning, *map(arrays.elements, tensors))
-        return arrays.from_elements(results, tensors[0].shape, element_type)
+            arrays.check_shapes(tensor.shape, shape)
+        results = list(map(meaning, *map(arrays.elements, tensors)))
+        if len(types) == 1:
+            return arrays.from_elements(results, shape, types[0])
+        columns = ([each[at] for each in results] for at in range(len(types)))
+        return list(map(arrays.from_elements, columns, repeat(shape), types))
 
     return run
 
@@ -84,7 +91,7 @@ def _select(op: Operation, scope: Scope) -> Meaning:
         return a if condition else b
 
     if isinstance(op.operands[0].type, TensorType):
-        return _mapped(choose, arrays.result_type(op).element_type)
+        return _mapped(choose, op)
     return choose
 
 
@@ -106,7 +113,7 @@ def _extremum(choose: Callable[..., Any], prefers_nan: bool) -> Meaning:
     return run
 
 
-_FLOAT_OPS: dict[str, Meaning] = {
+FLOAT_OPS: dict[str, Meaning] = {
     "addf": operator.add,
     "subf": operator.sub,
     "mulf": operator.mul,
@@ -117,7 +124,7 @@ _FLOAT_OPS: dict[str, Meaning] = {
     "maxnumf": _extremum(max, prefers_nan=False),
     "minnumf": _extremum(min, prefers_nan=False),
 }
-for _name, _meaning in _FLOAT_OPS.items():
+for _name, _meaning in FLOAT_OPS.items():
     elementwise(f"arith.{_name}")(lambda op, source, target, meaning=_meaning: meaning)
 
 elementwise("arith.remf")(lambda op, source, target: math_function("fmod", target, 2))
@@ -231,12 +238,11 @@ _EXTENDED: dict[str, tuple[_View, Callable[[int, int], int]]] = {
 }
 
 
-@interprets(*_EXTENDED, returns_list=True)
-def _extended(op: Operation, scope: Scope) -> Meaning:
+@elementwise(*_EXTENDED)
+def _extended(op: Operation, source: Attribute, target: Attribute) -> Meaning:
     view, compute = _EXTENDED[op.name]
-    type = op.operands[0].type
-    read, (low, high) = view(type), map(converter, op.result_types)
-    return lambda a, b: [low(full := compute(read(a), read(b))), high(full >> width_of(type))]
+    read, low, high = view(source), converter(target), converter(_element_type(op.results[1].type))
+    return lambda a, b: [low(full := compute(read(a), read(b))), high(full >> width_of(source))]
 
 
 @elementwise("arith.cmpi")

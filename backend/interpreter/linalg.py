@@ -1,12 +1,11 @@
 """`linalg`. A structured op runs its body at each point of its loops, in row-major order."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from xdsl.dialects.linalg.abstract_ops import LinalgStructuredOperation
 from xdsl.dialects.linalg.ops import IndexOp
-from xdsl.ir import Operation
 from xdsl.ir.affine import AffineDimExpr, AffineMap
 
 from . import arrays
@@ -14,6 +13,9 @@ from .arrays import Array
 from .control import points
 from .machine import Frame, Meaning, Running, Scope, interprets
 from .views import Memref
+
+if TYPE_CHECKING:
+    from ...dialects.upstream.linalg.structured import SoftmaxOp
 
 
 def _loop_sizes(maps: Sequence[AffineMap], shapes: Sequence[Sequence[int]]) -> list[int]:
@@ -71,8 +73,8 @@ def _index(op: IndexOp, scope: Scope) -> Meaning:
 
 
 @interprets("linalg.softmax", returns_list=True)
-def _softmax(op: Operation, scope: Scope) -> Meaning:
-    axis = op.properties["dimension"].value.data
+def _softmax(op: "SoftmaxOp", scope: Scope) -> Meaning:
+    axis = op.dimension.value.data
 
     def run(source: Any, destination: Any) -> Sequence[Any]:
         x, output = _as_array(source, False), _as_array(destination, False)

@@ -25,7 +25,7 @@ Body = Callable[[Frame, Values], Running]
 """A prepared region. It takes its arguments and returns its terminator's operands."""
 
 Meaning = Callable[..., Any]
-"""What an op does: a function of its operands that returns its result, or None if it has none.
+"""What an op does: a function of its operands that returns its result, a list of several, or None.
 
 A generator function takes the frame first, may run regions, and returns a list of results.
 A branch returns a block and that block's arguments.
@@ -67,7 +67,7 @@ def interprets(
 ) -> Callable[[_Prepare], _Prepare]:
     """Register a function that takes an op and a `Scope`, and gives the op's `Meaning`.
 
-    Ops are given by name or by base class. With `returns_list` the meaning returns all results.
+    Ops are given by name or by base class. With `returns_list` even one result is in a list.
 
     Example:
         @interprets("my.twice")
@@ -223,7 +223,7 @@ class Scope:
         results = self._span(op.results)
         if isgeneratorfunction(meaning):
             return lambda frame: meaning(frame, *[frame[place] for place in places])
-        if returns_list:
+        if returns_list or len(op.results) > 1:
             return lambda frame: _assign(frame, results, meaning(*[frame[p] for p in places]))
         if not op.results:
             return lambda frame: meaning(*[frame[place] for place in places])

@@ -10,7 +10,7 @@ from ...diagnostics import Fault
 from ..plain import width_of
 from .arith import elementwise
 from .libm import math_function
-from .machine import Meaning, Scope, Trap, interprets
+from .machine import Meaning, Trap
 from .numbers import converter, float_class, signed, unsigned
 
 _SAME_NAME = (
@@ -39,9 +39,9 @@ _FORMULAS: dict[str, Meaning] = {
 elementwise(*_FORMULAS)(lambda op, source, target: _FORMULAS[op.name])
 
 
-@interprets("math.sincos", returns_list=True)
-def _sincos(op: Operation, scope: Scope) -> Meaning:
-    sin, cos = (math_function(name, op.operands[0].type) for name in ("sin", "cos"))
+@elementwise("math.sincos")
+def _sincos(op: Operation, source: Attribute, target: Attribute) -> Meaning:
+    sin, cos = math_function("sin", target), math_function("cos", target)
     return lambda x: [sin(x), cos(x)]
 
 

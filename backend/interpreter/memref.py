@@ -70,7 +70,7 @@ define(
 )
 
 
-@interprets("memref.assume_alignment", "memref.memory_space_cast")
+@interprets("memref.assume_alignment")
 def _same(op: Operation, scope: Scope) -> Meaning:
     return lambda source: source if op.results else None
 
@@ -100,7 +100,7 @@ def _get_global(op: memref.GetGlobalOp, scope: Scope) -> Meaning:
     assert isinstance(declaration, memref.GlobalOp)
     contents = arrays.zeros(type.get_shape(), type.element_type)
     if isinstance(declaration.initial_value, DenseIntOrFPElementsAttr):
-        contents.flat = dense_elements(declaration.initial_value)
+        contents.flat[:] = dense_elements(declaration.initial_value)
     name, globals = declaration.sym_name.data, scope.program.globals
     return lambda: globals.get(name) or globals.setdefault(name, Memref.holding(contents, type))
 
