@@ -20,7 +20,6 @@ from ..passes.derive_types import DerivedTypes
 from ..passes.entries import Kind, add_entry, find_entry, keep_only
 from .cache import cached
 from .converter.caller import Caller, Misfit
-from .native import compile_entry, plain_plan
 from .plain_hints import learn_declarations
 from .running import checked_copy
 from .wrappers import IrFunction
@@ -118,12 +117,14 @@ class _Source:
         return module, name
 
     def _compile(self, recipe: _Recipe) -> tuple[Any, Any, str]:
+        from .native import compile_entry, plain_plan  # The passes are slow to import.
+
         module, name = self.derive(recipe)
-        library = compile_entry(module, name, recipe.fastmath)
+        library, name, written = compile_entry(module, name, recipe.fastmath)
         names = self.names(recipe)
         if recipe.steps and (last := recipe.steps[-1]).kind in ("jvp", "vjp"):
             names += [f"tangents[{at}]" for at in last.entries] if last.kind == "jvp" else ["seed"]
-        return plain_plan(module, name, names), library, name
+        return plain_plan(module, name, names).narrowed(written), library, name
 
 
 class _Declared:

@@ -1,30 +1,31 @@
 """Calls compiled IR functions on plain values, whose forms `backend/plain.py` lists."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any, NamedTuple
 
-from xdsl.dialects import func
 from xdsl.dialects.builtin import MemRefType, ModuleOp, TensorType, TupleType
 from xdsl.ir import Attribute
 
+from ..backend.native import Library, compile_module
 from ..backend.plain import dtype_of, is_number
-from ..diagnostics import CompileError, with_deep_stack
+from ..diagnostics import CompileError, UsageError, with_deep_stack
 from ..dialects import adt, agg, core
-from ..dialects.leaves import UnsupportedType
+from ..dialects.leaves import Leaves, UnsupportedType
 from ..dialects.symbols import Symbols
 from ..dialects.text import new_context
+from ..passes.call_graph import CallGraph
+from ..passes.differentiate.storage import Storage
 from ..passes.entries import find_entry, keep_only
 from ..passes.lower_to_native import LowerToNative
+from ..passes.source_view import signature_of
 from .converter import shapes
 from .converter.adapters import NestedLists
 from .converter.caller import Caller, Misfit, Plan
+from .converter.linking import prepare_converter
 from .converter.records import Access
 from .converter.shapes import Extent, Shape
 from .placing import Offsets, Placer
-from .values import Parameters, signature_of
-
-if TYPE_CHECKING:
-    from ..backend.native import Library
+from .values import Parameters
 
 _LIST_FLAG, _TUPLE_FLAG, _DICT_FLAG = 1 << 25, 1 << 26, 1 << 29
 _LIST: dict[str, Any] = {"cls": list, "access": Access.LIST, "subclasses": _LIST_FLAG | _TUPLE_FLAG}
@@ -32,10 +33,19 @@ _SHARED_LIST = _LIST | {"shareable": True}
 _DICT: dict[str, Any] = {"cls": dict, "access": Access.KEY, "subclasses": _DICT_FLAG}
 
 
+class Compilation(NamedTuple):
+    """One function as machine code."""
+
+    library: Library
+    name: str
+    written: tuple[bool, ...]
+    """For each parameter, whether the function may write memory that it leads to."""
+
+
 class NativeFunction:
     """A public function of a library. `module` is the one that the library was compiled from."""
 
-    def __init__(self, module: ModuleOp, library: "Library", name: str) -> None:
+    def __init__(self, module: ModuleOp, library: Library, name: str) -> None:
         self._caller = Caller(plain_plan(module, name), library, name)
 
     def __call__(self, *arguments: Any) -> list[Any]:
@@ -43,7 +53,7 @@ class NativeFunction:
         try:
             return self._caller.call(arguments)
         except Misfit as misfit:
-            raise misfit.error() from None
+            raise UsageError(str(misfit)) from None
 
     def live_allocations(self, *arguments: Any) -> int:
         """The objects that a call leaks."""
@@ -52,25 +62,34 @@ class NativeFunction:
 
 def compile_function(module: ModuleOp, name: str, fast_math: bool = False) -> NativeFunction:
     """Compile one function of a checked module, which is lowered in place."""
-    name = find_entry(module, name).sym_name.data
-    library = compile_entry(module, name, fast_math)
+    library, name, _ = compile_entry(module, name, fast_math)
     return NativeFunction(module, library, name)
 
 
 @with_deep_stack
-def compile_entry(module: ModuleOp, name: str, fast_math: bool) -> "Library":
-    from ..backend.native import compile_module
-
+def compile_entry(module: ModuleOp, name: str, fast_math: bool) -> Compilation:
+    prepare_converter()
+    name = find_entry(module, name).sym_name.data
     keep_only(module, [name])
     LowerToNative(fast_math=fast_math).apply(new_context(), module)
-    return compile_module(module, fast_math=fast_math)
+    return Compilation(compile_module(module, fast_math), name, _written(Symbols(module), name))
+
+
+def _written(symbols: Symbols, name: str) -> tuple[bool, ...]:
+    function, leaves = symbols.function(name), Leaves(symbols)
+    rows = [leaves.of(type) for type in signature_of(function).inputs]
+    if not any(leaf.memory for row in rows for leaf in row):
+        return (False,) * len(rows)
+    storage, words = Storage(CallGraph(symbols), [function]), iter(function.args)
+    pairs = ([(leaf, next(words)) for leaf in row] for row in rows)
+    return tuple(any(leaf.memory and storage.is_written(w) for leaf, w in row) for row in pairs)
 
 
 @with_deep_stack
 def plain_plan(module: ModuleOp, name: str, names: Sequence[str] = ()) -> Plan:
     """The plan of a function in core form. Its result is the list of the function's results."""
     symbols = Symbols(module)
-    function: func.FuncOp = symbols.function(name)
+    function = symbols.function(name)
     signature = signature_of(function)
     inputs, output = signature.inputs.data, agg.tuple_of(signature.outputs)
     try:

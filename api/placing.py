@@ -39,9 +39,6 @@ class Placer(Generic[_Type]):
     def make(self, type: _Type, offsets: Offsets) -> Shape:
         raise NotImplementedError
 
-    def may_write(self, type: _Type) -> bool:
-        return self.leaves.has_memory(self.ir_type(type))
-
     def plan(self, names: Sequence[str], inputs: Sequence[_Type], output: _Type) -> Plan:
         leaves = [leaf for type in (*inputs, output) for leaf in self.leaves.of(self.ir_type(type))]
         row = layout.row_of(leaf.type for leaf in leaves)
@@ -58,7 +55,7 @@ class Placer(Generic[_Type]):
         def make() -> Shape:
             shape = self.make(type, offsets)
             words = [leaf.type for leaf in self.leaves.of(self.ir_type(type))]
-            shape.writes = self.may_write(type)
+            shape.writes = self.leaves.has_memory(self.ir_type(type))
             if core.ref in words:
                 shape.spans = tuple(zip(offsets, map(layout.size_of, words), strict=True))
             return shape

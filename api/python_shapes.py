@@ -27,9 +27,6 @@ class PythonPlacer(Placer[Type]):
     def ir_type(self, type: Type) -> Attribute:
         return self.representation.of(type)
 
-    def may_write(self, type: Type) -> bool:
-        return any(each in self.representation.written for each in types.reachable([type]))
-
     def make(self, type: Type, offsets: Offsets) -> Shape:
         expected, held = str(type), self.ir_type(type)
         match type:

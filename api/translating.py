@@ -1,10 +1,11 @@
 """From a call of a Python function to a specialisation, through the front end and the passes."""
 
 import inspect
+from collections.abc import Hashable
 from contextlib import suppress
-from weakref import WeakValueDictionary
 
-from ..backend.native import Library
+from xdsl.dialects.builtin import ModuleOp
+
 from ..diagnostics import CompileError, with_deep_stack
 from ..dialects.leaves import UnsupportedType
 from ..dialects.text import print_module
@@ -16,11 +17,13 @@ from .cache import cached, digest
 from .converter.caller import Caller
 from .converter.shapes import unpacked
 from .fingerprints import is_own
-from .native import compile_entry
+from .native import Compilation, compile_entry
 from .python_shapes import PythonPlacer
 from .specialisation import Request, Specialisation
 
-_libraries: WeakValueDictionary[str, Library] = WeakValueDictionary()
+_MOST_COMPILATIONS = 256
+
+_compilations: dict[Hashable, Compilation] = {}
 """By their IR, which calls with other classes or globals may have in common."""
 
 
@@ -44,13 +47,19 @@ def _compile(request: Request, translation: Translation) -> Specialisation:
     except UnsupportedType as error:
         raise CompileError(find_entry(module, entry), str(error)) from None
 
-    key = digest((print_module(module, locations=True), entry, request.fastmath))
-    library = _libraries.get(key) or _libraries.setdefault(
-        key, cached(("library", key), lambda: compile_entry(module, entry, request.fastmath))
-    )
-    caller = Caller(plan, library, entry, request.keeps_arguments, STRETCH)
+    library, name, written = _compilation(module, entry, request.fastmath)
+    caller = Caller(plan.narrowed(written), library, name, request.keeps_arguments, STRETCH)
     guards = [guard for guard in translation.guards if not _is_in_tanoak(guard.reference)]
     return Specialisation(caller, guards, references, classes)
+
+
+def _compilation(module: ModuleOp, entry: str, fastmath: bool) -> Compilation:
+    key = "compilation", digest(print_module(module, locations=True)), entry, fastmath
+    if key not in _compilations:
+        if len(_compilations) >= _MOST_COMPILATIONS:
+            del _compilations[next(iter(_compilations))]
+        _compilations[key] = cached(key, lambda: compile_entry(module, entry, fastmath))
+    return _compilations[key]
 
 
 def _is_in_tanoak(reference: Reference) -> bool:

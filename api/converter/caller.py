@@ -1,17 +1,16 @@
 """Calls one compiled function through the converter."""
 
 import ctypes
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from ...backend.library import Library
 from ...backend.state import acquire_state, release_state
 from .linking import FAULTED, converter
 from .records import PlanRecord
-from .shapes import Cycle, Mismatch, Parameters, ReadOnly, Shape
+from .shapes import Cycle, Mismatch, Parameters, ReadOnly, Shape, reachable
 from .table import Table
-
-if TYPE_CHECKING:
-    from ...backend.native import Library
 
 _PATH_ENDS = 8
 
@@ -25,14 +24,17 @@ class Plan:
     frame_size: int
     returns_memory: bool
 
+    def narrowed(self, written: Sequence[bool]) -> "Plan":
+        """Learn which parameters are really written. The others need no copy and no watch."""
+        parameters = self.parameters.children
+        exposed = reachable(p for p, flag in zip(parameters, written, strict=True) if flag)
+        for shape in reachable(parameters) - exposed:
+            shape.writes = False
+        return self
+
 
 class Misfit(Exception):
     """Arguments that do not have the plan's types. The message starts with the path."""
-
-    def error(self) -> Exception:
-        from ...diagnostics import UsageError  # It imports xDSL, which a cached call can spare.
-
-        return UsageError(str(self))
 
 
 class Caller:
@@ -44,7 +46,7 @@ class Caller:
     def __init__(
         self,
         plan: Plan,
-        library: "Library",
+        library: Library,
         name: str,
         keeps_arguments: bool = False,
         retried: str | None = None,
@@ -124,5 +126,5 @@ def _explain(problem: Exception, kept: list[Any]) -> Exception:
     path = "".join(steps)
     if isinstance(problem, Cycle):
         return ValueError(f"{path}: the argument contains itself")
-    message = str(problem) or "this attribute is missing"
+    message = str(problem) or "this field is missing"
     return Misfit(f"{path}: {message}" if path else message)

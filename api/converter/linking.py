@@ -2,7 +2,9 @@
 
 import ctypes
 import sysconfig
+import threading
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -47,8 +49,28 @@ class Converter(NamedTuple):
     code: object
 
 
-@cache
+_linking = threading.Lock()
+
+
 def converter() -> Converter:
+    with _linking:
+        return _link()
+
+
+def prepare_converter() -> None:
+    """Start on it in the background. LLVM needs no GIL, so it can work while the passes run."""
+    if not _link.cache_info().currsize:
+        with suppress(RuntimeError):
+            threading.Thread(target=_try_converter).start()
+
+
+def _try_converter() -> None:
+    with suppress(Exception):  # The call that needs it will say what is wrong.
+        converter()
+
+
+@cache
+def _link() -> Converter:
     if sysconfig.get_config_var("Py_GIL_DISABLED"):
         raise RuntimeError("Tanoak does not support free-threaded builds of Python")
     code, imports = cached(("converter",), _compile)

@@ -72,20 +72,32 @@ def _step(call: Call, frame: Frame) -> None:
         _enter(call, shape.children[0], frame.subject, frame.base, False)
         return
     c.Py_DecRef(frame.held)
-    if shape.access == Access.ATTRIBUTE:
-        frame.held = c.PyObject_GetAttr(frame.subject, shape.names[index])
-        if not frame.held and c_int(c.PyErr_ExceptionMatches(c.AttributeError)):
-            fail(c.Mismatch)
-    elif shape.access == Access.KEY:
-        frame.held = c.PyObject_GetItem(frame.subject, shape.names[index])
-    else:
-        frame.held = c.PySequence_GetItem(frame.subject, index)
-    part = checked(frame.held)
+    frame.held = 0
+    part = frame.held = _part(shape, frame.subject, index)
     shared = frame.shared or part.ob_refcnt > _UNSHARED
     if shape.form == Form.RECORD:
         _enter(call, shape.children[index], part, frame.base, shared)
     else:
         _enter(call, shape.children[0], part, frame.base + index * shape.width, shared)
+
+
+@routine
+def _part(shape: ShapeRecord, value: Word, index: Word) -> Word:
+    """A new reference. A `Mismatch` with no message says that the part is missing."""
+    if shape.access == Access.ATTRIBUTE:
+        part = c.PyObject_GetAttr(value, shape.names[index])
+        if not part and c_int(c.PyErr_ExceptionMatches(c.AttributeError)):
+            fail(c.Mismatch)
+        return checked(part)
+    if shape.access == Access.KEY:
+        part = c.PyDict_GetItemWithError(value, shape.names[index])
+    elif value.ob_type == c.PyList_Type:
+        part = c.PyList_GetItem(value, index)
+    else:
+        return checked(c.PySequence_GetItem(value, index))
+    if not part:
+        fail(c.Mismatch)
+    return owned(part)
 
 
 @routine
@@ -190,7 +202,7 @@ def _read_string(call: Call, shape: ShapeRecord, value: Word, base: Word) -> Wor
 def _read_record(call: Call, shape: ShapeRecord, value: Word, base: Word, shared: Word) -> Word:
     if shape.access != Access.ATTRIBUTE and c.PyObject_Size(value) != shape.arity:
         return False
-    if shape.access == Access.KEY and not _has_keys(shape, value):
+    if shape.access == Access.KEY and shape.exact and not _has_keys_in_order(shape, value):
         return False
     frame = push(call, shape, base, shape.arity)
     frame.subject = value
@@ -208,15 +220,12 @@ def _tag_of(shape: ShapeRecord, value: Word) -> Word:
 
 
 @routine
-def _has_keys(shape: ShapeRecord, value: Word) -> Word:
+def _has_keys_in_order(shape: ShapeRecord, value: Word) -> Word:
     cursor = local(2 * WORD)
     cursor[0] = 0
     for index in range(shape.arity):
-        if shape.exact:
-            c.PyDict_Next(value, cursor, cursor + WORD, 0)
-            if c_int(c.PyObject_RichCompareBool(cursor[1], shape.names[index], _EQUAL)) != 1:
-                return False
-        elif not c.PyDict_GetItem(value, shape.names[index]):
+        c.PyDict_Next(value, cursor, cursor + WORD, 0)
+        if c_int(c.PyObject_RichCompareBool(cursor[1], shape.names[index], _EQUAL)) != 1:
             return False
     return True
 

@@ -6,7 +6,7 @@ converter reads the fields; it calls `resolve` for a value that it does not acce
 
 import ctypes
 import reprlib
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
 from numbers import Integral, Real
 from typing import Any, ClassVar, NamedTuple, Protocol
@@ -145,6 +145,16 @@ class Shape:
 
         row, kept = hold(self, packed.__tanoak_packed__, max(map(sum, self.spans)))
         return [(start, row[start:end]) for start, end in _joined(self.spans)], kept
+
+
+def reachable(roots: Iterable[Shape]) -> set[Shape]:
+    found: set[Shape] = set()
+    pending = list(roots)
+    while pending:
+        if (shape := pending.pop()) not in found:
+            found.add(shape)
+            pending += shape.children
+    return found
 
 
 def _joined(spans: tuple[tuple[int, int], ...]) -> Iterator[tuple[int, int]]:

@@ -1,5 +1,6 @@
 """Lays shapes out in memory, as the records that the converter reads."""
 
+import sys
 from array import array
 from collections.abc import Iterable
 from itertools import chain
@@ -7,7 +8,7 @@ from itertools import chain
 import numpy as np
 
 from .records import ShapeRecord
-from .shapes import Array, Constant, Shape
+from .shapes import Array, Constant, Shape, reachable
 
 
 class Table:
@@ -15,12 +16,7 @@ class Table:
 
     def __init__(self, roots: Iterable[Shape]) -> None:
         self._rows: list[array[int]] = []
-        self._records: dict[Shape, array[int]] = {}
-        pending = list(roots)
-        while pending:
-            if (shape := pending.pop()) not in self._records:
-                self._records[shape] = array("q", bytes(ShapeRecord.SIZE))
-                pending += shape.children
+        self._records = {shape: array("q", bytes(ShapeRecord.SIZE)) for shape in reachable(roots)}
         for shape, record in self._records.items():
             record[:] = array("q", self._words(shape))
 
@@ -35,6 +31,8 @@ class Table:
     def _words(self, shape: Shape) -> list[int]:
         if isinstance(shape, Array):
             shape.cls = np.dtype(shape.cls.str)  # Unpickling makes a dtype that no array has.
+        # Interned names are found by identity.
+        shape.names = tuple(sys.intern(n) if type(n) is str else n for n in shape.names)
         derived = {
             "source": id(shape),
             "cls": id(shape.cls) if shape.cls is not None or isinstance(shape, Constant) else 0,

@@ -243,9 +243,20 @@ def test_threads_share_a_function(ir):
     assert lists == [cons_list(n) for n in range(64)]
 
 
+def test_the_gil_is_released(ir):
+    """This thread sees the sum while the function is still adding to it."""
+    total, ones = np.zeros(1), np.broadcast_to(1.0, 50_000_000)
+    same_cell = np.lib.stride_tricks.as_strided(total, ones.shape, [0])
+    ir.accumulate(total, ones, 0)
+    with ThreadPoolExecutor(1) as pool:
+        running = pool.submit(ir.accumulate, same_cell, ones, len(ones))
+        while total[0] == 0 and not running.done():
+            pass
+        assert 0 < total[0] < len(ones)
+
+
 def test_a_bad_file_is_a_located_error(tmp_path):
-    (path := tmp_path / "bad.mlir").write_text(
-        "func.func @f(%x: f64) -> i1 {\n  return %x : f64\n}"
-    )
+    path = tmp_path / "bad.mlir"
+    path.write_text("func.func @f(%x: f64) -> i1 {\n  return %x : f64\n}")
     with pytest.raises(tanoak.CompileError, match=r"bad\.mlir:2:3"):
         tanoak.load(path)

@@ -1,0 +1,80 @@
+import os
+import subprocess
+import sys
+import textwrap
+
+import pytest
+from tanoak.api import cache
+
+SCRIPT = """
+import sys
+from dataclasses import dataclass
+
+import model
+import tanoak
+
+
+@dataclass(frozen=True)
+class Point:
+    x: float
+
+
+@tanoak.jit
+def height(p: Point) -> float:
+    return model.curve(p.x)
+
+
+print(tanoak.grad(height)(Point(3.0)).x, "xdsl" in sys.modules)
+"""
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("TANOAK_CACHE_DIR", str(tmp_path / "cache"))
+    return tmp_path / "cache"
+
+
+def python(*arguments):
+    command = [sys.executable, "-B", *map(os.fspath, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()
+
+
+def test_an_entry_is_made_once(folder):
+    assert [cache.cached(("key",), lambda n=n: n) for n in (1, 2)] == [1, 1]
+    assert cache.cached(("other",), lambda: 3) == 3
+
+
+def test_the_cpu_is_part_of_the_key(folder, monkeypatch):
+    cache.cached(("key",), lambda: 1)
+    monkeypatch.setenv("TANOAK_CPU", "another")
+    assert cache.cached(("key",), lambda: 2) == 2
+
+
+@pytest.mark.parametrize("damage", [lambda data: data[:-1], lambda data: data[:-2] + b"\7."])
+def test_a_damaged_entry_is_made_again(folder, damage):
+    cache.cached(("key",), lambda: 1)
+    (entry,) = folder.iterdir()
+    entry.write_bytes(damage(entry.read_bytes()))
+    assert [cache.cached(("key",), lambda n=n: n) for n in (2, 3)] == [2, 2]
+
+
+def test_a_cache_that_cannot_be_written_or_is_off_is_no_error(folder, monkeypatch):
+    folder.write_text("a file in the way")
+    assert [cache.cached(("key",), lambda n=n: n) for n in (1, 2)] == [1, 2]
+    monkeypatch.setenv("TANOAK_CACHE_DIR", "")
+    assert [cache.cached(("key",), lambda n=n: n) for n in (1, 2)] == [1, 2]
+
+
+def test_a_second_process_needs_no_compiler_until_a_helper_changes(tmp_path):
+    script, model = tmp_path / "script.py", tmp_path / "model.py"
+    script.write_text(textwrap.dedent(SCRIPT))
+    model.write_text("def curve(x):\n    return x * x\n")
+    assert python(script) == ["6.0", "True"]
+    assert python(script) == ["6.0", "False"]
+    model.write_text("def curve(x):\n    return x + x\n")
+    assert python(script) == ["2.0", "True"]
+
+
+def test_importing_tanoak_imports_nothing_else():
+    loaded = python("-c", "import sys, tanoak; print(*sys.modules)")
+    assert "tanoak" in loaded and not {"numpy", "xdsl", "llvmlite"} & set(loaded)
