@@ -65,9 +65,10 @@ class Closure(Adapter):
 def _function(target: Code, captures: tuple[Any, ...]) -> types.FunctionType:
     cells = len(target.code.co_freevars)
     defaults, keywords = captures[cells:][: target.defaults], captures[cells + target.defaults :]
+    sample: Any = target.sample
     function = types.FunctionType(
-        target.code, target.sample.__globals__, None, defaults or None, captures[:cells]
+        target.code, sample.__globals__, None, defaults or None, captures[:cells]
     )
     function.__kwdefaults__ = dict(zip(target.keyword_defaults, keywords, strict=True)) or None
-    function.__annotations__ = target.sample.__annotations__
+    function.__annotations__ = sample.__annotations__
     return function

@@ -80,12 +80,7 @@ class PythonFunction(Compiled[P, R]):
         stretch: bool = False,
     ) -> R:
         request = Request(values, keywords, *self._modes, stretch)
-        with _compiling:
-            if (known := self._table.get(key, ())) is tried:
-                saved = [] if known else restored(request)
-                self._table[key] = saved or [_translate(request), *known][:_MOST_SPECIALISATIONS]
-            fresh = self._table[key][0] if known is tried and not saved else None
-        if fresh is None:  # There is more to try, from the disk or from another thread.
+        if (fresh := self._extend(key, request, tried)) is None:
             return self._again(values, keywords)
         try:
             return fresh.call(values)
@@ -97,15 +92,22 @@ class PythonFunction(Compiled[P, R]):
                 raise
         return self._again(values, keywords)
 
+    def _extend(self, key: Hashable, request: Request, tried: Any) -> Specialisation | None:
+        """A new specialisation, or None if the disk or another thread has more to try."""
+        with _compiling:
+            if self._table.get(key, ()) is not tried:
+                return None
+            if not tried and (saved := restored(request)):
+                self._table[key] = saved
+                return None
+            from .translating import specialise  # It imports the whole compiler.
+
+            fresh = specialise(request)
+            save(request, fresh)
+            self._table[key] = [fresh, *tried][:_MOST_SPECIALISATIONS]
+            return fresh
+
     def _again(self, values: tuple[Any, ...], keywords: tuple[str, ...]) -> R:
         count = len(values) - len(keywords) - 1
         call: Callable[..., R] = self
         return call(*values[:count], **dict(zip(keywords, values[count:], strict=False)))
-
-
-def _translate(request: Request) -> Specialisation:
-    from .translating import specialise
-
-    specialisation = specialise(request)
-    save(request, specialisation)
-    return specialisation

@@ -147,7 +147,9 @@ class LoadedFunction(IrFunction):
         super().__init__(kind, function, options)
         self.source: _Source = function.source
         name, steps, fastmath, keeps_arguments = function.recipe
-        fields = {key: value for key, value in options.items() if key in _Step._fields}
+        fields: dict[str, Any] = {
+            key: value for key, value in options.items() if key in _Step._fields
+        }
         if kind == "rule":
             fields = {mode: self._rule_name(rule) for mode, rule in fields.items() if rule}
         if kind not in ("jit", "value"):

@@ -6,7 +6,6 @@ recurses. A part that occurs twice is taken twice, as a derivative has it twice.
 
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from functools import cached_property, lru_cache
-from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,6 +21,7 @@ PLAIN_FIELDS: dict[Hashable, dict[str, Hints]] = {}
 """See `plain_hints.py`."""
 
 _FLOATS = (float, complex, np.inexact)
+_INTEGERS = (int, np.integer)
 _LEAVE = object()
 _EITHER_NUMBER = Hints((Hint(float),))
 """For an int among floats in a list, which the front end takes as a float."""
@@ -64,7 +64,7 @@ class Tree:
             elif not _is_branch(value):
                 self._nodes.append(None)
                 self.leaves.append(
-                    (float(value) if isinstance(value, Integral) else value, *others)
+                    (float(value) if isinstance(value, _INTEGERS) else value, *others)
                 )
             elif id(value) in open_:
                 raise ValueError(f"{describe(value)} contains itself")
@@ -112,7 +112,7 @@ def _counts(value: Any, hints: Hints, partners: Sequence[Any]) -> bool:
         return True
     if isinstance(value, np.ndarray):
         return value.dtype.kind in "fc"
-    if isinstance(value, Integral):
+    if isinstance(value, _INTEGERS):
         declared = [option.cls for option in hints.options]
         moved = None in declared and any(isinstance(partner, _FLOATS) for partner in partners)
         return not isinstance(value, bool) and (float in declared or moved)
@@ -172,7 +172,7 @@ def _item_hints(value: Any, hints: Hints) -> Iterator[Hints]:
         yield each
 
 
-def _partners(value: Any, parts: list[_Part], other: Any) -> Sequence[Any]:
+def _partners(value: Any, parts: list[_Part], other: Any) -> Any:
     """What `other` has in the place of each part. One of them may be a derivative that drops."""
     if type(value) is dict:
         if isinstance(other, dict) and (
@@ -209,7 +209,8 @@ def _is_kept(part: _Part) -> bool:
 
 
 def _assemble(node: _Branch, new: dict[Any, Any], as_derivative: bool) -> Any:
-    value, cls = node.value, type(node.value)
+    value: Any = node.value
+    cls: Any = type(value)
     if as_derivative and node.drops:
         kept = {key: part for key, part in new.items() if part is not None}
         return kept if cls is dict else list(kept.values())
@@ -217,7 +218,7 @@ def _assemble(node: _Branch, new: dict[Any, Any], as_derivative: bool) -> Any:
         old = dict(enumerate(value))
     else:
         old = value if cls is dict else _fields(value)
-    parts = (dict.fromkeys(old) if as_derivative else old) | new
+    parts: dict[Any, Any] = (dict.fromkeys(old) if as_derivative else old) | new
     if cls in (list, tuple, dict):
         if as_derivative and parts and all(part is None for part in parts.values()):
             return None

@@ -50,7 +50,7 @@ def ravel(x: _X) -> tuple[NDArray[Any], Callable[[ArrayLike], _X]]:
     """
     tree = Tree(x)
     leaves = [leaf for (leaf,) in tree.leaves]
-    pieces = [(flat := np.ravel(leaf)).view(flat.real.dtype) for leaf in leaves]
+    pieces = [np.ravel(leaf).view(np.finfo(np.result_type(leaf)).dtype) for leaf in leaves]
     ends = np.cumsum([0, *map(len, pieces)]).tolist()
     dtypes = [piece.dtype for piece in pieces]
 

@@ -41,6 +41,7 @@ def fit(
 
 
 def local_cluster() -> LocalCluster:
+    """Two worker processes. Unless told, the scheduler serves HTTP on every interface."""
     return LocalCluster(
         n_workers=2,
         threads_per_worker=1,

@@ -67,7 +67,7 @@ def unpacked(value: Any) -> Any:
     return value.__tanoak_packed__ if type(value) is Packed else value
 
 
-def describe(value: object) -> str:
+def describe(value: Any) -> str:
     if isinstance(value, np.ndarray):
         return f"a {value.dtype} array of shape {value.shape}"
     if isinstance(value, int | float | str | None):
@@ -144,7 +144,7 @@ class Shape:
         from .caller import hold  # It imports this module.
 
         row, kept = hold(self, packed.__tanoak_packed__, max(map(sum, self.spans)))
-        return [(start, row[start:end]) for start, end in _joined(self.spans)], kept
+        return [(start, row.raw[start:end]) for start, end in _joined(self.spans)], kept
 
 
 def reachable(roots: Iterable[Shape]) -> set[Shape]:
