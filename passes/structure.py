@@ -1,11 +1,12 @@
 """Walks and edits of core form, whose regions have one block and whose loops have two shapes."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple, TypeVar
 
 from xdsl.dialects import scf
 from xdsl.ir import Attribute, Block, Operation, OpResult, Region, SSAValue
 
+from ..dialects.verification import walk
 from .emitter import Values, terminator_of
 
 _T = TypeVar("_T")
@@ -55,16 +56,6 @@ def block_of(value: SSAValue) -> Block | None:
 def body_ops(block: Block) -> list[Operation]:
     """A block's ops, less its terminator."""
     return list(block.ops)[:-1]
-
-
-def walk(root: Operation) -> Iterator[Operation]:
-    """`root` and all inside it, in order. Unlike xDSL's walk, a step does not cost the depth."""
-    pending = [root]
-    while pending:
-        yield (op := pending.pop())
-        for region in reversed(op.regions):
-            for block in reversed(region.blocks):
-                pending.extend(reversed(block.ops))
 
 
 def free_values(root: Operation) -> list[SSAValue]:

@@ -215,7 +215,10 @@ class MatmulOp(IRDLOperation):
             return Matrix(*values), parser.parse_optional_keyword("frozen") is not None
 
         strong = parser.parse_optional_keyword("strong") is not None
-        sizes = parser.parse_comma_separated_list(parser.Delimiter.SQUARE, parser.parse_operand)
+        sizes = parser.parse_comma_separated_list(
+            parser.Delimiter.SQUARE,
+            lambda: parser.resolve_operand(parser.parse_unresolved_operand(), index),
+        )
         (target, _), (lhs, lhs_frozen), (rhs, rhs_frozen) = (parse_matrix() for _ in range(3))
         attributes = parser.parse_optional_attr_dict()
         parser.parse_punctuation(":")

@@ -1,0 +1,53 @@
+// RUN: tanoak-opt %s -p differentiate --split-input-file --verify-diagnostics
+
+func.func private @cbrt(f64) -> f64
+func.func private @inner(%x: f64) -> f64 {
+  // expected-error @below {{'@cbrt' has no body to differentiate; give it an 'ad.rule'}}
+  %y = func.call @cbrt(%x) : (f64) -> f64
+  func.return %y : f64
+}
+func.func private @outer(%x: f64) -> f64 {
+  // expected-note @below {{called from here}}
+  %y = func.call @inner(%x) : (f64) -> f64
+  func.return %y : f64
+}
+func.func @external_function(%x: f64) -> f64 {
+  // expected-note @below {{the derivative is asked for here}}
+  %d = ad.gradient @outer(%x) wrt [0] : (f64) -> f64
+  func.return %d : f64
+}
+
+// -----
+
+func.func private @cbrt(f64) -> f64
+func.func private @scaled(%x: f64, %k: f64) -> f64 {
+  %root = func.call @cbrt(%k) : (f64) -> f64
+  %y = arith.mulf %x, %root : f64
+  func.return %y : f64
+}
+func.func @an_inactive_call_needs_no_rule(%x: f64, %k: f64) -> f64 {
+  %d = ad.gradient @scaled(%x, %k) wrt [0] : (f64, f64) -> f64
+  func.return %d : f64
+}
+
+// -----
+
+func.func private @through_bits(%x: f64) -> f64 {
+  // expected-error @below {{'arith.bitcast' has no derivative}}
+  %bits = arith.bitcast %x : f64 to i64
+  %y = arith.bitcast %bits : i64 to f64
+  func.return %y : f64
+}
+func.func @bits_are_not_constants(%x: f64) -> f64 {
+  // expected-note @below {{the derivative is asked for here}}
+  %d = ad.differentiate @through_bits(%x) wrt [0] : (f64) -> f64
+  func.return %d : f64
+}
+
+// -----
+
+func.func @unbounded_order(%x: f64) -> f64 {
+  // expected-error @below {{'@unbounded_order' reaches itself through this derivative}}
+  %d = ad.gradient @unbounded_order(%x) wrt [0] : (f64) -> f64
+  func.return %d : f64
+}
