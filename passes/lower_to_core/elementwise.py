@@ -24,10 +24,7 @@ def lower_elementwise(
     types = lowering.leaf_types(shaped(type).element_type for type in op.result_types)
 
     def compute(elements: Sequence[Values]) -> Values:
-        outer, lowering.location = lowering.location, op.location
-        results = scalar(lowering, op, [leaf for each in elements for leaf in each], types)
-        lowering.location = outer
-        return results
+        return scalar(lowering, op, [leaf for each in elements for leaf in each], types)
 
     arrays = {
         each: lowering.array(each) for each in op.operands if isinstance(each.type, TensorType)
@@ -36,7 +33,7 @@ def lower_elementwise(
     for array in arrays.values():
         lowering.check_same_sizes(sizes, array.sizes)
     operands = [arrays.get(each) or Splat(sizes, lowering.get(each)) for each in op.operands]
-    computed = Computed(sizes, operands, compute)
+    computed = Computed(sizes, operands, lowering.here(compute))
     if len(op.results) == 1:
         return computed
     targets = [allocate(lowering, lowering.layout(t), sizes, True) for t in op.result_types]

@@ -7,6 +7,7 @@ computed once per region that needs it.
 import operator
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import reduce
+from typing import TypeVar
 
 from xdsl.dialects import arith, scf
 from xdsl.dialects.builtin import LocationAttr
@@ -18,6 +19,8 @@ from ..emitter import Emitter, Values, constant_of
 
 Index = int | SSAValue
 Truth = bool | SSAValue
+
+_In = TypeVar("_In")
 
 _WORD = 1 << 64
 _MAX_ELEMENTS = 1 << 60
@@ -77,6 +80,17 @@ class FoldingEmitter(Emitter):
         if (known := self._known.get(key)) is None:
             known = self._known[key] = make()
         return known
+
+    def here(self, function: Callable[[_In], Values]) -> Callable[[_In], Values]:
+        """`function`, writing at the present location however much later it is called."""
+        location = self.location
+
+        def located(argument: _In) -> Values:
+            with self.at(self.point):
+                self.location = location
+                return function(argument)
+
+        return located
 
     def word(self, value: Index | Truth) -> SSAValue:
         if isinstance(value, bool):
@@ -169,7 +183,12 @@ class FoldingEmitter(Emitter):
         a, b = (b, a) if isinstance(a, int) else (a, b)
         if b in (0, 1):
             return True
-        return self.test("ule", a, self.quotient(_MAX_ELEMENTS, self.greatest(b, 1)))
+        if isinstance(b, int):
+            return self.test("ule", a, _MAX_ELEMENTS // abs(b))
+        fits = self.once(
+            (core.FitsOp, a, b), lambda: self.value(core.FitsOp("mul", self.word(a), b))
+        )
+        return self.all_of([fits, self.test("ule", self.times(a, b), _MAX_ELEMENTS)])
 
     # Checks
 
@@ -207,6 +226,15 @@ class FoldingEmitter(Emitter):
             message = "an array of {} by {} elements is too large for memory"
             self.require(self.product_fits(count, size), Fault.MEMORY, message, count, size)
             count = self.times(count, size)
+
+    def total_size(self, sizes: Iterable[Index]) -> Index:
+        """The checked sum of sizes that are not negative."""
+        total = 0
+        for size in sizes:
+            if (total := self.plus(total, size)) is not size:
+                message = "the sum of the sizes is too large for memory"
+                self.require(self.test("sge", total, 0), Fault.MEMORY, message)
+        return total
 
     def stays_within(
         self, start: Index, sizes: Sequence[Index], steps: Sequence[Index], limit: Index

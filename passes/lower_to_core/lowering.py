@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import islice
 
 from xdsl.dialects.builtin import LocationAttr, TensorType
-from xdsl.ir import Attribute, Block, Operation, OpResult, Region, SSAValue
+from xdsl.ir import Attribute, Block, Operation, OpResult, Region, SSAValue, Use
 
 from ...diagnostics import CompileError
 from ...dialects import core
@@ -138,7 +138,7 @@ class Lowering(FoldingEmitter):
     def _may_wait(self, value: OpResult, array: Array) -> bool:
         """Whether the readers of a tensor can do without its being stored, at no more cost."""
         readers = {use.operation for use in value.uses if use.operation.name != "tensor.dim"}
-        if not all((entry := entry_for(each)) and entry.reads_arrays for each in readers):
+        if not all(map(_reads_array, value.uses)):
             return False
         if array.depth and (len(readers) > 1 or array.depth > _MAX_FUSED_OPS):
             return False
@@ -197,6 +197,16 @@ class Lowering(FoldingEmitter):
     def repeat(self, op: Operation, operands: Values, types: Sequence[Attribute]) -> Values:
         """An op like `op`, with its properties, attributes and location."""
         return self.insert(like(op, operands, types)).results
+
+
+def _reads_array(use: Use) -> bool:
+    """Whether an op reads the elements of an operand, rather than pass it on whole."""
+    op = use.operation
+    if op.name == "arith.select":
+        return isinstance(op.operands[0].type, TensorType)
+    if op.name == "tensor.insert" and use.index == 0:
+        return False
+    return (entry := entry_for(op)) is not None and entry.reads_arrays
 
 
 def _is_on_numbers(op: Operation) -> bool:

@@ -1,10 +1,11 @@
-"""Every `math` op stays, on scalars."""
+"""Nearly every `math` op stays as it is, on scalars."""
 
 from collections.abc import Sequence
 
 from xdsl.dialects import arith, math
 from xdsl.ir import Attribute, Operation
 
+from ...diagnostics import Fault
 from ...dialects.upstream import math as more
 from ..emitter import Values
 from .elementwise import ScalarRule, lower_elementwise
@@ -33,14 +34,26 @@ def _classify(predicate: str) -> ScalarRule:
     return rule
 
 
+def _integer_power(
+    lowering: Lowering, op: Operation, operands: Values, types: Sequence[Attribute]
+) -> Values:
+    """A negative power is a division."""
+    base, exponent = operands
+    zero = lowering.constant(0, base.type)
+    tests = [lowering.compare("ne", base, zero), lowering.compare("sge", exponent, zero)]
+    lowering.require(lowering.any_of(tests), Fault.ZERO_DIVISION, "integer division by zero")
+    return lowering.repeat(op, operands, types)
+
+
 _EXPANDED: dict[str, ScalarRule] = {
+    math.IPowIOp.name: _integer_power,
     more.ClampFOp.name: _clamp,
     more.SincosOp.name: _sincos,
     more.IsNanOp.name: _classify("uno"),
     more.IsInfOp.name: _classify("oeq"),
     more.IsFiniteOp.name: _classify("olt"),
 }
-"""The ops that become others, so that later passes need not know them."""
+"""The ops that need a check, or that become others so that later passes need not know them."""
 
 
 @lowers(*math.Math.operations, *more.OPERATIONS, reads_arrays=True)

@@ -184,7 +184,9 @@ def lower_metadata(lowering: Lowering, op: memref.ExtractStridedMetaDataOp) -> V
 @lowers(memref.ReinterpretCastOp)
 def lower_reinterpret_cast(lowering: Lowering, op: memref.ReinterpretCastOp) -> Values:
     source = lowering.view(op.source)
-    offsets, sizes, strides = Slice.of(op, lowering.indices(op.operands[1:]))
+    offsets, sizes, strides, _ = Slice.of(op, lowering.indices(op.operands[1:]))
+    if len(offsets) != 1 or len(sizes) != len(strides):
+        raise CompileError(op, "expected one offset, and as many strides as sizes")
     offset = lowering.plus(_base(lowering, source, op.source.type), offsets[0])
     if IN_BOUNDS not in op.attributes:
         lowering.check_new_sizes(sizes)

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple, Self, TypeVar
 from xdsl.dialects.builtin import (
     DYNAMIC_INDEX,
     ArrayAttr,
-    DenseArrayBase,
     IntegerAttr,
     MemRefType,
     TensorType,
@@ -91,21 +90,25 @@ class Slice(NamedTuple):
     offsets: Sizes
     sizes: Sizes
     strides: Sizes
+    stated_sizes: Sequence[int]
 
     @classmethod
     def of(cls, op: Any, dynamic: Iterable[Index]) -> Self:
         """From an op with static offsets, sizes and strides, given its index operands."""
         rest = iter(dynamic)
-        lists: list[DenseArrayBase] = [op.static_offsets, op.static_sizes, op.static_strides]
-        return cls(*(mixed(map(int, each.get_values()), rest) for each in lists))
+        lists = [
+            each.get_values() for each in (op.static_offsets, op.static_sizes, op.static_strides)
+        ]
+        offsets, sizes, strides = (mixed(each, rest) for each in lists)
+        return cls(offsets, sizes, strides, lists[1])
 
     def apply(self, emit: FoldingEmitter, source: _Sliced, type: Shaped) -> _Sliced:
         """The slice of `source`, without the dimensions of size 1 that `type` drops."""
         if any(len(each) != len(source.sizes) for each in self):
             message = f"expected {len(source.sizes)} offsets, sizes and strides"
             raise CompileError(emit.location, message)
-        for offset, size, stride, limit in zip(*self, source.sizes, strict=True):
-            _check_slice(emit, offset, size, stride, limit)
+        for dimension in zip(self.offsets, self.sizes, self.strides, source.sizes, strict=True):
+            _check_slice(emit, *dimension)
         kept = self._kept(emit, type)
         sizes = tuple(self.sizes[d] for d in kept)
         if isinstance(source, View):
@@ -116,7 +119,7 @@ class Slice(NamedTuple):
     def _kept(self, emit: FoldingEmitter, type: Shaped) -> list[int]:
         shape = type.get_shape()
         kept: list[int] = []
-        for position, size in enumerate(self.sizes):
+        for position, size in enumerate(self.stated_sizes):
             spare = len(self.sizes) - position > len(shape) - len(kept)
             wanted = len(kept) < len(shape) and shape[len(kept)] == 1
             if size != 1 or wanted or not spare:

@@ -75,4 +75,4 @@ class Space(NamedTuple):
         if isinstance(source, Splat) and listed_loops(map) is not None:
             return replace(source, sizes=self.sizes)
         view = self.view(emit, source, map) if isinstance(source, View) else None
-        return view or Indexed(self.sizes, element, reads_memory=not source.stable)
+        return view or Indexed(self.sizes, emit.here(element), reads_memory=not source.stable)

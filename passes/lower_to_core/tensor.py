@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import reduce
 from itertools import chain
 
 from xdsl.dialects import arith, tensor
@@ -110,7 +109,8 @@ def lower_concat(lowering: Lowering, op: tensor.ConcatOp) -> Array:
     arrays = {each: lowering.array(each) for each in op.inputs}
     parts = [arrays[each] for each in op.inputs]
     sizes = list(parts[0].sizes)
-    sizes[axis] = reduce(lowering.plus, (part.sizes[axis] for part in parts))
+    sizes[axis] = lowering.total_size(part.sizes[axis] for part in parts)
+    lowering.check_count(sizes)
     for part in parts:
         expected = [*sizes[:axis], part.sizes[axis], *sizes[axis + 1 :]]
         lowering.check_same_sizes(expected, part.sizes)
@@ -133,8 +133,8 @@ def lower_pad(lowering: Lowering, op: tensor.PadOp) -> Array:
         lowering.require(
             lowering.test("sge", amount, 0), Fault.VALUE, "padding {} is negative", amount
         )
-    sizes = tuple(map(lowering.plus, source.sizes, map(lowering.plus, low, high)))
-    lowering.check_new_sizes(sizes)
+    sizes = tuple(map(lowering.total_size, zip(source.sizes, low, high, strict=True)))
+    lowering.check_count(sizes)
 
     def element(indices: Sequence[Index]) -> Values:
         inner = list(map(lowering.minus, indices, low))

@@ -59,7 +59,7 @@ class Graph:
         return [Edge(*each) for each in zip(end.successors, map(tuple, lists), strict=True)]
 
     def _needs(self) -> dict[Block, dict[SSAValue, None]]:
-        """Follow each use back to its definition. What the entry defines is always at hand."""
+        """Follow each use back to its definition, unless that is in an entry which runs once."""
         sources: dict[Block, list[Block]] = {block: [] for block in (*self.blocks, self.exit)}
         for block in self.blocks:
             for target in self.targets(block):
@@ -67,7 +67,7 @@ class Graph:
         needs = {block: dict.fromkeys(block.args) for block in sources}
         for block in self.blocks:
             for value in (v for op in block.ops for inner in walk(op) for v in inner.operands):
-                if not sources.get(home := home_of(value)):
+                if (home := home_of(value)) not in sources or home.first_use is None:
                     continue
                 pending = [block]
                 while pending:

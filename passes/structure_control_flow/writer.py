@@ -51,10 +51,14 @@ _Arm = Callable[[], _Flow]
 
 
 def structure(region: Region) -> None:
-    graph = Graph(region)
-    body = Block(arg_types=graph.entry.arg_types)
-    assert region.parent is not None
-    _Writer(graph, body, region.parent.location).write()
+    entry = region.first_block
+    assert entry is not None and region.parent is not None
+    body = Block(arg_types=entry.arg_types)
+    for old, new in zip(entry.args, body.args, strict=True):
+        new.name_hint = old.name_hint
+        if entry.first_use is None:
+            old.replace_all_uses_with(new)
+    _Writer(Graph(region), body, region.parent.location).write()
     for block in list(region.blocks):
         region.detach_block(block).drop_all_references()
     region.add_block(body)
@@ -69,11 +73,6 @@ class _Writer:
 
     def write(self) -> None:
         graph, body, start = self.graph, self.body, Block()
-        reentered = any(graph.entry in graph.targets(block) for block in graph.blocks)
-        for old, new in zip(graph.entry.args, body.args, strict=True):
-            new.name_hint = old.name_hint
-            if not reentered:
-                old.replace_all_uses_with(new)
         graph.edges[start] = [Edge(graph.entry, body.args)]
         units = find_units(graph, [start], set(graph.blocks) - {graph.exit})
         flow = self._advance(self._follow(graph.edges[start][0], {}), units)

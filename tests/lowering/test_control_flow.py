@@ -40,7 +40,7 @@ def follow(steps, code, x):
         if not targets:
             break
         block = targets[code % len(targets)]
-    return value, slope
+    return (x, 1.0) if factor > 1.4 else (value, slope)
 
 
 def as_text(name, steps):
@@ -64,7 +64,7 @@ def as_text(name, steps):
             f"%done{n} = arith.cmpi eq, %left{n}, %c0 : i64",
             f"cf.cond_br %done{n}, ^out{n}, " + (f"^on{n}" if targets else f"^out{n}"),
             f"^out{n}:",
-            f"func.return %v{n} : f64",
+            f"func.return {'%x' if factor > 1.4 else f'%v{n}'} : f64",
         ]
         if targets:
             lines += [

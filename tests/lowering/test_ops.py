@@ -67,6 +67,10 @@ RESULTS = {
         ("filled", [-0.5, 2, 1], [[[-0.5], [-0.5]], [[0.0], [0.0]]]),
         ("helpers", [X, True], 2 * X),
         ("helpers", [X, False], 4 * X),
+        ("strip", [CUBE], CUBE[1:, :, 2]),
+        ("mark", [0], [True, True, False]),
+        ("mark", [2], [False, True, True]),
+        ("powers", [[2, 0, -1], [5, 0, -3]], [32, 1, -1]),
     ],
     "memrefs": [
         ("prime", [3], 7),
@@ -150,6 +154,8 @@ FAULTS = {
         ("padded", [A, -1, 0.0], ValueError),
         ("regroup", [A, 5, 2], ValueError),
         ("triple", [X], ValueError),
+        ("fourfold", [1.0, 2**62], MemoryError),
+        ("powers", [[0], [-1]], ZeroDivisionError),
     ],
     "memrefs": [
         ("prime", [4], IndexError),

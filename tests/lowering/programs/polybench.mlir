@@ -7,7 +7,7 @@
 
 module attributes {
   dlti.dl_spec = #dlti.dl_spec<#dlti.dl_entry<"dlti.endianness", "little">,
-                               #dlti.dl_entry<i64, dense<64> : vector<2xi32>>>,
+                               #dlti.dl_entry<i64, dense<64> : vector<2xi64>>>,
   llvm.data_layout = "e-m:e-i64:64-f80:128-n8:16:32:64-S128",
   llvm.target_triple = "x86_64-unknown-linux-gnu",
   "polygeist.target-cpu" = "x86-64"

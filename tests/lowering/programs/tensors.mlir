@@ -117,3 +117,28 @@ func.func @helpers(%a: !V, %first: i1) -> !V {
   %r = arith.select %first, %two, %four : !V
   return %r : !V
 }
+
+// Only a size that is written as 1 may be dropped.
+func.func @strip(%a: tensor<2x3x4xf64>) -> tensor<?x3xf64> {
+  %c1 = arith.constant 1 : index
+  %s = tensor.extract_slice %a[1, 0, 2] [%c1, 3, 1] [1, 1, 1] : tensor<2x3x4xf64> to tensor<?x3xf64>
+  return %s : tensor<?x3xf64>
+}
+
+func.func @mark(%i: index) -> tensor<3xi1> {
+  %true = arith.constant true
+  %flags = arith.constant dense<[false, true, false]> : tensor<3xi1>
+  %r = tensor.insert %true into %flags[%i] : tensor<3xi1>
+  return %r : tensor<3xi1>
+}
+
+func.func @fourfold(%x: f64, %n: index) -> !V {
+  %part = tensor.splat %x[%n] : !V
+  %r = tensor.concat dim(0) %part, %part, %part, %part : (!V, !V, !V, !V) -> !V
+  return %r : !V
+}
+
+func.func @powers(%a: tensor<?xi32>, %b: tensor<?xi32>) -> tensor<?xi32> {
+  %r = math.ipowi %a, %b : tensor<?xi32>
+  return %r : tensor<?xi32>
+}

@@ -1,0 +1,72 @@
+// RUN: tanoak-opt %s --split-input-file --verify-diagnostics -p lower-to-core
+
+func.func @unknown_op(%m: memref<f64>) -> index {
+  // expected-error @+1 {{'memref.extract_aligned_pointer_as_index' is not an operation that Tanoak can compile}}
+  %p = "memref.extract_aligned_pointer_as_index"(%m) : (memref<f64>) -> index
+  func.return %p : index
+}
+
+// -----
+
+func.func @branches() {
+  // expected-error @+1 {{'structure-control-flow' must run before 'lower-to-core'}}
+  cf.br ^next
+^next:
+  func.return
+}
+
+// -----
+
+func.func @match(%n: i64) {
+  // expected-error @+1 {{'lower-match' must run before 'lower-to-core'}}
+  adt.match %n : i64 { case _ { adt.yield } }
+  func.return
+}
+
+// -----
+
+func.func @request(%x: f64) -> f64 {
+  // expected-error @+1 {{'expand-requests' must run before 'lower-to-core'}}
+  %d = ad.gradient @request(%x) wrt [0] : (f64) -> f64
+  func.return %d : f64
+}
+
+// -----
+
+// expected-error @+1 {{'defunctionalize' must run first}}
+func.func @closure(%f: !fn.closure<() -> f64>) {
+  func.return
+}
+
+// -----
+
+// expected-error @+1 {{values of type vector<2xf64> cannot be compiled}}
+func.func @vector(%v: vector<2xf64>) {
+  func.return
+}
+
+// -----
+
+// expected-error @+1 {{@external has no body, so it may take and give only numbers}}
+func.func private @external(tensor<2xf64>)
+
+// -----
+
+memref.global @counter : memref<i64> = dense<0>
+
+func.func @written_global(%n: i64) {
+  // expected-error @+1 {{@counter must have an initial value, and may only be read}}
+  %counter = memref.get_global @counter : memref<i64>
+  memref.store %n, %counter[] : memref<i64>
+  func.return
+}
+
+// -----
+
+adt.data @Endless { More(!adt.data<@Endless>) }
+
+func.func @no_default() -> tensor<2x!adt.data<@Endless>> {
+  // expected-error @+1 {{has no finite value}}
+  %t = tensor.empty() : tensor<2x!adt.data<@Endless>>
+  func.return %t : tensor<2x!adt.data<@Endless>>
+}

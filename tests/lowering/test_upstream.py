@@ -1,0 +1,131 @@
+"""The docs list what compiles, and MLIR's own tool reads and writes the same text."""
+
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+from running import assert_close, module_of, run
+from tanoak.backend.interpreter import Interpreter
+from tanoak.dialects.text import parse_module, print_module
+from tanoak.dialects.upstream.linalg.named import NAMED
+from tanoak.passes.lower_to_core import lowered_ops, lowers, table
+from tanoak.passes.pipeline import run_passes
+from xdsl.dialects import test
+
+HERE = Path(__file__).parent
+MLIR_OPT = shutil.which("mlir-opt-22")
+
+needs_mlir = pytest.mark.skipif(MLIR_OPT is None, reason="mlir-opt-22 is not installed")
+
+
+def test_the_docs_list_every_upstream_op_that_compiles():
+    page = (HERE.parents[1] / "docs" / "upstream-ops.md").read_text()
+    listed = {
+        f"{dialect}.{name}"
+        for dialect, names in re.findall(r"^\| `(\w+)` \| (`.*`) \|$", page, re.MULTILINE)
+        for name in re.findall(r"`([\w.]+)`", names)
+    }
+    own = ("ad.", "adt.", "agg.", "builtin.", "core.")
+    without_a_rule = {"cf.br", "cf.cond_br", "cf.switch", "func.func", "memref.global"}
+    assert listed == {name for name in lowered_ops() if not name.startswith(own)} | without_a_rule
+
+
+def test_another_package_can_add_a_rule(monkeypatch):
+    lowered_ops()  # Load every rule before the table is swapped for a copy.
+    monkeypatch.setattr(table, "_ENTRIES", dict(table._ENTRIES))
+
+    @lowers(test.TestOp)
+    def lower_product(lowering, op):
+        return [lowering.mul(*lowering.get(op.operands[0]))]
+
+    source = """
+        func.func @f(%pair: tuple<f64, f64>) -> f64 {
+          %product = "test.op"(%pair) : (tuple<f64, f64>) -> f64
+          func.return %product : f64
+        }
+    """
+    assert run(source, "f", [3.0, 4.0], passes=["lower-to-core"]) == 12
+
+
+@pytest.mark.parametrize("name", ["data", "loops", "memrefs"])
+def test_lowering_again_changes_nothing(name):
+    source = (HERE / "programs" / f"{name}.mlir").read_text()
+    module = module_of(source, ["lower-match", "lower-to-core"])
+    once = print_module(module)
+    run_passes(module, ["structure-control-flow", "lower-to-core"])
+    assert print_module(module) == once
+
+
+def mlir_opt(text, *flags):
+    done = subprocess.run([MLIR_OPT, *flags], input=text, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+@needs_mlir
+@pytest.mark.parametrize(
+    ("name", "generic"),
+    [
+        *((name, False) for name in ("linalg", "loops", "memrefs", "polybench", "tensors")),
+        *((name, True) for name in ("linalg", "memrefs", "tensors")),
+    ],
+)
+def test_a_trip_through_tanoak_keeps_what_mlir_reads(name, generic):
+    def normal(text):
+        text = re.sub(r"symbol\((%\w+)\)", r"\1", text)  # Tanoak prints symbols as dimensions.
+        return re.sub(r" \{ad\.name = \"\w+\"\}", "", mlir_opt(text))
+
+    source = (HERE / "programs" / f"{name}.mlir").read_text()
+    module = parse_module(mlir_opt(source, *["--mlir-print-op-generic"] * generic))
+    module.verify()
+    assert normal(print_module(module, generic)) == normal(source)
+
+
+def named_op_example(name):
+    """A function that applies the op, and arguments for it."""
+    element = "i32" if name == "div_unsigned" else "f64"
+    extra = ""
+    if subscripts := NAMED[name].SUBSCRIPTS:
+        first, *others = subscripts.replace("->", ",").split(",")
+        windows = sum(map(str.isupper, subscripts))
+        shapes = [[6 if x.upper() in subscripts else 3 for x in first]]
+        shapes += [[2 if x.isupper() else 3 for x in each] for each in others]
+        if windows and len(first) > windows:
+            extra = f"{{strides = dense<2> : tensor<{windows}xi64>}}"
+    elif name == "contract":
+        maps = (f"affine_map<(i, j, k) -> ({each})>" for each in ("k, i", "j, k", "j, i"))
+        shapes, extra = [[3, 3]] * 3, f"indexing_maps = [{', '.join(maps)}]"
+    else:
+        binary = ("add", "sub", "mul", "div", "div_unsigned", "max", "min", "powf")
+        shapes = [[3]] * (4 if name == "select" else 3 if name in binary else 2)
+    types = [f"tensor<{''.join(f'{n}x' for n in shape)}{element}>" for shape in shapes]
+    rng = np.random.default_rng(0)
+    arguments = [
+        rng.uniform(1, 3, shape).astype("i4" if element == "i32" else "f8") for shape in shapes
+    ]
+    if name == "fill":
+        types[0], arguments[0] = "f64", 2.5
+    if name == "select":
+        types[0], arguments[0] = "tensor<3xi1>", np.array([True, False, True])
+    *inputs, output = (f"%a{position}" for position in range(len(types)))
+    text = f"""
+        func.func @{name}({", ".join(f"%a{i}: {t}" for i, t in enumerate(types))}) -> {types[-1]} {{
+          %r = linalg.{name} {extra} ins({", ".join(inputs)} : {", ".join(types[:-1])})
+              outs({output} : {types[-1]}) -> {types[-1]}
+          return %r : {types[-1]}
+        }}
+    """
+    return text, arguments
+
+
+@needs_mlir
+def test_each_named_op_means_what_mlir_expands_it_to():
+    examples = {name: named_op_example(name) for name in NAMED}
+    source = "".join(text for text, _ in examples.values())
+    generic = Interpreter(parse_module(mlir_opt(source, "--linalg-generalize-named-ops")))
+    lowered = Interpreter(module_of(source, ["type-check", "lower-to-core"]))
+    for name, (_, arguments) in examples.items():
+        assert_close({name: lowered.call(name, arguments)}, {name: generic.call(name, arguments)})
