@@ -8,8 +8,8 @@ from xdsl.ir import Attribute, Operation
 from ...dialects import core
 from ..assembler import Routine, Value
 from ..layout import IMMORTAL, SLOTS, Kind, element_of, round_up, size_of
+from ..runtime import calls, graphs, heap, matmul, objects, tapes
 from ..runtime import fields as f
-from ..runtime import graphs, heap, matmul, objects, tapes
 from ..state import LARGEST_SMALL
 from .function import Function, rule
 from .words import llvm_type, load_word, store_word
@@ -108,6 +108,7 @@ def _matmul(function: Function, op: core.MatmulOp, *_: Value) -> None:
     target, lhs, rhs = map(matrix, (op.target, op.lhs, op.rhs))
     type, strong = llvm_type(op.element_type), function.code.operand(bool(op.strong), "i1")
     matmul.multiply(matmul.Product(type, strong, rows, columns, depth, target, lhs, rhs))
+    calls.charge(function.state, rows * columns * depth)
 
 
 # Walks

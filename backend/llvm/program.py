@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from functools import cache, cached_property
+from typing import cast
 
 from xdsl.dialects import func
 from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, ModuleOp
@@ -23,6 +24,7 @@ from ..library import Entry, Site
 from ..runtime.calls import enter
 from ..target import Target
 from .function import Function
+from .loops import is_too_large_to_optimize
 from .words import Unsupported, llvm_type, load_word, store_word
 
 
@@ -63,9 +65,10 @@ class Program:
     # Functions
 
     def local_function(
-        self, name: str, result: str, inputs: Sequence[str]
+        self, name: str, result: str, inputs: Sequence[str], optimize: bool = True
     ) -> AbstractContextManager[Code]:
-        return self.unit.function(name, result, inputs, "internal", '"prefer-vector-width"="512"')
+        attributes = '"prefer-vector-width"="512"' if optimize else "noinline optnone"
+        return self.unit.function(name, result, inputs, "internal", attributes)
 
     @cached_property
     def effects(self) -> Effects:
@@ -99,7 +102,9 @@ class Program:
             raise Unsupported("in core form, a function has one block")
         result = _result_type(_types(op.function_type.outputs.data))
         inputs = ["ptr", *_types(op.function_type.inputs.data)]
-        with self.local_function(_name(op), result, inputs) as code:
+        with self.local_function(
+            _name(op), result, inputs, not is_too_large_to_optimize(op)
+        ) as code:
             function, arguments = Function(self, op, code), code.parameters[1:]
             if any(map(is_self_tail_call, self._calls[op])):
                 parameters = [code.variable(argument) for argument in arguments]
@@ -157,7 +162,7 @@ class Program:
         return self._immortal(tag, self.descriptor(core.Layout.of([]), layout.Kind.RECORD))
 
     def _constant_array(self, dense: DenseIntOrFPElementsAttr) -> str:
-        word, numbers = dense.get_element_type(), list(dense.iter_values())
+        word, numbers = dense.get_element_type(), cast(list[float], [*dense.iter_values()])
         type = llvm_type(word)
         if not core.is_float(word):
             numbers = [int(n) & 1 for n in numbers] if type == "i1" else numbers

@@ -44,7 +44,7 @@ def _constant(function: Function, op: Operation) -> Value:
     number, type = op.properties["value"], _result_type(op)
     if not isinstance(number, IntegerAttr | FloatAttr):
         raise Unsupported(f"the constant {number} is not a scalar")
-    return function.code.operand(number.value.data & 1 if type == "i1" else number.value.data, type)
+    return function.code.operand(number.value.data % 2 if type == "i1" else number.value.data, type)
 
 
 @rule("core.null", "ub.poison")

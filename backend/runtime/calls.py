@@ -74,6 +74,11 @@ def microseconds(code: Code) -> Value:
     return time[f.WORD] * 1_000_000 + time[Field(8, "i32")].resize("i64")
 
 
+def charge(state: Value, operations: Value) -> None:
+    """Count work that did not stop to poll, so that the next step polls sooner."""
+    state[f.FUEL] -= operations.intrinsic("smax", 0) >> 8
+
+
 def step(state: Value, cost: Operand = 1) -> None:
     """Count a step of a computation that may be long, and poll now and then."""
     code = state.code

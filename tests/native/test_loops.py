@@ -82,3 +82,15 @@ def test_overlapping_additions_all_land(shift):
     counts = np.zeros(200 + shift)
     call(loop(body, independent=True), "f", counts, counts, 200, shift)
     assert counts.sum() == 400
+
+
+def test_a_deep_nest_compiles():
+    depth = 200
+    heads = (
+        f"%r{n} = scf.for %i{n} = %0 to %n step %1 iter_args(%x{n + 1} = %x{n}) -> (f64) {{"
+        for n in range(depth)
+    )
+    tails = (f"scf.yield %r{n + 1} : f64 }}" for n in reversed(range(depth)))
+    innermost = f"%r{depth} = arith.addf %x{depth}, %x0 : f64"
+    body = ["%x0 = arith.constant 1.5 : f64", *heads, innermost, *tails, "scf.yield %r0 : f64"]
+    assert call(loop("\n".join(body)), "f", 0, 0, 1, 0) == 3

@@ -1,5 +1,6 @@
 """Objects, tapes and walks. Every call is also checked for leaks."""
 
+import os
 import pickle
 import subprocess
 import sys
@@ -77,6 +78,17 @@ def test_threads_do_not_disturb_each_other(library):
     with ThreadPoolExecutor(8) as pool:
         sums = list(pool.map(lambda n: call(library, "taped", n)[1], sizes))
     assert sums == [n * (n - 1) // 2 for n in sizes]
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_forked_child_can_call(library):
+    call(library, "taped", 10)
+    if not (child := os.fork()):
+        try:
+            os._exit(int(call(library, "taped", 10)[1]))
+        finally:
+            os._exit(1)
+    assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == 45
 
 
 def test_a_pickled_library_runs_in_a_new_process_without_the_compiler(library):

@@ -10,6 +10,7 @@ from running import module_of
 from tanoak.backend import layout
 from tanoak.backend.native import compile_module
 from tanoak.backend.state import acquire_state, release_state
+from tanoak.diagnostics.stack import with_deep_stack
 from tanoak.dialects import core
 from tanoak.passes.pipeline import run_passes
 from xdsl.dialects.builtin import Float80Type, f32, f64, i64
@@ -19,6 +20,7 @@ DTYPES |= {"i7": np.int8, "i8": np.int8, "i32": np.int32}
 _ELEMENTS = {"f": f32, "d": f64, "g": Float80Type(), "l": i64}
 
 
+@with_deep_stack
 def library_of(source, fast_math=False):
     module = module_of(source)
     run_passes(module, ["place-refcounts"])
