@@ -76,6 +76,7 @@ class Parameters:
         self.names = [name or f"args[{at}]" for at, name in enumerate(source_names(function))]
 
     def normalise(self, arguments: Any) -> list[Any]:
+        """An array that already has the right dtype is not copied."""
         count = len(self.types)
         if not isinstance(arguments, list | tuple):
             _refuse(Path("the arguments"), "an array with a value per parameter", arguments)
@@ -84,11 +85,6 @@ class Parameters:
             wanted = f"{count} argument{'s' * (count != 1)}{listed}"
             raise UsageError(f"'{self.function_name}' takes {wanted}, found {len(arguments)}")
         return _Walk(self.symbols).run(arguments, self.types, [*map(Path, self.names)])
-
-
-def normalise(value: Any, type: Attribute, symbols: Symbols, name: str = "value") -> Any:
-    """One value. An array that already has the right dtype is not copied."""
-    return _Walk(symbols).run([value], [type], [Path(name)])[0]
 
 
 def _describe(value: Any) -> str:

@@ -4,7 +4,7 @@ import runpy
 from pathlib import Path
 
 import pytest
-from tanoak.dialects.text import new_context
+from tanoak.dialects.text import new_context, read_module
 from tanoak.testing import Mismatch, check_derivatives, check_pass
 
 PROGRAMS = Path(__file__).parent / "programs"
@@ -88,6 +88,19 @@ def test_kinks_poles_and_rounding_are_no_false_alarm(op, type, x):
       func.return %r : {type}
     }}"""
     assert check_derivatives(text, "f", [x], order=1).comparisons
+
+
+@pytest.mark.parametrize(
+    ("file", "entry", "arguments", "leaf"),
+    [
+        ("trees", "eval", [{"Mul": [{"Const": [2]}, {"Pow": [{"Var": []}, 3]}]}, 0.7], "e.Mul[0]"),
+        ("derived-types", "perimeter", [[{"x": 0, "y": 1}, {"x": 3, "y": 4}]], "path["),
+        ("plain-mlir", "prefix", [[2, 3, 4], 3], "m["),
+    ],
+)
+def test_trees_arrays_of_structs_and_written_memory(file, entry, arguments, leaf):
+    module = read_module(PROGRAMS.parents[1] / "cases" / f"{file}.mlir")
+    assert f"by {leaf}" in str(check_derivatives(module, entry, arguments, wrt=0))
 
 
 def test_a_pass_that_changes_a_result_is_named():

@@ -113,7 +113,7 @@ def test_split_input_keeps_line_numbers_with_crlf(opt):
     ],
 )
 def test_expectations_that_are_met(opt, text):
-    assert opt(text, "-p", "type-check", "--verify-diagnostics") == (0, "", "")
+    assert opt(text, "-p", "type-check", "-verify-diagnostics") == (0, "", "")
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,8 @@ import sys
 from pathlib import Path
 
 import pytest
+from running import on_both_backends
+from tanoak.tools import opt
 from tanoak.tools.run import main
 
 CASES = Path(__file__).parents[1] / "cases"
@@ -64,6 +66,18 @@ def test_warnings_are_printed_once_and_leave_the_status_0(run, tmp_path):
     }""")
     status, output, errors = run(file, "--entry", "f", "--gradient", "x", "--args", "[2]")
     assert (status, output, errors.count(":4:9: warning: ")) == (0, "1.0\n", 1)
+
+
+@on_both_backends
+def test_the_output_of_the_whole_pipeline_can_still_be_differentiated(tmp_path, capsys, backend):
+    lowered = str(tmp_path / "lowered.mlir")
+    assert (
+        opt.main([str(CASES / "derived-types.mlir"), "-p", "lower-to-native", "-o", lowered]) == 0
+    )
+    path = '[[{"x": 0, "y": 0}, {"x": 3, "y": 4}, {"x": 3, "y": 9}]]'
+    request = ["--entry=perimeter", "--gradient=path[1].y", "--args", path, "--backend", backend]
+    assert main([lowered, *request]) == 0
+    assert float(capsys.readouterr().out) == pytest.approx(4 / 5 - 1)
 
 
 def test_check_reports_each_test(run):

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from running import assert_close, module_of
 from tanoak.api.json_text import _format_deep, _Reader, format_json, parse_json
-from tanoak.api.values import normalise
+from tanoak.api.values import Parameters
 from tanoak.diagnostics import UsageError
 from tanoak.dialects.symbols import Symbols
 
@@ -23,9 +23,9 @@ def checked(value, type):
         agg.struct @Point {{ x: f64, y: f64 }}
         adt.data @List {{ Nil, Cons(f64, {LIST}) }}
         adt.data @Tree {{ Leaf, Node(!adt.data<@Tree>, !adt.data<@Tree>) }}
-        func.func private @f({type})""")
+        func.func @f(%v: {type}) {{ func.return }}""")
     )
-    return normalise(value, symbols.function("f").function_type.inputs.data[0], symbols, "v")
+    return Parameters(symbols.function("f"), symbols).normalise([value])[0]
 
 
 def test_values_are_normalised():

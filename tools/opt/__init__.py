@@ -38,6 +38,8 @@ _SWITCHES = {
     ("--list-passes",): "list the passes with their options, and exit",
 }
 
+_ALSO_WITH_ONE_DASH = ("--split-input-file", "--verify-diagnostics", "--allow-unregistered-dialect")
+
 
 def _parser() -> ArgumentParser:
     parser = new_parser("tanoak-opt", __doc__)
@@ -57,7 +59,8 @@ def _parser() -> ArgumentParser:
     )
     add("--reproducer", metavar="FILE", help="where an internal failure saves its input")
     for flags, text in _SWITCHES.items():
-        add(*flags, action="store_true", help=text)
+        mlir_spellings = (flag[1:] for flag in flags if flag in _ALSO_WITH_ONE_DASH)
+        add(*flags, *mlir_spellings, action="store_true", help=text)
     return parser
 
 
