@@ -110,3 +110,13 @@ func.func @own_verifier(%n: i64, %x: f64) {
   %sum = "arith.addf"(%x, %n) : (f64, i64) -> f64
   func.return
 }
+
+// -----
+
+func.func @bound_from_its_own_body(%n: index) {
+  // expected-error @+1 {{an operand is used outside the region that defines it}}
+  scf.for %i = %inner to %n step %n {
+    %inner = arith.addi %n, %n : index
+  }
+  func.return
+}
