@@ -12,7 +12,7 @@ from ...passes.structure import Loop, free_values, is_branch
 from ..assembler import Value
 from ..layout import round_up, row_of
 from ..runtime import threads
-from .function import Function
+from .function import Function, rule
 from .words import load_word, store_word
 
 _IDENTITIES: dict[str, float | None] = {
@@ -30,6 +30,9 @@ _SUBTRACTIONS = {"arith.subf": arith.AddfOp, "arith.subi": arith.AddiOp}
 
 RunLoop = Callable[[Function, scf.ForOp, Value, Value, Sequence[Value]], list[Value]]
 """Translates the iterations from one number up to another, given the initial values."""
+
+
+rule("core.threads")(lambda function, op: threads.available(function.state))
 
 
 def combiners(op: scf.ForOp, effects: Effects) -> list[Operation] | None:

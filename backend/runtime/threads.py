@@ -39,6 +39,12 @@ def chunk_count(count: Value) -> Value:
     return count.intrinsic("smin", MOST_CHUNKS).intrinsic("smax", 0)
 
 
+def available(state: Value) -> Value:
+    """How many threads a parallel loop could use here. A helper's own count is zero."""
+    threads = chunk_count(state[f.THREADS]).intrinsic("smax", 1)
+    return state[f.ARGUMENTS_HOLD_OBJECTS].equals(0).select(threads, 1)
+
+
 def _run_chunk(state: Value, job: Value, chunk: Value) -> None:
     count = job[COUNT]
     size, longer = (count.binary(opcode, chunk_count(count)) for opcode in ("udiv", "urem"))
@@ -49,9 +55,8 @@ def _run_chunk(state: Value, job: Value, chunk: Value) -> None:
 @routine("ptr, ptr, i64 -> void", "threads")
 def run_job(code: Code, state: Value, job: Value, site: Value) -> None:
     chunks = chunk_count(job[COUNT])
-    threads, was_brief = state[f.THREADS].intrinsic("smin", chunks), job[WAS_BRIEF]
-    is_forbidden = state[f.JOB].differs(0) | state[f.ARGUMENTS_HOLD_OBJECTS].differs(0)
-    alone = is_forbidden | (threads < 2) | was_brief.atomic("or", Field(0, "i8"), 0).differs(0)
+    threads, was_brief = available(state).intrinsic("smin", chunks), job[WAS_BRIEF]
+    alone = (threads < 2) | was_brief.atomic("or", Field(0, "i8"), 0).differs(0)
     with code.when(alone):
         start = microseconds(code)
         with code.count(0, chunks) as chunk:

@@ -64,3 +64,7 @@ def test_a_fault_stops_later_iterations(library):
 def test_ctrl_c_stops_every_thread(library, first_stuck):
     with interrupted_soon():
         call(library, "stuck", first_stuck, -1)
+
+
+def test_a_program_can_ask_how_many_threads_it_has(library):
+    assert call(library, "available") == 4

@@ -77,3 +77,8 @@ func.func @rows(%n: index) -> index {
   %length = core.length %row
   func.return %length : index
 }
+
+func.func @available() -> index {
+  %n = core.threads
+  func.return %n : index
+}
