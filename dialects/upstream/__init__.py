@@ -28,11 +28,9 @@ _NAMES = (
 @cache
 def _extended(name: str) -> Dialect:
     stock, module = get_all_dialects()[name](), import_module(f".{name}", __package__)
-    operations, attributes = (
-        list({each.name: each for each in (*theirs, *getattr(module, ours, ()))}.values())
-        for theirs, ours in ((stock.operations, "OPERATIONS"), (stock.attributes, "ATTRIBUTES"))
-    )
-    return Dialect(name, operations, attributes, stock._interfaces)
+    operations = {op.name: op for op in (*stock.operations, *getattr(module, "OPERATIONS", ()))}
+    attributes = {a.name: a for a in (*stock.attributes, *getattr(module, "ATTRIBUTES", ()))}
+    return Dialect(name, [*operations.values()], [*attributes.values()], stock._interfaces)
 
 
 DIALECTS: dict[str, Callable[[], Dialect]] = {name: partial(_extended, name) for name in _NAMES}

@@ -18,8 +18,15 @@ from xdsl.dialects.builtin import (
     i32,
 )
 from xdsl.ir import Attribute, Operation, SSAValue
-from xdsl.ir.affine import AffineExpr, AffineMap
-from xdsl.parser import AffineParser, Parser
+from xdsl.ir.affine import (
+    AffineBinaryOpExpr,
+    AffineBinaryOpKind,
+    AffineDimExpr,
+    AffineExpr,
+    AffineMap,
+    AffineSymExpr,
+)
+from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.utils.exceptions import VerifyException
 
@@ -27,40 +34,56 @@ from . import syntax
 
 
 class _Expressions:
-    """Parses affine expressions of SSA values, each of which becomes a symbol of one map."""
+    """Parses affine expressions of SSA values, which become the operands of one map."""
 
     def __init__(self, parser: Parser) -> None:
         self._parser = parser
-        self.operands: list[SSAValue] = []
+        self._dimensions: list[SSAValue] = []
+        self._symbols: list[SSAValue] = []
+
+    @property
+    def operands(self) -> list[SSAValue]:
+        return [*self._dimensions, *self._symbols]
 
     def parse(self) -> AffineExpr:
-        start = self._parser.pos
-        try:
-            return AffineParser(self._parser._parser_state)._parse_affine_expr(self._parse_value)
-        except NotImplementedError:
-            self._parser.raise_error("an affine expression may multiply only by constants", start)
+        state = self._parser._parser_state
+        return syntax.SemiAffineParser(state)._parse_affine_expr(self._parse_value)
 
     def map_of(self, results: Sequence[AffineExpr]) -> AffineMapAttr:
-        return AffineMapAttr(AffineMap(0, len(self.operands), tuple(results)))
+        return AffineMapAttr(AffineMap(len(self._dimensions), len(self._symbols), tuple(results)))
 
     def _parse_value(self) -> AffineExpr | None:
         parser = self._parser
         if parser.parse_optional_keyword("symbol"):
             with parser.in_parens():
-                unresolved = parser.parse_unresolved_operand()
-        elif (unresolved := parser.parse_optional_unresolved_operand()) is None:
+                return AffineSymExpr(_position(self._symbols, parser.parse_operand(IndexType())))
+        if (value := parser.parse_optional_operand(IndexType())) is None:
             return None
-        if (value := parser.resolve_operand(unresolved, IndexType())) not in self.operands:
-            self.operands.append(value)
-        return AffineExpr.symbol(self.operands.index(value))
+        return AffineDimExpr(_position(self._dimensions, value))
+
+
+def _position(values: list[SSAValue], value: SSAValue) -> int:
+    if value not in values:
+        values.append(value)
+    return values.index(value)
 
 
 def _print_expression(
     printer: Printer, expression: AffineExpr, map: AffineMap, operands: Sequence[SSAValue]
 ) -> None:
-    dimensions = AffineMap.identity(len(operands)).results
-    renumbered = expression.replace_dims_and_symbols(dimensions, dimensions[map.num_dims :])
-    affine._print_affine_expr_of_ssa_ids(printer, renumbered, operands)
+    match expression:
+        case AffineDimExpr():
+            printer.print_operand(operands[expression.position])
+        case AffineSymExpr():
+            with printer.delimited("symbol(", ")"):
+                printer.print_operand(operands[map.num_dims + expression.position])
+        case AffineBinaryOpExpr(kind=kind):
+            for side, gap in ((expression.lhs, f" {kind.get_token()} "), (expression.rhs, "")):
+                bare = kind == AffineBinaryOpKind.Add or not isinstance(side, AffineBinaryOpExpr)
+                with printer.delimited(*(("", gap) if bare else ("(", f"){gap}"))):
+                    _print_expression(printer, side, map, operands)
+        case _:
+            printer.print_string(str(expression))
 
 
 def _parse_access(parser: Parser) -> tuple[list[SSAValue], MemRefType, AffineMapAttr]:

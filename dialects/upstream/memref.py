@@ -116,7 +116,8 @@ def _verify_compatible(op: IRDLOperation) -> None:
 
 
 class CastOp(memref.CastOp):
-    verify_ = _verify_compatible
+    def verify_(self) -> None:
+        _verify_compatible(self)
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
@@ -132,7 +133,8 @@ class CastOp(memref.CastOp):
 
 
 class CopyOp(memref.CopyOp):
-    verify_ = _verify_compatible
+    def verify_(self) -> None:
+        _verify_compatible(self)
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:

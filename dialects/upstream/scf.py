@@ -3,8 +3,8 @@
 from typing import Self
 
 from xdsl.dialects import scf
-from xdsl.dialects.builtin import i1
-from xdsl.ir import Operation
+from xdsl.dialects.builtin import DenseArrayBase, IndexType, i1, i64
+from xdsl.ir import Operation, Region
 from xdsl.parser import Parser, UnresolvedOperand
 from xdsl.printer import Printer
 
@@ -50,6 +50,26 @@ class WhileOp(scf.WhileOp):
         return op
 
 
+class IndexSwitchOp(scf.IndexSwitchOp):
+    """Without results, its regions may leave out their terminators."""
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        selector = parser.resolve_operand(parser.parse_unresolved_operand(), IndexType())
+        attributes, types = parser.parse_optional_attr_dict(), []
+        if parser.parse_optional_punctuation("->"):
+            types = parser.parse_comma_separated_list(parser.Delimiter.NONE, parser.parse_type)
+        labels, cases = list[int](), list[Region]()
+        while parser.parse_optional_keyword("case"):
+            labels.append(parser.parse_integer())
+            cases.append(syntax.parse_body(parser, scf.YieldOp))
+        parser.parse_keyword("default")
+        default = syntax.parse_body(parser, scf.YieldOp)
+        return cls(
+            selector, DenseArrayBase.from_list(i64, labels), default, cases, types, attributes
+        )
+
+
 class ExecuteRegionOp(scf.ExecuteRegionOp):
     def print(self, printer: Printer) -> None:
         # Without results, xDSL would leave out every terminator, branches included.
@@ -88,4 +108,4 @@ class ParallelOp(scf.ParallelOp):
         printer.print_op_attributes(self.attributes)
 
 
-OPERATIONS: list[type[Operation]] = [IfOp, WhileOp, ExecuteRegionOp, ParallelOp]
+OPERATIONS: list[type[Operation]] = [IfOp, WhileOp, IndexSwitchOp, ExecuteRegionOp, ParallelOp]

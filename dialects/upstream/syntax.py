@@ -4,8 +4,23 @@ from collections.abc import Sequence
 
 from xdsl.dialects.builtin import IndexType, TensorType, i1
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
-from xdsl.parser import Parser
+from xdsl.ir.affine import AffineBinaryOpExpr, AffineBinaryOpKind, AffineExpr
+from xdsl.parser import AffineParser, Parser
 from xdsl.printer import Printer
+from xdsl.utils.mlir_lexer import MLIRToken
+
+
+class SemiAffineParser(AffineParser):
+    """Also multiplies and divides by symbols, as the indices of flattened C arrays do."""
+
+    def _create_binop_expr(self, lhs: AffineExpr, rhs: AffineExpr, binop: MLIRToken) -> AffineExpr:
+        try:
+            return super()._create_binop_expr(lhs, rhs, binop)
+        except NotImplementedError:
+            if rhs.used_dims() and (binop.text != "*" or lhs.used_dims()):
+                self.raise_error(f"'{binop.text}' needs a constant or a symbol here", binop.span)
+            kinds = {kind.get_token(): kind for kind in AffineBinaryOpKind}
+            return AffineBinaryOpExpr(kinds[binop.text], lhs, rhs)
 
 
 def parse_arrow_types(parser: Parser) -> list[Attribute]:
@@ -13,7 +28,7 @@ def parse_arrow_types(parser: Parser) -> list[Attribute]:
     if not parser.parse_optional_punctuation("->"):
         return []
     types = parser.parse_optional_comma_separated_list(parser.Delimiter.PAREN, parser.parse_type)
-    return [parser.parse_type()] if types is None else types
+    return [parser.parse_type()] if types is None else [*types]
 
 
 def print_arrow_types(printer: Printer, types: Sequence[Attribute]) -> None:
@@ -42,7 +57,7 @@ def parse_indices(parser: Parser, delimiter: Parser.Delimiter) -> list[SSAValue]
     indices = parser.parse_optional_comma_separated_list(
         delimiter, lambda: parser.resolve_operand(parser.parse_unresolved_operand(), IndexType())
     )
-    return indices or []
+    return [*(indices or ())]
 
 
 def parse_counters(parser: Parser) -> list[Parser.Argument]:

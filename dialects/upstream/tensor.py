@@ -1,9 +1,10 @@
-"""`tensor.generate` and `tensor.rank`, and a reshape that may have dynamic sizes."""
+"""`tensor.generate` and `tensor.rank`, and three ops that xDSL verifies too strictly."""
 
 from collections.abc import Sequence
 
 from xdsl.dialects import tensor
 from xdsl.dialects.builtin import DYNAMIC_INDEX, IndexType, TensorType
+from xdsl.dialects.utils import verify_dynamic_index_list
 from xdsl.ir import Attribute, Operation, Region, SSAValue
 from xdsl.irdl import (
     IRDLOperation,
@@ -44,14 +45,17 @@ class GenerateOp(IRDLOperation):
         super().__init__(operands=[dynamic_sizes], regions=[body], result_types=[type])
 
     def verify_(self) -> None:
-        shape, element = self.result.type.get_shape(), self.result.type.element_type
-        if len(self.dynamic_sizes) != shape.count(DYNAMIC_INDEX):
+        if len(self.dynamic_sizes) != self.result.type.get_shape().count(DYNAMIC_INDEX):
             raise VerifyException(f"expected one operand per '?' in {self.result.type}")
-        if self.body.block.arg_types != (IndexType(),) * len(shape):
-            raise VerifyException("the body must take one index per dimension")
-        end = self.body.block.last_op
-        if not isinstance(end, tensor.YieldOp) or end.operand_types != (element,):
-            raise VerifyException(f"the body must end in a tensor.yield of one {element}")
+        _verify_body(self.body, self.result.type)
+
+
+def _verify_body(body: Region, type: TensorType) -> None:
+    if body.block.arg_types != (IndexType(),) * type.get_num_dims():
+        raise VerifyException("the body must take one index per dimension")
+    end = body.block.last_op
+    if not isinstance(end, tensor.YieldOp) or end.operand_types != (type.element_type,):
+        raise VerifyException(f"the body must end in a tensor.yield of one {type.element_type}")
 
 
 @irdl_op_definition
@@ -78,4 +82,28 @@ class ReshapeOp(tensor.ReshapeOp):
             raise VerifyException("the shape must have one element per dimension of the result")
 
 
-OPERATIONS: list[type[Operation]] = [GenerateOp, RankOp, ReshapeOp]
+class ExpandShapeOp(tensor.ExpandShapeOp):
+    def verify_(self) -> None:
+        # xDSL's verifier refuses to expand a tensor of rank 0, which has no groups.
+        if self.reassociation:
+            super().verify_()
+        else:
+            self.get_irdl_definition().verify(self)
+
+
+class PadOp(tensor.PadOp):
+    def verify_(self) -> None:
+        # xDSL's verifier refuses a result whose sizes are more static than its operands'.
+        self.get_irdl_definition().verify(self)
+        source = self.source.type
+        assert isinstance(source, TensorType)
+        if source.element_type != self.result.type.element_type:
+            raise VerifyException("padding cannot change the type of the elements")
+        for static, dynamic in ((self.static_low, self.low), (self.static_high, self.high)):
+            if len(static) != source.get_num_dims():
+                raise VerifyException("expected a low and a high padding per dimension")
+            verify_dynamic_index_list(static.get_values(), dynamic, DYNAMIC_INDEX)
+        _verify_body(self.region, self.result.type)
+
+
+OPERATIONS: list[type[Operation]] = [GenerateOp, RankOp, ReshapeOp, ExpandShapeOp, PadOp]

@@ -26,7 +26,7 @@ def stop_gradient(lowering: Lowering, leaf: Leaf, value: SSAValue) -> SSAValue:
 
 @lowers(ad.StopGradientOp)
 def lower_stop_gradient(lowering: Lowering, op: ad.StopGradientOp) -> Values:
-    pairs = zip(lowering.leaves.of(op.source.type), lowering.get(op.source), strict=True)
+    pairs = zip(lowering.leaves.of(op.source.type), lowering.lowered(op.source), strict=True)
     return [stop_gradient(lowering, leaf, value) for leaf, value in pairs]
 
 
@@ -41,13 +41,13 @@ def lower_sweep(lowering: Lowering, op: ad.JvpOp | ad.VjpOp) -> Values:
     forward = isinstance(op, ad.JvpOp)
     given, wanted = (inputs, outputs) if forward else (outputs, inputs)
 
-    arguments, types = lowering.get_all(op.arguments), lowering.leaf_types(signature.outputs)
+    arguments, types = lowering.all_lowered(op.arguments), lowering.leaf_types(signature.outputs)
     sweep = (core.ForwardOp if forward else core.ReverseOp)(
         op.callee,
         arguments,
         inputs.positions,
         outputs.positions,
-        given.values_of(lowering.get_all(op.vectors)),
+        given.values_of(lowering.all_lowered(op.vectors)),
         [*types, *wanted.types],
     )
     sweep.attributes = {name: each for name, each in op.attributes.items() if name != EXPANDED}

@@ -42,7 +42,7 @@ def lower_make(lowering: Lowering, op: adt.MakeOp) -> Values:
 
 @lowers(adt.SwitchOp)
 def lower_switch(lowering: Lowering, op: adt.SwitchOp) -> Values:
-    type, leaves = op.scrutinee.type, lowering.get(op.scrutinee)
+    type, leaves = op.scrutinee.type, lowering.lowered(op.scrutinee)
     cases = {
         (tag := _tag_of(lowering, type, name)): partial(
             _lower_case, lowering, type, leaves, tag, body

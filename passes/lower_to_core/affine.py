@@ -90,7 +90,7 @@ def lower_for(lowering: Lowering, op: affine.ForOp) -> Values:
     )
     stop = reduce(lowering.least, _results(lowering, op, "upperBoundMap", op.upperBoundOperands))
     bounds = Range(start, stop, op.step.value.data)
-    return lower_range(lowering, bounds, lowering.get_all(op.inits), body, op.attributes)
+    return lower_range(lowering, bounds, lowering.all_lowered(op.inits), body, op.attributes)
 
 
 @lowers(more.ParallelOp)

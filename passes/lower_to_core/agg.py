@@ -20,7 +20,7 @@ def field_leaves(
     return [
         stop_gradient(lowering, leaf, word) if field.nodiff and not leaf.memory else word
         for field, value in zip(fields, values, strict=True)
-        for leaf, word in zip(lowering.leaves.of(field.type), lowering.get(value), strict=True)
+        for leaf, word in zip(lowering.leaves.of(field.type), lowering.lowered(value), strict=True)
     ]
 
 
@@ -51,13 +51,13 @@ def lower_make(lowering: Lowering, op: agg.MakeOp) -> Values:
 @lowers(agg.GetOp)
 def lower_get(lowering: Lowering, op: agg.GetOp) -> Values:
     _, place = _select(lowering, op)
-    return lowering.get(op.aggregate)[place]
+    return lowering.lowered(op.aggregate)[place]
 
 
 @lowers(agg.WithOp)
 def lower_with(lowering: Lowering, op: agg.WithOp) -> Values:
     field, place = _select(lowering, op)
-    leaves = list(lowering.get(op.aggregate))
+    leaves = list(lowering.lowered(op.aggregate))
     leaves[place] = field_leaves(lowering, [field], [op.value])
     return leaves
 
@@ -69,4 +69,4 @@ def lower_string(lowering: Lowering, op: agg.StringOp) -> Values:
 
 @lowers(agg.CodePointsOp)
 def lower_code_points(lowering: Lowering, op: agg.CodePointsOp) -> Values:
-    return lowering.get(op.source)
+    return lowering.lowered(op.source)

@@ -44,7 +44,9 @@ def dense_array(lowering: Lowering, table: DenseIntOrFPElementsAttr) -> Splat | 
     layout, sizes = lowering.layout(type), type.get_shape()
     width = len(data) // max(len(table), 1)
     if data == data[:width] * len(table):
-        return Splat(sizes, [lowering.constant(next(table.iter_values(), 0), type.element_type)])
+        number = next(table.iter_values(), 0)
+        assert not isinstance(number, tuple), "complex numbers have no layout"
+        return Splat(sizes, [lowering.constant(number, type.element_type)])
     return View.of_all(lowering, lowering.value(core.ConstantOp(table)), layout, sizes, frozen=True)
 
 
@@ -52,7 +54,7 @@ def dense_array(lowering: Lowering, table: DenseIntOrFPElementsAttr) -> Splat | 
 def lower_select(lowering: Lowering, op: arith.SelectOp) -> Lowered:
     if isinstance(op.cond.type, TensorType):
         return lower_elementwise(lowering, op, _select_leaves)
-    return _select_leaves(lowering, op, lowering.get_all(op.operands), ())
+    return _select_leaves(lowering, op, lowering.all_lowered(op.operands), ())
 
 
 def _select_leaves(

@@ -46,7 +46,7 @@ def lower_to_buffer(lowering: Lowering, op: Operation) -> Values:
 @lowers(bufferization.AllocTensorOp)
 def lower_alloc_tensor(lowering: Lowering, op: bufferization.AllocTensorOp) -> Lowered:
     if op.copy is not None:
-        return lowering.get(op.copy)
+        return lowering.lowered(op.copy)
     sizes = new_sizes(lowering, op, op.dynamic_sizes)
     return default_array(lowering, shaped(op.tensor.type), sizes)
 

@@ -11,4 +11,4 @@ from .table import lowers
 def lower_cast(lowering: Lowering, op: UnrealizedConversionCastOp) -> Values:
     if lowering.leaf_types(op.operand_types) != lowering.leaf_types(op.result_types):
         raise cannot_lower(op)
-    return lowering.get_all(op.operands)
+    return lowering.all_lowered(op.operands)

@@ -12,7 +12,7 @@ from .table import lowers
 
 @lowers(*(kind for kind in core.Core.operations if kind is not core.RuleOp))
 def keep(lowering: Lowering, op: Operation) -> Values:
-    return lowering.repeat(op, lowering.get_all(op.operands), op.result_types)
+    return lowering.repeat(op, lowering.all_lowered(op.operands), op.result_types)
 
 
 @lowers(core.RetainOp, core.ReleaseOp)
@@ -24,7 +24,7 @@ def drop(lowering: Lowering, op: Operation) -> Values:
 def lower_clone(lowering: Lowering, op: core.CloneOp) -> Values:
     """Only what leads to memory needs a copy."""
     kinds = [leaf for type in op.operand_types for leaf in lowering.leaves.of(type)]
-    pairs = list(zip(kinds, lowering.get_all(op.sources), strict=True))
+    pairs = list(zip(kinds, lowering.all_lowered(op.sources), strict=True))
     objects = [value for leaf, value in pairs if leaf.memory]
     copies = iter(lowering.insert(core.CloneOp(objects)).copies if objects else ())
     return [next(copies) if leaf.memory else value for leaf, value in pairs]
@@ -33,7 +33,7 @@ def lower_clone(lowering: Lowering, op: core.CloneOp) -> Values:
 @lowers(core.WritesOp)
 def lower_writes(lowering: Lowering, op: core.WritesOp) -> Values:
     answers = iter(
-        lowering.insert(core.WritesOp(op.callee, lowering.get_all(op.arguments))).answers
+        lowering.insert(core.WritesOp(op.callee, lowering.all_lowered(op.arguments))).answers
     )
     written: list[Values] = []
     for type in op.operand_types:

@@ -20,7 +20,7 @@ def lower_elementwise(
 ) -> Lowered:
     if not any(isinstance(type, TensorType) for type in op.operand_types):
         types = lowering.leaf_types(op.result_types)
-        return scalar(lowering, op, lowering.get_all(op.operands), types)
+        return scalar(lowering, op, lowering.all_lowered(op.operands), types)
     types = lowering.leaf_types(shaped(type).element_type for type in op.result_types)
 
     def compute(elements: Sequence[Values]) -> Values:
@@ -32,7 +32,7 @@ def lower_elementwise(
     sizes = next(iter(arrays.values())).sizes
     for array in arrays.values():
         lowering.check_same_sizes(sizes, array.sizes)
-    operands = [arrays.get(each) or Splat(sizes, lowering.get(each)) for each in op.operands]
+    operands = [arrays.get(each) or Splat(sizes, lowering.lowered(each)) for each in op.operands]
     computed = Computed(sizes, operands, lowering.here(compute))
     if len(op.results) == 1:
         return computed

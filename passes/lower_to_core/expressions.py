@@ -14,7 +14,7 @@ from xdsl.ir.affine import (
     AffineSymExpr,
 )
 
-from ...diagnostics import CompileError
+from ...diagnostics import CompileError, Fault
 from .indices import FoldingEmitter, Index
 
 
@@ -41,8 +41,10 @@ def evaluate(
         return emit.plus(a, b)
     if expression.kind == AffineBinaryOpKind.Mul:
         return emit.times(a, b)
-    if not isinstance(b, int) or b <= 0:
-        raise CompileError(emit.location, f"'{expression}' must divide by a positive constant")
+    if isinstance(b, int) and b <= 0:
+        raise CompileError(emit.location, f"'{expression}' must divide by a positive number")
+    message = "an affine map must divide by a positive number, found {}"
+    emit.require(emit.test("sgt", b, 0), Fault.ZERO_DIVISION, message, b)
     if expression.kind == AffineBinaryOpKind.CeilDiv:
         return emit.combine(arith.CeilDivSIOp, lambda a, b: -(-a // b), a, b)
     floor = emit.combine(arith.FloorDivSIOp, operator.floordiv, a, b)

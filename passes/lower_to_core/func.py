@@ -9,4 +9,6 @@ from .table import lowers
 
 @lowers(func.CallOp)
 def lower_call(lowering: Lowering, op: func.CallOp) -> Values:
-    return lowering.repeat(op, lowering.get_all(op.operands), lowering.leaf_types(op.result_types))
+    return lowering.repeat(
+        op, lowering.all_lowered(op.operands), lowering.leaf_types(op.result_types)
+    )

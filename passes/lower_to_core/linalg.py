@@ -57,7 +57,7 @@ def lower_structured(lowering: Lowering, op: LinalgStructuredOperation) -> Lower
 
 @lowers(linalg.IndexOp)
 def lower_index(lowering: Lowering, op: linalg.IndexOp) -> Values:
-    return lowering.get(op.result)  # The op around it has defined it.
+    return lowering.lowered(op.result)  # The op around it has defined it.
 
 
 class _Structured:
@@ -69,7 +69,7 @@ class _Structured:
         self.arrays = {
             value: lowering.array(value)
             if isinstance(value.type, Shaped)
-            else Splat((), lowering.get(value))
+            else Splat((), lowering.lowered(value))
             for value in op.operands
         }
         self.space = Space.of(lowering, self.maps, [self.arrays[v].sizes for v in op.operands])

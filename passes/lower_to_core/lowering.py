@@ -56,16 +56,16 @@ class Lowering(FoldingEmitter):
 
     # Reading operands
 
-    def get(self, value: SSAValue) -> Values:
+    def lowered(self, value: SSAValue) -> Values:
         """The leaves of a value."""
         lowered = self._values[value]
         return self.store(lowered, value.type) if isinstance(lowered, Array) else lowered
 
-    def get_all(self, values: Iterable[SSAValue]) -> list[SSAValue]:
-        return [leaf for value in values for leaf in self.get(value)]
+    def all_lowered(self, values: Iterable[SSAValue]) -> list[SSAValue]:
+        return [leaf for value in values for leaf in self.lowered(value)]
 
     def scalar(self, value: SSAValue) -> SSAValue:
-        (leaf,) = self.get(value)
+        (leaf,) = self.lowered(value)
         return leaf
 
     def indices(self, values: Iterable[SSAValue]) -> list[Index]:
@@ -180,13 +180,13 @@ class Lowering(FoldingEmitter):
         if end.successors:
             raise cannot_lower(end)
         self.location = outer
-        return self.get_all(end.operands)
+        return self.all_lowered(end.operands)
 
     def _lower(self, op: Operation) -> None:
         if (entry := entry_for(op)) is not None:
             lowered = entry.rule(self, op)
         elif op.dialect_name() not in _EARLIER_PASSES and _is_on_numbers(op):
-            lowered = self.repeat(op, self.get_all(op.operands), op.result_types)
+            lowered = self.repeat(op, self.all_lowered(op.operands), op.result_types)
         else:
             raise cannot_lower(op)
         if isinstance(lowered, Array):

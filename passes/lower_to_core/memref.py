@@ -20,16 +20,22 @@ from .indices import Index, fold
 from .lowering import Lowering
 from .shapes import Slice, collapsed, groups_of, leaves_of, shaped, size_at
 from .table import lowers
-from .tensor import IN_BOUNDS, checked_indices, expanded_sizes, lower_rank, new_sizes
+from .tensor import (
+    IN_BOUNDS,
+    check_same_elements,
+    checked_indices,
+    expanded_sizes,
+    lower_rank,
+    new_sizes,
+)
 
 lowers(memref.RankOp)(lower_rank)
 
 
 def result_leaves(lowering: Lowering, op: Operation, view: View) -> Values:
-    type = shaped(op.result_types[0])
-    if lowering.layout(type) != view.layout:
-        raise CompileError(op, f"'{op.name}' cannot change the type of the elements")
-    return leaves_of(lowering, view, type)
+    if op.operands and isinstance(op.operand_types[0], MemRefType):
+        check_same_elements(op)
+    return leaves_of(lowering, view, shaped(op.result_types[0]))
 
 
 def load(lowering: Lowering, op: Operation, indices: Sequence[Index]) -> Values:
@@ -38,7 +44,7 @@ def load(lowering: Lowering, op: Operation, indices: Sequence[Index]) -> Values:
 
 
 def store(lowering: Lowering, op: Operation, indices: Sequence[Index]) -> Values:
-    element, view = lowering.get(op.operands[0]), lowering.view(op.operands[1])
+    element, view = lowering.lowered(op.operands[0]), lowering.view(op.operands[1])
     view.write(lowering, checked_indices(lowering, op, view, indices), element)
     return ()
 

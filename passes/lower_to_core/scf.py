@@ -52,7 +52,7 @@ def lower_for(lowering: Lowering, op: scf.ForOp) -> Values:
         return lowering.inline(op.body, [counter, *carried])
 
     bounds = Range(*map(widen, lowering.indices([op.lb, op.ub, op.step])))
-    return lower_range(lowering, bounds, lowering.get_all(op.iter_args), body, op.attributes)
+    return lower_range(lowering, bounds, lowering.all_lowered(op.iter_args), body, op.attributes)
 
 
 @lowers(scf.ParallelOp)
@@ -69,13 +69,13 @@ def lower_parallel_loop(lowering: Lowering, op: scf.ParallelOp) -> Values:
         return results
 
     ranges = list(map(Range, *map(lowering.indices, (op.lowerBound, op.upperBound, op.step))))
-    return lower_parallel(lowering, ranges, lowering.get_all(op.initVals), body, op.attributes)
+    return lower_parallel(lowering, ranges, lowering.all_lowered(op.initVals), body, op.attributes)
 
 
 @lowers(scf.WhileOp)
 def lower_while(lowering: Lowering, op: scf.WhileOp) -> Values:
     """`before; if (go) after`, repeated. One row of values carries the state or the results."""
-    initial = lowering.get_all(op.arguments)
+    initial = lowering.all_lowered(op.arguments)
     types = [value.type for value in initial]
     places = _share_places(types, lowering.leaf_types(op.result_types))
     after = op.after_region.block

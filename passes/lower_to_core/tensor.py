@@ -56,6 +56,11 @@ def checked_indices(
     return indices
 
 
+def check_same_elements(op: Operation) -> None:
+    if shaped(op.operand_types[0]).element_type != shaped(op.result_types[0]).element_type:
+        raise CompileError(op, f"'{op.name}' cannot change the type of the elements")
+
+
 def _writable(lowering: Lowering, value: SSAValue) -> View:
     return writable(lowering, lowering.array(value), lowering.layout(value.type))
 
@@ -71,7 +76,7 @@ def lower_empty(lowering: Lowering, op: tensor.EmptyOp) -> Array:
 
 @lowers(tensor.SplatOp)
 def lower_splat(lowering: Lowering, op: tensor.SplatOp) -> Array:
-    return Splat(new_sizes(lowering, op, op.dynamicSizes), lowering.get(op.input))
+    return Splat(new_sizes(lowering, op, op.dynamicSizes), lowering.lowered(op.input))
 
 
 @lowers(tensor.FromElementsOp)
@@ -80,10 +85,10 @@ def lower_from_elements(lowering: Lowering, op: tensor.FromElementsOp) -> Array:
     if (count := lowering.product(sizes)) != len(op.elements):
         raise CompileError(op, f"expected {count} elements, found {len(op.elements)}")
     if count == 1:
-        return Splat(sizes, lowering.get(op.elements[0]))
+        return Splat(sizes, lowering.lowered(op.elements[0]))
     flat = allocate(lowering, lowering.layout(op.result.type), (count,), uninitialized=True)
     for position, element in enumerate(op.elements):
-        flat.write(lowering, [position], lowering.get(element), first=True)
+        flat.write(lowering, [position], lowering.lowered(element), first=True)
     return _reshaped(lowering, freeze(lowering, flat), sizes)
 
 
@@ -106,6 +111,8 @@ def _in_order_if_it_writes(lowering: Lowering, op: Operation, array: Indexed) ->
 @lowers(tensor.ConcatOp, reads_arrays=True)
 def lower_concat(lowering: Lowering, op: tensor.ConcatOp) -> Array:
     axis, layout = op.dim.value.data, lowering.layout(op.result.type)
+    if axis < 0:
+        raise CompileError(op, f"the dimension must not be negative, found {axis}")
     arrays = {each: lowering.array(each) for each in op.inputs}
     parts = [arrays[each] for each in op.inputs]
     sizes = list(parts[0].sizes)
@@ -170,7 +177,7 @@ def lower_extract(lowering: Lowering, op: tensor.ExtractOp) -> Values:
 
 @lowers(tensor.InsertOp, reads_arrays=True)
 def lower_insert(lowering: Lowering, op: tensor.InsertOp) -> Array:
-    element, result = lowering.get(op.scalar), _writable(lowering, op.dest)
+    element, result = lowering.lowered(op.scalar), _writable(lowering, op.dest)
     result.write(
         lowering, checked_indices(lowering, op, result, lowering.indices(op.indices)), element
     )
@@ -179,6 +186,7 @@ def lower_insert(lowering: Lowering, op: tensor.InsertOp) -> Array:
 
 @lowers(tensor.ExtractSliceOp, reads_arrays=True)
 def lower_extract_slice(lowering: Lowering, op: tensor.ExtractSliceOp) -> Array:
+    check_same_elements(op)
     place = Slice.of(op, lowering.indices(op.operands[1:]))
     part = place.apply(lowering, lowering.indexable(op.source), shaped(op.result.type))
     if any(isinstance(use.operation, _INSERTS) and use.index == 1 for use in op.source.uses):
@@ -189,6 +197,7 @@ def lower_extract_slice(lowering: Lowering, op: tensor.ExtractSliceOp) -> Array:
 
 @lowers(tensor.InsertSliceOp, reads_arrays=True)
 def lower_insert_slice(lowering: Lowering, op: tensor.InsertSliceOp) -> Array:
+    check_same_elements(op)
     source = lowering.array(op.source)
     if source.depth:  # It may read the destination, which must have no reader left when it thaws.
         source = stored(lowering, source, lowering.layout(op.source.type))
@@ -213,21 +222,20 @@ def _reshaped(lowering: Lowering, whole: View, sizes: Sizes) -> View:
 
 @lowers(tensor.CastOp, reads_arrays=True)
 def lower_cast(lowering: Lowering, op: tensor.CastOp) -> Array:
-    if shaped(op.source.type).element_type != shaped(op.dest.type).element_type:
-        raise CompileError(op, "a cast cannot change the type of the elements")
+    check_same_elements(op)
     return lowering.array(op.source)
 
 
 @lowers(tensor.CollapseShapeOp)
 def lower_collapse_shape(lowering: Lowering, op: tensor.CollapseShapeOp) -> Array:
-    source = _whole(lowering, op.src)
+    source = _whole(lowering, op)
     groups = groups_of(op, len(source.sizes), op.result.type.get_num_dims())
     return _reshaped(lowering, source, collapsed(lowering, source.sizes, groups))
 
 
 @lowers(tensor.ExpandShapeOp)
 def lower_expand_shape(lowering: Lowering, op: tensor.ExpandShapeOp) -> Array:
-    source = _whole(lowering, op.src)
+    source = _whole(lowering, op)
     return _reshaped(lowering, source, expanded_sizes(lowering, op, source)[0])
 
 
@@ -245,7 +253,7 @@ def expanded_sizes(
 
 @lowers(tensor.ReshapeOp)
 def lower_reshape(lowering: Lowering, op: tensor.ReshapeOp) -> Array:
-    source, shape = _whole(lowering, op.source), lowering.indexable(op.shape)
+    source, shape = _whole(lowering, op), lowering.indexable(op.shape)
     rank = op.result.type.get_num_dims()
     lowering.check_same_sizes([rank], shape.sizes)
     words = [shape.read(lowering, [position])[0] for position in range(rank)]
@@ -258,5 +266,7 @@ def lower_reshape(lowering: Lowering, op: tensor.ReshapeOp) -> Array:
     return _reshaped(lowering, source, sizes)
 
 
-def _whole(lowering: Lowering, value: SSAValue) -> View:
-    return stored(lowering, lowering.array(value), lowering.layout(value.type))
+def _whole(lowering: Lowering, reshape: Operation) -> View:
+    check_same_elements(reshape)
+    source = reshape.operands[0]
+    return stored(lowering, lowering.array(source), lowering.layout(source.type))

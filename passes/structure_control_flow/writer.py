@@ -139,7 +139,7 @@ class _Writer:
         return self.homes[variable] is block and variable.owner is not block
 
     def _follow(self, edge: Edge, values: dict[SSAValue, SSAValue]) -> _Flow:
-        passed = dict(zip(edge.target.args, edge.arguments, strict=True))
+        passed = dict[SSAValue, SSAValue](zip(edge.target.args, edge.arguments, strict=True))
         sources = ((each, passed.get(each, each)) for each in self.graph.needs[edge.target])
         return _Flow(Counter([edge.target]), {v: values.get(old, old) for v, old in sources})
 
@@ -173,7 +173,7 @@ class _Writer:
         types, regions = terminator_of(blocks[0]).operand_types, list(map(Region, blocks))
         op: Operation
         if cases is None:
-            op = scf.IfOp(selector, types, *regions)
+            op = scf.IfOp(selector, types, regions[0], regions[1])
         else:
             labels = DenseArrayBase.from_list(i64, cases)
             op = scf.IndexSwitchOp(selector, labels, regions[0], regions[1:], types)

@@ -39,7 +39,7 @@ def test_another_package_can_add_a_rule(monkeypatch):
 
     @lowers(test.TestOp)
     def lower_product(lowering, op):
-        return [lowering.mul(*lowering.get(op.operands[0]))]
+        return [lowering.mul(*lowering.lowered(op.operands[0]))]
 
     source = """
         func.func @f(%pair: tuple<f64, f64>) -> f64 {
@@ -75,7 +75,6 @@ def mlir_opt(text, *flags):
 )
 def test_a_trip_through_tanoak_keeps_what_mlir_reads(name, generic):
     def normal(text):
-        text = re.sub(r"symbol\((%\w+)\)", r"\1", text)  # Tanoak prints symbols as dimensions.
         return re.sub(r" \{ad\.name = \"\w+\"\}", "", mlir_opt(text))
 
     source = (HERE / "programs" / f"{name}.mlir").read_text()

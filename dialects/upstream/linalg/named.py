@@ -64,6 +64,8 @@ class NamedOp(base.StructuredOp):
             return self.indexing_maps
         if self.SUBSCRIPTS:
             return base.map_attributes(self._subscript_maps())
+        if self.name == "linalg.contract":
+            raise VerifyException("expected 'indexing_maps'")
         rank = len(base.shape_of(self.outputs[0]))
         return base.map_attributes(
             base.projection(rank, range(rank) if base.shape_of(each) else ())

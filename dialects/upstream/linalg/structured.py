@@ -9,6 +9,7 @@ from xdsl.dialects.builtin import (
     AnyFloat,
     ArrayAttr,
     DenseArrayBase,
+    DictionaryAttr,
     IntegerAttr,
     MemRefType,
     StringAttr,
@@ -16,6 +17,7 @@ from xdsl.dialects.builtin import (
     i64,
 )
 from xdsl.dialects.linalg import ops
+from xdsl.dialects.linalg.abstract_ops import LinalgStructuredOperation
 from xdsl.dialects.linalg.attrs import IteratorType, IteratorTypeAttr
 from xdsl.ir import Attribute, Region, SSAValue
 from xdsl.irdl import (
@@ -45,17 +47,19 @@ class GenericOp(ops.GenericOp):
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
-        start, given = parser.pos, parser.parse_attribute()
-        given = dict(given.data) if given.name == "dictionary" else {}  # pyright: ignore
+        start, traits = parser.pos, parser.parse_attribute()
+        given = dict(traits.data) if isinstance(traits, DictionaryAttr) else {}
         maps, iterators = given.pop("indexing_maps", None), given.pop("iterator_types", None)
         if not (isinstance(maps, ArrayAttr) and isinstance(iterators, ArrayAttr)):
             parser.raise_error("expected 'indexing_maps' and 'iterator_types'", start)
-        spelt = {StringAttr(kind): IteratorTypeAttr(kind) for kind in IteratorType}
+        spelt: dict[Attribute, Attribute] = {
+            StringAttr(kind): IteratorTypeAttr(kind) for kind in IteratorType
+        }
         inputs, outputs = base.parse_ins_and_outs(parser)
         if parser.parse_optional_keyword("attrs"):
             parser.parse_punctuation("=")
             given |= parser.parse_optional_attr_dict()
-        kinds = [spelt.get(each, each) for each in iterators]
+        kinds = [spelt.get(each) or each for each in iterators]
         op = cls(inputs, outputs, parser.parse_region(), maps, kinds, parse_arrow_types(parser))
         op.attributes = given
         return op
@@ -67,9 +71,9 @@ class IndexOp(ops.IndexOp):
     traits = traits_def()
 
     @property
-    def loops(self) -> ops.LinalgStructuredOperation:
+    def loops(self) -> LinalgStructuredOperation:
         op = self.parent_op()
-        while op is not None and not isinstance(op, ops.LinalgStructuredOperation):
+        while op is not None and not isinstance(op, LinalgStructuredOperation):
             op = op.parent_op()
         if op is None:
             raise VerifyException("expected to be in the body of a linalg op")
@@ -160,7 +164,9 @@ class MapOp(_MapDefinition, base.StructuredOp):
         attributes = parser.parse_optional_attr_dict()
         body = _short_body(short, [*inputs, init], False) if short else _parse_long_body(parser)
         if body.first_block is not None and len(body.first_block.args) == len(inputs):
-            body.first_block.insert_arg(*base.element_types([init]), len(inputs))  # Before MLIR 22.
+            body.first_block.insert_arg(
+                base.element_types([init])[0], len(inputs)
+            )  # Before MLIR 22.
         op = cls(inputs, init, body)
         op.attributes = attributes
         return op

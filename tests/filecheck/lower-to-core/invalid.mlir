@@ -70,3 +70,11 @@ func.func @no_default() -> tensor<2x!adt.data<@Endless>> {
   %t = tensor.empty() : tensor<2x!adt.data<@Endless>>
   func.return %t : tensor<2x!adt.data<@Endless>>
 }
+
+// -----
+
+func.func @other_elements(%t: tensor<2x2xf64>) -> tensor<4xf32> {
+  // expected-error @+1 {{'tensor.collapse_shape' cannot change the type of the elements}}
+  %r = tensor.collapse_shape %t [[0, 1]] : tensor<2x2xf64> into tensor<4xf32>
+  func.return %r : tensor<4xf32>
+}

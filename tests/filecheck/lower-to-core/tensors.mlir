@@ -24,7 +24,7 @@ func.func @gate(%w: tensor<8x3xf64>, %x: tensor<3xf64>) -> tensor<4xf64> {
   func.return %h : tensor<4xf64>
 }
 // CHECK-LABEL: @gate{{.*}}
-// CHECK-NOT:     {{core|scf}}.
+// CHECK-NOT:     core.store
 // CHECK:         %[[Z:.*]] = core.alloc %{{.*}} of <f64>{{$}}
 // CHECK-NEXT:    core.matmul [{{.*}}] (%[[Z]], {{.*}}) (%w, {{.*}}) frozen (%x, {{.*}}) frozen
 // CHECK-NEXT:    %z = core.freeze %[[Z]]

@@ -94,7 +94,7 @@ func.func @band(%a: memref<?x?xf64>, %n: index) -> (f64, f64) {
       %x = affine.if affine_set<(i, j)[n] : (i - j == 0, n - i - 2 >= 0)>(%i, %j)[%n] -> f64 {
         affine.yield %zero : f64
       } else {
-        %item = affine.load %a[%i, symbol(%n) - %j - 1] : memref<?x?xf64>
+        %item = affine.load %a[%i, -%j + symbol(%n) - 1] : memref<?x?xf64>
         affine.yield %item : f64
       }
       %next = arith.addf %inner, %x : f64
@@ -108,4 +108,16 @@ func.func @band(%a: memref<?x?xf64>, %n: index) -> (f64, f64) {
     affine.yield %item : f64
   }
   return %sum, %largest : f64, f64
+}
+
+func.func @flat(%a: memref<?xf64>, %i: index, %j: index, %n: index) -> f64 {
+  %x = affine.load %a[(%j - 1) mod symbol(%n) + %i * symbol(%n)] : memref<?xf64>
+  scf.index_switch %i
+  case 0 {
+    affine.store %x, %a[0] : memref<?xf64>
+    scf.yield
+  }
+  default {
+  }
+  return %x : f64
 }

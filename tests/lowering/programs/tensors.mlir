@@ -142,3 +142,12 @@ func.func @powers(%a: tensor<?xi32>, %b: tensor<?xi32>) -> tensor<?xi32> {
   %r = math.ipowi %a, %b : tensor<?xi32>
   return %r : tensor<?xi32>
 }
+
+func.func @framed(%s: tensor<f64>, %n: index, %x: f64) -> tensor<1x3xf64> {
+  %cell = tensor.expand_shape %s [] output_shape [1, 1] : tensor<f64> into tensor<1x1xf64>
+  %r = tensor.pad %cell low[0, %n] high[0, 1] {
+  ^bb0(%i: index, %j: index):
+    tensor.yield %x : f64
+  } : tensor<1x1xf64> to tensor<1x3xf64>
+  return %r : tensor<1x3xf64>
+}
