@@ -31,7 +31,8 @@ from xdsl.ir import (
     SSAValue,
     TypeAttribute,
 )
-from xdsl.parser import AttrParser, Parser, ParserState, UnresolvedOperand
+from xdsl.ir.affine import AffineMap
+from xdsl.parser import AttrParser, ForwardDeclaredValue, Parser, ParserState, UnresolvedOperand
 from xdsl.utils.exceptions import MultipleSpansParseError, ParseError
 from xdsl.utils.lexer import Input, Span
 from xdsl.utils.mlir_lexer import MLIRTokenKind
@@ -40,6 +41,7 @@ from ...diagnostics import CompileError, did_you_mean, file_location
 from .. import ad
 from ..formats import MAX_NESTING
 from ..upstream.func import parameter_names, set_parameter_names
+from ..upstream.syntax import SemiAffineParser
 from .floats import float_from_bits
 from .lexer import SourceLexer
 
@@ -114,11 +116,22 @@ class SourceParser(Parser):
         op = super().parse_operation()
         if isinstance(op.location, UnknownLoc):
             op.location = self.operation_location()
+        if op.regions:
+            self._refuse_operands_from_inside(op)
         if isinstance(op, func.FuncOp):
             self._refuse_undefined_values(since=self._starts[-1])
             self._name_parameters(op)
         self._starts.pop()
         return op
+
+    def _refuse_operands_from_inside(self, op: Operation) -> None:
+        """xDSL leaves such an operand as a placeholder, which it no longer waits to replace."""
+        for operand in op.operands:
+            if isinstance(operand, ForwardDeclaredValue) and not any(
+                operand in awaited.values() for awaited in self.forward_ssa_references.values()
+            ):
+                message = "an operand is used outside the region that defines it"
+                self.raise_error(message, self._starts[-1])
 
     def _get_op_by_name(self, name: str) -> type[Operation]:
         op = self.ctx.get_optional_op(name, dialect_stack=self._parser_state.dialect_stack)
@@ -237,6 +250,9 @@ class SourceParser(Parser):
         return self._measures[id(attribute)]
 
     # Floats
+
+    def parse_affine_map(self) -> AffineMap:
+        return SemiAffineParser(self._parser_state).parse_affine_map()
 
     def _parse_dense_literal_type(self) -> Any:
         start = self.pos

@@ -8,7 +8,6 @@ from collections.abc import Iterable, Sequence
 
 from xdsl.dialects.builtin import UnregisteredOp
 from xdsl.ir import Block, Operation, Region, SSAValue
-from xdsl.parser import ForwardDeclaredValue
 from xdsl.traits import IsolatedFromAbove
 
 from ...diagnostics import Diagnostic, Note
@@ -70,8 +69,6 @@ def _defined_in(block: Block) -> list[SSAValue]:
 
 
 def _explain(user: Operation, value: SSAValue) -> Diagnostic:
-    if isinstance(value, ForwardDeclaredValue):  # It is defined in one of the user's own regions.
-        return Diagnostic.at(user, "an operand is used outside the region that defines it")
     owner = value.owner
     home = owner if isinstance(owner, Block) else owner.parent
     op: Operation | None = user
