@@ -41,8 +41,8 @@ __all__ = [
 _HOMES = (
     "frontend.markers",
     "api.controls",
-    "api.trees",
     "api.transforms",
+    "api.trees",
     "diagnostics",
     "api.loading",
 )

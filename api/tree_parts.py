@@ -4,13 +4,15 @@ Annotations say which numbers are differentiable; where there are none, floats a
 recurses. A part that occurs twice is taken twice, as a derivative has it twice.
 """
 
-from collections.abc import Hashable, Iterable, Iterator, Sequence
-from functools import cached_property, lru_cache
-from typing import Any, NamedTuple
+from collections.abc import Hashable, Iterable, Sequence
+from functools import lru_cache
+from types import NoneType
+from typing import Any
 
 import numpy as np
 
-from ..frontend.classes import ANYTHING, Classes, Hint, Hints, declared_fields, is_record_class
+from ..frontend.arguments import fields_of
+from ..frontend.classes import ANYTHING, Classes, Hint, Hints, is_record_class
 from ..frontend.markers import nodiff
 from .converter.shapes import describe, unpacked
 
@@ -22,23 +24,15 @@ PLAIN_FIELDS: dict[Hashable, dict[str, Hints]] = {}
 
 _FLOATS = (float, complex, np.inexact)
 _INTEGERS = (int, np.integer)
+_CONTAINERS = (list, tuple, dict)
+_MOST_CLASSES = 1024
 _LEAVE = object()
 _EITHER_NUMBER = Hints((Hint(float),))
 """For an int among floats in a list, which the front end takes as a float."""
 
 
-class _Part(NamedTuple):
-    key: Any
-    value: Any
-    hints: Hints
-
-
-class _Branch(NamedTuple):
-    value: Any
-    keys: list[Any]
-    """Of the parts that may be differentiable."""
-    drops: bool
-    """Whether its derivative has only those parts."""
+_Parts = dict[Any, Any]
+"""A branch's parts, by name, key or position."""
 
 
 class Tree:
@@ -48,42 +42,39 @@ class Tree:
     """
 
     def __init__(self, x: Any, *others: Any) -> None:
-        self.leaves: list[tuple[Any, ...]] = []
+        self.leaves: list[Sequence[Any]] = []
         self._root = unpacked(x)
-        self._nodes: list[_Branch | None] = []
-        """In preorder. None is a leaf."""
-        others = (*map(unpacked, others),)
+        self._nodes: list[tuple[type, _Parts, list[Any], bool] | None] = []
+        """In preorder, None for a leaf. A branch has its class, its parts, the keys of those that
+        may be differentiable, and whether its derivative drops the rest."""
         open_: set[int] = set()
-        pending: list[tuple[Any, ...]] = []
-        if _counts(self._root, ANYTHING, others):
-            pending.append((self._root, ANYTHING, others))
+        root = (*map(unpacked, (x, *others)),)
+        pending: list[tuple[Any, Any]] = [(root, ANYTHING)] if _counts(root, ANYTHING) else []
         while pending:
-            value, hints, others = pending.pop()
+            row, hints = pending.pop()
+            value = row[0]
             if hints is _LEAVE:
                 open_.remove(id(value))
-            elif not _is_branch(value):
+            elif not _is_branch(type(value)):
                 self._nodes.append(None)
                 self.leaves.append(
-                    (float(value) if isinstance(value, _INTEGERS) else value, *others)
+                    (float(value), *row[1:]) if isinstance(value, _INTEGERS) else row
                 )
             elif id(value) in open_:
                 raise ValueError(f"{describe(value)} contains itself")
             else:
                 open_.add(id(value))
-                pending.append((value, _LEAVE, ()))
-                pending += reversed(self._enter(value, hints, others))
+                pending.append((row, _LEAVE))
+                pending += reversed(self._enter(row, hints))
 
-    def _enter(self, value: Any, hints: Hints, others: tuple[Any, ...]) -> list[tuple[Any, ...]]:
-        parts, drops = _parts(value, hints)
-        columns = [_partners(value, parts, other) for other in others]
-        keys, rows = [], []
-        for at, (key, part, inner) in enumerate(parts):
-            partners = (*(unpacked(column[at]) for column in columns),)
-            if _counts(part, inner, partners):
-                keys.append(key)
-                rows.append((part, inner, partners))
-        self._nodes.append(_Branch(value, keys, drops))
-        return rows
+    def _enter(self, row: Sequence[Any], hints: Hints) -> list[tuple[Any, Hints]]:
+        value, *others = row
+        parts, inner, drops = _split(value, hints)
+        columns = [parts.values(), *[_partners(value, parts, inner, other) for other in others]]
+        rows = zip(*[map(unpacked, column) for column in columns], strict=True)
+        found = {k: (r, h) for k, r, h in zip(parts, rows, inner, strict=True) if _counts(r, h)}
+        self._nodes.append((type(value), parts, list(found), drops))
+        return list(found.values())
 
     def rebuild(self, leaves: Iterable[Any], as_derivative: bool = False) -> Any:
         """The value with new leaves. A derivative has `None` for all else."""
@@ -91,66 +82,58 @@ class Tree:
         for node in reversed(self._nodes):
             if node is None:
                 built.append(leaves.pop())
+                continue
+            cls, parts, keys, drops = node
+            new = {key: built.pop() for key in keys}
+            if not as_derivative:
+                built.append(_assemble(cls, parts | new))
+            elif drops:
+                built.append(_assemble(cls, {k: v for k, v in new.items() if v is not None}))
+            elif cls in _CONTAINERS and parts and all(v is None for v in new.values()):
+                built.append(None)
             else:
-                new = {key: built.pop() for key in node.keys}
-                built.append(_assemble(node, new, as_derivative))
+                built.append(_assemble(cls, dict.fromkeys(parts) | new))
         if built:
             return built[0]
         return None if as_derivative else self._root
 
 
-def _is_branch(value: object) -> bool:
-    cls = type(value)
-    return cls in (list, tuple, dict) or (is_record_class(cls) and not hasattr(cls, "__tanoak__"))
+@lru_cache(_MOST_CLASSES)
+def _is_branch(cls: type) -> bool:
+    return cls in _CONTAINERS or (is_record_class(cls) and not hasattr(cls, "__tanoak__"))
 
 
-def _counts(value: Any, hints: Hints, partners: Sequence[Any]) -> bool:
-    """Whether `value` is a differentiable leaf, or may hold one."""
-    if nodiff in hints.marks or any(partner is None for partner in partners):
+def _counts(row: Sequence[Any], hints: Hints) -> bool:
+    """Whether the first of `row` is a differentiable leaf, or may hold one."""
+    value = row[0]
+    if nodiff in hints.marks or NoneType in map(type, row):
         return False
-    if isinstance(value, _FLOATS):
+    if isinstance(value, _FLOATS) or _is_branch(type(value)):
         return True
     if isinstance(value, np.ndarray):
         return value.dtype.kind in "fc"
-    if isinstance(value, _INTEGERS):
-        declared = [option.cls for option in hints.options]
-        moved = None in declared and any(isinstance(partner, _FLOATS) for partner in partners)
-        return not isinstance(value, bool) and (float in declared or moved)
-    return _is_branch(value)
+    if isinstance(value, bool) or not isinstance(value, _INTEGERS):
+        return False
+    declared = [option.cls for option in hints.options]
+    return float in declared or (None in declared and any(isinstance(v, _FLOATS) for v in row))
 
 
-@lru_cache(maxsize=1024)
-def _hints_of(cls: type) -> dict[str, Hints]:
-    return Classes({}).hints(cls)
+@lru_cache(_MOST_CLASSES)
+def _field_hints(cls: type, names: tuple[str, ...]) -> list[Hints]:
+    known = Classes({}).hints(cls)
+    return [known.get(name, ANYTHING) for name in names]
 
 
-def _fields(value: Any) -> dict[str, Any]:
+def _split(value: Any, hints: Hints) -> tuple[_Parts, Sequence[Hints], bool]:
+    """A branch's parts, their hints, and whether its derivative drops some."""
     cls = type(value)
-    slots = (name for base in cls.__mro__ for name in getattr(base, "__slots__", ()))
-    names = _declared(cls) or [name for name in slots if hasattr(value, name) and name[:2] != "__"]
-    fields = {name: getattr(value, name) for name in names}
-    for name, extra in getattr(value, "__dict__", {}).items():
-        if name[:2] != "__" and not isinstance(getattr(cls, name, None), cached_property):
-            fields[name] = extra
-    return fields
-
-
-_declared = lru_cache(maxsize=1024)(declared_fields)
-
-
-def _parts(value: Any, hints: Hints) -> tuple[list[_Part], bool]:
-    """A branch's parts, and whether its derivative drops some."""
-    cls = type(value)
+    if cls not in _CONTAINERS:
+        fields = fields_of(value)
+        return fields, _field_hints(cls, (*fields,)), False
     if cls is dict and (known := _plain_fields(value)) is not None:
-        return [_Part(name, unpacked(value[name]), each) for name, each in known.items()], True
-    if cls not in (list, tuple, dict):
-        known = _hints_of(cls)
-        fields = _fields(value).items()
-        return [_Part(n, unpacked(part), known.get(n, ANYTHING)) for n, part in fields], False
-    items = list(value.items() if cls is dict else enumerate(value))
-    each = _item_hints(value, hints)
-    parts = [_Part(key, unpacked(item), h) for (key, item), h in zip(items, each, strict=False)]
-    return parts, PLAIN in hints.marks
+        return {name: value[name] for name in known}, list(known.values()), True
+    parts = dict(value if cls is dict else enumerate(value))
+    return parts, _item_hints(value, hints), PLAIN in hints.marks
 
 
 def _plain_fields(value: dict[Any, Any]) -> dict[str, Hints] | None:
@@ -161,71 +144,63 @@ def _plain_fields(value: dict[Any, Any]) -> dict[str, Hints] | None:
     return (is_data and PLAIN_FIELDS.get((name, len(row)))) or PLAIN_FIELDS.get(frozenset(value))
 
 
-def _item_hints(value: Any, hints: Hints) -> Iterator[Hints]:
+def _item_hints(value: Any, hints: Hints) -> Sequence[Hints]:
     hint = next((option for option in hints.options if option.arguments), None)
     if hint and hint.cls is tuple and not hint.variadic and len(hint.arguments) == len(value):
-        yield from hint.arguments
-    each = ANYTHING if hint is None else hint.arguments[0 if hint.variadic else -1]
+        return hint.arguments
+    each = ANYTHING if hint is None else hint.arguments[-1]
     if each == ANYTHING and type(value) is list and {*map(type, value)} == {int, float}:
         each = _EITHER_NUMBER
-    while True:
-        yield each
+    return [each] * len(value)
 
 
-def _partners(value: Any, parts: list[_Part], other: Any) -> Any:
-    """What `other` has in the place of each part. One of them may be a derivative that drops."""
-    if type(value) is dict:
-        if isinstance(other, dict) and (
-            other.keys() <= value.keys() or value.keys() <= other.keys()
-        ):
-            missing = (part for part in parts if part.key not in other)
-            if not any(_counts(part, h, ()) and not _is_branch(part) for _, part, h in missing):
-                return [_narrowed(other, part) for part in parts]
-    elif type(value) not in (list, tuple):
-        if type(other) is type(value):
-            return [getattr(other, part.key) for part in parts]
+def _partners(value: Any, parts: _Parts, hints: Sequence[Hints], other: Any) -> Iterable[Any]:
+    """What `other` has in the place of each part. Either may be a derivative that drops some."""
+    cls = type(value)
+    if cls not in _CONTAINERS:
+        if type(other) is cls:
+            return [getattr(other, name) for name in parts]
+    elif cls is dict:
+        if isinstance(other, dict) and _keys_agree(parts, hints, other):
+            return [_narrowed(other, k, parts[k], h) for k, h in zip(parts, hints, strict=True)]
     elif isinstance(other, list | tuple | np.ndarray):
         if len(other) == len(parts):
             return other
-        kept = [at for at, part in enumerate(parts) if _is_kept(part)]
-        if len(other) == len(kept):
-            found = dict(zip(kept, other, strict=True))
-            return [found.get(at) for at in range(len(parts))]
+        if len(other) == len(kept := _kept(parts, hints)):
+            return map(dict(zip(kept, other, strict=True)).get, parts)
     raise ValueError(f"the values differ in shape: {describe(value)} meets {describe(other)}")
 
 
-def _narrowed(other: dict[Any, Any], part: _Part) -> Any:
-    """A constructor's fields, less those that `part`, if it is their derivative, has dropped."""
-    found = other.get(part.key)
-    if PLAIN in part.hints.marks and type(found) is list and len(found) > len(part.value):
-        hints = (_plain_fields(other) or {}).get(part.key, ANYTHING)
-        return [each.value for each in _parts(found, hints)[0] if _is_kept(each)]
+def _kept(parts: _Parts, hints: Sequence[Hints]) -> list[Any]:
+    """The keys that a derivative cannot drop."""
+    certain = (ANYTHING if each is _EITHER_NUMBER else each for each in hints)
+    return [key for key, each in zip(parts, certain, strict=True) if _counts([parts[key]], each)]
+
+
+def _keys_agree(parts: _Parts, hints: Sequence[Hints], other: _Parts) -> bool:
+    if parts.keys() <= other.keys():
+        return True
+    leaves = (key for key in _kept(parts, hints) if not _is_branch(type(parts[key])))
+    return other.keys() <= parts.keys() and all(key in other for key in leaves)
+
+
+def _narrowed(other: _Parts, key: Any, part: Any, hints: Hints) -> Any:
+    """What `other` has at `key`, less the fields that `part`, if it is a derivative, dropped."""
+    found = other.get(key)
+    if PLAIN in hints.marks and type(found) is list and len(found) > len(part):
+        fields, inner, _ = _split(found, (_plain_fields(other) or {}).get(key, ANYTHING))
+        return [found[position] for position in _kept(fields, inner)]
     return found
 
 
-def _is_kept(part: _Part) -> bool:
-    hints = ANYTHING if part.hints is _EITHER_NUMBER else part.hints
-    return _counts(part.value, hints, ())
-
-
-def _assemble(node: _Branch, new: dict[Any, Any], as_derivative: bool) -> Any:
-    value: Any = node.value
-    cls: Any = type(value)
-    if as_derivative and node.drops:
-        kept = {key: part for key, part in new.items() if part is not None}
-        return kept if cls is dict else list(kept.values())
-    if cls in (list, tuple):
-        old = dict(enumerate(value))
-    else:
-        old = value if cls is dict else _fields(value)
-    parts: dict[Any, Any] = (dict.fromkeys(old) if as_derivative else old) | new
-    if cls in (list, tuple, dict):
-        if as_derivative and parts and all(part is None for part in parts.values()):
-            return None
-        return parts if cls is dict else cls(parts.values())
+def _assemble(cls: Any, parts: _Parts) -> Any:
+    if cls is dict:
+        return parts
+    if cls is list:
+        return list(parts.values())
     if issubclass(cls, tuple):
         return tuple.__new__(cls, parts.values())
-    copy = object.__new__(cls)
+    instance = object.__new__(cls)
     for name, part in parts.items():
-        object.__setattr__(copy, name, part)
-    return copy
+        object.__setattr__(instance, name, part)
+    return instance
