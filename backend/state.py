@@ -57,6 +57,7 @@ class State(ctypes.Structure):
         ("helper", c_void_p),  # The next in a list of states for other threads.
         ("job", c_void_p),  # In such a state: the parallel loop that it helps with,
         ("chunk", c_int64),  # and the part of it.
+        ("batches", c_void_p),  # The outer products that wait, in a list.
         ("exception", c_void_p * 3),
         ("values", c_int64 * MAX_FAULT_VALUES),
         ("jump_buffer", c_int64 * 64),

@@ -39,7 +39,7 @@ class Field(NamedTuple):
 
 
 EVERY_FLOAT = Field(0, 0, None, True)
-"""What `core.accumulate` writes."""
+"""What `core.accumulate` and `core.flush` write."""
 
 
 class Write(NamedTuple):
@@ -117,7 +117,7 @@ class Effects:
             if (object := written_object(op)) is not None:
                 assert isinstance(op, core.StoreOp | core.MatmulOp)
                 yield Write(object, Field.reached_by(op))
-            elif op.name == core.AccumulateOp.name:
+            elif op.name in (core.AccumulateOp.name, core.FlushOp.name):
                 yield Write(None, EVERY_FLOAT)
             elif "callee" in op.properties:
                 for field in self.of_function(self._graph.callee(op)):

@@ -1,13 +1,14 @@
 """Walks and edits of core form, whose regions have one block and whose loops have two shapes."""
 
 from collections.abc import Collection, Iterable, Sequence
-from typing import NamedTuple, TypeVar
+from dataclasses import dataclass
+from typing import TypeVar
 
 from xdsl.dialects import scf
 from xdsl.ir import Attribute, Block, Operation, OpResult, Region, SSAValue
 
 from ..dialects.verification import walk
-from .emitter import Values, terminator_of
+from .emitter import Emitter, Values, terminator_of
 
 _T = TypeVar("_T")
 
@@ -81,6 +82,16 @@ def copy_op(op: Operation, copies: dict[SSAValue, SSAValue]) -> Operation:
     copy = like(op, [copies.get(value, value) for value in op.operands], op.result_types, regions)
     pair_up(op.results, copy.results, copies)
     return copy
+
+
+def copy_block(
+    emit: Emitter, block: Block, arguments: Values, copies: dict[SSAValue, SSAValue]
+) -> list[SSAValue]:
+    """Emit a block's ops again on other arguments, and give what its terminator is passed."""
+    copies.update(zip(block.args, arguments, strict=True))
+    for op in body_ops(block):
+        emit.insert(copy_op(op, copies))
+    return [copies.get(value, value) for value in terminator_of(block).operands]
 
 
 def pair_up(sources: Values, copies: Values, table: dict[SSAValue, SSAValue]) -> None:
@@ -174,7 +185,8 @@ def add_results(branch: Operation, yields: Sequence[Values]) -> Operation:
     return reshape(branch, branch.operands, added=[value.type for value in yields[0]])
 
 
-class Loop(NamedTuple):
+@dataclass(frozen=True)
+class Loop:
     """An `scf.for` or a do-while, seen as a body and the values that it carries."""
 
     op: Operation

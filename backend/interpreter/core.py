@@ -56,6 +56,16 @@ def _fits(op: core.FitsOp, scope: Scope) -> Meaning:
     return lambda a, b: -half <= compute(read(a), read(b)) < half
 
 
+@interprets("core.threads")
+def _threads(op: core.ThreadsOp, scope: Scope) -> Meaning:
+    return lambda: 3  # Any number is right. This one splits a loop unevenly, as a test should.
+
+
+@interprets("core.flush")
+def _flush(op: core.FlushOp, scope: Scope) -> Meaning:
+    return lambda: None  # Nothing is put off here.
+
+
 @interprets("core.alloc")
 def _alloc(op: core.AllocOp, scope: Scope) -> Meaning:
     format, uninitialized = format_of(op.layout), op.uninitialized is not None

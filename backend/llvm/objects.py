@@ -8,7 +8,7 @@ from xdsl.ir import Attribute, Operation
 from ...dialects import core
 from ..assembler import Routine, Value
 from ..layout import IMMORTAL, SLOTS, Kind, element_of, round_up, size_of
-from ..runtime import calls, graphs, heap, matmul, objects, tapes
+from ..runtime import batches, calls, graphs, heap, matmul, objects, tapes
 from ..runtime import fields as f
 from ..state import LARGEST_SMALL
 from .function import Function, rule
@@ -107,8 +107,17 @@ def _matmul(function: Function, op: core.MatmulOp, *_: Value) -> None:
     rows, columns, depth = (function[size] for size in op.sizes)
     target, lhs, rhs = map(matrix, (op.target, op.lhs, op.rhs))
     type, strong = llvm_type(op.element_type), function.code.operand(bool(op.strong), "i1")
-    matmul.multiply(matmul.Product(type, strong, rows, columns, depth, target, lhs, rhs))
+    product = matmul.Product(type, strong, rows, columns, depth, target, lhs, rhs)
+    if core.DEFERRED in op.attributes:
+        batches.defer(
+            function.state, function[op.target.object], product, function.program.site(op)
+        )
+    else:
+        matmul.multiply(product)
     calls.charge(function.state, rows * columns * depth)
+
+
+rule("core.flush")(lambda function, op: batches.flush(function.state))
 
 
 # Walks

@@ -1,6 +1,6 @@
 """Translates a module: its functions, their entry points, and the data that they share."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from functools import cache, cached_property
 from typing import cast
@@ -31,7 +31,15 @@ from .words import Unsupported, llvm_type, load_word, store_word
 class Program:
     """A module's LLVM `unit`, with the `entries` and error `sites` that a `Library` needs."""
 
-    def __init__(self, module: ModuleOp, target: Target, fast_math: bool, standalone: bool) -> None:
+    def __init__(
+        self,
+        module: ModuleOp,
+        target: Target,
+        fast_math: bool,
+        standalone: bool,
+        entry_symbols: Mapping[str, str] | None = None,
+    ) -> None:
+        self._entry_symbols = entry_symbols or {}
         self.unit = Unit("program", target, standalone)
         self.fast_math = fast_math
         self.functions = {op.sym_name.data: op for op in module.ops if isinstance(op, func.FuncOp)}
@@ -122,7 +130,7 @@ class Program:
     def _define_entry(self, op: func.FuncOp) -> None:
         inputs, outputs = op.function_type.inputs.data, op.function_type.outputs.data
         row = layout.row_of([*inputs, *outputs])
-        name = f"tanoak.entry.{len(self.entries)}"
+        name = self._entry_symbols.get(op.sym_name.data, f"tanoak.entry.{len(self.entries)}")
         with self.local_function(f"{name}.body", "void", ["ptr", "ptr"]) as code:
             state, frame = code.parameters
             cells = zip(row.offsets, inputs, strict=False)

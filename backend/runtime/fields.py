@@ -44,6 +44,7 @@ ARGUMENTS_HOLD_OBJECTS = _of_state("arguments_hold_objects")
 HELPER = _of_state("helper")
 JOB = _of_state("job")
 CHUNK = _of_state("chunk")
+BATCHES = _of_state("batches")._replace(family=None)
 FREE_LIST = Field(State.free_lists.offset, "ptr", "state.free_lists")
 IDLE_LIST = Field(State.idle_blocks.offset, "ptr")
 

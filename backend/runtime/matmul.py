@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from ..assembler import Code, Field, Operand, Routine, Value, mangle, routine
 
-_SIZES = {"float": 4, "double": 8, "x86_fp80": 16}
+SIZES = {"float": 4, "double": 8, "x86_fp80": 16}
 _FLAGS = "reassoc contract nsz"
 _LARGEST_INLINE = 64
 """Products with no more multiplications than this are unrolled in place."""
@@ -52,7 +52,7 @@ class Product(NamedTuple):
     @property
     def lanes(self) -> int:
         """How many elements fill a register."""
-        return self.code.unit.target.vector_bytes // _SIZES[self.type]
+        return self.code.unit.target.vector_bytes // SIZES[self.type]
 
     def transposed(self) -> "Product":
         matrices = (each.transposed() for each in (self.target, self.rhs, self.lhs))
@@ -60,7 +60,7 @@ class Product(NamedTuple):
 
     def at(self, matrix: Matrix, row: Operand, column: Operand) -> Value:
         distance = matrix.row_stride * row + matrix.column_stride * column
-        return matrix.start + distance * _SIZES[self.type]
+        return matrix.start + distance * SIZES[self.type]
 
     def part(self, **ranges: tuple[Value, Operand]) -> "Product":
         """The product over some `rows`, `columns` or `depth`, each a start and a count."""
@@ -74,7 +74,7 @@ class Product(NamedTuple):
 
     def field(self, lanes: int | None = None) -> Field:
         type = f"<{lanes} x {self.type}>" if lanes else self.type
-        return Field(0, type, f"slot.{self.type}", min(_SIZES[self.type], 8))
+        return Field(0, type, f"slot.{self.type}", min(SIZES[self.type], 8))
 
 
 _Kernel = Callable[[Product], None]
@@ -165,7 +165,7 @@ def _load(p: Product, address: Value, lanes: int, count: Value | None = None) ->
     code, type = p.code, p.field(lanes).type
     if count is None:
         return address[p.field(lanes)]
-    integer = f"i{8 * _SIZES[p.type]}"
+    integer = f"i{8 * SIZES[p.type]}"
     steps = ", ".join(f"{integer} {lane}" for lane in range(lanes))
     mask = code.value(
         f"<{lanes} x i1>", f"icmp sgt {_splat(count.resize(integer), lanes)}, <{steps}>"

@@ -14,7 +14,7 @@ from xdsl.ir import Dialect
 from .graphs import AccumulateOp, CloneOp, SharedZerosOp, ZerosOp
 from .layout import Layout, RefType, Role, Slot, TapeType, index, is_float, is_pointer, ref, tape
 from .lifetimes import KeepOp, NewTapeOp, PopOp, PushOp, ReleaseOp, RetainOp
-from .numbers import CheckOp, FitsOp, MatmulOp, Matrix, ScaleOp, literal_message
+from .numbers import CheckOp, FitsOp, FlushOp, MatmulOp, Matrix, ScaleOp, ThreadsOp, literal_message
 from .objects import (
     AccessOp,
     AllocOp,
@@ -32,7 +32,9 @@ from .requests import ForwardOp, ReverseOp, RuleOp, SweepOp, WritesOp
 
 __all__ = [
     "COLD",
+    "DEFERRED",
     "INDEPENDENT",
+    "IN_BOUNDS",
     "PARALLEL",
     "SIGNATURE",
     "AccessOp",
@@ -43,6 +45,7 @@ __all__ = [
     "ConstantOp",
     "Core",
     "FitsOp",
+    "FlushOp",
     "ForwardOp",
     "FreezeOp",
     "KeepOp",
@@ -70,6 +73,7 @@ __all__ = [
     "TagOp",
     "TapeType",
     "ThawOp",
+    "ThreadsOp",
     "WritesOp",
     "ZerosOp",
     "index",
@@ -89,8 +93,14 @@ INDEPENDENT = "core.independent"
 PARALLEL = "core.parallel"
 """On an independent `scf.for` whose iterations the user allows to run on several threads."""
 
+IN_BOUNDS = "core.in_bounds"
+"""On an access or a `memref.reinterpret_cast` whose producer has checked it already."""
+
 COLD = "core.cold"
 """On an `scf.for` that is seldom run, so that neither it nor its inner loops are worth tuning."""
+
+DEFERRED = "core.deferred"
+"""On a `core.matmul` whose target is only added to until the next `core.flush`, so it may wait."""
 
 Core = Dialect(
     "core",
@@ -119,6 +129,8 @@ Core = Dialect(
         ScaleOp,
         FitsOp,
         MatmulOp,
+        FlushOp,
+        ThreadsOp,
         WritesOp,
         ForwardOp,
         ReverseOp,

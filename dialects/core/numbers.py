@@ -133,6 +133,26 @@ class FitsOp(IRDLOperation):
             raise VerifyException(f"expected integers, found {self.lhs.type}")
 
 
+@irdl_op_definition
+class ThreadsOp(IRDLOperation):
+    """How many threads a `core.parallel` loop may use here: at least one.
+
+    Example:
+        %threads = core.threads
+    """
+
+    name = "core.threads"
+
+    result = result_def(index)
+
+    traits = traits_def(Pure())
+
+    assembly_format = "attr-dict"
+
+    def __init__(self) -> None:
+        super().__init__(result_types=[index])
+
+
 class Matrix(NamedTuple):
     """Element (i, j) is element `offset + i * row_stride + j * column_stride` of an array."""
 
@@ -236,3 +256,16 @@ class MatmulOp(IRDLOperation):
             printer.print_string(" frozen" if frozen else "")
         printer.print_op_attributes(self.attributes)
         printer.print_string(f" : {self.element_type}")
+
+
+@irdl_op_definition
+class FlushOp(IRDLOperation):
+    """Finishes every `core.matmul` of this thread that is marked `core.deferred`.
+
+    Example:
+        core.flush
+    """
+
+    name = "core.flush"
+
+    assembly_format = "attr-dict"

@@ -9,6 +9,8 @@ It emits only ops that it can differentiate again, so nesting needs no rules of 
     twins.py         what tangents.py (forward mode) and shadows.py (reverse mode) share
     reversal.py      the reverse sweep, with cotangents.py; residuals.py gives it forward values
     checkpoints.py   loops that trade time for memory
+    winners.py       loops that pick a least or greatest value
+    parallel.py      sums that run on several threads
 """
 
 from dataclasses import dataclass

@@ -11,7 +11,7 @@ from xdsl.ir import SSAValue
 from ...dialects import ad, core
 from ...dialects.symbols import Symbols
 from ..emitter import Emitter, Values, new_function, terminator_of
-from ..structure import Loop, body_ops, copy_op, free_values, is_loop, producer, replace, walk
+from ..structure import Loop, copy_block, copy_op, free_values, is_loop, producer, replace, walk
 
 
 def chunk_checkpointed_loops(symbols: Symbols) -> None:
@@ -49,10 +49,7 @@ class _Chunks:
             emit.insert(copy_op(op, copies))
 
         def iterate(*arguments: SSAValue) -> list[SSAValue]:
-            copies.update(zip(loop.body.args, arguments, strict=True))
-            for op in body_ops(loop.body):
-                emit.insert(copy_op(op, copies))
-            return [copies[value] for value in terminator_of(loop.body).operands]
+            return copy_block(emit, loop.body, arguments, copies)
 
         def iterate_while(done: SSAValue, _: SSAValue, *state: SSAValue) -> Values:
             go_on, *following = iterate(*state)

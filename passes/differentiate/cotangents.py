@@ -11,10 +11,11 @@ The cotangent of a float is an SSA value, and that of an object's contents lies 
 from collections.abc import Iterable
 
 from xdsl.dialects import func
+from xdsl.dialects.builtin import UnitAttr
 from xdsl.ir import Operation, SSAValue
 
 from ...dialects import core
-from ..emitter import Emitter, Values
+from ..emitter import Emitter, Values, constant_of
 from .partials import add_derivatives, times_partial
 from .residuals import Residuals
 from .shadows import Shadows
@@ -136,20 +137,23 @@ class Cotangents:
             matrix, frozen = self.forward.factors[op][side]
             return core.Matrix(*map(self.residuals.recall, matrix)).transposed(), frozen
 
+        def add_product(
+            onto: core.Matrix, sizes: Values, *factors: tuple[core.Matrix, bool]
+        ) -> None:
+            (lhs, rhs), frozen = zip(*factors, strict=True)
+            product = core.MatmulOp(op.element_type, sizes, shadow_of(onto), lhs, rhs, frozen, True)
+            is_outer = [constant_of(size) == 1 for size in sizes] == [False, False, True]
+            if is_outer and self.forward.round.storage.is_given(onto.object):
+                product.attributes[core.DEFERRED] = UnitAttr()
+                self.forward.round.defers = True
+            self.emit.insert(product)
+
         rows, columns, depth = map(self.primal, op.sizes)
-        seed = shadow_of(op.target)
+        seed = shadow_of(op.target), False
         if self.is_active(op.lhs.object):
-            rhs, frozen = factor(1)
-            sizes, target = (rows, depth, columns), shadow_of(op.lhs)
-            self.emit.insert(
-                core.MatmulOp(op.element_type, sizes, target, seed, rhs, (False, frozen), True)
-            )
+            add_product(op.lhs, (rows, depth, columns), seed, factor(1))
         if self.is_active(op.rhs.object):
-            lhs, frozen = factor(0)
-            sizes, target = (depth, columns, rows), shadow_of(op.rhs)
-            self.emit.insert(
-                core.MatmulOp(op.element_type, sizes, target, lhs, seed, (frozen, False), True)
-            )
+            add_product(op.rhs, (depth, columns, rows), factor(0), seed)
 
     def _accumulate(self, onto: Values, sources: Values, shared: bool) -> None:
         """Add the shadows of `sources` to those of `onto`, where both are active."""

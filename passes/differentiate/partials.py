@@ -12,6 +12,7 @@ from collections.abc import Callable, Sequence
 from math import log, pi, sqrt
 
 from xdsl.dialects import arith, math
+from xdsl.dialects.utils import FastMathFlag
 from xdsl.ir import Operation, SSAValue
 
 from ...dialects import core
@@ -71,6 +72,14 @@ def _clamped(d: Term, x: Term, low: Term, high: Term, _: Term) -> Term:
     return d.where(x.compare("uge", low) & x.compare("ule", high), 0)
 
 
+TAKES_FIRST: dict[str, Callable[[Term, Term], Term]] = {
+    "arith.maximumf": lambda a, b: a.compare("oge", b) | _is_nan(a),
+    "arith.minimumf": lambda a, b: a.compare("ole", b) | _is_nan(a),
+    "arith.maxnumf": lambda a, b: a.compare("oge", b) | _is_nan(b),
+    "arith.minnumf": lambda a, b: a.compare("ole", b) | _is_nan(b),
+}
+"""Whether an op's result is its first operand, to which a tie goes."""
+
 _FLAT = ("floor", "ceil", "round", "roundeven", "trunc")
 
 RULES: dict[str, Sequence[Scaler | None]] = {
@@ -88,10 +97,7 @@ RULES: dict[str, Sequence[Scaler | None]] = {
         lambda d, condition, *_: d.where(condition, 0),
         lambda d, condition, *_: d.lift(0).where(condition, d),
     ],
-    "arith.maximumf": _choice(lambda a, b: a.compare("oge", b) | _is_nan(a)),
-    "arith.minimumf": _choice(lambda a, b: a.compare("ole", b) | _is_nan(a)),
-    "arith.maxnumf": _choice(lambda a, b: a.compare("oge", b) | _is_nan(b)),
-    "arith.minnumf": _choice(lambda a, b: a.compare("ole", b) | _is_nan(b)),
+    **{name: _choice(takes_first) for name, takes_first in TAKES_FIRST.items()},
     "math.clampf": [
         _clamped,
         lambda d, x, low, high, y: d.where(x.compare("olt", low), 0),
@@ -170,9 +176,9 @@ def times_partial(
 
 SUMMABLE = arith.FastMathFlagsAttr(
     [
-        arith.FastMathFlag.REASSOC,
-        arith.FastMathFlag.NO_SIGNED_ZEROS,
-        arith.FastMathFlag.ALLOW_CONTRACT,
+        FastMathFlag.REASSOC,
+        FastMathFlag.NO_SIGNED_ZEROS,
+        FastMathFlag.ALLOW_CONTRACT,
     ]
 )
 """The order in which a derivative is summed is unspecified."""

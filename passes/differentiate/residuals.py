@@ -7,11 +7,12 @@ must be saved, and the reverse block starts by popping that and recomputing the 
 A *joint* block holds both sweeps, so its values are simply used.
 """
 
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from xdsl.dialects import arith
-from xdsl.ir import Block, BlockArgument, Operation, OpResult, SSAValue
+from xdsl.ir import Attribute, Block, BlockArgument, Operation, OpResult, SSAValue
 from xdsl.rewriter import InsertPoint
 
 from ...dialects import core
@@ -22,8 +23,7 @@ from .shadows import Shadows
 
 _CHEAP_MATH = {"math.absf", "math.copysign", "math.fma", "math.sqrt", "math.absi"}
 
-_MOST_BUFFERS = 6
-"""A loop that saves more values than this uses the tape."""
+_Table = dict[SSAValue, SSAValue]
 
 
 class Residuals:
@@ -31,7 +31,7 @@ class Residuals:
         self._forward = forward
         self._emit = emit
         self._tape = tape
-        self._stand_ins: dict[Block | None, dict[SSAValue, SSAValue]] = {}
+        self._stand_ins: dict[Block | None, _Table] = {}
         self.pops = 0
         """How many blocks have used the tape so far."""
 
@@ -49,7 +49,7 @@ class Residuals:
     def open(self, forward: Block) -> None:
         self._stand_ins[forward] = {}
 
-    def rename(self, successors: dict[SSAValue, SSAValue]) -> None:
+    def rename(self, successors: _Table) -> None:
         """Follow forward values whose op was replaced."""
         for old, new in successors.items():
             stand_ins = self._stand_ins.get(block_of(new), {})
@@ -60,7 +60,7 @@ class Residuals:
         self,
         forward: Block,
         reverse: Block,
-        given: dict[SSAValue, SSAValue] | None = None,
+        given: _Table | None = None,
         elementwise: Loop | None = None,
     ) -> None:
         """`given` holds values that the reverse block has already.
@@ -71,14 +71,10 @@ class Residuals:
         stand_ins = self._stand_ins.pop(forward)
         saved, redone = self._plan(forward, [v for v in stand_ins if v not in known], set(known))
         with self._at_start(reverse):
-            unsaved = [value for value in saved if value not in self._forward.outputs]
-            pointers = any(core.is_pointer(value.type) for value in saved)
-            if elementwise is None or pointers or len(unsaved) > _MOST_BUFFERS:
+            if elementwise is None or any(core.is_pointer(value.type) for value in saved):
                 known.update(zip(saved, self._through_tape(forward, saved), strict=True))
             else:
-                counter = known[elementwise.counter]
-                for value in saved:
-                    known[value] = self._through_array(elementwise, value, counter)
+                known.update(self._through_arrays(elementwise, saved, known[elementwise.counter]))
             for op in redone:
                 for operand in op.operands:
                     if operand not in known:
@@ -94,7 +90,7 @@ class Residuals:
 
     def _plan(
         self, block: Block, needed: list[SSAValue], given: set[SSAValue]
-    ) -> tuple[list[SSAValue], list[Operation]]:
+    ) -> tuple[Values, list[Operation]]:
         """The values to save, and the ops to run again, in order."""
 
         def inputs(value: SSAValue) -> list[SSAValue]:
@@ -143,19 +139,42 @@ class Residuals:
         Emitter.before(terminator_of(forward)).insert(core.PushOp(self._forward.tape, site, values))
         return self._emit.insert(core.PopOp(self._tape, site, [v.type for v in values])).values
 
-    def _through_array(self, loop: Loop, value: SSAValue, counter: SSAValue) -> SSAValue:
-        store = self._forward.outputs.get(value)
-        is_output = store is not None and store.parent is loop.body and store.index is loop.counter
-        if store is not None and is_output and block_of(store.object) is not loop.body:
-            array = self.recall(store.object)
-            return self._emit.value(core.LoadOp(array, counter, store.layout, store.position))
-        layout, emit = core.Layout.scalar(value.type), Emitter.before(loop.op)
-        length = emit.apply(arith.MaxSIOp, loop.count, emit.index(0))
-        array = emit.value(core.AllocOp(length, layout, uninitialized=True))
+    def _through_arrays(self, loop: Loop, values: Values, counter: SSAValue) -> _Table:
+        loaded: _Table = {}
+        by_type: defaultdict[Attribute, list[SSAValue]] = defaultdict(list)
+        for value in values:
+            store = self._forward.outputs.get(value)
+            if store is not None and _fills_outer_array(store, loop):
+                place = self.recall(store.object), counter, store.layout, store.position
+                loaded[value] = self._emit.value(core.LoadOp(*place))
+            else:
+                by_type[value.type].append(value)
+        for rows in by_type.values():
+            loaded.update(zip(rows, self._through_rows(loop, rows, counter), strict=True))
+        return loaded
+
+    def _through_rows(self, loop: Loop, values: Values, counter: SSAValue) -> Values:
+        """Save values of one type in one array, which has a row for each."""
+
+        def indices(emit: Emitter, count: SSAValue, counter: SSAValue) -> list[SSAValue]:
+            return [emit.add(emit.mul(count, emit.index(k)), counter) for k in range(len(values))]
+
+        layout, emit = core.Layout.scalar(values[0].type), Emitter.before(loop.op)
+        # A count too large to multiply is also too large to allocate.
+        count = emit.apply(arith.MaxSIOp, loop.count, emit.index(0))
+        if len(values) > 1:
+            count = emit.apply(arith.MinSIOp, count, emit.index(2**62 // len(values)))
+        size = emit.mul(count, emit.index(len(values)))
+        array = emit.value(core.AllocOp(size, layout, uninitialized=True))
         with emit.at(InsertPoint.before(terminator_of(loop.body))):
-            emit.insert(core.StoreOp(value, array, loop.counter, layout, first=True))
+            for value, index in zip(values, indices(emit, loop.count, loop.counter), strict=True):
+                emit.insert(core.StoreOp(value, array, index, layout, first=True))
         with emit.at(InsertPoint.after(loop.op)):
-            frozen = emit.value(
-                core.FreezeOp(array), value.name_hint and f"saved_{value.name_hint}"
-            )
-        return self._emit.value(core.LoadOp(self.recall(frozen), counter, layout, frozen=True))
+            saved = self.recall(emit.value(core.FreezeOp(array), "saved"))
+        places = indices(self._emit, self.recall(loop.count), counter)
+        return [self._emit.value(core.LoadOp(saved, at, layout, frozen=True)) for at in places]
+
+
+def _fills_outer_array(store: core.StoreOp, loop: Loop) -> bool:
+    in_step = store.parent is loop.body and store.index is loop.counter
+    return in_step and block_of(store.object) is not loop.body

@@ -33,14 +33,16 @@ from ..structure import (
     is_speculatable,
     like,
     move_before,
+    replace,
     walk,
 )
 from ..sums import additions_to
 from .cotangents import Cotangents
+from .parallel import share_out
 from .partials import SUMMABLE, add_derivatives
 from .shadows import Shadows
 
-_Sums = dict[SSAValue, SSAValue]
+_Table = dict[SSAValue, SSAValue]
 
 _ORDERED = {"func.call", "core.thaw", "core.push", "core.pop", "core.accumulate", "core.clone"}
 
@@ -67,7 +69,7 @@ class Reversal(Cotangents):
                     self.reverse_op(op)
 
     @contextmanager
-    def _region(self, point: Block | InsertPoint) -> Iterator[_Sums]:
+    def _region(self, point: Block | InsertPoint) -> Iterator[_Table]:
         """Write a region, whose cotangents start from zero."""
         outer, self.cotangents = self.cotangents, {}
         with self.emit.at(point):
@@ -77,7 +79,7 @@ class Reversal(Cotangents):
     def _branch(self, op: Operation) -> None:
         copy = self.forward.copies[op]
         seeds = {r.index: self.cotangents.pop(r) for r in op.results if r in self.cotangents}
-        arms: list[tuple[Block, _Sums]] = []
+        arms: list[tuple[Block, _Table]] = []
         for source, forward in zip(op.regions, copy.regions, strict=True):
             block, ends = Block(), terminator_of(source.block).operands
             self.residuals.open(forward.block)
@@ -104,8 +106,10 @@ class Reversal(Cotangents):
         seeds = dict(zip(floats, self.take(loop.op.results[k] for k in floats), strict=True))
         sums = {k: seeds[k] for k in floats if additions[k] is not None}
         varying = {k: seeds[k] for k in floats if k not in sums}
-        if len(sums) == len(active) and self._can_fuse(loop, list(sums.values())):
-            self._fuse(loop, sums)
+        if loop.op in self.forward.replayed:
+            self._replay(loop, sums)
+        elif len(sums) == len(active) and self._can_fuse(loop, list(sums.values())):
+            self._add_last_results(*self.fuse(loop, sums))
         else:
             self._separate_loop(loop, sums, varying)
         self.add_all((loop.initial[k] for k in sums), sums.values())
@@ -121,7 +125,7 @@ class Reversal(Cotangents):
             self.cotangents.pop(carried, None)
         return following
 
-    def _carry_sums(self, body: Block, terms: _Sums) -> Values:
+    def _carry_sums(self, body: Block, terms: _Table) -> Values:
         """Add an argument to `body` for each free value, and give its sum with this iteration's."""
         return [
             add_derivatives(self.emit, body.insert_arg(term.type, len(body.args)), term)
@@ -145,7 +149,7 @@ class Reversal(Cotangents):
         is_leaf = not any(op.regions and not is_branch(op) for op in loop.body.ops)
         elementwise = forward if any_order and is_leaf and residuals.pops == pops else None
         counter = BlockArgument(core.index, body, -1)
-        given = {forward.counter: counter} if loop.is_counted else {}
+        given: _Table = {forward.counter: counter} if loop.is_counted else {}
         residuals.close(forward.body, body, given, elementwise)
         count = residuals.recall(count)
         if residuals.pops > pops:
@@ -182,7 +186,7 @@ class Reversal(Cotangents):
 
     def _carry_more(self, loop: Loop, forward: Loop, initial: Values, following: Values) -> Loop:
         old, new = forward.op, forward.carry_more(initial, following)
-        successors = dict(zip(old.results, new.op.results, strict=False))
+        successors: _Table = dict(zip(old.results, new.op.results, strict=False))
         self.residuals.rename(successors)
         for table in (self.forward.primals, self.forward.twins):
             table.update({r: successors[table[r]] for r in loop.op.results if r in table})
@@ -226,7 +230,8 @@ class Reversal(Cotangents):
         order.update(dict.fromkeys(needed, order[forward] - 0.5))
         return True
 
-    def _fuse(self, loop: Loop, seeds: dict[int, SSAValue]) -> None:
+    def fuse(self, loop: Loop, seeds: dict[int, SSAValue]) -> tuple[Loop, Values]:
+        """Give the joint loop, and the free floats whose cotangents are its last results."""
         forward = Loop(self.forward.copies[loop.op])
         _forget_independence(forward)
         self.join(forward.body)
@@ -234,8 +239,30 @@ class Reversal(Cotangents):
             self._reverse_body(loop, seeds, [])
             totals = self._carry_sums(forward.body, free)
         zeros = [Emitter.before(forward.op).constant(0, value.type) for value in free]
-        first = len(forward.op.results)
-        self.add_all(free, self._carry_more(loop, forward, zeros, totals).op.results[first:])
+        return self._carry_more(loop, forward, zeros, totals), list(free)
+
+    def _add_last_results(self, loop: Loop, free: Values) -> None:
+        self.add_all(free, loop.op.results[len(loop.op.results) - len(free) :])
+
+    def _replay(self, loop: Loop, seeds: dict[int, SSAValue]) -> None:
+        """Run a parallel sum with its reverse: in place of its first run, if the seeds allow."""
+        emit, plain = self.emit, self.forward.copies[loop.op]
+        early = self._can_fuse(loop, list(seeds.values()))
+        with emit.at(InsertPoint.before(plain) if early else emit.point):
+            tape = emit.insert(core.NewTapeOp())
+            sweep = Shadows(self.forward.round, self.forward.variant, emit, tape.result)
+            used = free_values(loop.op)
+            sweep.primals.update((value, self.primal(value)) for value in used)
+            shadows = {value: self.shadow(value) for value in used if sweep.has_twin(value)}
+            sweep.twins.update(shadows)
+            sweep.replay(loop)
+            joint, free = Reversal(sweep, emit, tape.result).fuse(loop, seeds)
+        joint = share_out(sweep.round, joint, list(dict.fromkeys(shadows.values())), tape)
+        if early:
+            self.forward.primals.update(zip(loop.op.results, joint.op.results, strict=False))
+            self._joint[plain.parent][joint.op] = self._joint[plain.parent][plain]
+            replace(plain, joint.op.results[: len(plain.results)])
+        self._add_last_results(joint, free)
 
 
 def _forget_independence(loop: Loop) -> None:

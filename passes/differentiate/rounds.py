@@ -11,14 +11,16 @@ from ...dialects import ad, core
 from ...dialects.symbols import Symbols
 from ..call_graph import CallGraph, reachable
 from ..components import components
+from ..effects import Effects
 from ..emitter import Emitter, new_function
 from ..simplify import simplify
-from ..structure import pair_up, replace
+from ..structure import erase, pair_up, replace
 from .checkpoints import chunk_checkpointed_loops
 from .reverse_mode import answer_reverse, write_sweeps
 from .storage import Storage
 from .tangents import answer_forward, write_jvp
 from .variants import Mode, Round, Variant
+from .winners import isolate_winners
 
 
 def answer_requests(symbols: Symbols, optimize: Callable[[Symbols], None] = simplify) -> None:
@@ -79,6 +81,7 @@ def _innermost_requests(calls: CallGraph) -> list[core.SweepOp]:
 
 def _answer(symbols: Symbols, requests: list[core.SweepOp]) -> None:
     calls = CallGraph(symbols)
+    roots = [calls.callee(request) for request in requests]
     for request in requests:
         callee = calls.callee(request)
         special = (
@@ -86,6 +89,9 @@ def _answer(symbols: Symbols, requests: list[core.SweepOp]) -> None:
         )
         if special or calls.is_recursive(callee):
             request.callee = SymbolRefAttr(_forwarder(symbols, callee, request).sym_name)
+    effects = Effects(calls)
+    for function in reachable(roots, calls.callees):
+        isolate_winners(function, calls, effects)
     calls = CallGraph(symbols)
     round = Round(calls, [calls.callee(request) for request in requests])
     answers = []
@@ -98,6 +104,8 @@ def _answer(symbols: Symbols, requests: list[core.SweepOp]) -> None:
     while round.unwritten:
         variant, functions = round.unwritten.popleft()
         (write_jvp if variant.mode is Mode.FORWARD else write_sweeps)(round, variant, *functions)
+    for flush in () if round.defers else round.flushes:
+        erase(flush)
     for request, values in zip(requests, answers, strict=True):
         replace(request, values)
 

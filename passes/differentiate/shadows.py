@@ -11,6 +11,8 @@ from ...diagnostics import warn
 from ...dialects import ad, core
 from ..effects import Field
 from ..emitter import Emitter, Values
+from ..structure import Loop, free_values
+from ..sums import additions_to
 from .twins import TwinSweep
 from .variants import Round, Variant
 
@@ -31,6 +33,24 @@ class Shadows(TwinSweep):
         """For a matrix product, factors that keep their contents, and whether each is frozen."""
         self.snapshots: dict[Operation, Values] = {}
         """For a checkpointed call, the arguments with which to run it again."""
+        self.replayed: set[Operation] = set()
+        """The parallel sums. They run as they are, and again with their reverse."""
+
+    def copy_loop(self, loop: Loop) -> Operation:
+        if core.PARALLEL in loop.op.attributes and self._can_replay(loop):
+            self.replayed.add(loop.op)
+            return self.copy(loop.op)
+        return super().copy_loop(loop)
+
+    def replay(self, loop: Loop) -> None:
+        self.copies[loop.op] = super().copy_loop(loop)
+
+    def _can_replay(self, loop: Loop) -> bool:
+        active = (k for k, value in enumerate(loop.carried) if self.activity.is_active(value))
+        pointers = (value for value in free_values(loop.op) if core.is_pointer(value.type))
+        return all(additions_to(loop, k) is not None for k in active) and all(
+            self.round.storage.is_only_read(pointer, loop.op) for pointer in pointers
+        )
 
     def copy(self, op: Operation) -> Operation:
         copy, storage = super().copy(op), self.round.storage

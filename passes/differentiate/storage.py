@@ -14,7 +14,7 @@ from enum import Flag, auto
 from xdsl.dialects import func
 from xdsl.ir import Block, Operation, SSAValue
 
-from ...dialects import core
+from ...dialects import ad, core
 from ..call_graph import CallGraph, reachable
 from ..effects import EVERY_FLOAT, Field, is_access, written_object
 from ..emitter import terminator_of
@@ -28,11 +28,15 @@ class _Mark(Flag):
     THAWED = auto()
     ACCUMULATED = auto()
     CLONED = auto()
+    ALLOCATED = auto()
+    """Made by the functions analysed, so the reverse sweep reads its shadow."""
+    RESHADOWED = auto()
+    """Likewise, but for all that it leads to."""
     FOREIGN = auto()
     """Made where the analysis cannot see, so it may be any other foreign object."""
 
 
-_INHERITED = _Mark.ACCUMULATED | _Mark.CLONED | _Mark.FOREIGN
+_INHERITED = _Mark.ACCUMULATED | _Mark.CLONED | _Mark.RESHADOWED | _Mark.FOREIGN
 
 
 @dataclass(eq=False)
@@ -103,6 +107,11 @@ class Storage:
             return False
         return not any(pool.marks & busy for pool in self._below(pointer))
 
+    def is_given(self, array: SSAValue) -> bool:
+        """Whether nothing reads the shadow of `array` before the reverse sweep has ended."""
+        pool = self._pool(array)
+        return not pool.overwritten and not pool.marks & ~_Mark.FOREIGN
+
     def _is_unsettled(self, object: SSAValue, op: Operation) -> bool:
         return self._order[op] <= self._settled.get(object, -1)
 
@@ -136,6 +145,8 @@ class Storage:
                 self._join(op.results, values)
         elif op.name == "arith.select":
             self._join(op.operands[1:], [op.results[0]] * 2)
+        elif op.name == ad.StopGradientOp.name:
+            self._join(op.results, op.operands)
         elif op.name == func.ReturnOp.name:
             self._join(op.operands, ((function, k) for k in range(len(op.operands))))
         elif op.name == func.CallOp.name or isinstance(op, core.SweepOp):
@@ -144,6 +155,8 @@ class Storage:
             self._join(op.operands, () if callee.is_declaration else callee.args)
             self._join(op.results, ((callee, k) for k in range(count)))
             self._mark(op.results[count:], _Mark.FOREIGN)
+            if callee in self._calls.rules or ad.CHECKPOINT in (op.attributes | callee.attributes):
+                self._mark(op.results, _Mark.RESHADOWED)
         elif op.name.startswith("core."):
             self._add_memory_op(op)
 
@@ -177,9 +190,11 @@ class Storage:
                         _merge(self._child(op.object, field), self._child(op.result, field))
             case core.CloneOp():
                 self._mark(op.sources, _Mark.CLONED)
-                self._mark(op.copies, _Mark.FOREIGN)
+                self._mark(op.copies, _Mark.FOREIGN | _Mark.RESHADOWED)
             case core.SharedZerosOp():
-                self._mark(op.copies, _Mark.FOREIGN)
+                self._mark(op.copies, _Mark.FOREIGN | _Mark.RESHADOWED)
+            case core.ZerosOp():
+                self._mark(op.copies, _Mark.RESHADOWED)
             case core.AccumulateOp():
                 self._mark(op.targets, _Mark.ACCUMULATED)
             case core.PushOp() | core.PopOp():
@@ -200,6 +215,7 @@ class Storage:
             self._pool(object).overwritten.add(field)
 
     def _settle(self, array: SSAValue) -> None:
+        self._mark([array], _Mark.ALLOCATED)
         block = block_of(array)
         assert block is not None
         last_write: Operation | None = None

@@ -102,7 +102,7 @@ class TwinSweep(ABC):
             elif is_branch(op):
                 self.copies[op] = self._branch(op)
             elif is_loop(op):
-                self.copies[op] = self._loop(Loop(op))
+                self.copies[op] = self.copy_loop(Loop(op))
             elif op.name == func.CallOp.name:
                 self._call(op)
             elif op.name.startswith("core.") and op.name != core.ScaleOp.name:
@@ -142,7 +142,7 @@ class TwinSweep(ABC):
         ends = self._twinned(op.results)
         return self._with_regions(op, [], [self._region(r.block, [], ends) for r in op.regions])
 
-    def _loop(self, loop: Loop) -> Operation:
+    def copy_loop(self, loop: Loop) -> Operation:
         twinned = self._twinned(loop.carried)
         initial = self.twins_of(loop.initial[position] for position in twinned)
         shifted = [position + 1 for position in twinned]

@@ -92,15 +92,23 @@ class Round:
         self.effects = Effects(calls)
         self.unwritten: deque[tuple[Variant, list[func.FuncOp]]] = deque()
         """Functions that are declared, and wait for their bodies."""
+        self.defers = False
+        """Whether a reverse sweep puts off a matrix product."""
+        self.flushes: list[Operation] = []
+        """Where such products are finished. They are needed only if there are any."""
         self._functions: dict[tuple[func.FuncOp, Mode, Context], list[func.FuncOp]] = {}
         self._sites = {
             op.site.data for op in walk(self.symbols.module) if isinstance(op, core.PushOp)
         }
+        self._activities: dict[tuple[func.FuncOp, Context], Activity] = {}
         self._site_counts: dict[str, int] = {}
         self._derived_sites: dict[tuple[str, str], str] = {}
 
     def activity(self, variant: Variant) -> Activity:
-        return Activity(self.analysis, variant.source, variant.context)
+        key = (variant.source, variant.context)
+        if key not in self._activities:
+            self._activities[key] = Activity(self.analysis, *key)
+        return self._activities[key]
 
     def functions(self, variant: Variant) -> list[func.FuncOp]:
         """In forward mode, `f_jvp`. In reverse mode, `f_forward` and `f_reverse`.

@@ -14,7 +14,7 @@ from ..structure import (
     add_results,
     block_of,
     body_ops,
-    copy_op,
+    copy_block,
     definition,
     erase,
     is_loop,
@@ -62,12 +62,7 @@ def _unroll(loop: Loop) -> bool:
         return False
     emit, carried = Emitter.before(loop.op), loop.initial
     for step in range(int(count)):
-        copies: dict[SSAValue, SSAValue] = dict(
-            zip(loop.body.args, [emit.index(step), *carried], strict=True)
-        )
-        for op in body_ops(loop.body):
-            emit.insert(copy_op(op, copies))
-        carried = [copies.get(value, value) for value in loop.following]
+        carried = copy_block(emit, loop.body, [emit.index(step), *carried], {})
     replace(loop.op, carried)
     return True
 

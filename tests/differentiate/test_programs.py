@@ -13,6 +13,7 @@ from tanoak.testing import check_derivatives
 PROGRAMS = Path(__file__).parent / "programs"
 TREE = (PROGRAMS / "tree.mlir").read_text()
 STORAGE = (PROGRAMS / "storage.mlir").read_text()
+REDUCTIONS = (PROGRAMS / "reductions.mlir").read_text()
 
 
 def encode(tree):
@@ -72,6 +73,31 @@ STORAGE_ARGUMENTS = {
 def test_storage_that_changes(entry, backend, order):
     arguments = [STORAGE_ARGUMENTS[entry], 0.3]
     assert check_derivatives(STORAGE, entry, arguments, backend=backend, order=order).comparisons
+
+
+@pytest.mark.parametrize("entry", ["parallel_sum", "parallel_squared", "least"])
+@pytest.mark.parametrize(("backend", "order"), [("interpreter", 2), ("native", 1)])
+def test_reductions(entry, backend, order):
+    arguments = [[0.5, -3.5, 0.75, 2.0, 1.25], 0.3]
+    assert check_derivatives(REDUCTIONS, entry, arguments, backend=backend, order=order).comparisons
+
+
+def test_threads_do_not_race():
+    v = np.random.default_rng(0).uniform(-1, 1, 1500)
+    serial = compiled(REDUCTIONS, "parallel_sum", "native", differentiate="v[0]")(v, 0.3)
+    gradient = compiled(REDUCTIONS, "parallel_sum", "native", gradient="v")
+    first, *others = (gradient(v, 0.3) for _ in range(5))
+    assert first[0] == pytest.approx(serial)
+    assert all(np.array_equal(first, other) for other in others)
+
+
+@on_both_backends
+def test_the_first_of_equal_terms_wins(backend):
+    slopes = compiled(REDUCTIONS, "greatest", backend, gradient="v,x")
+    assert_close(slopes([1, 3, 3], 0), [[0, 1, 0], 0])
+    assert_close(slopes([1, 3, 3], 3), [[0, 0, 0], 1])
+    assert_close(slopes([], 3), [[], 1])
+    assert_close(slopes([1, math.nan, 3], 0), [[0, 1, 0], 0])
 
 
 def stepping(attributes):

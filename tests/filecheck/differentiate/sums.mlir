@@ -78,10 +78,10 @@ func.func @saved(%v: tensor<?xf64>, %n: index) -> tensor<?xf64> {
 // CHECK-NEXT:       core.store %e, %2[%i] slot 0 of <f64> first : f64
 // CHECK-NEXT:       scf.yield %next : f64
 // CHECK-NEXT:     }
-// CHECK-NEXT:     %saved_e = core.freeze %2
+// CHECK-NEXT:     %saved = core.freeze %2
 // CHECK-NEXT:     %d_total = arith.divf %0, %total : f64
 // CHECK-NEXT:     scf.for %i_1 = %c0 to %n step %c1 {
-// CHECK-NEXT:       %e_1 = core.load %saved_e[%i_1] slot 0 of <f64> frozen : f64
+// CHECK-NEXT:       %e_1 = core.load %saved[%i_1] slot 0 of <f64> frozen : f64
 // CHECK-NEXT:       %d_x = core.scale %d_total, %e_1 : f64
 // CHECK-NEXT:       %4 = core.load %d_v[%i_1] slot 0 of <f64> : f64
 // CHECK-NEXT:       %5 = arith.addf %4, %d_x fastmath<reassoc,nsz,contract> : f64
