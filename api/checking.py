@@ -160,6 +160,7 @@ class _Checker:
             random.uniform(0.5, 1.5, size) * random.choice([-1, 1], size)
             for size in (self._x.vector.size, self._x.vector.size, self._y.vector.size)
         )
+        self._w[:1] = 1  # So that the gradient of one float is reported as it is.
 
     def _nest(self, *kinds: Kind) -> Callable[..., list[Any]]:
         """The function under these sweeps, innermost first. It takes x, then their vectors."""
