@@ -163,7 +163,7 @@ class Leaves:
     def _pointer(self, type: Attribute) -> Leaf:
         if self.is_differentiable(type):
             role = Role.VALUE
-        elif any(map(self._hides_floats, _reachable([type], self._parts))):
+        elif any(map(self._hides_floats, _reachable([type], self.parts))):
             role = Role.HIDDEN
         else:
             role = Role.CONSTANT
@@ -174,16 +174,16 @@ class Leaves:
 
     def _hides_floats(self, type: Attribute) -> bool:
         hides = isinstance(type, MemRefType) or self.symbols.is_closure(type)
-        return hides and any(map(core.is_float, _reachable([type], self._parts)))
+        return hides and any(map(core.is_float, _reachable([type], self.parts)))
 
     def _is_boxed(self, type: Attribute) -> bool:
-        return isinstance(type, adt.DataType) and _on_cycle(type, lambda t: _inline(t, self._parts))
+        return isinstance(type, adt.DataType) and _on_cycle(type, lambda t: _inline(t, self.parts))
 
     def _is_differentiable(self, type: Attribute) -> bool:
         return any(map(core.is_float, _reachable([type], self._shown_parts)))
 
     def _has_memory(self, type: Attribute) -> bool:
-        return any(isinstance(each, MemRefType) for each in _reachable([type], self._parts))
+        return any(isinstance(each, MemRefType) for each in _reachable([type], self.parts))
 
     def _fields(self, type: Attribute) -> Sequence[agg.FieldAttr]:
         match type:
@@ -194,7 +194,7 @@ class Leaves:
             case _:
                 return ()
 
-    def _parts(self, type: Attribute) -> Sequence[Attribute]:
+    def parts(self, type: Attribute) -> Sequence[Attribute]:
         if isinstance(type, TensorType | MemRefType):
             return (type.element_type,)
         return [field.type for field in self._fields(type)]

@@ -24,18 +24,50 @@ class IfOp(scf.IfOp):
         )
 
 
+def _parse_assignments(parser: Parser) -> list[tuple[Parser.UnresolvedArgument, UnresolvedOperand]]:
+    def parse_assignment() -> tuple[Parser.UnresolvedArgument, UnresolvedOperand]:
+        argument = parser.parse_argument(expect_type=False)
+        parser.parse_punctuation("=")
+        return argument, parser.parse_unresolved_operand()
+
+    return (
+        parser.parse_optional_comma_separated_list(parser.Delimiter.PAREN, parse_assignment) or []
+    )
+
+
+class ForOp(scf.ForOp):
+    """One result type needs no brackets."""
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        start = parser.pos
+        if parser.parse_optional_keyword("unsigned"):
+            parser.raise_error("an unsigned loop cannot be compiled; widen its bounds", start)
+        counter, unresolved = parser.parse_argument(expect_type=False), list[UnresolvedOperand]()
+        for word in ("=", "to", "step"):
+            parser.parse_characters(word)
+            unresolved.append(parser.parse_unresolved_operand())
+        pairs = _parse_assignments(parser) if parser.parse_optional_keyword("iter_args") else []
+        types = syntax.parse_arrow_types(parser)
+        type = parser.parse_type() if parser.parse_optional_punctuation(":") else IndexType()
+        unresolved += [operand for _, operand in pairs]
+        operands = parser.resolve_operands(unresolved, [type, type, type, *types], start)
+        carried = (name.resolve(each) for (name, _), each in zip(pairs, types, strict=True))
+        return cls.create(
+            operands=operands,
+            result_types=types,
+            regions=[syntax.parse_body(parser, scf.YieldOp, [counter.resolve(type), *carried])],
+            attributes=parser.parse_optional_attr_dict(),
+        )
+
+
 class WhileOp(scf.WhileOp):
     """Its list of arguments may be left out, and a location may follow its type."""
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
-        def parse_assignment() -> tuple[Parser.UnresolvedArgument, UnresolvedOperand]:
-            argument = parser.parse_argument(expect_type=False)
-            parser.parse_punctuation("=")
-            return argument, parser.parse_unresolved_operand()
-
         start, paren = parser.pos, parser.Delimiter.PAREN
-        pairs = parser.parse_optional_comma_separated_list(paren, parse_assignment) or []
+        pairs = _parse_assignments(parser)
         parser.parse_punctuation(":")
         inputs = parser.parse_comma_separated_list(paren, parser.parse_type)
         outputs = syntax.parse_arrow_types(parser)
@@ -108,4 +140,11 @@ class ParallelOp(scf.ParallelOp):
         printer.print_op_attributes(self.attributes)
 
 
-OPERATIONS: list[type[Operation]] = [IfOp, WhileOp, IndexSwitchOp, ExecuteRegionOp, ParallelOp]
+OPERATIONS: list[type[Operation]] = [
+    IfOp,
+    ForOp,
+    WhileOp,
+    IndexSwitchOp,
+    ExecuteRegionOp,
+    ParallelOp,
+]

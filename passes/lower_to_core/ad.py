@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from itertools import accumulate
 
-from xdsl.dialects.builtin import SymbolRefAttr
+from xdsl.dialects.builtin import DYNAMIC_INDEX, SymbolRefAttr, TensorType
 from xdsl.ir import Attribute, Operation, OpResult, SSAValue
 
 from ...dialects import ad, core
@@ -11,8 +11,8 @@ from ...dialects.core import Role
 from ...dialects.leaves import Leaf, Leaves
 from ...dialects.upstream.func import CallOp
 from ..emitter import Emitter, Values, constant_of, new_function
-from ..expand_requests.builder import EXPANDED
 from ..source_view import signature_of
+from .core import clone_memory
 from .lowering import Lowering, cannot_lower
 from .table import lowers
 
@@ -33,7 +33,7 @@ def lower_stop_gradient(lowering: Lowering, op: ad.StopGradientOp) -> Values:
 @lowers(ad.JvpOp, ad.VjpOp)
 def lower_sweep(lowering: Lowering, op: ad.JvpOp | ad.VjpOp) -> Values:
     entries = [entry for entry in op.entries if isinstance(entry, int)]
-    if op.callee is None or EXPANDED not in op.attributes:
+    if op.callee is None or ad.EXPANDED not in op.attributes:
         raise cannot_lower(op)
     signature = signature_of(lowering.symbols.function(op.callee))
     inputs = _Tangent(lowering.leaves, signature.inputs.data, entries)
@@ -50,7 +50,7 @@ def lower_sweep(lowering: Lowering, op: ad.JvpOp | ad.VjpOp) -> Values:
         given.values_of(lowering.all_lowered(op.vectors)),
         [*types, *wanted.types],
     )
-    sweep.attributes = {name: each for name, each in op.attributes.items() if name != EXPANDED}
+    sweep.attributes = {name: each for name, each in op.attributes.items() if name != ad.EXPANDED}
     lowering.insert(sweep)
     results, derivatives = sweep.values[: len(types)], sweep.values[len(types) :]
     return [*results, *wanted.complete(results if forward else arguments, derivatives)]
@@ -58,7 +58,7 @@ def lower_sweep(lowering: Lowering, op: ad.JvpOp | ad.VjpOp) -> Values:
 
 def lower_rule(leaves: Leaves, op: ad.RuleOp) -> list[Operation]:
     """A `core.rule`, after the functions that adapt the user's two to it, if any are needed."""
-    if op.jvp is None or op.vjp is None or EXPANDED not in op.attributes:
+    if op.jvp is None or op.vjp is None or ad.EXPANDED not in op.attributes:
         raise cannot_lower(op)
     signature = signature_of(leaves.symbols.function(op.function))
     inputs, outputs = (
@@ -80,10 +80,16 @@ def lower_rule(leaves: Leaves, op: ad.RuleOp) -> list[Operation]:
             op.location,
         )
         emit = Emitter(function.body.block, op.location)
-        primal = arguments = function.args[: len(inputs.primal_types)]
-        if given is outputs and given.has_shape:  # A seed has the sizes and tags of the result.
-            primal = _call(emit, op.function, arguments, outputs.primal_types)
-        tangent = given.complete(primal, function.args[len(arguments) :])
+        count = len(inputs.primal_types)
+        arguments, values = function.args[:count], function.args[count:]
+        if given is inputs:
+            tangent = inputs.complete(arguments, values)
+        elif (tangent := outputs.complete_vectors(emit, values)) is None:
+            # The seed has the sizes and tags of the result, which only a call can tell.
+            scratch = clone_memory(emit, inputs.primal_leaves, arguments)
+            tangent = outputs.complete(
+                _call(emit, op.function, scratch, outputs.primal_types), values
+            )
         answer = _call(emit, rule, [*arguments, *tangent], [*results, *wanted.tangent_types])
         emit.return_([*answer[: len(results)], *wanted.values_of(answer[len(results) :])])
         lowered.append(function)
@@ -119,7 +125,13 @@ class _Tangent:
             for position, leaf in enumerate(leaves.of(types[each]), starts[each])
             if leaf.role in (Role.VALUE, Role.SHAPE)
         ]
-        self.primal_types = [leaf.type for type in types for leaf in leaves.of(type)]
+        self._vector_sizes = {
+            start + 1
+            for start, type in zip(starts, types, strict=False)
+            if isinstance(type, TensorType) and type.get_shape() == (DYNAMIC_INDEX,)
+        }
+        self.primal_leaves = [leaf for type in types for leaf in leaves.of(type)]
+        self.primal_types = [leaf.type for leaf in self.primal_leaves]
         self.tangent_types = [leaf.type for _, leaf in self._leaves]
         self.positions = [position for position, leaf in self._leaves if leaf.role == Role.VALUE]
         self.types = [self.primal_types[position] for position in self.positions]
@@ -134,3 +146,15 @@ class _Tangent:
         """The inverse of `values_of`: sizes and tags are the primal's."""
         rest = iter(values)
         return [next(rest) if leaf.role == Role.VALUE else primal[at] for at, leaf in self._leaves]
+
+    def complete_vectors(self, emit: Emitter, values: Values) -> Values | None:
+        """As `complete` with no primal, if each size is that of a vector: its object's length."""
+        if any(
+            leaf.role == Role.SHAPE and at not in self._vector_sizes for at, leaf in self._leaves
+        ):
+            return None
+        rest, tangent = iter(values), list[SSAValue]()
+        for _, leaf in self._leaves:
+            is_value = leaf.role == Role.VALUE
+            tangent.append(next(rest) if is_value else emit.value(core.LengthOp(tangent[-1])))
+        return tangent

@@ -5,9 +5,8 @@ from dataclasses import replace
 from xdsl.dialects import bufferization
 from xdsl.ir import Operation
 
-from ...dialects import core
+from ...dialects import ad, core
 from ..emitter import Values
-from ..expand_requests.arrays import BORROWED
 from .arrays import Array, View, stored, writable
 from .defaults import default_array
 from .lowering import Lowering
@@ -20,7 +19,7 @@ from .tensor import new_sizes
 @lowers(bufferization.ToTensorOp)
 def lower_to_tensor(lowering: Lowering, op: bufferization.ToTensorOp) -> Array:
     view = lowering.view(op.memref)
-    if BORROWED not in op.attributes:
+    if ad.BORROWED not in op.attributes:
         return view
     length = lowering.value(core.LengthOp(view.object))
     whole = View.of_all(lowering, view.object, view.layout, view.sizes, frozen=True)
@@ -37,7 +36,7 @@ def lower_to_tensor(lowering: Lowering, op: bufferization.ToTensorOp) -> Array:
 @lowers(bufferization.ToBufferOp, bufferization.CloneOp, reads_arrays=True)
 def lower_to_buffer(lowering: Lowering, op: Operation) -> Values:
     (source,) = op.operands
-    take = stored if BORROWED in op.attributes else writable
+    take = stored if ad.BORROWED in op.attributes else writable
     return result_leaves(
         lowering, op, take(lowering, lowering.array(source), lowering.layout(source.type))
     )

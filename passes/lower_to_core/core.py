@@ -1,11 +1,13 @@
 """Core ops stay. Two of them may still have operands of any type."""
 
+from collections.abc import Sequence
 from itertools import islice
 
 from xdsl.ir import Operation
 
 from ...dialects import core
-from ..emitter import Values
+from ...dialects.leaves import Leaf
+from ..emitter import Emitter, Values
 from .lowering import Lowering
 from .table import lowers
 
@@ -22,11 +24,15 @@ def drop(lowering: Lowering, op: Operation) -> Values:
 
 @lowers(core.CloneOp)
 def lower_clone(lowering: Lowering, op: core.CloneOp) -> Values:
-    """Only what leads to memory needs a copy."""
     kinds = [leaf for type in op.operand_types for leaf in lowering.leaves.of(type)]
-    pairs = list(zip(kinds, lowering.all_lowered(op.sources), strict=True))
+    return clone_memory(lowering, kinds, lowering.all_lowered(op.sources))
+
+
+def clone_memory(emit: Emitter, kinds: Sequence[Leaf], values: Values) -> Values:
+    """Only what leads to memory needs a copy."""
+    pairs = list(zip(kinds, values, strict=True))
     objects = [value for leaf, value in pairs if leaf.memory]
-    copies = iter(lowering.insert(core.CloneOp(objects)).copies if objects else ())
+    copies = iter(emit.insert(core.CloneOp(objects)).copies if objects else ())
     return [next(copies) if leaf.memory else value for leaf, value in pairs]
 
 

@@ -21,7 +21,6 @@ from .lowering import Lowering
 from .shapes import Slice, collapsed, groups_of, leaves_of, shaped, size_at
 from .table import lowers
 from .tensor import (
-    IN_BOUNDS,
     check_same_elements,
     checked_indices,
     expanded_sizes,
@@ -194,7 +193,7 @@ def lower_reinterpret_cast(lowering: Lowering, op: memref.ReinterpretCastOp) -> 
     if len(offsets) != 1 or len(sizes) != len(strides):
         raise CompileError(op, "expected one offset, and as many strides as sizes")
     offset = lowering.plus(_base(lowering, source, op.source.type), offsets[0])
-    if IN_BOUNDS not in op.attributes:
+    if core.IN_BOUNDS not in op.attributes:
         lowering.check_new_sizes(sizes)
         length = lowering.value(core.LengthOp(source.object))
         within = lowering.stays_within(offset, sizes, strides, length)

@@ -1,7 +1,7 @@
 """The ops at the top of a module: functions, rules and declarations."""
 
 from xdsl.dialects import func
-from xdsl.dialects.builtin import ArrayAttr, FunctionType, ModuleOp, StringAttr
+from xdsl.dialects.builtin import ArrayAttr, FunctionType, ModuleOp, StringAttr, SymbolRefAttr
 from xdsl.ir import Attribute, Block, Operation, Region
 from xdsl.rewriter import InsertPoint, Rewriter
 from xdsl.traits import Pure
@@ -10,7 +10,7 @@ from ...diagnostics import CompileError
 from ...dialects import ad, adt, agg, core
 from ...dialects.leaves import Leaves, UnsupportedType
 from ...dialects.symbols import Symbols
-from ...dialects.types import walk_type
+from ...dialects.types import parts_of, walk_type
 from ...dialects.upstream.func import parameter_names, set_parameter_names
 from ..call_graph import is_private
 from ..emitter import terminator_of
@@ -32,7 +32,10 @@ def lower_module(module: ModuleOp) -> None:
     inline_tensor_helpers(symbols)
     leaves = Leaves(symbols)
     names = LeafNames(leaves)
-    lowered = {op: _lower_declaration(op, leaves, names) for op in module.ops}
+    unused = _unused_externals(symbols)
+    lowered = {
+        op: [] if op in unused else _lower_declaration(op, leaves, names) for op in module.ops
+    }
     mentioned = _mentioned_by_signatures(symbols, [op for new in lowered.values() for op in new])
     for old, new in lowered.items():
         if old not in new and old not in mentioned:
@@ -49,12 +52,33 @@ def _is_public(function: func.FuncOp) -> bool:
     return not function.is_declaration and not is_private(function)
 
 
+def _unused_externals(symbols: Symbols) -> set[Operation]:
+    """What a C front end declares whether or not a kernel needs it, such as `free` and `stderr`."""
+    unused = {
+        op
+        for op in symbols.module.ops
+        if op.name in ("llvm.func", "llvm.mlir.global")
+        or (isinstance(op, func.FuncOp) and op.is_declaration and not _is_on_numbers(op))
+    }
+    for op in walk(symbols.module) if unused else ():
+        named = (each for each in op.properties.values() if isinstance(each, SymbolRefAttr))
+        unused.difference_update(map(symbols.lookup, named))
+    return unused
+
+
+def _is_on_numbers(function: func.FuncOp) -> bool:
+    return all(map(is_number, parts_of(function.function_type)))
+
+
 def _lower_declaration(op: Operation, leaves: Leaves, names: LeafNames) -> list[Operation]:
     """What takes the place of `op`."""
     try:
         match op:
+            case func.FuncOp() if op.is_declaration and not _is_on_numbers(op):
+                name = op.sym_name.data
+                raise CompileError(op, f"@{name} has no body, so it may take and give only numbers")
             case func.FuncOp() if op.is_declaration:
-                return [_checked_external(op)]
+                return [op]
             case func.FuncOp():
                 return [_lower_function(op, leaves, names)]
             case ad.RuleOp():
@@ -69,16 +93,6 @@ def _lower_declaration(op: Operation, leaves: Leaves, names: LeafNames) -> list[
                 raise cannot_lower(op)
     except UnsupportedType as error:
         raise CompileError(op, str(error)) from None
-
-
-def _checked_external(function: func.FuncOp) -> func.FuncOp:
-    for type in (*function.function_type.inputs, *function.function_type.outputs):
-        if not is_number(type):
-            name = function.sym_name.data
-            raise CompileError(
-                function, f"@{name} has no body, so it may take and give only numbers, not {type}"
-            )
-    return function
 
 
 def _lower_function(source: func.FuncOp, leaves: Leaves, names: LeafNames) -> func.FuncOp:

@@ -32,9 +32,6 @@ from .lowering import Lowering
 from .shapes import Slice, collapsed, groups_of, mixed, shaped, size_at
 from .table import lowers
 
-IN_BOUNDS = "core.in_bounds"
-"""On an access or a `memref.reinterpret_cast` whose producer has checked it already."""
-
 
 def new_sizes(lowering: Lowering, op: Operation, dynamic: Sequence[SSAValue]) -> Sizes:
     """The checked sizes of the array that `op` makes."""
@@ -51,7 +48,7 @@ def checked_indices(
 ) -> Sequence[Index]:
     if len(indices) != len(array.sizes):
         raise CompileError(op, f"expected {len(array.sizes)} indices, found {len(indices)}")
-    if IN_BOUNDS not in op.attributes:
+    if core.IN_BOUNDS not in op.attributes:
         lowering.check_indices(indices, array.sizes)
     return indices
 

@@ -64,7 +64,7 @@ class Graph:
         for block in self.blocks:
             for target in self.targets(block):
                 sources[target].append(block)
-        needs = {block: dict[SSAValue, None].fromkeys(block.args, None) for block in sources}
+        needs: dict[Block, dict[SSAValue, None]] = {b: dict.fromkeys(b.args) for b in sources}
         for block in self.blocks:
             for value in (v for op in block.ops for inner in walk(op) for v in inner.operands):
                 if (home := home_of(value)) not in sources or home.first_use is None:

@@ -65,3 +65,32 @@ def test_derivative(kernel, backend, mode):
     copies = [np.copy(each)[()] for each in arguments]
     found = run(source, "score", *copies, backend=backend, **{mode: positions})
     assert_close(found, expected, rel=1e-6, abs=1e-7)
+
+
+@pytest.mark.parametrize(("type", "x"), [("?xf64", [1.0, 2.0]), ("?x?xf64", [[1.0], [2.0]])])
+def test_a_rule_is_given_a_seed_with_the_sizes_of_the_result(type, x):
+    source = f"""
+        !T = tensor<{type}>
+        func.func @twice(%x: !T) -> !T {{
+          %y = tensor.concat dim(0) %x, %x : (!T, !T) -> !T
+          func.return %y : !T
+        }}
+        func.func private @twice_vjp(%x: !T, %seed: !T) -> !T {{
+          %c0 = arith.constant 0 : index
+          %n = tensor.dim %seed, %c0 : !T
+          %i = arith.index_cast %n : index to i64
+          %count = arith.sitofp %i : i64 to f64
+          %d = linalg.fill ins(%count : f64) outs(%x : !T) -> !T
+          func.return %d : !T
+        }}
+        func.func private @twice_jvp(%x: !T, %d: !T) -> (!T, !T) {{
+          func.return %x, %d : !T, !T
+        }}
+        ad.rule @twice {{ jvp = @twice_jvp, vjp = @twice_vjp }}
+        func.func @pull(%x: !T) -> !T {{
+          %seed = func.call @twice(%x) : (!T) -> !T
+          %y, %d = ad.vjp @twice(%x) wrt [0] seed(%seed) : (!T, !T) -> (!T, !T)
+          func.return %d : !T
+        }}
+    """
+    assert_close(run(source, "pull", x), np.full(np.shape(x), 4.0))

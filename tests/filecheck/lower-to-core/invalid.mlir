@@ -50,6 +50,11 @@ func.func @vector(%v: vector<2xf64>) {
 // expected-error @+1 {{@external has no body, so it may take and give only numbers}}
 func.func private @external(tensor<2xf64>)
 
+func.func @caller(%t: tensor<2xf64>) {
+  func.call @external(%t) : (tensor<2xf64>) -> ()
+  func.return
+}
+
 // -----
 
 memref.global @counter : memref<i64> = dense<0>

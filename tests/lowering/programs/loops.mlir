@@ -1,6 +1,6 @@
 func.func @range_sum(%start: i32, %stop: i32, %step: i32) -> i32 {
   %zero = arith.constant 0 : i32
-  %r = scf.for %i = %start to %stop step %step iter_args(%sum = %zero) -> (i32) : i32 {
+  %r = scf.for %i = %start to %stop step %step iter_args(%sum = %zero) -> i32 : i32 {
     %next = arith.addi %sum, %i : i32
     scf.yield %next : i32
   }
@@ -111,7 +111,8 @@ func.func @band(%a: memref<?x?xf64>, %n: index) -> (f64, f64) {
 }
 
 func.func @flat(%a: memref<?xf64>, %i: index, %j: index, %n: index) -> f64 {
-  %x = affine.load %a[(%j - 1) mod symbol(%n) + %i * symbol(%n)] : memref<?xf64>
+  %row = affine.apply affine_map<(i)[n] -> (i * n)>(%i)[%n]
+  %x = affine.load %a[(%j - 1) mod symbol(%n) + %row] : memref<?xf64>
   scf.index_switch %i
   case 0 {
     affine.store %x, %a[0] : memref<?xf64>

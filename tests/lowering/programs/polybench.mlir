@@ -12,6 +12,9 @@ module attributes {
   llvm.target_triple = "x86_64-unknown-linux-gnu",
   "polygeist.target-cpu" = "x86-64"
 } {
+  llvm.mlir.global internal constant @str0("%0.2lf \00") {addr_space = 0 : i32}
+  llvm.func @fprintf(!llvm.ptr, !llvm.ptr, ...) -> i32
+  func.func private @free(memref<?xi8>) attributes {llvm.linkage = #llvm.linkage<external>}
   memref.global "private" @weights : memref<3xf64> = dense<[2.500000e-01, 5.000000e-01, 2.500000e-01]>
 
   // C = alpha A A' + beta C, on the lower triangle.
