@@ -13,7 +13,7 @@ from .state import State, Status, poll_with
 
 _ENTRY_POINT = ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.c_void_p, ctypes.c_void_p)
 
-_FAULTS = {
+FAULTS = {
     Status.OUT_OF_MEMORY: ("MemoryError", "out of memory"),
     Status.NEGATIVE_LENGTH: ("ValueError", "a size is negative"),
     Status.SHAPES_DIFFER: (
@@ -115,7 +115,7 @@ class Library:
                 site.message.format(*struct.unpack_from(formats, state.values)),
             )
         else:
-            kind, message = _FAULTS[Status(state.status)]
+            kind, message = FAULTS[Status(state.status)]
         place, *callers = [Position(*each) for each in site.positions] or [None]
         error = run_error(kind, place, message)
         notes = (Note(caller, "called from here") for caller in callers)

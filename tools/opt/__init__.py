@@ -47,7 +47,7 @@ def _parser() -> ArgumentParser:
     add("file", nargs="?", default="-", help="the IR (default: standard input)")
     add("-p", "--passes", action="append", default=[], help="as in 'pass,pass{option=value}'")
     add("-o", "--output-file", default="-", metavar="FILE", help="written only if all goes well")
-    add("-t", "--target", default="mlir", help="what to write: mlir (default), llvm or dot")
+    add("-t", "--target", default="mlir", help="mlir (default), llvm, dot, header or object")
     add(
         "--print-after",
         "--mlir-print-ir-after",
@@ -88,9 +88,10 @@ def _run(options: Namespace) -> int:
         failed |= has_errors(diagnostics)
     if options.time_passes:
         print(driver.timing_report(), file=sys.stderr)
-    output = f"{SEPARATOR}\n".join(outputs)
+    # An object file's bytes come as text, with escapes for those that are not UTF-8.
+    output = f"{SEPARATOR}\n".join(outputs).encode(errors="surrogateescape")
     if options.output_file == "-":
-        sys.stdout.write(output)
+        sys.stdout.buffer.write(output)
     elif not failed:
         _write(options.output_file, output)
     return int(failed)
@@ -104,9 +105,9 @@ def split_input(text: str) -> Iterator[tuple[int, str]]:
         line += part.count("\n")
 
 
-def _write(path: str, text: str) -> None:
+def _write(path: str, data: bytes) -> None:
     try:
-        Path(path).write_text(text, encoding="utf-8")
+        Path(path).write_bytes(data)
     except OSError as error:
         raise UsageError(f"cannot write {path}: {error.strerror}") from None
 

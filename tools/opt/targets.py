@@ -10,6 +10,7 @@ from xdsl.utils.target import Target
 from ...passes.lower_to_native import LowerToNative
 from ...passes.pipeline import run_passes
 from ..registry import Factories
+from .c_targets import Header, Object
 
 
 @dataclass(frozen=True)
@@ -40,4 +41,6 @@ class Llvm(Target):
         output.write(llvm_text(module, self.fast_math))
 
 
-TARGETS: Factories[Target] = {"dot": lambda: Dot, "llvm": lambda: Llvm}
+TARGETS: Factories[Target] = {
+    each.name: lambda each=each: each for each in (Dot, Llvm, Header, Object)
+}
