@@ -26,6 +26,8 @@ from xdsl.ir import Attribute
 
 from ..dialects import adt, agg, core
 from ..dialects.symbols import Symbols
+from ..passes.derive_types import DerivedTypes
+from .tree import Buffer, Derived
 from .types import (
     INT,
     Array,
@@ -53,6 +55,7 @@ class Representation:
         """The records, lists and arrays of which the program may change one."""
         self.resized = resized
         """The written lists of which the program may change the length of one."""
+        self.derived = DerivedTypes(symbols)
         self._known: dict[Type, Attribute] = {}
         self._members: dict[Type, dict[Type, str]] = {}
 
@@ -71,9 +74,6 @@ class Representation:
 
     def buffer(self, type: List) -> MemRefType:
         return MemRefType(self.of(type.element), [DYNAMIC_INDEX])
-
-    def tensor(self, type: Array) -> TensorType:
-        return TensorType(self.of(type.element), [DYNAMIC_INDEX] * type.rank)
 
     def _named_or_plain(self, type: Type) -> Attribute:
         if (known := self._known.get(type)) is None:
@@ -109,6 +109,12 @@ class Representation:
                 ]
                 self.symbols.add(agg.StructOp(name, fields))
                 return struct
+            case Buffer():
+                return MemRefType(self.of(type.element), [DYNAMIC_INDEX])
+            case Derived(of, None):
+                return self.derived.tangent(self.of(of))
+            case Derived(of, Type() as by):
+                return self.derived.derivative(self.of(of), self.of(by))
             case Enum():
                 return self._data(type, str(type), {member.name: () for member in type.cls})
             case Union(members=(_, *_)):

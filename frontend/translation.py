@@ -1,10 +1,18 @@
 """The front end's entry point."""
 
+import sys
+import traceback
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from types import FrameType
 
 from xdsl.dialects.builtin import ModuleOp
 
+from ..diagnostics import with_deep_stack
+from ..dialects.symbols import Symbols
+from .classes import Classes
+from .entry import Call, infer_call
+from .lowering import lower
 from .references import Guard, Input
 from .representation import Representation
 from .types import Type
@@ -27,6 +35,8 @@ class Translation:
     result: Type
     guards: tuple[Guard, ...]
     representation: Representation
+    exceptions: Mapping[str, type[Exception]]
+    """The user's own exception classes, by the kinds of fault that stand for them."""
 
 
 def translate(
@@ -42,4 +52,26 @@ def translate(
     size 1 and need broadcasting. If one does, it raises a fault of kind `STRETCH`, having written
     to no array from outside, and the call can be repeated with a translation that has `stretch`.
     """
-    raise NotImplementedError
+    frames: dict[str, FrameType] = {}
+    for frame, _ in traceback.walk_stack(sys._getframe()):
+        frames.setdefault(frame.f_code.co_qualname, frame)
+    return _translate(Call(function, arguments, keywords or {}), Classes(frames), stretch)
+
+
+@with_deep_stack
+def _translate(call: Call, classes: Classes, stretch: bool) -> Translation:
+    program, entry, types = infer_call(call, classes, stretch)
+    module = ModuleOp([])
+    representation = Representation(Symbols(module), program.written, program.resized)
+    name, inputs = lower(entry, representation)
+    return Translation(
+        module,
+        name,
+        tuple(types[:-1]),
+        types[-1],
+        tuple(Input(*each) for each in inputs.items()),
+        entry.result,
+        tuple(Guard(*each) for each in program.guards.items()),
+        representation,
+        program.exceptions,
+    )

@@ -367,3 +367,18 @@ def is_differentiable(type: Type) -> bool:
             else:
                 pending.extend(type.parts)
     return False
+
+
+def counterpart(member: Type, derivative: Type) -> Type:
+    """The member of a union's derivative that stands for `member` of the union itself."""
+    if not isinstance(member, Record) and not is_differentiable(member):
+        return NONE
+
+    def kind(type: Type) -> Hashable:
+        return type.cls if isinstance(type, Record) else family(type)
+
+    options = [each for each in members_of(derivative) if each != NONE]
+    alike = (each for each in options if kind(each) == kind(member))
+    return next(alike, None) or next(
+        e for e in options if not isinstance(e, Record) or len(options) == 1
+    )

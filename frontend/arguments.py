@@ -1,0 +1,252 @@
+"""Finds the types of values that come from outside, and checks them against their annotations."""
+
+import enum
+import numbers
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from ..diagnostics import UsageError
+from .callables import split_callable
+from .classes import ANYTHING, Classes, Hint, Hints, fields_of, is_record_class
+from .markers import DERIVED
+from .types import (
+    DTYPES,
+    NEVER,
+    NONE,
+    STR,
+    WEAK_SCALARS,
+    Array,
+    Dict,
+    Enum,
+    Function,
+    List,
+    Record,
+    Scalar,
+    Static,
+    Tuple,
+    Type,
+    family,
+    join,
+    reachable,
+)
+
+Path = tuple["Path | None", str]
+"""The way to a value, as its parent's path and one more step."""
+
+_ACCEPTS: dict[type, Any] = {
+    bool: (bool, np.bool_),
+    int: numbers.Integral,
+    float: numbers.Real,
+    complex: numbers.Complex,
+}
+_LONGEST_TUPLE = 32
+
+
+class ArgumentTypes:
+    """Walks values without recursing through recursive classes, whose fields wait in a queue."""
+
+    def __init__(self, classes: Classes, list_at: Callable[[Hashable, Type], List]) -> None:
+        self._classes = classes
+        self._list_at = list_at
+        self._queue: list[tuple[Record, dict[str, object], Path]] = []
+        self._seen: dict[int, Record] = {}
+        self._shared: dict[Hashable, Record] = {}
+        self._open: list[object] = []
+        self._derived = False
+
+    def of(self, value: object, hints: Hints, name: str) -> Type:
+        self._derived = DERIVED in hints.marks
+        self._seen.clear()
+        type = self._type(value, hints, (None, name), name)
+        stored: set[Hashable] = set()
+        while self._queue:
+            record, fields, path = self._queue.pop()
+            for field, actual in self._field_types(record.cls, fields, path).items():
+                if (record, field, actual) not in stored:
+                    stored.add((record, field, actual))
+                    record.widen(field, actual)
+        if self._derived or any(
+            NONE in t.parts for t in reachable([type]) if isinstance(t, Record)
+        ):
+            return type
+        return self._classes.fit(hints, type)
+
+    def _type(self, value: Any, hints: Hints, path: Path, site: str) -> Type:
+        value = (
+            getattr(value, "__tanoak_packed__", value) if is_record_class(type(value)) else value
+        )
+        hint = self._choose(value, hints, path)
+        if hint.cls in WEAK_SCALARS:
+            return WEAK_SCALARS[hint.cls]
+        match value:
+            case enum.Enum():
+                return Enum(type(value))
+            case str():
+                return STR
+            case np.ndarray() | np.generic():
+                return _numpy_type(value, path)
+            case bool() | int() | float() | complex():
+                return next(t for cls, t in WEAK_SCALARS.items() if isinstance(value, cls))
+        if any(value is each for each in self._open):
+            raise ValueError(f"{_spell(path)} contains itself")
+        self._open.append(value)
+        try:
+            return self._compound(value, hint, path, site)
+        finally:
+            self._open.pop()
+
+    def _compound(self, value: Any, hint: Hint, path: Path, site: str) -> Type:
+        if callable(value) and (parts := split_callable(value)):
+            if _captures_itself(value):
+                return Static(value)
+            return Function(parts[0], tuple(self._captures(parts[1], path, site)))
+        if is_record_class(type(value)):
+            return self._record(value, path)
+        inner = hint.arguments[-1] if hint.arguments else ANYTHING
+        if type(value) is dict:
+            return self._dict(value, inner, path, site)
+        if type(value) not in (list, tuple):
+            return Static(value)
+        is_fixed = hint.cls is None or (hint.cls is tuple and not hint.variadic)
+        if type(value) is tuple and is_fixed and (hint.arguments or len(value) <= _LONGEST_TUPLE):
+            each = hint.arguments or [ANYTHING] * len(value)
+            if len(each) != len(value):
+                raise UsageError(f"{_spell(path)}: expected {len(each)} items, found {len(value)}")
+            items = enumerate(zip(value, each, strict=True))
+            return Tuple(
+                tuple(self._type(v, h, (path, f"[{i}]"), f"{site}[{i}]") for i, (v, h) in items)
+            )
+        element = join(*self._items(enumerate(value), inner, path, site))
+        return List(element, frozen=True) if type(value) is tuple else self._list_at(site, element)
+
+    def _items(
+        self, items: Iterable[tuple[object, object]], hints: Hints, path: Path, site: str
+    ) -> Sequence[Type]:
+        """The distinct types of `items`, after that of their annotation."""
+        found = {} if self._derived else {self._classes.least(hints): None}
+        plain: set[type] = set()
+        for key, item in items:
+            if type(item) not in plain:
+                found[self._type(item, hints, (path, f"[{key!r}]"), f"{site}[]")] = None
+                if isinstance(item, numbers.Number | str):
+                    plain.add(type(item))
+        return list(found)
+
+    def _dict(self, value: dict[Any, object], hints: Hints, path: Path, site: str) -> Type:
+        values = self._items(value.items(), hints, path, site)
+        if are_mixed(values) and len(hints.options) == 1 and all(type(k) is str for k in value):
+            fields = {
+                k: self._type(v, hints, (path, f"[{k!r}]"), f"{site}.{k}") for k, v in value.items()
+            }
+            return self._classes.record(dict, fields)
+        keys = join(*self._items(enumerate(value), ANYTHING, path, site))
+        return Dict(self._list_at(f"{site} keys", keys), self._list_at(site, join(*values)))
+
+    def _captures(self, values: Sequence[object], path: Path, site: str) -> Iterable[Type]:
+        for position, value in enumerate(values):
+            if type(value) in (bool, str):  # These mostly choose between kinds of code.
+                yield Static(value)
+            else:
+                yield self._type(
+                    value, ANYTHING, (path, f".<captured {position}>"), f"{site}.{position}"
+                )
+
+    def _record(self, value: object, path: Path) -> Record:
+        if (known := self._seen.get(id(value))) is not None:
+            return known
+        cls, fields = type(value), fields_of(value)
+        if not self._classes.is_recursive(cls) and sum(type(v) is cls for v in self._open) > 2:
+            self._classes.note_recursion(cls)
+        if self._classes.is_recursive(cls):
+            hints = self._classes.hints(cls)
+            generic = {n: v for n, v in fields.items() if hints.get(n, ANYTHING).generic}
+            types = dict.fromkeys(fields, NEVER) | self._field_types(cls, generic, path)
+            if (key := (cls, self._derived, *types.items())) not in self._shared:
+                self._shared[key] = self._classes.record(cls, types, self._derived)
+            record = self._shared[key]
+            self._queue.append((record, fields, path))
+        else:
+            record = self._classes.record(cls, self._field_types(cls, fields, path), self._derived)
+        self._seen[id(value)] = record
+        return record
+
+    def _field_types(self, cls: type, fields: dict[str, object], path: Path) -> dict[str, Type]:
+        hints = self._classes.hints(cls)
+        return {
+            name: self._type(
+                value, hints.get(name, ANYTHING), (path, f".{name}"), f"{cls.__qualname__}.{name}"
+            )
+            for name, value in fields.items()
+        }
+
+    def _choose(self, value: object, hints: Hints, path: Path) -> Hint:
+        """The alternative of an annotation that `value` belongs to."""
+        for option in hints.options:
+            if option.cls is type(value):
+                return option
+        for option in hints.options:
+            if option.cls is None or isinstance(value, _ACCEPTS.get(option.cls, option.cls)):
+                return option
+        wanted = [option.cls for option in hints.options]
+        is_zero_d = isinstance(value, np.ndarray) and value.ndim == 0 and float in wanted
+        is_sequence = isinstance(value, list | tuple | np.ndarray) and not is_record_class(
+            type(value)
+        )
+        takes_sequence = any(issubclass(cls, Sequence) and cls is not str for cls in wanted)
+        takes_scalar = any(issubclass(cls, np.generic | np.ndarray) for cls in wanted)
+        # A derivative has None where its argument has nothing to differentiate.
+        has_no_slope = value is None and (
+            self._derived or (path[0] and float not in wanted and np.ndarray not in wanted)
+        )
+        if (
+            is_zero_d
+            or has_no_slope
+            or (is_sequence and takes_sequence)
+            or (takes_scalar and isinstance(value, numbers.Number))
+        ):
+            return ANYTHING.options[0]
+        expected = " | ".join(cls.__name__ for cls in wanted)
+        raise UsageError(f"{_spell(path)}: expected {expected}, found {type(value).__name__}")
+
+
+def are_mixed(types: Iterable[Type]) -> bool:
+    """Whether a dict with values of these types is better held as a record with fixed keys."""
+    kinds = {t.kind if isinstance(t, Scalar) else family(t) for t in types if t != NEVER}
+    return len(kinds) > 1
+
+
+def _numpy_type(value: np.ndarray | np.generic, path: Path) -> Type:
+    if value.dtype not in DTYPES or (
+        isinstance(value, np.ndarray) and type(value) not in (np.ndarray, np.memmap)
+    ):
+        raise UsageError(
+            f"{_spell(path)}: a {type(value).__name__} of {value.dtype} cannot be compiled; "
+            "convert it with np.asarray(..., dtype=float)"
+        )
+    if isinstance(value, np.generic):
+        return Scalar(value.dtype)
+    return Array(value.dtype, value.ndim, value.flags.c_contiguous)
+
+
+def _captures_itself(function: object) -> bool:
+    seen: set[int] = set()
+    pending = [function]
+    while pending:
+        parts = split_callable(pending.pop())
+        for captured in filter(callable, parts[1] if parts else ()):
+            if captured is function:
+                return True
+            if id(captured) not in seen:
+                seen.add(id(captured))
+                pending.append(captured)
+    return False
+
+
+def _spell(path: Path | None) -> str:
+    steps: list[str] = []
+    while path is not None:
+        path, step = path
+        steps.append(step)
+    return "".join(reversed(steps))

@@ -1,0 +1,294 @@
+"""What classes and annotations say about types.
+
+An annotation is only a lower bound: `np.ndarray` or `Callable` says nothing until a value is
+seen. So a class has one record per combination of field types, unless it is recursive. Then all
+its instances share one record, whose fields are widened as values are stored in them.
+"""
+
+import builtins
+import dataclasses
+import enum
+import inspect
+import sys
+import types
+import typing
+from collections import ChainMap
+from collections.abc import Hashable, Iterator, Mapping
+from functools import cache, cached_property
+from typing import Annotated, Any, ForwardRef, Literal, TypeVar, get_args, get_origin
+
+import numpy as np
+
+from .markers import nodiff
+from .types import (
+    DTYPES,
+    NEVER,
+    NONE,
+    STR,
+    WEAK_SCALARS,
+    Dict,
+    Enum,
+    List,
+    Record,
+    Scalar,
+    Tuple,
+    Type,
+    Union,
+    join,
+    members_of,
+    reachable,
+    widened,
+)
+
+Namespace = Mapping[str, object]
+
+
+def is_named_tuple(cls: type) -> bool:
+    return issubclass(cls, tuple) and hasattr(cls, "_fields")
+
+
+def is_frozen(cls: type) -> bool:
+    parameters = getattr(cls, "__dataclass_params__", None)
+    return is_named_tuple(cls) or getattr(parameters, "frozen", False)
+
+
+def is_library(definition: object) -> bool:
+    """Whether a class or function belongs to Python itself or to NumPy or SciPy."""
+    module = getattr(definition, "__module__", None) or "builtins"
+    package = module.partition(".")[0]
+    if package in sys.stdlib_module_names:
+        # A user's own `code.py` or `wave.py` may hide the standard one.
+        file = getattr(sys.modules.get(module), "__file__", None) or sys.base_prefix
+        return file.startswith(sys.base_prefix)
+    return package in ("numpy", "scipy")
+
+
+@cache
+def is_record_class(cls: object) -> bool:
+    if not isinstance(cls, type) or issubclass(cls, enum.Enum):
+        return False
+    if dataclasses.is_dataclass(cls) or is_named_tuple(cls):
+        return True
+    bases = (base for base in cls.__mro__ if base.__module__ not in ("abc", "typing"))
+    return cls is not object and all(base is object or not is_library(base) for base in bases)
+
+
+def declared_fields(cls: type) -> list[str] | None:
+    """A class's fields in order, unless only its instances can tell."""
+    if dataclasses.is_dataclass(cls):
+        return [field.name for field in dataclasses.fields(cls)]
+    return list(getattr(cls, "_fields")) if is_named_tuple(cls) else None  # noqa: B009
+
+
+def fields_of(value: object) -> dict[str, object]:
+    """The fields of an instance of a record class."""
+    cls = type(value)
+    slots = [name for base in cls.__mro__ for name in getattr(base, "__slots__", ())]
+    names = [*(declared_fields(cls) or slots), *getattr(value, "__dict__", ())]
+    kept = (n for n in names if not isinstance(getattr(cls, n, None), cached_property))
+    return {n: getattr(value, n) for n in kept if not n.startswith("__") and hasattr(value, n)}
+
+
+@dataclasses.dataclass(frozen=True)
+class Hint:
+    """One alternative of an annotation: a class, or None for anything, and its arguments."""
+
+    cls: Any
+    arguments: tuple["Hints", ...] = ()
+    variadic: bool = False
+
+
+@dataclasses.dataclass(frozen=True)
+class Hints:
+    """An annotation with its names resolved."""
+
+    options: tuple[Hint, ...] = (Hint(None),)
+    marks: tuple[object, ...] = ()
+    generic: bool = False
+
+    def classes(self) -> Iterator[Any]:
+        for option in self.options:
+            yield option.cls
+            for argument in option.arguments:
+                yield from argument.classes()
+
+
+ANYTHING = Hints()
+
+
+def parse_annotation(
+    annotation: object, namespace: Namespace, open_: tuple[str, ...] = ()
+) -> Hints:
+    """What cannot be resolved allows anything, as it does when CPython runs the program."""
+    if isinstance(annotation, ForwardRef):
+        annotation = annotation.__forward_arg__
+    if isinstance(annotation, str):
+        try:
+            meaning = Any if annotation in open_ else eval(annotation, {}, namespace)
+        except Exception:
+            return ANYTHING
+        return parse_annotation(meaning, namespace, (*open_, annotation))
+    if isinstance(annotation, TypeVar):
+        return Hints(generic=True)
+    origin, arguments = get_origin(annotation), get_args(annotation)
+    if origin is Literal:
+        return Hints(tuple(Hint(type(each)) for each in arguments))
+    if origin is Annotated:
+        inner = parse_annotation(arguments[0], namespace, open_)
+        return dataclasses.replace(inner, marks=(*inner.marks, *arguments[1:]))
+    for link in ("__value__", "__supertype__"):  # A `type` alias or a `NewType`.
+        if not isinstance(annotation, type) and hasattr(annotation, link) and not origin:
+            name = f"alias {annotation}"
+            target = Any if name in open_ else getattr(annotation, link)
+            return parse_annotation(target, namespace, (*open_, name))
+    parts = tuple(parse_annotation(each, namespace, open_) for each in arguments if each is not ...)
+    if origin in (typing.Union, types.UnionType):
+        options = tuple(option for part in parts for option in part.options)
+        return Hints(
+            options, tuple(m for p in parts for m in p.marks), any(p.generic for p in parts)
+        )
+    cls = types.NoneType if annotation is None else origin or annotation
+    unknown = not isinstance(cls, type) or cls in (Any, object, inspect.Parameter.empty)
+    if unknown or getattr(cls, "_is_protocol", False):
+        return ANYTHING
+    return Hints((Hint(dict if typing.is_typeddict(cls) else cls, parts, ... in arguments),))
+
+
+class Classes:
+    """The records of one translation."""
+
+    def __init__(self, frames: Mapping[str, types.FrameType]) -> None:
+        self._frames = frames
+        """The running functions by qualified name. A local class's annotations name their locals."""
+        self._records: dict[Hashable, Record] = {}
+        self._hints: dict[type, dict[str, Hints]] = {}
+        self._recursive: dict[type, bool] = {}
+
+    def namespace(self, definition: type | types.FunctionType) -> Namespace:
+        """The names that the annotations of `definition` may use."""
+        module = sys.modules.get(definition.__module__)
+        methods = (each for each in vars(definition).values() if inspect.isfunction(each))
+        owner = definition if inspect.isfunction(definition) else next(methods, None)
+        frame = self._frames.get(definition.__qualname__.rpartition(".<locals>.")[0])
+        return ChainMap(
+            {definition.__name__: definition} if isinstance(definition, type) else {},
+            frame.f_locals if frame else {},
+            getattr(module, "__dict__", {}) if isinstance(definition, type) else {},
+            getattr(owner, "__globals__", {}),
+            vars(builtins),
+        )
+
+    def hints(self, cls: type) -> dict[str, Hints]:
+        if cls not in self._hints:
+            found = self._hints[cls] = {}
+            for base in reversed(cls.__mro__):
+                if annotations := inspect.get_annotations(base):
+                    namespace = self.namespace(base)
+                    found.update(
+                        {n: parse_annotation(a, namespace) for n, a in annotations.items()}
+                    )
+        return self._hints[cls]
+
+    def is_recursive(self, cls: type) -> bool:
+        if cls not in self._recursive:
+            seen: set[type] = set()
+            pending = [cls]
+            while pending:
+                for hints in self.hints(pending.pop()).values():
+                    named = [each for each in hints.classes() if is_record_class(each)]
+                    found = {each for base in named for each in _with_subclasses(base)} - seen
+                    seen |= found
+                    pending += found
+            self._recursive[cls] = cls in seen
+        return self._recursive[cls]
+
+    def note_recursion(self, cls: type) -> None:
+        """Record that a class holds itself, though its annotations do not say so."""
+        self._recursive[cls] = True
+        Record.changes += 1
+
+    def record(self, cls: type, actual: Mapping[str, Type], is_derivative: bool = False) -> Record:
+        """The record of an instance of `cls` whose fields have the types `actual`."""
+        hints = {name: self.hints(cls).get(name, ANYTHING) for name in actual}
+        if not self.is_recursive(cls) and cls is not dict:
+            nested = (
+                t for t in reachable(actual.values()) if isinstance(t, Record) and t.cls is cls
+            )
+            if any(not issubclass(cls, typing.Generic) or _holds_itself(t) for t in nested):  # pyright: ignore[reportArgumentType]
+                self.note_recursion(cls)
+        if self.is_recursive(cls):
+            key = cls, is_derivative, *((n, hints[n].generic and t) for n, t in actual.items())
+            if key not in self._records:
+                record = self._records[key] = self._new(
+                    cls, dict.fromkeys(actual, NEVER), is_derivative
+                )
+                if not is_derivative:
+                    record.fields.update({name: self.least(hints[name]) for name in actual})
+            for name, type in actual.items():
+                if type != NEVER:
+                    self._records[key].widen(name, type)
+            return self._records[key].root
+        fields = {name: self.fit(hints[name], type) for name, type in actual.items()}
+        key = cls, is_derivative, *fields.items()
+        if key not in self._records:
+            self._records[key] = self._new(cls, fields, is_derivative)
+        return self._records[key].root
+
+    def _new(self, cls: type, fields: dict[str, Type], is_derivative: bool) -> Record:
+        constant = (name for name, hints in self.hints(cls).items() if nodiff in hints.marks)
+        return Record(cls, fields, frozenset(constant), is_derivative)
+
+    def fit(self, hints: Hints, actual: Type) -> Type:
+        """The type of a place annotated with `hints` that is given a value of type `actual`."""
+        least = self.least(hints)
+        both = widened(least, actual)
+        is_ignored = len(hints.options) == 1 and len(members_of(both)) > len(members_of(actual))
+        return actual if is_ignored and not isinstance(least, Union) else both
+
+    def least(self, hints: Hints) -> Type:
+        """The part of an annotation that is a type whatever the values."""
+        return join(*map(self._least, hints.options))
+
+    def _least(self, hint: Hint) -> Type:
+        cls = hint.cls
+        if cls in WEAK_SCALARS:
+            return WEAK_SCALARS[cls]
+        if cls in (None, str, types.NoneType):
+            return {None: NEVER, str: STR, types.NoneType: NONE}[cls]
+        if any(cls is dtype.type for dtype in DTYPES):
+            return Scalar(np.dtype(cls))
+        if issubclass(cls, enum.Enum):
+            return Enum(cls)
+        if is_record_class(cls):
+            return join(*map(self._least_record, _with_subclasses(cls)))
+        parts = [self.least(argument) for argument in hint.arguments]
+        if not parts or NEVER in parts:
+            return NEVER
+        if cls is list or hint.variadic:
+            return List(parts[0], frozen=cls is tuple)
+        if cls is dict:
+            return Dict(List(parts[0]), List(parts[1]))
+        return Tuple(tuple(parts)) if cls is tuple else NEVER
+
+    def _least_record(self, cls: type) -> Type:
+        names = declared_fields(cls)
+        if names is None or inspect.isabstract(cls):
+            return NEVER
+        hints = [self.hints(cls).get(name, ANYTHING) for name in names]
+        if any(each.generic for each in hints):
+            return NEVER
+        if self.is_recursive(cls):
+            return self.record(cls, dict.fromkeys(names, NEVER))
+        if any(self._least(option) == NEVER for each in hints for option in each.options):
+            return NEVER
+        return self.record(cls, dict(zip(names, map(self.least, hints), strict=True)))
+
+
+def _with_subclasses(cls: type) -> list[type]:
+    """A base with no fields of its own stands for the union of its subclasses."""
+    subclasses = [] if declared_fields(cls) else cls.__subclasses__()
+    return [each for subclass in subclasses for each in _with_subclasses(subclass)] or [cls]
+
+
+def _holds_itself(record: Record) -> bool:
+    return any(isinstance(t, Record) and t.cls is record.cls for t in reachable(record.parts))

@@ -1,0 +1,149 @@
+"""Infers the call that the user makes, again and again until no type has to be widened."""
+
+import inspect
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from ..diagnostics import CompileError, Position
+from .callables import Transform, split_callable
+from .classes import ANYTHING, Classes, Hints, is_frozen, parse_annotation
+from .inference.builder import Builder
+from .inference.instances import instantiate
+from .inference.program import Outdated, Program
+from .library.calls import invoke
+from .tree import Block, Instance, Label, Value
+from .types import Array, List, Record, Static, Type, reachable
+
+_MOST_PASSES = 200
+
+
+class Call(NamedTuple):
+    function: object
+    arguments: Sequence[object]
+    keywords: Mapping[str, object]
+
+
+def infer_call(call: Call, classes: Classes, stretch: bool) -> tuple[Program, Instance, list[Type]]:
+    """Give the entry, and the types of the arguments and of the callable, which it takes in turn."""
+    program = Program(classes, invoke, stretch)
+    types: list[Type] = []
+    outer_lists = None
+    for _ in range(_MOST_PASSES):
+        if outer_lists != (
+            outer_lists := {s: t for s, t in program.elements.items() if s.owner is None}
+        ):
+            values = zip(
+                [*call.arguments, *call.keywords.values()], _parameters(call, classes), strict=True
+            )
+            types = [program.arguments.of(value, hints, name) for value, (name, hints) in values]
+            types.append(program.arguments.of(call.function, ANYTHING, "the function"))
+        program.instances.clear()
+        changes = Record.changes
+        try:
+            entry = _entry(program, call, types)
+        except Outdated:
+            continue
+        except CompileError:
+            if changes == Record.changes:
+                raise
+            continue
+        if changes == Record.changes and _assumptions_hold(program, entry, types):
+            if not _is_derivative(call.function):
+                program.written |= set(filter(_is_mutable, reachable([entry.result])))
+            return program, entry, types
+    raise CompileError(
+        _position(call), "the types in this function never settle; annotate its containers"
+    )
+
+
+def _entry(program: Program, call: Call, types: Sequence[Type]) -> Instance:
+    names = [name for name, _ in _parameters(call, program.classes)]
+    parameters: list[Value] = []
+
+    def body(b: Builder, values: Sequence[Value], _: Label) -> Value:
+        parameters[:] = values
+        *arguments, callee = values
+        count = len(call.arguments)
+        return invoke(
+            b, callee, arguments[:count], dict(zip(call.keywords, arguments[count:], strict=True))
+        )
+
+    name = getattr(_innermost(call.function), "__name__", "function").strip("<>")
+    entry = instantiate(
+        Builder(program, None, Block(), _position(call)), "entry", name, types, body
+    )
+    # Its callers pass every argument, even those that are known at compile time.
+    entry.body.parameters = [
+        Value(t) if isinstance(t, Static) else v for v, t in zip(parameters, types, strict=True)
+    ]
+    for parameter, name in zip(entry.body.parameters, [*names, None], strict=True):
+        parameter.name = name if name and name.isidentifier() else None
+    return entry
+
+
+def _assumptions_hold(program: Program, entry: Instance, types: Sequence[Type]) -> bool:
+    if program.assumed_fixed & program.resized:
+        program.assumed_fixed.clear()
+        return False
+    outer = {t.dtype for t in reachable([*types, *program.inputs.values()]) if isinstance(t, Array)}
+    writes_outer = any(isinstance(w.type, Array) and w.type.dtype in outer for w in entry.effects)
+    if program.assumed_unstretched and writes_outer and not program.stretch:
+        program.stretch = True  # The call could not be repeated.
+        return False
+    return True
+
+
+def _is_mutable(type: Type) -> bool:
+    if isinstance(type, Record):
+        return not is_frozen(type.cls) and not type.is_derivative and type.cls not in (range, slice)
+    return isinstance(type, List) and not type.frozen
+
+
+def _layers(function: object) -> Iterator[tuple[object, object]]:
+    """Each wrapper from the outside in, as its target and what it wraps."""
+    while (parts := split_callable(function)) and isinstance(parts[0], Transform):
+        function = parts[1][0]
+        yield parts[0], function
+
+
+def _innermost(function: object) -> object:
+    return [function, *(inner for _, inner in _layers(function))][-1]
+
+
+def _is_derivative(function: object) -> bool:
+    kinds = {getattr(target, "kind", None) for target, _ in _layers(function)}
+    return bool(kinds & {"grad", "value_and_grad", "jacobian", "hessian"})
+
+
+def _position(call: Call) -> Position:
+    function = _innermost(call.function)
+    code = getattr(getattr(function, "func", function), "__code__", None)
+    return Position(code.co_filename, code.co_firstlineno, 1) if code else Position("<call>", 1, 1)
+
+
+def _parameters(call: Call, classes: Classes) -> list[tuple[str, Hints]]:
+    """The name and annotation of the parameter that each argument is given to."""
+    function = _innermost(call.function)
+    found = [(f"args[{position}]", ANYTHING) for position in range(len(call.arguments))]
+    found += [(name, ANYTHING) for name in call.keywords]
+    with suppress(TypeError, ValueError):
+        signature = inspect.signature(function)  # pyright: ignore[reportArgumentType]
+        positions = iter(range(len(found)))
+        bound = signature.bind(
+            *(next(positions) for _ in call.arguments),
+            **{k: next(positions) for k in call.keywords},
+        )
+        definition = inspect.unwrap(
+            getattr(function, "func", None) or getattr(function, "__func__", function)
+        )  # pyright: ignore[reportArgumentType]
+        namespace = classes.namespace(
+            definition if inspect.isfunction(definition) else type(definition)
+        )
+        for name, position in bound.arguments.items():
+            if isinstance(position, int):
+                found[position] = (
+                    name,
+                    parse_annotation(signature.parameters[name].annotation, namespace),
+                )
+    return found

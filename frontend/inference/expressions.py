@@ -1,0 +1,386 @@
+"""Expressions. Operators, attributes and subscripts are all calls into the library's tables."""
+
+import ast
+import operator
+from collections.abc import Callable, Sequence
+from itertools import chain
+from typing import Any, NoReturn
+
+from ..names import bound, defaults_of
+from ..tree import Label, Value
+from ..types import NONE, Record, Tuple, Union
+from . import integers, lists, narrowing, streams
+from .builder import UNBOUND, Variable, constant
+from .frames import Frame
+from .program import NeedsInlining
+from .records import new_record, read_field
+from .streams import Consumer, Indexed, Pushed, Stream, for_each, stream_of
+
+OPERATORS: dict[type[ast.AST], str] = {
+    ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "truediv", ast.FloorDiv: "floordiv",
+    ast.Mod: "mod", ast.Pow: "pow", ast.MatMult: "matmul", ast.LShift: "lshift",
+    ast.RShift: "rshift", ast.BitAnd: "and", ast.BitOr: "or", ast.BitXor: "xor",
+    ast.USub: "neg", ast.UAdd: "pos", ast.Invert: "invert", ast.Not: "not",
+    ast.Eq: "eq", ast.NotEq: "ne", ast.Lt: "lt", ast.LtE: "le", ast.Gt: "gt", ast.GtE: "ge",
+}  # fmt: skip
+
+_INSTEAD: dict[type[ast.AST], str] = {
+    ast.JoinedStr: "f-strings cannot be compiled outside 'raise' and 'assert'; return the values",
+    ast.Set: "sets cannot be compiled; use a tuple, a list or a dict",
+    ast.SetComp: "sets cannot be compiled; use a list or a dict",
+    ast.Await: "'await' cannot be compiled; do it outside the compiled function",
+}
+
+
+def operator_of(op: ast.AST, prefix: str = "") -> Callable[..., Any]:
+    return getattr(operator, f"__{prefix}{OPERATORS[type(op)]}__")
+
+
+class Expressions:
+    def __init__(self, frame: Frame) -> None:
+        self.frame = frame
+        self.b = frame.b
+
+    def evaluate(self, node: ast.expr) -> Value:
+        outer, self.b.position = self.b.position, self.frame.locate(node)
+        value = self._evaluate(node)
+        self.b.position = outer
+        return value
+
+    def _evaluate(self, node: ast.expr) -> Value:
+        b, evaluate = self.b, self.evaluate
+        match node:
+            case ast.Constant(int(number)) if number > integers.LARGEST:
+                raise b.error("this integer needs more than 64 bits; write it as a float")
+            case ast.Constant(value):
+                return constant(value)
+            case ast.Name(name):
+                return self.frame.read(name)
+            case ast.NamedExpr(ast.Name(name), value):
+                self.frame.assign(name, result := evaluate(value))
+                return result
+            case ast.BinOp(left, op, right):
+                return b.call(operator_of(op), evaluate(left), evaluate(right))
+            case ast.UnaryOp(op, operand):
+                return b.call(operator_of(op), evaluate(operand))
+            case ast.BoolOp(op, values):
+                return b.scope(lambda end: self._short_circuit(isinstance(op, ast.Or), values, end))
+            case ast.Compare():
+                return b.scope(lambda end: self._chain(node, end))
+            case ast.IfExp(test, body, orelse):
+                return self.conditional(test, lambda: evaluate(body), lambda: evaluate(orelse))
+            case ast.Attribute(owner, name):
+                return b.call(getattr, evaluate(owner), constant(name))
+            case ast.Subscript(owner, index):
+                return b.call(operator.getitem, evaluate(owner), evaluate(index))
+            case ast.Slice(lower, upper, step):
+                ends = {"start": lower, "stop": upper, "step": step}
+                return new_record(
+                    b, slice, {k: evaluate(e) if e else constant(None) for k, e in ends.items()}
+                )
+            case ast.Call():
+                return self._call(node)
+            case ast.Tuple(items) | ast.List(items):
+                return self._display(items, frozen=isinstance(node, ast.Tuple))
+            case ast.Dict(keys, values):
+                return self._dict(keys, values)
+            case ast.Lambda():
+                return self.function(node)
+            case ast.GeneratorExp(element):
+                return streams.iterator(b, self._comprehension(node, element))
+            case ast.ListComp(element):
+                return lists.collect(b, self._comprehension(node, element))
+            case ast.DictComp(key, value):
+                pair = ast.copy_location(ast.Tuple([key, value], ast.Load()), key)
+                return b.call(dict, streams.iterator(b, self._comprehension(node, pair)))
+            case ast.Yield(value) if self.frame.on_yield:
+                self.frame.on_yield(evaluate(value) if value else constant(None))
+                return constant(None)
+            case ast.YieldFrom(value) if self.frame.on_yield:
+                for_each(b, stream_of(b, evaluate(value)), self.frame.on_yield)
+                return constant(None)
+        raise b.error(_INSTEAD.get(type(node), f"a {type(node).__name__} cannot be compiled here"))
+
+    def function(self, node: ast.Lambda | ast.FunctionDef) -> Value:
+        defaults = {
+            n: self.evaluate(e)
+            for n, e in defaults_of(node).items()
+            if not isinstance(e, ast.Constant)
+        }
+        return self.frame.make_closure(node, defaults)
+
+    # Conditions
+
+    def conditional(
+        self,
+        test: ast.expr,
+        then: Callable[[], Value | None],
+        otherwise: Callable[[], Value | None],
+        dead: Sequence[Variable] = (),
+    ) -> Value:
+        def arms(end: Label) -> Value | None:
+            def unless(no: Label) -> NoReturn:
+                self.require(test, no)
+                self.b.jump(end, then())
+
+            self.b.scope(unless)
+            return otherwise()
+
+        return self.b.scope(arms, dead)
+
+    def require(self, test: ast.expr, no: Label, truth: bool = True) -> None:
+        """Go on if `test` has the given truth, with the variables that it narrows; else jump."""
+        b = self.b
+        match test:
+            case ast.UnaryOp(ast.Not(), operand):
+                self.require(operand, no, not truth)
+            case ast.BoolOp(op, values) if isinstance(op, ast.And) == truth:
+                for value in values:
+                    self.require(value, no, truth)
+            case ast.BoolOp(_, values):
+
+                def any_of(yes: Label) -> None:
+                    for value in values[:-1]:
+                        self.require(value, yes, not truth)
+                    self.require(values[-1], no, truth)
+
+                b.scope(any_of)
+            case ast.Compare(left, [ast.Is() | ast.IsNot() as op], [ast.Constant(None)]):
+                wanted = isinstance(op, ast.Is) == truth
+                narrowing.require_member(
+                    b, self.evaluate(left), lambda t: (t == NONE) == wanted, no
+                )
+            case ast.Call(ast.Name("isinstance" as name), [subject, classes], []) if (
+                self.frame.read(name).constant is isinstance
+            ):
+                value, cls = self.evaluate(subject), narrowing.classes_of(b, self.evaluate(classes))
+                narrowing.require_member(
+                    b, value, lambda t: narrowing.is_instance(t, cls) == truth, no
+                )
+            case _:
+                value = self.evaluate(test)
+                b.position = self.frame.locate(test)
+                narrowing.require_truth(b, value, truth, lambda _: b.jump(no))
+
+    def _short_circuit(self, stops_at: bool, values: Sequence[ast.expr], end: Label) -> Value:
+        b = self.b
+        for node in values[:-1]:
+            if _is_test(node):
+
+                def stop(go_on: Label, node: ast.expr = node) -> NoReturn:
+                    self.require(node, go_on, stops_at)
+                    b.jump(end, constant(stops_at))
+
+                b.scope(stop)
+            else:
+                narrowing.require_truth(
+                    b, self.evaluate(node), not stops_at, lambda v: b.jump(end, v)
+                )
+        return self.evaluate(values[-1])
+
+    def _chain(self, node: ast.Compare, end: Label) -> Value:
+        b, left = self.b, self.evaluate(node.left)
+        result = constant(True)
+        for op, comparator in zip(node.ops, node.comparators, strict=True):
+            narrowing.require_truth(b, result, True, lambda failed: b.jump(end, failed))
+            if isinstance(op, ast.In | ast.NotIn):
+                is_display = isinstance(comparator, ast.Set | ast.List)
+                right = (
+                    self._display(comparator.elts, frozen=True)
+                    if is_display
+                    else self.evaluate(comparator)
+                )  # pyright: ignore[reportAttributeAccessIssue]
+                result = b.call(operator.contains, right, left)
+            else:
+                right = self.evaluate(comparator)
+                result = b.call(
+                    operator.is_ if isinstance(op, ast.Is | ast.IsNot) else operator_of(op),
+                    left,
+                    right,
+                )
+            if isinstance(op, ast.NotIn | ast.IsNot):
+                result = integers.negate(b, result)
+            left = right
+        return result
+
+    # Calls and displays
+
+    def _call(self, node: ast.Call) -> Value:
+        b, method = self.b, None
+        if isinstance(node.func, ast.Attribute):
+            callee, method = self.evaluate(node.func.value), constant(node.func.attr)
+            if not isinstance(callee.type, Union):
+                callee, method = b.call(getattr, callee, method), None
+        else:
+            callee = self.evaluate(node.func)
+        if callee.constant is super and not node.args:
+            this = self.frame.closure.node.args.args[0].arg
+            return b.call(super, self.frame.read("__class__"), self.frame.read(this))
+        arguments: list[Value] = []
+        for argument in node.args:
+            if isinstance(argument, ast.Starred):
+                arguments += self._spread(self.evaluate(argument.value), callee, node)
+            else:
+                arguments.append(self.evaluate(argument))
+        keywords: dict[str, Value] = {}
+        for keyword in node.keywords:
+            value = self.evaluate(keyword.value)
+            keywords |= {keyword.arg: value} if keyword.arg else self._keywords(value)
+        if method is None:
+            return b.program.invoke(b, callee, arguments, keywords)
+        return b.dispatch(
+            callee, lambda m: b.program.invoke(b, b.call(getattr, m, method), arguments, keywords)
+        )
+
+    def _spread(self, value: Value, callee: Value, node: ast.Call) -> Sequence[Value]:
+        stream = stream_of(self.b, value)
+        length = stream.length() if isinstance(stream, Indexed) else None
+        if length is not None and length.is_constant:
+            return self._unpack(stream, length.constant)
+        wanted = narrowing.required_arguments(callee)
+        if (
+            wanted is None
+            or node.keywords
+            or sum(isinstance(a, ast.Starred) for a in node.args) > 1
+        ):
+            message = "the number of starred arguments must be known at compile time; pass a tuple"
+            raise self.b.error(message, NeedsInlining)
+        return self._unpack(stream, wanted - len(node.args) + 1)
+
+    def _keywords(self, value: Value) -> dict[str, Value]:
+        if isinstance(value.type, Record) and value.type.cls is dict:
+            return {name: read_field(self.b, value, name) for name in value.type.fields}
+        raise self.b.error("'**' needs keys that are known at compile time; pass each by name")
+
+    def _display(self, nodes: Sequence[ast.expr], frozen: bool) -> Value:
+        b = self.b
+        pieces = [
+            b.call(tuple, self.evaluate(n.value))
+            if isinstance(n, ast.Starred)
+            else b.tuple([self.evaluate(n)])
+            for n in nodes
+        ]
+        if all(isinstance(piece.type, Tuple) for piece in pieces):
+            items = [item for piece in pieces for item in b.parts(piece)]
+            return b.tuple(items) if frozen else lists.list_of(b, items)
+        return b.call(tuple if frozen else list, b.call(chain, *pieces))
+
+    def _dict(self, keys: Sequence[ast.expr | None], values: Sequence[ast.expr]) -> Value:
+        b, pairs = self.b, []
+        for key, value in zip(keys, values, strict=True):
+            if key is None:
+                pairs.append(b.call(b.call(getattr, self.evaluate(value), constant("items"))))
+            else:
+                pairs.append(b.tuple([b.tuple([self.evaluate(key), self.evaluate(value)])]))
+        if all(isinstance(piece.type, Tuple) for piece in pairs):
+            return b.call(dict, b.tuple(item for piece in pairs for item in b.parts(piece)))
+        return b.call(dict, b.call(chain, *pairs))
+
+    def _comprehension(
+        self, node: ast.GeneratorExp | ast.ListComp | ast.DictComp, element: ast.expr
+    ) -> Stream:
+        """Only the first iterable is evaluated now. All else waits until an item is wanted."""
+        b, clauses = self.b, node.generators
+        first = stream_of(b, self.evaluate(clauses[0].iter))
+        inner = Expressions(Frame(b, self.frame.closure, node, self.frame))
+        names = bound(clause.target for clause in clauses)
+
+        def declare() -> None:
+            for name in names:
+                inner.frame.declare(name)
+
+        def forget(names: Sequence[str]) -> None:
+            b.env.update(dict.fromkeys(inner.frame.variables(names), UNBOUND))
+
+        def item(value: Value) -> Value:
+            # A target that closures share must outlive the turn, which only `run` provides for.
+            declare()
+            inner.assign(clauses[0].target, value)
+            result = inner.evaluate(element)
+            forget(names)
+            return result
+
+        def nest(
+            depth: int, stream: Stream, consume: Consumer, carried: Sequence[Variable]
+        ) -> None:
+            clause = clauses[depth]
+
+            def turn(value: Value, skip: Label) -> None:
+                inner.assign(clause.target, value)
+                for test in clause.ifs:
+                    inner.require(test, skip)
+                if clause is clauses[-1]:
+                    consume(inner.evaluate(element))
+                else:
+                    nest(
+                        depth + 1,
+                        stream_of(b, inner.evaluate(clauses[depth + 1].iter)),
+                        consume,
+                        carried,
+                    )
+
+            dead = inner.frame.variables(bound([clause.target]))
+            for_each(
+                b, stream, lambda value: b.scope(lambda skip: turn(value, skip), dead), carried
+            )
+
+        def run(consume: Consumer, carried: Sequence[Variable]) -> None:
+            declare()
+            nest(0, first, consume, carried)
+
+        makes_closures = any(isinstance(each, ast.Lambda) for each in ast.walk(element))
+        if (
+            len(clauses) == 1
+            and not clauses[0].ifs
+            and not makes_closures
+            and isinstance(first, Indexed)
+        ):
+            return streams.mapped(first, item)
+        return Pushed(run)
+
+    # Assignment
+
+    def assign(self, target: ast.expr, value: Value) -> None:
+        b = self.b
+        outer, b.position = b.position, self.frame.locate(target)
+        match target:
+            case ast.Name(name):
+                self.frame.assign(name, value)
+            case ast.Attribute(owner, name):
+                b.call(setattr, self.evaluate(owner), constant(name), value)
+            case ast.Subscript(owner, index):
+                b.call(operator.setitem, self.evaluate(owner), self.evaluate(index), value)
+            case ast.Tuple(targets) | ast.List(targets):
+                known = b.known_items(value)
+                whole = value if known is None else b.tuple(known)
+                items = b.dispatch(
+                    whole, lambda member: b.tuple(self._destructure(member, targets))
+                )
+                for each, item in zip(targets, b.parts(items), strict=True):
+                    self.assign(each.value if isinstance(each, ast.Starred) else each, item)
+        b.position = outer
+
+    def _destructure(self, value: Value, targets: Sequence[ast.expr]) -> Sequence[Value]:
+        star = next((i for i, each in enumerate(targets) if isinstance(each, ast.Starred)), None)
+        return self._unpack(stream_of(self.b, value), len(targets), star)
+
+    def _unpack(self, stream: Stream, count: int, star: int | None = None) -> Sequence[Value]:
+        b, items = self.b, lists.indexed(self.b, stream)
+        length, least = items.length(), count - (star is not None)
+        if length is None:
+            raise b.error(
+                "an endless iterator cannot be unpacked; take items with itertools.islice"
+            )
+        enough = integers.compare(b, "==" if star is None else ">=", length, least)
+        b.check(enough, "ValueError", f"cannot unpack {{}} values into {least}", length)
+        return lists.unpack(b, items, length, count, star)
+
+
+def _is_test(node: ast.expr) -> bool:
+    """Whether `node` gives a bool, and is of a form that may narrow a variable."""
+    match node:
+        case ast.Compare(_, [ast.Is() | ast.IsNot()]) | ast.UnaryOp(ast.Not()):
+            return True
+        case ast.Call(ast.Name("isinstance")):
+            return True
+    return False

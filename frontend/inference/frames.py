@@ -1,0 +1,218 @@
+"""The variables of one call, and the closures that capture them.
+
+A closure copies the values that it captures. That differs from Python's late binding only if the
+variable is assigned while the closure lives. So an assignment marks every variable that holds such
+a closure as *stale*. If a stale one is ever read, inference starts again with the assigned variable
+in a heap cell, where those declared `nonlocal` are from the start.
+"""
+
+import ast
+import builtins
+import functools
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass, field
+from types import FunctionType
+
+from ...diagnostics import Position, did_you_mean
+from ..classes import is_frozen
+from ..names import free_names
+from ..references import Reference
+from ..source import Definition
+from ..tree import Buffer, Label, Value
+from ..types import NEVER, Function, List, Record, Static, Type, reachable
+from .builder import UNBOUND, Builder, Variable, constant
+from .outer import read_outer
+from .program import Outdated
+from .records import make_record, read_field, write_field
+
+Binding = tuple[ast.AST, str]
+"""A variable in the source: the scope that owns it, and its name."""
+
+
+class Cell:
+    """The class of the records that hold shared variables."""
+
+
+@dataclass(frozen=True)
+class Closure:
+    """The target of any Python function. It captures variables, then default values."""
+
+    node: Definition
+    home: Hashable
+    function: FunctionType = field(compare=False)
+    """It, or the function that it is written in. Other names are that one's cells or globals."""
+    captured: tuple[Binding, ...] = ()
+    defaults: tuple[str, ...] = ()
+    siblings: tuple[ast.FunctionDef, ...] = ()
+
+    def __str__(self) -> str:
+        return getattr(self.node, "name", "lambda")
+
+
+@dataclass(frozen=True)
+class _Stale:
+    binding: Binding
+
+
+class Frame:
+    """The scope of a function or, if it has a `parent`, of a comprehension."""
+
+    def __init__(
+        self, b: Builder, closure: Closure, node: ast.AST, parent: "Frame | None" = None
+    ) -> None:
+        self.b = b
+        self.closure = closure
+        self.node = node
+        self.parent = parent
+        self.bindings: dict[str, Binding] = {}
+        self.functions = {each.name: each for each in closure.siblings}
+        self.position: Position | None = parent.position if parent else None
+        """Where all of a library function is reported to be: at its user's call."""
+        self.exit = Label()
+        self.on_yield: Callable[[Value], object] | None = None
+        self.final: dict[Variable, Value] = {}
+        """The variables as the function left them, for a generator expression that it returned."""
+        self._has_closures = False
+
+    def locate(self, node: ast.AST) -> Position:
+        file = self.closure.function.__code__.co_filename
+        line, column = getattr(node, "lineno", 1), getattr(node, "col_offset", 0)
+        return self.position or Position(file, line, column + 1)
+
+    def declare(self, name: str, value: Value = UNBOUND) -> None:
+        self.capture((self.node, name), value)
+        if self._is_cell(name):
+            key = Cell, self.b.owner, self.b.inlined, self.node, name
+            cell = self.b.program.memo.setdefault(key, Record(Cell, {"contents": NEVER}))
+            assert isinstance(cell, Record)
+            self.b.program.written.add(cell)
+            self.b.env[self, name] = make_record(self.b, cell, [value])
+
+    def capture(self, binding: Binding, value: Value) -> None:
+        self.bindings[binding[1]] = binding
+        self.functions.pop(binding[1], None)
+        self.b.env[self, binding[1]] = _named(value, binding[1])
+
+    def variables(self, names: Iterable[str]) -> list[Variable]:
+        """Those of `names` that are plain variables."""
+        owners = ((self._owner(name), name) for name in names)
+        return [
+            (o, name) for o, name in owners if o and name in o.bindings and not o._is_cell(name)
+        ]
+
+    def shares(self, names: Iterable[str]) -> bool:
+        return all(name in self.bindings and self._is_cell(name) for name in names)
+
+    def read(self, name: str) -> Value:
+        b, owner = self.b, self._owner(name)
+        if owner is None:
+            return self._read_outer(name)
+        if name in owner.functions:
+            return owner.make_closure(owner.functions[name], {})
+        value = owner._raw(name)
+        if owner._is_cell(name):
+            value = read_field(b, value, "contents")
+        for member in value.members:
+            if isinstance(member, Static) and isinstance(member.value, _Stale):
+                b.program.cells.add(member.value.binding)
+                raise Outdated
+        if UNBOUND.type not in value.members:
+            return value
+
+        def arm(end: Label, narrowed: Value) -> None:
+            if narrowed.type == UNBOUND.type:
+                b.fail("UnboundLocalError", f"variable '{name}' is read before it is assigned")
+            b.jump(end, narrowed)
+
+        groups = [[UNBOUND.type], [m for m in value.members if m != UNBOUND.type]]
+        return b.scope(lambda end: b.split(value, groups, lambda narrowed: arm(end, narrowed)))
+
+    def assign(self, name: str, value: Value) -> None:
+        owner = self._owner(name)
+        assert owner is not None
+        if owner._is_cell(name):
+            write_field(self.b, owner._raw(name), "contents", value)
+            return
+        self.b.env[owner, name] = _named(value, name)
+        if owner._has_closures:
+            self._mark_stale(owner.bindings[name])
+
+    def make_closure(self, node: Definition, defaults: dict[str, Value]) -> Value:
+        captured: dict[str, Frame] = {}
+        siblings: dict[str, ast.FunctionDef] = {}
+        pending = sorted(free_names(node))
+        for name in pending:
+            owner = self._owner(name)
+            if owner is None or name in siblings:
+                continue
+            if name in owner.functions:
+                siblings[name] = owner.functions[name]
+                pending += sorted(free_names(siblings[name]))
+            else:
+                captured[name] = owner
+                owner._has_closures = True
+        names = sorted(captured)
+        target = Closure(
+            node,
+            self.closure.home,
+            self.closure.function,
+            tuple(captured[name].bindings[name] for name in names),
+            tuple(defaults),
+            tuple(siblings[name] for name in sorted(siblings)),
+        )
+        values = [captured[name]._raw(name) for name in names]
+        return make_function(self.b, target, [*values, *defaults.values()])
+
+    def _owner(self, name: str) -> "Frame | None":
+        if name in self.bindings or (name in self.functions and self.parent is None):
+            return self
+        return self.parent and self.parent._owner(name)
+
+    def _raw(self, name: str) -> Value:
+        return self.b.env.get((self, name)) or self.final[self, name]
+
+    def _is_cell(self, name: str) -> bool:
+        return self.bindings[name] in self.b.program.cells
+
+    def _mark_stale(self, binding: Binding) -> None:
+        def captures(type: Type) -> bool:
+            targets = (t.target for t in reachable([type]) if isinstance(t, Function))
+            return any(isinstance(each, Closure) and binding in each.captured for each in targets)
+
+        for variable, value in self.b.env.items():
+            if captures(value.type):
+                if any(_is_shared(t) and captures(t) for t in reachable([value.type])):
+                    self.b.program.cells.add(binding)
+                    raise Outdated
+                self.b.env[variable] = constant(_stale(binding))
+
+    def _read_outer(self, name: str) -> Value:
+        function = self.closure.function
+        cells = dict(zip(function.__code__.co_freevars, function.__closure__ or (), strict=True))
+        value = read_outer(self.b, Reference(cells.get(name, function.__globals__), name))
+        if value is not None:
+            return value
+        if name in vars(builtins) and name not in cells:
+            return constant(vars(builtins)[name])
+        hint = did_you_mean(name, [*self.bindings, *function.__globals__])
+        raise self.b.python_error(f"name '{name}' is not defined{hint}", kind="NameError")
+
+
+def make_function(b: Builder, target: Hashable, captures: Sequence[Value]) -> Value:
+    type = Function(target, tuple(value.type for value in captures))
+    return b.emit("make", captures, type, parts=captures)
+
+
+_stale = functools.lru_cache(maxsize=1024)(_Stale)
+
+
+def _is_shared(type: Type) -> bool:
+    if isinstance(type, Record):
+        return not is_frozen(type.cls)
+    return isinstance(type, Buffer) or (isinstance(type, List) and not type.frozen)
+
+
+def _named(value: Value, name: str) -> Value:
+    if value.name is None and not value.is_constant:
+        value.name = name
+    return value

@@ -1,0 +1,276 @@
+"""Calls of Python functions: binding the arguments, then specialising or inlining the body."""
+
+import ast
+import dataclasses
+import inspect
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import lru_cache
+from types import FunctionType, NoneType
+
+from ..callables import Code
+from ..classes import ANYTHING, Hint, Hints, parse_annotation
+from ..names import body_of, defaults_of, own_nodes, parameters_of, scope_of
+from ..references import Reference
+from ..source import Definition, definition_of
+from ..tree import Label, Value
+from ..types import BOOL, FLOAT, INT, NEVER, NONE, STR, Static, Type, Union, join, members_of
+from .builder import UNBOUND, Builder, Variable, constant, is_transient
+from .coercion import convert
+from .frames import Closure, Frame
+from .instances import call_instance, instantiate
+from .outer import read_outer
+from .program import NeedsInlining
+from .records import new_record
+from .statements import Statements
+from .streams import Consumer, Pushed, iterator
+
+_MOST_SPECIALISATIONS = 40
+"""How often one function may be inside itself, with other argument types each time."""
+_MOST_INLINED = 6
+
+RUNTIME = f"{__package__.rpartition('.')[0]}.runtime" if __package__ else ""
+
+
+@dataclasses.dataclass(frozen=True)
+class Default:
+    """A function's default values as attributes, so that a reference can name one."""
+
+    function: FunctionType
+
+    def __getattr__(self, name: str) -> object:
+        if name.startswith("__"):
+            raise AttributeError(name)
+        code, values = self.function.__code__, self.function.__defaults__ or ()
+        names = code.co_varnames[code.co_argcount - len(values) : code.co_argcount]
+        return (dict(zip(names, values, strict=True)) | (self.function.__kwdefaults__ or {}))[name]
+
+
+_defaults_of = lru_cache(maxsize=4096)(Default)
+
+
+def closure_of(b: Builder, function: FunctionType | Code) -> Closure:
+    if isinstance(function, FunctionType):
+        if not function.__module__ or not function.__module__.startswith(RUNTIME):
+            b.program.guards[Reference(function, "__code__")] = function.__code__
+        return Closure(_definition(b, function), function, function)
+    code, node = function.code, _definition(b, function.sample)
+    positional = code.co_varnames[code.co_argcount - function.defaults : code.co_argcount]
+    captured = tuple((node.args, name) for name in code.co_freevars)
+    return Closure(
+        node, function, function.sample, captured, (*positional, *function.keyword_defaults)
+    )
+
+
+def _definition(b: Builder, function: FunctionType) -> Definition:
+    node = definition_of(function)
+    if node is None:
+        raise b.error(
+            f"cannot find the source of '{function.__name__}'; define it with 'def' or 'lambda' "
+            "in a file or a notebook cell, and import it again if that file has changed"
+        )
+    return node
+
+
+@lru_cache(maxsize=4096)
+def signature_of(node: Definition) -> inspect.Signature:
+    a, kind, defaults = node.args, inspect.Parameter, defaults_of(node)
+    groups = [
+        (a.posonlyargs, kind.POSITIONAL_ONLY),
+        (a.args, kind.POSITIONAL_OR_KEYWORD),
+        ([a.vararg], kind.VAR_POSITIONAL),
+        (a.kwonlyargs, kind.KEYWORD_ONLY),
+        ([a.kwarg], kind.VAR_KEYWORD),
+    ]
+    return inspect.Signature(
+        [
+            kind(p.arg, group, default=defaults.get(p.arg, kind.empty))
+            for ps, group in groups
+            for p in ps
+            if p
+        ]
+    )
+
+
+def call_function(
+    b: Builder,
+    closure: Closure,
+    captures: Sequence[Value],
+    arguments: Sequence[Value],
+    keywords: Mapping[str, Value],
+) -> Value:
+    values = [
+        *captures[: len(closure.captured)],
+        *bind_arguments(b, closure, captures, arguments, keywords),
+    ]
+    if scope_of(closure.node).is_generator:
+        position = b.position
+
+        def run(consume: Consumer, _: Sequence[Variable]) -> None:
+            b.position = position
+            _inline(b, closure, values, consume)
+
+        return iterator(b, Pushed(run))
+    is_small = _is_runtime(closure) and not getattr(closure.function, "is_shared", False)
+    if is_small or any(is_transient(value.type) for value in values):
+        return _inline(b, closure, values)
+    try:
+        return _specialise(b, closure, values)
+    except NeedsInlining:
+        return _inline(b, closure, values)
+
+
+def bind_arguments(
+    b: Builder,
+    closure: Closure,
+    captures: Sequence[Value],
+    arguments: Sequence[Value],
+    keywords: Mapping[str, Value],
+) -> Iterator[Value]:
+    signature = signature_of(closure.node)
+    try:
+        given = signature.bind(*arguments, **keywords).arguments
+    except TypeError as error:
+        raise b.python_error(f"{closure}(): {error}") from None
+    defaults = dict(zip(closure.defaults, captures[len(closure.captured) :], strict=True))
+    for name, parameter in signature.parameters.items():
+        if parameter.kind == parameter.VAR_POSITIONAL:
+            yield b.tuple(given.get(name, ()))
+        elif parameter.kind == parameter.VAR_KEYWORD:
+            yield new_record(b, dict, given.get(name, {}))
+        else:
+            value = given.get(name) or defaults.get(name) or _default(b, closure, parameter)
+            is_float = value.type == INT and _annotation(b, closure, name).options == (Hint(float),)
+            yield convert(b, value, FLOAT) if is_float else value
+
+
+def _default(b: Builder, closure: Closure, parameter: inspect.Parameter) -> Value:
+    if isinstance(parameter.default, ast.Constant):
+        return constant(parameter.default.value)
+    value = read_outer(b, Reference(_defaults_of(closure.function), parameter.name))
+    assert value is not None
+    return value
+
+
+def _annotation(b: Builder, closure: Closure, name: str) -> Hints:
+    node = closure.node
+    written = {p.arg: p.annotation for p in parameters_of(node)} | {
+        "return": getattr(node, "returns", None)
+    }
+    if (annotation := written[name]) is None:
+        return ANYTHING
+    return parse_annotation(ast.unparse(annotation), b.program.classes.namespace(closure.function))
+
+
+def _is_runtime(closure: Closure) -> bool:
+    return (closure.function.__module__ or "").startswith(RUNTIME)
+
+
+def _specialise(b: Builder, closure: Closure, values: Sequence[Value]) -> Value:
+    depth = sum(isinstance(key, tuple) and key[0] == closure for key in b.program.active)
+    if depth > _MOST_SPECIALISATIONS:
+        raise b.error(
+            f"'{closure}' calls itself with ever larger types, such as nested closures or tuples; "
+            "keep the parts in a list or a recursive dataclass"
+        )
+    # A constant flag or name often chooses between kinds of code, so each gets its own.
+    values = [
+        Value(Static(v.constant))
+        if v.is_constant and v.type in (BOOL, STR) and not depth and not _is_runtime(closure)
+        else v
+        for v in values
+    ]
+
+    def body(inner: Builder, parameters: Sequence[Value], exit: Label) -> Value:
+        return _run(inner, closure, parameters, exit)
+
+    with _calling(b):
+        types = [value.type for value in values]
+        instance = instantiate(
+            b, closure, str(closure), types, body, lambda t: _declared(b, closure, t)
+        )
+    if not _is_runtime(closure):
+        instance.position = Frame(b, closure, closure.node).locate(closure.node)
+    return call_instance(b, instance, values)
+
+
+def _declared(b: Builder, closure: Closure, result: Type) -> Type:
+    """The result's type, once the return annotation has had its say."""
+    hints = _annotation(b, closure, "return")
+    classes = [option.cls for option in hints.options]
+    if (
+        isinstance(result, Union)
+        and not {None, NoneType} & set(classes)
+        and len(result.members) > 1
+    ):
+        result = join(*(member for member in result.members if member != NONE))
+    if result == INT and classes == [float]:
+        return FLOAT
+    least = b.program.classes.least(hints)
+    is_part = isinstance(least, Union) and set(members_of(result)) <= set(least.members)
+    return least if is_part and result not in (NONE, NEVER) else result
+
+
+def _inline(
+    b: Builder, closure: Closure, values: Sequence[Value], on_yield: Consumer | None = None
+) -> Value:
+    outer = b.inlined, b.position
+    if sum(each == closure for each in b.inlined) >= (
+        _MOST_SPECIALISATIONS if _is_runtime(closure) else _MOST_INLINED
+    ):
+        raise b.error(
+            f"'{closure}' is recursive, and so cannot yield, take or return an iterator, nor take "
+            "an axis as an argument; use lists"
+        )
+    b.inlined += (closure, b.position)
+    try:
+        with _calling(b):
+            return b.scope(lambda exit: _run(b, closure, values, exit, on_yield))
+    finally:
+        b.inlined, b.position = outer
+
+
+@contextmanager
+def _calling(b: Builder) -> Iterator[None]:
+    b.program.calls.append(b.position)
+    try:
+        yield
+    finally:
+        b.program.calls.pop()
+
+
+def _run(
+    b: Builder,
+    closure: Closure,
+    values: Sequence[Value],
+    exit: Label,
+    on_yield: Consumer | None = None,
+) -> Value:
+    node, scope = closure.node, scope_of(closure.node)
+    frame = Frame(b, closure, node)
+    frame.exit, frame.on_yield = exit, on_yield
+    frame.position = b.position if _is_runtime(closure) else None
+    b.position = frame.locate(node)
+    for binding, value in zip(closure.captured, values, strict=False):
+        frame.capture(binding, value)
+    b.program.cells.update((node, name) for name in scope.shared)
+    parameters = dict(
+        zip(signature_of(node).parameters, values[len(closure.captured) :], strict=True)
+    )
+    for name in scope.locals:
+        if name not in scope.functions:
+            frame.declare(name, parameters.get(name, UNBOUND))
+    frame.functions |= scope.functions
+    statements = Statements(frame, scope)
+    if any(
+        isinstance(each, ast.Nonlocal) and not frame.shares(each.names)
+        for each in own_nodes(body_of(node))
+    ):
+        raise b.error(
+            "'nonlocal' cannot assign a variable of a function that is not itself compiled; "
+            "keep the value in a list or a mutable dataclass"
+        )
+    if isinstance(node, ast.Lambda):
+        statements.leave(statements.evaluate(node.body))
+    statements.run(node.body)
+    statements.leave(constant(None))

@@ -1,0 +1,106 @@
+"""Infers each function once per combination of argument types.
+
+A recursive call is first assumed never to return. The instance is then inferred again with the
+result and effects that came out, until they stop growing.
+"""
+
+from collections.abc import Callable, Hashable, Sequence
+
+from ..tree import Block, Instance, Label, Value
+from ..types import NEVER, Static, Type, join
+from .builder import Builder, is_transient, placeholder
+from .program import NeedsInlining, Outdated
+
+Body = Callable[[Builder, Sequence[Value], Label], Value]
+
+_MOST_ROUNDS = 24
+
+
+def instantiate(
+    b: Builder,
+    key: Hashable,
+    name: str,
+    types: Sequence[Type],
+    body: Body,
+    result: Callable[[Type], Type] = lambda type: type,
+) -> Instance:
+    """`body` takes the parameters and the label to return to; `result` may widen what it gives."""
+    program, key = b.program, (key, *types)
+    if key in program.active:
+        program.recursed.add(program.active[key])
+        return program.active[key]
+    rounds = 0
+    while key not in program.instances:
+        assumed = program.summaries.get(key, (NEVER, frozenset()))
+        instance = Instance(key, name, b.position, result=assumed[0], effects=assumed[1])
+        known, is_stable = len(program.instances), False
+        program.active[key] = instance
+        try:
+            _infer(
+                b, instance, types, body, lambda type, least=assumed[0]: result(join(least, type))
+            )
+            found = instance.result, instance.effects
+            is_stable = instance not in program.recursed or found == assumed
+            if not is_stable:
+                program.summaries[key] = found
+                rounds += 1
+        except Outdated as outdated:
+            if outdated.owner != key:
+                raise
+        finally:
+            del program.active[key]
+            if instance in program.recursed and not is_stable:
+                for stale in list(program.instances)[known:]:
+                    del program.instances[stale]
+        if is_stable:
+            program.instances[key] = instance
+        elif rounds > _MOST_ROUNDS:
+            raise b.error(
+                f"the result of '{name}' has a larger type at each level of its recursion; "
+                "return a list or a recursive dataclass"
+            )
+    return program.instances[key]
+
+
+def _infer(
+    b: Builder,
+    instance: Instance,
+    types: Sequence[Type],
+    body: Body,
+    result: Callable[[Type], Type],
+) -> None:
+    parameters = [placeholder(type) for type in types]
+    instance.body = Block([value for value in parameters if not value.is_constant])
+    for value in instance.body.parameters:
+        value.is_parameter = True
+    inner = Builder(b.program, instance.key, instance.body, b.position)
+    instance.result = inner.returning(
+        instance.exit, lambda: body(inner, parameters, instance.exit), result
+    )
+    instance.effects |= {write for write in inner.effects if write.local is None}
+    if is_transient(instance.result):
+        raise b.error(f"'{instance.name}' returns an iterator; return a list", NeedsInlining)
+
+
+def take_effects(b: Builder, instance: Instance) -> None:
+    b.effects += instance.effects
+    b.writes += bool(instance.effects)
+
+
+def passed(arguments: Sequence[Value]) -> list[Value]:
+    """The arguments that exist at run time."""
+    return [value for value in arguments if not isinstance(value.type, Static)]
+
+
+def call_instance(b: Builder, instance: Instance, arguments: Sequence[Value]) -> Value:
+    take_effects(b, instance)
+    return b.emit("call", passed(arguments), instance.result, instance)
+
+
+def outline(
+    b: Builder, key: Hashable, name: str, arguments: Sequence[Value], body: Callable[..., Value]
+) -> Value:
+    """Do `body(b, *arguments)` in a function of its own, which may thus be recursive."""
+    types = [value.type for value in arguments]
+    instance = instantiate(b, key, name, types, lambda inner, values, _: body(inner, *values))
+    return call_instance(b, instance, arguments)

@@ -1,0 +1,146 @@
+"""The primitive operations on lists, and on tuples of any length."""
+
+from collections.abc import Callable, Sequence
+
+from ..tree import Buffer, Value
+from ..types import INT, NEVER, List, Tuple, join, widened
+from . import integers
+from .builder import LARGEST_SIZE, Builder, constant, is_transient
+from .coercion import coerce
+from .program import Outdated
+from .streams import Accumulator, Indexed, Pushed, Stream, counting, for_each, mapped, may_resize
+
+
+def list_type(value: Value) -> List:
+    assert isinstance(value.type, List)
+    return value.type
+
+
+def length_of(b: Builder, items: Value) -> Value:
+    return b.emit("list.length", [items], INT, bounds=(0, LARGEST_SIZE))
+
+
+def item_at(b: Builder, items: Value, position: Value) -> Value:
+    """`position` must be in bounds, as for `set_item`."""
+    return b.emit("list.get", [items, position], list_type(items).element)
+
+
+def set_item(b: Builder, items: Value, position: Value, value: Value) -> None:
+    b.perform("list.set", [items, position, admitted(b, list_type(items), value)])
+    b.record_write(items)
+
+
+def admitted(b: Builder, type: List, value: Value) -> Value:
+    """`value` as an item of such a list, which is widened if need be."""
+    if is_transient(value.type):
+        raise b.error("an iterator cannot be stored in a list; convert it with list(...)")
+    wanted = widened(type.element, value.type)
+    if wanted != type.element:
+        b.program.widen(type, wanted)
+        raise b.error(f"a {type} cannot hold {value.type}; widen the annotation that it came from")
+    return coerce(b, value, type.element)
+
+
+def list_of(b: Builder, items: Sequence[Value], frozen: bool = False) -> Value:
+    element = join(*(item.type for item in items))
+    type = List(element, frozen=True) if frozen else b.program.list_at(b.site(), element)
+    return b.emit(
+        "list.of_items",
+        [admitted(b, type, item) for item in items],
+        type,
+        fresh=True,
+        epoch=b.epoch,
+    )
+
+
+def items_of(b: Builder, items: Value) -> Indexed:
+    watched = () if list_type(items).frozen else (items,)
+    return Indexed(lambda: length_of(b, items), lambda i: item_at(b, items, i), watched=watched)
+
+
+def generate_list(
+    b: Builder, count: Value, item: Callable[[Value], Value], frozen: bool = False
+) -> Value:
+    return collect(b, mapped(counting(count), item), frozen)
+
+
+def collect(b: Builder, stream: Stream, frozen: bool = False, role: object = None) -> Value:
+    """A new list, or tuple, of a stream's items."""
+    if isinstance(stream, Indexed) and stream.unrolled is not None:
+        length = stream.length()
+        if length is not None and length.is_constant:
+            items = [stream.at(constant(position)) for position in range(length.constant)]
+            return b.tuple(items) if frozen else list_of(b, items)
+    site = b.site((role, b.collecting))
+    b.collecting += 1
+    try:
+        while True:
+            undo, type = b.checkpoint(), b.program.list_at(site, NEVER)
+            try:
+                buffer = _fill(b, stream, type)
+            except Outdated as outdated:
+                if list(outdated.sites) != [site]:
+                    raise
+                undo()
+            else:
+                result = List(type.element, frozen=True) if frozen else type
+                return b.emit("list.of_buffer", [buffer], result, fresh=True)
+    finally:
+        b.collecting -= 1
+
+
+def _fill(b: Builder, stream: Stream, type: List) -> Value:
+    room = Buffer(type.element)
+    undo, known = b.checkpoint(), len(b.effects)
+    if isinstance(stream, Indexed) and stream.unrolled is None and (count := stream.length()):
+        buffer = Accumulator(b, b.emit("buffer.new", [count], room), "items")
+        b.loop(
+            count,
+            lambda i: b.perform("buffer.set", [buffer.get(), i, admitted(b, type, stream.at(i))]),
+        )
+        if not may_resize(b.effects[known:], stream):
+            return buffer.take()
+        undo()
+    buffer = Accumulator(b, b.emit("buffer.new", [constant(0)], room), "items")
+    length = Accumulator(b, constant(0), "length")
+
+    def append(value: Value) -> None:
+        item, position = admitted(b, type, value), length.get()
+        length.set(integers.add(b, position, 1))
+        buffer.set(b.emit("buffer.reserve", [buffer.get(), length.get()], room))
+        b.perform("buffer.set", [buffer.get(), position, item])
+
+    for_each(b, stream, append, [buffer.variable, length.variable])
+    return b.emit("buffer.resized", [buffer.take(), length.take()], room)
+
+
+def indexed(b: Builder, stream: Stream) -> Indexed:
+    """The same items by position. Producing them all at once is allowed only if no one can tell."""
+    if not isinstance(stream, Pushed):
+        return stream
+    known = len(b.effects)
+    items = collect(b, stream, frozen=True)
+    if any(write.local is None for write in b.effects[known:]):
+        raise b.error(
+            "this iterator has side effects and cannot be run ahead; make it a list first"
+        )
+    return items_of(b, items)
+
+
+def as_list(b: Builder, value: Value) -> Value:
+    """A tuple of known length as one of any length. Other values stay as they are."""
+    return list_of(b, b.parts(value), frozen=True) if isinstance(value.type, Tuple) else value
+
+
+def unpack(b: Builder, items: Indexed, length: Value, count: int, star: int | None) -> list[Value]:
+    """The values for `count` targets, of which the one at `star` gets a list of what is left."""
+    if star is None:
+        return [items.at(constant(position)) for position in range(count)]
+    head = [items.at(constant(position)) for position in range(star)]
+    spare = integers.subtract(b, length, count - 1)
+    unrolled = spare.constant if items.unrolled is not None and spare.is_constant else None
+    middle = collect(
+        b, Indexed(lambda: spare, lambda i: items.at(integers.add(b, i, star)), unrolled)
+    )
+    tail = [items.at(integers.add(b, spare, position)) for position in range(star, count - 1)]
+    return [*head, middle, *tail]

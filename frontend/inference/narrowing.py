@@ -1,0 +1,104 @@
+"""Tests that tell which member of a union a value is."""
+
+import inspect
+import types
+from collections.abc import Callable
+from typing import Any, get_args
+
+import numpy as np
+
+from ..callables import Code
+from ..tree import Label, Value
+from ..types import (
+    NONE,
+    Array,
+    Dict,
+    Enum,
+    Function,
+    List,
+    Record,
+    Scalar,
+    Static,
+    String,
+    Tuple,
+    Type,
+)
+from .builder import Builder
+from .frames import Closure
+
+
+def class_of(type_: Type) -> type:
+    match type_:
+        case Scalar():
+            return type_.python_class
+        case Record() | Enum():
+            return type_.cls
+        case Static():
+            return type(type_.value)
+        case List(frozen=True):
+            return tuple
+    return _CLASSES[type(type_)]
+
+
+_CLASSES: dict[type, type] = {
+    String: str,
+    Array: np.ndarray,
+    Tuple: tuple,
+    List: list,
+    Dict: dict,
+    Function: types.FunctionType,
+}
+
+
+def classes_of(b: Builder, value: Value) -> Any:
+    classes = b.static(value, "the class")
+    return get_args(classes) or classes
+
+
+def is_instance(type: Type, classes: Any) -> bool:
+    return issubclass(class_of(type), classes)
+
+
+def require_member(b: Builder, value: Value, accepts: Callable[[Type], bool], no: Label) -> Value:
+    """Go on with `value` narrowed to the members that `accepts`; otherwise jump to `no`."""
+    groups = [[m for m in value.members if accepts(m) == truth] for truth in (True, False)]
+
+    def arm(yes: Label, narrowed: Value) -> None:
+        if narrowed.members[0] in groups[0]:
+            b.jump(yes, narrowed)
+        b.jump(no)
+
+    return b.scope(lambda yes: b.split(value, groups, lambda narrowed: arm(yes, narrowed)))
+
+
+def require_truth(
+    b: Builder, value: Value, truth: bool, otherwise: Callable[[Value], object]
+) -> None:
+    """Go on if `value` has the given truth. If not, `otherwise` takes it and must jump."""
+
+    def arm(yes: Label, narrowed: Value) -> None:
+        arms = (lambda: b.jump(yes), lambda: otherwise(narrowed))
+        b.branch(b.call(bool, narrowed), *(arms if truth else arms[::-1]))
+
+    groups = [[m for m in value.members if (m == NONE) == is_none] for is_none in (False, True)]
+    b.scope(lambda yes: b.split(value, groups, lambda narrowed: arm(yes, narrowed)))
+
+
+def require_that(b: Builder, condition: Value, no: Label) -> None:
+    require_truth(b, condition, True, lambda _: b.jump(no))
+
+
+def required_arguments(callee: Value) -> int | None:
+    """How many arguments a callable takes, if it takes only that many."""
+    match callee.type:
+        case Function(Closure(node)):
+            a = node.args
+            return None if a.defaults or a.vararg else len(a.posonlyargs) + len(a.args)
+        case Function(Code(sample=function)) | Static(function) if callable(function):
+            try:
+                parameters = inspect.signature(function).parameters.values()
+            except ValueError:
+                return None
+            plain = [p.default is p.empty and p.kind <= p.POSITIONAL_OR_KEYWORD for p in parameters]
+            return len(plain) if all(plain) else None
+    return None

@@ -1,0 +1,129 @@
+"""What inference knows about the whole program, and keeps when it starts again."""
+
+import enum
+import types
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ...diagnostics import CompileError, Position
+from ..arguments import ArgumentTypes
+from ..classes import ANYTHING, Classes
+from ..references import Reference
+from ..tree import Instance, Value
+from ..types import NEVER, List, Type, join
+
+if TYPE_CHECKING:
+    from .builder import Builder
+
+Invoke = Callable[["Builder", Value, Sequence[Value], Mapping[str, Value]], Value]
+
+
+class Outdated(Exception):
+    """A type proved too small. The instance with the key `owner`, or all, must be inferred again."""
+
+    def __init__(self, owner: Hashable = None, sites: Sequence["Site"] = ()) -> None:
+        self.owner = owner
+        self.sites = sites
+
+
+class PythonError(CompileError):
+    """Code on which CPython itself raises `kind`. In one arm of a union it is left to run time."""
+
+    kind = "TypeError"
+
+
+class NeedsInlining(CompileError):
+    """Code that might compile where it is called, as it needs a constant or gives an iterator."""
+
+
+@dataclass(frozen=True)
+class Site:
+    """A place that makes lists: in the instance with the key `owner`, or outside the program."""
+
+    owner: Hashable
+    place: Hashable
+
+
+@dataclass(frozen=True)
+class Write:
+    """The effect of changing an object of some type."""
+
+    type: Type
+    resizes: bool = False
+    local: Value | None = None
+    """The object, if the instance that writes it also made it."""
+
+
+@dataclass
+class Program:
+    classes: Classes
+    invoke: Invoke
+    stretch: bool
+    """Whether to allow for axes that turn out at run time to have size 1."""
+    elements: dict[Site, Type] = field(default_factory=dict)
+    cells: set[Hashable] = field(default_factory=set)
+    """The variables that are assigned while a closure that captured them lives."""
+    written: set[Type] = field(default_factory=set)
+    resized: set[Type] = field(default_factory=set)
+    assumed_fixed: set[Type] = field(default_factory=set)
+    """The lists that a derivative took never to be resized."""
+    assumed_unstretched: bool = False
+    guards: dict[Reference, object] = field(default_factory=dict)
+    exceptions: dict[str, type[Exception]] = field(default_factory=dict)
+    inputs: dict[Reference, Type] = field(default_factory=dict)
+    memo: dict[Hashable, Type] = field(default_factory=dict)
+    """Records that the compiler makes for itself, such as cells and derivatives."""
+    instances: dict[Hashable, Instance] = field(default_factory=dict)
+    summaries: dict[Hashable, tuple[Type, frozenset[Hashable]]] = field(default_factory=dict)
+    """The result and effects that each recursive instance is so far known to have."""
+    active: dict[Hashable, Instance] = field(default_factory=dict)
+    recursed: set[Instance] = field(default_factory=set)
+    """The active instances that have been called, and so whose summaries were relied on."""
+    calls: list[Position] = field(default_factory=list)
+    """The chain of calls that leads to the code being inferred."""
+
+    def __post_init__(self) -> None:
+        self.arguments = ArgumentTypes(
+            self.classes, lambda place, element: self.list_at(Site(None, place), element)
+        )
+
+    def list_at(self, site: Site, element: Type) -> List:
+        """The type of the lists made at `site`, which start with items of type `element`."""
+        return List(join(self.elements.get(site, NEVER), element), origins=frozenset([site]))
+
+    def widen(self, type: List, element: Type) -> None:
+        """Make the lists of `type` hold `element`, and start again. It returns if it cannot."""
+        sites = [site for site in type.origins if isinstance(site, Site)]
+        wanted = {site: join(self.elements.get(site, NEVER), element) for site in sites}
+        grown = [site for site in sites if wanted[site] != self.elements.get(site)]
+        self.elements.update(wanted)
+        if any(site.owner is None for site in grown):
+            self.inputs.clear()
+        if grown:
+            owners = {site.owner for site in grown}
+            outermost = next(key for key in (*self.active, None) if key in owners or key is None)
+            raise Outdated(outermost if owners <= set(self.active) else None, grown)
+
+    def input_type(self, reference: Reference, value: object) -> Type:
+        if reference not in self.inputs:
+            self.inputs[reference] = self.arguments.of(value, ANYTHING, reference.name)
+        return self.inputs[reference]
+
+
+def is_fixed_by_convention(reference: Reference, value: object) -> bool:
+    """Whether an outer value is better compiled in, behind a guard, than read at each call."""
+    if value is None or isinstance(value, bool | str | enum.Enum | types.FunctionType | type):
+        return True
+    if isinstance(value, tuple) and type(value) is tuple:
+        return all(is_fixed_by_convention(reference, item) for item in value)
+    is_library = (
+        isinstance(reference.owner, types.ModuleType) and reference.owner.__name__ in _CONSTANTS
+    )
+    is_number = isinstance(value, int | float | complex | np.number)
+    return is_number and (is_library or (reference.name.isupper() and isinstance(value, int)))
+
+
+_CONSTANTS = ("math", "cmath", "numpy")

@@ -1,0 +1,47 @@
+"""Making, reading and writing records."""
+
+from collections.abc import Mapping, Sequence
+
+from ..classes import is_frozen
+from ..tree import Value
+from ..types import Record
+from .builder import Builder, is_transient
+from .coercion import coerce
+
+
+def new_record(
+    b: Builder, cls: type, fields: Mapping[str, Value], is_derivative: bool = False
+) -> Value:
+    """An instance of `cls`, made without running any of its code."""
+    types = {name: value.type for name, value in fields.items()}
+    return make_record(b, b.program.classes.record(cls, types, is_derivative), [*fields.values()])
+
+
+def make_record(b: Builder, type: Record, values: Sequence[Value]) -> Value:
+    fields = [
+        _stored(b, type, name, value) for name, value in zip(type.fields, values, strict=True)
+    ]
+    # A `nodiff` field must be read back from the record, which is what stops its derivative.
+    is_known = (is_frozen(type.cls) and not type.nodiff) or type.cls in (range, slice)
+    return b.emit("make", fields, type, parts=fields if is_known else None, fresh=True)
+
+
+def read_field(b: Builder, record: Value, name: str) -> Value:
+    assert isinstance(record.type, Record)
+    value = b.part(record, list(record.type.fields).index(name))
+    if value.name is None and not value.is_constant:
+        value.name = name
+    return value
+
+
+def write_field(b: Builder, record: Value, name: str, value: Value) -> None:
+    assert isinstance(record.type, Record)
+    b.perform("set", [record, _stored(b, record.type, name, value)], name)
+    b.record_write(record)
+
+
+def _stored(b: Builder, type: Record, name: str, value: Value) -> Value:
+    if is_transient(value.type):
+        raise b.error("an iterator or unfinished object cannot be stored; make it a list first")
+    type.widen(name, value.type)
+    return coerce(b, value, type.fields[name])

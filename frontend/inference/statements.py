@@ -1,0 +1,264 @@
+"""Statements."""
+
+import ast
+import builtins
+import importlib
+import operator
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import NoReturn
+
+from ...diagnostics import CompileError
+from ...dialects import core
+from ..classes import parse_annotation
+from ..names import Scope, bound, own_nodes
+from ..tree import Label, Value
+from ..types import List, is_kind, join
+from .builder import UNBOUND, Variable, constant
+from .expressions import Expressions, operator_of
+from .frames import Frame
+from .patterns import match_statement
+from .program import PythonError
+from .streams import Indexed, for_each, stream_of
+
+_INSTEAD: dict[type[ast.stmt], str] = {
+    ast.Try: "'try' cannot be compiled; test the condition with 'if', or catch the error outside",
+    ast.With: "'with' cannot be compiled; put it around the call of the compiled function",
+    ast.Global: "'global' cannot be compiled; return the value, or keep it in a mutable dataclass",
+    ast.ClassDef: "a class cannot be defined in compiled code; define it outside the function",
+}
+
+
+class Statements(Expressions):
+    def __init__(self, frame: Frame, scope: Scope) -> None:
+        super().__init__(frame)
+        self.scope = scope
+        self._loops: list[tuple[Label, Label]] = []
+        """Where `break` and `continue` go."""
+
+    def run(self, body: Sequence[ast.stmt]) -> None:
+        b = self.b
+        for statement in body:
+            b.position = self.frame.locate(statement)
+            undo = b.checkpoint()
+            try:
+                self._execute(statement)
+            except PythonError as error:
+                # The types may yet be widened. If this step lasts, lowering raises its error.
+                undo()
+                b.perform("refuse", detail=error)
+                b.unreachable()
+
+    def dead_after(self, node: ast.stmt) -> list[Variable]:
+        return self._dead(node, self.scope.live_after[node])
+
+    def _dead(self, node: ast.stmt, live: frozenset[str]) -> list[Variable]:
+        return self.frame.variables(name for name in bound([node]) if name not in live)
+
+    def _execute(self, node: ast.stmt) -> None:
+        b = self.b
+        match node:
+            case ast.Expr(value):
+                self.evaluate(value)
+            case ast.Assign(targets, value):
+                result = self.evaluate(value)
+                for target in targets:
+                    self.assign(target, result)
+            case ast.AnnAssign(target, annotation, ast.expr() as value):
+                self.assign(target, self._annotated(self.evaluate(value), annotation))
+            case ast.AugAssign():
+                self._augment(node)
+            case ast.Return(value):
+                self.leave(self.evaluate(value) if value else constant(None))
+            case ast.If(test, body, orelse):
+                self.conditional(
+                    test, partial(self.run, body), partial(self.run, orelse), self.dead_after(node)
+                )
+            case ast.For() | ast.While():
+                b.scope(partial(self._loop, node), self.dead_after(node))
+            case ast.Break() | ast.Continue():
+                b.jump(self._loops[-1][isinstance(node, ast.Continue)])
+            case ast.Match():
+                match_statement(self, node, self.run, self.dead_after(node))
+            case ast.Raise(ast.expr() as exception):
+                self._raise(exception)
+            case ast.Assert(test, message):
+                self.conditional(
+                    test, lambda: None, partial(self._fail, AssertionError, message, test)
+                )
+            case ast.FunctionDef(name) if name not in self.scope.functions:
+                decorators = [self.evaluate(each) for each in node.decorator_list]
+                function = self.function(node)
+                for decorator in reversed(decorators):
+                    function = b.call(decorator, function)
+                self.frame.assign(name, function)
+            case ast.Delete(targets):
+                for target in targets:
+                    self._delete(target)
+            case ast.Import() | ast.ImportFrom():
+                self._import(node)
+            case ast.Pass() | ast.Nonlocal() | ast.AnnAssign() | ast.FunctionDef():
+                pass
+            case _:
+                raise b.error(
+                    _INSTEAD.get(type(node), "this statement cannot be compiled; move it outside")
+                )
+
+    def leave(self, result: Value) -> NoReturn:
+        self.frame.final = self.b.env
+        self.b.jump(self.frame.exit, result)
+
+    def _annotated(self, value: Value, annotation: ast.expr) -> Value:
+        """An annotation on a new list says what it will hold, which saves finding that out."""
+        if isinstance(value.type, List) and value.fresh and not value.type.frozen:
+            classes = self.b.program.classes
+            namespace = classes.namespace(self.frame.closure.function)
+            declared = classes.least(parse_annotation(ast.unparse(annotation), namespace))
+            if isinstance(declared, List) and join(declared, value.type) != value.type:
+                self.b.program.widen(value.type, declared.element)
+        return value
+
+    def _augment(self, node: ast.AugAssign) -> None:
+        b = self.b
+
+        def updated(old: Value) -> Value:
+            return b.call(operator_of(node.op, "i"), old, self.evaluate(node.value))
+
+        match node.target:
+            case ast.Name(name):
+                self.frame.assign(name, updated(self.frame.read(name)))
+            case ast.Attribute(owner, name):
+                self._update(getattr, setattr, self.evaluate(owner), constant(name), updated)
+            case ast.Subscript(owner, index):
+                self._update(
+                    operator.getitem,
+                    operator.setitem,
+                    self.evaluate(owner),
+                    self.evaluate(index),
+                    updated,
+                )
+
+    def _update(
+        self,
+        read: object,
+        write: object,
+        owner: Value,
+        key: Value,
+        updated: Callable[[Value], Value],
+    ) -> None:
+        old = self.b.call(read, owner, key)
+        new = updated(old)
+        is_view = new is old and old.step is not None and old.step.op == "array.view"
+        if not is_view:  # Storing a view that was updated in place would copy it onto itself.
+            self.b.call(write, owner, key, new)
+
+    def _delete(self, target: ast.expr) -> None:
+        match target:
+            case ast.Name(name):
+                self.frame.assign(name, UNBOUND)
+            case ast.Subscript(owner, index):
+                self.b.call(operator.delitem, self.evaluate(owner), self.evaluate(index))
+            case _:
+                raise self.b.error("only variables and items can be deleted; assign None")
+
+    def _import(self, node: ast.Import | ast.ImportFrom) -> None:
+        package = self.frame.closure.function.__globals__.get("__package__")
+        for alias in node.names:
+            if isinstance(node, ast.ImportFrom):
+                module = importlib.import_module("." * node.level + (node.module or ""), package)
+                value = self.b.call(getattr, constant(module), constant(alias.name))
+            else:
+                module = importlib.import_module(alias.name)
+                value = constant(module if alias.asname else __import__(alias.name))
+            self.frame.assign(bound([alias])[0], value)
+
+    # Loops
+
+    def _loop(self, node: ast.For | ast.While, end: Label) -> None:
+        b, live = self.b, self.scope.live_at_head[node]
+        stream = stream_of(b, self.evaluate(node.iter)) if isinstance(node, ast.For) else None
+        dead = self._dead(node, live)
+        b.env.update(dict.fromkeys(dead, UNBOUND))
+        head = node.target if isinstance(node, ast.For) else node.test
+        names = [name for name in bound([head, *node.body]) if name in live]
+        carried = self.frame.variables(names)
+
+        def turn(item: Value, exhausted: Label) -> None:
+            def body(next_turn: Label) -> None:
+                if stream is None:
+                    self.require(head, exhausted)
+                else:
+                    self.assign(head, item)
+                self._loops.append((end, next_turn))
+                try:
+                    self.run(node.body)
+                finally:
+                    self._loops.pop()
+
+            b.scope(body, dead)
+
+        if stream is None:
+            b.scope(lambda done: b.loop(None, lambda i: turn(i, done), carried))
+        else:
+            parallel = isinstance(stream, Indexed) and stream.parallel and _only_sums(node, names)
+            attributes = (core.INDEPENDENT, core.PARALLEL) if parallel else ()
+            for_each(b, stream, lambda item: turn(item, end), carried, attributes)
+        self.run(node.orelse)
+
+    # Exceptions
+
+    def _raise(self, exception: ast.expr) -> NoReturn:
+        call = exception if isinstance(exception, ast.Call) else None
+        cls = self.evaluate(call.func if call else exception).constant
+        if not (isinstance(cls, type) and issubclass(cls, Exception)):
+            raise self.b.error("only a new exception can be raised, as in raise ValueError('why')")
+        self._fail(cls, call.args[0] if call and call.args else None)
+
+    def _fail(
+        self, cls: type[Exception], message: ast.expr | None, test: ast.expr | None = None
+    ) -> NoReturn:
+        b, position = self.b, self.b.position if test is None else self.frame.locate(test)
+        pieces = message.values if isinstance(message, ast.JoinedStr) else [message] * bool(message)
+        text = "" if pieces else core.literal_message(ast.unparse(test) if test else cls.__name__)
+        numbers: list[Value] = []
+        for piece in pieces:
+            node = piece.value if isinstance(piece, ast.FormattedValue) else piece
+            assert node is not None
+            value = self._try_to_evaluate(node)
+            if value is not None and value.is_constant:
+                text += core.literal_message(str(value.constant))
+            elif value is not None and is_kind(value.type, "iuf"):
+                text += "{}"
+                numbers.append(value)
+            else:
+                text += core.literal_message(f"<{ast.unparse(node)}>")
+        is_builtin = getattr(builtins, cls.__name__, None) is cls
+        kind = cls.__name__ if is_builtin else f"{cls.__module__}.{cls.__qualname__}"
+        if not is_builtin:
+            b.program.exceptions[kind] = cls
+        b.position = position
+        b.check(constant(False), kind, text, *numbers)
+        b.unreachable()
+
+    def _try_to_evaluate(self, node: ast.expr) -> Value | None:
+        """Part of a message. One that cannot be compiled is shown as its source."""
+        undo = self.b.checkpoint()
+        try:
+            return self.evaluate(node)
+        except CompileError:
+            undo()
+            return None
+
+
+def _only_sums(loop: ast.For | ast.While, carried: Sequence[str]) -> bool:
+    """Whether the loop touches each carried variable only to add to it."""
+    nodes = list(own_nodes(loop.body))
+    sums = {
+        n.target
+        for n in nodes
+        if isinstance(n, ast.AugAssign) and isinstance(n.op, ast.Add | ast.Sub)
+    }
+    uses = (
+        n for s in loop.body for n in ast.walk(s) if isinstance(n, ast.Name) and n.id in carried
+    )
+    return all(use in sums for use in uses)

@@ -1,0 +1,138 @@
+"""Iterators exist only at compile time: each becomes a loop at the place where it is consumed."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+from ..tree import Label, Value
+from ..types import Static
+from . import integers
+from .builder import Builder, Transient, Variable, constant
+from .program import Write
+
+Consumer = Callable[[Value], object]
+
+
+@dataclass(eq=False)
+class Indexed:
+    """Items that can be asked for by position, provided that each is asked for once, in turn."""
+
+    length: Callable[[], Value | None]
+    """None if there is no end."""
+    at: Callable[[Value], Value]
+    unrolled: int | None = None
+    """A bound on the length, if the items may differ in type and so each needs its own code."""
+    watched: tuple[Value, ...] = ()
+    """The lists whose growth would change the length."""
+    parallel: bool = False
+
+
+@dataclass(eq=False)
+class Pushed:
+    """Items that their producer hands to a consumer, which assigns the variables given."""
+
+    run: Callable[[Consumer, Sequence[Variable]], object]
+
+
+Stream = Indexed | Pushed
+
+
+@dataclass(eq=False)
+class Iterator(Transient):
+    stream: Stream
+    loop: object
+    __name__ = "iterator"
+
+
+def iterator(b: Builder, stream: Stream) -> Value:
+    return constant(Iterator(stream, b.innermost_loop))
+
+
+def is_iterator(value: Value) -> bool:
+    return isinstance(value.type, Static) and isinstance(value.type.value, Iterator)
+
+
+def stream_of(b: Builder, iterable: Value) -> Stream:
+    source = b.call(iter, iterable).constant
+    if source in b.consumed or source.loop is not b.innermost_loop:
+        raise b.error("this iterator may already have been advanced; make it a list with list(...)")
+    b.consumed.append(source)
+    return source.stream
+
+
+def mapped(stream: Stream, function: Callable[[Value], Value]) -> Stream:
+    if isinstance(stream, Indexed):
+        return replace(stream, at=lambda i: function(stream.at(i)))
+    return Pushed(lambda consume, carried: stream.run(lambda x: consume(function(x)), carried))
+
+
+def for_each(
+    b: Builder,
+    stream: Stream,
+    consume: Consumer,
+    carried: Sequence[Variable] = (),
+    attributes: Sequence[str] = (),
+) -> None:
+    if isinstance(stream, Pushed):
+        stream.run(consume, carried)
+        return
+
+    def turn(end: Label, i: Value) -> None:
+        if (length := stream.length()) is not None:
+            b.choose(integers.compare(b, "<", i, length), lambda: None, lambda: b.jump(end))
+        consume(stream.at(i))
+
+    def unroll(end: Label) -> None:
+        for position in range(stream.unrolled or 0):
+            turn(end, constant(position))
+
+    if stream.unrolled is not None:
+        b.scope(unroll)
+        return
+    undo, known = b.checkpoint(), len(b.effects)
+    b.loop(stream.length(), lambda i: consume(stream.at(i)), carried, attributes)
+    if may_resize(b.effects[known:], stream):
+        undo()
+        b.scope(lambda end: b.loop(None, lambda i: turn(end, i), carried))
+
+
+def may_resize(effects: Sequence[Write], stream: Indexed) -> bool:
+    def is_same(write: Write, watched: Value) -> bool:
+        is_traced = write.local is not None and (watched.fresh or watched.is_parameter)
+        return write.local is watched if is_traced else write.type == watched.type
+
+    return any(w.resizes and is_same(w, watched) for w in effects for watched in stream.watched)
+
+
+class Accumulator:
+    """A variable of the compiler's own."""
+
+    def __init__(self, b: Builder, initial: Value, name: str = "total") -> None:
+        self._b = b
+        self.variable: Variable = (self, name)
+        self.set(initial)
+
+    def get(self) -> Value:
+        return self._b.env[self.variable]
+
+    def set(self, value: Value) -> None:
+        self._b.env[self.variable] = value
+
+    def take(self) -> Value:
+        """Give the last value, and forget the variable."""
+        return self._b.env.pop(self.variable)
+
+
+def fold(
+    b: Builder,
+    stream: Stream,
+    initial: Value,
+    step: Callable[[Value, Value], Value],
+    attributes: Sequence[str] = (),
+) -> Value:
+    total = Accumulator(b, initial)
+    for_each(b, stream, lambda x: total.set(step(total.get(), x)), [total.variable], attributes)
+    return total.take()
+
+
+def counting(count: Value) -> Indexed:
+    return Indexed(lambda: count, lambda i: i)

@@ -1,0 +1,186 @@
+"""The functions that make new arrays."""
+
+import operator
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from ...inference import integers, lists
+from ...inference.builder import LARGEST_SIZE, Builder, constant
+from ...inference.coercion import convert
+from ...inference.streams import Accumulator, Indexed, fold, for_each, mapped, stream_of
+from ...runtime import arrays
+from ...tree import Value
+from ...types import DTYPES, Array, Scalar, Type, members_of, promote
+from ..registry import builtin, method
+from . import indexing, shapes
+from .elementwise import require_stretchable, stretched
+from .shapes import Shape, as_array, dtype_of, element_of, generate, shape_of
+
+_FLOAT = np.dtype(float)
+
+
+def _new_shape(b: Builder, shape: Value) -> list[Value]:
+    sizes = shapes.sizes_of(b, shape)
+    for size in sizes:
+        b.check(
+            integers.compare(b, ">=", size, 0), "ValueError", "negative dimensions are not allowed"
+        )
+    return [
+        n if n.bounds and n.bounds[0] >= 0 else integers.with_bounds(b, n, 0, integers.LARGEST)
+        for n in sizes
+    ]
+
+
+def _filled(b: Builder, shape: Shape, fill: Value, dtype: np.dtype | None) -> Value:
+    fill = as_array(b, fill)
+    for size, wanted in zip(reversed(shape_of(b, fill)), reversed(shape), strict=False):
+        require_stretchable(b, size, wanted)
+    return generate(b, shape, stretched(b, fill, shape), dtype)
+
+
+@builtin(np.full)
+def _full(b: Builder, shape: Value, fill_value: Value, dtype: Value | None = None) -> Value:
+    return _filled(b, _new_shape(b, shape), fill_value, dtype_of(b, dtype))
+
+
+@builtin(np.full_like)
+def _full_like(b: Builder, a: Value, fill_value: Value, dtype: Value | None = None) -> Value:
+    a = as_array(b, a)
+    return _filled(b, shape_of(b, a), fill_value, dtype_of(b, dtype, element_of(a).dtype))
+
+
+for _name, _fill in {"zeros": 0.0, "empty": 0.0, "ones": 1.0}.items():
+    builtin(getattr(np, _name))(
+        lambda b, shape, dtype=None, *, fill=_fill: _full(b, shape, constant(fill), dtype)
+    )
+    builtin(getattr(np, f"{_name}_like"))(
+        lambda b, a, dtype=None, *, fill=_fill: _full_like(b, a, constant(fill), dtype)
+    )
+
+
+@builtin(arrays.tabulate)
+def _(b: Builder, shape: Value, element: Value, dtype: Value | None = None) -> Value:
+    return generate(
+        b, _new_shape(b, shape), lambda indices: b.call(element, *indices), dtype_of(b, dtype)
+    )
+
+
+@builtin(np.asarray, np.asanyarray)
+def _asarray(b: Builder, a: Value, dtype: Value | None = None) -> Value:
+    result = as_array(b, a, dtype_of(b, dtype))
+    return result if isinstance(result.type, Array) else shapes.copy(b, result)
+
+
+@builtin(np.array, np.copy)
+@method(np.ndarray, "copy", "astype")
+def _array(
+    b: Builder, a: Value, dtype: Value | None = None, *, copy: Value = constant(True)
+) -> Value:  # noqa: B008
+    if isinstance(a.type, Array) and b.static(copy, "'copy'"):
+        return shapes.copy(b, a, dtype_of(b, dtype))
+    return _asarray(b, a, dtype)
+
+
+for _dtype in DTYPES:
+    builtin(_dtype.type)(lambda b, x, *, dtype=_dtype: _asarray(b, x, constant(dtype)))
+
+builtin(np.fromiter)(lambda b, iter, dtype: _asarray(b, b.call(tuple, iter), dtype))
+builtin(np.finfo)(lambda b, dtype: constant(np.finfo(dtype_of(b, dtype))))
+builtin(np.iinfo)(lambda b, dtype: constant(np.iinfo(dtype_of(b, dtype))))
+method(np.ndarray, "fill")(indexing.assign)
+
+
+@builtin(np.result_type)
+def _(b: Builder, *operands: Value) -> Value:
+    types = (
+        element_of(v) if isinstance(v.type, Array | Scalar) else Scalar(dtype_of(b, v))
+        for v in operands
+    )
+    return constant(promote(*types).dtype)
+
+
+def _pieces(b: Builder, arrays: Value) -> Value:
+    """A sequence that can be walked twice, and keeps each item's own type if it can."""
+    items = b.known_items(arrays)
+    return b.call(tuple, arrays) if items is None else b.tuple(items)
+
+
+@builtin(arrays.each_piece)
+def _(b: Builder, pieces: Value, convert: Value) -> Value:
+    return lists.collect(
+        b, mapped(stream_of(b, _pieces(b, pieces)), partial(b.call, convert)), frozen=True
+    )
+
+
+@builtin(np.concatenate)
+def _(b: Builder, arrays: Value, axis: Value = constant(0)) -> Value:  # noqa: B008
+    is_flat = b.static(axis, "an axis") is None
+    stream = mapped(
+        stream_of(b, _pieces(b, arrays)), partial(b.call, np.ravel if is_flat else np.asarray)
+    )
+    pieces = lists.collect(b, stream, frozen=True)
+    types: Sequence[Type] = [member for part in pieces.type.parts for member in members_of(part)]
+    b.check(b.call(bool, pieces), "ValueError", "need at least one array to concatenate")
+    if not types:
+        b.unreachable()
+    ranks = {type.rank if isinstance(type, Array) else 0 for type in types}
+    if len(ranks) > 1 or 0 in ranks:
+        raise b.python_error(
+            "the arrays must all have the same number of dimensions, at least one",
+            kind="ValueError",
+        )
+    (position,) = [0] if is_flat else shapes.axes_of(b, axis, *ranks)
+
+    def sizes(piece: Value) -> list[Value]:
+        return b.parts(b.call(np.shape, piece))
+
+    shape = sizes(b.call(operator.getitem, pieces, constant(0)))
+    total = fold(
+        b,
+        stream_of(b, pieces),
+        constant(0),
+        lambda n, piece: integers.add(b, n, sizes(piece)[position]),
+    )
+    shape[position] = integers.with_bounds(b, total, 0, LARGEST_SIZE)
+    dtype = promote(*(type.element for type in types if isinstance(type, Array))).dtype
+    result, start = _filled(b, shape, constant(0), dtype), Accumulator(b, constant(0), "start")
+
+    def place(piece: Value) -> None:
+        own, offset = shape_of(b, piece), start.get()
+        for k, (size, wanted) in enumerate(zip(own, shape, strict=True)):
+            if k != position:
+                b.check(
+                    integers.compare(b, "==", size, wanted),
+                    "ValueError",
+                    "cannot concatenate arrays whose other axes have sizes {} and {}",
+                    wanted,
+                    size,
+                )
+
+        def store(indices: list[Value]) -> None:
+            item = convert(b, shapes.load(b, piece, indices), Scalar(dtype))
+            indices[position] = integers.add(b, indices[position], offset)
+            b.perform("array.store", [result, item, *indices])
+
+        shapes.for_each_index(b, own, store)
+        start.set(integers.add(b, offset, own[position]))
+
+    for_each(b, stream_of(b, pieces), lambda piece: b.dispatch(piece, place), [start.variable])
+    start.take()
+    result.epoch = None
+    return result
+
+
+@builtin(np.split)
+def _(b: Builder, ary: Value, indices_or_sections: Value, axis: Value = constant(0)) -> Value:  # noqa: B008
+    pieces = stream_of(b, b.call(arrays.pieces_of, ary, indices_or_sections, axis))
+    count = pieces.length() if isinstance(pieces, Indexed) else None
+    if count is not None and count.is_constant and count.constant <= _MOST_PIECES:
+        pieces = replace(pieces, unrolled=count.constant)
+    return lists.collect(b, pieces)
+
+
+_MOST_PIECES = 16

@@ -1,0 +1,206 @@
+"""Broadcasting, and NumPy's ufuncs."""
+
+import cmath
+import operator
+from collections.abc import Callable, Sequence
+from functools import partial
+
+import numpy as np
+
+from ...inference import integers
+from ...inference.builder import Builder, constant
+from ...inference.coercion import convert
+from ...markers import STRETCH
+from ...runtime import numbers, ufuncs
+from ...tree import Value
+from ...types import BOOL, Array, Scalar, promote
+from .. import scalars
+from ..registry import attribute, builtin, method
+from .shapes import Element, Shape, as_array, element_of, generate, load, loader, shape_of
+
+_MISMATCH = "operands could not be broadcast together: sizes {} and {}"
+
+
+def broadcast(b: Builder, shapes: Sequence[Shape]) -> list[Value]:
+    result: list[Value] = []
+    for axis in range(-max(map(len, shapes)), 0):
+        sizes = [s[axis] for s in shapes if len(s) >= -axis and not integers.is_exactly(s[axis], 1)]
+        size = sizes[0] if sizes else constant(1)
+        for other in sizes[1:]:
+            if b.program.stretch:
+                size, known = (
+                    integers.select(b, integers.compare(b, "==", size, 1), other, size),
+                    size,
+                )
+                require_stretchable(b, other, size, known)
+            else:
+                require_stretchable(b, other, size)
+        result.append(size)
+    return result
+
+
+def require_stretchable(b: Builder, size: Value, wanted: Value, shown: Value | None = None) -> None:
+    equal = integers.compare(b, "==", size, wanted)
+    if integers.is_exactly(size, 1) or equal.constant is True:
+        return
+    if b.program.stretch:
+        b.check(
+            integers.either(b, equal, integers.compare(b, "==", size, 1)),
+            "ValueError",
+            _MISMATCH,
+            shown or wanted,
+            size,
+        )
+    else:
+        b.program.assumed_unstretched = True
+        b.check(equal, STRETCH, _MISMATCH, wanted, size)
+
+
+def stretched(b: Builder, operand: Value, shape: Shape, may_fuse: bool = True) -> Element:
+    """Reads `operand` as if it had `shape`, to which it is known to broadcast."""
+    if not isinstance(operand.type, Array):
+        return lambda _: operand
+    own = shape_of(b, operand)
+    skipped = len(shape) - len(own)
+    pairs = list(zip(own, shape[skipped:], strict=True))
+    is_repeated = skipped or any(
+        integers.is_exactly(n, 1) and not integers.is_exactly(m, 1) for n, m in pairs
+    )
+    read = loader(b, operand) if may_fuse and not is_repeated else partial(load, b, operand)
+    return lambda indices: read(
+        [stretched_index(b, i, *pair) for i, pair in zip(indices[skipped:], pairs, strict=True)]
+    )
+
+
+def stretched_index(b: Builder, index: Value, size: Value, wanted: Value) -> Value:
+    """Where to read along an axis of `size` that is broadcast to `wanted`."""
+    if b.program.stretch and size is not wanted:
+        return integers.select(b, integers.compare(b, "==", size, 1), 0, index)
+    return constant(0) if integers.is_exactly(size, 1) else index
+
+
+def apply(b: Builder, function: Callable[..., Value], *operands: Value) -> Value:
+    """`function` of the elements of `operands`, broadcast together."""
+    arrays = {each: as_array(b, each) for each in operands}
+    shapes = {each: shape_of(b, array) for each, array in arrays.items()}
+    shape = broadcast(b, list(shapes.values()))
+    readers = {each: stretched(b, array, shape) for each, array in arrays.items()}
+
+    def element(indices: Sequence[Value]) -> Value:
+        items = {each: read(indices) for each, read in readers.items()}
+        return function(*(items[each] for each in operands))
+
+    return generate(b, shape, element)
+
+
+def _strong(b: Builder, operands: Sequence[Value]) -> Sequence[Value]:
+    """Python's numbers alone count as NumPy's default types."""
+    types = [element_of(each) for each in operands]
+    if not all(type.weak for type in types):
+        return operands
+    return [convert(b, operands[0], Scalar(promote(*types).dtype)), *operands[1:]]
+
+
+def _in_common(b: Builder, operands: Sequence[Value], as_floats: bool) -> list[Value]:
+    type = promote(*map(element_of, operands))
+    return [convert(b, each, scalars.inexact(type) if as_floats else type) for each in operands]
+
+
+def ufunc(function: np.ufunc | Callable[..., object], on_scalars: Callable[..., Value]) -> None:
+    def handler(b: Builder, *operands: Value, out: Value | None = None) -> Value:
+        count = getattr(function, "nin", len(operands))
+        if len(operands) not in (count, count + 1):
+            raise b.python_error(f"{function.__name__}() takes {count} arguments")
+        out = out or (operands[count] if len(operands) > count else None)
+        result = apply(b, lambda *items: on_scalars(b, *_strong(b, items)), *operands[:count])
+        if out is None:
+            return result
+        b.call(operator.setitem, out, constant(...), result)
+        return out
+
+    builtin(function)(handler)
+
+
+def _float_op(name: str, b: Builder, *operands: Value) -> Value:
+    operands = (*_in_common(b, operands, as_floats=True),)
+    type = element_of(operands[0])
+    if type.kind == "c":
+        if not hasattr(cmath, name):
+            raise b.error(f"'{name}' of a complex number cannot be compiled; use its parts")
+        return b.call(getattr(cmath, name), *operands)
+    result = Scalar(BOOL.dtype) if name.startswith("is") else type
+    return b.emit("op", operands, result, name if "." in name else f"math.{name}")
+
+
+def _rounding(name: str, b: Builder, x: Value) -> Value:
+    return x if element_of(x).kind in "biu" else _float_op(name, b, x)
+
+
+def extreme(name: str, b: Builder, x: Value, y: Value) -> Value:
+    """`name` is min or max. NaN wins, as in NumPy."""
+    x, y = _in_common(b, (x, y), as_floats=False)
+    suffix = {"f": "imumf", "i": "si", "u": "ui", "b": "ui"}.get(element_of(x).kind)
+    if suffix is None:
+        raise b.error("complex numbers have no order; compare their abs()")
+    return scalars.apply(b, f"arith.{name}{suffix}", x, y)
+
+
+def _logical(name: str, b: Builder, x: Value, y: Value) -> Value:
+    return scalars.binary(b, name, scalars.truth(b, x), scalars.truth(b, y))
+
+
+def _in_python(
+    function: Callable[..., object], as_floats: bool, b: Builder, *operands: Value
+) -> Value:
+    operands = (*_in_common(b, operands, as_floats),)
+    return b.call(function, *operands)
+
+
+_BINARY = {
+    np.add: "add", np.subtract: "sub", np.multiply: "mul", np.divide: "truediv",
+    np.floor_divide: "floordiv", np.mod: "mod", np.power: "pow", np.equal: "eq",
+    np.not_equal: "ne", np.less: "lt", np.less_equal: "le", np.greater: "gt",
+    np.greater_equal: "ge", np.bitwise_and: "and", np.bitwise_or: "or", np.bitwise_xor: "xor",
+}  # fmt: skip
+_UNARY = {np.negative: "neg", np.positive: "pos", np.abs: "abs", np.invert: "invert"}
+_ROUNDING = {np.floor: "floor", np.ceil: "ceil", np.trunc: "trunc", np.rint: "roundeven"}
+_ON_FLOATS = (
+    "exp expm1 exp2 log log2 log10 log1p sqrt cbrt sin cos tan asin acos atan atan2 sinh cosh tanh "
+    "asinh acosh atanh copysign isnan isinf isfinite"
+)
+
+for _function, _name in _BINARY.items():
+    ufunc(_function, lambda b, x, y, name=_name: scalars.binary(b, name, x, y))
+for _function, _name in _UNARY.items():
+    ufunc(_function, lambda b, x, name=_name: scalars.unary(b, name, x))
+for _function, _name in _ROUNDING.items():
+    ufunc(_function, partial(_rounding, _name))
+for _name in _ON_FLOATS.split():
+    ufunc(getattr(np, _name), partial(_float_op, _name))
+for _name in ("and", "or", "xor"):
+    ufunc(getattr(np, f"logical_{_name}"), partial(_logical, _name))
+for _function, (_code, _as_floats) in ufuncs.IN_PYTHON.items():
+    ufunc(_function, partial(_in_python, _code, _as_floats))
+ufunc(np.fabs, partial(_float_op, "absf"))
+ufunc(np.fmod, partial(_float_op, "arith.remf"))
+ufunc(np.minimum, partial(extreme, "min"))
+ufunc(np.maximum, partial(extreme, "max"))
+ufunc(np.conjugate, scalars.conjugate)
+ufunc(np.logical_not, lambda b, x: integers.negate(b, scalars.truth(b, x)))
+method(np.ndarray, "conj", "conjugate")(lambda b, x: b.call(np.conjugate, x))
+
+
+def _part(position: int, b: Builder, x: Value) -> Value:
+    is_itself = position == 0 and element_of(x := as_array(b, x)).kind != "c"
+    return x if is_itself else apply(b, lambda item: scalars.part(b, item, position), x)
+
+
+for _position, _name in enumerate(("real", "imag")):
+    builtin(getattr(np, _name))(attribute(np.ndarray, _name)(partial(_part, _position)))
+
+
+@builtin(np.where)
+def _(b: Builder, condition: Value, x: Value | None = None, y: Value | None = None) -> Value:
+    if x is None or y is None:
+        return b.call(np.nonzero, condition)
+    return apply(b, partial(b.call, numbers.choose), condition, x, y)

@@ -1,0 +1,234 @@
+"""Subscripts of arrays: elements, views, masks and arrays of indices."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ...inference import integers
+from ...inference.builder import Builder, constant
+from ...inference.coercion import convert
+from ...runtime import arrays
+from ...tree import Value
+from ...types import INT, NEVER, NONE, WEAK_SCALARS, Array, List, Scalar, Tuple, is_kind
+from ..registry import builtin, method
+from ..slices import as_integer, is_slice, span_of
+from . import shapes
+from .elementwise import broadcast, require_stretchable, stretched
+from .shapes import Layout, Shape, array_type, element_of, rank_of, shape_of
+
+_OUT_OF_BOUNDS = "index {} is out of bounds for an axis of size {}"
+_WHOLE = constant(slice(None))
+
+
+class _Selection(NamedTuple):
+    """The elements of `array` that a subscript names."""
+
+    array: Value
+    shape: Shape
+    locate: Callable[[Sequence[Value]], Sequence[Value]] | None = None
+    """Gives indices into `array`. None if the selection is all of `array`, which is then a view."""
+
+
+def get(b: Builder, array: Value, key: Value) -> Value:
+    source, shape, locate = _select(b, array, key)
+    if locate is None:
+        return source
+    return shapes.generate(b, shape, lambda indices: shapes.load(b, source, locate(indices)))
+
+
+def row(b: Builder, array: Value, position: Value) -> Value:
+    """`array[position]`, which is known to be in bounds."""
+    return (
+        shapes.load(b, array, [position])
+        if rank_of(array) == 1
+        else _view(b, array, [position], checked=False)
+    )
+
+
+def put(b: Builder, array: Value, key: Value, value: Value) -> None:
+    _assign(b, _select(b, array, key, is_written=True), shapes.as_array(b, value))
+
+
+def overwrite(b: Builder, array: Value, value: Value) -> None:
+    """Store the result of an operator such as `+=`."""
+    if not np.can_cast(element_of(value).dtype, array_type(array).dtype, "same_kind"):
+        raise b.python_error(
+            f"cannot store {element_of(value)} results in place in an {array.type}; make it a float array"
+        )
+    assign(b, array, value)
+
+
+def assign(b: Builder, array: Value, value: Value) -> None:
+    _assign(b, _Selection(array, shape_of(b, array)), value)
+
+
+def _assign(b: Builder, selection: _Selection, value: Value) -> None:
+    target, shape, locate = selection
+    while rank_of(value) > len(shape):
+        b.check(
+            integers.compare(b, "==", shape_of(b, value)[0], 1),
+            "ValueError",
+            "cannot store an array in fewer dimensions",
+        )
+        value = row(b, value, constant(0))
+    if isinstance(value.type, Array) and shapes.may_overlap(target, value):
+        value = shapes.copy(b, value)
+    for size, wanted in zip(reversed(shape_of(b, value)), reversed(shape), strict=False):
+        require_stretchable(b, size, wanted)
+    read = stretched(b, value, shape, may_fuse=False)
+
+    def store(indices: Sequence[Value]) -> None:
+        item = convert(b, read(indices), element_of(target))
+        b.perform("array.store", [target, item, *(locate(indices) if locate else indices)])
+
+    shapes.for_each_index(b, shape, store)
+    if target.fresh:
+        b.writes += 1
+    else:
+        b.record_write(target)
+
+
+@method(np.ndarray, "item")
+def _(b: Builder, array: Value) -> Value:
+    item = only_item(b, array, "only an array of one element is a number")
+    return convert(b, item, WEAK_SCALARS[type(element_of(item).dtype.type(0).item())])
+
+
+def only_item(b: Builder, array: Value, message: str) -> Value:
+    shape = shape_of(b, array)
+    b.check(integers.compare(b, "==", integers.product(b, shape), 1), "ValueError", message)
+    return (
+        shapes.load(b, array, [constant(0)] * len(shape))
+        if isinstance(array.type, Array)
+        else array
+    )
+
+
+def _select(b: Builder, array: Value, key: Value, is_written: bool = False) -> _Selection:
+    keys = _expanded(b, array, key)
+    shape = shape_of(b, array)
+    if all(isinstance(each.type, Scalar) for each in keys):
+        indices = [
+            integers.checked_index(b, as_integer(b, k), n, _OUT_OF_BOUNDS)
+            for k, n in zip(keys, shape, strict=True)
+        ]
+        return _Selection(array, [], lambda _: indices)
+    if not any(isinstance(each.type, Array) for each in keys):
+        view = _view(b, array, keys)
+        return _Selection(view, shape_of(b, view))
+    # Beside an array of indices, a plain integer counts as one too.
+    chosen = {axis: k for axis, k in enumerate(keys) if isinstance(k.type, Array | Scalar)}
+    if is_written:
+        chosen = {
+            axis: shapes.copy(b, k)
+            if shapes.may_overlap(array, k) and element_of(k) == element_of(array)
+            else k
+            for axis, k in chosen.items()
+        }
+    view = _view(b, array, [_WHOLE if axis in chosen else each for axis, each in enumerate(keys)])
+    sizes = shape_of(b, view)
+    common = broadcast(b, [shape_of(b, each) for each in chosen.values()])
+    readers = {axis: stretched(b, each, common, may_fuse=False) for axis, each in chosen.items()}
+    place = min(chosen) if max(chosen) - min(chosen) < len(chosen) else 0
+    kept = [size for axis, size in enumerate(sizes) if axis not in chosen]
+
+    def locate(indices: Sequence[Value]) -> Sequence[Value]:
+        inner, rest = (
+            indices[place : place + len(common)],
+            iter([*indices[:place], *indices[place + len(common) :]]),
+        )
+        return [
+            integers.checked_index(b, as_integer(b, readers[axis](inner)), size, _OUT_OF_BOUNDS)
+            if axis in chosen
+            else next(rest)
+            for axis, size in enumerate(sizes)
+        ]
+
+    return _Selection(view, [*kept[:place], *common, *kept[place:]], locate)
+
+
+def _expanded(b: Builder, array: Value, key: Value) -> list[Value]:
+    """One key per axis, and None for each new axis. Masks become arrays of indices."""
+    keys = [
+        shapes.as_array(b, each, INT.dtype if each.type.parts == (NEVER,) else None)
+        if isinstance(each.type, List | Tuple) or getattr(each.type, "cls", None) is range
+        else each
+        for each in (b.parts(key) if isinstance(key.type, Tuple) else [key])
+    ]
+
+    def is_mask(each: Value) -> bool:
+        return isinstance(each.type, Array) and each.type.dtype == bool
+
+    named = sum(
+        rank_of(k) if is_mask(k) else k.type != NONE and k.constant is not ... for k in keys
+    )
+    if named > rank_of(array):
+        raise b.python_error(f"too many indices for a {array.type}", kind="IndexError")
+    if not any(each.constant is ... for each in keys):
+        keys.append(constant(...))
+    expanded: list[Value] = []
+    for each in keys:
+        if each.constant is ...:
+            expanded += [_WHOLE] * (rank_of(array) - named)
+        elif is_mask(each):
+            axis = sum(k.type != NONE for k in expanded)
+            for size, wanted in zip(shape_of(b, each), shape_of(b, array)[axis:], strict=False):
+                b.check(
+                    integers.compare(b, "==", size, wanted),
+                    "IndexError",
+                    "a mask of size {} does not fit an axis of size {}",
+                    size,
+                    wanted,
+                )
+            expanded += b.parts(b.call(np.nonzero, each))
+        elif is_kind(each.type, "b"):
+            raise b.error("a single bool cannot index an array; convert it with int(...)")
+        else:
+            is_other = each.type == NONE or is_slice(each) or isinstance(each.type, Array)
+            expanded.append(each if is_other else as_integer(b, each))
+    return expanded
+
+
+def _view(b: Builder, array: Value, keys: Sequence[Value], checked: bool = True) -> Value:
+    """Apply integers, slices and new axes to the first axes."""
+
+    def is_whole(key: Value) -> bool:
+        return key is _WHOLE or (is_slice(key) and all(t == NONE for t in key.type.parts))
+
+    if all(map(is_whole, keys)):
+        return array
+    base, offset, old_sizes, old_strides = shapes.layout_of(b, array)
+    axes = iter(zip(old_sizes, old_strides, strict=True))
+    result: list[tuple[Value, Value]] = []
+    contiguous, has_axis = array_type(array).contiguous, False
+    for key in keys:
+        if key.type == NONE:
+            result.append((constant(1), constant(0)))
+            continue
+        size, stride = next(axes)
+        contiguous &= is_whole(key) or not has_axis
+        if is_whole(key):
+            start = constant(0)
+            result.append((size, stride))
+        elif is_slice(key):
+            start, step, count = span_of(b, key, size)
+            contiguous &= integers.is_exactly(step, 1)
+            result.append((count, integers.multiply(b, stride, step)))
+        else:
+            start = integers.checked_index(b, key, size, _OUT_OF_BOUNDS) if checked else key
+        has_axis |= not isinstance(key.type, Scalar)
+        offset = integers.add(b, offset, integers.multiply(b, start, stride))
+    result += axes
+    sizes, strides = [size for size, _ in result], [stride for _, stride in result]
+    return shapes.view(
+        b,
+        Layout(base, offset, sizes, shapes.row_major(b, sizes) if contiguous else strides),
+        contiguous,
+    )
+
+
+@builtin(arrays.along)
+def _(b: Builder, array: Value, axis: Value, key: Value) -> Value:
+    (position,) = shapes.axes_of(b, axis, rank_of(array))
+    return get(b, array, b.tuple([*[b.call(slice, constant(None))] * position, key]))

@@ -1,0 +1,139 @@
+"""Matrix products, and `einsum`."""
+
+from collections.abc import Sequence
+from functools import partial, reduce
+
+import numpy as np
+
+from ...inference import integers
+from ...inference.builder import Builder
+from ...inference.coercion import convert
+from ...tree import Value
+from ...types import Array, Scalar, promote
+from .. import scalars
+from ..registry import builtin, method
+from . import shapes
+from .elementwise import broadcast, stretched_index
+from .reductions import total_over
+from .shapes import as_array, element_of, rank_of, shape_of
+
+_KERNELS = {(2, 2): "matmul", (2, 1): "matvec", (1, 2): "vecmat"}
+_BATCH = "ABCDEFGH"
+
+
+@builtin(np.matmul)
+def matmul(b: Builder, x: Value, y: Value) -> Value:
+    x, y = as_array(b, x), as_array(b, y)
+    ranks, type = (rank_of(x), rank_of(y)), promote(element_of(x), element_of(y))
+    if 0 in ranks:
+        raise b.python_error("'@' needs arrays; multiply by a number with '*'", kind="ValueError")
+    left, right = shape_of(b, x), shape_of(b, y)
+    inner = left[-1], right[-min(2, len(right))]
+    b.check(
+        integers.compare(b, "==", *inner),
+        "ValueError",
+        "matmul: the inner sizes {} and {} differ",
+        *inner,
+    )
+    if ranks in _KERNELS and type.kind == "f":
+        operands, shape = (
+            [as_array(b, each, type.dtype) for each in (x, y)],
+            [*left[:-1], *right[1:]],
+        )
+        return b.emit(
+            "array.matmul",
+            [*operands, *shape],
+            Array(type.dtype, len(shape)),
+            _KERNELS[ranks],
+            parts=shape,
+            fresh=True,
+        )
+    batch = _BATCH[: max(*ranks, 2) - 2]
+    terms = [
+        (batch + core)[-rank:] if rank > 1 else "j"
+        for core, rank in zip(("ij", "jk"), ranks, strict=True)
+    ]
+    output = batch + "i" * (ranks[0] > 1) + "k" * (ranks[1] > 1)
+    return _contract(b, terms, output, [x, y], {"j": inner[0]})
+
+
+@builtin(np.dot)
+@method(np.ndarray, "dot")
+def _(b: Builder, x: Value, y: Value) -> Value:
+    ranks = rank_of(x := as_array(b, x)), rank_of(y := as_array(b, y))
+    if ranks[1] > 2:
+        raise b.error(
+            "np.dot with more than two dimensions cannot be compiled; use '@' or np.einsum"
+        )
+    return b.call(np.multiply, x, y) if 0 in ranks else matmul(b, x, y)
+
+
+@builtin(np.einsum)
+def _(b: Builder, subscripts: Value, *operands: Value, optimize: Value | None = None) -> Value:
+    inputs, arrow, output = b.static(subscripts, "the subscripts").replace(" ", "").partition("->")
+    arrays, terms = [as_array(b, each) for each in operands], inputs.split(",")
+    spare = [
+        rank_of(a) - len(term.replace("...", "")) for a, term in zip(arrays, terms, strict=False)
+    ]
+    batch = "".join(map(str, range(max(spare))))
+    terms = [
+        term.replace("...", batch[len(batch) - n :]) for term, n in zip(terms, spare, strict=False)
+    ]
+    once = sorted(letter for letter in inputs if letter.isalpha() and inputs.count(letter) == 1)
+    output = output.replace("...", batch) if arrow else batch + "".join(once)
+    if list(map(len, terms)) != list(map(rank_of, arrays)) or not set(output) <= set(
+        "".join(terms)
+    ):
+        raise b.python_error("the subscripts do not fit the operands", kind="ValueError")
+    return _contract(b, terms, output, arrays, {})
+
+
+def _contract(
+    b: Builder,
+    terms: Sequence[str],
+    output: str,
+    operands: Sequence[Value],
+    checked: dict[str, Value],
+) -> Value:
+    """Sum products of elements over the letters that are not in `output`."""
+    own = [shape_of(b, each) for each in operands]
+    letters = list(dict.fromkeys("".join(terms)))
+    uses = {
+        k: [
+            [n]
+            for term, shape in zip(terms, own, strict=True)
+            for j, n in zip(term, shape, strict=True)
+            if j == k
+        ]
+        for k in letters
+    }
+    sizes = {letter: checked.get(letter) or broadcast(b, uses[letter])[0] for letter in letters}
+    summed = [letter for letter in letters if letter not in output]
+    type = Scalar(promote(*map(element_of, operands)).dtype)
+    readers = [
+        shapes.loader(b, each)
+        if sorted(term) == sorted(letters) or not term
+        else partial(shapes.load, b, each)
+        for each, term in zip(operands, terms, strict=True)
+    ]
+
+    def product(outer: Sequence[Value], inner: Sequence[Value]) -> Value:
+        at = dict(zip([*output, *summed], [*outer, *inner], strict=True))
+        factors = (
+            read(
+                [
+                    at[k] if k in checked else stretched_index(b, at[k], n, sizes[k])
+                    for k, n in zip(term, shape, strict=True)
+                ]
+            )
+            for read, term, shape in zip(readers, terms, own, strict=True)
+        )
+        return convert(b, reduce(partial(scalars.binary, b, "mul"), factors), type)
+
+    def element(outer: Sequence[Value]) -> Value:
+        add = partial(scalars.binary, b, "add")
+        return total_over(
+            b, [sizes[k] for k in summed], scalars.number(0, type), add, partial(product, outer)
+        )
+
+    return shapes.generate(b, [sizes[letter] for letter in output], element)

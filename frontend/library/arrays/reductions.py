@@ -1,0 +1,183 @@
+"""Sums, extremes and the like, over any axes."""
+
+import functools
+from collections.abc import Callable, Sequence
+from functools import partial
+
+import numpy as np
+
+from ....dialects import core
+from ...inference import integers
+from ...inference.builder import Builder, constant
+from ...inference.coercion import convert
+from ...inference.streams import Accumulator
+from ...tree import Value
+from ...types import INT, Scalar
+from .. import scalars
+from ..registry import builtin, method
+from . import shapes
+from .elementwise import extreme
+from .shapes import Element, Shape, as_array, element_of, shape_of
+
+Combine = Callable[[Value, Value], Value]
+
+_NO = constant(False)
+
+
+def total_over(b: Builder, shape: Shape, initial: Value, combine: Combine, term: Element) -> Value:
+    """Combine `term` at every index, in any order."""
+    total = Accumulator(b, initial)
+
+    def add(indices: list[Value]) -> None:
+        total.set(combine(total.get(), term(indices)))
+
+    attributes = () if element_of(initial).kind == "c" else (core.INDEPENDENT,)
+    shapes.for_each_index(b, shape, add, carried=[total.variable], attributes=attributes)
+    return total.take()
+
+
+def _reduce(
+    b: Builder,
+    a: Value,
+    axis: Value | None,
+    keepdims: Value,
+    reduce: Callable[[Shape, Element], Value],
+    needs_items: bool = False,
+) -> Value:
+    """`reduce` takes the sizes of the reduced axes, and a way to read along them."""
+    shape, read = shape_of(b, a), shapes.loader(b, a)
+    axes = sorted(shapes.axes_of(b, axis, len(shape)))
+    keeps = b.static(keepdims, "'keepdims'")
+    kept = [k for k in range(len(shape)) if keeps or k not in axes]
+    for k in axes if needs_items else ():
+        b.check(
+            integers.compare(b, ">", shape[k], 0),
+            "ValueError",
+            "an empty array has no least or greatest element",
+        )
+
+    def element(outer: Sequence[Value]) -> Value:
+        def along(inner: Sequence[Value]) -> Value:
+            indices = dict(zip([*kept, *axes], [*outer, *inner], strict=True))
+            return read([indices[k] for k in range(len(shape))])
+
+        return reduce([shape[k] for k in axes], along)
+
+    return shapes.generate(b, [constant(1) if k in axes else shape[k] for k in kept], element)
+
+
+def _arithmetic(
+    name: str,
+    b: Builder,
+    a: Value,
+    axis: Value | None = None,
+    dtype: Value | None = None,
+    *,
+    keepdims: Value = _NO,
+) -> Value:
+    own = element_of(a := as_array(b, a))
+    default = own.dtype if own.kind in "fc" else np.dtype(float) if name == "mean" else INT.dtype
+    type = Scalar(shapes.dtype_of(b, dtype, default))
+    combine = partial(scalars.binary, b, "mul" if name == "prod" else "add")
+
+    def reduce(sizes: Shape, read: Element) -> Value:
+        total = total_over(
+            b,
+            sizes,
+            scalars.number(name == "prod", type),
+            combine,
+            lambda at: convert(b, read(at), type),
+        )
+        return (
+            scalars.binary(b, "truediv", total, integers.product(b, list(sizes)))
+            if name == "mean"
+            else total
+        )
+
+    return _reduce(b, a, axis, keepdims, reduce)
+
+
+def _worst(name: str, type: Scalar) -> Value:
+    if type.kind in "iu":
+        return scalars.number(
+            getattr(np.iinfo(type.dtype), "min" if name == "max" else "max"), type
+        )
+    return scalars.number(
+        name == "min" if type.kind == "b" else -np.inf if name == "max" else np.inf, type
+    )
+
+
+def _extreme(
+    name: str, b: Builder, a: Value, axis: Value | None = None, *, keepdims: Value = _NO
+) -> Value:
+    worst = _worst(name, Scalar(element_of(a := as_array(b, a)).dtype))
+    return _reduce(
+        b,
+        a,
+        axis,
+        keepdims,
+        lambda sizes, read: total_over(b, sizes, worst, partial(extreme, name, b), read),
+        True,
+    )
+
+
+def _logical(
+    name: str, b: Builder, a: Value, axis: Value | None = None, *, keepdims: Value = _NO
+) -> Value:
+    def reduce(sizes: Shape, read: Element) -> Value:
+        combine = partial(scalars.binary, b, name)
+        return total_over(
+            b, sizes, constant(name == "and"), combine, lambda at: scalars.truth(b, read(at))
+        )
+
+    return _reduce(b, as_array(b, a), axis, keepdims, reduce)
+
+
+def _position(
+    name: str, b: Builder, a: Value, axis: Value | None = None, *, keepdims: Value = _NO
+) -> Value:
+    """The first extreme wins, and the first NaN beats it."""
+    type = Scalar(element_of(a := as_array(b, a)).dtype)
+
+    def reduce(sizes: Shape, read: Element) -> Value:
+        best, where = (
+            Accumulator(b, _worst(name, type), "best"),
+            Accumulator(b, constant(0), "where"),
+        )
+
+        def visit(indices: list[Value]) -> None:
+            item, held = convert(b, read(indices), type), best.get()
+            is_no_better = integers.compare(b, "<=" if name == "max" else ">=", item, held)
+            stays = integers.either(b, is_no_better, integers.compare(b, "!=", held, held))
+            terms = map(partial(integers.multiply, b), indices, shapes.row_major(b, sizes))
+            best.set(integers.select(b, stays, held, item))
+            where.set(
+                integers.select(
+                    b,
+                    stays,
+                    where.get(),
+                    functools.reduce(partial(integers.add, b), terms, constant(0)),
+                )
+            )
+
+        shapes.for_each_index(b, sizes, visit, carried=[best.variable, where.variable])
+        best.take()
+        return where.take()
+
+    return _reduce(b, a, axis, keepdims, reduce, needs_items=True)
+
+
+for _name, _handler in {
+    "sum": partial(_arithmetic, "sum"),
+    "prod": partial(_arithmetic, "prod"),
+    "mean": partial(_arithmetic, "mean"),
+    "min": partial(_extreme, "min"),
+    "max": partial(_extreme, "max"),
+    "argmin": partial(_position, "min"),
+    "argmax": partial(_position, "max"),
+    "any": partial(_logical, "or"),
+    "all": partial(_logical, "and"),
+}.items():
+    builtin(getattr(np, _name))(method(np.ndarray, _name)(_handler))
+builtin(np.amin)(partial(_extreme, "min"))
+builtin(np.amax)(partial(_extreme, "max"))

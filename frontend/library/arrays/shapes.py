@@ -1,0 +1,293 @@
+"""The primitives on arrays: sizes, making, loading and views."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...inference import integers, lists
+from ...inference.builder import LARGEST_SIZE, Builder, constant
+from ...inference.coercion import convert
+from ...tree import Block, Label, Value
+from ...types import DTYPES, INT, NEVER, NONE, Array, List, Scalar, Tuple, Type, Union, promote
+from ..slices import as_integer
+
+Shape = Sequence[Value]
+Element = Callable[[Sequence[Value]], Value]
+
+_ALLOCATES = ("array.generate", "array.of_items", "array.matmul")
+
+
+def array_type(value: Value) -> Array:
+    assert isinstance(value.type, Array)
+    return value.type
+
+
+def rank_of(value: Value) -> int:
+    return value.type.rank if isinstance(value.type, Array) else 0
+
+
+def element_of(value: Value) -> Scalar:
+    type = value.type.element if isinstance(value.type, Array) else value.type
+    assert isinstance(type, Scalar)
+    return type
+
+
+def shape_of(b: Builder, array: Value) -> list[Value]:
+    if not isinstance(array.type, Array):
+        return []
+    sizes = (
+        b.emit("array.dim", [array], INT, axis, bounds=(0, LARGEST_SIZE))
+        for axis in range(array.type.rank)
+    )
+    return list(array.parts or sizes)
+
+
+def dtype_of(b: Builder, value: Value | None, default: np.dtype | None = None) -> Any:
+    """What a `dtype=` argument names."""
+    if value is None or value.type == NONE:
+        return default
+    dtype = np.dtype(b.static(value, "a dtype"))
+    if dtype not in DTYPES:
+        raise b.error(f"arrays of {dtype} cannot be compiled; use float64, float32, int64 or bool")
+    return dtype
+
+
+def axes_of(b: Builder, value: Value | None, rank: int) -> list[int]:
+    """What an `axis=` argument names. None means every axis."""
+    given = None if value is None else b.static(value, "an axis")
+    axes = range(rank) if given is None else given if isinstance(given, tuple | list) else [given]
+    if not all(-rank <= axis < rank for axis in axes):
+        raise b.python_error(
+            f"axis {given} is out of bounds for {rank} dimensions", kind="ValueError"
+        )
+    return [axis % rank for axis in axes]
+
+
+def sizes_of(b: Builder, value: Value) -> list[Value]:
+    """What a `shape` argument names."""
+    items = b.known_items(value)
+    if items is None and isinstance(value.type, List):
+        raise b.error("a shape's length must be known at compile time; write it as a tuple")
+    return [as_integer(b, each) for each in ([value] if items is None else items)]
+
+
+def generate(b: Builder, shape: Shape, element: Element, dtype: np.dtype | None = None) -> Value:
+    """A new array or, if `shape` is empty, a NumPy scalar."""
+
+    def converted(indices: Sequence[Value]) -> Value:
+        value = element(indices)
+        return convert(b, value, Scalar(element_of(value).dtype if dtype is None else dtype))
+
+    if not shape:
+        return converted([])
+    indices = [Value(INT, bounds=(0, LARGEST_SIZE)) for _ in shape]
+    block, label, outer, type = Block(indices), Label(), b.innermost_loop, NEVER
+    b.innermost_loop = label
+    try:
+        with b.inside(block):
+            type = b.returning(label, lambda: converted(indices), lambda type: type)
+    finally:
+        b.innermost_loop = outer
+    if not isinstance(type, Scalar):  # Every element fails, so only an empty array gets here.
+        label.types = [type := Scalar(np.dtype(float) if dtype is None else dtype)]
+    result = b.emit(
+        "array.generate",
+        shape,
+        Array(type.dtype, len(shape)),
+        label,
+        parts=shape,
+        fresh=True,
+        epoch=b.epoch,
+    )
+    assert result.step is not None
+    result.step.blocks = [block]
+    return result
+
+
+def load(b: Builder, array: Value, indices: Sequence[Value], how: str = "in bounds") -> Value:
+    return b.emit("array.load", [array, *indices], element_of(array), how)
+
+
+def loader(b: Builder, array: Value) -> Element:
+    """Loads for a loop nest that starts here and visits each element once."""
+    if not isinstance(array.type, Array):
+        return lambda _: array
+    how = "once" if array.epoch == b.epoch else "in bounds"
+    return lambda indices: load(b, array, indices, how)
+
+
+def copy(b: Builder, array: Value, dtype: np.dtype | None = None) -> Value:
+    return generate(b, shape_of(b, array), loader(b, array), dtype)
+
+
+def for_each_index(
+    b: Builder, shape: Shape, body: Callable[[list[Value]], object], **options: Any
+) -> None:
+    def nest(indices: list[Value]) -> None:
+        if len(indices) == len(shape):
+            body(indices)
+        else:
+            b.loop(shape[len(indices)], lambda i: nest([*indices, i]), **options)
+
+    nest([])
+
+
+class Layout(NamedTuple):
+    base: Value
+    offset: Value
+    sizes: list[Value]
+    strides: list[Value]
+
+
+def layout_of(b: Builder, array: Value) -> Layout:
+    type, sizes = array_type(array), shape_of(b, array)
+    step = b.perform("array.layout", [array])
+    base = Value(Array(type.dtype, 0), step=step, fresh=array.fresh)
+    step.results = [base, *(Value(INT) for _ in range(type.rank + 1))]
+    return Layout(
+        base,
+        step.results[1],
+        sizes,
+        row_major(b, sizes) if type.contiguous else list(step.results[2:]),
+    )
+
+
+def row_major(b: Builder, sizes: Shape) -> list[Value]:
+    strides = [constant(1)]
+    for size in reversed(sizes[1:]):
+        strides.insert(0, integers.multiply(b, strides[0], size))
+    return strides[: len(sizes)]
+
+
+def view(b: Builder, layout: Layout, contiguous: bool = False) -> Value:
+    base, offset, sizes, strides = layout
+    type = Array(array_type(base).dtype, len(sizes), contiguous)
+    return b.emit(
+        "array.view", [base, offset, *sizes, *strides], type, parts=sizes, fresh=base.fresh
+    )
+
+
+def may_overlap(x: Value, y: Value) -> bool:
+    roots = [_root(x), _root(y)]
+    new = [root.step is not None and root.step.op in _ALLOCATES for root in roots]
+    is_temporary = any(
+        is_new and root is value and root.name is None
+        for is_new, root, value in zip(new, roots, (x, y), strict=True)
+    )
+    are_traced = all(is_new or root.is_parameter for is_new, root in zip(new, roots, strict=True))
+    return roots[0] is roots[1] or not (is_temporary or (any(new) and are_traced))
+
+
+def _root(array: Value) -> Value:
+    while array.step is not None and array.step.op in ("array.view", "array.layout", "array.cast"):
+        array = array.step.operands[0]
+    return array
+
+
+def as_array(b: Builder, value: Value, dtype: np.dtype | None = None) -> Value:
+    """An array or a scalar as it is, or a new array of the numbers in nested sequences."""
+    if isinstance(value.type, Union):
+        return b.dispatch(value, lambda member: as_array(b, member, dtype))
+    if isinstance(value.type, Array | Scalar):
+        return value if dtype is None or element_of(value).dtype == dtype else copy(b, value, dtype)
+    if (flat := _flattened(b, value)) is not None and flat[1]:
+        shape, items = flat
+        type = Scalar(
+            promote(*(Scalar(element_of(each).dtype) for each in items)).dtype
+            if dtype is None
+            else dtype
+        )
+        items = [convert(b, item, type) for item in items]
+        vector = b.emit(
+            "array.of_items", items, Array(type.dtype, 1), parts=[constant(len(items))], fresh=True
+        )
+        sizes = list(map(constant, shape))
+        return (
+            vector
+            if len(shape) == 1
+            else view(
+                b, layout_of(b, vector)._replace(sizes=sizes, strides=row_major(b, sizes)), True
+            )
+        )
+    items = _nested(b, value)
+    shape = _nested_shape(b, items)
+    _check_nested(b, items, shape)
+    return generate(b, shape, lambda indices: _nested_item(b, items, indices), dtype)
+
+
+def _flattened(b: Builder, value: Value) -> tuple[list[int], list[Value]] | None:
+    if isinstance(value.type, Scalar):
+        return [], [value]
+    rows = [row for item in b.known_items(value) or () if (row := _flattened(b, item))]
+    if (
+        not rows
+        or len(rows) != len(b.known_items(value) or ())
+        or any(row[0] != rows[0][0] for row in rows)
+    ):
+        return None
+    return [len(rows), *rows[0][0]], [item for row in rows for item in row[1]]
+
+
+def _nested(b: Builder, value: Value) -> Value:
+    if isinstance(value.type, Union):
+        return as_array(b, value)
+    if not isinstance(value.type, Scalar | Array | List | Tuple):
+        if getattr(value.type, "cls", None) is not range and not hasattr(
+            getattr(value.type, "cls", None), "_fields"
+        ):
+            raise b.python_error(
+                f"cannot make an array of {value.type}; pass a list of numbers", value
+            )
+        value = b.call(list, value)
+    return lists.as_list(b, value)
+
+
+def _depth(type: Type) -> int:
+    if isinstance(type, List | Tuple):
+        return 1 + max(map(_depth, type.parts), default=0)
+    return (
+        type.rank
+        if isinstance(type, Array)
+        else max(map(_depth, type.parts), default=0)
+        if isinstance(type, Union)
+        else 0
+    )
+
+
+def _nested_shape(b: Builder, value: Value) -> list[Value]:
+    if not isinstance(value.type, List):
+        return shape_of(b, value)
+    length, depth = lists.length_of(b, value), _depth(value.type.element)
+    inner = b.choose(
+        integers.compare(b, ">", length, 0) if depth else constant(False),
+        lambda: b.tuple(_nested_shape(b, _nested(b, lists.item_at(b, value, constant(0))))),
+        lambda: b.tuple([constant(0)] * depth),
+    )
+    return [length, *(integers.with_bounds(b, size, 0, LARGEST_SIZE) for size in b.parts(inner))]
+
+
+def _check_nested(b: Builder, value: Value, shape: Shape) -> None:
+    sizes = [lists.length_of(b, value)] if isinstance(value.type, List) else shape_of(b, value)
+    for found, wanted in zip(sizes, shape, strict=False):
+        b.check(
+            integers.compare(b, "==", found, wanted),
+            "ValueError",
+            "rows of lengths {} and {} cannot make an array",
+            wanted,
+            found,
+        )
+    if isinstance(value.type, List) and len(shape) > 1:
+        b.loop(
+            shape[0], lambda i: _check_nested(b, _nested(b, lists.item_at(b, value, i)), shape[1:])
+        )
+
+
+def _nested_item(b: Builder, value: Value, indices: Sequence[Value]) -> Value:
+    if isinstance(value.type, List):
+        return _nested_item(b, _nested(b, lists.item_at(b, value, indices[0])), indices[1:])
+    if isinstance(value.type, Union) or rank_of(value) != len(indices):
+        raise b.python_error(
+            "the items of an array must all have the same shape", kind="ValueError"
+        )
+    return load(b, value, indices) if isinstance(value.type, Array) else value

@@ -1,0 +1,239 @@
+"""An array's attributes, and the functions that give another view of it."""
+
+import operator
+from collections.abc import Sequence
+
+import numpy as np
+
+from ...inference import integers
+from ...inference.builder import LARGEST_SIZE, Builder, constant
+from ...tree import Value
+from ...types import NONE, Array, Scalar, Tuple
+from ..registry import attribute, builtin, method
+from . import shapes
+from .elementwise import require_stretchable
+from .shapes import Shape, as_array, axes_of, layout_of, rank_of, shape_of, view
+
+for _name, _read in {
+    "shape": lambda b, a: b.tuple(shape_of(b, as_array(b, a))),
+    "ndim": lambda b, a: constant(rank_of(as_array(b, a))),
+    "size": lambda b, a: integers.product(b, shape_of(b, as_array(b, a))),
+}.items():
+    builtin(getattr(np, _name))(attribute(np.ndarray, _name)(_read))
+attribute(np.ndarray, "dtype")(lambda b, a: constant(shapes.element_of(a).dtype))
+builtin(np.isscalar)(lambda b, x: constant(isinstance(x.type, Scalar)))
+
+
+def permuted(b: Builder, array: Value, order: Sequence[int]) -> Value:
+    if sorted(order) != list(range(rank_of(array))):
+        raise b.python_error(f"axes {order} do not fit a {array.type}", kind="ValueError")
+    if list(order) == sorted(order):
+        return array
+    layout = layout_of(b, array)
+    sizes, strides = ([each[axis] for axis in order] for each in layout[2:])
+    return view(b, layout._replace(sizes=sizes, strides=strides))
+
+
+@builtin(np.transpose)
+@attribute(np.ndarray, "T")
+def _transpose(b: Builder, a: Value, axes: Value | None = None) -> Value:
+    order = axes_of(b, axes, rank_of(a := as_array(b, a)))
+    return permuted(b, a, order if axes and axes.type != NONE else order[::-1])
+
+
+method(np.ndarray, "transpose")(
+    lambda b, a, *axes: _transpose(b, a, *([b.tuple(axes)] if len(axes) > 1 else axes))
+)
+
+
+@builtin(np.swapaxes)
+@method(np.ndarray, "swapaxes")
+def _(b: Builder, a: Value, axis1: Value, axis2: Value) -> Value:
+    i, j = axes_of(b, b.tuple([axis1, axis2]), rank_of(a))
+    return permuted(b, a, [{i: j, j: i}.get(axis, axis) for axis in range(rank_of(a))])
+
+
+@builtin(np.moveaxis)
+def _(b: Builder, a: Value, source: Value, destination: Value) -> Value:
+    moved, places = (axes_of(b, each, rank_of(a)) for each in (source, destination))
+    order = [axis for axis in range(rank_of(a)) if axis not in moved]
+    for place, axis in sorted(zip(places, moved, strict=True)):
+        order.insert(place, axis)
+    return permuted(b, a, order)
+
+
+def reshaped(b: Builder, array: Value, sizes: Shape) -> Value:
+    """`sizes` must multiply to the number of elements."""
+    if not isinstance(array.type, Array):
+        return shapes.generate(b, sizes, lambda _: array)
+    if not sizes:
+        return shapes.load(b, array, [constant(0)] * array.type.rank)
+    layout, strides = layout_of(b, array), shapes.row_major(b, sizes)
+    if array.type.contiguous:
+        return view(b, layout._replace(sizes=list(sizes), strides=strides), contiguous=True)
+    # Elements that are evenly spaced can be viewed in any shape. Others are copied.
+    gap, is_even = layout.strides[-1], constant(True)
+    for size, stride, step in zip(
+        layout.sizes[:-1], layout.strides, shapes.row_major(b, layout.sizes), strict=False
+    ):
+        fits = integers.compare(b, "==", stride, integers.multiply(b, step, gap))
+        is_even = integers.both(
+            b, is_even, integers.either(b, fits, integers.compare(b, "==", size, 1))
+        )
+    spaced = layout._replace(
+        sizes=list(sizes), strides=[integers.multiply(b, each, gap) for each in strides]
+    )
+    result = b.choose(
+        is_even, lambda: view(b, spaced), lambda: reshaped(b, shapes.copy(b, array), sizes)
+    )
+    result.parts = sizes
+    return result
+
+
+@builtin(np.reshape)
+def _reshape(b: Builder, a: Value, shape: Value) -> Value:
+    a, sizes = as_array(b, a), shapes.sizes_of(b, shape)
+    total = integers.product(b, shape_of(b, a))
+    known = constant(1)
+    for size in sizes:
+        if not integers.is_exactly(size, -1):
+            b.check(
+                integers.compare(b, ">=", size, 0),
+                "ValueError",
+                "write an unknown size as the literal -1, not {}",
+                size,
+            )
+            known = integers.multiply(b, known, size, checked=True)
+    missing = integers.floor_divide(b, total, integers.maximum(b, known, 1))
+    if (unknown := sum(integers.is_exactly(size, -1) for size in sizes)) > 1:
+        raise b.python_error("only one size can be -1", kind="ValueError")
+    wanted = integers.multiply(b, known, missing) if unknown else known
+    b.check(
+        integers.compare(b, "==", wanted, total),
+        "ValueError",
+        "cannot reshape {} elements into groups of {}",
+        total,
+        known,
+    )
+    return reshaped(
+        b,
+        a,
+        [
+            integers.with_bounds(b, missing if integers.is_exactly(n, -1) else n, 0, LARGEST_SIZE)
+            for n in sizes
+        ],
+    )
+
+
+method(np.ndarray, "reshape")(
+    lambda b, a, *sizes: _reshape(b, a, b.tuple(sizes) if len(sizes) > 1 else sizes[0])
+)
+
+
+@builtin(np.ravel)
+@method(np.ndarray, "ravel")
+def _ravel(b: Builder, a: Value) -> Value:
+    a = b.call(np.ascontiguousarray, a)
+    return a if rank_of(a) == 1 else reshaped(b, a, [integers.product(b, shape_of(b, a))])
+
+
+method(np.ndarray, "flatten")(lambda b, a: _ravel(b, shapes.copy(b, a)))
+
+
+@builtin(np.ascontiguousarray)
+def _(b: Builder, a: Value, dtype: Value | None = None) -> Value:
+    a = as_array(b, a, shapes.dtype_of(b, dtype))
+    if not isinstance(a.type, Array) or a.type.contiguous:
+        return a
+    layout = layout_of(b, a)
+    dense, is_dense = shapes.row_major(b, layout.sizes), constant(True)
+    for stride, wanted in zip(layout.strides, dense, strict=True):
+        is_dense = integers.both(b, is_dense, integers.compare(b, "==", stride, wanted))
+    return b.choose(
+        is_dense,
+        lambda: view(b, layout._replace(strides=dense), contiguous=True),
+        lambda: shapes.copy(b, a),
+    )
+
+
+@builtin(np.expand_dims)
+def _(b: Builder, a: Value, axis: Value) -> Value:
+    a = as_array(b, a)
+    rank = rank_of(a) + (len(axis.type.parts) if isinstance(axis.type, Tuple) else 1)
+    new = axes_of(b, axis, rank)
+    if not isinstance(a.type, Array):
+        return reshaped(b, a, [constant(1)] * rank)
+    return b.call(
+        operator.getitem,
+        a,
+        b.tuple(constant(None) if k in new else b.call(slice, constant(None)) for k in range(rank)),
+    )
+
+
+@builtin(np.squeeze)
+@method(np.ndarray, "squeeze")
+def _(b: Builder, a: Value, axis: Value) -> Value:
+    """The axis is required, since the rank must not depend on the sizes."""
+    axes, shape = axes_of(b, axis, rank_of(a)), shape_of(b, a)
+    for each in axes:
+        b.check(
+            integers.compare(b, "==", shape[each], 1),
+            "ValueError",
+            "cannot squeeze an axis of size {}",
+            shape[each],
+        )
+    return b.call(
+        operator.getitem,
+        a,
+        b.tuple(
+            constant(0) if k in axes else b.call(slice, constant(None)) for k in range(len(shape))
+        ),
+    )
+
+
+@builtin(np.flip)
+def _(b: Builder, m: Value, axis: Value | None = None) -> Value:
+    axes, none = axes_of(b, axis, rank_of(m := as_array(b, m))), constant(None)
+    return b.call(
+        operator.getitem,
+        m,
+        b.tuple(
+            b.call(slice, none, none, constant(-1) if k in axes else none)
+            for k in range(rank_of(m))
+        ),
+    )
+
+
+@builtin(np.broadcast_to)
+def _(b: Builder, array: Value, shape: Value) -> Value:
+    sizes = shapes.sizes_of(b, shape)
+    array = b.call(
+        np.expand_dims, array, b.literal(tuple(range(len(sizes) - rank_of(as_array(b, array)))))
+    )
+    layout = layout_of(b, array)
+    for size, wanted in zip(layout.sizes, sizes, strict=True):
+        b.check(
+            integers.compare(b, ">=", wanted, 0),
+            "ValueError",
+            "negative dimensions are not allowed",
+        )
+        require_stretchable(b, size, wanted)
+    strides = [
+        integers.select(b, integers.compare(b, "==", n, 1), 0, s)
+        for n, s in zip(layout.sizes, layout.strides, strict=True)
+    ]
+    return view(b, layout._replace(sizes=sizes, strides=strides))
+
+
+@builtin(np.diagonal)
+@method(np.ndarray, "diagonal")
+def _(b: Builder, a: Value) -> Value:
+    if rank_of(a) != 2:
+        raise b.error("only the diagonal of a matrix can be compiled; index the other axes first")
+    layout = layout_of(b, a)
+    return view(
+        b,
+        layout._replace(
+            sizes=[integers.minimum(b, *layout.sizes)], strides=[integers.add(b, *layout.strides)]
+        ),
+    )

@@ -1,0 +1,117 @@
+"""Calls any callable value."""
+
+import enum
+import importlib
+import pkgutil
+import types
+from collections.abc import Hashable, Mapping, Sequence
+from functools import cache
+from typing import Any, get_origin
+
+from .. import runtime
+from ..callables import Code, Partial, Transform, split_callable
+from ..classes import is_library, is_record_class
+from ..inference.builder import Builder, constant
+from ..inference.frames import Closure
+from ..inference.functions import call_function, closure_of
+from ..inference.outer import read_outer
+from ..references import Reference
+from ..runtime.containers import member_with_value
+from ..tree import Value
+from ..types import Function, Record, Static, Union
+from . import derivatives, objects
+from .registry import FUNCTIONS, Builtin
+
+Keywords = Mapping[str, Value]
+
+
+def invoke(b: Builder, callee: Value, arguments: Sequence[Value], keywords: Keywords) -> Value:
+    _load_tables()
+    match callee.type:
+        case Union():
+            return b.dispatch(callee, lambda member: invoke(b, member, arguments, keywords))
+        case Function(Partial(names)):
+            function, *given = b.parts(callee)
+            count = len(given) - len(names)
+            named = dict(zip(names, given[count:], strict=True))
+            return invoke(b, function, [*given[:count], *arguments], {**named, **keywords})
+        case Function(Transform() as transform):
+            return derivatives.call_transform(b, transform, b.parts(callee), arguments, keywords)
+        case Function(Code() as code):
+            return call_function(b, closure_of(b, code), b.parts(callee), arguments, keywords)
+        case Function(Closure() as closure):
+            return call_function(b, closure, b.parts(callee), arguments, keywords)
+        case Record():
+            return invoke(b, b.call(getattr, callee, constant("__call__")), arguments, keywords)
+        case Static(function) if callable(function) or isinstance(function, Builtin):
+            return _call_object(b, function, arguments, keywords)
+    raise b.python_error(f"a value of type {callee.type} cannot be called", callee)
+
+
+def _call_object(
+    b: Builder, function: Any, arguments: Sequence[Value], keywords: Keywords
+) -> Value:
+    key = getattr(function, "__tanoak_intrinsic__", function)
+    entry = FUNCTIONS.get(key, function) if isinstance(key, Hashable) else function
+    if isinstance(entry, Builtin):
+        return _call_builtin(b, entry, _name(function), arguments, keywords)
+    parts = split_callable(entry)
+    if parts and not isinstance(parts[0], Code):
+        # A wrapper that is known by its identity, such as one that its own function calls.
+        return invoke(b, objects.outer_callable(b, entry, *parts), arguments, keywords)
+    if isinstance(entry, types.FunctionType) and not is_library(entry):
+        return call_function(b, closure_of(b, entry), (), arguments, keywords)
+    cls = get_origin(entry) or entry
+    if is_record_class(cls):
+        return objects.construct(b, cls, arguments, keywords)
+    if isinstance(cls, enum.EnumType):
+        return b.call(member_with_value, constant(cls), *arguments)
+    if hasattr(entry, "cache_clear") and (
+        wrapped := read_outer(b, Reference(entry, "__wrapped__"))
+    ):
+        return invoke(b, wrapped, arguments, keywords)
+    instead = _INSTEAD.get(_name(function), "write it out with what docs/python.md lists")
+    raise b.error(f"'{_name(function)}' cannot be compiled; {instead}")
+
+
+_INSTEAD = {
+    "print": "return the values and print them outside",
+    "set": "use a tuple, a list or a dict",
+    "open": "read the file outside and pass in its contents",
+    "hash": "compare the values themselves",
+    "id": "keep an integer label in a field",
+}
+
+
+def _call_builtin(
+    b: Builder, entry: Builtin, name: str, arguments: Sequence[Value], keywords: Keywords
+) -> Value:
+    for position, value in enumerate(arguments if entry.splits_unions else ()):
+        if isinstance(value.type, Union):
+            before, after = arguments[:position], arguments[position + 1 :]
+            return b.dispatch(
+                value, lambda m: _call_builtin(b, entry, name, [*before, m, *after], keywords)
+            )  # noqa: B023
+    try:
+        entry.signature.bind(b, *arguments, **keywords)
+    except TypeError as error:
+        wanted = ", ".join(list(entry.signature.parameters)[1:])
+        raise b.error(f"{name}(): {error}; in compiled code it takes ({wanted})") from None
+    return entry.handler(b, *arguments, **keywords) or constant(None)
+
+
+def _name(function: object) -> str:
+    name = getattr(function, "__name__", type(function).__name__)
+    module = (getattr(function, "__module__", None) or "builtins").lstrip("_")
+    return (
+        name
+        if module in ("builtins", "operator") or module.startswith("tanoak")
+        else f"{module}.{name}"
+    )
+
+
+@cache
+def _load_tables() -> None:
+    for package in (importlib.import_module(__package__ or ""), runtime):
+        for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
+            importlib.import_module(module.name)

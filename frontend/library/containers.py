@@ -1,0 +1,270 @@
+"""Subscripts and the primitive operations of tuples, lists, strings and dicts."""
+
+import dataclasses
+import enum
+import operator
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..arguments import are_mixed
+from ..classes import is_named_tuple
+from ..inference import integers, lists
+from ..inference.builder import Builder, constant
+from ..inference.narrowing import class_of
+from ..inference.records import new_record, read_field, write_field
+from ..inference.streams import Indexed, mapped, stream_of
+from ..runtime import containers, strings
+from ..tree import Value
+from ..types import INT, NEVER, STR, Array, Dict, List, Record, Scalar, Static, Tuple
+from . import enums
+from .arrays import indexing, shapes
+from .objects import fields_of_record
+from .operators import by_method
+from .registry import builtin, method
+from .slices import as_integer, is_slice, span_of
+
+
+def has_fixed_keys(value: Value) -> bool:
+    return isinstance(value.type, Record) and value.type.cls is dict
+
+
+def unnamed(b: Builder, value: Value) -> Value:
+    """A named tuple as a plain one. Other values stay as they are."""
+    is_named = isinstance(value.type, Record) and is_named_tuple(value.type.cls)
+    return b.tuple(fields_of_record(b, value).values()) if is_named else value
+
+
+@builtin(len)
+def _(b: Builder, value: Value) -> Value:
+    if (result := by_method(b, "len", value)) is not None:
+        return result
+    match value.type:
+        case Array(rank=rank) if rank:
+            return shapes.shape_of(b, value)[0]
+        case Static(enum.EnumType() as cls):
+            return constant(len(cls))
+    if hasattr(class_of(value.type), "__len__") and isinstance(
+        stream := stream_of(b, value), Indexed
+    ):
+        return stream.length() or constant(0)
+    raise b.python_error(f"a value of type {value.type} has no len()", value)
+
+
+@builtin(operator.getitem)
+def get_item(b: Builder, owner: Value, key: Value) -> Value:
+    if (result := by_method(b, "getitem", owner, key)) is not None:
+        return result
+    owner = unnamed(b, owner)
+    match owner.type:
+        case Array():
+            return indexing.get(b, owner, key)
+        case Dict():
+            return b.call(containers.look_up, owner, key)
+        case Record() if has_fixed_keys(owner):
+            return (
+                read_field(b, owner, key.constant)
+                if key.constant in owner.type.fields
+                else b.call(containers.look_up, owner, key)
+            )
+        case Static(cls) if isinstance(cls, type):
+            return b.literal(cls[b.static(key, "the subscript of a class")])  # pyright: ignore[reportIndexIssue]
+        case Tuple() if (known := _known_subscript(b, key)) is not None:
+            items = b.parts(owner)
+            if isinstance(known, slice):
+                return b.tuple(items[known])
+            return (
+                items[known]
+                if -len(items) <= known < len(items)
+                else b.fail("IndexError", "tuple index out of range")
+            )
+    cls = class_of(owner.type)
+    if cls not in (str, list, tuple, range):
+        raise b.python_error(f"a value of type {owner.type} cannot be subscripted", owner)
+    if cls is str and owner.is_constant and isinstance(known := _known_subscript(b, key), slice):
+        return constant(owner.constant[known])
+    items = lists.indexed(
+        b, stream_of(b, b.call(strings.codes, owner) if cls is str else lists.as_list(b, owner))
+    )
+    length = items.length() or constant(0)
+    if is_slice(key):
+        span = span_of(b, key, length)
+        result = lists.generate_list(
+            b, span.count, lambda i: items.at(span.position(b, i)), frozen=cls is not list
+        )
+        return b.call(strings.text, result) if cls is str else result
+    item = items.at(_position(b, key, length, cls))
+    return b.call(strings.text, lists.list_of(b, [item], frozen=True)) if cls is str else item
+
+
+def _known_subscript(b: Builder, key: Value) -> int | slice | None:
+    parts = b.parts(key) if is_slice(key) else [as_integer(b, key)]
+    if not all(part.is_constant for part in parts):
+        return None
+    return slice(*(part.constant for part in parts)) if is_slice(key) else parts[0].constant
+
+
+def _position(b: Builder, key: Value, length: Value, cls: type) -> Value:
+    message = f"{cls.__name__} index {{}} is out of range for length {{}}"
+    return integers.checked_index(b, as_integer(b, key), length, message)
+
+
+@builtin(operator.setitem, splits_unions=False)
+def _(b: Builder, owner: Value, key: Value, value: Value) -> Value:
+    return b.dispatch(owner, lambda o: b.dispatch(key, lambda k: _set_item(b, o, k, value)))
+
+
+def _set_item(b: Builder, owner: Value, key: Value, value: Value) -> None:
+    match owner.type:
+        case Array():
+            b.dispatch(value, lambda member: indexing.put(b, owner, key, member))
+        case List(frozen=False) if is_slice(key):
+            b.call(
+                containers.assign_slice,
+                owner,
+                b.tuple(span_of(b, key, lists.length_of(b, owner))),
+                value,
+            )
+        case List(frozen=False):
+            lists.set_item(b, owner, _position(b, key, lists.length_of(b, owner), list), value)
+        case Dict():
+            b.call(containers.store, owner, key, value)
+        case Record() if has_fixed_keys(owner):
+            if b.static(key, "the key of a dict with mixed values") not in owner.type.fields:
+                raise b.error("a dict with values of mixed types cannot gain keys; use a dataclass")
+            write_field(b, owner, key.constant, value)
+        case _ if by_method(b, "setitem", owner, key, value) is None:
+            raise b.python_error(f"items of {owner.type} cannot be assigned; use a list", owner)
+
+
+@builtin(operator.delitem)
+def _(b: Builder, owner: Value, key: Value) -> None:
+    if is_slice(key):
+        _set_item(b, owner, key, b.tuple([]))
+    else:
+        b.call(b.call(getattr, owner, constant("pop")), key)
+
+
+builtin(slice)(
+    lambda b, *ends: new_record(
+        b, slice, dict(zip(("start", "stop", "step"), _three(ends), strict=True))
+    )
+)
+
+
+def _three(ends: Sequence[Value]) -> list[Value]:
+    none = constant(None)
+    return [none, *ends, none] if len(ends) == 1 else [*ends, none][:3]
+
+
+# Lists and tuples
+
+
+@builtin(list)
+def _(b: Builder, iterable: Value | None = None) -> Value:
+    return lists.collect(b, stream_of(b, iterable)) if iterable else lists.list_of(b, [])
+
+
+@builtin(tuple)
+def _(b: Builder, iterable: Value | None = None) -> Value:
+    if iterable is None or class_of(iterable.type) is tuple:
+        return iterable or b.tuple([])
+    stream = stream_of(b, iterable)
+    length = stream.length() if isinstance(stream, Indexed) else None
+    if length is not None and length.is_constant and length.constant <= _LONGEST_UNROLLED:
+        stream = dataclasses.replace(stream, unrolled=length.constant)
+    return lists.collect(b, stream, frozen=True)
+
+
+_LONGEST_UNROLLED = 8
+
+
+@method(list, "append", splits_unions=False)
+def _(b: Builder, items: Value, item: Value) -> None:
+    item, length = lists.admitted(b, lists.list_type(items), item), lists.length_of(b, items)
+    b.perform("list.resize", [items, integers.add(b, length, 1)], "grow")
+    b.perform("list.set", [items, length, item])
+    b.record_write(items, resizes=True)
+
+
+@builtin(containers.truncate)
+def _(b: Builder, items: Value, length: Value) -> None:
+    b.perform("list.resize", [items, length], "shrink")
+    b.record_write(items, resizes=True)
+
+
+# Strings
+
+_CODES = List(Scalar(np.dtype(np.int32)), frozen=True)
+
+
+@builtin(strings.codes)
+def _(b: Builder, text: Value) -> Value:
+    text = enums.plain(b, text)
+    if text.type != STR:
+        raise b.python_error(f"expected a string, found {text.type}", text)
+    return b.emit("string.codes", [text], _CODES)
+
+
+@builtin(strings.text)
+def _(b: Builder, codes: Value) -> Value:
+    if codes.type != _CODES:
+        stream = mapped(stream_of(b, codes), lambda code: b.call(np.int32, code))
+        codes = lists.collect(b, stream, frozen=True)
+    return b.emit("string.codes", [codes], STR) if codes.type == _CODES else constant("")
+
+
+@builtin(str)
+def _(b: Builder, value: Value) -> Value:
+    if value.type == STR or value.is_constant:
+        return constant(str(value.constant)) if value.is_constant else value
+    if value.type == INT:
+        return b.call(strings.decimal, value)
+    raise b.error(f"a {value.type} cannot be made a string in compiled code; return it as it is")
+
+
+# Dicts
+
+
+@builtin(dict)
+def _(b: Builder, source: Value | None = None, /, **named: Value) -> Value:
+    pairs = [b.tuple([constant(key), value]) for key, value in named.items()]
+    source = source or b.tuple([])
+    if has_fixed_keys(source):
+        return new_record(b, dict, fields_of_record(b, source) | named)
+    if isinstance(source.type, Tuple) and all(isinstance(t, Tuple) for t in source.type.items):
+        rows = [b.parts(pair) for pair in (*b.parts(source), *pairs)]
+        if all(isinstance(key.constant, str) for key, _ in rows) and are_mixed(
+            value.type for _, value in rows
+        ):
+            return new_record(b, dict, {key.constant: value for key, value in rows})
+    halves = [
+        b.emit("list.of_items", [], b.program.list_at(b.site(role), NEVER), fresh=True)
+        for role in ("keys", "values")
+    ]
+    keys, values = map(lists.list_type, halves)
+    result = b.emit("make", halves, Dict(keys, values), parts=halves)
+    b.call(containers.update, result, source)
+    b.call(containers.update, result, b.tuple(pairs))
+    return result
+
+
+@builtin(containers.keys_and_values)
+def _(b: Builder, mapping: Value) -> Value:
+    if not has_fixed_keys(mapping):
+        return b.tuple(b.parts(mapping))
+    fields = fields_of_record(b, mapping)
+    return b.tuple([b.literal(tuple(fields)), b.tuple(fields.values())])
+
+
+@method(dict, "get", splits_unions=False)
+def _(b: Builder, mapping: Value, key: Value, default: Value = constant(None)) -> Value:  # noqa: B008
+    return b.choose(
+        b.call(operator.contains, mapping, key),
+        lambda: b.call(operator.getitem, mapping, key),
+        lambda: default,
+    )
+
+
+builtin(operator.index)(as_integer)
+builtin(containers.known)(lambda b, value: b.literal(b.static(value, "this argument")))

@@ -1,0 +1,232 @@
+"""`iter`, and the iterators that keep their items available by position."""
+
+import enum
+import itertools
+import operator
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import reduce
+
+from ..inference import integers, lists
+from ..inference.builder import Builder, Variable, constant
+from ..inference.records import new_record
+from ..inference.streams import (
+    Accumulator,
+    Consumer,
+    Indexed,
+    Pushed,
+    Stream,
+    for_each,
+    is_iterator,
+    iterator,
+    mapped,
+    stream_of,
+)
+from ..runtime import containers, strings
+from ..tree import Label, Value
+from ..types import STR, Array, Dict, List, Record, Static, Tuple, Union
+from .arrays import indexing, shapes
+from .containers import has_fixed_keys, unnamed
+from .operators import by_method
+from .registry import builtin
+from .slices import Span, as_integer, count_between
+
+_LONGEST_UNROLLED = 12
+
+
+@builtin(iter, splits_unions=False)
+def _(b: Builder, iterable: Value) -> Value:
+    if isinstance(iterable.type, Union):
+        iterable = b.dispatch(iterable, lambda member: b.call(tuple, member))
+    return iterable if is_iterator(iterable) else iterator(b, _stream(b, iterable))
+
+
+def _stream(b: Builder, iterable: Value) -> Stream:
+    if (result := by_method(b, "iter", iterable)) is not None:
+        return stream_of(b, result)
+    iterable = unnamed(b, iterable)
+    match iterable.type:
+        case Tuple(types) if len(types) <= _LONGEST_UNROLLED or len(set(types)) > 1:
+            return _tuple_items(b, iterable)
+        case Tuple() | List():
+            return lists.items_of(b, lists.as_list(b, iterable))
+        case Array(rank=rank) if rank:
+            return Indexed(
+                lambda: shapes.shape_of(b, iterable)[0], lambda i: indexing.row(b, iterable, i)
+            )
+        case Record() if iterable.type.cls is range:
+            return _range_items(b, *b.parts(iterable))
+        case Static(enum.EnumType() as cls):
+            return _stream(b, b.literal(tuple(cls)))
+    if isinstance(iterable.type, Dict) or has_fixed_keys(iterable):
+        return _stream(b, b.part(b.call(containers.keys_and_values, iterable), 0))
+    if iterable.type == STR:
+        codes = lists.items_of(b, b.call(strings.codes, iterable))
+        return mapped(
+            codes, lambda code: b.call(strings.text, lists.list_of(b, [code], frozen=True))
+        )
+    raise b.python_error(f"a value of type {iterable.type} cannot be iterated over", iterable)
+
+
+def _tuple_items(b: Builder, items: Value) -> Indexed:
+    def at(i: Value) -> Value:
+        return (
+            b.part(items, i.constant)
+            if i.is_constant
+            else lists.item_at(b, lists.as_list(b, items), i)
+        )
+
+    return Indexed(lambda: constant(len(items.type.parts)), at, len(items.type.parts))
+
+
+def _range_items(b: Builder, start: Value, stop: Value, step: Value) -> Indexed:
+    span = Span(start, step, count_between(b, start, stop, step))
+    (start_low, start_high), (stop_low, stop_high) = map(integers.bounds_of, (start, stop))
+    rises, falls = integers.bounds_of(step)[0] > 0, integers.bounds_of(step)[1] < 0
+    low = start_low if rises else stop_low + 1 if falls else integers.SMALLEST
+    high = stop_high - 1 if rises else start_high if falls else integers.LARGEST
+
+    def at(i: Value) -> Value:
+        item = span.position(b, i)
+        least, most = integers.bounds_of(item)
+        return integers.with_bounds(b, item, max(low, least), max(min(high, most), low, least))
+
+    return Indexed(lambda: span.count, at)
+
+
+@builtin(range)
+def _range(b: Builder, first: Value, stop: Value | None = None, step: Value | None = None) -> Value:
+    ends = (first, stop) if stop else (constant(0), first)
+    start, stop, step = (as_integer(b, each) for each in (*ends, step or constant(1)))
+    b.check(integers.compare(b, "!=", step, 0), "ValueError", "range() arg 3 must not be zero")
+    return new_record(b, range, {"start": start, "stop": stop, "step": step})
+
+
+@builtin("prange")
+def _(b: Builder, *bounds: Value) -> Value:
+    return iterator(b, replace(_range_items(b, *b.parts(b.call(range, *bounds))), parallel=True))
+
+
+def zipped(
+    b: Builder, streams: Sequence[Stream], combine: Callable[[list[Value]], Value]
+) -> Stream:
+    """At most one stream can push. Any other that would is run ahead."""
+    leader = next((each for each in streams if isinstance(each, Pushed)), None)
+    others = {each: lists.indexed(b, each) for each in streams if each is not leader}
+
+    def length() -> Value | None:
+        lengths = [n for each in others.values() if (n := each.length()) is not None]
+        return reduce(lambda m, n: integers.minimum(b, m, n), lengths) if lengths else None
+
+    def at(i: Value, pushed: Value = constant(None)) -> Value:  # noqa: B008
+        return combine([pushed if each is leader else others[each].at(i) for each in streams])
+
+    if leader is None:
+        unrolled = min(
+            (s.unrolled for s in others.values() if s.unrolled is not None), default=None
+        )
+        return Indexed(length, at, unrolled, tuple(v for s in others.values() for v in s.watched))
+
+    def run(consume: Consumer, carried: Sequence[Variable]) -> None:
+        count = Accumulator(b, constant(0), "count")
+
+        def turn(end: Label, item: Value) -> None:
+            i = integers.with_bounds(b, count.get(), 0, integers.LARGEST - 1)
+            if (limit := length()) is not None:
+                b.choose(integers.compare(b, ">=", i, limit), lambda: b.jump(end))
+            count.set(integers.add(b, i, 1))
+            consume(at(i, item))
+
+        b.scope(lambda end: for_each(b, leader, lambda x: turn(end, x), [*carried, count.variable]))
+
+    return Pushed(run)
+
+
+@builtin(zip, splits_unions=False)
+def _(b: Builder, *iterables: Value, strict: Value = constant(False)) -> Value:  # noqa: B008
+    streams = [stream_of(b, each) for each in iterables or [b.tuple([])]]
+    if b.static(strict, "'strict'"):
+        streams = [lists.indexed(b, each) for each in streams]
+        first, *rest = (each.length() or constant(-1) for each in streams)
+        for other in rest:
+            b.check(
+                integers.compare(b, "==", first, other),
+                "ValueError",
+                "zip() arguments have lengths {} and {}",
+                first,
+                other,
+            )
+    return iterator(b, zipped(b, streams, b.tuple))
+
+
+@builtin(map, splits_unions=False)
+def _(b: Builder, function: Value, *iterables: Value) -> Value:
+    return iterator(
+        b,
+        zipped(
+            b, [stream_of(b, each) for each in iterables], lambda items: b.call(function, *items)
+        ),
+    )
+
+
+@builtin(itertools.count)
+def _count(b: Builder, start: Value = constant(0), step: Value = constant(1)) -> Value:  # noqa: B008
+    return iterator(
+        b,
+        Indexed(lambda: None, lambda i: b.call(operator.add, start, b.call(operator.mul, i, step))),
+    )
+
+
+@builtin(enumerate, splits_unions=False)
+def _(b: Builder, iterable: Value, start: Value = constant(0)) -> Value:  # noqa: B008
+    return b.call(zip, _count(b, as_integer(b, start)), iterable)
+
+
+@builtin(reversed)
+def _(b: Builder, sequence: Value) -> Value:
+    items = lists.indexed(b, stream_of(b, sequence))
+    length = items.length()
+    if length is None:
+        raise b.python_error("an endless iterator cannot be reversed")
+
+    def at(i: Value) -> Value:
+        position = integers.with_bounds(
+            b, integers.subtract(b, integers.subtract(b, length, 1), i), 0, integers.LARGEST
+        )
+        if items.watched:
+            is_there = integers.compare(b, "<", position, items.length() or 0)
+            b.check(is_there, "RuntimeError", "the list shrank while it was reversed")
+        return items.at(position)
+
+    return iterator(b, Indexed(lambda: length, at, items.unrolled))
+
+
+@builtin(itertools.repeat, splits_unions=False)
+def _(b: Builder, item: Value, times: Value | None = None) -> Value:
+    count = times and integers.maximum(b, as_integer(b, times), 0)
+    return iterator(b, Indexed(lambda: count, lambda _: item))
+
+
+@builtin(containers.generated)
+def _(b: Builder, count: Value, item: Value) -> Value:
+    return iterator(b, Indexed(lambda: count, lambda i: b.call(item, i)))
+
+
+@builtin(itertools.product)
+def _(b: Builder, *iterables: Value, repeat: Value = constant(1)) -> Value:  # noqa: B008
+    pools = [lists.as_list(b, b.call(tuple, each)) for each in iterables] * b.static(
+        repeat, "'repeat'"
+    )
+
+    def nest(chosen: list[Value], consume: Consumer, carried: Sequence[Variable]) -> None:
+        if len(chosen) == len(pools):
+            consume(b.tuple(chosen))
+        else:
+            for_each(
+                b,
+                stream_of(b, pools[len(chosen)]),
+                lambda x: nest([*chosen, x], consume, carried),
+                carried,
+            )
+
+    return iterator(b, Pushed(lambda consume, carried: nest([], consume, carried)))

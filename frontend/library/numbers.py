@@ -1,0 +1,123 @@
+"""Conversions between numbers, and the functions of `math` that are single ops."""
+
+import math
+from functools import partial
+
+from ..inference import integers
+from ..inference.builder import Builder, constant
+from ..inference.coercion import convert
+from ..runtime import numbers
+from ..tree import Value
+from ..types import BOOL, COMPLEX, FLOAT, INT, Array, Scalar, is_kind, promote
+from . import enums, scalars
+from .arrays import indexing
+from .operators import by_method
+from .registry import builtin
+
+FUNCTIONS = "exp expm1 log2 log10 log1p sqrt cbrt exp2 sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh erf erfc".split()
+"""Those that have the same name in Python's `math` and in MLIR's."""
+
+
+def _scalar(b: Builder, x: Value, special: str) -> Value:
+    x = by_method(b, special, x) or enums.plain(b, x)
+    if isinstance(x.type, Array):
+        return indexing.only_item(
+            b, x, "only an array of one element is a number; use NumPy's function"
+        )
+    if not isinstance(x.type, Scalar):
+        raise b.python_error(f"expected a number, found {x.type}", x)
+    return x
+
+
+@builtin(float)
+def to_float(b: Builder, x: Value = constant(0.0)) -> Value:  # noqa: B008
+    return (
+        constant(float(x.constant))
+        if isinstance(x.constant, str)
+        else convert(b, _scalar(b, x, "float"), FLOAT)
+    )
+
+
+def _rounded(op: str | None, b: Builder, x: Value) -> Value:
+    x = _scalar(b, x, "int")
+    if not is_kind(x.type, "f"):
+        return convert(b, x, INT)
+    whole = convert(b, scalars.apply(b, op, x) if op else x, FLOAT)
+    b.call(numbers.require_integer_range, whole)
+    return convert(b, whole, INT)
+
+
+builtin(int, math.trunc)(partial(_rounded, None))
+builtin(math.floor)(partial(_rounded, "math.floor"))
+builtin(math.ceil)(partial(_rounded, "math.ceil"))
+
+
+@builtin(round)
+def _(b: Builder, x: Value, ndigits: Value | None = None) -> Value:
+    if ndigits is None:
+        return _rounded("math.roundeven", b, x)
+    return b.call(numbers.round_to_digits, x, ndigits)
+
+
+@builtin(complex)
+def _(b: Builder, real: Value = constant(0.0), imag: Value | None = None) -> Value:  # noqa: B008
+    real = _scalar(b, real, "complex")
+    if imag is None:
+        return convert(b, real, COMPLEX)
+    if is_kind(real.type, "c") or is_kind(imag.type, "c"):
+        return scalars.binary(b, "add", real, scalars.binary(b, "mul", imag, constant(1j)))
+    return scalars.make_complex(b, to_float(b, real), to_float(b, imag), COMPLEX)
+
+
+def _on_floats(op: str, result: Scalar, b: Builder, *operands: Value) -> Value:
+    return b.emit("op", [to_float(b, each) for each in operands], result, op)
+
+
+def _unary(op: str, result: Scalar = FLOAT) -> object:
+    return lambda b, x: _on_floats(op, result, b, x)
+
+
+for _name in FUNCTIONS:
+    builtin(getattr(math, _name))(_unary(f"math.{_name}"))
+for _name in ("isnan", "isinf", "isfinite"):
+    builtin(getattr(math, _name))(_unary(f"math.{_name}", BOOL))
+builtin(math.fabs)(_unary("math.absf"))
+for _function, _op in {
+    math.atan2: "math.atan2",
+    math.copysign: "math.copysign",
+    math.pow: "math.powf",
+    math.fmod: "arith.remf",
+}.items():
+    builtin(_function)(lambda b, x, y, *, op=_op: _on_floats(op, FLOAT, b, x, y))
+
+
+@builtin(math.log)
+def _(b: Builder, x: Value, base: Value | None = None) -> Value:
+    log = _on_floats("math.log", FLOAT, b, x)
+    return (
+        scalars.binary(b, "truediv", log, _on_floats("math.log", FLOAT, b, base)) if base else log
+    )
+
+
+@builtin(numbers.float_bits)
+def _(b: Builder, x: Value) -> Value:
+    """The bits of a float as an integer, or the reverse."""
+    bits = Scalar(INT.dtype)
+    if x.type == FLOAT:
+        return convert(b, b.emit("op", [x], bits, "arith.bitcast"), INT)
+    return b.emit("op", [convert(b, x, bits)], FLOAT, "arith.bitcast")
+
+
+@builtin(numbers.choose, splits_unions=False)
+def _(b: Builder, condition: Value, x: Value, y: Value) -> Value:
+    """`x if condition else y` for values that are both at hand, with no branch for numbers."""
+    condition = b.call(bool, condition)
+    if (
+        not (isinstance(x.type, Scalar) and isinstance(y.type, Scalar))
+        or condition.is_constant
+        or is_kind(x.type, "c")
+        or is_kind(y.type, "c")
+    ):
+        return b.choose(condition, lambda: x, lambda: y)
+    type = promote(x.type, y.type)
+    return integers.select(b, condition, convert(b, x, type), convert(b, y, type))

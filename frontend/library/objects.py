@@ -1,0 +1,322 @@
+"""Attributes, methods and the making of instances."""
+
+import ast
+import copy
+import dataclasses
+import functools
+import inspect
+import types
+import typing
+from collections.abc import Hashable, Mapping, Sequence
+
+import numpy as np
+
+from ...diagnostics import did_you_mean
+from ..callables import Partial
+from ..classes import declared_fields, is_frozen, is_library, is_named_tuple
+from ..inference.builder import UNBOUND, Builder, Transient, constant
+from ..inference.frames import make_function
+from ..inference.narrowing import class_of, classes_of, is_instance
+from ..inference.outer import read_outer
+from ..inference.records import new_record, read_field, write_field
+from ..names import body_of, own_nodes
+from ..references import Reference
+from ..source import definition_of
+from ..tree import Value
+from ..types import NONE, Enum, Record, Scalar, Static
+from .registry import ATTRIBUTES, METHODS, Builtin, builtin
+
+
+class Draft(Transient):
+    """An instance whose `__init__` is running. Its fields are variables until that ends."""
+
+    def __init__(self, cls: type, names: Sequence[str]) -> None:
+        self.cls = cls
+        self.names = names
+        self.__name__ = f"unfinished {cls.__name__}"
+
+
+@dataclasses.dataclass(frozen=True)
+class _Super(Transient):
+    after: type
+    receiver: Value
+
+
+def bind(b: Builder, function: Value, *arguments: Value) -> Value:
+    return make_function(b, Partial(), [function, *arguments])
+
+
+def outer_callable(
+    b: Builder, wrapper: object, target: Hashable, captures: Sequence[object]
+) -> Value:
+    if not all(each is None or callable(each) for each in captures):
+        raise b.error(f"{wrapper!r} cannot be compiled here; call its function directly")
+    return make_function(b, target, [constant(each) for each in captures])
+
+
+def _draft(value: Value) -> Draft | None:
+    return value.constant if isinstance(value.constant, Draft) else None
+
+
+def class_of_value(value: Value) -> type:
+    return draft.cls if (draft := _draft(value)) else class_of(value.type)
+
+
+def find_method(b: Builder, receiver: Value, name: str, after: type | None = None) -> Value | None:
+    """What `name` means on the class of a record or enum, bound to `receiver`."""
+    cls = class_of_value(receiver)
+    bases = cls.__mro__[cls.__mro__.index(after) + 1 :] if after else cls.__mro__
+    owner = next((base for base in bases if name in vars(base)), None)
+    if owner is None or is_library(owner) or _is_generated(member := vars(owner)[name]):
+        return None
+    if isinstance(member, classmethod):
+        return bind(b, constant(member.__func__), constant(cls))
+    value = read_outer(b, Reference(owner if after else cls, name))
+    if isinstance(member, property | functools.cached_property):
+        return b.call(member.fget if isinstance(member, property) else member.func, receiver)
+    if isinstance(member, staticmethod) or not hasattr(type(member), "__get__") or value is None:
+        return value
+    return bind(b, value, receiver)
+
+
+def _is_generated(member: object) -> bool:
+    """Whether `dataclass` or `NamedTuple` made it. The library stands in for those."""
+    function = inspect.unwrap(getattr(member, "__func__", member)) if callable(member) else member
+    if not isinstance(function, types.FunctionType):
+        return inspect.ismemberdescriptor(member)
+    code = function.__code__
+    return code.co_filename == "<string>" or code.co_filename.endswith(
+        ("dataclasses.py", "collections/__init__.py")
+    )
+
+
+def has_methods(value: Value) -> bool:
+    return isinstance(value.type, Record | Enum) or _draft(value) is not None
+
+
+@builtin(getattr)
+def get_attribute(b: Builder, owner: Value, name: Value, default: Value | None = None) -> Value:
+    label = b.static(name, "an attribute's name")
+    if (found := _attribute(b, owner, label) or default) is not None:
+        return found
+    cls = class_of_value(owner)
+    if hasattr(cls, label) and not has_methods(owner):
+        raise b.error(
+            f"'{cls.__name__}.{label}' cannot be compiled; write it out with what docs/python.md lists"
+        )
+    hint = did_you_mean(label, [*getattr(owner.type, "fields", ()), *dir(cls)])
+    raise b.python_error(
+        f"'{owner.type}' has no attribute '{label}'{hint}", owner, kind="AttributeError"
+    )
+
+
+def _attribute(b: Builder, owner: Value, name: str) -> Value | None:
+    type_, draft = owner.type, _draft(owner)
+    if draft is not None and (value := b.env.get((draft, name), UNBOUND)) is not UNBOUND:
+        return value
+    if isinstance(type_, Record) and name in type_.fields and type_.cls is not dict:
+        return read_field(b, owner, name)
+    if isinstance(owner.constant, _Super):
+        return find_method(b, owner.constant.receiver, name, owner.constant.after) or (
+            constant(Builtin(lambda b: None)) if name.endswith("init__") else None
+        )
+    if has_methods(owner) and (found := find_method(b, owner, name)) is not None:
+        return found
+    cls = class_of_value(owner)
+    for base in (
+        *cls.__mro__,
+        *([np.ndarray] if issubclass(cls, np.generic) else ()),
+        *([Scalar] if isinstance(type_, Scalar) else ()),
+    ):
+        if (base, name) in ATTRIBUTES:
+            return b.call(ATTRIBUTES[base, name], owner)
+        if (base, name) in METHODS:
+            return bind(b, constant(METHODS[base, name]), owner)
+    if name == "_replace" and is_named_tuple(cls):
+        return bind(b, constant(dataclasses.replace), owner)
+    if isinstance(type_, Static) and type_ != NONE and not isinstance(type_.value, Transient):
+        return _static_attribute(b, type_.value, name)
+    return None
+
+
+def _static_attribute(b: Builder, owner: object, name: str) -> Value | None:
+    if (owner, name) == (object, "__setattr__"):
+        return constant(object.__setattr__)
+    found = getattr(owner, name, None)
+    if isinstance(found, types.MethodType) and found.__self__ is owner:
+        return bind(b, constant(found.__func__), constant(owner))
+    if is_library(type(owner)) and not isinstance(
+        owner, type | types.ModuleType | types.SimpleNamespace
+    ):
+        return b.literal(found) if hasattr(owner, name) else None
+    if isinstance(found, types.BuiltinMethodType) and not isinstance(owner, types.ModuleType):
+        return constant(found)
+    return read_outer(b, Reference(owner, name))
+
+
+@builtin(hasattr)
+def _(b: Builder, owner: Value, name: Value) -> Value:
+    label = b.static(name, "an attribute's name")
+    subject = owner.constant if isinstance(owner.type, Static) else class_of(owner.type)
+    return constant(label in getattr(owner.type, "fields", ()) or hasattr(subject, label))
+
+
+@builtin(setattr, splits_unions=False)
+def _(b: Builder, owner: Value, name: Value, value: Value) -> Value:
+    label = b.static(name, "an attribute's name")
+
+    def assign(member: Value) -> Value | None:
+        cls = class_of_value(member)
+        if isinstance(setter := getattr(cls, label, None), property) and setter.fset:
+            return b.call(setter.fset, member, value)
+        if is_frozen(cls):
+            raise b.python_error(
+                f"'{cls.__name__}' is frozen; use dataclasses.replace", kind="AttributeError"
+            )
+        return _set_field(b, member, name, value)
+
+    return b.dispatch(owner, assign)
+
+
+@builtin(object.__setattr__, splits_unions=False)
+def _set_field(b: Builder, owner: Value, name: Value, value: Value) -> None:
+    label, draft = b.static(name, "an attribute's name"), _draft(owner)
+    if draft is not None and label in draft.names:
+        b.env[draft, label] = value
+    elif (
+        isinstance(owner.type, Record)
+        and label in owner.type.fields
+        and not is_frozen(owner.type.cls)
+    ):
+        write_field(b, owner, label, value)
+    else:
+        message = (
+            f"cannot assign '{label}' of {owner.type}; declare it as a field of a mutable dataclass"
+        )
+        raise b.python_error(message, owner, kind="AttributeError")
+
+
+def construct(
+    b: Builder, cls: type, arguments: Sequence[Value], keywords: Mapping[str, Value]
+) -> Value:
+    names = list(dict.fromkeys([*(declared_fields(cls) or ()), *_assigned_by_initialisers(cls)]))
+    draft = Draft(cls, names)
+    this = constant(draft)
+    b.env.update({(draft, name): UNBOUND for name in names})
+    if (initialise := find_method(b, this, "__init__")) is not None:
+        b.call(initialise, *arguments, **keywords)
+    else:
+        _initialise(b, draft, arguments, keywords)
+    fields = {name: b.env.pop((draft, name)) for name in names}
+    for name, value in fields.items():
+        if (
+            value is UNBOUND
+            and hasattr(cls, name)
+            and not inspect.ismemberdescriptor(getattr(cls, name))
+        ):
+            fields[name] = get_attribute(b, constant(cls), constant(name))
+        elif UNBOUND.type in value.members:
+            raise b.error(
+                f"'{cls.__name__}.{name}' may be left unset; give it a default, such as None"
+            )
+    return new_record(b, cls, fields)
+
+
+def _initialise(
+    b: Builder, draft: Draft, arguments: Sequence[Value], keywords: Mapping[str, Value]
+) -> None:
+    """Do what the `__init__` of a dataclass or the `__new__` of a named tuple does."""
+    cls = draft.cls
+    try:
+        given = inspect.signature(cls).bind(*arguments, **keywords).arguments
+    except TypeError as error:
+        raise b.python_error(f"{cls.__name__}(): {error}") from None
+    extra: list[Value] = []
+    for name in getattr(cls, "_field_defaults", ()):
+        given.setdefault(name, read_outer(b, Reference(getattr(cls, "_field_defaults"), name)))  # noqa: B009
+    for name, field in getattr(cls, "__dataclass_fields__", {}).items():
+        if name not in given and field.default_factory is not dataclasses.MISSING:
+            b.inlined += (name,)  # Each field's list is made at a site of its own.
+            given[name] = b.call(field.default_factory)
+            b.inlined = b.inlined[:-1]
+        elif name not in given and field.default is not dataclasses.MISSING:
+            given[name] = read_outer(b, Reference(field, "default"))
+        if name not in draft.names and name in inspect.signature(cls).parameters:
+            extra.append(given[name])
+    b.env.update({(draft, name): given[name] for name in draft.names if name in given})
+    if (finish := find_method(b, constant(draft), "__post_init__")) is not None:
+        b.call(finish, *extra)
+
+
+def _assigned_by_initialisers(cls: type) -> list[str]:
+    """The attributes that `__init__` and `__post_init__` set on `self`, base classes first."""
+    names: list[str] = []
+    for base in reversed(cls.__mro__):
+        for function in map(vars(base).get, ("__init__", "__post_init__")):
+            node = definition_of(function) if isinstance(function, types.FunctionType) else None
+            for each in own_nodes(body_of(node) if node else ()):
+                match each:
+                    case ast.Attribute(ast.Name(owner), name, ast.Store()) | ast.Call(
+                        ast.Attribute(attr="__setattr__"),
+                        [ast.Name(owner), ast.Constant(str(name)), _],
+                    ) if (
+                        node
+                        and owner == node.args.args[0].arg
+                        and not isinstance(getattr(cls, name, None), property)
+                    ):
+                        names.append(name)
+    return names
+
+
+def fields_of_record(b: Builder, record: Value) -> dict[str, Value]:
+    assert isinstance(record.type, Record)
+    return {name: read_field(b, record, name) for name in record.type.fields}
+
+
+@builtin(dataclasses.replace)
+def _(b: Builder, record: Value, /, **changes: Value) -> Value:
+    cls = class_of(record.type)
+    if declared_fields(cls) is None:
+        raise b.python_error(f"replace() needs a dataclass, found {record.type}", record)
+    accepted = inspect.signature(cls).parameters
+    kept = {name: value for name, value in fields_of_record(b, record).items() if name in accepted}
+    return construct(b, cls, (), kept | changes)
+
+
+@builtin(copy.copy)
+def _(b: Builder, value: Value) -> Value:
+    if isinstance(value.type, Record):
+        return new_record(b, value.type.cls, fields_of_record(b, value), value.type.is_derivative)
+    is_mutable = class_of(value.type) in (list, dict, np.ndarray)
+    return b.call(get_attribute(b, value, constant("copy"))) if is_mutable else value
+
+
+@builtin(isinstance)
+def _(b: Builder, value: Value, classes: Value) -> Value:
+    return constant(is_instance(value.type, classes_of(b, classes)))
+
+
+@builtin(type)
+def _(b: Builder, value: Value) -> Value:
+    return constant(class_of_value(value))
+
+
+@builtin(callable)
+def _(b: Builder, value: Value) -> Value:
+    return constant(any("__call__" in vars(base) for base in class_of(value.type).__mro__))
+
+
+@builtin(super)
+def _(b: Builder, cls: Value, receiver: Value) -> Value:
+    return constant(_Super(b.static(cls, "the class"), receiver))
+
+
+@builtin(functools.partial, splits_unions=False)
+def _(b: Builder, function: Value, /, *arguments: Value, **keywords: Value) -> Value:
+    return make_function(b, Partial(tuple(keywords)), [function, *arguments, *keywords.values()])
+
+
+builtin(typing.cast, splits_unions=False)(lambda b, type, value: value)
+builtin(typing.assert_never)(
+    lambda b, value: b.fail("AssertionError", "expected to be unreachable")
+)

@@ -1,0 +1,235 @@
+"""Python's operators, on every type that has them."""
+
+import dataclasses
+import operator
+from functools import partial
+
+import numpy as np
+
+from ..classes import is_named_tuple
+from ..inference import integers, lists
+from ..inference.builder import Builder, constant
+from ..inference.instances import outline
+from ..inference.narrowing import class_of
+from ..runtime import containers, strings
+from ..tree import Value
+from ..types import (
+    BOOL,
+    STR,
+    Array,
+    Dict,
+    Enum,
+    List,
+    Record,
+    Scalar,
+    Static,
+    Tuple,
+    is_kind,
+)
+from . import enums, scalars
+from .arrays import elementwise, indexing, products
+from .objects import fields_of_record, find_method, has_methods
+from .registry import builtin
+
+_ARITHMETIC = "add sub mul truediv floordiv mod pow matmul lshift rshift and or xor".split()
+_MIRRORED = {"eq": "eq", "ne": "ne", "lt": "gt", "le": "ge", "gt": "lt", "ge": "le"}
+
+
+def _function(name: str) -> object:
+    return getattr(operator, f"__{name}__")
+
+
+def by_method(b: Builder, name: str, x: Value, *others: Value) -> Value | None:
+    """The result of the user's own special method, if there is one that accepts `others`."""
+    found = find_method(b, x, f"__{name}__") if has_methods(x) else None
+    result = found and b.call(found, *others)
+    return None if result is None or result.constant is NotImplemented else result
+
+
+def binary(name: str, b: Builder, x: Value, y: Value) -> Value:
+    result = by_method(b, name, x, y)
+    if result is None and not isinstance(x.type, Array):
+        result = by_method(b, _MIRRORED.get(name, f"r{name}"), y, x)
+    if result is not None:
+        return result
+    if not (name in ("eq", "ne") and x.type == y.type):
+        x, y = enums.plain(b, x), enums.plain(b, y)
+    if isinstance(x.type, Scalar) and isinstance(y.type, Scalar):
+        return scalars.binary(b, name, x, y)
+    if _is_numpy(x, y, name) or _is_numpy(y, x, name):
+        return (
+            products.matmul(b, x, y)
+            if name == "matmul"
+            else elementwise.apply(b, partial(scalars.binary, b, name), x, y)
+        )
+    if name == "ne":
+        return _not(b, binary("eq", b, x, y))
+    result = _equal(b, x, y) if name == "eq" else _on_containers(b, name, x, y)
+    if result is None:
+        raise b.python_error(f"'{name}' is not defined for {x.type} and {y.type}", x, y)
+    return result
+
+
+def _is_numpy(x: Value, other: Value, name: str) -> bool:
+    is_sequence = isinstance(other.type, List | Tuple)
+    if isinstance(x.type, Array):
+        return is_sequence or isinstance(other.type, Array | Scalar)
+    return (
+        isinstance(x.type, Scalar)
+        and not x.type.weak
+        and is_sequence
+        and not (name == "mul" and is_kind(x.type, "i"))
+    )
+
+
+def _as_tuple(b: Builder, value: Value, ordered: bool = False) -> Value:
+    """A named tuple, or a dataclass that compares by its fields, as the tuple of them."""
+    if not isinstance(value.type, Record):
+        return value
+    cls, fields = value.type.cls, fields_of_record(b, value)
+    parameters = getattr(cls, "__dataclass_params__", None)
+    if getattr(parameters, "order" if ordered else "eq", False):
+        return b.tuple(fields[f.name] for f in dataclasses.fields(cls) if f.compare)
+    return b.tuple(fields.values()) if is_named_tuple(cls) else value
+
+
+def _equal(b: Builder, x: Value, y: Value) -> Value | None:
+    if isinstance(x.type, Array) or isinstance(y.type, Array):
+        return None
+    if x.is_constant and y.is_constant:
+        return constant(x.constant == y.constant)
+    classes = [tuple if is_named_tuple(cls := class_of(v.type)) else cls for v in (x, y)]
+    if classes[0] is not classes[1]:
+        return constant(False)
+    if isinstance(x.type, Record) and not is_named_tuple(x.type.cls) and x.type.cls is not dict:
+        if _as_tuple(b, x) is x:
+            return identical(b, x, y)
+        return outline(
+            b,
+            "equal",
+            "equal",
+            [x, y],
+            lambda inner, p, q: binary("eq", inner, _as_tuple(inner, p), _as_tuple(inner, q)),
+        )
+    if x.type == STR:
+        return b.call(strings.equal, x, y)
+    if classes[0] in (tuple, list):
+        return b.call(containers.sequences_equal, _as_tuple(b, x), _as_tuple(b, y))
+    return b.call(containers.dicts_equal, x, y) if classes[0] is dict else identical(b, x, y)
+
+
+def _on_containers(b: Builder, name: str, x: Value, y: Value) -> Value | None:
+    if name in _MIRRORED and class_of(x.type) is class_of(y.type):
+        x, y = _as_tuple(b, x, ordered=True), _as_tuple(b, y, ordered=True)
+    if name == "mul" and is_kind(x.type, "biu"):
+        x, y = y, x
+    cls = class_of(x.type)
+    is_alike = class_of(y.type) is cls
+    if name in _MIRRORED and is_alike and cls in (str, list, tuple):
+        pair = (b.call(strings.codes, v) if cls is str else v for v in (x, y))
+        return b.call(containers.compare_sequences, constant(_function(name)), *pair)
+    if name == "add" and is_alike and isinstance(x.type, Tuple) and isinstance(y.type, Tuple):
+        return b.tuple([*b.parts(x), *b.parts(y)])
+    if name == "mul" and isinstance(x.type, Tuple) and y.is_constant and y.constant <= 32:
+        return b.tuple(b.parts(x) * y.constant)
+    if cls in (str, list, tuple) and (
+        (name == "add" and is_alike) or (name == "mul" and is_kind(y.type, "biu"))
+    ):
+        combine = containers.concatenated if name == "add" else containers.repeated
+        if cls is str:
+            operands = (b.call(strings.codes, v) if v.type == STR else v for v in (x, y))
+            return b.call(strings.text, b.call(tuple, b.call(combine, *operands)))
+        return b.call(cls, b.call(combine, lists.as_list(b, x), lists.as_list(b, y)))
+    if name == "or" and is_alike and cls is dict:
+        return b.call(containers.merged, x, y)
+    if name == "or" and all(isinstance(v.type, Static) for v in (x, y)):
+        return constant(x.constant | y.constant)
+    return None
+
+
+def in_place(name: str, b: Builder, x: Value, y: Value) -> Value:
+    if (result := by_method(b, f"i{name}", x, y)) is not None:
+        return result
+    if isinstance(x.type, Array):
+        indexing.overwrite(b, x, binary(name, b, x, y))
+    elif class_of(x.type) is list and name in ("add", "mul"):
+        more = y if name == "add" else binary("mul", b, x, scalars.binary(b, "sub", y, constant(1)))
+        b.call(containers.extend, x, more)
+    elif isinstance(x.type, Dict) and name == "or":
+        b.call(containers.update, x, y)
+    else:
+        return binary(name, b, x, y)
+    return x
+
+
+def unary(name: str, b: Builder, x: Value) -> Value:
+    if (result := by_method(b, name, x)) is not None:
+        return result
+    x = enums.plain(b, x)
+    if isinstance(x.type, Scalar):
+        return scalars.unary(b, name, x)
+    if isinstance(x.type, Array):
+        return elementwise.apply(b, partial(scalars.unary, b, name), x)
+    raise b.python_error(f"'{name}' is not defined for {x.type}", x)
+
+
+@builtin(bool, operator.truth)
+def truth(b: Builder, x: Value = constant(False)) -> Value:  # noqa: B008
+    x = enums.plain(b, x)
+    if isinstance(x.type, Scalar):
+        return scalars.truth(b, x)
+    if isinstance(x.type, Array):
+        return truth(
+            b,
+            indexing.only_item(
+                b, x, "the truth of an array needs one element; use .any() or .all()"
+            ),
+        )
+    if (result := by_method(b, "bool", x)) is not None:
+        return result
+    if hasattr(class_of(x.type), "__len__") and not isinstance(x.type, Static):
+        return integers.compare(b, ">", b.call(len, x), 0)
+    return constant(bool(x.constant) if x.is_constant else True)
+
+
+@builtin(operator.not_)
+def _not(b: Builder, x: Value) -> Value:
+    return integers.negate(b, truth(b, x))
+
+
+@builtin(operator.is_)
+def identical(b: Builder, x: Value, y: Value) -> Value:
+    if isinstance(x.type, Static) or isinstance(y.type, Static):
+        return constant(x.type == y.type)
+    if x is y or class_of(x.type) is not class_of(y.type):
+        return constant(x is y)
+    if isinstance(x.type, Enum):
+        return integers.compare(b, "==", enums.position_of(b, x), enums.position_of(b, y))
+    if x.type == BOOL:
+        return integers.compare(b, "==", x, y)
+    raise b.error(
+        f"two values of type {x.type} cannot be compared by identity; compare their fields or indices"
+    )
+
+
+@builtin(operator.contains)
+def _(b: Builder, container: Value, item: Value) -> Value:
+    if (result := by_method(b, "contains", container, item)) is not None:
+        return truth(b, result)
+    if container.type == STR:
+        return integers.compare(b, ">=", b.call(strings.find, container, item), 0)
+    if isinstance(container.type, Array):
+        return truth(b, b.call(np.any, binary("eq", b, container, item)))
+    if isinstance(container.type, Record) and container.type.cls is dict and item.is_constant:
+        return constant(item.constant in container.type.fields)
+    return b.call(containers.contains, container, item)
+
+
+for _name in (*_ARITHMETIC, *_MIRRORED):
+    builtin(_function(_name))(partial(binary, _name))
+for _name in _ARITHMETIC:
+    builtin(_function(f"i{_name}"))(partial(in_place, _name))
+for _name in ("neg", "pos", "invert", "abs"):
+    builtin(_function(_name))(partial(unary, _name))
+builtin(abs)(partial(unary, "abs"))
+builtin(operator.is_not)(lambda b, x, y: integers.negate(b, identical(b, x, y)))

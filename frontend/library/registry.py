@@ -1,0 +1,75 @@
+"""The tables in which library functions, methods and attributes are looked up."""
+
+import inspect
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, TypeVar
+
+from ..tree import Value
+
+Handler = Callable[..., Value | None]
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+@dataclass(frozen=True)
+class Builtin:
+    handler: Handler
+    splits_unions: bool = True
+    """Whether it is called once for each member of a union among its arguments."""
+
+    @cached_property
+    def signature(self) -> inspect.Signature:
+        return inspect.signature(self.handler)
+
+    @property
+    def __name__(self) -> str:
+        return getattr(self.handler, "__name__", "builtin").strip("_")
+
+
+FUNCTIONS: dict[Hashable, object] = {}
+"""What to call in place of a library function: a `Builtin`, or Python code to compile."""
+
+METHODS: dict[tuple[type, str], object] = {}
+"""Likewise, by the Python class of the receiver."""
+
+ATTRIBUTES: dict[tuple[type, str], object] = {}
+
+
+def _registering(
+    table: dict[Any, object], keys: tuple[Any, ...], wrap: Callable[[Any], object]
+) -> Callable[[_Function], _Function]:
+    def register(function: _Function) -> _Function:
+        table.update(dict.fromkeys(keys, wrap(function)))
+        return function
+
+    return register
+
+
+def builtin(*functions: Hashable, splits_unions: bool = True) -> Callable[[_Function], _Function]:
+    """An API function is named by a string, since the API is built on the front end."""
+    return _registering(FUNCTIONS, functions, lambda handler: Builtin(handler, splits_unions))
+
+
+def method(cls: type, *names: str, splits_unions: bool = True) -> Callable[[_Function], _Function]:
+    keys = tuple((cls, name) for name in names)
+    return _registering(METHODS, keys, lambda handler: Builtin(handler, splits_unions))
+
+
+def attribute(cls: type, *names: str) -> Callable[[_Function], _Function]:
+    return _registering(ATTRIBUTES, tuple((cls, name) for name in names), Builtin)
+
+
+def replaces(*functions: Hashable) -> Callable[[_Function], _Function]:
+    """Compile this Python function wherever one of `functions` is called."""
+    return _registering(FUNCTIONS, functions, lambda function: function)
+
+
+def replaces_method(cls: type, *names: str) -> Callable[[_Function], _Function]:
+    return _registering(METHODS, tuple((cls, name) for name in names), lambda function: function)
+
+
+def shared(function: _Function) -> _Function:
+    """Compile a runtime function once, not at each call. It must not raise: it has no user's line."""
+    function.__dict__["is_shared"] = True
+    return function

@@ -1,0 +1,236 @@
+"""Arithmetic on single numbers. NumPy's ufuncs apply these same functions to each element.
+
+Python's own `int` raises where NumPy's wraps round. Both kinds of float follow IEEE 754.
+"""
+
+import operator
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from ..inference import integers
+from ..inference.builder import Builder, constant
+from ..inference.coercion import convert
+from ..runtime import numbers
+from ..tree import Value
+from ..types import BOOL, FLOAT, INT, Scalar, is_kind, promote
+from .registry import attribute, builtin, method
+
+COMPARISONS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
+
+_OPS = {
+    "add": {"f": "addf", "i": "addi", "u": "addi", "b": "ori"},
+    "sub": {"f": "subf", "i": "subi", "u": "subi"},
+    "mul": {"f": "mulf", "i": "muli", "u": "muli", "b": "andi"},
+    "truediv": {"f": "divf"},
+    "and": dict.fromkeys("biu", "andi"),
+    "or": dict.fromkeys("biu", "ori"),
+    "xor": dict.fromkeys("biu", "xori"),
+}
+_CHECKED = {"add": integers.add, "sub": integers.subtract, "mul": integers.multiply}
+_IN_PYTHON = {
+    ("floordiv", "f"): numbers.float_quotient,
+    ("mod", "f"): numbers.float_remainder,
+    ("lshift", "i"): numbers.shift_left,
+    ("add", "c"): numbers.complex_sum,
+    ("sub", "c"): numbers.complex_difference,
+    ("mul", "c"): numbers.complex_product,
+    ("truediv", "c"): numbers.complex_quotient,
+    ("eq", "c"): numbers.complex_equal,
+    ("ne", "c"): numbers.complex_unequal,
+}
+_MOST_FACTORS = 8
+
+
+def scalar_type(value: Value) -> Scalar:
+    assert isinstance(value.type, Scalar)
+    return value.type
+
+
+def number(contents: object, type: Scalar) -> Value:
+    return constant(type.python_class(contents))
+
+
+def apply(b: Builder, op: str, *operands: Value) -> Value:
+    return b.emit("op", operands, operands[0].type, op)
+
+
+def inexact(type: Scalar) -> Scalar:
+    """The type in which division and the functions of `math` work on `type`."""
+    return type if type.kind in "fc" else Scalar(FLOAT.dtype, type.weak)
+
+
+def binary(b: Builder, name: str, x: Value, y: Value) -> Value:
+    type = promote(scalar_type(x), scalar_type(y))
+    if type.dtype == np.complex64:
+        raise b.error("complex64 cannot be compiled; convert the float32 operand to float64")
+    if (folded := _fold(name, x, y)) is not None:
+        return folded
+    if (
+        type.kind == "b"
+        and (type.weak or name in ("floordiv", "mod", "pow"))
+        and name not in (*COMPARISONS, "and", "or", "xor")
+    ):
+        type = Scalar(INT.dtype, type.weak)
+    if name == "pow":
+        return _power(b, convert(b, x, type), y)
+    if name == "truediv":
+        if type == INT:
+            _require_divisor(b, convert(b, y, INT))
+        type = inexact(type)
+    if type.kind == "c" and name in ("mul", "truediv") and not is_kind(y.type, "c"):
+        parts = (binary(b, name, part(b, x, position), y) for position in (0, 1))
+        return make_complex(b, *parts, type)
+    x, y = convert(b, x, type), convert(b, y, type)
+    if (name, type.kind) in _IN_PYTHON:
+        result = b.call(_IN_PYTHON[name, type.kind], x, y)
+        return convert(b, result, Scalar(BOOL.dtype, type.weak) if name in COMPARISONS else type)
+    if name in COMPARISONS and type.kind != "c":
+        return integers.compare(b, COMPARISONS[name], x, y, Scalar(BOOL.dtype, type.weak))
+    if type == INT and name in _CHECKED:
+        return _CHECKED[name](b, x, y, checked=True)
+    if type.kind in _OPS.get(name, ()):
+        return apply(b, f"arith.{_OPS[name][type.kind]}", x, y)
+    if type.kind in "iu" and name in _ON_INTEGERS:
+        return convert(b, _ON_INTEGERS[name](b, convert(b, x, INT), convert(b, y, INT)), type)
+    raise b.python_error(f"'{name}' is not defined for {x.type} and {y.type}")
+
+
+def _fold(name: str, x: Value, y: Value) -> Value | None:
+    both = x.is_constant and y.is_constant and scalar_type(x).weak and scalar_type(y).weak
+    if not both or (name in ("pow", "lshift") and abs(y.constant) > 1100):
+        return None
+    try:
+        result = getattr(operator, f"__{name}__")(x.constant, y.constant)
+    except (ArithmeticError, TypeError, ValueError):
+        return None
+    fits = not isinstance(result, int) or integers.SMALLEST <= result <= integers.LARGEST
+    return constant(result) if fits else None
+
+
+def _require_divisor(b: Builder, y: Value) -> None:
+    b.check(integers.compare(b, "!=", y, 0), "ZeroDivisionError", "division by zero")
+
+
+def _quotient(b: Builder, x: Value, y: Value) -> Value:
+    _require_divisor(b, y)
+    fits = integers.either(
+        b, integers.compare(b, "!=", y, -1), integers.compare(b, "!=", x, integers.SMALLEST)
+    )
+    b.check(fits, "OverflowError", integers.OVERFLOW)
+    return integers.floor_divide(b, x, y)
+
+
+def _remainder(b: Builder, x: Value, y: Value) -> Value:
+    _require_divisor(b, y)
+    (low, _), (least, most) = integers.bounds_of(x), integers.bounds_of(y)
+    result = apply(b, "arith.remsi", x, integers.select(b, integers.compare(b, "==", y, -1), 1, y))
+    if low < 0 or least < 0:
+        signs_differ = integers.compare(
+            b, "!=", *(integers.compare(b, "<", v, 0) for v in (result, y))
+        )
+        is_off = integers.both(b, signs_differ, integers.compare(b, "!=", result, 0))
+        result = integers.select(b, is_off, integers.add(b, result, y), result)
+    return integers.with_bounds(b, result, 0, most - 1) if least >= 0 else result
+
+
+def _shift_right(b: Builder, x: Value, y: Value) -> Value:
+    b.check(integers.compare(b, ">=", y, 0), "ValueError", "negative shift count")
+    return apply(b, "arith.shrsi", x, integers.minimum(b, y, 63))
+
+
+_ON_INTEGERS: dict[str, Callable[[Builder, Value, Value], Value]] = {
+    "floordiv": _quotient,
+    "mod": _remainder,
+    "rshift": _shift_right,
+}
+
+
+def _power(b: Builder, x: Value, y: Value) -> Value:
+    type, exponent = scalar_type(x), y.constant
+    is_whole = y.is_constant and not isinstance(exponent, complex) and exponent % 1 == 0
+    if type == INT and y.is_constant and exponent < 0:
+        x, type = convert(b, x, FLOAT), FLOAT
+    if is_whole and 0 < exponent <= _MOST_FACTORS:
+        if exponent == 1:
+            return x
+        half = _power(b, x, constant(int(exponent) // 2))
+        square = binary(b, "mul", half, half)
+        return binary(b, "mul", square, x) if exponent % 2 else square
+    if type.kind in "iu" or (type.kind == "c" and is_kind(y.type, "biu")):
+        return convert(b, b.call(numbers.whole_power, x, convert(b, y, INT)), type)
+    if type.kind == "c":
+        return convert(b, b.call(numbers.complex_power, x, convert(b, y, type)), type)
+    if type.weak and is_kind(y.type, "f") and not is_whole:
+        b.call(numbers.require_real_power, x, y)
+    if y.is_constant and exponent == 0.5:
+        return apply(b, "math.sqrt", x)
+    return apply(b, "math.powf", x, convert(b, y, type))
+
+
+def unary(b: Builder, name: str, x: Value) -> Value:
+    type = scalar_type(x)
+    if x.is_constant and type.weak and not (name == "invert" and type.kind in "fc"):
+        return constant(getattr(operator, name)(x.constant))
+    if type == BOOL:
+        x, type = convert(b, x, INT), INT
+    match name, type.kind:
+        case ("pos", _) | ("abs", "b" | "u"):
+            return x
+        case "neg", "f":
+            return apply(b, "arith.negf", x)
+        case "abs", "f":
+            return apply(b, "math.absf", x)
+        case "neg", "c":
+            return make_complex(b, *(unary(b, name, part(b, x, i)) for i in (0, 1)), type)
+        case "abs", "c":
+            return b.call(numbers.hypot, part(b, x, 0), part(b, x, 1))
+        case "neg", "i" | "u":
+            return binary(b, "sub", constant(0), x)
+        case "abs", "i":
+            return integers.select(b, binary(b, "lt", x, constant(0)), unary(b, "neg", x), x)
+        case "invert", "b" | "i" | "u":
+            return apply(b, "arith.xori", x, convert(b, constant(-1), type))
+    raise b.python_error(f"'{name}' is not defined for {type}")
+
+
+def truth(b: Builder, x: Value) -> Value:
+    if x.is_constant:
+        return constant(bool(x.constant))
+    return convert(b, x if is_kind(x.type, "b") else binary(b, "ne", x, constant(0)), BOOL)
+
+
+# Complex numbers
+
+
+def make_complex(b: Builder, real: Value, imag: Value, type: Scalar) -> Value:
+    parts = [convert(b, each, Scalar(FLOAT.dtype, type.weak)) for each in (real, imag)]
+    return b.emit("make", parts, type, parts=parts)
+
+
+def part(b: Builder, x: Value, position: int) -> Value:
+    """The real (0) or imaginary (1) part of any number."""
+    type = scalar_type(x)
+    if type.kind != "c":
+        return number(0, type) if position else x
+    real = Scalar(FLOAT.dtype, type.weak)
+    if x.is_constant:
+        return number((x.constant.real, x.constant.imag)[position], real)
+    return x.parts[position] if x.parts else b.emit("get", [x], real, position)
+
+
+def conjugate(b: Builder, x: Value) -> Value:
+    if not is_kind(x.type, "c"):
+        return x
+    return make_complex(b, part(b, x, 0), unary(b, "neg", part(b, x, 1)), scalar_type(x))
+
+
+attribute(Scalar, "real")(partial(part, position=0))
+attribute(Scalar, "imag")(partial(part, position=1))
+method(Scalar, "conjugate")(conjugate)
+method(Scalar, "is_integer")(
+    lambda b, x: binary(b, "eq", binary(b, "mod", x, constant(1)), constant(0))
+)
+builtin(numbers.raw_op)(lambda b, name, *operands: apply(b, name.constant, *operands))
+builtin(numbers.cast_like)(lambda b, x, like: convert(b, x, scalar_type(like)))

@@ -1,0 +1,76 @@
+"""The positions that a slice or a range stands for."""
+
+from typing import NamedTuple
+
+from ..inference import integers
+from ..inference.builder import LARGEST_SIZE, Builder, constant
+from ..inference.coercion import convert
+from ..tree import Value
+from ..types import INT, NONE, Record, Union, is_kind
+from . import enums
+
+
+class Span(NamedTuple):
+    start: Value
+    step: Value
+    count: Value  # pyright: ignore[reportIncompatibleMethodOverride]
+
+    def position(self, b: Builder, i: Value) -> Value:
+        return integers.add(b, self.start, integers.multiply(b, i, self.step))
+
+
+def is_slice(value: Value) -> bool:
+    return isinstance(value.type, Record) and value.type.cls is slice
+
+
+def as_integer(b: Builder, value: Value) -> Value:
+    if isinstance(value.type, Union):
+        return b.dispatch(value, lambda member: as_integer(b, member))
+    value = enums.plain(b, value)
+    if not is_kind(value.type, "biu"):
+        hint = "; a variable that is given a float anywhere is one throughout" * is_kind(
+            value.type, "f"
+        )
+        raise b.python_error(f"expected an integer, found {value.type}{hint}", value)
+    return convert(b, value, INT)
+
+
+def count_between(b: Builder, start: Value, stop: Value, step: Value) -> Value:
+    """The length of `range(start, stop, step)`."""
+
+    def steps(low: Value, high: Value, stride: Value) -> Value:
+        distance = integers.maximum(b, integers.subtract(b, high, low, checked=True), 0)
+        stride = integers.with_bounds(b, stride, 1, integers.LARGEST)
+        return integers.floor_divide(
+            b, integers.add(b, distance, integers.subtract(b, stride, 1)), stride
+        )
+
+    rises = integers.compare(b, ">", step, 0)
+    return b.choose(
+        rises,
+        lambda: steps(start, stop, step),
+        lambda: steps(stop, start, integers.subtract(b, 0, step)),
+    )
+
+
+def span_of(b: Builder, key: Value, length: Value) -> Span:
+    start, stop, step = b.parts(key)
+    step = constant(1) if step.type == NONE else as_integer(b, step)
+    b.check(integers.compare(b, "!=", step, 0), "ValueError", "slice step cannot be zero")
+    falls = integers.compare(b, "<", step, 0)
+    lowest = integers.select(b, falls, -1, 0)
+    highest = integers.add(b, length, lowest)
+
+    def clamped(end: Value, missing: Value) -> Value:
+        if end.type == NONE:
+            return missing
+        if isinstance(end.type, Union):
+            return b.dispatch(end, lambda member: clamped(member, missing))
+        wrapped = integers.wrap_index(b, as_integer(b, end), length)
+        return integers.minimum(b, integers.maximum(b, wrapped, lowest), highest)
+
+    first = clamped(start, integers.select(b, falls, highest, lowest))
+    count = count_between(b, first, clamped(stop, integers.select(b, falls, lowest, highest)), step)
+    return Span(
+        first, step, count if count is length else integers.with_bounds(b, count, 0, LARGEST_SIZE)
+    )

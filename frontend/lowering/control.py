@@ -1,0 +1,247 @@
+"""Turns jumps into structured control flow.
+
+A region that may leave for several labels yields a code that says which, and that label's values.
+The code after it tests the code, and either goes on or passes the jump outward. Most regions have
+one way out, and yield just its values.
+"""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import TYPE_CHECKING
+
+from xdsl.dialects import scf
+from xdsl.dialects.builtin import UnitAttr
+from xdsl.ir import Attribute, SSAValue
+
+from ...dialects import core
+from ...passes.emitter import Values, name_value
+from ..tree import Block, Label, Step, Value
+from ..types import Union
+from .analysis import Uses
+from .steps import STEPS
+from .writer import Writer
+
+if TYPE_CHECKING:
+    from .module import ModuleLowering
+
+
+class Exits:
+    """How a region yields a jump to one of `labels`. Labels share slots of the same type."""
+
+    def __init__(self, writer: Writer, labels: Sequence[Label]) -> None:
+        self._writer = writer
+        self.labels = labels
+        self.types: list[Attribute] = [core.index] if len(labels) > 1 else []
+        self._slots: dict[Label, list[int]] = {}
+        first = len(self.types)
+        for label in labels:
+            taken = self._slots[label] = []
+            for type in map(writer.types.of, label.types):
+                free = (
+                    i
+                    for i in range(first, len(self.types))
+                    if self.types[i] == type and i not in taken
+                )
+                taken.append(next(free, len(self.types)))
+                if taken[-1] == len(self.types):
+                    self.types.append(type)
+
+    def pack(self, label: Label | None, values: Values = ()) -> Values:
+        """With no label, what a region yields after it has failed."""
+        given = dict(zip(self._slots[label], values, strict=True)) if label else {}
+        if label and len(self.labels) > 1:
+            given[0] = self._writer.index(self.labels.index(label))
+        return [given.get(i) or self._writer.placeholder(type) for i, type in enumerate(self.types)]
+
+    def unpack(self, label: Label, packed: Values) -> Values:
+        return [packed[slot] for slot in self._slots[label]]
+
+    def is_for(self, label: Label, packed: Values) -> SSAValue:
+        if len(self.labels) == 1:
+            return self._writer.boolean(True)
+        return self._writer.compare("eq", packed[0], self._writer.index(self.labels.index(label)))
+
+
+class FunctionLowering:
+    def __init__(self, module: "ModuleLowering", writer: Writer, uses: Uses) -> None:
+        self.module = module
+        self.writer = writer
+        self.uses = uses
+        self.inputs: dict[object, SSAValue] = {}
+        self._values: dict[Value, SSAValue] = {}
+        self._forwarded: dict[Label, tuple[Step, list[Step]]] = {}
+        """The scopes followed by so little that it is repeated at each jump to them."""
+
+    def __getitem__(self, value: Value) -> SSAValue:
+        return (
+            self.writer.literal(value.constant, value.type)
+            if value.is_constant
+            else self._values[value]
+        )
+
+    def all(self, values: Sequence[Value]) -> Values:
+        return [self[value] for value in values]
+
+    def bind(self, values: Sequence[Value], lowered: Values) -> None:
+        for value, each in zip(values, lowered, strict=True):
+            self._values[value] = name_value(each, value.name)
+
+    def body(self, block: Block, exit: Label, arguments: Values) -> Values:
+        """Write a block whose only way out is `exit`."""
+        self.bind(block.parameters, arguments)
+        return self._run(block.steps, Exits(self.writer, [exit]))
+
+    def _run(self, steps: list[Step], exits: Exits) -> Values:
+        w = self.writer
+        for position, step in enumerate(steps):
+            w.location = self.module.location(step.position)
+            match step.op:
+                case "jump":
+                    return self._jump(step.detail, self.all(step.operands), exits)
+                case "unreachable":
+                    break
+                case "refuse":
+                    raise step.detail
+                case "if":
+                    return self._if(step, exits)
+                case "match":
+                    return self._match(step, exits)
+                case "scope" | "loop":
+                    lower = self._scope if step.op == "scope" else self._loop
+                    if (packed := lower(step, steps[position + 1 :], exits)) is not None:
+                        return packed
+                case _:
+                    results = STEPS[step.op](self, step)
+                    if results is not None:
+                        self.bind(
+                            step.results, [results] if isinstance(results, SSAValue) else results
+                        )
+        return exits.pack(None)
+
+    def _jump(self, label: Label, values: Values, exits: Exits) -> Values:
+        if label not in self._forwarded:
+            return exits.pack(label, values)
+        scope, rest = self._forwarded[label]
+        self.bind(scope.results, values)
+        return self._run(rest, exits)
+
+    def _targets(self, labels: Sequence[Label]) -> list[Label]:
+        """Where jumps to `labels` end up, once those that are forwarded have been."""
+        found: dict[Label, None] = {}
+        for label in labels:
+            onward = self._forwarded.get(label)
+            found.update(
+                dict.fromkeys(self._targets(self.uses.exits_of(onward[1])) if onward else [label])
+            )
+        return list(found)
+
+    def _if(self, step: Step, exits: Exits) -> Values:
+        w, condition = self.writer, self[step.operands[0]]
+        for truth, (fails, other) in ((True, step.blocks), (False, step.blocks[::-1])):
+            if self._targets(self.uses.exits(fails)):
+                continue
+            # An arm that only raises is a guard, and the other need not be nested.
+            first = fails.steps[0]
+            if first.op == "check" and first.operands[0].constant is False:
+                w.location = self.module.location(first.position)
+                passes = w.compare("eq", condition, w.boolean(False)) if truth else condition
+                w.check(passes, *first.detail, *self.all(first.operands[1:]))
+            else:
+                arms = (partial(self._run, fails.steps, Exits(w, [])), tuple)
+                w.if_(condition, *(arms if truth else arms[::-1]))
+            return self._run(other.steps, exits)
+        return w.if_(condition, *(partial(self._run, block.steps, exits) for block in step.blocks))
+
+    def _match(self, step: Step, exits: Exits) -> Values:
+        (subject,) = step.operands
+        assert isinstance(subject.type, Union)
+        binds = [
+            any(self.uses.is_used(p) and not p.is_constant for p in b.parameters)
+            for b in step.blocks
+        ]
+
+        def arm(position: int, *bound: SSAValue) -> Values:
+            self.bind(step.blocks[position].parameters[: len(bound)], bound)
+            return self._run(step.blocks[position].steps, exits)
+
+        return self.writer.match(self[subject], subject.type, step.detail, arm, binds)
+
+    def _scope(self, step: Step, rest: list[Step], exits: Exits) -> Values | None:
+        """Give what the enclosing region yields, or None if `rest` is still to be written."""
+        label, (block,) = step.detail, step.blocks
+        if [each.op for each in rest] in (["jump"], ["check", "unreachable"]):
+            self._forwarded[label] = step, rest
+            return self._run(block.steps, exits)
+        inner = Exits(self.writer, self._targets([label, *self.uses.exits(block)]))
+        return self._continue(step, label, inner, self._run(block.steps, inner), rest, exits)
+
+    def _continue(
+        self,
+        step: Step,
+        own: Label | None,
+        inner: Exits,
+        packed: Values,
+        rest: list[Step],
+        exits: Exits,
+    ) -> Values | None:
+        if own is not None:
+            self.bind(step.results, inner.unpack(own, packed))
+            if len(inner.labels) == 1:
+                return None
+
+        def go(labels: Sequence[Label]) -> Values:
+            if not labels:
+                return exits.pack(None)
+            if len(labels) > 1:
+                return self.writer.if_(
+                    inner.is_for(labels[0], packed),
+                    partial(go, labels[:1]),
+                    partial(go, labels[1:]),
+                )
+            if labels[0] is own:
+                return self._run(rest, exits)
+            return exits.pack(labels[0], inner.unpack(labels[0], packed))
+
+        return go([label for label in inner.labels if label is own or label is not step.detail])
+
+    def _loop(self, step: Step, rest: list[Step], exits: Exits) -> Values | None:
+        w, label, (block,) = self.writer, step.detail, step.blocks
+        count = None if step.operands[0].constant is None else self[step.operands[0]]
+        initial = self.all(step.operands[1:])
+        labels = self._targets([label, *self.uses.exits(block)])
+        if count is not None and labels == [label]:
+            body = w.region(
+                [core.index, *(each.type for each in initial)],
+                lambda *values: self.body(block, label, values),
+            )
+            loop = scf.ForOp.create(
+                operands=[w.index(0), count, w.index(1), *initial],
+                result_types=[each.type for each in initial],
+                regions=[body],
+                attributes=dict.fromkeys(label.attributes, UnitAttr()),
+            )
+            self.bind(step.results, w.insert(loop).results)
+            return None
+        done = None if count is None else Label(label.types)
+        inner = Exits(w, [*labels, done] if done else labels)
+        counters = [w.index(0)] if done or self.uses.is_used(block.parameters[0]) else []
+
+        def turn(*state: SSAValue) -> Values:
+            counter, carried = state[: len(counters)], inner.unpack(label, state[len(counters) :])
+            self.bind(block.parameters[1 - len(counters) :], [*counter, *carried])
+            run = partial(self._run, block.steps, inner)
+            packed = (
+                run()
+                if count is None
+                else w.if_(
+                    w.compare("slt", *counter, count), run, lambda: inner.pack(done, carried)
+                )
+            )
+            return [
+                inner.is_for(label, packed),
+                *(w.add(each, w.index(1)) for each in counter),
+                *packed,
+            ]
+
+        packed = w.do_while([*counters, *inner.pack(label, initial)], turn)[len(counters) :]
+        return self._continue(step, done, inner, packed, rest, exits)

@@ -1,0 +1,289 @@
+"""Requests for derivatives, and conversion between the IR's derived types and Python's.
+
+In Python a derivative has its argument's classes, with `None` where there is nothing to
+differentiate. The IR's tangent drops those parts, and has tensors in place of memory.
+"""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import TYPE_CHECKING, NamedTuple
+
+from xdsl.dialects.builtin import TensorType
+from xdsl.ir import Attribute, SSAValue
+
+from ...dialects import ad, agg
+from ...passes.emitter import Values
+from ..tree import Derived, Step
+from ..types import (
+    NONE,
+    Array,
+    List,
+    Record,
+    Scalar,
+    Type,
+    Union,
+    counterpart,
+    is_differentiable,
+    reachable,
+)
+from .writer import Writer, element_type
+
+if TYPE_CHECKING:
+    from .control import FunctionLowering
+    from .module import ModuleLowering
+
+_REQUESTS = {
+    "jvp": ad.JvpOp,
+    "vjp": ad.VjpOp,
+    "reverse": ad.GradientOp,
+    "forward": ad.DifferentiateOp,
+}
+
+
+def request(f: "FunctionLowering", step: Step) -> Values:
+    kind, instance, wrt = step.detail
+    operands, count = f.all(step.operands), len(instance.body.parameters)
+    arguments = f.module.arguments(f, instance, operands[:count])
+    results = [f.writer.types.of(result.type) for result in step.results]
+    callee = f.module.function(instance).sym_name.data
+    return f.writer.insert(
+        _REQUESTS[kind](callee, arguments, wrt, results, operands[count:])
+    ).results
+
+
+def from_tangent(f: "FunctionLowering", step: Step) -> SSAValue:
+    derived = step.operands[0].type
+    assert isinstance(derived, Derived)
+    shape = _Shape(derived.of, step.results[0].type, derived.by, is_boxed=bool(step.detail))
+    return _Reader(f.module, f.writer).read(f[step.operands[0]], shape)
+
+
+def to_tangent(f: "FunctionLowering", step: Step) -> SSAValue:
+    derived = step.results[0].type
+    assert isinstance(derived, Derived)
+    return _write(
+        f.module, f.writer, f[step.operands[0]], _Shape(derived.of, step.operands[0].type)
+    )
+
+
+class _Shape(NamedTuple):
+    primal: Type
+    python: Type
+    """The derivative as Python has it."""
+    by: Type | None = None
+    """A tuple, whose shape is found at each float of `primal`."""
+    is_boxed: bool = False
+    """Whether that tuple has one item, and Python's derivative has just the item's shape."""
+    batch: int = 0
+    """The rank of a tensor that holds many derivatives. Its axes go in front of each leaf's."""
+
+    def parts(self) -> Iterator[tuple[int | None, "_Shape"]]:
+        """Each part, and its position in the IR's derived type if it has one."""
+        names = self.primal.fields if isinstance(self.primal, Record) else self.primal.parts
+        constant = self.primal.nodiff if isinstance(self.primal, Record) else ()
+        kept = 0
+        for name, primal, python in zip(names, self.primal.parts, self.python.parts, strict=True):
+            is_kept = name not in constant and is_differentiable(primal)
+            yield kept if is_kept else None, self._replace(primal=primal, python=python)
+            kept += is_kept
+
+    def member(self, primal: Type) -> "_Shape":
+        return self._replace(primal=primal, python=counterpart(primal, self.python))
+
+    @property
+    def is_recursive(self) -> bool:
+        return isinstance(self.primal, Record | Union) and self.primal in reachable(
+            self.primal.parts
+        )
+
+
+class _Reader:
+    def __init__(self, module: "ModuleLowering", writer: Writer) -> None:
+        self.module = module
+        self.w = writer
+
+    def read(self, value: SSAValue, shape: _Shape) -> SSAValue:
+        if not shape.is_recursive:
+            return self._read(value, shape)
+        result = self.w.types.of(shape.python)
+        return self.module.helper(
+            self.w,
+            ("read", shape),
+            "from_tangent",
+            value,
+            result,
+            lambda w, v: _Reader(self.module, w)._read(v, shape),
+        )
+
+    def _read(self, value: SSAValue, shape: _Shape) -> SSAValue:
+        w, primal = self.w, shape.primal
+        each = partial(self._each, value, shape.batch)
+        match primal:
+            case Scalar() | Array() if shape.by is not None:
+                batch = primal.rank if isinstance(primal, Array) else 0
+                if not shape.is_boxed:
+                    return self.read(value, _Shape(shape.by, shape.python, batch=batch))
+                inner = self._each(value, batch, lambda v: w.get(w.symbols, w.unbox(v), 0))
+                return self.read(inner, _Shape(shape.by.parts[0], shape.python, batch=batch))
+            case Scalar() if shape.batch:
+                return w.to_buffer(each(partial(_respelt, w, w.types.of(shape.python.parts[0]))))
+            case Scalar():
+                return _respelt(w, w.types.of(shape.python), value)
+            case Array():
+                return w.to_buffer(
+                    self._joined(value, shape.batch, primal.rank, w.types.of(shape.python.parts[0]))
+                )
+            case List():
+                assert isinstance(shape.python, List)
+                ((_, item),) = shape.parts()
+                if not shape.batch and element_type(value) == w.types.of(item.python):
+                    return w.new_list(shape.python, value)
+                length = w.dim(self._first(value, shape.batch), 0)
+                items = w.generate(
+                    [length],
+                    lambda i: self.read(
+                        each(lambda v: w.load(v, [i], checked=bool(shape.batch))), item
+                    ),
+                )
+                return w.new_list(shape.python, items)
+            case Union():
+                return self._union(value, shape, primal)
+        parts = [
+            _nothing(w, part.python)
+            if at is None
+            else self.read(each(lambda v, at=at: w.get(w.symbols, w.unbox(v), at)), part)
+            for at, part in shape.parts()
+        ]
+        return w.pack(shape.python, parts)
+
+    def _union(self, value: SSAValue, shape: _Shape, primal: Union) -> SSAValue:
+        w = self.w
+
+        def case(label: str, member: _Shape, *fields: SSAValue) -> Values:
+            def payload(v: SSAValue) -> SSAValue:
+                return w.switch(
+                    w.symbols, v, {label: lambda f: [f]}, lambda: [w.placeholder(fields[0].type)]
+                )[0]
+
+            if not fields:
+                result = _nothing(w, member.python)
+            else:
+                result = self.read(
+                    self._each(value, shape.batch, payload) if shape.batch else fields[0], member
+                )
+            if not isinstance(shape.python, Union):
+                return [result]
+            return [
+                w.construct(
+                    w.types.of(shape.python),
+                    w.types.constructors(shape.python)[member.python],
+                    [result],
+                )
+            ]
+
+        cases = {
+            label: partial(case, label, shape.member(m))
+            for m, label in w.types.constructors(primal).items()
+        }
+        return w.switch(w.symbols, self._first(value, shape.batch), cases)[0]
+
+    def _each(
+        self, value: SSAValue, batch: int, convert: Callable[[SSAValue], SSAValue]
+    ) -> SSAValue:
+        if not batch:
+            return convert(value)
+        return self.w.generate(
+            self._sizes(value, batch), lambda *at: convert(self.w.load(value, at))
+        )
+
+    def _first(self, value: SSAValue, batch: int) -> SSAValue:
+        return self.w.load(value, [self.w.index(0)] * batch, checked=True) if batch else value
+
+    def _sizes(self, value: SSAValue, rank: int) -> Values:
+        return [self.w.dim(value, axis) for axis in range(rank)]
+
+    def _joined(self, value: SSAValue, batch: int, rank: int, element: Attribute) -> SSAValue:
+        w = self.w
+        if not batch:
+            return (
+                value
+                if element_type(value) == element
+                else self._each(value, rank, partial(_respelt, w, element))
+            )
+        sizes = [*self._sizes(value, batch), *self._sizes(self._first(value, batch), rank)]
+        return w.generate(
+            sizes, lambda *at: _respelt(w, element, w.load(w.load(value, at[:batch]), at[batch:]))
+        )
+
+
+def _respelt(w: Writer, type: Attribute, number: SSAValue) -> SSAValue:
+    """A float in another width, or a complex number as the other of two like structs."""
+    if number.type == type or not isinstance(type, agg.StructType):
+        return w.resize_float(number, type)
+    widths = [field.type for field in w.symbols.fields(type)]
+    return w.make(
+        type, [w.resize_float(w.get(w.symbols, number, i), t) for i, t in enumerate(widths)]
+    )
+
+
+def _nothing(w: Writer, python: Type) -> SSAValue:
+    if isinstance(python, List):  # A dict's keys, which inference fills in from the argument.
+        return w.new_list(python, w.tensor_of([], w.types.of(python.element)))
+    return (
+        w.unit() if python == NONE else w.pack(python, [_nothing(w, part) for part in python.parts])
+    )
+
+
+def _write(
+    module: "ModuleLowering", w: Writer, value: SSAValue, shape: _Shape, may_call: bool = True
+) -> SSAValue:
+    primal, python = shape.primal, shape.python
+    tangent = w.types.of(Derived(primal))
+    if may_call and shape.is_recursive:
+        return module.helper(
+            w,
+            ("write", shape),
+            "to_tangent",
+            value,
+            tangent,
+            lambda inner, v: _write(module, inner, v, shape, False),
+        )
+    match primal:
+        case Scalar():
+            return _respelt(w, tangent, value)
+        case Array():
+            assert isinstance(tangent, TensorType)
+            sizes = [w.dim(value, axis) for axis in range(primal.rank)]
+            return w.generate(
+                sizes, lambda *at: _respelt(w, tangent.element_type, w.load(value, at))
+            )
+        case List():
+            assert isinstance(python, List)
+            items, ((_, item),) = w.items(value, python), shape.parts()
+            return w.generate(
+                [w.length(value, python)], lambda i: _write(module, w, w.load(items, [i]), item)
+            )
+        case Union():
+            assert isinstance(python, Union)
+            sources = {shape.member(member).python: member for member in reversed(primal.members)}
+
+            def arm(position: int, bound: SSAValue) -> Values:
+                member = sources[python.members[position]]
+                fields = (
+                    [_write(module, w, bound, shape.member(member))]
+                    if is_differentiable(member)
+                    else []
+                )
+                return [w.construct(tangent, w.types.constructors(primal)[member], fields)]
+
+            return w.match(
+                value, python, [[m] for m in python.members], arm, [True] * len(python.members)
+            )[0]
+    parts = [
+        _write(module, w, w.part(value, python, i), part)
+        for i, (at, part) in enumerate(shape.parts())
+        if at is not None
+    ]
+    if isinstance(tangent, TensorType):  # The tangent of a record that is held in memory.
+        return w.op("tensor.from_elements", [w.make(tangent.element_type, parts)], tangent)
+    return w.make(tangent, parts)

@@ -1,0 +1,147 @@
+"""Writes the functions that the entry reaches, and passes each the outer values that it needs."""
+
+from collections.abc import Callable, Hashable, Sequence
+from functools import cache
+
+from xdsl.dialects import func
+from xdsl.dialects.builtin import SymbolRefAttr, UnitAttr
+from xdsl.ir import Attribute, SSAValue
+
+from ...diagnostics import file_location
+from ...dialects import ad, agg
+from ...dialects.upstream.func import set_parameter_names
+from ...passes.emitter import Values, new_function
+from ..references import Reference
+from ..representation import Representation
+from ..tree import Instance
+from ..types import Type
+from .analysis import Uses
+from .control import FunctionLowering
+from .writer import Writer
+
+Inputs = dict[Reference, Type]
+
+
+def lower(entry: Instance, representation: Representation) -> tuple[str, Inputs]:
+    """Fill the representation's module. Give the entry's name, and its last parameters."""
+    module = ModuleLowering(entry, representation)
+    return module.function(entry).sym_name.data, module.inputs[entry]
+
+
+class ModuleLowering:
+    def __init__(self, entry: Instance, representation: Representation) -> None:
+        self.types = representation
+        self.symbols = representation.symbols
+        self.location = cache(lambda position: file_location(*position))
+        self.inputs: dict[Instance, Inputs] = {}
+        self._uses: dict[Instance, Uses] = {}
+        self._helpers: dict[Hashable, func.FuncOp] = {}
+        self._survey(entry)
+        self._ruled = {each for i in self._uses if i.rules for each in (i, *i.rules.values())}
+        self._functions = {each: self._declare(each, each is entry) for each in self._uses}
+        for instance in self._uses:
+            self._define(instance)
+
+    def function(self, instance: Instance) -> func.FuncOp:
+        return self._functions[instance]
+
+    def arguments(self, caller: FunctionLowering, callee: Instance, given: Values) -> Values:
+        """What to pass to `callee`: `given`, and the outer values that it reads."""
+        inputs = [caller.inputs[reference] for reference in self.inputs[callee]]
+        if callee not in self._ruled:
+            return [*given, *inputs]
+        w = caller.writer
+        return [
+            w.make(self._bundle(callee), [w.make(agg.tuple_of(i.type for i in inputs), inputs)]),
+            *given,
+        ]
+
+    def helper(
+        self,
+        caller: Writer,
+        key: Hashable,
+        name: str,
+        argument: SSAValue,
+        result: Attribute,
+        body: Callable[[Writer, SSAValue], SSAValue],
+    ) -> SSAValue:
+        """Call a function of one argument, which is written the first time that `key` is seen."""
+        if (key, argument.type) not in self._helpers:
+            function = new_function(
+                self.symbols.fresh_name(name), [argument.type], [result], caller.location
+            )
+            self._helpers[key, argument.type] = self.symbols.add(function)
+            writer = Writer(self.types, function)
+            writer.return_([body(writer, function.args[0])])
+        return caller.call(self._helpers[key, argument.type], [argument])[0]
+
+    def _survey(self, entry: Instance) -> None:
+        callers: dict[Instance, set[Instance]] = {entry: set()}
+        instances = [entry]
+        for instance in instances:
+            steps = self._uses.setdefault(instance, Uses(instance)).steps[::-1]
+            self.inputs[instance] = {s.detail: s.results[0].type for s in steps if s.op == "input"}
+            callees = [
+                s.detail if s.op == "call" else s.detail[1]
+                for s in steps
+                if s.op in ("call", "request")
+            ]
+            for callee in (*callees, *instance.rules.values()):
+                if callee not in callers:
+                    instances.append(callee)
+                callers.setdefault(callee, set()).add(instance)
+        order = {
+            reference: type for inputs in self.inputs.values() for reference, type in inputs.items()
+        }
+        pending = list(instances)
+        while pending:
+            instance = pending.pop()
+            for other in (*callers[instance], *instance.rules.values()):
+                if not self.inputs[instance].keys() <= self.inputs[other].keys():
+                    self.inputs[other] |= self.inputs[instance]
+                    pending.append(other)
+        for instance, inputs in self.inputs.items():
+            self.inputs[instance] = {each: type for each, type in order.items() if each in inputs}
+
+    def _bundle(self, instance: Instance) -> Attribute:
+        """A rule has a tangent for each differentiable parameter, so its inputs are hidden in one."""
+        return self.types.derived.opaque(
+            agg.tuple_of(map(self.types.of, self.inputs[instance].values()))
+        )
+
+    def _declare(self, instance: Instance, is_public: bool) -> func.FuncOp:
+        own = [self.types.of(parameter.type) for parameter in instance.body.parameters]
+        inputs = list(map(self.types.of, self.inputs[instance].values()))
+        parameters = [self._bundle(instance), *own] if instance in self._ruled else [*own, *inputs]
+        name = self.symbols.fresh_name(instance.name)
+        results: Sequence[Attribute] = [self.types.of(instance.result)]
+        function = new_function(
+            name, parameters, results, self.location(instance.position), not is_public
+        )
+        if is_public:
+            names = [parameter.name for parameter in instance.body.parameters]
+            set_parameter_names(function, [*names, *(None for _ in inputs)])
+        if instance.checkpoint:
+            function.attributes[ad.CHECKPOINT] = UnitAttr()
+        return self.symbols.add(function)
+
+    def _define(self, instance: Instance) -> None:
+        function, count = self._functions[instance], len(instance.body.parameters)
+        w = Writer(self.types, function)
+        lowering = FunctionLowering(self, w, self._uses[instance])
+        own, inputs = function.args[:count], function.args[count:]
+        if instance in self._ruled:
+            own, bundle = function.args[1:], w.get(self.symbols, function.args[0], 0)
+            inputs = [w.get(self.symbols, bundle, i) for i in range(len(self.inputs[instance]))]
+        for reference, value in zip(self.inputs[instance], inputs, strict=True):
+            lowering.inputs[reference] = value
+        w.return_(lowering.body(instance.body, instance.exit, own))
+        if instance.rules:
+            jvp, vjp = (instance.rules.get(mode) for mode in ("jvp", "vjp"))
+            rule = ad.RuleOp(
+                self._symbol(instance), jvp and self._symbol(jvp), vjp and self._symbol(vjp)
+            )
+            self.symbols.add(rule).location = function.location
+
+    def _symbol(self, instance: Instance) -> SymbolRefAttr:
+        return SymbolRefAttr(self._functions[instance].sym_name)

@@ -1,0 +1,181 @@
+"""Which names a piece of syntax binds and reads, and where each is still needed."""
+
+import ast
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
+
+from .source import Definition
+
+Names = frozenset[str]
+
+_FUNCTIONS = ast.FunctionDef | ast.Lambda
+_COMPREHENSIONS = ast.GeneratorExp | ast.ListComp | ast.DictComp | ast.SetComp
+
+
+def parameters_of(node: Definition) -> list[ast.arg]:
+    a = node.args
+    return [p for p in (*a.posonlyargs, *a.args, a.vararg, *a.kwonlyargs, a.kwarg) if p]
+
+
+def defaults_of(node: Definition) -> dict[str, ast.expr]:
+    positional = [*node.args.posonlyargs, *node.args.args]
+    last = positional[len(positional) - len(node.args.defaults) :]
+    pairs = zip(
+        [*last, *node.args.kwonlyargs], [*node.args.defaults, *node.args.kw_defaults], strict=True
+    )
+    return {parameter.arg: default for parameter, default in pairs if default is not None}
+
+
+def body_of(node: Definition) -> Sequence[ast.AST]:
+    return [node.body] if isinstance(node, ast.Lambda) else node.body
+
+
+def own_nodes(nodes: Iterable[ast.AST]) -> Iterator[ast.AST]:
+    """All that runs in the scope of `nodes`: not nested bodies, nor a comprehension's targets."""
+    pending = list(nodes)[::-1]
+    while pending:
+        yield (node := pending.pop())
+        if isinstance(node, _FUNCTIONS):
+            pending += defaults_of(node).values()
+        elif isinstance(node, ast.comprehension):
+            pending += [node.iter, *node.ifs]
+        else:
+            pending += list(ast.iter_child_nodes(node))[::-1]
+
+
+def bound(nodes: Iterable[ast.AST]) -> list[str]:
+    """The names that `nodes` may assign, in order."""
+    names: dict[str, None] = {}
+    for node in own_nodes(nodes):
+        match node:
+            case ast.Name(name, ast.Store() | ast.Del()) | ast.FunctionDef(name):
+                names[name] = None
+            case ast.MatchAs(name=str(name)) | ast.MatchStar(name=str(name)):
+                names[name] = None
+            case ast.alias(name, alias):
+                names[alias or name.partition(".")[0]] = None
+    return list(names)
+
+
+@lru_cache(maxsize=65536)
+def reads(node: ast.AST) -> Names:
+    """The names of the enclosing scope that `node` may read, now or through a closure."""
+    match node:
+        case ast.Name(name, context):
+            return Names() if isinstance(context, ast.Store) else Names([name])
+        case ast.AugAssign(ast.Name(name), _, value):
+            return reads(value) | {name}
+        case ast.AnnAssign(target, _, value):
+            return _all_reads([target, value])
+        case ast.Nonlocal(names):
+            return Names(names)
+        case ast.FunctionDef() | ast.Lambda():
+            decorators = getattr(node, "decorator_list", ())
+            return free_names(node) | _all_reads([*defaults_of(node).values(), *decorators])
+    inside = _all_reads(ast.iter_child_nodes(node))
+    if isinstance(node, _COMPREHENSIONS):
+        targets = bound(each.target for each in node.generators)
+        return inside.difference(targets) | reads(node.generators[0].iter)
+    return inside
+
+
+def _all_reads(nodes: Iterable[ast.AST | None]) -> Names:
+    return Names().union(*(reads(node) for node in nodes if node is not None))
+
+
+def _nonlocals(nodes: Iterable[ast.AST]) -> Names:
+    return Names(name for node in nodes if isinstance(node, ast.Nonlocal) for name in node.names)
+
+
+def free_names(node: Definition) -> Names:
+    return _all_reads(body_of(node)).difference(scope_of(node).locals)
+
+
+class Scope:
+    """The facts about one function's variables."""
+
+    def __init__(self, node: Definition) -> None:
+        body = body_of(node)
+        nodes = list(own_nodes(body))
+        parameters = [parameter.arg for parameter in parameters_of(node)]
+        outer = _nonlocals(nodes)
+        self.locals = [n for n in dict.fromkeys([*parameters, *bound(body)]) if n not in outer]
+        self.shared = _nonlocals(ast.walk(node)).intersection(self.locals)
+        """The locals that a nested function may assign."""
+        self.is_generator = any(isinstance(each, ast.Yield | ast.YieldFrom) for each in nodes)
+        self.functions = {
+            each.name: each
+            for each in nodes
+            if isinstance(each, ast.FunctionDef) and _is_plain(each, nodes, parameters)
+        }
+        """The nested functions that their names always mean. They may call each other."""
+        self.live_after: dict[ast.AST, Names] = {}
+        self.live_at_head: dict[ast.AST, Names] = {}
+        # These read their variables whenever they are advanced or called.
+        self._always = _all_reads([*_kept_generators(nodes), *self.functions.values()])
+        if isinstance(node, ast.FunctionDef):
+            self._live_before(node.body, Names(), None)
+
+    def _live_before(self, body: Sequence[ast.stmt], live: Names, loop: ast.AST | None) -> Names:
+        for statement in reversed(body):
+            self.live_after[statement] = live = live | self._always
+            live = self._through(statement, live, loop)
+        return live | self._always
+
+    def _through(self, node: ast.stmt, after: Names, loop: ast.AST | None) -> Names:
+        match node:
+            case ast.If(test, body, orelse):
+                arms = (self._live_before(arm, after, loop) for arm in (body, orelse))
+                return reads(test).union(*arms)
+            case ast.Match(subject, cases):
+                live = after | reads(subject)
+                for case in cases:
+                    inside = self._live_before(case.body, after, loop) | _all_reads([case.guard])
+                    live |= inside.difference(bound([case.pattern])) | reads(case.pattern)
+                return live
+            case ast.For() | ast.While():
+                return self._through_loop(node, after, loop)
+            case ast.Break() if loop:
+                return self.live_after[loop]
+            case ast.Continue() if loop:
+                return self.live_at_head[loop]
+            case ast.Return() | ast.Raise():
+                return reads(node)
+            case ast.Assign(targets):
+                return after.difference(bound(targets)) | reads(node)
+            case ast.AnnAssign(ast.Name(name), _, ast.expr()) | ast.FunctionDef(name):
+                return after - {name} | reads(node)
+        return after | reads(node)
+
+    def _through_loop(self, node: ast.For | ast.While, after: Names, loop: ast.AST | None) -> Names:
+        counted = isinstance(node, ast.For)
+        each_turn = reads(node.target if counted else node.test)
+        head = self.live_at_head.get(node, Names()) | each_turn
+        head |= self._live_before(node.orelse, after, loop)
+        while self.live_at_head.get(node) != head:
+            self.live_at_head[node] = head
+            inside = self._live_before(node.body, head, node)
+            head |= inside.difference(bound([node.target]) if counted else ())
+        return head | reads(node.iter) if counted else head
+
+
+def _is_plain(function: ast.FunctionDef, nodes: list[ast.AST], parameters: list[str]) -> bool:
+    literal = all(isinstance(each, ast.Constant) for each in defaults_of(function).values())
+    binders = (each for each in nodes if isinstance(each, ast.Name | ast.FunctionDef))
+    once = sum(function.name in bound([each]) for each in binders) == 1
+    return literal and once and not function.decorator_list and function.name not in parameters
+
+
+def _kept_generators(nodes: list[ast.AST]) -> Iterator[ast.AST]:
+    """The generator expressions that may be advanced after the statement that makes them."""
+    consumers = {"sum", "min", "max", "any", "all", "list", "tuple", "sorted"}
+    used_at_once = {
+        argument
+        for node in nodes
+        if isinstance(node, ast.Call) and getattr(node.func, "id", None) in consumers
+        for argument in node.args
+    }
+    return (n for n in nodes if isinstance(n, ast.GeneratorExp) and n not in used_at_once)
+
+
+scope_of = lru_cache(maxsize=4096)(Scope)

@@ -1,0 +1,231 @@
+"""The methods of lists, tuples and dicts. A dict is searched in order of insertion."""
+
+import operator
+
+from ..library.registry import replaces_method
+
+
+def truncate(items, length):
+    """Drop all but the first `length` items of a list."""
+
+
+def generated(count, item):
+    """An iterator of `item(0)`, `item(1)` and so on, `count` in all."""
+
+
+def known(value):
+    """`value`, which must be known at compile time."""
+
+
+def keys_and_values(mapping):
+    """The two sequences that a dict is held as."""
+
+
+def contains(items, wanted):
+    for item in items:  # noqa: SIM110
+        if item == wanted:
+            return True
+    return False
+
+
+def sequences_equal(xs, ys):
+    return len(xs) == len(ys) and all(x == y for x, y in zip(xs, ys, strict=False))
+
+
+def compare_sequences(compare, xs, ys):
+    for x, y in zip(xs, ys, strict=False):
+        if x != y:
+            return bool(compare(x, y))
+    return compare(len(xs), len(ys))
+
+
+def concatenated(xs, ys):
+    count = len(xs)
+    return generated(count + len(ys), lambda i: xs[i] if i < count else ys[i - count])
+
+
+def repeated(xs, times):
+    count = len(xs)
+    return generated(count * max(operator.index(times), 0), lambda i: xs[i % count])
+
+
+@replaces_method(list, "index")
+@replaces_method(tuple, "index")
+def _index(items, wanted, start=0):
+    for position, item in enumerate(items):
+        if position >= (start if start >= 0 else start + len(items)) and item == wanted:
+            return position
+    raise ValueError("the item is not in the sequence")
+
+
+@replaces_method(list, "count")
+@replaces_method(tuple, "count")
+def _count(items, wanted):
+    return sum(1 for item in items if item == wanted)
+
+
+@replaces_method(list, "extend")
+def extend(items, more):
+    if isinstance(more, list):  # It may be `items` itself.
+        for i in range(len(more)):
+            items.append(more[i])
+    else:
+        for item in more:
+            items.append(item)
+
+
+@replaces_method(list, "pop")
+def _pop(items, index=-1):
+    if not items:
+        raise IndexError("pop from empty list")
+    item, last = items[index], len(items) - 1
+    if index != -1:
+        for i in range(index % len(items), last):
+            items[i] = items[i + 1]
+    truncate(items, last)
+    return item
+
+
+@replaces_method(list, "insert")
+def _insert(items, index, item):
+    count = len(items)
+    place = min(max(index + count if index < 0 else index, 0), count)
+    items.append(item)
+    for i in range(count, place, -1):
+        items[i] = items[i - 1]
+    items[place] = item
+
+
+@replaces_method(list, "remove")
+def _remove(items, wanted):
+    items.pop(items.index(wanted))
+
+
+@replaces_method(list, "clear")
+def _clear(items):
+    truncate(items, 0)
+
+
+@replaces_method(list, "copy")
+def _copy(items):
+    return list(items)
+
+
+@replaces_method(list, "reverse")
+def _reverse(items):
+    for i in range(len(items) // 2):
+        items[i], items[-1 - i] = items[-1 - i], items[i]
+
+
+@replaces_method(list, "sort")
+def _sort(items, *, key=None, reverse=False):
+    for i, item in enumerate(sorted(items, key=key, reverse=reverse)):
+        items[i] = item
+
+
+def assign_slice(items, span, source):
+    (start, step, count), values = span, tuple(source)
+    if len(values) == count:
+        for i, value in enumerate(values):
+            items[start + i * step] = value
+    elif step == 1:
+        tail = tuple(items[start + count :])
+        truncate(items, start)
+        items.extend(values)
+        items.extend(tail)
+    else:
+        raise ValueError(f"cannot assign {len(values)} items to an extended slice of {count}")
+
+
+def member_with_value(cls, value):
+    for member in cls:
+        if member.value == value:
+            return member
+    raise ValueError(f"{value} is not the value of any member")
+
+
+# Dicts
+
+
+def _find(mapping, wanted):
+    for position, key in enumerate(mapping):
+        if key == wanted:
+            return position
+    return -1
+
+
+def look_up(mapping, key):
+    position = _find(mapping, key)
+    if position < 0:
+        raise KeyError(key)
+    return keys_and_values(mapping)[1][position]
+
+
+def store(mapping, key, value):
+    (keys, values), position = keys_and_values(mapping), _find(mapping, key)
+    if position < 0:
+        keys.append(key)
+        values.append(value)
+    else:
+        values[position] = value
+
+
+@replaces_method(dict, "update")
+def update(mapping, source):
+    for key, value in source.items() if isinstance(source, dict) else source:
+        mapping[key] = value
+
+
+def merged(first, second):
+    return {**first, **second}
+
+
+def dicts_equal(first, second):
+    return len(first) == len(second) and all(
+        k in second and second[k] == v for k, v in first.items()
+    )
+
+
+@replaces_method(dict, "keys")
+def _keys(mapping):
+    return keys_and_values(mapping)[0]
+
+
+@replaces_method(dict, "values")
+def _values(mapping):
+    return keys_and_values(mapping)[1]
+
+
+@replaces_method(dict, "items")
+def _items(mapping):
+    keys, values = keys_and_values(mapping)
+    return zip(keys, values, strict=False)
+
+
+@replaces_method(dict, "copy")
+def _copy_dict(mapping):
+    return dict(mapping)
+
+
+@replaces_method(dict, "setdefault")
+def _setdefault(mapping, key, default=None):
+    if key not in mapping:
+        mapping[key] = default
+    return mapping[key]
+
+
+@replaces_method(dict, "pop")
+def _pop_key(mapping, key, *default):
+    (keys, values), position = keys_and_values(mapping), _find(mapping, key)
+    if position < 0:
+        if default:
+            return default[0]
+        raise KeyError(key)
+    keys.pop(position)
+    return values.pop(position)
+
+
+@replaces_method(dict, "clear")
+def _clear_dict(mapping):
+    for half in keys_and_values(mapping):
+        half.clear()

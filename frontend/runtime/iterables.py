@@ -1,0 +1,284 @@
+"""The builtins that consume iterables, and `itertools`, `functools` and `operator`."""
+
+import bisect
+import functools
+import itertools
+import operator
+
+import numpy as np
+
+from ..library.registry import replaces
+from .containers import generated, known
+from .numbers import choose
+
+
+class _Missing:
+    """As a default, it stands for an argument that was not given."""
+
+
+@replaces(sum)
+def _sum(iterable, /, start=0):
+    total = start
+    for item in iterable:
+        total = total + item
+    return total
+
+
+@replaces(any)
+def _any(iterable):
+    for item in iterable:  # noqa: SIM110
+        if item:
+            return True
+    return False
+
+
+@replaces(all)
+def _all(iterable):
+    for item in iterable:  # noqa: SIM110
+        if not item:
+            return False
+    return True
+
+
+def _best(beats, arguments, key, default):
+    """The first item that no later one beats."""
+    if len(arguments) > 1 and key is None:
+        best = arguments[0]
+        for item in arguments[1:]:
+            best = choose(beats(item, best), item, best)
+        return best
+    best = _Missing
+    for item in arguments[0] if len(arguments) == 1 else arguments:
+        pair = (item, item if key is None else key(item))
+        if best is _Missing or beats(pair[1], best[1]):
+            best = pair
+    if best is not _Missing:
+        return best[0]
+    if default is _Missing:
+        raise ValueError("an empty sequence has no least or greatest item")
+    return default
+
+
+@replaces(min)
+def _min(*arguments, key=None, default=_Missing):
+    return _best(operator.lt, arguments, key, default)
+
+
+@replaces(max)
+def _max(*arguments, key=None, default=_Missing):
+    return _best(operator.gt, arguments, key, default)
+
+
+@replaces(next)
+def _next(iterator, default=_Missing):
+    for item in iterator:
+        return item
+    if default is _Missing:
+        raise StopIteration
+    return default
+
+
+def sorting_order(keys, precedes):
+    """The positions of `keys` in order, by a stable merge sort."""
+    count = len(keys)
+    order, merged, width = np.arange(count), np.arange(count), 1
+    while width < count:
+        for start in range(0, count, 2 * width):
+            middle, end = min(start + width, count), min(start + 2 * width, count)
+            i, j = start, middle
+            for k in range(start, end):
+                if i >= middle or (j < end and precedes(keys[order[j]], keys[order[i]])):
+                    merged[k] = order[j]
+                    j += 1
+                else:
+                    merged[k] = order[i]
+                    i += 1
+        order[:] = merged
+        width *= 2
+    return order
+
+
+@replaces(sorted)
+def _sorted(iterable, /, *, key=None, reverse=False):
+    items = list(iterable)
+    keys = items if key is None else [key(item) for item in items]
+    return [items[i] for i in sorting_order(keys, lambda x, y: y < x if reverse else x < y)]
+
+
+@replaces(filter)
+def _filter(function, iterable):
+    return (item for item in iterable if (item if function is None else function(item)))
+
+
+@replaces(functools.reduce)
+def _reduce(function, iterable, initial=_Missing):
+    total = initial
+    for item in iterable:
+        total = item if total is _Missing else function(total, item)
+    if total is _Missing:
+        raise TypeError("reduce() of empty iterable with no initial value")
+    return total
+
+
+@replaces(operator.itemgetter)
+def _itemgetter(first, *more):
+    return lambda x: (x[first], *(x[key] for key in more)) if more else x[first]
+
+
+@replaces(bisect.bisect_left)
+def _bisect_left(a, x, lo=0, hi=None):
+    return first_where(lambda i: not a[i] < x, lo, len(a) if hi is None else hi)
+
+
+@replaces(bisect.bisect_right)
+def _bisect_right(a, x, lo=0, hi=None):
+    return first_where(lambda i: x < a[i], lo, len(a) if hi is None else hi)
+
+
+def first_where(holds, low, high):
+    while low < high:
+        middle = (low + high) // 2
+        if holds(middle):
+            high = middle
+        else:
+            low = middle + 1
+    return low
+
+
+# itertools
+
+
+@replaces(itertools.chain)
+def _chain(*iterables):
+    for iterable in iterables:
+        yield from iterable
+
+
+@replaces(itertools.chain.from_iterable)
+def _chain_from(iterables):
+    for iterable in iterables:
+        yield from iterable
+
+
+@replaces(itertools.accumulate)
+def _accumulate(iterable, func=operator.add, *, initial=None):
+    total = _Missing if initial is None else initial
+    if initial is not None:
+        yield initial
+    for item in iterable:
+        total = item if total is _Missing else func(total, item)
+        yield total
+
+
+@replaces(itertools.pairwise)
+def _pairwise(iterable):
+    if isinstance(iterable, list | tuple | np.ndarray):
+        return generated(max(len(iterable) - 1, 0), lambda i: (iterable[i], iterable[i + 1]))
+    return _pairs(iterable)
+
+
+def _pairs(iterable):
+    previous = _Missing
+    for item in iterable:
+        if previous is not _Missing:
+            yield previous, item
+        previous = item
+
+
+@replaces(itertools.islice)
+def _islice(iterable, *ends):
+    wanted = slice(*ends)
+    start, step = wanted.start or 0, wanted.step or 1
+    if wanted.stop is None or wanted.stop > 0:
+        for position, item in enumerate(iterable):
+            if position >= start and (position - start) % step == 0:
+                yield item
+            if wanted.stop is not None and position + 1 >= wanted.stop:
+                break
+
+
+@replaces(itertools.starmap)
+def _starmap(function, iterable):
+    return (function(*arguments) for arguments in iterable)
+
+
+@replaces(itertools.compress)
+def _compress(data, selectors):
+    return (item for item, is_kept in zip(data, selectors, strict=False) if is_kept)
+
+
+@replaces(itertools.filterfalse)
+def _filterfalse(function, iterable):
+    return (item for item in iterable if not (item if function is None else function(item)))
+
+
+@replaces(itertools.takewhile)
+def _takewhile(predicate, iterable):
+    for item in iterable:
+        if not predicate(item):
+            break
+        yield item
+
+
+@replaces(itertools.dropwhile)
+def _dropwhile(predicate, iterable):
+    has_begun = False
+    for item in iterable:
+        has_begun = has_begun or not predicate(item)
+        if has_begun:
+            yield item
+
+
+@replaces(itertools.cycle)
+def _cycle(iterable):
+    items = list(iterable)
+    return generated(2**48 * (len(items) > 0), lambda i: items[i % len(items)])
+
+
+@replaces(itertools.zip_longest)
+def _zip_longest(*iterables, fillvalue=None):
+    columns = tuple(tuple(iterable) for iterable in iterables)
+    count = max(len(column) for column in columns)
+    return generated(count, lambda i: tuple(c[i] if i < len(c) else fillvalue for c in columns))
+
+
+def _positions(count, size, first, chosen=()):
+    """The tuples of `size` positions below `count` in which each is at least `first` of those before."""
+    if len(chosen) == known(size):
+        yield chosen
+    else:
+        for i in range(first(chosen), count):
+            yield from _positions(count, size, first, (*chosen, i))
+
+
+def _picked(iterable, size, first):
+    pool = list(iterable)
+    return (tuple(pool[i] for i in chosen) for chosen in _positions(len(pool), size, first))
+
+
+@replaces(itertools.combinations)
+def _combinations(iterable, r):
+    return _picked(iterable, r, lambda chosen: chosen[-1] + 1 if chosen else 0)
+
+
+@replaces(itertools.combinations_with_replacement)
+def _combinations_with_replacement(iterable, r):
+    return _picked(iterable, r, lambda chosen: chosen[-1] if chosen else 0)
+
+
+@replaces(itertools.permutations)
+def _permutations(iterable, r=None):
+    pool = list(iterable)
+    size = len(pool) if r is None else r
+    order, cycles = list(range(len(pool))), list(range(len(pool), len(pool) - size, -1))
+    i = 0 if size <= len(pool) else -1
+    while i >= 0:
+        yield tuple(pool[order[k]] for k in range(size))
+        i = size - 1
+        while i >= 0 and cycles[i] == 1:
+            cycles[i] = len(pool) - i
+            order.append(order.pop(i))
+            i -= 1
+        if i >= 0:
+            cycles[i] -= 1
+            order[i], order[-cycles[i]] = order[-cycles[i]], order[i]

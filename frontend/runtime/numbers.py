@@ -1,0 +1,377 @@
+"""Arithmetic, and the functions of `math`, that are more than one op."""
+
+import math
+
+from ..library.registry import replaces, shared
+
+
+def raw_op(name, *operands):
+    """The op `name`, whose result has the type of its first operand."""
+
+
+def cast_like(x, like):
+    """`x` in the type of `like`."""
+
+
+def float_bits(x):
+    """The bits of a float as an integer, or the reverse."""
+
+
+def choose(condition, x, y):
+    """`x if condition else y`, with no branch."""
+
+
+def float_remainder(x, y):
+    rest = raw_op("arith.remf", x, y)
+    is_opposed = (rest < 0) != (y < 0)
+    # A zero takes the sign of the divisor, in a way that keeps its slope.
+    signed = choose(y < 0, -(0 - rest), rest + 0.0)
+    return choose(rest == 0, signed, choose(is_opposed, rest + y, rest))
+
+
+def float_quotient(x, y):
+    rest = raw_op("arith.remf", x, y)
+    exact = (x - rest) / y - choose((rest != 0) & ((rest < 0) != (y < 0)), 1, 0)
+    whole = raw_op("math.floor", exact)
+    return choose(y == 0, x / y, choose(exact - whole > 0.5, whole + 1, whole))
+
+
+def shift_left(x, count):
+    if count < 0:
+        raise ValueError("negative shift count")
+    return x if x == 0 else x * whole_power(cast_like(2, x), count)
+
+
+def whole_power(x, exponent):
+    if exponent < 0 and not isinstance(x, complex):
+        raise ValueError("an integer to a negative power is a float; write float(x) ** n")
+    result, left = cast_like(1, x), abs(exponent)
+    while left > 0:
+        if left % 2 == 1:
+            result *= x
+        left //= 2
+        if left > 0:
+            x *= x
+    return 1 / result if isinstance(x, complex) and exponent < 0 else result
+
+
+def require_real_power(x, y):
+    if (x < 0) & (x > -math.inf) & (raw_op("math.floor", y) < y):
+        raise ValueError("a negative number to a fractional power is complex; use complex(x) ** y")
+
+
+def require_integer_range(x):
+    if x != x:
+        raise ValueError("cannot convert float NaN to integer")
+    if (x < -(2.0**63)) | (x >= 2.0**63):
+        raise OverflowError(f"{x} does not fit in a 64-bit integer")
+
+
+def round_to_digits(x, digits):
+    if not isinstance(x, float):
+        scale = 10 ** max(-digits, 0)
+        whole, rest = divmod(x, scale)
+        return (whole + (2 * rest > scale or (2 * rest == scale and whole % 2 == 1))) * scale
+    scale = 10.0 ** abs(digits)
+    scaled = x * scale if digits >= 0 else x / scale
+    if not abs(scaled) < 2.0**52:
+        return x
+    whole = raw_op("math.roundeven", scaled)
+    # What looks like a tie may only have been rounded to one.
+    lost = (
+        raw_op("math.fma", x, scale, -scaled)
+        if digits >= 0
+        else raw_op("math.fma", -scaled, scale, x)
+    )
+    if abs(scaled - whole) == 0.5 and lost != 0:
+        whole = raw_op("math.floor", scaled) + (lost > 0)
+    return whole / scale if digits >= 0 else whole * scale
+
+
+@replaces(divmod)
+def _divmod(x, y):
+    return x // y, x % y
+
+
+@replaces(pow)
+def _pow(base, exp, mod=None):
+    if mod is None:
+        return base**exp
+    if exp < 0:
+        raise ValueError("a modular inverse cannot be computed in compiled code")
+    result, base = 1 % mod, base % mod
+    while exp > 0:
+        result = result * base % mod if exp % 2 else result
+        base, exp = base * base % mod, exp // 2
+    return result
+
+
+# Complex arithmetic
+
+
+def complex_sum(x, y):
+    return complex(x.real + y.real, x.imag + y.imag)
+
+
+def complex_difference(x, y):
+    return complex(x.real - y.real, x.imag - y.imag)
+
+
+def complex_product(x, y):
+    return complex(x.real * y.real - x.imag * y.imag, x.real * y.imag + x.imag * y.real)
+
+
+@shared
+def complex_quotient(x, y):
+    """Smith's method, which keeps the intermediate results in range."""
+    if abs(y.real) >= abs(y.imag):
+        ratio = y.imag / y.real
+        scale = y.real + y.imag * ratio
+        return complex((x.real + x.imag * ratio) / scale, (x.imag - x.real * ratio) / scale)
+    ratio = y.real / y.imag
+    scale = y.real * ratio + y.imag
+    return complex((x.real * ratio + x.imag) / scale, (x.imag * ratio - x.real) / scale)
+
+
+@shared
+def complex_power(x, y):
+    if x == 0:
+        return complex(y == 0)
+    size, angle = math.log(abs(x)), math.atan2(x.imag, x.real)
+    length, turn = math.exp(y.real * size - y.imag * angle), y.imag * size + y.real * angle
+    return complex(length * math.cos(turn), length * math.sin(turn))
+
+
+def complex_equal(x, y):
+    return (x.real == y.real) & (x.imag == y.imag)
+
+
+def complex_unequal(x, y):
+    return not complex_equal(x, y)
+
+
+# math
+
+
+def hypot(x, y):
+    """It neither overflows nor has an infinite slope at zero."""
+    large = raw_op("arith.maximumf", abs(x), abs(y))
+    is_plain = (large > 0) & (large < math.inf)
+    scale = stop(choose(is_plain, large, 1))
+    length = scale * raw_op("math.sqrt", (x / scale) ** 2 + (y / scale) ** 2)
+    return choose(
+        (abs(x) == math.inf) | (abs(y) == math.inf), math.inf, choose(is_plain, length, stop(large))
+    )
+
+
+def stop(x):
+    return raw_op("ad.stop_gradient", x)
+
+
+@replaces(math.hypot)
+def _hypot(*coordinates):
+    length = (
+        abs(float(coordinates[0]))
+        if len(coordinates) == 1
+        else float(coordinates[0])
+        if coordinates
+        else 0.0
+    )
+    for x in coordinates[1:]:
+        length = hypot(length, float(x))
+    return length
+
+
+@replaces(math.dist)
+def _dist(p, q):
+    length = 0.0
+    for x, y in zip(p, q, strict=True):
+        length = hypot(length, float(x - y))
+    return length
+
+
+@replaces(math.degrees)
+def _degrees(x):
+    return float(x) * (180 / math.pi)
+
+
+@replaces(math.radians)
+def _radians(x):
+    return float(x) * (math.pi / 180)
+
+
+@replaces(math.isclose)
+def _isclose(a, b, *, rel_tol=1e-9, abs_tol=0.0):
+    gap = abs(a - b)
+    return bool(a == b or (gap < math.inf and gap <= max(rel_tol * max(abs(a), abs(b)), abs_tol)))
+
+
+@replaces(math.prod)
+def _prod(iterable, *, start=1):
+    for x in iterable:
+        start = start * x
+    return start
+
+
+@replaces(math.fsum)
+def _fsum(iterable):
+    """Shewchuk's algorithm: the partial sums do not overlap, and together they are exact."""
+    partials, plain = [0.0], 0.0
+    for item in iterable:
+        x, kept = float(item), 0
+        plain += x
+        for i in range(len(partials)):
+            y = partials[i]
+            if abs(x) < abs(y):
+                x, y = y, x
+            high = x + y
+            low = y - (high - x)
+            if low != 0:
+                partials[kept] = low
+                kept += 1
+            x = high
+        partials[kept:] = [x]
+    return sum(partials, 0.0) if math.isfinite(plain) else plain
+
+
+@replaces(math.modf)
+def _modf(x):
+    whole = raw_op("math.trunc", float(x))
+    return (math.copysign(0.0, x) if math.isinf(x) else x - whole), whole
+
+
+@replaces(math.remainder)
+def _remainder(x, y):
+    size = abs(float(y))
+    rest = math.fmod(abs(x), size + size) if size < 1e300 else abs(float(x))
+    if rest + rest > size:
+        rest -= size
+        if rest + rest >= size:
+            rest -= size
+    return rest if x >= 0 else -rest
+
+
+@replaces(math.frexp)
+def _frexp(x):
+    if x == 0 or not math.isfinite(x):
+        return float(x), 0
+    shift = 64 if abs(x) < 1e-300 else 0
+    exponent = (float_bits(abs(float(x)) * 2.0**shift) >> 52) - 1022 - shift
+    return math.ldexp(x, -exponent), exponent
+
+
+@replaces(math.ldexp)
+def _ldexp(x, i):
+    i = max(min(i, 2200), -2200)
+    third = i // 3
+    return x * 2.0**third * 2.0**third * 2.0 ** (i - 2 * third)
+
+
+@replaces(math.nextafter)
+def _nextafter(x, y):
+    x, y = float(x), float(y)
+    if x == y or x != x or y != y:
+        return y if x == x else x
+    if x == 0:
+        return math.copysign(5e-324, y)
+    return float_bits(float_bits(x) + (1 if (y > x) == (x > 0) else -1))
+
+
+@replaces(math.ulp)
+def _ulp(x):
+    x = abs(float(x))
+    above = math.nextafter(x, math.inf)
+    return (
+        x
+        if not math.isfinite(x)
+        else x - math.nextafter(x, 0.0)
+        if math.isinf(above)
+        else above - x
+    )
+
+
+@shared
+def _log_gamma_above_half(x):
+    """Stirling's series, after stepping up to where it is accurate."""
+    product = 1.0
+    while x < 12:
+        product *= x
+        x += 1
+    r = 1 / (x * x)
+    series = 1 / 12 - r * (
+        1 / 360 - r * (1 / 1260 - r * (1 / 1680 - r * (1 / 1188 - r * (691 / 360360 - r / 156))))
+    )
+    return (x - 0.5) * math.log(x) - x + math.log(2 * math.pi) / 2 + series / x - math.log(product)
+
+
+def _sine_of_pi_times(x):
+    whole = raw_op("math.roundeven", x)
+    return math.sin(math.pi * (x - whole)) * (1 - 2 * (whole % 2))
+
+
+@replaces(math.lgamma)
+@shared
+def _lgamma(x: float):
+    if math.isinf(x):
+        return math.inf
+    if x >= 0.5:
+        return _log_gamma_above_half(float(x))
+    return math.log(math.pi / abs(_sine_of_pi_times(float(x)))) - _log_gamma_above_half(1.0 - x)
+
+
+@replaces(math.gamma)
+@shared
+def _gamma(x: float):
+    size = math.exp(_lgamma(x))
+    if x >= 1 and x <= 20 and x % 1 == 0:  # A factorial, which is expected to be exact.
+        return size + stop(raw_op("math.roundeven", size) - size) if x <= 14 else size
+    return size if x >= 0.5 else math.copysign(size, _sine_of_pi_times(float(x)))
+
+
+@replaces(math.factorial)
+def _factorial(n):
+    return math.perm(n, n)
+
+
+@replaces(math.perm)
+def _perm(n, k=None):
+    k = n if k is None else k
+    if n < 0 or k < 0:
+        raise ValueError("not defined for negative values")
+    return math.prod(range(n - k + 1, n + 1)) if k <= n else 0
+
+
+@replaces(math.comb)
+def _comb(n, k):
+    if n < 0 or k < 0:
+        raise ValueError("not defined for negative values")
+    ways = int(k <= n)
+    for i in range(1, min(k, n - k) + 1):
+        common = math.gcd(ways, i)
+        ways = ways // common * ((n - i + 1) // (i // common))
+    return ways
+
+
+@replaces(math.gcd)
+def _gcd(*integers):
+    divisor = 0
+    for n in integers:
+        while n != 0:
+            divisor, n = n, divisor % n
+    return abs(divisor)
+
+
+@replaces(math.lcm)
+def _lcm(*integers):
+    multiple = 1
+    for n in integers:
+        multiple = abs(multiple // max(math.gcd(multiple, n), 1) * n)
+    return multiple
+
+
+@replaces(math.isqrt)
+def _isqrt(n):
+    if n < 0:
+        raise ValueError("isqrt() argument must be nonnegative")
+    root = int(math.sqrt(n))
+    return root - (root > 0 and root > n // root)

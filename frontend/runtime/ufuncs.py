@@ -1,0 +1,72 @@
+"""The ufuncs that are more than one op, each on single numbers of one type."""
+
+import math
+
+import numpy as np
+
+from .numbers import cast_like, choose, hypot
+
+
+def _sign(x):
+    return choose(x == x, cast_like(int(x > 0) - int(x < 0), x), x)
+
+
+def _logaddexp(x, y):
+    large, gap = np.maximum(x, y), choose(x >= y, y - x, x - y)
+    return choose(np.isinf(large), large, large + np.log1p(np.exp(gap)))
+
+
+def _heaviside(x, at_zero):
+    return choose(x == 0, at_zero, choose(x == x, cast_like(x > 0, x), x))
+
+
+def _sinc(x):
+    angle = math.pi * choose(x == 0, 1e-20, x)
+    return np.sin(angle) / angle
+
+
+def _square(x):
+    return x * x
+
+
+def _reciprocal(x):
+    return cast_like(1 / x, x)
+
+
+def _fmin(x, y):
+    return choose((y < x) | (x != x), y, x)
+
+
+def _fmax(x, y):
+    return choose((y > x) | (x != x), y, x)
+
+
+def _radians(x):
+    return x * (math.pi / 180)
+
+
+def _degrees(x):
+    return x * (180 / math.pi)
+
+
+def _angle(z):
+    return np.arctan2(z.imag, z.real)
+
+
+IN_PYTHON = {
+    np.sign: (_sign, False),
+    np.square: (_square, False),
+    np.reciprocal: (_reciprocal, False),
+    np.fmin: (_fmin, False),
+    np.fmax: (_fmax, False),
+    np.hypot: (hypot, True),
+    np.logaddexp: (_logaddexp, True),
+    np.heaviside: (_heaviside, True),
+    np.sinc: (_sinc, True),
+    np.angle: (_angle, True),
+    np.radians: (_radians, True),
+    np.deg2rad: (_radians, True),
+    np.degrees: (_degrees, True),
+    np.rad2deg: (_degrees, True),
+}
+"""Each with whether integers are first made floats."""
