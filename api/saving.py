@@ -39,7 +39,9 @@ def save(request: Request, specialisation: Specialisation) -> None:
         key, stream, caller = _key(request, prints), io.BytesIO(), specialisation.caller
         guards = [(reference, prints.of(value)) for reference, value in specialisation.guards]
         parts = caller.plan, caller.library, caller.name, specialisation.inputs
-        _Pickler(stream, prints).dump((guards, specialisation.classes, *parts))
+        _Pickler(stream, prints).dump(
+            (guards, specialisation.classes, specialisation.exceptions, *parts)
+        )
         entries = dict.fromkeys([stream.getvalue(), *_entries(key)])
         cache.store(key, pickle.dumps(list(entries)[:_MOST_SAVED]))
 
@@ -56,12 +58,13 @@ def restored(request: Request) -> list[Specialisation]:
 
 
 def _restore(entry: bytes, request: Request, prints: Fingerprints) -> Specialisation:
-    saved, classes, plan, library, name, inputs = _Unpickler(io.BytesIO(entry), prints).load()
+    saved, classes, exceptions, *parts = _Unpickler(io.BytesIO(entry), prints).load()
+    plan, library, name, inputs = parts
     guards = [Guard(reference, reference.read()) for reference, _ in saved]
     if [prints.of(guard.value) for guard in guards] != [fingerprint for _, fingerprint in saved]:
         raise _Unusable
     caller = Caller(plan, library, name, request.keeps_arguments, STRETCH)
-    return Specialisation(caller, guards, inputs, classes)
+    return Specialisation(caller, guards, inputs, classes, exceptions)
 
 
 def _entries(key: tuple[object, ...]) -> list[bytes]:

@@ -1,6 +1,6 @@
 """Code compiled from a Python function, with what must hold for it to be right."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from operator import call, is_
 from typing import Any, NamedTuple
@@ -22,7 +22,10 @@ class Request(NamedTuple):
 
 
 class Specialisation:
-    """`inputs` are passed after the arguments, and must keep the `classes` that they had."""
+    """`inputs` are passed after the arguments, and must keep the `classes` that they had.
+
+    `exceptions` has the user's own exception classes, by the kinds of fault that stand for them.
+    """
 
     def __init__(
         self,
@@ -30,8 +33,10 @@ class Specialisation:
         guards: Sequence[Guard],
         inputs: Sequence[Reference],
         classes: tuple[type, ...],
+        exceptions: Mapping[str, type[Exception]],
     ) -> None:
         self.caller, self.guards, self.inputs, self.classes = caller, guards, inputs, classes
+        self.exceptions = exceptions
         self._guarded = [_reader(guard.reference) for guard in guards]
         self._expected = [guard.value for guard in guards]
         self._inputs = [_reader(reference) for reference in inputs]
@@ -45,7 +50,14 @@ class Specialisation:
             if (*map(type, inputs),) != self.classes:
                 raise Misfit("a global has changed its class")
             values += inputs
-        return self.caller.call(values)
+        try:
+            return self.caller.call(values)
+        except RuntimeError as fault:
+            if (cls := self.exceptions.get(getattr(fault, "kind", ""))) is None:
+                raise
+            error = cls.__new__(cls, fault.args[0])
+            error.add_note(str(fault))
+            raise error from None
 
     def _compare_guards(self) -> None:
         for reference, value in self.guards:

@@ -50,7 +50,7 @@ def _compile(request: Request, translation: Translation) -> Specialisation:
     library, name, written = _compilation(module, entry, request.fastmath)
     caller = Caller(plan.narrowed(written), library, name, request.keeps_arguments, STRETCH)
     guards = [guard for guard in translation.guards if not _is_in_tanoak(guard.reference)]
-    return Specialisation(caller, guards, references, classes)
+    return Specialisation(caller, guards, references, classes, translation.exceptions)
 
 
 def _compilation(module: ModuleOp, entry: str, fastmath: bool) -> Compilation:

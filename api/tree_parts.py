@@ -11,8 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from ..frontend.arguments import fields_of
-from ..frontend.classes import ANYTHING, Classes, Hint, Hints, is_record_class
+from ..frontend.classes import ANYTHING, Classes, Hint, Hints, fields_of, is_record_class
 from ..frontend.markers import nodiff
 from .converter.shapes import describe, unpacked
 

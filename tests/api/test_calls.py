@@ -158,6 +158,19 @@ def test_a_method_writes_back_even_when_it_raises():
     assert account == Account(-2.5, [2.0, 9.0]) and account.history is history
 
 
+def test_a_users_own_exception_is_raised():
+    class Negative(ValueError):
+        pass
+
+    def check(n: int) -> int:
+        if n < 0:
+            raise Negative(f"found {n}")
+        return n
+
+    with pytest.raises(Negative, match=r"found -1\n.*test_calls\.py"):
+        tanoak.jit(check)(-1)
+
+
 def test_aliases_and_identity_are_kept():
     def transfer(accounts: list[Account], log: list[float], counts: dict[str, float]):
         for account in accounts:
