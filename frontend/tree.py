@@ -26,7 +26,7 @@ class Value:
     constant: Any = UNKNOWN
     step: "Step | None" = None
     parts: Sequence["Value"] | None = None
-    """The items of a tuple, the captures of a function, or the sizes of an array."""
+    """The items of a tuple or new list, the captures of a function, or the sizes of an array."""
     bounds: tuple[int, int] | None = None
     """The least and the greatest that an integer can be."""
     fresh: bool = False

@@ -23,6 +23,7 @@ from ..types import (
     STR,
     WEAK_SCALARS,
     Enum,
+    List,
     Scalar,
     Static,
     Tuple,
@@ -143,10 +144,7 @@ class Builder:
         """The items of a tuple, or of a list that is still as its display made it."""
         if isinstance(value.type, Tuple):
             return self.parts(value)
-        is_display = value.step is not None and value.step.op == "list.of_items"
-        return (
-            value.step.operands if value.step and is_display and value.epoch == self.epoch else None
-        )
+        return value.parts if isinstance(value.type, List) and value.epoch == self.epoch else None
 
     def literal(self, value: object) -> Value:
         """`constant`, for tuples too."""
@@ -169,7 +167,7 @@ class Builder:
     # Errors
 
     def error(self, message: str, kind: type[CompileError] = CompileError) -> CompileError:
-        chain = [call for call in reversed(self.program.calls) if call != self.position]
+        chain = [call for call in reversed(self.program.calls[1:]) if call != self.position]
         notes = [Note(call, "called from here") for call in dict.fromkeys(chain)]
         return kind(self.position, message, *notes)
 

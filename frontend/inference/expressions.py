@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 
 from ..names import bound, defaults_of
 from ..tree import Label, Value
-from ..types import NONE, Record, Tuple, Union
+from ..types import Record, Tuple, Union
 from . import integers, lists, narrowing, streams
 from .builder import UNBOUND, Variable, constant
 from .frames import Frame
@@ -145,11 +145,9 @@ class Expressions:
                     self.require(values[-1], no, truth)
 
                 b.scope(any_of)
-            case ast.Compare(left, [ast.Is() | ast.IsNot() as op], [ast.Constant(None)]):
-                wanted = isinstance(op, ast.Is) == truth
-                narrowing.require_member(
-                    b, self.evaluate(left), lambda t: (t == NONE) == wanted, no
-                )
+            case ast.Compare(left, [ast.Is() | ast.IsNot() as op], [right]):
+                x, y = self.evaluate(left), self.evaluate(right)
+                narrowing.require_identity(b, x, y, isinstance(op, ast.Is) == truth, no)
             case ast.Call(ast.Name("isinstance" as name), [subject, classes], []) if (
                 self.frame.read(name).constant is isinstance
             ):

@@ -22,7 +22,6 @@ from ..tree import Buffer, Label, Value
 from ..types import NEVER, Function, List, Record, Static, Type, reachable
 from .builder import UNBOUND, Builder, Variable, constant
 from .outer import read_outer
-from .program import Outdated
 from .records import make_record, read_field, write_field
 
 Binding = tuple[ast.AST, str]
@@ -72,6 +71,7 @@ class Frame:
         self.on_yield: Callable[[Value], object] | None = None
         self.final: dict[Variable, Value] = {}
         """The variables as the function left them, for a generator expression that it returned."""
+        self._cells: set[str] = set()
         self._has_closures = False
 
     def locate(self, node: ast.AST) -> Position:
@@ -80,17 +80,19 @@ class Frame:
         return self.position or Position(file, line, column + 1)
 
     def declare(self, name: str, value: Value = UNBOUND) -> None:
-        self.capture((self.node, name), value)
-        if self._is_cell(name):
+        if (self.node, name) in self.b.program.cells:
             key = Cell, self.b.owner, self.b.inlined, self.node, name
             cell = self.b.program.memo.setdefault(key, Record(Cell, {"contents": NEVER}))
             assert isinstance(cell, Record)
             self.b.program.written.add(cell)
-            self.b.env[self, name] = make_record(self.b, cell, [value])
+            value = make_record(self.b, cell, [value])
+        self.capture((self.node, name), value)
 
     def capture(self, binding: Binding, value: Value) -> None:
         self.bindings[binding[1]] = binding
         self.functions.pop(binding[1], None)
+        if isinstance(value.type, Record) and value.type.cls is Cell:
+            self._cells.add(binding[1])
         self.b.env[self, binding[1]] = _named(value, binding[1])
 
     def variables(self, names: Iterable[str]) -> list[Variable]:
@@ -114,8 +116,7 @@ class Frame:
             value = read_field(b, value, "contents")
         for member in value.members:
             if isinstance(member, Static) and isinstance(member.value, _Stale):
-                b.program.cells.add(member.value.binding)
-                raise Outdated
+                b.program.share(member.value.binding)
         if UNBOUND.type not in value.members:
             return value
 
@@ -172,7 +173,7 @@ class Frame:
         return self.b.env.get((self, name)) or self.final[self, name]
 
     def _is_cell(self, name: str) -> bool:
-        return self.bindings[name] in self.b.program.cells
+        return name in self._cells
 
     def _mark_stale(self, binding: Binding) -> None:
         def captures(type: Type) -> bool:
@@ -182,8 +183,7 @@ class Frame:
         for variable, value in self.b.env.items():
             if captures(value.type):
                 if any(_is_shared(t) and captures(t) for t in reachable([value.type])):
-                    self.b.program.cells.add(binding)
-                    raise Outdated
+                    self.b.program.share(binding)
                 self.b.env[variable] = constant(_stale(binding))
 
     def _read_outer(self, name: str) -> Value:

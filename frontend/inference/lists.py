@@ -48,6 +48,7 @@ def list_of(b: Builder, items: Sequence[Value], frozen: bool = False) -> Value:
         "list.of_items",
         [admitted(b, type, item) for item in items],
         type,
+        parts=items,
         fresh=True,
         epoch=b.epoch,
     )

@@ -1,6 +1,7 @@
 """Tests that tell which member of a union a value is."""
 
 import inspect
+import operator
 import types
 from collections.abc import Callable
 from typing import Any, get_args
@@ -82,6 +83,13 @@ def require_truth(
 
     groups = [[m for m in value.members if (m == NONE) == is_none] for is_none in (False, True)]
     b.scope(lambda yes: b.split(value, groups, lambda narrowed: arm(yes, narrowed)))
+
+
+def require_identity(b: Builder, x: Value, y: Value, truth: bool, no: Label) -> None:
+    if isinstance(y.type, Static):
+        require_member(b, x, lambda member: (member == y.type) == truth, no)
+    else:
+        require_truth(b, b.call(operator.is_, x, y), truth, lambda _: b.jump(no))
 
 
 def require_that(b: Builder, condition: Value, no: Label) -> None:

@@ -4,7 +4,7 @@ import enum
 import types
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NoReturn
 
 import numpy as np
 
@@ -106,6 +106,13 @@ class Program:
             owners = {site.owner for site in grown}
             outermost = next(key for key in (*self.active, None) if key in owners or key is None)
             raise Outdated(outermost if owners <= set(self.active) else None, grown)
+
+    def share(self, binding: Hashable) -> NoReturn:
+        """Move a variable into a cell. The types of the closures that capture it all change."""
+        self.cells.add(binding)
+        self.elements = {s: type for s, type in self.elements.items() if s.owner is None}
+        self.summaries.clear()
+        raise Outdated
 
     def input_type(self, reference: Reference, value: object) -> Type:
         if reference not in self.inputs:

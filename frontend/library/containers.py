@@ -67,7 +67,7 @@ def get_item(b: Builder, owner: Value, key: Value) -> Value:
                 if key.constant in owner.type.fields
                 else b.call(containers.look_up, owner, key)
             )
-        case Static(cls) if isinstance(cls, type):
+        case Static(cls) if isinstance(cls, enum.EnumType) or hasattr(cls, "__class_getitem__"):
             return b.literal(cls[b.static(key, "the subscript of a class")])  # pyright: ignore[reportIndexIssue]
         case Tuple() if (known := _known_subscript(b, key)) is not None:
             items = b.parts(owner)

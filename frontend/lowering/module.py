@@ -1,6 +1,6 @@
 """Writes the functions that the entry reaches, and passes each the outer values that it needs."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable
 from functools import cache
 
 from xdsl.dialects import func
@@ -38,6 +38,8 @@ class ModuleLowering:
         self._helpers: dict[Hashable, func.FuncOp] = {}
         self._survey(entry)
         self._ruled = {each for i in self._uses if i.rules for each in (i, *i.rules.values())}
+        self._jvps = {i.rules["jvp"] for i in self._uses if "jvp" in i.rules}
+        """These return a pair, which a rule must give as two results."""
         self._functions = {each: self._declare(each, each is entry) for each in self._uses}
         for instance in self._uses:
             self._define(instance)
@@ -114,7 +116,8 @@ class ModuleLowering:
         inputs = list(map(self.types.of, self.inputs[instance].values()))
         parameters = [self._bundle(instance), *own] if instance in self._ruled else [*own, *inputs]
         name = self.symbols.fresh_name(instance.name)
-        results: Sequence[Attribute] = [self.types.of(instance.result)]
+        returned = instance.result.parts if instance in self._jvps else [instance.result]
+        results = list(map(self.types.of, returned))
         function = new_function(
             name, parameters, results, self.location(instance.position), not is_public
         )
@@ -135,7 +138,10 @@ class ModuleLowering:
             inputs = [w.get(self.symbols, bundle, i) for i in range(len(self.inputs[instance]))]
         for reference, value in zip(self.inputs[instance], inputs, strict=True):
             lowering.inputs[reference] = value
-        w.return_(lowering.body(instance.body, instance.exit, own))
+        (result,) = lowering.body(instance.body, instance.exit, own)
+        w.return_(
+            [w.get(self.symbols, result, i) for i in (0, 1)] if instance in self._jvps else [result]
+        )
         if instance.rules:
             jvp, vjp = (instance.rules.get(mode) for mode in ("jvp", "vjp"))
             rule = ad.RuleOp(
