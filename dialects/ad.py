@@ -32,6 +32,16 @@ NAME = "ad.name"
 CHECKPOINT = "ad.checkpoint"
 """Marks a function, call or loop that reverse mode runs again in place of taping it."""
 
+EXPANDED = "ad.expanded"
+"""Marks an `ad.jvp`, `ad.vjp` or `ad.rule` that is ready for `lower-to-core`."""
+
+BORROWED = "ad.borrowed"
+"""On a conversion between a memref and a tensor: the result may share its source's storage.
+
+Nothing writes that storage while the result is in use, and a borrowed tensor's elements are read
+only through a borrowed memref.
+"""
+
 
 @irdl_attr_definition
 class TangentType(ParametrizedAttribute, TypeAttribute):

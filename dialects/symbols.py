@@ -27,6 +27,13 @@ def flat_name(path: str | SymbolRefAttr) -> str:
     return "::".join(part.data for part in (path.root_reference, *path.nested_references))
 
 
+def declared_fields(declaration: agg.StructOp | adt.DataOp) -> Sequence[agg.FieldAttr]:
+    """The fields of a struct, or of all constructors in turn."""
+    if isinstance(declaration, agg.StructOp):
+        return declaration.fields.data
+    return [field for each in declaration.constructors for field in each.fields]
+
+
 class Symbols:
     """Looks symbols up in constant time. It stays right while changes go through `add`."""
 

@@ -17,10 +17,9 @@ from xdsl.dialects.builtin import ArrayAttr, NoneType, StringAttr
 from xdsl.ir import Attribute
 
 from ...dialects import adt, agg, fn
-from ...dialects.symbols import Symbols
+from ...dialects.symbols import Symbols, declared_fields
 from ...dialects.types import convert_attributes, held_types, is_derived, parts_of, with_parts
 from ..components import components
-from ..derive_types.canonical import declared_fields
 
 _MAX_PARAMETERS = 64
 """Beyond this, closures share slots: nested declarations could need exponentially many."""

@@ -12,7 +12,7 @@ A width that changes nothing is left out, and X is spelt without regard to its w
 equalities between derived types follow. A type variable is taken to be differentiable.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from functools import cache
 from typing import NamedTuple
 
@@ -21,7 +21,7 @@ from xdsl.ir import Attribute
 
 from ...diagnostics import CompileError
 from ...dialects import ad, adt, agg, core, fn
-from ...dialects.symbols import Symbols
+from ...dialects.symbols import Symbols, declared_fields
 from ...dialects.types import is_derived, parts_of, substitute, with_parts, without_closures
 
 DERIVES = "ad.derives"
@@ -52,13 +52,6 @@ def split(type: Attribute) -> tuple[Attribute, Replacement]:
             return type.of, Replacement(by=type.by)
         case _:
             return type, Replacement()
-
-
-def declared_fields(declaration: agg.StructOp | adt.DataOp) -> Sequence[agg.FieldAttr]:
-    """The fields of a struct, or of all constructors in turn."""
-    if isinstance(declaration, agg.StructOp):
-        return declaration.fields.data
-    return [field for each in declaration.constructors for field in each.fields]
 
 
 class Canonical:

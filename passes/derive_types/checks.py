@@ -17,7 +17,7 @@ from ...dialects.types import substitute, type_variables
 from ...dialects.upstream.func import parameter_names
 from ..members import counted
 from .derived import DerivedTypes, located
-from .paths import Path, resolve_path
+from .paths import Path, resolve_path, starts_at_position
 
 
 class Group(NamedTuple):
@@ -52,7 +52,7 @@ def parameter_tangents(inputs: Sequence[Attribute], derived: DerivedTypes) -> Gr
 
 
 def callee_names(op: ad.RequestOp, symbols: Symbols) -> list[str | None]:
-    """The names of the callee's parameters. A closure has some only where it is made."""
+    """The names of the callee's parameters, as far as they are known before `defunctionalize`."""
     target: Attribute | None = op.callee
     if isinstance(op.closure, OpResult):
         source = op.closure.op
@@ -63,6 +63,12 @@ def callee_names(op: ad.RequestOp, symbols: Symbols) -> list[str | None]:
     if isinstance(callee, func.FuncOp):
         return parameter_names(callee)
     return [None] * len(op.arguments)
+
+
+def awaits_names(op: ad.RequestOp, symbols: Symbols) -> bool:
+    """Whether `op` names a parameter of a closure that only `defunctionalize` can trace."""
+    untraced = op.closure is not None and not any(callee_names(op, symbols))
+    return untraced and not all(map(starts_at_position, op.entries))
 
 
 def request_paths(op: ad.RequestOp, derived: DerivedTypes) -> list[Path]:
@@ -116,6 +122,8 @@ def _known_signature(op: ad.RequestOp, symbols: Symbols) -> FunctionType | None:
 def _check_request(op: ad.RequestOp, signature: FunctionType, derived: DerivedTypes) -> None:
     inputs, outputs = signature.inputs.data, signature.outputs.data
     _expect(op, "argument", op.arguments.types, [Group("parameter", inputs)], derived)
+    if awaits_names(op, derived.symbols):
+        return
     paths = request_paths(op, derived)
     result = result_type(outputs)
     if not derived.is_differentiable(result):

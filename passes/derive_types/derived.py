@@ -8,9 +8,9 @@ from xdsl.ir import Attribute, Operation
 
 from ...diagnostics import CompileError, Place
 from ...dialects import ad, adt, agg, core, fn
-from ...dialects.symbols import Symbols
+from ...dialects.symbols import Symbols, declared_fields
 from ...dialects.types import is_derived, parts_of, type_variables, walk_type, with_parts
-from .canonical import DERIVES, Canonical, check_size, declared_fields, split
+from .canonical import DERIVES, Canonical, check_size, split
 
 _Declaration = agg.StructOp | adt.DataOp
 
@@ -79,9 +79,13 @@ class DerivedTypes:
         """The types of the differentiable leaves."""
         return self._canonical.widths(type)
 
+    def shown_parts(self, type: Attribute) -> set[Attribute]:
+        """`type`, and all that it holds outside closures and `nodiff` fields."""
+        return self._canonical.shown(type)
+
     def differentiable_parts(self, type: Attribute) -> Iterator[Attribute]:
         """`type` and each type within it, at any depth, that its derived types have a place for."""
-        return filter(self.is_differentiable, self._canonical.shown(type))
+        return filter(self.is_differentiable, self.shown_parts(type))
 
     def keeps(self, field: agg.FieldAttr) -> bool:
         """Whether derived types have this field."""

@@ -30,9 +30,14 @@ class Path(NamedTuple):
     text: str
 
 
+def starts_at_position(entry: int | str) -> bool:
+    root = re.match(_NAME, str(entry).strip())
+    return root is not None and _POSITION.fullmatch(root[0]) is not None
+
+
 def split_entry(entry: int | str, names: Sequence[str | None]) -> tuple[int, str]:
     """The position of the parameter that `entry` starts at, and the rest of its text."""
-    text = str(entry).strip()
+    text = str(entry).strip().removeprefix("%")
     # A parameter's name may hold dots, so the longest one that fits wins.
     fitting = [
         (len(name), position)
@@ -42,7 +47,7 @@ def split_entry(entry: int | str, names: Sequence[str | None]) -> tuple[int, str
     root = re.match(_NAME, text)
     if root is None:
         raise _error(entry, "expected a parameter's position or name")
-    if _POSITION.fullmatch(root[0]):
+    if starts_at_position(entry):
         if int(root[0]) >= len(names):
             raise _error(entry, f"the function has {counted(len(names), 'parameter')}")
         return int(root[0]), text[root.end() :]

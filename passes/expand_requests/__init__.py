@@ -14,21 +14,18 @@ from xdsl.rewriter import InsertPoint
 from ...diagnostics import CompileError, Note, with_deep_stack
 from ...dialects import ad, adt, agg, fn
 from ...dialects.leaves import UnsupportedType
-from ...dialects.symbols import Symbols
+from ...dialects.symbols import Symbols, declared_fields
 from ...dialects.types import is_derived, type_variables, walk_type
 from ...dialects.verification import walk
 from ..derive_types import DerivedTypes, check_derivative_op, located
-from ..derive_types.canonical import declared_fields
 from ..derive_types.checks import result_groups
 from ..emitter import Values, name_value
 from ..pipeline import FIRST_ORDER, TO_CORE
 from . import tangents
-from .builder import EXPANDED, Builder
+from .builder import Builder
 from .jacobians import Jacobian
 from .rules import Rule
 from .sweeps import Sweeps
-
-__all__ = ["EXPANDED", "ExpandRequests"]
 
 
 @dataclass(frozen=True)
@@ -48,7 +45,7 @@ class ExpandRequests(ModulePass):
 @with_deep_stack
 def _expand_module(module: ModuleOp) -> None:
     ops = list(walk(module))
-    pending = [op for op in ops if type(op) in _EXPANSIONS and EXPANDED not in op.attributes]
+    pending = [op for op in ops if type(op) in _EXPANSIONS and ad.EXPANDED not in op.attributes]
     if not pending:
         return
     _require_earlier_passes(ops[1:], pending)

@@ -6,19 +6,12 @@ from xdsl.dialects import memref, tensor
 from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType, NoneAttr, TensorType, UnitAttr
 from xdsl.ir import Attribute, SSAValue
 
-from ...dialects import core
+from ...dialects import ad, core
 from ...dialects.upstream import bufferization
 from ...dialects.upstream.tensor import GenerateOp
 from ..emitter import Emitter, Values
 
 ArrayType = TensorType | MemRefType
-
-BORROWED = "ad.borrowed"
-"""On a conversion between a memref and a tensor: the result may share its source's storage.
-
-Nothing writes that storage while the result is in use, and a borrowed tensor's elements are read
-only through a borrowed memref.
-"""
 
 
 def array_type(type: Attribute) -> ArrayType:
@@ -92,7 +85,7 @@ def to_tensor(emit: Emitter, source: SSAValue, borrows: bool) -> SSAValue:
     op = bufferization.ToTensorOp.create(
         operands=[source],
         result_types=[TensorType(type.element_type, type.shape)],
-        attributes={BORROWED: UnitAttr()} if borrows else {},
+        attributes={ad.BORROWED: UnitAttr()} if borrows else {},
     )
     return emit.value(op)
 
@@ -102,7 +95,7 @@ def to_memref(emit: Emitter, source: SSAValue, type: MemRefType, borrows: bool) 
     op = bufferization.ToBufferOp.create(
         operands=[source],
         result_types=[_row_major(type)],
-        attributes={BORROWED: UnitAttr()} if borrows else {},
+        attributes={ad.BORROWED: UnitAttr()} if borrows else {},
     )
     return _cast(emit, emit.value(op), type)
 

@@ -20,8 +20,8 @@ from ..derive_types import DerivedTypes
 from ..derive_types.checks import Group
 from ..emitter import Emitter, Values, name_value, new_function
 
-EXPANDED = "ad.expanded"
-"""Marks an `ad.jvp`, `ad.vjp` or `ad.rule` that is ready for `lower-to-core`."""
+HIDDEN = "Hidden"
+"""The constructor of each type that `Builder.hidden` gives."""
 
 _Body = Callable[..., Values]
 
@@ -38,6 +38,8 @@ class Builder(Emitter):
         """Whether some differentiable leaf is in a memref."""
         self.has_one_shape: Callable[[Attribute], bool] = cache(self._has_one_shape)
         """Whether all tangents of this type have the same constructors and sizes."""
+        self.hidden: Callable[[Attribute], Attribute] = cache(self._hidden)
+        """A box for a value of this type, which derivatives treat as a closure's capture."""
         self._functions: dict[Hashable, func.FuncOp] = {}
         self._unwritten: list[tuple[func.FuncOp, _Body, LocationAttr]] = []
 
@@ -84,7 +86,7 @@ class Builder(Emitter):
         varied = outputs if kind is ad.JvpOp else [arguments[position].type for position in wrt]
         types = [*outputs, *self.tangents(varied)]
         op = kind(SymbolRefAttr(function.sym_name), arguments, wrt, types, vectors)
-        op.attributes[EXPANDED] = UnitAttr()
+        op.attributes[ad.EXPANDED] = UnitAttr()
         results = self.insert(op).results
         return results[: len(outputs)], results[len(outputs) :]
 
@@ -122,6 +124,17 @@ class Builder(Emitter):
             packed = group.is_packed(types[len(values) :], self.derived)
             values += self.pack(each) if packed else each
         return values
+
+    def holds_closure(self, type: Attribute) -> bool:
+        return any(map(self.symbols.is_closure, self.derived.shown_parts(type)))
+
+    def _hidden(self, type: Attribute) -> Attribute:
+        name = self.symbols.fresh_name(HIDDEN)
+        declaration = adt.DataOp(name, [adt.ConstructorAttr(HIDDEN, [agg.FieldAttr("", type)])])
+        declaration.attributes[adt.CLOSURE] = UnitAttr()
+        declaration.location = self.location
+        self.symbols.add(declaration)
+        return adt.DataType.get(name)
 
     def _is_simple(self, type: Attribute) -> bool:
         return not self.leaves.has_memory(type) and self.leaves.is_plain(type)

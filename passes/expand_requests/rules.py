@@ -8,6 +8,9 @@ is *split* in two: itself, in a box that no derivative enters, and its floats.
 
     f(x)                    = join(f.split(split(x)))
     f.split(box, floats)    = split(f.body(box.value))
+
+A rule gives no derivative by what a closure has captured. So a value with closures goes in a box
+that passes those derivatives on, and `differentiate` refuses a call at which they matter.
 """
 
 from collections.abc import Callable, Sequence
@@ -21,12 +24,14 @@ from ...dialects import ad
 from ...dialects.upstream.func import parameter_names
 from ..derive_types.checks import parameter_tangents, result_groups
 from ..emitter import Values, new_function
-from . import tangents
-from .builder import EXPANDED, Builder
+from . import escapes, tangents
+from .builder import HIDDEN, Builder
 from .memory import CallMemory
 
 _Half = Callable[[Values, Values], Values]
 """The body of a jvp or vjp. It takes the arguments and the vectors."""
+
+_Combine = Callable[[Builder, SSAValue, SSAValue], SSAValue]
 
 
 class Rule:
@@ -50,7 +55,7 @@ class Rule:
         op.function, op.jvp, op.vjp = (
             SymbolRefAttr(each.sym_name) for each in (self.function, self.jvp, self.vjp)
         )
-        op.attributes[EXPANDED] = UnitAttr()
+        op.attributes[ad.EXPANDED] = UnitAttr()
 
     def _half(
         self,
@@ -127,13 +132,8 @@ class Rule:
             tangents.check_shape(self.b, value, vector, f"{what} that the rule returns")
 
     def _arguments(self, parameters: Values) -> Values:
-        """What the user's functions take. Memory in them is a copy, so it must not be written."""
-        arguments = self._join(parameters, self.inputs)
-        if copied := [i for i, type in enumerate(self.inputs) if self.b.shows_memory(type)]:
-            name = self.original.sym_name.data
-            message = f"'{name}' has a rule, so it must not write to its differentiable memory"
-            CallMemory(self.b, self.original, arguments).check_read_only(copied, message)
-        return arguments
+        """What the user's functions take. Memory in them is a copy."""
+        return self._join(parameters, self.inputs, tangents.with_floats)
 
     def _split_function(self) -> func.FuncOp:
         b, original = self.b, self.original
@@ -150,42 +150,75 @@ class Rule:
             self._split_types(self.inputs),
             self._split_types(self.outputs),
             lambda *parameters: self._split(
-                b.call(body, self._join(parameters, self.inputs, False))
+                b.call(body, self._join(parameters, self.inputs, lambda _, value, floats: value))
             ),
         )
         original.body.add_block(Block(arg_types=self.inputs))
         with b.at(original.body.block):
-            b.return_(self._join(b.call(split, self._split(original.args)), self.outputs))
+            b.return_(self._call_split(split, body, original.args))
         return split
+
+    def _call_split(self, split: func.FuncOp, body: func.FuncOp, arguments: Values) -> Values:
+        b = self.b
+
+        def ruled() -> Values:
+            results = b.call(split, self._split(arguments))
+            return self._join(results, self.outputs, tangents.overwritten)
+
+        if not any(map(b.shows_memory, self.inputs)):
+            return ruled()
+        return b.if_(
+            escapes.exposes_memory(b, body, arguments),
+            lambda: b.call(body, escapes.refusing_derivatives(b, self.original, arguments)),
+            ruled,
+        )
 
     def _splits(self, type: Attribute) -> bool:
         return self.b.derived.is_differentiable(type) and not self.b.is_simple(type)
 
+    def _box_type(self, type: Attribute) -> Attribute:
+        b = self.b
+        if not b.holds_closure(type):
+            return b.derived.opaque(type)
+        if b.shows_memory(type):
+            message = "a function with a rule must keep closures and differentiable memrefs apart"
+            raise CompileError(self.op, f"{message}, in different parameters and results")
+        return b.hidden(type)
+
     def _split_types(self, types: Sequence[Attribute]) -> list[Attribute]:
-        derived = self.b.derived
-        pairs = ([derived.opaque(t), derived.tangent(t)] if self._splits(t) else [t] for t in types)
+        tangent = self.b.derived.tangent
+        pairs = ([self._box_type(t), tangent(t)] if self._splits(t) else [t] for t in types)
         return [type for pair in pairs for type in pair]
 
     def _split(self, values: Values) -> Values:
         b, split = self.b, list[SSAValue]()
         for value in values:
-            if self._splits(value.type):
-                box = b.make(b.derived.opaque(value.type), [b.value(ad.StopGradientOp(value))])
-                split += box, tangents.floats_of(b, value)
-            else:
+            if not self._splits(value.type):
                 split.append(value)
+                continue
+            floats, type = tangents.floats_of(b, value), self._box_type(value.type)
+            if b.holds_closure(value.type):
+                held = tangents.with_floats(b, value, b.value(ad.StopGradientOp(floats)))
+                split += b.construct(type, HIDDEN, [held]), floats
+            else:
+                split += b.make(type, [b.value(ad.StopGradientOp(value))]), floats
         return split
 
-    def _join(self, split: Values, types: Sequence[Attribute], varying: bool = True) -> Values:
-        """The inverse of `_split`. Unless `varying`, the values are just taken from their boxes."""
-        b, remaining, values = self.b, iter(split), list[SSAValue]()
+    def _join(self, split: Values, types: Sequence[Attribute], combine: _Combine) -> Values:
+        """The inverse of `_split`. `combine` takes what a box holds, and the floats."""
+        remaining, values = iter(split), list[SSAValue]()
         for type in types:
             value = next(remaining)
             if self._splits(type):
-                value, floats = b.get(b.symbols, value, 0), next(remaining)
-                value = tangents.with_floats(b, value, floats) if varying else value
+                value = combine(self.b, self._unbox(value), next(remaining))
             values.append(value)
         return values
+
+    def _unbox(self, box: SSAValue) -> SSAValue:
+        b = self.b
+        if b.symbols.is_closure(box.type):
+            return b.switch(b.symbols, box, {HIDDEN: lambda held: [held]})[0]
+        return b.value(ad.StopGradientOp(b.get(b.symbols, box, 0)))
 
 
 def _vector_types(rule: func.FuncOp, arguments: Values) -> Sequence[Attribute]:

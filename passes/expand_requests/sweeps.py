@@ -25,6 +25,7 @@ from ..emitter import Values
 from . import parts, tangents
 from .builder import Builder
 from .memory import CallMemory
+from .overlap import check_apart
 
 
 class Sweeps:
@@ -41,16 +42,16 @@ class Sweeps:
         self._converts = not all(map(b.is_simple, self._outputs))
         self._calls_again = self._converts and isinstance(op, ad.JvpOp | ad.VjpOp)
 
-        copied = {
-            path.parameter: path.text
+        copied = [
+            path
             for path in self.paths
             if parts.is_in_memory(b, self.arguments[path.parameter].type, path)
-        }
+        ]
         self._in_memory = bool(copied)
         self._memory = None
         if several or copied or self._calls_again:
             self._memory = CallMemory(b, self.function, self.arguments)
-            self._memory.check_apart(copied)
+            check_apart(b, self.function, self.arguments, copied)
 
         self._wrt: list[int] = []
         self._extra: list[tuple[Path, bool]] = []

@@ -35,6 +35,11 @@ def with_floats(
     return _WithFloats().build(b, Visit(value, floats, context=[written] if written else []))
 
 
+def overwritten(b: Builder, value: SSAValue, floats: SSAValue) -> SSAValue:
+    """As `with_floats`, but the memrefs stay the same, and the floats are stored in them."""
+    return _Overwrite().build(b, Visit(value, floats))
+
+
 def in_width(b: Builder, tangent: SSAValue, width: Attribute) -> SSAValue:
     return _Floats(width).build(b, Visit(tangent))
 
@@ -108,16 +113,26 @@ class _Floats(Walk):
 
 
 @dataclass(frozen=True)
-class _WithFloats(Walk):
-    name = "with_floats"
+class _Overwrite(Walk):
+    name = "overwrite"
     rebuilds = True
+    in_place = True
+
+    def shortcut(self, b: Builder, visit: Visit) -> Outcome | None:
+        return Outcome(visit.companion) if _stays(b, visit.value.type) else None
+
+
+@dataclass(frozen=True)
+class _WithFloats(_Overwrite):
+    name = "with_floats"
+    in_place = False
 
     def shortcut(self, b: Builder, visit: Visit) -> Outcome | None:
         assert visit.companion is not None
         type = visit.value.type
         if _is_float_buffer(type):
             return _copy_if_written(b, visit, partial(arrays.to_memref, b, visit.companion, type))
-        return Outcome(visit.companion) if _stays(b, type) else None
+        return super().shortcut(b, visit)
 
 
 @dataclass(frozen=True)

@@ -112,6 +112,9 @@ class ClauseReader:
         self._bound_by(patterns.Tuple(self.arms[arm].patterns))
         return self._read_all(self.arms[arm].patterns, self.roots)
 
+    def fields_of(self, at: Occurrence, constructor: str) -> list[Occurrence]:
+        return self._open(at, constructor, self.symbols.constructor(at.type, constructor).types)
+
     def _read_all(self, row: Sequence[patterns.Pattern], at: Sequence[Occurrence]) -> Clause:
         return all_of([self._read(*pair) for pair in zip(row, at, strict=True)])
 
@@ -149,9 +152,7 @@ class ClauseReader:
         if len(pattern.fields) != len(types):
             expected, found = counted(len(types), "field"), len(pattern.fields)
             self._fail_in(at.type, f"constructor '{name}': expected {expected}, found {found}")
-        return Clause(
-            (Test(at, name, self._read_all(pattern.fields, self._open(at, name, types))),)
-        )
+        return Clause((Test(at, name, self._read_all(pattern.fields, self.fields_of(at, name))),))
 
     def _read_tuple(self, pattern: patterns.Tuple, at: Occurrence) -> Clause:
         if not isinstance(at.type, TupleType) or len(at.type.types) != len(pattern.fields):

@@ -29,6 +29,9 @@ from .stages import SharedGuard, Stage, Stages
 
 _HOLE = "\0"
 
+_MAX_NAMED_MISSES = 256
+"""Per match. Beyond it, an error lists every constructor that could have missed."""
+
 
 class _Path(NamedTuple):
     """What is at hand at one place in a tree."""
@@ -58,6 +61,7 @@ class TreeWriter:
         self._op = splitter.reader.op
         self._emit = Emitter.before(self._op)
         self._emit.location = self._op.own_location
+        self._misses_left = _MAX_NAMED_MISSES
 
     def write(self, root: Decision) -> Values:
         """Insert ops before the match, and give the values that replace its results."""
@@ -90,20 +94,32 @@ class TreeWriter:
         at = switch.occurrence
 
         def case(name: str, branch: Decision) -> tuple[str, Region]:
+            parts = self._splitter.reader.fields_of(at, name)
+
             def body(*fields: SSAValue) -> Values:
-                values = {**path.values, **dict(zip(at.fields[name], fields, strict=True))}
+                values = {**path.values, **dict(zip(parts, fields, strict=True))}
                 return self._follow(branch, _Path(values, {**path.heads, at: name}))
 
-            types = [self._spelling(field.type) for field in at.fields[name]]
+            types = [self._spelling(part.type) for part in parts]
             return name, self._emit.region(types, body, adt.YieldOp)
 
-        scrutinee = self._value(at, path)
-        cases = [case(str(name), branch) for name, branch in switch.cases]
+        scrutinee, misses = self._whole(at, path), self._named_misses(switch)
+        cases = [case(str(name), branch) for name, branch in (*switch.cases, *misses)]
         default = None
-        if switch.default is not None:
+        if switch.default is not None and not misses:
             default = self._emit.region([], self._default(switch, path), adt.YieldOp)
         types = terminator_of(cases[0][1].block).operand_types
         return self._emit.insert(adt.SwitchOp(scrutinee, cases, default, types)).results
+
+    def _named_misses(self, switch: Switch) -> list[tuple[Head, Decision]]:
+        """A case for each constructor that no arm matches, so that the error can name it."""
+        if not isinstance(switch.default, Miss):
+            return []
+        heads = self._splitter.other_heads(switch.occurrence, (head for head, _ in switch.cases))
+        if len(heads) > self._misses_left:
+            return []
+        self._misses_left -= len(heads)
+        return [(head, switch.default) for head in heads]
 
     def _switch_on_literal(self, switch: Switch, path: _Path) -> Values:
         at = switch.occurrence
@@ -149,8 +165,11 @@ class TreeWriter:
             return path.values[at]
         assert at.parent is not None
         label = self._symbols.fields(at.parent.type)[at.position].label.data
-        aggregate = self._value(at.parent, path)
-        return self._emit.value(agg.GetOp(aggregate, label or at.position, type))
+        return self._emit.value(agg.GetOp(self._whole(at.parent, path), label or at.position, type))
+
+    def _whole(self, at: Occurrence, path: _Path) -> SSAValue:
+        """A value to take apart. It keeps its spelling, which says what an instance may drop."""
+        return self._decider.known_value(at) or self._value(at, path)
 
     def _as(self, type: Attribute, value: SSAValue) -> SSAValue:
         """Upstream ops compare spellings, where a match accepts any equal type."""

@@ -14,7 +14,7 @@ from xdsl.ir import Attribute, Operation
 from xdsl.passes import ModulePass
 
 from ...diagnostics import CompileError, Note, with_deep_stack
-from ...dialects import ad, fn
+from ...dialects import ad, adt, fn
 from ...dialects.symbols import Symbols
 from ...dialects.types import (
     convert_attributes,
@@ -31,7 +31,9 @@ from ..emitter import Emitter
 from ..flatten_modules import FlattenModules
 from ..inference import infer
 from ..link_prelude import LinkPrelude
+from ..lower_match import LowerMatch
 from . import uses
+from .dropped import DroppedMembers, may_lose_members
 from .growth import Instance, Instances, refuse_growing_types
 from .uses import Types
 
@@ -53,9 +55,11 @@ class Monomorphize(ModulePass):
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         LinkPrelude().apply(ctx, op)
         FlattenModules().apply(ctx, op)
-        symbols = Symbols(op)
-        refuse_growing_types(symbols)
-        _Monomorphizer(symbols).run()
+        refuse_growing_types(Symbols(op))
+        matches = (each for each in walk(op) if isinstance(each, adt.MatchOp))
+        if any(may_lose_members(type) for each in matches for type in each.operand_types):
+            LowerMatch().apply(ctx, op)
+        _Monomorphizer(Symbols(op)).run()
 
 
 class _Monomorphizer:
@@ -78,6 +82,7 @@ class _Monomorphizer:
         for instance in self.instances.unexplored():
             self._explore(instance)
         copies = {instance: self._copy(instance) for instance in self.instances}
+        self.derived.withdraw()
         for instance, copy in reversed(copies.items()):
             if instance.arguments:
                 self.symbols.add(copy, after=instance.declaration)
@@ -116,12 +121,21 @@ class _Monomorphizer:
         for op in self.users[function]:
             callee = self.symbols.function(uses.callee_of(op) or "")
             self.callees[instance].append(use(callee, *uses.types_at(op, callee), op))
-        if (rule := self.rules.get(function)) is not None:
+        if (rule := self.rules.get(function)) is not None and self._needs_rule(instance):
             inputs, outputs = function.function_type.inputs, function.function_type.outputs
             self.rule_instances[instance] = {
                 mode: use(callee, inputs.data, outputs.data if mode == "jvp" else (), rule)
                 for mode, callee in uses.rule_functions(rule, self.symbols).items()
             }
+
+    def _needs_rule(self, instance: Instance) -> bool:
+        """An instance whose parameters or results have nothing to differentiate does not."""
+        function, bindings = self._bindings(instance)
+        sides = function.function_type.inputs, function.function_type.outputs
+        return not bindings or all(
+            any(self.derived.is_differentiable(substitute(type, bindings)) for type in side)
+            for side in sides
+        )
 
     def _arguments(
         self, callee: func.FuncOp, found: _Bindings, user: Operation
@@ -148,6 +162,8 @@ class _Monomorphizer:
         listed = shorten(", ".join(map(short_name, instance.arguments)), _MAX_NAME)
         copy.sym_name = StringAttr(self.symbols.fresh_name(f"{function.sym_name.data}<{listed}>"))
         copy.sym_visibility = StringAttr("private")
+        if not all(map(self.derived.is_differentiable, instance.arguments)):
+            DroppedMembers(self.derived, bindings).adapt(copy)
         for op in walk(copy):
             convert_attributes(op, lambda type: substitute(type, bindings))
             for value in defined_values(op):
@@ -168,7 +184,7 @@ class _Monomorphizer:
                 emit = Emitter.before(op)
                 results = uses.call(emit, callee, op.operands, op.result_types, op.attributes)
                 uses.replace(op, results)
-        if (rule := self.rules.get(function)) is not None:
-            modes = self.rule_instances[instance]
+        if (modes := self.rule_instances.get(instance)) is not None:
+            rule = self.rules[function]
             names = {mode: copies[each].sym_name.data for mode, each in modes.items()}
             self.symbols.add(uses.copy_rule(rule, copy.sym_name.data, names), after=rule)

@@ -14,9 +14,8 @@ from xdsl.ir import Attribute, Operation
 
 from ...diagnostics import CompileError, Note
 from ...dialects import adt, agg
-from ...dialects.symbols import Symbols, symbol_name
+from ...dialects.symbols import Symbols, declared_fields, symbol_name
 from ...dialects.types import substitute, walk_type
-from ..derive_types.canonical import declared_fields
 
 MAX_TYPE_SIZE = 2000
 """How many types may be written in an instance's arguments."""

@@ -9,11 +9,10 @@ from xdsl.ir import Attribute, Operation, TypeAttribute
 
 from ...diagnostics import Diagnostic, Note, did_you_mean
 from ...dialects import ad, adt, agg, fn
-from ...dialects.symbols import Symbols, flat_name, symbol_name
+from ...dialects.symbols import Symbols, declared_fields, flat_name, symbol_name
 from ...dialects.types import defined_values, is_derived, parts_of
 from ..components import components
 from ..members import counted, declaration_notes
-from ..monomorphize.growth import declared_fields
 
 TypeDeclaration = agg.StructOp | adt.DataOp
 

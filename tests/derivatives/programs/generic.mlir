@@ -73,7 +73,12 @@ func.func @trained(%w: f64, %k: f64, %x: f64) -> f64 {
 // A generic rule, which reverses the gradient.
 ad.rule @flip { vjp = @flip_vjp }
 
-func.func @flip(%x: !a) -> !a { func.return %x : !a }
+func.func @flip(%x: !a) -> !a {
+  %still = ad.zero(%x) : (!a) -> !ad.tangent<!a>
+  %one = arith.constant 1.0 : f64
+  %copy = ad.move(%x, %still, %one) : (!a, !ad.tangent<!a>, f64) -> !a
+  func.return %copy : !a
+}
 
 func.func @flip_vjp(%x: !fn.var<t>, %seed: !ad.tangent<!fn.var<t>>) -> !ad.tangent<!fn.var<t>> {
   %minus_one = arith.constant -1.0 : f64

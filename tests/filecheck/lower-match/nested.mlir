@@ -67,7 +67,8 @@ func.func @integers_jump(%p: !Point, %y: f64) -> f64 {
 }
 
 // CHECK-LABEL: @miss_shows_constructors
-// CHECK:         core.check {{%\w+}}, "ValueError", "no arm matches Green | Blue"
+// CHECK:         core.check {{%\w+}}, "ValueError", "no arm matches Green"
+// CHECK:         core.check {{%\w+}}, "ValueError", "no arm matches Blue"
 func.func @miss_shows_constructors(%c: !Colour) {
   adt.match partial %c : !Colour {
     case Red { adt.yield }

@@ -1,0 +1,141 @@
+"""Stops a request whose `wrt` memory overlaps other memory, where either is written.
+
+The arguments are taken apart into *pieces*, down through structs and tuples, so that one written
+field does not make the whole argument count as written. No op compares addresses, and views may
+interleave. So, in a clone, the chosen pieces stamp their floats in turn, and every piece looks for
+the stamps that are already there.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from xdsl.dialects import arith, func
+from xdsl.dialects.builtin import TupleType, f64
+from xdsl.ir import Attribute, SSAValue
+
+from ...diagnostics import Fault
+from ...dialects import agg, core
+from ..derive_types.paths import Path
+from ..emitter import Values
+from .builder import Builder
+from .memory import CallMemory
+from .walker import Outcome, Visit, Walk
+
+_READ, _WRITTEN = 1, 2
+
+_Place = tuple[int, ...]
+"""The position of an argument, then those of fields."""
+
+
+def check_apart(
+    b: Builder, function: func.FuncOp, arguments: Values, paths: Sequence[Path]
+) -> None:
+    """`paths` are the entries that select floats in memory."""
+    if not paths:
+        return
+    pieces = {
+        place: (piece, shown)
+        for position, argument in enumerate(arguments)
+        for place, piece, shown in _pieces(b, argument, (position,), True)
+    }
+    values = [piece for piece, _ in pieces.values()]
+    types = [value.type for value in values if b.leaves.has_memory(value.type)]
+    if len(types) == 1 and core.is_float(getattr(types[0], "element_type", types[0])):
+        return
+    names = " or ".join(dict.fromkeys(f"'{path.text}'" for path in paths))
+    memory = CallMemory(b, _taking_pieces(b, function, values), values)
+    places = list(pieces)
+    chosen = [
+        number
+        for number in memory.written
+        if pieces[places[number]][1] and any(_meets(path, places[number]) for path in paths)
+    ]
+    messages = {
+        number: f"cannot differentiate by {names}: its memory overlaps memory in argument "
+        f"{places[number][0]}, and the function writes to one of them"
+        for number in memory.written
+    }
+    b.if_(memory.any_written(), lambda: _probe(b, memory, chosen, messages))
+
+
+def _opens(b: Builder, type: Attribute) -> bool:
+    return isinstance(type, agg.StructType | TupleType) and b.leaves.has_memory(type)
+
+
+def _pieces(
+    b: Builder, value: SSAValue, place: _Place, shown: bool
+) -> Iterator[tuple[_Place, SSAValue, bool]]:
+    """Each piece, and whether it lies outside every `nodiff` field."""
+    if not _opens(b, value.type):
+        yield place, value, shown
+        return
+    fields = zip(b.symbols.fields(value.type), b.unpack([value]), strict=True)
+    for position, (field, part) in enumerate(fields):
+        yield from _pieces(b, part, (*place, position), shown and not field.nodiff)
+
+
+def _meets(path: Path, place: _Place) -> bool:
+    return all(a == b for a, b in zip((path.parameter, *path.steps), place, strict=False))
+
+
+def _taking_pieces(b: Builder, function: func.FuncOp, pieces: Values) -> func.FuncOp:
+    """`function`, with a parameter per piece."""
+    signature = function.function_type
+    if not any(_opens(b, type) for type in signature.inputs):
+        return function
+
+    def body(*parameters: SSAValue) -> Values:
+        remaining = iter(parameters)
+
+        def whole(type: Attribute) -> SSAValue:
+            if not _opens(b, type):
+                return next(remaining)
+            return b.make(type, [whole(field.type) for field in b.symbols.fields(type)])
+
+        return b.call(function, [whole(type) for type in signature.inputs])
+
+    name = f"{function.sym_name.data}.pieces"
+    return b.function(name, [piece.type for piece in pieces], signature.outputs.data, body)
+
+
+def _probe(
+    b: Builder, memory: CallMemory, chosen: Sequence[int], messages: Mapping[int, str]
+) -> Values:
+    nothing = b.constant(0, f64)
+
+    def stamp(value: SSAValue, mark: SSAValue, clears: bool = False) -> Values:
+        return _Stamp().run(b, Visit(value, None, nothing, [mark, b.boolean(clears)])).values
+
+    cleared = [stamp(copy, nothing, clears=True)[0] for copy in memory.clone()]
+    copies = dict(zip(memory.written, cleared, strict=True))
+    for number in [*chosen, *(each for each in copies if each not in chosen)]:
+        marks = b.constant(_WRITTEN, f64), b.constant(_READ, f64)
+        own = b.select(memory.written[number], *marks)
+        _, seen = stamp(copies[number], own if number in chosen else nothing)
+        apart = b.compare("olt", b.add(seen, own), b.constant(_READ + _WRITTEN, f64))
+        b.check(apart, Fault.VALUE, core.literal_message(messages[number]))
+    return ()
+
+
+@dataclass(frozen=True)
+class _Stamp(Walk):
+    """Raises each float to a mark, or clears it. It carries the highest that it has found."""
+
+    name = "stamp"
+    rebuilds = True
+    in_place = True
+
+    def enters(self, b: Builder, field: agg.FieldAttr) -> bool:
+        return b.derived.keeps(field) or b.leaves.has_memory(field.type)
+
+    def shortcut(self, b: Builder, visit: Visit) -> Outcome | None:
+        enters = self.enters(b, agg.FieldAttr("", visit.value.type))
+        return None if enters else Outcome(visit.value, visit.carried)
+
+    def at_float(self, b: Builder, visit: Visit) -> Outcome:
+        assert visit.carried is not None
+        mark, clears = visit.context
+        found = b.resize_float(visit.value, f64)
+        left = b.select(clears, mark, b.apply(arith.MaximumfOp, found, mark))
+        highest = b.apply(arith.MaximumfOp, visit.carried, found)
+        return Outcome(b.resize_float(left, visit.value.type), highest)
