@@ -56,6 +56,8 @@ class Fingerprints:
                 return [self.of(item) for item in value]
             case type() | FunctionType() if is_foreign(value):
                 return value.__module__, value.__qualname__
+            case CodeType():
+                return _code(value)
             case type():
                 return self._class(value)
             case FunctionType():

@@ -3,7 +3,7 @@
 import inspect
 import keyword
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from os import PathLike, fspath
 from pathlib import Path
 from threading import RLock
@@ -16,8 +16,10 @@ from ..dialects import ad, adt, agg
 from ..dialects.symbols import Symbols, flat_name
 from ..dialects.text import decode_source, parse_module, print_module
 from ..dialects.upstream.func import parameter_names
+from ..dialects.verification import walk
 from ..passes.derive_types import DerivedTypes
 from ..passes.entries import Kind, add_entry, find_entry, keep_only
+from ..passes.lower_to_core.table import DIALECTS
 from .cache import cached
 from .converter.caller import Caller, Misfit
 from .plain_hints import learn_declarations
@@ -91,12 +93,18 @@ class _Source:
                 self._differentiable[name] = found
         return self._differentiable[name]
 
+    @cached_property
+    def _is_cacheable(self) -> bool:
+        """The disk cache cannot tell when another package's rules have changed."""
+        return all(op.dialect_name() in (*DIALECTS, "fn") for op in walk(self.module))
+
     def caller(self, recipe: _Recipe) -> Caller:
         if recipe not in self._callers:
             with self._lock:
                 if recipe not in self._callers:
                     key = "loaded", self.path, self.text, recipe[:3]
-                    compiled = cached(key, lambda: self._compile(recipe))
+                    compile = partial(self._compile, recipe)
+                    compiled = cached(key, compile) if self._is_cacheable else compile()
                     self._callers[recipe] = Caller(*compiled, recipe.keeps_arguments)
         return self._callers[recipe]
 

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 from xdsl.ir import Attribute
 
+from ..dialects.leaves import UnsupportedType
 from ..frontend import types
-from ..frontend.callables import Code
+from ..frontend.callables import Code, Partial, Transform
 from ..frontend.representation import Representation
 from ..frontend.types import Type
 from .callable_shapes import Closure, Known
@@ -112,6 +113,11 @@ class PythonPlacer(Placer[Type]):
         return self.union(self.ir_type(type), offsets, variant, str(type), cls=tags)
 
     def _closure(self, type: types.Function, offsets: Offsets) -> Shape:
+        if not isinstance(type.target, Code | Partial | Transform):
+            raise UnsupportedType(
+                f"the {type} cannot be handed back to Python; call it inside the compiled code"
+            )
+
         def variant(_: int, inside: Offsets) -> Shape:
             captures = self.parts(type.captures, inside)
             names = type.target.code.co_freevars if isinstance(type.target, Code) else ()

@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Hashable
 from contextlib import suppress
+from typing import Any
 
 from xdsl.dialects.builtin import ModuleOp
 
@@ -19,6 +20,7 @@ from .converter.shapes import unpacked
 from .fingerprints import is_own
 from .native import Compilation, compile_entry
 from .python_shapes import PythonPlacer
+from .shipping import attach_sources
 from .specialisation import Request, Specialisation
 
 _MOST_COMPILATIONS = 256
@@ -72,7 +74,22 @@ def _translation(request: Request) -> Translation:
     *values, function = map(unpacked, request.values)
     count = len(values) - len(request.keywords)
     keywords = dict(zip(request.keywords, values[count:], strict=True))
-    return translate(function, values[:count], keywords, stretch=request.stretch)
+    attach_sources()
+    try:
+        return translate(function, values[:count], keywords, stretch=request.stretch)
+    except CompileError:
+        _check_binding(function, values[:count], keywords)
+        raise
+
+
+def _check_binding(function: Any, arguments: list[Any], keywords: dict[str, Any]) -> None:
+    """Raise what CPython would for a call that does not fit the signature."""
+    with suppress(ValueError):
+        signature = inspect.signature(function)
+        try:
+            signature.bind(*arguments, **keywords)
+        except TypeError as error:
+            raise TypeError(f"{getattr(function, '__name__', '')}{signature}: {error}") from None
 
 
 def _argument_names(request: Request) -> list[str]:

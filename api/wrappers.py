@@ -7,6 +7,7 @@ from types import FunctionType, MethodType
 from typing import Any, Generic, NoReturn, ParamSpec, TypeVar
 
 from ..frontend.markers import Wrapped
+from .shipping import receive, sources_of
 
 P = ParamSpec("P")
 R = TypeVar("R", covariant=True)
@@ -61,7 +62,12 @@ class Wrapper(Generic[P, R]):
                 inner, name = inner.__wrapped__, f"{name}.__wrapped__"
             if isinstance(inner, FunctionType):
                 inner.__qualname__ = name
-        return type(self), (*self.__tanoak__,)
+        return _unpickle, (type(self), self.__tanoak__, sources_of(self))
+
+
+def _unpickle(cls: type[Wrapper], wrapped: Wrapped, sources: dict[str, str]) -> Wrapper:
+    receive(sources)
+    return cls(*wrapped)
 
 
 class Compiled(Wrapper[P, R]):

@@ -5,6 +5,7 @@ compiles it once, or finds it in the disk cache. To use more machines, connect t
 """
 
 import math
+import operator
 from dataclasses import dataclass
 
 import numpy as np
@@ -31,10 +32,13 @@ def fit(
     client: Client, times: np.ndarray, readings: np.ndarray, steps: int, shards: int = 4
 ) -> Wave:
     pieces = [client.scatter(np.array_split(column, shards)) for column in (times, readings)]
-    gradient = tanoak.grad(squared_error)
+    # Sent once, so that each worker keeps one function and finds its code at once.
+    gradient = client.scatter(tanoak.grad(squared_error), broadcast=True)
     wave = Wave(1.0, 0.2, 1.8)
     for _ in range(steps):
-        slopes = client.gather(client.map(gradient, [wave] * shards, *pieces))
+        slopes = client.gather(
+            client.map(operator.call, [gradient] * shards, [wave] * shards, *pieces)
+        )
         total = tanoak.tree_map(lambda *parts: sum(parts), *slopes)
         wave = tanoak.move(wave, total, -0.5 / len(times))
     return wave

@@ -120,7 +120,8 @@ def test_code_is_chosen_by_types_alone(translations):
 
 
 def test_deep_shared_and_cyclic_trees():
-    deep = shared = Leaf(1.0, 0)
+    deep = shared = same_tree(Leaf(1.0, 0))
+    same_tree(Node(deep, deep))
     for word in range(100_000):
         deep = Node(Leaf(2, word), deep)
     for _ in range(200):
@@ -245,10 +246,13 @@ def test_captured_values_take_effect_without_compiling(translations):
 
 
 def test_functions_are_arguments_and_results():
-    def shifted(f, by: float):
-        return lambda x: f(x) + by
+    def shift(by):
+        return lambda x, times=1: x + by * times
 
-    assert tanoak.jit(shifted)(functools.partial(helper), 10.0)(1.0) == 12
+    assert same(shift(10.0))(1.0) == 11
+    assert same(functools.partial(shift(10.0), times=2))(1.0) == 21
+    with pytest.raises(tanoak.CompileError, match="cannot be handed back"):
+        tanoak.jit(shift)(10.0)
 
 
 def test_signatures_docstrings_and_ir():
