@@ -7,6 +7,7 @@ from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
+from ..diagnostics import with_deep_stack
 from ..dialects.text import new_context
 
 FIRST_ORDER = ("link-prelude", "type-check", "lower-match", "monomorphize", "defunctionalize")
@@ -24,6 +25,7 @@ NAMES = (
     "optimize-loops",
     "place-refcounts",
     "lower-to-native",
+    "lower-to-upstream",
 )
 
 
@@ -37,6 +39,7 @@ def all_passes() -> dict[str, Callable[[], type[ModulePass]]]:
     return {name: lambda name=name: pass_class(name) for name in NAMES}
 
 
+@with_deep_stack
 def run_passes(module: ModuleOp, names: Iterable[str], context: Context | None = None) -> None:
     """Run passes in place, with their default options."""
     context = context or new_context()

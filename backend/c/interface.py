@@ -92,7 +92,7 @@ class Interface:
             )
         ]
         results = [
-            Part(types.of(type), f"*{scope.name(f'result{n if len(outputs) > 1 else str()}')}")
+            Part(types.of(type), "*" + scope.name(f"result{n}" if len(outputs) > 1 else "result"))
             for n, type in enumerate(outputs)
         ]
         leaves = [leaf for type in (*signature.inputs, *outputs) for leaf in types.leaves.of(type)]
@@ -111,8 +111,9 @@ class Interface:
             "tanoak_packer packer[] = {{TANOAK_OK, NULL, views, 0}};",
             *(f"(void){part.name};" for part in inputs if not part.form.words),
             *forms.pack(inputs, "frame.row", at),
-            f"if (tanoak_call(context, packer, {symbols}, frame.row, {taken}, {given}))",
-            "    return packer->status;",
+            "tanoak_status status =",
+            f"    tanoak_call(context, packer, {symbols}, frame.row, {taken}, {given});",
+            "if (status != TANOAK_OK) return status;",
             *(f"memset({part.name[1:]}, 0, sizeof {part.name});" for part in results),
             *forms.unpack(results, "frame.row", at, first),
             "return TANOAK_OK;",

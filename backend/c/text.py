@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 
 _KEYWORDS = """
     alignas alignof and and_eq asm assert auto bitand bitor bool break case catch char class
+    char8_t char16_t char32_t wchar_t
     co_await co_return co_yield compl complex concept const const_cast consteval constexpr
     constinit continue decltype default delete do double dynamic_cast else enum errno explicit
     export extern false float for friend goto i386 if imaginary inline int linux long
@@ -16,10 +17,10 @@ _KEYWORDS = """
 """
 """Those of C and C++, and the macros in lower case that compilers and standard headers define."""
 
-_RESERVED = re.compile(
-    "|".join([*_KEYWORDS.split(), r"I|[A-Z]{3}[A-Z\d]*|(?:[A-Z]+|PRI|SCN)_\w+|(?:PRI|SCN)\w+"])
-    + r"|(?:u?int|char|wchar|size)\w*_t|P_tmpdir|tanoak_\w+"
-)
+_MACROS = r"I|M_E|[LP]_(?:tmp|c)\w+|[A-Z]{3}[A-Z\d]*|[A-Z][A-Z\d]*_[A-Z\d][A-Z\d_]+|(?:PRI|SCN)\w+"
+"""What standard headers' macros look like."""
+
+_RESERVED = re.compile("|".join([*_KEYWORDS.split(), _MACROS, r"u?int\w+_t|tanoak_\w+"]))
 
 
 class Scope:

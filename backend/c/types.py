@@ -73,7 +73,7 @@ class Types:
     def start(self, type: Attribute) -> str:
         """Open a type's paragraph, and give its name."""
         self.header.public += ["", comment(str(type))]
-        return self.header.name(short_name(type)[:_NAME_LENGTH])
+        return self.header.name(short_name(type).replace("?x", "Nx")[:_NAME_LENGTH])
 
     def form(
         self, type: Attribute, c_type: str, pack: Body, unpack: Body, retain: Body, release: Body

@@ -1,0 +1,210 @@
+"""`lower-to-upstream`: MLIR's own tools verify and compile its output, which is then run."""
+
+import json
+import re
+import shlex
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+import pytest
+from outside_tools import VALGRIND, attempt, needs, output_of
+from running import assert_close, module_of, run
+from streams import Streams
+from tanoak.api.running import checked_copy, wrt_entries
+from tanoak.backend.target import Target, host_target, object_code
+from tanoak.diagnostics import CompileError, RunError
+from tanoak.dialects.text import parse_module, print_module, read_module
+from tanoak.dialects.verification import verify_module
+from tanoak.passes.entries import add_entry, find_entry, keep_only
+from tanoak.passes.pipeline import run_passes
+
+HERE = Path(__file__).parent
+DOCS = HERE.parents[1] / "docs/exporting.md"
+CASE = re.compile(r"^// CASE: (.*)\n// (GIVES|FAILS): (.*)$", re.MULTILINE)
+CASE_FILES = [
+    f for f in sorted(HERE.parent.glob("cases/*.mlir")) if "GIVES" in f.read_text("utf-8")
+]
+FILES = [*CASE_FILES, HERE / "programs/heap.mlir"]
+TO_LLVM = (
+    "--convert-math-to-funcs --arith-expand --convert-scf-to-cf --convert-math-to-llvm "
+    "--convert-math-to-libm --convert-to-llvm --reconcile-unrealized-casts"
+)
+# MLIR takes an unknown op with one region for a symbol table, and finds no callee from within it.
+UNVERIFIED = ("--mlir-very-unsafe-disable-verifier-on-parsing", "--verify-each=false")
+
+each_file = pytest.mark.parametrize("file", FILES, ids=lambda file: file.stem)
+can_run = needs("mlir-opt-22", "mlir-translate-22", "cc")
+
+
+class Case(NamedTuple):
+    entry: str
+    request: dict
+    arguments: list
+    outcome: str
+    expected: str
+
+    def run(self, module):
+        return run(module, self.entry, *self.arguments, **self.request)
+
+
+def cases_of(file):
+    """Those that get as far as running."""
+    for line, outcome, expected in CASE.findall(file.read_text(encoding="utf-8")):
+        words = shlex.split(line)
+        options = {flag[2:]: word for flag, word in zip(words[::2], words[1::2], strict=True)}
+        entry, arguments = options.pop("entry"), json.loads(options.pop("args", "[]"))
+        if outcome == "GIVES" or expected.startswith(file.name):
+            yield Case(entry, options, arguments, outcome, expected)
+
+
+class Program:
+    """All the cases of a file in one upstream module."""
+
+    def __init__(self, file):
+        module = checked_copy(read_module(file))
+        self.cases, strings = {"GIVES": [], "FAILS": []}, []
+        for case in cases_of(file):
+            entry = find_entry(module, case.entry).sym_name.data
+            for kind, wrt in case.request.items():
+                entry = add_entry(module, entry, kind, wrt_entries(wrt))
+            self.cases[case.outcome].append((entry, case.arguments, case.expected))
+            strings += re.findall(r'"([^"]*)"[],]', json.dumps(case.arguments, ensure_ascii=False))
+        entries = {entry: None for cases in self.cases.values() for entry, *_ in cases}
+        self.streams = Streams(module, entries, strings)
+        run_passes(self.streams.module, ["lower-to-upstream"])
+        self.text = print_module(self.streams.module)
+
+    def input(self, cases):
+        requests = (self.streams.request(entry, arguments) for entry, arguments, _ in cases)
+        return " ".join(str(number) for request in requests for number in request)
+
+
+program_of = cache(Program)
+
+
+@pytest.fixture(scope="module")
+def executable_of(tmp_path_factory):
+    @cache
+    def build(file):
+        path = tmp_path_factory.mktemp(file.stem) / "serve"
+        lowered = output_of("mlir-opt-22", *TO_LLVM.split(), input=program_of(file).text)
+        llvm = output_of("mlir-translate-22", "--mlir-to-llvmir", input=lowered)
+        path.with_suffix(".o").write_bytes(object_code(llvm, 0, Target(host_target().triple)))
+        output_of("cc", HERE / "programs/serve.c", path.with_suffix(".o"), "-lm", "-o", path)
+        return path
+
+    return build
+
+
+@can_run
+@each_file
+def test_cases_give_their_answers(file, executable_of):
+    program, executable = program_of(file), executable_of(file)
+    cases = program.cases["GIVES"]
+    numbers = map(float, output_of(executable, input=program.input(cases)).split())
+    for entry, _, expected in cases:
+        assert_close(program.streams.reply(entry, numbers), json.loads(expected))
+    assert not list(numbers)
+    for case in program.cases["FAILS"]:
+        done = attempt(executable, input=program.input([case]))
+        assert done.returncode and re.search(case[2], done.stdout), case
+
+
+@can_run
+@needs("valgrind")
+@each_file
+def test_cases_free_all_their_memory(file, executable_of):
+    program = program_of(file)
+    assert output_of(*VALGRIND, executable_of(file), input=program.input(program.cases["GIVES"]))
+
+
+@needs("mlir-opt-22")
+def test_what_mlir_prints_of_the_output_is_read():
+    printed = output_of("mlir-opt-22", input=program_of(HERE / "programs/heap.mlir").text)
+    verify_module(module := parse_module(printed))
+    assert output_of("mlir-opt-22", input=print_module(module)) == printed
+
+
+@needs("mlir-opt-22")
+@pytest.mark.parametrize("file", CASE_FILES, ids=lambda file: file.stem)
+def test_the_generic_form_survives_mlir(file):
+    generic = print_module(read_module(file), generic=True)
+    flags = ["--allow-unregistered-dialect", *(UNVERIFIED if "fn.lambda" in generic else ())]
+    back = parse_module(output_of("mlir-opt-22", *flags, input=generic))
+    first = next(case for case in cases_of(file) if case.outcome == "GIVES")
+    assert_close(first.run(back), json.loads(first.expected))
+
+
+@needs("mlir-opt-22")
+def test_what_mlir_prints_of_an_upstream_program_is_differentiated():
+    file = HERE.parent / "cases/plain-mlir.mlir"
+    # MLIR renames the parameters, but keeps the `ad.name` of the generic form.
+    printed = output_of("mlir-opt-22", input=print_module(read_module(file), generic=True))
+    assert "scf.while (" in printed
+    module = parse_module(printed)
+    for case in (case for case in cases_of(file) if case.outcome == "GIVES"):
+        assert_close(case.run(module), json.loads(case.expected))
+
+
+@pytest.mark.parametrize("backend", ["interpreter", "native"])
+def test_output_without_heap_values_runs_in_tanoak(backend):
+    module = checked_copy(read_module(HERE.parent / "cases/structs.mlir"))
+    keep_only(module, [entry := add_entry(module, "norm", "gradient", ["c"])])
+    lowered = module_of(module, ["lower-to-upstream"])
+    assert "llvm" not in print_module(lowered)
+    assert_close(run(lowered, entry, 3, 4, 2, backend=backend), [12, 16])
+
+
+@needs("mlir-opt-22", "mlir-runner-22")
+def test_mlir_runner_runs_a_derivative():
+    source = f"""{(HERE / "programs/complex.mlir").read_text(encoding="utf-8")}
+        func.func @main() -> f32 {{
+          %x = arith.constant 4.0 : f64
+          %c = agg.make(%x, %x) : (f64, f64) -> !Complex
+          %d = ad.gradient @norm(%c) wrt ["c.im"] : (!Complex) -> f64
+          %r = arith.truncf %d : f64 to f32
+          func.return %r : f32
+        }}"""
+    upstream = print_module(module_of(source, ["lower-to-upstream"]))
+    lowered = output_of("mlir-opt-22", *TO_LLVM.split(), input=upstream)
+    assert float(output_of("mlir-runner-22", input=lowered)) == 8
+
+
+def test_the_docs_give_the_passes_that_are_tested():
+    assert all(flag in DOCS.read_text(encoding="utf-8") for flag in TO_LLVM.split())
+
+
+def test_a_second_run_changes_nothing():
+    program = program_of(HERE.parent / "cases/trees.mlir")
+    run_passes(program.streams.module, ["lower-to-upstream"])
+    assert print_module(program.streams.module) == program.text
+
+
+@pytest.mark.parametrize(
+    ("operation", "fitting", "overflowing"),
+    [("add", 2**62 - 1, 2**62), ("sub", -(2**62) + 1, -(2**62)), ("mul", 1, 2)],
+)
+@pytest.mark.parametrize("type", ["i64", "index"])
+def test_overflow_is_detected(type, operation, fitting, overflowing):
+    source = f"""
+        func.func @f(%a: {type}, %b: {type}) {{
+          %ok = core.fits "{operation}" %a, %b : {type}
+          core.check %ok, "OverflowError", "overflow"
+          func.return
+        }}"""
+    lowered = module_of(source, ["lower-to-upstream"])
+    assert run(lowered, "f", 2**62, fitting) == []
+    with pytest.raises(RunError, match=r"<text>:4:3: overflow"):
+        run(lowered, "f", 2**62, overflowing)
+
+
+@pytest.mark.parametrize("name", ["calloc", "tanoak.new"])
+def test_the_names_of_the_runtime_are_refused(name):
+    source = f"""
+        func.func @{name}(%x: f64) -> tensor<1xf64> {{
+          %t = tensor.from_elements %x : tensor<1xf64>
+          func.return %t : tensor<1xf64>
+        }}"""
+    with pytest.raises(CompileError, match=r"<text>:2:1: error: .*runtime"):
+        module_of(source, ["lower-to-upstream"])
