@@ -7,9 +7,9 @@ from xdsl.dialects import func
 from xdsl.ir import Attribute, BlockArgument, Operation, SSAValue
 
 from ..dialects import core
-from .call_graph import CallGraph
+from .call_graph import CallGraph, reachable
 from .components import components
-from .structure import producer, walk
+from .structure import Loop, is_loop, producer, walk
 
 _MAKERS = ("core.alloc", "core.record", "core.thaw", "core.zeros")
 
@@ -90,6 +90,25 @@ def _escapes(object: SSAValue) -> bool:
         if seen > 64 or not is_access(use.operation, use.index):
             return True
     return False
+
+
+def first_write_through(pointer: SSAValue, graph: CallGraph) -> Operation | None:
+    """An op that writes through `pointer` or through a pointer got from it, if one is in sight."""
+
+    def derived(value: SSAValue) -> Iterator[SSAValue]:
+        for use in value.uses:
+            op, parent = use.operation, use.operation.parent_op()
+            if op.name == func.CallOp.name and not graph.callee(op).is_declaration:
+                yield graph.callee(op).args[use.index]
+            elif op.name in ("core.load", "arith.select") and core.is_pointer(op.results[0].type):
+                yield op.results[0]
+            elif is_loop(op):
+                yield Loop(op).carried[use.index - len(Loop(op).controls)]
+            elif op.name == "scf.yield" and parent is not None:
+                yield parent.results[use.index]
+
+    uses = ((value, use.operation) for value in reachable([pointer], derived) for use in value.uses)
+    return next((op for value, op in uses if written_object(op) is value), None)
 
 
 class Effects:

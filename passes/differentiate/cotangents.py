@@ -189,10 +189,14 @@ class Cotangents:
         if snapshot is None:
             self.residuals.pops += 1
         else:
-            shadows = emit.call(forward, given)[len(op.results) :]
-            # Their shadows hold later readers' cotangents, so the second run must not reuse them.
-            for argument in callee.twinned_parameters(arguments):
-                emit.insert(core.KeepOp(argument))
+            values = emit.call(forward, given)
+            results, shadows = values[: len(op.results)], values[len(op.results) :]
+            # These have readers outside the second run. See Note [Reusing a shadow].
+            for pointer in (
+                *callee.twinned_parameters(arguments),
+                *callee.twinned_results(results),
+            ):
+                emit.insert(core.KeepOp(pointer))
             if shadows:
                 seeds = [*map(self.shadow, callee.twinned_results(op.results))]
                 emit.insert(core.AccumulateOp(shadows, seeds, shared=True))

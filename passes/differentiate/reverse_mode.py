@@ -54,6 +54,7 @@ def _write_vjp(
     reversal = Reversal(sweep, emit, tape)
     reversal.join(function.body.block)
     ends = terminator_of(source.body.block).operands
+    sweep.keep(ends[position] for position in request.outputs)
     for position, seed in zip(request.outputs, seeds, strict=True):
         if core.is_float(seed.type):
             reversal.add(ends[position], seed)

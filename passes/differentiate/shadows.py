@@ -3,7 +3,13 @@
 A shadow holds the cotangent of its object's present contents. All its floats are zero until the
 reverse sweep begins, so this sweep only keeps its pointers and sizes in step with the object's.
 It pushes nothing either: the reverse sweep, written afterwards, adds the pushes that it needs.
+
+Note [Reusing a shadow]. An array that `core.thaw` reuses has no later reader, so nothing else will
+add to its shadow, which is reused too. That stops holding if a later reader is deleted because only
+its derivative matters. So each reader of what may be thawed is followed by a `core.keep`.
 """
+
+from collections.abc import Iterable
 
 from xdsl.ir import Operation, SSAValue
 
@@ -63,6 +69,8 @@ class Shadows(TwinSweep):
                 assert isinstance(copy, core.StoreOp)
                 if core.is_float(op.value.type) and storage.keeps_first_stores(op.object):
                     self.outputs[copy.value] = copy
+            case core.CloneOp():
+                self.keep(op.sources)
             case _:
                 pass
         return copy
@@ -72,6 +80,12 @@ class Shadows(TwinSweep):
         if storage.is_thawed(op.object):
             return False
         return bool(op.frozen) or storage.is_stable(op, op.object, Field.reached_by(op))
+
+    def keep(self, pointers: Iterable[SSAValue]) -> None:
+        """See Note [Reusing a shadow]."""
+        for pointer in pointers:
+            if self.has_twin(pointer) and self.round.storage.leads_to_thawed(pointer):
+                self.emit.insert(core.KeepOp(self.primals[pointer]))
 
     def float_op(self, op: Operation) -> None:
         pass
@@ -88,6 +102,11 @@ class Shadows(TwinSweep):
                 self.set_twins(op.results, [shadow])
                 if repeatable and isinstance(shadow.owner, Operation):
                     self.repeatable.add(shadow.owner)
+            case core.LoadOp() if self.activity.is_active(op.result):
+                if self.round.storage.is_thawed(op.object):
+                    self.keep([op.object])
+            case core.AccumulateOp():
+                self.keep(op.sources)
             case core.StoreOp() if self.has_twin(op.object) and _links(Field.reached_by(op)):
                 if not op.first:
                     self.replaced[op] = self.load_twin(op)
@@ -98,12 +117,13 @@ class Shadows(TwinSweep):
                 self._thaw(op)
             case core.MatmulOp() if self.has_twin(op.target.object):
                 assert isinstance(copy, core.MatmulOp)
-                self._keep_factors(op, copy)
+                self._save_factors(op, copy)
+                self.keep([op.lhs.object, op.rhs.object])
             case _:
                 pass
 
     def _thaw(self, op: core.ThawOp) -> None:
-        """An array that is reused has no other reader, so its shadow is reused too."""
+        """See Note [Reusing a shadow]."""
         emit, layout = self.emit, op.layout.twin
         old, array = self.twin(op.object), self.primals[op.result]
         linked = [k for k, slot in enumerate(layout.data) if not core.is_float(slot.type)]
@@ -124,7 +144,7 @@ class Shadows(TwinSweep):
 
         self.set_twins([op.result], emit.if_(self.primals[op.reused], lambda: [old], separate))
 
-    def _keep_factors(self, op: core.MatmulOp, copy: core.MatmulOp) -> None:
+    def _save_factors(self, op: core.MatmulOp, copy: core.MatmulOp) -> None:
         rows, columns, depth = copy.sizes
         sides = [
             (op.lhs, op.rhs, copy.lhs, (rows, depth)),
@@ -162,6 +182,7 @@ class Shadows(TwinSweep):
 
     def call_rule(self, op: Operation, rule: core.RuleOp) -> None:
         self.copy(op)
+        self.keep(op.operands)
         for result in op.results:
             if self.has_twin(result):
                 # The rule is given a cotangent per occurrence, so no part of a shadow is shared.

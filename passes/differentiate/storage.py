@@ -77,6 +77,9 @@ class Storage:
         """Whether keeping `object` alive might turn an update in place into a copy."""
         return _Mark.THAWED in self._pool(object).marks
 
+    def leads_to_thawed(self, pointer: SSAValue) -> bool:
+        return any(_Mark.THAWED in pool.marks for pool in self._below(pointer))
+
     def keeps_first_stores(self, array: SSAValue) -> bool:
         """Whether `array` was allocated here, and nothing overwrites its `first` stores."""
         stores = (use.operation for use in array.uses if written_object(use.operation) is array)

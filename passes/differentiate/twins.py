@@ -10,7 +10,8 @@ from collections.abc import Iterable, Sequence
 from xdsl.dialects import func
 from xdsl.ir import Block, Operation, Region, SSAValue
 
-from ...dialects import core
+from ...dialects import ad, core
+from ..effects import first_write_through
 from ..emitter import Emitter, Values, name_value, terminator_of
 from ..structure import Loop, body_ops, copy_op, is_branch, is_loop, like, pair_up, relay_region
 from .partials import RULES
@@ -183,11 +184,23 @@ class TwinSweep(ABC):
             raise self.variant.error(
                 op, "'arith.bitcast' has no derivative; if none is wanted, use 'ad.stop_gradient'"
             )
+        elif op.name == ad.StopGradientOp.name:
+            self._refuse_writes(op)
         elif any(core.is_float(r.type) and self.activity.is_active(r) for r in op.results):
             if op.name not in RULES:
                 raise self.variant.error(op, f"'{op.name}' has no derivative rule")
             self.float_op(op)
         self.set_zero_twins(op.results)
+
+    def _refuse_writes(self, stop: Operation) -> None:
+        """The source's twin would miss a write through its stopped alias."""
+        if core.is_pointer(stop.operands[0].type) and self.activity.is_active(stop.operands[0]):
+            write = first_write_through(stop.results[0], self.round.calls)
+            if write is not None:
+                message = (
+                    "this writes to differentiated memory through 'stop_gradient'; copy it first"
+                )
+                raise self.variant.error(write, message)
 
     def _core_op(self, op: Operation) -> None:
         emit = self.emit

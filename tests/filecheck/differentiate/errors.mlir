@@ -51,3 +51,21 @@ func.func @unbounded_order(%x: f64) -> f64 {
   %d = ad.gradient @unbounded_order(%x) wrt [0] : (f64) -> f64
   func.return %d : f64
 }
+
+// -----
+
+func.func private @cleared(%m: memref<1xf64>, %x: f64) -> f64 {
+  %c0 = arith.constant 0 : index
+  %one = arith.constant 1.0 : f64
+  memref.store %x, %m[%c0] : memref<1xf64>
+  %alias = ad.stop_gradient(%m) : (memref<1xf64>) -> memref<1xf64>
+  // expected-error @below {{this writes to differentiated memory through 'stop_gradient'}}
+  memref.store %one, %alias[%c0] : memref<1xf64>
+  %y = memref.load %m[%c0] : memref<1xf64>
+  func.return %y : f64
+}
+func.func @write_behind_the_derivative(%m: memref<1xf64>, %x: f64) -> f64 {
+  // expected-note @below {{the derivative is asked for here}}
+  %d = ad.gradient @cleared(%m, %x) wrt [1] : (memref<1xf64>, f64) -> f64
+  func.return %d : f64
+}
