@@ -2,7 +2,7 @@
 
 import functools
 import types
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -47,6 +47,16 @@ class Transform:
 
     def __str__(self) -> str:
         return self.kind
+
+
+@dataclass(frozen=True)
+class Starred:
+    """`function`, taking all its arguments as one sequence, whose length need not be known."""
+
+    function: Any
+
+    def __call__(self, arguments: Iterable[object]) -> object:
+        return self.function(*arguments)
 
 
 def split_callable(value: object) -> tuple[Hashable, tuple[object, ...]] | None:

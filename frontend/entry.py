@@ -129,11 +129,8 @@ def _parameters(call: Call, classes: Classes) -> list[tuple[str, Hints]]:
     found += [(name, ANYTHING) for name in call.keywords]
     with suppress(TypeError, ValueError):
         signature = inspect.signature(function)  # pyright: ignore[reportArgumentType]
-        positions = iter(range(len(found)))
-        bound = signature.bind(
-            *(next(positions) for _ in call.arguments),
-            **{k: next(positions) for k in call.keywords},
-        )
+        count = len(call.arguments)
+        bound = signature.bind(*range(count), **{k: i for i, k in enumerate(call.keywords, count)})
         definition = inspect.unwrap(
             getattr(function, "func", None) or getattr(function, "__func__", function)
         )  # pyright: ignore[reportArgumentType]

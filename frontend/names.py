@@ -87,8 +87,22 @@ def _nonlocals(nodes: Iterable[ast.AST]) -> Names:
     return Names(name for node in nodes if isinstance(node, ast.Nonlocal) for name in node.names)
 
 
+def mentions_itself(node: Definition) -> bool:
+    """Whether a function or method seems to call itself."""
+    called = (each.func for each in ast.walk(node) if isinstance(each, ast.Call))
+    names = {getattr(each, "id", None) or getattr(each, "attr", None) for each in called}
+    return isinstance(node, ast.FunctionDef) and node.name in names
+
+
 def free_names(node: Definition) -> Names:
     return _all_reads(body_of(node)).difference(scope_of(node).locals)
+
+
+@lru_cache(maxsize=4096)
+def captured_within(node: ast.AST) -> Names:
+    """The names that the functions written inside `node` take from their surroundings."""
+    nested = (each for each in ast.walk(node) if isinstance(each, _FUNCTIONS) and each is not node)
+    return Names().union(*map(free_names, nested))
 
 
 class Scope:
@@ -135,6 +149,8 @@ class Scope:
                 return live
             case ast.For() | ast.While():
                 return self._through_loop(node, after, loop)
+            case ast.With(items, body):
+                return self._live_before(body, after, loop) | _all_reads(items)
             case ast.Break() if loop:
                 return self.live_after[loop]
             case ast.Continue() if loop:

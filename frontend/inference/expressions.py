@@ -1,11 +1,13 @@
 """Expressions. Operators, attributes and subscripts are all calls into the library's tables."""
 
 import ast
+import math
 import operator
 from collections.abc import Callable, Sequence
 from itertools import chain
 from typing import Any, NoReturn
 
+from ..callables import Starred
 from ..names import bound, defaults_of
 from ..tree import Label, Value
 from ..types import Record, Tuple, Union
@@ -30,6 +32,9 @@ _INSTEAD: dict[type[ast.AST], str] = {
     ast.SetComp: "sets cannot be compiled; use a list or a dict",
     ast.Await: "'await' cannot be compiled; do it outside the compiled function",
 }
+
+
+_VARIADIC = (zip, chain, min, max, math.hypot)
 
 
 def operator_of(op: ast.AST, prefix: str = "") -> Callable[..., Any]:
@@ -217,7 +222,11 @@ class Expressions:
         arguments: list[Value] = []
         for argument in node.args:
             if isinstance(argument, ast.Starred):
-                arguments += self._spread(self.evaluate(argument.value), callee, node)
+                items = self.evaluate(argument.value)
+                is_alone = len(node.args) == 1 and not node.keywords and method is None
+                if is_alone and callee.constant in _VARIADIC and not isinstance(items.type, Tuple):
+                    return b.call(Starred(callee.constant), items)
+                arguments += self._spread(items, callee, node)
             else:
                 arguments.append(self.evaluate(argument))
         keywords: dict[str, Value] = {}

@@ -15,11 +15,11 @@ from types import FunctionType
 
 from ...diagnostics import Position, did_you_mean
 from ..classes import is_frozen
-from ..names import free_names
+from ..names import captured_within, free_names
 from ..references import Reference
 from ..source import Definition
 from ..tree import Buffer, Label, Value
-from ..types import NEVER, Function, List, Record, Static, Type, reachable
+from ..types import NEVER, Function, List, Record, Static, Tuple, Type, reachable
 from .builder import UNBOUND, Builder, Variable, constant
 from .outer import read_outer
 from .records import make_record, read_field, write_field
@@ -28,8 +28,26 @@ Binding = tuple[ast.AST, str]
 """A variable in the source: the scope that owns it, and its name."""
 
 
+_DEEPEST_STATIC = 3
+
+
 class Cell:
     """The class of the records that hold shared variables."""
+
+
+@dataclass(frozen=True)
+class Captures:
+    """The class of the records that `Packed` functions capture."""
+
+
+@dataclass(frozen=True)
+class Packed:
+    """The target of a function whose captures are the fields of one record."""
+
+    target: Hashable
+
+    def __str__(self) -> str:
+        return str(self.target)
 
 
 @dataclass(frozen=True)
@@ -72,7 +90,6 @@ class Frame:
         self.final: dict[Variable, Value] = {}
         """The variables as the function left them, for a generator expression that it returned."""
         self._cells: set[str] = set()
-        self._has_closures = False
 
     def locate(self, node: ast.AST) -> Position:
         file = self.closure.function.__code__.co_filename
@@ -135,7 +152,7 @@ class Frame:
             write_field(self.b, owner._raw(name), "contents", value)
             return
         self.b.env[owner, name] = _named(value, name)
-        if owner._has_closures:
+        if name in captured_within(owner.node):
             self._mark_stale(owner.bindings[name])
 
     def make_closure(self, node: Definition, defaults: dict[str, Value]) -> Value:
@@ -151,7 +168,6 @@ class Frame:
                 pending += sorted(free_names(siblings[name]))
             else:
                 captured[name] = owner
-                owner._has_closures = True
         names = sorted(captured)
         target = Closure(
             node,
@@ -180,11 +196,11 @@ class Frame:
             targets = (t.target for t in reachable([type]) if isinstance(t, Function))
             return any(isinstance(each, Closure) and binding in each.captured for each in targets)
 
-        for variable, value in self.b.env.items():
-            if captures(value.type):
-                if any(_is_shared(t) and captures(t) for t in reachable([value.type])):
-                    self.b.program.share(binding)
-                self.b.env[variable] = constant(_stale(binding))
+        holders = {v: value.type for v, value in self.b.env.items() if captures(value.type)}
+        outer = filter(captures, self.b.program.inputs.values())
+        if any(_is_shared(t) and captures(t) for t in reachable([*holders.values(), *outer])):
+            self.b.program.share(binding)
+        self.b.env.update(dict.fromkeys(holders, constant(_stale(binding))))
 
     def _read_outer(self, name: str) -> Value:
         function = self.closure.function
@@ -199,8 +215,24 @@ class Frame:
 
 
 def make_function(b: Builder, target: Hashable, captures: Sequence[Value]) -> Value:
+    """Closures that nest ever deeper, as in a loop that composes them, get one recursive type."""
+    if _nesting(target, Tuple(tuple(value.type for value in captures))) >= _DEEPEST_STATIC:
+        fields = {f"capture_{position}": NEVER for position in range(len(captures))}
+        record = b.program.memo.setdefault((target, len(captures)), Record(Captures, fields))
+        assert isinstance(record, Record)
+        target, captures = Packed(target), [make_record(b, record, captures)]
     type = Function(target, tuple(value.type for value in captures))
     return b.emit("make", captures, type, parts=captures)
+
+
+def _nesting(target: Hashable, type: Type) -> int:
+    """How deeply functions with this target lie inside one another in `type`."""
+    if isinstance(type, Function) and type.target == Packed(target):
+        return _DEEPEST_STATIC
+    if isinstance(type, Record):
+        return 0
+    inner = max((_nesting(target, part) for part in type.parts), default=0)
+    return inner + (isinstance(type, Function) and type.target == target)
 
 
 _stale = functools.lru_cache(maxsize=1024)(_Stale)

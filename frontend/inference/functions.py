@@ -10,20 +10,34 @@ from types import FunctionType, NoneType
 
 from ..callables import Code
 from ..classes import ANYTHING, Hint, Hints, parse_annotation
-from ..names import body_of, defaults_of, own_nodes, parameters_of, scope_of
+from ..names import body_of, defaults_of, mentions_itself, own_nodes, parameters_of, scope_of
 from ..references import Reference
 from ..source import Definition, definition_of
 from ..tree import Label, Value
-from ..types import BOOL, FLOAT, INT, NEVER, NONE, STR, Static, Type, Union, join, members_of
+from ..types import (
+    BOOL,
+    FLOAT,
+    INT,
+    NEVER,
+    NONE,
+    STR,
+    Static,
+    Type,
+    Union,
+    join,
+    members_of,
+    reachable,
+)
 from .builder import UNBOUND, Builder, Variable, constant, is_transient
 from .coercion import convert
 from .frames import Closure, Frame
-from .instances import call_instance, instantiate
+from .instances import call_instance, instantiate, outline
+from .lists import collect, items_of
 from .outer import read_outer
 from .program import NeedsInlining
 from .records import new_record
 from .statements import Statements
-from .streams import Consumer, Pushed, iterator
+from .streams import Consumer, Pushed, for_each, iterator
 
 _MOST_SPECIALISATIONS = 40
 """How often one function may be inside itself, with other argument types each time."""
@@ -104,13 +118,8 @@ def call_function(
         *bind_arguments(b, closure, captures, arguments, keywords),
     ]
     if scope_of(closure.node).is_generator:
-        position = b.position
-
-        def run(consume: Consumer, _: Sequence[Variable]) -> None:
-            b.position = position
-            _inline(b, closure, values, consume)
-
-        return iterator(b, Pushed(run))
+        is_recursive = not _is_runtime(closure) and mentions_itself(closure.node)
+        return iterator(b, (_run_ahead if is_recursive else _generator)(b, closure, values))
     is_small = _is_runtime(closure) and not getattr(closure.function, "is_shared", False)
     if is_small or any(is_transient(value.type) for value in values):
         return _inline(b, closure, values)
@@ -118,6 +127,37 @@ def call_function(
         return _specialise(b, closure, values)
     except NeedsInlining:
         return _inline(b, closure, values)
+
+
+def _generator(b: Builder, closure: Closure, values: Sequence[Value]) -> Pushed:
+    position = b.position
+
+    def run(consume: Consumer, _: Sequence[Variable]) -> None:
+        b.position = position
+        _inline(b, closure, values, consume)
+
+    return Pushed(run)
+
+
+def _run_ahead(b: Builder, closure: Closure, values: Sequence[Value]) -> Pushed:
+    """A recursive generator gathers its items first, which is allowed if no one could tell."""
+
+    def gather(inner: Builder, *parameters: Value) -> Value:
+        return collect(inner, _generator(inner, closure, parameters), frozen=True)
+
+    def run(consume: Consumer, carried: Sequence[Variable]) -> None:
+        start = len(b.effects)
+        items = outline(b, ("gather", closure), str(closure), values, gather)
+        middle = len(b.effects)
+        for_each(b, items_of(b, items), consume, carried)
+        read = set(reachable(value.type for value in values))
+        if middle > start or any(w.local is None and w.type in read for w in b.effects[middle:]):
+            raise b.error(
+                f"the recursive generator '{closure}' cannot be compiled where it has side "
+                "effects, or its arguments are changed while it runs; return a list"
+            )
+
+    return Pushed(run)
 
 
 def bind_arguments(
@@ -219,7 +259,7 @@ def _inline(
         _MOST_SPECIALISATIONS if _is_runtime(closure) else _MOST_INLINED
     ):
         raise b.error(
-            f"'{closure}' is recursive, and so cannot yield, take or return an iterator, nor take "
+            f"'{closure}' is recursive, and so cannot take or return an iterator, nor take "
             "an axis as an argument; use lists"
         )
     b.inlined += (closure, b.position)

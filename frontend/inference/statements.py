@@ -92,6 +92,10 @@ class Statements(Expressions):
                 for decorator in reversed(decorators):
                     function = b.call(decorator, function)
                 self.frame.assign(name, function)
+            case ast.With(
+                [ast.withitem(ast.Call(ast.Attribute(attr="errstate"), [], settings), None)], body
+            ) if all(getattr(each.value, "value", None) in ("ignore", "warn") for each in settings):
+                self.run(body)
             case ast.Delete(targets):
                 for target in targets:
                     self._delete(target)

@@ -3,6 +3,7 @@
 import enum
 import importlib
 import pkgutil
+import sys
 import types
 from collections.abc import Hashable, Mapping, Sequence
 from functools import cache
@@ -12,7 +13,7 @@ from .. import runtime
 from ..callables import Code, Partial, Transform, split_callable
 from ..classes import is_library, is_record_class
 from ..inference.builder import Builder, constant
-from ..inference.frames import Closure
+from ..inference.frames import Closure, Packed
 from ..inference.functions import call_function, closure_of
 from ..inference.outer import read_outer
 from ..references import Reference
@@ -30,6 +31,10 @@ def invoke(b: Builder, callee: Value, arguments: Sequence[Value], keywords: Keyw
     match callee.type:
         case Union():
             return b.dispatch(callee, lambda member: invoke(b, member, arguments, keywords))
+        case Function(Packed(target)):
+            captures = b.parts(b.part(callee, 0))
+            type = Function(target, tuple(each.type for each in captures))
+            return invoke(b, b.emit("make", captures, type, parts=captures), arguments, keywords)
         case Function(Partial(names)):
             function, *given = b.parts(callee)
             count = len(given) - len(names)
@@ -51,8 +56,8 @@ def invoke(b: Builder, callee: Value, arguments: Sequence[Value], keywords: Keyw
 def _call_object(
     b: Builder, function: Any, arguments: Sequence[Value], keywords: Keywords
 ) -> Value:
-    key = getattr(function, "__tanoak_intrinsic__", function)
-    entry = FUNCTIONS.get(key, function) if isinstance(key, Hashable) else function
+    key = _key(function)
+    entry = FUNCTIONS.get(key, None if isinstance(key, str) else function)
     if isinstance(entry, Builtin):
         return _call_builtin(b, entry, _name(function), arguments, keywords)
     parts = split_callable(entry)
@@ -74,8 +79,18 @@ def _call_object(
     raise b.error(f"'{_name(function)}' cannot be compiled; {instead}")
 
 
+def _key(function: object) -> Hashable:
+    """The API's functions and SciPy's are known by name, so that neither need be imported."""
+    name = getattr(function, "__name__", "")
+    if getattr(sys.modules.get("scipy.special"), name, None) is function:
+        return f"scipy.special.{name}"
+    key = getattr(function, "__tanoak_intrinsic__", function)
+    return key if isinstance(key, Hashable) else None
+
+
 _INSTEAD = {
     "print": "return the values and print them outside",
+    "ravel": "call it outside and pass in the vector",
     "set": "use a tuple, a list or a dict",
     "open": "read the file outside and pass in its contents",
     "hash": "compare the values themselves",

@@ -16,7 +16,7 @@ from ..inference.records import new_record, read_field, write_field
 from ..inference.streams import Indexed, mapped, stream_of
 from ..runtime import containers, strings
 from ..tree import Value
-from ..types import INT, NEVER, STR, Array, Dict, List, Record, Scalar, Static, Tuple
+from ..types import INT, NEVER, STR, Array, Dict, List, Record, Scalar, Static, Tuple, join
 from . import enums
 from .arrays import indexing, shapes
 from .objects import fields_of_record
@@ -263,6 +263,14 @@ def _(b: Builder, mapping: Value, key: Value, default: Value = constant(None)) -
         b.call(operator.contains, mapping, key),
         lambda: b.call(operator.getitem, mapping, key),
         lambda: default,
+    )
+
+
+@builtin(containers.are_fixed_tuples)
+def _(b: Builder, items: Value) -> Value:
+    item = join(*items.type.parts)
+    return constant(
+        isinstance(item, Tuple) or (isinstance(item, Record) and is_named_tuple(item.cls))
     )
 
 

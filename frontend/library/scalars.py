@@ -73,6 +73,8 @@ def binary(b: Builder, name: str, x: Value, y: Value) -> Value:
         and name not in (*COMPARISONS, "and", "or", "xor")
     ):
         type = Scalar(INT.dtype, type.weak)
+    if type.kind in "iu" and type.dtype != INT.dtype and INT in (x.type, y.type):
+        type = _with_python_int(b, name, type, x if x.type == INT else y)
     if name == "pow":
         return _power(b, convert(b, x, type), y)
     if name == "truediv":
@@ -95,6 +97,17 @@ def binary(b: Builder, name: str, x: Value, y: Value) -> Value:
     if type.kind in "iu" and name in _ON_INTEGERS:
         return convert(b, _ON_INTEGERS[name](b, convert(b, x, INT), convert(b, y, INT)), type)
     raise b.python_error(f"'{name}' is not defined for {x.type} and {y.type}")
+
+
+def _with_python_int(b: Builder, name: str, type: Scalar, whole: Value) -> Scalar:
+    """NumPy compares a narrow integer with any `int`, but does arithmetic only with one that fits."""
+    if name in (*COMPARISONS, "truediv"):
+        return Scalar(INT.dtype)
+    limits = np.iinfo(type.dtype)
+    for symbol, limit in ((">=", limits.min), ("<=", limits.max)):
+        fits = integers.compare(b, symbol, whole, limit)
+        b.check(fits, "OverflowError", f"Python integer {{}} is out of bounds for {type}", whole)
+    return type
 
 
 def _fold(name: str, x: Value, y: Value) -> Value | None:

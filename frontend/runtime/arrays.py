@@ -347,6 +347,19 @@ def _cumprod(a, axis=None):
     return _scanned(np.multiply, a, axis)
 
 
+def _ufunc_methods(ufunc, reduction):
+    replaces(ufunc.reduce)(lambda a, axis=0: reduction(a, axis))
+    replaces(ufunc.accumulate)(lambda a, axis=0: _scanned(ufunc, a, axis))
+    replaces(ufunc.outer)(lambda a, b: ufunc(np.reshape(a, np.shape(a) + (1,) * np.ndim(b)), b))
+
+
+_ufunc_methods(np.add, np.sum)
+_ufunc_methods(np.multiply, np.prod)
+_ufunc_methods(np.minimum, np.min)
+_ufunc_methods(np.maximum, np.max)
+replaces(np.subtract.outer)(lambda a, b: np.add.outer(a, np.negative(b)))
+
+
 @_numpy
 def _flatnonzero(a):
     flat = np.ravel(a)

@@ -17,6 +17,10 @@ def known(value):
     """`value`, which must be known at compile time."""
 
 
+def are_fixed_tuples(items):
+    """Whether each item is a tuple whose length is known at compile time."""
+
+
 def keys_and_values(mapping):
     """The two sequences that a dict is held as."""
 

@@ -7,8 +7,9 @@ import operator
 
 import numpy as np
 
+from ..callables import Starred
 from ..library.registry import replaces
-from .containers import generated, known
+from .containers import are_fixed_tuples, generated, known
 from .numbers import choose
 
 
@@ -59,12 +60,12 @@ def _best(beats, arguments, key, default):
     return default
 
 
-@replaces(min)
+@replaces(min, Starred(min))
 def _min(*arguments, key=None, default=_Missing):
     return _best(operator.lt, arguments, key, default)
 
 
-@replaces(max)
+@replaces(max, Starred(max))
 def _max(*arguments, key=None, default=_Missing):
     return _best(operator.gt, arguments, key, default)
 
@@ -103,6 +104,17 @@ def _sorted(iterable, /, *, key=None, reverse=False):
     items = list(iterable)
     keys = items if key is None else [key(item) for item in items]
     return [items[i] for i in sorting_order(keys, lambda x, y: y < x if reverse else x < y)]
+
+
+@replaces(Starred(zip))
+def _transposed(iterables):
+    rows = tuple(iterables)
+    if are_fixed_tuples(rows):  # Each column may have a type of its own.
+        if not rows:
+            raise ValueError("zip(*rows) of no rows cannot be compiled; test for that first")
+        return tuple(tuple(row[i] for row in rows) for i in range(len(rows[0])))
+    width = min((len(row) for row in rows), default=0)
+    return generated(width, lambda i: tuple(row[i] for row in rows))
 
 
 @replaces(filter)
@@ -154,7 +166,7 @@ def _chain(*iterables):
         yield from iterable
 
 
-@replaces(itertools.chain.from_iterable)
+@replaces(itertools.chain.from_iterable, Starred(itertools.chain))
 def _chain_from(iterables):
     for iterable in iterables:
         yield from iterable

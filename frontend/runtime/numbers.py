@@ -2,6 +2,7 @@
 
 import math
 
+from ..callables import Starred
 from ..library.registry import replaces, shared
 
 
@@ -170,24 +171,22 @@ def stop(x):
 
 @replaces(math.hypot)
 def _hypot(*coordinates):
-    length = (
-        abs(float(coordinates[0]))
-        if len(coordinates) == 1
-        else float(coordinates[0])
-        if coordinates
-        else 0.0
-    )
-    for x in coordinates[1:]:
+    if len(coordinates) == 2:
+        return hypot(float(coordinates[0]), float(coordinates[1]))
+    return _length(coordinates)
+
+
+@replaces(Starred(math.hypot))
+def _length(coordinates):
+    length = 0.0
+    for x in coordinates:
         length = hypot(length, float(x))
     return length
 
 
 @replaces(math.dist)
 def _dist(p, q):
-    length = 0.0
-    for x, y in zip(p, q, strict=True):
-        length = hypot(length, float(x - y))
-    return length
+    return _length(x - y for x, y in zip(p, q, strict=True))
 
 
 @replaces(math.degrees)

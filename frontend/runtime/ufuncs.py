@@ -7,6 +7,10 @@ import numpy as np
 from .numbers import cast_like, choose, hypot
 
 
+def elementwise(function, x):
+    """`function` of each number in `x`, in the precision of `x`."""
+
+
 def _sign(x):
     return choose(x == x, cast_like(int(x > 0) - int(x < 0), x), x)
 

@@ -176,3 +176,24 @@ def test_iterators(xs: list[float], n: int):
             list(itertools.permutations(range(n))),
         ),
     )
+
+
+def _halves(low, high):
+    if high - low > 1:
+        yield from _halves(low, (low + high) // 2)
+        yield from _halves((low + high) // 2, high)
+    else:
+        yield low
+
+
+@agreeing((5, [(1, 2.5), (3, 4.5)]))
+def test_unbounded_nesting(n: int, pairs: list[tuple[int, float]]):
+    def compose(f, g):
+        return lambda x: f(g(x))
+
+    chain, readers = math.sin, []
+    for i in range(n):
+        readers.append(lambda: i)  # noqa: B023
+        chain = compose(chain, math.cos)
+    ids, weights = zip(*pairs)  # noqa: B905
+    return chain(0.5), [read() for read in readers], list(_halves(0, n)), ids, max(*weights)

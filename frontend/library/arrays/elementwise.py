@@ -199,6 +199,14 @@ for _position, _name in enumerate(("real", "imag")):
     builtin(getattr(np, _name))(attribute(np.ndarray, _name)(partial(_part, _position)))
 
 
+@builtin(ufuncs.elementwise)
+def _(b: Builder, function: Value, x: Value) -> Value:
+    def at(item: Value) -> Value:
+        return convert(b, b.call(function, item), scalars.inexact(element_of(item)))
+
+    return apply(b, at, x)
+
+
 @builtin(np.where)
 def _(b: Builder, condition: Value, x: Value | None = None, y: Value | None = None) -> Value:
     if x is None or y is None:

@@ -1,0 +1,120 @@
+"""What cannot be compiled is refused at its line, and faults at run time name theirs."""
+
+import inspect
+import math
+
+import numpy as np
+import pytest
+
+import tanoak
+
+SCALE = 2.0
+
+
+def catches(x: float):
+    try:  # here
+        return 1 / x
+    except ZeroDivisionError:
+        return 0.0
+
+
+def prints(x: float):
+    print(x)  # here
+
+
+def uses_a_set(x: float):
+    return len({x, 1.0})  # here
+
+
+def misspells(x: float):
+    return np.ones(3).totl() + x  # here
+
+
+def indexes_with_a_float(x: float):
+    return [1, 2][x]  # here
+
+
+def chooses_an_axis(x: float):
+    return np.ones((2, 2)).sum(axis=int(x))  # here
+
+
+def reuses_an_iterator(x: float):
+    terms = (x * i for i in range(3))
+    first = sum(terms)
+    return first + sum(terms)  # here
+
+
+def adds_floats_to_ints_in_place(x: float):
+    counts = np.arange(3)
+    counts += x  # here
+
+
+def calls_unknown_numpy(x: float):
+    return np.fft.fft(np.full(4, x))  # here
+
+
+def compares_identity(x: float):
+    return [x] is [x]  # here  # noqa: F632
+
+
+def nests_tuples(x: float):
+    nest = ()
+    for _ in range(int(x)):  # here
+        nest = (nest, x)
+    return len(nest)
+
+
+def assigns_a_global(x: float):
+    global SCALE  # here
+    SCALE = x
+
+
+def _marked_line(function):
+    lines, first = inspect.getsourcelines(function)
+    return first + next(i for i, line in enumerate(lines) if "# here" in line)
+
+
+@pytest.mark.parametrize(
+    ("function", "advice"),
+    [
+        (catches, "test the condition with 'if'"),
+        (prints, "print them outside"),
+        (uses_a_set, "use a tuple"),
+        (misspells, "no attribute 'totl'"),
+        (indexes_with_a_float, "expected an integer, found float"),
+        (chooses_an_axis, "an axis must be known at compile time"),
+        (reuses_an_iterator, "make it a list"),
+        (adds_floats_to_ints_in_place, "make it a float array"),
+        (calls_unknown_numpy, "'numpy.fft.fft' cannot be compiled"),
+        (compares_identity, "cannot be compared by identity"),
+        (nests_tuples, "keep the parts in a list"),
+        (assigns_a_global, "keep it in a mutable dataclass"),
+    ],
+)
+def test_refused_with_line_advice_and_caller(function, advice):
+    def caller(x: float):
+        return function(x)  # here
+
+    with pytest.raises(tanoak.CompileError, match=advice) as caught:
+        tanoak.jit(caller)(1.0)
+    (diagnostic,) = caught.value.diagnostics
+    assert diagnostic.position[:2] == (__file__, _marked_line(function))
+    assert diagnostic.notes[-1].position.line == _marked_line(caller)
+
+
+def test_the_stated_differences_from_cpython():
+    def compute(n: int, x: float):
+        return 1.0 / x, math.log(x - 1), n * n  # here
+
+    infinity, nan, square = tanoak.jit(compute)(3, 0.0)
+    assert (infinity, math.isnan(nan), square) == (math.inf, True, 9)
+    with pytest.raises(OverflowError, match=f":{_marked_line(compute)}:"):
+        tanoak.jit(compute)(2**32, 0.0)
+
+
+def test_a_fault_in_the_library_is_at_the_users_line():
+    def last(xs: list[float]):
+        return xs.pop()  # here
+
+    with pytest.raises(IndexError, match=f"test_refusals.py:{_marked_line(last)}:"):
+        tanoak.jit(last)([])
