@@ -132,6 +132,18 @@ class Library:
                 release(state.address, ctypes.c_void_p.from_address(frame + offset))
         return state.live_allocations()
 
+    def check_for_leaks(self, name: str, state: State) -> None:
+        """Raise unless the call that just ended, and whose results are read, leaves nothing."""
+        if state.status or state.arguments_hold_objects:
+            # What these calls leave is never counted down, but taken back at once.
+            state.return_memory()
+            leaked = state.held_bytes and f"{state.held_bytes} bytes"
+        else:
+            count = self.live_allocations(name, state, state.frame)
+            leaked = count and f"{count} objects"
+        if leaked:
+            raise AssertionError(f"a call of '@{name}' leaked {leaked}")
+
 
 def _take_exception(state: State) -> BaseException:
     """What a signal handler raised during the call."""

@@ -4,6 +4,7 @@ from functools import cache
 
 from xdsl.dialects.builtin import ModuleOp
 
+from ..diagnostics import with_deep_stack
 from .assembler import ROUTINES_BY_HOME, Unit
 from .library import Library, RuntimeUnit
 from .llvm import Program
@@ -12,6 +13,7 @@ from .target import Target, host_target, object_code
 __all__ = ["Library", "compile_module", "llvm_text", "standalone_object"]
 
 
+@with_deep_stack
 def compile_module(module: ModuleOp, fast_math: bool = False) -> Library:
     """Compile for this process. Each public function gets an entry point."""
     target = host_target()
@@ -21,6 +23,7 @@ def compile_module(module: ModuleOp, fast_math: bool = False) -> Library:
     return Library(object_code(text, 3, target), runtime, program.entries, (*program.sites,), text)
 
 
+@with_deep_stack
 def llvm_text(module: ModuleOp, fast_math: bool = False, target: Target | None = None) -> str:
     """The module as LLVM text, with all of the runtime that it needs."""
     return Program(module, target or host_target(), fast_math, standalone=True).unit.text()

@@ -58,6 +58,7 @@ class State(ctypes.Structure):
         ("job", c_void_p),  # In such a state: the parallel loop that it helps with,
         ("chunk", c_int64),  # and the part of it.
         ("batches", c_void_p),  # The outer products that wait, in a list.
+        ("frame", c_void_p),  # That of the latest call.
         ("exception", c_void_p * 3),
         ("values", c_int64 * MAX_FAULT_VALUES),
         ("jump_buffer", c_int64 * 64),
@@ -79,7 +80,8 @@ class State(ctypes.Structure):
         """The objects and tapes that the latest call has not freed. This walks the free lists."""
         free = sum(1 for head in self.free_lists for _ in _chain(head))
         large = sum(1 for _ in _chain(self.used_blocks)) - self.chunks
-        return self.small_blocks - free + large + self.live_tapes
+        helpers = State.from_address(self.helper).live_allocations() if self.helper else 0
+        return self.small_blocks - free + large + self.live_tapes + helpers
 
 
 def _chain(block: int | None) -> Iterator[int]:

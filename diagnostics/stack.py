@@ -3,6 +3,7 @@
 import contextvars
 import ctypes
 import functools
+import gc
 import sys
 import threading
 from collections.abc import Callable, Iterator
@@ -15,10 +16,12 @@ _R = TypeVar("_R")
 
 _STACK_BYTES = 256 << 20
 _FRAMES = 50_000
+_ALLOCATIONS_PER_COLLECTION = 200_000
+"""A compiler makes many objects that live on. Collecting at the usual rate is much of its time."""
 
 _is_deep = contextvars.ContextVar("is_deep", default=False)
 _lock = threading.Lock()
-_outer_limits: list[int] = []
+_outer_limits: list[tuple[int, int]] = []
 
 
 def with_deep_stack(function: Callable[_P, _R]) -> Callable[_P, _R]:
@@ -42,7 +45,7 @@ def _run_on_thread(work: Callable[[], _R]) -> _R:
     def run() -> None:
         _is_deep.set(True)
         try:
-            with _raised_recursion_limit():
+            with _raised_limits():
                 result = work()
             outcome.set_result(result)
         except BaseException as error:
@@ -74,13 +77,17 @@ def _start(thread: threading.Thread) -> bool:
 
 
 @contextmanager
-def _raised_recursion_limit() -> Iterator[None]:
-    """The limit is shared by all threads, so the last to leave restores what the first found."""
+def _raised_limits() -> Iterator[None]:
+    """The limits are shared by all threads, so the last to leave restores what the first found."""
     with _lock:
-        _outer_limits.append(sys.getrecursionlimit())
-        sys.setrecursionlimit(max(_FRAMES, _outer_limits[-1]))
+        frames, allocations = sys.getrecursionlimit(), gc.get_threshold()[0]
+        _outer_limits.append((frames, allocations))
+        sys.setrecursionlimit(max(_FRAMES, frames))
+        gc.set_threshold(allocations and max(_ALLOCATIONS_PER_COLLECTION, allocations))
     try:
         yield
     finally:
         with _lock:
-            sys.setrecursionlimit(_outer_limits.pop())
+            frames, allocations = _outer_limits.pop()
+            sys.setrecursionlimit(frames)
+            gc.set_threshold(allocations)

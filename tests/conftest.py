@@ -2,6 +2,8 @@ import os
 
 import pytest
 
+os.environ["TANOAK_CHECK_LEAKS"] = "1"
+
 
 @pytest.fixture(scope="session", autouse=True)
 def temporary_cache(tmp_path_factory):

@@ -1,6 +1,7 @@
 """Calls one compiled function through the converter."""
 
 import ctypes
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -13,6 +14,7 @@ from .shapes import Cycle, Mismatch, Parameters, ReadOnly, Shape, reachable
 from .table import Table
 
 _PATH_ENDS = 8
+_CHECKS_LEAKS = bool(os.environ.get("TANOAK_CHECK_LEAKS"))
 
 
 @dataclass(frozen=True)
@@ -78,8 +80,11 @@ class Caller:
                 abandoned = result is FAULTED and self.abandons(kept)
                 for note in notes.values():
                     note.finish(self._writes_back and not abandoned)
-            if result is FAULTED:
-                raise self._fault(kept)
+            fault = self._fault(kept) if result is FAULTED else None
+            if _CHECKS_LEAKS:
+                self.library.check_for_leaks(self.name, state)
+            if fault is not None:
+                raise fault
             return result
         except (Mismatch, Cycle, ReadOnly) as problem:
             raise _explain(problem, kept) from None

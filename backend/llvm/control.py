@@ -128,7 +128,7 @@ def _reserve_tape(
     function: Function, op: scf.ForOp, count: Value
 ) -> dict[Operation, tuple[Value, int]]:
     """Move a tape's top once for a whole loop. Gives each op's first address, and its stride."""
-    ops = loops.steady_tape_ops(op)
+    ops = [] if op.body.block in function.cuts.blocks else loops.steady_tape_ops(op)
     sizes = [tape_offsets(each)[-1] for each in ops]
     if not (stride := sum(sizes)):
         return {}

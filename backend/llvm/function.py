@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from xdsl.dialects import func
+from xdsl.dialects import arith, func
 from xdsl.ir import Block, Operation, SSAValue
 
 from ...diagnostics import CompileError
@@ -14,7 +14,8 @@ from ...passes.effects import may_alias
 from ...passes.structure import block_of
 from ..assembler import Code, Value, Variable
 from .loops import separable_objects
-from .words import Unsupported
+from .pieces import Piece
+from .words import Unsupported, load_word, store_word
 
 if TYPE_CHECKING:
     from .program import Program
@@ -49,9 +50,21 @@ class Loop:
 
 
 class Function:
-    def __init__(self, program: "Program", op: func.FuncOp, code: Code) -> None:
-        self.program, self.op, self.code = program, op, code
-        self.state = code.parameters[0]
+    """Writes one LLVM function, for all or part of `op`. A piece borrows its caller's frame."""
+
+    def __init__(
+        self,
+        program: "Program",
+        op: func.FuncOp,
+        code: Code,
+        piece: Piece,
+        frame: Value | None = None,
+    ) -> None:
+        self.program, self.op, self.code, self.piece = program, op, code, piece
+        self.state, self.cuts = code.parameters[0], program.cuts[op]
+        if frame is None and self.cuts.frame_size:
+            frame = code.stack_space(f"[{self.cuts.frame_size} x i8]", ", align 16")
+        self._frame = frame or code.operand(0, "ptr")
         self.loops: list[Loop] = []
         self.regroupable: set[Operation] = set()
         """The float ops that make up the carried sums of independent loops."""
@@ -62,22 +75,47 @@ class Function:
         self._loop_depths: dict[Block | None, int] = {}
 
     def __getitem__(self, value: SSAValue) -> Value:
-        return self._values[value]
+        if value in self._values:
+            return self._values[value]
+        if isinstance(value.owner, arith.ConstantOp):
+            return self.translate(value.owner, ())[0]
+        return load_word(self._frame, self.cuts.offsets[value], value.type, "piece")
 
     def __setitem__(self, value: SSAValue, translation: Value) -> None:
         self._values[value] = translation
+        if value in self.cuts.offsets:
+            store_word(self._frame, self.cuts.offsets[value], value.type, translation, "piece")
 
     def run(self, block: Block, arguments: Iterable[Value] = ()) -> list[Value]:
         """Translate a block, and give the operands of its terminator."""
-        values, stack_was_checked = self._values, self.stack_is_checked
-        values.update(zip(block.args, arguments, strict=True))
+        stack_was_checked = self.stack_is_checked
+        for parameter, argument in zip(block.args, arguments, strict=True):
+            self[parameter] = argument
         self._loop_depths[block] = len(self.loops)
         *ops, terminator = block.ops
-        for op in ops:
-            results = self.translate(op, [values[each] for each in op.operands])
-            values.update(zip(op.results, results, strict=False))
+        position = 0
+        while position < len(ops):
+            if piece := self.cuts.pieces.get(ops[position]):
+                self._call_piece(piece)
+            else:
+                self._run_op(ops[position])
+            position += len(piece.ops) if piece else 1
         self.stack_is_checked = stack_was_checked
-        return [values[each] for each in terminator.operands]
+        return [self[each] for each in terminator.operands]
+
+    def _run_op(self, op: Operation) -> None:
+        results = self.translate(op, [self[each] for each in op.operands])
+        for result, translation in zip(op.results, results, strict=False):
+            self[result] = translation
+
+    def _call_piece(self, piece: Piece) -> None:
+        name = self.program.new_name("piece")
+        with self.program.local_function(name, "void", ["ptr", "ptr"], piece) as code:
+            inner = Function(self.program, self.op, code, piece, code.parameters[1])
+            inner.regroupable = self.regroupable
+            for op in piece.ops:
+                inner._run_op(op)
+        self.code.call("void", name, self.state, self._frame, suffix="noinline")
 
     def translate(self, op: Operation, operands: Sequence[Value]) -> Sequence[Value]:
         try:

@@ -9,12 +9,10 @@ from xdsl.ir import Operation, SSAValue
 from ...dialects import core
 from ...passes.effects import may_alias
 from ...passes.emitter import constant_of
-from ...passes.structure import is_loop, producer, walk
+from ...passes.structure import producer, walk
 
 _MOST_STEPS_UNPOLLED = 1 << 16
 _MOST_SCOPES = 32
-_MOST_OPS = 50_000
-_DEEPEST_NEST = 24
 
 
 def _is_fixed(value: SSAValue, loop: Operation) -> bool:
@@ -82,14 +80,6 @@ def steady_tape_ops(loop: scf.ForOp) -> list[core.PushOp | core.PopOp]:
         elif isinstance(op, func.CallOp) and any(map(core.is_pointer, op.operand_types)):
             return []
     return found if found and _is_fixed(found[0].tape, loop) else []
-
-
-def is_too_large_to_optimize(function: func.FuncOp) -> bool:
-    """LLVM's time grows faster than the square of a nest's depth, and is minutes on huge bodies."""
-    depths: dict[Operation | None, int] = {}
-    for op in walk(function):
-        depths[op] = depths.get(op.parent_op(), 0) + is_loop(op)
-    return len(depths) > _MOST_OPS or max(depths.values()) > _DEEPEST_NEST
 
 
 def is_brief(op: Operation, budget: int = _MOST_STEPS_UNPOLLED) -> bool:

@@ -96,9 +96,10 @@ def run_on_threads(
         return job + (chunk * outputs.size + (threads.JOB_SIZE + round_up(inputs.size, 16)))
 
     name = program.new_name("chunk")
-    with program.local_function(name, "void", ["ptr", "ptr", "i64", "i64", "i64"]) as body:
+    parameters = ["ptr", "ptr", "i64", "i64", "i64"]
+    with program.local_function(name, "void", parameters, function.piece) as body:
         _, job, chunk, first, stop = body.parameters
-        inner = Function(program, function.op, body)
+        inner = Function(program, function.op, body, function.piece)
         for value, constant in constants.items():
             inner[value] = Value(body, constant.type, constant.name)
         for offset, value in input_cells:

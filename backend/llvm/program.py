@@ -24,7 +24,7 @@ from ..library import Entry, Site
 from ..runtime.calls import enter
 from ..target import Target
 from .function import Function
-from .loops import is_too_large_to_optimize
+from .pieces import Piece, plan
 from .words import Unsupported, llvm_type, load_word, store_word
 
 
@@ -51,7 +51,9 @@ class Program:
         self.empty_record = cache(self._empty_record)
         self._module, self._globals = module, 0
         self._calls = {op: _calls_in(op) for op in self.functions.values()}
-        self._cycles = self._find_cycles()
+        groups = list(components(self._calls, self._callees))
+        self._cycles = {op: n for n, group in enumerate(groups) for op in group}
+        self.cuts = plan(groups)
         for op in self.functions.values():
             if op.is_declaration:
                 continue
@@ -73,25 +75,18 @@ class Program:
     # Functions
 
     def local_function(
-        self, name: str, result: str, inputs: Sequence[str], optimize: bool = True
+        self, name: str, result: str, inputs: Sequence[str], piece: Piece
     ) -> AbstractContextManager[Code]:
-        attributes = '"prefer-vector-width"="512"' if optimize else "noinline optnone"
+        attributes = '"prefer-vector-width"="512"' if piece.is_optimized else "optnone"
+        attributes += "" if piece.may_be_inlined else " noinline"
         return self.unit.function(name, result, inputs, "internal", attributes)
 
     @cached_property
     def effects(self) -> Effects:
         return Effects(CallGraph(Symbols(self._module)))
 
-    def _find_cycles(self) -> dict[func.FuncOp, int]:
-        callees = {
-            op: [self.functions[call.callee.root_reference.data] for call in calls]
-            for op, calls in self._calls.items()
-        }
-        return {
-            op: n
-            for n, group in enumerate(components(callees, callees.__getitem__))
-            for op in group
-        }
+    def _callees(self, op: func.FuncOp) -> list[func.FuncOp]:
+        return [self.functions[call.callee.root_reference.data] for call in self._calls[op]]
 
     def may_recurse(self, caller: func.FuncOp, callee: func.FuncOp) -> bool:
         return self._cycles[caller] == self._cycles[callee]
@@ -110,10 +105,9 @@ class Program:
             raise Unsupported("in core form, a function has one block")
         result = _result_type(_types(op.function_type.outputs.data))
         inputs = ["ptr", *_types(op.function_type.inputs.data)]
-        with self.local_function(
-            _name(op), result, inputs, not is_too_large_to_optimize(op)
-        ) as code:
-            function, arguments = Function(self, op, code), code.parameters[1:]
+        root = self.cuts[op].root
+        with self.local_function(_name(op), result, inputs, root) as code:
+            function, arguments = Function(self, op, code, root), code.parameters[1:]
             if any(map(is_self_tail_call, self._calls[op])):
                 parameters = [code.variable(argument) for argument in arguments]
                 function.restart = code.label(), parameters, code.variable(0)
@@ -131,7 +125,9 @@ class Program:
         inputs, outputs = op.function_type.inputs.data, op.function_type.outputs.data
         row = layout.row_of([*inputs, *outputs])
         name = self._entry_symbols.get(op.sym_name.data, f"tanoak.entry.{len(self.entries)}")
-        with self.local_function(f"{name}.body", "void", ["ptr", "ptr"]) as code:
+        with self.local_function(
+            f"{name}.body", "void", ["ptr", "ptr"], self.cuts[op].root
+        ) as code:
             state, frame = code.parameters
             cells = zip(row.offsets, inputs, strict=False)
             results = self.call(op, state, [load_word(frame, *cell, "frame") for cell in cells])

@@ -1,5 +1,8 @@
 """Entering compiled code on a stack of its own, and noticing signals while it runs."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from ..assembler import Code, Field, Operand, Value, routine
 from ..state import State, Status
 from . import fields as f
@@ -17,7 +20,7 @@ def enter(code: Code, state: Value, frame: Value, body: Value) -> Value:
     """Run `body(state, frame)`, and give its `Status`."""
     reset(state)
     state[f.STATUS], state[f.FUEL] = Status.DONE, _STEPS_PER_POLL
-    state[f.ARGUMENTS_HOLD_OBJECTS] = 0
+    state[f.ARGUMENTS_HOLD_OBJECTS], state[f.FRAME] = 0, frame
     buffer = state + State.jump_buffer.offset
     with code.when(code.call("i32", "_setjmp", buffer, suffix="returns_twice").equals(0)):
         with code.when(state[f.STACK].equals(0), rarely=True):
@@ -36,8 +39,17 @@ def _make_stack(code: Code, state: Value) -> None:
         state[f.STACK_SIZE] >>= 1
         with code.when(state[f.STACK_SIZE] < 2 * _STACK_MARGIN):
             fail(state, Status.OUT_OF_MEMORY, 0)
-        state[f.STACK] = code.call("ptr", "malloc", state[f.STACK_SIZE])
+        access, flags, no_file = (code.operand(each, "i32") for each in (3, _map_flags(code), -1))
+        anywhere = code.operand(0, "ptr")
+        stack = code.call("ptr", "mmap", anywhere, state[f.STACK_SIZE], access, flags, no_file, 0)
+        with code.when(stack.cast("ptrtoint", "i64").differs(-1)):
+            state[f.STACK] = stack
     state[f.STACK_LIMIT] = state[f.STACK] + _STACK_MARGIN
+
+
+def _map_flags(code: Code) -> int:
+    """Private and anonymous. Linux must also not reserve it, or a few such stacks fail a `fork`."""
+    return 0x4022 if "linux" in code.unit.target.triple else 0x1002
 
 
 @routine("ptr, ptr, ptr, ptr -> void", attributes="noinline optnone")
@@ -64,7 +76,8 @@ def _trim(code: Code, state: Value) -> None:
         state[f.HELPER] = 0
     reset(state)
     free_idle(state)
-    code.call("void", "free", state[f.STACK])
+    with code.when(state[f.STACK].differs(0)):
+        code.call("i32", "munmap", state[f.STACK], state[f.STACK_SIZE])
     state[f.STACK], state[f.STATUS] = 0, Status.DONE
 
 
@@ -91,18 +104,26 @@ def step(state: Value, cost: Operand = 1) -> None:
 
 @routine("ptr -> void", f.CORE, "cold memory(inaccessiblemem: readwrite)")
 def _poll(code: Code, state: Value) -> None:
-    """Stop if an earlier part of the job has failed. Call `on_poll` about 15 times a second."""
+    """Stop if an earlier part of the job has failed, or a signal handler has raised."""
     job = state[f.JOB]
     with (
         code.when(job.differs(0)),
         code.when(job.atomic("or", f.FIRST_FAILURE, 0) < state[f.CHUNK]),
     ):
         fail(state, Status.CANCELLED, 0)
+    with when_interrupted(state):
+        fail(state, Status.INTERRUPTED, 0)
+
+
+@contextmanager
+def when_interrupted(state: Value) -> Iterator[None]:
+    """Call `on_poll`, up to about 15 times a second. The body runs if it asks to stop."""
+    code = state.code
     now = microseconds(code) >> 16
     with code.when(now.differs(state[f.LAST_POLL]) & state[f.ON_POLL].differs(0)):
         state[f.LAST_POLL] = now
         with code.when(code.call("i32", state[f.ON_POLL][f.POINTER], state).differs(0)):
-            fail(state, Status.INTERRUPTED, 0)
+            yield
 
 
 @routine("ptr -> i32", f.CORE)

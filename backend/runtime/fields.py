@@ -45,6 +45,7 @@ HELPER = _of_state("helper")
 JOB = _of_state("job")
 CHUNK = _of_state("chunk")
 BATCHES = _of_state("batches")._replace(family=None)
+FRAME = _of_state("frame")
 FREE_LIST = Field(State.free_lists.offset, "ptr", "state.free_lists")
 IDLE_LIST = Field(State.idle_blocks.offset, "ptr")
 

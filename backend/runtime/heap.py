@@ -4,6 +4,8 @@ Small blocks are cut from chunks, and have a free list per size. Large blocks, c
 come from the system in four sizes per doubling, and wait in idle lists to be used again, by this
 call or a later one. A block whose size is a multiple of 64 starts 32 bytes before a cache line, so
 an array's elements start on one.
+
+For a target that pools no memory, every block is large, has its exact size, and is freed at once.
 """
 
 from ..assembler import Code, Field, Operand, Value, routine
@@ -26,6 +28,8 @@ _CLASS = Field(24, "i64")
 def take_small(state: Value, size: Operand, site: Operand) -> Value:
     """Pop a free list, inline. `size` is a multiple of 16."""
     code = state.code
+    if not code.unit.target.pools_memory:
+        return take_large(state, size, site)
     lists = _free_list(state, code.operand(size))
     block = code.variable(lists[f.FREE_LIST])
     with code.when(block.value.equals(0), rarely=True):
@@ -48,7 +52,7 @@ def take(state: Value, size: Value, site: Operand) -> Value:
 
 def give_back(state: Value, block: Value, size: Value) -> None:
     code = state.code
-    is_large = size > LARGEST_SMALL
+    is_large = size > (LARGEST_SMALL if code.unit.target.pools_memory else 0)
     with code.when(is_large):
         give_back_large(state, block)
     with code.when(~is_large):
@@ -82,17 +86,18 @@ def _refill(code: Code, state: Value, size: Value, site: Value) -> Value:
 
 @routine("ptr, i64, i64 -> ptr", f.CORE, "noinline")
 def take_large(code: Code, state: Value, size: Value, site: Value) -> Value:
+    pools = code.unit.target.pools_memory
     last = size + (_PREFIX - 1)
     shift = code.operand(61) - code.call("i64", "llvm.ctlz.i64", last, code.operand(0, "i1"))
     size_class = shift * 4 + (last >> shift & 3)
     idle = state + size_class * 8
     with code.when(idle[f.IDLE_LIST].equals(0)):
-        rounded = (last >> shift) + 1 << shift
+        rounded = (last >> shift) + 1 << shift if pools else last + 1
         with code.when((state[f.IDLE_BYTES] > _MAX_IDLE) | (room(state) < rounded)):
             free_idle(state)
         with code.when(room(state) < rounded):
             fail(state, Status.OUT_OF_MEMORY, site)
-        fresh = code.call("ptr", "aligned_alloc", 64, rounded)
+        fresh = code.call("ptr", *(("aligned_alloc", 64) if pools else ("malloc",)), rounded)
         with code.when(fresh.equals(0)):
             fail(state, Status.OUT_OF_MEMORY, site)
         fresh[f.NEXT], fresh[_SIZE], fresh[_CLASS] = 0, rounded, size_class
@@ -117,6 +122,10 @@ def _link(link: Value, block: Value) -> None:
 def give_back_large(code: Code, state: Value, contents: Value) -> None:
     block = contents + -_PREFIX
     _link(block[_LINK_TO_IT], block[f.NEXT])
+    if not code.unit.target.pools_memory:
+        state[f.HELD_BYTES] -= block[_SIZE]
+        code.call("void", "free", block)
+        return
     idle = state + block[_CLASS] * 8
     block[f.NEXT] = idle[f.IDLE_LIST]
     idle[f.IDLE_LIST] = block

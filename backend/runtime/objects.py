@@ -20,7 +20,8 @@ def record_size(slots: Value) -> Value:
 
 
 def _array_size(elements: Value) -> Value:
-    return elements + (ARRAY_HEADER + 63) & -64
+    unit = 64 if elements.code.unit.target.pools_memory else 1
+    return elements + (ARRAY_HEADER + unit - 1) & -unit
 
 
 def write_header(object: Value, tag: Operand, descriptor: Value) -> None:

@@ -13,7 +13,7 @@ from ..assembler import Code, Field, Value, routine
 from ..layout import Kind
 from ..state import State, Status
 from . import fields as f
-from .calls import enter, microseconds, step
+from .calls import enter, microseconds, when_interrupted
 from .faults import fail
 from .objects import each_pointer, elements_of
 from .tapes import extend, free_tape, new_tape
@@ -31,7 +31,7 @@ WAS_BRIEF = Field(24, "ptr")
 ROOTS = Field(32, "ptr")
 """The pointers that the loop captures."""
 ROOT_COUNT = Field(40, "i64")
-_NEXT_CHUNK, _FINISHED, _WORK = (Field(offset, "i64") for offset in (48, 56, 64))
+_NEXT_CHUNK, _RUNNING, _WORK = (Field(offset, "i64") for offset in (48, 56, 64))
 JOB_SIZE = 80
 
 
@@ -69,7 +69,8 @@ def run_job(code: Code, state: Value, job: Value, site: Value) -> None:
 
 def _run_together(state: Value, job: Value, threads: Value, site: Value) -> None:
     code = state.code
-    job[f.FIRST_FAILURE], job[_NEXT_CHUNK], job[_FINISHED], job[_WORK] = MOST_CHUNKS, 0, 0, 0
+    job[f.FIRST_FAILURE], job[_NEXT_CHUNK], job[_WORK] = MOST_CHUNKS, 0, 0
+    job[_RUNNING] = threads
     shared = _share(state, job, site)
     helpers = code.stack_space(f"[{MOST_CHUNKS} x [2 x ptr]]")
     handle = Field(8, "ptr")
@@ -87,9 +88,13 @@ def _run_together(state: Value, job: Value, threads: Value, site: Value) -> None
         refused = code.call("i32", "pthread_create", entry + 8, null, start, entry[f.POINTER])
         with code.when(refused.differs(0)):
             entry[handle] = 0
+            job.atomic("sub", _RUNNING, 1)
     _help(helpers[f.POINTER])
+    _await_helpers(state, job)
     with code.count(1, threads) as n, code.when((helpers + n * 16)[handle].differs(0)):
         code.call("i32", "pthread_join", (helpers + n * 16)[handle], null)
+    with code.when(state[f.STATUS].equals(Status.INTERRUPTED)):
+        fail(state, Status.INTERRUPTED, 0)
     with code.count(0, threads) as n:
         helper = (helpers + n * 16)[f.POINTER]
         failed = helper[f.STATUS].differs(Status.DONE)
@@ -101,6 +106,20 @@ def _run_together(state: Value, job: Value, threads: Value, site: Value) -> None
         object = (shared[f.TAPE_BASE] + offset)[f.POINTER]
         object[f.COUNT] = -object[f.COUNT]
     free_tape(state, shared)
+
+
+def _await_helpers(state: Value, job: Value) -> None:
+    """Only the calling thread notices signals, so it must go on doing so while others work."""
+    code = state.code
+
+    def may_take_long() -> Value:
+        return (job.atomic("or", _RUNNING, 0) > 0) & (job.atomic("or", f.FIRST_FAILURE, 0) > -1)
+
+    with code.while_(may_take_long):
+        code.call("i32", "sched_yield")
+        with when_interrupted(state):
+            state[f.STATUS] = Status.INTERRUPTED
+            job.atomic("min", f.FIRST_FAILURE, -1)
 
 
 def _next_helper(state: Value, previous: Value, site: Value) -> Value:
@@ -144,29 +163,18 @@ def _help(code: Code, helper: Value) -> Value:
         with code.when(helper[f.STATUS].equals(Status.INTERRUPTED)):
             helper[f.CHUNK] = -1
         job.atomic("min", f.FIRST_FAILURE, helper[f.CHUNK])
+    job.atomic("sub", _RUNNING, 1)
     return helper
 
 
 @routine("ptr, ptr -> void")
 def _take_chunks(code: Code, helper: Value, job: Value) -> None:
-    def wanted() -> Value:
-        return chunk_count(job[COUNT]).intrinsic("smin", job.atomic("or", f.FIRST_FAILURE, 0))
-
     def take() -> Value:
+        wanted = chunk_count(job[COUNT]).intrinsic("smin", job.atomic("or", f.FIRST_FAILURE, 0))
         helper[f.CHUNK] = job.atomic("add", _NEXT_CHUNK, 1)
-        return helper[f.CHUNK] < wanted()
+        return helper[f.CHUNK] < wanted
 
     start = microseconds(code)
     with code.while_(take):
         _run_chunk(helper, job, helper[f.CHUNK])
-        job.atomic("or", _FINISHED, helper[f.CHUNK].like(1) << helper[f.CHUNK])
     job.atomic("add", _WORK, microseconds(code) - start)
-
-    def some_are_unfinished() -> Value:
-        return (~job.atomic("or", _FINISHED, 0)).count_trailing_zeros() < wanted()
-
-    # The thread that notices signals must go on doing so while the others work.
-    helper[f.CHUNK] = -1
-    with code.when(helper[f.ON_POLL].differs(0)), code.while_(some_are_unfinished):
-        code.call("i32", "sched_yield")
-        step(helper)

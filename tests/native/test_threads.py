@@ -66,5 +66,11 @@ def test_ctrl_c_stops_every_thread(library, first_stuck):
         call(library, "stuck", first_stuck, -1)
 
 
+def test_ctrl_c_stops_an_endless_iteration_before_a_failed_one(library):
+    for bad in (1, 3):
+        with interrupted_soon():
+            call(library, "stuck", 0, bad)
+
+
 def test_a_program_can_ask_how_many_threads_it_has(library):
     assert call(library, "available") == 4

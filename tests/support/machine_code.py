@@ -64,8 +64,8 @@ def call(library, name, *arguments):
     try:
         if library.function(name)(state.address, ctypes.addressof(frame)):
             raise library.error(state)
-        assert library.live_allocations(name, state, ctypes.addressof(frame)) == 0
     finally:
+        library.check_for_leaks(name, state)
         release_state(state)
     results = [cell[0] for cell in cells[len(arguments) :]]
     return results[0] if len(results) == 1 else results

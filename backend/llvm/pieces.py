@@ -1,0 +1,141 @@
+"""Keeps LLVM's time in line with the size of a module.
+
+That time grows faster than the square of a function's size, and of the depth of its loops. So the
+blocks of an op that is too heavy or too deep are cut into *pieces*: runs of ops that each become an
+LLVM function. Inner ops are cut first, which keeps small nests whole. Values that pass between
+pieces lie in a *frame* on the stack of the function that they were cut from.
+
+Optimising is slow even so. It has a budget, which goes to the pieces inside the most loops.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+from xdsl.dialects import arith, func
+from xdsl.ir import Block, Operation, SSAValue
+
+from ...passes.place_refcounts import is_self_tail_call
+from ...passes.structure import body_ops, is_loop, walk
+from ..layout import row_of
+
+# A unit of weight is about what LLVM spends on one arithmetic op.
+_WEIGHTS = {"arith.constant": 0, "scf.for": 40, "scf.while": 20, "scf.if": 4, "func.call": 4}
+_CORE_OP = 3
+_HEAVIEST_WHOLE = 5000
+_HEAVIEST_PIECE = 500
+_DEEPEST_NEST = 8
+_BUDGET = 20_000
+
+
+@dataclass(eq=False)
+class Piece:
+    """Consecutive ops of one block, or a whole function, less the pieces cut from within."""
+
+    ops: Sequence[Operation]
+    weight: int = 0
+    heat: int = 0
+    """The most loops and recursions around one of its ops."""
+    is_optimized: bool = True
+
+    @property
+    def may_be_inlined(self) -> bool:
+        return self.is_optimized and self.weight <= _HEAVIEST_PIECE
+
+
+@dataclass
+class Cuts:
+    """How one function is cut."""
+
+    root: Piece
+    pieces: dict[Operation, Piece] = field(default_factory=dict)
+    """The others, each by its first op."""
+    blocks: set[Block] = field(default_factory=set)
+    """Those that hold a piece, at any depth."""
+    offsets: dict[SSAValue, int] = field(default_factory=dict)
+    frame_size: int = 0
+
+
+def plan(groups: Sequence[Sequence[func.FuncOp]]) -> dict[func.FuncOp, Cuts]:
+    """`groups` are the components of the call graph, callees first."""
+    cuts: dict[func.FuncOp, Cuts] = {}
+    heats: defaultdict[str, int] = defaultdict(int)
+    for group in reversed(groups):
+        names = {function.sym_name.data for function in group}
+        calls = (op for function in group for op in walk(function) if isinstance(op, func.CallOp))
+        recurs = any(call.callee.root_reference.data in names for call in calls)
+        heat = max(heats[name] for name in names) + recurs
+        for function in group:
+            cuts[function] = _cut(function)
+            _survey(function, cuts[function], heat, heats)
+    _spend_budget(piece for each in cuts.values() for piece in (each.root, *each.pieces.values()))
+    return cuts
+
+
+def _cut(function: func.FuncOp) -> Cuts:
+    cuts = Cuts(Piece([function]))
+    weights: dict[Operation, int] = {}
+    depths: dict[Operation, int] = {}
+    restarts: set[Operation] = set()  # A self tail call is a jump, so it stays in the root.
+    for op in reversed(list(walk(function))):
+        blocks = [block for region in op.regions for block in region.blocks]
+        inner = [each for block in blocks for each in block.ops]
+        own = _WEIGHTS.get(op.name, _CORE_OP if op.name.startswith("core.") else 1)
+        weights[op] = own + sum(weights[each] for each in inner)
+        depths[op] = is_loop(op) + max((depths[each] for each in inner), default=0)
+        if (isinstance(op, func.CallOp) and is_self_tail_call(op)) or restarts.intersection(inner):
+            restarts.add(op)
+        if weights[op] > _HEAVIEST_WHOLE or depths[op] > _DEEPEST_NEST:
+            depths[op] = is_loop(op)
+            for block in blocks:
+                for piece in _runs([o for o in body_ops(block) if o not in restarts], weights):
+                    cuts.pieces[piece.ops[0]] = piece
+                    weights[op] -= piece.weight - 1
+        cuts.blocks.update(
+            block for block in blocks if any(_holds_piece(each, cuts) for each in block.ops)
+        )
+    cuts.root.weight = weights[function]
+    return cuts
+
+
+def _holds_piece(op: Operation, cuts: Cuts) -> bool:
+    blocks = (block for region in op.regions for block in region.blocks)
+    return op in cuts.pieces or not cuts.blocks.isdisjoint(blocks)
+
+
+def _runs(ops: Sequence[Operation], weights: dict[Operation, int]) -> Iterator[Piece]:
+    start = weight = 0
+    for stop, op in enumerate(ops, 1):
+        weight += weights[op]
+        if weight >= _HEAVIEST_PIECE or stop == len(ops):
+            yield Piece(ops[start:stop], weight)
+            start, weight = stop, 0
+
+
+def _survey(function: func.FuncOp, cuts: Cuts, heat: int, heats: defaultdict[str, int]) -> None:
+    """Find the heat of each piece and callee, and lay out the frame."""
+    homes = {op: piece for piece in cuts.pieces.values() for op in piece.ops}
+    homes[function] = cuts.root
+    around: dict[Operation, int] = {}
+    shared: dict[SSAValue, None] = {}
+    for op in walk(function):
+        parent = op if op is function else op.parent_op() or op
+        around[op] = around.get(parent, heat) + is_loop(op)
+        home = homes.setdefault(op, homes[parent])
+        home.heat = max(home.heat, around[op])
+        if isinstance(op, func.CallOp):
+            name = op.callee.root_reference.data
+            heats[name] = max(heats[name], around[op])
+        for value in op.operands if cuts.pieces else ():
+            owner = value.owner.parent_op() if isinstance(value.owner, Block) else value.owner
+            if owner and homes[owner] is not home and not isinstance(owner, arith.ConstantOp):
+                shared[value] = None
+    offsets, cuts.frame_size = row_of(value.type for value in shared)
+    cuts.offsets = dict(zip(shared, offsets, strict=True))
+
+
+def _spend_budget(pieces: Iterable[Piece]) -> None:
+    left = _BUDGET
+    for piece in sorted(pieces, key=lambda piece: (-piece.heat, piece.weight)):
+        left -= piece.weight
+        piece.is_optimized = left >= 0
