@@ -2,14 +2,20 @@ PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
 
-.PHONY: demo test lint
+.PHONY: demo test test-plugin lint
 
 demo: .venv/installed
 	tanoak-run examples/expression.mlir --entry eval --gradient e,x --args @examples/expression.json
 
-test: lint
+test: lint test-plugin
 	pytest -q -n auto
 	lit -s tests
+
+# The plugin goes in a folder of its own, so that no other test sees it.
+test-plugin: .venv/installed
+	rm -rf build/plugin examples/plugin/build
+	pip install --quiet --no-deps --no-build-isolation --target build/plugin ./examples/plugin
+	PYTHONPATH=$(CURDIR)/build/plugin lit -s examples/plugin/tests
 
 lint: .venv/installed
 	ruff check .

@@ -38,3 +38,5 @@ def configure_lit(config: Any, file: str | Path) -> None:
     config.excludes = [".venv", "build"]
     commands = str(Path(sys.executable).parent)
     config.environment["PATH"] = os.pathsep.join([commands, os.environ["PATH"]])
+    if "PYTHONPATH" in os.environ:
+        config.environment["PYTHONPATH"] = os.environ["PYTHONPATH"]

@@ -25,7 +25,7 @@ from xdsl.passes import ModulePass
 from ..diagnostics import CompileError, Note, RunError, TanoakError, UsageError, with_deep_stack
 from ..dialects import ad
 from ..dialects.symbols import Symbols
-from ..dialects.text import new_context, parse_module, print_module
+from ..dialects.text import parse_module, print_module, reading_context
 from ..dialects.types import defined_values, walk_type
 from ..dialects.verification import walk
 from ..passes.derive_types import DerivedTypes
@@ -297,7 +297,7 @@ def check_pass(
     It compares results, what is left in memory and the kind of any fault. A `Mismatch` names the
     first pass to change one. `options` are those of `run`. It returns the result, or the fault.
     """
-    context = context or new_context()
+    context = context or reading_context()
     module = parse_module(module, context=context) if isinstance(module, str) else module.clone()
 
     def outcome(module: ModuleOp) -> dict[str, Any]:

@@ -1,8 +1,8 @@
 """Writes IR: every op gets a location, and regions are written by plain Python callbacks."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from xdsl.dialects import arith, func, scf, ub
 from xdsl.dialects.builtin import (
@@ -11,6 +11,7 @@ from xdsl.dialects.builtin import (
     DenseArrayBase,
     Float80Type,
     FloatAttr,
+    FunctionType,
     IndexType,
     IntegerAttr,
     IntegerType,
@@ -24,13 +25,20 @@ from xdsl.dialects.builtin import (
 from xdsl.ir import Attribute, Block, Operation, OpResult, Region, SSAValue
 from xdsl.rewriter import InsertPoint
 
-from ..dialects import adt, agg, core
+from ..dialects import ad, adt, agg, core, fn
 from ..dialects.symbols import Symbols
 from ..dialects.upstream.func import CallOp
+from .binders import Row, parse_row
+from .derive_types import DerivedTypes, located
+from .derive_types.checks import request_paths, result_groups, result_type
 
 _Op = TypeVar("_Op", bound=Operation)
 
 Values = Sequence[SSAValue]
+
+Case = (
+    tuple[str, Callable[..., Values]] | tuple[str, Callable[..., SSAValue], Callable[..., Values]]
+)
 
 
 def constant_of(value: SSAValue) -> int | float | None:
@@ -240,6 +248,25 @@ class Emitter:
 
     # Structs and data types
 
+    def declare_struct(
+        self, symbols: Symbols, name: str, fields: Iterable[agg.FieldAttr]
+    ) -> agg.StructType:
+        """Add a struct to the module. It gets a number after `name`, if that is taken."""
+        name = symbols.fresh_name(name)
+        symbols.add(agg.StructOp(name, fields)).location = self.location
+        return agg.StructType.get(name)
+
+    def declare_data(
+        self,
+        symbols: Symbols,
+        name: str,
+        constructors: Callable[[adt.DataType], Iterable[adt.ConstructorAttr]],
+    ) -> adt.DataType:
+        """As `declare_struct`. `constructors` takes the new type, so that it can be recursive."""
+        type = adt.DataType.get(name := symbols.fresh_name(name))
+        symbols.add(adt.DataOp(name, constructors(type))).location = self.location
+        return type
+
     def make(self, type: Attribute, fields: Values) -> SSAValue:
         """A struct or tuple."""
         return self.value(agg.MakeOp(fields, type))
@@ -267,6 +294,71 @@ class Emitter:
         fallback = None if default is None else self.region([], default, adt.YieldOp)
         types = _yields(arms[0][1] if fallback is None else fallback)
         return self.insert(adt.SwitchOp(scrutinee, arms, fallback, types)).results
+
+    def match_(self, symbols: Symbols, scrutinees: Values, *cases: Case) -> Values:
+        """A case is `(patterns, body)` or `(patterns, guard, body)`.
+
+        Patterns are spelt as in the IR but without types, as in `"Cons(%x, _)"`. The guard and the
+        body take the binders. The guard returns one value.
+        """
+
+        def region(row: Row, body: Callable[..., Values]) -> Region:
+            def named(*binders: SSAValue) -> Values:
+                return body(*map(name_value, binders, row.names))
+
+            return self.region(row.types, named, adt.YieldOp)
+
+        def arm(text: str, *callbacks: Callable[..., Any]) -> adt.Arm:
+            row = parse_row(text, [each.type for each in scrutinees], symbols, self.location)
+            guard = region(row, lambda *xs: [callbacks[0](*xs)]) if len(callbacks) > 1 else None
+            return adt.Arm(row.patterns, region(row, callbacks[-1]), guard)
+
+        arms = [arm(*case) for case in cases]
+        return self.insert(adt.MatchOp(scrutinees, arms, _yields(arms[0].body))).results
+
+    # Closures and derivatives
+
+    def lambda_(self, inputs: Sequence[Attribute], body: Callable[..., Values]) -> SSAValue:
+        """A closure, which captures the outer values that `body` uses."""
+        region = self.region(inputs, body, fn.YieldOp)
+        return self.value(fn.LambdaOp(region, _yields(region)))
+
+    def call_closure(self, closure: SSAValue, arguments: Values) -> Values:
+        return self.insert(fn.ApplyOp(closure, arguments, _signature(closure).outputs.data)).results
+
+    def request(
+        self,
+        derived: DerivedTypes,
+        kind: type[ad.RequestOp],
+        function: func.FuncOp | SSAValue,
+        arguments: Values,
+        wrt: Sequence[int | str],
+        vectors: Values = (),
+    ) -> Values:
+        """An op such as `ad.GradientOp` on a function or closure, with the types that it must have.
+
+        `vectors` are the directions of a `jvp` or the seed of a `vjp`.
+        """
+        callee = function if isinstance(function, SSAValue) else function.sym_name.data
+        outputs, draft = _signature(function).outputs.data, kind(callee, arguments, wrt, [])
+        draft.location = self.location
+        by = [path.type for path in request_paths(draft, derived)]
+        draft.drop_all_references()
+        with located(self.location):
+            if kind is ad.JvpOp:
+                types = [*outputs, *result_groups(outputs, derived)[1].types]
+            elif kind is ad.VjpOp:
+                types = [*outputs, *map(derived.tangent, by)]
+            else:
+                types = [derived.derivative(result_type(outputs), each) for each in by]
+        return self.insert(kind(callee, arguments, wrt, types, vectors)).results
+
+
+def _signature(function: func.FuncOp | SSAValue) -> FunctionType:
+    if isinstance(function, func.FuncOp):
+        return function.function_type
+    assert isinstance(function.type, fn.ClosureType), f"{function.type} is not a closure"
+    return function.type.signature
 
 
 def terminator_of(block: Block) -> Operation:

@@ -8,6 +8,7 @@ from xdsl.passes import ModulePass
 
 from ..dialects.symbols import Symbols
 from .differentiate.rounds import answer_requests
+from .lower_to_core.foreign import apply_lowerings, refuse_foreign_ops
 from .optimize_loops import finish, optimize
 from .pipeline import FIRST_ORDER, TO_CORE, run_passes
 
@@ -24,5 +25,8 @@ class LowerToNative(ModulePass):
         run_passes(op, (*FIRST_ORDER, *TO_CORE), ctx)
         symbols = Symbols(op)
         answer_requests(symbols, optimize)
+        if apply_lowerings(symbols):
+            optimize(symbols)
+        refuse_foreign_ops(symbols)
         finish(symbols)
         run_passes(op, ("place-refcounts",), ctx)

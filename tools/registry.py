@@ -11,10 +11,13 @@ from xdsl.context import Context
 from xdsl.ir import Dialect
 from xdsl.passes import ModulePass
 from xdsl.universe import Universe
+from xdsl.utils.arg_spec import parse_pipeline
+from xdsl.utils.exceptions import ArgSpecParseError
 from xdsl.utils.target import Target
 
-from ..diagnostics import TanoakError, UsageError
-from ..dialects.text import new_context
+from ..diagnostics import TanoakError, UsageError, did_you_mean
+from ..dialects.plugins import register_dialect
+from ..dialects.text import reading_context
 from ..passes.pipeline import all_passes
 from .console import describe_failure
 
@@ -28,6 +31,9 @@ class Registry:
 
     def __init__(self, files: Iterable[str] = ()) -> None:
         self._defined = [each for file in files for each in _run_file(file)]
+        for each in self._defined:
+            if isinstance(each, Dialect):
+                register_dialect(each)
 
     @cached_property
     def _installed(self) -> Universe:
@@ -37,12 +43,8 @@ class Registry:
             raise UsageError(f"cannot load an installed xDSL plugin: {error}") from None
 
     def context(self, allow_unregistered: bool = False) -> Context:
-        context = new_context()
+        context = reading_context()
         context.allow_unregistered = allow_unregistered
-        loaded = {d.name: lambda d=d: d for d in self._defined if isinstance(d, Dialect)}
-        dialects = self._installed.all_dialects | loaded
-        for name in dialects.keys() - set(context.registered_dialect_names):
-            context.register_dialect(name, dialects[name])
         return context
 
     def own_passes(self) -> Factories[ModulePass]:
@@ -61,6 +63,19 @@ class Registry:
             if isinstance(each, type) and issubclass(each, base) and not isabstract(each)
             if hasattr(each, "name")
         }
+
+
+def instantiate(kind: str, specification: str, known: Factories[_Entry]) -> list[_Entry]:
+    """The passes or targets of `a,b{option=value}`."""
+    try:
+        specs = list(parse_pipeline(specification))
+        for name in (spec.name for spec in specs if spec.name not in known):
+            raise UsageError(f"there is no {kind} '{name}'{did_you_mean(name, known)}")
+        return [known[spec.name]().from_spec(spec) for spec in specs]
+    except UsageError:
+        raise
+    except (ArgSpecParseError, ValueError) as error:
+        raise UsageError(str(error).rstrip()) from None
 
 
 def _run_file(file: str) -> Iterable[object]:

@@ -2,7 +2,7 @@
 
 It shares no code generation with the native back end, so it is the oracle for every pass, and it
 stops with an `InternalError` at any access that core form forbids. There is a file per dialect;
-another package gives its own ops a meaning with `interprets` or `elementwise`.
+another package gives its own ops a meaning with `interprets`.
 """
 
 from collections.abc import Sequence
@@ -20,29 +20,12 @@ from ...dialects.symbols import Symbols, flat_name
 from ...passes.pipeline import run_passes
 from ...passes.source_view import signature_of
 from . import affine, arith, control, core, data, linalg, math, memref, tensor  # noqa: F401
-from .arith import elementwise
 from .boundary import Boundary
 from .flattening import Flattening
 from .functions import callee_of
-from .machine import (
-    InternalError,
-    Program,
-    Scope,
-    Trap,
-    Values,
-    finish,
-    interprets,
-    located,
-)
+from .machine import InternalError, Program, Values, finish, interprets, located
 
-__all__ = [
-    "InternalError",
-    "Interpreter",
-    "Scope",
-    "Trap",
-    "elementwise",
-    "interprets",
-]
+__all__ = ["InternalError", "Interpreter", "interprets"]
 
 
 class Interpreter:

@@ -15,7 +15,8 @@ from ...diagnostics import CompileError, Fault
 from . import arrays
 from .arith import FLOAT_OPS
 from .control import loop, points, steps
-from .machine import Frame, Meaning, Running, Scope, Trap, interprets
+from .faults import Trap
+from .machine import Frame, Meaning, Running, Scope, interprets
 from .numbers import converter
 from .views import Memref
 

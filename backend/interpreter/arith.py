@@ -2,7 +2,6 @@
 
 import operator
 from collections.abc import Callable
-from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -19,8 +18,10 @@ from xdsl.ir import Attribute, Operation
 from ...diagnostics import CompileError, Fault
 from ..plain import dtype_of, is_number, width_of
 from . import arrays
+from .faults import Trap
 from .libm import math_function
-from .machine import Meaning, Scope, Trap, interprets
+from .machine import Meaning, Scope, interprets
+from .mapping import element_type, mapped
 from .numbers import converter, dense_elements, float_class, signed, unsigned
 
 Scalar = Callable[[Any, Attribute, Attribute], Meaning]
@@ -35,34 +36,12 @@ def elementwise(*names: str) -> Callable[[Scalar], Scalar]:
     def register(scalar: Scalar) -> Scalar:
         @interprets(*names)
         def _(op: Operation, scope: Scope) -> Meaning:
-            source, target = map(_element_type, (op.operands[0].type, op.results[0].type))
-            meaning = scalar(op, source, target)
-            on_tensors = isinstance(op.results[0].type, TensorType)
-            return _mapped(meaning, op) if on_tensors else meaning
+            source, target = map(element_type, (op.operands[0].type, op.results[0].type))
+            return mapped(scalar(op, source, target), op)
 
         return scalar
 
     return register
-
-
-def _element_type(type: Attribute) -> Attribute:
-    return type.element_type if isinstance(type, TensorType) else type
-
-
-def _mapped(meaning: Meaning, op: Operation) -> Meaning:
-    types = [_element_type(type) for type in op.result_types]
-
-    def run(*tensors: arrays.Array) -> Any:
-        shape = tensors[0].shape
-        for tensor in tensors:
-            arrays.check_shapes(tensor.shape, shape)
-        results = list(map(meaning, *map(arrays.elements, tensors)))
-        if len(types) == 1:
-            return arrays.from_elements(results, shape, types[0])
-        columns = ([each[at] for each in results] for at in range(len(types)))
-        return list(map(arrays.from_elements, columns, repeat(shape), types))
-
-    return run
 
 
 @interprets("arith.constant")
@@ -91,7 +70,7 @@ def _select(op: Operation, scope: Scope) -> Meaning:
         return a if condition else b
 
     if isinstance(op.operands[0].type, TensorType):
-        return _mapped(choose, op)
+        return mapped(choose, op)
     return choose
 
 
@@ -241,7 +220,7 @@ _EXTENDED: dict[str, tuple[_View, Callable[[int, int], int]]] = {
 @elementwise(*_EXTENDED)
 def _extended(op: Operation, source: Attribute, target: Attribute) -> Meaning:
     view, compute = _EXTENDED[op.name]
-    read, low, high = view(source), converter(target), converter(_element_type(op.results[1].type))
+    read, low, high = view(source), converter(target), converter(element_type(op.results[1].type))
     return lambda a, b: [low(full := compute(read(a), read(b))), high(full >> width_of(source))]
 
 

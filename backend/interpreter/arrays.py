@@ -18,7 +18,7 @@ from xdsl.ir import Attribute, Operation
 
 from ...diagnostics import Fault
 from ..plain import dtype_of
-from .machine import Trap
+from .faults import Trap
 
 Array = NDArray[Any]
 ArrayType = TensorType[Attribute] | MemRefType[Attribute]

@@ -9,7 +9,8 @@ from xdsl.ir import Block, Operation
 
 from ...diagnostics import Fault
 from .arrays import integers
-from .machine import Body, Frame, Meaning, Running, Scope, Trap, Values, interprets
+from .faults import Trap
+from .machine import Body, Frame, Meaning, Running, Scope, Values, interprets
 from .numbers import converter, signed, unsigned
 
 

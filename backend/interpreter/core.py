@@ -9,7 +9,8 @@ from xdsl.ir import Operation
 
 from ...dialects import core
 from ..plain import width_of
-from .machine import Meaning, Scope, Trap, Violation, define, interprets
+from .faults import Trap, Violation
+from .machine import Meaning, Scope, define, interprets
 from .memref import with_own_memory
 from .numbers import dense_elements, signed
 from .objects import Object, Tape, accumulate, cell_of, checked, clones, format_of, twins

@@ -13,7 +13,8 @@ from ...dialects import adt, agg, patterns
 from ...dialects.patterns import Pattern
 from ...dialects.symbols import Symbols
 from . import arrays
-from .machine import Frame, Meaning, Running, Scope, Trap, Violation, define, interprets
+from .faults import Trap, Violation
+from .machine import Frame, Meaning, Running, Scope, define, interprets
 from .numbers import converter
 
 _Matcher = Callable[[Any, list[Any]], bool]

@@ -21,7 +21,8 @@ from ..plain import Members, dtype_of, is_number, per_type
 from . import arrays
 from .arrays import Array, ArrayType
 from .data import Data, text_of
-from .machine import Values, Violation
+from .faults import Violation
+from .machine import Values
 from .objects import Format, Object, checked, format_of
 from .views import Memref, row_major
 

@@ -17,6 +17,9 @@ from xdsl.traits import IsTerminator
 from ...diagnostics import CompileError, Fault, TanoakError, run_error
 from ...dialects.leaves import UnsupportedType
 from ...dialects.symbols import Symbols
+from ...dialects.traits import Elementwise
+from .faults import Trap, Violation
+from .mapping import mapped, rounded
 
 Frame = list[Any]
 Values = Sequence[Any]
@@ -36,18 +39,6 @@ _Prepare = TypeVar("_Prepare", bound=Callable[[Any, "Scope"], Meaning])
 # A call counts as at least _SMALLEST_FRAME words, so small functions recurse 400,000 deep.
 _STACK_WORDS = 100_000_000
 _SMALLEST_FRAME = 250
-
-
-class Trap(Exception):
-    """A fault of the running program. The machine adds the op's location."""
-
-    def __init__(self, kind: str, message: str) -> None:
-        super().__init__(message)
-        self.kind = kind
-
-
-class Violation(Exception):
-    """The IR breaks a rule that its producer must keep."""
 
 
 class InternalError(TanoakError):
@@ -219,6 +210,8 @@ class Scope:
             meaning = prepare(op, self)
         except UnsupportedType as error:
             raise CompileError(op, str(error)) from None
+        if op.has_trait(Elementwise, value_if_unregistered=False):
+            meaning = mapped(rounded(meaning, op), op)
         places = [self._places[operand] for operand in op.operands]
         results = self._span(op.results)
         if isgeneratorfunction(meaning):

@@ -9,8 +9,9 @@ from xdsl.ir import Attribute, Operation
 from ...diagnostics import Fault
 from ..plain import width_of
 from .arith import elementwise
+from .faults import Trap
 from .libm import math_function
-from .machine import Meaning, Trap
+from .machine import Meaning
 from .numbers import converter, float_class, signed, unsigned
 
 _SAME_NAME = (

@@ -15,7 +15,8 @@ from . import arrays
 from .arrays import Array
 from .data import Data
 from .defaults import blank
-from .machine import Meaning, Scope, Trap, Values, define, interprets
+from .faults import Trap
+from .machine import Meaning, Scope, Values, define, interprets
 from .numbers import dense_elements
 from .views import Memref, row_major
 

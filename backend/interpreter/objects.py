@@ -8,7 +8,7 @@ from ...diagnostics import Fault
 from ...dialects import core
 from ...dialects.core import Role
 from .arrays import check_allocation
-from .machine import Trap, Violation
+from .faults import Trap, Violation
 from .numbers import converter
 
 _UNINITIALIZED = object()

@@ -12,7 +12,7 @@ from ...diagnostics import Fault
 from ...dialects.leaves import stored_strides
 from . import arrays
 from .arrays import Array
-from .machine import Trap
+from .faults import Trap
 
 
 def row_major(sizes: Sequence[int]) -> list[int]:

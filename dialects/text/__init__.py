@@ -10,6 +10,7 @@ from xdsl.ir import Operation
 
 from ...diagnostics import CompileError, Position, remember_source, with_deep_stack
 from .. import ad, adt, agg, core, fn, upstream
+from ..plugins import plugin_dialects
 from .parser import SourceParser
 from .printer import SourcePrinter
 
@@ -23,6 +24,16 @@ def new_context() -> Context:
         context.register_dialect(name, factory)
     for dialect in DIALECTS:
         context.load_dialect(dialect)
+    return context
+
+
+def reading_context() -> Context:
+    """A context with the dialects of other packages too, which take a moment to find."""
+    context = new_context()
+    known = set(context.registered_dialect_names)
+    for name, factory in plugin_dialects().items():
+        if name not in known:
+            context.register_dialect(name, factory)
     return context
 
 
@@ -49,7 +60,7 @@ def parse_module(
     """Parse without verifying. `first_line` is where `text` starts, if it is part of a file."""
     text = _tidy(text)
     remember_source(name, "\n" * (first_line - 1) + text)
-    return SourceParser(context or new_context(), text, name, first_line).parse_source()
+    return SourceParser(context or reading_context(), text, name, first_line).parse_source()
 
 
 def read_module(path: str | Path, context: Context | None = None) -> ModuleOp:

@@ -13,7 +13,7 @@ from xdsl.ir import Operation, SSAValue
 from ...dialects import ad, fn
 from ...dialects.verification import walk
 from ..components import components
-from ..emitter import Emitter
+from ..emitter import Emitter, name_value
 from .flow import applied_closure
 from .plan import Dispatch, Version
 
@@ -52,9 +52,5 @@ def separate_uses(function: func.FuncOp) -> None:
 
 def _wrapped(closure: SSAValue, type: fn.ClosureType, user: Operation) -> SSAValue:
     emit = Emitter.before(user)
-    body = emit.region(
-        type.inputs,
-        lambda *arguments: emit.insert(fn.ApplyOp(closure, arguments, type.outputs)).results,
-        fn.YieldOp,
-    )
-    return emit.value(fn.LambdaOp(body, type.outputs), closure.name_hint)
+    wrapper = emit.lambda_(type.inputs, lambda *arguments: emit.call_closure(closure, arguments))
+    return name_value(wrapper, closure.name_hint)

@@ -4,6 +4,7 @@ It emits only ops that it can differentiate again, so nesting needs no rules of 
 *round* answers the requests whose callees lead to no other request, and is followed by `simplify`.
 
     activity.py      which values need a derivative
+    probes.py        the same for the values of a source module
     storage.py       which objects are overwritten
     partials.py      the calculus of scalar ops
     twins.py         what tangents.py (forward mode) and shadows.py (reverse mode) share

@@ -310,6 +310,11 @@ def _add_memory_op(graph: _Graph, op: Operation) -> None:
         case core.AccumulateOp():
             for source, target in zip(op.sources, op.targets, strict=True):
                 graph.connect(source, target)
+        case core.SweepOp():  # Only `active_values` meets a request that is still unanswered.
+            for operand in op.operands:
+                graph.connect(operand, op)
+            for result in op.results:
+                graph.connect(op, result)
         case core.MatmulOp():
             graph.connect(op.lhs.object, op.target.object)
             graph.connect(op.rhs.object, op.target.object)

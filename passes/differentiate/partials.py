@@ -15,7 +15,9 @@ from xdsl.dialects import arith, math
 from xdsl.dialects.utils import FastMathFlag
 from xdsl.ir import Operation, SSAValue
 
+from ...diagnostics import CompileError, UsageError
 from ...dialects import core
+from ...dialects.traits import Elementwise
 from ..emitter import Emitter
 from .terms import Number, Term
 
@@ -145,17 +147,23 @@ RULES: dict[str, Sequence[Scaler | None]] = {
 
 
 def register_derivative(op: type[Operation], *partials: Partial | None) -> None:
-    """Give a scalar op with one result its derivative, in both modes and to every order.
+    """Give an `Elementwise` op with one result its derivative, in both modes and to every order.
 
     There is one partial per operand, or None where it is zero. Each takes the operands, then the
     result, as `Term`s.
     """
+    if not op.has_trait(Elementwise, value_if_unregistered=False):
+        raise UsageError(f"'{op.name}' needs the trait Elementwise to have a derivative rule")
     RULES[op.name] = [None if partial is None else _times(partial) for partial in partials]
 
 
 def varying_operands(op: Operation) -> list[SSAValue]:
     """The floats on which a scalar op's result depends: all of them, if it has no rule."""
     scalers = RULES.get(op.name)
+    if scalers is not None and (len(scalers), 1) != (len(op.operands), len(op.results)):
+        takes = f"{len(scalers)} operands and one result"
+        found = f"{len(op.operands)} and {len(op.results)}"
+        raise CompileError(op, f"the derivative rule of '{op.name}' is for {takes}, found {found}")
     return [
         operand
         for position, operand in enumerate(op.operands)
@@ -170,8 +178,8 @@ def times_partial(
     scaler = RULES[op.name][position]
     if scaler is None:
         return None
-    terms = [Term(emit, lambda v=value: primal(v)) for value in (*op.operands, *op.results)]
-    return scaler(Term(emit, lambda: d), *terms).value
+    terms = [Term(emit, op, lambda v=value: primal(v)) for value in (*op.operands, *op.results)]
+    return scaler(Term(emit, op, lambda: d), *terms).value
 
 
 SUMMABLE = arith.FastMathFlagsAttr(

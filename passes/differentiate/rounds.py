@@ -13,9 +13,11 @@ from ..call_graph import CallGraph, reachable
 from ..components import components
 from ..effects import Effects
 from ..emitter import Emitter, new_function
+from ..lower_to_core.foreign import apply_lowerings
 from ..simplify import simplify
 from ..structure import erase, pair_up, replace
 from .checkpoints import chunk_checkpointed_loops
+from .partials import RULES
 from .reverse_mode import answer_reverse, write_sweeps
 from .storage import Storage
 from .tangents import answer_forward, write_jvp
@@ -24,13 +26,18 @@ from .winners import isolate_winners
 
 
 def answer_requests(symbols: Symbols, optimize: Callable[[Symbols], None] = simplify) -> None:
-    """`optimize` runs before each round, and after the last."""
+    """`optimize` runs before each round, and after the last.
+
+    A foreign op that has no derivative rule is lowered first, also if a rule has emitted it.
+    """
+    apply_lowerings(symbols, keep=RULES)
     chunk_checkpointed_loops(symbols)
     optimize(symbols)
     if _answer_writes(CallGraph(symbols)):
         optimize(symbols)
     while requests := _innermost_requests(CallGraph(symbols)):
         _answer(symbols, requests)
+        apply_lowerings(symbols, keep=RULES)
         optimize(symbols)
 
 

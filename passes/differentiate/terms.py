@@ -9,6 +9,7 @@ from xdsl.ir import Operation, SSAValue
 
 from ...dialects import core
 from ..emitter import Emitter
+from ..structure import like
 
 Number: TypeAlias = "Term | float"
 
@@ -18,6 +19,8 @@ class Term:
     """A value whose operators emit ops. A Python number beside it becomes a constant."""
 
     emit: Emitter
+    op: Operation
+    """The op that the formula is about."""
     source: Callable[[], SSAValue]
     """Called only if a formula uses the value, since reverse mode must then keep it."""
 
@@ -26,7 +29,7 @@ class Term:
         return self.source()
 
     def of(self, value: SSAValue) -> "Term":
-        return Term(self.emit, lambda: value)
+        return Term(self.emit, self.op, lambda: value)
 
     def lift(self, number: Number) -> "Term":
         """`number` in this term's type."""
@@ -34,15 +37,19 @@ class Term:
             return number
         return self.of(self.emit.constant(number, self.value.type))
 
-    def apply(self, kind: type[Operation], *others: Number) -> "Term":
-        """An op such as `math.CosOp`, with this term as its first operand."""
-        return self.of(self.emit.apply(kind, self.value, *(self.lift(x).value for x in others)))
+    def apply(self, kind: type[Operation] | Operation, *others: Number) -> "Term":
+        """An op such as `math.CosOp` on this term and `others`. A given op lends its attributes."""
+        operands = [self.value, *(self.lift(other).value for other in others)]
+        if isinstance(kind, Operation):
+            return self.of(self.emit.value(like(kind, operands, [operands[0].type])))
+        return self.of(self.emit.apply(kind, *operands))
 
     def scale(self, factor: Number) -> "Term":
         """A product that is zero if either factor is, whatever the other."""
         return self.apply(core.ScaleOp, factor)
 
     def compare(self, predicate: str, other: Number) -> "Term":
+        """`predicate` is spelt as in `arith.cmpf`."""
         return self.of(self.emit.compare(predicate, self.value, self.lift(other).value))
 
     def where(self, condition: "Term", otherwise: Number) -> "Term":

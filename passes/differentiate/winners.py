@@ -74,7 +74,7 @@ def _isolate(
     loop: Loop, position: int, choice: Operation, term: SSAValue, dependents: set[Operation]
 ) -> Loop:
     emit = Emitter.before(terminator_of(loop.body))
-    a, b = (Term(emit, lambda value=value: value) for value in choice.operands[-2:])
+    a, b = (Term(emit, choice, lambda value=value: value) for value in choice.operands[-2:])
     is_select = choice.name == arith.SelectOp.name
     takes_first = choice.operands[0] if is_select else TAKES_FIRST[choice.name](a, b).value
     steps = [loop.counter, loop.add_argument(core.index)]

@@ -3,10 +3,8 @@
 Each function is written anew by a `Lowering`, which looks every op up in a table of rules. A rule
 reads its operands' leaves, emits core ops and returns its results' leaves:
 
-    @lowers(SquareOp)
-    def lower_square(lowering: Lowering, op: SquareOp) -> Values:
-        x = lowering.scalar(op.operand)
-        return [lowering.mul(x, x)]
+    @to_core(func.CallOp)
+    def lower_call(lowering: Lowering, op: func.CallOp) -> Values: ...
 """
 
 from dataclasses import dataclass
@@ -15,11 +13,10 @@ from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
-from .lowering import Lowering
 from .module import lower_module
-from .table import lowered_ops, lowers
+from .table import lowered_ops
 
-__all__ = ["LowerToCore", "Lowering", "lowered_ops", "lowers"]
+__all__ = ["LowerToCore", "lowered_ops"]
 
 
 @dataclass(frozen=True)

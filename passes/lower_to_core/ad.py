@@ -14,7 +14,7 @@ from ..emitter import Emitter, Values, constant_of, new_function
 from ..source_view import signature_of
 from .core import clone_memory
 from .lowering import Lowering, cannot_lower
-from .table import lowers
+from .table import to_core
 
 
 def stop_gradient(lowering: Lowering, leaf: Leaf, value: SSAValue) -> SSAValue:
@@ -24,13 +24,13 @@ def stop_gradient(lowering: Lowering, leaf: Leaf, value: SSAValue) -> SSAValue:
     return lowering.value(ad.StopGradientOp(value))
 
 
-@lowers(ad.StopGradientOp)
+@to_core(ad.StopGradientOp)
 def lower_stop_gradient(lowering: Lowering, op: ad.StopGradientOp) -> Values:
     pairs = zip(lowering.leaves.of(op.source.type), lowering.lowered(op.source), strict=True)
     return [stop_gradient(lowering, leaf, value) for leaf, value in pairs]
 
 
-@lowers(ad.JvpOp, ad.VjpOp)
+@to_core(ad.JvpOp, ad.VjpOp)
 def lower_sweep(lowering: Lowering, op: ad.JvpOp | ad.VjpOp) -> Values:
     entries = [entry for entry in op.entries if isinstance(entry, int)]
     if op.callee is None or ad.EXPANDED not in op.attributes:

@@ -10,7 +10,7 @@ from ..emitter import Values
 from .agg import field_leaves
 from .indices import Index, fold
 from .lowering import Lowering
-from .table import lowers
+from .table import to_core
 
 
 def construct(lowering: Lowering, type: Attribute, tag: int, fields: Values) -> Values:
@@ -32,7 +32,7 @@ def _tag_of(lowering: Lowering, type: Attribute, constructor: str) -> int:
     return tag
 
 
-@lowers(adt.MakeOp)
+@to_core(adt.MakeOp)
 def lower_make(lowering: Lowering, op: adt.MakeOp) -> Values:
     type = op.result.type
     tag = _tag_of(lowering, type, op.constructor.data)
@@ -40,7 +40,7 @@ def lower_make(lowering: Lowering, op: adt.MakeOp) -> Values:
     return construct(lowering, type, tag, field_leaves(lowering, fields, op.fields))
 
 
-@lowers(adt.SwitchOp)
+@to_core(adt.SwitchOp)
 def lower_switch(lowering: Lowering, op: adt.SwitchOp) -> Values:
     type, leaves = op.scrutinee.type, lowering.lowered(op.scrutinee)
     cases = {

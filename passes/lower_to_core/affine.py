@@ -16,7 +16,7 @@ from .indices import Index
 from .loops import Range, lower_parallel, lower_range
 from .lowering import Lowering
 from .memref import load, store
-from .table import lowers
+from .table import to_core
 
 _PREDICATES = {
     AffineConstraintKind.eq: "eq",
@@ -45,27 +45,27 @@ def _results(lowering: Lowering, op: Operation, name: str, operands: Values) -> 
     return results
 
 
-@lowers(affine.ApplyOp, affine.MinOp)
+@to_core(affine.ApplyOp, affine.MinOp)
 def lower_min(lowering: Lowering, op: Operation) -> Values:
     return [lowering.word(reduce(lowering.least, _results(lowering, op, "map", op.operands)))]
 
 
-@lowers(more.MaxOp)
+@to_core(more.MaxOp)
 def lower_max(lowering: Lowering, op: Operation) -> Values:
     return [lowering.word(reduce(lowering.greatest, _results(lowering, op, "map", op.operands)))]
 
 
-@lowers(affine.LoadOp)
+@to_core(affine.LoadOp)
 def lower_load(lowering: Lowering, op: affine.LoadOp) -> Values:
     return load(lowering, op, _results(lowering, op, "map", op.indices))
 
 
-@lowers(affine.StoreOp)
+@to_core(affine.StoreOp)
 def lower_store(lowering: Lowering, op: affine.StoreOp) -> Values:
     return store(lowering, op, _results(lowering, op, "map", op.indices))
 
 
-@lowers(affine.IfOp)
+@to_core(affine.IfOp)
 def lower_if(lowering: Lowering, op: affine.IfOp) -> Values:
     region, operands = op.condition.data, lowering.indices(op.args)
     inside = lowering.all_of(
@@ -80,7 +80,7 @@ def lower_if(lowering: Lowering, op: affine.IfOp) -> Values:
     return lowering.branch(inside, then, otherwise)
 
 
-@lowers(affine.ForOp)
+@to_core(affine.ForOp)
 def lower_for(lowering: Lowering, op: affine.ForOp) -> Values:
     def body(counter: SSAValue, carried: Values) -> Values:
         return lowering.inline(op.body, [counter, *carried])
@@ -93,7 +93,7 @@ def lower_for(lowering: Lowering, op: affine.ForOp) -> Values:
     return lower_range(lowering, bounds, lowering.all_lowered(op.inits), body, op.attributes)
 
 
-@lowers(more.ParallelOp)
+@to_core(more.ParallelOp)
 def lower_parallel_loop(lowering: Lowering, op: more.ParallelOp) -> Values:
     def bounds(side: str) -> Sequence[Index]:
         map, operands, groups = op.bounds(side)

@@ -10,7 +10,7 @@ from ..emitter import Values
 from .ad import stop_gradient
 from .arrays import allocate, freeze
 from .lowering import Lowering
-from .table import lowers
+from .table import to_core
 
 
 def field_leaves(
@@ -43,18 +43,18 @@ def _select(lowering: Lowering, op: agg.GetOp | agg.WithOp) -> tuple[agg.FieldAt
     return fields[position], slice(start, start + len(lowering.leaves.of(fields[position].type)))
 
 
-@lowers(agg.MakeOp)
+@to_core(agg.MakeOp)
 def lower_make(lowering: Lowering, op: agg.MakeOp) -> Values:
     return field_leaves(lowering, lowering.symbols.fields(op.result.type), op.fields)
 
 
-@lowers(agg.GetOp)
+@to_core(agg.GetOp)
 def lower_get(lowering: Lowering, op: agg.GetOp) -> Values:
     _, place = _select(lowering, op)
     return lowering.lowered(op.aggregate)[place]
 
 
-@lowers(agg.WithOp)
+@to_core(agg.WithOp)
 def lower_with(lowering: Lowering, op: agg.WithOp) -> Values:
     field, place = _select(lowering, op)
     leaves = list(lowering.lowered(op.aggregate))
@@ -62,11 +62,11 @@ def lower_with(lowering: Lowering, op: agg.WithOp) -> Values:
     return leaves
 
 
-@lowers(agg.StringOp)
+@to_core(agg.StringOp)
 def lower_string(lowering: Lowering, op: agg.StringOp) -> Values:
     return string_leaves(lowering, op.value.data)
 
 
-@lowers(agg.CodePointsOp)
+@to_core(agg.CodePointsOp)
 def lower_code_points(lowering: Lowering, op: agg.CodePointsOp) -> Values:
     return lowering.lowered(op.source)

@@ -21,15 +21,15 @@ from .elementwise import lower_elementwise
 from .indices import Truth
 from .lowering import Lowering
 from .shapes import shaped
-from .table import Lowered, lowers
+from .table import Lowered, to_core
 
 _SIGNED_DIVISIONS = (arith.DivSIOp, arith.RemSIOp, arith.FloorDivSIOp, arith.CeilDivSIOp)
 _UNSIGNED_DIVISIONS = (arith.DivUIOp, arith.RemUIOp, arith.CeilDivUIOp)
 
-lowers(*arith.Arith.operations, *more.OPERATIONS, reads_arrays=True)(lower_elementwise)
+to_core(*arith.Arith.operations, *more.OPERATIONS, reads_arrays=True)(lower_elementwise)
 
 
-@lowers(arith.ConstantOp)
+@to_core(arith.ConstantOp)
 def lower_constant(lowering: Lowering, op: arith.ConstantOp) -> Lowered:
     if isinstance(op.value, IntegerAttr | FloatAttr):
         number = lowering.constant(op.value.value.data, op.result.type)
@@ -50,7 +50,7 @@ def dense_array(lowering: Lowering, table: DenseIntOrFPElementsAttr) -> Splat | 
     return View.of_all(lowering, lowering.value(core.ConstantOp(table)), layout, sizes, frozen=True)
 
 
-@lowers(arith.SelectOp, reads_arrays=True)
+@to_core(arith.SelectOp, reads_arrays=True)
 def lower_select(lowering: Lowering, op: arith.SelectOp) -> Lowered:
     if isinstance(op.cond.type, TensorType):
         return lower_elementwise(lowering, op, _select_leaves)
@@ -67,7 +67,7 @@ def _select_leaves(
     return [lowering.select(condition, a, b) for a, b in zip(chosen, other, strict=True)]
 
 
-@lowers(*_SIGNED_DIVISIONS, *_UNSIGNED_DIVISIONS, reads_arrays=True)
+@to_core(*_SIGNED_DIVISIONS, *_UNSIGNED_DIVISIONS, reads_arrays=True)
 def lower_division(lowering: Lowering, op: Operation) -> Lowered:
     return lower_elementwise(lowering, op, _divide)
 

@@ -12,11 +12,11 @@ from .defaults import default_array
 from .lowering import Lowering
 from .memref import copy_into, result_leaves
 from .shapes import shaped
-from .table import Lowered, lowers
+from .table import Lowered, to_core
 from .tensor import new_sizes
 
 
-@lowers(bufferization.ToTensorOp)
+@to_core(bufferization.ToTensorOp)
 def lower_to_tensor(lowering: Lowering, op: bufferization.ToTensorOp) -> Array:
     view = lowering.view(op.memref)
     if ad.BORROWED not in op.attributes:
@@ -33,7 +33,7 @@ def lower_to_tensor(lowering: Lowering, op: bufferization.ToTensorOp) -> Array:
     return replace(whole, object=object)
 
 
-@lowers(bufferization.ToBufferOp, bufferization.CloneOp, reads_arrays=True)
+@to_core(bufferization.ToBufferOp, bufferization.CloneOp, reads_arrays=True)
 def lower_to_buffer(lowering: Lowering, op: Operation) -> Values:
     (source,) = op.operands
     take = stored if ad.BORROWED in op.attributes else writable
@@ -42,7 +42,7 @@ def lower_to_buffer(lowering: Lowering, op: Operation) -> Values:
     )
 
 
-@lowers(bufferization.AllocTensorOp)
+@to_core(bufferization.AllocTensorOp)
 def lower_alloc_tensor(lowering: Lowering, op: bufferization.AllocTensorOp) -> Lowered:
     if op.copy is not None:
         return lowering.lowered(op.copy)
@@ -50,7 +50,7 @@ def lower_alloc_tensor(lowering: Lowering, op: bufferization.AllocTensorOp) -> L
     return default_array(lowering, shaped(op.tensor.type), sizes)
 
 
-@lowers(bufferization.MaterializeInDestinationOp, reads_arrays=True)
+@to_core(bufferization.MaterializeInDestinationOp, reads_arrays=True)
 def lower_materialize(lowering: Lowering, op: bufferization.MaterializeInDestinationOp) -> Lowered:
     source = lowering.array(op.source)
     if op.result is None:

@@ -4,10 +4,10 @@ from xdsl.dialects.builtin import UnrealizedConversionCastOp
 
 from ..emitter import Values
 from .lowering import Lowering, cannot_lower
-from .table import lowers
+from .table import to_core
 
 
-@lowers(UnrealizedConversionCastOp)
+@to_core(UnrealizedConversionCastOp)
 def lower_cast(lowering: Lowering, op: UnrealizedConversionCastOp) -> Values:
     if lowering.leaf_types(op.operand_types) != lowering.leaf_types(op.result_types):
         raise cannot_lower(op)

@@ -6,10 +6,10 @@ from ...diagnostics import Fault
 from ...dialects import core
 from ..emitter import Values
 from .lowering import Lowering
-from .table import lowers
+from .table import to_core
 
 
-@lowers(cf.AssertOp)
+@to_core(cf.AssertOp)
 def lower_assert(lowering: Lowering, op: cf.AssertOp) -> Values:
     lowering.check(lowering.scalar(op.arg), Fault.ASSERTION, core.literal_message(op.msg.data))
     return ()

@@ -9,20 +9,20 @@ from ...dialects import core
 from ...dialects.leaves import Leaf
 from ..emitter import Emitter, Values
 from .lowering import Lowering
-from .table import lowers
+from .table import to_core
 
 
-@lowers(*(kind for kind in core.Core.operations if kind is not core.RuleOp))
+@to_core(*(kind for kind in core.Core.operations if kind is not core.RuleOp))
 def keep(lowering: Lowering, op: Operation) -> Values:
     return lowering.repeat(op, lowering.all_lowered(op.operands), op.result_types)
 
 
-@lowers(core.RetainOp, core.ReleaseOp)
+@to_core(core.RetainOp, core.ReleaseOp)
 def drop(lowering: Lowering, op: Operation) -> Values:
     return ()
 
 
-@lowers(core.CloneOp)
+@to_core(core.CloneOp)
 def lower_clone(lowering: Lowering, op: core.CloneOp) -> Values:
     kinds = [leaf for type in op.operand_types for leaf in lowering.leaves.of(type)]
     return clone_memory(lowering, kinds, lowering.all_lowered(op.sources))
@@ -36,7 +36,7 @@ def clone_memory(emit: Emitter, kinds: Sequence[Leaf], values: Values) -> Values
     return [next(copies) if leaf.memory else value for leaf, value in pairs]
 
 
-@lowers(core.WritesOp)
+@to_core(core.WritesOp)
 def lower_writes(lowering: Lowering, op: core.WritesOp) -> Values:
     answers = iter(
         lowering.insert(core.WritesOp(op.callee, lowering.all_lowered(op.arguments))).answers

@@ -4,10 +4,10 @@ from xdsl.dialects import func
 
 from ..emitter import Values
 from .lowering import Lowering
-from .table import lowers
+from .table import to_core
 
 
-@lowers(func.CallOp)
+@to_core(func.CallOp)
 def lower_call(lowering: Lowering, op: func.CallOp) -> Values:
     return lowering.repeat(
         op, lowering.all_lowered(op.operands), lowering.leaf_types(op.result_types)

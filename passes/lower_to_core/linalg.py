@@ -39,7 +39,7 @@ from .lowering import Lowering
 from .memref import copy_into
 from .shapes import Shaped
 from .spaces import Space, listed_loops
-from .table import Lowered, lowers
+from .table import Lowered, to_core
 
 _REGROUPABLE = (
     *(arith.AddfOp, arith.MulfOp, arith.MaximumfOp, arith.MinimumfOp, arith.MaxnumfOp),
@@ -48,14 +48,14 @@ _REGROUPABLE = (
 )
 
 
-@lowers(*linalg.STRUCTURED, reads_arrays=True)
+@to_core(*linalg.STRUCTURED, reads_arrays=True)
 def lower_structured(lowering: Lowering, op: LinalgStructuredOperation) -> Lowered:
     if not isinstance(op, LinalgStructuredOperation):
         raise CompileError(op, f"'{op.name}' must be built from tanoak.dialects.upstream.linalg")
     return _Structured(lowering, op).lower()
 
 
-@lowers(linalg.IndexOp)
+@to_core(linalg.IndexOp)
 def lower_index(lowering: Lowering, op: linalg.IndexOp) -> Values:
     return lowering.lowered(op.result)  # The op around it has defined it.
 
@@ -245,7 +245,7 @@ def _may_regroup(body: Block, totals: Sequence[SSAValue]) -> bool:
     )
 
 
-@lowers(linalg.SoftmaxOp, reads_arrays=True)
+@to_core(linalg.SoftmaxOp, reads_arrays=True)
 def lower_softmax(lowering: Lowering, op: linalg.SoftmaxOp) -> Lowered:
     source, axis = lowering.indexable(op.input), op.dimension.value.data
     sizes, layout = source.sizes, lowering.layout(op.input.type)

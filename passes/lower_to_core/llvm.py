@@ -2,7 +2,7 @@
 
 from xdsl.dialects import llvm
 
-from .table import lowers
+from .table import to_core
 from .ub import lower_poison
 
-lowers(llvm.UndefOp)(lower_poison)
+to_core(llvm.UndefOp)(lower_poison)

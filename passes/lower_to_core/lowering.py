@@ -185,7 +185,7 @@ class Lowering(FoldingEmitter):
     def _lower(self, op: Operation) -> None:
         if (entry := entry_for(op)) is not None:
             lowered = entry.rule(self, op)
-        elif op.dialect_name() not in _EARLIER_PASSES and _is_on_numbers(op):
+        elif op.dialect_name() not in _EARLIER_PASSES and is_on_numbers(op):
             lowered = self.repeat(op, self.all_lowered(op.operands), op.result_types)
         else:
             raise cannot_lower(op)
@@ -209,7 +209,7 @@ def _reads_array(use: Use) -> bool:
     return (entry := entry_for(op)) is not None and entry.reads_arrays
 
 
-def _is_on_numbers(op: Operation) -> bool:
+def is_on_numbers(op: Operation) -> bool:
     """A foreign op of this kind may bring its own derivative and code generation."""
     return not op.regions and all(map(is_number, (*op.operand_types, *op.result_types)))
 

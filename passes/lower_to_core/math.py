@@ -1,4 +1,4 @@
-"""Nearly every `math` op stays as it is, on scalars."""
+"""Nearly every `math` op stays, on scalars. A few become others, which later passes know."""
 
 from collections.abc import Sequence
 
@@ -7,31 +7,33 @@ from xdsl.ir import Attribute, Operation
 
 from ...diagnostics import Fault
 from ...dialects.upstream import math as more
-from ..emitter import Values
-from .elementwise import ScalarRule, lower_elementwise
+from ..emitter import Emitter, Values
+from .elementwise import lower_elementwise
+from .foreign import LOWERINGS, lower_on_scalars, lowers
 from .lowering import Lowering
-from .table import Lowered, lowers
+from .table import Lowered, to_core
 
-_INFINITY = float("inf")
-
-
-def _clamp(lowering: Lowering, op: Operation, operands: Values, _: Sequence[Attribute]) -> Values:
-    value, low, high = operands
-    return [lowering.apply(arith.MaximumfOp, lowering.apply(arith.MinimumfOp, value, high), low)]
+_TO_INFINITY = {"math.isnan": "uno", "math.isinf": "oeq", "math.isfinite": "olt"}
+"""How a magnitude of each class compares with infinity."""
 
 
-def _sincos(lowering: Lowering, op: Operation, operands: Values, _: Sequence[Attribute]) -> Values:
-    return [lowering.apply(kind, *operands) for kind in (math.SinOp, math.CosOp)]
+@lowers(more.ClampFOp)
+def _clamp(emit: Emitter, op: Operation) -> Values:
+    value, low, high = op.operands
+    return [emit.apply(arith.MaximumfOp, emit.apply(arith.MinimumfOp, value, high), low)]
 
 
-def _classify(predicate: str) -> ScalarRule:
-    """Compare the magnitude with infinity."""
+@lowers(more.SincosOp)
+def _sincos(emit: Emitter, op: Operation) -> Values:
+    return [emit.apply(kind, *op.operands) for kind in (math.SinOp, math.CosOp)]
 
-    def rule(lowering: Lowering, op: Operation, operands: Values, _: Sequence[Attribute]) -> Values:
-        size = lowering.apply(math.AbsFOp, *operands)
-        return [lowering.compare(predicate, size, lowering.constant(_INFINITY, size.type))]
 
-    return rule
+@lowers(more.IsNanOp)
+@lowers(more.IsInfOp)
+@lowers(more.IsFiniteOp)
+def _classify(emit: Emitter, op: Operation) -> Values:
+    size = emit.apply(math.AbsFOp, *op.operands)
+    return [emit.compare(_TO_INFINITY[op.name], size, emit.constant(float("inf"), size.type))]
 
 
 def _integer_power(
@@ -45,17 +47,9 @@ def _integer_power(
     return lowering.repeat(op, operands, types)
 
 
-_EXPANDED: dict[str, ScalarRule] = {
-    math.IPowIOp.name: _integer_power,
-    more.ClampFOp.name: _clamp,
-    more.SincosOp.name: _sincos,
-    more.IsNanOp.name: _classify("uno"),
-    more.IsInfOp.name: _classify("oeq"),
-    more.IsFiniteOp.name: _classify("olt"),
-}
-"""The ops that need a check, or that become others so that later passes need not know them."""
-
-
-@lowers(*math.Math.operations, *more.OPERATIONS, reads_arrays=True)
+@to_core(*math.Math.operations, *more.OPERATIONS, reads_arrays=True)
 def lower_math(lowering: Lowering, op: Operation) -> Lowered:
-    return lower_elementwise(lowering, op, _EXPANDED.get(op.name, Lowering.repeat))
+    if op.name == math.IPowIOp.name:
+        return lower_elementwise(lowering, op, _integer_power)
+    scalar = lower_on_scalars if op.name in LOWERINGS else Lowering.repeat
+    return lower_elementwise(lowering, op, scalar)

@@ -19,7 +19,7 @@ from .defaults import new_memref
 from .indices import Index, fold
 from .lowering import Lowering
 from .shapes import Slice, collapsed, groups_of, leaves_of, shaped, size_at
-from .table import lowers
+from .table import to_core
 from .tensor import (
     check_same_elements,
     checked_indices,
@@ -28,7 +28,7 @@ from .tensor import (
     new_sizes,
 )
 
-lowers(memref.RankOp)(lower_rank)
+to_core(memref.RankOp)(lower_rank)
 
 
 def result_leaves(lowering: Lowering, op: Operation, view: View) -> Values:
@@ -79,7 +79,7 @@ def _are_apart(lowering: Lowering, a: SSAValue, b: SSAValue) -> bool:
 # Allocation
 
 
-@lowers(memref.AllocOp, memref.AllocaOp)
+@to_core(memref.AllocOp, memref.AllocaOp)
 def lower_alloc(lowering: Lowering, op: memref.AllocOp | memref.AllocaOp) -> Values:
     sizes, type = new_sizes(lowering, op, op.dynamic_sizes), op.memref.type
     if lowering.product(sizes) == 1 and _is_written_first(op.memref):
@@ -95,7 +95,7 @@ def _is_written_first(cell: OpResult) -> bool:
     return isinstance(op, memref.StoreOp) and op.memref is cell
 
 
-@lowers(more.ReallocOp)
+@to_core(more.ReallocOp)
 def lower_realloc(lowering: Lowering, op: more.ReallocOp) -> Values:
     source, sizes = lowering.view(op.source), new_sizes(lowering, op, op.operands[1:])
     result = new_memref(lowering, op.result.type, sizes)
@@ -104,17 +104,17 @@ def lower_realloc(lowering: Lowering, op: more.ReallocOp) -> Values:
     return result_leaves(lowering, op, result)
 
 
-@lowers(memref.DeallocOp)
+@to_core(memref.DeallocOp)
 def lower_dealloc(lowering: Lowering, op: memref.DeallocOp) -> Values:
     return ()
 
 
-@lowers(memref.AllocaScopeOp)
+@to_core(memref.AllocaScopeOp)
 def lower_alloca_scope(lowering: Lowering, op: memref.AllocaScopeOp) -> Values:
     return lowering.inline(op.scope)
 
 
-@lowers(memref.GetGlobalOp)
+@to_core(memref.GetGlobalOp)
 def lower_get_global(lowering: Lowering, op: memref.GetGlobalOp) -> Values:
     declaration = lowering.symbols.lookup(op.name_)
     if not isinstance(declaration, memref.GlobalOp) or declaration.type != op.memref.type:
@@ -135,17 +135,17 @@ def lower_get_global(lowering: Lowering, op: memref.GetGlobalOp) -> Values:
 # Elements
 
 
-@lowers(memref.LoadOp)
+@to_core(memref.LoadOp)
 def lower_load(lowering: Lowering, op: memref.LoadOp) -> Values:
     return load(lowering, op, lowering.indices(op.indices))
 
 
-@lowers(memref.StoreOp)
+@to_core(memref.StoreOp)
 def lower_store(lowering: Lowering, op: memref.StoreOp) -> Values:
     return store(lowering, op, lowering.indices(op.indices))
 
 
-@lowers(memref.CopyOp)
+@to_core(memref.CopyOp)
 def lower_copy(lowering: Lowering, op: memref.CopyOp) -> Values:
     copy_into(lowering, lowering.view(op.source), lowering.view(op.destination))
     return ()
@@ -154,17 +154,17 @@ def lower_copy(lowering: Lowering, op: memref.CopyOp) -> Values:
 # Views
 
 
-@lowers(memref.DimOp)
+@to_core(memref.DimOp)
 def lower_dim(lowering: Lowering, op: memref.DimOp) -> Values:
     return [size_at(lowering, lowering.view(op.source).sizes, fold(lowering.scalar(op.index)))]
 
 
-@lowers(memref.CastOp, memref.AssumeAlignmentOp)
+@to_core(memref.CastOp, memref.AssumeAlignmentOp)
 def lower_cast(lowering: Lowering, op: Operation) -> Values:
     return result_leaves(lowering, op, lowering.view(op.operands[0]))
 
 
-@lowers(memref.SubviewOp)
+@to_core(memref.SubviewOp)
 def lower_subview(lowering: Lowering, op: memref.SubviewOp) -> Values:
     place = Slice.of(op, lowering.indices(op.operands[1:]))
     view = place.apply(lowering, lowering.view(op.source), op.result.type)
@@ -178,7 +178,7 @@ def _base(lowering: Lowering, view: View, type: Attribute) -> Index:
     return 0 if stated is None else lowering.minus(view.offset, stated)
 
 
-@lowers(memref.ExtractStridedMetaDataOp)
+@to_core(memref.ExtractStridedMetaDataOp)
 def lower_metadata(lowering: Lowering, op: memref.ExtractStridedMetaDataOp) -> Values:
     view = lowering.view(op.source)
     base = _base(lowering, view, op.source.type)
@@ -186,7 +186,7 @@ def lower_metadata(lowering: Lowering, op: memref.ExtractStridedMetaDataOp) -> V
     return [view.object, *map(lowering.word, numbers)]
 
 
-@lowers(memref.ReinterpretCastOp)
+@to_core(memref.ReinterpretCastOp)
 def lower_reinterpret_cast(lowering: Lowering, op: memref.ReinterpretCastOp) -> Values:
     source = lowering.view(op.source)
     offsets, sizes, strides, _ = Slice.of(op, lowering.indices(op.operands[1:]))
@@ -203,7 +203,7 @@ def lower_reinterpret_cast(lowering: Lowering, op: memref.ReinterpretCastOp) -> 
     return result_leaves(lowering, op, source.part(offset, sizes, strides))
 
 
-@lowers(more.TransposeOp)
+@to_core(more.TransposeOp)
 def lower_transpose(lowering: Lowering, op: more.TransposeOp) -> Values:
     view = lowering.view(op.source)
     order = [e.position for e in op.permutation.data.results if isinstance(e, AffineDimExpr)]
@@ -211,7 +211,7 @@ def lower_transpose(lowering: Lowering, op: more.TransposeOp) -> Values:
     return result_leaves(lowering, op, view.part(view.offset, sizes, strides))
 
 
-@lowers(memref.ExpandShapeOp)
+@to_core(memref.ExpandShapeOp)
 def lower_expand_shape(lowering: Lowering, op: memref.ExpandShapeOp) -> Values:
     view = lowering.view(op.src)
     sizes, groups = expanded_sizes(lowering, op, view)
@@ -223,7 +223,7 @@ def lower_expand_shape(lowering: Lowering, op: memref.ExpandShapeOp) -> Values:
     return result_leaves(lowering, op, view.part(view.offset, sizes, strides or [1] * len(sizes)))
 
 
-@lowers(memref.CollapseShapeOp)
+@to_core(memref.CollapseShapeOp)
 def lower_collapse_shape(lowering: Lowering, op: memref.CollapseShapeOp) -> Values:
     view = lowering.view(op.src)
     groups = groups_of(op, len(view.sizes), op.result.type.get_num_dims())

@@ -12,16 +12,16 @@ from ..emitter import Values, terminator_of
 from .indices import Index
 from .loops import Range, lower_parallel, lower_range, mark_last
 from .lowering import Lowering
-from .table import lowers
+from .table import to_core
 
 
-@lowers(scf.IfOp)
+@to_core(scf.IfOp)
 def lower_if(lowering: Lowering, op: scf.IfOp) -> Values:
     then, otherwise = (partial(lowering.inline, region) for region in op.regions)
     return lowering.branch(lowering.scalar(op.cond), then, otherwise)
 
 
-@lowers(scf.IndexSwitchOp)
+@to_core(scf.IndexSwitchOp)
 def lower_index_switch(lowering: Lowering, op: scf.IndexSwitchOp) -> Values:
     default, *cases = (partial(lowering.inline, region) for region in op.regions)
     labels = map(int, op.cases.iter_values())
@@ -30,12 +30,12 @@ def lower_index_switch(lowering: Lowering, op: scf.IndexSwitchOp) -> Values:
     )
 
 
-@lowers(scf.ExecuteRegionOp)
+@to_core(scf.ExecuteRegionOp)
 def lower_execute_region(lowering: Lowering, op: scf.ExecuteRegionOp) -> Values:
     return lowering.inline(op.region)
 
 
-@lowers(scf.ForOp)
+@to_core(scf.ForOp)
 def lower_for(lowering: Lowering, op: scf.ForOp) -> Values:
     type = op.lb.type
     if isinstance(type, IntegerType) and type.bitwidth > 64:
@@ -55,7 +55,7 @@ def lower_for(lowering: Lowering, op: scf.ForOp) -> Values:
     return lower_range(lowering, bounds, lowering.all_lowered(op.iter_args), body, op.attributes)
 
 
-@lowers(scf.ParallelOp)
+@to_core(scf.ParallelOp)
 def lower_parallel_loop(lowering: Lowering, op: scf.ParallelOp) -> Values:
     def body(indices: Values, carried: Values) -> Values:
         terms, totals = iter(lowering.inline(op.body, indices)), iter(carried)
@@ -72,7 +72,7 @@ def lower_parallel_loop(lowering: Lowering, op: scf.ParallelOp) -> Values:
     return lower_parallel(lowering, ranges, lowering.all_lowered(op.initVals), body, op.attributes)
 
 
-@lowers(scf.WhileOp)
+@to_core(scf.WhileOp)
 def lower_while(lowering: Lowering, op: scf.WhileOp) -> Values:
     """`before; if (go) after`, repeated. One row of values carries the state or the results."""
     initial = lowering.all_lowered(op.arguments)

@@ -35,7 +35,7 @@ class Entry(NamedTuple):
 _ENTRIES: dict[str, Entry] = {}
 
 
-def lowers(*kinds: type[Operation], reads_arrays: bool = False) -> Callable[[_Rule], _Rule]:
+def to_core(*kinds: type[Operation], reads_arrays: bool = False) -> Callable[[_Rule], _Rule]:
     """Register a rule for these ops, and for any other class with the name of one.
 
     A rule that `reads_arrays` takes tensors from `Lowering.array`, so they need not be stored.
@@ -50,18 +50,21 @@ def lowers(*kinds: type[Operation], reads_arrays: bool = False) -> Callable[[_Ru
 
 def entry_for(op: Operation) -> Entry | None:
     if op.name not in _ENTRIES:
+        if op.dialect_name() not in DIALECTS:
+            from .foreign import foreign_entry  # As every rule, it needs this module.
+
+            return foreign_entry(op)
         _load(op.dialect_name())
     return _ENTRIES.get(op.name)
 
 
 def lowered_ops() -> list[str]:
-    """The name of every op that has a rule."""
+    """The name of every built-in op that has a rule."""
     for dialect in DIALECTS:
         _load(dialect)
-    return sorted(_ENTRIES)
+    return sorted(name for name in _ENTRIES if name.partition(".")[0] in DIALECTS)
 
 
 @cache
 def _load(dialect: str) -> None:
-    if dialect in DIALECTS:
-        import_module(f".{dialect}", __package__)
+    import_module(f".{dialect}", __package__)

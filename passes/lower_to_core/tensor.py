@@ -30,7 +30,7 @@ from .defaults import default_array
 from .indices import Index, fold
 from .lowering import Lowering
 from .shapes import Slice, collapsed, groups_of, mixed, shaped, size_at
-from .table import lowers
+from .table import to_core
 
 
 def new_sizes(lowering: Lowering, op: Operation, dynamic: Sequence[SSAValue]) -> Sizes:
@@ -65,18 +65,18 @@ def _writable(lowering: Lowering, value: SSAValue) -> View:
 # Making tensors
 
 
-@lowers(tensor.EmptyOp)
+@to_core(tensor.EmptyOp)
 def lower_empty(lowering: Lowering, op: tensor.EmptyOp) -> Array:
     sizes = new_sizes(lowering, op, op.dynamic_sizes)
     return default_array(lowering, shaped(op.tensor.type), sizes)
 
 
-@lowers(tensor.SplatOp)
+@to_core(tensor.SplatOp)
 def lower_splat(lowering: Lowering, op: tensor.SplatOp) -> Array:
     return Splat(new_sizes(lowering, op, op.dynamicSizes), lowering.lowered(op.input))
 
 
-@lowers(tensor.FromElementsOp)
+@to_core(tensor.FromElementsOp)
 def lower_from_elements(lowering: Lowering, op: tensor.FromElementsOp) -> Array:
     sizes = new_sizes(lowering, op, ())
     if (count := lowering.product(sizes)) != len(op.elements):
@@ -89,7 +89,7 @@ def lower_from_elements(lowering: Lowering, op: tensor.FromElementsOp) -> Array:
     return _reshaped(lowering, freeze(lowering, flat), sizes)
 
 
-@lowers(more.GenerateOp)
+@to_core(more.GenerateOp)
 def lower_generate(lowering: Lowering, op: more.GenerateOp) -> Array:
     def element(indices: Sequence[Index]) -> Values:
         return lowering.inline(op.body, list(map(lowering.word, indices)))
@@ -105,7 +105,7 @@ def _in_order_if_it_writes(lowering: Lowering, op: Operation, array: Indexed) ->
     return replace(array, reads_memory=effects.may_read(lowering.leaves, op))
 
 
-@lowers(tensor.ConcatOp, reads_arrays=True)
+@to_core(tensor.ConcatOp, reads_arrays=True)
 def lower_concat(lowering: Lowering, op: tensor.ConcatOp) -> Array:
     axis, layout = op.dim.value.data, lowering.layout(op.result.type)
     if axis < 0:
@@ -128,7 +128,7 @@ def lower_concat(lowering: Lowering, op: tensor.ConcatOp) -> Array:
     return freeze(lowering, result)
 
 
-@lowers(tensor.PadOp, reads_arrays=True)
+@to_core(tensor.PadOp, reads_arrays=True)
 def lower_pad(lowering: Lowering, op: tensor.PadOp) -> Array:
     source = lowering.indexable(op.source)
     low = mixed(op.static_low.get_values(), lowering.indices(op.low))
@@ -156,23 +156,23 @@ def lower_pad(lowering: Lowering, op: tensor.PadOp) -> Array:
 # Elements and slices
 
 
-@lowers(tensor.DimOp, reads_arrays=True)
+@to_core(tensor.DimOp, reads_arrays=True)
 def lower_dim(lowering: Lowering, op: tensor.DimOp) -> Values:
     return [size_at(lowering, lowering.array(op.source).sizes, fold(lowering.scalar(op.index)))]
 
 
-@lowers(more.RankOp, reads_arrays=True)
+@to_core(more.RankOp, reads_arrays=True)
 def lower_rank(lowering: Lowering, op: Operation) -> Values:
     return [lowering.index(shaped(op.operand_types[0]).get_num_dims())]
 
 
-@lowers(tensor.ExtractOp, reads_arrays=True)
+@to_core(tensor.ExtractOp, reads_arrays=True)
 def lower_extract(lowering: Lowering, op: tensor.ExtractOp) -> Values:
     array = lowering.array(op.tensor)
     return array.read(lowering, checked_indices(lowering, op, array, lowering.indices(op.indices)))
 
 
-@lowers(tensor.InsertOp, reads_arrays=True)
+@to_core(tensor.InsertOp, reads_arrays=True)
 def lower_insert(lowering: Lowering, op: tensor.InsertOp) -> Array:
     element, result = lowering.lowered(op.scalar), _writable(lowering, op.dest)
     result.write(
@@ -181,7 +181,7 @@ def lower_insert(lowering: Lowering, op: tensor.InsertOp) -> Array:
     return freeze(lowering, result)
 
 
-@lowers(tensor.ExtractSliceOp, reads_arrays=True)
+@to_core(tensor.ExtractSliceOp, reads_arrays=True)
 def lower_extract_slice(lowering: Lowering, op: tensor.ExtractSliceOp) -> Array:
     check_same_elements(op)
     place = Slice.of(op, lowering.indices(op.operands[1:]))
@@ -192,7 +192,7 @@ def lower_extract_slice(lowering: Lowering, op: tensor.ExtractSliceOp) -> Array:
     return part
 
 
-@lowers(tensor.InsertSliceOp, reads_arrays=True)
+@to_core(tensor.InsertSliceOp, reads_arrays=True)
 def lower_insert_slice(lowering: Lowering, op: tensor.InsertSliceOp) -> Array:
     check_same_elements(op)
     source = lowering.array(op.source)
@@ -217,20 +217,20 @@ def _reshaped(lowering: Lowering, whole: View, sizes: Sizes) -> View:
     return replace(whole, sizes=sizes, strides=row_major(lowering, sizes))
 
 
-@lowers(tensor.CastOp, reads_arrays=True)
+@to_core(tensor.CastOp, reads_arrays=True)
 def lower_cast(lowering: Lowering, op: tensor.CastOp) -> Array:
     check_same_elements(op)
     return lowering.array(op.source)
 
 
-@lowers(tensor.CollapseShapeOp)
+@to_core(tensor.CollapseShapeOp)
 def lower_collapse_shape(lowering: Lowering, op: tensor.CollapseShapeOp) -> Array:
     source = _whole(lowering, op)
     groups = groups_of(op, len(source.sizes), op.result.type.get_num_dims())
     return _reshaped(lowering, source, collapsed(lowering, source.sizes, groups))
 
 
-@lowers(tensor.ExpandShapeOp)
+@to_core(tensor.ExpandShapeOp)
 def lower_expand_shape(lowering: Lowering, op: tensor.ExpandShapeOp) -> Array:
     source = _whole(lowering, op)
     return _reshaped(lowering, source, expanded_sizes(lowering, op, source)[0])
@@ -248,7 +248,7 @@ def expanded_sizes(
     return sizes, groups
 
 
-@lowers(tensor.ReshapeOp)
+@to_core(tensor.ReshapeOp)
 def lower_reshape(lowering: Lowering, op: tensor.ReshapeOp) -> Array:
     source, shape = _whole(lowering, op), lowering.indexable(op.shape)
     rank = op.result.type.get_num_dims()

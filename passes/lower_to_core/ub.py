@@ -4,9 +4,9 @@ from xdsl.dialects import ub
 
 from ..emitter import Values
 from .lowering import Lowering
-from .table import lowers
+from .table import to_core
 
 
-@lowers(ub.PoisonOp)
+@to_core(ub.PoisonOp)
 def lower_poison(lowering: Lowering, op: ub.PoisonOp) -> Values:
     return lowering.placeholders(op.result_types)

@@ -5,7 +5,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 from running import assert_close, module_of
-from tanoak.backend.interpreter import Interpreter, Trap, interprets, machine
+from tanoak.backend.interpreter import Interpreter, interprets, machine
+from tanoak.backend.interpreter.faults import Trap
 from tanoak.diagnostics import CompileError
 from tanoak.dialects.text import new_context, parse_module, read_module
 from tanoak.passes.pipeline import FIRST_ORDER, TO_CORE

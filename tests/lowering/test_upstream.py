@@ -7,13 +7,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from running import assert_close, module_of, run
+from running import assert_close, module_of
 from tanoak.backend.interpreter import Interpreter
 from tanoak.dialects.text import parse_module, print_module
 from tanoak.dialects.upstream.linalg.named import NAMED
-from tanoak.passes.lower_to_core import lowered_ops, lowers, table
+from tanoak.passes.lower_to_core import lowered_ops
 from tanoak.passes.pipeline import run_passes
-from xdsl.dialects import test
 
 HERE = Path(__file__).parent
 MLIR_OPT = shutil.which("mlir-opt-22")
@@ -31,23 +30,6 @@ def test_the_docs_list_every_upstream_op_that_compiles():
     own = ("ad.", "adt.", "agg.", "builtin.", "core.")
     without_a_rule = {"cf.br", "cf.cond_br", "cf.switch", "func.func", "memref.global"}
     assert listed == {name for name in lowered_ops() if not name.startswith(own)} | without_a_rule
-
-
-def test_another_package_can_add_a_rule(monkeypatch):
-    lowered_ops()  # Load every rule before the table is swapped for a copy.
-    monkeypatch.setattr(table, "_ENTRIES", dict(table._ENTRIES))
-
-    @lowers(test.TestOp)
-    def lower_product(lowering, op):
-        return [lowering.mul(*lowering.lowered(op.operands[0]))]
-
-    source = """
-        func.func @f(%pair: tuple<f64, f64>) -> f64 {
-          %product = "test.op"(%pair) : (tuple<f64, f64>) -> f64
-          func.return %product : f64
-        }
-    """
-    assert run(source, "f", [3.0, 4.0], passes=["lower-to-core"]) == 12
 
 
 @pytest.mark.parametrize("name", ["data", "loops", "memrefs"])

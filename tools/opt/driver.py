@@ -9,22 +9,18 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from io import StringIO
 from time import perf_counter
-from typing import TypeVar
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
-from xdsl.utils.arg_spec import parse_pipeline
-from xdsl.utils.exceptions import ArgSpecParseError, DiagnosticException, VerifyException
+from xdsl.utils.exceptions import DiagnosticException, VerifyException
 from xdsl.utils.target import Target
 
 from ...diagnostics import CompileError, Diagnostic, TanoakError, UsageError, did_you_mean
 from ...dialects.text import parse_module, print_module
 from ...dialects.verification import verify_module
 from ..console import debugging, describe_failure
-from ..registry import Factories, Registry
+from ..registry import Registry, instantiate
 from .targets import TARGETS
-
-_Entry = TypeVar("_Entry", ModulePass, Target)
 
 _VERIFYING_PASSES = ("type-check", "lower-to-native")
 """They verify their input themselves, and report all its errors at once."""
@@ -34,10 +30,10 @@ class Driver:
     def __init__(self, options: Namespace, registry: Registry) -> None:
         self.options = options
         self.registry = registry
-        self.passes = _instantiate("pass", ",".join(options.passes), registry.passes())
+        self.passes = instantiate("pass", ",".join(options.passes), registry.passes())
         self.target: Target | None = None
         if options.target != "mlir":
-            targets = _instantiate("target", options.target, registry.targets(TARGETS))
+            targets = instantiate("target", options.target, registry.targets(TARGETS))
             if len(targets) != 1:
                 raise UsageError(f"-t takes one target, found {len(targets)}")
             self.target = targets[0]
@@ -145,16 +141,3 @@ class _InvalidOutput(Exception):
     def __init__(self, diagnostic: Diagnostic) -> None:
         super().__init__(diagnostic.render())
         self.diagnostic = diagnostic
-
-
-def _instantiate(kind: str, specification: str, known: Factories[_Entry]) -> list[_Entry]:
-    """The passes or targets of `a,b{option=value}`."""
-    try:
-        specs = list(parse_pipeline(specification))
-        for name in (spec.name for spec in specs if spec.name not in known):
-            raise UsageError(f"there is no {kind} '{name}'{did_you_mean(name, known)}")
-        return [known[spec.name]().from_spec(spec) for spec in specs]
-    except UsageError:
-        raise
-    except (ArgSpecParseError, ValueError) as error:
-        raise UsageError(str(error).rstrip()) from None

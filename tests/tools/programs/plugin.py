@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from tanoak.backend.interpreter import interprets
+from tanoak.authoring import interprets
 from xdsl.dialects import arith
 from xdsl.dialects.builtin import f64
 from xdsl.ir import Dialect

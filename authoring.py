@@ -1,0 +1,43 @@
+"""All that another package needs to add ops, derivative rules and passes. See docs/authoring.md."""
+
+from .backend.interpreter import interprets
+from .diagnostics import CompileError, CompileWarning, Note, warn
+from .dialects import ad, adt, agg, fn
+from .dialects.plugins import register_dialect
+from .dialects.symbols import Symbols
+from .dialects.text import parse_module, print_module
+from .dialects.traits import Elementwise
+from .dialects.types import substitute
+from .passes.derive_types import DerivedTypes
+from .passes.differentiate.partials import register_derivative
+from .passes.differentiate.probes import active_values
+from .passes.differentiate.terms import Term
+from .passes.emitter import Emitter, new_function
+from .passes.lower_to_core.foreign import lowers
+from .tools.pipelines import run_pipeline
+
+__all__ = [
+    "CompileError",
+    "CompileWarning",
+    "DerivedTypes",
+    "Elementwise",
+    "Emitter",
+    "Note",
+    "Symbols",
+    "Term",
+    "active_values",
+    "ad",
+    "adt",
+    "agg",
+    "fn",
+    "interprets",
+    "lowers",
+    "new_function",
+    "parse_module",
+    "print_module",
+    "register_derivative",
+    "register_dialect",
+    "run_pipeline",
+    "substitute",
+    "warn",
+]

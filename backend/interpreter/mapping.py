@@ -1,0 +1,44 @@
+"""From what an op does to scalars to what it does to tensors."""
+
+from collections.abc import Callable
+from itertools import repeat
+from typing import Any
+
+import numpy as np
+from xdsl.dialects.builtin import TensorType
+from xdsl.ir import Attribute, Operation
+
+from . import arrays
+from .numbers import converter
+
+
+def element_type(type: Attribute) -> Attribute:
+    return type.element_type if isinstance(type, TensorType) else type
+
+
+def mapped(meaning: Callable[..., Any], op: Operation) -> Callable[..., Any]:
+    """`meaning` itself if `op` is on scalars."""
+    if not any(isinstance(type, TensorType) for type in op.operand_types):
+        return meaning
+    types = [element_type(type) for type in op.result_types]
+
+    def run(*operands: Any) -> Any:
+        shape, *others = (each.shape for each in operands if isinstance(each, np.ndarray))
+        for other in others:
+            arrays.check_shapes(other, shape)
+        rows = (arrays.elements(x) if isinstance(x, np.ndarray) else repeat(x) for x in operands)
+        results = list(map(meaning, *rows))
+        if len(types) == 1:
+            return arrays.from_elements(results, shape, types[0])
+        columns = ([each[at] for each in results] for at in range(len(types)))
+        return list(map(arrays.from_elements, columns, repeat(shape), types))
+
+    return run
+
+
+def rounded(meaning: Callable[..., Any], op: Operation) -> Callable[..., Any]:
+    """Lets a meaning on scalars return any Python number."""
+    converters = [converter(element_type(type)) for type in op.result_types]
+    if len(converters) == 1:
+        return lambda *operands: converters[0](meaning(*operands))
+    return lambda *operands: [f(x) for f, x in zip(converters, meaning(*operands), strict=True)]

@@ -1,0 +1,139 @@
+"""Ops that are lowered by writing other ops in their place, as those of other packages are.
+
+A foreign op on numbers passes through `lower-to-core` as it is, and an `Elementwise` one on tensors
+becomes such an op in a loop. So `differentiate` can use its derivative rule, which may emit the op
+again, and `apply_lowerings` removes it afterwards. Any other op is replaced by `lower-to-core`.
+"""
+
+from collections.abc import Callable, Container, Sequence
+from typing import Any, TypeVar
+
+from xdsl.dialects import func, scf
+from xdsl.dialects.builtin import TensorType
+from xdsl.ir import Attribute, Block, Operation
+
+from ...diagnostics import CompileError
+from ...dialects.leaves import Leaves
+from ...dialects.symbols import Symbols
+from ...dialects.traits import Elementwise
+from ..call_graph import callee_name
+from ..emitter import Emitter, Values, new_function
+from ..structure import like, move_before, replace, walk
+from .elementwise import lower_elementwise
+from .lowering import Lowering, is_number, is_on_numbers
+from .names import LeafNames
+from .table import DIALECTS, Entry
+
+_Writer = TypeVar("_Writer", bound=Callable[[Emitter, Any], Values])
+
+LOWERINGS: dict[str, Callable[[Emitter, Any], Values]] = {}
+
+_MAX_DEPTH = 64
+
+
+def lowers(kind: type[Operation]) -> Callable[[_Writer], _Writer]:
+    """Register a function that takes an `Emitter` and an op, and returns the op's results.
+
+    It may emit any op that Tanoak compiles, but no match, closure or request for a derivative.
+    A call to a function that the module lacks goes to the C function of that name.
+    """
+
+    def register(writer: _Writer) -> _Writer:
+        LOWERINGS[kind.name] = writer
+        return writer
+
+    return register
+
+
+def foreign_entry(op: Operation) -> Entry | None:
+    if is_on_numbers(op):
+        return None
+    types = (*op.operand_types, *op.result_types)
+    if op.has_trait(Elementwise) and all(is_number(_element_type(type)) for type in types):
+        return Entry(lower_elementwise, reads_arrays=True)
+    return Entry(_lower_in_place, reads_arrays=False) if op.name in LOWERINGS else None
+
+
+def lower_on_scalars(
+    lowering: Lowering, op: Operation, operands: Values, types: Sequence[Attribute]
+) -> Values:
+    """What the lowering of `op` writes for one element, given as values of core form."""
+    block = Block(arg_types=[operand.type for operand in operands])
+    block.add_op(scalar := like(op, block.args, types))
+    lowering.define_all(block.args, operands)
+    return _lower_in_place(lowering, scalar)
+
+
+def apply_lowerings(symbols: Symbols, keep: Container[str] = ()) -> bool:
+    """Lower the foreign ops in core form, except those named in `keep`. Says if there were any."""
+
+    def due(root: Operation) -> list[Operation]:
+        return [op for op in walk(root) if op.name in LOWERINGS and op.name not in keep]
+
+    pending = [(op, 0) for op in due(symbols.module)]
+    if not pending:
+        return False
+    names = LeafNames(leaves := Leaves(symbols))
+    while pending:
+        op, depth = pending.pop()
+        if depth > _MAX_DEPTH:
+            raise CompileError(op, f"the lowering of '{op.name}' leads back to that op without end")
+        lowering = Lowering(leaves, names, Block(), op.location)
+        results = lower_on_scalars(lowering, op, op.operands, op.result_types)
+        written = [*lowering.prologue.ops, *lowering.entry.ops]
+        move_before(written, op)
+        replace(op, results)
+        pending += [(each, depth + 1) for root in written for each in due(root)]
+    return True
+
+
+def refuse_foreign_ops(symbols: Symbols) -> None:
+    for op in walk(symbols.module):
+        if op.dialect_name() not in DIALECTS:
+            raise CompileError(op, f"'{op.name}' has no lowering, so Tanoak cannot compile it")
+
+
+def _element_type(type: Attribute) -> Attribute:
+    return type.element_type if isinstance(type, TensorType) else type
+
+
+def _lower_in_place(lowering: Lowering, op: Operation) -> Values:
+    block = Block()
+    emit = Emitter(block, op.location)
+    results = LOWERINGS[op.name](emit, op)
+    _check_results(op, results)
+    emit.insert(scf.YieldOp.create(operands=results))
+    for each in block.walk():
+        if each.name == op.name and each.operand_types == op.operand_types and _same(each, op):
+            raise CompileError(op, f"the lowering of '{op.name}' emits that op again")
+        if each.name == func.CallOp.name:
+            _declare_callee(lowering.symbols, each)
+    leaves = lowering.lower_block(block)
+    block.drop_all_references()
+    return leaves
+
+
+def _same(a: Operation, b: Operation) -> bool:
+    return (a.properties, a.attributes) == (b.properties, b.attributes)
+
+
+def _check_results(op: Operation, results: object) -> None:
+    found = [each.type for each in results] if isinstance(results, Sequence) else None
+    if found != list(op.result_types):
+        wanted = ", ".join(map(str, op.result_types))
+        given = "no list" if found is None else f"[{', '.join(map(str, found))}]"
+        message = f"the lowering of '{op.name}' must return values of types [{wanted}]"
+        raise CompileError(op, f"{message}, found {given}")
+
+
+def _declare_callee(symbols: Symbols, call: Operation) -> None:
+    if symbols.lookup(name := callee_name(call) or "") is None:
+        function = new_function(name, call.operand_types, call.result_types, call.location)
+        function.body.erase_block(0)
+        symbols.add(function)
+    callee = symbols.lookup(name)
+    if not isinstance(callee, func.FuncOp) or (
+        (callee.function_type.inputs.data, callee.function_type.outputs.data)
+        != (tuple(call.operand_types), tuple(call.result_types))
+    ):
+        raise CompileError(call, f"a lowering calls @{name}, which has another type in this module")
