@@ -11,17 +11,22 @@ import pickle
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import Field
+from enum import Enum
+from numbers import Number
 from types import FunctionType, ModuleType
 from typing import Any
 
 from ..frontend.callables import Code, split_callable
 from ..frontend.markers import STRETCH
-from ..frontend.references import Guard
+from ..frontend.references import Guard, Reference
 from . import cache
 from .converter.caller import Caller
-from .fingerprints import Fingerprints, is_foreign
+from .fingerprints import Fingerprints, is_foreign, is_own
 from .specialisation import Request, Specialisation
 from .wrappers import Wrapper, named
+
+_NAMED = type | FunctionType | Wrapper
 
 _MOST_SAVED = 8
 """Specialisations for one function and one list of argument classes."""
@@ -37,8 +42,8 @@ def save(request: Request, specialisation: Specialisation) -> None:
     with suppress(Exception):
         prints = Fingerprints()
         key, stream, caller = _key(request, prints), io.BytesIO(), specialisation.caller
-        guards = [(reference, prints.of(value)) for reference, value in specialisation.guards]
-        parts = caller.plan, caller.library, caller.name, specialisation.inputs
+        guards = [(_durable(place), prints.of(value)) for place, value in specialisation.guards]
+        parts = caller.plan, caller.library, caller.name, [*map(_durable, specialisation.inputs)]
         _Pickler(stream, prints).dump(
             (guards, specialisation.classes, specialisation.exceptions, *parts)
         )
@@ -65,6 +70,24 @@ def _restore(entry: bytes, request: Request, prints: Fingerprints) -> Specialisa
         raise _Unusable
     caller = Caller(plan, library, name, request.keeps_arguments, STRETCH)
     return Specialisation(caller, guards, inputs, classes, exceptions)
+
+
+def _durable(reference: Reference) -> Reference:
+    """A reference whose owner has a name. A default has none, so its value is saved instead.
+
+    That is right because the fingerprint of its function or class covers it.
+    """
+    owner, value = reference.owner, reference.read()
+    if isinstance(owner, _NAMED | ModuleType) or _is_namespace(owner):
+        return reference
+    is_default = isinstance(owner, Field) or is_own(type(owner).__module__)
+    if not (is_default and isinstance(value, _NAMED | Number | str | Enum | None)):
+        raise _Unusable
+    return Reference({reference.name: value}, reference.name)
+
+
+def _is_namespace(owner: Any) -> bool:
+    return type(owner) is dict and "__spec__" in owner
 
 
 def _entries(key: tuple[object, ...]) -> list[bytes]:
@@ -99,9 +122,9 @@ class _Pickler(pickle.Pickler):
     def persistent_id(self, obj: Any) -> tuple[str, str, str] | None:
         if isinstance(obj, ModuleType):
             return _name_of(obj, obj.__name__, "", "")
-        if type(obj) is dict and "__spec__" in obj:
+        if _is_namespace(obj):
             return _name_of(obj, obj["__name__"], "__dict__", "")
-        if isinstance(obj, type | FunctionType | Wrapper) and not is_foreign(obj):
+        if isinstance(obj, _NAMED) and not is_foreign(obj):
             return _name_of(obj, obj.__module__, obj.__qualname__, self._prints.of(obj))
         return None
 

@@ -65,7 +65,7 @@ class Wrapper(Generic[P, R]):
         return _unpickle, (type(self), self.__tanoak__, sources_of(self))
 
 
-def _unpickle(cls: type[Wrapper], wrapped: Wrapped, sources: dict[str, str]) -> Wrapper:
+def _unpickle(cls: type[Wrapper], wrapped: tuple[Any, ...], sources: dict[str, str]) -> Wrapper:
     receive(sources)
     return cls(*wrapped)
 

@@ -17,11 +17,12 @@ import tanoak
 @dataclass(frozen=True)
 class Point:
     x: float
+    scale: float = 1.0
 
 
 @tanoak.jit
-def height(p: Point) -> float:
-    return model.curve(p.x)
+def height(p: Point, k: float = 1.0) -> float:
+    return k * Point(0.0).scale * model.curve(p.x)
 
 
 print(tanoak.grad(height)(Point(3.0)).x, "xdsl" in sys.modules)

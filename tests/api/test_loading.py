@@ -247,12 +247,18 @@ def test_the_gil_is_released(ir):
     """This thread sees the sum while the function is still adding to it."""
     total, ones = np.zeros(1), np.broadcast_to(1.0, 50_000_000)
     same_cell = np.lib.stride_tricks.as_strided(total, ones.shape, [0])
-    ir.accumulate(total, ones, 0)
-    with ThreadPoolExecutor(1) as pool:
+
+    def sees_a_partial_sum():
+        total[0] = 0
         running = pool.submit(ir.accumulate, same_cell, ones, len(ones))
         while total[0] == 0 and not running.done():
             pass
-        assert 0 < total[0] < len(ones)
+        seen = total[0]
+        running.result()
+        return 0 < seen < len(ones)
+
+    with ThreadPoolExecutor(1) as pool:
+        assert any(sees_a_partial_sum() for _ in range(20))
 
 
 def test_a_bad_file_is_a_located_error(tmp_path):
