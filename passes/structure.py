@@ -8,7 +8,7 @@ from xdsl.dialects import scf
 from xdsl.ir import Attribute, Block, Operation, OpResult, Region, SSAValue
 
 from ..dialects.verification import walk
-from .emitter import Emitter, Values, terminator_of
+from .emitter import Emitter, Values, constant_of, terminator_of
 
 _T = TypeVar("_T")
 
@@ -257,3 +257,15 @@ def relay_region(types: Sequence[Attribute]) -> Region:
     block = Block(arg_types=types)
     block.add_op(scf.YieldOp.create(operands=block.args))
     return Region(block)
+
+
+def follows_counter(index: SSAValue | None, loop: Loop, *steps: str) -> bool:
+    """Whether an index is a loop's counter, but for adding fixed values and any other `steps`."""
+    while index is not None and (op := producer(index, "arith.addi", "arith.subi", *steps)):
+        moving = [each for each in op.operands if not is_fixed(each, loop)]
+        index = moving[0] if len(moving) == 1 else None
+    return index is loop.counter
+
+
+def is_fixed(value: SSAValue, loop: Loop) -> bool:
+    return constant_of(value) is not None or not loop.op.is_ancestor(value.owner)

@@ -9,14 +9,10 @@ from xdsl.ir import Operation, SSAValue
 from ...dialects import core
 from ...passes.effects import may_alias
 from ...passes.emitter import constant_of
-from ...passes.structure import producer, walk
+from ...passes.structure import Loop, follows_counter, is_fixed, walk
 
 _MOST_STEPS_UNPOLLED = 1 << 16
 _MOST_SCOPES = 32
-
-
-def _is_fixed(value: SSAValue, loop: Operation) -> bool:
-    return constant_of(value) is not None or not loop.is_ancestor(value.owner)
 
 
 def carried_sums(loop: scf.ForOp) -> Iterator[Operation]:
@@ -49,22 +45,14 @@ def is_parallel(loop: scf.ForOp) -> bool:
             overwrites = True
         elif isinstance(op, core.LoadOp) and not op.frozen:
             indices.add(op.index)
-    return not overwrites or (len(indices) == 1 and _follows_counter(indices.pop(), loop))
-
-
-def _follows_counter(index: SSAValue | None, loop: scf.ForOp, *steps: str) -> bool:
-    """Whether an index is the counter, but for adding fixed values and any other `steps`."""
-    while index is not None and (op := producer(index, "arith.addi", "arith.subi", *steps)):
-        moving = [each for each in op.operands if not _is_fixed(each, loop)]
-        index = moving[0] if len(moving) == 1 else None
-    return index is loop.body.block.args[0]
+    return not overwrites or (len(indices) == 1 and follows_counter(indices.pop(), Loop(loop)))
 
 
 def separable_objects(loop: Operation) -> list[SSAValue]:
     """The objects from outside that a loop's own ops may write, if some are known to differ."""
     accesses = (op for op in loop.regions[0].ops if isinstance(op, core.AccessOp))
     mutable = (op.object for op in accesses if not (isinstance(op, core.LoadOp) and op.frozen))
-    objects = [each for each in dict.fromkeys(mutable) if _is_fixed(each, loop)][:_MOST_SCOPES]
+    objects = [each for each in dict.fromkeys(mutable) if is_fixed(each, Loop(loop))][:_MOST_SCOPES]
     return [] if all(may_alias(a, b) for a in objects for b in objects) else objects
 
 
@@ -79,7 +67,7 @@ def steady_tape_ops(loop: scf.ForOp) -> list[core.PushOp | core.PopOp]:
             found.append(op)
         elif isinstance(op, func.CallOp) and any(map(core.is_pointer, op.operand_types)):
             return []
-    return found if found and _is_fixed(found[0].tape, loop) else []
+    return found if found and is_fixed(found[0].tape, Loop(loop)) else []
 
 
 def is_brief(op: Operation, budget: int = _MOST_STEPS_UNPOLLED) -> bool:
@@ -97,6 +85,6 @@ def is_brief(op: Operation, budget: int = _MOST_STEPS_UNPOLLED) -> bool:
 def is_bounded_by_memory(loop: scf.ForOp) -> bool:
     """Whether a loop visits an element per iteration, so that it cannot run for long."""
     return any(
-        isinstance(op, core.AccessOp) and _follows_counter(op.index, loop, "arith.muli")
+        isinstance(op, core.AccessOp) and follows_counter(op.index, Loop(loop), "arith.muli")
         for op in loop.body.ops
     )

@@ -114,7 +114,7 @@ class Residuals:
             elif value in wanted:
                 latest.append(value)
                 at_hand.add(value)
-        saved = earliest if len(earliest) <= len(latest) else latest
+        saved = earliest if len(earliest) < len(latest) else latest
         cut = set(saved)
         computed = set(reachable(needed, lambda v: () if v in cut else inputs(v))) - cut
         return saved, list(

@@ -22,11 +22,12 @@ from xdsl.rewriter import InsertPoint
 
 from ...dialects import core
 from ..components import components
-from ..effects import written_object
+from ..effects import may_alias
 from ..emitter import Emitter, Values, name_value, terminator_of
 from ..structure import (
     Loop,
     body_ops,
+    follows_counter,
     free_values,
     is_branch,
     is_loop,
@@ -44,7 +45,17 @@ from .shadows import Shadows
 
 _Table = dict[SSAValue, SSAValue]
 
-_ORDERED = {"func.call", "core.thaw", "core.push", "core.pop", "core.accumulate", "core.clone"}
+_ORDERED = {
+    "func.call",
+    "core.push",
+    "core.pop",
+    "core.accumulate",
+    "core.clone",
+    "core.matmul",
+    "core.thaw",
+    "core.record",
+    "core.alloc",
+}
 
 
 class Reversal(Cotangents):
@@ -198,14 +209,21 @@ class Reversal(Cotangents):
         """Whether the reverse of one iteration never needs what the reverse of another writes."""
         if core.INDEPENDENT in loop.op.attributes:
             return not any(self.is_active(v) and core.is_pointer(v.type) for v in loop.carried)
-        for op in walk(loop.op):
-            if self.forward.activity.involves(op) and (
-                op.name in _ORDERED or isinstance(op, core.RecordOp)
-            ):
-                return False
-            if (target := written_object(op)) is not None and self.is_active(target):
-                return False
-        return True
+        ops = [op for op in walk(loop.op) if self.forward.activity.involves(op)]
+        if any(op.name in _ORDERED for op in ops):
+            return False
+        accesses = [op for op in ops if isinstance(op, core.AccessOp)]
+        accesses = [op for op in accesses if not (isinstance(op, core.LoadOp) and op.frozen)]
+        return all(
+            follows_counter(store.index, loop)
+            and all(
+                other.index is store.index and other.object is store.object
+                for other in accesses
+                if may_alias(other.object, store.object)
+            )
+            for store in accesses
+            if isinstance(store, core.StoreOp)
+        )
 
     def _can_fuse(self, loop: Loop, seeds: Values) -> bool:
         """If so, the seeds have been moved before the loop."""

@@ -6,7 +6,7 @@ It pushes nothing either: the reverse sweep, written afterwards, adds the pushes
 
 Note [Reusing a shadow]. An array that `core.thaw` reuses has no later reader, so nothing else will
 add to its shadow, which is reused too. That stops holding if a later reader is deleted because only
-its derivative matters. So each reader of what may be thawed is followed by a `core.keep`.
+its derivative matters. So each reader of what may be thawed has a `core.keep`.
 """
 
 from collections.abc import Iterable
@@ -91,6 +91,9 @@ class Shadows(TwinSweep):
         pass
 
     def memory_op(self, op: Operation, copy: Operation) -> None:
+        is_read = isinstance(op, core.LoadOp) and self.activity.is_active(op.result)
+        if is_read and self.round.storage.is_thawed(op.operands[0]):
+            self.keep([op.operands[0]])
         match op:
             case core.AllocOp():
                 shadow = self.emit.insert(core.AllocOp(copy.operands[0], op.layout.twin))
@@ -102,9 +105,6 @@ class Shadows(TwinSweep):
                 self.set_twins(op.results, [shadow])
                 if repeatable and isinstance(shadow.owner, Operation):
                     self.repeatable.add(shadow.owner)
-            case core.LoadOp() if self.activity.is_active(op.result):
-                if self.round.storage.is_thawed(op.object):
-                    self.keep([op.object])
             case core.AccumulateOp():
                 self.keep(op.sources)
             case core.StoreOp() if self.has_twin(op.object) and _links(Field.reached_by(op)):

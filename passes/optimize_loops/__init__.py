@@ -14,6 +14,7 @@ from ..pipeline import TO_CORE, run_passes
 from ..simplify import simplify
 from ..simplify.dead_code import remove_dead_code
 from ..simplify.numbering import number_values
+from .first_writes import skip_zeros
 from .fusion import fuse_loops
 from .hoisting import hoist_invariants
 from .ranges import remove_range_checks
@@ -48,12 +49,11 @@ def _optimize_function(function: func.FuncOp, effects: Effects) -> bool:
 
 
 def finish(symbols: Symbols) -> None:
-    """What copies code, and so waits until there is nothing left to differentiate."""
+    """What pays only once there is nothing left to differentiate."""
     graph = CallGraph(symbols)
     effects = Effects(graph)
-    changed = [
-        each for each in graph.needed() if not each.is_declaration and remove_range_checks(each)
-    ]
+    functions = [each for each in graph.needed() if not each.is_declaration]
+    changed = [each for each in functions if skip_zeros(each) | remove_range_checks(each)]
     for function in changed:
         number_values(function, effects)
     if changed:

@@ -23,6 +23,9 @@ def simplify(symbols: Symbols) -> None:
     remove_unused_functions(symbols)
     inline_calls(symbols)
     tidy(symbols)
+    # A function whose other calls were dead now has only one.
+    if inline_calls(symbols):
+        tidy(symbols)
 
 
 def tidy(symbols: Symbols) -> None:

@@ -20,7 +20,7 @@ LARGE = 1500
 """A caller of this many ops takes in no more. It bounds the depth of nesting too."""
 
 
-def inline_calls(symbols: Symbols) -> None:
+def inline_calls(symbols: Symbols) -> bool:
     graph = CallGraph(symbols)
     pinned = graph.pinned()
     calls = Counter(graph.callee(op) for ops in graph.mentions.values() for op in ops)
@@ -40,6 +40,7 @@ def inline_calls(symbols: Symbols) -> None:
         )
 
     recursive: set[func.FuncOp] = set()
+    changed = False
     for members in components(graph.mentions, graph.callees):
         group = set(members)
         for caller in reversed(members):
@@ -49,8 +50,10 @@ def inline_calls(symbols: Symbols) -> None:
                     callee = graph.callee(call)
                     sizes[caller] += sizes[callee]
                     _inline(call, callee)
+                    changed = True
             if not group.isdisjoint(graph.callees(caller)):
                 recursive.add(caller)
+    return changed
 
 
 def _size(function: func.FuncOp) -> int:

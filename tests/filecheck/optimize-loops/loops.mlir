@@ -165,3 +165,34 @@ func.func @triangle(%v: tensor<?xf64>, %n: index) -> f64 {
 // CHECK-NEXT:     func.return %15 : f64
 // CHECK-NEXT:   }
 // CHECK-NEXT: }
+
+// -----
+
+// Every element is written before it is read, so the array needs no zeros.
+func.func @first_writes(%n: index, %x: f64) -> memref<?xf64> {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %sums = memref.alloc(%n) : memref<?xf64>
+  scf.for %i = %c0 to %n step %c1 {
+    %old = memref.load %sums[%i] : memref<?xf64>
+    %new = arith.addf %old, %x : f64
+    memref.store %new, %sums[%i] : memref<?xf64>
+  }
+  func.return %sums : memref<?xf64>
+}
+
+// CHECK:      builtin.module {
+// CHECK-NEXT:   func.func @first_writes(%n: index, %x: f64) -> (!core.ref, index, index) attributes {core.signature = (index, f64) -> memref<?xf64>} {
+// CHECK-NEXT:     %c0 = arith.constant 0 : index
+// CHECK-NEXT:     %c1 = arith.constant 1 : index
+// CHECK-NEXT:     %old = arith.constant 0.000000e+00 : f64
+// CHECK-NEXT:     %0 = arith.cmpi sge, %n, %c0 : index
+// CHECK-NEXT:     core.check %0, "ValueError", "size {} is negative" (%n : index)
+// CHECK-NEXT:     %sums = core.alloc %n of <f64> uninitialized
+// CHECK-NEXT:     scf.for %i = %c0 to %n step %c1 {
+// CHECK-NEXT:       %new = arith.addf %old, %x : f64
+// CHECK-NEXT:       core.store %new, %sums[%i] slot 0 of <f64> first : f64
+// CHECK-NEXT:     }
+// CHECK-NEXT:     func.return %sums, %c0, %n : !core.ref, index, index
+// CHECK-NEXT:   }
+// CHECK-NEXT: }
