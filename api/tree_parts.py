@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from ..backend.library import MOST_REPEATS, TOO_SHARED
 from ..frontend.classes import ANYTHING, Classes, Hint, Hints, fields_of, is_record_class
 from ..frontend.markers import nodiff
 from .converter.shapes import describe, unpacked
@@ -25,6 +26,7 @@ _FLOATS = (float, complex, np.inexact)
 _INTEGERS = (int, np.integer)
 _CONTAINERS = (list, tuple, dict)
 _MOST_CLASSES = 1024
+_REPEATS_UNCHECKED = 20_000
 _LEAVE = object()
 _EITHER_NUMBER = Hints((Hint(float),))
 """For an int among floats in a list, which the front end takes as a float."""
@@ -47,6 +49,8 @@ class Tree:
         """In preorder, None for a leaf. A branch has its class, its parts, the keys of those that
         may be differentiable, and whether its derivative drops the rest."""
         open_: set[int] = set()
+        seen: set[int] = set()
+        repeats = 0
         root = (*map(unpacked, (x, *others)),)
         pending: list[tuple[Any, Any]] = [(root, ANYTHING)] if _counts(root, ANYTHING) else []
         while pending:
@@ -62,6 +66,9 @@ class Tree:
             elif id(value) in open_:
                 raise ValueError(f"{describe(value)} contains itself")
             else:
+                if id(value) in seen and (repeats := repeats + 1) == _REPEATS_UNCHECKED:
+                    _refuse_exponential_sharing(self._root)
+                seen.add(id(value))
                 open_.add(id(value))
                 pending.append((row, _LEAVE))
                 pending += reversed(self._enter(row, hints))
@@ -95,6 +102,26 @@ class Tree:
         if built:
             return built[0]
         return None if as_derivative else self._root
+
+
+def _refuse_exponential_sharing(root: Any) -> None:
+    """Count the occurrences of branches, but visit each once."""
+    sizes: dict[int, int] = {}
+    links = 0
+    pending: list[tuple[Any, Hints, list[Any] | None]] = [(root, ANYTHING, None)]
+    while pending:
+        value, hints, children = pending.pop()
+        if children is not None:
+            sizes[id(value)] = 1 + sum(sizes[id(child)] for child in children)
+        elif id(value) not in sizes:
+            sizes[id(value)] = 0
+            parts, inner, _ = _split(value, hints)
+            pairs = zip(map(unpacked, parts.values()), inner, strict=True)
+            found = [(p, h, None) for p, h in pairs if _is_branch(type(p)) and _counts([p], h)]
+            links += len(found)
+            pending += [(value, hints, [part for part, _, _ in found]), *found]
+    if sizes[id(root)] - links > MOST_REPEATS:
+        raise MemoryError(TOO_SHARED)
 
 
 @lru_cache(_MOST_CLASSES)

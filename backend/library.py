@@ -13,6 +13,11 @@ from .state import State, Status, poll_with
 
 _ENTRY_POINT = ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.c_void_p, ctypes.c_void_p)
 
+MOST_REPEATS = 1 << 23
+TOO_SHARED = (
+    "shared parts of a value occur millions of times, and each occurrence needs its own derivative"
+)
+
 FAULTS = {
     Status.OUT_OF_MEMORY: ("MemoryError", "out of memory"),
     Status.NEGATIVE_LENGTH: ("ValueError", "a size is negative"),
@@ -20,6 +25,7 @@ FAULTS = {
         "ValueError",
         "a direction or seed has other constructors or sizes than its value",
     ),
+    Status.TOO_SHARED: ("MemoryError", TOO_SHARED),
 }
 
 

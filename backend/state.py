@@ -25,6 +25,7 @@ class Status(IntEnum):
     INTERRUPTED = 5
     CANCELLED = 6
     """A helper thread stopped because an earlier iteration failed."""
+    TOO_SHARED = 7
 
 
 class State(ctypes.Structure):

@@ -2,6 +2,7 @@
 
 Each walk keeps its pending pairs of pointers on a tape, so depth costs no stack. The walks that
 must meet an object only once also keep a *memo*: a hash table from pairs of pointers to a pointer.
+The others use theirs to notice when they meet the same objects too often.
 """
 
 from collections.abc import Callable, Iterator
@@ -9,8 +10,10 @@ from contextlib import contextmanager
 
 from ..assembler import FLOATS, Code, Field, Routine, Value, routine
 from ..layout import ARRAY_HEADER, SLOTS, Kind
+from ..library import MOST_REPEATS
 from ..state import Status
 from . import fields as f
+from .calls import step
 from .faults import fail
 from .heap import give_back_large, take, take_large
 from .objects import (
@@ -31,6 +34,7 @@ PAIR_SIZE = 16
 _ENTRIES, _CAPACITY, _FILLED = Field(0, "ptr"), Field(8, "i64"), Field(16, "i64")
 _REMEMBERED = Field(16, "ptr")
 _ENTRY_SIZE = 24
+_SAMPLING = 1021
 
 
 class _Walk:
@@ -42,9 +46,9 @@ class _Walk:
         self._pending = new_tape(self.state, self.site)
         size = count * PAIR_SIZE
         code.copy(extend(self.state, self._pending, size, self.site), pairs, size)
-        self._memo = code.stack_space("[3 x i64]") if shared else None
-        if self._memo:
-            _new_entries(self.state, self._memo, 256, self.site)
+        self._shared, self._memo = shared, code.stack_space("[3 x i64]")
+        self._until_sample, self._repeats = code.variable(_SAMPLING), code.variable(0)
+        _new_entries(self.state, self._memo, 256 if shared else 2, self.site)
 
     def push(self, first: Value, second: Value) -> None:
         pair = extend(self.state, self._pending, PAIR_SIZE, self.site)
@@ -58,8 +62,7 @@ class _Walk:
             pair = shrink(pending, PAIR_SIZE)
             yield pair[FIRST], pair[SECOND]
         free_tape(self.state, pending)
-        if self._memo:
-            give_back_large(self.state, self._memo[_ENTRIES])
+        give_back_large(self.state, self._memo[_ENTRIES])
 
     def require_equal(self, a: Value, b: Value) -> None:
         with self.code.when(a.differs(b), rarely=True):
@@ -67,13 +70,34 @@ class _Walk:
 
     def once(self, first: Value, second: Value, visit: Callable[[], Value]) -> Value:
         """What `visit` gives. In a shared walk, a pair met before gives that again, retained."""
-        if not self._memo:
+        if not self._shared:
+            self._watch_sharing(first, second)
             return visit()
         entry = _entry_for(self.state, self._memo, first, second, self.site)
         retain(entry[_REMEMBERED])
         with self.code.when(entry[_REMEMBERED].equals(0)):
             entry[_REMEMBERED] = visit()
         return entry[_REMEMBERED]
+
+    def _watch_sharing(self, first: Value, second: Value) -> None:
+        """Shared parts can occur exponentially often. Sampling finds that out at little cost."""
+        self._until_sample.value -= 1
+        with self.code.when(self._until_sample.value.equals(0), rarely=True):
+            self._until_sample.value = _SAMPLING
+            step(self.state)
+            entry = _entry_for(self.state, self._memo, first, second, self.site)
+            # Only an object with links can make the walk longer than the value is large.
+            descriptor = second[f.DESCRIPTOR]
+            with (
+                self.code.when(
+                    entry[_REMEMBERED].differs(0) & descriptor[f.KIND].differs(Kind.TAPE)
+                ),
+                self.code.when(descriptor[f.POINTERS_END] > f.FIRST_LIST),
+            ):
+                self._repeats.value += _SAMPLING
+            entry[_REMEMBERED] = second
+            with self.code.when(self._repeats.value > MOST_REPEATS):
+                fail(self.state, Status.TOO_SHARED, self.site)
 
 
 @routine("ptr, ptr, i64, i64 -> void", attributes="noinline")

@@ -15,7 +15,7 @@ from ..effects import Effects
 from ..emitter import Emitter, new_function
 from ..lower_to_core.foreign import apply_lowerings
 from ..simplify import simplify
-from ..structure import erase, pair_up, replace
+from ..structure import erase, pair_up, replace, walk
 from .checkpoints import chunk_checkpointed_loops
 from .partials import RULES
 from .reverse_mode import answer_reverse, write_sweeps
@@ -23,6 +23,9 @@ from .storage import Storage
 from .tangents import answer_forward, write_jvp
 from .variants import Mode, Round, Variant
 from .winners import isolate_winners
+
+_MOST_GROWTH = 30
+_OPS_ALWAYS_ALLOWED = 10_000
 
 
 def answer_requests(symbols: Symbols, optimize: Callable[[Symbols], None] = simplify) -> None:
@@ -35,7 +38,15 @@ def answer_requests(symbols: Symbols, optimize: Callable[[Symbols], None] = simp
     optimize(symbols)
     if _answer_writes(CallGraph(symbols)):
         optimize(symbols)
+    sizes: list[int] = []
     while requests := _innermost_requests(CallGraph(symbols)):
+        sizes.append(sum(1 for _ in walk(symbols.module)))
+        if sizes[-1] > _OPS_ALWAYS_ALLOWED + _MOST_GROWTH * sizes[0]:
+            raise CompileError(
+                requests[0],
+                f"derivatives nest too deeply: each order multiplies the code, and order "
+                f"{len(sizes) - 1} already takes {sizes[-1]} ops",
+            )
         _answer(symbols, requests)
         apply_lowerings(symbols, keep=RULES)
         optimize(symbols)

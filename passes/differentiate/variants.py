@@ -1,6 +1,6 @@
 """The derived functions of one round: one per function, mode and context, each made once."""
 
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
@@ -21,6 +21,8 @@ from .storage import Storage
 _T = TypeVar("_T")
 
 _CHAIN_SHOWN = 10
+_MOST_CONTEXTS = 100
+"""For one function, beyond one per call of it."""
 
 
 class Mode(StrEnum):
@@ -97,6 +99,9 @@ class Round:
         self.flushes: list[Operation] = []
         """Where such products are finished. They are needed only if there are any."""
         self._functions: dict[tuple[func.FuncOp, Mode, Context], list[func.FuncOp]] = {}
+        self._allowances = Counter(
+            calls.callee(op) for ops in calls.mentions.values() for op in ops
+        )
         self._sites = {
             op.site.data for op in walk(self.symbols.module) if isinstance(op, core.PushOp)
         }
@@ -119,6 +124,13 @@ class Round:
         """
         key = (variant.source, variant.mode, variant.context)
         if key not in self._functions:
+            self._allowances[variant.source] -= 1
+            if self._allowances[variant.source] < -_MOST_CONTEXTS:
+                raise (variant.caller or variant).error(
+                    variant.origin,
+                    f"'@{variant.source.sym_name.data}' needs over {_MOST_CONTEXTS} derivatives, "
+                    "one for each choice of which of its arguments and results vary",
+                )
             self._functions[key] = self._declare(variant)
             self.unwritten.append((variant, self._functions[key]))
         return self._functions[key]
