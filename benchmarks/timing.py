@@ -1,13 +1,40 @@
 """Times rivals in turn, so that a machine whose speed drifts still gives fair ratios."""
 
 import math
-from collections.abc import Callable, Mapping
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from pathlib import Path
 from timeit import Timer
+from typing import Any, NamedTuple
+
+import numpy as np
+from results import SUBJECT, Row
 
 _SECONDS_PER_TURN = 0.05
 
+Rivals = Mapping[str, Callable[[], Any]]
 
-def interleaved(rivals: Mapping[str, Callable[[], object]], rounds: int) -> dict[str, float]:
+
+class Options(NamedTuple):
+    rounds: int
+    peers: Sequence[str]
+    treebank: Path
+    smallest: bool
+
+    def sizes(self, sizes: Sequence[Any]) -> Sequence[Any]:
+        return sizes[:1] if self.smallest else sizes
+
+    def wanted(self, names: Iterable[str]) -> list[str]:
+        return [name for name in names if name in (SUBJECT, *self.peers)]
+
+    def build(self, makers: Mapping[str, Callable[..., Any]], *arguments: Any) -> dict[str, Any]:
+        """Each wanted rival, made for one workload."""
+        return {name: makers[name](*arguments) for name in self.wanted(makers)}
+
+
+def interleaved(rivals: Rivals, rounds: int) -> dict[str, float]:
     """Each rival's least time for one call, in seconds. A first call, to compile, is not timed."""
     timers = {name: Timer(rival) for name, rival in rivals.items()}
     calls = {
@@ -21,11 +48,29 @@ def interleaved(rivals: Mapping[str, Callable[[], object]], rounds: int) -> dict
     return best
 
 
-def report(title: str, seconds: Mapping[str, float], items: int, item: str) -> None:
-    """One line: each rival's time per item, and its ratio to the first one's."""
-    baseline = next(iter(seconds.values()))
-    cells = (
-        f"{name} {1e9 * time / items:,.1f} ns/{item} ({time / baseline:.2f}x)"
-        for name, time in seconds.items()
-    )
-    print(f"{title:<28}", " | ".join(cells), flush=True)
+def race(benchmark: str, case: str, rivals: Rivals, rounds: int, items: int, item: str) -> Row:
+    """The time per item of the rival called `SUBJECT`, against the others'."""
+    times = {name: 1e9 * time / items for name, time in interleaved(rivals, rounds).items()}
+    return Row(benchmark, case, f"ns/{item}", times.pop(SUBJECT), times)
+
+
+def check_agreement(rivals: Rivals, tolerance: float = 1e-9) -> None:
+    """Each rival gives a sequence of arrays. Errors are relative to an array's largest element."""
+    expected = rivals[SUBJECT]()
+    for name, rival in rivals.items():
+        for ours, theirs in zip(expected, rival(), strict=True):
+            allowed = tolerance * np.max(np.abs(ours))
+            np.testing.assert_allclose(theirs, ours, 0, allowed, equal_nan=False, err_msg=name)
+
+
+def fresh_process(**environment: str) -> ProcessPoolExecutor:
+    return ProcessPoolExecutor(1, get_context("spawn"), _set_environment, (environment,))
+
+
+def run_afresh(function: Callable[..., Any], *arguments: Any, **environment: str) -> Any:
+    with fresh_process(**environment) as process:
+        return process.submit(function, *arguments).result()
+
+
+def _set_environment(environment: dict[str, str]) -> None:
+    os.environ.update(environment)

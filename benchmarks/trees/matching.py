@@ -1,21 +1,20 @@
-"""Times one match, which becomes a decision tree, against a chain that tests each arm in turn.
+"""One match, which becomes a decision tree, against a chain that tests each arm in turn.
 
 The optimiser can merge the tests of a plain chain. It cannot merge those of the *blind* chain,
 which reads the expression again for each arm, at an offset that is zero only at run time.
 """
 
-import argparse
 import re
-import sys
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import tanoak
+from results import SUBJECT, Row
+from timing import Options, race
 
-sys.path.append(str(Path(__file__).parents[1]))
-
-from timing import interleaved, report
+MATCHES = 10_000
 
 # The left sides of an algebraic simplifier. The last is for what the others miss.
 PATTERNS = [
@@ -90,11 +89,8 @@ def example(pattern: str) -> dict:
     return stack[0][0]
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--count", type=int, default=10_000, help="matches per call")
-    parser.add_argument("--rounds", type=int, default=5)
-    options = parser.parse_args()
+def measure(options: Options) -> Iterator[Row]:
+    """The first arm, the middle one and the last."""
     bodies = {
         "tree": "".join(map(arm, range(len(PATTERNS)))),
         "chain": chain("%c0"),
@@ -105,13 +101,10 @@ def main() -> None:
         path = Path(folder, "matching.mlir")
         path.write_text(DECLARATIONS + "".join(functions))
         program = tanoak.load(path)
-    for number, pattern in enumerate(PATTERNS):
-        values = tanoak.pack([example(pattern)] * options.count)
-        rivals = {name: partial(getattr(program, name), values, 0) for name in bodies}
-        if any(rival() != number * options.count for rival in rivals.values()):
-            sys.exit(f"{pattern} chose the wrong arm")
-        report(f"{number:2} {pattern}", interleaved(rivals, options.rounds), options.count, "match")
-
-
-if __name__ == "__main__":
-    main()
+    names = {SUBJECT: "tree", "chain": "chain", "blind chain": "blind_chain"}
+    for number in options.sizes((0, len(PATTERNS) // 2, len(PATTERNS) - 1)):
+        values = tanoak.pack([example(PATTERNS[number])] * MATCHES)
+        rivals = {name: partial(getattr(program, f), values, 0) for name, f in names.items()}
+        assert all(rival() == number * MATCHES for rival in rivals.values()), "a wrong arm"
+        case = f"arm {number}, {PATTERNS[number]}"
+        yield race("matching", case, rivals, options.rounds, MATCHES, "match")

@@ -1,0 +1,33 @@
+"""How far one gradient of a long loop raises a process's peak memory. It needs Linux and glibc."""
+
+import ctypes
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from results import SUBJECT, Row
+from timing import Options, run_afresh
+from trees.structs import GRADIENTS, orbit, random_bodies
+
+STEPS = 100_000, 1_000_000, 5_000_000
+
+
+def _peak_mebibytes() -> float:
+    return int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0]) / 1024
+
+
+def _growth(name: str, steps: int) -> float:
+    gradient = GRADIENTS[name](orbit, random_bodies(1))
+    gradient(1)
+    # What the compiler freed must not hide the tape, nor its own peak count.
+    ctypes.CDLL(None).malloc_trim(0)
+    Path("/proc/self/clear_refs").write_text("5")
+    before = _peak_mebibytes()
+    gradient(steps)
+    return _peak_mebibytes() - before
+
+
+def measure(options: Options) -> Iterator[Row]:
+    for steps in options.sizes(STEPS):
+        peaks = {name: run_afresh(_growth, name, steps) for name in options.wanted(GRADIENTS)}
+        yield Row("memory", f"orbit, {steps}", "MiB", peaks.pop(SUBJECT), peaks)

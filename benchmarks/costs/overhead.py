@@ -1,0 +1,39 @@
+"""What crossing from Python costs: a small call, and converting a tree against one CPython walk."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+import tanoak
+from results import SUBJECT, Row
+from timing import Options, check_agreement, race
+from trees.expression import SIZES, X, evaluate, random_expression
+from trees.structs import Body, Vector, cost
+
+
+def square(x: float) -> float:
+    return x * x
+
+
+def norm(x: np.ndarray) -> float:
+    return x @ x
+
+
+CALLS = {
+    "a float": (square, 1.5),
+    "an array": (norm, X),
+    "nested structs": (cost, Body(Vector(1.0, 2.0, 3.0), Vector(4.0, 5.0, 6.0), 7.0)),
+}
+
+
+def measure(options: Options) -> Iterator[Row]:
+    for case, (f, argument) in CALLS.items():
+        rivals = {SUBJECT: partial(tanoak.jit(f), argument), "CPython": partial(f, argument)}
+        check_agreement({name: [rival()].copy for name, rival in rivals.items()})
+        yield race("call", case, rivals, options.rounds, 1, "call")
+    for nodes in options.sizes(SIZES):
+        tree = random_expression(nodes)
+        walk = {"one CPython walk": partial(evaluate, X.tolist(), tree)}
+        for case, f in ("in", tanoak.jit(evaluate)), ("in and out", tanoak.grad(evaluate, wrt=1)):
+            rivals = {SUBJECT: partial(f, X, tree)} | walk
+            yield race("conversion", f"{nodes} nodes {case}", rivals, options.rounds, nodes, "node")
