@@ -1,4 +1,4 @@
-"""Runs the cases that the files of `tests/cases` state in comments, through `tanoak-run`."""
+"""Runs the cases that the examples and the regressions state in comments, through `tanoak-run`."""
 
 import json
 import re
@@ -10,7 +10,8 @@ from running import assert_close, on_both_backends
 from tanoak.tools.run import main
 
 CASE = re.compile(r"^// CASE: (.*)\n// (GIVES|FAILS): (.*)$", re.MULTILINE)
-FILES = sorted((Path(__file__).parent / "cases").glob("*.mlir"))
+FOLDERS = ("cases", "regressions/programs")
+FILES = sorted(file for name in FOLDERS for file in Path(__file__).parent.glob(f"{name}/*.mlir"))
 
 
 def cases():

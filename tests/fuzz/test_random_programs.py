@@ -1,0 +1,102 @@
+"""A slice of the seeds, and proof that the harness notices faults."""
+
+from pkgutil import resolve_name
+
+import pytest
+from tanoak.dialects import core
+
+from .checks import case_of, check
+from .duals import sin
+from .generator import generate
+from .requests import Jacobian
+from .shrinking import shrink
+from .tree import walk
+
+pytestmark = pytest.mark.filterwarnings("ignore:(?s).*this checkpoint is taped")
+
+
+def failure_of(program, **options):
+    case = case_of(program)
+    return case and check(case, **{"optimized": False, **options})
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_program_agrees_with_the_oracle(seed):
+    failure = failure_of(generate(seed), optimized=seed % 8 == 1, each_pass=seed % 15 == 2)
+    assert failure is None, f"{failure.stage}\n{failure.detail}"
+
+
+def slope(function):
+    return lambda x: Jacobian(function, [x], [0]).pull(1.0)[0]
+
+
+def test_oracle_takes_third_derivatives():
+    assert slope(slope(slope(lambda x: x * x * x * x + sin(x))))(2.0) == pytest.approx(48.41614684)
+
+
+def test_oracle_keeps_perturbations_apart():
+    assert slope(lambda x: x * slope(lambda y: x + y)(1.0))(1.0) == 1.0
+
+
+def answering(answer):
+    return lambda _: lambda *_: answer
+
+
+def without_cosine(times_partial):
+    def faulty(emit, op, position, derivative, *rest):
+        return (
+            derivative
+            if op.name == "math.sin"
+            else times_partial(emit, op, position, derivative, *rest)
+        )
+
+    return faulty
+
+
+def never_releasing(insert):
+    return lambda kind, *rest: None if kind is core.ReleaseOp else insert(kind, *rest)
+
+
+# What to replace under `tanoak.passes`, how, and a seed from which to search.
+FAULTS = {
+    "wrong slope": ("differentiate.tangents.times_partial", without_cosine, 0),
+    "reverse loop in any order": (
+        "differentiate.reversal.Reversal._is_unordered",
+        answering(True),
+        0,
+    ),
+    "changed memory read again": ("differentiate.storage.Storage.is_stable", answering(True), 0),
+    "every loop a sum": ("differentiate.reversal.additions_to", answering([]), 0),
+    "copy's cotangent lost": ("differentiate.cotangents.Cotangents._thaw", answering(None), 0),
+    "stores hit nothing": ("simplify.numbering._may_hit", answering(False), 0),
+    "anything hoisted": ("optimize_loops.hoisting._Hoister._only_reads", answering(True), 0),
+    "range checks dropped": (
+        "optimize_loops.ranges._Nest._test_premises",
+        lambda _: lambda _, emit: emit.boolean(True),
+        0,
+    ),
+    "nothing released": ("place_refcounts._insert", never_releasing, 0),
+}
+
+
+def plant(monkeypatch, fault):
+    """Give the first program that shows the fault."""
+    path, spoil, first = FAULTS[fault]
+    path = f"tanoak.passes.{path}"
+    monkeypatch.setattr(path, spoil(resolve_name(path)))
+    programs = map(generate, range(first, first + 200))
+    # Faulty code could crash this process if it ran natively, but only then does a leak show.
+    return next(each for each in programs if failure_of(each, native=fault == "nothing released"))
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_planted_fault_is_caught(fault, monkeypatch):
+    program = plant(monkeypatch, fault)
+    monkeypatch.undo()
+    assert failure_of(program) is None
+
+
+def test_failure_shrinks_to_its_cause(monkeypatch):
+    program = shrink(plant(monkeypatch, "wrong slope"), lambda each: failure_of(each, native=False))
+    ops = list(walk(program.functions))
+    assert len(ops) <= 6 and any("math.sin" in op.form.text for op in ops)
