@@ -41,6 +41,7 @@ _ACCEPTS: dict[type, Any] = {
     float: numbers.Real,
     complex: numbers.Complex,
 }
+_PLAIN: dict[type, Type] = {**WEAK_SCALARS, str: STR, type(None): NONE}
 _LONGEST_TUPLE = 32
 
 
@@ -53,6 +54,8 @@ class ArgumentTypes:
         self._queue: list[tuple[Record, dict[str, object], Path]] = []
         self._seen: dict[int, Record] = {}
         self._shared: dict[Hashable, Record] = {}
+        self._flat: dict[Hashable, Record] = {}
+        """The records of instances that hold only plain values, by the classes of those."""
         self._open: list[object] = []
         self._derived = False
 
@@ -78,6 +81,10 @@ class ArgumentTypes:
             getattr(value, "__tanoak_packed__", value) if is_record_class(type(value)) else value
         )
         hint = self._choose(value, hints, path)
+        if hint.cls in _PLAIN and type(value) is hint.cls:
+            return _PLAIN[hint.cls]
+        if type(value) is hint.cls and self._classes.is_known_recursive(hint.cls):
+            return self._record(value, path)
         if hint.cls in WEAK_SCALARS:
             return WEAK_SCALARS[hint.cls]
         match value:
@@ -98,19 +105,20 @@ class ArgumentTypes:
             self._open.pop()
 
     def _compound(self, value: Any, hint: Hint, path: Path, site: str) -> Type:
-        if callable(value) and (parts := split_callable(value)):
+        if parts := split_callable(value):
             if _captures_itself(value):
                 return Static(value)
             return Function(parts[0], tuple(self._captures(parts[1], path, site)))
         if is_record_class(type(value)):
             return self._record(value, path)
         inner = hint.arguments[-1] if hint.arguments else ANYTHING
-        if type(value) is dict:
+        cls: type = type(value)
+        if cls is dict:
             return self._dict(value, inner, path, site)
-        if type(value) not in (list, tuple):
+        if cls not in (list, tuple):
             return Static(value)
         is_fixed = hint.cls is None or (hint.cls is tuple and not hint.variadic)
-        if type(value) is tuple and is_fixed and (hint.arguments or len(value) <= _LONGEST_TUPLE):
+        if cls is tuple and is_fixed and (hint.arguments or len(value) <= _LONGEST_TUPLE):
             each = hint.arguments or [ANYTHING] * len(value)
             if len(each) != len(value):
                 raise UsageError(f"{_spell(path)}: expected {len(each)} items, found {len(value)}")
@@ -119,7 +127,7 @@ class ArgumentTypes:
                 tuple(self._type(v, h, (path, f"[{i}]"), f"{site}[{i}]") for i, (v, h) in items)
             )
         element = join(*self._items(enumerate(value), inner, path, site))
-        return List(element, frozen=True) if type(value) is tuple else self._list_at(site, element)
+        return List(element, frozen=True) if cls is tuple else self._list_at(site, element)
 
     def _items(
         self, items: Iterable[tuple[object, object]], hints: Hints, path: Path, site: str
@@ -157,6 +165,9 @@ class ArgumentTypes:
         if (known := self._seen.get(id(value))) is not None:
             return known
         cls, fields = type(value), fields_of(value)
+        outline = cls, self._derived, *fields, *map(type, fields.values())
+        if outline in self._flat:
+            return self._flat[outline]
         if not self._classes.is_recursive(cls) and sum(type(v) is cls for v in self._open) > 2:
             self._classes.note_recursion(cls)
         if self._classes.is_recursive(cls):
@@ -169,6 +180,8 @@ class ArgumentTypes:
             self._queue.append((record, fields, path))
         else:
             record = self._classes.record(cls, self._field_types(cls, fields, path), self._derived)
+        if all(type(each) in _PLAIN for each in fields.values()):
+            self._flat[outline] = record
         self._seen[id(value)] = record
         return record
 

@@ -18,7 +18,7 @@ class Code:
     namespace_id: int
     defaults: int
     keyword_defaults: tuple[str, ...]
-    sample: types.FunctionType = field(compare=False)
+    sample: Any = field(compare=False)
     """One function with this code, for its source, globals and annotations."""
 
     def __str__(self) -> str:
@@ -61,6 +61,8 @@ class Starred:
 
 def split_callable(value: object) -> tuple[Hashable, tuple[object, ...]] | None:
     """The target and captures of `value`, or None if it is known by its identity alone."""
+    if not callable(value):
+        return None
     if isinstance(value, types.MethodType):
         return Partial(), (value.__func__, value.__self__)
     wrapped = getattr(value, "__tanoak__", None)

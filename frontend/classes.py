@@ -14,7 +14,7 @@ import types
 import typing
 from collections import ChainMap
 from collections.abc import Hashable, Iterator, Mapping
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from typing import Annotated, Any, ForwardRef, Literal, TypeVar, get_args, get_origin
 
 import numpy as np
@@ -82,11 +82,16 @@ def declared_fields(cls: type) -> list[str] | None:
 
 def fields_of(value: object) -> dict[str, object]:
     """The fields of an instance of a record class."""
-    cls = type(value)
+    names = _field_names(type(value), tuple(getattr(value, "__dict__", ())))
+    return {name: getattr(value, name) for name in names if hasattr(value, name)}
+
+
+@lru_cache(maxsize=1024)
+def _field_names(cls: type, assigned: tuple[str, ...]) -> list[str]:
     slots = [name for base in cls.__mro__ for name in getattr(base, "__slots__", ())]
-    names = [*(declared_fields(cls) or slots), *getattr(value, "__dict__", ())]
-    kept = (n for n in names if not isinstance(getattr(cls, n, None), cached_property))
-    return {n: getattr(value, n) for n in kept if not n.startswith("__") and hasattr(value, n)}
+    names = dict.fromkeys([*(declared_fields(cls) or slots), *assigned])
+    kept = (name for name in names if not isinstance(getattr(cls, name, None), cached_property))
+    return [name for name in kept if not name.startswith("__")]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -159,7 +164,7 @@ class Classes:
 
     def __init__(self, frames: Mapping[str, types.FrameType]) -> None:
         self._frames = frames
-        """The running functions by qualified name. A local class's annotations name their locals."""
+        """The running functions by qualified name. Local annotations name their variables."""
         self._records: dict[Hashable, Record] = {}
         self._hints: dict[type, dict[str, Hints]] = {}
         self._recursive: dict[type, bool] = {}
@@ -172,10 +177,10 @@ class Classes:
         frame = self._frames.get(definition.__qualname__.rpartition(".<locals>.")[0])
         return ChainMap(
             {definition.__name__: definition} if isinstance(definition, type) else {},
-            frame.f_locals if frame else {},
+            dict(frame.f_locals) if frame else {},
             getattr(module, "__dict__", {}) if isinstance(definition, type) else {},
             getattr(owner, "__globals__", {}),
-            vars(builtins),
+            builtins.__dict__,
         )
 
     def hints(self, cls: type) -> dict[str, Hints]:
@@ -202,6 +207,9 @@ class Classes:
             self._recursive[cls] = cls in seen
         return self._recursive[cls]
 
+    def is_known_recursive(self, cls: type) -> bool:
+        return self._recursive.get(cls, False)
+
     def note_recursion(self, cls: type) -> None:
         """Record that a class holds itself, though its annotations do not say so."""
         self._recursive[cls] = True
@@ -210,11 +218,11 @@ class Classes:
     def record(self, cls: type, actual: Mapping[str, Type], is_derivative: bool = False) -> Record:
         """The record of an instance of `cls` whose fields have the types `actual`."""
         hints = {name: self.hints(cls).get(name, ANYTHING) for name in actual}
-        if not self.is_recursive(cls) and cls is not dict:
+        if not self.is_recursive(cls) and is_record_class(cls):
             nested = (
                 t for t in reachable(actual.values()) if isinstance(t, Record) and t.cls is cls
             )
-            if any(not issubclass(cls, typing.Generic) or _holds_itself(t) for t in nested):  # pyright: ignore[reportArgumentType]
+            if any(typing.Generic not in cls.__mro__ or _holds_itself(t) for t in nested):
                 self.note_recursion(cls)
         if self.is_recursive(cls):
             key = cls, is_derivative, *((n, hints[n].generic and t) for n, t in actual.items())

@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ..diagnostics import CompileError, Position
 from .callables import Transform, split_callable
@@ -25,7 +25,7 @@ class Call(NamedTuple):
 
 
 def infer_call(call: Call, classes: Classes, stretch: bool) -> tuple[Program, Instance, list[Type]]:
-    """Give the entry, and the types of the arguments and of the callable, which it takes in turn."""
+    """Give the entry, and the types of its parameters: the arguments, then the callable."""
     program = Program(classes, invoke, stretch)
     types: list[Type] = []
     outer_lists = None
@@ -124,16 +124,16 @@ def _position(call: Call) -> Position:
 
 def _parameters(call: Call, classes: Classes) -> list[tuple[str, Hints]]:
     """The name and annotation of the parameter that each argument is given to."""
-    function = _innermost(call.function)
+    function: Any = _innermost(call.function)
     found = [(f"args[{position}]", ANYTHING) for position in range(len(call.arguments))]
     found += [(name, ANYTHING) for name in call.keywords]
     with suppress(TypeError, ValueError):
-        signature = inspect.signature(function)  # pyright: ignore[reportArgumentType]
+        signature = inspect.signature(function)
         count = len(call.arguments)
         bound = signature.bind(*range(count), **{k: i for i, k in enumerate(call.keywords, count)})
         definition = inspect.unwrap(
             getattr(function, "func", None) or getattr(function, "__func__", function)
-        )  # pyright: ignore[reportArgumentType]
+        )
         namespace = classes.namespace(
             definition if inspect.isfunction(definition) else type(definition)
         )

@@ -28,8 +28,9 @@ class Reference:
         return getattr(self.owner, self.name, MISSING)
 
     def __eq__(self, other: object) -> bool:
-        same_owner = isinstance(other, Reference) and self.owner is other.owner
-        return same_owner and self.name == other.name
+        if not isinstance(other, Reference):
+            return NotImplemented
+        return self.owner is other.owner and self.name == other.name
 
     def __hash__(self) -> int:
         return hash((id(self.owner), self.name))

@@ -1,23 +1,65 @@
 """Finds the syntax tree of a function from its code object."""
 
+import __future__
+
 import ast
+import dis
 import linecache
+import warnings
 from functools import lru_cache
 from types import CodeType, FunctionType
 
 Definition = ast.FunctionDef | ast.Lambda
 
 
+_found: dict[tuple[CodeType, str], Definition] = {}
+
+
 def definition_of(function: FunctionType) -> Definition | None:
+    """None if the source is gone, or no longer says what the function does."""
     code = function.__code__
-    for _ in range(2):
-        lines = linecache.getlines(code.co_filename, function.__globals__)
-        found = _definitions("".join(lines)).get((code.co_name, code.co_firstlineno), [])
-        if candidates := [node for node in found if _fits(node, code)]:
-            # Lambdas may share a line and nest. The innermost that covers the code is the one.
-            return max(candidates, key=lambda node: node.col_offset)
+    key = code, code.co_filename
+    if key not in _found:
         linecache.checkcache(code.co_filename)
-    return None
+        text = "".join(linecache.getlines(code.co_filename, function.__globals__))
+        named = _definitions(text).get((code.co_name, code.co_firstlineno), [])
+        candidates = [node for node in named if _fits(node, code)]
+        if not candidates or _has_changed(text, code):
+            return None
+        # Lambdas may share a line and nest. The innermost that covers the code is the one.
+        _found[key] = max(candidates, key=lambda node: node.col_offset)
+    return _found[key]
+
+
+def _has_changed(text: str, code: CodeType) -> bool:
+    """Whether the file was edited after it was imported. pytest's own edits do not count."""
+    if any(name.startswith("@py") for name in (*code.co_names, *code.co_varnames)):
+        return False
+    compiled = _compiled(text, code.co_flags & __future__.annotations.compiler_flag)
+    alike = (
+        c for c in compiled if (c.co_name, c.co_firstlineno) == (code.co_name, code.co_firstlineno)
+    )
+    return _essence(code) not in map(_essence, alike)
+
+
+@lru_cache(maxsize=64)
+def _compiled(text: str, flags: int) -> list[CodeType]:
+    with warnings.catch_warnings(action="ignore"):
+        codes = [
+            compile(text, "", "exec", flags | ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)
+        ]
+    for code in codes:
+        codes += (each for each in code.co_consts if isinstance(each, CodeType))
+    return codes
+
+
+def _essence(code: CodeType) -> object:
+    """What does not depend on whether a function was compiled with its file or alone."""
+    operators = [
+        i.argrepr for i in dis.get_instructions(code) if i.opname in ("BINARY_OP", "COMPARE_OP")
+    ]
+    numbers = [repr(each) for each in code.co_consts if isinstance(each, int | float | complex)]
+    return code.co_names, code.co_varnames, operators, numbers
 
 
 @lru_cache(maxsize=64)

@@ -251,9 +251,7 @@ NEVER = Union(())
 
 WEAK_SCALARS: dict[type, Scalar] = {bool: BOOL, int: INT, float: FLOAT, complex: COMPLEX}
 
-DTYPES = frozenset(
-    map(np.dtype, "bool int8 int16 int32 int64 uint8 float32 float64 complex128".split())
-)
+DTYPES = frozenset(map(np.dtype, ["bool", "i1", "i2", "i4", "i8", "u1", "f4", "f8", "c16"]))
 """What arrays and NumPy scalars may hold."""
 
 

@@ -59,7 +59,7 @@ def constant(value: Any) -> Value:
         type_ = Scalar(value.dtype)
     else:
         type_ = WEAK_SCALARS.get(type(value)) or (STR if isinstance(value, str) else Static(value))
-    return Value(type_, constant=value, bounds=(value, value) if type_ == INT else None)
+    return Value(type_, constant=value, bounds=(value, value) if type(value) is int else None)
 
 
 def is_transient(type: Type) -> bool:
@@ -172,7 +172,7 @@ class Builder:
         return kind(self.position, message, *notes)
 
     def python_error(self, message: str, *culprits: Value, kind: str = "TypeError") -> CompileError:
-        """A fault that CPython has too. A stray None is left to run time, as a test may guard it."""
+        """A fault that CPython has too. A stray None waits for run time: a test may guard it."""
         if any(culprit.type == NONE for culprit in culprits):
             self.fail(kind, message)
         error = self.error(message, PythonError)

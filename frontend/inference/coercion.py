@@ -58,14 +58,16 @@ def convert(b: "Builder", value: Value, wanted: Scalar) -> Value:
     ):
         number = wanted.python_class(value.constant)
         return Value(
-            wanted, constant=number, bounds=(int(number),) * 2 if wanted.kind == "i" else None
+            wanted,
+            constant=number,
+            bounds=(int(number), int(number)) if wanted.kind == "i" else None,
         )
     bounds = (0, 1) if source.kind == "b" else value.bounds
     return b.emit("convert", [value], wanted, bounds=bounds if wanted.kind == "i" else None)
 
 
 def _widen(b: "Builder", actual: Type, wanted: Type) -> None:
-    """A list cannot be converted, since it may have aliases. It must be made wider to begin with."""
+    """A list cannot be converted, since it may have aliases. It must be wider from the start."""
     if isinstance(actual, List) and isinstance(wanted, List):
         b.program.widen(actual, wanted.element)
         return

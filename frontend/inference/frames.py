@@ -11,7 +11,7 @@ import builtins
 import functools
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
-from types import FunctionType
+from typing import Any
 
 from ...diagnostics import Position, did_you_mean
 from ..classes import is_frozen
@@ -56,7 +56,7 @@ class Closure:
 
     node: Definition
     home: Hashable
-    function: FunctionType = field(compare=False)
+    function: Any = field(compare=False)
     """It, or the function that it is written in. Other names are that one's cells or globals."""
     captured: tuple[Binding, ...] = ()
     defaults: tuple[str, ...] = ()
@@ -217,7 +217,9 @@ class Frame:
 def make_function(b: Builder, target: Hashable, captures: Sequence[Value]) -> Value:
     """Closures that nest ever deeper, as in a loop that composes them, get one recursive type."""
     if _nesting(target, Tuple(tuple(value.type for value in captures))) >= _DEEPEST_STATIC:
-        fields = {f"capture_{position}": NEVER for position in range(len(captures))}
+        fields: dict[str, Type] = {
+            f"capture_{position}": NEVER for position in range(len(captures))
+        }
         record = b.program.memo.setdefault((target, len(captures)), Record(Captures, fields))
         assert isinstance(record, Record)
         target, captures = Packed(target), [make_record(b, record, captures)]

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
 from types import FunctionType, NoneType
+from typing import Any
 
 from ..callables import Code
 from ..classes import ANYTHING, Hint, Hints, parse_annotation
@@ -50,7 +51,7 @@ RUNTIME = f"{__package__.rpartition('.')[0]}.runtime" if __package__ else ""
 class Default:
     """A function's default values as attributes, so that a reference can name one."""
 
-    function: FunctionType
+    function: Any
 
     def __getattr__(self, name: str) -> object:
         if name.startswith("__"):

@@ -1,4 +1,4 @@
-"""Arithmetic on 64-bit integers that folds constants and follows bounds, to spare run-time tests."""
+"""Arithmetic on 64-bit integers that folds constants and follows bounds, to save checks."""
 
 import operator
 from collections.abc import Callable

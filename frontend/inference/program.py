@@ -22,7 +22,7 @@ Invoke = Callable[["Builder", Value, Sequence[Value], Mapping[str, Value]], Valu
 
 
 class Outdated(Exception):
-    """A type proved too small. The instance with the key `owner`, or all, must be inferred again."""
+    """A type proved too small. The instance with the key `owner`, or all, is inferred again."""
 
     def __init__(self, owner: Hashable = None, sites: Sequence["Site"] = ()) -> None:
         self.owner = owner

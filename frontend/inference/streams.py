@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from ..tree import Label, Value
-from ..types import Static
+from ..tree import Label, Step, Value
+from ..types import Record, Scalar, Static
 from . import integers
 from .builder import Builder, Transient, Variable, constant
 from .program import Write
@@ -90,9 +90,17 @@ def for_each(
         return
     undo, known = b.checkpoint(), len(b.effects)
     b.loop(stream.length(), lambda i: consume(stream.at(i)), carried, attributes)
+    if attributes and not _may_reorder(b.block.steps[-1], b.effects[known:]):
+        b.block.steps[-1].detail.attributes = ()
     if may_resize(b.effects[known:], stream):
         undo()
         b.scope(lambda end: b.loop(None, lambda i: turn(end, i), carried))
+
+
+def _may_reorder(loop: Step, effects: Sequence[Write]) -> bool:
+    """Turns may share only numbers that they add to, and elements that they write."""
+    are_sums = all(isinstance(result.type, Scalar) for result in loop.results)
+    return are_sums and not any(w.resizes or isinstance(w.type, Record) for w in effects)
 
 
 def may_resize(effects: Sequence[Write], stream: Indexed) -> bool:

@@ -21,7 +21,7 @@ from ..runtime.containers import member_with_value
 from ..tree import Value
 from ..types import Function, Record, Static, Union
 from . import derivatives, objects
-from .registry import FUNCTIONS, Builtin
+from .registry import FUNCTIONS, SEE_THE_TABLE, Builtin
 
 Keywords = Mapping[str, Value]
 
@@ -66,7 +66,7 @@ def _call_object(
         return invoke(b, objects.outer_callable(b, entry, *parts), arguments, keywords)
     if isinstance(entry, types.FunctionType) and not is_library(entry):
         return call_function(b, closure_of(b, entry), (), arguments, keywords)
-    cls = get_origin(entry) or entry
+    cls: Any = get_origin(entry) or entry
     if is_record_class(cls):
         return objects.construct(b, cls, arguments, keywords)
     if isinstance(cls, enum.EnumType):
@@ -75,7 +75,7 @@ def _call_object(
         wrapped := read_outer(b, Reference(entry, "__wrapped__"))
     ):
         return invoke(b, wrapped, arguments, keywords)
-    instead = _INSTEAD.get(_name(function), "write it out with what docs/python.md lists")
+    instead = _INSTEAD.get(_name(function), SEE_THE_TABLE)
     raise b.error(f"'{_name(function)}' cannot be compiled; {instead}")
 
 
@@ -103,10 +103,12 @@ def _call_builtin(
 ) -> Value:
     for position, value in enumerate(arguments if entry.splits_unions else ()):
         if isinstance(value.type, Union):
-            before, after = arguments[:position], arguments[position + 1 :]
-            return b.dispatch(
-                value, lambda m: _call_builtin(b, entry, name, [*before, m, *after], keywords)
-            )  # noqa: B023
+
+            def arm(member: Value, at: int = position) -> Value:
+                narrowed = [*arguments[:at], member, *arguments[at + 1 :]]
+                return _call_builtin(b, entry, name, narrowed, keywords)
+
+            return b.dispatch(value, arm)
     try:
         entry.signature.bind(b, *arguments, **keywords)
     except TypeError as error:

@@ -1,4 +1,4 @@
-"""The derivative calls. Each becomes one `ad` op on a wrapper, between conversions of its values."""
+"""The derivative calls. Each becomes one `ad` op on a wrapper, with its values converted."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -316,7 +316,8 @@ def _with_rule(b: Builder, captures: Sequence[Value], arguments: Sequence[Value]
     moved = [k for k, type in enumerate(types) if is_differentiable(type)]
     if any(fixed_type(b, type) != type for type in (*types, result)):
         raise b.error(
-            "a function with a rule cannot take or return a list that is ever resized; use a tuple or an array"
+            "a function with a rule cannot take or return a list that is ever resized; "
+            "use a tuple or an array"
         )
 
     def jvp(inner: Builder, values: Sequence[Value], _: Label) -> Value:

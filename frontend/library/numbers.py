@@ -12,9 +12,12 @@ from ..types import BOOL, COMPLEX, FLOAT, INT, Array, Scalar, is_kind, promote
 from . import enums, scalars
 from .arrays import indexing
 from .operators import by_method
-from .registry import builtin
+from .registry import Handler, builtin
 
-FUNCTIONS = "exp expm1 log2 log10 log1p sqrt cbrt exp2 sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh erf erfc".split()
+_SINGLE_OPS = (
+    "exp expm1 exp2 log2 log10 log1p sqrt cbrt sin cos tan asin acos atan sinh cosh tanh "
+    "asinh acosh atanh erf erfc"
+)
 """Those that have the same name in Python's `math` and in MLIR's."""
 
 
@@ -73,11 +76,11 @@ def _on_floats(op: str, result: Scalar, b: Builder, *operands: Value) -> Value:
     return b.emit("op", [to_float(b, each) for each in operands], result, op)
 
 
-def _unary(op: str, result: Scalar = FLOAT) -> object:
+def _unary(op: str, result: Scalar = FLOAT) -> Handler:
     return lambda b, x: _on_floats(op, result, b, x)
 
 
-for _name in FUNCTIONS:
+for _name in _SINGLE_OPS.split():
     builtin(getattr(math, _name))(_unary(f"math.{_name}"))
 for _name in ("isnan", "isinf", "isfinite"):
     builtin(getattr(math, _name))(_unary(f"math.{_name}", BOOL))

@@ -24,7 +24,7 @@ from ..references import Reference
 from ..source import definition_of
 from ..tree import Value
 from ..types import NONE, Enum, Record, Scalar, Static
-from .registry import ATTRIBUTES, METHODS, Builtin, builtin
+from .registry import ATTRIBUTES, METHODS, SEE_THE_TABLE, Builtin, builtin
 
 
 class Draft(Transient):
@@ -85,9 +85,16 @@ def _is_generated(member: object) -> bool:
     if not isinstance(function, types.FunctionType):
         return inspect.ismemberdescriptor(member)
     code = function.__code__
-    return code.co_filename == "<string>" or code.co_filename.endswith(
-        ("dataclasses.py", "collections/__init__.py")
-    )
+    return code.co_qualname.startswith(("__create_fn__", "namedtuple.", "_dataclass_"))
+
+
+def _require_no_hook(b: Builder, cls: type, name: str) -> None:
+    for base in cls.__mro__:
+        is_own = name in vars(base) and not is_library(base) and "_fields" not in vars(base)
+        if is_own and not _is_generated(vars(base)[name]):
+            raise b.error(
+                f"'{base.__name__}.{name}' cannot be compiled; use a property or __post_init__"
+            )
 
 
 def has_methods(value: Value) -> bool:
@@ -101,9 +108,7 @@ def get_attribute(b: Builder, owner: Value, name: Value, default: Value | None =
         return found
     cls = class_of_value(owner)
     if hasattr(cls, label) and not has_methods(owner):
-        raise b.error(
-            f"'{cls.__name__}.{label}' cannot be compiled; write it out with what docs/python.md lists"
-        )
+        raise b.error(f"'{cls.__name__}.{label}' cannot be compiled; {SEE_THE_TABLE}")
     hint = did_you_mean(label, [*getattr(owner.type, "fields", ()), *dir(cls)])
     raise b.python_error(
         f"'{owner.type}' has no attribute '{label}'{hint}", owner, kind="AttributeError"
@@ -115,6 +120,7 @@ def _attribute(b: Builder, owner: Value, name: str) -> Value | None:
     if draft is not None and (value := b.env.get((draft, name), UNBOUND)) is not UNBOUND:
         return value
     if isinstance(type_, Record) and name in type_.fields and type_.cls is not dict:
+        _require_no_hook(b, type_.cls, "__getattribute__")
         return read_field(b, owner, name)
     if isinstance(owner.constant, _Super):
         return find_method(b, owner.constant.receiver, name, owner.constant.after) or (
@@ -169,6 +175,7 @@ def _(b: Builder, owner: Value, name: Value, value: Value) -> Value:
         cls = class_of_value(member)
         if isinstance(setter := getattr(cls, label, None), property) and setter.fset:
             return b.call(setter.fset, member, value)
+        _require_no_hook(b, cls, "__setattr__")
         if is_frozen(cls):
             raise b.python_error(
                 f"'{cls.__name__}' is frozen; use dataclasses.replace", kind="AttributeError"
@@ -199,6 +206,8 @@ def _set_field(b: Builder, owner: Value, name: Value, value: Value) -> None:
 def construct(
     b: Builder, cls: type, arguments: Sequence[Value], keywords: Mapping[str, Value]
 ) -> Value:
+    for hook in ("__new__", "__setattr__"):
+        _require_no_hook(b, cls, hook)
     names = list(dict.fromkeys([*(declared_fields(cls) or ()), *_assigned_by_initialisers(cls)]))
     draft = Draft(cls, names)
     this = constant(draft)

@@ -31,7 +31,10 @@ from .arrays import elementwise, indexing, products
 from .objects import fields_of_record, find_method, has_methods
 from .registry import builtin
 
-_ARITHMETIC = "add sub mul truediv floordiv mod pow matmul lshift rshift and or xor".split()
+_ARITHMETIC = (
+    "add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "matmul",
+    "lshift", "rshift", "and", "or", "xor",
+)  # fmt: skip
 _MIRRORED = {"eq": "eq", "ne": "ne", "lt": "gt", "le": "ge", "gt": "lt", "ge": "le"}
 
 
@@ -208,7 +211,7 @@ def identical(b: Builder, x: Value, y: Value) -> Value:
     if x.type == BOOL:
         return integers.compare(b, "==", x, y)
     raise b.error(
-        f"two values of type {x.type} cannot be compared by identity; compare their fields or indices"
+        f"values of type {x.type} cannot be compared by identity; compare a field or an index"
     )
 
 

@@ -8,6 +8,8 @@ from typing import Any, TypeVar
 
 from ..tree import Value
 
+SEE_THE_TABLE = "write it out with what docs/python.md lists"
+
 Handler = Callable[..., Value | None]
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -70,6 +72,6 @@ def replaces_method(cls: type, *names: str) -> Callable[[_Function], _Function]:
 
 
 def shared(function: _Function) -> _Function:
-    """Compile a runtime function once, not at each call. It must not raise: it has no user's line."""
+    """Compile a runtime function once for all calls. It has no user's line, so must not raise."""
     function.__dict__["is_shared"] = True
     return function

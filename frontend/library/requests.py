@@ -155,7 +155,8 @@ def _finished(b: Builder, result: Value, form: Form) -> Value:
             value = shapes.load(b, value, [])
         if not is_kind(value.type, "fi"):
             raise b.python_error(
-                f"a gradient needs a function that returns a float, not {value.type}; sum it, or use jacobian"
+                f"a gradient needs a function that returns a float, not {value.type}; "
+                "sum it, or use jacobian"
             )
         return convert(b, value, FLOAT) if value.type == INT and value.is_constant else value
 
@@ -184,7 +185,8 @@ def _chosen(b: Builder, arguments: Sequence[Value], entry: Entry) -> Value:
         return convert(b, value, FLOAT)
     if not is_differentiable(value.type):
         raise b.error(
-            f"cannot differentiate by a value of type {value.type}, which has no float; pass a float, or choose another argument with wrt"
+            f"cannot differentiate by a value of type {value.type}, which has no float; "
+            "pass a float, or choose another argument with wrt"
         )
     return value
 
@@ -229,9 +231,8 @@ def entries_of(
 ) -> tuple[Entry, ...]:
     """Resolve `wrt` for a call with `count` positional arguments, which `keywords` follow."""
     names = parameter_names(callee.type)
-    places: dict[object, int] = {k: k for k in range(count)} | dict(
-        zip(names, range(count), strict=False)
-    )
+    places: dict[object, int] = {k: k for k in range(count)}
+    places.update(zip(names, range(count), strict=False))
     for place, name in enumerate(keywords, count):
         places |= {name: place} | ({names.index(name): place} if name in names else {})
     entries: list[Entry] = []

@@ -82,8 +82,8 @@ def binary(b: Builder, name: str, x: Value, y: Value) -> Value:
             _require_divisor(b, convert(b, y, INT))
         type = inexact(type)
     if type.kind == "c" and name in ("mul", "truediv") and not is_kind(y.type, "c"):
-        parts = (binary(b, name, part(b, x, position), y) for position in (0, 1))
-        return make_complex(b, *parts, type)
+        real, imag = (binary(b, name, part(b, x, position), y) for position in (0, 1))
+        return make_complex(b, real, imag, type)
     x, y = convert(b, x, type), convert(b, y, type)
     if (name, type.kind) in _IN_PYTHON:
         result = b.call(_IN_PYTHON[name, type.kind], x, y)
@@ -100,7 +100,7 @@ def binary(b: Builder, name: str, x: Value, y: Value) -> Value:
 
 
 def _with_python_int(b: Builder, name: str, type: Scalar, whole: Value) -> Scalar:
-    """NumPy compares a narrow integer with any `int`, but does arithmetic only with one that fits."""
+    """NumPy compares a narrow integer with any `int`, but computes only with one that fits."""
     if name in (*COMPARISONS, "truediv"):
         return Scalar(INT.dtype)
     limits = np.iinfo(type.dtype)
@@ -140,9 +140,8 @@ def _remainder(b: Builder, x: Value, y: Value) -> Value:
     (low, _), (least, most) = integers.bounds_of(x), integers.bounds_of(y)
     result = apply(b, "arith.remsi", x, integers.select(b, integers.compare(b, "==", y, -1), 1, y))
     if low < 0 or least < 0:
-        signs_differ = integers.compare(
-            b, "!=", *(integers.compare(b, "<", v, 0) for v in (result, y))
-        )
+        signs = [integers.compare(b, "<", each, 0) for each in (result, y)]
+        signs_differ = integers.compare(b, "!=", signs[0], signs[1])
         is_off = integers.both(b, signs_differ, integers.compare(b, "!=", result, 0))
         result = integers.select(b, is_off, integers.add(b, result, y), result)
     return integers.with_bounds(b, result, 0, most - 1) if least >= 0 else result
@@ -162,8 +161,8 @@ _ON_INTEGERS: dict[str, Callable[[Builder, Value, Value], Value]] = {
 
 def _power(b: Builder, x: Value, y: Value) -> Value:
     type, exponent = scalar_type(x), y.constant
-    is_whole = y.is_constant and not isinstance(exponent, complex) and exponent % 1 == 0
-    if type == INT and y.is_constant and exponent < 0:
+    is_whole = y.is_constant and not is_kind(y.type, "c") and exponent % 1 == 0
+    if type == INT and is_whole and exponent < 0:
         x, type = convert(b, x, FLOAT), FLOAT
     if is_whole and 0 < exponent <= _MOST_FACTORS:
         if exponent == 1:
@@ -196,7 +195,8 @@ def unary(b: Builder, name: str, x: Value) -> Value:
         case "abs", "f":
             return apply(b, "math.absf", x)
         case "neg", "c":
-            return make_complex(b, *(unary(b, name, part(b, x, i)) for i in (0, 1)), type)
+            real, imag = (unary(b, name, part(b, x, position)) for position in (0, 1))
+            return make_complex(b, real, imag, type)
         case "abs", "c":
             return b.call(numbers.hypot, part(b, x, 0), part(b, x, 1))
         case "neg", "i" | "u":

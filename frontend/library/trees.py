@@ -68,7 +68,7 @@ def tangent_type(b: Builder, type: Type) -> Type:
 
 
 def fixed_type(b: Builder, type: Type) -> Type:
-    """`type` with tuples in place of the lists that may be resized, whose spare room has no tangent."""
+    """`type` with tuples in place of lists that may be resized, whose spare room has no tangent."""
     seen: dict[Record, Record] = {}
     candidates = {t for t in reachable([type]) if isinstance(t, List) and is_differentiable(t)}
     b.program.assumed_fixed |= candidates - b.program.resized
@@ -124,7 +124,7 @@ class Walk:
 
     name: str
     leaf: Callable[..., Value]
-    """Takes the builder, the leaf's new type, the leaf, its like in each other value, and extras."""
+    """Takes the builder, the new type, the leaf, its like in each other value, and the extras."""
     only: frozenset[Type] | None = None
     """The types to be rebuilt, if not just those that are differentiable. The rest are kept."""
     by_position: bool = False

@@ -5,12 +5,13 @@ from collections.abc import Iterator
 
 from ..tree import Block, Instance, Label, Step, Value
 
-_PURE = frozenset(
-    "op compare convert fits same make get inject project input enum.position string.codes "
-    "list.length list.get list.of_items list.of_buffer array.dim array.layout array.view "
-    "array.cast array.of_items array.generate array.matmul".split()
-)
-_READS_ARRAY = frozenset(["array.load", "array.dim", "array.matmul"])
+_PURE = frozenset([
+    "op", "compare", "convert", "fits", "same", "make", "get", "inject", "project", "input",
+    "enum.position", "string.codes", "list.length", "list.get", "list.of_items", "list.of_buffer",
+    "array.dim", "array.layout", "array.view", "array.cast", "array.of_items", "array.generate",
+    "array.matmul", "array.concatenate",
+])  # fmt: skip
+_READS_ARRAY = frozenset(["array.load", "array.dim", "array.matmul", "array.concatenate"])
 
 
 class Uses:

@@ -234,7 +234,7 @@ class FunctionLowering:
                 run()
                 if count is None
                 else w.if_(
-                    w.compare("slt", *counter, count), run, lambda: inner.pack(done, carried)
+                    w.compare("slt", counter[0], count), run, lambda: inner.pack(done, carried)
                 )
             )
             return [

@@ -106,7 +106,7 @@ class ModuleLowering:
             self.inputs[instance] = {each: type for each, type in order.items() if each in inputs}
 
     def _bundle(self, instance: Instance) -> Attribute:
-        """A rule has a tangent for each differentiable parameter, so its inputs are hidden in one."""
+        """A rule takes a tangent per differentiable parameter, so outer values must be hidden."""
         return self.types.derived.opaque(
             agg.tuple_of(map(self.types.of, self.inputs[instance].values()))
         )

@@ -3,8 +3,17 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from xdsl.dialects import memref
-from xdsl.dialects.builtin import DYNAMIC_INDEX, IndexType, IntegerType, TensorType, f64, i1, i64
+from xdsl.dialects import memref, tensor
+from xdsl.dialects.builtin import (
+    DYNAMIC_INDEX,
+    IndexType,
+    IntegerAttr,
+    IntegerType,
+    TensorType,
+    f64,
+    i1,
+    i64,
+)
 from xdsl.ir import Attribute, SSAValue
 
 from ...dialects import agg, core
@@ -127,7 +136,9 @@ def _(w: Writer, step: Step, value: SSAValue) -> Values:
 def _(w: Writer, step: Step, value: SSAValue) -> Values:
     type = step.operands[0].type
     assert isinstance(type, Enum)
-    cases = {member.name: lambda i=i: [w.index(i)] for i, member in enumerate(type.cls)}
+    cases: dict[str, Callable[..., Values]] = {
+        member.name: lambda i=i: [w.index(i)] for i, member in enumerate(type.cls)
+    }
     return w.switch(w.symbols, value, cases)
 
 
@@ -207,6 +218,10 @@ def _(f: "Lowering", step: Step) -> SSAValue | Values:
 def _(f: "Lowering", step: Step) -> SSAValue | None:
     if f.uses.is_fused(step.results[0]):
         return None
+    first = step.blocks[0].steps[0]
+    is_zero = first.op == "jump" and str(first.operands[0].constant) in ("0", "0.0", "False")
+    if is_zero and not f.uses.is_only_read(step.results[0]):  # New memory is zeroed already.
+        return f.writer.value(memref.AllocOp(f.all(step.operands), [], _result(f.writer, step)))
 
     def element(*indices: SSAValue) -> SSAValue:
         return f.body(step.blocks[0], step.detail, indices)[0]
@@ -227,6 +242,17 @@ def _(f: "Lowering", step: Step) -> SSAValue:
     empty = w.op("tensor.empty", sizes, TensorType(element, [DYNAMIC_INDEX] * len(sizes)))
     zeros = w.value(linalg.FillOp([w.constant(0.0, element)], [empty]))
     return _new_array(f, step, w.value(linalg.NAMED[step.detail]([left, right], [zeros])))
+
+
+@_lowers_with_context("array.concatenate")
+def _(f: "Lowering", step: Step) -> SSAValue:
+    pieces = list(map(f.writer.to_tensor, f.all(step.operands)))
+    op = tensor.ConcatOp.create(
+        operands=pieces,
+        result_types=[pieces[0].type],
+        properties={"dim": IntegerAttr(step.detail, i64)},
+    )
+    return _new_array(f, step, f.writer.value(op))
 
 
 def _new_array(f: "Lowering", step: Step, contents: SSAValue) -> SSAValue:

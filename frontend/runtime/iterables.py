@@ -255,7 +255,7 @@ def _zip_longest(*iterables, fillvalue=None):
 
 
 def _positions(count, size, first, chosen=()):
-    """The tuples of `size` positions below `count` in which each is at least `first` of those before."""
+    """Tuples of `size` positions below `count`, each at least `first` of those before it."""
     if len(chosen) == known(size):
         yield chosen
     else:

@@ -95,7 +95,7 @@ def _square_copy(a, *others):
 
 
 def _factor(lu):
-    """Gaussian elimination in place, with partial pivoting. Give the order of the rows, and its sign."""
+    """Gaussian elimination in place, with partial pivoting. Give the rows' order and its sign."""
     size = len(lu)
     order, sign = np.arange(size), 1
     for k in range(size):

@@ -177,9 +177,9 @@ def test_lists(xs: list[float], i: int):
         rows,
         xs.index(8.0),
         7.0 in xs,
-        xs < alias + [0.0],
+        xs < alias + alias,
         [*xs, 1.0],
-    )  # noqa: RUF005
+    )
 
 
 @agreeing(("GATTACA", {"A": 1.5, "T": 2.0}), ("", {}))

@@ -6,9 +6,8 @@ from typing import Annotated
 
 import numpy as np
 import pytest
-from both_ways import assert_same, check_gradient
-
 import tanoak
+from both_ways import assert_same, check_gradient
 
 
 @dataclass(frozen=True)

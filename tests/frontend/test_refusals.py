@@ -2,10 +2,10 @@
 
 import inspect
 import math
+import runpy
 
 import numpy as np
 import pytest
-
 import tanoak
 
 SCALE = 2.0
@@ -118,3 +118,12 @@ def test_a_fault_in_the_library_is_at_the_users_line():
 
     with pytest.raises(IndexError, match=f"test_refusals.py:{_marked_line(last)}:"):
         tanoak.jit(last)([])
+
+
+def test_a_file_that_was_edited_after_import_is_not_trusted(tmp_path):
+    path = tmp_path / "edited.py"
+    path.write_text("def double(x):\n    return 2 * x\n")
+    double = runpy.run_path(str(path))["double"]
+    path.write_text("def double(x):\n    return 3 * x\n")
+    with pytest.raises(tanoak.CompileError, match="import it again"):
+        tanoak.jit(double)(1.0)

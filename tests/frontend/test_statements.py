@@ -69,7 +69,7 @@ def test_complex(z: complex, x: float):
 @agreeing(([1.5, -2.0, 3.0, 9.5, 4.0], 9.0), ([0.5], 9.0), ([2.0, 1.0, 0.0], 1.5))
 def test_loops(xs: list[float], limit: float):
     total = 0
-    for i, x in enumerate(xs):
+    for i, x in enumerate(xs):  # noqa: B007
         if x < 0:
             continue
         if x > limit:

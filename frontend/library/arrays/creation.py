@@ -7,13 +7,14 @@ from functools import partial
 
 import numpy as np
 
+from ....dialects import core
 from ...inference import integers, lists
 from ...inference.builder import LARGEST_SIZE, Builder, constant
 from ...inference.coercion import convert
 from ...inference.streams import Accumulator, Indexed, fold, for_each, mapped, stream_of
 from ...runtime import arrays
 from ...tree import Value
-from ...types import DTYPES, Array, Scalar, Type, members_of, promote
+from ...types import DTYPES, Array, Scalar, Tuple, Type, members_of, promote
 from ..registry import builtin, method
 from . import indexing, shapes
 from .elementwise import require_stretchable, stretched
@@ -76,10 +77,8 @@ def _asarray(b: Builder, a: Value, dtype: Value | None = None) -> Value:
 
 @builtin(np.array, np.copy)
 @method(np.ndarray, "copy", "astype")
-def _array(
-    b: Builder, a: Value, dtype: Value | None = None, *, copy: Value = constant(True)
-) -> Value:  # noqa: B008
-    if isinstance(a.type, Array) and b.static(copy, "'copy'"):
+def _array(b: Builder, a: Value, dtype: Value | None = None, *, copy: Value | None = None) -> Value:
+    if isinstance(a.type, Array) and (copy is None or b.static(copy, "'copy'")):
         return shapes.copy(b, a, dtype_of(b, dtype))
     return _asarray(b, a, dtype)
 
@@ -146,27 +145,38 @@ def _(b: Builder, arrays: Value, axis: Value = constant(0)) -> Value:  # noqa: B
     )
     shape[position] = integers.with_bounds(b, total, 0, LARGEST_SIZE)
     dtype = promote(*(type.element for type in types if isinstance(type, Array))).dtype
+
+    def require_fit(piece: Value) -> None:
+        for k, (size, wanted) in enumerate(zip(sizes(piece), shape, strict=True)):
+            if k != position:
+                message = "cannot concatenate arrays whose other axes have sizes {} and {}"
+                b.check(
+                    integers.compare(b, "==", size, wanted), "ValueError", message, wanted, size
+                )
+
+    for_each(b, stream_of(b, pieces), require_fit)
+    if not isinstance(pieces.type, Tuple) or len(types) > len(pieces.type.items):
+        return _concatenate_any_number(b, pieces, position, shape, dtype)
+    operands = [as_array(b, piece, dtype) for piece in b.parts(pieces)]
+    type = Array(dtype, len(shape))
+    return b.emit("array.concatenate", operands, type, position, parts=shape, fresh=True)
+
+
+def _concatenate_any_number(
+    b: Builder, pieces: Value, axis: int, shape: Shape, dtype: np.dtype
+) -> Value:
     result, start = _filled(b, shape, constant(0), dtype), Accumulator(b, constant(0), "start")
 
     def place(piece: Value) -> None:
         own, offset = shape_of(b, piece), start.get()
-        for k, (size, wanted) in enumerate(zip(own, shape, strict=True)):
-            if k != position:
-                b.check(
-                    integers.compare(b, "==", size, wanted),
-                    "ValueError",
-                    "cannot concatenate arrays whose other axes have sizes {} and {}",
-                    wanted,
-                    size,
-                )
 
         def store(indices: list[Value]) -> None:
             item = convert(b, shapes.load(b, piece, indices), Scalar(dtype))
-            indices[position] = integers.add(b, indices[position], offset)
+            indices[axis] = integers.add(b, indices[axis], offset)
             b.perform("array.store", [result, item, *indices])
 
-        shapes.for_each_index(b, own, store)
-        start.set(integers.add(b, offset, own[position]))
+        shapes.for_each_index(b, own, store, attributes=(core.INDEPENDENT,))
+        start.set(integers.add(b, offset, own[axis]))
 
     for_each(b, stream_of(b, pieces), lambda piece: b.dispatch(piece, place), [start.variable])
     start.take()

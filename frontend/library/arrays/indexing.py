@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ....dialects import core
 from ...inference import integers
 from ...inference.builder import Builder, constant
 from ...inference.coercion import convert
@@ -54,7 +55,7 @@ def overwrite(b: Builder, array: Value, value: Value) -> None:
     """Store the result of an operator such as `+=`."""
     if not np.can_cast(element_of(value).dtype, array_type(array).dtype, "same_kind"):
         raise b.python_error(
-            f"cannot store {element_of(value)} results in place in an {array.type}; make it a float array"
+            f"cannot store {element_of(value)} in place in a {array.type}; make it a float array"
         )
     assign(b, array, value)
 
@@ -82,7 +83,8 @@ def _assign(b: Builder, selection: _Selection, value: Value) -> None:
         item = convert(b, read(indices), element_of(target))
         b.perform("array.store", [target, item, *(locate(indices) if locate else indices)])
 
-    shapes.for_each_index(b, shape, store)
+    # Only an array of indices can name one element twice.
+    shapes.for_each_index(b, shape, store, attributes=() if locate else (core.INDEPENDENT,))
     if target.fresh:
         b.writes += 1
     else:

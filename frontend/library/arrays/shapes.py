@@ -15,7 +15,7 @@ from ..slices import as_integer
 Shape = Sequence[Value]
 Element = Callable[[Sequence[Value]], Value]
 
-_ALLOCATES = ("array.generate", "array.of_items", "array.matmul")
+_ALLOCATES = ("array.generate", "array.of_items", "array.matmul", "array.concatenate")
 
 
 def array_type(value: Value) -> Array:

@@ -126,7 +126,7 @@ def _reshape(b: Builder, a: Value, shape: Value) -> Value:
 
 
 method(np.ndarray, "reshape")(
-    lambda b, a, *sizes: _reshape(b, a, b.tuple(sizes) if len(sizes) > 1 else sizes[0])
+    lambda b, a, *sizes: _reshape(b, a, sizes[0] if len(sizes) == 1 else b.tuple(sizes))
 )
 
 
@@ -234,6 +234,7 @@ def _(b: Builder, a: Value) -> Value:
     return view(
         b,
         layout._replace(
-            sizes=[integers.minimum(b, *layout.sizes)], strides=[integers.add(b, *layout.strides)]
+            sizes=[integers.minimum(b, *layout.sizes)],
+            strides=[integers.add(b, layout.strides[0], layout.strides[1])],
         ),
     )
