@@ -104,7 +104,8 @@ class _Copier:
 
     def _copy(self, value: Any, type: Attribute, path: Path, active: bool, rank: int) -> Any:
         def part(value: Any, field: agg.FieldAttr, step: str) -> _Part:
-            return _Part(value, field.type, path.then(step), active and self._derived.keeps(field))
+            type, keeps = self._derived.normal(field.type), self._derived.keeps(field)
+            return _Part(value, type, path.then(step), active and keeps)
 
         if is_number(type):
             array = np.array(value, dtype_of(type))

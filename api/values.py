@@ -26,6 +26,7 @@ from ..diagnostics import UsageError, did_you_mean
 from ..dialects import adt, agg
 from ..dialects.leaves import UnsupportedType
 from ..dialects.symbols import Symbols
+from ..dialects.types import is_derived
 from ..passes.source_view import signature_of, source_names
 
 _LONGEST_PATH = 16
@@ -72,6 +73,7 @@ class Parameters:
     ) -> None:
         self.function_name = function.sym_name.data
         self.symbols = symbols
+        self._normal = normal
         self.types = [normal(type) for type in signature_of(function).inputs]
         self.names = [name or f"args[{at}]" for at, name in enumerate(source_names(function))]
 
@@ -84,7 +86,8 @@ class Parameters:
             listed = f" ({', '.join(self.names)})" if count else ""
             wanted = f"{count} argument{'s' * (count != 1)}{listed}"
             raise UsageError(f"'{self.function_name}' takes {wanted}, found {len(arguments)}")
-        return _Walk(self.symbols).run(arguments, self.types, [*map(Path, self.names)])
+        walk = _Walk(self.symbols, self._normal)
+        return walk.run(arguments, self.types, [*map(Path, self.names)])
 
 
 def _describe(value: Any) -> str:
@@ -183,8 +186,9 @@ def _number_array(value: Any, type: _ArrayType, path: Path) -> NDArray[Any]:
 
 
 class _Walk:
-    def __init__(self, symbols: Symbols) -> None:
+    def __init__(self, symbols: Symbols, normal: Callable[[Attribute], Attribute]) -> None:
         self._members = Members(symbols)
+        self._normal = normal
         self._pending: list[tuple[Any, Attribute, Path, Any, Any]] = []
         self._seen: set[int] = set()
         self._repeats = 0
@@ -212,6 +216,8 @@ class _Walk:
         return results
 
     def _convert(self, value: Any, type: Attribute, path: Path) -> Any:
+        if is_derived(getattr(type, "element_type", type)):  # As a field's type may be written.
+            type = self._normal(type)
         match type:
             case adt.DataType():
                 return self._data(value, type, path)

@@ -35,7 +35,7 @@ from xdsl.ir.affine import AffineMap
 from xdsl.parser import AttrParser, ForwardDeclaredValue, Parser, ParserState, UnresolvedOperand
 from xdsl.utils.exceptions import MultipleSpansParseError, ParseError
 from xdsl.utils.lexer import Input, Span
-from xdsl.utils.mlir_lexer import MLIRTokenKind
+from xdsl.utils.mlir_lexer import MLIRToken, MLIRTokenKind
 
 from ...diagnostics import CompileError, did_you_mean, file_location
 from .. import ad
@@ -50,6 +50,8 @@ MAX_ALIAS_SIZE = 100_000
 
 MAX_DENSE_ELEMENTS = 1 << 25
 MAX_INTEGER_WIDTH = 1 << 16
+
+_LOCATION_ALIAS = re.compile(r"^(#[\w$.-]+) *= *loc\(", re.MULTILINE)
 
 
 class _Values(dict[str, tuple[SSAValue, ...]]):
@@ -66,6 +68,10 @@ class SourceParser(Parser):
         self._lexer = SourceLexer(Input(text, name))
         self._first_line = first_line
         self._line_starts = [0, *(match.end() for match in re.finditer("\n", text))]
+        self._location_aliases: dict[str, int | LocationAttr] = {
+            match[1]: match.end() for match in _LOCATION_ALIAS.finditer(text)
+        }
+        """Each one's location, or where that is written."""
         self._starts: list[int] = []
         self._spellings: dict[SSAValue, str] = {}
         self._first_uses: dict[str, tuple[int, list[str]]] = {}
@@ -110,6 +116,27 @@ class SourceParser(Parser):
 
     def operation_location(self) -> LocationAttr:
         return self.location_at(self._starts[-1])
+
+    def _parse_location(self) -> LocationAttr:
+        token = self._current_token
+        if token.kind == MLIRTokenKind.HASH_IDENT and token.text in self._location_aliases:
+            return self._parse_location_alias(token)
+        location = super()._parse_location()
+        if self.parse_optional_keyword("to"):  # Only the start of a range is kept.
+            self.parse_optional_integer()
+            self.parse_punctuation(":")
+            self.parse_integer()
+        return location
+
+    def _parse_location_alias(self, name: MLIRToken) -> LocationAttr:
+        """MLIR prints these aliases after the ops that use them."""
+        known = self._location_aliases[name.text]
+        if isinstance(known, int):
+            self._resume_from(known)
+            with self._nested():
+                known = self._location_aliases[name.text] = self._parse_location()
+        self._resume_from(name.span.end)
+        return known
 
     def parse_operation(self) -> Operation:
         self._starts.append(self.pos)

@@ -7,7 +7,7 @@ from typing import Any
 from xdsl.context import Context
 from xdsl.dialects import func
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.ir import Operation
+from xdsl.ir import Attribute, Operation
 from xdsl.passes import ModulePass
 from xdsl.rewriter import InsertPoint
 
@@ -15,12 +15,12 @@ from ...diagnostics import CompileError, Note, with_deep_stack
 from ...dialects import ad, adt, agg, fn
 from ...dialects.leaves import UnsupportedType
 from ...dialects.symbols import Symbols, declared_fields
-from ...dialects.types import is_derived, type_variables, walk_type
+from ...dialects.types import is_derived, walk_type
 from ...dialects.verification import walk
 from ..derive_types import DerivedTypes, check_derivative_op, located
 from ..derive_types.checks import result_groups
 from ..emitter import Values, name_value
-from ..pipeline import FIRST_ORDER, TO_CORE
+from ..pipeline import FIRST_ORDER, run_passes
 from . import tangents
 from .builder import Builder
 from .jacobians import Jacobian
@@ -33,22 +33,24 @@ class ExpandRequests(ModulePass):
     """Leaves only `ad.jvp` and `ad.vjp`, by whole parameters of plain types that hold no memory.
 
     Paths, whole derivatives, memory, `ad.zero` and `ad.move` become ordinary code, generated per
-    type. Each `ad.rule` gets both its functions.
+    type. Each `ad.rule` gets both its functions. The passes that must come first run if needed.
     """
 
     name = "expand-requests"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        _expand_module(op)
+        _expand_module(ctx, op)
 
 
 @with_deep_stack
-def _expand_module(module: ModuleOp) -> None:
+def _expand_module(context: Context, module: ModuleOp) -> None:
     ops = list(walk(module))
-    pending = [op for op in ops if type(op) in _EXPANSIONS and ad.EXPANDED not in op.attributes]
-    if not pending:
+    if not any(map(_is_pending, ops)):
         return
-    _require_earlier_passes(ops[1:], pending)
+    if any(map(_needs_earlier_pass, ops[1:])):
+        run_passes(module, (*FIRST_ORDER, "derive-types"), context)
+        ops = list(walk(module))
+    pending = list(filter(_is_pending, ops))
     b = Builder(DerivedTypes(Symbols(module)))
     for op in pending:
         check_derivative_op(op, b.derived)
@@ -66,6 +68,10 @@ def _expand_module(module: ModuleOp) -> None:
                 result.replace_all_uses_with(name_value(value, result.name_hint))
             op.detach()
             op.erase()
+
+
+def _is_pending(op: Operation) -> bool:
+    return type(op) in _EXPANSIONS and ad.EXPANDED not in op.attributes
 
 
 def _expand_sweep(b: Builder, op: ad.JvpOp | ad.VjpOp) -> Values:
@@ -95,40 +101,21 @@ _EXPANSIONS: dict[type[Operation], Callable[[Builder, Any], Values | None]] = {
 """Each gives the values that replace its op, or None to keep the op."""
 
 
-def _require_earlier_passes(ops: Sequence[Operation], pending: Sequence[Operation]) -> None:
-    requests = set(pending)
-    needs = [(needed, op) for op in ops if (needed := _earlier_pass(op, op in requests))]
-    if needs:
-        needed, op = min(needs, key=lambda need: (*FIRST_ORDER, *TO_CORE).index(need[0]))
-        raise CompileError(op, f"'{needed}' must run before 'expand-requests'")
-
-
-def _earlier_pass(op: Operation, is_request: bool) -> str | None:
-    """The pass that removes `op`, or something in its types, if that must come first."""
-    types = [*op.operand_types, *op.result_types] if is_request else []
-    match op:
-        case fn.ImportOp():
-            return "link-prelude"
-        case adt.MatchOp():
-            return "lower-match"
-        case ModuleOp() | fn.CallOp():
-            return "monomorphize"
-        case fn.LambdaOp() | fn.RefOp() | fn.ApplyOp():
-            return "defunctionalize"
-        case ad.CastOp() | ad.DeclareOp():
-            return "derive-types"
-        case func.FuncOp():
-            types = [op.function_type]
-        case agg.StructOp() | adt.DataOp() if not op.type_parameters:
-            types = [field.type for field in declared_fields(op)]
-        case _:
-            pass
-    if any(map(type_variables, types)):
-        return "monomorphize"
-    parts = [part for type in types for part in walk_type(type)]
-    if any(isinstance(part, fn.ClosureType) for part in parts):
-        return "defunctionalize"
-    return "derive-types" if any(map(is_derived, parts)) else None
+def _needs_earlier_pass(op: Operation) -> bool:
+    """Whether `op`, or something in its types, is not first-order or not in normal spelling."""
+    types: Sequence[Attribute] = ()
+    if type(op) in _EXPANSIONS:
+        types = [*op.operand_types, *op.result_types]
+    elif isinstance(op, func.FuncOp):
+        types = [op.function_type]
+    elif isinstance(op, agg.StructOp | adt.DataOp) and not op.type_parameters:
+        types = [field.type for field in declared_fields(op)]
+    parts = (part for type in types for part in walk_type(type))
+    return (
+        op.name.startswith("fn.")
+        or isinstance(op, ModuleOp | adt.MatchOp | ad.CastOp | ad.DeclareOp)
+        or any(isinstance(part, fn.VarType | fn.ClosureType) or is_derived(part) for part in parts)
+    )
 
 
 def _require_one_rule_each(ops: Sequence[Operation]) -> None:

@@ -14,13 +14,14 @@ that passes those derivatives on, and `differentiate` refuses a call at which th
 """
 
 from collections.abc import Callable, Sequence
+from functools import partial, reduce
 
-from xdsl.dialects import func
+from xdsl.dialects import arith, func
 from xdsl.dialects.builtin import SymbolRefAttr, UnitAttr
 from xdsl.ir import Attribute, Block, SSAValue
 
 from ...diagnostics import CompileError
-from ...dialects import ad
+from ...dialects import ad, core
 from ...dialects.upstream.func import parameter_names
 from ..derive_types.checks import parameter_tangents, result_groups
 from ..emitter import Values, new_function
@@ -52,8 +53,10 @@ class Rule:
         results = [*self.function.function_type.outputs, *outputs]
         self.jvp = self._half("jvp", op.jvp, inputs, results, self._given_jvp, self._derived_jvp)
         self.vjp = self._half("vjp", op.vjp, outputs, inputs, self._given_vjp, self._derived_vjp)
+        jvp = self.jvp if op.jvp is None else self._keeping_zeros("jvp", self.jvp, inputs, outputs)
+        vjp = self.vjp if op.vjp is None else self._keeping_zeros("vjp", self.vjp, outputs, inputs)
         op.function, op.jvp, op.vjp = (
-            SymbolRefAttr(each.sym_name) for each in (self.function, self.jvp, self.vjp)
+            SymbolRefAttr(each.sym_name) for each in (self.function, jvp, vjp)
         )
         op.attributes[ad.EXPANDED] = UnitAttr()
 
@@ -87,6 +90,28 @@ class Rule:
             lambda *parameters: half(parameters[: len(inputs)], parameters[len(inputs) :]),
             names=parameter_names(self.function),
         )
+
+    def _keeping_zeros(
+        self, mode: str, half: func.FuncOp, taken: Sequence[Attribute], given: Sequence[Attribute]
+    ) -> func.FuncOp:
+        """A rule on floats that gives zero for zeros, even where its partials are not finite."""
+        if not all(map(core.is_float, (*taken, *given))):
+            return half
+        b, zero = self.b, partial(self.b.constant, 0)
+
+        def body(parameters: Values, vectors: Values) -> Values:
+            results = b.call(half, [*parameters, *vectors])
+            zeros = [b.compare("oeq", vector, zero(vector.type)) for vector in vectors]
+
+            def mended(slope: SSAValue) -> SSAValue:
+                # Any other slope stays, for the sake of its own derivative.
+                is_nan = b.compare("uno", slope, slope)
+                is_stray = reduce(partial(b.apply, arith.AndIOp), zeros, is_nan)
+                return b.select(is_stray, zero(slope.type), slope)
+
+            return [*results[: -len(given)], *map(mended, results[-len(given) :])]
+
+        return self._define(f"{mode}.zeros", taken, half.function_type.outputs.data, body)
 
     def _given_jvp(self, rule: func.FuncOp, parameters: Values, vectors: Values) -> Values:
         b, arguments = self.b, self._arguments(parameters)

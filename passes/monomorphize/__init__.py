@@ -62,6 +62,12 @@ class Monomorphize(ModulePass):
         _Monomorphizer(Symbols(op)).run()
 
 
+def refuse_growing_functions(symbols: Symbols) -> None:
+    """Raise what `monomorphize` would, if a well-typed module needs too many instances."""
+    if any(type_variables(each.function_type) for each in symbols.functions()):
+        _Monomorphizer(symbols).find_instances()
+
+
 class _Monomorphizer:
     def __init__(self, symbols: Symbols) -> None:
         self.symbols = symbols
@@ -75,12 +81,15 @@ class _Monomorphizer:
         """What each user in an instance names."""
         self.rule_instances: dict[Instance, dict[str, Instance]] = {}
 
-    def run(self) -> None:
+    def find_instances(self) -> None:
         for function, variables in reversed(self.variables.items()):
             if not variables:
                 self.instances.get(function, (), None, function)
         for instance in self.instances.unexplored():
             self._explore(instance)
+
+    def run(self) -> None:
+        self.find_instances()
         copies = {instance: self._copy(instance) for instance in self.instances}
         self.derived.withdraw()
         for instance, copy in reversed(copies.items()):

@@ -22,6 +22,7 @@ from ...dialects.verification import flaw_of, walk
 from ..derive_types import DerivedTypes, located
 from ..flatten_modules import FlattenModules, declarations, is_flat
 from ..link_prelude import LinkPrelude
+from ..monomorphize import refuse_growing_functions
 from ..monomorphize.growth import refuse_growing_types
 from . import call_rules, data_rules, upstream_rules
 from .checker import AlreadyReported, Checker
@@ -80,6 +81,9 @@ def _errors_in(context: Context, module: ModuleOp) -> list[Diagnostic]:
         for declaration, ops in contents.items():
             _check_kinds(checker, declaration, ops)
             _apply_rules(checker, ops)
+        if not (errors or checker.errors):
+            with _collecting(checker, module):
+                refuse_growing_functions(checker.symbols)
     finally:
         if checker.derived is not None:
             checker.derived.withdraw()

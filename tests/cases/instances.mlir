@@ -84,3 +84,15 @@ func.func @count(%n: i64) -> i64 {
   %r = fn.call @same(%n) : (i64) -> i64
   func.return %r : i64
 }
+
+agg.struct @Point { x: f64, id: i64 }
+agg.struct @State { velocity: !ad.tangent<!agg.struct<@Point>> }
+
+// A field may be written with a derived type.
+// CASE: --entry speed --gradient state --args '[{"velocity": {"x": 3}}]'
+// GIVES: {"velocity": {"x": 1}}
+func.func @speed(%state: !agg.struct<@State>) -> f64 {
+  %v = agg.get %state["velocity"] : !agg.struct<@State> -> !ad.tangent<!agg.struct<@Point>>
+  %r = agg.get %v["x"] : !ad.tangent<!agg.struct<@Point>> -> f64
+  func.return %r : f64
+}

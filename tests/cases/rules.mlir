@@ -108,3 +108,31 @@ func.func @squared(%m: !Cell) -> f64 {
   %r = memref.load %m[] : !Cell
   func.return %r : f64
 }
+
+ad.rule @root { vjp = @root_vjp }
+
+func.func @root(%x: f64) -> f64 {
+  %r = math.sqrt %x : f64
+  func.return %r : f64
+}
+
+func.func @root_vjp(%x: f64, %seed: f64) -> f64 {
+  %root = math.sqrt %x : f64
+  %r = arith.divf %seed, %root : f64
+  func.return %r : f64
+}
+
+// The operand that is not chosen contributes nothing, though its rule gives NaN.
+// CASE: --entry guarded --gradient x --args '[-1]'
+// GIVES: 1
+// CASE: --entry guarded --gradient x --args '[4]'
+// GIVES: 0.5
+// CASE: --entry root --differentiate x --args '[0]'
+// GIVES: Infinity
+func.func @guarded(%x: f64) -> f64 {
+  %zero = arith.constant 0.0 : f64
+  %positive = arith.cmpf ogt, %x, %zero : f64
+  %root = func.call @root(%x) : (f64) -> f64
+  %r = arith.select %positive, %root, %x : f64
+  func.return %r : f64
+}

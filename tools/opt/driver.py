@@ -18,12 +18,23 @@ from xdsl.utils.target import Target
 from ...diagnostics import CompileError, Diagnostic, TanoakError, UsageError, did_you_mean
 from ...dialects.text import parse_module, print_module
 from ...dialects.verification import verify_module
+from ...passes.pipeline import run_passes
 from ..console import debugging, describe_failure
 from ..registry import Registry, instantiate
 from .targets import TARGETS
 
 _VERIFYING_PASSES = ("type-check", "lower-to-native")
 """They verify their input themselves, and report all its errors at once."""
+
+_TYPED_PASSES = (
+    "lower-match",
+    "monomorphize",
+    "defunctionalize",
+    "derive-types",
+    "expand-requests",
+    "differentiate",
+)
+"""They rely on `type-check`, so it verifies the input where one of them comes first."""
 
 
 class Driver:
@@ -48,7 +59,11 @@ class Driver:
         context = self.registry.context(self.options.allow_unregistered_dialect)
         with self._timed("(parse)"):
             module = parse_module(text, name, context, first_line)
-        if not (self.passes and self.passes[0].name in _VERIFYING_PASSES):
+        first = self.passes[0].name if self.passes else None
+        if first in _TYPED_PASSES and not self.options.disable_verify:
+            with self._timed("(verify)"):
+                run_passes(module, ["type-check"], context)
+        elif first not in _VERIFYING_PASSES:
             self._verify(module)
         for count, each in enumerate(self.passes, 1):
             with self._blaming(f"pass '{each.name}'", text, self.passes[:count]):

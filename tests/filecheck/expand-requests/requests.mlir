@@ -71,7 +71,7 @@ func.func @memory(%m: memref<?xf64>) -> tensor<?xf64> {
 }
 
 // The missing half of a rule is the transpose of the other.
-// CHECK: ad.rule @floor { jvp = @floor.jvp, vjp = @floor_vjp } attributes {ad.expanded}
+// CHECK: ad.rule @floor { jvp = @floor.jvp, vjp = @floor.vjp.zeros } attributes {ad.expanded}
 ad.rule @floor { vjp = @floor_vjp }
 func.func private @floor(f64) -> f64
 func.func private @floor_vjp(f64, f64) -> f64
