@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from xdsl.dialects import arith, func, scf, ub
 from xdsl.dialects.builtin import (
@@ -29,8 +29,9 @@ from ..dialects import ad, adt, agg, core, fn
 from ..dialects.symbols import Symbols
 from ..dialects.upstream.func import CallOp
 from .binders import Row, parse_row
-from .derive_types import DerivedTypes, located
-from .derive_types.checks import request_paths, result_groups, result_type
+
+if TYPE_CHECKING:
+    from .derive_types import DerivedTypes
 
 _Op = TypeVar("_Op", bound=Operation)
 
@@ -308,12 +309,12 @@ class Emitter:
 
             return self.region(row.types, named, adt.YieldOp)
 
-        def arm(text: str, *callbacks: Callable[..., Any]) -> adt.Arm:
-            row = parse_row(text, [each.type for each in scrutinees], symbols, self.location)
-            guard = region(row, lambda *xs: [callbacks[0](*xs)]) if len(callbacks) > 1 else None
-            return adt.Arm(row.patterns, region(row, callbacks[-1]), guard)
+        def arm(case: Case) -> adt.Arm:
+            row = parse_row(case[0], [each.type for each in scrutinees], symbols, self.location)
+            guard = region(row, lambda *xs: [case[1](*xs)]) if len(case) == 3 else None
+            return adt.Arm(row.patterns, region(row, case[-1]), guard)
 
-        arms = [arm(*case) for case in cases]
+        arms = list(map(arm, cases))
         return self.insert(adt.MatchOp(scrutinees, arms, _yields(arms[0].body))).results
 
     # Closures and derivatives
@@ -328,7 +329,7 @@ class Emitter:
 
     def request(
         self,
-        derived: DerivedTypes,
+        derived: "DerivedTypes",
         kind: type[ad.RequestOp],
         function: func.FuncOp | SSAValue,
         arguments: Values,
@@ -339,6 +340,10 @@ class Emitter:
 
         `vectors` are the directions of a `jvp` or the seed of a `vjp`.
         """
+        # That package needs this module.
+        from .derive_types import located
+        from .derive_types.checks import request_paths, result_groups, result_type
+
         callee = function if isinstance(function, SSAValue) else function.sym_name.data
         outputs, draft = _signature(function).outputs.data, kind(callee, arguments, wrt, [])
         draft.location = self.location

@@ -1,5 +1,6 @@
 """The dialects, passes and targets that a command can name: ours, other packages' and files'."""
 
+import re
 import runpy
 from collections.abc import Callable, Iterable
 from functools import cached_property
@@ -11,7 +12,7 @@ from xdsl.context import Context
 from xdsl.ir import Dialect
 from xdsl.passes import ModulePass
 from xdsl.universe import Universe
-from xdsl.utils.arg_spec import parse_pipeline
+from xdsl.utils.arg_spec import ArgSpec, parse_pipeline
 from xdsl.utils.exceptions import ArgSpecParseError
 from xdsl.utils.target import Target
 
@@ -24,6 +25,9 @@ from .console import describe_failure
 _Entry = TypeVar("_Entry", ModulePass, Target)
 
 Factories = dict[str, Callable[[], type[_Entry]]]
+
+_SPACE_AROUND_COMMA = re.compile(r'("[^"]*")|\s*,\s*')
+"""Strings are matched too, so that they can be left alone."""
 
 
 class Registry:
@@ -68,14 +72,27 @@ class Registry:
 def instantiate(kind: str, specification: str, known: Factories[_Entry]) -> list[_Entry]:
     """The passes or targets of `a,b{option=value}`."""
     try:
-        specs = list(parse_pipeline(specification))
+        specs = list(parse_pipeline(_SPACE_AROUND_COMMA.sub(_tighten, specification.strip())))
         for name in (spec.name for spec in specs if spec.name not in known):
             raise UsageError(f"there is no {kind} '{name}'{did_you_mean(name, known)}")
-        return [known[spec.name]().from_spec(spec) for spec in specs]
+        return [_from_spec(known[spec.name](), spec) for spec in specs]
     except UsageError:
         raise
     except (ArgSpecParseError, ValueError) as error:
         raise UsageError(str(error).rstrip()) from None
+
+
+def _tighten(match: re.Match[str]) -> str:
+    return match[1] or ","
+
+
+def _from_spec(kind: type[_Entry], spec: ArgSpec) -> _Entry:
+    """As in MLIR, a switch needs no value: `{fast-math}` means `{fast-math=true}`."""
+    given = spec.normalize_parameter_names().parameters
+    switches = {
+        key: (True,) for key in given if not given[key] and getattr(kind, key, None) is False
+    }
+    return kind.from_spec(ArgSpec(spec.name, given | switches))
 
 
 def _run_file(file: str) -> Iterable[object]:

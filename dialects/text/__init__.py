@@ -69,6 +69,7 @@ def read_module(path: str | Path, context: Context | None = None) -> ModuleOp:
 
 @with_deep_stack
 def print_module(module: Operation, generic: bool = False, locations: bool = False) -> str:
+    """Text that parses back to the same module."""
     stream = StringIO()
     SourcePrinter(stream, print_generic_format=generic, print_debuginfo=locations).print_op(module)
     return stream.getvalue() + "\n"

@@ -19,6 +19,7 @@ from ...dialects.types import (
 )
 from ...dialects.verification import walk
 from ..flatten_modules import FlattenModules
+from ..link_prelude import LinkPrelude
 from .canonical import DERIVES
 from .checks import callee_names, check_derivative_op
 from .derived import DerivedTypes, located
@@ -47,6 +48,7 @@ class DeriveTypes(ModulePass):
     name = "derive-types"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
+        LinkPrelude().apply(ctx, op)
         FlattenModules().apply(ctx, op)
         _Respeller(DerivedTypes(Symbols(op))).run(op)
 

@@ -22,7 +22,7 @@ from ..structure import like, move_before, replace, walk
 from .elementwise import lower_elementwise
 from .lowering import Lowering, is_number, is_on_numbers
 from .names import LeafNames
-from .table import DIALECTS, Entry
+from .table import DIALECTS, Entry, load_rules
 
 _Writer = TypeVar("_Writer", bound=Callable[[Emitter, Any], Values])
 
@@ -70,6 +70,7 @@ def apply_lowerings(symbols: Symbols, keep: Container[str] = ()) -> bool:
     def due(root: Operation) -> list[Operation]:
         return [op for op in walk(root) if op.name in LOWERINGS and op.name not in keep]
 
+    load_rules("math")  # A derivative rule may have emitted one of its ops that has a lowering.
     pending = [(op, 0) for op in due(symbols.module)]
     if not pending:
         return False

@@ -31,6 +31,7 @@ _EARLIER_PASSES = {
     "cf": "structure-control-flow",
     "fn": "defunctionalize",
     "fn.call": "monomorphize",
+    "fn.import": "link-prelude",
 }
 """Which pass removes an op, or else the ops of its dialect."""
 

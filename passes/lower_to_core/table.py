@@ -54,17 +54,17 @@ def entry_for(op: Operation) -> Entry | None:
             from .foreign import foreign_entry  # As every rule, it needs this module.
 
             return foreign_entry(op)
-        _load(op.dialect_name())
+        load_rules(op.dialect_name())
     return _ENTRIES.get(op.name)
 
 
 def lowered_ops() -> list[str]:
     """The name of every built-in op that has a rule."""
     for dialect in DIALECTS:
-        _load(dialect)
+        load_rules(dialect)
     return sorted(name for name in _ENTRIES if name.partition(".")[0] in DIALECTS)
 
 
 @cache
-def _load(dialect: str) -> None:
+def load_rules(dialect: str) -> None:
     import_module(f".{dialect}", __package__)

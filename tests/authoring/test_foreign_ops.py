@@ -114,3 +114,12 @@ def test_load_differentiates_and_never_reuses_a_stale_lowering(ops):
     assert tanoak.load(FILE).round(2.75) == 3
     lowers(ops["Round"])(lambda emit, op: [emit.apply(math.FloorOp, *op.inputs)])
     assert tanoak.load(FILE).round(2.75) == 2
+
+
+def test_inside_a_checkpointed_loop():
+    assert_close(run(SOURCE, "iterated", 0.0, backend="native", gradient="x"), 2 + e)
+
+
+def test_inside_a_linalg_body():
+    found = run(SOURCE, "mapped", [0.0, 0.5], backend="native", gradient="x")
+    assert_close(found, [[2.0, 0.0], [0.0, 2 * e]])

@@ -149,6 +149,31 @@ def test_pass_list_has_options_and_other_packages(opt):
     assert all(name in output for name in (*NAMES, "canonicalize", "fast-math=<bool>"))
 
 
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["-type-check", "--lower-match", "-cse"],
+        ["-pass-pipeline=builtin.module(type-check, lower-match, cse)"],
+        ["-p", "type-check , lower-match", "--cse"],
+    ],
+)
+def test_passes_may_be_spelt_as_for_mlir_opt(opt, arguments):
+    status, _, errors = opt(TREES, *arguments, "-mlir-print-ir-after-all")
+    assert status == 0
+    assert re.findall(r"IR Dump After (\S+)", errors) == ["type-check", "lower-match", "cse"]
+
+
+@pytest.mark.parametrize("option", ["-plower-my{wrongly}", "--passes=lower-my{wrongly=true}"])
+def test_a_switch_needs_no_value(opt, option):
+    assert "arith.mulf" in opt(TWICE, PLUGIN, option)[1]
+
+
+def test_a_pass_run_too_early_links_the_prelude_or_says_so(opt):
+    text = 'fn.import "prelude"\nad.declare !ad.tangent<!adt.data<@List, f64>>'
+    assert opt(text, "--derive-types")[0] == 0
+    assert "'link-prelude' must run before" in opt(text, "--lower-to-core")[2]
+
+
 def test_loaded_passes_mix_with_stock_ones(opt):
     status, output, _ = opt(TWICE, PLUGIN, "-p", "lower-my{wrongly=true},cse")
     assert status == 0 and "arith.mulf %x, %x" in output

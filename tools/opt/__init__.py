@@ -21,6 +21,7 @@ from ..console import (
 from ..registry import Registry
 from .driver import Driver
 from .expectations import surprises
+from .spellings import plain_pipeline, respell
 
 SEPARATOR = "// -----"
 
@@ -38,14 +39,20 @@ _SWITCHES = {
     ("--list-passes",): "list the passes with their options, and exit",
 }
 
-_ALSO_WITH_ONE_DASH = ("--split-input-file", "--verify-diagnostics", "--allow-unregistered-dialect")
-
 
 def _parser() -> ArgumentParser:
     parser = new_parser("tanoak-opt", __doc__)
     add = parser.add_argument
     add("file", nargs="?", default="-", help="the IR (default: standard input)")
-    add("-p", "--passes", action="append", default=[], help="as in 'pass,pass{option=value}'")
+    add(
+        "-p",
+        "--passes",
+        "--pass-pipeline",
+        action="append",
+        type=plain_pipeline,
+        default=[],
+        help="as in 'pass,pass{option=value}'",
+    )
     add("-o", "--output-file", default="-", metavar="FILE", help="written only if all goes well")
     add("-t", "--target", default="mlir", help="mlir (default), llvm, dot, header or object")
     add(
@@ -59,13 +66,14 @@ def _parser() -> ArgumentParser:
     )
     add("--reproducer", metavar="FILE", help="where an internal failure saves its input")
     for flags, text in _SWITCHES.items():
-        mlir_spellings = (flag[1:] for flag in flags if flag in _ALSO_WITH_ONE_DASH)
-        add(*flags, *mlir_spellings, action="store_true", help=text)
+        add(*flags, action="store_true", help=text)
     return parser
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    options = _parser().parse_args(arguments)
+    parser = _parser()
+    given = sys.argv[1:] if arguments is None else arguments
+    options = parser.parse_args([respell(each, parser._option_string_actions) for each in given])
     return run_command(lambda: _run(options), options.color)
 
 

@@ -47,3 +47,24 @@ func.func @opaque_factor(%x: f64, %k: f64) -> f64 {
   %y = arith.mulf %x, %a : f64
   func.return %y : f64
 }
+
+// x + exp(x) + exp(exp(x)).
+func.func @iterated(%x: f64) -> f64 {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c2 = arith.constant 2 : index
+  %last, %total = scf.for %i = %c0 to %c2 step %c1 iter_args(%v = %x, %sum = %x) -> (f64, f64) {
+    %next = ext.growth(%v) {rate = 1.0 : f64} : (f64) -> f64
+    %more = arith.addf %sum, %next : f64
+    scf.yield %next, %more : f64, f64
+  } {ad.checkpoint}
+  func.return %total : f64
+}
+
+func.func @mapped(%x: tensor<2xf64>) -> tensor<2xf64> {
+  %y = linalg.map ins(%x : tensor<2xf64>) outs(%x : tensor<2xf64>) (%v: f64, %unused: f64) {
+    %w = ext.growth(%v) {rate = 2.0 : f64} : (f64) -> f64
+    linalg.yield %w : f64
+  }
+  func.return %y : tensor<2xf64>
+}
