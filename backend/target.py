@@ -6,9 +6,6 @@ from typing import NamedTuple
 
 import llvmlite.binding as llvm
 
-_POOLS_MEMORY = not os.environ.get("TANOAK_MALLOC")
-"""Read once, because all the code of a process shares one runtime."""
-
 
 class Target(NamedTuple):
     """A machine in LLVM's terms. It is plain text, so it can be part of a cache key."""
@@ -16,8 +13,11 @@ class Target(NamedTuple):
     triple: str
     cpu: str = "generic"
     features: str = ""
-    pools_memory: bool = True
-    """If not, each object is a `malloc` of its own size, which Valgrind can watch."""
+    pools_memory: bool = not os.environ.get("TANOAK_MALLOC")
+    """If not, each object is a `malloc` of its own size, which Valgrind can watch.
+
+    The setting is read once, because all the code of a process shares one runtime.
+    """
 
     @property
     def is_x86(self) -> bool:
@@ -33,9 +33,9 @@ class Target(NamedTuple):
 
 def host_target() -> Target:
     """This machine, or the CPU that `TANOAK_CPU` names, such as the baseline `x86-64`."""
-    cpu = os.environ.get("TANOAK_CPU")
-    target = Target(llvm.get_process_triple(), cpu) if cpu else _this_machine()
-    return target._replace(pools_memory=_POOLS_MEMORY)
+    if cpu := os.environ.get("TANOAK_CPU"):
+        return Target(llvm.get_process_triple(), cpu)
+    return _this_machine()
 
 
 @cache

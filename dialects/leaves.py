@@ -52,6 +52,8 @@ class Leaf(NamedTuple):
     role: Role
     memory: bool = False
     """Whether it leads to something that can be written."""
+    holds_floats: bool = False
+    """Whether it leads to memory, and to differentiable floats outside memory too."""
 
     @property
     def slot(self) -> core.Slot:
@@ -167,7 +169,12 @@ class Leaves:
             role = Role.HIDDEN
         else:
             role = Role.CONSTANT
-        return Leaf(core.ref, role, self.has_memory(type))
+        memory = self.has_memory(type)
+        outside = _reachable([type], self._parts_outside_memory) if memory else ()
+        return Leaf(core.ref, role, memory, any(map(core.is_float, outside)))
+
+    def _parts_outside_memory(self, type: Attribute) -> Sequence[Attribute]:
+        return () if isinstance(type, MemRefType) else self._shown_parts(type)
 
     def _shape(self, type: Attribute) -> Leaf:
         return Leaf(core.index, Role.SHAPE) if self.is_differentiable(type) else _CONSTANT_INDEX

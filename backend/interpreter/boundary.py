@@ -31,6 +31,7 @@ class Boundary:
         self._pending: list[tuple[Any, Attribute, Any, Any]] = []
         self._buffers: dict[int, Array] = {}
         self._copied: list[tuple[Array, Memref]] = []
+        self._lists: list[tuple[list[Any], Memref, Attribute]] = []
 
     def enter(self, plain: Values, types: Sequence[Attribute]) -> Values:
         return self._convert(plain, types, self._enter_one)
@@ -39,10 +40,12 @@ class Boundary:
         return self._convert(values, types, self._leave_one)
 
     def write_back(self) -> None:
-        """Bring up to date the caller's arrays that could not be used in place."""
+        """Bring up to date the caller's arrays and lists that could not be used in place."""
         for array, copy in self._copied:
             if array.flags.writeable:
                 array[...] = copy.array
+        for items, memory, type in self._lists:
+            items[:] = self.leave([memory], [type])[0]
 
     def _convert(self, values: Values, types: Sequence[Attribute], convert: Any) -> list[Any]:
         results = self._later(values, types)
@@ -88,6 +91,8 @@ class Boundary:
         array = arrays.zeros(shape, type.element_type)
         result = Memref.holding(array, type) if isinstance(type, MemRefType) else array
         cells = result.array if isinstance(result, Memref) else result
+        if isinstance(result, Memref) and shape and isinstance(value, list):
+            self._lists.append((value, result, type))
         for point, element in zip(np.ndindex(*shape), level, strict=True):
             self._pending.append((element, type.element_type, cells, point))
         return result

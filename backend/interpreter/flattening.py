@@ -41,7 +41,7 @@ class Flattening:
             lambda t: [(format_of(each.layout), each.positions) for each in leaves.variants(t)]
         )
         self._pending: list[Callable[[], object]] = []
-        self._memory: dict[int, tuple[Array, Object, Attribute]] = {}
+        self._memory: dict[int, tuple[Array, Object, ArrayType]] = {}
 
     def flatten(self, values: Values, types: Sequence[Attribute]) -> Values:
         leaves: list[Any] = []
@@ -56,9 +56,10 @@ class Flattening:
 
     def write_back(self) -> None:
         """Copy the objects that stood for the arguments' memory onto that memory."""
-        for buffer, array, element_type in self._memory.values():
-            if is_number(element_type):
-                buffer[:] = array.cells
+        for buffer, array, type in self._memory.values():
+            elements = self._elements(array, type)
+            self._drain()
+            buffer[:] = elements
 
     def _drain(self) -> None:
         while self._pending:
@@ -89,7 +90,7 @@ class Flattening:
             case MemRefType():
                 if id(value.buffer) not in self._memory:
                     array = self._array(value.buffer, type.element_type, frozen=False)
-                    self._memory[id(value.buffer)] = value.buffer, array, type.element_type
+                    self._memory[id(value.buffer)] = value.buffer, array, type
                 sizes = _where_open(value.sizes, type.get_shape(), DYNAMIC_INDEX)
                 strides = _where_open(value.strides, stored_strides(type), None)
                 return [self._memory[id(value.buffer)][1], value.offset, *sizes, *strides]

@@ -18,7 +18,9 @@ def field_leaves(
 ) -> Values:
     """The leaves of `values`, which lose their derivatives in a `nodiff` field."""
     return [
-        stop_gradient(lowering, leaf, word) if field.nodiff and not leaf.memory else word
+        stop_gradient(lowering, leaf, word)
+        if field.nodiff and (leaf.holds_floats or not leaf.memory)
+        else word
         for field, value in zip(fields, values, strict=True)
         for leaf, word in zip(lowering.leaves.of(field.type), lowering.lowered(value), strict=True)
     ]

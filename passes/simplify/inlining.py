@@ -19,12 +19,16 @@ SMALL = 60
 LARGE = 1500
 """A caller of this many ops takes in no more. It bounds the depth of nesting too."""
 
+_LONGEST_CHAIN = 12
+"""How often one op may be copied outward in one run, unless it is in a small function."""
+
 
 def inline_calls(symbols: Symbols) -> bool:
     graph = CallGraph(symbols)
     pinned = graph.pinned()
     calls = Counter(graph.callee(op) for ops in graph.mentions.values() for op in ops)
     sizes: dict[func.FuncOp, int] = {}
+    chains: Counter[func.FuncOp] = Counter()
 
     def is_worth_inlining(call: Operation, caller: func.FuncOp, group: set[func.FuncOp]) -> bool:
         callee = graph.callee(call)
@@ -35,7 +39,7 @@ def inline_calls(symbols: Symbols) -> bool:
         if sizes[caller] + sizes[callee] > LARGE:
             return False
         only_call = calls[callee] == 1 and callee not in pinned
-        return only_call or (
+        return (only_call and chains[callee] < _LONGEST_CHAIN) or (
             sizes[callee] <= SMALL and callee not in group and callee not in recursive
         )
 
@@ -49,6 +53,7 @@ def inline_calls(symbols: Symbols) -> bool:
                 if call.name == func.CallOp.name and is_worth_inlining(call, caller, group):
                     callee = graph.callee(call)
                     sizes[caller] += sizes[callee]
+                    chains[caller] = max(chains[caller], chains[callee] + 1)
                     _inline(call, callee)
                     changed = True
             if not group.isdisjoint(graph.callees(caller)):
