@@ -165,6 +165,8 @@ class Classes:
     def __init__(self, frames: Mapping[str, types.FrameType]) -> None:
         self._frames = frames
         """The running functions by qualified name. Local annotations name their variables."""
+        self.mixes_numbers = False
+        """Whether some annotation is `int | float`, whose ints are all held as floats."""
         self._records: dict[Hashable, Record] = {}
         self._hints: dict[type, dict[str, Hints]] = {}
         self._recursive: dict[type, bool] = {}
@@ -255,6 +257,7 @@ class Classes:
 
     def least(self, hints: Hints) -> Type:
         """The part of an annotation that is a type whatever the values."""
+        self.mixes_numbers |= {int, float} <= {option.cls for option in hints.options}
         return join(*map(self._least, hints.options))
 
     def _least(self, hint: Hint) -> Type:

@@ -157,6 +157,8 @@ class Expressions:
                 self.frame.read(name).constant is isinstance
             ):
                 value, cls = self.evaluate(subject), narrowing.classes_of(b, self.evaluate(classes))
+                if self.frame.position is None:
+                    narrowing.refuse_lost_class(b, value, cls)
                 narrowing.require_member(
                     b, value, lambda t: narrowing.is_instance(t, cls) == truth, no
                 )

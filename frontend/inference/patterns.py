@@ -16,7 +16,7 @@ from ..types import Type
 from . import integers, lists
 from .builder import Variable, constant
 from .expressions import Expressions
-from .narrowing import class_of, is_instance, require_member, require_that
+from .narrowing import class_of, is_instance, refuse_lost_class, require_member, require_that
 from .streams import stream_of
 
 _MATCH_THEMSELVES = (bool, int, float, str, list, tuple, dict)
@@ -128,6 +128,7 @@ class _Matcher:
 
     def _instance(self, pattern: ast.MatchClass, value: Value, no: Label) -> Value:
         b, cls = self.b, self._class(pattern.cls)
+        refuse_lost_class(b, value, cls)
         value = require_member(b, value, lambda t: is_instance(t, cls), no)
         if cls in _MATCH_THEMSELVES and len(pattern.patterns) == 1:
             return self.match(pattern.patterns[0], value, no)

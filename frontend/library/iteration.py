@@ -56,6 +56,8 @@ def _stream(b: Builder, iterable: Value) -> Stream:
             )
         case Record() if iterable.type.cls is range:
             return _range_items(b, *b.parts(iterable))
+        case Static(range() as known):
+            return _range_items(b, *map(constant, (known.start, known.stop, known.step)))
         case Static(enum.EnumType() as cls):
             return _stream(b, b.literal(tuple(cls)))
     if isinstance(iterable.type, Dict) or has_fixed_keys(iterable):

@@ -151,9 +151,7 @@ def _static_attribute(b: Builder, owner: object, name: str) -> Value | None:
     found = getattr(owner, name, None)
     if isinstance(found, types.MethodType) and found.__self__ is owner:
         return bind(b, constant(found.__func__), constant(owner))
-    if is_library(type(owner)) and not isinstance(
-        owner, type | types.ModuleType | types.SimpleNamespace
-    ):
+    if isinstance(owner, np.dtype | np.finfo | np.iinfo):
         return b.literal(found) if hasattr(owner, name) else None
     if isinstance(found, types.BuiltinMethodType) and not isinstance(owner, types.ModuleType):
         return constant(found)

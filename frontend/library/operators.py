@@ -155,9 +155,10 @@ def in_place(name: str, b: Builder, x: Value, y: Value) -> Value:
         return result
     if isinstance(x.type, Array):
         indexing.overwrite(b, x, binary(name, b, x, y))
-    elif class_of(x.type) is list and name in ("add", "mul"):
-        more = y if name == "add" else binary("mul", b, x, scalars.binary(b, "sub", y, constant(1)))
-        b.call(containers.extend, x, more)
+    elif class_of(x.type) is list and name == "add":
+        b.call(containers.extend, x, y)
+    elif class_of(x.type) is list and name == "mul":
+        b.call(operator.setitem, x, b.call(slice, constant(None)), binary(name, b, x, y))
     elif isinstance(x.type, Dict) and name == "or":
         b.call(containers.update, x, y)
     else:
@@ -190,7 +191,7 @@ def truth(b: Builder, x: Value = constant(False)) -> Value:  # noqa: B008
         )
     if (result := by_method(b, "bool", x)) is not None:
         return result
-    if hasattr(class_of(x.type), "__len__") and not isinstance(x.type, Static):
+    if hasattr(class_of(x.type), "__len__"):
         return integers.compare(b, ">", b.call(len, x), 0)
     return constant(bool(x.constant) if x.is_constant else True)
 

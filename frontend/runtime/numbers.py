@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from ..callables import Starred
 from ..library.registry import replaces, shared
 
@@ -69,6 +71,8 @@ def require_integer_range(x):
 
 
 def round_to_digits(x, digits):
+    if isinstance(x, np.floating):
+        return np.round(x, digits)
     if not isinstance(x, float):
         scale = 10 ** max(-digits, 0)
         whole, rest = divmod(x, scale)

@@ -69,6 +69,11 @@ def assigns_a_global(x: float):
     SCALE = x
 
 
+def tells_ints_from_floats(x: float):
+    items: list[int | float] = [1, x]
+    return [1 if isinstance(item, int) else 0 for item in items]  # here
+
+
 def _marked_line(function):
     lines, first = inspect.getsourcelines(function)
     return first + next(i for i, line in enumerate(lines) if "# here" in line)
@@ -88,6 +93,7 @@ def _marked_line(function):
         (calls_unknown_numpy, "'numpy.fft.fft' cannot be compiled"),
         (compares_identity, "cannot be compared by identity"),
         (nests_tuples, "keep the parts in a list"),
+        (tells_ints_from_floats, "its class cannot be tested"),
         (assigns_a_global, "keep it in a mutable dataclass"),
     ],
 )
