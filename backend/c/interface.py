@@ -3,7 +3,7 @@
 import ctypes
 import json
 from hashlib import sha256
-from importlib.resources import files
+from pathlib import Path
 from string import Template
 
 from xdsl.dialects import func
@@ -141,7 +141,7 @@ class Interface:
 def _fixed_text(file: str) -> str:
     """A part that all headers share, with the runtime's numbers filled in."""
     words = {name: getattr(State, name).offset // 8 for name, *_ in State._fields_}
-    text = Template(files(__package__).joinpath(file).read_text(encoding="utf-8").rstrip())
+    text = Template(Path(__file__).with_name(file).read_text(encoding="utf-8").rstrip())
     return text.substitute(
         words,
         state_words=ctypes.sizeof(State) // 8,

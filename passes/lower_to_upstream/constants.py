@@ -34,7 +34,9 @@ class Constants:
         elements: DenseIntOrFPElementsAttr | None,
     ) -> None:
         header = [0, layout, tag, 1 if elements is None else len(elements)]
-        parts = [DenseIntOrFPElementsAttr.from_list(TensorType(i64, [len(header)]), header)]
+        parts: list[DenseIntOrFPElementsAttr] = [
+            DenseIntOrFPElementsAttr.from_list(TensorType(i64, [len(header)]), header)
+        ]
         if elements is not None and len(elements):
             flat = TensorType(stored_type(elements.get_element_type()), [len(elements)])
             parts.append(DenseIntOrFPElementsAttr.new([flat, elements.data]))

@@ -33,14 +33,14 @@ class _Slot(NamedTuple):
     emit: HeapEmitter
     layout: core.Layout
     position: int
-    index: SSAValue
+    element: SSAValue
 
     @property
     def kind(self) -> core.Slot:
         return self.layout.data[self.position]
 
     def place(self, object: SSAValue) -> SSAValue:
-        return self.emit.place(object, words_of(self.layout), self.position, self.index)
+        return self.emit.place(object, words_of(self.layout), self.position, self.element)
 
     def read(self, object: SSAValue) -> SSAValue:
         return self.emit.load(self.place(object), self.kind.type)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from functools import cache
-from importlib.resources import files
+from pathlib import Path
 
 from xdsl.context import Context
 from xdsl.dialects import func
@@ -24,7 +24,7 @@ def callees(root: Operation) -> Iterator[str]:
 
 
 def link_runtime(context: Context, module: ModuleOp, layouts: Layouts, used: Iterable[str]) -> None:
-    text = files(__package__).joinpath(_FILE).read_text(encoding="utf-8")
+    text = Path(__file__).with_name(_FILE).read_text(encoding="utf-8")
     fixed, symbols = Symbols(parse_module(text, _FILE, context)), Symbols(module)
     writers = Dispatchers(layouts, module.location).writers
 

@@ -33,7 +33,9 @@ class Converter(HeapEmitter):
 
     def require(self, condition: SSAValue, op: Operation, message: str) -> None:
         position = position_of(op)
-        self.insert(cf.AssertOp(condition, f"{position}: {message}" if position else message))
+        self.insert(
+            cf.AssertOp(condition, f"{position}: error: {message}" if position else message)
+        )
 
 
 Rule = Callable[..., Values]

@@ -13,7 +13,7 @@ from running import assert_close, module_of, run
 from streams import Streams
 from tanoak.api.running import checked_copy, wrt_entries
 from tanoak.backend.target import Target, host_target, object_code
-from tanoak.diagnostics import CompileError, RunError
+from tanoak.diagnostics import CompileError, RunError, position_of
 from tanoak.dialects.text import parse_module, print_module, read_module
 from tanoak.dialects.verification import verify_module
 from tanoak.passes.entries import add_entry, find_entry, keep_only
@@ -22,9 +22,8 @@ from tanoak.passes.pipeline import run_passes
 HERE = Path(__file__).parent
 DOCS = HERE.parents[1] / "docs/exporting.md"
 CASE = re.compile(r"^// CASE: (.*)\n// (GIVES|FAILS): (.*)$", re.MULTILINE)
-CASE_FILES = [
-    f for f in sorted(HERE.parent.glob("cases/*.mlir")) if "GIVES" in f.read_text("utf-8")
-]
+CASE_NAMES = "derived-types generics nested overlap plain-mlir structs tangents trees"
+CASE_FILES = [HERE.parent / f"cases/{name}.mlir" for name in CASE_NAMES.split()]
 FILES = [*CASE_FILES, HERE / "programs/heap.mlir"]
 TO_LLVM = (
     "--convert-math-to-funcs --arith-expand --convert-scf-to-cf --convert-math-to-llvm "
@@ -127,6 +126,15 @@ def test_what_mlir_prints_of_the_output_is_read():
 
 
 @needs("mlir-opt-22")
+@pytest.mark.parametrize("path", ["cases/plain-mlir.mlir", "lowering/programs/network.mlir"])
+def test_locations_survive_mlir(path):
+    located = print_module(read_module(HERE.parent / path), locations=True)
+    flags = "--mlir-print-debuginfo", "--mlir-print-local-scope"
+    back = parse_module(output_of("mlir-opt-22", *flags, input=located))
+    assert all(position_of(op).file.endswith(path) for op in back.ops)
+
+
+@needs("mlir-opt-22")
 @pytest.mark.parametrize("file", CASE_FILES, ids=lambda file: file.stem)
 def test_the_generic_form_survives_mlir(file):
     generic = print_module(read_module(file), generic=True)
@@ -195,7 +203,7 @@ def test_overflow_is_detected(type, operation, fitting, overflowing):
         }}"""
     lowered = module_of(source, ["lower-to-upstream"])
     assert run(lowered, "f", 2**62, fitting) == []
-    with pytest.raises(RunError, match=r"<text>:4:3: overflow"):
+    with pytest.raises(RunError, match=r"<text>:4:3: error: overflow"):
         run(lowered, "f", 2**62, overflowing)
 
 

@@ -113,7 +113,12 @@ def _short_body(
 
 
 def _parse_long_body(parser: Parser) -> Region:
-    arguments = parser.parse_comma_separated_list(parser.Delimiter.PAREN, parser.parse_argument)
+    def parse_argument() -> Parser.Argument:
+        argument = parser.parse_argument()
+        parser.parse_optional_location()
+        return argument
+
+    arguments = parser.parse_comma_separated_list(parser.Delimiter.PAREN, parse_argument)
     return parser.parse_region(arguments)
 
 
