@@ -9,7 +9,7 @@ import numpy as np
 
 from ..diagnostics import UsageError
 from .callables import split_callable
-from .classes import ANYTHING, Classes, Hint, Hints, fields_of, is_record_class
+from .classes import ANYTHING, Classes, Hint, Hints, declared_fields, fields_of, is_record_class
 from .markers import DERIVED
 from .types import (
     DTYPES,
@@ -56,6 +56,8 @@ class ArgumentTypes:
         self._shared: dict[Hashable, Record] = {}
         self._flat: dict[Hashable, Record] = {}
         """The records of instances that hold only plain values, by the classes of those."""
+        self._linked: dict[Hashable, Record] = {}
+        """Likewise for instances of recursive classes that are not generic."""
         self._open: list[object] = []
         self._derived = False
 
@@ -63,18 +65,40 @@ class ArgumentTypes:
         self._derived = DERIVED in hints.marks
         self._seen.clear()
         type = self._type(value, hints, (None, name), name)
-        stored: set[Hashable] = set()
-        while self._queue:
-            record, fields, path = self._queue.pop()
-            for field, actual in self._field_types(record.cls, fields, path).items():
-                if (record, field, actual) not in stored:
-                    stored.add((record, field, actual))
-                    record.widen(field, actual)
+        self._drain()
         if self._derived or any(
             NONE in t.parts for t in reachable([type]) if isinstance(t, Record)
         ):
             return type
         return self._classes.fit(hints, type)
+
+    def _drain(self) -> None:
+        """Widen each recursive record to hold the fields of its instances."""
+        stored: set[Hashable] = set()
+        children: dict[Hashable, list[str]] = {}
+        while self._queue:
+            record, fields, path = self._queue.pop()
+            row = id(record), *map(type, fields.values())
+            if row in children:  # These classes have been checked, and only what is inside has not.
+                for name in children[row]:
+                    self._record(fields[name], (path, f".{name}"))
+                continue
+            for name, actual in self._field_types(record.cls, fields, path).items():
+                if (record, name, actual) not in stored:
+                    stored.add((record, name, actual))
+                    record.widen(name, actual)
+            inner = [name for name, value in fields.items() if type(value) not in _PLAIN]
+            if all(self._has_one_record(type(fields[name])) for name in inner):
+                children[row] = inner
+
+    def _has_one_record(self, cls: type) -> bool:
+        """Whether every instance of a class has the same type."""
+        if not is_record_class(cls) or (names := declared_fields(cls)) is None:
+            return False
+        hints = [self._classes.hints(cls).get(name, ANYTHING) for name in names]
+        if self._classes.is_recursive(cls):
+            return not any(each.generic for each in hints)
+        return not self._derived and all(set(each.classes()) <= set(_PLAIN) for each in hints)
 
     def _type(self, value: Any, hints: Hints, path: Path, site: str) -> Type:
         value = (
@@ -168,6 +192,10 @@ class ArgumentTypes:
         outline = cls, self._derived, *fields, *map(type, fields.values())
         if outline in self._flat:
             return self._flat[outline]
+        if outline in self._linked:
+            record = self._seen[id(value)] = self._linked[outline]
+            self._queue.append((record, fields, path))
+            return record
         if not self._classes.is_recursive(cls) and sum(type(v) is cls for v in self._open) > 2:
             self._classes.note_recursion(cls)
         if self._classes.is_recursive(cls):
@@ -177,6 +205,8 @@ class ArgumentTypes:
             if (key := (cls, self._derived, *types.items())) not in self._shared:
                 self._shared[key] = self._classes.record(cls, types, self._derived)
             record = self._shared[key]
+            if not generic:
+                self._linked[outline] = record
             self._queue.append((record, fields, path))
         else:
             record = self._classes.record(cls, self._field_types(cls, fields, path), self._derived)

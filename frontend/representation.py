@@ -63,6 +63,13 @@ class Representation:
         known = self._named_or_plain(type)
         return MemRefType(known, []) if isinstance(type, Record) and type in self.written else known
 
+    def of_values(self, type: Type) -> Attribute:
+        """Like `of`, but with a tensor for an array, alone or in tuples."""
+        if isinstance(type, Array):
+            return TensorType(self.of(type.element), [DYNAMIC_INDEX] * type.rank)
+        is_tuple = isinstance(type, Tuple)
+        return agg.tuple_of(map(self.of_values, type.parts)) if is_tuple else self.of(type)
+
     def struct(self, type: Record) -> Attribute:
         """A record's fields, whether or not they are held in memory."""
         return self._named_or_plain(type)

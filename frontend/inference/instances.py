@@ -6,6 +6,7 @@ result and effects that came out, until they stop growing.
 
 from collections.abc import Callable, Hashable, Sequence
 
+from ...diagnostics import Fault
 from ..tree import Block, Instance, Label, Value
 from ..types import NEVER, Static, Type, join
 from .builder import Builder, is_transient, placeholder
@@ -94,6 +95,10 @@ def passed(arguments: Sequence[Value]) -> list[Value]:
 
 def call_instance(b: Builder, instance: Instance, arguments: Sequence[Value]) -> Value:
     take_effects(b, instance)
+    if instance.result == NEVER:
+        # A call with no effect may be dropped, and only endless recursion has none.
+        b.perform("call", passed(arguments), instance)
+        b.fail(Fault.RECURSION, "the stack is exhausted")
     return b.emit("call", passed(arguments), instance.result, instance)
 
 

@@ -16,7 +16,7 @@ from ..callables import Code, Partial, Transform
 from ..inference.builder import Builder, constant, is_transient
 from ..inference.coercion import convert
 from ..inference.frames import Closure
-from ..inference.instances import instantiate, passed, take_effects
+from ..inference.instances import call_instance, instantiate, passed, take_effects
 from ..inference.narrowing import class_of
 from ..inference.records import new_record
 from ..markers import nodiff
@@ -123,7 +123,7 @@ def prepare(b: Builder, callee: Value, arguments: Sequence[Value], form: Form) -
         b, (form, *types), f"{name_of(callee.type)}_by", [v.type for v in operands], body
     )
     if instance.result == NEVER:
-        b.emit("call", passed(operands), NEVER, instance)
+        call_instance(b, instance, operands)
     if not is_differentiable(instance.result):
         raise b.error(
             f"the function returns {instance.result}, which has no float to differentiate"

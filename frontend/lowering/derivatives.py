@@ -44,11 +44,10 @@ def request(f: "FunctionLowering", step: Step) -> Values:
     kind, instance, wrt = step.detail
     operands, count = f.all(step.operands), len(instance.body.parameters)
     arguments = f.module.arguments(f, instance, operands[:count])
-    results = [f.writer.types.of(result.type) for result in step.results]
-    callee = f.module.function(instance).sym_name.data
-    return f.writer.insert(
-        _REQUESTS[kind](callee, arguments, wrt, results, operands[count:])
-    ).results
+    w, types = f.writer, [result.type for result in step.results]
+    callee, results = f.module.function(instance).sym_name.data, list(map(w.types.of_values, types))
+    op = w.insert(_REQUESTS[kind](callee, arguments, wrt, results, operands[count:]))
+    return list(map(w.as_memory, op.results, types))
 
 
 def from_tangent(f: "FunctionLowering", step: Step) -> SSAValue:

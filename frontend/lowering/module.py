@@ -40,6 +40,9 @@ class ModuleLowering:
         self._ruled = {each for i in self._uses if i.rules for each in (i, *i.rules.values())}
         self._jvps = {i.rules["jvp"] for i in self._uses if "jvp" in i.rules}
         """These return a pair, which a rule must give as two results."""
+        steps = (step for uses in self._uses.values() for step in uses.steps)
+        self._swept = {step.detail[1] for step in steps if step.op == "request"}
+        """These return tensors, since a result in memory would cost a derivative another call."""
         self._functions = {each: self._declare(each, each is entry) for each in self._uses}
         for instance in self._uses:
             self._define(instance)
@@ -117,7 +120,9 @@ class ModuleLowering:
         parameters = [self._bundle(instance), *own] if instance in self._ruled else [*own, *inputs]
         name = self.symbols.fresh_name(instance.name)
         returned = instance.result.parts if instance in self._jvps else [instance.result]
-        results = list(map(self.types.of, returned))
+        results = list(
+            map(self.types.of_values if instance in self._swept else self.types.of, returned)
+        )
         function = new_function(
             name, parameters, results, self.location(instance.position), not is_public
         )
@@ -139,6 +144,8 @@ class ModuleLowering:
         for reference, value in zip(self.inputs[instance], inputs, strict=True):
             lowering.inputs[reference] = value
         (result,) = lowering.body(instance.body, instance.exit, own)
+        if instance in self._swept:
+            result = w.as_values(result, instance.result)
         w.return_(
             [w.get(self.symbols, result, i) for i in (0, 1)] if instance in self._jvps else [result]
         )

@@ -153,7 +153,8 @@ def _(f: "Lowering", step: Step) -> SSAValue:
 @_lowers_with_context("call")
 def _(f: "Lowering", step: Step) -> Values:
     arguments = f.module.arguments(f, step.detail, f.all(step.operands))
-    return f.writer.call(f.module.function(step.detail), arguments)[: len(step.results)]
+    (result,) = f.writer.call(f.module.function(step.detail), arguments)
+    return [f.writer.as_memory(result, each.type) for each in step.results]
 
 
 # Lists, and the buffers that they are made in

@@ -23,7 +23,7 @@ from ...dialects.upstream.memref import ReallocOp
 from ...dialects.upstream.tensor import GenerateOp
 from ...passes.emitter import Emitter, Values, terminator_of
 from ..representation import UNIT, Representation
-from ..types import Enum, Function, List, Record, Scalar, String, Type, Union
+from ..types import Array, Enum, Function, List, Record, Scalar, String, Tuple, Type, Union
 
 IN_BOUNDS = {"core.in_bounds": UnitAttr()}
 
@@ -187,6 +187,25 @@ class Writer(Emitter):
         return self.op(
             "bufferization.to_tensor", [array], TensorType(element_type(array), array.type.shape)
         )
+
+    def as_values(self, value: SSAValue, type: Type) -> SSAValue:
+        """An array, or each in a tuple, as a tensor."""
+        if not isinstance(type, Tuple):
+            return self.to_tensor(value) if isinstance(type, Array) else value
+        parts = [self.as_values(self.part(value, type, i), t) for i, t in enumerate(type.items)]
+        return self.make(self.types.of_values(type), parts)
+
+    def as_memory(self, value: SSAValue, type: Type) -> SSAValue:
+        """The reverse of `as_values`."""
+        if value.type == self.types.of(type):
+            return value
+        if isinstance(type, Array):
+            buffer = self.to_buffer(value)
+            return (
+                buffer if type.contiguous else self.op("memref.cast", [buffer], self.types.of(type))
+            )
+        parts = [self.as_memory(self.part(value, type, i), t) for i, t in enumerate(type.parts)]
+        return self.pack(type, parts)
 
     def view(
         self, base: SSAValue, offset: SSAValue, sizes: Values, strides: Values, type: Attribute
