@@ -183,12 +183,11 @@ class Shadows(TwinSweep):
     def call_rule(self, op: Operation, rule: core.RuleOp) -> None:
         self.copy(op)
         self.keep(op.operands)
-        for result in op.results:
-            if self.has_twin(result):
-                # The rule is given a cotangent per occurrence, so no part of a shadow is shared.
-                self.set_twins(
-                    [result], self.emit.insert(core.ZerosOp([self.primals[result]])).copies
-                )
+        self._shadow_each_occurrence(op.results)
+
+    def _shadow_each_occurrence(self, values: Values) -> None:
+        for value in filter(self.has_twin, values):
+            self.set_twins([value], self.emit.insert(core.ZerosOp([self.primals[value]])).copies)
 
     def call_variant(self, op: Operation, callee: Variant) -> None:
         arguments = self.primals_of(op.operands)
@@ -207,8 +206,8 @@ class Shadows(TwinSweep):
         storage, written = self.round.storage, self.round.effects.of_function(callee.source)
         for argument in callee.twinned_parameters(op.operands):
             relinked = any(map(_links, written & storage.overwritten(argument)))
-            returned = any(self.activity.may_share(argument, result) for result in op.results)
-            if relinked or (returned and storage.overwritten(argument)):
+            returned = [r for r in op.results if self.activity.may_share(argument, r)]
+            if relinked or (returned and any(map(storage.overwritten, [argument, *returned]))):
                 warn(
                     op,
                     "this checkpoint is taped: it returns or restructures memory that it is given",
@@ -228,6 +227,11 @@ class Shadows(TwinSweep):
                 arguments[position] = clone
         self.snapshots[op] = arguments
         self.copy(op)
+        # One object may have two shadows among the arguments, so it needs two among the results.
+        share = self.activity.may_share
+        self._shadow_each_occurrence(
+            [r for r in op.results if any(share(a, r) for a in op.operands)]
+        )
         self.set_zero_twins(op.results)
 
 

@@ -35,9 +35,10 @@ def isolate_winners(function: func.FuncOp, calls: CallGraph, effects: Effects) -
         if not choices or (dependents := _dependents(loop)) is None:
             continue
         if _can_run_again(loop, calls, effects):
+            independent = [each for each in body_ops(loop.body) if each not in dependents]
             for position, (choice, term) in choices.items():
                 if term.owner not in dependents and term not in loop.carried:
-                    loop = _isolate(loop, position, choice, term, dependents)
+                    loop = _isolate(loop, position, choice, term, independent)
 
 
 def _choice(loop: Loop, position: int) -> tuple[Operation, SSAValue] | None:
@@ -89,22 +90,21 @@ def _can_run_again(loop: Loop, calls: CallGraph, effects: Effects) -> bool:
 
 
 def _isolate(
-    loop: Loop, position: int, choice: Operation, term: SSAValue, dependents: set[Operation]
+    loop: Loop, position: int, choice: Operation, term: SSAValue, ops: list[Operation]
 ) -> Loop:
+    """`ops` compute the term."""
     is_leaf = not any(op.regions or "callee" in op.properties for op in loop.body.ops)
     if is_leaf and choice.name in TAKES_FIRST and choice.operands[1] is term:
         winner, emit = _find_afterwards(loop, position, choice, term)
     else:
         loop, winner = _track(loop, choice, term)
-        dependents.update(_dependents(loop) or ())
         emit = _after(loop)
     name_value(winner, "winner")
 
     def run_again() -> Values:
         copies = {loop.counter: winner}
-        for op in body_ops(loop.body):
-            if op not in dependents:
-                emit.insert(copy_op(op, copies))
+        for op in ops:
+            emit.insert(copy_op(op, copies))
         return [copies.get(term, term)]
 
     initial, result = loop.initial[position], loop.op.results[position]
