@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from xdsl.dialects.builtin import AnyFloat, DenseIntOrFPElementsAttr, Float80Type, StringAttr
-from xdsl.ir import Attribute, BlockArgument, SSAValue
+from xdsl.ir import Attribute, BlockArgument, Operation, SSAValue
 from xdsl.printer import Printer
 
 from .. import ad
@@ -42,6 +42,16 @@ class SourcePrinter(Printer):
         if isinstance(name, StringAttr) and name.data == self._parameter:
             attributes = {key: each for key, each in attributes.items() if key != ad.NAME}
         return super().print_op_attributes(attributes, **options)
+
+    def print_operation_type(self, op: Operation) -> None:
+        """xDSL adds the location here, which in `scf.while` is the middle of the op."""
+        self.print_function_type(op.operand_types, op.result_types)
+
+    def print_op_with_default_format(self, op: Operation) -> None:
+        super().print_op_with_default_format(op)
+        if self.print_debuginfo:
+            self.print_string(" ")
+            self.print_attribute(op.location)
 
     def print_string_literal(self, string: str) -> None:
         """Letters of any script stand as they are, which both MLIR and xDSL read."""

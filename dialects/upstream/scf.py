@@ -62,7 +62,7 @@ class ForOp(scf.ForOp):
 
 
 class WhileOp(scf.WhileOp):
-    """Its list of arguments may be left out, and unlike in xDSL no location follows its type."""
+    """Its list of arguments may be left out."""
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
@@ -79,17 +79,6 @@ class WhileOp(scf.WhileOp):
         if (attributes := parser.parse_optional_attr_dict_with_keyword()) is not None:
             op.attributes |= attributes.data
         return op
-
-    def print(self, printer: Printer) -> None:
-        pairs = zip(self.before_region.block.args, self.arguments, strict=True)
-        with printer.delimited(" (", ") : "):
-            printer.print_list(pairs, lambda pair: self._print_pair(printer, pair))
-        printer.print_function_type(self.operand_types, self.result_types)
-        printer.print_string(" ")
-        printer.print_region(self.before_region, print_entry_block_args=False)
-        printer.print_string(" do ")
-        printer.print_region(self.after_region)
-        printer.print_op_attributes(self.attributes, print_keyword=True)
 
 
 class IndexSwitchOp(scf.IndexSwitchOp):
