@@ -1,7 +1,7 @@
 """From a call of a Python function to a specialisation, through the front end and the passes."""
 
 import inspect
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -10,6 +10,8 @@ from xdsl.dialects.builtin import ModuleOp
 from ..diagnostics import CompileError, with_deep_stack
 from ..dialects.leaves import UnsupportedType
 from ..dialects.text import print_module
+from ..frontend.classes import ANYTHING, Classes
+from ..frontend.entry import Call, parameters_of
 from ..frontend.markers import STRETCH
 from ..frontend.references import Reference
 from ..frontend.translation import Translation, translate
@@ -18,6 +20,7 @@ from .cache import cached, digest
 from .converter.caller import Caller
 from .converter.shapes import unpacked
 from .fingerprints import is_own
+from .guessed_numbers import pin_guessed_numbers
 from .native import Compilation, compile_entry
 from .python_shapes import PythonPlacer
 from .shipping import attach_sources
@@ -41,8 +44,10 @@ def specialise(request: Request) -> Specialisation:
 def _compile(request: Request, translation: Translation) -> Specialisation:
     module, entry = translation.module, translation.entry
     references = [each.reference for each in translation.inputs]
-    classes = tuple(type(reference.read()) for reference in references)
-    names = [*_argument_names(request), "the function", *(each.name for each in references)]
+    inputs = [reference.read() for reference in references]
+    parameters = parameters_of(_call(request), Classes({}))
+    parameters += [(name, ANYTHING) for name in ("the function", *(r.name for r in references))]
+    names, hints = zip(*parameters, strict=True)
     types = [*translation.parameters, translation.callee, *(e.type for e in translation.inputs)]
     try:
         plan = PythonPlacer(translation.representation).plan(names, types, translation.result)
@@ -50,9 +55,10 @@ def _compile(request: Request, translation: Translation) -> Specialisation:
         raise CompileError(find_entry(module, entry), str(error)) from None
 
     library, name, written = _compilation(module, entry, request.fastmath)
-    caller = Caller(plan.narrowed(written), library, name, request.keeps_arguments, STRETCH)
+    pin_guessed_numbers(plan.narrowed(written), hints, (*request.values, *inputs))
+    caller = Caller(plan, library, name, request.keeps_arguments, STRETCH)
     guards = [guard for guard in translation.guards if not _is_in_tanoak(guard.reference)]
-    return Specialisation(caller, guards, references, classes, translation.exceptions)
+    return Specialisation(caller, guards, references, (*map(type, inputs),), translation.exceptions)
 
 
 def _compilation(module: ModuleOp, entry: str, fastmath: bool) -> Compilation:
@@ -69,20 +75,24 @@ def _is_in_tanoak(reference: Reference) -> bool:
     return isinstance(reference.owner, dict) and is_own(reference.owner.get("__name__"))
 
 
-def _translation(request: Request) -> Translation:
-    """This runs on the caller's thread, whose frames give local annotations their meaning."""
+def _call(request: Request) -> Call:
     *values, function = map(unpacked, request.values)
     count = len(values) - len(request.keywords)
-    keywords = dict(zip(request.keywords, values[count:], strict=True))
+    return Call(function, values[:count], dict(zip(request.keywords, values[count:], strict=True)))
+
+
+def _translation(request: Request) -> Translation:
+    """This runs on the caller's thread, whose frames give local annotations their meaning."""
+    call = _call(request)
     attach_sources()
     try:
-        return translate(function, values[:count], keywords, stretch=request.stretch)
+        return translate(*call, stretch=request.stretch)
     except CompileError:
-        _check_binding(function, values[:count], keywords)
+        _check_binding(*call)
         raise
 
 
-def _check_binding(function: Any, arguments: list[Any], keywords: dict[str, Any]) -> None:
+def _check_binding(function: Any, arguments: Sequence[Any], keywords: Mapping[str, Any]) -> None:
     """Raise what CPython would for a call that does not fit the signature."""
     with suppress(ValueError):
         signature = inspect.signature(function)
@@ -90,13 +100,3 @@ def _check_binding(function: Any, arguments: list[Any], keywords: dict[str, Any]
             signature.bind(*arguments, **keywords)
         except TypeError as error:
             raise TypeError(f"{getattr(function, '__name__', '')}{signature}: {error}") from None
-
-
-def _argument_names(request: Request) -> list[str]:
-    count = len(request.values) - len(request.keywords) - 1
-    names = [f"args[{position}]" for position in range(count)]
-    with suppress(TypeError, ValueError):
-        parameters = inspect.signature(request.values[-1]).parameters.values()
-        named = [each.name for each in parameters if each.kind <= each.POSITIONAL_OR_KEYWORD]
-        names[: len(named)] = named[:count]
-    return [*names, *request.keywords]

@@ -34,7 +34,7 @@ def infer_call(call: Call, classes: Classes, stretch: bool) -> tuple[Program, In
             outer_lists := {s: t for s, t in program.elements.items() if s.owner is None}
         ):
             values = zip(
-                [*call.arguments, *call.keywords.values()], _parameters(call, classes), strict=True
+                [*call.arguments, *call.keywords.values()], parameters_of(call, classes), strict=True
             )
             types = [program.arguments.of(value, hints, name) for value, (name, hints) in values]
             types.append(program.arguments.of(call.function, ANYTHING, "the function"))
@@ -58,7 +58,7 @@ def infer_call(call: Call, classes: Classes, stretch: bool) -> tuple[Program, In
 
 
 def _entry(program: Program, call: Call, types: Sequence[Type]) -> Instance:
-    names = [name for name, _ in _parameters(call, program.classes)]
+    names = [name for name, _ in parameters_of(call, program.classes)]
     parameters: list[Value] = []
 
     def body(b: Builder, values: Sequence[Value], _: Label) -> Value:
@@ -122,7 +122,7 @@ def _position(call: Call) -> Position:
     return Position(code.co_filename, code.co_firstlineno, 1) if code else Position("<call>", 1, 1)
 
 
-def _parameters(call: Call, classes: Classes) -> list[tuple[str, Hints]]:
+def parameters_of(call: Call, classes: Classes) -> list[tuple[str, Hints]]:
     """The name and annotation of the parameter that each argument is given to."""
     function: Any = _innermost(call.function)
     found = [(f"args[{position}]", ANYTHING) for position in range(len(call.arguments))]

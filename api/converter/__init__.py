@@ -5,6 +5,7 @@ calls CPython's C API, because no walk written in Python is as fast as the user'
 in a small part of Python (`words.py`), and compiled once per machine.
 
     shapes, records        the table, as Python and as the converter sees it
+    attributes             where CPython keeps an instance's fields
     reading, building      the two walks
     arrays, state, calling NumPy; memory and the memo; the entry points
     assembling, linking    from those routines to machine code in this process

@@ -10,25 +10,24 @@ from typing import Any
 import numpy as np
 
 from .records import ABSENT
-from .shapes import Adapter, Notes
+from .shapes import Adapter, Notes, Number
 
 
-class ComplexNumber(Adapter):
+class ComplexNumber(Adapter, Number):
     """A `cls`, as its real and imaginary parts."""
 
     def admits(self, value: Any) -> bool:
         return isinstance(value, Complex)
 
     def coerce(self, value: Any, notes: Notes) -> object:
-        if not self.admits(value):
-            raise self.mismatch(value)
+        self.check(value, notes)
         return value.real, value.imag
 
     def restore(self, value: Any, notes: Notes) -> object:
         return self.cls(*value)
 
 
-class NumpyScalar(Adapter):
+class NumpyScalar(Adapter, Number):
     """A `cls`, as Python's own number. It takes others only where nothing is lost."""
 
     def admits(self, value: Any) -> bool:
@@ -36,8 +35,7 @@ class NumpyScalar(Adapter):
         return isinstance(value, (self.cls, lossless))
 
     def coerce(self, value: Any, notes: Notes) -> object:
-        if not self.admits(value):
-            raise self.mismatch(value)
+        self.check(value, notes)
         return value.item() if isinstance(value, np.generic) else value
 
     def restore(self, value: Any, notes: Notes) -> object:

@@ -9,7 +9,18 @@ in Python, which gives a value that fits or raises.
 """
 
 from .arrays import read_array
-from .records import ABSENT, Access, Call, Form, Frame, ShapeRecord, Watch
+from .records import (
+    ABSENT,
+    INLINE_VALUES,
+    MANAGED_DICT,
+    Access,
+    Call,
+    Form,
+    Frame,
+    ShapeRecord,
+    Storage,
+    Watch,
+)
 from .state import (
     SLOTS,
     TAG,
@@ -67,18 +78,55 @@ def read(call: Call, shape: ShapeRecord, value: Word, base: Word) -> None:
 def _step(call: Call, frame: Frame) -> None:
     shape = frame.shape
     index = frame.position
+    row = _row_of(shape, frame.subject)
+    if row:
+        index = frame.position = _read_numbers(shape, row, frame.base, index)
+        if index == frame.limit:
+            return
     frame.position = index + 1
     if shape.form == Form.BOX:
         _enter(call, shape.children[0], frame.subject, frame.base, False)
         return
     c.Py_DecRef(frame.held)
     frame.held = 0
-    part = frame.held = _part(shape, frame.subject, index)
+    part = row[shape.places[index]] if row else 0
+    part = frame.held = owned(part) if part else _part(shape, frame.subject, index)
     shared = frame.shared or part.ob_refcnt > _UNSHARED
     if shape.form == Form.RECORD:
         _enter(call, shape.children[index], part, frame.base, shared)
     else:
         _enter(call, shape.children[0], part, frame.base + index * shape.width, shared)
+
+
+@routine
+def _row_of(shape: ShapeRecord, value: Word) -> Word:
+    """The pointers to an instance's attributes, or 0. They may move whenever Python code runs."""
+    if shape.storage != Storage.VALUES:
+        return value if shape.storage == Storage.SLOTS else 0
+    if value[INLINE_VALUES]:
+        return value[INLINE_VALUES]
+    names = value[MANAGED_DICT]
+    return names.ma_values if names and names.ma_keys == shape.shared_keys else 0
+
+
+@routine
+def _read_numbers(shape: ShapeRecord, row: Word, base: Word, index: Word) -> Word:
+    """Read the plain floats and ints from field `index` on. Gives the first field that is left."""
+    while index < shape.arity:
+        field = shape.children[index]
+        if field.form > Form.INTEGER:
+            break
+        part = row[shape.places[index]]
+        if not part:
+            break
+        if field.form == Form.FLOAT:
+            if part.ob_type != c.PyFloat_Type or field.width != WORD:
+                break
+            (base + field.at)[0] = part.ob_fval
+        elif part.ob_type != c.PyLong_Type or not _read_integer(field, part, base + field.at):
+            break
+        index += 1
+    return index
 
 
 @routine
@@ -104,24 +152,27 @@ def _part(shape: ShapeRecord, value: Word, index: Word) -> Word:
 def _enter(call: Call, shape: ShapeRecord, value: Word, base: Word, shared: Word) -> None:
     """Read a value with no parts, or push a frame for one that has them."""
     while True:
-        tag = _tag_of(shape, value) if shape.form == Form.UNION else 0
-        if not tag:
+        tag = _tag_of(shape, value) if shape.form == Form.UNION else ABSENT
+        if tag == ABSENT:
             if _accept(call, shape, value, base, shared):
                 return
             answer = ask(call, c.RESOLVE, shape, value, base)
             if answer == c.ALREADY_WRITTEN:
                 return
             if shape.form == Form.UNION:
-                tag = answer
+                tag = c.PyLong_AsLongLong(answer)
             else:
                 value = answer
                 shared = True
-        if tag:
-            tag = c.PyLong_AsLongLong(tag)
+        if shape.form == Form.UNION:
             if not shape.boxed and shape.at != ABSENT:
                 (base + shape.at)[0] = tag
-        if shape.form == Form.UNION or shape.form == Form.ADAPTER:
             shape = shape.children[tag]
+            if shape.form == Form.BOX and _has_class(shape, value):
+                _read_box(call, shape, value, base, shared)
+                return
+        elif shape.form == Form.ADAPTER:
+            shape = shape.children[0]
 
 
 @routine
@@ -155,9 +206,9 @@ def _has_class(shape: ShapeRecord, value: Word) -> Word:
 
 @routine
 def _read_float(shape: ShapeRecord, value: Word, place: Word) -> Word:
-    if value.ob_type == c.PyFloat_Type or value.ob_type == c.NumpyFloat64:
+    if value.ob_type == c.PyFloat_Type or (value.ob_type == c.NumpyFloat64 and not shape.exact):
         bits = value.ob_fval
-    elif value.ob_type == c.PyLong_Type:
+    elif value.ob_type == c.PyLong_Type and not shape.exact:
         bits = double_of(c.PyLong_AsLongLongAndOverflow(value, place))
         if load_i32(place):  # The leaf stood in for the overflow flag.
             return False
@@ -204,19 +255,35 @@ def _read_record(call: Call, shape: ShapeRecord, value: Word, base: Word, shared
         return False
     if shape.access == Access.KEY and shape.exact and not _has_keys_in_order(shape, value):
         return False
-    frame = push(call, shape, base, shape.arity)
-    frame.subject = value
-    frame.shared = shared
+    _begin_record(call, shape, value, base, shared)
     return True
 
 
 @routine
+def _begin_record(call: Call, shape: ShapeRecord, value: Word, base: Word, shared: Word) -> None:
+    """A record of plain numbers needs no frame."""
+    row = _row_of(shape, value)
+    index = _read_numbers(shape, row, base, 0) if row else 0
+    if index < shape.arity:
+        frame = push(call, shape, base, shape.arity)
+        frame.position = index
+        frame.subject = value
+        frame.shared = shared
+
+
+@routine
 def _tag_of(shape: ShapeRecord, value: Word) -> Word:
-    """A Python int, or 0. A class whose tag is None has a tag for each of its values."""
-    if shape.access == Access.KEY:
-        return c.PyDict_GetItem(shape.cls, _only_key(value))
-    tag = c.PyDict_GetItem(shape.cls, value.ob_type)
-    return c.PyDict_GetItem(shape.cls, value) if tag == c.NONE else tag
+    """The tag, or `ABSENT`. A class whose tag is None has a tag for each of its values."""
+    variant = shape.variants
+    while variant[0]:
+        if variant[0] == value.ob_type:
+            return variant[1]
+        variant += 2 * WORD
+    key = _only_key(value) if shape.access == Access.KEY else value.ob_type
+    tag = c.PyDict_GetItem(shape.cls, key)
+    if tag == c.NONE:
+        tag = c.PyDict_GetItem(shape.cls, value)
+    return c.PyLong_AsLongLong(tag) if tag else ABSENT
 
 
 @routine
@@ -266,9 +333,13 @@ def _read_box(call: Call, shape: ShapeRecord, value: Word, base: Word, shared: W
             box = allocate(call, SLOTS + shape.width)
             box.described_by = shape.descriptor
             store_i32(box + TAG, shape.tag)
-        _open(call, push(call, shape, contents(shape, box), 1), value, box, shared)
-        if shape.mutable:
-            _watch(call, box, shape.width)
+        inside = shape.children[0]
+        if shared or shape.mutable or not inside.storage or value.ob_type != inside.cls:
+            _open(call, push(call, shape, contents(shape, box), 1), value, box, shared)
+            if shape.mutable:
+                _watch(call, box, shape.width)
+        else:  # A node of a plain tree, whose box needs no frame.
+            _begin_record(call, inside, value, contents(shape, box), False)
     (base + shape.at)[0] = box
     return True
 

@@ -33,6 +33,18 @@ class Access(IntEnum):
     TUPLE = 3
 
 
+class Storage(IntEnum):
+    """Where an instance has its attributes. See `attributes.py`."""
+
+    UNKNOWN = 0
+    SLOTS = 1
+    VALUES = 2
+
+
+INLINE_VALUES, MANAGED_DICT = -4, -3
+"""The words before an instance that point to its values or, once it has been asked for, a dict."""
+
+
 class ShapeRecord(Record):
     """One entry of the table that drives the converter. Offsets count from a frame's `base`."""
 
@@ -64,6 +76,13 @@ class ShapeRecord(Record):
     capacity_at: Word
     rank: Word
     axes: Word
+    storage: Word
+    places: Word
+    """For each attribute, its position in the row of pointers that `storage` names."""
+    shared_keys: Word
+    """The keys of a `__dict__` whose values lie as `places` says."""
+    variants: Word
+    """For a union, each class that tells its tag and then that tag. A zero ends them."""
 
 
 class Axis(Record):
@@ -182,6 +201,17 @@ class PythonObject(Record):
     ob_type: Word
     ob_fval: Word
     """Only in a float."""
+
+
+class PythonDict(Record):
+    """As in CPython 3.11."""
+
+    ob_refcnt: Word
+    ob_type: Word
+    ma_used: Word
+    ma_version_tag: Word
+    ma_keys: Word
+    ma_values: Word
 
 
 class NumpyArray(Record):

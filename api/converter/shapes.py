@@ -19,6 +19,10 @@ ALREADY_WRITTEN = object()
 """What `resolve` gives once it has written the leaves itself."""
 
 
+SAMPLE = object()
+"""Among the notes while the values are those from which the types were found."""
+
+
 class Mismatch(Exception):
     """A value that does not have its shape. Whoever catches it knows the path."""
 
@@ -114,7 +118,7 @@ class Shape:
             return self.coerce(value, notes)
         if self.writes:
             value.leaves.clear()
-        if self.writes or not self.spans:
+        if self.writes or not self.spans or SAMPLE in notes:
             return self.unwrap(value.__tanoak_packed__, notes)
         leaves, _ = value.leaves.get(self) or value.leaves.setdefault(self, self._hold(value))
         for offset, data in leaves:
@@ -164,41 +168,56 @@ def _joined(spans: tuple[tuple[int, int], ...]) -> Iterator[tuple[int, int]]:
     return zip(sorted(starts - ends), sorted(ends - starts), strict=True)
 
 
-class Float(Shape):
+class Number(Shape):
+    """If `exact`, it takes only a `python_class`, until a sample shows that classes are mixed."""
+
+    @property
+    def python_class(self) -> type:
+        return self.cls
+
+    def check(self, value: Any, notes: Notes) -> None:
+        if self.exact and SAMPLE in notes:
+            self.exact = type(value) is self.python_class
+        if not self.admits(value) or (self.exact and type(value) is not self.python_class):
+            raise self.mismatch(value)
+
+
+class Float(Number):
     form = Form.FLOAT
+
+    @property
+    def python_class(self) -> type:
+        return float
 
     def admits(self, value: Any) -> bool:
         return isinstance(value, Real | np.bool_)
 
     def coerce(self, value: Any, notes: Notes) -> object:
-        if not self.admits(value):
-            raise self.mismatch(value)
+        self.check(value, notes)
         return float(value)
 
 
-class Integer(Shape):
+class Integer(Number):
     form = Form.INTEGER
 
     def admits(self, value: Any) -> bool:
         return isinstance(value, Integral | np.bool_)
 
     def coerce(self, value: Any, notes: Notes) -> object:
-        if not self.admits(value):
-            raise self.mismatch(value)
+        self.check(value, notes)
         if not self.smallest <= int(value) <= self.largest:
             raise OverflowError(f"{describe(value)} does not fit in {self.expected}")
         return int(value)
 
 
-class Boolean(Shape):
+class Boolean(Number):
     form = Form.BOOLEAN
 
     def admits(self, value: Any) -> bool:
         return isinstance(value, bool | np.bool_)
 
     def coerce(self, value: Any, notes: Notes) -> object:
-        if not self.admits(value):
-            raise self.mismatch(value)
+        self.check(value, notes)
         return bool(value)
 
 

@@ -7,8 +7,12 @@ from itertools import chain
 
 import numpy as np
 
-from .records import ShapeRecord
-from .shapes import Array, Constant, Shape, reachable
+from .attributes import Attributes, locate
+from .records import Access, ShapeRecord
+from .shapes import Array, Constant, Record, Shape, Union, reachable
+
+_MOST_SCANNED = 16
+"""A union finds the tags of further classes in its dict."""
 
 
 class Table:
@@ -33,7 +37,12 @@ class Table:
             shape.cls = np.dtype(shape.cls.str)  # Unpickling makes a dtype that no array has.
         # Interned names are found by identity.
         shape.names = tuple(sys.intern(n) if type(n) is str else n for n in shape.names)
+        has_attributes = isinstance(shape, Record) and shape.access == Access.ATTRIBUTE
+        attributes = locate(shape.cls, shape.names) if has_attributes else Attributes()
         derived = {
+            **attributes._asdict(),
+            "places": self.row(attributes.places),
+            "variants": self.row([*_variants(shape), 0]),
             "source": id(shape),
             "cls": id(shape.cls) if shape.cls is not None or isinstance(shape, Constant) else 0,
             "arity": len(shape.children),
@@ -44,3 +53,9 @@ class Table:
             "axes": self.row(chain.from_iterable(shape.axes)),
         }
         return [derived[n] if n in derived else int(getattr(shape, n)) for n in ShapeRecord.FIELDS]
+
+
+def _variants(shape: Shape) -> Iterable[int]:
+    tags = shape.cls.items() if isinstance(shape, Union) else ()
+    pairs = [(id(cls), tag) for cls, tag in tags if isinstance(cls, type) and tag is not None]
+    return chain.from_iterable(pairs[:_MOST_SCANNED])

@@ -282,3 +282,40 @@ def test_threads_compile_once(translations):
     with ThreadPoolExecutor(8) as pool:
         assert list(pool.map(tanoak.jit(negated), [1.0] * 16)) == [-1] * 16
     assert len(translations) == 1
+
+
+@dataclass
+class Cell:
+    content: object
+
+
+def test_code_for_floats_is_not_reused_for_unannotated_ints():
+    first = tanoak.jit(lambda items: items[0])
+    for wrap in (lambda x: [x], lambda x: (x, 1), lambda x: {0: x}):
+        for number in (2.0, 2, True, np.float32(2), 2j, 2.0):
+            assert repr(first(wrap(number))) == repr(number)
+    content = tanoak.jit(lambda cell: cell.content)
+    assert repr([content(Cell(number)) for number in (2.0, 2)]) == "[2.0, 2]"
+    assert repr([tanoak.jit(lambda n=number: n)() for number in (2.0, 2)]) == "[2.0, 2]"
+    assert first([1.5, 2]) == first(tanoak.pack([1.5, 2])) == 1.5
+
+
+def test_fields_are_read_however_an_instance_stores_them():
+    @dataclass
+    class Pair:
+        a: float
+        b: float
+
+    @tanoak.jit
+    def differences(pairs: list[Pair]):
+        return [pair.a - pair.b for pair in pairs]
+
+    plain, opened, replaced, reordered = (Pair(5.0, 2.0) for _ in range(4))
+    vars(opened)["b"] = 1.0
+    replaced.__dict__ = {"b": 4.0, "a": 5.0}
+    del reordered.a
+    reordered.a = 9
+    assert differences([plain, opened, replaced, reordered]) == [3, 4, 1, 7]
+    del plain.b
+    with pytest.raises((TypeError, AttributeError, tanoak.CompileError)):
+        differences([plain])

@@ -1,0 +1,59 @@
+"""Finds where CPython keeps the attributes of a class's instances, so as to read them in place.
+
+`PyObject_GetAttr` costs several times what the interpreter pays for `node.left`. The places are
+found by giving a blank instance marked attributes and looking for the marks. Where that fails,
+as it does for a property, the converter asks CPython for each attribute.
+"""
+
+import ctypes
+import inspect
+import sys
+from collections.abc import Sequence
+from itertools import count
+from types import MemberDescriptorType
+from typing import Any, NamedTuple
+
+from .records import INLINE_VALUES, PythonDict, Storage
+from .words import WORD
+
+_HEAP_TYPE, _MANAGED_DICT = 1 << 9, 1 << 4
+_KNOWS_SHARED_KEYS = sys.version_info[:2] == (3, 11)
+
+
+class Attributes(NamedTuple):
+    """Fields of `ShapeRecord`."""
+
+    storage: Storage = Storage.UNKNOWN
+    places: Sequence[int] = ()
+    shared_keys: int = 0
+
+
+def locate(cls: Any, names: Sequence[str]) -> Attributes:
+    is_plain = cls.__flags__ & _HEAP_TYPE and cls.__getattribute__ is object.__getattribute__
+    if not is_plain or hasattr(cls, "__del__"):
+        return Attributes()
+    members = [inspect.getattr_static(cls, name, None) for name in names]
+    in_slots = all(type(member) is MemberDescriptorType for member in members)
+    in_values = cls.__flags__ & _MANAGED_DICT and not any(map(inspect.isdatadescriptor, members))
+    if not (in_slots or (in_values and _KNOWS_SHARED_KEYS)):
+        return Attributes()
+    try:
+        blank, marks = object.__new__(cls), [object() for _ in names]
+    except TypeError:  # It extends a built-in class.
+        return Attributes()
+    for name, mark in zip(names, marks, strict=True):
+        object.__setattr__(blank, name, mark)
+    if in_slots:
+        return Attributes(Storage.SLOTS, _places(id(blank), marks))
+    if not (values := _word(id(blank), INLINE_VALUES)):
+        return Attributes()
+    keys = _word(id(vars(blank)), PythonDict.FIELDS.index("ma_keys"))
+    return Attributes(Storage.VALUES, _places(values, marks), keys)
+
+
+def _word(row: int, position: int) -> int:
+    return ctypes.c_ssize_t.from_address(row + WORD * position).value
+
+
+def _places(row: int, marks: Sequence[object]) -> list[int]:
+    return [next(at for at in count() if _word(row, at) == id(mark)) for mark in marks]
