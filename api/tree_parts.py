@@ -4,8 +4,11 @@ Annotations say which numbers are differentiable; where there are none, floats a
 recurses. A part that occurs twice is taken twice, as a derivative has it twice.
 """
 
+import inspect
 from collections.abc import Hashable, Iterable, Sequence
 from functools import lru_cache
+from itertools import chain
+from operator import attrgetter
 from types import NoneType
 from typing import Any
 
@@ -14,7 +17,7 @@ import numpy as np
 from ..backend.library import MOST_REPEATS, TOO_SHARED
 from ..frontend.classes import ANYTHING, Classes, Hint, Hints, fields_of, is_record_class
 from ..frontend.markers import nodiff
-from .converter.shapes import describe, unpacked
+from .converter.shapes import Packed, describe, unpacked
 
 PLAIN = "plain"
 """Marks a row of a loaded module's, from which a derivative drops what is not differentiable."""
@@ -36,6 +39,35 @@ _Parts = dict[Any, Any]
 """A branch's parts, by name, key or position."""
 
 
+_Choice = tuple[list[str] | None, list[tuple[int, Hints]]]
+"""The names of the fields that may be differentiable, and their positions from last to first."""
+
+
+class _Layout:
+    """What the records in a row have in common with all rows of the same classes."""
+
+    def __init__(self, row: Sequence[Any]) -> None:
+        cls, self.names = type(row[0]), (*fields_of(row[0]),)
+        self.hints = _field_hints(cls, self.names)
+        self.choices: dict[tuple[type, ...], _Choice] = {}
+        is_regular = self.names and {*map(type, row)} == {cls}
+        # Another instance may have set a slot that this one has not.
+        slots = (name for name, _ in inspect.getmembers_static(cls, inspect.ismemberdescriptor))
+        is_complete = {*self.names}.issuperset(slots)
+        # With one name, `attrgetter` would give no tuple.
+        names = self.names * 2 if len(self.names) == 1 else self.names
+        self.read = attrgetter(*names) if is_regular and is_complete else None
+
+    def choose(self, classes: tuple[type, ...], rows: Sequence[Sequence[Any]]) -> _Choice:
+        if Packed in classes:
+            return None, []
+        found = [(at, hints) for at, hints in enumerate(self.hints) if _counts(rows[at], hints)]
+        choice = [self.names[at] for at, _ in found], found[::-1]
+        if not any(issubclass(cls, np.ndarray) for cls in classes):  # Their dtypes count too.
+            self.choices[classes] = choice
+        return choice
+
+
 class Tree:
     """`leaves` has a row for each leaf of `x`: that leaf, then what the `others` have there.
 
@@ -48,30 +80,33 @@ class Tree:
         self._nodes: list[tuple[type, _Parts, list[Any], bool] | None] = []
         """In preorder, None for a leaf. A branch has its class, its parts, the keys of those that
         may be differentiable, and whether its derivative drops the rest."""
-        open_: set[int] = set()
-        seen: set[int] = set()
-        repeats = 0
+        self._layouts: dict[Hashable, _Layout] = {}
         root = (*map(unpacked, (x, *others)),)
-        pending: list[tuple[Any, Any]] = [(root, ANYTHING)] if _counts(root, ANYTHING) else []
+        if _counts(root, ANYTHING):
+            self._walk(root)
+
+    def _walk(self, root: Sequence[Any]) -> None:
+        is_open: dict[int, bool] = {}
+        repeats = 0
+        pending: list[tuple[Any, Any]] = [(root, ANYTHING)]
         while pending:
             row, hints = pending.pop()
-            value = row[0]
             if hints is _LEAVE:
-                open_.remove(id(value))
-            elif not _is_branch(type(value)):
+                is_open[row] = False
+            elif type(value := row[0]) is float or not _is_branch(type(value)):
                 self._nodes.append(None)
-                self.leaves.append(
-                    (float(value), *row[1:]) if isinstance(value, _INTEGERS) else row
-                )
-            elif id(value) in open_:
-                raise ValueError(f"{describe(value)} contains itself")
+                is_int = type(value) is not float and isinstance(value, _INTEGERS)
+                self.leaves.append((float(value), *row[1:]) if is_int else row)
             else:
-                if id(value) in seen and (repeats := repeats + 1) == _REPEATS_UNCHECKED:
-                    _refuse_exponential_sharing(self._root)
-                seen.add(id(value))
-                open_.add(id(value))
-                pending.append((row, _LEAVE))
-                pending += reversed(self._enter(row, hints))
+                if (identity := id(value)) in is_open:
+                    if is_open[identity]:
+                        raise ValueError(f"{describe(value)} contains itself")
+                    if (repeats := repeats + 1) == _REPEATS_UNCHECKED:
+                        _refuse_exponential_sharing(self._root)
+                is_open[identity] = True
+                pending.append((identity, _LEAVE))
+                if not self._enter_familiar(row, pending):
+                    pending += reversed(self._enter(row, hints))
 
     def _enter(self, row: Sequence[Any], hints: Hints) -> list[tuple[Any, Hints]]:
         value, *others = row
@@ -82,6 +117,30 @@ class Tree:
         self._nodes.append((type(value), parts, list(found), drops))
         return list(found.values())
 
+    def _enter_familiar(self, row: Sequence[Any], pending: list[tuple[Any, Any]]) -> bool:
+        """`_enter` for records, deciding once for all whose fields have the same classes."""
+        value = row[0]
+        if type(value) in _CONTAINERS:
+            return False
+        outline = (*map(type, row), *getattr(value, "__dict__", ()))
+        layout = self._layouts.get(outline) or self._layouts.setdefault(outline, _Layout(row))
+        if layout.read is None:
+            return False
+        try:
+            columns = [*map(layout.read, row)]
+        except AttributeError:
+            return False
+        classes = (*map(type, chain(*columns)),)
+        rows = [*zip(*columns, strict=False)]
+        keys, positions = layout.choices.get(classes) or layout.choose(classes, rows)
+        if keys is None:
+            return False
+        parts = dict(zip(layout.names, columns[0], strict=False))
+        self._nodes.append((type(value), parts, keys, False))
+        for position, hints in positions:
+            pending.append((rows[position], hints))
+        return True
+
     def rebuild(self, leaves: Iterable[Any], as_derivative: bool = False) -> Any:
         """The value with new leaves. A derivative has `None` for all else."""
         leaves, built = list(leaves), []
@@ -90,15 +149,16 @@ class Tree:
                 built.append(leaves.pop())
                 continue
             cls, parts, keys, drops = node
-            new = {key: built.pop() for key in keys}
-            if not as_derivative:
-                built.append(_assemble(cls, parts | new))
-            elif drops:
-                built.append(_assemble(cls, {k: v for k, v in new.items() if v is not None}))
-            elif cls in _CONTAINERS and parts and all(v is None for v in new.values()):
-                built.append(None)
-            else:
-                built.append(_assemble(cls, dict.fromkeys(parts) | new))
+            new = dict.fromkeys(parts) if as_derivative else parts.copy()
+            for key in keys:
+                new[key] = built.pop()
+            if as_derivative and cls in _CONTAINERS:
+                kept = {key: part for key, part in new.items() if part is not None}
+                if parts and not kept and not drops:
+                    built.append(None)
+                    continue
+                new = kept if drops else new
+            built.append(_assemble(cls, new))
         if built:
             return built[0]
         return None if as_derivative else self._root

@@ -1,6 +1,7 @@
 """What optimisers do to structured values. Each function keeps what is not differentiable."""
 
 from collections.abc import Callable
+from itertools import accumulate, groupby, pairwise, starmap
 from typing import Any, TypeVar
 
 import numpy as np
@@ -16,7 +17,7 @@ _X = TypeVar("_X")
 def zero(x: Any) -> Any:
     """The tangent with the classes and sizes of `x`, zero at each float and `None` elsewhere."""
     tree = Tree(x)
-    zeros = (np.zeros_like(v) if isinstance(v, np.ndarray) else type(v)(0) for (v,) in tree.leaves)
+    zeros = [np.zeros_like(v) if isinstance(v, np.ndarray) else type(v)(0) for (v,) in tree.leaves]
     return tree.rebuild(zeros, as_derivative=True)
 
 
@@ -39,7 +40,7 @@ def move(x: _X, dx: Any, scale: float) -> _X:
 def tree_map(f: Callable[..., Any], x: _X, *rest: Any) -> _X:
     """`x` with `f(leaf, *others)` at each float and array of floats. `rest` are shaped like `x`."""
     tree = Tree(x, *rest)
-    return tree.rebuild(f(*row) for row in tree.leaves)
+    return tree.rebuild(starmap(f, tree.leaves))
 
 
 @intrinsic
@@ -49,20 +50,23 @@ def ravel(x: _X) -> tuple[NDArray[Any], Callable[[ArrayLike], _X]]:
     A gradient ravels in the same order as its argument. A complex number is two real ones.
     """
     tree = Tree(x)
-    leaves = [leaf for (leaf,) in tree.leaves]
-    pieces = [np.ravel(leaf).view(np.finfo(np.result_type(leaf)).dtype) for leaf in leaves]
-    ends = np.cumsum([0, *map(len, pieces)]).tolist()
-    dtypes = [piece.dtype for piece in pieces]
+    leaves: list[Any] = []
+    for cls, run in groupby((leaf for (leaf,) in tree.leaves), type):
+        alike = list(run)
+        leaves += [alike] if cls is float else alike  # Adjacent floats go as one list.
+    arrays = [np.asarray(leaf) for leaf in leaves]
+    pieces = [array.ravel().view(array.real.dtype) for array in arrays]
+    ends = [0, *accumulate(map(len, pieces))]
 
     def unravel(vector: ArrayLike) -> _X:
         vector = np.asarray(vector)
         if vector.shape != (ends[-1],):
             raise ValueError(f"expected a vector of {ends[-1]} numbers, found shape {vector.shape}")
-        spans = zip(leaves, dtypes, ends, ends[1:], strict=False)
-        return tree.rebuild(
-            _like(leaf, vector[a:b].astype(real).view(np.result_type(leaf)).reshape(np.shape(leaf)))
-            for leaf, real, a, b in spans
-        )
+        found: list[Any] = []
+        for leaf, array, (start, end) in zip(leaves, arrays, pairwise(ends), strict=True):
+            new = vector[start:end].astype(array.real.dtype).view(array.dtype).reshape(array.shape)
+            found += new.tolist() if type(leaf) is list else [_like(leaf, new)]
+        return tree.rebuild(found)
 
     return np.concatenate(pieces or [np.zeros(0)]), unravel
 
