@@ -34,7 +34,7 @@ def _functions(count: int) -> str:
     )
 
 
-PROGRAMS = {"statements": (_statements, (30, 100, 300)), "functions": (_functions, (10, 30, 100))}
+PROGRAMS = {"statements": (_statements, (20, 60, 200)), "functions": (_functions, (10, 30, 100))}
 
 
 @cache

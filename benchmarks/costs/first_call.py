@@ -1,6 +1,7 @@
 """A gradient's first call in a new process, from source and from the disk cache, against JAX's.
 
-Importing `jax` is not counted. Tanoak imports its compiler during the call, so that is.
+Importing `jax` is not counted. Tanoak imports its compiler during the call, so that is. One size
+of each is enough, since Tanoak compiles the same code for all.
 """
 
 from collections.abc import Callable, Iterator
@@ -15,8 +16,6 @@ from gradbench.problems import gmm
 from results import SUBJECT, Row
 from timing import Options, check_agreement, run_afresh
 from trees import treelstm
-
-DIMENSIONS = 10, 20, 64
 
 
 def _tanoak_gmm(*arguments: Any) -> Callable[[], Any]:
@@ -40,7 +39,7 @@ def _jax_gmm(*arguments: Any) -> Callable[[], Any]:
     return jax_call(jax.grad(log_posterior), *arguments)
 
 
-def _gmm_workload(d: int, k: int = 25, n: int = 1000) -> tuple:
+def _gmm_workload(d: int = 20, k: int = 25, n: int = 1000) -> tuple:
     shapes = (k,), (k, d), (k, d), (k, d * (d - 1) // 2), (n, d)
     *parameters, x = map(np.random.default_rng(0).standard_normal, shapes)
     return gmm.Mixture(*parameters), x, 1, 1.0
@@ -51,16 +50,12 @@ def _first_call(make: Callable[..., Any], arguments: tuple) -> tuple[float, list
     return timeit(call, number=1), list(map(np.asarray, call()))
 
 
-def _cases(options: Options) -> Iterator[tuple]:
-    for width in options.sizes(treelstm.WIDTHS):
-        given = treelstm.workload(options.treebank, width)
-        yield f"TreeLSTM, width {width}", treelstm.from_python, treelstm.batched_jax, given
-    for d in options.sizes(DIMENSIONS):
-        yield f"gmm, d={d}", _tanoak_gmm, _jax_gmm, _gmm_workload(d)
-
-
 def measure(options: Options) -> Iterator[Row]:
-    for case, ours, jax, arguments in _cases(options):
+    trees = treelstm.workload(options.treebank, width=16)
+    for case, ours, jax, arguments in (
+        ("TreeLSTM", treelstm.from_python, treelstm.batched_jax, trees),
+        ("gmm", _tanoak_gmm, _jax_gmm, _gmm_workload()),
+    ):
         makers = {SUBJECT: ours, "cached": ours} | dict.fromkeys(options.wanted(["JAX"]), jax)
         with TemporaryDirectory() as cache:
             runs = {

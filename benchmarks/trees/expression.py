@@ -109,7 +109,7 @@ def _enzyme(root: Expression) -> Callable[[], list]:
 def _jax(root: Expression) -> Callable[[], list]:
     jax, (nodes, constants) = configured_jax(), _flat(root)
     levels, where = Levels(nodes[:, 2:]), jax.numpy.where
-    is_sum, variables = nodes[:, 0] == _KINDS.index(Sum), nodes[levels.leaves, 1]
+    is_sum, variables = jax.numpy.asarray(nodes[:, 0] == _KINDS.index(Sum)), nodes[levels.leaves, 1]
 
     def value(x):
         leaves = where(variables < 0, constants[levels.leaves], x[variables])

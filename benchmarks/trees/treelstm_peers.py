@@ -98,13 +98,13 @@ def enzyme(model: dict, trees: list[dict]) -> Step:
 
 
 def batched_jax(model: dict, trees: list[dict]) -> Step:
-    """All nodes of one height, in all trees, make one product. It is compiled for these trees."""
+    """Nodes of one height, from all trees, share a product. It is compiled for these trees."""
     jax = configured_jax()
     jnp, sigmoid = jax.numpy, jax.nn.sigmoid
     nodes, sizes = _flat(trees)
     first = np.repeat(np.cumsum(sizes) - sizes, sizes)[:, None]
     levels = Levels(np.where(nodes[:, 2:] < 0, -1, nodes[:, 2:] + first))
-    labels, words = nodes[levels.order, 0], nodes[levels.leaves, 1]
+    labels, words = nodes[:, 0], nodes[levels.leaves, 1]
 
     def loss(weights: list) -> float:
         embedding, leaf, leaf_bias, node, node_bias, classifier, classifier_bias = weights
