@@ -27,7 +27,7 @@ from ..pipeline import run_passes
 from .lifting import Lifter
 from .plan import plan
 from .rewriting import Rewriter
-from .separation import differentiates_itself, separate_uses
+from .separation import differentiates_itself, inline_combinators, separate_uses
 from .slots import Slots
 
 
@@ -55,6 +55,7 @@ class Defunctionalize(ModulePass):
         slots = Slots(symbols)
         versions = plan(symbols, slots, lifter.captures)
         if differentiates_itself(versions):
+            inline_combinators(symbols)
             for function in symbols.functions():
                 separate_uses(function)
                 lifter.lift_within(function)
