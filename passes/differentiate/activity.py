@@ -93,13 +93,15 @@ class _Graph:
         bits: defaultdict[Hashable, int] = defaultdict(int)
         for position, node in sources.items():
             bits[self.find(node)] |= 1 << position
-        edges, changed = self._resolved_edges(), True
-        while changed:
-            changed = False
-            for source, target in edges:
-                if bits[source] & ~bits[target]:
-                    bits[target] |= bits[source]
-                    changed = True
+        backward: defaultdict[Hashable, list[Hashable]] = defaultdict(list)
+        for source, target in self._resolved_edges():
+            backward[target].append(source)
+        for group in components(list(backward), backward.__getitem__):
+            found = 0
+            for node in group:
+                for source in (node, *backward[node]):
+                    found |= bits[source]
+            bits.update(dict.fromkeys(group, found))
         return bits
 
     def _resolved_edges(self) -> list[tuple[Hashable, Hashable]]:

@@ -106,7 +106,7 @@ int main(void) {{
 
 
 def under_valgrind(folder, module):
-    """Call a function of a float and an integer with ever more memory, the first times too little."""
+    """Call a function of a float and an integer with ever more memory, at first too little."""
     target = Target(host_target().triple, pools_memory=False)
     (folder / "code.o").write_bytes(standalone_object(module, target=target))
     words = {"limit": state.State.memory_limit.offset, "trim": state.State.trim.offset}
