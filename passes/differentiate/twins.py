@@ -15,7 +15,7 @@ from ..effects import first_write_through
 from ..emitter import Emitter, Values, name_value, terminator_of
 from ..structure import Loop, body_ops, copy_op, is_branch, is_loop, like, pair_up, relay_region
 from .partials import RULES
-from .variants import Round, Variant
+from .variants import Mode, Round, Variant
 
 
 def name_derivative(derivative: SSAValue, of: SSAValue) -> SSAValue:
@@ -224,7 +224,9 @@ class TwinSweep(ABC):
                 twinned = [each for each in op.copies if self.has_twin(each)]
                 if twinned:
                     sources = self.twins_of(op.sources[each.index] for each in twinned)
-                    self.set_twins(twinned, emit.insert(core.CloneOp(sources)).copies)
+                    # In a checkpoint's second run, shadows hold cotangents that a copy must not.
+                    kind = core.CloneOp if self.variant.mode is Mode.FORWARD else core.SharedZerosOp
+                    self.set_twins(twinned, emit.insert(kind(sources)).copies)
             case _:
                 self.memory_op(op, copy)
         self.set_zero_twins(op.results)
