@@ -1,15 +1,12 @@
 """Random IR programs, checked against an oracle that shares nothing with the compiler.
 
-    python -m tests.fuzz 0 1000
+python -m tests.fuzz 0 1000      seeds 0 to 999; failures go to fuzz-failures/
 
-    tree.py       programs as trees of *forms*; a form is some IR text and its meaning in Python
-    duals.py      the oracle's numbers
-    types.py      the types, and the oracle's values
-    scalars.py, arrays.py, sweeps.py, data.py, control.py, requests.py      the forms
-    generator.py  a program per seed
-    checks.py     the compiler against the oracle
-    shrinking.py  a failing program made small
-
-It cannot see faults at ties, at singular points or in `f32`: a point that comes near a tie or
-grows large is dropped, and every float is an `f64`.
+tree.py       programs as trees of *forms*; a form is some IR text and its meaning in Python
+duals.py      the oracle's numbers
+types.py      the types, and the oracle's values
+scalars.py, arrays.py, sweeps.py, data.py, control.py, requests.py      the forms
+generator.py  a program per seed
+checks.py     the compiler against the oracle
+shrinking.py  a failing program made small
 """

@@ -226,7 +226,7 @@ def _windows(buffer, shift, n):
     return Memory(store, range(n)), Memory(store, range(shift, shift + n))
 
 
-def _multiply_into(target, n, a, b):
+def _multiply_into(target, _, a, b):
     copy = [tuple(row) for row in b]
     for row, items in zip(target, _matmul(a, copy, target), strict=True):
         _assign(row, items)

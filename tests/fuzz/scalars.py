@@ -76,14 +76,13 @@ MIX = form(
     "%_ratio = arith.constant 0.625 : f64\n$r0 = math.fma $0, %_ratio, $1 : f64",
     lambda a, b: a * 0.625 + b,
 )
-MULTIPLY = same_type("arith.mulf", operator.mul, FLOAT, 2)
 
 
 def _float_forms():
     yield from (constant(number, FLOAT) for number in (0.75, 0.0, 1.0, -1.0))
     yield from (same_type(*each, FLOAT, 1) for each in UNARY.items())
     yield from (same_type(*each, FLOAT, 2) for each in BINARY.items())
-    yield from [ADD, FMA, *[MULTIPLY] * 5]
+    yield from [ADD, FMA, *[same_type("arith.mulf", operator.mul, FLOAT, 2)] * 5]
     for name, meaning in (("math.sqrt", duals.sqrt), ("math.log", duals.log)):
         text = f"{_ABOVE_ONE}$r0 = {name} %_big : f64"
         yield form([FLOAT], FLOAT, text, lambda x, f=meaning: f(x * x + 1.0))

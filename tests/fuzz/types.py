@@ -138,8 +138,6 @@ def map_floats(change, value):
 
 
 def random_value(random, type, size):
-    """An argument. It has the same shape and floats whenever `random` starts alike."""
-
     def make(type, depth=2):
         part = type.parts[0] if type.parts else None
         match type.kind:
