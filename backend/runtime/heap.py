@@ -97,7 +97,8 @@ def take_large(code: Code, state: Value, size: Value, site: Value) -> Value:
             free_idle(state)
         with code.when(room(state) < rounded):
             fail(state, Status.OUT_OF_MEMORY, site)
-        fresh = code.call("ptr", *(("aligned_alloc", 64) if pools else ("malloc",)), rounded)
+        allocator, alignment = ("aligned_alloc", [64]) if pools else ("malloc", [])
+        fresh = code.call("ptr", allocator, *alignment, rounded)
         with code.when(fresh.equals(0)):
             fail(state, Status.OUT_OF_MEMORY, site)
         fresh[f.NEXT], fresh[_SIZE], fresh[_CLASS] = 0, rounded, size_class
