@@ -1,0 +1,48 @@
+"""The examples that are written in Python find the answers that theory gives."""
+
+import importlib
+import math
+from pathlib import Path
+
+import numpy as np
+import pytest
+import tanoak
+
+
+@pytest.fixture
+def example(monkeypatch):
+    monkeypatch.syspath_prepend(Path(__file__).parents[2] / "examples")
+    return importlib.import_module
+
+
+def test_the_epidemic_recovers_the_rates_that_made_its_data(example):
+    sir = example("epidemic")
+    counts = np.array(sir.daily_cases(sir.Epidemic(0.45, 0.2, sir.Lockdown(20, 0.35)), 60))
+    found = sir.fit(sir.Epidemic(0.3, 0.1, sir.Lockdown(20, 0.8)), counts)
+    assert tanoak.ravel(found)[0] == pytest.approx([0.45, 0.2, 0.35], rel=1e-3)
+    assert (found.lockdown.day, found.population) == (20, 100_000)
+
+
+def test_the_filter_becomes_butterworths_and_is_plotted(example, tmp_path):
+    design = example("filter_design")
+    tuned = design.tune(design.GUESS)
+    assert tanoak.ravel(tuned)[0] == pytest.approx([1, 2, 1], rel=1e-2)
+    design.plot(tuned, tmp_path / "response.png")
+    assert (tmp_path / "response.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_two_tips_are_the_jukes_cantor_distance_apart(example):
+    phylogeny = example("phylogeny")
+    tips = [phylogeny.Clade(0.05, "ACGTACGTAC"), phylogeny.Clade(0.05, "ACGTACGTGG")]
+    tree = phylogeny.fit(phylogeny.Clade(0.0, children=tips), sites=10)
+    distance = -3 / 4 * math.log(1 - 4 / 3 * 0.2)
+    assert sum(tip.length for tip in tree.children) == pytest.approx(distance)
+
+
+def test_the_greeks_are_black_and_scholes(example):
+    options = example("option_greeks")
+    book = options.Book([(2, options.Option(options.Side.CALL, 100, 1.0))])
+    found = options.greeks(options.Market(100, 0.0, 0.2), book)
+    density = math.exp(-(0.1**2) / 2) / math.sqrt(2 * math.pi)
+    expected = [0.5398278, 100 * density, 46.017216, density / 20, density / 2]
+    assert list(found.values()) == pytest.approx([2 * each for each in expected])
