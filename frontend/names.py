@@ -114,8 +114,10 @@ class Scope:
         parameters = [parameter.arg for parameter in parameters_of(node)]
         outer = _nonlocals(nodes)
         self.locals = [n for n in dict.fromkeys([*parameters, *bound(body)]) if n not in outer]
-        self.shared = _nonlocals(ast.walk(node)).intersection(self.locals)
-        """The locals that a nested function may assign."""
+        inline = bound(each.target for each in nodes if isinstance(each, ast.NamedExpr))
+        shared = _nonlocals(ast.walk(node)) | captured_within(node).intersection(inline)
+        self.shared = shared.intersection(self.locals)
+        """The locals that a nested function may assign, or read after a `:=` beside it."""
         self.is_generator = any(isinstance(each, ast.Yield | ast.YieldFrom) for each in nodes)
         self.functions = {
             each.name: each

@@ -3,7 +3,8 @@
 A closure copies the values that it captures. That differs from Python's late binding only if the
 variable is assigned while the closure lives. So an assignment marks every variable that holds such
 a closure as *stale*. If a stale one is ever read, inference starts again with the assigned variable
-in a heap cell, where those declared `nonlocal` are from the start.
+in a heap cell, where those declared `nonlocal` are from the start. One that no variable holds,
+because a loop or an expression is still using it, is dealt with by `share_captured` and `Scope`.
 """
 
 import ast
@@ -23,6 +24,7 @@ from ..types import NEVER, Function, List, Record, Static, Tuple, Type, reachabl
 from .builder import UNBOUND, Builder, Variable, constant
 from .outer import read_outer
 from .records import make_record, read_field, write_field
+from .streams import Iterator, is_iterator
 
 Binding = tuple[ast.AST, str]
 """A variable in the source: the scope that owns it, and its name."""
@@ -155,6 +157,12 @@ class Frame:
         if name in captured_within(owner.node):
             self._mark_stale(owner.bindings[name])
 
+    def share_captured(self, value: Value, names: Iterable[str]) -> None:
+        """`names` are about to be assigned while `value` is in use."""
+        for name in captured_within(self.node).intersection(names):
+            if self.variables([name]) and self.bindings[name] in captured_by([value.type]):
+                self.b.program.share(self.bindings[name])
+
     def make_closure(self, node: Definition, defaults: dict[str, Value]) -> Value:
         captured: dict[str, Frame] = {}
         siblings: dict[str, ast.FunctionDef] = {}
@@ -193,8 +201,7 @@ class Frame:
 
     def _mark_stale(self, binding: Binding) -> None:
         def captures(type: Type) -> bool:
-            targets = (t.target for t in reachable([type]) if isinstance(t, Function))
-            return any(isinstance(each, Closure) and binding in each.captured for each in targets)
+            return binding in captured_by([type])
 
         holders = {v: value.type for v, value in self.b.env.items() if captures(value.type)}
         outer = filter(captures, self.b.program.inputs.values())
@@ -212,6 +219,25 @@ class Frame:
             return constant(vars(builtins)[name])
         hint = did_you_mean(name, [*self.bindings, *function.__globals__])
         raise self.b.python_error(f"name '{name}' is not defined{hint}", kind="NameError")
+
+
+def captured_by(types: Iterable[Type]) -> frozenset[Hashable]:
+    """The bindings that the closures and iterators inside `types` have copied."""
+    bindings: set[Hashable] = set()
+    for type in reachable(types):
+        match type:
+            case Function(Closure() as holder) | Function(Packed(Closure() as holder)):
+                bindings.update(holder.captured)
+            case Static(Iterator() as iterator):
+                bindings.update(iterator.captured)
+    return frozenset(bindings)
+
+
+def inherit_captures(result: Value, sources: Iterable[Value]) -> Value:
+    """An iterator's type does not show the closures that it was made from, so it notes them."""
+    if is_iterator(result):
+        result.constant.captured |= captured_by(each.type for each in sources)
+    return result
 
 
 def make_function(b: Builder, target: Hashable, captures: Sequence[Value]) -> Value:

@@ -62,6 +62,7 @@ class Statements(Expressions):
                 self.evaluate(value)
             case ast.Assign(targets, value):
                 result = self.evaluate(value)
+                self.frame.share_captured(result, bound(targets))
                 for target in targets:
                     self.assign(target, result)
             case ast.AnnAssign(target, annotation, ast.expr() as value):
@@ -180,7 +181,11 @@ class Statements(Expressions):
 
     def _loop(self, node: ast.For | ast.While, end: Label) -> None:
         b, live = self.b, self.scope.live_at_head[node]
-        stream = stream_of(b, self.evaluate(node.iter)) if isinstance(node, ast.For) else None
+        stream = None
+        if isinstance(node, ast.For):
+            iterable = self.evaluate(node.iter)
+            self.frame.share_captured(iterable, bound([node.target, *node.body]))
+            stream = stream_of(b, iterable)
         dead = self._dead(node, live)
         b.env.update(dict.fromkeys(dead, UNBOUND))
         head = node.target if isinstance(node, ast.For) else node.test

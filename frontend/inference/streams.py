@@ -1,6 +1,6 @@
 """Iterators exist only at compile time: each becomes a loop at the place where it is consumed."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
 
 from ..tree import Label, Step, Value
@@ -40,6 +40,8 @@ Stream = Indexed | Pushed
 class Iterator(Transient):
     stream: Stream
     loop: object
+    captured: frozenset[Hashable] = frozenset()
+    """The variables of the closures that it will call."""
     __name__ = "iterator"
 
 

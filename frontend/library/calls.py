@@ -13,7 +13,7 @@ from .. import runtime
 from ..callables import Code, Partial, Transform, split_callable
 from ..classes import is_library, is_record_class
 from ..inference.builder import Builder, constant
-from ..inference.frames import Closure, Packed
+from ..inference.frames import Closure, Packed, inherit_captures
 from ..inference.functions import call_function, closure_of
 from ..inference.outer import read_outer
 from ..references import Reference
@@ -28,6 +28,11 @@ Keywords = Mapping[str, Value]
 
 def invoke(b: Builder, callee: Value, arguments: Sequence[Value], keywords: Keywords) -> Value:
     _load_tables()
+    result = _invoke(b, callee, arguments, keywords)
+    return inherit_captures(result, (callee, *arguments, *keywords.values()))
+
+
+def _invoke(b: Builder, callee: Value, arguments: Sequence[Value], keywords: Keywords) -> Value:
     match callee.type:
         case Union():
             return b.dispatch(callee, lambda member: invoke(b, member, arguments, keywords))

@@ -72,6 +72,10 @@ def find_method(b: Builder, receiver: Value, name: str, after: type | None = Non
     if isinstance(member, classmethod):
         return bind(b, constant(member.__func__), constant(cls))
     value = read_outer(b, Reference(owner if after else cls, name))
+    if isinstance(member, functools.cached_property) and not is_frozen(cls):
+        raise b.error(
+            f"the cached '{name}' could go out of date; make it a property or freeze the dataclass"
+        )
     if isinstance(member, property | functools.cached_property):
         return b.call(member.fget if isinstance(member, property) else member.func, receiver)
     if isinstance(member, staticmethod) or not hasattr(type(member), "__get__") or value is None:

@@ -51,7 +51,10 @@ def by_method(b: Builder, name: str, x: Value, *others: Value) -> Value | None:
 
 def binary(name: str, b: Builder, x: Value, y: Value) -> Value:
     result = by_method(b, name, x, y)
-    if result is None and not isinstance(x.type, Array):
+    is_taken_as_array = issubclass(class_of(x.type), np.generic) and is_named_tuple(
+        class_of(y.type)
+    )
+    if result is None and not isinstance(x.type, Array) and not is_taken_as_array:
         result = by_method(b, _MIRRORED.get(name, f"r{name}"), y, x)
     if result is not None:
         return result

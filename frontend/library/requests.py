@@ -6,7 +6,7 @@ import inspect
 import itertools
 import operator
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Annotated, Any, NamedTuple
@@ -129,6 +129,7 @@ def prepare(b: Builder, callee: Value, arguments: Sequence[Value], form: Form) -
             f"the function returns {instance.result}, which has no float to differentiate"
         )
     if b.program.calls:  # At the root, the API hides the writes.
+        _require_apart(b, instance, arguments)
         operands[1:] = protected(b, instance, operands[1:])
     return Request(
         b, instance, operands, originals, varied, b.program.memo.get(instance.key, instance.result)
@@ -137,12 +138,34 @@ def prepare(b: Builder, callee: Value, arguments: Sequence[Value], form: Form) -
 
 def protected(b: Builder, instance: Instance, values: Sequence[Value]) -> list[Value]:
     """`values`, with copies of what `instance` may write."""
+    return [copy_of(b, value, _written_types(instance, values)) for value in values]
+
+
+def _written_types(instance: Instance, values: Sequence[Value]) -> frozenset[Type]:
     written = {write.type for write in instance.effects}
     dtypes = {type.dtype for type in written if isinstance(type, Array)}
     arrays = {
         t for t in reachable(v.type for v in values) if isinstance(t, Array) and t.dtype in dtypes
     }
-    return [copy_of(b, value, frozenset(written | arrays)) for value in values]
+    return frozenset(written | arrays)
+
+
+def _require_apart(b: Builder, instance: Instance, arguments: Sequence[Value]) -> None:
+    """Copies of them would no longer see each other's writes."""
+    written = _written_types(instance, arguments)
+    places = [shapes.root_of(part) for part in _known_parts(arguments) if part.type in written]
+    if len(set(places)) < len(places):
+        raise b.error(
+            "this derivative's arguments share memory that its function may write; "
+            "pass a copy for one of them"
+        )
+
+
+def _known_parts(values: Sequence[Value]) -> Iterator[Value]:
+    for value in values:
+        yield value
+        if isinstance(value.type, Tuple):
+            yield from _known_parts(value.parts or ())
 
 
 def _converted(b: Builder, value: Value, type: Type) -> Value:

@@ -103,6 +103,8 @@ def _strong(b: Builder, operands: Sequence[Value]) -> Sequence[Value]:
 
 def _in_common(b: Builder, operands: Sequence[Value], as_floats: bool) -> list[Value]:
     type = promote(*map(element_of, operands))
+    if as_floats and type.dtype == np.int16:
+        type = Scalar(np.dtype(np.float32))
     return [convert(b, each, scalars.inexact(type) if as_floats else type) for each in operands]
 
 
@@ -122,6 +124,8 @@ def ufunc(function: np.ufunc | Callable[..., object], on_scalars: Callable[..., 
 
 
 def _float_op(name: str, b: Builder, *operands: Value) -> Value:
+    if not name.startswith("is") and promote(*map(element_of, operands)).dtype.itemsize == 1:
+        raise b.error("NumPy computes this in float16; convert the operand with astype(float)")
     operands = (*_in_common(b, operands, as_floats=True),)
     type = element_of(operands[0])
     if type.kind == "c":
@@ -191,8 +195,11 @@ method(np.ndarray, "conj", "conjugate")(lambda b, x: b.call(np.conjugate, x))
 
 
 def _part(position: int, b: Builder, x: Value) -> Value:
-    is_itself = position == 0 and element_of(x := as_array(b, x)).kind != "c"
-    return x if is_itself else apply(b, lambda item: scalars.part(b, item, position), x)
+    if position == 0 and element_of(x := as_array(b, x)).kind != "c":
+        return x
+    part = apply(b, lambda item: scalars.part(b, item, position), x)
+    part.replaces_view = isinstance(part.type, Array)
+    return part
 
 
 for _position, _name in enumerate(("real", "imag")):

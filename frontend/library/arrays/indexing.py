@@ -66,6 +66,8 @@ def assign(b: Builder, array: Value, value: Value) -> None:
 
 def _assign(b: Builder, selection: _Selection, value: Value) -> None:
     target, shape, locate = selection
+    if shapes.root_of(target).replaces_view:
+        raise b.error("'.real' and '.imag' cannot be written; assign whole complex numbers")
     while rank_of(value) > len(shape):
         b.check(
             integers.compare(b, "==", shape_of(b, value)[0], 1),

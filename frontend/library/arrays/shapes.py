@@ -169,7 +169,7 @@ def view(b: Builder, layout: Layout, contiguous: bool = False) -> Value:
 
 
 def may_overlap(x: Value, y: Value) -> bool:
-    roots = [_root(x), _root(y)]
+    roots = [root_of(x), root_of(y)]
     new = [root.step is not None and root.step.op in _ALLOCATES for root in roots]
     is_temporary = any(
         is_new and root is value and root.name is None
@@ -179,7 +179,7 @@ def may_overlap(x: Value, y: Value) -> bool:
     return roots[0] is roots[1] or not (is_temporary or (any(new) and are_traced))
 
 
-def _root(array: Value) -> Value:
+def root_of(array: Value) -> Value:
     while array.step is not None and array.step.op in ("array.view", "array.layout", "array.cast"):
         array = array.step.operands[0]
     return array

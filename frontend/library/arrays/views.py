@@ -71,20 +71,25 @@ def reshaped(b: Builder, array: Value, sizes: Shape) -> Value:
     layout, strides = layout_of(b, array), shapes.row_major(b, sizes)
     if array.type.contiguous:
         return view(b, layout._replace(sizes=list(sizes), strides=strides), contiguous=True)
-    # Elements that are evenly spaced can be viewed in any shape. Others are copied.
-    gap, is_even = layout.strides[-1], constant(True)
-    for size, stride, step in zip(
-        layout.sizes[:-1], layout.strides, shapes.row_major(b, layout.sizes), strict=False
-    ):
-        fits = integers.compare(b, "==", stride, integers.multiply(b, step, gap))
-        is_even = integers.both(
-            b, is_even, integers.either(b, fits, integers.compare(b, "==", size, 1))
-        )
-    spaced = layout._replace(
-        sizes=list(sizes), strides=[integers.multiply(b, each, gap) for each in strides]
-    )
+    # As in NumPy, it is a view if each uneven gap falls between two of the new axes.
+    steps, can_view = strides, constant(True)
+    strides = [integers.multiply(b, step, layout.strides[-1]) for step in steps]
+    even = integers.multiply(b, layout.strides[-1], layout.sizes[-1])
+    axes = list(zip(layout.sizes, layout.strides, shapes.row_major(b, layout.sizes), strict=True))
+    for size, stride, old in reversed(axes[:-1]):
+        is_unused = integers.compare(b, "<=", size, 1)
+        fits = integers.either(b, is_unused, integers.compare(b, "==", stride, even))
+        for at, step in enumerate(steps):
+            fits = integers.either(b, fits, integers.compare(b, "==", step, old))
+            scaled = integers.multiply(b, stride, step)
+            scaled = integers.floor_divide(b, scaled, integers.maximum(b, old, 1))
+            is_inner = integers.either(b, is_unused, integers.compare(b, "<", step, old))
+            strides[at] = integers.select(b, is_inner, strides[at], scaled)
+        can_view = integers.both(b, can_view, fits)
+        even = integers.select(b, is_unused, even, integers.multiply(b, stride, size))
+    spaced = layout._replace(sizes=list(sizes), strides=strides)
     result = b.choose(
-        is_even, lambda: view(b, spaced), lambda: reshaped(b, shapes.copy(b, array), sizes)
+        can_view, lambda: view(b, spaced), lambda: reshaped(b, shapes.copy(b, array), sizes)
     )
     result.parts = sizes
     return result
