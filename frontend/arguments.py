@@ -10,7 +10,7 @@ import numpy as np
 from ..diagnostics import UsageError
 from .callables import split_callable
 from .classes import ANYTHING, Classes, Hint, Hints, declared_fields, fields_of, is_record_class
-from .markers import DERIVED
+from .markers import DERIVED, nodiff
 from .types import (
     DTYPES,
     NEVER,
@@ -60,6 +60,9 @@ class ArgumentTypes:
         """Likewise for instances of recursive classes that are not generic."""
         self._open: list[object] = []
         self._derived = False
+        self.spread: set[Hashable] = set()
+        """The keys, or inner sites, of the dicts that `**` is applied to. Theirs are fixed keys."""
+        self.keys_at: dict[Hashable, set[Hashable]] = {}
 
     def of(self, value: object, hints: Hints, name: str) -> Type:
         self._derived = DERIVED in hints.marks
@@ -168,11 +171,13 @@ class ArgumentTypes:
 
     def _dict(self, value: dict[Any, object], hints: Hints, path: Path, site: str) -> Type:
         values = self._items(value.items(), hints, path, site)
-        if are_mixed(values) and len(hints.options) == 1 and all(type(k) is str for k in value):
+        has_fixed_keys = are_mixed(values) or (*value,) in self.spread
+        if has_fixed_keys and len(hints.options) == 1 and all(type(k) is str for k in value):
             fields = {
                 k: self._type(v, hints, (path, f"[{k!r}]"), f"{site}.{k}") for k, v in value.items()
             }
             return self._classes.record(dict, fields)
+        self.keys_at.setdefault(site, set()).add((*value,))
         keys = join(*self._items(enumerate(value), ANYTHING, path, site))
         return Dict(self._list_at(f"{site} keys", keys), self._list_at(site, join(*values)))
 
@@ -241,7 +246,9 @@ class ArgumentTypes:
         takes_scalar = any(issubclass(cls, np.generic | np.ndarray) for cls in wanted)
         # A derivative has None where its argument has nothing to differentiate.
         has_no_slope = value is None and (
-            self._derived or (path[0] and float not in wanted and np.ndarray not in wanted)
+            self._derived
+            or nodiff in hints.marks
+            or (path[0] and float not in wanted and np.ndarray not in wanted)
         )
         if (
             is_zero_d

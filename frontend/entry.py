@@ -28,13 +28,14 @@ def infer_call(call: Call, classes: Classes, stretch: bool) -> tuple[Program, In
     """Give the entry, and the types of its parameters: the arguments, then the callable."""
     program = Program(classes, invoke, stretch)
     types: list[Type] = []
-    outer_lists = None
+    outer_facts = None
     for _ in range(_MOST_PASSES):
-        if outer_lists != (
-            outer_lists := {s: t for s, t in program.elements.items() if s.owner is None}
-        ):
+        outer_lists = {s: t for s, t in program.elements.items() if s.owner is None}
+        if outer_facts != (outer_facts := (outer_lists, len(program.arguments.spread))):
             values = zip(
-                [*call.arguments, *call.keywords.values()], parameters_of(call, classes), strict=True
+                [*call.arguments, *call.keywords.values()],
+                parameters_of(call, classes),
+                strict=True,
             )
             types = [program.arguments.of(value, hints, name) for value, (name, hints) in values]
             types.append(program.arguments.of(call.function, ANYTHING, "the function"))

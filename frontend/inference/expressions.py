@@ -10,7 +10,7 @@ from typing import Any, NoReturn
 from ..callables import Starred
 from ..names import bound, defaults_of
 from ..tree import Label, Value
-from ..types import Record, Tuple, Union
+from ..types import Dict, Record, Tuple, Union
 from . import integers, lists, narrowing, streams
 from .builder import UNBOUND, Variable, constant
 from .frames import Frame
@@ -259,6 +259,8 @@ class Expressions:
     def _keywords(self, value: Value) -> dict[str, Value]:
         if isinstance(value.type, Record) and value.type.cls is dict:
             return {name: read_field(self.b, value, name) for name in value.type.fields}
+        if isinstance(value.type, Dict):
+            self.b.program.fix_keys(value.type)
         raise self.b.error("'**' needs keys that are known at compile time; pass each by name")
 
     def _display(self, nodes: Sequence[ast.expr], frozen: bool) -> Value:

@@ -13,7 +13,7 @@ from ..arguments import ArgumentTypes
 from ..classes import ANYTHING, Classes
 from ..references import Reference
 from ..tree import Instance, Value
-from ..types import NEVER, List, Type, join
+from ..types import NEVER, Dict, List, Type, join
 
 if TYPE_CHECKING:
     from .builder import Builder
@@ -106,6 +106,16 @@ class Program:
             owners = {site.owner for site in grown}
             outermost = next(key for key in (*self.active, None) if key in owners or key is None)
             raise Outdated(outermost if owners <= set(self.active) else None, grown)
+
+    def fix_keys(self, type: Dict) -> None:
+        """Make the keys of such dicts known, and start again. It returns if it cannot."""
+        sites = {site for site in type.values.origins if isinstance(site, Site)}
+        dicts = {each for site in sites for each in self.arguments.keys_at.get(site.place, [site])}
+        if not dicts <= self.arguments.spread:
+            self.arguments.spread |= dicts
+            self.inputs.clear()
+            self.summaries.clear()
+            raise Outdated
 
     def share(self, binding: Hashable) -> NoReturn:
         """Move a variable into a cell. The types of the closures that capture it all change."""

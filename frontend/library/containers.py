@@ -234,9 +234,9 @@ def _(b: Builder, source: Value | None = None, /, **named: Value) -> Value:
         return new_record(b, dict, fields_of_record(b, source) | named)
     if isinstance(source.type, Tuple) and all(isinstance(t, Tuple) for t in source.type.items):
         rows = [b.parts(pair) for pair in (*b.parts(source), *pairs)]
-        if all(isinstance(key.constant, str) for key, _ in rows) and are_mixed(
-            value.type for _, value in rows
-        ):
+        is_spread = b.site("values") in b.program.arguments.spread
+        is_record = is_spread or are_mixed(value.type for _, value in rows)
+        if is_record and all(isinstance(key.constant, str) for key, _ in rows):
             return new_record(b, dict, {key.constant: value for key, value in rows})
     halves = [
         b.emit("list.of_items", [], b.program.list_at(b.site(role), NEVER), fresh=True)

@@ -60,7 +60,9 @@ def _stream(b: Builder, iterable: Value) -> Stream:
             return _range_items(b, *map(constant, (known.start, known.stop, known.step)))
         case Static(enum.EnumType() as cls):
             return _stream(b, b.literal(tuple(cls)))
-    if isinstance(iterable.type, Dict) or has_fixed_keys(iterable):
+        case Dict():
+            return _dict_keys(b, iterable)
+    if has_fixed_keys(iterable):
         return _stream(b, b.part(b.call(containers.keys_and_values, iterable), 0))
     if iterable.type == STR:
         codes = lists.items_of(b, b.call(strings.codes, iterable))
@@ -79,6 +81,18 @@ def _tuple_items(b: Builder, items: Value) -> Indexed:
         )
 
     return Indexed(lambda: constant(len(items.type.parts)), at, len(items.type.parts))
+
+
+def _dict_keys(b: Builder, mapping: Value) -> Indexed:
+    keys = b.part(mapping, 0)
+    size = lists.length_of(b, keys)
+
+    def length() -> Value:
+        is_same = integers.compare(b, "==", lists.length_of(b, keys), size)
+        b.check(is_same, "RuntimeError", "dictionary changed size during iteration")
+        return size
+
+    return Indexed(length, lambda i: lists.item_at(b, keys, i), watched=(keys,))
 
 
 def _range_items(b: Builder, start: Value, stop: Value, step: Value) -> Indexed:

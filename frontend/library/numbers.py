@@ -6,9 +6,9 @@ from functools import partial
 from ..inference import integers
 from ..inference.builder import Builder, constant
 from ..inference.coercion import convert
-from ..runtime import numbers
+from ..runtime import numbers, strings
 from ..tree import Value
-from ..types import BOOL, COMPLEX, FLOAT, INT, Array, Scalar, is_kind, promote
+from ..types import BOOL, COMPLEX, FLOAT, INT, STR, Array, Scalar, is_kind, promote
 from . import enums, scalars
 from .arrays import indexing
 from .operators import by_method
@@ -50,7 +50,12 @@ def _rounded(op: str | None, b: Builder, x: Value) -> Value:
     return convert(b, whole, INT)
 
 
-builtin(int, math.trunc)(partial(_rounded, None))
+@builtin(int)
+def _(b: Builder, x: Value = constant(0)) -> Value:  # noqa: B008
+    return b.call(strings.integer_in, x) if x.type == STR else _rounded(None, b, x)
+
+
+builtin(math.trunc)(partial(_rounded, None))
 builtin(math.floor)(partial(_rounded, "math.floor"))
 builtin(math.ceil)(partial(_rounded, "math.ceil"))
 

@@ -8,6 +8,7 @@ from ..library.registry import replaces, replaces_method
 from .containers import generated, known
 from .iterables import first_where, sorting_order
 from .numbers import choose
+from .special import logsumexp
 
 
 def tabulate(shape, element, dtype=None):
@@ -217,7 +218,8 @@ def _diff(a, n=1, axis=-1):
         for _ in range(n):
             a = np.diff(a, 1, axis)
         return a
-    return along(a, axis, slice(1, None)) - along(a, axis, slice(None, -1))
+    later, earlier = along(a, axis, slice(1, None)), along(a, axis, slice(None, -1))
+    return later != earlier if a.dtype.kind == "b" else later - earlier
 
 
 # Elementwise
@@ -233,6 +235,11 @@ def _clip(a, a_min=None, a_max=None, *, min=None, max=None):
 
 @_both
 def _round(a, decimals=0):
+    if np.asarray(a).dtype.kind in "iu":
+        scale = 10 ** -known(decimals) if known(decimals) < 0 else 1
+        return (
+            np.copy(a) if scale == 1 else (np.rint(a / scale) * scale).astype(np.asarray(a).dtype)
+        )
     if known(decimals) == 0:
         return np.rint(a)
     return np.rint(a * 10.0**decimals) / 10.0**decimals
@@ -357,6 +364,7 @@ _ufunc_methods(np.add, np.sum)
 _ufunc_methods(np.multiply, np.prod)
 _ufunc_methods(np.minimum, np.min)
 _ufunc_methods(np.maximum, np.max)
+_ufunc_methods(np.logaddexp, logsumexp)
 replaces(np.subtract.outer)(lambda a, b: np.add.outer(a, np.negative(b)))
 
 
@@ -406,6 +414,19 @@ def _argsort(a, axis=-1, kind=None):
 @_numpy
 def _sort(a, axis=-1, kind=None):
     return _by_rows(lambda row: row[np.argsort(row)], a, axis)
+
+
+@replaces_method(np.ndarray, "sort")
+def _sort_in_place(a, axis=-1, kind=None):
+    a[...] = np.sort(a, axis)
+
+
+@_numpy
+def _unique(ar):
+    ordered = np.sort(np.ravel(ar))
+    return ordered[
+        tabulate(len(ordered), lambda i: i == 0 or _is_before(ordered[i - 1], ordered[i]))
+    ]
 
 
 @_numpy

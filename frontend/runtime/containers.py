@@ -1,6 +1,7 @@
 """The methods of lists, tuples and dicts. A dict is searched in order of insertion."""
 
 import operator
+from dataclasses import dataclass
 
 from ..library.registry import replaces_method
 
@@ -141,6 +142,15 @@ def assign_slice(items, span, source):
         raise ValueError(f"cannot assign {len(values)} items to an extended slice of {count}")
 
 
+def delete_slice(items, span):
+    start, step, count = span
+    first, gap = min(start, start + (count - 1) * step), abs(step)
+    for i in range(first, len(items) - count if count else first):
+        passed = count if gap == 1 else min((i - first) // (gap - 1) + 1, count)
+        items[i] = items[i + passed]
+    truncate(items, len(items) - count)
+
+
 def member_with_value(cls, value):
     for member in cls:
         if member.value == value:
@@ -190,9 +200,26 @@ def dicts_equal(first, second):
     )
 
 
+@dataclass(frozen=True, eq=False)
+class _Keys:
+    """`mapping.keys()`, which compares as a set does."""
+
+    mapping: dict
+
+    def __iter__(self):
+        return iter(self.mapping)
+
+    def __len__(self):
+        return len(self.mapping)
+
+    def __eq__(self, other):
+        is_alike = isinstance(other, _Keys) and len(self) == len(other)
+        return is_alike and all(key in other for key in self)
+
+
 @replaces_method(dict, "keys")
 def _keys(mapping):
-    return keys_and_values(mapping)[0]
+    return _Keys(mapping)
 
 
 @replaces_method(dict, "values")
@@ -202,8 +229,7 @@ def _values(mapping):
 
 @replaces_method(dict, "items")
 def _items(mapping):
-    keys, values = keys_and_values(mapping)
-    return zip(keys, values, strict=False)
+    return zip(mapping, mapping.values(), strict=False)
 
 
 @replaces_method(dict, "copy")

@@ -209,6 +209,17 @@ def _islice(iterable, *ends):
                 break
 
 
+@replaces(itertools.groupby)
+def _groupby(iterable, key=None):
+    items = list(iterable)
+    keys = items if key is None else [key(item) for item in items]
+    start = 0
+    for end in range(1, len(items) + 1):
+        if end == len(items) or keys[end] != keys[start]:
+            yield keys[start], iter(items[start:end])
+            start = end
+
+
 @replaces(itertools.starmap)
 def _starmap(function, iterable):
     return (function(*arguments) for arguments in iterable)

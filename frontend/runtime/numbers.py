@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from ..callables import Starred
-from ..library.registry import replaces, shared
+from ..library.registry import replaces, replaces_method, shared
 
 
 def raw_op(name, *operands):
@@ -378,3 +378,13 @@ def _isqrt(n):
         raise ValueError("isqrt() argument must be nonnegative")
     root = int(math.sqrt(n))
     return root - (root > 0 and root > n // root)
+
+
+@replaces_method(int, "bit_count")
+def _bit_count(number):
+    return sum(abs(number) >> position & 1 for position in range(63))
+
+
+@replaces_method(int, "bit_length")
+def _bit_length(number):
+    return sum(abs(number) >> position > 0 for position in range(63))

@@ -49,7 +49,7 @@ def _logit(p):
 
 
 @_special
-def _logsumexp(a, axis=None, *, keepdims=False):
+def logsumexp(a, axis=None, *, keepdims=False):
     a = np.asarray(a)
     peak = np.max(a, axis, keepdims=True)
     shift = np.where(np.isfinite(peak), peak, 0)
@@ -65,4 +65,4 @@ def _softmax(x, axis=None):
 
 @_special
 def _log_softmax(x, axis=None):
-    return x - _logsumexp(x, axis, keepdims=True)
+    return x - logsumexp(x, axis, keepdims=True)

@@ -95,15 +95,90 @@ def _join(separator, parts):
 
 
 @replaces_method(str, "split")
-def _split(string, sep):
+def _split(string, sep=None, maxsplit=-1):
+    if sep is None:
+        return _words(string, maxsplit)
     if not sep:
         raise ValueError("empty separator")
     parts, start = [], 0
-    while (end := find(string, sep, start)) >= 0:
+    while len(parts) != maxsplit and (end := find(string, sep, start)) >= 0:
         parts.append(string[start:end])
         start = end + len(sep)
     parts.append(string[start:])
     return parts
+
+
+def _words(string, maxsplit):
+    words, start = [], 0
+    for end, code in enumerate(codes(string)):
+        if _is_space(code):
+            if start < end:
+                if len(words) == maxsplit:
+                    break
+                words.append(string[start:end])
+            start = end + 1
+    if start < len(string):
+        words.append(string[start:])
+    return words
+
+
+@shared
+def _is_space(code):
+    is_rare = code in (0x85, 0xA0, 0x1680, 0x2028, 0x2029, 0x202F, 0x205F, 0x3000)
+    return 9 <= code <= 13 or 28 <= code <= 32 or 0x2000 <= code <= 0x200A or is_rare
+
+
+def _stripped_count(points, chars):
+    count = 0
+    for code in points:
+        if not (_is_space(code) if chars is None else code in codes(chars)):
+            break
+        count += 1
+    return count
+
+
+@replaces_method(str, "lstrip")
+def _lstrip(string, chars=None):
+    return string[_stripped_count(codes(string), chars) :]
+
+
+@replaces_method(str, "rstrip")
+def _rstrip(string, chars=None):
+    return string[: len(string) - _stripped_count(reversed(codes(string)), chars)]
+
+
+@replaces_method(str, "strip")
+def _strip(string, chars=None):
+    return string.lstrip(chars).rstrip(chars)
+
+
+@replaces_method(str, "replace")
+def _replace(string, old, new):
+    return new.join(string.split(old)) if old else new + "".join(each + new for each in string)
+
+
+@replaces_method(str, "partition")
+def _partition(string, sep):
+    parts = string.split(sep, 1)
+    return (parts[0], sep, parts[1]) if len(parts) == 2 else (string, "", "")
+
+
+@replaces_method(str, "isspace")
+def _isspace(string):
+    return len(string) > 0 and all(_is_space(code) for code in codes(string))
+
+
+def integer_in(string):
+    """`int(string)`."""
+    signed = string.strip()
+    sign = -1 if signed.startswith("-") else 1
+    number = 0
+    for group in (signed[1:] if signed.startswith(("+", "-")) else signed).split("_"):
+        if not group.isdigit():
+            raise ValueError("invalid literal for int() with base 10")
+        for code in codes(group):
+            number = 10 * number + sign * (int(code) - 48)
+    return number
 
 
 def _ascii(string):
@@ -130,3 +205,18 @@ def _isdigit(string):
 @replaces_method(str, "isalpha")
 def _isalpha(string):
     return len(string) > 0 and all(97 <= c <= 122 for c in codes(string.lower()))
+
+
+@replaces_method(str, "isalnum")
+def _isalnum(string):
+    return len(string) > 0 and all(each.isalpha() or each.isdigit() for each in string)
+
+
+@replaces_method(str, "islower")
+def _islower(string):
+    return string == string.lower() != string.upper()
+
+
+@replaces_method(str, "isupper")
+def _isupper(string):
+    return string == string.upper() != string.lower()

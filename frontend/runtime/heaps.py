@@ -1,0 +1,60 @@
+"""`heapq`. Items move exactly as in CPython, since a program can see the list."""
+
+import heapq
+
+from ..library.registry import replaces
+
+
+def _rise(heap, top, position):
+    item = heap[position]
+    while position > top and item < heap[(position - 1) // 2]:
+        heap[position] = heap[(position - 1) // 2]
+        position = (position - 1) // 2
+    heap[position] = item
+
+
+def _sink(heap, top):
+    """Take the item at `top` all the way down, then let it rise to its place."""
+    item, position = heap[top], top
+    while (child := 2 * position + 1) < len(heap):
+        if child + 1 < len(heap) and not heap[child] < heap[child + 1]:
+            child += 1
+        heap[position] = heap[child]
+        position = child
+    heap[position] = item
+    _rise(heap, top, position)
+
+
+@replaces(heapq.heappush)
+def _heappush(heap, item):
+    heap.append(item)
+    _rise(heap, 0, len(heap) - 1)
+
+
+@replaces(heapq.heappop)
+def _heappop(heap):
+    last = heap.pop()
+    return heapq.heapreplace(heap, last) if heap else last
+
+
+@replaces(heapq.heapreplace)
+def _heapreplace(heap, item):
+    least, heap[0] = heap[0], item
+    _sink(heap, 0)
+    return least
+
+
+@replaces(heapq.heapify)
+def _heapify(heap):
+    for top in reversed(range(len(heap) // 2)):
+        _sink(heap, top)
+
+
+@replaces(heapq.nsmallest)
+def _nsmallest(n, iterable, key=None):
+    return sorted(iterable, key=key)[: max(n, 0)]
+
+
+@replaces(heapq.nlargest)
+def _nlargest(n, iterable, key=None):
+    return sorted(iterable, key=key, reverse=True)[: max(n, 0)]

@@ -1,0 +1,108 @@
+"""The less common parts of the library agree with CPython's and NumPy's."""
+
+import heapq
+import itertools
+from dataclasses import dataclass
+from typing import Annotated
+
+import numpy as np
+import pytest
+import tanoak
+from both_ways import agreeing, check_gradient
+
+MATRIX = np.arange(6.0).reshape(2, 3) ** 2
+
+
+@agreeing(("  a b\t\u2003c, ",), ("",), ("Ab,,1",))
+def test_cutting_strings(s):
+    words = s.split(), s.split(None, 1), s.split(",", 1), s.partition(",")
+    return words, s.strip(), s.rstrip(", "), s.replace(",", "--"), s.replace("", "."), s.isspace()
+
+
+@agreeing(("ab1",), ("AB",), ("Ab",), ("1 ",), ("",))
+def test_classes_of_strings(s):
+    return s.islower(), s.isupper(), s.isalnum()
+
+
+@agreeing((" -1_024 ",), ("+7",), ("0",), ("",), ("1.5",), ("1__0",), ("- 1",))
+def test_integers_in_strings(s):
+    return int(s), int(s).bit_count(), int(s).bit_length()
+
+
+@agreeing(([5, 1, 4, 1, 3, 9, 2],), ([],))
+def test_heaps(heap):
+    heapq.heapify(heap)
+    least = heapq.heappop(heap)
+    heapq.heappush(heap, 0)
+    return least, heapq.heapreplace(heap, 6), heapq.nlargest(2, heap), heapq.nsmallest(9, heap)
+
+
+@agreeing(([1, 3, 2, 4, 4, 5],), ([],))
+def test_groups(xs):
+    return [(key, sum(group)) for key, group in itertools.groupby(xs, lambda x: x % 2)]
+
+
+@agreeing(({"a": 1, "b": 2}, {"b": 3, "a": 4}), ({"a": 1}, {"b": 1}))
+def test_keys_compare_as_sets(first, second):
+    return first.keys() == second.keys(), first.keys() != second.keys(), sorted(second.keys())
+
+
+@agreeing(({"a": -1.0, "b": -1.0, "c": 1.0},), ({"a": 1.0, "b": -1.0},), ({"a": 1.0},))
+def test_a_dict_may_not_change_size_while_it_is_walked(prices):
+    for name, price in prices.items():
+        if price < 0:
+            del prices[name]
+
+
+def line(x, slope, offset=0.5):
+    return slope * x + offset
+
+
+@agreeing(({"slope": 2.0},), ({"offset": 1.0, "slope": 3.0},))
+def test_keywords_from_dicts_of_like_values(options):
+    own = {"slope": options["slope"], "x": 4.0}
+    return line(2.0, **options), line(**own)
+
+
+@agreeing(({"x": 1.0, "layers": [{"name": "first", "line": {"slope": 2.0}}]},))
+def test_keywords_from_nested_dicts(model):
+    return [line(model["x"], **layer["line"]) for layer in model["layers"]]
+
+
+@agreeing((MATRIX,))
+def test_grids(m):
+    square = np.block([[m, np.eye(2)], [np.ones((3, 1)), np.tri(3, 4)]])
+    square[np.diag_indices_from(square)] += 1
+    square[np.ix_([0, 2], square[0] > 1)] *= 2
+    return square, np.logaddexp.reduce(m), np.unique(square)
+
+
+@agreeing((MATRIX,))
+def test_padding(m):
+    row = m[1]
+    folded = np.pad(row, 5, "reflect"), np.pad(row, 5, "symmetric"), np.pad(row, (4, 0), "wrap")
+    return folded, np.pad(m, ((1, 0), (1, 2)), constant_values=(7, 8)), np.pad(m, 1, mode="edge")
+
+
+@agreeing((np.array([25, -3, 0, 35]),))
+def test_integer_arrays_keep_their_dtype(a):
+    found = np.round(a), np.round(a, -1), np.diff(a > 0)
+    a.sort()
+    return found
+
+
+def test_the_gradient_of_a_padding():
+    check_gradient(lambda m: np.sum(np.pad(m, 1) * np.pad(m[::-1], (0, 2), "wrap")), MATRIX)
+
+
+def test_a_gradient_serves_as_a_tangent():
+    @dataclass
+    class Spring:
+        stiffness: float
+        length: Annotated[float, tanoak.nodiff]
+
+    def energy(spring: Spring) -> float:
+        return spring.stiffness * spring.length**2
+
+    spring = Spring(2.0, 3.0)
+    assert tanoak.jvp(energy, [spring], [tanoak.grad(energy)(spring)]) == pytest.approx((18, 81))
