@@ -13,7 +13,7 @@ from ..tree import Label, Value
 from ..types import Dict, Record, Tuple, Union
 from . import integers, lists, narrowing, streams
 from .builder import UNBOUND, Variable, constant
-from .frames import Frame
+from .frames import Frame, inherit_captures
 from .program import NeedsInlining
 from .records import new_record, read_field
 from .streams import Consumer, Indexed, Pushed, Stream, for_each, stream_of
@@ -92,12 +92,16 @@ class Expressions:
             case ast.Lambda():
                 return self.function(node)
             case ast.GeneratorExp(element):
-                return streams.iterator(b, self._comprehension(node, element))
+                source = evaluate(node.generators[0].iter)
+                items = streams.iterator(b, self._comprehension(node, source, element))
+                return inherit_captures(items, [source])
             case ast.ListComp(element):
-                return lists.collect(b, self._comprehension(node, element))
+                source = evaluate(node.generators[0].iter)
+                return lists.collect(b, self._comprehension(node, source, element))
             case ast.DictComp(key, value):
                 pair = ast.copy_location(ast.Tuple([key, value], ast.Load()), key)
-                return b.call(dict, streams.iterator(b, self._comprehension(node, pair)))
+                source = evaluate(node.generators[0].iter)
+                return b.call(dict, streams.iterator(b, self._comprehension(node, source, pair)))
             case ast.Yield(value) if self.frame.on_yield:
                 self.frame.on_yield(evaluate(value) if value else constant(None))
                 return constant(None)
@@ -288,11 +292,11 @@ class Expressions:
         return b.call(dict, b.call(chain, *pairs))
 
     def _comprehension(
-        self, node: ast.GeneratorExp | ast.ListComp | ast.DictComp, element: ast.expr
+        self, node: ast.GeneratorExp | ast.ListComp | ast.DictComp, source: Value, element: ast.expr
     ) -> Stream:
-        """Only the first iterable is evaluated now. All else waits until an item is wanted."""
+        """`source` is the first iterable. All else waits until an item is wanted."""
         b, clauses = self.b, node.generators
-        first = stream_of(b, self.evaluate(clauses[0].iter))
+        first = stream_of(b, source)
         inner = Expressions(Frame(b, self.frame.closure, node, self.frame))
         names = bound(clause.target for clause in clauses)
 

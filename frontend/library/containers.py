@@ -140,7 +140,10 @@ def _set_item(b: Builder, owner: Value, key: Value, value: Value) -> None:
 @builtin(operator.delitem)
 def _(b: Builder, owner: Value, key: Value) -> None:
     if is_slice(key):
-        _set_item(b, owner, key, b.tuple([]))
+        if not isinstance(owner.type, List) or owner.type.frozen:
+            raise b.python_error(f"a slice of {owner.type} cannot be deleted; use a list", owner)
+        span = span_of(b, key, lists.length_of(b, owner))
+        b.call(containers.delete_slice, owner, b.tuple(span))
     else:
         b.call(b.call(getattr, owner, constant("pop")), key)
 

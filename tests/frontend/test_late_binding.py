@@ -1,0 +1,70 @@
+"""Variables and containers that change while a closure or an iterator still reads them."""
+
+import itertools
+
+from both_ways import agreeing
+
+CALLS = ([1.0, 2.0, 4.0], 0.5), ([], 0.5)
+
+
+@agreeing(*CALLS)
+def test_generator_sees_what_its_consumer_assigns(xs: list[float], y: float):
+    def produce():
+        for x in xs:
+            yield x + y
+
+    for y in produce():  # noqa: B007
+        pass
+    return y
+
+
+@agreeing(*CALLS)
+def test_mapped_closure_sees_what_the_loop_assigns(xs: list[float], y: float):
+    for _, scaled in enumerate(v for v in map(lambda x: x * y, xs)):  # noqa: B023
+        y += scaled
+    return y
+
+
+@agreeing(*CALLS)
+def test_kept_iterator_sees_a_later_assignment(xs: list[float], y: float):
+    kept = itertools.chain(filter(lambda x: x > y, xs), xs)
+    y = 3.0
+    return list(kept)
+
+
+@agreeing(*CALLS)
+def test_loop_over_closures(xs: list[float], y: float):
+    for function in (lambda: y + 1.0, lambda: y * 3.0):
+        y = function()
+    return y
+
+
+@agreeing(*CALLS)
+def test_closure_assigned_along_with_its_variable(xs: list[float], y: float):
+    y, function = 3.0, lambda: y
+    return function()
+
+
+@agreeing(*CALLS)
+def test_assignment_in_a_later_argument(xs: list[float], y: float):
+    return (lambda x: x + y)(y := 3.0)
+
+
+@agreeing(*CALLS)
+def test_assignment_in_a_comprehension(xs: list[float], y: float):
+    sums = [y := y + x for x in xs]
+    return sums, sum(y := y * x for x in xs if x > 1.0), y
+
+
+@agreeing(*CALLS)
+def test_generator_expression_sees_what_its_consumer_assigns(xs: list[float], y: float):
+    for y in (x + y for x in xs):  # noqa: B007, B020
+        pass
+    return y
+
+
+@agreeing((5, 0, 2), (5, -2, -1), (4, 1, 1), (6, 4, -3), (0, 0, 2), (3, 7, 2))
+def test_deleting_an_extended_slice(count: int, start: int, step: int):
+    items = list(range(count))
+    del items[start::step]
+    return items
