@@ -27,7 +27,7 @@ def _ord(character):
 def _chr(code):
     if not 0 <= code < 0x110000:
         raise ValueError("chr() arg not in range(0x110000)")
-    return text((code,))
+    return text([code])
 
 
 def decimal(number):
