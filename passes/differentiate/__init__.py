@@ -9,6 +9,7 @@ It emits only ops that it can differentiate again, so nesting needs no rules of 
     partials.py      the calculus of scalar ops
     twins.py         what tangents.py (forward mode) and shadows.py (reverse mode) share
     reversal.py      the reverse sweep, with cotangents.py; residuals.py gives it forward values
+    relays.py        arrays that a loop replaces in each iteration
     checkpoints.py   loops that trade time for memory
     winners.py       loops that pick a least or greatest value
     parallel.py      sums that run on several threads

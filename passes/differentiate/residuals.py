@@ -18,7 +18,7 @@ from xdsl.rewriter import InsertPoint
 from ...dialects import core
 from ..call_graph import reachable
 from ..emitter import Emitter, Values, name_value, terminator_of
-from ..structure import Loop, block_of, copy_op, is_arithmetic
+from ..structure import Loop, add_results, block_of, copy_op, is_arithmetic
 from .shadows import Shadows
 
 _CHEAP_MATH = {"math.absf", "math.copysign", "math.fma", "math.sqrt", "math.absi"}
@@ -62,16 +62,21 @@ class Residuals:
         reverse: Block,
         given: _Table | None = None,
         elementwise: Loop | None = None,
+        yielded: _Table | None = None,
     ) -> None:
         """`given` holds values that the reverse block has already.
 
-        An `elementwise` loop saves its values in arrays, so that it stays a vector loop.
+        An `elementwise` loop saves its values in arrays, so that it stays a vector loop. If there
+        is a table `yielded`, the values are only listed there, for `yield_from`.
         """
         known = dict(given or {})
         stand_ins = self._stand_ins.pop(forward)
         saved, redone = self._plan(forward, [v for v in stand_ins if v not in known], set(known))
         with self._at_start(reverse):
-            if elementwise is None or any(core.is_pointer(value.type) for value in saved):
+            if yielded is not None:
+                yielded.update((value, BlockArgument(value.type, forward, -1)) for value in saved)
+                known.update(yielded)
+            elif elementwise is None or any(core.is_pointer(value.type) for value in saved):
                 known.update(zip(saved, self._through_tape(forward, saved), strict=True))
             else:
                 known.update(self._through_arrays(elementwise, saved, known[elementwise.counter]))
@@ -82,6 +87,19 @@ class Residuals:
                 self._emit.insert(copy_op(op, known))
         for value, stand_in in stand_ins.items():
             stand_in.replace_all_uses_with(name_value(known[value], value.name_hint))
+
+    def yield_from(self, branch: Operation, yielded: _Table) -> Operation:
+        """Give a forward branch one more result for each value that its arms have listed."""
+        yields: list[Values] = []
+        for region in branch.regions:
+            emit = Emitter.before(terminator_of(region.block))
+            yields.append(
+                [v if block_of(v) is region.block else emit.placeholder(v.type) for v in yielded]
+            )
+        first, branch = len(branch.results), add_results(branch, yields)
+        for stand_in, result in zip(yielded.values(), branch.results[first:], strict=True):
+            stand_in.replace_all_uses_with(self.recall(result))
+        return branch
 
     @contextmanager
     def _at_start(self, block: Block) -> Iterator[None]:
@@ -107,7 +125,8 @@ class Residuals:
         earliest = [value for value in ordered if not self._can_redo(value)]
         latest: list[SSAValue] = []
         at_hand: set[SSAValue] = set()
-        wanted = set(needed)
+        blanks = (value for value in needed if value.owner in self._forward.blank)
+        wanted = {*needed, *(size for blank in blanks for size in inputs(blank))}
         for value in ordered:
             if self._can_redo(value) and at_hand.issuperset(inputs(value)):
                 at_hand.add(value)

@@ -41,9 +41,13 @@ from ..sums import additions_to
 from .cotangents import Cotangents
 from .parallel import share_out
 from .partials import SUMMABLE, add_derivatives
+from .relays import relay_shadows
 from .shadows import Shadows
 
 _Table = dict[SSAValue, SSAValue]
+
+_DEEPEST_YIELD = 3
+"""In a joint block, branches up to this deep yield what their reverse needs, and use no tape."""
 
 _ORDERED = {
     "func.call",
@@ -63,6 +67,8 @@ class Reversal(Cotangents):
         super().__init__(forward, emit, tape)
         self._joint: dict[Block | None, dict[Operation, float]] = {}
         """The joint blocks, with the order of their forward ops."""
+        self._yielding: dict[Block | None, int] = {}
+        """The arms of branches that run once per joint block, and how deep in it each lies."""
 
     def join(self, block: Block) -> None:
         """Note that `block` of the forward sweep is to hold its own reverse."""
@@ -91,14 +97,20 @@ class Reversal(Cotangents):
         copy = self.forward.copies[op]
         seeds = {r.index: self.cotangents.pop(r) for r in op.results if r in self.cotangents}
         arms: list[tuple[Block, _Table]] = []
+        depth = 0 if copy.parent in self._joint else self._yielding.get(copy.parent, _DEEPEST_YIELD)
+        yielded: _Table | None = {} if depth < _DEEPEST_YIELD else None
         for source, forward in zip(op.regions, copy.regions, strict=True):
             block, ends = Block(), terminator_of(source.block).operands
             self.residuals.open(forward.block)
+            if depth < _DEEPEST_YIELD:
+                self._yielding[forward.block] = depth + 1
             with self._region(block) as sums:
                 self.add_all((ends[position] for position in seeds), seeds.values())
                 self.reverse_block(source.block)
-            self.residuals.close(forward.block, block)
+            self.residuals.close(forward.block, block, yielded=yielded)
             arms.append((block, sums))
+        if yielded:
+            self._follow(op, copy, self.residuals.yield_from(copy, yielded))
         free = list(dict.fromkeys(value for _, sums in arms for value in sums))
         if not free and all(block.is_empty for block, _ in arms):
             return
@@ -150,17 +162,21 @@ class Reversal(Cotangents):
         forward, count = self._counted_copy(loop)
         body = Block(arg_types=[core.index, *(seed.type for seed in varying.values())])
         step, pops = body.args[0], residuals.pops
+        relays = relay_shadows(self.forward, residuals, loop, forward)
         residuals.open(forward.body)
         with self._region(body) as free:
             seeds = sums | dict(zip(varying, body.args[1:], strict=True))
             following = self._reverse_body(loop, seeds, list(varying))
             totals = self._carry_sums(body, free)
-            emit.insert(scf.YieldOp.create(operands=[*following, *totals]))
-        any_order = loop.is_counted and not varying and self._is_unordered(loop)
+            given: _Table = {r.following: body.insert_arg(core.ref, len(body.args)) for r in relays}
+            passed = [residuals.recall(relay.carried) for relay in relays]
+            emit.insert(scf.YieldOp.create(operands=[*following, *totals, *passed]))
+        any_order = loop.is_counted and not varying and not relays and self._is_unordered(loop)
         is_leaf = not any(op.regions and not is_branch(op) for op in loop.body.ops)
         elementwise = forward if any_order and is_leaf and residuals.pops == pops else None
         counter = BlockArgument(core.index, body, -1)
-        given: _Table = {forward.counter: counter} if loop.is_counted else {}
+        if loop.is_counted:
+            given[forward.counter] = counter
         residuals.close(forward.body, body, given, elementwise)
         count = residuals.recall(count)
         if residuals.pops > pops:
@@ -171,17 +187,22 @@ class Reversal(Cotangents):
             last = emit.sub(count, emit.index(1))
             with emit.at(InsertPoint.at_start(body)):
                 counter.replace_all_uses_with(emit.sub(last, step))
-        initial = [*varying.values(), *self.take(free)]
+        initial = [
+            *varying.values(),
+            *self.take(free),
+            *(residuals.recall(r.result) for r in relays),
+        ]
         reverse = scf.ForOp.create(
             operands=[emit.index(0), count, emit.index(1), *initial],
             result_types=[value.type for value in initial],
             regions=[Region(body)],
         )
-        results = emit.insert(reverse).results
-        self.add_all(
-            [*free, *(loop.initial[k] for k in varying)],
-            [*results[len(varying) :], *results[: len(varying)]],
-        )
+        results = iter(emit.insert(reverse).results)
+        for value in (*(loop.initial[k] for k in varying), *free):
+            self.add(value, next(results))
+        if relays:
+            targets = [residuals.recall(relay.initial) for relay in relays]
+            emit.insert(core.AccumulateOp(targets, list(results)))
 
     def _counted_copy(self, loop: Loop) -> tuple[Loop, SSAValue]:
         """The loop's copy in the forward sweep, and how often that ran."""
@@ -196,14 +217,18 @@ class Reversal(Cotangents):
         return forward, name_value(forward.op.results[-1], "steps")
 
     def _carry_more(self, loop: Loop, forward: Loop, initial: Values, following: Values) -> Loop:
-        old, new = forward.op, forward.carry_more(initial, following)
-        successors: _Table = dict(zip(old.results, new.op.results, strict=False))
+        new = forward.carry_more(initial, following)
+        self._follow(loop.op, forward.op, new.op)
+        return new
+
+    def _follow(self, source: Operation, old: Operation, new: Operation) -> None:
+        """Note that the copy of `source` has been replaced by one with more results."""
+        successors: _Table = dict(zip(old.results, new.results, strict=False))
         self.residuals.rename(successors)
         for table in (self.forward.primals, self.forward.twins):
-            table.update({r: successors[table[r]] for r in loop.op.results if r in table})
-        if (order := self._joint.get(new.op.parent)) is not None:
-            order[new.op] = order[old]
-        return new
+            table.update({r: successors[table[r]] for r in source.results if r in table})
+        if (order := self._joint.get(new.parent)) is not None:
+            order[new] = order[old]
 
     def _is_unordered(self, loop: Loop) -> bool:
         """Whether the reverse of one iteration never needs what the reverse of another writes."""

@@ -62,6 +62,7 @@ STORAGE_ARGUMENTS = {
     "aliased": [0.5, 1.5, -0.75],
     "squarings": [[0.5, 0.25], [-0.75, 1.0]],
     "relinked": [0.5, 1.5, -0.75],
+    "relayed": [0.5, 1.5, -0.75],
     "sum_then_clear": [0.5, 1.5, -0.75],
     "checkpointed_memory": [0.5, 1.5],
     "checkpointed_tensor": [0.5, 1.5],
@@ -73,6 +74,12 @@ STORAGE_ARGUMENTS = {
 def test_storage_that_changes(entry, backend, order):
     arguments = [STORAGE_ARGUMENTS[entry], 0.3]
     assert check_derivatives(STORAGE, entry, arguments, backend=backend, order=order).comparisons
+
+
+@on_both_backends
+def test_a_loop_that_never_runs_passes_its_shadow_through(backend):
+    slopes = compiled(STORAGE, "relayed", backend, gradient="start,x")([0.5], 0.3)
+    assert_close(slopes, [[-math.sin(0.5)], 0])
 
 
 @pytest.mark.parametrize("entry", ["parallel_sum", "parallel_squared", "least"])

@@ -147,3 +147,19 @@ func.func @checkpointed_tensor(%start: !Vector, %x: f64) -> f64 {
   %y = arith.mulf %new, %old : f64
   func.return %y : f64
 }
+
+// Each iteration makes a new array from the last. With one element, the loop never runs.
+func.func @relayed(%start: !Vector, %x: f64) -> f64 {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %n = tensor.dim %start, %c0 : !Vector
+  %first = math.cos %start : !Vector
+  %shift = tensor.splat %x[%n] : !Vector
+  %end = scf.for %i = %c1 to %n step %c1 iter_args(%v = %first) -> (!Vector) {
+    %product = arith.mulf %v, %first : !Vector
+    %next = arith.addf %product, %shift : !Vector
+    scf.yield %next : !Vector
+  }
+  %y = tensor.extract %end[%c0] : !Vector
+  func.return %y : f64
+}
