@@ -1,0 +1,87 @@
+"""What every random program may use."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+
+@dataclass
+class Cell:
+    v: float
+    n: int
+    items: list[float]
+
+    def bump(self, by):
+        self.v += by
+        self.n += 1
+        return self.v
+
+    @property
+    def double(self):
+        return 2.0 * self.v
+
+
+@dataclass(frozen=True)
+class Point:
+    x: float
+    y: float
+
+    def __add__(self, other):
+        return Point(self.x + other.y, self.y - other.x)
+
+
+class Entry(NamedTuple):
+    weight: float
+    key: int
+
+
+@dataclass(frozen=True)
+class Leaf:
+    value: float
+
+
+@dataclass(frozen=True)
+class Fork:
+    left: "Leaf | Fork"
+    right: "Leaf | Fork"
+
+
+class Rejected(ValueError):
+    pass
+
+
+def total(tree: Leaf | Fork) -> float:
+    match tree:
+        case Leaf(value):
+            return value
+        case Fork(left, right):
+            return total(left) - 0.5 * total(right)
+
+
+def halve(x):
+    return 0.5 * x
+
+
+def repeat(function, n: int, x: float) -> float:
+    return x if n <= 0 else function(repeat(function, n - 1, x))
+
+
+def blend(first, second=0.25, *, by=0.5):
+    return first + by * second
+
+
+def poke(items, value):
+    """Change the first item of a list or array, in the middle of an expression."""
+    old = float(items[0])
+    items[0] = value
+    return old
+
+
+def running(items):
+    so_far = 0.0
+    for item in items:
+        so_far += item
+        yield so_far
+
+
+def weigh(items):
+    return sum([float(item) / (at + 2) for at, item in enumerate(items)], 0.0)
