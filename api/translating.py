@@ -78,7 +78,8 @@ def _is_in_tanoak(reference: Reference) -> bool:
 def _call(request: Request) -> Call:
     *values, function = map(unpacked, request.values)
     count = len(values) - len(request.keywords)
-    return Call(function, values[:count], dict(zip(request.keywords, values[count:], strict=True)))
+    keywords = dict(zip(request.keywords, values[count:], strict=True))
+    return Call(function, values[:count], keywords, request.keeps_arguments)
 
 
 def _translation(request: Request) -> Translation:
@@ -88,7 +89,7 @@ def _translation(request: Request) -> Translation:
     try:
         return translate(*call, stretch=request.stretch)
     except CompileError:
-        _check_binding(*call)
+        _check_binding(*call[:3])
         raise
 
 

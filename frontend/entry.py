@@ -22,6 +22,8 @@ class Call(NamedTuple):
     function: object
     arguments: Sequence[object]
     keywords: Mapping[str, object]
+    on_copies: bool = False
+    """Whether its writes to the arguments are thrown away, so that it can always be repeated."""
 
 
 def infer_call(call: Call, classes: Classes, stretch: bool) -> tuple[Program, Instance, list[Type]]:
@@ -49,7 +51,7 @@ def infer_call(call: Call, classes: Classes, stretch: bool) -> tuple[Program, In
             if changes == Record.changes:
                 raise
             continue
-        if changes == Record.changes and _assumptions_hold(program, entry, types):
+        if changes == Record.changes and _assumptions_hold(program, call, entry, types):
             if not _is_derivative(call.function):
                 program.written |= set(filter(_is_mutable, reachable([entry.result])))
             return program, entry, types
@@ -83,13 +85,13 @@ def _entry(program: Program, call: Call, types: Sequence[Type]) -> Instance:
     return entry
 
 
-def _assumptions_hold(program: Program, entry: Instance, types: Sequence[Type]) -> bool:
+def _assumptions_hold(program: Program, call: Call, entry: Instance, types: Sequence[Type]) -> bool:
     if program.assumed_fixed & program.resized:
         program.assumed_fixed.clear()
         return False
     outer = {t.dtype for t in reachable([*types, *program.inputs.values()]) if isinstance(t, Array)}
     writes_outer = any(isinstance(w.type, Array) and w.type.dtype in outer for w in entry.effects)
-    if program.assumed_unstretched and writes_outer and not program.stretch:
+    if program.assumed_unstretched and writes_outer and not (program.stretch or call.on_copies):
         program.stretch = True  # The call could not be repeated.
         return False
     return True

@@ -43,6 +43,7 @@ def translate(
     function: object,
     arguments: Sequence[object],
     keywords: Mapping[str, object] | None = None,
+    on_copies: bool = False,
     *,
     stretch: bool = False,
 ) -> Translation:
@@ -51,11 +52,14 @@ def translate(
     Unless `stretch` is set, the code may assume that no array axis turns out at run time to have
     size 1 and need broadcasting. If one does, it raises a fault of kind `STRETCH`, having written
     to no array from outside, and the call can be repeated with a translation that has `stretch`.
+    With `on_copies`, the caller throws such writes away, so the code may make them.
     """
     frames: dict[str, FrameType] = {}
     for frame, _ in traceback.walk_stack(sys._getframe()):
         frames.setdefault(frame.f_code.co_qualname, frame)
-    return _translate(Call(function, arguments, keywords or {}), Classes(frames), stretch)
+    return _translate(
+        Call(function, arguments, keywords or {}, on_copies), Classes(frames), stretch
+    )
 
 
 @with_deep_stack

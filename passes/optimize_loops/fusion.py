@@ -11,7 +11,7 @@ from xdsl.ir import Block, Operation, SSAValue
 
 from ...dialects import core
 from ..effects import Effects, Field
-from ..simplify.folding import unfrozen
+from ..simplify.folding import checked_equal, unfrozen
 from ..structure import (
     Loop,
     block_of,
@@ -42,16 +42,21 @@ def _fuse_onward(loop: Loop, effects: Effects) -> bool:
     reads = [op for op in walk(loop.op) if isinstance(op, core.LoadOp) and not op.frozen]
     block, freezes, op = loop.op.parent, list[Operation](), loop.op.next_op
     assert block is not None
-    users = _users(block, arrays)
+    users, counts = _users(block, arrays), {loop.count}
+    newer: set[SSAValue | None] = set()
     for _ in range(_REACH):
-        if op is None or (reads and _overwrites(op, reads, effects)):
+        if op is None or (reads and _overwrites(op, reads, effects, newer)):
             return False
         if op in users and not isinstance(op, core.FreezeOp):
             break
         if op in users:
             freezes.append(op)
+        if (pair := checked_equal(op)) and not counts.isdisjoint(pair):
+            counts.update(pair)
+        if isinstance(op, core.AllocOp):
+            newer.add(op.result)
         op = op.next_op
-    if op is None or op not in users or op.name != "scf.for" or Loop(op).count is not loop.count:
+    if op is None or op not in users or op.name != "scf.for" or Loop(op).count not in counts:
         return False
     loads = _elementwise_loads(Loop(op), arrays)
     if loads is None:
@@ -98,10 +103,14 @@ def _users(block: Block, arrays: set[SSAValue]) -> set[Operation | None]:
     return {block.find_ancestor_op_in_block(use.operation) for use in uses}
 
 
-def _overwrites(op: Operation, reads: list[core.LoadOp], effects: Effects) -> bool:
+def _overwrites(
+    op: Operation, reads: list[core.LoadOp], effects: Effects, newer: set[SSAValue | None]
+) -> bool:
+    """The arrays in `newer` did not exist when the reads were made."""
     return any(
         write.may_change(read.object, Field.reached_by(read))
         for write in set(effects.writes(op))
+        if write.object not in newer
         for read in reads
     )
 

@@ -152,6 +152,15 @@ def predicate_of(comparison: Operation) -> str:
     return arith.CMPI_COMPARISON_OPERATIONS[predicate.value.data]
 
 
+def checked_equal(op: Operation) -> Values:
+    """The two sizes that `op` checks to be equal, if it does."""
+    test = producer(op.operands[0], "arith.cmpi") if op.name == core.CheckOp.name else None
+    is_equality = test is not None and predicate_of(test) == "eq"
+    return (
+        tuple(test.operands) if test and is_equality and test.operands[0].type == core.index else ()
+    )
+
+
 def counted_loop_of(value: SSAValue) -> Loop | None:
     """The loop whose counter `value` is."""
     if isinstance(value, BlockArgument) and value.index == 0:

@@ -6,9 +6,9 @@ from xdsl.ir import Block, Operation, SSAValue
 from ...dialects import core
 from ..effects import Effects, Field, Write
 from ..emitter import constant_of
-from ..structure import erase, is_arithmetic, is_loop, move_before, producer, replace
+from ..structure import erase, is_arithmetic, is_loop, move_before, replace
 from .control_flow import fold_on_entry, fold_on_exit
-from .folding import FOLDS, predicate_of, unfrozen
+from .folding import FOLDS, checked_equal, unfrozen
 
 _REMEMBERED_SLOTS = 48
 """Each write is compared with every remembered slot, so there are few."""
@@ -92,19 +92,18 @@ class _Numbering:
                 erase(op)
                 return False
             case core.CheckOp():
-                self._learn(op.condition)
+                self._learn(op)
             case _:
                 self._forget(op, memory)
                 if isinstance(op, core.StoreOp):
                     _remember(memory, _address(op), op.value)
         return True
 
-    def _learn(self, condition: SSAValue) -> None:
-        """Note that `condition` holds from here on. Sizes found equal let loops be fused."""
-        self._truths.setdefault(condition, True)
-        test = producer(condition, "arith.cmpi")
-        if test is not None and predicate_of(test) == "eq" and test.operands[0].type == core.index:
-            kept, other = map(self._representative, test.operands)
+    def _learn(self, check: core.CheckOp) -> None:
+        """Note what holds from here on. Sizes found equal let loops be fused."""
+        self._truths.setdefault(check.condition, True)
+        if sizes := checked_equal(check):
+            kept, other = map(self._representative, sizes)
             if constant_of(other) is not None:
                 kept, other = other, kept
             if kept is not other and constant_of(other) is None:
