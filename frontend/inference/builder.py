@@ -86,6 +86,8 @@ class Builder:
         self.block = block
         self.position = position
         self.env: Env = {}
+        self.expression: Hashable = None
+        """The innermost one being evaluated. In `runtime` they all have the user's position."""
         self.inlined: tuple[Hashable, ...] = ()
         """The calls that the present code was inlined through."""
         self.effects: list[Write] = []
@@ -96,6 +98,9 @@ class Builder:
         self.collecting = 0
         """How many lists are being filled, one inside another."""
         self.consumed: list[Transient] = []
+        self.reads: list[Variable] = []
+        self.operands: list[Value] = []
+        """With `reads`, a log from which to tell what a stretch of code depends on."""
         self._jumps: list[_Jump] = []
 
     # Steps
@@ -119,6 +124,7 @@ class Builder:
         blocks: Sequence[Block] = (),
     ) -> Step:
         step = Step(op, operands, self.position, detail, (), blocks)
+        self.operands += operands
         self.block.steps.append(step)
         return step
 
@@ -162,7 +168,7 @@ class Builder:
         self.effects.append(Write(target.type, resizes, target if target.fresh else None))
 
     def site(self, role: Hashable = None) -> Site:
-        return Site(self.owner, (self.inlined, self.position, role))
+        return Site(self.owner, (self.inlined, self.position, self.expression, role))
 
     # Errors
 

@@ -194,6 +194,7 @@ class Frame:
         return self.parent and self.parent._owner(name)
 
     def _raw(self, name: str) -> Value:
+        self.b.reads.append((self, name))
         return self.b.env.get((self, name)) or self.final[self, name]
 
     def _is_cell(self, name: str) -> bool:

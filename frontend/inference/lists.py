@@ -1,14 +1,25 @@
 """The primitive operations on lists, and on tuples of any length."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Generator, Sequence
+from contextlib import contextmanager
 
 from ..tree import Buffer, Value
-from ..types import INT, NEVER, List, Tuple, join, widened
+from ..types import INT, NEVER, Array, List, Tuple, join, reachable, widened
 from . import integers
 from .builder import LARGEST_SIZE, Builder, constant, is_transient
 from .coercion import coerce
 from .program import Outdated
-from .streams import Accumulator, Indexed, Pushed, Stream, counting, for_each, mapped, may_resize
+from .streams import (
+    Accumulator,
+    Indexed,
+    Pushed,
+    Stream,
+    counting,
+    for_each,
+    mapped,
+    may_hit,
+    may_resize,
+)
 
 
 def list_type(value: Value) -> List:
@@ -126,6 +137,31 @@ def indexed(b: Builder, stream: Stream) -> Indexed:
             "this iterator has side effects and cannot be run ahead; make it a list first"
         )
     return items_of(b, items)
+
+
+@contextmanager
+def running_ahead(b: Builder, streams: Sequence[Stream]) -> Generator[list[Indexed]]:
+    """`indexed` of each. The code inside must change nothing that was read early."""
+    first_operand, first_read = len(b.operands), len(b.reads)
+    items = [indexed(b, each) for each in streams]
+    variables = {v: b.env[v] for v in b.reads[first_read:] if v in b.env}
+    values = set(b.operands[first_operand:])
+    inside = set(reachable(part for value in values for part in value.type.parts))
+    known, writes = len(b.effects), b.writes
+    yield items
+    effects = b.effects[known:]
+    dtypes = {t.dtype for t in (*inside, *(v.type for v in values)) if isinstance(t, Array)}
+    writes_new_array = b.writes - writes > len(effects)
+    if (
+        any(value not in b.env[variable].ancestry() for variable, value in variables.items())
+        or any(w.type in inside or any(may_hit(w, v) for v in values) for w in effects)
+        or any(isinstance(w.type, Array) and w.type.dtype in dtypes for w in effects)
+        or (writes_new_array and any(isinstance(v.type, Array) and v.fresh for v in values))
+    ):
+        raise b.error(
+            "only one generator can advance with a loop that changes what they read; "
+            "make the others lists first"
+        )
 
 
 def as_list(b: Builder, value: Value) -> Value:

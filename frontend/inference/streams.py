@@ -106,11 +106,12 @@ def _may_reorder(loop: Step, effects: Sequence[Write]) -> bool:
 
 
 def may_resize(effects: Sequence[Write], stream: Indexed) -> bool:
-    def is_same(write: Write, watched: Value) -> bool:
-        is_traced = write.local is not None and (watched.fresh or watched.is_parameter)
-        return write.local is watched if is_traced else write.type == watched.type
+    return any(w.resizes and may_hit(w, watched) for w in effects for watched in stream.watched)
 
-    return any(w.resizes and is_same(w, watched) for w in effects for watched in stream.watched)
+
+def may_hit(write: Write, value: Value) -> bool:
+    is_traced = write.local is not None and (value.fresh or value.is_parameter)
+    return write.local is value if is_traced else write.type == value.type
 
 
 class Accumulator:

@@ -128,34 +128,47 @@ def zipped(
 ) -> Stream:
     """At most one stream can push. Any other that would is run ahead."""
     leader = next((each for each in streams if isinstance(each, Pushed)), None)
-    others = {each: lists.indexed(b, each) for each in streams if each is not leader}
-
-    def length() -> Value | None:
-        lengths = [n for each in others.values() if (n := each.length()) is not None]
-        return reduce(lambda m, n: integers.minimum(b, m, n), lengths) if lengths else None
-
-    def at(i: Value, pushed: Value = constant(None)) -> Value:  # noqa: B008
-        return combine([pushed if each is leader else others[each].at(i) for each in streams])
-
     if leader is None:
-        unrolled = min(
-            (s.unrolled for s in others.values() if s.unrolled is not None), default=None
+        indexed = [lists.indexed(b, each) for each in streams]
+        return Indexed(
+            lambda: _shortest(b, indexed),
+            lambda i: combine([each.at(i) for each in indexed]),
+            min((each.unrolled for each in indexed if each.unrolled is not None), default=None),
+            tuple(value for each in indexed for value in each.watched),
         )
-        return Indexed(length, at, unrolled, tuple(v for s in others.values() for v in s.watched))
+    place = streams.index(leader)
 
-    def run(consume: Consumer, carried: Sequence[Variable]) -> None:
+    def follow(others: list[Indexed], consume: Consumer, carried: Sequence[Variable]) -> None:
         count = Accumulator(b, constant(0), "count")
 
-        def turn(end: Label, item: Value) -> None:
-            i = integers.with_bounds(b, count.get(), 0, integers.LARGEST - 1)
-            if (limit := length()) is not None:
-                b.choose(integers.compare(b, ">=", i, limit), lambda: b.jump(end))
-            count.set(integers.add(b, i, 1))
-            consume(at(i, item))
+        def stop_after(streams: Sequence[Indexed], end: Label) -> None:
+            if (limit := _shortest(b, streams)) is not None:
+                b.choose(integers.compare(b, ">=", count.get(), limit), lambda: b.jump(end))
 
-        b.scope(lambda end: for_each(b, leader, lambda x: turn(end, x), [*carried, count.variable]))
+        def turn(end: Label, item: Value) -> None:
+            stop_after(others, end)
+            i = integers.with_bounds(b, count.get(), 0, integers.LARGEST - 1)
+            count.set(integers.add(b, i, 1))
+            items = [each.at(i) for each in others]
+            consume(combine([*items[:place], item, *items[place:]]))
+            stop_after(others[:place], end)  # The leader is not advanced once these have ended.
+
+        def turns(end: Label) -> None:
+            stop_after(others[:place], end)
+            for_each(b, leader, lambda x: turn(end, x), [*carried, count.variable])
+
+        b.scope(turns)
+
+    def run(consume: Consumer, carried: Sequence[Variable]) -> None:
+        with lists.running_ahead(b, [each for each in streams if each is not leader]) as others:
+            follow(others, consume, carried)
 
     return Pushed(run)
+
+
+def _shortest(b: Builder, streams: Sequence[Indexed]) -> Value | None:
+    lengths = [n for each in streams if (n := each.length()) is not None]
+    return reduce(lambda m, n: integers.minimum(b, m, n), lengths) if lengths else None
 
 
 @builtin(zip, splits_unions=False)

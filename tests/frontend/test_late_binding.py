@@ -2,6 +2,8 @@
 
 import itertools
 
+import pytest
+import tanoak
 from both_ways import agreeing
 
 CALLS = ([1.0, 2.0, 4.0], 0.5), ([], 0.5)
@@ -20,7 +22,7 @@ def test_generator_sees_what_its_consumer_assigns(xs: list[float], y: float):
 
 @agreeing(*CALLS)
 def test_mapped_closure_sees_what_the_loop_assigns(xs: list[float], y: float):
-    for _, scaled in enumerate(v for v in map(lambda x: x * y, xs)):  # noqa: B023
+    for _, scaled in enumerate(v for v in map(lambda x: x * y, xs)):  # noqa: C417
         y += scaled
     return y
 
@@ -34,7 +36,7 @@ def test_kept_iterator_sees_a_later_assignment(xs: list[float], y: float):
 
 @agreeing(*CALLS)
 def test_loop_over_closures(xs: list[float], y: float):
-    for function in (lambda: y + 1.0, lambda: y * 3.0):
+    for function in (lambda: y + 1.0, lambda: y * 3.0):  # noqa: B023
         y = function()
     return y
 
@@ -58,7 +60,7 @@ def test_assignment_in_a_comprehension(xs: list[float], y: float):
 
 @agreeing(*CALLS)
 def test_generator_expression_sees_what_its_consumer_assigns(xs: list[float], y: float):
-    for y in (x + y for x in xs):  # noqa: B007, B020
+    for y in (x + y for x in xs):  # noqa: B007
         pass
     return y
 
@@ -68,3 +70,35 @@ def test_deleting_an_extended_slice(count: int, start: int, step: int):
     items = list(range(count))
     del items[start::step]
     return items
+
+
+@agreeing(*CALLS)
+def test_zip_leaves_a_generator_alone_once_an_earlier_one_ends(xs: list[float], y: float):
+    pairs = list(zip(xs[1:], (y := y + x for x in xs if x > 0), strict=False))
+    return pairs, y
+
+
+@agreeing(*CALLS)
+def test_zip_of_generators_with_unrelated_writes(xs: list[float], y: float):
+    products = []
+    for a, b in zip(itertools.accumulate(xs), (x for x in xs if x > 1), strict=False):
+        y += a
+        products.append(a * b)
+    return products, y
+
+
+def assigns_under_zip(xs, y):
+    for _, b in zip(filter(None, xs), (x * y for x in xs if x > 0), strict=False):
+        y += b
+    return y
+
+
+def writes_under_zip(xs, y):
+    for a, b in zip(filter(None, xs), itertools.accumulate(xs), strict=False):
+        xs[-1] += a * b
+
+
+@pytest.mark.parametrize("function", [assigns_under_zip, writes_under_zip])
+def test_generator_is_not_run_ahead_of_a_change(function):
+    with pytest.raises(tanoak.CompileError, match="only one generator"):
+        tanoak.jit(function)([1.0, 2.0], 0.5)

@@ -85,3 +85,12 @@ def differentiates_aliases(a):
 def test_what_would_differ_is_refused(function, message):
     with pytest.raises(tanoak.CompileError, match=message):
         tanoak.jit(function)(np.ones(3))
+
+
+def test_a_bad_index_is_found_before_any_write():
+    def scatter(a):
+        a[np.array([0, 5])] = 2.0
+
+    with pytest.raises(IndexError):
+        tanoak.jit(scatter)(a := np.ones(3))
+    assert a.tolist() == [1.0, 1.0, 1.0]

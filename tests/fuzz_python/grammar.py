@@ -164,7 +164,7 @@ _SIMPLE = """
     <$vector>[1:] <|+|*>= <vector>[:-1] ;; <$vector>[:-1] <|->= <vector>[1:]
     <$vector>[<mask>] <|+|*>= <float> ;; <$vector>[<counts> % 3] <|+>= <vector>
     np.<add|multiply>(<vector>, <vector>, out=<$vector>) ;; <$vector>.fill(<float>)
-    np.add.at(<$vector>, <counts> % 3, <float>) ;; m <|+|*>= <matrix> ;; m <+|-|*>= <vector>
+    np.add.at(a, <counts> % len(a), <float>) ;; m <|+|*>= <matrix> ;; m <+|-|*>= <vector>
     m[<index>] <|+>= <vector> ;; m[:, <index>] <|*>= <vector> ;; m[<index>, <index>] = <float>
     m[<mask>] = <float> ;; m[1:, 1:] <|+>= <matrix>[:2, :2] ;; m[...] = <matrix>
     h <|+|*>= <single> ;; h += <vector> ;; h[<index>] = <float> ;; k <|+>= <counts>

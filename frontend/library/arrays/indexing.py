@@ -85,6 +85,8 @@ def _assign(b: Builder, selection: _Selection, value: Value) -> None:
         item = convert(b, read(indices), element_of(target))
         b.perform("array.store", [target, item, *(locate(indices) if locate else indices)])
 
+    if locate and shape:  # A bad index must be found before anything is written.
+        shapes.for_each_index(b, shape, locate)
     # Only an array of indices can name one element twice.
     shapes.for_each_index(b, shape, store, attributes=() if locate else (core.INDEPENDENT,))
     if target.fresh:
