@@ -8,13 +8,15 @@ from collections.abc import Callable, Hashable, Sequence
 
 from ...diagnostics import Fault
 from ..tree import Block, Instance, Label, Value
-from ..types import NEVER, Static, Type, join
+from ..types import NEVER, Static, Tuple, Type, join
 from .builder import Builder, is_transient, placeholder
 from .program import NeedsInlining, Outdated
 
 Body = Callable[[Builder, Sequence[Value], Label], Value]
 
 _MOST_ROUNDS = 24
+_MOST_SIGNATURES = 500
+_MOST_MEMBERS = 5000
 
 
 def instantiate(
@@ -26,6 +28,7 @@ def instantiate(
     result: Callable[[Type], Type] = lambda type: type,
 ) -> Instance:
     """`body` takes the parameters and the label to return to; `result` may widen what it gives."""
+    _refuse_blow_up(b, key, name, types)
     program, key = b.program, (key, *types)
     if key in program.active:
         program.recursed.add(program.active[key])
@@ -61,6 +64,23 @@ def instantiate(
                 "return a list or a recursive dataclass"
             )
     return program.instances[key]
+
+
+def _refuse_blow_up(b: Builder, key: Hashable, name: str, types: Sequence[Type]) -> None:
+    members = list(types)
+    for member in members:
+        if len(members) > _MOST_MEMBERS:
+            raise b.error(
+                f"the tuples passed to '{name}' have over {_MOST_MEMBERS} members; use a list"
+            )
+        members += member.items if isinstance(member, Tuple) else ()
+    signatures = b.program.signatures.setdefault(key, set())
+    signatures.add((*types,))
+    if len(signatures) > _MOST_SIGNATURES:
+        raise b.error(
+            f"'{name}' is called with over {_MOST_SIGNATURES} combinations of argument types, "
+            "each of which needs code of its own"
+        )
 
 
 def _infer(

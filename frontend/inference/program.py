@@ -77,6 +77,8 @@ class Program:
     memo: dict[Hashable, Type] = field(default_factory=dict)
     """Records that the compiler makes for itself, such as cells and derivatives."""
     instances: dict[Hashable, Instance] = field(default_factory=dict)
+    signatures: dict[Hashable, set[tuple[Type, ...]]] = field(default_factory=dict)
+    """The argument types that each function has been inferred for."""
     summaries: dict[Hashable, tuple[Type, frozenset[Hashable]]] = field(default_factory=dict)
     """The result and effects that each recursive instance is so far known to have."""
     active: dict[Hashable, Instance] = field(default_factory=dict)

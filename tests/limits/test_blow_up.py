@@ -1,6 +1,7 @@
 """What would take exponential time is refused, and the message names the cause."""
 
 import math
+import runpy
 from dataclasses import dataclass
 
 import pytest
@@ -86,3 +87,18 @@ def test_choices_of_varying_arguments():
     assert_close(run(many_contexts(3), "f0", 2, 3, 4, gradient=0), math.prod((4, 5)))
     with pytest.raises(CompileError, match=r"error: '@f\d+' needs over 100 derivatives"):
         run(many_contexts(30), "f0", *30 * [1.0], gradient=list(range(30)))
+
+
+@pytest.mark.parametrize(
+    ("calls", "message"),
+    [
+        ("{0}(x, (t, 1)) + {0}(x, (t, 1.0))", "combinations of argument types"),
+        ("{0}(x, (t, t))", "have over 5000 members"),
+    ],
+)
+def test_ever_more_python_types(calls, message, tmp_path):
+    lines = [f"def f{k}(x, t): return {calls.format(f'f{k + 1}')}" for k in range(40)]
+    path = tmp_path / "chain.py"
+    path.write_text("\n".join([*lines, "def f40(x, t): return x"]))
+    with pytest.raises(CompileError, match=message):
+        tanoak.jit(runpy.run_path(str(path))["f0"])(1.0, 1)
