@@ -81,7 +81,7 @@ def collect(b: Builder, stream: Stream, frozen: bool = False, role: object = Non
     if isinstance(stream, Indexed) and stream.unrolled is not None:
         length = stream.length()
         if length is not None and length.is_constant:
-            items = [stream.at(constant(position)) for position in range(length.constant)]
+            items = [_unrolled_item(b, stream, position) for position in range(length.constant)]
             return b.tuple(items) if frozen else list_of(b, items)
     site = b.site((role, b.collecting))
     b.collecting += 1
@@ -99,6 +99,15 @@ def collect(b: Builder, stream: Stream, frozen: bool = False, role: object = Non
                 return b.emit("list.of_buffer", [buffer], result, fresh=True)
     finally:
         b.collecting -= 1
+
+
+def _unrolled_item(b: Builder, stream: Indexed, position: int) -> Value:
+    """The lists that it makes have sites of their own, since the items may differ in type."""
+    outer, b.inlined = b.inlined, (*b.inlined, position)
+    try:
+        return stream.at(constant(position))
+    finally:
+        b.inlined = outer
 
 
 def _fill(b: Builder, stream: Stream, type: List) -> Value:
@@ -159,8 +168,8 @@ def running_ahead(b: Builder, streams: Sequence[Stream]) -> Generator[list[Index
         or (writes_new_array and any(isinstance(v.type, Array) and v.fresh for v in values))
     ):
         raise b.error(
-            "only one generator can advance with a loop that changes what they read; "
-            "make the others lists first"
+            "a generator in this zip must be run ahead, but the loop changes what it reads; "
+            "make it a list first"
         )
 
 

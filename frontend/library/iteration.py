@@ -174,18 +174,25 @@ def _shortest(b: Builder, streams: Sequence[Indexed]) -> Value | None:
 @builtin(zip, splits_unions=False)
 def _(b: Builder, *iterables: Value, strict: Value = constant(False)) -> Value:  # noqa: B008
     streams = [stream_of(b, each) for each in iterables or [b.tuple([])]]
-    if b.static(strict, "'strict'"):
-        streams = [lists.indexed(b, each) for each in streams]
-        first, *rest = (each.length() or constant(-1) for each in streams)
-        for other in rest:
-            b.check(
-                integers.compare(b, "==", first, other),
-                "ValueError",
-                "zip() arguments have lengths {} and {}",
-                first,
-                other,
-            )
-    return iterator(b, zipped(b, streams, b.tuple))
+    if not b.static(strict, "'strict'"):
+        return iterator(b, zipped(b, streams, b.tuple))
+    indexed = [each for each in streams if isinstance(each, Indexed)]
+    if len(indexed) == len(streams):
+        return iterator(b, _strictly_zipped(b, indexed))
+
+    def run(consume: Consumer, carried: Sequence[Variable]) -> None:
+        with lists.running_ahead(b, streams) as columns:
+            for_each(b, _strictly_zipped(b, columns), consume, carried)
+
+    return iterator(b, Pushed(run))
+
+
+def _strictly_zipped(b: Builder, streams: Sequence[Indexed]) -> Stream:
+    first, *rest = (each.length() or constant(-1) for each in streams)
+    for other in rest:
+        is_equal = integers.compare(b, "==", first, other)
+        b.check(is_equal, "ValueError", "zip() arguments have lengths {} and {}", first, other)
+    return zipped(b, streams, b.tuple)
 
 
 @builtin(map, splits_unions=False)

@@ -184,12 +184,6 @@ def _accumulate(iterable, func=operator.add, *, initial=None):
 
 @replaces(itertools.pairwise)
 def _pairwise(iterable):
-    if isinstance(iterable, list | tuple | np.ndarray):
-        return generated(max(len(iterable) - 1, 0), lambda i: (iterable[i], iterable[i + 1]))
-    return _pairs(iterable)
-
-
-def _pairs(iterable):
     previous = _Missing
     for item in iterable:
         if previous is not _Missing:

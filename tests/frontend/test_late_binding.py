@@ -87,6 +87,19 @@ def test_zip_of_generators_with_unrelated_writes(xs: list[float], y: float):
     return products, y
 
 
+@agreeing(*CALLS, ([1.0, -2.0], 0.5))
+def test_strict_zip_of_a_generator(xs: list[float], y: float):
+    return [a * b for a, b in zip((x * y for x in xs if x > 0), xs, strict=True)]
+
+
+@agreeing(*CALLS)
+def test_pairwise_reads_each_item_once(xs: list[float], y: float):
+    for a, b in itertools.pairwise(xs):
+        xs[1] += 1.0
+        y += a * b
+    return y
+
+
 def assigns_under_zip(xs, y):
     for _, b in zip(filter(None, xs), (x * y for x in xs if x > 0), strict=False):
         y += b
@@ -98,7 +111,15 @@ def writes_under_zip(xs, y):
         xs[-1] += a * b
 
 
-@pytest.mark.parametrize("function", [assigns_under_zip, writes_under_zip])
+def assigns_under_strict_zip(xs, y):
+    for a, _ in zip((x * y for x in xs if x > 0), xs, strict=True):
+        y += a
+    return y
+
+
+@pytest.mark.parametrize(
+    "function", [assigns_under_zip, writes_under_zip, assigns_under_strict_zip]
+)
 def test_generator_is_not_run_ahead_of_a_change(function):
-    with pytest.raises(tanoak.CompileError, match="only one generator"):
+    with pytest.raises(tanoak.CompileError, match="must be run ahead"):
         tanoak.jit(function)([1.0, 2.0], 0.5)

@@ -1,43 +1,17 @@
 """Checks a range of seeds, and writes each failure, shrunk, to a file."""
 
 import argparse
-import gc
-import signal
 import sys
-import warnings
 from collections import Counter
-from concurrent.futures import ProcessPoolExecutor
-from concurrent.futures.process import BrokenProcessPool
 from pathlib import Path
 
 sys.path.append(str(Path(__file__).parents[1] / "support"))
 
-from .checks import Failure, case_of, check
+from fuzzing import Worker
+
+from .checks import case_of, check
 from .generator import generate
 from .shrinking import shrink
-
-_CPU_SECONDS = 60
-
-
-def _check_in_time(case, options):
-    warnings.simplefilter("ignore")
-    gc.set_threshold(100_000)
-    signal.setitimer(signal.ITIMER_PROF, _CPU_SECONDS)
-    return check(case, **options)
-
-
-class _Worker:
-    """Checks in another process, so that a crash or a hang is a failure like any other."""
-
-    def __init__(self):
-        self._pool = ProcessPoolExecutor(1)
-
-    def check(self, case, **options):
-        try:
-            return self._pool.submit(_check_in_time, case, options).result()
-        except BrokenProcessPool:
-            self._pool = ProcessPoolExecutor(1)
-            return Failure("in a pass or natively", "crash", "it died or ran out of time")
 
 
 def _report(worker, program, failure, extras):
@@ -68,7 +42,7 @@ def main():
     parser.add_argument("--no-shrink", action="store_true")
     parser.add_argument("--out", type=Path, default=Path("fuzz-failures"))
     options = parser.parse_args()
-    worker, counts = _Worker(), Counter()
+    worker, counts = Worker(check), Counter()
     for seed in range(options.first, options.stop):
         program = generate(seed, options.steps)
         extras = {

@@ -8,12 +8,12 @@ from random import Random
 from typing import NamedTuple
 from unittest.mock import patch
 
+from fuzzing import Failure, optimizing
 from running import assert_close
 from tanoak.api.native import NativeFunction
 from tanoak.api.running import executable
 from tanoak.backend.interpreter import Interpreter
 from tanoak.backend.native import compile_module
-from tanoak.backend.target import object_code
 from tanoak.diagnostics import RunError, with_deep_stack
 from tanoak.dialects.text import parse_module, print_module
 from tanoak.passes.entries import keep_only
@@ -45,12 +45,6 @@ class Case(NamedTuple):
     calls: list
     inlines: bool
     """If not, every function counts as too big to inline, without costing what a big one would."""
-
-
-class Failure(NamedTuple):
-    stage: str
-    kind: str
-    detail: str
 
 
 def _gives_value(program):
@@ -158,11 +152,8 @@ def _interpret(module, calls, stage):
             _compare(call, partial(interpreter.call, call.entry))
 
 
-def _run_natively(module, calls, level):
-    def at_level(text, _, target):
-        return object_code(text, level, target)
-
-    with _stage("compiling natively"), patch("tanoak.backend.native.object_code", at_level):
+def _run_natively(module, calls, optimized):
+    with _stage("compiling natively"), optimizing(optimized):
         library = compile_module(module)
     for call in calls:
         with _stage(f"@{call.entry} natively"):
@@ -191,10 +182,7 @@ def _check_each_pass(module, calls):
 
 @with_deep_stack
 def check(case, native=True, optimized=True, each_pass=False):
-    """The first failure, or None. The interpreter always runs the output of the whole pipeline.
-
-    LLVM's optimiser costs more than all the rest, so native code may go without it.
-    """
+    """The first failure, or None. The interpreter always runs the whole pipeline's output."""
     sweeps = [call for call in case.calls if call.entry != "value"]
     try:
         with _stage("parsing"):
@@ -207,7 +195,7 @@ def check(case, native=True, optimized=True, each_pass=False):
                 run_passes(module, ["lower-to-native"])
         _interpret(module, sweeps, "lower-to-native")
         if native:
-            _run_natively(module, sweeps, 3 if optimized else 0)
+            _run_natively(module, sweeps, optimized)
     except _Failed as failed:
         return failed.args[0]
     return None
