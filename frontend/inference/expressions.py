@@ -47,9 +47,14 @@ class Expressions:
         self.b = frame.b
 
     def evaluate(self, node: ast.expr) -> Value:
-        outer, self.b.position = self.b.position, self.frame.locate(node)
-        value = self._evaluate(node)
-        self.b.position = outer
+        b = self.b
+        outer = b.position, b.expression
+        b.position, b.expression = self.frame.locate(node), node
+        try:
+            value = self._evaluate(node)
+        finally:
+            b.expression = outer[1]
+        b.position = outer[0]
         return value
 
     def _evaluate(self, node: ast.expr) -> Value:
@@ -226,15 +231,27 @@ class Expressions:
             this = self.frame.closure.node.args.args[0].arg
             return b.call(super, self.frame.read("__class__"), self.frame.read(this))
         arguments: list[Value] = []
-        for argument in node.args:
-            if isinstance(argument, ast.Starred):
-                items = self.evaluate(argument.value)
-                is_alone = len(node.args) == 1 and not node.keywords and method is None
-                if is_alone and callee.constant in _VARIADIC and not isinstance(items.type, Tuple):
-                    return b.call(Starred(callee.constant), items)
-                arguments += self._spread(items, callee, node)
-            else:
+        for position, argument in enumerate(node.args):
+            if not isinstance(argument, ast.Starred):
                 arguments.append(self.evaluate(argument))
+                continue
+            items, is_plain = self.evaluate(argument.value), not node.keywords and method is None
+            is_alone = is_plain and len(node.args) == 1
+            if is_alone and callee.constant in _VARIADIC and not isinstance(items.type, Tuple):
+                return b.call(Starred(callee.constant), items)
+            stream = stream_of(b, items)
+            length = stream.length() if isinstance(stream, Indexed) else None
+            if length is not None and length.is_constant:
+                arguments += self._unpack(stream, length.constant)
+                continue
+            later, counts = node.args[position + 1 :], narrowing.argument_counts(callee)
+            if not (is_plain and counts) or any(isinstance(a, ast.Starred) for a in later):
+                message = "the number of starred arguments must be known at compile time"
+                raise b.error(f"{message}; pass a tuple", NeedsInlining)
+            spread = lists.collect(b, stream, frozen=True, role="starred")
+            return self._call_by_count(
+                callee, arguments, spread, [*map(self.evaluate, later)], counts
+            )
         keywords: dict[str, Value] = {}
         for keyword in node.keywords:
             value = self.evaluate(keyword.value)
@@ -245,20 +262,23 @@ class Expressions:
             callee, lambda m: b.program.invoke(b, b.call(getattr, m, method), arguments, keywords)
         )
 
-    def _spread(self, value: Value, callee: Value, node: ast.Call) -> Sequence[Value]:
-        stream = stream_of(self.b, value)
-        length = stream.length() if isinstance(stream, Indexed) else None
-        if length is not None and length.is_constant:
-            return self._unpack(stream, length.constant)
-        wanted = narrowing.required_arguments(callee)
-        if (
-            wanted is None
-            or node.keywords
-            or sum(isinstance(a, ast.Starred) for a in node.args) > 1
-        ):
-            message = "the number of starred arguments must be known at compile time; pass a tuple"
-            raise self.b.error(message, NeedsInlining)
-        return self._unpack(stream, wanted - len(node.args) + 1)
+    def _call_by_count(
+        self, callee: Value, before: list[Value], spread: Value, after: list[Value], counts: range
+    ) -> Value:
+        """`callee(*before, *spread, *after)`, with a call for each count of arguments in all."""
+        b, count = self.b, max(counts[-1] - len(before) - len(after), 0)
+
+        def call() -> Value:
+            items = self._unpack(stream_of(b, spread), count)
+            return b.program.invoke(b, callee, [*before, *items, *after], {})
+
+        if len(counts) == 1 or count == 0:
+            return call()
+        return b.choose(
+            integers.compare(b, ">=", b.call(len, spread), count),
+            call,
+            lambda: self._call_by_count(callee, before, spread, after, counts[:-1]),
+        )
 
     def _keywords(self, value: Value) -> dict[str, Value]:
         if isinstance(value.type, Record) and value.type.cls is dict:

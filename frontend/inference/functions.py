@@ -263,7 +263,7 @@ def _inline(
             f"'{closure}' is recursive, and so cannot take or return an iterator, nor take "
             "an axis as an argument; use lists"
         )
-    b.inlined += (closure, b.position)
+    b.inlined += (closure, b.position, b.expression)
     try:
         with _calling(b):
             return b.scope(lambda exit: _run(b, closure, values, exit, on_yield))

@@ -9,6 +9,7 @@ from typing import Any, get_args
 import numpy as np
 
 from ..callables import Code
+from ..classes import is_library
 from ..tree import Label, Value
 from ..types import (
     FLOAT,
@@ -106,17 +107,20 @@ def require_that(b: Builder, condition: Value, no: Label) -> None:
     require_truth(b, condition, True, lambda _: b.jump(no))
 
 
-def required_arguments(callee: Value) -> int | None:
-    """How many arguments a callable takes, if it takes only that many."""
+def argument_counts(callee: Value) -> range:
+    """How many positional arguments a callable may be given. Empty if there is no telling."""
     match callee.type:
-        case Function(Closure(node)):
-            a = node.args
-            return None if a.defaults or a.vararg else len(a.posonlyargs) + len(a.args)
+        case Function(Closure(node)) if not node.args.vararg:
+            most = len(node.args.posonlyargs) + len(node.args.args)
+            return range(most - len(node.args.defaults), most + 1)
         case Function(Code(sample=function)) | Static(function) if callable(function):
             try:
                 parameters = inspect.signature(function).parameters.values()
             except ValueError:
-                return None
-            plain = [p.default is p.empty and p.kind <= p.POSITIONAL_OR_KEYWORD for p in parameters]
-            return len(plain) if all(plain) else None
-    return None
+                return range(0)
+            plain = [p for p in parameters if p.kind <= p.POSITIONAL_OR_KEYWORD]
+            is_optional = [p.default is not p.empty for p in plain]
+            is_known = not (any(is_optional) and is_library(function))
+            if is_known and all(p.kind != p.VAR_POSITIONAL for p in parameters):
+                return range(is_optional.count(False), len(plain) + 1)
+    return range(0)

@@ -14,9 +14,23 @@ from ..inference.builder import Builder, constant
 from ..inference.narrowing import class_of
 from ..inference.records import new_record, read_field, write_field
 from ..inference.streams import Indexed, mapped, stream_of
-from ..runtime import containers, strings
+from ..runtime import containers, grids, strings
 from ..tree import Value
-from ..types import INT, NEVER, STR, Array, Dict, List, Record, Scalar, Static, Tuple, join
+from ..types import (
+    INT,
+    NEVER,
+    STR,
+    Array,
+    Dict,
+    List,
+    Record,
+    Scalar,
+    Static,
+    Tuple,
+    family,
+    join,
+    members_of,
+)
 from . import enums
 from .arrays import indexing, shapes
 from .objects import fields_of_record
@@ -67,6 +81,8 @@ def get_item(b: Builder, owner: Value, key: Value) -> Value:
                 if key.constant in owner.type.fields
                 else b.call(containers.look_up, owner, key)
             )
+        case Static(maker) if type(maker) in grids.SUBSCRIPTS:
+            return b.call(grids.SUBSCRIPTS[type(maker)], key)
         case Static(cls) if isinstance(cls, enum.EnumType) or hasattr(cls, "__class_getitem__"):
             return b.literal(cls[b.static(key, "the subscript of a class")])  # pyright: ignore[reportIndexIssue]
         case Tuple() if (known := _known_subscript(b, key)) is not None:
@@ -165,7 +181,12 @@ def _three(ends: Sequence[Value]) -> list[Value]:
 
 @builtin(list)
 def _(b: Builder, iterable: Value | None = None) -> Value:
-    return lists.collect(b, stream_of(b, iterable)) if iterable else lists.list_of(b, [])
+    if iterable is None:
+        return lists.list_of(b, [])
+    # `map(list, zip(*rows))` makes lists of several types at one place.
+    items = members_of(iterable.type.element) if isinstance(iterable.type, List) else ()
+    kinds = frozenset(t.kind if isinstance(t, Scalar) else family(t) for t in items)
+    return lists.collect(b, stream_of(b, iterable), role=kinds)
 
 
 @builtin(tuple)

@@ -1,5 +1,6 @@
 """The NumPy functions that are built from others."""
 
+import itertools
 import math
 
 import numpy as np
@@ -112,6 +113,16 @@ def _meshgrid(x, y, indexing="xy"):
             (len(x), len(y)), lambda i, j: y[j]
         )
     return np.meshgrid(y, x, indexing="ij")[::-1]
+
+
+@_numpy
+def _fromiter(iter, dtype, count=None):
+    if count is None:
+        return np.asarray(tuple(iter), dtype)
+    items = tuple(itertools.islice(iter, count if count >= 0 else 2**62))
+    if len(items) < count:
+        raise ValueError("iterator too short")
+    return np.asarray(items, dtype)
 
 
 @replaces_method(np.ndarray, "tolist")
@@ -270,14 +281,14 @@ def _polyval(p, x):
     return total
 
 
-def _at_each(function, x):
+def at_each(function, x):
     flat = np.ravel(x)
     return tabulate(len(flat), lambda i: function(flat[i])).reshape(np.shape(x))
 
 
 @_both
 def _searchsorted(a, v, side="left"):
-    return _at_each(
+    return at_each(
         lambda x: first_where(
             lambda i: _is_before(x, a[i]) if side == "right" else not _is_before(a[i], x), 0, len(a)
         ),
@@ -293,7 +304,7 @@ def _interp(x, xp, fp):
             return float(fp[max(i - 1, 0)]) if point == point else float(point)
         return float(fp[i - 1] + (fp[i] - fp[i - 1]) / (xp[i] - xp[i - 1]) * (point - xp[i - 1]))
 
-    return _at_each(at, x)
+    return at_each(at, x)
 
 
 # Reducing and scanning

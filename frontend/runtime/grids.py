@@ -1,5 +1,7 @@
 """The NumPy functions that lay out matrices and grids."""
 
+import itertools
+
 import numpy as np
 
 from ..library.registry import replaces
@@ -79,3 +81,88 @@ def _folded(positions, size, mode):
     if mode == "symmetric":
         return np.minimum(positions % (2 * size), (-1 - positions) % (2 * size))
     raise ValueError("compiled code pads by constant, edge, wrap, reflect and symmetric only")
+
+
+def _dense_grid(key):
+    """`np.mgrid[key]`."""
+    if isinstance(key, slice):
+        return _ticks(key)
+    ticks = np.ix_(*(_ticks(each) for each in key))
+    shape = tuple(each.size for each in ticks)
+    return np.stack([np.broadcast_to(each, shape) for each in ticks])
+
+
+def _ticks(span):
+    start = 0 if span.start is None else span.start
+    if isinstance(span.step, complex):
+        return np.linspace(start, span.stop, int(abs(span.step)))
+    return np.arange(start, span.stop, 1 if span.step is None else span.step)
+
+
+@replaces(np.ndindex)
+def _ndindex(first, *rest):
+    sizes = first if isinstance(first, tuple) else (first, *rest)
+    return itertools.product(*(range(size) for size in sizes))
+
+
+@replaces(np.ndenumerate)
+def _ndenumerate(arr):
+    array = np.asarray(arr)
+    return ((index, array[index]) for index in np.ndindex(array.shape))
+
+
+@replaces(np.gradient)
+def _gradient(f, *spacings, axis=None):
+    f = np.asarray(f) * 1.0
+    if axis is not None or f.ndim == 1:
+        (spacing,) = spacings or (1.0,)
+        return _differences(f, spacing, 0 if axis is None else axis)
+    each = spacings if len(spacings) > 1 else (spacings or (1.0,)) * f.ndim
+    return tuple(_differences(f, h, k) for k, h in zip(range(f.ndim), each, strict=True))
+
+
+def _differences(f, spacing, axis):
+    """Of second order inside, and of first at the ends. `spacing` is a step or the coordinates."""
+    result = np.empty(f.shape, f.dtype)
+    y, slopes = np.moveaxis(f, axis, -1), np.moveaxis(result, axis, -1)
+    if y.shape[-1] < 2:
+        raise ValueError("a numerical gradient needs at least two elements")
+    h = np.full(y.shape[-1] - 1, spacing) if np.ndim(spacing) == 0 else np.diff(spacing)
+    secants = np.diff(y) / h
+    slopes[..., 0], slopes[..., -1] = secants[..., 0], secants[..., -1]
+    slopes[..., 1:-1] = (h[1:] * secants[..., :-1] + h[:-1] * secants[..., 1:]) / (h[1:] + h[:-1])
+    return result
+
+
+@replaces(np.ediff1d)
+def _ediff1d(ary):
+    return np.diff(np.ravel(ary))
+
+
+def _joined(key):
+    """`np.r_[key]`."""
+    return np.concatenate(_indexed_pieces(key))
+
+
+def _as_columns(key):
+    """`np.c_[key]`."""
+    return np.column_stack(_indexed_pieces(key))
+
+
+def _indexed_pieces(key):
+    pieces = key if isinstance(key, tuple) else (key,)
+    arrays = tuple(_ticks(each) if isinstance(each, slice) else each for each in pieces)
+    dtype = np.result_type(*(np.asarray(a) if isinstance(a, list) else a for a in arrays))
+    return tuple(np.atleast_1d(np.asarray(each, dtype)) for each in arrays)
+
+
+SUBSCRIPTS = {type(np.mgrid): _dense_grid, type(np.r_): _joined, type(np.c_): _as_columns}
+
+
+@replaces(np.select)
+def _select(condlist, choicelist, default=0):
+    conditions, choices = each_piece(condlist, np.asarray), each_piece(choicelist, lambda x: x)
+    chosen = default
+    for condition, choice in zip(conditions[::-1], choices[::-1], strict=True):
+        chosen = np.where(condition, choice, chosen)
+    return chosen

@@ -10,6 +10,8 @@ import pytest
 import tanoak
 from both_ways import agreeing, check_gradient
 
+pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
+
 MATRIX = np.arange(6.0).reshape(2, 3) ** 2
 
 
@@ -89,6 +91,46 @@ def test_integer_arrays_keep_their_dtype(a):
     found = np.round(a), np.round(a, -1), np.diff(a > 0)
     a.sort()
     return found
+
+
+@agreeing((np.array([[1, np.nan, 4], [2, np.nan, np.nan]], np.float32),))
+def test_summaries_skip_nan(m):
+    spread = np.nanstd(m, axis=0), np.nanmax(m, 0), np.nanmin(m)
+    return np.nansum(m), np.nanmean(m, 1), spread, m.sum(1, where=m < 3)
+
+
+@agreeing((MATRIX,))
+def test_summaries(m):
+    return (
+        np.ptp(m, 0),
+        np.percentile(m, [0, 33, 100]),
+        np.quantile(m, 0.9),
+        np.cov(m, rowvar=False),
+    )
+
+
+@agreeing((MATRIX,))
+def test_walking_grids(m):
+    slopes = np.gradient(m, 0.5), np.gradient(m[1], np.array([0, 1, 3]))
+    return slopes, np.mgrid[-1:2, :2], np.mgrid[0:1:3j], list(np.ndenumerate(m))
+
+
+@agreeing((MATRIX,), (MATRIX.astype(np.float32),))
+def test_joining_and_choosing(m):
+    chosen = np.select([m < 2, m < 10], [0.5, -m], 7), np.fromiter(iter(m[0]), float, count=2)
+    return np.r_[0, m[0], 1.5], np.r_[1:4, [9]], np.c_[m, m[:, 0]], np.ediff1d(m), chosen
+
+
+@agreeing(([1.0, 2.0],), ([1.0, 2.0, 3.0],))
+def test_starred_arguments_leave_defaults(xs):
+    return line(*xs), line(*xs[1:], 4.0)
+
+
+@agreeing(([(0.5, 3), (2.5, 1), (1.5, 2)],))
+def test_lists_made_at_one_place_keep_their_own_types(rows):
+    weights, counts = map(list, zip(*rows))  # noqa: B905
+    stacked = np.vstack([weight * np.ones(2) for weight in weights])
+    return str(counts[0]), str(sorted(counts, key=lambda n: 1 / n)[0]), stacked
 
 
 def test_the_gradient_of_a_padding():

@@ -86,7 +86,6 @@ def _array(b: Builder, a: Value, dtype: Value | None = None, *, copy: Value | No
 for _dtype in DTYPES:
     builtin(_dtype.type)(lambda b, x, *, dtype=_dtype: _asarray(b, x, constant(dtype)))
 
-builtin(np.fromiter)(lambda b, iter, dtype: _asarray(b, b.call(tuple, iter), dtype))
 builtin(np.finfo)(lambda b, dtype: constant(np.finfo(dtype_of(b, dtype))))
 builtin(np.iinfo)(lambda b, dtype: constant(np.iinfo(dtype_of(b, dtype))))
 method(np.ndarray, "fill")(indexing.assign)
@@ -109,9 +108,8 @@ def _pieces(b: Builder, arrays: Value) -> Value:
 
 @builtin(arrays.each_piece)
 def _(b: Builder, pieces: Value, convert: Value) -> Value:
-    return lists.collect(
-        b, mapped(stream_of(b, _pieces(b, pieces)), partial(b.call, convert)), frozen=True
-    )
+    stream = mapped(stream_of(b, _pieces(b, pieces)), partial(b.call, convert))
+    return lists.collect(b, stream, frozen=True, role="pieces")
 
 
 @builtin(np.concatenate)
@@ -120,7 +118,7 @@ def _(b: Builder, arrays: Value, axis: Value = constant(0)) -> Value:  # noqa: B
     stream = mapped(
         stream_of(b, _pieces(b, arrays)), partial(b.call, np.ravel if is_flat else np.asarray)
     )
-    pieces = lists.collect(b, stream, frozen=True)
+    pieces = lists.collect(b, stream, frozen=True, role="pieces")
     types: Sequence[Type] = [member for part in pieces.type.parts for member in members_of(part)]
     b.check(b.call(bool, pieces), "ValueError", "need at least one array to concatenate")
     if not types:

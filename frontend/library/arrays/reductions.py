@@ -74,8 +74,13 @@ def _arithmetic(
     dtype: Value | None = None,
     *,
     keepdims: Value = _NO,
+    where: Value | None = None,
 ) -> Value:
     own = element_of(a := as_array(b, a))
+    if where is not None:
+        if name == "mean":
+            raise b.error("a mean with 'where' cannot be compiled; write a[mask].mean()")
+        a = b.call(np.where, where, a, scalars.number(name == "prod", own))
     default = own.dtype if own.kind in "fc" else np.dtype(float) if name == "mean" else INT.dtype
     type = Scalar(shapes.dtype_of(b, dtype, default))
     combine = partial(scalars.binary, b, "mul" if name == "prod" else "add")
