@@ -55,7 +55,7 @@ def ravel(x: _X) -> tuple[NDArray[Any], Callable[[ArrayLike], _X]]:
         alike = list(run)
         leaves += [alike] if cls is float else alike  # Adjacent floats go as one list.
     arrays = [np.asarray(leaf) for leaf in leaves]
-    pieces = [array.ravel().view(array.real.dtype) for array in arrays]
+    pieces = [array.ravel().view(np.finfo(array.dtype).dtype) for array in arrays]
     ends = [0, *accumulate(map(len, pieces))]
 
     def unravel(vector: ArrayLike) -> _X:
@@ -64,7 +64,8 @@ def ravel(x: _X) -> tuple[NDArray[Any], Callable[[ArrayLike], _X]]:
             raise ValueError(f"expected a vector of {ends[-1]} numbers, found shape {vector.shape}")
         found: list[Any] = []
         for leaf, array, (start, end) in zip(leaves, arrays, pairwise(ends), strict=True):
-            new = vector[start:end].astype(array.real.dtype).view(array.dtype).reshape(array.shape)
+            real = np.finfo(array.dtype).dtype
+            new = vector[start:end].astype(real).view(array.dtype).reshape(array.shape)
             found += new.tolist() if type(leaf) is list else [_like(leaf, new)]
         return tree.rebuild(found)
 
