@@ -136,10 +136,6 @@ class Activity:
         """Whether `op`, or an op inside it, takes or gives an active value."""
         return op in self._involved
 
-    def may_share(self, a: SSAValue, b: SSAValue) -> bool:
-        """Whether two pointers may lead to the same object."""
-        return self._graph.find(a) == self._graph.find(b)
-
     def context_of(self, call: Operation) -> Context:
         return self._analysis.widen(self._analysis.calls.callee(call), self.exact_context_of(call))
 
@@ -177,6 +173,14 @@ class ActivityAnalysis:
         return self.narrow(
             callee, {k for k, node in enumerate(nodes) if graph.find(node) in active}
         )
+
+    def returned_parts(self, call: Operation) -> dict[SSAValue, list[SSAValue]]:
+        """For each result of a call that may share objects with arguments, those arguments."""
+        count, shared = len(call.operands), dict[SSAValue, list[SSAValue]]()
+        for group in self._summary_of(self.calls.callee(call)).aliases:
+            if arguments := [call.operands[k] for k in group if k < count]:
+                shared.update((call.results[k - count], arguments) for k in group if k >= count)
+        return shared
 
     def narrow(self, callee: func.FuncOp, active: set[int]) -> Context:
         """Leave out the float arguments that are active only thanks to other uses."""

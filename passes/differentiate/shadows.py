@@ -191,9 +191,8 @@ class Shadows(TwinSweep):
 
     def call_variant(self, op: Operation, callee: Variant) -> None:
         arguments = self.primals_of(op.operands)
-        if ad.CHECKPOINT in (op.attributes | callee.source.attributes) and self._can_rerun(
-            op, callee
-        ):
+        is_checkpoint = ad.CHECKPOINT in (op.attributes | callee.source.attributes)
+        if is_checkpoint and self._can_rerun(op, callee):
             self._checkpoint(op, arguments)
             return
         forward, _ = self.round.functions(callee)
@@ -204,15 +203,12 @@ class Shadows(TwinSweep):
     def _can_rerun(self, op: Operation, callee: Variant) -> bool:
         """A second run works on the arguments' own shadows, so it must leave their links alone."""
         storage, written = self.round.storage, self.round.effects.of_function(callee.source)
-        for argument in callee.twinned_parameters(op.operands):
-            relinked = any(map(_links, written & storage.overwritten(argument)))
-            returned = [r for r in op.results if self.activity.may_share(argument, r)]
-            if relinked or (returned and any(map(storage.overwritten, [argument, *returned]))):
-                warn(
-                    op,
-                    "this checkpoint is taped: it returns or restructures memory that it is given",
-                )
-                return False
+        given = callee.twinned_parameters(op.operands)
+        relinks = any(_links(f) for each in given for f in written & storage.overwritten(each))
+        returned = filter(self.has_twin, self.round.analysis.returned_parts(op))
+        if relinks or any(map(storage.overwritten, returned)):
+            warn(op, "this checkpoint is taped: it returns or restructures memory that it is given")
+            return False
         return True
 
     def _checkpoint(self, op: Operation, arguments: list[SSAValue]) -> None:
@@ -228,10 +224,7 @@ class Shadows(TwinSweep):
         self.snapshots[op] = arguments
         self.copy(op)
         # One object may have two shadows among the arguments, so it needs two among the results.
-        share = self.activity.may_share
-        self._shadow_each_occurrence(
-            [r for r in op.results if any(share(a, r) for a in op.operands)]
-        )
+        self._shadow_each_occurrence(list(self.round.analysis.returned_parts(op)))
         self.set_zero_twins(op.results)
 
 
