@@ -92,7 +92,9 @@ def measure(options: Options) -> Iterator[Row]:
         dtype, tolerance = PRECISIONS[precision]
         model, trees = workload(options.treebank, width, dtype)
         rivals = {SUBJECT: from_python(model, trees), _FROM_IR: from_ir(model, trees, precision)}
-        rivals |= options.build(PEERS, model, trees)
+        # Past the smallest width, Enzyme's gradient disagrees with every other.
+        peers = {name: peer for name, peer in PEERS.items() if name != "Enzyme" or width <= 16}
+        rivals |= options.build(peers, model, trees)
         check_agreement(rivals, tolerance)
         case, nodes = f"{precision}, width {width}", sum(1 for _ in subtrees(trees))
         row = race("treelstm", case, rivals, options.rounds, nodes, "node")

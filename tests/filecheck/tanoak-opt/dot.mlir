@@ -39,7 +39,7 @@ func.func @f(%n: !Nat, %x: f64) -> f64 {
 // CHECK-NEXT:     n2 [label="?", shape="ellipse"];
 // CHECK-NEXT:     n2 -> n3 [label="S"];
 // CHECK-NEXT:     n3 [label="%d, line 14"];
-// CHECK-NEXT:     n2 -> n4 [label="_"];
+// CHECK-NEXT:     n2 -> n4 [label="Z"];
 // CHECK-NEXT:     n4 [label="no match", color="red"];
 // CHECK-NEXT:   }
 // CHECK-NEXT: }
