@@ -9,8 +9,14 @@ import tanoak
 from results import SUBJECT, Row
 from timing import Options, check_agreement, fresh_process, interleaved
 
-from .treelstm import WIDTHS, from_python, twin_arguments, workload
-from .treelstm_model import parallel_loss
+from .treelstm import WIDTHS, from_python, twin, twin_arguments, workload
+
+
+def parallel_loss(model: twin.Model, trees: list[twin.Tree]) -> float:
+    total = 0.0
+    for i in tanoak.prange(len(trees)):
+        total += twin.encode(model, trees[i]).loss
+    return total
 
 
 def _seconds(treebank: Path, width: int) -> dict[str, float]:

@@ -12,12 +12,12 @@ import tanoak
 from results import SUBJECT, Row
 from timing import Options, check_agreement, race
 
-from . import treelstm_model as twin
 from .treelstm_peers import Step, arrays, batched_jax, c, enzyme, pytorch
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "treelstm"
 sys.path.append(str(EXAMPLE))
 
+import model as twin  # noqa: E402
 from train import new_model  # noqa: E402
 from treebank import read_treebank, subtrees  # noqa: E402
 
@@ -46,16 +46,9 @@ def _converted(model: dict, dtype: type) -> dict:
     }
 
 
-def _as_classes(tree: dict) -> twin.Tree:
-    if "Leaf" in tree:
-        return twin.Leaf(*tree["Leaf"])
-    label, left, right = tree["Node"]
-    return twin.Node(label, _as_classes(left), _as_classes(right))
-
-
 def twin_arguments(model: dict, trees: list[dict]) -> tuple[twin.Model, list[twin.Tree]]:
     layers = {name: twin.Layer(**part) for name, part in model.items() if isinstance(part, dict)}
-    return twin.Model(model["embedding"], **layers), tanoak.pack(list(map(_as_classes, trees)))
+    return twin.Model(model["embedding"], **layers), tanoak.pack(list(map(twin.to_tree, trees)))
 
 
 def from_python(model: dict, trees: list[dict], loss: Callable[..., float] = twin.loss) -> Step:
