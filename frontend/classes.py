@@ -73,6 +73,11 @@ def is_record_class(cls: object) -> bool:
     return cls is not object and all(base is object or not is_library(base) for base in bases)
 
 
+def python_class(cls: type) -> type:
+    """The class that CPython has where compiled code has `cls`, which may be a stand-in."""
+    return getattr(cls, "__stands_for__", cls)
+
+
 def declared_fields(cls: type) -> list[str] | None:
     """A class's fields in order, unless only its instances can tell."""
     if dataclasses.is_dataclass(cls):

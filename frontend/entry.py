@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from ..diagnostics import CompileError, Position
 from .callables import Transform, split_callable
-from .classes import ANYTHING, Classes, Hints, is_frozen, parse_annotation
+from .classes import ANYTHING, Classes, Hints, is_frozen, parse_annotation, python_class
 from .inference.builder import Builder
 from .inference.instances import instantiate
 from .inference.program import Outdated, Program
@@ -52,6 +52,7 @@ def infer_call(call: Call, classes: Classes, stretch: bool) -> tuple[Program, In
                 raise
             continue
         if changes == Record.changes and _assumptions_hold(program, call, entry, types):
+            _refuse_stand_ins(call, [entry.result, *types, *program.inputs.values()])
             if not _is_derivative(call.function):
                 program.written |= set(filter(_is_mutable, reachable([entry.result])))
             return program, entry, types
@@ -95,6 +96,16 @@ def _assumptions_hold(program: Program, call: Call, entry: Instance, types: Sequ
         program.stretch = True  # The call could not be repeated.
         return False
     return True
+
+
+def _refuse_stand_ins(call: Call, outer: Sequence[Type]) -> None:
+    for type in reachable(outer):
+        if isinstance(type, Record) and (cls := python_class(type.cls)) is not type.cls:
+            raise CompileError(
+                _position(call),
+                f"a {cls.__name__} cannot leave compiled code; "
+                "convert it with dict(...), list(...) or sorted(...)",
+            )
 
 
 def _is_mutable(type: Type) -> bool:

@@ -27,12 +27,13 @@ OPERATORS: dict[type[ast.AST], str] = {
 }  # fmt: skip
 
 _INSTEAD: dict[type[ast.AST], str] = {
-    ast.JoinedStr: "f-strings cannot be compiled outside 'raise' and 'assert'; return the values",
-    ast.Set: "sets cannot be compiled; use a tuple, a list or a dict",
-    ast.SetComp: "sets cannot be compiled; use a list or a dict",
+    ast.FormattedValue: "a format or conversion cannot be compiled; return the value as it is",
     ast.Await: "'await' cannot be compiled; do it outside the compiled function",
 }
 
+
+SPREAD = "*"
+"""The keyword under which a call passes last arguments whose number only the run can tell."""
 
 _VARIADIC = (zip, chain, min, max, math.hypot)
 
@@ -103,6 +104,15 @@ class Expressions:
             case ast.ListComp(element):
                 source = evaluate(node.generators[0].iter)
                 return lists.collect(b, self._comprehension(node, source, element))
+            case ast.Set(items):
+                return b.call(set, self._display(items, frozen=True))
+            case ast.SetComp(element):
+                source = evaluate(node.generators[0].iter)
+                return b.call(set, streams.iterator(b, self._comprehension(node, source, element)))
+            case ast.JoinedStr(pieces):
+                return b.call(sum, b.tuple(map(evaluate, pieces)), constant(""))
+            case ast.FormattedValue(value, -1, None):
+                return b.call(str, evaluate(value))
             case ast.DictComp(key, value):
                 pair = ast.copy_location(ast.Tuple([key, value], ast.Load()), key)
                 source = evaluate(node.generators[0].iter)
@@ -231,6 +241,7 @@ class Expressions:
             this = self.frame.closure.node.args.args[0].arg
             return b.call(super, self.frame.read("__class__"), self.frame.read(this))
         arguments: list[Value] = []
+        keywords: dict[str, Value] = {}
         for position, argument in enumerate(node.args):
             if not isinstance(argument, ast.Starred):
                 arguments.append(self.evaluate(argument))
@@ -244,6 +255,9 @@ class Expressions:
             if length is not None and length.is_constant:
                 arguments += self._unpack(stream, length.constant)
                 continue
+            if argument is node.args[-1] and narrowing.takes_any_count(callee.type):
+                keywords[SPREAD] = lists.collect(b, stream, frozen=True, role="starred")
+                continue
             later, counts = node.args[position + 1 :], narrowing.argument_counts(callee)
             if not (is_plain and counts) or any(isinstance(a, ast.Starred) for a in later):
                 message = "the number of starred arguments must be known at compile time"
@@ -252,7 +266,6 @@ class Expressions:
             return self._call_by_count(
                 callee, arguments, spread, [*map(self.evaluate, later)], counts
             )
-        keywords: dict[str, Value] = {}
         for keyword in node.keywords:
             value = self.evaluate(keyword.value)
             keywords |= {keyword.arg: value} if keyword.arg else self._keywords(value)
@@ -312,7 +325,10 @@ class Expressions:
         return b.call(dict, b.call(chain, *pairs))
 
     def _comprehension(
-        self, node: ast.GeneratorExp | ast.ListComp | ast.DictComp, source: Value, element: ast.expr
+        self,
+        node: ast.GeneratorExp | ast.ListComp | ast.SetComp | ast.DictComp,
+        source: Value,
+        element: ast.expr,
     ) -> Stream:
         """`source` is the first iterable. All else waits until an item is wanted."""
         b, clauses = self.b, node.generators

@@ -3,6 +3,7 @@
 import ast
 import dataclasses
 import inspect
+import operator
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
@@ -31,6 +32,7 @@ from ..types import (
 )
 from .builder import UNBOUND, Builder, Variable, constant, is_transient
 from .coercion import convert
+from .expressions import SPREAD
 from .frames import Closure, Frame
 from .instances import call_instance, instantiate, outline
 from .lists import collect, items_of
@@ -168,7 +170,10 @@ def bind_arguments(
     arguments: Sequence[Value],
     keywords: Mapping[str, Value],
 ) -> Iterator[Value]:
-    signature = signature_of(closure.node)
+    signature, keywords = signature_of(closure.node), dict(keywords)
+    spread, named = keywords.pop(SPREAD, None), closure.node.args
+    if spread is not None and len(arguments) < len(named.posonlyargs) + len(named.args):
+        raise b.error("starred arguments of unknown number can fill only '*args'", NeedsInlining)
     try:
         given = signature.bind(*arguments, **keywords).arguments
     except TypeError as error:
@@ -176,7 +181,8 @@ def bind_arguments(
     defaults = dict(zip(closure.defaults, captures[len(closure.captured) :], strict=True))
     for name, parameter in signature.parameters.items():
         if parameter.kind == parameter.VAR_POSITIONAL:
-            yield b.tuple(given.get(name, ()))
+            rest = b.tuple(given.get(name, ()))
+            yield rest if spread is None else b.call(operator.add, rest, spread)
         elif parameter.kind == parameter.VAR_KEYWORD:
             yield new_record(b, dict, given.get(name, {}))
         else:

@@ -136,16 +136,19 @@ def _fill(b: Builder, stream: Stream, type: List) -> Value:
 
 
 def indexed(b: Builder, stream: Stream) -> Indexed:
-    """The same items by position. Producing them all at once is allowed only if no one can tell."""
-    if not isinstance(stream, Pushed):
-        return stream
+    """The same items by position."""
+    return items_of(b, gathered(b, stream)) if isinstance(stream, Pushed) else stream
+
+
+def gathered(b: Builder, stream: Stream) -> Value:
+    """A tuple of the items. Producing them all at once is allowed only if no one can tell."""
     known = len(b.effects)
     items = collect(b, stream, frozen=True)
     if any(write.local is None for write in b.effects[known:]):
         raise b.error(
             "this iterator has side effects and cannot be run ahead; make it a list first"
         )
-    return items_of(b, items)
+    return items
 
 
 @contextmanager

@@ -8,8 +8,8 @@ from typing import Any, get_args
 
 import numpy as np
 
-from ..callables import Code
-from ..classes import is_library
+from ..callables import Code, Partial
+from ..classes import is_library, python_class
 from ..tree import Label, Value
 from ..types import (
     FLOAT,
@@ -59,7 +59,7 @@ def classes_of(b: Builder, value: Value) -> Any:
 
 
 def is_instance(type: Type, classes: Any) -> bool:
-    return issubclass(class_of(type), classes)
+    return issubclass(python_class(class_of(type)), classes)
 
 
 def require_member(b: Builder, value: Value, accepts: Callable[[Type], bool], no: Label) -> Value:
@@ -105,6 +105,20 @@ def require_identity(b: Builder, x: Value, y: Value, truth: bool, no: Label) -> 
 
 def require_that(b: Builder, condition: Value, no: Label) -> None:
     require_truth(b, condition, True, lambda _: b.jump(no))
+
+
+def takes_any_count(callee: Type) -> bool:
+    """Whether it is a user's function with `*args`."""
+    match callee:
+        case Function(Partial(), (function, *_)):
+            return takes_any_count(function)
+        case Function(Closure(node)):
+            return node.args.vararg is not None
+        case Function(Code(sample=function)) | Static(function) if inspect.isfunction(function):
+            return bool(function.__code__.co_flags & inspect.CO_VARARGS) and not is_library(
+                function
+            )
+    return False
 
 
 def argument_counts(callee: Value) -> range:

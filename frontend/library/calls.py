@@ -96,7 +96,7 @@ def _key(function: object) -> Hashable:
 _INSTEAD = {
     "print": "return the values and print them outside",
     "ravel": "call it outside and pass in the vector",
-    "set": "use a tuple, a list or a dict",
+    "frozenset": "use a set or a sorted tuple",
     "open": "read the file outside and pass in its contents",
     "hash": "compare the values themselves",
     "id": "keep an integer label in a field",

@@ -155,6 +155,8 @@ def _set_item(b: Builder, owner: Value, key: Value, value: Value) -> None:
 
 @builtin(operator.delitem)
 def _(b: Builder, owner: Value, key: Value) -> None:
+    if by_method(b, "delitem", owner, key) is not None:
+        return
     if is_slice(key):
         if not isinstance(owner.type, List) or owner.type.frozen:
             raise b.python_error(f"a slice of {owner.type} cannot be deleted; use a list", owner)
@@ -296,6 +298,11 @@ def _(b: Builder, items: Value) -> Value:
     return constant(
         isinstance(item, Tuple) or (isinstance(item, Record) and is_named_tuple(item.cls))
     )
+
+
+@builtin(containers.refuse)
+def _(b: Builder, message: Value) -> None:
+    raise b.error(message.constant)
 
 
 builtin(operator.index)(as_integer)

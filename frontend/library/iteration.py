@@ -5,7 +5,7 @@ import itertools
 import operator
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import reduce
+from functools import partial, reduce
 
 from ..inference import integers, lists
 from ..inference.builder import Builder, Variable, constant
@@ -193,6 +193,34 @@ def _strictly_zipped(b: Builder, streams: Sequence[Indexed]) -> Stream:
         is_equal = integers.compare(b, "==", first, other)
         b.check(is_equal, "ValueError", "zip() arguments have lengths {} and {}", first, other)
     return zipped(b, streams, b.tuple)
+
+
+@builtin(itertools.zip_longest, splits_unions=False)
+def _(b: Builder, *iterables: Value, fillvalue: Value = constant(None)) -> Value:  # noqa: B008
+    columns = [lists.indexed(b, stream_of(b, each)) for each in iterables]
+
+    def longest() -> Value | None:
+        lengths = [n for each in columns if (n := each.length()) is not None]
+        is_endless = len(lengths) < len(columns)
+        return None if is_endless else reduce(partial(integers.maximum, b), lengths, constant(0))
+
+    def item(column: Indexed, i: Value) -> Value:
+        length = column.length()
+        is_there = constant(True) if length is None else integers.compare(b, "<", i, length)
+        return b.choose(is_there, lambda: column.at(i), lambda: fillvalue)
+
+    watched = tuple(value for each in columns for value in each.watched)
+    return iterator(
+        b, Indexed(longest, lambda i: b.tuple(item(c, i) for c in columns), watched=watched)
+    )
+
+
+@builtin(containers.read_ahead)
+def _(b: Builder, iterable: Value) -> Value:
+    stream = stream_of(b, iterable)
+    if isinstance(stream, Indexed) and stream.length() is None:
+        raise b.error("an endless iterator cannot be read ahead; end it with itertools.islice")
+    return lists.as_list(b, lists.gathered(b, stream))
 
 
 @builtin(map, splits_unions=False)

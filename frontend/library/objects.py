@@ -13,7 +13,7 @@ import numpy as np
 
 from ...diagnostics import did_you_mean
 from ..callables import Partial
-from ..classes import declared_fields, is_frozen, is_library, is_named_tuple
+from ..classes import declared_fields, is_frozen, is_library, is_named_tuple, python_class
 from ..inference.builder import UNBOUND, Builder, Transient, constant
 from ..inference.frames import make_function
 from ..inference.narrowing import class_of, classes_of, is_instance
@@ -110,8 +110,8 @@ def get_attribute(b: Builder, owner: Value, name: Value, default: Value | None =
     label = b.static(name, "an attribute's name")
     if (found := _attribute(b, owner, label) or default) is not None:
         return found
-    cls = class_of_value(owner)
-    if hasattr(cls, label) and not has_methods(owner):
+    cls = python_class(class_of_value(owner))
+    if hasattr(cls, label) and (not has_methods(owner) or is_library(cls)):
         raise b.error(f"'{cls.__name__}.{label}' cannot be compiled; {SEE_THE_TABLE}")
     hint = did_you_mean(label, [*getattr(owner.type, "fields", ()), *dir(cls)])
     raise b.python_error(
@@ -296,9 +296,10 @@ def _(b: Builder, record: Value, /, **changes: Value) -> Value:
 
 @builtin(copy.copy)
 def _(b: Builder, value: Value) -> Value:
-    if isinstance(value.type, Record):
-        return new_record(b, value.type.cls, fields_of_record(b, value), value.type.is_derivative)
-    is_mutable = class_of(value.type) in (list, dict, np.ndarray)
+    cls = class_of(value.type)
+    is_mutable = cls in (list, dict, np.ndarray) or python_class(cls) is not cls
+    if isinstance(value.type, Record) and python_class(cls) is cls:
+        return new_record(b, cls, fields_of_record(b, value), value.type.is_derivative)
     return b.call(get_attribute(b, value, constant("copy"))) if is_mutable else value
 
 
@@ -309,7 +310,7 @@ def _(b: Builder, value: Value, classes: Value) -> Value:
 
 @builtin(type)
 def _(b: Builder, value: Value) -> Value:
-    return constant(class_of_value(value))
+    return constant(python_class(class_of_value(value)))
 
 
 @builtin(callable)

@@ -3,7 +3,7 @@
 import operator
 from dataclasses import dataclass
 
-from ..library.registry import replaces_method
+from ..library.registry import replaces, replaces_method
 
 
 def truncate(items, length):
@@ -24,6 +24,19 @@ def are_fixed_tuples(items):
 
 def keys_and_values(mapping):
     """The two sequences that a dict is held as."""
+
+
+def refuse(message):
+    """A `CompileError`, wherever this call is compiled."""
+
+
+def read_ahead(iterable):
+    """The tuple of all the items, which must have an end and be made without side effects."""
+
+
+def unordered(iterable):
+    """The items, for a use that their order does not affect. Only so can a set be read."""
+    return iterable._held if isinstance(iterable, set) else iterable
 
 
 def contains(items, wanted):
@@ -200,10 +213,14 @@ def dicts_equal(first, second):
     )
 
 
+SET_LIKE = set | type({}.keys())
+
+
 @dataclass(frozen=True, eq=False)
 class _Keys:
     """`mapping.keys()`, which compares as a set does."""
 
+    __stands_for__ = type({}.keys())
     mapping: dict
 
     def __iter__(self):
@@ -213,7 +230,7 @@ class _Keys:
         return len(self.mapping)
 
     def __eq__(self, other):
-        is_alike = isinstance(other, _Keys) and len(self) == len(other)
+        is_alike = isinstance(other, SET_LIKE) and len(self) == len(other)
         return is_alike and all(key in other for key in self)
 
 
@@ -222,14 +239,31 @@ def _keys(mapping):
     return _Keys(mapping)
 
 
+@dataclass(frozen=True, eq=False)
+class _Values:
+    __stands_for__ = type({}.values())
+    mapping: dict
+
+    def __iter__(self):
+        return (value for _, value in _items(self.mapping))
+
+    def __len__(self):
+        return len(self.mapping)
+
+
 @replaces_method(dict, "values")
 def _values(mapping):
-    return keys_and_values(mapping)[1]
+    return _Values(mapping)
 
 
 @replaces_method(dict, "items")
 def _items(mapping):
-    return zip(mapping, mapping.values(), strict=False)
+    return zip(mapping, keys_and_values(mapping)[1], strict=False)
+
+
+@replaces(dict.fromkeys)
+def _fromkeys(keys, value=None, /):
+    return {key: value for key in keys}  # noqa: C420
 
 
 @replaces_method(dict, "copy")

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..callables import Starred
 from ..library.registry import replaces
-from .containers import are_fixed_tuples, generated, known
+from .containers import are_fixed_tuples, generated, known, read_ahead, unordered
 from .numbers import choose
 
 
@@ -49,7 +49,8 @@ def _best(beats, arguments, key, default):
             best = choose(beats(item, best), item, best)
         return best
     best = _Missing
-    for item in arguments[0] if len(arguments) == 1 else arguments:
+    items = arguments[0] if len(arguments) == 1 else arguments
+    for item in unordered(items) if key is None else items:
         pair = (item, item if key is None else key(item))
         if best is _Missing or beats(pair[1], best[1]):
             best = pair
@@ -101,7 +102,7 @@ def sorting_order(keys, precedes):
 
 @replaces(sorted)
 def _sorted(iterable, /, *, key=None, reverse=False):
-    items = list(iterable)
+    items = list(unordered(iterable) if key is None else iterable)
     keys = items if key is None else [key(item) for item in items]
     return [items[i] for i in sorting_order(keys, lambda x, y: y < x if reverse else x < y)]
 
@@ -205,8 +206,8 @@ def _islice(iterable, *ends):
 
 @replaces(itertools.groupby)
 def _groupby(iterable, key=None):
-    items = list(iterable)
-    keys = items if key is None else [key(item) for item in items]
+    items = read_ahead(iterable)
+    keys = items if key is None else read_ahead(map(key, items))
     start = 0
     for end in range(1, len(items) + 1):
         if end == len(items) or keys[end] != keys[start]:
@@ -248,15 +249,8 @@ def _dropwhile(predicate, iterable):
 
 @replaces(itertools.cycle)
 def _cycle(iterable):
-    items = list(iterable)
+    items = read_ahead(iterable)
     return generated(2**48 * (len(items) > 0), lambda i: items[i % len(items)])
-
-
-@replaces(itertools.zip_longest)
-def _zip_longest(*iterables, fillvalue=None):
-    columns = tuple(tuple(iterable) for iterable in iterables)
-    count = max(len(column) for column in columns)
-    return generated(count, lambda i: tuple(c[i] if i < len(c) else fillvalue for c in columns))
 
 
 def _positions(count, size, first, chosen=()):

@@ -1,6 +1,7 @@
 """What cannot be compiled is refused at its line, and faults at run time name theirs."""
 
 import inspect
+import itertools
 import math
 import runpy
 
@@ -22,8 +23,12 @@ def prints(x: float):
     print(x)  # here
 
 
-def uses_a_set(x: float):
-    return len({x, 1.0})  # here
+def depends_on_the_order_of_a_set(x: float):
+    return list({x, 1.0})  # here
+
+
+def groups_without_end(x: float):
+    return next(itertools.groupby(itertools.count(x)))[0]  # here
 
 
 def misspells(x: float):
@@ -84,7 +89,8 @@ def _marked_line(function):
     [
         (catches, "test the condition with 'if'"),
         (prints, "print them outside"),
-        (uses_a_set, "use a tuple"),
+        (depends_on_the_order_of_a_set, "iterate over sorted"),
+        (groups_without_end, "endless iterator"),
         (misspells, "no attribute 'totl'"),
         (indexes_with_a_float, "expected an integer, found float"),
         (chooses_an_axis, "an axis must be known at compile time"),
