@@ -251,7 +251,7 @@ NEVER = Union(())
 
 WEAK_SCALARS: dict[type, Scalar] = {bool: BOOL, int: INT, float: FLOAT, complex: COMPLEX}
 
-DTYPES = frozenset(map(np.dtype, ["bool", "i1", "i2", "i4", "i8", "u1", "f4", "f8", "c16"]))
+DTYPES = frozenset(map(np.dtype, ["bool", "i1", "i2", "i4", "i8", "u1", "u8", "f4", "f8", "c16"]))
 """What arrays and NumPy scalars may hold."""
 
 

@@ -95,6 +95,9 @@ def binary(b: Builder, name: str, x: Value, y: Value) -> Value:
     if type.kind in _OPS.get(name, ()):
         return apply(b, f"arith.{_OPS[name][type.kind]}", x, y)
     if type.kind in "iu" and name in _ON_INTEGERS:
+        for operand in (x, y) if type.dtype == np.uint64 else ():
+            fits = integers.compare(b, ">=", convert(b, operand, INT), 0)
+            b.check(fits, "OverflowError", integers.OVERFLOW)
         return convert(b, _ON_INTEGERS[name](b, convert(b, x, INT), convert(b, y, INT)), type)
     raise b.python_error(f"'{name}' is not defined for {x.type} and {y.type}")
 
@@ -102,9 +105,9 @@ def binary(b: Builder, name: str, x: Value, y: Value) -> Value:
 def _with_python_int(b: Builder, name: str, type: Scalar, whole: Value) -> Scalar:
     """NumPy compares a narrow integer with any `int`, but computes only with one that fits."""
     if name in (*COMPARISONS, "truediv"):
-        return Scalar(INT.dtype)
+        return Scalar(np.promote_types(type.dtype, INT.dtype))
     limits = np.iinfo(type.dtype)
-    for symbol, limit in ((">=", limits.min), ("<=", limits.max)):
+    for symbol, limit in ((">=", limits.min), ("<=", min(limits.max, integers.LARGEST))):
         fits = integers.compare(b, symbol, whole, limit)
         b.check(fits, "OverflowError", f"Python integer {{}} is out of bounds for {type}", whole)
     return type

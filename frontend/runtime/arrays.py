@@ -7,7 +7,7 @@ import numpy as np
 
 from ..library.registry import replaces, replaces_method
 from .containers import generated, known
-from .iterables import first_where, sorting_order
+from .iterables import first_where
 from .numbers import choose
 from .special import logsumexp
 
@@ -24,20 +24,28 @@ def each_piece(pieces, convert):
     """The tuple of `convert(piece)`. Those in a list display keep their own types."""
 
 
-def _both(function):
+def all_axes(array):
+    """`(0, 1, ...)`, known at compile time."""
+
+
+def refuse(message):
+    """Raise a `CompileError`."""
+
+
+def function_and_method(function):
     """Register a function under NumPy's name for it, and as a method of arrays."""
     name = function.__name__.strip("_")
     return replaces(getattr(np, name))(replaces_method(np.ndarray, name)(function))
 
 
-def _numpy(function):
+def numpy_function(function):
     return replaces(getattr(np, function.__name__.strip("_")))(function)
 
 
 # Making
 
 
-@_numpy
+@numpy_function
 def _arange(start, stop=None, step=1, dtype=None):
     if stop is None:
         start, stop = 0, start
@@ -49,73 +57,99 @@ def _arange(start, stop=None, step=1, dtype=None):
     )
 
 
-@_numpy
-def _linspace(start, stop, num=50, endpoint=True, dtype=None):
-    step = (stop - start) / max(num - bool(endpoint), 1)
-    return tabulate(
-        num, lambda i: choose(endpoint and 0 < i == num - 1, stop, start + i * step), dtype
-    )
+@numpy_function
+def _linspace(start, stop, num=50, endpoint=True, retstep=False, dtype=None):
+    gaps = num - bool(endpoint)
+    step = np.subtract(stop, start) / max(gaps, 1)
+    if np.ndim(step) > 0:
+        points = np.asarray(start + np.multiply.outer(np.arange(num), step), step.dtype)
+        if endpoint and num > 1:
+            points[-1] = stop
+    else:
+        points = tabulate(
+            num, lambda i: choose(endpoint and 0 < i == num - 1, stop, start + i * step)
+        )
+    if dtype is not None:
+        is_whole = np.zeros(0, dtype).dtype.kind in "iu"
+        points = np.asarray(np.floor(points) if is_whole else points, dtype)
+    return (points, step if gaps > 0 else step * np.nan) if known(retstep) else points
 
 
-@_numpy
+@numpy_function
+def _geomspace(start, stop, num=50, endpoint=True):
+    if start == 0 or stop == 0:
+        raise ValueError("a geometric sequence cannot include zero")
+    points = start * np.power(stop / start, np.linspace(0, 1, num, endpoint))
+    if endpoint and num > 1:
+        points[-1] = stop
+    return points
+
+
+@numpy_function
 def _logspace(start, stop, num=50, endpoint=True, base=10.0):
     return base ** np.linspace(start, stop, num, endpoint)
 
 
-@_numpy
+@numpy_function
 def _eye(N, M=None, k=0, dtype=float):
     return tabulate((N, N if M is None else M), lambda i, j: j - i == k, dtype)
 
 
-@_numpy
+@numpy_function
 def _identity(n, dtype=float):
     return np.eye(n, dtype=dtype)
 
 
-@_numpy
+@numpy_function
 def _diag(v, k=0):
     v = np.asarray(v)
     if v.ndim == 2:
-        return np.diagonal(v[max(-k, 0) :, max(k, 0) :])
+        return np.diagonal(v, k)
     size = len(v) + abs(k)
     return tabulate((size, size), lambda i, j: v[min(i, j)] if j - i == k else 0, v.dtype)
 
 
-@_numpy
+@numpy_function
 def _tril(m, k=0):
     return np.where(tabulate(m.shape[-2:], lambda i, j: j - i <= k), m, m.dtype.type(0))
 
 
-@_numpy
+@numpy_function
 def _triu(m, k=0):
     return np.where(tabulate(m.shape[-2:], lambda i, j: j - i >= k), m, m.dtype.type(0))
 
 
-@_numpy
+@numpy_function
 def _tril_indices(n, k=0):
     return np.nonzero(tabulate((n, n), lambda i, j: j - i <= k))
 
 
-@_numpy
+@numpy_function
 def _triu_indices(n, k=0):
     return np.nonzero(tabulate((n, n), lambda i, j: j - i >= k))
 
 
-@_numpy
+@numpy_function
 def _fill_diagonal(a, val):
     np.diagonal(a)[:] = val
 
 
-@_numpy
-def _meshgrid(x, y, indexing="xy"):
-    if known(indexing) == "ij":
-        return tabulate((len(x), len(y)), lambda i, j: x[i]), tabulate(
-            (len(x), len(y)), lambda i, j: y[j]
-        )
-    return np.meshgrid(y, x, indexing="ij")[::-1]
+@numpy_function
+def _meshgrid(*xi, indexing="xy", sparse=False):
+    if known(indexing) == "xy" and len(xi) > 1:
+        grids = np.meshgrid(*xi, indexing="ij", sparse=sparse)
+        return tuple(np.swapaxes(each, 0, 1).copy() for each in grids)
+    lines = open_grid(*(np.ravel(each) for each in xi))
+    return tuple(each.copy() for each in (lines if known(sparse) else np.broadcast_arrays(*lines)))
 
 
-@_numpy
+def open_grid(first, *rest):
+    """Each vector, laid along an axis of its own."""
+    column = first.reshape((len(first),) + (1,) * len(rest))
+    return (column, *(later[None] for later in open_grid(*rest))) if rest else (column,)
+
+
+@numpy_function
 def _fromiter(iter, dtype, count=None):
     if count is None:
         return np.asarray(tuple(iter), dtype)
@@ -133,17 +167,17 @@ def _tolist(a):
 # Joining and cutting
 
 
-@_numpy
+@numpy_function
 def _atleast_1d(a):
     return np.reshape(a, 1) if np.ndim(a) == 0 else np.asarray(a)
 
 
-@_numpy
+@numpy_function
 def _atleast_2d(a):
     return np.atleast_1d(a)[None] if np.ndim(a) < 2 else np.asarray(a)
 
 
-@_numpy
+@numpy_function
 def _stack(arrays, axis=0):
     stacked = np.array(arrays)
     if len(stacked) == 0:
@@ -151,25 +185,25 @@ def _stack(arrays, axis=0):
     return stacked if known(axis) == 0 else np.moveaxis(stacked, 0, axis).copy()
 
 
-@_numpy
+@numpy_function
 def _vstack(tup):
     return np.concatenate(each_piece(tup, np.atleast_2d))
 
 
-@_numpy
+@numpy_function
 def _hstack(tup):
     pieces = each_piece(tup, np.atleast_1d)
     return np.concatenate(pieces, 0 if pieces[0].ndim == 1 else 1)
 
 
-@_numpy
+@numpy_function
 def _column_stack(tup):
     return np.concatenate(
         each_piece(tup, lambda a: np.reshape(a, (-1, 1)) if np.ndim(a) < 2 else a), 1
     )
 
 
-@_numpy
+@numpy_function
 def _append(arr, values, axis=None):
     return np.concatenate((arr, values), axis)
 
@@ -185,7 +219,7 @@ def pieces_of(array, sections, axis):
     return generated(len(cuts) - 1, lambda i: along(array, axis, slice(cuts[i], cuts[i + 1])))
 
 
-@_both
+@function_and_method
 def _take(a, indices, axis=None):
     return (
         np.ravel(a)[np.asarray(indices)]
@@ -194,15 +228,19 @@ def _take(a, indices, axis=None):
     )
 
 
-@_numpy
+@numpy_function
 def _roll(a, shift, axis=None):
     if axis is None:
         return np.roll(np.ravel(a), shift, 0).reshape(np.shape(a))
+    if isinstance(axis, tuple):
+        shifts = shift if isinstance(shift, tuple) else (shift,) * len(axis)
+        rolled = np.roll(a, shifts[0], axis[0])
+        return rolled if len(axis) == 1 else np.roll(rolled, shifts[1:], axis[1:])
     size = a.shape[known(axis)]
     return along(a, axis, tabulate(size, lambda i: (i - shift) % size))
 
 
-@_both
+@function_and_method
 def _repeat(a, repeats, axis=None):
     if axis is None:
         return np.repeat(np.ravel(a), repeats, 0)
@@ -212,7 +250,7 @@ def _repeat(a, repeats, axis=None):
     )
 
 
-@_numpy
+@numpy_function
 def _tile(A, reps):
     times, tiled = (reps if isinstance(reps, tuple) else (reps,)), np.atleast_1d(A)
     if tiled.ndim < len(times):
@@ -222,9 +260,13 @@ def _tile(A, reps):
     return tiled
 
 
-@_numpy
-def _diff(a, n=1, axis=-1):
+@numpy_function
+def _diff(a, n=1, axis=-1, prepend=None, append=None):
     a = np.asarray(a)
+    if prepend is not None:
+        a = np.concatenate((_as_border(prepend, a, axis), a), axis)
+    if append is not None:
+        a = np.concatenate((a, _as_border(append, a, axis)), axis)
     if n != 1:
         for _ in range(n):
             a = np.diff(a, 1, axis)
@@ -233,10 +275,32 @@ def _diff(a, n=1, axis=-1):
     return later != earlier if a.dtype.kind == "b" else later - earlier
 
 
+def _as_border(values, a, axis):
+    return values if np.ndim(values) > 0 else np.full(along(a, axis, slice(1)).shape, values)
+
+
 # Elementwise
 
 
-@_both
+@numpy_function
+def _nan_to_num(x, *, nan=0.0, posinf=None, neginf=None):
+    x = np.asarray(x)
+    if x.dtype.kind == "c":
+        refuse("np.nan_to_num of complex numbers cannot be compiled; use their parts")
+    if x.dtype.kind != "f":
+        return x.copy()
+    high = np.finfo(x.dtype).max if posinf is None else posinf
+    low = np.finfo(x.dtype).min if neginf is None else neginf
+    finite = np.where(x == np.inf, high, np.where(x == -np.inf, low, x))
+    return np.where(np.isnan(x), nan, finite).astype(x.dtype)
+
+
+@numpy_function
+def _around(a, decimals=0):
+    return np.round(a, decimals)
+
+
+@function_and_method
 def _clip(a, a_min=None, a_max=None, *, min=None, max=None):
     low, high = (a_min if min is None else min), (a_max if max is None else max)
     if low is None:
@@ -244,7 +308,7 @@ def _clip(a, a_min=None, a_max=None, *, min=None, max=None):
     return np.maximum(a, low) if high is None else np.minimum(np.maximum(a, low), high)
 
 
-@_both
+@function_and_method
 def _round(a, decimals=0):
     if np.asarray(a).dtype.kind in "iu":
         scale = 10 ** -known(decimals) if known(decimals) < 0 else 1
@@ -256,29 +320,21 @@ def _round(a, decimals=0):
     return np.rint(a * 10.0**decimals) / 10.0**decimals
 
 
-@_numpy
+@numpy_function
 def _isclose(a, b, rtol=1e-5, atol=1e-8):
     return ((np.abs(np.subtract(a, b)) <= atol + rtol * np.abs(b)) & np.isfinite(b)) | np.equal(
         a, b
     )
 
 
-@_numpy
+@numpy_function
 def _allclose(a, b, rtol=1e-5, atol=1e-8):
     return bool(np.all(np.isclose(a, b, rtol, atol)))
 
 
-@_numpy
+@numpy_function
 def _array_equal(a1, a2):
     return np.shape(a1) == np.shape(a2) and bool(np.all(np.equal(a1, a2)))
-
-
-@_numpy
-def _polyval(p, x):
-    total = np.zeros_like(x) * np.asarray(p).dtype.type(0)
-    for coefficient in p:
-        total = total * x + coefficient
-    return total
 
 
 def at_each(function, x):
@@ -286,22 +342,19 @@ def at_each(function, x):
     return tabulate(len(flat), lambda i: function(flat[i])).reshape(np.shape(x))
 
 
-@_both
-def _searchsorted(a, v, side="left"):
-    return at_each(
-        lambda x: first_where(
-            lambda i: _is_before(x, a[i]) if side == "right" else not _is_before(a[i], x), 0, len(a)
-        ),
-        v,
-    )
+@numpy_function
+def _interp(x, xp, fp, left=None, right=None):
+    if len(xp) != len(fp) or len(xp) == 0:
+        raise ValueError("interp() needs as many values as points, and at least one")
 
-
-@_numpy
-def _interp(x, xp, fp):
     def at(point):
         i = first_where(lambda k: point < xp[k], 0, len(xp))
-        if i == 0 or i == len(xp):
-            return float(fp[max(i - 1, 0)]) if point == point else float(point)
+        if point != point:
+            return float(point)
+        if i == 0:
+            return float(fp[0] if left is None else left)
+        if i == len(xp):
+            return float(fp[-1] if right is None or point == xp[-1] else right)
         return float(fp[i - 1] + (fp[i] - fp[i - 1]) / (xp[i] - xp[i - 1]) * (point - xp[i - 1]))
 
     return at_each(at, x)
@@ -310,7 +363,7 @@ def _interp(x, xp, fp):
 # Reducing and scanning
 
 
-@_both
+@function_and_method
 def _var(a, axis=None, *, ddof=0, keepdims=False):
     mean = np.mean(a, axis, keepdims=True)
     gaps = a - mean
@@ -318,12 +371,12 @@ def _var(a, axis=None, *, ddof=0, keepdims=False):
     return squares / max(np.size(a) // max(mean.size, 1) - ddof, 0)
 
 
-@_both
+@function_and_method
 def _std(a, axis=None, *, ddof=0, keepdims=False):
     return np.sqrt(np.var(a, axis, ddof=ddof, keepdims=keepdims))
 
 
-@_numpy
+@numpy_function
 def _average(a, axis=None, weights=None):
     if weights is None:
         return np.mean(a, axis)
@@ -332,12 +385,12 @@ def _average(a, axis=None, weights=None):
     return np.moveaxis(a, axis, -1) @ np.asarray(weights) / np.sum(weights)
 
 
-@_numpy
+@numpy_function
 def _count_nonzero(a, axis=None):
     return np.sum(np.not_equal(a, 0), axis)
 
 
-@_numpy
+@numpy_function
 def _trapezoid(y, x=None, dx=1.0, axis=-1):
     y = np.moveaxis(np.asarray(y), axis, -1)
     widths = (
@@ -355,12 +408,12 @@ def _scanned(combine, a, axis):
     return result
 
 
-@_both
+@function_and_method
 def _cumsum(a, axis=None):
     return _scanned(np.add, a, axis)
 
 
-@_both
+@function_and_method
 def _cumprod(a, axis=None):
     return _scanned(np.multiply, a, axis)
 
@@ -379,7 +432,7 @@ _ufunc_methods(np.logaddexp, logsumexp)
 replaces(np.subtract.outer)(lambda a, b: np.add.outer(a, np.negative(b)))
 
 
-@_numpy
+@numpy_function
 def _flatnonzero(a):
     flat = np.ravel(a)
     found, count = np.empty(np.count_nonzero(flat), int), 0
@@ -390,9 +443,21 @@ def _flatnonzero(a):
     return found
 
 
-@_both
+@function_and_method
 def _nonzero(a):
     return _unravelled(np.flatnonzero(a), np.shape(a))
+
+
+@numpy_function
+def _argwhere(a):
+    return np.stack(np.nonzero(a), 1)
+
+
+@numpy_function
+def _unravel_index(indices, shape):
+    if np.any((indices < 0) | (indices >= math.prod(shape))):
+        raise ValueError("an index is out of bounds for the shape")
+    return _unravelled(np.asarray(indices), shape)
 
 
 def _unravelled(flat, shape):
@@ -400,53 +465,6 @@ def _unravelled(flat, shape):
         (flat,)
         if len(shape) == 1
         else (*_unravelled(flat // shape[-1], shape[:-1]), flat % shape[-1])
-    )
-
-
-def _is_before(x, y):
-    """NumPy's order, in which NaN comes last."""
-    return x < y or (y != y and x == x)
-
-
-def _by_rows(function, a, axis):
-    rows = np.moveaxis(np.asarray(a), axis, -1)
-    return (
-        function(rows)
-        if rows.ndim == 1
-        else np.moveaxis(np.array([_by_rows(function, r, -1) for r in rows]), -1, axis)
-    )
-
-
-@_both
-def _argsort(a, axis=-1, kind=None):
-    return _by_rows(lambda row: sorting_order(row, _is_before), a, axis)
-
-
-@_numpy
-def _sort(a, axis=-1, kind=None):
-    return _by_rows(lambda row: row[np.argsort(row)], a, axis)
-
-
-@replaces_method(np.ndarray, "sort")
-def _sort_in_place(a, axis=-1, kind=None):
-    a[...] = np.sort(a, axis)
-
-
-@_numpy
-def _unique(ar):
-    ordered = np.sort(np.ravel(ar))
-    return ordered[
-        tabulate(len(ordered), lambda i: i == 0 or _is_before(ordered[i - 1], ordered[i]))
-    ]
-
-
-@_numpy
-def _median(a):
-    ordered = np.sort(np.ravel(a))
-    return (
-        np.mean(ordered[(len(ordered) - 1) // 2 : len(ordered) // 2 + 1])
-        if not np.isnan(ordered).any()
-        else np.mean(ordered)
     )
 
 
@@ -459,7 +477,7 @@ def _add_at(a, indices, b):
         )
 
 
-@_numpy
+@numpy_function
 def _bincount(x, weights=None, minlength=0):
     if np.any(x < 0):
         raise ValueError("bincount() needs numbers that are not negative")

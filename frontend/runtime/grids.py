@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 
 from ..library.registry import replaces
-from .arrays import along, each_piece, tabulate
+from .arrays import all_axes, along, each_piece, open_grid, refuse, tabulate
 from .containers import known
 
 
@@ -27,11 +27,128 @@ def _diag_indices_from(arr):
 
 
 @replaces(np.ix_)
-def _ix(first, *rest):
-    chosen = np.asarray(first)
-    positions = np.flatnonzero(chosen) if chosen.dtype.kind == "b" else chosen
-    column = positions.reshape((len(positions),) + (1,) * len(rest))
-    return (column, *(later[None] for later in np.ix_(*rest))) if rest else (column,)
+def _ix(*args):
+    chosen = tuple(np.asarray(each) for each in args)
+    return open_grid(*(np.flatnonzero(each) if each.dtype.kind == "b" else each for each in chosen))
+
+
+@replaces(np.broadcast_arrays)
+def _broadcast_arrays(*args):
+    shape = _common_shape(*args)
+    return tuple(np.broadcast_to(each, shape) for each in args)
+
+
+def _common_shape(first, *rest):
+    return np.shape(np.where(np.zeros(_common_shape(*rest), bool), first, 0) if rest else first)
+
+
+@replaces(np.indices)
+def _indices(dimensions, dtype=int):
+    return np.stack(np.meshgrid(*(np.arange(n, dtype=dtype) for n in dimensions), indexing="ij"))
+
+
+@replaces(np.take_along_axis)
+def _take_along_axis(arr, indices, axis=-1):
+    lines = open_grid(*(np.arange(size) for size in arr.shape))
+    position = known(axis) % arr.ndim
+    return arr[(*lines[:position], indices, *lines[position + 1 :])]
+
+
+def squeezed(a, axis):
+    """Without the axes of size one before `axis`. The rank depends on the sizes, so is a union."""
+    if axis == 0:
+        return a
+    if a.shape[axis - 1] == 1:
+        return squeezed(np.squeeze(a, axis - 1), axis - 1)
+    return squeezed(a, axis - 1)
+
+
+@replaces(np.rot90)
+def _rot90(m, k=1):
+    for _ in range(k % 4):
+        m = np.swapaxes(np.flip(m, 1), 0, 1)
+    return m
+
+
+@replaces(np.fliplr)
+def _fliplr(m):
+    return np.flip(m, 1)
+
+
+@replaces(np.flipud)
+def _flipud(m):
+    return np.flip(m, 0)
+
+
+@replaces(np.dstack)
+def _dstack(tup):
+    return np.concatenate(
+        each_piece(tup, lambda a: np.atleast_2d(a)[..., None] if np.ndim(a) < 3 else a), 2
+    )
+
+
+@replaces(np.hsplit)
+def _hsplit(ary, indices_or_sections):
+    return np.split(ary, indices_or_sections, 1 if ary.ndim > 1 else 0)
+
+
+@replaces(np.vsplit)
+def _vsplit(ary, indices_or_sections):
+    return np.split(ary, indices_or_sections)
+
+
+@replaces(np.array_split)
+def _array_split(ary, indices_or_sections, axis=0):
+    if np.ndim(indices_or_sections) > 0:
+        return np.split(ary, indices_or_sections, axis)
+    if indices_or_sections <= 0:
+        raise ValueError("the number of sections must be larger than 0")
+    width, spare = divmod(ary.shape[known(axis)], indices_or_sections)
+    return np.split(ary, [k * width + min(k, spare) for k in range(1, indices_or_sections)], axis)
+
+
+@replaces(np.delete)
+def _delete(arr, obj, axis=None):
+    if axis is None:
+        return np.delete(np.ravel(arr), obj, 0)
+    is_kept = np.ones(np.shape(arr)[known(axis)], bool)
+    is_kept[obj] = False
+    return along(np.asarray(arr), axis, is_kept)
+
+
+@replaces(np.insert)
+def _insert(arr, obj, values, axis=None):
+    if axis is None:
+        return np.insert(np.ravel(arr), obj, values, 0)
+    if not isinstance(obj, int | np.integer):
+        refuse("np.insert at several places cannot be compiled; use np.concatenate")
+    rows = np.moveaxis(np.asarray(arr), axis, 0)
+    if not -len(rows) <= obj <= len(rows):
+        raise IndexError(f"index {obj} is out of bounds for an axis of size {len(rows)}")
+    new = np.reshape(values, (1,) * (rows.ndim - np.ndim(values)) + np.shape(values))
+    new = np.broadcast_to(np.asarray(new, rows.dtype), (len(new), *rows.shape[1:]))
+    return np.moveaxis(np.concatenate((rows[:obj], new, rows[obj:])), 0, axis)
+
+
+@replaces(np.lib.stride_tricks.sliding_window_view)
+def _sliding_window_view(x, window_shape, axis=None):
+    """A copy, where NumPy gives a view that is read-only."""
+    widths = window_shape if isinstance(window_shape, tuple) else (window_shape,)
+    if axis is None and len(widths) != np.ndim(x):
+        raise ValueError("a window needs one size for each axis")
+    axes = all_axes(np.asarray(x)) if axis is None else axis
+    return _windows(np.asarray(x), widths, axes if isinstance(axes, tuple) else (axes,))
+
+
+def _windows(x, widths, axes):
+    if len(widths) == 0:
+        return x
+    axis = known(axes[0]) % x.ndim
+    if not 0 <= widths[0] <= x.shape[axis]:
+        raise ValueError("a window cannot be larger than the array, or negative")
+    positions = tabulate((x.shape[axis] - widths[0] + 1, widths[0]), lambda i, j: i + j)
+    later = tuple(known(each) % x.ndim for each in axes[1:])
+    return _windows(np.moveaxis(along(x, axis, positions), axis + 1, -1), widths[1:], later)
 
 
 @replaces(np.block)
@@ -80,16 +197,22 @@ def _folded(positions, size, mode):
         return size - 1 - abs(positions % max(2 * size - 2, 1) - (size - 1))
     if mode == "symmetric":
         return np.minimum(positions % (2 * size), (-1 - positions) % (2 * size))
-    raise ValueError("compiled code pads by constant, edge, wrap, reflect and symmetric only")
+    return refuse("compiled code pads by constant, edge, wrap, reflect and symmetric only")
 
 
 def _dense_grid(key):
     """`np.mgrid[key]`."""
     if isinstance(key, slice):
         return _ticks(key)
-    ticks = np.ix_(*(_ticks(each) for each in key))
-    shape = tuple(each.size for each in ticks)
-    return np.stack([np.broadcast_to(each, shape) for each in ticks])
+    return np.stack(np.meshgrid(*(_ticks(each) for each in key), indexing="ij"))
+
+
+def _sparse_grid(key):
+    """`np.ogrid[key]`."""
+    if isinstance(key, slice):
+        return _ticks(key)
+    lines = tuple(_ticks(each) for each in key)
+    return open_grid(*(each.astype(np.result_type(*lines)) for each in lines))
 
 
 def _ticks(span):
@@ -156,7 +279,12 @@ def _indexed_pieces(key):
     return tuple(np.atleast_1d(np.asarray(each, dtype)) for each in arrays)
 
 
-SUBSCRIPTS = {type(np.mgrid): _dense_grid, type(np.r_): _joined, type(np.c_): _as_columns}
+SUBSCRIPTS = {
+    type(np.mgrid): _dense_grid,
+    type(np.ogrid): _sparse_grid,
+    type(np.r_): _joined,
+    type(np.c_): _as_columns,
+}
 
 
 @replaces(np.select)

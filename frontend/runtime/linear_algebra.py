@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..library.registry import replaces, replaces_method
-from .arrays import tabulate
+from .arrays import each_piece, tabulate
+from .containers import known
 
 
 @replaces(np.outer)
@@ -16,7 +17,16 @@ def _outer(a, b):
 
 @replaces(np.inner)
 def _inner(a, b):
-    return np.dot(a, np.transpose(b))
+    return np.dot(a, np.swapaxes(np.asarray(b), -1, -2) if np.ndim(b) > 1 else b)
+
+
+@replaces(np.linalg.multi_dot)
+def _multi_dot(arrays):
+    return _chained(*each_piece(arrays, np.asarray))
+
+
+def _chained(first, *rest):
+    return np.dot(first, _chained(*rest)) if rest else first
 
 
 @replaces(np.vdot)
@@ -35,8 +45,8 @@ def _kron(a, b):
 
 @replaces(np.trace)
 @replaces_method(np.ndarray, "trace")
-def _trace(a):
-    return np.sum(np.diagonal(a))
+def _trace(a, offset=0, axis1=0, axis2=1):
+    return np.sum(np.diagonal(a, offset, axis1, axis2), -1)
 
 
 @replaces(np.cross)
@@ -62,6 +72,13 @@ def _convolve(a, v, mode="full"):
     return tabulate(count, lambda i: element(i + skipped))
 
 
+@replaces(np.correlate)
+def _correlate(a, v, mode="valid"):
+    if len(a) < len(v):
+        return np.convolve(np.asarray(a)[::-1], np.conj(v), mode)[::-1]
+    return np.convolve(a, np.conj(v)[::-1], mode)
+
+
 @replaces(np.linalg.norm)
 def _norm(x, ord=None, axis=None, keepdims=False):
     x = np.asarray(x) * 1.0 if np.asarray(x).dtype.kind in "biu" else np.asarray(x)
@@ -71,7 +88,9 @@ def _norm(x, ord=None, axis=None, keepdims=False):
         )
         return np.where(squares == 0, 0, np.sqrt(squares))  # The slope at zero is zero.
     if not _is_vector_norm(x, axis):
-        raise ValueError("of the norms of a matrix, only Frobenius's can be compiled")
+        rows, columns = (0, 1) if axis is None else axis
+        norms = _matrix_norm(np.moveaxis(x, (rows, columns), (-2, -1)), ord)
+        return np.expand_dims(norms, (rows, columns)) if known(keepdims) else norms
     if abs(ord) == math.inf:
         return (
             np.max(abs(x), axis, keepdims=keepdims)
@@ -81,6 +100,22 @@ def _norm(x, ord=None, axis=None, keepdims=False):
     if ord == 0:
         return np.sum(x != 0, axis, abs(x).dtype, keepdims=keepdims)
     return np.sum(abs(x) ** ord, axis, keepdims=keepdims) ** (1 / ord)
+
+
+def _matrix_norm(x, ord):
+    if isinstance(ord, str):
+        if ord != "nuc":
+            raise ValueError("Invalid norm order for matrices.")
+        return np.sum(np.linalg.svdvals(x), -1)
+    if ord == 2 or ord == -2:
+        sizes = np.linalg.svdvals(x)
+    elif ord == 1 or ord == -1:
+        sizes = np.sum(abs(x), -2)
+    elif ord == math.inf or ord == -math.inf:
+        sizes = np.sum(abs(x), -1)
+    else:
+        raise ValueError("Invalid norm order for matrices.")
+    return np.max(sizes, -1) if ord > 0 else np.min(sizes, -1)
 
 
 def _is_vector_norm(x, axis):
@@ -149,12 +184,15 @@ def _det(a):
 
 
 class SlogdetResult(NamedTuple):
-    sign: np.generic
-    logabsdet: np.generic
+    sign: np.generic | np.ndarray
+    logabsdet: np.generic | np.ndarray
 
 
 @replaces(np.linalg.slogdet)
 def _slogdet(a):
+    if np.ndim(a) > 2:
+        each = [np.linalg.slogdet(matrix) for matrix in a]
+        return SlogdetResult(np.array([s for s, _ in each]), np.array([log for _, log in each]))
     lu = _square_copy(np.asarray(a))
     _, sign = _factor(lu)
     return SlogdetResult(
@@ -179,9 +217,13 @@ def _cholesky(a):
 
 @replaces(np.linalg.matrix_power)
 def _matrix_power(a, n):
-    if n < 0:
-        raise ValueError("a negative power of a matrix cannot be compiled; invert it first")
-    result = np.eye(len(a), dtype=a.dtype)
-    for _ in range(n):
-        result = result @ a
+    if a.dtype.kind in "fc":
+        factor = np.linalg.inv(a) if n < 0 else a
+    elif n < 0:
+        raise ValueError("compiled code needs a matrix of floats for a negative power")
+    else:
+        factor = a
+    result = np.broadcast_to(np.eye(a.shape[-1], dtype=a.dtype), a.shape).copy()
+    for _ in range(abs(n)):
+        result = result @ factor
     return result

@@ -66,3 +66,23 @@ def _softmax(x, axis=None):
 @_special
 def _log_softmax(x, axis=None):
     return x - logsumexp(x, axis, keepdims=True)
+
+
+@_special
+def _gamma(x):
+    return elementwise(math.gamma, x)
+
+
+@_special
+def _betaln(a, b):
+    return _gammaln(a) + _gammaln(b) - _gammaln(np.add(a, b))
+
+
+@_special
+def _xlogy(x, y):
+    return x * np.log(np.where((x == 0) & ~np.isnan(y) & ~(y > 0), 1, y))
+
+
+@_special
+def _log_expit(x):
+    return -np.logaddexp(0, np.negative(x))

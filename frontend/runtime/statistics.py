@@ -6,6 +6,7 @@ import numpy as np
 
 from ..library.registry import replaces
 from .arrays import at_each
+from .containers import known
 
 
 def _without_nan(a, filler):
@@ -63,9 +64,25 @@ def _ptp(a, axis=None, *, keepdims=False):
     return np.max(a, axis, keepdims=keepdims) - np.min(a, axis, keepdims=keepdims)
 
 
+def _sorted_along(a, axis):
+    """With the axis first. A row that holds a NaN is all NaN."""
+    rows = np.ravel(a) if axis is None else np.moveaxis(np.asarray(a), axis, 0)
+    ordered = np.sort(rows, 0) * 1.0
+    return np.where(np.isnan(ordered[-1:]), np.nan, ordered)
+
+
+@replaces(np.median)
+def _median(a, axis=None, *, keepdims=False):
+    ordered = _sorted_along(a, axis)
+    middle = np.mean(ordered[(len(ordered) - 1) // 2 : len(ordered) // 2 + 1], 0)
+    if not known(keepdims):
+        return middle
+    return np.reshape(middle, (1,) * np.ndim(a)) if axis is None else np.expand_dims(middle, axis)
+
+
 @replaces(np.quantile)
-def _quantile(a, q):
-    ordered = np.sort(np.ravel(a)) * 1.0
+def _quantile(a, q, axis=None):
+    ordered = _sorted_along(a, axis)
 
     def at(share):
         if not 0 <= share <= 1:
@@ -73,28 +90,58 @@ def _quantile(a, q):
         place = share * (len(ordered) - 1)
         below = math.floor(place)
         low, high = ordered[below], ordered[min(below + 1, len(ordered) - 1)]
-        between = low + (place - below) * (high - low)
-        return ordered[-1] if np.isnan(ordered[-1]) else between
+        return low + (place - below) * (high - low)
 
-    return at(q) if np.ndim(q) == 0 else at_each(at, q)
+    if np.ndim(q) == 0:
+        return at(q)
+    return at_each(at, q) if ordered.ndim == 1 else np.array([at(share) for share in np.asarray(q)])
 
 
 @replaces(np.percentile)
-def _percentile(a, q):
-    return np.quantile(a, q / 100 if np.ndim(q) == 0 else np.asarray(q) / 100)
+def _percentile(a, q, axis=None):
+    return np.quantile(a, q / 100 if np.ndim(q) == 0 else np.asarray(q) / 100, axis)
+
+
+@replaces(np.histogram)
+def _histogram(a, bins=10, range=None, density=False, weights=None):
+    flat = np.ravel(a)
+    edges = np.asarray(bins) if np.ndim(bins) > 0 else _even_edges(flat, bins, range)
+    is_inside = (flat >= edges[0]) & (flat <= edges[-1])
+    places = np.searchsorted(edges[:-1], flat[is_inside], "right") - 1
+    amounts = np.ones(len(flat), int) if weights is None else np.ravel(weights)
+    counts = np.zeros(len(edges) - 1, amounts.dtype)
+    np.add.at(counts, places, amounts[is_inside])
+    return (counts / np.diff(edges) / counts.sum() if known(density) else counts), edges
+
+
+def _even_edges(flat, count, span):
+    low, high = (flat.min(), flat.max()) if span is None else span
+    if count < 1 or not low <= high:
+        raise ValueError("a histogram needs at least one bin, and a range that increases")
+    margin = 0.5 if low == high else 0.0
+    return np.linspace(low - margin, high + margin, count + 1, dtype=np.result_type(flat, 1.0))
+
+
+@replaces(np.corrcoef)
+def _corrcoef(x, y=None, rowvar=True):
+    covariance = np.cov(x, y, rowvar)
+    spread = np.sqrt(np.diagonal(covariance).real)
+    scaled = covariance / spread[:, None] / spread
+    return scaled if scaled.dtype.kind == "c" else np.clip(scaled, -1, 1)
 
 
 @replaces(np.cov)
-def _cov(m, y=None, rowvar=True, *, ddof=1):
+def _cov(m, y=None, rowvar=True, bias=False, ddof=None):
+    lost = int(not bias) if ddof is None else ddof
     if y is None and np.ndim(m) == 1:
-        return np.var(np.asarray(m, float), ddof=ddof)
+        return np.var(np.asarray(m) * np.float64(1), ddof=lost)
     rows = _variables(m, rowvar)
     if y is not None:
         rows = np.concatenate((rows, _variables(y, rowvar)))
     if len(rows) == 1:
         raise ValueError("compiled code needs a single variable as a vector")
     gaps = rows - rows.mean(1, keepdims=True)
-    return gaps @ np.conj(gaps).T / max(gaps.shape[1] - ddof, 0)
+    return gaps @ np.conj(gaps).T / max(gaps.shape[1] - lost, 0)
 
 
 def _variables(m, rowvar):

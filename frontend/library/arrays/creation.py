@@ -1,9 +1,10 @@
 """The functions that make new arrays."""
 
 import operator
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -69,6 +70,14 @@ def _(b: Builder, shape: Value, element: Value, dtype: Value | None = None) -> V
     )
 
 
+builtin(arrays.all_axes)(lambda b, a: b.literal(tuple(range(shapes.rank_of(a)))))
+
+
+@builtin(arrays.refuse)
+def _(b: Builder, message: Value) -> Value:
+    raise b.error(b.static(message, "a message"))
+
+
 @builtin(np.asarray, np.asanyarray)
 def _asarray(b: Builder, a: Value, dtype: Value | None = None) -> Value:
     result = as_array(b, a, dtype_of(b, dtype))
@@ -89,6 +98,23 @@ for _dtype in DTYPES:
 builtin(np.finfo)(lambda b, dtype: constant(np.finfo(dtype_of(b, dtype))))
 builtin(np.iinfo)(lambda b, dtype: constant(np.iinfo(dtype_of(b, dtype))))
 method(np.ndarray, "fill")(indexing.assign)
+
+
+def _quadrature(rule: Callable[[int], Any], b: Builder, deg: Value) -> Value:
+    """The nodes and weights depend on the degree alone, so NumPy computes them now."""
+    if (degree := b.static(deg, "the degree of a quadrature")) < 1:
+        raise b.python_error("the degree must be positive", kind="ValueError")
+    return b.tuple(as_array(b, b.literal(tuple(each.tolist()))) for each in rule(degree))
+
+
+for _rule in (
+    np.polynomial.legendre.leggauss,
+    np.polynomial.hermite.hermgauss,
+    np.polynomial.hermite_e.hermegauss,
+    np.polynomial.laguerre.laggauss,
+    np.polynomial.chebyshev.chebgauss,
+):
+    builtin(_rule)(partial(_quadrature, _rule))
 
 
 @builtin(np.result_type)

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from functools import partial, reduce
+from string import ascii_lowercase, ascii_uppercase
 
 import numpy as np
 
 from ...inference import integers
-from ...inference.builder import Builder
+from ...inference.builder import Builder, constant
 from ...inference.coercion import convert
 from ...tree import Value
 from ...types import Array, Scalar, promote
@@ -28,13 +29,7 @@ def matmul(b: Builder, x: Value, y: Value) -> Value:
     if 0 in ranks:
         raise b.python_error("'@' needs arrays; multiply by a number with '*'", kind="ValueError")
     left, right = shape_of(b, x), shape_of(b, y)
-    inner = left[-1], right[-min(2, len(right))]
-    b.check(
-        integers.compare(b, "==", *inner),
-        "ValueError",
-        "matmul: the inner sizes {} and {} differ",
-        *inner,
-    )
+    inner = _inner_size(b, left[-1], right[-min(2, len(right))])
     if ranks in _KERNELS and type.kind == "f":
         operands, shape = (
             [as_array(b, each, type.dtype) for each in (x, y)],
@@ -54,18 +49,42 @@ def matmul(b: Builder, x: Value, y: Value) -> Value:
         for core, rank in zip(("ij", "jk"), ranks, strict=True)
     ]
     output = batch + "i" * (ranks[0] > 1) + "k" * (ranks[1] > 1)
-    return _contract(b, terms, output, [x, y], {"j": inner[0]})
+    return _contract(b, terms, output, [x, y], {"j": inner})
 
 
 @builtin(np.dot)
 @method(np.ndarray, "dot")
 def _(b: Builder, x: Value, y: Value) -> Value:
     ranks = rank_of(x := as_array(b, x)), rank_of(y := as_array(b, y))
-    if ranks[1] > 2:
-        raise b.error(
-            "np.dot with more than two dimensions cannot be compiled; use '@' or np.einsum"
-        )
-    return b.call(np.multiply, x, y) if 0 in ranks else matmul(b, x, y)
+    if 0 in ranks:
+        return b.call(np.multiply, x, y)
+    return matmul(b, x, y) if ranks[1] <= 2 else _tensordot(b, x, y, b.literal((-1, -2)))
+
+
+@builtin(np.tensordot)
+def _tensordot(b: Builder, x: Value, y: Value, axes: Value = constant(2)) -> Value:  # noqa: B008
+    x, y, given = as_array(b, x), as_array(b, y), b.static(axes, "'axes'")
+    if isinstance(given, int):
+        given = tuple(range(-given, 0)), tuple(range(given))
+    ours, theirs = (
+        shapes.axes_of(b, b.literal(each), rank_of(array))
+        for each, array in zip(given, (x, y), strict=True)
+    )
+    if len(ours) != len(theirs):
+        raise b.python_error("both arrays need as many axes to sum over", kind="ValueError")
+    left, right = list(ascii_lowercase[: rank_of(x)]), list(ascii_uppercase[: rank_of(y)])
+    summed: dict[str, Value] = {}
+    for i, j in zip(ours, theirs, strict=True):
+        right[j] = left[i]
+        summed[left[i]] = _inner_size(b, shape_of(b, x)[i], shape_of(b, y)[j])
+    output = "".join(letter for letter in left + right if letter not in summed)
+    return _contract(b, ["".join(left), "".join(right)], output, [x, y], summed)
+
+
+def _inner_size(b: Builder, left: Value, right: Value) -> Value:
+    message = "matmul: the inner sizes {} and {} differ"
+    b.check(integers.compare(b, "==", left, right), "ValueError", message, left, right)
+    return left
 
 
 @builtin(np.einsum)

@@ -12,7 +12,7 @@ from ...inference.builder import Builder, constant
 from ...inference.coercion import convert
 from ...inference.streams import Accumulator
 from ...tree import Value
-from ...types import INT, Scalar
+from ...types import Scalar
 from .. import scalars
 from ..registry import builtin, method
 from . import shapes
@@ -81,7 +81,7 @@ def _arithmetic(
         if name == "mean":
             raise b.error("a mean with 'where' cannot be compiled; write a[mask].mean()")
         a = b.call(np.where, where, a, scalars.number(name == "prod", own))
-    default = own.dtype if own.kind in "fc" else np.dtype(float) if name == "mean" else INT.dtype
+    default = getattr(np, name)(np.ones(1, own.dtype)).dtype
     type = Scalar(shapes.dtype_of(b, dtype, default))
     combine = partial(scalars.binary, b, "mul" if name == "prod" else "add")
 

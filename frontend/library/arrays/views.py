@@ -7,6 +7,7 @@ import numpy as np
 
 from ...inference import integers
 from ...inference.builder import LARGEST_SIZE, Builder, constant
+from ...runtime import grids
 from ...tree import Value
 from ...types import NONE, Array, Scalar, Tuple
 from ..registry import attribute, builtin, method
@@ -21,6 +22,7 @@ for _name, _read in {
 }.items():
     builtin(getattr(np, _name))(attribute(np.ndarray, _name)(_read))
 attribute(np.ndarray, "dtype")(lambda b, a: constant(shapes.element_of(a).dtype))
+attribute(np.ndarray, "mT")(lambda b, a: b.call(np.swapaxes, a, constant(-1), constant(-2)))
 builtin(np.isscalar)(lambda b, x: constant(isinstance(x.type, Scalar)))
 
 
@@ -177,8 +179,9 @@ def _(b: Builder, a: Value, axis: Value) -> Value:
 
 @builtin(np.squeeze)
 @method(np.ndarray, "squeeze")
-def _(b: Builder, a: Value, axis: Value) -> Value:
-    """The axis is required, since the rank must not depend on the sizes."""
+def _(b: Builder, a: Value, axis: Value | None = None) -> Value:
+    if axis is None or axis.type == NONE:
+        return b.call(grids.squeezed, a := as_array(b, a), constant(rank_of(a)))
     axes, shape = axes_of(b, axis, rank_of(a)), shape_of(b, a)
     for each in axes:
         b.check(
@@ -232,14 +235,20 @@ def _(b: Builder, array: Value, shape: Value) -> Value:
 
 @builtin(np.diagonal)
 @method(np.ndarray, "diagonal")
-def _(b: Builder, a: Value) -> Value:
-    if rank_of(a) != 2:
-        raise b.error("only the diagonal of a matrix can be compiled; index the other axes first")
-    layout = layout_of(b, a)
-    return view(
-        b,
-        layout._replace(
-            sizes=[integers.minimum(b, *layout.sizes)],
-            strides=[integers.add(b, layout.strides[0], layout.strides[1])],
-        ),
-    )
+def _(
+    b: Builder,
+    a: Value,
+    offset: Value | None = None,
+    axis1: Value | None = None,
+    axis2: Value | None = None,
+) -> Value:
+    a, axes = as_array(b, a), b.tuple([axis1 or constant(0), axis2 or constant(1)])
+    a = b.call(np.moveaxis, a, axes, b.literal((-2, -1)))
+    if offset is not None and not integers.is_exactly(offset, 0):
+        starts = (b.call(max, k, constant(0)) for k in (b.call(operator.neg, offset), offset))
+        corner = (b.call(slice, start, constant(None)) for start in starts)
+        a = b.call(operator.getitem, a, b.tuple([constant(...), *corner]))
+    base, start, sizes, strides = layout_of(b, a)
+    sizes = [*sizes[:-2], integers.minimum(b, *sizes[-2:])]
+    strides = [*strides[:-2], integers.add(b, *strides[-2:])]
+    return view(b, shapes.Layout(base, start, sizes, strides))

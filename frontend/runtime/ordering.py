@@ -1,0 +1,97 @@
+"""The NumPy functions that sort, search and treat arrays as sets."""
+
+import numpy as np
+
+from ..library.registry import replaces_method
+from .arrays import at_each, function_and_method, numpy_function, tabulate
+from .containers import known
+from .iterables import first_where, sorting_order
+
+
+def _is_before(x, y):
+    """NumPy's order, in which NaN comes last."""
+    return x < y or (y != y and x == x)
+
+
+def _by_rows(function, a, axis):
+    rows = np.moveaxis(np.asarray(a), axis, -1)
+    return (
+        function(rows)
+        if rows.ndim == 1
+        else np.moveaxis(np.array([_by_rows(function, r, -1) for r in rows]), -1, axis)
+    )
+
+
+@function_and_method
+def _argsort(a, axis=-1, kind=None):
+    return _by_rows(lambda row: sorting_order(row, _is_before), a, axis)
+
+
+@numpy_function
+def _sort(a, axis=-1, kind=None):
+    return _by_rows(lambda row: row[np.argsort(row)], a, axis)
+
+
+@replaces_method(np.ndarray, "sort")
+def _sort_in_place(a, axis=-1, kind=None):
+    a[...] = np.sort(a, axis)
+
+
+@function_and_method
+def _searchsorted(a, v, side="left"):
+    return at_each(
+        lambda x: first_where(
+            lambda i: _is_before(x, a[i]) if side == "right" else not _is_before(a[i], x), 0, len(a)
+        ),
+        v,
+    )
+
+
+@numpy_function
+def _digitize(x, bins, right=False):
+    if len(bins) > 1 and bins[0] > bins[-1]:
+        return len(bins) - np.searchsorted(bins[::-1], x, "left" if right else "right")
+    return np.searchsorted(bins, x, "left" if right else "right")
+
+
+@numpy_function
+def _unique(ar, return_index=False, return_inverse=False, return_counts=False):
+    flat = np.ravel(ar)
+    order = np.argsort(flat)
+    is_new = tabulate(len(flat), lambda i: i == 0 or _is_before(flat[order[i - 1]], flat[order[i]]))
+    values, extras = flat[order[is_new]], ()
+    if known(return_index):
+        extras = (order[is_new],)
+    if known(return_inverse):
+        extras = (*extras, np.searchsorted(values, ar))
+    if known(return_counts):
+        extras = (*extras, np.diff(np.flatnonzero(is_new), append=len(flat)))
+    return (values, *extras) if len(extras) > 0 else values
+
+
+@numpy_function
+def _isin(element, test_elements, *, invert=False):
+    ordered = np.sort(np.ravel(test_elements))
+
+    def is_present(x):
+        place = first_where(lambda i: not _is_before(ordered[i], x), 0, len(ordered))
+        return place < len(ordered) and bool(ordered[place] == x)
+
+    return at_each(is_present, element) != invert
+
+
+@numpy_function
+def _setdiff1d(ar1, ar2):
+    values = np.unique(ar1)
+    return values[~np.isin(values, ar2)]
+
+
+@numpy_function
+def _union1d(ar1, ar2):
+    return np.unique(np.concatenate((ar1, ar2), None))
+
+
+@numpy_function
+def _intersect1d(ar1, ar2):
+    values = np.union1d(ar1, ar2)
+    return values[np.isin(values, ar1) & np.isin(values, ar2)]
