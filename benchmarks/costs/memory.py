@@ -1,4 +1,7 @@
-"""How far one gradient of a long loop raises a process's peak memory. It needs Linux and glibc."""
+"""Peak memory: of one gradient of a long loop, and of a TreeLSTM over many epochs.
+
+It needs Linux and glibc.
+"""
 
 import ctypes
 import re
@@ -7,9 +10,11 @@ from pathlib import Path
 
 from results import SUBJECT, Row
 from timing import Options, run_afresh
+from trees import treelstm
 from trees.structs import GRADIENTS, orbit, random_bodies
 
 STEPS = 100_000, 1_000_000, 5_000_000
+EPOCHS = 50
 
 
 def _peak_mebibytes() -> float:
@@ -27,7 +32,18 @@ def _growth(name: str, steps: int) -> float:
     return _peak_mebibytes() - before
 
 
+def _peaks_by_epoch(treebank: Path, width: int) -> list[float]:
+    step, peaks = treelstm.from_ir(*treelstm.workload(treebank, width), "f64"), []
+    for _ in range(EPOCHS):
+        step()
+        peaks.append(_peak_mebibytes())
+    return peaks
+
+
 def measure(options: Options) -> Iterator[Row]:
     for steps in options.sizes(STEPS):
         peaks = {name: run_afresh(_growth, name, steps) for name in options.wanted(GRADIENTS)}
         yield Row("memory", f"orbit, {steps}", "MiB", peaks.pop(SUBJECT), peaks)
+    for width in options.sizes(treelstm.WIDTHS):
+        first, *_, last = run_afresh(_peaks_by_epoch, options.treebank, width)
+        yield Row("epochs", f"width {width}, after {EPOCHS}", "MiB", last, {"after 1": first})
