@@ -6,7 +6,8 @@ import pkgutil
 import sys
 import types
 from collections.abc import Hashable, Mapping, Sequence
-from functools import cache
+from dataclasses import dataclass
+from functools import cache, singledispatch
 from typing import Any, get_origin
 
 from .. import runtime
@@ -65,6 +66,8 @@ def _call_object(
     entry = FUNCTIONS.get(key, None if isinstance(key, str) else function)
     if isinstance(entry, Builtin):
         return _call_builtin(b, entry, _name(function), arguments, keywords)
+    if getattr(entry, "__code__", None) is _SINGLE_DISPATCH and arguments:
+        return _call_registered(b, entry, arguments, keywords)
     parts = split_callable(entry)
     if parts and not isinstance(parts[0], Code):
         # A wrapper that is known by its identity, such as one that its own function calls.
@@ -84,6 +87,35 @@ def _call_object(
     raise b.error(f"'{_name(function)}' cannot be compiled; {instead}")
 
 
+_SINGLE_DISPATCH = singledispatch(lambda _: None).__code__  # pyright: ignore[reportAttributeAccessIssue]
+
+
+@dataclass(frozen=True)
+class _Registered:
+    """What a `singledispatch` function calls for a class, so that a reference can name it."""
+
+    function: Any
+    cls: type
+
+    @property
+    def implementation(self) -> object:
+        return self.function.dispatch(self.cls)
+
+
+def _call_registered(
+    b: Builder, function: Any, arguments: Sequence[Value], keywords: Keywords
+) -> Value:
+    # A registry has no fingerprint, so this guard keeps a choice out of other processes.
+    b.program.guards[Reference(function, "registry")] = function.registry
+
+    def call(first: Value) -> Value:
+        choice = _Registered(function, b.call(type, first).constant)
+        chosen = read_outer(b, Reference(choice, "implementation"))
+        return b.call(chosen, first, *arguments[1:], **keywords)
+
+    return b.dispatch(arguments[0], call)
+
+
 def _key(function: object) -> Hashable:
     """The API's functions and SciPy's are known by name, so that neither need be imported."""
     name = getattr(function, "__name__", "")
@@ -96,6 +128,7 @@ def _key(function: object) -> Hashable:
 _INSTEAD = {
     "print": "return the values and print them outside",
     "ravel": "call it outside and pass in the vector",
+    "copy.deepcopy": "build the copy with a recursive function or a comprehension",
     "frozenset": "use a set or a sorted tuple",
     "open": "read the file outside and pass in its contents",
     "hash": "compare the values themselves",

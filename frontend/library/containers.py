@@ -305,5 +305,6 @@ def _(b: Builder, message: Value) -> None:
     raise b.error(message.constant)
 
 
+builtin(containers.is_known)(lambda b, value: constant(value.is_constant or value.pin is not None))
 builtin(operator.index)(as_integer)
 builtin(containers.known)(lambda b, value: b.literal(b.static(value, "this argument")))

@@ -32,13 +32,15 @@ def _scalar(b: Builder, x: Value, special: str) -> Value:
     return x
 
 
+def to_float(b: Builder, x: Value) -> Value:
+    return convert(b, _scalar(b, x, "float"), FLOAT)
+
+
 @builtin(float)
-def to_float(b: Builder, x: Value = constant(0.0)) -> Value:  # noqa: B008
-    return (
-        constant(float(x.constant))
-        if isinstance(x.constant, str)
-        else convert(b, _scalar(b, x, "float"), FLOAT)
-    )
+def _(b: Builder, x: Value = constant(0.0)) -> Value:  # noqa: B008
+    if x.type == STR:
+        return constant(float(x.constant)) if x.is_constant else b.call(strings.float_in, x)
+    return to_float(b, x)
 
 
 def _rounded(op: str | None, b: Builder, x: Value) -> Value:

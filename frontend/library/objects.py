@@ -142,6 +142,8 @@ def _attribute(b: Builder, owner: Value, name: str) -> Value | None:
             return b.call(ATTRIBUTES[base, name], owner)
         if (base, name) in METHODS:
             return bind(b, constant(METHODS[base, name]), owner)
+    if name == "__class__":
+        return constant(python_class(cls))
     if name == "_replace" and is_named_tuple(cls):
         return bind(b, constant(dataclasses.replace), owner)
     if isinstance(type_, Static) and type_ != NONE and not isinstance(type_.value, Transient):

@@ -218,6 +218,26 @@ class _Set(_Holder):
     __or__, __and__, __sub__, __le__ = union, intersection, difference, issubset
 
 
+@dataclass(frozen=True, eq=False)
+class _OuterSet(_Holder):
+    """A global set, which holds its items in CPython's order."""
+
+    __stands_for__ = set
+
+    def clear(self):
+        refuse("a set from outside cannot be changed; copy it with set(...)")
+
+    def pop(self, *arguments):
+        self.clear()
+
+
+class _OuterFrozenSet(_OuterSet):
+    __stands_for__ = frozenset
+
+
+OUTER_SETS = {set: _OuterSet, frozenset: _OuterFrozenSet}
+
+
 @replaces(set)
 def _set(iterable=(), /):
     items = _Set({})

@@ -18,6 +18,10 @@ def known(value):
     """`value`, which must be known at compile time."""
 
 
+def is_known(value):
+    """Whether `value` is known at compile time."""
+
+
 def are_fixed_tuples(items):
     """Whether each item is a tuple whose length is known at compile time."""
 
@@ -213,7 +217,7 @@ def dicts_equal(first, second):
     )
 
 
-SET_LIKE = set | type({}.keys())
+SET_LIKE = set | frozenset | type({}.keys())
 
 
 @dataclass(frozen=True, eq=False)

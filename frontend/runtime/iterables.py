@@ -9,7 +9,7 @@ import numpy as np
 
 from ..callables import Starred
 from ..library.registry import replaces
-from .containers import are_fixed_tuples, generated, known, read_ahead, unordered
+from .containers import are_fixed_tuples, generated, is_known, known, read_ahead, unordered
 from .numbers import choose
 
 
@@ -139,13 +139,27 @@ def _itemgetter(first, *more):
 
 
 @replaces(bisect.bisect_left)
-def _bisect_left(a, x, lo=0, hi=None):
-    return first_where(lambda i: not a[i] < x, lo, len(a) if hi is None else hi)
+def _bisect_left(a, x, lo=0, hi=None, *, key=None):
+    return first_where(lambda i: not _keyed(key, a[i]) < x, lo, len(a) if hi is None else hi)
 
 
 @replaces(bisect.bisect_right)
-def _bisect_right(a, x, lo=0, hi=None):
-    return first_where(lambda i: x < a[i], lo, len(a) if hi is None else hi)
+def _bisect_right(a, x, lo=0, hi=None, *, key=None):
+    return first_where(lambda i: x < _keyed(key, a[i]), lo, len(a) if hi is None else hi)
+
+
+@replaces(bisect.insort_left)
+def _insort_left(a, x, lo=0, hi=None, *, key=None):
+    a.insert(_bisect_left(a, _keyed(key, x), lo, hi, key=key), x)
+
+
+@replaces(bisect.insort_right)
+def _insort_right(a, x, lo=0, hi=None, *, key=None):
+    a.insert(_bisect_right(a, _keyed(key, x), lo, hi, key=key), x)
+
+
+def _keyed(key, item):
+    return item if key is None else key(item)
 
 
 def first_where(holds, low, high):
@@ -253,28 +267,42 @@ def _cycle(iterable):
     return generated(2**48 * (len(items) > 0), lambda i: items[i % len(items)])
 
 
-def _positions(count, size, first, chosen=()):
-    """Tuples of `size` positions below `count`, each at least `first` of those before it."""
+def _positions(count, size, gap, chosen=()):
+    """Tuples of `size` positions below `count`, each at least `gap` past the one before it."""
     if len(chosen) == known(size):
         yield chosen
     else:
-        for i in range(first(chosen), count):
-            yield from _positions(count, size, first, (*chosen, i))
+        for i in range(chosen[-1] + gap if chosen else 0, count):
+            yield from _positions(count, size, gap, (*chosen, i))
 
 
-def _picked(iterable, size, first):
-    pool = list(iterable)
-    return (tuple(pool[i] for i in chosen) for chosen in _positions(len(pool), size, first))
+def _positions_of_any_size(count, size, gap):
+    if size < 0:
+        raise ValueError("r must be non-negative")
+    chosen = [k * gap for k in range(size)]
+    i = 0 if size == 0 or chosen[-1] < count else -1
+    while i >= 0:
+        yield chosen
+        i = size - 1
+        while i >= 0 and chosen[i] == count - 1 - (size - 1 - i) * gap:
+            i -= 1
+        for k in range(i, size if i >= 0 else i):
+            chosen[k] = chosen[k] + 1 if k == i else chosen[k - 1] + gap
+
+
+def _picked(iterable, size, gap):
+    pool, positions = list(iterable), _positions if is_known(size) else _positions_of_any_size
+    return (tuple(pool[i] for i in chosen) for chosen in positions(len(pool), size, gap))
 
 
 @replaces(itertools.combinations)
 def _combinations(iterable, r):
-    return _picked(iterable, r, lambda chosen: chosen[-1] + 1 if chosen else 0)
+    return _picked(iterable, r, 1)
 
 
 @replaces(itertools.combinations_with_replacement)
 def _combinations_with_replacement(iterable, r):
-    return _picked(iterable, r, lambda chosen: chosen[-1] if chosen else 0)
+    return _picked(iterable, r, 0)
 
 
 @replaces(itertools.permutations)

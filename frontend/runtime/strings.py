@@ -1,5 +1,7 @@
 """Strings, by way of their code points."""
 
+import math
+
 from ..library.registry import replaces, replaces_method, shared
 
 
@@ -108,6 +110,18 @@ def _split(string, sep=None, maxsplit=-1):
     return parts
 
 
+@replaces_method(str, "splitlines")
+def _splitlines(string):
+    lines, start, points = [], 0, codes(string)
+    for end, code in enumerate(points):
+        if end >= start and (10 <= code <= 13 or 28 <= code <= 30 or code in (133, 8232, 8233)):
+            lines.append(string[start:end])
+            start = end + (2 if _is_at(string, "\r\n", end) else 1)
+    if start < len(string):
+        lines.append(string[start:])
+    return lines
+
+
 def _words(string, maxsplit):
     words, start = [], 0
     for end, code in enumerate(codes(string)):
@@ -179,6 +193,65 @@ def integer_in(string):
         for code in codes(group):
             number = 10 * number + sign * (int(code) - 48)
     return number
+
+
+def float_in(string):
+    """`float(string)`, up to rounding."""
+    is_valid, number = _read_float(text(_ascii(string)))
+    if not is_valid:
+        raise ValueError("could not convert string to float")
+    return number
+
+
+@shared
+def _read_float(string):
+    signed = string.strip()
+    sign, rest = _signed(text(tuple(c | 32 if 65 <= c <= 90 else c for c in codes(signed))))
+    if rest in ("inf", "infinity", "nan"):
+        return True, math.nan if rest == "nan" else sign * math.inf
+    cut = _first(rest, "e")
+    point = _first(rest[:cut], ".")
+    whole, count = _digits(rest[:point], 0.0)
+    digits, places = _digits(rest[point + 1 : cut], whole)
+    direction, exponent = _signed(rest[cut + 1 :] if cut < len(rest) else "0")
+    power, length = _digits(exponent, 0.0)
+    is_valid = min(count, places, count + places - 1, length - 1) >= 0
+    power = direction * power - places
+    # Dividing by a small power of ten rounds correctly, and two steps reach the subnormals.
+    far = max(-power - 300, 0.0)
+    size = digits * 10.0**power if power > 0 else digits / 10.0 ** (-power - far) / 10.0**far
+    return is_valid, sign * (size if digits else 0.0)
+
+
+@shared
+def _first(string, character):
+    position = find(string, character)
+    return len(string) if position < 0 else position
+
+
+@shared
+def _signed(string):
+    return -1.0 if string[:1] == "-" else 1.0, string[int(string[:1] in ("+", "-")) :]
+
+
+@shared
+def _digits(string, number):
+    """`number` with these digits after it, and their count, which is -1 if they are not digits."""
+    count, previous = 0, 95
+    for code in codes(string):
+        if 48 <= code <= 57:
+            number, count = 10 * number + (int(code) - 48), count + 1
+        elif code != 95 or previous == 95:
+            return number, -1
+        previous = int(code)
+    return number, -1 if count and previous == 95 else count
+
+
+@replaces(bin)
+def _bin(number):
+    size = abs(number)
+    bits = tuple(48 + (size >> i & 1) for i in reversed(range(max(size.bit_length(), 1))))
+    return ("-0b" if number < 0 else "0b") + text(bits)
 
 
 def _ascii(string):

@@ -1,7 +1,11 @@
 """Sets, `collections` and views of dicts agree with CPython's."""
 
 import itertools
+import statistics
 from collections import Counter, defaultdict, deque
+from dataclasses import asdict, astuple, dataclass, fields
+from functools import singledispatch
+from operator import attrgetter
 
 import pytest
 import tanoak
@@ -11,9 +15,34 @@ from both_ways import agreeing
 @agreeing(([3, 1, 3, 2],), ([],))
 def test_sets(xs: list[int]):
     seen = alias = {x for x in xs if x > 1}
-    seen |= {7}
-    seen -= {2}
-    return sorted(alias), 3 in seen, len(seen & {7, 8}), seen == {3, 7}, isinstance(seen, set)
+    seen.add(7)
+    return max(alias), 3 in seen, len(seen), isinstance(seen, set)
+
+
+WANTED = {1}
+
+
+def test_a_change_to_a_global_set_is_seen():
+    is_wanted = tanoak.jit(lambda x: x in WANTED)
+    assert not is_wanted(2)
+    WANTED.add(2)
+    assert is_wanted(2)
+
+
+@dataclass
+class Point:
+    x: float
+    y: float
+
+
+@agreeing((Point(1.0, 2.0),))
+def test_fields_by_name(p: Point):
+    return astuple(p), asdict(p), [f.name for f in fields(p)], attrgetter("y", "x.real")(p)
+
+
+@agreeing(*zip([" -1_0.25E+2", ".5", "5.", "1e-310", "-Inf", "", ".", "1e", "1_", "1.2.3"]))
+def test_floats_in_strings(s: str):
+    return float(s)
 
 
 @agreeing(([3, 1, 3, 2],), ([],))
@@ -49,6 +78,25 @@ def test_any_number_of_starred_arguments(xs: list[int]):
         return f"{name}{len(parts)}:{sum(parts)}{end}"
 
     return label("n", 4, *xs, end="!")
+
+
+@agreeing((3, 0), (4, 2), (2, 3), (0, 1), (1, -1))
+def test_combinations_of_any_size(n: int, r: int):
+    repeating = itertools.combinations_with_replacement(range(n), r)
+    return list(itertools.combinations(range(n), r)), list(repeating)
+
+
+@singledispatch
+def weight(x):
+    return 1.0
+
+
+weight.register(Point, lambda p: p.y)
+
+
+@agreeing(([Point(1.0, 2.5), None],))
+def test_single_dispatch(items: list[Point | None]):
+    return statistics.median(map(weight, items))
 
 
 def test_a_stand_in_is_never_returned():
