@@ -81,8 +81,8 @@ def get_item(b: Builder, owner: Value, key: Value) -> Value:
                 if key.constant in owner.type.fields
                 else b.call(containers.look_up, owner, key)
             )
-        case Static(maker) if type(maker) in grids.SUBSCRIPTS:
-            return b.call(grids.SUBSCRIPTS[type(maker)], key)
+        case Static(maker) if id(maker) in grids.SUBSCRIPTS:
+            return b.call(grids.SUBSCRIPTS[id(maker)], key)
         case Static(cls) if isinstance(cls, enum.EnumType) or hasattr(cls, "__class_getitem__"):
             return b.literal(cls[b.static(key, "the subscript of a class")])  # pyright: ignore[reportIndexIssue]
         case Tuple() if (known := _known_subscript(b, key)) is not None:

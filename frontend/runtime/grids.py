@@ -70,6 +70,32 @@ def _rot90(m, k=1):
     return m
 
 
+@replaces(np.diagflat)
+def _diagflat(v, k=0):
+    return np.diag(np.ravel(v), k)
+
+
+@replaces(np.fromfunction)
+def _fromfunction(function, shape, *, dtype=float):
+    return function(*np.meshgrid(*(np.arange(n, dtype=dtype) for n in shape), indexing="ij"))
+
+
+@replaces(np.apply_along_axis)
+def _apply_along_axis(func1d, axis, arr, *args):
+    rows = np.moveaxis(np.asarray(arr), axis, -1)
+    if rows.ndim == 1:
+        return np.asarray(func1d(rows, *args))
+    results = np.array([np.apply_along_axis(func1d, -1, row, *args) for row in rows])
+    if results.ndim > rows.ndim:
+        refuse("np.apply_along_axis needs a function that gives a number or a vector")
+    return results if results.ndim < rows.ndim else np.moveaxis(results, -1, axis)
+
+
+@replaces(np.copyto)
+def _copyto(dst, src, *, where=True):
+    dst[...] = np.where(where, src, dst)
+
+
 @replaces(np.fliplr)
 def _fliplr(m):
     return np.flip(m, 1)
@@ -279,11 +305,17 @@ def _indexed_pieces(key):
     return tuple(np.atleast_1d(np.asarray(each, dtype)) for each in arrays)
 
 
+def _as_key(key):
+    """`np.s_[key]`."""
+    return key
+
+
 SUBSCRIPTS = {
-    type(np.mgrid): _dense_grid,
-    type(np.ogrid): _sparse_grid,
-    type(np.r_): _joined,
-    type(np.c_): _as_columns,
+    id(np.s_): _as_key,
+    id(np.mgrid): _dense_grid,
+    id(np.ogrid): _sparse_grid,
+    id(np.r_): _joined,
+    id(np.c_): _as_columns,
 }
 
 

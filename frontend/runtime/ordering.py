@@ -32,6 +32,28 @@ def _sort(a, axis=-1, kind=None):
     return _by_rows(lambda row: row[np.argsort(row)], a, axis)
 
 
+@numpy_function
+def _partition(a, kth, axis=-1):
+    """NumPy leaves the order on each side of `kth` open."""
+    return np.take_along_axis(np.asarray(a), np.argpartition(a, kth, axis), axis)
+
+
+@function_and_method
+def _argpartition(a, kth, axis=-1):
+    size = np.shape(a)[known(axis)]
+    if np.any((np.asarray(kth) < -size) | (np.asarray(kth) >= size)):
+        raise ValueError("kth is out of bounds")
+    return np.argsort(a, axis)
+
+
+@numpy_function
+def _lexsort(keys):
+    order = np.arange(len(keys[0]))
+    for key in keys:
+        order = order[np.argsort(key[order])]
+    return order
+
+
 @replaces_method(np.ndarray, "sort")
 def _sort_in_place(a, axis=-1, kind=None):
     a[...] = np.sort(a, axis)

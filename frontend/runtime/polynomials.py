@@ -24,6 +24,11 @@ def _polyder(p, m=1):
 
 
 @numpy_function
+def _polyint(p):
+    return np.append(np.asarray(p) / np.arange(len(p), 0, -1), 0.0)
+
+
+@numpy_function
 def _vander(x, N=None, increasing=False):
     x, count = np.asarray(x) * np.int64(1), len(x) if N is None else N
     return tabulate((len(x), count), lambda i, j: x[i] ** (j if increasing else count - 1 - j))
@@ -33,7 +38,7 @@ def _vander(x, N=None, increasing=False):
 def _polyfit(x, y, deg):
     powers = np.vander(np.asarray(x, float), deg + 1)
     scales = np.linalg.norm(powers, axis=0)
-    return (np.linalg.lstsq(powers / scales, y)[0].T / scales).T
+    return np.linalg.pinv(powers / scales, len(x) * np.finfo(float).eps) / scales[:, None] @ y
 
 
 @replaces(polynomial.polyval)

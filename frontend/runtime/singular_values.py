@@ -10,11 +10,17 @@ import math
 import numpy as np
 
 from ..library.registry import replaces
+from ..markers import intrinsic
 from .arrays import refuse
 from .containers import known
 
 _ROUNDING = 1e-15
 _MOST_SWEEPS = 40
+
+
+@intrinsic
+def stop_gradient(x):
+    """The API's, which is known by its name."""
 
 
 def _orthogonal_rows(a):
@@ -118,13 +124,14 @@ def _pinv(a, rcond=1e-15):
         return np.array([np.linalg.pinv(each, rcond) for each in a])
     is_tall, unit = a.shape[0] > a.shape[1], _unit(a)
     wide = (a.T if is_tall else a) / unit
-    rows = _orthogonal_rows(wide)
+    rows = stop_gradient(_orthogonal_rows(stop_gradient(wide)))
     lengths = np.linalg.norm(rows, axis=1)
     is_kept = lengths > rcond * np.max(lengths)
-    right = np.conj(rows[is_kept]).T / lengths[is_kept]
-    columns = wide @ right
-    left = np.conj(columns / lengths[is_kept]).T
-    inverse = right @ np.linalg.solve(left @ columns, left) / unit
+    basis = np.conj(rows[is_kept]).T / lengths[is_kept]
+    left = np.conj(wide @ basis / lengths[is_kept]).T
+    moving = np.conj(left @ wide).T / lengths[is_kept]  # `basis` again, less exact but not fixed.
+    right = basis + (moving - stop_gradient(moving))
+    inverse = right @ np.linalg.solve(left @ wide @ right, left) / unit
     return (inverse.T if is_tall else inverse).astype(_inexact(a))
 
 

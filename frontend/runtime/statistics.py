@@ -59,6 +59,34 @@ def _extreme(reduce, worst, a, axis, keepdims):
     return np.where(np.all(np.isnan(a), axis, keepdims=keepdims), np.nan, best)
 
 
+@replaces(np.nanargmax)
+def _nanargmax(a, axis=None):
+    return _position(np.argmax, -np.inf, a, axis)
+
+
+@replaces(np.nanargmin)
+def _nanargmin(a, axis=None):
+    return _position(np.argmin, np.inf, a, axis)
+
+
+def _position(find, worst, a, axis):
+    if np.any(np.all(np.isnan(a), axis)):
+        raise ValueError("All-NaN slice encountered")
+    return find(_without_nan(a, worst), axis)
+
+
+@replaces(np.nancumsum)
+def _nancumsum(a, axis=None):
+    return np.cumsum(_without_nan(a, 0), axis)
+
+
+@replaces(np.nanmedian)
+def _nanmedian(a, axis=None):
+    if axis is not None:
+        return np.apply_along_axis(np.nanmedian, axis, a)
+    return np.median(np.asarray(a)[~np.isnan(a)])
+
+
 @replaces(np.ptp)
 def _ptp(a, axis=None, *, keepdims=False):
     return np.max(a, axis, keepdims=keepdims) - np.min(a, axis, keepdims=keepdims)

@@ -57,7 +57,27 @@ def _angle(z):
     return np.arctan2(z.imag, z.real)
 
 
+def _float_power(x, y):
+    return (x * np.float64(1)) ** y
+
+
+def _signbit(x):
+    return np.copysign(1.0, x) < 0
+
+
+def _isposinf(x):
+    return x == math.inf
+
+
+def _isneginf(x):
+    return x == -math.inf
+
+
 IN_PYTHON = {
+    np.float_power: (_float_power, True),
+    np.signbit: (_signbit, True),
+    np.isposinf: (_isposinf, False),
+    np.isneginf: (_isneginf, False),
     np.sign: (_sign, False),
     np.square: (_square, False),
     np.reciprocal: (_reciprocal, False),

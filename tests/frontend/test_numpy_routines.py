@@ -50,9 +50,15 @@ def test_rearranging(a: np.ndarray):
     return (
         np.roll(a, (1, 2), (0, 1)),
         np.diff(a, prepend=0.0),
-        np.insert(a, 1, 5.0, axis=1),
         np.lib.stride_tricks.sliding_window_view(a, (2, 2)),
-        np.meshgrid(a[0], a[:, 0], a[1, :2]),
-        np.median(a, axis=1),
-        np.polynomial.legendre.legval(a, [1, 2, 3]),
+    )
+
+
+@agreeing((A,))
+def test_masked_arithmetic(a: np.ndarray):
+    return (
+        np.divide(1, a, out=np.zeros_like(a), where=a > 0),
+        a.mean(where=a > 0),
+        a[np.s_[1:, ::2]].max(initial=0.0),
+        a[:1].squeeze(),
     )

@@ -109,12 +109,29 @@ def _in_common(b: Builder, operands: Sequence[Value], as_floats: bool) -> list[V
 
 
 def ufunc(function: np.ufunc | Callable[..., object], on_scalars: Callable[..., Value]) -> None:
-    def handler(b: Builder, *operands: Value, out: Value | None = None) -> Value:
+    def handler(
+        b: Builder, *operands: Value, out: Value | None = None, where: Value | None = None
+    ) -> Value:
         count = getattr(function, "nin", len(operands))
         if len(operands) not in (count, count + 1):
             raise b.python_error(f"{function.__name__}() takes {count} arguments")
         out = out or (operands[count] if len(operands) > count else None)
-        result = apply(b, lambda *items: on_scalars(b, *_strong(b, items)), *operands[:count])
+
+        def compute(*items: Value) -> Value:
+            return on_scalars(b, *_strong(b, items))
+
+        def compute_if(is_wanted: Value, old: Value, *items: Value) -> Value:
+            condition = convert(b, is_wanted, BOOL)
+            return b.choose(
+                condition, lambda: convert(b, compute(*items), element_of(old)), lambda: old
+            )
+
+        if where is None:
+            result = apply(b, compute, *operands[:count])
+        elif out is None:
+            raise b.error("'where' without 'out' leaves elements unset; pass 'out' too")
+        else:
+            result = apply(b, compute_if, where, out, *operands[:count])
         if out is None:
             return result
         b.call(operator.setitem, out, constant(...), result)

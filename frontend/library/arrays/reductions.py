@@ -79,7 +79,11 @@ def _arithmetic(
     own = element_of(a := as_array(b, a))
     if where is not None:
         if name == "mean":
-            raise b.error("a mean with 'where' cannot be compiled; write a[mask].mean()")
+            mask = b.call(np.broadcast_to, where, b.call(np.shape, a))
+            total = _arithmetic("sum", b, a, axis, dtype, keepdims=keepdims, where=mask)
+            counted = constant(element_of(total).dtype if own.kind == "f" else np.dtype(float))
+            count = _arithmetic("sum", b, mask, axis, counted, keepdims=keepdims)
+            return b.call(np.divide, total, count)
         a = b.call(np.where, where, a, scalars.number(name == "prod", own))
     default = getattr(np, name)(np.ones(1, own.dtype)).dtype
     type = Scalar(shapes.dtype_of(b, dtype, default))
@@ -113,16 +117,28 @@ def _worst(name: str, type: Scalar) -> Value:
 
 
 def _extreme(
-    name: str, b: Builder, a: Value, axis: Value | None = None, *, keepdims: Value = _NO
+    name: str,
+    b: Builder,
+    a: Value,
+    axis: Value | None = None,
+    *,
+    keepdims: Value = _NO,
+    initial: Value | None = None,
+    where: Value | None = None,
 ) -> Value:
-    worst = _worst(name, Scalar(element_of(a := as_array(b, a)).dtype))
+    type = Scalar(element_of(a := as_array(b, a)).dtype)
+    worst = _worst(name, type) if initial is None else convert(b, initial, type)
+    if where is not None:
+        if initial is None:
+            raise b.python_error(f"{name}() with 'where' needs 'initial'", kind="ValueError")
+        a = b.call(np.where, where, a, worst)
     return _reduce(
         b,
         a,
         axis,
         keepdims,
         lambda sizes, read: total_over(b, sizes, worst, partial(extreme, name, b), read),
-        True,
+        needs_items=initial is None,
     )
 
 
