@@ -250,5 +250,5 @@ def _(
         a = b.call(operator.getitem, a, b.tuple([constant(...), *corner]))
     base, start, sizes, strides = layout_of(b, a)
     sizes = [*sizes[:-2], integers.minimum(b, *sizes[-2:])]
-    strides = [*strides[:-2], integers.add(b, *strides[-2:])]
+    strides = [*strides[:-2], integers.add(b, strides[-2], strides[-1])]
     return view(b, shapes.Layout(base, start, sizes, strides))
