@@ -255,6 +255,9 @@ class Expressions:
             if length is not None and length.is_constant:
                 arguments += self._unpack(stream, length.constant)
                 continue
+            if argument is node.args[-1] and is_plain and callee.constant in _VARIADIC:
+                every = b.call(chain, b.tuple(arguments), streams.iterator(b, stream))
+                return b.call(Starred(callee.constant), b.call(tuple, every))
             if argument is node.args[-1] and narrowing.takes_any_count(callee.type):
                 keywords[SPREAD] = lists.collect(b, stream, frozen=True, role="starred")
                 continue

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from ..tree import Buffer, Value
 from ..types import INT, NEVER, Array, List, Tuple, join, reachable, widened
 from . import integers
-from .builder import LARGEST_SIZE, Builder, constant, is_transient
+from .builder import LARGEST_SIZE, Builder, Diverged, constant, is_transient
 from .coercion import coerce
 from .program import Outdated
 from .streams import (
@@ -143,7 +143,14 @@ def indexed(b: Builder, stream: Stream) -> Indexed:
 def gathered(b: Builder, stream: Stream) -> Value:
     """A tuple of the items. Producing them all at once is allowed only if no one can tell."""
     known = len(b.effects)
-    items = collect(b, stream, frozen=True)
+    position = b.position
+    try:
+        items = collect(b, stream, frozen=True)
+    except Diverged:
+        b.position = position
+        raise b.python_error(
+            "this generator must be run ahead, but has no end; end it with itertools.islice"
+        ) from None
     if any(write.local is None for write in b.effects[known:]):
         raise b.error(
             "this iterator has side effects and cannot be run ahead; make it a list first"

@@ -119,8 +119,9 @@ def _call_registered(
 def _key(function: object) -> Hashable:
     """The API's functions and SciPy's are known by name, so that neither need be imported."""
     name = getattr(function, "__name__", "")
-    if getattr(sys.modules.get("scipy.special"), name, None) is function:
-        return f"scipy.special.{name}"
+    for module in ("scipy.special", "scipy.linalg"):
+        if getattr(sys.modules.get(module), name, None) is function:
+            return f"{module}.{name}"
     key = getattr(function, "__tanoak_intrinsic__", function)
     return key if isinstance(key, Hashable) else None
 
@@ -129,6 +130,8 @@ _INSTEAD = {
     "print": "return the values and print them outside",
     "ravel": "call it outside and pass in the vector",
     "copy.deepcopy": "build the copy with a recursive function or a comprehension",
+    "functools.cache": "keep the results in a dict",
+    "functools.lru_cache": "keep the results in a dict",
     "frozenset": "use a set or a sorted tuple",
     "open": "read the file outside and pass in its contents",
     "hash": "compare the values themselves",

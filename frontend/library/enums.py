@@ -3,6 +3,7 @@
 import enum
 import operator
 from collections.abc import Callable
+from numbers import Number
 
 from ..inference import lists
 from ..inference.builder import Builder, constant
@@ -35,6 +36,13 @@ def value_of(b: Builder, member: Value) -> Value:
 @attribute(enum.Enum, "name")
 def _(b: Builder, member: Value) -> Value:
     return _looked_up(b, member, operator.attrgetter("name"))
+
+
+def own_attribute(b: Builder, member: Value, name: str) -> Value | None:
+    """A number or string that the enum's `__init__` or `__new__` gave to each member."""
+    assert isinstance(member.type, Enum)
+    is_plain = all(isinstance(vars(each).get(name), Number | str) for each in member.type.cls)
+    return _looked_up(b, member, operator.attrgetter(name)) if is_plain else None
 
 
 def plain(b: Builder, value: Value) -> Value:

@@ -24,6 +24,7 @@ from ..references import Reference
 from ..source import definition_of
 from ..tree import Value
 from ..types import NONE, Enum, Record, Scalar, Static
+from . import enums
 from .registry import ATTRIBUTES, METHODS, SEE_THE_TABLE, Builtin, builtin
 
 
@@ -126,6 +127,8 @@ def _attribute(b: Builder, owner: Value, name: str) -> Value | None:
     if isinstance(type_, Record) and name in type_.fields and type_.cls is not dict:
         _require_no_hook(b, type_.cls, "__getattribute__")
         return read_field(b, owner, name)
+    if isinstance(type_, Enum) and (found := enums.own_attribute(b, owner, name)) is not None:
+        return found
     if isinstance(owner.constant, _Super):
         return find_method(b, owner.constant.receiver, name, owner.constant.after) or (
             constant(Builtin(lambda b: None)) if name.endswith("init__") else None

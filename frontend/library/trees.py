@@ -159,7 +159,8 @@ class Walk:
                 return coerce(b, self.run(b, wanted, member, others, extras), target)
 
             return b.dispatch(value, arm)
-        if isinstance(target, Union):
+        # In a Jacobian, what stands for a leaf is a whole derivative, which may be a union.
+        if isinstance(target, Union) and not (self.by_position and isinstance(value.type, Leaf)):
             return coerce(
                 b, self.run(b, counterpart(value.type, target), value, others, extras), target
             )

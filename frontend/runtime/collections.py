@@ -91,6 +91,15 @@ class _Counter(_Mapping):
         for key, count in source.items() if isinstance(source, dict) else ((k, 1) for k in source):
             self[key] += count
 
+    def __iadd__(self, other):
+        self.update(other)
+        for key in [key for key, count in self.items() if not count > 0]:
+            self._held.pop(key)
+        return self
+
+    def __add__(self, other):
+        return self.copy().__iadd__(other)
+
     def total(self):
         return sum(self.values())
 

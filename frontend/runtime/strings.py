@@ -89,6 +89,16 @@ def _endswith(string, suffix):
     return any(_is_at(string, each, len(string) - len(each)) for each in options)
 
 
+@replaces_method(str, "removeprefix")
+def _removeprefix(string, prefix):
+    return string[len(prefix) :] if string.startswith(prefix) else string
+
+
+@replaces_method(str, "removesuffix")
+def _removesuffix(string, suffix):
+    return string[: len(string) - len(suffix)] if string.endswith(suffix) else string
+
+
 @replaces_method(str, "join")
 def _join(separator, parts):
     return text(
@@ -265,7 +275,7 @@ def _upper(string):
     return text(tuple(c - 32 if 97 <= c <= 122 else c for c in _ascii(string)))
 
 
-@replaces_method(str, "lower")
+@replaces_method(str, "lower", "casefold")
 def _lower(string):
     return text(tuple(c + 32 if 65 <= c <= 90 else c for c in _ascii(string)))
 

@@ -4,6 +4,7 @@ import itertools
 import statistics
 from collections import Counter, defaultdict, deque
 from dataclasses import asdict, astuple, dataclass, fields
+from enum import Enum
 from functools import singledispatch
 from operator import attrgetter
 
@@ -97,6 +98,26 @@ weight.register(Point, lambda p: p.y)
 @agreeing(([Point(1.0, 2.5), None],))
 def test_single_dispatch(items: list[Point | None]):
     return statistics.median(map(weight, items))
+
+
+class Gas(Enum):
+    HELIUM = 4.0, 3
+    OXYGEN = 32.0, 5
+
+    def __init__(self, mass, freedom):
+        self.mass, self.freedom = mass, freedom
+
+
+@agreeing((Gas.HELIUM, [1.0, 9.0]), (Gas.OXYGEN, [1.0]))
+def test_attributes_of_members(gas: Gas, others: list[float]):
+    return gas.freedom, max(gas.mass, *others)
+
+
+def test_the_jacobian_of_a_dict_by_a_union():
+    def area(p: Point | None):
+        return {"area": p.x * p.y if p else 0.0}
+
+    assert tanoak.jacobian(area)(Point(2.0, 3.0)) == {"area": Point(3.0, 2.0)}
 
 
 def test_a_stand_in_is_never_returned():

@@ -31,6 +31,14 @@ def groups_without_end(x: float):
     return next(itertools.groupby(itertools.count(x)))[0]  # here
 
 
+def zips_endless_generators(x: float):
+    def forever():
+        while True:
+            yield x
+
+    return next(zip(forever(), forever(), strict=False))  # here
+
+
 def misspells(x: float):
     return np.ones(3).totl() + x  # here
 
@@ -91,6 +99,7 @@ def _marked_line(function):
         (prints, "print them outside"),
         (depends_on_the_order_of_a_set, "iterate over sorted"),
         (groups_without_end, "endless iterator"),
+        (zips_endless_generators, "has no end"),
         (misspells, "no attribute 'totl'"),
         (indexes_with_a_float, "expected an integer, found float"),
         (chooses_an_axis, "an axis must be known at compile time"),
