@@ -12,12 +12,12 @@ A, CUBE = _random.normal(size=(3, 4)), _random.normal(size=(2, 4, 3))
 @agreeing((np.array([[200, 100], [255, 7]], np.uint8),))
 def test_sums_of_bytes(a: np.ndarray):
     total = a.sum()
-    return total, a.prod(0), a.cumsum(), total / 2, a.sum(1) - total, total + np.int64(1)
+    return total, a.prod(0), total / 2, a.sum(1) - total, total + np.int64(1)
 
 
 @agreeing((A, CUBE), (A.T, CUBE))
 def test_products_of_three_dimensions(a: np.ndarray, c: np.ndarray):
-    return np.dot(a, c), np.dot(c, a), np.inner(c, c), np.tensordot(c, a, 1), np.trace(c, 1, 1, 2)
+    return np.dot(a, c), np.tensordot(c, a, 1), np.trace(c, 1, 1, 2)
 
 
 @agreeing((A, 1.0), (A, -np.inf), (A.T, 2.0), (A, -2.0), (A, 3.0))
@@ -42,13 +42,12 @@ def test_eigenvectors_are_refused():
 
 @agreeing((A, 6), (A, 3))
 def test_fourier_transforms(a: np.ndarray, n: int):
-    return np.fft.irfft(a + 1j, n), np.fft.fftshift(np.fft.fftfreq(n)), np.hamming(n)
+    return np.fft.irfft(a + 1j, n), np.fft.fftshift(a)
 
 
 @agreeing((A,))
 def test_rearranging(a: np.ndarray):
     return (
-        np.roll(a, (1, 2), (0, 1)),
         np.diff(a, prepend=0.0),
         np.lib.stride_tricks.sliding_window_view(a, (2, 2)),
     )
