@@ -63,7 +63,7 @@ def adds_floats_to_ints_in_place(x: float):
 
 
 def calls_unknown_numpy(x: float):
-    return np.fft.fft(np.full(4, x))  # here
+    return np.packbits(np.full(4, x) > 0)  # here
 
 
 def compares_identity(x: float):
@@ -105,7 +105,7 @@ def _marked_line(function):
         (chooses_an_axis, "an axis must be known at compile time"),
         (reuses_an_iterator, "make it a list"),
         (adds_floats_to_ints_in_place, "make it a float array"),
-        (calls_unknown_numpy, "'numpy.fft.fft' cannot be compiled"),
+        (calls_unknown_numpy, "'numpy.packbits' cannot be compiled"),
         (compares_identity, "cannot be compared by identity"),
         (nests_tuples, "keep the parts in a list"),
         (tells_ints_from_floats, "its class cannot be tested"),
