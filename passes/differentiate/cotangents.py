@@ -145,7 +145,6 @@ class Cotangents:
             is_outer = [constant_of(size) == 1 for size in sizes] == [False, False, True]
             if is_outer and self.forward.round.storage.is_given(onto.object):
                 product.attributes[core.DEFERRED] = UnitAttr()
-                self.forward.round.defers = True
             self.emit.insert(product)
 
         rows, columns, depth = map(self.primal, op.sizes)

@@ -16,10 +16,9 @@ from xdsl.ir import SSAValue
 from ...dialects import core
 from ..emitter import Emitter, Values, name_value
 from ..structure import Loop, copy_block, erase, replace
-from .variants import Round
 
 
-def share_out(round: Round, loop: Loop, shadows: Values, tape: core.NewTapeOp) -> Loop:
+def share_out(loop: Loop, shadows: Values, tape: core.NewTapeOp) -> Loop:
     emit = Emitter.before(loop.op)
     wanted = emit.apply(arith.MinSIOp, emit.value(core.ThreadsOp()), loop.count)
     threads = name_value(emit.apply(arith.MaxSIOp, wanted, emit.index(1)), "threads")
@@ -50,7 +49,7 @@ def share_out(round: Round, loop: Loop, shadows: Values, tape: core.NewTapeOp) -
             )
 
         results = emit.for_(count, totals, iterate)
-        round.flushes.append(emit.insert(core.FlushOp()))
+        emit.insert(core.FlushOp())
         return results
 
     def finish(other: SSAValue) -> Values:

@@ -300,7 +300,7 @@ class Reversal(Cotangents):
             sweep.twins.update(shadows)
             sweep.replay(loop)
             joint, free = Reversal(sweep, emit, tape.result).fuse(loop, seeds)
-        joint = share_out(sweep.round, joint, list(dict.fromkeys(shadows.values())), tape)
+        joint = share_out(joint, list(dict.fromkeys(shadows.values())), tape)
         if early:
             self.forward.primals.update(zip(loop.op.results, joint.op.results, strict=False))
             self._joint[plain.parent][joint.op] = self._joint[plain.parent][plain]

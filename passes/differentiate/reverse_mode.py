@@ -64,7 +64,7 @@ def _write_vjp(
     reversal.reverse_block(source.body.block)
 
     emit.location = request.location
-    round.flushes.append(emit.insert(core.FlushOp()))
+    emit.insert(core.FlushOp())
     cotangents = [
         emit.value(core.FreezeOp(shadows[k]))
         if k in shadows

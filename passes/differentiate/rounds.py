@@ -122,10 +122,16 @@ def _answer(symbols: Symbols, requests: list[core.SweepOp]) -> None:
     while round.unwritten:
         variant, functions = round.unwritten.popleft()
         (write_jvp if variant.mode is Mode.FORWARD else write_sweeps)(round, variant, *functions)
-    for flush in () if round.defers else round.flushes:
-        erase(flush)
+    _remove_idle_flushes(symbols)
     for request, values in zip(requests, answers, strict=True):
         replace(request, values)
+
+
+def _remove_idle_flushes(symbols: Symbols) -> None:
+    ops = list(walk(symbols.module))
+    if not any(core.DEFERRED in op.attributes for op in ops):
+        for flush in (op for op in ops if op.name == core.FlushOp.name):
+            erase(flush)
 
 
 def _forwarder(symbols: Symbols, callee: func.FuncOp, request: core.SweepOp) -> func.FuncOp:

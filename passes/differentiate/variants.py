@@ -94,10 +94,6 @@ class Round:
         self.effects = Effects(calls)
         self.unwritten: deque[tuple[Variant, list[func.FuncOp]]] = deque()
         """Functions that are declared, and wait for their bodies."""
-        self.defers = False
-        """Whether a reverse sweep puts off a matrix product."""
-        self.flushes: list[Operation] = []
-        """Where such products are finished. They are needed only if there are any."""
         self._functions: dict[tuple[func.FuncOp, Mode, Context], list[func.FuncOp]] = {}
         self._allowances = Counter(
             calls.callee(op) for ops in calls.mentions.values() for op in ops

@@ -82,7 +82,7 @@ def test_a_loop_that_never_runs_passes_its_shadow_through(backend):
     assert_close(slopes, [[-math.sin(0.5)], 0])
 
 
-@pytest.mark.parametrize("entry", ["parallel_sum", "parallel_squared", "least"])
+@pytest.mark.parametrize("entry", ["parallel_sum", "parallel_squared", "parallel_nest", "least"])
 @pytest.mark.parametrize(("backend", "order"), [("interpreter", 2), ("native", 1)])
 def test_reductions(entry, backend, order):
     arguments = [[0.5, -3.5, 0.75, 2.0, 1.25], 0.3]

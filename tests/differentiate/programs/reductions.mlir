@@ -37,6 +37,22 @@ func.func @parallel_squared(%v: !Vector, %x: f64) -> f64 {
   func.return %y : f64
 }
 
+func.func @parallel_nest(%v: !Vector, %x: f64) -> f64 {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %n = tensor.dim %v, %c0 : !Vector
+  %y = scf.parallel (%i) = (%c0) to (%n) step (%c1) init (%x) -> f64 {
+    %a = tensor.extract %v[%i] : !Vector
+    %term = func.call @parallel_sum(%v, %a) : (!Vector, f64) -> f64
+    scf.reduce(%term : f64) {
+    ^bb0(%left: f64, %right: f64):
+      %sum = arith.addf %left, %right : f64
+      scf.reduce.return %sum : f64
+    }
+  }
+  func.return %y : f64
+}
+
 func.func @least(%v: !Vector, %x: f64) -> f64 {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
