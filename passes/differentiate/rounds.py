@@ -39,7 +39,7 @@ def answer_requests(symbols: Symbols, optimize: Callable[[Symbols], None] = simp
     if _answer_writes(CallGraph(symbols)):
         optimize(symbols)
     sizes: list[int] = []
-    while requests := _innermost_requests(CallGraph(symbols)):
+    while requests := _innermost_requests(calls := CallGraph(symbols)):
         sizes.append(sum(1 for _ in walk(symbols.module)))
         if sizes[-1] > _OPS_ALWAYS_ALLOWED + _MOST_GROWTH * sizes[0]:
             raise CompileError(
@@ -47,7 +47,7 @@ def answer_requests(symbols: Symbols, optimize: Callable[[Symbols], None] = simp
                 f"derivatives nest too deeply: each order multiplies the code, and order "
                 f"{len(sizes) - 1} already takes {sizes[-1]} ops",
             )
-        _answer(symbols, requests)
+        _answer(calls, requests)
         apply_lowerings(symbols, keep=RULES)
         optimize(symbols)
 
@@ -97,8 +97,8 @@ def _innermost_requests(calls: CallGraph) -> list[core.SweepOp]:
     return ready
 
 
-def _answer(symbols: Symbols, requests: list[core.SweepOp]) -> None:
-    calls = CallGraph(symbols)
+def _answer(calls: CallGraph, requests: list[core.SweepOp]) -> None:
+    symbols = calls.symbols
     roots = [calls.callee(request) for request in requests]
     for request in requests:
         callee = calls.callee(request)
