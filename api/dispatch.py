@@ -10,8 +10,8 @@ from functools import cached_property, lru_cache
 from typing import Any
 
 from ..frontend.callables import Code, split_callable
-from ..frontend.markers import STRETCH
 from .converter.caller import Misfit
+from .guesses import disproved_by
 from .saving import restored, save
 from .specialisation import Request, Specialisation
 from .wrappers import Compiled, P, R, refuse
@@ -61,9 +61,10 @@ class PythonFunction(Compiled[P, R]):
             except Misfit:
                 continue
             except Exception as error:
-                if getattr(error, "kind", None) != STRETCH:
+                if (disproved := disproved_by(error)) <= specialisation.disproved:
                     raise
-                return self._specialise(key, values, (*kwargs,), tried, stretch=True)
+            disproved |= specialisation.disproved
+            return self._specialise(key, values, (*kwargs,), tried, disproved)
         return self._specialise(key, values, (*kwargs,), tried)
 
     def ir(self, /, *args: P.args, **kwargs: P.kwargs) -> str:
@@ -77,9 +78,9 @@ class PythonFunction(Compiled[P, R]):
         values: tuple[Any, ...],
         keywords: tuple[str, ...],
         tried: Any,
-        stretch: bool = False,
+        disproved: frozenset[str] = frozenset(),
     ) -> R:
-        request = Request(values, keywords, *self._modes, stretch)
+        request = Request(values, keywords, *self._modes, disproved)
         if (fresh := self._extend(key, request, tried)) is None:
             return self._again(values, keywords)
         try:
@@ -88,7 +89,7 @@ class PythonFunction(Compiled[P, R]):
             self._table[key] = [each for each in self._table[key] if each is not fresh]
             refuse(str(misfit))
         except Exception as error:
-            if stretch or getattr(error, "kind", None) != STRETCH:
+            if disproved_by(error) <= disproved:
                 raise
         return self._again(values, keywords)
 

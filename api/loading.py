@@ -22,6 +22,7 @@ from ..passes.entries import Kind, add_entry, find_entry, keep_only
 from ..passes.lower_to_core.table import DIALECTS
 from .cache import cached
 from .converter.caller import Caller, Misfit
+from .guesses import disproved_by
 from .plain_hints import learn_declarations
 from .running import checked_copy
 from .wrappers import IrFunction
@@ -60,6 +61,7 @@ class _Recipe(NamedTuple):
     name: str
     steps: tuple[_Step, ...] = ()
     fastmath: bool = False
+    disproved: tuple[str, ...] = ()
     keeps_arguments: bool = False
 
 
@@ -102,10 +104,15 @@ class _Source:
         if recipe not in self._callers:
             with self._lock:
                 if recipe not in self._callers:
-                    key = "loaded", self.path, self.text, recipe[:3]
+                    key = "loaded", self.path, self.text, recipe[:4]
                     compile = partial(self._compile, recipe)
                     compiled = cached(key, compile) if self._is_cacheable else compile()
                     self._callers[recipe] = Caller(*compiled, recipe.keeps_arguments)
+        return self._callers[recipe]
+
+    def revise(self, recipe: _Recipe, disproved: frozenset[str]) -> Caller:
+        """From now on, answer `recipe` with code that does not make these guesses."""
+        self._callers[recipe] = self.caller(recipe._replace(disproved=(*disproved,)))
         return self._callers[recipe]
 
     @with_deep_stack
@@ -128,7 +135,7 @@ class _Source:
         from .native import compile_entry, plain_plan  # The passes are slow to import.
 
         module, name = self.derive(recipe)
-        library, name, written = compile_entry(module, name, recipe.fastmath)
+        library, name, written = compile_entry(module, name, recipe.fastmath, recipe.disproved)
         names = self.names(recipe)
         if recipe.steps and (last := recipe.steps[-1]).kind in ("jvp", "vjp"):
             names += [f"tangents[{at}]" for at in last.entries] if last.kind == "jvp" else ["seed"]
@@ -154,7 +161,7 @@ class LoadedFunction(IrFunction):
     def __init__(self, kind: str, function: Any, options: dict[str, Any]) -> None:
         super().__init__(kind, function, options)
         self.source: _Source = function.source
-        name, steps, fastmath, keeps_arguments = function.recipe
+        name, steps, fastmath, _, keeps_arguments = function.recipe
         fields: dict[str, Any] = {
             key: value for key, value in options.items() if key in _Step._fields
         }
@@ -163,7 +170,7 @@ class LoadedFunction(IrFunction):
         if kind not in ("jit", "value"):
             steps += (_Step(kind, **fields),)
         keeps_arguments |= kind not in ("jit", "checkpoint", "rule")
-        self.recipe = _Recipe(name, steps, options.get("fastmath", fastmath), keeps_arguments)
+        self.recipe = _Recipe(name, steps, options.get("fastmath", fastmath), (), keeps_arguments)
         derivatives = (step for step in reversed(steps) if (step.kind, step.mode) in _REQUESTS)
         self._last_derivative = next(derivatives, None)
 
@@ -179,6 +186,11 @@ class LoadedFunction(IrFunction):
             results = caller.call(args)
         except Misfit as misfit:
             raise UsageError(str(misfit)) from None
+        except RuntimeError as error:
+            if not (disproved := disproved_by(error)):
+                raise
+            self._caller = self.source.revise(self.recipe, disproved)
+            results = self._caller.call(args)
         if self._last_derivative is not None:
             return _arrange(self._last_derivative, results)
         return results[0] if len(results) == 1 else results or None

@@ -1,6 +1,6 @@
 """Calls compiled IR functions on plain values, whose forms `backend/plain.py` lists."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
 from xdsl.dialects.builtin import MemRefType, ModuleOp, TensorType, TupleType
@@ -18,12 +18,14 @@ from ..passes.differentiate.storage import Storage
 from ..passes.entries import find_entry, keep_only
 from ..passes.lower_to_native import LowerToNative
 from ..passes.source_view import signature_of
+from .cache import cached
 from .converter import shapes
 from .converter.adapters import NestedLists
 from .converter.caller import Caller, Misfit, Plan
 from .converter.linking import prepare_converter
 from .converter.records import Access
 from .converter.shapes import Extent, Shape
+from .guesses import STRAY_NAN
 from .placing import Offsets, Placer
 from .values import Parameters
 
@@ -67,12 +69,17 @@ def compile_function(module: ModuleOp, name: str, fast_math: bool = False) -> Na
 
 
 @with_deep_stack
-def compile_entry(module: ModuleOp, name: str, fast_math: bool) -> Compilation:
+def compile_entry(
+    module: ModuleOp, name: str, fast_math: bool, disproved: Collection[str] = (STRAY_NAN,)
+) -> Compilation:
+    """`disproved` lists the guesses that the code may not make."""
     prepare_converter()
     name = find_entry(module, name).sym_name.data
     keep_only(module, [name])
-    LowerToNative(fast_math=fast_math).apply(new_context(), module)
-    return Compilation(compile_module(module, fast_math), name, _written(Symbols(module), name))
+    on_nan = STRAY_NAN if fast_math and STRAY_NAN not in disproved else ""
+    LowerToNative(fast_math, on_nan).apply(new_context(), module)
+    library = compile_module(module, fast_math, cached)
+    return Compilation(library, name, _written(Symbols(module), name))
 
 
 def _written(symbols: Symbols, name: str) -> tuple[bool, ...]:

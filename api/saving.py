@@ -44,9 +44,8 @@ def save(request: Request, specialisation: Specialisation) -> None:
         key, stream, caller = _key(request, prints), io.BytesIO(), specialisation.caller
         guards = [(_durable(place), prints.of(value)) for place, value in specialisation.guards]
         parts = caller.plan, caller.library, caller.name, [*map(_durable, specialisation.inputs)]
-        _Pickler(stream, prints).dump(
-            (guards, specialisation.classes, specialisation.exceptions, *parts)
-        )
+        rest = specialisation.classes, specialisation.exceptions, specialisation.disproved
+        _Pickler(stream, prints).dump((guards, *parts, *rest))
         entries = dict.fromkeys([stream.getvalue(), *_entries(key)])
         cache.store(key, pickle.dumps(list(entries)[:_MOST_SAVED]))
 
@@ -63,13 +62,12 @@ def restored(request: Request) -> list[Specialisation]:
 
 
 def _restore(entry: bytes, request: Request, prints: Fingerprints) -> Specialisation:
-    saved, classes, exceptions, *parts = _Unpickler(io.BytesIO(entry), prints).load()
-    plan, library, name, inputs = parts
+    saved, plan, library, name, *rest = _Unpickler(io.BytesIO(entry), prints).load()
     guards = [Guard(reference, reference.read()) for reference, _ in saved]
     if [prints.of(guard.value) for guard in guards] != [fingerprint for _, fingerprint in saved]:
         raise _Unusable
     caller = Caller(plan, library, name, request.keeps_arguments, STRETCH)
-    return Specialisation(caller, guards, inputs, classes, exceptions)
+    return Specialisation(caller, guards, *rest)
 
 
 def _durable(reference: Reference) -> Reference:

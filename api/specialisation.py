@@ -18,7 +18,8 @@ class Request(NamedTuple):
     keywords: tuple[str, ...]
     keeps_arguments: bool
     fastmath: bool
-    stretch: bool = False
+    disproved: frozenset[str] = frozenset()
+    """The guesses that earlier calls have shown to be wrong."""
 
 
 class Specialisation:
@@ -34,9 +35,10 @@ class Specialisation:
         inputs: Sequence[Reference],
         classes: tuple[type, ...],
         exceptions: Mapping[str, type[Exception]],
+        disproved: frozenset[str],
     ) -> None:
         self.caller, self.guards, self.inputs, self.classes = caller, guards, inputs, classes
-        self.exceptions = exceptions
+        self.exceptions, self.disproved = exceptions, disproved
         self._guarded = [_reader(guard.reference) for guard in guards]
         self._expected = [guard.value for guard in guards]
         self._inputs = [_reader(reference) for reference in inputs]

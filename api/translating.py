@@ -54,19 +54,21 @@ def _compile(request: Request, translation: Translation) -> Specialisation:
     except UnsupportedType as error:
         raise CompileError(find_entry(module, entry), str(error)) from None
 
-    library, name, written = _compilation(module, entry, request.fastmath)
+    library, name, written = _compilation(module, entry, request)
     pin_guessed_numbers(plan.narrowed(written), hints, (*request.values, *inputs))
     caller = Caller(plan, library, name, request.keeps_arguments, STRETCH)
     guards = [guard for guard in translation.guards if not _is_in_tanoak(guard.reference)]
-    return Specialisation(caller, guards, references, (*map(type, inputs),), translation.exceptions)
+    classes, exceptions = (*map(type, inputs),), translation.exceptions
+    return Specialisation(caller, guards, references, classes, exceptions, request.disproved)
 
 
-def _compilation(module: ModuleOp, entry: str, fastmath: bool) -> Compilation:
-    key = "compilation", digest(print_module(module, locations=True)), entry, fastmath
+def _compilation(module: ModuleOp, entry: str, request: Request) -> Compilation:
+    options = entry, request.fastmath, tuple(sorted(request.disproved))
+    key = "compilation", digest(print_module(module, locations=True)), *options
     if key not in _compilations:
         if len(_compilations) >= _MOST_COMPILATIONS:
             del _compilations[next(iter(_compilations))]
-        _compilations[key] = cached(key, lambda: compile_entry(module, entry, fastmath))
+        _compilations[key] = cached(key, lambda: compile_entry(module, *options))
     return _compilations[key]
 
 
@@ -87,7 +89,7 @@ def _translation(request: Request) -> Translation:
     call = _call(request)
     attach_sources()
     try:
-        return translate(*call, stretch=request.stretch)
+        return translate(*call, stretch=STRETCH in request.disproved)
     except CompileError:
         _check_binding(*call[:3])
         raise

@@ -7,6 +7,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
 from ..dialects.symbols import Symbols
+from .differentiate.optimism import guard_derivatives, relax_products
 from .differentiate.rounds import answer_requests
 from .lower_to_core.foreign import apply_lowerings, refuse_foreign_ops
 from .optimize_loops import finish, optimize
@@ -15,16 +16,24 @@ from .pipeline import FIRST_ORDER, TO_CORE, run_passes
 
 @dataclass(frozen=True)
 class LowerToNative(ModulePass):
-    """Runs every pass up to the core form from which LLVM is written."""
+    """Runs every pass up to the core form from which LLVM is written.
+
+    With `on-nan`, derivatives multiply with no test for zero, which is faster. If one comes out
+    NaN, the program stops with a fault of that kind, and should be compiled again without it.
+    """
 
     name = "lower-to-native"
 
     fast_math: bool = False
+    on_nan: str = ""
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         run_passes(op, (*FIRST_ORDER, *TO_CORE), ctx)
         symbols = Symbols(op)
+        is_guarded = bool(self.on_nan) and guard_derivatives(symbols, self.on_nan)
         answer_requests(symbols, optimize)
+        if is_guarded:
+            relax_products(symbols)
         if apply_lowerings(symbols):
             optimize(symbols)
         refuse_foreign_ops(symbols)

@@ -13,7 +13,17 @@ from .faults import Trap, Violation
 from .machine import Meaning, Scope, define, interprets
 from .memref import with_own_memory
 from .numbers import dense_elements, signed
-from .objects import Object, Tape, accumulate, cell_of, checked, clones, format_of, twins
+from .objects import (
+    Object,
+    Tape,
+    accumulate,
+    cell_of,
+    checked,
+    clones,
+    format_of,
+    is_numeric,
+    twins,
+)
 
 
 def _scale(a: Any, b: Any) -> Any:
@@ -130,6 +140,11 @@ def _clone(op: core.CloneOp, scope: Scope) -> Meaning:
 def _accumulate(op: core.AccumulateOp, scope: Scope) -> Meaning:
     count, shared = len(op.targets), op.shared is not None
     return lambda *refs: accumulate(list(zip(refs[:count], refs[count:], strict=True)), shared)
+
+
+@interprets("core.numeric")
+def _numeric(op: core.NumericOp, scope: Scope) -> Meaning:
+    return is_numeric
 
 
 @interprets("core.push")

@@ -7,6 +7,7 @@ from typing import Any
 from ...diagnostics import Fault
 from ...dialects import core
 from ...dialects.core import Role
+from ...passes.call_graph import reachable
 from .arrays import check_allocation
 from .faults import Trap, Violation
 from .numbers import converter
@@ -165,3 +166,11 @@ def accumulate(pairs: Sequence[tuple[Object | None, Object | None]], shared: boo
             elif role != Role.CONSTANT and core.is_float(type):
                 for cell in cells:
                     target.write(cell, target.read(cell) + source.read(cell))
+
+
+def is_numeric(root: Object | None) -> bool:
+    def cells(source: Object | None) -> list[Any]:
+        return [] if source is None else source.cells
+
+    objects = reachable([root], lambda each: (c for c in cells(each) if isinstance(c, Object)))
+    return all(cell == cell for each in objects for cell in cells(each))

@@ -135,12 +135,12 @@ def _walk(
     walk: Routine,
     firsts: Sequence[Value],
     seconds: Sequence[Value],
-) -> None:
+) -> Value:
     pairs = function.code.stack_space(f"[{2 * len(firsts)} x ptr]")
     for position, (first, second) in enumerate(zip(firsts, seconds, strict=True)):
         pair = pairs + position * graphs.PAIR_SIZE
         pair[graphs.FIRST], pair[graphs.SECOND] = first, second
-    walk(function.state, pairs, len(firsts), function.program.site(op))
+    return walk(function.state, pairs, len(firsts), function.program.site(op))
 
 
 @rule(*_COPYING_WALKS)
@@ -156,6 +156,11 @@ def _copy(function: Function, op: Operation, *sources: Value) -> list[Value]:
 def _accumulate(function: Function, op: core.AccumulateOp, *both: Value) -> None:
     walk = graphs.shared_accumulate if op.shared else graphs.accumulate
     _walk(function, op, walk, both[: len(both) // 2], both[len(both) // 2 :])
+
+
+@rule("core.numeric")
+def _numeric(function: Function, op: core.NumericOp, object: Value) -> Value:
+    return _walk(function, op, graphs.numeric, [object], [object])
 
 
 # Tapes hold words with no padding between them.

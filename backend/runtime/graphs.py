@@ -79,6 +79,15 @@ class _Walk:
             entry[_REMEMBERED] = visit()
         return entry[_REMEMBERED]
 
+    def is_new(self, object: Value) -> Value:
+        """Whether a walk from one root meets `object` for the first time."""
+        is_new = self.code.variable(1, "i1")
+        with self.code.when(object[f.COUNT].differs(1)):
+            entry = _entry_for(self.state, self._memo, object, object, self.site)
+            is_new.value = entry[_REMEMBERED].equals(0)
+            entry[_REMEMBERED] = object
+        return is_new.value
+
     def _watch_sharing(self, first: Value, second: Value) -> None:
         """Shared parts can occur exponentially often. Sampling finds that out at little cost."""
         self._until_sample.value -= 1
@@ -219,8 +228,8 @@ def _add(walk: _Walk, target: Value, source: Value) -> None:
     require_equal(length, source_length)
 
     @contextmanager
-    def each_slot(offset: Value, metadata: str | None = None) -> Iterator[tuple[Value, Value]]:
-        with code.count(0, length, metadata=metadata) as n:
+    def each_slot(offset: Value) -> Iterator[tuple[Value, Value]]:
+        with code.count(0, length) as n:
             yield sums + (n * stride + offset), terms + (n * stride + offset)
 
     with _each_entry(descriptor, f.LINKS_END, f.SHAPES_END) as (offset, _), each_slot(offset) as at:
@@ -230,6 +239,13 @@ def _add(walk: _Walk, target: Value, source: Value) -> None:
         each_slot(offset) as at,
     ):
         walk.push(at[0][f.POINTER], at[1][f.POINTER])
+    for offset, number in _each_float(descriptor, length):
+        (sums + offset)[number] += (terms + offset)[number]
+
+
+def _each_float(descriptor: Value, length: Value) -> Iterator[tuple[Value, Field]]:
+    """Open a loop per type of float, and give the offset of each among an object's elements."""
+    code, stride = descriptor.code, descriptor[f.ELEMENT_SIZE]
     with _each_entry(descriptor, f.SHAPES_END, f.FLOATS_END) as (offset, size):
         for width, type in zip((4, 8, 16), FLOATS, strict=True):
             if type == "x86_fp80" and not code.unit.target.is_x86:
@@ -237,9 +253,9 @@ def _add(walk: _Walk, target: Value, source: Value) -> None:
             number = Field(0, type, alignment=min(width, 8))
             is_dense = size.equals(width) & stride.equals(width)
             with code.when(is_dense), code.count(0, length, metadata="") as n:
-                (sums + n * width)[number] += (terms + n * width)[number]
-            with code.when(size.equals(width) & stride.differs(width)), each_slot(offset) as at:
-                at[0][number] += at[1][number]
+                yield n * width, number
+            with code.when(size.equals(width) & ~is_dense), code.count(0, length) as n:
+                yield n * stride + offset, number
 
 
 def _accumulating(name: str, shared: bool) -> Routine:
@@ -259,6 +275,25 @@ def _accumulating(name: str, shared: bool) -> Routine:
                 walk.once(target, source, visit)
 
     return routine("ptr, ptr, i64, i64 -> void", name, name=name)(write)
+
+
+@routine("ptr, ptr, i64, i64 -> i1", "numeric")
+def numeric(code: Code, *_: Value) -> Value:
+    """A walk whose pairs are an object, twice. Gives whether it met no NaN."""
+    walk, found = _Walk(code, shared=False), code.variable(0, "i1")
+    with (
+        walk.each_pair() as (source, _),
+        code.when(source.differs(0)),
+        code.when(walk.is_new(source)),
+    ):
+        descriptor = source[f.DESCRIPTOR]
+        elements, length = elements_of(source, descriptor[f.KIND].equals(Kind.ARRAY))
+        with each_pointer(descriptor, elements, length) as slot:
+            walk.push(slot[f.POINTER], slot[f.POINTER])
+        for offset, field in _each_float(descriptor, length):
+            number = (elements + offset)[field]
+            found.value |= number.compare("uno", number)
+    return ~found.value
 
 
 zeros = _copying("zeros", _twin, shared=False)

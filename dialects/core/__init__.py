@@ -11,7 +11,7 @@ layout less the `const` slots. It is the tangent in forward mode and the shadow 
 
 from xdsl.ir import Dialect
 
-from .graphs import AccumulateOp, CloneOp, SharedZerosOp, ZerosOp
+from .graphs import AccumulateOp, CloneOp, NumericOp, SharedZerosOp, ZerosOp
 from .layout import Layout, RefType, Role, Slot, TapeType, index, is_float, is_pointer, ref, tape
 from .lifetimes import KeepOp, NewTapeOp, PopOp, PushOp, ReleaseOp, RetainOp
 from .numbers import CheckOp, FitsOp, FlushOp, MatmulOp, Matrix, ScaleOp, ThreadsOp, literal_message
@@ -56,6 +56,7 @@ __all__ = [
     "Matrix",
     "NewTapeOp",
     "NullOp",
+    "NumericOp",
     "PopOp",
     "PushOp",
     "RecordOp",
@@ -119,6 +120,7 @@ Core = Dialect(
         SharedZerosOp,
         CloneOp,
         AccumulateOp,
+        NumericOp,
         KeepOp,
         RetainOp,
         ReleaseOp,

@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 
-from xdsl.dialects.builtin import (
-    UnitAttr,
-)
+from xdsl.dialects.builtin import UnitAttr, i1
 from xdsl.ir import SSAValue
 from xdsl.irdl import (
     IRDLOperation,
     irdl_op_definition,
+    operand_def,
     opt_prop_def,
+    result_def,
     var_operand_def,
     var_result_def,
 )
@@ -102,3 +102,22 @@ class AccumulateOp(IRDLOperation):
     def verify_(self) -> None:
         if len(self.objects) % 2:
             raise VerifyException("expected as many sources as targets")
+
+
+@irdl_op_definition
+class NumericOp(IRDLOperation):
+    """Whether none of the floats that an object leads to is NaN.
+
+    Example:
+        %ok = core.numeric %d_tree
+    """
+
+    name = "core.numeric"
+
+    object = operand_def(ref)
+    result = result_def(i1)
+
+    assembly_format = "$object attr-dict"
+
+    def __init__(self, object: SSAValue) -> None:
+        super().__init__(operands=[object], result_types=[i1])

@@ -34,10 +34,11 @@ from ..structure import (
 
 _STRUCTURAL = {"scf.if", "scf.index_switch", "scf.for", "func.func"}
 _TERMINATORS = {"scf.yield", "scf.condition", "func.return"}
-_READERS = {"core.tag", "core.length", "core.load", "core.writes", "core.freeze", "core.thaw"}
+_READERS = {"core.tag", "core.length", "core.load", "core.numeric", "core.writes"}
+_CONVERTERS = {"core.freeze", "core.thaw"}
 _MAKERS = {"core.alloc", "core.record", "core.constant", "core.new_tape"}
 _COPIERS = {"core.zeros", "core.shared_zeros", "core.clone"}
-_WITHOUT_EFFECT = _STRUCTURAL | _TERMINATORS | _READERS | _MAKERS | _COPIERS
+_WITHOUT_EFFECT = _STRUCTURAL | _TERMINATORS | _READERS | _CONVERTERS | _MAKERS | _COPIERS
 """A do-while is not among them, since it may never end."""
 
 

@@ -1,0 +1,13 @@
+"""What compiled code may assume. If it is wrong, the call fails with that kind of fault, having
+changed nothing, and is made again with code that does not assume it."""
+
+from ..frontend.markers import STRETCH
+
+STRAY_NAN = "StrayNaN"
+"""Under fast math: no zero derivative meets an infinite or NaN partial."""
+
+_GUESSES = STRETCH, STRAY_NAN
+
+
+def disproved_by(error: Exception) -> frozenset[str]:
+    return frozenset(guess for guess in _GUESSES if guess == getattr(error, "kind", None))

@@ -1,0 +1,68 @@
+"""Derivatives that multiply with no test for zero, and fail if that made a difference.
+
+A `core.scale` differs from a plain product only where the product is NaN. A sweep is linear in its
+derivatives, so such a NaN is either dropped, harmlessly, or carried to where the sweep's own code
+ends: a request's result, or a parameter of a user's rule. Checking those places is enough. When a
+check fails, the caller runs the program again, compiled in the usual way.
+"""
+
+from functools import reduce
+
+from xdsl.dialects import arith, func
+
+from ...dialects import core
+from ...dialects.symbols import Symbols
+from ..call_graph import CallGraph, is_private
+from ..emitter import Emitter, Values
+from ..structure import replace, walk
+from .storage import Storage
+
+
+def guard_derivatives(symbols: Symbols, fault: str) -> bool:
+    """Add checks of the kind `fault`, and say whether `relax_products` may follow."""
+    calls = CallGraph(symbols)
+    requests = [op for ops in calls.mentions.values() for op in ops if isinstance(op, core.SweepOp)]
+    if not requests or not _can_run_again(calls) or any(map(_is_strong, walk(symbols.module))):
+        return False
+    for request in requests:
+        derivatives = request.results[len(calls.callee(request).function_type.outputs) :]
+        assert request.next_op is not None
+        _guard(Emitter.before(request.next_op), derivatives, fault)
+    for function in calls.rules:
+        for rule in calls.rule_functions(function):
+            emit = Emitter.before(next(iter(rule.body.ops)))
+            _guard(emit, rule.args[len(function.function_type.inputs) :], fault)
+    return True
+
+
+def relax_products(symbols: Symbols) -> None:
+    for op in list(filter(_is_strong, walk(symbols.module))):
+        if isinstance(op, core.MatmulOp):
+            op.strong = None
+        else:
+            replace(op, [Emitter.before(op).mul(*op.operands)])
+
+
+def _is_strong(op: object) -> bool:
+    return isinstance(op, core.ScaleOp) or (isinstance(op, core.MatmulOp) and bool(op.strong))
+
+
+def _can_run_again(calls: CallGraph) -> bool:
+    """Whether a call that fails has changed nothing."""
+    if any(function.is_declaration for function in calls.needed()):
+        return False
+    entries: list[func.FuncOp] = [each for each in calls.mentions if not is_private(each)]
+    storage = Storage(calls, entries)
+    return not any(storage.is_written(parameter) for each in entries for parameter in each.args)
+
+
+def _guard(emit: Emitter, derivatives: Values, fault: str) -> None:
+    used = [each for each in derivatives if each.first_use is not None]
+    tests = [emit.value(core.NumericOp(each)) for each in used if core.is_pointer(each.type)]
+    for type in dict.fromkeys(each.type for each in used if core.is_float(each.type)):
+        # A sum is NaN if any term is. That it may be NaN otherwise costs only time.
+        total = reduce(emit.add, (each for each in used if each.type == type))
+        tests.append(emit.compare("ord", total, total))
+    if tests:
+        holds = reduce(lambda a, b: emit.apply(arith.AndIOp, a, b), tests)
+        emit.insert(core.CheckOp(holds, fault, "a derivative is NaN"))
