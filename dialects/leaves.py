@@ -31,6 +31,7 @@ from xdsl.ir import Attribute
 
 from . import adt, agg, core, fn
 from .core import Role
+from .reachability import explore
 from .symbols import Symbols
 
 MAX_LEAVES = 4096
@@ -102,7 +103,7 @@ class Leaves:
 
     def is_plain(self, type: Attribute) -> bool:
         """Whether the law in this module's summary holds for `type`."""
-        for each in _reachable([type], self._shown_parts):
+        for each in explore([type], self._shown_parts):
             if not self.is_differentiable(each):
                 continue
             if isinstance(each, MemRefType):
@@ -165,12 +166,12 @@ class Leaves:
     def _pointer(self, type: Attribute) -> Leaf:
         if self.is_differentiable(type):
             role = Role.VALUE
-        elif any(map(self._hides_floats, _reachable([type], self.parts))):
+        elif any(map(self._hides_floats, explore([type], self.parts))):
             role = Role.HIDDEN
         else:
             role = Role.CONSTANT
         memory = self.has_memory(type)
-        outside = _reachable([type], self._parts_outside_memory) if memory else ()
+        outside = explore([type], self._parts_outside_memory) if memory else ()
         return Leaf(core.ref, role, memory, any(map(core.is_float, outside)))
 
     def _parts_outside_memory(self, type: Attribute) -> Sequence[Attribute]:
@@ -181,16 +182,16 @@ class Leaves:
 
     def _hides_floats(self, type: Attribute) -> bool:
         hides = isinstance(type, MemRefType) or self.symbols.is_closure(type)
-        return hides and any(map(core.is_float, _reachable([type], self.parts)))
+        return hides and any(map(core.is_float, explore([type], self.parts)))
 
     def _is_boxed(self, type: Attribute) -> bool:
         return isinstance(type, adt.DataType) and _on_cycle(type, lambda t: _inline(t, self.parts))
 
     def _is_differentiable(self, type: Attribute) -> bool:
-        return any(map(core.is_float, _reachable([type], self._shown_parts)))
+        return any(map(core.is_float, explore([type], self._shown_parts)))
 
     def _has_memory(self, type: Attribute) -> bool:
-        return any(isinstance(each, MemRefType) for each in _reachable([type], self.parts))
+        return any(isinstance(each, MemRefType) for each in explore([type], self.parts))
 
     def _fields(self, type: Attribute) -> Sequence[agg.FieldAttr]:
         match type:
@@ -228,23 +229,13 @@ def stored_strides(type: MemRefType) -> Sequence[int | None]:
 _Parts = Callable[[Attribute], Sequence[Attribute]]
 
 
-def _reachable(roots: Iterable[Attribute], parts: _Parts) -> Iterator[Attribute]:
-    seen: set[Attribute] = set()
-    pending = list(roots)
-    while pending:
-        if (type := pending.pop()) not in seen:
-            seen.add(type)
-            yield type
-            pending.extend(parts(type))
-
-
 def _inline(type: Attribute, parts: _Parts) -> Sequence[Attribute]:
     """The parts of `type` that are not behind an array's pointer."""
     return () if isinstance(type, TensorType | MemRefType) else parts(type)
 
 
 def _on_cycle(type: Attribute, parts: _Parts) -> bool:
-    return type in _reachable(parts(type), parts)
+    return type in explore(parts(type), parts)
 
 
 def _without_derivative(leaf: Leaf) -> Leaf:

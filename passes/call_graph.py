@@ -1,17 +1,13 @@
 """Which functions of a module in core form lead to which."""
 
-from collections.abc import Callable, Hashable, Iterable
-from typing import TypeVar
-
 from xdsl.dialects import func
 from xdsl.dialects.builtin import SymbolRefAttr
 from xdsl.ir import Operation
 
 from ..dialects import core
+from ..dialects.reachability import reachable
 from ..dialects.symbols import Symbols
 from .structure import walk
-
-_Node = TypeVar("_Node", bound=Hashable)
 
 
 def callee_name(op: Operation) -> str | None:
@@ -22,20 +18,6 @@ def callee_name(op: Operation) -> str | None:
 
 def is_private(function: func.FuncOp) -> bool:
     return function.sym_visibility is not None and function.sym_visibility.data == "private"
-
-
-def reachable(
-    roots: Iterable[_Node], successors: Callable[[_Node], Iterable[_Node]]
-) -> list[_Node]:
-    """The roots and all that they lead to, each once."""
-    found = list(dict.fromkeys(roots))
-    seen = set(found)
-    for node in found:
-        for successor in successors(node):
-            if successor not in seen:
-                seen.add(successor)
-                found.append(successor)
-    return found
 
 
 class CallGraph:

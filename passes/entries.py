@@ -10,12 +10,12 @@ from xdsl.ir import Attribute, Operation, SSAValue
 
 from ..diagnostics import CompileError, UsageError, did_you_mean
 from ..dialects import ad, adt, agg, core, fn
+from ..dialects.reachability import reachable
 from ..dialects.symbols import Symbols, declared_fields, flat_name
 from ..dialects.text import new_context
 from ..dialects.types import held_types, type_variables
 from ..dialects.upstream.func import parameter_names, set_parameter_names
 from ..dialects.verification import walk
-from .call_graph import reachable
 from .derive_types import DerivedTypes
 from .derive_types.checks import result_type
 from .derive_types.paths import Path, resolve_path

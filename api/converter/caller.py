@@ -10,7 +10,7 @@ from ...backend.library import Library
 from ...backend.state import acquire_state, release_state
 from .linking import FAULTED, converter
 from .records import PlanRecord
-from .shapes import Cycle, Mismatch, Parameters, ReadOnly, Shape, reachable
+from .shapes import Cycle, Mismatch, Parameters, ReadOnly, Shape, shapes_within
 from .table import Table
 
 _PATH_ENDS = 8
@@ -29,8 +29,8 @@ class Plan:
     def narrowed(self, written: Sequence[bool]) -> "Plan":
         """Learn which parameters are really written. The others need no copy and no watch."""
         parameters = self.parameters.children
-        exposed = reachable(p for p, flag in zip(parameters, written, strict=True) if flag)
-        for shape in reachable(parameters) - exposed:
+        exposed = shapes_within(p for p, flag in zip(parameters, written, strict=True) if flag)
+        for shape in shapes_within(parameters) - exposed:
             shape.writes = False
         return self
 

@@ -13,6 +13,7 @@ from typing import Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
 
+from ...dialects.reachability import explore
 from .records import ABSENT, Access, Form
 
 ALREADY_WRITTEN = object()
@@ -151,14 +152,9 @@ class Shape:
         return [(start, row.raw[start:end]) for start, end in _joined(self.spans)], kept
 
 
-def reachable(roots: Iterable[Shape]) -> set[Shape]:
-    found: set[Shape] = set()
-    pending = list(roots)
-    while pending:
-        if (shape := pending.pop()) not in found:
-            found.add(shape)
-            pending += shape.children
-    return found
+def shapes_within(roots: Iterable[Shape]) -> set[Shape]:
+    """The roots, and their children at any depth."""
+    return set(explore(roots, lambda shape: shape.children))
 
 
 def _joined(spans: tuple[tuple[int, int], ...]) -> Iterator[tuple[int, int]]:

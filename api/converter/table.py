@@ -9,7 +9,7 @@ import numpy as np
 
 from .attributes import Attributes, locate
 from .records import Access, ShapeRecord
-from .shapes import Array, Constant, Record, Shape, Union, reachable
+from .shapes import Array, Constant, Record, Shape, Union, shapes_within
 
 _MOST_SCANNED = 16
 """A union finds the tags of further classes in its dict."""
@@ -20,7 +20,9 @@ class Table:
 
     def __init__(self, roots: Iterable[Shape]) -> None:
         self._rows: list[array[int]] = []
-        self._records = {shape: array("q", bytes(ShapeRecord.SIZE)) for shape in reachable(roots)}
+        self._records = {
+            shape: array("q", bytes(ShapeRecord.SIZE)) for shape in shapes_within(roots)
+        }
         for shape, record in self._records.items():
             record[:] = array("q", self._words(shape))
 

@@ -11,7 +11,7 @@ from xdsl.ir import Attribute
 
 from ...dialects import agg
 from ...dialects.leaves import Leaves, stored_strides
-from ...passes.call_graph import reachable
+from ...dialects.reachability import reachable
 from ..layout import Kind, descriptor_words, element_of, size_of
 from ..plain import is_number
 from . import forms

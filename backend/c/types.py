@@ -11,8 +11,8 @@ from xdsl.ir import Attribute
 
 from ...dialects import adt, agg, core
 from ...dialects.leaves import Leaves, UnsupportedType
+from ...dialects.reachability import reachable
 from ...dialects.symbols import Symbols
-from ...passes.call_graph import reachable
 from ...passes.derive_types.derived import short_name
 from ..layout import Kind, descriptor_words, element_of
 from ..plain import is_number

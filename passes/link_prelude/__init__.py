@@ -16,11 +16,11 @@ from xdsl.passes import ModulePass
 
 from ...diagnostics import CompileError, remember_source
 from ...dialects import fn
+from ...dialects.reachability import reachable
 from ...dialects.symbols import flat_name, symbol_name
 from ...dialects.text import parse_module
 from ...dialects.types import defined_values
 from ...dialects.verification import walk
-from ..call_graph import reachable
 from ..flatten_modules import declarations
 
 _LIBRARY = "prelude"

@@ -10,10 +10,10 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 
 from ...diagnostics import CompileError
+from ...dialects.reachability import reachable
 from ...dialects.symbols import Symbols
 from ...dialects.text import parse_module
 from ...dialects.verification import walk
-from ..call_graph import reachable
 from .dispatch import Dispatchers, Layouts
 
 _FILE = "runtime.mlir"
