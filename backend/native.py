@@ -1,26 +1,31 @@
 """Compiles the output of `lower-to-native` to machine code."""
 
-from functools import cache
-
 from xdsl.dialects.builtin import ModuleOp
 
 from ..diagnostics import with_deep_stack
-from .assembler import ROUTINES_BY_HOME, Unit
-from .library import Library, RuntimeUnit
+from .background import in_background
+from .library import Library
 from .llvm import Program
 from .target import Target, host_target, object_code
+from .units import Cache, compile_units, units_called_by
 
 __all__ = ["Library", "compile_module", "llvm_text", "standalone_object"]
 
 
 @with_deep_stack
-def compile_module(module: ModuleOp, fast_math: bool = False) -> Library:
-    """Compile for this process. Each public function gets an entry point."""
+def compile_module(
+    module: ModuleOp, fast_math: bool = False, cached: Cache | None = None
+) -> Library:
+    """Compile for this process. Each public function gets an entry point.
+
+    The runtime's units are compiled meanwhile, unless they are `cached`.
+    """
     target = host_target()
     program = Program(module, target, fast_math, standalone=False)
-    text = program.unit.text()
-    runtime = _runtime_of(program.unit)
-    return Library(object_code(text, 3, target), runtime, program.entries, (*program.sites,), text)
+    text, units = program.unit.text(), units_called_by(program.unit)
+    runtime = in_background(lambda: compile_units(units, cached))
+    code = object_code(text, 3, target)
+    return Library(code, runtime(), program.entries, (*program.sites,), text)
 
 
 @with_deep_stack
@@ -34,18 +39,3 @@ def standalone_object(
 ) -> bytes:
     """An object file, for any target, that needs only the C library."""
     return object_code(llvm_text(module, fast_math, target), 3, target)
-
-
-def _runtime_of(unit: Unit) -> tuple[RuntimeUnit, ...]:
-    needed = (each for name in unit.needs for each in _compile_runtime(name, unit.target))
-    return tuple({each.name: each for each in needed}.values())
-
-
-@cache
-def _compile_runtime(name: str, target: Target) -> tuple[RuntimeUnit, ...]:
-    """A unit of the runtime, after those that it needs."""
-    unit, routines = Unit(name, target), ROUTINES_BY_HOME[name]
-    for routine in routines:
-        unit.require(routine)
-    exports = tuple(routine.name for routine in routines)
-    return *_runtime_of(unit), RuntimeUnit(name, object_code(unit.text(), 1, target), exports)

@@ -1,10 +1,13 @@
 """The machine to compile for, and the step from LLVM text to object code."""
 
 import os
+from collections.abc import Callable
+from ctypes import string_at
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import llvmlite.binding as llvm
+from llvmlite.binding import ffi
 
 
 class Target(NamedTuple):
@@ -58,19 +61,61 @@ def target_machine(target: Target, level: int = 3) -> llvm.TargetMachine:
 
 
 def optimize(text: str, machine: llvm.TargetMachine, level: int = 3) -> llvm.ModuleRef:
-    # A context of its own lets a module's types and metadata be freed with it.
-    module = llvm.parse_assembly(text, llvm.create_context())
-    module.triple, module.data_layout = machine.triple, str(machine.target_data)
-    module.verify()
     options = llvm.create_pipeline_tuning_options(level)
     options.slp_vectorization = level == 3
     builder = llvm.create_pass_builder(machine, options)
-    builder.getModulePassManager().run(module, builder)
-    return module
+    return _run(builder.getModulePassManager(), builder, text, machine)
 
 
 def object_code(text: str, level: int = 3, target: Target | None = None) -> bytes:
     """Optimise and compile a module of LLVM text."""
     machine = target_machine(target or host_target(), level)
-    with optimize(text, machine, level) as module:
-        return machine.emit_object(module)
+    return _emit(optimize(text, machine, level), machine)
+
+
+def tidied_object_code(text: str) -> bytes:
+    """Compile text that needs only its locals in registers and its `alwaysinline` calls inlined.
+
+    These few passes take a seventh of the time of the shortest standard pipeline.
+    """
+    machine, passes = target_machine(host_target(), 1), llvm.create_new_module_pass_manager()
+    passes.add_sroa_pass()
+    passes.add_simplify_cfg_pass()
+    passes.add_always_inliner_pass()
+    passes.add_instruction_combine_pass()
+    passes.add_simplify_cfg_pass()
+    builder = llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(1))
+    return _emit(_run(passes, builder, text, machine), machine)
+
+
+def _run(
+    passes: llvm.ModulePassManager,
+    builder: llvm.PassBuilder,
+    text: str,
+    machine: llvm.TargetMachine,
+) -> llvm.ModuleRef:
+    # A context of its own lets a module's types and metadata be freed with it.
+    module = llvm.parse_assembly(text, llvm.create_context())
+    module.triple, module.data_layout = machine.triple, str(machine.target_data)
+    module.verify()
+    _unlocked(ffi.lib.LLVMPY_RunNewModulePassManager)(passes, module, builder)
+    return module
+
+
+def _emit(module: llvm.ModuleRef, machine: llvm.TargetMachine) -> bytes:
+    """As `machine.emit_object`. It frees the module."""
+    with module, ffi.OutputString() as error:
+        buffer = _unlocked(ffi.lib.LLVMPY_TargetMachineEmitToMemory)(machine, module, True, error)
+        if not buffer:
+            raise RuntimeError(str(error))
+    code = string_at(ffi.lib.LLVMPY_GetBufferStart(buffer), ffi.lib.LLVMPY_GetBufferSize(buffer))
+    ffi.lib.LLVMPY_DisposeMemoryBuffer(buffer)
+    return code
+
+
+def _unlocked(function: Any) -> Callable[..., Any]:
+    """llvmlite lets only one thread into LLVM at a time, in case they share a context or a machine.
+
+    Ours never do, so the two slow steps go without its lock, and modules compile side by side.
+    """
+    return function._cfn

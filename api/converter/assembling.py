@@ -1,11 +1,13 @@
 """Translates routines (see `words.py`) to LLVM text.
 
 Each variable is a stack slot, which LLVM promotes. A routine returns its word and whether it
-failed; one that C calls gets a wrapper that returns the word alone.
+failed; one that C calls gets a wrapper that returns the word alone. Those that are short,
+or called from only one place, are inlined.
 """
 
 import ast
 import inspect
+from collections import Counter
 from collections.abc import Callable, Iterable
 from functools import cache, reduce
 from itertools import count
@@ -36,6 +38,7 @@ _COMPARISONS: dict[type, str] = {
     ast.GtE: "sge",
 }
 _OUTCOME = "{i64, i1}"
+_MOST_LINES_COPIED = 64
 
 
 def assemble(exported: Iterable[Callable[..., Any]]) -> tuple[str, list[str]]:
@@ -43,14 +46,22 @@ def assemble(exported: Iterable[Callable[..., Any]]) -> tuple[str, list[str]]:
     unit = _Unit()
     for function in exported:
         unit.export(function)
+    routines: list[_Routine] = []
     while unit.pending:
-        unit.lines += _Routine(unit, unit.pending.pop()).lines
+        routines.append(_Routine(unit, unit.pending.pop()))
+    for routine in routines:
+        is_inlined = len(routine.lines) <= _MOST_LINES_COPIED or unit.calls[routine.function] == 1
+        unit.lines += [f"{routine.head} {'alwaysinline' * is_inlined} {{", *routine.lines]
     declarations = [f"declare i64 @{name}()" for name in sorted(unit.imports)]
     return "\n".join([*declarations, *unit.lines]), sorted(unit.imports)
 
 
 def _words(values: Iterable[str]) -> str:
     return ", ".join(f"i64 {value}" for value in values)
+
+
+def _symbol(function: FunctionType) -> str:
+    return f"@{function.__module__}.{function.__name__}"
 
 
 @cache
@@ -64,19 +75,19 @@ class _Unit:
         self.lines: list[str] = []
         self.imports: set[str] = set()
         self.pending: list[FunctionType] = []
-        self._symbols: dict[FunctionType, str] = {}
+        self.calls: Counter[FunctionType] = Counter()
 
-    def symbol(self, function: Any) -> str:
-        if function not in self._symbols:
-            self._symbols[function] = f"@{function.__module__}.{function.__name__}"
+    def call(self, function: Any, words: str) -> str:
+        if function not in self.calls:
             self.pending.append(function)
-        return self._symbols[function]
+        self.calls[function] += 1
+        return f"call {_OUTCOME} {_symbol(function)}({words})"
 
     def export(self, function: Any) -> str:
         words = _words(f"%{name}" for name in inspect.signature(function).parameters)
         self.lines += [
             f"define i64 @{function.__name__}({words}) nounwind {{",
-            f"%.outcome = call {_OUTCOME} {self.symbol(function)}({words})",
+            f"%.outcome = {self.call(function, words)}",
             f"%.word = extractvalue {_OUTCOME} %.outcome, 0",
             "ret i64 %.word\n}",
         ]
@@ -87,7 +98,7 @@ class _Routine(ast.NodeVisitor):
     """Visiting a statement emits it; visiting an expression also gives its word."""
 
     def __init__(self, unit: _Unit, function: FunctionType) -> None:
-        self.unit = unit
+        self.unit, self.function = unit, function
         self.globals = function.__globals__
         self.variables = function.__code__.co_varnames
         self.numbers = count()
@@ -96,8 +107,8 @@ class _Routine(ast.NodeVisitor):
         definition = _definitions(function.__code__.co_filename)[function.__name__]
         parameters = [each.arg for each in definition.args.args]
         words = _words(f"%{name}.in" for name in parameters)
+        self.head = f"define internal {_OUTCOME} {_symbol(function)}({words}) nounwind"
         self.lines = [
-            f"define internal {_OUTCOME} {unit.symbol(function)}({words}) nounwind {{",
             *(f"%{name}.slot = alloca i64" for name in self.variables),
             *(f"store i64 %{name}.in, ptr %{name}.slot" for name in parameters),
         ]
@@ -216,8 +227,7 @@ class _Routine(ast.NodeVisitor):
                 self.lines.append(template.format(*arguments, r=result))
                 return result
             case FunctionType() as function:
-                symbol = self.unit.symbol(function)
-                outcome = self.value(f"call {_OUTCOME} {symbol}({_words(arguments)})")
+                outcome = self.value(self.unit.call(function, _words(arguments)))
                 failed = self.value(f"extractvalue {_OUTCOME} {outcome}, 1")
                 self.unless(self.value(f"xor i1 {failed}, true"), self.handler)
                 return self.value(f"extractvalue {_OUTCOME} {outcome}, 0")

@@ -4,14 +4,13 @@ import ctypes
 import sysconfig
 import threading
 from collections.abc import Callable
-from contextlib import suppress
 from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...backend import jit
-from ...backend.target import object_code
+from ...backend.target import tidied_object_code
 from ..cache import cached
 from .shapes import ALREADY_WRITTEN, Cycle, Mismatch, ReadOnly
 
@@ -60,13 +59,9 @@ def converter() -> Converter:
 def prepare_converter() -> None:
     """Start on it in the background. LLVM needs no GIL, so it can work while the passes run."""
     if not _link.cache_info().currsize:
-        with suppress(RuntimeError):
-            threading.Thread(target=_try_converter).start()
+        from ...backend.background import in_background  # A call from the disk cache needs none.
 
-
-def _try_converter() -> None:
-    with suppress(Exception):  # The call that needs it will say what is wrong.
-        converter()
+        in_background(converter)  # If it fails, the call that needs it will say why.
 
 
 @cache
@@ -85,7 +80,7 @@ def _compile() -> tuple[bytes, list[str]]:
     from .calling import call_function, hold_value
 
     text, imports = assemble([call_function, hold_value])
-    return object_code(text, level=1), imports
+    return tidied_object_code(text), imports
 
 
 def _address_of(name: str) -> int:
