@@ -5,9 +5,11 @@ from functools import partial
 from operator import call, is_
 from typing import Any, NamedTuple
 
+from ..diagnostics.runtime import RunError
 from ..frontend.references import MISSING, Guard, Reference
 from ..frontend.types import Static
 from .converter.caller import Caller, Misfit
+from .faults import finished
 
 
 class Request(NamedTuple):
@@ -54,12 +56,8 @@ class Specialisation:
             values += inputs
         try:
             return self.caller.call(values)
-        except RuntimeError as fault:
-            if (cls := self.exceptions.get(getattr(fault, "kind", ""))) is None:
-                raise
-            error = cls.__new__(cls, fault.args[0])
-            error.add_note(str(fault))
-            raise error from None
+        except RunError as fault:
+            raise finished(fault, self.exceptions) from None
 
     def _compare_guards(self) -> None:
         for reference, value in self.guards:

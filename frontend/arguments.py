@@ -13,6 +13,8 @@ from .classes import ANYTHING, Classes, Hint, Hints, declared_fields, fields_of,
 from .markers import DERIVED, nodiff
 from .types import (
     DTYPES,
+    FLOAT,
+    INT,
     NEVER,
     NONE,
     STR,
@@ -167,6 +169,7 @@ class ArgumentTypes:
                 found[self._type(item, hints, (path, f"[{key!r}]"), f"{site}[]")] = None
                 if isinstance(item, numbers.Number | str):
                     plain.add(type(item))
+        self._classes.mixes_numbers |= INT in found and FLOAT in found
         return list(found)
 
     def _dict(self, value: dict[Any, object], hints: Hints, path: Path, site: str) -> Type:

@@ -26,6 +26,7 @@ from .types import (
     NONE,
     STR,
     WEAK_SCALARS,
+    Array,
     Dict,
     Enum,
     List,
@@ -50,6 +51,13 @@ def is_named_tuple(cls: type) -> bool:
 def is_frozen(cls: type) -> bool:
     parameters = getattr(cls, "__dataclass_params__", None)
     return is_named_tuple(cls) or getattr(parameters, "frozen", False)
+
+
+def is_changeable(type_: Type) -> bool:
+    """Whether Python lets a value of this type be changed in place."""
+    if isinstance(type_, Record):
+        return not is_frozen(type_.cls) and type_.cls not in (range, slice)
+    return isinstance(type_, Array) or (isinstance(type_, List) and not type_.frozen)
 
 
 def is_library(definition: object) -> bool:
@@ -171,7 +179,7 @@ class Classes:
         self._frames = frames
         """The running functions by qualified name. Local annotations name their variables."""
         self.mixes_numbers = False
-        """Whether some annotation is `int | float`, whose ints are all held as floats."""
+        """Whether ints from outside may be held as floats, though no annotation asks for that."""
         self._records: dict[Hashable, Record] = {}
         self._hints: dict[type, dict[str, Hints]] = {}
         self._recursive: dict[type, bool] = {}

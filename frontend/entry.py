@@ -6,14 +6,15 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from ..diagnostics import CompileError, Position
+from .audit import audit
 from .callables import Transform, split_callable
-from .classes import ANYTHING, Classes, Hints, is_frozen, parse_annotation, python_class
+from .classes import ANYTHING, Classes, Hints, is_changeable, parse_annotation, python_class
 from .inference.builder import Builder
 from .inference.instances import instantiate
 from .inference.program import Outdated, Program
 from .library.calls import invoke
 from .tree import Block, Instance, Label, Value
-from .types import Array, List, Record, Static, Type, reachable
+from .types import Array, Record, Static, Type, reachable
 
 _MOST_PASSES = 200
 
@@ -53,6 +54,8 @@ def infer_call(call: Call, classes: Classes, stretch: bool) -> tuple[Program, In
             continue
         if changes == Record.changes and _assumptions_hold(program, call, entry, types):
             _refuse_stand_ins(call, [entry.result, *types, *program.inputs.values()])
+            if program.needs_audit:
+                audit(entry, classes.mixes_numbers)
             if not _is_derivative(call.function):
                 program.written |= set(filter(_is_mutable, reachable([entry.result])))
             return program, entry, types
@@ -109,9 +112,8 @@ def _refuse_stand_ins(call: Call, outer: Sequence[Type]) -> None:
 
 
 def _is_mutable(type: Type) -> bool:
-    if isinstance(type, Record):
-        return not is_frozen(type.cls) and not type.is_derivative and type.cls not in (range, slice)
-    return isinstance(type, List) and not type.frozen
+    is_derivative = isinstance(type, Record) and type.is_derivative
+    return is_changeable(type) and not is_derivative and not isinstance(type, Array)
 
 
 def _layers(function: object) -> Iterator[tuple[object, object]]:

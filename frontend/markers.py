@@ -38,3 +38,11 @@ def intrinsic(function: _Callable) -> _Callable:
     """Mark an API function, such as `grad` or `prange`, that compiled code knows by its name."""
     function.__dict__["__tanoak_intrinsic__"] = function.__name__
     return function
+
+
+class Unsupported(Exception):
+    """What `runtime` raises where CPython would not. It is a `ValueError` that is never caught."""
+
+
+HOLE = "\N{LEFT ANGLE BRACKET}%s %s:%s\N{RIGHT ANGLE BRACKET}"
+"""A part of a fault's message that Python formats: its class, its numbers and its format."""

@@ -52,6 +52,8 @@ def bound(nodes: Iterable[ast.AST]) -> list[str]:
                 names[name] = None
             case ast.MatchAs(name=str(name)) | ast.MatchStar(name=str(name)):
                 names[name] = None
+            case ast.ExceptHandler(name=str(name)):
+                names[name] = None
             case ast.alias(name, alias):
                 names[alias or name.partition(".")[0]] = None
     return list(names)
@@ -151,6 +153,8 @@ class Scope:
                 return live
             case ast.For() | ast.While():
                 return self._through_loop(node, after, loop)
+            case ast.Try():
+                return self._through_try(node, after, loop)
             case ast.With(items, body):
                 return self._live_before(body, after, loop) | _all_reads(items)
             case ast.Break() if loop:
@@ -164,6 +168,14 @@ class Scope:
             case ast.AnnAssign(ast.Name(name), _, ast.expr()) | ast.FunctionDef(name):
                 return after - {name} | reads(node)
         return after | reads(node)
+
+    def _through_try(self, node: ast.Try, after: Names, loop: ast.AST | None) -> Names:
+        """What a handler needs is needed at every point of the body."""
+        outer, rest = self._always, self._live_before(node.orelse, after, loop)
+        handlers = [self._live_before(each.body, after, loop) for each in node.handlers]
+        self._always = outer.union(*handlers, _all_reads(each.type for each in node.handlers))
+        live, self._always = self._live_before(node.body, rest, loop), outer
+        return live
 
     def _through_loop(self, node: ast.For | ast.While, after: Names, loop: ast.AST | None) -> Names:
         counted = isinstance(node, ast.For)

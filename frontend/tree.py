@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ..diagnostics import Position
-from .types import NEVER, Type, members_of
+from .types import NEVER, Static, Type, members_of, reachable
 
 UNKNOWN = object()
 
@@ -42,6 +42,8 @@ class Value:
     """The members that a narrowed union may still be. It is held just as its origin is."""
     pin: Callable[[], object] | None = None
     """Gives an outer value's present contents, and makes the translation depend on them."""
+    lost_class: "type[object] | None" = None
+    """The class that a number has in CPython, if it was converted to share a place with others."""
 
     @property
     def is_constant(self) -> bool:
@@ -116,3 +118,11 @@ class Derived(Type):
 
     of: Type
     by: Type | None = None
+
+
+class Transient:
+    """An object, such as an iterator, that exists only while its function is being inferred."""
+
+
+def is_transient(type: Type) -> bool:
+    return any(isinstance(t, Static) and isinstance(t.value, Transient) for t in reachable([type]))

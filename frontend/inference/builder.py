@@ -15,7 +15,7 @@ import numpy as np
 
 from ...diagnostics import CompileError, Note, Position
 from ...dialects.core import literal_message
-from ..tree import Block, Label, Step, Value
+from ..tree import Block, Label, Step, Transient, Value, is_transient
 from ..types import (
     INT,
     NEVER,
@@ -30,9 +30,9 @@ from ..types import (
     Type,
     Union,
     join,
-    reachable,
 )
 from .coercion import coerce
+from .handlers import Handlers
 from .program import NeedsInlining, Program, PythonError, Site, Write
 
 Variable = Hashable
@@ -48,10 +48,6 @@ class Diverged(Exception):
     """Control does not reach the next step. Whoever opened the present block catches it."""
 
 
-class Transient:
-    """An object, such as an iterator, that exists only while its function is being inferred."""
-
-
 def constant(value: Any) -> Value:
     if isinstance(value, enum.Enum):
         type_: Type = Enum(type(value))
@@ -60,10 +56,6 @@ def constant(value: Any) -> Value:
     else:
         type_ = WEAK_SCALARS.get(type(value)) or (STR if isinstance(value, str) else Static(value))
     return Value(type_, constant=value, bounds=(value, value) if type(value) is int else None)
-
-
-def is_transient(type: Type) -> bool:
-    return any(isinstance(t, Static) and isinstance(t.value, Transient) for t in reachable([type]))
 
 
 UNBOUND = constant(type("unbound", (), {}))
@@ -97,6 +89,7 @@ class Builder:
         self.innermost_loop: object = None
         self.collecting = 0
         """How many lists are being filled, one inside another."""
+        self.handlers = Handlers(program.exceptions)
         self.consumed: list[Transient] = []
         self.reads: list[Variable] = []
         self.operands: list[Value] = []
@@ -203,14 +196,21 @@ class Builder:
 
     def check(self, condition: Value, kind: str, message: str, *values: Value) -> None:
         """Raise `kind` at run time unless `condition`. Each `{}` stands for one of `values`."""
+        if catch := self.handlers.for_kind(kind):
+            self.choose(condition, lambda: None, lambda: self.jump(*catch))
+        else:
+            self.require(condition, kind, message, *values)
+
+    def require(self, condition: Value, kind: str, message: str, *values: Value) -> None:
+        """`check`, for a fault that CPython does not have, and so no `except` may catch."""
         if not (condition.is_constant and condition.constant):
             self.perform("check", [condition, *values], (kind, message))
             if condition.is_constant:
                 self.unreachable()
 
     def fail(self, kind: str, message: str) -> NoReturn:
-        self.perform("check", [constant(False)], (kind, literal_message(message)))
-        self.unreachable()
+        self.check(constant(False), kind, literal_message(message))
+        raise Diverged
 
     def unreachable(self) -> NoReturn:
         self.perform("unreachable")
@@ -310,7 +310,7 @@ class Builder:
     ) -> Type:
         """Fill the present block with `body`, and give the type with which it jumps to `label`."""
         first = len(self._jumps)
-        with self.inside(self.block):
+        with self.inside(self.block), self.handlers.set_to(()):
             self.jump(label, body())
         jumps = self._take_jumps(label, first)
         values = [jump.value or constant(None) for jump in jumps]
@@ -441,7 +441,7 @@ class Builder:
                 if len(errors) == len(value.members):
                     raise errors[0] from None
                 undo()
-                self.fail(error.kind, error.args[0])
+                self.require(constant(False), error.kind, literal_message(error.args[0]))
 
         return self.scope(
             lambda end: self.split(value, ([m] for m in value.members), lambda m: arm(end, m))
@@ -459,7 +459,7 @@ class Builder:
         return [jump for jump in recent if jump.label is label]
 
     def _finish(self, jump: _Jump, values: Sequence[Value]) -> None:
-        with self.inside(jump.tail, jump.env):
+        with self.inside(jump.tail, jump.env), self.handlers.set_to(()):
             self.position = jump.position
             operands = [
                 coerce(self, v, type) for v, type in zip(values, jump.label.types, strict=True)

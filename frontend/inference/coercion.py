@@ -1,10 +1,12 @@
 """Converts a value to a type that is the join of its own and others."""
 
+import math
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+from ..runtime import faults
 from ..tree import Buffer, Value
-from ..types import INT, Array, Dict, List, Record, Scalar, Tuple, Type, Union, family
+from ..types import FLOAT, INT, Array, Dict, List, Record, Scalar, Tuple, Type, Union, family
 
 if TYPE_CHECKING:
     from .builder import Builder
@@ -22,7 +24,7 @@ def coerce(b: "Builder", value: Value, wanted: Type) -> Value:
             if member is not None:
                 return b.emit("inject", [coerce(b, value, member)], wanted)
         case Scalar(), Scalar():
-            return convert(b, value, wanted)
+            return _promoted(b, value, wanted)
         case Array(), Array() if family(value.type) == family(wanted) and not wanted.contiguous:
             return b.emit("array.cast", [value], wanted, parts=value.parts, fresh=value.fresh)
         case Tuple(), Tuple() if len(value.type.items) == len(wanted.items):
@@ -64,6 +66,17 @@ def convert(b: "Builder", value: Value, wanted: Scalar) -> Value:
         )
     bounds = (0, 1) if source.kind == "b" else value.bounds
     return b.emit("convert", [value], wanted, bounds=bounds if wanted.kind == "i" else None)
+
+
+def _promoted(b: "Builder", value: Value, wanted: Scalar) -> Value:
+    assert isinstance(value.type, Scalar)
+    result = convert(b, value, wanted)
+    result.lost_class = value.lost_class or value.type.python_class
+    if (value.type, wanted) == (INT, FLOAT) and not value.is_constant:
+        low, high = value.bounds or (-math.inf, math.inf)
+        if max(-low, high) > faults.LARGEST_EXACT:
+            b.call(faults.require_exact, value)
+    return result
 
 
 def _widen(b: "Builder", actual: Type, wanted: Type) -> None:

@@ -14,6 +14,7 @@ from ..types import Dict, Record, Tuple, Union
 from . import integers, lists, narrowing, streams
 from .builder import UNBOUND, Variable, constant
 from .frames import Frame, inherit_captures
+from .observations import observe_call, observe_class
 from .program import NeedsInlining
 from .records import new_record, read_field
 from .streams import Consumer, Indexed, Pushed, Stream, for_each, stream_of
@@ -71,7 +72,7 @@ class Expressions:
                 self.frame.assign(name, result := evaluate(value))
                 return result
             case ast.BinOp(left, op, right):
-                return b.call(operator_of(op), evaluate(left), evaluate(right))
+                return self.call(constant(operator_of(op)), [evaluate(left), evaluate(right)])
             case ast.UnaryOp(op, operand):
                 return b.call(operator_of(op), evaluate(operand))
             case ast.BoolOp(op, values):
@@ -112,7 +113,7 @@ class Expressions:
             case ast.JoinedStr(pieces):
                 return b.call(sum, b.tuple(map(evaluate, pieces)), constant(""))
             case ast.FormattedValue(value, -1, None):
-                return b.call(str, evaluate(value))
+                return self.call(constant(str), [evaluate(value)])
             case ast.DictComp(key, value):
                 pair = ast.copy_location(ast.Tuple([key, value], ast.Load()), key)
                 source = evaluate(node.generators[0].iter)
@@ -124,6 +125,13 @@ class Expressions:
                 for_each(b, stream_of(b, evaluate(value)), self.frame.on_yield)
                 return constant(None)
         raise b.error(_INSTEAD.get(type(node), f"a {type(node).__name__} cannot be compiled here"))
+
+    def call(self, callee: Value, arguments: Sequence[Value], /, **keywords: Value) -> Value:
+        b = self.b
+        result = b.program.invoke(b, callee, arguments, keywords)
+        if self.frame.is_users and callee.is_constant:
+            observe_call(b, callee.constant, arguments, result)
+        return result
 
     def function(self, node: ast.Lambda | ast.FunctionDef) -> Value:
         defaults = {
@@ -176,8 +184,8 @@ class Expressions:
                 self.frame.read(name).constant is isinstance
             ):
                 value, cls = self.evaluate(subject), narrowing.classes_of(b, self.evaluate(classes))
-                if self.frame.position is None:
-                    narrowing.refuse_lost_class(b, value, cls)
+                if self.frame.is_users:
+                    observe_class(b, value, cls)
                 narrowing.require_member(
                     b, value, lambda t: narrowing.is_instance(t, cls) == truth, no
                 )
@@ -273,7 +281,7 @@ class Expressions:
             value = self.evaluate(keyword.value)
             keywords |= {keyword.arg: value} if keyword.arg else self._keywords(value)
         if method is None:
-            return b.program.invoke(b, callee, arguments, keywords)
+            return self.call(callee, arguments, **keywords)
         return b.dispatch(
             callee, lambda m: b.program.invoke(b, b.call(getattr, m, method), arguments, keywords)
         )

@@ -15,12 +15,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ...diagnostics import Position, did_you_mean
-from ..classes import is_frozen
+from ..classes import is_changeable
 from ..names import captured_within, free_names
 from ..references import Reference
 from ..source import Definition
 from ..tree import Buffer, Label, Value
-from ..types import NEVER, Function, List, Record, Static, Tuple, Type, reachable
+from ..types import NEVER, Function, Record, Static, Tuple, Type, reachable
 from .builder import UNBOUND, Builder, Variable, constant
 from .outer import read_outer
 from .records import make_record, read_field, write_field
@@ -92,6 +92,10 @@ class Frame:
         self.final: dict[Variable, Value] = {}
         """The variables as the function left them, for a generator expression that it returned."""
         self._cells: set[str] = set()
+
+    @property
+    def is_users(self) -> bool:
+        return self.position is None
 
     def locate(self, node: ast.AST) -> Position:
         file = self.closure.function.__code__.co_filename
@@ -268,9 +272,7 @@ _stale = functools.lru_cache(maxsize=1024)(_Stale)
 
 
 def _is_shared(type: Type) -> bool:
-    if isinstance(type, Record):
-        return not is_frozen(type.cls)
-    return isinstance(type, Buffer) or (isinstance(type, List) and not type.frozen)
+    return isinstance(type, Buffer) or is_changeable(type)
 
 
 def _named(value: Value, name: str) -> Value:

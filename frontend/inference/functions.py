@@ -15,7 +15,7 @@ from ..classes import ANYTHING, Hint, Hints, parse_annotation
 from ..names import body_of, defaults_of, mentions_itself, own_nodes, parameters_of, scope_of
 from ..references import Reference
 from ..source import Definition, definition_of
-from ..tree import Label, Value
+from ..tree import Label, Value, is_transient
 from ..types import (
     BOOL,
     FLOAT,
@@ -30,10 +30,11 @@ from ..types import (
     members_of,
     reachable,
 )
-from .builder import UNBOUND, Builder, Variable, constant, is_transient
+from .builder import UNBOUND, Builder, Variable, constant
 from .coercion import convert
 from .expressions import SPREAD
 from .frames import Closure, Frame
+from .handlers import Handler, is_raised
 from .instances import call_instance, instantiate, outline
 from .lists import collect, items_of
 from .outer import read_outer
@@ -136,8 +137,13 @@ def _generator(b: Builder, closure: Closure, values: Sequence[Value]) -> Pushed:
     position = b.position
 
     def run(consume: Consumer, _: Sequence[Variable]) -> None:
-        b.position = position
-        _inline(b, closure, values, consume)
+        b.position, outer = position, b.handlers.active
+
+        def on_yield(item: Value) -> None:
+            with b.handlers.set_to(outer):  # The generator's own do not cover its consumer.
+                consume(item)
+
+        _inline(b, closure, values, on_yield)
 
     return Pushed(run)
 
@@ -188,7 +194,10 @@ def bind_arguments(
         else:
             value = given.get(name) or defaults.get(name) or _default(b, closure, parameter)
             is_float = value.type == INT and _annotation(b, closure, name).options == (Hint(float),)
-            yield convert(b, value, FLOAT) if is_float else value
+            if is_float:
+                value = convert(b, value, FLOAT)
+                value.lost_class = int
+            yield value
 
 
 def _default(b: Builder, closure: Closure, parameter: inspect.Parameter) -> Value:
@@ -228,17 +237,32 @@ def _specialise(b: Builder, closure: Closure, values: Sequence[Value]) -> Value:
         for v in values
     ]
 
+    caught = () if _is_runtime(closure) else b.handlers.classes
+    values.append(constant(caught))
+
     def body(inner: Builder, parameters: Sequence[Value], exit: Label) -> Value:
-        return _run(inner, closure, parameters, exit)
+        inner.handlers.active = [Handler(caught, exit)] if caught else []
+        return _run(inner, closure, parameters[:-1], exit)
+
+    def result(type: Type) -> Type:
+        faults = [member for member in members_of(type) if is_raised(member)]
+        if not faults:
+            return _declared(b, closure, type)
+        ordinary = join(*(member for member in members_of(type) if member not in faults))
+        return join(_declared(b, closure, ordinary), *faults)
+
+    def pass_on(member: Value) -> Value:
+        if catch := is_raised(member.type) and b.handlers.for_class(member.constant.cls):
+            b.jump(*catch)
+        return member
 
     with _calling(b):
         types = [value.type for value in values]
-        instance = instantiate(
-            b, closure, str(closure), types, body, lambda t: _declared(b, closure, t)
-        )
+        instance = instantiate(b, closure, str(closure), types, body, result)
     if not _is_runtime(closure):
         instance.position = Frame(b, closure, closure.node).locate(closure.node)
-    return call_instance(b, instance, values)
+    outcome = call_instance(b, instance, values)
+    return b.dispatch(outcome, pass_on) if any(map(is_raised, outcome.members)) else outcome
 
 
 def _declared(b: Builder, closure: Closure, result: Type) -> Type:

@@ -7,9 +7,9 @@ result and effects that came out, until they stop growing.
 from collections.abc import Callable, Hashable, Sequence
 
 from ...diagnostics import Fault
-from ..tree import Block, Instance, Label, Value
+from ..tree import Block, Instance, Label, Value, is_transient
 from ..types import NEVER, Static, Tuple, Type, join
-from .builder import Builder, is_transient, placeholder
+from .builder import Builder, placeholder
 from .program import NeedsInlining, Outdated
 
 Body = Callable[[Builder, Sequence[Value], Label], Value]

@@ -3,10 +3,10 @@
 from collections.abc import Callable, Generator, Sequence
 from contextlib import contextmanager
 
-from ..tree import Buffer, Value
+from ..tree import Buffer, Value, is_transient
 from ..types import INT, NEVER, Array, List, Tuple, join, reachable, widened
 from . import integers
-from .builder import LARGEST_SIZE, Builder, Diverged, constant, is_transient
+from .builder import LARGEST_SIZE, Builder, Diverged, constant
 from .coercion import coerce
 from .program import Outdated
 from .streams import (
@@ -145,7 +145,8 @@ def gathered(b: Builder, stream: Stream) -> Value:
     known = len(b.effects)
     position = b.position
     try:
-        items = collect(b, stream, frozen=True)
+        with b.handlers.set_to(()):  # CPython might never reach a fault that is found early.
+            items = collect(b, stream, frozen=True)
     except Diverged:
         b.position = position
         raise b.python_error(
@@ -178,7 +179,7 @@ def running_ahead(b: Builder, streams: Sequence[Stream]) -> Generator[list[Index
         or (writes_new_array and any(isinstance(v.type, Array) and v.fresh for v in values))
     ):
         raise b.error(
-            "a generator in this zip must be run ahead, but the loop changes what it reads; "
+            "this iterator must be run ahead, but the loop changes what it reads; "
             "make it a list first"
         )
 

@@ -12,7 +12,6 @@ from ..callables import Code, Partial
 from ..classes import is_library, python_class
 from ..tree import Label, Value
 from ..types import (
-    FLOAT,
     NONE,
     Array,
     Dict,
@@ -85,15 +84,6 @@ def require_truth(
 
     groups = [[m for m in value.members if (m == NONE) == is_none] for is_none in (False, True)]
     b.scope(lambda yes: b.split(value, groups, lambda narrowed: arm(yes, narrowed)))
-
-
-def refuse_lost_class(b: Builder, value: Value, classes: Any) -> None:
-    tells_apart = issubclass(int, classes) != issubclass(float, classes)
-    if tells_apart and FLOAT in value.members and b.program.classes.mixes_numbers:
-        raise b.error(
-            "an 'int | float' is held as a float, so its class cannot be tested; "
-            "use a dataclass for each"
-        )
 
 
 def require_identity(b: Builder, x: Value, y: Value, truth: bool, no: Label) -> None:

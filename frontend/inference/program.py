@@ -71,6 +71,7 @@ class Program:
     assumed_fixed: set[Type] = field(default_factory=set)
     """The lists that a derivative took never to be resized."""
     assumed_unstretched: bool = False
+    needs_audit: bool = False
     guards: dict[Reference, object] = field(default_factory=dict)
     exceptions: dict[str, type[Exception]] = field(default_factory=dict)
     inputs: dict[Reference, Type] = field(default_factory=dict)

@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 
 from ..classes import is_frozen
-from ..tree import Value
+from ..tree import Value, is_transient
 from ..types import Record
-from .builder import Builder, is_transient
+from .builder import Builder
 from .coercion import coerce
 
 

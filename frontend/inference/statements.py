@@ -1,35 +1,34 @@
 """Statements."""
 
 import ast
-import builtins
 import importlib
 import operator
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NoReturn
 
-from ...diagnostics import CompileError
 from ...dialects import core
 from ..classes import parse_annotation
 from ..names import Scope, bound, own_nodes
 from ..tree import Label, Value
-from ..types import List, is_kind, join
+from ..types import List, join
 from .builder import UNBOUND, Variable, constant
-from .expressions import Expressions, operator_of
+from .exceptions import Exceptions
+from .expressions import operator_of
 from .frames import Frame
+from .messages import with_message_inlined
 from .patterns import match_statement
 from .program import PythonError
 from .streams import Indexed, for_each, stream_of
 
 _INSTEAD: dict[type[ast.stmt], str] = {
-    ast.Try: "'try' cannot be compiled; test the condition with 'if', or catch the error outside",
     ast.With: "'with' cannot be compiled; put it around the call of the compiled function",
     ast.Global: "'global' cannot be compiled; return the value, or keep it in a mutable dataclass",
     ast.ClassDef: "a class cannot be defined in compiled code; define it outside the function",
 }
 
 
-class Statements(Expressions):
+class Statements(Exceptions):
     def __init__(self, frame: Frame, scope: Scope) -> None:
         super().__init__(frame)
         self.scope = scope
@@ -38,7 +37,7 @@ class Statements(Expressions):
 
     def run(self, body: Sequence[ast.stmt]) -> None:
         b = self.b
-        for statement in body:
+        for statement in with_message_inlined(body):
             b.position = self.frame.locate(statement)
             undo = b.checkpoint()
             try:
@@ -81,12 +80,12 @@ class Statements(Expressions):
                 b.jump(self._loops[-1][isinstance(node, ast.Continue)])
             case ast.Match():
                 match_statement(self, node, self.run, self.dead_after(node))
-            case ast.Raise(ast.expr() as exception):
-                self._raise(exception)
-            case ast.Assert(test, message):
-                self.conditional(
-                    test, lambda: None, partial(self._fail, AssertionError, message, test)
-                )
+            case ast.Raise(exception):
+                self.raise_statement(exception)
+            case ast.Try():
+                self.try_statement(node, self.run, self.dead_after(node))
+            case ast.Assert():
+                self.conditional(node.test, lambda: None, partial(self._refute, node))
             case ast.FunctionDef(name) if name not in self.scope.functions:
                 decorators = [self.evaluate(each) for each in node.decorator_list]
                 function = self.function(node)
@@ -113,6 +112,10 @@ class Statements(Expressions):
         self.frame.final = self.b.env
         self.b.jump(self.frame.exit, result)
 
+    def _refute(self, node: ast.Assert) -> NoReturn:
+        self.b.position = self.frame.locate(node.test)
+        self.fail(AssertionError, node.msg or ast.Constant(ast.unparse(node.test)))
+
     def _annotated(self, value: Value, annotation: ast.expr) -> Value:
         """An annotation on a new list says what it will hold, which saves finding that out."""
         if isinstance(value.type, List) and value.fresh and not value.type.frozen:
@@ -124,10 +127,8 @@ class Statements(Expressions):
         return value
 
     def _augment(self, node: ast.AugAssign) -> None:
-        b = self.b
-
         def updated(old: Value) -> Value:
-            return b.call(operator_of(node.op, "i"), old, self.evaluate(node.value))
+            return self.call(constant(operator_of(node.op, "i")), [old, self.evaluate(node.value)])
 
         match node.target:
             case ast.Name(name):
@@ -213,50 +214,6 @@ class Statements(Expressions):
             attributes = (core.INDEPENDENT, core.PARALLEL) if parallel else ()
             for_each(b, stream, lambda item: turn(item, end), carried, attributes)
         self.run(node.orelse)
-
-    # Exceptions
-
-    def _raise(self, exception: ast.expr) -> NoReturn:
-        call = exception if isinstance(exception, ast.Call) else None
-        cls = self.evaluate(call.func if call else exception).constant
-        if not (isinstance(cls, type) and issubclass(cls, Exception)):
-            raise self.b.error("only a new exception can be raised, as in raise ValueError('why')")
-        self._fail(cls, call.args[0] if call and call.args else None)
-
-    def _fail(
-        self, cls: type[Exception], message: ast.expr | None, test: ast.expr | None = None
-    ) -> NoReturn:
-        b, position = self.b, self.b.position if test is None else self.frame.locate(test)
-        pieces = message.values if isinstance(message, ast.JoinedStr) else [message] * bool(message)
-        text = "" if pieces else core.literal_message(ast.unparse(test) if test else cls.__name__)
-        numbers: list[Value] = []
-        for piece in pieces:
-            node = piece.value if isinstance(piece, ast.FormattedValue) else piece
-            assert node is not None
-            value = self._try_to_evaluate(node)
-            if value is not None and value.is_constant:
-                text += core.literal_message(str(value.constant))
-            elif value is not None and is_kind(value.type, "iuf"):
-                text += "{}"
-                numbers.append(value)
-            else:
-                text += core.literal_message(f"<{ast.unparse(node)}>")
-        is_builtin = getattr(builtins, cls.__name__, None) is cls
-        kind = cls.__name__ if is_builtin else f"{cls.__module__}.{cls.__qualname__}"
-        if not is_builtin:
-            b.program.exceptions[kind] = cls
-        b.position = position
-        b.check(constant(False), kind, text, *numbers)
-        b.unreachable()
-
-    def _try_to_evaluate(self, node: ast.expr) -> Value | None:
-        """Part of a message. One that cannot be compiled is shown as its source."""
-        undo = self.b.checkpoint()
-        try:
-            return self.evaluate(node)
-        except CompileError:
-            undo()
-            return None
 
 
 def _only_sums(loop: ast.For | ast.While, carried: Sequence[str]) -> bool:

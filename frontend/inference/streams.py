@@ -3,10 +3,10 @@
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
 
-from ..tree import Label, Step, Value
+from ..tree import Label, Step, Transient, Value
 from ..types import Record, Scalar, Static
 from . import integers
-from .builder import Builder, Transient, Variable, constant
+from .builder import Builder, Variable, constant
 from .program import Write
 
 Consumer = Callable[[Value], object]

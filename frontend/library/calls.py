@@ -129,7 +129,6 @@ def _key(function: object) -> Hashable:
 _INSTEAD = {
     "print": "return the values and print them outside",
     "ravel": "call it outside and pass in the vector",
-    "copy.deepcopy": "build the copy with a recursive function or a comprehension",
     "functools.cache": "keep the results in a dict",
     "functools.lru_cache": "keep the results in a dict",
     "frozenset": "use a set or a sorted tuple",

@@ -220,7 +220,12 @@ def _(b: Builder, iterable: Value) -> Value:
     stream = stream_of(b, iterable)
     if isinstance(stream, Indexed) and stream.length() is None:
         raise b.error("an endless iterator cannot be read ahead; end it with itertools.islice")
-    return lists.as_list(b, lists.gathered(b, stream))
+
+    def run(consume: Consumer, _: Sequence[Variable]) -> None:
+        with lists.running_ahead(b, [Pushed(partial(for_each, b, stream))]) as (items,):
+            consume(lists.collect(b, items, frozen=True))
+
+    return iterator(b, Pushed(run))
 
 
 @builtin(map, splits_unions=False)

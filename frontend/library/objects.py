@@ -13,8 +13,15 @@ import numpy as np
 
 from ...diagnostics import did_you_mean
 from ..callables import Partial
-from ..classes import declared_fields, is_frozen, is_library, is_named_tuple, python_class
-from ..inference.builder import UNBOUND, Builder, Transient, constant
+from ..classes import (
+    declared_fields,
+    is_changeable,
+    is_frozen,
+    is_library,
+    is_named_tuple,
+    python_class,
+)
+from ..inference.builder import UNBOUND, Builder, constant
 from ..inference.frames import make_function
 from ..inference.narrowing import class_of, classes_of, is_instance
 from ..inference.outer import read_outer
@@ -22,8 +29,8 @@ from ..inference.records import new_record, read_field, write_field
 from ..names import body_of, own_nodes
 from ..references import Reference
 from ..source import definition_of
-from ..tree import Value
-from ..types import NONE, Enum, Record, Scalar, Static
+from ..tree import Transient, Value
+from ..types import NONE, Array, Enum, Function, Record, Scalar, Static, reachable
 from . import enums
 from .registry import ATTRIBUTES, METHODS, SEE_THE_TABLE, Builtin, builtin
 
@@ -73,15 +80,28 @@ def find_method(b: Builder, receiver: Value, name: str, after: type | None = Non
     if isinstance(member, classmethod):
         return bind(b, constant(member.__func__), constant(cls))
     value = read_outer(b, Reference(owner if after else cls, name))
-    if isinstance(member, functools.cached_property) and not is_frozen(cls):
-        raise b.error(
-            f"the cached '{name}' could go out of date; make it a property or freeze the dataclass"
-        )
-    if isinstance(member, property | functools.cached_property):
-        return b.call(member.fget if isinstance(member, property) else member.func, receiver)
+    if isinstance(member, functools.cached_property):
+        return _recomputed(b, member, receiver)
+    if isinstance(member, property):
+        return b.call(member.fget, receiver)
     if isinstance(member, staticmethod) or not hasattr(type(member), "__get__") or value is None:
         return value
     return bind(b, value, receiver)
+
+
+def _recomputed(b: Builder, member: functools.cached_property[object], receiver: Value) -> Value:
+    """A cached property is computed at each use, provided that no one could tell."""
+    error = b.error(
+        f"the cached '{member.attrname}' could go out of date, since the program changes data "
+        "like its own; make it a property, or a field that __post_init__ sets"
+    )
+    known = len(b.effects)
+    value = b.call(member.func, receiver)
+    if _draft(receiver) or any(write.local is None for write in b.effects[known:]):
+        raise error
+    b.perform("observe.cache", [receiver, value], error)
+    b.program.needs_audit = True
+    return value
 
 
 def _is_generated(member: object) -> bool:
@@ -306,6 +326,25 @@ def _(b: Builder, value: Value) -> Value:
     if isinstance(value.type, Record) and python_class(cls) is cls:
         return new_record(b, cls, fields_of_record(b, value), value.type.is_derivative)
     return b.call(get_attribute(b, value, constant("copy"))) if is_mutable else value
+
+
+@builtin(copy.deepcopy, splits_unions=False)
+def _(b: Builder, value: Value) -> Value:
+    for type_ in reachable([value.type]):
+        if isinstance(type_, Record):
+            for hook in ("__deepcopy__", "__reduce__", "__getstate__", "__setstate__"):
+                _require_no_hook(b, type_.cls, hook)
+        if isinstance(type_, Function) and any(map(is_changeable, reachable(type_.captures))):
+            raise b.error("a deep copy would share the data that this closure holds; copy by field")
+    if isinstance(value.type, Array):
+        return b.call(np.copy, value)
+    return clones(b, [value])[0]
+
+
+def clones(b: Builder, values: Sequence[Value]) -> Sequence[Value]:
+    """Deep copies, which share among themselves as `values` do."""
+    whole = b.tuple(values)
+    return b.parts(b.emit("op", [whole], whole.type, "core.clone"))
 
 
 @builtin(isinstance)

@@ -6,21 +6,21 @@ import inspect
 import itertools
 import operator
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Annotated, Any, NamedTuple
 
 from ...diagnostics import CompileError, UsageError, did_you_mean
 from ..callables import Code, Partial, Transform
-from ..inference.builder import Builder, constant, is_transient
+from ..inference.builder import Builder, constant
 from ..inference.coercion import convert
 from ..inference.frames import Closure
 from ..inference.instances import call_instance, instantiate, passed, take_effects
 from ..inference.narrowing import class_of
 from ..inference.records import new_record
 from ..markers import nodiff
-from ..tree import Instance, Label, Value
+from ..tree import Instance, Label, Value, is_transient
 from ..types import (
     FLOAT,
     INT,
@@ -37,8 +37,8 @@ from ..types import (
 )
 from .arrays import shapes
 from .containers import unnamed
-from .objects import fields_of_record
-from .trees import CONVERT, copy_of, fixed_type
+from .objects import clones, fields_of_record
+from .trees import CONVERT, fixed_type
 
 
 class Entry(NamedTuple):
@@ -129,7 +129,6 @@ def prepare(b: Builder, callee: Value, arguments: Sequence[Value], form: Form) -
             f"the function returns {instance.result}, which has no float to differentiate"
         )
     if b.program.calls:  # At the root, the API hides the writes.
-        _require_apart(b, instance, arguments)
         operands[1:] = protected(b, instance, operands[1:])
     return Request(
         b, instance, operands, originals, varied, b.program.memo.get(instance.key, instance.result)
@@ -137,8 +136,11 @@ def prepare(b: Builder, callee: Value, arguments: Sequence[Value], form: Form) -
 
 
 def protected(b: Builder, instance: Instance, values: Sequence[Value]) -> list[Value]:
-    """`values`, with copies of what `instance` may write."""
-    return [copy_of(b, value, _written_types(instance, values)) for value in values]
+    """`values`, with copies of those in which `instance` may write."""
+    written = _written_types(instance, values)
+    exposed = [value for value in values if not written.isdisjoint(reachable([value.type]))]
+    copies = dict(zip(exposed, clones(b, exposed), strict=True)) if exposed else {}
+    return [copies.get(value, value) for value in values]
 
 
 def _written_types(instance: Instance, values: Sequence[Value]) -> frozenset[Type]:
@@ -148,24 +150,6 @@ def _written_types(instance: Instance, values: Sequence[Value]) -> frozenset[Typ
         t for t in reachable(v.type for v in values) if isinstance(t, Array) and t.dtype in dtypes
     }
     return frozenset(written | arrays)
-
-
-def _require_apart(b: Builder, instance: Instance, arguments: Sequence[Value]) -> None:
-    """Copies of them would no longer see each other's writes."""
-    written = _written_types(instance, arguments)
-    places = [shapes.root_of(part) for part in _known_parts(arguments) if part.type in written]
-    if len(set(places)) < len(places):
-        raise b.error(
-            "this derivative's arguments share memory that its function may write; "
-            "pass a copy for one of them"
-        )
-
-
-def _known_parts(values: Sequence[Value]) -> Iterator[Value]:
-    for value in values:
-        yield value
-        if isinstance(value.type, Tuple):
-            yield from _known_parts(value.parts or ())
 
 
 def _converted(b: Builder, value: Value, type: Type) -> Value:

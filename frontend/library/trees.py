@@ -125,8 +125,6 @@ class Walk:
     name: str
     leaf: Callable[..., Value]
     """Takes the builder, the new type, the leaf, its like in each other value, and the extras."""
-    only: frozenset[Type] | None = None
-    """The types to be rebuilt, if not just those that are differentiable. The rest are kept."""
     by_position: bool = False
     """Whether the other values' dicts have the same order, and may have no keys."""
 
@@ -140,12 +138,9 @@ class Walk:
     ) -> Value:
         if target == NONE:
             return constant(None)
-        is_entered = (
-            is_differentiable(value.type)
-            if self.only is None
-            else not self.only.isdisjoint(reachable([value.type]))
-        )
-        if (value.type == target and not is_entered) or isinstance(value.type, Function):
+        if (value.type == target and not is_differentiable(target)) or isinstance(
+            value.type, Function
+        ):
             return value
         if isinstance(value.type, Union):
 
@@ -194,15 +189,11 @@ class Walk:
         match target:
             case Record():
                 read = operator.getitem if target.cls is dict else getattr
-                is_kept = [
-                    name in target.nodiff and self.only is None and type != NONE
-                    for name, type in target.fields.items()
-                ]
                 fields = [
                     b.call(read, value, constant(name))
-                    if kept
+                    if name in target.nodiff and type != NONE
                     else child(type, constant(name), read)
-                    for kept, (name, type) in zip(is_kept, target.fields.items(), strict=True)
+                    for name, type in target.fields.items()
                 ]
                 return make_record(b, target, fields)
             case Dict(keys, values):
@@ -334,17 +325,8 @@ def _stopped(b: Builder, target: Type, leaf: Value) -> Value:
     )
 
 
-def _copied(b: Builder, target: Type, leaf: Value) -> Value:
-    return cast(b, target, shapes.copy(b, leaf))
-
-
 CONVERT = Walk("convert", cast)
 DIRECTION = Walk("direction", _direction)
-
-
-def copy_of(b: Builder, value: Value, written: frozenset[Type]) -> Value:
-    """`value`, with a copy of each part whose type is in `written`."""
-    return Walk("copy", _copied, written).run(b, value.type, value)
 
 
 @builtin("zero", splits_unions=False)

@@ -35,7 +35,7 @@ def refuse(message):
 
 
 def read_ahead(iterable):
-    """The tuple of all the items, which must have an end and be made without side effects."""
+    """Yields once, the tuple of all the items. It is refused if anyone could tell how early."""
 
 
 def unordered(iterable):

@@ -9,6 +9,7 @@ import numpy as np
 
 from ..callables import Starred
 from ..library.registry import replaces
+from ..markers import Unsupported
 from .containers import are_fixed_tuples, generated, is_known, known, read_ahead, unordered
 from .numbers import choose
 
@@ -112,7 +113,7 @@ def _transposed(iterables):
     rows = tuple(iterables)
     if are_fixed_tuples(rows):  # Each column may have a type of its own.
         if not rows:
-            raise ValueError("zip(*rows) of no rows cannot be compiled; test for that first")
+            raise Unsupported("zip(*rows) of no rows cannot be compiled; test for that first")
         return tuple(tuple(row[i] for row in rows) for i in range(len(rows[0])))
     width = min((len(row) for row in rows), default=0)
     return generated(width, lambda i: tuple(row[i] for row in rows))
@@ -220,13 +221,12 @@ def _islice(iterable, *ends):
 
 @replaces(itertools.groupby)
 def _groupby(iterable, key=None):
-    items = read_ahead(iterable)
-    keys = items if key is None else read_ahead(map(key, items))
-    start = 0
-    for end in range(1, len(items) + 1):
-        if end == len(items) or keys[end] != keys[start]:
-            yield keys[start], iter(items[start:end])
-            start = end
+    for pairs in read_ahead((_keyed(key, item), item) for item in iterable):
+        start = 0
+        for end in range(1, len(pairs) + 1):
+            if end == len(pairs) or pairs[end][0] != pairs[start][0]:
+                yield pairs[start][0], map(operator.itemgetter(1), pairs[start:end])
+                start = end
 
 
 @replaces(itertools.starmap)
@@ -263,8 +263,26 @@ def _dropwhile(predicate, iterable):
 
 @replaces(itertools.cycle)
 def _cycle(iterable):
-    items = read_ahead(iterable)
-    return generated(2**48 * (len(items) > 0), lambda i: items[i % len(items)])
+    if isinstance(iterable, tuple | str | range):
+        return generated(2**48 * (len(iterable) > 0), lambda i: iterable[i % len(iterable)])
+    saved = []
+    if not isinstance(iterable, list | np.ndarray):
+        return _saving_cycle(iterable, saved)
+
+    def item(i):
+        if len(saved) == i < len(iterable):
+            saved.append(iterable[i])
+        return saved[i % len(saved)]
+
+    return generated(2**48 * (len(iterable) > 0), item)
+
+
+def _saving_cycle(iterable, saved):
+    for item in iterable:
+        saved.append(item)
+        yield item
+    while saved:
+        yield from saved
 
 
 def _positions(count, size, gap, chosen=()):

@@ -3,6 +3,7 @@
 import math
 
 from ..library.registry import replaces, replaces_method, shared
+from ..markers import Unsupported
 
 
 def codes(string):
@@ -16,6 +17,20 @@ def text(codes):
 @shared
 def equal(first, second):
     return codes(first) == codes(second)
+
+
+@shared
+def packed(string):
+    """The start of a string as numbers for a message: its length, then seven bytes in each."""
+    return len(string), _word(string, 0), _word(string, 7), _word(string, 14), _word(string, 21)
+
+
+@shared
+def _word(string, start):
+    word = 0
+    for code in codes(string)[start : start + 7]:
+        word = 256 * word + (int(code) if code < 256 else 63)
+    return word
 
 
 @replaces(ord)
@@ -266,7 +281,7 @@ def _bin(number):
 
 def _ascii(string):
     if any(code > 127 for code in codes(string)):
-        raise ValueError("compiled code knows the case and class of ASCII characters only")
+        raise Unsupported("compiled code knows the case and class of ASCII characters only")
     return codes(string)
 
 

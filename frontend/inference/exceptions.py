@@ -1,0 +1,92 @@
+"""`raise` and `try`. `handlers` tells how a fault reaches its `except` clause."""
+
+import ast
+import builtins
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import NoReturn
+
+from ..markers import Unsupported
+from ..tree import Label, Value
+from .builder import UNBOUND, Builder, Variable, constant
+from .expressions import Expressions
+from .handlers import Handler, Raised
+from .messages import Message
+
+
+class Exceptions(Expressions):
+    _caught: Value | None = None
+    """What the present `except` clause is handling."""
+
+    def raise_statement(self, exception: ast.expr | None) -> NoReturn:
+        b, call = self.b, exception if isinstance(exception, ast.Call) else None
+        source = call.func if call else exception
+        value = self._caught if source is None else self.evaluate(source)
+        if value is None:
+            raise b.error("a bare 'raise' must be written inside its 'except' clause")
+
+        def raise_one(member: Value) -> NoReturn:
+            cls = member.constant
+            if isinstance(cls, Raised):
+                self.fail(cls.cls, ast.Constant(f"{cls.__name__}, caught and raised again"))
+            if not (isinstance(cls, type) and issubclass(cls, Exception)):
+                raise b.error("only a new exception can be raised, as in raise ValueError('why')")
+            self.fail(cls, call.args[0] if call and call.args else ast.Constant(cls.__name__))
+
+        b.dispatch(value, raise_one)
+        b.unreachable()
+
+    def fail(self, cls: type[Exception], text: ast.expr) -> NoReturn:
+        b, position = self.b, self.b.position
+        message = Message(self, text)
+        b.position = position
+        if self.frame.is_users and (catch := b.handlers.for_class(cls)):
+            b.jump(*catch)
+        report = b.require if cls is Unsupported else b.check
+        report(constant(False), _kind_of(b, cls), message.text, *message.numbers)
+        b.unreachable()
+
+    def try_statement(
+        self, node: ast.Try, run: Callable[[Sequence[ast.stmt]], None], dead: Sequence[Variable]
+    ) -> None:
+        b = self.b
+        if node.finalbody:
+            raise b.error("'finally' cannot be compiled; put its statements after the 'try'")
+
+        def nest(clauses: list[ast.ExceptHandler], later: list[Handler], end: Label) -> NoReturn:
+            """Open a scope for each clause, with its body after it."""
+            if not clauses:
+                with b.handlers.set_to([*later, *b.handlers.active]):
+                    run(node.body)
+                run(node.orelse)
+                b.jump(end)
+            clause, classes = clauses[-1], self._classes(clauses[-1])
+            fault = b.scope(
+                lambda label: nest(clauses[:-1], [Handler(classes, label), *later], end)
+            )
+            outer, self._caught = self._caught, fault
+            try:
+                if clause.name:
+                    self.frame.assign(clause.name, fault)
+                run(clause.body)
+            finally:
+                self._caught = outer
+            if clause.name:
+                self.frame.assign(clause.name, UNBOUND)
+            b.jump(end)
+
+        b.scope(partial(nest, node.handlers, []), dead)
+
+    def _classes(self, clause: ast.ExceptHandler) -> tuple[type, ...]:
+        if clause.type is None:
+            return (BaseException,)
+        classes = self.b.static(self.evaluate(clause.type), "the class of an exception")
+        return classes if isinstance(classes, tuple) else (classes,)
+
+
+def _kind_of(b: Builder, cls: type[Exception]) -> str:
+    cls = ValueError if cls is Unsupported else cls
+    if getattr(builtins, cls.__name__, None) is cls:
+        return cls.__name__
+    b.program.exceptions[kind := f"{cls.__module__}.{cls.__qualname__}"] = cls
+    return kind

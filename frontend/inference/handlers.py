@@ -1,0 +1,72 @@
+"""The `except` clauses that enclose the code being inferred.
+
+Nothing unwinds at run time. A fault that some clause catches is a jump to that clause, and a
+function called inside a `try` is specialised to return such faults as values.
+"""
+
+import builtins
+from collections.abc import Generator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import NamedTuple
+
+from ..tree import Label, Value
+from ..types import Static, Type
+
+_OWN_LIMITS = ("OverflowError", "RecursionError")
+"""The library raises these where CPython would go on."""
+
+
+@dataclass(frozen=True)
+class Raised:
+    """An exception on its way to a handler. Only its class is kept."""
+
+    cls: type[Exception]
+
+    @property
+    def __name__(self) -> str:
+        return self.cls.__name__
+
+
+_raised = lru_cache(maxsize=1024)(Raised)
+
+
+def is_raised(type: Type) -> bool:
+    return isinstance(type, Static) and isinstance(type.value, Raised)
+
+
+class Handler(NamedTuple):
+    classes: tuple[type, ...]
+    label: Label
+
+
+class Handlers:
+    def __init__(self, exceptions: Mapping[str, type[Exception]]) -> None:
+        self._exceptions = exceptions
+        self.active: Sequence[Handler] = ()
+        """The innermost first."""
+
+    @contextmanager
+    def set_to(self, handlers: Sequence[Handler]) -> Generator[None]:
+        outer, self.active = self.active, handlers
+        try:
+            yield
+        finally:
+            self.active = outer
+
+    @property
+    def classes(self) -> tuple[type, ...]:
+        return tuple(sorted({cls for each in self.active for cls in each.classes}, key=repr))
+
+    def for_class(self, cls: type[Exception]) -> tuple[Label, Value] | None:
+        """The jump that raising `cls` makes, if it is caught."""
+        label = next((each.label for each in self.active if issubclass(cls, each.classes)), None)
+        return label and (label, Value(Static(_raised(cls)), constant=_raised(cls)))
+
+    def for_kind(self, kind: str) -> tuple[Label, Value] | None:
+        """Likewise for a fault of the library's."""
+        if not self.active or kind in _OWN_LIMITS:
+            return None
+        cls = self._exceptions.get(kind) or getattr(builtins, kind, None)
+        return cls and self.for_class(cls)

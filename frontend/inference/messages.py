@@ -1,0 +1,85 @@
+"""The message of an exception. A fault carries only numbers, so Python formats it afterwards."""
+
+import ast
+from collections.abc import Sequence
+
+from ...diagnostics import CompileError
+from ...dialects.core import literal_message
+from ..markers import HOLE
+from ..runtime import strings
+from ..tree import Value
+from ..types import STR, Tuple, is_kind
+from .expressions import Expressions
+
+_MOST_NUMBERS = 26
+
+
+class Message:
+    """`text` has a `{}` for each of `numbers`. What cannot be shown is given as its source."""
+
+    def __init__(self, scope: Expressions, node: ast.expr) -> None:
+        self.text = ""
+        self.numbers: list[Value] = []
+        self._scope = scope
+        self._add(node)
+
+    def _add(self, node: ast.expr) -> None:
+        match node:
+            case ast.JoinedStr(pieces):
+                for piece in pieces:
+                    self._add(piece)
+            case ast.BinOp(ast.Constant(str()) | ast.JoinedStr(), ast.Add()):
+                self._add(node.left)
+                self._add(node.right)
+            case ast.FormattedValue(value, conversion, spec):
+                self._add_evaluated(value, conversion == ord("r"), spec)
+            case _:
+                self._add_evaluated(node, False, None)
+
+    def _add_evaluated(self, node: ast.expr, is_quoted: bool, spec: ast.expr | None) -> None:
+        b, evaluate = self._scope.b, self._scope.evaluate
+        undo, before = b.checkpoint(), (self.text, list(self.numbers))
+        try:
+            self._show(evaluate(node), is_quoted, b.static(evaluate(spec), "it") if spec else "")
+        except CompileError:
+            undo()
+            self.text, self.numbers = before
+            self.text += literal_message(f"<{ast.unparse(node)}>")
+
+    def _show(self, value: Value, is_quoted: bool, spec: str) -> None:
+        b = self._scope.b
+        if value.is_constant:
+            shown = repr(value.constant) if is_quoted else value.constant
+            self.text += literal_message(format(shown, spec))
+        elif len(self.numbers) > _MOST_NUMBERS:
+            raise b.error("the message is too long")
+        elif is_kind(value.type, "iuf") and not spec:
+            self.text += "{}"
+            self.numbers.append(value)
+        elif is_kind(value.type, "biuf"):
+            cls = bool if is_kind(value.type, "b") else float if is_kind(value.type, "f") else int
+            self._hole(cls.__name__, [b.call(cls if cls is float else int, value)], spec)
+        elif isinstance(value.type, Tuple):
+            self.text += "("
+            for position, item in enumerate(b.parts(value)):
+                self.text += ", " * bool(position)
+                self._show(item, True, "")
+            self.text += ",)" if len(value.type.items) == 1 else ")"
+        else:
+            words = b.parts(b.call(strings.packed, b.call(str, value)))
+            self._hole("repr" if is_quoted and value.type == STR else "str", words, spec)
+
+    def _hole(self, cls: str, numbers: Sequence[Value], spec: str) -> None:
+        self.text += HOLE % (cls, " ".join(["{}"] * len(numbers)), literal_message(spec))
+        self.numbers += numbers
+
+
+def with_message_inlined(body: Sequence[ast.stmt]) -> Sequence[ast.stmt]:
+    """`text = f"..."` and then `raise Error(text)`, as one statement."""
+    match body[-2:]:
+        case [
+            ast.Assign([ast.Name(name)], ast.JoinedStr() as text),
+            ast.Raise(ast.Call(cls, [ast.Name(used)])) as last,
+        ] if name == used:
+            return [*body[:-2], ast.copy_location(ast.Raise(ast.Call(cls, [text], []), None), last)]
+    return body

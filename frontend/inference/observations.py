@@ -1,0 +1,47 @@
+"""The places where a user's program could tell compiled numbers from CPython's."""
+
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+from ..runtime.faults import OF_MATH, OF_OPERATORS
+from ..tree import Value
+from ..types import FLOAT, Scalar
+from .builder import Builder
+from .narrowing import classes_of
+
+
+def observe_call(b: Builder, function: object, arguments: Sequence[Value], result: Value) -> None:
+    if function is isinstance:
+        observe_class(b, arguments[0], classes_of(b, arguments[1]))
+    elif any(function is each for each in (type, str, repr, format)):
+        observe_class(b, arguments[0], None)
+    elif b.handlers.active and isinstance(function, Hashable):
+        _raise_to_handler(b, function, arguments, result)
+
+
+def observe_class(b: Builder, value: Value, classes: Any) -> None:
+    """The program asks whether `value` is one of `classes` or, if None, what it is. See `audit`."""
+    if any(isinstance(member, Scalar) for member in value.members):
+        error = b.error(
+            "this number may have been converted, as an int is where it shares a variable or a "
+            "list with floats, so its class cannot be told; keep to one class, as in total = 0.0"
+        )
+        b.perform("observe.class", [value], (classes, error))
+        b.program.needs_audit = True
+
+
+def _raise_to_handler(
+    b: Builder, function: Hashable, arguments: Sequence[Value], result: Value
+) -> None:
+    """`1.0 / 0` and `math.log(-1)` raise as in CPython, if the program is ready to catch that."""
+    numbers = [each.type for each in arguments if isinstance(each.type, Scalar)]
+    rule = OF_MATH.get(function) if result.type == FLOAT else None
+    if all(type.weak for type in numbers):
+        rule = OF_OPERATORS.get(function, rule)
+
+    def jump_if_caught(fault: Value) -> None:
+        if catch := fault.constant and b.handlers.for_class(fault.constant):
+            b.jump(*catch)
+
+    if rule and len(numbers) == len(arguments):
+        b.dispatch(b.call(rule, result, *arguments), jump_if_caught)

@@ -1,0 +1,91 @@
+"""`try`, and the messages of exceptions, agree with CPython's."""
+
+import math
+from enum import Enum
+
+import numpy as np
+import pytest
+import tanoak
+from both_ways import agreeing, check_gradient
+
+
+class Singular(ArithmeticError):
+    pass
+
+
+def descend(depth: int, x: float, trail: list[float]) -> float:
+    trail.append(x)
+    if x < 0:
+        raise Singular(f"{x} is negative")
+    return x if depth == 0 else x * descend(depth - 1, x - 1, trail)
+
+
+def recovers(x: float, depth: int, table: dict[str, float]):
+    trail, stage = [], 0
+    for key in ("a", "b"):
+        try:
+            stage += 1
+            x += descend(depth, x, trail) * table[key] + trail[2]
+            stage += 10
+        except KeyError:
+            continue
+        except (IndexError, ArithmeticError) as error:
+            if depth > 5:
+                raise error
+            x *= 2
+        else:
+            break
+    return x * stage + sum(trail)
+
+
+@agreeing(*[(x, n, {"b": 2.0}) for x, n in ((4.5, 2), (0.5, 3), (4.5, 0), (0.5, 6))])
+def test_faults_reach_their_handlers_through_calls(x: float, depth: int, table: dict[str, float]):
+    return recovers(x, depth, table)
+
+
+def test_a_gradient_passes_through_a_handler():
+    check_gradient(recovers, 0.3, 3, {"b": 2.0})
+
+
+@agreeing(*zip([0.0, -1.0, 1000.0, 2.0]))
+def test_arithmetic_raises_if_it_is_caught(x: float):
+    def terms():
+        try:
+            yield math.exp(x)
+        except (OverflowError, ValueError):
+            yield -1.0
+
+    try:
+        for term in terms():
+            x = 1 / x + math.log(x) * term
+    except ZeroDivisionError:
+        return 1.5
+    except ValueError:
+        return 2.5
+    return x
+
+
+class Phase(Enum):
+    GAS = 1
+    SOLID = 2
+
+
+def complains(case: int, x: float, name: str, phase: Phase, a: np.ndarray):
+    if case == 0:
+        message = f"{name!r} is {x:.2f} at {case:03d}, {x > 0}, {phase} in {a.shape}"
+        raise ValueError(message)
+    try:
+        return case * case
+    except Exception:
+        return 0
+
+
+def test_messages_are_formatted_and_overflow_is_never_caught():
+    rest = math.pi, "liquid nitrogen", Phase.SOLID, np.ones(3)
+    with pytest.raises(ValueError, match="is 3.14") as theirs:
+        complains(0, *rest)
+    with pytest.raises(ValueError, match="is 3.14") as ours:
+        tanoak.jit(complains)(0, *rest)
+    assert ours.value.args == theirs.value.args
+    with pytest.raises(OverflowError):
+        tanoak.jit(complains)(2**40, *rest)
