@@ -87,7 +87,8 @@ def is_access(op: Operation, operand: int) -> bool:
 def _escapes(object: SSAValue) -> bool:
     # The bound keeps a function with very many accesses to one array linear.
     for seen, use in enumerate(object.uses):
-        if seen > 64 or not is_access(use.operation, use.index):
+        op = use.operation
+        if seen > 64 or not (is_access(op, use.index) or op.name == core.ReleaseOp.name):
             return True
     return False
 

@@ -246,13 +246,14 @@ def _add(walk: _Walk, target: Value, source: Value) -> None:
 def _each_float(descriptor: Value, length: Value) -> Iterator[tuple[Value, Field]]:
     """Open a loop per type of float, and give the offset of each among an object's elements."""
     code, stride = descriptor.code, descriptor[f.ELEMENT_SIZE]
+    vectorised = code.unit.loop_tag('!"llvm.loop.vectorize.enable", i1 true')
     with _each_entry(descriptor, f.SHAPES_END, f.FLOATS_END) as (offset, size):
         for width, type in zip((4, 8, 16), FLOATS, strict=True):
             if type == "x86_fp80" and not code.unit.target.is_x86:
                 continue
             number = Field(0, type, alignment=min(width, 8))
             is_dense = size.equals(width) & stride.equals(width)
-            with code.when(is_dense), code.count(0, length, metadata="") as n:
+            with code.when(is_dense), code.count(0, length, metadata=vectorised) as n:
                 yield n * width, number
             with code.when(size.equals(width) & ~is_dense), code.count(0, length) as n:
                 yield n * stride + offset, number

@@ -8,6 +8,9 @@ an array's elements start on one.
 For a target that pools no memory, every block is large, has its exact size, and is freed at once.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from ..assembler import Code, Field, Operand, Value, routine
 from ..state import LARGE_CLASSES, LARGEST_SMALL, State, Status
 from . import fields as f
@@ -37,6 +40,16 @@ def take_small(state: Value, size: Operand, site: Operand) -> Value:
     taken = block.value
     lists[f.FREE_LIST] = taken[f.NEXT]
     return taken
+
+
+@contextmanager
+def taking_free_block(state: Value, size: Value) -> Iterator[Value]:
+    """The body runs if the free list of a small `size` has a block."""
+    lists = _free_list(state, size)
+    block = lists[f.FREE_LIST]
+    with state.code.when(block.differs(0)):
+        lists[f.FREE_LIST] = block[f.NEXT]
+        yield block
 
 
 def take(state: Value, size: Value, site: Operand) -> Value:

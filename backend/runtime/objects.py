@@ -5,10 +5,10 @@ from contextlib import contextmanager
 
 from ..assembler import Code, Field, Operand, Value, routine
 from ..layout import ARRAY_HEADER, SLOTS, Kind
-from ..state import Status
+from ..state import LARGEST_SMALL, Status
 from . import fields as f
 from .faults import fail
-from .heap import give_back, take
+from .heap import give_back, take, taking_free_block
 from .tapes import free_tape
 
 LARGEST_SIZE = 1 << 56
@@ -32,6 +32,16 @@ def write_header(object: Value, tag: Operand, descriptor: Value) -> None:
     "ptr, i64, i64, i64 -> ptr", f.CORE, "memory(argmem: readwrite, inaccessiblemem: readwrite)"
 )
 def _take_array(code: Code, state: Value, length: Value, stride: Value, site: Value) -> Value:
+    """The common case is apart from the rest, so that it saves no registers."""
+    size = _array_size(length * stride)
+    is_small = (length | stride | size).compare("ult", LARGEST_SMALL)
+    with code.when(is_small), taking_free_block(state, size) as block:
+        code.return_(block)
+    return _take_any_array(state, length, stride, site)
+
+
+@routine("ptr, i64, i64, i64 -> ptr", attributes="noinline")
+def _take_any_array(code: Code, state: Value, length: Value, stride: Value, site: Value) -> Value:
     with code.when(length < 0, rarely=True):
         fail(state, Status.NEGATIVE_LENGTH, site)
     size = length.resize("i128", "zext") * stride.resize("i128", "zext")
@@ -108,7 +118,19 @@ def each_pointer(descriptor: Value, elements: Value, length: Value) -> Iterator[
 
 
 @routine("ptr, ptr -> void", f.CORE, "noinline")
-def _destroy(code: Code, state: Value, first: Value) -> None:
+def _destroy(code: Code, state: Value, object: Value) -> None:
+    descriptor = object[f.DESCRIPTOR]
+    with (
+        code.when(descriptor[f.KIND].equals(Kind.ARRAY)),
+        code.when(descriptor[f.POINTERS_END].equals(f.FIRST_LIST)),
+    ):
+        give_back(state, object, _array_size(object[f.LENGTH] * descriptor[f.ELEMENT_SIZE]))
+        code.return_()
+    _destroy_all(state, object)
+
+
+@routine("ptr, ptr -> void", attributes="noinline")
+def _destroy_all(code: Code, state: Value, first: Value) -> None:
     """Free an object and all that only it leads to. The dead wait in a list made of themselves."""
     first[f.NEXT] = 0
     dead = code.variable(first)

@@ -108,7 +108,7 @@ RULES: dict[str, Sequence[Scaler | None]] = {
     "math.absf": [_times(lambda x, y: _sign(x))],
     "math.copysign": [_times(lambda a, b, y: _sign(a) * _sign(y)), None],
     "math.fma": [_times(lambda a, b, c, y: b), _times(lambda a, b, c, y: a), _same],
-    "math.sqrt": [_times(lambda x, y: 0.5 / y)],
+    "math.sqrt": [_times(lambda x, y: 1 / y * 0.5)],
     "math.rsqrt": [_times(lambda x, y: -0.5 * y / x)],
     "math.cbrt": [_times(lambda x, y: 1 / (3 * y * y))],
     "math.powf": [

@@ -17,6 +17,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from xdsl.dialects import scf
+from xdsl.dialects.builtin import UnitAttr
 from xdsl.ir import Block, BlockArgument, Operation, OpResult, Region, SSAValue
 from xdsl.rewriter import InsertPoint
 
@@ -197,6 +198,8 @@ class Reversal(Cotangents):
             result_types=[value.type for value in initial],
             regions=[Region(body)],
         )
+        if elementwise and residuals.pops == pops:
+            reverse.attributes[core.INDEPENDENT] = UnitAttr()
         results = iter(emit.insert(reverse).results)
         for value in (*(loop.initial[k] for k in varying), *free):
             self.add(value, next(results))

@@ -14,6 +14,7 @@ from ..pipeline import TO_CORE, run_passes
 from ..simplify import simplify
 from ..simplify.dead_code import remove_dead_code
 from ..simplify.numbering import number_values
+from .branches import merge_branches
 from .first_writes import skip_zeros
 from .fusion import fuse_loops
 from .hoisting import hoist_invariants
@@ -41,7 +42,8 @@ def _optimize_function(function: func.FuncOp, effects: Effects) -> bool:
         if unrolled := unroll_short_loops(function):
             number_values(function, effects)
         promoted, fused = promote_small_arrays(function), fuse_loops(function, effects)
-        if not (hoist_invariants(function, effects) or unrolled or promoted or fused):
+        merged, hoisted = merge_branches(function), hoist_invariants(function, effects)
+        if not (unrolled or promoted or fused or merged or hoisted):
             break
         number_values(function, effects)
         changed = True
@@ -62,7 +64,7 @@ def finish(symbols: Symbols) -> None:
 
 @dataclass(frozen=True)
 class OptimizeLoops(ModulePass):
-    """Fuses loops, hoists invariants, keeps small arrays in registers and removes range checks.
+    """Fuses loops and branches, hoists invariants, and removes small arrays and range checks.
 
     It lowers its input to core form and simplifies it first.
     """

@@ -1,19 +1,25 @@
-"""Spares a new array its zeros when the first loop to touch it writes every element.
+"""Spares a new array its zeros where the first loop to touch it writes each element.
 
     d = alloc n;               for i in 0..n { d[i] += x }
     d = alloc n uninitialized; for i in 0..n { d[i] = x }
 
-Most shadows of temporary arrays are used in this way.
+Most shadows of temporary arrays are used in this way. A loop may also write several *bands*, as in
+`d[i]`, `d[n + i]` and `d[2 * n + i]`. What lies after the last band is then zeroed alone.
 """
 
-from xdsl.dialects import func
+from collections import defaultdict
+from collections.abc import Sequence
+
+from xdsl.dialects import arith, func
 from xdsl.dialects.builtin import UnitAttr
 from xdsl.ir import Block, Operation, SSAValue
+from xdsl.rewriter import InsertPoint
 
 from ...dialects import core
-from ..emitter import Emitter
+from ..emitter import Emitter, Values
 from ..simplify.folding import counted_loop_of
-from ..structure import producer, replace, walk
+from ..structure import Loop, producer, replace, walk
+from .polynomials import Expansion, Polynomial
 
 
 def skip_zeros(function: func.FuncOp) -> bool:
@@ -29,17 +35,61 @@ def _skip_zeros(array: core.AllocOp, order: dict[Operation, int]) -> bool:
         return False
     if store.object is not array.result or not core.is_float(store.value.type):
         return False
-    nest = _covering_nest(store.index, array.length, store.parent)
-    if nest is None or nest.parent is not array.parent:
+    whole = _covering_nest(store.index, array.length, store.parent)
+    nest = whole or store.parent_op()
+    if nest is None or nest.name != "scf.for" or nest.parent is not array.parent:
         return False
-    loads = users[: users.index(store)]
-    for op in (*loads, *(user for user in users if nest.is_ancestor(user))):
-        if not (isinstance(op, core.AccessOp) and op.index is store.index):
+    accesses = [op for op in users if nest.is_ancestor(op)]
+    bands = _by_index(accesses, expansion := Expansion())
+    if accesses[0] is not users[0] or (whole and len(bands) > 1):
+        return False
+    if not all((s := _first_store(band)) and s.parent is store.parent for band in bands.values()):
+        return False
+    if not whole:
+        counter, count = map(expansion.of, (Loop(nest).counter, Loop(nest).count))
+        starts = [count * Polynomial.constant(band) for band in range(len(bands) + 1)]
+        if set(bands) != {start + counter for start in starts[:-1]}:
             return False
-    for load in loads:
-        replace(load, [Emitter.before(load).constant(0, store.value.type)])
-    store.first = array.uninitialized = UnitAttr()
+        if expansion.of(array.length) != starts[-1]:
+            _zero_the_rest(array, Loop(nest), len(bands))
+    for band in bands.values():
+        _start_afresh(band)
+    array.uninitialized = UnitAttr()
     return True
+
+
+def _by_index(
+    accesses: Sequence[Operation], expansion: Expansion
+) -> dict[Polynomial | None, list[Operation]]:
+    bands: defaultdict[Polynomial | None, list[Operation]] = defaultdict(list)
+    for op in accesses:
+        index = op.index if isinstance(op, core.AccessOp) else None
+        bands[None if index is None else expansion.of(index)].append(op)
+    return bands
+
+
+def _first_store(band: Sequence[Operation]) -> core.StoreOp | None:
+    return next((op for op in band if isinstance(op, core.StoreOp)), None)
+
+
+def _start_afresh(band: list[Operation]) -> None:
+    store = _first_store(band)
+    assert store is not None
+    for load in band[: band.index(store)]:
+        replace(load, [Emitter.before(load).constant(0, store.value.type)])
+    store.first = UnitAttr()
+
+
+def _zero_the_rest(array: core.AllocOp, loop: Loop, bands: int) -> None:
+    emit = Emitter(InsertPoint.after(loop.op), array.location)
+    written = emit.mul(emit.apply(arith.MaxSIOp, loop.count, emit.index(0)), emit.index(bands))
+
+    def zero(step: SSAValue) -> Values:
+        value, index = emit.constant(0, array.layout.data[0].type), emit.add(written, step)
+        emit.insert(core.StoreOp(value, array.result, index, array.layout, first=True))
+        return []
+
+    emit.for_(emit.sub(array.length, written), [], zero, independent=True)
 
 
 def _covering_nest(index: SSAValue, length: SSAValue, block: Block | None) -> Operation | None:

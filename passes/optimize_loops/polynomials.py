@@ -1,9 +1,15 @@
 """Integer expressions as polynomials in values that are known not to be negative."""
 
+import operator
 from collections import Counter
 from dataclasses import dataclass
 from functools import reduce
 from typing import Self
+
+from xdsl.ir import SSAValue
+
+from ..emitter import constant_of
+from ..structure import producer
 
 Monomial = tuple[int, ...]
 """The numbers of its variables, sorted, with repeats."""
@@ -68,3 +74,20 @@ class Polynomial:
                 rest = type(self)(((tuple(v for v in monomial if v != variable), factor),))
                 bound += reduce(lambda product, _: product * greatest, range(power), rest)
         return bound
+
+
+OPERATIONS = {"arith.addi": operator.add, "arith.subi": operator.sub, "arith.muli": operator.mul}
+
+
+class Expansion:
+    """Writes integers as polynomials. Equal polynomials are equal integers, even on overflow."""
+
+    def __init__(self) -> None:
+        self._variables: dict[SSAValue, int] = {}
+
+    def of(self, value: SSAValue, depth: int = 3) -> Polynomial:
+        if (number := constant_of(value)) is not None:
+            return Polynomial.constant(int(number))
+        if depth and (op := producer(value, *OPERATIONS)):
+            return OPERATIONS[op.name](*(self.of(each, depth - 1) for each in op.operands))
+        return Polynomial.variable(self._variables.setdefault(value, len(self._variables)))

@@ -10,7 +10,6 @@ So a program that fails still fails at the same iteration, having done the same 
 values are also required to lie in 0..limit, with a limit so small that nothing can overflow.
 """
 
-import operator
 from functools import reduce
 
 from xdsl.dialects import arith, func
@@ -21,14 +20,13 @@ from ...dialects import core
 from ..emitter import Emitter, constant_of
 from ..simplify.folding import predicate_of
 from ..structure import Loop, block_of, copy_op, producer, replace, walk
-from .polynomials import Polynomial
+from .polynomials import OPERATIONS, Polynomial
 
 _LIMITS = (1 << 40, 1 << 29, 1 << 19, 1 << 14)
 _MOST_TERMS = 12
 _MOST_OPS = 1200
 """A larger nest is not copied; its inner nests are tried instead."""
 
-_OPERATIONS = {"add": operator.add, "sub": operator.sub, "mul": operator.mul}
 _ONE = Polynomial.constant(1)
 
 
@@ -98,7 +96,7 @@ class _Nest:
         elif op.name == "arith.cmpi":
             self._compare(op)
         elif isinstance(op, core.FitsOp):
-            exact = self._combine(op.operation.data, op)
+            exact = self._combine(f"arith.{op.operation.data}i", op)
             operands = [each for each in map(self._polynomial, op.operands) if each is not None]
             if exact is not None and self._assume(op, [exact, *operands], []):
                 self._answers[op.result] = True
@@ -106,8 +104,8 @@ class _Nest:
             self._polynomials[op.results[0]] = self._evaluate(op)
 
     def _evaluate(self, op: Operation) -> Polynomial | None:
-        if op.name in ("arith.addi", "arith.subi", "arith.muli"):
-            return self._combine(op.name[6:9], op)
+        if op.name in OPERATIONS:
+            return self._combine(op.name, op)
         if op.name == "arith.index_cast":
             return self._polynomial(op.operands[0])
         if op.name == "arith.select" and op.operands[0] in self._answers:
@@ -118,7 +116,7 @@ class _Nest:
 
     def _combine(self, operation: str, op: Operation) -> Polynomial | None:
         a, b = map(self._polynomial, op.operands)
-        result = None if a is None or b is None else _OPERATIONS[operation](a, b)
+        result = None if a is None or b is None else OPERATIONS[operation](a, b)
         return result if result is not None and len(result.terms) <= _MOST_TERMS else None
 
     def _polynomial(self, value: SSAValue, depth: int = 0) -> Polynomial | None:

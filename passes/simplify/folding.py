@@ -154,7 +154,11 @@ def predicate_of(comparison: Operation) -> str:
 
 def checked_equal(op: Operation) -> Values:
     """The two sizes that `op` checks to be equal, if it does."""
-    test = producer(op.operands[0], "arith.cmpi") if op.name == core.CheckOp.name else None
+    return sizes_equal_if(op.operands[0]) if op.name == core.CheckOp.name else ()
+
+
+def sizes_equal_if(condition: SSAValue) -> Values:
+    test = producer(condition, "arith.cmpi")
     is_equality = test is not None and predicate_of(test) == "eq"
     return (
         tuple(test.operands) if test and is_equality and test.operands[0].type == core.index else ()
@@ -236,6 +240,8 @@ def _sum(op: Operation) -> Values | None:
         return _float(op, x + sign * y)
     if _ignores_sign_of_zero(op) and (y == 0 or (x == 0 and sign == 1)):
         return [a if y == 0 else b]
+    if sign == 1 and _ignores_sign_of_zero(op) and (choice := _complementary(a, b)):
+        return [Emitter.before(op).select(*choice)]
     if sign == 1 and (negation := producer(b, "arith.negf")) is not None:
         operands = [a, negation.operands[0]]
         difference = arith.SubfOp.create(
@@ -243,6 +249,15 @@ def _sum(op: Operation) -> Values | None:
         )
         return [Emitter.before(op).value(difference)]
     return None
+
+
+def _complementary(a: SSAValue, b: SSAValue) -> Values:
+    """`c, x, y`, if `a` is `select(c, x, 0)` and `b` is `select(c, 0, y)`, as tangents are."""
+    first, second = (producer(each, "arith.select") for each in (a, b))
+    if first is None or second is None or first.operands[0] is not second.operands[0]:
+        return ()
+    zeros = constant_of(first.operands[2]), constant_of(second.operands[1])
+    return (*first.operands[:2], second.operands[2]) if zeros == (0, 0) else ()
 
 
 @folds("arith.mulf", "core.scale")

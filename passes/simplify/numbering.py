@@ -1,17 +1,20 @@
 """One walk over a function that folds each op, then looks for an earlier op that equals it."""
 
+from collections.abc import Sequence
+
 from xdsl.dialects import func
 from xdsl.ir import Block, Operation, SSAValue
 
 from ...dialects import core
 from ..effects import Effects, Field, Write
 from ..emitter import constant_of
-from ..structure import erase, is_arithmetic, is_loop, move_before, replace
+from ..structure import Loop, erase, is_arithmetic, is_loop, move_before, producer, replace
 from .control_flow import fold_on_entry, fold_on_exit
-from .folding import FOLDS, checked_equal, unfrozen
+from .folding import FOLDS, predicate_of, sizes_equal_if, unfrozen
 
 _REMEMBERED_SLOTS = 48
 """Each write is compared with every remembered slot, so there are few."""
+_MOST_FACTS = 64
 
 _Address = tuple[SSAValue, SSAValue | None, Field]
 _Memory = dict[_Address, SSAValue]
@@ -31,11 +34,17 @@ class _Numbering:
         self._available: dict[tuple[object, ...], list[Operation]] = {}
         self._truths: dict[SSAValue, bool] = {}
         self._equals: dict[SSAValue, SSAValue] = {}
+        self._if_it_runs: dict[SSAValue, list[SSAValue]] = {}
+        """For a loop's count, what checks that were hoisted from such loops have shown."""
+        self._ages: dict[Operation | Block, int] = {}
 
-    def visit_block(self, block: Block, memory: _Memory) -> None:
-        """`memory` holds the known contents of slots."""
+    def visit_block(self, block: Block, memory: _Memory, facts: Sequence[SSAValue] = ()) -> None:
+        """`memory` holds the known contents of slots, and `facts` the conditions that hold."""
         shared: list[list[Operation]] = []
         truths, equals = len(self._truths), len(self._equals)
+        self._ages[block] = len(self._ages)
+        for fact in facts:
+            self._learn(fact)
         done: Operation | None = None
         # A rewrite inserts before its op, so going on from the last finished op sees what is new.
         while (op := block.first_op if done is None else done.next_op) is not None:
@@ -69,6 +78,7 @@ class _Numbering:
 
     def _visit(self, op: Operation, memory: _Memory, shared: list[list[Operation]]) -> bool:
         """Whether `op` is still there."""
+        self._ages[op] = len(self._ages)
         if self._equals and not self._equals.keys().isdisjoint(op.operands):
             op.operands = [self._representative(operand) for operand in op.operands]
         if op.regions:
@@ -92,22 +102,30 @@ class _Numbering:
                 erase(op)
                 return False
             case core.CheckOp():
-                self._learn(op)
+                self._learn(op.condition)
             case _:
                 self._forget(op, memory)
                 if isinstance(op, core.StoreOp):
                     _remember(memory, _address(op), op.value)
         return True
 
-    def _learn(self, check: core.CheckOp) -> None:
-        """Note what holds from here on. Sizes found equal let loops be fused."""
-        self._truths.setdefault(check.condition, True)
-        if sizes := checked_equal(check):
-            kept, other = map(self._representative, sizes)
-            if constant_of(other) is not None:
-                kept, other = other, kept
+    def _learn(self, condition: SSAValue) -> None:
+        """Note what holds from here on. Of two equal sizes the older stands for both."""
+        self._truths.setdefault(condition, True)
+        if sizes := sizes_equal_if(condition):
+            kept, other = sorted(map(self._representative, sizes), key=self._age)
             if kept is not other and constant_of(other) is None:
                 self._equals[other] = kept
+        elif (count := _count_unless(condition)) is not None:
+            self._if_it_runs.setdefault(count, []).append(condition)
+
+    def _age(self, value: SSAValue) -> int:
+        return self._ages.get(value.owner, -1)
+
+    def _facts_inside(self, loop: Loop) -> list[SSAValue]:
+        hoisted = self._if_it_runs.get(loop.count, ()) if loop.is_counted else ()
+        eithers = (each.owner for each in hoisted[-_MOST_FACTS:] if self._truths.get(each))
+        return [either.operands[1] for either in eithers if isinstance(either, Operation)]
 
     def _representative(self, value: SSAValue) -> SSAValue:
         while value in self._equals:
@@ -121,7 +139,7 @@ class _Numbering:
             return False
         if selector is None:
             self._forget(op, memory)
-            self.visit_block(op.regions[0].block, dict(memory))
+            self.visit_block(op.regions[0].block, dict(memory), self._facts_inside(Loop(op)))
         else:
             for position, region in enumerate(op.regions):
                 if op.name == "scf.if":
@@ -158,6 +176,14 @@ class _Numbering:
         for write in set(self._effects.writes(op)):
             for address in [each for each in memory if _may_hit(write, own_index, each)]:
                 del memory[address]
+
+
+def _count_unless(condition: SSAValue) -> SSAValue | None:
+    """`n`, if the condition is `n <= 0 or ...`."""
+    either = producer(condition, "arith.ori")
+    idle = either and producer(either.operands[0], "arith.cmpi")
+    is_idle = idle and predicate_of(idle) == "sle" and constant_of(idle.operands[1]) == 0
+    return idle.operands[0] if idle and is_idle else None
 
 
 def _address(op: core.AccessOp) -> _Address:
