@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 from ..diagnostics import CompileError, Position
 from .audit import audit
 from .callables import Transform, split_callable
-from .classes import ANYTHING, Classes, Hints, is_changeable, parse_annotation, python_class
+from .classes import ANYTHING, Classes, Hints, is_changeable, parse_annotation
 from .inference.builder import Builder
 from .inference.instances import instantiate
 from .inference.program import Outdated, Program
+from .library.arrays.stale_parts import refuse_stale_parts
 from .library.calls import invoke
 from .tree import Block, Instance, Label, Value
 from .types import Array, Record, Static, Type, reachable
@@ -53,7 +54,7 @@ def infer_call(call: Call, classes: Classes, stretch: bool) -> tuple[Program, In
                 raise
             continue
         if changes == Record.changes and _assumptions_hold(program, call, entry, types):
-            _refuse_stand_ins(call, [entry.result, *types, *program.inputs.values()])
+            refuse_stale_parts(program.instances.values())
             if program.needs_audit:
                 audit(entry, classes.mixes_numbers)
             if not _is_derivative(call.function):
@@ -99,16 +100,6 @@ def _assumptions_hold(program: Program, call: Call, entry: Instance, types: Sequ
         program.stretch = True  # The call could not be repeated.
         return False
     return True
-
-
-def _refuse_stand_ins(call: Call, outer: Sequence[Type]) -> None:
-    for type in reachable(outer):
-        if isinstance(type, Record) and (cls := python_class(type.cls)) is not type.cls:
-            raise CompileError(
-                _position(call),
-                f"a {cls.__name__} cannot leave compiled code; "
-                "convert it with dict(...), list(...) or sorted(...)",
-            )
 
 
 def _is_mutable(type: Type) -> bool:

@@ -32,8 +32,6 @@ class Value:
     fresh: bool = False
     """Whether a list or an array's memory was allocated by the function that holds this value."""
     is_parameter: bool = False
-    replaces_view: bool = False
-    """Whether an array is a copy where NumPy gives a view, so that a write to it would be lost."""
     epoch: object = None
     """When a new list or array was made. See `Builder.epoch`."""
     origin: "Value | None" = None

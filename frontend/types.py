@@ -7,7 +7,7 @@ Types belong to one translation, because records are widened in place while it r
 
 import enum
 from collections.abc import Hashable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import reduce
 
 import numpy as np
@@ -75,6 +75,10 @@ class Static(Type):
 class Enum(Type):
     cls: type[enum.Enum]
 
+    @property
+    def is_flag(self) -> bool:
+        return issubclass(self.cls, enum.Flag)
+
     def __str__(self) -> str:
         return self.cls.__name__
 
@@ -86,6 +90,10 @@ class Array(Type):
     dtype: np.dtype
     rank: int
     contiguous: bool = True
+    read_only: bool = False
+    """Whether it may be a view that NumPy lets no one write, such as `broadcast_to` gives."""
+    is_part: bool = False
+    """Whether it may be `.real` or `.imag` of a complex array, which is a copy and not a view."""
 
     @property
     def element(self) -> Scalar:
@@ -203,6 +211,11 @@ class Record(Type):
         self._merged_into: Record | None = None
 
     @property
+    def is_stand_in(self) -> bool:
+        """Whether it is how `runtime` holds a class of Python's own, such as `set`."""
+        return hasattr(self.cls, "__stands_for__")
+
+    @property
     def root(self) -> "Record":
         return self if self._merged_into is None else self._merged_into.root
 
@@ -308,7 +321,8 @@ def _join_family(a: Type, b: Type) -> Type:
         case Scalar(), Scalar():
             return promote(a, b)
         case Array(), Array():
-            return replace(a, contiguous=a.contiguous and b.contiguous)
+            flags = a.contiguous and b.contiguous, a.read_only or b.read_only
+            return Array(a.dtype, a.rank, *flags, a.is_part or b.is_part)
         case Tuple(), Tuple() if len(a.items) == len(b.items):
             return Tuple(tuple(map(join, a.items, b.items)))
         case List(), List():
@@ -367,9 +381,15 @@ def is_differentiable(type: Type) -> bool:
     return False
 
 
+def has_no_derivative(type: Type) -> bool:
+    """Whether its derivative is `None`. An instance of a user's class keeps that class."""
+    is_instance = isinstance(type, Record) and not type.is_stand_in
+    return not is_instance and not is_differentiable(type)
+
+
 def counterpart(member: Type, derivative: Type) -> Type:
     """The member of a union's derivative that stands for `member` of the union itself."""
-    if not isinstance(member, Record) and not is_differentiable(member):
+    if has_no_derivative(member):
         return NONE
 
     def kind(type: Type) -> Hashable:

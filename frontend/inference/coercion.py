@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from ..runtime import faults
 from ..tree import Buffer, Value
-from ..types import FLOAT, INT, Array, Dict, List, Record, Scalar, Tuple, Type, Union, family
+from ..types import FLOAT, INT, Array, Dict, List, Record, Scalar, Tuple, Type, Union, family, join
 
 if TYPE_CHECKING:
     from .builder import Builder
@@ -25,7 +25,7 @@ def coerce(b: "Builder", value: Value, wanted: Type) -> Value:
                 return b.emit("inject", [coerce(b, value, member)], wanted)
         case Scalar(), Scalar():
             return _promoted(b, value, wanted)
-        case Array(), Array() if family(value.type) == family(wanted) and not wanted.contiguous:
+        case Array(), Array() if join(value.type, wanted) == wanted:
             return b.emit("array.cast", [value], wanted, parts=value.parts, fresh=value.fresh)
         case Tuple(), Tuple() if len(value.type.items) == len(wanted.items):
             return b.tuple(

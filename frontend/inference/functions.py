@@ -35,7 +35,7 @@ from .coercion import convert
 from .expressions import SPREAD
 from .frames import Closure, Frame
 from .handlers import Handler, is_raised
-from .instances import call_instance, instantiate, outline
+from .instances import call_instance, instantiate, is_formula, outline
 from .lists import collect, items_of
 from .outer import read_outer
 from .program import NeedsInlining
@@ -230,6 +230,7 @@ def _specialise(b: Builder, closure: Closure, values: Sequence[Value]) -> Value:
             "keep the parts in a list or a recursive dataclass"
         )
     # A constant flag or name often chooses between kinds of code, so each gets its own.
+    given = values
     values = [
         Value(Static(v.constant))
         if v.is_constant and v.type in (BOOL, STR) and not depth and not _is_runtime(closure)
@@ -261,6 +262,8 @@ def _specialise(b: Builder, closure: Closure, values: Sequence[Value]) -> Value:
         instance = instantiate(b, closure, str(closure), types, body, result)
     if not _is_runtime(closure):
         instance.position = Frame(b, closure, closure.node).locate(closure.node)
+    if is_formula(instance):  # Where it is called, it fuses with the expression around it.
+        return _inline(b, closure, given)
     outcome = call_instance(b, instance, values)
     return b.dispatch(outcome, pass_on) if any(map(is_raised, outcome.members)) else outcome
 

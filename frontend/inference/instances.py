@@ -8,7 +8,7 @@ from collections.abc import Callable, Hashable, Sequence
 
 from ...diagnostics import Fault
 from ..tree import Block, Instance, Label, Value, is_transient
-from ..types import NEVER, Static, Tuple, Type, join
+from ..types import NEVER, Array, Static, Tuple, Type, join
 from .builder import Builder, placeholder
 from .program import NeedsInlining, Outdated
 
@@ -17,6 +17,11 @@ Body = Callable[[Builder, Sequence[Value], Label], Value]
 _MOST_ROUNDS = 24
 _MOST_SIGNATURES = 500
 _MOST_MEMBERS = 5000
+_MOST_FORMULA_STEPS = 100
+_IN_FORMULAS = frozenset([
+    "op", "compare", "convert", "check", "get", "input", "then", "jump",
+    "array.dim", "array.load", "array.generate",
+])  # fmt: skip
 
 
 def instantiate(
@@ -101,6 +106,16 @@ def _infer(
     instance.effects |= {write for write in inner.effects if write.local is None}
     if is_transient(instance.result):
         raise b.error(f"'{instance.name}' returns an iterator; return a list", NeedsInlining)
+
+
+def is_formula(instance: Instance) -> bool:
+    """Whether it is a short elementwise expression of arrays, such as `1 / (1 + np.exp(-x))`."""
+    steps = list(instance.body.steps)
+    for step in steps:
+        if step.op not in _IN_FORMULAS or len(steps) > _MOST_FORMULA_STEPS:
+            return False
+        steps += (inner for block in step.blocks for inner in block.steps)
+    return isinstance(instance.result, Array) and any(s.op == "array.generate" for s in steps)
 
 
 def take_effects(b: Builder, instance: Instance) -> None:

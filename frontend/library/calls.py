@@ -3,7 +3,6 @@
 import enum
 import importlib
 import pkgutil
-import sys
 import types
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
@@ -18,10 +17,12 @@ from ..inference.frames import Closure, Packed, inherit_captures
 from ..inference.functions import call_function, closure_of
 from ..inference.outer import read_outer
 from ..references import Reference
+from ..runtime import flags
 from ..runtime.containers import member_with_value
 from ..tree import Value
 from ..types import Function, Record, Static, Union
 from . import derivatives, objects
+from .arrays.scipy_names import scipy_name
 from .registry import FUNCTIONS, SEE_THE_TABLE, Builtin
 
 Keywords = Mapping[str, Value]
@@ -78,7 +79,11 @@ def _call_object(
     if is_record_class(cls):
         return objects.construct(b, cls, arguments, keywords)
     if isinstance(cls, enum.EnumType):
-        return b.call(member_with_value, constant(cls), *arguments)
+        return b.call(
+            flags.checked if issubclass(cls, enum.Flag) else member_with_value,
+            constant(cls),
+            *arguments,
+        )
     if hasattr(entry, "cache_clear") and (
         wrapped := read_outer(b, Reference(entry, "__wrapped__"))
     ):
@@ -118,11 +123,7 @@ def _call_registered(
 
 def _key(function: object) -> Hashable:
     """The API's functions and SciPy's are known by name, so that neither need be imported."""
-    name = getattr(function, "__name__", "")
-    for module in ("scipy.special", "scipy.linalg"):
-        if getattr(sys.modules.get(module), name, None) is function:
-            return f"{module}.{name}"
-    key = getattr(function, "__tanoak_intrinsic__", function)
+    key = scipy_name(function) or getattr(function, "__tanoak_intrinsic__", function)
     return key if isinstance(key, Hashable) else None
 
 
@@ -131,7 +132,6 @@ _INSTEAD = {
     "ravel": "call it outside and pass in the vector",
     "functools.cache": "keep the results in a dict",
     "functools.lru_cache": "keep the results in a dict",
-    "frozenset": "use a set or a sorted tuple",
     "open": "read the file outside and pass in its contents",
     "hash": "compare the values themselves",
     "id": "keep an integer label in a field",

@@ -5,7 +5,7 @@ from functools import partial
 
 from ..inference import integers
 from ..inference.builder import Builder, constant
-from ..inference.coercion import convert
+from ..inference.coercion import coerce, convert
 from ..runtime import numbers, strings
 from ..tree import Value
 from ..types import BOOL, COMPLEX, FLOAT, INT, STR, Array, Scalar, is_kind, promote
@@ -13,6 +13,7 @@ from . import enums, scalars
 from .arrays import indexing
 from .operators import by_method
 from .registry import Handler, builtin
+from .slices import as_integer
 
 _SINGLE_OPS = (
     "exp expm1 exp2 log2 log10 log1p sqrt cbrt sin cos tan asin acos atan sinh cosh tanh "
@@ -46,7 +47,7 @@ def _(b: Builder, x: Value = constant(0.0)) -> Value:  # noqa: B008
 def _rounded(op: str | None, b: Builder, x: Value) -> Value:
     x = _scalar(b, x, "int")
     if not is_kind(x.type, "f"):
-        return convert(b, x, INT)
+        return as_integer(b, x)
     whole = convert(b, scalars.apply(b, op, x) if op else x, FLOAT)
     b.call(numbers.require_integer_range, whole)
     return convert(b, whole, INT)
@@ -130,4 +131,4 @@ def _(b: Builder, condition: Value, x: Value, y: Value) -> Value:
     ):
         return b.choose(condition, lambda: x, lambda: y)
     type = promote(x.type, y.type)
-    return integers.select(b, condition, convert(b, x, type), convert(b, y, type))
+    return integers.select(b, condition, coerce(b, x, type), coerce(b, y, type))

@@ -40,6 +40,7 @@ _IN_PYTHON = {
     ("eq", "c"): numbers.complex_equal,
     ("ne", "c"): numbers.complex_unequal,
 }
+_ON_UNSIGNED = {"floordiv": "divui", "mod": "remui", "lshift": "shli", "rshift": "shrui"}
 _MOST_FACTORS = 8
 
 
@@ -75,6 +76,9 @@ def binary(b: Builder, name: str, x: Value, y: Value) -> Value:
         type = Scalar(INT.dtype, type.weak)
     if type.kind in "iu" and type.dtype != INT.dtype and INT in (x.type, y.type):
         type = _with_python_int(b, name, type, x if x.type == INT else y)
+    if name in COMPARISONS and {x.type, y.type} == {INT, FLOAT} and _may_round(x, y):
+        gap = b.call(numbers.exact_gap, *((x, y) if x.type == INT else (y, x)))
+        x, y = (gap, constant(0.0)) if x.type == INT else (constant(0.0), gap)
     if name == "pow":
         return _power(b, convert(b, x, type), y)
     if name == "truediv":
@@ -90,16 +94,36 @@ def binary(b: Builder, name: str, x: Value, y: Value) -> Value:
         return convert(b, result, Scalar(BOOL.dtype, type.weak) if name in COMPARISONS else type)
     if name in COMPARISONS and type.kind != "c":
         return integers.compare(b, COMPARISONS[name], x, y, Scalar(BOOL.dtype, type.weak))
+    if name in COMPARISONS and not type.weak:
+        return b.call(numbers.complex_order, constant(getattr(operator, name)), x, y)
     if type == INT and name in _CHECKED:
         return _CHECKED[name](b, x, y, checked=True)
     if type.kind in _OPS.get(name, ()):
         return apply(b, f"arith.{_OPS[name][type.kind]}", x, y)
-    if type.kind in "iu" and name in _ON_INTEGERS:
-        for operand in (x, y) if type.dtype == np.uint64 else ():
-            fits = integers.compare(b, ">=", convert(b, operand, INT), 0)
-            b.check(fits, "OverflowError", integers.OVERFLOW)
-        return convert(b, _ON_INTEGERS[name](b, convert(b, x, INT), convert(b, y, INT)), type)
+    if type.kind == "u" and name in _ON_UNSIGNED:
+        return _on_unsigned(b, name, x, y)
+    if type.kind == "i" and name in _ON_INTEGERS:
+        x, y = convert(b, x, INT), convert(b, y, INT)
+        if name != "rshift":
+            _require_divisor(b, y, type)
+        return convert(b, _ON_INTEGERS[name](b, x, y), type)
     raise b.python_error(f"'{name}' is not defined for {x.type} and {y.type}")
+
+
+def _may_round(x: Value, y: Value) -> bool:
+    """Whether making a float of the `int` could change how the two compare."""
+    sizes = (each.bounds or (each.constant if each.is_constant else np.inf,) for each in (x, y))
+    return all(max(map(abs, each)) >= 2**53 for each in sizes)
+
+
+def _on_unsigned(b: Builder, name: str, x: Value, y: Value) -> Value:
+    op, type = f"arith.{_ON_UNSIGNED[name]}", scalar_type(x)
+    if "shift" in name:
+        is_short = integers.compare(b, "<", y, number(8 * type.dtype.itemsize, type))
+        shifted = apply(b, op, x, integers.select(b, is_short, y, number(0, type)))
+        return integers.select(b, is_short, shifted, number(0, type))
+    _require_divisor(b, convert(b, y, INT), type)
+    return apply(b, op, x, y)
 
 
 def _with_python_int(b: Builder, name: str, type: Scalar, whole: Value) -> Scalar:
@@ -125,12 +149,13 @@ def _fold(name: str, x: Value, y: Value) -> Value | None:
     return constant(result) if fits else None
 
 
-def _require_divisor(b: Builder, y: Value) -> None:
-    b.check(integers.compare(b, "!=", y, 0), "ZeroDivisionError", "division by zero")
+def _require_divisor(b: Builder, y: Value, type: Scalar = INT) -> None:
+    """NumPy's own integers only warn, so no handler may catch their fault."""
+    check = b.check if type.weak else b.require
+    check(integers.compare(b, "!=", y, 0), "ZeroDivisionError", "division by zero")
 
 
 def _quotient(b: Builder, x: Value, y: Value) -> Value:
-    _require_divisor(b, y)
     fits = integers.either(
         b, integers.compare(b, "!=", y, -1), integers.compare(b, "!=", x, integers.SMALLEST)
     )
@@ -139,7 +164,6 @@ def _quotient(b: Builder, x: Value, y: Value) -> Value:
 
 
 def _remainder(b: Builder, x: Value, y: Value) -> Value:
-    _require_divisor(b, y)
     (low, _), (least, most) = integers.bounds_of(x), integers.bounds_of(y)
     result = apply(b, "arith.remsi", x, integers.select(b, integers.compare(b, "==", y, -1), 1, y))
     if low < 0 or least < 0:

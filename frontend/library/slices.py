@@ -2,11 +2,13 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from ..inference import integers
 from ..inference.builder import LARGEST_SIZE, Builder, constant
 from ..inference.coercion import convert
 from ..tree import Value
-from ..types import INT, NONE, Record, Union, is_kind
+from ..types import INT, NONE, Array, Record, Scalar, Union, is_kind
 from . import enums
 
 
@@ -27,12 +29,17 @@ def as_integer(b: Builder, value: Value) -> Value:
     if isinstance(value.type, Union):
         return b.dispatch(value, lambda member: as_integer(b, member))
     value = enums.plain(b, value)
+    if isinstance(value.type, Array) and value.type.rank == 0:
+        value = b.emit("array.load", [value], value.type.element)
     if not is_kind(value.type, "biu"):
         hint = "; a variable that is given a float anywhere is one throughout" * is_kind(
             value.type, "f"
         )
         raise b.python_error(f"expected an integer, found {value.type}{hint}", value)
-    return convert(b, value, INT)
+    whole = convert(b, value, INT)
+    if value.type == Scalar(np.dtype(np.uint64)):
+        b.require(integers.compare(b, ">=", whole, 0), "OverflowError", integers.OVERFLOW)
+    return whole
 
 
 def count_between(b: Builder, start: Value, stop: Value, step: Value) -> Value:

@@ -26,6 +26,7 @@ from ..types import (
     Union,
     counterpart,
     family,
+    has_no_derivative,
     is_differentiable,
     join,
     members_of,
@@ -43,6 +44,8 @@ def derivative_type(b: Builder, type: Type, at_leaf: Callable[[Leaf], Type], key
 
     def derive(type: Type) -> Type:
         match type:
+            case _ if has_no_derivative(type):
+                return NONE
             case Record():
                 return _record_like(
                     b,
@@ -52,8 +55,6 @@ def derivative_type(b: Builder, type: Type, at_leaf: Callable[[Leaf], Type], key
                     lambda name, t: NONE if name in type.nodiff else derive(t),
                     True,
                 )
-            case _ if not is_differentiable(type):
-                return NONE
             case Scalar() | Array():
                 return at_leaf(type)
         return _with_parts(type, derive)
@@ -261,15 +262,8 @@ def cast(b: Builder, target: Type, value: Value) -> Value:
     if isinstance(target, Scalar):
         return convert(b, shapes.loader(b, value)([]), target)
     if not isinstance(value.type, Array):
-        vector = shapes.generate(b, [constant(1)], lambda _: value)
-        return shapes.view(
-            b, shapes.layout_of(b, vector)._replace(sizes=[], strides=[]), target.contiguous
-        )
-    return coerce(
-        b,
-        value if value.type.contiguous or not target.contiguous else shapes.copy(b, value),
-        target,
-    )
+        value = shapes.zero_dimensional(b, value)
+    return coerce(b, value if join(value.type, target) == target else shapes.copy(b, value), target)
 
 
 def _zero(b: Builder, target: Type, leaf: Value) -> Value:

@@ -6,10 +6,11 @@ import math
 import numpy as np
 
 from ..library.registry import replaces, replaces_method
-from .containers import generated, known
+from .containers import generated, known, refuse
 from .iterables import first_where
 from .numbers import choose
 from .special import logsumexp
+from .ufuncs import at_each
 
 
 def tabulate(shape, element, dtype=None):
@@ -20,16 +21,16 @@ def along(array, axis, key):
     """`array[:, ..., key]`, with `key` at `axis`."""
 
 
+def run_along(array, axis, start, count):
+    """`along` for a slice that is known to be in bounds."""
+
+
 def each_piece(pieces, convert):
     """The tuple of `convert(piece)`. Those in a list display keep their own types."""
 
 
 def all_axes(array):
     """`(0, 1, ...)`, known at compile time."""
-
-
-def refuse(message):
-    """Raise a `CompileError`."""
 
 
 def function_and_method(function):
@@ -131,7 +132,9 @@ def _triu_indices(n, k=0):
 
 @numpy_function
 def _fill_diagonal(a, val):
-    np.diagonal(a)[:] = val
+    positions = np.arange(min(a.shape))
+    values = val if np.ndim(val) == 0 else np.resize(val, len(positions))
+    a[(positions,) * a.ndim] = values
 
 
 @numpy_function
@@ -211,10 +214,10 @@ def _append(arr, values, axis=None):
 def pieces_of(array, sections, axis):
     size = array.shape[known(axis)]
     if isinstance(sections, int | np.integer):
-        if sections <= 0 or size % sections != 0:
+        if sections <= 0 or size % sections:
             raise ValueError("array split does not result in an equal division")
         width = size // sections
-        return generated(sections, lambda i: along(array, axis, slice(i * width, (i + 1) * width)))
+        return generated(sections, lambda i: run_along(array, axis, i * width, width))
     cuts = (0, *sections, size)
     return generated(len(cuts) - 1, lambda i: along(array, axis, slice(cuts[i], cuts[i + 1])))
 
@@ -258,6 +261,13 @@ def _tile(A, reps):
     for axis, count in zip(range(-len(times), 0), times, strict=True):
         tiled = along(tiled, axis, np.arange(tiled.shape[axis] * count) % max(tiled.shape[axis], 1))
     return tiled
+
+
+@numpy_function
+def _resize(a, new_shape):
+    flat, count = np.ravel(a), math.prod(new_shape) if isinstance(new_shape, tuple) else new_shape
+    items = tabulate(count, lambda i: flat[i % len(flat)] if len(flat) else 0, flat.dtype)
+    return items.reshape(new_shape)
 
 
 @numpy_function
@@ -335,11 +345,6 @@ def _allclose(a, b, rtol=1e-5, atol=1e-8):
 @numpy_function
 def _array_equal(a1, a2):
     return np.shape(a1) == np.shape(a2) and bool(np.all(np.equal(a1, a2)))
-
-
-def at_each(function, x):
-    flat = np.ravel(x)
-    return tabulate(len(flat), lambda i: function(flat[i])).reshape(np.shape(x))
 
 
 @numpy_function
@@ -466,15 +471,6 @@ def _unravelled(flat, shape):
         if len(shape) == 1
         else (*_unravelled(flat // shape[-1], shape[:-1]), flat % shape[-1])
     )
-
-
-@replaces(np.add.at)
-def _add_at(a, indices, b):
-    amounts = np.broadcast_to(b, a[indices].shape).copy()
-    for k in range(len(amounts)):
-        a[tuple(each[k] for each in indices) if isinstance(indices, tuple) else indices[k]] += (
-            amounts[k]
-        )
 
 
 @numpy_function

@@ -10,9 +10,12 @@ import math
 import numpy as np
 
 from ..library.registry import replaces
-from .arrays import all_axes, numpy_function, refuse, tabulate
+from .arrays import all_axes, numpy_function, tabulate
+from .containers import refuse
+from .kernels import kernel
 
 
+@kernel
 def _transform_rows(rows, sign):
     count, size = rows.shape
     roots = tabulate(size, lambda k: cmath.rect(1.0, sign * 2 * math.pi * k / size))

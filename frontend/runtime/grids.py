@@ -5,8 +5,8 @@ import itertools
 import numpy as np
 
 from ..library.registry import replaces
-from .arrays import all_axes, along, each_piece, open_grid, refuse, tabulate
-from .containers import known
+from .arrays import along, each_piece, open_grid, tabulate
+from .containers import known, refuse
 
 
 @replaces(np.tri)
@@ -154,27 +154,6 @@ def _insert(arr, obj, values, axis=None):
     new = np.reshape(values, (1,) * (rows.ndim - np.ndim(values)) + np.shape(values))
     new = np.broadcast_to(np.asarray(new, rows.dtype), (len(new), *rows.shape[1:]))
     return np.moveaxis(np.concatenate((rows[:obj], new, rows[obj:])), 0, axis)
-
-
-@replaces(np.lib.stride_tricks.sliding_window_view)
-def _sliding_window_view(x, window_shape, axis=None):
-    """A copy, where NumPy gives a view that is read-only."""
-    widths = window_shape if isinstance(window_shape, tuple) else (window_shape,)
-    if axis is None and len(widths) != np.ndim(x):
-        raise ValueError("a window needs one size for each axis")
-    axes = all_axes(np.asarray(x)) if axis is None else axis
-    return _windows(np.asarray(x), widths, axes if isinstance(axes, tuple) else (axes,))
-
-
-def _windows(x, widths, axes):
-    if len(widths) == 0:
-        return x
-    axis = known(axes[0]) % x.ndim
-    if not 0 <= widths[0] <= x.shape[axis]:
-        raise ValueError("a window cannot be larger than the array, or negative")
-    positions = tabulate((x.shape[axis] - widths[0] + 1, widths[0]), lambda i, j: i + j)
-    later = tuple(known(each) % x.ndim for each in axes[1:])
-    return _windows(np.moveaxis(along(x, axis, positions), axis + 1, -1), widths[1:], later)
 
 
 @replaces(np.block)
@@ -326,3 +305,8 @@ def _select(condlist, choicelist, default=0):
     for condition, choice in zip(conditions[::-1], choices[::-1], strict=True):
         chosen = np.where(condition, choice, chosen)
     return chosen
+
+
+@replaces(np.broadcast_shapes)
+def _broadcast_shapes(*args):
+    return _common_shape(*(np.broadcast_to(False, shape) for shape in args))

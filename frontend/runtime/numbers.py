@@ -6,6 +6,7 @@ import numpy as np
 
 from ..callables import Starred
 from ..library.registry import replaces, replaces_method, shared
+from ..markers import Unsupported
 
 
 def raw_op(name, *operands):
@@ -47,7 +48,7 @@ def shift_left(x, count):
 
 def whole_power(x, exponent):
     if exponent < 0 and not isinstance(x, complex):
-        raise ValueError("an integer to a negative power is a float; write float(x) ** n")
+        raise Unsupported("an integer to a negative power is a float; write float(x) ** n")
     result, left = cast_like(1, x), abs(exponent)
     while left > 0:
         if left % 2 == 1:
@@ -58,9 +59,15 @@ def whole_power(x, exponent):
     return 1 / result if isinstance(x, complex) and exponent < 0 else result
 
 
+def exact_gap(whole, x):
+    """It has the sign of `whole - x`, even if no float is equal to `whole`."""
+    near = raw_op("arith.minimumf", float(whole), 2.0**63 - 1024)
+    return (near - x) + float(raw_op("arith.subi", whole, cast_like(near, whole)))
+
+
 def require_real_power(x, y):
     if (x < 0) & (x > -math.inf) & (raw_op("math.floor", y) < y):
-        raise ValueError("a negative number to a fractional power is complex; use complex(x) ** y")
+        raise Unsupported("a negative number to a fractional power is complex; use complex(x) ** y")
 
 
 def require_integer_range(x):
@@ -103,7 +110,7 @@ def _pow(base, exp, mod=None):
     if mod is None:
         return base**exp
     if exp < 0:
-        raise ValueError("a modular inverse cannot be computed in compiled code")
+        raise Unsupported("a modular inverse cannot be computed in compiled code")
     result, base = 1 % mod, base % mod
     while exp > 0:
         result = result * base % mod if exp % 2 else result
@@ -149,6 +156,11 @@ def complex_power(x, y):
 
 def complex_equal(x, y):
     return (x.real == y.real) & (x.imag == y.imag)
+
+
+def complex_order(compare, x, y):
+    """NumPy's: by the real parts, and then by the imaginary ones."""
+    return choose(x.real == y.real, compare(x.imag, y.imag), compare(x.real, y.real))
 
 
 def complex_unequal(x, y):

@@ -3,9 +3,10 @@
 import numpy as np
 
 from ..library.registry import replaces_method
-from .arrays import at_each, function_and_method, numpy_function, tabulate
+from .arrays import function_and_method, numpy_function, tabulate
 from .containers import known
 from .iterables import first_where, sorting_order
+from .ufuncs import at_each
 
 
 def _is_before(x, y):

@@ -4,7 +4,8 @@ import numpy as np
 from numpy.polynomial import chebyshev, legendre, polynomial
 
 from ..library.registry import replaces
-from .arrays import numpy_function, refuse, tabulate
+from .arrays import numpy_function, tabulate
+from .containers import refuse
 
 
 @numpy_function

@@ -1,147 +1,309 @@
-"""The parts of `numpy.linalg` that rest on singular values.
+"""The singular value decomposition, and the parts of `numpy.linalg` that rest on it.
 
-One-sided Jacobi rotations make a matrix's rows orthogonal, and their lengths are then its singular
-values. Derivatives pass through the rotations, so a pair that is already orthogonal is still
-rotated, by zero. Singular vectors and eigenvectors are refused: their signs would not be LAPACK's.
+Reflections make the matrix bidiagonal, and Demmel and Kahan's sweeps make that diagonal. These are
+the steps of LAPACK's `gesdd` up to size 25, so each vector comes out with NumPy's sign.
 """
 
 import math
 
 import numpy as np
+from numpy.linalg._linalg import SVDResult
 
 from ..library.registry import replaces
-from ..markers import intrinsic
-from .arrays import refuse
 from .containers import known
+from .kernels import (
+    EPSILON,
+    adjoint,
+    for_each_matrix,
+    gaps_between,
+    in_double,
+    inexact,
+    kernel,
+    require_apart,
+    squared,
+    stop_gradient,
+    unit_of,
+    with_slope,
+)
+from .orthogonal import (
+    factor_qr,
+    is_on_axis,
+    mirror_for,
+    reflect,
+    rotate,
+    rotation,
+    sort_rows,
+)
 
-_ROUNDING = 1e-15
-_MOST_SWEEPS = 40
+_TOLERANCE = EPSILON**0.875
 
 
-@intrinsic
-def stop_gradient(x):
-    """The API's, which is known by its name."""
+@kernel
+def _decompose(a, is_full):
+    """`u`, `s` and `vh`. Only if `is_full` are both matrices square."""
+    height, width = a.shape
+    count, is_wide = min(height, width), height < width
+    tall = np.conj(a.T).copy() if is_wide else a.copy()
+    kept = len(tall) if is_full else count
+    is_thin = len(tall) >= (count * 17 // 9 if a.dtype.kind == "c" else count * 11 // 6)
+    if is_thin:
+        basis = factor_qr(tall, kept)
+        tall = np.conj(tall[:count].T).copy() if is_wide else tall[:count].copy()
+    else:
+        basis = np.eye(len(tall), dtype=a.dtype)
+    left, right = np.eye(len(tall), dtype=a.dtype), np.eye(count, dtype=a.dtype)
+    d, e = _make_bidiagonal(tall, left, right)
+    long, short = (right, left) if is_wide and is_thin else (left, right)
+    if is_wide and not is_thin:
+        _move_above_diagonal(d, e, short)
+    uh, vh = (short, long) if is_wide else (long, short)
+    _make_diagonal(d, e, uh, vh)
+    basis[:, : len(long)] = basis[:, : len(long)] @ adjoint(long)
+    if is_wide:
+        return adjoint(short).copy(), d, adjoint(basis[:, :kept]).copy()
+    return basis[:, :kept].copy(), d, short
 
 
-def _orthogonal_rows(a):
-    """Orthogonal rows that span those of `a`, in double precision."""
-    rows, quiet_sweeps = a * np.float64(1), 0
-    for _ in range(_MOST_SWEEPS):
-        quiet_sweeps += 1
-        for p in range(len(rows)):
-            for q in range(p + 1, len(rows)):
-                if _rotate(rows[p], rows[q]):
-                    quiet_sweeps = 0
-        if quiet_sweeps == 2:  # Derivatives settle one sweep after the values.
-            break
-    return rows
+def _make_bidiagonal(a, left, right):
+    for k in range(a.shape[1]):
+        if not is_on_axis(a[k:, k]):
+            v, scale = mirror_for(a[k:, k])
+            reflect(a[k:, k:], v, scale)
+            reflect(left[k::1, 0:], v, scale)
+        if k + 1 < a.shape[1] and not is_on_axis(a.T[k + 1 :, k]):
+            v, scale = mirror_for(a.T[k + 1 :, k])
+            reflect(a.T[k + 1 :, k:], v, scale)
+            reflect(right[k + 1 :, 0:], np.conj(v), scale.conjugate())
+    return np.diagonal(a).real.copy(), np.diagonal(a, 1).real.copy()
 
 
-def _rotate(u, v):
-    """Make two vectors orthogonal, in place. Give whether they were not."""
-    uu, vv, uv = np.vdot(u, u).real, np.vdot(v, v).real, np.vdot(u, v)
-    gap, overlap = vv - uu, (uv * np.conj(uv)).real
-    if gap * gap + 4 * overlap <= (_ROUNDING * (uu + vv)) ** 2:
+def _move_above_diagonal(d, e, uh):
+    for i in range(len(e)):
+        cosine, sine, d[i] = rotation(d[i], e[i])
+        e[i], d[i + 1] = sine * d[i + 1], cosine * d[i + 1]
+        rotate(uh[:, 0:], i, cosine, sine)
+
+
+@kernel
+def _make_diagonal(d, e, uh, vh):
+    """`d` is the diagonal and `e` lies above it. The singular values appear from the bottom."""
+    least = max(
+        _TOLERANCE * _least_value(d[::-1][::-1], e[::-1][::-1], 0.0) / math.sqrt(len(d)), 1e-150
+    )
+    end, step, old_top, old_end = len(e), 1, -1, -1
+    while end > 0:
+        top = end
+        while top > 0 and abs(e[top - 1]) > least:
+            top -= 1
+        if top > 0:
+            e[top - 1] = 0
+        if top + 1 == end:
+            _two_by_two(d, e[top], uh[:, 0:], vh[:, 0:], top)
+        if top + 1 >= end:
+            end = top - 1
+            continue
+        if top > old_end or end < old_top:
+            step = 1 if abs(d[top]) >= abs(d[end]) else -1
+        block, (left, right) = slice(top, end + 1), (uh, vh) if step > 0 else (vh, uh)
+        if _sweep(
+            d[block][::step], e[top:end][::step], left[block][::step], right[block][::step], len(d)
+        ):
+            old_top, old_end = top, end
+    for i in range(len(d)):
+        vh[i] *= math.copysign(1.0, d[i])
+        d[i] = -abs(d[i])
+    sort_rows(d, uh, vh)
+    d *= -1
+
+
+@kernel
+def _least_value(d, e, tolerance):
+    """An estimate of the least singular value, or -1 once it has dropped a negligible `e[i]`."""
+    least = bound = abs(d[0])
+    for i in range(len(e)):
+        if e[i] != 0 and abs(e[i]) <= tolerance * bound:
+            e[i] = 0
+            return -1.0
+        bound = abs(d[i + 1]) * (bound / (bound + abs(e[i])) if e[i] != 0 else 1.0)
+        least = min(least, bound)
+    return least
+
+
+def _two_by_two(d, g, uh, vh, i):
+    f, h = d[i], d[i + 1]
+    angle = math.atan2(2 * g * h, f * f + g * g - h * h) / 2
+    sign = -1.0 if abs(h) > abs(f) and angle < 0 else 1.0
+    cosine, sine = sign * math.cos(angle), sign * math.sin(angle)
+    rotate(uh, i, cosine, sine)
+    cosine, sine, d[i] = rotation(cosine * f, cosine * g + sine * h)
+    rotate(vh, i, cosine, sine)
+    d[i + 1] = f * h / d[i]
+
+
+@kernel
+def _sweep(d, e, uh, vh, size):
+    """Chase a bulge down one block. Give false if the block has split instead."""
+    last = len(e)
+    if abs(e[last - 1]) <= _TOLERANCE * abs(d[last]):
+        e[last - 1] = 0
         return False
-    root = math.sqrt(gap * gap + 4 * overlap)
-    tangent = 2 * uv / (gap + root if gap >= 0 else gap - root)
-    cosine = 1 / math.sqrt(1 + (tangent * np.conj(tangent)).real)
-    for k in range(len(u)):
-        u[k], v[k] = cosine * (u[k] - np.conj(tangent) * v[k]), cosine * (tangent * u[k] + v[k])
-    return bool(overlap > len(u) * _ROUNDING**2 * uu * vv)
+    if (least := _least_value(d, e, _TOLERANCE)) < 0:
+        return False
+    f, g, h = abs(d[last - 1]), e[last - 1], abs(d[last])
+    shift = 2 * f * h / (math.sqrt((f + h) ** 2 + g * g) + math.sqrt((f - h) ** 2 + g * g))
+    largest = max(np.max(abs(d)), np.max(abs(e)))
+    if size * _TOLERANCE * least <= EPSILON * largest or shift**2 < EPSILON * d[0] ** 2:
+        _sweep_unshifted(d, e, uh, vh)
+        return True
+    f, g = (abs(d[0]) - shift) * (math.copysign(1.0, d[0]) + shift / d[0]), e[0]
+    for i in range(last):
+        cosine, sine, length = rotation(f, g)
+        rotate(vh, i, cosine, sine)
+        if i > 0:
+            e[i - 1] = length
+        above, below = cosine * e[i] - sine * d[i], cosine * d[i + 1]
+        cosine, sine, d[i] = rotation(cosine * d[i] + sine * e[i], sine * d[i + 1])
+        rotate(uh, i, cosine, sine)
+        f, d[i + 1] = cosine * above + sine * below, cosine * below - sine * above
+        if i + 1 < last:
+            g, e[i + 1] = sine * e[i + 1], cosine * e[i + 1]
+    e[last - 1] = f
+    return True
 
 
-def _inexact(a):
-    return np.result_type(a, 1.0)
+@kernel
+def _sweep_unshifted(d, e, uh, vh):
+    """With no subtraction, so that small singular values keep their digits."""
+    cosine, left_cosine, left_sine = 1.0, 1.0, 0.0
+    for i in range(len(e)):
+        cosine, sine, length = rotation(d[i] * cosine, e[i])
+        rotate(vh, i, cosine, sine)
+        if i > 0:
+            e[i - 1] = left_sine * length
+        left_cosine, left_sine, d[i] = rotation(left_cosine * length, d[i + 1] * sine)
+        rotate(uh, i, left_cosine, left_sine)
+    rest = d[len(e)] * cosine
+    d[len(e)], e[len(e) - 1] = rest * left_cosine, rest * left_sine
+
+
+def _decomposed(a, is_full=False):
+    unit = unit_of(a)
+    u, s, vh = _decompose(stop_gradient(a) / unit, is_full)
+    return u, s * unit, adjoint(vh).copy()
+
+
+# Derivatives
+
+
+def _values_slope(a, da, found):
+    u, v = with_slope(_left_slope, 0, a, found), with_slope(_right_slope, 2, a, found)
+    return np.sum((np.conj(u[:, : min(a.shape)]) * (da @ v[:, : min(a.shape)])).real, 0)
+
+
+def _left_slope(a, da, found):
+    u, s, v = _factors(a, found)
+    return _vectors_slope(u, s, v, da)
+
+
+def _right_slope(a, da, found):
+    u, s, v = _factors(a, found)
+    return _vectors_slope(v, s, u, adjoint(da))
+
+
+def _vectors_slope(u, s, v, da):
+    """The tangent of `u`. Columns that only complete a basis move as little as they can."""
+    own, moved = u[:, : len(s)], da @ v[:, : len(s)]
+    inner = adjoint(own) @ moved
+    sums = np.where(np.eye(len(s), dtype=bool) & (s == 0), np.inf, s + s[:, None])
+    turns = (inner + adjoint(inner)) / gaps_between(s) + (inner - adjoint(inner)) / sums
+    du = own @ turns / 2
+    if len(u) > len(s):
+        require_apart(s, s)
+        du += (moved - own @ inner) / s
+    return np.concatenate((du, -own @ (adjoint(du) @ u[:, len(s) :])), 1)
+
+
+def _factors(a, found):
+    return (
+        with_slope(_left_slope, 0, a, found),
+        with_slope(_values_slope, 1, a, found),
+        with_slope(_right_slope, 2, a, found),
+    )
+
+
+def _inverse_slope(a, da, found):
+    """At a constant rank. It needs no vectors, so equal singular values are harmless."""
+    p = with_slope(_inverse_slope, 0, a, found)
+    before, after = p @ adjoint(p) @ adjoint(da), adjoint(p @ da) @ p
+    return before + after - p @ (a @ after) - (before @ a + p @ da) @ p
+
+
+# NumPy's functions
 
 
 @replaces(np.linalg.svdvals)
 def _svdvals(x):
-    x = np.asarray(x)
-    if x.ndim > 2:
-        return np.array([np.linalg.svdvals(each) for each in x])
-    unit = _unit(x)
-    rows = _orthogonal_rows((x.T if x.shape[0] > x.shape[1] else x) / unit)
-    return (np.sort(np.linalg.norm(rows, axis=1))[::-1] * unit).astype(_inexact(x.real))
+    def values(matrix):
+        a = in_double(matrix)
+        return with_slope(_values_slope, 1, a, _decomposed(a)).astype(inexact(matrix.real))
 
-
-def _unit(a):
-    """A power of two to divide by, so that fourth powers neither overflow nor vanish."""
-    largest = float(np.max(abs(a))) if a.size > 0 else 0.0
-    if not math.isfinite(largest):
-        raise np.linalg.LinAlgError("SVD did not converge")
-    return np.float64(2.0 ** (math.floor(math.log2(largest)) if largest > 0 else 0))
+    return for_each_matrix(values, np.asarray(x))
 
 
 @replaces(np.linalg.svd)
 def _svd(a, full_matrices=True, compute_uv=True):
-    if known(compute_uv):
-        refuse("singular vectors cannot be compiled; use np.linalg.svdvals, pinv or lstsq")
-    return np.linalg.svdvals(a)
+    def factors(matrix):
+        a, dtype = in_double(matrix), inexact(matrix)
+        u, s, v = _factors(a, _decomposed(a, bool(full_matrices)))
+        return u.astype(dtype), s.astype(inexact(matrix.real)), adjoint(v).astype(dtype)
 
-
-@replaces(np.linalg.eigh)
-def _eigh(a, UPLO="L"):
-    refuse("eigenvectors cannot be compiled; use np.linalg.eigvalsh, or pass them in")
-
-
-@replaces(np.linalg.eigvalsh)
-def _eigvalsh(a, UPLO="L"):
-    a = np.asarray(a)
-    if a.ndim > 2:
-        return np.array([np.linalg.eigvalsh(each, UPLO) for each in a])
-    if a.shape[0] != a.shape[1]:
-        raise np.linalg.LinAlgError("Last 2 dimensions of the array must be square")
-    below = np.tril(a if UPLO in "Ll" else a.T, -1)
-    shift = 4 * len(a) * _unit(a)  # The eigenvalues of a positive matrix are its singular values.
-    positive = below + np.conj(below).T + np.diag(np.diagonal(a).real + shift)
-    return (np.linalg.svdvals(positive)[::-1] - shift).astype(_inexact(a.real))
+    if not known(compute_uv):
+        return np.linalg.svdvals(a)
+    return SVDResult(*for_each_matrix(factors, np.asarray(a)))
 
 
 @replaces(np.linalg.cond)
 def _cond(x, p=None):
-    if p is not None:
-        return np.linalg.norm(x, p, (-2, -1)) * np.linalg.norm(np.linalg.inv(x), p, (-2, -1))
-    values = np.linalg.svdvals(x)
-    return np.max(values, -1) / np.min(values, -1)
+    if p is None or p == 2 or p == -2:
+        values = np.linalg.svdvals(x)
+        return (values[..., 0] / values[..., -1]) ** (-1 if p == -2 else 1)
+    return np.linalg.norm(x, p, (-2, -1)) * np.linalg.norm(np.linalg.inv(x), p, (-2, -1))
 
 
 def _usual_cutoff(a):
-    return max(a.shape) * np.finfo(_inexact(a)).eps
+    return max(a.shape[-2:]) * np.finfo(inexact(a)).eps
 
 
 @replaces(np.linalg.matrix_rank)
 def _matrix_rank(A, tol=None):
-    values = np.linalg.svdvals(A)
-    return np.sum(values > (values[0] * _usual_cutoff(A) if tol is None else tol))
+    values = np.linalg.svdvals(stop_gradient(A := np.asarray(A)))
+    return np.sum(values > (values[..., :1] * _usual_cutoff(A) if tol is None else tol), -1)
+
+
+def _pseudo_inverse(a, found, cutoff):
+    u, s, v = found
+    inverse = v * np.where(s > cutoff * np.max(s, initial=0), 1 / s, 0) @ adjoint(u)
+    return with_slope(_inverse_slope, 0, a, (inverse,))
 
 
 @replaces(np.linalg.pinv)
-def _pinv(a, rcond=1e-15):
-    """From bases of the rows and columns. Any would do, so equal singular values are harmless."""
-    a = np.asarray(a)
-    if a.ndim > 2:
-        return np.array([np.linalg.pinv(each, rcond) for each in a])
-    is_tall, unit = a.shape[0] > a.shape[1], _unit(a)
-    wide = (a.T if is_tall else a) / unit
-    rows = stop_gradient(_orthogonal_rows(stop_gradient(wide)))
-    lengths = np.linalg.norm(rows, axis=1)
-    is_kept = lengths > rcond * np.max(lengths)
-    basis = np.conj(rows[is_kept]).T / lengths[is_kept]
-    left = np.conj(wide @ basis / lengths[is_kept]).T
-    moving = np.conj(left @ wide).T / lengths[is_kept]  # `basis` again, less exact but not fixed.
-    right = basis + (moving - stop_gradient(moving))
-    inverse = right @ np.linalg.solve(left @ wide @ right, left) / unit
-    return (inverse.T if is_tall else inverse).astype(_inexact(a))
+def _pinv(a, rcond=1e-15, hermitian=False):
+    def inverse(matrix):
+        a = in_double(matrix)
+        return _pseudo_inverse(a, _decomposed(a), rcond).astype(inexact(matrix))
+
+    return for_each_matrix(inverse, np.asarray(a))
 
 
 @replaces(np.linalg.lstsq)
 def _lstsq(a, b, rcond=None):
-    a, b = np.asarray(a), np.asarray(b)
-    given = _usual_cutoff(a) if rcond is None else rcond
-    cutoff = given if given >= 0 else np.finfo(float).eps
-    x, values = np.linalg.pinv(a, cutoff) @ b, np.linalg.svdvals(a)
-    rank = np.sum(values > cutoff * values[0])
-    gaps = b - a @ x
-    residuals = np.atleast_1d(np.sum((gaps * np.conj(gaps)).real, 0))
-    return x, residuals if len(a) > rank == a.shape[1] else residuals[:0], np.int32(rank), values
+    dtype = inexact(a := np.asarray(a), b := np.asarray(b))
+    if len(a) != len(b):
+        raise np.linalg.LinAlgError("Incompatible dimensions")
+    given = max(a.shape) * np.finfo(dtype).eps if rcond is None else rcond
+    cutoff, found = given if given >= 0 else EPSILON, _decomposed(a := in_double(a))
+    x, values = _pseudo_inverse(a, found, cutoff) @ b, with_slope(_values_slope, 1, a, found)
+    rank, real = np.sum(values > cutoff * np.max(values, initial=0)), np.finfo(dtype).dtype
+    residuals = np.atleast_1d(np.sum(squared(b - a @ x), 0)).astype(real)
+    count = len(residuals) if len(a) > rank == a.shape[1] else 0
+    return x.astype(dtype), residuals[:count], np.int32(rank), values.astype(real)

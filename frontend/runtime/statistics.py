@@ -5,8 +5,9 @@ import math
 import numpy as np
 
 from ..library.registry import replaces
-from .arrays import at_each
+from ..markers import Unsupported
 from .containers import known
+from .ufuncs import at_each
 
 
 def _without_nan(a, filler):
@@ -167,7 +168,7 @@ def _cov(m, y=None, rowvar=True, bias=False, ddof=None):
     if y is not None:
         rows = np.concatenate((rows, _variables(y, rowvar)))
     if len(rows) == 1:
-        raise ValueError("compiled code needs a single variable as a vector")
+        raise Unsupported("compiled code needs a single variable as a vector")
     gaps = rows - rows.mean(1, keepdims=True)
     return gaps @ np.conj(gaps).T / max(gaps.shape[1] - lost, 0)
 

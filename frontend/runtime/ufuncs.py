@@ -7,11 +7,21 @@ import numpy as np
 from .numbers import cast_like, choose, hypot
 
 
-def elementwise(function, x):
-    """`function` of each number in `x`, in the precision of `x`."""
+def at_each(function, *operands):
+    """`function` of the elements of `operands`, broadcast together."""
+
+
+def elementwise(function, *operands):
+    """Likewise for a function of floats, whose results take the precision of the operands."""
+
+
+def complex_extreme(x, y, is_largest):
+    return x if x != x or (x >= y if is_largest else x <= y) else y
 
 
 def _sign(x):
+    if isinstance(x, complex):
+        return x / abs(x) if x != 0 else x
     return choose(x == x, cast_like(int(x > 0) - int(x < 0), x), x)
 
 

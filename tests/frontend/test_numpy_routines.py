@@ -1,8 +1,6 @@
 """NumPy's larger routines, run under CPython and compiled."""
 
 import numpy as np
-import pytest
-import tanoak
 from both_ways import agreeing, check_gradient
 
 _random = np.random.default_rng(0)
@@ -30,14 +28,6 @@ def test_least_squares_has_a_slope_at_equal_singular_values():
         return np.linalg.pinv(a)[0] @ np.arange(3.0)
 
     check_gradient(fit, np.eye(3, 2))
-
-
-def test_eigenvectors_are_refused():
-    def vectors(a: np.ndarray):
-        return np.linalg.eigh(a)[1]
-
-    with pytest.raises(tanoak.CompileError, match="eigvalsh"):
-        tanoak.jit(vectors)(np.eye(2))
 
 
 @agreeing((A, 6), (A, 3))

@@ -1,9 +1,9 @@
 """The functions that make new arrays."""
 
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import partial, wraps
 from typing import Any
 
 import numpy as np
@@ -12,16 +12,33 @@ from ....dialects import core
 from ...inference import integers, lists
 from ...inference.builder import LARGEST_SIZE, Builder, constant
 from ...inference.coercion import convert
+from ...inference.functions import RUNTIME
 from ...inference.streams import Accumulator, Indexed, fold, for_each, mapped, stream_of
 from ...runtime import arrays
 from ...tree import Value
 from ...types import DTYPES, Array, Scalar, Tuple, Type, members_of, promote
-from ..registry import builtin, method
+from ..registry import Handler, builtin, method
 from . import indexing, shapes
 from .elementwise import require_stretchable, stretched
-from .shapes import Shape, as_array, dtype_of, element_of, generate, shape_of
+from .shapes import Shape, as_array, dtype_of, element_of, generate, rank_of, shape_of
 
-_FLOAT = np.dtype(float)
+
+def _maker(*functions: Hashable) -> Callable[[Handler], Handler]:
+    """Like `builtin`. To the user, but not within `runtime`, a number comes as a 0-d array."""
+
+    def register(make: Handler) -> Handler:
+        @wraps(make)
+        def handler(b: Builder, *arguments: Value, **keywords: Value) -> Value | None:
+            made, caller = make(b, *arguments, **keywords), shapes.running_function(b)
+            is_number = made is not None and isinstance(made.type, Scalar)
+            if not is_number or (getattr(caller, "__module__", None) or "").startswith(RUNTIME):
+                return made
+            return shapes.zero_dimensional(b, made)
+
+        builtin(*functions)(handler)
+        return make
+
+    return register
 
 
 def _new_shape(b: Builder, shape: Value) -> list[Value]:
@@ -43,22 +60,22 @@ def _filled(b: Builder, shape: Shape, fill: Value, dtype: np.dtype | None) -> Va
     return generate(b, shape, stretched(b, fill, shape), dtype)
 
 
-@builtin(np.full)
+@_maker(np.full)
 def _full(b: Builder, shape: Value, fill_value: Value, dtype: Value | None = None) -> Value:
     return _filled(b, _new_shape(b, shape), fill_value, dtype_of(b, dtype))
 
 
-@builtin(np.full_like)
+@_maker(np.full_like)
 def _full_like(b: Builder, a: Value, fill_value: Value, dtype: Value | None = None) -> Value:
     a = as_array(b, a)
     return _filled(b, shape_of(b, a), fill_value, dtype_of(b, dtype, element_of(a).dtype))
 
 
 for _name, _fill in {"zeros": 0.0, "empty": 0.0, "ones": 1.0}.items():
-    builtin(getattr(np, _name))(
+    _maker(getattr(np, _name))(
         lambda b, shape, dtype=None, *, fill=_fill: _full(b, shape, constant(fill), dtype)
     )
-    builtin(getattr(np, f"{_name}_like"))(
+    _maker(getattr(np, f"{_name}_like"))(
         lambda b, a, dtype=None, *, fill=_fill: _full_like(b, a, constant(fill), dtype)
     )
 
@@ -73,23 +90,23 @@ def _(b: Builder, shape: Value, element: Value, dtype: Value | None = None) -> V
 builtin(arrays.all_axes)(lambda b, a: b.literal(tuple(range(shapes.rank_of(a)))))
 
 
-@builtin(arrays.refuse)
-def _(b: Builder, message: Value) -> Value:
-    raise b.error(b.static(message, "a message"))
-
-
-@builtin(np.asarray, np.asanyarray)
+@_maker(np.asarray, np.asanyarray)
 def _asarray(b: Builder, a: Value, dtype: Value | None = None) -> Value:
     result = as_array(b, a, dtype_of(b, dtype))
     return result if isinstance(result.type, Array) else shapes.copy(b, result)
 
 
-@builtin(np.array, np.copy)
-@method(np.ndarray, "copy", "astype")
+@_maker(np.array, np.copy)
 def _array(b: Builder, a: Value, dtype: Value | None = None, *, copy: Value | None = None) -> Value:
     if isinstance(a.type, Array) and (copy is None or b.static(copy, "'copy'")):
         return shapes.copy(b, a, dtype_of(b, dtype))
     return _asarray(b, a, dtype)
+
+
+@method(np.ndarray, "copy", "astype")
+def _(b: Builder, a: Value, dtype: Value | None = None, *, copy: Value | None = None) -> Value:
+    made = _array(b, a, dtype, copy=copy)
+    return made if rank_of(made) or not isinstance(a.type, Array) else b.call(np.asarray, made)
 
 
 for _dtype in DTYPES:

@@ -3,6 +3,7 @@
 import cmath
 import operator
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -16,7 +17,18 @@ from ...tree import Value
 from ...types import BOOL, Array, Scalar, promote
 from .. import scalars
 from ..registry import attribute, builtin, method
-from .shapes import Element, Shape, as_array, element_of, generate, load, loader, shape_of
+from .shapes import (
+    Element,
+    Shape,
+    are_equal,
+    as_array,
+    element_of,
+    generate,
+    is_temporary,
+    load,
+    loader,
+    shape_of,
+)
 
 _MISMATCH = "operands could not be broadcast together: sizes {} and {}"
 
@@ -40,7 +52,7 @@ def broadcast(b: Builder, shapes: Sequence[Shape]) -> list[Value]:
 
 
 def require_stretchable(b: Builder, size: Value, wanted: Value, shown: Value | None = None) -> None:
-    equal = integers.compare(b, "==", size, wanted)
+    equal = are_equal(b, size, wanted)
     if integers.is_exactly(size, 1) or equal.constant is True:
         return
     if b.program.stretch:
@@ -148,7 +160,8 @@ def _float_op(name: str, b: Builder, *operands: Value) -> Value:
     if type.kind == "c":
         if not hasattr(cmath, name):
             raise b.error(f"'{name}' of a complex number cannot be compiled; use its parts")
-        return b.call(getattr(cmath, name), *operands)
+        result = b.call(getattr(cmath, name), *operands)
+        return convert(b, result, Scalar(element_of(result).dtype))
     result = Scalar(BOOL.dtype) if name.startswith("is") else type
     return b.emit("op", operands, result, name if "." in name else f"math.{name}")
 
@@ -160,9 +173,9 @@ def _rounding(name: str, b: Builder, x: Value) -> Value:
 def extreme(name: str, b: Builder, x: Value, y: Value) -> Value:
     """`name` is min or max. NaN wins, as in NumPy."""
     x, y = _in_common(b, (x, y), as_floats=False)
-    suffix = {"f": "imumf", "i": "si", "u": "ui", "b": "ui"}.get(element_of(x).kind)
-    if suffix is None:
-        raise b.error("complex numbers have no order; compare their abs()")
+    if element_of(x).kind == "c":
+        return b.call(ufuncs.complex_extreme, x, y, constant(name == "max"))
+    suffix = {"f": "imumf", "i": "si", "u": "ui", "b": "ui"}[element_of(x).kind]
     return scalars.apply(b, f"arith.{name}{suffix}", x, y)
 
 
@@ -181,6 +194,7 @@ _BINARY = {
     np.add: "add", np.subtract: "sub", np.multiply: "mul", np.divide: "truediv",
     np.floor_divide: "floordiv", np.mod: "mod", np.power: "pow", np.equal: "eq",
     np.not_equal: "ne", np.less: "lt", np.less_equal: "le", np.greater: "gt",
+    np.left_shift: "lshift", np.right_shift: "rshift",
     np.greater_equal: "ge", np.bitwise_and: "and", np.bitwise_or: "or", np.bitwise_xor: "xor",
 }  # fmt: skip
 _UNARY = {np.negative: "neg", np.positive: "pos", np.abs: "abs", np.invert: "invert"}
@@ -212,10 +226,11 @@ method(np.ndarray, "conj", "conjugate")(lambda b, x: b.call(np.conjugate, x))
 
 
 def _part(position: int, b: Builder, x: Value) -> Value:
-    if position == 0 and element_of(x := as_array(b, x)).kind != "c":
-        return x
+    if element_of(x := as_array(b, x)).kind != "c":
+        return apply(b, lambda item: scalars.part(b, item, 1), x) if position else x
     part = apply(b, lambda item: scalars.part(b, item, position), x)
-    part.replaces_view = isinstance(part.type, Array)
+    if isinstance(part.type, Array) and not is_temporary(b, x):
+        part.type = replace(part.type, is_part=True)
     return part
 
 
@@ -224,11 +239,17 @@ for _position, _name in enumerate(("real", "imag")):
 
 
 @builtin(ufuncs.elementwise)
-def _(b: Builder, function: Value, x: Value) -> Value:
-    def at(item: Value) -> Value:
-        return convert(b, b.call(function, item), scalars.inexact(element_of(item)))
+def _(b: Builder, function: Value, *operands: Value) -> Value:
+    def at(*items: Value) -> Value:
+        type = scalars.inexact(promote(*map(element_of, items)))
+        return convert(b, b.call(function, *(b.call(float, item) for item in items)), type)
 
-    return apply(b, at, x)
+    return apply(b, at, *operands)
+
+
+builtin(ufuncs.at_each)(
+    lambda b, function, *operands: apply(b, partial(b.call, function), *operands)
+)
 
 
 @builtin(np.where)

@@ -1,6 +1,7 @@
 """Subscripts of arrays: elements, views, masks and arrays of indices."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -64,10 +65,23 @@ def assign(b: Builder, array: Value, value: Value) -> None:
     _assign(b, _Selection(array, shape_of(b, array)), value)
 
 
-def _assign(b: Builder, selection: _Selection, value: Value) -> None:
+def _at(ufunc: np.ufunc, b: Builder, a: Value, indices: Value, values: Value) -> None:
+    """Unlike `a[indices] += values`, it acts once for each time that an element is named."""
+    _assign(b, _select(b, a, indices, is_written=True), shapes.as_array(b, values), ufunc)
+
+
+for _ufunc in (np.add, np.subtract, np.multiply, np.minimum, np.maximum):
+    builtin(_ufunc.at)(partial(_at, _ufunc))
+
+
+def _assign(b: Builder, selection: _Selection, value: Value, combine: object = None) -> None:
     target, shape, locate = selection
-    if shapes.root_of(target).replaces_view:
-        raise b.error("'.real' and '.imag' cannot be written; assign whole complex numbers")
+    if array_type(target).is_part:
+        raise b.error(
+            "'.real' and '.imag' cannot be written; assign whole complex numbers, or take a .copy()"
+        )
+    if array_type(target).read_only:
+        raise b.error("this may be a read-only view, such as broadcast_to gives; take a .copy()")
     while rank_of(value) > len(shape):
         b.check(
             integers.compare(b, "==", shape_of(b, value)[0], 1),
@@ -82,11 +96,11 @@ def _assign(b: Builder, selection: _Selection, value: Value) -> None:
     read = stretched(b, value, shape, may_fuse=False)
 
     def store(indices: Sequence[Value]) -> None:
-        item = convert(b, read(indices), element_of(target))
-        b.perform("array.store", [target, item, *(locate(indices) if locate else indices)])
+        item, place = read(indices), locate(indices) if locate else indices
+        if combine is not None:
+            item = b.call(combine, shapes.load(b, target, place), item)
+        b.perform("array.store", [target, convert(b, item, element_of(target)), *place])
 
-    if locate and shape:  # A bad index must be found before anything is written.
-        shapes.for_each_index(b, shape, locate)
     # Only an array of indices can name one element twice.
     shapes.for_each_index(b, shape, store, attributes=() if locate else (core.INDEPENDENT,))
     if target.fresh:
@@ -98,6 +112,8 @@ def _assign(b: Builder, selection: _Selection, value: Value) -> None:
 @method(np.ndarray, "item")
 def _(b: Builder, array: Value) -> Value:
     item = only_item(b, array, "only an array of one element is a number")
+    if is_kind(item.type, "u"):
+        return as_integer(b, item)
     return convert(b, item, WEAK_SCALARS[type(element_of(item).dtype.type(0).item())])
 
 
@@ -112,13 +128,12 @@ def only_item(b: Builder, array: Value, message: str) -> Value:
 
 
 def _select(b: Builder, array: Value, key: Value, is_written: bool = False) -> _Selection:
-    keys = _expanded(b, array, key)
+    if rank_of(array) == 0 and isinstance(key.type, Scalar) and key.type.kind == "b":
+        return _Selection(array, [as_integer(b, key)], lambda _: [])
+    keys, from_masks = _expanded(b, array, key)
     shape = shape_of(b, array)
     if all(isinstance(each.type, Scalar) for each in keys):
-        indices = [
-            integers.checked_index(b, as_integer(b, k), n, _OUT_OF_BOUNDS)
-            for k, n in zip(keys, shape, strict=True)
-        ]
+        indices = [_position(b, k, n) for k, n in zip(keys, shape, strict=True)]
         return _Selection(array, [], lambda _: indices)
     if not any(isinstance(each.type, Array) for each in keys):
         view = _view(b, array, keys)
@@ -136,6 +151,9 @@ def _select(b: Builder, array: Value, key: Value, is_written: bool = False) -> _
     sizes = shape_of(b, view)
     common = broadcast(b, [shape_of(b, each) for each in chosen.values()])
     readers = {axis: stretched(b, each, common, may_fuse=False) for axis, each in chosen.items()}
+    for axis, each in chosen.items():
+        if keys[axis] not in from_masks:
+            _require_within(b, each, sizes[axis])
     place = min(chosen) if max(chosen) - min(chosen) < len(chosen) else 0
     kept = [size for axis, size in enumerate(sizes) if axis not in chosen]
 
@@ -145,7 +163,7 @@ def _select(b: Builder, array: Value, key: Value, is_written: bool = False) -> _
             iter([*indices[:place], *indices[place + len(common) :]]),
         )
         return [
-            integers.checked_index(b, as_integer(b, readers[axis](inner)), size, _OUT_OF_BOUNDS)
+            integers.wrap_index(b, convert(b, readers[axis](inner), INT), size)
             if axis in chosen
             else next(rest)
             for axis, size in enumerate(sizes)
@@ -154,8 +172,28 @@ def _select(b: Builder, array: Value, key: Value, is_written: bool = False) -> _
     return _Selection(view, [*kept[:place], *common, *kept[place:]], locate)
 
 
-def _expanded(b: Builder, array: Value, key: Value) -> list[Value]:
-    """One key per axis, and None for each new axis. Masks become arrays of indices."""
+def _position(b: Builder, index: Value, size: Value) -> Value:
+    if getattr(shapes.running_function(b), "is_kernel", False):
+        return index
+    return integers.checked_index(b, index, size, _OUT_OF_BOUNDS)
+
+
+def _require_within(b: Builder, indices: Value, size: Value) -> None:
+    """Before any is used, so that a bad one is found even if its element is never needed."""
+    if element_of(indices).kind not in "iu":
+        raise b.python_error(
+            f"a {indices.type} cannot be an index; use astype(int)", kind="IndexError"
+        )
+
+    def check(at: Sequence[Value]) -> None:
+        index = shapes.load(b, indices, at) if isinstance(indices.type, Array) else indices
+        integers.checked_index(b, as_integer(b, index), size, _OUT_OF_BOUNDS)
+
+    shapes.for_each_index(b, shape_of(b, indices), check)
+
+
+def _expanded(b: Builder, array: Value, key: Value) -> tuple[list[Value], list[Value]]:
+    """One key per axis, and None for each new axis; then the indices that masks became."""
     keys = [
         shapes.as_array(b, each, INT.dtype if each.type.parts == (NEVER,) else None)
         if isinstance(each.type, List | Tuple) or getattr(each.type, "cls", None) is range
@@ -164,7 +202,7 @@ def _expanded(b: Builder, array: Value, key: Value) -> list[Value]:
     ]
 
     def is_mask(each: Value) -> bool:
-        return isinstance(each.type, Array) and each.type.dtype == bool
+        return rank_of(each) > 0 and element_of(each).kind == "b"
 
     named = sum(
         rank_of(k) if is_mask(k) else k.type != NONE and k.constant is not ... for k in keys
@@ -174,6 +212,7 @@ def _expanded(b: Builder, array: Value, key: Value) -> list[Value]:
     if not any(each.constant is ... for each in keys):
         keys.append(constant(...))
     expanded: list[Value] = []
+    from_masks: list[Value] = []
     for each in keys:
         if each.constant is ...:
             expanded += [_WHOLE] * (rank_of(array) - named)
@@ -187,13 +226,14 @@ def _expanded(b: Builder, array: Value, key: Value) -> list[Value]:
                     size,
                     wanted,
                 )
-            expanded += b.parts(b.call(np.nonzero, each))
-        elif is_kind(each.type, "b"):
+            from_masks += b.parts(b.call(np.nonzero, each))
+            expanded += from_masks[-rank_of(each) :]
+        elif isinstance(each.type, Array | Scalar) and element_of(each).kind == "b":
             raise b.error("a single bool cannot index an array; convert it with int(...)")
         else:
             is_other = each.type == NONE or is_slice(each) or isinstance(each.type, Array)
             expanded.append(each if is_other else as_integer(b, each))
-    return expanded
+    return expanded, from_masks
 
 
 def _view(b: Builder, array: Value, keys: Sequence[Value], checked: bool = True) -> Value:
@@ -222,7 +262,7 @@ def _view(b: Builder, array: Value, keys: Sequence[Value], checked: bool = True)
             contiguous &= integers.is_exactly(step, 1)
             result.append((count, integers.multiply(b, stride, step)))
         else:
-            start = integers.checked_index(b, key, size, _OUT_OF_BOUNDS) if checked else key
+            start = _position(b, key, size) if checked else key
         has_axis |= not isinstance(key.type, Scalar)
         offset = integers.add(b, offset, integers.multiply(b, start, stride))
     result += axes
@@ -238,3 +278,13 @@ def _view(b: Builder, array: Value, keys: Sequence[Value], checked: bool = True)
 def _(b: Builder, array: Value, axis: Value, key: Value) -> Value:
     (position,) = shapes.axes_of(b, axis, rank_of(array))
     return get(b, array, b.tuple([*[b.call(slice, constant(None))] * position, key]))
+
+
+@builtin(arrays.run_along)
+def _(b: Builder, array: Value, axis: Value, start: Value, count: Value) -> Value:
+    (position,) = shapes.axes_of(b, axis, rank_of(array))
+    base, offset, sizes, strides = shapes.layout_of(b, array)
+    offset = integers.add(b, offset, integers.multiply(b, as_integer(b, start), strides[position]))
+    sizes[position] = as_integer(b, count)
+    contiguous = array_type(array).contiguous and position == 0
+    return shapes.view(b, Layout(base, offset, sizes, strides), contiguous)

@@ -83,7 +83,7 @@ def _tensordot(b: Builder, x: Value, y: Value, axes: Value = constant(2)) -> Val
 
 def _inner_size(b: Builder, left: Value, right: Value) -> Value:
     message = "matmul: the inner sizes {} and {} differ"
-    b.check(integers.compare(b, "==", left, right), "ValueError", message, left, right)
+    b.check(shapes.are_equal(b, left, right), "ValueError", message, left, right)
     return left
 
 
@@ -104,7 +104,22 @@ def _(b: Builder, subscripts: Value, *operands: Value, optimize: Value | None = 
         "".join(terms)
     ):
         raise b.python_error("the subscripts do not fit the operands", kind="ValueError")
+    if len(terms) == 1 and output and set(output) == set(terms[0]):
+        return _rearranged(b, arrays[0], terms[0], output)
     return _contract(b, terms, output, arrays, {})
+
+
+def _rearranged(b: Builder, array: Value, term: str, output: str) -> Value:
+    """With nothing to sum, NumPy gives a view that can be written."""
+    layout = shapes.layout_of(b, array)
+    sizes: dict[str, Value] = {}
+    strides = dict.fromkeys(output, constant(0))
+    for letter, size, stride in zip(term, layout.sizes, layout.strides, strict=True):
+        _inner_size(b, sizes.setdefault(letter, size), size)
+        strides[letter] = integers.add(b, strides[letter], stride)
+    return shapes.view(
+        b, layout._replace(sizes=[sizes[k] for k in output], strides=[*strides.values()])
+    )
 
 
 def _contract(

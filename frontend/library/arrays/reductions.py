@@ -11,6 +11,7 @@ from ...inference import integers
 from ...inference.builder import Builder, constant
 from ...inference.coercion import convert
 from ...inference.streams import Accumulator
+from ...runtime import numbers
 from ...tree import Value
 from ...types import Scalar
 from .. import scalars
@@ -168,10 +169,10 @@ def _position(
 
         def visit(indices: list[Value]) -> None:
             item, held = convert(b, read(indices), type), best.get()
-            is_no_better = integers.compare(b, "<=" if name == "max" else ">=", item, held)
-            stays = integers.either(b, is_no_better, integers.compare(b, "!=", held, held))
+            is_no_better = scalars.binary(b, "le" if name == "max" else "ge", item, held)
+            stays = integers.either(b, is_no_better, scalars.binary(b, "ne", held, held))
             terms = map(partial(integers.multiply, b), indices, shapes.row_major(b, sizes))
-            best.set(integers.select(b, stays, held, item))
+            best.set(b.call(numbers.choose, stays, held, item))
             where.set(
                 integers.select(
                     b,

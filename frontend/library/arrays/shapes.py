@@ -1,6 +1,7 @@
 """The primitives on arrays: sizes, making, loading and views."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,8 +9,10 @@ import numpy as np
 from ...inference import integers, lists
 from ...inference.builder import LARGEST_SIZE, Builder, constant
 from ...inference.coercion import convert
+from ...inference.frames import Closure
 from ...tree import Block, Label, Value
 from ...types import DTYPES, INT, NEVER, NONE, Array, List, Scalar, Tuple, Type, Union, promote
+from .. import enums
 from ..slices import as_integer
 
 Shape = Sequence[Value]
@@ -41,6 +44,15 @@ def shape_of(b: Builder, array: Value) -> list[Value]:
         for axis in range(array.type.rank)
     )
     return list(array.parts or sizes)
+
+
+def are_equal(b: Builder, size: Value, other: Value) -> Value:
+    """It costs nothing if both were read from the same axis of one array."""
+    if size.step and other.step and size.step.op == other.step.op == "array.dim":
+        axes = [(each.operands[0], each.detail) for each in (size.step, other.step)]
+        if axes[0] == axes[1]:
+            return constant(True)
+    return integers.compare(b, "==", size, other)
 
 
 def dtype_of(b: Builder, value: Value | None, default: np.dtype | None = None) -> Any:
@@ -143,7 +155,7 @@ class Layout(NamedTuple):
 def layout_of(b: Builder, array: Value) -> Layout:
     type, sizes = array_type(array), shape_of(b, array)
     step = b.perform("array.layout", [array])
-    base = Value(Array(type.dtype, 0), step=step, fresh=array.fresh)
+    base = Value(replace(type, rank=0), step=step, fresh=array.fresh)
     step.results = [base, *(Value(INT) for _ in range(type.rank + 1))]
     return Layout(
         base,
@@ -160,23 +172,48 @@ def row_major(b: Builder, sizes: Shape) -> list[Value]:
     return strides[: len(sizes)]
 
 
-def view(b: Builder, layout: Layout, contiguous: bool = False) -> Value:
+def view(b: Builder, layout: Layout, contiguous: bool = False, read_only: bool = False) -> Value:
     base, offset, sizes, strides = layout
-    type = Array(array_type(base).dtype, len(sizes), contiguous)
+    type = replace(array_type(base), rank=len(sizes), contiguous=contiguous)
+    type = replace(type, read_only=type.read_only or read_only)
     return b.emit(
         "array.view", [base, offset, *sizes, *strides], type, parts=sizes, fresh=base.fresh
     )
 
 
+def zero_dimensional(b: Builder, item: Value) -> Value:
+    vector = generate(b, [constant(1)], lambda _: item)
+    return view(b, layout_of(b, vector)._replace(sizes=[], strides=[]), contiguous=True)
+
+
+def running_function(b: Builder) -> Any:
+    """The Python function whose code is being inferred."""
+    owner = b.owner[:1] if isinstance(b.owner, tuple) else ()
+    closures = [each for each in (*owner, *b.inlined) if isinstance(each, Closure)]
+    return closures[-1].function if closures else None
+
+
+def is_temporary(b: Builder, array: Value) -> bool:
+    """Whether it was made here, and no variable leads to its memory."""
+    root, held = root_of(array), list(b.env.values())
+    for value in held:
+        held += value.parts or ()
+    return _is_new(root) and all(root_of(value) is not root for value in held)
+
+
+def _is_new(root: Value) -> bool:
+    return root.step is not None and root.step.op in _ALLOCATES
+
+
 def may_overlap(x: Value, y: Value) -> bool:
     roots = [root_of(x), root_of(y)]
-    new = [root.step is not None and root.step.op in _ALLOCATES for root in roots]
-    is_temporary = any(
+    new = list(map(_is_new, roots))
+    is_unnamed = any(
         is_new and root is value and root.name is None
         for is_new, root, value in zip(new, roots, (x, y), strict=True)
     )
     are_traced = all(is_new or root.is_parameter for is_new, root in zip(new, roots, strict=True))
-    return roots[0] is roots[1] or not (is_temporary or (any(new) and are_traced))
+    return roots[0] is roots[1] or not (is_unnamed or (any(new) and are_traced))
 
 
 def root_of(array: Value) -> Value:
@@ -189,6 +226,7 @@ def as_array(b: Builder, value: Value, dtype: np.dtype | None = None) -> Value:
     """An array or a scalar as it is, or a new array of the numbers in nested sequences."""
     if isinstance(value.type, Union):
         return b.dispatch(value, lambda member: as_array(b, member, dtype))
+    value = enums.plain(b, value)
     if isinstance(value.type, Array | Scalar):
         return value if dtype is None or element_of(value).dtype == dtype else copy(b, value, dtype)
     if (flat := _flattened(b, value)) is not None and flat[1]:
@@ -217,7 +255,7 @@ def as_array(b: Builder, value: Value, dtype: np.dtype | None = None) -> Value:
 
 
 def _flattened(b: Builder, value: Value) -> tuple[list[int], list[Value]] | None:
-    if isinstance(value.type, Scalar):
+    if isinstance((value := enums.plain(b, value)).type, Scalar):
         return [], [value]
     rows = [row for item in b.known_items(value) or () if (row := _flattened(b, item))]
     if (
@@ -232,6 +270,7 @@ def _flattened(b: Builder, value: Value) -> tuple[list[int], list[Value]] | None
 def _nested(b: Builder, value: Value) -> Value:
     if isinstance(value.type, Union):
         return as_array(b, value)
+    value = enums.plain(b, value)
     if not isinstance(value.type, Scalar | Array | List | Tuple):
         if getattr(value.type, "cls", None) is not range and not hasattr(
             getattr(value.type, "cls", None), "_fields"

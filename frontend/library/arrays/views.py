@@ -104,7 +104,7 @@ def _reshape(b: Builder, a: Value, shape: Value) -> Value:
     known = constant(1)
     for size in sizes:
         if not integers.is_exactly(size, -1):
-            b.check(
+            b.require(
                 integers.compare(b, ">=", size, 0),
                 "ValueError",
                 "write an unknown size as the literal -1, not {}",
@@ -230,7 +230,23 @@ def _(b: Builder, array: Value, shape: Value) -> Value:
         integers.select(b, integers.compare(b, "==", n, 1), 0, s)
         for n, s in zip(layout.sizes, layout.strides, strict=True)
     ]
-    return view(b, layout._replace(sizes=sizes, strides=strides))
+    return view(b, layout._replace(sizes=sizes, strides=strides), read_only=True)
+
+
+@builtin(np.lib.stride_tricks.sliding_window_view)
+def _(b: Builder, x: Value, window_shape: Value, axis: Value | None = None) -> Value:
+    x, widths = as_array(b, x), shapes.sizes_of(b, window_shape)
+    if len(axes := axes_of(b, axis, rank_of(x))) != len(widths):
+        raise b.python_error("a window needs one size for each axis", kind="ValueError")
+    layout = layout_of(b, x)
+    for each, width in zip(axes, widths, strict=True):
+        spare = integers.subtract(b, layout.sizes[each], width)
+        fits = integers.compare(b, ">=", integers.minimum(b, spare, width), 0)
+        b.check(fits, "ValueError", "a window cannot be larger than the array, or negative")
+        layout.sizes[each] = integers.with_bounds(b, integers.add(b, spare, 1), 1, LARGEST_SIZE)
+        layout.sizes.append(integers.with_bounds(b, width, 0, LARGEST_SIZE))
+        layout.strides.append(layout.strides[each])
+    return view(b, layout, read_only=True)
 
 
 @builtin(np.diagonal)
@@ -251,4 +267,4 @@ def _(
     base, start, sizes, strides = layout_of(b, a)
     sizes = [*sizes[:-2], integers.minimum(b, *sizes[-2:])]
     strides = [*strides[:-2], integers.add(b, strides[-2], strides[-1])]
-    return view(b, shapes.Layout(base, start, sizes, strides))
+    return view(b, shapes.Layout(base, start, sizes, strides), read_only=True)
