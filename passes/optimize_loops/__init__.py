@@ -14,6 +14,7 @@ from ..pipeline import TO_CORE, run_passes
 from ..simplify import simplify
 from ..simplify.dead_code import remove_dead_code
 from ..simplify.numbering import number_values
+from .addends import absorb_addends
 from .branches import merge_branches
 from .first_writes import skip_zeros
 from .fusion import fuse_loops
@@ -41,9 +42,14 @@ def _optimize_function(function: func.FuncOp, effects: Effects) -> bool:
     for _ in range(_MOST_SWEEPS):
         if unrolled := unroll_short_loops(function):
             number_values(function, effects)
-        promoted, fused = promote_small_arrays(function), fuse_loops(function, effects)
-        merged, hoisted = merge_branches(function), hoist_invariants(function, effects)
-        if not (unrolled or promoted or fused or merged or hoisted):
+        rewrites = (
+            promote_small_arrays(function),
+            fuse_loops(function, effects),
+            absorb_addends(function),
+            merge_branches(function),
+            hoist_invariants(function, effects),
+        )
+        if not (unrolled or any(rewrites)):
             break
         number_values(function, effects)
         changed = True

@@ -17,6 +17,7 @@ from ..pipeline import TO_CORE, run_passes
 from .dead_code import remove_dead_code, remove_unused_functions
 from .inlining import inline_calls
 from .numbering import number_values
+from .signatures import propagate_integers
 
 
 def simplify(symbols: Symbols) -> None:
@@ -35,6 +36,8 @@ def tidy(symbols: Symbols) -> None:
     for function in graph.needed():
         if not function.is_declaration:
             number_values(function, effects)
+    for function in propagate_integers(CallGraph(symbols)):
+        number_values(function, effects)
     remove_dead_code(symbols)
 
 

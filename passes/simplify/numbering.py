@@ -8,7 +8,16 @@ from xdsl.ir import Block, Operation, SSAValue
 from ...dialects import core
 from ..effects import Effects, Field, Write
 from ..emitter import constant_of
-from ..structure import Loop, erase, is_arithmetic, is_loop, move_before, producer, replace
+from ..structure import (
+    Loop,
+    erase,
+    is_arithmetic,
+    is_branch,
+    is_loop,
+    move_before,
+    producer,
+    replace,
+)
 from .control_flow import fold_on_entry, fold_on_exit
 from .folding import FOLDS, predicate_of, sizes_equal_if, unfrozen
 
@@ -79,7 +88,7 @@ class _Numbering:
     def _visit(self, op: Operation, memory: _Memory, shared: list[list[Operation]]) -> bool:
         """Whether `op` is still there."""
         self._ages[op] = len(self._ages)
-        if self._equals and not self._equals.keys().isdisjoint(op.operands):
+        if self._equals and not self._equals.keys().isdisjoint(op.operands) and not _ends_arm(op):
             op.operands = [self._representative(operand) for operand in op.operands]
         if op.regions:
             return self._visit_regions(op, memory)
@@ -176,6 +185,11 @@ class _Numbering:
         for write in set(self._effects.writes(op)):
             for address in [each for each in memory if _may_hit(write, own_index, each)]:
                 del memory[address]
+
+
+def _ends_arm(op: Operation) -> bool:
+    """What one arm of a branch knows must not make it yield another value than the others do."""
+    return op.next_op is None and (parent := op.parent_op()) is not None and is_branch(parent)
 
 
 def _count_unless(condition: SSAValue) -> SSAValue | None:
