@@ -1,7 +1,6 @@
 """What an array holds before it is written: zeros, or the simplest value of its element type."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from itertools import repeat
 from typing import Any
 
@@ -10,6 +9,7 @@ from xdsl.ir import Attribute, Operation
 
 from ...dialects import adt, agg
 from ...dialects.symbols import Symbols
+from ...passes.simplest import simplest_ways, smallest_shape
 from ..plain import is_number
 from . import arrays
 from .arrays import Array
@@ -17,48 +17,34 @@ from .data import Data
 from .numbers import converter
 from .views import Memref
 
-
-class _Endless(Exception):
-    """Every value of a type holds another value of a type that is being made."""
+_Ways = dict[Attribute, int]
 
 
 def blank(symbols: Symbols, op: Operation, dynamic_sizes: Sequence[int]) -> Array:
     """The first contents of the array that `op` makes."""
     shape, element_type = arrays.shape_from(op, dynamic_sizes), arrays.result_type(op).element_type
-    try:
-        return _filled(symbols, shape, element_type, ())
-    except _Endless:
-        return arrays.zeros(shape, element_type)
+    return _filled(symbols, shape, element_type, simplest_ways(symbols, element_type))
 
 
-def _filled(
-    symbols: Symbols, shape: Sequence[int], element_type: Attribute, inside: Sequence[Attribute]
-) -> Array:
+def _filled(symbols: Symbols, shape: Sequence[int], element_type: Attribute, ways: _Ways) -> Array:
     array = arrays.zeros(shape, element_type)
-    if is_number(element_type) or not array.size:
+    if is_number(element_type) or not array.size or element_type not in ways:
         return array
-    element = _simplest(symbols, element_type, inside)
-    return arrays.from_elements(repeat(element), shape, element_type)
+    return arrays.from_elements(repeat(_simplest(symbols, element_type, ways)), shape, element_type)
 
 
-def _simplest(symbols: Symbols, type: Attribute, inside: Sequence[Attribute]) -> Any:
-    if type in inside:
-        raise _Endless
-    inside = (*inside, type)
+def _simplest(symbols: Symbols, type: Attribute, ways: _Ways) -> Any:
     match type:
         case agg.StringType():
             return ""
         case agg.StructType() | TupleType():
-            return [_simplest(symbols, field.type, inside) for field in symbols.fields(type)]
-        case adt.DataType():
-            for constructor in symbols.constructors(type):
-                with suppress(_Endless):
-                    fields = [_simplest(symbols, each, inside) for each in constructor.types]
-                    return Data(constructor.label.data, fields)
-            raise _Endless
+            return [_simplest(symbols, field.type, ways) for field in symbols.fields(type)]
+        case adt.DataType() if symbols.constructors(type):
+            constructor = symbols.constructors(type)[ways[type]]
+            fields = [_simplest(symbols, each, ways) for each in constructor.types]
+            return Data(constructor.label.data, fields)
         case TensorType() | MemRefType():
-            shape = arrays.filled_in(type.get_shape(), repeat(0))
-            array = _filled(symbols, shape, type.element_type, inside)
+            array = _filled(symbols, smallest_shape(type), type.element_type, ways)
             return Memref.holding(array, type) if isinstance(type, MemRefType) else array
         case _:
             return converter(type)(0) if is_number(type) else None

@@ -46,3 +46,21 @@ def test_the_interpreter_writes_back_a_memref_of_tuples(passes):
     items = [[1.0], [2.0]]
     Interpreter(module_of(SWAP, passes)).call("f", [items])
     assert items == [[1.0], [1.0]]
+
+
+UNWRITTEN = """
+!Tree = !adt.data<@Tree>
+!Name = !adt.data<@Name>
+adt.data @Tree { Node(!Tree, !Tree), Leaf(f64), Nil }
+adt.data @Name { Given(tuple<!agg.string>), Unknown }
+
+func.func @f() -> tensor<1xtuple<!Tree, !Name>> {
+  %empty = tensor.empty() : tensor<1xtuple<!Tree, !Name>>
+  return %empty : tensor<1xtuple<!Tree, !Name>>
+}
+"""
+
+
+@on_both_backends
+def test_an_unwritten_element_has_the_first_constructor_that_does_not_recurse(backend):
+    assert run(UNWRITTEN, "f", backend=backend) == [[{"Leaf": [0.0]}, {"Given": [[""]]}]]
