@@ -216,3 +216,13 @@ def test_the_names_of_the_runtime_are_refused(name):
         }}"""
     with pytest.raises(CompileError, match=r"<text>:2:1: error: .*runtime"):
         module_of(source, ["lower-to-upstream"])
+
+
+def test_an_op_with_no_upstream_form_is_refused():
+    source = """
+        func.func @f(%object: !core.ref) -> i1 {
+          %ok = core.numeric %object
+          func.return %ok : i1
+        }"""
+    with pytest.raises(CompileError, match=r"<text>:3:3: error: 'core.numeric' has no form"):
+        module_of(source, ["lower-to-upstream"])
