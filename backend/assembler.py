@@ -325,7 +325,7 @@ class Code:
 
     @contextmanager
     def count(
-        self, start: Operand, stop: Operand, step: int = 1, metadata: str | None = None
+        self, start: Operand, stop: Operand, step: Operand = 1, metadata: str | None = None
     ) -> Iterator[Value]:
         """A loop over `range(start, stop, step)`. Without metadata, LLVM leaves it as written."""
         if metadata is None:
@@ -393,6 +393,7 @@ class Unit:
         self._routines: set[Routine] = set()
         self._definitions: dict[str, str] = {}
         self._declarations: dict[str, str] = {}
+        self._kept: dict[str, None] = {}
         self._nodes: dict[str, str] = {}
         self._tags: dict[str, str] = {}
 
@@ -408,6 +409,15 @@ class Unit:
     def constant(self, name: str, initializer: str, alignment: int = 8) -> None:
         text = f"{symbol(name)} = private constant {initializer}, align {alignment}"
         self._definitions[name] = text
+
+    def keep(self, routine: Routine) -> None:
+        """Have a routine at hand for LLVM's own passes to call."""
+        self.require(routine)
+        self.declare(routine.name, routine.result, routine.parameters)
+        self._kept[f"ptr {symbol(routine.name)}"] = None
+        array = f"[{len(self._kept)} x ptr] [{', '.join(self._kept)}]"
+        text = f'@llvm.compiler.used = appending global {array}, section "llvm.metadata"'
+        self._definitions["llvm.compiler.used"] = text
 
     def variable(self, name: str, initializer: str) -> None:
         self._definitions[name] = f"{symbol(name)} = private global {initializer}"

@@ -12,6 +12,7 @@ from ...passes.emitter import constant_of
 from ..assembler import Value, mangle
 from ..runtime.matmul import scale
 from ..runtime.vector_math import approximation
+from ..runtime.vector_sines import vector_form
 from .function import Function, rule
 from .words import Unsupported, llvm_type
 
@@ -145,6 +146,14 @@ def _float_function(function: Function, op: Operation, x: Value, *others: Value)
     flags = _flags(function, op)
     if "afn" in flags and (routine := approximation(op.name, x.type)):
         return routine(x)
+    unit = function.code.unit
+    form = vector_form(op.name, x.type, unit.target.vector_bytes)
+    if "afn" in flags and function.loops and form:
+        routine, lanes = form
+        unit.keep(routine)
+        name = f"llvm.{_INTRINSICS[op.name]}.{mangle(x.type)}"
+        variant = f'"vector-function-abi-variant"="_ZGV_LLVM_N{lanes}v_{name}({routine.name})"'
+        return function.code.call(x.type, name, x, prefix=flags, suffix=variant)
     if op.name in _INTRINSICS:
         return x.intrinsic(_INTRINSICS[op.name], *others, flags=flags)
     name = op.name.removeprefix("math.") + _LIBM_SUFFIXES[x.type]

@@ -17,6 +17,8 @@ SIZES = {"float": 4, "double": 8, "x86_fp80": 16}
 _FLAGS = "reassoc contract nsz"
 _LARGEST_INLINE = 64
 """Products with no more multiplications than this are unrolled in place."""
+_SUMS_IN_FLIGHT = 8
+_FITS_IN_CACHE = 1 << 15
 
 
 def scale(a: Value, b: Value, flags: str = "") -> Value:
@@ -220,7 +222,7 @@ def _strips(
 
 
 @contextmanager
-def _blocks(p: Product, **limits: int) -> Iterator[Product]:
+def _blocks(p: Product, **limits: Operand) -> Iterator[Product]:
     """Loop over parts that are no larger than the limits."""
     with ExitStack() as loops:
         for axis, limit in limits.items():
@@ -264,13 +266,23 @@ def _dots(p: Product) -> None:
 def _tile(p: Product, rows: int, lanes: int, masked: bool = False) -> None:
     """A product of that many rows and at most `lanes` columns, which are contiguous."""
     code, vector = p.code, p.field(lanes)
-    variables = [code.variable(0, vector.type) for _ in range(rows)]
-    with code.count(0, p.depth) as k:
+    # A small tile keeps several sums, so that one addition need not wait for the last.
+    ways = 1 if masked or rows > 1 else min(_SUMS_IN_FLIGHT * p.lanes // lanes, 4)
+    variables = [[code.variable(0, vector.type) for _ in range(rows)] for _ in range(ways)]
+
+    def add(k: Value, way: int) -> None:
         b = _load(p, p.at(p.rhs, k, 0), lanes, p.columns if masked else None)
-        for row, total in enumerate(variables):
+        for row, total in enumerate(variables[way]):
             a = _splat(p.at(p.lhs, row, k)[p.field()], lanes)
             total.value = a.intrinsic("fmuladd", b, total.value)
-    sums = [total.value for total in variables]
+
+    whole = p.depth & -ways
+    with code.count(0, whole, ways) as k:
+        for way in range(ways):
+            add(k + way, way)
+    with code.count(whole, p.depth) as k:
+        add(k, 0)
+    sums = [reduce(Value.__add__, (way[row].value for way in variables)) for row in range(rows)]
     with _unless_in_doubt(p, sums):
         with code.when(p.columns.equals(lanes)):
             for row, total in enumerate(sums):
@@ -293,7 +305,8 @@ def _axpys(p: Product) -> None:
     p = p._replace(
         rows=p.code.operand(1), target=_with_unit_columns(p.target), rhs=_with_unit_columns(p.rhs)
     )
-    with _blocks(p, depth=32) as block:
+    is_small = p.depth * p.columns * SIZES[p.type] < _FITS_IN_CACHE
+    with _blocks(p, depth=is_small.select(p.depth, 32)) as block:
         widths = [registers * p.lanes for registers in (8, 4, 2, 1)]
         rest = _strips(block, "columns", widths, lambda strip, lanes: _tile(strip, 1, lanes))
         with p.code.when(rest.columns > 0):

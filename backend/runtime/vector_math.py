@@ -32,10 +32,10 @@ class _Format(NamedTuple):
         return float(high), float(_LN2 - high)
 
 
-_FORMATS = {"float": _Format("i32", 23, 127, 5, 3), "double": _Format("i64", 52, 1023, 10, 7)}
+FORMATS = {"float": _Format("i32", 23, 127, 5, 3), "double": _Format("i64", 52, 1023, 10, 7)}
 
 
-def _interpolate(series: Sequence[Fraction], low: float, high: float, terms: int) -> list[float]:
+def interpolate(series: Sequence[Fraction], low: float, high: float, terms: int) -> list[float]:
     """The coefficients, lowest first, of a short polynomial that is near `series` on a range."""
     cosines = (math.cos(math.pi * (n + 0.5) / terms) for n in range(terms))
     nodes = [Fraction(round((low + high + (high - low) * c) * 2**19), 2**20) for c in cosines]
@@ -51,16 +51,16 @@ def _interpolate(series: Sequence[Fraction], low: float, high: float, terms: int
     return [float(each) for each in remainder]
 
 
-def _fma(a: Value, b: Value | float, c: Value | float) -> Value:
+def fma(a: Value, b: Value | float, c: Value | float) -> Value:
     return a.intrinsic("fmuladd", b, c)
 
 
-def _polynomial(x: Value, coefficients: Sequence[float]) -> Value:
+def polynomial(x: Value, coefficients: Sequence[float]) -> Value:
     """Estrin's scheme, whose chain of dependent operations is short."""
     terms = [x.like(each) for each in coefficients]
     while len(terms) > 1:
         pairs = zip(terms[::2], terms[1::2], strict=False)
-        terms = [_fma(high, x, low) for low, high in pairs] + terms[len(terms) & ~1 :]
+        terms = [fma(high, x, low) for low, high in pairs] + terms[len(terms) & ~1 :]
         x = x * x
     return terms[0]
 
@@ -74,13 +74,13 @@ def _clamp(x: Value, low: float, high: float) -> Value:
 def _reduce(x: Value, format: _Format) -> tuple[Value, Value]:
     """An integer n and a float e for which exp(x) is 2 ** n * (1 + e)."""
     rounder = x.like(1.5 * 2**format.fraction_bits)  # Adding it leaves an integer in the low bits.
-    shifted = _fma(x, 1 / math.log(2), rounder)
+    shifted = fma(x, 1 / math.log(2), rounder)
     n, (high, low) = shifted - rounder, format.ln2
-    r = _fma(n, -low, _fma(n, -high, x))
+    r = fma(n, -low, fma(n, -high, x))
     series = [Fraction(1, math.factorial(power + 2)) for power in range(18)]
-    tail = _polynomial(r, _interpolate(series, -0.3466, 0.3466, format.exp_terms))
+    tail = polynomial(r, interpolate(series, -0.3466, 0.3466, format.exp_terms))
     exponent = shifted.cast("bitcast", format.integer) - rounder.cast("bitcast", format.integer)
-    return exponent, _fma(r * r, tail, r)
+    return exponent, fma(r * r, tail, r)
 
 
 def _power_of_two(biased: Value, like: Value, format: _Format) -> Value:
@@ -94,20 +94,20 @@ def _exp(x: Value, format: _Format) -> Value:
     both = n + 2 * format.bias
     half = both.binary("lshr", 1)
     first, second = (_power_of_two(each, x, format) for each in (half, both - half))
-    return _fma(e, first, first) * second
+    return fma(e, first, first) * second
 
 
 def _expm1(x: Value, format: _Format) -> Value:
     n, e = _reduce(_clamp(x, -40, (format.bias + 1.25) * math.log(2)), format)
     half = _power_of_two(n + (format.bias - 1), x, format)
-    return (x.intrinsic("fabs") < 2.0**-60).select(x, _fma(e, half, half - 0.5) * 2)
+    return (x.intrinsic("fabs") < 2.0**-60).select(x, fma(e, half, half - 0.5) * 2)
 
 
 def _tanh(x: Value, format: _Format) -> Value:
     size = x.intrinsic("fabs")
     n, e = _reduce((size > 20).select(x.like(20), size) * 2, format)
     power = _power_of_two(n + format.bias, x, format)
-    grown = _fma(e, power, power - 1)
+    grown = fma(e, power, power - 1)
     return (grown / (grown + 2)).intrinsic("copysign", x)
 
 
@@ -121,10 +121,10 @@ def _log(x: Value, format: _Format, correction: Value | None = None) -> Value:
     f = (bits - (above & -(1 << format.fraction_bits))).cast("bitcast", x.type) - 1
     s = f / (f + 2)
     series = [Fraction(2, 2 * power + 3) for power in range(14)]
-    tail = s * s * _polynomial(s * s, _interpolate(series, 0, 0.02944, format.log_terms))
+    tail = s * s * polynomial(s * s, interpolate(series, 0, 0.02944, format.log_terms))
     high, low = format.ln2
-    small = _fma(n, low, correction) if correction else n * low
-    result = _fma(n, high, f + _fma(s, tail - f, small))
+    small = fma(n, low, correction) if correction else n * low
+    result = fma(n, high, f + fma(s, tail - f, small))
     special = x.equals(0).select(x.like(-math.inf), (x > 0).select(x, math.nan))
     return ((x > 0) & (x < math.inf)).select(result, special)
 
@@ -146,7 +146,7 @@ _FUNCTIONS: dict[str, Callable[[Value, _Format], Value]] = {
 @cache
 def approximation(op_name: str, type: str) -> Routine | None:
     """The routine that may stand for an op under fast math, if there is one."""
-    if op_name not in _FUNCTIONS or type not in _FORMATS:
+    if op_name not in _FUNCTIONS or type not in FORMATS:
         return None
     define = routine(f"{type} -> {type}", None, "alwaysinline", f"{op_name}.{mangle(type)}")
-    return define(lambda code, x: _FUNCTIONS[op_name](x, _FORMATS[type]))
+    return define(lambda code, x: _FUNCTIONS[op_name](x, FORMATS[type]))

@@ -57,9 +57,12 @@ def _answer_writes(calls: CallGraph) -> bool:
     questions = [
         op for ops in calls.mentions.values() for op in ops if isinstance(op, core.WritesOp)
     ]
+    storages = {
+        each: Storage(calls, [each]) for each in dict.fromkeys(map(calls.callee, questions))
+    }
     for question in questions:
         callee, emit = calls.callee(question), Emitter.before(question)
-        storage = Storage(calls, [callee])
+        storage = storages[callee]
         parameters = question.arguments if callee.is_declaration else callee.args
         replace(question, [emit.boolean(storage.is_written(each)) for each in parameters])
     return bool(questions)

@@ -1,11 +1,13 @@
 """The fast-math functions against NumPy at a higher precision."""
 
+import re
+
 import numpy as np
 import pytest
 from machine_code import DTYPES, call, library_of
 from tanoak.backend.target import host_target, optimize, target_machine
 
-MOST_ULPS = {"exp": 1.5, "expm1": 2.5, "log": 1.5, "log1p": 2, "tanh": 4}
+MOST_ULPS = {"exp": 1.5, "expm1": 2.5, "log": 1.5, "log1p": 2, "tanh": 4, "sin": 3.5, "cos": 3.5}
 
 MAP = """
 func.func @{name}_{type}(%xs: !core.ref, %ys: !core.ref) {{
@@ -32,7 +34,8 @@ def samples(dtype):
     random, info = np.random.default_rng(0), np.finfo(dtype)
     edges = [0, 1, np.inf, np.nan, info.max, info.tiny, info.smallest_subnormal, np.log(info.max)]
     any_bits = np.frombuffer(random.bytes(200_000), dtype)
-    ranges = [random.uniform(0, top, 25_000) for top in (1e-3, 1, 3, 40, 110, 760)]
+    ranges = [random.uniform(0, top, 25_000) for top in (1e-3, 1, 3, 40, 110, 760, 2e3, 1e6)]
+    ranges += [np.arange(0, top, step) * np.pi / 2 for top, step in ((1300, 1), (660_000, 13))]
     with np.errstate(all="ignore"):
         sizes = np.concatenate([edges, any_bits, *ranges]).astype(dtype)
     return np.concatenate([sizes, -sizes])
@@ -54,7 +57,14 @@ def test_error_and_special_values(library, name, type):
     np.testing.assert_array_equal(np.signbit(ys[finite]), np.signbit(rounded[finite]))
 
 
-@pytest.mark.parametrize("name", MOST_ULPS)
+@pytest.mark.parametrize("name", ["sin", "cos"])
+def test_loops_call_the_vector_form(name):
+    text = library_of(MAP.format(name=name, type="f64"), fast_math=True).llvm
+    optimised = str(optimize(text, target_machine(host_target())))
+    assert re.search(rf"call .* x double> @tanoak.{name}.v", optimised)
+
+
+@pytest.mark.parametrize("name", ["exp", "expm1", "log", "log1p", "tanh"])
 def test_loops_vectorise_with_no_call(name):
     text = library_of(MAP.format(name=name, type="f64"), fast_math=True).llvm
     optimised = str(optimize(text, target_machine(host_target())))
