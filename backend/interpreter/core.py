@@ -4,12 +4,11 @@ import operator
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
 from xdsl.ir import Operation
 
 from ...dialects import core
 from ..plain import width_of
-from .faults import Trap, Violation
+from .faults import Trap, Violation, format_message
 from .machine import Meaning, Scope, define, interprets
 from .memref import with_own_memory
 from .numbers import dense_elements, signed
@@ -54,8 +53,7 @@ define(
 def _check(op: core.CheckOp, scope: Scope) -> Meaning:
     def run(condition: bool, *values: Any) -> None:
         if not condition:
-            shown = (float(v) if isinstance(v, np.floating) else int(v) for v in values)
-            raise Trap(op.kind.data, op.message.data.format(*shown))
+            raise Trap(op.kind.data, format_message(op.message.data, values))
 
     return run
 

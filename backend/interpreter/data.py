@@ -1,11 +1,9 @@
 """`agg` and `adt`. A struct or tuple is a sequence of its fields, and a string is a `str`."""
 
-import json
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import partial
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from xdsl.dialects.builtin import i32
+from xdsl.dialects.builtin import IntegerType, i32
 from xdsl.ir import Attribute
 
 from ...diagnostics import Fault
@@ -13,7 +11,7 @@ from ...dialects import adt, agg, patterns
 from ...dialects.patterns import Pattern
 from ...dialects.symbols import Symbols
 from . import arrays
-from .faults import Trap, Violation
+from .faults import Trap, Violation, format_message
 from .machine import Frame, Meaning, Running, Scope, define, interprets
 from .numbers import converter
 
@@ -104,55 +102,34 @@ def _match(op: adt.MatchOp, scope: Scope) -> Meaning:
             bound: list[Any] = [None] * binder_count
             if matches(scrutinees, bound) and (not guard or (yield from guard(frame, bound))[0]):
                 return (yield from body(frame, bound))
-        columns = ([arm.patterns[at] for arm in op.arms] for at in range(len(scrutinees)))
-        shown = map(partial(_show, scope.symbols), scrutinees, op.operand_types, columns)
-        raise Trap(Fault.VALUE, f"no arm matches {', '.join(shown)}")
+        raise Trap(Fault.VALUE, _explain_miss(op, scope.symbols, scrutinees))
 
     return run
 
 
-def _tests(candidates: Iterable[Pattern]) -> Iterator[Pattern]:
-    """The patterns that look at a value, from under any binders and alternatives."""
-    for pattern in candidates:
-        if isinstance(pattern, patterns.Binder | patterns.Alternatives):
-            yield from _tests(patterns.children(pattern))
-        elif not isinstance(pattern, patterns.Wildcard):
-            yield pattern
+def _explain_miss(op: adt.MatchOp, symbols: Symbols, scrutinees: Sequence[Any]) -> str:
+    """Only the words come from `lower-match`, so that both back ends give the same."""
+    from ...passes.lower_match.clauses import ClauseReader, Head, Occurrence, integer_head
+    from ...passes.lower_match.misses import trace_miss
+
+    def value_at(at: Occurrence) -> Any:
+        whole = scrutinees if at.parent is None else value_at(at.parent)
+        return (whole.fields if isinstance(whole, Data) else whole)[at.position]
+
+    def head_of(at: Occurrence) -> Head:
+        value = value_at(at)
+        if isinstance(at.type, IntegerType):
+            return integer_head(value, at.type) or 0
+        return value.constructor if isinstance(value, Data) else value
+
+    message, numbers = trace_miss(ClauseReader(op, symbols, lambda type: type), head_of)
+    return format_message(message, map(value_at, numbers))
 
 
 def _field_patterns(symbols: Symbols, pattern: Pattern, type: Attribute) -> dict[int, Pattern]:
     if isinstance(pattern, patterns.Struct):
         return {_position(symbols, type, name): part for name, part in pattern.fields}
     return dict(enumerate(patterns.children(pattern)))
-
-
-def _constructor_fields(symbols: Symbols, type: Attribute, name: str) -> list[Attribute]:
-    return next(each.types for each in symbols.constructors(type) if each.label.data == name)
-
-
-def _show(symbols: Symbols, value: Any, type: Attribute, candidates: Iterable[Pattern]) -> str:
-    """As much of a value as the patterns look at."""
-    tests = list(_tests(candidates))
-    if not tests:
-        return "_"
-    if isinstance(tests[0], patterns.Literal):
-        return json.dumps(value, ensure_ascii=False, default=float)
-    if isinstance(value, Data):
-        name, fields = value
-        tests = [t for t in tests if isinstance(t, patterns.Constructor) and t.name == name]
-        labelled = [("", each) for each in _constructor_fields(symbols, type, name)]
-    else:
-        name, fields = "", value
-        labelled = [(field.label.data, field.type) for field in symbols.fields(type)]
-    rows = [_field_patterns(symbols, test, type) for test in tests]
-    shown = ", ".join(
-        (label and f"{label}: ")
-        + _show(symbols, fields[at], each, [r[at] for r in rows if at in r])
-        for at, (label, each) in enumerate(labelled)
-    )
-    if isinstance(type, agg.StructType):
-        return f"{{{shown}}}"
-    return f"{name}({shown})" if shown or not name else name
 
 
 def _all_fields(
@@ -181,7 +158,7 @@ def _matcher(symbols: Symbols, pattern: Pattern, type: Attribute) -> _Matcher:
             matchers = [_matcher(symbols, option, type) for option in options]
             return lambda value, bound: any(matches(value, bound) for matches in matchers)
         case patterns.Constructor(name, parts):
-            types = _constructor_fields(symbols, type, name)
+            types = symbols.constructor(type, name).types
             matches = _all_fields(symbols, dict(enumerate(parts)), types)
             return lambda value, bound: value.constructor == name and matches(value.fields, bound)
         case _:

@@ -73,8 +73,7 @@ def _lower(
     op = reader.op
     splitter = Splitter(reader)
     decider = Decider(splitter)
-    clauses = [reader.read(number, _used_binders(arm)) for number, arm in enumerate(reader.arms)]
-    root = decider.decide(splitter.matrix(clauses))
+    root = decider.decide_match()
     stages = Stages(root)
     if stages.is_tree:
         results = TreeWriter(splitter, decider, literals, spelling).write(root)
@@ -83,8 +82,3 @@ def _lower(
     for old, new in zip(op.results, results, strict=True):
         old.replace_all_uses_with(name_value(new, old.name_hint))
     Rewriter.erase_op(op, safe_erase=False)
-
-
-def _used_binders(arm: adt.Arm) -> set[int]:
-    blocks = [region.block for region in (arm.guard, arm.body) if region is not None]
-    return {each.index for block in blocks for each in block.args if each.first_use is not None}

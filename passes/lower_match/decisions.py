@@ -72,6 +72,11 @@ class Decider:
         self.needs: dict[Decision, dict[Occurrence, None]] = {}
         """The constructors' fields that a decision reads, but does not itself take out."""
 
+    def decide_match(self) -> Decision:
+        reader = self._splitter.reader
+        clauses = [reader.read(number, _used_binders(a)) for number, a in enumerate(reader.arms)]
+        return self.decide(self._splitter.matrix(clauses))
+
     def decide(self, matrix: Matrix) -> Decision:
         if (decision := self._decided.get(matrix)) is None:
             decision = self._decided[matrix] = self._decide(matrix)
@@ -171,3 +176,8 @@ class Decider:
     def _maker(self, at: Occurrence) -> Operation | None:
         value = self.known_value(at)
         return value.op if isinstance(value, OpResult) else None
+
+
+def _used_binders(arm: adt.Arm) -> set[int]:
+    blocks = [region.block for region in (arm.guard, arm.body) if region is not None]
+    return {each.index for block in blocks for each in block.args if each.first_use is not None}

@@ -14,23 +14,18 @@ from collections.abc import Callable, Hashable, Mapping
 from functools import partial
 from typing import NamedTuple
 
-from xdsl.dialects.builtin import AnyFloat, IndexType, IntegerType
 from xdsl.ir import Attribute, Operation, Region, SSAValue
 from xdsl.rewriter import Rewriter
 
 from ...diagnostics import Fault
 from ...dialects import ad, adt, agg, core
 from ..emitter import Emitter, Values, name_value, terminator_of
-from .clauses import Head, Occurrence
+from .clauses import Occurrence
 from .decisions import Decider, Decision, Guard, Leaf, Miss, Switch
 from .literals import LiteralSwitcher
 from .matrix import Splitter
+from .misses import Findings, miss_message, named_misses
 from .stages import SharedGuard, Stage, Stages
-
-_HOLE = "\0"
-
-_MAX_NAMED_MISSES = 256
-"""Per match. Beyond it, an error lists every constructor that could have missed."""
 
 
 class _Path(NamedTuple):
@@ -38,8 +33,7 @@ class _Path(NamedTuple):
 
     values: Mapping[Hashable, SSAValue]
     """By slot. The slot of a constructor's field is its occurrence."""
-    heads: Mapping[Occurrence, Switch | Head]
-    """What each test on the way found; the switch itself where that was its default."""
+    heads: Findings
 
 
 class TreeWriter:
@@ -61,7 +55,6 @@ class TreeWriter:
         self._op = splitter.reader.op
         self._emit = Emitter.before(self._op)
         self._emit.location = self._op.own_location
-        self._misses_left = _MAX_NAMED_MISSES
 
     def write(self, root: Decision) -> Values:
         """Insert ops before the match, and give the values that replace its results."""
@@ -103,23 +96,14 @@ class TreeWriter:
             types = [self._spelling(part.type) for part in parts]
             return name, self._emit.region(types, body, adt.YieldOp)
 
-        scrutinee, misses = self._whole(at, path), self._named_misses(switch)
-        cases = [case(str(name), branch) for name, branch in (*switch.cases, *misses)]
+        scrutinee = self._whole(at, path)
+        misses = [(name, switch.default) for name in named_misses(self._splitter, switch)]
+        cases = [case(str(name), branch) for name, branch in (*switch.cases, *misses) if branch]
         default = None
         if switch.default is not None and not misses:
             default = self._emit.region([], self._default(switch, path), adt.YieldOp)
         types = terminator_of(cases[0][1].block).operand_types
         return self._emit.insert(adt.SwitchOp(scrutinee, cases, default, types)).results
-
-    def _named_misses(self, switch: Switch) -> list[tuple[Head, Decision]]:
-        """A case for each constructor that no arm matches, so that the error can name it."""
-        if not isinstance(switch.default, Miss):
-            return []
-        heads = self._splitter.other_heads(switch.occurrence, (head for head, _ in switch.cases))
-        if len(heads) > self._misses_left:
-            return []
-        self._misses_left -= len(heads)
-        return [(head, switch.default) for head in heads]
 
     def _switch_on_literal(self, switch: Switch, path: _Path) -> Values:
         at = switch.occurrence
@@ -144,16 +128,7 @@ class TreeWriter:
         )
 
     def _report_miss(self, path: _Path) -> None:
-        known: dict[Occurrence, list[Head | None]] = {}
-        for at, found in path.heads.items():
-            if isinstance(found, Switch):
-                others = self._splitter.other_heads(at, (head for head, _ in found.cases))
-                if others or isinstance(at.type, IntegerType | IndexType | AnyFloat):
-                    known[at] = [*others] or [None]
-            else:
-                known[at] = [found]
-        shown, numbers = self._splitter.show(known, _HOLE)
-        message = core.literal_message(f"no arm matches {shown}").replace(_HOLE, "{}")
+        message, numbers = miss_message(self._splitter, path.heads)
         values = [self._value(at, path) for at in numbers]
         self._emit.check(self._emit.boolean(False), Fault.VALUE, message, *values)
 

@@ -250,13 +250,19 @@ def check_program(seed):
     assert printed.count("sgt") == sum(program.arms[number][1] for number in reached)
     assert_each_tag_is_tested_once(lowered)
     interpreter = Interpreter(lowered)
+    missing = []
     for values, limit in itertools.product(inputs, [-9, 6, 9]):
         try:
             (found,) = interpreter.call("f", [*values, limit])
         except RunError as error:
-            assert "no arm matches" in str(error)
+            missing.append(([*values, limit], error.args[0]))
             found = None
         assert found == program.evaluate(values, limit), (values, limit)
+    source = Interpreter(module_of(program.text(partial=True)))
+    for arguments, message in missing[:: len(missing) // 2 + 1]:
+        with pytest.raises(RunError, match="no arm matches") as caught:
+            source.call("f", arguments)
+        assert caught.value.args[0] == message
 
 
 @pytest.mark.parametrize("first", range(0, 150, 50))
