@@ -12,7 +12,15 @@ from .emitter import Emitter, Values, constant_of, terminator_of
 
 _T = TypeVar("_T")
 
-_ARITHMETIC = ("arith.", "math.", "core.scale", "core.fits", "core.null", "ad.stop_gradient")
+_ARITHMETIC = (
+    "arith.",
+    "math.",
+    "core.scale",
+    "core.fits",
+    "core.null",
+    "core.same",
+    "ad.stop_gradient",
+)
 
 _TRAPPING = {
     f"arith.{name}"

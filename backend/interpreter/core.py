@@ -41,6 +41,7 @@ define(
         "core.null": lambda: None,
         "core.tag": lambda reference: checked(reference).tag,
         "core.length": lambda reference: checked(reference).length,
+        "core.same": lambda a, b: getattr(a, "buffer", a) is getattr(b, "buffer", b),
         "core.freeze": _freeze,
         "core.scale": _scale,
         "core.new_tape": Tape,

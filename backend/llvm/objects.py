@@ -50,6 +50,11 @@ def _tag(function: Function, op: core.TagOp, object: Value) -> Value:
     return object[f.TAG].resize("i64", "zext")
 
 
+@rule("core.same")
+def _same(function: Function, op: core.SameOp, lhs: Value, rhs: Value) -> Value:
+    return lhs.compare("eq", rhs)
+
+
 @rule("core.length")
 def _length(function: Function, op: core.LengthOp, array: Value) -> Value:
     return array[f.LENGTH]

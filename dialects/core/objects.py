@@ -1,19 +1,24 @@
 """Making, reading and writing one object."""
 
 from collections.abc import Sequence
+from typing import ClassVar
 
 from xdsl.dialects.builtin import (
     I64,
     DenseIntOrFPElementsAttr,
     IndexType,
     IntegerAttr,
+    MemRefType,
     UnitAttr,
     i1,
     i64,
 )
 from xdsl.ir import Attribute, SSAValue
 from xdsl.irdl import (
+    AnyOf,
+    BaseAttr,
     IRDLOperation,
+    VarConstraint,
     irdl_op_definition,
     operand_def,
     opt_operand_def,
@@ -156,6 +161,32 @@ class LengthOp(_HeaderOp):
     """
 
     name = "core.length"
+
+
+@irdl_op_definition
+class SameOp(IRDLOperation):
+    """Whether two references are to one object. It must not be frozen, or it might be shared.
+
+    Before `lower-to-core` it takes two memrefs, and compares the allocations that they view.
+
+    Example:
+        %is_root = core.same %node, %root : !core.ref
+    """
+
+    name = "core.same"
+
+    T: ClassVar = VarConstraint("T", AnyOf([BaseAttr(RefType), BaseAttr(MemRefType)]))
+
+    lhs = operand_def(T)
+    rhs = operand_def(T)
+    result = result_def(i1)
+
+    traits = traits_def(Pure())
+
+    assembly_format = "$lhs `,` $rhs attr-dict `:` type($lhs)"
+
+    def __init__(self, lhs: SSAValue, rhs: SSAValue) -> None:
+        super().__init__(operands=[lhs, rhs], result_types=[i1])
 
 
 class AccessOp(IRDLOperation):

@@ -1,4 +1,4 @@
-"""Core ops stay. Two of them may still have operands of any type."""
+"""Core ops stay. Three of them may still have operands of any type."""
 
 from collections.abc import Sequence
 from itertools import islice
@@ -20,6 +20,11 @@ def keep(lowering: Lowering, op: Operation) -> Values:
 @to_core(core.RetainOp, core.ReleaseOp)
 def drop(lowering: Lowering, op: Operation) -> Values:
     return ()
+
+
+@to_core(core.SameOp)
+def lower_same(lowering: Lowering, op: core.SameOp) -> Values:
+    return [lowering.value(core.SameOp(*(lowering.lowered(each)[0] for each in op.operands)))]
 
 
 @to_core(core.CloneOp)
