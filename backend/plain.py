@@ -17,13 +17,13 @@ from xdsl.dialects.builtin import (
     Float32Type,
     Float64Type,
     Float80Type,
-    IndexType,
     IntegerType,
     Signedness,
 )
 from xdsl.ir import Attribute
 
 from ..dialects.leaves import UnsupportedType
+from ..dialects.numbers import is_number, width_of
 from ..dialects.symbols import Symbols
 
 _Answer = TypeVar("_Answer")
@@ -34,14 +34,6 @@ _FLOATS: dict[type[Attribute], type[np.floating[Any]]] = {
 }
 if np.finfo(np.longdouble).nmant == 63:
     _FLOATS[Float80Type] = np.longdouble
-
-
-def is_number(type: Attribute) -> bool:
-    return isinstance(type, AnyFloat | IntegerType | IndexType)
-
-
-def width_of(type: Attribute) -> int:
-    return type.bitwidth if isinstance(type, AnyFloat | IntegerType) else 64
 
 
 def is_unsigned(type: Attribute) -> bool:

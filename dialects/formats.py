@@ -51,7 +51,7 @@ def print_type_parameters(printer: Printer, names: ArrayAttr[StringAttr]) -> Non
             printer.print_list(names, printer.print_identifier_or_string_literal)
 
 
-def parse_result_types(parser: Parser) -> Sequence[Attribute]:
+def parse_result_types(parser: Parser) -> list[Attribute]:
     """`-> T`, `-> (T, U)`, or nothing."""
     if parser.parse_optional_punctuation("->") is None:
         return []

@@ -11,9 +11,9 @@ from xdsl.ir import Attribute
 
 from ...dialects import agg
 from ...dialects.leaves import Leaves, stored_strides
+from ...dialects.numbers import is_number
 from ...dialects.reachability import reachable
 from ..layout import Kind, descriptor_words, element_of, size_of
-from ..plain import is_number
 from . import forms
 from .forms import Form, Part
 from .text import block, comment, declare

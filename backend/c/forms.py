@@ -8,8 +8,9 @@ from xdsl.ir import Attribute
 
 from ...dialects import core
 from ...dialects.leaves import UnsupportedType
+from ...dialects.numbers import width_of
 from ..layout import size_of
-from ..plain import is_unsigned, width_of
+from ..plain import is_unsigned
 from .text import declare
 
 _FLOATS = {Float32Type: "float", Float64Type: "double", Float80Type: "long double"}

@@ -11,11 +11,11 @@ from xdsl.ir import Attribute
 
 from ...dialects import adt, agg, core
 from ...dialects.leaves import Leaves, UnsupportedType
+from ...dialects.numbers import is_number
 from ...dialects.reachability import reachable
 from ...dialects.symbols import Symbols
 from ...passes.derive_types.derived import short_name
 from ..layout import Kind, descriptor_words, element_of
-from ..plain import is_number
 from . import forms
 from .arrays import declare_array
 from .forms import Form, Part

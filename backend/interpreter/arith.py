@@ -16,12 +16,13 @@ from xdsl.dialects.builtin import (
 from xdsl.ir import Attribute, Operation
 
 from ...diagnostics import CompileError, Fault
-from ..plain import dtype_of, is_number, width_of
+from ...dialects.numbers import RELATIONS, is_number, scalar_of, width_of
+from ..plain import dtype_of
 from . import arrays
 from .faults import Trap
 from .libm import math_function
 from .machine import Meaning, Scope, interprets
-from .mapping import element_type, mapped
+from .mapping import mapped
 from .numbers import converter, dense_elements, float_class, signed, unsigned
 
 Scalar = Callable[[Any, Attribute, Attribute], Meaning]
@@ -36,7 +37,7 @@ def elementwise(*names: str) -> Callable[[Scalar], Scalar]:
     def register(scalar: Scalar) -> Scalar:
         @interprets(*names)
         def _(op: Operation, scope: Scope) -> Meaning:
-            source, target = map(element_type, (op.operands[0].type, op.results[0].type))
+            source, target = map(scalar_of, (op.operands[0].type, op.results[0].type))
             return mapped(scalar(op, source, target), op)
 
         return scalar
@@ -108,15 +109,6 @@ for _name, _meaning in FLOAT_OPS.items():
 
 elementwise("arith.remf")(lambda op, source, target: math_function("fmod", target, 2))
 
-_RELATIONS: dict[str, Callable[[Any, Any], Any]] = {
-    "eq": operator.eq,
-    "ne": operator.ne,
-    "lt": operator.lt,
-    "le": operator.le,
-    "gt": operator.gt,
-    "ge": operator.ge,
-}
-
 _WITHOUT_RELATION = {
     "false": (False, False),
     "ord": (True, False),
@@ -132,7 +124,7 @@ def _cmpf(op: arith.CmpfOp, source: Attribute, target: Attribute) -> Meaning:
     if predicate in _WITHOUT_RELATION:
         ordered, unordered = _WITHOUT_RELATION[predicate]
         return lambda a, b: ordered if a == a and b == b else unordered
-    relation, unordered = _RELATIONS[predicate[1:]], predicate[0] == "u"
+    relation, unordered = RELATIONS[predicate[1:]], predicate[0] == "u"
     return lambda a, b: bool(relation(a, b)) if a == a and b == b else unordered
 
 
@@ -220,14 +212,14 @@ _EXTENDED: dict[str, tuple[_View, Callable[[int, int], int]]] = {
 @elementwise(*_EXTENDED)
 def _extended(op: Operation, source: Attribute, target: Attribute) -> Meaning:
     view, compute = _EXTENDED[op.name]
-    read, low, high = view(source), converter(target), converter(element_type(op.results[1].type))
+    read, low, high = view(source), converter(target), converter(scalar_of(op.results[1].type))
     return lambda a, b: [low(full := compute(read(a), read(b))), high(full >> width_of(source))]
 
 
 @elementwise("arith.cmpi")
 def _cmpi(op: arith.CmpiOp, source: Attribute, target: Attribute) -> Meaning:
     predicate = arith.CMPI_COMPARISON_OPERATIONS[op.predicate.value.data]
-    relation = _RELATIONS[predicate[-2:]]
+    relation = RELATIONS[predicate[-2:]]
     read = (unsigned if predicate[0] == "u" else signed)(source)
     return lambda a, b: relation(read(a), read(b))
 

@@ -12,8 +12,9 @@ from xdsl.dialects.builtin import DYNAMIC_INDEX, AnyFloat, MemRefType, TensorTyp
 from xdsl.ir import Attribute
 
 from ...dialects import adt, agg
+from ...dialects.numbers import is_number
 from ...dialects.symbols import Symbols
-from ..plain import Members, dtype_of, is_number, per_type
+from ..plain import Members, dtype_of, per_type
 from . import arrays
 from .arrays import Array, ArrayType
 from .data import Data

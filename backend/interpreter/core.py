@@ -7,7 +7,7 @@ from typing import Any
 from xdsl.ir import Operation
 
 from ...dialects import core
-from ..plain import width_of
+from ...dialects.numbers import width_of
 from .faults import Trap, Violation, format_message
 from .machine import Meaning, Scope, define, interprets
 from .memref import with_own_memory

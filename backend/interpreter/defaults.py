@@ -8,9 +8,9 @@ from xdsl.dialects.builtin import MemRefType, TensorType, TupleType
 from xdsl.ir import Attribute, Operation
 
 from ...dialects import adt, agg
+from ...dialects.numbers import is_number
 from ...dialects.symbols import Symbols
 from ...passes.simplest import simplest_ways, smallest_shape
-from ..plain import is_number
 from . import arrays
 from .arrays import Array
 from .data import Data

@@ -16,8 +16,9 @@ from xdsl.ir import Attribute
 
 from ...dialects import adt, agg, core
 from ...dialects.leaves import Leaves, stored_strides
+from ...dialects.numbers import is_number
 from ...dialects.symbols import Symbols
-from ..plain import Members, dtype_of, is_number, per_type
+from ..plain import Members, dtype_of, per_type
 from . import arrays
 from .arrays import Array, ArrayType
 from .data import Data, text_of

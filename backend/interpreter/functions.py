@@ -12,7 +12,7 @@ from xdsl.ir import Operation
 
 from ...diagnostics import CompileError
 from ...dialects import fn
-from ..plain import is_number
+from ...dialects.numbers import is_number
 from .data import Data
 from .libm import c_function
 from .machine import Callee, Frame, Meaning, Program, Running, Scope, Values, define, interprets

@@ -10,7 +10,8 @@ import numpy as np
 from xdsl.dialects.builtin import AnyFloat
 from xdsl.ir import Attribute
 
-from ..plain import dtype_of, width_of
+from ...dialects.numbers import width_of
+from ..plain import dtype_of
 from .numbers import converter, float_class
 
 _SUFFIXES = {32: "f", 64: "", 80: "l"}

@@ -6,21 +6,18 @@ from typing import Any
 
 import numpy as np
 from xdsl.dialects.builtin import TensorType
-from xdsl.ir import Attribute, Operation
+from xdsl.ir import Operation
 
+from ...dialects.numbers import scalar_of
 from . import arrays
 from .numbers import converter
-
-
-def element_type(type: Attribute) -> Attribute:
-    return type.element_type if isinstance(type, TensorType) else type
 
 
 def mapped(meaning: Callable[..., Any], op: Operation) -> Callable[..., Any]:
     """`meaning` itself if `op` is on scalars."""
     if not any(isinstance(type, TensorType) for type in op.operand_types):
         return meaning
-    types = [element_type(type) for type in op.result_types]
+    types = [scalar_of(type) for type in op.result_types]
 
     def run(*operands: Any) -> Any:
         shape, *others = (each.shape for each in operands if isinstance(each, np.ndarray))
@@ -38,7 +35,7 @@ def mapped(meaning: Callable[..., Any], op: Operation) -> Callable[..., Any]:
 
 def rounded(meaning: Callable[..., Any], op: Operation) -> Callable[..., Any]:
     """Lets a meaning on scalars return any Python number."""
-    converters = [converter(element_type(type)) for type in op.result_types]
+    converters = [converter(scalar_of(type)) for type in op.result_types]
     if len(converters) == 1:
         return lambda *operands: converters[0](meaning(*operands))
     return lambda *operands: [f(x) for f, x in zip(converters, meaning(*operands), strict=True)]

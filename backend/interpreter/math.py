@@ -7,7 +7,7 @@ import numpy as np
 from xdsl.ir import Attribute, Operation
 
 from ...diagnostics import Fault
-from ..plain import width_of
+from ...dialects.numbers import width_of
 from .arith import elementwise
 from .faults import Trap
 from .libm import math_function

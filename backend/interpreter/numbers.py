@@ -9,7 +9,8 @@ from typing import Any
 from xdsl.dialects.builtin import AnyFloat, DenseIntOrFPElementsAttr
 from xdsl.ir import Attribute
 
-from ..plain import dtype_of, is_unsigned, width_of
+from ...dialects.numbers import width_of
+from ..plain import dtype_of, is_unsigned
 
 
 def float_class(type: Attribute) -> Callable[[Any], Any]:

@@ -30,6 +30,7 @@ from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.utils.exceptions import VerifyException
 
+from .. import formats
 from . import syntax
 
 
@@ -163,7 +164,7 @@ class IfOp(affine.IfOp):
         return cls.create(
             properties={"condition": condition},
             operands=_parse_dims_and_symbols(parser),
-            result_types=syntax.parse_arrow_types(parser),
+            result_types=formats.parse_result_types(parser),
             regions=syntax.parse_branches(parser, affine.YieldOp),
             attributes=parser.parse_optional_attr_dict(),
         )
@@ -174,7 +175,7 @@ class IfOp(affine.IfOp):
         if symbols := self.args[self.condition.data.num_dims :]:
             with printer.in_square_brackets():
                 printer.print_list(symbols, printer.print_operand)
-        syntax.print_arrow_types(printer, self.result_types)
+        formats.print_result_types(printer, self.result_types)
         for keyword, region in zip((" ", " else "), self.regions, strict=True):
             if region.first_block is not None:
                 printer.print_string(keyword)
@@ -241,7 +242,7 @@ class ParallelOp(affine.ParallelOp):
         return cls.create(
             operands=[*lower, *upper],
             properties=properties,
-            result_types=syntax.parse_arrow_types(parser),
+            result_types=formats.parse_result_types(parser),
             regions=[syntax.parse_body(parser, affine.YieldOp, counters)],
             attributes=parser.parse_optional_attr_dict(),
         )
@@ -265,7 +266,7 @@ class ParallelOp(affine.ParallelOp):
         printer.print_string(f" step ({', '.join(str(step.value.data) for step in self.steps)})")
         if self.reductions:
             printer.print_string(f" reduce ({', '.join(map(str, self.reductions))})")
-        syntax.print_arrow_types(printer, self.result_types)
+        formats.print_result_types(printer, self.result_types)
         printer.print_string(" ")
         printer.print_region(self.body, print_entry_block_args=False)
         printer.print_op_attributes(self.attributes)

@@ -11,7 +11,8 @@ from xdsl.printer import Printer
 from xdsl.traits import Pure
 from xdsl.utils.exceptions import VerifyException
 
-from .syntax import element_of, truth_like
+from ..numbers import scalar_of
+from .syntax import truth_like
 
 _HINTS = {"fastmath": arith.FastMathFlagsAttr, "overflow": arith.IntegerOverflowAttr}
 _HINT_PROPERTIES = ("fastmath", "overflowFlags", "isExact")
@@ -52,8 +53,8 @@ class Elementwise(IRDLOperation):
         scalar = self
         if shapes != {None} or hints:
             scalar = self.create(
-                operands=Block(arg_types=map(element_of, self.operand_types)).args,
-                result_types=list(map(element_of, self.result_types)),
+                operands=Block(arg_types=map(scalar_of, self.operand_types)).args,
+                result_types=list(map(scalar_of, self.result_types)),
                 properties={k: v for k, v in self.properties.items() if k not in hints},
             )
         super(Elementwise, scalar).verify_()

@@ -8,6 +8,7 @@ from xdsl.ir import Operation, Region
 from xdsl.parser import Parser, UnresolvedOperand
 from xdsl.printer import Printer
 
+from .. import formats
 from . import syntax
 
 
@@ -15,7 +16,7 @@ class IfOp(scf.IfOp):
     @classmethod
     def parse(cls, parser: Parser) -> Self:
         condition = parser.resolve_operand(parser.parse_unresolved_operand(), i1)
-        types = syntax.parse_arrow_types(parser)
+        types = formats.parse_result_types(parser)
         return cls.create(
             operands=[condition],
             result_types=types,
@@ -48,7 +49,7 @@ class ForOp(scf.ForOp):
             parser.parse_characters(word)
             unresolved.append(parser.parse_unresolved_operand())
         pairs = _parse_assignments(parser) if parser.parse_optional_keyword("iter_args") else []
-        types = syntax.parse_arrow_types(parser)
+        types = formats.parse_result_types(parser)
         type = parser.parse_type() if parser.parse_optional_punctuation(":") else IndexType()
         unresolved += [operand for _, operand in pairs]
         operands = parser.resolve_operands(unresolved, [type, type, type, *types], start)
@@ -70,7 +71,7 @@ class WhileOp(scf.WhileOp):
         pairs = _parse_assignments(parser)
         parser.parse_punctuation(":")
         inputs = parser.parse_comma_separated_list(paren, parser.parse_type)
-        outputs = syntax.parse_arrow_types(parser)
+        outputs = formats.parse_result_types(parser)
         initial = parser.resolve_operands([operand for _, operand in pairs], inputs, start)
         arguments = [name.resolve(type) for (name, _), type in zip(pairs, inputs, strict=True)]
         before = parser.parse_region(arguments)
@@ -104,7 +105,7 @@ class IndexSwitchOp(scf.IndexSwitchOp):
 class ExecuteRegionOp(scf.ExecuteRegionOp):
     def print(self, printer: Printer) -> None:
         # Without results, xDSL would leave out every terminator, branches included.
-        syntax.print_arrow_types(printer, self.result_types)
+        formats.print_result_types(printer, self.result_types)
         printer.print_string(" ")
         printer.print_region(self.region, print_entry_block_args=False)
         printer.print_op_attributes(self.attributes)
@@ -120,7 +121,7 @@ class ParallelOp(scf.ParallelOp):
         parser.parse_keyword("step")
         steps = syntax.parse_indices(parser, parser.Delimiter.PAREN)
         unresolved = parser.parse_op_args_list() if parser.parse_optional_keyword("init") else []
-        initial = parser.resolve_operands(unresolved, syntax.parse_arrow_types(parser), start)
+        initial = parser.resolve_operands(unresolved, formats.parse_result_types(parser), start)
         op = cls(lower, upper, steps, syntax.parse_body(parser, scf.ReduceOp, counters), initial)
         op.attributes = parser.parse_optional_attr_dict()
         return op
@@ -133,7 +134,7 @@ class ParallelOp(scf.ParallelOp):
             if operands:
                 printer.print_string(f" {keyword} ")
                 printer.print_operands(operands)
-        syntax.print_arrow_types(printer, self.result_types)
+        formats.print_result_types(printer, self.result_types)
         printer.print_string(" ")
         printer.print_region(self.body, print_entry_block_args=False)
         printer.print_op_attributes(self.attributes)

@@ -23,20 +23,6 @@ class SemiAffineParser(AffineParser):
             return AffineBinaryOpExpr(kinds[binop.text], lhs, rhs)
 
 
-def parse_arrow_types(parser: Parser) -> list[Attribute]:
-    """Nothing, `-> type` or `-> (types)`."""
-    if not parser.parse_optional_punctuation("->"):
-        return []
-    types = parser.parse_optional_comma_separated_list(parser.Delimiter.PAREN, parser.parse_type)
-    return [parser.parse_type()] if types is None else [*types]
-
-
-def print_arrow_types(printer: Printer, types: Sequence[Attribute]) -> None:
-    if types:
-        with printer.delimited(*((" -> ", "") if len(types) == 1 else (" -> (", ")"))):
-            printer.print_list(types, printer.print_attribute)
-
-
 def parse_conversion(parser: Parser) -> tuple[dict[str, Attribute], Attribute, Attribute]:
     """`{attributes} : type to type`."""
     attributes = parser.parse_optional_attr_dict()
@@ -92,10 +78,6 @@ def parse_branches(parser: Parser, terminator: type[Operation]) -> list[Region]:
     then = parse_body(parser, terminator)
     has_else = parser.parse_optional_keyword("else")
     return [then, parse_body(parser, terminator) if has_else else Region()]
-
-
-def element_of(type: Attribute) -> Attribute:
-    return type.element_type if isinstance(type, TensorType) else type
 
 
 def truth_like(type: Attribute) -> Attribute:

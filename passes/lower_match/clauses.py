@@ -26,6 +26,7 @@ from xdsl.ir import Attribute
 
 from ...diagnostics import CompileError, Note, Place
 from ...dialects import adt, agg, patterns
+from ...dialects.numbers import as_signed, width_of
 from ...dialects.symbols import Symbols
 from ..members import counted, declaration_notes, find_constructor, find_field
 
@@ -236,10 +237,10 @@ class ClauseReader:
 
 def integer_head(value: int, type: IntegerType | IndexType) -> int | None:
     """The signed reading of `value`'s bits, or 0 or 1 for an `i1`; nothing if it does not fit."""
-    span = 1 << (type.bitwidth if isinstance(type, IntegerType) else 64)
+    span = 1 << width_of(type)
     if not -span // 2 <= value < span:
         return None
-    return value & 1 if span == 2 else (value + span // 2) % span - span // 2
+    return value & 1 if span == 2 else as_signed(value, type)
 
 
 def _float_head(value: float, type: AnyFloat) -> float | None:

@@ -7,13 +7,13 @@ from xdsl.dialects.builtin import (
     DenseIntOrFPElementsAttr,
     FloatAttr,
     IntegerAttr,
-    IntegerType,
     TensorType,
 )
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from ...diagnostics import CompileError, Fault
 from ...dialects import core
+from ...dialects.numbers import as_unsigned, width_of
 from ...dialects.upstream import arith as more
 from ..emitter import Values, constant_of, name_value
 from .arrays import Splat, View
@@ -77,14 +77,14 @@ def _divide(
 ) -> Values:
     def differs(value: SSAValue, number: int) -> Truth:
         if (known := constant_of(value)) is not None:
-            return (known - number) % (1 << width) != 0
+            return as_unsigned(known - number, value.type) != 0
         other = lowering.constant(number, value.type)
         return lowering.once(("ne", value, number), lambda: lowering.compare("ne", value, other))
 
     dividend, divisor = operands
-    width = divisor.type.bitwidth if isinstance(divisor.type, IntegerType) else 64
     lowering.require(differs(divisor, 0), Fault.ZERO_DIVISION, "integer division by zero")
     if isinstance(op, _SIGNED_DIVISIONS):
-        fits = lowering.any_of([differs(divisor, -1), differs(dividend, -(1 << width - 1))])
+        lowest = -(1 << width_of(dividend.type) - 1)
+        fits = lowering.any_of([differs(divisor, -1), differs(dividend, lowest)])
         lowering.require(fits, Fault.OVERFLOW, "integer division overflows")
     return lowering.repeat(op, operands, types)

@@ -9,18 +9,18 @@ from collections.abc import Callable, Container, Sequence
 from typing import Any, TypeVar
 
 from xdsl.dialects import func, scf
-from xdsl.dialects.builtin import TensorType
 from xdsl.ir import Attribute, Block, Operation
 
 from ...diagnostics import CompileError
 from ...dialects.leaves import Leaves
+from ...dialects.numbers import is_number, scalar_of
 from ...dialects.symbols import Symbols
 from ...dialects.traits import Elementwise
 from ..call_graph import callee_name
 from ..emitter import Emitter, Values, new_function
 from ..structure import like, move_before, replace, walk
 from .elementwise import lower_elementwise
-from .lowering import Lowering, is_number, is_on_numbers
+from .lowering import Lowering, is_on_numbers
 from .names import LeafNames
 from .table import DIALECTS, Entry, load_rules
 
@@ -49,7 +49,7 @@ def foreign_entry(op: Operation) -> Entry | None:
     if is_on_numbers(op):
         return None
     types = (*op.operand_types, *op.result_types)
-    if op.has_trait(Elementwise) and all(is_number(_element_type(type)) for type in types):
+    if op.has_trait(Elementwise) and all(is_number(scalar_of(type)) for type in types):
         return Entry(lower_elementwise, reads_arrays=True)
     return Entry(_lower_in_place, reads_arrays=False) if op.name in LOWERINGS else None
 
@@ -92,10 +92,6 @@ def refuse_foreign_ops(symbols: Symbols) -> None:
     for op in walk(symbols.module):
         if op.dialect_name() not in DIALECTS:
             raise CompileError(op, f"'{op.name}' has no lowering, so Tanoak cannot compile it")
-
-
-def _element_type(type: Attribute) -> Attribute:
-    return type.element_type if isinstance(type, TensorType) else type
 
 
 def _lower_in_place(lowering: Lowering, op: Operation) -> Values:

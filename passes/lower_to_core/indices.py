@@ -15,6 +15,7 @@ from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 
 from ...diagnostics import Fault
 from ...dialects import core
+from ...dialects.numbers import as_signed, as_unsigned, compare_integers
 from ..emitter import Emitter, Values, constant_of
 
 Index = int | SSAValue
@@ -22,19 +23,7 @@ Truth = bool | SSAValue
 
 _In = TypeVar("_In")
 
-_WORD = 1 << 64
 _MAX_ELEMENTS = 1 << 60
-
-_PREDICATES: dict[str, Callable[[int, int], bool]] = {
-    "eq": operator.eq,
-    "ne": operator.ne,
-    "slt": operator.lt,
-    "sle": operator.le,
-    "sgt": operator.gt,
-    "sge": operator.ge,
-    "ult": lambda a, b: a % _WORD < b % _WORD,
-    "ule": lambda a, b: a % _WORD <= b % _WORD,
-}
 
 
 def fold(value: SSAValue) -> Index:
@@ -104,7 +93,7 @@ class FoldingEmitter(Emitter):
     ) -> Index:
         """An op on two indices, which `compute` performs if both are known."""
         if isinstance(a, int) and isinstance(b, int):
-            return (compute(a, b) + _WORD // 2) % _WORD - _WORD // 2
+            return as_signed(compute(a, b), core.index)
         return self.once((kind, a, b), lambda: self.apply(kind, self.word(a), self.word(b)))
 
     def plus(self, a: Index, b: Index) -> Index:
@@ -126,7 +115,9 @@ class FoldingEmitter(Emitter):
 
     def quotient(self, a: Index, b: Index) -> Index:
         """Unsigned division by a positive `b`."""
-        return a if b == 1 else self.combine(arith.DivUIOp, lambda a, b: a % _WORD // b, a, b)
+        if b == 1:
+            return a
+        return self.combine(arith.DivUIOp, lambda a, b: as_unsigned(a, core.index) // b, a, b)
 
     def least(self, a: Index, b: Index) -> Index:
         return a if a == b else self.combine(arith.MinSIOp, min, a, b)
@@ -143,11 +134,10 @@ class FoldingEmitter(Emitter):
     # Tests
 
     def test(self, predicate: str, a: Index, b: Index) -> Truth:
-        holds = _PREDICATES[predicate]
         if isinstance(a, int) and isinstance(b, int):
-            return holds(a, b)
+            return compare_integers(predicate, a, b, core.index)
         if a == b:
-            return holds(0, 0)
+            return compare_integers(predicate, 0, 0, core.index)
         if (predicate == "ule" and a == 0) or (predicate == "ult" and self._counts_below(a, b)):
             return True
         return self.once(

@@ -10,6 +10,7 @@ from xdsl.ir import Attribute, Block, Operation, OpResult, Region, SSAValue, Use
 from ...diagnostics import CompileError
 from ...dialects import core
 from ...dialects.leaves import Leaves, UnsupportedType
+from ...dialects.numbers import is_number
 from ..emitter import Values, constant_of, name_value, terminator_of
 from ..structure import like
 from . import effects
@@ -213,7 +214,3 @@ def _reads_array(use: Use) -> bool:
 def is_on_numbers(op: Operation) -> bool:
     """A foreign op of this kind may bring its own derivative and code generation."""
     return not op.regions and all(map(is_number, (*op.operand_types, *op.result_types)))
-
-
-def is_number(type: Attribute) -> bool:
-    return core.is_float(type) or type.name in ("integer_type", "index")

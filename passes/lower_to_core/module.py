@@ -9,6 +9,7 @@ from xdsl.traits import Pure
 from ...diagnostics import CompileError
 from ...dialects import ad, adt, agg, core
 from ...dialects.leaves import Leaves, UnsupportedType
+from ...dialects.numbers import is_number
 from ...dialects.symbols import Symbols
 from ...dialects.types import parts_of, walk_type
 from ...dialects.upstream.func import parameter_names, set_parameter_names
@@ -18,7 +19,7 @@ from ..source_view import NAMES
 from ..structure import erase, walk
 from .ad import lower_rule
 from .helpers import inline_tensor_helpers
-from .lowering import Lowering, cannot_lower, is_number
+from .lowering import Lowering, cannot_lower
 from .names import LeafNames
 
 

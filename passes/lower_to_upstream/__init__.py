@@ -15,7 +15,7 @@ from xdsl.passes import ModulePass
 from xdsl.rewriter import InsertPoint, Rewriter
 
 from ...diagnostics import CompileError, with_deep_stack
-from ...dialects import core
+from ...dialects.numbers import is_number
 from ...dialects.symbols import Symbols
 from ...dialects.types import defined_values
 from ...dialects.verification import walk
@@ -61,8 +61,7 @@ def _is_lowered(module: ModuleOp) -> bool:
 
 
 def _is_word(type: Attribute) -> bool:
-    is_number = isinstance(type, IntegerType) or type == core.index or core.is_float(type)
-    return is_number or type.name.startswith("llvm.")
+    return is_number(type) or type.name.startswith("llvm.")
 
 
 def _convert(context: Context, module: ModuleOp) -> None:

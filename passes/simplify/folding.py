@@ -9,11 +9,12 @@ import operator
 from collections.abc import Callable
 
 from xdsl.dialects import arith
-from xdsl.dialects.builtin import IntegerAttr, IntegerType, f64, i1
-from xdsl.ir import Attribute, BlockArgument, Operation, SSAValue
+from xdsl.dialects.builtin import IntegerAttr, f64, i1
+from xdsl.ir import BlockArgument, Operation, SSAValue
 from xdsl.utils.hints import isa
 
 from ...dialects import core
+from ...dialects.numbers import RELATIONS, as_signed, as_unsigned, compare_integers, width_of
 from ..emitter import Emitter, Values, constant_of
 from ..structure import Loop, block_of, definition, producer
 
@@ -30,22 +31,9 @@ def folds(*names: str) -> Callable[[Fold], Fold]:
     return register
 
 
-def _width(type: Attribute) -> int:
-    return type.bitwidth if isinstance(type, IntegerType) else 64
-
-
-def _signed(number: float, type: Attribute) -> int:
-    half = 1 << (_width(type) - 1)
-    return (int(number) + half) % (2 * half) - half
-
-
-def _unsigned(number: float, type: Attribute) -> int:
-    return int(number) % (1 << _width(type))
-
-
 def _integer(op: Operation, number: float) -> Values:
     type = op.results[0].type
-    return [Emitter.before(op).constant(_signed(number, type), type)]
+    return [Emitter.before(op).constant(as_signed(number, type), type)]
 
 
 # Integers
@@ -75,10 +63,10 @@ def _integer_operation(op: Operation) -> Values | None:
             return None
         return _integer(op, 0) if op.name in ("arith.subi", "arith.xori") else [a]
     if x is not None:
-        return _integer(op, compute(_signed(x, type), _signed(y, type)))
+        return _integer(op, compute(as_signed(x, type), as_signed(y, type)))
     if op.name == "arith.maxsi" and y <= 0 and is_never_negative(a):
         return [a]
-    return {identity: [a], absorbing: [b]}.get(_signed(y, type))
+    return {identity: [a], absorbing: [b]}.get(as_signed(y, type))
 
 
 @folds("arith.divsi", "arith.divui", "arith.floordivsi", "arith.remsi", "arith.remui")
@@ -98,8 +86,8 @@ def _extended_product(op: Operation) -> Values | None:
     if x is None or y is None:
         return None
     type = op.results[0].type
-    product = _signed(x, type) * _signed(y, type)
-    return [*_integer(op, product), *_integer(op, product >> _width(type))]
+    product = as_signed(x, type) * as_signed(y, type)
+    return [*_integer(op, product), *_integer(op, product >> width_of(type))]
 
 
 @folds("core.fits")
@@ -109,40 +97,32 @@ def _fits(op: Operation) -> Values | None:
     compute, identity, _ = _INTEGER_OPS[f"arith.{operation}i"]
     x, y = map(constant_of, op.operands)
     if x is not None and y is not None:
-        exact = compute(_signed(x, type), _signed(y, type))
-        return _integer(op, exact == _signed(exact, type))
+        exact = compute(as_signed(x, type), as_signed(y, type))
+        return _integer(op, exact == as_signed(exact, type))
     trivial = y in (0, identity) or (operation != "sub" and x in (0, identity))
-    return _integer(op, True) if trivial and _width(type) > 1 else None
+    return _integer(op, True) if trivial and width_of(type) > 1 else None
 
 
 @folds("arith.shrsi")
 def _shift(op: Operation) -> Values | None:
     x, y = map(constant_of, op.operands)
     type = op.results[0].type
-    if x is None or y is None or not 0 <= y < _width(type):
+    if x is None or y is None or not 0 <= y < width_of(type):
         return None
-    return _integer(op, _signed(x, type) >> int(y))
+    return _integer(op, as_signed(x, type) >> int(y))
 
 
 @folds("arith.index_cast", "arith.extsi", "arith.trunci", "arith.extui", "arith.index_castui")
 def _integer_cast(op: Operation) -> Values | None:
     (source,) = op.operands
     if (number := constant_of(source)) is not None:
-        return _integer(op, (_unsigned if op.name.endswith("ui") else _signed)(number, source.type))
+        return _integer(
+            op, (as_unsigned if op.name.endswith("ui") else as_signed)(number, source.type)
+        )
     inner = producer(source, "arith.index_cast")
-    if inner and _width(source.type) == 64 and inner.operands[0].type == op.results[0].type:
+    if inner and width_of(source.type) == 64 and inner.operands[0].type == op.results[0].type:
         return [inner.operands[0]]
     return None
-
-
-_ORDERS = {
-    "eq": operator.eq,
-    "ne": operator.ne,
-    "lt": operator.lt,
-    "le": operator.le,
-    "gt": operator.gt,
-    "ge": operator.ge,
-}
 
 
 def predicate_of(comparison: Operation) -> str:
@@ -176,14 +156,14 @@ def counted_loop_of(value: SSAValue) -> Loop | None:
 
 def _uncast(value: SSAValue) -> SSAValue:
     cast = producer(value, "arith.index_cast")
-    same_bits = cast and _width(value.type) == _width(cast.operands[0].type)
+    same_bits = cast and width_of(value.type) == width_of(cast.operands[0].type)
     return cast.operands[0] if cast and same_bits else value
 
 
 def is_never_negative(value: SSAValue) -> bool:
     value = _uncast(value)
     if (number := constant_of(value)) is not None:
-        return _signed(number, value.type) >= 0
+        return as_signed(number, value.type) >= 0
     if (larger := producer(value, "arith.maxsi")) is not None:
         return any(constant_of(operand) == 0 for operand in larger.operands)
     return bool(counted_loop_of(value) or producer(value, "core.length", "core.tag"))
@@ -192,10 +172,9 @@ def is_never_negative(value: SSAValue) -> bool:
 @folds("arith.cmpi")
 def _comparison(op: Operation) -> Values | None:
     predicate, (a, b) = predicate_of(op), op.operands
-    order, x, y = _ORDERS[predicate[-2:]], constant_of(a), constant_of(b)
+    order, x, y = RELATIONS[predicate[-2:]], constant_of(a), constant_of(b)
     if x is not None and y is not None:
-        read = _unsigned if predicate[0] == "u" else _signed
-        return _integer(op, order(read(x, a.type), read(y, a.type)))
+        return _integer(op, compare_integers(predicate, x, y, a.type))
     if a is b:
         return _integer(op, order(0, 0))
     if y == 0 and predicate in ("slt", "sge") and is_never_negative(a):
@@ -295,7 +274,7 @@ def _negation(op: Operation) -> Values | None:
 @folds("arith.sitofp")
 def _to_float(op: Operation) -> Values | None:
     x = constant_of(op.operands[0])
-    return None if x is None else _float(op, float(_signed(x, op.operands[0].type)))
+    return None if x is None else _float(op, float(as_signed(x, op.operands[0].type)))
 
 
 @folds("ad.stop_gradient")

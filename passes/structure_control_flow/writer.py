@@ -19,12 +19,13 @@ from functools import partial, reduce
 from typing import NamedTuple
 
 from xdsl.dialects import arith, cf, scf
-from xdsl.dialects.builtin import DenseArrayBase, IntegerType, LocationAttr, i64
+from xdsl.dialects.builtin import DenseArrayBase, LocationAttr, i64
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 from xdsl.rewriter import InsertPoint
 
 from ...diagnostics import CompileError
 from ...dialects import core
+from ...dialects.numbers import as_signed, width_of
 from ..emitter import Emitter, Values, name_value, terminator_of
 from ..structure import body_ops, walk
 from .graph import Edge, Graph, Unit, find_units, home_of
@@ -263,10 +264,8 @@ class _Writer:
 
 def _case_numbers(switch: cf.SwitchOp) -> list[int]:
     """As `arith.index_cast` gives them."""
-    width = switch.flag.type.bitwidth if isinstance(switch.flag.type, IntegerType) else 64
-    half = 1 << width - 1
     values = () if switch.case_values is None else switch.case_values.get_values()
-    numbers = [(int(value) + half) % (2 * half) - half for value in values]
-    if width > 64 or len(set(numbers)) < len(numbers):
+    numbers = [as_signed(value, switch.flag.type) for value in values]
+    if width_of(switch.flag.type) > 64 or len(set(numbers)) < len(numbers):
         raise CompileError(switch, "the cases must be distinct integers of at most 64 bits")
     return numbers

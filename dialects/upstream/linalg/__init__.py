@@ -10,13 +10,7 @@ from .bodies import ElementwiseKindAttr, TypeFnAttr
 from .named import NAMED, ElementwiseOp
 from .structured import BroadcastOp, GenericOp, IndexOp, MapOp, ReduceOp, SoftmaxOp, TransposeOp
 
-CopyOp = NAMED["copy"]
-DotOp = NAMED["dot"]
 FillOp = NAMED["fill"]
-MatmulOp = NAMED["matmul"]
-MatvecOp = NAMED["matvec"]
-VecmatOp = NAMED["vecmat"]
-BatchMatmulOp = NAMED["batch_matmul"]
 
 STRUCTURED = (GenericOp, MapOp, ReduceOp, TransposeOp, BroadcastOp, ElementwiseOp, *NAMED.values())
 

@@ -11,7 +11,7 @@ from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.utils.exceptions import VerifyException
 
-from ..syntax import parse_arrow_types, print_arrow_types
+from ...formats import parse_result_types, print_result_types
 from . import base
 from .bodies import KINDS, Body, ElementwiseKindAttr, TypeFn, TypeFnAttr
 
@@ -103,7 +103,7 @@ class NamedOp(base.StructuredOp):
             given[keyword] = parser.parse_attribute()
         given |= parser.parse_optional_attr_dict()
         inputs, outputs = base.parse_ins_and_outs(parser)
-        if parse_arrow_types(parser) != base.tensor_types(outputs):
+        if parse_result_types(parser) != base.tensor_types(outputs):
             parser.raise_error(
                 "expected a result of the same type for each tensor in 'outs'", start
             )
@@ -124,7 +124,7 @@ class NamedOp(base.StructuredOp):
                 printer.print_string(f" {keyword} = {rest.pop(keyword)}")
         printer.print_op_attributes(rest)
         base.print_ins_and_outs(printer, self.inputs, self.outputs)
-        print_arrow_types(printer, self.result_types)
+        print_result_types(printer, self.result_types)
 
 
 class ElementwiseOp(NamedOp):

@@ -35,7 +35,7 @@ from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.utils.exceptions import VerifyException
 
-from ..syntax import parse_arrow_types, print_arrow_types
+from ...formats import parse_arguments, parse_result_types, print_result_types
 from . import base
 from .bodies import Body
 
@@ -60,7 +60,7 @@ class GenericOp(ops.GenericOp):
             parser.parse_punctuation("=")
             given |= parser.parse_optional_attr_dict()
         kinds = [spelt.get(each) or each for each in iterators]
-        op = cls(inputs, outputs, parser.parse_region(), maps, kinds, parse_arrow_types(parser))
+        op = cls(inputs, outputs, parser.parse_region(), maps, kinds, parse_result_types(parser))
         op.attributes = given
         return op
 
@@ -113,13 +113,7 @@ def _short_body(
 
 
 def _parse_long_body(parser: Parser) -> Region:
-    def parse_argument() -> Parser.Argument:
-        argument = parser.parse_argument()
-        parser.parse_optional_location()
-        return argument
-
-    arguments = parser.parse_comma_separated_list(parser.Delimiter.PAREN, parse_argument)
-    return parser.parse_region(arguments)
+    return parser.parse_region(parse_arguments(parser))
 
 
 def _print_long_body(printer: Printer, body: Region) -> None:
@@ -169,9 +163,8 @@ class MapOp(_MapDefinition, base.StructuredOp):
         attributes = parser.parse_optional_attr_dict()
         body = _short_body(short, [*inputs, init], False) if short else _parse_long_body(parser)
         if body.first_block is not None and len(body.first_block.args) == len(inputs):
-            body.first_block.insert_arg(
-                base.element_types([init])[0], len(inputs)
-            )  # Before MLIR 22.
+            # Before MLIR 22, the body did not take the output's element.
+            body.first_block.insert_arg(base.element_types([init])[0], len(inputs))
         op = cls(inputs, init, body)
         op.attributes = attributes
         return op
@@ -330,7 +323,7 @@ class SoftmaxOp(IRDLOperation):
         inputs, outputs = base.parse_ins_and_outs(parser)
         return cls.create(
             operands=[*inputs, *outputs],
-            result_types=parse_arrow_types(parser),
+            result_types=parse_result_types(parser),
             properties={"dimension": dimension},
             attributes=attributes,
         )
@@ -339,4 +332,4 @@ class SoftmaxOp(IRDLOperation):
         printer.print_op_attributes(self.attributes)
         printer.print_string(f" dimension({self.dimension.value.data})")
         base.print_ins_and_outs(printer, [self.input], [self.output])
-        print_arrow_types(printer, self.result_types)
+        print_result_types(printer, self.result_types)
