@@ -112,7 +112,7 @@ def _run_loop(
     if not is_innermost or cursors or loops.is_brief(op) or loops.is_bounded_by_memory(op):
         iterate(start, end)
         if is_innermost and not loops.is_brief(op):
-            calls.charge(function.state, end - start)
+            function.charge_once(op, end - start)
     else:
         done = code.variable(start)
         with code.while_(lambda: done.value < end):

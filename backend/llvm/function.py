@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from xdsl.dialects import arith, func
+from xdsl.dialects import arith, func, scf
 from xdsl.ir import Block, Operation, SSAValue
 
 from ...diagnostics import CompileError
@@ -13,6 +13,7 @@ from ...dialects import core
 from ...passes.effects import may_alias
 from ...passes.structure import block_of
 from ..assembler import Code, Value, Variable
+from ..runtime.calls import charge
 from .loops import separable_objects
 from .pieces import Piece
 from .words import Unsupported, load_word, store_word
@@ -71,6 +72,7 @@ class Function:
         self.restart: tuple[str, Sequence[Variable], Variable] | None = None
         """For self tail calls: the label to jump to, the parameters, and the calls so far."""
         self.stack_is_checked = False
+        self._charged: set[tuple[Block | None, SSAValue]] = set()
         self._values: dict[SSAValue, Value] = {}
         self._loop_depths: dict[Block | None, int] = {}
 
@@ -134,6 +136,12 @@ class Function:
         self.loops.append(Loop(self._new_scope(), scopes, access_group, is_cold))
         yield self.loops[-1]
         self.loops.pop()
+
+    def charge_once(self, loop: scf.ForOp, iterations: Value) -> None:
+        """Count a loop's work, unless its block has counted that of a loop as long."""
+        if (loop.parent, loop.ub) not in self._charged:
+            self._charged.add((loop.parent, loop.ub))
+            charge(self.state, iterations)
 
     def _new_scope(self) -> str:
         """An alias scope that holds for one run of the loop that follows."""

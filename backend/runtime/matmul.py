@@ -178,18 +178,19 @@ def _load(p: Product, address: Value, lanes: int, count: Value | None = None) ->
 
 def _sum_lanes(vectors: Sequence[Value]) -> Value:
     """A vector of the sums of some vectors, whose number is a power of two."""
-    width, _ = _lanes_of(vectors[0])
-    while width > 1 or len(vectors) > 1:
-        lanes, _ = _lanes_of(vectors[0])
+    count, (lanes, _), distance = len(vectors), _lanes_of(vectors[0]), 1
+    # Each step adds lanes a distance apart, and merges two vectors. Near lanes are cheap to swap.
+    while distance < lanes:
         pairs = list(zip(vectors[::2], vectors[1::2], strict=False)) or [(vectors[0], vectors[0])]
-        picks = range(lanes * min(len(vectors), 2))
-        if width == 1:
-            vectors = [_shuffle(a, b, picks) for a, b in pairs]
-            continue
-        width //= 2
-        low, high = ([n for n in picks if n // width % 2 == half] for half in (0, 1))
-        vectors = [_shuffle(a, b, low) + _shuffle(a, b, high) for a, b in pairs]
-    return vectors[0]
+        kept = [lane + lanes * bool(lane & distance) for lane in range(lanes)]
+        swapped = [lane ^ distance for lane in kept]
+        vectors = [_shuffle(a, b, kept) + _shuffle(a, b, swapped) for a, b in pairs]
+        distance *= 2
+    while len(vectors) > 1:
+        lanes *= 2
+        pairs = zip(vectors[::2], vectors[1::2], strict=True)
+        vectors = [_shuffle(a, b, range(lanes)) for a, b in pairs]
+    return _shuffle(vectors[0], vectors[0], range(count))
 
 
 @contextmanager

@@ -24,8 +24,10 @@ func.func @f(%a: !core.ref, %n: index, %flag: i1) {{
         %inner = arith.cmpi slt, %j, %i : index
         scf.if {condition} {{
           core.store %x, %a[%j] slot 0 of <f64> : f64
+        }} else {{
         }}
       }}
+    }} else {{
     }}
   }}
   func.return
