@@ -1,18 +1,16 @@
-"""Positions in source files, and the text that stands there."""
+"""Positions in source files, and the text that stands there.
+
+xDSL is imported only once one of its objects is at hand, since code from the disk cache raises
+errors too, and runs without it.
+"""
 
 import linecache
-from typing import NamedTuple, cast
+from functools import lru_cache
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias, cast
 
-from xdsl.dialects.builtin import (
-    ArrayAttr,
-    CallSiteLoc,
-    FileLineColLoc,
-    FusedLoc,
-    IntAttr,
-    NameLoc,
-    StringAttr,
-)
-from xdsl.ir import Attribute, Operation
+if TYPE_CHECKING:
+    from xdsl.dialects.builtin import ArrayAttr, FileLineColLoc
+    from xdsl.ir import Attribute, Operation
 
 _sources: dict[str, list[str]] = {}
 
@@ -37,7 +35,7 @@ class Position(NamedTuple):
         return [text, margin + "^"]
 
 
-Place = Operation | Attribute | Position | None
+Place: TypeAlias = "Operation | Attribute | Position | None"
 """Anything that a message can point at. An attribute must be a location."""
 
 
@@ -46,15 +44,21 @@ def remember_source(name: str, text: str) -> None:
     _sources[name] = text.split("\n")
 
 
-def file_location(file: str, line: int, column: int) -> FileLineColLoc:
+@lru_cache(4096)
+def file_location(file: str, line: int, column: int) -> "FileLineColLoc":
+    from xdsl.dialects.builtin import FileLineColLoc, IntAttr, StringAttr
+
     return FileLineColLoc(StringAttr(file), IntAttr(line), IntAttr(column))
 
 
 def position_of(place: Place) -> Position | None:
     """Where `place` is. An op with no location stands where its parent does."""
+    if place is None or isinstance(place, Position):
+        return place
+    from xdsl.dialects.builtin import CallSiteLoc, FileLineColLoc, FusedLoc, NameLoc
+    from xdsl.ir import Operation
+
     match place:
-        case Position():
-            return place
         case Operation():
             return position_of(place.location) or position_of(place.parent_op())
         case FileLineColLoc():
@@ -64,7 +68,7 @@ def position_of(place: Place) -> Position | None:
         case NameLoc():
             return position_of(place.location)
         case FusedLoc():
-            parts = cast(ArrayAttr[Attribute], place.locations)
+            parts = cast("ArrayAttr[Attribute]", place.locations)
             return next(filter(None, map(position_of, parts)), None)
         case _:
             return None
@@ -72,6 +76,11 @@ def position_of(place: Place) -> Position | None:
 
 def callers_of(place: Place) -> list[Position]:
     """The calls that `place` was inlined through, innermost first."""
+    if place is None or isinstance(place, Position):
+        return []
+    from xdsl.dialects.builtin import CallSiteLoc
+    from xdsl.ir import Operation
+
     match place:
         case Operation():
             return callers_of(place.location)

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...backend import jit
+from ...backend.background import in_background
 from ...backend.target import tidied_object_code
 from ..cache import cached
 from .shapes import ALREADY_WRITTEN, Cycle, Mismatch, ReadOnly
@@ -59,8 +60,6 @@ def converter() -> Converter:
 def prepare_converter() -> None:
     """Start on it in the background. LLVM needs no GIL, so it can work while the passes run."""
     if not _link.cache_info().currsize:
-        from ...backend.background import in_background  # A call from the disk cache needs none.
-
         in_background(converter)  # If it fails, the call that needs it will say why.
 
 

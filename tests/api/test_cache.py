@@ -76,6 +76,15 @@ def test_a_second_process_needs_no_compiler_until_a_helper_changes(tmp_path):
     assert python(script) == ["2.0", "True"]
 
 
+def test_the_error_of_cached_code_needs_no_compiler():
+    script = """
+        import sys
+        from tanoak.diagnostics import Position, run_error
+        print(run_error("IndexError", Position("f.py", 2, 3), "past"), "xdsl" in sys.modules)
+    """
+    assert python("-c", textwrap.dedent(script)) == ["f.py:2:3:", "error:", "past", "False"]
+
+
 def test_importing_tanoak_imports_nothing_else():
     loaded = python("-c", "import sys, tanoak; print(*sys.modules)")
     assert "tanoak" in loaded and not {"numpy", "xdsl", "llvmlite"} & set(loaded)
