@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import lru_cache
 from typing import TYPE_CHECKING, TypeVar
 
 from xdsl.dialects import arith, func, scf, ub
@@ -41,15 +42,24 @@ Case = (
     tuple[str, Callable[..., Values]] | tuple[str, Callable[..., SSAValue], Callable[..., Values]]
 )
 
+_PREDICATES = {
+    arith.CmpiOp: arith.CMPI_COMPARISON_OPERATIONS,
+    arith.CmpfOp: arith.CMPF_COMPARISON_OPERATIONS,
+}
+
+
+@lru_cache(1024)
+def _integer(number: int, type: IntegerType | IndexType) -> IntegerAttr:
+    """xDSL verifies each attribute that it makes, which takes as long as making an op."""
+    return IntegerAttr(number, type)
+
 
 def constant_of(value: SSAValue) -> int | float | None:
     """The number that `value` is known to be. True is 1."""
-    if isinstance(value, OpResult) and isinstance(value.op, arith.ConstantOp):
-        number = value.op.value
-        if isinstance(number, IntegerAttr) and number.type == i1:
-            return number.value.data & 1
+    if type(value) is OpResult and value.op.name == arith.ConstantOp.name:
+        number = value.op.properties["value"]
         if isinstance(number, IntegerAttr | FloatAttr):
-            return number.value.data
+            return int(number.value.data) & 1 if number.type == i1 else number.value.data
     return None
 
 
@@ -117,13 +127,13 @@ class Emitter:
     # Numbers
 
     def constant(self, number: float, type: Attribute) -> SSAValue:
-        if isinstance(type, Float80Type):
+        if isinstance(type, IndexType | IntegerType):
+            value = _integer(int(number), type)
+        elif isinstance(type, Float80Type):
             return self.convert(arith.ExtFOp, self.constant(number, f64), type)
-        if isinstance(type, AnyFloat):
-            value = FloatAttr(float(number), type)
         else:
-            assert isinstance(type, IntegerType | IndexType), f"{type} has no constants"
-            value = IntegerAttr(int(number), type)
+            assert isinstance(type, AnyFloat), f"{type} has no constants"
+            value = FloatAttr(float(number), type)
         return self.value(arith.ConstantOp.create(properties={"value": value}, result_types=[type]))
 
     def index(self, number: int) -> SSAValue:
@@ -153,9 +163,10 @@ class Emitter:
 
     def compare(self, predicate: str, a: SSAValue, b: SSAValue) -> SSAValue:
         """`predicate` is spelt as in `arith.cmpi` or `arith.cmpf`."""
-        return self.value(
-            (arith.CmpfOp if core.is_float(a.type) else arith.CmpiOp)(a, b, predicate)
-        )
+        assert a.type is b.type or a.type == b.type, f"{a.type} is compared with {b.type}"
+        kind = arith.CmpfOp if core.is_float(a.type) else arith.CmpiOp
+        properties = {"predicate": _integer(_PREDICATES[kind].index(predicate), i64)}
+        return self.value(kind.create(operands=[a, b], result_types=[i1], properties=properties))
 
     def select(self, condition: SSAValue, a: SSAValue, b: SSAValue) -> SSAValue:
         return self.value(arith.SelectOp.create(operands=[condition, a, b], result_types=[a.type]))

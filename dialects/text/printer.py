@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 
 from xdsl.dialects.builtin import AnyFloat, DenseIntOrFPElementsAttr, Float80Type, StringAttr
@@ -55,7 +56,7 @@ class SourcePrinter(Printer):
 
     def print_string_literal(self, string: str) -> None:
         """Letters of any script stand as they are, which both MLIR and xDSL read."""
-        self.print_string(f'"{"".join(map(_escaped, string))}"')
+        self.print_string(_quoted(string))
 
     def print_float(self, value: float, type: AnyFloat) -> None:
         if not isinstance(type, Float80Type):
@@ -70,6 +71,11 @@ class SourcePrinter(Printer):
             self.print_string(f'dense<"0x{attribute.data.data.hex().upper()}"> : ')
             attribute = attribute.type
         super().print_attribute(attribute)
+
+
+@lru_cache(1024)
+def _quoted(string: str) -> str:
+    return f'"{"".join(map(_escaped, string))}"'
 
 
 def _escaped(character: str) -> str:
