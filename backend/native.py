@@ -1,8 +1,12 @@
 """Compiles the output of `lower-to-native` to machine code."""
 
+from itertools import islice
+
 from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation
 
 from ..diagnostics import with_deep_stack
+from ..passes.structure import Loop, is_fixed, is_loop, walk
 from .background import in_background
 from .library import Library
 from .llvm import Program
@@ -10,6 +14,8 @@ from .target import Target, host_target, object_code
 from .units import Cache, compile_units, units_called_by
 
 __all__ = ["Library", "compile_module", "llvm_text", "standalone_object"]
+
+_CHOICES = ("scf.if", "scf.index_switch", "arith.select", "core.check")
 
 
 @with_deep_stack
@@ -24,7 +30,7 @@ def compile_module(
     program = Program(module, target, fast_math, standalone=False)
     text, units = program.unit.text(), units_called_by(program.unit)
     runtime = in_background(lambda: compile_units(units, cached))
-    code = object_code(text, 3, target)
+    code = object_code(text, _level_for(module), target)
     return Library(code, runtime(), program.entries, (*program.sites,), text)
 
 
@@ -39,3 +45,17 @@ def standalone_object(
 ) -> bytes:
     """An object file, for any target, that needs only the C library."""
     return object_code(llvm_text(module, fast_math, target), 3, target)
+
+
+def _level_for(module: ModuleOp) -> int:
+    """Level 3 copies a loop for each outcome of a test that is the same in all its iterations.
+
+    That is slow to compile, and pays only in an innermost loop.
+    """
+    return 3 if any(map(_is_worth_copying, filter(is_loop, walk(module)))) else 2
+
+
+def _is_worth_copying(loop: Operation) -> bool:
+    if any(map(is_loop, islice(walk(loop), 1, None))):
+        return False
+    return any(op.name in _CHOICES and is_fixed(op.operands[0], Loop(loop)) for op in walk(loop))

@@ -62,14 +62,14 @@ def target_machine(target: Target, level: int = 3) -> llvm.TargetMachine:
 
 def optimize(text: str, machine: llvm.TargetMachine, level: int = 3) -> llvm.ModuleRef:
     options = llvm.create_pipeline_tuning_options(level)
-    options.slp_vectorization = level == 3
+    options.slp_vectorization = level >= 2
     builder = llvm.create_pass_builder(machine, options)
     return _run(builder.getModulePassManager(), builder, text, machine)
 
 
 def object_code(text: str, level: int = 3, target: Target | None = None) -> bytes:
     """Optimise and compile a module of LLVM text."""
-    machine = target_machine(target or host_target(), level)
+    machine = target_machine(target or host_target(), level if level < 2 else 3)
     return _emit(optimize(text, machine, level), machine)
 
 
