@@ -9,7 +9,7 @@ other tensor or memref        nested lists
 """
 
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from xdsl.dialects.builtin import (
@@ -25,8 +25,7 @@ from xdsl.ir import Attribute
 from ..dialects.leaves import UnsupportedType
 from ..dialects.numbers import is_number, width_of
 from ..dialects.symbols import Symbols
-
-_Answer = TypeVar("_Answer")
+from ..dialects.types import per_type
 
 _FLOATS: dict[type[Attribute], type[np.floating[Any]]] = {
     Float32Type: np.float32,
@@ -53,18 +52,6 @@ def dtype_of(element: Attribute) -> np.dtype[Any]:
         return np.dtype(bool)
     size = next(size for size in (8, 16, 32, 64) if size >= width)
     return np.dtype(f"uint{size}" if is_unsigned(element) else f"int{size}")
-
-
-def per_type(ask: Callable[[Attribute], _Answer]) -> Callable[[Attribute], _Answer]:
-    """Cache by identity. Hashing a type costs more than converting a value of it."""
-    answers: dict[int, tuple[Attribute, _Answer]] = {}
-
-    def cached(type: Attribute) -> _Answer:
-        if id(type) not in answers:
-            answers[id(type)] = type, ask(type)
-        return answers[id(type)][1]
-
-    return cached
 
 
 class Members:

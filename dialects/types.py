@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from operator import is_
-from typing import cast
+from typing import TypeVar, cast
 
 from xdsl.dialects.builtin import (
     ArrayAttr,
@@ -15,6 +15,20 @@ from xdsl.dialects.builtin import (
 from xdsl.ir import Attribute, Operation, SSAValue, TypeAttribute
 
 from . import ad, adt, agg, fn
+
+_Answer = TypeVar("_Answer")
+
+
+def per_type(ask: Callable[[Attribute], _Answer]) -> Callable[[Attribute], _Answer]:
+    """Cache by identity, which is far cheaper than hashing a type."""
+    answers: dict[int, tuple[Attribute, _Answer]] = {}
+
+    def cached(type: Attribute) -> _Answer:
+        if (known := answers.get(id(type))) is None:
+            known = answers[id(type)] = type, ask(type)  # Kept alive, or its id could be reused.
+        return known[1]
+
+    return cached
 
 
 def parts_of(type: Attribute) -> Sequence[Attribute]:

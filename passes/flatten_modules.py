@@ -1,7 +1,7 @@
 """Hoists the declarations of nested modules to the top, under names that spell their paths."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import cast
 
 from xdsl.context import Context
@@ -11,8 +11,7 @@ from xdsl.passes import ModulePass
 
 from ..diagnostics import with_deep_stack
 from ..dialects.symbols import flat_name, symbol_name
-
-__all__ = ["FlattenModules", "declarations", "flat_name", "is_flat"]
+from ..dialects.types import defined_values, per_type
 
 
 @dataclass(frozen=True)
@@ -63,29 +62,20 @@ def _flatten(module: ModuleOp) -> None:
     module.body.block.add_ops(op for _, op in members)
 
 
-@dataclass
 class _Scope:
     """Resolves the symbols that are written in one module."""
 
-    path: tuple[str, ...]
-    declared: set[str]
-    top: str | None
-    _resolved: dict[int, tuple[Attribute, Attribute]] = field(default_factory=dict)
-    """By identity, which is far cheaper than hashing a type. The key is kept alive beside it."""
+    def __init__(self, path: tuple[str, ...], declared: set[str], top: str | None) -> None:
+        self.path, self.declared, self.top = path, declared, top
+        self._resolve = per_type(self._rebuild)
 
     def resolve_within(self, declaration: Operation) -> None:
         for op in declaration.walk():
             for attributes in (op.properties, op.attributes):
                 for key, attribute in attributes.items():
                     attributes[key] = self._resolve(attribute)
-            blocks = (block for region in op.regions for block in region.blocks)
-            for value in (*op.results, *(argument for block in blocks for argument in block.args)):
+            for value in defined_values(op):
                 value._type = self._resolve(value.type)
-
-    def _resolve(self, attribute: Attribute) -> Attribute:
-        if (known := self._resolved.get(id(attribute))) is None:
-            known = self._resolved[id(attribute)] = attribute, self._rebuild(attribute)
-        return known[1]
 
     def _rebuild(self, attribute: Attribute) -> Attribute:
         match attribute:

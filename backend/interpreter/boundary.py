@@ -14,7 +14,8 @@ from xdsl.ir import Attribute
 from ...dialects import adt, agg
 from ...dialects.numbers import is_number
 from ...dialects.symbols import Symbols
-from ..plain import Members, dtype_of, per_type
+from ...dialects.types import per_type
+from ..plain import Members, dtype_of
 from . import arrays
 from .arrays import Array, ArrayType
 from .data import Data

@@ -18,7 +18,8 @@ from ...dialects import adt, agg, core
 from ...dialects.leaves import Leaves, stored_strides
 from ...dialects.numbers import is_number
 from ...dialects.symbols import Symbols
-from ..plain import Members, dtype_of, per_type
+from ...dialects.types import per_type
+from ..plain import Members, dtype_of
 from . import arrays
 from .arrays import Array, ArrayType
 from .data import Data, text_of

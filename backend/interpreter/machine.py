@@ -18,6 +18,7 @@ from ...diagnostics import CompileError, Fault, TanoakError, run_error
 from ...dialects.leaves import UnsupportedType
 from ...dialects.symbols import Symbols
 from ...dialects.traits import Elementwise
+from ...dialects.types import defined_values
 from .faults import Trap, Violation
 from .mapping import mapped, rounded
 
@@ -153,8 +154,7 @@ class Scope:
         self.symbols = program.symbols
         self._places: dict[SSAValue, int] = {}
         for op in function.walk():
-            blocks = (block for region in op.regions for block in region.blocks)
-            for value in (*op.results, *(each for block in blocks for each in block.args)):
+            for value in defined_values(op):
                 self._places[value] = len(self._places)
         self._scratch: dict[Operation, int] = {}
 

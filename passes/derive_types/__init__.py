@@ -14,6 +14,7 @@ from ...dialects.types import (
     convert_attributes,
     defined_values,
     parts_of,
+    per_type,
     type_variables,
     with_parts,
 )
@@ -21,20 +22,10 @@ from ...dialects.verification import walk
 from ..flatten_modules import FlattenModules
 from ..link_prelude import LinkPrelude
 from .canonical import DERIVES
-from .checks import callee_names, check_derivative_op
+from .checks import check_derivative_op
 from .derived import DerivedTypes, located
-from .paths import split_entry
 
-__all__ = [
-    "DERIVES",
-    "DeriveTypes",
-    "DerivedTypes",
-    "callee_names",
-    "check_derivative_op",
-    "derived_type",
-    "located",
-    "split_entry",
-]
+__all__ = ["DeriveTypes", "DerivedTypes", "check_derivative_op", "located"]
 
 
 @dataclass(frozen=True)
@@ -53,16 +44,10 @@ class DeriveTypes(ModulePass):
         _Respeller(DerivedTypes(Symbols(op))).run(op)
 
 
-def derived_type(module: ModuleOp, y: Attribute, x: Attribute) -> Attribute:
-    """The type of the derivative of `y` by `x`. What it needs is declared in the flat `module`."""
-    return DerivedTypes(Symbols(module)).derivative(y, x)
-
-
 class _Respeller:
     def __init__(self, derived: DerivedTypes) -> None:
         self.derived = derived
-        self._known: dict[int, tuple[Attribute, Attribute]] = {}
-        """By identity, which is far cheaper than hashing a type. The key is kept alive with it."""
+        self._respelt = per_type(self._spelling)
 
     @with_deep_stack
     def run(self, module: ModuleOp) -> None:
@@ -71,7 +56,8 @@ class _Respeller:
             if op.name.startswith("ad."):
                 check_derivative_op(op, self.derived)
         for op in ops:
-            self._respell_op(op)
+            with located(op):
+                self._respell_op(op)
         for op in ops:
             if isinstance(op, ad.CastOp) and op.source.type == op.result.type:
                 op.result.replace_all_uses_with(op.source)
@@ -81,18 +67,12 @@ class _Respeller:
             op.erase()
 
     def _respell_op(self, op: Operation) -> None:
-        def respell(type: Attribute) -> Attribute:
-            if (known := self._known.get(id(type))) is None:
-                with located(op):
-                    known = self._known[id(type)] = type, self._spelling(type)
-            return known[1]
-
         origin = op.attributes.get(DERIVES)
-        convert_attributes(op, respell)
+        convert_attributes(op, self._respelt)
         if origin is not None:
             op.attributes[DERIVES] = origin
         for value in defined_values(op):
-            value._type = respell(value.type)
+            value._type = self._respelt(value.type)
 
     def _spelling(self, type: Attribute) -> Attribute:
         if type_variables(type):

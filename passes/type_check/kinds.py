@@ -10,7 +10,7 @@ from xdsl.ir import Attribute, Operation, TypeAttribute
 from ...diagnostics import Diagnostic, Note, did_you_mean
 from ...dialects import ad, adt, agg, fn
 from ...dialects.symbols import Symbols, declared_fields, flat_name, symbol_name
-from ...dialects.types import defined_values, is_derived, parts_of
+from ...dialects.types import defined_values, is_derived, parts_of, per_type
 from ..components import components
 from ..members import counted, declaration_notes
 
@@ -38,23 +38,18 @@ class Kinds:
     def __init__(self, symbols: Symbols, malformed: set[Operation]) -> None:
         self._symbols = symbols
         self._malformed = malformed
-        self._summaries: dict[int, tuple[Attribute, Summary]] = {}
-        """By identity, which is far cheaper than hashing a type. The key is kept alive."""
+        self.summary = per_type(self._summarise)
 
-    def summary(self, type: Attribute) -> Summary:
-        if (known := self._summaries.get(id(type))) is None:
-            parts = [self.summary(part) for part in parts_of(type)]
-            flaws = [*self._own_flaws(type), *(flaw for part in parts for flaw in part.flaws)]
-            variables = [name for part in parts for name in part.variables]
-            summary = Summary(
-                tuple(dict.fromkeys(flaws)),
-                (type.label.data,)
-                if isinstance(type, fn.VarType)
-                else (*dict.fromkeys(variables),),
-                is_derived(type) or any(part.is_derived for part in parts),
-            )
-            known = self._summaries[id(type)] = type, summary
-        return known[1]
+    def _summarise(self, type: Attribute) -> Summary:
+        parts = [self.summary(part) for part in parts_of(type)]
+        flaws = [*self._own_flaws(type), *(flaw for part in parts for flaw in part.flaws)]
+        own = [type.label.data] if isinstance(type, fn.VarType) else []
+        variables = [*own, *(name for part in parts for name in part.variables)]
+        return Summary(
+            tuple(dict.fromkeys(flaws)),
+            tuple(dict.fromkeys(variables)),
+            is_derived(type) or any(part.is_derived for part in parts),
+        )
 
     def variables_of(self, declaration: Operation) -> tuple[str, ...]:
         """The type variables that may be used inside a declaration."""

@@ -9,7 +9,7 @@ from tanoak.dialects.core import Role
 from tanoak.dialects.leaves import Leaves
 from tanoak.dialects.symbols import Symbols
 from tanoak.dialects.text import parse_module
-from tanoak.passes.derive_types import DerivedTypes, derived_type
+from tanoak.passes.derive_types import DerivedTypes
 from tanoak.passes.derive_types.paths import resolve_path
 from xdsl.dialects.builtin import TensorType, f32, f64
 
@@ -97,8 +97,8 @@ def test_equal_derived_types_have_one_spelling():
 def test_asking_again_declares_nothing():
     module = parse_module("agg.struct @Body { speed: f64, id: i64 }")
     body = agg.StructType.get("Body")
-    first = derived_type(module, f32, body)
-    assert derived_type(module, f32, body) == first
+    first = DerivedTypes(Symbols(module)).derivative(f32, body)
+    assert DerivedTypes(Symbols(module)).derivative(f32, body) == first
     assert [str(field) for field in Symbols(module).fields(first)] == ["#agg.field<speed: f32>"]
     assert len(module.ops) == 2
 
