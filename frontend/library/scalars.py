@@ -15,6 +15,7 @@ from ..inference.coercion import convert
 from ..runtime import numbers
 from ..tree import Value
 from ..types import BOOL, FLOAT, INT, Scalar, is_kind, promote
+from .kernels import is_in_kernel
 from .registry import attribute, builtin, method
 
 COMPARISONS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
@@ -97,7 +98,7 @@ def binary(b: Builder, name: str, x: Value, y: Value) -> Value:
     if name in COMPARISONS and not type.weak:
         return b.call(numbers.complex_order, constant(getattr(operator, name)), x, y)
     if type == INT and name in _CHECKED:
-        return _CHECKED[name](b, x, y, checked=True)
+        return _CHECKED[name](b, x, y, checked=not is_in_kernel(b))
     if type.kind in _OPS.get(name, ()):
         return apply(b, f"arith.{_OPS[name][type.kind]}", x, y)
     if type.kind == "u" and name in _ON_UNSIGNED:

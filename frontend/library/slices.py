@@ -10,6 +10,7 @@ from ..inference.coercion import convert
 from ..tree import Value
 from ..types import INT, NONE, Array, Record, Scalar, Union, is_kind
 from . import enums
+from .kernels import is_in_kernel
 
 
 class Span(NamedTuple):
@@ -62,6 +63,11 @@ def count_between(b: Builder, start: Value, stop: Value, step: Value) -> Value:
 
 def span_of(b: Builder, key: Value, length: Value) -> Span:
     start, stop, step = b.parts(key)
+    if step.type == NONE and is_in_kernel(b):
+        first = constant(0) if start.type == NONE else start
+        return Span(
+            first, constant(1), integers.subtract(b, length if stop.type == NONE else stop, first)
+        )
     step = constant(1) if step.type == NONE else as_integer(b, step)
     b.check(integers.compare(b, "!=", step, 0), "ValueError", "slice step cannot be zero")
     falls = integers.compare(b, "<", step, 0)

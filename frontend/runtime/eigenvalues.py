@@ -108,9 +108,9 @@ def _clear(a, rows, x, k):
     """Change the axes from `k` on, so that `x` lies along the first of them."""
     if not is_on_axis(x):
         v, scale = mirror_for(x)
-        reflect(a[k : k + len(v), 0:], v, scale)
+        reflect(a[k : k + len(v)], v, scale)
         reflect(a.T[k : k + len(v)], v, scale)
-        reflect(rows[k : k + len(v), 0:], v, scale)
+        reflect(rows[k : k + len(v)], v, scale)
 
 
 @kernel
@@ -142,7 +142,7 @@ def _sweep(a, rows, top, end, sweeps):
     bulge[0] = below * a[top, top + 1] + lead**2 + spread
     bulge[1] = below * (lead + a[top + 1, top + 1] - centre)
     bulge[2] = below * a[top + 2, top + 1]
-    _clear(a, rows, bulge[:, None][:, 0], top)
+    _clear(a, rows, bulge, top)
     for k in range(top + 1, end):
         _clear(a, rows, a[k : min(k + 2, end) + 1, k - 1], k)
         a[k + 1 :, k - 1] = 0
@@ -155,7 +155,7 @@ def _split_if_real(a, rows, k):
         x = half_gap + math.copysign(math.sqrt(discriminant), half_gap)
         cosine, sine, length = rotation(x, a[k + 1, k]) if a[k, k + 1] != 0 else (0.0, 1.0, 1.0)
         sign = math.copysign(1.0, length)
-        for each in (a[:, 0:], a.T, rows[:, 0:]):
+        for each in (a, a.T, rows):
             rotate(each, k, sign * cosine, sign * sine)
         a[k + 1, k] = 0
 

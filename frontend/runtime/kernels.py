@@ -16,7 +16,11 @@ EPSILON = 2.0**-53
 
 
 def kernel(function):
-    """Like `shared`. Its integer subscripts are not checked, and must not be negative."""
+    """Like `shared`, and unchecked, as are the helpers in its module that it calls.
+
+    Subscripts and the ends of slices must be in bounds, in order and not negative. Sizes that are
+    broadcast together must be equal, and integers must not overflow.
+    """
     function.__dict__["is_kernel"] = True
     return shared(function)
 

@@ -51,7 +51,7 @@ def mirror_for(x):
     if length == 0:
         return v, v[0]
     v[0] += length
-    return v, 1 / (length * v[0].conjugate())
+    return v, 1 / (length * v[0])
 
 
 @kernel
@@ -88,7 +88,7 @@ def factor_qr(r, count):
         flips = is_on_axis(r[k:, k]) and bool(r[k, k] != 0)
         v, scales[k] = mirror_for(r[k:, k])
         reflect(r[k:, k:], v, scales[k])
-        mirrors[k, k:], r[k + 1 :, k] = v, 0
+        mirrors[k, k:], r[k, k], r[k + 1 :, k] = v, r[k, k].real, 0
         if flips:
             r[k], q[k, k] = -r[k], -1
     for k in range(steps - 1, -1, -1):

@@ -69,11 +69,11 @@ def _make_bidiagonal(a, left, right):
         if not is_on_axis(a[k:, k]):
             v, scale = mirror_for(a[k:, k])
             reflect(a[k:, k:], v, scale)
-            reflect(left[k::1, 0:], v, scale)
+            reflect(left[k:], v, scale)
         if k + 1 < a.shape[1] and not is_on_axis(a.T[k + 1 :, k]):
             v, scale = mirror_for(a.T[k + 1 :, k])
             reflect(a.T[k + 1 :, k:], v, scale)
-            reflect(right[k + 1 :, 0:], np.conj(v), scale.conjugate())
+            reflect(right[k + 1 :], np.conj(v), scale.conjugate())
     return np.diagonal(a).real.copy(), np.diagonal(a, 1).real.copy()
 
 
@@ -81,15 +81,15 @@ def _move_above_diagonal(d, e, uh):
     for i in range(len(e)):
         cosine, sine, d[i] = rotation(d[i], e[i])
         e[i], d[i + 1] = sine * d[i + 1], cosine * d[i + 1]
-        rotate(uh[:, 0:], i, cosine, sine)
+        rotate(uh, i, cosine, sine)
 
 
 @kernel
 def _make_diagonal(d, e, uh, vh):
     """`d` is the diagonal and `e` lies above it. The singular values appear from the bottom."""
-    least = max(
-        _TOLERANCE * _least_value(d[::-1][::-1], e[::-1][::-1], 0.0) / math.sqrt(len(d)), 1e-150
-    )
+    if len(d) == 0:
+        return
+    least = max(_TOLERANCE * _least_value(d, e, 0.0) / math.sqrt(len(d)), 1e-150)
     end, step, old_top, old_end = len(e), 1, -1, -1
     while end > 0:
         top = end
@@ -98,7 +98,7 @@ def _make_diagonal(d, e, uh, vh):
         if top > 0:
             e[top - 1] = 0
         if top + 1 == end:
-            _two_by_two(d, e[top], uh[:, 0:], vh[:, 0:], top)
+            _two_by_two(d, e[top], uh, vh, top)
         if top + 1 >= end:
             end = top - 1
             continue
@@ -109,11 +109,13 @@ def _make_diagonal(d, e, uh, vh):
             d[block][::step], e[top:end][::step], left[block][::step], right[block][::step], len(d)
         ):
             old_top, old_end = top, end
+    signed = vh if len(d) > 1 else uh
     for i in range(len(d)):
-        vh[i] *= math.copysign(1.0, d[i])
+        for j in range(signed.shape[1]):
+            signed[i, j] *= math.copysign(1.0, d[i])
         d[i] = -abs(d[i])
     sort_rows(d, uh, vh)
-    d *= -1
+    d[:] = -d
 
 
 @kernel
@@ -202,24 +204,25 @@ def _values_slope(a, da, found):
 
 def _left_slope(a, da, found):
     u, s, v = _factors(a, found)
-    return _vectors_slope(u, s, v, da)
+    return _vectors_slope(u, s, da @ v[:, : len(s)])
 
 
 def _right_slope(a, da, found):
     u, s, v = _factors(a, found)
-    return _vectors_slope(v, s, u, adjoint(da))
+    return _vectors_slope(v, s, adjoint(da) @ u[:, : len(s)])
 
 
-def _vectors_slope(u, s, v, da):
+@kernel
+def _vectors_slope(u, s, moved):
     """The tangent of `u`. Columns that only complete a basis move as little as they can."""
-    own, moved = u[:, : len(s)], da @ v[:, : len(s)]
+    own = u[:, : len(s)]
     inner = adjoint(own) @ moved
     sums = np.where(np.eye(len(s), dtype=bool) & (s == 0), np.inf, s + s[:, None])
     turns = (inner + adjoint(inner)) / gaps_between(s) + (inner - adjoint(inner)) / sums
     du = own @ turns / 2
     if len(u) > len(s):
         require_apart(s, s)
-        du += (moved - own @ inner) / s
+        du = du + (moved - own @ inner) / s
     return np.concatenate((du, -own @ (adjoint(du) @ u[:, len(s) :])), 1)
 
 

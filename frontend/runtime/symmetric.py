@@ -43,7 +43,7 @@ def _decompose(a, from_below):
     d, e = np.diagonal(a).real.copy(), np.diagonal(a, -step).real.copy()
     start = 0
     while start < size:
-        end = _end_of_block(d[::1], e[::1], start, size - 1)
+        end = _end_of_block(d, e, start, size - 1)
         step = -1 if abs(d[end]) < abs(d[start]) else 1
         block = slice(start, end + 1)
         _make_diagonal(d[block][::step], e[start:end][::step], rows[block][::step], step < 0)

@@ -12,11 +12,11 @@ from ....dialects import core
 from ...inference import integers, lists
 from ...inference.builder import LARGEST_SIZE, Builder, constant
 from ...inference.coercion import convert
-from ...inference.functions import RUNTIME
 from ...inference.streams import Accumulator, Indexed, fold, for_each, mapped, stream_of
 from ...runtime import arrays
 from ...tree import Value
 from ...types import DTYPES, Array, Scalar, Tuple, Type, members_of, promote
+from ..kernels import is_in_runtime
 from ..registry import Handler, builtin, method
 from . import indexing, shapes
 from .elementwise import require_stretchable, stretched
@@ -29,9 +29,8 @@ def _maker(*functions: Hashable) -> Callable[[Handler], Handler]:
     def register(make: Handler) -> Handler:
         @wraps(make)
         def handler(b: Builder, *arguments: Value, **keywords: Value) -> Value | None:
-            made, caller = make(b, *arguments, **keywords), shapes.running_function(b)
-            is_number = made is not None and isinstance(made.type, Scalar)
-            if not is_number or (getattr(caller, "__module__", None) or "").startswith(RUNTIME):
+            made = make(b, *arguments, **keywords)
+            if made is None or not isinstance(made.type, Scalar) or is_in_runtime(b):
                 return made
             return shapes.zero_dimensional(b, made)
 

@@ -16,6 +16,7 @@ from ...runtime import numbers, ufuncs
 from ...tree import Value
 from ...types import BOOL, Array, Scalar, promote
 from .. import scalars
+from ..kernels import is_in_kernel
 from ..registry import attribute, builtin, method
 from .shapes import (
     Element,
@@ -39,7 +40,7 @@ def broadcast(b: Builder, shapes: Sequence[Shape]) -> list[Value]:
         sizes = [s[axis] for s in shapes if len(s) >= -axis and not integers.is_exactly(s[axis], 1)]
         size = sizes[0] if sizes else constant(1)
         for other in sizes[1:]:
-            if b.program.stretch:
+            if b.program.stretch and not is_in_kernel(b):
                 size, known = (
                     integers.select(b, integers.compare(b, "==", size, 1), other, size),
                     size,
@@ -53,7 +54,7 @@ def broadcast(b: Builder, shapes: Sequence[Shape]) -> list[Value]:
 
 def require_stretchable(b: Builder, size: Value, wanted: Value, shown: Value | None = None) -> None:
     equal = are_equal(b, size, wanted)
-    if integers.is_exactly(size, 1) or equal.constant is True:
+    if integers.is_exactly(size, 1) or equal.constant is True or is_in_kernel(b):
         return
     if b.program.stretch:
         b.check(
@@ -86,7 +87,7 @@ def stretched(b: Builder, operand: Value, shape: Shape, may_fuse: bool = True) -
 
 def stretched_index(b: Builder, index: Value, size: Value, wanted: Value) -> Value:
     """Where to read along an axis of `size` that is broadcast to `wanted`."""
-    if b.program.stretch and size is not wanted:
+    if b.program.stretch and size is not wanted and not is_in_kernel(b):
         return integers.select(b, integers.compare(b, "==", size, 1), 0, index)
     return constant(0) if integers.is_exactly(size, 1) else index
 

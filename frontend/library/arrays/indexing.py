@@ -13,6 +13,7 @@ from ...inference.coercion import convert
 from ...runtime import arrays
 from ...tree import Value
 from ...types import INT, NEVER, NONE, WEAK_SCALARS, Array, List, Scalar, Tuple, is_kind
+from ..kernels import is_in_kernel
 from ..registry import builtin, method
 from ..slices import as_integer, is_slice, span_of
 from . import shapes
@@ -173,9 +174,7 @@ def _select(b: Builder, array: Value, key: Value, is_written: bool = False) -> _
 
 
 def _position(b: Builder, index: Value, size: Value) -> Value:
-    if getattr(shapes.running_function(b), "is_kernel", False):
-        return index
-    return integers.checked_index(b, index, size, _OUT_OF_BOUNDS)
+    return index if is_in_kernel(b) else integers.checked_index(b, index, size, _OUT_OF_BOUNDS)
 
 
 def _require_within(b: Builder, indices: Value, size: Value) -> None:

@@ -9,7 +9,6 @@ import numpy as np
 from ...inference import integers, lists
 from ...inference.builder import LARGEST_SIZE, Builder, constant
 from ...inference.coercion import convert
-from ...inference.frames import Closure
 from ...tree import Block, Label, Value
 from ...types import DTYPES, INT, NEVER, NONE, Array, List, Scalar, Tuple, Type, Union, promote
 from .. import enums
@@ -184,13 +183,6 @@ def view(b: Builder, layout: Layout, contiguous: bool = False, read_only: bool =
 def zero_dimensional(b: Builder, item: Value) -> Value:
     vector = generate(b, [constant(1)], lambda _: item)
     return view(b, layout_of(b, vector)._replace(sizes=[], strides=[]), contiguous=True)
-
-
-def running_function(b: Builder) -> Any:
-    """The Python function whose code is being inferred."""
-    owner = b.owner[:1] if isinstance(b.owner, tuple) else ()
-    closures = [each for each in (*owner, *b.inlined) if isinstance(each, Closure)]
-    return closures[-1].function if closures else None
 
 
 def is_temporary(b: Builder, array: Value) -> bool:
