@@ -1,6 +1,6 @@
 """Algebraic data types: tagged unions that may be generic and recursive."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import ClassVar, NamedTuple, Self, cast
 
 from xdsl.dialects.builtin import (
@@ -12,7 +12,7 @@ from xdsl.dialects.builtin import (
     UnitAttr,
 )
 from xdsl.dialects.utils import AbstractYieldOperation
-from xdsl.ir import Attribute, Block, Dialect, ParametrizedAttribute, Region, SSAValue
+from xdsl.ir import Attribute, Block, Dialect, Region, SSAValue
 from xdsl.irdl import (
     IRDLOperation,
     irdl_attr_definition,
@@ -52,7 +52,7 @@ class DataType(NamedType):
 
 
 @irdl_attr_definition
-class ConstructorAttr(ParametrizedAttribute):
+class ConstructorAttr(formats.BareSyntax):
     """One way to build a value of a data type.
 
     Example:
@@ -85,15 +85,6 @@ class ConstructorAttr(ParametrizedAttribute):
             with printer.in_parens():
                 printer.print_list(self.fields, lambda field: field.print_bare(printer))
 
-    @classmethod
-    def parse_parameters(cls, parser: AttrParser) -> Sequence[Attribute]:
-        with parser.in_angle_brackets():
-            return cls.parse_bare(parser).parameters
-
-    def print_parameters(self, printer: Printer) -> None:
-        with printer.in_angle_brackets():
-            self.print_bare(printer)
-
 
 @irdl_op_definition
 class DataOp(DeclarationOp):
@@ -108,7 +99,7 @@ class DataOp(DeclarationOp):
     constructors = prop_def(ArrayAttr[ConstructorAttr])
 
     MEMBERS: ClassVar[str] = "constructors"
-    PARSE_MEMBER: ClassVar[Callable[[AttrParser], Attribute]] = ConstructorAttr.parse_bare
+    MEMBER: ClassVar[type[formats.BareSyntax]] = ConstructorAttr
 
     traits = traits_def(SymbolOpInterface())
 

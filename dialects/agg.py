@@ -1,6 +1,6 @@
 """Aggregates: named structs, tuples and strings. All are immutable values."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Self
 
@@ -82,7 +82,7 @@ code_points = TensorType(i32, [DYNAMIC_INDEX])
 
 
 @irdl_attr_definition
-class FieldAttr(ParametrizedAttribute):
+class FieldAttr(formats.BareSyntax):
     """A field of a struct or constructor. No derivative flows into or out of a `nodiff` one.
 
     Example:
@@ -122,15 +122,6 @@ class FieldAttr(ParametrizedAttribute):
             printer.print_string(": ")
         printer.print_attribute(self.type)
 
-    @classmethod
-    def parse_parameters(cls, parser: AttrParser) -> Sequence[Attribute]:
-        with parser.in_angle_brackets():
-            return cls.parse_bare(parser).parameters
-
-    def print_parameters(self, printer: Printer) -> None:
-        with printer.in_angle_brackets():
-            self.print_bare(printer)
-
 
 def _parse_label(parser: AttrParser) -> str | None:
     """`name:`. A name may spell a type or `nodiff`, so only the colon tells."""
@@ -158,14 +149,18 @@ class DeclarationOp(IRDLOperation):
 
     MEMBERS: ClassVar[str]
     """The property that holds the members."""
-    PARSE_MEMBER: ClassVar[Callable[[AttrParser], Attribute]]
+    MEMBER: ClassVar[type[formats.BareSyntax]]
+
+    def bindings(self, arguments: Iterable[Attribute]) -> dict[str, Attribute]:
+        """The type arguments, by their parameters' names."""
+        return dict(zip((name.data for name in self.type_parameters), arguments, strict=False))
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
         name = parser.parse_symbol_name()
         parameters = ArrayAttr(map(StringAttr, formats.parse_type_parameters(parser)))
         members = parser.parse_comma_separated_list(
-            parser.Delimiter.BRACES, lambda: cls.PARSE_MEMBER(parser)
+            parser.Delimiter.BRACES, lambda: cls.MEMBER.parse_bare(parser)
         )
         properties = {
             "sym_name": name,
@@ -198,7 +193,7 @@ class StructOp(DeclarationOp):
     fields = prop_def(ArrayAttr[FieldAttr])
 
     MEMBERS: ClassVar[str] = "fields"
-    PARSE_MEMBER: ClassVar[Callable[[AttrParser], Attribute]] = FieldAttr.parse_bare
+    MEMBER: ClassVar[type[formats.BareSyntax]] = FieldAttr
 
     traits = traits_def(SymbolOpInterface())
 

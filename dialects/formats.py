@@ -1,10 +1,11 @@
 """Pieces of custom syntax that several dialects share."""
 
+from abc import abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from typing import Protocol, Self, runtime_checkable
 
 from xdsl.dialects.builtin import ArrayAttr, LocationAttr, StringAttr, SymbolRefAttr
-from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
+from xdsl.ir import Attribute, Block, Operation, ParametrizedAttribute, Region, SSAValue
 from xdsl.irdl import IRDLOperation
 from xdsl.parser import AttrParser, Parser, UnresolvedOperand
 from xdsl.printer import Printer
@@ -122,6 +123,26 @@ def print_braced(printer: Printer, items: Iterable[Attribute], each: Callable[..
     printer.print_string(" { " if items else " {")
     printer.print_list(items, each)
     printer.print_string(" }" if items else "}")
+
+
+class BareSyntax(ParametrizedAttribute):
+    """An attribute that a declaration lists without its name and brackets."""
+
+    @classmethod
+    @abstractmethod
+    def parse_bare(cls, parser: AttrParser) -> "BareSyntax": ...
+
+    @abstractmethod
+    def print_bare(self, printer: Printer) -> None: ...
+
+    @classmethod
+    def parse_parameters(cls, parser: AttrParser) -> Sequence[Attribute]:
+        with parser.in_angle_brackets():
+            return cls.parse_bare(parser).parameters
+
+    def print_parameters(self, printer: Printer) -> None:
+        with printer.in_angle_brackets():
+            self.print_bare(printer)
 
 
 class CallLikeSyntax(IRDLOperation):

@@ -104,6 +104,12 @@ class Symbols:
             return key if 0 <= key < len(fields) else None
         return next((i for i, field in enumerate(fields) if key and field.label.data == key), None)
 
+    def known_position(self, type: Attribute, key: agg.Key) -> int:
+        """As `field_position`, in a module that passes `type-check`."""
+        position = self.field_position(type, key)
+        assert position is not None, f"{type} has no field {key!r}"
+        return position
+
     def constructors(self, type: Attribute) -> tuple[adt.ConstructorAttr, ...]:
         """The constructors of a data type, with its type arguments filled in."""
         if (known := self._constructors.get(type)) is None:
@@ -135,6 +141,5 @@ class Symbols:
     def _instantiate(
         self, type: agg.NamedType, fields: Sequence[agg.FieldAttr]
     ) -> tuple[agg.FieldAttr, ...]:
-        names = (name.data for name in self.declaration(type).type_parameters)
-        bindings = dict(zip(names, type.arguments, strict=False))
+        bindings = self.declaration(type).bindings(type.arguments)
         return tuple(field.with_type(substitute(field.type, bindings)) for field in fields)

@@ -7,7 +7,8 @@ from xdsl.dialects import func
 from xdsl.ir import Attribute, BlockArgument, Operation, SSAValue
 
 from ..dialects import core
-from .call_graph import CallGraph, reachable
+from ..dialects.reachability import reachable
+from .call_graph import CallGraph
 from .components import components
 from .structure import Loop, is_loop, producer, walk
 

@@ -91,13 +91,11 @@ def keep_only(module: ModuleOp, names: Iterable[str]) -> None:
             rules[symbols.lookup(op.function)].append(op)
         elif isinstance(op, core.RuleOp):
             rules[symbols.lookup(op.callee)].append(op)
-    reached: set[Operation] = set()
-    pending: list[Operation] = [*roots]
-    while pending:
-        if (op := pending.pop()) not in reached:
-            reached.add(op)
-            pending += rules[op]
-            pending += filter(None, map(symbols.lookup, _mentioned_symbols(op)))
+
+    def needs(op: Operation) -> list[Operation]:
+        return [*rules[op], *filter(None, map(symbols.lookup, _mentioned_symbols(op)))]
+
+    reached = set(reachable(roots, needs))
     for op in list(module.ops):
         if isinstance(op, func.FuncOp | ad.RuleOp | core.RuleOp) and op not in reached:
             symbols.remove(op)

@@ -8,7 +8,7 @@ from xdsl.dialects import scf
 from xdsl.ir import Attribute, Block, Operation, OpResult, Region, SSAValue
 
 from ..dialects.verification import walk
-from .emitter import Emitter, Values, constant_of, terminator_of
+from .emitter import Emitter, Values, constant_of, name_value, terminator_of
 
 _T = TypeVar("_T")
 
@@ -134,6 +134,13 @@ def replace(op: Operation, values: Values) -> None:
     for result, value in zip(op.results, values, strict=True):
         result.replace_all_uses_with(value)
     erase(op)
+
+
+def replace_keeping_names(op: Operation, values: Values) -> None:
+    """As `replace`. A value with no name takes that of the result which it stands for."""
+    for result, value in zip(op.results, values, strict=True):
+        name_value(value, result.name_hint)
+    replace(op, values)
 
 
 def move_before(ops: Iterable[Operation], anchor: Operation) -> None:

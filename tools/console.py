@@ -22,13 +22,13 @@ class Source(NamedTuple):
 
 
 def read_source(path: str) -> Source:
-    """A file, or standard input for `-`, without its byte-order mark and carriage returns."""
+    """A file, or standard input for `-`."""
     name = "<stdin>" if path == "-" else path
     try:
         data = sys.stdin.buffer.read() if path == "-" else Path(path).read_bytes()
     except OSError as error:
         raise UsageError(f"cannot read {name}: {error.strerror}") from None
-    return Source(name, io.StringIO(decode_source(data, name).removeprefix("\ufeff"), None).read())
+    return Source(name, decode_source(data, name))
 
 
 class _Version(argparse.Action):

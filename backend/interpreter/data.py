@@ -34,21 +34,15 @@ def text_of(code_points: Sequence[int]) -> str:
 define({"agg.make": lambda *fields: fields})
 
 
-def _position(symbols: Symbols, type: Attribute, key: agg.Key) -> int:
-    position = symbols.field_position(type, key)
-    assert position is not None, f"{type} has no field {key!r}"
-    return position
-
-
 @interprets("agg.get")
 def _get(op: agg.GetOp, scope: Scope) -> Meaning:
-    position = _position(scope.symbols, op.aggregate.type, op.key)
+    position = scope.symbols.known_position(op.aggregate.type, op.key)
     return lambda fields: fields[position]
 
 
 @interprets("agg.with")
 def _with(op: agg.WithOp, scope: Scope) -> Meaning:
-    position = _position(scope.symbols, op.aggregate.type, op.key)
+    position = scope.symbols.known_position(op.aggregate.type, op.key)
     return lambda fields, value: (*fields[:position], value, *fields[position + 1 :])
 
 
@@ -128,7 +122,7 @@ def _explain_miss(op: adt.MatchOp, symbols: Symbols, scrutinees: Sequence[Any]) 
 
 def _field_patterns(symbols: Symbols, pattern: Pattern, type: Attribute) -> dict[int, Pattern]:
     if isinstance(pattern, patterns.Struct):
-        return {_position(symbols, type, name): part for name, part in pattern.fields}
+        return {symbols.known_position(type, name): part for name, part in pattern.fields}
     return dict(enumerate(patterns.children(pattern)))
 
 

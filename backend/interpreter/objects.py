@@ -7,7 +7,7 @@ from typing import Any
 from ...diagnostics import Fault
 from ...dialects import core
 from ...dialects.core import Role
-from ...passes.call_graph import reachable
+from ...dialects.reachability import reachable
 from .arrays import check_allocation
 from .faults import Trap, Violation
 from .numbers import converter

@@ -38,9 +38,9 @@ def reading_context() -> Context:
 
 
 def decode_source(data: bytes, name: str) -> str:
-    """The text of a UTF-8 file."""
+    """The text of a UTF-8 file, without its byte-order mark and carriage returns."""
     try:
-        return data.decode("utf-8")
+        return _tidy(data.decode("utf-8"))
     except UnicodeDecodeError as error:
         remember_source(name, _tidy(data.decode("utf-8", "replace")))
         lines = _tidy(data[: error.start].decode("utf-8")).split("\n")

@@ -14,7 +14,7 @@ from ...dialects.types import defined_values
 from ...dialects.upstream.func import set_parameter_names
 from ...dialects.verification import walk
 from ..emitter import Emitter, new_function
-from ..monomorphize.uses import replace
+from ..structure import replace_keeping_names
 
 
 @irdl_op_definition
@@ -51,7 +51,7 @@ class Lifter:
             result_types=op.result_types,
             properties={"callee": SymbolRefAttr(callee.sym_name)},
         )
-        replace(op, Emitter.before(op).insert(bind).results)
+        replace_keeping_names(op, Emitter.before(op).insert(bind).results)
 
     def _target(self, op: fn.RefOp, owner: func.FuncOp) -> func.FuncOp:
         if not isinstance(op.target, StringAttr):

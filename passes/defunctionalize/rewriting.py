@@ -13,7 +13,8 @@ from ...dialects.types import convert_attributes, defined_values
 from ...dialects.upstream.func import parameter_names, set_parameter_names
 from ...dialects.verification import walk
 from ..emitter import Emitter, Values, name_value, new_function
-from ..monomorphize.uses import Types, call, copy_rule, replace, rules_by_function
+from ..monomorphize.uses import Types, call, copy_rule, rules_by_function
+from ..structure import replace_keeping_names
 from .lifting import BindOp
 from .plan import Dispatch, FlowSet, Version
 from .slots import Slots
@@ -115,7 +116,9 @@ class Rewriter:
             callee = version.callees.get(op)
             if isinstance(op, BindOp):
                 name = op.callee.root_reference.data
-                replace(op, [Emitter.before(op).construct(op.result.type, name, op.captures)])
+                replace_keeping_names(
+                    op, [Emitter.before(op).construct(op.result.type, name, op.captures)]
+                )
             elif isinstance(callee, Version) and callee.signature:
                 self._redirect(op, self._functions[callee])
             elif isinstance(callee, Dispatch):
@@ -126,7 +129,9 @@ class Rewriter:
             op.callee = SymbolRefAttr(callee.sym_name)
         else:
             emit = Emitter.before(op)
-            replace(op, call(emit, callee, op.operands, op.result_types, op.attributes))
+            replace_keeping_names(
+                op, call(emit, callee, op.operands, op.result_types, op.attributes)
+            )
 
     def _apply(self, op: Operation, dispatch: Dispatch) -> None:
         emit = Emitter.before(op)
@@ -142,7 +147,7 @@ class Rewriter:
         else:
             function = self._dispatcher(dispatch, op)
             results = call(emit, function, [*arguments, closure], op.result_types, op.attributes)
-        replace(op, results)
+        replace_keeping_names(op, results)
 
     def _dispatcher(self, dispatch: Dispatch, user: Operation) -> func.FuncOp:
         """A function that calls its last parameter, a closure, on the others."""

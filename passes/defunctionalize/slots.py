@@ -73,9 +73,7 @@ class Slots:
             if constructor is None:
                 fields = self._symbols.fields(template)
             else:
-                tag = self._symbols.tag(template, constructor)
-                assert tag is not None, f"{type} has no constructor {constructor}"
-                fields = self._symbols.constructors(template)[tag].fields
+                fields = self._symbols.constructor(template, constructor).fields
             known = self._positions[id(type), constructor] = [
                 [
                     int(each.label.data)
@@ -87,9 +85,7 @@ class Slots:
         return known
 
     def field_position(self, type: Attribute, key: agg.Key) -> int:
-        position = self._symbols.field_position(self._template(type).type, key)
-        assert position is not None, f"{type} has no field {key!r}"
-        return position
+        return self._symbols.known_position(self._template(type).type, key)
 
     def _template(self, type: Attribute) -> _Template:
         # By identity, which is far cheaper than hashing a type.

@@ -209,8 +209,7 @@ class Canonical:
         return declaration
 
     def _bindings(self, type: agg.NamedType) -> dict[str, Attribute]:
-        names = (name.data for name in self._declaration(type).type_parameters)
-        return dict(zip(names, type.arguments, strict=False))
+        return self._declaration(type).bindings(type.arguments)
 
 
 def check_size(type: Attribute) -> None:

@@ -19,8 +19,9 @@ from ...dialects.types import is_derived, walk_type
 from ...dialects.verification import walk
 from ..derive_types import DerivedTypes, check_derivative_op, located
 from ..derive_types.checks import result_groups
-from ..emitter import Values, name_value
+from ..emitter import Values
 from ..pipeline import FIRST_ORDER, run_passes
+from ..structure import replace_keeping_names
 from . import tangents
 from .builder import Builder
 from .jacobians import Jacobian
@@ -64,10 +65,7 @@ def _expand_module(context: Context, module: ModuleOp) -> None:
             except UnsupportedType as error:
                 raise CompileError(op, str(error)) from None
         if values is not None:
-            for result, value in zip(op.results, values, strict=True):
-                result.replace_all_uses_with(name_value(value, result.name_hint))
-            op.detach()
-            op.erase()
+            replace_keeping_names(op, values)
 
 
 def _is_pending(op: Operation) -> bool:

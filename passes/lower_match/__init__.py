@@ -13,7 +13,6 @@ from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Attribute
 from xdsl.passes import ModulePass
-from xdsl.rewriter import Rewriter
 
 from ...diagnostics import with_deep_stack
 from ...dialects import adt, agg
@@ -21,8 +20,8 @@ from ...dialects.symbols import Symbols
 from ...dialects.types import walk_type
 from ...dialects.verification import walk
 from ..derive_types import DerivedTypes
-from ..emitter import name_value
 from ..flatten_modules import FlattenModules
+from ..structure import replace_keeping_names
 from .clauses import ClauseReader
 from .decisions import Decider
 from .literals import LiteralSwitcher
@@ -79,6 +78,4 @@ def _lower(
         results = TreeWriter(splitter, decider, literals, spelling).write(root)
     else:
         results = StageWriter(splitter, decider, literals, spelling).write_stages(root, stages)
-    for old, new in zip(op.results, results, strict=True):
-        old.replace_all_uses_with(name_value(new, old.name_hint))
-    Rewriter.erase_op(op, safe_erase=False)
+    replace_keeping_names(op, results)

@@ -39,8 +39,7 @@ def string_leaves(lowering: Lowering, text: str) -> Values:
 def _select(lowering: Lowering, op: agg.GetOp | agg.WithOp) -> tuple[agg.FieldAttr, slice]:
     """The field that `op` names, and where its leaves are."""
     fields = lowering.symbols.fields(op.aggregate.type)
-    position = lowering.symbols.field_position(op.aggregate.type, op.key)
-    assert position is not None, "type-check has found the field"
+    position = lowering.symbols.known_position(op.aggregate.type, op.key)
     start = sum(len(lowering.leaves.of(field.type)) for field in fields[:position])
     return fields[position], slice(start, start + len(lowering.leaves.of(fields[position].type)))
 

@@ -1,7 +1,9 @@
 """The ops at the top of a module: functions, rules and declarations."""
 
+from collections.abc import Iterable, Iterator
+
 from xdsl.dialects import func
-from xdsl.dialects.builtin import ArrayAttr, FunctionType, ModuleOp, StringAttr, SymbolRefAttr
+from xdsl.dialects.builtin import ArrayAttr, ModuleOp, StringAttr, SymbolRefAttr
 from xdsl.ir import Attribute, Block, Operation, Region
 from xdsl.rewriter import InsertPoint, Rewriter
 from xdsl.traits import Pure
@@ -10,7 +12,8 @@ from ...diagnostics import CompileError
 from ...dialects import ad, adt, agg, core
 from ...dialects.leaves import Leaves, UnsupportedType
 from ...dialects.numbers import is_number
-from ...dialects.symbols import Symbols
+from ...dialects.reachability import reachable
+from ...dialects.symbols import Symbols, declared_fields
 from ...dialects.types import parts_of, walk_type
 from ...dialects.upstream.func import parameter_names, set_parameter_names
 from ..call_graph import is_private
@@ -140,15 +143,9 @@ def _erase_unused(function: func.FuncOp) -> None:
 
 
 def _mentioned_by_signatures(symbols: Symbols, ops: list[Operation]) -> set[Operation]:
-    signatures = (op.attributes.get(core.SIGNATURE) for op in ops)
-    pending: list[Attribute] = [each for each in signatures if isinstance(each, FunctionType)]
-    mentioned: set[Operation] = set()
-    while pending:
-        for type in walk_type(pending.pop()):
-            if isinstance(type, agg.NamedType) and symbols.declaration(type) not in mentioned:
-                mentioned.add(declaration := symbols.declaration(type))
-                if isinstance(declaration, agg.StructOp):
-                    pending.extend(field.type for field in declaration.fields)
-                else:
-                    pending.extend(t for each in declaration.constructors for t in each.types)
-    return mentioned
+    def declarations(types: Iterable[Attribute]) -> Iterator[agg.StructOp | adt.DataOp]:
+        parts = (part for type in types for part in walk_type(type))
+        return (symbols.declaration(part) for part in parts if isinstance(part, agg.NamedType))
+
+    roots = declarations(filter(None, (op.attributes.get(core.SIGNATURE) for op in ops)))
+    return set(reachable(roots, lambda op: declarations(f.type for f in declared_fields(op))))

@@ -20,9 +20,8 @@ from ...dialects.symbols import Symbols
 from ...dialects.types import defined_values
 from ...dialects.verification import walk
 from ..call_graph import is_private
-from ..emitter import name_value
 from ..pipeline import run_passes
-from ..structure import replace
+from ..structure import replace_keeping_names
 from .heap import RUNTIME_PREFIX, ptr, upstream_type
 from .linking import callees, link_runtime
 from .rules import RULES, Converter
@@ -79,10 +78,7 @@ def _convert(context: Context, module: ModuleOp) -> None:
     for op in ops:
         if op.name in RULES:
             converter.point, converter.location = InsertPoint.before(op), op.location
-            values = RULES[op.name](converter, op)
-            for result, value in zip(op.results, values, strict=True):
-                name_value(value, result.name_hint)
-            replace(op, values)
+            replace_keeping_names(op, RULES[op.name](converter, op))
         elif op.dialect_name() not in _DIALECTS:
             raise CompileError(op, f"'{op.name}' has no form in upstream dialects")
     for op in walk(module):

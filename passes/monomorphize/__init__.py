@@ -32,6 +32,7 @@ from ..flatten_modules import FlattenModules
 from ..inference import infer
 from ..link_prelude import LinkPrelude
 from ..lower_match import LowerMatch
+from ..structure import replace_keeping_names
 from . import uses
 from .dropped import DroppedMembers, may_lose_members
 from .growth import Instance, Instances, refuse_growing_types
@@ -192,7 +193,7 @@ class _Monomorphizer:
             else:
                 emit = Emitter.before(op)
                 results = uses.call(emit, callee, op.operands, op.result_types, op.attributes)
-                uses.replace(op, results)
+                replace_keeping_names(op, results)
         if (modes := self.rule_instances.get(instance)) is not None:
             rule = self.rules[function]
             names = {mode: copies[each].sym_name.data for mode, each in modes.items()}

@@ -60,8 +60,7 @@ class DroppedMembers:
     def _renumber(self, op: agg.GetOp | agg.WithOp) -> None:
         owner = op.aggregate.type
         type = self._derived.normal(owner)
-        fields, position = self._symbols.fields(type), self._symbols.field_position(type, op.key)
-        assert position is not None
+        fields, position = self._symbols.fields(type), self._symbols.known_position(type, op.key)
         self._require_kept(op, owner, op.key, fields[position].type)
         if isinstance(op.key, int):
             op.field = IntegerAttr(sum(self._is_kept(each.type) for each in fields[:position]), 64)

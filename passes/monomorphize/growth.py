@@ -109,8 +109,7 @@ def refuse_growing_types(symbols: Symbols) -> None:
     for instance in instances.unexplored():
         op = instance.declaration
         assert isinstance(op, agg.StructOp | adt.DataOp)
-        names = (name.data for name in op.type_parameters)
-        bindings = dict(zip(names, instance.arguments, strict=False))
+        bindings = op.bindings(instance.arguments)
         for type in uses[op]:
             if (used := symbols.lookup(type.symbol)) is not None and used in uses:
                 arguments = tuple(substitute(each, bindings) for each in type.arguments)

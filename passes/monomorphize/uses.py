@@ -10,7 +10,7 @@ from ...dialects import ad, fn
 from ...dialects.symbols import Symbols
 from ...dialects.types import parts_of
 from ...dialects.upstream.func import CallOp
-from ..emitter import Emitter, Values, name_value
+from ..emitter import Emitter, Values
 
 Types = Sequence[Attribute]
 
@@ -81,11 +81,3 @@ def respell(emit: Emitter, values: Values, types: Types) -> list[SSAValue]:
         value if value.type is type or value.type == type else emit.value(ad.CastOp(value, type))
         for value, type in zip(values, types, strict=True)
     ]
-
-
-def replace(op: Operation, values: Values) -> None:
-    """Put `values` in place of the results of `op`, under their names, and erase it."""
-    for result, value in zip(op.results, values, strict=True):
-        result.replace_all_uses_with(name_value(value, result.name_hint))
-    op.detach()
-    op.erase()

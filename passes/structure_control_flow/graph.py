@@ -10,7 +10,7 @@ from xdsl.ir import Block, Operation, Region, SSAValue
 from ...diagnostics import CompileError
 from ..components import components
 from ..emitter import Values, terminator_of
-from ..structure import walk
+from ..structure import block_of, walk
 
 
 class Edge(NamedTuple):
@@ -81,8 +81,7 @@ class Graph:
 
 
 def home_of(value: SSAValue) -> Block:
-    owner = value.owner
-    block = owner if isinstance(owner, Block) else owner.parent
+    block = block_of(value)
     assert block is not None
     return block
 
