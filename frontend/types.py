@@ -6,11 +6,13 @@ Types belong to one translation, because records are widened in place while it r
 """
 
 import enum
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import reduce
 
 import numpy as np
+
+from ..dialects.reachability import explore
 
 
 class Type:
@@ -264,7 +266,9 @@ NEVER = Union(())
 
 WEAK_SCALARS: dict[type, Scalar] = {bool: BOOL, int: INT, float: FLOAT, complex: COMPLEX}
 
-DTYPES = frozenset(map(np.dtype, ["bool", "i1", "i2", "i4", "i8", "u1", "u8", "f4", "f8", "c16"]))
+DTYPES = frozenset(
+    map(np.dtype, ["bool", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f4", "f8", "c16"])
+)
 """What arrays and NumPy scalars may hold."""
 
 
@@ -354,31 +358,33 @@ def widened(declared: Type, actual: Type) -> Type:
     return reduce(join, weakened, declared)
 
 
+def with_parts(type: Type, change: Callable[[Type], Type]) -> Type:
+    match type:
+        case Tuple(items):
+            return Tuple(tuple(map(change, items)))
+        case List(element, frozen):
+            return List(change(element), frozen)
+        case Dict(keys, values):
+            changed = change(values)
+            assert isinstance(changed, List)
+            return Dict(keys, changed)
+    return join(*map(change, type.parts))
+
+
 def reachable(roots: Iterable[Type]) -> Iterator[Type]:
     """Each of `roots` and every type inside them, once."""
-    seen: set[Type] = set()
-    pending = list(roots)
-    while pending:
-        if (type := pending.pop()) not in seen:
-            seen.add(type)
-            yield type
-            pending.extend(type.parts)
+    return explore(roots, lambda type: type.parts)
 
 
 def is_differentiable(type: Type) -> bool:
     """Whether `type` has a float outside every `nodiff` field and function."""
-    seen: set[Type] = set()
-    pending = [type]
-    while pending:
-        if is_kind(type := pending.pop(), "fc"):
-            return True
-        if type not in seen and not isinstance(type, Function):
-            seen.add(type)
-            if isinstance(type, Record):
-                pending.extend(t for name, t in type.fields.items() if name not in type.nodiff)
-            else:
-                pending.extend(type.parts)
-    return False
+
+    def varying_parts(whole: Type) -> Sequence[Type]:
+        if isinstance(whole, Record):
+            return [part for name, part in whole.fields.items() if name not in whole.nodiff]
+        return () if isinstance(whole, Function) else whole.parts
+
+    return any(is_kind(each, "fc") for each in explore([type], varying_parts))
 
 
 def has_no_derivative(type: Type) -> bool:

@@ -9,7 +9,6 @@ from ..library.registry import replaces, replaces_method
 from .containers import generated, known, refuse
 from .iterables import first_where
 from .numbers import choose
-from .special import logsumexp
 from .ufuncs import at_each
 
 
@@ -121,13 +120,17 @@ def _triu(m, k=0):
 
 
 @numpy_function
-def _tril_indices(n, k=0):
-    return np.nonzero(tabulate((n, n), lambda i, j: j - i <= k))
+def _tril_indices(n, k=0, m=None):
+    return np.nonzero(np.tri(n, m, k, bool))
 
 
 @numpy_function
-def _triu_indices(n, k=0):
-    return np.nonzero(tabulate((n, n), lambda i, j: j - i >= k))
+def _triu_indices(n, k=0, m=None):
+    return np.nonzero(~np.tri(n, m, k - 1, bool))
+
+
+replaces(np.tril_indices_from)(lambda arr, k=0: np.tril_indices(len(arr), k, arr.shape[1]))
+replaces(np.triu_indices_from)(lambda arr, k=0: np.triu_indices(len(arr), k, arr.shape[1]))
 
 
 @numpy_function
@@ -178,6 +181,16 @@ def _atleast_1d(a):
 @numpy_function
 def _atleast_2d(a):
     return np.atleast_1d(a)[None] if np.ndim(a) < 2 else np.asarray(a)
+
+
+@numpy_function
+def _atleast_3d(a):
+    return np.atleast_2d(a)[..., None] if np.ndim(a) < 3 else np.asarray(a)
+
+
+@numpy_function
+def _unstack(x, *, axis=0):
+    return tuple(np.moveaxis(x, axis, 0))
 
 
 @numpy_function
@@ -311,7 +324,9 @@ def _around(a, decimals=0):
 
 
 @function_and_method
-def _clip(a, a_min=None, a_max=None, *, min=None, max=None):
+def _clip(a, a_min=None, a_max=None, out=None, *, min=None, max=None):
+    if out is not None:
+        return np.positive(np.clip(a, a_min, a_max, min=min, max=max), out=out)
     low, high = (a_min if min is None else min), (a_max if max is None else max)
     if low is None:
         return np.array(a) if high is None else np.minimum(a, high)
@@ -331,15 +346,17 @@ def _round(a, decimals=0):
 
 
 @numpy_function
-def _isclose(a, b, rtol=1e-5, atol=1e-8):
-    return ((np.abs(np.subtract(a, b)) <= atol + rtol * np.abs(b)) & np.isfinite(b)) | np.equal(
-        a, b
-    )
+def _isclose(a, b, rtol=1e-5, atol=1e-8, equal_nan=False):
+    def is_close(x, y):
+        is_near = (abs(x - y) <= atol + rtol * abs(y)) & np.isfinite(y)
+        return is_near | (x == y) | (equal_nan and (x != x) & (y != y))
+
+    return at_each(is_close, np.multiply(a, 1), np.multiply(b, 1))
 
 
 @numpy_function
-def _allclose(a, b, rtol=1e-5, atol=1e-8):
-    return bool(np.all(np.isclose(a, b, rtol, atol)))
+def _allclose(a, b, rtol=1e-5, atol=1e-8, equal_nan=False):
+    return bool(np.all(np.isclose(a, b, rtol, atol, equal_nan)))
 
 
 @numpy_function
@@ -348,9 +365,19 @@ def _array_equal(a1, a2):
 
 
 @numpy_function
-def _interp(x, xp, fp, left=None, right=None):
+def _interp(x, xp, fp, left=None, right=None, period=None):
+    xp, fp = np.asarray(xp), np.asarray(fp)
     if len(xp) != len(fp) or len(xp) == 0:
         raise ValueError("interp() needs as many values as points, and at least one")
+    if period is not None:
+        span = abs(period)
+        order = np.argsort(xp % span)
+        points, order = (xp % span)[order], np.r_[order[-1], order, order[0]]
+        return np.interp(
+            np.mod(x, span), np.r_[points[-1] - span, points, points[0] + span], fp[order]
+        )
+    if fp.dtype.kind == "c":
+        refuse("np.interp of complex values cannot be compiled; interpolate their two parts")
 
     def at(point):
         i = first_where(lambda k: point < xp[k], 0, len(xp))
@@ -365,120 +392,22 @@ def _interp(x, xp, fp, left=None, right=None):
     return at_each(at, x)
 
 
-# Reducing and scanning
-
-
-@function_and_method
-def _var(a, axis=None, *, ddof=0, keepdims=False):
-    mean = np.mean(a, axis, keepdims=True)
-    gaps = a - mean
-    squares = np.sum((gaps * np.conj(gaps)).real, axis, keepdims=keepdims)
-    return squares / max(np.size(a) // max(mean.size, 1) - ddof, 0)
-
-
-@function_and_method
-def _std(a, axis=None, *, ddof=0, keepdims=False):
-    return np.sqrt(np.var(a, axis, ddof=ddof, keepdims=keepdims))
-
-
 @numpy_function
-def _average(a, axis=None, weights=None):
-    if weights is None:
-        return np.mean(a, axis)
-    if np.ndim(weights) == np.ndim(a):
-        return np.sum(np.multiply(a, weights), axis) / np.sum(weights, axis)
-    return np.moveaxis(a, axis, -1) @ np.asarray(weights) / np.sum(weights)
+def _vectorize(pyfunc, otypes=None):
+    return lambda *args, **named: vectorized(pyfunc, otypes, *args, **named)
 
 
-@numpy_function
-def _count_nonzero(a, axis=None):
-    return np.sum(np.not_equal(a, 0), axis)
-
-
-@numpy_function
-def _trapezoid(y, x=None, dx=1.0, axis=-1):
-    y = np.moveaxis(np.asarray(y), axis, -1)
-    widths = (
-        dx if x is None else np.diff(x) if np.ndim(x) == 1 else np.diff(np.moveaxis(x, axis, -1))
+def vectorized(function, otypes, *args, **named):
+    results = at_each(
+        lambda *items: function(*(x.item() for x in items), **named),
+        *(np.asarray(each) for each in args),
     )
-    return np.sum(widths * (y[..., 1:] + y[..., :-1]) / 2.0, -1)
+    return results if otypes is None else results.astype(otypes[0])
 
 
-def _scanned(combine, a, axis):
-    source = np.ravel(a) if axis is None else np.asarray(a)
-    result = source.astype(np.sum(source[:0]).dtype)
-    rows = result if axis is None else np.moveaxis(result, axis, 0)
-    for i in range(1, len(rows)):
-        rows[i] = combine(rows[i - 1], rows[i])
-    return result
-
-
-@function_and_method
-def _cumsum(a, axis=None):
-    return _scanned(np.add, a, axis)
-
-
-@function_and_method
-def _cumprod(a, axis=None):
-    return _scanned(np.multiply, a, axis)
-
-
-def _ufunc_methods(ufunc, reduction):
-    replaces(ufunc.reduce)(lambda a, axis=0: reduction(a, axis))
-    replaces(ufunc.accumulate)(lambda a, axis=0: _scanned(ufunc, a, axis))
-    replaces(ufunc.outer)(lambda a, b: ufunc(np.reshape(a, np.shape(a) + (1,) * np.ndim(b)), b))
-
-
-_ufunc_methods(np.add, np.sum)
-_ufunc_methods(np.multiply, np.prod)
-_ufunc_methods(np.minimum, np.min)
-_ufunc_methods(np.maximum, np.max)
-_ufunc_methods(np.logaddexp, logsumexp)
-replaces(np.subtract.outer)(lambda a, b: np.add.outer(a, np.negative(b)))
-
-
-@numpy_function
-def _flatnonzero(a):
-    flat = np.ravel(a)
-    found, count = np.empty(np.count_nonzero(flat), int), 0
-    for i in range(len(flat)):
-        if flat[i]:
-            found[count] = i
-            count += 1
-    return found
-
-
-@function_and_method
-def _nonzero(a):
-    return _unravelled(np.flatnonzero(a), np.shape(a))
-
-
-@numpy_function
-def _argwhere(a):
-    return np.stack(np.nonzero(a), 1)
-
-
-@numpy_function
-def _unravel_index(indices, shape):
-    if np.any((indices < 0) | (indices >= math.prod(shape))):
-        raise ValueError("an index is out of bounds for the shape")
-    return _unravelled(np.asarray(indices), shape)
-
-
-def _unravelled(flat, shape):
-    return (
-        (flat,)
-        if len(shape) == 1
-        else (*_unravelled(flat // shape[-1], shape[:-1]), flat % shape[-1])
-    )
-
-
-@numpy_function
-def _bincount(x, weights=None, minlength=0):
-    if np.any(x < 0):
-        raise ValueError("bincount() needs numbers that are not negative")
-    counts = np.zeros(
-        max(x.max() + 1 if len(x) else 0, minlength), int if weights is None else float
-    )
-    np.add.at(counts, x, 1 if weights is None else weights)
-    return counts
+replaces(np.iscomplexobj)(lambda x: np.asarray(x).dtype.kind == "c")
+replaces(np.isrealobj)(lambda x: np.asarray(x).dtype.kind != "c")
+replaces(np.iscomplex)(lambda x: np.imag(x) != 0)
+replaces(np.isreal)(lambda x: np.imag(x) == 0)
+replaces(np.divmod)(lambda x, y: (np.floor_divide(x, y), np.mod(x, y)))
+replaces(np.fix)(lambda x: np.trunc(x))

@@ -1,4 +1,4 @@
-"""The `statistics` module. Every result is a float."""
+"""The `statistics` module. As in any function, an `int` result that may be a float is one."""
 
 import math
 import statistics

@@ -15,6 +15,11 @@ from .containers import refuse
 from .kernels import kernel
 
 
+def _in_both(function):
+    name = function.__name__.strip("_")
+    return replaces(getattr(np.fft, name), f"scipy.fft.{name}")(function)
+
+
 @kernel
 def _transform_rows(rows, sign):
     count, size = rows.shape
@@ -49,9 +54,9 @@ def _transform(a, n, axis, norm, sign):
     fitted = np.zeros((*a.shape[:-1], size), a.dtype)
     fitted[..., : a.shape[-1]] = a[..., :size]
     spectrum = _transform_rows(fitted.reshape(-1, size), sign).reshape(fitted.shape)
-    return np.moveaxis(
-        spectrum / _scale("backward" if norm is None else norm, size, sign), -1, axis
-    )
+    if norm is None:
+        return np.moveaxis(spectrum / size if sign > 0 else spectrum, -1, axis)
+    return np.moveaxis(spectrum / _scale(norm, size, sign), -1, axis)
 
 
 def _scale(norm, size, sign):
@@ -62,17 +67,17 @@ def _scale(norm, size, sign):
     return float(size) if (norm == "forward") == (sign < 0) else 1.0
 
 
-@replaces(np.fft.fft)
+@_in_both
 def _fft(a, n=None, axis=-1, norm=None):
     return _transform(a, n, axis, norm, -1)
 
 
-@replaces(np.fft.ifft)
+@_in_both
 def _ifft(a, n=None, axis=-1, norm=None):
     return _transform(a, n, axis, norm, 1)
 
 
-@replaces(np.fft.rfft)
+@_in_both
 def _rfft(a, n=None, axis=-1, norm=None):
     if np.asarray(a).dtype.kind == "c":
         raise TypeError("rfft() needs real numbers")
@@ -80,7 +85,7 @@ def _rfft(a, n=None, axis=-1, norm=None):
     return np.moveaxis(whole[..., : whole.shape[-1] // 2 + 1], -1, axis)
 
 
-@replaces(np.fft.irfft)
+@_in_both
 def _irfft(a, n=None, axis=-1, norm=None):
     half = np.moveaxis(np.asarray(a), axis, -1)
     size = 2 * (half.shape[-1] - 1) if n is None else n
@@ -89,32 +94,58 @@ def _irfft(a, n=None, axis=-1, norm=None):
     return np.moveaxis(np.fft.ifft(half, size, -1, norm).real, -1, axis).copy()
 
 
-@replaces(np.fft.fft2)
-def _fft2(a, *, norm=None):
-    return np.fft.fft(np.fft.fft(a, None, -1, norm), None, -2, norm)
+def _over_axes(transform, a, axes, norm):
+    for axis in axes:
+        a = transform(a, None, axis, norm)
+    return a
 
 
-@replaces(np.fft.ifft2)
-def _ifft2(a, *, norm=None):
-    return np.fft.ifft(np.fft.ifft(a, None, -1, norm), None, -2, norm)
+@_in_both
+def _fftn(a, *, axes=None, norm=None):
+    return _over_axes(_fft, a, all_axes(np.asarray(a)) if axes is None else axes, norm)
 
 
-@replaces(np.fft.fftfreq)
+@_in_both
+def _ifftn(a, *, axes=None, norm=None):
+    return _over_axes(_ifft, a, all_axes(np.asarray(a)) if axes is None else axes, norm)
+
+
+@_in_both
+def _fft2(a, *, axes=(-2, -1), norm=None):
+    return _over_axes(_fft, a, axes, norm)
+
+
+@_in_both
+def _ifft2(a, *, axes=(-2, -1), norm=None):
+    return _over_axes(_ifft, a, axes, norm)
+
+
+@_in_both
+def _rfft2(a, *, norm=None):
+    return _fft(_rfft(a, None, -1, norm), None, -2, norm)
+
+
+@_in_both
+def _irfft2(a, s=(None, None), *, norm=None):
+    return _irfft(_ifft(a, s[0], -2, norm), s[1], -1, norm)
+
+
+@_in_both
 def _fftfreq(n, d=1.0):
     return ((np.arange(n) + n // 2) % n - n // 2) * (1.0 / (n * d))
 
 
-@replaces(np.fft.rfftfreq)
+@_in_both
 def _rfftfreq(n, d=1.0):
     return np.arange(n // 2 + 1) * (1.0 / (n * d))
 
 
-@replaces(np.fft.fftshift)
+@_in_both
 def _fftshift(x, axes=None):
     return _shifted(np.asarray(x), axes, 1)
 
 
-@replaces(np.fft.ifftshift)
+@_in_both
 def _ifftshift(x, axes=None):
     return _shifted(np.asarray(x), axes, -1)
 

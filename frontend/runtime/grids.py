@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 
 from ..library.registry import replaces
-from .arrays import along, each_piece, open_grid, tabulate
+from .arrays import along, each_piece, function_and_method, open_grid, tabulate
 from .containers import known, refuse
 
 
@@ -49,9 +49,62 @@ def _indices(dimensions, dtype=int):
 
 @replaces(np.take_along_axis)
 def _take_along_axis(arr, indices, axis=-1):
+    return arr[_key_along(arr, indices, axis)]
+
+
+@replaces(np.put_along_axis)
+def _put_along_axis(arr, indices, values, axis):
+    arr[_key_along(arr, indices, axis)] = values
+
+
+@function_and_method
+def _put(a, ind, v):
+    positions = np.arange(a.size)[np.ravel(ind)]
+    a[np.unravel_index(positions, a.shape)] = np.resize(v, len(positions))
+
+
+@replaces(np.putmask)
+def _putmask(a, mask, values):
+    np.copyto(a, np.resize(values, a.shape), where=mask)
+
+
+@replaces(np.extract)
+def _extract(condition, arr):
+    return np.ravel(arr)[np.flatnonzero(condition)]
+
+
+@replaces(np.compress)
+def _compress(condition, a, axis=None):
+    return np.take(np.asarray(a), np.flatnonzero(condition), axis)
+
+
+@replaces(np.choose)
+def _choose(a, choices):
+    options = each_piece(choices, lambda x: x)
+    if np.any((np.asarray(a) < 0) | (np.asarray(a) >= len(options))):
+        raise ValueError("invalid entry in choice array")
+    chosen = options[0]
+    for k, option in enumerate(options):
+        chosen = np.where(np.equal(a, k), option, chosen)
+    return chosen
+
+
+@replaces(np.piecewise)
+def _piecewise(x, condlist, funclist):
+    x, conditions = np.asarray(x), each_piece(condlist, np.asarray)
+    functions, result = each_piece(funclist, lambda f: f), np.zeros_like(x)
+    if len(functions) == len(conditions) + 1:
+        conditions = (*conditions, ~np.any(np.array(conditions), 0))
+    for condition, function in zip(conditions, functions, strict=True):
+        if np.any(condition):
+            result[condition] = function(x[condition]) if callable(function) else function
+    return result
+
+
+def _key_along(arr, indices, axis):
     lines = open_grid(*(np.arange(size) for size in arr.shape))
     position = known(axis) % arr.ndim
-    return arr[(*lines[:position], indices, *lines[position + 1 :])]
+    return (*lines[:position], indices, *lines[position + 1 :])
 
 
 def squeezed(a, axis):
@@ -108,9 +161,7 @@ def _flipud(m):
 
 @replaces(np.dstack)
 def _dstack(tup):
-    return np.concatenate(
-        each_piece(tup, lambda a: np.atleast_2d(a)[..., None] if np.ndim(a) < 3 else a), 2
-    )
+    return np.concatenate(each_piece(tup, np.atleast_3d), 2)
 
 
 @replaces(np.hsplit)
@@ -240,25 +291,30 @@ def _ndenumerate(arr):
 
 
 @replaces(np.gradient)
-def _gradient(f, *spacings, axis=None):
+def _gradient(f, *spacings, axis=None, edge_order=1):
     f = np.asarray(f) * 1.0
     if axis is not None or f.ndim == 1:
         (spacing,) = spacings or (1.0,)
-        return _differences(f, spacing, 0 if axis is None else axis)
+        return _differences(f, spacing, 0 if axis is None else axis, edge_order)
     each = spacings if len(spacings) > 1 else (spacings or (1.0,)) * f.ndim
-    return tuple(_differences(f, h, k) for k, h in zip(range(f.ndim), each, strict=True))
+    return tuple(
+        _differences(f, h, k, edge_order) for k, h in zip(range(f.ndim), each, strict=True)
+    )
 
 
-def _differences(f, spacing, axis):
-    """Of second order inside, and of first at the ends. `spacing` is a step or the coordinates."""
+def _differences(f, spacing, axis, edge_order):
+    """Of second order inside. `spacing` is a step or the coordinates."""
     result = np.empty(f.shape, f.dtype)
     y, slopes = np.moveaxis(f, axis, -1), np.moveaxis(result, axis, -1)
-    if y.shape[-1] < 2:
-        raise ValueError("a numerical gradient needs at least two elements")
+    if y.shape[-1] <= edge_order or edge_order > 2:
+        raise ValueError("a numerical gradient needs more elements than edge_order, 1 or 2")
     h = np.full(y.shape[-1] - 1, spacing) if np.ndim(spacing) == 0 else np.diff(spacing)
     secants = np.diff(y) / h
     slopes[..., 0], slopes[..., -1] = secants[..., 0], secants[..., -1]
     slopes[..., 1:-1] = (h[1:] * secants[..., :-1] + h[:-1] * secants[..., 1:]) / (h[1:] + h[:-1])
+    if edge_order == 2:
+        slopes[..., 0] = 2 * secants[..., 0] - slopes[..., 1]
+        slopes[..., -1] = 2 * secants[..., -1] - slopes[..., -2]
     return result
 
 

@@ -33,6 +33,14 @@ def _norm(x, ord=None, axis=None, keepdims=False):
     return np.sum(abs(x) ** ord, axis, keepdims=keepdims) ** (1 / ord)
 
 
+@replaces(np.linalg.vector_norm)
+def _vector_norm(x, *, axis=None, ord=2):
+    return _norm(np.ravel(x), ord) if axis is None else _norm(x, ord, axis)
+
+
+replaces(np.linalg.matrix_norm)(lambda x, *, ord="fro": _norm(x, ord, (-2, -1)))
+
+
 def _matrix_norm(x, ord):
     if isinstance(ord, str):
         if ord != "nuc":

@@ -36,10 +36,50 @@ def _vander(x, N=None, increasing=False):
 
 
 @numpy_function
-def _polyfit(x, y, deg):
-    powers = np.vander(np.asarray(x, float), deg + 1)
+def _polyfit(x, y, deg, *, w=None):
+    powers, y = np.vander(np.asarray(x, float), deg + 1), np.asarray(y)
+    if w is not None:
+        powers, y = powers * np.asarray(w)[:, None], (y.T * w).T
     scales = np.linalg.norm(powers, axis=0)
     return np.linalg.pinv(powers / scales, len(x) * np.finfo(float).eps) / scales[:, None] @ y
+
+
+@numpy_function
+def _polyadd(a1, a2):
+    a1, a2 = np.atleast_1d(a1), np.atleast_1d(a2)
+    total = np.zeros(max(len(a1), len(a2)), np.result_type(a1, a2))
+    total[len(total) - len(a1) :] = a1
+    total[len(total) - len(a2) :] += a2
+    return total
+
+
+@numpy_function
+def _polysub(a1, a2):
+    return np.polyadd(a1, np.negative(a2))
+
+
+@numpy_function
+def _polymul(a1, a2):
+    return np.convolve(_trimmed(np.atleast_1d(a1)), _trimmed(np.atleast_1d(a2)))
+
+
+def _trimmed(p):
+    return p[np.argmax(p != 0) if np.any(p) else -1 :]
+
+
+@replaces(polynomial.polyfit)
+def _rising_fit(x, y, deg, *, w=None):
+    return np.polyfit(x, y, deg, w=w)[::-1]
+
+
+@replaces(polynomial.polyder)
+def _rising_derivative(c, m=1):
+    return np.polyder(np.asarray(c)[::-1] * 1.0, m)[::-1] if m < len(c) else np.asarray(c)[:1] * 0.0
+
+
+@replaces(polynomial.polyvander)
+def _rising_powers(x, deg):
+    return np.vander(np.asarray(x) * 1.0, deg + 1, True)
 
 
 @replaces(polynomial.polyval)

@@ -3,10 +3,11 @@
 import numpy as np
 
 from ..library.registry import replaces, replaces_method
+from ..markers import Unsupported
 from .arrays import each_piece, tabulate
 
 
-@replaces(np.outer)
+@replaces(np.outer, np.linalg.outer)
 def _outer(a, b):
     return np.ravel(a)[:, None] * np.ravel(b)
 
@@ -30,8 +31,20 @@ def _vdot(a, b):
     return np.conj(np.ravel(a)) @ np.ravel(b)
 
 
+@replaces(np.vecdot, np.linalg.vecdot)
+def _vecdot(x1, x2, *, axis=-1):
+    left, right = np.moveaxis(np.asarray(x1), axis, -1), np.moveaxis(np.asarray(x2), axis, -1)
+    return (np.conj(left)[..., None, :] @ right[..., None])[..., 0, 0]
+
+
+replaces(np.matvec)(lambda x1, x2: (x1 @ x2[..., None])[..., 0])
+replaces(np.vecmat)(lambda x1, x2: (np.conj(x1)[..., None, :] @ x2)[..., 0, :])
+replaces(np.matrix_transpose, np.linalg.matrix_transpose)(lambda x: np.asarray(x).mT)
+
+
 @replaces(np.kron)
 def _kron(a, b):
+    a, b = np.asarray(a), np.asarray(b)
     if a.ndim == 1 and b.ndim == 1:
         return np.outer(a, b).ravel()
     (rows, columns), (height, width) = np.atleast_2d(a).shape, np.atleast_2d(b).shape
@@ -45,18 +58,20 @@ def _trace(a, offset=0, axis1=0, axis2=1):
     return np.sum(np.diagonal(a, offset, axis1, axis2), -1)
 
 
-@replaces(np.cross)
-def _cross(a, b):
-    a, b = np.asarray(a), np.asarray(b)
-    if a.shape[-1] != 3 or b.shape[-1] != 3:
-        raise ValueError("cross() needs vectors of three elements")
-    (x, y, z), (u, v, w) = np.moveaxis(a, -1, 0), np.moveaxis(b, -1, 0)
-    return np.stack((y * w - z * v, z * u - x * w, x * v - y * u), -1)
+@replaces(np.cross, np.linalg.cross)
+def _cross(a, b, *, axis=-1):
+    a, b = np.moveaxis(np.asarray(a), axis, 0), np.moveaxis(np.asarray(b), axis, 0)
+    if len(a) != 3 or len(b) != 3:
+        raise Unsupported("cross() needs vectors of three elements")
+    (x, y, z), (u, v, w) = a, b
+    return np.stack((y * w - z * v, z * u - x * w, x * v - y * u), axis)
 
 
 @replaces(np.convolve)
 def _convolve(a, v, mode="full"):
     a, v = np.asarray(a), np.asarray(v)
+    if len(a) == 0 or len(v) == 0 or mode not in ("full", "same", "valid"):
+        raise ValueError("convolve() needs items, and the mode 'full', 'same' or 'valid'")
     short, long = min(len(a), len(v)), max(len(a), len(v))
     skipped = 0 if mode == "full" else (short - 1) // 2 if mode == "same" else short - 1
     count = long + short - 1 if mode == "full" else long if mode == "same" else long - short + 1

@@ -279,8 +279,11 @@ def _usual_cutoff(a):
 
 @replaces(np.linalg.matrix_rank)
 def _matrix_rank(A, tol=None):
-    values = np.linalg.svdvals(stop_gradient(A := np.asarray(A)))
-    return np.sum(values > (values[..., :1] * _usual_cutoff(A) if tol is None else tol), -1)
+    def rank(matrix):
+        _, values, _ = _decomposed(in_double(matrix))
+        return np.sum(values > (values[:1] * _usual_cutoff(matrix) if tol is None else tol))
+
+    return for_each_matrix(rank, np.atleast_2d(A))
 
 
 def _pseudo_inverse(a, found, cutoff):

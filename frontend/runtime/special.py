@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from ..library.registry import replaces
+from ..library.registry import replaces, shared
+from .numbers import stop
 from .ufuncs import elementwise
 
 
@@ -23,22 +24,22 @@ def _erfc(x):
 
 
 @_special
-def _ndtr(x):
+def ndtr(x):
     return _erfc(-x / math.sqrt(2)) / 2
 
 
 @_special
-def _gammaln(x):
+def gammaln(x):
     return elementwise(math.lgamma, x)
 
 
 @_special
 def _multigammaln(a, d):
-    return d * (d - 1) / 4 * math.log(math.pi) + sum(math.lgamma(a - j / 2) for j in range(d))
+    return d * (d - 1) / 4 * math.log(math.pi) + sum(gammaln(a - j / 2) for j in range(d))
 
 
 @_special
-def _expit(x):
+def expit(x):
     small = np.exp(np.where(x >= 0, -x, x))
     return np.where(x >= 0, 1, small) / (1 + small)
 
@@ -49,11 +50,12 @@ def _logit(p):
 
 
 @_special
-def logsumexp(a, axis=None, *, keepdims=False):
-    a = np.asarray(a)
+def logsumexp(a, axis=None, b=None, keepdims=False):
+    a = np.asarray(a) if b is None else np.where(np.equal(b, 0), -np.inf, a)
     peak = np.max(a, axis, keepdims=True)
     shift = np.where(np.isfinite(peak), peak, 0)
-    log = np.log(np.sum(np.exp(a - shift), axis, keepdims=True)) + shift
+    terms = np.exp(a - shift) if b is None else b * np.exp(a - shift)
+    log = np.log(np.sum(terms, axis, keepdims=True)) + shift
     return np.sum(log, axis, keepdims=keepdims)
 
 
@@ -74,15 +76,202 @@ def _gamma(x):
 
 
 @_special
-def _betaln(a, b):
-    return _gammaln(a) + _gammaln(b) - _gammaln(np.add(a, b))
+def betaln(a, b):
+    return gammaln(a) + gammaln(b) - gammaln(np.add(a, b))
 
 
 @_special
-def _xlogy(x, y):
-    return x * np.log(np.where((x == 0) & ~np.isnan(y) & ~(y > 0), 1, y))
+def xlogy(x, y):
+    return x * np.log(np.where((x == 0) & (y <= 0), 1, y))
 
 
 @_special
 def _log_expit(x):
     return -np.logaddexp(0, np.negative(x))
+
+
+@_special
+def xlog1py(x, y):
+    return x * np.log1p(np.where((x == 0) & (y <= -1), 0, y))
+
+
+@_special
+def _entr(x):
+    return np.where(x < 0, -np.inf, -xlogy(x, x))
+
+
+@_special
+def _rel_entr(x, y):
+    return np.where((x < 0) | (y < 0), np.inf, xlogy(x, x) - xlogy(x, y))
+
+
+@_special
+def _exprel(x):
+    return np.where(abs(x) < 1e-4, 1 + x * (1 / 2 + x * (1 / 6 + x / 24)), np.expm1(x) / x)
+
+
+@_special
+def _beta(a, b):
+    return np.exp(betaln(a, b)) * _gamma_sign(a) * _gamma_sign(b) * _gamma_sign(np.add(a, b))
+
+
+def _gamma_sign(x):
+    return elementwise(lambda z: -1.0 if z < 0 and z % 2 > 1 else 1.0, x)
+
+
+@_special
+def _factorial(n):
+    return elementwise(lambda k: math.gamma(k + 1) if k >= 0 else 0.0, n)
+
+
+@_special
+def _comb(N, k):
+    return elementwise(_ways, N, k)
+
+
+def _ways(n, k):
+    if k < 0 or k > n:
+        return 0.0
+    ways = math.exp(math.lgamma(n + 1) - math.lgamma(k + 1) - math.lgamma(n - k + 1))
+    is_whole = n % 1 == 0 and k % 1 == 0 and ways < 1e12
+    return ways + stop(np.rint(ways) - ways) if is_whole else ways
+
+
+# Those below are computed for each float by a loop.
+
+
+def _for_each_float(*names):
+    def register(function):
+        keys = (f"scipy.special.{name}" for name in names)
+        replaces(*keys)(lambda *operands: elementwise(function, *operands))
+        return shared(function)
+
+    return register
+
+
+@_for_each_float("psi")
+def _digamma(x):
+    if x <= 0 and x % 1 == 0:
+        return -math.inf if x == 0 else math.nan
+    total = -math.pi / math.tan(math.pi * (x % 1)) if x < 0 else 0.0
+    x = 1 - x if x < 0 else x
+    while x < 16:
+        total, x = total - 1 / x, x + 1
+    r = 1 / (x * x)
+    series = r * (1 / 12 - r * (1 / 120 - r * (1 / 252 - r * (1 / 240 - r / 132))))
+    return total + math.log(x) - 1 / (2 * x) - series
+
+
+@_for_each_float("erfcx")
+def _erfcx(x):
+    if x < 5:
+        return math.exp(x * x) * math.erfc(x)
+    fraction = x
+    for k in range(30, 0, -1):
+        fraction = x + k / 2 / fraction
+    return 1 / (math.sqrt(math.pi) * fraction)
+
+
+@_for_each_float("log_ndtr")
+def log_ndtr(x):
+    z = x / math.sqrt(2)
+    return math.log1p(-math.erfc(z) / 2) if x > -1 else math.log(_erfcx(-z) / 2) - z * z
+
+
+@_for_each_float("ndtri")
+def ndtri(p):
+    """Newton's method on the logarithm of the smaller tail."""
+    if p == 0 or p == 1:
+        return math.copysign(math.inf, p - 0.5)
+    target = math.log(p if p < 0.5 else 1 - p)
+    x = stop(1 - math.sqrt(-2 * target))
+    for _ in range(8):
+        x -= (log_ndtr(x) - target) * math.sqrt(math.pi / 2) * _erfcx(-x / math.sqrt(2))
+    return x if p < 0.5 else -x
+
+
+@_for_each_float("erfinv")
+def _erfinv(y):
+    x = math.copysign(1.0, -y) * ndtri((1 - y * math.copysign(1.0, y)) / 2) / math.sqrt(2)
+    return x - (math.erf(x) - y) * math.sqrt(math.pi) / 2 * math.exp(x * x) if abs(y) < 0.5 else x
+
+
+@shared
+def _incomplete_gamma(a, x):
+    """Both tails. The smaller is summed, as a series or a continued fraction."""
+    if not (a > 0 and 0 < x < math.inf):
+        lower = float(x > 0) if a >= 0 and x >= 0 else math.nan
+        return lower, 1 - lower
+    scale, count = math.exp(a * math.log(x) - x - math.lgamma(a)), 120 + int(9 * math.sqrt(a))
+    if x < a + 1:
+        series = 1.0
+        for k in range(count, 0, -1):
+            series = 1 + series * x / (a + k)
+        return scale * series / a, 1 - scale * series / a
+    fraction = 0.0
+    for k in range(count, 0, -1):
+        fraction = k * (k - a) / (x + 2 * k + 1 - a - fraction)
+    upper = scale / (x + 1 - a - fraction)
+    return 1 - upper, upper
+
+
+@_for_each_float("gammainc")
+def _gammainc(a, x):
+    return _incomplete_gamma(a, x)[0]
+
+
+@_for_each_float("gammaincc")
+def _gammaincc(a, x):
+    return _incomplete_gamma(a, x)[1]
+
+
+def _mean_over_angles(integrand, count):
+    """The midpoint rule on half a turn, which is exact for a short enough cosine series."""
+    if not count < 1e8:
+        return math.nan
+    return sum(integrand(math.pi * (k + 0.5) / int(count)) for k in range(int(count))) / int(count)
+
+
+@_for_each_float("j0")
+def _j0(x):
+    return _mean_over_angles(lambda t: math.cos(x * math.sin(t)), 20 + abs(x))
+
+
+@_for_each_float("j1")
+def _j1(x):
+    return _mean_over_angles(lambda t: math.sin(x * math.sin(t)) * math.sin(t), 20 + abs(x))
+
+
+@_for_each_float("i0e")
+def _i0e(x):
+    count = 16 + 5 * math.sqrt(abs(x))
+    return _mean_over_angles(lambda t: math.exp(-2 * abs(x) * math.sin(t / 2) ** 2), count)
+
+
+@replaces(np.i0, "scipy.special.i0")
+def _i0(x):
+    return np.exp(abs(x)) * elementwise(_i0e, x)
+
+
+@shared
+def _elliptic(m):
+    """Both complete integrals, by the arithmetic-geometric mean."""
+    a, b, weight, lost = 1.0, math.sqrt(1 - m), 1.0, m / 2
+    for _ in range(12):
+        a, b, weight, lost = (
+            (a + b) / 2,
+            math.sqrt(a * b),
+            2 * weight,
+            lost + weight * (a - b) ** 2 / 4,
+        )
+    return (math.inf, 1.0) if m == 1 else (math.pi / (2 * a), math.pi / (2 * a) * (1 - lost))
+
+
+@_for_each_float("ellipk")
+def _ellipk(m):
+    return _elliptic(m)[0]
+
+
+@_for_each_float("ellipe")
+def _ellipe(m):
+    return _elliptic(m)[1]

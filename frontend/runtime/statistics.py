@@ -6,8 +6,35 @@ import numpy as np
 
 from ..library.registry import replaces
 from ..markers import Unsupported
+from .arrays import function_and_method, numpy_function
 from .containers import known
 from .ufuncs import at_each
+
+
+@function_and_method
+def _var(a, axis=None, *, ddof=0, keepdims=False):
+    mean = np.mean(a, axis, keepdims=True)
+    gaps = a - mean
+    squares = np.sum((gaps * np.conj(gaps)).real, axis, keepdims=keepdims)
+    return squares / max(np.size(a) // max(mean.size, 1) - ddof, 0)
+
+
+@function_and_method
+def _std(a, axis=None, *, ddof=0, keepdims=False):
+    return np.sqrt(np.var(a, axis, ddof=ddof, keepdims=keepdims))
+
+
+@numpy_function
+def _average(a, axis=None, weights=None, *, keepdims=False):
+    if weights is None:
+        return np.mean(a, axis, keepdims=keepdims)
+    a, weights = np.asarray(a), np.asarray(weights)
+    if weights.ndim < a.ndim:
+        weights = np.moveaxis(weights.reshape((1,) * (a.ndim - 1) + weights.shape), -1, axis)
+    total = np.sum(weights, axis, keepdims=keepdims)
+    if np.any(total == 0):
+        raise ZeroDivisionError("Weights sum to zero, can't be normalized")
+    return np.sum(a * weights, axis, keepdims=keepdims) / total
 
 
 def _without_nan(a, filler):
@@ -24,6 +51,11 @@ def _per_number(total, a, axis, keepdims, ddof=0):
 @replaces(np.nansum)
 def _nansum(a, axis=None, *, keepdims=False):
     return np.sum(_without_nan(a, 0), axis, keepdims=keepdims)
+
+
+@replaces(np.nanprod)
+def _nanprod(a, axis=None, *, keepdims=False):
+    return np.prod(_without_nan(a, 1), axis, keepdims=keepdims)
 
 
 @replaces(np.nanmean)
@@ -129,6 +161,16 @@ def _quantile(a, q, axis=None):
 @replaces(np.percentile)
 def _percentile(a, q, axis=None):
     return np.quantile(a, q / 100 if np.ndim(q) == 0 else np.asarray(q) / 100, axis)
+
+
+@replaces(np.nanquantile)
+def _nanquantile(a, q):
+    return np.quantile(np.asarray(a)[~np.isnan(a)], q)
+
+
+@replaces(np.nanpercentile)
+def _nanpercentile(a, q):
+    return np.percentile(np.asarray(a)[~np.isnan(a)], q)
 
 
 @replaces(np.histogram)

@@ -30,6 +30,18 @@ def _logaddexp(x, y):
     return choose(np.isinf(large), large, large + np.log1p(np.exp(gap)))
 
 
+def _logaddexp2(x, y):
+    return _logaddexp(x * math.log(2), y * math.log(2)) / math.log(2)
+
+
+def _gcd(x, y):
+    return cast_like(math.gcd(x, y), x)
+
+
+def _lcm(x, y):
+    return cast_like(math.lcm(x, y), x)
+
+
 def _heaviside(x, at_zero):
     return choose(x == 0, at_zero, choose(x == x, cast_like(x > 0, x), x))
 
@@ -95,6 +107,9 @@ IN_PYTHON = {
     np.fmax: (_fmax, False),
     np.hypot: (hypot, True),
     np.logaddexp: (_logaddexp, True),
+    np.logaddexp2: (_logaddexp2, True),
+    np.gcd: (_gcd, False),
+    np.lcm: (_lcm, False),
     np.heaviside: (_heaviside, True),
     np.sinc: (_sinc, True),
     np.angle: (_angle, True),

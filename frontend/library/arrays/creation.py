@@ -65,9 +65,17 @@ def _full(b: Builder, shape: Value, fill_value: Value, dtype: Value | None = Non
 
 
 @_maker(np.full_like)
-def _full_like(b: Builder, a: Value, fill_value: Value, dtype: Value | None = None) -> Value:
+def _full_like(
+    b: Builder,
+    a: Value,
+    fill_value: Value,
+    dtype: Value | None = None,
+    *,
+    shape: Value | None = None,
+) -> Value:
     a = as_array(b, a)
-    return _filled(b, shape_of(b, a), fill_value, dtype_of(b, dtype, element_of(a).dtype))
+    sizes = shape_of(b, a) if shape is None else _new_shape(b, shape)
+    return _filled(b, sizes, fill_value, dtype_of(b, dtype, element_of(a).dtype))
 
 
 for _name, _fill in {"zeros": 0.0, "empty": 0.0, "ones": 1.0}.items():
@@ -75,7 +83,9 @@ for _name, _fill in {"zeros": 0.0, "empty": 0.0, "ones": 1.0}.items():
         lambda b, shape, dtype=None, *, fill=_fill: _full(b, shape, constant(fill), dtype)
     )
     _maker(getattr(np, f"{_name}_like"))(
-        lambda b, a, dtype=None, *, fill=_fill: _full_like(b, a, constant(fill), dtype)
+        lambda b, a, dtype=None, *, shape=None, fill=_fill: _full_like(
+            b, a, constant(fill), dtype, shape=shape
+        )
     )
 
 
@@ -102,6 +112,7 @@ def _array(b: Builder, a: Value, dtype: Value | None = None, *, copy: Value | No
     return _asarray(b, a, dtype)
 
 
+@builtin(np.astype)
 @method(np.ndarray, "copy", "astype")
 def _(b: Builder, a: Value, dtype: Value | None = None, *, copy: Value | None = None) -> Value:
     made = _array(b, a, dtype, copy=copy)
@@ -111,6 +122,10 @@ def _(b: Builder, a: Value, dtype: Value | None = None, *, copy: Value | None = 
 for _dtype in DTYPES:
     builtin(_dtype.type)(lambda b, x, *, dtype=_dtype: _asarray(b, x, constant(dtype)))
 
+builtin(np.dtype)(lambda b, dtype: constant(dtype_of(b, dtype)))
+builtin(np.issubdtype)(
+    lambda b, x, y: constant(np.issubdtype(*(b.static(v, "a dtype") for v in (x, y))))
+)
 builtin(np.finfo)(lambda b, dtype: constant(np.finfo(dtype_of(b, dtype))))
 builtin(np.iinfo)(lambda b, dtype: constant(np.iinfo(dtype_of(b, dtype))))
 method(np.ndarray, "fill")(indexing.assign)

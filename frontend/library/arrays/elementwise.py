@@ -116,7 +116,7 @@ def _strong(b: Builder, operands: Sequence[Value]) -> Sequence[Value]:
 
 def _in_common(b: Builder, operands: Sequence[Value], as_floats: bool) -> list[Value]:
     type = promote(*map(element_of, operands))
-    if as_floats and type.dtype == np.int16:
+    if as_floats and type.dtype in (np.int16, np.uint16):
         type = Scalar(np.dtype(np.float32))
     return [convert(b, each, scalars.inexact(type) if as_floats else type) for each in operands]
 
@@ -147,6 +147,8 @@ def ufunc(function: np.ufunc | Callable[..., object], on_scalars: Callable[..., 
             result = apply(b, compute_if, where, out, *operands[:count])
         if out is None:
             return result
+        if not np.can_cast(element_of(result).dtype, element_of(out).dtype, "same_kind"):
+            raise b.python_error(f"cannot store {element_of(result)} in a {out.type}")
         b.call(operator.setitem, out, constant(...), result)
         return out
 

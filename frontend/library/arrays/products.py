@@ -22,8 +22,10 @@ _KERNELS = {(2, 2): "matmul", (2, 1): "matvec", (1, 2): "vecmat"}
 _BATCH = "ABCDEFGH"
 
 
-@builtin(np.matmul)
-def matmul(b: Builder, x: Value, y: Value) -> Value:
+@builtin(np.matmul, np.linalg.matmul)
+def matmul(b: Builder, x: Value, y: Value, out: Value | None = None) -> Value:
+    if out is not None:
+        return b.call(np.positive, matmul(b, x, y), out=out)
     x, y = as_array(b, x), as_array(b, y)
     ranks, type = (rank_of(x), rank_of(y)), promote(element_of(x), element_of(y))
     if 0 in ranks:

@@ -2,6 +2,10 @@
 
 import sys
 
+from ...inference.builder import Builder
+from ...tree import Value
+from ..registry import FUNCTIONS, SEE_THE_TABLE, builtin
+
 _MODULES = ("special", "linalg", "integrate", "signal", "fft", "stats", "spatial.distance")
 
 
@@ -15,3 +19,20 @@ def scipy_name(function: object) -> str | None:
         if found is function and found is not None:
             return f"scipy.{module}.{path}"
     return None
+
+
+def _method_of_distributions(path: str) -> None:
+    @builtin(f"scipy.stats.{path}")
+    def _(b: Builder, receiver: Value, /, *arguments: Value, **keywords: Value) -> Value:
+        distribution = b.static(receiver, "a distribution")
+        key = f"scipy.stats.{distribution.name}.{path.partition('.')[2]}"
+        is_scipys = getattr(sys.modules["scipy.stats"], distribution.name, None) is distribution
+        if key not in FUNCTIONS or not is_scipys:
+            raise b.error(f"'{key}' cannot be compiled; {SEE_THE_TABLE}")
+        return b.call(FUNCTIONS[key], *arguments, **keywords)
+
+
+for _name in ("pdf", "logpdf", "cdf", "logcdf", "sf", "logsf", "ppf"):
+    _method_of_distributions(f"rv_continuous.{_name}")
+for _name in ("pmf", "logpmf"):
+    _method_of_distributions(f"rv_discrete.{_name}")

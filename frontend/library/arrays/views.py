@@ -23,6 +23,7 @@ for _name, _read in {
     builtin(getattr(np, _name))(attribute(np.ndarray, _name)(_read))
 attribute(np.ndarray, "dtype")(lambda b, a: constant(shapes.element_of(a).dtype))
 attribute(np.ndarray, "mT")(lambda b, a: b.call(np.swapaxes, a, constant(-1), constant(-2)))
+attribute(np.ndarray, "itemsize")(lambda b, a: constant(shapes.element_of(a).dtype.itemsize))
 builtin(np.isscalar)(lambda b, x: constant(isinstance(x.type, Scalar)))
 
 
@@ -97,9 +98,17 @@ def reshaped(b: Builder, array: Value, sizes: Shape) -> Value:
     return result
 
 
+def _is_by_columns(b: Builder, order: Value | None) -> bool:
+    if (name := "C" if order is None else b.static(order, "'order'")) not in ("C", "F"):
+        raise b.error("compiled code has only the orders 'C' and 'F'")
+    return name == "F"
+
+
 @builtin(np.reshape)
-def _reshape(b: Builder, a: Value, shape: Value) -> Value:
+def _reshape(b: Builder, a: Value, shape: Value, order: Value | None = None) -> Value:
     a, sizes = as_array(b, a), shapes.sizes_of(b, shape)
+    if _is_by_columns(b, order):
+        return _transpose(b, _reshape(b, _transpose(b, a), b.tuple(sizes[::-1])))
     total = integers.product(b, shape_of(b, a))
     known = constant(1)
     for size in sizes:
@@ -133,18 +142,22 @@ def _reshape(b: Builder, a: Value, shape: Value) -> Value:
 
 
 method(np.ndarray, "reshape")(
-    lambda b, a, *sizes: _reshape(b, a, sizes[0] if len(sizes) == 1 else b.tuple(sizes))
+    lambda b, a, *sizes, order=None: _reshape(
+        b, a, sizes[0] if len(sizes) == 1 else b.tuple(sizes), order
+    )
 )
 
 
 @builtin(np.ravel)
 @method(np.ndarray, "ravel")
-def _ravel(b: Builder, a: Value) -> Value:
-    a = b.call(np.ascontiguousarray, a)
+def _ravel(b: Builder, a: Value, order: Value | None = None) -> Value:
+    a = b.call(np.ascontiguousarray, _transpose(b, a) if _is_by_columns(b, order) else a)
     return a if rank_of(a) == 1 else reshaped(b, a, [integers.product(b, shape_of(b, a))])
 
 
-method(np.ndarray, "flatten")(lambda b, a: _ravel(b, shapes.copy(b, a)))
+@method(np.ndarray, "flatten")
+def _(b: Builder, a: Value, order: Value | None = None) -> Value:
+    return _ravel(b, shapes.copy(b, _transpose(b, a) if _is_by_columns(b, order) else a))
 
 
 @builtin(np.ascontiguousarray)

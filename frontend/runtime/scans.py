@@ -1,0 +1,159 @@
+"""The NumPy functions that scan, count and locate."""
+
+import math
+
+import numpy as np
+
+from ..library.registry import replaces
+from .arrays import function_and_method, numpy_function
+from .containers import known
+from .kernels import kernel
+from .special import logsumexp
+
+
+@numpy_function
+def _count_nonzero(a, axis=None, *, keepdims=False):
+    return np.sum(np.not_equal(a, 0), axis, keepdims=keepdims)
+
+
+def trapezoids(y, x, dx, axis):
+    """The area of each, along the last axis."""
+    y = np.moveaxis(np.asarray(y), axis, -1)
+    widths = (
+        dx if x is None else np.diff(x) if np.ndim(x) == 1 else np.diff(np.moveaxis(x, axis, -1))
+    )
+    return widths * (y[..., 1:] + y[..., :-1]) / 2.0
+
+
+@replaces(np.trapezoid, "scipy.integrate.trapezoid")
+def _trapezoid(y, x=None, dx=1.0, axis=-1):
+    return np.sum(trapezoids(y, x, dx, axis), -1)
+
+
+def _scanned(combine, a, axis):
+    source = np.ravel(a) if axis is None else np.asarray(a)
+    widens = combine is np.add or combine is np.multiply
+    result = source.astype(np.sum(source[:0]).dtype if widens else combine(source, source).dtype)
+    rows = result if axis is None else np.moveaxis(result, axis, 0)
+    for i in range(1, len(rows)):
+        rows[i] = combine(rows[i - 1], rows[i])
+    return result
+
+
+@function_and_method
+def _cumsum(a, axis=None, dtype=None):
+    return _scanned(np.add, np.asarray(a, dtype), axis)
+
+
+@numpy_function
+def _cumulative_sum(x, *, axis=None, include_initial=False):
+    sums = np.cumsum(x, 0 if axis is None else axis)
+    return np.insert(sums, 0, 0, axis) if known(include_initial) else sums
+
+
+@function_and_method
+def _cumprod(a, axis=None):
+    return _scanned(np.multiply, a, axis)
+
+
+def _ufunc_methods(ufunc, reduction):
+    replaces(ufunc.reduce)(lambda a, axis=0, **options: reduction(a, axis, **options))
+    replaces(ufunc.accumulate)(lambda a, axis=0: _scanned(ufunc, a, axis))
+
+
+def _outer_method(ufunc):
+    replaces(ufunc.outer)(lambda a, b: ufunc(np.reshape(a, np.shape(a) + (1,) * np.ndim(b)), b))
+
+
+_ufunc_methods(np.add, np.sum)
+_ufunc_methods(np.multiply, np.prod)
+_ufunc_methods(np.minimum, np.min)
+_ufunc_methods(np.maximum, np.max)
+_ufunc_methods(np.logaddexp, logsumexp)
+_ufunc_methods(np.logical_and, np.all)
+_ufunc_methods(np.logical_or, np.any)
+for _ufunc in (
+    np.add, np.subtract, np.multiply, np.divide, np.power, np.minimum, np.maximum, np.logaddexp,
+    np.hypot, np.equal, np.not_equal, np.less, np.less_equal, np.greater, np.greater_equal,
+    np.logical_and, np.logical_or,
+):  # fmt: skip
+    _outer_method(_ufunc)
+
+
+@replaces(np.add.reduceat)
+def _sums_between(array, indices, axis=0):
+    rows, starts = np.moveaxis(np.asarray(array), axis, 0), np.asarray(indices)
+    if np.any((starts < 0) | (starts >= len(rows))):
+        raise IndexError("an index is out of bounds in reduceat")
+    ends = np.maximum(np.append(starts[1:], len(rows)), starts + 1)
+    sums = [np.sum(rows[starts[k] : ends[k]], 0) for k in range(len(starts))]
+    return np.moveaxis(np.array(sums), 0, axis)
+
+
+@numpy_function
+def _flatnonzero(a):
+    return _true_positions(np.ravel(a))
+
+
+@kernel
+def _true_positions(flat):
+    found, count = np.empty(np.count_nonzero(flat), int), 0
+    for i in range(len(flat)):
+        if flat[i]:
+            found[count] = i
+            count += 1
+    return found
+
+
+@function_and_method
+def _nonzero(a):
+    return _unravelled(np.flatnonzero(a), np.shape(a))
+
+
+@numpy_function
+def _argwhere(a):
+    return np.stack(np.nonzero(a), 1)
+
+
+@numpy_function
+def _unravel_index(indices, shape):
+    if np.any((indices < 0) | (indices >= math.prod(shape))):
+        raise ValueError("an index is out of bounds for the shape")
+    return _unravelled(np.asarray(indices), shape)
+
+
+@numpy_function
+def _ravel_multi_index(multi_index, dims):
+    flat = np.int64(0)
+    for index, size in zip(multi_index, dims, strict=True):
+        if np.any((index < 0) | (index >= size)):
+            raise ValueError("invalid entry in coordinates array")
+        flat = flat * size + index
+    return flat
+
+
+@numpy_function
+def _trim_zeros(filt, trim="fb"):
+    used = np.flatnonzero(filt)
+    if len(used) == 0:
+        return filt[:0]
+    return filt[used[0] if "f" in trim else 0 : used[-1] + 1 if "b" in trim else len(filt)]
+
+
+def _unravelled(flat, shape):
+    return (
+        (flat,)
+        if len(shape) == 1
+        else (*_unravelled(flat // shape[-1], shape[:-1]), flat % shape[-1])
+    )
+
+
+@numpy_function
+def _bincount(x, weights=None, minlength=0):
+    if np.any((x := np.asarray(x)) < 0):
+        raise ValueError("bincount() needs numbers that are not negative")
+    counts = np.zeros(
+        max(x.max() + 1 if len(x) else 0, minlength), int if weights is None else float
+    )
+    np.add.at(counts, x, 1 if weights is None else weights)
+    return counts
