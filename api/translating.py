@@ -55,6 +55,7 @@ def _compile(request: Request, translation: Translation) -> Specialisation:
         raise CompileError(find_entry(module, entry), str(error)) from None
 
     library, name, written = _compilation(module, entry, request)
+    written = [flag or translation.clones_arrays for flag in written]
     pin_guessed_numbers(plan.narrowed(written), hints, (*request.values, *inputs))
     caller = Caller(plan, library, name, request.keeps_arguments, STRETCH)
     guards = [guard for guard in translation.guards if not _is_in_tanoak(guard.reference)]

@@ -37,6 +37,8 @@ class Translation:
     representation: Representation
     exceptions: Mapping[str, type[Exception]]
     """The user's own exception classes, by the kinds of fault that stand for them."""
+    clones_arrays: bool
+    """If so, arrays that overlap must come as one allocation, as when they may be written."""
 
 
 def translate(
@@ -66,7 +68,9 @@ def translate(
 def _translate(call: Call, classes: Classes, stretch: bool) -> Translation:
     program, entry, types = infer_call(call, classes, stretch)
     module = ModuleOp([])
-    representation = Representation(Symbols(module), program.written, program.resized)
+    representation = Representation(
+        Symbols(module), program.written, program.resized, program.identified
+    )
     name, inputs = lower(entry, representation)
     return Translation(
         module,
@@ -78,4 +82,5 @@ def _translate(call: Call, classes: Classes, stretch: bool) -> Translation:
         tuple(Guard(*each) for each in program.guards.items()),
         representation,
         program.exceptions,
+        program.clones_arrays,
     )
