@@ -3,14 +3,15 @@
 import re
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
-from ..diagnostics.runtime import RunError
 from ..frontend.markers import HOLE
 
 _HOLE = HOLE % (r"(\w+)", "([^:]*)", "(.*?)")
 
 
-def finished(fault: RunError, exceptions: Mapping[str, type[Exception]]) -> Exception:
+def finished(fault: Any, exceptions: Mapping[str, type[Exception]]) -> Exception:
+    """`fault` is a `RunError`, whose module is too heavy to import on a cache hit."""
     message = re.sub(_HOLE, lambda hole: _filled(*hole.groups()), fault.args[0])
     fault.args = (message,)
     fault.diagnostics = tuple(replace(each, message=message) for each in fault.diagnostics)

@@ -11,9 +11,12 @@ from xdsl.ir import Attribute
 from ..dialects.leaves import UnsupportedType
 from ..frontend import types
 from ..frontend.callables import Code, Partial, Transform
+from ..frontend.classes import python_class
 from ..frontend.representation import Representation
+from ..frontend.runtime.collections import STAND_INS
 from ..frontend.types import Type
 from .callable_shapes import Closure, Known
+from .collection_shapes import Bits, Collection
 from .converter import adapters, shapes
 from .converter.records import Access
 from .converter.shapes import Extent, Shape
@@ -28,6 +31,12 @@ class PythonPlacer(Placer[Type]):
     def ir_type(self, type: Type) -> Attribute:
         return self.representation.of(type)
 
+    def shape(self, type: Type, offsets: Offsets) -> Shape:
+        shape, identified = super().shape(type, offsets), self.representation.identified
+        if identified and not identified.isdisjoint(types.reachable([type])):
+            shape.spans = ()  # What is packed apart could never be the same as another argument.
+        return shape
+
     def make(self, type: Type, offsets: Offsets) -> Shape:
         expected, held = str(type), self.ir_type(type)
         match type:
@@ -37,6 +46,8 @@ class PythonPlacer(Placer[Type]):
                 return self.string(offsets)
             case types.Static():
                 return Known(expected, cls=type.value, exact=True)
+            case types.Enum(is_flag=True):
+                return Bits(expected, cls=type.cls, children=[self.shape(types.INT, offsets)])
             case types.Enum():
                 return self._enum(type, offsets)
             case types.Array():
@@ -54,6 +65,8 @@ class PythonPlacer(Placer[Type]):
                 return shapes.Union("no value here", cls={}, children=[])
             case types.Union():
                 return self._union(type, offsets)
+            case types.Record(is_stand_in=True):
+                return self._collection(type, offsets)
             case types.Record() if type in self.representation.written:
                 fields = ("fields", type), lambda inside: self._record(type, inside)
                 options = {"boxed": True, **_container(type.cls)}
@@ -74,6 +87,15 @@ class PythonPlacer(Placer[Type]):
         children, names = self.parts(type.parts, offsets), (*type.fields,)
         options = _container(type.cls)
         return shapes.Record(str(type), children=children, names=names, exact=True, **options)
+
+    def _collection(self, type: types.Record, offsets: Offsets) -> Shape:
+        cls, (_, *settings) = python_class(type.cls), type.fields
+        if cls not in STAND_INS or type.is_derivative:
+            raise UnsupportedType(
+                f"this {cls.__name__} cannot be handed back to Python; use a dict or a list"
+            )
+        fields = _tuple(cls.__name__, self.parts(type.parts, offsets))
+        return Collection(f"a {cls.__name__}", cls=cls, children=[fields], names=(*settings,))
 
     def _list(self, type: types.List, offsets: Offsets) -> Shape:
         expected, held = str(type), self.ir_type(type)
@@ -150,7 +172,7 @@ def _classes(member: Type) -> Sequence[type]:
         case types.Scalar():
             return (float, int, np.float64) if member == types.FLOAT else (member.python_class,)
         case types.Record() | types.Enum():
-            return (member.cls,)
+            return (python_class(member.cls),)
         case types.Tuple() | types.List(frozen=True):
             return (tuple,)
         case types.Static(value=None):

@@ -5,7 +5,6 @@ from functools import partial
 from operator import call, is_
 from typing import Any, NamedTuple
 
-from ..diagnostics.runtime import RunError
 from ..frontend.references import MISSING, Guard, Reference
 from ..frontend.types import Static
 from .converter.caller import Caller, Misfit
@@ -56,7 +55,9 @@ class Specialisation:
             values += inputs
         try:
             return self.caller.call(values)
-        except RunError as fault:
+        except Exception as fault:
+            if not hasattr(fault, "kind"):
+                raise
             raise finished(fault, self.exceptions) from None
 
     def _compare_guards(self) -> None:

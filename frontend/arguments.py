@@ -2,6 +2,7 @@
 
 import enum
 import numbers
+from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any
 
@@ -11,6 +12,7 @@ from ..diagnostics import UsageError
 from .callables import split_callable
 from .classes import ANYTHING, Classes, Hint, Hints, declared_fields, fields_of, is_record_class
 from .markers import DERIVED, nodiff
+from .runtime.collections import STAND_INS
 from .types import (
     DTYPES,
     FLOAT,
@@ -144,6 +146,8 @@ class ArgumentTypes:
         cls: type = type(value)
         if cls is dict:
             return self._dict(value, inner, path, site)
+        if cls in STAND_INS:
+            return self._stand_in(value, ANYTHING if cls is Counter else inner, path, site)
         if cls not in (list, tuple):
             return Static(value)
         is_fixed = hint.cls is None or (hint.cls is tuple and not hint.variadic)
@@ -157,6 +161,17 @@ class ArgumentTypes:
             )
         element = join(*self._items(enumerate(value), inner, path, site))
         return List(element, frozen=True) if cls is tuple else self._list_at(site, element)
+
+    def _stand_in(self, value: Any, hints: Hints, path: Path, site: str) -> Type:
+        cls = STAND_INS[type(value)]
+        contents, *settings = declared_fields(cls) or ()
+        if isinstance(value, dict):
+            values = self._items(value.items(), hints, path, site)
+            held = self._columns(value, join(*values), path, site)
+        else:
+            held = self._list_at(site, join(*self._items(enumerate(value), hints, path, site)))
+        fields = {n: self._type(getattr(value, n), ANYTHING, path, f"{site}.{n}") for n in settings}
+        return self._classes.record(cls, {contents: held, **fields})
 
     def _items(
         self, items: Iterable[tuple[object, object]], hints: Hints, path: Path, site: str
@@ -181,8 +196,11 @@ class ArgumentTypes:
             }
             return self._classes.record(dict, fields)
         self.keys_at.setdefault(site, set()).add((*value,))
+        return self._columns(value, join(*values), path, site)
+
+    def _columns(self, value: dict[Any, object], values: Type, path: Path, site: str) -> Dict:
         keys = join(*self._items(enumerate(value), ANYTHING, path, site))
-        return Dict(self._list_at(f"{site} keys", keys), self._list_at(site, join(*values)))
+        return Dict(self._list_at(f"{site} keys", keys), self._list_at(site, values))
 
     def _captures(self, values: Sequence[object], path: Path, site: str) -> Iterable[Type]:
         for position, value in enumerate(values):

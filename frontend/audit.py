@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from ..dialects.reachability import explore
 from .tree import Block, Instance, Step, Value
 from .types import Array, Scalar, reachable
 
@@ -30,11 +31,7 @@ _WRITES = ("set", "list.set", "buffer.set")
 
 def audit(entry: Instance, is_mixed: bool) -> None:
     """If `is_mixed`, any float from outside may stand for an int."""
-    instances, steps = [entry], list[Step]()
-    for instance in instances:
-        steps += (own := list(_steps(instance.body)))
-        called = [*filter(None, map(_callee, own)), *instance.rules.values()]
-        instances += [each for each in dict.fromkeys(called) if each not in instances]
+    steps = [step for instance in explore([entry], _callees) for step in _steps(instance.body)]
     outer = [*entry.body.parameters, *(step.results[0] for step in steps if step.op == "input")]
     lost = _LostClasses(steps, outer if is_mixed else [])
     for step in steps:
@@ -49,6 +46,10 @@ def _steps(block: Block) -> Iterator[Step]:
         yield step
         for inner in step.blocks:
             yield from _steps(inner)
+
+
+def _callees(instance: Instance) -> list[Instance]:
+    return [*filter(None, map(_callee, _steps(instance.body))), *instance.rules.values()]
 
 
 def _callee(step: Step) -> Instance | None:

@@ -5,6 +5,7 @@
     str                 !agg.string
     None, any Static    tuple<>
     Enum                a data type with one constructor per member, in order, and no fields
+    Flag                index: its bits
     Tuple               tuple<items>
     Dict                tuple<keys, values>, both lists
     Union               a data type with one constructor per member, each with that one field
@@ -49,12 +50,16 @@ UNIT = agg.tuple_of(())
 class Representation:
     """Gives IR types, and declares in the module those that have names."""
 
-    def __init__(self, symbols: Symbols, written: Set[Type], resized: Set[Type]) -> None:
+    def __init__(
+        self, symbols: Symbols, written: Set[Type], resized: Set[Type], identified: Set[Type]
+    ) -> None:
         self.symbols = symbols
         self.written = written
         """The records, lists and arrays of which the program may change one."""
         self.resized = resized
         """The written lists of which the program may change the length of one."""
+        self.identified = identified
+        """The records that the program compares with `is`. They count as written."""
         self.derived = DerivedTypes(symbols)
         self._known: dict[Type, Attribute] = {}
         self._members: dict[Type, dict[Type, str]] = {}
@@ -122,6 +127,8 @@ class Representation:
                 return self.derived.tangent(self.of(of))
             case Derived(of, Type() as by):
                 return self.derived.derivative(self.of(of), self.of(by))
+            case Enum(is_flag=True):
+                return core.index
             case Enum():
                 return self._data(type, str(type), {member.name: () for member in type.cls})
             case Union(members=(_, *_)):

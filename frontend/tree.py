@@ -64,6 +64,13 @@ class Block:
     parameters: Sequence[Value] = ()
     steps: list["Step"] = field(default_factory=list)
 
+    def all_steps(self) -> Iterator["Step"]:
+        """Its own, and then those of the blocks within."""
+        steps = list(self.steps)
+        for step in steps:
+            yield step
+            steps += (inner for block in step.blocks for inner in block.steps)
+
 
 @dataclass(eq=False, slots=True)
 class Step:

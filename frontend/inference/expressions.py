@@ -4,20 +4,23 @@ import ast
 import math
 import operator
 from collections.abc import Callable, Sequence
-from itertools import chain
+from functools import partial, reduce
+from itertools import chain, product
 from typing import Any, NoReturn
 
 from ..callables import Starred
-from ..names import bound, defaults_of
+from ..names import defaults_of
+from ..templates import CONVERSIONS, as_f_string
 from ..tree import Label, Value
 from ..types import Dict, Record, Tuple, Union
 from . import integers, lists, narrowing, streams
-from .builder import UNBOUND, Variable, constant
+from .builder import Variable, constant
+from .comprehensions import IGNORE_ORDER, Clauses, Comprehension
 from .frames import Frame, inherit_captures
 from .observations import observe_call, observe_class
 from .program import NeedsInlining
 from .records import new_record, read_field
-from .streams import Consumer, Indexed, Pushed, Stream, for_each, stream_of
+from .streams import Indexed, Stream, for_each, stream_of
 
 OPERATORS: dict[type[ast.AST], str] = {
     ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "truediv", ast.FloorDiv: "floordiv",
@@ -28,7 +31,6 @@ OPERATORS: dict[type[ast.AST], str] = {
 }  # fmt: skip
 
 _INSTEAD: dict[type[ast.AST], str] = {
-    ast.FormattedValue: "a format or conversion cannot be compiled; return the value as it is",
     ast.Await: "'await' cannot be compiled; do it outside the compiled function",
 }
 
@@ -36,7 +38,7 @@ _INSTEAD: dict[type[ast.AST], str] = {
 SPREAD = "*"
 """The keyword under which a call passes last arguments whose number only the run can tell."""
 
-_VARIADIC = (zip, chain, min, max, math.hypot)
+_VARIADIC = (zip, chain, product, min, max, math.hypot)
 
 
 def operator_of(op: ast.AST, prefix: str = "") -> Callable[..., Any]:
@@ -61,7 +63,7 @@ class Expressions:
 
     def _evaluate(self, node: ast.expr) -> Value:
         b, evaluate = self.b, self.evaluate
-        match node:
+        match node := as_f_string(node):
             case ast.Constant(int(number)) if number > integers.LARGEST:
                 raise b.error("this integer needs more than 64 bits; write it as a float")
             case ast.Constant(value):
@@ -99,25 +101,25 @@ class Expressions:
             case ast.Lambda():
                 return self.function(node)
             case ast.GeneratorExp(element):
-                source = evaluate(node.generators[0].iter)
-                items = streams.iterator(b, self._comprehension(node, source, element))
-                return inherit_captures(items, [source])
+                return self._generator(node, element)
             case ast.ListComp(element):
-                source = evaluate(node.generators[0].iter)
-                return lists.collect(b, self._comprehension(node, source, element))
+                return lists.collect(b, Clauses(self, node, element).stream())
             case ast.Set(items):
                 return b.call(set, self._display(items, frozen=True))
             case ast.SetComp(element):
-                source = evaluate(node.generators[0].iter)
-                return b.call(set, streams.iterator(b, self._comprehension(node, source, element)))
-            case ast.JoinedStr(pieces):
-                return b.call(sum, b.tuple(map(evaluate, pieces)), constant(""))
-            case ast.FormattedValue(value, -1, None):
-                return self.call(constant(str), [evaluate(value)])
+                return b.call(set, self._generator(node, element, any_order=True))
             case ast.DictComp(key, value):
                 pair = ast.copy_location(ast.Tuple([key, value], ast.Load()), key)
-                source = evaluate(node.generators[0].iter)
-                return b.call(dict, streams.iterator(b, self._comprehension(node, source, pair)))
+                return b.call(dict, self._generator(node, pair))
+            case ast.JoinedStr(pieces):
+                return reduce(partial(b.call, operator.add), map(evaluate, pieces), constant(""))
+            case ast.FormattedValue(value, conversion, spec):
+                shown = evaluate(value)
+                if conversion >= 0:
+                    shown = self.call(constant(CONVERSIONS[chr(conversion)]), [shown])
+                return self.call(
+                    constant(format), [shown, evaluate(spec) if spec else constant("")]
+                )
             case ast.Yield(value) if self.frame.on_yield:
                 self.frame.on_yield(evaluate(value) if value else constant(None))
                 return constant(None)
@@ -125,6 +127,13 @@ class Expressions:
                 for_each(b, stream_of(b, evaluate(value)), self.frame.on_yield)
                 return constant(None)
         raise b.error(_INSTEAD.get(type(node), f"a {type(node).__name__} cannot be compiled here"))
+
+    def nested(self, node: Comprehension) -> "Expressions":
+        return Expressions(Frame(self.b, self.frame.closure, node, self.frame))
+
+    def _generator(self, node: Comprehension, element: ast.expr, any_order: bool = False) -> Value:
+        clauses = Clauses(self, node, element, any_order)
+        return inherit_captures(streams.iterator(self.b, clauses.stream()), [clauses.source])
 
     def call(self, callee: Value, arguments: Sequence[Value], /, **keywords: Value) -> Value:
         b = self.b
@@ -248,6 +257,9 @@ class Expressions:
         if callee.constant is super and not node.args:
             this = self.frame.closure.node.args.args[0].arg
             return b.call(super, self.frame.read("__class__"), self.frame.read(this))
+        match node.args, node.keywords:
+            case [ast.GeneratorExp(element) as items], [] if callee.constant in IGNORE_ORDER:
+                return b.call(callee, self._generator(items, element, any_order=True))
         arguments: list[Value] = []
         keywords: dict[str, Value] = {}
         for position, argument in enumerate(node.args):
@@ -334,71 +346,6 @@ class Expressions:
         if all(isinstance(piece.type, Tuple) for piece in pairs):
             return b.call(dict, b.tuple(item for piece in pairs for item in b.parts(piece)))
         return b.call(dict, b.call(chain, *pairs))
-
-    def _comprehension(
-        self,
-        node: ast.GeneratorExp | ast.ListComp | ast.SetComp | ast.DictComp,
-        source: Value,
-        element: ast.expr,
-    ) -> Stream:
-        """`source` is the first iterable. All else waits until an item is wanted."""
-        b, clauses = self.b, node.generators
-        first = stream_of(b, source)
-        inner = Expressions(Frame(b, self.frame.closure, node, self.frame))
-        names = bound(clause.target for clause in clauses)
-
-        def declare() -> None:
-            for name in names:
-                inner.frame.declare(name)
-
-        def forget(names: Sequence[str]) -> None:
-            b.env.update(dict.fromkeys(inner.frame.variables(names), UNBOUND))
-
-        def item(value: Value) -> Value:
-            # A target that closures share must outlive the turn, which only `run` provides for.
-            declare()
-            inner.assign(clauses[0].target, value)
-            result = inner.evaluate(element)
-            forget(names)
-            return result
-
-        def nest(
-            depth: int, stream: Stream, consume: Consumer, carried: Sequence[Variable]
-        ) -> None:
-            clause = clauses[depth]
-
-            def turn(value: Value, skip: Label) -> None:
-                inner.assign(clause.target, value)
-                for test in clause.ifs:
-                    inner.require(test, skip)
-                if clause is clauses[-1]:
-                    consume(inner.evaluate(element))
-                else:
-                    nest(
-                        depth + 1,
-                        stream_of(b, inner.evaluate(clauses[depth + 1].iter)),
-                        consume,
-                        carried,
-                    )
-
-            dead = inner.frame.variables(bound([clause.target]))
-            for_each(
-                b, stream, lambda value: b.scope(lambda skip: turn(value, skip), dead), carried
-            )
-
-        def run(consume: Consumer, carried: Sequence[Variable]) -> None:
-            declare()
-            nest(0, first, consume, carried)
-
-        makes_closures = any(isinstance(each, ast.Lambda) for each in ast.walk(element))
-        if (
-            len(clauses) == 1
-            and not clauses[0].ifs
-            and not makes_closures
-            and isinstance(first, Indexed)
-        ):
-            return streams.mapped(first, item)
-        return Pushed(run)
 
     # Assignment
 

@@ -5,6 +5,7 @@ result and effects that came out, until they stop growing.
 """
 
 from collections.abc import Callable, Hashable, Sequence
+from itertools import islice
 
 from ...diagnostics import Fault
 from ..tree import Block, Instance, Label, Value, is_transient
@@ -110,12 +111,9 @@ def _infer(
 
 def is_formula(instance: Instance) -> bool:
     """Whether it is a short elementwise expression of arrays, such as `1 / (1 + np.exp(-x))`."""
-    steps = list(instance.body.steps)
-    for step in steps:
-        if step.op not in _IN_FORMULAS or len(steps) > _MOST_FORMULA_STEPS:
-            return False
-        steps += (inner for block in step.blocks for inner in block.steps)
-    return isinstance(instance.result, Array) and any(s.op == "array.generate" for s in steps)
+    ops = [step.op for step in islice(instance.body.all_steps(), _MOST_FORMULA_STEPS + 1)]
+    is_short = len(ops) <= _MOST_FORMULA_STEPS and _IN_FORMULAS.issuperset(ops)
+    return is_short and isinstance(instance.result, Array) and "array.generate" in ops
 
 
 def take_effects(b: Builder, instance: Instance) -> None:

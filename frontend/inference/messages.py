@@ -7,6 +7,7 @@ from ...diagnostics import CompileError
 from ...dialects.core import literal_message
 from ..markers import HOLE
 from ..runtime import strings
+from ..templates import as_f_string
 from ..tree import Value
 from ..types import STR, Tuple, is_kind
 from .expressions import Expressions
@@ -24,7 +25,7 @@ class Message:
         self._add(node)
 
     def _add(self, node: ast.expr) -> None:
-        match node:
+        match node := as_f_string(node):
             case ast.JoinedStr(pieces):
                 for piece in pieces:
                     self._add(piece)

@@ -13,7 +13,7 @@ from ..arguments import ArgumentTypes
 from ..classes import ANYTHING, Classes
 from ..references import Reference
 from ..tree import Instance, Value
-from ..types import NEVER, Dict, List, Type, join
+from ..types import NEVER, Dict, Function, List, Tuple, Type, join, reachable, with_parts
 
 if TYPE_CHECKING:
     from .builder import Builder
@@ -68,10 +68,13 @@ class Program:
     """The variables that are assigned while a closure that captured them lives."""
     written: set[Type] = field(default_factory=set)
     resized: set[Type] = field(default_factory=set)
+    identified: set[Type] = field(default_factory=set)
+    """The records that are compared with `is`, so that a copy cannot stand for one."""
     assumed_fixed: set[Type] = field(default_factory=set)
     """The lists that a derivative took never to be resized."""
     assumed_unstretched: bool = False
     needs_audit: bool = False
+    clones_arrays: bool = False
     guards: dict[Reference, object] = field(default_factory=dict)
     exceptions: dict[str, type[Exception]] = field(default_factory=dict)
     inputs: dict[Reference, Type] = field(default_factory=dict)
@@ -103,12 +106,28 @@ class Program:
         wanted = {site: join(self.elements.get(site, NEVER), element) for site in sites}
         grown = [site for site in sites if wanted[site] != self.elements.get(site)]
         self.elements.update(wanted)
+        for site, old in self.elements.items():
+            if site.owner is None and (new := self._up_to_date(old)) != old:
+                self.elements[site] = new
+                grown.append(site)
         if any(site.owner is None for site in grown):
             self.inputs.clear()
         if grown:
+            # A closure's type is not joined with a wider one, so a cell would keep both.
+            self.memo = {k: t for k, t in self.memo.items() if not _captures(t, type)}
             owners = {site.owner for site in grown}
             outermost = next(key for key in (*self.active, None) if key in owners or key is None)
             raise Outdated(outermost if owners <= set(self.active) else None, grown)
+
+    def _up_to_date(self, type: Type) -> Type:
+        """A list that was stored in one from outside is as wide as those of its site now are."""
+        match type:
+            case List(element, frozen, origins):
+                known = (self.elements.get(s, NEVER) for s in origins if isinstance(s, Site))
+                return List(join(self._up_to_date(element), *known), frozen, origins)
+            case Dict() | Tuple():
+                return with_parts(type, self._up_to_date)
+        return type
 
     def fix_keys(self, type: Dict) -> None:
         """Make the keys of such dicts known, and start again. It returns if it cannot."""
@@ -131,6 +150,11 @@ class Program:
         if reference not in self.inputs:
             self.inputs[reference] = self.arguments.of(value, ANYTHING, reference.name)
         return self.inputs[reference]
+
+
+def _captures(holder: Type, captured: Type) -> bool:
+    closures = (each for each in reachable([holder]) if isinstance(each, Function))
+    return captured in reachable(closures)
 
 
 def is_fixed_by_convention(reference: Reference, value: object) -> bool:

@@ -2,12 +2,15 @@
 
 import enum
 import importlib
+import inspect
 import pkgutil
 import types
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache, singledispatch
+from functools import cache, lru_cache, partial, singledispatch
 from typing import Any, get_origin
+
+import numpy as np
 
 from .. import runtime
 from ..callables import Code, Partial, Transform, split_callable
@@ -16,12 +19,14 @@ from ..inference.builder import Builder, constant
 from ..inference.frames import Closure, Packed, inherit_captures
 from ..inference.functions import call_function, closure_of
 from ..inference.outer import read_outer
+from ..names import mentions_itself
 from ..references import Reference
-from ..runtime import flags
+from ..runtime import flags, memos
 from ..runtime.containers import member_with_value
 from ..tree import Value
 from ..types import Function, Record, Static, Union
 from . import derivatives, objects
+from .arrays import routines
 from .arrays.scipy_names import scipy_name
 from .registry import FUNCTIONS, SEE_THE_TABLE, Builtin
 
@@ -74,7 +79,11 @@ def _call_object(
         # A wrapper that is known by its identity, such as one that its own function calls.
         return invoke(b, objects.outer_callable(b, entry, *parts), arguments, keywords)
     if isinstance(entry, types.FunctionType) and not is_library(entry):
-        return call_function(b, closure_of(b, entry), (), arguments, keywords)
+        call = partial(call_function, b, closure_of(b, entry), (), keywords=keywords)
+        is_routine = isinstance(key, str) or _name(function).startswith("numpy.")
+        return routines.with_known_ranks(b, arguments, call) if is_routine else call(arguments)
+    if isinstance(entry, np.vectorize):
+        return invoke(b, routines.vectorized(b, entry), arguments, keywords)
     cls: Any = get_origin(entry) or entry
     if is_record_class(cls):
         return objects.construct(b, cls, arguments, keywords)
@@ -87,9 +96,37 @@ def _call_object(
     if hasattr(entry, "cache_clear") and (
         wrapped := read_outer(b, Reference(entry, "__wrapped__"))
     ):
-        return invoke(b, wrapped, arguments, keywords)
+        return _call_cached(b, wrapped, arguments, keywords)
     instead = _INSTEAD.get(_name(function), SEE_THE_TABLE)
     raise b.error(f"'{_name(function)}' cannot be compiled; {instead}")
+
+
+@dataclass(frozen=True)
+class _Memos:
+    """Each attribute is an empty memo, so that every call from Python starts with its own."""
+
+    function: object
+
+    def __getattr__(self, name: str) -> object:
+        if name.startswith("__"):
+            raise AttributeError(name)
+        return [-1], [], [], []
+
+
+_memos_of = lru_cache(maxsize=1024)(_Memos)
+
+
+def _call_cached(
+    b: Builder, function: Value, arguments: Sequence[Value], keywords: Keywords
+) -> Value:
+    """Only a recursive function keeps its cache, since without one it may never finish."""
+    plain = function.constant
+    is_recursive = inspect.isfunction(plain) and mentions_itself(closure_of(b, plain).node)
+    if keywords or not is_recursive:
+        return invoke(b, function, arguments, keywords)
+    memo = read_outer(b, Reference(_memos_of(plain), f"memo_of_{plain.__name__}"))
+    assert memo is not None
+    return b.call(memos.remembered, memo, function, b.tuple(arguments))
 
 
 _SINGLE_DISPATCH = singledispatch(lambda _: None).__code__  # pyright: ignore[reportAttributeAccessIssue]
@@ -130,8 +167,6 @@ def _key(function: object) -> Hashable:
 _INSTEAD = {
     "print": "return the values and print them outside",
     "ravel": "call it outside and pass in the vector",
-    "functools.cache": "keep the results in a dict",
-    "functools.lru_cache": "keep the results in a dict",
     "open": "read the file outside and pass in its contents",
     "hash": "compare the values themselves",
     "id": "keep an integer label in a field",

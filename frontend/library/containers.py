@@ -17,7 +17,6 @@ from ..inference.streams import Indexed, mapped, stream_of
 from ..runtime import containers, grids, strings
 from ..tree import Value
 from ..types import (
-    INT,
     NEVER,
     STR,
     Array,
@@ -28,6 +27,7 @@ from ..types import (
     Static,
     Tuple,
     family,
+    is_differentiable,
     join,
     members_of,
 )
@@ -236,17 +236,8 @@ def _(b: Builder, text: Value) -> Value:
 def _(b: Builder, codes: Value) -> Value:
     if codes.type != _CODES:
         stream = mapped(stream_of(b, codes), lambda code: b.call(np.int32, code))
-        codes = lists.collect(b, stream, frozen=True)
+        codes = lists.as_list(b, lists.collect(b, stream, frozen=True))
     return b.emit("string.codes", [codes], STR) if codes.type == _CODES else constant("")
-
-
-@builtin(str)
-def _(b: Builder, value: Value) -> Value:
-    if value.type == STR or value.is_constant:
-        return constant(str(value.constant)) if value.is_constant else value
-    if value.type == INT:
-        return b.call(strings.decimal, value)
-    raise b.error(f"a {value.type} cannot be made a string in compiled code; return it as it is")
 
 
 # Dicts
@@ -306,5 +297,6 @@ def _(b: Builder, message: Value) -> None:
 
 
 builtin(containers.is_known)(lambda b, value: constant(value.is_constant or value.pin is not None))
+builtin(containers.has_floats)(lambda b, value: constant(is_differentiable(value.type)))
 builtin(operator.index)(as_integer)
 builtin(containers.known)(lambda b, value: b.literal(b.static(value, "this argument")))

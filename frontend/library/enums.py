@@ -1,4 +1,7 @@
-"""Enums. A member is held as its position, by which its name and value are looked up."""
+"""Enums. A member is held as its position, by which its name and value are looked up.
+
+A `Flag` is held as its bits.
+"""
 
 import enum
 import operator
@@ -7,45 +10,63 @@ from numbers import Number
 
 from ..inference import lists
 from ..inference.builder import Builder, constant
+from ..runtime import flags
 from ..tree import Value
 from ..types import INT, Enum
-from .registry import attribute
+from .registry import attribute, builtin
 
 
 def position_of(b: Builder, member: Value) -> Value:
     assert isinstance(member.type, Enum)
+    if member.type.is_flag:
+        return value_of(b, member)
     members = list(member.type.cls)
     if member.is_constant:
         return constant(members.index(member.constant))
     return b.emit("enum.position", [member], INT, bounds=(0, len(members) - 1))
 
 
-def _looked_up(b: Builder, member: Value, read: Callable[[enum.Enum], object]) -> Value:
+def looked_up(b: Builder, member: Value, read: Callable[[enum.Enum], object]) -> Value:
     assert isinstance(member.type, Enum)
     if member.is_constant:
         return b.literal(read(member.constant))
+    if member.type.is_flag:
+        raise b.error("a Flag has only its .value in compiled code; test its members with 'in'")
     table = lists.list_of(b, [b.literal(read(each)) for each in member.type.cls], frozen=True)
     return lists.item_at(b, table, position_of(b, member))
 
 
 @attribute(enum.Enum, "value")
 def value_of(b: Builder, member: Value) -> Value:
-    return _looked_up(b, member, operator.attrgetter("value"))
+    if is_flag(member) and not member.is_constant:
+        return b.emit("same", [member], INT)
+    return looked_up(b, member, operator.attrgetter("value"))
 
 
 @attribute(enum.Enum, "name")
 def _(b: Builder, member: Value) -> Value:
-    return _looked_up(b, member, operator.attrgetter("name"))
+    return looked_up(b, member, operator.attrgetter("name"))
 
 
 def own_attribute(b: Builder, member: Value, name: str) -> Value | None:
     """A number or string that the enum's `__init__` or `__new__` gave to each member."""
     assert isinstance(member.type, Enum)
     is_plain = all(isinstance(vars(each).get(name), Number | str) for each in member.type.cls)
-    return _looked_up(b, member, operator.attrgetter(name)) if is_plain else None
+    return looked_up(b, member, operator.attrgetter(name)) if is_plain else None
 
 
 def plain(b: Builder, value: Value) -> Value:
     """A member of an `IntEnum` or the like as the number or string that it also is."""
     is_mixed = isinstance(value.type, Enum) and issubclass(value.type.cls, int | float | str)
     return value_of(b, value) if is_mixed else value
+
+
+def is_flag(value: Value) -> bool:
+    return isinstance(value.type, Enum) and value.type.is_flag
+
+
+@builtin(flags.with_bits)
+def _(b: Builder, cls: Value, bits: Value) -> Value:
+    if bits.is_constant:
+        return constant(cls.constant(bits.constant))
+    return b.emit("same", [bits], Enum(cls.constant))

@@ -23,6 +23,7 @@ from ..inference.streams import (
     stream_of,
 )
 from ..runtime import containers, strings
+from ..runtime.iterables import product_of_any
 from ..tree import Label, Value
 from ..types import STR, Array, Dict, List, Record, Static, Tuple, Union
 from .arrays import indexing, shapes
@@ -253,6 +254,8 @@ def _(b: Builder, iterable: Value, start: Value = constant(0)) -> Value:  # noqa
 
 @builtin(reversed)
 def _(b: Builder, sequence: Value) -> Value:
+    if (result := by_method(b, "reversed", sequence)) is not None:
+        return result
     items = lists.indexed(b, stream_of(b, sequence))
     length = items.length()
     if length is None:
@@ -283,9 +286,10 @@ def _(b: Builder, count: Value, item: Value) -> Value:
 
 @builtin(itertools.product)
 def _(b: Builder, *iterables: Value, repeat: Value = constant(1)) -> Value:  # noqa: B008
-    pools = [lists.as_list(b, b.call(tuple, each)) for each in iterables] * b.static(
-        repeat, "'repeat'"
-    )
+    pools = [lists.as_list(b, b.call(tuple, each)) for each in iterables]
+    if not b.call(containers.is_known, repeat).constant:
+        return b.call(product_of_any, b.call(operator.mul, lists.list_of(b, pools, True), repeat))
+    pools *= b.static(repeat, "'repeat'")
 
     def nest(chosen: list[Value], consume: Consumer, carried: Sequence[Variable]) -> None:
         if len(chosen) == len(pools):

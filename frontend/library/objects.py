@@ -3,6 +3,7 @@
 import ast
 import copy
 import dataclasses
+import enum
 import functools
 import inspect
 import types
@@ -76,7 +77,8 @@ def find_method(b: Builder, receiver: Value, name: str, after: type | None = Non
     bases = cls.__mro__[cls.__mro__.index(after) + 1 :] if after else cls.__mro__
     owner = next((base for base in bases if name in vars(base)), None)
     if owner is None or is_library(owner) or _is_generated(member := vars(owner)[name]):
-        return None
+        own = METHODS.get((enum.Flag, name)) if issubclass(cls, enum.Flag) else None
+        return bind(b, constant(own), receiver) if own else None
     if isinstance(member, classmethod):
         return bind(b, constant(member.__func__), constant(cls))
     value = read_outer(b, Reference(owner if after else cls, name))
@@ -105,12 +107,12 @@ def _recomputed(b: Builder, member: functools.cached_property[object], receiver:
 
 
 def _is_generated(member: object) -> bool:
-    """Whether `dataclass` or `NamedTuple` made it. The library stands in for those."""
+    """Whether `dataclass`, `NamedTuple` or `Flag` made it. The library stands in for those."""
     function = inspect.unwrap(getattr(member, "__func__", member)) if callable(member) else member
     if not isinstance(function, types.FunctionType):
         return inspect.ismemberdescriptor(member)
     code = function.__code__
-    return code.co_qualname.startswith(("__create_fn__", "namedtuple.", "_dataclass_"))
+    return code.co_qualname.startswith(("__create_fn__", "namedtuple.", "_dataclass_", "Flag."))
 
 
 def _require_no_hook(b: Builder, cls: type, name: str) -> None:
@@ -344,6 +346,7 @@ def _(b: Builder, value: Value) -> Value:
 def clones(b: Builder, values: Sequence[Value]) -> Sequence[Value]:
     """Deep copies, which share among themselves as `values` do."""
     whole = b.tuple(values)
+    b.program.clones_arrays |= any(isinstance(each, Array) for each in reachable([whole.type]))
     return b.parts(b.emit("op", [whole], whole.type, "core.clone"))
 
 

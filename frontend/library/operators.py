@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from ..classes import is_named_tuple
+from ..classes import is_library, is_named_tuple
 from ..inference import integers, lists
 from ..inference.builder import Builder, constant
 from ..inference.instances import outline
@@ -24,7 +24,9 @@ from ..types import (
     Scalar,
     Static,
     Tuple,
+    family,
     is_kind,
+    join,
 )
 from . import enums, scalars
 from .arrays import elementwise, indexing, products
@@ -76,6 +78,10 @@ def binary(name: str, b: Builder, x: Value, y: Value) -> Value:
     return result
 
 
+def _are_known(x: Value, y: Value) -> bool:
+    return x.is_constant and y.is_constant
+
+
 def _is_numpy(x: Value, other: Value, name: str) -> bool:
     is_sequence = isinstance(other.type, List | Tuple)
     if isinstance(x.type, Array):
@@ -102,7 +108,7 @@ def _as_tuple(b: Builder, value: Value, ordered: bool = False) -> Value:
 def _equal(b: Builder, x: Value, y: Value) -> Value | None:
     if isinstance(x.type, Array) or isinstance(y.type, Array):
         return None
-    if x.is_constant and y.is_constant:
+    if _are_known(x, y):
         return constant(x.constant == y.constant)
     classes = [tuple if is_named_tuple(cls := class_of(v.type)) else cls for v in (x, y)]
     if classes[0] is not classes[1]:
@@ -136,6 +142,8 @@ def _on_containers(b: Builder, name: str, x: Value, y: Value) -> Value | None:
         return b.call(containers.compare_sequences, constant(_function(name)), *pair)
     if name == "add" and is_alike and isinstance(x.type, Tuple) and isinstance(y.type, Tuple):
         return b.tuple([*b.parts(x), *b.parts(y)])
+    if name == "add" and is_alike and cls is str and (x.constant == "" or _are_known(x, y)):
+        return constant(x.constant + y.constant) if x.constant else y
     if name == "mul" and isinstance(x.type, Tuple) and y.is_constant and y.constant <= 32:
         return b.tuple(b.parts(x) * y.constant)
     if cls in (str, list, tuple) and (
@@ -214,9 +222,25 @@ def identical(b: Builder, x: Value, y: Value) -> Value:
         return integers.compare(b, "==", enums.position_of(b, x), enums.position_of(b, y))
     if x.type == BOOL:
         return integers.compare(b, "==", x, y)
+    if isinstance(x.type, Record) and _keeps_identity(x.type):
+        return _same_instance(b, x, y)
     raise b.error(
         f"values of type {x.type} cannot be compared by identity; compare a field or an index"
     )
+
+
+def _keeps_identity(type: Record) -> bool:
+    return not (type.is_stand_in or is_library(type.cls) or is_named_tuple(type.cls))
+
+
+def _same_instance(b: Builder, x: Value, y: Value) -> Value:
+    """Only what is held in memory has an identity, so these instances all are."""
+    if family(x.type) != family(y.type):
+        return constant(False)
+    type = join(x.type, y.type)
+    b.program.written.add(type)
+    b.program.identified.add(type)
+    return b.emit("op", [x, y], BOOL, "core.same")
 
 
 @builtin(operator.contains)

@@ -130,6 +130,9 @@ def prepare(b: Builder, callee: Value, arguments: Sequence[Value], form: Form) -
         )
     if b.program.calls:  # At the root, the API hides the writes.
         operands[1:] = protected(b, instance, operands[1:])
+    kept = {part for each in operands for part in (each, *(each.parts or ()))}
+    rebuilt = [arguments[entry.argument] for entry in form.entries if entry.path]
+    _require_no_identity(b, [*rebuilt, *(each for each in arguments if each not in kept)])
     return Request(
         b, instance, operands, originals, varied, b.program.memo.get(instance.key, instance.result)
     )
@@ -150,6 +153,14 @@ def _written_types(instance: Instance, values: Sequence[Value]) -> frozenset[Typ
         t for t in reachable(v.type for v in values) if isinstance(t, Array) and t.dtype in dtypes
     }
     return frozenset(written | arrays)
+
+
+def _require_no_identity(b: Builder, copied: Sequence[Value]) -> None:
+    if b.program.identified.intersection(reachable(each.type for each in copied)):
+        raise b.error(
+            "this derivative works on a copy of objects that the function compares with 'is'; "
+            "compare a name or an index"
+        )
 
 
 def _converted(b: Builder, value: Value, type: Type) -> Value:

@@ -31,6 +31,7 @@ from ..types import (
     join,
     members_of,
     reachable,
+    with_parts,
 )
 from .arrays import elementwise, shapes
 from .registry import builtin
@@ -57,7 +58,7 @@ def derivative_type(b: Builder, type: Type, at_leaf: Callable[[Leaf], Type], key
                 )
             case Scalar() | Array():
                 return at_leaf(type)
-        return _with_parts(type, derive)
+        return with_parts(type, derive)
 
     return derive(type)
 
@@ -80,23 +81,10 @@ def fixed_type(b: Builder, type: Type) -> Type:
             return type
         if isinstance(type, Record):
             return _record_like(b, type, "fixed", seen, lambda _, t: fix(t), type.is_derivative)
-        fixed = _with_parts(type, fix)
+        fixed = with_parts(type, fix)
         return replace(fixed, frozen=True) if isinstance(fixed, List) else fixed
 
     return fix(type)
-
-
-def _with_parts(type: Type, change: Callable[[Type], Type]) -> Type:
-    match type:
-        case Tuple(items):
-            return Tuple(tuple(map(change, items)))
-        case List(element, frozen):
-            return List(change(element), frozen)
-        case Dict(keys, values):
-            changed = change(values)
-            assert isinstance(changed, List)
-            return Dict(keys, changed)
-    return join(*map(change, type.parts))
 
 
 def _record_like(

@@ -85,6 +85,8 @@ class Writer(Emitter):
                 )
             case String():
                 return self._hoist(contents, lambda: self.value(agg.StringOp(contents)))
+            case Enum(is_flag=True):
+                return self.index(contents.value)
             case Enum():
                 return self.construct(self.types.of(type), contents.name, [])
         return self.unit()

@@ -1,11 +1,11 @@
-"""Sets and `collections`, as classes that hold a dict or a list and stay in compiled code."""
+"""Sets and `collections`, as classes that hold a dict or a list."""
 
 import collections
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 from ..library.registry import replaces
-from .containers import SET_LIKE, refuse, unordered
+from .containers import SET_LIKE, keys_and_values, refuse, unordered
 
 _Item = TypeVar("_Item")
 
@@ -34,6 +34,12 @@ class _Holder(Generic[_Item]):
 
 
 class _Mapping(_Holder):
+    def __getitem__(self, key):
+        return self._held[key]
+
+    def update(self, source):
+        self._held.update(source)
+
     def __setitem__(self, key, value):
         self._held[key] = value
 
@@ -63,9 +69,6 @@ class _DefaultDict(_Mapping):
             self._held[key] = self.default_factory()
         return self._held[key]
 
-    def update(self, source):
-        self._held.update(source)
-
     def copy(self):
         return _defaultdict(self.default_factory, self._held)
 
@@ -73,6 +76,29 @@ class _DefaultDict(_Mapping):
 @replaces(collections.defaultdict)
 def _defaultdict(default_factory=None, source=(), /):
     mapping = _DefaultDict({}, default_factory)
+    mapping.update(source)
+    return mapping
+
+
+class _OrderedDict(_Mapping):
+    __stands_for__ = collections.OrderedDict
+
+    def move_to_end(self, key):
+        self[key] = self.pop(key)
+
+    def popitem(self, last=True):
+        if not self:
+            raise KeyError("dictionary is empty")
+        key = keys_and_values(self._held)[0][-1 if last else 0]
+        return key, self.pop(key)
+
+    def copy(self):
+        return _ordered_dict(self)
+
+
+@replaces(collections.OrderedDict)
+def _ordered_dict(source=(), /):
+    mapping = _OrderedDict({})
     mapping.update(source)
     return mapping
 
@@ -99,6 +125,18 @@ class _Counter(_Mapping):
 
     def __add__(self, other):
         return self.copy().__iadd__(other)
+
+    def subtract(self, source):
+        for key, count in _counter(source).items():
+            self[key] -= count
+
+    def __sub__(self, other):
+        difference = self.copy()
+        difference.subtract(other)
+        return difference.__iadd__(())
+
+    def elements(self):
+        return (key for key, count in self.items() for _ in range(count))
 
     def total(self):
         return sum(self.values())
@@ -150,6 +188,20 @@ class _Deque(_Holder):
         for item in items:
             self.append(item)
 
+    def extendleft(self, items):
+        for item in items:
+            self.appendleft(item)
+
+    def rotate(self, n=1):
+        cut = -n % max(len(self), 1)
+        self._held[:] = self._held[cut:] + self._held[:cut]
+
+    def remove(self, item):
+        self._held.remove(item)
+
+    def __reversed__(self):
+        return reversed(self._held)
+
     def popleft(self):
         return self._held.pop(0)
 
@@ -165,15 +217,82 @@ def _deque(iterable=(), maxlen=None):
 
 
 @dataclass(frozen=True, eq=False)
-class _Set(_Holder):
+class _OuterSet(_Holder):
+    """A set from outside, which holds a list of its items in CPython's order."""
+
     __stands_for__ = set
+
+    def _like(self, items):
+        return _frozenset(items) if isinstance(self, frozenset) else _set(items)
+
+    def copy(self):
+        return self._like(self)
+
+    def union(self, *others):
+        return self._like(item for each in (self, *others) for item in unordered(each))
+
+    def intersection(self, other):
+        return self._like(item for item in unordered(other) if item in self)
+
+    def difference(self, other):
+        removed = _set(other)
+        return self._like(item for item in self._held if item not in removed)
+
+    def symmetric_difference(self, other):
+        return self.difference(other).union(_set(other).difference(self))
+
+    def issubset(self, other):
+        return not self.difference(other)
+
+    def issuperset(self, other):
+        return all(item in self for item in unordered(other))
+
+    def isdisjoint(self, other):
+        return not any(item in self for item in unordered(other))
+
+    def __eq__(self, other):
+        return isinstance(other, SET_LIKE) and len(self) == len(other) and self.issubset(other)
+
+    def __lt__(self, other):
+        return len(self) < len(other) and self.issubset(other)
+
+    def __ior__(self, other):
+        return self | other if isinstance(self, frozenset) else self.clear()
+
+    def __isub__(self, other):
+        return self - other if isinstance(self, frozenset) else self.clear()
+
+    def __iand__(self, other):
+        return self.__isub__(self - other)
+
+    def clear(self, *arguments):
+        refuse("a frozenset, or a set from outside, cannot be changed; copy it with set(...)")
+
+    __or__, __and__, __sub__, __xor__ = union, intersection, difference, symmetric_difference
+    __le__, __ge__ = issubset, issuperset
+    add = discard = remove = pop = update = clear
+
+
+class _OuterFrozenSet(_OuterSet):
+    __stands_for__ = frozenset
+
+
+class _FrozenSet(_OuterFrozenSet):
+    """One that compiled code made. It holds a dict, in an order that the program must not see."""
 
     def __iter__(self):
         refuse("the order of a set is CPython's own; iterate over sorted(...) of it")
         return iter(self._held)
 
-    def pop(self, *arguments):
+
+class _Set(_FrozenSet):
+    __stands_for__ = set
+
+    def pop(self):
         refuse("the order of a set is CPython's own; remove min(...) of it")
+
+    def clear(self):
+        self._held.clear()
 
     def add(self, item):
         self._held[item] = True
@@ -188,67 +307,31 @@ class _Set(_Holder):
         for item in unordered(items):
             self.add(item)
 
-    def copy(self):
-        return _set(self)
-
-    def union(self, other):
-        result = _set(self)
-        result.update(other)
-        return result
-
-    def intersection(self, other):
-        return _set(item for item in unordered(other) if item in self)
-
-    def difference(self, other):
-        removed = _set(other)
-        return _set(item for item in self._held if item not in removed)
-
-    def issubset(self, other):
-        return not self.difference(other)
-
-    def __eq__(self, other):
-        return isinstance(other, SET_LIKE) and len(self) == len(other) and self.issubset(other)
-
-    def __lt__(self, other):
-        return len(self) < len(other) and self.issubset(other)
+    def difference_update(self, other):
+        for item in list(unordered(other)):
+            self.discard(item)
 
     def __ior__(self, other):
         self.update(other)
         return self
 
     def __isub__(self, other):
-        for item in list(unordered(other)):
-            self.discard(item)
+        self.difference_update(other)
         return self
-
-    def __iand__(self, other):
-        return self.__isub__(self - other)
-
-    __or__, __and__, __sub__, __le__ = union, intersection, difference, issubset
-
-
-@dataclass(frozen=True, eq=False)
-class _OuterSet(_Holder):
-    """A global set, which holds its items in CPython's order."""
-
-    __stands_for__ = set
-
-    def clear(self):
-        refuse("a set from outside cannot be changed; copy it with set(...)")
-
-    def pop(self, *arguments):
-        self.clear()
-
-
-class _OuterFrozenSet(_OuterSet):
-    __stands_for__ = frozenset
-
-
-OUTER_SETS = {set: _OuterSet, frozenset: _OuterFrozenSet}
 
 
 @replaces(set)
 def _set(iterable=(), /):
-    items = _Set({})
-    items.update(iterable)
-    return items
+    return _Set(dict.fromkeys(unordered(iterable), True))
+
+
+@replaces(frozenset)
+def _frozenset(iterable=(), /):
+    return _FrozenSet(dict.fromkeys(unordered(iterable), True))
+
+
+STAND_INS = {
+    each.__stands_for__: each
+    for each in (_DefaultDict, _Counter, _OrderedDict, _Deque, _OuterSet, _OuterFrozenSet)
+}
+"""For the collections that come from outside. Fields after the first are named as in Python."""

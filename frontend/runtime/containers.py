@@ -22,6 +22,10 @@ def is_known(value):
     """Whether `value` is known at compile time."""
 
 
+def has_floats(value):
+    """Whether `value` has anything to differentiate."""
+
+
 def are_fixed_tuples(items):
     """Whether each item is a tuple whose length is known at compile time."""
 
@@ -40,7 +44,7 @@ def read_ahead(iterable):
 
 def unordered(iterable):
     """The items, for a use that their order does not affect. Only so can a set be read."""
-    return iterable._held if isinstance(iterable, set) else iterable
+    return iterable._held if isinstance(iterable, set | frozenset) else iterable
 
 
 def contains(items, wanted):
@@ -236,6 +240,15 @@ class _Keys:
     def __eq__(self, other):
         is_alike = isinstance(other, SET_LIKE) and len(self) == len(other)
         return is_alike and all(key in other for key in self)
+
+    def __or__(self, other):
+        return set(self).union(other)
+
+    def __and__(self, other):
+        return set(self).intersection(other)
+
+    def __sub__(self, other):
+        return set(self).difference(other)
 
 
 @replaces_method(dict, "keys")

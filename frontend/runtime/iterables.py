@@ -21,7 +21,7 @@ class _Missing:
 @replaces(sum)
 def _sum(iterable, /, start=0):
     total = start
-    for item in iterable:
+    for item in unordered(iterable):
         total = total + item
     return total
 
@@ -283,6 +283,19 @@ def _saving_cycle(iterable, saved):
         yield item
     while saved:
         yield from saved
+
+
+@replaces(Starred(itertools.product))
+def product_of_any(iterables):
+    pools = tuple(tuple(each) for each in iterables)
+    at, k = [0] * len(pools), 0 if all(pools) else -1
+    while k >= 0:
+        yield tuple(pool[i] for pool, i in zip(pools, at, strict=False))
+        k = len(pools) - 1
+        while k >= 0 and at[k] == len(pools[k]) - 1:
+            at[k], k = 0, k - 1
+        if k >= 0:
+            at[k] += 1
 
 
 def _positions(count, size, gap, chosen=()):

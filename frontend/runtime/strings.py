@@ -47,13 +47,6 @@ def _chr(code):
     return text([code])
 
 
-def decimal(number):
-    digits, left = "", abs(number)
-    while left > 0 or not digits:
-        digits, left = chr(48 + left % 10) + digits, left // 10
-    return "-" + digits if number < 0 else digits
-
-
 @shared
 def _is_at(string, part, position):
     whole, wanted = codes(string), codes(part)
@@ -202,6 +195,12 @@ def _partition(string, sep):
     return (parts[0], sep, parts[1]) if len(parts) == 2 else (string, "", "")
 
 
+@replaces_method(str, "rpartition")
+def _rpartition(string, sep):
+    at = string.rfind(sep)
+    return ("", "", string) if at < 0 else (string[:at], sep, string[at + len(sep) :])
+
+
 @replaces_method(str, "isspace")
 def _isspace(string):
     return len(string) > 0 and all(_is_space(code) for code in codes(string))
@@ -277,6 +276,27 @@ def _bin(number):
     size = abs(number)
     bits = tuple(48 + (size >> i & 1) for i in reversed(range(max(size.bit_length(), 1))))
     return ("-0b" if number < 0 else "0b") + text(bits)
+
+
+@replaces_method(str, "zfill")
+def _zfill(string, width):
+    head = int(string[:1] in ("+", "-"))
+    return string[:head] + "0" * (width - len(string)) + string[head:]
+
+
+@replaces_method(str, "ljust")
+def _ljust(string, width, fill=" "):
+    return string + fill * (width - len(string))
+
+
+@replaces_method(str, "rjust")
+def _rjust(string, width, fill=" "):
+    return fill * (width - len(string)) + string
+
+
+@replaces_method(str, "capitalize")
+def _capitalize(string):
+    return string[:1].upper() + string[1:].lower()
 
 
 def _ascii(string):

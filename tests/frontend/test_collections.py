@@ -4,11 +4,10 @@ import itertools
 import statistics
 from collections import Counter, defaultdict, deque
 from dataclasses import asdict, astuple, dataclass, fields
-from enum import Enum
-from functools import singledispatch
+from enum import Enum, Flag
+from functools import cache, lru_cache, singledispatch
 from operator import attrgetter
 
-import pytest
 import tanoak
 from both_ways import agreeing
 
@@ -120,6 +119,56 @@ def test_the_jacobian_of_a_dict_by_a_union():
     assert tanoak.jacobian(area)(Point(2.0, 3.0)) == {"area": Point(3.0, 2.0)}
 
 
-def test_a_stand_in_is_never_returned():
-    with pytest.raises(tanoak.CompileError, match="a set cannot leave compiled code"):
-        tanoak.jit(lambda x: [{x}])(1)
+@dataclass(frozen=True)
+class Market:
+    price: float
+    goods: frozenset[str]
+
+
+@agreeing(
+    (Market(2.0, frozenset("abc")), Counter("aab"), defaultdict(list), deque([1.0, 2.0], 2)),
+)
+def test_collections_come_and_go(market: Market, stock: Counter, log: defaultdict, recent: deque):
+    sold = {good for good in market.goods - {"b"} if stock[good] < 2} | frozenset("z")
+    stock["c"] += sum(ord(good) for good in sold)
+    log["z"].append(market.price)
+    recent.append(3.0)
+    return sold, frozenset(sold), stock, log, recent, Counter("xyx"), deque([1], maxlen=3)
+
+
+def test_a_set_has_no_derivative():
+    slope = tanoak.grad(lambda m: m.price * len(m.goods))(Market(2.0, frozenset("ab")))
+    assert slope == Market(2.0, None)
+
+
+class Side(Flag):
+    LEFT = 1
+    RIGHT = 2
+    TOP = 4
+    BOTH = LEFT | RIGHT
+
+
+@agreeing((Side.BOTH, 4), (Side(0), 3), (Side.TOP | Side.LEFT, 8))
+def test_flags(side: Side, bits: int):
+    more = side ^ Side(bits) | Side.LEFT
+    return more, ~side, Side.RIGHT in side, bool(side & Side.TOP), list(side), side is Side.BOTH
+
+
+@agreeing((-7, 2.675, "ab", Gas.OXYGEN), (1203, -0.0004, "", Gas.HELIUM))
+def test_formats(n: int, x: float, s: str, gas: Gas):
+    older = "%d|%5s%%" % (n, s), "{}:{y:.0f}".format(n > 0, y=x)  # noqa: UP031, UP032
+    return f"{n:+05d} {x:8.2f} {s:*^5} {gas}", older
+
+
+@cache
+def routes(right: int, down: int):
+    return routes(right - 1, down) + routes(right, down - 1) if right and down else 1
+
+
+@agreeing((30, 2), (0, 0))
+def test_caches_and_products_of_any_size(n: int, repeat: int):
+    @lru_cache(maxsize=None)  # noqa: UP033
+    def fibonacci(k):
+        return fibonacci(k - 1) + fibonacci(k - 2) if k > 1 else k
+
+    return routes(n, n), fibonacci(3 * n), list(itertools.product((1, 2), repeat=repeat))

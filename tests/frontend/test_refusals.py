@@ -12,11 +12,11 @@ import tanoak
 SCALE = 2.0
 
 
-def catches(x: float):
+def cleans_up(x: float):
     try:  # here
         return 1 / x
-    except ZeroDivisionError:
-        return 0.0
+    finally:
+        x = 0.0
 
 
 def prints(x: float):
@@ -87,6 +87,17 @@ def tells_ints_from_floats(x: float):
     return [1 if isinstance(item, int) else 0 for item in items]  # here
 
 
+def asks_a_total_its_class(x: float):
+    def total(xs):
+        return [sum(xs) + 1]
+
+    return isinstance(total([x] * int(x))[0], int)  # here
+
+
+def prints_a_flag_or_a_count(x: float):
+    return f"{x > 0 or 2}"  # here
+
+
 def _marked_line(function):
     lines, first = inspect.getsourcelines(function)
     return first + next(i for i, line in enumerate(lines) if "# here" in line)
@@ -95,7 +106,7 @@ def _marked_line(function):
 @pytest.mark.parametrize(
     ("function", "advice"),
     [
-        (catches, "test the condition with 'if'"),
+        (cleans_up, "after the 'try'"),
         (prints, "print them outside"),
         (depends_on_the_order_of_a_set, "iterate over sorted"),
         (groups_without_end, "endless iterator"),
@@ -108,7 +119,9 @@ def _marked_line(function):
         (calls_unknown_numpy, "'numpy.packbits' cannot be compiled"),
         (compares_identity, "cannot be compared by identity"),
         (nests_tuples, "keep the parts in a list"),
-        (tells_ints_from_floats, "its class cannot be tested"),
+        (tells_ints_from_floats, "its class cannot be told"),
+        (asks_a_total_its_class, "its class cannot be told"),
+        (prints_a_flag_or_a_count, "its class cannot be told"),
         (assigns_a_global, "keep it in a mutable dataclass"),
     ],
 )

@@ -1,5 +1,7 @@
 """Where NumPy or Python shares or keeps something, compiled code does too, or refuses."""
 
+import copy
+import itertools
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -7,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import pytest
 import tanoak
-from both_ways import agreeing
+from both_ways import agreeing, check_gradient
 
 BLOCK = np.arange(48.0).reshape(4, 3, 4)
 
@@ -49,8 +51,10 @@ def scales_a_named_tuple(a):
     return a[0] * Pair(1.0, 2.0)
 
 
-def reads_a_cached_property(a):
-    return Disc(a[0]).diameter
+def outdates_a_cached_property(a):
+    disc = Disc(a[0])
+    disc.radius += disc.diameter
+    return disc.diameter
 
 
 def writes_a_real_part(a):
@@ -63,23 +67,19 @@ def takes_a_root_of_bytes(a):
     return np.sqrt(a.astype(np.uint8))
 
 
-def overwrite(first, second):
-    first[0] = 0.0
-    return second.sum()
-
-
-def differentiates_aliases(a):
-    return tanoak.grad(overwrite)(a, a[::-1])
+def changes_what_is_grouped(a):
+    for _, _ in itertools.groupby(a):
+        a[-1] = 5.0
 
 
 @pytest.mark.parametrize(
     ("function", "message"),
     [
         (scales_a_named_tuple, "'mul' is not defined"),
-        (reads_a_cached_property, "could go out of date"),
+        (outdates_a_cached_property, "could go out of date"),
         (writes_a_real_part, "cannot be written"),
         (takes_a_root_of_bytes, "float16"),
-        (differentiates_aliases, "share memory"),
+        (changes_what_is_grouped, "must be run ahead"),
     ],
 )
 def test_what_would_differ_is_refused(function, message):
@@ -94,3 +94,47 @@ def test_a_bad_index_is_found_before_any_write():
     with pytest.raises(IndexError):
         tanoak.jit(scatter)(a := np.ones(3))
     assert a.tolist() == [1.0, 1.0, 1.0]
+
+
+def test_an_inner_derivative_keeps_aliases_and_hides_writes():
+    def overwrite(x, first, second):
+        first[0] = 5.0
+        return x * second.sum()
+
+    slope = tanoak.jit(lambda a, b: tanoak.grad(overwrite)(1.0, a, b))
+    assert (slope(a := np.ones(3), a[::-1]), a[0]) == (7.0, 1.0)
+
+
+@dataclass(frozen=True)
+class Body:
+    mass: float
+    trail: list[float]
+
+
+def pull(bodies: list[Body], chosen: Body):
+    twins = copy.deepcopy([*bodies, chosen])
+    twins[-1].trail[0] *= chosen.mass
+    others = sum(a.mass * b.mass for a in bodies for b in bodies if a is not b and a is not chosen)
+    return others + sum(twin.trail[0] * (twin is not twins[-1] or 3.0) for twin in twins)
+
+
+SUN, MOON = Body(2.0, [3.0]), Body(2.0, [3.0])
+
+
+@agreeing(([SUN, MOON, SUN], SUN), ([SUN, MOON], Body(2.0, [3.0])))
+def test_identity_and_deep_copies(bodies: list[Body], chosen: Body):
+    return pull(bodies, chosen), Disc(chosen.mass).diameter
+
+
+def test_identity_under_a_gradient_and_a_pack():
+    check_gradient(pull, [SUN, MOON], Body(4.0, [1.0]))
+    assert tanoak.jit(pull)(tanoak.pack([SUN, MOON]), SUN) == pull([SUN, MOON], SUN)
+
+
+@agreeing(([1, 2, 3],))
+def test_a_cycle_reads_each_item_when_it_is_wanted(xs: list[int]):
+    seen = []
+    for x, _ in zip(itertools.cycle(xs), range(7), strict=False):
+        xs[-1] += x
+        seen.append(x)
+    return seen, list(itertools.islice(itertools.cycle(x for x in xs if x > 1), 5))
