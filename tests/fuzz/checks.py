@@ -2,135 +2,30 @@
 
 import copy
 import traceback
+from collections import Counter
 from contextlib import contextmanager
-from functools import partial
-from random import Random
-from typing import NamedTuple
+from functools import cache, partial
 from unittest.mock import patch
 
-from fuzzing import Failure, optimizing
+from fuzzing import Failure, watched_native_code
 from running import assert_close
+from tanoak.api.guesses import STRAY_NAN
 from tanoak.api.native import NativeFunction
 from tanoak.api.running import executable
 from tanoak.backend.interpreter import Interpreter
 from tanoak.backend.native import compile_module
 from tanoak.diagnostics import RunError, with_deep_stack
-from tanoak.dialects.text import parse_module, print_module
+from tanoak.dialects.text import new_context, parse_module, print_module
 from tanoak.passes.entries import keep_only
+from tanoak.passes.lower_to_native import LowerToNative
 from tanoak.passes.pipeline import FIRST_ORDER, TO_CORE, run_passes
 from tanoak.passes.simplify import inlining
 
-from .duals import Unsuitable
-from .requests import Jacobian
-from .tree import evaluate, text_of
-from .types import OutOfBounds, map_floats, plain, random_value, spell
+PERIODS = {"native": 2, "fast_math": 5, "optimized": 19, "each_pass": 101}
 
-_POINTS, _ATTEMPTS = 2, 6
-_TOLERANCE = 1e-7
 _BEFORE_DERIVATIVES = (*FIRST_ORDER, *TO_CORE, "simplify")
 _STAGES = (*_BEFORE_DERIVATIVES, "differentiate", "optimize-loops", "place-refcounts")
-
-
-class Call(NamedTuple):
-    entry: str
-    arguments: list
-    results: list | None
-    """None if an index is out of bounds."""
-    left: list
-    """The arguments afterwards."""
-
-
-class Case(NamedTuple):
-    text: str
-    calls: list
-    inlines: bool
-    """If not, every function counts as too big to inline, without costing what a big one would."""
-
-
-def _gives_value(program):
-    """A derivative without its value lets much of the function be deleted."""
-    return program.seed % 3 == 0
-
-
-def _entries(program):
-    inputs, main, wrt = program.main.type.parts[0], program.main, list(program.wrt)
-    names, tangents = [f"%x{k}" for k in range(len(inputs))], [f"%d{k}" for k in wrt]
-    types = [f"!ad.tangent<{inputs[k]}>" for k in wrt]
-
-    def declare(names, types):
-        return spell(f"{name}: {type}" for name, type in zip(names, types, strict=True))
-
-    request = f"{main}({spell(names)}) wrt {wrt}"
-    value, value_type = ("%y, ", "f64, ") if _gives_value(program) else ("", "")
-    return f"""func.func @value({declare(names, inputs)}) -> f64 {{
-  %y = func.call {main}({spell(names)}) : {main.type}
-  func.return %y : f64
-}}
-func.func @reverse({declare(names, inputs)}, %seed: f64) -> ({value_type}{spell(types)}) {{
-  %y, {spell(tangents)} = ad.vjp {request} seed(%seed)
-      : ({spell(inputs)}, f64) -> (f64, {spell(types)})
-  func.return {value}{spell(tangents)} : {value_type}{spell(types)}
-}}
-func.func @forward({declare(names + tangents, [*inputs, *types])}) -> ({value_type}f64) {{
-  %y, %dy = ad.jvp {request} along({spell(tangents)}) : ({spell([*inputs, *types])}) -> (f64, f64)
-  func.return {value}%dy : {value_type}f64
-}}
-"""
-
-
-def _calls_at(program, random):
-    types, wrt = program.main.type.parts[0], program.wrt
-    values = [random_value(random, type, program.size) for type in types]
-    directions = [map_floats(lambda _: round(random.uniform(-1, 1), 2), values[k]) for k in wrt]
-
-    def tangents(values):
-        return [plain(x, types[k], tangent=True) for k, x in zip(wrt, values, strict=True)]
-
-    before = list(map(plain, values, types))
-    vectors = {"value": [], "reverse": [0.75], "forward": tangents(directions)}
-    try:
-        jacobian = Jacobian(evaluate(program), values, wrt)
-    except OutOfBounds:
-        return [Call(entry, before + extra, None, []) for entry, extra in vectors.items()]
-    value = [jacobian.value] * _gives_value(program)
-    results = {
-        "value": [jacobian.value],
-        "reverse": [*value, *tangents(jacobian.pull(0.75))],
-        "forward": [*value, jacobian.push(directions)],
-    }
-    after = list(map(plain, values, types))
-    return [
-        Call(entry, before + extra, results[entry], after + extra)
-        for entry, extra in vectors.items()
-    ]
-
-
-def case_of(program):
-    """The program's IR and what it must give, or None if the oracle found no suitable point."""
-    points = []
-    for attempt in range(_ATTEMPTS):
-        try:
-            points.append(_calls_at(program, Random(f"{program.seed} {attempt}")))
-        except (Unsuitable, OverflowError):
-            continue
-        if len(points) == _POINTS:
-            break
-    calls = [call for point in points for call in point]
-    return (
-        Case(text_of(program, _entries(program)), calls, program.seed % 2 == 0) if calls else None
-    )
-
-
-def _compare(call, function):
-    arguments = copy.deepcopy(call.arguments)
-    try:
-        results = function(arguments)
-    except RunError as error:
-        if call.results is None and error.kind == "IndexError":
-            return
-        raise
-    assert call.results is not None, f"@{call.entry} let an index out of bounds pass"
-    assert_close([results, arguments], [call.results, call.left], _TOLERANCE, _TOLERANCE)
+_SWEEPS = ("forward", "reverse")
 
 
 class _Failed(Exception):
@@ -141,61 +36,87 @@ class _Failed(Exception):
 def _stage(name):
     try:
         yield
+    except _Failed:
+        raise
     except Exception as error:
         raise _Failed(Failure(name, type(error).__name__, traceback.format_exc(-6))) from None
 
 
-def _interpret(module, calls, stage):
-    interpreter = Interpreter(module)
-    for call in calls:
-        with _stage(f"@{call.entry} after {stage}"):
-            _compare(call, partial(interpreter.call, call.entry))
+def _compare(case, entries, function, stage):
+    """`function` takes an entry and its arguments. Gives how many calls met a stray NaN."""
+    strays = 0
+    for call in (call for call in case.calls if call.entry in entries):
+        arguments = copy.deepcopy(call.arguments)
+        with _stage(f"@{call.entry} {stage}"):
+            try:
+                results = function(call.entry, arguments)
+            except RunError as error:
+                if error.kind == STRAY_NAN:
+                    assert_close(arguments, call.arguments, 0, 0)
+                    strays += 1
+                elif call.results is not None or error.kind != "IndexError":
+                    raise
+                continue
+            assert call.results is not None, "an index out of bounds passed"
+            assert_close([results, arguments], [call.results, call.left], *[case.tolerance] * 2)
+    return strays
 
 
-def _run_natively(module, calls, optimized):
-    with _stage("compiling natively"), optimizing(optimized):
-        library = compile_module(module)
-    for call in calls:
-        with _stage(f"@{call.entry} natively"):
-            function = NativeFunction(module, library, call.entry)
-            _compare(call, lambda arguments, function=function: function(*arguments))
-            if call.results is not None:
-                leaked = function.live_allocations(*copy.deepcopy(call.arguments))
-                assert leaked == 0, f"{leaked} objects leaked"
+def _compiled(module, fast_math):
+    with _stage("compiling natively"):
+        library = compile_module(module, fast_math)
+    function_named = cache(partial(NativeFunction, module, library))
+
+    def call(entry, arguments):
+        function, untouched = function_named(entry), copy.deepcopy(arguments)
+        results = function(*arguments)
+        assert not (leaked := function.live_allocations(*untouched)), f"{leaked} objects leaked"
+        return results
+
+    return call
 
 
-def _check_each_pass(module, calls):
+def _check_each_pass(case):
+    module = parse_module(case.text)
     for name in _STAGES:
         with _stage(name):
             run_passes(module, [name])
             module = parse_module(print_module(module))
             run_passes(module, ["type-check"])
-        if name not in _BEFORE_DERIVATIVES:
-            _interpret(module, calls, name)
-            continue
-        with _stage(f"@value after {name}"):
-            function = executable(module, "value", backend="interpreter")
-            for call in calls:
-                if call.entry == "value":
-                    _compare(call, function)
+            if name in _BEFORE_DERIVATIVES:
+                value = executable(module, "value", backend="interpreter")
+                _compare(case, ["value"], lambda _, x, value=value: value(x), f"after {name}")
+            else:
+                _compare(case, ["value", *_SWEEPS], Interpreter(module).call, f"after {name}")
+
+
+def _check_pipeline(case, native, lowering):
+    """Gives how many calls met a stray NaN."""
+    with _stage("parsing"):
+        module = parse_module(case.text)
+    with _stage("lower-to-native"):
+        keep_only(module, _SWEEPS)
+        lowering.apply(new_context(), module)
+    strays = _compare(case, _SWEEPS, Interpreter(module).call, "after lower-to-native")
+    if native:
+        strays += _compare(case, _SWEEPS, _compiled(module, lowering.fast_math), "natively")
+    return strays
 
 
 @with_deep_stack
-def check(case, native=True, optimized=True, each_pass=False):
-    """The first failure, or None. The interpreter always runs the whole pipeline's output."""
-    sweeps = [call for call in case.calls if call.entry != "value"]
+def check(case, native=False, fast_math=False, optimized=False, each_pass=False):
+    """The first failure, or else counts. The interpreter always runs the pipeline's output."""
+    native = native or optimized
+    small = inlining.SMALL if case.inlines else 0
     try:
-        with _stage("parsing"):
-            module = parse_module(case.text)
-        with patch.object(inlining, "SMALL", inlining.SMALL if case.inlines else 0):
+        with patch.object(inlining, "SMALL", small), watched_native_code(optimized):
             if each_pass:
-                _check_each_pass(module.clone(), case.calls)
-            with _stage("lower-to-native"):
-                keep_only(module, ["forward", "reverse"])
-                run_passes(module, ["lower-to-native"])
-        _interpret(module, sweeps, "lower-to-native")
-        if native:
-            _run_natively(module, sweeps, optimized)
+                _check_each_pass(case)
+            hopeful = LowerToNative(fast_math, STRAY_NAN if fast_math else "")
+            if retried := _check_pipeline(case, native, hopeful) > 0:
+                with _stage("compiling again"):
+                    assert fast_math and not _check_pipeline(case, native, LowerToNative(True))
     except _Failed as failed:
         return failed.args[0]
-    return None
+    done = Counter(native=native, fast_math=fast_math, optimized=optimized, each_pass=each_pass)
+    return Counter(clean=1, retried=retried) + done

@@ -1,6 +1,6 @@
 """Forms for branches, loops and functions, carrying any types."""
 
-from .duals import less
+from .duals import less, sin, tanh
 from .tree import form, marks, packed, unpacked
 from .types import BOOL, COUNT, FLOAT, INDEX, SIZE, function, spell
 
@@ -48,6 +48,32 @@ def select(type):
 def branch(types):
     text = f"{_assign(types)}scf.if $0{_arrow(types)} {_region(0, types)} else {_region(1, types)}"
     return form([BOOL], types, text, lambda test, a, b: a() if test else b(), *[([], types)] * 2)
+
+
+def twin_branches():
+    """Two branches on one condition that repeat some work, with arithmetic between them."""
+
+    def arm(name, block):
+        return f"""{{
+  $a{block}_0 = {name} $1 : f64
+  $b{block}
+  %_end{block} = arith.mulf $a{block}_0, $e{block}_0 : f64
+  scf.yield %_end{block} : f64
+}}"""
+
+    text = f"""%_first = scf.if $0 -> (f64) {arm("math.sin", 0)} else {arm("math.tanh", 1)}
+%_square = arith.mulf $1, $1 : f64
+$r0 = arith.addf %_first, %_square : f64
+$r1 = scf.if $0 -> (f64) {arm("math.sin", 2)} else {{
+  scf.yield $r0 : f64
+}}"""
+
+    def meaning(test, x, first, other, second):
+        shared = sin(x) if test else tanh(x)
+        between = shared * (first if test else other)(shared) + x * x
+        return between, shared * second(shared) if test else between
+
+    return form([BOOL, FLOAT], [FLOAT] * 2, text, meaning, *[([FLOAT], [FLOAT])] * 3)
 
 
 def switch(types):
@@ -175,14 +201,14 @@ def while_loop(types, checkpoint):
     return form([COUNT, *types], types, text, meaning, *blocks)
 
 
-def _header(parameters, outputs, checkpoint):
+def header(parameters, outputs, checkpoint):
     attributes = _attributes(checkpoint, "attributes ")
     return f"func.func private $r0({parameters}){_arrow(outputs)}{attributes} {{\n  {_CONSTANTS}\n"
 
 
 def definition(inputs, outputs, checkpoint=False):
     parameters = ", ".join(f"$a0_{k}: {type}" for k, type in enumerate(inputs))
-    text = _header(parameters, outputs, checkpoint)
+    text = header(parameters, outputs, checkpoint)
     text += f"  $b0\n  {_end('func.return', 0, outputs)}\n}}"
     return form([], function(inputs, outputs), text, lambda body: body, (inputs, outputs))
 
@@ -201,7 +227,7 @@ def recursion(inputs, outputs, checkpoint):
         arm = f"{{ scf.yield {names} : {spell(inputs)} }}"
         return f"{marks(f'a{block}_', inputs)} = scf.if %_true{_arrow(inputs)} {arm} else {arm}"
 
-    text = f"""{_header(f"%_k: index, {parameters}", outputs, checkpoint)}\
+    text = f"""{header(f"%_k: index, {parameters}", outputs, checkpoint)}\
   %_true = arith.constant true
   %_done = arith.cmpi slt, %_k, %c1 : index
   {results} = scf.if %_done -> ({row}) {{

@@ -3,9 +3,10 @@
 The first that makes a type needs nothing of that type, and the next takes it apart.
 """
 
+from .control import header
 from .duals import value_of
 from .tree import LIBRARY, form, marks
-from .types import BOOL, COUNT, FLOAT, INDEX, Fixed, closure, map_floats, spell
+from .types import BOOL, COUNT, FLOAT, INDEX, Fixed, closure, function, map_floats, spell
 
 LIBRARY["@fold"] = """func.func private @fold(%tree: !adt.data<@Tree, !fn.var<a>>,
     %leaf: !fn.closure<(!fn.var<a>) -> !fn.var<b>>,
@@ -133,6 +134,31 @@ def _fold(value, leaf, node):
         return leaf(value[1])
     _, left, weight, right = value
     return node(_fold(left, leaf, node), weight, _fold(right, leaf, node))
+
+
+def tree_recursion(type, checkpoint):
+    """A function that folds a tree by calling itself twice, with no closure in between."""
+    (item,) = type.parts
+    text = f"""{header(f"%_tree: {type}", [FLOAT], checkpoint)}\
+  %_y = adt.match %_tree : {type} -> f64 {{
+  case Leaf($a0_0: {item}) {{
+  $b0
+  adt.yield $e0_0 : f64
+  }}
+  case Node(%_left: {type}, $a1_1: f64, %_right: {type}) {{
+  $a1_0 = func.call $r0(%_left) : $tr0
+  $a1_2 = func.call $r0(%_right) : $tr0
+  $b1
+  adt.yield $e1_0 : f64
+  }}}}
+  func.return %_y : f64
+}}"""
+
+    def meaning(leaf, node):
+        return lambda value: _fold(value, leaf, node)
+
+    blocks = ([item], [FLOAT]), ([FLOAT] * 3, [FLOAT])
+    return form([], function((type,), (FLOAT,)), text, meaning, *blocks)
 
 
 def _by_shape(value, lopsided, node, leaf):

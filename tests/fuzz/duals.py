@@ -1,10 +1,31 @@
 """Dual numbers that nest. Each derivative has a tag, and a later tag wraps the earlier ones."""
 
 import math
+from contextlib import contextmanager
+from contextvars import ContextVar
 from itertools import count
+from typing import NamedTuple
 
-_LARGEST = 1e5
-_TIE = 1e-6
+
+class Precision(NamedTuple):
+    """Where the oracle's doubles can speak for the program's floats, and how closely."""
+
+    largest: float
+    tie: float
+    tolerance: float
+
+
+DOUBLE, SINGLE = Precision(1e5, 1e-6, 1e-7), Precision(50, 1e-3, 1e-3)
+_precision = ContextVar("precision", default=DOUBLE)
+
+
+@contextmanager
+def within(precision):
+    token = _precision.set(precision)
+    try:
+        yield
+    finally:
+        _precision.reset(token)
 
 
 class Unsuitable(Exception):
@@ -86,13 +107,13 @@ def value_of(x):
 
 
 def bounded(x):
-    if not abs(value_of(x)) < _LARGEST:
+    if not abs(value_of(x)) < _precision.get().largest:
         raise Unsuitable
     return x
 
 
 def less(a, b):
-    if a is not b and abs(value_of(a) - value_of(b)) < _TIE:
+    if a is not b and abs(value_of(a) - value_of(b)) < _precision.get().tie:
         raise Unsuitable
     return value_of(a) < value_of(b)
 

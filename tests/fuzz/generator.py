@@ -10,8 +10,9 @@ from functools import cache
 from itertools import count
 from random import Random
 
-from . import arrays, control, data, requests, scalars, sweeps, types
-from .tree import Block, Op, Program, Value
+from . import arrays, control, data, edges, requests, scalars, sweeps, types
+from .paths import Path
+from .tree import Block, Op, Program, Value, text_of
 from .types import BOOL, BUFFER, COUNT, FLOAT, GRID, INDEX, MATRIX, SIZE, SLICE, VECTOR, VIEW
 
 _FAMILIES = {
@@ -28,6 +29,9 @@ _ARRAYS = (VECTOR, MATRIX, SLICE, BUFFER, VIEW, GRID)
 _NEEDS = {MATRIX: [VECTOR], SLICE: [VECTOR], VIEW: [BUFFER], GRID: [MATRIX, BUFFER]}
 _SIZES = (1, 2, 2, 3, 3, 3, 4, 5, 9)
 _DEEPEST = 3
+_MOST_STEPS, _FEWEST_STEPS = 12, 4
+_MOST_LINES = 80
+_SINGLE_PERIOD, _LARGE_PERIOD = 7, 13
 
 
 @cache
@@ -85,15 +89,28 @@ class _Generator:
         self._steps += [self._request] * 2 * self._orders_left + [self._risk] * 3 * self._chance(
             0.15
         )
+        self._steps += [self._fold_tree] * 3 * bool(self._types_of("tree"))
+        self._is_single = seed % _SINGLE_PERIOD == 0
+        self._steps += [self._widen] * self._is_single
+        for step, share in ((self._edge, 0.3), (self._twins, 0.15), (self._bands, 0.1)):
+            self._steps += [step] * 3 * self._chance(share)
 
     def program(self, seed):
         inputs = [type for type in self._types[1:] if self._can_be_argument(type)]
         inputs = self._parameters([*self._random.sample(inputs, min(len(inputs), 2)), FLOAT, COUNT])
         main = self._define(control.definition(inputs, (FLOAT,)), self._budget)
         variables = [k for k, type in enumerate(inputs) if type.holds("float")]
-        wrt = tuple(k for k in variables if self._chance(0.8)) or (variables[0],)
+        wrt = [Path(k, inputs[k]) for k in variables if self._chance(0.8)]
+        wrt = wrt or [Path(variables[0], inputs[variables[0]])]
+        if self._chance(0.3):
+            wrt = [self._part(path) for path in (*wrt, wrt[0])]
         functions = Block((), tuple(self._functions.ops), (main,))
-        return Program(seed, self._size, self._is_static, functions, wrt)
+        return Program(seed, self._size, self._is_static, self._is_single, functions, (*wrt,))
+
+    def _part(self, path):
+        while (longer := path.steps(self._size)) and self._chance(0.75):
+            path = self._random.choice(longer)
+        return path
 
     def _chance(self, probability):
         return self._random.random() < probability
@@ -295,12 +312,27 @@ class _Generator:
             if self._chance(0.5):
                 self._emit(arrays.read(type), old)
 
+    def _types_of(self, *kinds):
+        return [type for type in self._types if type.kind in kinds]
+
     def _indexed_types(self):
-        return [type for type in self._types if type.kind in ("array", "cells", "view")]
+        return self._types_of("array", "cells", "view")
 
     def _risk(self):
         if indexed := self._indexed_types():
             self._emit(self._random.choice(sweeps.risky_forms(self._random.choice(indexed))))
+
+    def _edge(self):
+        self._emit(self._random.choice(edges.FORMS))
+
+    def _widen(self):
+        self._emit(scalars.WIDE_PRODUCT)
+
+    def _twins(self):
+        self._emit(control.twin_branches())
+
+    def _bands(self):
+        self._emit(sweeps.bands(self._random.randint(1, 3), self._chance(0.5)))
 
     def _bounds(self):
         return control.RANGES[self._random.choice(["all", "all", "count", *control.RANGES])]
@@ -337,7 +369,13 @@ class _Generator:
         return function
 
     def _call(self):
-        function = self._helper(self._some_types(1, 2))
+        self._call_function(self._helper(self._some_types(1, 2)))
+
+    def _fold_tree(self):
+        type, checkpoint = self._random.choice(self._types_of("tree")), self._checkpoints / 2
+        self._call_function(self._define(data.tree_recursion(type, self._chance(checkpoint)), 2))
+
+    def _call_function(self, function):
         self._order = max(self._order, self._orders[function])
         # Only a function that is called twice can escape inlining.
         for _ in range(self._random.randint(1, 2)):
@@ -366,6 +404,10 @@ class _Generator:
             self._emit(self._random.choice(forms), callee)
 
 
-def generate(seed, steps=12):
-    """`steps` bounds the size, apart from making operands and using results."""
-    return _Generator(seed, steps).program(seed)
+def generate(seed):
+    """Most seeds take fewer steps until their program is short, since long ones cost far more."""
+    for steps in range(_MOST_STEPS, _FEWEST_STEPS - 1, -1):
+        program = _Generator(seed, steps).program(seed)
+        if seed % _LARGE_PERIOD == 0 or text_of(program).count("\n") <= _MOST_LINES:
+            break
+    return program

@@ -76,6 +76,16 @@ MIX = form(
     "%_ratio = arith.constant 0.625 : f64\n$r0 = math.fma $0, %_ratio, $1 : f64",
     lambda a, b: a * 0.625 + b,
 )
+WIDE_PRODUCT = form(
+    [FLOAT] * 2,
+    FLOAT,
+    """%_a = arith.extf $0 : f32 to DOUBLE
+%_b = arith.extf $1 : f32 to DOUBLE
+%_product = arith.mulf %_a, %_b : DOUBLE
+$r0 = arith.truncf %_product : DOUBLE to f32""",
+    operator.mul,
+)
+"""Only for a program in `f32`."""
 
 
 def _float_forms():

@@ -3,6 +3,7 @@
 import operator
 
 from .arrays import read, write
+from .duals import cos
 from .tree import form
 from .types import COUNT, FLOAT, INDEX, SIZE
 
@@ -44,6 +45,42 @@ def in_place(type, checkpoint):
         return items if is_tensor else ()
 
     return form([type, SIZE, INDEX], [type] * is_tensor, text, meaning, ([item] * 2, [item]))
+
+
+def bands(count, has_tail):
+    """A temporary array, of which one loop reads a[i], a[n + i] and so on, and maybe leaves a tail.
+
+    The reverse of that loop is the first to add into the array's derivative.
+    """
+    loads = "\n  ".join(
+        f"""%_band{k} = arith.constant {k} : index
+  %_start{k} = arith.muli %_band{k}, $0 : index
+  %_at{k} = arith.addi %_start{k}, %_i : index
+  $a1_{k} = memref.load %_long[%_at{k}] : memref<?xf64>"""
+        for k in range(count)
+    )
+    text = f"""%_bands = arith.constant {count + has_tail} : index
+%_length = arith.muli %_bands, $0 : index
+%_long = memref.alloc(%_length) : memref<?xf64>
+%_last = scf.for %_j = %c0 to %_length step %c1 iter_args($a0_0 = $1) -> (f64) {{
+  $b0
+  %_item = math.cos $e0_0 : f64
+  memref.store %_item, %_long[%_j] : memref<?xf64>
+  scf.yield %_item : f64
+}}
+$r0 = scf.for %_i = %c0 to $0 step %c1 iter_args(%_total = %zero) -> (f64) {{
+  {loads}
+  $b1
+  %_next = arith.addf %_total, $e1_0 : f64
+  scf.yield %_next : f64
+}}"""
+
+    def meaning(n, item, following, term):
+        items = [item := cos(following(item)) for _ in range((count + has_tail) * n)]
+        return sum((term(*items[i : count * n : n]) for i in range(n)), 0.0)
+
+    blocks = ([FLOAT], [FLOAT]), ([FLOAT] * count, [FLOAT])
+    return form([SIZE, FLOAT], FLOAT, text, meaning, *blocks)
 
 
 def _risky_sum(type, count, offset):

@@ -3,9 +3,11 @@
 from pkgutil import resolve_name
 
 import pytest
+from fuzzing import Failure, options_at
 from tanoak.dialects import core
 
-from .checks import case_of, check
+from .cases import case_of
+from .checks import PERIODS, check
 from .duals import sin
 from .generator import generate
 from .requests import Jacobian
@@ -16,13 +18,13 @@ pytestmark = pytest.mark.filterwarnings("ignore:(?s).*this checkpoint is taped")
 
 
 def failure_of(program, **options):
-    case = case_of(program)
-    return case and check(case, **{"optimized": False, **options})
+    found = (case := case_of(program)) and check(case, **options)
+    return found if isinstance(found, Failure) else None
 
 
-@pytest.mark.parametrize("seed", range(24))
+@pytest.mark.parametrize("seed", range(190, 214))
 def test_program_agrees_with_the_oracle(seed):
-    failure = failure_of(generate(seed), optimized=seed % 8 == 3, each_pass=seed % 15 == 2)
+    failure = failure_of(generate(seed), **options_at(seed, PERIODS))
     assert failure is None, f"{failure.stage}\n{failure.detail}"
 
 
@@ -59,24 +61,32 @@ def never_releasing(insert):
 
 # What to replace under `tanoak.passes`, how, and a seed from which to search.
 FAULTS = {
-    "wrong slope": ("differentiate.tangents.times_partial", without_cosine, 45),
+    "wrong slope": ("differentiate.tangents.times_partial", without_cosine, 19),
     "reverse loop in any order": (
         "differentiate.reversal.Reversal._is_unordered",
         answering(True),
-        116,
+        44,
     ),
-    "changed memory read again": ("differentiate.storage.Storage.is_stable", answering(True), 33),
-    "every loop a sum": ("differentiate.reversal.additions_to", answering([]), 6),
-    "copy's cotangent lost": ("differentiate.cotangents.Cotangents._thaw", answering(None), 1),
-    "stores hit nothing": ("simplify.numbering._may_hit", answering(False), 2),
-    "anything hoisted": ("optimize_loops.hoisting._Hoister._only_reads", answering(True), 0),
+    "changed memory read again": ("differentiate.storage.Storage.is_stable", answering(True), 23),
+    "every loop a sum": ("differentiate.reversal.additions_to", answering([]), 8),
+    "copy's cotangent lost": ("differentiate.cotangents.Cotangents._thaw", answering(None), 9),
+    "stores hit nothing": ("simplify.numbering._may_hit", answering(False), 23),
+    "anything hoisted": ("optimize_loops.hoisting._Hoister._only_reads", answering(True), 3),
     "range checks dropped": (
         "optimize_loops.ranges._Nest._test_premises",
         lambda _: lambda _, emit: emit.boolean(True),
-        86,
+        135,
     ),
-    "nothing released": ("place_refcounts._insert", never_releasing, 0),
+    "NaN let through": ("differentiate.optimism._guard", answering(None), 32),
+    "no zeros after the bands": (
+        "optimize_loops.first_writes._zero_the_rest",
+        answering(None),
+        21,
+    ),
+    "nothing released": ("place_refcounts._insert", never_releasing, 2),
 }
+# Faulty code could crash this process if it ran natively, but only then does a leak show.
+OPTIONS = {"nothing released": {"native": True}, "NaN let through": {"fast_math": True}}
 
 
 def plant(monkeypatch, fault):
@@ -85,19 +95,18 @@ def plant(monkeypatch, fault):
     path = f"tanoak.passes.{path}"
     monkeypatch.setattr(path, spoil(resolve_name(path)))
     programs = map(generate, range(first, first + 200))
-    # Faulty code could crash this process if it ran natively, but only then does a leak show.
-    return next(each for each in programs if failure_of(each, native=fault == "nothing released"))
+    return next(each for each in programs if failure_of(each, **OPTIONS.get(fault, {})))
 
 
 @pytest.mark.parametrize("fault", FAULTS)
 def test_planted_fault_is_caught(fault, monkeypatch):
     program = plant(monkeypatch, fault)
     monkeypatch.undo()
-    assert failure_of(program) is None
+    assert failure_of(program, **OPTIONS.get(fault, {})) is None
 
 
 def test_failure_shrinks_to_its_cause(monkeypatch):
     program = plant(monkeypatch, "wrong slope")
-    shrunk = shrink(program, lambda each: failure_of(each, native=False))
+    shrunk = shrink(program, failure_of)
     before, after = ([op.form.text for op in walk(each.functions)] for each in (program, shrunk))
     assert len(after) < len(before) / 2 and any("math.sin" in text for text in after)

@@ -67,6 +67,8 @@ class Program(NamedTuple):
     seed: int
     size: int
     is_static: bool
+    is_single: bool
+    """Then each `f64` is written `f32`."""
     functions: Block
     """Each op defines a function, and the block ends with the main one."""
     wrt: tuple
@@ -122,6 +124,8 @@ def text_of(program, footer=""):
         if re.search(rf"{name}\b", text):
             text = f"{declaration}\n{text}"
     text = re.sub(r"\n\s*\n", "\n", text)
+    if program.is_single:
+        text = text.replace("f64", "f32").replace("DOUBLE", "f64")
     return re.sub(r"(?<=[<x])N(?=x)", str(program.size) if program.is_static else "?", text)
 
 

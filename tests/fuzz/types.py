@@ -162,21 +162,22 @@ def random_value(random, type, size):
     return make(type)
 
 
-def plain(value, type, tangent=False):
+def plain(value, type, dtype, tangent=False):
     """An oracle's value as the back ends take and give it."""
     part = type.parts[0] if type.parts else None
     match type.kind:
         case "pair":
-            return [plain(*each, tangent) for each in zip(value, type.parts, strict=True)]
+            return [plain(*each, dtype, tangent) for each in zip(value, type.parts, strict=True)]
         case "record":
             item, id, mass, weight = value
             fixed = {} if tangent else {"id": id, "mass": mass.number}
-            return {"item": plain(item, part, tangent), **fixed, "w": plain(weight, FLOAT)}
+            return {"item": plain(item, part, dtype, tangent), **fixed, "w": settle(weight)}
         case "maybe" | "tree":
             name, *fields = value
             types = {"Two": (FLOAT, part), "Node": (type, FLOAT, type)}.get(name, (part,))
-            return {name: [plain(*each, tangent) for each in zip(fields, types, strict=False)]}
+            typed = zip(fields, types, strict=False)
+            return {name: [plain(*each, dtype, tangent) for each in typed]}
         case "array" | "cells" | "matrix" | "grid":
-            items = [plain(item, part, tangent) for item in value]
-            return np.array(items) if part in (FLOAT, VECTOR) else items
+            items = [plain(item, part, dtype, tangent) for item in value]
+            return np.array(items, dtype) if part in (FLOAT, VECTOR) else items
     return settle(value)

@@ -14,10 +14,12 @@ import numpy as np
 import pytest
 import tanoak
 from both_ways import assert_same
-from fuzzing import Failure, optimizing
+from fuzzing import Failure, watched_native_code
 
 from .prelude import Cell
 from .variables import VARIABLES, draw_arguments
+
+PERIODS = {"derivatives": 4, "fast_math": 3, "optimized": 19}
 
 _CALLS = 6
 _STEP = 1e-6
@@ -97,7 +99,7 @@ def _slope_by_differences(loss, point, direction):
     return (left + right) / 2 if is_smooth else None
 
 
-def _check_derivatives(loss, names, is_single, counts):
+def _check_derivatives(loss, names, is_single, fast_math, counts):
     wrt = tuple(at for at, name in enumerate(names) if VARIABLES[name].measure)
     for seed in range(_CALLS if wrt else 0):
         point, random = draw_arguments(names, seed, aliased=False), Random(seed)
@@ -108,8 +110,8 @@ def _check_derivatives(loss, names, is_single, counts):
         if expected is None and (not is_single or _raises(loss, point)):
             continue
         value = loss(*copy.deepcopy(point))
-        reverse_value, gradient = tanoak.value_and_grad(loss, wrt)(*point)
-        forward_value, forward = tanoak.jvp(loss, point, direction)
+        reverse_value, gradient = tanoak.value_and_grad(loss, wrt, fastmath=fast_math)(*point)
+        forward_value, forward = tanoak.jvp(loss, point, direction, fastmath=fast_math)
         reverse = float(tanoak.ravel(gradient)[0] @ steps)
         loose, tight = 2e-4, 1e-4 if is_single else 1e-9
         claims = {
@@ -128,9 +130,12 @@ def _check_derivatives(loss, names, is_single, counts):
     return None
 
 
-def check(source, derivatives=True, optimized=True):
-    """The first failure, or else counts of what was compared."""
-    with warnings.catch_warnings(action="ignore"), optimizing(optimized):
+def check(source, derivatives=False, fast_math=False, optimized=False):
+    """The first failure, or else counts of what was compared.
+
+    Fast math is for the derivatives alone, whose points are far from any jump.
+    """
+    with warnings.catch_warnings(action="ignore"), watched_native_code(optimized):
         try:
             module = _load(source)
         except SyntaxError:  # The grammar does not know where `:=` is forbidden.
@@ -141,10 +146,12 @@ def check(source, derivatives=True, optimized=True):
             failure = _check_calls(module.program, names, counts)
             if derivatives and not failure:
                 stage, is_single = "derivative", "h" in names or "float32" in source
-                failure = _check_derivatives(module.loss, names, is_single, counts)
+                failure = _check_derivatives(module.loss, names, is_single, fast_math, counts)
         except tanoak.CompileError as error:
             return Failure(stage, "refused", str(error))
         except Exception as error:
             return Failure(stage, type(error).__name__, traceback.format_exc(-4))
     counts["clean" if counts else "dropped"] = 1
-    return failure or counts + Counter(differentiated=int("slopes" in counts))
+    differentiated = "slopes" in counts
+    done = Counter(differentiated=differentiated, fast_math=differentiated and fast_math)
+    return failure or counts + done + Counter(optimized=optimized)

@@ -84,4 +84,7 @@ def running(items):
 
 
 def weigh(items):
-    return sum([float(item) / (at + 2) for at, item in enumerate(items)], 0.0)
+    so_far = 0.0
+    for item in items:
+        so_far = float(item) - 0.625 * so_far
+    return so_far

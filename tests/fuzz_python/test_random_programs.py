@@ -3,21 +3,21 @@
 from pkgutil import resolve_name
 
 import pytest
-from fuzzing import Failure
+from fuzzing import Failure, options_at
 from tanoak.frontend.inference import integers
 
-from .checks import check
+from .checks import PERIODS, check
 from .programs import generate, shrink, source_of
 
 
-def outcome_of(program, derivatives=False, optimized=False):
-    return check(source_of(program), derivatives, optimized)
+def outcome_of(program, **options):
+    return check(source_of(program), **options)
 
 
 @pytest.mark.parametrize("seed", range(1, 25))
 def test_program_agrees_with_cpython(seed):
     program = generate(seed)
-    found = outcome_of(program, derivatives=seed % 8 == 5, optimized=seed % 8 == 3)
+    found = outcome_of(program, **options_at(seed, PERIODS))
     assert not isinstance(found, Failure), f"{found.detail}\n{source_of(program)}"
     assert found["clean"]
 

@@ -1,0 +1,65 @@
+"""Forms that sit exactly on a tie or a singular point, with the derivatives that the docs promise.
+
+`x - stop_gradient(x)` is zero whatever the rounding, and has the slope of `x`.
+"""
+
+from .duals import value_of
+from .tree import form
+from .types import FLOAT, SIZE
+
+
+def _zero_text(name, x):
+    return f"""%_{name}_held = ad.stop_gradient({x}) : (f64) -> f64
+%_{name} = arith.subf {x}, %_{name}_held : f64"""
+
+
+def _zero(x):
+    return x - value_of(x)
+
+
+# Steps from two such zeros, in which `%_s` is the step before, and the meaning of the last.
+_POINTS = {
+    ("arith.maximumf %_a, %_b",): _zero,
+    ("arith.minimumf %_a, %_b",): _zero,
+    ("arith.maximumf %_a, %zero",): _zero,
+    ("math.absf %_a",): lambda _: 0.0,
+    ("math.floor %_a",): lambda _: 0.0,
+    ("math.powf %_a, %zero",): lambda _: 1.0,
+    ("arith.addf %_a, %one", "math.powf %zero, %_s"): lambda _: 0.0,
+    # A zero cotangent meets an infinite partial.
+    ("math.sqrt %_b", "arith.maximumf %_a, %_s"): _zero,
+    ("math.log %_b", "arith.maximumf %_s, %_a"): _zero,
+    ("arith.divf %one, %_b", "math.absf %_s", "arith.minimumf %_s, %_a"): _zero,
+    # A zero tangent does.
+    ("arith.maximumf %zero, %_a", "math.sqrt %_s"): lambda _: 0.0,
+    ("math.absf %_a", "arith.maximumf %zero, %_s", "math.sqrt %_s"): lambda _: 0.0,
+}
+
+
+def _point(steps, meaning):
+    lines = [_zero_text("a", "$0"), _zero_text("b", "$1")]
+    lines += [f"%_s{k + 1} = {s.replace('%_s', f'%_s{k}')} : f64" for k, s in enumerate(steps)]
+    lines.append(f"$r0 = arith.addf %_s{len(steps)}, $1 : f64")
+    return form([FLOAT] * 2, FLOAT, "\n".join(lines), lambda x, y: meaning(x) + y)
+
+
+def _tied_least(operands, winner):
+    """All terms tie, so the order of the operands decides between the first and the last."""
+    text = f"""%_least = scf.for %_i = %c0 to $0 step %c1 iter_args(%_best = %one) -> (f64) {{
+  %_whole = arith.index_cast %_i : index to i64
+  %_k = arith.sitofp %_whole : i64 to f64
+  %_scaled = math.fma %_k, $1, $1 : f64
+  {_zero_text("term", "%_scaled")}
+  %_next = arith.minimumf {operands} : f64
+  scf.yield %_next : f64
+}}
+$r0 = arith.addf %_least, $2 : f64"""
+    inputs = [SIZE, FLOAT, FLOAT]
+    return form(inputs, FLOAT, text, lambda n, x, y: _zero(x) * (range(n)[winner] + 1.0) + y)
+
+
+FORMS = [
+    *(_point(*each) for each in _POINTS.items()),
+    _tied_least("%_best, %_term", 0),
+    _tied_least("%_term, %_best", -1),
+]
