@@ -36,8 +36,9 @@ def _error_class(kind: str) -> type[RunError]:
     if not (isinstance(base, type) and issubclass(base, Exception)):
         base = RuntimeError
     try:
+        base("")
         return type(kind, (RunError, base), {"kind": kind})
-    except TypeError:  # A few built-in exceptions have a layout that cannot be mixed in.
+    except TypeError:  # A few built-in exceptions need more than a message, or cannot be mixed in.
         return type(kind, (RunError,), {"kind": kind})
 
 

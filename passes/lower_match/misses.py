@@ -14,6 +14,9 @@ Findings = Mapping[Occurrence, Switch | Head]
 """What each test found; the switch itself where that was its default."""
 
 _HOLE = "\0"
+_MAX_NUMBERS = 16
+"""Native code can show only so many in a message."""
+
 _MAX_NAMED_MISSES = 64
 """Per switch. Beyond it, an error lists every constructor that could have missed."""
 
@@ -37,7 +40,8 @@ def miss_message(splitter: Splitter, findings: Findings) -> tuple[str, list[Occu
         else:
             known[at] = [found]
     shown, numbers = splitter.show(known, _HOLE)
-    return core.literal_message(f"no arm matches {shown}").replace(_HOLE, "{}"), numbers
+    message = core.literal_message(f"no arm matches {shown}")
+    return message.replace(_HOLE, "{}", _MAX_NUMBERS).replace(_HOLE, "_"), numbers[:_MAX_NUMBERS]
 
 
 def trace_miss(

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
+from xdsl.dialects import arith
 from xdsl.dialects.builtin import UnitAttr
 from xdsl.ir import Attribute, SSAValue
 
@@ -10,6 +11,9 @@ from ...diagnostics import Fault
 from ...dialects import core
 from ..emitter import Values
 from .indices import FoldingEmitter, Index
+
+_LONG_STEP = 1 << 16
+"""A loop that crosses all of 64 bits in shorter steps would not end in days."""
 
 
 class Range(NamedTuple):
@@ -33,7 +37,11 @@ def lower_range(
     count = stop
     if (start, step) != (0, 1):
         span = emit.minus(emit.greatest(stop, start), start)
-        count = emit.quotient(emit.plus(span, emit.minus(step, 1)), step)
+        if (isinstance(start, int) and start >= 0) or (isinstance(step, int) and step < _LONG_STEP):
+            count = emit.quotient(emit.plus(span, emit.minus(step, 1)), step)
+        else:  # That sum might wrap.
+            first = emit.combine(arith.MinUIOp, lambda a, b: int(a != 0), span, 1)
+            count = emit.plus(emit.quotient(emit.minus(span, first), step), first)
 
     def iterate(counter: SSAValue, *carried: SSAValue) -> Values:
         return body(emit.word(emit.dot(start, [counter], [step])), carried)
