@@ -9,7 +9,6 @@ from pathlib import Path
 from tanoak.dialects.text import DIALECTS
 from tanoak.passes.pipeline import NAMES, pass_class
 from xdsl.ir import Dialect, TypeAttribute
-from xdsl.passes import get_pass_option_infos
 
 PAGE = Path(__file__).with_name("reference.md")
 
@@ -19,12 +18,31 @@ INTRODUCTION = """# Reference
 
 `python docs/generate_reference.py` writes this page from the definitions.
 
-## Public Python names
+## What is public
 
-These names are public, and keep their meaning from release to release. So are the members that
-[Authoring](authoring.md) lists, and the classes of the `agg`, `adt`, `fn` and `ad` dialects below.
-Everything else in the package is private and may change, as may the `core` dialect.
+These keep their meaning from release to release:
+
+- the Python names in the table below, and the members that [Authoring](authoring.md) lists;
+- the `agg`, `adt`, `fn` and `ad` dialects with their classes, the attributes `ad.name` and
+  `ad.checkpoint`, the [prelude](generics.md#the-prelude) and the [upstream ops](upstream-ops.md);
+- the passes below, the [commands](commands.md) with their flags, and the first part of an
+  [exported header](exporting.md);
+- the environment variables in the second table.
+
+All else is private and may change: every other module and attribute, the `core` dialect,
+[the runtime's layouts](runtime.md), the exact output of a pass and the wording of a message.
 """
+
+VARIABLES = """
+| Variable | Sets |
+|---|---|
+| `TANOAK_CACHE_DIR` | the folder of the [disk cache](python-api.md); empty turns it off |
+| `TANOAK_MEMORY_LIMIT` | the bytes that [one call may hold](limits.md#at-run-time) |
+| `TANOAK_THREADS`, `TANOAK_CPU` | [a loop's threads, and the CPU](runtime.md#settings) |
+| `TANOAK_CHECK_LEAKS`, `TANOAK_MALLOC` | [checks of memory](limits.md#checking-memory) |
+| `TANOAK_DEBUG` | whether a command shows the traceback of an internal failure |
+
+Set them before the process first uses Tanoak."""
 
 
 def split_docstring(definition: type) -> tuple[str, str]:
@@ -44,9 +62,6 @@ def _passes() -> Iterator[str]:
     yield "\n## Passes"
     for name in NAMES:
         yield f"\n### `{name}`\n\n{split_docstring(pass_class(name))[0]}"
-        for option in get_pass_option_infos(pass_class(name)):
-            spelling = f"{option.name.replace('_', '-')}=<{option.expected_type}>"
-            yield f"\nOption: `{spelling}`, by default `{option.default_value}`."
 
 
 def _dialect(dialect: Dialect) -> Iterator[str]:
@@ -62,7 +77,7 @@ def _dialect(dialect: Dialect) -> Iterator[str]:
 
 def reference() -> str:
     dialects = (part for dialect in DIALECTS for part in _dialect(dialect))
-    return "\n".join([INTRODUCTION, *_names(), *_passes(), *dialects]) + "\n"
+    return "\n".join([INTRODUCTION, *_names(), VARIABLES, *_passes(), *dialects]) + "\n"
 
 
 if __name__ == "__main__":

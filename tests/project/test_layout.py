@@ -74,3 +74,16 @@ def test_the_documented_members_stay(name):
     members = set(re.findall(r"`\.(\w+)", table))
     kind = getattr(authoring, name)
     assert members and members <= {*dir(kind), *kind.__annotations__}
+
+
+def test_the_environment_variables_are_listed():
+    text = "".join(file.read_text(encoding="utf-8") for file in SOURCES)
+    page = (ROOT / "docs" / "reference.md").read_text(encoding="utf-8")
+    assert set(re.findall(r'"(TANOAK_[A-Z_]+)"', text)) == set(re.findall(r"TANOAK_\w+", page))
+
+
+@pytest.mark.parametrize("command", ["opt", "run"])
+def test_the_flags_are_listed(command):
+    flags = import_module(f"tanoak.tools.{command}")._parser()._option_string_actions
+    page = (ROOT / "docs" / "commands.md").read_text(encoding="utf-8")
+    assert set(flags) - set(re.findall(r"`(-[\w-]+)", page)) == {"-h", "--help"}
