@@ -32,6 +32,10 @@ def all_axes(array):
     """`(0, 1, ...)`, known at compile time."""
 
 
+def require_one_class(number):
+    """Refuse a number that CPython may hold as an int at one time and as a float at another."""
+
+
 def function_and_method(function):
     """Register a function under NumPy's name for it, and as a method of arrays."""
     name = function.__name__.strip("_")
@@ -393,16 +397,15 @@ def _interp(x, xp, fp, left=None, right=None, period=None):
 
 
 @numpy_function
-def _vectorize(pyfunc, otypes=None):
-    return lambda *args, **named: vectorized(pyfunc, otypes, *args, **named)
+def vectorize(pyfunc, otypes=None):
+    def at(*items):
+        result = pyfunc(*(x.item() for x in items))
+        if otypes is not None:
+            return np.asarray(result, otypes[0])
+        require_one_class(result)  # NumPy takes the dtype from the first result.
+        return result
 
-
-def vectorized(function, otypes, *args, **named):
-    results = at_each(
-        lambda *items: function(*(x.item() for x in items), **named),
-        *(np.asarray(each) for each in args),
-    )
-    return results if otypes is None else results.astype(otypes[0])
+    return lambda *args: at_each(at, *(np.asarray(each) for each in args))
 
 
 replaces(np.iscomplexobj)(lambda x: np.asarray(x).dtype.kind == "c")

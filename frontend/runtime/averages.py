@@ -1,4 +1,4 @@
-"""The `statistics` module. As in any function, an `int` result that may be a float is one."""
+"""The `statistics` module. Of ints, a result may be an `int`, and is then held as a float."""
 
 import math
 import statistics
@@ -13,15 +13,28 @@ def _sample(data, least):
     return items
 
 
-@replaces(statistics.fmean, statistics.mean)
-def _mean(data):
+@replaces(statistics.fmean)
+def _fmean(data):
     items = _sample(data, 1)
     return math.fsum(items) / len(items)
 
 
+def _ratio(whole, count):
+    return whole // count if whole % count == 0 else whole / count
+
+
+@replaces(statistics.mean)
+def _mean(data):
+    items = _sample(data, 1)
+    return _ratio(sum(items), len(items)) if isinstance(sum(items), int) else _fmean(items)
+
+
 def _spread(data, lost):
     items = _sample(data, 1 + lost)
-    centre = _mean(items)
+    if isinstance(sum(items), int):
+        count, gaps = len(items), tuple(x - items[0] for x in items)
+        return _ratio(count * sum(x * x for x in gaps) - sum(gaps) ** 2, count * (count - lost))
+    centre = _fmean(items)
     return sum((x - centre) ** 2 for x in items) / (len(items) - lost)
 
 
@@ -48,4 +61,5 @@ def _stdev(data):
 @replaces(statistics.median)
 def _median(data):
     items = sorted(_sample(data, 1))
-    return (items[(len(items) - 1) // 2] + items[len(items) // 2]) / 2
+    middle = len(items) // 2
+    return items[middle] if len(items) % 2 else (items[middle - 1] + items[middle]) / 2

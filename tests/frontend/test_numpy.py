@@ -1,6 +1,8 @@
 """NumPy code, run under CPython and compiled."""
 
 import numpy as np
+import pytest
+import tanoak
 from both_ways import agreeing
 
 _random = np.random.default_rng(0)
@@ -122,3 +124,78 @@ def test_linear_algebra(a: np.ndarray, u: np.ndarray):
         np.linalg.norm(u),
         np.trace(a),
     )
+
+
+@agreeing((U, np.array([1, 1, -1])), (U, np.array([0, 9])))
+def test_bad_indices_are_found_before_any_write(u: np.ndarray, ids: np.ndarray):
+    np.add.at(u, ids, 1.0)
+
+
+@agreeing((U, np.array([0, 9])))
+def test_bad_indices_are_found_even_if_unused(u: np.ndarray, ids: np.ndarray):
+    u[ids]
+
+
+@agreeing((2.0,), (-1.0,))
+def test_arrays_of_no_dimensions(x: float):
+    a, clipped = np.array(x), np.zeros_like(x)
+    alias = a
+    a += 1
+    clipped[x > 0] = x
+    return alias, clipped, np.linspace(clipped, a, 3)
+
+
+@agreeing((A,))
+def test_windows_and_einsum_give_views(a: np.ndarray):
+    windows = np.lib.stride_tricks.sliding_window_view(a, (2, 2))
+    np.einsum("ii->i", a[:, :3])[:] += 1
+    a.flat[::5] *= 2
+    return windows
+
+
+@agreeing((np.array([2**63 + 5, 9], np.uint64), 2**53 + 1))
+def test_large_integers(a: np.ndarray, n: int):
+    return a >> np.uint64(33), a << np.uint64(3), a % np.uint64(7), n > 2.0**53
+
+
+def test_an_unsigned_integer_does_not_wrap_in_int():
+    with pytest.raises(OverflowError):
+        tanoak.jit(lambda a: int(a[0]))(np.array([2**63], np.uint64))
+
+
+@agreeing((U + 1j,))
+def test_parts_that_miss_no_write(z: np.ndarray):
+    for k in range(3):
+        z[k] = z.real.sum()
+    own = (2 * z).real
+    own[0] = 1
+    return own, z.imag
+
+
+def _clear(a: np.ndarray):
+    a[0] = 0
+
+
+def _read_after_write(z: np.ndarray):
+    real = z.real
+    _clear(z)
+    return real[0]
+
+
+@np.vectorize
+def _ramp(x):
+    return x if x > 0 else 0
+
+
+@pytest.mark.parametrize(
+    ("function", "message"),
+    [
+        (lambda z: _clear(z.imag[1:]), "cannot be written"),
+        (lambda z: _clear(np.broadcast_to(z, (2, 3))), "read-only"),
+        (_read_after_write, "may have changed"),
+        (lambda z: _ramp(z.real), "class cannot be told"),
+    ],
+)
+def test_what_would_differ_is_refused(function, message):
+    with pytest.raises(tanoak.CompileError, match=message):
+        tanoak.jit(function)(U + 1j)

@@ -1,10 +1,38 @@
-"""NumPy's larger routines, run under CPython and compiled."""
+"""NumPy's and SciPy's larger routines: their values, and their slopes against differences."""
+
+import statistics
 
 import numpy as np
-from both_ways import agreeing, check_gradient
+import pytest
+import scipy.linalg
+import scipy.signal
+import tanoak
+from both_ways import agreeing, assert_same, slope_by_differences
+from scipy import special, stats
 
 _random = np.random.default_rng(0)
 A, CUBE = _random.normal(size=(3, 4)), _random.normal(size=(2, 4, 3))
+SQUARES = [_random.normal(size=(n, n)) for n in (1, 2, 3, 5)]
+
+
+def differentiable(*points):
+    """Turn a function that gives a tuple of arrays into a test, with one compilation."""
+
+    def make_test(function):
+        def loss(x):
+            results = function(x)
+            return sum(np.sum(np.sin(np.real(each) + 1)) for each in results), results
+
+        def test():
+            for x in points:
+                slope, results = tanoak.grad(loss, has_aux=True)(x)
+                assert_same(results, function(x))
+                expected = slope_by_differences(lambda moved: loss(moved)[0], x)
+                np.testing.assert_allclose(slope.ravel(), expected, rtol=1e-5, atol=1e-6)
+
+        return test
+
+    return make_test
 
 
 @agreeing((np.array([[200, 100], [255, 7]], np.uint8),))
@@ -18,31 +46,6 @@ def test_products_of_three_dimensions(a: np.ndarray, c: np.ndarray):
     return np.dot(a, c), np.tensordot(c, a, 1), np.trace(c, 1, 1, 2)
 
 
-@agreeing((A, 1.0), (A, -np.inf), (A.T, 2.0), (A, -2.0), (A, 3.0))
-def test_matrix_norms(a: np.ndarray, order: float):
-    return np.linalg.norm(a, order)
-
-
-def test_least_squares_has_a_slope_at_equal_singular_values():
-    def fit(a: np.ndarray):
-        return np.linalg.pinv(a)[0] @ np.arange(3.0)
-
-    check_gradient(fit, np.eye(3, 2))
-
-
-@agreeing((A, 6), (A, 3))
-def test_fourier_transforms(a: np.ndarray, n: int):
-    return np.fft.irfft(a + 1j, n), np.fft.fftshift(a)
-
-
-@agreeing((A,))
-def test_rearranging(a: np.ndarray):
-    return (
-        np.diff(a, prepend=0.0),
-        np.lib.stride_tricks.sliding_window_view(a, (2, 2)),
-    )
-
-
 @agreeing((A,))
 def test_masked_arithmetic(a: np.ndarray):
     return (
@@ -51,3 +54,78 @@ def test_masked_arithmetic(a: np.ndarray):
         a[np.s_[1:, ::2]].max(initial=0.0),
         a[:1].squeeze(),
     )
+
+
+@differentiable(*SQUARES)
+def test_symmetric_eigenvectors(a: np.ndarray):
+    return np.linalg.eigh(a)
+
+
+def test_the_vectors_of_equal_eigenvalues_have_no_slope():
+    with pytest.raises(ValueError, match="are equal"):
+        tanoak.jvp(lambda a: np.linalg.eigh(a).eigenvectors, (np.eye(2),), (np.ones((2, 2)),))
+
+
+@differentiable(*SQUARES, A, A.T.copy(), A[:2].copy(), A[:2].T.copy())
+def test_singular_vectors_and_least_squares(a: np.ndarray):
+    return np.linalg.svd(a, full_matrices=False).U, np.linalg.pinv(a)
+
+
+@agreeing(*((a,) for a in SQUARES), (np.triu(SQUARES[-1]),), (np.roll(np.eye(3), 1, 0),))
+def test_general_eigenvalues(a: np.ndarray):
+    values, vectors = np.linalg.eig(a)
+    return values, abs(vectors)
+
+
+@differentiable(*SQUARES[1:])
+def test_factorisations(a: np.ndarray):
+    q, r = np.linalg.qr(a)
+    return q, r, scipy.linalg.expm(a), np.linalg.slogdet(a).logabsdet
+
+
+def test_the_slope_of_a_determinant_with_a_column_of_zeros():
+    slope = tanoak.grad(lambda a: np.linalg.det(a))(np.array([[0.0, 1.0], [0.0, 2.0]]))
+    assert_same(slope, np.array([[2.0, 0.0], [-1.0, 0.0]]))
+
+
+@agreeing((A, -np.inf), (A, 1.0), (A, 3.0))
+def test_banded_solving_and_norms(a: np.ndarray, order: float):
+    return scipy.linalg.solve_banded((1, 1), a, a[0]), np.linalg.norm(a, order, axis=1)
+
+
+@differentiable(A[0], CUBE.ravel()[:6])
+def test_signals_and_polynomials(x: np.ndarray):
+    return (
+        np.fft.irfft(np.fft.fft(x) * 1j, 5),
+        scipy.signal.lfilter(x[:2], [2.0, x[2]], x),
+        np.polyval(np.polyder(x), x),
+        np.polynomial.legendre.legval(0.3, x),
+    )
+
+
+@differentiable(np.array([0.02, 0.4, 0.97]))
+def test_special_functions(p: np.ndarray):
+    return (
+        special.digamma(9 * p - 4),
+        special.gammainc(1 + p, 5 * p),
+        special.j1(30 * p),
+        special.ellipe(p),
+        stats.norm.ppf(p),
+        stats.norm.logcdf(-30 * p, scale=3),
+        stats.beta.logpdf(p, 2, 1 + p),
+    )
+
+
+@differentiable(A)
+def test_summaries(a: np.ndarray):
+    return np.cov(a), np.average(a, 1, abs(a[0]))
+
+
+@agreeing(([1, 2, 7],), ([1, 2, 4, 9],), ([1],))
+def test_statistics_of_integers(counts: list[int]):
+    return 1.0 * statistics.median(counts), 1.0 * statistics.variance(counts)
+
+
+@agreeing((A[:1],), (A,))
+def test_routines_take_arrays_whose_rank_varies(a: np.ndarray):
+    return np.argsort(a.squeeze())

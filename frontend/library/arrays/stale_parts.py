@@ -18,15 +18,8 @@ _STALE = (
 
 def refuse_stale_parts(instances: Iterable[Instance]) -> None:
     for instance in instances:
-        if any(map(_writes_complex, _steps_in(instance.body))):
+        if any(map(_writes_complex, instance.body.all_steps())):
             _Scan().visit(instance.body)
-
-
-def _steps_in(block: Block) -> Iterable[Step]:
-    steps = list(block.steps)
-    for step in steps:
-        steps += (inner for each in step.blocks for inner in each.steps)
-    return steps
 
 
 def _is_complex(type: Type) -> bool:
@@ -44,7 +37,7 @@ def _source_of(part: Value) -> Value | None:
     made = shapes.root_of(part).step
     if made is None or made.op != "array.generate":
         return None
-    return next(s.operands[0] for s in _steps_in(made.blocks[0]) if s.op == "array.load")
+    return next(s.operands[0] for s in made.blocks[0].all_steps() if s.op == "array.load")
 
 
 class _Scan:

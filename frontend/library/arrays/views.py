@@ -160,6 +160,15 @@ def _(b: Builder, a: Value, order: Value | None = None) -> Value:
     return _ravel(b, shapes.copy(b, _transpose(b, a) if _is_by_columns(b, order) else a))
 
 
+@attribute(np.ndarray, "flat")
+def _(b: Builder, a: Value) -> Value:
+    """A vector stands in for the iterator. It cannot be written if it may be a copy."""
+    flat = _ravel(b, a)
+    if isinstance(a.type, Array) and not a.type.contiguous:
+        return view(b, layout_of(b, flat), contiguous=True, read_only=True)
+    return flat
+
+
 @builtin(np.ascontiguousarray)
 def _(b: Builder, a: Value, dtype: Value | None = None) -> Value:
     a = as_array(b, a, shapes.dtype_of(b, dtype))
@@ -228,9 +237,11 @@ def _(b: Builder, m: Value, axis: Value | None = None) -> Value:
 @builtin(np.broadcast_to)
 def _(b: Builder, array: Value, shape: Value) -> Value:
     sizes = shapes.sizes_of(b, shape)
-    array = b.call(
-        np.expand_dims, array, b.literal(tuple(range(len(sizes) - rank_of(as_array(b, array)))))
-    )
+    if rank_of(array := as_array(b, array)) > len(sizes):
+        raise b.python_error(f"a {array.type} has too many axes for this shape", kind="ValueError")
+    if not sizes:
+        return array
+    array = b.call(np.expand_dims, array, b.literal(tuple(range(len(sizes) - rank_of(array)))))
     layout = layout_of(b, array)
     for size, wanted in zip(layout.sizes, sizes, strict=True):
         b.check(

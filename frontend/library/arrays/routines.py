@@ -1,0 +1,56 @@
+"""Calls of the NumPy and SciPy functions that `runtime` writes in Python."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+import numpy as np
+
+from ...inference.builder import Builder, constant
+from ...inference.observations import observe_class
+from ...inference.outer import read_outer
+from ...references import Reference
+from ...runtime import arrays
+from ...tree import Value
+from ...types import Array, Union
+from ..registry import builtin
+from . import shapes
+
+
+def with_known_ranks(
+    b: Builder, arguments: Sequence[Value], call: Callable[[Sequence[Value]], Value]
+) -> Value:
+    """Such code tests ranks and dtypes at compile time, and takes a 0-d array as its number."""
+    for at, value in enumerate(arguments):
+
+        def retry(instead: Value, at: int = at) -> Value:
+            return with_known_ranks(b, [*arguments[:at], instead, *arguments[at + 1 :]], call)
+
+        if isinstance(value.type, Union) and any(isinstance(t, Array) for t in value.members):
+            return b.dispatch(value, lambda member: _strictly(b, partial(retry, member)))
+        if isinstance(value.type, Array) and value.type.rank == 0:
+            return retry(shapes.load(b, value, []))
+    return call(arguments)
+
+
+def _strictly(b: Builder, action: Callable[[], Value]) -> Value:
+    """Raise the errors that `action` only records, so that they fail just one member's arm."""
+    block = b.block
+    try:
+        return action()
+    finally:
+        for step in block.all_steps():
+            if step.op == "refuse":
+                raise step.detail
+
+
+builtin(arrays.require_one_class)(lambda b, x: observe_class(b, x, None))
+
+
+def vectorized(b: Builder, wrapper: np.vectorize) -> Value:
+    """One that was made outside compiled code."""
+    if wrapper.excluded or wrapper.signature:
+        raise b.error("np.vectorize cannot be compiled with 'excluded' or 'signature'; use a loop")
+    function = read_outer(b, Reference(wrapper, "pyfunc"))
+    assert function is not None
+    otypes = wrapper.otypes and tuple(map(np.dtype, wrapper.otypes))
+    return b.call(arrays.vectorize, function, b.literal(otypes) if otypes else constant(None))
