@@ -77,7 +77,7 @@ def compile_entry(
     name = find_entry(module, name).sym_name.data
     keep_only(module, [name])
     on_nan = STRAY_NAN if fast_math and STRAY_NAN not in disproved else ""
-    LowerToNative(fast_math, on_nan).apply(new_context(), module)
+    LowerToNative(on_nan).apply(new_context(), module)
     library = compile_module(module, fast_math, cached)
     return Compilation(library, name, _written(Symbols(module), name))
 

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from llvmlite.binding.orcjit import ResourceTracker
 
+from ..diagnostics import Diagnostic, Note, Position, run_error
 from .jit import load
 from .state import State, Status, poll_with
 
@@ -111,8 +112,6 @@ class Library:
         """The exception for a call that failed."""
         if state.status == Status.INTERRUPTED:
             return _take_exception(state)
-        from ..diagnostics import Diagnostic, Note, Position, run_error
-
         site = self.sites[state.site]
         if state.status == Status.CHECK_FAILED:
             formats = "".join("d" if is_float else "q" for is_float in site.floats)

@@ -8,6 +8,8 @@ from ctypes import c_int64, c_void_p
 from enum import IntEnum
 from pathlib import Path
 
+from ..diagnostics import UsageError
+
 MAX_FAULT_VALUES = 32
 LARGEST_SMALL = 4096
 """Blocks up to this size have one free list per multiple of 16 bytes."""
@@ -68,8 +70,8 @@ class State(ctypes.Structure):
     )
 
     def __init__(self) -> None:
-        super().__init__(memory_limit=_memory_limit, on_poll=ctypes.addressof(_on_poll))
-        self.threads = _thread_count()
+        super().__init__(memory_limit=_current_limit(), on_poll=ctypes.addressof(_on_poll))
+        self.threads = _setting("TANOAK_THREADS", "threads") or _core_count()
         self.address = ctypes.addressof(self)
 
     def return_memory(self) -> None:
@@ -91,22 +93,36 @@ def _chain(block: int | None) -> Iterator[int]:
         block = c_void_p.from_address(block).value
 
 
-def _default_memory_limit() -> int:
-    with suppress(KeyError, ValueError):
-        return int(os.environ["TANOAK_MEMORY_LIMIT"])
+def _setting(variable: str, unit: str) -> int | None:
+    """The count that an environment variable gives, if it is set."""
+    if not (text := os.environ.get(variable)):
+        return None
+    if not (text.isdecimal() and 0 < int(text) < 1 << 63):
+        raise UsageError(
+            f"{variable} must be a positive number of {unit}, in digits, but it is '{text}'"
+        )
+    return int(text)
+
+
+def _half_of_memory() -> int:
     available = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
     with suppress(OSError, ValueError):
         available = min(available, int(Path("/sys/fs/cgroup/memory.max").read_text()))
     return available // 2
 
 
-def _thread_count() -> int:
-    with suppress(KeyError, ValueError):
-        return int(os.environ["TANOAK_THREADS"])
+def _current_limit() -> int:
+    global _memory_limit
+    if _memory_limit is None:
+        _memory_limit = _setting("TANOAK_MEMORY_LIMIT", "bytes") or _half_of_memory()
+    return _memory_limit
+
+
+def _core_count() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-_memory_limit = _default_memory_limit()
+_memory_limit: int | None = None
 _pool: list[State] = []
 _on_poll = c_void_p()
 
@@ -135,7 +151,7 @@ def release_state(state: State) -> None:
 def set_memory_limit(size: int) -> int:
     """Cap the bytes of heap and tape that each call may hold. Returns the former cap."""
     global _memory_limit
-    former, _memory_limit = _memory_limit, min(size, 1 << 62)
+    former, _memory_limit = _current_limit(), min(size, 1 << 62)
     for state in [acquire_state() for _ in range(len(_pool))]:
         release_state(state)
     return former

@@ -9,6 +9,16 @@ from typing import Any, NamedTuple
 import llvmlite.binding as llvm
 from llvmlite.binding import ffi
 
+from ..diagnostics import UsageError
+
+X86_LEVELS = {
+    "x86-64": "+sse2",
+    "x86-64-v2": "+sse4.2",
+    "x86-64-v3": "+avx2",
+    "x86-64-v4": "+avx512vl",
+}
+"""Each with a feature that marks it."""
+
 
 class Target(NamedTuple):
     """A machine in LLVM's terms. It is plain text, so it can be part of a cache key."""
@@ -36,9 +46,15 @@ class Target(NamedTuple):
 
 def host_target() -> Target:
     """This machine, or the CPU that `TANOAK_CPU` names, such as the baseline `x86-64`."""
-    if cpu := os.environ.get("TANOAK_CPU"):
-        return Target(llvm.get_process_triple(), cpu)
-    return _this_machine()
+    host = _this_machine()
+    if not (cpu := os.environ.get("TANOAK_CPU")):
+        return host
+    # LLVM ends the process on some other names, as would an instruction that the host lacks.
+    features = host.features.split(",")
+    known = ["generic", *(level for level, mark in X86_LEVELS.items() if mark in features)]
+    if cpu not in known:
+        raise UsageError(f"TANOAK_CPU is '{cpu}', but this machine runs only {', '.join(known)}")
+    return Target(host.triple, cpu)
 
 
 @cache

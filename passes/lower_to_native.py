@@ -24,27 +24,17 @@ class LowerToNative(ModulePass):
 
     name = "lower-to-native"
 
-    fast_math: bool = False
     on_nan: str = ""
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        lower_to_native(op, ctx, self.on_nan)
-
-
-def lower_to_native(module: ModuleOp, context: Context, on_nan: str = "") -> None:
-    """With `on_nan`, derivatives multiply with no test for zero, which is faster.
-
-    If one comes out NaN, the program stops with a fault of that kind, and should be compiled again
-    without it.
-    """
-    run_passes(module, (*FIRST_ORDER, *TO_CORE), context)
-    symbols = Symbols(module)
-    is_guarded = bool(on_nan) and guard_derivatives(symbols, on_nan)
-    answer_requests(symbols, optimize)
-    if is_guarded:
-        relax_products(symbols)
-    if apply_lowerings(symbols):
-        optimize(symbols)
-    refuse_foreign_ops(symbols)
-    finish(symbols)
-    run_passes(module, ("place-refcounts",), context)
+        run_passes(op, (*FIRST_ORDER, *TO_CORE), ctx)
+        symbols = Symbols(op)
+        is_guarded = bool(self.on_nan) and guard_derivatives(symbols, self.on_nan)
+        answer_requests(symbols, optimize)
+        if is_guarded:
+            relax_products(symbols)
+        if apply_lowerings(symbols):
+            optimize(symbols)
+        refuse_foreign_ops(symbols)
+        finish(symbols)
+        run_passes(op, ("place-refcounts",), ctx)

@@ -13,7 +13,7 @@ from .registry import Registry, instantiate
 def run_pipeline(source: ModuleOp | str, *passes: str | ModulePass) -> ModuleOp:
     """Run passes on a module, in place, or on text. Each output is verified.
 
-    A string names passes as `tanoak-opt -p` does: `"lower-match,lower-to-native{fast-math=true}"`.
+    A string names passes as `tanoak-opt -p` does: `"lower-match,lower-to-native{on-nan=Retry}"`.
     """
     registry = Registry()
     context = registry.context()

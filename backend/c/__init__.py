@@ -15,7 +15,7 @@ from ...passes.pipeline import FIRST_ORDER, run_passes
 from ..assembler import Field, Unit, quoted, symbol
 from ..library import Site
 from ..llvm import Program
-from ..target import Target, host_target, object_code
+from ..target import X86_LEVELS, Target, host_target, object_code
 from .interface import Interface
 
 __all__ = ["c_header", "c_object", "target_named"]
@@ -23,12 +23,11 @@ __all__ = ["c_header", "c_object", "target_named"]
 
 def target_named(cpu: str) -> Target:
     """Only known names pass, because LLVM ends the process on some others."""
-    levels = ("x86-64", "x86-64-v2", "x86-64-v3", "x86-64-v4")
     targets = {
         "baseline": Target(host_target().triple),
         "native": host_target(),
         "aarch64": Target("aarch64-unknown-linux-gnu"),
-        **{level: Target("x86_64-unknown-linux-gnu", level) for level in levels},
+        **{level: Target("x86_64-unknown-linux-gnu", level) for level in X86_LEVELS},
     }
     if cpu not in targets:
         raise UsageError(f"there is no CPU '{cpu}'; choose from {', '.join(targets)}")
@@ -48,7 +47,7 @@ def c_object(module: ModuleOp, target: Target, prefix: str, fast_math: bool = Fa
     for op in module.ops:
         if isinstance(op, func.FuncOp) and op.sym_name.data not in interface.entry_symbols:
             op.sym_visibility = StringAttr("private")
-    LowerToNative(fast_math=fast_math).apply(new_context(), module)
+    LowerToNative().apply(new_context(), module)
     if not target.is_x86:
         _refuse_f80(module, target)
     program = Program(module, target, fast_math, True, interface.entry_symbols)

@@ -8,7 +8,7 @@ from xdsl.ir import Attribute, SSAValue
 
 from ...dialects import core
 from ...dialects.upstream.func import CallOp
-from ..emitter import Emitter, Values
+from ..emitter import Emitter, Values, name_value
 
 ptr = llvm.LLVMPointerType()
 
@@ -46,10 +46,13 @@ class HeapEmitter(Emitter):
     def null(self) -> SSAValue:
         return self.value(llvm.ZeroOp.create(result_types=[ptr]), "null")
 
+    def address(self, pointer: SSAValue) -> SSAValue:
+        return self.value(llvm.PtrToIntOp(pointer, i64))
+
     def size_of(self, type: Attribute) -> SSAValue:
         """In bytes, as LLVM will lay it out for the target."""
         end = self.value(llvm.GEPOp(self.null(), [1], type))
-        return self.value(llvm.PtrToIntOp(end, i64), "size")
+        return name_value(self.address(end), "size")
 
     def place(
         self, row: SSAValue, words: Sequence[Attribute], slot: int, index: SSAValue | None = None

@@ -48,6 +48,7 @@ RULES: dict[str, Rule] = {
     "core.flush": lambda emit, op: (),
     "core.threads": lambda emit, op: [emit.index(1)],
     "core.null": lambda emit, op: [emit.null()],
+    "core.same": lambda emit, op: [emit.compare("eq", *map(emit.address, op.operands))],
     "core.alloc": lambda emit, op: [emit.new(op.layout, 0, op.length)],
 }
 

@@ -47,7 +47,7 @@ def test_an_entry_is_made_once(folder):
 
 def test_the_cpu_is_part_of_the_key(folder, monkeypatch):
     cache.cached(("key",), lambda: 1)
-    monkeypatch.setenv("TANOAK_CPU", "another")
+    monkeypatch.setenv("TANOAK_CPU", "generic")
     assert cache.cached(("key",), lambda: 2) == 2
 
 

@@ -37,7 +37,7 @@ def test_a_wrong_entry_is_named():
 def test_a_pipeline_takes_text_or_a_module_and_any_pass():
     module = run_pipeline(SOURCE, "link-prelude,dce")
     assert "@map" in print_module(module) and "math.sin" not in print_module(module)
-    assert run_pipeline(module, "lower-to-native{fast-math=true}") is module
+    assert run_pipeline(module, "lower-to-native{on-nan=Retry}") is module
     assert "ad.gradient" not in print_module(module)
 
 

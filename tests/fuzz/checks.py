@@ -90,16 +90,16 @@ def _check_each_pass(case):
                 _compare(case, ["value", *_SWEEPS], Interpreter(module).call, f"after {name}")
 
 
-def _check_pipeline(case, native, lowering):
+def _check_pipeline(case, native, fast_math, on_nan=""):
     """Gives how many calls met a stray NaN."""
     with _stage("parsing"):
         module = parse_module(case.text)
     with _stage("lower-to-native"):
         keep_only(module, _SWEEPS)
-        lowering.apply(new_context(), module)
+        LowerToNative(on_nan).apply(new_context(), module)
     strays = _compare(case, _SWEEPS, Interpreter(module).call, "after lower-to-native")
     if native:
-        strays += _compare(case, _SWEEPS, _compiled(module, lowering.fast_math), "natively")
+        strays += _compare(case, _SWEEPS, _compiled(module, fast_math), "natively")
     return strays
 
 
@@ -112,10 +112,10 @@ def check(case, native=False, fast_math=False, optimized=False, each_pass=False)
         with patch.object(inlining, "SMALL", small), watched_native_code(optimized):
             if each_pass:
                 _check_each_pass(case)
-            hopeful = LowerToNative(fast_math, STRAY_NAN if fast_math else "")
-            if retried := _check_pipeline(case, native, hopeful) > 0:
+            on_nan = STRAY_NAN if fast_math else ""
+            if retried := _check_pipeline(case, native, fast_math, on_nan) > 0:
                 with _stage("compiling again"):
-                    assert fast_math and not _check_pipeline(case, native, LowerToNative(True))
+                    assert fast_math and not _check_pipeline(case, native, fast_math)
     except _Failed as failed:
         return failed.args[0]
     done = Counter(native=native, fast_math=fast_math, optimized=optimized, each_pass=each_pass)

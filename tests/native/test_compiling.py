@@ -7,10 +7,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from machine_code import library_of
-from tanoak.backend import native, units
+from tanoak.backend import native, state, units
 from tanoak.backend.assembler import Unit
 from tanoak.backend.background import in_background
 from tanoak.backend.target import host_target, object_code
+from tanoak.diagnostics import UsageError
 
 LOOPS = """
 func.func @f(%a: !core.ref, %n: index, %flag: i1) {{
@@ -76,3 +77,20 @@ def test_a_fork_waits_for_the_background():
     if not (child := os.fork()):
         os._exit(len(done))
     assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == 1
+
+
+@pytest.mark.parametrize(
+    ("variable", "text"),
+    [
+        ("TANOAK_MEMORY_LIMIT", "2G"),
+        ("TANOAK_MEMORY_LIMIT", "1e9"),
+        ("TANOAK_THREADS", "two"),
+        ("TANOAK_THREADS", "0"),
+        ("TANOAK_CPU", "i386"),
+    ],
+)
+def test_a_setting_that_cannot_be_followed_is_refused(monkeypatch, variable, text):
+    monkeypatch.setattr(state, "_memory_limit", None)
+    monkeypatch.setenv(variable, text)
+    with pytest.raises(UsageError, match=f"{variable} .*'{text}'"):
+        state.State(), host_target()

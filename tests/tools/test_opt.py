@@ -146,7 +146,7 @@ def test_pass_list_has_options_and_other_packages(opt):
     assert re.search(
         r"lower-my +Writes my.twice with arith.\n +wrongly=<bool> \(default: false", output
     )
-    assert all(name in output for name in (*NAMES, "canonicalize", "fast-math=<bool>"))
+    assert all(name in output for name in (*NAMES, "canonicalize", "on-nan=<str>"))
 
 
 @pytest.mark.parametrize(

@@ -37,7 +37,7 @@ class Llvm(Target):
     def emit(self, ctx: Context, module: ModuleOp, output: IO[str]) -> None:
         from ...backend.native import llvm_text
 
-        LowerToNative(fast_math=self.fast_math).apply(ctx, module)
+        LowerToNative().apply(ctx, module)
         output.write(llvm_text(module, self.fast_math))
 
 
