@@ -82,9 +82,9 @@ def complains(case: int, x: float, name: str, phase: Phase, a: np.ndarray):
 
 def test_messages_are_formatted_and_overflow_is_never_caught():
     rest = math.pi, "liquid nitrogen", Phase.SOLID, np.ones(3)
-    with pytest.raises(ValueError, match="is 3.14") as theirs:
+    with pytest.raises(ValueError, match=r"is 3\.14") as theirs:
         complains(0, *rest)
-    with pytest.raises(ValueError, match="is 3.14") as ours:
+    with pytest.raises(ValueError, match=r"is 3\.14") as ours:
         tanoak.jit(complains)(0, *rest)
     assert ours.value.args == theirs.value.args
     with pytest.raises(OverflowError):
