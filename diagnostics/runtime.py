@@ -26,8 +26,7 @@ class RunError(TanoakError):
     kind: str = "RuntimeError"
 
     def __reduce__(self) -> tuple[object, ...]:
-        (diagnostic,) = self.diagnostics
-        return run_error, (self.kind, diagnostic.position, diagnostic.message)
+        return run_error, (self.kind, None, self.diagnostics[0].message), vars(self)
 
 
 @cache

@@ -75,17 +75,25 @@ def position_of(place: Place) -> Position | None:
 
 
 def callers_of(place: Place) -> list[Position]:
-    """The calls that `place` was inlined through, innermost first."""
+    """The calls that `place` was inlined through, innermost first.
+
+    Generated functions call each other from one position, so each is given only once.
+    """
     if place is None or isinstance(place, Position):
         return []
+    own = position_of(place)
+    return [call for call in dict.fromkeys(_calls_of(place)) if call != own]
+
+
+def _calls_of(place: "Operation | Attribute") -> list[Position]:
     from xdsl.dialects.builtin import CallSiteLoc
     from xdsl.ir import Operation
 
     match place:
         case Operation():
-            return callers_of(place.location)
+            return _calls_of(place.location)
         case CallSiteLoc():
             call = position_of(place.caller)
-            return [*callers_of(place.callee), *([call] if call else []), *callers_of(place.caller)]
+            return [*_calls_of(place.callee), *([call] if call else []), *_calls_of(place.caller)]
         case _:
             return []
