@@ -9,7 +9,13 @@ from typing import TYPE_CHECKING, Any
 from xdsl.dialects import affine
 from xdsl.dialects.builtin import AffineMapAttr, AffineSetAttr
 from xdsl.ir import Operation
-from xdsl.ir.affine import AffineConstraintKind, AffineMap
+from xdsl.ir.affine import (
+    AffineBinaryOpExpr,
+    AffineBinaryOpKind,
+    AffineConstraintKind,
+    AffineExpr,
+    AffineMap,
+)
 
 from ...diagnostics import CompileError, Fault
 from . import arrays
@@ -23,6 +29,14 @@ from .views import Memref
 if TYPE_CHECKING:
     from ...dialects.upstream.affine import ParallelOp
 
+_OPERATORS: dict[AffineBinaryOpKind, Callable[[int, int], int]] = {
+    AffineBinaryOpKind.Add: operator.add,
+    AffineBinaryOpKind.Mul: operator.mul,
+    AffineBinaryOpKind.Mod: operator.mod,
+    AffineBinaryOpKind.FloorDiv: operator.floordiv,
+    AffineBinaryOpKind.CeilDiv: lambda a, b: -(-a // b),
+}
+
 _CONSTRAINTS = {
     AffineConstraintKind.ge: operator.ge,
     AffineConstraintKind.le: operator.le,
@@ -31,10 +45,16 @@ _CONSTRAINTS = {
 
 
 def _evaluate(map: AffineMap, operands: Sequence[int]) -> Sequence[int]:
-    try:
-        return map.eval(operands[: map.num_dims], operands[map.num_dims :])
-    except ZeroDivisionError:
-        raise Trap(Fault.ZERO_DIVISION, "integer division by zero") from None
+    def value_of(expression: AffineExpr) -> int:
+        if not isinstance(expression, AffineBinaryOpExpr):
+            return expression.eval(operands[: map.num_dims], operands[map.num_dims :])
+        a, b = value_of(expression.lhs), value_of(expression.rhs)
+        if b <= 0 and expression.kind not in (AffineBinaryOpKind.Add, AffineBinaryOpKind.Mul):
+            message = f"an affine map must divide by a positive number, found {b}"
+            raise Trap(Fault.ZERO_DIVISION, message)
+        return _OPERATORS[expression.kind](a, b)
+
+    return [value_of(result) for result in map.results]
 
 
 def _map_of(op: Operation) -> Callable[[Sequence[int]], Sequence[int]]:

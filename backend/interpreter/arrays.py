@@ -148,10 +148,12 @@ def window_reader(op: Operation) -> Callable[[Sequence[int]], list[list[int]]]:
 def check_window(
     shape: Sequence[int], offsets: Sequence[int], sizes: Sequence[int], strides: Sequence[int]
 ) -> None:
-    check_sizes(sizes)
     for offset, size, stride, length in zip(offsets, sizes, strides, shape, strict=True):
-        last = offset + (size - 1) * stride
-        if size and not (0 <= offset < length and 0 <= last < length):
+        if size == 0:
+            fits = stride != 1 or 0 <= offset <= length
+        else:
+            fits = size > 0 and 0 <= offset < length and 0 <= offset + (size - 1) * stride < length
+        if not fits:
             window = f"the slice at {offset} of size {size} and stride {stride}"
             raise Trap(Fault.INDEX, f"{window} is out of bounds for size {length}")
 

@@ -11,7 +11,7 @@ from ...diagnostics import Fault
 from .arrays import integers
 from .faults import Trap
 from .machine import Body, Frame, Meaning, Running, Scope, Values, interprets
-from .numbers import converter, signed, unsigned
+from .numbers import converter, signed
 
 
 def steps(lower: int, upper: int, step: int) -> range:
@@ -67,8 +67,7 @@ def _execute_region(op: Operation, scope: Scope) -> Meaning:
 @interprets("scf.for")
 def _for(op: Operation, scope: Scope) -> Meaning:
     body, type = scope.region(op.regions[0]), op.operands[0].type
-    read = (signed if op.get_attr_or_prop("unsignedCmp") is None else unsigned)(type)
-    wrap = converter(type)
+    read, wrap = signed(type), converter(type)
 
     def run(frame: Frame, lower: int, upper: int, step: int, *carried: Any) -> Running:
         counters = map(wrap, steps(read(lower), read(upper), read(step)))

@@ -4,12 +4,13 @@ A signless integer is kept in its signed range.
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from xdsl.dialects.builtin import AnyFloat, DenseIntOrFPElementsAttr
 from xdsl.ir import Attribute
 
-from ...dialects.numbers import width_of
+from ...dialects.numbers import as_signed, width_of
 from ..plain import dtype_of, is_unsigned
 
 
@@ -31,7 +32,9 @@ def converter(type: Attribute) -> Callable[[Any], Any]:
 
 def signed(type: Attribute) -> Callable[[int], int]:
     """Reads an integer's bits as two's complement, in which a true `i1` is -1."""
-    return int.__neg__ if width_of(type) == 1 else int
+    if width_of(type) == 1:
+        return int.__neg__
+    return partial(as_signed, type=type) if is_unsigned(type) else int
 
 
 def unsigned(type: Attribute) -> Callable[[int], int]:

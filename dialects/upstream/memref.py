@@ -155,10 +155,10 @@ class CopyOp(memref.CopyOp):
 class RankOp(memref.RankOp):
     @classmethod
     def parse(cls, parser: Parser) -> Self:
-        source = parser.parse_unresolved_operand()
+        source, attributes = parser.parse_unresolved_operand(), parser.parse_optional_attr_dict()
         parser.parse_punctuation(":")
         operand = parser.resolve_operand(source, parser.parse_type())
-        return cls.create(operands=[operand], result_types=[IndexType()])
+        return cls.create(operands=[operand], result_types=[IndexType()], attributes=attributes)
 
     def print(self, printer: Printer) -> None:
         printer.print_string(" ")

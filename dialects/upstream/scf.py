@@ -7,9 +7,12 @@ from xdsl.dialects.builtin import DenseArrayBase, IndexType, i1, i64
 from xdsl.ir import Operation, Region
 from xdsl.parser import Parser, UnresolvedOperand
 from xdsl.printer import Printer
+from xdsl.utils.exceptions import VerifyException
 
 from .. import formats
 from . import syntax
+
+_UNSIGNED = "an unsigned loop cannot be compiled; widen its bounds"
 
 
 class IfOp(scf.IfOp):
@@ -39,11 +42,16 @@ def _parse_assignments(parser: Parser) -> list[tuple[Parser.UnresolvedArgument, 
 class ForOp(scf.ForOp):
     """One result type needs no brackets."""
 
+    def verify_(self) -> None:
+        if self.get_attr_or_prop("unsignedCmp") is not None:
+            raise VerifyException(_UNSIGNED)
+        super().verify_()
+
     @classmethod
     def parse(cls, parser: Parser) -> Self:
         start = parser.pos
         if parser.parse_optional_keyword("unsigned"):
-            parser.raise_error("an unsigned loop cannot be compiled; widen its bounds", start)
+            parser.raise_error(_UNSIGNED, start)
         counter, unresolved = parser.parse_argument(expect_type=False), list[UnresolvedOperand]()
         for word in ("=", "to", "step"):
             parser.parse_characters(word)

@@ -3,10 +3,11 @@
 from collections.abc import Callable
 
 from xdsl.dialects import arith, func, tensor
-from xdsl.dialects.builtin import IntegerType, LocationAttr, i1, i32
+from xdsl.dialects.builtin import IntegerType, LocationAttr, Signedness, i1, i32
 from xdsl.ir import SSAValue
 
 from ...dialects import agg, core
+from ...dialects.numbers import as_signed
 from ...dialects.symbols import Symbols
 from ..emitter import Emitter, Values, new_function
 from .clauses import Head
@@ -25,15 +26,20 @@ class LiteralSwitcher:
         self, emit: Emitter, value: SSAValue, cases: dict[Head, Branch], default: Branch
     ) -> Values:
         """Run the case whose literal equals `value`, or else `default`."""
-        if len(cases) == 1:
+        type = value.type
+        fits_index = isinstance(type, IntegerType) and type.bitwidth <= 64
+        # `arith` has no constants of a type with a sign, such as `ui8`.
+        has_sign = isinstance(type, IntegerType) and type.signedness.data != Signedness.SIGNLESS
+        if len(cases) == 1 and not (has_sign and fits_index):
             ((literal, case),) = cases.items()
-            if value.type == i1:
+            if type == i1:
                 return emit.if_(value, *((case, default) if literal else (default, case)))
             return emit.if_(self._equals(emit, value, literal), case, default)
-        if isinstance(value.type, IntegerType) and value.type.bitwidth <= 64:
+        if fits_index:
             value = emit.convert(arith.IndexCastOp, value, core.index)
         if value.type == core.index:
-            return emit.index_switch(value, {int(k): case for k, case in cases.items()}, default)
+            labelled = {as_signed(int(literal), type): case for literal, case in cases.items()}
+            return emit.index_switch(value, labelled, default)
         selector = emit.index(len(cases))
         for position, literal in enumerate(cases):
             chosen = self._equals(emit, value, literal)
