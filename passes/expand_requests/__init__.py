@@ -11,7 +11,7 @@ from xdsl.ir import Attribute, Operation
 from xdsl.passes import ModulePass
 from xdsl.rewriter import InsertPoint
 
-from ...diagnostics import CompileError, Note, with_deep_stack
+from ...diagnostics import CompileError, with_deep_stack
 from ...dialects import ad, adt, agg, fn
 from ...dialects.leaves import UnsupportedType
 from ...dialects.symbols import Symbols, declared_fields
@@ -55,7 +55,6 @@ def _expand_module(context: Context, module: ModuleOp) -> None:
     b = Builder(DerivedTypes(Symbols(module)))
     for op in pending:
         check_derivative_op(op, b.derived)
-    _require_one_rule_each(ops)
     for op in pending:
         b.point, b.location = InsertPoint.before(op), op.location
         with located(op):
@@ -114,11 +113,3 @@ def _needs_earlier_pass(op: Operation) -> bool:
         or isinstance(op, ModuleOp | adt.MatchOp | ad.CastOp | ad.DeclareOp)
         or any(isinstance(part, fn.VarType | fn.ClosureType) or is_derived(part) for part in parts)
     )
-
-
-def _require_one_rule_each(ops: Sequence[Operation]) -> None:
-    first: dict[object, Operation] = {}
-    for op in ops:
-        if isinstance(op, ad.RuleOp) and first.setdefault(op.function, op) is not op:
-            note = Note(first[op.function], "the first is here")
-            raise CompileError(op, f"{op.function} has a rule already", note)

@@ -4,7 +4,7 @@ Each op first passes its own verifier, then has its types checked for sense (`ki
 its typing rule. A step passes over what an earlier one found wrong, so one mistake gives one error.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -12,11 +12,11 @@ from typing import Any
 from xdsl.context import Context
 from xdsl.dialects import func
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.ir import Operation
+from xdsl.ir import Attribute, Operation
 from xdsl.passes import ModulePass
 
 from ...diagnostics import CompileError, Diagnostic, Note, with_deep_stack
-from ...dialects import fn
+from ...dialects import ad, fn
 from ...dialects.symbols import Symbols, symbol_name
 from ...dialects.verification import flaw_of, walk
 from ..derive_types import DerivedTypes, located
@@ -75,6 +75,7 @@ def _errors_in(context: Context, module: ModuleOp) -> list[Diagnostic]:
             malformed.add(op)
             errors.append(Diagnostic.at(op, flaw))
 
+    errors += _duplicate_rules(op for op in module.ops if op not in malformed)
     checker = Checker(Symbols(module), malformed)
     _check_declared_types(checker)
     try:
@@ -109,6 +110,14 @@ def _duplicate_symbols(module: ModuleOp) -> Iterator[Diagnostic]:
             if first is not op:
                 note = Note(first, "first declared here")
                 yield Diagnostic.at(op, f"@{name} is declared twice", note)
+
+
+def _duplicate_rules(ops: Iterable[Operation]) -> Iterator[Diagnostic]:
+    seen: dict[Attribute, Operation] = {}
+    for op in ops:
+        if isinstance(op, ad.RuleOp) and (first := seen.setdefault(op.function, op)) is not op:
+            note = Note(first, "the first is here")
+            yield Diagnostic.at(op, f"{op.function} has a rule already", note)
 
 
 def _check_declared_types(checker: Checker) -> None:

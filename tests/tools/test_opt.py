@@ -6,6 +6,7 @@ from pathlib import Path
 
 import llvmlite.binding
 import pytest
+from tanoak.authoring import CompileError, run_pipeline
 from tanoak.dialects.text import new_context, print_module, read_module
 from tanoak.passes.pipeline import NAMES
 from tanoak.tools.opt import main
@@ -25,8 +26,9 @@ WRONG = """func.func @f(%x: f64) -> i64 {
 
 
 @pytest.fixture
-def opt(capsys, tmp_path):
+def opt(capsys, tmp_path, monkeypatch):
     """Runs the command on a file or a text, and gives its status, output and messages."""
+    monkeypatch.delenv("TANOAK_DEBUG", raising=False)
 
     def run(source, *arguments):
         if not isinstance(source, Path):
@@ -172,6 +174,15 @@ def test_a_pass_run_too_early_links_the_prelude_or_says_so(opt):
     text = 'fn.import "prelude"\nad.declare !ad.tangent<!adt.data<@List, f64>>'
     assert opt(text, "--derive-types")[0] == 0
     assert "'link-prelude' must run before" in opt(text, "--lower-to-core")[2]
+
+
+@pytest.mark.parametrize("passes", ["link-prelude,monomorphize", "lower-to-core", "simplify"])
+def test_types_are_checked_before_the_first_pass_that_needs_them(opt, passes):
+    text = "func.func @f() {\n  func.call @missing() : () -> ()\n  func.return\n}"
+    message = ":2:3: error: unknown function @missing"
+    assert message in opt(text, "-p", passes)[2]
+    with pytest.raises(CompileError, match=message):
+        run_pipeline(text, passes)
 
 
 def test_loaded_passes_mix_with_stock_ones(opt):

@@ -20,21 +20,9 @@ from ...dialects.text import parse_module, print_module
 from ...dialects.verification import verify_module
 from ...passes.pipeline import run_passes
 from ..console import debugging, describe_failure
+from ..pipelines import first_to_need_types, verifies_input
 from ..registry import Registry, instantiate
 from .targets import TARGETS
-
-_VERIFYING_PASSES = ("type-check", "lower-to-native")
-"""They verify their input themselves, and report all its errors at once."""
-
-_TYPED_PASSES = (
-    "lower-match",
-    "monomorphize",
-    "defunctionalize",
-    "derive-types",
-    "expand-requests",
-    "differentiate",
-)
-"""They rely on `type-check`, so it verifies the input where one of them comes first."""
 
 
 class Driver:
@@ -59,14 +47,14 @@ class Driver:
         context = self.registry.context(self.options.allow_unregistered_dialect)
         with self._timed("(parse)"):
             module = parse_module(text, name, context, first_line)
-        first = self.passes[0].name if self.passes else None
-        if first in _TYPED_PASSES and not self.options.disable_verify:
-            with self._timed("(verify)"):
-                run_passes(module, ["type-check"], context)
-        elif first not in _VERIFYING_PASSES:
+        if not verifies_input(self.passes):
             self._verify(module)
-        for count, each in enumerate(self.passes, 1):
-            with self._blaming(f"pass '{each.name}'", text, self.passes[:count]):
+        typed = None if self.options.disable_verify else first_to_need_types(self.passes)
+        for position, each in enumerate(self.passes):
+            if position == typed:
+                with self._timed("(verify)"):
+                    run_passes(module, ["type-check"], context)
+            with self._blaming(f"pass '{each.name}'", text, self.passes[: position + 1]):
                 with self._timed(each.name):
                     each.apply(context, module)
                 self._verify_output(module)
