@@ -7,7 +7,7 @@ from typing import Any
 
 from .api.checking import Mismatch, Report, check_derivatives, check_pass
 from .diagnostics import TanoakError
-from .tools.update_checks import directive_errors
+from .tools.directives import directive_errors
 
 __all__ = [
     "Mismatch",

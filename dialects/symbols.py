@@ -7,10 +7,12 @@ from xdsl.dialects import func
 from xdsl.dialects.builtin import ModuleOp, StringAttr, SymbolRefAttr, TupleType
 from xdsl.ir import Attribute, Operation
 
-from . import adt, agg
+from . import adt, agg, fn
 from .types import substitute
 
 _Op = TypeVar("_Op", bound=Operation)
+
+TypeDeclaration = agg.StructOp | adt.DataOp
 
 
 def symbol_name(op: Operation) -> str | None:
@@ -27,7 +29,14 @@ def flat_name(path: str | SymbolRefAttr) -> str:
     return "::".join(part.data for part in (path.root_reference, *path.nested_references))
 
 
-def declared_fields(declaration: agg.StructOp | adt.DataOp) -> Sequence[agg.FieldAttr]:
+def declared_type(declaration: TypeDeclaration) -> agg.NamedType:
+    """The type at its own parameters."""
+    kind = agg.StructType if isinstance(declaration, agg.StructOp) else adt.DataType
+    variables = [fn.VarType(name.data) for name in declaration.type_parameters]
+    return kind.get(declaration.sym_name.data, variables)
+
+
+def declared_fields(declaration: TypeDeclaration) -> Sequence[agg.FieldAttr]:
     """The fields of a struct, or of all constructors in turn."""
     if isinstance(declaration, agg.StructOp):
         return declaration.fields.data
@@ -79,9 +88,9 @@ class Symbols:
         self._ops.pop(symbol_name(op) or "", None)
         self.module.body.block.erase_op(op)
 
-    def declaration(self, type: agg.NamedType) -> agg.StructOp | adt.DataOp:
+    def declaration(self, type: agg.NamedType) -> TypeDeclaration:
         op = self.lookup(type.symbol)
-        assert isinstance(op, agg.StructOp | adt.DataOp), f"{type} is not declared"
+        assert isinstance(op, TypeDeclaration), f"{type} is not declared"
         return op
 
     def fields(self, type: Attribute) -> tuple[agg.FieldAttr, ...]:

@@ -4,7 +4,6 @@ xDSL's `verify` stops at the first failure, gives no position and prints the who
 """
 
 import re
-from collections.abc import Iterator
 
 from xdsl.dialects import func
 from xdsl.ir import Operation
@@ -12,6 +11,7 @@ from xdsl.traits import IsTerminator, NoTerminator
 from xdsl.utils.exceptions import VerifyException
 
 from ..diagnostics import CompileError, Diagnostic, with_deep_stack
+from .walking import walk
 
 
 @with_deep_stack
@@ -20,22 +20,6 @@ def verify_module(module: Operation) -> None:
     errors = [Diagnostic.at(op, flaw) for op in walk(module) if (flaw := flaw_of(op))]
     if errors:
         raise CompileError.of(errors)
-
-
-def walk(root: Operation) -> Iterator[Operation]:
-    """As `root.walk()`, whose cost per op grows with the depth of nesting."""
-    pending = [root]
-    while pending:
-        yield (op := pending.pop())
-        # Every pass walks, and xDSL's iterators take three times as long as its links.
-        for region in op.regions[::-1]:
-            block = region._last_block
-            while block is not None:
-                inner = block._last_op
-                while inner is not None:
-                    pending.append(inner)
-                    inner = inner._prev_op
-                block = block._prev_block
 
 
 def flaw_of(op: Operation) -> str | None:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 from xdsl.dialects import arith, func, scf, ub
 from xdsl.dialects.builtin import (
@@ -27,12 +27,12 @@ from xdsl.ir import Attribute, Block, Operation, OpResult, Region, SSAValue
 from xdsl.rewriter import InsertPoint
 
 from ..dialects import ad, adt, agg, core, fn
+from ..dialects.numbers import is_number
 from ..dialects.symbols import Symbols
 from ..dialects.upstream.func import CallOp
 from .binders import Row, parse_row
-
-if TYPE_CHECKING:
-    from .derive_types import DerivedTypes
+from .derive_types import DerivedTypes, located
+from .derive_types.checks import request_paths, result_groups, result_type
 
 _Op = TypeVar("_Op", bound=Operation)
 
@@ -146,7 +146,7 @@ class Emitter:
         """A value for a place that nothing reads: zero, null, or poison if `type` has neither."""
         if core.is_pointer(type):
             return self.value(core.NullOp(type))
-        if isinstance(type, AnyFloat | IntegerType | IndexType):
+        if is_number(type):
             return self.constant(0, type)
         return self.value(
             ub.PoisonOp.create(properties={"value": ub.PoisonAttr()}, result_types=[type])
@@ -284,8 +284,7 @@ class Emitter:
         return self.value(agg.MakeOp(fields, type))
 
     def get(self, symbols: Symbols, aggregate: SSAValue, key: agg.Key) -> SSAValue:
-        position = symbols.field_position(aggregate.type, key)
-        assert position is not None, f"{aggregate.type} has no field {key!r}"
+        position = symbols.known_position(aggregate.type, key)
         field = symbols.fields(aggregate.type)[position]
         label = field.label.data
         return self.value(agg.GetOp(aggregate, label or position, field.type), label)
@@ -340,7 +339,7 @@ class Emitter:
 
     def request(
         self,
-        derived: "DerivedTypes",
+        derived: DerivedTypes,
         kind: type[ad.RequestOp],
         function: func.FuncOp | SSAValue,
         arguments: Values,
@@ -351,10 +350,6 @@ class Emitter:
 
         `vectors` are the directions of a `jvp` or the seed of a `vjp`.
         """
-        # That package needs this module.
-        from .derive_types import located
-        from .derive_types.checks import request_paths, result_groups, result_type
-
         callee = function if isinstance(function, SSAValue) else function.sym_name.data
         outputs, draft = _signature(function).outputs.data, kind(callee, arguments, wrt, [])
         draft.location = self.location

@@ -1,26 +1,25 @@
-"""Shapes a module for one caller: adds the derivative that it wants, and drops what it does not."""
+"""The functions that a caller outside a module enters by: finding, adding and choosing them."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Literal
 
 from xdsl.dialects import func
-from xdsl.dialects.builtin import ModuleOp, StringAttr, SymbolRefAttr, TupleType
-from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.dialects.builtin import ModuleOp, StringAttr, TupleType
+from xdsl.ir import Attribute, SSAValue
 
 from ..diagnostics import CompileError, UsageError, did_you_mean
-from ..dialects import ad, adt, agg, core, fn
+from ..dialects import ad, agg, core, fn
 from ..dialects.reachability import reachable
-from ..dialects.symbols import Symbols, declared_fields, flat_name
+from ..dialects.symbols import Symbols, TypeDeclaration, declared_fields, flat_name
 from ..dialects.text import new_context
 from ..dialects.types import held_types, type_variables
 from ..dialects.upstream.func import parameter_names, set_parameter_names
-from ..dialects.verification import walk
 from .derive_types import DerivedTypes
 from .derive_types.checks import result_type
 from .derive_types.paths import Path, resolve_path
 from .emitter import Emitter, Values, name_value, new_function
 from .flatten_modules import FlattenModules
+from .pruning import drop_unreached
 from .source_view import source_view
 
 Kind = Literal["gradient", "differentiate", "value_and_gradient", "jvp", "vjp"]
@@ -49,7 +48,7 @@ def find_entry(module: ModuleOp, name: str) -> func.FuncOp:
 def _holds_closure(type: Attribute, symbols: Symbols) -> bool:
     def parts(outer: Attribute) -> list[Attribute]:
         op = symbols.lookup(outer.symbol) if isinstance(outer, agg.NamedType) else None
-        fields = declared_fields(op) if isinstance(op, agg.StructOp | adt.DataOp) else ()
+        fields = declared_fields(op) if isinstance(op, TypeDeclaration) else ()
         return [part for field in fields for part in held_types(field.type)]
 
     return any(isinstance(each, fn.ClosureType) for each in reachable(held_types(type), parts))
@@ -84,29 +83,10 @@ def add_entry(
 def keep_only(module: ModuleOp, names: Iterable[str]) -> None:
     """Make the functions `names` the only public ones, and drop those that they cannot reach."""
     roots = [find_entry(module, name) for name in names]
-    symbols = Symbols(module)
-    rules: defaultdict[Operation | None, list[Operation]] = defaultdict(list)
-    for op in module.ops:
-        if isinstance(op, ad.RuleOp):
-            rules[symbols.lookup(op.function)].append(op)
-        elif isinstance(op, core.RuleOp):
-            rules[symbols.lookup(op.callee)].append(op)
-
-    def needs(op: Operation) -> list[Operation]:
-        return [*rules[op], *filter(None, map(symbols.lookup, _mentioned_symbols(op)))]
-
-    reached = set(reachable(roots, needs))
-    for op in list(module.ops):
-        if isinstance(op, func.FuncOp | ad.RuleOp | core.RuleOp) and op not in reached:
-            symbols.remove(op)
-        elif isinstance(op, func.FuncOp):
-            public = op in roots and not op.is_declaration
-            op.sym_visibility = None if public else StringAttr("private")
-
-
-def _mentioned_symbols(declaration: Operation) -> Iterable[SymbolRefAttr]:
-    for op in walk(declaration):
-        yield from (each for each in op.properties.values() if isinstance(each, SymbolRefAttr))
+    drop_unreached(symbols := Symbols(module), roots)
+    for function in symbols.functions():
+        public = function in roots and not function.is_declaration
+        function.sym_visibility = None if public else StringAttr("private")
 
 
 class _Entry:

@@ -10,6 +10,7 @@ from xdsl.ir import Attribute, Operation, ParametrizedAttribute
 from xdsl.passes import ModulePass
 
 from ..diagnostics import with_deep_stack
+from ..dialects.fn import ImportOp
 from ..dialects.symbols import flat_name, symbol_name
 from ..dialects.types import defined_values, per_type
 
@@ -32,6 +33,11 @@ class FlattenModules(ModulePass):
 def is_flat(module: ModuleOp) -> bool:
     """Whether no symbol can be reached by a path. A path may start at a named top module."""
     return module.sym_name is None and not any(isinstance(op, ModuleOp) for op in module.ops)
+
+
+def is_linked_and_flat(module: ModuleOp) -> bool:
+    """Whether `Symbols` can find every declaration."""
+    return is_flat(module) and not any(isinstance(op, ImportOp) for op in module.ops)
 
 
 def declarations(

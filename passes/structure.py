@@ -7,7 +7,7 @@ from typing import TypeVar
 from xdsl.dialects import scf
 from xdsl.ir import Attribute, Block, Operation, OpResult, Region, SSAValue
 
-from ..dialects.verification import walk
+from ..dialects.walking import walk
 from .emitter import Emitter, Values, constant_of, name_value, terminator_of
 
 _T = TypeVar("_T")

@@ -1,4 +1,4 @@
-"""What the commands share: reading input, reporting faults and choosing the exit status."""
+"""What the commands share: files, reports of faults and the exit status."""
 
 import argparse
 import io
@@ -29,6 +29,13 @@ def read_source(path: str) -> Source:
     except OSError as error:
         raise UsageError(f"cannot read {name}: {error.strerror}") from None
     return Source(name, decode_source(data, name))
+
+
+def write_file(path: str | Path, data: bytes) -> None:
+    try:
+        Path(path).write_bytes(data)
+    except OSError as error:
+        raise UsageError(f"cannot write {path}: {error.strerror}") from None
 
 
 class _Version(argparse.Action):

@@ -9,9 +9,10 @@ from xdsl.dialects.builtin import Float80Type, ModuleOp, StringAttr
 from ...diagnostics import CompileError, Position, UsageError, with_deep_stack
 from ...dialects.text import new_context
 from ...dialects.types import defined_values
-from ...dialects.verification import walk
+from ...dialects.walking import walk
 from ...passes.lower_to_native import LowerToNative
 from ...passes.pipeline import FIRST_ORDER, run_passes
+from ...passes.pruning import drop_idle_rules
 from ..assembler import Field, Unit, quoted, symbol
 from ..library import Site
 from ..llvm import Program
@@ -47,6 +48,7 @@ def c_object(module: ModuleOp, target: Target, prefix: str, fast_math: bool = Fa
     for op in module.ops:
         if isinstance(op, func.FuncOp) and op.sym_name.data not in interface.entry_symbols:
             op.sym_visibility = StringAttr("private")
+    drop_idle_rules(module)
     LowerToNative().apply(new_context(), module)
     if not target.is_x86:
         _refuse_f80(module, target)

@@ -11,9 +11,9 @@ from xdsl.dialects.builtin import ModuleOp, i32
 from xdsl.ir import Attribute
 
 from ...diagnostics import warn
-from ...dialects import adt, agg, core
+from ...dialects import core
 from ...dialects.leaves import UnsupportedType
-from ...dialects.symbols import Symbols
+from ...dialects.symbols import Symbols, TypeDeclaration, declared_type
 from ...passes.call_graph import is_private
 from ...passes.source_view import signature_of, source_names
 from ..layout import Kind, descriptor_words, row_of
@@ -48,9 +48,8 @@ class Interface:
         public = [op for op in symbols.functions() if not op.is_declaration and not is_private(op)]
         names = {op: self._header.name(op.sym_name.data) for op in public if self._fits(op)}
         for op in module.ops:
-            if isinstance(op, agg.StructOp | adt.DataOp) and not op.type_parameters:
-                kind = agg.StructType if isinstance(op, agg.StructOp) else adt.DataType
-                self._declare_if_possible(kind.get(op.sym_name.data, []))
+            if isinstance(op, TypeDeclaration) and not op.type_parameters:
+                self._declare_if_possible(declared_type(op))
         for signature in map(signature_of, names):
             for type in (*signature.inputs, *signature.outputs):
                 self._types.of(type)

@@ -14,9 +14,9 @@ from xdsl.dialects.builtin import ModuleOp
 
 from ...diagnostics import CompileError, TanoakError, UsageError, with_deep_stack
 from ...dialects.core import SIGNATURE
-from ...dialects.fn import ImportOp
 from ...dialects.leaves import UnsupportedType
 from ...dialects.symbols import Symbols, flat_name
+from ...passes.flatten_modules import is_linked_and_flat
 from ...passes.pipeline import run_passes
 from ...passes.source_view import signature_of
 from . import affine, arith, control, core, data, linalg, math, memref, tensor  # noqa: F401
@@ -33,7 +33,7 @@ class Interpreter:
 
     @with_deep_stack
     def __init__(self, module: ModuleOp) -> None:
-        if any(isinstance(op, ModuleOp | ImportOp) for op in module.ops):
+        if not is_linked_and_flat(module):
             module = module.clone()
             run_passes(module, ["link-prelude", "flatten-modules"])
         self._symbols = Symbols(module)

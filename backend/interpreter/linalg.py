@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from xdsl.dialects.linalg.abstract_ops import LinalgStructuredOperation
-from xdsl.dialects.linalg.ops import IndexOp
 from xdsl.ir.affine import AffineDimExpr, AffineMap
 
 from . import arrays
@@ -15,7 +14,7 @@ from .machine import Frame, Meaning, Running, Scope, interprets
 from .views import Memref
 
 if TYPE_CHECKING:
-    from ...dialects.upstream.linalg.structured import SoftmaxOp
+    from ...dialects.upstream.linalg.structured import IndexOp, SoftmaxOp
 
 
 def _loop_sizes(maps: Sequence[AffineMap], shapes: Sequence[Sequence[int]]) -> list[int]:
@@ -58,12 +57,8 @@ def _structured(op: LinalgStructuredOperation, scope: Scope) -> Meaning:
 
 
 @interprets("linalg.index")
-def _index(op: IndexOp, scope: Scope) -> Meaning:
-    owner = op.parent_op()
-    while owner is not None and not isinstance(owner, LinalgStructuredOperation):
-        owner = owner.parent_op()
-    assert owner is not None
-    current_point, loop = scope.scratch(owner), op.dim.value.data
+def _index(op: "IndexOp", scope: Scope) -> Meaning:
+    current_point, loop = scope.scratch(op.loops), op.dim.value.data
 
     def run(frame: Frame) -> Running:
         yield from ()

@@ -276,7 +276,7 @@ class SourceParser(Parser):
             self._measures[id(attribute)] = sum(sizes) + 1, max(depths) + is_type
         return self._measures[id(attribute)]
 
-    # Floats
+    # Affine maps and numbers
 
     def parse_affine_map(self) -> AffineMap:
         return SemiAffineParser(self._parser_state).parse_affine_map()

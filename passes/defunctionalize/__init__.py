@@ -21,7 +21,7 @@ from ...diagnostics import with_deep_stack
 from ...dialects import adt, fn
 from ...dialects.symbols import Symbols
 from ...dialects.types import convert_attributes, defined_values, walk_type
-from ...dialects.verification import walk
+from ...dialects.walking import walk
 from ..monomorphize import Monomorphize
 from ..pipeline import run_passes
 from .lifting import Lifter

@@ -19,7 +19,7 @@ from xdsl.traits import IsTerminator
 from ...dialects import ad, adt, agg, fn
 from ...dialects.symbols import Symbols
 from ...dialects.types import defined_values
-from ...dialects.verification import walk
+from ...dialects.walking import walk
 from ..components import components
 from ..emitter import Values
 from ..monomorphize.uses import callee_of, rule_functions, rules_by_function

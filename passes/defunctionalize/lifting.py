@@ -12,7 +12,7 @@ from ...dialects import ad, agg, fn
 from ...dialects.symbols import Symbols
 from ...dialects.types import defined_values
 from ...dialects.upstream.func import set_parameter_names
-from ...dialects.verification import walk
+from ...dialects.walking import walk
 from ..emitter import Emitter, new_function
 from ..structure import replace_keeping_names
 

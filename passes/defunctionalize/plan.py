@@ -14,7 +14,7 @@ from xdsl.ir import Attribute, Operation, SSAValue
 from ...diagnostics import CompileError
 from ...dialects import agg, fn
 from ...dialects.symbols import Symbols
-from ...dialects.verification import walk
+from ...dialects.walking import walk
 from ..components import components
 from ..derive_types import DerivedTypes
 from .flow import Budget, Edge, Flow, FlowAnalysis, Node, OverBudget, Side

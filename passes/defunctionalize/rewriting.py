@@ -11,7 +11,7 @@ from ...dialects import ad, adt, agg
 from ...dialects.symbols import Symbols
 from ...dialects.types import convert_attributes, defined_values
 from ...dialects.upstream.func import parameter_names, set_parameter_names
-from ...dialects.verification import walk
+from ...dialects.walking import walk
 from ..emitter import Emitter, Values, name_value, new_function
 from ..monomorphize.uses import Types, call, copy_rule, rules_by_function
 from ..structure import replace_keeping_names

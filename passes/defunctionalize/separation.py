@@ -17,7 +17,7 @@ from xdsl.ir import Operation, SSAValue
 from ...dialects import ad, fn
 from ...dialects.symbols import Symbols
 from ...dialects.types import walk_type
-from ...dialects.verification import walk
+from ...dialects.walking import walk
 from ..components import components
 from ..emitter import Emitter, name_value
 from ..monomorphize.uses import rules_by_function

@@ -16,15 +16,13 @@ from typing import NamedTuple
 from xdsl.dialects.builtin import ArrayAttr, NoneType, StringAttr
 from xdsl.ir import Attribute
 
-from ...dialects import adt, agg, fn
-from ...dialects.symbols import Symbols, declared_fields
+from ...dialects import agg, fn
+from ...dialects.symbols import Symbols, TypeDeclaration, declared_fields
 from ...dialects.types import convert_attributes, held_types, is_derived, parts_of, with_parts
 from ..components import components
 
 _MAX_PARAMETERS = 64
 """Beyond this, closures share slots: nested declarations could need exponentially many."""
-
-_Declaration = agg.StructOp | adt.DataOp
 
 
 class _Template(NamedTuple):
@@ -43,7 +41,7 @@ class Slots:
         self._parameters: dict[str, int] = {}
         self._templates: dict[int, _Template] = {}
         self._positions: dict[tuple[int, str | None], list[list[int]]] = {}
-        declarations = [op for op in symbols.module.ops if isinstance(op, _Declaration)]
+        declarations = [op for op in symbols.module.ops if isinstance(op, TypeDeclaration)]
         groups = list(components(declarations, self._contained))
         for group in groups:
             needed = sum(self.size(field.type) for op in group for field in declared_fields(op))
@@ -111,11 +109,11 @@ class Slots:
                 return type.get(type.symbol, [*parts, *added])
         return with_parts(type, parts)
 
-    def _contained(self, declaration: _Declaration) -> list[_Declaration]:
+    def _contained(self, declaration: TypeDeclaration) -> list[TypeDeclaration]:
         types = (type for field in declared_fields(declaration) for type in held_types(field.type))
         return [self._symbols.declaration(t) for t in types if isinstance(t, agg.NamedType)]
 
-    def _parametrize(self, group: list[_Declaration]) -> None:
+    def _parametrize(self, group: list[TypeDeclaration]) -> None:
         names = [f"closure.{n}" for n in range(self._parameters[group[0].sym_name.data])]
         variables = [fn.VarType(name) for name in names]
         fixed: dict[str, Sequence[Attribute]] = {op.sym_name.data: variables for op in group}

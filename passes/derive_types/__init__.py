@@ -18,7 +18,7 @@ from ...dialects.types import (
     type_variables,
     with_parts,
 )
-from ...dialects.verification import walk
+from ...dialects.walking import walk
 from ..flatten_modules import FlattenModules
 from ..link_prelude import LinkPrelude
 from .canonical import DERIVES

@@ -21,7 +21,7 @@ from xdsl.ir import Attribute
 
 from ...diagnostics import CompileError
 from ...dialects import ad, adt, agg, core, fn
-from ...dialects.symbols import Symbols, declared_fields
+from ...dialects.symbols import Symbols, TypeDeclaration, declared_fields
 from ...dialects.types import is_derived, parts_of, substitute, with_parts, without_closures
 
 DERIVES = "ad.derives"
@@ -202,9 +202,9 @@ class Canonical:
             case _:
                 pass
 
-    def _declaration(self, type: agg.NamedType) -> agg.StructOp | adt.DataOp:
+    def _declaration(self, type: agg.NamedType) -> TypeDeclaration:
         declaration = self.symbols.lookup(type.symbol)
-        if not isinstance(declaration, agg.StructOp | adt.DataOp):
+        if not isinstance(declaration, TypeDeclaration):
             raise CompileError(None, f"{type.symbol} is not a declared type")
         return declaration
 

@@ -8,11 +8,9 @@ from xdsl.ir import Attribute, Operation
 
 from ...diagnostics import CompileError, Place
 from ...dialects import ad, adt, agg, core, fn
-from ...dialects.symbols import Symbols, declared_fields
+from ...dialects.symbols import Symbols, TypeDeclaration, declared_fields, declared_type
 from ...dialects.types import is_derived, parts_of, type_variables, walk_type, with_parts
 from .canonical import DERIVES, Canonical, check_size, split
-
-_Declaration = agg.StructOp | adt.DataOp
 
 
 @contextmanager
@@ -40,13 +38,14 @@ class DerivedTypes:
         self._canonical = Canonical(symbols)
         self._normal: dict[Attribute, Attribute] = {}
         self._declared: dict[Attribute, agg.NamedType] = {}
-        self._unfilled: list[tuple[_Declaration, Attribute]] = []
+        self._unfilled: list[tuple[TypeDeclaration, Attribute]] = []
         self._added: list[Operation] = []
         self._opaque: str | None = None
         for op in symbols.module.ops:
-            if isinstance(op, _Declaration) and DERIVES in op.attributes:
+            if isinstance(op, TypeDeclaration) and DERIVES in op.attributes:
                 with located(op):
-                    self._declared.setdefault(self._canonical.of(_type_of(op)), _type_of(op))
+                    type = declared_type(op)
+                    self._declared.setdefault(self._canonical.of(type), type)
 
     def normal(self, type: Attribute) -> Attribute:
         if (known := self._normal.get(type)) is None:
@@ -139,10 +138,10 @@ class DerivedTypes:
         op.location = source.location
         self._added.append(self.symbols.add(op, after=source))
         self._unfilled.append((op, canonical))
-        self._declared[canonical] = _type_of(op)
+        self._declared[canonical] = declared_type(op)
         return self._declared[canonical]
 
-    def _fill(self, op: _Declaration, canonical: Attribute) -> None:
+    def _fill(self, op: TypeDeclaration, canonical: Attribute) -> None:
         base, replacement = split(canonical)
 
         def derive(fields: Sequence[agg.FieldAttr]) -> Iterator[agg.FieldAttr]:
@@ -161,11 +160,6 @@ class DerivedTypes:
                 for each in self.symbols.constructors(base)
             )
             op.constructors = op.constructors.new(tuple(constructors))
-
-
-def _type_of(op: _Declaration) -> agg.NamedType:
-    kind = agg.StructType if isinstance(op, agg.StructOp) else adt.DataType
-    return kind.get(op.sym_name.data, [fn.VarType(name.data) for name in op.type_parameters])
 
 
 def short_name(type: Attribute) -> str:

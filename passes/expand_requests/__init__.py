@@ -12,11 +12,11 @@ from xdsl.passes import ModulePass
 from xdsl.rewriter import InsertPoint
 
 from ...diagnostics import CompileError, with_deep_stack
-from ...dialects import ad, adt, agg, fn
+from ...dialects import ad, adt, fn
 from ...dialects.leaves import UnsupportedType
-from ...dialects.symbols import Symbols, declared_fields
+from ...dialects.symbols import Symbols, TypeDeclaration, declared_fields
 from ...dialects.types import is_derived, walk_type
-from ...dialects.verification import walk
+from ...dialects.walking import walk
 from ..derive_types import DerivedTypes, check_derivative_op, located
 from ..derive_types.checks import result_groups
 from ..emitter import Values
@@ -105,7 +105,7 @@ def _needs_earlier_pass(op: Operation) -> bool:
         types = [*op.operand_types, *op.result_types]
     elif isinstance(op, func.FuncOp):
         types = [op.function_type]
-    elif isinstance(op, agg.StructOp | adt.DataOp) and not op.type_parameters:
+    elif isinstance(op, TypeDeclaration) and not op.type_parameters:
         types = [field.type for field in declared_fields(op)]
     parts = (part for type in types for part in walk_type(type))
     return (

@@ -20,7 +20,7 @@ from ...dialects.reachability import reachable
 from ...dialects.symbols import flat_name, symbol_name
 from ...dialects.text import parse_module
 from ...dialects.types import defined_values
-from ...dialects.verification import walk
+from ...dialects.walking import walk
 from ..flatten_modules import declarations
 
 _LIBRARY = "prelude"

@@ -18,7 +18,7 @@ from ...diagnostics import with_deep_stack
 from ...dialects import adt, agg
 from ...dialects.symbols import Symbols
 from ...dialects.types import walk_type
-from ...dialects.verification import walk
+from ...dialects.walking import walk
 from ..derive_types import DerivedTypes
 from ..flatten_modules import FlattenModules
 from ..structure import replace_keeping_names

@@ -2,9 +2,8 @@
 
 from collections.abc import Callable, Mapping
 
-from xdsl.dialects.builtin import AnyFloat, IndexType, IntegerType
-
 from ...dialects import adt, core
+from ...dialects.numbers import is_number
 from .clauses import ClauseReader, Head, Occurrence
 from .decisions import Decider, Guard, Miss, Switch
 from .matrix import Splitter
@@ -35,7 +34,7 @@ def miss_message(splitter: Splitter, findings: Findings) -> tuple[str, list[Occu
     for at, found in findings.items():
         if isinstance(found, Switch):
             others = splitter.other_heads(at, (head for head, _ in found.cases))
-            if others or isinstance(at.type, IntegerType | IndexType | AnyFloat):
+            if others or is_number(at.type):
                 known[at] = [*others] or [None]
         else:
             known[at] = [found]

@@ -4,11 +4,12 @@
 """
 
 from xdsl.dialects import func
-from xdsl.dialects.builtin import CallSiteLoc, SymbolRefAttr, TensorType, UnknownLoc
+from xdsl.dialects.builtin import CallSiteLoc, TensorType, UnknownLoc
 from xdsl.ir import Operation
 
 from ...dialects import ad, core
 from ...dialects.symbols import Symbols
+from ...dialects.walking import symbols_named_by
 from ..call_graph import CallGraph, is_private
 from ..components import components
 from ..structure import replace, splice, walk
@@ -22,8 +23,7 @@ def inline_tensor_helpers(symbols: Symbols) -> None:
         symbols.lookup(symbol)
         for rule in symbols.module.ops
         if isinstance(rule, ad.RuleOp | core.RuleOp)
-        for symbol in rule.properties.values()
-        if isinstance(symbol, SymbolRefAttr)
+        for symbol in symbols_named_by(rule)
     }
     if not candidates:
         return

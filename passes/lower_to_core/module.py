@@ -3,19 +3,20 @@
 from collections.abc import Iterable, Iterator
 
 from xdsl.dialects import func
-from xdsl.dialects.builtin import ArrayAttr, ModuleOp, StringAttr, SymbolRefAttr
+from xdsl.dialects.builtin import ArrayAttr, ModuleOp, StringAttr
 from xdsl.ir import Attribute, Block, Operation, Region
 from xdsl.rewriter import InsertPoint, Rewriter
 from xdsl.traits import Pure
 
 from ...diagnostics import CompileError
-from ...dialects import ad, adt, agg, core
+from ...dialects import ad, agg, core
 from ...dialects.leaves import Leaves, UnsupportedType
 from ...dialects.numbers import is_number
 from ...dialects.reachability import reachable
-from ...dialects.symbols import Symbols, declared_fields
+from ...dialects.symbols import Symbols, TypeDeclaration, declared_fields
 from ...dialects.types import parts_of, walk_type
 from ...dialects.upstream.func import parameter_names, set_parameter_names
+from ...dialects.walking import symbols_named_by
 from ..call_graph import is_private
 from ..emitter import terminator_of
 from ..source_view import NAMES
@@ -65,8 +66,7 @@ def _unused_externals(symbols: Symbols) -> set[Operation]:
         or (isinstance(op, func.FuncOp) and op.is_declaration and not _is_on_numbers(op))
     }
     for op in walk(symbols.module) if unused else ():
-        named = (each for each in op.properties.values() if isinstance(each, SymbolRefAttr))
-        unused.difference_update(map(symbols.lookup, named))
+        unused.difference_update(map(symbols.lookup, symbols_named_by(op)))
     return unused
 
 
@@ -89,7 +89,7 @@ def _lower_declaration(op: Operation, leaves: Leaves, names: LeafNames) -> list[
                 return lower_rule(leaves, op)
             case core.RuleOp():
                 return [op]
-            case _ if isinstance(op, agg.StructOp | adt.DataOp) or op.name == "memref.global":
+            case _ if isinstance(op, TypeDeclaration) or op.name == "memref.global":
                 return []
             case _ if op.get_attr_or_prop("sym_name") is None and op.results:
                 raise CompileError(op, f"'{op.name}' must be inside a function")
@@ -143,9 +143,10 @@ def _erase_unused(function: func.FuncOp) -> None:
 
 
 def _mentioned_by_signatures(symbols: Symbols, ops: list[Operation]) -> set[Operation]:
-    def declarations(types: Iterable[Attribute]) -> Iterator[agg.StructOp | adt.DataOp]:
+    def declarations(types: Iterable[Attribute]) -> Iterator[TypeDeclaration]:
         parts = (part for type in types for part in walk_type(type))
         return (symbols.declaration(part) for part in parts if isinstance(part, agg.NamedType))
 
     roots = declarations(filter(None, (op.attributes.get(core.SIGNATURE) for op in ops)))
-    return set(reachable(roots, lambda op: declarations(f.type for f in declared_fields(op))))
+    found = reachable(roots, lambda op: declarations(f.type for f in declared_fields(op)))
+    return set(found)

@@ -18,7 +18,7 @@ from ...diagnostics import CompileError, with_deep_stack
 from ...dialects.numbers import is_number
 from ...dialects.symbols import Symbols
 from ...dialects.types import defined_values
-from ...dialects.verification import walk
+from ...dialects.walking import walk
 from ..call_graph import is_private
 from ..pipeline import run_passes
 from ..structure import replace_keeping_names

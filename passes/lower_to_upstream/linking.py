@@ -13,7 +13,7 @@ from ...diagnostics import CompileError
 from ...dialects.reachability import reachable
 from ...dialects.symbols import Symbols
 from ...dialects.text import parse_module
-from ...dialects.verification import walk
+from ...dialects.walking import walk
 from .dispatch import Dispatchers, Layouts
 
 _FILE = "runtime.mlir"

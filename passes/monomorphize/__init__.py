@@ -24,7 +24,7 @@ from ...dialects.types import (
     type_variables,
     walk_type,
 )
-from ...dialects.verification import walk
+from ...dialects.walking import walk
 from ..derive_types import DerivedTypes, located
 from ..derive_types.derived import short_name
 from ..emitter import Emitter

@@ -14,7 +14,7 @@ from xdsl.ir import Attribute, Operation
 from ...diagnostics import CompileError
 from ...dialects import ad, adt, agg
 from ...dialects.types import is_derived, substitute, type_variables
-from ...dialects.verification import walk
+from ...dialects.walking import walk
 from ..derive_types import DerivedTypes, located
 
 _POSITIONAL_STEP = re.compile(r"\[|\.[0-9]")

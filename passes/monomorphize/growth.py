@@ -13,8 +13,8 @@ from xdsl.dialects.builtin import f64
 from xdsl.ir import Attribute, Operation
 
 from ...diagnostics import CompileError, Note
-from ...dialects import adt, agg
-from ...dialects.symbols import Symbols, declared_fields, symbol_name
+from ...dialects import agg
+from ...dialects.symbols import Symbols, TypeDeclaration, declared_fields, symbol_name
 from ...dialects.types import substitute, walk_type
 
 MAX_TYPE_SIZE = 2000
@@ -101,14 +101,14 @@ def refuse_growing_types(symbols: Symbols) -> None:
     uses = {
         op: _generic_types_in(op)
         for op in symbols.module.ops
-        if isinstance(op, agg.StructOp | adt.DataOp) and op.type_parameters
+        if isinstance(op, TypeDeclaration) and op.type_parameters
     }
     instances = Instances(sum(len(each) + 1 for each in uses.values()))
     for op in uses:
         instances.get(op, (f64,) * len(op.type_parameters), None, op)
     for instance in instances.unexplored():
         op = instance.declaration
-        assert isinstance(op, agg.StructOp | adt.DataOp)
+        assert isinstance(op, TypeDeclaration)
         bindings = op.bindings(instance.arguments)
         for type in uses[op]:
             if (used := symbols.lookup(type.symbol)) is not None and used in uses:
@@ -116,6 +116,6 @@ def refuse_growing_types(symbols: Symbols) -> None:
                 instances.get(used, arguments, instance, op)
 
 
-def _generic_types_in(op: agg.StructOp | adt.DataOp) -> list[agg.NamedType]:
+def _generic_types_in(op: TypeDeclaration) -> list[agg.NamedType]:
     types = (type for field in declared_fields(op) for type in walk_type(field.type))
     return [type for type in types if isinstance(type, agg.NamedType) and type.arguments]

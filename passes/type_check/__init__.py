@@ -17,17 +17,18 @@ from xdsl.passes import ModulePass
 
 from ...diagnostics import CompileError, Diagnostic, Note, with_deep_stack
 from ...dialects import ad, fn
-from ...dialects.symbols import Symbols, symbol_name
-from ...dialects.verification import flaw_of, walk
+from ...dialects.symbols import Symbols, TypeDeclaration, symbol_name
+from ...dialects.verification import flaw_of
+from ...dialects.walking import walk
 from ..derive_types import DerivedTypes, located
-from ..flatten_modules import FlattenModules, declarations, is_flat
+from ..flatten_modules import FlattenModules, declarations, is_linked_and_flat
 from ..link_prelude import LinkPrelude
 from ..monomorphize import refuse_growing_functions
 from ..monomorphize.growth import refuse_growing_types
 from . import call_rules, data_rules, upstream_rules
 from .checker import AlreadyReported, Checker
 from .dominance import dominance_errors
-from .kinds import ALREADY_REPORTED, Flaw, TypeDeclaration, written_types
+from .kinds import ALREADY_REPORTED, Flaw, written_types
 
 _RULES: dict[str, Callable[[Checker, Any], None]] = {
     **data_rules.RULES,
@@ -63,7 +64,7 @@ class TypeCheck(ModulePass):
 def _errors_in(context: Context, module: ModuleOp) -> list[Diagnostic]:
     _check_modules(module)
     errors = [*_duplicate_symbols(module), *dominance_errors(module)]
-    if not is_flat(module) or any(isinstance(op, fn.ImportOp) for op in module.ops):
+    if not is_linked_and_flat(module):
         module = module.clone()
         LinkPrelude().apply(context, module)
         FlattenModules().apply(context, module)

@@ -11,6 +11,7 @@ from ...diagnostics import CompileError, Note
 from ...dialects import ad, fn
 from ...dialects.symbols import flat_name
 from ...dialects.types import substitute
+from ...dialects.walking import symbols_named_by
 from ..derive_types import check_derivative_op
 from ..inference import infer
 from ..monomorphize.uses import types_at
@@ -108,9 +109,8 @@ def _yield(checker: Checker, op: fn.YieldOp) -> None:
 
 
 def _name_functions(checker: Checker, op: Operation) -> None:
-    for symbol in op.properties.values():
-        if isinstance(symbol, SymbolRefAttr):
-            checker.function(op, symbol)
+    for symbol in symbols_named_by(op):
+        checker.function(op, symbol)
 
 
 def _derivative(checker: Checker, op: Operation) -> None:

@@ -8,13 +8,11 @@ from xdsl.dialects.builtin import FunctionType, TupleType
 from xdsl.ir import Attribute, Operation, TypeAttribute
 
 from ...diagnostics import Diagnostic, Note, did_you_mean
-from ...dialects import ad, adt, agg, fn
-from ...dialects.symbols import Symbols, declared_fields, flat_name, symbol_name
+from ...dialects import ad, agg, fn
+from ...dialects.symbols import Symbols, TypeDeclaration, declared_fields, flat_name, symbol_name
 from ...dialects.types import defined_values, is_derived, parts_of, per_type
 from ..components import components
 from ..members import counted, declaration_notes
-
-TypeDeclaration = agg.StructOp | adt.DataOp
 
 
 class Flaw(NamedTuple):

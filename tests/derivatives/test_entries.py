@@ -3,8 +3,10 @@
 import pytest
 from running import assert_close, module_of, run
 from tanoak.diagnostics import UsageError
+from tanoak.dialects import ad
 from tanoak.dialects.symbols import Symbols
 from tanoak.passes.entries import add_entry, keep_only
+from tanoak.passes.pruning import drop_idle_rules
 
 SOURCE = """
     builtin.module @m {
@@ -56,3 +58,12 @@ def test_keep_only_follows_calls_and_rules(root, helper):
     keep_only(module, [root])
     public = {f.sym_name.data: f.sym_visibility is None for f in Symbols(module).functions()}
     assert public == {root: True, helper: False}
+
+
+@pytest.mark.parametrize("asks", [False, True])
+def test_rules_are_dropped_only_if_nothing_asks_for_a_derivative(asks):
+    module = module_of(SOURCE)
+    keep_only(module, [add_entry(module, "step", "gradient", [0]) if asks else "step"])
+    drop_idle_rules(module)
+    assert any(isinstance(op, ad.RuleOp) for op in module.ops) == asks
+    assert (Symbols(module).lookup("step_vjp") is not None) == asks

@@ -5,11 +5,10 @@ import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator, Sequence
 from inspect import getdoc
-from pathlib import Path
 
 from xdsl.passes import get_pass_option_infos
 
-from ...diagnostics import UsageError, remember_source
+from ...diagnostics import remember_source
 from ..console import (
     collected_diagnostics,
     has_errors,
@@ -17,6 +16,7 @@ from ..console import (
     read_source,
     report,
     run_command,
+    write_file,
 )
 from ..registry import Registry
 from .driver import Driver
@@ -101,7 +101,7 @@ def _run(options: Namespace) -> int:
     if options.output_file == "-":
         sys.stdout.buffer.write(output)
     elif not failed:
-        _write(options.output_file, output)
+        write_file(options.output_file, output)
     return int(failed)
 
 
@@ -111,13 +111,6 @@ def split_input(text: str) -> Iterator[tuple[int, str]]:
     for part in re.split(rf"(?m)^[ \t]*{SEPARATOR}[ \t]*$", text):
         yield line, part
         line += part.count("\n")
-
-
-def _write(path: str, data: bytes) -> None:
-    try:
-        Path(path).write_bytes(data)
-    except OSError as error:
-        raise UsageError(f"cannot write {path}: {error.strerror}") from None
 
 
 def _pass_list(registry: Registry) -> Iterator[str]:

@@ -10,7 +10,7 @@ from xdsl.ir import Operation, Region
 from ...diagnostics import position_of
 from ...dialects import ad, adt, core, fn
 from ...dialects.symbols import Symbols
-from ...dialects.verification import walk
+from ...dialects.walking import walk
 from ...passes.emitter import constant_of
 
 
