@@ -283,7 +283,7 @@ def numeric(code: Code, *_: Value) -> Value:
     """A walk whose pairs are an object, twice. Gives whether it met no NaN."""
     walk, found = _Walk(code, shared=False), code.variable(0, "i1")
     with (
-        walk.each_pair() as (source, _),
+        walk.each_pair() as (source, _same),
         code.when(source.differs(0)),
         code.when(walk.is_new(source)),
     ):

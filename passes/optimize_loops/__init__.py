@@ -13,6 +13,7 @@ from ..effects import Effects
 from ..pipeline import TO_CORE, run_passes
 from ..simplify import simplify
 from ..simplify.dead_code import remove_dead_code
+from ..simplify.inlining import unroll_recursion
 from ..simplify.numbering import number_values
 from .addends import absorb_addends
 from .branches import merge_branches
@@ -61,7 +62,11 @@ def finish(symbols: Symbols) -> None:
     graph = CallGraph(symbols)
     effects = Effects(graph)
     functions = [each for each in graph.needed() if not each.is_declaration]
-    changed = [each for each in functions if skip_zeros(each) | remove_range_checks(each)]
+    changed = [
+        each
+        for each in functions
+        if unroll_recursion(each, graph) | skip_zeros(each) | remove_range_checks(each)
+    ]
     for function in changed:
         number_values(function, effects)
     if changed:
@@ -72,7 +77,7 @@ def finish(symbols: Symbols) -> None:
 class OptimizeLoops(ModulePass):
     """Fuses loops and branches, hoists invariants, and removes small arrays and range checks.
 
-    It lowers its input to core form and simplifies it first.
+    It also unrolls small tree walks once. It lowers its input to core form and simplifies it first.
     """
 
     name = "optimize-loops"

@@ -1,4 +1,4 @@
-"""Inlines small functions, and private ones that are called once."""
+"""Inlines small functions, private ones that are called once, and one level of a tree walk."""
 
 from collections import Counter
 
@@ -11,13 +11,16 @@ from ...dialects.symbols import Symbols
 from ..call_graph import CallGraph
 from ..components import components
 from ..emitter import terminator_of
-from ..structure import body_ops, copy_op, is_arithmetic, move_before, replace, walk
+from ..structure import body_ops, copy_op, is_arithmetic, is_loop, move_before, replace, walk
 
 SMALL = 60
 """A function of this many ops is copied into every caller."""
 
 LARGE = 1500
 """A caller of this many ops takes in no more. It bounds the depth of nesting too."""
+
+_MOST_UNROLLED = 200
+"""The ops that a recursive function may gain."""
 
 _LONGEST_CHAIN = 12
 """How often one op may be copied outward in one run, unless it is in a small function."""
@@ -32,9 +35,7 @@ def inline_calls(symbols: Symbols) -> bool:
 
     def is_worth_inlining(call: Operation, caller: func.FuncOp, group: set[func.FuncOp]) -> bool:
         callee = graph.callee(call)
-        if callee not in sizes or callee is caller or callee.is_declaration:
-            return False
-        if callee in graph.rules or ad.CHECKPOINT in (call.attributes | callee.attributes):
+        if callee not in sizes or callee is caller or not _is_plain_call(call, graph):
             return False
         if sizes[caller] + sizes[callee] > LARGE:
             return False
@@ -50,7 +51,7 @@ def inline_calls(symbols: Symbols) -> bool:
         for caller in reversed(members):
             sizes[caller] = _size(caller)
             for call in graph.mentions[caller]:
-                if call.name == func.CallOp.name and is_worth_inlining(call, caller, group):
+                if is_worth_inlining(call, caller, group):
                     callee = graph.callee(call)
                     sizes[caller] += sizes[callee]
                     chains[caller] = max(chains[caller], chains[callee] + 1)
@@ -59,6 +60,30 @@ def inline_calls(symbols: Symbols) -> bool:
             if not group.isdisjoint(graph.callees(caller)):
                 recursive.add(caller)
     return changed
+
+
+def unroll_recursion(function: func.FuncOp, graph: CallGraph) -> bool:
+    """Give a small function that calls itself more than once a copy of its body at each call.
+
+    Half of the calls that walk a tree meet a leaf, and then cost more than the work that they do.
+    """
+    calls = [op for op in graph.mentions[function] if graph.callee(op) is function]
+    if len(calls) < 2 or _size(function) * len(calls) > _MOST_UNROLLED:
+        return False
+    if any(map(is_loop, walk(function))) or not all(_is_plain_call(op, graph) for op in calls):
+        return False
+    original = copy_op(function, {})
+    assert isinstance(original, func.FuncOp)
+    for call in calls:
+        _inline(call, original)
+    return True
+
+
+def _is_plain_call(op: Operation, graph: CallGraph) -> bool:
+    """Whether the callee's body may stand for `op`, also in derivatives."""
+    callee = graph.callee(op)
+    is_steered = callee in graph.rules or ad.CHECKPOINT in (op.attributes | callee.attributes)
+    return op.name == func.CallOp.name and not (is_steered or callee.is_declaration)
 
 
 def _size(function: func.FuncOp) -> int:
