@@ -17,6 +17,7 @@ from ..passes.call_graph import CallGraph
 from ..passes.differentiate.storage import Storage
 from ..passes.entries import find_entry, keep_only
 from ..passes.lower_to_native import LowerToNative
+from ..passes.pruning import drop_idle_rules
 from ..passes.source_view import signature_of
 from .cache import cached
 from .converter import shapes
@@ -76,6 +77,7 @@ def compile_entry(
     prepare_converter()
     name = find_entry(module, name).sym_name.data
     keep_only(module, [name])
+    drop_idle_rules(module)
     on_nan = STRAY_NAN if fast_math and STRAY_NAN not in disproved else ""
     LowerToNative(on_nan).apply(new_context(), module)
     library = compile_module(module, fast_math, cached)

@@ -13,6 +13,7 @@ It emits only ops that it can differentiate again, so nesting needs no rules of 
     checkpoints.py   loops that trade time for memory
     winners.py       loops that pick a least or greatest value
     parallel.py      sums that run on several threads
+    optimism.py      products with no test for zero, checked afterwards
 """
 
 from dataclasses import dataclass
