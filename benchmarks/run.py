@@ -28,6 +28,7 @@ BENCHMARKS = {
     "memory": "costs.memory",
     "first-call": "costs.first_call",
     "compile-time": "costs.compile_time",
+    "large-programs": "costs.large_programs",
     "overhead": "costs.overhead",
 }
 """Each module's `measure(options)` yields rows."""
