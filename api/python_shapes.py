@@ -14,12 +14,14 @@ from ..frontend.callables import Code, Partial, Transform
 from ..frontend.classes import python_class
 from ..frontend.representation import Representation
 from ..frontend.runtime.collections import STAND_INS
+from ..frontend.runtime.dates import DATES
 from ..frontend.types import Type
 from .callable_shapes import Closure, Known
 from .collection_shapes import Bits, Collection
 from .converter import adapters, shapes
 from .converter.records import Access
 from .converter.shapes import Extent, Shape
+from .date_shapes import Ticks
 from .placing import Offsets, Placer
 
 
@@ -65,6 +67,9 @@ class PythonPlacer(Placer[Type]):
                 return shapes.Union("no value here", cls={}, children=[])
             case types.Union():
                 return self._union(type, offsets)
+            case types.Record() if python_class(type.cls) in DATES:
+                ticks = self.shape(types.INT, offsets)
+                return Ticks(expected, cls=python_class(type.cls), children=[ticks])
             case types.Record(is_stand_in=True):
                 return self._collection(type, offsets)
             case types.Record() if type in self.representation.written:

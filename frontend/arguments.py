@@ -13,6 +13,7 @@ from .callables import split_callable
 from .classes import ANYTHING, Classes, Hint, Hints, declared_fields, fields_of, is_record_class
 from .markers import DERIVED, nodiff
 from .runtime.collections import STAND_INS
+from .runtime.dates import DATES
 from .types import (
     DTYPES,
     FLOAT,
@@ -148,6 +149,12 @@ class ArgumentTypes:
             return self._dict(value, inner, path, site)
         if cls in STAND_INS:
             return self._stand_in(value, ANYTHING if cls is Counter else inner, path, site)
+        if cls in DATES:
+            if getattr(value, "tzinfo", None) is not None:
+                raise UsageError(
+                    f"{_spell(path)}: a time zone cannot be compiled; pass .replace(tzinfo=None)"
+                )
+            return self._classes.record(DATES[cls], {"_ticks": INT})
         if cls not in (list, tuple):
             return Static(value)
         is_fixed = hint.cls is None or (hint.cls is tuple and not hint.variadic)
@@ -164,7 +171,7 @@ class ArgumentTypes:
 
     def _stand_in(self, value: Any, hints: Hints, path: Path, site: str) -> Type:
         cls = STAND_INS[type(value)]
-        contents, *settings = declared_fields(cls) or ()
+        contents, *settings = declared_fields(cls) or []
         if isinstance(value, dict):
             values = self._items(value.items(), hints, path, site)
             held = self._columns(value, join(*values), path, site)

@@ -5,13 +5,13 @@ is traced exactly while it is alone, and by the type of its container once it is
 """
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 import numpy as np
 
 from ..dialects.reachability import explore
-from .tree import Block, Instance, Step, Value
+from .tree import Instance, Step, Value
 from .types import Array, Scalar, reachable
 
 _KEEPS_INTEGERS = frozenset(
@@ -31,7 +31,7 @@ _WRITES = ("set", "list.set", "buffer.set")
 
 def audit(entry: Instance, is_mixed: bool) -> None:
     """If `is_mixed`, any float from outside may stand for an int."""
-    steps = [step for instance in explore([entry], _callees) for step in _steps(instance.body)]
+    steps = [step for instance in explore([entry], _callees) for step in instance.body.all_steps()]
     outer = [*entry.body.parameters, *(step.results[0] for step in steps if step.op == "input")]
     lost = _LostClasses(steps, outer if is_mixed else [])
     for step in steps:
@@ -41,19 +41,9 @@ def audit(entry: Instance, is_mixed: bool) -> None:
             raise step.detail
 
 
-def _steps(block: Block) -> Iterator[Step]:
-    for step in block.steps:
-        yield step
-        for inner in step.blocks:
-            yield from _steps(inner)
-
-
 def _callees(instance: Instance) -> list[Instance]:
-    return [*filter(None, map(_callee, _steps(instance.body))), *instance.rules.values()]
-
-
-def _callee(step: Step) -> Instance | None:
-    return step.detail if step.op == "call" else step.detail[1] if step.op == "request" else None
+    called = (step.callee for step in instance.body.all_steps())
+    return [*filter(None, called), *instance.rules.values()]
 
 
 def _may_change(observed: Sequence[Value], steps: Sequence[Step]) -> bool:
@@ -61,25 +51,19 @@ def _may_change(observed: Sequence[Value], steps: Sequence[Step]) -> bool:
     inside = set(reachable(each.type for each in observed))
     dtypes = {type.dtype for type in inside if isinstance(type, Array)}
     stored = {
-        _root(operand)
+        operand.root
         for step in steps
         if any(observed[0].type in reachable([result.type]) for result in step.results)
         for operand in step.operands
     }
     for step in steps:
         if step.op in ("set", "list.set", "list.resize", "array.store"):
-            target = _root(step.operands[0])
+            target = step.operands[0].root
             type = target.type
             is_alike = type.dtype in dtypes if isinstance(type, Array) else type in inside
             if is_alike and (not target.fresh or target in stored or target is observed[0]):
                 return True
     return False
-
-
-def _root(value: Value) -> Value:
-    while value.step is not None and value.step.op in ("array.view", "array.layout", "array.cast"):
-        value = value.step.operands[0]
-    return value
 
 
 def _place(value: Value) -> Hashable:
@@ -121,7 +105,7 @@ class _LostClasses:
                 self._pair(slots, results)
                 self._pair(slots, list(map(_place, step.blocks[0].parameters[1:])))
             case "call" | "request":
-                callee = _callee(step)
+                callee = step.callee
                 assert callee is not None
                 self._pair(sources, list(map(_place, callee.body.parameters)))
                 self._pair([(callee.exit, 0)], results)

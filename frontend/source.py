@@ -5,6 +5,7 @@ import __future__
 import ast
 import dis
 import linecache
+import re
 import warnings
 from functools import lru_cache
 from types import CodeType, FunctionType
@@ -12,6 +13,7 @@ from types import CodeType, FunctionType
 Definition = ast.FunctionDef | ast.Lambda
 
 
+_PRIVATE = re.compile(r"__\w*(?<!__)")
 _found: dict[tuple[CodeType, str], Definition] = {}
 
 
@@ -70,6 +72,7 @@ def _definitions(text: str) -> dict[tuple[str, int], list[Definition]]:
         tree = ast.parse(text)
     except SyntaxError:
         return found
+    _mangle(tree)
     for node in ast.walk(tree):
         if isinstance(node, ast.FunctionDef):
             first = min(each.lineno for each in (node, *node.decorator_list))
@@ -77,6 +80,16 @@ def _definitions(text: str) -> dict[tuple[str, int], list[Definition]]:
         elif isinstance(node, ast.Lambda):
             found.setdefault(("<lambda>", node.lineno), []).append(node)
     return found
+
+
+def _mangle(tree: ast.AST) -> None:
+    """Within a class, `self.__name` means `self._Class__name`."""
+    pending = [(tree, "")]
+    for node, cls in pending:
+        if isinstance(node, ast.Attribute) and cls and _PRIVATE.fullmatch(node.attr):
+            node.attr = f"_{cls}{node.attr}"
+        inner = node.name.lstrip("_") if isinstance(node, ast.ClassDef) else cls
+        pending += ((child, inner) for child in ast.iter_child_nodes(node))
 
 
 def _fits(node: Definition, code: CodeType) -> bool:

@@ -15,6 +15,7 @@ from ..diagnostics import Position
 from .types import NEVER, Static, Type, members_of, reachable
 
 UNKNOWN = object()
+_VIEWS = ("array.view", "array.layout", "array.cast")
 
 
 @dataclass(eq=False, slots=True)
@@ -51,6 +52,14 @@ class Value:
     def members(self) -> Sequence[Type]:
         return self.possible or members_of(self.type)
 
+    @property
+    def root(self) -> "Value":
+        """The array that this one is a view of, as far as its own function can tell."""
+        value = self
+        while value.step is not None and value.step.op in _VIEWS:
+            value = value.step.operands[0]
+        return value
+
     def ancestry(self) -> Iterator["Value"]:
         """This value, then each wider one that it was narrowed from."""
         value = self
@@ -80,6 +89,13 @@ class Step:
     detail: Any = None
     results: Sequence[Value] = ()
     blocks: Sequence[Block] = ()
+
+    @property
+    def callee(self) -> "Instance | None":
+        """What a call runs, or a request differentiates."""
+        if self.op == "request":
+            return self.detail[1]
+        return self.detail if self.op == "call" else None
 
 
 @dataclass(eq=False, slots=True)
@@ -125,8 +141,14 @@ class Derived(Type):
     by: Type | None = None
 
 
-class Transient:
-    """An object, such as an iterator, that exists only while its function is being inferred."""
+class Proxy:
+    """The compiler's own object in the place of an instance of `cls`, whose contents it lacks."""
+
+    cls: type
+
+
+class Transient(Proxy):
+    """One, such as an iterator, that exists only while its function is being inferred."""
 
 
 def is_transient(type: Type) -> bool:

@@ -251,7 +251,7 @@ class Record(Type):
         return id(self.cls)
 
     def __str__(self) -> str:
-        return self.cls.__name__
+        return getattr(self.cls, "__stands_for__", self.cls).__name__
 
     __repr__ = __str__
 

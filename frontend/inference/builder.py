@@ -160,6 +160,15 @@ class Builder:
         self.writes += 1
         self.effects.append(Write(target.type, resizes, target if target.fresh else None))
 
+    def has_effects_since(self, count: int) -> bool:
+        """Whether any write after the first `count` is to an object that was made elsewhere."""
+        return any(write.local is None for write in self.effects[count:])
+
+    def observe(self, op: str, values: Sequence[Value], detail: Any) -> None:
+        """Leave a step for `audit`, which judges it once the whole program is known."""
+        self.perform(op, values, detail)
+        self.program.needs_audit = True
+
     def site(self, role: Hashable = None) -> Site:
         return Site(self.owner, (self.inlined, self.position, self.expression, role))
 

@@ -4,6 +4,8 @@ import math
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from ..runtime import faults
 from ..tree import Buffer, Value
 from ..types import FLOAT, INT, Array, Dict, List, Record, Scalar, Tuple, Type, Union, family, join
@@ -68,9 +70,21 @@ def convert(b: "Builder", value: Value, wanted: Scalar) -> Value:
     return b.emit("convert", [value], wanted, bounds=bounds if wanted.kind == "i" else None)
 
 
+def fitted(b: "Builder", value: Value, wanted: Scalar) -> Value:
+    """`convert`, but as NumPy takes one of Python's own numbers: it must fit an integer type."""
+    if wanted.kind in "iu" and value.type == FLOAT:
+        is_known = value.is_constant and abs(value.constant) < faults.LARGEST_EXACT
+        value = b.literal(int(value.constant)) if is_known else b.call(int, value)
+    if wanted.kind in "iu" and value.type == INT and wanted.dtype != INT.dtype:
+        limits = np.iinfo(wanted.dtype)
+        settings = limits.min, min(limits.max, np.iinfo(INT.dtype).max), wanted.dtype.name
+        b.call(faults.require_between, value, *map(b.literal, settings))
+    return convert(b, value, wanted)
+
+
 def _promoted(b: "Builder", value: Value, wanted: Scalar) -> Value:
     assert isinstance(value.type, Scalar)
-    result = convert(b, value, wanted)
+    result = fitted(b, value, wanted)
     result.lost_class = value.lost_class or value.type.python_class
     if (value.type, wanted) == (INT, FLOAT) and not value.is_constant:
         low, high = value.bounds or (-math.inf, math.inf)

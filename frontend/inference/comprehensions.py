@@ -90,7 +90,7 @@ class Clauses:
         for_each(b, stream, lambda value: b.scope(partial(turn, value), dead), carried)
 
     def _require_no_writes(self, known: int) -> None:
-        if self.reads_a_set and any(write.local is None for write in self.b.effects[known:]):
+        if self.reads_a_set and self.b.has_effects_since(known):
             raise self.b.error(
                 "these side effects would follow the order of a set, which is CPython's own; "
                 "iterate over sorted(...) of it"

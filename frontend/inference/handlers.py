@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
-from ..tree import Label, Value
+from ..tree import Label, Proxy, Value
 from ..types import Static, Type
 
 _OWN_LIMITS = ("OverflowError", "RecursionError")
@@ -19,10 +19,10 @@ _OWN_LIMITS = ("OverflowError", "RecursionError")
 
 
 @dataclass(frozen=True)
-class Raised:
+class Raised(Proxy):
     """An exception on its way to a handler. Only its class is kept."""
 
-    cls: type[Exception]
+    cls: type
 
     @property
     def __name__(self) -> str:

@@ -152,7 +152,7 @@ def gathered(b: Builder, stream: Stream) -> Value:
         raise b.python_error(
             "this generator must be run ahead, but has no end; end it with itertools.islice"
         ) from None
-    if any(write.local is None for write in b.effects[known:]):
+    if b.has_effects_since(known):
         raise b.error(
             "this iterator has side effects and cannot be run ahead; make it a list first"
         )

@@ -8,7 +8,7 @@ from ...dialects.core import literal_message
 from ..markers import HOLE
 from ..runtime import strings
 from ..templates import as_f_string
-from ..tree import Value
+from ..tree import Proxy, Value
 from ..types import STR, Tuple, is_kind
 from .expressions import Expressions
 
@@ -49,7 +49,7 @@ class Message:
 
     def _show(self, value: Value, is_quoted: bool, spec: str) -> None:
         b = self._scope.b
-        if value.is_constant:
+        if value.is_constant and not isinstance(value.constant, Proxy):
             shown = repr(value.constant) if is_quoted else value.constant
             self.text += literal_message(format(shown, spec))
         elif len(self.numbers) > _MOST_NUMBERS:

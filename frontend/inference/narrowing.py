@@ -10,7 +10,7 @@ import numpy as np
 
 from ..callables import Code, Partial
 from ..classes import is_library, python_class
-from ..tree import Label, Value
+from ..tree import Label, Proxy, Value
 from ..types import (
     NONE,
     Array,
@@ -35,6 +35,8 @@ def class_of(type_: Type) -> type:
             return type_.python_class
         case Record() | Enum():
             return type_.cls
+        case Static(Proxy() as proxy):
+            return proxy.cls
         case Static():
             return type(type_.value)
         case List(frozen=True):

@@ -3,11 +3,22 @@
 from collections.abc import Hashable, Sequence
 from typing import Any
 
+import numpy as np
+
 from ..runtime.faults import OF_MATH, OF_OPERATORS
 from ..tree import Value
 from ..types import FLOAT, Scalar
 from .builder import Builder
 from .narrowing import classes_of
+
+_CONVERTED = (
+    "this number may have been converted, as an int is where it shares a variable or a "
+    "list with floats, so its class cannot be told; keep to one class, as in total = 0.0"
+)
+_NARROWED = (
+    "this number may be an np.float64 that a field or list of floats holds, and NumPy would "
+    "then compute in float64; store float(...) of it, or convert the float32 operand"
+)
 
 
 def observe_call(b: Builder, function: object, arguments: Sequence[Value], result: Value) -> None:
@@ -22,12 +33,12 @@ def observe_call(b: Builder, function: object, arguments: Sequence[Value], resul
 def observe_class(b: Builder, value: Value, classes: Any) -> None:
     """The program asks whether `value` is one of `classes` or, if None, what it is. See `audit`."""
     if any(isinstance(member, Scalar) for member in value.members):
-        error = b.error(
-            "this number may have been converted, as an int is where it shares a variable or a "
-            "list with floats, so its class cannot be told; keep to one class, as in total = 0.0"
-        )
-        b.perform("observe.class", [value], (classes, error))
-        b.program.needs_audit = True
+        b.observe("observe.class", [value], (classes, b.error(_CONVERTED)))
+
+
+def observe_precision(b: Builder, value: Value) -> None:
+    """A `float` meets a `float32`, which an `np.float64` in its place would have widened."""
+    b.observe("observe.class", [value], (np.float64, b.error(_NARROWED)))
 
 
 def _raise_to_handler(
@@ -40,7 +51,7 @@ def _raise_to_handler(
         rule = OF_OPERATORS.get(function, rule)
 
     def jump_if_caught(fault: Value) -> None:
-        if catch := fault.constant and b.handlers.for_class(fault.constant):
+        if fault.constant and (catch := b.handlers.for_class(fault.constant)):
             b.jump(*catch)
 
     if rule and len(numbers) == len(arguments):

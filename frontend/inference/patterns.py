@@ -7,6 +7,7 @@ is written once however many members reach it.
 
 import ast
 import operator
+from collections import deque
 from collections.abc import Callable, Sequence
 from functools import partial
 
@@ -20,6 +21,7 @@ from .narrowing import class_of, is_instance, require_member, require_that
 from .observations import observe_class
 from .streams import stream_of
 
+_SEQUENCES = (list, tuple, range, deque)
 _MATCH_THEMSELVES = (bool, int, float, str, list, tuple, dict)
 
 
@@ -124,7 +126,7 @@ class _Matcher:
             case ast.MatchClass():
                 return self._instance(pattern, value, no)
             case ast.MatchSequence(items):
-                value = require_member(b, value, lambda t: is_instance(t, list | tuple | range), no)
+                value = require_member(b, value, lambda t: is_instance(t, _SEQUENCES), no)
                 b.dispatch(value, lambda member: self._sequence(items, member, no))
             case ast.MatchMapping():
                 return self._mapping(pattern, value, no)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
+from types import GeneratorType
 
 from ..tree import Label, Step, Transient, Value
 from ..types import Record, Scalar, Static
@@ -42,6 +43,7 @@ class Iterator(Transient):
     loop: object
     captured: frozenset[Hashable] = frozenset()
     """The variables of the closures that it will call."""
+    cls = GeneratorType
     __name__ = "iterator"
 
 

@@ -6,7 +6,7 @@ import inspect
 import pkgutil
 import types
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, lru_cache, partial, singledispatch
 from typing import Any, get_origin
 
@@ -14,8 +14,9 @@ import numpy as np
 
 from .. import runtime
 from ..callables import Code, Partial, Transform, split_callable
-from ..classes import is_library, is_record_class
+from ..classes import is_changeable, is_library, is_record_class
 from ..inference.builder import Builder, constant
+from ..inference.coercion import coerce
 from ..inference.frames import Closure, Packed, inherit_captures
 from ..inference.functions import call_function, closure_of
 from ..inference.outer import read_outer
@@ -24,7 +25,7 @@ from ..references import Reference
 from ..runtime import flags, memos
 from ..runtime.containers import member_with_value
 from ..tree import Value
-from ..types import Function, Record, Static, Union
+from ..types import Array, Function, Record, Static, Tuple, Union, reachable
 from . import derivatives, objects
 from .arrays import routines
 from .arrays.scipy_names import scipy_name
@@ -78,7 +79,7 @@ def _call_object(
     if parts and not isinstance(parts[0], Code):
         # A wrapper that is known by its identity, such as one that its own function calls.
         return invoke(b, objects.outer_callable(b, entry, *parts), arguments, keywords)
-    if isinstance(entry, types.FunctionType) and not is_library(entry):
+    if isinstance(entry, types.FunctionType) and (not is_library(entry) or _is_ordering(entry)):
         call = partial(call_function, b, closure_of(b, entry), (), keywords=keywords)
         is_routine = isinstance(key, str) or _name(function).startswith("numpy.")
         return routines.with_known_ranks(b, arguments, call) if is_routine else call(arguments)
@@ -101,6 +102,11 @@ def _call_object(
     raise b.error(f"'{_name(function)}' cannot be compiled; {instead}")
 
 
+def _is_ordering(function: types.FunctionType) -> bool:
+    """Whether `total_ordering` supplied it, as plain Python with a name like `_gt_from_lt`."""
+    return function.__module__ == "functools" and "_from_" in function.__code__.co_name
+
+
 @dataclass(frozen=True)
 class _Memos:
     """Each attribute is an empty memo, so that every call from Python starts with its own."""
@@ -119,14 +125,29 @@ _memos_of = lru_cache(maxsize=1024)(_Memos)
 def _call_cached(
     b: Builder, function: Value, arguments: Sequence[Value], keywords: Keywords
 ) -> Value:
-    """Only a recursive function keeps its cache, since without one it may never finish."""
-    plain = function.constant
-    is_recursive = inspect.isfunction(plain) and mentions_itself(closure_of(b, plain).node)
-    if keywords or not is_recursive:
-        return invoke(b, function, arguments, keywords)
+    """The cache is kept only if the function calls itself or has side effects."""
+    plain, undo, known = function.constant, b.checkpoint(), len(b.effects)
+    can_keep = inspect.isfunction(plain) and not keywords
+    if not (can_keep and mentions_itself(closure_of(b, plain).node)):
+        result = invoke(b, function, arguments, keywords)
+        if not (can_keep and b.has_effects_since(known)):
+            return _never_changed(b, result)
+        undo()
     memo = read_outer(b, Reference(_memos_of(plain), f"memo_of_{plain.__name__}"))
     assert memo is not None
     return b.call(memos.remembered, memo, function, b.tuple(arguments))
+
+
+def _never_changed(b: Builder, result: Value) -> Value:
+    """CPython would give the same object again, with any change that was made to it."""
+    if isinstance(result.type, Array):
+        return coerce(b, result, replace(result.type, read_only=True))
+    if isinstance(result.type, Tuple):
+        return b.tuple(_never_changed(b, item) for item in b.parts(result))
+    if any(map(is_changeable, reachable([result.type]))):
+        error = b.error("the program changes data like this cached result; return a tuple")
+        b.observe("observe.cache", [result], error)
+    return result
 
 
 _SINGLE_DISPATCH = singledispatch(lambda _: None).__code__  # pyright: ignore[reportAttributeAccessIssue]
@@ -160,8 +181,10 @@ def _call_registered(
 
 def _key(function: object) -> Hashable:
     """The API's functions and SciPy's are known by name, so that neither need be imported."""
-    key = scipy_name(function) or getattr(function, "__tanoak_intrinsic__", function)
-    return key if isinstance(key, Hashable) else None
+    key = getattr(function, "__tanoak_intrinsic__", function)
+    if not isinstance(key, Hashable):
+        return None
+    return key if key in FUNCTIONS else scipy_name(function) or key
 
 
 _INSTEAD = {

@@ -8,7 +8,7 @@ from ..inference.builder import Builder, constant
 from ..inference.coercion import coerce, convert
 from ..runtime import numbers, strings
 from ..tree import Value
-from ..types import BOOL, COMPLEX, FLOAT, INT, STR, Array, Scalar, is_kind, promote
+from ..types import BOOL, COMPLEX, FLOAT, INT, NONE, STR, Array, Scalar, is_kind, promote
 from . import enums, scalars
 from .arrays import indexing
 from .operators import by_method
@@ -20,6 +20,9 @@ _SINGLE_OPS = (
     "asinh acosh atanh erf erfc"
 )
 """Those that have the same name in Python's `math` and in MLIR's."""
+
+
+_ROUNDING = {"floor": "math.floor", "ceil": "math.ceil", "round": "math.roundeven"}
 
 
 def _scalar(b: Builder, x: Value, special: str) -> Value:
@@ -44,8 +47,10 @@ def _(b: Builder, x: Value = constant(0.0)) -> Value:  # noqa: B008
     return to_float(b, x)
 
 
-def _rounded(op: str | None, b: Builder, x: Value) -> Value:
-    x = _scalar(b, x, "int")
+def _rounded(name: str, b: Builder, x: Value) -> Value:
+    if (own := by_method(b, name, x)) is not None:
+        return own
+    x, op = _scalar(b, x, "float"), _ROUNDING.get(name)
     if not is_kind(x.type, "f"):
         return as_integer(b, x)
     whole = convert(b, scalars.apply(b, op, x) if op else x, FLOAT)
@@ -55,19 +60,18 @@ def _rounded(op: str | None, b: Builder, x: Value) -> Value:
 
 @builtin(int)
 def _(b: Builder, x: Value = constant(0)) -> Value:  # noqa: B008
-    return b.call(strings.integer_in, x) if x.type == STR else _rounded(None, b, x)
+    return b.call(strings.integer_in, x) if x.type == STR else _rounded("int", b, x)
 
 
-builtin(math.trunc)(partial(_rounded, None))
-builtin(math.floor)(partial(_rounded, "math.floor"))
-builtin(math.ceil)(partial(_rounded, "math.ceil"))
+for _name in ("trunc", "floor", "ceil"):
+    builtin(getattr(math, _name))(partial(_rounded, _name))
 
 
 @builtin(round)
 def _(b: Builder, x: Value, ndigits: Value | None = None) -> Value:
-    if ndigits is None:
-        return _rounded("math.roundeven", b, x)
-    return b.call(numbers.round_to_digits, x, ndigits)
+    if ndigits is None or ndigits.type == NONE:
+        return _rounded("round", b, x)
+    return by_method(b, "round", x, ndigits) or b.call(numbers.round_to_digits, x, ndigits)
 
 
 @builtin(complex)

@@ -1,14 +1,13 @@
 """Attributes, methods and the making of instances."""
 
 import ast
-import copy
 import dataclasses
 import enum
 import functools
 import inspect
 import types
 import typing
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 
 import numpy as np
 
@@ -16,7 +15,6 @@ from ...diagnostics import did_you_mean
 from ..callables import Partial
 from ..classes import (
     declared_fields,
-    is_changeable,
     is_frozen,
     is_library,
     is_named_tuple,
@@ -29,9 +27,9 @@ from ..inference.outer import read_outer
 from ..inference.records import new_record, read_field, write_field
 from ..names import body_of, own_nodes
 from ..references import Reference
-from ..source import definition_of
-from ..tree import Transient, Value
-from ..types import NONE, Array, Enum, Function, Record, Scalar, Static, reachable
+from ..source import Definition, definition_of
+from ..tree import Proxy, Transient, Value
+from ..types import NONE, Enum, Record, Scalar, Static
 from . import enums
 from .registry import ATTRIBUTES, METHODS, SEE_THE_TABLE, Builtin, builtin
 
@@ -50,6 +48,8 @@ class _Super(Transient):
     after: type
     receiver: Value
 
+    cls = super
+
 
 def bind(b: Builder, function: Value, *arguments: Value) -> Value:
     return make_function(b, Partial(), [function, *arguments])
@@ -67,15 +67,11 @@ def _draft(value: Value) -> Draft | None:
     return value.constant if isinstance(value.constant, Draft) else None
 
 
-def class_of_value(value: Value) -> type:
-    return draft.cls if (draft := _draft(value)) else class_of(value.type)
-
-
 def find_method(b: Builder, receiver: Value, name: str, after: type | None = None) -> Value | None:
     """What `name` means on the class of a record or enum, bound to `receiver`."""
-    cls = class_of_value(receiver)
+    cls = class_of(receiver.type)
     bases = cls.__mro__[cls.__mro__.index(after) + 1 :] if after else cls.__mro__
-    owner = next((base for base in bases if name in vars(base)), None)
+    owner = _owner_of(bases, name)
     if owner is None or is_library(owner) or _is_generated(member := vars(owner)[name]):
         own = METHODS.get((enum.Flag, name)) if issubclass(cls, enum.Flag) else None
         return bind(b, constant(own), receiver) if own else None
@@ -99,10 +95,9 @@ def _recomputed(b: Builder, member: functools.cached_property[object], receiver:
     )
     known = len(b.effects)
     value = b.call(member.func, receiver)
-    if _draft(receiver) or any(write.local is None for write in b.effects[known:]):
+    if _draft(receiver) or b.has_effects_since(known):
         raise error
-    b.perform("observe.cache", [receiver, value], error)
-    b.program.needs_audit = True
+    b.observe("observe.cache", [receiver, value], error)
     return value
 
 
@@ -115,13 +110,23 @@ def _is_generated(member: object) -> bool:
     return code.co_qualname.startswith(("__create_fn__", "namedtuple.", "_dataclass_", "Flag."))
 
 
-def _require_no_hook(b: Builder, cls: type, name: str) -> None:
+def require_no_hook(b: Builder, cls: type, name: str) -> None:
     for base in cls.__mro__:
         is_own = name in vars(base) and not is_library(base) and "_fields" not in vars(base)
         if is_own and not _is_generated(vars(base)[name]):
             raise b.error(
                 f"'{base.__name__}.{name}' cannot be compiled; use a property or __post_init__"
             )
+
+
+def _require_plain_field(b: Builder, cls: type, name: str) -> None:
+    member = inspect.getattr_static(cls, name, None)
+    is_own = isinstance(member, property) or not is_library(type(member))
+    if is_own and hasattr(type(member), "__set__"):
+        raise b.error(
+            f"the descriptor '{cls.__name__}.{name}' cannot be assigned in compiled code; "
+            "use a plain field, or a property with a setter and a field of another name"
+        )
 
 
 def has_methods(value: Value) -> bool:
@@ -131,11 +136,14 @@ def has_methods(value: Value) -> bool:
 @builtin(getattr)
 def get_attribute(b: Builder, owner: Value, name: Value, default: Value | None = None) -> Value:
     label = b.static(name, "an attribute's name")
-    if (found := _attribute(b, owner, label) or default) is not None:
+    if (found := _attribute(b, owner, label)) is not None:
         return found
-    cls = python_class(class_of_value(owner))
-    if hasattr(cls, label) and (not has_methods(owner) or is_library(cls)):
+    cls = python_class(class_of(owner.type))
+    if hasattr(cls, label):
         raise b.error(f"'{cls.__name__}.{label}' cannot be compiled; {SEE_THE_TABLE}")
+    require_no_hook(b, cls, "__getattr__")
+    if default is not None:
+        return default
     hint = did_you_mean(label, [*getattr(owner.type, "fields", ()), *dir(cls)])
     raise b.python_error(
         f"'{owner.type}' has no attribute '{label}'{hint}", owner, kind="AttributeError"
@@ -147,17 +155,15 @@ def _attribute(b: Builder, owner: Value, name: str) -> Value | None:
     if draft is not None and (value := b.env.get((draft, name), UNBOUND)) is not UNBOUND:
         return value
     if isinstance(type_, Record) and name in type_.fields and type_.cls is not dict:
-        _require_no_hook(b, type_.cls, "__getattribute__")
+        require_no_hook(b, type_.cls, "__getattribute__")
         return read_field(b, owner, name)
     if isinstance(type_, Enum) and (found := enums.own_attribute(b, owner, name)) is not None:
         return found
     if isinstance(owner.constant, _Super):
-        return find_method(b, owner.constant.receiver, name, owner.constant.after) or (
-            constant(Builtin(lambda b: None)) if name.endswith("init__") else None
-        )
+        return _inherited(b, owner.constant, name)
     if has_methods(owner) and (found := find_method(b, owner, name)) is not None:
         return found
-    cls = class_of_value(owner)
+    cls = class_of(owner.type)
     for base in (
         *cls.__mro__,
         *([np.ndarray] if issubclass(cls, np.generic) else ()),
@@ -171,9 +177,25 @@ def _attribute(b: Builder, owner: Value, name: str) -> Value | None:
         return constant(python_class(cls))
     if name == "_replace" and is_named_tuple(cls):
         return bind(b, constant(dataclasses.replace), owner)
-    if isinstance(type_, Static) and type_ != NONE and not isinstance(type_.value, Transient):
+    if isinstance(type_, Static) and type_ != NONE and not isinstance(type_.value, Proxy):
         return _static_attribute(b, type_.value, name)
     return None
+
+
+def _inherited(b: Builder, parent: _Super, name: str) -> Value | None:
+    found, draft = find_method(b, parent.receiver, name, parent.after), _draft(parent.receiver)
+    if found is not None or draft is None or name != "__init__":
+        return found
+    bases = draft.cls.__mro__[draft.cls.__mro__.index(parent.after) + 1 :]
+
+    def initialise(b: Builder, /, *arguments: Value, **keywords: Value) -> None:
+        _initialise(b, draft, _owner_of(bases, name) or object, arguments, keywords)
+
+    return constant(Builtin(initialise, splits_unions=False))
+
+
+def _owner_of(bases: Sequence[type], name: str) -> type | None:
+    return next((base for base in bases if name in vars(base)), None)
 
 
 def _static_attribute(b: Builder, owner: object, name: str) -> Value | None:
@@ -192,8 +214,16 @@ def _static_attribute(b: Builder, owner: object, name: str) -> Value | None:
 @builtin(hasattr)
 def _(b: Builder, owner: Value, name: Value) -> Value:
     label = b.static(name, "an attribute's name")
-    subject = owner.constant if isinstance(owner.type, Static) else class_of(owner.type)
-    return constant(label in getattr(owner.type, "fields", ()) or hasattr(subject, label))
+    cls = python_class(class_of(owner.type))
+    if isinstance(owner.type, Static) and not isinstance(owner.constant, Proxy):
+        return constant(hasattr(owner.constant, label))
+    if hasattr(cls, label):
+        return constant(True)
+    require_no_hook(b, cls, "__getattr__")
+    if (draft := _draft(owner)) is not None:
+        field = b.env.get((draft, label), UNBOUND)
+        return b.dispatch(field, lambda member: constant(member.type != UNBOUND.type))
+    return constant(not is_library(cls) and label in getattr(owner.type, "fields", ()))
 
 
 @builtin(setattr, splits_unions=False)
@@ -201,10 +231,11 @@ def _(b: Builder, owner: Value, name: Value, value: Value) -> Value:
     label = b.static(name, "an attribute's name")
 
     def assign(member: Value) -> Value | None:
-        cls = class_of_value(member)
+        cls = class_of(member.type)
         if isinstance(setter := getattr(cls, label, None), property) and setter.fset:
             return b.call(setter.fset, member, value)
-        _require_no_hook(b, cls, "__setattr__")
+        require_no_hook(b, cls, "__setattr__")
+        _require_plain_field(b, cls, label)
         if is_frozen(cls):
             raise b.python_error(
                 f"'{cls.__name__}' is frozen; use dataclasses.replace", kind="AttributeError"
@@ -236,15 +267,18 @@ def construct(
     b: Builder, cls: type, arguments: Sequence[Value], keywords: Mapping[str, Value]
 ) -> Value:
     for hook in ("__new__", "__setattr__"):
-        _require_no_hook(b, cls, hook)
+        require_no_hook(b, cls, hook)
     names = list(dict.fromkeys([*(declared_fields(cls) or ()), *_assigned_by_initialisers(cls)]))
+    for name in names:
+        _require_plain_field(b, cls, name)
     draft = Draft(cls, names)
     this = constant(draft)
     b.env.update({(draft, name): UNBOUND for name in names})
     if (initialise := find_method(b, this, "__init__")) is not None:
         b.call(initialise, *arguments, **keywords)
     else:
-        _initialise(b, draft, arguments, keywords)
+        maker = cls if is_named_tuple(cls) else _owner_of(cls.__mro__, "__init__")
+        _initialise(b, draft, maker or object, arguments, keywords)
     fields = {name: b.env.pop((draft, name)) for name in names}
     for name, value in fields.items():
         if (
@@ -261,10 +295,9 @@ def construct(
 
 
 def _initialise(
-    b: Builder, draft: Draft, arguments: Sequence[Value], keywords: Mapping[str, Value]
+    b: Builder, draft: Draft, cls: type, arguments: Sequence[Value], keywords: Mapping[str, Value]
 ) -> None:
-    """Do what the `__init__` of a dataclass or the `__new__` of a named tuple does."""
-    cls = draft.cls
+    """Do what the `__init__` of a dataclass or the `__new__` of a named tuple, `cls`, does."""
     try:
         given = inspect.signature(cls).bind(*arguments, **keywords).arguments
     except TypeError as error:
@@ -282,28 +315,41 @@ def _initialise(
         if name not in draft.names and name in inspect.signature(cls).parameters:
             extra.append(given[name])
     b.env.update({(draft, name): given[name] for name in draft.names if name in given})
-    if (finish := find_method(b, constant(draft), "__post_init__")) is not None:
-        b.call(finish, *extra)
+    if dataclasses.is_dataclass(cls) and hasattr(cls, "__post_init__"):
+        b.call(find_method(b, constant(draft), "__post_init__"), *extra)
 
 
 def _assigned_by_initialisers(cls: type) -> list[str]:
-    """The attributes that `__init__` and `__post_init__` set on `self`, base classes first."""
+    """The attributes that they, and the methods that they call, set on `self`. Bases come first."""
     names: list[str] = []
-    for base in reversed(cls.__mro__):
-        for function in map(vars(base).get, ("__init__", "__post_init__")):
-            node = definition_of(function) if isinstance(function, types.FunctionType) else None
-            for each in own_nodes(body_of(node) if node else ()):
+    methods = ["__init__", "__post_init__"]
+    for method in methods:
+        for node in _definitions_of(cls, method):
+            this = node.args.args[0].arg
+            for each in own_nodes(body_of(node)):
                 match each:
                     case ast.Attribute(ast.Name(owner), name, ast.Store()) | ast.Call(
                         ast.Attribute(attr="__setattr__"),
                         [ast.Name(owner), ast.Constant(str(name)), _],
-                    ) if (
-                        node
-                        and owner == node.args.args[0].arg
-                        and not isinstance(getattr(cls, name, None), property)
+                    ) if owner == this:
+                        is_property = isinstance(getattr(cls, name, None), property)
+                        if name not in (found := methods if is_property else names):
+                            found.append(name)
+                    case ast.Call(ast.Attribute(ast.Name(owner), name)) if (
+                        owner == this and name not in methods
                     ):
-                        names.append(name)
+                        methods.append(name)
     return names
+
+
+def _definitions_of(cls: type, name: str) -> Iterator[Definition]:
+    """Each base's method of this name, or its property's setter."""
+    for base in reversed(cls.__mro__):
+        member = vars(base).get(name)
+        function = member.fset if isinstance(member, property) else member
+        node = definition_of(function) if isinstance(function, types.FunctionType) else None
+        if node is not None and node.args.args:
+            yield node
 
 
 def fields_of_record(b: Builder, record: Value) -> dict[str, Value]:
@@ -321,35 +367,6 @@ def _(b: Builder, record: Value, /, **changes: Value) -> Value:
     return construct(b, cls, (), kept | changes)
 
 
-@builtin(copy.copy)
-def _(b: Builder, value: Value) -> Value:
-    cls = class_of(value.type)
-    is_mutable = cls in (list, dict, np.ndarray) or python_class(cls) is not cls
-    if isinstance(value.type, Record) and python_class(cls) is cls:
-        return new_record(b, cls, fields_of_record(b, value), value.type.is_derivative)
-    return b.call(get_attribute(b, value, constant("copy"))) if is_mutable else value
-
-
-@builtin(copy.deepcopy, splits_unions=False)
-def _(b: Builder, value: Value) -> Value:
-    for type_ in reachable([value.type]):
-        if isinstance(type_, Record):
-            for hook in ("__deepcopy__", "__reduce__", "__getstate__", "__setstate__"):
-                _require_no_hook(b, type_.cls, hook)
-        if isinstance(type_, Function) and any(map(is_changeable, reachable(type_.captures))):
-            raise b.error("a deep copy would share the data that this closure holds; copy by field")
-    if isinstance(value.type, Array):
-        return b.call(np.copy, value)
-    return clones(b, [value])[0]
-
-
-def clones(b: Builder, values: Sequence[Value]) -> Sequence[Value]:
-    """Deep copies, which share among themselves as `values` do."""
-    whole = b.tuple(values)
-    b.program.clones_arrays |= any(isinstance(each, Array) for each in reachable([whole.type]))
-    return b.parts(b.emit("op", [whole], whole.type, "core.clone"))
-
-
 @builtin(isinstance)
 def _(b: Builder, value: Value, classes: Value) -> Value:
     return constant(is_instance(value.type, classes_of(b, classes)))
@@ -357,7 +374,7 @@ def _(b: Builder, value: Value, classes: Value) -> Value:
 
 @builtin(type)
 def _(b: Builder, value: Value) -> Value:
-    return constant(python_class(class_of_value(value)))
+    return constant(python_class(class_of(value.type)))
 
 
 @builtin(callable)

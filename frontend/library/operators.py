@@ -11,6 +11,7 @@ from ..inference import integers, lists
 from ..inference.builder import Builder, constant
 from ..inference.instances import outline
 from ..inference.narrowing import class_of
+from ..inference.observations import observe_class
 from ..runtime import containers, strings
 from ..tree import Value
 from ..types import (
@@ -52,12 +53,14 @@ def by_method(b: Builder, name: str, x: Value, *others: Value) -> Value | None:
 
 
 def binary(name: str, b: Builder, x: Value, y: Value) -> Value:
-    result = by_method(b, name, x, y)
+    reflected = _MIRRORED.get(name, f"r{name}")
+    result = by_method(b, reflected, y, x) if _goes_first(y, x, reflected) else None
+    result = result or by_method(b, name, x, y)
     is_taken_as_array = issubclass(class_of(x.type), np.generic) and is_named_tuple(
         class_of(y.type)
     )
     if result is None and not isinstance(x.type, Array) and not is_taken_as_array:
-        result = by_method(b, _MIRRORED.get(name, f"r{name}"), y, x)
+        result = by_method(b, reflected, y, x)
     if result is not None:
         return result
     if not (name in ("eq", "ne") and x.type == y.type):
@@ -76,6 +79,13 @@ def binary(name: str, b: Builder, x: Value, y: Value) -> Value:
     if result is None:
         raise b.python_error(f"'{name}' is not defined for {x.type} and {y.type}", x, y)
     return result
+
+
+def _goes_first(right: Value, left: Value, reflected: str) -> bool:
+    """A subclass on the right is asked first to compare, or if it has its own reflected method."""
+    cls, base = class_of(right.type), class_of(left.type)
+    own, inherited = (getattr(each, f"__{reflected}__", None) for each in (cls, base))
+    return base in cls.__mro__[1:] and (reflected in _MIRRORED or own is not inherited)
 
 
 def _are_known(x: Value, y: Value) -> bool:
@@ -166,11 +176,13 @@ def in_place(name: str, b: Builder, x: Value, y: Value) -> Value:
         return result
     if isinstance(x.type, Array):
         indexing.overwrite(b, x, binary(name, b, x, y))
+    elif class_of(x.type) is list and _is_numpy(y, x, name):
+        return binary(name, b, x, y)
     elif class_of(x.type) is list and name == "add":
         b.call(containers.extend, x, y)
     elif class_of(x.type) is list and name == "mul":
         b.call(operator.setitem, x, b.call(slice, constant(None)), binary(name, b, x, y))
-    elif isinstance(x.type, Dict) and name == "or":
+    elif class_of(x.type) is dict and name == "or":
         b.call(containers.update, x, y)
     else:
         return binary(name, b, x, y)
@@ -216,6 +228,8 @@ def _not(b: Builder, x: Value) -> Value:
 def identical(b: Builder, x: Value, y: Value) -> Value:
     if isinstance(x.type, Static) or isinstance(y.type, Static):
         return constant(x.type == y.type)
+    for each in (x, y) if BOOL in (x.type, y.type) else ():
+        observe_class(b, each, bool)
     if x is y or class_of(x.type) is not class_of(y.type):
         return constant(x is y)
     if isinstance(x.type, Enum):
@@ -253,6 +267,8 @@ def _(b: Builder, container: Value, item: Value) -> Value:
         return truth(b, b.call(np.any, binary("eq", b, container, item)))
     if isinstance(container.type, Record) and container.type.cls is dict and item.is_constant:
         return constant(item.constant in container.type.fields)
+    if isinstance(container.type, Dict):
+        return integers.compare(b, ">=", b.call(containers.find, container, item), 0)
     return b.call(containers.contains, container, item)
 
 

@@ -37,7 +37,8 @@ from ..types import (
 )
 from .arrays import shapes
 from .containers import unnamed
-from .objects import clones, fields_of_record
+from .copies import clones
+from .objects import fields_of_record
 from .trees import CONVERT, fixed_type
 
 

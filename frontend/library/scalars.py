@@ -11,7 +11,8 @@ import numpy as np
 
 from ..inference import integers
 from ..inference.builder import Builder, constant
-from ..inference.coercion import convert
+from ..inference.coercion import convert, fitted
+from ..inference.observations import observe_precision
 from ..runtime import numbers
 from ..tree import Value
 from ..types import BOOL, FLOAT, INT, Scalar, is_kind, promote
@@ -76,7 +77,13 @@ def binary(b: Builder, name: str, x: Value, y: Value) -> Value:
     ):
         type = Scalar(INT.dtype, type.weak)
     if type.kind in "iu" and type.dtype != INT.dtype and INT in (x.type, y.type):
-        type = _with_python_int(b, name, type, x if x.type == INT else y)
+        # NumPy compares a narrow integer with any `int`, but computes only with one that fits.
+        if name in (*COMPARISONS, "truediv"):
+            type = Scalar(np.promote_types(type.dtype, INT.dtype))
+        else:
+            fitted(b, x if x.type == INT else y, type)
+    if type.dtype == np.float32 and FLOAT in (x.type, y.type):
+        observe_precision(b, x if x.type == FLOAT else y)
     if name in COMPARISONS and {x.type, y.type} == {INT, FLOAT} and _may_round(x, y):
         gap = b.call(numbers.exact_gap, *((x, y) if x.type == INT else (y, x)))
         x, y = (gap, constant(0.0)) if x.type == INT else (constant(0.0), gap)
@@ -125,17 +132,6 @@ def _on_unsigned(b: Builder, name: str, x: Value, y: Value) -> Value:
         return integers.select(b, is_short, shifted, number(0, type))
     _require_divisor(b, convert(b, y, INT), type)
     return apply(b, op, x, y)
-
-
-def _with_python_int(b: Builder, name: str, type: Scalar, whole: Value) -> Scalar:
-    """NumPy compares a narrow integer with any `int`, but computes only with one that fits."""
-    if name in (*COMPARISONS, "truediv"):
-        return Scalar(np.promote_types(type.dtype, INT.dtype))
-    limits = np.iinfo(type.dtype)
-    for symbol, limit in ((">=", limits.min), ("<=", min(limits.max, integers.LARGEST))):
-        fits = integers.compare(b, symbol, whole, limit)
-        b.check(fits, "OverflowError", f"Python integer {{}} is out of bounds for {type}", whole)
-    return type
 
 
 def _fold(name: str, x: Value, y: Value) -> Value | None:

@@ -68,7 +68,7 @@ def span_of(b: Builder, key: Value, length: Value) -> Span:
         return Span(
             first, constant(1), integers.subtract(b, length if stop.type == NONE else stop, first)
         )
-    step = constant(1) if step.type == NONE else as_integer(b, step)
+    step = b.dispatch(step, lambda each: constant(1) if each.type == NONE else as_integer(b, each))
     b.check(integers.compare(b, "!=", step, 0), "ValueError", "slice step cannot be zero")
     falls = integers.compare(b, "<", step, 0)
     lowest = integers.select(b, falls, -1, 0)

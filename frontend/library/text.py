@@ -6,7 +6,7 @@ from collections.abc import Callable
 from ..inference.builder import Builder, constant
 from ..inference.narrowing import class_of
 from ..runtime import formats
-from ..tree import Value
+from ..tree import Proxy, Value
 from ..types import STR, Enum, is_kind
 from . import enums
 from .operators import by_method
@@ -20,6 +20,8 @@ _SPEC = re.compile(
 
 
 def _shown(b: Builder, value: Value, show: Callable[[object], str]) -> Value:
+    if isinstance(value.constant, Proxy):
+        raise b.error(f"this {value.type} cannot be made a string in compiled code; use a literal")
     if value.is_constant:
         return constant(show(value.constant))
     if isinstance(value.type, Enum):

@@ -9,7 +9,7 @@ _PURE = frozenset([
     "op", "compare", "convert", "fits", "same", "make", "get", "inject", "project", "input",
     "enum.position", "string.codes", "list.length", "list.get", "list.of_items", "list.of_buffer",
     "array.dim", "array.layout", "array.view", "array.cast", "array.of_items", "array.generate",
-    "array.matmul", "array.concatenate", "observe.class", "observe.cache",
+    "array.load", "array.matmul", "array.concatenate", "observe.class", "observe.cache",
 ])  # fmt: skip
 _READS_ARRAY = frozenset(["array.load", "array.dim", "array.matmul", "array.concatenate"])
 
@@ -53,8 +53,7 @@ class Uses:
     def _tidy(self, block: Block) -> None:
         kept: list[Step] = []
         for step in reversed(list(_flattened(block))):
-            is_pure = step.op in _PURE or (step.op == "array.load" and step.detail != "checked")
-            if is_pure and not any(map(self.is_used, step.results)):
+            if step.op in _PURE and not any(map(self.is_used, step.results)):
                 continue
             for inner in step.blocks:
                 self._tidy(inner)

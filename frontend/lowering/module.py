@@ -86,11 +86,7 @@ class ModuleLowering:
         for instance in instances:
             steps = self._uses.setdefault(instance, Uses(instance)).steps[::-1]
             self.inputs[instance] = {s.detail: s.results[0].type for s in steps if s.op == "input"}
-            callees = [
-                s.detail if s.op == "call" else s.detail[1]
-                for s in steps
-                if s.op in ("call", "request")
-            ]
+            callees = filter(None, (step.callee for step in steps))
             for callee in (*callees, *instance.rules.values()):
                 if callee not in callers:
                     instances.append(callee)

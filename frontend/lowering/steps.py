@@ -75,6 +75,8 @@ def _(w: Writer, step: Step, value: SSAValue) -> SSAValue:
     assert isinstance(source, Scalar) and isinstance(target, Scalar)
     if target.kind == "c" and source.kind != "c":
         return w.make(_result(w, step), [_cast(w, value, source.kind, f64), w.constant(0.0, f64)])
+    if source.kind == "f" and target.dtype == "uint64":
+        return w.op("arith.fptoui", [value], i64)
     return _cast(w, value, source.kind, _result(w, step))
 
 
@@ -192,7 +194,7 @@ _lowers("array.cast")(lambda w, step, array: w.op("memref.cast", [array], _resul
 
 @_lowers("array.store")
 def _(w: Writer, step: Step, array: SSAValue, value: SSAValue, *indices: SSAValue) -> None:
-    w.store(value, array, indices, checked=step.detail == "checked")
+    w.store(value, array, indices)
 
 
 @_lowers("array.layout")
@@ -212,7 +214,7 @@ def _(f: "Lowering", step: Step) -> SSAValue | Values:
     source = array.step
     if source is not None and source.op == "array.generate" and f.uses.is_fused(array):
         return f.body(source.blocks[0], source.detail, indices)
-    return f.writer.load(f[array], indices, checked=step.detail == "checked")
+    return f.writer.load(f[array], indices)
 
 
 @_lowers_with_context("array.generate")

@@ -152,10 +152,8 @@ class Writer(Emitter):
             )
         )
 
-    def store(
-        self, value: SSAValue, array: SSAValue, indices: Values, checked: bool = False
-    ) -> None:
-        attributes = {} if checked or not indices else IN_BOUNDS
+    def store(self, value: SSAValue, array: SSAValue, indices: Values) -> None:
+        attributes = IN_BOUNDS if indices else {}
         self.insert(memref.StoreOp.create(operands=[value, array, *indices], attributes=attributes))
 
     def dim(self, array: SSAValue, axis: int) -> SSAValue:

@@ -56,9 +56,10 @@ def _arange(start, stop=None, step=1, dtype=None):
     first = start + 0 * stop + 0 * step
     if isinstance(first, int | np.integer):
         return tabulate(len(range(start, stop, step)), lambda i: first + i * step, dtype)
-    return tabulate(
-        max(math.ceil((stop - start) / step), 0), lambda i: float(first) + i * float(step), dtype
-    )
+    count = max(math.ceil((stop - start) / step), 0)
+    if np.zeros(0, dtype).dtype.kind in "iu":  # NumPy truncates the first two, and goes on evenly.
+        return tabulate(count, lambda i: int(start) + i * (int(start + step) - int(start)), dtype)
+    return tabulate(count, lambda i: float(first) + i * float(step), dtype)
 
 
 @numpy_function
@@ -115,12 +116,14 @@ def _diag(v, k=0):
 
 @numpy_function
 def _tril(m, k=0):
-    return np.where(tabulate(m.shape[-2:], lambda i, j: j - i <= k), m, m.dtype.type(0))
+    m = np.asarray(m)
+    return np.where(np.tri(*m.shape[-2:], k=k, dtype=bool), m, m.dtype.type(0))
 
 
 @numpy_function
 def _triu(m, k=0):
-    return np.where(tabulate(m.shape[-2:], lambda i, j: j - i >= k), m, m.dtype.type(0))
+    m = np.asarray(m)
+    return np.where(np.tri(*m.shape[-2:], k=k - 1, dtype=bool), m.dtype.type(0), m)
 
 
 @numpy_function

@@ -26,6 +26,9 @@ class _Holder(Generic[_Item]):
     def __eq__(self, other):
         refuse("this collection cannot be compared; convert it with dict(...) or list(...)")
 
+    def __copy__(self):
+        return self.copy()
+
     def clear(self):
         self._held.clear()
 
@@ -130,10 +133,12 @@ class _Counter(_Mapping):
         for key, count in _counter(source).items():
             self[key] -= count
 
+    def __isub__(self, other):
+        self.subtract(other)
+        return self.__iadd__(())
+
     def __sub__(self, other):
-        difference = self.copy()
-        difference.subtract(other)
-        return difference.__iadd__(())
+        return self.copy().__isub__(other)
 
     def elements(self):
         return (key for key, count in self.items() for _ in range(count))
@@ -264,6 +269,10 @@ class _OuterSet(_Holder):
 
     def __iand__(self, other):
         return self.__isub__(self - other)
+
+    def __ixor__(self, other):
+        common = self & other
+        return self.__ior__(other).__isub__(common)
 
     def clear(self, *arguments):
         refuse("a frozenset, or a set from outside, cannot be changed; copy it with set(...)")

@@ -3,7 +3,7 @@
 import operator
 from dataclasses import dataclass
 
-from ..library.registry import replaces, replaces_method
+from ..library.registry import replaces, replaces_method, shared
 
 
 def truncate(items, length):
@@ -182,22 +182,33 @@ def member_with_value(cls, value):
 # Dicts
 
 
-def _find(mapping, wanted):
-    for position, key in enumerate(mapping):
+def _position_among(keys, wanted):
+    for position, key in enumerate(keys):
         if key == wanted:
             return position
     return -1
 
 
+@shared
+def _search(keys, wanted):
+    return _position_among(keys, wanted)
+
+
+def find(mapping, wanted):
+    """A key's position, or -1. Fixed keys are searched in line, as that may fold to a constant."""
+    keys = keys_and_values(mapping)[0]
+    return _position_among(keys, wanted) if isinstance(keys, tuple) else _search(keys, wanted)
+
+
 def look_up(mapping, key):
-    position = _find(mapping, key)
+    position = find(mapping, key)
     if position < 0:
         raise KeyError(key)
     return keys_and_values(mapping)[1][position]
 
 
 def store(mapping, key, value):
-    (keys, values), position = keys_and_values(mapping), _find(mapping, key)
+    (keys, values), position = keys_and_values(mapping), find(mapping, key)
     if position < 0:
         keys.append(key)
         values.append(value)
@@ -221,25 +232,27 @@ def dicts_equal(first, second):
     )
 
 
-SET_LIKE = set | frozenset | type({}.keys())
+SET_LIKE = set | frozenset | type({}.keys()) | type({}.items())
 
 
 @dataclass(frozen=True, eq=False)
-class _Keys:
-    """`mapping.keys()`, which compares as a set does."""
-
-    __stands_for__ = type({}.keys())
+class _View:
     mapping: dict
-
-    def __iter__(self):
-        return iter(self.mapping)
 
     def __len__(self):
         return len(self.mapping)
 
+
+class _SetView(_View):
     def __eq__(self, other):
         is_alike = isinstance(other, SET_LIKE) and len(self) == len(other)
-        return is_alike and all(key in other for key in self)
+        return is_alike and self <= other
+
+    def __le__(self, other):
+        return all(item in other for item in self)
+
+    def __ge__(self, other):
+        return all(item in self for item in unordered(other))
 
     def __or__(self, other):
         return set(self).union(other)
@@ -251,31 +264,34 @@ class _Keys:
         return set(self).difference(other)
 
 
-@replaces_method(dict, "keys")
-def _keys(mapping):
-    return _Keys(mapping)
-
-
-@dataclass(frozen=True, eq=False)
-class _Values:
-    __stands_for__ = type({}.values())
-    mapping: dict
+class _Keys(_SetView):
+    __stands_for__ = type({}.keys())
 
     def __iter__(self):
-        return (value for _, value in _items(self.mapping))
-
-    def __len__(self):
-        return len(self.mapping)
+        return iter(self.mapping)
 
 
-@replaces_method(dict, "values")
-def _values(mapping):
-    return _Values(mapping)
+class _Items(_SetView):
+    __stands_for__ = type({}.items())
+
+    def __iter__(self):
+        return _pairs(self.mapping)
 
 
-@replaces_method(dict, "items")
-def _items(mapping):
+class _Values(_View):
+    __stands_for__ = type({}.values())
+
+    def __iter__(self):
+        return (value for _, value in _pairs(self.mapping))
+
+
+def _pairs(mapping):
     return zip(mapping, keys_and_values(mapping)[1], strict=False)
+
+
+replaces_method(dict, "keys")(lambda mapping: _Keys(mapping))
+replaces_method(dict, "items")(lambda mapping: _Items(mapping))
+replaces_method(dict, "values")(lambda mapping: _Values(mapping))
 
 
 @replaces(dict.fromkeys)
@@ -297,7 +313,7 @@ def _setdefault(mapping, key, default=None):
 
 @replaces_method(dict, "pop")
 def _pop_key(mapping, key, *default):
-    (keys, values), position = keys_and_values(mapping), _find(mapping, key)
+    (keys, values), position = keys_and_values(mapping), find(mapping, key)
     if position < 0:
         if default:
             return default[0]

@@ -11,6 +11,11 @@ def require_exact(number):
         raise OverflowError("an int past 2**53 cannot share a variable or a list with floats")
 
 
+def require_between(number, least, most, dtype):
+    if number < least or number > most:
+        raise OverflowError(f"Python integer {number} is out of bounds for {dtype}")
+
+
 # Each of these gives the class of CPython's exception, or None if it has none.
 
 

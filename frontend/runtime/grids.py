@@ -189,7 +189,7 @@ def _delete(arr, obj, axis=None):
     if axis is None:
         return np.delete(np.ravel(arr), obj, 0)
     is_kept = np.ones(np.shape(arr)[known(axis)], bool)
-    is_kept[obj] = False
+    is_kept[obj,] = False
     return along(np.asarray(arr), axis, is_kept)
 
 
@@ -281,7 +281,7 @@ def _ticks(span):
 @replaces(np.ndindex)
 def _ndindex(first, *rest):
     sizes = first if isinstance(first, tuple) else (first, *rest)
-    return itertools.product(*(range(size) for size in sizes))
+    return itertools.product(*tuple(range(size) for size in sizes))
 
 
 @replaces(np.ndenumerate)

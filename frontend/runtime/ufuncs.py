@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from .numbers import cast_like, choose, hypot
+from .numbers import cast_like, choose, hypot, raw_op
 
 
 def at_each(function, *operands):
@@ -32,6 +32,12 @@ def _logaddexp(x, y):
 
 def _logaddexp2(x, y):
     return _logaddexp(x * math.log(2), y * math.log(2)) / math.log(2)
+
+
+def _fmod(x, y):
+    return (
+        raw_op("arith.remf", x, y) if isinstance(x, np.floating) else _sign(x) * (abs(x) % abs(y))
+    )
 
 
 def _gcd(x, y):
@@ -103,6 +109,7 @@ IN_PYTHON = {
     np.sign: (_sign, False),
     np.square: (_square, False),
     np.reciprocal: (_reciprocal, False),
+    np.fmod: (_fmod, False),
     np.fmin: (_fmin, False),
     np.fmax: (_fmax, False),
     np.hypot: (hypot, True),

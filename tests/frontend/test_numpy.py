@@ -199,3 +199,20 @@ def _ramp(x):
 def test_what_would_differ_is_refused(function, message):
     with pytest.raises(tanoak.CompileError, match=message):
         tanoak.jit(function)(U + 1j)
+
+
+@agreeing((np.arange(9.0).reshape(3, 3), [1, -1]), (np.ones((2, 2)), [0, 0, 0]))
+def test_a_tuple_of_any_length_has_an_index_per_axis(a: np.ndarray, place: list[int]):
+    key = [slice(None)] * a.ndim
+    key[place[0]] = slice(1, None, 2)
+    a[tuple(place)] += 100
+    return a[tuple(place)], a[place], a[tuple(key)]
+
+
+@agreeing((7, 2.5), (300, 2.5), (7, np.nan))
+def test_pythons_numbers_must_fit_an_integer_array(n: int, x: float):
+    a = np.array([n, 1], np.uint8)
+    a[1] = x
+    whole = np.array([n, -n])
+    large = np.array([x * 5e18]).astype(np.uint64)
+    return a, np.rint(whole), np.fmod(whole, 3), large, np.arange(0, 9, x, dtype=int)

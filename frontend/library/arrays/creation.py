@@ -17,20 +17,22 @@ from ...runtime import arrays
 from ...tree import Value
 from ...types import DTYPES, Array, Scalar, Tuple, Type, members_of, promote
 from ..kernels import is_in_runtime
-from ..registry import Handler, builtin, method
+from ..registry import builtin, method
 from . import indexing, shapes
 from .elementwise import require_stretchable, stretched
 from .shapes import Shape, as_array, dtype_of, element_of, generate, rank_of, shape_of
 
+_Maker = Callable[..., Value]
 
-def _maker(*functions: Hashable) -> Callable[[Handler], Handler]:
+
+def _maker(*functions: Hashable) -> Callable[[_Maker], _Maker]:
     """Like `builtin`. To the user, but not within `runtime`, a number comes as a 0-d array."""
 
-    def register(make: Handler) -> Handler:
+    def register(make: _Maker) -> _Maker:
         @wraps(make)
-        def handler(b: Builder, *arguments: Value, **keywords: Value) -> Value | None:
+        def handler(b: Builder, *arguments: Value, **keywords: Value) -> Value:
             made = make(b, *arguments, **keywords)
-            if made is None or not isinstance(made.type, Scalar) or is_in_runtime(b):
+            if not isinstance(made.type, Scalar) or is_in_runtime(b):
                 return made
             return shapes.zero_dimensional(b, made)
 

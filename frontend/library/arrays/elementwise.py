@@ -201,7 +201,7 @@ _BINARY = {
     np.greater_equal: "ge", np.bitwise_and: "and", np.bitwise_or: "or", np.bitwise_xor: "xor",
 }  # fmt: skip
 _UNARY = {np.negative: "neg", np.positive: "pos", np.abs: "abs", np.invert: "invert"}
-_ROUNDING = {np.floor: "floor", np.ceil: "ceil", np.trunc: "trunc", np.rint: "roundeven"}
+_ROUNDING = {np.floor: "floor", np.ceil: "ceil", np.trunc: "trunc"}
 _ON_FLOATS = (
     "exp expm1 exp2 log log2 log10 log1p sqrt cbrt sin cos tan asin acos atan atan2 sinh cosh tanh "
     "asinh acosh atanh copysign isnan isinf isfinite"
@@ -220,7 +220,7 @@ for _name in ("and", "or", "xor"):
 for _function, (_code, _as_floats) in ufuncs.IN_PYTHON.items():
     ufunc(_function, partial(_in_python, _code, _as_floats))
 ufunc(np.fabs, partial(_float_op, "absf"))
-ufunc(np.fmod, partial(_float_op, "arith.remf"))
+ufunc(np.rint, partial(_float_op, "roundeven"))
 ufunc(np.minimum, partial(extreme, "min"))
 ufunc(np.maximum, partial(extreme, "max"))
 ufunc(np.conjugate, scalars.conjugate)

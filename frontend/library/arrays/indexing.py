@@ -7,9 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ....dialects import core
-from ...inference import integers
+from ...inference import integers, lists
 from ...inference.builder import Builder, constant
-from ...inference.coercion import convert
+from ...inference.coercion import convert, fitted
+from ...inference.narrowing import is_instance
 from ...runtime import arrays
 from ...tree import Value
 from ...types import INT, NEVER, NONE, WEAK_SCALARS, Array, List, Scalar, Tuple, is_kind
@@ -100,7 +101,7 @@ def _assign(b: Builder, selection: _Selection, value: Value, combine: object = N
         item, place = read(indices), locate(indices) if locate else indices
         if combine is not None:
             item = b.call(combine, shapes.load(b, target, place), item)
-        b.perform("array.store", [target, convert(b, item, element_of(target)), *place])
+        b.perform("array.store", [target, fitted(b, item, element_of(target)), *place])
 
     # Only an array of indices can name one element twice.
     shapes.for_each_index(b, shape, store, attributes=() if locate else (core.INDEPENDENT,))
@@ -191,13 +192,26 @@ def _require_within(b: Builder, indices: Value, size: Value) -> None:
     shapes.for_each_index(b, shape_of(b, indices), check)
 
 
+def _keys(b: Builder, key: Value, rank: int) -> Sequence[Value]:
+    """A tuple has a key for each axis, unlike a list, which is an array of indices for one."""
+    if not is_instance(key.type, tuple):
+        return [key]
+    if not isinstance(key.type, List):
+        return b.parts(key)
+    length = lists.length_of(b, key)
+    b.check(integers.compare(b, "<=", length, rank), "IndexError", "too many indices for the array")
+    message = "a subscript of {} indices, a number that only the run can tell, needs one per axis"
+    b.require(integers.compare(b, "==", length, rank), "ValueError", message, length)
+    return [lists.item_at(b, key, constant(axis)) for axis in range(rank)]
+
+
 def _expanded(b: Builder, array: Value, key: Value) -> tuple[list[Value], list[Value]]:
     """One key per axis, and None for each new axis; then the indices that masks became."""
     keys = [
         shapes.as_array(b, each, INT.dtype if each.type.parts == (NEVER,) else None)
         if isinstance(each.type, List | Tuple) or getattr(each.type, "cls", None) is range
         else each
-        for each in (b.parts(key) if isinstance(key.type, Tuple) else [key])
+        for each in _keys(b, key, rank_of(array))
     ]
 
     def is_mask(each: Value) -> bool:

@@ -8,7 +8,7 @@ import numpy as np
 
 from ...inference import integers, lists
 from ...inference.builder import LARGEST_SIZE, Builder, constant
-from ...inference.coercion import convert
+from ...inference.coercion import fitted
 from ...tree import Block, Label, Value
 from ...types import DTYPES, INT, NEVER, NONE, Array, List, Scalar, Tuple, Type, Union, promote
 from .. import enums
@@ -88,7 +88,9 @@ def generate(b: Builder, shape: Shape, element: Element, dtype: np.dtype | None 
 
     def converted(indices: Sequence[Value]) -> Value:
         value = element(indices)
-        return convert(b, value, Scalar(element_of(value).dtype if dtype is None else dtype))
+        if not isinstance(value.type, Scalar):
+            raise b.python_error(f"an element of an array must be a number, not {value.type}")
+        return fitted(b, value, Scalar(value.type.dtype if dtype is None else dtype))
 
     if not shape:
         return converted([])
@@ -187,10 +189,10 @@ def zero_dimensional(b: Builder, item: Value) -> Value:
 
 def is_temporary(b: Builder, array: Value) -> bool:
     """Whether it was made here, and no variable leads to its memory."""
-    root, held = root_of(array), list(b.env.values())
+    root, held = array.root, list(b.env.values())
     for value in held:
         held += value.parts or ()
-    return _is_new(root) and all(root_of(value) is not root for value in held)
+    return _is_new(root) and all(value.root is not root for value in held)
 
 
 def _is_new(root: Value) -> bool:
@@ -198,7 +200,7 @@ def _is_new(root: Value) -> bool:
 
 
 def may_overlap(x: Value, y: Value) -> bool:
-    roots = [root_of(x), root_of(y)]
+    roots = [x.root, y.root]
     new = list(map(_is_new, roots))
     is_unnamed = any(
         is_new and root is value and root.name is None
@@ -206,12 +208,6 @@ def may_overlap(x: Value, y: Value) -> bool:
     )
     are_traced = all(is_new or root.is_parameter for is_new, root in zip(new, roots, strict=True))
     return roots[0] is roots[1] or not (is_unnamed or (any(new) and are_traced))
-
-
-def root_of(array: Value) -> Value:
-    while array.step is not None and array.step.op in ("array.view", "array.layout", "array.cast"):
-        array = array.step.operands[0]
-    return array
 
 
 def as_array(b: Builder, value: Value, dtype: np.dtype | None = None) -> Value:
@@ -228,7 +224,7 @@ def as_array(b: Builder, value: Value, dtype: np.dtype | None = None) -> Value:
             if dtype is None
             else dtype
         )
-        items = [convert(b, item, type) for item in items]
+        items = [fitted(b, item, type) for item in items]
         vector = b.emit(
             "array.of_items", items, Array(type.dtype, 1), parts=[constant(len(items))], fresh=True
         )

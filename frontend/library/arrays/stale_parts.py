@@ -34,7 +34,7 @@ def _writes_complex(step: Step) -> bool:
 
 def _source_of(part: Value) -> Value | None:
     """The complex array that `part` was copied from, if this function did that."""
-    made = shapes.root_of(part).step
+    made = part.root.step
     if made is None or made.op != "array.generate":
         return None
     return next(s.operands[0] for s in made.blocks[0].all_steps() if s.op == "array.load")
@@ -76,7 +76,7 @@ class _Scan:
         )
 
     def _is_newer(self, target: Value, part: Value) -> bool:
-        return target.fresh and self._born.get(shapes.root_of(target), 0) > self._born[part]
+        return target.fresh and self._born.get(target.root, 0) > self._born[part]
 
 
 def _may_reach(target: Value, source: Value | None) -> bool:

@@ -1,0 +1,91 @@
+"""`copy.copy` and `copy.deepcopy`."""
+
+import copy
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+
+from ..classes import is_changeable
+from ..inference import integers, lists
+from ..inference.builder import Builder, constant
+from ..inference.instances import outline
+from ..inference.narrowing import class_of
+from ..inference.records import new_record
+from ..inference.streams import for_each
+from ..runtime.overlaps import is_same_memory, overlaps_another
+from ..tree import Value
+from ..types import BOOL, NEVER, Array, Function, List, Record, Type, Union, reachable
+from .arrays import shapes
+from .objects import fields_of_record, get_attribute, require_no_hook
+from .operators import by_method
+from .registry import builtin
+
+_OVERLAP = "deepcopy cannot part two views of one array in compiled code; hold a .copy() of one"
+
+
+@builtin(copy.copy)
+def _(b: Builder, value: Value) -> Value:
+    if (own := by_method(b, "copy", value)) is not None:
+        return own
+    if isinstance(value.type, Record):
+        return new_record(b, value.type.cls, fields_of_record(b, value), value.type.is_derivative)
+    is_mutable = class_of(value.type) in (list, dict, np.ndarray)
+    return b.call(get_attribute(b, value, constant("copy"))) if is_mutable else value
+
+
+@builtin(copy.deepcopy, splits_unions=False)
+def _(b: Builder, value: Value) -> Value:
+    for type in reachable([value.type]):
+        if isinstance(type, Record):
+            for hook in ("__deepcopy__", "__reduce__", "__getstate__", "__setstate__"):
+                require_no_hook(b, type.cls, hook)
+        if isinstance(type, Function) and any(map(is_changeable, reachable(type.captures))):
+            raise b.error("a deep copy would share the data that this closure holds; copy by field")
+    if isinstance(value.type, Array):
+        return b.call(np.copy, value)
+    for dtype in _dtypes_in(value.type):
+        seen = b.emit("list.of_items", [], b.program.list_at(b.site(dtype), NEVER), fresh=True)
+        _require_apart(dtype, b, seen, value)
+    return clones(b, [value])[0]
+
+
+def clones(b: Builder, values: Sequence[Value]) -> Sequence[Value]:
+    """Deep copies, which share among themselves as `values` do."""
+    whole = b.tuple(values)
+    b.program.clones_arrays |= bool(_dtypes_in(whole.type))
+    return b.parts(b.emit("op", [whole], whole.type, "core.clone"))
+
+
+def _dtypes_in(type: Type) -> list[np.dtype]:
+    return [*dict.fromkeys(each.dtype for each in reachable([type]) if isinstance(each, Array))]
+
+
+def _require_apart(dtype: np.dtype, b: Builder, seen: Value, value: Value) -> None:
+    """NumPy copies each view on its own, but the clones of two that overlap would overlap too."""
+
+    def visit_parts(b: Builder, seen: Value, whole: Value) -> Value:
+        for part in b.parts(whole):
+            _require_apart(dtype, b, seen, part)
+        return constant(None)
+
+    if dtype not in _dtypes_in(value.type):
+        return
+    match value.type:
+        case Array():
+            base, offset, sizes, strides = shapes.layout_of(b, value)
+            memory = shapes.view(b, shapes.Layout(base, constant(0), [], []), True, read_only=True)
+            axes = (lists.list_of(b, [constant(1), *each], True) for each in (sizes, strides))
+            overlaps = b.call(overlaps_another, seen, memory, offset, *axes)
+            b.require(integers.negate(b, overlaps), "ValueError", _OVERLAP)
+        case Union():
+            b.dispatch(value, partial(_require_apart, dtype, b, seen))
+        case List():
+            for_each(b, lists.items_of(b, value), partial(_require_apart, dtype, b, seen))
+        case Record() if value.type in reachable(value.type.parts):
+            outline(b, ("require_apart", dtype), "require_apart", [seen, value], visit_parts)
+        case _:
+            visit_parts(b, seen, value)
+
+
+builtin(is_same_memory)(lambda b, x, y: b.emit("op", [x, y], BOOL, "core.same"))
