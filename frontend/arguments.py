@@ -242,7 +242,10 @@ class ArgumentTypes:
                 self._linked[outline] = record
             self._queue.append((record, fields, path))
         else:
-            record = self._classes.record(cls, self._field_types(cls, fields, path), self._derived)
+            types = self._field_types(cls, fields, path)
+            if (key := (cls, self._derived, Record.changes, *types.items())) not in self._shared:
+                self._shared[key] = self._classes.record(cls, types, self._derived)
+            record = self._shared[key]
         if all(type(each) in _PLAIN for each in fields.values()):
             self._flat[outline] = record
         self._seen[id(value)] = record

@@ -61,6 +61,15 @@ def constant(value: Any) -> Value:
 UNBOUND = constant(type("unbound", (), {}))
 
 
+@dataclass(frozen=True)
+class Reading:
+    """The variable that holds a field as it was read at some epoch. No scope owns it."""
+
+    record: Value
+    field: str
+    epoch: object
+
+
 @dataclass
 class _Jump:
     label: Label
@@ -276,7 +285,11 @@ class Builder:
             if not jumps:
                 raise Diverged
             self.block = jumps[0].tail
-            self.env = {v: UNBOUND if v in dead else jumps[0].env[v] for v in entry}
+            self.env = {
+                variable: UNBOUND if variable in dead else value
+                for variable, value in jumps[0].env.items()
+                if variable in entry or isinstance(variable, Reading)
+            }
             return values[0]
         step = self.perform("scope", detail=label, blocks=[inner])
         columns: list[Sequence[Value]] = []

@@ -294,7 +294,7 @@ def _inline(
     ):
         raise b.error(
             f"'{closure}' is recursive, and so cannot take or return an iterator, nor take "
-            "an axis as an argument; use lists"
+            "an axis as an argument, nor be an initialiser inside 'try'; use lists"
         )
     b.inlined += (closure, b.position, b.expression)
     try:

@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 
 from ..classes import is_frozen
 from ..tree import Value, is_transient
-from ..types import Record
-from .builder import Builder
+from ..types import Record, Union
+from .builder import Builder, Reading
 from .coercion import coerce
 
 
@@ -27,8 +27,12 @@ def make_record(b: Builder, type: Record, values: Sequence[Value]) -> Value:
 
 
 def read_field(b: Builder, record: Value, name: str) -> Value:
+    """Until it may change, a field is the same value each time, so that a test can narrow it."""
     assert isinstance(record.type, Record)
-    value = b.part(record, list(record.type.fields).index(name))
+    reading = Reading(record, name, None if is_frozen(record.type.cls) else b.epoch)
+    value = b.env.get(reading) or b.part(record, list(record.type.fields).index(name))
+    if isinstance(value.type, Union | Record):
+        b.env[reading] = value
     if value.name is None and not value.is_constant:
         value.name = name
     return value

@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from ..classes import is_changeable
 from ..inference import integers, lists
 from ..inference.builder import Builder, constant
+from ..inference.coercion import coerce
 from ..inference.instances import outline
 from ..inference.narrowing import class_of
 from ..inference.records import new_record
@@ -73,7 +75,9 @@ def _require_apart(dtype: np.dtype, b: Builder, seen: Value, value: Value) -> No
         return
     match value.type:
         case Array():
-            base, offset, sizes, strides = shapes.layout_of(b, value)
+            # A contiguous array's offset would count from its own first element.
+            strided = coerce(b, value, replace(value.type, contiguous=False))
+            base, offset, sizes, strides = shapes.layout_of(b, strided)
             memory = shapes.view(b, shapes.Layout(base, constant(0), [], []), True, read_only=True)
             axes = (lists.list_of(b, [constant(1), *each], True) for each in (sizes, strides))
             overlaps = b.call(overlaps_another, seen, memory, offset, *axes)

@@ -22,13 +22,14 @@ from ..classes import (
 )
 from ..inference.builder import UNBOUND, Builder, constant
 from ..inference.frames import make_function
+from ..inference.instances import outline
 from ..inference.narrowing import class_of, classes_of, is_instance
 from ..inference.outer import read_outer
 from ..inference.records import new_record, read_field, write_field
 from ..names import body_of, own_nodes
 from ..references import Reference
 from ..source import Definition, definition_of
-from ..tree import Proxy, Transient, Value
+from ..tree import Proxy, Transient, Value, is_transient
 from ..types import NONE, Enum, Record, Scalar, Static
 from . import enums
 from .registry import ATTRIBUTES, METHODS, SEE_THE_TABLE, Builtin, builtin
@@ -264,6 +265,23 @@ def _set_field(b: Builder, owner: Value, name: Value, value: Value) -> None:
 
 
 def construct(
+    b: Builder, cls: type, arguments: Sequence[Value], keywords: Mapping[str, Value]
+) -> Value:
+    """An initialiser is inlined, so one that makes more of its class needs a function for those."""
+    values = [*arguments, *keywords.values()]
+    owners = (variable[0] for variable in b.env if isinstance(variable, tuple))
+    is_nested = any(isinstance(owner, Draft) and owner.cls is cls for owner in owners)
+    if not is_nested or b.handlers.classes or any(is_transient(each.type) for each in values):
+        return _construct(b, cls, arguments, keywords)
+
+    def body(inner: Builder, *given: Value) -> Value:
+        named = dict(zip(keywords, given[len(arguments) :], strict=True))
+        return _construct(inner, cls, given[: len(arguments)], named)
+
+    return outline(b, ("construct", cls, *keywords), cls.__name__, values, body)
+
+
+def _construct(
     b: Builder, cls: type, arguments: Sequence[Value], keywords: Mapping[str, Value]
 ) -> Value:
     for hook in ("__new__", "__setattr__"):

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 import numpy as np
+import tanoak
 from both_ways import agreeing
 
 
@@ -77,3 +78,52 @@ def test_views_iterators_and_exceptions_have_their_classes(table: dict[str, floa
         return facts, "b", table["b"] > 0
     except LookupError as error:
         return facts, type(error).__name__, isinstance(error, KeyError)
+
+
+@dataclass
+class Twig:
+    place: int | None
+    kids: "list[Twig]"
+
+
+TWIGS = Twig(1, [Twig(None, []), Twig(0, [Twig(2, [])])])
+
+
+@agreeing((TWIGS, np.arange(3.0)))
+def test_a_test_narrows_a_field_until_it_is_written(tree: Twig, table: np.ndarray):
+    found = [table[kid.place] for kid in tree.kids if kid.place is not None]
+    if tree.place is None:
+        return np.zeros(0), True
+    found.append(table[tree.place])
+    alias = [tree][0]
+    if tree.place is not None:
+        alias.place = None
+    return np.array(found), tree.place is None
+
+
+class Mirror:
+    def __init__(self, twig, *, depth=0.0):
+        self.depth = depth
+        self.kids = [Mirror(kid, depth=2 * depth + 1) for kid in twig.kids]
+
+    def total(self):
+        return self.depth**2 + sum(kid.total() for kid in self.kids)
+
+
+def test_an_initialiser_that_builds_a_tree():
+    # With x = 1 the depths are 1, 3, 3 and 7, and their slopes 1, 2, 2 and 4.
+    slope = tanoak.grad(lambda x, tree: Mirror(tree, depth=x).total())
+    assert slope(1.0, TWIGS) == 2 * (1 + 6 + 6 + 28)
+
+
+def gathered(tree, row):
+    if tree.place is None:
+        return row
+    return np.sum([gathered(kid, 2 * row) for kid in tree.kids], axis=0)
+
+
+@agreeing(
+    (TWIGS, np.ones(2)), (Twig(0, [Twig(None, [])] * 2), np.ones(2)), (Twig(0, []), np.ones(2))
+)
+def test_a_sum_of_no_rows_is_a_number(tree: Twig, row: np.ndarray):
+    return gathered(tree, row)

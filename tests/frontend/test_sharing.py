@@ -138,3 +138,14 @@ def test_a_cycle_reads_each_item_when_it_is_wanted(xs: list[int]):
         xs[-1] += x
         seen.append(x)
     return seen, list(itertools.islice(itertools.cycle(x for x in xs if x > 1), 5))
+
+
+def test_a_deep_copy_of_overlapping_views_is_an_error():
+    def copied(a, start):
+        first, second = copy.deepcopy((a[:2], a[start:]))
+        first[1] = 7.0
+        return second[0]
+
+    assert tanoak.jit(copied)(np.ones(4), 2) == 1.0
+    with pytest.raises(ValueError, match="two views of one array"):
+        tanoak.jit(copied)(np.ones(3), 1)

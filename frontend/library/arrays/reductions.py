@@ -77,6 +77,11 @@ def _arithmetic(
     keepdims: Value = _NO,
     where: Value | None = None,
 ) -> Value:
+    may_be_empty = shapes.is_list_of_rows(a) and not b.known_items(a)
+    if may_be_empty and name != "mean" and axis and axis.constant == 0:
+        # The sum over a leaf's children is a number, whatever the shape of a child's part.
+        settings = {"axis": axis, "dtype": dtype, "keepdims": keepdims, "where": where}
+        return shapes.with_rows(b, a, partial(_arithmetic, name, b, **settings))
     own = element_of(a := as_array(b, a))
     if where is not None:
         if name == "mean":

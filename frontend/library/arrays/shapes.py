@@ -9,8 +9,22 @@ import numpy as np
 from ...inference import integers, lists
 from ...inference.builder import LARGEST_SIZE, Builder, constant
 from ...inference.coercion import fitted
+from ...inference.streams import mapped
 from ...tree import Block, Label, Value
-from ...types import DTYPES, INT, NEVER, NONE, Array, List, Scalar, Tuple, Type, Union, promote
+from ...types import (
+    DTYPES,
+    INT,
+    NEVER,
+    NONE,
+    Array,
+    List,
+    Scalar,
+    Tuple,
+    Type,
+    Union,
+    members_of,
+    promote,
+)
 from .. import enums
 from ..slices import as_integer
 
@@ -18,6 +32,7 @@ Shape = Sequence[Value]
 Element = Callable[[Sequence[Value]], Value]
 
 _ALLOCATES = ("array.generate", "array.of_items", "array.matmul", "array.concatenate")
+_RAGGED = "the items of an array must all have the same shape"
 
 
 def array_type(value: Value) -> Array:
@@ -242,6 +257,32 @@ def as_array(b: Builder, value: Value, dtype: np.dtype | None = None) -> Value:
     return generate(b, shape, lambda indices: _nested_item(b, items, indices), dtype)
 
 
+def with_rows(b: Builder, rows: Value, action: Callable[[Value], Value]) -> Value:
+    """`action` of a list as NumPy's array of it, whose rank the run may have to tell."""
+
+    def as_deep_as(first: Value) -> Value:
+        def alike(item: Value) -> Value:
+            if _depth(item.type) != _depth(first.type):
+                b.fail("ValueError", _RAGGED)
+            return item
+
+        if len(members_of(rows.type.parts[0])) == 1:
+            return action(as_array(b, rows))
+        stream = mapped(lists.items_of(b, rows), lambda item: b.dispatch(item, alike))
+        return action(as_array(b, lists.collect(b, stream, True, role=_depth(first.type))))
+
+    return b.choose(
+        integers.compare(b, ">", lists.length_of(b, rows), 0),
+        lambda: b.dispatch(lists.item_at(b, rows, constant(0)), as_deep_as),
+        lambda: action(b.call(np.zeros, constant(0))),
+    )
+
+
+def is_list_of_rows(value: Value) -> bool:
+    """If it is empty, NumPy makes a vector of it, but `as_array` keeps the rows' axes."""
+    return isinstance(value.type, List) and _depth(value.type) > 1
+
+
 def _flattened(b: Builder, value: Value) -> tuple[list[int], list[Value]] | None:
     if isinstance((value := enums.plain(b, value)).type, Scalar):
         return [], [value]
@@ -273,13 +314,9 @@ def _nested(b: Builder, value: Value) -> Value:
 def _depth(type: Type) -> int:
     if isinstance(type, List | Tuple):
         return 1 + max(map(_depth, type.parts), default=0)
-    return (
-        type.rank
-        if isinstance(type, Array)
-        else max(map(_depth, type.parts), default=0)
-        if isinstance(type, Union)
-        else 0
-    )
+    if isinstance(type, Union):
+        return max(map(_depth, type.members), default=0)
+    return type.rank if isinstance(type, Array) else 0
 
 
 def _nested_shape(b: Builder, value: Value) -> list[Value]:
@@ -314,7 +351,5 @@ def _nested_item(b: Builder, value: Value, indices: Sequence[Value]) -> Value:
     if isinstance(value.type, List):
         return _nested_item(b, _nested(b, lists.item_at(b, value, indices[0])), indices[1:])
     if isinstance(value.type, Union) or rank_of(value) != len(indices):
-        raise b.python_error(
-            "the items of an array must all have the same shape", kind="ValueError"
-        )
+        raise b.python_error(_RAGGED, kind="ValueError")
     return load(b, value, indices) if isinstance(value.type, Array) else value
