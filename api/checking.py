@@ -27,7 +27,7 @@ from ..dialects import ad
 from ..dialects.symbols import Symbols
 from ..dialects.text import parse_module, print_module, reading_context
 from ..dialects.types import defined_values, walk_type
-from ..dialects.verification import walk
+from ..dialects.walking import walk
 from ..passes.derive_types import DerivedTypes
 from ..passes.derive_types.checks import result_type
 from ..passes.derive_types.paths import resolve_path

@@ -16,7 +16,7 @@ from ..dialects import ad, adt, agg
 from ..dialects.symbols import Symbols, flat_name
 from ..dialects.text import decode_source, parse_module, print_module
 from ..dialects.upstream.func import parameter_names
-from ..dialects.verification import walk
+from ..dialects.walking import walk
 from ..passes.derive_types import DerivedTypes
 from ..passes.entries import Kind, add_entry, find_entry, keep_only
 from ..passes.lower_to_core.table import DIALECTS

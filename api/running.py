@@ -11,7 +11,7 @@ from ..diagnostics import UsageError, did_you_mean, with_deep_stack
 from ..dialects import ad, adt, agg, core
 from ..dialects.symbols import Symbols
 from ..dialects.types import is_derived, walk_type
-from ..dialects.verification import walk
+from ..dialects.walking import walk
 from ..passes.derive_types import DerivedTypes, located
 from ..passes.entries import Kind, add_entry, find_entry, keep_only
 from ..passes.pipeline import FIRST_ORDER, run_passes

@@ -15,7 +15,6 @@ from xdsl.dialects.builtin import (
 )
 from xdsl.ir import Attribute, SSAValue
 from xdsl.irdl import (
-    AnyOf,
     BaseAttr,
     IRDLOperation,
     VarConstraint,
@@ -175,7 +174,7 @@ class SameOp(IRDLOperation):
 
     name = "core.same"
 
-    T: ClassVar = VarConstraint("T", AnyOf([BaseAttr(RefType), BaseAttr(MemRefType)]))
+    T: ClassVar = VarConstraint("T", BaseAttr(RefType) | BaseAttr(MemRefType))
 
     lhs = operand_def(T)
     rhs = operand_def(T)
