@@ -310,9 +310,12 @@ def _length(op: Operation) -> Values | None:
 
 @folds("core.load")
 def _load(op: Operation) -> Values | None:
+    """In an arm that never runs, a load may be of another constructor's layout."""
     assert isinstance(op, core.LoadOp)
     record = definition(op.object, core.RecordOp)
-    return [record.values[op.position]] if record is not None and op.frozen else None
+    if record is None or not op.frozen or record.layout != op.layout:
+        return None
+    return [record.values[op.position]]
 
 
 @folds("core.thaw")

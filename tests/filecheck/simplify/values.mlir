@@ -101,3 +101,22 @@ func.func @dead_cycle(%n: index, %x: f64) -> index {
 // CHECK-NEXT:     func.return %total : index
 // CHECK-NEXT:   }
 // CHECK-NEXT: }
+
+// -----
+
+// A load that does not fit its record stays, since only an arm that never runs can hold it.
+func.func @other_constructor(%x: f64, %never: i1) -> (f64, f64) {
+  %leaf = core.record 0 (%x : f64) of <f64>
+  %own = core.load %leaf slot 0 of <f64> frozen : f64
+  %y = scf.if %never -> (f64) {
+    %other = core.load %leaf slot 1 of <ref, f64> frozen : f64
+    scf.yield %other : f64
+  } else {
+    scf.yield %x : f64
+  }
+  func.return %own, %y : f64, f64
+}
+
+// CHECK:      func.func @other_constructor
+// CHECK:        core.load %leaf slot 1
+// CHECK:        func.return %x, %y
