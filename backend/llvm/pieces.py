@@ -80,8 +80,7 @@ def _cut(function: func.FuncOp) -> Cuts:
     for op in reversed(list(walk(function))):
         blocks = [block for region in op.regions for block in region.blocks]
         inner = [each for block in blocks for each in block.ops]
-        own = _WEIGHTS.get(op.name, _CORE_OP if op.name.startswith("core.") else 1)
-        weights[op] = own + sum(weights[each] for each in inner)
+        weights[op] = _own_weight(op) + sum(weights[each] for each in inner)
         depths[op] = is_loop(op) + max((depths[each] for each in inner), default=0)
         if (isinstance(op, func.CallOp) and is_self_tail_call(op)) or restarts.intersection(inner):
             restarts.add(op)
@@ -98,6 +97,17 @@ def _cut(function: func.FuncOp) -> Cuts:
     return cuts
 
 
+def _own_weight(op: Operation) -> int:
+    if _is_wide(op):
+        return _HEAVIEST_PIECE
+    return _WEIGHTS.get(op.name, _CORE_OP if op.name.startswith("core.") else 1)
+
+
+def _is_wide(op: Operation) -> bool:
+    """It only moves very many values, which the optimiser compares in pairs and cannot improve."""
+    return not op.regions and len(op.operands) + len(op.results) > _HEAVIEST_PIECE
+
+
 def _holds_piece(op: Operation, cuts: Cuts) -> bool:
     blocks = (block for region in op.regions for block in region.blocks)
     return op in cuts.pieces or not cuts.blocks.isdisjoint(blocks)
@@ -107,7 +117,7 @@ def _runs(ops: Sequence[Operation], weights: dict[Operation, int]) -> Iterator[P
     start = weight = 0
     for stop, op in enumerate(ops, 1):
         weight += weights[op]
-        if weight >= _HEAVIEST_PIECE or stop == len(ops):
+        if weight >= _HEAVIEST_PIECE or stop == len(ops) or _is_wide(ops[stop]):
             yield Piece(ops[start:stop], weight)
             start, weight = stop, 0
 
@@ -138,4 +148,4 @@ def _spend_budget(pieces: Iterable[Piece]) -> None:
     left = _BUDGET
     for piece in sorted(pieces, key=lambda piece: (-piece.heat, piece.weight)):
         left -= piece.weight
-        piece.is_optimized = left >= 0
+        piece.is_optimized = left >= 0 and not _is_wide(piece.ops[0])

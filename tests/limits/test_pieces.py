@@ -65,3 +65,19 @@ def test_llvm_is_given_little_at_once(count, nested):
     functions = re.findall(r"^define .*?^}", llvm_text(module), re.DOTALL | re.MULTILINE)
     assert max(text.count("!llvm.loop") for text in functions) < 20
     assert sum(text.count("!llvm.loop") for text in functions if "optnone" not in text) < 600
+
+
+def test_an_op_that_moves_very_many_values_is_not_optimised():
+    count = 6_000
+    sines = " ".join(f"%y{k + 1} = math.sin %y{k} : f64" for k in range(count))
+    values, types = ", ".join(f"%y{k}" for k in range(count)), ", ".join(["f64"] * count)
+    module = module_of(f"""
+        func.func @f(%y0: f64) -> !core.ref {{
+          {sines}
+          %all = core.record 0 ({values} : {types}) of <{types}>
+          return %all : !core.ref
+        }}""")
+    run_passes(module, ["lower-to-native"])
+    functions = re.findall(r"^define .*?^}", llvm_text(module), re.DOTALL | re.MULTILINE)
+    assert "optnone" in max(functions, key=len)
+    assert not any("optnone" in text for text in functions if "llvm.sin" in text)
