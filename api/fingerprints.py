@@ -14,6 +14,7 @@ from typing import Any
 
 from ..frontend.classes import Classes, is_library, parse_annotation
 from ..frontend.references import MISSING
+from ..frontend.source import literal_key
 from .cache import digest
 from .wrappers import Wrapper
 
@@ -98,7 +99,6 @@ def _written(member: Any) -> object:
 
 
 def _code(code: CodeType) -> object:
-    constants = [_code(each) if isinstance(each, CodeType) else each for each in code.co_consts]
-    constants = [sorted(map(repr, c)) if isinstance(c, frozenset) else c for c in constants]
+    constants = [_code(c) if isinstance(c, CodeType) else literal_key(c) for c in code.co_consts]
     place = code.co_filename, code.co_qualname, code.co_firstlineno
     return place, code.co_code, code.co_names, code.co_varnames, constants

@@ -14,6 +14,8 @@ from contextlib import suppress
 from types import CodeType, FunctionType
 from typing import Any
 
+from ..frontend.source import codes_in
+
 _NAMELESS = "<dynamic-code>"
 
 _received: dict[str, str] = {}
@@ -50,7 +52,7 @@ def attach_sources() -> None:
     codes: list[CodeType] = []
     for file, text in list(_received.items()):
         with suppress(SyntaxError):
-            codes += _codes(compile(text, file, "exec", dont_inherit=True))
+            codes += codes_in(compile(text, file, "exec", dont_inherit=True))
     for function in gc.get_objects():
         if type(function) is FunctionType and function.__code__.co_filename == _NAMELESS:
             code = function.__code__
@@ -72,13 +74,6 @@ def _functions(value: Any) -> Iterator[FunctionType]:
 
 def _identity(code: CodeType) -> tuple[object, ...]:
     return code.co_qualname, code.co_firstlineno, code.co_varnames[: code.co_argcount]
-
-
-def _codes(code: CodeType) -> Iterator[CodeType]:
-    for each in code.co_consts:
-        if isinstance(each, CodeType):
-            yield each
-            yield from _codes(each)
 
 
 def _named(code: CodeType, file: str) -> CodeType:

@@ -12,8 +12,8 @@ from types import CodeType, FunctionType
 
 Definition = ast.FunctionDef | ast.Lambda
 
-
 _PRIVATE = re.compile(r"__\w*(?<!__)")
+_AS_WRITTEN = ("BINARY_OP", "COMPARE_OP", "LOAD_FAST", "LOAD_DEREF", "LOAD_GLOBAL", "STORE_FAST")
 _found: dict[tuple[CodeType, str], Definition] = {}
 
 
@@ -35,7 +35,7 @@ def definition_of(function: FunctionType) -> Definition | None:
 
 def _has_changed(text: str, code: CodeType) -> bool:
     """Whether the file was edited after it was imported. pytest's own edits do not count."""
-    if any(name.startswith("@py") for name in (*code.co_names, *code.co_varnames)):
+    if any(name.startswith("@py") for each in codes_in(code) for name in each.co_names):
         return False
     compiled = _compiled(text, code.co_flags & __future__.annotations.compiler_flag)
     alike = (
@@ -47,9 +47,13 @@ def _has_changed(text: str, code: CodeType) -> bool:
 @lru_cache(maxsize=64)
 def _compiled(text: str, flags: int) -> list[CodeType]:
     with warnings.catch_warnings(action="ignore"):
-        codes = [
-            compile(text, "", "exec", flags | ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)
-        ]
+        flags |= ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
+        return codes_in(compile(text, "", "exec", flags, dont_inherit=True))
+
+
+def codes_in(root: CodeType) -> list[CodeType]:
+    """It, and the code of all that is defined inside it."""
+    codes = [root]
     for code in codes:
         codes += (each for each in code.co_consts if isinstance(each, CodeType))
     return codes
@@ -57,11 +61,19 @@ def _compiled(text: str, flags: int) -> list[CodeType]:
 
 def _essence(code: CodeType) -> object:
     """What does not depend on whether a function was compiled with its file or alone."""
-    operators = [
-        i.argrepr for i in dis.get_instructions(code) if i.opname in ("BINARY_OP", "COMPARE_OP")
-    ]
-    numbers = [repr(each) for each in code.co_consts if isinstance(each, int | float | complex)]
-    return code.co_names, code.co_varnames, operators, numbers
+    steps = {
+        (step.argval, step.positions)
+        for step in dis.get_instructions(code)
+        if step.opname in _AS_WRITTEN
+    }
+    inner = [_essence(each) for each in code.co_consts if isinstance(each, CodeType)]
+    literals = [literal_key(each) for each in code.co_consts if not isinstance(each, CodeType)]
+    return code.co_names, code.co_varnames, steps, inner, literals
+
+
+def literal_key(literal: object) -> object:
+    """Equal for equal literals of one class, in any process."""
+    return sorted(map(repr, literal)) if isinstance(literal, frozenset) else repr(literal)
 
 
 @lru_cache(maxsize=64)

@@ -154,10 +154,20 @@ def test_a_fault_in_the_library_is_at_the_users_line():
         tanoak.jit(last)([])
 
 
-def test_a_file_that_was_edited_after_import_is_not_trusted(tmp_path):
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("2 * x", "3 * x"),
+        ("x - y", "y - x"),
+        ("x and y", "x or y"),
+        ("len('a')", "len('ab')"),
+        ("sum(2 * x for _ in range(2))", "sum(3 * x for _ in range(2))"),
+    ],
+)
+def test_a_file_that_was_edited_after_import_is_not_trusted(tmp_path, before, after):
     path = tmp_path / "edited.py"
-    path.write_text("def double(x):\n    return 2 * x\n")
-    double = runpy.run_path(str(path))["double"]
-    path.write_text("def double(x):\n    return 3 * x\n")
+    path.write_text(f"def f(x, y):\n    return {before}\n")
+    f = runpy.run_path(str(path))["f"]
+    path.write_text(f"def f(x, y):\n    return {after}\n")
     with pytest.raises(tanoak.CompileError, match="import it again"):
-        tanoak.jit(double)(1.0)
+        tanoak.jit(f)(1.0, 2.0)
