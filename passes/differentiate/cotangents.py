@@ -196,9 +196,10 @@ class Cotangents:
                 *callee.twinned_results(results),
             ):
                 emit.insert(core.KeepOp(pointer))
-            if shadows:
-                seeds = [*map(self.shadow, callee.twinned_results(op.results))]
-                emit.insert(core.AccumulateOp(shadows, seeds, shared=True))
+            # A widened context also has results that this call leaves inactive.
+            pairs = zip(shadows, callee.twinned_results(op.results), strict=True)
+            if seeds := {new: self.shadow(old) for new, old in pairs if self.is_active(old)}:
+                emit.insert(core.AccumulateOp([*seeds], [*seeds.values()], shared=True))
         cotangents = emit.call(reverse, [*given, *self.take(callee.float_results(op.results))])
         self.add_all(callee.float_parameters(op.operands), cotangents)
 
