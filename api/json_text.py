@@ -24,13 +24,21 @@ def parse_json(text: str, what: str = "the text") -> Any:
     try:
         return _Reader(text).read()
     except json.JSONDecodeError as error:
-        problem = error.msg.removesuffix(" at")
+        problem = _usual_slip(text, error.pos) or error.msg.removesuffix(" at")
         place = f"line {error.lineno}, column {error.colno}"
         raise UsageError(
             f"{what} is not JSON: {problem[0].lower()}{problem[1:]} at {place}"
         ) from None
     except ValueError:
         raise UsageError(f"{what} has a number with too many digits") from None
+
+
+def _usual_slip(text: str, position: int) -> str | None:
+    if text.startswith(("//", "/*", "#"), position):
+        return "a comment is not allowed"
+    if text.startswith(("]", "}"), position) and text[:position].rstrip().endswith(","):
+        return "a trailing comma is not allowed"
+    return None
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

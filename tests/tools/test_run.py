@@ -44,6 +44,8 @@ def test_arguments_from_a_file_as_windows_saves_it(run, tmp_path):
         ([*POW, "--args", "2"], "expected an array with a value per parameter"),
         ([*POW, "--args", "[1, true]"], "y: expected a number (f64), found true"),
         ([*POW, "--args", "[1, 2"], "--args is not JSON"),
+        ([*POW, "--args", "[1, 2, ]"], "trailing comma"),
+        ([*POW, "--args", "[1, // base\n2]"], "a comment is not allowed at line 1, column 5"),
         ([*POW, "--args", "@absent.json"], "cannot read absent.json"),
         ([*POW, "--args", "[1, 2]", "--gradient", "x,z"], "'z'"),
         ([*POW, "--args", "[1, 2]", "--gradient", ""], "expected a parameter's position or name"),
