@@ -4,7 +4,6 @@ A *specialisation* is tried by running it: the converter refuses arguments of ot
 anything happens. Only when none fits is the function translated again.
 """
 
-import threading
 from collections.abc import Callable, Hashable
 from functools import cached_property, lru_cache
 from typing import Any
@@ -12,6 +11,7 @@ from typing import Any
 from ..frontend.callables import Code, split_callable
 from .converter.caller import Misfit
 from .guesses import disproved_by
+from .locking import compiling
 from .saving import restored, save
 from .specialisation import Request, Specialisation
 from .wrappers import Compiled, P, R, refuse
@@ -21,8 +21,6 @@ _MOST_SPECIALISATIONS = 64
 
 _Table = dict[Hashable, list[Specialisation]]
 """By the classes of the arguments and the keywords' names, the latest first."""
-
-_compiling = threading.RLock()
 
 
 @lru_cache(_MOST_FAMILIES)
@@ -95,7 +93,7 @@ class PythonFunction(Compiled[P, R]):
 
     def _extend(self, key: Hashable, request: Request, tried: Any) -> Specialisation | None:
         """A new specialisation, or None if the disk or another thread has more to try."""
-        with _compiling:
+        with compiling:
             if self._table.get(key, ()) is not tried:
                 return None
             if not tried and (saved := restored(request)):

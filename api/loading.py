@@ -6,7 +6,6 @@ from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 from os import PathLike, fspath
 from pathlib import Path
-from threading import RLock
 from typing import Any, NamedTuple
 
 from xdsl.dialects.builtin import ModuleOp, SymbolRefAttr, UnitAttr
@@ -23,6 +22,7 @@ from ..passes.lower_to_core.table import DIALECTS
 from .cache import cached
 from .converter.caller import Caller, Misfit
 from .guesses import disproved_by
+from .locking import compiling
 from .plain_hints import learn_declarations
 from .running import checked_copy
 from .wrappers import IrFunction
@@ -75,7 +75,6 @@ class _Source:
         self.symbols = Symbols(self.module)
         self._callers: dict[_Recipe, Caller] = {}
         self._differentiable: dict[str, list[int]] = {}
-        self._lock = RLock()
         types = [op.clone() for op in self.module.ops if isinstance(op, agg.StructOp | adt.DataOp)]
         self._derived = DerivedTypes(Symbols(ModuleOp(types)))
         learn_declarations(self.module, self._derived)
@@ -89,7 +88,7 @@ class _Source:
 
     def differentiable(self, name: str) -> list[int]:
         if name not in self._differentiable:
-            with self._lock:
+            with compiling:
                 types = map(self._derived.normal, self.symbols.function(name).function_type.inputs)
                 found = [at for at, t in enumerate(types) if self._derived.is_differentiable(t)]
                 self._differentiable[name] = found
@@ -102,7 +101,7 @@ class _Source:
 
     def caller(self, recipe: _Recipe) -> Caller:
         if recipe not in self._callers:
-            with self._lock:
+            with compiling:
                 if recipe not in self._callers:
                     key = "loaded", self.path, self.text, recipe[:4]
                     compile = partial(self._compile, recipe)

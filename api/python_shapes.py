@@ -91,6 +91,8 @@ class PythonPlacer(Placer[Type]):
     def _record(self, type: types.Record, offsets: Offsets) -> Shape:
         children, names = self.parts(type.parts, offsets), (*type.fields,)
         options = _container(type.cls)
+        if type.cls.__dictoffset__:
+            options["absent"] = tuple(sorted(type.absent))
         return shapes.Record(str(type), children=children, names=names, exact=True, **options)
 
     def _collection(self, type: types.Record, offsets: Offsets) -> Shape:

@@ -71,7 +71,8 @@ def _translate(call: Call, classes: Classes, stretch: bool) -> Translation:
     representation = Representation(
         Symbols(module), program.written, program.resized, program.identified
     )
-    name, inputs = lower(entry, representation)
+    unguarded = {each: type for each, type in program.inputs.items() if each not in program.guards}
+    name, inputs = lower(entry, representation, unguarded)
     return Translation(
         module,
         name,

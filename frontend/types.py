@@ -210,6 +210,7 @@ class Record(Type):
         self.is_derivative = is_derivative
         """Whether it is a derivative, with `None` in each field that has none."""
         self._fields = fields
+        self._absent: set[str] = set()
         self._merged_into: Record | None = None
 
     @property
@@ -226,6 +227,11 @@ class Record(Type):
         return self.root._fields
 
     @property
+    def absent(self) -> set[str]:
+        """The other attributes that the program looks for. It finds them in the class, or not."""
+        return self.root._absent
+
+    @property
     def parts(self) -> Sequence[Type]:
         return tuple(self.fields.values())
 
@@ -238,6 +244,7 @@ class Record(Type):
     def merge(self, other: "Record") -> "Record":
         if self != other:
             fields = other.fields
+            self.absent.update(other.absent)
             other.root._merged_into = self.root
             Record.changes += 1
             for name, type in fields.items():

@@ -153,6 +153,20 @@ def _merge(call: Call, plan: PlanRecord, views: Word, count: Word, high: Word) -
             header.length = (high - view.low) // shape.width
         elif shape.cls == shared.array_shape.cls and not (view.low - shared.low) % shape.width:
             _place(view, shared.stand_in, shared.low)
+        elif written:
+            _require_apart(plan, views, count, view)
+
+
+@routine
+def _require_apart(plan: PlanRecord, views: Word, count: Word, view: View) -> None:
+    pair = local(2 * WORD)
+    pair[0] = view.array
+    for index in range(count):
+        other = views[index]
+        is_written = plan.written[view.parameter] or plan.written[other.parameter]
+        if is_written and other != view and other.array_shape.mutable:
+            pair[1] = other.array
+            c.Py_DecRef(checked(c.PyObject_Vectorcall(c.REQUIRE_APART, pair, 2, 0)))
 
 
 @routine

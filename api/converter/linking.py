@@ -13,7 +13,7 @@ from ...backend import jit
 from ...backend.background import in_background
 from ...backend.target import tidied_object_code
 from ..cache import cached
-from .shapes import ALREADY_WRITTEN, Cycle, Mismatch, ReadOnly
+from .shapes import ALREADY_WRITTEN, Cycle, Mismatch, ReadOnly, require_apart
 
 FAULTED = object()
 """What `call_function` gives when the function ends with an error."""
@@ -26,6 +26,7 @@ _OBJECTS: dict[str, object] = {
     "RESOLVE": "resolve",
     "RESTORE": "restore",
     "ABANDONS": "abandons",
+    "REQUIRE_APART": require_apart,
     "AttributeError": AttributeError,
     "Cycle": Cycle,
     "Mismatch": Mismatch,

@@ -255,8 +255,27 @@ def _read_record(call: Call, shape: ShapeRecord, value: Word, base: Word, shared
         return False
     if shape.access == Access.KEY and shape.exact and not _has_keys_in_order(shape, value):
         return False
+    if _has_more(shape, value):
+        return False
     _begin_record(call, shape, value, base, shared)
     return True
+
+
+@routine
+def _has_more(shape: ShapeRecord, value: Word) -> Word:
+    """Whether an instance has one of the attributes that must be absent."""
+    name = shape.absent
+    if not name[0]:
+        return False
+    # Asking for the dict would make one. The last but one byte before inline values counts them.
+    row = value[INLINE_VALUES] if shape.storage == Storage.VALUES else 0
+    if row and (row[-1] >> 48) & 0xFF == shape.arity:
+        return False
+    attributes = checked(c.PyObject_GenericGetDict(value, 0))
+    while name[0] and not c.PyDict_GetItem(attributes, name[0]):
+        name += WORD
+    c.Py_DecRef(attributes)
+    return name[0]
 
 
 @routine
@@ -334,7 +353,8 @@ def _read_box(call: Call, shape: ShapeRecord, value: Word, base: Word, shared: W
             box.described_by = shape.descriptor
             store_i32(box + TAG, shape.tag)
         inside = shape.children[0]
-        if shared or shape.mutable or not inside.storage or value.ob_type != inside.cls:
+        is_plain = inside.storage and value.ob_type == inside.cls and not _has_more(inside, value)
+        if shared or shape.mutable or not is_plain:
             _open(call, push(call, shape, contents(shape, box), 1), value, box, shared)
             if shape.mutable:
                 _watch(call, box, shape.width)

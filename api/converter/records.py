@@ -64,6 +64,8 @@ class ShapeRecord(Record):
     arity: Word
     children: Word
     names: Word
+    absent: Word
+    """The attributes that an instance must not have of its own. A zero ends them."""
     mutable: Word
     shareable: Word
     boxed: Word

@@ -99,6 +99,7 @@ class Shape:
     access: Access = Access.ATTRIBUTE
     children: list["Shape"] = field(default_factory=list)
     names: tuple[Any, ...] = ()
+    absent: tuple[str, ...] = ()
     mutable: bool = False
     shareable: bool = False
     boxed: bool = False
@@ -245,7 +246,10 @@ class Record(Shape):
 
     def admits(self, value: Any) -> bool:
         same_keys = self.access != Access.KEY or (type(value) is dict and (*value,) == self.names)
-        return same_keys and type(value) is self.cls
+        if not same_keys or type(value) is not self.cls:
+            return False
+        has_all = self.access != Access.ATTRIBUTE or all(hasattr(value, n) for n in self.names)
+        return has_all and not any(name in vars(value) for name in self.absent)
 
     def step(self, position: int) -> str:
         name = self.names[position] if self.names else position
@@ -319,7 +323,8 @@ class Array(Shape):
         return value.dtype.newbyteorder("=") == self.cls and value.ndim == len(self.axes)
 
     def coerce(self, value: Any, notes: Notes) -> object:
-        if self.exact and not (self.admits(value) and self._has_strides(value)):
+        is_strided = any(axis.stride_at != ABSENT for axis in self.axes)
+        if self.exact and not (self.admits(value) and (is_strided or self._has_strides(value))):
             raise self.mismatch(value)
         array = self._numbers(value)
         if array.dtype == self.cls and array.flags.aligned and self._has_strides(array):
@@ -361,6 +366,15 @@ class Array(Shape):
             or (axis.stride_at != ABSENT and stride % array.itemsize == 0)
             or stride == axis.fixed_stride * array.itemsize
             for axis, size, stride in zip(self.axes, array.shape, array.strides, strict=True)
+        )
+
+
+def require_apart(first: np.ndarray, second: np.ndarray) -> None:
+    """Compiled code takes elements that differ in type or alignment never to share memory."""
+    if np.shares_memory(first, second):
+        raise ValueError(
+            f"{describe(first)} and {describe(second)} share memory that the function writes, "
+            "but not element for element; pass a copy of one"
         )
 
 

@@ -50,6 +50,7 @@ class Table:
             "arity": len(shape.children),
             "children": self.row(map(self.address, shape.children)),
             "names": self.row(map(id, shape.names)),
+            "absent": self.row([*map(id, shape.absent), 0]),
             "descriptor": self.row(shape.descriptor),
             "rank": len(shape.axes),
             "axes": self.row(chain.from_iterable(shape.axes)),

@@ -70,7 +70,7 @@ _defaults_of = lru_cache(maxsize=4096)(Default)
 def closure_of(b: Builder, function: FunctionType | Code) -> Closure:
     if isinstance(function, FunctionType):
         if not function.__module__ or not function.__module__.startswith(RUNTIME):
-            b.program.guards[Reference(function, "__code__")] = function.__code__
+            b.program.rely_on(Reference(function, "__code__"))
         return Closure(_definition(b, function), function, function)
     code, node = function.code, _definition(b, function.sample)
     positional = code.co_varnames[code.co_argcount - function.defaults : code.co_argcount]
@@ -201,9 +201,15 @@ def bind_arguments(
 
 
 def _default(b: Builder, closure: Closure, parameter: inspect.Parameter) -> Value:
+    reference = Reference(_defaults_of(closure.function), parameter.name)
     if isinstance(parameter.default, ast.Constant):
-        return constant(parameter.default.value)
-    value = read_outer(b, Reference(_defaults_of(closure.function), parameter.name))
+        if _is_runtime(closure) or closure.node is not definition_of(closure.function):
+            return constant(parameter.default.value)
+        if isinstance(reference.read(), int | float | complex | str | None):
+            whole = Reference(closure.function, "__defaults__")  # It is quicker to read.
+            b.program.rely_on(reference if parameter.kind == parameter.KEYWORD_ONLY else whole)
+            return constant(reference.read())
+    value = read_outer(b, reference)
     assert value is not None
     return value
 

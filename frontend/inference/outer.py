@@ -1,20 +1,17 @@
 """Reads globals, and whatever else lives outside the compiled code."""
 
+from functools import partial
+
 from ..references import MISSING, Reference
 from ..tree import Value
-from ..types import INT, Static, Tuple
+from ..types import INT, Function, Static, Tuple, reachable
 from .builder import Builder
 from .program import is_fixed_by_convention
 
 
 def read_outer(b: Builder, reference: Reference) -> Value | None:
     """Code and settings are compiled in, behind guards. Data is passed in at each call."""
-    contents = reference.read()
-
-    def pin() -> object:
-        b.program.guards[reference] = contents
-        return contents
-
+    contents, pin = reference.read(), partial(b.program.rely_on, reference)
     if contents is MISSING:
         pin()
         return None
@@ -23,5 +20,7 @@ def read_outer(b: Builder, reference: Reference) -> Value | None:
     type = b.program.input_type(reference, contents)
     if isinstance(type, Static):
         return b.literal(pin())
+    if all(isinstance(each, Function | Static) for each in reachable([type])):
+        pin()  # A wrapper holds no data, and a guard is the cheaper check.
     can_pin = type == INT or (isinstance(type, Tuple) and all(t == INT for t in type.items))
     return b.emit("input", [], type, reference, name=reference.name, pin=pin if can_pin else None)

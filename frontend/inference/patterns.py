@@ -12,6 +12,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from ..names import bound, reads
+from ..references import Reference
 from ..tree import Label, Value
 from ..types import Type
 from . import integers, lists
@@ -142,6 +143,8 @@ class _Matcher:
         value = require_member(b, value, lambda t: is_instance(t, cls), no)
         if cls in _MATCH_THEMSELVES and len(pattern.patterns) == 1:
             return self.match(pattern.patterns[0], value, no)
+        if pattern.patterns:
+            b.program.rely_on(Reference(cls, "__match_args__"))
         names = getattr(cls, "__match_args__", ())[: len(pattern.patterns)]
         if len(names) < len(pattern.patterns):
             raise b.error(

@@ -146,6 +146,11 @@ class Program:
         self.summaries.clear()
         raise Outdated
 
+    def rely_on(self, reference: Reference) -> object:
+        """What a reference holds now. The code is compiled again if that changes."""
+        contents = self.guards[reference] = reference.read()
+        return contents
+
     def input_type(self, reference: Reference, value: object) -> Type:
         if reference not in self.inputs:
             self.inputs[reference] = self.arguments.of(value, ANYTHING, reference.name)

@@ -9,7 +9,7 @@ from typing import NoReturn
 
 from ...dialects import core
 from ..classes import parse_annotation
-from ..names import Scope, bound, own_nodes
+from ..names import Scope, bound
 from ..tree import Label, Value
 from ..types import List, join
 from .builder import UNBOUND, Variable, constant
@@ -19,6 +19,7 @@ from .frames import Frame
 from .messages import with_message_inlined
 from .patterns import match_statement
 from .program import PythonError
+from .races import may_run_at_once
 from .streams import Indexed, for_each, stream_of
 
 _INSTEAD: dict[type[ast.stmt], str] = {
@@ -210,21 +211,8 @@ class Statements(Exceptions):
         if stream is None:
             b.scope(lambda done: b.loop(None, lambda i: turn(i, done), carried))
         else:
-            parallel = isinstance(stream, Indexed) and stream.parallel and _only_sums(node, names)
+            is_prange = isinstance(stream, Indexed) and stream.parallel
+            parallel = is_prange and may_run_at_once(node, names)
             attributes = (core.INDEPENDENT, core.PARALLEL) if parallel else ()
             for_each(b, stream, lambda item: turn(item, end), carried, attributes)
         self.run(node.orelse)
-
-
-def _only_sums(loop: ast.For | ast.While, carried: Sequence[str]) -> bool:
-    """Whether the loop touches each carried variable only to add to it."""
-    nodes = list(own_nodes(loop.body))
-    sums = {
-        n.target
-        for n in nodes
-        if isinstance(n, ast.AugAssign) and isinstance(n.op, ast.Add | ast.Sub)
-    }
-    uses = (
-        n for s in loop.body for n in ast.walk(s) if isinstance(n, ast.Name) and n.id in carried
-    )
-    return all(use in sums for use in uses)

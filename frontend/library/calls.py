@@ -3,6 +3,7 @@
 import enum
 import importlib
 import inspect
+import operator
 import pkgutil
 import types
 from collections.abc import Hashable, Mapping, Sequence
@@ -83,6 +84,9 @@ def _call_object(
         call = partial(call_function, b, closure_of(b, entry), (), keywords=keywords)
         is_routine = isinstance(key, str) or _name(function).startswith("numpy.")
         return routines.with_known_ranks(b, arguments, call) if is_routine else call(arguments)
+    if isinstance(entry, operator.itemgetter | operator.attrgetter):
+        getter = b.call(type(entry), *map(b.literal, entry.__reduce__()[1]))
+        return invoke(b, getter, arguments, keywords)
     if isinstance(entry, np.vectorize):
         return invoke(b, routines.vectorized(b, entry), arguments, keywords)
     cls: Any = get_origin(entry) or entry
@@ -169,7 +173,7 @@ def _call_registered(
     b: Builder, function: Any, arguments: Sequence[Value], keywords: Keywords
 ) -> Value:
     # A registry has no fingerprint, so this guard keeps a choice out of other processes.
-    b.program.guards[Reference(function, "registry")] = function.registry
+    b.program.rely_on(Reference(function, "registry"))
 
     def call(first: Value) -> Value:
         choice = _Registered(function, b.call(type, first).constant)

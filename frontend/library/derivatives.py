@@ -50,8 +50,10 @@ def call_transform(
         case "jit" | "value":
             return b.call(callee, *arguments, **keywords)
         case "checkpoint":
+            _rehearse(b, callee, arguments, keywords)
             return _checkpoint(b, callee, values, tuple(keywords))
         case "rule":
+            _rehearse(b, callee, arguments, keywords)
             return _with_rule(b, captures, _positional(b, callee, arguments, keywords))
     form = Form(entries_of(b, transform.wrt, callee, len(arguments), keywords), tuple(keywords))
     is_single = not isinstance(transform.wrt, tuple)
@@ -278,6 +280,19 @@ def _positional(
 
 
 # Steering
+
+
+def _rehearse(b: Builder, callee: Value, arguments: Sequence[Value], keywords: Keywords) -> None:
+    """Inside `try`, a plain call goes first, since only it can hand a fault to a handler."""
+    if not b.handlers.active:
+        return
+    known = len(b.effects)
+    b.call(callee, *arguments, **keywords)
+    if b.has_effects_since(known):
+        raise b.error(
+            "a function with a rule or a checkpoint cannot have side effects inside 'try'; "
+            "move the 'try' into the function"
+        )
 
 
 def _checkpoint(

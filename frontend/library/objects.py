@@ -30,7 +30,7 @@ from ..names import body_of, own_nodes
 from ..references import Reference
 from ..source import Definition, definition_of
 from ..tree import Proxy, Transient, Value, is_transient
-from ..types import NONE, Enum, Record, Scalar, Static
+from ..types import NONE, Enum, Record, Scalar, Static, Type
 from . import enums
 from .registry import ATTRIBUTES, METHODS, SEE_THE_TABLE, Builtin, builtin
 
@@ -73,6 +73,8 @@ def find_method(b: Builder, receiver: Value, name: str, after: type | None = Non
     cls = class_of(receiver.type)
     bases = cls.__mro__[cls.__mro__.index(after) + 1 :] if after else cls.__mro__
     owner = _owner_of(bases, name)
+    if not (hasattr(cls, name) or is_library(cls) or python_class(cls) is not cls):
+        b.program.rely_on(Reference(cls, name))
     if owner is None or is_library(owner) or _is_generated(member := vars(owner)[name]):
         own = METHODS.get((enum.Flag, name)) if issubclass(cls, enum.Flag) else None
         return bind(b, constant(own), receiver) if own else None
@@ -158,6 +160,7 @@ def _attribute(b: Builder, owner: Value, name: str) -> Value | None:
     if isinstance(type_, Record) and name in type_.fields and type_.cls is not dict:
         require_no_hook(b, type_.cls, "__getattribute__")
         return read_field(b, owner, name)
+    _require_absent(type_, name)
     if isinstance(type_, Enum) and (found := enums.own_attribute(b, owner, name)) is not None:
         return found
     if isinstance(owner.constant, _Super):
@@ -181,6 +184,14 @@ def _attribute(b: Builder, owner: Value, name: str) -> Value | None:
     if isinstance(type_, Static) and type_ != NONE and not isinstance(type_.value, Proxy):
         return _static_attribute(b, type_.value, name)
     return None
+
+
+def _require_absent(type_: Type, name: str) -> None:
+    """The code is right only for instances that have no such attribute of their own."""
+    if not isinstance(type_, Record) or name in type_.fields:
+        return
+    if not isinstance(getattr(type_.cls, name, None), property | functools.cached_property):
+        type_.absent.add(name)
 
 
 def _inherited(b: Builder, parent: _Super, name: str) -> Value | None:
@@ -217,10 +228,13 @@ def _(b: Builder, owner: Value, name: Value) -> Value:
     label = b.static(name, "an attribute's name")
     cls = python_class(class_of(owner.type))
     if isinstance(owner.type, Static) and not isinstance(owner.constant, Proxy):
-        return constant(hasattr(owner.constant, label))
+        if not (is_there := hasattr(owner.constant, label)):
+            b.program.rely_on(Reference(owner.constant, label))
+        return constant(is_there)
     if hasattr(cls, label):
         return constant(True)
     require_no_hook(b, cls, "__getattr__")
+    _require_absent(owner.type, label)
     if (draft := _draft(owner)) is not None:
         field = b.env.get((draft, label), UNBOUND)
         return b.dispatch(field, lambda member: constant(member.type != UNBOUND.type))

@@ -22,14 +22,17 @@ from .writer import Writer
 Inputs = dict[Reference, Type]
 
 
-def lower(entry: Instance, representation: Representation) -> tuple[str, Inputs]:
-    """Fill the representation's module. Give the entry's name, and its last parameters."""
-    module = ModuleLowering(entry, representation)
+def lower(entry: Instance, representation: Representation, checked: Inputs) -> tuple[str, Inputs]:
+    """Fill the representation's module. Give the entry's name, and its last parameters.
+
+    Those include the `checked` values even if they are unused, as their types may have mattered.
+    """
+    module = ModuleLowering(entry, representation, checked)
     return module.function(entry).sym_name.data, module.inputs[entry]
 
 
 class ModuleLowering:
-    def __init__(self, entry: Instance, representation: Representation) -> None:
+    def __init__(self, entry: Instance, representation: Representation, checked: Inputs) -> None:
         self.types = representation
         self.symbols = representation.symbols
         self.location = cache(lambda position: file_location(*position))
@@ -37,6 +40,7 @@ class ModuleLowering:
         self._uses: dict[Instance, Uses] = {}
         self._helpers: dict[Hashable, func.FuncOp] = {}
         self._survey(entry)
+        self.inputs[entry] |= {r: t for r, t in checked.items() if r not in self.inputs[entry]}
         self._ruled = {each for i in self._uses if i.rules for each in (i, *i.rules.values())}
         self._jvps = {i.rules["jvp"] for i in self._uses if "jvp" in i.rules}
         """These return a pair, which a rule must give as two results."""

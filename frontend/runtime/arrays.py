@@ -268,6 +268,8 @@ def _repeat(a, repeats, axis=None):
     if axis is None:
         return np.repeat(np.ravel(a), repeats, 0)
     counts = np.broadcast_to(repeats, a.shape[known(axis)])
+    if np.any(counts < 0):
+        raise ValueError("repeats may not contain negative values")
     return along(
         a, axis, np.array([i for i, count in enumerate(counts) for _ in range(count)], int)
     )
@@ -279,6 +281,8 @@ def _tile(A, reps):
     if tiled.ndim < len(times):
         return np.tile(tiled[None], times)
     for axis, count in zip(range(-len(times), 0), times, strict=True):
+        if count < 0:
+            raise ValueError("negative dimensions are not allowed")
         tiled = along(tiled, axis, np.arange(tiled.shape[axis] * count) % max(tiled.shape[axis], 1))
     return tiled
 

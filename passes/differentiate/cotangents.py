@@ -215,7 +215,8 @@ class Cotangents:
 
         seeds = [seed(op.results[position]) for position in rule.outputs]
         vjp = self.forward.round.symbols.function(rule.vjp)
-        cotangents = emit.call(vjp, [*map(self.primal, op.operands), *seeds])
+        arguments = map(self.residuals.recall, self.forward.snapshots[op])
+        cotangents = emit.call(vjp, [*arguments, *seeds])
         for position, cotangent in zip(rule.inputs, cotangents, strict=True):
             argument = op.operands[position]
             if core.is_float(argument.type):

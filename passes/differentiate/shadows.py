@@ -38,7 +38,7 @@ class Shadows(TwinSweep):
         self.factors: dict[Operation, list[tuple[core.Matrix, bool]]] = {}
         """For a matrix product, factors that keep their contents, and whether each is frozen."""
         self.snapshots: dict[Operation, Values] = {}
-        """For a checkpointed call, the arguments with which to run it again."""
+        """For a call with a checkpoint or a rule, the arguments as they were before it."""
         self.replayed: set[Operation] = set()
         """The parallel sums. They run as they are, and again with their reverse."""
 
@@ -181,6 +181,7 @@ class Shadows(TwinSweep):
         return core.Matrix(emit.value(core.FreezeOp(array)), emit.index(0), columns, emit.index(1))
 
     def call_rule(self, op: Operation, rule: core.RuleOp) -> None:
+        self._remember_arguments(op)
         self.copy(op)
         self.keep(op.operands)
         self._shadow_each_occurrence(op.results)
@@ -190,14 +191,13 @@ class Shadows(TwinSweep):
             self.set_twins([value], self.emit.insert(core.ZerosOp([self.primals[value]])).copies)
 
     def call_variant(self, op: Operation, callee: Variant) -> None:
-        arguments = self.primals_of(op.operands)
         is_checkpoint = ad.CHECKPOINT in (op.attributes | callee.source.attributes)
         if is_checkpoint and self._can_rerun(op, callee):
-            self._checkpoint(op, arguments)
+            self._checkpoint(op)
             return
         forward, _ = self.round.functions(callee)
         shadows = self.twins_of(callee.twinned_parameters(op.operands))
-        values = self.emit.call(forward, [*arguments, *shadows, self.tape])
+        values = self.emit.call(forward, [*self.primals_of(op.operands), *shadows, self.tape])
         self.bind_results(op, callee.twinned_results(op.results), values)
 
     def _can_rerun(self, op: Operation, callee: Variant) -> bool:
@@ -211,7 +211,8 @@ class Shadows(TwinSweep):
             return False
         return True
 
-    def _checkpoint(self, op: Operation, arguments: list[SSAValue]) -> None:
+    def _remember_arguments(self, op: Operation) -> None:
+        arguments = self.primals_of(op.operands)
         changing = [
             position
             for position, argument in enumerate(op.operands)
@@ -222,6 +223,9 @@ class Shadows(TwinSweep):
             for position, clone in zip(changing, clones, strict=True):
                 arguments[position] = clone
         self.snapshots[op] = arguments
+
+    def _checkpoint(self, op: Operation) -> None:
+        self._remember_arguments(op)
         self.copy(op)
         # One object may have two shadows among the arguments, so it needs two among the results.
         self._shadow_each_occurrence(list(self.round.analysis.returned_parts(op)))

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from itertools import accumulate
 
 from xdsl.dialects.builtin import DYNAMIC_INDEX, SymbolRefAttr, TensorType
-from xdsl.ir import Attribute, Operation, OpResult, SSAValue
+from xdsl.ir import Attribute, Operation, SSAValue
 
 from ...dialects import ad, core
 from ...dialects.core import Role
@@ -18,7 +18,7 @@ from .table import to_core
 
 
 def stop_gradient(lowering: Lowering, leaf: Leaf, value: SSAValue) -> SSAValue:
-    stopped = isinstance(value, OpResult) and isinstance(value.op, ad.StopGradientOp)
+    stopped = not leaf.memory and isinstance(value.owner, ad.StopGradientOp)
     if stopped or not leaf.slot.differentiable or constant_of(value) is not None:
         return value
     return lowering.value(ad.StopGradientOp(value))

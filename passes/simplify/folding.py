@@ -279,8 +279,10 @@ def _to_float(op: Operation) -> Values | None:
 
 @folds("ad.stop_gradient")
 def _stop_gradient(op: Operation) -> Values | None:
-    already_constant = producer(op.operands[0], "arith.constant", "core.null", op.name)
-    return [op.operands[0]] if already_constant else None
+    """Memory that was stopped once may since have been given floats that vary."""
+    (source,) = op.operands
+    is_stopped = core.is_float(source.type) and producer(source, op.name)
+    return [source] if is_stopped or producer(source, "arith.constant", "core.null") else None
 
 
 # Objects

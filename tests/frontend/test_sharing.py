@@ -149,3 +149,36 @@ def test_a_deep_copy_of_overlapping_views_is_an_error():
     assert tanoak.jit(copied)(np.ones(4), 2) == 1.0
     with pytest.raises(ValueError, match="two views of one array"):
         tanoak.jit(copied)(np.ones(3), 1)
+
+
+def copies_over(source, target):
+    target[0] = source[1]
+    return source[0]
+
+
+def test_arrays_of_two_types_that_share_written_memory_are_an_error():
+    numbers = np.arange(2.0)
+    with pytest.raises(ValueError, match="share memory"):
+        tanoak.jit(copies_over)(numbers.view(np.int64), numbers)
+
+
+@pytest.mark.parametrize("layout", ["i8,f8", "i1,f8"], ids=["aligned", "packed"])
+def test_fields_of_a_record_array(layout):
+    records = np.array([(1, 0.5), (2, 0.5)], layout)
+    assert tanoak.jit(copies_over)(records["f0"], records["f1"]) == 1
+    assert records["f1"].tolist() == [2, 0.5]
+
+
+@agreeing((2, 4), (-1, 4), (4, -1), (-1, -1), (-1, 3), (-1, 0))
+def test_sizes_that_are_negative_at_run_time(rows: int, columns: int):
+    return np.arange(8.0).reshape(rows, columns)
+
+
+@agreeing((1, 1), (-1, 1), (1, -1))
+def test_counts_that_are_negative(repeats: int, tiles: int):
+    return np.repeat(np.ones(2), repeats), np.tile(np.ones(2), tiles)
+
+
+def test_a_broadcast_that_is_too_large_to_count():
+    with pytest.raises(OverflowError):
+        tanoak.jit(lambda n: np.broadcast_to(np.ones(1), (n, 4)).size)(2**63 - 1)

@@ -6,6 +6,8 @@ import os
 import signal
 import subprocess
 import sys
+import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -135,3 +137,24 @@ def test_a_process_killed_while_writing_the_cache(tmp_path, monkeypatch):
     child = subprocess.run([sys.executable, "-c", KILLED_WHILE_WRITING], check=False)
     assert child.returncode == -signal.SIGKILL and any(tmp_path.iterdir())
     assert [cache.cached(("answer",), make) for make in (lambda: "whole", str)] == 2 * ["whole"]
+
+
+def _compile_afresh():
+    assert tanoak.jit(lambda x: x + 41)(1) == 42
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_fork_while_another_thread_compiles():
+    is_held = threading.Event()
+
+    def hold():
+        with locking.compiling:
+            is_held.set()
+            time.sleep(0.2)
+
+    threading.Thread(target=hold).start()
+    is_held.wait()
+    child = multiprocessing.get_context("fork").Process(target=_compile_afresh, daemon=True)
+    child.start()
+    child.join(60)
+    assert child.exitcode == 0

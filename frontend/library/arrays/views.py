@@ -110,20 +110,15 @@ def _reshape(b: Builder, a: Value, shape: Value, order: Value | None = None) -> 
     if _is_by_columns(b, order):
         return _transpose(b, _reshape(b, _transpose(b, a), b.tuple(sizes[::-1])))
     total = integers.product(b, shape_of(b, a))
-    known = constant(1)
-    for size in sizes:
-        if not integers.is_exactly(size, -1):
-            b.require(
-                integers.compare(b, ">=", size, 0),
-                "ValueError",
-                "write an unknown size as the literal -1, not {}",
-                size,
-            )
-            known = integers.multiply(b, known, size, checked=True)
+    known, unknown = constant(1), constant(0)
+    are_open = [integers.compare(b, "<", size, 0) for size in sizes]
+    for size, is_open in zip(sizes, are_open, strict=True):
+        known = integers.multiply(b, known, integers.select(b, is_open, 1, size), checked=True)
+        unknown = integers.add(b, unknown, integers.select(b, is_open, 1, 0))
+    b.check(integers.compare(b, "<=", unknown, 1), "ValueError", "only one size can be -1")
     missing = integers.floor_divide(b, total, integers.maximum(b, known, 1))
-    if (unknown := sum(integers.is_exactly(size, -1) for size in sizes)) > 1:
-        raise b.python_error("only one size can be -1", kind="ValueError")
-    wanted = integers.multiply(b, known, missing) if unknown else known
+    is_complete = integers.compare(b, "==", unknown, 0)
+    wanted = integers.multiply(b, known, integers.select(b, is_complete, 1, missing))
     b.check(
         integers.compare(b, "==", wanted, total),
         "ValueError",
@@ -131,14 +126,8 @@ def _reshape(b: Builder, a: Value, shape: Value, order: Value | None = None) -> 
         total,
         known,
     )
-    return reshaped(
-        b,
-        a,
-        [
-            integers.with_bounds(b, missing if integers.is_exactly(n, -1) else n, 0, LARGEST_SIZE)
-            for n in sizes
-        ],
-    )
+    sizes = [integers.select(b, o, missing, n) for o, n in zip(are_open, sizes, strict=True)]
+    return reshaped(b, a, [integers.with_bounds(b, size, 0, LARGEST_SIZE) for size in sizes])
 
 
 method(np.ndarray, "reshape")(
@@ -242,7 +231,7 @@ def _(b: Builder, array: Value, shape: Value) -> Value:
     if not sizes:
         return array
     array = b.call(np.expand_dims, array, b.literal(tuple(range(len(sizes) - rank_of(array)))))
-    layout = layout_of(b, array)
+    layout, total = layout_of(b, array), constant(1)
     for size, wanted in zip(layout.sizes, sizes, strict=True):
         b.check(
             integers.compare(b, ">=", wanted, 0),
@@ -250,6 +239,8 @@ def _(b: Builder, array: Value, shape: Value) -> Value:
             "negative dimensions are not allowed",
         )
         require_stretchable(b, size, wanted)
+        total = integers.multiply(b, total, wanted, checked=True)
+    b.check(integers.compare(b, "<=", total, LARGEST_SIZE), "ValueError", "the array is too big")
     strides = [
         integers.select(b, integers.compare(b, "==", n, 1), 0, s)
         for n, s in zip(layout.sizes, layout.strides, strict=True)

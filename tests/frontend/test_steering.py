@@ -1,0 +1,101 @@
+"""Rules, checkpoints, `stop_gradient` and `prange`, where they meet writes and faults."""
+
+import numpy as np
+import pytest
+import tanoak
+from both_ways import agree, check_gradient
+
+
+@tanoak.rule(vjp=lambda z, n, seed: seed * n[0])
+def by_vjp(z: float, n: np.ndarray) -> float:
+    return z * n[0]
+
+
+@tanoak.rule(jvp=lambda z, n, dz: (z * n[0], dz * n[0]))
+def by_jvp(z: float, n: np.ndarray) -> float:
+    return z * n[0]
+
+
+@pytest.mark.parametrize("times", [by_vjp, by_jvp])
+def test_a_rule_sees_its_arguments_as_they_were(times):
+    def square(x: float):
+        n = np.array([3])
+        first = times(x, n)
+        n[0] = 5
+        return first * times(x, n)
+
+    assert tanoak.grad(square)(2.0) == 60
+    assert tanoak.hessian(square)(2.0) == 30
+
+
+def test_a_rule_sees_what_it_captured_as_it_was():
+    def total(x: float):
+        k = 3.0
+        times = tanoak.rule(vjp=lambda z, seed: seed * k)(lambda z: z * k)
+        first = times(x)
+        k = 5.0
+        return first + times(x)
+
+    assert tanoak.grad(total)(1.0) == 8
+
+
+@tanoak.rule(vjp=lambda a, seed: seed * np.exp(a))
+def exp(a: np.ndarray):
+    return np.exp(a)
+
+
+def test_a_rule_takes_its_own_result():
+    check_gradient(lambda x: exp(exp(x)).sum(), np.array([0.1, 0.2]))
+
+
+def test_memory_that_was_stopped_and_then_written_is_stopped_again():
+    def f(x: float, room: np.ndarray):
+        stopped = tanoak.stop_gradient(room)
+        stopped[0] = x
+        return x * tanoak.stop_gradient(stopped)[0]
+
+    assert tanoak.grad(f)(3.0, np.zeros(1)) == 3
+
+
+def positive(x: float) -> float:
+    if x < 0:
+        raise ValueError("negative")
+    return x * x
+
+
+@pytest.mark.parametrize("wrap", [tanoak.checkpoint, tanoak.rule(vjp=lambda x, s: 2 * x * s)])
+def test_a_fault_inside_is_caught(wrap):
+    wrapped = wrap(positive)
+
+    def guarded(x: float):
+        try:
+            return wrapped(x)
+        except ValueError:
+            return -x
+
+    assert [tanoak.value_and_grad(guarded)(x) for x in (3.0, -3.0)] == [(9, 6), (3, -1)]
+
+
+def test_a_checkpoint_that_writes_is_refused_inside_try():
+    def guarded(xs: list[float]):
+        try:
+            return tanoak.checkpoint(lambda: xs.pop())()
+        except IndexError:
+            return 0.0
+
+    with pytest.raises(tanoak.CompileError, match="side effects inside 'try'"):
+        tanoak.jit(guarded)([1.0])
+
+
+def test_a_prange_runs_in_order_if_its_turns_update_one_item():
+    def histogram(counts: np.ndarray):
+        for i in tanoak.prange(30):
+            counts[i % 3] += 1.0
+
+    def doubled(counts: np.ndarray):
+        for i in tanoak.prange(3):
+            counts[i] += counts[i]
+
+    assert "core.parallel" not in tanoak.jit(histogram).ir(np.ones(3))
+    assert "core.parallel" in tanoak.jit(doubled).ir(np.ones(3))
+    agree(histogram, (np.ones(3),))
