@@ -14,7 +14,7 @@ import numpy as np
 import pytest
 import tanoak
 from machine_code import interrupted_soon
-from tanoak.api import cache
+from tanoak.api import cache, locking
 from tanoak.backend.state import set_memory_limit
 
 
