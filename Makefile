@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
+# The tests start Python hundreds of times, so it must be free to keep bytecode.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test test-plugin lint
 
