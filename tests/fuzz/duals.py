@@ -124,7 +124,10 @@ def smooth(function, *slopes):
     def extended(*numbers):
         tag, *parts = align(*numbers)
         if tag is None:
-            return function(*numbers)
+            try:
+                return function(*numbers)
+            except ValueError:  # It is outside the domain.
+                raise Unsuitable from None
         primals, total = [primal for primal, _ in parts], {}
         for slope, (_, partials) in zip(slopes, parts, strict=True):
             if partials:

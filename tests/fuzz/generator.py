@@ -400,7 +400,7 @@ class _Generator:
             k for k, type in enumerate(inputs) if type == BUFFER or requests.is_value(type)
         ]
         wrt = [k for k in variables if self._chance(0.6)] or variables[-1:]
-        if forms := list(requests.request_forms(callee.type, wrt, not self._has_memory)):
+        if wrt and (forms := list(requests.request_forms(callee.type, wrt, not self._has_memory))):
             self._emit(self._random.choice(forms), callee)
 
 
