@@ -9,6 +9,8 @@ import enum
 import linecache
 import pickle
 import sys
+from numbers import Number
+from operator import attrgetter
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
@@ -19,6 +21,9 @@ from .cache import digest
 from .wrappers import Wrapper
 
 _PACKAGE = __name__.partition(".")[0]
+_FIELD_OPTIONS = attrgetter(
+    "name", "init", "kw_only", "compare", "repr", "default", "default_factory"
+)
 
 
 def is_own(module: object) -> bool:
@@ -77,15 +82,20 @@ class Fingerprints:
 
     def _class(self, cls: type) -> object:
         fields = [
-            (field.name, field.init, field.kw_only, self.of((field.default, field.default_factory)))
+            self.of(_FIELD_OPTIONS(field))
             for field in (dataclasses.fields(cls) if dataclasses.is_dataclass(cls) else ())
         ]
-        members = [(m.name, self.of(m.value)) for m in cls] if issubclass(cls, enum.Enum) else []
+        members = [self.of(_contents(m)) for m in cls] if issubclass(cls, enum.Enum) else []
         methods = {name: self.of(_written(member)) for name, member in vars(cls).items()}
         methods.pop("__slotnames__", None)  # Pickling adds it.
         options = [getattr(cls, name, None) for name in ("__dataclass_params__", "_field_defaults")]
         family = [self.of(base) for base in cls.__bases__], cls.__subclasses__()
         return cls, self._classes.hints(cls), fields, members, methods, options, family
+
+
+def _contents(member: enum.Enum) -> tuple[object, ...]:
+    own = (pair for pair in vars(member).items() if isinstance(pair[1], Number | str))
+    return member.value, *own
 
 
 def _written(member: Any) -> object:

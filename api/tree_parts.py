@@ -95,8 +95,11 @@ class Tree:
                 is_open[row] = False
             elif type(value := row[0]) is float or not _is_branch(type(value)):
                 self._nodes.append(None)
-                is_int = type(value) is not float and isinstance(value, _INTEGERS)
-                self.leaves.append((float(value), *row[1:]) if is_int else row)
+                if hints.options[0].cls is complex and len(hints.options) == 1:
+                    row = (value if np.iscomplexobj(value) else complex(value), *row[1:])
+                elif type(value) is not float and isinstance(value, _INTEGERS):
+                    row = (float(value), *row[1:])
+                self.leaves.append(row)
             else:
                 if (identity := id(value)) in is_open:
                     if is_open[identity]:
@@ -201,7 +204,9 @@ def _counts(row: Sequence[Any], hints: Hints) -> bool:
     if isinstance(value, bool) or not isinstance(value, _INTEGERS):
         return False
     declared = [option.cls for option in hints.options]
-    return float in declared or (None in declared and any(isinstance(v, _FLOATS) for v in row))
+    if float in declared or complex in declared:
+        return True
+    return None in declared and any(isinstance(each, _FLOATS) for each in row)
 
 
 @lru_cache(_MOST_CLASSES)
@@ -235,9 +240,14 @@ def _item_hints(value: Any, hints: Hints) -> Sequence[Hints]:
     if hint and hint.cls is tuple and not hint.variadic and len(hint.arguments) == len(value):
         return hint.arguments
     each = ANYTHING if hint is None else hint.arguments[-1]
-    if each == ANYTHING and type(value) is list and {*map(type, value)} == {int, float}:
+    if each == ANYTHING and type(value) is list and _mixes_numbers({*map(type, value)}):
         each = _EITHER_NUMBER
     return [each] * len(value)
+
+
+def _mixes_numbers(classes: set[type]) -> bool:
+    has_floats = any(issubclass(cls, _FLOATS) for cls in classes)
+    return has_floats and all(issubclass(cls, _FLOATS + _INTEGERS) for cls in classes)
 
 
 def _partners(value: Any, parts: _Parts, hints: Sequence[Hints], other: Any) -> Iterable[Any]:

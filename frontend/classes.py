@@ -130,6 +130,11 @@ class Hints:
             for argument in option.arguments:
                 yield from argument.classes()
 
+    def hides(self, mark: object) -> bool:
+        """Whether some part of it has a mark."""
+        parts = (part for option in self.options for part in option.arguments)
+        return any(mark in part.marks or part.hides(mark) for part in parts)
+
 
 ANYTHING = Hints()
 
@@ -258,6 +263,14 @@ class Classes:
         return self._records[key].root
 
     def _new(self, cls: type, fields: dict[str, Type], is_derivative: bool) -> Record:
+        for name, hints in self.hints(cls).items():
+            if nodiff not in hints.marks and hints.hides(nodiff):
+                from ..diagnostics import UsageError  # It imports xDSL, which cached calls spare.
+
+                raise UsageError(
+                    f"{cls.__name__}.{name}: nodiff must mark a whole field, "
+                    "as in Annotated[list[float], nodiff]"
+                )
         constant = (name for name, hints in self.hints(cls).items() if nodiff in hints.marks)
         return Record(cls, fields, frozenset(constant), is_derivative)
 

@@ -15,6 +15,9 @@ def read_outer(b: Builder, reference: Reference) -> Value | None:
     if contents is MISSING:
         pin()
         return None
+    if isinstance(contents, slice):
+        pin()
+        return b.call(slice, *map(b.literal, (contents.start, contents.stop, contents.step)))
     if is_fixed_by_convention(reference, contents):
         return b.literal(pin())
     type = b.program.input_type(reference, contents)

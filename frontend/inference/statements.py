@@ -20,7 +20,7 @@ from .messages import with_message_inlined
 from .patterns import match_statement
 from .program import PythonError
 from .races import may_run_at_once
-from .streams import Indexed, for_each, stream_of
+from .streams import Indexed, for_each, is_iterator, stream_of
 
 _INSTEAD: dict[type[ast.stmt], str] = {
     ast.With: "'with' cannot be compiled; put it around the call of the compiled function",
@@ -38,6 +38,7 @@ class Statements(Exceptions):
 
     def run(self, body: Sequence[ast.stmt]) -> None:
         b = self.b
+        assigned: set[str] = set()
         for statement in with_message_inlined(body):
             b.position = self.frame.locate(statement)
             undo = b.checkpoint()
@@ -48,6 +49,14 @@ class Statements(Exceptions):
                 undo()
                 b.perform("refuse", detail=error)
                 b.unreachable()
+            if isinstance(statement, ast.Assign):
+                assigned.update(bound(statement.targets))
+            self._forget_iterators(assigned - self.scope.live_after.get(statement, assigned))
+
+    def _forget_iterators(self, names: set[str]) -> None:
+        """One that lingered in a dead variable would have to be carried round later loops."""
+        env = self.b.env
+        env.update({v: UNBOUND for v in self.frame.variables(names) if is_iterator(env[v])})
 
     def dead_after(self, node: ast.stmt) -> list[Variable]:
         return self._dead(node, self.scope.live_after[node])

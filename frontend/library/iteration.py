@@ -281,7 +281,8 @@ def _(b: Builder, item: Value, times: Value | None = None) -> Value:
 
 @builtin(containers.generated)
 def _(b: Builder, count: Value, item: Value) -> Value:
-    return iterator(b, Indexed(lambda: count, lambda i: b.call(item, i)))
+    length = as_integer(b, count)
+    return iterator(b, Indexed(lambda: length, lambda i: b.call(item, i)))
 
 
 @builtin(itertools.product)

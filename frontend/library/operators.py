@@ -262,6 +262,8 @@ def _(b: Builder, container: Value, item: Value) -> Value:
     if (result := by_method(b, "contains", container, item)) is not None:
         return truth(b, result)
     if container.type == STR:
+        if container.is_constant and isinstance(item.constant, str):
+            return constant(item.constant in container.constant)
         return integers.compare(b, ">=", b.call(strings.find, container, item), 0)
     if isinstance(container.type, Array):
         return truth(b, b.call(np.any, binary("eq", b, container, item)))

@@ -2,12 +2,14 @@
 
 import itertools
 import math
+from numbers import Integral
 
 import numpy as np
 
 from ..library.registry import replaces, replaces_method
 from .containers import generated, known, refuse
 from .iterables import first_where
+from .kernels import as_floats
 from .numbers import choose
 from .ufuncs import at_each
 
@@ -53,9 +55,9 @@ def numpy_function(function):
 def _arange(start, stop=None, step=1, dtype=None):
     if stop is None:
         start, stop = 0, start
+    if isinstance(start, Integral) and isinstance(stop, Integral) and isinstance(step, Integral):
+        return tabulate(len(range(start, stop, step)), lambda i: int(start) + i * int(step), dtype)
     first = start + 0 * stop + 0 * step
-    if isinstance(first, int | np.integer):
-        return tabulate(len(range(start, stop, step)), lambda i: first + i * step, dtype)
     count = max(math.ceil((stop - start) / step), 0)
     if np.zeros(0, dtype).dtype.kind in "iu":  # NumPy truncates the first two, and goes on evenly.
         return tabulate(count, lambda i: int(start) + i * (int(start + step) - int(start)), dtype)
@@ -65,6 +67,7 @@ def _arange(start, stop=None, step=1, dtype=None):
 @numpy_function
 def _linspace(start, stop, num=50, endpoint=True, retstep=False, dtype=None):
     gaps = num - bool(endpoint)
+    start, stop = as_floats(start), as_floats(stop)
     step = np.subtract(stop, start) / max(gaps, 1)
     if np.ndim(step) > 0:
         points = np.asarray(start + np.multiply.outer(np.arange(num), step), step.dtype)
@@ -256,11 +259,11 @@ def _roll(a, shift, axis=None):
     if axis is None:
         return np.roll(np.ravel(a), shift, 0).reshape(np.shape(a))
     if isinstance(axis, tuple):
-        shifts = shift if isinstance(shift, tuple) else (shift,) * len(axis)
+        shifts = (shift,) * len(axis) if np.ndim(shift) == 0 else each_piece(shift, int)
         rolled = np.roll(a, shifts[0], axis[0])
         return rolled if len(axis) == 1 else np.roll(rolled, shifts[1:], axis[1:])
-    size = a.shape[known(axis)]
-    return along(a, axis, tabulate(size, lambda i: (i - shift) % size))
+    size = np.shape(a)[known(axis)]
+    return along(np.asarray(a), axis, tabulate(size, lambda i: (i - int(shift)) % size))
 
 
 @function_and_method
@@ -277,7 +280,7 @@ def _repeat(a, repeats, axis=None):
 
 @numpy_function
 def _tile(A, reps):
-    times, tiled = (reps if isinstance(reps, tuple) else (reps,)), np.atleast_1d(A)
+    times, tiled = each_piece((reps,) if np.ndim(reps) == 0 else reps, int), np.atleast_1d(A)
     if tiled.ndim < len(times):
         return np.tile(tiled[None], times)
     for axis, count in zip(range(-len(times), 0), times, strict=True):
@@ -339,6 +342,12 @@ def _clip(a, a_min=None, a_max=None, out=None, *, min=None, max=None):
     if out is not None:
         return np.positive(np.clip(a, a_min, a_max, min=min, max=max), out=out)
     low, high = (a_min if min is None else min), (a_max if max is None else max)
+    if np.asarray(a).dtype.kind in "iu":  # A Python int beyond the dtype is no bound at all.
+        limits = np.iinfo(np.asarray(a).dtype)
+        if isinstance(low, int):
+            low = choose(low < limits.min, limits.min, low)
+        if isinstance(high, int) and limits.bits < 64:
+            high = choose(high > limits.max, limits.max, high)
     if low is None:
         return np.array(a) if high is None else np.minimum(a, high)
     return np.maximum(a, low) if high is None else np.minimum(np.maximum(a, low), high)
@@ -362,7 +371,7 @@ def _isclose(a, b, rtol=1e-5, atol=1e-8, equal_nan=False):
         is_near = (abs(x - y) <= atol + rtol * abs(y)) & np.isfinite(y)
         return is_near | (x == y) | (equal_nan and (x != x) & (y != y))
 
-    return at_each(is_close, np.multiply(a, 1), np.multiply(b, 1))
+    return at_each(is_close, np.multiply(a, 1), np.multiply(b, 1.0))
 
 
 @numpy_function
@@ -377,7 +386,7 @@ def _array_equal(a1, a2):
 
 @numpy_function
 def _interp(x, xp, fp, left=None, right=None, period=None):
-    xp, fp = np.asarray(xp), np.asarray(fp)
+    xp, fp = np.asarray(as_floats(xp)), np.asarray(as_floats(fp))
     if len(xp) != len(fp) or len(xp) == 0:
         raise ValueError("interp() needs as many values as points, and at least one")
     if period is not None:
@@ -398,7 +407,13 @@ def _interp(x, xp, fp, left=None, right=None, period=None):
             return float(fp[0] if left is None else left)
         if i == len(xp):
             return float(fp[-1] if right is None or point == xp[-1] else right)
-        return float(fp[i - 1] + (fp[i] - fp[i - 1]) / (xp[i] - xp[i - 1]) * (point - xp[i - 1]))
+        slope = (fp[i] - fp[i - 1]) / (xp[i] - xp[i - 1])
+        if np.isfinite(slope):
+            return float(fp[i - 1] + slope * (point - xp[i - 1]))
+        if point == xp[i - 1] or fp[i] == fp[i - 1]:
+            return float(fp[i - 1])
+        from_left = fp[i - 1] + slope * (point - xp[i - 1])
+        return float(from_left if from_left == from_left else fp[i] + slope * (point - xp[i]))
 
     return at_each(at, x)
 

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from ..library.registry import replaces
+from .kernels import as_floats
 from .special import betaln, gammaln, log_ndtr, ndtr, ndtri, xlog1py, xlogy
 from .ufuncs import elementwise
 
@@ -15,10 +16,14 @@ def _density(name, kind="pdf"):
     """Register the logarithm of a density, and the density itself."""
 
     def register(log_density):
+        @replaces(f"scipy.stats.{name}.log{kind}")
+        def of_floats(*args, **named):
+            return log_density(*tuple(map(as_floats, args)), **named)
+
         replaces(f"scipy.stats.{name}.{kind}")(
-            lambda *args, **named: np.exp(log_density(*args, **named))
+            lambda *args, **named: np.exp(of_floats(*args, **named))
         )
-        return replaces(f"scipy.stats.{name}.log{kind}")(log_density)
+        return log_density
 
     return register
 
@@ -76,7 +81,8 @@ def _beta(x, a, b, loc=0, scale=1):
 @_density("t")
 def _student(x, df, loc=0, scale=1):
     tail = (df + 1) / 2 * np.log1p(_standard(x, loc, scale) ** 2 / df)
-    return -tail - betaln(df / 2, 0.5) - np.log(np.sqrt(df) * scale)
+    log = -tail - betaln(df / 2, 0.5) - np.log(np.sqrt(df) * scale)
+    return np.where(df == np.inf, _norm(x, loc, scale), log)
 
 
 @_density("poisson", "pmf")
@@ -86,7 +92,7 @@ def _poisson(k, mu):
 
 @_density("binom", "pmf")
 def _binomial(k, n, p):
-    ways = gammaln(n + 1) - gammaln(k + 1) - gammaln(n - k + 1)
+    ways = -betaln(k + 1.0, n - k + 1.0) - np.log1p(n + 0.0)
     is_valid = (n >= 0) & (n % 1 == 0) & (p >= 0) & (p <= 1)
     return _within(
         (k < 0) | (k > n) | (k % 1 > 0), is_valid, ways + xlogy(k, p) + xlog1py(n - k, -p)

@@ -5,8 +5,9 @@ import itertools
 import numpy as np
 
 from ..library.registry import replaces
-from .arrays import along, each_piece, function_and_method, open_grid, tabulate
+from .arrays import all_axes, along, each_piece, function_and_method, open_grid, tabulate
 from .containers import known, refuse
+from .kernels import as_floats
 
 
 @replaces(np.tri)
@@ -49,7 +50,7 @@ def _indices(dimensions, dtype=int):
 
 @replaces(np.take_along_axis)
 def _take_along_axis(arr, indices, axis=-1):
-    return arr[_key_along(arr, indices, axis)]
+    return np.ravel(arr)[indices] if axis is None else arr[_key_along(arr, indices, axis)]
 
 
 @replaces(np.put_along_axis)
@@ -91,6 +92,8 @@ def _choose(a, choices):
 
 @replaces(np.piecewise)
 def _piecewise(x, condlist, funclist):
+    if np.ndim(x) == 0:
+        return np.piecewise(np.atleast_1d(x), each_piece(condlist, np.atleast_1d), funclist)[0]
     x, conditions = np.asarray(x), each_piece(condlist, np.asarray)
     functions, result = each_piece(funclist, lambda f: f), np.zeros_like(x)
     if len(functions) == len(conditions) + 1:
@@ -293,13 +296,10 @@ def _ndenumerate(arr):
 @replaces(np.gradient)
 def _gradient(f, *spacings, axis=None, edge_order=1):
     f = np.asarray(f) * 1.0
-    if axis is not None or f.ndim == 1:
-        (spacing,) = spacings or (1.0,)
-        return _differences(f, spacing, 0 if axis is None else axis, edge_order)
-    each = spacings if len(spacings) > 1 else (spacings or (1.0,)) * f.ndim
-    return tuple(
-        _differences(f, h, k, edge_order) for k, h in zip(range(f.ndim), each, strict=True)
-    )
+    axes = all_axes(f) if axis is None else axis if isinstance(axis, tuple) else (axis,)
+    each = spacings if len(spacings) > 1 else (spacings or (1.0,)) * len(axes)
+    slopes = tuple(_differences(f, h, k, edge_order) for k, h in zip(axes, each, strict=True))
+    return slopes[0] if len(axes) == 1 else slopes
 
 
 def _differences(f, spacing, axis, edge_order):
@@ -308,7 +308,7 @@ def _differences(f, spacing, axis, edge_order):
     y, slopes = np.moveaxis(f, axis, -1), np.moveaxis(result, axis, -1)
     if y.shape[-1] <= edge_order or edge_order > 2:
         raise ValueError("a numerical gradient needs more elements than edge_order, 1 or 2")
-    h = np.full(y.shape[-1] - 1, spacing) if np.ndim(spacing) == 0 else np.diff(spacing)
+    h = np.full(y.shape[-1] - 1, spacing) if np.ndim(spacing) == 0 else np.diff(as_floats(spacing))
     secants = np.diff(y) / h
     slopes[..., 0], slopes[..., -1] = secants[..., 0], secants[..., -1]
     slopes[..., 1:-1] = (h[1:] * secants[..., :-1] + h[:-1] * secants[..., 1:]) / (h[1:] + h[:-1])

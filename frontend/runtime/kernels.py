@@ -113,3 +113,9 @@ def gaps_between(values):
     gaps = np.where(np.eye(len(values), dtype=bool), np.inf, values - values[:, None])
     require_apart(gaps, values)
     return gaps
+
+
+def as_floats(x):
+    """A number or an array, of a type in which sums and differences do not wrap."""
+    x = np.asarray(x) if isinstance(x, list | tuple) else x
+    return x * 1.0 if np.asarray(x).dtype.kind in "biu" else x

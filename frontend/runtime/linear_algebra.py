@@ -24,7 +24,7 @@ def _norm(x, ord=None, axis=None, keepdims=False):
         return np.expand_dims(norms, (rows, columns)) if known(keepdims) else norms
     if abs(ord) == math.inf:
         return (
-            np.max(abs(x), axis, keepdims=keepdims)
+            np.max(abs(x), axis, keepdims=keepdims, initial=0)
             if ord > 0
             else np.min(abs(x), axis, keepdims=keepdims)
         )

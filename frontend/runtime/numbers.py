@@ -148,7 +148,7 @@ def complex_quotient(x, y):
 @shared
 def complex_power(x, y):
     if x == 0:
-        return complex(y == 0)
+        return x if y == 1 else x * x if y == 2 else complex(y == 0)
     size, angle = math.log(abs(x)), math.atan2(x.imag, x.real)
     length, turn = math.exp(y.real * size - y.imag * angle), y.imag * size + y.real * angle
     return complex(length * math.cos(turn), length * math.sin(turn))

@@ -15,7 +15,7 @@ def _is_before(x, y):
 
 
 def _by_rows(function, a, axis):
-    rows = np.moveaxis(np.asarray(a), axis, -1)
+    rows = np.ravel(a) if axis is None else np.moveaxis(np.asarray(a), axis, -1)
     return (
         function(rows)
         if rows.ndim == 1
@@ -41,7 +41,7 @@ def _partition(a, kth, axis=-1):
 
 @function_and_method
 def _argpartition(a, kth, axis=-1):
-    size = np.shape(a)[known(axis)]
+    size = np.size(a) if axis is None else np.shape(a)[known(axis)]
     if np.any((np.asarray(kth) < -size) | (np.asarray(kth) >= size)):
         raise ValueError("kth is out of bounds")
     return np.argsort(a, axis)

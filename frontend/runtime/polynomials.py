@@ -55,7 +55,7 @@ def _polyadd(a1, a2):
 
 @numpy_function
 def _polysub(a1, a2):
-    return np.polyadd(a1, np.negative(a2))
+    return np.polyadd(a1, -np.asarray(a2, np.result_type(np.asarray(a1), np.asarray(a2))))
 
 
 @numpy_function

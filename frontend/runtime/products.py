@@ -45,6 +45,8 @@ replaces(np.matrix_transpose, np.linalg.matrix_transpose)(lambda x: np.asarray(x
 @replaces(np.kron)
 def _kron(a, b):
     a, b = np.asarray(a), np.asarray(b)
+    if a.ndim == 0 or b.ndim == 0:
+        return a * b
     if a.ndim == 1 and b.ndim == 1:
         return np.outer(a, b).ravel()
     (rows, columns), (height, width) = np.atleast_2d(a).shape, np.atleast_2d(b).shape

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..library.registry import replaces
 from .arrays import function_and_method, numpy_function
-from .containers import known
+from .containers import known, refuse
 from .kernels import kernel
 from .special import logsumexp
 
@@ -134,6 +134,8 @@ def _ravel_multi_index(multi_index, dims):
 
 @numpy_function
 def _trim_zeros(filt, trim="fb"):
+    if np.ndim(filt) != 1:
+        refuse("np.trim_zeros compiles only for one dimension; slice the others yourself")
     used = np.flatnonzero(filt)
     if len(used) == 0:
         return filt[:0]
@@ -153,7 +155,7 @@ def _bincount(x, weights=None, minlength=0):
     if np.any((x := np.asarray(x)) < 0):
         raise ValueError("bincount() needs numbers that are not negative")
     counts = np.zeros(
-        max(x.max() + 1 if len(x) else 0, minlength), int if weights is None else float
+        max(int(x.max()) + 1 if len(x) else 0, minlength), int if weights is None else float
     )
     np.add.at(counts, x, 1 if weights is None else weights)
     return counts

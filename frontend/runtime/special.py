@@ -5,12 +5,20 @@ import math
 import numpy as np
 
 from ..library.registry import replaces, shared
+from .kernels import as_floats
 from .numbers import stop
 from .ufuncs import elementwise
 
 
-def _special(function):
+def _routine(function):
     return replaces(f"scipy.special.{function.__name__.strip('_')}")(function)
+
+
+def _special(function):
+    """A ufunc, which may take its operands to be floats."""
+    key = f"scipy.special.{function.__name__.strip('_')}"
+    replaces(key)(lambda *operands: function(*tuple(map(as_floats, operands))))
+    return function
 
 
 @_special
@@ -33,9 +41,11 @@ def gammaln(x):
     return elementwise(math.lgamma, x)
 
 
-@_special
+@_routine
 def _multigammaln(a, d):
-    return d * (d - 1) / 4 * math.log(math.pi) + sum(gammaln(a - j / 2) for j in range(d))
+    return d * (d - 1) / 4 * math.log(math.pi) + sum(
+        gammaln(as_floats(a) - j / 2) for j in range(d)
+    )
 
 
 @_special
@@ -49,35 +59,53 @@ def _logit(p):
     return np.log(p / (1 - p))
 
 
-@_special
+@_routine
 def logsumexp(a, axis=None, b=None, keepdims=False):
-    a = np.asarray(a) if b is None else np.where(np.equal(b, 0), -np.inf, a)
-    peak = np.max(a, axis, keepdims=True)
+    a = np.asarray(as_floats(a))
+    counted = a if b is None else np.where(np.equal(b, 0), -np.inf, a)
+    peak = np.max(counted, axis, keepdims=True, initial=-np.inf)
     shift = np.where(np.isfinite(peak), peak, 0)
-    terms = np.exp(a - shift) if b is None else b * np.exp(a - shift)
+    terms = np.exp(a - shift)
+    if b is not None:  # A weight of zero still has a slope, but must not meet an infinity.
+        terms = np.multiply(b, np.where(np.equal(b, 0) & ~np.isfinite(terms), 0, terms))
     log = np.log(np.sum(terms, axis, keepdims=True)) + shift
     return np.sum(log, axis, keepdims=keepdims)
 
 
-@_special
+@_routine
 def _softmax(x, axis=None):
-    weights = np.exp(x - np.max(x, axis, keepdims=True))
+    weights = np.exp((x := as_floats(x)) - np.max(x, axis, keepdims=True))
     return weights / np.sum(weights, axis, keepdims=True)
 
 
-@_special
+@_routine
 def _log_softmax(x, axis=None):
-    return x - logsumexp(x, axis, keepdims=True)
+    return as_floats(x) - logsumexp(x, axis, keepdims=True)
 
 
 @_special
 def _gamma(x):
-    return elementwise(math.gamma, x)
+    return elementwise(lambda z: math.nan if z < 0 and z % 1 == 0 else math.gamma(z), x)
 
 
 @_special
 def betaln(a, b):
-    return gammaln(a) + gammaln(b) - gammaln(np.add(a, b))
+    return elementwise(_log_beta, a, b)
+
+
+@shared
+def _log_beta(a, b):
+    """Two large logarithms would cancel, so Stirling's series gives their difference."""
+    small, large = (a, b) if a < b else (b, a)
+    total = small + large
+    if not (large > 100 and total > 100):
+        return math.lgamma(small) + math.lgamma(large) - math.lgamma(total)
+    growth = (large - 0.5) * math.log1p(small / large) + small * (math.log(total) - 1)
+    return math.lgamma(small) - growth - _stirling_rest(total) + _stirling_rest(large)
+
+
+def _stirling_rest(x):
+    return (1 / 12 - (1 / 360 - 1 / (1260 * x * x)) / (x * x)) / x
 
 
 @_special
@@ -107,7 +135,8 @@ def _rel_entr(x, y):
 
 @_special
 def _exprel(x):
-    return np.where(abs(x) < 1e-4, 1 + x * (1 / 2 + x * (1 / 6 + x / 24)), np.expm1(x) / x)
+    far = np.expm1(x) / np.where(x == np.inf, 1, x)
+    return np.where(abs(x) < 1e-4, 1 + x * (1 / 2 + x * (1 / 6 + x / 24)), far)
 
 
 @_special
@@ -119,12 +148,12 @@ def _gamma_sign(x):
     return elementwise(lambda z: -1.0 if z < 0 and z % 2 > 1 else 1.0, x)
 
 
-@_special
+@_routine
 def _factorial(n):
     return elementwise(lambda k: math.gamma(k + 1) if k >= 0 else 0.0, n)
 
 
-@_special
+@_routine
 def _comb(N, k):
     return elementwise(_ways, N, k)
 
@@ -132,7 +161,7 @@ def _comb(N, k):
 def _ways(n, k):
     if k < 0 or k > n:
         return 0.0
-    ways = math.exp(math.lgamma(n + 1) - math.lgamma(k + 1) - math.lgamma(n - k + 1))
+    ways = math.exp(-_log_beta(k + 1, n - k + 1)) / (n + 1)
     is_whole = n % 1 == 0 and k % 1 == 0 and ways < 1e12
     return ways + stop(np.rint(ways) - ways) if is_whole else ways
 
@@ -244,13 +273,23 @@ def _j1(x):
 
 @_for_each_float("i0e")
 def _i0e(x):
+    if math.isinf(x):
+        return 0.0
     count = 16 + 5 * math.sqrt(abs(x))
     return _mean_over_angles(lambda t: math.exp(-2 * abs(x) * math.sin(t / 2) ** 2), count)
 
 
 @replaces(np.i0, "scipy.special.i0")
 def _i0(x):
-    return np.exp(abs(x)) * elementwise(_i0e, x)
+    return elementwise(_smooth_i0, x)
+
+
+@shared
+def _smooth_i0(x):
+    """The scaled function has a kink at zero."""
+    if abs(x) < 1:
+        return _mean_over_angles(lambda t: math.exp(x * math.cos(t)), 16)
+    return math.exp(abs(x)) * _i0e(x)
 
 
 @shared

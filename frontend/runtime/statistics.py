@@ -6,8 +6,9 @@ import numpy as np
 
 from ..library.registry import replaces
 from ..markers import Unsupported
-from .arrays import function_and_method, numpy_function
+from .arrays import all_axes, function_and_method, numpy_function
 from .containers import known
+from .kernels import as_floats
 from .ufuncs import at_each
 
 
@@ -29,7 +30,12 @@ def _average(a, axis=None, weights=None, *, keepdims=False):
     if weights is None:
         return np.mean(a, axis, keepdims=keepdims)
     a, weights = np.asarray(a), np.asarray(weights)
+    weights = np.asarray(weights, np.result_type(as_floats(a), weights))
+    if weights.ndim == a.ndim and weights.shape != a.shape:
+        raise ValueError("the weights must have the array's shape, or its length along the axis")
     if weights.ndim < a.ndim:
+        if weights.shape[-1] != a.shape[known(axis)]:
+            raise ValueError("the weights must have the array's length along the axis")
         weights = np.moveaxis(weights.reshape((1,) * (a.ndim - 1) + weights.shape), -1, axis)
     total = np.sum(weights, axis, keepdims=keepdims)
     if np.any(total == 0):
@@ -127,6 +133,9 @@ def _ptp(a, axis=None, *, keepdims=False):
 
 def _sorted_along(a, axis):
     """With the axis first. A row that holds a NaN is all NaN."""
+    if isinstance(axis, tuple):
+        moved = np.moveaxis(np.asarray(a), axis, all_axes(a)[: len(axis)])
+        return _sorted_along(moved.reshape(-1, *moved.shape[len(axis) :]), 0)
     rows = np.ravel(a) if axis is None else np.moveaxis(np.asarray(a), axis, 0)
     ordered = np.sort(rows, 0) * 1.0
     return np.where(np.isnan(ordered[-1:]), np.nan, ordered)
@@ -165,12 +174,17 @@ def _percentile(a, q, axis=None):
 
 @replaces(np.nanquantile)
 def _nanquantile(a, q):
-    return np.quantile(np.asarray(a)[~np.isnan(a)], q)
+    return np.quantile(_numbers_or_nan(a), q)
 
 
 @replaces(np.nanpercentile)
 def _nanpercentile(a, q):
-    return np.percentile(np.asarray(a)[~np.isnan(a)], q)
+    return np.percentile(_numbers_or_nan(a), q)
+
+
+def _numbers_or_nan(a):
+    numbers = np.asarray(as_floats(a))[~np.isnan(a)]
+    return numbers if len(numbers) else np.full(1, np.nan, numbers.dtype)
 
 
 @replaces(np.histogram)
@@ -186,9 +200,12 @@ def _histogram(a, bins=10, range=None, density=False, weights=None):
 
 
 def _even_edges(flat, count, span):
-    low, high = (flat.min(), flat.max()) if span is None else span
-    if count < 1 or not low <= high:
-        raise ValueError("a histogram needs at least one bin, and a range that increases")
+    if span is None:
+        values = as_floats(flat if len(flat) else np.arange(2).astype(flat.dtype))
+        span = values.min(), values.max()
+    low, high = span
+    if count < 1 or not -np.inf < low <= high < np.inf:
+        raise ValueError("a histogram needs at least one bin, and a finite range that increases")
     margin = 0.5 if low == high else 0.0
     return np.linspace(low - margin, high + margin, count + 1, dtype=np.result_type(flat, 1.0))
 

@@ -53,8 +53,11 @@ def _heaviside(x, at_zero):
 
 
 def _sinc(x):
-    angle = math.pi * choose(x == 0, 1e-20, x)
-    return np.sin(angle) / angle
+    """Near zero, the quotient's derivatives would cancel to nothing."""
+    angle = math.pi * x
+    square = angle * angle
+    series = 1 - square / 6 * (1 - square / 20 * (1 - square / 42 * (1 - square / 72)))
+    return choose(abs(angle) < 0.1, series, np.sin(angle) / angle)
 
 
 def _square(x):

@@ -1,3 +1,5 @@
+import dataclasses
+import enum
 import os
 import subprocess
 import sys
@@ -5,6 +7,7 @@ import textwrap
 
 import pytest
 from tanoak.api import cache
+from tanoak.api.fingerprints import Fingerprints
 
 SCRIPT = """
 import sys
@@ -88,3 +91,22 @@ def test_the_error_of_cached_code_needs_no_compiler():
 def test_importing_tanoak_imports_nothing_else():
     loaded = python("-c", "import sys, tanoak; print(*sys.modules)")
     assert "tanoak" in loaded and not {"numpy", "xdsl", "llvmlite"} & set(loaded)
+
+
+def test_a_fingerprint_covers_what_a_class_computed_as_it_was_made():
+    def fingerprints(unit, compares):
+        class Planet(enum.Enum):
+            EARTH = 6
+
+            def __init__(self, size):
+                self.mass = size * unit
+
+        @dataclasses.dataclass
+        class Record:
+            x: float = dataclasses.field(compare=compares)
+
+        return [Fingerprints().of(each) for each in (Planet, Record)]
+
+    first = fingerprints(1.0, True)
+    assert fingerprints(1.0, True) == first
+    assert set(fingerprints(2.0, False)).isdisjoint(first)

@@ -107,3 +107,29 @@ def test_depth_needs_no_recursion_and_cycles_are_refused():
     cells[1] = cells
     with pytest.raises(ValueError, match="contains itself"):
         tanoak.zero(cells)
+
+
+@dataclass
+class Wave:
+    amplitude: complex
+
+
+@pytest.mark.parametrize(
+    ("x", "function", "vector"),
+    [
+        (Wave(2.0), lambda wave: wave.amplitude.imag, [2, 0]),
+        ([2, np.float64(3)], lambda xs: xs[0] * xs[1], [2, 3]),
+    ],
+)
+def test_a_number_ravels_as_the_class_that_compiled_code_gives_it(x, function, vector):
+    assert tanoak.ravel(x)[0].tolist() == vector
+    assert tanoak.ravel(tanoak.grad(function)(x))[0].shape == (2,)
+
+
+def test_nodiff_on_part_of_a_field_is_refused():
+    @dataclass
+    class Samples:
+        times: list[Annotated[float, tanoak.nodiff]]
+
+    with pytest.raises(TypeError, match="must mark a whole field"):
+        tanoak.grad(lambda samples: samples.times[0])(Samples([1.0]))

@@ -123,3 +123,12 @@ def assigns_under_strict_zip(xs, y):
 def test_generator_is_not_run_ahead_of_a_change(function):
     with pytest.raises(tanoak.CompileError, match="must be run ahead"):
         tanoak.jit(function)([1.0, 2.0], 0.5)
+
+
+@agreeing(*CALLS)
+def test_a_spent_iterator_does_not_trouble_a_later_loop(xs: list[float], y: float):
+    large = filter(lambda x: x > y, xs)
+    total = sum(large)
+    for x in xs:
+        y = x
+    return total + y

@@ -10,7 +10,7 @@ import numpy as np
 
 from ...inference import integers
 from ...inference.builder import Builder, constant
-from ...inference.coercion import convert
+from ...inference.coercion import convert, fitted
 from ...markers import STRETCH
 from ...runtime import numbers, ufuncs
 from ...tree import Value
@@ -118,7 +118,7 @@ def _in_common(b: Builder, operands: Sequence[Value], as_floats: bool) -> list[V
     type = promote(*map(element_of, operands))
     if as_floats and type.dtype in (np.int16, np.uint16):
         type = Scalar(np.dtype(np.float32))
-    return [convert(b, each, scalars.inexact(type) if as_floats else type) for each in operands]
+    return [fitted(b, each, scalars.inexact(type) if as_floats else type) for each in operands]
 
 
 def ufunc(function: np.ufunc | Callable[..., object], on_scalars: Callable[..., Value]) -> None:

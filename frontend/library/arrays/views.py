@@ -59,6 +59,8 @@ def _(b: Builder, a: Value, axis1: Value, axis2: Value) -> Value:
 @builtin(np.moveaxis)
 def _(b: Builder, a: Value, source: Value, destination: Value) -> Value:
     moved, places = (axes_of(b, each, rank_of(a)) for each in (source, destination))
+    if len(moved) != len(places):
+        raise b.error("only one axis can be given here, or as many on each side of moveaxis")
     order = [axis for axis in range(rank_of(a)) if axis not in moved]
     for place, axis in sorted(zip(places, moved, strict=True)):
         order.insert(place, axis)
