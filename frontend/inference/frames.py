@@ -210,7 +210,10 @@ class Frame:
 
         holders = {v: value.type for v, value in self.b.env.items() if captures(value.type)}
         outer = filter(captures, self.b.program.inputs.values())
-        if any(_is_shared(t) and captures(t) for t in reachable([*holders.values(), *outer])):
+        # An iterator cannot be stale on only some paths.
+        if any(is_iterator(self.b.env[each]) for each in holders) or any(
+            _is_shared(t) and captures(t) for t in reachable([*holders.values(), *outer])
+        ):
             self.b.program.share(binding)
         self.b.env.update(dict.fromkeys(holders, constant(_stale(binding))))
 

@@ -132,3 +132,11 @@ def test_a_spent_iterator_does_not_trouble_a_later_loop(xs: list[float], y: floa
     for x in xs:
         y = x
     return total + y
+
+
+@agreeing(*CALLS)
+def test_kept_iterator_sees_what_a_loop_assigns(xs: list[float], y: float):
+    large = filter(lambda x: x > y, xs)
+    for x in xs:
+        y = x / 2
+    return sum(large)
