@@ -52,7 +52,7 @@ def bound(nodes: Iterable[ast.AST]) -> list[str]:
                 names[name] = None
             case ast.MatchAs(name=str(name)) | ast.MatchStar(name=str(name)):
                 names[name] = None
-            case ast.ExceptHandler(name=str(name)):
+            case ast.ExceptHandler(name=str(name)) | ast.MatchMapping(rest=str(name)):
                 names[name] = None
             case ast.alias(name, alias):
                 names[alias or name.partition(".")[0]] = None

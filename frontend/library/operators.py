@@ -214,7 +214,7 @@ def truth(b: Builder, x: Value = constant(False)) -> Value:  # noqa: B008
         )
     if (result := by_method(b, "bool", x)) is not None:
         return result
-    if hasattr(class_of(x.type), "__len__"):
+    if any("__len__" in vars(base) for base in class_of(x.type).__mro__):  # Not its metaclass's.
         return integers.compare(b, ">", b.call(len, x), 0)
     return constant(bool(x.constant) if x.is_constant else True)
 

@@ -34,8 +34,14 @@ def _spread(data, lost):
     if isinstance(sum(items), int):
         count, gaps = len(items), tuple(x - items[0] for x in items)
         return _ratio(count * sum(x * x for x in gaps) - sum(gaps) ** 2, count * (count - lost))
-    centre = _fmean(items)
-    return sum((x - centre) ** 2 for x in items) / (len(items) - lost)
+    return _spread_of_floats(items, lost)
+
+
+def _spread_of_floats(data, lost):
+    items = _sample(data, 1 + lost)
+    gaps = tuple(float(x - items[0]) for x in items)
+    centre = _fmean(gaps)
+    return sum((x - centre) ** 2 for x in gaps) / (len(items) - lost)
 
 
 @replaces(statistics.pvariance)
@@ -50,12 +56,12 @@ def _variance(data):
 
 @replaces(statistics.pstdev)
 def _pstdev(data):
-    return math.sqrt(_spread(data, 0))
+    return math.sqrt(_spread_of_floats(data, 0))
 
 
 @replaces(statistics.stdev)
 def _stdev(data):
-    return math.sqrt(_spread(data, 1))
+    return math.sqrt(_spread_of_floats(data, 1))
 
 
 @replaces(statistics.median)

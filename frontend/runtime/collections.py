@@ -190,11 +190,11 @@ class _Deque(_Holder):
             self.pop()
 
     def extend(self, items):
-        for item in items:
+        for item in tuple(items):  # They may be its own.
             self.append(item)
 
     def extendleft(self, items):
-        for item in items:
+        for item in tuple(items):
             self.appendleft(item)
 
     def rotate(self, n=1):

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.linalg._linalg import EigResult
 
 from ..library.registry import replaces
+from ..markers import Unsupported
 from .containers import refuse
 from .kernels import (
     EPSILON,
@@ -206,6 +207,10 @@ def _in_own_basis(v, da):
 
 
 def _values_slope(a, da, found):
+    w, v = found
+    overlaps = abs(np.conj(v.T) @ v) - np.eye(len(w))
+    if np.any((overlaps > 1 - 1e-14) & (abs(w[:, None] - w) <= 1e-7 * np.max(abs(w), initial=0))):
+        raise Unsupported("a repeated eigenvalue or root with one eigenvector has no derivative")
     return np.diagonal(_in_own_basis(with_slope(_vectors_slope, 1, a, found), da)).copy()
 
 

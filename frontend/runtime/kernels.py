@@ -119,3 +119,9 @@ def as_floats(x):
     """A number or an array, of a type in which sums and differences do not wrap."""
     x = np.asarray(x) if isinstance(x, list | tuple) else x
     return x * 1.0 if np.asarray(x).dtype.kind in "biu" else x
+
+
+def refined(a, inverse, b):
+    """`inverse @ b`, after a second step that removes what a large inverse lost to rounding."""
+    x = inverse @ b
+    return x + inverse @ (b - a @ x)

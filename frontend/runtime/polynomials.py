@@ -6,6 +6,7 @@ from numpy.polynomial import chebyshev, legendre, polynomial
 from ..library.registry import replaces
 from .arrays import numpy_function, tabulate
 from .containers import refuse
+from .kernels import refined
 
 
 @numpy_function
@@ -41,7 +42,8 @@ def _polyfit(x, y, deg, *, w=None):
     if w is not None:
         powers, y = powers * np.asarray(w)[:, None], (y.T * w).T
     scales = np.linalg.norm(powers, axis=0)
-    return np.linalg.pinv(powers / scales, len(x) * np.finfo(float).eps) / scales[:, None] @ y
+    inverse = np.linalg.pinv(powers / scales, len(x) * np.finfo(float).eps) / scales[:, None]
+    return refined(powers, inverse, y)
 
 
 @numpy_function

@@ -19,6 +19,7 @@ from .kernels import (
     in_double,
     inexact,
     kernel,
+    refined,
     require_apart,
     squared,
     stop_gradient,
@@ -308,7 +309,8 @@ def _lstsq(a, b, rcond=None):
         raise np.linalg.LinAlgError("Incompatible dimensions")
     given = max(a.shape) * np.finfo(dtype).eps if rcond is None else rcond
     cutoff, found = given if given >= 0 else EPSILON, _decomposed(a := in_double(a))
-    x, values = _pseudo_inverse(a, found, cutoff) @ b, with_slope(_values_slope, 1, a, found)
+    x = refined(a, _pseudo_inverse(a, found, cutoff), b)
+    values = with_slope(_values_slope, 1, a, found)
     rank, real = np.sum(values > cutoff * np.max(values, initial=0)), np.finfo(dtype).dtype
     residuals = np.atleast_1d(np.sum(squared(b - a @ x), 0)).astype(real)
     count = len(residuals) if len(a) > rank == a.shape[1] else 0

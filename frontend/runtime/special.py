@@ -80,7 +80,9 @@ def _softmax(x, axis=None):
 
 @_routine
 def _log_softmax(x, axis=None):
-    return as_floats(x) - logsumexp(x, axis, keepdims=True)
+    peak = np.max(x := as_floats(x), axis, keepdims=True)
+    lowered = x - np.where(np.isfinite(peak), peak, 0)
+    return lowered - np.log(np.sum(np.exp(lowered), axis, keepdims=True))
 
 
 @_special
@@ -150,7 +152,7 @@ def _gamma_sign(x):
 
 @_routine
 def _factorial(n):
-    return elementwise(lambda k: math.gamma(k + 1) if k >= 0 else 0.0, n)
+    return elementwise(lambda k: 0.0 if k < 0 else math.gamma(k + 1), n)
 
 
 @_routine

@@ -8,6 +8,8 @@ import tanoak
 from both_ways import agreeing, check_gradient
 from scipy import special, stats
 
+pytestmark = pytest.mark.filterwarnings("ignore:All-NaN")
+
 BYTES = np.array([255, 3, 200], np.uint8), np.array([201, 100, 7], np.uint8)
 SHORTS = np.array([30000, -29000, 200], np.int16), np.array([201, 32767, 7], np.int16)
 GRID = np.arange(24.0).reshape(2, 3, 4) % 7
@@ -53,7 +55,6 @@ def test_histogram_of_nothing_finite(x):
     return np.histogram(x, 3)
 
 
-@pytest.mark.filterwarnings("ignore:All-NaN")
 @agreeing((np.array([1.0, 2.0, np.nan]),), (np.array([1.0, 2.0, np.inf]),), (np.full(3, np.nan),))
 def test_special_values(x):
     return np.interp([1.0, 1.5], [0, 1, 2], x), np.nanpercentile(x[:2], 50), special.gamma(-x[:2])
@@ -84,3 +85,32 @@ def test_a_weight_of_zero_has_a_slope():
 def test_curvature_at_a_removable_singularity():
     curvature = tanoak.hessian(lambda x: np.sinc(x) + np.i0(x) + ((x + 0j) ** (x * 0 + 2)).real)
     assert [curvature(0.0), curvature(1e-9)] == pytest.approx([2.5 - math.pi**2 / 3] * 2)
+
+
+@agreeing((np.full((1000, 1000), 300.1, np.float32),))
+def test_a_long_float32_sum(x):
+    return x.mean(), x.sum()
+
+
+@agreeing((np.full(3, -1e9, np.float32),))
+def test_log_softmax_of_a_masked_row(x):
+    return special.log_softmax(x)
+
+
+@agreeing((GRID, np.array([0, 2, 1])))
+def test_an_ellipsis_for_no_axes_parts_two_indices(x, i):
+    return x[:, i, ..., i], x[:, i, i]
+
+
+def test_least_squares_leaves_a_small_residual():
+    x = np.linspace(0, 1, 30)
+    powers = np.vander(x, 14)
+    solution = tanoak.jit(lambda a, y: np.linalg.lstsq(a, y)[0])(powers, np.sin(x))
+    assert np.linalg.norm(powers @ solution - np.sin(x)) < 1e-13
+
+
+def test_a_defective_eigenvalue_has_no_slope():
+    slope = tanoak.grad(lambda a: np.sum(np.linalg.eigvals(a) ** 2).real)
+    assert slope(np.eye(2)).tolist() == [[2, 0], [0, 2]]
+    with pytest.raises(ValueError, match="one eigenvector"):
+        slope(np.array([[0.0, 1.0], [-1.0, -2.0]]))

@@ -1,8 +1,10 @@
 """Python's special methods and rules of look-up, which are easy to get almost right."""
 
 import copy
+import enum
 import functools
 import math
+import statistics
 from collections import Counter, deque
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -127,3 +129,25 @@ def gathered(tree, row):
 )
 def test_a_sum_of_no_rows_is_a_number(tree: Twig, row: np.ndarray):
     return gathered(tree, row)
+
+
+class Phase(enum.Enum):
+    SOLID = 0
+
+
+@agreeing((Phase.SOLID,), (None,))
+def test_a_member_of_a_plain_enum_is_true(phase: Phase | None):
+    return 1 if phase else 0
+
+
+@agreeing(({"a": 1, "b": 2},), ({"a": 2, "b": 2},))
+def test_a_mapping_pattern_binds_the_rest(counts: dict[str, int]):
+    match counts:
+        case {"a": 1, **rest}:
+            return rest
+    return counts
+
+
+@agreeing(([1_700_000_000_000, 1_700_086_400_000, 1_731_536_000_000],))
+def test_the_spread_of_large_ints(stamps: list[int]):
+    return statistics.stdev(stamps)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -156,7 +157,7 @@ def _select(b: Builder, array: Value, key: Value, is_written: bool = False) -> _
     for axis, each in chosen.items():
         if keys[axis] not in from_masks:
             _require_within(b, each, sizes[axis])
-    place = min(chosen) if max(chosen) - min(chosen) < len(chosen) else 0
+    place = min(chosen) if _are_adjacent(b, key) else 0
     kept = [size for axis, size in enumerate(sizes) if axis not in chosen]
 
     def locate(indices: Sequence[Value]) -> Sequence[Value]:
@@ -172,6 +173,13 @@ def _select(b: Builder, array: Value, key: Value, is_written: bool = False) -> _
         ]
 
     return _Selection(view, [*kept[:place], *common, *kept[place:]], locate)
+
+
+def _are_adjacent(b: Builder, key: Value) -> bool:
+    """Whether nothing parts the keys that pick elements. Even a `...` for no axes does."""
+    keys = b.parts(key) if isinstance(key.type, Tuple) else ()
+    parts = (k.type == NONE or k.constant is ... or is_slice(k) for k in keys)
+    return sum(not is_part for is_part, _ in groupby(parts)) <= 1
 
 
 def _position(b: Builder, index: Value, size: Value) -> Value:

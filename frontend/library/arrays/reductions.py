@@ -94,20 +94,17 @@ def _arithmetic(
     default = getattr(np, name)(np.ones(1, own.dtype)).dtype
     type = Scalar(shapes.dtype_of(b, dtype, default))
     combine = partial(scalars.binary, b, "mul" if name == "prod" else "add")
+    # NumPy sums in pairs. A running total needs more digits to be as accurate.
+    wide = Scalar(np.dtype(float)) if type.dtype == np.float32 and name != "prod" else type
 
     def reduce(sizes: Shape, read: Element) -> Value:
-        total = total_over(
-            b,
-            sizes,
-            scalars.number(name == "prod", type),
-            combine,
-            lambda at: convert(b, read(at), type),
-        )
-        return (
-            scalars.binary(b, "truediv", total, integers.product(b, list(sizes)))
-            if name == "mean"
-            else total
-        )
+        def term(at: Sequence[Value]) -> Value:
+            return convert(b, convert(b, read(at), type), wide)
+
+        total = total_over(b, sizes, scalars.number(name == "prod", wide), combine, term)
+        if name == "mean":
+            total = scalars.binary(b, "truediv", total, integers.product(b, list(sizes)))
+        return total if wide == type else convert(b, total, type)
 
     return _reduce(b, a, axis, keepdims, reduce)
 
