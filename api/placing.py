@@ -11,7 +11,8 @@ from xdsl.ir import Attribute
 from ..backend import layout
 from ..backend.plain import dtype_of, is_unsigned, width_of
 from ..dialects import core
-from ..dialects.leaves import Leaves, stored_strides
+from ..dialects.leaves import Leaves, UnsupportedType, stored_strides
+from ..dialects.numbers import is_number
 from ..dialects.symbols import Symbols
 from .converter import shapes
 from .converter.caller import Plan
@@ -70,12 +71,12 @@ class Placer(Generic[_Type]):
 
     def number(self, type: Attribute, at: int, expected: str, unsigned: bool = False) -> Shape:
         width, bits = layout.size_of(type), width_of(type)
-        dtype_of(type)  # It refuses a float that this machine lacks.
+        _require_machine_number(type)
         if core.is_float(type):
             return shapes.Float(expected, at, width)
         if bits == 1:
             return shapes.Boolean(expected, at, width, bool, largest=1)
-        smallest = 0 if unsigned or is_unsigned(type) else -(1 << min(bits, 64) - 1)
+        smallest = 0 if unsigned or is_unsigned(type) else -(1 << bits - 1)
         largest = min(smallest + (1 << bits), 1 << 63) - 1
         return shapes.Integer(expected, at, width, int, smallest=smallest, largest=largest)
 
@@ -119,6 +120,8 @@ class Placer(Generic[_Type]):
     ) -> Shape:
         """A tensor or memref. `element` gives its element's shape, and a key to share it by."""
         assert isinstance(type, TensorType | MemRefType)
+        if is_number(type.element_type):
+            _require_machine_number(type.element_type)
         slots = self.leaves.element_layout(type)
         row, mutable = layout.element_of(slots), isinstance(type, MemRefType)
         shape = form(expected, offsets[0], row.size, mutable=mutable, **options)
@@ -147,10 +150,17 @@ class Placer(Generic[_Type]):
         return self._shapes[key]
 
 
+def _require_machine_number(type: Attribute) -> None:
+    if dtype_of(type).hasobject:
+        raise UnsupportedType(f"an {type} cannot be passed to or from the caller; the limit is i64")
+
+
 def _extents(type: TensorType | MemRefType, leaves: Iterator[int]) -> tuple[Extent, ...]:
     sizes = [
         (next(leaves), ABSENT) if n == DYNAMIC_INDEX else (ABSENT, n) for n in type.get_shape()
     ]
     stated = stored_strides(type) if isinstance(type, MemRefType) else ()
+    if any(n is not None and n < 0 for n in stated):
+        raise UnsupportedType(f"{type} cannot be an argument or result; write its stride as ?")
     strides = [(next(leaves), ABSENT) if n is None else (ABSENT, n) for n in stated]
     return tuple(Extent(*size, *(strides[at] if strides else ())) for at, size in enumerate(sizes))

@@ -148,9 +148,9 @@ class Emitter:
             return self.value(core.NullOp(type))
         if is_number(type):
             return self.constant(0, type)
-        return self.value(
-            ub.PoisonOp.create(properties={"value": ub.PoisonAttr()}, result_types=[type])
-        )
+        poison = ub.PoisonOp.create(properties={"value": ub.PoisonAttr()}, result_types=[type])
+        poison.attributes[core.UNREAD] = UnitAttr()
+        return self.value(poison)
 
     def add(self, a: SSAValue, b: SSAValue) -> SSAValue:
         return self.apply(arith.AddfOp if core.is_float(a.type) else arith.AddiOp, a, b)

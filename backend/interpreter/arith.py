@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,9 +17,11 @@ from xdsl.dialects.builtin import (
 from xdsl.ir import Attribute, Operation
 
 from ...diagnostics import CompileError, Fault
+from ...dialects import core
 from ...dialects.numbers import RELATIONS, is_number, scalar_of, width_of
 from ..plain import dtype_of
 from . import arrays
+from .defaults import simplest
 from .faults import Trap
 from .libm import math_function
 from .machine import Meaning, Scope, interprets
@@ -61,8 +64,12 @@ def _constant(op: Operation, scope: Scope) -> Meaning:
 
 @interprets("ub.poison", "llvm.mlir.undef")
 def _poison(op: Operation, scope: Scope) -> Meaning:
-    value = converter(op.results[0].type)(0) if is_number(op.results[0].type) else None
-    return lambda: value
+    type = op.results[0].type
+    if is_number(type):
+        return partial(converter(type), 0)
+    return (
+        (lambda: None) if core.UNREAD in op.attributes else partial(simplest, scope.symbols, type)
+    )
 
 
 @interprets("arith.select")

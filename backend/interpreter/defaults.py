@@ -26,6 +26,10 @@ def blank(symbols: Symbols, op: Operation, dynamic_sizes: Sequence[int]) -> Arra
     return _filled(symbols, shape, element_type, simplest_ways(symbols, element_type))
 
 
+def simplest(symbols: Symbols, type: Attribute) -> Any:
+    return _filled(symbols, (1,), type, simplest_ways(symbols, type))[0]
+
+
 def _filled(symbols: Symbols, shape: Sequence[int], element_type: Attribute, ways: _Ways) -> Array:
     array = arrays.zeros(shape, element_type)
     if is_number(element_type) or not array.size or element_type not in ways:

@@ -39,10 +39,13 @@ def _structured(op: LinalgStructuredOperation, scope: Scope) -> Meaning:
     maps = [each.data for each in op.get_indexing_maps()]
     scalars = [not arrays.is_array(type) for type in op.operand_types]
     first_output, argument_count = len(op.inputs), len(op.body.block.args)
+    is_product = (first_output, len(maps)) == (2, 3) and len(maps[2].results) < maps[2].num_dims
 
     def run(frame: Frame, *operands: Any) -> Running:
         outputs = [x if isinstance(x, Memref) else x.copy() for x in operands[first_output:]]
         views = list(map(_as_array, (*operands[:first_output], *outputs), scalars))
+        if is_product:  # Its target may overlap a factor.
+            views[:2] = (factor.copy() for factor in views[:2])
         sizes = _loop_sizes(maps, [view.shape for view in views])
         for point in points([*map(range, sizes)]):
             frame[current_point] = point

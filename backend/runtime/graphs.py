@@ -253,7 +253,8 @@ def _each_float(descriptor: Value, length: Value) -> Iterator[tuple[Value, Field
                 continue
             number = Field(0, type, alignment=min(width, 8))
             is_dense = size.equals(width) & stride.equals(width)
-            with code.when(is_dense), code.count(0, length, metadata=vectorised) as n:
+            hint = vectorised if width <= 8 else ""  # LLVM prints a warning if it cannot obey.
+            with code.when(is_dense), code.count(0, length, metadata=hint) as n:
                 yield n * width, number
             with code.when(size.equals(width) & ~is_dense), code.count(0, length) as n:
                 yield n * stride + offset, number

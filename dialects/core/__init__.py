@@ -38,6 +38,7 @@ __all__ = [
     "IN_BOUNDS",
     "PARALLEL",
     "SIGNATURE",
+    "UNREAD",
     "AccessOp",
     "AccumulateOp",
     "AllocOp",
@@ -101,6 +102,9 @@ IN_BOUNDS = "core.in_bounds"
 
 COLD = "core.cold"
 """On an `scf.for` that is seldom run, so that neither it nor its inner loops are worth tuning."""
+
+UNREAD = "core.unread"
+"""On a `ub.poison` that nothing reads, so that it need not be a valid value."""
 
 DEFERRED = "core.deferred"
 """On a `core.matmul` whose target is only added to until the next `core.flush`, so it may wait."""

@@ -13,6 +13,7 @@ from xdsl.dialects import func
 from xdsl.dialects.builtin import (
     AnyFloat,
     ArrayAttr,
+    DenseIntOrFPElementsAttr,
     DictionaryAttr,
     Float80Type,
     FloatAttr,
@@ -21,6 +22,7 @@ from xdsl.dialects.builtin import (
     LocationAttr,
     ModuleOp,
     UnknownLoc,
+    i1,
 )
 from xdsl.ir import (
     Attribute,
@@ -49,6 +51,7 @@ MAX_ALIAS_SIZE = 100_000
 """Parts in an alias once it is written out. Aliases of aliases can double this at each line."""
 
 MAX_DENSE_ELEMENTS = 1 << 25
+_HEXADECIMAL = re.compile(r'<"0x((?:[0-9A-Fa-f]{2})*+)">(\s*:\s*tensor<[0-9x]*i1>)?')
 MAX_INTEGER_WIDTH = 1 << 16
 
 _LOCATION_ALIAS = re.compile(r"^(#[\w$.-]+) *= *loc\(", re.MULTILINE)
@@ -280,6 +283,25 @@ class SourceParser(Parser):
 
     def parse_affine_map(self) -> AffineMap:
         return SemiAffineParser(self._parser_state).parse_affine_map()
+
+    def parse_dense_int_or_fp_elements_attr(self, type: Any) -> DenseIntOrFPElementsAttr:
+        """In hexadecimal, MLIR packs eight `i1` into a byte, which xDSL does not expect."""
+        start, found = self.pos, _HEXADECIMAL.match(self.lexer.input.content, self.pos)
+        if not (found and (found[2] if type is None else type.element_type == i1)):
+            return super().parse_dense_int_or_fp_elements_attr(type)
+        self.parse_punctuation("<")
+        data = bytes.fromhex(self.parse_str_literal()[2:])
+        self.parse_punctuation(">")
+        if type is None:
+            self.parse_punctuation(":")
+            type = self._parse_dense_literal_type()
+        count = math.prod(type.get_shape())
+        size = -(-count // 8)
+        data = data * size if data in (b"\x00", b"\xff") else data
+        if len(data) != size:
+            self.raise_error(f"expected {size} bytes for {count} bits, found {len(data)}", start)
+        bits = [data[at // 8] >> at % 8 & 1 for at in range(count)]
+        return DenseIntOrFPElementsAttr.from_list(type, bits)
 
     def _parse_dense_literal_type(self) -> Any:
         start = self.pos

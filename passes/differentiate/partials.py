@@ -16,7 +16,7 @@ from xdsl.dialects.utils import FastMathFlag
 from xdsl.ir import Operation, SSAValue
 
 from ...diagnostics import CompileError, UsageError
-from ...dialects import core
+from ...dialects import ad, core
 from ...dialects.traits import Elementwise
 from ..emitter import Emitter
 from .terms import Number, Term
@@ -62,12 +62,17 @@ def _arcsine(x: Term) -> Term:
 
 
 def _over_squares(numerator: Term, a: Term, b: Term) -> Term:
-    return numerator / (a * a + b * b)
+    """In units of the larger operand, whose square may be out of range."""
+    unit = 1 / a.apply(math.AbsFOp).apply(arith.MaximumfOp, b.apply(math.AbsFOp))
+    unit = unit.of(unit.emit.value(ad.StopGradientOp(unit.value)))
+    a, b = a * unit, b * unit
+    return numerator * unit / (a * a + b * b) * unit
 
 
-def _integer_power(x: Term, n: Term, _: Term) -> Term:
+def _integer_power(x: Term, n: Term, y: Term) -> Term:
     count = n.of(n.emit.convert(arith.SIToFPOp, n.value, x.value.type))
-    return count.scale(x.apply(math.FPowIOp, n.apply(arith.SubiOp, 1)))
+    less = n.apply(arith.SubiOp, 1)
+    return count.scale(x.apply(math.FPowIOp, less).where(less.compare("slt", n), y / x))
 
 
 def _clamped(d: Term, x: Term, low: Term, high: Term, _: Term) -> Term:

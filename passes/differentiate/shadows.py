@@ -11,10 +11,12 @@ its derivative matters. So each reader of what may be thawed has a `core.keep`.
 
 from collections.abc import Iterable
 
+from xdsl.dialects import func
 from xdsl.ir import Operation, SSAValue
 
 from ...diagnostics import warn
 from ...dialects import ad, core
+from ..call_graph import reachable
 from ..effects import Field
 from ..emitter import Emitter, Values
 from ..structure import Loop, free_values
@@ -209,7 +211,16 @@ class Shadows(TwinSweep):
         if relinks or any(map(storage.overwritten, returned)):
             warn(op, "this checkpoint is taped: it returns or restructures memory that it is given")
             return False
+        if external := self._external_callee(callee.source):
+            warn(op, f"this checkpoint is taped: '@{external}' may not answer alike twice")
+            return False
         return True
+
+    def _external_callee(self, function: func.FuncOp) -> str | None:
+        """One with a rule is taken to be a function of its arguments."""
+        calls = self.round.calls
+        opaque = (f for f in reachable([function], calls.callees) if f.is_declaration)
+        return next((f.sym_name.data for f in opaque if f not in calls.rules), None)
 
     def _remember_arguments(self, op: Operation) -> None:
         arguments = self.primals_of(op.operands)

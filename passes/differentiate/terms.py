@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import NoReturn, TypeAlias
 
 from xdsl.dialects import arith
 from xdsl.ir import Operation, SSAValue
 
+from ...diagnostics import CompileError
 from ...dialects import core
 from ..emitter import Emitter
 from ..structure import like
@@ -55,6 +56,9 @@ class Term:
     def where(self, condition: "Term", otherwise: Number) -> "Term":
         """This term if `condition` holds."""
         return self.of(self.emit.select(condition.value, self.value, self.lift(otherwise).value))
+
+    def __bool__(self) -> NoReturn:
+        raise CompileError(self.op, "a partial cannot branch on a Term; use 'compare' and 'where'")
 
     def __or__(self, other: "Term") -> "Term":
         return self.apply(arith.OrIOp, other)

@@ -17,7 +17,7 @@ from .shapes import Shaped, leaves_of, mixed
 def default_array(lowering: Lowering, type: Shaped, sizes: Sizes) -> Splat:
     if 0 in sizes:
         return Splat(sizes, lowering.placeholders([type.element_type]))
-    return Splat(sizes, _default(lowering, type.element_type))
+    return Splat(sizes, default_value(lowering, type.element_type))
 
 
 def new_memref(lowering: Lowering, type: MemRefType, sizes: Sizes) -> View:
@@ -36,7 +36,7 @@ def new_memref(lowering: Lowering, type: MemRefType, sizes: Sizes) -> View:
     return buffer.part(0, sizes, strides)
 
 
-def _default(lowering: Lowering, type: Attribute) -> Values:
+def default_value(lowering: Lowering, type: Attribute) -> Values:
     if not any(core.is_pointer(leaf.type) for leaf in lowering.leaves.of(type)):
         return lowering.placeholders([type])
     match type:
@@ -55,12 +55,12 @@ def _default(lowering: Lowering, type: Attribute) -> Values:
         case _:
             choice = _simplest_way(lowering, type)
             parts = ways_to_make(lowering.symbols, type)[choice]
-            leaves = [leaf for part in parts for leaf in _default(lowering, part)]
+            leaves = [leaf for part in parts for leaf in default_value(lowering, part)]
             is_data = isinstance(type, adt.DataType)
             return construct(lowering, type, choice, leaves) if is_data else leaves
 
 
 def _simplest_way(lowering: Lowering, type: Attribute) -> int:
     if (way := simplest_ways(lowering.symbols, type).get(type)) is None:
-        raise UnsupportedType(f"an array cannot start out filled: {type} has no finite value")
+        raise UnsupportedType(f"{type} has no finite value to start out with")
     return way

@@ -94,6 +94,10 @@ class _Structured:
         if len(self.op.results) == 1 and not self.writes_memory:
             layout = self.lowering.layout(self.op.result_types[0])
             return stored(self.lowering, elements, layout) if reduced and kept else elements
+        if reduced and not self.op.results and len(self.outputs) == 1 and len(self.inputs) == 2:
+            # It is a product, whose target may overlap a factor.
+            layout = self.lowering.layout(self.op.outputs[0].type)
+            elements = stored(self.lowering, elements, layout)
         return self._write(outer, elements)
 
     # Operands

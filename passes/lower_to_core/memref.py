@@ -121,7 +121,9 @@ def lower_get_global(lowering: Lowering, op: memref.GetGlobalOp) -> Values:
         raise CompileError(op, f"{op.name_} is not a memref.global of type {op.memref.type}")
     only_loaded = all(use.operation.name.endswith(".load") for use in op.memref.uses)
     table = declaration.properties.get("initial_value")
-    if not isinstance(table, DenseIntOrFPElementsAttr) or not (only_loaded or declaration.constant):
+    is_stored = any(use.operation.name.endswith(".store") and use.index for use in op.memref.uses)
+    is_only_read = only_loaded or (declaration.constant and not is_stored)
+    if not isinstance(table, DenseIntOrFPElementsAttr) or not is_only_read:
         raise CompileError(op, f"{op.name_} must have an initial value, and may only be read")
     layout = lowering.layout(op.memref.type)
     if only_loaded:

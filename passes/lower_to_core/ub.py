@@ -1,12 +1,16 @@
-"""Poison fills a place that is never read."""
+"""Poison is the simplest value of its type, unless it is known never to be read."""
 
 from xdsl.dialects import ub
 
+from ...dialects import core
 from ..emitter import Values
+from .defaults import default_value
 from .lowering import Lowering
 from .table import to_core
 
 
 @to_core(ub.PoisonOp)
 def lower_poison(lowering: Lowering, op: ub.PoisonOp) -> Values:
-    return lowering.placeholders(op.result_types)
+    if core.UNREAD in op.attributes:
+        return lowering.placeholders(op.result_types)
+    return default_value(lowering, op.results[0].type)

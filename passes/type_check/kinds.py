@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from xdsl.dialects import func
-from xdsl.dialects.builtin import FunctionType, TupleType
+from xdsl.dialects.builtin import FunctionType, MemRefType, StridedLayoutAttr, TupleType
 from xdsl.ir import Attribute, Operation, TypeAttribute
 
 from ...diagnostics import Diagnostic, Note, did_you_mean
@@ -74,6 +74,8 @@ class Kinds:
         for part in parts_of(type):
             if not isinstance(part, TypeAttribute):
                 yield Flaw(f"expected a type in {type}, found {part}")
+        if isinstance(type, MemRefType) and _has_stray_strides(type):
+            yield Flaw(f"{type} must have one stride per dimension")
         if not isinstance(type, agg.NamedType):
             return
         name = flat_name(type.symbol)
@@ -159,3 +161,8 @@ def written_types(op: Operation) -> Iterator[Attribute]:
         yield from parts_of(signature)
     for value in defined_values(op):
         yield value.type
+
+
+def _has_stray_strides(type: MemRefType) -> bool:
+    layout = type.layout
+    return isinstance(layout, StridedLayoutAttr) and len(layout.strides) != type.get_num_dims()

@@ -2,8 +2,14 @@
 
 from collections.abc import Sequence
 
-from xdsl.dialects import cf, memref, scf, tensor
-from xdsl.dialects.builtin import ContainerType, ShapedType, TensorType
+from xdsl.dialects import arith, cf, memref, scf, tensor
+from xdsl.dialects.builtin import (
+    ContainerType,
+    DenseIntOrFPElementsAttr,
+    MemRefType,
+    ShapedType,
+    TensorType,
+)
 from xdsl.ir import Attribute, Block, Operation, SSAValue
 
 from ...diagnostics import CompileError, Note
@@ -128,6 +134,28 @@ def _get_global(checker: Checker, op: memref.GetGlobalOp) -> None:
         checker.expect(op, "the result", declaration.type, op.memref.type, note, exact=True)
 
 
+def _global(checker: Checker, op: memref.GlobalOp) -> None:
+    table = op.properties.get("initial_value")
+    if isinstance(table, DenseIntOrFPElementsAttr) and isinstance(op.type, MemRefType):
+        wanted = TensorType(op.type.element_type, op.type.shape)
+        checker.expect(op, "the initial value", wanted, table.type, exact=True)
+
+
+def _resize(checker: Checker, op: Operation) -> None:
+    source, target = (_element_type(each.type) for each in (*op.operands, *op.results))
+    growth = getattr(target, "bitwidth", 64) - getattr(source, "bitwidth", 64)
+    is_extension = op.name.startswith("arith.ext")
+    if (growth if is_extension else -growth) <= 0:
+        checker.report(op, f"{op.name}: {target} is not {'wider' if is_extension else 'narrower'}")
+
+
+def _comparison(checker: Checker, op: arith.CmpiOp | arith.CmpfOp) -> None:
+    is_float = isinstance(op, arith.CmpfOp)
+    known = arith.CMPF_COMPARISON_OPERATIONS if is_float else arith.CMPI_COMPARISON_OPERATIONS
+    if not 0 <= op.predicate.value.data < len(known):
+        checker.report(op, f"{op.name} has no predicate {op.predicate.value.data}")
+
+
 def _element_type(type: Attribute) -> Attribute:
     return type.get_element_type() if isinstance(type, ContainerType) else type
 
@@ -139,6 +167,10 @@ def _parent(op: Operation) -> Operation:
 
 
 RULES = {
+    "arith.cmpf": _comparison,
+    "arith.cmpi": _comparison,
+    "arith.extf": _resize,
+    "arith.truncf": _resize,
     "cf.br": _branch,
     "cf.cond_br": _conditional_branch,
     "cf.switch": _switch,
@@ -153,5 +185,6 @@ RULES = {
     "tensor.extract": _extract,
     "tensor.insert": _insert,
     "tensor.from_elements": _from_elements,
+    "memref.global": _global,
     "memref.get_global": _get_global,
 }

@@ -266,3 +266,13 @@ def test_a_bad_file_is_a_located_error(tmp_path):
     path.write_text("func.func @f(%x: f64) -> i1 {\n  return %x : f64\n}")
     with pytest.raises(tanoak.CompileError, match=r"bad\.mlir:2:3"):
         tanoak.load(path)
+
+
+@pytest.mark.parametrize(
+    "type", ["i128", "tensor<2xi65>", "memref<2xf64, strided<[-1], offset: 1>>"]
+)
+def test_a_type_that_cannot_cross_the_boundary_is_refused(tmp_path, type):
+    path = tmp_path / "same.mlir"
+    path.write_text(f"func.func @same(%x: {type}) -> {type} {{ return %x : {type} }}")
+    with pytest.raises(tanoak.CompileError, match=r"same\.mlir:1:.*cannot be"):
+        tanoak.load(path).same(1)

@@ -81,6 +81,7 @@ def test_a_rule_is_needed_only_on_a_differentiated_path():
         ("unlowered", "f64", {}, "has no lowering"),
         ("unlowered", "tensor<2xf64>", {}, "has no lowering"),
         ("unlowered", "f64", {"backend": "interpreter"}, "not supported by the interpreter"),
+        ("branching", "f64", {"gradient": "x"}, "cannot branch on a Term"),
         ("itself", "f64", {}, "emits that op again"),
         ("ping", "f64", {}, "without end"),
         ("mistyped", "f64", {}, r"must return values of types \[f64\], found \[index\]"),
