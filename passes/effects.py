@@ -94,6 +94,9 @@ def _escapes(object: SSAValue) -> bool:
     return False
 
 
+_PASS_ON = ("core.load", "arith.select", "ad.stop_gradient")
+
+
 def first_write_through(pointer: SSAValue, graph: CallGraph) -> Operation | None:
     """An op that writes through `pointer` or through a pointer got from it, if one is in sight."""
 
@@ -102,7 +105,7 @@ def first_write_through(pointer: SSAValue, graph: CallGraph) -> Operation | None
             op, parent = use.operation, use.operation.parent_op()
             if op.name == func.CallOp.name and not graph.callee(op).is_declaration:
                 yield graph.callee(op).args[use.index]
-            elif op.name in ("core.load", "arith.select") and core.is_pointer(op.results[0].type):
+            elif op.name in _PASS_ON and core.is_pointer(op.results[0].type):
                 yield op.results[0]
             elif is_loop(op):
                 yield Loop(op).carried[use.index - len(Loop(op).controls)]
