@@ -64,7 +64,7 @@ def _essence(code: CodeType) -> object:
     steps = {
         (step.argval, step.positions)
         for step in dis.get_instructions(code)
-        if step.opname in _AS_WRITTEN
+        if step.opname.startswith(_AS_WRITTEN)
     }
     inner = [_essence(each) for each in code.co_consts if isinstance(each, CodeType)]
     literals = [literal_key(each) for each in code.co_consts if not isinstance(each, CodeType)]

@@ -2,7 +2,7 @@
 
 The matrix is balanced, reflected to Hessenberg form, and swept by Francis's double shifts until it
 is triangular but for a block per complex pair. These are the steps of LAPACK's `geev` up to size
-75, so the eigenvalues come in NumPy's order. As there, the results are real if they all can be.
+75, so the eigenvalues come in NumPy's order.
 """
 
 import math
@@ -27,6 +27,8 @@ from .kernels import (
 from .orthogonal import is_on_axis, mirror_for, reflect, rotate, rotation, swap_rows
 
 _MOST_SWEEPS = 300
+_STAYS_COMPLEX = np.lib.NumpyVersion(np.__version__) >= "2.5.0"
+"""Before that release, the results are real if they all can be."""
 
 
 @kernel
@@ -238,6 +240,10 @@ def _decomposed(matrix):
 @replaces(np.linalg.eigvals)
 def _eigvals(a):
     w = with_slope(_values_slope, 0, *_decomposed(square(a)))
+    return w if _STAYS_COMPLEX else _real_if_possible(w)
+
+
+def _real_if_possible(w):
     return w if np.any(w.imag) else w.real.copy()
 
 
@@ -245,7 +251,9 @@ def _eigvals(a):
 def _eig(a):
     a, found = _decomposed(square(a))
     w, v = with_slope(_values_slope, 0, a, found), with_slope(_vectors_slope, 1, a, found)
-    return EigResult(*((w, v) if np.any(w.imag) else (w.real.copy(), v.real.copy())))
+    return EigResult(
+        *((w, v) if _STAYS_COMPLEX or np.any(w.imag) else (w.real.copy(), v.real.copy()))
+    )
 
 
 @replaces(np.roots)
@@ -255,4 +263,5 @@ def _roots(p):
         return np.zeros(0)
     companion = np.eye(used[-1] - used[0], k=-1)
     companion[:1] = -p[used[0] + 1 : used[-1] + 1] / p[used[0]]
-    return np.append(np.linalg.eigvals(companion), np.zeros(len(p) - 1 - used[-1]))
+    values = _real_if_possible(with_slope(_values_slope, 0, *_decomposed(square(companion))))
+    return np.append(values, np.zeros(len(p) - 1 - used[-1]))
