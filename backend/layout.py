@@ -1,6 +1,5 @@
 """Where the words of objects and frames lie in memory. `docs/runtime.md` has the pictures."""
 
-from array import array
 from collections.abc import Iterable
 from enum import IntEnum
 from typing import NamedTuple
@@ -104,11 +103,3 @@ def descriptor_words(layout: core.Layout, kind: Kind) -> tuple[int, ...]:
         words[2] = len(words)
         words += descriptor_words(layout.twin, kind)
     return tuple(words)
-
-
-_descriptors: dict[tuple[int, ...], "array[int]"] = {}
-
-
-def descriptor_address(words: tuple[int, ...]) -> int:
-    """Where a descriptor lies for as long as the process lives. It serves every library."""
-    return _descriptors.setdefault(words, array("q", words)).buffer_info()[0]

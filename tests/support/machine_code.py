@@ -3,6 +3,7 @@
 import ctypes
 import signal
 from contextlib import contextmanager
+from functools import cache
 
 import numpy as np
 import pytest
@@ -41,11 +42,17 @@ def interrupted_soon():
         signal.signal(signal.SIGPROF, former)
 
 
+@cache
+def _descriptor(words):
+    """The cache keeps it alive."""
+    return np.array(words, np.int64)
+
+
 def _immortal(array):
     words = layout.descriptor_words(
         core.Layout.scalar(_ELEMENTS[array.dtype.char]), layout.Kind.ARRAY
     )
-    return np.array([0, layout.descriptor_address(words), array.size, array.ctypes.data])
+    return np.array([0, _descriptor(words).ctypes.data, array.size, array.ctypes.data])
 
 
 def call(library, name, *arguments):
