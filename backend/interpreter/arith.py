@@ -67,9 +67,9 @@ def _poison(op: Operation, scope: Scope) -> Meaning:
     type = op.results[0].type
     if is_number(type):
         return partial(converter(type), 0)
-    return (
-        (lambda: None) if core.UNREAD in op.attributes else partial(simplest, scope.symbols, type)
-    )
+    if core.UNREAD in op.attributes:
+        return lambda: None
+    return partial(simplest, scope.symbols, type)
 
 
 @interprets("arith.select")
