@@ -353,8 +353,8 @@ def _read_box(call: Call, shape: ShapeRecord, value: Word, base: Word, shared: W
             box.described_by = shape.descriptor
             store_i32(box + TAG, shape.tag)
         inside = shape.children[0]
-        is_plain = inside.storage and value.ob_type == inside.cls and not _has_more(inside, value)
-        if shared or shape.mutable or not is_plain:
+        is_plain = inside.storage and value.ob_type == inside.cls
+        if shared or shape.mutable or not is_plain or _has_more(inside, value):
             _open(call, push(call, shape, contents(shape, box), 1), value, box, shared)
             if shape.mutable:
                 _watch(call, box, shape.width)

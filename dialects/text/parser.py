@@ -51,9 +51,9 @@ MAX_ALIAS_SIZE = 100_000
 """Parts in an alias once it is written out. Aliases of aliases can double this at each line."""
 
 MAX_DENSE_ELEMENTS = 1 << 25
-_HEXADECIMAL = re.compile(r'<"0x((?:[0-9A-Fa-f]{2})*+)">(\s*:\s*tensor<[0-9x]*i1>)?')
 MAX_INTEGER_WIDTH = 1 << 16
 
+_HEXADECIMAL = re.compile(r'<"0x(?:[0-9A-Fa-f]{2})*+">(\s*:\s*tensor<[0-9x]*i1>)?')
 _LOCATION_ALIAS = re.compile(r"^(#[\w$.-]+) *= *loc\(", re.MULTILINE)
 
 
@@ -287,7 +287,7 @@ class SourceParser(Parser):
     def parse_dense_int_or_fp_elements_attr(self, type: Any) -> DenseIntOrFPElementsAttr:
         """In hexadecimal, MLIR packs eight `i1` into a byte, which xDSL does not expect."""
         start, found = self.pos, _HEXADECIMAL.match(self.lexer.input.content, self.pos)
-        if not (found and (found[2] if type is None else type.element_type == i1)):
+        if not (found and (found[1] if type is None else type.element_type == i1)):
             return super().parse_dense_int_or_fp_elements_attr(type)
         self.parse_punctuation("<")
         data = bytes.fromhex(self.parse_str_literal()[2:])

@@ -39,6 +39,7 @@ class Statements(Exceptions):
     def run(self, body: Sequence[ast.stmt]) -> None:
         b = self.b
         assigned: set[str] = set()
+        watched: set[str] = set()  # Each is looked at once, when its value dies.
         for statement in with_message_inlined(body):
             b.position = self.frame.locate(statement)
             undo = b.checkpoint()
@@ -51,7 +52,10 @@ class Statements(Exceptions):
                 b.unreachable()
             if isinstance(statement, ast.Assign):
                 assigned.update(bound(statement.targets))
-            self._forget_iterators(assigned - self.scope.live_after.get(statement, assigned))
+            watched |= assigned.intersection(bound([statement]))
+            dead = watched - self.scope.live_after.get(statement, watched)
+            self._forget_iterators(dead)
+            watched -= dead
 
     def _forget_iterators(self, names: set[str]) -> None:
         """One that lingered in a dead variable would have to be carried round later loops."""

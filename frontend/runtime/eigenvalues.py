@@ -237,9 +237,13 @@ def _decomposed(matrix):
     return a, (w * unit, _eigenvectors(t, rows, w))
 
 
+def _complex_values(a):
+    return with_slope(_values_slope, 0, *_decomposed(square(a)))
+
+
 @replaces(np.linalg.eigvals)
 def _eigvals(a):
-    w = with_slope(_values_slope, 0, *_decomposed(square(a)))
+    w = _complex_values(a)
     return w if _STAYS_COMPLEX else _real_if_possible(w)
 
 
@@ -263,5 +267,5 @@ def _roots(p):
         return np.zeros(0)
     companion = np.eye(used[-1] - used[0], k=-1)
     companion[:1] = -p[used[0] + 1 : used[-1] + 1] / p[used[0]]
-    values = _real_if_possible(with_slope(_values_slope, 0, *_decomposed(square(companion))))
+    values = _real_if_possible(_complex_values(companion))
     return np.append(values, np.zeros(len(p) - 1 - used[-1]))

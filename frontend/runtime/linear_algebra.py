@@ -8,13 +8,13 @@ from numpy.linalg._linalg import SlogdetResult
 from ..library.registry import replaces
 from ..markers import Unsupported
 from .containers import known
-from .kernels import for_each_matrix, inexact, kernel, square, squared
+from .kernels import as_floats, for_each_matrix, inexact, kernel, square, squared
 from .orthogonal import swap_rows
 
 
 @replaces(np.linalg.norm)
 def _norm(x, ord=None, axis=None, keepdims=False):
-    x = np.asarray(x) * 1.0 if np.asarray(x).dtype.kind in "biu" else np.asarray(x)
+    x = as_floats(np.asarray(x))
     if ord is None or ord == "fro" or (ord == 2 and _is_vector_norm(x, axis)):
         squares = np.sum(squared(x), axis, keepdims=keepdims)
         return np.where(squares == 0, 0, np.sqrt(squares))  # The slope at zero is zero.

@@ -10,14 +10,17 @@ from .numbers import stop
 from .ufuncs import elementwise
 
 
+def _key(function):
+    return f"scipy.special.{function.__name__.strip('_')}"
+
+
 def _routine(function):
-    return replaces(f"scipy.special.{function.__name__.strip('_')}")(function)
+    return replaces(_key(function))(function)
 
 
 def _special(function):
     """A ufunc, which may take its operands to be floats."""
-    key = f"scipy.special.{function.__name__.strip('_')}"
-    replaces(key)(lambda *operands: function(*tuple(map(as_floats, operands))))
+    replaces(_key(function))(lambda *operands: function(*tuple(map(as_floats, operands))))
     return function
 
 
@@ -43,9 +46,8 @@ def gammaln(x):
 
 @_routine
 def _multigammaln(a, d):
-    return d * (d - 1) / 4 * math.log(math.pi) + sum(
-        gammaln(as_floats(a) - j / 2) for j in range(d)
-    )
+    floats = as_floats(a)
+    return d * (d - 1) / 4 * math.log(math.pi) + sum(gammaln(floats - j / 2) for j in range(d))
 
 
 @_special

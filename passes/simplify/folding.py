@@ -120,8 +120,8 @@ def _integer_cast(op: Operation) -> Values | None:
             op, (as_unsigned if op.name.endswith("ui") else as_signed)(number, source.type)
         )
     inner = producer(source, "arith.index_cast")
-    is_undone = inner and inner.operands[0].type == op.results[0].type
-    if inner and is_undone and width_of(op.results[0].type) <= width_of(source.type):
+    target = op.results[0].type
+    if inner and inner.operands[0].type == target and width_of(target) <= width_of(source.type):
         return [inner.operands[0]]
     return None
 

@@ -13,6 +13,7 @@ from xdsl.dialects.builtin import (
 from xdsl.ir import Attribute, Block, Operation, SSAValue
 
 from ...diagnostics import CompileError, Note
+from ...dialects.numbers import width_of
 from ...dialects.symbols import flat_name
 from ..members import counted
 from .checker import Checker, declared_here
@@ -143,7 +144,7 @@ def _global(checker: Checker, op: memref.GlobalOp) -> None:
 
 def _resize(checker: Checker, op: Operation) -> None:
     source, target = (_element_type(each.type) for each in (*op.operands, *op.results))
-    growth = getattr(target, "bitwidth", 64) - getattr(source, "bitwidth", 64)
+    growth = width_of(target) - width_of(source)
     is_extension = op.name.startswith("arith.ext")
     if (growth if is_extension else -growth) <= 0:
         checker.report(op, f"{op.name}: {target} is not {'wider' if is_extension else 'narrower'}")
