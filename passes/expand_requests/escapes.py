@@ -1,7 +1,8 @@
-"""Guards a function with a rule that writes to, or returns, the memory that it is given.
+"""Guards a function with a rule that does more with memory than a rule can describe.
 
-A rule relates tangents of arguments to tangents of results, and cannot describe either. Such a
-function still runs as it is written, but any derivative through its arguments is an error.
+A rule relates tangents of arguments to tangents of results. It cannot say that the function writes
+to or returns the memory that it is given, or that two results overlap. Such a function still runs
+as it is written, but any derivative through it is an error.
 """
 
 from functools import reduce
@@ -16,6 +17,7 @@ from ..emitter import Values
 from . import tangents
 from .builder import Builder
 from .memory import CallMemory
+from .overlap import overlap_each_other
 
 
 def exposes_memory(b: Builder, function: func.FuncOp, arguments: Values) -> SSAValue:
@@ -33,29 +35,40 @@ def exposes_memory(b: Builder, function: func.FuncOp, arguments: Values) -> SSAV
     return reduce(lambda p, q: b.apply(arith.OrIOp, p, q), flags)
 
 
-def refusing_derivatives(b: Builder, function: func.FuncOp, arguments: Values) -> Values:
-    """The same arguments, whose floats have passed through an identity with a rule that fails."""
-    name, varied = function.sym_name.data, b.differentiable(arguments)
-    types = b.tangents([each.type for each in varied])
-    message = (
-        f"'{name}' has a rule, so it must not write to or return its differentiable memref "
-        "arguments while it is being differentiated"
+def refusing_exposure(b: Builder, function: func.FuncOp, arguments: Values) -> Values:
+    deed = "write to or return its differentiable memref arguments"
+    return _refusing_derivatives(b, function, arguments, deed)
+
+
+def refusing_overlap(b: Builder, function: func.FuncOp, results: Values) -> Values:
+    """The same results, which have no derivative if they overlap."""
+    if (overlap := overlap_each_other(b, results)) is None:
+        return results
+    deed = "return arrays that overlap each other"
+    return b.if_(
+        overlap, lambda: _refusing_derivatives(b, function, results, deed), lambda: results
     )
 
-    def refuse(*values: SSAValue) -> Values:
+
+def _refusing_derivatives(b: Builder, function: func.FuncOp, values: Values, deed: str) -> Values:
+    """The same values, whose floats have passed through an identity with a rule that fails."""
+    name, varied = function.sym_name.data, b.differentiable(values)
+    types = b.tangents([each.type for each in varied])
+    message = f"'{name}' has a rule, so it must not {deed} while it is being differentiated"
+
+    def refuse(*floats: SSAValue) -> Values:
         b.check(b.boolean(False), Fault.VALUE, core.literal_message(message))
-        return values
+        return floats
 
     both = [*types, *types]
-    guard = b.function(f"{name}.guard", types, types, lambda *floats: floats)
-    jvp = b.function(f"{name}.guard.jvp", both, both, refuse)
-    vjp = b.function(f"{name}.guard.vjp", both, types, lambda *v: refuse(*v[len(types) :]))
+    guard = b.function(f"{name}.guard", types, types, lambda *floats: floats, deed)
+    jvp = b.function(f"{name}.guard.jvp", both, both, refuse, deed)
+    vjp = b.function(f"{name}.guard.vjp", both, types, lambda *v: refuse(*v[len(types) :]), deed)
     rule = ad.RuleOp(*(SymbolRefAttr(each.sym_name) for each in (guard, jvp, vjp)))
     rule.location, rule.attributes[ad.EXPANDED] = b.location, UnitAttr()
     b.symbols.add(rule)
     floats = b.call(guard, [tangents.floats_of(b, each) for each in varied])
     guarded = iter(floats)
     return [
-        tangents.overwritten(b, each, next(guarded)) if each in varied else each
-        for each in arguments
+        tangents.overwritten(b, each, next(guarded)) if each in varied else each for each in values
     ]

@@ -1,4 +1,4 @@
-"""Stops a request whose `wrt` memory overlaps other memory, where either is written.
+"""Stops a request whose `wrt` memory overlaps itself or other memory, where either is written.
 
 The arguments are taken apart into *pieces*, down through structs and tuples, so that one written
 field does not make the whole argument count as written. No op compares addresses, and views may
@@ -8,9 +8,11 @@ the stamps that are already there.
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial, reduce
+from typing import TypeGuard
 
 from xdsl.dialects import arith, func
-from xdsl.dialects.builtin import TupleType, f64
+from xdsl.dialects.builtin import MemRefType, NoneAttr, TupleType, f64
 from xdsl.ir import Attribute, SSAValue
 
 from ...diagnostics import Fault
@@ -40,7 +42,7 @@ def check_apart(
     }
     values = [piece for piece, _ in pieces.values()]
     types = [value.type for value in values if b.leaves.has_memory(value.type)]
-    if len(types) == 1 and core.is_float(getattr(types[0], "element_type", types[0])):
+    if len(types) == 1 and _is_float_array(types[0]) and isinstance(types[0].layout, NoneAttr):
         return
     names = " or ".join(dict.fromkeys(f"'{path.text}'" for path in paths))
     memory = CallMemory(b, _taking_pieces(b, function, values), values)
@@ -56,6 +58,23 @@ def check_apart(
         for number in memory.written
     }
     b.if_(memory.any_written(), lambda: _probe(b, memory, chosen, messages))
+
+
+def overlap_each_other(b: Builder, values: Values) -> SSAValue | None:
+    """Whether two differentiable memrefs in `values` share a float, or None if there is one."""
+    holders = [value for value in values if b.shows_memory(value.type)]
+    if all(_is_float_array(value.type) for value in holders) and len(holders) < 2:
+        return None
+    nothing, mark = b.constant(0, f64), b.constant(_READ, f64)
+    stamp = partial(_Stamp(enters_nodiff=False).apply, b)
+    copies = b.insert(core.CloneOp(holders)).results
+    cleared = [stamp(copy, nothing, clears=True)[0] for copy in copies]
+    seen = reduce(b.add, (stamp(copy, mark)[1] for copy in cleared))
+    return b.compare("ogt", seen, nothing)
+
+
+def _is_float_array(type: Attribute) -> TypeGuard[MemRefType]:
+    return isinstance(type, MemRefType) and core.is_float(type.element_type)
 
 
 def _opens(b: Builder, type: Attribute) -> bool:
@@ -101,11 +120,7 @@ def _taking_pieces(b: Builder, function: func.FuncOp, pieces: Values) -> func.Fu
 def _probe(
     b: Builder, memory: CallMemory, chosen: Sequence[int], messages: Mapping[int, str]
 ) -> Values:
-    nothing = b.constant(0, f64)
-
-    def stamp(value: SSAValue, mark: SSAValue, clears: bool = False) -> Values:
-        return _Stamp().run(b, Visit(value, None, nothing, [mark, b.boolean(clears)])).values
-
+    nothing, stamp = b.constant(0, f64), partial(_Stamp(enters_nodiff=True).apply, b)
     cleared = [stamp(copy, nothing, clears=True)[0] for copy in memory.clone()]
     copies = dict(zip(memory.written, cleared, strict=True))
     for number in [*chosen, *(each for each in copies if each not in chosen)]:
@@ -125,8 +140,14 @@ class _Stamp(Walk):
     rebuilds = True
     in_place = True
 
+    enters_nodiff: bool
+
+    def apply(self, b: Builder, value: SSAValue, mark: SSAValue, clears: bool = False) -> Values:
+        """The stamped value, and the highest mark that was there."""
+        return self.run(b, Visit(value, None, b.constant(0, f64), [mark, b.boolean(clears)])).values
+
     def enters(self, b: Builder, field: agg.FieldAttr) -> bool:
-        return b.derived.keeps(field) or b.leaves.has_memory(field.type)
+        return b.derived.keeps(field) or (self.enters_nodiff and b.leaves.has_memory(field.type))
 
     def shortcut(self, b: Builder, visit: Visit) -> Outcome | None:
         enters = self.enters(b, agg.FieldAttr("", visit.value.type))

@@ -187,14 +187,15 @@ class Rule:
         b = self.b
 
         def ruled() -> Values:
-            results = b.call(split, self._split(arguments))
-            return self._join(results, self.outputs, tangents.overwritten)
+            halves = b.call(split, self._split(arguments))
+            results = self._join(halves, self.outputs, tangents.overwritten)
+            return escapes.refusing_overlap(b, self.original, results)
 
         if not any(map(b.shows_memory, self.inputs)):
             return ruled()
         return b.if_(
             escapes.exposes_memory(b, body, arguments),
-            lambda: b.call(body, escapes.refusing_derivatives(b, self.original, arguments)),
+            lambda: b.call(body, escapes.refusing_exposure(b, self.original, arguments)),
             ruled,
         )
 

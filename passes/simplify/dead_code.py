@@ -6,7 +6,7 @@ that is only written. Reverse mode leans on this: it saves all that it might nee
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 
 from xdsl.dialects import func
 from xdsl.dialects.builtin import ArrayAttr, FunctionType
@@ -16,6 +16,7 @@ from xdsl.traits import Pure
 from ...dialects import core
 from ...dialects.symbols import Symbols
 from ..call_graph import CallGraph
+from ..components import components
 from ..effects import written_object
 from ..emitter import terminator_of
 from ..structure import (
@@ -62,6 +63,17 @@ def remove_dead_code(symbols: Symbols) -> None:
     remove_unused_functions(symbols)
 
 
+def _endless(graph: CallGraph) -> Iterator[func.FuncOp]:
+    """The functions that always call themselves. Skipping one would hide a mistake."""
+
+    def certain_callees(function: func.FuncOp) -> list[func.FuncOp]:
+        return [graph.callee(op) for op in graph.mentions[function] if op.parent_op() is function]
+
+    for group in components(graph.mentions, certain_callees):
+        if len(group) > 1 or group[0] in certain_callees(group[0]):
+            yield from group
+
+
 class _Liveness:
     """Marks values and ops. An op is *effective* if it must run even when its results are dead."""
 
@@ -82,6 +94,7 @@ class _Liveness:
                 self._classify(op)
         for function in graph.pinned():
             self._pin(function)
+        self._pending += [(self._make_effective, function) for function in _endless(graph)]
         while self._pending:
             step, subject = self._pending.pop()
             step(subject)

@@ -99,3 +99,43 @@ def test_a_prange_runs_in_order_if_its_turns_update_one_item():
     assert "core.parallel" not in tanoak.jit(histogram).ir(np.ones(3))
     assert "core.parallel" in tanoak.jit(doubled).ir(np.ones(3))
     agree(histogram, (np.ones(3),))
+
+
+@tanoak.rule(vjp=lambda x, split, seed: np.concatenate([seed[0], seed[1][-1:]]))
+def ends(x: np.ndarray, split: int):
+    y = x.copy()
+    return y[:2], y[split:]
+
+
+@pytest.mark.parametrize("mode", ["forward", "reverse"])
+def test_a_rule_has_no_derivative_where_its_results_overlap(mode):
+    def f(x: np.ndarray, split: int):
+        head, tail = ends(x, split)
+        head[1] *= head[0]
+        return tail[0] * head[1]
+
+    slope, x = tanoak.jacobian(f, mode=mode), np.array([2.0, 3.0, 5.0])
+    assert slope(x, 2).tolist() == [15, 10, 6]
+    with pytest.raises(ValueError, match="must not return arrays that overlap"):
+        slope(x, 1)
+
+
+@tanoak.rule(jvp=lambda x, dx: tanoak.jvp(circular, (x,), (dx,)))
+def circular(x: float) -> float:
+    return x * x
+
+
+def test_a_rule_that_asks_for_itself_has_no_derivative():
+    with pytest.raises(RecursionError):
+        tanoak.grad(circular)(2.0)
+
+
+def test_an_argument_that_overlaps_itself_is_not_written():
+    def f(x: np.ndarray):
+        x[0] *= x[1]
+        return x @ x
+
+    slope = tanoak.grad(f)
+    assert slope(np.array([3.0, 0.0, 2.0])[::2]).tolist() == [24, 40]
+    with pytest.raises(ValueError, match="overlaps"):
+        slope(np.lib.stride_tricks.as_strided(np.array([3.0]), (2,), (0,)))
