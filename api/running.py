@@ -8,7 +8,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 
 from ..diagnostics import UsageError, did_you_mean, with_deep_stack
-from ..dialects import ad, adt, agg, core
+from ..dialects import adt, agg
 from ..dialects.symbols import Symbols
 from ..dialects.types import is_derived, walk_type
 from ..dialects.walking import walk
@@ -23,8 +23,6 @@ Wrt = str | int | Sequence[str | int]
 
 _Call = Callable[[Sequence[Any]], list[Any]]
 
-_REQUESTS = (ad.RequestOp, ad.ZeroOp, ad.MoveOp, core.SweepOp, core.WritesOp)
-
 
 def _native(module: ModuleOp, name: str, fast_math: bool) -> _Call:
     from .native import compile_function
@@ -36,11 +34,11 @@ def _native(module: ModuleOp, name: str, fast_math: bool) -> _Call:
 def _interpreted(module: ModuleOp, name: str, fast_math: bool) -> _Call:
     """Only what the interpreter cannot run as it stands goes through passes."""
     from ..backend.interpreter import Interpreter
+    from ..passes.differentiate import asks_for_derivatives
 
-    ops = list(walk(module))
-    if any(isinstance(op, _REQUESTS) for op in ops):
+    if asks_for_derivatives(module):
         run_passes(module, (*FIRST_ORDER, "derive-types", "expand-requests", "differentiate"))
-    elif any(map(_mentions_derived_type, ops)):
+    elif any(map(_mentions_derived_type, walk(module))):
         run_passes(module, (*FIRST_ORDER, "derive-types"))
     return partial(Interpreter(module).call, name)
 

@@ -1,5 +1,7 @@
 """Which functions of a module in core form lead to which."""
 
+from collections.abc import Iterable
+
 from xdsl.dialects import func
 from xdsl.dialects.builtin import SymbolRefAttr
 from xdsl.ir import Operation
@@ -56,6 +58,10 @@ class CallGraph:
         for ops in self.mentions.values():
             pinned.update(self.callee(op) for op in ops if op.name != func.CallOp.name)
         return pinned
+
+    def externals(self, roots: Iterable[func.FuncOp]) -> list[func.FuncOp]:
+        """The C functions that running `roots` may call."""
+        return [each for each in reachable(roots, self.callees) if each.is_declaration]
 
     def is_recursive(self, function: func.FuncOp) -> bool:
         return function in reachable(self.callees(function), self.callees)

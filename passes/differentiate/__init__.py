@@ -31,6 +31,10 @@ from .rounds import answer_requests
 _REQUESTS = (ad.RequestOp, ad.ZeroOp, ad.MoveOp, core.SweepOp, core.WritesOp)
 
 
+def asks_for_derivatives(module: ModuleOp) -> bool:
+    return any(isinstance(op, _REQUESTS) for op in walk(module))
+
+
 @dataclass(frozen=True)
 class Differentiate(ModulePass):
     """Replaces every `ad` op that asks for a derivative by calls to functions that compute it.
@@ -41,6 +45,6 @@ class Differentiate(ModulePass):
     name = "differentiate"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        if any(isinstance(each, _REQUESTS) for each in walk(op)):
+        if asks_for_derivatives(op):
             run_passes(op, TO_CORE, ctx)
             answer_requests(Symbols(op))

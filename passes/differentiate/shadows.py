@@ -16,7 +16,6 @@ from xdsl.ir import Operation, SSAValue
 
 from ...diagnostics import warn
 from ...dialects import ad, core
-from ..call_graph import reachable
 from ..effects import Field
 from ..emitter import Emitter, Values
 from ..structure import Loop, free_values
@@ -219,8 +218,8 @@ class Shadows(TwinSweep):
     def _external_callee(self, function: func.FuncOp) -> str | None:
         """One with a rule is taken to be a function of its arguments."""
         calls = self.round.calls
-        opaque = (f for f in reachable([function], calls.callees) if f.is_declaration)
-        return next((f.sym_name.data for f in opaque if f not in calls.rules), None)
+        opaque = (f for f in calls.externals([function]) if f not in calls.rules)
+        return next((f.sym_name.data for f in opaque), None)
 
     def _remember_arguments(self, op: Operation) -> None:
         arguments = self.primals_of(op.operands)
