@@ -23,6 +23,8 @@ from ..layout import row_of
 _WEIGHTS = {"arith.constant": 0, "scf.for": 40, "scf.while": 20, "scf.if": 4, "func.call": 4}
 _CORE_OP = 3
 _HEAVIEST_WHOLE = 5000
+_HEAVIEST_RUN_ONCE = 1000
+"""For a function with no loop in it or around it, which gains little from staying whole."""
 _HEAVIEST_PIECE = 500
 _DEEPEST_NEST = 8
 _BUDGET = 20_000
@@ -66,13 +68,13 @@ def plan(groups: Sequence[Sequence[func.FuncOp]]) -> dict[func.FuncOp, Cuts]:
         recurs = any(call.callee.root_reference.data in names for call in calls)
         heat = max(heats[name] for name in names) + recurs
         for function in group:
-            cuts[function] = _cut(function)
+            cuts[function] = _cut(function, is_repeated=heat > 0)
             _survey(function, cuts[function], heat, heats)
     _spend_budget(piece for each in cuts.values() for piece in (each.root, *each.pieces.values()))
     return cuts
 
 
-def _cut(function: func.FuncOp) -> Cuts:
+def _cut(function: func.FuncOp, is_repeated: bool) -> Cuts:
     cuts = Cuts(Piece([function]))
     weights: dict[Operation, int] = {}
     depths: dict[Operation, int] = {}
@@ -84,7 +86,9 @@ def _cut(function: func.FuncOp) -> Cuts:
         depths[op] = is_loop(op) + max((depths[each] for each in inner), default=0)
         if (isinstance(op, func.CallOp) and is_self_tail_call(op)) or restarts.intersection(inner):
             restarts.add(op)
-        if weights[op] > _HEAVIEST_WHOLE or depths[op] > _DEEPEST_NEST:
+        runs_once = op is function and not (is_repeated or depths[op])
+        heaviest = _HEAVIEST_RUN_ONCE if runs_once else _HEAVIEST_WHOLE
+        if weights[op] > heaviest or depths[op] > _DEEPEST_NEST:
             depths[op] = is_loop(op)
             for block in blocks:
                 for piece in _runs([o for o in body_ops(block) if o not in restarts], weights):

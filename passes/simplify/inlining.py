@@ -17,7 +17,10 @@ SMALL = 60
 """A function of this many ops is copied into every caller."""
 
 LARGE = 1500
-"""A caller of this many ops takes in no more. It bounds the depth of nesting too."""
+"""A caller of this many ops takes in only small functions that nothing else calls.
+
+That bounds the depth of nesting too.
+"""
 
 _MOST_UNROLLED = 200
 """The ops that a recursive function may gain."""
@@ -37,9 +40,9 @@ def inline_calls(symbols: Symbols) -> bool:
         callee = graph.callee(call)
         if callee not in sizes or callee is caller or not _is_plain_call(call, graph):
             return False
-        if sizes[caller] + sizes[callee] > LARGE:
-            return False
         only_call = calls[callee] == 1 and callee not in pinned
+        if sizes[caller] + sizes[callee] > LARGE:
+            return only_call and sizes[callee] <= SMALL
         return (only_call and chains[callee] < _LONGEST_CHAIN) or (
             sizes[callee] <= SMALL and callee not in group and callee not in recursive
         )

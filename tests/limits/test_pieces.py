@@ -17,8 +17,8 @@ NATIVE = Path(__file__).parent.parent / "native" / "programs"
 
 @pytest.fixture(params=[0, 150], ids=["unoptimised", "mixed"])
 def tiny_pieces(request, monkeypatch):
-    limits = {"_HEAVIEST_WHOLE": 6, "_HEAVIEST_PIECE": 3, "_DEEPEST_NEST": 1}
-    for name, limit in (limits | {"_BUDGET": request.param}).items():
+    limits = {"_HEAVIEST_WHOLE": 6, "_HEAVIEST_RUN_ONCE": 6, "_HEAVIEST_PIECE": 3}
+    for name, limit in (limits | {"_DEEPEST_NEST": 1, "_BUDGET": request.param}).items():
         monkeypatch.setattr(pieces, name, limit)
 
 
@@ -65,6 +65,18 @@ def test_llvm_is_given_little_at_once(count, nested):
     functions = re.findall(r"^define .*?^}", llvm_text(module), re.DOTALL | re.MULTILINE)
     assert max(text.count("!llvm.loop") for text in functions) < 20
     assert sum(text.count("!llvm.loop") for text in functions if "optnone" not in text) < 600
+
+
+def test_small_callees_join_a_large_caller_which_is_cut_if_it_runs_once():
+    count, type = 1_600, "(f64) -> f64"
+    callee = "func.func private @g{}(%x: f64) -> f64 {{ %y = math.sin %x : f64 return %y : f64 }}"
+    calls = " ".join(f"%y{k + 1} = func.call @g{k}(%y{k}) : {type}" for k in range(count))
+    caller = f"func.func @f(%y0: f64) -> f64 {{ {calls} return %y{count} : f64 }}"
+    module = module_of("\n".join([caller, *map(callee.format, range(count))]))
+    run_passes(module, ["lower-to-native"])
+    assert len(module.body.block.ops) == 1
+    functions = re.findall(r"^define .*?^}", llvm_text(module), re.DOTALL | re.MULTILINE)
+    assert 100 < max(text.count("llvm.sin") for text in functions) < 1_000
 
 
 def test_an_op_that_moves_very_many_values_is_not_optimised():
