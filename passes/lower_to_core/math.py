@@ -18,7 +18,7 @@ _TO_INFINITY = {"math.isnan": "uno", "math.isinf": "oeq", "math.isfinite": "olt"
 
 
 @lowers(more.ClampFOp)
-def _clamp(emit: Emitter, op: Operation) -> Values:
+def clamp(emit: Emitter, op: Operation) -> Values:
     value, low, high = op.operands
     return [emit.apply(arith.MaximumfOp, emit.apply(arith.MinimumfOp, value, high), low)]
 
@@ -31,7 +31,7 @@ def _sincos(emit: Emitter, op: Operation) -> Values:
 @lowers(more.IsNanOp)
 @lowers(more.IsInfOp)
 @lowers(more.IsFiniteOp)
-def _classify(emit: Emitter, op: Operation) -> Values:
+def classify(emit: Emitter, op: Operation) -> Values:
     size = emit.apply(math.AbsFOp, *op.operands)
     return [emit.compare(_TO_INFINITY[op.name], size, emit.constant(float("inf"), size.type))]
 

@@ -22,6 +22,7 @@ from ...dialects.walking import walk
 from ..call_graph import is_private
 from ..pipeline import run_passes
 from ..structure import replace_keeping_names
+from .arithmetic import replace_if_unsupported
 from .heap import RUNTIME_PREFIX, ptr, upstream_type
 from .linking import callees, link_runtime
 from .rules import RULES, Converter
@@ -41,6 +42,9 @@ class LowerToUpstream(ModulePass):
         if not _is_lowered(op):
             run_passes(op, ["lower-to-native"], ctx)
             _convert(ctx, op)
+        symbols = Symbols(op)
+        for each in list(walk(op)):
+            replace_if_unsupported(symbols, each)
         for each in walk(op):
             _remove_traces(each)
 

@@ -1,6 +1,7 @@
 """`lower-to-upstream`: MLIR's own tools verify and compile its output, which is then run."""
 
 import json
+import math
 import re
 import shlex
 from functools import cache
@@ -177,6 +178,60 @@ def test_mlir_runner_runs_a_derivative():
     upstream = print_module(module_of(source, ["lower-to-upstream"]))
     lowered = output_of("mlir-opt-22", *TO_LLVM.split(), input=upstream)
     assert float(output_of("mlir-runner-22", input=lowered)) == 8
+
+
+@needs("mlir-opt-22", "mlir-runner-22")
+@pytest.mark.parametrize(
+    ("type", "op", "number", "expected"),
+    [
+        ("f64", "math.clampf %x to [%x, %x]", 2.0, 2.0),
+        ("f80", "math.erf %x", 0.5, math.erf(0.5)),
+        ("f80", "math.cbrt %x", 8.0, 2.0),
+        ("f32", "math.expm1 %x", 1e-20, 1e-20),
+        ("f80", "math.log1p %x", 1e-30, 1e-30),
+    ],
+)
+def test_math_that_mlir_cannot_lower_is_replaced(type, op, number, expected):
+    def resized(value, source, target):
+        if source == target:
+            return f"arith.bitcast {value} : {source} to {target}"
+        return f"arith.{'extf' if source < target else 'truncf'} {value} : {source} to {target}"
+
+    source = f"""
+        func.func @main() -> f32 {{
+          %number = arith.constant {number:e} : f32
+          %x = {resized("%number", "f32", type)}
+          %y = {op} : {type}
+          %r = {resized("%y", type, "f32")}
+          func.return %r : f32
+        }}"""
+    upstream = print_module(module_of(source, ["lower-to-upstream"]))
+    lowered = output_of("mlir-opt-22", *TO_LLVM.split(), input=upstream)
+    assert_close(float(output_of("mlir-runner-22", input=lowered)), expected, rel=1e-6, abs=0)
+
+
+@needs("mlir-opt-22")
+def test_tests_and_ops_on_indices_that_mlir_cannot_lower_are_replaced():
+    source = """
+        func.func @f(%x: f64, %i: index) -> (i1, index, index, i1) {
+          %infinite = math.isinf %x : f64
+          %power = math.ipowi %i, %i : index
+          %sum, %carry = arith.addui_extended %i, %i : index, i1
+          func.return %infinite, %power, %sum, %carry : i1, index, index, i1
+        }"""
+    lowered = module_of(source, ["lower-to-upstream"])
+    assert output_of("mlir-opt-22", *TO_LLVM.split(), input=print_module(lowered))
+    assert run(lowered, "f", -math.inf, -1) == [True, -1, -2, True]
+
+
+def test_a_function_that_would_hide_a_needed_c_function_is_refused():
+    source = """
+        func.func @expm1(%x: f64) -> f64 {
+          %y = math.expm1 %x : f64
+          func.return %y : f64
+        }"""
+    with pytest.raises(CompileError, match=r"<text>:2:1: error: .*needs the name @expm1"):
+        module_of(source, ["lower-to-upstream"])
 
 
 def test_the_docs_give_the_passes_that_are_tested():

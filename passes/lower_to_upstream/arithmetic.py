@@ -1,0 +1,63 @@
+"""Replaces the `math` and `arith` ops that MLIR 22 cannot lower to LLVM, or lowers inexactly."""
+
+from xdsl.dialects import arith, func
+from xdsl.dialects.builtin import FunctionType, f32, i64
+from xdsl.ir import Attribute, Operation
+
+from ...diagnostics import CompileError
+from ...dialects import core
+from ...dialects.numbers import width_of
+from ...dialects.symbols import Symbols
+from ..emitter import Emitter, Values, new_function
+from ..lower_to_core.math import clamp, classify
+from ..structure import like, replace_keeping_names
+
+_INEXACT = ("math.expm1", "math.log1p")
+"""MLIR writes these as `exp(x) - 1` and `log(1 + x)`, which lose every digit near 0."""
+
+_UP_TO_F64 = ("math.acosh", "math.asinh", "math.atanh", "math.cbrt", "math.erf", "math.erfc")
+_NOT_ON_INDICES = ("math.ipowi", "arith.addui_extended")
+_C_SUFFIXES = {32: "f", 64: "", 80: "l", 128: "f128"}
+
+
+def replace_if_unsupported(symbols: Symbols, op: Operation) -> None:
+    if op.name == "math.clampf":
+        results = clamp(Emitter.before(op), op)
+    elif op.name == "math.isinf":
+        results = classify(Emitter.before(op), op)
+    elif op.name in _INEXACT or (op.name in _UP_TO_F64 and width_of(op.result_types[0]) > 64):
+        results = _call_c(symbols, op)
+    elif op.name in _NOT_ON_INDICES and op.result_types[0] == core.index:
+        results = _through_i64(op)
+    else:
+        return
+    replace_keeping_names(op, results)
+
+
+def _call_c(symbols: Symbols, op: Operation) -> Values:
+    emit, (x,) = Emitter.before(op), op.operands
+    type = x.type if width_of(x.type) in _C_SUFFIXES else f32
+    name = op.name.removeprefix("math.") + _C_SUFFIXES[width_of(type)]
+    (result,) = emit.call(_declared(symbols, name, type, op), [emit.resize_float(x, type)])
+    return [emit.resize_float(result, x.type)]
+
+
+def _declared(symbols: Symbols, name: str, type: Attribute, user: Operation) -> func.FuncOp:
+    if (function := symbols.lookup(name)) is None:
+        function = new_function(name, [type], [type], user.location)
+        function.body.erase_block(0)
+        symbols.add(function)
+    if (
+        not isinstance(function, func.FuncOp)
+        or not function.is_declaration
+        or function.function_type != FunctionType.from_lists([type], [type])
+    ):
+        raise CompileError(function, f"'{user.name}' needs the name @{name}; choose another")
+    return function
+
+
+def _through_i64(op: Operation) -> Values:
+    emit = Emitter.before(op)
+    operands = [emit.convert(arith.IndexCastOp, each, i64) for each in op.operands]
+    first, *others = emit.insert(like(op, operands, [i64, *op.result_types[1:]])).results
+    return [emit.convert(arith.IndexCastOp, first, core.index), *others]
