@@ -206,13 +206,15 @@ def build_array(call: Call, shape: ShapeRecord, base: Word) -> Word:
         strides[index] = stride * shape.width
         dense &= stride == count or sizes[index] == 1
         count *= sizes[index]
-    if not shape.mutable or not count:
+    if not shape.mutable:
         return _copy_out(shape, header, shape.rank, sizes, count)
 
     offset = (base + shape.offset_at)[0]
     same = recall(call, header, 2 * offset + 1)
     if same and _has_axes(same.array, shape.rank, sizes, strides):
         return owned(same.array)
+    if not count:
+        return _copy_out(shape, header, shape.rank, sizes, count)
     whole = recall(call, header, _WHOLE)
     if not whole:
         if dense and not offset and count == header.length:

@@ -337,7 +337,8 @@ def _met_before(call: Call, shape: ShapeRecord, value: Word) -> Word:
 def _open(call: Call, frame: Frame, value: Word, header: Word, shared: Word) -> None:
     frame.subject = value
     if shared:
-        remember(call, value, frame.shape.children[0], header)
+        # A property may have made it just now, and its address must not come to mean another.
+        remember(call, keep(call, owned(value)), frame.shape.children[0], header)
         store_i32(header, 1)
         frame.header = header
 

@@ -329,18 +329,16 @@ class Array(Shape):
         array = self._numbers(value)
         if array.dtype == self.cls and array.flags.aligned and self._has_strides(array):
             return array.view(self.cls)
-        key = array.__array_interface__["data"][0], array.shape, array.strides, array.dtype
-        if key not in notes:
-            copy = array.astype(self.cls, order="C").view(self.cls)
-            copy.flags.writeable = array.flags.writeable
-            notes[key] = _Copy(array, copy, self.mutable and self.writes)
-        note = notes[key]
-        assert isinstance(note, _Copy)
-        if not self._has_strides(note.copy):
+        copies = notes.setdefault(_Copies, _Copies())
+        assert isinstance(copies, _Copies)
+        copy = copies.of(array, self.cls, self.mutable and self.writes, must_alias=self.exact)
+        if not self._has_strides(copy):
             raise self.mismatch(value)
-        return note.copy
+        return copy
 
     def _numbers(self, value: Any) -> np.ndarray:
+        if isinstance(value, np.ndarray) and hasattr(value, "mask"):
+            raise Mismatch(f"expected {self.expected}, found a masked array")
         try:
             array = np.asarray(value)
         except ValueError:
@@ -349,7 +347,9 @@ class Array(Shape):
             rest = [max(axis.fixed_size, 0) for axis in self.axes[array.ndim :]]
             array = array.reshape(*array.shape, *rest)
         sizes = (a.fixed_size in (ABSENT, n) for a, n in zip(self.axes, array.shape, strict=False))
-        casting = "equiv" if self.mutable and isinstance(value, np.ndarray) else "same_kind"
+        are_integers = array.dtype.kind in "iu" and self.cls.kind in "iu"
+        lenient = "unsafe" if are_integers else "same_kind"
+        casting = "equiv" if self.mutable and isinstance(value, np.ndarray) else lenient
         castable = array.size == 0 or np.can_cast(array.dtype, self.cls, casting)
         if not (castable and array.ndim == len(self.axes) and all(sizes)):
             raise self.mismatch(array if array.ndim and array.dtype != object else value)
@@ -374,18 +374,37 @@ def require_apart(first: np.ndarray, second: np.ndarray) -> None:
     if np.shares_memory(first, second):
         raise ValueError(
             f"{describe(first)} and {describe(second)} share memory that the function writes, "
-            "but not element for element; pass a copy of one"
+            "but differ in type or are not aligned; pass a copy of one"
         )
 
 
-class _Copy:
-    """Stands in for an array that compiled code cannot use where it lies."""
+class _Copies:
+    """Stand-ins for the arrays that compiled code cannot use where they lie."""
 
-    def __init__(self, original: np.ndarray, copy: np.ndarray, written: bool) -> None:
-        self.original, self.copy = original, copy
-        self.before = copy.copy() if written else None
+    def __init__(self) -> None:
+        self._pairs: dict[Hashable, tuple[np.ndarray, np.ndarray]] = {}
+        """Each original, and its copy."""
+        self._before: dict[Hashable, np.ndarray] = {}
+        """The first contents of those that may be written."""
+
+    def of(self, array: np.ndarray, dtype: np.dtype, written: bool, must_alias: bool) -> np.ndarray:
+        """A write to one copy is not seen through another, which is an error if it `must_alias`."""
+        key = array.ctypes.data, array.shape, array.strides, array.dtype, dtype
+        if key not in self._pairs:
+            self._pairs[key] = array, array.astype(dtype, order="C").view(dtype)
+            self._pairs[key][1].flags.writeable = array.flags.writeable
+        _, copy = self._pairs[key]
+        if written:
+            self._before[key] = copy.copy()
+        if must_alias:
+            for other in (self._pairs if written else self._before).keys() - {key}:
+                require_apart(self._pairs[other][0], array)
+        return copy
 
     def finish(self, write_back: bool) -> None:
-        if write_back and self.before is not None and self.original.flags.writeable:
-            changed = self.copy != self.before
-            np.copyto(self.original, self.copy, casting="unsafe", where=changed)
+        for key, before in self._before.items():
+            original, copy = self._pairs[key]
+            if write_back and original.flags.writeable:
+                bits = f"V{copy.itemsize}"  # As numbers, -0.0 equals 0.0 and a NaN is never equal.
+                changed = copy.view(bits) != before.view(bits)
+                np.copyto(original, copy, casting="unsafe", where=changed)
