@@ -286,6 +286,7 @@ def numeric(code: Code, *_: Value) -> Value:
     with (
         walk.each_pair() as (source, _same),
         code.when(source.differs(0)),
+        code.when(source[f.DESCRIPTOR][f.KIND].differs(Kind.TAPE)),
         code.when(walk.is_new(source)),
     ):
         descriptor = source[f.DESCRIPTOR]
