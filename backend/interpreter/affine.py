@@ -18,6 +18,8 @@ from xdsl.ir.affine import (
 )
 
 from ...diagnostics import CompileError, Fault
+from ...dialects import core
+from ...dialects.numbers import as_signed
 from . import arrays
 from .arith import FLOAT_OPS
 from .control import loop, points, steps
@@ -52,7 +54,7 @@ def _evaluate(map: AffineMap, operands: Sequence[int]) -> Sequence[int]:
         if b <= 0 and expression.kind not in (AffineBinaryOpKind.Add, AffineBinaryOpKind.Mul):
             message = f"an affine map must divide by a positive number, found {b}"
             raise Trap(Fault.ZERO_DIVISION, message)
-        return _OPERATORS[expression.kind](a, b)
+        return as_signed(_OPERATORS[expression.kind](a, b), core.index)
 
     return [value_of(result) for result in map.results]
 

@@ -24,6 +24,8 @@ Array = NDArray[Any]
 ArrayType = TensorType[Attribute] | MemRefType[Attribute]
 
 _MOST_ELEMENTS = 1 << 28
+_MOST_VIEWED = 1 << 58
+"""NumPy refuses a larger shape, even for an array that is empty or repeats one element."""
 
 
 def is_array(type: Attribute) -> bool:
@@ -36,10 +38,16 @@ def result_type(op: Operation) -> ArrayType:
     return type
 
 
-def check_sizes(sizes: Sequence[int], what: str = "size") -> None:
-    for size in sizes:
-        if size < 0:
-            raise Trap(Fault.VALUE, f"{what} {size} is negative")
+def check_not_negative(numbers: Sequence[int], what: str) -> None:
+    for number in numbers:
+        if number < 0:
+            raise Trap(Fault.VALUE, f"{what} {number} is negative")
+
+
+def check_sizes(sizes: Sequence[int]) -> None:
+    check_not_negative(sizes, "size")
+    if prod(filter(None, sizes)) > _MOST_VIEWED:
+        raise Trap(Fault.MEMORY, f"an array of shape {list(sizes)} is too large for memory")
 
 
 def check_allocation(sizes: Sequence[int]) -> None:
@@ -109,6 +117,7 @@ def check_shapes(found: Sequence[int], expected: Sequence[int]) -> None:
 def check_element_count(shape: Sequence[int], count: int) -> None:
     if min(shape, default=0) < 0 or prod(shape) != count:
         raise Trap(Fault.VALUE, f"shapes do not match: {count} elements cannot fill {list(shape)}")
+    check_sizes(shape)
 
 
 def reassociation(op: Operation) -> list[list[int]]:
@@ -163,7 +172,9 @@ def kept_axes(op: Operation, type: Attribute) -> list[int]:
     assert isinstance(type, TensorType | MemRefType)
     kept: list[int] = []
     wanted = type.get_shape()
-    for axis, size in enumerate(integers(op, "static_sizes")):
-        if len(kept) < len(wanted) and (size != 1 or wanted[len(kept)] == 1):
+    sizes = integers(op, "static_sizes")
+    for axis, size in enumerate(sizes):
+        is_needed = size != 1 or len(sizes) - axis == len(wanted) - len(kept)
+        if len(kept) < len(wanted) and (is_needed or wanted[len(kept)] == 1):
             kept.append(axis)
     return kept

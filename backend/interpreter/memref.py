@@ -27,6 +27,12 @@ def _memref_type(op: Operation) -> MemRefType[Attribute]:
     return type
 
 
+def _source_type(op: Operation) -> MemRefType[Attribute]:
+    type = op.operand_types[0]
+    assert isinstance(type, MemRefType)
+    return type
+
+
 def with_own_memory(values: Values) -> Values:
     """Copies of `values` in new memory, which they share as the originals do."""
     buffers: dict[int, Array] = {}
@@ -138,11 +144,11 @@ def _subview(op: Operation, scope: Scope) -> Meaning:
 
 @interprets("memref.reinterpret_cast")
 def _reinterpret_cast(op: Operation, scope: Scope) -> Meaning:
-    read = arrays.window_reader(op)
+    read, type = arrays.window_reader(op), _source_type(op)
 
     def run(source: Memref, *operands: int) -> Memref:
         (offset,), sizes, strides = read(operands)
-        return Memref(source.buffer, offset, sizes, strides)
+        return Memref(source.buffer, source.start(type) + offset, sizes, strides)
 
     return run
 
@@ -157,9 +163,17 @@ def _transpose(op: Operation, scope: Scope) -> Meaning:
 
 @interprets("memref.extract_strided_metadata", returns_list=True)
 def _extract_strided_metadata(op: Operation, scope: Scope) -> Meaning:
+    type, users = _source_type(op), {use.operation.name for use in op.results[0].uses}
+
     def run(source: Memref) -> Values:
-        buffer = source.buffer if len(source.buffer) else np.zeros(1, source.buffer.dtype)
-        return [Memref(buffer, 0, (), ()), source.offset, *source.sizes, *source.strides]
+        start = source.start(type)
+        if users <= {"memref.reinterpret_cast", "memref.dealloc"}:  # These need no element.
+            base = Memref(source.buffer, start, (0,), (1,))
+        elif all(source.sizes) or 0 <= start < len(source.buffer):
+            base = Memref(source.buffer, start, (), ())
+        else:
+            base = Memref.holding(blank(scope.symbols, op, ()), _memref_type(op))
+        return [base, source.offset - start, *source.sizes, *source.strides_as(type)]
 
     return run
 

@@ -88,7 +88,7 @@ def _pad(op: Operation, scope: Scope) -> Meaning:
     def run(frame: Frame, source: Array, *operands: int) -> Running:
         dynamic = iter(operands)
         low, high = (arrays.filled_in(each, dynamic) for each in static)
-        arrays.check_sizes([*low, *high], "padding")
+        arrays.check_not_negative([*low, *high], "padding")
         shape = [sum(parts) for parts in zip(low, source.shape, high, strict=True)]
         result = arrays.zeros(shape, arrays.result_type(op).element_type)
         for point in points([*map(range, shape)]):
@@ -130,6 +130,7 @@ def _expand_shape(op: Operation, scope: Scope) -> Meaning:
 
 def _selection(array: Array, window: Sequence[Sequence[int]]) -> tuple[Any, ...]:
     arrays.check_window(array.shape, *window)
+    arrays.check_allocation(window[1])
     axes = (offset + stride * np.arange(size) for offset, size, stride in zip(*window, strict=True))
     return (*np.ix_(*axes), ...)
 

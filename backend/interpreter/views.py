@@ -65,12 +65,19 @@ class Memref:
             return np.zeros(self.sizes, self.buffer.dtype)
         return np.lib.stride_tricks.as_strided(self.buffer[self.offset :], self.sizes, steps)
 
+    def start(self, type: MemRefType[Attribute]) -> int:
+        """Where the buffer starts that the offset in `type` counts from."""
+        stated = _stated_offset(type)
+        return 0 if stated is None else self.offset - stated
+
+    def strides_as(self, type: MemRefType[Attribute]) -> list[int]:
+        """As `type` states them. The stride of a size of 1 may have been any."""
+        stated = zip(stored_strides(type) or row_major(self.sizes), self.strides, strict=True)
+        return [stride if wanted is None else wanted for wanted, stride in stated]
+
     def has_strides_of(self, type: MemRefType[Attribute]) -> bool:
-        stated = stored_strides(type) or row_major(self.sizes)
-        return not all(self.sizes) or all(
-            size == 1 or wanted in (None, stride)
-            for size, stride, wanted in zip(self.sizes, self.strides, stated, strict=True)
-        )
+        axes = zip(self.sizes, self.strides, self.strides_as(type), strict=True)
+        return not all(self.sizes) or all(size == 1 or a == b for size, a, b in axes)
 
 
 def _stated_offset(type: MemRefType[Attribute]) -> int | None:

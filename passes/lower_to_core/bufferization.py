@@ -3,15 +3,16 @@
 from dataclasses import replace
 
 from xdsl.dialects import bufferization
+from xdsl.dialects.builtin import MemRefType
 from xdsl.ir import Operation
 
 from ...dialects import ad, core
 from ..emitter import Values
-from .arrays import Array, View, stored, writable
-from .defaults import default_array
+from .arrays import Array, View, fresh_copy, stored, writable, write_all
+from .defaults import default_array, may_be_dense, new_memref
 from .lowering import Lowering
 from .memref import copy_into, result_leaves
-from .shapes import shaped
+from .shapes import conform, shaped
 from .table import Lowered, to_core
 from .tensor import new_sizes
 
@@ -33,13 +34,25 @@ def lower_to_tensor(lowering: Lowering, op: bufferization.ToTensorOp) -> Array:
     return replace(whole, object=object)
 
 
-@to_core(bufferization.ToBufferOp, bufferization.CloneOp, reads_arrays=True)
+@to_core(bufferization.ToBufferOp, reads_arrays=True)
 def lower_to_buffer(lowering: Lowering, op: Operation) -> Values:
     (source,) = op.operands
     take = stored if ad.BORROWED in op.attributes else writable
     return result_leaves(
         lowering, op, take(lowering, lowering.array(source), lowering.layout(source.type))
     )
+
+
+@to_core(bufferization.CloneOp)
+def lower_clone(lowering: Lowering, op: bufferization.CloneOp) -> Values:
+    source, type = lowering.view(op.input), shaped(op.output.type)
+    assert isinstance(type, MemRefType)
+    sizes = conform(lowering, source.sizes, type)
+    if may_be_dense(lowering, type, sizes):
+        return result_leaves(lowering, op, fresh_copy(lowering, source, source.layout))
+    clone = new_memref(lowering, type, sizes)
+    write_all(lowering, source, [clone], independent=False)
+    return result_leaves(lowering, op, clone)
 
 
 @to_core(bufferization.AllocTensorOp)

@@ -21,19 +21,31 @@ def default_array(lowering: Lowering, type: Shaped, sizes: Sizes) -> Splat:
 
 
 def new_memref(lowering: Lowering, type: MemRefType, sizes: Sizes) -> View:
-    """A buffer with the strides that `type` states, or else row-major ones."""
-    layout, dense = lowering.layout(type), row_major(lowering, sizes)
-    stated = zip(stored_strides(type) or dense, dense, strict=True)
-    strides = tuple(default if stride is None else stride for stride, default in stated)
-    if strides == dense:
+    """A buffer with the offset and strides that `type` states, or else row-major ones."""
+    layout = lowering.layout(type)
+    if may_be_dense(lowering, type, sizes):
         return fresh_copy(lowering, default_array(lowering, type, sizes), layout)
-    if None in stored_strides(type) or any(isinstance(s, int) and s < 0 for s in strides):
+    offset, strides = type.get_offset() or 0, _new_strides(lowering, type, sizes)
+    is_open = None in stored_strides(type) and strides != row_major(lowering, sizes)
+    if is_open or any(isinstance(each, int) and each < 0 for each in (offset, *strides)):
         raise UnsupportedType(f"cannot allocate a memref with the strides of {type}")
     for size, stride in zip(sizes, strides, strict=True):
         lowering.check_count([size, stride])
-    length = lowering.dot(1, sizes, strides)
+    length = lowering.dot(offset + 1, sizes, strides)
     buffer = fresh_copy(lowering, default_array(lowering, type, (length,)), layout)
-    return buffer.part(0, sizes, strides)
+    return buffer.part(offset, sizes, strides)
+
+
+def may_be_dense(lowering: Lowering, type: MemRefType, sizes: Sizes) -> bool:
+    """Whether a memref of `type` can be all of its object, in order."""
+    strides = _new_strides(lowering, type, sizes)
+    return not type.get_offset() and strides == row_major(lowering, sizes)
+
+
+def _new_strides(lowering: Lowering, type: MemRefType, sizes: Sizes) -> Sizes:
+    dense = row_major(lowering, sizes)
+    stated = zip(stored_strides(type) or dense, dense, strict=True)
+    return tuple(default if stride is None else stride for stride, default in stated)
 
 
 def default_value(lowering: Lowering, type: Attribute) -> Values:

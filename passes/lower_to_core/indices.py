@@ -5,6 +5,7 @@ computed once per region that needs it.
 """
 
 import operator
+import struct
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import reduce
 from typing import TypeVar
@@ -46,7 +47,7 @@ class FoldingEmitter(Emitter):
         """What each loop's counter stays below."""
 
     def constant(self, number: float, type: Attribute) -> SSAValue:
-        key = (float(number).hex() if core.is_float(type) else int(number), type)
+        key = (struct.pack("d", number) if core.is_float(type) else int(number), type)
         if (known := self._constants.get(key)) is None:
             with self.at(self.prologue):
                 known = self._constants[key] = super().constant(number, type)
@@ -211,6 +212,8 @@ class FoldingEmitter(Emitter):
         self.check_count(sizes)
 
     def check_count(self, sizes: Sequence[Index]) -> None:
+        if len(sizes) > 2:  # A size of 0 must not hide that the product of the others overflows.
+            sizes = [self.greatest(size, 1) for size in sizes]
         count = 1
         for size in sizes:
             message = "an array of {} by {} elements is too large for memory"

@@ -28,6 +28,8 @@ from .tensor import (
     new_sizes,
 )
 
+_NEVER_READ = (memref.ReinterpretCastOp, memref.DeallocOp)
+
 to_core(memref.RankOp)(lower_rank)
 
 
@@ -82,7 +84,7 @@ def _are_apart(lowering: Lowering, a: SSAValue, b: SSAValue) -> bool:
 @to_core(memref.AllocOp, memref.AllocaOp)
 def lower_alloc(lowering: Lowering, op: memref.AllocOp | memref.AllocaOp) -> Values:
     sizes, type = new_sizes(lowering, op, op.dynamic_sizes), op.memref.type
-    if lowering.product(sizes) == 1 and _is_written_first(op.memref):
+    if lowering.product(sizes) == 1 and not type.get_offset() and _is_written_first(op.memref):
         return result_leaves(lowering, op, allocate(lowering, lowering.layout(type), sizes))
     return result_leaves(lowering, op, new_memref(lowering, type, sizes))
 
@@ -183,9 +185,25 @@ def _base(lowering: Lowering, view: View, type: Attribute) -> Index:
 @to_core(memref.ExtractStridedMetaDataOp)
 def lower_metadata(lowering: Lowering, op: memref.ExtractStridedMetaDataOp) -> Values:
     view = lowering.view(op.source)
-    base = _base(lowering, view, op.source.type)
-    numbers = [base, lowering.minus(view.offset, base), *view.sizes, *view.strides]
-    return [view.object, *map(lowering.word, numbers)]
+    start = _base(lowering, view, op.source.type)
+    base = [view.object, lowering.word(start)]
+    if not all(isinstance(use.operation, _NEVER_READ) for use in op.base_buffer.uses):
+        base = _readable_base(lowering, view, start, op.base_buffer.type)
+    numbers = [lowering.minus(view.offset, start), *view.sizes, *view.strides]
+    return [*base, *map(lowering.word, numbers)]
+
+
+def _readable_base(lowering: Lowering, view: View, start: Index, type: MemRefType) -> Values:
+    """Nothing checks an access at rank 0, so a base with no element to point at gets a new one."""
+    exists = lowering.test("ult", start, lowering.value(core.LengthOp(view.object)))
+    empty = lowering.test("eq", lowering.product(view.sizes), 0)
+    message = "the base buffer is out of bounds: it starts at element {}"
+    lowering.require(lowering.any_of([exists, empty]), Fault.INDEX, message, start)
+    return lowering.branch(
+        exists,
+        lambda: [view.object, lowering.word(start)],
+        lambda: leaves_of(lowering, new_memref(lowering, type, ()), type),
+    )
 
 
 @to_core(memref.ReinterpretCastOp)

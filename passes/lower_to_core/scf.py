@@ -8,6 +8,7 @@ from xdsl.ir import Attribute, SSAValue
 
 from ...diagnostics import CompileError
 from ...dialects import core
+from ...dialects.numbers import as_signed
 from ..emitter import Values, terminator_of
 from .indices import Index
 from .loops import Range, lower_parallel, lower_range, mark_last
@@ -42,7 +43,9 @@ def lower_for(lowering: Lowering, op: scf.ForOp) -> Values:
         raise CompileError(op, f"a loop's counter may have at most 64 bits, found {type}")
 
     def widen(bound: Index) -> Index:
-        if isinstance(bound, int) or type == core.index:
+        if isinstance(bound, int):
+            return as_signed(bound, type)
+        if type == core.index:
             return bound
         return lowering.convert(arith.IndexCastOp, bound, core.index)
 

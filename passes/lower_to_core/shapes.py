@@ -102,6 +102,11 @@ class Slice(NamedTuple):
         offsets, sizes, strides = (mixed(each, rest) for each in lists)
         return cls(offsets, sizes, strides, lists[1])
 
+    @property
+    def may_repeat(self) -> bool:
+        """Whether a stride may be 0, so that the slice may have more elements than its source."""
+        return not all(isinstance(stride, int) and stride != 0 for stride in self.strides)
+
     def apply(self, emit: FoldingEmitter, source: _Sliced, type: Shaped) -> _Sliced:
         """The slice of `source`, without the dimensions of size 1 that `type` drops."""
         if any(len(each) != len(source.sizes) for each in self):
@@ -109,6 +114,8 @@ class Slice(NamedTuple):
             raise CompileError(emit.location, message)
         for dimension in zip(self.offsets, self.sizes, self.strides, source.sizes, strict=True):
             _check_slice(emit, *dimension)
+        if self.may_repeat:
+            emit.check_count(self.sizes)
         kept = self._kept(emit, type)
         sizes = tuple(self.sizes[d] for d in kept)
         if isinstance(source, View):

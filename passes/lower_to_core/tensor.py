@@ -202,8 +202,7 @@ def lower_insert_slice(lowering: Lowering, op: tensor.InsertSliceOp) -> Array:
     place = Slice.of(op, lowering.indices(op.operands[2:]))
     target = place.apply(lowering, result, shaped(op.source.type))
     lowering.check_same_sizes(target.sizes, source.sizes)
-    distinct = all(isinstance(stride, int) and stride != 0 for stride in place.strides)
-    write_all(lowering, source, [target], independent=distinct)
+    write_all(lowering, source, [target], independent=not place.may_repeat)
     return freeze(lowering, result)
 
 

@@ -2,6 +2,7 @@
 
 import pickle
 
+import numpy as np
 import pytest
 from running import module_of, run
 from tanoak.authoring import run_pipeline
@@ -92,3 +93,14 @@ def test_a_fault_in_a_rule_names_each_call_once_and_pickles_whole(backend):
     assert [each.position.line for each in (fault, *fault.notes)] == [4, 7, 9, 8]
     copy = pickle.loads(pickle.dumps(caught.value))
     assert isinstance(copy, AssertionError) and str(copy) == str(caught.value)
+
+
+@each_way
+def test_a_slice_of_an_array_is_a_buffer_of_its_own(way):
+    source = """func.func @f(%m: memref<?xf64>) -> f64 {
+      %first = memref.reinterpret_cast %m to offset: [0], sizes: [], strides: []
+          : memref<?xf64> to memref<f64>
+      %x = memref.load %first[] : memref<f64>
+      func.return %x : f64
+    }"""
+    assert run(source, "f", np.arange(5.0)[2:], **way) == 2.0

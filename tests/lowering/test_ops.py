@@ -72,6 +72,8 @@ RESULTS = {
         ("mark", [0], [True, True, False]),
         ("mark", [2], [False, True, True]),
         ("powers", [[2, 0, -1], [5, 0, -3]], [32, 1, -1]),
+        ("repeated", [A, 2, 0], np.full((2, 2), A[0, 0])),
+        ("signs_of_nan", [2.0], [2.0, -2.0]),
     ],
     "memrefs": [
         ("prime", [3], 7),
@@ -89,6 +91,9 @@ RESULTS = {
         ("snapshot", [X, 9.0], [3 * X, with_items(X, 0, 9)]),
         ("thawed", [X, 9.0], [X, with_items(X, 0, 9)]),
         ("cell", [2.5], 2.5),
+        ("bump_base", [LONG[3:], 0.5], 3.5),
+        ("bump_base", [LONG[:0], 0.5], 0.5),
+        ("spaced_clone", [LONG], [1, 2, [1.0, 3.0]]),
     ],
     "linalg": [
         ("products", [A, X, Y, 1.0], [A @ X + Y, Y @ A + X, X @ X + 1]),
@@ -157,6 +162,8 @@ FAULTS = {
         ("regroup", [A, 5, 2], ValueError),
         ("framed", [5.0, 2, 2.0], ValueError),
         ("triple", [X], ValueError),
+        ("repeated", [A, 2**32, 0], MemoryError),
+        ("cube", [0, 2**32], MemoryError),
         ("fourfold", [1.0, 2**62], MemoryError),
         ("powers", [[0], [-1]], ZeroDivisionError),
     ],

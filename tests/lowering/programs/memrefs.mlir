@@ -93,3 +93,25 @@ func.func @cell(%x: f64) -> f64 {
   %y = memref.load %cell[] : memref<f64>
   return %y : f64
 }
+
+func.func @bump_base(%a: !V, %x: f64) -> f64 {
+  %base, %start, %size, %step = memref.extract_strided_metadata %a
+      : !V -> memref<f64>, index, index, index
+  %old = memref.load %base[] : memref<f64>
+  %new = arith.addf %old, %x : f64
+  memref.store %new, %base[] : memref<f64>
+  return %new : f64
+}
+
+!Spaced = memref<2xf64, strided<[2], offset: 1>>
+!Anywhere = memref<2xf64, strided<[?], offset: ?>>
+
+func.func @spaced_clone(%a: !V) -> (index, index, tensor<2xf64>) {
+  %view = memref.subview %a[1] [2] [2] : !V to !Spaced
+  %clone = bufferization.clone %view : !Spaced to !Spaced
+  %any = memref.cast %clone : !Spaced to !Anywhere
+  %base, %start, %size, %step = memref.extract_strided_metadata %any
+      : !Anywhere -> memref<f64>, index, index, index
+  %t = bufferization.to_tensor %any : !Anywhere to tensor<2xf64>
+  return %start, %step, %t : index, index, tensor<2xf64>
+}

@@ -151,3 +151,21 @@ func.func @framed(%s: tensor<f64>, %n: index, %x: f64) -> tensor<1x3xf64> {
   } : tensor<1x1xf64> to tensor<1x3xf64>
   return %r : tensor<1x3xf64>
 }
+
+func.func @repeated(%t: tensor<?x?xf64>, %n: index, %stride: index) -> tensor<?x?xf64> {
+  %r = tensor.extract_slice %t[0, 0] [%n, %n] [%stride, %stride] : tensor<?x?xf64> to tensor<?x?xf64>
+  return %r : tensor<?x?xf64>
+}
+
+func.func @cube(%a: index, %b: index) -> tensor<?x?x?xf64> {
+  %r = tensor.empty(%a, %b, %b) : tensor<?x?x?xf64>
+  return %r : tensor<?x?x?xf64>
+}
+
+func.func @signs_of_nan(%x: f64) -> (f64, f64) {
+  %plus = arith.constant 0x7FF8000000000000 : f64
+  %minus = arith.constant 0xFFF8000000000000 : f64
+  %a = math.copysign %x, %plus : f64
+  %b = math.copysign %x, %minus : f64
+  return %a, %b : f64, f64
+}
