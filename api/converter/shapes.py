@@ -327,6 +327,10 @@ class Array(Shape):
         if self.exact and not (self.admits(value) and (is_strided or self._has_strides(value))):
             raise self.mismatch(value)
         array = self._numbers(value)
+        if isinstance(value, list) and self.mutable:
+            listed = notes.setdefault((id(value), self.cls), _Listed(value, array.astype(self.cls)))
+            assert isinstance(listed, _Listed)
+            array = listed.array
         if array.dtype == self.cls and array.flags.aligned and self._has_strides(array):
             return array.view(self.cls)
         copies = notes.setdefault(_Copies, _Copies())
@@ -376,6 +380,17 @@ def require_apart(first: np.ndarray, second: np.ndarray) -> None:
             f"{describe(first)} and {describe(second)} share memory that the function writes, "
             "but differ in type or are not aligned; pass a copy of one"
         )
+
+
+class _Listed:
+    """A list that was given for a memref, and the array that takes its writes."""
+
+    def __init__(self, items: list[Any], array: np.ndarray) -> None:
+        self.items, self.array, self._before = items, array, array.tobytes()
+
+    def finish(self, write_back: bool) -> None:
+        if write_back and self.array.tobytes() != self._before:
+            self.items[:] = self.array.tolist()
 
 
 class _Copies:

@@ -247,7 +247,7 @@ def _float_class(mask: int) -> Callable[[Value], Value]:
     return lambda x: x.code.call("i1", name + mangle(x.type), x, x.code.operand(mask, "i32"))
 
 
-_NAN, _INFINITE, _NORMAL, _FINITE = 0x003, 0x204, 0x108, 0x1F8
+_NAN, _INFINITE, _FINITE = 0x003, 0x204, 0x1F8
 
 _FORMULAS: dict[str, Callable[..., Value | list[Value]]] = {
     "ad.stop_gradient": lambda x: x,
@@ -281,7 +281,6 @@ _FORMULAS: dict[str, Callable[..., Value | list[Value]]] = {
     "math.clampf": lambda x, low, high: _extremum("maximum", _extremum("minimum", x, high), low),
     "math.isnan": _float_class(_NAN),
     "math.isinf": _float_class(_INFINITE),
-    "math.isnormal": _float_class(_NORMAL),
     "math.isfinite": _float_class(_FINITE),
 }
 

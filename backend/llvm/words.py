@@ -39,7 +39,9 @@ def load_word(
     base: Value, offset: int, word: Attribute, family: str, metadata: str = "", alignment: int = 8
 ) -> Value:
     stored = base.code.load(base, _field(word, offset, family, alignment), metadata)
-    return stored.cast("trunc", llvm_type(word))
+    type = llvm_type(word)
+    # NumPy takes any byte but 0 as true.
+    return stored.differs(0) if type == "i1" else stored.cast("trunc", type)
 
 
 def store_word(

@@ -38,7 +38,7 @@ def test_rule_agrees_with_finite_differences_in_every_nesting(name):
 
 def test_every_float_op_that_compiles_has_a_rule():
     on_integers = {"absi", "ctlz", "cttz", "ctpop", "ipowi"}
-    tests = {"isnan", "isinf", "isfinite", "isnormal"}
+    tests = {"isnan", "isinf", "isfinite"}
     split = {"sincos"}
     names = {name for name in lowered_ops() if name.startswith("math.")}
     assert {name[5:] for name in names - set(RULES)} <= on_integers | tests | split

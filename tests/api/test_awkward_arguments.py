@@ -74,3 +74,20 @@ def test_each_parameter_converts_an_array_for_itself(tmp_path):
         f(x, x, [-1])
     with pytest.raises(TypeError, match="masked array"):
         f(x, np.ma.array([1.0], mask=[True]), [1])
+
+
+def test_writes_reach_a_list_that_is_given_for_a_memref(tmp_path):
+    (file := tmp_path / "f.mlir").write_text("""
+        func.func @f(%a: memref<?xf64>, %b: memref<?xf64>, %i: index, %x: f64) -> f64 {
+          memref.store %x, %a[%i] : memref<?xf64>
+          %y = memref.load %b[%i] : memref<?xf64>
+          func.return %y : f64
+        }""")
+    numbers = [1, 2]
+    assert tanoak.load(file).f(numbers, numbers, 1, 0.5) == 0.5
+    assert numbers == [1, 0.5]
+
+
+def test_any_byte_but_zero_is_true():
+    flags = np.array([2, 1, 0], np.uint8).view(bool)
+    assert tanoak.jit(lambda a: a.sum())(flags) == 2
