@@ -48,6 +48,18 @@ def numpy_function(function):
     return replaces(getattr(np, function.__name__.strip("_")))(function)
 
 
+def as_vector(a):
+    if np.ndim(a) != 1:
+        refuse("compiled code needs one dimension here; loop over the others")
+    return np.asarray(a)
+
+
+def as_positions(indices):
+    """For the functions to which bools are the positions 0 and 1, and not a mask."""
+    indices = np.asarray(indices)
+    return indices.astype(int) if indices.dtype.kind == "b" else indices
+
+
 # Making
 
 
@@ -57,15 +69,20 @@ def _arange(start, stop=None, step=1, dtype=None):
         start, stop = 0, start
     if isinstance(start, Integral) and isinstance(stop, Integral) and isinstance(step, Integral):
         return tabulate(len(range(start, stop, step)), lambda i: int(start) + i * int(step), dtype)
-    first = start + 0 * stop + 0 * step
+    if step == 0:
+        raise ZeroDivisionError("the step of arange() cannot be zero")
     count = max(math.ceil((stop - start) / step), 0)
     if np.zeros(0, dtype).dtype.kind in "iu":  # NumPy truncates the first two, and goes on evenly.
         return tabulate(count, lambda i: int(start) + i * (int(start + step) - int(start)), dtype)
-    return tabulate(count, lambda i: float(first) + i * float(step), dtype)
+    first = float(start)
+    rounded_step = (first + float(step)) - first if count > 1 else 0.0
+    return tabulate(count, lambda i: first + i * rounded_step, dtype)
 
 
 @numpy_function
 def _linspace(start, stop, num=50, endpoint=True, retstep=False, dtype=None):
+    if num < 0:
+        raise ValueError("the number of samples cannot be negative")
     gaps = num - bool(endpoint)
     start, stop = as_floats(start), as_floats(stop)
     step = np.subtract(stop, start) / max(gaps, 1)
@@ -87,7 +104,8 @@ def _linspace(start, stop, num=50, endpoint=True, retstep=False, dtype=None):
 def _geomspace(start, stop, num=50, endpoint=True):
     if start == 0 or stop == 0:
         raise ValueError("a geometric sequence cannot include zero")
-    points = start * np.power(stop / start, np.linspace(0, 1, num, endpoint))
+    shares, sign = np.linspace(0, 1, num, endpoint), np.sign(start)
+    points = sign * np.power(start / sign, 1 - shares) * np.power(stop / sign, shares)
     if endpoint and num > 1:
         points[-1] = stop
     return points
@@ -95,6 +113,8 @@ def _geomspace(start, stop, num=50, endpoint=True):
 
 @numpy_function
 def _logspace(start, stop, num=50, endpoint=True, base=10.0):
+    if np.ndim(base) > 0:
+        refuse("compiled code needs a single base; write the power of np.linspace yourself")
     return base ** np.linspace(start, stop, num, endpoint)
 
 
@@ -145,13 +165,17 @@ replaces(np.triu_indices_from)(lambda arr, k=0: np.triu_indices(len(arr), k, arr
 
 @numpy_function
 def _fill_diagonal(a, val):
-    positions = np.arange(min(a.shape))
+    if a.ndim < 2 or (a.ndim > 2 and min(a.shape) != max(a.shape)):
+        raise ValueError("a diagonal needs two dimensions, or more that are of equal length")
+    positions = np.arange(min(a.shape) if np.size(val) else 0)
     values = val if np.ndim(val) == 0 else np.resize(val, len(positions))
     a[(positions,) * a.ndim] = values
 
 
 @numpy_function
 def _meshgrid(*xi, indexing="xy", sparse=False):
+    if indexing not in ("xy", "ij"):
+        raise ValueError("indexing must be 'xy' or 'ij'")
     if known(indexing) == "xy" and len(xi) > 1:
         grids = np.meshgrid(*xi, indexing="ij", sparse=sparse)
         return tuple(np.swapaxes(each, 0, 1).copy() for each in grids)
@@ -247,11 +271,8 @@ def pieces_of(array, sections, axis):
 
 @function_and_method
 def _take(a, indices, axis=None):
-    return (
-        np.ravel(a)[np.asarray(indices)]
-        if axis is None
-        else along(a, axis, np.asarray(indices)).copy()
-    )
+    positions = as_positions(indices)
+    return np.ravel(a)[positions] if axis is None else along(np.asarray(a), axis, positions).copy()
 
 
 @numpy_function
@@ -259,9 +280,11 @@ def _roll(a, shift, axis=None):
     if axis is None:
         return np.roll(np.ravel(a), shift, 0).reshape(np.shape(a))
     if isinstance(axis, tuple):
-        shifts = (shift,) * len(axis) if np.ndim(shift) == 0 else each_piece(shift, int)
-        rolled = np.roll(a, shifts[0], axis[0])
-        return rolled if len(axis) == 1 else np.roll(rolled, shifts[1:], axis[1:])
+        shifts, rolled = np.broadcast_to(shift, len(axis)), np.asarray(a)
+        for k, each in enumerate(axis):
+            rolled = np.roll(rolled, shifts[k], each)
+        return rolled
+    shift = shift if np.ndim(shift) == 0 else np.sum(shift)
     size = np.shape(a)[known(axis)]
     return along(np.asarray(a), axis, tabulate(size, lambda i: (i - int(shift)) % size))
 
@@ -270,6 +293,7 @@ def _roll(a, shift, axis=None):
 def _repeat(a, repeats, axis=None):
     if axis is None:
         return np.repeat(np.ravel(a), repeats, 0)
+    a = np.asarray(a)
     counts = np.broadcast_to(repeats, a.shape[known(axis)])
     if np.any(counts < 0):
         raise ValueError("repeats may not contain negative values")
@@ -292,14 +316,18 @@ def _tile(A, reps):
 
 @numpy_function
 def _resize(a, new_shape):
-    flat, count = np.ravel(a), math.prod(new_shape) if isinstance(new_shape, tuple) else new_shape
+    flat, count = np.ravel(a), math.prod(new_shape) if np.ndim(new_shape) else new_shape
     items = tabulate(count, lambda i: flat[i % len(flat)] if len(flat) else 0, flat.dtype)
     return items.reshape(new_shape)
 
 
 @numpy_function
 def _diff(a, n=1, axis=-1, prepend=None, append=None):
+    if n < 0:
+        raise ValueError("the order of a difference cannot be negative")
     a = np.asarray(a)
+    if n == 0:
+        return a
     if prepend is not None:
         a = np.concatenate((_as_border(prepend, a, axis), a), axis)
     if append is not None:
@@ -355,6 +383,7 @@ def _clip(a, a_min=None, a_max=None, out=None, *, min=None, max=None):
 
 @function_and_method
 def _round(a, decimals=0):
+    a = np.asarray(a) if isinstance(a, list | tuple) else a
     if np.asarray(a).dtype.kind in "iu":
         scale = 10 ** -known(decimals) if known(decimals) < 0 else 1
         return (
@@ -367,11 +396,11 @@ def _round(a, decimals=0):
 
 @numpy_function
 def _isclose(a, b, rtol=1e-5, atol=1e-8, equal_nan=False):
-    def is_close(x, y):
+    def is_close(x, y, rtol, atol):
         is_near = (abs(x - y) <= atol + rtol * abs(y)) & np.isfinite(y)
         return is_near | (x == y) | (equal_nan and (x != x) & (y != y))
 
-    return at_each(is_close, np.multiply(a, 1), np.multiply(b, 1.0))
+    return at_each(is_close, np.multiply(a, 1), np.multiply(b, 1.0), rtol, atol)
 
 
 @numpy_function
@@ -390,6 +419,8 @@ def _interp(x, xp, fp, left=None, right=None, period=None):
     if len(xp) != len(fp) or len(xp) == 0:
         raise ValueError("interp() needs as many values as points, and at least one")
     if period is not None:
+        if period == 0:
+            raise ValueError("the period cannot be zero")
         span = abs(period)
         order = np.argsort(xp % span)
         points, order = (xp % span)[order], np.r_[order[-1], order, order[0]]

@@ -41,8 +41,8 @@ def _log10(z):
 @shared
 def _sqrt(z):
     z = complex(z)
-    if z == 0:
-        return complex(0, z.imag)
+    if z == 0:  # The roots of its parts keep the slope infinite.
+        return complex(math.sqrt(z.real + 0.0), math.sqrt(z.imag))
     if z.real >= 0:
         large = math.sqrt((abs(z) + z.real) / 2)
         return complex(large, z.imag / (2 * large))
@@ -115,9 +115,10 @@ def _acosh(z):
 
 @replaces(cmath.atanh)
 def _atanh(z):
-    x, y = z.real, float(z.imag)
+    sign = math.copysign(1.0, z.real)  # Near -1, the logarithm's argument would cancel.
+    x, y = sign * z.real, float(z.imag)
     return complex(
-        math.log1p(4 * x / ((1 - x) ** 2 + y * y)) / 4,
+        sign * math.log1p(4 * x / ((1 - x) ** 2 + y * y)) / 4,
         math.atan2(2 * y, (1 - x) * (1 + x) - y * y) / 2,
     )
 

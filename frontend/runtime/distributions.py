@@ -1,29 +1,70 @@
 """Densities and distribution functions of `scipy.stats`."""
 
 import math
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..library.registry import replaces
 from .kernels import as_floats
 from .special import betaln, gammaln, log_ndtr, ndtr, ndtri, xlog1py, xlogy
-from .ufuncs import elementwise
+from .ufuncs import at_each, elementwise
 
 _LOG_ROOT_TWO_PI = math.log(2 * math.pi) / 2
 
 
-def _density(name, kind="pdf"):
-    """Register the logarithm of a density, and the density itself."""
+class _Power(NamedTuple):
+    """A factor of a density, which is zero or infinite at an end of the support."""
 
-    def register(log_density):
-        @replaces(f"scipy.stats.{name}.log{kind}")
-        def of_floats(*args, **named):
-            return log_density(*tuple(map(as_floats, args)), **named)
+    base: Any
+    exponent: Any
+    log: Any
 
-        replaces(f"scipy.stats.{name}.{kind}")(
-            lambda *args, **named: np.exp(of_floats(*args, **named))
-        )
-        return log_density
+
+class _Density(NamedTuple):
+    """`exp(log)` times each of `powers`."""
+
+    log: Any
+    powers: Any = ()
+    is_outside: Any = False
+    is_valid: Any = True
+
+
+def _power(base, exponent):
+    return _Power(base, exponent, xlogy(exponent, base))
+
+
+def _power_of_complement(x, exponent):
+    return _Power(1 - x, exponent, xlog1py(exponent, -x))
+
+
+def _logarithm(density):
+    log = density.log
+    for power in density.powers:
+        log = log + power.log
+    return np.where(density.is_valid, np.where(density.is_outside, -np.inf, log), np.nan)
+
+
+def _value(density):
+    """Where a base is zero, the logarithm would lose the slope of its power."""
+    log, factor = density.log, 1.0
+    for power in density.powers:
+        log = log + np.where(power.base == 0, 0, power.log)
+        factor = factor * at_each(_power_if_zero, power.base, power.exponent)
+    return np.where(density.is_valid, np.where(density.is_outside, 0, factor * np.exp(log)), np.nan)
+
+
+def _power_if_zero(base, exponent):
+    return np.power(float(base), float(exponent)) if base == 0 else np.float64(1)
+
+
+def _distribution(name, kind="pdf"):
+    """Register a density and its logarithm."""
+
+    def register(describe):
+        replaces(f"scipy.stats.{name}.log{kind}")(lambda *a, **k: _logarithm(describe(*a, **k)))
+        replaces(f"scipy.stats.{name}.{kind}")(lambda *a, **k: _value(describe(*a, **k)))
+        return describe
 
     return register
 
@@ -33,13 +74,13 @@ def _standard(x, loc, scale):
     return (np.asarray(x, float) - loc) / np.where(np.greater(scale, 0), scale, np.nan)
 
 
-def _within(is_outside, is_valid, log_density):
-    return np.where(is_valid, np.where(is_outside, -np.inf, log_density), np.nan)
+def _log(scale):
+    return np.log(as_floats(scale))
 
 
-@_density("norm")
+@_distribution("norm")
 def _norm(x, loc=0, scale=1):
-    return -(_standard(x, loc, scale) ** 2) / 2 - np.log(scale) - _LOG_ROOT_TWO_PI
+    return _Density(-(_standard(x, loc, scale) ** 2) / 2 - _log(scale) - _LOG_ROOT_TWO_PI)
 
 
 for _name, _function in {
@@ -54,46 +95,49 @@ for _name, _function in {
     replaces(f"scipy.stats.norm.{_name}")(_function)
 
 
-@_density("lognorm")
+@_distribution("lognorm")
 def _lognorm(x, s, loc=0, scale=1):
-    z = _standard(x, loc, scale)
-    return _within(z <= 0, s > 0, _norm(np.log(z), 0, s) - np.log(z * scale))
+    z, s = _standard(x, loc, scale), as_floats(s)
+    return _Density(_norm(np.log(z), 0, s).log - np.log(z * scale), (), z <= 0, s > 0)
 
 
-@_density("expon")
+@_distribution("expon")
 def _expon(x, loc=0, scale=1):
-    return _within((z := _standard(x, loc, scale)) < 0, True, -z - np.log(scale))
+    z = _standard(x, loc, scale)
+    return _Density(-z - _log(scale), (), z < 0)
 
 
-@_density("gamma")
+@_distribution("gamma")
 def _gamma(x, a, loc=0, scale=1):
-    z = _standard(x, loc, scale)
-    return _within(z < 0, a > 0, xlogy(a - 1, z) - z - gammaln(a) - np.log(scale))
+    z, a = _standard(x, loc, scale), as_floats(a)
+    return _Density(-z - gammaln(a) - _log(scale), (_power(z, a - 1),), z < 0, a > 0)
 
 
-@_density("beta")
+@_distribution("beta")
 def _beta(x, a, b, loc=0, scale=1):
-    z = _standard(x, loc, scale)
-    log = xlogy(a - 1, z) + xlog1py(b - 1, -z) - betaln(a, b) - np.log(scale)
-    return _within((z < 0) | (z > 1), (a > 0) & (b > 0), log)
+    z, a, b = _standard(x, loc, scale), as_floats(a), as_floats(b)
+    powers = _power(z, a - 1), _power_of_complement(z, b - 1)
+    return _Density(-betaln(a, b) - _log(scale), powers, (z < 0) | (z > 1), (a > 0) & (b > 0))
 
 
-@_density("t")
+@_distribution("t")
 def _student(x, df, loc=0, scale=1):
+    df = as_floats(df)
     tail = (df + 1) / 2 * np.log1p(_standard(x, loc, scale) ** 2 / df)
     log = -tail - betaln(df / 2, 0.5) - np.log(np.sqrt(df) * scale)
-    return np.where(df == np.inf, _norm(x, loc, scale), log)
+    return _Density(np.where(df == np.inf, _norm(x, loc, scale).log, log))
 
 
-@_density("poisson", "pmf")
+@_distribution("poisson", "pmf")
 def _poisson(k, mu):
-    return _within((k < 0) | (k % 1 > 0), mu >= 0, xlogy(k, mu) - mu - gammaln(k + 1))
+    k, mu = as_floats(k), as_floats(mu)
+    return _Density(-mu - gammaln(k + 1), (_power(mu, k),), (k < 0) | (k % 1 > 0), mu >= 0)
 
 
-@_density("binom", "pmf")
+@_distribution("binom", "pmf")
 def _binomial(k, n, p):
-    ways = -betaln(k + 1.0, n - k + 1.0) - np.log1p(n + 0.0)
+    k, n, p = as_floats(k), as_floats(n), as_floats(p)
+    ways = -betaln(k + 1, n - k + 1) - np.log1p(n)
+    powers = _power(p, k), _power_of_complement(p, n - k)
     is_valid = (n >= 0) & (n % 1 == 0) & (p >= 0) & (p <= 1)
-    return _within(
-        (k < 0) | (k > n) | (k % 1 > 0), is_valid, ways + xlogy(k, p) + xlog1py(n - k, -p)
-    )
+    return _Density(ways, powers, (k < 0) | (k > n) | (k % 1 > 0), is_valid)

@@ -1,4 +1,4 @@
-"""Eigenvalues and eigenvectors of real matrices that need not be symmetric, and polynomials' roots.
+"""Eigenvalues and eigenvectors of real matrices that need not be symmetric.
 
 The matrix is balanced, reflected to Hessenberg form, and swept by Francis's double shifts until it
 is triangular but for a block per complex pair. These are the steps of LAPACK's `geev` up to size
@@ -212,7 +212,7 @@ def _values_slope(a, da, found):
     w, v = found
     overlaps = abs(np.conj(v.T) @ v) - np.eye(len(w))
     if np.any((overlaps > 1 - 1e-14) & (abs(w[:, None] - w) <= 1e-7 * np.max(abs(w), initial=0))):
-        raise Unsupported("a repeated eigenvalue or root with one eigenvector has no derivative")
+        raise Unsupported("a repeated eigenvalue with one eigenvector has no derivative")
     return np.diagonal(_in_own_basis(with_slope(_vectors_slope, 1, a, found), da)).copy()
 
 
@@ -225,30 +225,36 @@ def _vectors_slope(a, da, found):
     return dv - v * (np.sum((np.conj(v) * dv).real, 0) + 1j * dv[largest].imag / v[largest].real)
 
 
-def _decomposed(matrix):
-    if matrix.ndim > 2 or matrix.dtype.kind == "c" or matrix.dtype == np.float32:
-        refuse("compiled code needs one matrix of float64 here; eigh takes any that is Hermitian")
-    unit = unit_of(a := in_double(matrix))
-    t = stop_gradient(a) / unit
+def _triangular(a):
+    t = stop_gradient(a) / (unit := unit_of(a))
     rows, has_converged = _schur(t)
     if not has_converged:
         raise np.linalg.LinAlgError("Eigenvalues did not converge")
+    return unit, t, rows
+
+
+def _decomposed(matrix):
+    if matrix.ndim > 2 or matrix.dtype.kind == "c" or matrix.dtype == np.float32:
+        refuse("compiled code needs one matrix of float64 here; eigh takes any that is Hermitian")
+    unit, t, rows = _triangular(a := in_double(matrix))
     w = _eigenvalues(t)
     return a, (w * unit, _eigenvectors(t, rows, w))
 
 
-def _complex_values(a):
-    return with_slope(_values_slope, 0, *_decomposed(square(a)))
-
-
 @replaces(np.linalg.eigvals)
 def _eigvals(a):
-    w = _complex_values(a)
-    return w if _STAYS_COMPLEX else _real_if_possible(w)
+    w = with_slope(_values_slope, 0, *_decomposed(square(a)))
+    return w if _STAYS_COMPLEX else real_if_possible(w)
 
 
-def _real_if_possible(w):
+def real_if_possible(w):
     return w if np.any(w.imag) else w.real.copy()
+
+
+def constant_eigenvalues(a):
+    """They are complex, and have no derivative."""
+    unit, t, _ = _triangular(a)
+    return _eigenvalues(t) * unit
 
 
 @replaces(np.linalg.eig)
@@ -258,14 +264,3 @@ def _eig(a):
     return EigResult(
         *((w, v) if _STAYS_COMPLEX or np.any(w.imag) else (w.real.copy(), v.real.copy()))
     )
-
-
-@replaces(np.roots)
-def _roots(p):
-    used = np.flatnonzero(p := in_double(np.asarray(p)))
-    if len(used) == 0:
-        return np.zeros(0)
-    companion = np.eye(used[-1] - used[0], k=-1)
-    companion[:1] = -p[used[0] + 1 : used[-1] + 1] / p[used[0]]
-    values = _real_if_possible(_complex_values(companion))
-    return np.append(values, np.zeros(len(p) - 1 - used[-1]))

@@ -151,7 +151,7 @@ def _ifftshift(x, axes=None):
 
 
 def _shifted(x, axes, sign):
-    if isinstance(axes, int):
+    if isinstance(axes, int | np.integer):
         return np.roll(x, sign * (x.shape[axes] // 2), axes)
     if axes is None:
         shifts = tuple(sign * (size // 2) for size in x.shape)

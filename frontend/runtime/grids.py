@@ -5,7 +5,15 @@ import itertools
 import numpy as np
 
 from ..library.registry import replaces
-from .arrays import all_axes, along, each_piece, function_and_method, open_grid, tabulate
+from .arrays import (
+    all_axes,
+    along,
+    as_positions,
+    each_piece,
+    function_and_method,
+    open_grid,
+    tabulate,
+)
 from .containers import known, refuse
 from .kernels import as_floats
 
@@ -60,13 +68,17 @@ def _put_along_axis(arr, indices, values, axis):
 
 @function_and_method
 def _put(a, ind, v):
-    positions = np.arange(a.size)[np.ravel(ind)]
-    a[np.unravel_index(positions, a.shape)] = np.resize(v, len(positions))
+    if np.size(v) > 0:
+        positions = np.arange(a.size)[as_positions(np.ravel(ind))]
+        a[np.unravel_index(positions, a.shape)] = np.resize(v, len(positions))
 
 
 @replaces(np.putmask)
 def _putmask(a, mask, values):
-    np.copyto(a, np.resize(values, a.shape), where=mask)
+    if np.size(mask) != a.size:
+        raise ValueError("the mask must have the array's size")
+    if np.size(values) > 0:
+        a[...] = np.where(np.reshape(mask, a.shape), np.resize(values, a.shape), a)
 
 
 @replaces(np.extract)
@@ -92,6 +104,8 @@ def _choose(a, choices):
 
 @replaces(np.piecewise)
 def _piecewise(x, condlist, funclist):
+    if not isinstance(condlist, list | tuple) and np.ndim(condlist) == 1 == np.ndim(x):
+        return np.piecewise(x, (condlist,), funclist)
     if np.ndim(x) == 0:
         return np.piecewise(np.atleast_1d(x), each_piece(condlist, np.atleast_1d), funclist)[0]
     x, conditions = np.asarray(x), each_piece(condlist, np.asarray)
@@ -105,6 +119,8 @@ def _piecewise(x, condlist, funclist):
 
 
 def _key_along(arr, indices, axis):
+    if indices.ndim != arr.ndim or indices.dtype.kind == "b":
+        raise ValueError("the indices must be integers, in as many dimensions as the array has")
     lines = open_grid(*(np.arange(size) for size in arr.shape))
     position = known(axis) % arr.ndim
     return (*lines[:position], indices, *lines[position + 1 :])
@@ -141,6 +157,8 @@ def _apply_along_axis(func1d, axis, arr, *args):
     rows = np.moveaxis(np.asarray(arr), axis, -1)
     if rows.ndim == 1:
         return np.asarray(func1d(rows, *args))
+    if len(rows) == 0:
+        raise ValueError("np.apply_along_axis needs at least one line to apply the function to")
     results = np.array([np.apply_along_axis(func1d, -1, row, *args) for row in rows])
     if results.ndim > rows.ndim:
         refuse("np.apply_along_axis needs a function that gives a number or a vector")
@@ -149,7 +167,9 @@ def _apply_along_axis(func1d, axis, arr, *args):
 
 @replaces(np.copyto)
 def _copyto(dst, src, *, where=True):
-    dst[...] = np.where(where, src, dst)
+    if dst.dtype.kind in "biu" and np.asarray(src).dtype.kind in "fc":
+        raise TypeError("np.copyto cannot cast floats to integers; use astype")
+    dst[...] = np.where(where, np.asarray(src, dst.dtype), dst)
 
 
 @replaces(np.fliplr)
@@ -174,6 +194,8 @@ def _hsplit(ary, indices_or_sections):
 
 @replaces(np.vsplit)
 def _vsplit(ary, indices_or_sections):
+    if ary.ndim < 2:
+        raise ValueError("vsplit() needs at least two dimensions")
     return np.split(ary, indices_or_sections)
 
 
@@ -212,11 +234,18 @@ def _insert(arr, obj, values, axis=None):
 
 @replaces(np.block)
 def _block(arrays):
-    if not isinstance(arrays[0], list):
-        return np.concatenate(each_piece(arrays, np.atleast_1d), -1)
-    return np.concatenate(
-        each_piece(arrays, lambda row: np.concatenate(each_piece(row, np.atleast_2d), -1)), -2
-    )
+    return _assembled(arrays, _list_depth(arrays))
+
+
+def _list_depth(blocks):
+    return 1 + _list_depth(blocks[0]) if isinstance(blocks, list) else 0
+
+
+def _assembled(blocks, rank):
+    if not isinstance(blocks, list):
+        return np.reshape(blocks, (1,) * max(rank - np.ndim(blocks), 0) + np.shape(blocks))
+    pieces = each_piece(blocks, lambda each: _assembled(each, rank))
+    return np.concatenate(pieces, -_list_depth(blocks))
 
 
 @replaces(np.pad)
@@ -263,7 +292,7 @@ def _dense_grid(key):
     """`np.mgrid[key]`."""
     if isinstance(key, slice):
         return _ticks(key)
-    return np.stack(np.meshgrid(*(_ticks(each) for each in key), indexing="ij"))
+    return np.stack(np.broadcast_arrays(*_sparse_grid(key)))
 
 
 def _sparse_grid(key):
@@ -311,7 +340,11 @@ def _differences(f, spacing, axis, edge_order):
     h = np.full(y.shape[-1] - 1, spacing) if np.ndim(spacing) == 0 else np.diff(as_floats(spacing))
     secants = np.diff(y) / h
     slopes[..., 0], slopes[..., -1] = secants[..., 0], secants[..., -1]
-    slopes[..., 1:-1] = (h[1:] * secants[..., :-1] + h[:-1] * secants[..., 1:]) / (h[1:] + h[:-1])
+    if np.ndim(spacing) == 0:  # A NaN in the middle must not be read.
+        slopes[..., 1:-1] = (y[..., 2:] - y[..., :-2]) / (2 * h[0])
+    else:
+        before, after = secants[..., :-1], secants[..., 1:]
+        slopes[..., 1:-1] = (h[1:] * before + h[:-1] * after) / (h[1:] + h[:-1])
     if edge_order == 2:
         slopes[..., 0] = 2 * secants[..., 0] - slopes[..., 1]
         slopes[..., -1] = 2 * secants[..., -1] - slopes[..., -2]

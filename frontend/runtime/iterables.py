@@ -44,6 +44,8 @@ def _all(iterable):
 
 def _best(beats, arguments, key, default):
     """The first item that no later one beats."""
+    if len(arguments) > 1 and default is not _Missing:
+        raise TypeError("a default cannot go with several positional arguments")
     if len(arguments) > 1 and key is None:
         best = arguments[0]
         for item in arguments[1:]:
@@ -141,12 +143,18 @@ def _itemgetter(first, *more):
 
 @replaces(bisect.bisect_left)
 def _bisect_left(a, x, lo=0, hi=None, *, key=None):
-    return first_where(lambda i: not _keyed(key, a[i]) < x, lo, len(a) if hi is None else hi)
+    return _bisect(lambda i: not _keyed(key, a[i]) < x, a, lo, hi)
 
 
 @replaces(bisect.bisect_right)
 def _bisect_right(a, x, lo=0, hi=None, *, key=None):
-    return first_where(lambda i: x < _keyed(key, a[i]), lo, len(a) if hi is None else hi)
+    return _bisect(lambda i: x < _keyed(key, a[i]), a, lo, hi)
+
+
+def _bisect(holds, a, lo, hi):
+    if lo < 0:
+        raise ValueError("lo must be non-negative")
+    return first_where(holds, lo, len(a) if hi is None else hi)
 
 
 @replaces(bisect.insort_left)
@@ -189,12 +197,13 @@ def _chain_from(iterables):
 
 
 @replaces(itertools.accumulate)
-def _accumulate(iterable, func=operator.add, *, initial=None):
+def _accumulate(iterable, func=None, *, initial=None):
+    combine = operator.add if func is None else func
     total = _Missing if initial is None else initial
     if initial is not None:
         yield initial
     for item in iterable:
-        total = item if total is _Missing else func(total, item)
+        total = item if total is _Missing else combine(total, item)
         yield total
 
 
@@ -210,7 +219,9 @@ def _pairwise(iterable):
 @replaces(itertools.islice)
 def _islice(iterable, *ends):
     wanted = slice(*ends)
-    start, step = wanted.start or 0, wanted.step or 1
+    start, step = wanted.start or 0, 1 if wanted.step is None else wanted.step
+    if start < 0 or step < 1 or (wanted.stop or 0) < 0:
+        raise ValueError("islice() needs ends that are not negative, and a positive step")
     if wanted.stop is None or wanted.stop > 0:
         for position, item in enumerate(iterable):
             if position >= start and (position - start) % step == 0:
@@ -340,6 +351,8 @@ def _combinations_with_replacement(iterable, r):
 def _permutations(iterable, r=None):
     pool = list(iterable)
     size = len(pool) if r is None else r
+    if size < 0:
+        raise ValueError("r must be non-negative")
     order, cycles = list(range(len(pool))), list(range(len(pool), len(pool) - size, -1))
     i = 0 if size <= len(pool) else -1
     while i >= 0:

@@ -31,7 +31,7 @@ def stop_gradient(x):
 
 
 @intrinsic
-def rule(jvp):
+def rule(jvp, vjp=None):
     """Likewise."""
 
 
@@ -49,6 +49,11 @@ def _value(slope, a, value, found):
 
 def _value_and_slope(slope, a, value, found, da, _dvalue, _dfound):
     return rule(jvp=_value_and_slope)(_value)(slope, a, value, found), slope(a, da, found)
+
+
+def with_value(value, smooth):
+    """`value`, with the derivatives of `smooth`, which is a less accurate way to compute it."""
+    return stop_gradient(value) + (smooth - stop_gradient(smooth))
 
 
 def for_each_matrix(function, stack):
@@ -86,6 +91,12 @@ def adjoint(a):
     return np.conj(a).T if a.dtype.kind == "c" else a.T
 
 
+def hermitian_from(a, is_lower):
+    """The Hermitian matrix that one triangle of `a` stands for."""
+    is_read = np.tri(len(a), dtype=bool) == is_lower
+    return np.where(np.eye(len(a), dtype=bool), a.real, np.where(is_read, a, adjoint(a)))
+
+
 def squared(x):
     """`abs(x) ** 2`, which is smooth at zero."""
     return (x * np.conj(x)).real
@@ -117,11 +128,5 @@ def gaps_between(values):
 
 def as_floats(x):
     """A number or an array, of a type in which sums and differences do not wrap."""
-    x = np.asarray(x) if isinstance(x, list | tuple) else x
+    x = np.asarray(x) if isinstance(x, list | tuple | range) else x
     return x * 1.0 if np.asarray(x).dtype.kind in "biu" else x
-
-
-def refined(a, inverse, b):
-    """`inverse @ b`, after a second step that removes what a large inverse lost to rounding."""
-    x = inverse @ b
-    return x + inverse @ (b - a @ x)

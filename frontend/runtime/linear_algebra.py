@@ -7,21 +7,43 @@ from numpy.linalg._linalg import SlogdetResult
 
 from ..library.registry import replaces
 from ..markers import Unsupported
-from .containers import known
-from .kernels import as_floats, for_each_matrix, inexact, kernel, square, squared
+from .containers import known, refuse
+from .kernels import as_floats, for_each_matrix, inexact, kernel, square, squared, with_value
 from .orthogonal import swap_rows
+
+_SMALL_PIVOT = 1e-4
+"""Relative to the largest. Dividing by a smaller one costs the determinant's derivatives digits."""
+_HIGHEST_ORDER = 32
+"""Of a derivative. The determinant of a larger block of zeros has none but 0 up to that order."""
 
 
 @replaces(np.linalg.norm)
 def _norm(x, ord=None, axis=None, keepdims=False):
     x = as_floats(np.asarray(x))
-    if ord is None or ord == "fro" or (ord == 2 and _is_vector_norm(x, axis)):
-        squares = np.sum(squared(x), axis, keepdims=keepdims)
-        return np.where(squares == 0, 0, np.sqrt(squares))  # The slope at zero is zero.
-    if not _is_vector_norm(x, axis):
-        rows, columns = (0, 1) if axis is None else axis
-        norms = _matrix_norm(np.moveaxis(x, (rows, columns), (-2, -1)), ord)
-        return np.expand_dims(norms, (rows, columns)) if known(keepdims) else norms
+    count = x.ndim if axis is None else len(axis) if isinstance(axis, tuple) else 1
+    if ord is None and (axis is None or count <= 2):
+        return _length(x, axis, keepdims)
+    if count == 1 and not isinstance(ord, str):
+        return _vector_norm(x, axis=axis, keepdims=keepdims, ord=ord)
+    if count != 2:
+        raise ValueError("a norm needs one axis and an order that is a number, or else two axes")
+    if ord == "fro":
+        return _length(x, axis, keepdims)
+    rows, columns = (0, 1) if axis is None else axis
+    norms = _matrix_norm(np.moveaxis(x, (rows, columns), (-2, -1)), ord)
+    return np.expand_dims(norms, (rows, columns)) if known(keepdims) else norms
+
+
+def _length(x, axis, keepdims):
+    squares = np.sum(squared(x), axis, keepdims=keepdims)
+    return np.where(squares == 0, 0, np.sqrt(squares))  # The slope at zero is zero.
+
+
+@replaces(np.linalg.vector_norm)
+def _vector_norm(x, *, axis=None, keepdims=False, ord=2):
+    x = as_floats(np.asarray(x))
+    if ord == 2:
+        return _length(x, axis, keepdims)
     if abs(ord) == math.inf:
         return (
             np.max(abs(x), axis, keepdims=keepdims, initial=0)
@@ -31,11 +53,6 @@ def _norm(x, ord=None, axis=None, keepdims=False):
     if ord == 0:
         return np.sum(x != 0, axis, abs(x).dtype, keepdims=keepdims)
     return np.sum(abs(x) ** ord, axis, keepdims=keepdims) ** (1 / ord)
-
-
-@replaces(np.linalg.vector_norm)
-def _vector_norm(x, *, axis=None, ord=2):
-    return _norm(np.ravel(x), ord) if axis is None else _norm(x, ord, axis)
 
 
 replaces(np.linalg.matrix_norm)(lambda x, *, ord="fro": _norm(x, ord, (-2, -1)))
@@ -55,10 +72,6 @@ def _matrix_norm(x, ord):
     else:
         raise ValueError("Invalid norm order for matrices.")
     return np.max(sizes, -1) if ord > 0 else np.min(sizes, -1)
-
-
-def _is_vector_norm(x, axis):
-    return x.ndim == 1 or isinstance(axis, int)
 
 
 @kernel
@@ -89,6 +102,8 @@ def substitute(triangle, x, is_lower, has_unit_diagonal):
 
 def right_side(b, a):
     """A copy of `b` to solve in."""
+    if a.ndim > 2 or b.ndim > 2:
+        refuse("compiled code needs one matrix here; np.linalg.solve takes a stack")
     if len(b) != len(a):
         raise ValueError(f"solve: a matrix of size {len(a)} cannot meet {len(b)} rows")
     return b.astype(inexact(a, b))
@@ -110,8 +125,11 @@ def _solve(a, b):
         if b.ndim == 1:
             return np.linalg.solve(a, b[:, None])[..., 0]
         stack = np.broadcast_shapes(a.shape[:-2], b.shape[:-2])
-        pairs = zip(*(np.broadcast_to(each, stack + each.shape[-2:]) for each in (a, b)))  # noqa: B905
-        return np.array([np.linalg.solve(matrix, side) for matrix, side in pairs])
+        matrices, sides = (np.broadcast_to(each, stack + each.shape[-2:]) for each in (a, b))
+        solutions = np.empty(sides.shape, inexact(a, b))
+        for i in range(len(solutions)):
+            solutions[i] = np.linalg.solve(matrices[i], sides[i])
+        return solutions
     lu = a.astype(inexact(a, b))
     pivots, _ = factor_lu(lu)
     if not np.all(np.diagonal(lu)):
@@ -133,17 +151,46 @@ def _signed_pivots(matrix):
 @replaces(np.linalg.det)
 def _det(a):
     def determinant(matrix):
-        # Elimination skips a column of zeros and so loses its slope, unless that column is last.
         sign, pivots = _signed_pivots(matrix)
-        skipped = np.argmin(pivots != 0) if not np.all(pivots[:-1]) else len(pivots)
-        if skipped < len(pivots):
-            swapped = matrix.T.copy()
-            swap_rows(swapped, int(skipped), len(pivots) - 1)
-            sign, pivots = _signed_pivots(swapped.T)
-            sign = -sign
-        return sign * np.prod(pivots)
+        value, sizes = sign * np.prod(pivots), abs(pivots)
+        if np.isfinite(value) and np.any(sizes[:-1] <= _SMALL_PIVOT * np.max(sizes, initial=0)):
+            smooth = _smooth_determinant(matrix.astype(inexact(matrix)))
+            if np.isfinite(smooth):
+                return with_value(value, smooth)
+        return value
 
     return for_each_matrix(determinant, square(a))
+
+
+@kernel
+def _smooth_determinant(a):
+    """In place. Each pivot is the largest element left, and the last few are not divided by."""
+    product, k = a.dtype.type(1), 0
+    while k + 2 < len(a) and np.any(a[k:, k:]):
+        i, j = divmod(int(np.argmax(abs(a[k:, k:]))), len(a) - k)
+        swap_rows(a, k, k + i)
+        swap_rows(a.T, k, k + j)
+        product *= a[k, k] if (i == 0) == (j == 0) else -a[k, k]
+        for i in range(k + 1, len(a)):
+            factor = a[i, k] / a[k, k]
+            for j in range(k + 1, len(a)):
+                a[i, j] -= factor * a[k, j]
+        k += 1
+    if len(a) - k > _HIGHEST_ORDER:
+        return a.dtype.type(0)
+    return product * _determinant_without_division(a[k:, k:].copy())
+
+
+def _determinant_without_division(a):
+    """Bird's algorithm."""
+    x = a
+    for _ in range(len(a) - 1):
+        upper, later = -np.triu(x, 1), a.dtype.type(0)
+        for i in range(len(a) - 1, -1, -1):
+            upper[i, i] = later
+            later += x[i, i]
+        x = upper @ a
+    return x[0, 0]
 
 
 @replaces(np.linalg.slogdet)
@@ -182,6 +229,8 @@ def _cholesky(a, *, upper=False):
 @replaces(np.linalg.matrix_power)
 def _matrix_power(a, n):
     a = square(a)
+    if n == 1:
+        return a
     if a.dtype.kind in "fc":
         factor = np.linalg.inv(a) if n < 0 else a
     elif n < 0:

@@ -1,5 +1,6 @@
 """Arithmetic, and the functions of `math`, that are more than one op."""
 
+import cmath
 import math
 
 import numpy as np
@@ -84,6 +85,8 @@ def round_to_digits(x, digits):
         scale = 10 ** max(-digits, 0)
         whole, rest = divmod(x, scale)
         return (whole + (2 * rest > scale or (2 * rest == scale and whole % 2 == 1))) * scale
+    if digits < -308:
+        return x * 0 if math.isfinite(x) else x
     scale = 10.0 ** abs(digits)
     scaled = x * scale if digits >= 0 else x / scale
     if not abs(scaled) < 2.0**52:
@@ -109,6 +112,8 @@ def _divmod(x, y):
 def _pow(base, exp, mod=None):
     if mod is None:
         return base**exp
+    if mod == 0:
+        raise ValueError("pow() 3rd argument cannot be 0")
     if exp < 0:
         raise Unsupported("a modular inverse cannot be computed in compiled code")
     result, base = 1 % mod, base % mod
@@ -148,7 +153,10 @@ def complex_quotient(x, y):
 @shared
 def complex_power(x, y):
     if x == 0:
-        return x if y == 1 else x * x if y == 2 else complex(y == 0)
+        if y.imag == 0 and 0 <= y.real <= 100 and y.real % 1 == 0:
+            return whole_power(x, int(y.real))
+        # Below 1, the slope is infinite, as that of a root is.
+        return 0j if y.real >= 1 else cmath.sqrt(x) if y.real > 0 else complex(math.nan, math.nan)
     size, angle = math.log(abs(x)), math.atan2(x.imag, x.real)
     length, turn = math.exp(y.real * size - y.imag * angle), y.imag * size + y.real * angle
     return complex(length * math.cos(turn), length * math.sin(turn))
@@ -217,6 +225,8 @@ def _radians(x):
 
 @replaces(math.isclose)
 def _isclose(a, b, *, rel_tol=1e-9, abs_tol=0.0):
+    if rel_tol < 0 or abs_tol < 0:
+        raise ValueError("tolerances must be non-negative")
     gap = abs(a - b)
     return bool(a == b or (gap < math.inf and gap <= max(rel_tol * max(abs(a), abs(b)), abs_tol)))
 
@@ -246,7 +256,20 @@ def _fsum(iterable):
                 kept += 1
             x = high
         partials[kept:] = [x]
-    return sum(partials, 0.0) if math.isfinite(plain) else plain
+    return _rounded_sum(partials) if math.isfinite(plain) else plain
+
+
+def _rounded_sum(partials):
+    """Of floats that do not overlap, in rising order. What looks like a tie may not be one."""
+    total = partials[-1]
+    for i in range(len(partials) - 2, -1, -1):
+        high = total + partials[i]
+        low = partials[i] - (high - total)
+        if low != 0:
+            is_past_tie = i > 0 and (partials[i - 1] < 0) == (low < 0)
+            return high + 2 * low if is_past_tie and (high + 2 * low) - high == 2 * low else high
+        total = high
+    return total
 
 
 @replaces(math.modf)
@@ -258,7 +281,7 @@ def _modf(x):
 @replaces(math.remainder)
 def _remainder(x, y):
     size = abs(float(y))
-    rest = math.fmod(abs(x), size + size) if size < 1e300 else abs(float(x))
+    rest = math.fmod(abs(x), size + size) if size < 2.0**1023 else abs(float(x))
     if rest + rest > size:
         rest -= size
         if rest + rest >= size:
@@ -330,7 +353,8 @@ def _lgamma(x: float):
     if math.isinf(x):
         return math.inf
     if x >= 0.5:
-        return _log_gamma_above_half(float(x))
+        log = _log_gamma_above_half(float(x))
+        return log - stop(log) if x == 1 or x == 2 else log
     return math.log(math.pi / abs(_sine_of_pi_times(float(x)))) - _log_gamma_above_half(1.0 - x)
 
 
@@ -338,8 +362,10 @@ def _lgamma(x: float):
 @shared
 def _gamma(x: float):
     size = math.exp(_lgamma(x))
-    if x >= 1 and x <= 20 and x % 1 == 0:  # A factorial, which is expected to be exact.
-        return size + stop(raw_op("math.roundeven", size) - size) if x <= 14 else size
+    if x == 0:
+        return math.copysign(size, x)
+    if 1 <= x <= 23 and x % 1 == 0:  # A factorial, which is expected to be exact.
+        return size + stop(math.prod(range(1, int(x)), start=1.0) - size)
     return size if x >= 0.5 else math.copysign(size, _sine_of_pi_times(float(x)))
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..library.registry import replaces_method
-from .arrays import function_and_method, numpy_function, tabulate
+from .arrays import as_vector, function_and_method, numpy_function, tabulate
 from .containers import known
 from .iterables import first_where, sorting_order
 from .ufuncs import at_each
@@ -14,23 +14,24 @@ def _is_before(x, y):
     return x < y or (y != y and x == x)
 
 
-def _by_rows(function, a, axis):
+def _by_rows(function, a, axis, dtype):
     rows = np.ravel(a) if axis is None else np.moveaxis(np.asarray(a), axis, -1)
-    return (
-        function(rows)
-        if rows.ndim == 1
-        else np.moveaxis(np.array([_by_rows(function, r, -1) for r in rows]), -1, axis)
-    )
+    if rows.ndim == 1:
+        return function(rows)
+    result = np.empty(np.shape(a), dtype)
+    for into, each in zip(np.moveaxis(result, axis, -1), rows, strict=True):
+        into[...] = _by_rows(function, each, -1, dtype)
+    return result
 
 
 @function_and_method
 def _argsort(a, axis=-1, kind=None):
-    return _by_rows(lambda row: sorting_order(row, _is_before), a, axis)
+    return _by_rows(lambda row: sorting_order(row, _is_before), a, axis, int)
 
 
 @numpy_function
 def _sort(a, axis=-1, kind=None):
-    return _by_rows(lambda row: row[np.argsort(row)], a, axis)
+    return _by_rows(lambda row: row[np.argsort(row)], a, axis, np.asarray(a).dtype)
 
 
 @numpy_function
@@ -51,7 +52,7 @@ def _argpartition(a, kth, axis=-1):
 def _lexsort(keys):
     order = np.arange(len(keys[0]))
     for key in keys:
-        order = order[np.argsort(key[order])]
+        order = order[np.argsort(as_vector(key)[order])]
     return order
 
 
@@ -62,6 +63,9 @@ def _sort_in_place(a, axis=-1, kind=None):
 
 @function_and_method
 def _searchsorted(a, v, side="left"):
+    if side not in ("left", "right"):
+        raise ValueError("side must be 'left' or 'right'")
+    a = as_vector(a)
     return at_each(
         lambda x: first_where(
             lambda i: _is_before(x, a[i]) if side == "right" else not _is_before(a[i], x), 0, len(a)
@@ -72,6 +76,9 @@ def _searchsorted(a, v, side="left"):
 
 @numpy_function
 def _digitize(x, bins, right=False):
+    bins = as_vector(bins)
+    if np.any(bins[:-1] < bins[1:]) and np.any(bins[:-1] > bins[1:]):
+        raise ValueError("the bins must only increase or only decrease")
     if len(bins) > 1 and bins[0] > bins[-1]:
         return len(bins) - np.searchsorted(bins[::-1], x, "left" if right else "right")
     return np.searchsorted(bins, x, "left" if right else "right")

@@ -4,9 +4,11 @@ import numpy as np
 from numpy.polynomial import chebyshev, legendre, polynomial
 
 from ..library.registry import replaces
-from .arrays import numpy_function, tabulate
+from ..markers import Unsupported
+from .arrays import as_vector, numpy_function, tabulate
 from .containers import refuse
-from .kernels import refined
+from .eigenvalues import constant_eigenvalues, real_if_possible
+from .kernels import EPSILON, in_double, rule, with_slope
 
 
 @numpy_function
@@ -19,7 +21,9 @@ def _polyval(p, x):
 
 @numpy_function
 def _polyder(p, m=1):
-    p = np.asarray(p) * np.int64(1)
+    if m < 0:
+        raise ValueError("the order of a derivative cannot be negative")
+    p = as_vector(p) * np.int64(1)
     for _ in range(m):
         p = p[:-1] * np.arange(len(p) - 1, 0, -1)
     return p
@@ -27,12 +31,12 @@ def _polyder(p, m=1):
 
 @numpy_function
 def _polyint(p):
-    return np.append(np.asarray(p) / np.arange(len(p), 0, -1), 0.0)
+    return np.append(as_vector(p) / np.arange(len(p), 0, -1), 0.0)
 
 
 @numpy_function
 def _vander(x, N=None, increasing=False):
-    x, count = np.asarray(x) * np.int64(1), len(x) if N is None else N
+    x, count = as_vector(x) * np.int64(1), len(x) if N is None else N
     return tabulate((len(x), count), lambda i, j: x[i] ** (j if increasing else count - 1 - j))
 
 
@@ -42,8 +46,8 @@ def _polyfit(x, y, deg, *, w=None):
     if w is not None:
         powers, y = powers * np.asarray(w)[:, None], (y.T * w).T
     scales = np.linalg.norm(powers, axis=0)
-    inverse = np.linalg.pinv(powers / scales, len(x) * np.finfo(float).eps) / scales[:, None]
-    return refined(powers, inverse, y)
+    solution = np.linalg.lstsq(powers / scales, y, len(x) * np.finfo(float).eps)[0]
+    return (solution.T / scales).T
 
 
 @numpy_function
@@ -62,11 +66,86 @@ def _polysub(a1, a2):
 
 @numpy_function
 def _polymul(a1, a2):
-    return np.convolve(_trimmed(np.atleast_1d(a1)), _trimmed(np.atleast_1d(a2)))
+    (zeros1, p1), (zeros2, p2) = _trimmed(np.atleast_1d(a1)), _trimmed(np.atleast_1d(a2))
+    return _without_slope_by(zeros1, _without_slope_by(zeros2, np.convolve(p1, p2)))
 
 
 def _trimmed(p):
-    return p[np.argmax(p != 0) if np.any(p) else -1 :]
+    """The leading zeros that NumPy drops, and the rest."""
+    start = np.argmax(p != 0) if np.any(p) else len(p) - 1
+    return p[:start], p[start:]
+
+
+def _without_slope_by(leading_zeros, result):
+    """If one of them moved, the result would be longer."""
+    if result.dtype.kind in "fc" and len(leading_zeros) > 0:
+        result -= _pinned_zeros(_no_slope_by_leading_zero, leading_zeros, len(result))
+    return result
+
+
+def _no_slope_by_leading_zero():
+    raise Unsupported(
+        "NumPy drops a polynomial's leading zeros, so there is no derivative by them; "
+        "leave them out, or multiply with np.convolve"
+    )
+
+
+@numpy_function
+def _roots(p):
+    if np.asarray(p).dtype.kind == "c":
+        refuse("compiled code finds the roots of real polynomials only")
+    leading_zeros, p = _trimmed(in_double(as_vector(p)))
+    if not np.any(p):
+        return np.zeros(0)
+    degree = np.flatnonzero(p)[-1]
+    companion = np.eye(degree, k=-1)
+    companion[:1] = -p[1 : degree + 1] / p[0]
+    trailing_zeros = p[degree + 1 :]
+    count = len(trailing_zeros)
+    found = np.append(constant_eigenvalues(companion), np.zeros(int(count == 1)))
+    roots = with_slope(_roots_slope, 0, p, (found,))
+    if count > 1:
+        roots = np.append(roots, _pinned_zeros(_no_slope_of_repeated_root, trailing_zeros, count))
+    return real_if_possible(_without_slope_by(leading_zeros, roots))
+
+
+def _roots_slope(p, dp, found):
+    roots = with_slope(_roots_slope, 0, p, found)
+    steepness = np.polyval(np.polyder(p), roots)
+    # Rounding splits a repeated root, by about as much as it blurs each of the parts.
+    blur = EPSILON * np.polyval(abs(p), abs(roots)) / abs(steepness)
+    if np.any((abs(roots[:, None] - roots) <= 100 * blur) & ~np.eye(len(roots), dtype=bool)):
+        _no_slope_of_repeated_root()
+    return -np.polyval(dp, roots) / steepness
+
+
+def _no_slope_of_repeated_root():
+    raise Unsupported("a repeated root has no derivative")
+
+
+def _pinned_zeros(complain, zeros, count):
+    """`count` zeros, which call `complain` if their derivative by any of `zeros` is needed."""
+    parts = np.append(zeros.real, zeros.imag) * np.float64(1)
+    return tabulate(count, lambda _: sum(_pinned(complain, float(x)) for x in parts), float)
+
+
+def _pinned(complain, zero):
+    """It is linear, and so is its own rule."""
+    if zero != 0:
+        complain()
+    return rule(jvp=_pinned_tangent, vjp=_pinned_cotangent)(_zero)(complain, zero)
+
+
+def _zero(complain, zero):
+    return 0.0
+
+
+def _pinned_tangent(complain, zero, tangent):
+    return _pinned(complain, zero), _pinned(complain, tangent)
+
+
+def _pinned_cotangent(complain, zero, seed):
+    return _pinned(complain, seed)
 
 
 @replaces(polynomial.polyfit)
@@ -101,9 +180,7 @@ def _legendre_series(x, c):
 
 def _series(x, c, recurrence):
     """The sum of `c[n]` times the nth polynomial, which `recurrence` makes from the last two."""
-    if np.ndim(c) != 1:
-        refuse("a series needs its coefficients in one vector; loop over the others")
-    x, c = np.asarray(x) * 1.0, np.asarray(c)
+    x, c = np.asarray(x) * 1.0, as_vector(c)
     before, last = np.zeros_like(x), np.ones_like(x)
     total = c[0] * last
     for n in range(1, len(c)):

@@ -4,12 +4,16 @@ import numpy as np
 
 from ..library.registry import replaces, replaces_method
 from ..markers import Unsupported
-from .arrays import each_piece, tabulate
+from .arrays import as_vector, each_piece, tabulate
+from .containers import refuse
 
 
-@replaces(np.outer, np.linalg.outer)
+@replaces(np.outer)
 def _outer(a, b):
     return np.ravel(a)[:, None] * np.ravel(b)
+
+
+replaces(np.linalg.outer)(lambda x1, x2: np.outer(as_vector(x1), as_vector(x2)))
 
 
 @replaces(np.inner)
@@ -49,6 +53,8 @@ def _kron(a, b):
         return a * b
     if a.ndim == 1 and b.ndim == 1:
         return np.outer(a, b).ravel()
+    if a.ndim > 2 or b.ndim > 2:
+        refuse("np.kron compiles only for vectors and matrices; use np.einsum and reshape")
     (rows, columns), (height, width) = np.atleast_2d(a).shape, np.atleast_2d(b).shape
     blocks = np.atleast_2d(a)[:, None, :, None] * np.atleast_2d(b)[None, :, None, :]
     return blocks.reshape(rows * height, columns * width)
@@ -71,7 +77,7 @@ def _cross(a, b, *, axis=-1):
 
 @replaces(np.convolve)
 def _convolve(a, v, mode="full"):
-    a, v = np.asarray(a), np.asarray(v)
+    a, v = as_vector(a), as_vector(v)
     if len(a) == 0 or len(v) == 0 or mode not in ("full", "same", "valid"):
         raise ValueError("convolve() needs items, and the mode 'full', 'same' or 'valid'")
     short, long = min(len(a), len(v)), max(len(a), len(v))

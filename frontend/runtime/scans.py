@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from ..library.registry import replaces
-from .arrays import function_and_method, numpy_function
-from .containers import known, refuse
+from .arrays import as_positions, as_vector, each_piece, function_and_method, numpy_function
+from .containers import known
 from .kernels import kernel
 from .special import logsumexp
 
@@ -30,10 +30,14 @@ def _trapezoid(y, x=None, dx=1.0, axis=-1):
     return np.sum(trapezoids(y, x, dx, axis), -1)
 
 
-def _scanned(combine, a, axis):
-    source = np.ravel(a) if axis is None else np.asarray(a)
+def _result_dtype(combine, a):
     widens = combine is np.add or combine is np.multiply
-    result = source.astype(np.sum(source[:0]).dtype if widens else combine(source, source).dtype)
+    return np.sum(a[:0]).dtype if widens else combine(a, a).dtype
+
+
+def _scanned(combine, a, axis, dtype=None):
+    source = np.ravel(a) if axis is None else np.asarray(a)
+    result = source.astype(_result_dtype(combine, source) if dtype is None else dtype)
     rows = result if axis is None else np.moveaxis(result, axis, 0)
     for i in range(1, len(rows)):
         rows[i] = combine(rows[i - 1], rows[i])
@@ -42,23 +46,39 @@ def _scanned(combine, a, axis):
 
 @function_and_method
 def _cumsum(a, axis=None, dtype=None):
-    return _scanned(np.add, np.asarray(a, dtype), axis)
+    return _scanned(np.add, a, axis, dtype)
 
 
 @numpy_function
 def _cumulative_sum(x, *, axis=None, include_initial=False):
+    if axis is None and np.ndim(x) > 1:
+        raise ValueError("cumulative_sum() of more than one dimension needs an axis")
     sums = np.cumsum(x, 0 if axis is None else axis)
     return np.insert(sums, 0, 0, axis) if known(include_initial) else sums
 
 
 @function_and_method
-def _cumprod(a, axis=None):
-    return _scanned(np.multiply, a, axis)
+def _cumprod(a, axis=None, dtype=None):
+    return _scanned(np.multiply, a, axis, dtype)
+
+
+def _reduced_between(combine, reduction, array, indices, axis):
+    rows, starts = np.moveaxis(np.asarray(array), axis, 0), as_positions(as_vector(indices))
+    if np.any((starts < 0) | (starts >= len(rows))):
+        raise IndexError("an index is out of bounds in reduceat")
+    result = np.empty((len(starts), *rows.shape[1:]), _result_dtype(combine, rows))
+    for k, start in enumerate(starts):
+        end = int(starts[k + 1]) if k + 1 < len(starts) else len(rows)
+        result[k] = reduction(rows[start : max(end, int(start) + 1)], 0)
+    return np.moveaxis(result, 0, axis)
 
 
 def _ufunc_methods(ufunc, reduction):
     replaces(ufunc.reduce)(lambda a, axis=0, **options: reduction(a, axis, **options))
     replaces(ufunc.accumulate)(lambda a, axis=0: _scanned(ufunc, a, axis))
+    replaces(ufunc.reduceat)(
+        lambda array, indices, axis=0: _reduced_between(ufunc, reduction, array, indices, axis)
+    )
 
 
 def _outer_method(ufunc):
@@ -78,16 +98,6 @@ for _ufunc in (
     np.logical_and, np.logical_or,
 ):  # fmt: skip
     _outer_method(_ufunc)
-
-
-@replaces(np.add.reduceat)
-def _sums_between(array, indices, axis=0):
-    rows, starts = np.moveaxis(np.asarray(array), axis, 0), np.asarray(indices)
-    if np.any((starts < 0) | (starts >= len(rows))):
-        raise IndexError("an index is out of bounds in reduceat")
-    ends = np.maximum(np.append(starts[1:], len(rows)), starts + 1)
-    sums = [np.sum(rows[starts[k] : ends[k]], 0) for k in range(len(starts))]
-    return np.moveaxis(np.array(sums), 0, axis)
 
 
 @numpy_function
@@ -117,9 +127,12 @@ def _argwhere(a):
 
 @numpy_function
 def _unravel_index(indices, shape):
-    if np.any((indices < 0) | (indices >= math.prod(shape))):
+    flat, sizes = np.asarray(indices), each_piece(shape, int)
+    if flat.dtype.kind not in "biu":
+        raise TypeError("unravel_index() needs integers")
+    if np.any((flat < 0) | (flat >= math.prod(sizes))):
         raise ValueError("an index is out of bounds for the shape")
-    return _unravelled(np.asarray(indices), shape)
+    return _unravelled(flat.astype(int), sizes)
 
 
 @numpy_function
@@ -134,9 +147,9 @@ def _ravel_multi_index(multi_index, dims):
 
 @numpy_function
 def _trim_zeros(filt, trim="fb"):
-    if np.ndim(filt) != 1:
-        refuse("np.trim_zeros compiles only for one dimension; slice the others yourself")
-    used = np.flatnonzero(filt)
+    used, trim = np.flatnonzero(as_vector(filt)), trim.lower()
+    if trim not in ("fb", "bf", "f", "b"):
+        raise ValueError("trim must be 'f', 'b' or both")
     if len(used) == 0:
         return filt[:0]
     return filt[used[0] if "f" in trim else 0 : used[-1] + 1 if "b" in trim else len(filt)]
@@ -152,8 +165,10 @@ def _unravelled(flat, shape):
 
 @numpy_function
 def _bincount(x, weights=None, minlength=0):
-    if np.any((x := np.asarray(x)) < 0):
+    if np.any((x := as_positions(as_vector(x))) < 0) or minlength < 0:
         raise ValueError("bincount() needs numbers that are not negative")
+    if weights is not None and len(weights) != len(x):
+        raise ValueError("bincount() needs a weight for each number")
     counts = np.zeros(
         max(int(x.max()) + 1 if len(x) else 0, minlength), int if weights is None else float
     )

@@ -5,9 +5,9 @@ import math
 import numpy as np
 
 from ..library.registry import replaces
-from .arrays import tabulate
+from .arrays import as_vector, tabulate
 from .containers import known, refuse
-from .kernels import adjoint, for_each_matrix, inexact, kernel, square
+from .kernels import adjoint, for_each_matrix, hermitian_from, inexact, kernel, square
 from .linear_algebra import factor_lu, right_side, solve_factored, substitute
 from .orthogonal import swap_rows
 
@@ -22,14 +22,25 @@ def _checked(a, check_finite):
     return np.asarray(a)
 
 
+def _one_matrix(a, check_finite):
+    if np.ndim(a) > 2:
+        refuse("compiled code needs one matrix here; loop over the stack")
+    return square(_checked(a, check_finite))
+
+
 def _like_numpy(function):
     @replaces(f"scipy.linalg.{function.__name__}")
     def call(a, *, overwrite_a=False, check_finite=True):
         return function(_checked(a, check_finite))
 
 
-for _function in (np.linalg.inv, np.linalg.det, np.linalg.svdvals):
+for _function in (np.linalg.inv, np.linalg.svdvals):
     _like_numpy(_function)
+
+
+@_in_scipy
+def _det(a, *, overwrite_a=False, check_finite=True):
+    return np.linalg.det(_checked(a, check_finite)) * np.float64(1)
 
 
 @_in_scipy
@@ -39,7 +50,9 @@ def _norm(a, ord=None, axis=None, keepdims=False, check_finite=True):
 
 @_in_scipy
 def _pinv(a, *, check_finite=True):
-    return np.linalg.pinv(a := _checked(a, check_finite), max(a.shape) * np.finfo(inexact(a)).eps)
+    return np.linalg.pinv(
+        a := _checked(a, check_finite), max(a.shape[-2:]) * np.finfo(inexact(a)).eps
+    )
 
 
 @_in_scipy
@@ -63,10 +76,11 @@ def _eigvals(a, *, check_finite=True):
 
 @_in_scipy
 def _eigh(a, b=None, *, lower=True, eigvals_only=False, check_finite=True):
-    a = _checked(a, check_finite) if lower else adjoint(_checked(a, check_finite))
+    a = _one_matrix(a, check_finite)
+    a = a if lower else adjoint(a)
     if b is not None:
         root = np.linalg.inv(np.linalg.cholesky(b if lower else adjoint(b)))
-        a = root @ (np.tril(a) + adjoint(np.tril(a, -1))) @ adjoint(root)
+        a = root @ hermitian_from(a, True) @ adjoint(root)
     if known(eigvals_only):
         return np.linalg.eigvalsh(a)
     w, v = np.linalg.eigh(a)
@@ -87,7 +101,7 @@ def _solve(a, b, lower=False, *, check_finite=True, assume_a=None):
     if known(assume_a) in ("pos", "positive definite"):
         return _cho_solve(_cho_factor(a, lower), b)
     if known(assume_a) in ("sym", "symmetric"):
-        a = np.where(np.tri(len(a), dtype=bool) == lower, a, a.T)
+        a = np.where(np.tri(a.shape[-1], dtype=bool) == lower, a, a.mT)
     elif known(assume_a) not in (None, "gen", "general"):
         refuse("compiled code can assume only 'gen', 'sym' or 'pos'; leave assume_a out")
     return np.linalg.solve(a, b)
@@ -129,7 +143,7 @@ def _cho_solve(c_and_lower, b, *, check_finite=True):
 
 @_in_scipy
 def _lu_factor(a, *, check_finite=True):
-    lu = square(a := _checked(a, check_finite)).astype(inexact(a))
+    lu = (a := _one_matrix(a, check_finite)).astype(inexact(a))
     return lu, factor_lu(lu)[0].astype(np.int32)
 
 
@@ -217,10 +231,11 @@ def _block_diag(*arrs):
 
 @_in_scipy
 def _toeplitz(c, r=None):
-    column, row = np.asarray(c), np.conj(c) if r is None else np.asarray(r)
+    column, row = as_vector(c), np.conj(c) if r is None else as_vector(r)
     return tabulate((len(column), len(row)), lambda i, j: column[i - j] if i >= j else row[j - i])
 
 
 @_in_scipy
 def _circulant(c):
-    return tabulate((len(c), len(c)), lambda i, j: np.asarray(c)[i - j])
+    column = as_vector(c)
+    return tabulate((len(column), len(column)), lambda i, j: column[i - j])

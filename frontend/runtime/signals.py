@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..library.registry import replaces
-from .arrays import tabulate
+from .arrays import as_vector, tabulate
 from .containers import known, refuse
 from .kernels import inexact, kernel
 from .scans import trapezoids
@@ -19,7 +19,10 @@ def _cumulative_trapezoid(y, x=None, dx=1.0, axis=-1, initial=None):
 
 @replaces("scipy.signal.lfilter")
 def _lfilter(b, a, x, axis=-1):
-    b, a, x = np.atleast_1d(b), np.atleast_1d(a), np.moveaxis(np.asarray(x), axis, 0)
+    b, a = as_vector(np.atleast_1d(b)), as_vector(np.atleast_1d(a))
+    x = np.moveaxis(np.asarray(x), axis, 0)
+    if a[0] == 0:
+        raise ValueError("the first coefficient of the denominator cannot be zero")
     dtype = inexact(b, a, x)
     filtered = _filtered((b / a[0]).astype(dtype), (a / a[0]).astype(dtype), x.astype(dtype))
     return np.moveaxis(filtered, 0, axis)

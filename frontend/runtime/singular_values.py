@@ -16,15 +16,17 @@ from .kernels import (
     adjoint,
     for_each_matrix,
     gaps_between,
+    hermitian_from,
     in_double,
     inexact,
     kernel,
-    refined,
     require_apart,
+    square,
     squared,
     stop_gradient,
     unit_of,
     with_slope,
+    with_value,
 )
 from .orthogonal import (
     factor_qr,
@@ -270,8 +272,16 @@ def _svd(a, full_matrices=True, compute_uv=True):
 def _cond(x, p=None):
     if p is None or p == 2 or p == -2:
         values = np.linalg.svdvals(x)
-        return (values[..., 0] / values[..., -1]) ** (-1 if p == -2 else 1)
-    return np.linalg.norm(x, p, (-2, -1)) * np.linalg.norm(np.linalg.inv(x), p, (-2, -1))
+        ratio = (values[..., 0] / values[..., -1]) ** (-1 if p == -2 else 1)
+        return np.where(np.isnan(ratio), np.inf, ratio)
+
+    def of_one(matrix):
+        size = np.linalg.norm(matrix, p)
+        if np.linalg.slogdet(matrix).sign == 0:
+            return size.dtype.type(np.inf)
+        return size * np.linalg.norm(np.linalg.inv(matrix), p)
+
+    return for_each_matrix(of_one, square(x))
 
 
 def _usual_cutoff(a):
@@ -282,22 +292,33 @@ def _usual_cutoff(a):
 def _matrix_rank(A, tol=None):
     def rank(matrix):
         _, values, _ = _decomposed(in_double(matrix))
-        return np.sum(values > (values[:1] * _usual_cutoff(matrix) if tol is None else tol))
+        return np.sum(values > (values[:1] * _usual_cutoff(matrix) if tol is None else float(tol)))
 
-    return for_each_matrix(rank, np.atleast_2d(A))
+    return int(np.any(A)) if np.ndim(A) < 2 else for_each_matrix(rank, np.asarray(A))
+
+
+def _reciprocals(s, cutoff):
+    return np.where(s > cutoff * np.max(s, initial=0), 1 / s, 0)
 
 
 def _pseudo_inverse(a, found, cutoff):
     u, s, v = found
-    inverse = v * np.where(s > cutoff * np.max(s, initial=0), 1 / s, 0) @ adjoint(u)
-    return with_slope(_inverse_slope, 0, a, (inverse,))
+    return with_slope(_inverse_slope, 0, a, (v * _reciprocals(s, cutoff) @ adjoint(u),))
+
+
+def _least_squares(a, b, found, cutoff):
+    """A large inverse loses digits that its factors keep, so it serves only for derivatives."""
+    (u, s, v), inverse = found, _pseudo_inverse(a, found, cutoff)
+    rough = inverse @ b
+    x = v * _reciprocals(s, cutoff) @ (adjoint(u) @ b)
+    return with_value(x, rough + inverse @ (b - a @ rough))
 
 
 @replaces(np.linalg.pinv)
 def _pinv(a, rcond=1e-15, hermitian=False):
     def inverse(matrix):
-        a = in_double(matrix)
-        return _pseudo_inverse(a, _decomposed(a), rcond).astype(inexact(matrix))
+        a = in_double(hermitian_from(square(matrix), True) if known(hermitian) else matrix)
+        return _pseudo_inverse(a, _decomposed(a), float(rcond)).astype(inexact(matrix))
 
     return for_each_matrix(inverse, np.asarray(a))
 
@@ -309,7 +330,7 @@ def _lstsq(a, b, rcond=None):
         raise np.linalg.LinAlgError("Incompatible dimensions")
     given = max(a.shape) * np.finfo(dtype).eps if rcond is None else rcond
     cutoff, found = given if given >= 0 else EPSILON, _decomposed(a := in_double(a))
-    x = refined(a, _pseudo_inverse(a, found, cutoff), b)
+    x = _least_squares(a, b, found, cutoff)
     values = with_slope(_values_slope, 1, a, found)
     rank, real = np.sum(values > cutoff * np.max(values, initial=0)), np.finfo(dtype).dtype
     residuals = np.atleast_1d(np.sum(squared(b - a @ x), 0)).astype(real)

@@ -1,5 +1,6 @@
 """The commonest functions of `scipy.special`."""
 
+import cmath
 import math
 
 import numpy as np
@@ -47,6 +48,8 @@ def gammaln(x):
 @_routine
 def _multigammaln(a, d):
     floats = as_floats(a)
+    if np.any(floats <= (d - 1) / 2):
+        raise ValueError("multigammaln() needs a > (d - 1) / 2")
     return d * (d - 1) / 4 * math.log(math.pi) + sum(gammaln(floats - j / 2) for j in range(d))
 
 
@@ -89,7 +92,7 @@ def _log_softmax(x, axis=None):
 
 @_special
 def _gamma(x):
-    return elementwise(lambda z: math.nan if z < 0 and z % 1 == 0 else math.gamma(z), x)
+    return elementwise(lambda z: math.nan if z < 0 and not z % 1 > 0 else math.gamma(z), x)
 
 
 @_special
@@ -114,7 +117,7 @@ def _stirling_rest(x):
 
 @_special
 def xlogy(x, y):
-    return x * np.log(np.where((x == 0) & (y <= 0), 1, y))
+    return x * np.log(np.where((x == 0) & ((y <= 0) | (y == np.inf)), 1, y))
 
 
 @_special
@@ -124,7 +127,7 @@ def _log_expit(x):
 
 @_special
 def xlog1py(x, y):
-    return x * np.log1p(np.where((x == 0) & (y <= -1), 0, y))
+    return x * np.log1p(np.where((x == 0) & ((y <= -1) | (y == np.inf)), 0, y))
 
 
 @_special
@@ -134,7 +137,10 @@ def _entr(x):
 
 @_special
 def _rel_entr(x, y):
-    return np.where((x < 0) | (y < 0), np.inf, xlogy(x, x) - xlogy(x, y))
+    is_near = (x < 2 * y) & (y < 2 * x)  # Two logarithms would cancel.
+    log = np.where(is_near, np.log1p((x - y) / y), np.log(x) - np.log(y))
+    value = np.where((x < 0) | (y < 0), np.inf, np.where(x == 0, 0, x * log))
+    return np.where(np.isnan(x) | np.isnan(y), np.nan, value)
 
 
 @_special
@@ -185,7 +191,7 @@ def _for_each_float(*names):
 @_for_each_float("psi")
 def _digamma(x):
     if x <= 0 and x % 1 == 0:
-        return -math.inf if x == 0 else math.nan
+        return math.copysign(math.inf, -x) if x == 0 else math.nan
     total = -math.pi / math.tan(math.pi * (x % 1)) if x < 0 else 0.0
     x = 1 - x if x < 0 else x
     while x < 16:
@@ -232,19 +238,25 @@ def _erfinv(y):
 @shared
 def _incomplete_gamma(a, x):
     """Both tails. The smaller is summed, as a series or a continued fraction."""
-    if not (a > 0 and 0 < x < math.inf):
-        lower = float(x > 0) if a >= 0 and x >= 0 else math.nan
-        return lower, 1 - lower
-    scale, count = math.exp(a * math.log(x) - x - math.lgamma(a)), 120 + int(9 * math.sqrt(a))
+    if not (a >= 0 and x >= 0) or a == x == 0 or a == x == math.inf:
+        return math.nan, math.nan
+    if a == math.inf or x == math.inf:
+        return float(x > a), float(x < a)
+    # At zero, a logarithm would lose the slope of the power.
+    power, log = (np.power(x, a), 0.0) if x == 0 else (1.0, a * math.log(x))
+    scale, count = power * math.exp(log - x - math.lgamma(a + 1)), 120 + int(9 * math.sqrt(a))
     if x < a + 1:
         series = 1.0
         for k in range(count, 0, -1):
             series = 1 + series * x / (a + k)
-        return scale * series / a, 1 - scale * series / a
+        lower = scale * series
+        if a == 0:
+            lower += stop(1 - lower)
+        return lower, 1 - lower
     fraction = 0.0
     for k in range(count, 0, -1):
         fraction = k * (k - a) / (x + 2 * k + 1 - a - fraction)
-    upper = scale / (x + 1 - a - fraction)
+    upper = a * scale / (x + 1 - a - fraction)
     return 1 - upper, upper
 
 
@@ -265,13 +277,28 @@ def _mean_over_angles(integrand, count):
     return sum(integrand(math.pi * (k + 0.5) / int(count)) for k in range(int(count))) / int(count)
 
 
+@shared
+def _far_bessel(order, x):
+    """Hankel's expansion, for a large positive `x`."""
+    term = total = 1 + 0j
+    for k in range(1, 7):
+        term *= 1j * (4 * order**2 - (2 * k - 1) ** 2) / (8 * k * x)
+        total += term
+    wave = cmath.rect(math.sqrt(2 / math.pi / x), x) * cmath.rect(1, -math.pi * (order + 0.5) / 2)
+    return (wave * total).real
+
+
 @_for_each_float("j0")
 def _j0(x):
+    if abs(x) > 1000:
+        return _far_bessel(0, abs(x))
     return _mean_over_angles(lambda t: math.cos(x * math.sin(t)), 20 + abs(x))
 
 
 @_for_each_float("j1")
 def _j1(x):
+    if abs(x) > 1000:
+        return _far_bessel(1, abs(x)) * math.copysign(1.0, x)
     return _mean_over_angles(lambda t: math.sin(x * math.sin(t)) * math.sin(t), 20 + abs(x))
 
 

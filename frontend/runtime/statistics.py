@@ -7,16 +7,15 @@ import numpy as np
 from ..library.registry import replaces
 from ..markers import Unsupported
 from .arrays import all_axes, function_and_method, numpy_function
-from .containers import known
-from .kernels import as_floats
+from .containers import known, refuse
+from .kernels import as_floats, squared
 from .ufuncs import at_each
 
 
 @function_and_method
 def _var(a, axis=None, *, ddof=0, keepdims=False):
     mean = np.mean(a, axis, keepdims=True)
-    gaps = a - mean
-    squares = np.sum((gaps * np.conj(gaps)).real, axis, keepdims=keepdims)
+    squares = np.sum(squared(a - mean), axis, keepdims=keepdims)
     return squares / max(np.size(a) // max(mean.size, 1) - ddof, 0)
 
 
@@ -31,9 +30,11 @@ def _average(a, axis=None, weights=None, *, keepdims=False):
         return np.mean(a, axis, keepdims=keepdims)
     a, weights = np.asarray(a), np.asarray(weights)
     weights = np.asarray(weights, np.result_type(as_floats(a), weights))
-    if weights.ndim == a.ndim and weights.shape != a.shape:
+    if weights.ndim >= a.ndim and weights.shape != a.shape:
         raise ValueError("the weights must have the array's shape, or its length along the axis")
     if weights.ndim < a.ndim:
+        if weights.ndim != 1 or isinstance(axis, tuple):
+            refuse("compiled code needs weights of the array's shape, or a vector and one axis")
         if weights.shape[-1] != a.shape[known(axis)]:
             raise ValueError("the weights must have the array's length along the axis")
         weights = np.moveaxis(weights.reshape((1,) * (a.ndim - 1) + weights.shape), -1, axis)
@@ -72,7 +73,7 @@ def _nanmean(a, axis=None, *, keepdims=False):
 @replaces(np.nanvar)
 def _nanvar(a, axis=None, *, ddof=0, keepdims=False):
     gaps = np.where(np.isnan(a), 0, a - np.nanmean(a, axis, keepdims=True))
-    squares = np.sum((gaps * np.conj(gaps)).real, axis, keepdims=keepdims)
+    squares = np.sum(squared(gaps), axis, keepdims=keepdims)
     return _per_number(squares, a, axis, keepdims, ddof)
 
 
@@ -93,7 +94,7 @@ def _nanmin(a, axis=None, *, keepdims=False):
 
 def _extreme(reduce, worst, a, axis, keepdims):
     best = reduce(_without_nan(a, worst), axis, keepdims=keepdims)
-    if a.dtype.kind != "f":
+    if a.dtype.kind not in "fc":
         return best
     return np.where(np.all(np.isnan(a), axis, keepdims=keepdims), np.nan, best)
 
@@ -119,39 +120,40 @@ def _nancumsum(a, axis=None):
     return np.cumsum(_without_nan(a, 0), axis)
 
 
-@replaces(np.nanmedian)
-def _nanmedian(a, axis=None):
-    if axis is not None:
-        return np.apply_along_axis(np.nanmedian, axis, a)
-    return np.median(np.asarray(a)[~np.isnan(a)])
-
-
 @replaces(np.ptp)
 def _ptp(a, axis=None, *, keepdims=False):
     return np.max(a, axis, keepdims=keepdims) - np.min(a, axis, keepdims=keepdims)
 
 
-def _sorted_along(a, axis):
-    """With the axis first. A row that holds a NaN is all NaN."""
+def _axis_first(a, axis):
+    """Several axes become one."""
     if isinstance(axis, tuple):
         moved = np.moveaxis(np.asarray(a), axis, all_axes(a)[: len(axis)])
-        return _sorted_along(moved.reshape(-1, *moved.shape[len(axis) :]), 0)
-    rows = np.ravel(a) if axis is None else np.moveaxis(np.asarray(a), axis, 0)
-    ordered = np.sort(rows, 0) * 1.0
+        return moved.reshape(math.prod(moved.shape[: len(axis)]), *moved.shape[len(axis) :])
+    return np.ravel(a) if axis is None else np.moveaxis(np.asarray(a), axis, 0)
+
+
+def _sorted_along(a, axis):
+    """With the axis first. A line that holds a NaN is all NaN."""
+    ordered = np.sort(_axis_first(a, axis), 0) * 1.0
     return np.where(np.isnan(ordered[-1:]), np.nan, ordered)
+
+
+def _with_kept_axes(result, leading, a, axis, keepdims):
+    if not known(keepdims):
+        return result
+    return np.reshape(result, leading + np.shape(np.any(a, axis, keepdims=True)))
 
 
 @replaces(np.median)
 def _median(a, axis=None, *, keepdims=False):
     ordered = _sorted_along(a, axis)
     middle = np.mean(ordered[(len(ordered) - 1) // 2 : len(ordered) // 2 + 1], 0)
-    if not known(keepdims):
-        return middle
-    return np.reshape(middle, (1,) * np.ndim(a)) if axis is None else np.expand_dims(middle, axis)
+    return _with_kept_axes(middle, (), a, axis, keepdims)
 
 
 @replaces(np.quantile)
-def _quantile(a, q, axis=None):
+def _quantile(a, q, axis=None, *, keepdims=False):
     ordered = _sorted_along(a, axis)
 
     def at(share):
@@ -160,30 +162,52 @@ def _quantile(a, q, axis=None):
         place = share * (len(ordered) - 1)
         below = math.floor(place)
         low, high = ordered[below], ordered[min(below + 1, len(ordered) - 1)]
-        return low + (place - below) * (high - low)
+        part = place - below
+        return np.where(part < 0.5, low + part * (high - low), high - (1 - part) * (high - low))
 
     if np.ndim(q) == 0:
-        return at(q)
-    return at_each(at, q) if ordered.ndim == 1 else np.array([at(share) for share in np.asarray(q)])
+        found = at(q)
+    elif ordered.ndim == 1:
+        found = at_each(at, q)
+    else:
+        found = np.reshape([at(share) for share in np.ravel(q)], np.shape(q) + ordered.shape[1:])
+    return _with_kept_axes(found, np.shape(q), a, axis, keepdims)
 
 
 @replaces(np.percentile)
-def _percentile(a, q, axis=None):
-    return np.quantile(a, q / 100 if np.ndim(q) == 0 else np.asarray(q) / 100, axis)
+def _percentile(a, q, axis=None, *, keepdims=False):
+    return np.quantile(a, as_floats(q) / 100, axis, keepdims=keepdims)
+
+
+@replaces(np.nanmedian)
+def _nanmedian(a, axis=None, *, keepdims=False):
+    return _of_numbers(np.median, (), a, axis, keepdims)
 
 
 @replaces(np.nanquantile)
-def _nanquantile(a, q):
-    return np.quantile(_numbers_or_nan(a), q)
+def _nanquantile(a, q, axis=None, *, keepdims=False):
+    return _of_numbers(lambda line: np.quantile(line, q), np.shape(q), a, axis, keepdims)
 
 
 @replaces(np.nanpercentile)
-def _nanpercentile(a, q):
-    return np.percentile(_numbers_or_nan(a), q)
+def _nanpercentile(a, q, axis=None, *, keepdims=False):
+    return np.nanquantile(a, as_floats(q) / 100, axis, keepdims=keepdims)
 
 
-def _numbers_or_nan(a):
-    numbers = np.asarray(as_floats(a))[~np.isnan(a)]
+def _of_numbers(summarise, leading, a, axis, keepdims):
+    """`summarise`, whose result has the shape `leading`, of what is not NaN in each line."""
+    rows = _axis_first(as_floats(a), axis)
+    if rows.ndim == 1:
+        found = summarise(_numbers_or_nan(rows))
+    else:
+        lines = rows.reshape(len(rows), math.prod(rows.shape[1:])).T
+        summaries = np.array([summarise(_numbers_or_nan(line)) for line in lines])
+        found = np.moveaxis(summaries, 0, -1).reshape(leading + rows.shape[1:])
+    return _with_kept_axes(found, leading, a, axis, keepdims)
+
+
+def _numbers_or_nan(line):
+    numbers = line[~np.isnan(line)]
     return numbers if len(numbers) else np.full(1, np.nan, numbers.dtype)
 
 
@@ -191,6 +215,8 @@ def _numbers_or_nan(a):
 def _histogram(a, bins=10, range=None, density=False, weights=None):
     flat = np.ravel(a)
     edges = np.asarray(bins) if np.ndim(bins) > 0 else _even_edges(flat, bins, range)
+    if np.any(edges[:-1] > edges[1:]):
+        raise ValueError("the edges of the bins must increase")
     is_inside = (flat >= edges[0]) & (flat <= edges[-1])
     places = np.searchsorted(edges[:-1], flat[is_inside], "right") - 1
     amounts = np.ones(len(flat), int) if weights is None else np.ravel(weights)
@@ -213,6 +239,8 @@ def _even_edges(flat, count, span):
 @replaces(np.corrcoef)
 def _corrcoef(x, y=None, rowvar=True):
     covariance = np.cov(x, y, rowvar)
+    if np.ndim(covariance) == 0:
+        return covariance / covariance
     spread = np.sqrt(np.diagonal(covariance).real)
     scaled = covariance / spread[:, None] / spread
     return scaled if scaled.dtype.kind == "c" else np.clip(scaled, -1, 1)
@@ -222,7 +250,8 @@ def _corrcoef(x, y=None, rowvar=True):
 def _cov(m, y=None, rowvar=True, bias=False, ddof=None):
     lost = int(not bias) if ddof is None else ddof
     if y is None and np.ndim(m) == 1:
-        return np.var(np.asarray(m) * np.float64(1), ddof=lost)
+        values = np.asarray(m) * np.float64(1)
+        return values.dtype.type(np.var(values, ddof=lost))
     rows = _variables(m, rowvar)
     if y is not None:
         rows = np.concatenate((rows, _variables(y, rowvar)))

@@ -56,8 +56,9 @@ def _is_at(string, part, position):
 
 @replaces_method(str, "find")
 def find(string, part, start=0, end=None):
+    first = max(start + len(string), 0) if start < 0 else start
     string = string if end is None else string[:end]
-    for position in range(max(start + len(string), 0) if start < 0 else start, len(string) + 1):
+    for position in range(first, len(string) + 1):
         if _is_at(string, part, position):
             return position
     return -1
@@ -197,6 +198,8 @@ def _partition(string, sep):
 
 @replaces_method(str, "rpartition")
 def _rpartition(string, sep):
+    if not sep:
+        raise ValueError("empty separator")
     at = string.rfind(sep)
     return ("", "", string) if at < 0 else (string[:at], sep, string[at + len(sep) :])
 
@@ -221,6 +224,8 @@ def integer_in(string):
 
 def float_in(string):
     """`float(string)`, up to rounding."""
+    if len(string) > 300:
+        raise Unsupported("compiled code reads a float of at most 300 characters")
     is_valid, number = _read_float(text(_ascii(string)))
     if not is_valid:
         raise ValueError("could not convert string to float")
@@ -286,12 +291,18 @@ def _zfill(string, width):
 
 @replaces_method(str, "ljust")
 def _ljust(string, width, fill=" "):
-    return string + fill * (width - len(string))
+    return string + _filling(fill, width - len(string))
 
 
 @replaces_method(str, "rjust")
 def _rjust(string, width, fill=" "):
-    return fill * (width - len(string)) + string
+    return _filling(fill, width - len(string)) + string
+
+
+def _filling(fill, count):
+    if len(fill) != 1:
+        raise TypeError("The fill character must be exactly one character long")
+    return fill * count
 
 
 @replaces_method(str, "capitalize")

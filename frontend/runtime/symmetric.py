@@ -15,6 +15,7 @@ from .kernels import (
     adjoint,
     for_each_matrix,
     gaps_between,
+    hermitian_from,
     in_double,
     inexact,
     kernel,
@@ -133,9 +134,8 @@ def _vectors_slope(a, da, found):
 def _decomposed(matrix, triangle):
     if triangle not in ("L", "U", "l", "u"):
         raise ValueError("UPLO argument must be 'L' or 'U'")
-    from_below, a = triangle in ("L", "l"), in_double(matrix)
-    is_read = np.tri(len(a), dtype=bool) == from_below
-    a = np.where(np.eye(len(a), dtype=bool), a.real, np.where(is_read, a, adjoint(a)))
+    from_below = triangle in ("L", "l")
+    a = hermitian_from(in_double(matrix), from_below)
     unit = unit_of(a)
     w, v = _decompose(stop_gradient(a) / unit, from_below)
     return a, (w * unit, v)

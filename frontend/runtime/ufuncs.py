@@ -4,6 +4,8 @@ import math
 
 import numpy as np
 
+from ..library.registry import replaces
+from .kernels import as_floats
 from .numbers import cast_like, choose, hypot, raw_op
 
 
@@ -35,9 +37,10 @@ def _logaddexp2(x, y):
 
 
 def _fmod(x, y):
-    return (
-        raw_op("arith.remf", x, y) if isinstance(x, np.floating) else _sign(x) * (abs(x) % abs(y))
-    )
+    if isinstance(x, np.floating):
+        return raw_op("arith.remf", x, y)
+    rest = x % y
+    return choose((rest != 0) & ((x < 0) != (y < 0)), rest - y, rest)
 
 
 def _gcd(x, y):
@@ -60,8 +63,11 @@ def _sinc(x):
     return choose(abs(angle) < 0.1, series, np.sin(angle) / angle)
 
 
+replaces(np.sinc)(lambda x: at_each(_sinc, as_floats(x)))
+
+
 def _square(x):
-    return x * x
+    return np.int8(x) if isinstance(x, np.bool_) else x * x
 
 
 def _reciprocal(x):
@@ -84,8 +90,10 @@ def _degrees(x):
     return x * (180 / math.pi)
 
 
-def _angle(z):
-    return np.arctan2(z.imag, z.real)
+@replaces(np.angle)
+def _angle(z, deg=False):
+    z = as_floats(z)
+    return np.arctan2(np.imag(z), np.real(z)) * (180 / math.pi if deg else 1.0)
 
 
 def _float_power(x, y):
@@ -121,8 +129,6 @@ IN_PYTHON = {
     np.gcd: (_gcd, False),
     np.lcm: (_lcm, False),
     np.heaviside: (_heaviside, True),
-    np.sinc: (_sinc, True),
-    np.angle: (_angle, True),
     np.radians: (_radians, True),
     np.deg2rad: (_radians, True),
     np.degrees: (_degrees, True),

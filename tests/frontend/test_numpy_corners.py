@@ -1,11 +1,13 @@
 """NumPy and SciPy at narrow integers, empty arrays, special values and rarer arguments."""
 
+import cmath
+import itertools
 import math
 
 import numpy as np
 import pytest
 import tanoak
-from both_ways import agreeing, check_gradient
+from both_ways import agree, agreeing, check_gradient
 from scipy import special, stats
 
 pytestmark = pytest.mark.filterwarnings("ignore:All-NaN")
@@ -103,10 +105,9 @@ def test_an_ellipsis_for_no_axes_parts_two_indices(x, i):
 
 
 def test_least_squares_leaves_a_small_residual():
-    x = np.linspace(0, 1, 30)
-    powers = np.vander(x, 14)
-    solution = tanoak.jit(lambda a, y: np.linalg.lstsq(a, y)[0])(powers, np.sin(x))
-    assert np.linalg.norm(powers @ solution - np.sin(x)) < 1e-13
+    x = np.linspace(0, 1, 50)
+    fit = tanoak.jit(lambda x, y: np.polyfit(x, y, 22))(x, np.sin(3 * x))
+    assert np.max(abs(np.polyval(fit, x) - np.sin(3 * x))) < 1e-12
 
 
 def test_a_defective_eigenvalue_has_no_slope():
@@ -114,3 +115,76 @@ def test_a_defective_eigenvalue_has_no_slope():
     assert slope(np.eye(2)).tolist() == [[2, 0], [0, 2]]
     with pytest.raises(ValueError, match="one eigenvector"):
         slope(np.array([[0.0, 1.0], [-1.0, -2.0]]))
+
+
+def test_zero_coefficients_have_a_slope_or_an_error():
+    slope = tanoak.grad(lambda p: np.sum(np.real(np.roots(np.polymul([0.0, 2.0], p))) ** 2))
+    # The squares of the roots of a x² + b x + c add up to (b / a)² - 2 c / a.
+    assert slope(np.array([1.0, -3, 0])) == pytest.approx([-18, -6, -2])
+    with pytest.raises(ValueError, match="leading zeros"):
+        slope(np.array([0.0, 1, 2]))
+    with pytest.raises(ValueError, match="repeated root"):
+        slope(np.array([1.0, -3, 3, -1]))
+
+
+def test_the_curvature_of_a_singular_determinant():
+    curvature = tanoak.hessian(lambda a: np.linalg.det(a))
+    nearly = np.array([[0.1, 0.1 / 3, 1], [0.7, 0.7 / 3, 2], [0.9, 0.9 / 3, 4]])
+    signs = np.cross(np.eye(3)[:, None], np.eye(3))
+    for a in (np.zeros((3, 3)), np.ones((3, 3)), nearly):
+        expected = np.einsum("ikm,jln,mn->ijkl", signs, signs, a)
+        np.testing.assert_allclose(curvature(a), expected, atol=1e-14)
+
+
+def test_slopes_where_a_value_is_exactly_zero():
+    def at_the_ends(x):
+        densities = stats.gamma.pdf(x, 2), stats.poisson.pmf(1, mu=x), stats.binom.pmf(2, 3, 1 - x)
+        return (*densities, special.gammainc(1, x), special.gammaincc(x, 2.0), cmath.sqrt(x).real)
+
+    values, slopes = tanoak.jvp(at_the_ends, (0.0,), (1.0,))
+    assert values == (0, 0, 0, 0, 0, 0)
+    assert slopes == pytest.approx((1, 1, 3, 1, special.exp1(2), math.inf))
+
+
+@agreeing((np.array([[1, np.nan, 3], [np.nan] * 3, [4, 2, 9]]),), (np.ones((0, 3)),))
+def test_summaries_of_each_row(a):
+    return np.nanpercentile(a, [10, 70], axis=1, keepdims=True) if len(a) else np.sort(a, 1)
+
+
+@agreeing((GRID[0], BYTES[0], np.array([True, False, True])))
+def test_arguments_that_change_the_meaning(a, counts, flags):
+    unchanged, viewed = a.copy(), a.copy()
+    np.put(unchanged, [0], a[0, :0])
+    np.ravel(viewed[::2][:1])[0] = 9
+    return (
+        (unchanged, viewed, np.take(a, flags), np.bincount(flags), np.square(flags)),
+        (np.linalg.vector_norm(a, axis=(0, 1), ord=1), np.maximum.reduceat(a, [0, 2, 1], 1)),
+        (np.cumsum(counts, dtype=np.uint8), np.mean(counts, dtype=int), np.block([[[a[0]]]])),
+        (np.fmod(np.int8(-128), counts[1].astype(np.int8)), np.add(a, 1, out=None)),
+        (np.diff(a, 0, prepend=0), np.arange(1e9, 1e9 + 0.01, 1e-3) - 1e9),
+    )
+
+
+@agreeing((1.0, "abcabc"))
+def test_numbers_that_must_be_exact(x: float, word: str):
+    exact = math.fsum([1e16, x, 1e-16]) - 1e16, math.gamma(18 * x) % 10, math.lgamma(x) == 0
+    return exact, math.remainder(9e300, 2e300 * x), cmath.atanh(1e-10 - x), word.find("b", -3, 4)
+
+
+def test_bad_arguments_raise():
+    def call(case: int, v: np.ndarray):
+        match case:
+            case 0:
+                np.digitize(v, v)
+            case 1:
+                np.diff(v, -1)
+            case 2:
+                np.bincount(np.arange(3), v[:1])
+            case 3:
+                np.copyto(np.arange(3), v)
+            case 4:
+                np.einsum("ii", v[None])
+            case 5:
+                sum(itertools.islice(v, -1))
+
+    agree(call, *((case, np.array([1.0, 3, 2])) for case in range(6)))

@@ -80,15 +80,16 @@ def _full_like(
     return _filled(b, sizes, fill_value, dtype_of(b, dtype, element_of(a).dtype))
 
 
-for _name, _fill in {"zeros": 0.0, "empty": 0.0, "ones": 1.0}.items():
-    _maker(getattr(np, _name))(
-        lambda b, shape, dtype=None, *, fill=_fill: _full(b, shape, constant(fill), dtype)
+def _filled_with(name: str, fill: float) -> None:
+    _maker(getattr(np, name))(lambda b, shape, dtype=None: _full(b, shape, constant(fill), dtype))
+    _maker(getattr(np, f"{name}_like"))(
+        lambda b, a, dtype=None, *, shape=None: _full_like(b, a, constant(fill), dtype, shape=shape)
     )
-    _maker(getattr(np, f"{_name}_like"))(
-        lambda b, a, dtype=None, *, shape=None, fill=_fill: _full_like(
-            b, a, constant(fill), dtype, shape=shape
-        )
-    )
+
+
+_filled_with("zeros", 0.0)
+_filled_with("empty", 0.0)
+_filled_with("ones", 1.0)
 
 
 @builtin(arrays.tabulate)
@@ -107,7 +108,7 @@ def _asarray(b: Builder, a: Value, dtype: Value | None = None) -> Value:
     return result if isinstance(result.type, Array) else shapes.copy(b, result)
 
 
-@_maker(np.array, np.copy)
+@_maker(np.array)
 def _array(b: Builder, a: Value, dtype: Value | None = None, *, copy: Value | None = None) -> Value:
     if isinstance(a.type, Array) and (copy is None or b.static(copy, "'copy'")):
         return shapes.copy(b, a, dtype_of(b, dtype))
@@ -115,14 +116,19 @@ def _array(b: Builder, a: Value, dtype: Value | None = None, *, copy: Value | No
 
 
 @builtin(np.astype)
-@method(np.ndarray, "copy", "astype")
-def _(b: Builder, a: Value, dtype: Value | None = None, *, copy: Value | None = None) -> Value:
+@method(np.ndarray, "astype")
+def _astype(
+    b: Builder, a: Value, dtype: Value | None = None, *, copy: Value | None = None
+) -> Value:
     made = _array(b, a, dtype, copy=copy)
     return made if rank_of(made) or not isinstance(a.type, Array) else b.call(np.asarray, made)
 
 
+_maker(np.copy)(lambda b, a: _array(b, a))
+method(np.ndarray, "copy")(lambda b, a: _astype(b, a))
+
 for _dtype in DTYPES:
-    builtin(_dtype.type)(lambda b, x, *, dtype=_dtype: _asarray(b, x, constant(dtype)))
+    builtin(_dtype.type)(partial(lambda dtype, b, x: _asarray(b, x, constant(dtype)), _dtype))
 
 builtin(np.dtype)(lambda b, dtype: constant(dtype_of(b, dtype)))
 builtin(np.issubdtype)(
@@ -188,7 +194,7 @@ def _(b: Builder, arrays: Value, axis: Value = constant(0)) -> Value:  # noqa: B
             "the arrays must all have the same number of dimensions, at least one",
             kind="ValueError",
         )
-    (position,) = [0] if is_flat else shapes.axes_of(b, axis, *ranks)
+    position = 0 if is_flat else shapes.axis_of(b, axis, *ranks)
 
     def sizes(piece: Value) -> list[Value]:
         return b.parts(b.call(np.shape, piece))

@@ -29,6 +29,7 @@ from .shapes import (
     load,
     loader,
     shape_of,
+    unless_none,
 )
 
 _MISMATCH = "operands could not be broadcast together: sizes {} and {}"
@@ -125,10 +126,19 @@ def ufunc(function: np.ufunc | Callable[..., object], on_scalars: Callable[..., 
     def handler(
         b: Builder, *operands: Value, out: Value | None = None, where: Value | None = None
     ) -> Value:
-        count = getattr(function, "nin", len(operands))
+        count = getattr(function, "nin", 1)
         if len(operands) not in (count, count + 1):
             raise b.python_error(f"{function.__name__}() takes {count} arguments")
-        out = out or (operands[count] if len(operands) > count else None)
+        out = unless_none(out or (operands[count] if len(operands) > count else None))
+
+        def storable(result: Value, target: Value) -> Value:
+            if not np.can_cast(element_of(result).dtype, element_of(target).dtype, "same_kind"):
+                wanted = element_of(target).dtype
+                raise b.python_error(f"cannot store {element_of(result)} in an array of {wanted}")
+            return result
+
+        if out is not None and not isinstance(out.type, Array):
+            raise b.python_error(f"'out' must be an array, not {out.type}")
 
         def compute(*items: Value) -> Value:
             return on_scalars(b, *_strong(b, items))
@@ -136,10 +146,12 @@ def ufunc(function: np.ufunc | Callable[..., object], on_scalars: Callable[..., 
         def compute_if(is_wanted: Value, old: Value, *items: Value) -> Value:
             condition = convert(b, is_wanted, BOOL)
             return b.choose(
-                condition, lambda: convert(b, compute(*items), element_of(old)), lambda: old
+                condition,
+                lambda: convert(b, storable(compute(*items), old), element_of(old)),
+                lambda: old,
             )
 
-        if where is None:
+        if where is None or where.constant is True:
             result = apply(b, compute, *operands[:count])
         elif out is None:
             raise b.error("'where' without 'out' leaves elements unset; pass 'out' too")
@@ -147,9 +159,7 @@ def ufunc(function: np.ufunc | Callable[..., object], on_scalars: Callable[..., 
             result = apply(b, compute_if, where, out, *operands[:count])
         if out is None:
             return result
-        if not np.can_cast(element_of(result).dtype, element_of(out).dtype, "same_kind"):
-            raise b.python_error(f"cannot store {element_of(result)} in a {out.type}")
-        b.call(operator.setitem, out, constant(...), result)
+        b.call(operator.setitem, out, constant(...), storable(result, out))
         return out
 
     builtin(function)(handler)
@@ -257,6 +267,8 @@ builtin(ufuncs.at_each)(
 
 @builtin(np.where)
 def _(b: Builder, condition: Value, x: Value | None = None, y: Value | None = None) -> Value:
-    if x is None or y is None:
+    if x is None and y is None:
         return b.call(np.nonzero, condition)
+    if x is None or y is None:
+        raise b.python_error("where() needs both of x and y, or neither", kind="ValueError")
     return apply(b, partial(b.call, numbers.choose), condition, x, y)

@@ -230,7 +230,9 @@ def _expanded(b: Builder, array: Value, key: Value) -> tuple[list[Value], list[V
     )
     if named > rank_of(array):
         raise b.python_error(f"too many indices for a {array.type}", kind="IndexError")
-    if not any(each.constant is ... for each in keys):
+    if (ellipses := sum(each.constant is ... for each in keys)) > 1:
+        raise b.python_error("a subscript can have only one '...'", kind="IndexError")
+    if not ellipses:
         keys.append(constant(...))
     expanded: list[Value] = []
     from_masks: list[Value] = []
@@ -297,13 +299,13 @@ def _view(b: Builder, array: Value, keys: Sequence[Value], checked: bool = True)
 
 @builtin(arrays.along)
 def _(b: Builder, array: Value, axis: Value, key: Value) -> Value:
-    (position,) = shapes.axes_of(b, axis, rank_of(array))
+    position = shapes.axis_of(b, axis, rank_of(array))
     return get(b, array, b.tuple([*[b.call(slice, constant(None))] * position, key]))
 
 
 @builtin(arrays.run_along)
 def _(b: Builder, array: Value, axis: Value, start: Value, count: Value) -> Value:
-    (position,) = shapes.axes_of(b, axis, rank_of(array))
+    position = shapes.axis_of(b, axis, rank_of(array))
     base, offset, sizes, strides = shapes.layout_of(b, array)
     offset = integers.add(b, offset, integers.multiply(b, as_integer(b, start), strides[position]))
     sizes[position] = as_integer(b, count)

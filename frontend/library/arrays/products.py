@@ -24,7 +24,7 @@ _BATCH = "ABCDEFGH"
 
 @builtin(np.matmul, np.linalg.matmul)
 def matmul(b: Builder, x: Value, y: Value, out: Value | None = None) -> Value:
-    if out is not None:
+    if shapes.unless_none(out):
         return b.call(np.positive, matmul(b, x, y), out=out)
     x, y = as_array(b, x), as_array(b, y)
     ranks, type = (rank_of(x), rank_of(y)), promote(element_of(x), element_of(y))
@@ -59,7 +59,10 @@ def matmul(b: Builder, x: Value, y: Value, out: Value | None = None) -> Value:
 def _(b: Builder, x: Value, y: Value) -> Value:
     ranks = rank_of(x := as_array(b, x)), rank_of(y := as_array(b, y))
     if 0 in ranks:
-        return b.call(np.multiply, x, y)
+        # Unlike a ufunc, it lets a Python float widen a float32 array.
+        return b.call(
+            np.multiply, *(each if rank_of(each) else shapes.copy(b, each) for each in (x, y))
+        )
     return matmul(b, x, y) if ranks[1] <= 2 else _tensordot(b, x, y, b.literal((-1, -2)))
 
 
@@ -102,22 +105,29 @@ def _(b: Builder, subscripts: Value, *operands: Value, optimize: Value | None = 
     ]
     once = sorted(letter for letter in inputs if letter.isalpha() and inputs.count(letter) == 1)
     output = output.replace("...", batch) if arrow else batch + "".join(once)
-    if list(map(len, terms)) != list(map(rank_of, arrays)) or not set(output) <= set(
-        "".join(terms)
-    ):
+    is_fit = list(map(len, terms)) == list(map(rank_of, arrays)) and len(set(output)) == len(output)
+    if not (is_fit and set(batch) <= set(output) <= set("".join(terms))):
         raise b.python_error("the subscripts do not fit the operands", kind="ValueError")
+    for term, array in zip(terms, arrays, strict=True):
+        _require_square(b, term, shape_of(b, array))
     if len(terms) == 1 and output and set(output) == set(terms[0]):
         return _rearranged(b, arrays[0], terms[0], output)
     return _contract(b, terms, output, arrays, {})
 
 
+def _require_square(b: Builder, term: str, shape: Sequence[Value]) -> None:
+    """The axes of one operand that share a letter are not broadcast."""
+    for axis, letter in enumerate(term):
+        if term.index(letter) < axis:
+            _inner_size(b, shape[term.index(letter)], shape[axis])
+
+
 def _rearranged(b: Builder, array: Value, term: str, output: str) -> Value:
     """With nothing to sum, NumPy gives a view that can be written."""
     layout = shapes.layout_of(b, array)
-    sizes: dict[str, Value] = {}
+    sizes = dict(zip(term, layout.sizes, strict=True))
     strides = dict.fromkeys(output, constant(0))
-    for letter, size, stride in zip(term, layout.sizes, layout.strides, strict=True):
-        _inner_size(b, sizes.setdefault(letter, size), size)
+    for letter, stride in zip(term, layout.strides, strict=True):
         strides[letter] = integers.add(b, strides[letter], stride)
     return shapes.view(
         b, layout._replace(sizes=[sizes[k] for k in output], strides=[*strides.values()])

@@ -67,6 +67,10 @@ def _reduce(
     return shapes.generate(b, [constant(1) if k in axes else shape[k] for k in kept], element)
 
 
+def _mask(b: Builder, where: Value, a: Value) -> Value:
+    return b.call(np.broadcast_to, where, b.call(np.shape, a))
+
+
 def _arithmetic(
     name: str,
     b: Builder,
@@ -84,13 +88,13 @@ def _arithmetic(
         return shapes.with_rows(b, a, partial(_arithmetic, name, b, **settings))
     own = element_of(a := as_array(b, a))
     if where is not None:
+        mask = _mask(b, where, a)
         if name == "mean":
-            mask = b.call(np.broadcast_to, where, b.call(np.shape, a))
             total = _arithmetic("sum", b, a, axis, dtype, keepdims=keepdims, where=mask)
             counted = constant(element_of(total).dtype if own.kind == "f" else np.dtype(float))
             count = _arithmetic("sum", b, mask, axis, counted, keepdims=keepdims)
             return b.call(np.divide, total, count)
-        a = b.call(np.where, where, a, scalars.number(name == "prod", own))
+        a = b.call(np.where, mask, a, scalars.number(name == "prod", own))
     default = getattr(np, name)(np.ones(1, own.dtype)).dtype
     type = Scalar(shapes.dtype_of(b, dtype, default))
     combine = partial(scalars.binary, b, "mul" if name == "prod" else "add")
@@ -104,7 +108,7 @@ def _arithmetic(
         total = total_over(b, sizes, scalars.number(name == "prod", wide), combine, term)
         if name == "mean":
             total = scalars.binary(b, "truediv", total, integers.product(b, list(sizes)))
-        return total if wide == type else convert(b, total, type)
+        return convert(b, total, type)
 
     return _reduce(b, a, axis, keepdims, reduce)
 
@@ -134,7 +138,7 @@ def _extreme(
     if where is not None:
         if initial is None:
             raise b.python_error(f"{name}() with 'where' needs 'initial'", kind="ValueError")
-        a = b.call(np.where, where, a, worst)
+        a = b.call(np.where, _mask(b, where, a), a, worst)
     return _reduce(
         b,
         a,
@@ -162,6 +166,8 @@ def _position(
 ) -> Value:
     """The first extreme wins, and the first NaN beats it."""
     type = Scalar(element_of(a := as_array(b, a)).dtype)
+    if axis := shapes.unless_none(axis):
+        axis = constant(shapes.axis_of(b, axis, shapes.rank_of(a)))
 
     def reduce(sizes: Shape, read: Element) -> Value:
         best, where = (

@@ -71,23 +71,43 @@ def are_equal(b: Builder, size: Value, other: Value) -> Value:
 
 def dtype_of(b: Builder, value: Value | None, default: np.dtype | None = None) -> Any:
     """What a `dtype=` argument names."""
-    if value is None or value.type == NONE:
+    if not (value := unless_none(value)):
         return default
-    dtype = np.dtype(b.static(value, "a dtype"))
+    given = b.static(value, "a dtype")
+    try:
+        dtype = np.dtype(given)
+    except (TypeError, ValueError):
+        raise b.python_error(f"{given!r} is not a dtype") from None
     if dtype not in DTYPES:
         raise b.error(f"arrays of {dtype} cannot be compiled; use float64, float32, int64 or bool")
     return dtype
 
 
-def axes_of(b: Builder, value: Value | None, rank: int) -> list[int]:
+def axes_of(b: Builder, value: Value | None, rank: int, may_repeat: bool = False) -> list[int]:
     """What an `axis=` argument names. None means every axis."""
     given = None if value is None else b.static(value, "an axis")
     axes = range(rank) if given is None else given if isinstance(given, tuple | list) else [given]
+    if not all(isinstance(axis, int | np.integer) for axis in axes):
+        raise b.python_error(f"an axis must be an integer, not {given!r}")
     if not all(-rank <= axis < rank for axis in axes):
         raise b.python_error(
             f"axis {given} is out of bounds for {rank} dimensions", kind="ValueError"
         )
-    return [axis % rank for axis in axes]
+    found = [axis % rank for axis in axes]
+    if len(set(found)) < len(found) and not may_repeat:
+        raise b.python_error(f"the axes {given} name one twice", kind="ValueError")
+    return found
+
+
+def axis_of(b: Builder, value: Value, rank: int) -> int:
+    """Likewise, where only one can be named."""
+    if isinstance(given := b.static(value, "an axis"), tuple | list | None):
+        raise b.python_error(f"an axis must be an integer here, not {given}")
+    return axes_of(b, value, rank)[0]
+
+
+def unless_none(option: Value | None) -> Value | None:
+    return None if option is None or option.type == NONE else option
 
 
 def sizes_of(b: Builder, value: Value) -> list[Value]:
@@ -350,6 +370,8 @@ def _check_nested(b: Builder, value: Value, shape: Shape) -> None:
 def _nested_item(b: Builder, value: Value, indices: Sequence[Value]) -> Value:
     if isinstance(value.type, List):
         return _nested_item(b, _nested(b, lists.item_at(b, value, indices[0])), indices[1:])
+    if len({each.dtype for each in value.members if isinstance(each, Array)}) > 1:
+        raise b.error("these arrays differ in dtype; convert them to one with astype")
     if isinstance(value.type, Union) or rank_of(value) != len(indices):
         raise b.python_error(_RAGGED, kind="ValueError")
     return load(b, value, indices) if isinstance(value.type, Array) else value

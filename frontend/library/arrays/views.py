@@ -9,7 +9,7 @@ from ...inference import integers
 from ...inference.builder import LARGEST_SIZE, Builder, constant
 from ...runtime import grids
 from ...tree import Value
-from ...types import NONE, Array, Scalar, Tuple
+from ...types import STR, Array, Scalar
 from ..registry import attribute, builtin, method
 from . import shapes
 from .elementwise import require_stretchable
@@ -24,7 +24,7 @@ for _name, _read in {
 attribute(np.ndarray, "dtype")(lambda b, a: constant(shapes.element_of(a).dtype))
 attribute(np.ndarray, "mT")(lambda b, a: b.call(np.swapaxes, a, constant(-1), constant(-2)))
 attribute(np.ndarray, "itemsize")(lambda b, a: constant(shapes.element_of(a).dtype.itemsize))
-builtin(np.isscalar)(lambda b, x: constant(isinstance(x.type, Scalar)))
+builtin(np.isscalar)(lambda b, x: constant(isinstance(x.type, Scalar) or x.type == STR))
 
 
 def permuted(b: Builder, array: Value, order: Sequence[int]) -> Value:
@@ -41,7 +41,7 @@ def permuted(b: Builder, array: Value, order: Sequence[int]) -> Value:
 @attribute(np.ndarray, "T")
 def _transpose(b: Builder, a: Value, axes: Value | None = None) -> Value:
     order = axes_of(b, axes, rank_of(a := as_array(b, a)))
-    return permuted(b, a, order if axes and axes.type != NONE else order[::-1])
+    return permuted(b, a, order if shapes.unless_none(axes) else order[::-1])
 
 
 method(np.ndarray, "transpose")(
@@ -52,12 +52,14 @@ method(np.ndarray, "transpose")(
 @builtin(np.swapaxes)
 @method(np.ndarray, "swapaxes")
 def _(b: Builder, a: Value, axis1: Value, axis2: Value) -> Value:
-    i, j = axes_of(b, b.tuple([axis1, axis2]), rank_of(a))
+    a = as_array(b, a)
+    i, j = (shapes.axis_of(b, each, rank_of(a)) for each in (axis1, axis2))
     return permuted(b, a, [{i: j, j: i}.get(axis, axis) for axis in range(rank_of(a))])
 
 
 @builtin(np.moveaxis)
 def _(b: Builder, a: Value, source: Value, destination: Value) -> Value:
+    a = as_array(b, a)
     moved, places = (axes_of(b, each, rank_of(a)) for each in (source, destination))
     if len(moved) != len(places):
         raise b.error("only one axis can be given here, or as many on each side of moveaxis")
@@ -118,8 +120,10 @@ def _reshape(b: Builder, a: Value, shape: Value, order: Value | None = None) -> 
         known = integers.multiply(b, known, integers.select(b, is_open, 1, size), checked=True)
         unknown = integers.add(b, unknown, integers.select(b, is_open, 1, 0))
     b.check(integers.compare(b, "<=", unknown, 1), "ValueError", "only one size can be -1")
-    missing = integers.floor_divide(b, total, integers.maximum(b, known, 1))
     is_complete = integers.compare(b, "==", unknown, 0)
+    is_clear = integers.either(b, is_complete, integers.compare(b, ">", known, 0))
+    b.check(is_clear, "ValueError", "a size of -1 cannot go with a size of 0")
+    missing = integers.floor_divide(b, total, integers.maximum(b, known, 1))
     wanted = integers.multiply(b, known, integers.select(b, is_complete, 1, missing))
     b.check(
         integers.compare(b, "==", wanted, total),
@@ -142,7 +146,7 @@ method(np.ndarray, "reshape")(
 @builtin(np.ravel)
 @method(np.ndarray, "ravel")
 def _ravel(b: Builder, a: Value, order: Value | None = None) -> Value:
-    a = b.call(np.ascontiguousarray, _transpose(b, a) if _is_by_columns(b, order) else a)
+    a = _contiguous(b, _transpose(b, a) if _is_by_columns(b, order) else a)
     return a if rank_of(a) == 1 else reshaped(b, a, [integers.product(b, shape_of(b, a))])
 
 
@@ -161,14 +165,18 @@ def _(b: Builder, a: Value) -> Value:
 
 
 @builtin(np.ascontiguousarray)
-def _(b: Builder, a: Value, dtype: Value | None = None) -> Value:
+def _contiguous(b: Builder, a: Value, dtype: Value | None = None) -> Value:
     a = as_array(b, a, shapes.dtype_of(b, dtype))
-    if not isinstance(a.type, Array) or a.type.contiguous:
+    if rank_of(a) == 0:
+        return b.call(np.expand_dims, a, constant(0))
+    if shapes.array_type(a).contiguous:
         return a
     layout = layout_of(b, a)
     dense, is_dense = shapes.row_major(b, layout.sizes), constant(True)
-    for stride, wanted in zip(layout.strides, dense, strict=True):
-        is_dense = integers.both(b, is_dense, integers.compare(b, "==", stride, wanted))
+    for size, stride, wanted in zip(layout.sizes, layout.strides, dense, strict=True):
+        is_unused = integers.compare(b, "==", size, 1)
+        fits = integers.either(b, is_unused, integers.compare(b, "==", stride, wanted))
+        is_dense = integers.both(b, is_dense, fits)
     return b.choose(
         is_dense,
         lambda: view(b, layout._replace(strides=dense), contiguous=True),
@@ -179,8 +187,9 @@ def _(b: Builder, a: Value, dtype: Value | None = None) -> Value:
 @builtin(np.expand_dims)
 def _(b: Builder, a: Value, axis: Value) -> Value:
     a = as_array(b, a)
-    rank = rank_of(a) + (len(axis.type.parts) if isinstance(axis.type, Tuple) else 1)
-    new = axes_of(b, axis, rank)
+    is_several = isinstance(given := b.static(axis, "an axis"), tuple | list)
+    rank = rank_of(a) + (len(given) if is_several else 1)
+    new = axes_of(b, axis, rank) if is_several else [shapes.axis_of(b, axis, rank)]
     if not isinstance(a.type, Array):
         return reshaped(b, a, [constant(1)] * rank)
     return b.call(
@@ -193,8 +202,9 @@ def _(b: Builder, a: Value, axis: Value) -> Value:
 @builtin(np.squeeze)
 @method(np.ndarray, "squeeze")
 def _(b: Builder, a: Value, axis: Value | None = None) -> Value:
-    if axis is None or axis.type == NONE:
-        return b.call(grids.squeezed, a := as_array(b, a), constant(rank_of(a)))
+    a = as_array(b, a)
+    if not shapes.unless_none(axis):
+        return b.call(grids.squeezed, a, constant(rank_of(a)))
     axes, shape = axes_of(b, axis, rank_of(a)), shape_of(b, a)
     for each in axes:
         b.check(
@@ -253,7 +263,7 @@ def _(b: Builder, array: Value, shape: Value) -> Value:
 @builtin(np.lib.stride_tricks.sliding_window_view)
 def _(b: Builder, x: Value, window_shape: Value, axis: Value | None = None) -> Value:
     x, widths = as_array(b, x), shapes.sizes_of(b, window_shape)
-    if len(axes := axes_of(b, axis, rank_of(x))) != len(widths):
+    if len(axes := axes_of(b, axis, rank_of(x), may_repeat=True)) != len(widths):
         raise b.python_error("a window needs one size for each axis", kind="ValueError")
     layout = layout_of(b, x)
     for each, width in zip(axes, widths, strict=True):
