@@ -171,6 +171,14 @@ def test_numbers_that_must_be_exact(x: float, word: str):
     return exact, math.remainder(9e300, 2e300 * x), cmath.atanh(1e-10 - x), word.find("b", -3, 4)
 
 
+@agreeing((np.array([1e10, np.inf, 2.0]),))
+def test_huge_operands(x):
+    return (
+        (special.rel_entr(x + 1, x), special.xlogy(0, x), special.j1(x / 1e6)),
+        (np.gradient(x), np.geomspace(x[0] ** -20, x[0] ** 20, 3)),
+    )
+
+
 def test_bad_arguments_raise():
     def call(case: int, v: np.ndarray):
         match case:

@@ -24,7 +24,7 @@ _BATCH = "ABCDEFGH"
 
 @builtin(np.matmul, np.linalg.matmul)
 def matmul(b: Builder, x: Value, y: Value, out: Value | None = None) -> Value:
-    if shapes.unless_none(out):
+    if out := shapes.unless_none(out):
         return b.call(np.positive, matmul(b, x, y), out=out)
     x, y = as_array(b, x), as_array(b, y)
     ranks, type = (rank_of(x), rank_of(y)), promote(element_of(x), element_of(y))
