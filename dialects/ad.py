@@ -3,8 +3,15 @@
 from collections.abc import Sequence
 from typing import ClassVar, Self
 
-from xdsl.dialects.builtin import ArrayAttr, IntegerAttr, StringAttr, SymbolRefAttr
-from xdsl.ir import Attribute, Dialect, ParametrizedAttribute, SSAValue, TypeAttribute
+from xdsl.dialects.builtin import (
+    ArrayAttr,
+    DenseArrayBase,
+    IntegerAttr,
+    StringAttr,
+    SymbolRefAttr,
+    i64,
+)
+from xdsl.ir import Attribute, Dialect, Operation, ParametrizedAttribute, SSAValue, TypeAttribute
 from xdsl.irdl import (
     AttrSizedOperandSegments,
     IRDLOperation,
@@ -34,6 +41,9 @@ CHECKPOINT = "ad.checkpoint"
 
 EXPANDED = "ad.expanded"
 """Marks an `ad.jvp`, `ad.vjp` or `ad.rule` that is ready for `lower-to-core`."""
+
+STOPPED = "ad.stopped"
+"""On an expanded rule: the positions of parameters that are always given stopped values."""
 
 BORROWED = "ad.borrowed"
 """On a conversion between a memref and a tensor: the result may share its source's storage.
@@ -377,3 +387,13 @@ Ad = Dialect(
     ],
     [TangentType, DerivativeType],
 )
+
+
+def mark_stopped(rule: Operation, positions: Sequence[int]) -> None:
+    if positions:
+        rule.attributes[STOPPED] = DenseArrayBase.from_list(i64, positions)
+
+
+def stopped_parameters(rule: Operation) -> Sequence[int]:
+    marked = rule.attributes.get(STOPPED)
+    return [*map(int, marked.iter_values())] if isinstance(marked, DenseArrayBase) else []

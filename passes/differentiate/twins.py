@@ -163,7 +163,8 @@ class TwinSweep(ABC):
         if not callee.context or (rule is not None and not callee.results):
             self.copy(op)
         elif rule is not None:
-            if not set(rule.inputs).issuperset(callee.parameters):
+            # A stopped pointer looks active once it has shared a tape with active ones.
+            if not {*rule.inputs, *ad.stopped_parameters(rule)}.issuperset(callee.parameters):
                 raise self.variant.error(
                     op, f"the rule of '@{name}' gives no derivative by what a closure has captured"
                 )

@@ -59,6 +59,9 @@ class Rule:
             SymbolRefAttr(each.sym_name) for each in (self.function, jvp, vjp)
         )
         op.attributes[ad.EXPANDED] = UnitAttr()
+        boxes = {self.b.derived.opaque(type) for type in self.inputs if self._splits(type)}
+        parameters = enumerate(self.function.function_type.inputs)
+        ad.mark_stopped(op, [position for position, type in parameters if type in boxes])
 
     def _half(
         self,

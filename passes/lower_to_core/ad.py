@@ -103,6 +103,9 @@ def lower_rule(leaves: Leaves, op: ad.RuleOp) -> list[Operation]:
         op.function.root_reference.data, inputs.positions, outputs.positions, jvp, vjp
     )
     rule.location = op.location
+    owners = [k for k, type in enumerate(signature.inputs) for _ in leaves.of(type)]
+    stopped = ad.stopped_parameters(op)
+    ad.mark_stopped(rule, [position for position, k in enumerate(owners) if k in stopped])
     return [*lowered, rule]
 
 

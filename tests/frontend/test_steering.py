@@ -139,3 +139,15 @@ def test_an_argument_that_overlaps_itself_is_not_written():
     assert slope(np.array([3.0, 0.0, 2.0])[::2]).tolist() == [24, 40]
     with pytest.raises(ValueError, match="overlaps"):
         slope(np.lib.stride_tricks.as_strided(np.array([3.0]), (2,), (0,)))
+
+
+@tanoak.rule(jvp=lambda a, da: (cube(a), 3 * a * a * da), vjp=lambda a, seed: 3 * a * a * seed)
+def cube(a: np.ndarray):
+    return a * a * a
+
+
+def test_a_second_derivative_through_a_rule_whose_array_is_taped():
+    def f(x: np.ndarray):
+        return np.sum((x + cube(np.zeros((2, 1)) + x).sum(1)) ** 2) if x[0] > 0 else x @ x
+
+    assert tanoak.hessian(f)(np.array([1.0, 2.0])).tolist() == [[302, 174], [174, 1130]]
