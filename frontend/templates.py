@@ -22,6 +22,16 @@ def as_f_string(node: ast.expr) -> ast.expr:
     return node
 
 
+def fields_of_template(node: ast.expr) -> list[ast.expr]:
+    """What is evaluated for an expression, short of being formatted."""
+    match as_f_string(node):
+        case ast.JoinedStr(pieces):
+            return [field for piece in pieces for field in fields_of_template(piece)]
+        case ast.FormattedValue(value, _, spec):
+            return [value, *(fields_of_template(spec) if spec else ())]
+    return [node]
+
+
 @lru_cache(maxsize=1024)
 def _rewritten(node: ast.BinOp | ast.Call) -> ast.expr:
     try:

@@ -1,8 +1,10 @@
 """Expressions. Operators, attributes and subscripts are all calls into the library's tables."""
 
 import ast
+import logging
 import math
 import operator
+import warnings
 from collections.abc import Callable, Sequence
 from functools import partial, reduce
 from itertools import chain, product
@@ -10,7 +12,7 @@ from typing import Any, NoReturn
 
 from ..callables import Starred
 from ..names import defaults_of
-from ..templates import CONVERSIONS, as_f_string
+from ..templates import CONVERSIONS, as_f_string, fields_of_template
 from ..tree import Label, Value
 from ..types import Dict, Record, Tuple, Union
 from . import integers, lists, narrowing, streams
@@ -39,6 +41,8 @@ SPREAD = "*"
 """The keyword under which a call passes last arguments whose number only the run can tell."""
 
 _VARIADIC = (zip, chain, product, min, max, math.hypot)
+
+LOG_LEVELS = ("debug", "info", "warning", "error", "critical")
 
 
 def operator_of(op: ast.AST, prefix: str = "") -> Callable[..., Any]:
@@ -247,9 +251,10 @@ class Expressions:
     # Calls and displays
 
     def _call(self, node: ast.Call) -> Value:
-        b, method = self.b, None
+        b, method, is_log = self.b, None, False
         if isinstance(node.func, ast.Attribute):
             callee, method = self.evaluate(node.func.value), constant(node.func.attr)
+            is_log = node.func.attr in LOG_LEVELS and _is_logger(callee.constant)
             if not isinstance(callee.type, Union):
                 callee, method = b.call(getattr, callee, method), None
         else:
@@ -263,6 +268,10 @@ class Expressions:
         arguments: list[Value] = []
         keywords: dict[str, Value] = {}
         for position, argument in enumerate(node.args):
+            if position == 0 and (is_log or callee.constant is warnings.warn):
+                # The message is never shown, so it may have formats that cannot be compiled.
+                arguments += map(self.evaluate, fields_of_template(argument))
+                continue
             if not isinstance(argument, ast.Starred):
                 arguments.append(self.evaluate(argument))
                 continue
@@ -383,6 +392,10 @@ class Expressions:
         enough = integers.compare(b, "==" if star is None else ">=", length, least)
         b.check(enough, "ValueError", f"cannot unpack {{}} values into {least}", length)
         return lists.unpack(b, items, length, count, star)
+
+
+def _is_logger(owner: object) -> bool:
+    return owner is logging or type(owner) in (logging.Logger, logging.RootLogger)
 
 
 def _is_test(node: ast.expr) -> bool:
