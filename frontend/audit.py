@@ -4,7 +4,7 @@ A number that was converted to share a place with others is followed through the
 is traced exactly while it is alone, and by the type of its container once it is inside one.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Sequence
 from typing import Any
 
@@ -39,6 +39,8 @@ def audit(entry: Instance, is_mixed: bool) -> None:
             raise step.detail[1]
         if step.op == "observe.cache" and _may_change(step.operands, steps):
             raise step.detail
+        if step.op == "observe.copy" and _is_assigned(step.operands, steps):
+            raise step.detail
 
 
 def _callees(instance: Instance) -> list[Instance]:
@@ -66,6 +68,24 @@ def _may_change(observed: Sequence[Value], steps: Sequence[Step]) -> bool:
     return False
 
 
+def _is_assigned(records: Sequence[Value], steps: Sequence[Step]) -> bool:
+    """Whether the program may assign a field of one of `records`."""
+    types = [each.type for each in records]
+    return any(step.op == "set" and step.operands[0].type in types for step in steps)
+
+
+def _without_unread(steps: Sequence[Step]) -> Sequence[Step]:
+    """A display that only an array is made from, as in `np.array([0, x])`, is never read."""
+    uses = Counter(operand for step in steps for operand in step.operands)
+    kept: list[Step] = []
+    for step in reversed(steps):
+        if step.op in ("list.of_items", "make") and not any(uses[each] for each in step.results):
+            uses.subtract(step.operands)
+        else:
+            kept.append(step)
+    return kept
+
+
 def _place(value: Value) -> Hashable:
     return value if isinstance(value.type, Scalar) else value.type
 
@@ -75,7 +95,7 @@ class _LostClasses:
         self._flows: defaultdict[Hashable, list[Hashable]] = defaultdict(list)
         self._lost: defaultdict[Hashable, set[type]] = defaultdict(set)
         pending: list[tuple[Hashable, type]] = [(_place(each), int) for each in mixed]
-        for step in steps:
+        for step in _without_unread(steps):
             self._connect(step)
             pending += [(each, each.lost_class) for each in step.operands if each.lost_class]
         while pending:

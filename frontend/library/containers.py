@@ -13,7 +13,7 @@ from ..inference import integers, lists
 from ..inference.builder import Builder, constant
 from ..inference.narrowing import class_of
 from ..inference.records import new_record, read_field, write_field
-from ..inference.streams import Indexed, mapped, stream_of
+from ..inference.streams import Indexed, is_iterator, mapped, stream_of
 from ..runtime import containers, grids, strings
 from ..tree import Value
 from ..types import (
@@ -249,9 +249,11 @@ def _(b: Builder, source: Value | None = None, /, **named: Value) -> Value:
     source = source or b.tuple([])
     if has_fixed_keys(source):
         return new_record(b, dict, fields_of_record(b, source) | named)
+    is_spread = b.site("values") in b.program.arguments.spread
+    if is_spread and is_iterator(source):
+        source = b.call(tuple, source)
     if isinstance(source.type, Tuple) and all(isinstance(t, Tuple) for t in source.type.items):
         rows = [b.parts(pair) for pair in (*b.parts(source), *pairs)]
-        is_spread = b.site("values") in b.program.arguments.spread
         is_record = is_spread or are_mixed(value.type for _, value in rows)
         if is_record and all(isinstance(key.constant, str) for key, _ in rows):
             return new_record(b, dict, {key.constant: value for key, value in rows})

@@ -3,6 +3,8 @@
 import dataclasses
 import operator
 from collections.abc import Callable
+from functools import cached_property
+from types import MemberDescriptorType
 
 from ..classes import is_named_tuple
 from ..inference.builder import Builder, constant
@@ -10,7 +12,7 @@ from ..inference.narrowing import class_of
 from ..inference.records import new_record, read_field
 from ..tree import Value
 from ..types import Array, Dict, List, Record, Static, reachable
-from .objects import bind
+from .objects import bind, fields_of_record, is_generated
 from .registry import Builtin, builtin
 
 
@@ -41,6 +43,33 @@ def _fields(b: Builder, value: Value) -> tuple[dataclasses.Field[object], ...]:
 
 
 builtin(dataclasses.fields)(lambda b, value: b.literal(_fields(b, value)))
+
+
+@builtin(vars)
+def _(b: Builder, value: Value) -> Value:
+    """A copy, provided that no one could tell it from the instance's own dict."""
+    if not (isinstance(value.type, Record) and _has_only_fields(value.type)):
+        raise b.error(
+            "vars() compiles only for a dataclass whose attributes are the arguments of its "
+            "__init__; read the fields by name"
+        )
+    result = new_record(b, dict, fields_of_record(b, value))
+    error = b.error("the program changes data like this vars(); read the fields by name")
+    b.observe("observe.copy", [value, result], error)
+    return result
+
+
+def _has_only_fields(type: Record) -> bool:
+    """Whether an instance's `__dict__` is sure to hold its fields, in order, and nothing else."""
+    cls = type.cls
+    members = [member for base in cls.__mro__ for member in vars(base).values()]
+    return (
+        dataclasses.is_dataclass(cls)
+        and not type.is_stand_in
+        and is_generated(cls.__init__)
+        and [*type.fields] == [field.name for field in dataclasses.fields(cls) if field.init]
+        and not any(isinstance(m, cached_property | MemberDescriptorType) for m in members)
+    )
 
 
 def _flattened(b: Builder, value: Value, combine: Callable[[dict[str, Value]], Value]) -> Value:

@@ -75,7 +75,7 @@ def find_method(b: Builder, receiver: Value, name: str, after: type | None = Non
     owner = _owner_of(bases, name)
     if not (hasattr(cls, name) or is_library(cls) or python_class(cls) is not cls):
         b.program.rely_on(Reference(cls, name))
-    if owner is None or is_library(owner) or _is_generated(member := vars(owner)[name]):
+    if owner is None or is_library(owner) or is_generated(member := vars(owner)[name]):
         own = METHODS.get((enum.Flag, name)) if issubclass(cls, enum.Flag) else None
         return bind(b, constant(own), receiver) if own else None
     if isinstance(member, classmethod):
@@ -104,7 +104,7 @@ def _recomputed(b: Builder, member: functools.cached_property[object], receiver:
     return value
 
 
-def _is_generated(member: object) -> bool:
+def is_generated(member: object) -> bool:
     """Whether `dataclass`, `NamedTuple` or `Flag` made it. The library stands in for those."""
     function = inspect.unwrap(getattr(member, "__func__", member)) if callable(member) else member
     if not isinstance(function, types.FunctionType):
@@ -116,7 +116,7 @@ def _is_generated(member: object) -> bool:
 def require_no_hook(b: Builder, cls: type, name: str) -> None:
     for base in cls.__mro__:
         is_own = name in vars(base) and not is_library(base) and "_fields" not in vars(base)
-        if is_own and not _is_generated(vars(base)[name]):
+        if is_own and not is_generated(vars(base)[name]):
             raise b.error(
                 f"'{base.__name__}.{name}' cannot be compiled; use a property or __post_init__"
             )
@@ -160,6 +160,8 @@ def _attribute(b: Builder, owner: Value, name: str) -> Value | None:
     if isinstance(type_, Record) and name in type_.fields and type_.cls is not dict:
         require_no_hook(b, type_.cls, "__getattribute__")
         return read_field(b, owner, name)
+    if name == "__dict__" and isinstance(type_, Record):
+        return b.call(vars, owner)
     _require_absent(type_, name)
     if isinstance(type_, Enum) and (found := enums.own_attribute(b, owner, name)) is not None:
         return found

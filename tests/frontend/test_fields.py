@@ -1,0 +1,36 @@
+"""The fields of an object, reached by name or all at once."""
+
+from dataclasses import dataclass, fields
+
+import numpy as np
+import pytest
+import tanoak
+from both_ways import agreeing
+
+
+@dataclass
+class Well:
+    depth: float
+    width: float = 1.0
+
+
+@agreeing((Well(2.0, 3.0), Well(5.0)))
+def test_an_instance_is_rebuilt_from_its_fields(one: Well, other: Well):
+    product = Well(**{name: x * other.__dict__[name] for name, x in vars(one).items()})
+    return product, Well(**{each.name: 2 * getattr(one, each.name) for each in fields(one)})
+
+
+def test_vars_is_refused_where_a_write_would_show_it_to_be_a_copy():
+    def reset(well: Well):
+        vars(well)["depth"] = 0.0
+
+    with pytest.raises(tanoak.CompileError, match="read the fields by name"):
+        tanoak.jit(reset)(Well(2.0))
+
+
+@agreeing(({"depth": 2.0},), ({},))
+def test_ints_in_the_display_of_an_array_hide_no_class(settings: dict[str, float]):
+    match settings.get("depth"):
+        case float(depth):
+            return np.array([[0, depth], [depth, 1]])
+    return np.eye(2)
