@@ -1,4 +1,4 @@
-"""Shapes of sets, of `collections`, and of flags, which are sets of bits."""
+"""Shapes of sets, of `collections`, of ranges, and of flags, which are sets of bits."""
 
 from collections import deque
 from operator import is_
@@ -16,6 +16,18 @@ class Bits(Adapter):
 
     def restore(self, value: Any, notes: Notes) -> object:
         return self.cls(value)
+
+
+class Ends(Adapter):
+    """A `range` or a `slice`, as its start, stop and step."""
+
+    def coerce(self, value: Any, notes: Notes) -> object:
+        if not self.admits(value):
+            raise self.mismatch(value)
+        return value.start, value.stop, value.step
+
+    def restore(self, value: Any, notes: Notes) -> object:
+        return self.cls(*value)
 
 
 class Collection(Adapter):

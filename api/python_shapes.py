@@ -17,7 +17,7 @@ from ..frontend.runtime.collections import STAND_INS
 from ..frontend.runtime.dates import DATES
 from ..frontend.types import Type
 from .callable_shapes import Closure, Known
-from .collection_shapes import Bits, Collection
+from .collection_shapes import Bits, Collection, Ends
 from .converter import adapters, shapes
 from .converter.records import Access
 from .converter.shapes import Extent, Shape
@@ -70,6 +70,9 @@ class PythonPlacer(Placer[Type]):
             case types.Record() if python_class(type.cls) in DATES:
                 ticks = self.shape(types.INT, offsets)
                 return Ticks(expected, cls=python_class(type.cls), children=[ticks])
+            case types.Record() if type.cls in (range, slice):
+                ends = _tuple(expected, self.parts(type.parts, offsets))
+                return Ends(expected, cls=type.cls, children=[ends])
             case types.Record(is_stand_in=True):
                 return self._collection(type, offsets)
             case types.Record() if type in self.representation.written:

@@ -78,7 +78,7 @@ def is_record_class(cls: object) -> bool:
     if dataclasses.is_dataclass(cls) or is_named_tuple(cls):
         return True
     bases = (base for base in cls.__mro__ if base.__module__ not in ("abc", "typing"))
-    return cls is not object and all(base is object or not is_library(base) for base in bases)
+    return not is_library(cls) and all(base is object or not is_library(base) for base in bases)
 
 
 def python_class(cls: type) -> type:

@@ -212,6 +212,15 @@ class Builder:
         )
         raise self.error(message, NeedsInlining)
 
+    def folded(self, compute: Callable[[], object]) -> Value:
+        """What CPython computes now from constants. If it raises, so does the program."""
+        try:
+            return self.literal(compute())
+        except TypeError as error:
+            raise self.python_error(str(error)) from None
+        except (LookupError, ValueError) as error:
+            self.fail(type(error).__name__, str(error))
+
     def check(self, condition: Value, kind: str, message: str, *values: Value) -> None:
         """Raise `kind` at run time unless `condition`. Each `{}` stands for one of `values`."""
         if catch := self.handlers.for_kind(kind):

@@ -196,7 +196,8 @@ class Expressions:
             case ast.Call(ast.Name("isinstance" as name), [subject, classes], []) if (
                 self.frame.read(name).constant is isinstance
             ):
-                value, cls = self.evaluate(subject), narrowing.classes_of(b, self.evaluate(classes))
+                value = self.evaluate(subject)
+                cls = narrowing.classes_of(b, value, self.evaluate(classes))
                 if self.frame.is_users:
                     observe_class(b, value, cls)
                 narrowing.require_member(

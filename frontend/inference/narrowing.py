@@ -1,5 +1,6 @@
 """Tests that tell which member of a union a value is."""
 
+import functools
 import inspect
 import operator
 import types
@@ -54,9 +55,34 @@ _CLASSES: dict[type, type] = {
 }
 
 
-def classes_of(b: Builder, value: Value) -> Any:
+def classes_of(b: Builder, subject: Value, value: Value) -> Any:
+    """The classes that `isinstance(subject, value)` tests for."""
     classes = b.static(value, "the class")
-    return get_args(classes) or classes
+    b.folded(lambda: isinstance(None, classes))
+    options = tuple(_options(classes))
+    if any(map(_has_borrowed_class, subject.members)) and not _HELD_ALIKE.isdisjoint(options):
+        raise b.error(
+            "compiled code cannot tell kinds of function or of iterator apart; "
+            "use callable(), or test for Iterator"
+        )
+    return options
+
+
+_HELD_ALIKE = frozenset([
+    functools.partial, types.FunctionType, types.MethodType,
+    types.GeneratorType, zip, map, filter, enumerate, reversed,
+])  # fmt: skip
+
+
+def _has_borrowed_class(type: Type) -> bool:
+    """A method or a partial is held as a function, and any iterator as a generator."""
+    is_bound = isinstance(type, Function) and isinstance(type.target, Partial)
+    return is_bound or class_of(type) is types.GeneratorType
+
+
+def _options(classes: Any) -> list[Any]:
+    parts = classes if isinstance(classes, tuple) else get_args(classes) or None
+    return [classes] if parts is None else [each for part in parts for each in _options(part)]
 
 
 def is_instance(type: Type, classes: Any) -> bool:

@@ -23,7 +23,7 @@ _NARROWED = (
 
 def observe_call(b: Builder, function: object, arguments: Sequence[Value], result: Value) -> None:
     if function is isinstance:
-        observe_class(b, arguments[0], classes_of(b, arguments[1]))
+        observe_class(b, arguments[0], classes_of(b, *arguments))
     elif any(function is each for each in (type, str, repr, format)):
         observe_class(b, arguments[0], None)
     elif b.handlers.active and isinstance(function, Hashable):

@@ -3,7 +3,6 @@
 import dataclasses
 import enum
 import operator
-from collections.abc import Sequence
 
 import numpy as np
 
@@ -26,6 +25,7 @@ from ..types import (
     Scalar,
     Static,
     Tuple,
+    Type,
     family,
     is_differentiable,
     join,
@@ -33,26 +33,21 @@ from ..types import (
 )
 from . import enums
 from .arrays import indexing, shapes
-from .objects import fields_of_record
+from .objects import fields_of_record, unnamed
 from .operators import by_method
 from .registry import builtin, method
-from .slices import as_integer, is_slice, span_of
+from .slices import as_integer, indices_of, is_slice, span_of
 
 
 def has_fixed_keys(value: Value) -> bool:
     return isinstance(value.type, Record) and value.type.cls is dict
 
 
-def unnamed(b: Builder, value: Value) -> Value:
-    """A named tuple as a plain one. Other values stay as they are."""
-    is_named = isinstance(value.type, Record) and is_named_tuple(value.type.cls)
-    return b.tuple(fields_of_record(b, value).values()) if is_named else value
-
-
 @builtin(len)
 def _(b: Builder, value: Value) -> Value:
     if (result := by_method(b, "len", value)) is not None:
         return result
+    value = enums.plain(b, value)
     match value.type:
         case Array(rank=rank) if rank:
             return shapes.shape_of(b, value)[0]
@@ -69,7 +64,7 @@ def _(b: Builder, value: Value) -> Value:
 def get_item(b: Builder, owner: Value, key: Value) -> Value:
     if (result := by_method(b, "getitem", owner, key)) is not None:
         return result
-    owner = unnamed(b, owner)
+    owner = unnamed(b, enums.plain(b, owner))
     match owner.type:
         case Array():
             return indexing.get(b, owner, key)
@@ -84,7 +79,8 @@ def get_item(b: Builder, owner: Value, key: Value) -> Value:
         case Static(maker) if id(maker) in grids.SUBSCRIPTS:
             return b.call(grids.SUBSCRIPTS[id(maker)], key)
         case Static(cls) if isinstance(cls, enum.EnumType) or hasattr(cls, "__class_getitem__"):
-            return b.literal(cls[b.static(key, "the subscript of a class")])  # pyright: ignore[reportIndexIssue]
+            subscript = b.static(key, "the subscript of a class")
+            return b.folded(lambda: cls[subscript])  # pyright: ignore[reportIndexIssue]
         case Tuple() if (known := _known_subscript(b, key)) is not None:
             items = b.parts(owner)
             if isinstance(known, slice):
@@ -99,6 +95,8 @@ def get_item(b: Builder, owner: Value, key: Value) -> Value:
         raise b.python_error(f"a value of type {owner.type} cannot be subscripted", owner)
     if cls is str and owner.is_constant and isinstance(known := _known_subscript(b, key), slice):
         return constant(owner.constant[known])
+    if cls is range and is_slice(key):
+        return _subrange(b, owner, key)
     items = lists.indexed(
         b, stream_of(b, b.call(strings.codes, owner) if cls is str else lists.as_list(b, owner))
     )
@@ -113,11 +111,20 @@ def get_item(b: Builder, owner: Value, key: Value) -> Value:
     return b.call(strings.text, lists.list_of(b, [item], frozen=True)) if cls is str else item
 
 
+def _subrange(b: Builder, whole: Value, key: Value) -> Value:
+    start, step = (b.call(getattr, whole, constant(name)) for name in ("start", "step"))
+    first, last, stride = (
+        b.call(operator.mul, step, each) for each in indices_of(b, key, b.call(len, whole))
+    )
+    return b.call(range, *(b.call(operator.add, start, each) for each in (first, last)), stride)
+
+
 def _known_subscript(b: Builder, key: Value) -> int | slice | None:
     parts = b.parts(key) if is_slice(key) else [as_integer(b, key)]
-    if not all(part.is_constant for part in parts):
+    known = [part.constant for part in parts]
+    if not all(each is None or type(each) is int for each in known) or known[2:] == [0]:
         return None
-    return slice(*(part.constant for part in parts)) if is_slice(key) else parts[0].constant
+    return slice(*known) if is_slice(key) else known[0]
 
 
 def _position(b: Builder, key: Value, length: Value, cls: type) -> Value:
@@ -166,16 +173,10 @@ def _(b: Builder, owner: Value, key: Value) -> None:
         b.call(b.call(getattr, owner, constant("pop")), key)
 
 
-builtin(slice)(
-    lambda b, *ends: new_record(
-        b, slice, dict(zip(("start", "stop", "step"), _three(ends), strict=True))
-    )
-)
-
-
-def _three(ends: Sequence[Value]) -> list[Value]:
-    none = constant(None)
-    return [none, *ends, none] if len(ends) == 1 else [*ends, none][:3]
+@builtin(slice)
+def _(b: Builder, first: Value, stop: Value | None = None, step: Value | None = None) -> Value:
+    start, stop = (first, stop) if stop else (constant(None), first)
+    return new_record(b, slice, {"start": start, "stop": stop, "step": step or constant(None)})
 
 
 # Lists and tuples
@@ -252,7 +253,7 @@ def _(b: Builder, source: Value | None = None, /, **named: Value) -> Value:
     is_spread = b.site("values") in b.program.arguments.spread
     if is_spread and is_iterator(source):
         source = b.call(tuple, source)
-    if isinstance(source.type, Tuple) and all(isinstance(t, Tuple) for t in source.type.items):
+    if isinstance(source.type, Tuple) and all(map(_is_pair, source.type.items)):
         rows = [b.parts(pair) for pair in (*b.parts(source), *pairs)]
         is_record = is_spread or are_mixed(value.type for _, value in rows)
         if is_record and all(isinstance(key.constant, str) for key, _ in rows):
@@ -268,6 +269,10 @@ def _(b: Builder, source: Value | None = None, /, **named: Value) -> Value:
     return result
 
 
+def _is_pair(type: Type) -> bool:
+    return isinstance(type, Tuple) and len(type.items) == 2
+
+
 @builtin(containers.keys_and_values)
 def _(b: Builder, mapping: Value) -> Value:
     if not has_fixed_keys(mapping):
@@ -277,7 +282,7 @@ def _(b: Builder, mapping: Value) -> Value:
 
 
 @method(dict, "get", splits_unions=False)
-def _(b: Builder, mapping: Value, key: Value, default: Value = constant(None)) -> Value:  # noqa: B008
+def _(b: Builder, mapping: Value, key: Value, default: Value = constant(None), /) -> Value:  # noqa: B008
     return b.choose(
         b.call(operator.contains, mapping, key),
         lambda: b.call(operator.getitem, mapping, key),

@@ -6,13 +6,13 @@ from collections.abc import Callable
 from functools import cached_property
 from types import MemberDescriptorType
 
-from ..classes import is_named_tuple
+from ..classes import is_named_tuple, python_class
 from ..inference.builder import Builder, constant
 from ..inference.narrowing import class_of
 from ..inference.records import new_record, read_field
 from ..tree import Value
 from ..types import Array, Dict, List, Record, Static, reachable
-from .objects import bind, fields_of_record, is_generated
+from .objects import bind, fields_of_record, is_generated, name_in
 from .registry import Builtin, builtin
 
 
@@ -30,18 +30,27 @@ _GET_PATHS = Builtin(_get_paths)
 
 @builtin(operator.attrgetter)
 def _(b: Builder, first: Value, *more: Value) -> Value:
-    names = [b.static(each, "an attribute's name") for each in (first, *more)]
+    names = [name_in(b, each) for each in (first, *more)]
     paths = b.tuple(Value(Static(name), constant=name) for name in names)
     return bind(b, constant(_GET_PATHS), paths)
 
 
+def _class(value: Value) -> type:
+    """The class of an instance, or a class itself."""
+    return (
+        value.constant if isinstance(value.constant, type) else python_class(class_of(value.type))
+    )
+
+
 def _fields(b: Builder, value: Value) -> tuple[dataclasses.Field[object], ...]:
-    cls = value.constant if isinstance(value.type, Static) else class_of(value.type)
-    if not dataclasses.is_dataclass(cls):
+    if not dataclasses.is_dataclass(cls := _class(value)):
         raise b.python_error(f"expected a dataclass, found {value.type}", value)
     return dataclasses.fields(cls)
 
 
+builtin(dataclasses.is_dataclass)(
+    lambda b, value: constant(dataclasses.is_dataclass(_class(value)))
+)
 builtin(dataclasses.fields)(lambda b, value: b.literal(_fields(b, value)))
 
 
@@ -74,10 +83,12 @@ def _has_only_fields(type: Record) -> bool:
 
 def _flattened(b: Builder, value: Value, combine: Callable[[dict[str, Value]], Value]) -> Value:
     """What `astuple` and `asdict` do, to records of numbers, strings and more such records."""
+    if not isinstance(value.type, Record):
+        raise b.python_error(f"expected an instance of a dataclass, found {value.type}", value)
 
     def part(name: str) -> Value:
         item = read_field(b, value, name)
-        if dataclasses.is_dataclass(getattr(item.type, "cls", None)):
+        if isinstance(item.type, Record) and dataclasses.is_dataclass(python_class(item.type.cls)):
             return _flattened(b, item, combine)
         if any(map(_needs_copying, reachable([item.type]))):
             raise b.error(f"the field '{name}' would need a deep copy; read the fields by name")

@@ -26,13 +26,16 @@ from ..runtime import containers, strings
 from ..runtime.iterables import product_of_any
 from ..tree import Label, Value
 from ..types import STR, Array, Dict, List, Record, Static, Tuple, Union
+from . import enums
 from .arrays import indexing, shapes
-from .containers import has_fixed_keys, unnamed
+from .containers import has_fixed_keys
+from .objects import unnamed
 from .operators import by_method
 from .registry import builtin
 from .slices import Span, as_integer, count_between
 
 _LONGEST_UNROLLED = 12
+_UNEQUAL = "zip() arguments have lengths {} and {}"
 
 
 @builtin(iter, splits_unions=False)
@@ -45,7 +48,7 @@ def _(b: Builder, iterable: Value) -> Value:
 def _stream(b: Builder, iterable: Value) -> Stream:
     if (result := by_method(b, "iter", iterable)) is not None:
         return stream_of(b, result)
-    iterable = unnamed(b, iterable)
+    iterable = unnamed(b, enums.plain(b, iterable))
     match iterable.type:
         case Tuple(types) if len(types) <= _LONGEST_UNROLLED or len(set(types)) > 1:
             return _tuple_items(b, iterable)
@@ -190,10 +193,24 @@ def _(b: Builder, *iterables: Value, strict: Value = constant(False)) -> Value: 
 
 def _strictly_zipped(b: Builder, streams: Sequence[Indexed]) -> Stream:
     first, *rest = (each.length() or constant(-1) for each in streams)
-    for other in rest:
-        is_equal = integers.compare(b, "==", first, other)
-        b.check(is_equal, "ValueError", "zip() arguments have lengths {} and {}", first, other)
-    return zipped(b, streams, b.tuple)
+    pairs = lists.indexed(b, zipped(b, streams, b.tuple))
+    if not b.handlers.for_kind("ValueError") or (count := pairs.length()) is None:
+        for other in rest:
+            is_equal = integers.compare(b, "==", first, other)
+            b.require(is_equal, "ValueError", _UNEQUAL, first, other)
+        return pairs
+
+    # A handler would see what was done before the fault, so that takes one more turn.
+    def at(i: Value) -> Value:
+        b.check(
+            integers.compare(b, "<", i, count), "ValueError", "zip() arguments differ in length"
+        )
+        return pairs.at(i)
+
+    are_equal = (integers.compare(b, "==", first, other) for other in rest)
+    is_even = reduce(partial(integers.both, b), are_equal, constant(True))
+    turns = integers.add(b, count, integers.select(b, is_even, 0, 1))
+    return Indexed(lambda: turns, at, None if pairs.unrolled is None else pairs.unrolled + 1)
 
 
 @builtin(itertools.zip_longest, splits_unions=False)
@@ -256,10 +273,12 @@ def _(b: Builder, iterable: Value, start: Value = constant(0)) -> Value:  # noqa
 def _(b: Builder, sequence: Value) -> Value:
     if (result := by_method(b, "reversed", sequence)) is not None:
         return result
+    if is_iterator(sequence):
+        raise b.python_error("an iterator cannot be reversed; make it a list with list(...)")
     items = lists.indexed(b, stream_of(b, sequence))
     length = items.length()
     if length is None:
-        raise b.python_error("an endless iterator cannot be reversed")
+        raise b.python_error(f"a {sequence.type} has no end, and cannot be reversed")
 
     def at(i: Value) -> Value:
         position = integers.with_bounds(
@@ -288,6 +307,8 @@ def _(b: Builder, count: Value, item: Value) -> Value:
 @builtin(itertools.product)
 def _(b: Builder, *iterables: Value, repeat: Value = constant(1)) -> Value:  # noqa: B008
     pools = [lists.as_list(b, b.call(tuple, each)) for each in iterables]
+    is_count = integers.compare(b, ">=", as_integer(b, repeat), 0)
+    b.check(is_count, "ValueError", "repeat argument cannot be negative")
     if not b.call(containers.is_known, repeat).constant:
         return b.call(product_of_any, b.call(operator.mul, lists.list_of(b, pools, True), repeat))
     pools *= b.static(repeat, "'repeat'")

@@ -43,14 +43,14 @@ def to_float(b: Builder, x: Value) -> Value:
 @builtin(float)
 def _(b: Builder, x: Value = constant(0.0)) -> Value:  # noqa: B008
     if x.type == STR:
-        return constant(float(x.constant)) if x.is_constant else b.call(strings.float_in, x)
+        return b.folded(lambda: float(x.constant)) if x.is_constant else b.call(strings.float_in, x)
     return to_float(b, x)
 
 
 def _rounded(name: str, b: Builder, x: Value) -> Value:
     if (own := by_method(b, name, x)) is not None:
         return own
-    x, op = _scalar(b, x, "float"), _ROUNDING.get(name)
+    x, op = _scalar(b, x, "float" if name in ("floor", "ceil") else "index"), _ROUNDING.get(name)
     if not is_kind(x.type, "f"):
         return as_integer(b, x)
     whole = convert(b, scalars.apply(b, op, x) if op else x, FLOAT)

@@ -7,7 +7,7 @@ import functools
 import inspect
 import types
 import typing
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 
 import numpy as np
 
@@ -22,6 +22,7 @@ from ..classes import (
 )
 from ..inference.builder import UNBOUND, Builder, constant
 from ..inference.frames import make_function
+from ..inference.handlers import Handler
 from ..inference.instances import outline
 from ..inference.narrowing import class_of, classes_of, is_instance
 from ..inference.outer import read_outer
@@ -29,7 +30,7 @@ from ..inference.records import new_record, read_field, write_field
 from ..names import body_of, own_nodes
 from ..references import Reference
 from ..source import Definition, definition_of
-from ..tree import Proxy, Transient, Value, is_transient
+from ..tree import Label, Proxy, Transient, Value, is_transient
 from ..types import NONE, Enum, Record, Scalar, Static, Type
 from . import enums
 from .registry import ATTRIBUTES, METHODS, SEE_THE_TABLE, Builtin, builtin
@@ -69,8 +70,12 @@ def _draft(value: Value) -> Draft | None:
 
 
 def find_method(b: Builder, receiver: Value, name: str, after: type | None = None) -> Value | None:
-    """What `name` means on the class of a record or enum, bound to `receiver`."""
-    cls = class_of(receiver.type)
+    """What `name` means on the class of a record or enum, bound to `receiver`.
+
+    For `super()` in a class method, `receiver` is the class itself.
+    """
+    is_class = isinstance(receiver.constant, type)
+    cls = receiver.constant if is_class else class_of(receiver.type)
     bases = cls.__mro__[cls.__mro__.index(after) + 1 :] if after else cls.__mro__
     owner = _owner_of(bases, name)
     if not (hasattr(cls, name) or is_library(cls) or python_class(cls) is not cls):
@@ -81,6 +86,8 @@ def find_method(b: Builder, receiver: Value, name: str, after: type | None = Non
     if isinstance(member, classmethod):
         return bind(b, constant(member.__func__), constant(cls))
     value = read_outer(b, Reference(owner if after else cls, name))
+    if is_class:
+        return value
     if isinstance(member, functools.cached_property):
         return _recomputed(b, member, receiver)
     if isinstance(member, property):
@@ -105,12 +112,13 @@ def _recomputed(b: Builder, member: functools.cached_property[object], receiver:
 
 
 def is_generated(member: object) -> bool:
-    """Whether `dataclass`, `NamedTuple` or `Flag` made it. The library stands in for those."""
+    """Whether `dataclass`, `NamedTuple` or `enum` put it there. The library stands in for those."""
     function = inspect.unwrap(getattr(member, "__func__", member)) if callable(member) else member
     if not isinstance(function, types.FunctionType):
-        return inspect.ismemberdescriptor(member)
-    code = function.__code__
-    return code.co_qualname.startswith(("__create_fn__", "namedtuple.", "_dataclass_", "Flag."))
+        is_copied = getattr(member, "__objclass__", None) in (int, float, str)
+        return is_copied or inspect.ismemberdescriptor(member)
+    makers = "__create_fn__", "namedtuple.", "_dataclass_", "Flag.", "Enum."
+    return function.__code__.co_qualname.startswith(makers)
 
 
 def require_no_hook(b: Builder, cls: type, name: str) -> None:
@@ -138,7 +146,9 @@ def has_methods(value: Value) -> bool:
 
 @builtin(getattr)
 def get_attribute(b: Builder, owner: Value, name: Value, default: Value | None = None) -> Value:
-    label = b.static(name, "an attribute's name")
+    label = name_in(b, name)
+    if default is not None and _is_property(owner, label):
+        return _unless_missing(b, lambda: get_attribute(b, owner, name), default)
     if (found := _attribute(b, owner, label)) is not None:
         return found
     cls = python_class(class_of(owner.type))
@@ -151,6 +161,32 @@ def get_attribute(b: Builder, owner: Value, name: Value, default: Value | None =
     raise b.python_error(
         f"'{owner.type}' has no attribute '{label}'{hint}", owner, kind="AttributeError"
     )
+
+
+def name_in(b: Builder, name: Value) -> str:
+    label = b.static(name, "an attribute's name")
+    if not isinstance(label, str):
+        raise b.python_error(f"an attribute's name must be a string, not {name.type}")
+    return label
+
+
+def _is_property(owner: Value, name: str) -> bool:
+    member = getattr(class_of(owner.type), name, None)
+    return has_methods(owner) and isinstance(member, property | functools.cached_property)
+
+
+def _unless_missing(b: Builder, read: Callable[[], Value], default: Value) -> Value:
+    """A property says that it is absent by raising `AttributeError`."""
+
+    def attempt(end: Label, missing: Label) -> None:
+        with b.handlers.set_to([Handler((AttributeError,), missing), *b.handlers.active]):
+            b.jump(end, read())
+
+    def either(end: Label) -> Value:
+        b.scope(functools.partial(attempt, end))
+        return default
+
+    return b.scope(either)
 
 
 def _attribute(b: Builder, owner: Value, name: str) -> Value | None:
@@ -181,8 +217,8 @@ def _attribute(b: Builder, owner: Value, name: str) -> Value | None:
             return bind(b, constant(METHODS[base, name]), owner)
     if name == "__class__":
         return constant(python_class(cls))
-    if name == "_replace" and is_named_tuple(cls):
-        return bind(b, constant(dataclasses.replace), owner)
+    if name in _OF_NAMED_TUPLES and is_named_tuple(cls):
+        return bind(b, constant(_OF_NAMED_TUPLES[name]), owner)
     if isinstance(type_, Static) and type_ != NONE and not isinstance(type_.value, Proxy):
         return _static_attribute(b, type_.value, name)
     return None
@@ -227,14 +263,20 @@ def _static_attribute(b: Builder, owner: object, name: str) -> Value | None:
 
 @builtin(hasattr)
 def _(b: Builder, owner: Value, name: Value) -> Value:
-    label = b.static(name, "an attribute's name")
+    label = name_in(b, name)
     cls = python_class(class_of(owner.type))
     if isinstance(owner.type, Static) and not isinstance(owner.constant, Proxy):
         if not (is_there := hasattr(owner.constant, label)):
             b.program.rely_on(Reference(owner.constant, label))
         return constant(is_there)
+    if _is_property(owner, label):
+        return _unless_missing(
+            b, lambda: get_attribute(b, owner, name) and constant(True), constant(False)
+        )
     if hasattr(cls, label):
         return constant(True)
+    if isinstance(owner.type, Enum):
+        return enums.looked_up(b, owner, lambda member: hasattr(member, label))
     require_no_hook(b, cls, "__getattr__")
     _require_absent(owner.type, label)
     if (draft := _draft(owner)) is not None:
@@ -245,7 +287,7 @@ def _(b: Builder, owner: Value, name: Value) -> Value:
 
 @builtin(setattr, splits_unions=False)
 def _(b: Builder, owner: Value, name: Value, value: Value) -> Value:
-    label = b.static(name, "an attribute's name")
+    label = name_in(b, name)
 
     def assign(member: Value) -> Value | None:
         cls = class_of(member.type)
@@ -264,7 +306,7 @@ def _(b: Builder, owner: Value, name: Value, value: Value) -> Value:
 
 @builtin(object.__setattr__, splits_unions=False)
 def _set_field(b: Builder, owner: Value, name: Value, value: Value) -> None:
-    label, draft = b.static(name, "an attribute's name"), _draft(owner)
+    label, draft = name_in(b, name), _draft(owner)
     if draft is not None and label in draft.names:
         b.env[draft, label] = value
     elif (
@@ -391,19 +433,35 @@ def fields_of_record(b: Builder, record: Value) -> dict[str, Value]:
     return {name: read_field(b, record, name) for name in record.type.fields}
 
 
+def unnamed(b: Builder, value: Value) -> Value:
+    """A named tuple as a plain one. Other values stay as they are."""
+    is_named = isinstance(value.type, Record) and is_named_tuple(value.type.cls)
+    return b.tuple(fields_of_record(b, value).values()) if is_named else value
+
+
 @builtin(dataclasses.replace)
 def _(b: Builder, record: Value, /, **changes: Value) -> Value:
-    cls = class_of(record.type)
-    if declared_fields(cls) is None:
+    if not dataclasses.is_dataclass(python_class(class_of(record.type))):
         raise b.python_error(f"replace() needs a dataclass, found {record.type}", record)
+    return _replace(b, record, **changes)
+
+
+def _replace(b: Builder, record: Value, /, **changes: Value) -> Value:
+    cls = class_of(record.type)
     accepted = inspect.signature(cls).parameters
     kept = {name: value for name, value in fields_of_record(b, record).items() if name in accepted}
     return construct(b, cls, (), kept | changes)
 
 
+_OF_NAMED_TUPLES = {
+    "_replace": Builtin(_replace),
+    "_asdict": Builtin(lambda b, record: b.call(dict, **fields_of_record(b, record))),
+}
+
+
 @builtin(isinstance)
 def _(b: Builder, value: Value, classes: Value) -> Value:
-    return constant(is_instance(value.type, classes_of(b, classes)))
+    return constant(is_instance(value.type, classes_of(b, value, classes)))
 
 
 @builtin(type)
@@ -418,7 +476,11 @@ def _(b: Builder, value: Value) -> Value:
 
 @builtin(super)
 def _(b: Builder, cls: Value, receiver: Value) -> Value:
-    return constant(_Super(b.static(cls, "the class"), receiver))
+    after = b.static(cls, "the class")
+    own = receiver.constant if isinstance(receiver.constant, type) else class_of(receiver.type)
+    if after not in own.__mro__:
+        raise b.python_error(f"super() needs an instance of {cls.type}, found {receiver.type}")
+    return constant(_Super(after, receiver))
 
 
 @builtin(functools.partial, splits_unions=False)

@@ -2,7 +2,9 @@
 
 import dataclasses
 import operator
+from collections.abc import Callable, Sequence
 from functools import partial
+from types import NoneType
 
 import numpy as np
 
@@ -12,6 +14,7 @@ from ..inference.builder import Builder, constant
 from ..inference.instances import outline
 from ..inference.narrowing import class_of
 from ..inference.observations import observe_class
+from ..inference.records import read_field
 from ..runtime import containers, strings
 from ..tree import Value
 from ..types import (
@@ -31,7 +34,7 @@ from ..types import (
 )
 from . import enums, scalars
 from .arrays import elementwise, indexing, products
-from .objects import fields_of_record, find_method, has_methods
+from .objects import find_method, has_methods, is_generated, unnamed
 from .registry import builtin
 
 _ARITHMETIC = (
@@ -54,15 +57,31 @@ def by_method(b: Builder, name: str, x: Value, *others: Value) -> Value | None:
 
 def binary(name: str, b: Builder, x: Value, y: Value) -> Value:
     reflected = _MIRRORED.get(name, f"r{name}")
-    result = by_method(b, reflected, y, x) if _goes_first(y, x, reflected) else None
-    result = result or by_method(b, name, x, y)
+    attempts = [(name, x, y), (reflected, y, x)]
     is_taken_as_array = issubclass(class_of(x.type), np.generic) and is_named_tuple(
         class_of(y.type)
     )
-    if result is None and not isinstance(x.type, Array) and not is_taken_as_array:
-        result = by_method(b, reflected, y, x)
-    if result is not None:
-        return result
+    if isinstance(x.type, Array) or is_taken_as_array:
+        attempts.pop()
+    elif _goes_first(y, x, reflected):
+        attempts.reverse()
+    return _first_accepted(b, attempts, lambda: _built_in(b, name, x, y))
+
+
+def _first_accepted(
+    b: Builder, attempts: Sequence[tuple[str, Value, Value]], otherwise: Callable[[], Value]
+) -> Value:
+    """Try special methods in turn. One may decline, with `NotImplemented`, only at run time."""
+    if not attempts:
+        return otherwise()
+    rest = partial(_first_accepted, b, attempts[1:], otherwise)
+    result = by_method(b, *attempts[0])
+    if result is None or Static(NotImplemented) not in result.members:
+        return result or rest()
+    return b.dispatch(result, lambda each: rest() if each.constant is NotImplemented else each)
+
+
+def _built_in(b: Builder, name: str, x: Value, y: Value) -> Value:
     if not (name in ("eq", "ne") and x.type == y.type):
         x, y = enums.plain(b, x), enums.plain(b, y)
     if isinstance(x.type, Scalar) and isinstance(y.type, Scalar):
@@ -73,9 +92,14 @@ def binary(name: str, b: Builder, x: Value, y: Value) -> Value:
             if name == "matmul"
             else elementwise.apply(b, partial(scalars.binary, b, name), x, y)
         )
+    if name in ("eq", "ne") and {class_of(x.type), class_of(y.type)} == {np.ndarray, NoneType}:
+        array = x if isinstance(x.type, Array) else y
+        return b.call(np.full_like, array, constant(name == "ne"), constant(bool))
     if name == "ne":
         return _not(b, binary("eq", b, x, y))
-    result = _equal(b, x, y) if name == "eq" else _on_containers(b, name, x, y)
+    result = (_equal if name == "eq" else partial(_on_containers, name))(
+        b, unnamed(b, x), unnamed(b, y)
+    )
     if result is None:
         raise b.python_error(f"'{name}' is not defined for {x.type} and {y.type}", x, y)
     return result
@@ -104,15 +128,17 @@ def _is_numpy(x: Value, other: Value, name: str) -> bool:
     )
 
 
-def _as_tuple(b: Builder, value: Value, ordered: bool = False) -> Value:
-    """A named tuple, or a dataclass that compares by its fields, as the tuple of them."""
-    if not isinstance(value.type, Record):
-        return value
-    cls, fields = value.type.cls, fields_of_record(b, value)
-    parameters = getattr(cls, "__dataclass_params__", None)
-    if getattr(parameters, "order" if ordered else "eq", False):
-        return b.tuple(fields[f.name] for f in dataclasses.fields(cls) if f.compare)
-    return b.tuple(fields.values()) if is_named_tuple(cls) else value
+def _compared_fields(cls: type, name: str) -> list[str] | None:
+    """Those of the dataclass, perhaps a base of `cls`, that its comparison was generated for."""
+    owner = next(base for base in cls.__mro__ if f"__{name}__" in vars(base))
+    if not (dataclasses.is_dataclass(owner) and is_generated(vars(owner)[f"__{name}__"])):
+        return None
+    return [field.name for field in dataclasses.fields(owner) if field.compare]
+
+
+def _by_fields(name: str, b: Builder, x: Value, y: Value) -> Value:
+    names = _compared_fields(class_of(x.type), name) or []
+    return binary(name, b, *(b.tuple(read_field(b, v, each) for each in names) for v in (x, y)))
 
 
 def _equal(b: Builder, x: Value, y: Value) -> Value | None:
@@ -120,33 +146,25 @@ def _equal(b: Builder, x: Value, y: Value) -> Value | None:
         return None
     if _are_known(x, y):
         return constant(x.constant == y.constant)
-    classes = [tuple if is_named_tuple(cls := class_of(v.type)) else cls for v in (x, y)]
-    if classes[0] is not classes[1]:
+    cls = class_of(x.type)
+    if cls is not class_of(y.type):
         return constant(False)
-    if isinstance(x.type, Record) and not is_named_tuple(x.type.cls) and x.type.cls is not dict:
-        if _as_tuple(b, x) is x:
-            return identical(b, x, y)
-        return outline(
-            b,
-            "equal",
-            "equal",
-            [x, y],
-            lambda inner, p, q: binary("eq", inner, _as_tuple(inner, p), _as_tuple(inner, q)),
-        )
-    if x.type == STR:
+    if _compared_fields(cls, "eq") is not None:
+        return outline(b, "equal", "equal", [x, y], partial(_by_fields, "eq"))
+    if cls is str:
         return b.call(strings.equal, x, y)
-    if classes[0] in (tuple, list):
-        return b.call(containers.sequences_equal, _as_tuple(b, x), _as_tuple(b, y))
-    return b.call(containers.dicts_equal, x, y) if classes[0] is dict else identical(b, x, y)
+    if cls in (tuple, list, range):
+        return b.call(containers.sequences_equal, x, y)
+    return b.call(containers.dicts_equal, x, y) if cls is dict else identical(b, x, y)
 
 
-def _on_containers(b: Builder, name: str, x: Value, y: Value) -> Value | None:
-    if name in _MIRRORED and class_of(x.type) is class_of(y.type):
-        x, y = _as_tuple(b, x, ordered=True), _as_tuple(b, y, ordered=True)
+def _on_containers(name: str, b: Builder, x: Value, y: Value) -> Value | None:
     if name == "mul" and is_kind(x.type, "biu"):
         x, y = y, x
     cls = class_of(x.type)
     is_alike = class_of(y.type) is cls
+    if name in _MIRRORED and is_alike and _compared_fields(cls, name) is not None:
+        return _by_fields(name, b, x, y)
     if name in _MIRRORED and is_alike and cls in (str, list, tuple):
         pair = (b.call(strings.codes, v) if cls is str else v for v in (x, y))
         return b.call(containers.compare_sequences, constant(_function(name)), *pair)
@@ -154,7 +172,7 @@ def _on_containers(b: Builder, name: str, x: Value, y: Value) -> Value | None:
         return b.tuple([*b.parts(x), *b.parts(y)])
     if name == "add" and is_alike and cls is str and (x.constant == "" or _are_known(x, y)):
         return constant(x.constant + y.constant) if x.constant else y
-    if name == "mul" and isinstance(x.type, Tuple) and y.is_constant and y.constant <= 32:
+    if name == "mul" and isinstance(x.type, Tuple) and type(y.constant) is int and y.constant <= 32:
         return b.tuple(b.parts(x) * y.constant)
     if cls in (str, list, tuple) and (
         (name == "add" and is_alike) or (name == "mul" and is_kind(y.type, "biu"))
@@ -167,13 +185,15 @@ def _on_containers(b: Builder, name: str, x: Value, y: Value) -> Value | None:
     if name == "or" and is_alike and cls is dict:
         return b.call(containers.merged, x, y)
     if name == "or" and all(isinstance(v.type, Static) for v in (x, y)):
-        return constant(x.constant | y.constant)
+        return b.folded(lambda: x.constant | y.constant)
     return None
 
 
 def in_place(name: str, b: Builder, x: Value, y: Value) -> Value:
-    if (result := by_method(b, f"i{name}", x, y)) is not None:
-        return result
+    return _first_accepted(b, [(f"i{name}", x, y)], lambda: _updated(b, name, x, y))
+
+
+def _updated(b: Builder, name: str, x: Value, y: Value) -> Value:
     if isinstance(x.type, Array):
         indexing.overwrite(b, x, binary(name, b, x, y))
     elif class_of(x.type) is list and _is_numpy(y, x, name):
@@ -261,6 +281,7 @@ def _same_instance(b: Builder, x: Value, y: Value) -> Value:
 def _(b: Builder, container: Value, item: Value) -> Value:
     if (result := by_method(b, "contains", container, item)) is not None:
         return truth(b, result)
+    container = enums.plain(b, container)
     if container.type == STR:
         if container.is_constant and isinstance(item.constant, str):
             return constant(item.constant in container.constant)

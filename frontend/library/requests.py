@@ -36,9 +36,8 @@ from ..types import (
     reachable,
 )
 from .arrays import shapes
-from .containers import unnamed
 from .copies import clones
-from .objects import fields_of_record
+from .objects import fields_of_record, unnamed
 from .trees import CONVERT, fixed_type
 
 

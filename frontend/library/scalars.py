@@ -207,7 +207,8 @@ def _power(b: Builder, x: Value, y: Value) -> Value:
 
 def unary(b: Builder, name: str, x: Value) -> Value:
     type = scalar_type(x)
-    if x.is_constant and type.weak and not (name == "invert" and type.kind in "fc"):
+    can_fold = x.bounds != (integers.SMALLEST,) * 2 and not (name == "invert" and type.kind in "fc")
+    if x.is_constant and type.weak and can_fold:
         return constant(getattr(operator, name)(x.constant))
     if type == BOOL:
         x, type = convert(b, x, INT), INT
@@ -248,6 +249,7 @@ def make_complex(b: Builder, real: Value, imag: Value, type: Scalar) -> Value:
 
 def part(b: Builder, x: Value, position: int) -> Value:
     """The real (0) or imaginary (1) part of any number."""
+    x = convert(b, x, INT) if x.type == BOOL else x
     type = scalar_type(x)
     if type.kind != "c":
         return number(0, type) if position else x
@@ -259,7 +261,7 @@ def part(b: Builder, x: Value, position: int) -> Value:
 
 def conjugate(b: Builder, x: Value) -> Value:
     if not is_kind(x.type, "c"):
-        return x
+        return part(b, x, 0)
     return make_complex(b, part(b, x, 0), unary(b, "neg", part(b, x, 1)), scalar_type(x))
 
 

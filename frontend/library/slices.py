@@ -29,6 +29,8 @@ def is_slice(value: Value) -> bool:
 def as_integer(b: Builder, value: Value) -> Value:
     if isinstance(value.type, Union):
         return b.dispatch(value, lambda member: as_integer(b, member))
+    if isinstance(value.type, Record) and hasattr(value.type.cls, "__index__"):
+        value = b.call(b.call(getattr, value, constant("__index__")))
     value = enums.plain(b, value)
     if isinstance(value.type, Array) and value.type.rank == 0:
         value = b.emit("array.load", [value], value.type.element)
@@ -68,6 +70,16 @@ def span_of(b: Builder, key: Value, length: Value) -> Span:
         return Span(
             first, constant(1), integers.subtract(b, length if stop.type == NONE else stop, first)
         )
+    first, last, step = indices_of(b, key, length)
+    count = count_between(b, first, last, step)
+    return Span(
+        first, step, count if count is length else integers.with_bounds(b, count, 0, LARGEST_SIZE)
+    )
+
+
+def indices_of(b: Builder, key: Value, length: Value) -> tuple[Value, Value, Value]:
+    """What `slice.indices` gives."""
+    start, stop, step = b.parts(key)
     step = b.dispatch(step, lambda each: constant(1) if each.type == NONE else as_integer(b, each))
     b.check(integers.compare(b, "!=", step, 0), "ValueError", "slice step cannot be zero")
     falls = integers.compare(b, "<", step, 0)
@@ -83,7 +95,4 @@ def span_of(b: Builder, key: Value, length: Value) -> Span:
         return integers.minimum(b, integers.maximum(b, wrapped, lowest), highest)
 
     first = clamped(start, integers.select(b, falls, highest, lowest))
-    count = count_between(b, first, clamped(stop, integers.select(b, falls, lowest, highest)), step)
-    return Span(
-        first, step, count if count is length else integers.with_bounds(b, count, 0, LARGEST_SIZE)
-    )
+    return first, clamped(stop, integers.select(b, falls, lowest, highest)), step

@@ -89,3 +89,14 @@ def test_messages_are_formatted_and_overflow_is_never_caught():
     assert ours.value.args == theirs.value.args
     with pytest.raises(OverflowError):
         tanoak.jit(complains)(2**40, *rest)
+
+
+@agreeing(([1.0, 2.0], [3.0]), ([1.0], [3.0]))
+def test_a_handler_sees_the_turns_before_a_strict_zip_fails(xs: list[float], ys: list[float]):
+    total = 0.0
+    try:
+        for x, y in zip(xs, ys, strict=True):
+            total += x * y
+        total += float("none")
+    except ValueError:
+        return total

@@ -148,3 +148,10 @@ def test_a_gradient_serves_as_a_tangent():
 
     spring = Spring(2.0, 3.0)
     assert tanoak.jvp(energy, [spring], [tanoak.grad(energy)(spring)]) == pytest.approx((18, 81))
+
+
+@agreeing((3, np.ones(2)))
+def test_ranges_and_slices_keep_their_classes(n: int, v: np.ndarray):
+    steps = range(n, 20, 3)
+    made = steps, steps[::-2], slice(n), steps[1:] == (6, 9, 12, 15, 18), steps == range(3, 19, 3)
+    return made, (n > 1).real, v != None  # noqa: E711

@@ -5,6 +5,7 @@ import enum
 import functools
 import math
 import statistics
+import typing
 from collections import Counter, deque
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -151,3 +152,61 @@ def test_a_mapping_pattern_binds_the_rest(counts: dict[str, int]):
 @agreeing(([1_700_000_000_000, 1_700_086_400_000, 1_731_536_000_000],))
 def test_the_spread_of_large_ints(stamps: list[int]):
     return statistics.stdev(stamps)
+
+
+@dataclass(order=True)
+class Reading:
+    level: float
+
+    @property
+    def depth(self):
+        if self.level > 0:
+            raise AttributeError("depth")
+        return -self.level
+
+    @classmethod
+    def unit(cls):
+        return cls(1.0)
+
+    def __sub__(self, other):
+        return self.level if self.level > 0 else NotImplemented
+
+    def __rsub__(self, other):
+        return -1.0
+
+    def __index__(self):
+        return 1
+
+
+@dataclass(eq=False)
+class Noted(Reading):
+    note: int = 0
+
+    @classmethod
+    def unit(cls):
+        return super().unit().level + 1
+
+
+@agreeing((2.0,), (-3.0,))
+def test_inherited_comparisons_and_methods_that_decline(x: float):
+    one, other = Noted(x, 1), Noted(x, 2)
+    absent = hasattr(one, "depth"), getattr(one, "depth", 9.0)
+    return one == other, one < other, absent, one - Reading(0.0), Noted.unit(), (x, 0.0)[one]
+
+
+class Pair(typing.NamedTuple):
+    low: float
+    high: float
+
+
+class Gas(enum.StrEnum):
+    ARGON = "Ar"
+
+    def __init__(self, symbol):
+        self.letters = len(symbol)
+
+
+@agreeing((Pair(1.0, 2.0), Gas.ARGON))
+def test_named_tuples_and_mixed_enums_act_as_their_bases(pair: Pair, gas: Gas):
+    as_tuple = pair + pair, pair < (1.0, 3.0), pair._asdict(), isinstance(pair, typing.Sequence)
+    return as_tuple, len(gas), gas[0], "r" in gas, f"{gas}", hasattr(gas, "letters")

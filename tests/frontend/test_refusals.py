@@ -1,5 +1,6 @@
 """What cannot be compiled is refused at its line, and faults at run time name theirs."""
 
+import functools
 import inspect
 import itertools
 import math
@@ -98,6 +99,18 @@ def prints_a_flag_or_a_count(x: float):
     return f"{x > 0 or 2}"  # here
 
 
+def asks_for_a_partial(x: float):
+    return isinstance(functools.partial(abs, x), functools.partial)  # here
+
+
+def repeats_a_tuple_by_a_float(x: float):
+    return (x, x) * 2.0  # here
+
+
+def reverses_an_iterator(x: float):
+    return list(reversed(x * i for i in range(3)))  # here
+
+
 def _marked_line(function):
     lines, first = inspect.getsourcelines(function)
     return first + next(i for i, line in enumerate(lines) if "# here" in line)
@@ -123,6 +136,9 @@ def _marked_line(function):
         (asks_a_total_its_class, "its class cannot be told"),
         (prints_a_flag_or_a_count, "its class cannot be told"),
         (assigns_a_global, "keep it in a mutable dataclass"),
+        (asks_for_a_partial, "cannot tell kinds of function"),
+        (repeats_a_tuple_by_a_float, "'mul' is not defined"),
+        (reverses_an_iterator, "cannot be reversed"),
     ],
 )
 def test_refused_with_line_advice_and_caller(function, advice):
