@@ -12,6 +12,7 @@ from ..dialects.leaves import UnsupportedType
 from ..frontend import types
 from ..frontend.callables import Code, Partial, Transform
 from ..frontend.classes import python_class
+from ..frontend.inference.handlers import is_raised
 from ..frontend.representation import Representation
 from ..frontend.runtime.collections import STAND_INS
 from ..frontend.runtime.dates import DATES
@@ -46,6 +47,10 @@ class PythonPlacer(Placer[Type]):
                 return self._scalar(type, offsets)
             case types.String():
                 return self.string(offsets)
+            case _ if is_raised(type):
+                raise UnsupportedType(
+                    "an exception cannot be handed back to Python; raise it again"
+                )
             case types.Static():
                 return Known(expected, cls=type.value, exact=True)
             case types.Enum(is_flag=True):

@@ -81,6 +81,13 @@ def is_record_class(cls: object) -> bool:
     return not is_library(cls) and all(base is object or not is_library(base) for base in bases)
 
 
+def has_attributes(cls: object) -> bool:
+    """Whether it is an exception with an `__init__` of the user's own."""
+    if not (isinstance(cls, type) and issubclass(cls, Exception)):
+        return False
+    return any("__init__" in vars(base) and not is_library(base) for base in cls.__mro__)
+
+
 def python_class(cls: type) -> type:
     """The class that CPython has where compiled code has `cls`, which may be a stand-in."""
     return getattr(cls, "__stands_for__", cls)

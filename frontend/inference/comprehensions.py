@@ -29,7 +29,7 @@ class Clauses:
         self, scope: "Expressions", node: Comprehension, element: ast.expr, any_order: bool = False
     ) -> None:
         self.b, self.clauses, self.element = scope.b, node.generators, element
-        self.source = scope.evaluate(node.generators[0].iter)
+        self.source = scope.iterated(node.generators[0].iter)
         self.inner = scope.nested(node)
         self.names = bound(clause.target for clause in self.clauses)
         self.any_order = any_order

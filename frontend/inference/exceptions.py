@@ -6,12 +6,15 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NoReturn
 
+from ...diagnostics import CompileError
+from ..classes import has_attributes
 from ..markers import Unsupported
 from ..tree import Label, Value
 from .builder import UNBOUND, Builder, Variable, constant
 from .expressions import Expressions
-from .handlers import Handler, Raised
+from .handlers import Handler, is_raised, new_exception
 from .messages import Message
+from .narrowing import class_of
 
 
 class Exceptions(Expressions):
@@ -27,14 +30,30 @@ class Exceptions(Expressions):
 
         def raise_one(member: Value) -> NoReturn:
             cls = member.constant
-            if isinstance(cls, Raised):
-                self.fail(cls.cls, ast.Constant(f"{cls.__name__}, caught and raised again"))
+            if is_raised(member.type):
+                cls = class_of(member.type)
+                if catch := b.handlers.for_class(cls):
+                    b.jump(catch[0], member)
+                self.fail(cls, ast.Constant(f"{cls.__name__}, caught and raised again"))
             if not (isinstance(cls, type) and issubclass(cls, Exception)):
                 raise b.error("only a new exception can be raised, as in raise ValueError('why')")
+            if call and has_attributes(cls) and (catch := b.handlers.for_class(cls)):
+                self._raise_instance(member, call, catch[0])
             self.fail(cls, call.args[0] if call and call.args else ast.Constant(cls.__name__))
 
         b.dispatch(value, raise_one)
         b.unreachable()
+
+    def _raise_instance(self, cls: Value, call: ast.Call, handler: Label) -> None:
+        """It returns if the instance cannot be made, which matters only if its attributes do."""
+        undo, position = self.b.checkpoint(), self.b.position
+        try:
+            self.b.jump(
+                handler, self._call(call, self.b.call(partial, constant(new_exception), cls))
+            )
+        except CompileError:
+            undo()
+            self.b.position = position
 
     def fail(self, cls: type[Exception], text: ast.expr) -> NoReturn:
         b, position = self.b, self.b.position

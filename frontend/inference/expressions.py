@@ -19,6 +19,7 @@ from . import integers, lists, narrowing, streams
 from .builder import Variable, constant
 from .comprehensions import IGNORE_ORDER, Clauses, Comprehension
 from .frames import Frame, inherit_captures
+from .narrowing import Super
 from .observations import observe_call, observe_class
 from .program import NeedsInlining
 from .records import new_record, read_field
@@ -131,6 +132,13 @@ class Expressions:
                 for_each(b, stream_of(b, evaluate(value)), self.frame.on_yield)
                 return constant(None)
         raise b.error(_INSTEAD.get(type(node), f"a {type(node).__name__} cannot be compiled here"))
+
+    def iterated(self, node: ast.expr) -> Value:
+        """What a loop runs over. A display of names is a tuple, so that each is a constant."""
+        match node:
+            case ast.List(items) if all(isinstance(getattr(i, "value", 0), str) for i in items):
+                return self._display(items, frozen=True)
+        return self.evaluate(node)
 
     def nested(self, node: Comprehension) -> "Expressions":
         return Expressions(Frame(self.b, self.frame.closure, node, self.frame))
@@ -251,15 +259,14 @@ class Expressions:
 
     # Calls and displays
 
-    def _call(self, node: ast.Call) -> Value:
-        b, method, is_log = self.b, None, False
-        if isinstance(node.func, ast.Attribute):
+    def _call(self, node: ast.Call, callee: Value | None = None) -> Value:
+        b, method, is_unshown = self.b, None, False
+        if callee is None and isinstance(node.func, ast.Attribute):
             callee, method = self.evaluate(node.func.value), constant(node.func.attr)
-            is_log = node.func.attr in LOG_LEVELS and _is_logger(callee.constant)
+            is_unshown = _hides_message(callee.constant, node.func.attr)
             if not isinstance(callee.type, Union):
                 callee, method = b.call(getattr, callee, method), None
-        else:
-            callee = self.evaluate(node.func)
+        callee = callee or self.evaluate(node.func)
         if callee.constant is super and not node.args:
             this = self.frame.closure.node.args.args[0].arg
             return b.call(super, self.frame.read("__class__"), self.frame.read(this))
@@ -269,7 +276,7 @@ class Expressions:
         arguments: list[Value] = []
         keywords: dict[str, Value] = {}
         for position, argument in enumerate(node.args):
-            if position == 0 and (is_log or callee.constant is warnings.warn):
+            if position == 0 and (is_unshown or callee.constant is warnings.warn):
                 # The message is never shown, so it may have formats that cannot be compiled.
                 arguments += map(self.evaluate, fields_of_template(argument))
                 continue
@@ -395,8 +402,12 @@ class Expressions:
         return lists.unpack(b, items, length, count, star)
 
 
-def _is_logger(owner: object) -> bool:
-    return owner is logging or type(owner) in (logging.Logger, logging.RootLogger)
+def _hides_message(owner: object, method: str) -> bool:
+    """Whether it is a logger's method, or the `super().__init__` of a built-in exception."""
+    if method == "__init__":
+        return isinstance(owner, Super) and owner.is_of_plain_exception
+    is_logger = owner is logging or type(owner) in (logging.Logger, logging.RootLogger)
+    return is_logger and method in LOG_LEVELS
 
 
 def _is_test(node: ast.expr) -> bool:

@@ -4,7 +4,7 @@ import ast
 import dataclasses
 import inspect
 import operator
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
 from types import FunctionType, NoneType
@@ -24,6 +24,7 @@ from ..types import (
     NONE,
     STR,
     Static,
+    Tuple,
     Type,
     Union,
     join,
@@ -36,7 +37,8 @@ from .expressions import SPREAD
 from .frames import Closure, Frame
 from .handlers import Handler, is_raised
 from .instances import call_instance, instantiate, is_formula, outline
-from .lists import collect, items_of
+from .lists import as_list, collect, items_of
+from .narrowing import class_of
 from .outer import read_outer
 from .program import NeedsInlining
 from .records import new_record
@@ -46,6 +48,7 @@ from .streams import Consumer, Pushed, for_each, iterator
 _MOST_SPECIALISATIONS = 40
 """How often one function may be inside itself, with other argument types each time."""
 _MOST_INLINED = 6
+_MOST_LENGTHS = 5
 
 RUNTIME = f"{__package__.rpartition('.')[0]}.runtime" if __package__ else ""
 
@@ -156,7 +159,8 @@ def _run_ahead(b: Builder, closure: Closure, values: Sequence[Value]) -> Pushed:
 
     def run(consume: Consumer, carried: Sequence[Variable]) -> None:
         start = len(b.effects)
-        items = outline(b, ("gather", closure), str(closure), values, gather)
+        key = "gather", closure
+        items = outline(b, key, str(closure), _with_growth_ended(b, key, values), gather)
         middle = len(b.effects)
         for_each(b, items_of(b, items), consume, carried)
         read = set(reachable(value.type for value in values))
@@ -236,7 +240,7 @@ def _specialise(b: Builder, closure: Closure, values: Sequence[Value]) -> Value:
             "keep the parts in a list or a recursive dataclass"
         )
     # A constant flag or name often chooses between kinds of code, so each gets its own.
-    given = values
+    given = values = _with_growth_ended(b, closure, values)
     values = [
         Value(Static(v.constant))
         if v.is_constant and v.type in (BOOL, STR) and not depth and not _is_runtime(closure)
@@ -259,8 +263,8 @@ def _specialise(b: Builder, closure: Closure, values: Sequence[Value]) -> Value:
         return join(_declared(b, closure, ordinary), *faults)
 
     def pass_on(member: Value) -> Value:
-        if catch := is_raised(member.type) and b.handlers.for_class(member.constant.cls):
-            b.jump(*catch)
+        if catch := is_raised(member.type) and b.handlers.for_class(class_of(member.type)):
+            b.jump(catch[0], member)
         return member
 
     with _calling(b):
@@ -272,6 +276,20 @@ def _specialise(b: Builder, closure: Closure, values: Sequence[Value]) -> Value:
         return _inline(b, closure, given)
     outcome = call_instance(b, instance, values)
     return b.dispatch(outcome, pass_on) if any(map(is_raised, outcome.members)) else outcome
+
+
+def _with_growth_ended(b: Builder, key: Hashable, values: Sequence[Value]) -> list[Value]:
+    """A tuple that grows with a recursion, as a path does, becomes one of any length."""
+    levels = [each[1:] for each in b.program.active if isinstance(each, tuple) and each[0] == key]
+
+    def ended(position: int, value: Value) -> Value:
+        if not isinstance(value.type, Tuple):
+            return value
+        lengths = {len(t.items) for level in levels if isinstance(t := level[position], Tuple)}
+        shorter = sum(length < len(value.type.items) for length in lengths)
+        return as_list(b, value) if shorter >= _MOST_LENGTHS else value
+
+    return [ended(position, value) for position, value in enumerate(values)]
 
 
 def _declared(b: Builder, closure: Closure, result: Type) -> Type:

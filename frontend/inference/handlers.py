@@ -12,7 +12,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from ..tree import Label, Proxy, Value
-from ..types import Static, Type
+from ..types import Record, Static, Type
 
 _OWN_LIMITS = ("OverflowError", "RecursionError")
 """The library raises these where CPython would go on."""
@@ -33,7 +33,14 @@ _raised = lru_cache(maxsize=1024)(Raised)
 
 
 def is_raised(type: Type) -> bool:
+    """An exception that has attributes of its own is a record of those."""
+    if isinstance(type, Record):
+        return issubclass(type.cls, BaseException)
     return isinstance(type, Static) and isinstance(type.value, Raised)
+
+
+def new_exception(cls: type, /, *arguments: object, **keywords: object) -> None:
+    """Makes the record that a `raise` hands to its handler. Nothing else may make one."""
 
 
 class Handler(NamedTuple):

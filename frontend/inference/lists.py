@@ -8,7 +8,7 @@ from ..types import INT, NEVER, Array, List, Tuple, join, reachable, widened
 from . import integers
 from .builder import LARGEST_SIZE, Builder, Diverged, constant
 from .coercion import coerce
-from .program import Outdated
+from .program import NeedsInlining, Outdated
 from .streams import (
     Accumulator,
     Indexed,
@@ -19,6 +19,7 @@ from .streams import (
     mapped,
     may_hit,
     may_resize,
+    unrolled,
 )
 
 
@@ -94,6 +95,11 @@ def collect(b: Builder, stream: Stream, frozen: bool = False, role: object = Non
                 if list(outdated.sites) != [site]:
                     raise
                 undo()
+            except NeedsInlining:
+                undo()
+                if (short := unrolled(stream)) is None:
+                    raise
+                return collect(b, short, frozen, role)
             else:
                 result = List(type.element, frozen=True) if frozen else type
                 return b.emit("list.of_buffer", [buffer], result, fresh=True)
@@ -195,9 +201,9 @@ def unpack(b: Builder, items: Indexed, length: Value, count: int, star: int | No
         return [items.at(constant(position)) for position in range(count)]
     head = [items.at(constant(position)) for position in range(star)]
     spare = integers.subtract(b, length, count - 1)
-    unrolled = spare.constant if items.unrolled is not None and spare.is_constant else None
+    count_left = spare.constant if items.unrolled is not None and spare.is_constant else None
     middle = collect(
-        b, Indexed(lambda: spare, lambda i: items.at(integers.add(b, i, star)), unrolled)
+        b, Indexed(lambda: spare, lambda i: items.at(integers.add(b, i, star)), count_left)
     )
     tail = [items.at(integers.add(b, spare, position)) for position in range(star, count - 1)]
     return [*head, middle, *tail]

@@ -5,13 +5,14 @@ import inspect
 import operator
 import types
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any, get_args
 
 import numpy as np
 
 from ..callables import Code, Partial
 from ..classes import is_library, python_class
-from ..tree import Label, Proxy, Value
+from ..tree import Label, Proxy, Transient, Value
 from ..types import (
     NONE,
     Array,
@@ -28,6 +29,28 @@ from ..types import (
 )
 from .builder import Builder
 from .frames import Closure
+
+
+@dataclass(frozen=True)
+class Super(Transient):
+    """What `super()` gives: `receiver`, as the classes that follow `after` see it."""
+
+    after: type
+    receiver: Value
+
+    cls = super
+
+    @property
+    def initialiser(self) -> type:
+        """The class whose `__init__` comes next."""
+        bases = class_of(self.receiver.type).__mro__
+        return next(
+            base for base in bases[bases.index(self.after) + 1 :] if "__init__" in vars(base)
+        )
+
+    @property
+    def is_of_plain_exception(self) -> bool:
+        return issubclass(self.initialiser, BaseException) and is_library(self.initialiser)
 
 
 def class_of(type_: Type) -> type:

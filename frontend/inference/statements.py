@@ -16,6 +16,7 @@ from .builder import UNBOUND, Variable, constant
 from .exceptions import Exceptions
 from .expressions import operator_of
 from .frames import Frame
+from .handlers import is_raised
 from .messages import with_message_inlined
 from .patterns import match_statement
 from .program import PythonError
@@ -123,6 +124,8 @@ class Statements(Exceptions):
                 )
 
     def leave(self, result: Value) -> NoReturn:
+        if any(map(is_raised, result.members)):  # Its caller would take it to have been raised.
+            raise self.b.error("an exception cannot be returned; return a flag, or raise it again")
         self.frame.final = self.b.env
         self.b.jump(self.frame.exit, result)
 
@@ -198,7 +201,7 @@ class Statements(Exceptions):
         b, live = self.b, self.scope.live_at_head[node]
         stream = None
         if isinstance(node, ast.For):
-            iterable = self.evaluate(node.iter)
+            iterable = self.iterated(node.iter)
             self.frame.share_captured(iterable, bound([node.target, *node.body]))
             stream = stream_of(b, iterable)
         dead = self._dead(node, live)

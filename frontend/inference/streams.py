@@ -8,9 +8,11 @@ from ..tree import Label, Step, Transient, Value
 from ..types import Record, Scalar, Static
 from . import integers
 from .builder import Builder, Variable, constant
-from .program import Write
+from .program import NeedsInlining, Write
 
 Consumer = Callable[[Value], object]
+
+_LONGEST_UNROLLED = 8
 
 
 @dataclass(eq=False)
@@ -93,12 +95,27 @@ def for_each(
         b.scope(unroll)
         return
     undo, known = b.checkpoint(), len(b.effects)
-    b.loop(stream.length(), lambda i: consume(stream.at(i)), carried, attributes)
+    try:
+        b.loop(stream.length(), lambda i: consume(stream.at(i)), carried, attributes)
+    except NeedsInlining:
+        undo()
+        if (short := unrolled(stream)) is None:
+            raise
+        for_each(b, short, consume)
+        return
     if attributes and not _may_reorder(b.block.steps[-1], b.effects[known:]):
         b.block.steps[-1].detail.attributes = ()
     if may_resize(b.effects[known:], stream):
         undo()
         b.scope(lambda end: b.loop(None, lambda i: turn(end, i), carried))
+
+
+def unrolled(stream: Stream) -> Indexed | None:
+    """The same items, if they are few, with code for each: `range(a.ndim)` then gives constants."""
+    if not isinstance(stream, Indexed) or (length := stream.length()) is None:
+        return None
+    is_short = length.is_constant and length.constant <= _LONGEST_UNROLLED
+    return replace(stream, unrolled=length.constant) if is_short else None
 
 
 def _may_reorder(loop: Step, effects: Sequence[Write]) -> bool:

@@ -1,6 +1,5 @@
 """Subscripts and the primitive operations of tuples, lists, strings and dicts."""
 
-import dataclasses
 import enum
 import operator
 
@@ -12,7 +11,7 @@ from ..inference import integers, lists
 from ..inference.builder import Builder, constant
 from ..inference.narrowing import class_of
 from ..inference.records import new_record, read_field, write_field
-from ..inference.streams import Indexed, is_iterator, mapped, stream_of
+from ..inference.streams import Indexed, is_iterator, mapped, stream_of, unrolled
 from ..runtime import containers, grids, strings
 from ..tree import Value
 from ..types import (
@@ -197,13 +196,7 @@ def _(b: Builder, iterable: Value | None = None) -> Value:
     if iterable is None or class_of(iterable.type) is tuple:
         return iterable or b.tuple([])
     stream = stream_of(b, iterable)
-    length = stream.length() if isinstance(stream, Indexed) else None
-    if length is not None and length.is_constant and length.constant <= _LONGEST_UNROLLED:
-        stream = dataclasses.replace(stream, unrolled=length.constant)
-    return lists.collect(b, stream, frozen=True)
-
-
-_LONGEST_UNROLLED = 8
+    return lists.collect(b, unrolled(stream) or stream, frozen=True)
 
 
 @method(list, "append", splits_unions=False)

@@ -5,6 +5,7 @@ import dataclasses
 import enum
 import functools
 import inspect
+import operator
 import types
 import typing
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
@@ -15,6 +16,7 @@ from ...diagnostics import did_you_mean
 from ..callables import Partial
 from ..classes import (
     declared_fields,
+    has_attributes,
     is_frozen,
     is_library,
     is_named_tuple,
@@ -22,9 +24,9 @@ from ..classes import (
 )
 from ..inference.builder import UNBOUND, Builder, constant
 from ..inference.frames import make_function
-from ..inference.handlers import Handler
+from ..inference.handlers import Handler, Raised, new_exception
 from ..inference.instances import outline
-from ..inference.narrowing import class_of, classes_of, is_instance
+from ..inference.narrowing import Super, class_of, classes_of, is_instance
 from ..inference.outer import read_outer
 from ..inference.records import new_record, read_field, write_field
 from ..names import body_of, own_nodes
@@ -43,14 +45,6 @@ class Draft(Transient):
         self.cls = cls
         self.names = names
         self.__name__ = f"unfinished {cls.__name__}"
-
-
-@dataclasses.dataclass(frozen=True)
-class _Super(Transient):
-    after: type
-    receiver: Value
-
-    cls = super
 
 
 def bind(b: Builder, function: Value, *arguments: Value) -> Value:
@@ -154,7 +148,7 @@ def get_attribute(b: Builder, owner: Value, name: Value, default: Value | None =
     cls = python_class(class_of(owner.type))
     if hasattr(cls, label):
         raise b.error(f"'{cls.__name__}.{label}' cannot be compiled; {SEE_THE_TABLE}")
-    require_no_hook(b, cls, "__getattr__")
+    _require_known_attributes(b, owner)
     if default is not None:
         return default
     hint = did_you_mean(label, [*getattr(owner.type, "fields", ()), *dir(cls)])
@@ -201,7 +195,7 @@ def _attribute(b: Builder, owner: Value, name: str) -> Value | None:
     _require_absent(type_, name)
     if isinstance(type_, Enum) and (found := enums.own_attribute(b, owner, name)) is not None:
         return found
-    if isinstance(owner.constant, _Super):
+    if isinstance(owner.constant, Super):
         return _inherited(b, owner.constant, name)
     if has_methods(owner) and (found := find_method(b, owner, name)) is not None:
         return found
@@ -224,6 +218,17 @@ def _attribute(b: Builder, owner: Value, name: str) -> Value | None:
     return None
 
 
+def _require_known_attributes(b: Builder, owner: Value) -> None:
+    """Only then is an attribute that was not found sure to be missing."""
+    cls = python_class(class_of(owner.type))
+    require_no_hook(b, cls, "__getattr__")
+    if isinstance(owner.constant, Raised) and has_attributes(cls):
+        raise b.error(
+            f"the attributes of this {cls.__name__} are lost, since its __init__ or its arguments "
+            "cannot be compiled; return the values"
+        )
+
+
 def _require_absent(type_: Type, name: str) -> None:
     """The code is right only for instances that have no such attribute of their own."""
     if not isinstance(type_, Record) or name in type_.fields:
@@ -232,14 +237,14 @@ def _require_absent(type_: Type, name: str) -> None:
         type_.absent.add(name)
 
 
-def _inherited(b: Builder, parent: _Super, name: str) -> Value | None:
+def _inherited(b: Builder, parent: Super, name: str) -> Value | None:
     found, draft = find_method(b, parent.receiver, name, parent.after), _draft(parent.receiver)
     if found is not None or draft is None or name != "__init__":
         return found
-    bases = draft.cls.__mro__[draft.cls.__mro__.index(parent.after) + 1 :]
 
     def initialise(b: Builder, /, *arguments: Value, **keywords: Value) -> None:
-        _initialise(b, draft, _owner_of(bases, name) or object, arguments, keywords)
+        if not parent.is_of_plain_exception:
+            _initialise(b, draft, parent.initialiser, arguments, keywords)
 
     return constant(Builtin(initialise, splits_unions=False))
 
@@ -251,6 +256,8 @@ def _owner_of(bases: Sequence[type], name: str) -> type | None:
 def _static_attribute(b: Builder, owner: object, name: str) -> Value | None:
     if (owner, name) == (object, "__setattr__"):
         return constant(object.__setattr__)
+    if name == "_make" and isinstance(owner, type) and is_named_tuple(owner):
+        return bind(b, constant(_MAKE), constant(owner))
     found = getattr(owner, name, None)
     if isinstance(found, types.MethodType) and found.__self__ is owner:
         return bind(b, constant(found.__func__), constant(owner))
@@ -277,7 +284,7 @@ def _(b: Builder, owner: Value, name: Value) -> Value:
         return constant(True)
     if isinstance(owner.type, Enum):
         return enums.looked_up(b, owner, lambda member: hasattr(member, label))
-    require_no_hook(b, cls, "__getattr__")
+    _require_known_attributes(b, owner)
     _require_absent(owner.type, label)
     if (draft := _draft(owner)) is not None:
         field = b.env.get((draft, label), UNBOUND)
@@ -337,6 +344,11 @@ def construct(
         return _construct(inner, cls, given[: len(arguments)], named)
 
     return outline(b, ("construct", cls, *keywords), cls.__name__, values, body)
+
+
+builtin(new_exception, splits_unions=False)(
+    lambda b, cls, /, *arguments, **keywords: construct(b, cls.constant, arguments, keywords)
+)
 
 
 def _construct(
@@ -453,6 +465,15 @@ def _replace(b: Builder, record: Value, /, **changes: Value) -> Value:
     return construct(b, cls, (), kept | changes)
 
 
+def _make(b: Builder, cls: Value, iterable: Value) -> Value:
+    names, items = cls.constant._fields, b.call(tuple, iterable)
+    is_whole = b.call(operator.eq, b.call(len, items), constant(len(names)))
+    b.check(is_whole, "TypeError", f"expected {len(names)} arguments")
+    fields = {name: b.call(operator.getitem, items, constant(k)) for k, name in enumerate(names)}
+    return new_record(b, cls.constant, fields)
+
+
+_MAKE = Builtin(_make)
 _OF_NAMED_TUPLES = {
     "_replace": Builtin(_replace),
     "_asdict": Builtin(lambda b, record: b.call(dict, **fields_of_record(b, record))),
@@ -480,7 +501,7 @@ def _(b: Builder, cls: Value, receiver: Value) -> Value:
     own = receiver.constant if isinstance(receiver.constant, type) else class_of(receiver.type)
     if after not in own.__mro__:
         raise b.python_error(f"super() needs an instance of {cls.type}, found {receiver.type}")
-    return constant(_Super(after, receiver))
+    return constant(Super(after, receiver))
 
 
 @builtin(functools.partial, splits_unions=False)

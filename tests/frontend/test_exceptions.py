@@ -6,7 +6,7 @@ from enum import Enum
 import numpy as np
 import pytest
 import tanoak
-from both_ways import agreeing, check_gradient
+from both_ways import agree, agreeing, check_gradient
 
 
 class Singular(ArithmeticError):
@@ -100,3 +100,30 @@ def test_a_handler_sees_the_turns_before_a_strict_zip_fails(xs: list[float], ys:
         total += float("none")
     except ValueError:
         return total
+
+
+class Stalled(RuntimeError):
+    def __init__(self, gap):
+        super().__init__(f"stalled at {gap:g}")
+        self.gap = gap
+
+
+def settle(x):
+    try:
+        if x > 1:
+            raise Stalled(x * x)
+    except Stalled:
+        raise
+    return x
+
+
+def settled(x: float):
+    try:
+        return settle(x)
+    except RuntimeError as error:
+        return 3 * error.gap
+
+
+def test_a_handler_reads_the_attributes_of_an_exception():
+    agree(settled, (0.5,), (2.0,))
+    assert tanoak.grad(settled)(2.0) == 12.0

@@ -34,3 +34,11 @@ def test_ints_in_the_display_of_an_array_hide_no_class(settings: dict[str, float
         case float(depth):
             return np.array([[0, depth], [depth, 1]])
     return np.eye(2)
+
+
+@agreeing((Well(2.0, 3.0), np.arange(6.0).reshape(2, 3)))
+def test_a_short_loop_gives_names_and_axes(well: Well, grid: np.ndarray):
+    for axis in range(grid.ndim):
+        grid = np.cumsum(grid, axis=axis)
+    sums = [grid.sum(axis=axis) for axis in range(grid.ndim)]
+    return sums, [getattr(well, name) for name in ["width", "depth"]]

@@ -208,5 +208,19 @@ class Gas(enum.StrEnum):
 
 @agreeing((Pair(1.0, 2.0), Gas.ARGON))
 def test_named_tuples_and_mixed_enums_act_as_their_bases(pair: Pair, gas: Gas):
-    as_tuple = pair + pair, pair < (1.0, 3.0), pair._asdict(), isinstance(pair, typing.Sequence)
+    as_tuple = (
+        pair + pair,
+        pair < (1.0, 3.0),
+        Pair._make(pair._asdict().values()),
+        isinstance(pair, typing.Sequence),
+    )
     return as_tuple, len(gas), gas[0], "r" in gas, f"{gas}", hasattr(gas, "letters")
+
+
+def paths(twig, path=()):
+    return [path, *(found for kid in twig.kids for found in paths(kid, (*path, len(kid.kids))))]
+
+
+@agreeing((TWIGS,))
+def test_a_tuple_grows_with_a_recursion(tree: Twig):
+    return paths(tree)

@@ -111,6 +111,13 @@ def reverses_an_iterator(x: float):
     return list(reversed(x * i for i in range(3)))  # here
 
 
+def returns_an_exception(x: float):
+    try:
+        return 1 / x
+    except ZeroDivisionError as error:
+        return error  # here
+
+
 def _marked_line(function):
     lines, first = inspect.getsourcelines(function)
     return first + next(i for i, line in enumerate(lines) if "# here" in line)
@@ -136,6 +143,7 @@ def _marked_line(function):
         (asks_a_total_its_class, "its class cannot be told"),
         (prints_a_flag_or_a_count, "its class cannot be told"),
         (assigns_a_global, "keep it in a mutable dataclass"),
+        (returns_an_exception, "an exception cannot be returned"),
         (asks_for_a_partial, "cannot tell kinds of function"),
         (repeats_a_tuple_by_a_float, "'mul' is not defined"),
         (reverses_an_iterator, "cannot be reversed"),
