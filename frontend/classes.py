@@ -71,6 +71,11 @@ def is_library(definition: object) -> bool:
     return package in ("numpy", "scipy")
 
 
+def is_users_class(type_: Record) -> bool:
+    """Whether it has only the behaviour that the user gave it, and an identity of its own."""
+    return not (type_.is_stand_in or is_library(type_.cls) or is_named_tuple(type_.cls))
+
+
 @cache
 def is_record_class(cls: object) -> bool:
     if not isinstance(cls, type) or issubclass(cls, enum.Enum):

@@ -20,7 +20,7 @@ from .builder import Variable, constant
 from .comprehensions import IGNORE_ORDER, Clauses, Comprehension
 from .frames import Frame, inherit_captures
 from .narrowing import Super
-from .observations import observe_call, observe_class
+from .observations import observe_class, observed_call
 from .program import NeedsInlining
 from .records import new_record, read_field
 from .streams import Indexed, Stream, for_each, stream_of
@@ -149,10 +149,14 @@ class Expressions:
 
     def call(self, callee: Value, arguments: Sequence[Value], /, **keywords: Value) -> Value:
         b = self.b
-        result = b.program.invoke(b, callee, arguments, keywords)
-        if self.frame.is_users and callee.is_constant:
-            observe_call(b, callee.constant, arguments, result)
-        return result
+        match b.expression:
+            case ast.Call(ast.Name(name)) if name in self.frame.bindings:
+                is_chosen = True  # The library is calling what it was given, such as a `key`.
+            case _:
+                is_chosen = self.frame.is_users
+        if is_chosen:
+            return observed_call(b, callee, *arguments, **keywords)
+        return b.program.invoke(b, callee, arguments, keywords)
 
     def function(self, node: ast.Lambda | ast.FunctionDef) -> Value:
         defaults = {

@@ -21,7 +21,15 @@ _NARROWED = (
 )
 
 
-def observe_call(b: Builder, function: object, arguments: Sequence[Value], result: Value) -> None:
+def observed_call(b: Builder, callee: Value, /, *arguments: Value, **keywords: Value) -> Value:
+    """A call of what the user chose, and not one that the library makes for its own ends."""
+    result = b.program.invoke(b, callee, arguments, keywords)
+    if callee.is_constant and arguments:
+        _observe_call(b, callee.constant, arguments, result)
+    return result
+
+
+def _observe_call(b: Builder, function: object, arguments: Sequence[Value], result: Value) -> None:
     if function is isinstance:
         observe_class(b, arguments[0], classes_of(b, *arguments))
     elif any(function is each for each in (type, str, repr, format)):

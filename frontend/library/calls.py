@@ -20,6 +20,7 @@ from ..inference.builder import Builder, constant
 from ..inference.coercion import coerce
 from ..inference.frames import Closure, Packed, inherit_captures
 from ..inference.functions import call_function, closure_of
+from ..inference.observations import observe_class, observed_call
 from ..inference.outer import read_outer
 from ..names import mentions_itself
 from ..references import Reference
@@ -53,7 +54,7 @@ def _invoke(b: Builder, callee: Value, arguments: Sequence[Value], keywords: Key
             function, *given = b.parts(callee)
             count = len(given) - len(names)
             named = dict(zip(names, given[count:], strict=True))
-            return invoke(b, function, [*given[:count], *arguments], {**named, **keywords})
+            return observed_call(b, function, *given[:count], *arguments, **{**named, **keywords})
         case Function(Transform() as transform):
             return derivatives.call_transform(b, transform, b.parts(callee), arguments, keywords)
         case Function(Code() as code):
@@ -93,6 +94,7 @@ def _call_object(
     if is_record_class(cls):
         return objects.construct(b, cls, arguments, keywords)
     if isinstance(cls, enum.EnumType):
+        objects.require_no_hook(b, cls, "_missing_", "look the value up in a dict")
         return b.call(
             flags.checked if issubclass(cls, enum.Flag) else member_with_value,
             constant(cls),
@@ -176,6 +178,8 @@ def _call_registered(
     b.program.rely_on(Reference(function, "registry"))
 
     def call(first: Value) -> Value:
+        for cls in function.registry:
+            observe_class(b, first, cls)
         choice = _Registered(function, b.call(type, first).constant)
         chosen = read_outer(b, Reference(choice, "implementation"))
         return b.call(chosen, first, *arguments[1:], **keywords)

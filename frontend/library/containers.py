@@ -6,7 +6,7 @@ import operator
 import numpy as np
 
 from ..arguments import are_mixed
-from ..classes import is_named_tuple
+from ..classes import is_named_tuple, python_class
 from ..inference import integers, lists
 from ..inference.builder import Builder, constant
 from ..inference.narrowing import class_of
@@ -168,8 +168,10 @@ def _(b: Builder, owner: Value, key: Value) -> None:
             raise b.python_error(f"a slice of {owner.type} cannot be deleted; use a list", owner)
         span = span_of(b, key, lists.length_of(b, owner))
         b.call(containers.delete_slice, owner, b.tuple(span))
-    else:
+    elif hasattr(python_class(class_of(owner.type)), "__delitem__"):
         b.call(b.call(getattr, owner, constant("pop")), key)
+    else:
+        raise b.python_error(f"items of {owner.type} cannot be deleted; use a list", owner)
 
 
 @builtin(slice)

@@ -31,6 +31,7 @@ def _(b: Builder, value: Value) -> Value:
     if (own := by_method(b, "copy", value)) is not None:
         return own
     if isinstance(value.type, Record):
+        _require_plain_state(b, value.type.cls)
         return new_record(b, value.type.cls, fields_of_record(b, value), value.type.is_derivative)
     is_mutable = class_of(value.type) in (list, dict, np.ndarray)
     return b.call(get_attribute(b, value, constant("copy"))) if is_mutable else value
@@ -40,8 +41,7 @@ def _(b: Builder, value: Value) -> Value:
 def _(b: Builder, value: Value) -> Value:
     for type in reachable([value.type]):
         if isinstance(type, Record):
-            for hook in ("__deepcopy__", "__reduce__", "__getstate__", "__setstate__"):
-                require_no_hook(b, type.cls, hook)
+            _require_plain_state(b, type.cls, "__deepcopy__")
         if isinstance(type, Function) and any(map(is_changeable, reachable(type.captures))):
             raise b.error("a deep copy would share the data that this closure holds; copy by field")
     if isinstance(value.type, Array):
@@ -50,6 +50,11 @@ def _(b: Builder, value: Value) -> Value:
         seen = b.emit("list.of_items", [], b.program.list_at(b.site(dtype), NEVER), fresh=True)
         _require_apart(dtype, b, seen, value)
     return clones(b, [value])[0]
+
+
+def _require_plain_state(b: Builder, cls: type, *more: str) -> None:
+    for hook in ("__reduce__", "__reduce_ex__", "__getstate__", "__setstate__", *more):
+        require_no_hook(b, cls, hook, "make the copy with a method of your own")
 
 
 def clones(b: Builder, values: Sequence[Value]) -> Sequence[Value]:

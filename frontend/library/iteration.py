@@ -7,8 +7,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial, reduce
 
+from ..classes import is_users_class
 from ..inference import integers, lists
 from ..inference.builder import Builder, Variable, constant
+from ..inference.observations import observed_call
 from ..inference.records import new_record
 from ..inference.streams import (
     Accumulator,
@@ -251,7 +253,9 @@ def _(b: Builder, function: Value, *iterables: Value) -> Value:
     return iterator(
         b,
         zipped(
-            b, [stream_of(b, each) for each in iterables], lambda items: b.call(function, *items)
+            b,
+            [stream_of(b, each) for each in iterables],
+            lambda items: observed_call(b, function, *items),
         ),
     )
 
@@ -275,10 +279,11 @@ def _(b: Builder, sequence: Value) -> Value:
         return result
     if is_iterator(sequence):
         raise b.python_error("an iterator cannot be reversed; make it a list with list(...)")
-    items = lists.indexed(b, stream_of(b, sequence))
-    length = items.length()
-    if length is None:
-        raise b.python_error(f"a {sequence.type} has no end, and cannot be reversed")
+    if isinstance(sequence.type, Record) and is_users_class(sequence.type):
+        items = Indexed(lambda: b.call(len, sequence), partial(b.call, operator.getitem, sequence))
+    else:
+        items = lists.indexed(b, stream_of(b, sequence))
+    length = items.length() or constant(0)
 
     def at(i: Value) -> Value:
         position = integers.with_bounds(

@@ -27,6 +27,7 @@ from ..inference.frames import make_function
 from ..inference.handlers import Handler, Raised, new_exception
 from ..inference.instances import outline
 from ..inference.narrowing import Super, class_of, classes_of, is_instance
+from ..inference.observations import observe_class
 from ..inference.outer import read_outer
 from ..inference.records import new_record, read_field, write_field
 from ..names import body_of, own_nodes
@@ -79,6 +80,8 @@ def find_method(b: Builder, receiver: Value, name: str, after: type | None = Non
         return bind(b, constant(own), receiver) if own else None
     if isinstance(member, classmethod):
         return bind(b, constant(member.__func__), constant(cls))
+    if _is_descriptor(member):
+        raise b.error(f"the descriptor '{cls.__name__}.{name}' cannot be compiled; use a property")
     value = read_outer(b, Reference(owner if after else cls, name))
     if is_class:
         return value
@@ -89,6 +92,13 @@ def find_method(b: Builder, receiver: Value, name: str, after: type | None = Non
     if isinstance(member, staticmethod) or not hasattr(type(member), "__get__") or value is None:
         return value
     return bind(b, value, receiver)
+
+
+def _is_descriptor(member: object) -> bool:
+    """Whether the user's own `__get__` gives it, and it is not just a decorated method."""
+    cls = type(member)
+    is_known = callable(member) or isinstance(member, property | functools.cached_property)
+    return hasattr(cls, "__get__") and not is_library(cls) and not is_known
 
 
 def _recomputed(b: Builder, member: functools.cached_property[object], receiver: Value) -> Value:
@@ -115,13 +125,13 @@ def is_generated(member: object) -> bool:
     return function.__code__.co_qualname.startswith(makers)
 
 
-def require_no_hook(b: Builder, cls: type, name: str) -> None:
+def require_no_hook(
+    b: Builder, cls: type, name: str, advice: str = "use a property or __post_init__"
+) -> None:
     for base in cls.__mro__:
         is_own = name in vars(base) and not is_library(base) and "_fields" not in vars(base)
         if is_own and not is_generated(vars(base)[name]):
-            raise b.error(
-                f"'{base.__name__}.{name}' cannot be compiled; use a property or __post_init__"
-            )
+            raise b.error(f"'{base.__name__}.{name}' cannot be compiled; {advice}")
 
 
 def _require_plain_field(b: Builder, cls: type, name: str) -> None:
@@ -210,6 +220,7 @@ def _attribute(b: Builder, owner: Value, name: str) -> Value | None:
         if (base, name) in METHODS:
             return bind(b, constant(METHODS[base, name]), owner)
     if name == "__class__":
+        observe_class(b, owner, None)
         return constant(python_class(cls))
     if name in _OF_NAMED_TUPLES and is_named_tuple(cls):
         return bind(b, constant(_OF_NAMED_TUPLES[name]), owner)
@@ -272,6 +283,8 @@ def _static_attribute(b: Builder, owner: object, name: str) -> Value | None:
 def _(b: Builder, owner: Value, name: Value) -> Value:
     label = name_in(b, name)
     cls = python_class(class_of(owner.type))
+    if hasattr(int, label) != hasattr(float, label):
+        observe_class(b, owner, int)
     if isinstance(owner.type, Static) and not isinstance(owner.constant, Proxy):
         if not (is_there := hasattr(owner.constant, label)):
             b.program.rely_on(Reference(owner.constant, label))
@@ -356,6 +369,7 @@ def _construct(
 ) -> Value:
     for hook in ("__new__", "__setattr__"):
         require_no_hook(b, cls, hook)
+    require_no_hook(b, type(cls), "__call__", "make the instance outside")
     names = list(dict.fromkeys([*(declared_fields(cls) or ()), *_assigned_by_initialisers(cls)]))
     for name in names:
         _require_plain_field(b, cls, name)

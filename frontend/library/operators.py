@@ -8,7 +8,7 @@ from types import NoneType
 
 import numpy as np
 
-from ..classes import is_library, is_named_tuple
+from ..classes import is_named_tuple, is_users_class
 from ..inference import integers, lists
 from ..inference.builder import Builder, constant
 from ..inference.instances import outline
@@ -256,15 +256,11 @@ def identical(b: Builder, x: Value, y: Value) -> Value:
         return integers.compare(b, "==", enums.position_of(b, x), enums.position_of(b, y))
     if x.type == BOOL:
         return integers.compare(b, "==", x, y)
-    if isinstance(x.type, Record) and _keeps_identity(x.type):
+    if isinstance(x.type, Record) and is_users_class(x.type):
         return _same_instance(b, x, y)
     raise b.error(
         f"values of type {x.type} cannot be compared by identity; compare a field or an index"
     )
-
-
-def _keeps_identity(type: Record) -> bool:
-    return not (type.is_stand_in or is_library(type.cls) or is_named_tuple(type.cls))
 
 
 def _same_instance(b: Builder, x: Value, y: Value) -> Value:

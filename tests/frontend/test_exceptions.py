@@ -127,3 +127,11 @@ def settled(x: float):
 def test_a_handler_reads_the_attributes_of_an_exception():
     agree(settled, (0.5,), (2.0,))
     assert tanoak.grad(settled)(2.0) == 12.0
+
+
+@agreeing(([1.0, -1.0],), ([0.0],), ([2.0],))
+def test_a_function_that_is_passed_on_raises_to_its_handler(xs: list[float]):
+    try:
+        return sum(map(math.sqrt, xs)) + max(xs, key=math.log)
+    except ValueError:
+        return -1.0

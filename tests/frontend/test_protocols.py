@@ -224,3 +224,22 @@ def paths(twig, path=()):
 @agreeing((TWIGS,))
 def test_a_tuple_grows_with_a_recursion(tree: Twig):
     return paths(tree)
+
+
+@dataclass
+class Ruler:
+    step: float
+
+    def __len__(self):
+        return 3
+
+    def __getitem__(self, i):
+        return i * self.step
+
+    def __iter__(self):
+        return iter([self.step])
+
+
+@agreeing((Ruler(0.5),))
+def test_an_instance_is_reversed_by_its_subscripts(ruler: Ruler):
+    return list(reversed(ruler))

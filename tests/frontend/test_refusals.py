@@ -1,5 +1,6 @@
 """What cannot be compiled is refused at its line, and faults at run time name theirs."""
 
+import copy
 import functools
 import inspect
 import itertools
@@ -118,6 +119,31 @@ def returns_an_exception(x: float):
         return error  # here
 
 
+@functools.singledispatch
+def is_count(_):
+    return False
+
+
+is_count.register(int, lambda _: True)
+
+
+def dispatches_on_mixed_numbers(x: float):
+    return [is_count(item) for item in [1, x]]  # here
+
+
+def maps_mixed_numbers_to_classes(x: float):
+    return list(map(type, [1, x]))  # here
+
+
+class Forgetful:
+    def __getstate__(self):
+        return {}
+
+
+def copies_through_a_hook(x: float):
+    return copy.copy(Forgetful())  # here
+
+
 def _marked_line(function):
     lines, first = inspect.getsourcelines(function)
     return first + next(i for i, line in enumerate(lines) if "# here" in line)
@@ -143,6 +169,9 @@ def _marked_line(function):
         (asks_a_total_its_class, "its class cannot be told"),
         (prints_a_flag_or_a_count, "its class cannot be told"),
         (assigns_a_global, "keep it in a mutable dataclass"),
+        (dispatches_on_mixed_numbers, "its class cannot be told"),
+        (maps_mixed_numbers_to_classes, "its class cannot be told"),
+        (copies_through_a_hook, "'Forgetful.__getstate__' cannot be compiled"),
         (returns_an_exception, "an exception cannot be returned"),
         (asks_for_a_partial, "cannot tell kinds of function"),
         (repeats_a_tuple_by_a_float, "'mul' is not defined"),
