@@ -396,7 +396,7 @@ def is_differentiable(type: Type) -> bool:
 
 def has_no_derivative(type: Type) -> bool:
     """Whether its derivative is `None`. An instance of a user's class keeps that class."""
-    is_instance = isinstance(type, Record) and not type.is_stand_in
+    is_instance = isinstance(type, Record) and not (type.is_stand_in or type.cls in (range, slice))
     return not is_instance and not is_differentiable(type)
 
 

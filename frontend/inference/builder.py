@@ -24,6 +24,7 @@ from ..types import (
     WEAK_SCALARS,
     Enum,
     List,
+    Record,
     Scalar,
     Static,
     Tuple,
@@ -91,6 +92,8 @@ class Builder:
         """The innermost one being evaluated. In `runtime` they all have the user's position."""
         self.inlined: tuple[Hashable, ...] = ()
         """The calls that the present code was inlined through."""
+        self.generators: tuple[Hashable, ...] = ()
+        """Those whose own code is running, as opposed to that of their consumers."""
         self.effects: list[Write] = []
         """Each write so far that may be seen outside the instance."""
         self.writes = 0
@@ -238,6 +241,10 @@ class Builder:
     def fail(self, kind: str, message: str) -> NoReturn:
         self.check(constant(False), kind, literal_message(message))
         raise Diverged
+
+    def defer(self, error: PythonError) -> None:
+        """Leave it to run time, since the code may never be reached."""
+        self.require(constant(False), error.kind, literal_message(error.args[0]))
 
     def unreachable(self) -> NoReturn:
         self.perform("unreachable")
@@ -462,9 +469,11 @@ class Builder:
     def dispatch(self, value: Value, action: Callable[[Value], Value | None]) -> Value:
         """Apply `action` to each member of a union. Where CPython would raise, so does that arm."""
         errors: list[PythonError] = []
+        has_instances = any(isinstance(each, Record) for each in value.members)
 
         def arm(end: Label, member: Value) -> None:
-            undo = self.checkpoint()
+            undo, outer = self.checkpoint(), self.program.is_sum_empty
+            self.program.is_sum_empty |= has_instances and member.type == INT
             try:
                 self.jump(end, action(member))
             except PythonError as error:
@@ -472,7 +481,9 @@ class Builder:
                 if len(errors) == len(value.members):
                     raise errors[0] from None
                 undo()
-                self.require(constant(False), error.kind, literal_message(error.args[0]))
+                self.defer(error)
+            finally:
+                self.program.is_sum_empty = outer
 
         return self.scope(
             lambda end: self.split(value, ([m] for m in value.members), lambda m: arm(end, m))

@@ -41,7 +41,7 @@ from .lists import as_list, collect, items_of
 from .narrowing import class_of
 from .outer import read_outer
 from .program import NeedsInlining
-from .records import new_record
+from .records import keywords_record
 from .statements import Statements
 from .streams import Consumer, Pushed, for_each, iterator
 
@@ -125,7 +125,10 @@ def call_function(
         *bind_arguments(b, closure, captures, arguments, keywords),
     ]
     if scope_of(closure.node).is_generator:
-        is_recursive = not _is_runtime(closure) and mentions_itself(closure.node)
+        is_inside_itself = closure in b.generators and not any(is_transient(v.type) for v in values)
+        is_recursive = not _is_runtime(closure) and (
+            is_inside_itself or mentions_itself(closure.node)
+        )
         return iterator(b, (_run_ahead if is_recursive else _generator)(b, closure, values))
     is_small = _is_runtime(closure) and not getattr(closure.function, "is_shared", False)
     if is_small or any(is_transient(value.type) for value in values):
@@ -140,15 +143,26 @@ def _generator(b: Builder, closure: Closure, values: Sequence[Value]) -> Pushed:
     position = b.position
 
     def run(consume: Consumer, _: Sequence[Variable]) -> None:
-        b.position, outer = position, b.handlers.active
+        b.position, outer, running = position, b.handlers.active, b.generators
 
         def on_yield(item: Value) -> None:
-            with b.handlers.set_to(outer):  # The generator's own do not cover its consumer.
+            # The generator's own handlers do not cover its consumer.
+            with b.handlers.set_to(outer), _running(b, running):
                 consume(item)
 
-        _inline(b, closure, values, on_yield)
+        with _running(b, (*running, closure)):
+            _inline(b, closure, values, on_yield)
 
     return Pushed(run)
+
+
+@contextmanager
+def _running(b: Builder, generators: tuple[Hashable, ...]) -> Iterator[None]:
+    outer, b.generators = b.generators, generators
+    try:
+        yield
+    finally:
+        b.generators = outer
 
 
 def _run_ahead(b: Builder, closure: Closure, values: Sequence[Value]) -> Pushed:
@@ -194,7 +208,7 @@ def bind_arguments(
             rest = b.tuple(given.get(name, ()))
             yield rest if spread is None else b.call(operator.add, rest, spread)
         elif parameter.kind == parameter.VAR_KEYWORD:
-            yield new_record(b, dict, given.get(name, {}))
+            yield keywords_record(b, given.get(name, {}))
         else:
             value = given.get(name) or defaults.get(name) or _default(b, closure, parameter)
             is_float = value.type == INT and _annotation(b, closure, name).options == (Hint(float),)

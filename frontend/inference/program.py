@@ -39,6 +39,10 @@ class NeedsInlining(CompileError):
     """Code that might compile where it is called, as it needs a constant or gives an iterator."""
 
 
+class NeedsName(NeedsInlining):
+    """A name that is looked up at run time, if no inlining makes it a constant."""
+
+
 @dataclass(frozen=True)
 class Site:
     """A place that makes lists: in the instance with the key `owner`, or outside the program."""
@@ -66,6 +70,8 @@ class Program:
     elements: dict[Site, Type] = field(default_factory=dict)
     cells: set[Hashable] = field(default_factory=set)
     """The variables that are assigned while a closure that captured them lives."""
+    chosen_names: set[Position] = field(default_factory=set)
+    """Where `getattr` or `setattr` is given a name that only the run can tell."""
     written: set[Type] = field(default_factory=set)
     resized: set[Type] = field(default_factory=set)
     identified: set[Type] = field(default_factory=set)
@@ -90,6 +96,8 @@ class Program:
     """The active instances that have been called, and so whose summaries were relied on."""
     calls: list[Position] = field(default_factory=list)
     """The chain of calls that leads to the code being inferred."""
+    is_sum_empty: bool = False
+    """Whether that code is for the `0` that a `sum` of instances gives if there are none."""
 
     def __post_init__(self) -> None:
         self.arguments = ArgumentTypes(

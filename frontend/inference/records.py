@@ -17,6 +17,15 @@ def new_record(
     return make_record(b, b.program.classes.record(cls, types, is_derivative), [*fields.values()])
 
 
+def keywords_record(b: Builder, keywords: Mapping[str, Value]) -> Value:
+    """A `**kwargs`. Until something is written its constants are known, as an axis must be."""
+    record = new_record(b, dict, keywords)
+    for (name, value), type in zip(keywords.items(), record.type.parts, strict=True):
+        if value.is_constant and value.type == type:
+            b.env[Reading(record, name, b.epoch)] = value
+    return record
+
+
 def make_record(b: Builder, type: Record, values: Sequence[Value]) -> Value:
     fields = [
         _stored(b, type, name, value) for name, value in zip(type.fields, values, strict=True)

@@ -3,14 +3,15 @@
 import ast
 import importlib
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
+from itertools import chain
 from typing import NoReturn
 
 from ...dialects import core
 from ..classes import parse_annotation
 from ..names import Scope, bound
-from ..tree import Label, Value
+from ..tree import Label, Step, Value
 from ..types import List, join
 from .builder import UNBOUND, Variable, constant
 from .exceptions import Exceptions
@@ -36,6 +37,7 @@ class Statements(Exceptions):
         self.scope = scope
         self._loops: list[tuple[Label, Label]] = []
         """Where `break` and `continue` go."""
+        self._refusals: list[Step] = []
 
     def run(self, body: Sequence[ast.stmt]) -> None:
         b = self.b
@@ -49,7 +51,9 @@ class Statements(Exceptions):
             except PythonError as error:
                 # The types may yet be widened. If this step lasts, lowering raises its error.
                 undo()
-                b.perform("refuse", detail=error)
+                if b.program.is_sum_empty:
+                    b.defer(error)
+                self._refusals.append(b.perform("refuse", detail=error))
                 b.unreachable()
             if isinstance(statement, ast.Assign):
                 assigned.update(bound(statement.targets))
@@ -209,6 +213,7 @@ class Statements(Exceptions):
         head = node.target if isinstance(node, ast.For) else node.test
         names = [name for name in bound([head, *node.body]) if name in live]
         carried = self.frame.variables(names)
+        refusals: list[list[Step]] = []
 
         def turn(item: Value, exhausted: Label) -> None:
             def body(next_turn: Label) -> None:
@@ -222,7 +227,9 @@ class Statements(Exceptions):
                 finally:
                     self._loops.pop()
 
+            known = len(self._refusals)
             b.scope(body, dead)
+            refusals.append(self._refusals[known:])
 
         if stream is None:
             b.scope(lambda done: b.loop(None, lambda i: turn(i, done), carried))
@@ -231,4 +238,14 @@ class Statements(Exceptions):
             parallel = is_prange and may_run_at_once(node, names)
             attributes = (core.INDEPENDENT, core.PARALLEL) if parallel else ()
             for_each(b, stream, lambda item: turn(item, end), carried, attributes)
+            if isinstance(stream, Indexed) and stream.unrolled is not None and not all(refusals):
+                _defer(chain.from_iterable(refusals))
         self.run(node.orelse)
+
+
+def _defer(refusals: Iterable[Step]) -> None:
+    """As for a union: code that suits only some of a tuple's items may be guarded at run time."""
+    for step in refusals:
+        if step.op == "refuse":
+            fault = step.detail.kind, core.literal_message(step.detail.args[0])
+            step.op, step.operands, step.detail = "check", [constant(False)], fault

@@ -91,7 +91,7 @@ def _call_object(
     if isinstance(entry, np.vectorize):
         return invoke(b, routines.vectorized(b, entry), arguments, keywords)
     cls: Any = get_origin(entry) or entry
-    if is_record_class(cls):
+    if isinstance(cls, type) and is_record_class(cls):
         return objects.construct(b, cls, arguments, keywords)
     if isinstance(cls, enum.EnumType):
         objects.require_no_hook(b, cls, "_missing_", "look the value up in a dict")

@@ -11,7 +11,7 @@ from ..inference import integers, lists
 from ..inference.builder import Builder, constant
 from ..inference.narrowing import class_of
 from ..inference.records import new_record, read_field, write_field
-from ..inference.streams import Indexed, is_iterator, mapped, stream_of, unrolled
+from ..inference.streams import Indexed, Pushed, is_iterator, mapped, stream_of, unrolled
 from ..runtime import containers, grids, strings
 from ..tree import Value
 from ..types import (
@@ -246,7 +246,8 @@ def _(b: Builder, source: Value | None = None, /, **named: Value) -> Value:
     if has_fixed_keys(source):
         return new_record(b, dict, fields_of_record(b, source) | named)
     is_spread = b.site("values") in b.program.arguments.spread
-    if is_spread and is_iterator(source):
+    # Gathered first, a generator's items cannot seem to depend on the writes to the new dict.
+    if is_iterator(source) and (is_spread or isinstance(source.constant.stream, Pushed)):
         source = b.call(tuple, source)
     if isinstance(source.type, Tuple) and all(map(_is_pair, source.type.items)):
         rows = [b.parts(pair) for pair in (*b.parts(source), *pairs)]

@@ -85,6 +85,8 @@ def call_transform(
 
 def _transformed(kind: str, b: Builder, f: Value, **options: Value) -> Value:
     settings = {name: b.static(value, f"'{name}'") for name, value in options.items()}
+    if settings.get("mode", "reverse") not in ("reverse", "forward"):
+        raise b.error(f"mode must be 'reverse' or 'forward', found {settings['mode']!r}")
     if isinstance(settings.get("wrt"), list):
         settings["wrt"] = tuple(settings["wrt"])
     return make_function(b, Transform(kind, **settings), [f])
@@ -124,17 +126,12 @@ def _has_dict(type: Type) -> bool:
 
 def _with_keys(b: Builder, target: Type, primal: Value, derivative: Value, *inner: Value) -> Value:
     """The IR's derivative of a dict has only the values. The keys are those of `primal`."""
-    if inner:
-        return (
-            Walk("with_keys", _with_keys, by_position=True).run(
-                b, target, primal, [derivative], inner
-            )
-            if not isinstance(primal.type, Scalar | Array)
-            else _with_keys(b, target, inner[0], derivative)
-        )
-    if not _has_dict(primal.type):
+    if inner and isinstance(primal.type, Scalar | Array):
+        return _with_keys(b, target, inner[0], derivative)
+    if not (inner or _has_dict(primal.type)):
         return derivative
-    return Walk("with_keys", _with_keys, by_position=True).run(b, target, primal, [derivative])
+    walk = Walk("with_keys", _with_keys, by_position=True)
+    return walk.run(b, target, primal, [derivative], inner)
 
 
 def _from_tangent(b: Builder, tangent: Value, primal: Value) -> Value:

@@ -36,6 +36,7 @@ from ..source import Definition, definition_of
 from ..tree import Label, Proxy, Transient, Value, is_transient
 from ..types import NONE, Enum, Record, Scalar, Static, Type
 from . import enums
+from .chosen_fields import is_chosen_at_run_time, read_chosen, write_chosen
 from .registry import ATTRIBUTES, METHODS, SEE_THE_TABLE, Builtin, builtin
 
 
@@ -150,6 +151,8 @@ def has_methods(value: Value) -> bool:
 
 @builtin(getattr)
 def get_attribute(b: Builder, owner: Value, name: Value, default: Value | None = None) -> Value:
+    if default is None and is_chosen_at_run_time(b, owner, name):
+        return read_chosen(b, owner, name)
     label = name_in(b, name)
     if default is not None and _is_property(owner, label):
         return _unless_missing(b, lambda: get_attribute(b, owner, name), default)
@@ -307,10 +310,10 @@ def _(b: Builder, owner: Value, name: Value) -> Value:
 
 @builtin(setattr, splits_unions=False)
 def _(b: Builder, owner: Value, name: Value, value: Value) -> Value:
-    label = name_in(b, name)
-
     def assign(member: Value) -> Value | None:
-        cls = class_of(member.type)
+        if is_chosen_at_run_time(b, member, name):
+            return write_chosen(b, member, name, value)
+        cls, label = class_of(member.type), name_in(b, name)
         if isinstance(setter := getattr(cls, label, None), property) and setter.fset:
             return b.call(setter.fset, member, value)
         require_no_hook(b, cls, "__setattr__")

@@ -8,7 +8,7 @@ from types import NoneType
 
 import numpy as np
 
-from ..classes import is_named_tuple, is_users_class
+from ..classes import is_named_tuple, is_users_class, python_class
 from ..inference import integers, lists
 from ..inference.builder import Builder, constant
 from ..inference.instances import outline
@@ -148,6 +148,8 @@ def _equal(b: Builder, x: Value, y: Value) -> Value | None:
         return constant(x.constant == y.constant)
     cls = class_of(x.type)
     if cls is not class_of(y.type):
+        if python_class(cls) is python_class(class_of(y.type)):
+            raise b.error(f"this {x.type} cannot be compared with one from outside; compare fields")
         return constant(False)
     if _compared_fields(cls, "eq") is not None:
         return outline(b, "equal", "equal", [x, y], partial(_by_fields, "eq"))

@@ -283,6 +283,8 @@ def _direction(b: Builder, target: Type, leaf: Value, other: Value) -> Value:
 
 
 def _moved(b: Builder, target: Type, leaf: Value, direction: Value, scale: Value) -> Value:
+    if direction.type == NONE:
+        return cast(b, target, b.call(operator.pos, leaf))
     return cast(
         b,
         target,

@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields
 import numpy as np
 import pytest
 import tanoak
-from both_ways import agreeing
+from both_ways import agree, agreeing
 
 
 @dataclass
@@ -42,3 +42,36 @@ def test_a_short_loop_gives_names_and_axes(well: Well, grid: np.ndarray):
         grid = np.cumsum(grid, axis=axis)
     sums = [grid.sum(axis=axis) for axis in range(grid.ndim)]
     return sums, [getattr(well, name) for name in ["width", "depth"]]
+
+
+def drain(well: Well, rates: dict[str, float]):
+    for name, rate in rates.items():
+        setattr(well, name, getattr(well, name) * rate)
+    return well.depth + well.width
+
+
+def test_a_field_is_chosen_at_run_time():
+    agree(drain, (Well(2.0), {"width": 3.0, "depth": 0.5}))
+    assert tanoak.grad(drain)(Well(2.0), {"width": 3.0}) == Well(1.0, 3.0)
+    with pytest.raises(ValueError, match="must be that of a field"):
+        tanoak.jit(drain)(Well(2.0), {"height": 3.0})
+
+
+@agreeing((np.ones((2, 3)),))
+def test_keywords_that_are_passed_on_stay_constants(grid: np.ndarray):
+    return (lambda **options: np.logaddexp.reduce(grid, **options))(axis=1, keepdims=True)
+
+
+@dataclass
+class Spring:
+    name: str
+    flow: float
+
+
+@agreeing((Spring("a", 2.0), {"flow": 0.5}), (Spring("a", 2.0), {"name": 0.5}))
+def test_a_field_of_another_type_is_skipped_at_run_time(spring: Spring, limits: dict[str, float]):
+    excess = 0.0
+    for each in fields(spring):
+        if each.name in limits:
+            excess += getattr(spring, each.name) - limits[each.name]
+    return excess

@@ -129,3 +129,10 @@ def test_rules_checkpoints_and_parallel_sums():
         return result
 
     assert tanoak.grad(total)(0.5) == pytest.approx(10 + 2 * math.exp(0.5) + 6)
+
+
+def test_what_has_no_direction_stays_where_it_is():
+    def still(xs: list[float], n: int):
+        return tanoak.move(xs, None, 2.0), tanoak.zero(range(n))
+
+    assert tanoak.jit(still)([1.0], 3) == ([1.0], None)

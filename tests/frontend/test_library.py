@@ -2,6 +2,7 @@
 
 import heapq
 import itertools
+import statistics
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -155,3 +156,13 @@ def test_ranges_and_slices_keep_their_classes(n: int, v: np.ndarray):
     steps = range(n, 20, 3)
     made = steps, steps[::-2], slice(n), steps[1:] == (6, 9, 12, 15, 18), steps == range(3, 19, 3)
     return made, (n > 1).real, v != None  # noqa: E711
+
+
+STANDARD_CDF = statistics.NormalDist().cdf
+
+
+@agreeing((0.3,), (-1.0,))
+def test_distributions_and_polynomials_as_objects(x: float):
+    normal, cubic = statistics.NormalDist(1, x), np.polynomial.Polynomial([1, x, 0, 2])
+    of_normal = STANDARD_CDF(x), normal.pdf(x), normal.inv_cdf(x), normal.variance
+    return of_normal, cubic(x), cubic.deriv().coef, cubic.integ().coef, cubic.degree()

@@ -3,6 +3,7 @@
 import copy
 import enum
 import functools
+import itertools
 import math
 import statistics
 import typing
@@ -243,3 +244,32 @@ class Ruler:
 @agreeing((Ruler(0.5),))
 def test_an_instance_is_reversed_by_its_subscripts(ruler: Ruler):
     return list(reversed(ruler))
+
+
+@dataclass
+class Load:
+    mass: float
+    parts: "list[Load]"
+
+    def __iter__(self):
+        yield self
+        for part in self.parts:
+            yield from part
+
+    def __add__(self, other):
+        return Load(self.mass + other.mass, [])
+
+    def __radd__(self, other):
+        return self
+
+
+@agreeing((Load(1.0, [Load(2.0, [Load(4.0, [])]), Load(8.0, [])]),), (Load(1.0, []),))
+def test_a_tree_iterates_over_itself_and_is_summed(load: Load):
+    return [each.mass for each in load], (load + sum(load.parts)).mass
+
+
+@agreeing(([("a", [1.0]), ("a", [2.0]), ("b", [4.0])],))
+def test_a_dict_is_made_from_groups(rows: list[tuple[str, list[float]]]):
+    return {
+        k: sum(xs[0] for _, xs in group) for k, group in itertools.groupby(rows, lambda r: r[0])
+    }

@@ -1,0 +1,56 @@
+"""`getattr` and `setattr` of a name that only the run can tell, as a search of the fields."""
+
+import operator
+from collections.abc import Callable, Sequence
+
+from ..inference.builder import Builder, constant
+from ..inference.program import NeedsName
+from ..tree import Value
+from ..types import STR, Record, Scalar, Type, family, members_of, widened
+
+_NO_FIELD = "a name that is chosen at run time must be that of a field, and keep the field's type"
+
+
+def is_chosen_at_run_time(b: Builder, owner: Value, name: Value) -> bool:
+    """It is the last resort, since inlining may make the name a constant, which gives one type."""
+    is_record = isinstance(owner.type, Record) and owner.type.cls is not dict
+    if not is_record or name.type != STR or name.is_constant:
+        return False
+    if b.position not in b.program.chosen_names:
+        raise NeedsName(b.position, "an attribute's name is not known at compile time")
+    return True
+
+
+def read_chosen(b: Builder, owner: Value, name: Value) -> Value:
+    names = [*_fields(owner)]
+    return _search(b, name, names, lambda label: b.call(getattr, owner, label))
+
+
+def write_chosen(b: Builder, owner: Value, name: Value, value: Value) -> Value:
+    names = [each for each, type in _fields(owner).items() if _holds(type, value.type)]
+    return _search(b, name, names, lambda label: b.call(setattr, owner, label, value))
+
+
+def _fields(owner: Value) -> dict[str, Type]:
+    assert isinstance(owner.type, Record)
+    return {} if owner.type.is_stand_in else owner.type.fields
+
+
+def _holds(field: Type, value: Type) -> bool:
+    """A write that is only possible must not make an `int` field a float, or any field a union."""
+    families = {family(each) for each in members_of(field)}
+    is_alike = all(family(each) in families for each in members_of(value))
+    return is_alike and (not isinstance(field, Scalar) or widened(field, value) == field)
+
+
+def _search(
+    b: Builder, name: Value, labels: Sequence[str], action: Callable[[Value], Value]
+) -> Value:
+    if not labels:
+        b.require(constant(False), "ValueError", _NO_FIELD)
+    label = constant(labels[0])
+    return b.choose(
+        b.call(operator.eq, name, label),
+        lambda: action(label),
+        lambda: _search(b, name, labels[1:], action),
+    )
