@@ -197,9 +197,15 @@ class Classes:
         """The running functions by qualified name. Local annotations name their variables."""
         self.mixes_numbers = False
         """Whether ints from outside may be held as floats, though no annotation asks for that."""
+        self.reads_dict_hints = True
         self._records: dict[Hashable, Record] = {}
         self._hints: dict[type, dict[str, Hints]] = {}
         self._recursive: dict[type, bool] = {}
+
+    def ignore_dict_hints(self) -> None:
+        """From now on a dict has the type of its contents alone, which may have fixed keys."""
+        self.reads_dict_hints = False
+        self._records.clear()
 
     def namespace(self, definition: type | types.FunctionType) -> Namespace:
         """The names that the annotations of `definition` may use."""
@@ -315,7 +321,7 @@ class Classes:
             return NEVER
         if cls is list or hint.variadic:
             return List(parts[0], frozen=cls is tuple)
-        if cls is dict:
+        if cls is dict and self.reads_dict_hints:
             return Dict(List(parts[0]), List(parts[1]))
         return Tuple(tuple(parts)) if cls is tuple else NEVER
 

@@ -11,7 +11,7 @@ from .callables import Transform, split_callable
 from .classes import ANYTHING, Classes, Hints, is_changeable, parse_annotation
 from .inference.builder import Builder
 from .inference.instances import instantiate
-from .inference.program import NeedsName, Outdated, Program
+from .inference.program import DictHintsMislead, NeedsName, Outdated, Program
 from .library.arrays.stale_parts import refuse_stale_parts
 from .library.calls import invoke
 from .tree import Block, Instance, Label, Value
@@ -49,6 +49,9 @@ def infer_call(call: Call, classes: Classes, stretch: bool) -> tuple[Program, In
             entry = _entry(program, call, types)
         except Outdated:
             continue
+        except DictHintsMislead:
+            classes.ignore_dict_hints()
+            return infer_call(call, classes, stretch)
         except NeedsName as error:
             program.chosen_names.add(error.diagnostics[0].position)
             continue

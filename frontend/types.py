@@ -409,7 +409,9 @@ def counterpart(member: Type, derivative: Type) -> Type:
         return type.cls if isinstance(type, Record) else family(type)
 
     options = [each for each in members_of(derivative) if each != NONE]
-    alike = (each for each in options if kind(each) == kind(member))
-    return next(alike, None) or next(
+    alike = [each for each in options if kind(each) == kind(member)]
+    if isinstance(member, Record):  # Dicts with fixed keys differ only in those.
+        alike.sort(key=lambda each: [*getattr(each, "fields", ())] != [*member.fields])
+    return next(iter(alike), None) or next(
         e for e in options if not isinstance(e, Record) or len(options) == 1
     )

@@ -466,14 +466,17 @@ class Builder:
         narrowed.origin = value
         return narrowed
 
-    def dispatch(self, value: Value, action: Callable[[Value], Value | None]) -> Value:
+    def dispatch(
+        self, value: Value, action: Callable[[Value], Value | None], is_doubtful: bool = False
+    ) -> Value:
         """Apply `action` to each member of a union. Where CPython would raise, so does that arm."""
         errors: list[PythonError] = []
         has_instances = any(isinstance(each, Record) for each in value.members)
 
         def arm(end: Label, member: Value) -> None:
-            undo, outer = self.checkpoint(), self.program.is_sum_empty
-            self.program.is_sum_empty |= has_instances and member.type == INT
+            undo, outer = self.checkpoint(), self.program.is_doubtful
+            is_empty_sum = has_instances and member.type == INT
+            self.program.is_doubtful |= is_doubtful or is_empty_sum
             try:
                 self.jump(end, action(member))
             except PythonError as error:
@@ -483,7 +486,7 @@ class Builder:
                 undo()
                 self.defer(error)
             finally:
-                self.program.is_sum_empty = outer
+                self.program.is_doubtful = outer
 
         return self.scope(
             lambda end: self.split(value, ([m] for m in value.members), lambda m: arm(end, m))

@@ -12,6 +12,7 @@ from typing import Any, NoReturn
 
 from ..callables import Starred
 from ..names import defaults_of
+from ..runtime.containers import unordered
 from ..templates import CONVERSIONS, as_f_string, fields_of_template
 from ..tree import Label, Value
 from ..types import Dict, Record, Tuple, Union
@@ -110,7 +111,7 @@ class Expressions:
             case ast.ListComp(element):
                 return lists.collect(b, Clauses(self, node, element).stream())
             case ast.Set(items):
-                return b.call(set, self._display(items, frozen=True))
+                return b.call(set, self._display(items, frozen=True, any_order=True))
             case ast.SetComp(element):
                 return b.call(set, self._generator(node, element, any_order=True))
             case ast.DictComp(key, value):
@@ -310,14 +311,35 @@ class Expressions:
             return self._call_by_count(
                 callee, arguments, spread, [*map(self.evaluate, later)], counts
             )
-        for keyword in node.keywords:
-            value = self.evaluate(keyword.value)
-            keywords |= {keyword.arg: value} if keyword.arg else self._keywords(value)
-        if method is None:
-            return self.call(callee, arguments, **keywords)
-        return b.dispatch(
-            callee, lambda m: b.program.invoke(b, b.call(getattr, m, method), arguments, keywords)
-        )
+
+        def call(keywords: dict[str, Value]) -> Value:
+            if method is None:
+                return self.call(callee, arguments, **keywords)
+            return b.dispatch(
+                callee, lambda m: b.call(b.call(getattr, m, method), *arguments, **keywords)
+            )
+
+        return self._with_keywords(node.keywords, keywords, call)
+
+    def _with_keywords(
+        self,
+        nodes: Sequence[ast.keyword],
+        keywords: dict[str, Value],
+        call: Callable[[dict[str, Value]], Value],
+    ) -> Value:
+        """Dicts with different keys each get their own call, as with a table of settings."""
+        if not nodes:
+            return call(keywords)
+        name, value = nodes[0].arg, self.evaluate(nodes[0].value)
+
+        def go_on(given: Value) -> Value:
+            more = {name: given} if name else self._keywords(given)
+            if twice := sorted(more.keys() & keywords.keys()):
+                raise self.b.python_error(f"the argument '{twice[0]}' is given twice")
+            return self._with_keywords(nodes[1:], keywords | more, call)
+
+        is_chosen = name is None and isinstance(value.type, Union)
+        return self.b.dispatch(value, go_on, is_doubtful=True) if is_chosen else go_on(value)
 
     def _call_by_count(
         self, callee: Value, before: list[Value], spread: Value, after: list[Value], counts: range
@@ -344,16 +366,18 @@ class Expressions:
             self.b.program.fix_keys(value.type)
         raise self.b.error("'**' needs keys that are known at compile time; pass each by name")
 
-    def _display(self, nodes: Sequence[ast.expr], frozen: bool) -> Value:
+    def _display(self, nodes: Sequence[ast.expr], frozen: bool, any_order: bool = False) -> Value:
         b = self.b
-        pieces = [
-            b.call(tuple, self.evaluate(n.value))
-            if isinstance(n, ast.Starred)
-            else b.tuple([self.evaluate(n)])
-            for n in nodes
-        ]
-        if all(isinstance(piece.type, Tuple) for piece in pieces):
-            items = [item for piece in pieces for item in b.parts(piece)]
+
+        def piece(node: ast.expr) -> Value:
+            if not isinstance(node, ast.Starred):
+                return b.tuple([self.evaluate(node)])
+            items = self.evaluate(node.value)
+            return b.call(tuple, b.call(unordered, items) if any_order else items)
+
+        pieces = list(map(piece, nodes))
+        if all(isinstance(each.type, Tuple) for each in pieces):
+            items = [item for each in pieces for item in b.parts(each)]
             return b.tuple(items) if frozen else lists.list_of(b, items)
         return b.call(tuple if frozen else list, b.call(chain, *pieces))
 

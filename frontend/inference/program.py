@@ -29,6 +29,10 @@ class Outdated(Exception):
         self.sites = sites
 
 
+class DictHintsMislead(Exception):
+    """A dict that is spread has only its annotation's type, which says nothing of its keys."""
+
+
 class PythonError(CompileError):
     """Code on which CPython itself raises `kind`. In one arm of a union it is left to run time."""
 
@@ -96,8 +100,8 @@ class Program:
     """The active instances that have been called, and so whose summaries were relied on."""
     calls: list[Position] = field(default_factory=list)
     """The chain of calls that leads to the code being inferred."""
-    is_sum_empty: bool = False
-    """Whether that code is for the `0` that a `sum` of instances gives if there are none."""
+    is_doubtful: bool = False
+    """Whether that code is for types that may never meet. Its errors then wait for run time."""
 
     def __post_init__(self) -> None:
         self.arguments = ArgumentTypes(
@@ -139,6 +143,8 @@ class Program:
 
     def fix_keys(self, type: Dict) -> None:
         """Make the keys of such dicts known, and start again. It returns if it cannot."""
+        if not type.values.origins and self.classes.reads_dict_hints:
+            raise DictHintsMislead
         sites = {site for site in type.values.origins if isinstance(site, Site)}
         dicts = {each for site in sites for each in self.arguments.keys_at.get(site.place, [site])}
         if not dicts <= self.arguments.spread:

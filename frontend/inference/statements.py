@@ -51,7 +51,7 @@ class Statements(Exceptions):
             except PythonError as error:
                 # The types may yet be widened. If this step lasts, lowering raises its error.
                 undo()
-                if b.program.is_sum_empty:
+                if b.program.is_doubtful:
                     b.defer(error)
                 self._refusals.append(b.perform("refuse", detail=error))
                 b.unreachable()

@@ -136,3 +136,14 @@ def test_what_has_no_direction_stays_where_it_is():
         return tanoak.move(xs, None, 2.0), tanoak.zero(range(n))
 
     assert tanoak.jit(still)([1.0], 3) == ([1.0], None)
+
+
+def test_dicts_with_different_keys_are_spread_and_keep_their_keys():
+    def term(a, b=2.0, c=3.0):
+        return a * b * c
+
+    def total(rows: list[dict[str, float]]):
+        return sum(term(**row) for row in rows)
+
+    slope = tanoak.grad(total)([{"a": 1.0, "b": 5.0}, {"c": 7.0, "a": 4.0}])
+    assert slope == [{"a": 15.0, "b": 3.0}, {"c": 8.0, "a": 14.0}]

@@ -166,3 +166,12 @@ def test_distributions_and_polynomials_as_objects(x: float):
     normal, cubic = statistics.NormalDist(1, x), np.polynomial.Polynomial([1, x, 0, 2])
     of_normal = STANDARD_CDF(x), normal.pdf(x), normal.inv_cdf(x), normal.variance
     return of_normal, cubic(x), cubic.deriv().coef, cubic.integ().coef, cubic.degree()
+
+
+COMPLEMENT = str.maketrans("AT", "TA", "-")
+
+
+@agreeing(("GA-T", [1.0, 2.0, 4.0]))
+def test_translation_correlation_and_a_set_in_a_display(text: str, xs: list[float]):
+    translated = text.translate(COMPLEMENT).translate(str.maketrans("G", "C"))
+    return translated, statistics.correlation(xs, xs[::-1]), sorted({2.5, *set(xs)})
