@@ -90,6 +90,8 @@ class Builder:
         self.env: Env = {}
         self.expression: Hashable = None
         """The innermost one being evaluated. In `runtime` they all have the user's position."""
+        self.callee: Hashable = None
+        """The latest call whose result is about to be called."""
         self.inlined: tuple[Hashable, ...] = ()
         """The calls that the present code was inlined through."""
         self.generators: tuple[Hashable, ...] = ()

@@ -24,6 +24,7 @@ from .narrowing import Super
 from .observations import observe_class, observed_call
 from .program import NeedsInlining
 from .records import new_record, read_field
+from .resuming import note_origin
 from .streams import Indexed, Stream, for_each, stream_of
 
 OPERATORS: dict[type[ast.AST], str] = {
@@ -62,6 +63,8 @@ class Expressions:
         b.position, b.expression = self.frame.locate(node), node
         try:
             value = self._evaluate(node)
+            if self.frame.is_users and streams.is_iterator(value):
+                note_origin(b, value.constant)
         finally:
             b.expression = outer[1]
         b.position = outer[0]
@@ -271,6 +274,8 @@ class Expressions:
             is_unshown = _hides_message(callee.constant, node.func.attr)
             if not isinstance(callee.type, Union):
                 callee, method = b.call(getattr, callee, method), None
+        if isinstance(node.func, ast.Call):
+            b.callee = node.func
         callee = callee or self.evaluate(node.func)
         if callee.constant is super and not node.args:
             this = self.frame.closure.node.args.args[0].arg

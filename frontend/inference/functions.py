@@ -201,6 +201,9 @@ def bind_arguments(
     try:
         given = signature.bind(*arguments, **keywords).arguments
     except TypeError as error:
+        if _is_runtime(closure):  # The library's own function may well accept more.
+            wanted = ", ".join(signature.parameters)
+            raise b.error(f"{error}; in compiled code this call takes ({wanted})") from None
         raise b.python_error(f"{closure}(): {error}") from None
     defaults = dict(zip(closure.defaults, captures[len(closure.captured) :], strict=True))
     for name, parameter in signature.parameters.items():

@@ -155,6 +155,8 @@ def takes_any_count(callee: Type) -> bool:
             return takes_any_count(function)
         case Function(Closure(node)):
             return node.args.vararg is not None
+        case Static(type() as cls):
+            return takes_any_count(Static(cls.__init__))
         case Function(Code(sample=function)) | Static(function) if inspect.isfunction(function):
             return bool(function.__code__.co_flags & inspect.CO_VARARGS) and not is_library(
                 function

@@ -74,6 +74,8 @@ class Program:
     elements: dict[Site, Type] = field(default_factory=dict)
     cells: set[Hashable] = field(default_factory=set)
     """The variables that are assigned while a closure that captured them lives."""
+    resumed: set[Site] = field(default_factory=set)
+    """The places that make iterators which are advanced more than once."""
     chosen_names: set[Position] = field(default_factory=set)
     """Where `getattr` or `setattr` is given a name that only the run can tell."""
     written: set[Type] = field(default_factory=set)
@@ -156,6 +158,10 @@ class Program:
     def share(self, binding: Hashable) -> NoReturn:
         """Move a variable into a cell. The types of the closures that capture it all change."""
         self.cells.add(binding)
+        self.start_afresh()
+
+    def start_afresh(self) -> NoReturn:
+        """Start again, and forget how far the lists of compiled code were widened."""
         self.elements = {s: type for s, type in self.elements.items() if s.owner is None}
         self.summaries.clear()
         raise Outdated

@@ -8,7 +8,7 @@ from ..tree import Label, Step, Transient, Value
 from ..types import Record, Scalar, Static
 from . import integers
 from .builder import Builder, Variable, constant
-from .program import NeedsInlining, Write
+from .program import NeedsInlining, Site, Write
 
 Consumer = Callable[[Value], object]
 
@@ -36,6 +36,13 @@ class Pushed:
     run: Callable[[Consumer, Sequence[Variable]], object]
 
 
+@dataclass(eq=False)
+class Pulled(Pushed):
+    """Items that can also be taken one at a time. Past the last, `take` jumps to its label."""
+
+    take: Callable[[Label], Value]
+
+
 Stream = Indexed | Pushed
 
 
@@ -45,6 +52,8 @@ class Iterator(Transient):
     loop: object
     captured: frozenset[Hashable] = frozenset()
     """The variables of the closures that it will call."""
+    origin: Site | None = None
+    """The user's expression that made it."""
     cls = GeneratorType
     __name__ = "iterator"
 
@@ -59,7 +68,12 @@ def is_iterator(value: Value) -> bool:
 
 def stream_of(b: Builder, iterable: Value) -> Stream:
     source = b.call(iter, iterable).constant
+    if isinstance(source.stream, Pulled):
+        return source.stream
     if source in b.consumed or source.loop is not b.innermost_loop:
+        if isinstance(source.stream, Indexed) and source.origin not in (None, *b.program.resumed):
+            b.program.resumed.add(source.origin)
+            b.program.start_afresh()
         raise b.error("this iterator may already have been advanced; make it a list with list(...)")
     b.consumed.append(source)
     return source.stream

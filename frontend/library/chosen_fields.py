@@ -2,13 +2,17 @@
 
 import operator
 from collections.abc import Callable, Sequence
+from inspect import isroutine
 
+from ..classes import is_library
 from ..inference.builder import Builder, constant
+from ..inference.narrowing import class_of
 from ..inference.program import NeedsName
 from ..tree import Value
-from ..types import STR, Record, Scalar, Type, family, members_of, widened
+from ..types import STR, Function, Record, Scalar, Static, Type, family, members_of, widened
 
-_NO_FIELD = "a name that is chosen at run time must be that of a field, and keep the field's type"
+_UNWRITABLE = "a name that is chosen at run time must be that of a field of the value's type"
+_UNREADABLE = "a name that is chosen at run time must be that of a field, or of a method to call"
 
 
 def is_chosen_at_run_time(b: Builder, owner: Value, name: Value) -> bool:
@@ -22,18 +26,31 @@ def is_chosen_at_run_time(b: Builder, owner: Value, name: Value) -> bool:
 
 
 def read_chosen(b: Builder, owner: Value, name: Value) -> Value:
-    names = [*_fields(owner)]
-    return _search(b, name, names, lambda label: b.call(getattr, owner, label))
+    fields = _fields(owner)
+    names = [*fields]
+    if b.callee is b.expression:
+        names = [each for each in names if _is_callable(fields[each])] + _methods(owner)
+    return _search(b, name, names, _UNREADABLE, lambda label: b.call(getattr, owner, label))
 
 
 def write_chosen(b: Builder, owner: Value, name: Value, value: Value) -> Value:
     names = [each for each, type in _fields(owner).items() if _holds(type, value.type)]
-    return _search(b, name, names, lambda label: b.call(setattr, owner, label, value))
+    return _search(b, name, names, _UNWRITABLE, lambda label: b.call(setattr, owner, label, value))
 
 
 def _fields(owner: Value) -> dict[str, Type]:
     assert isinstance(owner.type, Record)
     return {} if owner.type.is_stand_in else owner.type.fields
+
+
+def _is_callable(type: Type) -> bool:
+    return any(isinstance(each, Function | Static | Record) for each in members_of(type))
+
+
+def _methods(owner: Value) -> list[str]:
+    cls = class_of(owner.type)
+    own = (name for base in cls.__mro__ if not is_library(base) for name in vars(base))
+    return [n for n in dict.fromkeys(own) if not n.startswith("__") and isroutine(getattr(cls, n))]
 
 
 def _holds(field: Type, value: Type) -> bool:
@@ -44,13 +61,13 @@ def _holds(field: Type, value: Type) -> bool:
 
 
 def _search(
-    b: Builder, name: Value, labels: Sequence[str], action: Callable[[Value], Value]
+    b: Builder, name: Value, labels: Sequence[str], missing: str, action: Callable[[Value], Value]
 ) -> Value:
     if not labels:
-        b.require(constant(False), "ValueError", _NO_FIELD)
+        b.require(constant(False), "ValueError", missing)
     label = constant(labels[0])
     return b.choose(
         b.call(operator.eq, name, label),
         lambda: action(label),
-        lambda: _search(b, name, labels[1:], action),
+        lambda: _search(b, name, labels[1:], missing, action),
     )

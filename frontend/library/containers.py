@@ -251,9 +251,12 @@ def _(b: Builder, source: Value | None = None, /, **named: Value) -> Value:
         source = b.call(tuple, source)
     if isinstance(source.type, Tuple) and all(map(_is_pair, source.type.items)):
         rows = [b.parts(pair) for pair in (*b.parts(source), *pairs)]
-        is_record = is_spread or are_mixed(value.type for _, value in rows)
-        if is_record and all(isinstance(key.constant, str) for key, _ in rows):
-            return new_record(b, dict, {key.constant: value for key, value in rows})
+        if all(isinstance(key.constant, str) for key, _ in rows):
+            if is_spread or are_mixed(value.type for _, value in rows):
+                return new_record(b, dict, {key.constant: value for key, value in rows})
+            if len(rows) > 1 and all(_mixes_ranks(value.type) for _, value in rows):
+                b.program.arguments.spread.add(b.site("values"))
+                b.program.start_afresh()
     halves = [
         b.emit("list.of_items", [], b.program.list_at(b.site(role), NEVER), fresh=True)
         for role in ("keys", "values")
@@ -263,6 +266,12 @@ def _(b: Builder, source: Value | None = None, /, **named: Value) -> Value:
     b.call(containers.update, result, source)
     b.call(containers.update, result, b.tuple(pairs))
     return result
+
+
+def _mixes_ranks(type: Type) -> bool:
+    """As the lists of `{"time": [], "state": []}` come to, while they must share one type."""
+    items = members_of(type.element) if isinstance(type, List) else ()
+    return len(items) > 1 and any(isinstance(each, Array) for each in items)
 
 
 def _is_pair(type: Type) -> bool:

@@ -186,13 +186,13 @@ def _jacobians(b: Builder, request: Request, mode: str, is_single: bool) -> list
     value = _evaluate(b, request) if needs_keys else None
     raws = request.emit(mode, [], [Derived(result, each.type) for each in request.varied])
     slopes: list[Value] = []
-    for raw, primal in zip(raws, primals, strict=True):
+    for raw, primal, varied in zip(raws, primals, request.varied, strict=True):
 
         def block(outer: Leaf, by: Type = primal.type) -> Type:
             return derivative_type(b, by, partial(_block_leaf, outer), ("block", outer))
 
         type = derivative_type(b, request.result, block, ("jacobian", primal.type))
-        slope = b.emit("tangent.from", [raw], type, is_single)
+        slope = b.emit("tangent.from", [raw, varied], type, is_single)
         slopes.append(slope if value is None else _with_keys(b, type, value, slope, primal))
     return slopes
 

@@ -16,6 +16,7 @@ from ..inference.streams import (
     Accumulator,
     Consumer,
     Indexed,
+    Pulled,
     Pushed,
     Stream,
     for_each,
@@ -133,8 +134,10 @@ def zipped(
     b: Builder, streams: Sequence[Stream], combine: Callable[[list[Value]], Value]
 ) -> Stream:
     """At most one stream can push. Any other that would is run ahead."""
-    leader = next((each for each in streams if isinstance(each, Pushed)), None)
-    if leader is None:
+    pushing = [each for each in streams if isinstance(each, Pushed)]
+    if pushing and all(isinstance(each, Pulled) for each in pushing):
+        return _taken_in_turn(b, streams, combine)
+    if not pushing:
         indexed = [lists.indexed(b, each) for each in streams]
         return Indexed(
             lambda: _shortest(b, indexed),
@@ -142,6 +145,7 @@ def zipped(
             min((each.unrolled for each in indexed if each.unrolled is not None), default=None),
             tuple(value for each in indexed for value in each.watched),
         )
+    leader = pushing[0]
     place = streams.index(leader)
 
     def follow(others: list[Indexed], consume: Consumer, carried: Sequence[Variable]) -> None:
@@ -166,8 +170,28 @@ def zipped(
         b.scope(turns)
 
     def run(consume: Consumer, carried: Sequence[Variable]) -> None:
-        with lists.running_ahead(b, [each for each in streams if each is not leader]) as others:
+        with lists.running_ahead(b, [*streams[:place], *streams[place + 1 :]]) as others:
             follow(others, consume, carried)
+
+    return Pushed(run)
+
+
+def _taken_in_turn(
+    b: Builder, streams: Sequence[Stream], combine: Callable[[list[Value]], Value]
+) -> Pushed:
+    def take(end: Label, i: Value, stream: Stream) -> Value:
+        if isinstance(stream, Pulled):
+            return stream.take(end)
+        items = lists.indexed(b, stream)
+        if (length := items.length()) is not None:
+            b.choose(integers.compare(b, ">=", i, length), lambda: b.jump(end))
+        return items.at(i)
+
+    def run(consume: Consumer, carried: Sequence[Variable]) -> None:
+        def turn(end: Label, i: Value) -> None:
+            consume(combine([take(end, i, each) for each in streams]))
+
+        b.scope(lambda end: b.loop(None, partial(turn, end), carried))
 
     return Pushed(run)
 

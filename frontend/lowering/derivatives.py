@@ -54,7 +54,12 @@ def from_tangent(f: "FunctionLowering", step: Step) -> SSAValue:
     derived = step.operands[0].type
     assert isinstance(derived, Derived)
     shape = _Shape(derived.of, step.results[0].type, derived.by, is_boxed=bool(step.detail))
-    return _Reader(f.module, f.writer).read(f[step.operands[0]], shape)
+    w = f.writer
+    zeros = (
+        w.insert(ad.ZeroOp(f[varied], w.types.of(Derived(varied.type)))).result
+        for varied in step.operands[1:]
+    )
+    return _Reader(f.module, w).read(f[step.operands[0]], shape, *zeros)
 
 
 def to_tangent(f: "FunctionLowering", step: Step) -> SSAValue:
@@ -101,61 +106,72 @@ class _Reader:
         self.module = module
         self.w = writer
 
-    def read(self, value: SSAValue, shape: _Shape) -> SSAValue:
+    def read(self, value: SSAValue, shape: _Shape, *zero: SSAValue) -> SSAValue:
+        """A batch may be empty, so a `zero` that is like its members gives their sizes."""
         if not shape.is_recursive:
-            return self._read(value, shape)
-        result = self.w.types.of(shape.python)
+            return self._read(value, shape, *zero)
         return self.module.helper(
             self.w,
             ("read", shape),
             "from_tangent",
-            value,
-            result,
-            lambda w, v: _Reader(self.module, w)._read(v, shape),
+            [value, *zero],
+            self.w.types.of(shape.python),
+            lambda w, v, *like: _Reader(self.module, w)._read(v, shape, *like),
         )
 
-    def _read(self, value: SSAValue, shape: _Shape) -> SSAValue:
+    def _read(self, value: SSAValue, shape: _Shape, *zero: SSAValue) -> SSAValue:
         w, primal = self.w, shape.primal
-        each = partial(self._each, value, shape.batch)
+        model = zero[0] if shape.batch else value
+
+        def part(take: Callable[[SSAValue], SSAValue], inner: _Shape) -> SSAValue:
+            like = map(take, zero) if shape.batch else zero
+            return self.read(self._each(value, shape.batch, take), inner, *like)
+
+        def field(at: int, record: SSAValue) -> SSAValue:
+            return w.get(w.symbols, w.unbox(record), at)
+
         match primal:
             case Scalar() | Array() if shape.by is not None:
                 batch = primal.rank if isinstance(primal, Array) else 0
-                if not shape.is_boxed:
-                    return self.read(value, _Shape(shape.by, shape.python, batch=batch))
-                inner = self._each(value, batch, lambda v: w.get(w.symbols, w.unbox(v), 0))
-                return self.read(inner, _Shape(shape.by.parts[0], shape.python, batch=batch))
+                by, like = shape.by, zero if batch else ()
+                if shape.is_boxed:
+                    value = self._each(value, batch, partial(field, 0))
+                    by, like = by.parts[0], [field(0, each) for each in like]
+                return self.read(value, _Shape(by, shape.python, batch=batch), *like)
             case Scalar() if shape.batch:
-                return w.to_buffer(each(partial(_respelt, w, w.types.of(shape.python.parts[0]))))
+                respelt = partial(_respelt, w, w.types.of(shape.python.parts[0]))
+                return w.to_buffer(self._each(value, shape.batch, respelt))
             case Scalar():
                 return _respelt(w, w.types.of(shape.python), value)
             case Array():
-                return w.to_buffer(
-                    self._joined(value, shape.batch, primal.rank, w.types.of(shape.python.parts[0]))
-                )
+                element = w.types.of(shape.python.parts[0])
+                return w.to_buffer(self._joined(value, shape.batch, model, primal.rank, element))
             case List():
                 assert isinstance(shape.python, List)
                 ((_, item),) = shape.parts()
                 if not shape.batch and element_type(value) == w.types.of(item.python):
                     return w.new_list(shape.python, value)
-                length = w.dim(self._first(value, shape.batch), 0)
                 items = w.generate(
-                    [length],
-                    lambda i: self.read(
-                        each(lambda v: w.load(v, [i], checked=bool(shape.batch))), item
-                    ),
+                    [w.dim(model, 0)],
+                    lambda i: part(lambda v: w.load(v, [i], checked=bool(shape.batch)), item),
                 )
                 return w.new_list(shape.python, items)
             case Union():
-                return self._union(value, shape, primal)
+                return self._union(model, shape, primal, part, zero)
         parts = [
-            _nothing(w, part.python)
-            if at is None
-            else self.read(each(lambda v, at=at: w.get(w.symbols, w.unbox(v), at)), part)
-            for at, part in shape.parts()
+            _nothing(w, inner.python) if at is None else part(partial(field, at), inner)
+            for at, inner in shape.parts()
         ]
         return w.pack(shape.python, parts)
 
-    def _union(self, value: SSAValue, shape: _Shape, primal: Union) -> SSAValue:
+    def _union(
+        self,
+        model: SSAValue,
+        shape: _Shape,
+        primal: Union,
+        part: Callable[[Callable[[SSAValue], SSAValue], _Shape], SSAValue],
+        zero: Values,
+    ) -> SSAValue:
         w = self.w
 
         def case(label: str, member: _Shape, *fields: SSAValue) -> Values:
@@ -166,10 +182,10 @@ class _Reader:
 
             if not fields:
                 result = _nothing(w, member.python)
+            elif shape.batch:
+                result = part(payload, member)
             else:
-                result = self.read(
-                    self._each(value, shape.batch, payload) if shape.batch else fields[0], member
-                )
+                result = self.read(fields[0], member, *zero)
             if not isinstance(shape.python, Union):
                 return [result]
             return [
@@ -184,7 +200,7 @@ class _Reader:
             label: partial(case, label, shape.member(m))
             for m, label in w.types.constructors(primal).items()
         }
-        return w.switch(w.symbols, self._first(value, shape.batch), cases)[0]
+        return w.switch(w.symbols, model, cases)[0]
 
     def _each(
         self, value: SSAValue, batch: int, convert: Callable[[SSAValue], SSAValue]
@@ -195,13 +211,12 @@ class _Reader:
             self._sizes(value, batch), lambda *at: convert(self.w.load(value, at))
         )
 
-    def _first(self, value: SSAValue, batch: int) -> SSAValue:
-        return self.w.load(value, [self.w.index(0)] * batch, checked=True) if batch else value
-
     def _sizes(self, value: SSAValue, rank: int) -> Values:
         return [self.w.dim(value, axis) for axis in range(rank)]
 
-    def _joined(self, value: SSAValue, batch: int, rank: int, element: Attribute) -> SSAValue:
+    def _joined(
+        self, value: SSAValue, batch: int, model: SSAValue, rank: int, element: Attribute
+    ) -> SSAValue:
         w = self.w
         if not batch:
             return (
@@ -209,7 +224,7 @@ class _Reader:
                 if element_type(value) == element
                 else self._each(value, rank, partial(_respelt, w, element))
             )
-        sizes = [*self._sizes(value, batch), *self._sizes(self._first(value, batch), rank)]
+        sizes = [*self._sizes(value, batch), *self._sizes(model, rank)]
         return w.generate(
             sizes, lambda *at: _respelt(w, element, w.load(w.load(value, at[:batch]), at[batch:]))
         )
@@ -243,7 +258,7 @@ def _write(
             w,
             ("write", shape),
             "to_tangent",
-            value,
+            [value],
             tangent,
             lambda inner, v: _write(module, inner, v, shape, False),
         )

@@ -70,19 +70,18 @@ class ModuleLowering:
         caller: Writer,
         key: Hashable,
         name: str,
-        argument: SSAValue,
+        arguments: Values,
         result: Attribute,
-        body: Callable[[Writer, SSAValue], SSAValue],
+        body: Callable[..., SSAValue],
     ) -> SSAValue:
-        """Call a function of one argument, which is written the first time that `key` is seen."""
-        if (key, argument.type) not in self._helpers:
-            function = new_function(
-                self.symbols.fresh_name(name), [argument.type], [result], caller.location
-            )
-            self._helpers[key, argument.type] = self.symbols.add(function)
+        """Call a function, which is written the first time that `key` is seen."""
+        types = tuple(each.type for each in arguments)
+        if (key, types) not in self._helpers:
+            function = new_function(self.symbols.fresh_name(name), types, [result], caller.location)
+            self._helpers[key, types] = self.symbols.add(function)
             writer = Writer(self.types, function)
-            writer.return_([body(writer, function.args[0])])
-        return caller.call(self._helpers[key, argument.type], [argument])[0]
+            writer.return_([body(writer, *function.args)])
+        return caller.call(self._helpers[key, types], arguments)[0]
 
     def _survey(self, entry: Instance) -> None:
         callers: dict[Instance, set[Instance]] = {entry: set()}

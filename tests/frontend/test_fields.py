@@ -75,3 +75,39 @@ def test_a_field_of_another_type_is_skipped_at_run_time(spring: Spring, limits: 
         if each.name in limits:
             excess += getattr(spring, each.name) - limits[each.name]
     return excess
+
+
+@dataclass
+class Pump:
+    gain: float
+
+    def linear(self, x):
+        return self.gain * x
+
+    def square(self, x):
+        return self.gain * x * x
+
+
+@agreeing((Pump(2.0), ["square", "linear"]))
+def test_a_method_is_chosen_by_its_name(pump: Pump, laws: list[str]):
+    return [getattr(pump, law)(3.0) for law in laws]
+
+
+@agreeing((np.ones(2),))
+def test_a_log_keeps_lists_of_numbers_beside_lists_of_arrays(state):
+    log = {"time": [], "state": []}
+    for step in range(3):
+        state = state * 0.5
+        log["time"].append(0.1 * step)
+        log["state"].append(state)
+    return sum(log["time"]), np.stack(log["state"])
+
+
+class Mixture:
+    def __init__(self, *parts):
+        self.parts = parts
+
+
+@agreeing(([1.0, 2.0, 4.0],))
+def test_a_class_takes_any_number_of_starred_arguments(parts: list[float]):
+    return sum(Mixture(*parts).parts)

@@ -147,3 +147,18 @@ def test_dicts_with_different_keys_are_spread_and_keep_their_keys():
 
     slope = tanoak.grad(total)([{"a": 1.0, "b": 5.0}, {"c": 7.0, "a": 4.0}])
     assert slope == [{"a": 15.0, "b": 3.0}, {"c": 8.0, "a": 14.0}]
+
+
+@pytest.mark.parametrize("mode", ["forward", "reverse"])
+def test_the_jacobian_of_an_empty_result_has_the_shape_of_the_argument(mode):
+    def positive_parts(p: tuple[np.ndarray, list[float | None]]):
+        scale = p[1][0]
+        return p[0][p[0] > 0] * (1.0 if scale is None else scale)
+
+    by_array, by_list = tanoak.jacobian(positive_parts, mode=mode)((-np.ones((2, 3)), [2.0, None]))
+    assert by_array.shape == (0, 2, 3)
+    assert by_list[0].shape == (0,) and by_list[1] is None
+
+
+def test_the_hessian_by_an_empty_array_is_empty():
+    assert tanoak.hessian(lambda x: np.sum(x**3))(np.zeros(0)).shape == (0, 0)

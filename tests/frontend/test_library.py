@@ -175,3 +175,8 @@ COMPLEMENT = str.maketrans("AT", "TA", "-")
 def test_translation_correlation_and_a_set_in_a_display(text: str, xs: list[float]):
     translated = text.translate(COMPLEMENT).translate(str.maketrans("G", "C"))
     return translated, statistics.correlation(xs, xs[::-1]), sorted({2.5, *set(xs)})
+
+
+@agreeing(("a-b--c", 1), (" a b  c ", 1), ("a---b", -1), ("", 0))
+def test_rsplit(text: str, most: int):
+    return text.rsplit("-", most), text.rsplit("--", most), text.rsplit(None, most)

@@ -224,3 +224,11 @@ def test_a_file_that_was_edited_after_import_is_not_trusted(tmp_path, before, af
     path.write_text(f"def f(x, y):\n    return {after}\n")
     with pytest.raises(tanoak.CompileError, match="import it again"):
         tanoak.jit(f)(1.0, 2.0)
+
+
+def test_an_argument_that_the_library_lacks_is_refused_with_those_that_it_has():
+    def smooth(x):
+        return np.convolve(x, x, width=3)
+
+    with pytest.raises(tanoak.CompileError, match=r"'width'; in compiled code this call takes \(a"):
+        tanoak.jit(smooth)(np.ones(3))

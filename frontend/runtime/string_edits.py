@@ -1,6 +1,12 @@
-"""`str.translate`, and its tables."""
+"""`str.rsplit`, `str.translate` and its tables."""
 
 from ..library.registry import replaces, replaces_method
+
+
+@replaces_method(str, "rsplit")
+def _rsplit(string, sep=None, maxsplit=-1):
+    pieces = string[::-1].split(None if sep is None else sep[::-1], maxsplit)
+    return [piece[::-1] for piece in reversed(pieces)]
 
 
 @replaces_method(str, "translate")
