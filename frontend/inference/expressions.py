@@ -267,16 +267,17 @@ class Expressions:
 
     # Calls and displays
 
-    def _call(self, node: ast.Call, callee: Value | None = None) -> Value:
+    def _call(self, node: ast.Call, given: Value | None = None) -> Value:
         b, method, is_unshown = self.b, None, False
-        if callee is None and isinstance(node.func, ast.Attribute):
+        if given is None and isinstance(node.func, ast.Attribute):
             callee, method = self.evaluate(node.func.value), constant(node.func.attr)
             is_unshown = _hides_message(callee.constant, node.func.attr)
             if not isinstance(callee.type, Union):
                 callee, method = b.call(getattr, callee, method), None
-        if isinstance(node.func, ast.Call):
-            b.callee = node.func
-        callee = callee or self.evaluate(node.func)
+        else:
+            if isinstance(node.func, ast.Call):
+                b.callee = node.func
+            callee = given or self.evaluate(node.func)
         if callee.constant is super and not node.args:
             this = self.frame.closure.node.args.args[0].arg
             return b.call(super, self.frame.read("__class__"), self.frame.read(this))

@@ -76,7 +76,7 @@ class Program:
     """The variables that are assigned while a closure that captured them lives."""
     resumed: set[Site] = field(default_factory=set)
     """The places that make iterators which are advanced more than once."""
-    chosen_names: set[Position] = field(default_factory=set)
+    chosen_names: set[Position | None] = field(default_factory=set)
     """Where `getattr` or `setattr` is given a name that only the run can tell."""
     written: set[Type] = field(default_factory=set)
     resized: set[Type] = field(default_factory=set)

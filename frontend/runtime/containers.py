@@ -322,6 +322,14 @@ def _pop_key(mapping, key, *default):
     return values.pop(position)
 
 
+@replaces_method(dict, "popitem")
+def _pop_last_key(mapping):
+    keys, values = keys_and_values(mapping)
+    if not keys:
+        raise KeyError("popitem(): dictionary is empty")
+    return keys.pop(), values.pop()
+
+
 @replaces_method(dict, "clear")
 def _clear_dict(mapping):
     for half in keys_and_values(mapping):

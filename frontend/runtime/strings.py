@@ -54,10 +54,15 @@ def _is_at(string, part, position):
     return fits and all(whole[position + i] == wanted[i] for i in range(len(wanted)))
 
 
+def _window(string, start, end):
+    """The string up to `end`, and where a search of it starts, which may be past its end."""
+    first = 0 if start is None else max(start + len(string), 0) if start < 0 else start
+    return string if end is None else string[:end], first
+
+
 @replaces_method(str, "find")
 def find(string, part, start=0, end=None):
-    first = max(start + len(string), 0) if start < 0 else start
-    string = string if end is None else string[:end]
+    string, first = _window(string, start, end)
     for position in range(first, len(string) + 1):
         if _is_at(string, part, position):
             return position
@@ -65,37 +70,48 @@ def find(string, part, start=0, end=None):
 
 
 @replaces_method(str, "rfind")
-def _rfind(string, part):
-    return next((i for i in range(len(string), -1, -1) if _is_at(string, part, i)), -1)
+def _rfind(string, part, start=0, end=None):
+    string, first = _window(string, start, end)
+    return next((i for i in range(len(string), first - 1, -1) if _is_at(string, part, i)), -1)
 
 
-@replaces_method(str, "index")
-def _index(string, part, start=0, end=None):
-    position = find(string, part, start, end)
+def _found(position):
     if position < 0:
         raise ValueError("substring not found")
     return position
 
 
+@replaces_method(str, "index")
+def _index(string, part, start=0, end=None):
+    return _found(find(string, part, start, end))
+
+
+@replaces_method(str, "rindex")
+def _rindex(string, part, start=0, end=None):
+    return _found(_rfind(string, part, start, end))
+
+
 @replaces_method(str, "count")
-def _count(string, part):
-    count, position = 0, find(string, part)
+def _count(string, part, start=0, end=None):
+    string, first = _window(string, start, end)
+    count, position = 0, find(string, part, first)
     while position >= 0:
         count, position = count + 1, find(string, part, position + max(len(part), 1))
     return count
 
 
 @replaces_method(str, "startswith")
-def _startswith(string, prefix):
-    return any(
-        _is_at(string, each, 0) for each in (prefix if isinstance(prefix, tuple) else (prefix,))
-    )
+def _startswith(string, prefix, start=0, end=None):
+    string, first = _window(string, start, end)
+    options = prefix if isinstance(prefix, tuple) else (prefix,)
+    return any(_is_at(string, each, first) for each in options)
 
 
 @replaces_method(str, "endswith")
-def _endswith(string, suffix):
-    options = suffix if isinstance(suffix, tuple) else (suffix,)
-    return any(_is_at(string, each, len(string) - len(each)) for each in options)
+def _endswith(string, suffix, start=0, end=None):
+    string, first = _window(string, start, end)
+    options, room = suffix if isinstance(suffix, tuple) else (suffix,), len(string) - first
+    return any(len(s) <= room and _is_at(string, s, len(string) - len(s)) for s in options)
 
 
 @replaces_method(str, "removeprefix")
@@ -127,6 +143,12 @@ def _split(string, sep=None, maxsplit=-1):
         start = end + len(sep)
     parts.append(string[start:])
     return parts
+
+
+@replaces_method(str, "rsplit")
+def _rsplit(string, sep=None, maxsplit=-1):
+    pieces = string[::-1].split(None if sep is None else sep[::-1], maxsplit)
+    return [piece[::-1] for piece in reversed(pieces)]
 
 
 @replaces_method(str, "splitlines")
@@ -185,11 +207,6 @@ def _strip(string, chars=None):
     return string.lstrip(chars).rstrip(chars)
 
 
-@replaces_method(str, "replace")
-def _replace(string, old, new):
-    return new.join(string.split(old)) if old else new + "".join(each + new for each in string)
-
-
 @replaces_method(str, "partition")
 def _partition(string, sep):
     parts = string.split(sep, 1)
@@ -226,7 +243,7 @@ def float_in(string):
     """`float(string)`, up to rounding."""
     if len(string) > 300:
         raise Unsupported("compiled code reads a float of at most 300 characters")
-    is_valid, number = _read_float(text(_ascii(string)))
+    is_valid, number = _read_float(text(ascii_codes(string)))
     if not is_valid:
         raise ValueError("could not convert string to float")
     return number
@@ -283,69 +300,7 @@ def _bin(number):
     return ("-0b" if number < 0 else "0b") + text(bits)
 
 
-@replaces_method(str, "zfill")
-def _zfill(string, width):
-    head = int(string[:1] in ("+", "-"))
-    return string[:head] + "0" * (width - len(string)) + string[head:]
-
-
-@replaces_method(str, "ljust")
-def _ljust(string, width, fill=" "):
-    return string + _filling(fill, width - len(string))
-
-
-@replaces_method(str, "rjust")
-def _rjust(string, width, fill=" "):
-    return _filling(fill, width - len(string)) + string
-
-
-def _filling(fill, count):
-    if len(fill) != 1:
-        raise TypeError("The fill character must be exactly one character long")
-    return fill * count
-
-
-@replaces_method(str, "capitalize")
-def _capitalize(string):
-    return string[:1].upper() + string[1:].lower()
-
-
-def _ascii(string):
+def ascii_codes(string):
     if any(code > 127 for code in codes(string)):
         raise Unsupported("compiled code knows the case and class of ASCII characters only")
     return codes(string)
-
-
-@replaces_method(str, "upper")
-def _upper(string):
-    return text(tuple(c - 32 if 97 <= c <= 122 else c for c in _ascii(string)))
-
-
-@replaces_method(str, "lower", "casefold")
-def _lower(string):
-    return text(tuple(c + 32 if 65 <= c <= 90 else c for c in _ascii(string)))
-
-
-@replaces_method(str, "isdigit")
-def _isdigit(string):
-    return len(string) > 0 and all(48 <= c <= 57 for c in _ascii(string))
-
-
-@replaces_method(str, "isalpha")
-def _isalpha(string):
-    return len(string) > 0 and all(97 <= c <= 122 for c in codes(string.lower()))
-
-
-@replaces_method(str, "isalnum")
-def _isalnum(string):
-    return len(string) > 0 and all(each.isalpha() or each.isdigit() for each in string)
-
-
-@replaces_method(str, "islower")
-def _islower(string):
-    return string == string.lower() != string.upper()
-
-
-@replaces_method(str, "isupper")
-def _isupper(string):
-    return string == string.upper() != string.lower()

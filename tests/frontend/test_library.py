@@ -180,3 +180,27 @@ def test_translation_correlation_and_a_set_in_a_display(text: str, xs: list[floa
 @agreeing(("a-b--c", 1), (" a b  c ", 1), ("a---b", -1), ("", 0))
 def test_rsplit(text: str, most: int):
     return text.rsplit("-", most), text.rsplit("--", most), text.rsplit(None, most)
+
+
+@agreeing(*itertools.product(["abcab", ""], ["ab", ""], [-9, -2, 1, 5, 6], [-1, 2, 9]))
+def test_a_search_keeps_to_its_bounds(text: str, part: str, start: int, end: int):
+    found = text.rfind(part, start, end), text.count(part, start, end)
+    ends = text.startswith(part, start, end), text.endswith(part, start, end)
+    return found, ends, text.rfind(part, None, end)
+
+
+@agreeing(("0110", "1"), ("0110", "2"))
+def test_rindex(text: str, part: str):
+    return text.rindex(part)
+
+
+@agreeing(*itertools.product(["", "ab", "Na2s o_X", "Fe2O3 Oxide", "_x1", "12", "@[`{"], [0, 2, 5]))
+def test_case_and_padding(s: str, n: int):
+    classes = s.istitle(), s.isidentifier(), s.isnumeric(), s.isascii()
+    edits = s.center(n, "*"), s.center(n + 1), s.replace("", "-", n), s.replace("a", "bb", n)
+    return s.title(), s.swapcase(), classes, edits
+
+
+@agreeing(({"a": 1.0, "b": 2.0, "c": 3.0},), ({"a": 1.0},))
+def test_popitem_takes_the_latest(stock: dict[str, float]):
+    return stock.popitem(), stock.popitem()
