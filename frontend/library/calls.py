@@ -15,11 +15,12 @@ import numpy as np
 
 from .. import runtime
 from ..callables import Code, Partial, Transform, split_callable
-from ..classes import is_changeable, is_library, is_record_class
+from ..classes import is_changeable, is_library, is_record_class, python_class
 from ..inference.builder import Builder, constant
 from ..inference.coercion import coerce
 from ..inference.frames import Closure, Packed, inherit_captures
 from ..inference.functions import call_function, closure_of
+from ..inference.narrowing import class_of
 from ..inference.observations import observe_class, observed_call
 from ..inference.outer import read_outer
 from ..names import mentions_itself
@@ -104,8 +105,19 @@ def _call_object(
         wrapped := read_outer(b, Reference(entry, "__wrapped__"))
     ):
         return _call_cached(b, wrapped, arguments, keywords)
+    if isinstance(entry, types.MethodDescriptorType) and arguments:
+        first, *rest = arguments
+        return b.dispatch(first, lambda each: invoke(b, _bound(b, entry, each), rest, keywords))
     instead = _INSTEAD.get(_name(function), SEE_THE_TABLE)
     raise b.error(f"'{_name(function)}' cannot be compiled; {instead}")
+
+
+def _bound(b: Builder, method: types.MethodDescriptorType, receiver: Value) -> Value:
+    """A built-in class's method that was named on the class, as in `map(str.upper, names)`."""
+    name = method.__name__
+    if getattr(python_class(class_of(receiver.type)), name, None) is not method:
+        raise b.error(f"'{method.__qualname__}' cannot be applied to {receiver.type}; call .{name}")
+    return b.call(getattr, receiver, constant(name))
 
 
 def _is_ordering(function: types.FunctionType) -> bool:

@@ -204,3 +204,10 @@ def test_case_and_padding(s: str, n: int):
 @agreeing(({"a": 1.0, "b": 2.0, "c": 3.0},), ({"a": 1.0},))
 def test_popitem_takes_the_latest(stock: dict[str, float]):
     return stock.popitem(), stock.popitem()
+
+
+@agreeing((["b", "A", "c1"], [np.ones(2), np.arange(3.0)]))
+def test_a_method_is_named_on_its_builtin_class(names: list[str], rows: list[np.ndarray]):
+    list.append(names, "Z")
+    letters = list(map(str.upper, filter(str.isalpha, names)))
+    return letters, sorted(names, key=str.lower), max(map(np.ndarray.sum, rows))
