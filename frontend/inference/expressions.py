@@ -319,10 +319,10 @@ class Expressions:
             )
 
         def call(keywords: dict[str, Value]) -> Value:
-            if method is None:
+            if (name := method) is None:
                 return self.call(callee, arguments, **keywords)
             return b.dispatch(
-                callee, lambda m: b.call(b.call(getattr, m, method), *arguments, **keywords)
+                callee, lambda m: b.call(b.call(getattr, m, name), *arguments, **keywords)
             )
 
         return self._with_keywords(node.keywords, keywords, call)
