@@ -25,6 +25,7 @@ from ..runtime.calls import enter
 from ..target import Target
 from .function import Function
 from .pieces import Piece, plan
+from .prefetch import prefetch_trees
 from .words import Unsupported, llvm_type, load_word, store_word
 
 
@@ -113,6 +114,8 @@ class Program:
                 function.restart = code.label(), parameters, code.variable(0)
                 code.start_block(function.restart[0])
                 arguments = [parameter.value for parameter in parameters]
+            if sum(self.may_recurse(op, callee) for callee in self._callees(op)) > 1:
+                prefetch_trees(op, arguments)
             values = function.run(op.body.block, arguments)
             if len(values) > 1:
                 packed = Value(code, result, "poison")
