@@ -54,7 +54,7 @@ def chooses_an_axis(x: float):
 
 
 def reuses_an_iterator(x: float):
-    terms = (x * i for i in range(3))
+    terms = (x * i for i in range(3) if x > i)
     first = sum(terms)
     return first + sum(terms)  # here
 

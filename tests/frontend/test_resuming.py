@@ -89,3 +89,9 @@ def test_a_derivative_follows_a_resumed_iterator():
         return sum((x - first) ** 2 * next(items, 2.0) for x in items)
 
     check_gradient(variation, FIVE[:4])
+
+
+@agreeing((2.0,))
+def test_an_exhausted_generator_gives_nothing_more(x: float):
+    terms = (x * i for i in range(3))
+    return sum(terms), sum(terms)
