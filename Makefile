@@ -4,13 +4,19 @@ export PATH := $(BIN):$(PATH)
 # The tests start Python hundreds of times, so it must be free to keep bytecode.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-plugin lint
+.PHONY: demo test test-slow test-ir test-plugin lint
 
 demo: .venv/installed
 	tanoak-run examples/expression.mlir --entry eval --gradient e,x --args @examples/expression.json
 
-test: lint test-plugin
-	pytest -q -n auto
+test: .venv/installed
+	$(MAKE) --no-print-directory -j2 lint test-ir test-plugin
+	pytest -q -n auto --dist worksteal -m "not slow"
+
+test-slow: .venv/installed
+	pytest -q -n auto -m slow
+
+test-ir: .venv/installed
 	lit -s tests
 
 # The plugin goes in a folder of its own, so that no other test sees it.
@@ -26,5 +32,5 @@ lint: .venv/installed
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --editable '.[test]'
+	$(BIN)/pip install --quiet --no-compile --editable '.[test]'
 	touch $@

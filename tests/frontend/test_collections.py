@@ -8,6 +8,7 @@ from enum import Enum, Flag
 from functools import cache, lru_cache, singledispatch
 from operator import attrgetter
 
+import pytest
 import tanoak
 from both_ways import agreeing
 
@@ -165,6 +166,7 @@ def routes(right: int, down: int):
     return routes(right - 1, down) + routes(right, down - 1) if right and down else 1
 
 
+@pytest.mark.slow
 @agreeing((30, 2), (0, 0))
 def test_caches_and_products_of_any_size(n: int, repeat: int):
     @lru_cache(maxsize=None)  # noqa: UP033

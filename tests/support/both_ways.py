@@ -51,7 +51,14 @@ def agree(function, *calls):
 
 def agreeing(*calls):
     """Turn a function into a test that it agrees with CPython on `calls`."""
-    return lambda function: lambda: agree(function, *calls)
+
+    def make_test(function):
+        def test():
+            agree(function, *calls)
+
+        return test
+
+    return make_test
 
 
 def slope_by_differences(function, x, step=1e-6):
