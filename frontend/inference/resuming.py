@@ -36,8 +36,7 @@ def _resumable(b: Builder, items: Indexed) -> Pulled:
 
     def advance(end: Label) -> Value:
         i = integers.with_bounds(b, read_field(b, cursor, "position"), 0, LARGEST_SIZE)
-        if (length := items.length()) is not None:
-            b.choose(integers.compare(b, ">=", i, length), lambda: finish(end))
+        items.stop_if_ended(b, i, lambda: finish(end))
         write_field(b, cursor, "position", integers.add(b, i, 1))
         return items.at(i)
 

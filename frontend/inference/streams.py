@@ -28,6 +28,10 @@ class Indexed:
     """The lists whose growth would change the length."""
     parallel: bool = False
 
+    def stop_if_ended(self, b: Builder, i: Value, stop: Callable[[], None]) -> None:
+        if (length := self.length()) is not None:
+            b.choose(integers.compare(b, "<", i, length), lambda: None, stop)
+
 
 @dataclass(eq=False)
 class Pushed:
@@ -97,8 +101,7 @@ def for_each(
         return
 
     def turn(end: Label, i: Value) -> None:
-        if (length := stream.length()) is not None:
-            b.choose(integers.compare(b, "<", i, length), lambda: None, lambda: b.jump(end))
+        stream.stop_if_ended(b, i, lambda: b.jump(end))
         consume(stream.at(i))
 
     def unroll(end: Label) -> None:

@@ -183,8 +183,7 @@ def _taken_in_turn(
         if isinstance(stream, Pulled):
             return stream.take(end)
         items = lists.indexed(b, stream)
-        if (length := items.length()) is not None:
-            b.choose(integers.compare(b, ">=", i, length), lambda: b.jump(end))
+        items.stop_if_ended(b, i, lambda: b.jump(end))
         return items.at(i)
 
     def run(consume: Consumer, carried: Sequence[Variable]) -> None:

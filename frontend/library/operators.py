@@ -97,9 +97,8 @@ def _built_in(b: Builder, name: str, x: Value, y: Value) -> Value:
         return b.call(np.full_like, array, constant(name == "ne"), constant(bool))
     if name == "ne":
         return _not(b, binary("eq", b, x, y))
-    result = (_equal if name == "eq" else partial(_on_containers, name))(
-        b, unnamed(b, x), unnamed(b, y)
-    )
+    pair = unnamed(b, x), unnamed(b, y)
+    result = _equal(b, *pair) if name == "eq" else _on_containers(b, name, *pair)
     if result is None:
         raise b.python_error(f"'{name}' is not defined for {x.type} and {y.type}", x, y)
     return result
@@ -160,7 +159,7 @@ def _equal(b: Builder, x: Value, y: Value) -> Value | None:
     return b.call(containers.dicts_equal, x, y) if cls is dict else identical(b, x, y)
 
 
-def _on_containers(name: str, b: Builder, x: Value, y: Value) -> Value | None:
+def _on_containers(b: Builder, name: str, x: Value, y: Value) -> Value | None:
     if name == "mul" and is_kind(x.type, "biu"):
         x, y = y, x
     cls = class_of(x.type)
