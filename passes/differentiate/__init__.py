@@ -6,7 +6,7 @@ It emits only ops that it can differentiate again, so nesting needs no rules of 
     activity.py      which values need a derivative
     probes.py        the same for the values of a source module
     storage.py       which objects are overwritten
-    partials.py      the calculus of scalar ops
+    partials.py      the calculus of scalar ops; choices.py has select, minimum and maximum
     twins.py         what tangents.py (forward mode) and shadows.py (reverse mode) share
     reversal.py      the reverse sweep, with cotangents.py; residuals.py gives it forward values
     relays.py        arrays that a loop replaces in each iteration

@@ -19,6 +19,7 @@ from ...diagnostics import CompileError, UsageError
 from ...dialects import ad, core
 from ...dialects.traits import Elementwise
 from ..emitter import Emitter
+from .choices import CHOICES
 from .terms import Number, Term
 
 Scaler = Callable[..., Term]
@@ -36,17 +37,6 @@ def _same(d: Term, *_: Term) -> Term:
 
 def _negated(d: Term, *_: Term) -> Term:
     return -d
-
-
-def _choice(takes_first: Callable[[Term, Term], Term]) -> list[Scaler | None]:
-    return [
-        lambda d, a, b, _: d.where(takes_first(a, b), 0),
-        lambda d, a, b, _: d.lift(0).where(takes_first(a, b), d),
-    ]
-
-
-def _is_nan(x: Term) -> Term:
-    return x.compare("uno", x)
 
 
 def _sign(x: Term) -> Term:
@@ -75,18 +65,6 @@ def _integer_power(x: Term, n: Term, y: Term) -> Term:
     return count.scale(x.apply(math.FPowIOp, less).where(less.compare("slt", n), y / x))
 
 
-def _clamped(d: Term, x: Term, low: Term, high: Term, _: Term) -> Term:
-    return d.where(x.compare("uge", low) & x.compare("ule", high), 0)
-
-
-TAKES_FIRST: dict[str, Callable[[Term, Term], Term]] = {
-    "arith.maximumf": lambda a, b: a.compare("oge", b) | _is_nan(a),
-    "arith.minimumf": lambda a, b: a.compare("ole", b) | _is_nan(a),
-    "arith.maxnumf": lambda a, b: a.compare("oge", b) | _is_nan(b),
-    "arith.minnumf": lambda a, b: a.compare("ole", b) | _is_nan(b),
-}
-"""Whether an op's result is its first operand, to which a tie goes."""
-
 _FLAT = ("floor", "ceil", "round", "roundeven", "trunc")
 
 RULES: dict[str, Sequence[Scaler | None]] = {
@@ -99,17 +77,7 @@ RULES: dict[str, Sequence[Scaler | None]] = {
     "core.scale": [_times(lambda a, b, y: b), _times(lambda a, b, y: a)],
     "arith.divf": [_times(lambda a, b, y: 1 / b), lambda d, a, b, y: -d.scale(1 / b).scale(y)],
     "arith.remf": [_same, _times(lambda a, b, y: ((y - a) / b).apply(math.RoundOp))],
-    "arith.select": [
-        None,
-        lambda d, condition, *_: d.where(condition, 0),
-        lambda d, condition, *_: d.lift(0).where(condition, d),
-    ],
-    **{name: _choice(takes_first) for name, takes_first in TAKES_FIRST.items()},
-    "math.clampf": [
-        _clamped,
-        lambda d, x, low, high, y: d.where(x.compare("olt", low), 0),
-        lambda d, x, low, high, y: d.where(x.compare("ogt", high), 0),
-    ],
+    **CHOICES,
     "math.absf": [_times(lambda x, y: _sign(x))],
     "math.copysign": [_times(lambda a, b, y: _sign(a) * _sign(y)), None],
     "math.fma": [_times(lambda a, b, c, y: b), _times(lambda a, b, c, y: a), _same],

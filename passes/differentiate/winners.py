@@ -24,7 +24,7 @@ from ..structure import (
     producer,
     walk,
 )
-from .partials import TAKES_FIRST
+from .choices import TAKES_FIRST
 from .terms import Term
 
 

@@ -15,7 +15,6 @@ SPELLINGS = {
     "arith.truncf": "%n = arith.extf %a : f64 to f80\n%y = arith.truncf %n : f80 to f64",
     "arith.select": "%t = arith.cmpf olt, %a, %b : f64\n%y = arith.select %t, %b, %c : f64",
     "math.fpowi": "%n = arith.constant -3 : i32\n%y = math.fpowi %a, %n : f64, i32",
-    "math.clampf": "%y = math.clampf %b to [%a, %c] : f64",
     "math.acosh": "%y = math.acosh %c : f64",
 }
 
@@ -39,7 +38,7 @@ def test_rule_agrees_with_finite_differences_in_every_nesting(name):
 def test_every_float_op_that_compiles_has_a_rule():
     on_integers = {"absi", "ctlz", "cttz", "ctpop", "ipowi"}
     tests = {"isnan", "isinf", "isfinite"}
-    split = {"sincos"}
+    split = {"sincos", "clampf"}
     names = {name for name in lowered_ops() if name.startswith("math.")}
     assert {name[5:] for name in names - set(RULES)} <= on_integers | tests | split
     assert len(names) > 30
@@ -47,8 +46,8 @@ def test_every_float_op_that_compiles_has_a_rule():
 
 EDGES = {
     "root_plus": ("%r = math.sqrt %a : f64\n%y = arith.addf %r, %b : f64", [0, 1], [INF, 1]),
-    "max_tie": ("%y = arith.maximumf %a, %b : f64", [2, 2], [1, 0]),
-    "min_tie": ("%y = arith.minnumf %a, %b : f64", [2, 2], [1, 0]),
+    "max_tie": ("%y = arith.maximumf %a, %b : f64", [2, 2], [0.5, 0.5]),
+    "min_tie": ("%y = arith.minnumf %a, %b : f64", [2, 2], [0.5, 0.5]),
     "max_skips_nan": (
         "%r = math.sqrt %a : f64\n%y = arith.maxnumf %r, %b : f64",
         [-1, 2],

@@ -19,20 +19,19 @@ def _zero(x):
 
 # Steps from two such zeros, in which `%_s` is the step before, and the meaning of the last.
 _POINTS = {
-    ("arith.maximumf %_a, %_b",): _zero,
-    ("arith.minimumf %_a, %_b",): _zero,
-    ("arith.maximumf %_a, %zero",): _zero,
-    ("math.absf %_a",): lambda _: 0.0,
-    ("math.floor %_a",): lambda _: 0.0,
-    ("math.powf %_a, %zero",): lambda _: 1.0,
-    ("arith.addf %_a, %one", "math.powf %zero, %_s"): lambda _: 0.0,
+    ("arith.maximumf %_a, %_b",): lambda a, b: (a + b) * 0.5,
+    ("arith.minimumf %_a, %_b",): lambda a, b: (a + b) * 0.5,
+    ("arith.maximumf %_a, %zero",): lambda a, b: a * 0.5,
+    ("math.absf %_a",): lambda a, b: 0.0,
+    ("math.floor %_a",): lambda a, b: 0.0,
+    ("math.powf %_a, %zero",): lambda a, b: 1.0,
+    ("arith.addf %_a, %one", "math.powf %zero, %_s"): lambda a, b: 0.0,
     # A zero cotangent meets an infinite partial.
-    ("math.sqrt %_b", "arith.maximumf %_a, %_s"): _zero,
-    ("math.log %_b", "arith.maximumf %_s, %_a"): _zero,
-    ("arith.divf %one, %_b", "math.absf %_s", "arith.minimumf %_s, %_a"): _zero,
+    ("math.sqrt %_b", "arith.subf %_s, %one", "arith.maximumf %_a, %_s"): lambda a, b: a,
+    ("math.log %_b", "arith.maximumf %_s, %_a"): lambda a, b: a,
+    ("arith.divf %one, %_b", "math.absf %_s", "arith.minimumf %_s, %_a"): lambda a, b: a,
     # A zero tangent does.
-    ("arith.maximumf %zero, %_a", "math.sqrt %_s"): lambda _: 0.0,
-    ("math.absf %_a", "arith.maximumf %zero, %_s", "math.sqrt %_s"): lambda _: 0.0,
+    ("arith.subf %_a, %one", "arith.maximumf %zero, %_s", "math.sqrt %_s"): lambda a, b: 0.0,
 }
 
 
@@ -40,7 +39,7 @@ def _point(steps, meaning):
     lines = [_zero_text("a", "$0"), _zero_text("b", "$1")]
     lines += [f"%_s{k + 1} = {s.replace('%_s', f'%_s{k}')} : f64" for k, s in enumerate(steps)]
     lines.append(f"$r0 = arith.addf %_s{len(steps)}, $1 : f64")
-    return form([FLOAT] * 2, FLOAT, "\n".join(lines), lambda x, y: meaning(x) + y)
+    return form([FLOAT] * 2, FLOAT, "\n".join(lines), lambda x, y: meaning(_zero(x), _zero(y)) + y)
 
 
 def _tied_least(operands, winner):
