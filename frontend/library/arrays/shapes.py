@@ -33,6 +33,9 @@ Element = Callable[[Sequence[Value]], Value]
 
 _ALLOCATES = ("array.generate", "array.of_items", "array.matmul", "array.concatenate")
 _RAGGED = "the items of an array must all have the same shape"
+NO_ROWS = (
+    "an empty list makes a vector, but this code needs the axes of its rows; test for it first"
+)
 
 
 def array_type(value: Value) -> Array:
