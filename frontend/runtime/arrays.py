@@ -45,7 +45,9 @@ def function_and_method(function):
 
 
 def numpy_function(function):
-    return replaces(getattr(np, function.__name__.strip("_")))(function)
+    """Register a function under NumPy's name for it, unless this NumPy is too old to have it."""
+    name = function.__name__.strip("_")
+    return replaces(getattr(np, name))(function) if hasattr(np, name) else function
 
 
 def as_vector(a):

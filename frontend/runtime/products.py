@@ -41,8 +41,9 @@ def _vecdot(x1, x2, *, axis=-1):
     return (np.conj(left)[..., None, :] @ right[..., None])[..., 0, 0]
 
 
-replaces(np.matvec)(lambda x1, x2: (x1 @ x2[..., None])[..., 0])
-replaces(np.vecmat)(lambda x1, x2: (np.conj(x1)[..., None, :] @ x2)[..., 0, :])
+if hasattr(np, "matvec"):  # Since NumPy 2.2.
+    replaces(np.matvec)(lambda x1, x2: (x1 @ x2[..., None])[..., 0])
+    replaces(np.vecmat)(lambda x1, x2: (np.conj(x1)[..., None, :] @ x2)[..., 0, :])
 replaces(np.matrix_transpose, np.linalg.matrix_transpose)(lambda x: np.asarray(x).mT)
 
 
