@@ -1,11 +1,14 @@
 """`statistics.NormalDist`. These methods serve for one from outside too."""
 
 import math
+import sys
 from dataclasses import dataclass
 from statistics import NormalDist, StatisticsError
 
 from ..library.registry import replaces
 from .special import ndtri
+
+_KEEPS_TAIL = sys.version_info >= (3, 14)
 
 
 def _width(normal):
@@ -34,7 +37,8 @@ class _Normal:
 
     @replaces(NormalDist.cdf)
     def cdf(self, x):
-        return 0.5 * (1 + math.erf(self.zscore(x) / math.sqrt(2)))
+        distance = (x - self.mean) / (_width(self) * math.sqrt(2))
+        return 0.5 * math.erfc(-distance) if _KEEPS_TAIL else 0.5 * (1 + math.erf(distance))
 
     @replaces(NormalDist.inv_cdf)
     def inv_cdf(self, p):
