@@ -4,6 +4,7 @@ import functools
 import types
 from typing import Any
 
+from ..frontend.annotations import annotations_of
 from ..frontend.callables import Code, Partial, split_callable
 from ..frontend.types import Static
 from .converter.shapes import Adapter, Constant, Notes
@@ -70,5 +71,5 @@ def _function(target: Code, captures: tuple[Any, ...]) -> types.FunctionType:
         target.code, sample.__globals__, None, defaults or None, captures[:cells]
     )
     function.__kwdefaults__ = dict(zip(target.keyword_defaults, keywords, strict=True)) or None
-    function.__annotations__ = sample.__annotations__
+    function.__annotations__ = annotations_of(sample)
     return function

@@ -6,7 +6,6 @@ front end puts a guard on each name that it looks up.
 
 import dataclasses
 import enum
-import linecache
 import pickle
 import sys
 from numbers import Number
@@ -14,9 +13,10 @@ from operator import attrgetter
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
+from ..frontend.annotations import annotations_of
 from ..frontend.classes import Classes, is_library, parse_annotation
 from ..frontend.references import MISSING
-from ..frontend.source import literal_key
+from ..frontend.source import literal_key, text_around
 from .cache import digest
 from .wrappers import Wrapper
 
@@ -74,9 +74,8 @@ class Fingerprints:
     def _function(self, function: FunctionType) -> object:
         code, namespace = function.__code__, self._classes.namespace(function)
         if code.co_filename not in self._sources:
-            lines = linecache.getlines(code.co_filename, function.__globals__)
-            self._sources[code.co_filename] = digest(lines)
-        hints = [parse_annotation(each, namespace) for each in function.__annotations__.values()]
+            self._sources[code.co_filename] = digest(text_around(function))
+        hints = [parse_annotation(each, namespace) for each in annotations_of(function).values()]
         defaults = (*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).items())
         return self._sources[code.co_filename], _code(code), hints, self.of(defaults)
 
@@ -87,7 +86,8 @@ class Fingerprints:
         ]
         members = [self.of(_contents(m)) for m in cls] if issubclass(cls, enum.Enum) else []
         methods = {name: self.of(_written(member)) for name, member in vars(cls).items()}
-        methods.pop("__slotnames__", None)  # Pickling adds it.
+        for added_on_use in ("__slotnames__", "__annotations_cache__", "__annotate_func__"):
+            methods.pop(added_on_use, None)
         options = [getattr(cls, name, None) for name in ("__dataclass_params__", "_field_defaults")]
         family = [self.of(base) for base in cls.__bases__], cls.__subclasses__()
         return cls, self._classes.hints(cls), fields, members, methods, options, family
@@ -103,8 +103,10 @@ def _written(member: Any) -> object:
     for link in ("__func__", "fget", "func"):
         member = getattr(member, link, member)
     if isinstance(member, FunctionType):
-        generated = member.__code__.co_filename.startswith(("<string>", sys.base_prefix + "/lib"))
-        return None if generated and "-packages" not in member.__code__.co_filename else member
+        code, file = member.__code__, member.__code__.co_filename
+        is_generated = file == "<string>" and code.co_qualname != member.__qualname__
+        is_standard = file.startswith(sys.base_prefix + "/lib") and "-packages" not in file
+        return None if is_generated or is_standard else member
     return member if isinstance(member, Wrapper) else None
 
 

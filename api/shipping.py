@@ -14,7 +14,7 @@ from contextlib import suppress
 from types import CodeType, FunctionType
 from typing import Any
 
-from ..frontend.source import codes_in
+from ..frontend.source import codes_in, text_around
 
 _NAMELESS = "<dynamic-code>"
 
@@ -33,8 +33,8 @@ def sources_of(function: object) -> dict[str, str]:
         attach_sources()
     names = root.__globals__
     neighbours = (each for value in [*names.values()] for each in _functions(value))
-    files = {f.__code__.co_filename for f in (root, *neighbours) if f.__globals__ is names}
-    return {file: "".join(linecache.getlines(file, names)) for file in sorted(files)}
+    files = {f.__code__.co_filename: f for f in (*neighbours, root) if f.__globals__ is names}
+    return {file: text_around(files[file]) for file in sorted(files)}
 
 
 def receive(sources: dict[str, str]) -> None:

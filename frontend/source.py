@@ -4,16 +4,19 @@ import __future__
 
 import ast
 import dis
+import inspect
 import linecache
 import re
 import warnings
+from contextlib import suppress
 from functools import lru_cache
 from types import CodeType, FunctionType
 
 Definition = ast.FunctionDef | ast.Lambda
 
 _PRIVATE = re.compile(r"__\w*(?<!__)")
-_AS_WRITTEN = ("BINARY_OP", "COMPARE_OP", "LOAD_FAST", "LOAD_DEREF", "LOAD_GLOBAL", "STORE_FAST")
+_AS_WRITTEN = re.compile(r"(LOAD|STORE|DELETE|RETURN(?=_CONST))|(BINARY|UNARY|BUILD)_.*|.*_OP")
+"""The kinds of instruction that stand for a piece of the source, however it was compiled."""
 _found: dict[tuple[CodeType, str], Definition] = {}
 
 
@@ -23,7 +26,7 @@ def definition_of(function: FunctionType) -> Definition | None:
     key = code, code.co_filename
     if key not in _found:
         linecache.checkcache(code.co_filename)
-        text = "".join(linecache.getlines(code.co_filename, function.__globals__))
+        text = text_around(function)
         named = _definitions(text).get((code.co_name, code.co_firstlineno), [])
         candidates = [node for node in named if _fits(node, code)]
         if not candidates or _has_changed(text, code):
@@ -31,6 +34,16 @@ def definition_of(function: FunctionType) -> Definition | None:
         # Lambdas may share a line and nest. The innermost that covers the code is the one.
         _found[key] = max(candidates, key=lambda node: node.col_offset)
     return _found[key]
+
+
+def text_around(function: FunctionType) -> str:
+    """The whole file, cell or typed input that defines a function. Empty if it is not kept."""
+    file = function.__code__.co_filename
+    lines = linecache.getlines(file, function.__globals__)
+    if not lines and file.startswith("<"):
+        with suppress(OSError):  # Python keeps what `-c` and its prompt are given by code object.
+            lines, _ = inspect.findsource(function)
+    return "".join(lines)
 
 
 def _has_changed(text: str, code: CodeType) -> bool:
@@ -61,14 +74,17 @@ def codes_in(root: CodeType) -> list[CodeType]:
 
 def _essence(code: CodeType) -> object:
     """What does not depend on whether a function was compiled with its file or alone."""
-    steps = {
-        (step.argval, step.positions)
-        for step in dis.get_instructions(code)
-        if step.opname.startswith(_AS_WRITTEN)
-    }
+    steps, line_ends = set(), {}
+    for step in dis.get_instructions(code):
+        _, line, _, column = step.positions or dis.Positions()
+        if line and column:  # Only this tells `break` from `continue`.
+            line_ends[line] = max(column, line_ends.get(line, 0))
+        is_implied = step.opname.endswith("_CONST") and isinstance(step.argval, CodeType | None)
+        if (kind := _AS_WRITTEN.match(step.opname)) and not is_implied:
+            steps.add((kind[0], literal_key(step.argval), line, column))
     inner = [_essence(each) for each in code.co_consts if isinstance(each, CodeType)]
     literals = [literal_key(each) for each in code.co_consts if not isinstance(each, CodeType)]
-    return code.co_names, code.co_varnames, steps, inner, literals
+    return code.co_names, code.co_varnames, steps, line_ends, inner, literals
 
 
 def literal_key(literal: object) -> object:

@@ -10,6 +10,7 @@ from typing import Any, get_args
 
 import numpy as np
 
+from ..annotations import signature_of
 from ..callables import Code, Partial
 from ..classes import is_library, python_class
 from ..tree import Label, Proxy, Transient, Value
@@ -172,7 +173,7 @@ def argument_counts(callee: Value) -> range:
             return range(most - len(node.args.defaults), most + 1)
         case Function(Code(sample=function)) | Static(function) if callable(function):
             try:
-                parameters = inspect.signature(function).parameters.values()
+                parameters = signature_of(function).parameters.values()
             except ValueError:
                 return range(0)
             plain = [p for p in parameters if p.kind <= p.POSITIONAL_OR_KEYWORD]
