@@ -1,14 +1,17 @@
 """The memory that one call owns, and the pool from which calls take it."""
 
+import _thread
 import ctypes
 import os
+import time
 from collections.abc import Iterator
 from contextlib import suppress
 from ctypes import c_int64, c_void_p
 from enum import IntEnum
-from pathlib import Path
 
 from ..diagnostics import UsageError
+from .control_groups import group_memory_limit
+from .retention import ALWAYS_KEPT, IDLE_SECONDS, Retention
 
 MAX_FAULT_VALUES = 32
 LARGEST_SMALL = 4096
@@ -40,9 +43,14 @@ class State(ctypes.Structure):
         ("site", c_int64),
         ("stack", c_void_p),
         ("stack_size", c_int64),
+        ("stack_bytes", c_int64),  # The most of it that calls have touched.
+        ("host_stack", c_void_p),  # Where the free part of the caller's own stack starts.
         ("memory_limit", c_int64),
         ("held_bytes", c_int64),  # Taken from the system, idle or not.
         ("idle_bytes", c_int64),
+        ("busy_bytes", c_int64),  # What this call has in use now,
+        ("peak_bytes", c_int64),  # and the most so far, or the depth of its stack if that is more.
+        ("footprint", c_int64),  # All that is held after a call, with stacks and helpers.
         ("used_blocks", c_void_p),
         ("chunk_next", c_void_p),
         ("chunk_end", c_void_p),
@@ -73,11 +81,15 @@ class State(ctypes.Structure):
         super().__init__(memory_limit=_current_limit(), on_poll=ctypes.addressof(_on_poll))
         self.threads = _setting("TANOAK_THREADS", "threads") or _core_count()
         self.address = ctypes.addressof(self)
+        self.retention = Retention()
 
     def return_memory(self) -> None:
         """Give the stack, heap and tapes back to the system."""
+        is_large = self.footprint > ALWAYS_KEPT
         if self.trim:
             ctypes.CFUNCTYPE(None, c_void_p)(self.trim)(self.address)
+        if is_large and (malloc_trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+            malloc_trim(ctypes.c_size_t(0))  # glibc keeps what is freed below a live block.
 
     def live_allocations(self) -> int:
         """The objects and tapes that the latest call has not freed. This walks the free lists."""
@@ -106,9 +118,7 @@ def _setting(variable: str, unit: str) -> int | None:
 
 def _half_of_memory() -> int:
     available = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
-    with suppress(OSError, ValueError):
-        available = min(available, int(Path("/sys/fs/cgroup/memory.max").read_text()))
-    return available // 2
+    return min(available, group_memory_limit() or available) // 2
 
 
 def _current_limit() -> int:
@@ -125,6 +135,7 @@ def _core_count() -> int:
 _memory_limit: int | None = None
 _pool: list[State] = []
 _on_poll = c_void_p()
+_next_sweep = 0.0
 
 
 def poll_with(address: int) -> None:
@@ -141,11 +152,44 @@ def acquire_state() -> State:
 
 
 def release_state(state: State) -> None:
-    """Hand a state on to later calls. It keeps its memory, unless its call failed."""
+    """Hand a state on to later calls. It keeps its memory while they seem to need it."""
     if state.status or state.memory_limit != _memory_limit:
         state.return_memory()
         state.memory_limit = _memory_limit
+    elif state.footprint > ALWAYS_KEPT:
+        _keep_or_return(state)
+        return
     _pool.append(state)
+
+
+def _keep_or_return(state: State) -> None:
+    keeps = state.retention.keeps(state.footprint, state.peak_bytes, time.monotonic())
+    if not keeps:
+        state.return_memory()
+    _pool.append(state)
+    if keeps:
+        _schedule_sweep()
+
+
+def _schedule_sweep() -> None:
+    global _next_sweep
+    if (now := time.monotonic()) >= _next_sweep:
+        _next_sweep = now + IDLE_SECONDS / 2
+        with suppress(RuntimeError):  # Without a thread, only later calls return the memory.
+            _thread.start_new_thread(_sweep, ())
+
+
+def _sweep() -> None:
+    """After a pause, return the memory that no call has needed for a while."""
+    time.sleep(IDLE_SECONDS / 2)
+    for state in [each for each in _pool if each.footprint > ALWAYS_KEPT]:
+        if not state.retention.has_expired(time.monotonic()):
+            _schedule_sweep()
+            continue
+        with suppress(ValueError):  # A call may have taken it meanwhile.
+            _pool.remove(state)
+            state.return_memory()
+            _pool.append(state)
 
 
 def set_memory_limit(size: int) -> int:

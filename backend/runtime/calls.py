@@ -13,6 +13,8 @@ _STACK_SIZE = 1 << 30
 _STACK_MARGIN = 1 << 22
 """Left below the limit for calls that do not recurse, libm and signal handlers."""
 _STEPS_PER_POLL = 1024
+_SWITCH_FRAME = 1024
+"""More than `_switch_stack` takes of the stack that it leaves."""
 
 
 @routine("ptr, ptr, ptr -> i32", f.CORE, "noinline")
@@ -21,12 +23,28 @@ def enter(code: Code, state: Value, frame: Value, body: Value) -> Value:
     reset(state)
     state[f.STATUS], state[f.FUEL] = Status.DONE, _STEPS_PER_POLL
     state[f.ARGUMENTS_HOLD_OBJECTS], state[f.FRAME] = 0, frame
+    with code.when(state[f.JOB].equals(0)):
+        state[f.HOST_STACK], state[f.PEAK_BYTES] = stack_pointer(code) + -_SWITCH_FRAME, 0
     buffer = state + State.jump_buffer.offset
     with code.when(code.call("i32", "_setjmp", buffer, suffix="returns_twice").equals(0)):
         with code.when(state[f.STACK].equals(0), rarely=True):
             _make_stack(state)
         _switch_stack(state, frame, body, state[f.STACK] + (state[f.STACK_SIZE] - 256))
+    with code.when(state[f.JOB].equals(0)):
+        _add_up_memory(state)
     return state[f.STATUS].resize("i32")
+
+
+def _add_up_memory(state: Value) -> None:
+    """Total what a state and its helpers hold, and what the call needed of it."""
+    code = state.code
+    each, held, needed = code.variable(state), code.variable(0), code.variable(0)
+    with code.while_(lambda: each.value.differs(0)):
+        held.value += each.value[f.HELD_BYTES] + each.value[f.STACK_BYTES]
+        needed.value += each.value[f.PEAK_BYTES]
+        each.value[f.PEAK_BYTES] = 0
+        each.value = each.value[f.HELPER]
+    state[f.FOOTPRINT], state[f.PEAK_BYTES] = held.value, needed.value
 
 
 @routine("ptr -> void", attributes="noinline")
@@ -78,7 +96,8 @@ def _trim(code: Code, state: Value) -> None:
     free_idle(state)
     with code.when(state[f.STACK].differs(0)):
         code.call("i32", "munmap", state[f.STACK], state[f.STACK_SIZE])
-    state[f.STACK], state[f.STATUS] = 0, Status.DONE
+    state[f.STACK], state[f.STACK_BYTES], state[f.FOOTPRINT] = 0, 0, 0
+    state[f.STATUS] = Status.DONE
 
 
 def microseconds(code: Code) -> Value:
@@ -105,6 +124,9 @@ def step(state: Value, cost: Operand = 1) -> None:
 @routine("ptr -> void", f.CORE, "cold memory(inaccessiblemem: readwrite)")
 def _poll(code: Code, state: Value) -> None:
     """Stop if an earlier part of the job has failed, or a signal handler has raised."""
+    depth = state[f.STACK] + state[f.STACK_SIZE] - stack_pointer(code)
+    for field in (f.STACK_BYTES, f.PEAK_BYTES):
+        state[field] = state[field].intrinsic("smax", depth)
     job = state[f.JOB]
     with (
         code.when(job.differs(0)),
@@ -128,12 +150,22 @@ def when_interrupted(state: Value) -> Iterator[None]:
 
 @routine("ptr -> i32", f.CORE)
 def run_signal_handlers(code: Code, state: Value) -> Value:
-    """The `on_poll` of calls from Python. What a handler raises is left in the state."""
+    """The `on_poll` of calls from Python. What a handler raises is left in the state.
+
+    Python runs on the thread's own stack, because since 3.14 it checks its depth by addresses.
+    """
+    code.unit.require(_check_signals)
+    raised = code.stack_space("i32")
+    _switch_stack(state, raised, code.address_of(_check_signals.name), state[f.HOST_STACK])
+    return raised[Field(0, "i32")]
+
+
+@routine("ptr, ptr -> void")
+def _check_signals(code: Code, state: Value, result: Value) -> None:
     lock = code.call("i32", "PyGILState_Ensure")
-    raised = code.call("i32", "PyErr_CheckSignals")
+    result[Field(0, "i32")] = raised = code.call("i32", "PyErr_CheckSignals")
     with code.when(raised.differs(0)):
         code.call(
             "void", "PyErr_Fetch", *(state + (State.exception.offset + 8 * n) for n in range(3))
         )
     code.call("void", "PyGILState_Release", lock)
-    return raised

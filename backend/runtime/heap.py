@@ -121,9 +121,15 @@ def take_large(code: Code, state: Value, size: Value, site: Value) -> Value:
     block = idle[f.IDLE_LIST]
     idle[f.IDLE_LIST] = block[f.NEXT]
     state[f.IDLE_BYTES] -= block[_SIZE]
+    count_as_busy(state, block[_SIZE])
     _link(block, state[f.USED_BLOCKS])
     _link(state + f.USED_BLOCKS.offset, block)
     return block + _PREFIX
+
+
+def count_as_busy(state: Value, size: Value) -> None:
+    state[f.BUSY_BYTES] += size
+    state[f.PEAK_BYTES] = state[f.PEAK_BYTES].intrinsic("smax", state[f.BUSY_BYTES])
 
 
 def _link(link: Value, block: Value) -> None:
@@ -136,6 +142,7 @@ def _link(link: Value, block: Value) -> None:
 def give_back_large(code: Code, state: Value, contents: Value) -> None:
     block = contents + -_PREFIX
     _link(block[_LINK_TO_IT], block[f.NEXT])
+    state[f.BUSY_BYTES] -= block[_SIZE]
     if not code.unit.target.pools_memory:
         state[f.HELD_BYTES] -= block[_SIZE]
         code.call("void", "free", block)
@@ -166,7 +173,7 @@ def free_idle(code: Code, state: Value) -> None:
     with code.while_(lambda: link[f.NEXT].differs(0)):
         tape = link[f.NEXT]
         link[f.NEXT] = tape[f.TAPE_NEXT]
-        state[f.HELD_BYTES] -= tape[f.TAPE_END] - tape[f.TAPE_BASE] + f.TAPE_SIZE
+        state[f.HELD_BYTES] -= tape[f.TAPE_CAPACITY] + f.TAPE_SIZE
         code.call("void", "free", tape[f.TAPE_BASE])
         code.call("void", "free", tape)
 
@@ -180,5 +187,5 @@ def reset(code: Code, state: Value) -> None:
         give_back_large(state, state[f.USED_BLOCKS] + _PREFIX)
     for field in (f.CHUNK_NEXT, f.CHUNK_END, f.CHUNKS, f.SMALL_BLOCKS, f.FREE_TAPES, f.LIVE_TAPES):
         state[field] = 0
-    state[f.BATCHES] = 0
+    state[f.BATCHES], state[f.BUSY_BYTES] = 0, 0
     state[f.NEXT_UNUSED_TAPE] = state + f.TAPES.offset

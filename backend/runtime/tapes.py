@@ -1,7 +1,8 @@
 """Tapes: contiguous stacks that double when full.
 
 A tape keeps its buffer when it is freed. Calls take tapes in the same order, so a repeated call
-finds each one already as large as it needs.
+finds each one already as large as it needs. Each call starts with the tape's end near its base and
+moves it along the buffer, which tells how much of the buffer the call needed.
 """
 
 from ..assembler import Code, Operand, Value, routine
@@ -9,9 +10,10 @@ from ..layout import Kind
 from ..state import Status
 from . import fields as f
 from .faults import fail
-from .heap import free_idle, room
+from .heap import count_as_busy, free_idle, room
 
 _FIRST_CAPACITY = 256
+_FIRST_EXTENT = 1 << 16
 
 
 @routine("ptr, i64 -> ptr", f.CORE, "noinline")
@@ -24,6 +26,9 @@ def new_tape(code: Code, state: Value, site: Value) -> Value:
         unused = link[f.NEXT]
         state[f.NEXT_UNUSED_TAPE] = unused + f.TAPE_NEXT.offset
         unused[f.NEXT] = 0
+        extent = unused[f.TAPE_CAPACITY].intrinsic("smin", _FIRST_EXTENT)
+        unused[f.TAPE_END] = unused[f.TAPE_BASE] + extent
+        count_as_busy(state, extent + f.TAPE_SIZE)
         state[f.FREE_TAPES] = unused
     tape = state[f.FREE_TAPES]
     state[f.FREE_TAPES] = tape[f.NEXT]
@@ -61,13 +66,19 @@ def shrink(tape: Value, size: Operand) -> Value:
 def _grow(code: Code, state: Value, tape: Value, size: Value, site: Value) -> Value:
     """Make room for `size` more bytes, and give the new top."""
     base = tape[f.TAPE_BASE]
-    used, capacity = tape[f.TAPE_TOP] - base, tape[f.TAPE_END] - base
-    # Near the limit, leave half of what remains for others.
-    growth = capacity.intrinsic("smax", _FIRST_CAPACITY).intrinsic("smin", room(state) >> 1)
-    enlarged = (capacity + growth).intrinsic("smax", used + size)
-    moved = _resize(state, base, capacity, enlarged, site)
-    tape[f.TAPE_BASE], tape[f.TAPE_END] = moved, moved + enlarged
-    return moved + used
+    used, extent = tape[f.TAPE_TOP] - base, tape[f.TAPE_END] - base
+    capacity = tape[f.TAPE_CAPACITY]
+    with code.when(capacity < used + size):
+        # Near the limit, leave half of what remains for others.
+        growth = capacity.intrinsic("smax", _FIRST_CAPACITY).intrinsic("smin", room(state) >> 1)
+        enlarged = (capacity + growth).intrinsic("smax", used + size)
+        tape[f.TAPE_BASE] = _resize(state, base, capacity, enlarged, site)
+        tape[f.TAPE_CAPACITY] = enlarged
+    doubled = (extent * 2).intrinsic("smax", _FIRST_CAPACITY).intrinsic("smax", used + size)
+    longer = doubled.intrinsic("smin", tape[f.TAPE_CAPACITY])
+    count_as_busy(state, longer - extent)
+    tape[f.TAPE_END] = tape[f.TAPE_BASE] + longer
+    return tape[f.TAPE_BASE] + used
 
 
 @routine("ptr, ptr, i64, i64, i64 -> ptr", attributes="noinline")
