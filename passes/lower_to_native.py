@@ -11,6 +11,7 @@ from .differentiate.optimism import guard_derivatives, relax_products
 from .differentiate.rounds import answer_requests
 from .lower_to_core.foreign import apply_lowerings, refuse_foreign_ops
 from .optimize_loops import finish, optimize
+from .parallelize import parallelize
 from .pipeline import FIRST_ORDER, TO_CORE, run_passes
 
 
@@ -36,5 +37,6 @@ class LowerToNative(ModulePass):
         if apply_lowerings(symbols):
             optimize(symbols)
         refuse_foreign_ops(symbols)
+        parallelize(symbols)
         finish(symbols)
         run_passes(op, ("place-refcounts",), ctx)

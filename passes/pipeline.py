@@ -23,6 +23,7 @@ NAMES = (
     "simplify",
     "differentiate",
     "optimize-loops",
+    "parallelize",
     "place-refcounts",
     "lower-to-native",
     "lower-to-upstream",

@@ -17,6 +17,7 @@ _CHECKING_PASSES = ("type-check", "lower-to-native")
 _TYPED_PASSES = (
     *("lower-match", "monomorphize", "defunctionalize", "derive-types", "expand-requests"),
     *("structure-control-flow", "lower-to-core", "simplify", "differentiate", "optimize-loops"),
+    "parallelize",
 )
 """They rely on `type-check`."""
 

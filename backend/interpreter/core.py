@@ -21,6 +21,8 @@ from .objects import (
     clones,
     format_of,
     is_numeric,
+    objects_from,
+    peek,
     twins,
 )
 
@@ -144,6 +146,17 @@ def _accumulate(op: core.AccumulateOp, scope: Scope) -> Meaning:
 @interprets("core.numeric")
 def _numeric(op: core.NumericOp, scope: Scope) -> Meaning:
     return is_numeric
+
+
+@interprets("core.reaches")
+def _reaches(op: core.ReachesOp, scope: Scope) -> Meaning:
+    return lambda root, target: target in objects_from(root)
+
+
+@interprets("core.peek")
+def _peek(op: core.PeekOp, scope: Scope) -> Meaning:
+    format, slot = format_of(op.layout), op.position
+    return lambda reference, index=0: peek(reference, format, index, slot)
 
 
 @interprets("core.push")

@@ -168,9 +168,19 @@ def accumulate(pairs: Sequence[tuple[Object | None, Object | None]], shared: boo
                     target.write(cell, target.read(cell) + source.read(cell))
 
 
-def is_numeric(root: Object | None) -> bool:
-    def cells(source: Object | None) -> list[Any]:
-        return [] if source is None else source.cells
+def peek(reference: Object | None, format: Format, index: int, slot: int) -> Any:
+    if reference is not None and reference.format is format and 0 <= index < reference.length:
+        value = reference.cells[index * format.width + slot]
+        if value is not _UNINITIALIZED:
+            return value
+    return format.zeros[slot]
 
-    objects = reachable([root], lambda each: (c for c in cells(each) if isinstance(c, Object)))
-    return all(cell == cell for each in objects for cell in cells(each))
+
+def objects_from(root: Object | None) -> list[Object]:
+    """`root` and all that it leads to."""
+    roots = [] if root is None else [root]
+    return reachable(roots, lambda each: (c for c in each.cells if isinstance(c, Object)))
+
+
+def is_numeric(root: Object | None) -> bool:
+    return all(cell == cell for each in objects_from(root) for cell in each.cells)

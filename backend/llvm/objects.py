@@ -1,13 +1,14 @@
 """The `core` ops on objects and tapes."""
 
 from collections.abc import Sequence
+from contextlib import ExitStack
 from itertools import accumulate
 
 from xdsl.ir import Attribute, Operation
 
 from ...dialects import core
 from ..assembler import Routine, Value
-from ..layout import IMMORTAL, SLOTS, Kind, element_of, round_up, size_of
+from ..layout import IMMORTAL, SLOTS, Kind, descriptor_words, element_of, round_up, size_of
 from ..runtime import batches, calls, graphs, heap, matmul, objects, tapes
 from ..runtime import fields as f
 from ..state import LARGEST_SMALL
@@ -76,6 +77,26 @@ def _place(function: Function, op: core.AccessOp) -> tuple[Value, int]:
 @rule("core.load")
 def _load(function: Function, op: core.LoadOp, *_: Value) -> Value:
     return load_word(*_place(function, op), op.slot.type, "slot", function.access_metadata(op))
+
+
+@rule("core.peek")
+def _peek(function: Function, op: core.PeekOp, object: Value, index: Value | None = None) -> Value:
+    code, type = function.code, op.slot.type
+    words = descriptor_words(op.layout, Kind.RECORD if index is None else Kind.ARRAY)
+    pointers_end = f.POINTERS_END.offset // 8
+    result = code.variable(0, llvm_type(type))
+    with ExitStack() as conditions:
+        conditions.enter_context(code.when(object.differs(0)))
+        # Objects whose kinds, sizes and pointers agree can be read alike.
+        for position in (0, 1, pointers_end, *range(f.FIRST_LIST, words[pointers_end])):
+            word = objects.descriptor_word(object[f.DESCRIPTOR], code.operand(position))
+            conditions.enter_context(code.when(word.equals(words[position])))
+        if index is not None:
+            conditions.enter_context(code.when(index.compare("ult", object[f.LENGTH])))
+        result.value = load_word(*_place(function, op), type, "slot")
+    if core.is_pointer(type):
+        objects.retain(result.value)
+    return result.value
 
 
 @rule("core.store")
@@ -166,6 +187,11 @@ def _accumulate(function: Function, op: core.AccumulateOp, *both: Value) -> None
 @rule("core.numeric")
 def _numeric(function: Function, op: core.NumericOp, object: Value) -> Value:
     return _walk(function, op, graphs.numeric, [object], [object])
+
+
+@rule("core.reaches")
+def _reaches(function: Function, op: core.ReachesOp, root: Value, target: Value) -> Value:
+    return _walk(function, op, graphs.reaches, [root], [target])
 
 
 # Tapes hold words with no padding between them.

@@ -2,31 +2,18 @@
 
 from collections.abc import Callable, Sequence
 
-from xdsl.dialects import arith, scf
-from xdsl.ir import Operation, SSAValue
+from xdsl.dialects import scf
 
 from ...dialects import core
 from ...passes.effects import Effects, is_fresh
-from ...passes.emitter import terminator_of
-from ...passes.structure import Loop, free_values, is_branch
+from ...passes.reductions import IDENTITIES, Reduction, reductions
+from ...passes.structure import Loop, free_values
 from ..assembler import Value
 from ..layout import round_up, row_of
 from ..runtime import threads
 from .function import Function, rule
+from .scalars import fits
 from .words import load_word, store_word
-
-_IDENTITIES: dict[str, float | None] = {
-    **dict.fromkeys(("arith.addf", "arith.addi"), -0.0),
-    **dict.fromkeys(("arith.mulf", "arith.muli"), 1),
-    **{
-        f"arith.{extreme}{kind}": None
-        for extreme in ("max", "min")
-        for kind in ("imumf", "numf", "si", "ui")
-    },
-    **dict.fromkeys(("arith.andi", "arith.ori"), None),
-}
-"""What each chunk of a reduction starts from. With None, the initial value may be used again."""
-_SUBTRACTIONS = {"arith.subf": arith.AddfOp, "arith.subi": arith.AddiOp}
 
 RunLoop = Callable[[Function, scf.ForOp, Value, Value, Sequence[Value]], list[Value]]
 """Translates the iterations from one number up to another, given the initial values."""
@@ -35,8 +22,8 @@ RunLoop = Callable[[Function, scf.ForOp, Value, Value, Sequence[Value]], list[Va
 rule("core.threads")(lambda function, op: threads.available(function.state))
 
 
-def combiners(op: scf.ForOp, effects: Effects) -> list[Operation] | None:
-    """If threads can run a loop, the kind of op that joins the chunks of each carried value.
+def combiners(op: scf.ForOp, effects: Effects) -> list[Reduction] | None:
+    """If threads can run a loop, how to join the chunks of each carried value.
 
     A thread's heap ends with the loop, so no pointer may leave it.
     """
@@ -46,42 +33,11 @@ def combiners(op: scf.ForOp, effects: Effects) -> list[Operation] | None:
         is_local = object is not None and is_fresh(object) and op.is_ancestor(object.owner)
         if field.type is not None and core.is_pointer(field.type) and not is_local:
             return None
-    joins = [_combiner(op, position) for position in range(len(op.results))]
-    return None if None in joins else [join for join in joins if join is not None]
-
-
-def _combiner(loop: scf.ForOp, position: int) -> Operation | None:
-    """The one op by which terms join a carried value, if nothing else looks at that value."""
-    kinds: set[type[Operation]] = set()
-    partials: list[SSAValue] = [Loop(loop).carried[position]]
-    required: list[SSAValue] = [Loop(loop).following[position]]
-    terms: list[SSAValue] = []
-    for partial in partials:
-        for use in partial.uses:
-            user, parent = use.operation, use.operation.parent_op()
-            if user.name in _IDENTITIES or (user.name in _SUBTRACTIONS and use.index == 0):
-                kinds.add(_SUBTRACTIONS.get(user.name, type(user)))
-                terms.append(user.operands[1 - use.index])
-                found = [user.results[0]]
-            elif isinstance(user, scf.ForOp) and use.index >= 3:
-                found = [Loop(user).carried[use.index - 3], user.results[use.index - 3]]
-                required.append(Loop(user).following[use.index - 3])
-            elif not isinstance(user, scf.YieldOp) or parent is None:
-                return None
-            elif is_branch(parent):
-                found = [parent.results[use.index]]
-                required += (terminator_of(arm.block).operands[use.index] for arm in parent.regions)
-            elif isinstance(parent, scf.ForOp) and Loop(parent).carried[use.index] in partials:
-                found = []
-            else:
-                return None
-            partials += (each for each in found if each not in partials)
-    is_reduction = set(required) <= set(partials) and set(terms).isdisjoint(partials)
-    return kinds.pop().create() if is_reduction and len(kinds) == 1 else None
+    return reductions(Loop(op))
 
 
 def run_on_threads(
-    function: Function, op: scf.ForOp, joins: Sequence[Operation], run_loop: RunLoop
+    function: Function, op: scf.ForOp, joins: Sequence[Reduction], run_loop: RunLoop
 ) -> list[Value]:
     """After the job come the captured values, pointers first, and then each chunk's results."""
     program, code = function.program, function.code
@@ -106,7 +62,7 @@ def run_on_threads(
             inner[value] = load_word(job, threads.JOB_SIZE + offset, value.type, "job")
         initial = [
             inner[each]
-            if (identity := _IDENTITIES[join.name]) is None
+            if join.combiner is None or (identity := IDENTITIES[join.combiner.name]) is None
             else inner[each].like(identity)
             for each, join in zip(op.iter_args, joins, strict=True)
         ]
@@ -127,7 +83,23 @@ def run_on_threads(
     threads.run_job(function.state, job, program.site(op))
     totals = [code.variable(function[each]) for each in op.iter_args]
     with code.count(0, threads.chunk_count(function[op.ub])) as chunk:
-        for total, join, cell in zip(totals, joins, output_cells, strict=True):
+        for total, first, join, cell in zip(totals, op.iter_args, joins, output_cells, strict=True):
             part = load_word(outputs_of(job, chunk), *cell, "job")
-            (total.value,) = function.translate(join, [total.value, part])
+            total.value = _join(function, join, function[first], total.value, part)
     return [total.value for total in totals]
+
+
+def _join(
+    function: Function, reduction: Reduction, initial: Value, total: Value, part: Value
+) -> Value:
+    if reduction.combiner is None:
+        return _bits(part).equals(_bits(initial)).select(total, part)
+    if (check := reduction.overflow_check) is not None:
+        function.translate(check, [fits("add", total, part)])
+    return function.translate(reduction.combiner.create(), [total, part])[0]
+
+
+def _bits(number: Value) -> Value:
+    if not number.is_float:
+        return number
+    return number.cast("bitcast", {"float": "i32", "double": "i64"}.get(number.type, "i80"))

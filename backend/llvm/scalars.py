@@ -87,9 +87,12 @@ def _compare(function: Function, op: arith.CmpiOp | arith.CmpfOp, a: Value, b: V
 
 @rule("core.fits")
 def _fits(function: Function, op: core.FitsOp, a: Value, b: Value) -> Value:
-    name = f"llvm.s{op.operation.data}.with.overflow.{a.type}"
-    both = function.code.call(f"{{{a.type}, i1}}", name, a, b)
-    return ~function.code.value("i1", f"extractvalue {both}, 1")
+    return fits(op.operation.data, a, b)
+
+
+def fits(operation: str, a: Value, b: Value) -> Value:
+    both = a.code.call(f"{{{a.type}, i1}}", f"llvm.s{operation}.with.overflow.{a.type}", a, b)
+    return ~a.code.value("i1", f"extractvalue {both}, 1")
 
 
 # Casts

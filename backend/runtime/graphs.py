@@ -279,24 +279,44 @@ def _accumulating(name: str, shared: bool) -> Routine:
     return routine("ptr, ptr, i64, i64 -> void", name, name=name)(write)
 
 
+@contextmanager
+def _each_object(code: Code) -> Iterator[tuple[Value, Value]]:
+    """Loop once over all that a pair's first leads to, each with the pair's second."""
+    walk = _Walk(code, shared=False)
+    with (
+        walk.each_pair() as (object, second),
+        code.when(object.differs(0)),
+        code.when(object[f.DESCRIPTOR][f.KIND].differs(Kind.TAPE)),
+        code.when(walk.is_new(object)),
+    ):
+        with each_pointer(object[f.DESCRIPTOR], *_all_elements(object)) as slot:
+            walk.push(slot[f.POINTER], second)
+        yield object, second
+
+
+def _all_elements(object: Value) -> tuple[Value, Value]:
+    return elements_of(object, object[f.DESCRIPTOR][f.KIND].equals(Kind.ARRAY))
+
+
 @routine("ptr, ptr, i64, i64 -> i1", "numeric")
 def numeric(code: Code, *_: Value) -> Value:
     """A walk whose pairs are an object, twice. Gives whether it met no NaN."""
-    walk, found = _Walk(code, shared=False), code.variable(0, "i1")
-    with (
-        walk.each_pair() as (source, _same),
-        code.when(source.differs(0)),
-        code.when(source[f.DESCRIPTOR][f.KIND].differs(Kind.TAPE)),
-        code.when(walk.is_new(source)),
-    ):
-        descriptor = source[f.DESCRIPTOR]
-        elements, length = elements_of(source, descriptor[f.KIND].equals(Kind.ARRAY))
-        with each_pointer(descriptor, elements, length) as slot:
-            walk.push(slot[f.POINTER], slot[f.POINTER])
-        for offset, field in _each_float(descriptor, length):
+    found = code.variable(0, "i1")
+    with _each_object(code) as (source, _root):
+        elements, length = _all_elements(source)
+        for offset, field in _each_float(source[f.DESCRIPTOR], length):
             number = (elements + offset)[field]
             found.value |= number.compare("uno", number)
     return ~found.value
+
+
+@routine("ptr, ptr, i64, i64 -> i1", "reaches")
+def reaches(code: Code, *_: Value) -> Value:
+    """A walk whose pairs are a root and a target. Gives whether it met the target."""
+    found = code.variable(0, "i1")
+    with _each_object(code) as (object, target):
+        found.value |= object.equals(target)
+    return found.value
 
 
 zeros = _copying("zeros", _twin, shared=False)

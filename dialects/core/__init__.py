@@ -11,7 +11,7 @@ layout less the `const` slots. It is the tangent in forward mode and the shadow 
 
 from xdsl.ir import Dialect
 
-from .graphs import AccumulateOp, CloneOp, NumericOp, SharedZerosOp, ZerosOp
+from .graphs import AccumulateOp, CloneOp, NumericOp, ReachesOp, SharedZerosOp, ZerosOp
 from .layout import Layout, RefType, Role, Slot, TapeType, index, is_float, is_pointer, ref, tape
 from .lifetimes import KeepOp, NewTapeOp, PopOp, PushOp, ReleaseOp, RetainOp
 from .numbers import CheckOp, FitsOp, FlushOp, MatmulOp, Matrix, ScaleOp, ThreadsOp, literal_message
@@ -23,6 +23,7 @@ from .objects import (
     LengthOp,
     LoadOp,
     NullOp,
+    PeekOp,
     RecordOp,
     SameOp,
     StoreOp,
@@ -36,6 +37,7 @@ __all__ = [
     "DEFERRED",
     "INDEPENDENT",
     "IN_BOUNDS",
+    "MAYBE_PARALLEL",
     "PARALLEL",
     "SIGNATURE",
     "UNREAD",
@@ -59,8 +61,10 @@ __all__ = [
     "NewTapeOp",
     "NullOp",
     "NumericOp",
+    "PeekOp",
     "PopOp",
     "PushOp",
+    "ReachesOp",
     "RecordOp",
     "RefType",
     "ReleaseOp",
@@ -95,7 +99,10 @@ INDEPENDENT = "core.independent"
 """On an `scf.for` whose iterations may run in any order, with its carried sums regrouped."""
 
 PARALLEL = "core.parallel"
-"""On an independent `scf.for` whose iterations the user allows to run on several threads."""
+"""On an independent `scf.for` whose iterations may run at once, on several threads."""
+
+MAYBE_PARALLEL = "core.maybe_parallel"
+"""On an `scf.for` that should run on several threads if `parallelize` can prove that safe."""
 
 IN_BOUNDS = "core.in_bounds"
 """On an access or a `memref.reinterpret_cast` whose producer has checked it already."""
@@ -120,6 +127,7 @@ Core = Dialect(
         LengthOp,
         SameOp,
         LoadOp,
+        PeekOp,
         StoreOp,
         FreezeOp,
         ThawOp,
@@ -128,6 +136,7 @@ Core = Dialect(
         CloneOp,
         AccumulateOp,
         NumericOp,
+        ReachesOp,
         KeepOp,
         RetainOp,
         ReleaseOp,

@@ -121,3 +121,23 @@ class NumericOp(IRDLOperation):
 
     def __init__(self, object: SSAValue) -> None:
         super().__init__(operands=[object], result_types=[i1])
+
+
+@irdl_op_definition
+class ReachesOp(IRDLOperation):
+    """Whether `target` is `root`, or one of the objects that it leads to.
+
+    Example:
+        %holds_it = core.reaches %trees, %out
+    """
+
+    name = "core.reaches"
+
+    root = operand_def(ref)
+    target = operand_def(ref)
+    result = result_def(i1)
+
+    assembly_format = "$root `,` $target attr-dict"
+
+    def __init__(self, root: SSAValue, target: SSAValue) -> None:
+        super().__init__(operands=[root, target], result_types=[i1])

@@ -250,6 +250,35 @@ class LoadOp(AccessOp):
 
 
 @irdl_op_definition
+class PeekOp(AccessOp):
+    """Reads a slot ahead of a `core.load` that may never run.
+
+    Where that load would be invalid, as through null, the result is some number or valid pointer.
+
+    Example:
+        %items = core.peek %list[%at] slot 1 of <const index, ref> : !core.ref
+    """
+
+    name = "core.peek"
+
+    result = result_def()
+
+    assembly_format = (
+        "$object (`[` $index^ `]`)? `slot` $slot_number `of` $layout attr-dict `:` type($result)"
+    )
+
+    def __init__(self, object: SSAValue, index: SSAValue | None, layout: Layout, slot: int) -> None:
+        super().__init__(
+            operands=[object, index],
+            properties={"slot_number": IntegerAttr(slot, i64), "layout": layout},
+            result_types=[layout.data[slot].type],
+        )
+
+    def verify_(self) -> None:
+        self.verify_slot(self.result.type)
+
+
+@irdl_op_definition
 class StoreOp(AccessOp):
     """Writes a slot. `first` promises that it was never read or written before.
 

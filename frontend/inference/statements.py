@@ -21,7 +21,6 @@ from .handlers import is_raised
 from .messages import with_message_inlined
 from .patterns import match_statement
 from .program import PythonError
-from .races import may_run_at_once
 from .streams import Indexed, for_each, is_iterator, stream_of
 
 _INSTEAD: dict[type[ast.stmt], str] = {
@@ -235,8 +234,7 @@ class Statements(Exceptions):
             b.scope(lambda done: b.loop(None, lambda i: turn(i, done), carried))
         else:
             is_prange = isinstance(stream, Indexed) and stream.parallel
-            parallel = is_prange and may_run_at_once(node, names)
-            attributes = (core.INDEPENDENT, core.PARALLEL) if parallel else ()
+            attributes = (core.MAYBE_PARALLEL,) if is_prange else ()
             for_each(b, stream, lambda item: turn(item, end), carried, attributes)
             if isinstance(stream, Indexed) and stream.unrolled is not None and not all(refusals):
                 _defer(chain.from_iterable(refusals))

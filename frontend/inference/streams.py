@@ -4,6 +4,7 @@ from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
 from types import GeneratorType
 
+from ...dialects import core
 from ..tree import Label, Step, Transient, Value
 from ..types import Record, Scalar, Static
 from . import integers
@@ -120,7 +121,7 @@ def for_each(
             raise
         for_each(b, short, consume)
         return
-    if attributes and not _may_reorder(b.block.steps[-1], b.effects[known:]):
+    if core.INDEPENDENT in attributes and not _may_reorder(b.block.steps[-1], b.effects[known:]):
         b.block.steps[-1].detail.attributes = ()
     if may_resize(b.effects[known:], stream):
         undo()

@@ -314,7 +314,8 @@ class Reversal(Cotangents):
 def _forget_independence(loop: Loop) -> None:
     """The loop's iterations now have an order, but its sums may still be regrouped."""
     loop.op.attributes.pop(core.PARALLEL, None)
-    if loop.op.attributes.pop(core.INDEPENDENT, None) is not None:
+    marks = [loop.op.attributes.pop(each, None) for each in (core.INDEPENDENT, core.MAYBE_PARALLEL)]
+    if any(mark is not None for mark in marks):
         for position in range(len(loop.initial)):
             for addition in additions_to(loop, position) or ():
                 addition.properties["fastmath"] = SUMMABLE

@@ -18,6 +18,7 @@ from ...diagnostics import warn
 from ...dialects import ad, core
 from ..effects import Field
 from ..emitter import Emitter, Values
+from ..parallelize import is_pure_reduction
 from ..structure import Loop, free_values
 from ..sums import additions_to
 from .twins import TwinSweep
@@ -44,13 +45,18 @@ class Shadows(TwinSweep):
         """The parallel sums. They run as they are, and again with their reverse."""
 
     def copy_loop(self, loop: Loop) -> Operation:
-        if core.PARALLEL in loop.op.attributes and self._can_replay(loop):
+        if self._is_parallel(loop) and self._can_replay(loop):
             self.replayed.add(loop.op)
             return self.copy(loop.op)
         return super().copy_loop(loop)
 
     def replay(self, loop: Loop) -> None:
         self.copies[loop.op] = super().copy_loop(loop)
+
+    def _is_parallel(self, loop: Loop) -> bool:
+        if core.MAYBE_PARALLEL in loop.op.attributes:
+            return is_pure_reduction(loop, self.round.calls)
+        return core.PARALLEL in loop.op.attributes
 
     def _can_replay(self, loop: Loop) -> bool:
         active = (k for k, value in enumerate(loop.carried) if self.activity.is_active(value))

@@ -46,7 +46,8 @@ def unroll_short_loops(function: func.FuncOp) -> bool:
 
 def _unroll(loop: Loop) -> bool:
     count = constant_of(loop.count)
-    if count is None or not 0 <= count <= MOST_SLOTS or core.PARALLEL in loop.op.attributes:
+    wants_threads = loop.op.attributes.keys() & {core.PARALLEL, core.MAYBE_PARALLEL}
+    if count is None or not 0 <= count <= MOST_SLOTS or wants_threads:
         return False
     ops = list(walk(loop.op))[1:]
     is_leaf = not any(is_loop(op) or "callee" in op.properties for op in ops)

@@ -35,7 +35,10 @@ from ..structure import (
 
 _STRUCTURAL = {"scf.if", "scf.index_switch", "scf.for", "func.func"}
 _TERMINATORS = {"scf.yield", "scf.condition", "func.return"}
-_READERS = {"core.tag", "core.length", "core.load", "core.numeric", "core.writes"}
+_READERS = {
+    *("core.tag", "core.length", "core.load", "core.peek"),
+    *("core.numeric", "core.reaches", "core.writes"),
+}
 _CONVERTERS = {"core.freeze", "core.thaw"}
 _MAKERS = {"core.alloc", "core.record", "core.constant", "core.new_tape"}
 _COPIERS = {"core.zeros", "core.shared_zeros", "core.clone"}

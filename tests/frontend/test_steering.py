@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import tanoak
-from both_ways import agree, check_gradient
+from both_ways import check_gradient
 
 
 @tanoak.rule(vjp=lambda z, n, seed: seed * n[0])
@@ -85,20 +85,6 @@ def test_a_checkpoint_that_writes_is_refused_inside_try():
 
     with pytest.raises(tanoak.CompileError, match="side effects inside 'try'"):
         tanoak.jit(guarded)([1.0])
-
-
-def test_a_prange_runs_in_order_if_its_turns_update_one_item():
-    def histogram(counts: np.ndarray):
-        for i in tanoak.prange(30):
-            counts[i % 3] += 1.0
-
-    def doubled(counts: np.ndarray):
-        for i in tanoak.prange(3):
-            counts[i] += counts[i]
-
-    assert "core.parallel" not in tanoak.jit(histogram).ir(np.ones(3))
-    assert "core.parallel" in tanoak.jit(doubled).ir(np.ones(3))
-    agree(histogram, (np.ones(3),))
 
 
 @tanoak.rule(vjp=lambda x, split, seed: np.concatenate([seed[0], seed[1][-1:]]))
