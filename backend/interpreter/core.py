@@ -1,5 +1,6 @@
 """`core`. Python frees the objects, so reference counts mean nothing and `thaw` always copies."""
 
+import math
 import operator
 from collections.abc import Sequence
 from typing import Any
@@ -50,6 +51,19 @@ define(
         **dict.fromkeys(("core.keep", "core.retain", "core.release"), lambda pointer: None),
     }
 )
+
+
+@interprets("core.scale_tracked")
+def _scale_tracked(op: core.TrackedScaleOp, scope: Scope) -> Meaning:
+    absorbs_derivative, absorbs_partial = op.absorbable
+
+    def run(d: Any, partial: Any, vanishes: bool) -> Any:
+        if (d == 0 and math.copysign(1, d) > 0) or (partial == 0 and not vanishes):
+            return type(d)(0)
+        absorbed = (absorbs_derivative and partial == 0) or (absorbs_partial and d == 0)
+        return type(d)(-0.0) if absorbed or d * partial == 0 else d * partial
+
+    return run
 
 
 @interprets("core.check")

@@ -165,7 +165,7 @@ def accumulate(pairs: Sequence[tuple[Object | None, Object | None]], shared: boo
                 pending.extend((target.read(cell), source.read(cell)) for cell in cells)
             elif role != Role.CONSTANT and core.is_float(type):
                 for cell in cells:
-                    target.write(cell, target.read(cell) + source.read(cell))
+                    target.write(cell, -(-target.read(cell) - source.read(cell)))
 
 
 def peek(reference: Object | None, format: Format, index: int, slot: int) -> Any:

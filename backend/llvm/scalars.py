@@ -21,14 +21,16 @@ _FAST = ("reassoc", "nsz", "arcp", "contract", "afn")
 
 
 def _flags(function: Function, op: Operation) -> str:
-    if function.program.fast_math:
-        return " ".join(_FAST)
     given = op.properties.get("fastmath")
     allowed = (
         {flag.value for flag in given.data} if isinstance(given, arith.FastMathFlagsAttr) else set()
     )
+    if function.program.fast_math:
+        allowed.update(_FAST)
     if op in function.regroupable:
         allowed |= {"reassoc", "nsz"}
+    if core.SIGNED_ZEROS in op.attributes:
+        allowed.discard("nsz")
     return " ".join(flag for flag in _FAST if flag in allowed)
 
 
@@ -77,6 +79,20 @@ def _scale(function: Function, op: Operation, a: Value, b: Value) -> Value:
     if any(number and math.isfinite(number) for number in map(constant_of, op.operands)):
         return a.binary(f"fmul {flags}", b)
     return scale(a, b, flags)
+
+
+@rule("core.scale_tracked")
+def _scale_tracked(
+    function: Function, op: core.TrackedScaleOp, d: Value, partial: Value, vanishes: Value
+) -> Value:
+    product = d * partial
+    is_zero = product.equals(0)
+    for absorbable, other in zip(op.absorbable, (partial, d), strict=True):
+        if absorbable:
+            is_zero |= other.equals(0)
+    bits = d.cast("bitcast", f"i{mangle(d.type)[1:]}")
+    is_structural = bits.equals(0) | (partial.equals(0) & ~vanishes)
+    return is_structural.select(d.like(0), is_zero.select(d.like(-0.0), product))
 
 
 @rule("arith.cmpi", "arith.cmpf")

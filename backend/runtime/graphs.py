@@ -240,7 +240,7 @@ def _add(walk: _Walk, target: Value, source: Value) -> None:
     ):
         walk.push(at[0][f.POINTER], at[1][f.POINTER])
     for offset, number in _each_float(descriptor, length):
-        (sums + offset)[number] += (terms + offset)[number]
+        (sums + offset)[number] = -(-(sums + offset)[number] - (terms + offset)[number])
 
 
 def _each_float(descriptor: Value, length: Value) -> Iterator[tuple[Value, Field]]:

@@ -14,7 +14,18 @@ from xdsl.ir import Dialect
 from .graphs import AccumulateOp, CloneOp, NumericOp, ReachesOp, SharedZerosOp, ZerosOp
 from .layout import Layout, RefType, Role, Slot, TapeType, index, is_float, is_pointer, ref, tape
 from .lifetimes import KeepOp, NewTapeOp, PopOp, PushOp, ReleaseOp, RetainOp
-from .numbers import CheckOp, FitsOp, FlushOp, MatmulOp, Matrix, ScaleOp, ThreadsOp, literal_message
+from .numbers import (
+    SCALES,
+    CheckOp,
+    FitsOp,
+    FlushOp,
+    MatmulOp,
+    Matrix,
+    ScaleOp,
+    ThreadsOp,
+    TrackedScaleOp,
+    literal_message,
+)
 from .objects import (
     AccessOp,
     AllocOp,
@@ -39,7 +50,9 @@ __all__ = [
     "IN_BOUNDS",
     "MAYBE_PARALLEL",
     "PARALLEL",
+    "SCALES",
     "SIGNATURE",
+    "SIGNED_ZEROS",
     "UNREAD",
     "AccessOp",
     "AccumulateOp",
@@ -82,6 +95,7 @@ __all__ = [
     "TapeType",
     "ThawOp",
     "ThreadsOp",
+    "TrackedScaleOp",
     "WritesOp",
     "ZerosOp",
     "index",
@@ -116,6 +130,9 @@ UNREAD = "core.unread"
 DEFERRED = "core.deferred"
 """On a `core.matmul` whose target is only added to until the next `core.flush`, so it may wait."""
 
+SIGNED_ZEROS = "core.signed_zeros"
+"""On a float op for which the sign of a zero matters, even under fast math."""
+
 Core = Dialect(
     "core",
     [
@@ -145,6 +162,7 @@ Core = Dialect(
         PopOp,
         CheckOp,
         ScaleOp,
+        TrackedScaleOp,
         FitsOp,
         MatmulOp,
         FlushOp,

@@ -74,6 +74,7 @@ class AccumulateOp(IRDLOperation):
 
     The operands are targets, then as many sources. A pair of objects reached twice is added twice,
     unless `shared`. A difference in tags, lengths or `shape` slots is an error at run time.
+    A sum is `-(-a - b)`, which is +0 only if both terms are: see `core.scale_tracked`.
 
     Example:
         core.accumulate %d_result, %seed : !core.ref, !core.ref

@@ -103,6 +103,60 @@ class ScaleOp(IRDLOperation):
 
 
 @irdl_op_definition
+class TrackedScaleOp(IRDLOperation):
+    """A derivative times a partial, where the sign of a zero tells which kind of zero it is.
+
+    +0 is *structural*: nothing depends on anything there. -0 is *vanishing*: a slope that is zero
+    at this point only. A zero partial is of the second kind if `vanishes` holds. A structural
+    factor gives +0, whatever the other is. Any other zero product is -0. A vanishing factor times
+    one that is not finite is NaN, or -0 if that other factor is marked `absorbable`.
+
+    Example:
+        %d_x = core.scale_tracked %d_y, %partial absorbable, %vanishes : f64
+    """
+
+    name = "core.scale_tracked"
+
+    derivative = operand_def(_NUMBER)
+    partial = operand_def(_NUMBER)
+    vanishes = operand_def(i1)
+    absorbable_derivative = opt_prop_def(UnitAttr)
+    absorbable_partial = opt_prop_def(UnitAttr)
+    result = result_def(_NUMBER)
+
+    traits = traits_def(Pure())
+
+    assembly_format = (
+        "$derivative (`absorbable` $absorbable_derivative^)? `,` "
+        "$partial (`absorbable` $absorbable_partial^)? `,` $vanishes attr-dict `:` type($result)"
+    )
+
+    def __init__(
+        self,
+        derivative: SSAValue,
+        partial: SSAValue,
+        vanishes: SSAValue,
+        absorbable: tuple[bool, bool] = (False, False),
+    ) -> None:
+        super().__init__(
+            operands=[derivative, partial, vanishes],
+            properties={
+                "absorbable_derivative": flag(absorbable[0]),
+                "absorbable_partial": flag(absorbable[1]),
+            },
+            result_types=[derivative.type],
+        )
+
+    @property
+    def absorbable(self) -> tuple[bool, bool]:
+        return self.absorbable_derivative is not None, self.absorbable_partial is not None
+
+
+SCALES = ScaleOp.name, TrackedScaleOp.name
+"""The only `core` ops that compute a float from floats."""
+
+
+@irdl_op_definition
 class FitsOp(IRDLOperation):
     """Whether a signed sum ("add"), difference ("sub") or product ("mul") fits its operands' type.
 

@@ -77,7 +77,8 @@ def _add(
     if slot.kind.type == core.ref:
         emit.runtime("queue", [work, total, term])
     else:
-        emit.store(emit.add(total, term), place)
+        negated = emit.sub(emit.apply(arith.NegfOp, total), term)
+        emit.store(emit.apply(arith.NegfOp, negated), place)
     return [agree]
 
 

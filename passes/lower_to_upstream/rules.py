@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from xdsl.dialects import arith, cf
-from xdsl.dialects.builtin import IntegerType, i1
+from xdsl.dialects.builtin import AnyFloat, IntegerType, i1
 from xdsl.ir import Operation, SSAValue
 
 from ...diagnostics import position_of
@@ -87,6 +87,24 @@ def _strong_product(emit: Converter, a: SSAValue, b: SSAValue) -> SSAValue:
 @_rule("core.scale")
 def _scale(emit: Converter, op: core.ScaleOp) -> Values:
     return [_strong_product(emit, op.lhs, op.rhs)]
+
+
+@_rule("core.scale_tracked")
+def _scale_tracked(emit: Converter, op: core.TrackedScaleOp) -> Values:
+    d, partial, type = op.derivative, op.partial, op.result.type
+    assert isinstance(type, AnyFloat)
+    product, zero = emit.mul(d, partial), emit.constant(0, type)
+    is_zero = emit.compare("oeq", product, zero)
+    for absorbable, other in zip(op.absorbable, (partial, d), strict=True):
+        if absorbable:
+            is_zero = emit.apply(arith.OrIOp, is_zero, emit.compare("oeq", other, zero))
+    bits = emit.convert(arith.BitcastOp, d, IntegerType(type.bitwidth))
+    depends = emit.apply(
+        arith.AndIOp,
+        emit.compare("ne", bits, emit.constant(0, bits.type)),
+        emit.apply(arith.OrIOp, emit.compare("une", partial, zero), op.vanishes),
+    )
+    return [emit.select(depends, emit.select(is_zero, emit.constant(-0.0, type), product), zero)]
 
 
 _EXACT = {"add": arith.AddiOp, "sub": arith.SubiOp, "mul": arith.MuliOp}

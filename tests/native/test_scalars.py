@@ -28,6 +28,9 @@ FLOAT_OPS = [
     *((f"arith.cmpf {each}, %a, %b : T", "i1") for each in CMPF_COMPARISON_OPERATIONS),
     ("arith.negf %a : T", "T"),
     ("core.scale %a, %b : T", "T"),
+    ("core.scale_tracked %a, %b, %true : T", "T"),
+    ("core.scale_tracked %a absorbable, %b, %true : T", "T"),
+    ("core.scale_tracked %a, %b absorbable, %false : T", "T"),
     ("math.fma %a, %b, %a : T", "T"),
     ("math.sincos %a : T", "T T"),
     ("math.clampf %a to [%b, %b] : T", "T"),
@@ -54,7 +57,11 @@ CASTS = [
     ("arith.trunci %a : T to i7", "i7"),
     ("arith.bitcast %a : T to f32", "f32"),
 ]
-FLOAT_PRELUDE = "%odd = arith.constant -3 : i32"
+FLOAT_PRELUDE = """
+%odd = arith.constant -3 : i32
+%true = arith.constant true
+%false = arith.constant false
+"""
 INTEGER_PRELUDE = """
 %zero = arith.constant 0 : T
 %one = arith.constant 1 : T
