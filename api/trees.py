@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ..frontend.markers import intrinsic
+from .ties import Ties
 from .tree_parts import Tree
 
 _X = TypeVar("_X")
@@ -23,7 +24,10 @@ def zero(x: Any) -> Any:
 
 @intrinsic
 def move(x: _X, dx: Any, scale: float) -> _X:
-    """`x + scale * dx` at each differentiable leaf, in the precision of `x`."""
+    """`x + scale * dx` at each differentiable leaf, in the precision of `x`.
+
+    Two leaves of `x` that share memory are a `ValueError`, since they would no longer do so.
+    """
 
     def moved(leaf: Any, direction: Any) -> Any:
         if type(leaf) is type(direction) is float:
@@ -33,14 +37,18 @@ def move(x: _X, dx: Any, scale: float) -> _X:
             raise ValueError(f"the values differ in shape: {shapes}")
         return _like(leaf, leaf + scale * np.asarray(direction))
 
-    return tree_map(moved, x, dx)
+    tree = Tree(x, dx)
+    Ties(tree).require_none("move")
+    return tree.rebuild(starmap(moved, tree.leaves))
 
 
 @intrinsic
 def tree_map(f: Callable[..., Any], x: _X, *rest: Any) -> _X:
     """`x` with `f(leaf, *others)` at each float and array of floats. `rest` are shaped like `x`."""
     tree = Tree(x, *rest)
-    return tree.rebuild(starmap(f, tree.leaves))
+    leaves = list(starmap(f, tree.leaves))
+    Ties(tree).require_kept("tree_map", leaves)
+    return tree.rebuild(leaves)
 
 
 @intrinsic
@@ -56,7 +64,7 @@ def ravel(x: _X) -> tuple[NDArray[Any], Callable[[ArrayLike], _X]]:
         leaves += [alike] if cls is float else alike  # Adjacent floats go as one list.
     arrays = [np.asarray(leaf) for leaf in leaves]
     pieces = [array.ravel().view(np.finfo(array.dtype).dtype) for array in arrays]
-    ends = [0, *accumulate(map(len, pieces))]
+    ends, ties = [0, *accumulate(map(len, pieces))], Ties(tree)
 
     def unravel(vector: ArrayLike) -> _X:
         vector = np.asarray(vector)
@@ -67,6 +75,7 @@ def ravel(x: _X) -> tuple[NDArray[Any], Callable[[ArrayLike], _X]]:
             real = np.finfo(array.dtype).dtype
             new = vector[start:end].astype(real).view(array.dtype).reshape(array.shape)
             found += new.tolist() if type(leaf) is list else [_like(leaf, new)]
+        ties.require_kept("unravel", found)
         return tree.rebuild(found)
 
     return np.concatenate(pieces or [np.zeros(0)]), unravel

@@ -133,3 +133,34 @@ def test_nodiff_on_part_of_a_field_is_refused():
 
     with pytest.raises(TypeError, match="must mark a whole field"):
         tanoak.grad(lambda samples: samples.times[0])(Samples([1.0]))
+
+
+def tied_in_three_ways():
+    w, m = np.arange(3.0), np.ones((2, 2))
+    layer = Layer(m, [], [], "")
+    return [
+        ({"encoder": w, "decoder": w}, r"x\['encoder'\] and x\['decoder'\]"),
+        ([1.0, w[:2], (w[1:],)], r"x\[1\] and x\[2\]\[0\]"),
+        ([layer, layer._replace(weights=m.T)], r"x\[0\].weights and x\[1\].weights"),
+    ]
+
+
+@pytest.mark.parametrize(("x", "paths"), tied_in_three_ways())
+def test_tied_weights_are_never_untied(x, paths):
+    with pytest.raises(ValueError, match=f"{paths} share memory, which move"):
+        tanoak.move(x, tanoak.zero(x), 1.0)
+    vector, unravel = tanoak.ravel(x)
+    with pytest.raises(ValueError, match=f"{paths} share memory, which unravel"):
+        unravel(np.arange(len(vector)))
+    steps = iter(range(9))
+    with pytest.raises(ValueError, match=f"{paths} share memory, which tree_map"):
+        tanoak.tree_map(lambda leaf: leaf + next(steps), x)
+    doubled = tanoak.tree_map(lambda leaf: 2 * leaf, unravel(vector))
+    assert tanoak.ravel(doubled)[0].tolist() == (2 * vector).tolist()
+    assert tanoak.ravel(tanoak.tree_map(np.sum, x))[0].sum() == vector.sum()
+
+
+def test_views_with_no_element_in_common_are_moved():
+    m = np.arange(4.0).reshape(2, 2)
+    columns = [m[:, 0], m[:, 1]]
+    assert np.array(tanoak.move(columns, columns, 1.0)).tolist() == [[0, 4], [2, 6]]
