@@ -4,6 +4,7 @@ import inspect
 import keyword
 from collections.abc import Callable, Sequence
 from functools import cached_property, partial
+from operator import attrgetter
 from os import PathLike, fspath
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -17,14 +18,19 @@ from ..dialects.text import decode_source, parse_module, print_module
 from ..dialects.upstream.func import parameter_names
 from ..dialects.walking import walk
 from ..passes.derive_types import DerivedTypes
+from ..passes.derive_types.paths import parse_keys, split_entry
 from ..passes.entries import Kind, add_entry, find_entry, keep_only
 from ..passes.lower_to_core.table import DIALECTS
 from .cache import cached
 from .converter.caller import Caller, Misfit
+from .converter.shapes import unpacked
 from .guesses import disproved_by
 from .locking import compiling
-from .plain_hints import learn_declarations
+from .plain_hints import declarations_of
+from .plain_order import copy_key_order
+from .plain_shapes import Struct, name_results, ordered_structs
 from .running import checked_copy
+from .snapshots import snapshot
 from .wrappers import IrFunction
 
 
@@ -55,6 +61,9 @@ _REQUESTS: dict[tuple[str, str], tuple[Kind, ...]] = {
 """The entries that each kind and mode adds, in turn."""
 
 
+_HAS_MET_OTHER_ORDER = attrgetter("has_met_other_order")
+
+
 class _Recipe(NamedTuple):
     """All that decides a function's code, given its file."""
 
@@ -63,6 +72,12 @@ class _Recipe(NamedTuple):
     fastmath: bool = False
     disproved: tuple[str, ...] = ()
     keeps_arguments: bool = False
+
+    @property
+    def gives_slopes(self) -> bool:
+        """Whether each derivative that it gives has the form of an argument."""
+        kinds = [step.kind for step in self.steps if (step.kind, step.mode) in _REQUESTS]
+        return bool(kinds) and kinds[-1] in ("grad", "value_and_grad", "vjp")
 
 
 class _Source:
@@ -77,7 +92,7 @@ class _Source:
         self._differentiable: dict[str, list[int]] = {}
         types = [op.clone() for op in self.module.ops if isinstance(op, agg.StructOp | adt.DataOp)]
         self._derived = DerivedTypes(Symbols(ModuleOp(types)))
-        learn_declarations(self.module, self._derived)
+        self.declarations = declarations_of(self.module, self._derived)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _Source, (self.path, self.text)
@@ -105,8 +120,11 @@ class _Source:
                 if recipe not in self._callers:
                     key = "loaded", self.path, self.text, recipe[:4]
                     compile = partial(self._compile, recipe)
-                    compiled = cached(key, compile) if self._is_cacheable else compile()
-                    self._callers[recipe] = Caller(*compiled, recipe.keeps_arguments)
+                    plan, library, name = cached(key, compile) if self._is_cacheable else compile()
+                    name_results(plan.result, self.declarations)
+                    for struct in ordered_structs(plan.parameters) if recipe.gives_slopes else ():
+                        struct.exact = True
+                    self._callers[recipe] = Caller(plan, library, name, recipe.keeps_arguments)
         return self._callers[recipe]
 
     def revise(self, recipe: _Recipe, disproved: frozenset[str]) -> Caller:
@@ -177,6 +195,10 @@ class LoadedFunction(IrFunction):
     def _caller(self) -> Caller:
         return self.source.caller(self.recipe)
 
+    @cached_property
+    def _structs(self) -> list[Struct]:
+        return ordered_structs(self._caller.plan.parameters) if self.recipe.gives_slopes else []
+
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         caller = self._caller
         if kwargs or len(args) != len(caller.plan.parameters.names):
@@ -189,8 +211,11 @@ class LoadedFunction(IrFunction):
             if not (disproved := disproved_by(error)):
                 raise
             self._caller = self.source.revise(self.recipe, disproved)
+            vars(self).pop("_structs", None)
             results = self._caller.call(args)
         if self._last_derivative is not None:
+            if self._structs and any(map(_HAS_MET_OTHER_ORDER, self._structs)):
+                self._order_keys(self._last_derivative, args, results)
             return _arrange(self._last_derivative, results)
         return results[0] if len(results) == 1 else results or None
 
@@ -199,6 +224,16 @@ class LoadedFunction(IrFunction):
 
     def differentiable(self) -> list[int]:
         return self.source.differentiable(self.recipe.name)
+
+    def _order_keys(self, step: _Step, args: Sequence[Any], results: Sequence[Any]) -> None:
+        slopes = results[step.kind != "grad" :]
+        for entry, slope in zip(step.entries, slopes, strict=False):
+            position, path = split_entry(entry, self.source.names(self.recipe))
+            part = args[position]
+            for key in parse_keys(entry, path):
+                part = unpacked(part)
+                part = part[key] if isinstance(part, dict) else part[int(key)]
+            copy_key_order(part, slope)
 
     def _bind(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Any, ...]:
         try:
@@ -241,6 +276,11 @@ class LoadedModule:
 
     def __repr__(self) -> str:
         return ".".join([f"load({self.__source.path!r})", *self.__prefix.split("::")[:-1]])
+
+    def __call__(self, value: Any) -> Any:
+        """A copy of a plain value, whose declarations `zero`, `move` and `ravel` can follow."""
+        self.__source.declarations.attach_to(copy := snapshot(unpacked(value)))
+        return copy
 
     def __dir__(self) -> list[str]:
         prefix = self.__prefix

@@ -28,6 +28,7 @@ from .converter.records import Access
 from .converter.shapes import Extent, Shape
 from .guesses import STRAY_NAN
 from .placing import Offsets, Placer
+from .plain_shapes import Constructor, Row, Struct
 from .values import Parameters
 
 _LIST_FLAG, _TUPLE_FLAG, _DICT_FLAG = 1 << 25, 1 << 26, 1 << 29
@@ -126,7 +127,7 @@ class _PlainPlacer(Placer[Attribute]):
                 names = tuple(field.label.data for field in fields)
                 children = self.parts([field.type for field in fields], offsets)
                 expected = f"a dict with keys {list(names)} ({type})"
-                return shapes.Record(expected, children=children, names=names, **_DICT)
+                return Struct(expected, children=children, names=names, **_DICT)
             case adt.DataType() if not self.symbols.is_closure(type):
                 return self._data(type, offsets)
             case TensorType() | MemRefType() if is_number(type.element_type):
@@ -144,7 +145,7 @@ class _PlainPlacer(Placer[Attribute]):
 
     def _list(self, types: Sequence[Attribute], offsets: Offsets, of: str) -> Shape:
         children = self.parts(types, offsets)
-        return shapes.Record(f"a list of {len(types)} (for {of})", children=children, **_LIST)
+        return Row(f"a list of {len(types)} (for {of})", children=children, **_LIST)
 
     def _data(self, type: Attribute, offsets: Offsets) -> Shape:
         constructors = self.symbols.constructors(type)
@@ -154,7 +155,7 @@ class _PlainPlacer(Placer[Attribute]):
         def variant(tag: int, offsets: Offsets) -> Shape:
             label = constructors[tag].label.data
             fields = self._list(constructors[tag].types, offsets, label)
-            return shapes.Record(expected, children=[fields], names=(label,), **_DICT)
+            return Constructor(expected, children=[fields], names=(label,), **_DICT)
 
         return self.union(type, offsets, variant, expected, cls=tags, access=Access.KEY)
 

@@ -1,10 +1,12 @@
-"""What loaded modules declare about plain values, which carry no types of their own.
+"""What a loaded module declares about plain values, which carry no types of their own.
 
-`zero`, `move` and `ravel` must know which floats are `nodiff`. They tell a struct by its field
-names and a constructor by its name and number of fields. The latest module loaded wins.
+`zero`, `move` and `ravel` must know which fields have no derivative. They tell a struct by its
+field names and a constructor by its name and number of fields, but only where those names are
+`DeclaredName`s, which lead to their module's declarations. Any other dict is just a dict.
 """
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable
+from functools import partial
 
 from xdsl.dialects.builtin import MemRefType, ModuleOp, TensorType, TupleType
 from xdsl.ir import Attribute
@@ -14,12 +16,15 @@ from ..dialects.types import type_variables
 from ..frontend.classes import ANYTHING, Hint, Hints
 from ..frontend.markers import nodiff
 from ..passes.derive_types import DerivedTypes
-from .tree_parts import PLAIN, PLAIN_FIELDS
+from .declarations import PLAIN, Declarations
 
 _CONSTANT = Hints(marks=(nodiff,))
 
+_Form = tuple[Hashable, dict[str, Hints]]
+"""The key by which a dict is recognised, and the hints for its items."""
 
-def learn_declarations(module: ModuleOp, derived: DerivedTypes) -> None:
+
+def declarations_of(module: ModuleOp, derived: DerivedTypes) -> Declarations:
     def hints(type: Attribute) -> Hints:
         if not type_variables(type) and not derived.is_differentiable(derived.normal(type)):
             return _CONSTANT
@@ -36,19 +41,32 @@ def learn_declarations(module: ModuleOp, derived: DerivedTypes) -> None:
         return _CONSTANT if field.nodiff else hints(field.type)
 
     known: dict[Hashable, dict[str, Hints]] = {}
+    dropping: set[Hashable] = set()
+
+    def declare(form: Callable[[dict[str, Hints]], _Form], fields: dict[str, Hints]) -> None:
+        kept = {name: each for name, each in fields.items() if each is not _CONSTANT}
+        (key, whole), (tangent_key, tangent) = form(fields), form(kept)
+        known.setdefault(tangent_key, tangent)
+        known[key] = whole
+        if any(each is _CONSTANT or each.hides(nodiff) for each in fields.values()):
+            dropping.update((key, tangent_key))
+
     for op in module.ops:
         if isinstance(op, agg.StructOp):
-            fields = {field.label.data: of_field(field) for field in op.fields}
-            kept = {name: each for name, each in fields.items() if each is not _CONSTANT}
-            known.setdefault(frozenset(kept), kept)
-            known[frozenset(fields)] = fields
+            declare(_struct, {field.label.data: of_field(field) for field in op.fields})
         elif isinstance(op, adt.DataOp):
             for each in op.constructors:
-                row = [of_field(field) for field in each.fields]
-                kept = [hints for hints in row if hints is not _CONSTANT]
-                known.setdefault((each.label.data, len(kept)), {each.label.data: _row(kept)})
-                known[each.label.data, len(row)] = {each.label.data: _row(row)}
-    PLAIN_FIELDS.update(known)
+                row = {str(at): of_field(field) for at, field in enumerate(each.fields)}
+                declare(partial(_constructor, each.label.data), row)
+    return Declarations(known, dropping)
+
+
+def _struct(fields: dict[str, Hints]) -> _Form:
+    return frozenset(fields), fields
+
+
+def _constructor(name: str, fields: dict[str, Hints]) -> _Form:
+    return (name, len(fields)), {name: _row(fields.values())}
 
 
 def _row(items: Iterable[Hints]) -> Hints:

@@ -18,12 +18,7 @@ from ..backend.library import MOST_REPEATS, TOO_SHARED
 from ..frontend.classes import ANYTHING, Classes, Hint, Hints, fields_of, is_record_class
 from ..frontend.markers import nodiff
 from .converter.shapes import Packed, describe, unpacked
-
-PLAIN = "plain"
-"""Marks a row of a loaded module's, from which a derivative drops what is not differentiable."""
-
-PLAIN_FIELDS: dict[Hashable, dict[str, Hints]] = {}
-"""See `plain_hints.py`."""
+from .declarations import PLAIN, Declarations, declarations_in
 
 _FLOATS = (float, complex, np.inexact)
 _INTEGERS = (int, np.integer)
@@ -113,8 +108,10 @@ class Tree:
 
     def _enter(self, row: Sequence[Any], hints: Hints) -> list[tuple[Any, Hints]]:
         value, *others = row
-        parts, inner, drops = _split(value, hints)
-        columns = [parts.values(), *[_partners(value, parts, inner, other) for other in others]]
+        declared = declarations_in(row) if type(value) is dict else None
+        parts, inner, drops = _split(value, hints, declared)
+        partners = [_partners(value, parts, inner, other, declared) for other in others]
+        columns = [parts.values(), *partners]
         rows = zip(*[map(unpacked, column) for column in columns], strict=True)
         found = {k: (r, h) for k, r, h in zip(parts, rows, inner, strict=True) if _counts(r, h)}
         self._nodes.append((type(value), parts, list(found), drops))
@@ -143,6 +140,21 @@ class Tree:
         for position, hints in positions:
             pending.append((rows[position], hints))
         return True
+
+    def path_of(self, leaf: int) -> str:
+        """How Python code would reach a leaf, given by its position, from a root called `x`."""
+        paths, found = ["x"], list[str]()
+        for node in self._nodes:
+            path = paths.pop()
+            if node is None:
+                found.append(path)
+                if len(found) > leaf:
+                    break
+            else:
+                cls, _, keys, _ = node
+                step = "{}[{!r}]" if cls in _CONTAINERS else "{}.{}"
+                paths += [step.format(path, key) for key in reversed(keys)]
+        return found[leaf]
 
     def rebuild(self, leaves: Iterable[Any], as_derivative: bool = False) -> Any:
         """The value with new leaves. A derivative has `None` for all else."""
@@ -178,7 +190,7 @@ def _refuse_exponential_sharing(root: Any) -> None:
             sizes[id(value)] = 1 + sum(sizes[id(child)] for child in children)
         elif id(value) not in sizes:
             sizes[id(value)] = 0
-            parts, inner, _ = _split(value, hints)
+            parts, inner, _ = _split(value, hints, declarations_in([value]))
             pairs = zip(map(unpacked, parts.values()), inner, strict=True)
             found = [(p, h, None) for p, h in pairs if _is_branch(type(p)) and _counts([p], h)]
             links += len(found)
@@ -215,24 +227,19 @@ def _field_hints(cls: type, names: tuple[str, ...]) -> list[Hints]:
     return [known.get(name, ANYTHING) for name in names]
 
 
-def _split(value: Any, hints: Hints) -> tuple[_Parts, Sequence[Hints], bool]:
+def _split(
+    value: Any, hints: Hints, declared: Declarations | None = None
+) -> tuple[_Parts, Sequence[Hints], bool]:
     """A branch's parts, their hints, and whether its derivative drops some."""
     cls = type(value)
     if cls not in _CONTAINERS:
         fields = fields_of(value)
         return fields, _field_hints(cls, (*fields,)), False
-    if cls is dict and (known := _plain_fields(value)) is not None:
-        return {name: value[name] for name in known}, list(known.values()), True
+    if declared is not None and (known := declared.fields(value)) is not None:
+        parts = {declared.name(name): part for name, part in value.items()}
+        return parts, [known[name] for name in value], True
     parts = dict(value if cls is dict else enumerate(value))
     return parts, _item_hints(value, hints), PLAIN in hints.marks
-
-
-def _plain_fields(value: dict[Any, Any]) -> dict[str, Hints] | None:
-    if not PLAIN_FIELDS or not value:
-        return None
-    name, row = next(iter(value.items()))
-    is_data = len(value) == 1 and type(row) in (list, tuple)
-    return (is_data and PLAIN_FIELDS.get((name, len(row)))) or PLAIN_FIELDS.get(frozenset(value))
 
 
 def _item_hints(value: Any, hints: Hints) -> Sequence[Hints]:
@@ -250,7 +257,9 @@ def _mixes_numbers(classes: set[type]) -> bool:
     return has_floats and all(issubclass(cls, _FLOATS + _INTEGERS) for cls in classes)
 
 
-def _partners(value: Any, parts: _Parts, hints: Sequence[Hints], other: Any) -> Iterable[Any]:
+def _partners(
+    value: Any, parts: _Parts, hints: Sequence[Hints], other: Any, declared: Declarations | None
+) -> Iterable[Any]:
     """What `other` has in the place of each part. Either may be a derivative that drops some."""
     cls = type(value)
     if cls not in _CONTAINERS:
@@ -258,7 +267,11 @@ def _partners(value: Any, parts: _Parts, hints: Sequence[Hints], other: Any) -> 
             return [getattr(other, name) for name in parts]
     elif cls is dict:
         if isinstance(other, dict) and _keys_agree(parts, hints, other):
-            return [_narrowed(other, k, parts[k], h) for k, h in zip(parts, hints, strict=True)]
+            known = (declared and declared.fields(other)) or {}
+            return [
+                _narrowed(other.get(key), known.get(key, ANYTHING), parts[key], each)
+                for key, each in zip(parts, hints, strict=True)
+            ]
     elif isinstance(other, list | tuple | np.ndarray):
         if len(other) == len(parts):
             return other
@@ -280,11 +293,10 @@ def _keys_agree(parts: _Parts, hints: Sequence[Hints], other: _Parts) -> bool:
     return other.keys() <= parts.keys() and all(key in other for key in leaves)
 
 
-def _narrowed(other: _Parts, key: Any, part: Any, hints: Hints) -> Any:
-    """What `other` has at `key`, less the fields that `part`, if it is a derivative, dropped."""
-    found = other.get(key)
+def _narrowed(found: Any, found_hints: Hints, part: Any, hints: Hints) -> Any:
+    """`found`, less the fields that `part`, if it is a derivative, dropped."""
     if PLAIN in hints.marks and type(found) is list and len(found) > len(part):
-        fields, inner, _ = _split(found, (_plain_fields(other) or {}).get(key, ANYTHING))
+        fields, inner, _ = _split(found, found_hints)
         return [found[position] for position in _kept(fields, inner)]
     return found
 

@@ -66,7 +66,7 @@ def resolve_path(
 ) -> Path:
     """Check `entry` against a function's parameters. Errors have no place yet."""
     parameter, rest = split_entry(entry, names)
-    keys = _parse_keys(entry, rest)
+    keys = parse_keys(entry, rest)
     type = derived.normal(inputs[parameter])
     steps: list[Step] = []
     while keys:
@@ -83,7 +83,7 @@ def resolve_path(
     return Path(parameter, tuple(steps), type, f"{names[parameter] or parameter}{rest}")
 
 
-def _parse_keys(entry: int | str, text: str) -> list[agg.Key]:
+def parse_keys(entry: int | str, text: str) -> list[agg.Key]:
     keys: list[agg.Key] = []
     position = 0
     while position < len(text):

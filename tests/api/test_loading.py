@@ -212,12 +212,45 @@ def test_optimisers_know_the_declared_fields(ir):
     assert slope == {"Taut": [4]}
     assert tanoak.move(spring, slope, -0.5) == {"Taut": [4, 1]}
     assert tanoak.tree_map(lambda g, x: g * x, slope, spring) == {"Taut": [12]}
-    assert tanoak.zero(spring) == {"Taut": [0]}
+    assert tanoak.zero(ir(spring)) == tanoak.zero(tanoak.move(spring, slope, 1)) == {"Taut": [0]}
     body = {"mass": 5.0, "speed": 3.0, "id": 1}
-    assert tanoak.zero(body) == {"speed": 0}
-    vector, unravel = tanoak.ravel([body, {"y": 2.0, "x": 1.0}])
+    assert tanoak.zero(ir(body)) == {"speed": 0}
+    vector, unravel = tanoak.ravel(ir([body, {"y": 2.0, "x": 1}]))
     assert vector.tolist() == [3, 1, 2]
     assert unravel(2 * vector) == [body | {"speed": 6}, {"x": 2, "y": 4}]
+    slope = pickle.loads(pickle.dumps(tanoak.grad(ir.momentum)(body, 0)))
+    assert tanoak.move(body, slope, 1.0) == body | {"speed": 8}
+
+
+def test_loading_changes_nothing_for_other_dicts(ir):
+    body = {"mass": 5.0, "speed": 3.0, "id": 1}
+    assert tanoak.ravel(body)[0].tolist() == [5, 3]
+    assert tanoak.zero(body) == {"mass": 0, "speed": 0, "id": None}
+    assert tanoak.move(body, body, 1.0) == {"mass": 10, "speed": 6, "id": 1}
+    assert tanoak.tree_map(abs, {"Taut": [-4.0, -3.0]}) == {"Taut": [4, 3]}
+    assert tanoak.ravel({"y": 2.0, "x": 1.0})[0].tolist() == [2, 1]
+
+
+def test_two_modules_keep_their_own_declarations(ir, tmp_path):
+    (file := tmp_path / "other.mlir").write_text(
+        "agg.struct @Other { nodiff speed: f64, id: i64, mass: f64 }"
+    )
+    body = {"speed": 3.0, "id": 1, "mass": 5.0}
+    ours, theirs = ir(body), tanoak.load(file)(body)
+    assert (tanoak.zero(ours), tanoak.zero(theirs)) == ({"speed": 0}, {"mass": 0})
+
+
+@pytest.mark.parametrize("given", [dict, tanoak.pack])
+def test_a_gradient_ravels_in_the_order_of_its_arguments_keys(ir, given):
+    point = given({"y": 5.0, "x": 3.0})
+    assert tanoak.ravel(tanoak.grad(ir.height)(point, 2))[0].tolist() == [18, 60]
+    assert tanoak.ravel(tanoak.vjp(ir.height, (point, 2), 1.0)[1])[0].tolist() == [18, 60, 45]
+
+
+def test_a_direction_may_have_none_for_what_it_drops(ir):
+    direction = {"speed": 2.0, "id": None, "mass": None}
+    body = {"speed": 3.0, "id": 1, "mass": 5.0}
+    assert tanoak.jvp(ir.momentum, (body, 0), (direction, None)) == (15, 10)
 
 
 def test_names_and_signatures(ir):

@@ -1,0 +1,57 @@
+"""The shapes of a loaded module's structs, tuples and constructors."""
+
+from collections.abc import Hashable
+from typing import Any
+
+from .converter.shapes import Notes, Record, Shape, shapes_within
+from .declarations import Declarations
+
+
+class Struct(Record):
+    """A dict, by field name. A `None` in it stands for a field that a derivative drops."""
+
+    has_met_other_order = False
+    """Whether, being `exact`, it was ever given a dict whose keys are not in declared order."""
+
+    @property
+    def key(self) -> Hashable:
+        return frozenset(self.names)
+
+    def coerce(self, value: Any, notes: Notes) -> object:
+        given = value.items() if isinstance(value, dict) else ()
+        names = tuple(name for name, field in given if field is not None)
+        if not isinstance(value, dict) or {*names} != {*self.names}:
+            raise self.mismatch(value)
+        self.has_met_other_order |= names != self.names
+        return {name: value[name] for name in self.names}
+
+
+class Row(Record):
+    """A list of fields. A `None` in it stands for one that a derivative drops."""
+
+    def coerce(self, value: Any, notes: Notes) -> object:
+        if isinstance(value, list | tuple):
+            fields = [field for field in value if field is not None]
+            if len(fields) == len(self.children):
+                return fields
+        raise self.mismatch(value)
+
+
+class Constructor(Record):
+    """A dict whose one key is the constructor's name, and whose value is a `Row`."""
+
+    @property
+    def key(self) -> Hashable:
+        return *self.names, len(self.children[0].children)
+
+
+def name_results(result: Shape, declarations: Declarations) -> None:
+    """Let each dict that has a part with no derivative, or has dropped one, carry that fact."""
+    for shape in shapes_within([result]):
+        if isinstance(shape, Struct | Constructor) and declarations.drops_some(shape.key):
+            shape.names = tuple(map(declarations.name, shape.names))
+
+
+def ordered_structs(parameters: Shape) -> list[Struct]:
+    """The structs whose keys could be given in another order."""
+    return [s for s in shapes_within([parameters]) if isinstance(s, Struct) and len(s.names) > 1]
