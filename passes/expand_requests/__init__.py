@@ -78,12 +78,12 @@ def _expand_sweep(b: Builder, op: ad.JvpOp | ad.VjpOp) -> Values:
         for point, direction in zip(sweeps.points, op.vectors, strict=True):
             tangents.check_shape(b, point, direction, "direction")
         seen, derivatives = sweeps.forward(range(len(op.vectors)), op.vectors)
-        return b.gather([sweeps.finish(seen), derivatives], [values, slopes], op.result_types)
+        return b.gather([sweeps.results(seen), derivatives], [values, slopes], op.result_types)
     (seeds,) = b.spread(op.vectors, [slopes])
     seen, derivatives = sweeps.reverse(seeds)
     for result, seed in zip(b.differentiable(seen), seeds, strict=True):
         tangents.check_shape(b, result, seed, "seed")
-    return [*b.gather([sweeps.finish(seen)], [values], op.result_types), *derivatives]
+    return [*b.gather([sweeps.results(seen)], [values], op.result_types), *derivatives]
 
 
 _EXPANSIONS: dict[type[Operation], Callable[[Builder, Any], Values | None]] = {

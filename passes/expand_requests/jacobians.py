@@ -43,13 +43,10 @@ class Jacobian:
 
     def expand(self) -> Values:
         if isinstance(self.op, ad.DifferentiateOp):
-            results = [self._forward(entry) for entry in range(len(self.sweeps.points))]
-        elif self.y_widths is not None and len(self.y_widths) <= _MAX_UNROLLED_SWEEPS:
-            results = self._reverse_unrolled(self.y_widths)
-        else:
-            results = self._reverse()
-        self.sweeps.finish()
-        return results
+            return [self._forward(entry) for entry in range(len(self.sweeps.points))]
+        if self.y_widths is not None and len(self.y_widths) <= _MAX_UNROLLED_SWEEPS:
+            return self._reverse_unrolled(self.y_widths)
+        return self._reverse()
 
     def _reverse_unrolled(self, widths: Sequence[Attribute]) -> Values:
         b = self.b

@@ -27,16 +27,24 @@ class CallMemory:
             answers = b.insert(core.WritesOp(SymbolRefAttr(function.sym_name), arguments)).answers
             self.written = {position: answers[position] for position in holders}
 
-    def scratch(self) -> Values:
-        """The arguments, with memory that may be written without the caller seeing it."""
-        if not self.written:
-            return self.arguments
-        originals = [self.arguments[position] for position in self.written]
-        copies = self.b.if_(self.any_written(), self.clone, lambda: originals)
-        replaced = dict(zip(self.written, copies, strict=True))
-        return [replaced.get(position, each) for position, each in enumerate(self.arguments)]
+    def scratch(self, source: Values | None = None) -> Values:
+        """The arguments, with memory that may be written without the caller seeing it.
 
-    def replay(self) -> None:
+        `source` is an earlier scratch copy, to be copied in their place.
+        """
+        arguments = self.arguments if source is None else source
+        if not self.written:
+            return arguments
+        originals = [arguments[position] for position in self.written]
+        copies = self.b.if_(
+            self.any_written(),
+            lambda: self.b.insert(core.CloneOp(originals)).results,
+            lambda: originals,
+        )
+        replaced = dict(zip(self.written, copies, strict=True))
+        return [replaced.get(position, each) for position, each in enumerate(arguments)]
+
+    def call_for_effects(self) -> None:
         """Leave memory as one plain call would."""
 
         def call() -> Values:

@@ -29,7 +29,10 @@ from .overlap import check_apart
 
 
 class Sweeps:
-    """The sweeps for one request. Call `finish` after the last."""
+    """The sweeps for one request, which leave memory as one plain call would.
+
+    If they must run on copies, that call comes first, so that a fault leaves what it would leave.
+    """
 
     def __init__(self, b: Builder, op: ad.RequestOp, several: bool) -> None:
         """`several` says that the function may be run more than once."""
@@ -62,6 +65,14 @@ class Sweeps:
             self._add_entry(path, any(p.parameter == path.parameter for p in self.paths[:number]))
         self._callee = self._wrapper() if self._extra or self._converts else self.function
 
+        self._several = several
+        self._saved = self.arguments if self._memory is None else self._memory.scratch()
+        self._results: Values | None = None
+        if self._calls_again:
+            self._results = b.call(self.function, self.arguments)
+        elif self._memory is not None:
+            self._memory.call_for_effects()
+
     def forward(self, entries: Sequence[int], directions: Values) -> tuple[Values, Values]:
         """The results as the sweep sees them, and the tangents of the differentiable ones."""
         wrt = [self._wrt[entry] for entry in entries]
@@ -75,13 +86,9 @@ class Sweeps:
         """The differentiable results as a sweep would see them."""
         return self.b.differentiable(self.b.call(self._callee, self._operands()))
 
-    def finish(self, seen: Values = ()) -> Values:
-        """Leave memory as one plain call would. Given a sweep's results, give the function's."""
-        if self._calls_again:
-            return self.b.call(self.function, self.arguments)
-        if self._memory is not None:
-            self._memory.replay()
-        return seen
+    def results(self, seen: Values) -> Values:
+        """The function's results, given those of a sweep."""
+        return seen if self._results is None else self._results
 
     def _add_entry(self, path: Path, added: bool) -> None:
         b = self.b
@@ -108,7 +115,9 @@ class Sweeps:
         return [point for point, position in pairs if position >= len(self.arguments)]
 
     def _operands(self) -> Values:
-        arguments = self.arguments if self._memory is None else self._memory.scratch()
+        arguments = self._saved
+        if self._several and self._memory is not None:
+            arguments = self._memory.scratch(arguments)
         return [*arguments, *self._extra_points()]
 
     def _wrapper(self) -> func.FuncOp:

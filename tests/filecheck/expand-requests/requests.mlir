@@ -56,15 +56,16 @@ func.func @rows(%v: tensor<?xf64>) -> tensor<?x?xf64> {
   func.return %d : tensor<?x?xf64>
 }
 
-// Memory is borrowed unless the function writes it. If it does, a plain call follows.
+// Memory is borrowed unless the function writes it. If it does, a plain call comes first.
 // CHECK-LABEL: func.func @memory(
 // CHECK-NEXT: %[[WRITTEN:.*]] = core.writes @total(%m)
 // CHECK-NEXT: scf.if %[[WRITTEN]]
 // CHECK-NEXT: bufferization.to_tensor %m :
 // CHECK: bufferization.to_tensor %m {ad.borrowed}
-// CHECK: ad.vjp @total.wrt(%{{.*}}, %{{.*}}) wrt [1]
-// CHECK-NEXT: scf.if %[[WRITTEN]]
+// CHECK: core.clone(%m)
+// CHECK: scf.if %[[WRITTEN]]
 // CHECK-NEXT: func.call @total(%m)
+// CHECK: ad.vjp @total.wrt(%{{.*}}, %{{.*}}) wrt [1]
 func.func @memory(%m: memref<?xf64>) -> tensor<?xf64> {
   %d = ad.gradient @total(%m) wrt [0] : (memref<?xf64>) -> tensor<?xf64>
   func.return %d : tensor<?xf64>
