@@ -106,7 +106,7 @@ class Interface:
         symbols = f"{entry}_{_DIGEST}, {self._site}_{_DIGEST}"
         body = [
             f"union {{ char row[{row.size + 1}]; long double aligned; }} frame = {{{{0}}}};",
-            f"tanoak_view views[{1 + sum(leaf.memory for leaf in leaves[:first])}];",
+            f"tanoak_view views[{1 + sum(leaf.type == core.ref for leaf in leaves[:first])}];",
             "tanoak_packer packer[] = {{TANOAK_OK, NULL, views, 0}};",
             *(f"(void){part.name};" for part in inputs if not part.form.words),
             *forms.pack(inputs, "frame.row", at),

@@ -36,10 +36,11 @@ typedef struct tanoak_block {
     tanoak_object *next; /* In a list of objects that wait to be visited. */
 } tanoak_block;
 
-/* A memref in the caller's memory, and the two words that stand for it. */
+/* An array argument, the bytes that it reaches, and the words that stand for it. */
 typedef struct tanoak_view {
-    const char *data;
-    char *array, *offset;
+    const char *data, *start, *end;
+    char *array, *offset; /* Only a memref has an offset. */
+    bool is_borrowed;
 } tanoak_view;
 
 /* Only the arguments of a call have `views`; a constructor copies the caller's memory. */
@@ -200,6 +201,10 @@ static inline tanoak_span tanoak_span_of(
     return is_empty ? empty : span;
 }
 
+static inline void tanoak_note_view(tanoak_packer *packer, tanoak_view view) {
+    if (packer->views && view.start != view.end) packer->views[packer->view_count++] = view;
+}
+
 /* Only a memref has an `offset`. A tensor's object must hold its elements and no others. */
 static inline void tanoak_pack_array(
     tanoak_packer *packer, const int64_t *descriptor, const void *data, tanoak_object *owner,
@@ -208,6 +213,9 @@ static inline void tanoak_pack_array(
     int64_t stride = descriptor[TANOAK_STRIDE];
     if (!data && span.length) tanoak_fail(packer, TANOAK_BAD_ARGUMENT, "an array's data is NULL");
     if (packer->status != TANOAK_OK) return;
+    const char *start = span.length ? (const char *)data + span.first * stride : NULL;
+    const char *end = span.length ? start + span.length * stride : NULL;
+    tanoak_view view = {(const char *)data, start, end, array, offset, false};
     if (owner) {
         int64_t skipped = stride ? ((const char *)data - tanoak_element(owner, 0)) / stride : 0;
         int64_t before = skipped + span.first, after = tanoak_length(owner) - before - span.length;
@@ -218,6 +226,7 @@ static inline void tanoak_pack_array(
         if (offset || (!before && !after)) {
             tanoak_put(array, tanoak_retain(owner));
             if (offset) tanoak_put_index(offset, skipped);
+            tanoak_note_view(packer, view);
             return;
         }
     }
@@ -226,16 +235,15 @@ static inline void tanoak_pack_array(
         return;
     }
     bool borrows = packer->views && span.length;
-    const char *start = span.length ? (const char *)data + span.first * stride : NULL;
     tanoak_object *made = tanoak_new(packer, descriptor, 0, borrows ? 0 : span.length, start);
     tanoak_put(array, made);
     if (offset) tanoak_put_index(offset, -span.first);
     if (made && borrows) {
-        tanoak_view view = {(const char *)data, array, offset};
         made->count = TANOAK_BORROWED;
         ((tanoak_array *)made)->length = span.length;
         ((tanoak_array *)made)->elements = (char *)(uintptr_t)start;
-        if (offset) packer->views[packer->view_count++] = view;
+        view.is_borrowed = true;
+        tanoak_note_view(packer, view);
     }
 }
 
@@ -256,8 +264,26 @@ static inline bool tanoak_join(tanoak_packer *packer, tanoak_object *kept, tanoa
     return true;
 }
 
+/* Refuses the overlaps that one object cannot stand for, and keeps only the views to be joined. */
+static inline void tanoak_sift_views(tanoak_packer *packer) {
+    tanoak_view *views = packer->views, *end = views + packer->view_count;
+    for (tanoak_view *a = views; a < end; a++) {
+        for (tanoak_view *b = views; b < end && a->offset; b++) {
+            if ((uintptr_t)a->start >= (uintptr_t)b->end) continue;
+            if ((uintptr_t)b->start >= (uintptr_t)a->end) continue;
+            if (!b->offset) tanoak_fail(packer, TANOAK_BAD_ARGUMENT, "a memref overlaps a tensor");
+            if (a->is_borrowed != b->is_borrowed)
+                tanoak_fail(packer, TANOAK_BAD_ARGUMENT, "arrays overlap, but only one has an owner");
+        }
+    }
+    packer->view_count = 0;
+    for (tanoak_view *a = views; a < end; a++)
+        if (a->offset && a->is_borrowed) views[packer->view_count++] = *a;
+}
+
 /* Compiled code knows that memrefs overlap only if they are one object. */
 static inline void tanoak_join_views(tanoak_packer *packer) {
+    tanoak_sift_views(packer);
     tanoak_view *views = packer->views, *end = views + packer->view_count;
     for (tanoak_view *a = views; a < end; a++) {
         for (tanoak_view *b = views; b < end;) {

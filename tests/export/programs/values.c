@@ -103,6 +103,8 @@ static void memory(void) {
     EXPECT(r == 8 && written.data[1] == 16);
     middle.sizes[0] = 3;
     FAILS(tk_relay(context, 4, written, middle, &r), TANOAK_BAD_ARGUMENT, "outside its owner");
+    tk_memref_Nxf64_2 unowned = {written.data, {1}, {1}, NULL};
+    FAILS(tk_relay(context, 4, written, unowned, &r), TANOAK_BAD_ARGUMENT, "only one has an owner");
     tk_memref_Nxf64_release(written);
 }
 
