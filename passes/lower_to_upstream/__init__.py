@@ -22,11 +22,12 @@ from ...dialects.walking import walk
 from ..call_graph import is_private
 from ..pipeline import run_passes
 from ..structure import replace_keeping_names
-from .arithmetic import replace_if_unsupported
+from .arithmetic import replace_if_unsupported, require_c_function
 from .heap import RUNTIME_PREFIX, ptr, upstream_type
 from .linking import callees, link_runtime
 from .rules import RULES, Converter
 from .switches import narrow_switch
+from .totality import make_total
 
 _DIALECTS = ("func", "arith", "math", "scf", "cf", "ub", "llvm")
 
@@ -44,6 +45,7 @@ class LowerToUpstream(ModulePass):
             _convert(ctx, op)
         symbols = Symbols(op)
         for each in list(walk(op)):
+            require_c_function(symbols, each)
             replace_if_unsupported(symbols, each)
         for each in walk(op):
             _remove_traces(each)
@@ -85,6 +87,8 @@ def _convert(context: Context, module: ModuleOp) -> None:
             replace_keeping_names(op, RULES[op.name](converter, op))
         elif op.dialect_name() not in _DIALECTS:
             raise CompileError(op, f"'{op.name}' has no form in upstream dialects")
+    for op in list(walk(module)):
+        make_total(op)
     for op in walk(module):
         _convert_types(op)
     used = [name for name in callees(module) if name.startswith(RUNTIME_PREFIX)]

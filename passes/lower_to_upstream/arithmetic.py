@@ -18,6 +18,18 @@ _INEXACT = ("math.expm1", "math.log1p")
 _UP_TO_F64 = ("math.acosh", "math.asinh", "math.atanh", "math.cbrt", "math.erf", "math.erfc")
 _NOT_ON_INDICES = ("math.ipowi", "arith.addui_extended")
 _C_SUFFIXES = {32: "f", 64: "", 80: "l", 128: "f128"}
+_C_NAMES = {"math.absf": "fabs", "math.fpowi": "pow", "math.powf": "pow", "arith.remf": "fmod"}
+
+
+def require_c_function(symbols: Symbols, op: Operation) -> None:
+    """MLIR or LLVM may turn an op into a call of C, which a function of that name would capture."""
+    if op.dialect_name() != "math" and op.name not in _C_NAMES:
+        return
+    stem = _C_NAMES.get(op.name, op.name.removeprefix("math."))
+    for type in filter(core.is_float, op.operand_types[:1]):
+        function = symbols.lookup(name := stem + _C_SUFFIXES.get(width_of(type), "f"))
+        if isinstance(function, func.FuncOp) and not function.is_declaration:
+            raise CompileError(function, f"'{op.name}' needs the name @{name}; choose another")
 
 
 def replace_if_unsupported(symbols: Symbols, op: Operation) -> None:

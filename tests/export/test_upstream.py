@@ -224,14 +224,48 @@ def test_tests_and_ops_on_indices_that_mlir_cannot_lower_are_replaced():
     assert run(lowered, "f", -math.inf, -1) == [True, -1, -2, True]
 
 
-def test_a_function_that_would_hide_a_needed_c_function_is_refused():
-    source = """
-        func.func @expm1(%x: f64) -> f64 {
-          %y = math.expm1 %x : f64
+@pytest.mark.parametrize(("name", "op"), [("expm1", "expm1 %x"), ("pow", "powf %x, %x")])
+def test_a_function_that_would_hide_a_needed_c_function_is_refused(name, op):
+    source = f"""
+        func.func @{name}(%x: f64) -> f64 {{
+          %y = math.{op} : f64
           func.return %y : f64
-        }"""
-    with pytest.raises(CompileError, match=r"<text>:2:1: error: .*needs the name @expm1"):
+        }}"""
+    with pytest.raises(CompileError, match=rf"<text>:2:1: error: .*needs the name @{name}"):
         module_of(source, ["lower-to-upstream"])
+
+
+@pytest.mark.parametrize(
+    ("x", "count", "expected"),
+    [
+        (-0.0, 3, [0, 0, -64, -1, 31]),
+        (-300.0, 8, [-128, 0, 0, -1, 0]),
+        (200.5, -1, [127, -56, 0, -1, 0]),
+        (math.inf, 0, [127, -1, -8, -8, -8]),
+        (math.nan, 7, [0, 0, 0, -1, 1]),
+    ],
+)
+def test_ops_that_mlir_leaves_open_are_guarded(x, count, expected):
+    source = """
+        func.func @f(%both: tuple<f32, i8>) -> (i8, i8, i8, i8, i8, f32, f32) {
+          %x = agg.get %both[0] : tuple<f32, i8> -> f32
+          %count = agg.get %both[1] : tuple<f32, i8> -> i8
+          %n = arith.constant -8 : i8
+          %signed = arith.fptosi %x : f32 to i8
+          %unsigned = arith.fptoui %x : f32 to i8
+          %left = arith.shli %n, %count : i8
+          %right = arith.shrsi %n, %count : i8
+          %logical = arith.shrui %n, %count : i8
+          %minus = arith.negf %x : f32
+          %low = arith.minimumf %minus, %x : f32
+          %high = arith.maximumf %x, %minus : f32
+          func.return %signed, %unsigned, %left, %right, %logical, %low, %high
+            : i8, i8, i8, i8, i8, f32, f32
+        }"""
+    lowered = module_of(source, ["lower-to-upstream"])
+    assert print_module(lowered).count("arith.select") == 13
+    *integers, low, high = run(lowered, "f", x, count)
+    assert (integers, repr(low), repr(high)) == (expected, repr(-abs(x)), repr(abs(x)))
 
 
 def test_the_docs_give_the_passes_that_are_tested():
