@@ -1,6 +1,7 @@
 """The bit patterns in which MLIR writes floats that have no decimal form."""
 
 import math
+from sys import float_info
 
 from xdsl.dialects.builtin import AnyFloat, Float80Type
 
@@ -19,7 +20,10 @@ def float_from_bits(bits: int, type: AnyFloat) -> float:
     if exponent == _F80_SPECIAL:
         size = math.inf if significand == _F80_INTEGER_BIT else math.nan
     else:
-        size = math.ldexp(significand, exponent - _F80_BIAS - 63)
+        power = exponent - _F80_BIAS - 63
+        if significand and not float_info.min_exp <= power + 64 <= float_info.max_exp:
+            raise ValueError(f"0x{bits:X} is out of the range of f64, which holds f80 literals")
+        size = math.ldexp(significand, power)
     return -size if bits >> 79 else size
 
 
