@@ -7,7 +7,7 @@ from xdsl.dialects.builtin import MemRefType, ModuleOp, TensorType, TupleType
 from xdsl.ir import Attribute
 
 from ..backend.native import Library, compile_module
-from ..backend.plain import dtype_of, is_number
+from ..backend.plain import dtype_of, is_number, width_of
 from ..diagnostics import CompileError, UsageError, with_deep_stack
 from ..dialects import adt, agg, core
 from ..dialects.leaves import Leaves, UnsupportedType
@@ -28,7 +28,7 @@ from .converter.records import Access
 from .converter.shapes import Extent, Shape
 from .guesses import STRAY_NAN
 from .placing import Offsets, Placer
-from .plain_shapes import Constructor, Row, Struct
+from .plain_shapes import Constructor, NarrowIntegers, Row, Struct
 from .values import Parameters
 
 _LIST_FLAG, _TUPLE_FLAG, _DICT_FLAG = 1 << 25, 1 << 26, 1 << 29
@@ -131,7 +131,7 @@ class _PlainPlacer(Placer[Attribute]):
             case adt.DataType() if not self.symbols.is_closure(type):
                 return self._data(type, offsets)
             case TensorType() | MemRefType() if is_number(type.element_type):
-                return self.array(type, offsets, expected, dtype_of(type.element_type), False)
+                return self._numbers(type, offsets)
             case TensorType() if type.get_num_dims() == 1:
                 return self.sequence(type, offsets, expected, type.element_type, **_SHARED_LIST)
             case TensorType() | MemRefType():
@@ -142,6 +142,16 @@ class _PlainPlacer(Placer[Attribute]):
                 raise UnsupportedType(
                     f"a value of type {type} cannot be passed to or from the caller"
                 )
+
+    def _numbers(self, type: TensorType | MemRefType, offsets: Offsets) -> Shape:
+        element, dtype = type.element_type, dtype_of(type.element_type)
+        array = self.array(type, offsets, str(type), dtype, False)
+        if dtype.kind not in "iu" or width_of(element) == 8 * dtype.itemsize:
+            return array
+        number, array.writes = self.number(element, 0, ""), array.mutable
+        return NarrowIntegers(
+            str(type), children=[array], smallest=number.smallest, largest=number.largest
+        )
 
     def _list(self, types: Sequence[Attribute], offsets: Offsets, of: str) -> Shape:
         children = self.parts(types, offsets)

@@ -3,7 +3,9 @@
 from collections.abc import Hashable
 from typing import Any
 
-from .converter.shapes import Notes, Record, Shape, shapes_within
+import numpy as np
+
+from .converter.shapes import Adapter, Notes, Record, Shape, shapes_within
 from .declarations import Declarations
 
 
@@ -43,6 +45,20 @@ class Constructor(Record):
     @property
     def key(self) -> Hashable:
         return *self.names, len(self.children[0].children)
+
+
+class NarrowIntegers(Adapter):
+    """An array of integers from `smallest` to `largest`, whose dtype could hold others."""
+
+    def coerce(self, value: Any, notes: Notes) -> object:
+        array = self.children[0].coerce(value, notes)
+        assert isinstance(array, np.ndarray)
+        if array.size and not self.smallest <= array.min() <= array.max() <= self.largest:
+            raise OverflowError(f"an element does not fit in {self.expected}")
+        return value
+
+    def restore(self, value: Any, notes: Notes) -> object:
+        return value
 
 
 def name_results(result: Shape, declarations: Declarations) -> None:
