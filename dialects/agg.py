@@ -33,6 +33,9 @@ from xdsl.utils.exceptions import VerifyException
 
 from . import formats
 
+BY_IDENTITY = "_by_identity"
+"""The name of a `nodiff` field that the compiler makes, in which memory keeps its derivative."""
+
 
 @dataclass(frozen=True, init=False)
 class NamedType(ParametrizedAttribute, TypeAttribute):

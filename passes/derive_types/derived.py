@@ -93,7 +93,7 @@ class DerivedTypes:
     def opaque(self, type: Attribute) -> Attribute:
         """A struct that holds a `type` in a `nodiff` field, so that it has no derived type."""
         if self._opaque is None:
-            field = agg.FieldAttr("value", fn.VarType("t"), nodiff=True)
+            field = agg.FieldAttr(agg.BY_IDENTITY, fn.VarType("t"), nodiff=True)
             self._opaque = self.symbols.fresh_name("Opaque")
             self._added.append(self.symbols.add(agg.StructOp(self._opaque, [field], ["t"])))
         return agg.StructType.get(self._opaque, [type])

@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 
 from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, TensorType, i32
-from xdsl.ir import SSAValue
+from xdsl.ir import BlockArgument, SSAValue
 
-from ...dialects import agg, core
+from ...dialects import adt, agg, core
 from ..emitter import Values
 from .ad import stop_gradient
 from .arrays import allocate, freeze
@@ -19,11 +19,27 @@ def field_leaves(
     """The leaves of `values`, which lose their derivatives in a `nodiff` field."""
     return [
         stop_gradient(lowering, leaf, word)
-        if field.nodiff and (leaf.holds_floats or not leaf.memory)
+        if field.nodiff
+        and (leaf.holds_floats or not leaf.memory or _stops_memory(lowering, field, value))
         else word
         for field, value in zip(fields, values, strict=True)
         for leaf, word in zip(lowering.leaves.of(field.type), lowering.lowered(value), strict=True)
     ]
+
+
+def _stops_memory(lowering: Lowering, field: agg.FieldAttr, value: SSAValue) -> bool:
+    """Memory that only moves from one `nodiff` field to another keeps its identity."""
+    if field.label.data == agg.BY_IDENTITY:
+        return False
+    if isinstance(source := value.owner, agg.GetOp):
+        return not _select(lowering, source)[0].nodiff
+    if isinstance(value, BlockArgument) and isinstance(
+        switch := value.block.parent_op(), adt.SwitchOp
+    ):
+        name = next(name for name, body in switch.cases if body.block is value.block)
+        constructors = lowering.symbols.constructors(switch.scrutinee.type)
+        return not next(c for c in constructors if c.label.data == name).fields[value.index].nodiff
+    return True
 
 
 def string_leaves(lowering: Lowering, text: str) -> Values:

@@ -309,3 +309,31 @@ def test_a_type_that_cannot_cross_the_boundary_is_refused(tmp_path, type):
     path.write_text(f"func.func @same(%x: {type}) -> {type} {{ return %x : {type} }}")
     with pytest.raises(tanoak.CompileError, match=r"same\.mlir:1:.*cannot be"):
         tanoak.load(path).same(1)
+
+
+@pytest.mark.parametrize("given", [[4], [-5], np.array([1, 4], np.int8), np.array([9])])
+def test_an_element_must_fit_in_an_integer_of_odd_width(tmp_path, given):
+    path = tmp_path / "same.mlir"
+    path.write_text(
+        "func.func @same(%x: tensor<?xi3>) -> tensor<?xi3> { return %x : tensor<?xi3> }"
+    )
+    same = tanoak.load(path).same
+    assert same([-4, 3]).tolist() == [-4, 3]
+    with pytest.raises(OverflowError, match="does not fit in tensor"):
+        same(given)
+
+
+def test_a_memref_loses_its_derivative_in_a_nodiff_field(tmp_path):
+    (path := tmp_path / "held.mlir").write_text("""
+        !Held = !agg.struct<@Held>
+        agg.struct @Held { nodiff cell: memref<f64> }
+        func.func @square(%x: f64) -> f64 {
+          %cell = memref.alloc() : memref<f64>
+          memref.store %x, %cell[] : memref<f64>
+          %held = agg.make(%cell) : (memref<f64>) -> !Held
+          %again = agg.get %held["cell"] : !Held -> memref<f64>
+          %constant = memref.load %again[] : memref<f64>
+          %y = arith.mulf %x, %constant : f64
+          func.return %y : f64
+        }""")
+    assert tanoak.value_and_grad(tanoak.load(path).square)(3.0) == (9, 3)
