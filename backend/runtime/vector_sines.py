@@ -37,6 +37,7 @@ def _sine(x: Value, element: str, lanes: int, is_cosine: bool) -> Value:
         r = fma(n, -part, r)
     series = [Fraction((-1) ** (k + 1), math.factorial(2 * k + 3)) for k in range(16)]
     sine = fma(r * r * r, polynomial(r * r, interpolate(series, 0, 2.4675, terms)), r)
+    sine = sine.intrinsic("minnum", 1.0).intrinsic("maxnum", -1.0)  # Rounding may pass either.
     sign = shifted.cast("bitcast", integers) << int(format.integer[1:]) - 1
     if not is_cosine:
         sign = sign.binary("xor", x.cast("bitcast", integers) - size.cast("bitcast", integers))
