@@ -71,6 +71,12 @@ def replaces_method(cls: type, *names: str) -> Callable[[_Function], _Function]:
     return _registering(METHODS, tuple((cls, name) for name in names), lambda function: function)
 
 
+def exact(function: _Function) -> _Function:
+    """Keep fast math out of a runtime function that relies on how each operation rounds."""
+    function.__dict__["is_exact"] = True
+    return function
+
+
 def shared(function: _Function) -> _Function:
     """Compile a runtime function once for all calls. It has no user's line, so must not raise."""
     function.__dict__["is_shared"] = True

@@ -1,0 +1,62 @@
+"""`cmath` and NumPy's complex functions at huge, tiny, infinite and signed-zero operands."""
+
+import cmath
+import itertools
+import math
+
+import numpy as np
+import pytest
+import tanoak
+from both_ways import check_gradient
+
+SIZES = [0.0, 5e-324, 1e-200, 1e-9, 0.6, 1.0, 2.0, 709.9, 1e200, 1.7e308, math.inf]
+PARTS = [*SIZES, *(-size for size in SIZES), math.nan]
+POINTS = [complex(x, y) for x, y in itertools.product(PARTS, PARTS)]
+NAMES = "sqrt exp log log10 sin cos tan sinh cosh tanh asin acos atan asinh acosh atanh"
+
+
+def agrees(found, expected, has_sign):
+    if math.isnan(expected):
+        return math.isnan(found)
+    is_close = math.isclose(abs(found), abs(expected), rel_tol=1e-13, abs_tol=1e-320)
+    return is_close and (math.copysign(1, found) == math.copysign(1, expected) or not has_sign)
+
+
+@pytest.mark.parametrize("name", NAMES.split())
+def test_function_agrees_with_cmath(name):
+    function = getattr(cmath, name)
+    compiled, wrong = tanoak.jit(lambda z: function(z)), []
+    for z in POINTS:
+        try:
+            expected = function(z)
+        except (ValueError, OverflowError):
+            continue
+        found = compiled(z)
+        # C leaves the sign open where a NaN comes in, or an infinite angle.
+        has_sign = not cmath.isnan(z) and not (math.isinf(z.real) and math.isinf(z.imag))
+        pairs = (found.real, expected.real), (found.imag, expected.imag)
+        if not all(agrees(*pair, has_sign) for pair in pairs):
+            wrong.append((z, found, expected))
+    assert wrong[:4] == []
+
+
+def test_rect_at_infinity():
+    compiled = tanoak.jit(lambda r, phi: cmath.rect(r, phi))
+    for r, phi in (math.inf, 0.0), (-math.inf, 0.0), (0.0, math.inf), (math.inf, 2.0):
+        assert compiled(r, phi) == cmath.rect(r, phi)
+
+
+def test_numpy_does_not_overflow_on_the_way():
+    z = np.array([1e308 + 1e308j, -1e308 + 1e-300j, 1 + 1e-9j])
+    found = tanoak.jit(lambda z: (np.sqrt(z), np.log(z), np.arccosh(z)))(z)
+    np.testing.assert_allclose(found, (np.sqrt(z), np.log(z), np.arccosh(z)), rtol=1e-14)
+
+
+@pytest.mark.parametrize("point", [(1.0, 0.0), (0.0, 0.9), (0.8, 0.8), (-3.0, 0.5)])
+def test_slopes_hold_on_the_axes(point):
+    def total(p):
+        z = complex(*p)
+        w = cmath.log(z) + cmath.sqrt(z) + cmath.exp(z) + cmath.sin(z) + cmath.tanh(z)
+        return w.real + 2 * w.imag + abs(cmath.asinh(z / 2))
+
+    check_gradient(total, point)
