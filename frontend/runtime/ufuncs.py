@@ -23,13 +23,16 @@ def complex_extreme(x, y, is_largest):
 
 def _sign(x):
     if isinstance(x, complex):
+        if math.isinf(x.real) != math.isinf(x.imag):
+            unit = math.copysign(1.0, x.real if math.isinf(x.real) else x.imag)
+            return cast_like(complex(unit, 0) if math.isinf(x.real) else complex(0, unit), x)
         return x / abs(x) if x != 0 else x
     return choose(x == x, cast_like(int(x > 0) - int(x < 0), x), x)
 
 
 def _logaddexp(x, y):
-    large, gap = np.maximum(x, y), choose(x >= y, y - x, x - y)
-    return choose(np.isinf(large), large, large + np.log1p(np.exp(gap)))
+    large, gap = choose(x >= y, x, y), choose(x >= y, y - x, x - y)
+    return choose(np.isinf(large) & (x == x) & (y == y), large, large + np.log1p(np.exp(gap)))
 
 
 def _logaddexp2(x, y):
@@ -71,7 +74,7 @@ def _square(x):
 
 
 def _reciprocal(x):
-    return cast_like(1 / x, x)
+    return np.int8(1 / x) if isinstance(x, np.bool_) else cast_like(1 / x, x)
 
 
 def _fmin(x, y):
