@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..library.registry import replaces
+from ..markers import Unsupported
 from .kernels import as_floats
 from .special import betaln, gammaln, log_ndtr, ndtr, ndtri, xlog1py, xlogy
 from .ufuncs import at_each, elementwise
@@ -71,7 +72,18 @@ def _distribution(name, kind="pdf"):
 
 def _standard(x, loc, scale):
     """NaN where the scale is not positive."""
+    _require_fit(lambda x, loc: x - loc, x, loc)
     return (np.asarray(x, float) - loc) / np.where(np.greater(scale, 0), scale, np.nan)
+
+
+def _require_fit(term, *operands):
+    """SciPy computes `term` in the type of the operands, where a narrow integer wraps round."""
+    arrays = tuple(np.asarray(each) for each in operands)
+    dtype = np.result_type(*arrays)
+    is_narrow = dtype.kind == "u" or (dtype.kind == "i" and dtype.itemsize < 8)
+    half = 2.0 ** (8 * dtype.itemsize - 1)
+    if is_narrow and np.any(abs(term(*arrays) - term(*(a * 1.0 for a in arrays))) > half):
+        raise Unsupported("these integers would wrap round inside SciPy; use astype(float)")
 
 
 def _log(scale):
@@ -97,6 +109,7 @@ for _name, _function in {
 
 @_distribution("lognorm")
 def _lognorm(x, s, loc=0, scale=1):
+    _require_fit(lambda s: 2 * s * s, s)
     z, s = _standard(x, loc, scale), as_floats(s)
     return _Density(_norm(np.log(z), 0, s).log - np.log(z * scale), (), z <= 0, s > 0)
 
@@ -122,6 +135,7 @@ def _beta(x, a, b, loc=0, scale=1):
 
 @_distribution("t")
 def _student(x, df, loc=0, scale=1):
+    _require_fit(lambda df: df + 1, df)
     df = as_floats(df)
     tail = (df + 1) / 2 * np.log1p(_standard(x, loc, scale) ** 2 / df)
     log = -tail - betaln(df / 2, 0.5) - np.log(np.sqrt(df) * scale)
@@ -136,6 +150,7 @@ def _poisson(k, mu):
 
 @_distribution("binom", "pmf")
 def _binomial(k, n, p):
+    _require_fit(lambda n: n + 1, n)
     k, n, p = as_floats(k), as_floats(n), as_floats(p)
     ways = -betaln(k + 1, n - k + 1) - np.log1p(n)
     powers = _power(p, k), _power_of_complement(p, n - k)

@@ -8,7 +8,7 @@ from ..markers import Unsupported
 from .arrays import as_vector, numpy_function, tabulate
 from .containers import refuse
 from .eigenvalues import constant_eigenvalues, real_if_possible
-from .kernels import EPSILON, in_double, rule, with_slope
+from .kernels import EPSILON, as_floats, in_double, rule, with_slope
 
 
 @numpy_function
@@ -23,6 +23,8 @@ def _polyval(p, x):
 def _polyder(p, m=1):
     if m < 0:
         raise ValueError("the order of a derivative cannot be negative")
+    if m == 0:
+        return as_vector(p)
     p = as_vector(p) * np.int64(1)
     for _ in range(m):
         p = p[:-1] * np.arange(len(p) - 1, 0, -1)
@@ -155,35 +157,48 @@ def _rising_fit(x, y, deg, *, w=None):
 
 @replaces(polynomial.polyder)
 def _rising_derivative(c, m=1):
-    return np.polyder(np.asarray(c)[::-1] * 1.0, m)[::-1] if m < len(c) else np.asarray(c)[:1] * 0.0
+    c = as_floats(as_vector(c))
+    return np.polyder(c[::-1], m)[::-1].astype(c.dtype) if m < len(c) else c[:1] * 0
 
 
 @replaces(polynomial.polyvander)
 def _rising_powers(x, deg):
-    return np.vander(np.asarray(x) * 1.0, deg + 1, True)
+    x = as_floats(as_vector(x))
+    return tabulate((deg + 1, len(x)), lambda j, i: x[i] ** j if j > 0 else x[i] * 0 + 1).T
+
+
+# The series are summed as NumPy sums them, by the recurrences of Horner and Clenshaw.
+
+
+def _points_and_coefficients(x, c):
+    return np.asarray(x) if isinstance(x, list | tuple | range) else x, as_floats(as_vector(c))
 
 
 @replaces(polynomial.polyval)
 def _power_series(x, c):
-    return _series(x, c, lambda n, x, last, _: x * last)
+    x, c = _points_and_coefficients(x, c)
+    total = c[-1] + x * 0
+    for coefficient in c[-2::-1]:
+        total = coefficient + total * x
+    return total
 
 
 @replaces(chebyshev.chebval)
 def _chebyshev_series(x, c):
-    return _series(x, c, lambda n, x, last, before: min(n, 2) * x * last - before)
+    return _clenshaw(x, c, lambda n, x, high: (high, high * (2 * x)))
 
 
 @replaces(legendre.legval)
 def _legendre_series(x, c):
-    return _series(x, c, lambda n, x, last, before: ((2 * n - 1) * x * last - (n - 1) * before) / n)
+    return _clenshaw(x, c, lambda n, x, high: (high * ((n - 1) / n), high * x * ((2 * n - 1) / n)))
 
 
-def _series(x, c, recurrence):
-    """The sum of `c[n]` times the nth polynomial, which `recurrence` makes from the last two."""
-    x, c = np.asarray(x) * 1.0, as_vector(c)
-    before, last = np.zeros_like(x), np.ones_like(x)
-    total = c[0] * last
-    for n in range(1, len(c)):
-        before, last = last, recurrence(n, x, last, before)
-        total = total + c[n] * last
-    return total
+def _clenshaw(x, c, lowered):
+    """`lowered` gives what the nth polynomial's coefficient takes from and adds to those below."""
+    x, c = _points_and_coefficients(x, c)
+    zero = np.zeros_like(c[0] * x)
+    low, high = (c[-2] + zero, c[-1] + zero) if len(c) > 1 else (c[0] + zero, zero)
+    for n in range(len(c) - 1, 1, -1):
+        taken, added = lowered(n, x, high)
+        low, high = c[n - 2] - taken, low + added
+    return low + high * x

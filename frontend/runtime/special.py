@@ -5,8 +5,8 @@ import math
 
 import numpy as np
 
-from ..library.registry import replaces, shared
-from .kernels import as_floats
+from ..library.registry import exact, replaces, shared
+from .kernels import as_floats, stop_gradient
 from .numbers import stop
 from .ufuncs import elementwise
 
@@ -69,23 +69,34 @@ def logsumexp(a, axis=None, b=None, keepdims=False):
     a = np.asarray(as_floats(a))
     counted = a if b is None else np.where(np.equal(b, 0), -np.inf, a)
     peak = np.max(counted, axis, keepdims=True, initial=-np.inf)
-    shift = np.where(np.isfinite(peak), peak, 0)
-    terms = np.exp(a - shift)
-    if b is not None:  # A weight of zero still has a slope, but must not meet an infinity.
+    shift = stop_gradient(np.where(np.isfinite(peak), peak, 0))
+    terms, is_peak = np.exp(a - shift), a == shift
+    if b is None:  # The peak's own term is 1, to which small ones cannot be added.
+        count = np.sum(is_peak, axis, a.dtype, keepdims=True)
+        log = np.log1p(np.sum(terms - is_peak, axis, keepdims=True) + (count - 1))
+    else:  # A weight of zero still has a slope, but must not meet an infinity.
         terms = np.multiply(b, np.where(np.equal(b, 0) & ~np.isfinite(terms), 0, terms))
-    log = np.log(np.sum(terms, axis, keepdims=True)) + shift
-    return np.sum(log, axis, keepdims=keepdims)
+        large = np.sum(np.where(is_peak, terms, 0), axis, keepdims=True)
+        log = _log_of_sum(large, np.sum(np.where(is_peak, 0, terms), axis, keepdims=True))
+    return np.sum(log + shift, axis, keepdims=keepdims)
+
+
+@exact
+def _log_of_sum(large, small):
+    total = large + small
+    lost = np.where(abs(small) < abs(large), ((large - total) + small) / total, 0)
+    return np.log(total) + stop_gradient(np.where(np.isfinite(lost), lost, 0))
 
 
 @_routine
 def _softmax(x, axis=None):
-    weights = np.exp((x := as_floats(x)) - np.max(x, axis, keepdims=True))
+    weights = np.exp((x := np.asarray(x)) - np.max(x, axis, keepdims=True))
     return weights / np.sum(weights, axis, keepdims=True)
 
 
 @_routine
 def _log_softmax(x, axis=None):
-    peak = np.max(x := as_floats(x), axis, keepdims=True)
+    peak = np.max(x := np.asarray(x), axis, keepdims=True)
     lowered = x - np.where(np.isfinite(peak), peak, 0)
     return lowered - np.log(np.sum(np.exp(lowered), axis, keepdims=True))
 
@@ -284,8 +295,8 @@ def _far_bessel(order, x):
     for k in range(1, 7):
         term *= 1j * (4 * order**2 - (2 * k - 1) ** 2) / (8 * k * x)
         total += term
-    wave = cmath.rect(math.sqrt(2 / math.pi / x), x) * cmath.rect(1, -math.pi * (order + 0.5) / 2)
-    return (wave * total).real
+    wave = cmath.rect(1, x) * cmath.rect(1, -math.pi * (order + 0.5) / 2)
+    return math.sqrt(2 / math.pi / x) * (wave * total).real
 
 
 @_for_each_float("j0")
