@@ -73,7 +73,7 @@ class Placer(Generic[_Type]):
         width, bits = layout.size_of(type), width_of(type)
         _require_machine_number(type)
         if core.is_float(type):
-            return shapes.Float(expected, at, width)
+            return shapes.Float(expected, at, width, float)
         if bits == 1:
             return shapes.Boolean(expected, at, width, bool, largest=1)
         smallest = 0 if unsigned or is_unsigned(type) else -(1 << bits - 1)

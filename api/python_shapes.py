@@ -6,6 +6,7 @@ from types import CellType
 from typing import Any
 
 import numpy as np
+from xdsl.dialects.builtin import f64
 from xdsl.ir import Attribute
 
 from ..dialects.leaves import UnsupportedType
@@ -16,6 +17,7 @@ from ..frontend.inference.handlers import is_raised
 from ..frontend.representation import Representation
 from ..frontend.runtime.collections import STAND_INS
 from ..frontend.runtime.dates import DATES
+from ..frontend.tagged import TAGS, is_tagged, numbers_in, payload_type
 from ..frontend.types import Type
 from .callable_shapes import Closure, Known
 from .collection_shapes import Bits, Collection, Ends
@@ -70,6 +72,8 @@ class PythonPlacer(Placer[Type]):
                 return self._closure(type, offsets)
             case types.Union(members=()):
                 return shapes.Union("no value here", cls={}, children=[])
+            case types.Union() if is_tagged(type):
+                return self._tagged_number(type, offsets)
             case types.Union():
                 return self._union(type, offsets)
             case types.Record() if python_class(type.cls) in DATES:
@@ -88,13 +92,29 @@ class PythonPlacer(Placer[Type]):
                 assert isinstance(type, types.Record)
                 return self._record(type, offsets)
 
-    def _scalar(self, type: types.Scalar, offsets: Offsets) -> Shape:
+    def _scalar(self, type: types.Scalar, offsets: Offsets, held: Type | None = None) -> Shape:
+        """`held` is the type of its word, if that is not its own."""
         expected, cls = str(type), type.python_class
         if type.kind == "c":
-            parts = _tuple(expected, self.parts([types.FLOAT] * 2, offsets))
-            return adapters.ComplexNumber(expected, cls=cls, children=[parts])
-        number = self.number(self.ir_type(type), offsets[0], expected, type.kind == "u")
-        return number if type.weak else adapters.NumpyScalar(expected, cls=cls, children=[number])
+            parts = [self.number(f64, at, expected) for at in offsets]
+            pair = _tuple(expected, parts)
+            return adapters.ComplexNumber(expected, cls=cls, exact=True, children=[pair])
+        number = self.number(self.ir_type(held or type), offsets[0], expected, type.kind == "u")
+        if cls is not number.cls and cls is not np.float64:
+            return adapters.ConvertedNumber(expected, cls=cls, exact=True, children=[number])
+        number.cls, number.exact = cls, True
+        return number
+
+    def _tagged_number(self, type: types.Union, offsets: Offsets) -> Shape:
+        members = {TAGS[each]: each for each in numbers_in(type.members)}
+        children = [
+            self._scalar(members[tag], offsets[1:], payload_type(type))
+            if tag in members
+            else self.shape(types.NEVER, ())
+            for tag in range(max(members) + 1)
+        ]
+        tags = {member.python_class: tag for tag, member in members.items()}
+        return shapes.Union(str(type), offsets[0], cls=tags, children=children)
 
     def _record(self, type: types.Record, offsets: Offsets) -> Shape:
         children, names = self.parts(type.parts, offsets), (*type.fields,)
@@ -185,7 +205,7 @@ def _classes(member: Type) -> Sequence[type]:
     """The classes by which a union tells a member without asking Python."""
     match member:
         case types.Scalar():
-            return (float, int, np.float64) if member == types.FLOAT else (member.python_class,)
+            return (member.python_class,)
         case types.Record() | types.Enum():
             return (python_class(member.cls),)
         case types.Tuple() | types.List(frozen=True):

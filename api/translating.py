@@ -10,7 +10,7 @@ from xdsl.dialects.builtin import ModuleOp
 from ..diagnostics import CompileError, with_deep_stack
 from ..dialects.leaves import UnsupportedType
 from ..dialects.text import print_module
-from ..frontend.classes import ANYTHING, Classes
+from ..frontend.classes import Classes
 from ..frontend.entry import Call, parameters_of
 from ..frontend.markers import STRETCH
 from ..frontend.references import Reference
@@ -20,7 +20,6 @@ from .cache import cached, digest
 from .converter.caller import Caller
 from .converter.shapes import unpacked
 from .fingerprints import is_own
-from .guessed_numbers import pin_guessed_numbers
 from .native import Compilation, compile_entry
 from .python_shapes import PythonPlacer
 from .shipping import attach_sources
@@ -45,9 +44,8 @@ def _compile(request: Request, translation: Translation) -> Specialisation:
     module, entry = translation.module, translation.entry
     references = [each.reference for each in translation.inputs]
     inputs = [reference.read() for reference in references]
-    parameters = parameters_of(_call(request), Classes({}))
-    parameters += [(name, ANYTHING) for name in ("the function", *(r.name for r in references))]
-    names, hints = zip(*parameters, strict=True)
+    names = [name for name, _ in parameters_of(_call(request), Classes({}))]
+    names += ["the function", *(reference.name for reference in references)]
     types = [*translation.parameters, translation.callee, *(e.type for e in translation.inputs)]
     try:
         plan = PythonPlacer(translation.representation).plan(names, types, translation.result)
@@ -56,8 +54,7 @@ def _compile(request: Request, translation: Translation) -> Specialisation:
 
     library, name, written = _compilation(module, entry, request)
     written = [flag or translation.clones_arrays for flag in written]
-    pin_guessed_numbers(plan.narrowed(written), hints, (*request.values, *inputs))
-    caller = Caller(plan, library, name, request.keeps_arguments, STRETCH)
+    caller = Caller(plan.narrowed(written), library, name, request.keeps_arguments, STRETCH)
     guards = [guard for guard in translation.guards if not _is_in_tanoak(guard.reference)]
     classes, exceptions = (*map(type, inputs),), translation.exceptions
     return Specialisation(caller, guards, references, classes, exceptions, request.disproved)
@@ -82,7 +79,7 @@ def _call(request: Request) -> Call:
     *values, function = map(unpacked, request.values)
     count = len(values) - len(request.keywords)
     keywords = dict(zip(request.keywords, values[count:], strict=True))
-    return Call(function, values[:count], keywords, request.keeps_arguments)
+    return Call(function, values[:count], keywords, request.keeps_arguments, request.fastmath)
 
 
 def _translation(request: Request) -> Translation:

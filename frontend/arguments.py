@@ -10,13 +10,22 @@ import numpy as np
 
 from ..diagnostics import UsageError
 from .callables import split_callable
-from .classes import ANYTHING, Classes, Hint, Hints, declared_fields, fields_of, is_record_class
+from .classes import (
+    ANYTHING,
+    Classes,
+    Hint,
+    Hints,
+    annotated_number,
+    declared_fields,
+    fields_of,
+    is_record_class,
+)
 from .markers import DERIVED, nodiff
 from .runtime.collections import STAND_INS
 from .runtime.dates import DATES
+from .tagged import is_number, widest
 from .types import (
     DTYPES,
-    FLOAT,
     INT,
     NEVER,
     NONE,
@@ -118,7 +127,12 @@ class ArgumentTypes:
         if type(value) is hint.cls and self._classes.is_known_recursive(hint.cls):
             return self._record(value, path)
         if hint.cls in WEAK_SCALARS:
-            return WEAK_SCALARS[hint.cls]
+            actual = self._type(value, ANYTHING, path, site)
+            if not isinstance(actual, Scalar | Enum):
+                raise UsageError(
+                    f"{_spell(path)}: expected {hint.cls.__name__}, found {type(value).__name__}"
+                )
+            return annotated_number(WEAK_SCALARS[hint.cls], actual)
         match value:
             case enum.Enum():
                 return Enum(type(value))
@@ -191,7 +205,6 @@ class ArgumentTypes:
                 found[self._type(item, hints, (path, f"[{key!r}]"), f"{site}[]")] = None
                 if isinstance(item, numbers.Number | str):
                     plain.add(type(item))
-        self._classes.mixes_numbers |= INT in found and FLOAT in found
         return list(found)
 
     def _dict(self, value: dict[Any, object], hints: Hints, path: Path, site: str) -> Type:
@@ -294,7 +307,7 @@ class ArgumentTypes:
 
 def are_mixed(types: Iterable[Type]) -> bool:
     """Whether a dict with values of these types is better held as a record with fixed keys."""
-    kinds = {t.kind if isinstance(t, Scalar) else family(t) for t in types if t != NEVER}
+    kinds = {widest(t).kind if is_number(t) else family(t) for t in types if t != NEVER}
     return len(kinds) > 1
 
 

@@ -20,8 +20,10 @@ from typing import Annotated, Any, ForwardRef, Literal, TypeVar, get_args, get_o
 import numpy as np
 
 from .markers import nodiff
+from .tagged import FLOAT32, is_narrower, is_number, is_tagged, numbers_in
 from .types import (
     DTYPES,
+    FLOAT,
     NEVER,
     NONE,
     STR,
@@ -38,7 +40,6 @@ from .types import (
     join,
     members_of,
     reachable,
-    widened,
 )
 
 Namespace = Mapping[str, object]
@@ -195,8 +196,6 @@ class Classes:
     def __init__(self, frames: Mapping[str, types.FrameType]) -> None:
         self._frames = frames
         """The running functions by qualified name. Local annotations name their variables."""
-        self.mixes_numbers = False
-        """Whether ints from outside may be held as floats, though no annotation asks for that."""
         self.reads_dict_hints = True
         self._records: dict[Hashable, Record] = {}
         self._hints: dict[type, dict[str, Hints]] = {}
@@ -275,6 +274,13 @@ class Classes:
                     self._records[key].widen(name, type)
             return self._records[key].root
         fields = {name: self.fit(hints[name], type) for name, type in actual.items()}
+        # Otherwise `Point(0, y, z)` and `Point(x, 0, z)` would each need code of their own.
+        floats = [n for n, t in fields.items() if self.least(hints[n]) == FLOAT and is_number(t)]
+        if (
+            is_tagged(shared := join(*(fields[name] for name in floats)))
+            and FLOAT32 not in shared.members
+        ):
+            fields |= dict.fromkeys(floats, shared)
         key = cls, is_derivative, *fields.items()
         if key not in self._records:
             self._records[key] = self._new(cls, fields, is_derivative)
@@ -295,13 +301,14 @@ class Classes:
     def fit(self, hints: Hints, actual: Type) -> Type:
         """The type of a place annotated with `hints` that is given a value of type `actual`."""
         least = self.least(hints)
-        both = widened(least, actual)
+        if isinstance(least, Scalar) and is_number(actual):
+            return annotated_number(least, actual)
+        both = join(least, actual)
         is_ignored = len(hints.options) == 1 and len(members_of(both)) > len(members_of(actual))
         return actual if is_ignored and not isinstance(least, Union) else both
 
     def least(self, hints: Hints) -> Type:
         """The part of an annotation that is a type whatever the values."""
-        self.mixes_numbers |= {int, float} <= {option.cls for option in hints.options}
         return join(*map(self._least, hints.options))
 
     def _least(self, hint: Hint) -> Type:
@@ -337,6 +344,12 @@ class Classes:
         if any(self._least(option) == NEVER for each in hints for option in each.options):
             return NEVER
         return self.record(cls, dict(zip(names, map(self.least, hints), strict=True)))
+
+
+def annotated_number(declared: Scalar, actual: Type) -> Type:
+    """A number keeps its class. An int for a `float` is marked as one that may be a float."""
+    is_narrow = any(is_narrower(each, declared) for each in numbers_in(members_of(actual)))
+    return join(declared, actual) if is_narrow else actual
 
 
 def _with_subclasses(cls: type) -> list[type]:

@@ -26,11 +26,29 @@ class Call(NamedTuple):
     keywords: Mapping[str, object]
     on_copies: bool = False
     """Whether its writes to the arguments are thrown away, so that it can always be repeated."""
+    fastmath: bool = False
 
 
 def infer_call(call: Call, classes: Classes, stretch: bool) -> tuple[Program, Instance, list[Type]]:
     """Give the entry, and the types of its parameters: the arguments, then the callable."""
-    program = Program(classes, invoke, stretch)
+    program = Program(classes, invoke, stretch, call.fastmath)
+    try:
+        found = _infer_until_settled(program, call)
+        if not (found[0].has_empty_rows and any(map(_is_refused, found[0].instances.values()))):
+            return found
+    except CompileError:
+        if not program.has_empty_rows:
+            raise
+    without_empty_rows = Program(classes, invoke, stretch, call.fastmath, allows_empty_rows=False)
+    return _infer_until_settled(without_empty_rows, call)
+
+
+def _is_refused(instance: Instance) -> bool:
+    return any(step.op == "refuse" for step in instance.body.all_steps())
+
+
+def _infer_until_settled(program: Program, call: Call) -> tuple[Program, Instance, list[Type]]:
+    classes, stretch = program.classes, program.stretch
     types: list[Type] = []
     outer_facts = None
     for _ in range(_MOST_PASSES):
@@ -62,7 +80,7 @@ def infer_call(call: Call, classes: Classes, stretch: bool) -> tuple[Program, In
         if changes == Record.changes and _assumptions_hold(program, call, entry, types):
             refuse_stale_parts(program.instances.values())
             if program.needs_audit:
-                audit(entry, classes.mixes_numbers)
+                audit(entry)
             if not _is_derivative(call.function):
                 program.written |= set(filter(_is_mutable, reachable([entry.result])))
             return program, entry, types
@@ -105,7 +123,7 @@ def _assumptions_hold(program: Program, call: Call, entry: Instance, types: Sequ
     if program.assumed_unstretched and writes_outer and not (program.stretch or call.on_copies):
         program.stretch = True  # The call could not be repeated.
         return False
-    return True
+    return not program.layouts.observe_more(entry, program.written, not call.on_copies)
 
 
 def _is_mutable(type: Type) -> bool:

@@ -44,5 +44,9 @@ class Unsupported(Exception):
     """What `runtime` raises where CPython would not. It is a `ValueError` that is never caught."""
 
 
+class TooLarge(Unsupported):
+    """One for an int that needs over 64 bits. It is an `OverflowError`."""
+
+
 HOLE = "\N{LEFT ANGLE BRACKET}%s %s:%s\N{RIGHT ANGLE BRACKET}"
 """A part of a fault's message that Python formats: its class, its numbers and its format."""

@@ -9,6 +9,7 @@
     Tuple               tuple<items>
     Dict                tuple<keys, values>, both lists
     Union               a data type with one constructor per member, each with that one field
+                        or, for a tagged number such as int | float, the struct {tag, payload}
     Function            a closure's data type: one constructor, with a field per capture
     Array               memref<?x...>, with dynamic strides and offset unless it is contiguous
     Record              a struct with its fields in order; memref<struct> if the program writes one
@@ -28,6 +29,7 @@ from xdsl.ir import Attribute
 from ..dialects import adt, agg, core
 from ..dialects.symbols import Symbols
 from ..passes.derive_types import DerivedTypes
+from .tagged import payload_type
 from .tree import Buffer, Derived
 from .types import (
     INT,
@@ -62,6 +64,7 @@ class Representation:
         """The records that the program compares with `is`. They count as written."""
         self.derived = DerivedTypes(symbols)
         self._known: dict[Type, Attribute] = {}
+        self._tagged: dict[Scalar, Attribute] = {}
         self._members: dict[Type, dict[Type, str]] = {}
 
     def of(self, type: Type) -> Attribute:
@@ -131,6 +134,8 @@ class Representation:
                 return core.index
             case Enum():
                 return self._data(type, str(type), {member.name: () for member in type.cls})
+            case Union() if payload := payload_type(type):
+                return self._tagged_number(payload)
             case Union(members=(_, *_)):
                 labels = self._members[type] = _labels(type.members)
                 name = "_or_".join(list(labels.values())[:3])
@@ -153,6 +158,15 @@ class Representation:
         if type == INT:
             return core.index
         return builtin.IntegerType(1 if type.kind == "b" else 8 * type.dtype.itemsize)
+
+    def _tagged_number(self, payload: Scalar) -> Attribute:
+        """Unions with the same payload share a struct, so that widening one costs nothing."""
+        if payload not in self._tagged:
+            name = self.symbols.fresh_name("number")
+            fields = [agg.FieldAttr("tag", core.index), agg.FieldAttr("payload", self.of(payload))]
+            self.symbols.add(agg.StructOp(name, fields))
+            self._tagged[payload] = agg.StructType.get(name)
+        return self._tagged[payload]
 
     def _data(self, type: Type, name: str, rows: dict[str, tuple[Type, ...]]) -> Attribute:
         name = self.symbols.fresh_name(name)

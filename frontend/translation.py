@@ -46,6 +46,7 @@ def translate(
     arguments: Sequence[object],
     keywords: Mapping[str, object] | None = None,
     on_copies: bool = False,
+    fastmath: bool = False,
     *,
     stretch: bool = False,
 ) -> Translation:
@@ -60,7 +61,7 @@ def translate(
     for frame, _ in traceback.walk_stack(sys._getframe()):
         frames.setdefault(frame.f_code.co_qualname, frame)
     return _translate(
-        Call(function, arguments, keywords or {}, on_copies), Classes(frames), stretch
+        Call(function, arguments, keywords or {}, on_copies, fastmath), Classes(frames), stretch
     )
 
 

@@ -27,7 +27,8 @@ class Value:
     constant: Any = UNKNOWN
     step: "Step | None" = None
     parts: Sequence["Value"] | None = None
-    """The items of a tuple or new list, the captures of a function, or the sizes of an array."""
+    """The items of a tuple or new list, the captures of a function, the sizes of an array, or the
+    tag and payload of a tagged number."""
     bounds: tuple[int, int] | None = None
     """The least and the greatest that an integer can be."""
     fresh: bool = False
@@ -41,8 +42,6 @@ class Value:
     """The members that a narrowed union may still be. It is held just as its origin is."""
     pin: Callable[[], object] | None = None
     """Gives an outer value's present contents, and makes the translation depend on them."""
-    lost_class: "type[object] | None" = None
-    """The class that a number has in CPython, if it was converted to share a place with others."""
 
     @property
     def is_constant(self) -> bool:

@@ -8,7 +8,6 @@ Types belong to one translation, because records are widened in place while it r
 import enum
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import reduce
 
 import numpy as np
 
@@ -238,7 +237,7 @@ class Record(Type):
     def widen(self, name: str, type: Type) -> None:
         """Let a field hold values of `type` too."""
         old = self.fields[name]
-        new = self.fields[name] = widened(old, type)
+        new = self.fields[name] = join(old, type)
         Record.changes += new != old
 
     def merge(self, other: "Record") -> "Record":
@@ -304,8 +303,6 @@ def promote(*types: Scalar) -> Scalar:
 def family(type: Type) -> Hashable:
     """Types of one family join without a union, and a union has one member per family."""
     match type:
-        case Scalar():
-            return Scalar
         case Array():
             return Array, type.dtype, type.rank
         case Tuple() | List(frozen=True):
@@ -319,7 +316,7 @@ def family(type: Type) -> Hashable:
 
 
 def join(*types: Type) -> Type:
-    """The least type that holds the values of all `types`. An int beside a float becomes one."""
+    """The least type that holds the values of all `types`. Each number keeps its class."""
     families: dict[Hashable, Type] = {}
     for member in (member for type in types for member in members_of(type)):
         key = family(member)
@@ -329,8 +326,6 @@ def join(*types: Type) -> Type:
 
 def _join_family(a: Type, b: Type) -> Type:
     match a, b:
-        case Scalar(), Scalar():
-            return promote(a, b)
         case Array(), Array():
             flags = a.contiguous and b.contiguous, a.read_only or b.read_only
             return Array(a.dtype, a.rank, *flags, a.is_part or b.is_part)
@@ -350,19 +345,16 @@ def _join_family(a: Type, b: Type) -> Type:
             return a
 
 
-def widened(declared: Type, actual: Type) -> Type:
-    """The type of a place that holds `declared`, once it must hold `actual` too.
-
-    Unlike `join`, it leaves a Python `float` or `int` as it is for NumPy's scalars of that kind.
-    """
-    kept = next((m for m in members_of(declared) if isinstance(m, Scalar) and m.weak), None)
-    if kept is None:
-        return join(declared, actual)
-    weakened = (
-        WEAK_SCALARS[type(m.dtype.type(0).item())] if isinstance(m, Scalar) else m
-        for m in members_of(actual)
-    )
-    return reduce(join, weakened, declared)
+def promoted(type: Type) -> Type:
+    """`type` with one class of number, as NumPy would choose it, wherever it has several."""
+    match type:
+        case Union(members):
+            numbers = [each for each in members if isinstance(each, Scalar)]
+            one = promote(*numbers) if numbers else NEVER
+            return join(*(one if each in numbers else promoted(each) for each in members))
+        case Tuple() | List(frozen=True):
+            return with_parts(type, promoted)
+    return type
 
 
 def with_parts(type: Type, change: Callable[[Type], Type]) -> Type:
@@ -383,14 +375,15 @@ def reachable(roots: Iterable[Type]) -> Iterator[Type]:
     return explore(roots, lambda type: type.parts)
 
 
+def varying_parts(whole: Type) -> Sequence[Type]:
+    """The parts that a derivative may reach: all but `nodiff` fields and captured values."""
+    if isinstance(whole, Record):
+        return [part for name, part in whole.fields.items() if name not in whole.nodiff]
+    return () if isinstance(whole, Function) else whole.parts
+
+
 def is_differentiable(type: Type) -> bool:
     """Whether `type` has a float outside every `nodiff` field and function."""
-
-    def varying_parts(whole: Type) -> Sequence[Type]:
-        if isinstance(whole, Record):
-            return [part for name, part in whole.fields.items() if name not in whole.nodiff]
-        return () if isinstance(whole, Function) else whole.parts
-
     return any(is_kind(each, "fc") for each in explore([type], varying_parts))
 
 
@@ -406,9 +399,13 @@ def counterpart(member: Type, derivative: Type) -> Type:
         return NONE
 
     def kind(type: Type) -> Hashable:
+        if isinstance(type, Scalar):
+            return Scalar
         return type.cls if isinstance(type, Record) else family(type)
 
     options = [each for each in members_of(derivative) if each != NONE]
+    if isinstance(member, Scalar) and member in options:
+        return member
     alike = [each for each in options if kind(each) == kind(member)]
     if isinstance(member, Record):  # Dicts with fixed keys differ only in those.
         alike.sort(key=lambda each: [*getattr(each, "fields", ())] != [*member.fields])

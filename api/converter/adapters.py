@@ -3,12 +3,10 @@
 from dataclasses import dataclass
 from itertools import chain
 from math import prod
-from numbers import Complex, Integral, Real
 from operator import is_
 from typing import Any
 
-import numpy as np
-
+from ...frontend.tagged import EXACT_BELOW, INEXACT
 from .records import ABSENT
 from .shapes import Adapter, Notes, Number
 
@@ -16,29 +14,24 @@ from .shapes import Adapter, Notes, Number
 class ComplexNumber(Adapter, Number):
     """A `cls`, as its real and imaginary parts."""
 
-    def admits(self, value: Any) -> bool:
-        return isinstance(value, Complex)
-
     def coerce(self, value: Any, notes: Notes) -> object:
-        self.check(value, notes)
+        self.check(value)
         return value.real, value.imag
 
     def restore(self, value: Any, notes: Notes) -> object:
         return self.cls(*value)
 
 
-class NumpyScalar(Adapter, Number):
-    """A `cls`, as Python's own number. It takes others only where nothing is lost."""
-
-    def admits(self, value: Any) -> bool:
-        lossless = {np.float64: Real, np.int64: Integral, np.bool_: bool}.get(self.cls, ())
-        return isinstance(value, (self.cls, lossless))
+class ConvertedNumber(Adapter, Number):
+    """A `cls`, as the Python number that its child takes."""
 
     def coerce(self, value: Any, notes: Notes) -> object:
-        self.check(value, notes)
-        return value.item() if isinstance(value, np.generic) else value
+        self.check(value)
+        return self.children[0].cls(value)
 
     def restore(self, value: Any, notes: Notes) -> object:
+        if self.cls is int and abs(value) >= EXACT_BELOW:
+            raise OverflowError(INEXACT)
         return self.cls(value)
 
 

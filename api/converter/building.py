@@ -57,6 +57,10 @@ def _begin(call: Call, shape: ShapeRecord, base: Word, into: Word) -> Word:
         shape = shape.children[_tag(shape, base)]
     form = shape.form
     place = base + shape.at
+    if form == Form.FLOAT and shape.cls == c.NumpyFloat64:
+        number = checked(c.PyType_GenericAlloc(shape.cls, 0))
+        number.ob_fval = place[0]
+        return number
     if form == Form.FLOAT:
         return checked(call_with_double(c.PyFloat_FromDouble, _float_bits(shape, place)))
     if form == Form.INTEGER:

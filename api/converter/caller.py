@@ -112,12 +112,10 @@ class Caller:
         return kept[1]
 
 
-def hold(
-    shape: Shape, value: object, size: int, notes: dict[Any, Any] | None = None
-) -> tuple[ctypes.Array[ctypes.c_char], object]:
+def hold(shape: Shape, value: object, size: int) -> tuple[ctypes.Array[ctypes.c_char], object]:
     """A row of `size` bytes with the leaves of `value`, and the owner of what they point to."""
     row, table = ctypes.create_string_buffer(max(size, 32)), Table([shape])
-    kept: list[Any] = [notes or {}, table, value]
+    kept: list[Any] = [{}, table, value]
     converter().hold_value(table.address(shape), value, ctypes.addressof(row), kept)
     return row, kept
 

@@ -120,7 +120,7 @@ def _read_numbers(shape: ShapeRecord, row: Word, base: Word, index: Word) -> Wor
         if not part:
             break
         if field.form == Form.FLOAT:
-            if part.ob_type != c.PyFloat_Type or field.width != WORD:
+            if part.ob_type != field.cls or field.width != WORD:
                 break
             (base + field.at)[0] = part.ob_fval
         elif part.ob_type != c.PyLong_Type or not _read_integer(field, part, base + field.at):
@@ -206,7 +206,7 @@ def _has_class(shape: ShapeRecord, value: Word) -> Word:
 
 @routine
 def _read_float(shape: ShapeRecord, value: Word, place: Word) -> Word:
-    if value.ob_type == c.PyFloat_Type or (value.ob_type == c.NumpyFloat64 and not shape.exact):
+    if value.ob_type == shape.cls or (value.ob_type == c.NumpyFloat64 and not shape.exact):
         bits = value.ob_fval
     elif value.ob_type == c.PyLong_Type and not shape.exact:
         bits = double_of(c.PyLong_AsLongLongAndOverflow(value, place))

@@ -20,10 +20,6 @@ ALREADY_WRITTEN = object()
 """What `resolve` gives once it has written the leaves itself."""
 
 
-SAMPLE = object()
-"""Among the notes while the values are those from which the types were found."""
-
-
 class Mismatch(Exception):
     """A value that does not have its shape. Whoever catches it knows the path."""
 
@@ -120,7 +116,7 @@ class Shape:
             return self.coerce(value, notes)
         if self.writes:
             value.leaves.clear()
-        if self.writes or not self.spans or SAMPLE in notes:
+        if self.writes or not self.spans:
             return self.unwrap(value.__tanoak_packed__, notes)
         leaves, _ = value.leaves.get(self) or value.leaves.setdefault(self, self._hold(value))
         for offset, data in leaves:
@@ -166,42 +162,35 @@ def _joined(spans: tuple[tuple[int, int], ...]) -> Iterator[tuple[int, int]]:
 
 
 class Number(Shape):
-    """If `exact`, it takes only a `python_class`, until a sample shows that classes are mixed."""
+    """If `exact`, it takes only a `cls`. If not, it converts any number of its `kinds`."""
 
-    @property
-    def python_class(self) -> type:
-        return self.cls
+    kinds: ClassVar[Any] = ()
 
-    def check(self, value: Any, notes: Notes) -> None:
-        if self.exact and SAMPLE in notes:
-            self.exact = type(value) is self.python_class
-        if not self.admits(value) or (self.exact and type(value) is not self.python_class):
+    def admits(self, value: Any) -> bool:
+        return type(value) is self.cls if self.exact else isinstance(value, self.kinds)
+
+    def check(self, value: Any) -> None:
+        if not self.admits(value):
             raise self.mismatch(value)
 
 
 class Float(Number):
+    """`cls` is `float` or `np.float64`, which has the same layout."""
+
     form = Form.FLOAT
-
-    @property
-    def python_class(self) -> type:
-        return float
-
-    def admits(self, value: Any) -> bool:
-        return isinstance(value, Real | np.bool_)
+    kinds = Real, np.bool_
 
     def coerce(self, value: Any, notes: Notes) -> object:
-        self.check(value, notes)
+        self.check(value)
         return float(value)
 
 
 class Integer(Number):
     form = Form.INTEGER
-
-    def admits(self, value: Any) -> bool:
-        return isinstance(value, Integral | np.bool_)
+    kinds = Integral, np.bool_
 
     def coerce(self, value: Any, notes: Notes) -> object:
-        self.check(value, notes)
+        self.check(value)
         if not self.smallest <= int(value) <= self.largest:
             raise OverflowError(f"{describe(value)} does not fit in {self.expected}")
         return int(value)
@@ -209,12 +198,10 @@ class Integer(Number):
 
 class Boolean(Number):
     form = Form.BOOLEAN
-
-    def admits(self, value: Any) -> bool:
-        return isinstance(value, bool | np.bool_)
+    kinds = bool, np.bool_
 
     def coerce(self, value: Any, notes: Notes) -> object:
-        self.check(value, notes)
+        self.check(value)
         return bool(value)
 
 

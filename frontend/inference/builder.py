@@ -15,6 +15,7 @@ import numpy as np
 
 from ...diagnostics import CompileError, Note, Position
 from ...dialects.core import literal_message
+from ..tagged import is_number, is_tagged
 from ..tree import Block, Label, Step, Transient, Value, is_transient
 from ..types import (
     INT,
@@ -31,7 +32,10 @@ from ..types import (
     Type,
     Union,
     join,
+    promoted,
+    union_of,
 )
+from . import tags
 from .coercion import coerce
 from .handlers import Handlers
 from .program import NeedsInlining, Program, PythonError, Site, Write
@@ -103,6 +107,11 @@ class Builder:
         self.innermost_loop: object = None
         self.collecting = 0
         """How many lists are being filled, one inside another."""
+        self.is_numeric = False
+        """Whether the present code is one of the library's numerical routines. There, numbers that
+        meet are promoted to one class, and floats never raise."""
+        self.promoted: set[Variable] = set()
+        """The variables of such code."""
         self.handlers = Handlers(program.exceptions)
         self.consumed: list[Transient] = []
         self.reads: list[Variable] = []
@@ -163,7 +172,7 @@ class Builder:
         """`constant`, for tuples too."""
         return self.tuple(map(self.literal, value)) if type(value) is tuple else constant(value)
 
-    def call(self, callee: object, *arguments: Value, **keywords: Value) -> Value:
+    def call(self, callee: object, /, *arguments: Value, **keywords: Value) -> Value:
         callee = callee if isinstance(callee, Value) else constant(callee)
         return self.program.invoke(self, callee, arguments, keywords)
 
@@ -183,8 +192,23 @@ class Builder:
         self.perform(op, values, detail)
         self.program.needs_audit = True
 
+    @contextmanager
+    def numeric(self, is_numeric: bool = True) -> Iterator[None]:
+        outer, self.is_numeric = self.is_numeric, is_numeric
+        try:
+            yield
+        finally:
+            self.is_numeric = outer
+
+    def join(self, types: Iterable[Type], variable: Variable = None) -> Type:
+        """The type of a variable, or of an expression of the present code, that has all `types`."""
+        is_promoted = self.is_numeric if variable is None else variable in self.promoted
+        return promoted(join(*types)) if is_promoted else join(*types)
+
     def site(self, role: Hashable = None) -> Site:
-        return Site(self.owner, (self.inlined, self.position, self.expression, role))
+        return Site(
+            self.owner, (self.inlined, self.position, self.expression, role), self.is_numeric
+        )
 
     # Errors
 
@@ -314,13 +338,14 @@ class Builder:
         results: list[Value] = []
         narrowed: dict[Variable, Sequence[Type]] = {}
 
-        def meet(column: Sequence[Value], name: str | None) -> Value:
+        def meet(column: Sequence[Value], variable: Variable) -> Value:
             if all(
                 v.is_constant and Static(v.constant) == Static(column[0].constant) for v in column
             ):
                 return column[0]
             columns.append(column)
-            results.append(self._parameter(join(*(_least_type(v) for v in column)), column, name))
+            type = self.join(map(_least_type, column), variable)
+            results.append(self._parameter(type, column, variable_name(variable)))
             return results[-1]
 
         self.env = {}
@@ -335,7 +360,7 @@ class Builder:
                         m for m in before.members if any(m in v.members for v in column)
                     ]
             else:
-                self.env[variable] = meet(column, variable_name(variable))
+                self.env[variable] = meet(column, variable)
         result = meet(values, None)
         step.results = results
         label.types = [value.type for value in results]
@@ -354,7 +379,7 @@ class Builder:
             self.jump(label, body())
         jumps = self._take_jumps(label, first)
         values = [jump.value or constant(None) for jump in jumps]
-        label.types = [least(join(*map(_least_type, values)))]
+        label.types = [least(self.join(map(_least_type, values)))]
         for jump, value in zip(jumps, values, strict=True):
             self._finish(jump, [value])
         return label.types[0]
@@ -394,7 +419,8 @@ class Builder:
             for variable, before in start.items():
                 for after in (jump.env[variable] for jump in jumps):
                     if after is not before and before not in after.ancestry():
-                        wider[variable] = join(wider.get(variable, before.type), _least_type(after))
+                        so_far = wider.get(variable, before.type)
+                        wider[variable] = self.join([so_far, _least_type(after)], variable)
             is_stable, types = wider == types, wider
             if is_stable:
                 break
@@ -447,6 +473,12 @@ class Builder:
         if len(groups) == 1:
             arm(self._renamed(value, self.narrow(value, groups[0])))
             raise Diverged
+        if is_tagged(value.type):
+            self.branch(
+                tags.is_one_of(self, value, groups[0]),
+                lambda: self.split(value, groups[:1], arm),
+                lambda: self.split(value, groups[1:], arm),
+            )
         step = self.perform("match", [value], groups, [Block() for _ in groups])
         for block, group in zip(step.blocks, groups, strict=True):
             with self.inside(block):
@@ -463,9 +495,14 @@ class Builder:
         if len(members) == len(value.members):
             return value
         if len(members) > 1:
-            return self.emit("same", [value], value.type, origin=value, possible=(*members,))
-        narrowed = self.emit("project", [value], members[0], name=value.name)
-        narrowed.origin = value
+            narrowed = self.emit("same", [value], value.type, possible=(*members,))
+            if is_number(numbers := union_of(members)):  # They may now fit in a tagged number.
+                narrowed = coerce(self, narrowed, numbers)
+        elif is_tagged(value.type):
+            narrowed = tags.as_member(self, value, members[0])
+        else:
+            narrowed = self.emit("project", [value], members[0])
+        narrowed.name, narrowed.origin = value.name, value
         return narrowed
 
     def dispatch(

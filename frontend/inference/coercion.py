@@ -1,14 +1,15 @@
 """Converts a value to a type that is the join of its own and others."""
 
-import math
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ..runtime import faults
+from ..tagged import EXACT_BELOW, is_tagged, payload_type
 from ..tree import Buffer, Value
 from ..types import FLOAT, INT, Array, Dict, List, Record, Scalar, Tuple, Type, Union, family, join
+from . import tags
 
 if TYPE_CHECKING:
     from .builder import Builder
@@ -19,14 +20,24 @@ def coerce(b: "Builder", value: Value, wanted: Type) -> Value:
         if wider.type == wanted:
             return wider
     match value.type, wanted:
+        case Scalar() | Union(), Union() if _is_tagged_as(value, wanted):
+            payload = payload_type(wanted)
+            assert payload is not None
+            return tags.make(b, wanted, tags.tag_of(b, value), as_scalar(b, value, payload))
+        case Union(), Scalar() if is_tagged(value.type) and wanted.kind in "fc":
+            return as_scalar(b, value, wanted)
         case Union(), _:
             return b.dispatch(value, lambda member: coerce(b, member, wanted))
         case _, Union():
-            member = next((m for m in wanted.members if family(m) == family(value.type)), None)
-            if member is not None:
-                return b.emit("inject", [coerce(b, value, member)], wanted)
-        case Scalar(), Scalar():
-            return _promoted(b, value, wanted)
+            if (member := _member_for(value.type, wanted)) is not None:
+                held = coerce(b, value, member)
+                return (
+                    coerce(b, held, wanted)
+                    if is_tagged(wanted)
+                    else b.emit("inject", [held], wanted)
+                )
+        case Scalar(), Scalar():  # Only where numbers are promoted.
+            return fitted(b, value, wanted)
         case Array(), Array() if join(value.type, wanted) == wanted:
             return b.emit("array.cast", [value], wanted, parts=value.parts, fresh=value.fresh)
         case Tuple(), Tuple() if len(value.type.items) == len(wanted.items):
@@ -49,6 +60,29 @@ def coerce(b: "Builder", value: Value, wanted: Type) -> Value:
     )
 
 
+def _is_tagged_as(value: Value, wanted: Union) -> bool:
+    has_tag = isinstance(value.type, Scalar) or is_tagged(value.type)
+    return has_tag and is_tagged(wanted) and set(value.members) <= set(wanted.members)
+
+
+def _member_for(type: Type, union: Union) -> Type | None:
+    """A number whose own class is not a member was promoted to the union's one number."""
+    alike = [each for each in union.members if family(each) == family(type)]
+    numbers = [each for each in union.members if isinstance(each, Scalar)]
+    is_promoted = isinstance(type, Scalar) and len(numbers) == 1
+    return alike[0] if alike else numbers[0] if is_promoted else None
+
+
+def as_scalar(b: "Builder", number: Value, wanted: Scalar) -> Value:
+    """`convert`, for a union of numbers too."""
+    payload = payload_type(number.type)
+    if payload is not None and not (payload == FLOAT and wanted.kind in "iu"):
+        return convert(b, tags.payload_of(b, number), wanted)
+    if isinstance(number.type, Union):
+        return b.dispatch(number, lambda member: convert(b, member, wanted))
+    return convert(b, number, wanted)
+
+
 def convert(b: "Builder", value: Value, wanted: Scalar) -> Value:
     """One scalar as another, as NumPy casts: a float loses its fraction, and integers wrap."""
     source = value.type
@@ -60,7 +94,8 @@ def convert(b: "Builder", value: Value, wanted: Scalar) -> Value:
     if value.is_constant and (
         wanted.kind in "fc" or (source.kind in "bi" and wanted.dtype.itemsize == 8)
     ):
-        number = wanted.python_class(value.constant)
+        whole = value.constant % 2**64 if wanted.kind == "u" else value.constant
+        number = wanted.python_class(whole)
         return Value(
             wanted,
             constant=number,
@@ -73,24 +108,13 @@ def convert(b: "Builder", value: Value, wanted: Scalar) -> Value:
 def fitted(b: "Builder", value: Value, wanted: Scalar) -> Value:
     """`convert`, but as NumPy takes one of Python's own numbers: it must fit an integer type."""
     if wanted.kind in "iu" and value.type == FLOAT:
-        is_known = value.is_constant and abs(value.constant) < faults.LARGEST_EXACT
+        is_known = value.is_constant and abs(value.constant) < EXACT_BELOW
         value = b.literal(int(value.constant)) if is_known else b.call(int, value)
     if wanted.kind in "iu" and value.type == INT and wanted.dtype != INT.dtype:
         limits = np.iinfo(wanted.dtype)
         settings = limits.min, min(limits.max, np.iinfo(INT.dtype).max), wanted.dtype.name
         b.call(faults.require_between, value, *map(b.literal, settings))
     return convert(b, value, wanted)
-
-
-def _promoted(b: "Builder", value: Value, wanted: Scalar) -> Value:
-    assert isinstance(value.type, Scalar)
-    result = fitted(b, value, wanted)
-    result.lost_class = value.lost_class or value.type.python_class
-    if (value.type, wanted) == (INT, FLOAT) and not value.is_constant:
-        low, high = value.bounds or (-math.inf, math.inf)
-        if max(-low, high) > faults.LARGEST_EXACT:
-            b.call(faults.require_exact, value)
-    return result
 
 
 def _widen(b: "Builder", actual: Type, wanted: Type) -> None:

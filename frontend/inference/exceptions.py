@@ -8,7 +8,7 @@ from typing import NoReturn
 
 from ...diagnostics import CompileError
 from ..classes import has_attributes
-from ..markers import Unsupported
+from ..markers import TooLarge, Unsupported
 from ..tree import Label, Value
 from .builder import UNBOUND, Builder, Variable, constant
 from .expressions import Expressions
@@ -61,7 +61,7 @@ class Exceptions(Expressions):
         b.position = position
         if self.frame.is_users and (catch := b.handlers.for_class(cls)):
             b.jump(*catch)
-        report = b.require if cls is Unsupported else b.check
+        report = b.require if issubclass(cls, Unsupported) else b.check
         report(constant(False), _kind_of(b, cls), message.text, *message.numbers)
         b.unreachable()
 
@@ -104,7 +104,7 @@ class Exceptions(Expressions):
 
 
 def _kind_of(b: Builder, cls: type[Exception]) -> str:
-    cls = ValueError if cls is Unsupported else cls
+    cls = {Unsupported: ValueError, TooLarge: OverflowError}.get(cls, cls)
     if getattr(builtins, cls.__name__, None) is cls:
         return cls.__name__
     b.program.exceptions[kind := f"{cls.__module__}.{cls.__qualname__}"] = cls

@@ -21,7 +21,6 @@ from .builder import Variable, constant
 from .comprehensions import IGNORE_ORDER, Clauses, Comprehension
 from .frames import Frame, inherit_captures
 from .narrowing import Super
-from .observations import observe_class, observed_call
 from .program import NeedsInlining
 from .records import new_record, read_field
 from .resuming import note_origin
@@ -62,7 +61,8 @@ class Expressions:
         outer = b.position, b.expression
         b.position, b.expression = self.frame.locate(node), node
         try:
-            value = self._evaluate(node)
+            with b.numeric(self.frame.is_numeric):  # A generator's consumer may differ.
+                value = self._evaluate(node)
             if self.frame.is_users and streams.is_iterator(value):
                 note_origin(b, value.constant)
         finally:
@@ -83,7 +83,7 @@ class Expressions:
                 self.frame.assign(name, result := evaluate(value))
                 return result
             case ast.BinOp(left, op, right):
-                return self.call(constant(operator_of(op)), [evaluate(left), evaluate(right)])
+                return b.call(operator_of(op), evaluate(left), evaluate(right))
             case ast.UnaryOp(op, operand):
                 return b.call(operator_of(op), evaluate(operand))
             case ast.BoolOp(op, values):
@@ -125,10 +125,8 @@ class Expressions:
             case ast.FormattedValue(value, conversion, spec):
                 shown = evaluate(value)
                 if conversion >= 0:
-                    shown = self.call(constant(CONVERSIONS[chr(conversion)]), [shown])
-                return self.call(
-                    constant(format), [shown, evaluate(spec) if spec else constant("")]
-                )
+                    shown = b.call(CONVERSIONS[chr(conversion)], shown)
+                return b.call(format, shown, evaluate(spec) if spec else constant(""))
             case ast.Yield(value) if self.frame.on_yield:
                 self.frame.on_yield(evaluate(value) if value else constant(None))
                 return constant(None)
@@ -150,17 +148,6 @@ class Expressions:
     def _generator(self, node: Comprehension, element: ast.expr, any_order: bool = False) -> Value:
         clauses = Clauses(self, node, element, any_order)
         return inherit_captures(streams.iterator(self.b, clauses.stream()), [clauses.source])
-
-    def call(self, callee: Value, arguments: Sequence[Value], /, **keywords: Value) -> Value:
-        b = self.b
-        match b.expression:
-            case ast.Call(ast.Name(name)) if name in self.frame.bindings:
-                is_chosen = True  # The library is calling what it was given, such as a `key`.
-            case _:
-                is_chosen = self.frame.is_users
-        if is_chosen:
-            return observed_call(b, callee, *arguments, **keywords)
-        return b.program.invoke(b, callee, arguments, keywords)
 
     def function(self, node: ast.Lambda | ast.FunctionDef) -> Value:
         defaults = {
@@ -214,8 +201,6 @@ class Expressions:
             ):
                 value = self.evaluate(subject)
                 cls = narrowing.classes_of(b, value, self.evaluate(classes))
-                if self.frame.is_users:
-                    observe_class(b, value, cls)
                 narrowing.require_member(
                     b, value, lambda t: narrowing.is_instance(t, cls) == truth, no
                 )
@@ -320,7 +305,7 @@ class Expressions:
 
         def call(keywords: dict[str, Value]) -> Value:
             if (name := method) is None:
-                return self.call(callee, arguments, **keywords)
+                return b.program.invoke(b, callee, arguments, keywords)
             return b.dispatch(
                 callee, lambda m: b.call(b.call(getattr, m, name), *arguments, **keywords)
             )

@@ -87,6 +87,7 @@ class Frame:
         self.functions = {each.name: each for each in closure.siblings}
         self.position: Position | None = parent.position if parent else None
         """Where all of a library function is reported to be: at its user's call."""
+        self.is_numeric: bool = parent.is_numeric if parent else b.is_numeric
         self.exit = Label()
         self.on_yield: Callable[[Value], object] | None = None
         self.final: dict[Variable, Value] = {}
@@ -116,6 +117,8 @@ class Frame:
         self.functions.pop(binding[1], None)
         if isinstance(value.type, Record) and value.type.cls is Cell:
             self._cells.add(binding[1])
+        if self.is_numeric:
+            self.b.promoted.add((self, binding[1]))
         self.b.env[self, binding[1]] = _named(value, binding[1])
 
     def variables(self, names: Iterable[str]) -> list[Variable]:

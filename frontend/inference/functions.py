@@ -29,10 +29,11 @@ from ..types import (
     Union,
     join,
     members_of,
+    promoted,
     reachable,
 )
 from .builder import UNBOUND, Builder, Variable, constant
-from .coercion import convert
+from .coercion import coerce
 from .expressions import SPREAD
 from .frames import Closure, Frame
 from .handlers import Handler, is_raised
@@ -51,6 +52,15 @@ _MOST_INLINED = 6
 _MOST_LENGTHS = 5
 
 RUNTIME = f"{__package__.rpartition('.')[0]}.runtime" if __package__ else ""
+
+_PYTHONS_OWN = frozenset(
+    f"{RUNTIME}.{name}"
+    for name in (
+        "arithmetic", "associations", "averages", "collections", "containers", "extremes",
+        "heaps", "iterables", "memos", "normal",
+    )
+)  # fmt: skip
+"""The modules of `runtime` that treat numbers as the code that calls them does."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -144,10 +154,11 @@ def _generator(b: Builder, closure: Closure, values: Sequence[Value]) -> Pushed:
 
     def run(consume: Consumer, _: Sequence[Variable]) -> None:
         b.position, outer, running = position, b.handlers.active, b.generators
+        is_numeric = b.is_numeric
 
         def on_yield(item: Value) -> None:
             # The generator's own handlers do not cover its consumer.
-            with b.handlers.set_to(outer), _running(b, running):
+            with b.handlers.set_to(outer), _running(b, running), b.numeric(is_numeric):
                 consume(item)
 
         with _running(b, (*running, closure)):
@@ -215,10 +226,12 @@ def bind_arguments(
         else:
             value = given.get(name) or defaults.get(name) or _default(b, closure, parameter)
             is_float = value.type == INT and _annotation(b, closure, name).options == (Hint(float),)
-            if is_float:
-                value = convert(b, value, FLOAT)
-                value.lost_class = int
-            yield value
+            # An int that may be a float can be differentiated, and can outgrow 64 bits.
+            yield (
+                coerce(b, value, FLOAT if _is_runtime(closure) else join(INT, FLOAT))
+                if is_float
+                else value
+            )
 
 
 def _default(b: Builder, closure: Closure, parameter: inspect.Parameter) -> Value:
@@ -249,6 +262,11 @@ def _is_runtime(closure: Closure) -> bool:
     return (closure.function.__module__ or "").startswith(RUNTIME)
 
 
+def _is_numeric(b: Builder, closure: Closure) -> bool:
+    """See `Builder.is_numeric`."""
+    return b.is_numeric if closure.function.__module__ in _PYTHONS_OWN else _is_runtime(closure)
+
+
 def _specialise(b: Builder, closure: Closure, values: Sequence[Value]) -> Value:
     depth = sum(isinstance(key, tuple) and key[0] == closure for key in b.program.active)
     if depth > _MOST_SPECIALISATIONS:
@@ -269,10 +287,13 @@ def _specialise(b: Builder, closure: Closure, values: Sequence[Value]) -> Value:
     values.append(constant(caught))
 
     def body(inner: Builder, parameters: Sequence[Value], exit: Label) -> Value:
+        inner.is_numeric = _is_numeric(inner, closure)
         inner.handlers.active = [Handler(caught, exit)] if caught else []
         return _run(inner, closure, parameters[:-1], exit)
 
     def result(type: Type) -> Type:
+        if _is_runtime(closure):
+            return promoted(type) if closure.function.__module__ not in _PYTHONS_OWN else type
         faults = [member for member in members_of(type) if is_raised(member)]
         if not faults:
             return _declared(b, closure, type)
@@ -320,7 +341,7 @@ def _declared(b: Builder, closure: Closure, result: Type) -> Type:
     ):
         result = join(*(member for member in result.members if member != NONE))
     if result == INT and classes == [float]:
-        return FLOAT
+        return join(INT, FLOAT)
     least = b.program.classes.least(hints)
     is_part = isinstance(least, Union) and set(members_of(result)) <= set(least.members)
     return least if is_part and result not in (NONE, NEVER) else result
@@ -339,7 +360,7 @@ def _inline(
         )
     b.inlined += (closure, b.position, b.expression)
     try:
-        with _calling(b):
+        with _calling(b), b.numeric(_is_numeric(b, closure)):
             return b.scope(lambda exit: _run(b, closure, values, exit, on_yield))
     finally:
         b.inlined, b.position = outer

@@ -14,9 +14,6 @@ from typing import NamedTuple
 from ..tree import Label, Proxy, Value
 from ..types import Record, Static, Type
 
-_OWN_LIMITS = ("OverflowError", "RecursionError")
-"""The library raises these where CPython would go on."""
-
 
 @dataclass(frozen=True)
 class Raised(Proxy):
@@ -72,8 +69,8 @@ class Handlers:
         return label and (label, Value(Static(_raised(cls)), constant=_raised(cls)))
 
     def for_kind(self, kind: str) -> tuple[Label, Value] | None:
-        """Likewise for a fault of the library's."""
-        if not self.active or kind in _OWN_LIMITS:
+        """`for_class`, for a fault of the library's. Its stack is not CPython's."""
+        if not self.active or kind == "RecursionError":
             return None
         cls = self._exceptions.get(kind) or getattr(builtins, kind, None)
         return cls and self.for_class(cls)

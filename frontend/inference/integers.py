@@ -158,5 +158,5 @@ def _monotone(
     if low == high and not may_overflow:
         return constant(low)
     if checked and may_overflow:
-        b.check(b.emit("fits", [x, y], BOOL, name), "OverflowError", OVERFLOW)
+        b.require(b.emit("fits", [x, y], BOOL, name), "OverflowError", OVERFLOW)
     return b.emit("op", [x, y], INT, f"arith.{name}i", bounds=(min(low, high), high))

@@ -4,7 +4,7 @@ from collections.abc import Callable, Generator, Sequence
 from contextlib import contextmanager
 
 from ..tree import Buffer, Value, is_transient
-from ..types import INT, NEVER, Array, List, Tuple, join, reachable, widened
+from ..types import INT, NEVER, Array, List, Tuple, reachable
 from . import integers
 from .builder import LARGEST_SIZE, Builder, Diverged, constant
 from .coercion import coerce
@@ -46,7 +46,7 @@ def admitted(b: Builder, type: List, value: Value) -> Value:
     """`value` as an item of such a list, which is widened if need be."""
     if is_transient(value.type):
         raise b.error("an iterator cannot be stored in a list; convert it with list(...)")
-    wanted = widened(type.element, value.type)
+    wanted = b.join([type.element, value.type])
     if wanted != type.element:
         b.program.widen(type, wanted)
         raise b.error(f"a {type} cannot hold {value.type}; widen the annotation that it came from")
@@ -54,7 +54,7 @@ def admitted(b: Builder, type: List, value: Value) -> Value:
 
 
 def list_of(b: Builder, items: Sequence[Value], frozen: bool = False) -> Value:
-    element = join(*(item.type for item in items))
+    element = b.join(item.type for item in items)
     type = List(element, frozen=True) if frozen else b.program.list_at(b.site(), element)
     return b.emit(
         "list.of_items",

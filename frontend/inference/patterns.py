@@ -19,7 +19,6 @@ from . import integers, lists
 from .builder import Variable, constant
 from .expressions import Expressions
 from .narrowing import class_of, is_instance, require_member, require_that
-from .observations import observe_class
 from .streams import stream_of
 
 _SEQUENCES = (list, tuple, range, deque)
@@ -77,8 +76,6 @@ class _Matcher:
     def __init__(self, scope: Expressions) -> None:
         self.scope = scope
         self.b = scope.b
-        self._alike: dict[ast.pattern, tuple[type, ...]] = {}
-        """For each side of `int(x) | float(x)`, the classes of both."""
 
     def groups(self, subject: Value, cases: Sequence[ast.match_case]) -> list[Sequence[Type]]:
         """A group for each member that some case names, and one for all the rest."""
@@ -107,7 +104,6 @@ class _Matcher:
                 if name is not None:
                     self.scope.frame.assign(name, value)
             case ast.MatchOr(options):
-                self._note_alike([each for each in options if isinstance(each, ast.MatchClass)])
 
                 def attempt(option: ast.pattern, yes: Label, next_option: Label) -> None:
                     b.jump(yes, self.match(option, value, next_option))
@@ -133,13 +129,8 @@ class _Matcher:
                 return self._mapping(pattern, value, no)
         return value
 
-    def _note_alike(self, options: Sequence[ast.MatchClass]) -> None:
-        if len({(*map(ast.dump, each.patterns),) for each in options}) == 1:
-            self._alike |= dict.fromkeys(options, tuple(self._class(each.cls) for each in options))
-
     def _instance(self, pattern: ast.MatchClass, value: Value, no: Label) -> Value:
         b, cls = self.b, self._class(pattern.cls)
-        observe_class(b, value, self._alike.get(pattern, cls))
         value = require_member(b, value, lambda t: is_instance(t, cls), no)
         if cls in _MATCH_THEMSELVES and len(pattern.patterns) == 1:
             return self.match(pattern.patterns[0], value, no)

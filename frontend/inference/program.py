@@ -11,9 +11,10 @@ import numpy as np
 from ...diagnostics import CompileError, Position
 from ..arguments import ArgumentTypes
 from ..classes import ANYTHING, Classes
+from ..layouts import Layouts
 from ..references import Reference
 from ..tree import Instance, Value
-from ..types import NEVER, Dict, Function, List, Tuple, Type, join, reachable, with_parts
+from ..types import NEVER, Dict, Function, List, Tuple, Type, join, promoted, reachable, with_parts
 
 if TYPE_CHECKING:
     from .builder import Builder
@@ -53,6 +54,11 @@ class Site:
 
     owner: Hashable
     place: Hashable
+    is_numeric: bool = False
+    """Whether it is in a numerical routine, whose lists hold one class of number."""
+
+    def join(self, *types: Type) -> Type:
+        return promoted(join(*types)) if self.is_numeric else join(*types)
 
 
 @dataclass(frozen=True)
@@ -71,6 +77,8 @@ class Program:
     invoke: Invoke
     stretch: bool
     """Whether to allow for axes that turn out at run time to have size 1."""
+    fastmath: bool
+    """Whether Python's floats may give infinities and NaNs where no handler awaits their errors."""
     elements: dict[Site, Type] = field(default_factory=dict)
     cells: set[Hashable] = field(default_factory=set)
     """The variables that are assigned while a closure that captured them lives."""
@@ -85,6 +93,10 @@ class Program:
     assumed_fixed: set[Type] = field(default_factory=set)
     """The lists that a derivative took never to be resized."""
     assumed_unstretched: bool = False
+    allows_empty_rows: bool = True
+    """Whether, with `stretch`, an array that is made from a list of rows may be an empty vector."""
+    has_empty_rows: bool = False
+    layouts: Layouts = field(default_factory=Layouts)
     needs_audit: bool = False
     clones_arrays: bool = False
     guards: dict[Reference, object] = field(default_factory=dict)
@@ -112,12 +124,12 @@ class Program:
 
     def list_at(self, site: Site, element: Type) -> List:
         """The type of the lists made at `site`, which start with items of type `element`."""
-        return List(join(self.elements.get(site, NEVER), element), origins=frozenset([site]))
+        return List(site.join(self.elements.get(site, NEVER), element), origins=frozenset([site]))
 
     def widen(self, type: List, element: Type) -> None:
         """Make the lists of `type` hold `element`, and start again. It returns if it cannot."""
         sites = [site for site in type.origins if isinstance(site, Site)]
-        wanted = {site: join(self.elements.get(site, NEVER), element) for site in sites}
+        wanted = {site: site.join(self.elements.get(site, NEVER), element) for site in sites}
         grown = [site for site in sites if wanted[site] != self.elements.get(site)]
         self.elements.update(wanted)
         for site, old in self.elements.items():

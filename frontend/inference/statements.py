@@ -148,7 +148,7 @@ class Statements(Exceptions):
 
     def _augment(self, node: ast.AugAssign) -> None:
         def updated(old: Value) -> Value:
-            return self.call(constant(operator_of(node.op, "i")), [old, self.evaluate(node.value)])
+            return self.b.call(operator_of(node.op, "i"), old, self.evaluate(node.value))
 
         match node.target:
             case ast.Name(name):

@@ -21,7 +21,6 @@ from ..inference.coercion import coerce
 from ..inference.frames import Closure, Packed, inherit_captures
 from ..inference.functions import call_function, closure_of
 from ..inference.narrowing import class_of
-from ..inference.observations import observe_class, observed_call
 from ..inference.outer import read_outer
 from ..names import mentions_itself
 from ..references import Reference
@@ -29,8 +28,8 @@ from ..runtime import flags, memos
 from ..runtime.containers import member_with_value
 from ..tree import Value
 from ..types import Array, Function, Record, Static, Tuple, Union, reachable
-from . import derivatives, objects
-from .arrays import routines
+from . import derivatives, errors, mixed_arguments, objects
+from .arrays import empty_rows, routines
 from .arrays.scipy_names import scipy_name
 from .registry import FUNCTIONS, SEE_THE_TABLE, Builtin
 
@@ -55,7 +54,7 @@ def _invoke(b: Builder, callee: Value, arguments: Sequence[Value], keywords: Key
             function, *given = b.parts(callee)
             count = len(given) - len(names)
             named = dict(zip(names, given[count:], strict=True))
-            return observed_call(b, function, *given[:count], *arguments, **{**named, **keywords})
+            return b.call(function, *given[:count], *arguments, **{**named, **keywords})
         case Function(Transform() as transform):
             return derivatives.call_transform(b, transform, b.parts(callee), arguments, keywords)
         case Function(Code() as code):
@@ -65,8 +64,27 @@ def _invoke(b: Builder, callee: Value, arguments: Sequence[Value], keywords: Key
         case Record():
             return invoke(b, b.call(getattr, callee, constant("__call__")), arguments, keywords)
         case Static(function) if callable(function) or isinstance(function, Builtin):
-            return _call_object(b, function, arguments, keywords)
+            return _call_known(b, function, arguments, keywords)
     raise b.python_error(f"a value of type {callee.type} cannot be called", callee)
+
+
+def _call_known(b: Builder, function: Any, arguments: Sequence[Value], keywords: Keywords) -> Value:
+    def call(values: Sequence[Value]) -> Value:
+        named = dict(zip(keywords, values[len(arguments) :], strict=True))
+        plain = partial(_call_object, b, function, keywords=named)
+        return empty_rows.guarded(b, function, values[: len(arguments)], named, plain)
+
+    key = _key(function)
+    if key in FUNCTIONS and _package(function) in ("numpy", "scipy"):
+        return mixed_arguments.call_numpy(b, function, [*arguments, *keywords.values()], call)
+    result = call([*mixed_arguments.for_subscript(b, key, arguments), *keywords.values()])
+    errors.of_function(b, key, result, arguments)
+    return result
+
+
+def _package(function: object) -> str:
+    owner = type(function) if isinstance(function, np.ufunc) else function
+    return (getattr(owner, "__module__", None) or "").partition(".")[0]
 
 
 def _call_object(
@@ -190,8 +208,6 @@ def _call_registered(
     b.program.rely_on(Reference(function, "registry"))
 
     def call(first: Value) -> Value:
-        for cls in function.registry:
-            observe_class(b, first, cls)
         choice = _Registered(function, b.call(type, first).constant)
         chosen = read_outer(b, Reference(choice, "implementation"))
         return b.call(chosen, first, *arguments[1:], **keywords)

@@ -9,7 +9,7 @@ from ..inference.builder import Builder, constant
 from ..inference.narrowing import class_of
 from ..inference.program import NeedsName
 from ..tree import Value
-from ..types import STR, Function, Record, Scalar, Static, Type, family, members_of, widened
+from ..types import STR, Function, Record, Static, Type, family, is_kind, members_of
 
 _UNWRITABLE = "a name that is chosen at run time must be that of a field of the value's type"
 _UNREADABLE = "a name that is chosen at run time must be that of a field, or of a method to call"
@@ -54,10 +54,16 @@ def _methods(owner: Value) -> list[str]:
 
 
 def _holds(field: Type, value: Type) -> bool:
-    """A write that is only possible must not make an `int` field a float, or any field a union."""
+    """A write that is only possible may make a field hold another class of float, and no more."""
     families = {family(each) for each in members_of(field)}
-    is_alike = all(family(each) in families for each in members_of(value))
-    return is_alike and (not isinstance(field, Scalar) or widened(field, value) == field)
+    takes_numbers = any(is_kind(each, "fc") for each in members_of(field))
+    takes_integers = any(is_kind(each, "iu") for each in members_of(field))
+    return all(
+        family(each) in families
+        or (takes_numbers and is_kind(each, "biuf"))
+        or (takes_integers and is_kind(each, "biu"))
+        for each in members_of(value)
+    )
 
 
 def _search(

@@ -10,7 +10,6 @@ from functools import partial, reduce
 from ..classes import is_users_class
 from ..inference import integers, lists
 from ..inference.builder import Builder, Variable, constant
-from ..inference.observations import observed_call
 from ..inference.records import new_record
 from ..inference.streams import (
     Accumulator,
@@ -273,14 +272,13 @@ def _(b: Builder, iterable: Value) -> Value:
 
 @builtin(map, splits_unions=False)
 def _(b: Builder, function: Value, *iterables: Value) -> Value:
-    return iterator(
-        b,
-        zipped(
-            b,
-            [stream_of(b, each) for each in iterables],
-            lambda items: observed_call(b, function, *items),
-        ),
-    )
+    is_numeric = b.is_numeric
+
+    def call(items: list[Value]) -> Value:
+        with b.numeric(is_numeric):
+            return b.call(function, *items)
+
+    return iterator(b, zipped(b, [stream_of(b, each) for each in iterables], call))
 
 
 @builtin(itertools.count)

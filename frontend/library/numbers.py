@@ -5,10 +5,24 @@ from functools import partial
 
 from ..inference import integers
 from ..inference.builder import Builder, constant
-from ..inference.coercion import coerce, convert
+from ..inference.coercion import as_scalar, coerce, convert
 from ..runtime import numbers, strings
+from ..tagged import is_number, is_tagged
 from ..tree import Value
-from ..types import BOOL, COMPLEX, FLOAT, INT, NONE, STR, Array, Scalar, is_kind, promote
+from ..types import (
+    BOOL,
+    COMPLEX,
+    FLOAT,
+    INT,
+    NONE,
+    STR,
+    Array,
+    Scalar,
+    Union,
+    is_kind,
+    join,
+    promoted,
+)
 from . import enums, scalars
 from .arrays import indexing
 from .operators import by_method
@@ -37,11 +51,15 @@ def _scalar(b: Builder, x: Value, special: str) -> Value:
 
 
 def to_float(b: Builder, x: Value) -> Value:
-    return convert(b, _scalar(b, x, "float"), FLOAT)
+    if is_tagged(x.type):
+        return as_scalar(b, x, FLOAT)
+    return b.dispatch(x, lambda each: convert(b, _scalar(b, each, "float"), FLOAT))
 
 
-@builtin(float)
-def _(b: Builder, x: Value = constant(0.0)) -> Value:  # noqa: B008
+@builtin(float, splits_unions=False)
+def _float(b: Builder, x: Value = constant(0.0)) -> Value:  # noqa: B008
+    if isinstance(x.type, Union) and not is_tagged(x.type):
+        return b.dispatch(x, partial(_float, b))
     if x.type == STR:
         return b.folded(lambda: float(x.constant)) if x.is_constant else b.call(strings.float_in, x)
     return to_float(b, x)
@@ -84,6 +102,10 @@ def _(b: Builder, real: Value = constant(0.0), imag: Value | None = None) -> Val
     return scalars.make_complex(b, to_float(b, real), to_float(b, imag), COMPLEX)
 
 
+_of_floats = partial(builtin, splits_unions=False)
+"""Registers a function that makes a float of each argument, whatever its class."""
+
+
 def _on_floats(op: str, result: Scalar, b: Builder, *operands: Value) -> Value:
     return b.emit("op", [to_float(b, each) for each in operands], result, op)
 
@@ -93,20 +115,20 @@ def _unary(op: str, result: Scalar = FLOAT) -> Handler:
 
 
 for _name in _SINGLE_OPS.split():
-    builtin(getattr(math, _name))(_unary(f"math.{_name}"))
+    _of_floats(getattr(math, _name))(_unary(f"math.{_name}"))
 for _name in ("isnan", "isinf", "isfinite"):
-    builtin(getattr(math, _name))(_unary(f"math.{_name}", BOOL))
-builtin(math.fabs)(_unary("math.absf"))
+    _of_floats(getattr(math, _name))(_unary(f"math.{_name}", BOOL))
+_of_floats(math.fabs)(_unary("math.absf"))
 for _function, _op in {
     math.atan2: "math.atan2",
     math.copysign: "math.copysign",
     math.pow: "math.powf",
     math.fmod: "arith.remf",
 }.items():
-    builtin(_function)(lambda b, x, y, *, op=_op: _on_floats(op, FLOAT, b, x, y))
+    _of_floats(_function)(lambda b, x, y, *, op=_op: _on_floats(op, FLOAT, b, x, y))
 
 
-@builtin(math.log)
+@_of_floats(math.log)
 def _(b: Builder, x: Value, base: Value | None = None) -> Value:
     log = _on_floats("math.log", FLOAT, b, x)
     return (
@@ -125,14 +147,10 @@ def _(b: Builder, x: Value) -> Value:
 
 @builtin(numbers.choose, splits_unions=False)
 def _(b: Builder, condition: Value, x: Value, y: Value) -> Value:
-    """`x if condition else y` for values that are both at hand, with no branch for numbers."""
+    """`x if condition else y` with no branch for numbers, which are promoted to one class."""
     condition = b.call(bool, condition)
-    if (
-        not (isinstance(x.type, Scalar) and isinstance(y.type, Scalar))
-        or condition.is_constant
-        or is_kind(x.type, "c")
-        or is_kind(y.type, "c")
-    ):
-        return b.choose(condition, lambda: x, lambda: y)
-    type = promote(x.type, y.type)
+    type = promoted(join(x.type, y.type))
+    if condition.is_constant or not is_kind(type, "biuf"):
+        with b.numeric(b.is_numeric or is_number(type)):
+            return b.choose(condition, lambda: x, lambda: y)
     return integers.select(b, condition, coerce(b, x, type), coerce(b, y, type))

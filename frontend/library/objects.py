@@ -27,7 +27,6 @@ from ..inference.frames import make_function
 from ..inference.handlers import Handler, Raised, new_exception
 from ..inference.instances import outline
 from ..inference.narrowing import Super, class_of, classes_of, is_instance
-from ..inference.observations import observe_class
 from ..inference.outer import read_outer
 from ..inference.records import new_record, read_field, write_field
 from ..names import body_of, own_nodes
@@ -223,7 +222,6 @@ def _attribute(b: Builder, owner: Value, name: str) -> Value | None:
         if (base, name) in METHODS:
             return bind(b, constant(METHODS[base, name]), owner)
     if name == "__class__":
-        observe_class(b, owner, None)
         return constant(python_class(cls))
     if name in _OF_NAMED_TUPLES and is_named_tuple(cls):
         return bind(b, constant(_OF_NAMED_TUPLES[name]), owner)
@@ -286,8 +284,6 @@ def _static_attribute(b: Builder, owner: object, name: str) -> Value | None:
 def _(b: Builder, owner: Value, name: Value) -> Value:
     label = name_in(b, name)
     cls = python_class(class_of(owner.type))
-    if hasattr(int, label) != hasattr(float, label):
-        observe_class(b, owner, int)
     if isinstance(owner.type, Static) and not isinstance(owner.constant, Proxy):
         if not (is_there := hasattr(owner.constant, label)):
             b.program.rely_on(Reference(owner.constant, label))

@@ -9,16 +9,18 @@ from types import NoneType
 import numpy as np
 
 from ..classes import is_named_tuple, is_users_class, python_class
-from ..inference import integers, lists
+from ..inference import integers, lists, tags
 from ..inference.builder import Builder, constant
 from ..inference.instances import outline
 from ..inference.narrowing import class_of
-from ..inference.observations import observe_class
 from ..inference.records import read_field
 from ..runtime import containers, strings
+from ..tagged import is_tagged
 from ..tree import Value
 from ..types import (
     BOOL,
+    COMPLEX,
+    FLOAT,
     STR,
     Array,
     Dict,
@@ -28,11 +30,12 @@ from ..types import (
     Scalar,
     Static,
     Tuple,
+    Union,
     family,
     is_kind,
     join,
 )
-from . import enums, scalars
+from . import enums, errors, mixed, mixed_arguments, scalars
 from .arrays import elementwise, indexing, products
 from .objects import find_method, has_methods, is_generated, unnamed
 from .registry import builtin
@@ -85,7 +88,7 @@ def _built_in(b: Builder, name: str, x: Value, y: Value) -> Value:
     if not (name in ("eq", "ne") and x.type == y.type):
         x, y = enums.plain(b, x), enums.plain(b, y)
     if isinstance(x.type, Scalar) and isinstance(y.type, Scalar):
-        return scalars.binary(b, name, x, y)
+        return _raising(b, name, scalars.binary(b, name, x, y), x, y)
     if _is_numpy(x, y, name) or _is_numpy(y, x, name):
         return (
             products.matmul(b, x, y)
@@ -101,6 +104,13 @@ def _built_in(b: Builder, name: str, x: Value, y: Value) -> Value:
     result = _equal(b, *pair) if name == "eq" else _on_containers(b, name, *pair)
     if result is None:
         raise b.python_error(f"'{name}' is not defined for {x.type} and {y.type}", x, y)
+    return result
+
+
+def _raising(b: Builder, name: str, result: Value, *operands: Value) -> Value:
+    is_whole_division = name == "truediv" and all(is_kind(each.type, "bi") for each in operands)
+    if result.type in (FLOAT, COMPLEX) and not is_whole_division:
+        errors.of_operator(b, name, result, operands)
     return result
 
 
@@ -215,14 +225,18 @@ def unary(name: str, b: Builder, x: Value) -> Value:
         return result
     x = enums.plain(b, x)
     if isinstance(x.type, Scalar):
-        return scalars.unary(b, name, x)
+        return _raising(b, name, scalars.unary(b, name, x), x)
     if isinstance(x.type, Array):
         return elementwise.apply(b, partial(scalars.unary, b, name), x)
     raise b.python_error(f"'{name}' is not defined for {x.type}", x)
 
 
-@builtin(bool, operator.truth)
+@builtin(bool, operator.truth, splits_unions=False)
 def truth(b: Builder, x: Value = constant(False)) -> Value:  # noqa: B008
+    if is_tagged(x.type):
+        return scalars.truth(b, tags.payload_of(b, x))
+    if isinstance(x.type, Union):
+        return b.dispatch(x, partial(truth, b))
     x = enums.plain(b, x)
     if isinstance(x.type, Scalar):
         return scalars.truth(b, x)
@@ -240,7 +254,7 @@ def truth(b: Builder, x: Value = constant(False)) -> Value:  # noqa: B008
     return constant(bool(x.constant) if x.is_constant else True)
 
 
-@builtin(operator.not_)
+@builtin(operator.not_, splits_unions=False)
 def _not(b: Builder, x: Value) -> Value:
     return integers.negate(b, truth(b, x))
 
@@ -249,8 +263,6 @@ def _not(b: Builder, x: Value) -> Value:
 def identical(b: Builder, x: Value, y: Value) -> Value:
     if isinstance(x.type, Static) or isinstance(y.type, Static):
         return constant(x.type == y.type)
-    for each in (x, y) if BOOL in (x.type, y.type) else ():
-        observe_class(b, each, bool)
     if x is y or class_of(x.type) is not class_of(y.type):
         return constant(x is y)
     if isinstance(x.type, Enum):
@@ -292,11 +304,40 @@ def _(b: Builder, container: Value, item: Value) -> Value:
     return b.call(containers.contains, container, item)
 
 
+def _on_any(handler: Callable[..., Value], name: str, b: Builder, *operands: Value) -> Value:
+    """`handler` takes one member of each union at a time, unless they can be computed together."""
+    if mixed.are_numbers(operands) and (result := mixed.operate(b, name, *operands)):
+        return result
+    if any(isinstance(each.type, Array) for each in operands) and name != "matmul":
+        return mixed_arguments.call_numpy(
+            b, np.add, operands, lambda plain: _on_members(handler, name, b, plain)
+        )
+    return _on_members(handler, name, b, operands)
+
+
+def _on_members(
+    handler: Callable[..., Value], name: str, b: Builder, operands: Sequence[Value]
+) -> Value:
+    at = next((k for k, each in enumerate(operands) if isinstance(each.type, Union)), None)
+    if at is None:
+        return handler(name, b, *operands)
+    return b.dispatch(
+        operands[at],
+        lambda each: _on_any(handler, name, b, *operands[:at], each, *operands[at + 1 :]),
+    )
+
+
+def _register_binary(function: object, handler: Callable[..., Value], name: str) -> None:
+    builtin(function, splits_unions=False)(lambda b, x, y: _on_any(handler, name, b, x, y))
+
+
 for _name in (*_ARITHMETIC, *_MIRRORED):
-    builtin(_function(_name))(partial(binary, _name))
+    _register_binary(_function(_name), binary, _name)
 for _name in _ARITHMETIC:
-    builtin(_function(f"i{_name}"))(partial(in_place, _name))
-for _name in ("neg", "pos", "invert", "abs"):
-    builtin(_function(_name))(partial(unary, _name))
-builtin(abs)(partial(unary, "abs"))
+    _register_binary(_function(f"i{_name}"), in_place, _name)
+for _key, _name in {
+    abs: "abs",
+    **{_function(n): n for n in ("neg", "pos", "invert", "abs")},
+}.items():
+    builtin(_key, splits_unions=False)(lambda b, x, *, name=_name: _on_any(unary, name, b, x))
 builtin(operator.is_not)(lambda b, x, y: integers.negate(b, identical(b, x, y)))

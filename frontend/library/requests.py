@@ -14,12 +14,13 @@ from typing import Annotated, Any, NamedTuple
 from ...diagnostics import CompileError, UsageError, did_you_mean
 from ..callables import Code, Partial, Transform
 from ..inference.builder import Builder, constant
-from ..inference.coercion import convert
+from ..inference.coercion import as_scalar, convert
 from ..inference.frames import Closure
 from ..inference.instances import call_instance, instantiate, passed, take_effects
 from ..inference.narrowing import class_of
 from ..inference.records import new_record
 from ..markers import nodiff
+from ..tagged import is_tagged, numbers_in
 from ..tree import Instance, Label, Value, is_transient
 from ..types import (
     FLOAT,
@@ -33,12 +34,13 @@ from ..types import (
     Type,
     is_differentiable,
     is_kind,
+    promote,
     reachable,
 )
 from .arrays import shapes
 from .copies import clones
 from .objects import fields_of_record, unnamed
-from .trees import CONVERT, fixed_type
+from .trees import CONVERT, as_variables, fixed_type
 
 
 class Entry(NamedTuple):
@@ -178,14 +180,19 @@ def _finished(b: Builder, result: Value, form: Form) -> Value:
             )
         return convert(b, value, FLOAT) if value.type == INT and value.is_constant else value
 
+    def one_float(value: Value) -> Value:
+        with b.numeric():
+            value = value if is_tagged(value.type) else b.dispatch(value, scalar)
+        return as_scalar(b, value, promote(*numbers_in(value.members)))
+
     if form.has_aux:
         pair = unnamed(b, result)
         if not (isinstance(pair.type, Tuple) and len(pair.type.items) == 2):
             raise b.error(f"with has_aux the function must return (value, aux), not {result.type}")
         aux = new_record(b, Auxiliary, {"value": b.part(pair, 1)})
-        return b.tuple([b.dispatch(b.part(pair, 0), scalar), aux])
+        return b.tuple([one_float(b.part(pair, 0)), aux])
     if form.is_scalar:
-        return b.dispatch(result, scalar)
+        return one_float(result)
     b.program.memo[b.owner] = result.type
     return _converted(b, result, fixed_type(b, result.type))
 
@@ -201,6 +208,7 @@ def _chosen(b: Builder, arguments: Sequence[Value], entry: Entry) -> Value:
             raise _misuse(b, f"wrt: {error.args[0]}") from None
     if value.type == INT and value.is_constant:
         return convert(b, value, FLOAT)
+    value = as_variables(b, value)
     if not is_differentiable(value.type):
         raise b.error(
             f"cannot differentiate by a value of type {value.type}, which has no float; "

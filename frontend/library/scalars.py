@@ -1,6 +1,7 @@
 """Arithmetic on single numbers. NumPy's ufuncs apply these same functions to each element.
 
-Python's own `int` raises where NumPy's wraps round. Both kinds of float follow IEEE 754.
+Python's own `int` raises where NumPy's wraps round. Floats follow IEEE 754 here, and `errors`
+adds what CPython raises for its own.
 """
 
 import operator
@@ -12,8 +13,7 @@ import numpy as np
 from ..inference import integers
 from ..inference.builder import Builder, constant
 from ..inference.coercion import convert, fitted
-from ..inference.observations import observe_precision
-from ..runtime import numbers
+from ..runtime import faults, numbers
 from ..tree import Value
 from ..types import BOOL, FLOAT, INT, Scalar, is_kind, promote
 from .kernels import is_in_kernel
@@ -82,8 +82,6 @@ def binary(b: Builder, name: str, x: Value, y: Value) -> Value:
             type = Scalar(np.promote_types(type.dtype, INT.dtype))
         else:
             fitted(b, x if x.type == INT else y, type)
-    if type.dtype == np.float32 and FLOAT in (x.type, y.type):
-        observe_precision(b, x if x.type == FLOAT else y)
     if name in COMPARISONS and {x.type, y.type} == {INT, FLOAT} and _may_round(x, y):
         gap = b.call(numbers.exact_gap, *((x, y) if x.type == INT else (y, x)))
         x, y = (gap, constant(0.0)) if x.type == INT else (constant(0.0), gap)
@@ -156,7 +154,7 @@ def _quotient(b: Builder, x: Value, y: Value) -> Value:
     fits = integers.either(
         b, integers.compare(b, "!=", y, -1), integers.compare(b, "!=", x, integers.SMALLEST)
     )
-    b.check(fits, "OverflowError", integers.OVERFLOW)
+    b.require(fits, "OverflowError", integers.OVERFLOW)
     return integers.floor_divide(b, x, y)
 
 
@@ -183,12 +181,16 @@ _ON_INTEGERS: dict[str, Callable[[Builder, Value, Value], Value]] = {
 }
 
 
+def is_whole(x: Value) -> bool:
+    """Whether it is known to be a whole number."""
+    return x.is_constant and not is_kind(x.type, "c") and float(x.constant).is_integer()
+
+
 def _power(b: Builder, x: Value, y: Value) -> Value:
     type, exponent = scalar_type(x), y.constant
-    is_whole = y.is_constant and not is_kind(y.type, "c") and exponent % 1 == 0
-    if type == INT and is_whole and exponent < 0:
+    if type == INT and is_whole(y) and exponent < 0:
         x, type = convert(b, x, FLOAT), FLOAT
-    if is_whole and 0 < exponent <= _MOST_FACTORS:
+    if is_whole(y) and 0 < exponent <= _MOST_FACTORS:
         if exponent == 1:
             return x
         half = _power(b, x, constant(int(exponent) // 2))
@@ -198,8 +200,8 @@ def _power(b: Builder, x: Value, y: Value) -> Value:
         return convert(b, b.call(numbers.whole_power, x, convert(b, y, INT)), type)
     if type.kind == "c":
         return convert(b, b.call(numbers.complex_power, x, convert(b, y, type)), type)
-    if type.weak and is_kind(y.type, "f") and not is_whole:
-        b.call(numbers.require_real_power, x, y)
+    if type.weak and is_kind(y.type, "f") and not is_whole(y):
+        b.call(faults.require_real_power, constant(True), x, y)
     if y.is_constant and exponent == 0.5:
         return apply(b, "math.sqrt", x)
     return apply(b, "math.powf", x, convert(b, y, type))

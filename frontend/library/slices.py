@@ -35,10 +35,7 @@ def as_integer(b: Builder, value: Value) -> Value:
     if isinstance(value.type, Array) and value.type.rank == 0:
         value = b.emit("array.load", [value], value.type.element)
     if not is_kind(value.type, "biu"):
-        hint = "; a variable that is given a float anywhere is one throughout" * is_kind(
-            value.type, "f"
-        )
-        raise b.python_error(f"expected an integer, found {value.type}{hint}", value)
+        raise b.python_error(f"expected an integer, found {value.type}", value)
     whole = convert(b, value, INT)
     if value.type == Scalar(np.dtype(np.uint64)):
         b.require(integers.compare(b, ">=", whole, 0), "OverflowError", integers.OVERFLOW)

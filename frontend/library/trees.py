@@ -6,14 +6,19 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..inference import integers, lists
+from ...dialects.reachability import explore
+from ..inference import integers, lists, tags
 from ..inference.builder import Builder, constant
-from ..inference.coercion import coerce, convert, fill_list
+from ..inference.coercion import as_scalar, coerce, convert, fill_list
 from ..inference.instances import outline
 from ..inference.narrowing import class_of
 from ..inference.records import make_record
+from ..tagged import is_narrower, is_number, is_tagged, numbers_in, widest
 from ..tree import Value
 from ..types import (
+    FLOAT,
+    INT,
+    NEVER,
     NONE,
     Array,
     Dict,
@@ -31,12 +36,15 @@ from ..types import (
     join,
     members_of,
     reachable,
+    varying_parts,
     with_parts,
 )
 from .arrays import elementwise, shapes
 from .registry import builtin
 
 Leaf = Scalar | Array
+
+_ROUNDED_VARIABLE = "an int past 2**53 would be rounded to have a derivative; make it a float"
 
 
 def derivative_type(b: Builder, type: Type, at_leaf: Callable[[Leaf], Type], key: Hashable) -> Type:
@@ -58,6 +66,8 @@ def derivative_type(b: Builder, type: Type, at_leaf: Callable[[Leaf], Type], key
                 )
             case Scalar() | Array():
                 return at_leaf(type)
+            case Union() if is_tagged(type):
+                return at_leaf(widest(type))
         return with_parts(type, derive)
 
     return derive(type)
@@ -85,6 +95,49 @@ def fixed_type(b: Builder, type: Type) -> Type:
         return replace(fixed, frozen=True) if isinstance(fixed, List) else fixed
 
     return fix(type)
+
+
+def as_variables(b: Builder, value: Value) -> Value:
+    """`value` with a float for each int that may be one, so that it can have a derivative."""
+    if not _has_narrower(value.type):
+        return value
+    seen: dict[Record, Record] = {}
+
+    def widened(type: Type) -> Type:
+        if not _has_narrower(type):
+            return type
+        if isinstance(type, Union):
+            return join(*(widened(each) for each in type.members if each not in _narrower(type)))
+        if not isinstance(type, Record):
+            return with_parts(type, widened)
+        if type not in seen:
+            blank = Record(type.cls, dict.fromkeys(type.fields, NEVER), type.nodiff)
+            like = b.program.memo.setdefault((as_variables, type), blank)
+            assert isinstance(like, Record)
+            seen[type] = like
+            for name, field in list(type.fields.items()):
+                like.widen(name, field if name in type.nodiff else widened(field))
+        return seen[type]
+
+    return Walk("as_variables", cast, widens=True).run(b, widened(value.type), value)
+
+
+def _narrower(type: Type) -> list[Scalar]:
+    """The ints of a union that has floats, and the real numbers of one that has complex ones."""
+    return [each for each in numbers_in(members_of(type)) if is_narrower(each, widest(type))]
+
+
+def _has_narrower(type: Type) -> bool:
+    return any(map(_narrower, explore([type], varying_parts)))
+
+
+def _is_unrounded(b: Builder, number: Value) -> Value:
+    if not any(each.kind in "iu" for each in numbers_in(number.members)):
+        return constant(True)
+    is_exact = tags.is_exact(b, as_scalar(b, number, FLOAT))
+    if not is_tagged(number.type):
+        return is_exact
+    return integers.either(b, is_exact, integers.negate(b, tags.is_one_of(b, number, [INT])))
 
 
 def _record_like(
@@ -116,6 +169,8 @@ class Walk:
     """Takes the builder, the new type, the leaf, its like in each other value, and the extras."""
     by_position: bool = False
     """Whether the other values' dicts have the same order, and may have no keys."""
+    widens: bool = False
+    """Whether an int that may be a float becomes one. See `as_variables`."""
 
     def run(
         self,
@@ -131,13 +186,20 @@ class Walk:
             value.type, Function
         ):
             return value
+        if self.widens and not _has_narrower(value.type):
+            return coerce(b, value, target)
+        if is_tagged(value.type) and (self.by_position or not isinstance(target, Union)):
+            value = self._as_widest(b, value, value.type)
         if isinstance(value.type, Union):
 
             def arm(member: Value) -> Value:
+                if self.widens and member.type in _narrower(value.type):
+                    member = self._as_widest(b, member, value.type)
+                is_kept = value.type == target or self.widens
                 like = (
                     t
                     for t in members_of(target)
-                    if t == member.type and (value.type == target or not is_differentiable(t))
+                    if t == member.type and (is_kept or not is_differentiable(t))
                 )
                 wanted = next(like, None) or counterpart(member.type, target)
                 return coerce(b, self.run(b, wanted, member, others, extras), target)
@@ -158,6 +220,12 @@ class Walk:
                 lambda inner, v, *rest: self._build(inner, target, v, rest[:count], rest[count:]),
             )
         return self._build(b, target, value, others, extras)
+
+    def _as_widest(self, b: Builder, number: Value, union: Type) -> Value:
+        result = as_scalar(b, number, widest(union))
+        if self.widens:
+            b.require(_is_unrounded(b, number), "OverflowError", _ROUNDED_VARIABLE)
+        return result
 
     def _build(
         self,
@@ -239,6 +307,8 @@ def _alike(b: Builder, other: Value, value: Value) -> Value:
 
 def cast(b: Builder, target: Type, value: Value) -> Value:
     """A number, array or nested list as a leaf of type `target`."""
+    if is_tagged(value.type) and isinstance(target, Scalar):
+        return as_scalar(b, value, target)
     if isinstance(value.type, Union):
         return b.dispatch(value, lambda member: cast(b, target, member))
     assert isinstance(target, Scalar | Array)
@@ -294,7 +364,8 @@ def _moved(b: Builder, target: Type, leaf: Value, direction: Value, scale: Value
 
 def _mapped(b: Builder, target: Type, *arguments: Value) -> Value:
     result = b.call(arguments[-1], *arguments[:-1])
-    if not any(family(member) == family(target) for member in result.members):
+    are_numbers = is_number(target) and is_number(result.type)
+    if not (are_numbers or any(family(member) == family(target) for member in result.members)):
         raise b.error(
             f"in compiled code tree_map must keep each leaf's type: {target} became {result.type}"
         )
@@ -315,16 +386,19 @@ DIRECTION = Walk("direction", _direction)
 
 @builtin("zero", splits_unions=False)
 def _(b: Builder, x: Value) -> Value:
+    x = as_variables(b, x)
     return Walk("zero", _zero).run(b, tangent_type(b, x.type), x)
 
 
 @builtin("move", splits_unions=False)
 def _(b: Builder, x: Value, dx: Value, scale: Value) -> Value:
+    x = as_variables(b, x)
     return Walk("move", _moved).run(b, x.type, x, [dx], [scale])
 
 
 @builtin("tree_map", splits_unions=False)
 def _(b: Builder, f: Value, x: Value, *rest: Value) -> Value:
+    x = as_variables(b, x)
     return Walk("tree_map", _mapped).run(b, x.type, x, rest, [f])
 
 

@@ -8,13 +8,15 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
-from xdsl.dialects.builtin import TensorType
+from xdsl.dialects.builtin import TensorType, f64
 from xdsl.ir import Attribute, SSAValue
 
 from ...dialects import ad, agg
 from ...passes.emitter import Values
+from ..tagged import is_tagged
 from ..tree import Derived, Step
 from ..types import (
+    FLOAT,
     NONE,
     Array,
     List,
@@ -131,6 +133,8 @@ class _Reader:
             return w.get(w.symbols, w.unbox(record), at)
 
         match primal:
+            case Union() if is_tagged(primal):  # Its tangent is a struct of the payload alone.
+                return part(partial(field, 0), shape._replace(primal=FLOAT))
             case Scalar() | Array() if shape.by is not None:
                 batch = primal.rank if isinstance(primal, Array) else 0
                 by, like = shape.by, zero if batch else ()
@@ -265,6 +269,8 @@ def _write(
     match primal:
         case Scalar():
             return _respelt(w, tangent, value)
+        case Union() if is_tagged(primal):
+            return w.make(tangent, [w.resize_float(value, f64)])
         case Array():
             assert isinstance(tangent, TensorType)
             sizes = [w.dim(value, axis) for axis in range(primal.rank)]

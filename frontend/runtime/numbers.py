@@ -7,7 +7,7 @@ import numpy as np
 
 from ..callables import Starred
 from ..library.registry import replaces, replaces_method, shared
-from ..markers import Unsupported
+from ..markers import TooLarge, Unsupported
 
 
 def raw_op(name, *operands):
@@ -66,16 +66,13 @@ def exact_gap(whole, x):
     return (near - x) + float(raw_op("arith.subi", whole, cast_like(near, whole)))
 
 
-def require_real_power(x, y):
-    if (x < 0) & (x > -math.inf) & (raw_op("math.floor", y) < y):
-        raise Unsupported("a negative number to a fractional power is complex; use complex(x) ** y")
-
-
 def require_integer_range(x):
     if x != x:
         raise ValueError("cannot convert float NaN to integer")
+    if math.isinf(x):
+        raise OverflowError("cannot convert float infinity to integer")
     if (x < -(2.0**63)) | (x >= 2.0**63):
-        raise OverflowError(f"{x} does not fit in a 64-bit integer")
+        raise TooLarge(f"{x} does not fit in a 64-bit integer")
 
 
 def round_to_digits(x, digits):
@@ -101,26 +98,6 @@ def round_to_digits(x, digits):
     if abs(scaled - whole) == 0.5 and lost != 0:
         whole = raw_op("math.floor", scaled) + (lost > 0)
     return whole / scale if digits >= 0 else whole * scale
-
-
-@replaces(divmod)
-def _divmod(x, y):
-    return x // y, x % y
-
-
-@replaces(pow)
-def _pow(base, exp, mod=None):
-    if mod is None:
-        return base**exp
-    if mod == 0:
-        raise ValueError("pow() 3rd argument cannot be 0")
-    if exp < 0:
-        raise Unsupported("a modular inverse cannot be computed in compiled code")
-    result, base = 1 % mod, base % mod
-    while exp > 0:
-        result = result * base % mod if exp % 2 else result
-        base, exp = base * base % mod, exp // 2
-    return result
 
 
 # Complex arithmetic
@@ -229,13 +206,6 @@ def _isclose(a, b, *, rel_tol=1e-9, abs_tol=0.0):
         raise ValueError("tolerances must be non-negative")
     gap = abs(a - b)
     return bool(a == b or (gap < math.inf and gap <= max(rel_tol * max(abs(a), abs(b)), abs_tol)))
-
-
-@replaces(math.prod)
-def _prod(iterable, *, start=1):
-    for x in iterable:
-        start = start * x
-    return start
 
 
 @replaces(math.fsum)

@@ -4,7 +4,6 @@ import copy
 import functools
 import inspect
 import itertools
-import math
 import runpy
 
 import numpy as np
@@ -84,22 +83,6 @@ def assigns_a_global(x: float):
     SCALE = x
 
 
-def tells_ints_from_floats(x: float):
-    items: list[int | float] = [1, x]
-    return [1 if isinstance(item, int) else 0 for item in items]  # here
-
-
-def asks_a_total_its_class(x: float):
-    def total(xs):
-        return [sum(xs) + 1]
-
-    return isinstance(total([x] * int(x))[0], int)  # here
-
-
-def prints_a_flag_or_a_count(x: float):
-    return f"{x > 0 or 2}"  # here
-
-
 def asks_for_a_partial(x: float):
     return isinstance(functools.partial(abs, x), functools.partial)  # here
 
@@ -117,22 +100,6 @@ def returns_an_exception(x: float):
         return 1 / x
     except ZeroDivisionError as error:
         return error  # here
-
-
-@functools.singledispatch
-def is_count(_):
-    return False
-
-
-is_count.register(int, lambda _: True)
-
-
-def dispatches_on_mixed_numbers(x: float):
-    return [is_count(item) for item in [1, x]]  # here
-
-
-def maps_mixed_numbers_to_classes(x: float):
-    return list(map(type, [1, x]))  # here
 
 
 class Forgetful:
@@ -165,12 +132,7 @@ def _marked_line(function):
         (calls_unknown_numpy, "'numpy.packbits' cannot be compiled"),
         (compares_identity, "cannot be compared by identity"),
         (nests_tuples, "keep the parts in a list"),
-        (tells_ints_from_floats, "its class cannot be told"),
-        (asks_a_total_its_class, "its class cannot be told"),
-        (prints_a_flag_or_a_count, "its class cannot be told"),
         (assigns_a_global, "keep it in a mutable dataclass"),
-        (dispatches_on_mixed_numbers, "its class cannot be told"),
-        (maps_mixed_numbers_to_classes, "its class cannot be told"),
         (copies_through_a_hook, "'Forgetful.__getstate__' cannot be compiled"),
         (returns_an_exception, "an exception cannot be returned"),
         (asks_for_a_partial, "cannot tell kinds of function"),
@@ -189,14 +151,12 @@ def test_refused_with_line_advice_and_caller(function, advice):
     assert diagnostic.notes[-1].position.line == _marked_line(caller)
 
 
-def test_the_stated_differences_from_cpython():
-    def compute(n: int, x: float):
-        return 1.0 / x, math.log(x - 1), n * n  # here
+def test_an_int_past_64_bits_is_an_error_at_its_line():
+    def square(n: int):
+        return n * n  # here
 
-    infinity, nan, square = tanoak.jit(compute)(3, 0.0)
-    assert (infinity, math.isnan(nan), square) == (math.inf, True, 9)
-    with pytest.raises(OverflowError, match=f":{_marked_line(compute)}:"):
-        tanoak.jit(compute)(2**32, 0.0)
+    with pytest.raises(OverflowError, match=f":{_marked_line(square)}:"):
+        tanoak.jit(square)(2**32)
 
 
 def test_a_fault_in_the_library_is_at_the_users_line():

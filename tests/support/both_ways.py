@@ -9,13 +9,14 @@ import tanoak
 
 
 def assert_same(found, expected, path="result"):
+    if isinstance(expected, int | float | complex | np.generic):
+        assert type(found) is type(expected), path
     if isinstance(expected, np.ndarray | np.generic):
         assert np.asarray(found).dtype == expected.dtype, path
         assert np.shape(found) == expected.shape, path
         tolerance = 1e-5 if expected.dtype == np.float32 else 1e-11
         np.testing.assert_allclose(found, expected, tolerance, tolerance / 10, err_msg=path)
     elif isinstance(expected, float | complex):
-        assert isinstance(found, type(expected)), path
         assert found == pytest.approx(expected, rel=1e-12, abs=1e-14, nan_ok=True), path
     elif isinstance(expected, tuple | list | dict) or dataclasses.is_dataclass(expected):
         assert type(found) is type(expected), path
@@ -24,7 +25,6 @@ def assert_same(found, expected, path="result"):
             assert_same(_parts(found)[key], part, f"{path}[{key!r}]")
     else:
         assert found == expected, path
-        assert isinstance(found, bool) == isinstance(expected, bool), path
 
 
 def _parts(value):

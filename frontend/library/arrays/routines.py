@@ -6,10 +6,10 @@ from functools import partial
 import numpy as np
 
 from ...inference.builder import Builder, constant
-from ...inference.observations import observe_class
 from ...inference.outer import read_outer
 from ...references import Reference
 from ...runtime import arrays
+from ...tagged import numbers_in
 from ...tree import Value
 from ...types import Array, Union
 from ..registry import builtin
@@ -43,7 +43,13 @@ def _strictly(b: Builder, action: Callable[[], Value]) -> Value:
                 raise step.detail
 
 
-builtin(arrays.require_one_class)(lambda b, x: observe_class(b, x, None))
+@builtin(arrays.require_one_class, splits_unions=False)
+def _(b: Builder, number: Value) -> None:
+    if len({each.dtype for each in numbers_in(number.members)}) > 1:
+        raise b.error(
+            f"NumPy would take the dtype from the first result, which may be {number.type}; "
+            "keep to one class, as in 0.0, or pass otypes"
+        )
 
 
 def vectorized(b: Builder, wrapper: np.vectorize) -> Value:

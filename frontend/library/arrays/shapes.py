@@ -27,6 +27,7 @@ from ...types import (
 )
 from .. import enums
 from ..slices import as_integer
+from . import mixed_items
 
 Shape = Sequence[Value]
 Element = Callable[[Sequence[Value]], Value]
@@ -255,6 +256,8 @@ def as_array(b: Builder, value: Value, dtype: np.dtype | None = None) -> Value:
     value = enums.plain(b, value)
     if isinstance(value.type, Array | Scalar):
         return value if dtype is None or element_of(value).dtype == dtype else copy(b, value, dtype)
+    if mixed_items.has_mixed_items(b, value):
+        value = mixed_items.with_one_class(b, value, dtype)
     if (flat := _flattened(b, value)) is not None and flat[1]:
         shape, items = flat
         type = Scalar(

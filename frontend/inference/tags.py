@@ -1,0 +1,59 @@
+"""Makes tagged numbers, and takes them apart. `frontend/tagged.py` says how they are held."""
+
+from collections.abc import Sequence
+from functools import reduce
+from typing import TYPE_CHECKING
+
+from ..tagged import EXACT_BELOW, INEXACT, TAGS, is_tagged, payload_type
+from ..tree import Value
+from ..types import BOOL, FLOAT, INT, Scalar, Type
+
+if TYPE_CHECKING:
+    from .builder import Builder
+
+
+def integer(number: int) -> Value:
+    return Value(INT, constant=number, bounds=(number, number))
+
+
+def make(b: "Builder", type: Type, tag: Value, payload: Value) -> Value:
+    return b.emit("make", [tag, payload], type, parts=[tag, payload])
+
+
+def tag_of(b: "Builder", number: Value) -> Value:
+    """Of a scalar too."""
+    if not is_tagged(number.type):
+        return integer(TAGS[number.type])
+    return number.parts[0] if number.parts else b.emit("get", [number], INT, 0)
+
+
+def payload_of(b: "Builder", number: Value) -> Value:
+    """A scalar is its own."""
+    if (type := payload_type(number.type)) is None:
+        return number
+    return number.parts[1] if number.parts else b.emit("get", [number], type, 1)
+
+
+def is_one_of(b: "Builder", number: Value, members: Sequence[Type]) -> Value:
+    tag = tag_of(b, number)
+    if tag.is_constant:
+        return Value(BOOL, constant=any(TAGS[each] == tag.constant for each in members))
+    tests = (b.emit("compare", [tag, integer(TAGS[each])], BOOL, "eq") for each in members)
+    return reduce(lambda x, y: b.emit("op", [x, y], BOOL, "arith.ori"), tests)
+
+
+def as_member(b: "Builder", number: Value, member: Type) -> Value:
+    """A tagged number whose class is known to be `member`."""
+    assert isinstance(member, Scalar)
+    payload = payload_of(b, number)
+    if member == INT and payload.type == FLOAT:
+        b.require(is_exact(b, payload), "OverflowError", INEXACT)
+    return b.emit("convert", [payload], member)
+
+
+def is_exact(b: "Builder", payload: Value) -> Value:
+    """Whether a float payload is too small to be a rounded int."""
+    if payload.is_constant:
+        return Value(BOOL, constant=abs(payload.constant) < EXACT_BELOW)
+    size = b.emit("op", [payload], FLOAT, "math.absf")
+    return b.emit("compare", [size, Value(FLOAT, constant=EXACT_BELOW)], BOOL, "olt")

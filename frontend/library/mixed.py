@@ -1,0 +1,189 @@
+"""Arithmetic on tagged numbers, such as `int | float`, in one computation for all their classes.
+
+Splitting a union into a branch per class is always right, and is what happens wherever a function
+here gives None. These shortcuts keep branches out of loops, and so out of derivatives.
+"""
+
+import operator
+from collections.abc import Callable, Sequence
+from functools import reduce
+from itertools import product
+
+import numpy as np
+
+from ..inference import integers, tags
+from ..inference.builder import Builder, constant
+from ..inference.coercion import as_scalar
+from ..runtime import faults
+from ..tagged import (
+    EXACT_BELOW,
+    FLOAT_BIT,
+    INEXACT,
+    NUMPY_BIT,
+    TAGS,
+    is_tagged,
+    numbers_in,
+    payload_type,
+)
+from ..tree import Value
+from ..types import BOOL, FLOAT, INT, Scalar, Type, join, promote
+from . import errors, scalars
+
+_ON_ROUNDED_INTEGERS = frozenset(
+    ["add", "sub", "mul", "truediv", "pow", "neg", "pos", "abs", *scalars.COMPARISONS]
+)
+"""What can be computed on ints in their float payloads."""
+
+
+def are_numbers(operands: Sequence[Value]) -> bool:
+    """Whether some are tagged numbers, and the others are scalars that could be."""
+    return any(is_tagged(each.type) for each in operands) and all(
+        is_tagged(each.type) or each.type in TAGS for each in operands
+    )
+
+
+def operate(b: Builder, name: str, *operands: Value) -> Value | None:
+    """An operator of one or two operands."""
+    results = _result_types(name, operands)
+    dtype = results and _common_dtype(name, operands, results)
+    if not results or dtype is None:
+        return None
+    tag = _result_tag(b, operands, results)
+    if tag is None:
+        return None
+    values = [as_scalar(b, each, Scalar(dtype)) for each in operands]
+    if len(operands) == 1:
+        value = scalars.unary(b, name, *values)
+    else:
+        value = scalars.binary(b, name, *values)
+    types = list(dict.fromkeys(results.values()))
+    if name == "pow" and INT in types and not operands[1].is_constant:
+        is_reciprocal = scalars.binary(b, "lt", values[1], constant(0))
+        tag = _or(b, tag, integers.select(b, is_reciprocal, TAGS[FLOAT], 0))
+        types.append(FLOAT)
+    if dtype == FLOAT.dtype:
+        if name in faults.OF_OPERATORS and any(each.weak for each in types):
+            _raise_errors(b, name, _lacks(b, tag, NUMPY_BIT), value, values)
+        if name in scalars.COMPARISONS:
+            _require_exact_comparison(b, operands, values)
+        elif INT in types:
+            value = _as_whole(b, name, _lacks(b, tag, FLOAT_BIT), value, values)
+    return with_tag(b, join(*types), tag, value)
+
+
+def with_tag(b: Builder, type: Type, tag: Value, value: Value) -> Value:
+    """A number of `type`, which needs its tag only if that is a union."""
+    held = payload_type(type) or type
+    assert isinstance(held, Scalar)
+    payload = as_scalar(b, value, held)
+    return tags.make(b, type, tag, payload) if is_tagged(type) else payload
+
+
+def _result_types(name: str, operands: Sequence[Value]) -> dict[tuple[Scalar, ...], Scalar] | None:
+    """For each combination of classes, as CPython and NumPy themselves have it."""
+
+    def sample(operand: Value, type: Scalar) -> object:
+        is_exponent = name == "pow" and operand is operands[1] and operand.is_constant
+        return operand.constant if is_exponent else type.python_class(1)
+
+    function, results = getattr(operator, f"__{name}__"), {}
+    for types in product(*(numbers_in(each.members) for each in operands)):
+        try:
+            results[types] = constant(function(*map(sample, operands, types))).type
+        except (ArithmeticError, TypeError, ValueError):
+            return None
+    return results if all(each in TAGS for each in results.values()) else None
+
+
+def _common_dtype(
+    name: str, operands: Sequence[Value], results: dict[tuple[Scalar, ...], Scalar]
+) -> np.dtype | None:
+    """The one in which every combination of classes can be computed."""
+    has_floats = any(FLOAT in (each.type, payload_type(each.type)) for each in operands)
+    dtypes: set[np.dtype] = set()
+    for types, result in results.items():
+        common = promote(*types, result)
+        if common.weak and common.kind != "f" and has_floats and name in _ON_ROUNDED_INTEGERS:
+            common = FLOAT
+        elif common.kind == "b" and not has_floats and name in scalars.COMPARISONS:
+            common = INT
+        elif result == INT or (common.kind == "i" and result.kind == "f"):
+            return None  # Python's ints raise where NumPy's do not.
+        dtypes.add(common.dtype)
+    return dtypes.pop() if len(dtypes) == 1 else None
+
+
+def _result_tag(
+    b: Builder, operands: Sequence[Value], results: dict[tuple[Scalar, ...], Scalar]
+) -> Value | None:
+    """It has the operands' bits and those of every result, but none that no result has."""
+    wanted = {types: TAGS[result] for types, result in results.items()}
+    least, most = reduce(operator.and_, wanted.values()), reduce(operator.or_, wanted.values())
+    if least == most:
+        return constant(least)
+    found = {types: reduce(operator.or_, map(TAGS.__getitem__, types), least) for types in wanted}
+    if any(found[types] & most != tag for types, tag in wanted.items()):
+        return None
+    tag = reduce(lambda x, y: _or(b, x, y), (tags.tag_of(b, each) for each in operands))
+    tag = _or(b, tag, constant(least))
+    return tag if found == wanted else _and(b, tag, most)
+
+
+def _or(b: Builder, x: Value, y: Value) -> Value:
+    if x.is_constant and y.is_constant:
+        return constant(x.constant | y.constant)
+    return scalars.apply(b, "arith.ori", x, y)
+
+
+def _and(b: Builder, tag: Value, bits: int) -> Value:
+    if tag.is_constant:
+        return constant(tag.constant & bits)
+    return scalars.apply(b, "arith.andi", tag, constant(bits))
+
+
+def _lacks(b: Builder, tag: Value, bit: int) -> Value:
+    return integers.compare(b, "==", _and(b, tag, bit), 0)
+
+
+def _raise_errors(
+    b: Builder, name: str, is_pythons: Value, value: Value, operands: Sequence[Value]
+) -> None:
+    if name == "pow" and not scalars.is_whole(operands[1]):
+        b.call(faults.require_real_power, is_pythons, *operands)
+    errors.of_operator(b, name, value, operands, is_pythons)
+
+
+def _as_whole(
+    b: Builder, name: str, is_int: Value, value: Value, operands: Sequence[Value]
+) -> Value:
+    """What float arithmetic gave, as integer arithmetic would have it if `is_int`."""
+    if name in ("add", "sub"):
+        _require_if(b, is_int, lambda: b.call(faults.keeps_digits, value, *operands))
+    elif name == "mul":
+        _require_if(b, is_int, lambda: b.emit("op", [value], BOOL, "math.isfinite"))
+    if name not in ("mul", "neg"):
+        return value
+    # No int is -0.0, which adding 0.0 removes and adding -0.0 keeps.
+    zero = integers.select(b, is_int, constant(0.0), constant(-0.0))
+    return scalars.apply(b, "arith.addf", value, zero)
+
+
+def _require_exact_comparison(
+    b: Builder, operands: Sequence[Value], values: Sequence[Value]
+) -> None:
+    """A rounded int may only seem to be equal to another number."""
+    sizes = (each.bounds or (each.constant if each.is_constant else np.inf,) for each in operands)
+    if any(max(map(abs, each)) < EXACT_BELOW for each in sizes):
+        return
+    for operand, value in zip(operands, values, strict=True):
+        if INT in operand.members:
+
+            def is_sure(value: Value = value) -> Value:
+                differ = integers.compare(b, "!=", values[0], values[1])
+                return integers.either(b, differ, tags.is_exact(b, as_scalar(b, value, FLOAT)))
+
+            _require_if(b, tags.is_one_of(b, operand, [INT]), is_sure)
+
+
+def _require_if(b: Builder, is_int: Value, holds: Callable[[], Value]) -> None:
+    b.choose(is_int, lambda: b.require(holds(), "OverflowError", INEXACT))

@@ -1,0 +1,200 @@
+"""Numbers of different classes that meet in one place each keep their own."""
+
+import functools
+import math
+import re
+from dataclasses import dataclass
+
+import numpy as np
+import pytest
+import tanoak
+from both_ways import agree, agreeing, check_gradient
+
+PIXELS = np.array([200, 100], np.uint8)
+
+
+@agreeing((PIXELS,), (PIXELS[::-1],))
+def test_an_int_beside_a_narrow_integer_does_not_wrap(a):
+    entries = {i: a[i] for i in range(len(a))}
+    size = a[0] if len(a) > 5 else 2**20
+    return entries.get(7, 0) - 1, size * size
+
+
+@agreeing((np.array([1.0, 2.0]),), (np.array([1.0]),))
+def test_pythons_truth_values_add_as_ints_and_numpys_do_not(a):
+    flag = len(a) > 1 or a[0] > 0
+    return flag + flag, flag * 2, -(flag + 0), flag is True, not flag
+
+
+@agreeing(([],), ([1, 2],), ([1, 2.5],), ([True, True],), ([1.5, np.float64(2)],), (np.ones(0),))
+def test_a_total_has_the_class_of_its_terms(xs):
+    total = 0
+    for x in xs:
+        total += x
+    return total, sum(xs), isinstance(total, int), type(total) is float, math.prod(xs)
+
+
+@agreeing((np.ones(0, np.float32),), (np.full(3, 0.1, np.float32),))
+def test_a_python_float_stays_one_until_it_meets_a_float32(a):
+    total = 0.1
+    for x in a:
+        total += x
+    return total, total * 3, total * np.float64(3)
+
+
+@agreeing((np.array([3.0, 4.0]),), (np.array([30.0, 40.0]),))
+def test_only_pythons_numbers_raise_on_division_by_zero(a):
+    xs = [x for x in a if x > 10]
+    try:
+        return sum(xs) / (len(xs) // 3)
+    except ZeroDivisionError:
+        return -1
+
+
+def pick(flag, x, y):
+    return x if flag else y
+
+
+EITHER = [(p, q) for p in (0, 1) for q in (0, 1)]
+
+
+@agreeing(*[(p, q, n) for p, q in EITHER for n in (-3, 0, 2)])
+def test_arithmetic_on_ints_or_floats(p, q, n):
+    x, y = pick(p, 7, 7.5), pick(q, n, float(n))
+    signs = math.copysign(1, -x * y), math.copysign(1, -y)
+    return x + y, x - y, x * y, abs(y), +y, x**y, x**2, x**-1, x < y, x == 7, signs, divmod(y, x)
+
+
+@agreeing(*EITHER)
+def test_a_list_or_a_field_holds_each_number_as_it_was_given(p, q):
+    xs = [pick(p, 1, 1.0), 2.5]
+    xs.append(pick(q, True, np.int64(4)))
+    xs[1] = 3
+    return xs, [isinstance(x, float) for x in xs], sorted(xs), "abcd"[xs[1]]
+
+
+@functools.singledispatch
+def is_count(_):
+    return False
+
+
+is_count.register(int, lambda _: True)
+
+
+@agreeing((0.5,), (-0.5,))
+def test_a_program_can_ask_for_the_class(x):
+    items = [1, x]
+    counts = [is_count(item) for item in items]
+    return counts, [t is int for t in map(type, items)], f"{x > 0 or 2}"
+
+
+@dataclass
+class Body:
+    mass: float
+    steps: int
+
+
+@agreeing(
+    (Body(2, 3),),
+    (Body(2.5, np.int64(3)),),
+    (Body(np.float64(2), True),),
+    (Body(np.float32(2), 1),),
+)
+def test_an_annotation_converts_nothing(body: Body):
+    before = body.mass
+    body.mass *= 2
+    return before, body.mass // 3, body.steps + 1, Body(1, 2)
+
+
+@dataclass(frozen=True)
+class Sum:
+    left: "Sum | float"
+    right: "Sum | float"
+
+
+def total_of(e: "Sum | float") -> float:
+    if isinstance(e, int | float):
+        return e
+    return total_of(e.left) + total_of(e.right)
+
+
+def test_the_leaves_of_a_tree_keep_their_classes():
+    agree(total_of, (Sum(1, Sum(2, 3)),), (Sum(1, Sum(2.5, np.float64(3))),))
+
+
+def test_an_int_for_a_float_has_a_derivative():
+    def squared(e: Sum):
+        return total_of(e) ** 2
+
+    assert tanoak.grad(squared)(Sum(1, Sum(2.0, 3))) == Sum(12.0, Sum(12.0, 12.0))
+    assert tanoak.grad(lambda xs: xs[0] * xs[0] * xs[1])([3, 2.0]) == [12.0, 9.0]
+    assert tanoak.grad(lambda b: b.mass * b.mass * b.steps)(Body(3, 2)) == Body(12.0, None)
+
+
+def test_descent_in_compiled_code_may_start_from_an_int():
+    def descend(steps):
+        body, x = Body(3, 1), 1 if steps else 1.0
+        for _ in range(steps):
+            body = tanoak.move(body, tanoak.grad(lambda b: b.mass * b.mass)(body), -0.25)
+            x = x - 0.25 * tanoak.grad(lambda x: x * x)(x)
+        return body.mass, x
+
+    assert tanoak.jit(descend)(2) == (0.75, 0.25)
+
+
+def test_derivatives_of_a_result_that_may_be_an_int():
+    def positive(xs):
+        return sum(x * x for x in xs if x > 0)
+
+    check_gradient(positive, [1.0, -2.0, 3.0])
+    assert tanoak.grad(positive)([-1.0]) == [0.0]
+    assert tanoak.jvp(positive, ([2.0],), ([1.0],)) == (4.0, 4.0)
+    assert tanoak.jacobian(lambda xs: [0, positive(xs)])([2.0]) == [[0.0], [4.0]]
+    assert tanoak.hessian(positive)([2.0]) == [[2.0]]
+
+
+def elapsed(start: float, end: float):
+    return end - start
+
+
+@pytest.mark.parametrize("transform", [tanoak.jit, tanoak.value_and_grad])
+def test_the_lost_digits_of_a_large_int_for_a_float_are_an_error(transform):
+    with pytest.raises(OverflowError, match=r"past 2\*\*53"):
+        transform(elapsed)(1700000000000000001, 1700000000000000101)
+
+
+@pytest.mark.parametrize(
+    "use", [lambda x: x, lambda x: x % 10, lambda x: x == 2.0**60, lambda x: float(x - 2**60)]
+)
+def test_whatever_needs_the_last_digits_of_a_rounded_int_raises(use):
+    with pytest.raises(OverflowError, match=r"past 2\*\*53"):
+        tanoak.jit(lambda flag, n: use(pick(flag, n, 0.5)))(1, 2**60 + 1)
+
+
+@agreeing((2 * 10**30, 299792458, 1000))
+def test_a_large_int_for_a_float_meets_floats_as_in_cpython(mass: float, c: float, v: float):
+    return 6.674e-11 * mass / c**2, math.sqrt(c**2 - v**2), mass > c
+
+
+@agreeing(([1.0, -1.0],), ([-1.0, -2.0],), ([3.0],))
+def test_an_array_has_the_dtype_of_the_items_that_it_is_given(xs):
+    kept = [x if x > 0 else 0 for x in xs]
+    return np.array(kept), np.array([kept[0], 1]), np.cumsum(kept), np.array(kept, dtype=float)
+
+
+@agreeing((0,), (1,))
+def test_numpy_sees_the_class_that_a_number_has(flag):
+    x, narrow = pick(flag, 0.1, np.float64(0.1)), np.ones(2, np.float32)
+    n = pick(flag, 2, 2.5)
+    return narrow * x, narrow * n, np.arange(2) * n, np.exp(n), np.maximum(n, 1), np.full(2, n)
+
+
+def test_a_total_that_starts_as_an_int_is_one_addition_a_turn():
+    def total(xs):
+        result = 0
+        for x in xs:
+            result += x
+        return result
+
+    body = re.search(r"scf\.for.*?scf\.yield", tanoak.jit(total).ir([1.0]), re.DOTALL)[0]
+    assert re.findall(r"arith\.\w+|scf\.if|adt\.match", body) == ["arith.addf"]
