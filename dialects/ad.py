@@ -39,6 +39,12 @@ NAME = "ad.name"
 CHECKPOINT = "ad.checkpoint"
 """Marks a function, call or loop that reverse mode runs again in place of taping it."""
 
+EXTREMUM = "ad.extremum"
+"""Is "min" or "max" on an `arith.select` that picks such a float, and so splits a tie evenly."""
+
+REDUCTION = "ad.reduction"
+"""On a minimum or maximum, names the reduction that it is a step of. All its terms tie alike."""
+
 EXPANDED = "ad.expanded"
 """Marks an `ad.jvp`, `ad.vjp` or `ad.rule` that is ready for `lower-to-core`."""
 

@@ -20,6 +20,7 @@ _ARITHMETIC = (
     "core.null",
     "core.same",
     "ad.stop_gradient",
+    "ad.straight_through",
 )
 
 _TRAPPING = {

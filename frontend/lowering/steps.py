@@ -9,12 +9,13 @@ from xdsl.dialects.builtin import (
     IndexType,
     IntegerAttr,
     IntegerType,
+    StringAttr,
     TensorType,
     f64,
     i1,
     i64,
 )
-from xdsl.ir import Attribute, SSAValue
+from xdsl.ir import Attribute, OpResult, SSAValue
 
 from ...dialects import agg, core
 from ...dialects.upstream import linalg
@@ -62,11 +63,20 @@ def _list(step: Step) -> List:
 # Scalars
 
 _lowers("same")(lambda w, step, value: value)
-_lowers("op")(lambda w, step, *operands: w.op(step.detail, operands, _result(w, step)))
 _lowers("compare")(lambda w, step, x, y: w.compare(step.detail, x, y))
 _lowers("fits")(lambda w, step, x, y: w.value(core.FitsOp(step.detail, x, y)))
 _lowers("check")(lambda w, step, condition, *values: w.check(condition, *step.detail, *values))
 _lowers("string.codes")(lambda w, step, value: w.value(agg.CodePointsOp(value)))
+
+
+@_lowers("op")
+def _(w: Writer, step: Step, *operands: SSAValue) -> SSAValue:
+    """The detail is the op's name, or a tuple of that and each attribute's key and text."""
+    name, *attributes = (step.detail,) if isinstance(step.detail, str) else step.detail
+    result = w.op(name, operands, _result(w, step))
+    assert isinstance(result, OpResult)
+    result.op.attributes.update((key, StringAttr(text)) for key, text in attributes)
+    return result
 
 
 @_lowers("convert")

@@ -11,7 +11,6 @@ from ..callables import Starred
 from ..library.registry import replaces
 from ..markers import Unsupported
 from .containers import are_fixed_tuples, generated, is_known, known, read_ahead, unordered
-from .numbers import choose
 
 
 class _Missing:
@@ -40,38 +39,6 @@ def _all(iterable):
         if not item:
             return False
     return True
-
-
-def _best(beats, arguments, key, default):
-    """The first item that no later one beats."""
-    if len(arguments) > 1 and default is not _Missing:
-        raise TypeError("a default cannot go with several positional arguments")
-    if len(arguments) > 1 and key is None:
-        best = arguments[0]
-        for item in arguments[1:]:
-            best = choose(beats(item, best), item, best)
-        return best
-    best = _Missing
-    items = arguments[0] if len(arguments) == 1 else arguments
-    for item in unordered(items) if key is None else items:
-        pair = (item, item if key is None else key(item))
-        if best is _Missing or beats(pair[1], best[1]):
-            best = pair
-    if best is not _Missing:
-        return best[0]
-    if default is _Missing:
-        raise ValueError("an empty sequence has no least or greatest item")
-    return default
-
-
-@replaces(min, Starred(min))
-def _min(*arguments, key=None, default=_Missing):
-    return _best(operator.lt, arguments, key, default)
-
-
-@replaces(max, Starred(max))
-def _max(*arguments, key=None, default=_Missing):
-    return _best(operator.gt, arguments, key, default)
 
 
 @replaces(next)

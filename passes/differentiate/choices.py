@@ -2,45 +2,67 @@
 
 The chosen operand takes the whole derivative. Two that tie take half each, which is the mean of
 the slopes on either side, and so the true slope of any smooth function written with such ops.
+`ties.py` extends that to the terms of a reduction.
 """
 
 from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
+from xdsl.dialects import arith
+from xdsl.ir import SSAValue
+from xdsl.irdl import IRDLOperation, irdl_op_definition, operand_def, result_def
+
+from ..extrema import extremum_kind
 from .terms import Term
 
-_Test: TypeAlias = Callable[[Term, Term], Term]
 _Scaler: TypeAlias = Callable[..., Term]
+
+
+@irdl_op_definition
+class StraightThroughOp(IRDLOperation):
+    """Has the value of its first operand and the derivative of its second.
+
+    It exists only until the last round of differentiation has ended.
+    """
+
+    name = "ad.straight_through"
+
+    value = operand_def()
+    surrogate = operand_def()
+    result = result_def()
+
+    def __init__(self, value: SSAValue, surrogate: SSAValue) -> None:
+        super().__init__(operands=[value, surrogate], result_types=[value.type])
 
 
 def _is_nan(x: Term) -> Term:
     return x.compare("uno", x)
 
 
-TAKES_FIRST: dict[str, _Test] = {
+TAKES_FIRST: dict[str, Callable[..., Term]] = {
+    "arith.select": lambda condition, a, b: condition,
     "arith.maximumf": lambda a, b: a.compare("oge", b) | _is_nan(a),
     "arith.minimumf": lambda a, b: a.compare("ole", b) | _is_nan(a),
     "arith.maxnumf": lambda a, b: a.compare("oge", b) | _is_nan(b),
     "arith.minnumf": lambda a, b: a.compare("ole", b) | _is_nan(b),
 }
-"""Whether an op's result equals its first operand, or is that operand's NaN."""
+"""Given an op's operands, whether its result is the first of the last two, ties aside."""
 
 
-def _extremum(takes_first: _Test) -> list[_Scaler | None]:
-    def shared(d: Term, a: Term, b: Term) -> Term:
-        return (d * 0.5).where(a.compare("oeq", b), d)
+def _share(is_first: bool) -> _Scaler:
+    def scaler(d: Term, *values: Term) -> Term:
+        operands, zero = values[:-1], d.lift(0)
+        takes_first = TAKES_FIRST[d.op.name](*operands)
+        whole = d.where(takes_first, zero) if is_first else zero.where(takes_first, d)
+        if extremum_kind(d.op) is None:
+            return whole
+        return (d * 0.5).where(operands[-2].compare("oeq", operands[-1]), whole)
 
-    def by_second(d: Term, a: Term, b: Term, _: Term) -> Term:
-        return (d * 0.5).where(a.compare("oeq", b), d.lift(0).where(takes_first(a, b), d))
-
-    return [lambda d, a, b, _: shared(d, a, b).where(takes_first(a, b), 0), by_second]
+    return scaler
 
 
 CHOICES: dict[str, Sequence[_Scaler | None]] = {
-    "arith.select": [
-        None,
-        lambda d, condition, *_: d.where(condition, 0),
-        lambda d, condition, *_: d.lift(0).where(condition, d),
-    ],
-    **{name: _extremum(takes_first) for name, takes_first in TAKES_FIRST.items()},
+    **{name: [_share(True), _share(False)] for name in TAKES_FIRST},
+    arith.SelectOp.name: [None, _share(True), _share(False)],
+    StraightThroughOp.name: [None, lambda d, *_: d],
 }

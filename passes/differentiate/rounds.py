@@ -15,12 +15,14 @@ from ..effects import Effects
 from ..emitter import Emitter, new_function
 from ..lower_to_core.foreign import apply_lowerings
 from ..simplify import simplify
+from ..simplify.dead_code import remove_dead_code
 from ..structure import erase, pair_up, replace, walk
 from .checkpoints import chunk_checkpointed_loops
 from .partials import RULES
 from .reverse_mode import answer_reverse, write_sweeps
 from .storage import Storage
 from .tangents import answer_forward, write_jvp
+from .ties import remove_tallies, tally_checkpointed_ties, tally_ties
 from .variants import Mode, Round, Variant
 from .winners import isolate_winners
 
@@ -34,6 +36,7 @@ def answer_requests(symbols: Symbols, optimize: Callable[[Symbols], None] = simp
     A foreign op that has no derivative rule is lowered first, also if a rule has emitted it.
     """
     apply_lowerings(symbols, keep=RULES)
+    tally_checkpointed_ties(symbols)
     chunk_checkpointed_loops(symbols)
     optimize(symbols)
     if _answer_writes(CallGraph(symbols)):
@@ -50,6 +53,8 @@ def answer_requests(symbols: Symbols, optimize: Callable[[Symbols], None] = simp
         _answer(calls, requests)
         apply_lowerings(symbols, keep=RULES)
         optimize(symbols)
+    if remove_tallies(symbols):
+        remove_dead_code(symbols)
 
 
 def _answer_writes(calls: CallGraph) -> bool:
@@ -113,6 +118,7 @@ def _answer(calls: CallGraph, requests: list[core.SweepOp]) -> None:
     effects = Effects(calls)
     for function in reachable(roots, calls.callees):
         isolate_winners(function, calls, effects)
+        tally_ties(function)
     calls = CallGraph(symbols)
     round = Round(calls, [calls.callee(request) for request in requests])
     answers = []

@@ -1,9 +1,11 @@
 """Rewrites a loop that picks one of its terms, so that only that term is differentiated.
 
     best = x0; for i in 0..n { best = min(best, f(i)) }
-    w = the i that such a loop picks last, or -1;  best = if w >= 0 { f(w) } else { x0 }
+    span = the range of i that holds the winner and all its ties
+    best = x0; for i in span { best = min(best, f(i)) }
 
-Only an integer leaves the search, so it is inactive. The derivative then costs one term, not n.
+Only integers leave the search, so it is inactive. With no tie, the derivative then costs one term,
+not n. A plain `select` has no ties, so its one term needs no second loop.
 """
 
 from xdsl.dialects import arith, func
@@ -14,6 +16,7 @@ from ...dialects import ad, core
 from ..call_graph import CallGraph, reachable
 from ..effects import Effects, is_fresh
 from ..emitter import Emitter, Values, name_value, terminator_of
+from ..extrema import extremum_kind
 from ..structure import (
     Loop,
     body_ops,
@@ -25,7 +28,6 @@ from ..structure import (
     walk,
 )
 from .choices import TAKES_FIRST
-from .terms import Term
 
 
 def isolate_winners(function: func.FuncOp, calls: CallGraph, effects: Effects) -> None:
@@ -44,7 +46,7 @@ def isolate_winners(function: func.FuncOp, calls: CallGraph, effects: Effects) -
 def _choice(loop: Loop, position: int) -> tuple[Operation, SSAValue] | None:
     """The op that chooses between a carried float and a new term, and that term."""
     carried, following = loop.carried[position], loop.following[position]
-    choice = producer(following, "arith.select", *TAKES_FIRST)
+    choice = producer(following, *TAKES_FIRST)
     if (
         choice is None
         or not core.is_float(carried.type)
@@ -56,6 +58,10 @@ def _choice(loop: Loop, position: int) -> tuple[Operation, SSAValue] | None:
     others = users - {choice, terminator_of(loop.body)}
     if (a is carried) == (b is carried) or any(op.name != "arith.cmpf" for op in others):
         return None
+    if ad.EXTREMUM in choice.attributes:
+        test = producer(choice.operands[0], "arith.cmpf")
+        if test is None or set(test.operands) != {a, b}:
+            return None
     return choice, b if a is carried else a
 
 
@@ -90,22 +96,32 @@ def _isolate(
     loop: Loop, position: int, choice: Operation, term: SSAValue, ops: list[Operation]
 ) -> Loop:
     """`ops` compute the term."""
-    is_leaf = not any(op.regions or "callee" in op.properties for op in loop.body.ops)
-    if is_leaf and choice.name in TAKES_FIRST and choice.operands[1] is term:
-        winner, emit = _find_afterwards(loop, position, choice, term)
-    else:
-        loop, winner = _track(loop, choice, term)
-        emit = _after(loop)
-    name_value(winner, "winner")
+    counter, carried, initial = loop.counter, loop.carried[position], loop.initial[position]
 
-    def run_again() -> Values:
-        copies = {loop.counter: winner}
-        for op in ops:
+    def run_again(emit: Emitter, step: SSAValue, best: SSAValue, *more: Operation) -> Values:
+        copies = {counter: step, carried: best}
+        for op in (*ops, *more):
             emit.insert(copy_op(op, copies))
-        return [copies.get(term, term)]
+        return [copies[choice.results[0]] if more else copies.get(term, term)]
 
-    initial, result = loop.initial[position], loop.op.results[position]
-    (best,) = emit.if_(emit.compare("sge", winner, emit.index(0)), run_again, lambda: [initial])
+    if extremum_kind(choice) is None:
+        loop, winner = _track_winner(loop, choice, term)
+        emit = _after(loop)
+        is_found = emit.compare("sge", winner, emit.index(0))
+        (best,) = emit.if_(is_found, lambda: run_again(emit, winner, initial), lambda: [initial])
+    else:
+        is_leaf = not any(op.regions or "callee" in op.properties for op in loop.body.ops)
+        if is_leaf and choice.name != arith.SelectOp.name:
+            emit, start, count = _find_span(loop, position, term)
+        else:
+            loop, emit, start, count = _track_span(loop, position, term)
+        tests = filter(None, (producer(each, "arith.cmpf") for each in choice.operands))
+        steps = [*tests, choice]
+        (best,) = emit.for_(
+            count, [initial], lambda i, best: run_again(emit, emit.add(start, i), best, *steps)
+        )
+        choice.attributes.pop(ad.REDUCTION, None)
+    result = loop.op.results[position]
     result.replace_uses_with_if(best, lambda use: use.operation.name != ad.StopGradientOp.name)
     return loop
 
@@ -114,29 +130,43 @@ def _after(loop: Loop) -> Emitter:
     return Emitter(InsertPoint.after(loop.op), loop.op.location)
 
 
-def _takes_first(emit: Emitter, choice: Operation, *operands: SSAValue) -> SSAValue:
-    a, b = (Term(emit, choice, lambda value=value: value) for value in operands)
-    return TAKES_FIRST[choice.name](a, b).value
-
-
-def _track(loop: Loop, choice: Operation, term: SSAValue) -> tuple[Loop, SSAValue]:
-    """Carry the winner so far."""
-    emit, (a, b) = Emitter.before(terminator_of(loop.body)), choice.operands[-2:]
-    is_select = choice.name == arith.SelectOp.name
-    takes_first = choice.operands[0] if is_select else _takes_first(emit, choice, a, b)
-    steps = [loop.counter, loop.add_argument(core.index)]
-    following = emit.select(takes_first, *(steps if a is term else reversed(steps)))
-    loop = loop.carry_more([Emitter.before(loop.op).index(-1)], [following])
+def _carry_steps(loop: Loop, initial: list[int], following: Values) -> Loop:
+    loop = loop.carry_more([*map(Emitter.before(loop.op).index, initial)], following)
     # The step that is picked last depends on the order.
-    loop.op.attributes.pop(core.INDEPENDENT, None)
-    loop.op.attributes.pop(core.PARALLEL, None)
-    return loop, loop.op.results[-1]
+    for mark in (core.INDEPENDENT, core.PARALLEL, core.MAYBE_PARALLEL):
+        loop.op.attributes.pop(mark, None)
+    return loop
 
 
-def _find_afterwards(
-    loop: Loop, position: int, choice: Operation, term: SSAValue
-) -> tuple[SSAValue, Emitter]:
-    """Look for the first term that ties with the result. Unlike `_track`, both loops vectorise.
+def _track_winner(loop: Loop, choice: Operation, term: SSAValue) -> tuple[Loop, SSAValue]:
+    """Carry the step that a `select` has picked last, or -1."""
+    emit, (condition, first, _) = Emitter.before(terminator_of(loop.body)), choice.operands
+    steps = [loop.counter, loop.add_argument(core.index)]
+    following = emit.select(condition, *(steps if first is term else reversed(steps)))
+    loop = _carry_steps(loop, [-1], [following])
+    return loop, name_value(loop.op.results[-1], "winner")
+
+
+def _may_tie(emit: Emitter, value: SSAValue, best: SSAValue) -> SSAValue:
+    """A NaN counts, since a span that is too wide costs only time."""
+    return emit.compare("ueq", value, best)
+
+
+def _track_span(
+    loop: Loop, position: int, term: SSAValue
+) -> tuple[Loop, Emitter, SSAValue, SSAValue]:
+    """Carry the span so far, and give its start and length."""
+    emit, best = Emitter.before(terminator_of(loop.body)), loop.following[position]
+    start, stop = (loop.add_argument(core.index) for _ in range(2))
+    start = emit.select(_may_tie(emit, loop.carried[position], best), start, loop.counter)
+    stop = emit.select(_may_tie(emit, term, best), emit.add(loop.counter, emit.index(1)), stop)
+    loop = _carry_steps(loop, [0, 0], [start, stop])
+    emit, (start, stop) = _after(loop), loop.op.results[-2:]
+    return loop, emit, name_value(start, "winner"), emit.sub(stop, start)
+
+
+def _find_span(loop: Loop, position: int, term: SSAValue) -> tuple[Emitter, SSAValue, SSAValue]:
+    """Look for the terms that tie with the result. Unlike `_track_span`, both loops vectorise.
 
     The terms are kept, since under fast math a second evaluation might round otherwise.
     """
@@ -151,13 +181,17 @@ def _find_afterwards(
         store = core.StoreOp(term, array, loop.counter, layout, first=True)
         Emitter.before(terminator_of(loop.body)).insert(store)
     emit = _after(loop)
-    best = emit.value(ad.StopGradientOp(loop.op.results[position]))
+    best, zero = emit.value(ad.StopGradientOp(loop.op.results[position])), emit.index(0)
 
-    def earliest(step: SSAValue, so_far: SSAValue) -> Values:
-        candidate = emit.value(core.LoadOp(array, step, layout, slot))
-        ties = _takes_first(emit, choice, candidate, best)
-        return [emit.apply(arith.MinSIOp, so_far, emit.select(ties, step, loop.count))]
+    def note_tie(step: SSAValue, ties: SSAValue, steps: SSAValue) -> Values:
+        is_tie = _may_tie(emit, emit.value(core.LoadOp(array, step, layout, slot)), best)
+        return [
+            emit.add(ties, emit.select(is_tie, emit.index(1), zero)),
+            emit.add(steps, emit.select(is_tie, step, zero)),
+        ]
 
-    (first,) = emit.for_(loop.count, [loop.count], earliest)
-    keeps_initial = _takes_first(emit, choice, loop.initial[position], best)
-    return emit.select(keeps_initial, emit.index(-1), first), emit
+    # Sums are the fastest reductions. If there is one tie, the sum of the steps is its step.
+    ties, steps = emit.for_(loop.count, [zero, zero], note_tie)
+    is_unique = emit.compare("ule", ties, emit.index(1))
+    start = name_value(emit.select(is_unique, steps, zero), "winner")
+    return emit, start, emit.select(is_unique, ties, loop.count)

@@ -12,7 +12,7 @@ from xdsl.dialects.builtin import (
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from ...diagnostics import CompileError, Fault
-from ...dialects import core
+from ...dialects import ad, core
 from ...dialects.numbers import as_unsigned, width_of
 from ...dialects.upstream import arith as more
 from ..emitter import Values, constant_of, name_value
@@ -60,6 +60,8 @@ def lower_select(lowering: Lowering, op: arith.SelectOp) -> Lowered:
 def _select_leaves(
     lowering: Lowering, op: Operation, operands: Values, _: Sequence[Attribute]
 ) -> Values:
+    if ad.EXTREMUM in op.attributes:
+        return lowering.repeat(op, operands, [operands[1].type])
     condition, *leaves = operands
     chosen, other = leaves[: len(leaves) // 2], leaves[len(leaves) // 2 :]
     if any(core.is_pointer(leaf.type) for leaf in leaves):

@@ -19,6 +19,7 @@ from ...dialects.upstream.func import parameter_names, set_parameter_names
 from ...dialects.walking import symbols_named_by
 from ..call_graph import is_private
 from ..emitter import terminator_of
+from ..extrema import name_reductions
 from ..source_view import NAMES
 from ..structure import erase, walk
 from .ad import lower_rule
@@ -131,6 +132,7 @@ def _lower_function(source: func.FuncOp, leaves: Leaves, names: LeafNames) -> fu
         if parameter_names(function) != (given := parameter_names(source)):
             function.attributes[NAMES] = ArrayAttr(StringAttr(name or "") for name in given)
     _erase_unused(function)
+    name_reductions(function)
     return function
 
 

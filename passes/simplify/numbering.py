@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from xdsl.dialects import func
 from xdsl.ir import Block, Operation, SSAValue
 
-from ...dialects import core
+from ...dialects import ad, core
 from ..effects import Effects, Field, Write
 from ..emitter import constant_of
 from ..structure import (
@@ -99,6 +99,7 @@ class _Numbering:
         if is_arithmetic(op) or op.name in ("core.tag", "core.length"):
             if (
                 op.name == "arith.select"
+                and ad.EXTREMUM not in op.attributes
                 and (truth := self._truths.get(op.operands[0])) is not None
             ):
                 replace(op, [op.operands[1 if truth else 2]])
@@ -162,7 +163,7 @@ class _Numbering:
     def _share(self, op: Operation, shared: list[list[Operation]]) -> bool:
         candidates = self._available.setdefault((op.name, *op.operands), [])
         for earlier in candidates:
-            if earlier.properties == op.properties and earlier.result_types == op.result_types:
+            if _are_alike(earlier, op):
                 replace(op, earlier.results)
                 return False
         candidates.append(op)
@@ -217,3 +218,9 @@ def _may_hit(write: Write, index: SSAValue | None, address: _Address) -> bool:
         if i is not None and j is not None and i != j:
             return False
     return write.may_change(object, field)
+
+
+def _are_alike(a: Operation, b: Operation) -> bool:
+    """Whether two ops of one kind would give the same values and derivatives for equal operands."""
+    marks = (a.attributes.get(key) == b.attributes.get(key) for key in (ad.EXTREMUM, ad.REDUCTION))
+    return a.properties == b.properties and a.result_types == b.result_types and all(marks)

@@ -99,10 +99,10 @@ def test_threads_do_not_race():
 
 
 @on_both_backends
-def test_the_first_of_equal_terms_wins(backend):
+def test_equal_terms_share_the_slope(backend):
     slopes = compiled(REDUCTIONS, "greatest", backend, gradient="v,x")
-    assert_close(slopes([1, 3, 3], 0), [[0, 1, 0], 0])
-    assert_close(slopes([1, 3, 3], 3), [[0, 0, 0], 1])
+    assert_close(slopes([1, 3, 3], 0), [[0, 0.5, 0.5], 0])
+    assert_close(slopes([1, 3, 3], 3), [[0, 1 / 3, 1 / 3], 1 / 3])
     assert_close(slopes([], 3), [[], 1])
     assert_close(slopes([1, math.nan, 3], 0), [[0, 1, 0], 0])
 

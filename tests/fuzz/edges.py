@@ -42,8 +42,8 @@ def _point(steps, meaning):
     return form([FLOAT] * 2, FLOAT, "\n".join(lines), lambda x, y: meaning(_zero(x), _zero(y)) + y)
 
 
-def _tied_least(operands, winner):
-    """All terms tie, so the order of the operands decides between the first and the last."""
+def _tied_least(operands):
+    """All terms tie, so the slope is the mean of theirs."""
     text = f"""%_least = scf.for %_i = %c0 to $0 step %c1 iter_args(%_best = %one) -> (f64) {{
   %_whole = arith.index_cast %_i : index to i64
   %_k = arith.sitofp %_whole : i64 to f64
@@ -54,11 +54,11 @@ def _tied_least(operands, winner):
 }}
 $r0 = arith.addf %_least, $2 : f64"""
     inputs = [SIZE, FLOAT, FLOAT]
-    return form(inputs, FLOAT, text, lambda n, x, y: _zero(x) * (range(n)[winner] + 1.0) + y)
+    return form(inputs, FLOAT, text, lambda n, x, y: _zero(x) * ((n + 1) / 2) + y)
 
 
 FORMS = [
     *(_point(*each) for each in _POINTS.items()),
-    _tied_least("%_best, %_term", 0),
-    _tied_least("%_term, %_best", -1),
+    _tied_least("%_best, %_term"),
+    _tied_least("%_term, %_best"),
 ]
