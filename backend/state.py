@@ -69,6 +69,7 @@ class State(ctypes.Structure):
         ("job", c_void_p),  # In such a state: the parallel loop that it helps with,
         ("chunk", c_int64),  # and the part of it.
         ("batches", c_void_p),  # The outer products that wait, in a list.
+        ("wide_copies", c_void_p),  # A memo of the `f64` copies of long `f32` sums, or null.
         ("frame", c_void_p),  # That of the latest call.
         ("exception", c_void_p * 3),
         ("values", c_int64 * MAX_FAULT_VALUES),

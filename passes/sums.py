@@ -1,11 +1,22 @@
 """Recognises the values that a loop carries only in order to add to them."""
 
+from xdsl.dialects import arith
+from xdsl.dialects.utils import FastMathFlag
 from xdsl.ir import Block, Operation, SSAValue
 
 from .emitter import terminator_of
 from .structure import Loop, is_branch, is_loop
 
 _ADDENDS = {"arith.addf": (0, 1), "arith.subf": (0,), "math.fma": (2,)}
+
+SUMMABLE = arith.FastMathFlagsAttr(
+    [FastMathFlag.REASSOC, FastMathFlag.NO_SIGNED_ZEROS, FastMathFlag.ALLOW_CONTRACT]
+)
+"""The order in which a derivative is summed is unspecified, and it may be summed more widely."""
+
+
+def is_derivative_sum(op: Operation) -> bool:
+    return op.name in ("arith.addf", "arith.subf") and op.properties.get("fastmath") == SUMMABLE
 
 
 def additions_to(loop: Loop, position: int) -> list[Operation] | None:

@@ -13,6 +13,7 @@ from xdsl.ir import Operation, SSAValue
 from ...diagnostics import Fault
 from ...dialects import core
 from ...passes.place_refcounts import is_self_tail_call
+from ...passes.structure import Loop
 from ..assembler import Field, Value, Variable
 from ..jit import process_defines
 from ..runtime import calls, tapes
@@ -20,7 +21,7 @@ from ..runtime import fields as f
 from ..runtime.faults import fail
 from ..runtime.objects import LARGEST_SIZE
 from ..state import MAX_FAULT_VALUES, State, Status
-from . import loops, parallel
+from . import loops, parallel, sums
 from .function import Function, rule
 from .objects import tape_offsets
 from .words import Unsupported, llvm_type, widen
@@ -98,6 +99,9 @@ def _run_loop(
     is_innermost = all(map(loops.is_brief, op.body.ops))
 
     def iterate(first: Value, stop: Value) -> None:
+        sums.run_loop(function, Loop(op), stop - first, lambda: write_loop(first, stop))
+
+    def write_loop(first: Value, stop: Value) -> None:
         group = code.unit.access_group() if loops.is_parallel(op) else None
         hints = code.unit.loop_tag(f'!"llvm.loop.parallel_accesses", {group}') if group else ""
         with (

@@ -69,6 +69,8 @@ class Function:
         self.loops: list[Loop] = []
         self.regroupable: set[Operation] = set()
         """The float ops that make up the carried sums of independent loops."""
+        self.wide_copies: dict[SSAValue, Value | None] = {}
+        """The arrays that the innermost loop adds to, with their copies if it is to use them."""
         self.restart: tuple[str, Sequence[Variable], Variable] | None = None
         """For self tail calls: the label to jump to, the parameters, and the calls so far."""
         self.stack_is_checked = False

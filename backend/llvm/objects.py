@@ -12,6 +12,7 @@ from ..layout import IMMORTAL, SLOTS, Kind, descriptor_words, element_of, round_
 from ..runtime import batches, calls, graphs, heap, matmul, objects, tapes
 from ..runtime import fields as f
 from ..state import LARGEST_SMALL
+from . import sums
 from .function import Function, rule
 from .words import llvm_type, load_word, store_word
 
@@ -103,7 +104,13 @@ def _peek(function: Function, op: core.PeekOp, object: Value, index: Value | Non
 def _store(function: Function, op: core.StoreOp, *_: Value) -> None:
     place, type = _place(function, op), op.slot.type
     old = load_word(*place, type, "slot") if core.is_pointer(type) and not op.first else None
-    store_word(*place, type, function[op.value], "slot", function.access_metadata(op))
+    store_word(
+        *place,
+        type,
+        sums.value_to_store(function, op, *place),
+        "slot",
+        function.access_metadata(op),
+    )
     if old:
         with function.code.when(function[op.object][f.COUNT].equals(IMMORTAL), rarely=True):
             function.state[f.ARGUMENTS_HOLD_OBJECTS] = 1
@@ -134,12 +141,7 @@ def _matmul(function: Function, op: core.MatmulOp, *_: Value) -> None:
     target, lhs, rhs = map(matrix, (op.target, op.lhs, op.rhs))
     type, strong = llvm_type(op.element_type), function.code.operand(bool(op.strong), "i1")
     product = matmul.Product(type, strong, rows, columns, depth, target, lhs, rhs)
-    if core.DEFERRED in op.attributes:
-        batches.defer(
-            function.state, function[op.target.object], product, function.program.site(op)
-        )
-    else:
-        matmul.multiply(product)
+    sums.add_product(function, op, product)
     calls.charge(function.state, rows * columns * depth)
 
 

@@ -10,8 +10,9 @@ from functools import cache, reduce
 from ..assembler import Code, Field, Operand, Routine, Value, mangle, routine
 from . import fields as f
 from .heap import give_back_large, take_large
-from .matmul import SIZES, Matrix, Product, multiply
+from .matmul import SIZES, Matrix, Product
 from .objects import release, retain
+from .wide_sums import add_product
 
 _DEPTH = 64
 _MOST_BATCHES = 16
@@ -20,11 +21,12 @@ _LEAST_SIDE = 12
 # A batch starts with the link to the next. Its columns follow the header, and then its rows.
 _OBJECT, _ADD, _START = (Field(offset, "ptr") for offset in (8, 16, 24))
 _STRIDE, _ROWS, _COLUMNS, _FILLED = (Field(offset, "i64") for offset in (32, 40, 48, 56))
+_SITE = Field(64, "i64")
 _HEADER = 96
 
 
 def defer(state: Value, object: Value, p: Product, site: Operand) -> None:
-    """Do as `multiply` does, now or by the next `flush`. `object` holds the target."""
+    """Do as `add_product` does, now or by the next `flush`. `object` holds the target."""
     code = p.code
     units = (p.depth, p.target.column_stride, p.lhs.row_stride, p.rhs.column_stride)
     tests = [*(unit.equals(1) for unit in units), p.rows > _LEAST_SIDE, p.columns > _LEAST_SIDE]
@@ -33,7 +35,7 @@ def defer(state: Value, object: Value, p: Product, site: Operand) -> None:
         target = object, p.target.start, p.target.row_stride, p.rows, p.columns
         queued.value = _enqueue(p.type)(state, *target, p.lhs.start, p.rhs.start, site)
     with code.when(~queued.value):
-        multiply(p)
+        add_product(state, object, p, 1, site)
 
 
 def _product(batch: Value, type: str) -> Product:
@@ -47,11 +49,11 @@ def _product(batch: Value, type: str) -> Product:
 
 @cache
 def _add(type: str) -> Routine:
-    def write(code: Code, batch: Value) -> None:
-        multiply(_product(batch, type))
+    def write(code: Code, state: Value, batch: Value) -> None:
+        add_product(state, batch[_OBJECT], _product(batch, type), 1, batch[_SITE])
         batch[_FILLED] = 0
 
-    return routine("ptr -> void", None, "noinline", f"add_batch.{mangle(type)}")(write)
+    return routine("ptr, ptr -> void", None, "noinline", f"add_batch.{mangle(type)}")(write)
 
 
 @cache
@@ -75,7 +77,7 @@ def _enqueue(type: str) -> Routine:
                 code.return_(code.operand(0, "i1"))
             size = (fields[_ROWS] + fields[_COLUMNS]) * (_DEPTH * SIZES[type]) + _HEADER
             link.value[f.NEXT] = new = take_large(state, size, site)
-            new[f.NEXT], new[_FILLED], new[_OBJECT] = 0, 0, object
+            new[f.NEXT], new[_FILLED], new[_OBJECT], new[_SITE] = 0, 0, object, site
             new[_ADD] = code.address_of(_add(type).name)
             for field, value in fields.items():
                 new[field] = value
@@ -86,7 +88,7 @@ def _enqueue(type: str) -> Routine:
         code.copy(p.at(p.rhs, p.depth, 0), row, p.columns * SIZES[type])
         batch[_FILLED] = p.depth + 1
         with code.when(batch[_FILLED].equals(_DEPTH), rarely=True):
-            _add(type)(batch)
+            _add(type)(state, batch)
         return code.operand(1, "i1")
 
     name = f"enqueue.{mangle(type)}"
@@ -100,6 +102,6 @@ def flush(code: Code, state: Value) -> None:
     with code.while_(lambda: state[f.BATCHES].differs(0)):
         batch = state[f.BATCHES]
         state[f.BATCHES] = batch[f.NEXT]
-        code.call("void", batch[_ADD], batch)
+        code.call("void", batch[_ADD], state, batch)
         release(state, batch[_OBJECT])
         give_back_large(state, batch)

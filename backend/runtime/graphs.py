@@ -1,8 +1,8 @@
 """Walks over all that some objects lead to, guided by descriptors.
 
 Each walk keeps its pending pairs of pointers on a tape, so depth costs no stack. The walks that
-must meet an object only once also keep a *memo*: a hash table from pairs of pointers to a pointer.
-The others use theirs to notice when they meet the same objects too often.
+must meet an object only once also keep a memo. The others use theirs to notice when they meet the
+same objects too often.
 """
 
 from collections.abc import Callable, Iterator
@@ -13,9 +13,11 @@ from ..layout import ARRAY_HEADER, SLOTS, Kind
 from ..library import MOST_REPEATS
 from ..state import Status
 from . import fields as f
+from . import wide_sums
 from .calls import step
 from .faults import fail
-from .heap import give_back_large, take, take_large
+from .heap import give_back_large, take
+from .memo import ENTRIES, FIRST, MEMO_SIZE, REMEMBERED, SECOND, entry_for, new_entries
 from .objects import (
     descriptor_word,
     each_pointer,
@@ -27,13 +29,7 @@ from .objects import (
 )
 from .tapes import extend, free_tape, new_tape, shrink
 
-FIRST, SECOND = Field(0, "ptr"), Field(8, "ptr")
 PAIR_SIZE = 16
-
-# A memo, and one of its entries, which starts with its key's pair.
-_ENTRIES, _CAPACITY, _FILLED = Field(0, "ptr"), Field(8, "i64"), Field(16, "i64")
-_REMEMBERED = Field(16, "ptr")
-_ENTRY_SIZE = 24
 _SAMPLING = 1021
 
 
@@ -46,9 +42,9 @@ class _Walk:
         self._pending = new_tape(self.state, self.site)
         size = count * PAIR_SIZE
         code.copy(extend(self.state, self._pending, size, self.site), pairs, size)
-        self._shared, self._memo = shared, code.stack_space("[3 x i64]")
+        self._shared, self._memo = shared, code.stack_space(f"[{MEMO_SIZE} x i8]", ", align 8")
         self._until_sample, self._repeats = code.variable(_SAMPLING), code.variable(0)
-        _new_entries(self.state, self._memo, 256 if shared else 2, self.site)
+        new_entries(self.state, self._memo, 256 if shared else 2, self.site)
 
     def push(self, first: Value, second: Value) -> None:
         pair = extend(self.state, self._pending, PAIR_SIZE, self.site)
@@ -62,7 +58,7 @@ class _Walk:
             pair = shrink(pending, PAIR_SIZE)
             yield pair[FIRST], pair[SECOND]
         free_tape(self.state, pending)
-        give_back_large(self.state, self._memo[_ENTRIES])
+        give_back_large(self.state, self._memo[ENTRIES])
 
     def require_equal(self, a: Value, b: Value) -> None:
         with self.code.when(a.differs(b), rarely=True):
@@ -73,19 +69,19 @@ class _Walk:
         if not self._shared:
             self._watch_sharing(first, second)
             return visit()
-        entry = _entry_for(self.state, self._memo, first, second, self.site)
-        retain(entry[_REMEMBERED])
-        with self.code.when(entry[_REMEMBERED].equals(0)):
-            entry[_REMEMBERED] = visit()
-        return entry[_REMEMBERED]
+        entry = entry_for(self.state, self._memo, first, second, self.site)
+        retain(entry[REMEMBERED])
+        with self.code.when(entry[REMEMBERED].equals(0)):
+            entry[REMEMBERED] = visit()
+        return entry[REMEMBERED]
 
     def is_new(self, object: Value) -> Value:
         """Whether a walk from one root meets `object` for the first time."""
         is_new = self.code.variable(1, "i1")
         with self.code.when(object[f.COUNT].differs(1)):
-            entry = _entry_for(self.state, self._memo, object, object, self.site)
-            is_new.value = entry[_REMEMBERED].equals(0)
-            entry[_REMEMBERED] = object
+            entry = entry_for(self.state, self._memo, object, object, self.site)
+            is_new.value = entry[REMEMBERED].equals(0)
+            entry[REMEMBERED] = object
         return is_new.value
 
     def _watch_sharing(self, first: Value, second: Value) -> None:
@@ -94,53 +90,19 @@ class _Walk:
         with self.code.when(self._until_sample.value.equals(0), rarely=True):
             self._until_sample.value = _SAMPLING
             step(self.state)
-            entry = _entry_for(self.state, self._memo, first, second, self.site)
+            entry = entry_for(self.state, self._memo, first, second, self.site)
             # Only an object with links can make the walk longer than the value is large.
             descriptor = second[f.DESCRIPTOR]
             with (
                 self.code.when(
-                    entry[_REMEMBERED].differs(0) & descriptor[f.KIND].differs(Kind.TAPE)
+                    entry[REMEMBERED].differs(0) & descriptor[f.KIND].differs(Kind.TAPE)
                 ),
                 self.code.when(descriptor[f.POINTERS_END] > f.FIRST_LIST),
             ):
                 self._repeats.value += _SAMPLING
-            entry[_REMEMBERED] = second
+            entry[REMEMBERED] = second
             with self.code.when(self._repeats.value > MOST_REPEATS):
                 fail(self.state, Status.TOO_SHARED, self.site)
-
-
-@routine("ptr, ptr, i64, i64 -> void", attributes="noinline")
-def _new_entries(code: Code, state: Value, memo: Value, capacity: Value, site: Value) -> None:
-    memo[_ENTRIES] = take_large(state, capacity * _ENTRY_SIZE, site)
-    memo[_CAPACITY], memo[_FILLED] = capacity, 0
-    code.clear(memo[_ENTRIES], capacity * _ENTRY_SIZE)
-
-
-@routine("ptr, ptr, ptr, ptr, i64 -> ptr", "memo", "noinline")
-def _entry_for(
-    code: Code, state: Value, memo: Value, first: Value, second: Value, site: Value
-) -> Value:
-    """Find a pair's entry, or add one that remembers null."""
-    with code.when(memo[_FILLED] * 2 > memo[_CAPACITY], rarely=True):
-        old, capacity = memo[_ENTRIES], memo[_CAPACITY]
-        _new_entries(state, memo, capacity * 2, site)
-        with code.count(0, capacity * _ENTRY_SIZE, _ENTRY_SIZE) as offset:
-            entry = old + offset
-            with code.when(entry[SECOND].differs(0)):
-                moved = _entry_for(state, memo, entry[FIRST], entry[SECOND], site)
-                moved[_REMEMBERED] = entry[_REMEMBERED]
-        give_back_large(state, old)
-    key = first.cast("ptrtoint", "i64") * 31 + second.cast("ptrtoint", "i64")
-    probe = code.variable(key * 0x1E3779B97F4A7C15 >> 29)
-    with code.while_(lambda: code.operand(1, "i1")):
-        entry = memo[_ENTRIES] + (probe.value & memo[_CAPACITY] - 1) * _ENTRY_SIZE
-        with code.when(entry[SECOND].equals(0)):
-            entry[FIRST], entry[SECOND] = first, second
-            memo[_FILLED] += 1
-        with code.when(entry[FIRST].equals(first) & entry[SECOND].equals(second)):
-            code.return_(entry)
-        probe.value += 1
-    return code.operand(0, "ptr")
 
 
 @contextmanager
@@ -220,9 +182,10 @@ def _copying(name: str, make: Callable[[_Walk, Value, bool], Value], shared: boo
 
 def _add(walk: _Walk, target: Value, source: Value) -> None:
     code, require_equal = walk.code, walk.require_equal
-    require_equal(target[f.TAG], source[f.TAG])
     descriptor = target[f.DESCRIPTOR]
     stride, is_array = descriptor[f.ELEMENT_SIZE], descriptor[f.KIND].equals(Kind.ARRAY)
+    with code.when(~is_array):
+        require_equal(target[f.TAG], source[f.TAG])
     require_equal(stride, source[f.DESCRIPTOR][f.ELEMENT_SIZE])
     (sums, length), (terms, source_length) = (elements_of(o, is_array) for o in (target, source))
     require_equal(length, source_length)
@@ -239,11 +202,22 @@ def _add(walk: _Walk, target: Value, source: Value) -> None:
         each_slot(offset) as at,
     ):
         walk.push(at[0][f.POINTER], at[1][f.POINTER])
-    for offset, number in _each_float(descriptor, length):
+    needs_care = code.variable(1, "i1")
+    with code.when(is_array):
+        needs_care.value = wide_sums.count_terms(target, 1)
+    with (
+        _each_entry(descriptor, f.SHAPES_END, f.FLOATS_END) as (offset, size),
+        code.when(needs_care.value & size.equals(4)),
+        each_slot(offset) as at,
+    ):
+        wide_sums.add_to_cell(walk.state, target, is_array, *at, walk.site)
+    for offset, number in _each_float(descriptor, length, skips_f32=needs_care.value):
         (sums + offset)[number] = -(-(sums + offset)[number] - (terms + offset)[number])
 
 
-def _each_float(descriptor: Value, length: Value) -> Iterator[tuple[Value, Field]]:
+def _each_float(
+    descriptor: Value, length: Value, skips_f32: Value | None = None
+) -> Iterator[tuple[Value, Field]]:
     """Open a loop per type of float, and give the offset of each among an object's elements."""
     code, stride = descriptor.code, descriptor[f.ELEMENT_SIZE]
     vectorised = code.unit.loop_tag('!"llvm.loop.vectorize.enable", i1 true')
@@ -252,11 +226,14 @@ def _each_float(descriptor: Value, length: Value) -> Iterator[tuple[Value, Field
             if type == "x86_fp80" and not code.unit.target.is_x86:
                 continue
             number = Field(0, type, alignment=min(width, 8))
-            is_dense = size.equals(width) & stride.equals(width)
+            is_met = size.equals(width)
+            if width == 4 and skips_f32 is not None:
+                is_met &= ~skips_f32
+            is_dense = is_met & stride.equals(width)
             hint = vectorised if width <= 8 else ""  # LLVM prints a warning if it cannot obey.
             with code.when(is_dense), code.count(0, length, metadata=hint) as n:
                 yield n * width, number
-            with code.when(size.equals(width) & ~is_dense), code.count(0, length) as n:
+            with code.when(is_met & ~is_dense), code.count(0, length) as n:
                 yield n * stride + offset, number
 
 

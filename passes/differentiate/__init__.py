@@ -12,6 +12,8 @@ It emits only ops that it can differentiate again, so nesting needs no rules of 
     relays.py        arrays that a loop replaces in each iteration
     checkpoints.py   loops that trade time for memory
     winners.py       loops that pick a least or greatest value
+    ties.py          reductions whose terms tie
+    wide_sums.py     long sums of f32, carried in f64
     parallel.py      sums that run on several threads
     optimism.py      products with no test for zero, checked afterwards
 """

@@ -24,6 +24,7 @@ from .storage import Storage
 from .tangents import answer_forward, write_jvp
 from .ties import remove_tallies, tally_checkpointed_ties, tally_ties
 from .variants import Mode, Round, Variant
+from .wide_sums import widen_sums
 from .winners import isolate_winners
 
 _MOST_GROWTH = 30
@@ -55,6 +56,8 @@ def answer_requests(symbols: Symbols, optimize: Callable[[Symbols], None] = simp
         optimize(symbols)
     if remove_tallies(symbols):
         remove_dead_code(symbols)
+    if sizes:
+        widen_sums(symbols)
 
 
 def _answer_writes(calls: CallGraph) -> bool:

@@ -1,6 +1,7 @@
 """Sums, extremes and the like, over any axes."""
 
 import functools
+import math
 from collections.abc import Callable, Sequence
 from functools import partial
 
@@ -23,6 +24,7 @@ from .shapes import Element, Shape, as_array, element_of, shape_of
 Combine = Callable[[Value, Value], Value]
 
 _NO = constant(False)
+_BLOCK = 1024
 
 
 def total_over(b: Builder, shape: Shape, initial: Value, combine: Combine, term: Element) -> Value:
@@ -35,6 +37,27 @@ def total_over(b: Builder, shape: Shape, initial: Value, combine: Combine, term:
     attributes = () if element_of(initial).kind == "c" else (core.INDEPENDENT,)
     shapes.for_each_index(b, shape, add, carried=[total.variable], attributes=attributes)
     return total.take()
+
+
+def sum_over(b: Builder, shape: Shape, type: Scalar, term: Element) -> Value:
+    """A long sum of `float32` is made in blocks, which keeps both its digits and its speed."""
+    add, zero = partial(scalars.binary, b, "add"), scalars.number(0, type)
+    most_terms = math.prod(integers.bounds_of(size)[1] for size in shape)
+    if type.dtype != np.float32 or most_terms <= _BLOCK:
+        return total_over(b, shape, zero, add, term)
+    (*outer, length), wide = shape, Scalar(np.dtype(float))
+
+    def block_sum(at: Sequence[Value]) -> Value:
+        start = integers.multiply(b, at[-1], _BLOCK)
+        size = integers.minimum(b, integers.subtract(b, length, start), _BLOCK)
+        total = total_over(
+            b, [size], zero, add, lambda i: term([*at[:-1], integers.add(b, start, i[0])])
+        )
+        return convert(b, total, wide)
+
+    blocks = integers.floor_divide(b, integers.add(b, length, _BLOCK - 1), _BLOCK)
+    total = total_over(b, [*outer, blocks], scalars.number(0, wide), add, block_sum)
+    return convert(b, total, type)
 
 
 def _reduce(
@@ -138,7 +161,7 @@ def _extreme(
     if where is not None:
         if initial is None:
             raise b.python_error(f"{name}() with 'where' needs 'initial'", kind="ValueError")
-        a = b.call(np.where, _mask(b, where, a), a, worst)
+        a = b.call(np.where, _mask(b, where, a), a, _worst(name, type))
     return _reduce(
         b,
         a,
