@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from ..library.registry import replaces
+from .extremes import choose_extreme
 from .kernels import as_floats
 from .numbers import cast_like, choose, hypot, raw_op
 
@@ -31,8 +32,9 @@ def _sign(x):
 
 
 def _logaddexp(x, y):
+    """A tie must go wholly to one side: were it split, the curvature there would be lost."""
     large, gap = choose(x >= y, x, y), choose(x >= y, y - x, x - y)
-    return choose(np.isinf(large) & (x == x) & (y == y), large, large + np.log1p(np.exp(gap)))
+    return choose(np.isinf(large), np.maximum(x, y), large + np.log1p(np.exp(gap)))
 
 
 def _logaddexp2(x, y):
@@ -78,11 +80,11 @@ def _reciprocal(x):
 
 
 def _fmin(x, y):
-    return choose((y < x) | (x != x), y, x)
+    return choose_extreme("min", (y < x) | (x != x), y, x)
 
 
 def _fmax(x, y):
-    return choose((y > x) | (x != x), y, x)
+    return choose_extreme("max", (y > x) | (x != x), y, x)
 
 
 def _radians(x):
