@@ -157,7 +157,7 @@ def value_to_store(function: Function, store: core.StoreOp, base: Value, offset:
         return plain
     code, state, address, old = function.code, function.state, base + offset, function[addition.old]
     terms = ((function[term], subtracts) for term, subtracts in addition.terms)
-    term = reduce(Value.__add__, (-each if subtracts else each for each, subtracts in terms))
+    term = reduce(wide_sums.plus, (-each if subtracts else each for each, subtracts in terms))
     if copies is not None:
         copy = wide_sums.copy_in(copies, object, address)
         total = wide_sums.add_wide(copy, old, term, function.group_metadata())

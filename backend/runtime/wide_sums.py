@@ -38,12 +38,19 @@ def count_terms(array: Value, terms: Operand) -> Value:
     return total > MOST_TERMS
 
 
+def plus(a: Value, b: Value) -> Value:
+    """A sum that is +0 only if both terms are, since the sign of a zero derivative may matter."""
+    return -(-a - b)
+
+
 def add_wide(copy: Value, cell: Value, term: Value, metadata: str = "") -> Value:
     """`cell + term`, given the address of the cell's copy. See Note [Stale copies]."""
     code = copy.code
     held = code.load(copy, _COPY, metadata)
-    is_current = held.cast("fptrunc", "float").equals(cell)
-    total = is_current.select(held, cell.cast("fpext", "double")) + term.cast("fpext", "double")
+    rounded = held.cast("fptrunc", "float")
+    is_current = rounded.cast("bitcast", "i32").equals(cell.cast("bitcast", "i32"))
+    old = is_current.select(held, cell.cast("fpext", "double"))
+    total = plus(old, term.cast("fpext", "double"))
     code.store(copy, _COPY, total, metadata)
     return total.cast("fptrunc", "float")
 
@@ -106,7 +113,7 @@ def add_to_cell(
 ) -> None:
     """Add the float at `source` to a cell of a record, or of an array that is long."""
     code, cell, term = state.code, address[_CELL], source[_CELL]
-    address[_CELL] = cell + term
+    address[_CELL] = plus(cell, term)
     with code.when(is_array):
         address[_CELL] = add_in_array(state, object, address, cell, term, site)
     with code.when(~is_array & is_small(term, cell)):

@@ -222,5 +222,8 @@ def _may_hit(write: Write, index: SSAValue | None, address: _Address) -> bool:
 
 def _are_alike(a: Operation, b: Operation) -> bool:
     """Whether two ops of one kind would give the same values and derivatives for equal operands."""
-    marks = (a.attributes.get(key) == b.attributes.get(key) for key in (ad.EXTREMUM, ad.REDUCTION))
-    return a.properties == b.properties and a.result_types == b.result_types and all(marks)
+    return (a.properties, a.attributes, a.result_types) == (
+        b.properties,
+        b.attributes,
+        b.result_types,
+    )
