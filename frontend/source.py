@@ -89,7 +89,7 @@ def _essence(code: CodeType) -> object:
 
 def literal_key(literal: object) -> object:
     """Equal for equal literals of one class, in any process."""
-    return sorted(map(repr, literal)) if isinstance(literal, frozenset) else repr(literal)
+    return repr(sorted(map(repr, literal)) if isinstance(literal, frozenset) else literal)
 
 
 @lru_cache(maxsize=64)
