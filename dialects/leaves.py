@@ -16,6 +16,7 @@ the leaves of its tangent type, and an object's twin is exactly the tangent's ob
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
+from itertools import accumulate
 from typing import NamedTuple
 
 from xdsl.dialects.builtin import (
@@ -90,6 +91,11 @@ class Leaves:
         self.is_differentiable: Callable[[Attribute], bool] = cache(self._is_differentiable)
         """Whether a type has a float outside every `nodiff` field and closure."""
         self.has_memory: Callable[[Attribute], bool] = cache(self._has_memory)
+        self.field_starts: Callable[[Attribute], tuple[int, ...]] = cache(self._field_starts)
+        """Where the leaves of each field of a struct or tuple start, and then their number."""
+        self._layout: Callable[[Attribute], core.Layout] = cache(
+            lambda type: core.Layout.of(leaf.slot for leaf in self.of(type))
+        )
 
     def of_field(self, field: agg.FieldAttr) -> tuple[Leaf, ...]:
         leaves = self.of(field.type)
@@ -99,7 +105,7 @@ class Leaves:
         return tuple(leaf for field in fields for leaf in self.of_field(field))
 
     def element_layout(self, type: TensorType | MemRefType) -> core.Layout:
-        return core.Layout.of(leaf.slot for leaf in self.of(type.element_type))
+        return self._layout(type.element_type)
 
     def is_plain(self, type: Attribute) -> bool:
         """Whether the law in this module's summary holds for `type`."""
@@ -154,6 +160,9 @@ class Leaves:
         if len(leaves) > MAX_LEAVES:
             raise UnsupportedType(f"a value has more than {MAX_LEAVES} numbers outside tensors")
         return leaves
+
+    def _field_starts(self, type: Attribute) -> tuple[int, ...]:
+        return 0, *accumulate(len(self.of(field.type)) for field in self.symbols.fields(type))
 
     def _variants(self, type: Attribute) -> tuple[Variant, ...]:
         rows = [self.of_fields(each.fields) for each in self.symbols.constructors(type)]

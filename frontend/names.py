@@ -3,6 +3,7 @@
 import ast
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
+from itertools import chain
 
 from .source import Definition
 
@@ -35,28 +36,36 @@ def own_nodes(nodes: Iterable[ast.AST]) -> Iterator[ast.AST]:
     pending = list(nodes)[::-1]
     while pending:
         yield (node := pending.pop())
-        if isinstance(node, _FUNCTIONS):
-            pending += defaults_of(node).values()
-        elif isinstance(node, ast.comprehension):
-            pending += [node.iter, *node.ifs]
-        else:
-            pending += list(ast.iter_child_nodes(node))[::-1]
+        pending += _own_children(node)[::-1]
+
+
+def _own_children(node: ast.AST) -> list[ast.AST]:
+    if isinstance(node, _FUNCTIONS):
+        return [*defaults_of(node).values()][::-1]
+    if isinstance(node, ast.comprehension):
+        return [*node.ifs[::-1], node.iter]
+    return list(ast.iter_child_nodes(node))
 
 
 def bound(nodes: Iterable[ast.AST]) -> list[str]:
     """The names that `nodes` may assign, in order."""
-    names: dict[str, None] = {}
-    for node in own_nodes(nodes):
-        match node:
-            case ast.Name(name, ast.Store() | ast.Del()) | ast.FunctionDef(name):
-                names[name] = None
-            case ast.MatchAs(name=str(name)) | ast.MatchStar(name=str(name)):
-                names[name] = None
-            case ast.ExceptHandler(name=str(name)) | ast.MatchMapping(rest=str(name)):
-                names[name] = None
-            case ast.alias(name, alias):
-                names[alias or name.partition(".")[0]] = None
-    return list(names)
+    return list(dict.fromkeys(chain.from_iterable(map(_bound_within, nodes))))
+
+
+@lru_cache(maxsize=65536)
+def _bound_within(node: ast.AST) -> tuple[str, ...]:
+    """Cached, since each arm of an `elif` chain is asked about all the arms after it."""
+    own: list[str] = []
+    match node:
+        case ast.Name(name, ast.Store() | ast.Del()) | ast.FunctionDef(name):
+            own = [name]
+        case ast.MatchAs(name=str(name)) | ast.MatchStar(name=str(name)):
+            own = [name]
+        case ast.ExceptHandler(name=str(name)) | ast.MatchMapping(rest=str(name)):
+            own = [name]
+        case ast.alias(name, alias):
+            own = [alias or name.partition(".")[0]]
+    return tuple(dict.fromkeys([*own, *bound(_own_children(node))]))
 
 
 @lru_cache(maxsize=65536)

@@ -56,6 +56,8 @@ class Storage:
         self._order: dict[Operation, int] = {}
         self._settled: dict[SSAValue, int] = {}
         """For an array whose writes all come before it escapes: where the last of them ends."""
+        self._only_filled: set[SSAValue] = set()
+        """Those of them whose writes are all `first` stores."""
         roots = list(roots)
         for function in reachable(roots, calls.callees):
             ops = list(walk(function))
@@ -82,12 +84,7 @@ class Storage:
 
     def keeps_first_stores(self, array: SSAValue) -> bool:
         """Whether `array` was allocated here, and nothing overwrites its `first` stores."""
-        stores = (use.operation for use in array.uses if written_object(use.operation) is array)
-        return (
-            array in self._settled
-            and not self._pool(array).overwritten
-            and all(isinstance(store, core.StoreOp) and store.first for store in stores)
-        )
+        return array in self._only_filled and not self._pool(array).overwritten
 
     def overwritten(self, pointer: SSAValue, since: Operation | None = None) -> set[Field]:
         """The fields that may be overwritten in all that `pointer` leads to."""
@@ -234,6 +231,9 @@ class Storage:
         if last_write is not None and self._order[last_write] < first_escape:
             assert last_write.next_op is not None
             self._settled[array] = self._order[last_write.next_op] - 1
+            writes = (use.operation for use in array.uses if written_object(use.operation) is array)
+            if all(isinstance(write, core.StoreOp) and write.first for write in writes):
+                self._only_filled.add(array)
 
     def _spread_marks(self) -> None:
         def children(pool: _Pool) -> Iterable[_Pool]:

@@ -32,7 +32,7 @@ def _stops_memory(lowering: Lowering, field: agg.FieldAttr, value: SSAValue) -> 
     if field.label.data == agg.BY_IDENTITY:
         return False
     if isinstance(source := value.owner, agg.GetOp):
-        return not _select(lowering, source)[0].nodiff
+        return not selected(lowering, source)[0].nodiff
     if isinstance(value, BlockArgument) and isinstance(
         switch := value.block.parent_op(), adt.SwitchOp
     ):
@@ -52,12 +52,12 @@ def string_leaves(lowering: Lowering, text: str) -> Values:
     return [object, lowering.index(len(text))]
 
 
-def _select(lowering: Lowering, op: agg.GetOp | agg.WithOp) -> tuple[agg.FieldAttr, slice]:
+def selected(lowering: Lowering, op: agg.GetOp | agg.WithOp) -> tuple[agg.FieldAttr, slice]:
     """The field that `op` names, and where its leaves are."""
-    fields = lowering.symbols.fields(op.aggregate.type)
-    position = lowering.symbols.known_position(op.aggregate.type, op.key)
-    start = sum(len(lowering.leaves.of(field.type)) for field in fields[:position])
-    return fields[position], slice(start, start + len(lowering.leaves.of(fields[position].type)))
+    type = op.aggregate.type
+    position = lowering.symbols.known_position(type, op.key)
+    start, stop = lowering.leaves.field_starts(type)[position : position + 2]
+    return lowering.symbols.fields(type)[position], slice(start, stop)
 
 
 @to_core(agg.MakeOp)
@@ -67,13 +67,13 @@ def lower_make(lowering: Lowering, op: agg.MakeOp) -> Values:
 
 @to_core(agg.GetOp)
 def lower_get(lowering: Lowering, op: agg.GetOp) -> Values:
-    _, place = _select(lowering, op)
+    _, place = selected(lowering, op)
     return lowering.lowered(op.aggregate)[place]
 
 
 @to_core(agg.WithOp)
 def lower_with(lowering: Lowering, op: agg.WithOp) -> Values:
-    field, place = _select(lowering, op)
+    field, place = selected(lowering, op)
     leaves = list(lowering.lowered(op.aggregate))
     leaves[place] = field_leaves(lowering, [field], [op.value])
     return leaves

@@ -5,7 +5,7 @@ source, a fill is a `Splat`, and an elementwise op is `Computed` inside its read
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Self
@@ -82,18 +82,26 @@ class View(Array):
     def address(self, emit: FoldingEmitter, indices: Sequence[Index]) -> Index:
         return emit.dot(self.offset, indices, self.strides)
 
-    def read(self, emit: FoldingEmitter, indices: Sequence[Index]) -> Values:
+    def read(
+        self, emit: FoldingEmitter, indices: Sequence[Index], slots: Iterable[int] | None = None
+    ) -> Values:
         address = emit.word(self.address(emit, indices))
         return [
             emit.value(core.LoadOp(self.object, address, self.layout, slot, self.frozen))
-            for slot in range(len(self.layout.data))
+            for slot in (range(len(self.layout.data)) if slots is None else slots)
         ]
 
     def write(
-        self, emit: FoldingEmitter, indices: Sequence[Index], element: Values, first: bool = False
+        self,
+        emit: FoldingEmitter,
+        indices: Sequence[Index],
+        element: Values,
+        first: bool = False,
+        start: int = 0,
     ) -> None:
+        """`element` fills the slots from `start` on."""
         address = emit.word(self.address(emit, indices))
-        for slot, leaf in enumerate(element):
+        for slot, leaf in enumerate(element, start):
             emit.insert(core.StoreOp(leaf, self.object, address, self.layout, slot, first))
 
     def flattened(self, emit: FoldingEmitter) -> Self | None:

@@ -9,10 +9,11 @@ from xdsl.ir import Attribute, BlockArgument, Operation, OpResult, SSAValue
 from xdsl.ir.affine import AffineDimExpr
 
 from ...diagnostics import CompileError, Fault
-from ...dialects import core
+from ...dialects import agg, core
 from ...dialects.leaves import stored_strides
 from ...dialects.upstream import memref as more
 from ..emitter import Values
+from .agg import selected
 from .arith import dense_array
 from .arrays import Array, View, allocate, fresh_copy, row_major, stored, write_all
 from .defaults import new_memref
@@ -40,14 +41,50 @@ def result_leaves(lowering: Lowering, op: Operation, view: View) -> Values:
 
 
 def load(lowering: Lowering, op: Operation, indices: Sequence[Index]) -> Values:
+    """Of a struct, only the fields that are used are read."""
     view = lowering.view(op.operands[0])
-    return view.read(lowering, checked_indices(lowering, op, view, indices))
+    indices = checked_indices(lowering, op, view, indices)
+    if (slots := _slots_used(lowering, op.results[0])) is None:
+        return view.read(lowering, indices)
+    leaves = [lowering.index(0)] * len(view.layout.data)  # Nothing looks at these zeros.
+    for slot, leaf in zip(slots, view.read(lowering, indices, slots), strict=True):
+        leaves[slot] = leaf
+    return leaves
 
 
 def store(lowering: Lowering, op: Operation, indices: Sequence[Index]) -> Values:
     element, view = lowering.lowered(op.operands[0]), lowering.view(op.operands[1])
-    view.write(lowering, checked_indices(lowering, op, view, indices), element)
+    indices = checked_indices(lowering, op, view, indices)
+    if isinstance(update := op.operands[0].owner, agg.WithOp) and _updates_in_place(update):
+        _, place = selected(lowering, update)
+        view.write(lowering, indices, element[place], start=place.start)
+    else:
+        view.write(lowering, indices, element)
     return ()
+
+
+def _slots_used(lowering: Lowering, loaded: SSAValue) -> list[int] | None:
+    """None if the value is used as a whole."""
+    slots: set[int] = set()
+    for use in loaded.uses:
+        if isinstance(user := use.operation, agg.GetOp):
+            _, place = selected(lowering, user)
+            slots.update(range(place.start, place.stop))
+        elif not (isinstance(user, agg.WithOp) and use.index == 0 and _updates_in_place(user)):
+            return None
+    return sorted(slots)
+
+
+def _updates_in_place(update: agg.WithOp) -> bool:
+    """Whether the op before loads a struct, and the op after stores it back with one new field."""
+    before, after = update.prev_op, update.next_op
+    return (
+        isinstance(before, memref.LoadOp)
+        and isinstance(after, memref.StoreOp)
+        and update.aggregate is before.res
+        and update.results[0].has_one_use()
+        and [*after.operands] == [*update.results, *before.operands]
+    )
 
 
 def copy_into(lowering: Lowering, source: Array, target: View) -> None:
