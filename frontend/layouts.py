@@ -10,6 +10,7 @@ the program is inferred again, and `library/arrays/layouts` lays that array out 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass, field
+from enum import Enum, auto
 from functools import cache
 from typing import NamedTuple
 
@@ -26,6 +27,15 @@ class Guide(NamedTuple):
     """Its own axis for each of the new array's, and then for each that was summed away."""
 
 
+class Order(Enum):
+    UFUNC = auto()
+    """By the guides' strides. One that is broadcast along an axis has no say on it."""
+    COPY = auto()
+    """By the guides' strides. An axis that is broadcast becomes the innermost."""
+    EITHER = auto()
+    """By columns if the guide is stored so with no gaps, and otherwise by rows."""
+
+
 class Layout(NamedTuple):
     """How NumPy would order the axes of a new array."""
 
@@ -33,8 +43,7 @@ class Layout(NamedTuple):
     guides: Sequence[Guide]
     outermost: Sequence[int]
     """The axes that arrays of indices make, which come first in memory wherever they stand."""
-    is_copy: bool
-    """In a copy, a broadcast axis becomes the innermost. In a ufunc's result it has no say."""
+    order: Order
 
 
 @dataclass

@@ -33,7 +33,9 @@ def _(b: Builder, value: Value) -> Value:
     if isinstance(value.type, Record):
         _require_plain_state(b, value.type.cls)
         return new_record(b, value.type.cls, fields_of_record(b, value), value.type.is_derivative)
-    is_mutable = class_of(value.type) in (list, dict, np.ndarray)
+    if isinstance(value.type, Array):
+        return b.call(np.copy, value)
+    is_mutable = class_of(value.type) in (list, dict)
     return b.call(get_attribute(b, value, constant("copy"))) if is_mutable else value
 
 

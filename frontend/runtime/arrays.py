@@ -6,7 +6,7 @@ from numbers import Integral
 
 import numpy as np
 
-from ..library.registry import replaces, replaces_method
+from ..library.registry import exact, replaces, replaces_method
 from .containers import generated, known, refuse
 from .iterables import first_where
 from .kernels import as_floats
@@ -28,6 +28,19 @@ def run_along(array, axis, start, count):
 
 def each_piece(pieces, convert):
     """The tuple of `convert(piece)`. Those in a list display keep their own types."""
+
+
+def laid_out_like(result, *operands):
+    """`result`, a new array, with its axes ordered in memory as in a copy of the `operands`."""
+
+
+def by_columns_if(result, operand):
+    """`result`, a new array, stored by columns if `operand` is, and otherwise by rows."""
+
+
+def by_rows(result):
+    """For the functions whose results do not take the layout of their operands."""
+    return result.copy() if np.ndim(result) > 1 else result
 
 
 def all_axes(array):
@@ -66,6 +79,7 @@ def as_positions(indices):
 
 
 @numpy_function
+@exact
 def _arange(start, stop=None, step=1, dtype=None):
     if stop is None:
         start, stop = 0, start
@@ -82,6 +96,7 @@ def _arange(start, stop=None, step=1, dtype=None):
 
 
 @numpy_function
+@exact
 def _linspace(start, stop, num=50, endpoint=True, retstep=False, dtype=None):
     if num < 0:
         raise ValueError("the number of samples cannot be negative")
@@ -104,13 +119,16 @@ def _linspace(start, stop, num=50, endpoint=True, retstep=False, dtype=None):
 
 @numpy_function
 def _geomspace(start, stop, num=50, endpoint=True):
-    if start == 0 or stop == 0:
+    if np.any(np.equal(start, 0)) or np.any(np.equal(stop, 0)):
         raise ValueError("a geometric sequence cannot include zero")
-    shares, sign = np.linspace(0, 1, num, endpoint), np.sign(start)
-    points = sign * np.power(start / sign, 1 - shares) * np.power(stop / sign, shares)
+    sign = np.sign(_in_double_precision(start))
+    first, last = start / sign, stop / sign
+    points = np.logspace(np.log10(first), np.log10(last), num, endpoint)
+    if num > 0:
+        points[0] = first
     if endpoint and num > 1:
-        points[-1] = stop
-    return points
+        points[-1] = last
+    return points * sign
 
 
 @numpy_function
@@ -234,7 +252,10 @@ def _stack(arrays, axis=0):
     stacked = np.array(arrays)
     if len(stacked) == 0:
         raise ValueError("need at least one array to stack")
-    return stacked if known(axis) == 0 else np.moveaxis(stacked, 0, axis).copy()
+    stacked = stacked if known(axis) == 0 else np.moveaxis(stacked, 0, axis).copy()
+    if stacked.ndim < 3:
+        return stacked
+    return laid_out_like(stacked, np.expand_dims(arrays[0], axis), np.expand_dims(arrays[-1], axis))
 
 
 @numpy_function
@@ -282,13 +303,15 @@ def _roll(a, shift, axis=None):
     if axis is None:
         return np.roll(np.ravel(a), shift, 0).reshape(np.shape(a))
     if isinstance(axis, tuple):
-        shifts, rolled = np.broadcast_to(shift, len(axis)), np.asarray(a)
+        shifts, rolled = np.broadcast_to(shift, len(axis)), np.array(a)
         for k, each in enumerate(axis):
             rolled = np.roll(rolled, shifts[k], each)
         return rolled
     shift = shift if np.ndim(shift) == 0 else np.sum(shift)
     size = np.shape(a)[known(axis)]
-    return along(np.asarray(a), axis, tabulate(size, lambda i: (i - int(shift)) % size))
+    a = np.asarray(a)
+    rolled = along(a, axis, tabulate(size, lambda i: (i - int(shift)) % size))
+    return laid_out_like(by_rows(rolled), a)
 
 
 @function_and_method
@@ -299,9 +322,8 @@ def _repeat(a, repeats, axis=None):
     counts = np.broadcast_to(repeats, a.shape[known(axis)])
     if np.any(counts < 0):
         raise ValueError("repeats may not contain negative values")
-    return along(
-        a, axis, np.array([i for i, count in enumerate(counts) for _ in range(count)], int)
-    )
+    positions = np.array([i for i, count in enumerate(counts) for _ in range(count)], int)
+    return by_rows(along(a, axis, positions))
 
 
 @numpy_function
@@ -309,11 +331,13 @@ def _tile(A, reps):
     times, tiled = each_piece((reps,) if np.ndim(reps) == 0 else reps, int), np.atleast_1d(A)
     if tiled.ndim < len(times):
         return np.tile(tiled[None], times)
+    if all(count == 1 for count in times):
+        return np.array(tiled)
     for axis, count in zip(range(-len(times), 0), times, strict=True):
         if count < 0:
             raise ValueError("negative dimensions are not allowed")
         tiled = along(tiled, axis, np.arange(tiled.shape[axis] * count) % max(tiled.shape[axis], 1))
-    return tiled
+    return by_rows(tiled)
 
 
 @numpy_function
@@ -371,9 +395,10 @@ def _around(a, decimals=0):
 def _clip(a, a_min=None, a_max=None, out=None, *, min=None, max=None):
     if out is not None:
         return np.positive(np.clip(a, a_min, a_max, min=min, max=max), out=out)
+    a = np.asarray(a)
     low, high = (a_min if min is None else min), (a_max if max is None else max)
-    if np.asarray(a).dtype.kind in "iu":  # A Python int beyond the dtype is no bound at all.
-        limits = np.iinfo(np.asarray(a).dtype)
+    if a.dtype.kind in "iu":  # A Python int beyond the dtype is no bound at all.
+        limits = np.iinfo(a.dtype)
         if isinstance(low, int):
             low = choose(low < limits.min, limits.min, low)
         if isinstance(high, int) and limits.bits < 64:
@@ -384,6 +409,7 @@ def _clip(a, a_min=None, a_max=None, out=None, *, min=None, max=None):
 
 
 @function_and_method
+@exact
 def _round(a, decimals=0):
     a = np.asarray(a) if isinstance(a, list | tuple) else a
     if np.asarray(a).dtype.kind in "iu":
@@ -393,7 +419,8 @@ def _round(a, decimals=0):
         )
     if known(decimals) == 0:
         return np.rint(a)
-    return np.rint(a * 10.0**decimals) / 10.0**decimals
+    scale = 10.0 ** abs(known(decimals))
+    return np.rint(a * scale) / scale if known(decimals) > 0 else np.rint(a / scale) * scale
 
 
 @numpy_function
@@ -412,12 +439,12 @@ def _allclose(a, b, rtol=1e-5, atol=1e-8, equal_nan=False):
 
 @numpy_function
 def _array_equal(a1, a2):
-    return np.shape(a1) == np.shape(a2) and bool(np.all(np.equal(a1, a2)))
+    return np.shape(a1) == np.shape(a2) and bool(np.all(np.asarray(a1) == np.asarray(a2)))
 
 
 @numpy_function
 def _interp(x, xp, fp, left=None, right=None, period=None):
-    xp, fp = np.asarray(as_floats(xp)), np.asarray(as_floats(fp))
+    x, xp, fp = np.asarray(x, float), np.asarray(xp, float), _in_double_precision(fp)
     if len(xp) != len(fp) or len(xp) == 0:
         raise ValueError("interp() needs as many values as points, and at least one")
     if period is not None:
@@ -448,19 +475,44 @@ def _interp(x, xp, fp, left=None, right=None, period=None):
         from_left = fp[i - 1] + slope * (point - xp[i - 1])
         return float(from_left if from_left == from_left else fp[i] + slope * (point - xp[i]))
 
-    return at_each(at, x)
+    return by_rows(at_each(at, x))
+
+
+def _in_double_precision(a):
+    return np.asarray(a, np.result_type(np.asarray(a), np.float64))
 
 
 @numpy_function
 def vectorize(pyfunc, otypes=None):
-    def at(*items):
-        result = pyfunc(*(x.item() for x in items))
-        if otypes is not None:
-            return np.asarray(result, otypes[0])
-        require_one_class(result)  # NumPy takes the dtype from the first result.
-        return result
+    def apply(*args):
+        operands = tuple(np.asarray(each) for each in args)
+        dtype = _dtype_of_first(pyfunc, operands) if otypes is None else otypes[0]
 
-    return lambda *args: at_each(at, *(np.asarray(each) for each in args))
+        def at(*items):
+            result = pyfunc(*(x.item() for x in items))
+            if otypes is None:
+                require_one_class(result)
+            return np.asarray(result, dtype)
+
+        return at_each(at, *operands)
+
+    return apply
+
+
+def _dtype_of_first(pyfunc, operands):
+    """NumPy makes one trial call, on its own scalars. None if Python's give the same dtype."""
+    if any(each.size == 0 for each in operands):
+        raise ValueError("cannot call `vectorize` on size 0 inputs unless `otypes` is set")
+    if _are_like_pythons(*operands):
+        return None
+    trial = pyfunc(*(each[(0,) * each.ndim] if each.ndim else each for each in operands))
+    require_one_class(trial)
+    return np.asarray(trial).dtype
+
+
+def _are_like_pythons(first, *rest):
+    is_alike = first.dtype.kind in "ifc" and first.dtype.itemsize >= 8
+    return is_alike and _are_like_pythons(*rest) if rest else is_alike
 
 
 replaces(np.iscomplexobj)(lambda x: np.asarray(x).dtype.kind == "c")

@@ -10,7 +10,7 @@ import math
 import numpy as np
 
 from ..library.registry import replaces
-from .arrays import all_axes, numpy_function, tabulate
+from .arrays import all_axes, by_rows, laid_out_like, numpy_function, tabulate
 from .containers import refuse
 from .kernels import kernel
 
@@ -186,9 +186,9 @@ def _bartlett(M):
 
 @numpy_function
 def _unwrap(p, *, axis=-1):
-    result = np.moveaxis(np.asarray(p), axis, -1) * 1.0
-    steps = np.diff(result)
+    lines = np.moveaxis(np.asarray(p), axis, -1)
+    result, steps = lines * 1.0, np.diff(lines)
     short = (steps + math.pi) % (2 * math.pi) - math.pi
     short = np.where((short == -math.pi) & (steps > 0), math.pi, short)
     result[..., 1:] += np.cumsum(np.where(abs(steps) < math.pi, 0, short - steps), -1)
-    return np.moveaxis(result, -1, axis)
+    return laid_out_like(by_rows(np.moveaxis(result, -1, axis)), np.asarray(p))

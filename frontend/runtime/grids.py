@@ -1,6 +1,7 @@
 """The NumPy functions that lay out matrices and grids."""
 
 import itertools
+from numbers import Integral
 
 import numpy as np
 
@@ -9,6 +10,8 @@ from .arrays import (
     all_axes,
     along,
     as_positions,
+    by_columns_if,
+    by_rows,
     each_piece,
     function_and_method,
     open_grid,
@@ -70,7 +73,21 @@ def _put_along_axis(arr, indices, values, axis):
 def _put(a, ind, v):
     if np.size(v) > 0:
         positions = np.arange(a.size)[as_positions(np.ravel(ind))]
-        a[np.unravel_index(positions, a.shape)] = np.resize(v, len(positions))
+        a[np.unravel_index(positions, a.shape)] = np.resize(np.asarray(v, a.dtype), len(positions))
+
+
+def flat_index(a, position):
+    if not -a.size <= position < a.size:
+        raise IndexError(f"index {position} is out of bounds for size {a.size}")
+    return np.unravel_index(int(position) % a.size, a.shape)
+
+
+def put_flat(a, key, values):
+    """`a.flat[key] = values`, which repeats or cuts the values to fit."""
+    if isinstance(key, Integral):
+        a[flat_index(a, key)] = values
+    else:
+        np.put(a, np.arange(a.size)[key], values)
 
 
 @replaces(np.putmask)
@@ -78,7 +95,8 @@ def _putmask(a, mask, values):
     if np.size(mask) != a.size:
         raise ValueError("the mask must have the array's size")
     if np.size(values) > 0:
-        a[...] = np.where(np.reshape(mask, a.shape), np.resize(values, a.shape), a)
+        repeated = np.resize(np.asarray(values, a.dtype), a.shape)
+        a[...] = np.where(np.reshape(mask, a.shape), repeated, a)
 
 
 @replaces(np.extract)
@@ -99,7 +117,7 @@ def _choose(a, choices):
     chosen = options[0]
     for k, option in enumerate(options):
         chosen = np.where(np.equal(a, k), option, chosen)
-    return chosen
+    return by_rows(chosen)
 
 
 @replaces(np.piecewise)
@@ -126,15 +144,6 @@ def _key_along(arr, indices, axis):
     return (*lines[:position], indices, *lines[position + 1 :])
 
 
-def squeezed(a, axis):
-    """Without the axes of size one before `axis`. The rank depends on the sizes, so is a union."""
-    if axis == 0:
-        return a
-    if a.shape[axis - 1] == 1:
-        return squeezed(np.squeeze(a, axis - 1), axis - 1)
-    return squeezed(a, axis - 1)
-
-
 @replaces(np.rot90)
 def _rot90(m, k=1):
     for _ in range(k % 4):
@@ -156,7 +165,7 @@ def _fromfunction(function, shape, *, dtype=float):
 def _apply_along_axis(func1d, axis, arr, *args):
     rows = np.moveaxis(np.asarray(arr), axis, -1)
     if rows.ndim == 1:
-        return np.asarray(func1d(rows, *args))
+        return np.array(func1d(rows, *args))
     if len(rows) == 0:
         raise ValueError("np.apply_along_axis needs at least one line to apply the function to")
     results = np.array([np.apply_along_axis(func1d, -1, row, *args) for row in rows])
@@ -169,7 +178,8 @@ def _apply_along_axis(func1d, axis, arr, *args):
 def _copyto(dst, src, *, where=True):
     if dst.dtype.kind in "biu" and np.asarray(src).dtype.kind in "fc":
         raise TypeError("np.copyto cannot cast floats to integers; use astype")
-    dst[...] = np.where(where, np.asarray(src, dst.dtype), dst)
+    source = np.asarray(src, dst.dtype)
+    dst[...] = source if where is True else np.where(where, source, dst)
 
 
 @replaces(np.fliplr)
@@ -215,7 +225,9 @@ def _delete(arr, obj, axis=None):
         return np.delete(np.ravel(arr), obj, 0)
     is_kept = np.ones(np.shape(arr)[known(axis)], bool)
     is_kept[obj,] = False
-    return along(np.asarray(arr), axis, is_kept)
+    arr = np.asarray(arr)
+    kept = along(arr, axis, is_kept)
+    return by_columns_if(by_rows(kept), arr) if isinstance(obj, Integral | slice) else kept
 
 
 @replaces(np.insert)
@@ -224,12 +236,14 @@ def _insert(arr, obj, values, axis=None):
         return np.insert(np.ravel(arr), obj, values, 0)
     if not isinstance(obj, int | np.integer):
         refuse("np.insert at several places cannot be compiled; use np.concatenate")
-    rows = np.moveaxis(np.asarray(arr), axis, 0)
+    arr = np.asarray(arr)
+    rows, values = np.moveaxis(arr, axis, 0), np.asarray(values, arr.dtype)
     if not -len(rows) <= obj <= len(rows):
         raise IndexError(f"index {obj} is out of bounds for an axis of size {len(rows)}")
     new = np.reshape(values, (1,) * (rows.ndim - np.ndim(values)) + np.shape(values))
-    new = np.broadcast_to(np.asarray(new, rows.dtype), (len(new), *rows.shape[1:]))
-    return np.moveaxis(np.concatenate((rows[:obj], new, rows[obj:])), 0, axis)
+    new = np.broadcast_to(new, (len(new), *rows.shape[1:]))
+    joined = np.moveaxis(np.concatenate((rows[:obj], new, rows[obj:])), 0, axis)
+    return by_columns_if(by_rows(joined), arr)
 
 
 @replaces(np.block)
@@ -255,7 +269,8 @@ def _pad(array, pad_width, mode="constant", constant_values=0):
     fillers = np.broadcast_to(np.asarray(constant_values), (padded.ndim, 2))
     if np.any(widths < 0):
         raise ValueError("the widths of a padding cannot be negative")
-    return _pad_from(0, padded, widths, known(mode), fillers)
+    result = _pad_from(0, padded, widths, known(mode), fillers)
+    return by_columns_if(result if known(mode) == "constant" else by_rows(result), padded)
 
 
 def _pad_from(axis, array, widths, mode, fillers):
@@ -333,7 +348,7 @@ def _gradient(f, *spacings, axis=None, edge_order=1):
 
 def _differences(f, spacing, axis, edge_order):
     """Of second order inside. `spacing` is a step or the coordinates."""
-    result = np.empty(f.shape, f.dtype)
+    result = np.empty_like(f)
     y, slopes = np.moveaxis(f, axis, -1), np.moveaxis(result, axis, -1)
     if y.shape[-1] <= edge_order or edge_order > 2:
         raise ValueError("a numerical gradient needs more elements than edge_order, 1 or 2")
@@ -363,7 +378,7 @@ def _joined(key):
 
 def _as_columns(key):
     """`np.c_[key]`."""
-    return np.column_stack(_indexed_pieces(key))
+    return np.concatenate(tuple(a[:, None] if a.ndim < 2 else a for a in _indexed_pieces(key)), -1)
 
 
 def _indexed_pieces(key):
@@ -393,7 +408,7 @@ def _select(condlist, choicelist, default=0):
     chosen = default
     for condition, choice in zip(conditions[::-1], choices[::-1], strict=True):
         chosen = np.where(condition, choice, chosen)
-    return chosen
+    return by_rows(chosen)
 
 
 @replaces(np.broadcast_shapes)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..library.registry import replaces_method
-from .arrays import as_vector, function_and_method, numpy_function, tabulate
+from .arrays import as_vector, by_rows, function_and_method, laid_out_like, numpy_function, tabulate
 from .containers import known
 from .iterables import first_where, sorting_order
 from .ufuncs import at_each
@@ -14,30 +14,32 @@ def _is_before(x, y):
     return x < y or (y != y and x == x)
 
 
-def _by_rows(function, a, axis, dtype):
+def _for_each_line(function, a, axis, dtype):
     rows = np.ravel(a) if axis is None else np.moveaxis(np.asarray(a), axis, -1)
     if rows.ndim == 1:
         return function(rows)
     result = np.empty(np.shape(a), dtype)
     for into, each in zip(np.moveaxis(result, axis, -1), rows, strict=True):
-        into[...] = _by_rows(function, each, -1, dtype)
+        into[...] = _for_each_line(function, each, -1, dtype)
     return result
 
 
 @function_and_method
 def _argsort(a, axis=-1, kind=None):
-    return _by_rows(lambda row: sorting_order(row, _is_before), a, axis, int)
+    return _for_each_line(lambda row: sorting_order(row, _is_before), a, axis, int)
 
 
 @numpy_function
 def _sort(a, axis=-1, kind=None):
-    return _by_rows(lambda row: row[np.argsort(row)], a, axis, np.asarray(a).dtype)
+    a = np.asarray(a)
+    return laid_out_like(_for_each_line(lambda row: row[np.argsort(row)], a, axis, a.dtype), a)
 
 
 @numpy_function
 def _partition(a, kth, axis=-1):
     """NumPy leaves the order on each side of `kth` open."""
-    return np.take_along_axis(np.asarray(a), np.argpartition(a, kth, axis), axis)
+    a = np.asarray(a)
+    return laid_out_like(np.take_along_axis(a, np.argpartition(a, kth, axis), axis), a)
 
 
 @function_and_method
@@ -66,12 +68,13 @@ def _searchsorted(a, v, side="left"):
     if side not in ("left", "right"):
         raise ValueError("side must be 'left' or 'right'")
     a = as_vector(a)
-    return at_each(
-        lambda x: first_where(
+
+    def place(x):
+        return first_where(
             lambda i: _is_before(x, a[i]) if side == "right" else not _is_before(a[i], x), 0, len(a)
-        ),
-        v,
-    )
+        )
+
+    return by_rows(at_each(place, np.asarray(v)))
 
 
 @numpy_function
@@ -107,7 +110,7 @@ def _isin(element, test_elements, *, invert=False):
         place = first_where(lambda i: not _is_before(ordered[i], x), 0, len(ordered))
         return place < len(ordered) and bool(ordered[place] == x)
 
-    return at_each(is_present, element) != invert
+    return by_rows(at_each(is_present, np.asarray(element)) != invert)
 
 
 @numpy_function

@@ -5,7 +5,15 @@ import math
 import numpy as np
 
 from ..library.registry import replaces
-from .arrays import as_positions, as_vector, each_piece, function_and_method, numpy_function
+from .arrays import (
+    as_positions,
+    as_vector,
+    by_rows,
+    each_piece,
+    function_and_method,
+    laid_out_like,
+    numpy_function,
+)
 from .containers import known
 from .kernels import kernel
 from .special import logsumexp
@@ -63,14 +71,15 @@ def _cumprod(a, axis=None, dtype=None):
 
 
 def _reduced_between(combine, reduction, array, indices, axis):
-    rows, starts = np.moveaxis(np.asarray(array), axis, 0), as_positions(as_vector(indices))
+    array = np.asarray(array)
+    rows, starts = np.moveaxis(array, axis, 0), as_positions(as_vector(indices))
     if np.any((starts < 0) | (starts >= len(rows))):
         raise IndexError("an index is out of bounds in reduceat")
     result = np.empty((len(starts), *rows.shape[1:]), _result_dtype(combine, rows))
     for k, start in enumerate(starts):
         end = int(starts[k + 1]) if k + 1 < len(starts) else len(rows)
         result[k] = reduction(rows[start : max(end, int(start) + 1)], 0)
-    return np.moveaxis(result, 0, axis)
+    return laid_out_like(by_rows(np.moveaxis(result, 0, axis)), array)
 
 
 def _ufunc_methods(ufunc, reduction):
@@ -82,7 +91,9 @@ def _ufunc_methods(ufunc, reduction):
 
 
 def _outer_method(ufunc):
-    replaces(ufunc.outer)(lambda a, b: ufunc(np.reshape(a, np.shape(a) + (1,) * np.ndim(b)), b))
+    @replaces(ufunc.outer)
+    def _(a, b):
+        return ufunc(np.reshape(np.asarray(a), np.shape(a) + (1,) * np.ndim(b)), np.asarray(b))
 
 
 _ufunc_methods(np.add, np.sum)
@@ -122,7 +133,7 @@ def _nonzero(a):
 
 @numpy_function
 def _argwhere(a):
-    return np.stack(np.nonzero(a), 1)
+    return np.array(np.nonzero(a)).T
 
 
 @numpy_function

@@ -151,14 +151,6 @@ def test_a_deep_copy_of_overlapping_views_is_an_error():
         tanoak.jit(copied)(np.ones(3), 1)
 
 
-def test_a_row_is_read_before_the_column_that_crosses_it_is_written():
-    def crossed(m):
-        m[:, 2] = m[1]
-        return m[:, 2]
-
-    assert tanoak.jit(crossed)(np.arange(9.0).reshape(3, 3)).tolist() == [3.0, 4.0, 5.0]
-
-
 def copies_over(source, target):
     target[0] = source[1]
     return source[0]

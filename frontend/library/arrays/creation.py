@@ -13,12 +13,13 @@ from ...inference import integers, lists
 from ...inference.builder import LARGEST_SIZE, Builder, constant
 from ...inference.coercion import convert
 from ...inference.streams import Accumulator, Indexed, fold, for_each, mapped, stream_of
+from ...layouts import Order
 from ...runtime import arrays
 from ...tree import Value
 from ...types import DTYPES, Array, Scalar, Tuple, Type, members_of, promote
 from ..kernels import is_in_runtime
 from ..registry import builtin, method
-from . import indexing, shapes
+from . import indexing, layouts, shapes
 from .elementwise import require_stretchable, stretched
 from .shapes import Shape, as_array, dtype_of, element_of, generate, rank_of, shape_of
 
@@ -77,7 +78,8 @@ def _full_like(
 ) -> Value:
     a = as_array(b, a)
     sizes = shape_of(b, a) if shape is None else _new_shape(b, shape)
-    return _filled(b, sizes, fill_value, dtype_of(b, dtype, element_of(a).dtype))
+    filled = _filled(b, sizes, fill_value, dtype_of(b, dtype, element_of(a).dtype))
+    return layouts.like(b, filled, a, order=Order.COPY) if len(sizes) == rank_of(a) else filled
 
 
 def _filled_with(name: str, fill: float) -> None:
@@ -99,19 +101,23 @@ def _(b: Builder, shape: Value, element: Value, dtype: Value | None = None) -> V
     )
 
 
+builtin(arrays.laid_out_like)(partial(layouts.like, order=Order.COPY))
+builtin(arrays.by_columns_if)(partial(layouts.like, order=Order.EITHER))
 builtin(arrays.all_axes)(lambda b, a: b.literal(tuple(range(shapes.rank_of(a)))))
 
 
 @_maker(np.asarray, np.asanyarray)
 def _asarray(b: Builder, a: Value, dtype: Value | None = None) -> Value:
     result = as_array(b, a, dtype_of(b, dtype))
+    if isinstance(a.type, Array) and result is not a:
+        return layouts.like(b, result, a, order=Order.COPY)
     return result if isinstance(result.type, Array) else shapes.copy(b, result)
 
 
 @_maker(np.array)
 def _array(b: Builder, a: Value, dtype: Value | None = None, *, copy: Value | None = None) -> Value:
     if isinstance(a.type, Array) and (copy is None or b.static(copy, "'copy'")):
-        return shapes.copy(b, a, dtype_of(b, dtype))
+        return layouts.like(b, shapes.copy(b, a, dtype_of(b, dtype)), a, order=Order.COPY)
     return _asarray(b, a, dtype)
 
 
@@ -125,7 +131,7 @@ def _astype(
 
 
 _maker(np.copy)(lambda b, a: _array(b, a))
-method(np.ndarray, "copy")(lambda b, a: _astype(b, a))
+method(np.ndarray, "copy")(lambda b, a: shapes.copy(b, a) if rank_of(a) else _astype(b, a))
 
 for _dtype in DTYPES:
     builtin(_dtype.type)(partial(lambda dtype, b, x: _asarray(b, x, constant(dtype)), _dtype))
@@ -136,7 +142,7 @@ builtin(np.issubdtype)(
 )
 builtin(np.finfo)(lambda b, dtype: constant(np.finfo(dtype_of(b, dtype))))
 builtin(np.iinfo)(lambda b, dtype: constant(np.iinfo(dtype_of(b, dtype))))
-method(np.ndarray, "fill")(indexing.assign)
+method(np.ndarray, "fill")(lambda b, a, value: indexing.put(b, a, constant(...), value))
 
 
 def _quadrature(rule: Callable[[int], Any], b: Builder, deg: Value) -> Value:
@@ -219,10 +225,20 @@ def _(b: Builder, arrays: Value, axis: Value = constant(0)) -> Value:  # noqa: B
 
     for_each(b, stream_of(b, pieces), require_fit)
     if not isinstance(pieces.type, Tuple) or len(types) > len(pieces.type.items):
-        return _concatenate_any_number(b, pieces, position, shape, dtype)
-    operands = [as_array(b, piece, dtype) for piece in b.parts(pieces)]
-    type = Array(dtype, len(shape))
-    return b.emit("array.concatenate", operands, type, position, parts=shape, fresh=True)
+        joined = _concatenate_any_number(b, pieces, position, shape, dtype)
+    else:
+        operands = [as_array(b, piece, dtype) for piece in b.parts(pieces)]
+        type = Array(dtype, len(shape))
+        joined = b.emit("array.concatenate", operands, type, position, parts=shape, fresh=True)
+    return layouts.like(b, joined, *_guides(b, pieces), order=Order.COPY) if shape[1:] else joined
+
+
+def _guides(b: Builder, pieces: Value) -> list[Value]:
+    """Of any number of pieces, the first and the last decide the layout."""
+    if isinstance(pieces.type, Tuple):
+        return b.parts(pieces)
+    last = integers.subtract(b, lists.length_of(b, pieces), 1)
+    return [lists.item_at(b, pieces, position) for position in (constant(0), last)]
 
 
 def _concatenate_any_number(

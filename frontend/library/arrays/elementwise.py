@@ -18,6 +18,7 @@ from ...types import BOOL, Array, Scalar, promote
 from .. import scalars
 from ..kernels import is_in_kernel
 from ..registry import attribute, builtin, method
+from . import layouts
 from .shapes import (
     Element,
     Shape,
@@ -104,7 +105,7 @@ def apply(b: Builder, function: Callable[..., Value], *operands: Value) -> Value
         items = {each: read(indices) for each, read in readers.items()}
         return function(*(items[each] for each in operands))
 
-    return generate(b, shape, element)
+    return layouts.like(b, generate(b, shape, element), *arrays.values())
 
 
 def _strong(b: Builder, operands: Sequence[Value]) -> Sequence[Value]:
@@ -192,6 +193,11 @@ def extreme(name: str, b: Builder, x: Value, y: Value) -> Value:
     return scalars.apply(b, f"arith.{name}{suffix}", x, y)
 
 
+def _counted(b: Builder, x: Value) -> Value:
+    """For a ufunc that has no loop for bools."""
+    return convert(b, x, Scalar(np.dtype(np.int8))) if element_of(x).kind == "b" else x
+
+
 def _logical(name: str, b: Builder, x: Value, y: Value) -> Value:
     return scalars.binary(b, name, scalars.truth(b, x), scalars.truth(b, y))
 
@@ -233,12 +239,16 @@ ufunc(np.fabs, partial(_float_op, "absf"))
 ufunc(np.rint, partial(_float_op, "roundeven"))
 ufunc(np.minimum, partial(extreme, "min"))
 ufunc(np.maximum, partial(extreme, "max"))
-ufunc(np.conjugate, scalars.conjugate)
+ufunc(np.conjugate, lambda b, x: scalars.conjugate(b, _counted(b, x)))
 ufunc(np.logical_not, lambda b, x: integers.negate(b, scalars.truth(b, x)))
-method(np.ndarray, "conj", "conjugate")(lambda b, x: b.call(np.conjugate, x))
+method(np.ndarray, "conj", "conjugate")(
+    lambda b, x: b.call(np.conjugate, x) if element_of(x).kind == "c" else x
+)
 
 
 def _part(position: int, b: Builder, x: Value) -> Value:
+    if isinstance(x.type, Scalar):
+        return scalars.part(b, x, position)
     if element_of(x := as_array(b, x)).kind != "c":
         return apply(b, lambda item: scalars.part(b, item, 1), x) if position else x
     part = apply(b, lambda item: scalars.part(b, item, position), x)

@@ -12,13 +12,14 @@ from ...inference import integers, lists
 from ...inference.builder import Builder, constant
 from ...inference.coercion import convert, fitted
 from ...inference.narrowing import is_instance
-from ...runtime import arrays
+from ...layouts import Guide
+from ...runtime import arrays, grids
 from ...tree import Value
 from ...types import INT, NEVER, NONE, WEAK_SCALARS, Array, List, Scalar, Tuple, is_kind
-from ..kernels import is_in_kernel
+from ..kernels import is_in_kernel, is_in_runtime
 from ..registry import builtin, method
 from ..slices import as_integer, is_slice, span_of
-from . import shapes
+from . import layouts, overlaps, shapes
 from .elementwise import broadcast, require_stretchable, stretched
 from .shapes import Layout, Shape, array_type, element_of, rank_of, shape_of
 
@@ -33,13 +34,23 @@ class _Selection(NamedTuple):
     shape: Shape
     locate: Callable[[Sequence[Value]], Sequence[Value]] | None = None
     """Gives indices into `array`. None if the selection is all of `array`, which is then a view."""
+    guides: Sequence[Guide] = ()
+    picked: Sequence[int] = ()
+    """The axes of the selection that come from arrays of indices."""
 
 
 def get(b: Builder, array: Value, key: Value) -> Value:
-    source, shape, locate = _select(b, array, key)
+    if (
+        (whole := shapes.behind_flat(array))
+        and array_type(array).read_only
+        and is_kind(key.type, "iu")
+    ):
+        return get(b, whole, b.call(grids.flat_index, whole, key))
+    source, shape, locate, guides, picked = _select(b, array, key)
     if locate is None:
-        return source
-    return shapes.generate(b, shape, lambda indices: shapes.load(b, source, locate(indices)))
+        return shapes.copy(b, source) if shapes.behind_flat(array) else source
+    result = shapes.generate(b, shape, lambda indices: shapes.load(b, source, locate(indices)))
+    return layouts.guided(b, result, guides, picked)
 
 
 def row(b: Builder, array: Value, position: Value) -> Value:
@@ -52,7 +63,21 @@ def row(b: Builder, array: Value, position: Value) -> Value:
 
 
 def put(b: Builder, array: Value, key: Value, value: Value) -> None:
-    _assign(b, _select(b, array, key, is_written=True), shapes.as_array(b, value))
+    if (whole := shapes.behind_flat(array)) and not _is_plain(array, key, value):
+        b.call(grids.put_flat, whole, key, value)
+        return
+    selection, type = _select(b, array, key, is_written=True), element_of(array)
+    if isinstance(value.type, Scalar) and not selection.picked:
+        value = shapes.packed(b, value, type)
+    is_sequence = not isinstance(value.type, Array | Scalar)
+    value = shapes.as_array(b, value, type.dtype if is_sequence else None)
+    _assign(b, selection, value)
+
+
+def _is_plain(flat: Value, key: Value, value: Value) -> bool:
+    """Whether a store to `.flat` is one to the vector that stands for it."""
+    are_numbers = isinstance(key.type, Scalar) and isinstance(value.type, Scalar)
+    return are_numbers and not array_type(flat).read_only
 
 
 def overwrite(b: Builder, array: Value, value: Value) -> None:
@@ -78,7 +103,7 @@ for _ufunc in (np.add, np.subtract, np.multiply, np.minimum, np.maximum):
 
 
 def _assign(b: Builder, selection: _Selection, value: Value, combine: object = None) -> None:
-    target, shape, locate = selection
+    target, shape, locate, *_ = selection
     if array_type(target).is_part:
         raise b.error(
             "'.real' and '.imag' cannot be written; assign whole complex numbers, or take a .copy()"
@@ -92,6 +117,19 @@ def _assign(b: Builder, selection: _Selection, value: Value, combine: object = N
             "cannot store an array in fewer dimensions",
         )
         value = row(b, value, constant(0))
+    store_all = partial(_store_all, b, selection, value, combine)
+    if locate is None and combine is None and overlaps.is_moved_in_place(target, value):
+        overlaps.move(b, target, value, store_all)
+    else:
+        store_all()
+    if target.fresh:
+        b.writes += 1
+    else:
+        b.record_write(target)
+
+
+def _store_all(b: Builder, selection: _Selection, value: Value, combine: object) -> None:
+    target, shape, locate, *_ = selection
     if isinstance(value.type, Array) and shapes.may_overlap(target, value):
         value = shapes.copy(b, value)
     for size, wanted in zip(reversed(shape_of(b, value)), reversed(shape), strict=False):
@@ -106,10 +144,6 @@ def _assign(b: Builder, selection: _Selection, value: Value, combine: object = N
 
     # Only an array of indices can name one element twice.
     shapes.for_each_index(b, shape, store, attributes=() if locate else (core.INDEPENDENT,))
-    if target.fresh:
-        b.writes += 1
-    else:
-        b.record_write(target)
 
 
 @method(np.ndarray, "item")
@@ -135,7 +169,8 @@ def _select(b: Builder, array: Value, key: Value, is_written: bool = False) -> _
         return _Selection(array, [as_integer(b, key)], lambda _: [])
     keys, from_masks = _expanded(b, array, key)
     shape = shape_of(b, array)
-    if all(isinstance(each.type, Scalar) for each in keys):
+    is_element = all(isinstance(each.type, Scalar) for each in keys)
+    if is_element and (is_written or is_in_runtime(b) or not _has_ellipsis(b, key)):
         indices = [_position(b, k, n) for k, n in zip(keys, shape, strict=True)]
         return _Selection(array, [], lambda _: indices)
     if not any(isinstance(each.type, Array) for each in keys):
@@ -172,7 +207,19 @@ def _select(b: Builder, array: Value, key: Value, is_written: bool = False) -> _
             for axis, size in enumerate(sizes)
         ]
 
-    return _Selection(view, [*kept[:place], *common, *kept[place:]], locate)
+    own = [axis for axis in range(len(sizes)) if axis not in chosen]
+    guides = [Guide(view, [*own[:place], *[None] * len(common), *own[place:]])]
+    for each in chosen.values():
+        before, after = place + len(common) - rank_of(each), len(kept) - place
+        guides.append(Guide(each, [*[None] * before, *range(rank_of(each)), *[None] * after]))
+    picked = range(place, place + len(common))
+    return _Selection(view, [*kept[:place], *common, *kept[place:]], locate, guides, picked)
+
+
+def _has_ellipsis(b: Builder, key: Value) -> bool:
+    """With one, NumPy gives a 0-d view where it would give a number."""
+    keys = b.parts(key) if isinstance(key.type, Tuple) else [key]
+    return any(each.constant is ... for each in keys)
 
 
 def _are_adjacent(b: Builder, key: Value) -> bool:
@@ -290,6 +337,7 @@ def _view(b: Builder, array: Value, keys: Sequence[Value], checked: bool = True)
         offset = integers.add(b, offset, integers.multiply(b, start, stride))
     result += axes
     sizes, strides = [size for size, _ in result], [stride for _, stride in result]
+    contiguous |= not sizes
     return shapes.view(
         b,
         Layout(base, offset, sizes, shapes.row_major(b, sizes) if contiguous else strides),

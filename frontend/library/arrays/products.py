@@ -9,11 +9,12 @@ import numpy as np
 from ...inference import integers
 from ...inference.builder import Builder, constant
 from ...inference.coercion import convert
+from ...layouts import Guide
 from ...tree import Value
 from ...types import Array, Scalar, promote
 from .. import scalars
 from ..registry import builtin, method
-from . import shapes
+from . import layouts, shapes
 from .elementwise import broadcast, stretched_index
 from .reductions import total_over
 from .shapes import as_array, element_of, rank_of, shape_of
@@ -51,7 +52,9 @@ def matmul(b: Builder, x: Value, y: Value, out: Value | None = None) -> Value:
         for core, rank in zip(("ij", "jk"), ranks, strict=True)
     ]
     output = batch + "i" * (ranks[0] > 1) + "k" * (ranks[1] > 1)
-    return _contract(b, terms, output, [x, y], {"j": inner})
+    product = _contract(b, terms, output, [x, y], {"j": inner})
+    stacks = [term.replace("i", "-").replace("k", "-") for term in terms]
+    return _guided(b, product, stacks, output, [x, y]) if batch[1:] else product
 
 
 @builtin(np.dot)
@@ -112,7 +115,21 @@ def _(b: Builder, subscripts: Value, *operands: Value, optimize: Value | None = 
         _require_square(b, term, shape_of(b, array))
     if len(terms) == 1 and output and set(output) == set(terms[0]):
         return _rearranged(b, arrays[0], terms[0], output)
-    return _contract(b, terms, output, arrays, {})
+    summed = "".join(sorted(set("".join(terms)) - set(output)))
+    return _guided(b, _contract(b, terms, output, arrays, {}), terms, output + summed, arrays)
+
+
+def _guided(
+    b: Builder, result: Value, terms: Sequence[str], letters: str, operands: Sequence[Value]
+) -> Value:
+    guides = [
+        Guide(each, [term.index(letter) if letter in term else None for letter in letters])
+        for each, term in zip(operands, terms, strict=True)
+    ]
+    orders = ([axis for axis in each.axes if axis is not None] for each in guides)
+    is_permuted = any(order != sorted(order) for order in orders)
+    result = layouts.guided(b, result, guides)
+    return layouts.may_be_permuted(b, result) if is_permuted else result
 
 
 def _require_square(b: Builder, term: str, shape: Sequence[Value]) -> None:
@@ -129,9 +146,8 @@ def _rearranged(b: Builder, array: Value, term: str, output: str) -> Value:
     strides = dict.fromkeys(output, constant(0))
     for letter, stride in zip(term, layout.strides, strict=True):
         strides[letter] = integers.add(b, strides[letter], stride)
-    return shapes.view(
-        b, layout._replace(sizes=[sizes[k] for k in output], strides=[*strides.values()])
-    )
+    layout = layout._replace(sizes=[sizes[k] for k in output], strides=[*strides.values()])
+    return layouts.may_be_permuted(b, shapes.view(b, layout))
 
 
 def _contract(
@@ -155,7 +171,7 @@ def _contract(
     }
     sizes = {letter: checked.get(letter) or broadcast(b, uses[letter])[0] for letter in letters}
     summed = [letter for letter in letters if letter not in output]
-    type = Scalar(promote(*map(element_of, operands)).dtype)
+    type = promote(*(Scalar(element_of(each).dtype) for each in operands))
     readers = [
         shapes.loader(b, each)
         if sorted(term) == sorted(letters) or not term
@@ -174,7 +190,7 @@ def _contract(
             )
             for read, term, shape in zip(readers, terms, own, strict=True)
         )
-        return convert(b, reduce(partial(scalars.binary, b, "mul"), factors), type)
+        return reduce(partial(scalars.binary, b, "mul"), (convert(b, x, type) for x in factors))
 
     def element(outer: Sequence[Value]) -> Value:
         add = partial(scalars.binary, b, "add")

@@ -26,6 +26,7 @@ from ...types import (
     promote,
 )
 from .. import enums
+from ..kernels import is_in_kernel, is_in_runtime
 from ..slices import as_integer
 from . import mixed_items
 
@@ -34,9 +35,7 @@ Element = Callable[[Sequence[Value]], Value]
 
 _ALLOCATES = ("array.generate", "array.of_items", "array.matmul", "array.concatenate")
 _RAGGED = "the items of an array must all have the same shape"
-NO_ROWS = (
-    "an empty list makes a vector, but this code needs the axes of its rows; test for it first"
-)
+NO_ROWS = "an empty list makes a vector, but this code needs its rows' axes; test for it first"
 
 
 def array_type(value: Value) -> Array:
@@ -192,6 +191,17 @@ class Layout(NamedTuple):
     strides: list[Value]
 
 
+class Flat(NamedTuple):
+    """Marks the view that stands for `array.flat`."""
+
+    array: Value
+
+
+def behind_flat(vector: Value) -> Value | None:
+    detail = vector.step and vector.step.detail
+    return detail.array if isinstance(detail, Flat) else None
+
+
 def layout_of(b: Builder, array: Value) -> Layout:
     type, sizes = array_type(array), shape_of(b, array)
     step = b.perform("array.layout", [array])
@@ -265,7 +275,7 @@ def as_array(b: Builder, value: Value, dtype: np.dtype | None = None) -> Value:
             if dtype is None
             else dtype
         )
-        items = [fitted(b, item, type) for item in items]
+        items = [packed(b, item, type) for item in items]
         vector = b.emit(
             "array.of_items", items, Array(type.dtype, 1), parts=[constant(len(items))], fresh=True
         )
@@ -280,7 +290,14 @@ def as_array(b: Builder, value: Value, dtype: np.dtype | None = None) -> Value:
     items = _nested(b, value)
     shape = _nested_shape(b, items)
     _check_nested(b, items, shape)
-    return generate(b, shape, lambda indices: _nested_item(b, items, indices), dtype)
+    return generate(b, shape, lambda indices: _nested_item(b, items, indices, dtype), dtype)
+
+
+def packed(b: Builder, number: Value, type: Scalar) -> Value:
+    """One number as an element. Unlike a cast, it must fit a signed type even if it is NumPy's."""
+    source = element_of(number).dtype
+    is_checked = type.kind == "i" and source.kind != "c" and not np.can_cast(source, type.dtype)
+    return fitted(b, b.call(int, number) if is_checked and not is_in_kernel(b) else number, type)
 
 
 def with_rows(b: Builder, rows: Value, action: Callable[[Value], Value]) -> Value:
@@ -305,7 +322,7 @@ def with_rows(b: Builder, rows: Value, action: Callable[[Value], Value]) -> Valu
 
 
 def is_list_of_rows(value: Value) -> bool:
-    """If it is empty, NumPy makes a vector of it, but `as_array` keeps the rows' axes."""
+    """If it is empty, NumPy makes a vector of it. See `empty_rows`."""
     return isinstance(value.type, List) and _depth(value.type) > 1
 
 
@@ -349,6 +366,8 @@ def _nested_shape(b: Builder, value: Value) -> list[Value]:
     if not isinstance(value.type, List):
         return shape_of(b, value)
     length, depth = lists.length_of(b, value), _depth(value.type.element)
+    if depth and not is_in_runtime(b):
+        b.require(integers.compare(b, ">", length, 0), "ValueError", NO_ROWS)
     inner = b.choose(
         integers.compare(b, ">", length, 0) if depth else constant(False),
         lambda: b.tuple(_nested_shape(b, _nested(b, lists.item_at(b, value, constant(0))))),
@@ -373,11 +392,15 @@ def _check_nested(b: Builder, value: Value, shape: Shape) -> None:
         )
 
 
-def _nested_item(b: Builder, value: Value, indices: Sequence[Value]) -> Value:
+def _nested_item(
+    b: Builder, value: Value, indices: Sequence[Value], dtype: np.dtype | None
+) -> Value:
     if isinstance(value.type, List):
-        return _nested_item(b, _nested(b, lists.item_at(b, value, indices[0])), indices[1:])
+        return _nested_item(b, _nested(b, lists.item_at(b, value, indices[0])), indices[1:], dtype)
     if len({each.dtype for each in value.members if isinstance(each, Array)}) > 1:
         raise b.error("these arrays differ in dtype; convert them to one with astype")
     if isinstance(value.type, Union) or rank_of(value) != len(indices):
         raise b.python_error(_RAGGED, kind="ValueError")
-    return load(b, value, indices) if isinstance(value.type, Array) else value
+    if isinstance(value.type, Array):
+        return load(b, value, indices)
+    return value if dtype is None else packed(b, value, Scalar(dtype))

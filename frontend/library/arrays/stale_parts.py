@@ -37,7 +37,8 @@ def _source_of(part: Value) -> Value | None:
     made = part.root.step
     if made is None or made.op != "array.generate":
         return None
-    return next(s.operands[0] for s in made.blocks[0].all_steps() if s.op == "array.load")
+    source = next(s.operands[0] for s in made.blocks[0].all_steps() if s.op == "array.load")
+    return source if _is_complex(source.type) else None
 
 
 class _Scan:

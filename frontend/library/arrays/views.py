@@ -7,11 +7,10 @@ import numpy as np
 
 from ...inference import integers
 from ...inference.builder import LARGEST_SIZE, Builder, constant
-from ...runtime import grids
 from ...tree import Value
 from ...types import STR, Array, Scalar
 from ..registry import attribute, builtin, method
-from . import shapes
+from . import layouts, shapes
 from .elementwise import require_stretchable
 from .shapes import Shape, as_array, axes_of, layout_of, rank_of, shape_of, view
 
@@ -34,7 +33,7 @@ def permuted(b: Builder, array: Value, order: Sequence[int]) -> Value:
         return array
     layout = layout_of(b, array)
     sizes, strides = ([each[axis] for axis in order] for each in layout[2:])
-    return view(b, layout._replace(sizes=sizes, strides=strides))
+    return layouts.may_be_permuted(b, view(b, layout._replace(sizes=sizes, strides=strides)))
 
 
 @builtin(np.transpose)
@@ -74,7 +73,8 @@ def reshaped(b: Builder, array: Value, sizes: Shape) -> Value:
     if not isinstance(array.type, Array):
         return shapes.generate(b, sizes, lambda _: array)
     if not sizes:
-        return shapes.load(b, array, [constant(0)] * array.type.rank)
+        return b.call(operator.getitem, array, b.literal((*[0] * array.type.rank, ...)))
+    b.program.layouts.reshaped.add(array)
     layout, strides = layout_of(b, array), shapes.row_major(b, sizes)
     if array.type.contiguous:
         return view(b, layout._replace(sizes=list(sizes), strides=strides), contiguous=True)
@@ -157,10 +157,11 @@ def _(b: Builder, a: Value, order: Value | None = None) -> Value:
 
 @attribute(np.ndarray, "flat")
 def _(b: Builder, a: Value) -> Value:
-    """A vector stands in for the iterator. It cannot be written if it may be a copy."""
-    flat = _ravel(b, a)
-    if isinstance(a.type, Array) and not a.type.contiguous:
-        return view(b, layout_of(b, flat), contiguous=True, read_only=True)
+    """A vector, which may be a copy, stands in for the iterator. Subscripts reach the array."""
+    is_copy = isinstance(a.type, Array) and not a.type.contiguous
+    flat = view(b, layout_of(b, _ravel(b, a)), contiguous=True, read_only=is_copy)
+    assert flat.step is not None
+    flat.step.detail = shapes.Flat(a)
     return flat
 
 
@@ -169,6 +170,7 @@ def _contiguous(b: Builder, a: Value, dtype: Value | None = None) -> Value:
     a = as_array(b, a, shapes.dtype_of(b, dtype))
     if rank_of(a) == 0:
         return b.call(np.expand_dims, a, constant(0))
+    b.program.layouts.reshaped.add(a)
     if shapes.array_type(a).contiguous:
         return a
     layout = layout_of(b, a)
@@ -204,7 +206,7 @@ def _(b: Builder, a: Value, axis: Value) -> Value:
 def _(b: Builder, a: Value, axis: Value | None = None) -> Value:
     a = as_array(b, a)
     if not shapes.unless_none(axis):
-        return b.call(grids.squeezed, a, constant(rank_of(a)))
+        return _squeezed(b, a, rank_of(a))
     axes, shape = axes_of(b, axis, rank_of(a)), shape_of(b, a)
     for each in axes:
         b.check(
@@ -213,12 +215,18 @@ def _(b: Builder, a: Value, axis: Value | None = None) -> Value:
             "cannot squeeze an axis of size {}",
             shape[each],
         )
-    return b.call(
-        operator.getitem,
-        a,
-        b.tuple(
-            constant(0) if k in axes else b.call(slice, constant(None)) for k in range(len(shape))
-        ),
+    keys = (constant(0) if k in axes else b.call(slice, constant(None)) for k in range(len(shape)))
+    return b.call(operator.getitem, a, b.tuple([*keys, constant(...)]))
+
+
+def _squeezed(b: Builder, a: Value, axes: int) -> Value:
+    """Without those of its first `axes` that have size one. The rank is then a union."""
+    if axes == 0:
+        return a
+    return b.choose(
+        integers.compare(b, "==", shape_of(b, a)[axes - 1], 1),
+        lambda: _squeezed(b, b.call(np.squeeze, a, constant(axes - 1)), axes - 1),
+        lambda: _squeezed(b, a, axes - 1),
     )
 
 
@@ -257,7 +265,8 @@ def _(b: Builder, array: Value, shape: Value) -> Value:
         integers.select(b, integers.compare(b, "==", n, 1), 0, s)
         for n, s in zip(layout.sizes, layout.strides, strict=True)
     ]
-    return view(b, layout._replace(sizes=sizes, strides=strides), read_only=True)
+    layout = layout._replace(sizes=sizes, strides=strides)
+    return layouts.may_be_permuted(b, view(b, layout, read_only=True))
 
 
 @builtin(np.lib.stride_tricks.sliding_window_view)
@@ -273,7 +282,7 @@ def _(b: Builder, x: Value, window_shape: Value, axis: Value | None = None) -> V
         layout.sizes[each] = integers.with_bounds(b, integers.add(b, spare, 1), 1, LARGEST_SIZE)
         layout.sizes.append(integers.with_bounds(b, width, 0, LARGEST_SIZE))
         layout.strides.append(layout.strides[each])
-    return view(b, layout, read_only=True)
+    return layouts.may_be_permuted(b, view(b, layout, read_only=True))
 
 
 @builtin(np.diagonal)
@@ -294,4 +303,5 @@ def _(
     base, start, sizes, strides = layout_of(b, a)
     sizes = [*sizes[:-2], integers.minimum(b, *sizes[-2:])]
     strides = [*strides[:-2], integers.add(b, strides[-2], strides[-1])]
-    return view(b, shapes.Layout(base, start, sizes, strides), read_only=True)
+    diagonal = view(b, shapes.Layout(base, start, sizes, strides), read_only=True)
+    return layouts.may_be_permuted(b, diagonal) if sizes[1:] else diagonal
