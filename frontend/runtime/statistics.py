@@ -1,12 +1,13 @@
 """NumPy's summaries of data."""
 
 import math
+from numbers import Integral
 
 import numpy as np
 
-from ..library.registry import replaces
+from ..library.registry import exact, replaces
 from ..markers import Unsupported
-from .arrays import all_axes, function_and_method, numpy_function
+from .arrays import all_axes, by_rows, function_and_method, numpy_function
 from .containers import known, refuse
 from .kernels import as_floats, squared
 from .ufuncs import at_each
@@ -67,7 +68,9 @@ def _nanprod(a, axis=None, *, keepdims=False):
 
 @replaces(np.nanmean)
 def _nanmean(a, axis=None, *, keepdims=False):
-    return _per_number(np.nansum(a, axis, keepdims=keepdims) * 1.0, a, axis, keepdims)
+    if np.asarray(a).dtype.kind not in "fc":
+        return np.mean(a, axis, keepdims=keepdims)
+    return _per_number(np.nansum(a, axis, keepdims=keepdims), a, axis, keepdims)
 
 
 @replaces(np.nanvar)
@@ -135,7 +138,9 @@ def _axis_first(a, axis):
 
 def _sorted_along(a, axis):
     """With the axis first. A line that holds a NaN is all NaN."""
-    ordered = np.sort(_axis_first(a, axis), 0) * 1.0
+    ordered = np.sort(by_rows(_axis_first(a, axis)), 0)
+    if ordered.dtype.kind not in "fc":
+        return ordered
     return np.where(np.isnan(ordered[-1:]), np.nan, ordered)
 
 
@@ -153,12 +158,15 @@ def _median(a, axis=None, *, keepdims=False):
 
 
 @replaces(np.quantile)
+@exact
 def _quantile(a, q, axis=None, *, keepdims=False):
     ordered = _sorted_along(a, axis)
 
     def at(share):
         if not 0 <= share <= 1:
             raise ValueError("a quantile must lie between 0 and 1")
+        if isinstance(share, Integral):
+            return ordered[int(share) * (len(ordered) - 1)].copy()
         place = share * (len(ordered) - 1)
         below = math.floor(place)
         low, high = ordered[below], ordered[min(below + 1, len(ordered) - 1)]
@@ -175,6 +183,7 @@ def _quantile(a, q, axis=None, *, keepdims=False):
 
 
 @replaces(np.percentile)
+@exact
 def _percentile(a, q, axis=None, *, keepdims=False):
     return np.quantile(a, as_floats(q) / 100, axis, keepdims=keepdims)
 

@@ -12,12 +12,13 @@ from ...inference import integers
 from ...inference.builder import Builder, constant
 from ...inference.coercion import convert
 from ...inference.streams import Accumulator
+from ...layouts import Guide
 from ...runtime import numbers
 from ...tree import Value
 from ...types import Scalar
 from .. import scalars
 from ..registry import builtin, method
-from . import shapes
+from . import layouts, shapes
 from .elementwise import extreme
 from .shapes import Element, Shape, as_array, element_of, shape_of
 
@@ -67,6 +68,7 @@ def _reduce(
     keepdims: Value,
     reduce: Callable[[Shape, Element], Value],
     needs_items: bool = False,
+    keeps_layout: bool = True,
 ) -> Value:
     """`reduce` takes the sizes of the reduced axes, and a way to read along them."""
     shape, read = shape_of(b, a), shapes.loader(b, a)
@@ -87,7 +89,9 @@ def _reduce(
 
         return reduce([shape[k] for k in axes], along)
 
-    return shapes.generate(b, [constant(1) if k in axes else shape[k] for k in kept], element)
+    result = shapes.generate(b, [constant(1) if k in axes else shape[k] for k in kept], element)
+    guides = [Guide(a, [None if k in axes else k for k in kept])]
+    return layouts.guided(b, result, guides) if keeps_layout else result
 
 
 def _mask(b: Builder, where: Value, a: Value) -> Value:
@@ -113,10 +117,10 @@ def _arithmetic(
     if where is not None:
         mask = _mask(b, where, a)
         if name == "mean":
-            total = _arithmetic("sum", b, a, axis, dtype, keepdims=keepdims, where=mask)
-            counted = constant(element_of(total).dtype if own.kind == "f" else np.dtype(float))
-            count = _arithmetic("sum", b, mask, axis, counted, keepdims=keepdims)
-            return b.call(np.divide, total, count)
+            mean = shapes.dtype_of(b, dtype, scalars.inexact(own).dtype)
+            total = _arithmetic("sum", b, a, axis, constant(mean), keepdims=keepdims, where=mask)
+            count = _arithmetic("sum", b, mask, axis, keepdims=keepdims)
+            return as_array(b, b.call(np.divide, total, count), mean)
         a = b.call(np.where, mask, a, scalars.number(name == "prod", own))
     default = getattr(np, name)(np.ones(1, own.dtype)).dtype
     type = Scalar(shapes.dtype_of(b, dtype, default))
@@ -217,7 +221,7 @@ def _position(
         best.take()
         return where.take()
 
-    return _reduce(b, a, axis, keepdims, reduce, needs_items=True)
+    return _reduce(b, a, axis, keepdims, reduce, needs_items=True, keeps_layout=False)
 
 
 for _name, _handler in {
