@@ -61,14 +61,13 @@ def match_statement(
         run(case.body)
         b.jump(end)
 
-    def spent(position: int) -> list[Variable]:
-        """What a case captures and, should it then fail, nothing reads."""
-        names = set(bound([node.cases[position].pattern]))
-        for later in node.cases[position + 1 :]:
-            names -= reads(later).difference(bound([later.pattern]))
-        return [variable for variable in scope.frame.variables(names) if variable in dead]
-
-    captures = {case: spent(position) for position, case in enumerate(node.cases)}
+    # What each case captures and, should it then fail, nothing reads.
+    captures: dict[ast.match_case, list[Variable]] = {}
+    unread, read_later = set(dead), set[str]()
+    for case in reversed(node.cases):
+        names = set(bound([case.pattern]))
+        captures[case] = [v for v in scope.frame.variables(names - read_later) if v in unread]
+        read_later |= reads(case) - names
     b.scope(partial(nest, len(node.cases)), dead)
 
 
