@@ -19,12 +19,12 @@ from fuzzing import Failure, watched_native_code
 from .prelude import Cell
 from .variables import VARIABLES, draw_arguments
 
-PERIODS = {"derivatives": 4, "fast_math": 3, "optimized": 19}
+PERIODS = {"derivatives": 4, "fast_math": 3, "optimized": 1}
 
 _CALLS = 6
 _STEP = 1e-6
 _LARGEST = 1e6
-_MAY_DIFFER = ("OverflowError", "RecursionError", "RuntimeError")
+_MAY_DIFFER = ("RecursionError", "RuntimeError")
 _serials = count()
 
 
@@ -67,12 +67,15 @@ def _check_calls(function, names, counts):
     for seed in range(_CALLS):
         theirs, ours = (draw_arguments(names, seed, aliased=seed % 2) for _ in range(2))
         call = f"{function.__name__}{ours}"
-        expected = _outcome(function, theirs)
+        with warnings.catch_warnings(record=True, action="always") as warned:
+            expected = _outcome(function, theirs)
         if expected["error"] in _MAY_DIFFER or not _is_moderate((theirs, expected.get("result"))):
             continue
         found = _outcome(compiled, ours)
         if found["error"] == "RuntimeError" and "reversed" in function.__code__.co_names:
             continue  # A list shrank while it was reversed, which is documented to raise.
+        if found["error"] == "ZeroDivisionError" and any("by zero" in str(w.message) for w in warned):
+            continue  # So is a division of NumPy's integers by zero.
         try:
             assert found["error"] == expected["error"], "error"
             assert_same(found, expected, "")
@@ -109,7 +112,7 @@ def _check_derivatives(loss, names, is_single, fast_math, counts):
         expected = _slope_by_differences(loss, point, direction)
         if expected is None and (not is_single or _raises(loss, point)):
             continue
-        value = loss(*copy.deepcopy(point))
+        value = loss(*copy.deepcopy(tanoak.move(point, direction, 0.0)))  # Its ints are floats.
         try:
             reverse_value, gradient = tanoak.value_and_grad(loss, wrt, fastmath=fast_math)(*point)
         except RuntimeError as error:

@@ -27,6 +27,27 @@ _EXPRESSIONS = {
         float(<vector>.<sum|mean|max|min|prod|var>()) ;; float(<matrix>.<sum|max>())
         float(<vector> @ <vector>) ;; float(<vector>[<mask>].sum()) ;; float(np.trace(<matrix>))
         float(<single>.max()) ;; float(<single>[<index>] * <float>)
+        float(<number>) ;; float(<number>) ;; math.atan(<number>) ;; <risky>
+    """,
+    "number": """
+        <float> ;; <int> ;; <bool> ;; np.<float64|float32>(<float>) ;; np.int64(<int>)
+        np.uint8(<int> % 3 * 100) ;; (<number> <+|-|*> <number>) ;; (<number> <+|-|*> <number>)
+        (<number> </|//|%> <number>) ;; (<number> ** 2) ;; abs(<number>) ;; (<number> * -1)
+        (<number> if <bool> else <number>) ;; (<number> if <bool> else <number>)
+        (<number> <and|or> <number>) ;; <min|max>(<number>, <number>) ;; <numbers>[<index>]
+        <sum|math.prod>(<numbers>) ;; <min|max>(<numbers>, default=<number>)
+        (<number> <order> <number>) ;; {"a": <number>, "b": <number>}.get(<"a"|"c">, <number>)
+        Point(<number>, <number>).<x|y> ;; halve(<number>) ;; np.array(<numbers>).sum()
+        np.<maximum|add>(<number>, <number>) ;; round(<number> * 1.1)
+    """,
+    "numbers": """
+        [<number>, <number>] ;; [<number> for <$number> in <numbers> if <bool>]
+        (<numbers> + <numbers>)[:5] ;; sorted(<numbers>)
+    """,
+    "risky": """
+        (<float> </|%|//> <int>) ;; (<float> / float(<int>)) ;; math.<sqrt|log|asin>(<float>)
+        math.log(<int>) ;; math.tanh(math.exp(<int> * 300.0)) ;; (float(<int>) ** -1)
+        math.pow(<int>, <-1|0.5>) ;; float(<number> / <int>)
     """,
     "int": """
         (<int> <+|-|&|^> <int>) ;; (<int> * <int> % 101) ;; (<int> <//|%> <2|-3|3>) ;; (~<int>)
@@ -46,7 +67,8 @@ _EXPRESSIONS = {
         (<pair> <compare> <pair>) ;; (<maybe> is None) ;; isinstance(<tree>, Leaf)
         (<cell> == <cell>) ;; (<list> <compare> <list>) ;; (<point> == <point>)
         <any|all>(<bool> for <$float> in <floats>) ;; bool(<mask>.<any|all>())
-        <str>.<startswith|endswith>(<str>)
+        <str>.<startswith|endswith>(<str>) ;; bool(<number> <order> <number>) ;; (not <number>)
+        isinstance(<number>, <int|float|bool|np.generic>) ;; (type(<number>) is <int|float>)
     """,
     "str": """
         (<str> + <str>)[:6] ;; <str>[<slice>] ;; str(<int>) ;; <str>.upper() ;; <str>[<index>]
@@ -132,6 +154,9 @@ _EXPRESSIONS = {
 _LEAVES = {
     "float": "0.75 ;; <$float> ;; <$float> ;; <$float> ;; <$float> ;; <-1.25|0.3|2.0>",
     "int": "1 ;; <$int> ;; <$int> ;; <$int> ;; <0|2|-1|3>",
+    "number": "1 ;; <$number> ;; <$number> ;; <$number> ;; <$float> ;; <$int> ;; <0|0.0|True>",
+    "risky": "(1.0 / i) ;; math.sqrt(x)",
+    "error": "ValueError ;; ZeroDivisionError ;; ArithmeticError ;; (ValueError, LookupError)",
     "bool": "p ;; (x <order> y) ;; (i <compare> j)",
     "str": '"a" ;; s ;; s ;; <"b"|"ab"|"">',
     "floats": "xs ;; ys",
@@ -169,7 +194,10 @@ _SIMPLE = """
     m[<mask>] = <float> ;; m[1:, 1:] <|+>= <matrix>[:2, :2] ;; m[...] = <matrix>
     h <|+|*>= <single> ;; h += <vector> ;; h[<index>] = <float> ;; k <|+>= <counts>
     k[<index>] = <int> ;; if <bool> and <bool>: raise <ValueError|KeyError|Rejected>("no")
-    assert <bool> or <bool>
+    assert <bool> or <bool> ;; <$number> = <number> ;; <$number> <+|-|*>= <number>
+    <$number> = <number> ;; <$number> += <number> ;; v, w = <number>, <number> ;; zs = <numbers>
+    zs[<index>] <|+>= <number> ;; if len(zs) < 6: zs.append(<number>) ;; <$float> += <risky>
+    <$float> = float(<number>) ;; <$vector>[<index>] = <number> ;; <$vector> *= <number>
 """
 
 _COMPOUND = """
@@ -212,6 +240,33 @@ for <$list> in <rows>:
 
 for s, <$float> in list(d.items()):
     <loop>
+
+for <$number> in <numbers>:
+    <loop>
+
+try:
+    <block>
+    <$float> += <risky>
+    <block>
+except <error>:
+    <block>
+
+try:
+    <$number> = <number> / <number>
+except <error>:
+    <block>
+except <error>:
+    <block>
+else:
+    <block>
+
+def attempt#(z):
+    <inner>
+    return z * <risky>
+try:
+    <$float> = attempt#(<float>)
+except <error>:
+    <block>
 
 fuel# = 3
 while fuel# and <bool>:

@@ -17,6 +17,8 @@ _FAMILIES = [
     {"vector", "matrix"},
     {"vector", "mask", "single", "counts"},
 ]
+_NUMBERS = {"number", "numbers", "risky", "error"}
+"""Numbers of any class, their errors and handlers. Two seeds in five add these."""
 _HEADER = f"""\
 import copy, itertools, math
 from dataclasses import replace
@@ -60,6 +62,7 @@ class _Generator:
         self.random = Random(seed)
         chosen = self.random.sample(_FAMILIES, self.random.choice([1, 1, 2, 2, 3]))
         self.left_out = set().union(*_FAMILIES) - set().union(*chosen)
+        self.left_out |= set() if seed % 5 in (0, 3) else _NUMBERS
         self.serials = count()
 
     def choose(self, forms):

@@ -29,6 +29,16 @@ def _floats(r):
     return [_float(r) for _ in range(r.choice([0, 1, 2, 3, 3, 3, 4, 4, 4, 5]))]
 
 
+def _number(r):
+    return r.choice([_int(r), _int(r), _float(r), np.float64(_float(r)), np.int64(_int(r))])
+
+
+def _read_only(array):
+    view = array.view()
+    view.flags.writeable = False
+    return view
+
+
 def _array(r, *shape):
     return np.array([_float(r) for _ in range(np.prod(shape))]).reshape(shape)
 
@@ -39,6 +49,10 @@ def _tree(r):
 
 KINDS = {
     "float": Kind("x y", "float", _float, "$"),
+    "number": Kind("v w", "float", _number, "float($)"),
+    "numbers": Kind(
+        "zs", "list[float]", lambda r: [_number(r) for _ in range(r.randint(0, 4))], "weigh($)"
+    ),
     "int": Kind("i j", "int", _int),
     "bool": Kind("p", "bool", lambda r: r.random() < 0.5),
     "str": Kind("s", "str", lambda r: r.choice(["a", "b", "ab", "a,b", "bca", ""])),
@@ -72,13 +86,16 @@ _ALIASES = [
     ("e", "c", lambda c: c),
     ("a", "m", lambda m: m[1]),
     ("b", "a", lambda a: a),
+    ("b", "a", lambda a: a[::-1]),
+    ("b", "m", lambda m: m[:, 0]),
+    ("b", "a", _read_only),
 ]
 
 
 def draw_arguments(names, seed, aliased):
     """A variable's value does not depend on the others, so a shrunk program keeps its values."""
     values = {name: VARIABLES[name].draw(Random(f"{seed} {name}")) for name in names}
-    for name, other, share in _ALIASES if aliased else ():
-        if {name, other} <= {*names} and Random(f"{seed} {name} {other}").random() < 0.5:
+    for at, (name, other, share) in enumerate(_ALIASES if aliased else ()):
+        if {name, other} <= {*names} and Random(f"{seed} alias {at}").random() < 0.4:
             values[name] = share(values[other])
     return tuple(values.values())
