@@ -8,7 +8,21 @@ import numpy as np
 from ..runtime import faults
 from ..tagged import EXACT_BELOW, is_tagged, payload_type
 from ..tree import Buffer, Value
-from ..types import FLOAT, INT, Array, Dict, List, Record, Scalar, Tuple, Type, Union, family, join
+from ..types import (
+    FLOAT,
+    INT,
+    Array,
+    Dict,
+    List,
+    Record,
+    Scalar,
+    Tuple,
+    Type,
+    Union,
+    family,
+    is_kind,
+    join,
+)
 from . import tags
 
 if TYPE_CHECKING:
@@ -81,6 +95,16 @@ def as_scalar(b: "Builder", number: Value, wanted: Scalar) -> Value:
     if isinstance(number.type, Union):
         return b.dispatch(number, lambda member: convert(b, member, wanted))
     return convert(b, number, wanted)
+
+
+def as_derivative(b: "Builder", value: Value, held: Type) -> Value:
+    """A value to store in a derivative, each of whose floats has one class."""
+    is_real = all(is_kind(each, "biuf") for each in value.members)
+    return (
+        as_scalar(b, value, held)
+        if is_real and isinstance(held, Scalar) and held.kind in "fc"
+        else value
+    )
 
 
 def convert(b: "Builder", value: Value, wanted: Scalar) -> Value:

@@ -7,7 +7,7 @@ from ..tree import Buffer, Value, is_transient
 from ..types import INT, NEVER, Array, List, Tuple, reachable
 from . import integers
 from .builder import LARGEST_SIZE, Builder, Diverged, constant
-from .coercion import coerce
+from .coercion import as_derivative, coerce
 from .program import NeedsInlining, Outdated
 from .streams import (
     Accumulator,
@@ -46,6 +46,8 @@ def admitted(b: Builder, type: List, value: Value) -> Value:
     """`value` as an item of such a list, which is widened if need be."""
     if is_transient(value.type):
         raise b.error("an iterator cannot be stored in a list; convert it with list(...)")
+    if not (type.origins or type.frozen):  # Only a derivative's lists have no origin to widen.
+        value = as_derivative(b, value, type.element)
     wanted = b.join([type.element, value.type])
     if wanted != type.element:
         b.program.widen(type, wanted)

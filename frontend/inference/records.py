@@ -6,7 +6,7 @@ from ..classes import is_frozen
 from ..tree import Value, is_transient
 from ..types import Record, Union
 from .builder import Builder, Reading
-from .coercion import coerce
+from .coercion import as_derivative, coerce
 
 
 def new_record(
@@ -56,5 +56,7 @@ def write_field(b: Builder, record: Value, name: str, value: Value) -> None:
 def _stored(b: Builder, type: Record, name: str, value: Value) -> Value:
     if is_transient(value.type):
         raise b.error("an iterator or unfinished object cannot be stored; make it a list first")
+    if type.is_derivative:
+        value = as_derivative(b, value, type.fields[name])
     type.widen(name, value.type)
     return coerce(b, value, type.fields[name])
