@@ -82,6 +82,12 @@ def binary(b: Builder, name: str, x: Value, y: Value) -> Value:
             type = Scalar(np.promote_types(type.dtype, INT.dtype))
         else:
             fitted(b, x if x.type == INT else y, type)
+    if (
+        name in COMPARISONS
+        and {scalar_type(x).kind, scalar_type(y).kind} == {"i", "u"}
+        and type.kind == "f"
+    ):
+        return _compare_with_uint64(b, name, x, y)
     if name in COMPARISONS and {x.type, y.type} == {INT, FLOAT} and _may_round(x, y):
         gap = b.call(numbers.exact_gap, *((x, y) if x.type == INT else (y, x)))
         x, y = (gap, constant(0.0)) if x.type == INT else (constant(0.0), gap)
@@ -114,6 +120,19 @@ def binary(b: Builder, name: str, x: Value, y: Value) -> Value:
             _require_divisor(b, y, type)
         return convert(b, _ON_INTEGERS[name](b, x, y), type)
     raise b.python_error(f"'{name}' is not defined for {x.type} and {y.type}")
+
+
+def _compare_with_uint64(b: Builder, name: str, x: Value, y: Value) -> Value:
+    """Exactly, as NumPy does, though no integer type holds both."""
+    signed, truth = (x if is_kind(x.type, "i") else y), Scalar(BOOL.dtype)
+    unsigned = (convert(b, each, Scalar(np.dtype(np.uint64))) for each in (x, y))
+    if_negative = getattr(operator, name)(*((-1, 0) if signed is x else (0, -1)))
+    return integers.select(
+        b,
+        integers.compare(b, "<", convert(b, signed, INT), 0),
+        number(if_negative, truth),
+        integers.compare(b, COMPARISONS[name], next(unsigned), next(unsigned), truth),
+    )
 
 
 def _may_round(x: Value, y: Value) -> bool:
@@ -203,7 +222,11 @@ def _power(b: Builder, x: Value, y: Value) -> Value:
     if type.weak and is_kind(y.type, "f") and not is_whole(y):
         b.call(faults.require_real_power, constant(True), x, y)
     if y.is_constant and exponent == 0.5:
-        return apply(b, "math.sqrt", x)
+        root = apply(b, "math.sqrt", x)
+        if not type.weak or b.is_numeric or b.program.fastmath:
+            return root
+        is_endless = integers.compare(b, "==", x, constant(-np.inf))
+        return integers.select(b, is_endless, constant(np.inf), root)
     return apply(b, "math.powf", x, convert(b, y, type))
 
 
@@ -262,6 +285,8 @@ def part(b: Builder, x: Value, position: int) -> Value:
 
 
 def conjugate(b: Builder, x: Value) -> Value:
+    if x.type == Scalar(BOOL.dtype):  # NumPy has no loop for truth values.
+        return convert(b, x, Scalar(np.dtype(np.int8)))
     if not is_kind(x.type, "c"):
         return part(b, x, 0)
     return make_complex(b, part(b, x, 0), unary(b, "neg", part(b, x, 1)), scalar_type(x))
