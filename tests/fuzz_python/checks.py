@@ -74,7 +74,9 @@ def _check_calls(function, names, counts):
         found = _outcome(compiled, ours)
         if found["error"] == "RuntimeError" and "reversed" in function.__code__.co_names:
             continue  # A list shrank while it was reversed, which is documented to raise.
-        if found["error"] == "ZeroDivisionError" and any("by zero" in str(w.message) for w in warned):
+        if found["error"] == "ZeroDivisionError" and any(
+            "by zero" in str(w.message) for w in warned
+        ):
             continue  # So is a division of NumPy's integers by zero.
         try:
             assert found["error"] == expected["error"], "error"
@@ -102,17 +104,28 @@ def _slope_by_differences(loss, point, direction):
     return (left + right) / 2 if is_smooth else None
 
 
+def _as_floats(names, point):
+    """An integer that a derivative is taken by becomes a float."""
+
+    def real(number):
+        return number if isinstance(number, float) else float(number)
+
+    convert = {"v": real, "w": real, "zs": lambda numbers: list(map(real, numbers))}
+    return tuple(convert.get(name, lambda x: x)(x) for name, x in zip(names, point, strict=True))
+
+
 def _check_derivatives(loss, names, is_single, fast_math, counts):
     wrt = tuple(at for at, name in enumerate(names) if VARIABLES[name].measure)
     for seed in range(_CALLS if wrt else 0):
         point, random = draw_arguments(names, seed, aliased=False), Random(seed)
-        zero, unravel = tanoak.ravel(tanoak.zero(point))
+        floats = _as_floats(names, point)
+        zero, unravel = tanoak.ravel(tanoak.zero(floats))
         steps = np.array([random.uniform(-1, 1) for _ in zero])
         direction = unravel(steps)
-        expected = _slope_by_differences(loss, point, direction)
-        if expected is None and (not is_single or _raises(loss, point)):
+        expected = _slope_by_differences(loss, floats, direction)
+        if expected is None and (not is_single or _raises(loss, floats)):
             continue
-        value = loss(*copy.deepcopy(tanoak.move(point, direction, 0.0)))  # Its ints are floats.
+        value = loss(*copy.deepcopy(floats))
         try:
             reverse_value, gradient = tanoak.value_and_grad(loss, wrt, fastmath=fast_math)(*point)
         except RuntimeError as error:
