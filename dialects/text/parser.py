@@ -245,6 +245,20 @@ class SourceParser(Parser):
             self.raise_error(f"an integer may have at most {MAX_INTEGER_WIDTH} bits", token.span)
         return type
 
+    def parse_shape_dimension(self, allow_dynamic: bool = True) -> int:
+        token = self._current_token
+        size = super().parse_shape_dimension(allow_dynamic)
+        if size >= 1 << 63:
+            self.raise_error("a dimension must be less than 2^63", token.span)
+        return size
+
+    def _parse_int_or_question(self, context_msg: str = "") -> Any:
+        start = self.pos
+        number = super()._parse_int_or_question(context_msg)
+        if number != "?" and abs(number) >= 1 << 63:
+            self.raise_error("a stride or an offset must be less than 2^63", start)
+        return number
+
     def _require_alias(self, name: Span) -> None:
         """`!name<…>`, with no dot, is a dialect's type."""
         if name.text not in self.attribute_aliases and self._lexer.input.at(name.end) != "<":
