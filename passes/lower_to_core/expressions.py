@@ -30,6 +30,8 @@ def evaluate(
     """`operands` are so many `dimensions`, then the symbols."""
     match expression:
         case AffineConstantExpr():
+            if not -(1 << 63) <= expression.value < 1 << 63:
+                raise CompileError(emit.location, f"{expression} does not fit in an index")
             return expression.value
         case AffineDimExpr():
             return operands[expression.position]

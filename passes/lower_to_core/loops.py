@@ -12,9 +12,6 @@ from ...dialects import core
 from ..emitter import Values
 from .indices import FoldingEmitter, Index
 
-_LONG_STEP = 1 << 16
-"""A loop that crosses all of 64 bits in shorter steps would not end in days."""
-
 
 class Range(NamedTuple):
     start: Index
@@ -37,11 +34,15 @@ def lower_range(
     count = stop
     if (start, step) != (0, 1):
         span = emit.minus(emit.greatest(stop, start), start)
-        if (isinstance(start, int) and start >= 0) or (isinstance(step, int) and step < _LONG_STEP):
+        is_narrow = isinstance(start, int) and start >= 0  # So the span is under 2⁶³.
+        if is_narrow or step == 1:
             count = emit.quotient(emit.plus(span, emit.minus(step, 1)), step)
         else:  # That sum might wrap.
             first = emit.combine(arith.MinUIOp, lambda a, b: int(a != 0), span, 1)
             count = emit.plus(emit.quotient(emit.minus(span, first), step), first)
+        if not (is_narrow or (isinstance(step, int) and step > 2)):
+            message = "a loop from {} to {} has too many iterations to count in 63 bits"
+            emit.require(emit.test("sge", count, 0), Fault.OVERFLOW, message, start, stop)
 
     def iterate(counter: SSAValue, *carried: SSAValue) -> Values:
         return body(emit.word(emit.dot(start, [counter], [step])), carried)

@@ -5,6 +5,7 @@ from dataclasses import replace
 from itertools import chain
 
 from xdsl.dialects import arith, tensor
+from xdsl.dialects.builtin import TensorType
 from xdsl.ir import Operation, SSAValue
 
 from ...diagnostics import CompileError, Fault
@@ -32,6 +33,8 @@ from .lowering import Lowering
 from .shapes import Slice, collapsed, groups_of, mixed, shaped, size_at
 from .table import to_core
 
+_MOST_ELEMENTS = 1 << 44
+
 
 def new_sizes(lowering: Lowering, op: Operation, dynamic: Sequence[SSAValue]) -> Sizes:
     """The checked sizes of the array that `op` makes."""
@@ -40,6 +43,9 @@ def new_sizes(lowering: Lowering, op: Operation, dynamic: Sequence[SSAValue]) ->
         raise CompileError(op, f"{type} needs {count} dynamic sizes, found {len(dynamic)}")
     sizes = mixed(type.get_shape(), lowering.indices(dynamic))
     lowering.check_new_sizes(sizes)
+    if isinstance(type, TensorType):  # Fusion may remove the allocation that would fail.
+        count, message = lowering.product(sizes), "{} elements are too many for memory"
+        lowering.require(lowering.test("ule", count, _MOST_ELEMENTS), Fault.MEMORY, message, count)
     return sizes
 
 
