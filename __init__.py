@@ -1,10 +1,12 @@
 """Native derivatives of programs over structs and algebraic data types.
 
-Each name is imported when it is first used, so `import tanoak` costs nothing.
+Each name is imported when it is first used, so `import tanoak` costs little.
 """
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
+
+from .diagnostics import uninterruptible
 
 if TYPE_CHECKING:
     from .api.controls import Derivative, Tangent, checkpoint, prange, rule, stop_gradient
@@ -50,10 +52,15 @@ _HOMES = (
 
 
 def __getattr__(name: str) -> Any:
-    for home in _HOMES if name in __all__ else ():
-        if name in (names := vars(import_module(f".{home}", __name__))):
-            return globals().setdefault(name, names[name])
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return globals().setdefault(name, _definition_of(name))
+
+
+@uninterruptible
+def _definition_of(name: str) -> Any:
+    homes = (vars(import_module(f".{home}", __name__)) for home in _HOMES)
+    return next(names[name] for names in homes if name in names)
 
 
 def __dir__() -> list[str]:

@@ -375,7 +375,9 @@ def routine(
     def decorate(write: Callable[..., Value | None]) -> Routine:
         full_name = f"tanoak.{name or write.__name__.lstrip('_')}"
         made = Routine(full_name, result, tuple(parameters.split(", ")), write, home, attributes)
-        ROUTINES_BY_HOME.setdefault(home, []).append(made)
+        # It replaces the one that an interrupted compilation may have left.
+        others = (each for each in ROUTINES_BY_HOME.get(home, ()) if each.name != full_name)
+        ROUTINES_BY_HOME[home] = [*others, made]
         return made
 
     return decorate

@@ -1,7 +1,9 @@
 """Loads object code into this process."""
 
 import ctypes
-from collections.abc import Iterable, Mapping
+import threading
+import weakref
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from functools import cache
 from itertools import count
@@ -9,9 +11,25 @@ from itertools import count
 import llvmlite.binding as llvm
 from llvmlite.binding.orcjit import LLJIT, ResourceTracker
 
+from ..diagnostics import uninterruptible
 from .target import host_target, target_machine
 
+
+class Loaded:
+    """Code in memory, which maps each export to its address. Once dropped, it may be unloaded."""
+
+    def __init__(self, addresses: dict[str, int]) -> None:
+        self._addresses = addresses
+
+    def __getitem__(self, name: str) -> int:
+        return self._addresses[name]
+
+
 _serial_numbers = count()
+_loading = threading.Lock()
+_trackers: dict[weakref.ref[Loaded], ResourceTracker] = {}
+_dropped: list[weakref.ref[Loaded]] = []
+"""The next `load` unloads these. In a finalizer, an interrupt could strand llvmlite's lock."""
 
 
 @cache
@@ -37,14 +55,18 @@ def process_defines(name: str) -> bool:
         return False
 
 
-def load(code: bytes, exports: Iterable[str], imports: Mapping[str, int]) -> ResourceTracker:
-    """Link against `imports` and the process. The result maps each export to its address.
-
-    The code is unloaded when the result is dropped.
-    """
+@uninterruptible
+def load(code: bytes, exports: Collection[str], imports: Mapping[str, int]) -> Loaded:
+    """Link against `imports` and the process."""
     builder = llvm.JITLibraryBuilder().add_object_img(code).add_current_process()
     for name, address in imports.items():
         builder.import_symbol(name, address)
     for name in exports:
         builder.export_symbol(name)
-    return builder.link(_linker(), f"tanoak{next(_serial_numbers)}")
+    with _loading:
+        while _dropped:
+            _trackers.pop(_dropped.pop()).close()
+        tracker = builder.link(_linker(), f"tanoak{next(_serial_numbers)}")
+        loaded = Loaded({name: tracker[name] for name in exports})
+        _trackers[weakref.ref(loaded, _dropped.append)] = tracker
+    return loaded

@@ -6,10 +6,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, fields
 from typing import Any, NamedTuple
 
-from llvmlite.binding.orcjit import ResourceTracker
-
 from ..diagnostics import Diagnostic, Note, Position, run_error
-from .jit import load
+from .jit import Loaded, load
 from .state import State, Status, poll_with
 
 _ENTRY_POINT = ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.c_void_p, ctypes.c_void_p)
@@ -61,7 +59,7 @@ class RuntimeUnit(NamedTuple):
     exports: tuple[str, ...]
 
 
-_runtime: dict[str, ResourceTracker] = {}
+_runtime: dict[str, Loaded] = {}
 _runtime_symbols: dict[str, int] = {}
 
 
@@ -78,7 +76,7 @@ def _load_runtime(units: Iterable[RuntimeUnit]) -> dict[str, int]:
 
 @dataclass(frozen=True, eq=False)
 class Library:
-    """A compiled module. Its code is loaded on first use, and unloaded when it is dropped."""
+    """A compiled module. Its code is loaded on first use, and unloaded after it is dropped."""
 
     object_code: bytes = field(repr=False)
     runtime: tuple[RuntimeUnit, ...] = field(repr=False)
@@ -91,7 +89,7 @@ class Library:
     def __reduce__(self) -> tuple[object, ...]:
         return Library, tuple(getattr(self, each.name) for each in fields(self))
 
-    def _loaded(self) -> ResourceTracker:
+    def _loaded(self) -> Loaded:
         if "_code" not in vars(self):
             symbols = [entry.symbol for entry in self.entries.values()]
             loaded = load(self.object_code, symbols, _load_runtime(self.runtime))

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import llvmlite.binding as llvm
 from llvmlite.binding import ffi
 
-from ..diagnostics import UsageError
+from ..diagnostics import UsageError, uninterruptible
 
 X86_LEVELS = {
     "x86-64": "+sse2",
@@ -58,6 +58,7 @@ def host_target() -> Target:
 
 
 @cache
+@uninterruptible
 def _this_machine() -> Target:
     features = llvm.get_host_cpu_features().flatten()
     return Target(llvm.get_process_triple(), llvm.get_host_cpu_name(), features)
@@ -83,12 +84,14 @@ def optimize(text: str, machine: llvm.TargetMachine, level: int = 3) -> llvm.Mod
     return _run(builder.getModulePassManager(), builder, text, machine)
 
 
+@uninterruptible
 def object_code(text: str, level: int = 3, target: Target | None = None) -> bytes:
     """Optimise and compile a module of LLVM text."""
     machine = target_machine(target or host_target(), level if level < 2 else 3)
     return _emit(optimize(text, machine, level), machine)
 
 
+@uninterruptible
 def tidied_object_code(text: str) -> bytes:
     """Compile text that needs only its locals in registers and its `alwaysinline` calls inlined.
 

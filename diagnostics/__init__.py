@@ -13,6 +13,7 @@ from .messages import (
 from .runtime import Fault, RunError, run_error
 from .source import Place, Position, file_location, position_of, remember_source
 from .stack import with_deep_stack
+from .tasks import uninterruptible
 
 __all__ = [
     "CompileError",
@@ -30,6 +31,7 @@ __all__ = [
     "position_of",
     "remember_source",
     "run_error",
+    "uninterruptible",
     "warn",
     "with_deep_stack",
 ]
