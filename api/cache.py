@@ -6,19 +6,24 @@ whole or not at all, and starts with a checksum. Any failure only means compilin
 """
 
 import hashlib
+import io
 import os
 import pickle
 import sys
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
+from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import platformdirs
 
+from ..backend.state import count_setting
 from ..backend.target import host_target
+from ..diagnostics import uninterruptible
+from . import cache_folder
 
 _Value = TypeVar("_Value")
 
@@ -27,6 +32,16 @@ _FOLDERS = ("diagnostics", "dialects", "passes", "backend", "frontend", "api")
 _SOURCE_SUFFIXES = (".py", ".mlir", ".ll")
 _LIBRARIES = ("xdsl", "llvmlite", "numpy")
 _CHECKSUM_BYTES = 32
+_DEFAULT_LIMIT = 256 << 20
+
+
+class Unpickler(pickle.Unpickler):
+    """No interrupt can cut short its imports."""
+
+    def find_class(self, module_name: str, global_name: str, /) -> Any:
+        if module_name not in sys.modules:
+            uninterruptible(import_module)(module_name)
+        return super().find_class(module_name, global_name)
 
 
 def directory() -> Path | None:
@@ -41,7 +56,7 @@ def cached(key: tuple[object, ...], make: Callable[[], _Value]) -> _Value:
     """What `make` gives, now or in an earlier process. `key` is compared by its `repr`."""
     if (data := fetch(key)) is not None:
         with suppress(Exception):
-            return pickle.loads(data)
+            return Unpickler(io.BytesIO(data)).load()
     value = make()
     store(key, pickle.dumps(value))
     return value
@@ -50,7 +65,7 @@ def cached(key: tuple[object, ...], make: Callable[[], _Value]) -> _Value:
 def fetch(key: tuple[object, ...]) -> bytes | None:
     if (path := _path_of(key)) is not None:
         with suppress(OSError):
-            entry = path.read_bytes()
+            entry = cache_folder.read(path)
             data = entry[_CHECKSUM_BYTES:]
             if entry[:_CHECKSUM_BYTES] == _checksum(path, data):
                 return data
@@ -58,16 +73,10 @@ def fetch(key: tuple[object, ...]) -> bytes | None:
 
 
 def store(key: tuple[object, ...], data: bytes) -> None:
-    if (path := _path_of(key)) is None:
-        return
-    draft = path.with_suffix(f".{os.urandom(8).hex()}.tmp")
-    try:
-        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        draft.write_bytes(_checksum(path, data) + data)
-        draft.replace(path)
-    except OSError:
+    if (path := _path_of(key)) is not None:
+        limit = count_setting("TANOAK_CACHE_LIMIT", "bytes") or _DEFAULT_LIMIT
         with suppress(OSError):
-            draft.unlink()
+            cache_folder.write(path, _checksum(path, data) + data, limit)
 
 
 def digest(key: object) -> str:
@@ -84,6 +93,7 @@ def _path_of(key: tuple[object, ...]) -> Path | None:
 
 
 @cache
+@uninterruptible
 def _compiler() -> str:
     """Stands for all the code that compiles. Files are known by their size and time of change."""
     files = [

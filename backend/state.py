@@ -80,7 +80,7 @@ class State(ctypes.Structure):
 
     def __init__(self) -> None:
         super().__init__(memory_limit=_current_limit(), on_poll=ctypes.addressof(_on_poll))
-        self.threads = _setting("TANOAK_THREADS", "threads") or _core_count()
+        self.threads = count_setting("TANOAK_THREADS", "threads") or _core_count()
         self.address = ctypes.addressof(self)
         self.retention = Retention()
 
@@ -106,7 +106,7 @@ def _chain(block: int | None) -> Iterator[int]:
         block = c_void_p.from_address(block).value
 
 
-def _setting(variable: str, unit: str) -> int | None:
+def count_setting(variable: str, unit: str) -> int | None:
     """The count that an environment variable gives, if it is set."""
     if not (text := os.environ.get(variable)):
         return None
@@ -125,7 +125,7 @@ def _half_of_memory() -> int:
 def _current_limit() -> int:
     global _memory_limit
     if _memory_limit is None:
-        _memory_limit = _setting("TANOAK_MEMORY_LIMIT", "bytes") or _half_of_memory()
+        _memory_limit = count_setting("TANOAK_MEMORY_LIMIT", "bytes") or _half_of_memory()
     return _memory_limit
 
 
