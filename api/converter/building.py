@@ -5,6 +5,8 @@ object that may be met twice is remembered. A mutable one is remembered before i
 may lie on a cycle, and an argument's own object is filled again in place of a new one.
 """
 
+import sys
+
 from .arrays import build_array
 from .records import ABSENT, Access, Call, Form, Frame, ShapeRecord
 from .state import TAG, ask, checked, contents, keep, owned, pop, push, recall, remember, succeed
@@ -22,6 +24,8 @@ from .words import (
 )
 
 _EVERYTHING = (1 << 63) - 1
+_TUPLE_HASH = 3 if sys.version_info >= (3, 14) else 0
+"""The word in which a tuple keeps its hash, if it does. It is -1 until that is computed."""
 
 
 @routine
@@ -120,7 +124,10 @@ def _blank(shape: ShapeRecord, length: Word) -> Word:
         return checked(c.PyType_GenericAlloc(shape.cls, 0))
     if shape.cls == c.PyTuple_Type:
         return checked(c.PyTuple_New(length))
-    return checked(c.PyType_GenericAlloc(shape.cls, length))
+    named = checked(c.PyType_GenericAlloc(shape.cls, length))
+    if _TUPLE_HASH:
+        named[_TUPLE_HASH] = -1
+    return named
 
 
 @routine
