@@ -1,6 +1,5 @@
 """From a call of a Python function to a specialisation, through the front end and the passes."""
 
-import inspect
 from collections.abc import Hashable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
@@ -10,6 +9,7 @@ from xdsl.dialects.builtin import ModuleOp
 from ..diagnostics import CompileError, with_deep_stack
 from ..dialects.leaves import UnsupportedType
 from ..dialects.text import print_module
+from ..frontend.annotations import signature_of
 from ..frontend.classes import Classes
 from ..frontend.entry import Call, parameters_of
 from ..frontend.markers import STRETCH
@@ -96,7 +96,7 @@ def _translation(request: Request) -> Translation:
 def _check_binding(function: Any, arguments: Sequence[Any], keywords: Mapping[str, Any]) -> None:
     """Raise what CPython would for a call that does not fit the signature."""
     with suppress(ValueError):
-        signature = inspect.signature(function)
+        signature = signature_of(function)
         try:
             signature.bind(*arguments, **keywords)
         except TypeError as error:

@@ -19,6 +19,7 @@ from typing import Annotated, Any, ForwardRef, Literal, TypeVar, get_args, get_o
 
 import numpy as np
 
+from .annotations import annotations_of, evaluate_loosely, value_of_alias
 from .markers import nodiff
 from .tagged import FLOAT32, is_narrower, is_number, is_tagged, numbers_in
 from .types import (
@@ -162,22 +163,25 @@ def parse_annotation(
         try:
             meaning = Any if annotation in open_ else eval(annotation, {}, namespace)
         except Exception:
-            return ANYTHING
+            outline = evaluate_loosely(annotation, namespace)
+            return Hints(marks=parse_annotation(outline, namespace, (*open_, annotation)).marks)
         return parse_annotation(meaning, namespace, (*open_, annotation))
     if isinstance(annotation, TypeVar):
-        return Hints(generic=True)
+        given = namespace.get(f"argument {annotation}")
+        return given if isinstance(given, Hints) else Hints(generic=True)
     origin, arguments = get_origin(annotation), get_args(annotation)
     if origin is Literal:
         return Hints(tuple(Hint(type(each)) for each in arguments))
     if origin is Annotated:
         inner = parse_annotation(arguments[0], namespace, open_)
         return dataclasses.replace(inner, marks=(*inner.marks, *arguments[1:]))
-    for link in ("__value__", "__supertype__"):  # A `type` alias or a `NewType`.
-        if not isinstance(annotation, type) and hasattr(annotation, link) and not origin:
-            name = f"alias {annotation}"
-            target = Any if name in open_ else getattr(annotation, link)
-            return parse_annotation(target, namespace, (*open_, name))
+    if isinstance(annotation, typing.NewType):
+        return parse_annotation(annotation.__supertype__, namespace, open_)
     parts = tuple(parse_annotation(each, namespace, open_) for each in arguments if each is not ...)
+    if type(origin or annotation).__name__ == "TypeAliasType":
+        return _parse_alias(origin or annotation, parts, namespace, open_)
+    if origin is typing.Final:
+        return Hints(marks=parts[0].marks)
     if origin in (typing.Union, types.UnionType):
         options = tuple(option for part in parts for option in part.options)
         return Hints(
@@ -188,6 +192,21 @@ def parse_annotation(
     if unknown or getattr(cls, "_is_protocol", False):
         return ANYTHING
     return Hints((Hint(dict if typing.is_typeddict(cls) else cls, parts, ... in arguments),))
+
+
+def _parse_alias(
+    alias: Any, arguments: tuple[Hints, ...], namespace: Any, open_: tuple[str, ...]
+) -> Hints:
+    """What a `type` statement names. Its arguments join the namespace under keys of their own."""
+    name = f"alias {id(alias)}"
+    if name in open_:
+        return ANYTHING
+    parameters = alias.__type_params__
+    given = {f"argument {p}": hints for p, hints in zip(parameters, arguments, strict=False)}
+    if not all(isinstance(each, TypeVar) for each in parameters):
+        given = {}
+    inner = ChainMap(given, {each.__name__: each for each in parameters}, namespace)
+    return parse_annotation(value_of_alias(alias), inner, (*open_, name))
 
 
 class Classes:
@@ -214,6 +233,7 @@ class Classes:
         frame = self._frames.get(definition.__qualname__.rpartition(".<locals>.")[0])
         return ChainMap(
             {definition.__name__: definition} if isinstance(definition, type) else {},
+            {each.__name__: each for each in getattr(definition, "__type_params__", ())},
             dict(frame.f_locals) if frame else {},
             getattr(module, "__dict__", {}) if isinstance(definition, type) else {},
             getattr(owner, "__globals__", {}),
@@ -224,7 +244,7 @@ class Classes:
         if cls not in self._hints:
             found = self._hints[cls] = {}
             for base in reversed(cls.__mro__):
-                if annotations := inspect.get_annotations(base):
+                if annotations := annotations_of(base):
                     namespace = self.namespace(base)
                     found.update(
                         {n: parse_annotation(a, namespace) for n, a in annotations.items()}

@@ -13,6 +13,7 @@ from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 import numpy as np
 
 from ...diagnostics import did_you_mean
+from ..annotations import signature_of
 from ..callables import Partial
 from ..classes import (
     declared_fields,
@@ -400,7 +401,7 @@ def _initialise(
 ) -> None:
     """Do what the `__init__` of a dataclass or the `__new__` of a named tuple, `cls`, does."""
     try:
-        given = inspect.signature(cls).bind(*arguments, **keywords).arguments
+        given = signature_of(cls).bind(*arguments, **keywords).arguments
     except TypeError as error:
         raise b.python_error(f"{cls.__name__}(): {error}") from None
     extra: list[Value] = []
@@ -413,7 +414,7 @@ def _initialise(
             b.inlined = b.inlined[:-1]
         elif name not in given and field.default is not dataclasses.MISSING:
             given[name] = read_outer(b, Reference(field, "default"))
-        if name not in draft.names and name in inspect.signature(cls).parameters:
+        if name not in draft.names and name in signature_of(cls).parameters:
             extra.append(given[name])
     b.env.update({(draft, name): given[name] for name in draft.names if name in given})
     if dataclasses.is_dataclass(cls) and hasattr(cls, "__post_init__"):
@@ -473,7 +474,7 @@ def _(b: Builder, record: Value, /, **changes: Value) -> Value:
 
 def _replace(b: Builder, record: Value, /, **changes: Value) -> Value:
     cls = class_of(record.type)
-    accepted = inspect.signature(cls).parameters
+    accepted = signature_of(cls).parameters
     kept = {name: value for name, value in fields_of_record(b, record).items() if name in accepted}
     return construct(b, cls, (), kept | changes)
 

@@ -2,7 +2,6 @@
 
 import ast
 import copy
-import inspect
 import itertools
 import operator
 import re
@@ -12,6 +11,7 @@ from dataclasses import dataclass
 from typing import Annotated, Any, NamedTuple
 
 from ...diagnostics import CompileError, UsageError, did_you_mean
+from ..annotations import signature_of
 from ..callables import Code, Partial, Transform
 from ..inference.builder import Builder, constant
 from ..inference.coercion import as_scalar, convert
@@ -307,7 +307,7 @@ def parameter_names(callee: Type) -> list[str]:
             return parameter_names(Static(callee.cls.__call__))[1:]
         case Function(Code(sample=function)) | Static(function) if callable(function):
             with suppress(ValueError):
-                parameters = inspect.signature(function).parameters.values()
+                parameters = signature_of(function).parameters.values()
                 return [each.name for each in parameters if each.kind <= each.POSITIONAL_OR_KEYWORD]
     return []
 
