@@ -48,15 +48,20 @@ def count_between(b: Builder, start: Value, stop: Value, step: Value) -> Value:
     def steps(low: Value, high: Value, stride: Value) -> Value:
         distance = integers.maximum(b, integers.subtract(b, high, low, checked=True), 0)
         stride = integers.with_bounds(b, stride, 1, integers.LARGEST)
-        return integers.floor_divide(
-            b, integers.add(b, distance, integers.subtract(b, stride, 1)), stride
-        )
+        spare = integers.subtract(b, stride, 1)
+        if integers.bounds_of(distance)[1] + integers.bounds_of(spare)[1] <= integers.LARGEST:
+            return integers.floor_divide(b, integers.add(b, distance, spare), stride)
+        first = integers.minimum(b, distance, 1)
+        rest = integers.with_bounds(b, integers.subtract(b, distance, first), 0, integers.LARGEST)
+        return integers.add(b, integers.floor_divide(b, rest, stride), first)
 
     rises = integers.compare(b, ">", step, 0)
     return b.choose(
         rises,
         lambda: steps(start, stop, step),
-        lambda: steps(stop, start, integers.subtract(b, 0, step)),
+        lambda: steps(
+            stop, start, integers.subtract(b, 0, integers.maximum(b, step, -integers.LARGEST))
+        ),
     )
 
 
