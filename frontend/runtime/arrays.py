@@ -322,7 +322,11 @@ def _repeat(a, repeats, axis=None):
     counts = np.broadcast_to(repeats, a.shape[known(axis)])
     if np.any(counts < 0):
         raise ValueError("repeats may not contain negative values")
-    positions = np.array([i for i, count in enumerate(counts) for _ in range(count)], int)
+    positions, end = np.empty(sum(int(count) for count in counts), int), 0
+    for i, count in enumerate(counts):
+        for _ in range(count):
+            positions[end] = i
+            end += 1
     return by_rows(along(a, axis, positions))
 
 

@@ -21,6 +21,7 @@ from ..kernels import is_in_runtime
 from ..registry import builtin, method
 from . import indexing, layouts, shapes
 from .elementwise import require_stretchable, stretched
+from .sizes import require_possible
 from .shapes import Shape, as_array, dtype_of, element_of, generate, rank_of, shape_of
 
 _Maker = Callable[..., Value]
@@ -43,16 +44,18 @@ def _maker(*functions: Hashable) -> Callable[[_Maker], _Maker]:
     return register
 
 
-def _new_shape(b: Builder, shape: Value) -> list[Value]:
+def _new_shape(b: Builder, shape: Value, dtype: Value | None) -> list[Value]:
     sizes = shapes.sizes_of(b, shape)
     for size in sizes:
         b.check(
             integers.compare(b, ">=", size, 0), "ValueError", "negative dimensions are not allowed"
         )
-    return [
+    sizes = [
         n if n.bounds and n.bounds[0] >= 0 else integers.with_bounds(b, n, 0, integers.LARGEST)
         for n in sizes
     ]
+    require_possible(b, sizes, dtype_of(b, dtype, np.dtype(float)).itemsize)
+    return sizes
 
 
 def _filled(b: Builder, shape: Shape, fill: Value, dtype: np.dtype | None) -> Value:
@@ -64,7 +67,7 @@ def _filled(b: Builder, shape: Shape, fill: Value, dtype: np.dtype | None) -> Va
 
 @_maker(np.full)
 def _full(b: Builder, shape: Value, fill_value: Value, dtype: Value | None = None) -> Value:
-    return _filled(b, _new_shape(b, shape), fill_value, dtype_of(b, dtype))
+    return _filled(b, _new_shape(b, shape, dtype), fill_value, dtype_of(b, dtype))
 
 
 @_maker(np.full_like)
@@ -77,7 +80,7 @@ def _full_like(
     shape: Value | None = None,
 ) -> Value:
     a = as_array(b, a)
-    sizes = shape_of(b, a) if shape is None else _new_shape(b, shape)
+    sizes = shape_of(b, a) if shape is None else _new_shape(b, shape, dtype)
     filled = _filled(b, sizes, fill_value, dtype_of(b, dtype, element_of(a).dtype))
     return layouts.like(b, filled, a, order=Order.COPY) if len(sizes) == rank_of(a) else filled
 
@@ -97,7 +100,10 @@ _filled_with("ones", 1.0)
 @builtin(arrays.tabulate)
 def _(b: Builder, shape: Value, element: Value, dtype: Value | None = None) -> Value:
     return generate(
-        b, _new_shape(b, shape), lambda indices: b.call(element, *indices), dtype_of(b, dtype)
+        b,
+        _new_shape(b, shape, dtype),
+        lambda indices: b.call(element, *indices),
+        dtype_of(b, dtype),
     )
 
 
