@@ -5,7 +5,7 @@ import dataclasses
 import inspect
 import operator
 from collections.abc import Hashable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import lru_cache
 from types import FunctionType, NoneType
 from typing import Any
@@ -34,6 +34,7 @@ from ..types import (
 )
 from .builder import UNBOUND, Builder, Variable, constant
 from .coercion import coerce
+from .exactness import exactly
 from .expressions import SPREAD
 from .frames import Closure, Frame
 from .handlers import Handler, is_raised
@@ -56,8 +57,8 @@ RUNTIME = f"{__package__.rpartition('.')[0]}.runtime" if __package__ else ""
 _PYTHONS_OWN = frozenset(
     f"{RUNTIME}.{name}"
     for name in (
-        "arithmetic", "associations", "averages", "collections", "containers", "extremes",
-        "heaps", "iterables", "memos", "normal",
+        "arithmetic", "associations", "averages", "collections", "containers", "deques", "dicts",
+        "extremes", "hash_tables", "heaps", "iterables", "memos", "normal", "sets",
     )
 )  # fmt: skip
 """The modules of `runtime` that treat numbers as the code that calls them does."""
@@ -408,5 +409,6 @@ def _run(
         )
     if isinstance(node, ast.Lambda):
         statements.leave(statements.evaluate(node.body))
-    statements.run(node.body)
+    with exactly(b) if getattr(closure.function, "is_exact", False) else nullcontext():
+        statements.run(node.body)
     statements.leave(constant(None))

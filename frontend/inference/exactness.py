@@ -1,0 +1,23 @@
+"""Keeps fast math out of the runtime functions that are marked `exact`."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from ..tree import Block
+from ..types import is_kind
+from .builder import Builder
+
+EXACT = "core.exact"
+
+
+@contextmanager
+def exactly(b: Builder) -> Iterator[None]:
+    """Mark each float op that is recorded meanwhile, also by the functions that are inlined."""
+    block, first = b.block, len(b.block.steps)
+    try:
+        yield
+    finally:
+        for step in Block(steps=block.steps[first:]).all_steps():
+            if step.op == "op" and any(is_kind(each.type, "f") for each in step.results):
+                detail = (step.detail,) if isinstance(step.detail, str) else step.detail
+                step.detail = (*detail, (EXACT, ""))
