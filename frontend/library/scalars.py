@@ -75,7 +75,7 @@ def binary(b: Builder, name: str, x: Value, y: Value) -> Value:
         and (type.weak or name in ("floordiv", "mod", "pow"))
         and name not in (*COMPARISONS, "and", "or", "xor")
     ):
-        type = Scalar(INT.dtype, type.weak)
+        type = INT if type.weak else Scalar(np.dtype(np.int8))
     if type.kind in "iu" and type.dtype != INT.dtype and INT in (x.type, y.type):
         # NumPy compares a narrow integer with any `int`, but computes only with one that fits.
         if name in (*COMPARISONS, "truediv"):

@@ -32,18 +32,18 @@ def _chained(first, *rest):
 
 @replaces(np.vdot)
 def _vdot(a, b):
-    return np.conj(np.ravel(a)) @ np.ravel(b)
+    return np.ravel(a).conj() @ np.ravel(b)
 
 
 @replaces(np.vecdot, np.linalg.vecdot)
 def _vecdot(x1, x2, *, axis=-1):
     left, right = np.moveaxis(np.asarray(x1), axis, -1), np.moveaxis(np.asarray(x2), axis, -1)
-    return (np.conj(left)[..., None, :] @ right[..., None])[..., 0, 0]
+    return (left.conj()[..., None, :] @ right[..., None])[..., 0, 0]
 
 
 if hasattr(np, "matvec"):  # Since NumPy 2.2.
     replaces(np.matvec)(lambda x1, x2: (x1 @ x2[..., None])[..., 0])
-    replaces(np.vecmat)(lambda x1, x2: (np.conj(x1)[..., None, :] @ x2)[..., 0, :])
+    replaces(np.vecmat)(lambda x1, x2: (np.asarray(x1).conj()[..., None, :] @ x2)[..., 0, :])
 replaces(np.matrix_transpose, np.linalg.matrix_transpose)(lambda x: np.asarray(x).mT)
 
 
@@ -73,7 +73,7 @@ def _cross(a, b, *, axis=-1):
     if len(a) != 3 or len(b) != 3:
         raise Unsupported("cross() needs vectors of three elements")
     (x, y, z), (u, v, w) = a, b
-    return np.stack((y * w - z * v, z * u - x * w, x * v - y * u), axis)
+    return np.moveaxis(np.stack((y * w - z * v, z * u - x * w, x * v - y * u), -1), -1, axis)
 
 
 @replaces(np.convolve)
@@ -95,5 +95,5 @@ def _convolve(a, v, mode="full"):
 @replaces(np.correlate)
 def _correlate(a, v, mode="valid"):
     if len(a) < len(v):
-        return np.convolve(np.asarray(a)[::-1], np.conj(v), mode)[::-1]
-    return np.convolve(a, np.conj(v)[::-1], mode)
+        return np.convolve(np.asarray(a)[::-1], np.asarray(v).conj(), mode)[::-1]
+    return np.convolve(a, np.asarray(v).conj()[::-1], mode)

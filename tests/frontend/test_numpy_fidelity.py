@@ -129,3 +129,8 @@ def test_python_ints_in_a_list_must_fit(case: int, n: int):
     elif case == 1:
         a.put(0, n)
     return np.insert(a, 0, n) if case == 2 else a
+
+
+@agreeing((np.array([True, False, True]),))
+def test_bools_keep_numpys_dtypes(a):
+    return np.conj(a), np.vdot(a, a), np.correlate(a, a), a**a, a // a[0], np.reciprocal(a[:1])
