@@ -1,11 +1,11 @@
-"""Shapes of sets, of `collections`, of ranges, and of flags, which are sets of bits."""
+"""Shapes of deques, of ranges, and of flags, which are sets of bits."""
 
 from collections import deque
-from operator import is_
 from typing import Any
 
-from .converter.adapters import Columns
+from ..frontend.runtime.deques import Span
 from .converter.shapes import Adapter, Notes
+from .dict_shapes import are_identical
 
 
 class Bits(Adapter):
@@ -30,41 +30,38 @@ class Ends(Adapter):
         return self.cls(*value)
 
 
-class Collection(Adapter):
-    """A `cls`, as a plain dict or list of its contents and then its attributes `names`."""
+class Ring(Adapter):
+    """A deque, as the fields of `runtime.deques.Deque`."""
 
     def coerce(self, value: Any, notes: Notes) -> object:
         if not self.admits(value):
             raise self.mismatch(value)
-        if (note := notes.get(id(value))) is None:
-            plain = dict(value) if isinstance(value, dict) else list(value)
-            if isinstance(contents := self.children[0].children[0], Columns):
-                contents.coerce(plain, notes)  # Its note must be finished first.
-            note = _Mirror(value, plain, notes)
-        assert isinstance(note, _Mirror)
-        return note.plain, *(getattr(value, name) for name in self.names)
+        note = notes.get(id(value)) or _Queue(value, [*value], Span(0, len(value)), notes)
+        assert isinstance(note, _Queue)
+        note.is_written |= self.writes
+        return note.ring, note.span, value.maxlen
 
     def restore(self, value: Any, notes: Notes) -> object:
-        plain, *settings = value
-        arguments = (plain, *settings) if self.cls is deque else (*settings, plain)
-        note = notes.get((_Mirror, id(plain))) or _Mirror(self.cls(*arguments), plain, notes)
-        assert isinstance(note, _Mirror)
+        ring, span, maxlen = value
+        if (note := notes.get(id(ring))) is None:
+            note = _Queue(deque(_items(ring, span), maxlen), ring, span, notes)
+        assert isinstance(note, _Queue)
         return note.original
 
 
-class _Mirror:
-    def __init__(self, original: Any, plain: Any, notes: Notes) -> None:
-        self.original, self.plain, self.before = original, plain, _flat(plain)
-        notes[id(original)] = notes[_Mirror, id(plain)] = self
+class _Queue:
+    def __init__(self, original: deque[Any], ring: list[Any], span: Span, notes: Notes) -> None:
+        self.original, self.ring, self.span, self.is_written = original, ring, span, False
+        notes[id(original)] = notes[id(ring)] = self
 
     def finish(self, write_back: bool) -> None:
-        after = _flat(self.plain)
-        if write_back and not (
-            len(after) == len(self.before) and all(map(is_, after, self.before))
-        ):
-            self.original.clear()
-            (self.original.extend if type(self.plain) is list else self.original.update)(self.plain)
+        if write_back and self.is_written:
+            self.is_written = False  # It is among the notes twice.
+            if not are_identical(items := _items(self.ring, self.span), self.original):
+                self.original.clear()
+                self.original.extend(items)
 
 
-def _flat(plain: Any) -> list[object]:
-    return [*plain, *plain.values()] if type(plain) is dict else list(plain)
+def _items(ring: list[Any], span: Span) -> list[Any]:
+    end = span.start + span.size
+    return ring[span.start : end] + ring[: max(end - len(ring), 0)]

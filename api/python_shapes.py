@@ -13,6 +13,8 @@ from ..dialects.leaves import UnsupportedType
 from ..frontend import types
 from ..frontend.callables import Code, Partial, Transform
 from ..frontend.classes import python_class
+from ..frontend.dict_layout import WORDS, Words
+from ..frontend.facts import Fact
 from ..frontend.inference.handlers import is_raised
 from ..frontend.representation import Representation
 from ..frontend.runtime.collections import STAND_INS
@@ -20,11 +22,12 @@ from ..frontend.runtime.dates import DATES
 from ..frontend.tagged import TAGS, is_tagged, numbers_in, payload_type
 from ..frontend.types import Type
 from .callable_shapes import Closure, Known
-from .collection_shapes import Bits, Collection, Ends
+from .collection_shapes import Bits, Ends, Ring
 from .converter import adapters, shapes
 from .converter.records import Access
 from .converter.shapes import Extent, Shape
 from .date_shapes import Ticks
+from .dict_shapes import Columns, WordList
 from .placing import Offsets, Placer
 
 
@@ -63,11 +66,12 @@ class PythonPlacer(Placer[Type]):
                 return self.array(held, offsets, f"a {expected}", type.dtype, exact=True)
             case types.Tuple():
                 return _tuple(expected, self.parts(type.items, offsets))
+            case Words():
+                return self._words(offsets)
             case types.List():
                 return self._list(type, offsets)
             case types.Dict():
-                columns = _tuple(expected, self.parts(type.parts, offsets))
-                return adapters.Columns(expected, cls=dict, children=[columns])
+                return self._columns(expected, dict, type, {}, offsets)
             case types.Function():
                 return self._closure(type, offsets)
             case types.Union(members=()):
@@ -124,13 +128,43 @@ class PythonPlacer(Placer[Type]):
         return shapes.Record(str(type), children=children, names=names, exact=True, **options)
 
     def _collection(self, type: types.Record, offsets: Offsets) -> Shape:
-        cls, (_, *settings) = python_class(type.cls), type.fields
+        cls, ((_, held), *settings) = python_class(type.cls), type.fields.items()
         if cls not in STAND_INS or type.is_derivative:
             raise UnsupportedType(
                 f"this {cls.__name__} cannot be handed back to Python; use a dict or a list"
             )
+        if isinstance(held, types.Dict):
+            return self._columns(f"a {cls.__name__}", cls, held, dict(settings), offsets)
         fields = _tuple(cls.__name__, self.parts(type.parts, offsets))
-        return Collection(f"a {cls.__name__}", cls=cls, children=[fields], names=(*settings,))
+        return Ring("a deque", cls=cls, children=[fields])
+
+    def _columns(
+        self, expected: str, cls: type, held: Type, settings: dict[str, Type], offsets: Offsets
+    ) -> Shape:
+        extras = self.representation.extras
+        parts = self.parts([*held.parts, *(WORDS for _ in extras), *settings.values()], offsets)
+        return Columns(
+            expected,
+            cls=cls,
+            children=[_tuple(expected, parts)],
+            names=(*settings,),
+            extras=(*extras,),
+            is_searched=self.representation.facts.holds(Fact.SEARCHES_DICTS),
+        )
+
+    def _words(self, offsets: Offsets) -> Shape:
+        def contents(inside: Offsets) -> Shape:
+            room, dtype = self.representation.buffer(WORDS), np.dtype(np.int64)
+            parts = [
+                self.shape(types.INT, inside[:1]),
+                self.array(room, inside[1:], "", dtype, True),
+            ]
+            return shapes.Record("", cls=WordList, children=parts, names=WordList.__slots__)
+
+        options = {"boxed": True, **_container(WordList)}
+        return self.holder(
+            shapes.Box, self.ir_type(WORDS), offsets, "", (WORDS, contents), **options
+        )
 
     def _list(self, type: types.List, offsets: Offsets) -> Shape:
         expected, held = str(type), self.ir_type(type)

@@ -2,8 +2,8 @@
 
 import enum
 import numbers
-from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections import Counter, deque
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -20,11 +20,15 @@ from .classes import (
     fields_of,
     is_record_class,
 )
+from .dict_layout import MOST_UNINDEXED
+from .facts import Fact, Facts
 from .markers import DERIVED, nodiff
 from .runtime.collections import STAND_INS
 from .runtime.dates import DATES
+from .runtime.deques import Span
 from .tagged import is_number, widest
 from .types import (
+    BOOL,
     DTYPES,
     INT,
     NEVER,
@@ -62,8 +66,11 @@ _LONGEST_TUPLE = 32
 class ArgumentTypes:
     """Walks values without recursing through recursive classes, whose fields wait in a queue."""
 
-    def __init__(self, classes: Classes, list_at: Callable[[Hashable, Type], List]) -> None:
+    def __init__(
+        self, classes: Classes, facts: Facts, list_at: Callable[[Hashable, Type], List]
+    ) -> None:
         self._classes = classes
+        self._facts = facts
         self._list_at = list_at
         self._queue: list[tuple[Record, dict[str, object], Path]] = []
         self._seen: dict[int, Record] = {}
@@ -185,14 +192,21 @@ class ArgumentTypes:
 
     def _stand_in(self, value: Any, hints: Hints, path: Path, site: str) -> Type:
         cls = STAND_INS[type(value)]
-        contents, *settings = declared_fields(cls) or []
-        if isinstance(value, dict):
+        held: list[Type]
+        if isinstance(value, deque):
+            ring = self._list_at(site, join(*self._items(enumerate(value), hints, path, site)))
+            held = [ring, self._classes.record(Span, {"start": INT, "size": INT})]
+        elif isinstance(value, dict):
             values = self._items(value.items(), hints, path, site)
-            held = self._columns(value, join(*values), path, site)
+            held = [self._columns(value, join(*values), path, site)]
         else:
-            held = self._list_at(site, join(*self._items(enumerate(value), hints, path, site)))
-        fields = {n: self._type(getattr(value, n), ANYTHING, path, f"{site}.{n}") for n in settings}
-        return self._classes.record(cls, {contents: held, **fields})
+            held = [self._columns(value, BOOL, path, site, hints)]
+        names = declared_fields(cls) or []
+        settings = (
+            self._type(getattr(value, name), ANYTHING, path, f"{site}.{name}")
+            for name in names[len(held) :]
+        )
+        return self._classes.record(cls, dict(zip(names, [*held, *settings], strict=True)))
 
     def _items(
         self, items: Iterable[tuple[object, object]], hints: Hints, path: Path, site: str
@@ -218,8 +232,13 @@ class ArgumentTypes:
         self.keys_at.setdefault(site, set()).add((*value,))
         return self._columns(value, join(*values), path, site)
 
-    def _columns(self, value: dict[Any, object], values: Type, path: Path, site: str) -> Dict:
-        keys = join(*self._items(enumerate(value), ANYTHING, path, site))
+    def _columns(
+        self, value: Collection[Any], values: Type, path: Path, site: str, hints: Hints = ANYTHING
+    ) -> Dict:
+        """`hints` are those of the keys."""
+        if len(value) > MOST_UNINDEXED:
+            self._facts.note(Fact.HAS_LARGE_DICTS)
+        keys = join(*self._items(enumerate(value), hints, path, site))
         return Dict(self._list_at(f"{site} keys", keys), self._list_at(site, values))
 
     def _captures(self, values: Sequence[object], path: Path, site: str) -> Iterable[Type]:

@@ -115,6 +115,8 @@ def _entry(program: Program, call: Call, types: Sequence[Type]) -> Instance:
 
 
 def _assumptions_hold(program: Program, call: Call, entry: Instance, types: Sequence[Type]) -> bool:
+    if program.facts.drop_disproved():
+        return False
     if program.assumed_fixed & program.resized:
         program.assumed_fixed.clear()
         return False

@@ -36,6 +36,20 @@ class Reference:
         return hash((id(self.owner), self.name))
 
 
+class PerCall:
+    """The owner of state that the entry makes afresh, and that never reaches Python."""
+
+    def __getattr__(self, name: str) -> object:
+        """An empty memo, from which inference takes its first type."""
+        if name.startswith("__"):
+            raise AttributeError(name)
+        return {}
+
+
+ORIGIN_COUNTER = Reference(PerCall(), "origins")
+"""See `lowering/origins`."""
+
+
 class Guard(NamedTuple):
     """The code is right only while `reference` reads `value`, or a `Static` equal to it."""
 

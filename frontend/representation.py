@@ -7,7 +7,7 @@
     Enum                a data type with one constructor per member, in order, and no fields
     Flag                index: its bits
     Tuple               tuple<items>
-    Dict                tuple<keys, values>, both lists
+    Dict                tuple<keys, values>, both lists, and then the extras of `dict_layout`
     Union               a data type with one constructor per member, each with that one field
                         or, for a tagged number such as int | float, the struct {tag, payload}
     Function            a closure's data type: one constructor, with a field per capture
@@ -29,8 +29,10 @@ from xdsl.ir import Attribute
 from ..dialects import adt, agg, core
 from ..dialects.symbols import Symbols
 from ..passes.derive_types import DerivedTypes
+from .dict_layout import WORDS, extras_of
+from .facts import Facts
 from .tagged import payload_type
-from .tree import Buffer, Derived
+from .tree import Buffer, Counter, Derived
 from .types import (
     INT,
     Array,
@@ -53,15 +55,22 @@ class Representation:
     """Gives IR types, and declares in the module those that have names."""
 
     def __init__(
-        self, symbols: Symbols, written: Set[Type], resized: Set[Type], identified: Set[Type]
+        self,
+        symbols: Symbols,
+        written: Set[Type],
+        resized: Set[Type],
+        identified: Set[Type],
+        facts: Facts,
     ) -> None:
         self.symbols = symbols
-        self.written = written
+        self.written = {*written, WORDS}
         """The records, lists and arrays of which the program may change one."""
-        self.resized = resized
+        self.resized = {*resized, WORDS}
         """The written lists of which the program may change the length of one."""
         self.identified = identified
         """The records that the program compares with `is`. They count as written."""
+        self.facts = facts
+        self.extras = extras_of(facts)
         self.derived = DerivedTypes(symbols)
         self._known: dict[Type, Attribute] = {}
         self._tagged: dict[Scalar, Attribute] = {}
@@ -101,8 +110,10 @@ class Representation:
                 return self._scalar(type)
             case String():
                 return agg.string
-            case Tuple() | Dict():
+            case Tuple():
                 return agg.tuple_of(map(self.of, type.parts))
+            case Dict():
+                return agg.tuple_of(map(self.of, [*type.parts, *(WORDS for _ in self.extras)]))
             case Array():
                 shape = [DYNAMIC_INDEX] * type.rank
                 if type.contiguous:
@@ -126,6 +137,8 @@ class Representation:
                 return struct
             case Buffer():
                 return MemRefType(self.of(type.element), [DYNAMIC_INDEX])
+            case Counter():
+                return MemRefType(core.index, [])
             case Derived(of, None):
                 return self.derived.tangent(self.of(of))
             case Derived(of, Type() as by):

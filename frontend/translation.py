@@ -70,7 +70,7 @@ def _translate(call: Call, classes: Classes, stretch: bool) -> Translation:
     program, entry, types = infer_call(call, classes, stretch)
     module = ModuleOp([])
     representation = Representation(
-        Symbols(module), program.written, program.resized, program.identified
+        Symbols(module), program.written, program.resized, program.identified, program.facts
     )
     unguarded = {each: type for each, type in program.inputs.items() if each not in program.guards}
     name, inputs = lower(entry, representation, unguarded)

@@ -133,6 +133,11 @@ class Buffer(Type):
 
 
 @dataclass(frozen=True)
+class Counter(Type):
+    """An int in memory. Programs never see one."""
+
+
+@dataclass(frozen=True)
 class Derived(Type):
     """The IR's own tangent of `of` or, given `by`, its derivative. Programs never see one."""
 

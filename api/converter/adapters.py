@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from itertools import chain
 from math import prod
-from operator import is_
 from typing import Any
 
 from ...frontend.tagged import EXACT_BELOW, INEXACT
@@ -33,35 +32,6 @@ class ConvertedNumber(Adapter, Number):
         if self.cls is int and abs(value) >= EXACT_BELOW:
             raise OverflowError(INEXACT)
         return self.cls(value)
-
-
-class Columns(Adapter):
-    """A dict, as the list of its keys and the list of its values. The second stands for it."""
-
-    def coerce(self, value: Any, notes: Notes) -> object:
-        if not self.admits(value):
-            raise self.mismatch(value)
-        note = notes.get(id(value)) or _Table(value, [*value], [*value.values()], notes)
-        assert isinstance(note, _Table)
-        return note.keys, note.values
-
-    def restore(self, value: Any, notes: Notes) -> object:
-        keys, values = value
-        note = notes.get(id(values)) or _Table(dict(zip(*value, strict=False)), keys, values, notes)
-        assert isinstance(note, _Table)
-        return note.mapping
-
-
-class _Table:
-    def __init__(self, mapping: dict[Any, Any], keys: list, values: list, notes: Notes) -> None:
-        self.mapping, self.keys, self.values = mapping, keys, values
-        notes[id(mapping)] = notes[id(values)] = self
-
-    def finish(self, write_back: bool) -> None:
-        before, after = [*self.mapping, *self.mapping.values()], self.keys + self.values
-        if write_back and not (len(before) == len(after) and all(map(is_, before, after))):
-            self.mapping.clear()
-            self.mapping.update(zip(self.keys, self.values, strict=True))
 
 
 class NestedLists(Adapter):

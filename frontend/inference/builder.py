@@ -185,7 +185,7 @@ class Builder:
 
     def has_effects_since(self, count: int) -> bool:
         """Whether any write after the first `count` is to an object that was made elsewhere."""
-        return any(write.local is None for write in self.effects[count:])
+        return any(write.local is None and not write.is_memo for write in self.effects[count:])
 
     def observe(self, op: str, values: Sequence[Value], detail: Any) -> None:
         """Leave a step for `audit`, which judges it once the whole program is known."""

@@ -64,8 +64,8 @@ def class_of(type_: Type) -> type:
             return proxy.cls
         case Static():
             return type(type_.value)
-        case List(frozen=True):
-            return tuple
+        case List(frozen=frozen):
+            return tuple if frozen else list
     return _CLASSES[type(type_)]
 
 
@@ -73,7 +73,6 @@ _CLASSES: dict[type, type] = {
     String: str,
     Array: np.ndarray,
     Tuple: tuple,
-    List: list,
     Dict: dict,
     Function: types.FunctionType,
 }

@@ -11,6 +11,7 @@ import numpy as np
 from ...diagnostics import CompileError, Position
 from ..arguments import ArgumentTypes
 from ..classes import ANYTHING, Classes
+from ..facts import Facts
 from ..layouts import Layouts
 from ..references import Reference
 from ..tree import Instance, Value
@@ -69,6 +70,8 @@ class Write:
     resizes: bool = False
     local: Value | None = None
     """The object, if the instance that writes it also made it."""
+    is_memo: bool = False
+    """Whether it only keeps a cached function's result, which a program cannot observe."""
 
 
 @dataclass
@@ -90,6 +93,9 @@ class Program:
     resized: set[Type] = field(default_factory=set)
     identified: set[Type] = field(default_factory=set)
     """The records that are compared with `is`, so that a copy cannot stand for one."""
+    facts: Facts = field(default_factory=Facts)
+    literal_keys: set[str] = field(default_factory=set)
+    """The constants that are stored as keys of dicts, as text."""
     assumed_fixed: set[Type] = field(default_factory=set)
     """The lists that a derivative took never to be resized."""
     assumed_unstretched: bool = False
@@ -119,7 +125,9 @@ class Program:
 
     def __post_init__(self) -> None:
         self.arguments = ArgumentTypes(
-            self.classes, lambda place, element: self.list_at(Site(None, place), element)
+            self.classes,
+            self.facts,
+            lambda place, element: self.list_at(Site(None, place), element),
         )
 
     def list_at(self, site: Site, element: Type) -> List:

@@ -2,33 +2,30 @@
 
 import enum
 import importlib
-import inspect
 import operator
 import pkgutil
 import types
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import cache, lru_cache, partial, singledispatch
+from dataclasses import dataclass
+from functools import cache, partial, singledispatch
 from typing import Any, get_origin
 
 import numpy as np
 
 from .. import runtime
 from ..callables import Code, Partial, Transform, split_callable
-from ..classes import is_changeable, is_library, is_record_class, python_class
+from ..classes import is_library, is_record_class, python_class
 from ..inference.builder import Builder, constant
-from ..inference.coercion import coerce
 from ..inference.frames import Closure, Packed, inherit_captures
 from ..inference.functions import call_function, closure_of
 from ..inference.narrowing import class_of
 from ..inference.outer import read_outer
-from ..names import mentions_itself
 from ..references import Reference
-from ..runtime import flags, memos
+from ..runtime import flags
 from ..runtime.containers import member_with_value
 from ..tree import Value
-from ..types import Array, Function, Record, Static, Tuple, Union, reachable
-from . import derivatives, errors, mixed_arguments, objects
+from ..types import Function, Record, Static, Union
+from . import derivatives, errors, memos, mixed_arguments, objects
 from .arrays import empty_rows, routines
 from .arrays.scipy_names import scipy_name
 from .registry import FUNCTIONS, SEE_THE_TABLE, Builtin
@@ -122,7 +119,7 @@ def _call_object(
     if hasattr(entry, "cache_clear") and (
         wrapped := read_outer(b, Reference(entry, "__wrapped__"))
     ):
-        return _call_cached(b, wrapped, arguments, keywords)
+        return memos.call_cached(b, entry, wrapped, arguments, keywords)
     if isinstance(entry, types.MethodDescriptorType) and arguments:
         first, *rest = arguments
         return b.dispatch(first, lambda each: invoke(b, _bound(b, entry, each), rest, keywords))
@@ -141,49 +138,6 @@ def _bound(b: Builder, method: types.MethodDescriptorType, receiver: Value) -> V
 def _is_ordering(function: types.FunctionType) -> bool:
     """Whether `total_ordering` supplied it, as plain Python with a name like `_gt_from_lt`."""
     return function.__module__ == "functools" and "_from_" in function.__code__.co_name
-
-
-@dataclass(frozen=True)
-class _Memos:
-    """Each attribute is an empty memo, so that every call from Python starts with its own."""
-
-    function: object
-
-    def __getattr__(self, name: str) -> object:
-        if name.startswith("__"):
-            raise AttributeError(name)
-        return [-1], [], [], []
-
-
-_memos_of = lru_cache(maxsize=1024)(_Memos)
-
-
-def _call_cached(
-    b: Builder, function: Value, arguments: Sequence[Value], keywords: Keywords
-) -> Value:
-    """The cache is kept only if the function calls itself or has side effects."""
-    plain, undo, known = function.constant, b.checkpoint(), len(b.effects)
-    can_keep = inspect.isfunction(plain) and not keywords
-    if not (can_keep and mentions_itself(closure_of(b, plain).node)):
-        result = invoke(b, function, arguments, keywords)
-        if not (can_keep and b.has_effects_since(known)):
-            return _never_changed(b, result)
-        undo()
-    memo = read_outer(b, Reference(_memos_of(plain), f"memo_of_{plain.__name__}"))
-    assert memo is not None
-    return b.call(memos.remembered, memo, function, b.tuple(arguments))
-
-
-def _never_changed(b: Builder, result: Value) -> Value:
-    """CPython would give the same object again, with any change that was made to it."""
-    if isinstance(result.type, Array):
-        return coerce(b, result, replace(result.type, read_only=True))
-    if isinstance(result.type, Tuple):
-        return b.tuple(_never_changed(b, item) for item in b.parts(result))
-    if any(map(is_changeable, reachable([result.type]))):
-        error = b.error("the program changes data like this cached result; return a tuple")
-        b.observe("observe.cache", [result], error)
-    return result
 
 
 _SINGLE_DISPATCH = singledispatch(lambda _: None).__code__  # pyright: ignore[reportAttributeAccessIssue]

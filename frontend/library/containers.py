@@ -1,21 +1,21 @@
-"""Subscripts and the primitive operations of tuples, lists, strings and dicts."""
+"""Subscripts and the primitive operations of tuples, lists and strings."""
 
 import enum
 import operator
 
 import numpy as np
 
-from ..arguments import are_mixed
 from ..classes import is_named_tuple, python_class
+from ..dict_layout import WORDS
 from ..inference import integers, lists
 from ..inference.builder import Builder, constant
 from ..inference.narrowing import class_of
 from ..inference.records import new_record, read_field, write_field
-from ..inference.streams import Indexed, Pushed, is_iterator, mapped, stream_of, unrolled
-from ..runtime import containers, grids, strings
+from ..inference.streams import Indexed, mapped, stream_of, unrolled
+from ..runtime import containers, dicts, grids, strings
 from ..tree import Value
 from ..types import (
-    NEVER,
+    INT,
     STR,
     Array,
     Dict,
@@ -24,7 +24,6 @@ from ..types import (
     Scalar,
     Static,
     Tuple,
-    Type,
     family,
     is_differentiable,
     join,
@@ -32,14 +31,12 @@ from ..types import (
 )
 from . import enums
 from .arrays import indexing, shapes
-from .objects import fields_of_record, unnamed
+from .dicts import has_fixed_keys, store
+from .kernels import is_in_kernel
+from .objects import unnamed
 from .operators import by_method
 from .registry import builtin, method
 from .slices import as_integer, indices_of, is_slice, span_of
-
-
-def has_fixed_keys(value: Value) -> bool:
-    return isinstance(value.type, Record) and value.type.cls is dict
 
 
 @builtin(len)
@@ -68,12 +65,12 @@ def get_item(b: Builder, owner: Value, key: Value) -> Value:
         case Array():
             return indexing.get(b, owner, key)
         case Dict():
-            return b.call(containers.look_up, owner, key)
+            return b.call(dicts.look_up, owner, key)
         case Record() if has_fixed_keys(owner):
             return (
                 read_field(b, owner, key.constant)
                 if key.constant in owner.type.fields
-                else b.call(containers.look_up, owner, key)
+                else b.call(dicts.look_up, owner, key)
             )
         case Static(maker) if id(maker) in grids.SUBSCRIPTS:
             return b.call(grids.SUBSCRIPTS[id(maker)], key)
@@ -127,6 +124,8 @@ def _known_subscript(b: Builder, key: Value) -> int | slice | None:
 
 
 def _position(b: Builder, key: Value, length: Value, cls: type) -> Value:
+    if is_in_kernel(b) and key.type == INT and not key.is_constant:
+        return key
     message = f"{cls.__name__} index {{}} is out of range for length {{}}"
     return integers.checked_index(b, as_integer(b, key), length, message)
 
@@ -140,6 +139,8 @@ def _set_item(b: Builder, owner: Value, key: Value, value: Value) -> None:
     match owner.type:
         case Array():
             b.dispatch(value, lambda member: indexing.put(b, owner, key, member))
+        case List() if owner.type == WORDS:
+            b.perform("list.set", [owner, key, value])
         case List(frozen=False) if is_slice(key):
             b.call(
                 containers.assign_slice,
@@ -150,7 +151,7 @@ def _set_item(b: Builder, owner: Value, key: Value, value: Value) -> None:
         case List(frozen=False):
             lists.set_item(b, owner, _position(b, key, lists.length_of(b, owner), list), value)
         case Dict():
-            b.call(containers.store, owner, key, value)
+            store(b, owner, key, value)
         case Record() if has_fixed_keys(owner):
             if b.static(key, "the key of a dict with mixed values") not in owner.type.fields:
                 raise b.error("a dict with values of mixed types cannot gain keys; use a dataclass")
@@ -236,63 +237,7 @@ def _(b: Builder, codes: Value) -> Value:
     return b.emit("string.codes", [codes], STR) if codes.type == _CODES else constant("")
 
 
-# Dicts
-
-
-@builtin(dict)
-def _(b: Builder, source: Value | None = None, /, **named: Value) -> Value:
-    pairs = [b.tuple([constant(key), value]) for key, value in named.items()]
-    source = source or b.tuple([])
-    if has_fixed_keys(source):
-        return new_record(b, dict, fields_of_record(b, source) | named)
-    is_spread = b.site("values") in b.program.arguments.spread
-    # Gathered first, a generator's items cannot seem to depend on the writes to the new dict.
-    if is_iterator(source) and (is_spread or isinstance(source.constant.stream, Pushed)):
-        source = b.call(tuple, source)
-    if isinstance(source.type, Tuple) and all(map(_is_pair, source.type.items)):
-        rows = [b.parts(pair) for pair in (*b.parts(source), *pairs)]
-        if all(isinstance(key.constant, str) for key, _ in rows):
-            if is_spread or are_mixed(value.type for _, value in rows):
-                return new_record(b, dict, {key.constant: value for key, value in rows})
-            if len(rows) > 1 and all(_mixes_ranks(value.type) for _, value in rows):
-                b.program.arguments.spread.add(b.site("values"))
-                b.program.start_afresh()
-    halves = [
-        b.emit("list.of_items", [], b.program.list_at(b.site(role), NEVER), fresh=True)
-        for role in ("keys", "values")
-    ]
-    keys, values = map(lists.list_type, halves)
-    result = b.emit("make", halves, Dict(keys, values), parts=halves)
-    b.call(containers.update, result, source)
-    b.call(containers.update, result, b.tuple(pairs))
-    return result
-
-
-def _mixes_ranks(type: Type) -> bool:
-    """As the lists of `{"time": [], "state": []}` come to, while they must share one type."""
-    items = members_of(type.element) if isinstance(type, List) else ()
-    return len(items) > 1 and any(isinstance(each, Array) for each in items)
-
-
-def _is_pair(type: Type) -> bool:
-    return isinstance(type, Tuple) and len(type.items) == 2
-
-
-@builtin(containers.keys_and_values)
-def _(b: Builder, mapping: Value) -> Value:
-    if not has_fixed_keys(mapping):
-        return b.tuple(b.parts(mapping))
-    fields = fields_of_record(b, mapping)
-    return b.tuple([b.literal(tuple(fields)), b.tuple(fields.values())])
-
-
-@method(dict, "get", splits_unions=False)
-def _(b: Builder, mapping: Value, key: Value, default: Value = constant(None), /) -> Value:  # noqa: B008
-    return b.choose(
-        b.call(operator.contains, mapping, key),
-        lambda: b.call(operator.getitem, mapping, key),
-        lambda: default,
-    )
+# What the runtime asks at compile time
 
 
 @builtin(containers.are_fixed_tuples)

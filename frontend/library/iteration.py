@@ -24,13 +24,13 @@ from ..inference.streams import (
     mapped,
     stream_of,
 )
-from ..runtime import containers, strings
+from ..runtime import containers, dicts, strings
 from ..runtime.iterables import product_of_any
 from ..tree import Label, Value
 from ..types import STR, Array, Dict, List, Record, Static, Tuple, Union
 from . import enums
 from .arrays import indexing, shapes
-from .containers import has_fixed_keys
+from .dicts import entries, has_fixed_keys
 from .objects import unnamed
 from .operators import by_method
 from .registry import builtin
@@ -67,9 +67,9 @@ def _stream(b: Builder, iterable: Value) -> Stream:
         case Static(enum.EnumType() as cls):
             return _stream(b, b.literal(tuple(cls)))
         case Dict():
-            return _dict_keys(b, iterable)
+            return entries(b, iterable, partial(lists.item_at, b, b.part(iterable, 0)))
     if has_fixed_keys(iterable):
-        return _stream(b, b.part(b.call(containers.keys_and_values, iterable), 0))
+        return _stream(b, b.part(b.call(dicts.keys_and_values, iterable), 0))
     if iterable.type == STR:
         codes = lists.items_of(b, b.call(strings.codes, iterable))
         return mapped(
@@ -87,18 +87,6 @@ def _tuple_items(b: Builder, items: Value) -> Indexed:
         )
 
     return Indexed(lambda: constant(len(items.type.parts)), at, len(items.type.parts))
-
-
-def _dict_keys(b: Builder, mapping: Value) -> Indexed:
-    keys = b.part(mapping, 0)
-    size = lists.length_of(b, keys)
-
-    def length() -> Value:
-        is_same = integers.compare(b, "==", lists.length_of(b, keys), size)
-        b.check(is_same, "RuntimeError", "dictionary changed size during iteration")
-        return size
-
-    return Indexed(length, lambda i: lists.item_at(b, keys, i), watched=(keys,))
 
 
 def _range_items(b: Builder, start: Value, stop: Value, step: Value) -> Indexed:

@@ -14,7 +14,7 @@ from ..inference.builder import Builder, constant
 from ..inference.instances import outline
 from ..inference.narrowing import class_of
 from ..inference.records import read_field
-from ..runtime import containers, strings
+from ..runtime import containers, dicts, strings
 from ..tagged import is_tagged
 from ..tree import Value
 from ..types import (
@@ -137,7 +137,7 @@ def _is_numpy(x: Value, other: Value, name: str) -> bool:
     )
 
 
-def _compared_fields(cls: type, name: str) -> list[str] | None:
+def compared_fields(cls: type, name: str) -> list[str] | None:
     """Those of the dataclass, perhaps a base of `cls`, that its comparison was generated for."""
     owner = next(base for base in cls.__mro__ if f"__{name}__" in vars(base))
     if not (dataclasses.is_dataclass(owner) and is_generated(vars(owner)[f"__{name}__"])):
@@ -146,7 +146,7 @@ def _compared_fields(cls: type, name: str) -> list[str] | None:
 
 
 def _by_fields(name: str, b: Builder, x: Value, y: Value) -> Value:
-    names = _compared_fields(class_of(x.type), name) or []
+    names = compared_fields(class_of(x.type), name) or []
     return binary(name, b, *(b.tuple(read_field(b, v, each) for each in names) for v in (x, y)))
 
 
@@ -160,13 +160,13 @@ def _equal(b: Builder, x: Value, y: Value) -> Value | None:
         if python_class(cls) is python_class(class_of(y.type)):
             raise b.error(f"this {x.type} cannot be compared with one from outside; compare fields")
         return constant(False)
-    if _compared_fields(cls, "eq") is not None:
+    if compared_fields(cls, "eq") is not None:
         return outline(b, "equal", "equal", [x, y], partial(_by_fields, "eq"))
     if cls is str:
         return b.call(strings.equal, x, y)
     if cls in (tuple, list, range):
         return b.call(containers.sequences_equal, x, y)
-    return b.call(containers.dicts_equal, x, y) if cls is dict else identical(b, x, y)
+    return b.call(dicts.dicts_equal, x, y) if cls is dict else identical(b, x, y)
 
 
 def _on_containers(b: Builder, name: str, x: Value, y: Value) -> Value | None:
@@ -174,7 +174,7 @@ def _on_containers(b: Builder, name: str, x: Value, y: Value) -> Value | None:
         x, y = y, x
     cls = class_of(x.type)
     is_alike = class_of(y.type) is cls
-    if name in _MIRRORED and is_alike and _compared_fields(cls, name) is not None:
+    if name in _MIRRORED and is_alike and compared_fields(cls, name) is not None:
         return _by_fields(name, b, x, y)
     if name in _MIRRORED and is_alike and cls in (str, list, tuple):
         pair = (b.call(strings.codes, v) if cls is str else v for v in (x, y))
@@ -194,7 +194,7 @@ def _on_containers(b: Builder, name: str, x: Value, y: Value) -> Value | None:
             return b.call(strings.text, b.call(tuple, b.call(combine, *operands)))
         return b.call(cls, b.call(combine, lists.as_list(b, x), lists.as_list(b, y)))
     if name == "or" and is_alike and cls is dict:
-        return b.call(containers.merged, x, y)
+        return b.call(dicts.merged, x, y)
     if name == "or" and all(isinstance(v.type, Static) for v in (x, y)):
         return b.folded(lambda: x.constant | y.constant)
     return None
@@ -214,7 +214,7 @@ def _updated(b: Builder, name: str, x: Value, y: Value) -> Value:
     elif class_of(x.type) is list and name == "mul":
         b.call(operator.setitem, x, b.call(slice, constant(None)), binary(name, b, x, y))
     elif class_of(x.type) is dict and name == "or":
-        b.call(containers.update, x, y)
+        b.call(dicts.update, x, y)
     else:
         return binary(name, b, x, y)
     return x
@@ -300,7 +300,7 @@ def _(b: Builder, container: Value, item: Value) -> Value:
     if isinstance(container.type, Record) and container.type.cls is dict and item.is_constant:
         return constant(item.constant in container.type.fields)
     if isinstance(container.type, Dict):
-        return integers.compare(b, ">=", b.call(containers.find, container, item), 0)
+        return integers.compare(b, ">=", b.call(dicts.find, container, item), 0)
     return b.call(containers.contains, container, item)
 
 

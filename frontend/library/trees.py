@@ -13,6 +13,7 @@ from ..inference.coercion import as_scalar, coerce, convert, fill_list
 from ..inference.instances import outline
 from ..inference.narrowing import class_of
 from ..inference.records import make_record
+from ..runtime.deques import Deque, packed
 from ..tagged import is_narrower, is_number, is_tagged, numbers_in, widest
 from ..tree import Value
 from ..types import (
@@ -40,6 +41,7 @@ from ..types import (
     with_parts,
 )
 from .arrays import elementwise, shapes
+from .dicts import copy_extras
 from .registry import builtin
 
 Leaf = Scalar | Array
@@ -238,6 +240,8 @@ class Walk:
         if isinstance(value.type, Scalar | Array) or isinstance(target, Scalar | Array):
             return self.leaf(b, target, value, *others, *extras)
         others = [_alike(b, other, value) for other in others]
+        if class_of(value.type) is Deque:  # Its items may lie anywhere in its ring.
+            value, *others = (v if v.type == NONE else b.call(packed, v) for v in (value, *others))
 
         def child(type: Type, key: Value, read: object = operator.getitem) -> Value:
             own, *rest = (v if v.type == NONE else b.call(read, v, key) for v in (value, *others))
@@ -272,7 +276,9 @@ class Walk:
                     fill_list(b, keys, length, lambda i: lists.item_at(b, own_keys, i)),
                     fill_list(b, values, length, item),
                 ]
-                return b.emit("make", halves, target)
+                result = b.emit("make", halves, target)
+                copy_extras(b, result, value)
+                return result
         length = constant(len(target.parts)) if isinstance(target, Tuple) else b.call(len, value)
         for found in (b.call(len, each) for each in (value, *others) if each.type != NONE):
             b.check(

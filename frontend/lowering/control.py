@@ -15,9 +15,11 @@ from xdsl.ir import Attribute, SSAValue
 
 from ...dialects import core
 from ...passes.emitter import Values, name_value
+from ..references import ORIGIN_COUNTER
 from ..tree import Block, Label, Step, Value
 from ..types import Union
 from .analysis import Uses
+from .origins import draw_origin, source_of
 from .steps import STEPS
 from .writer import Writer
 
@@ -68,6 +70,8 @@ class FunctionLowering:
         self.writer = writer
         self.uses = uses
         self.inputs: dict[object, SSAValue] = {}
+        self.origins: dict[SSAValue, SSAValue] | None = None
+        """Those that are known so far, or None if no derivative runs this function."""
         self._values: dict[Value, SSAValue] = {}
         self._forwarded: dict[Label, tuple[Step, list[Step]]] = {}
         """The scopes followed by so little that it is repeated at each jump to them."""
@@ -81,6 +85,13 @@ class FunctionLowering:
 
     def all(self, values: Sequence[Value]) -> Values:
         return [self[value] for value in values]
+
+    def origin_of(self, value: Value) -> SSAValue:
+        if self.origins is None or (source := source_of(value)) is None:
+            return self.writer.index(0)
+        if (word := self[source]) not in self.origins:
+            self.origins[word] = draw_origin(self.writer, word, self.inputs[ORIGIN_COUNTER])
+        return self.origins[word]
 
     def bind(self, values: Sequence[Value], lowered: Values) -> None:
         for value, each in zip(values, lowered, strict=True):

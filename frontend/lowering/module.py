@@ -8,15 +8,16 @@ from xdsl.dialects.builtin import SymbolRefAttr, UnitAttr
 from xdsl.ir import Attribute, SSAValue
 
 from ...diagnostics import file_location
-from ...dialects import ad, agg
+from ...dialects import ad, agg, core
 from ...dialects.upstream.func import set_parameter_names
 from ...passes.emitter import Values, new_function
-from ..references import Reference
+from ..references import PerCall, Reference
 from ..representation import Representation
-from ..tree import Instance
-from ..types import Type
+from ..tree import Counter, Instance
+from ..types import List, Type
 from .analysis import Uses
 from .control import FunctionLowering
+from .origins import Origins
 from .writer import Writer
 
 Inputs = dict[Reference, Type]
@@ -28,7 +29,7 @@ def lower(entry: Instance, representation: Representation, checked: Inputs) -> t
     Those include the `checked` values even if they are unused, as their types may have mattered.
     """
     module = ModuleLowering(entry, representation, checked)
-    return module.function(entry).sym_name.data, module.inputs[entry]
+    return module.function(entry).sym_name.data, module.parameters_for(entry)
 
 
 class ModuleLowering:
@@ -47,12 +48,21 @@ class ModuleLowering:
         steps = (step for uses in self._uses.values() for step in uses.steps)
         self._swept = {step.detail[1] for step in steps if step.op == "request"}
         """These return tensors, since a result in memory would cost a derivative another call."""
+        self._entry = entry
+        fixed = {*self._swept, *self._ruled, *(each for each in self._uses if each.checkpoint)}
+        self.origins = Origins(self._uses, self._swept, fixed)
         self._functions = {each: self._declare(each, each is entry) for each in self._uses}
         for instance in self._uses:
             self._define(instance)
 
     def function(self, instance: Instance) -> func.FuncOp:
         return self._functions[instance]
+
+    def parameters_for(self, instance: Instance) -> Inputs:
+        """The inputs that it is passed. The entry makes the others."""
+        inputs = self.inputs[instance].items()
+        is_entry = instance is self._entry
+        return {r: t for r, t in inputs if not (is_entry and isinstance(r.owner, PerCall))}
 
     def arguments(self, caller: FunctionLowering, callee: Instance, given: Values) -> Values:
         """What to pass to `callee`: `given`, and the outer values that it reads."""
@@ -115,7 +125,8 @@ class ModuleLowering:
 
     def _declare(self, instance: Instance, is_public: bool) -> func.FuncOp:
         own = [self.types.of(parameter.type) for parameter in instance.body.parameters]
-        inputs = list(map(self.types.of, self.inputs[instance].values()))
+        inputs = list(map(self.types.of, self.parameters_for(instance).values()))
+        inputs += [core.index for _ in self.origins.passed[instance]]
         parameters = [self._bundle(instance), *own] if instance in self._ruled else [*own, *inputs]
         name = self.symbols.fresh_name(instance.name)
         returned = instance.result.parts if instance in self._jvps else [instance.result]
@@ -140,8 +151,15 @@ class ModuleLowering:
         if instance in self._ruled:
             own, bundle = function.args[1:], w.get(self.symbols, function.args[0], 0)
             inputs = [w.get(self.symbols, bundle, i) for i in range(len(self.inputs[instance]))]
-        for reference, value in zip(self.inputs[instance], inputs, strict=True):
-            lowering.inputs[reference] = value
+        given, passed = self.parameters_for(instance), self.origins.passed[instance]
+        lowering.inputs.update(zip(given, inputs, strict=False))
+        for reference, type in self.inputs[instance].items():
+            if reference not in given:
+                lowering.inputs[reference] = _initial(w, type)
+        if instance in self.origins.differentiated:
+            lowering.origins = dict(
+                zip((own[at] for at in passed), inputs[len(given) :], strict=True)
+            )
         (result,) = lowering.body(instance.body, instance.exit, own)
         if instance in self._swept:
             result = w.as_values(result, instance.result)
@@ -157,3 +175,12 @@ class ModuleLowering:
 
     def _symbol(self, instance: Instance) -> SymbolRefAttr:
         return SymbolRefAttr(self._functions[instance].sym_name)
+
+
+def _initial(w: Writer, type: Type) -> SSAValue:
+    """An empty dict or list, or a counter at zero."""
+    if isinstance(type, List):
+        return w.new_list(type, w.tensor_of([], w.types.of(type.element)))
+    if isinstance(type, Counter):
+        return w.box(w.index(0))
+    return w.pack(type, [_initial(w, part) for part in type.parts])

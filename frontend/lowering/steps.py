@@ -162,10 +162,14 @@ def _(f: "Lowering", step: Step) -> SSAValue:
     return f.inputs[step.detail]
 
 
+_lowers_with_context("origin")(lambda f, step: f.origin_of(step.operands[0]))
+
+
 @_lowers_with_context("call")
 def _(f: "Lowering", step: Step) -> Values:
     arguments = f.module.arguments(f, step.detail, f.all(step.operands))
-    (result,) = f.writer.call(f.module.function(step.detail), arguments)
+    origins = [f.origin_of(step.operands[at]) for at in f.module.origins.passed[step.detail]]
+    (result,) = f.writer.call(f.module.function(step.detail), [*arguments, *origins])
     return [f.writer.as_memory(result, each.type) for each in step.results]
 
 
@@ -194,6 +198,18 @@ def _(w: Writer, step: Step, items: SSAValue, length: SSAValue) -> None:
     w.store(
         w.header(length, w.reserve(buffer, length) if step.detail == "grow" else buffer), items, []
     )
+
+
+@_lowers("list.swap")
+def _(w: Writer, step: Step, first: SSAValue, second: SSAValue) -> None:
+    for contents, box in [(w.unbox(first), second), (w.unbox(second), first)]:
+        w.store(contents, box, [])
+
+
+@_lowers("dict.extra")
+def _(w: Writer, step: Step, mapping: SSAValue) -> SSAValue:
+    type = step.operands[0].type
+    return w.part(mapping, type, len(type.parts) + w.types.extras.index(step.detail))
 
 
 # Arrays

@@ -22,8 +22,9 @@ from ...dialects.text import new_context
 from ...dialects.upstream.memref import ReallocOp
 from ...dialects.upstream.tensor import GenerateOp
 from ...passes.emitter import Emitter, Values, terminator_of
+from ..dict_layout import WORDS
 from ..representation import UNIT, Representation
-from ..types import Array, Enum, Function, List, Record, Scalar, String, Tuple, Type, Union
+from ..types import Array, Dict, Enum, Function, List, Record, Scalar, String, Tuple, Type, Union
 
 IN_BOUNDS = {"core.in_bounds": UnitAttr()}
 
@@ -96,6 +97,9 @@ class Writer(Emitter):
     def pack(self, type: Type, parts: Values) -> SSAValue:
         if isinstance(type, Function):
             return self.construct(self.types.of(type), "Captures", parts)
+        if isinstance(type, Dict):
+            empty = (self.tensor_of([], core.index) for _ in self.types.extras)
+            parts = [*parts, *(self.new_list(WORDS, each) for each in empty)]
         if not isinstance(type, Record):
             return self.make(self.types.of(type), parts)
         struct = self.make(self.types.struct(type), parts)

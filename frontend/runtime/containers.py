@@ -1,9 +1,11 @@
-"""The methods of lists, tuples and dicts. A dict is searched in order of insertion."""
+"""The methods of lists and tuples."""
 
 import operator
-from dataclasses import dataclass
 
-from ..library.registry import replaces, replaces_method, shared
+import numpy as np
+
+from ..library.registry import replaces_method
+from .hash_tables import matches
 
 
 def truncate(items, length):
@@ -26,12 +28,12 @@ def has_floats(value):
     """Whether `value` has anything to differentiate."""
 
 
+def are_unordered(x, y):
+    """Whether a NaN decides how they compare."""
+
+
 def are_fixed_tuples(items):
     """Whether each item is a tuple whose length is known at compile time."""
-
-
-def keys_and_values(mapping):
-    """The two sequences that a dict is held as."""
 
 
 def refuse(message):
@@ -47,22 +49,37 @@ def unordered(iterable):
     return iterable._held if isinstance(iterable, set | frozenset) else iterable
 
 
+def _is_in_range(span, number):
+    start, stop, step = span.start, span.stop, span.step
+    is_within = start <= number < stop if step > 0 else stop < number <= start
+    return is_within and number % step == start % step
+
+
 def contains(items, wanted):
+    if isinstance(items, range) and isinstance(wanted, int | np.integer):
+        return _is_in_range(items, int(wanted))
     for item in items:  # noqa: SIM110
-        if item == wanted:
+        if matches(item, wanted):
             return True
     return False
 
 
 def sequences_equal(xs, ys):
-    return len(xs) == len(ys) and all(x == y for x, y in zip(xs, ys, strict=False))
+    return len(xs) == len(ys) and all(matches(x, y) for x, y in zip(xs, ys, strict=False))
 
 
 def compare_sequences(compare, xs, ys):
     for x, y in zip(xs, ys, strict=False):
-        if x != y:
+        if not matches(x, y):
             return bool(compare(x, y))
     return compare(len(xs), len(ys))
+
+
+def differ_by_nan(xs, ys):
+    for x, y in zip(xs, ys, strict=False):
+        if x != y:
+            return are_unordered(x, y)
+    return False
 
 
 def concatenated(xs, ys):
@@ -78,16 +95,22 @@ def repeated(xs, times):
 @replaces_method(list, "index")
 @replaces_method(tuple, "index")
 def _index(items, wanted, start=0):
-    for position, item in enumerate(items):
-        if position >= (start if start >= 0 else start + len(items)) and item == wanted:
-            return position
+    first = start if start >= 0 else max(start + len(items), 0)
+    if isinstance(items, list) or not is_known(len(items)):
+        for position in range(first, len(items)):
+            if matches(items[position], wanted):
+                return position
+    else:  # The items may differ in type.
+        for position, item in enumerate(items):
+            if position >= first and matches(item, wanted):
+                return position
     raise ValueError("the item is not in the sequence")
 
 
 @replaces_method(list, "count")
 @replaces_method(tuple, "count")
 def _count(items, wanted):
-    return sum(1 for item in items if item == wanted)
+    return sum(1 for item in items if matches(item, wanted))
 
 
 @replaces_method(list, "extend")
@@ -177,160 +200,3 @@ def member_with_value(cls, value):
         if member.value == value:
             return member
     raise ValueError(f"{value} is not the value of any member")
-
-
-# Dicts
-
-
-def _position_among(keys, wanted):
-    for position, key in enumerate(keys):
-        if key == wanted:
-            return position
-    return -1
-
-
-@shared
-def _search(keys, wanted):
-    return _position_among(keys, wanted)
-
-
-def find(mapping, wanted):
-    """A key's position, or -1. Fixed keys are searched in line, as that may fold to a constant."""
-    keys = keys_and_values(mapping)[0]
-    return _position_among(keys, wanted) if isinstance(keys, tuple) else _search(keys, wanted)
-
-
-def look_up(mapping, key):
-    position = find(mapping, key)
-    if position < 0:
-        raise KeyError(key)
-    return keys_and_values(mapping)[1][position]
-
-
-def store(mapping, key, value):
-    (keys, values), position = keys_and_values(mapping), find(mapping, key)
-    if position < 0:
-        keys.append(key)
-        values.append(value)
-    else:
-        values[position] = value
-
-
-@replaces_method(dict, "update")
-def update(mapping, source):
-    for key, value in source.items() if isinstance(source, dict) else source:
-        mapping[key] = value
-
-
-def merged(first, second):
-    return {**first, **second}
-
-
-def dicts_equal(first, second):
-    return len(first) == len(second) and all(
-        k in second and second[k] == v for k, v in first.items()
-    )
-
-
-SET_LIKE = set | frozenset | type({}.keys()) | type({}.items())
-
-
-@dataclass(frozen=True, eq=False)
-class _View:
-    mapping: dict
-
-    def __len__(self):
-        return len(self.mapping)
-
-
-class _SetView(_View):
-    def __eq__(self, other):
-        is_alike = isinstance(other, SET_LIKE) and len(self) == len(other)
-        return is_alike and self <= other
-
-    def __le__(self, other):
-        return all(item in other for item in self)
-
-    def __ge__(self, other):
-        return all(item in self for item in unordered(other))
-
-    def __or__(self, other):
-        return set(self).union(other)
-
-    def __and__(self, other):
-        return set(self).intersection(other)
-
-    def __sub__(self, other):
-        return set(self).difference(other)
-
-
-class _Keys(_SetView):
-    __stands_for__ = type({}.keys())
-
-    def __iter__(self):
-        return iter(self.mapping)
-
-
-class _Items(_SetView):
-    __stands_for__ = type({}.items())
-
-    def __iter__(self):
-        return _pairs(self.mapping)
-
-
-class _Values(_View):
-    __stands_for__ = type({}.values())
-
-    def __iter__(self):
-        return (value for _, value in _pairs(self.mapping))
-
-
-def _pairs(mapping):
-    return zip(mapping, keys_and_values(mapping)[1], strict=False)
-
-
-replaces_method(dict, "keys")(lambda mapping: _Keys(mapping))
-replaces_method(dict, "items")(lambda mapping: _Items(mapping))
-replaces_method(dict, "values")(lambda mapping: _Values(mapping))
-
-
-@replaces(dict.fromkeys)
-def _fromkeys(keys, value=None, /):
-    return {key: value for key in keys}  # noqa: C420
-
-
-@replaces_method(dict, "copy")
-def _copy_dict(mapping):
-    return dict(mapping)
-
-
-@replaces_method(dict, "setdefault")
-def _setdefault(mapping, key, default=None):
-    if key not in mapping:
-        mapping[key] = default
-    return mapping[key]
-
-
-@replaces_method(dict, "pop")
-def _pop_key(mapping, key, *default):
-    (keys, values), position = keys_and_values(mapping), find(mapping, key)
-    if position < 0:
-        if default:
-            return default[0]
-        raise KeyError(key)
-    keys.pop(position)
-    return values.pop(position)
-
-
-@replaces_method(dict, "popitem")
-def _pop_last_key(mapping):
-    keys, values = keys_and_values(mapping)
-    if not keys:
-        raise KeyError("popitem(): dictionary is empty")
-    return keys.pop(), values.pop()
-
-
-@replaces_method(dict, "clear")
-def _clear_dict(mapping):
-    for half in keys_and_values(mapping):
-        half.clear()

@@ -3,6 +3,7 @@
 import heapq
 
 from ..library.registry import replaces
+from .containers import are_unordered, unordered
 
 
 def _rise(heap, top, position):
@@ -50,11 +51,29 @@ def _heapify(heap):
         _sink(heap, top)
 
 
+def _first_in_order(n, iterable, key, reverse):
+    """`sorted(...)[:n]`, in time that grows with the logarithm of `n` only."""
+    items = list(unordered(iterable) if key is None else iterable)
+    keys = items if key is None else [key(item) for item in items]
+    count, best, at = max(min(n, len(items)), 0), [], 0
+    while count and at < len(items):
+        bound = keys[best[-1]] if best else keys[0]
+        has_bound = len(best) > 0
+        while at < len(items) and len(best) < 2 * count + 16:
+            # One that is unordered stays, for `sort` to refuse.
+            precedes = bound < keys[at] if reverse else keys[at] < bound
+            if not has_bound or precedes or are_unordered(keys[at], bound):
+                best.append(at)
+            at += 1
+        best = sorted(best, key=lambda i: keys[i], reverse=reverse)[:count]
+    return [items[i] for i in best]
+
+
 @replaces(heapq.nsmallest)
 def _nsmallest(n, iterable, key=None):
-    return sorted(iterable, key=key)[: max(n, 0)]
+    return _first_in_order(n, iterable, key, False)
 
 
 @replaces(heapq.nlargest)
 def _nlargest(n, iterable, key=None):
-    return sorted(iterable, key=key, reverse=True)[: max(n, 0)]
+    return _first_in_order(n, iterable, key, True)

@@ -10,7 +10,16 @@ import numpy as np
 from ..callables import Starred
 from ..library.registry import replaces
 from ..markers import Unsupported
-from .containers import are_fixed_tuples, generated, is_known, known, read_ahead, unordered
+from .containers import (
+    are_fixed_tuples,
+    are_unordered,
+    generated,
+    has_floats,
+    is_known,
+    known,
+    read_ahead,
+    unordered,
+)
 
 
 class _Missing:
@@ -74,7 +83,12 @@ def sorting_order(keys, precedes):
 def _sorted(iterable, /, *, key=None, reverse=False):
     items = list(unordered(iterable) if key is None else iterable)
     keys = items if key is None else [key(item) for item in items]
-    return [items[i] for i in sorting_order(keys, lambda x, y: y < x if reverse else x < y)]
+    order = sorting_order(keys, lambda x, y: y < x if reverse else x < y)
+    if has_floats(keys):
+        for i in range(1, len(order)):
+            if are_unordered(keys[order[i - 1]], keys[order[i]]):
+                raise Unsupported("a NaN has no place in sorted order; filter it out first")
+    return [items[i] for i in order]
 
 
 @replaces(Starred(zip))

@@ -1,62 +1,70 @@
-"""`functools.cache`. A memo is a hash table in four lists: heads, links, keys and values."""
+"""`functools.cache` and `lru_cache`. A memo is a dict, from a call's key to its entry."""
 
 import functools
 
-from ..library.registry import replaces, shared
-from .containers import has_floats
-from .strings import codes
+import numpy as np
 
-_MASK = 2**31 - 1
-
-
-def _hash(key):
-    if isinstance(key, int):
-        return key & _MASK
-    mixed = 0
-    if isinstance(key, tuple | str):
-        for part in key if isinstance(key, tuple) else map(int, codes(key)):
-            mixed = (1_000_003 * mixed + _hash(part)) & _MASK
-    return mixed
+from ..library.registry import replaces
+from ..markers import Unsupported
+from .containers import known
+from .dicts import find, keys_and_values, move_at, pop_end
 
 
-@shared
-def _link(heads, links, key):
-    bucket = _hash(key) % len(heads)
-    links.append(heads[bucket])
-    heads[bucket] = len(links) - 1
+class NotANumber:
+    """It stands for a NaN in a key."""
 
 
-def remembered(memo, function, arguments):
-    if has_floats(arguments):  # Floats that are equal may have different derivatives.
-        return function(*arguments)
-    heads, links, keys, values = memo
-    at = heads[_hash(arguments) % len(heads)]
-    while at >= 0:
-        if keys[at] == arguments:
-            return values[at]
-        at = links[at]
-    values.append(function(*arguments))
-    keys.append(arguments)
-    if len(keys) > len(heads):
-        heads[:] = [-1] * (4 * len(keys) + 1)
-        links.clear()
-    for at in range(len(links), len(keys)):
-        _link(heads, links, keys[at])
-    return values[-1]
+def memoised(memo, function, maxsize, class_of, /, *arguments, **keywords):
+    """Call `function` through `memo`. `class_of` is `type` for a typed cache, or else None."""
 
 
-@replaces(functools.cache)
-def _cache(function):
-    memo = [-1], [], [], []
+def without_nan(argument):
+    is_nan = isinstance(argument, float | np.floating) and argument != argument
+    return NotANumber if is_nan else argument
+
+
+def recall(memo, maxsize, key):
+    """The position of the key's entry, or a negative number."""
+    position = find(memo, key)
+    if maxsize is not None and position >= 0:
+        move_at(memo, position, True)
+    return position
+
+
+def result_at(memo, position, origins):
+    _, result, first_origins = keys_and_values(memo)[1][position]
+    if origins != first_origins:
+        raise Unsupported(
+            "under a derivative, a cached function with side effects is given a float that equals "
+            "an earlier one but may have another derivative; move the side effects out of it"
+        )
+    return result
+
+
+def remember(memo, maxsize, key, entry):
+    if maxsize is None or key not in memo:
+        memo[key] = entry
+    if maxsize is not None and len(memo) > max(maxsize, 0):
+        pop_end(memo, False)
+
+
+def _cached(function, maxsize, class_of):
+    memo = {}
 
     def cached(*arguments, **keywords):
-        return (
-            function(*arguments, **keywords) if keywords else remembered(memo, function, arguments)
-        )
+        return memoised(memo, function, maxsize, class_of, *arguments, **keywords)
 
     return cached
 
 
+@replaces(functools.cache)
+def _cache(function):
+    return _cached(function, None, None)
+
+
 @replaces(functools.lru_cache)
 def _lru_cache(maxsize=128, typed=False):
-    return _cache(maxsize) if callable(maxsize) else _cache
+    class_of = type if known(typed) else None
+    if callable(maxsize):
+        return _cached(maxsize, 128, class_of)
+    return lambda function: _cached(function, maxsize, class_of)

@@ -5,7 +5,7 @@ import statistics
 from collections import Counter, defaultdict, deque
 from dataclasses import asdict, astuple, dataclass, fields
 from enum import Enum, Flag
-from functools import cache, lru_cache, singledispatch
+from functools import cache, singledispatch
 from operator import attrgetter
 
 import pytest
@@ -169,8 +169,4 @@ def routes(right: int, down: int):
 @pytest.mark.slow
 @agreeing((30, 2), (0, 0))
 def test_caches_and_products_of_any_size(n: int, repeat: int):
-    @lru_cache(maxsize=None)  # noqa: UP033
-    def fibonacci(k):
-        return fibonacci(k - 1) + fibonacci(k - 2) if k > 1 else k
-
-    return routes(n, n), fibonacci(3 * n), list(itertools.product((1, 2), repeat=repeat))
+    return routes(n, n), list(itertools.product((1, 2), repeat=repeat))

@@ -1,0 +1,112 @@
+"""Shapes of dicts and sets, which compiled code holds as `runtime/hash_tables` describes."""
+
+from collections import OrderedDict
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from functools import cache
+from operator import is_
+from typing import Any
+
+import numpy as np
+
+from ..frontend.dict_layout import MOST_UNINDEXED, Extra
+from .converter.shapes import Adapter, Notes
+
+_NO_WORDS = np.zeros(0, np.int64)
+
+
+class WordList:
+    """The slots or the links of one dict: the first `count` of `words`."""
+
+    __slots__ = ("count", "words")
+
+    def __init__(self, words: np.ndarray = _NO_WORDS) -> None:
+        self.count, self.words = len(words), words
+
+
+@dataclass(eq=False, repr=False)
+class Columns(Adapter):
+    """A `cls`, as its keys, its values, its `extras` and its attributes `names`."""
+
+    extras: tuple[Extra, ...] = ()
+    is_searched: bool = False
+
+    def coerce(self, value: Any, notes: Notes) -> object:
+        if not self.admits(value):
+            raise self.mismatch(value)
+        note = notes.get(id(value)) or self._entries(value, notes)
+        assert isinstance(note, _Entries)
+        note.is_written |= self.writes
+        if not self.names:
+            return note.columns
+        return *note.columns, *(getattr(value, name) for name in self.names)
+
+    def restore(self, value: Any, notes: Notes) -> object:
+        if (note := notes.get(id(value[1]))) is None:
+            count = 2 + len(self.extras)
+            note = _Entries(None, value[:count], Extra.LINKS in self.extras)
+            keys, values = note.in_order()
+            if issubclass(self.cls, dict):
+                note.original = self.cls(*value[count:])
+                _fill(note.original, keys, values)
+            else:
+                note.original = self.cls(keys)
+            notes[id(value[1])] = note
+        assert isinstance(note, _Entries)
+        return note.original
+
+    def _entries(self, value: Any, notes: Notes) -> "_Entries":
+        keys = [*value]
+        values = [*value.values()] if isinstance(value, dict) else [True] * len(keys)
+        extras = [WordList() for _ in self.extras] if self.extras else []
+        if len(keys) > MOST_UNINDEXED and self.is_searched:
+            if Extra.SLOTS not in self.extras:  # This code is for small dicts.
+                raise self.mismatch(value)
+            extras[0] = WordList(_indexer()(keys))
+        note = _Entries(value, (keys, values, *extras), Extra.LINKS in self.extras)
+        notes[id(value)] = notes[id(values)] = note
+        return note
+
+
+@cache
+def _indexer() -> Callable[[list[Any]], np.ndarray]:
+    """Look-ups must only read, so the slots are filled before the call, by the same hash code."""
+    from ..frontend.runtime.hash_tables import new_slots
+    from .dispatch import PythonFunction  # It imports this module.
+
+    return PythonFunction("jit", new_slots, {"fastmath": False})
+
+
+class _Entries:
+    """The columns that stand for `original`. The list of values gives it its identity."""
+
+    def __init__(self, original: Any, columns: tuple[Any, ...], has_links: bool) -> None:
+        self.original, self.columns, self.has_links = original, columns, has_links
+        self.is_written = False
+
+    def in_order(self) -> tuple[list[Any], list[Any]]:
+        keys, values = self.columns[:2]
+        if not (self.has_links and self.columns[-1].count):
+            return keys, values
+        following: list[int] = (self.columns[-1].words[2 : 2 * len(keys) + 3 : 2] - 1).tolist()
+        at = -1
+        order = [at := following[at + 1] for _ in keys]
+        return [*map(keys.__getitem__, order)], [*map(values.__getitem__, order)]
+
+    def finish(self, write_back: bool) -> None:
+        if write_back and self.is_written and isinstance(mapping := self.original, dict):
+            self.is_written = False  # It is among the notes twice.
+            keys, values = self.in_order()
+            if not (are_identical(keys, mapping) and are_identical(values, mapping.values())):
+                mapping.clear()
+                _fill(mapping, keys, values)
+
+
+def _fill(mapping: dict[Any, Any], keys: list[Any], values: list[Any]) -> None:
+    """A `Counter`'s own `update` would count the pairs."""
+    update: Any = OrderedDict.update if type(mapping) is OrderedDict else dict.update
+    update(mapping, zip(keys, values, strict=True))
+
+
+def are_identical(first: Collection[Any], second: Collection[Any]) -> bool:
+    return len(first) == len(second) and all(map(is_, first, second))
