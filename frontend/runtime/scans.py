@@ -18,6 +18,8 @@ from .containers import known
 from .kernels import kernel
 from .special import logsumexp
 
+_SHORT_LINE = 2048
+
 
 @numpy_function
 def _count_nonzero(a, axis=None, *, keepdims=False):
@@ -47,9 +49,24 @@ def _scanned(combine, a, axis, dtype=None):
     source = np.ravel(a) if axis is None else np.asarray(a)
     result = source.astype(_result_dtype(combine, source) if dtype is None else dtype)
     rows = result if axis is None else np.moveaxis(result, axis, 0)
-    for i in range(1, len(rows)):
-        rows[i] = combine(rows[i - 1], rows[i])
+    # A derivative splits ties evenly, and sums widely, only in a total that a variable carries.
+    may_tie = rows.dtype.kind == "f" and (combine is np.minimum or combine is np.maximum)
+    if may_tie or (rows.dtype == np.float32 and combine is np.add and len(rows) > _SHORT_LINE):
+        _scan_each_line(combine, rows)
+    else:
+        for i in range(1, len(rows)):
+            rows[i] = combine(rows[i - 1], rows[i])
     return result
+
+
+def _scan_each_line(combine, rows):
+    if rows.ndim > 1:
+        for k in range(rows.shape[1]):
+            _scan_each_line(combine, rows[:, k])
+    elif len(rows) > 0:
+        total = rows[0]
+        for i in range(1, len(rows)):
+            total = rows[i] = combine(total, rows[i])
 
 
 @function_and_method

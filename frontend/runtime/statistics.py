@@ -9,7 +9,7 @@ from ..library.registry import exact, replaces
 from ..markers import Unsupported
 from .arrays import all_axes, by_rows, function_and_method, numpy_function
 from .containers import known, refuse
-from .kernels import as_floats, squared
+from .kernels import as_floats, squared, stop_gradient
 from .ufuncs import at_each
 
 
@@ -252,7 +252,10 @@ def _corrcoef(x, y=None, rowvar=True):
         return covariance / covariance
     spread = np.sqrt(np.diagonal(covariance).real)
     scaled = covariance / spread[:, None] / spread
-    return scaled if scaled.dtype.kind == "c" else np.clip(scaled, -1, 1)
+    if scaled.dtype.kind == "c":
+        return scaled
+    # Only rounding is clipped, so the derivatives at a perfect correlation must stay whole.
+    return scaled - stop_gradient(scaled - np.clip(scaled, -1, 1))
 
 
 @replaces(np.cov)
