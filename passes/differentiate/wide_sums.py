@@ -18,7 +18,7 @@ from ..call_graph import CallGraph, reachable
 from ..components import components
 from ..emitter import Emitter, Values, terminator_of
 from ..extrema import receivers
-from ..structure import Loop, is_loop, relay_region, walk
+from ..structure import Loop, is_loop, producer, relay_region, walk
 from ..sums import is_derivative_sum
 
 
@@ -69,7 +69,7 @@ class _Flow:
 
     def widen(self, values: Values) -> None:
         wide = set(values)
-        owners = {v.owner.parent_op() if isinstance(v, BlockArgument) else v.owner for v in values}
+        whiles = {op for value in values if (op := producer(value, scf.WhileOp.name))}
         conversions = [
             (use, f64 if feeds_wide else f32)
             for op in walk(self._calls.symbols.module)
@@ -83,10 +83,9 @@ class _Flow:
         for use, type in conversions:
             op = use.operation
             op.operands[use.index] = Emitter.before(op).resize_float(op.operands[use.index], type)
-        for op in owners:
-            if op is not None and op.name == scf.WhileOp.name:
-                op.detach_region(1)
-                op.add_region(relay_region(op.result_types))
+        for op in whiles:
+            op.detach_region(1)
+            op.add_region(relay_region(op.result_types))
         for function in self._callers:
             assert isinstance(function, func.FuncOp)
             results = terminator_of(function.body.block).operand_types

@@ -16,7 +16,7 @@ from .. import scalars
 from ..registry import builtin, method
 from . import layouts, shapes
 from .elementwise import broadcast, stretched_index
-from .reductions import total_over
+from .reductions import sum_over
 from .shapes import as_array, element_of, rank_of, shape_of
 
 _KERNELS = {(2, 2): "matmul", (2, 1): "matvec", (1, 2): "vecmat"}
@@ -193,9 +193,6 @@ def _contract(
         return reduce(partial(scalars.binary, b, "mul"), (convert(b, x, type) for x in factors))
 
     def element(outer: Sequence[Value]) -> Value:
-        add = partial(scalars.binary, b, "add")
-        return total_over(
-            b, [sizes[k] for k in summed], scalars.number(0, type), add, partial(product, outer)
-        )
+        return sum_over(b, [sizes[k] for k in summed], type, partial(product, outer))
 
     return shapes.generate(b, [sizes[letter] for letter in output], element)
