@@ -1,12 +1,13 @@
 """Conversions between numbers, and the functions of `math` that are single ops."""
 
 import math
+import sys
 from functools import partial
 
 from ..inference import integers
 from ..inference.builder import Builder, constant
 from ..inference.coercion import as_scalar, coerce, convert
-from ..runtime import numbers, strings
+from ..runtime import arithmetic, numbers, strings
 from ..tagged import is_number, is_tagged
 from ..tree import Value
 from ..types import (
@@ -134,6 +135,11 @@ def _(b: Builder, x: Value, base: Value | None = None) -> Value:
     return (
         scalars.binary(b, "truediv", log, _on_floats("math.log", FLOAT, b, base)) if base else log
     )
+
+
+builtin(arithmetic.compensates_sums)(
+    lambda b: constant(sys.version_info >= (3, 12) and not (b.program.fastmath or b.is_numeric))
+)
 
 
 @builtin(numbers.float_bits)

@@ -4,6 +4,31 @@ import math
 
 from ..library.registry import replaces
 from ..markers import Unsupported
+from .containers import unordered
+from .numbers import choose, stop
+
+
+def compensates_sums():
+    """Whether `sum` makes up for its rounding, as it does from Python 3.12 on."""
+
+
+@replaces(sum)
+def _sum(iterable, /, start=0):
+    total, lost = start, 0.0
+    for item in unordered(iterable):
+        if compensates_sums() and type(item) is float and type(total) is float:
+            lost += stop(_rounding_error(float(total), item))
+        total = total + item
+    if compensates_sums() and isinstance(total, float):
+        return total + choose(math.isfinite(lost) & (lost != 0), lost, -0.0)
+    return total
+
+
+def _rounding_error(x, y):
+    """Of `x + y`, by Knuth's two-sum."""
+    total = x + y
+    from_y = total - x
+    return (x - (total - from_y)) + (y - from_y)
 
 
 @replaces(divmod)

@@ -26,14 +26,6 @@ class _Missing:
     """As a default, it stands for an argument that was not given."""
 
 
-@replaces(sum)
-def _sum(iterable, /, start=0):
-    total = start
-    for item in unordered(iterable):
-        total = total + item
-    return total
-
-
 @replaces(any)
 def _any(iterable):
     for item in iterable:  # noqa: SIM110
