@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import reduce
 from typing import TYPE_CHECKING
 
-from ..tagged import EXACT_BELOW, INEXACT, TAGS, is_tagged, payload_type
+from ..tagged import EXACT_BELOW, TAGS, is_tagged, payload_type
 from ..tree import Value
 from ..types import BOOL, FLOAT, INT, Scalar, Type
 
@@ -47,7 +47,7 @@ def as_member(b: "Builder", number: Value, member: Type) -> Value:
     assert isinstance(member, Scalar)
     payload = payload_of(b, number)
     if member == INT and payload.type == FLOAT:
-        b.require(is_exact(b, payload), "OverflowError", INEXACT)
+        payload = b.emit("exact", [payload, is_exact(b, payload)], FLOAT)
     return b.emit("convert", [payload], member)
 
 

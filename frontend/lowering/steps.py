@@ -20,6 +20,7 @@ from xdsl.ir import Attribute, OpResult, SSAValue
 from ...dialects import agg, core
 from ...dialects.upstream import linalg
 from ...passes.emitter import Values
+from ..tagged import INEXACT
 from ..tree import Step
 from ..types import Enum, List, Scalar, Union
 from . import derivatives
@@ -77,6 +78,13 @@ def _(w: Writer, step: Step, *operands: SSAValue) -> SSAValue:
     assert isinstance(result, OpResult)
     result.op.attributes.update((key, StringAttr(text)) for key, text in attributes)
     return result
+
+
+@_lowers("exact")
+def _(w: Writer, step: Step, payload: SSAValue, is_exact: SSAValue) -> SSAValue:
+    """Unlike a `check`, it is dropped if the int is never used."""
+    w.check(is_exact, "OverflowError", INEXACT)
+    return payload
 
 
 @_lowers("convert")
