@@ -12,6 +12,7 @@ from ..inference.builder import Builder, constant
 from ..inference.coercion import as_scalar, coerce, convert, fill_list
 from ..inference.instances import outline
 from ..inference.narrowing import class_of
+from ..inference.program import Site
 from ..inference.records import make_record
 from ..runtime.deques import Deque, packed
 from ..tagged import is_narrower, is_number, is_tagged, numbers_in, widest
@@ -110,8 +111,15 @@ def as_variables(b: Builder, value: Value) -> Value:
             return type
         if isinstance(type, Union):
             return join(*(widened(each) for each in type.members if each not in _narrower(type)))
+        if isinstance(type, List) and not type.frozen:
+            site = Site(None, (as_variables, type.origins))
+            return b.program.list_at(site, widened(type.element))
         if not isinstance(type, Record):
-            return with_parts(type, widened)
+            return (
+                with_parts(type, widened)
+                if not isinstance(type, Dict)
+                else replace(type, values=widened(type.values))
+            )
         if type not in seen:
             blank = Record(type.cls, dict.fromkeys(type.fields, NEVER), type.nodiff)
             like = b.program.memo.setdefault((as_variables, type), blank)
