@@ -99,6 +99,8 @@ class Program:
     assumed_fixed: set[Type] = field(default_factory=set)
     """The lists that a derivative took never to be resized."""
     assumed_unstretched: bool = False
+    has_derivatives: bool = False
+    assumed_no_derivatives: bool = False
     allows_empty_rows: bool = True
     """Whether, with `stretch`, an array that is made from a list of rows may be an empty vector."""
     has_empty_rows: bool = False
@@ -173,6 +175,13 @@ class Program:
             self.arguments.spread |= dicts
             self.inputs.clear()
             self.summaries.clear()
+            raise Outdated
+
+    def note_derivative(self) -> None:
+        """Start again, if code was inferred on the assumption that there is none."""
+        self.has_derivatives = True
+        if self.assumed_no_derivatives:
+            self.assumed_no_derivatives = False
             raise Outdated
 
     def share(self, binding: Hashable) -> NoReturn:

@@ -1,14 +1,22 @@
 """The choice of a lesser or greater float, marked so that its derivative splits a tie."""
 
+from collections.abc import Callable
+from functools import partial
+
 from ...dialects import ad
+from ..inference import integers, tags
 from ..inference.builder import Builder, constant
-from ..inference.coercion import coerce
-from ..runtime import extremes, numbers
+from ..inference.coercion import as_scalar, coerce
+from ..runtime import extremes
+from ..tagged import FLOAT_BIT, is_number, numbers_in, payload_type
 from ..tree import Value
-from ..types import Scalar, is_kind, promote
+from ..types import FLOAT, Scalar, Union, is_kind
+from . import scalars
 from .registry import builtin
 
 _NO = constant(False)
+
+_Select = Callable[[Value, Value], Value]
 
 
 @builtin(extremes.choose_extreme, splits_unions=False)
@@ -16,15 +24,57 @@ def _(
     b: Builder, kind: Value, takes_item: Value, item: Value, best: Value, is_reduction: Value = _NO
 ) -> Value:
     condition = b.call(bool, takes_item)
-    are_real = is_kind(item.type, "biuf") and is_kind(best.type, "biuf")
-    if condition.is_constant or not are_real:
-        return b.call(numbers.choose, condition, item, best)
-    assert isinstance(item.type, Scalar) and isinstance(best.type, Scalar)
-    if (type := promote(item.type, best.type)).kind != "f":
-        return b.call(numbers.choose, condition, item, best)
     marks = [(ad.EXTREMUM, kind.constant)]
     if not is_reduction.is_constant or is_reduction.constant:
         # The steps of one call share its position, which therefore names their reduction.
         marks.append((ad.REDUCTION, f"{b.position.line}:{b.position.column}"))
-    operands = [condition, coerce(b, item, type), coerce(b, best, type)]
-    return b.emit("op", operands, type, ("arith.select", *marks))
+
+    def select(x: Value, y: Value) -> Value:
+        detail = ("arith.select", *marks) if is_kind(x.type, "f") else "arith.select"
+        return b.emit("op", [condition, x, y], x.type, detail)
+
+    return _chosen(b, condition, select, item, best)
+
+
+def _chosen(b: Builder, condition: Value, select: _Select, item: Value, best: Value) -> Value:
+    type = b.join([item.type, best.type])
+    if (
+        condition.is_constant
+        or not is_number(type)
+        or any(is_kind(t, "c") for t in type.parts or [type])
+    ):
+        return b.choose(condition, lambda: item, lambda: best)
+    if isinstance(type, Scalar):
+        x, y = coerce(b, item, type), coerce(b, best, type)
+        return select(x, y) if type.kind == "f" else integers.select(b, condition, x, y)
+    if (held := payload_type(type)) is not None:
+        x, y = (as_scalar(b, each, held) for each in (item, best))
+        of_item, of_best = (tags.tag_of(b, each) for each in (item, best))
+        tag = integers.select(b, condition, of_item, of_best)
+        if held == FLOAT and _may_tie_with_int(b, item, best):
+            is_int = integers.compare(
+                b, "==", scalars.apply(b, "arith.andi", tag, constant(FLOAT_BIT)), 0
+            )
+            is_tie = integers.both(b, is_int, integers.compare(b, "==", x, y))
+            tag = integers.select(b, is_tie, integers.maximum(b, of_item, of_best), tag)
+        return tags.make(b, type, tag, select(x, y))
+    if isinstance(item.type, Union):
+        return b.dispatch(item, lambda each: _chosen(b, condition, select, each, best))
+    if isinstance(best.type, Union):
+        return b.dispatch(best, partial(_chosen, b, condition, select, item))
+    plain = partial(b.choose, condition, lambda: item, lambda: best)
+    if not _may_tie_with_int(b, item, best):
+        return plain()
+    real = item.type if is_kind(item.type, "f") else best.type
+    assert isinstance(real, Scalar)
+    x, y = (as_scalar(b, each, real) for each in (item, best))
+    return b.choose(integers.compare(b, "==", x, y), lambda: select(x, y), plain)
+
+
+def _may_tie_with_int(b: Builder, item: Value, best: Value) -> bool:
+    """An int has no slope to share, so where derivatives are taken such a tie gives the float."""
+    kinds = {each.kind == "f" for each in numbers_in([*item.members, *best.members])}
+    if len(kinds) < 2:
+        return False
+    b.program.assumed_no_derivatives = not b.program.has_derivatives
+    return b.program.has_derivatives

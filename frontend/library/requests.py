@@ -94,6 +94,7 @@ class Request:
 def prepare(b: Builder, callee: Value, arguments: Sequence[Value], form: Form) -> Request:
     if any(is_transient(each.type) for each in (callee, *arguments)):
         raise b.error("an iterator cannot be passed to a derivative; make it a list with list(...)")
+    b.program.note_derivative()
     originals = [_chosen(b, arguments, entry) for entry in form.entries]
     types = [value.type for value in originals]
     varied = [_converted(b, value, fixed_type(b, value.type)) for value in originals]

@@ -17,7 +17,7 @@ PIXELS = np.array([200, 100], np.uint8)
 def test_an_int_beside_a_narrow_integer_does_not_wrap(a):
     entries = {i: a[i] for i in range(len(a))}
     size = a[0] if len(a) > 5 else 2**20
-    return entries.get(7, 0) - 1, size * size
+    return min(a[0], 150) * 2, max(150, a[0]) + 50, entries.get(7, 0) - 1, size * size
 
 
 @agreeing((np.array([1.0, 2.0]),), (np.array([1.0]),))
@@ -198,3 +198,30 @@ def test_a_total_that_starts_as_an_int_is_one_addition_a_turn():
 
     body = re.search(r"scf\.for.*?scf\.yield", tanoak.jit(total).ir([1.0]), re.DOTALL)[0]
     assert re.findall(r"arith\.\w+|scf\.if|adt\.match", body) == ["arith.addf"]
+
+
+@agreeing(([1e100, 1.0, -1e100],), ([0.1] * 10,), ([math.inf, 1.0],), ([1, 1e16, 1.0, -1e16],))
+def test_sum_rounds_as_this_python_does(xs):
+    return sum(xs), sum(xs) == 1.0, sum((xs[0], 1.0, -xs[0]), 0.0)
+
+
+@agreeing(*[(x,) for x in (-1.0, 0.0, 2.0, np.float64(0), np.float32(3), np.int64(0), True)])
+def test_min_and_max_give_one_of_their_operands(x):
+    return max(0, x), min(x, 1), max(x, 0.0, 1), min([1, x, 1.0]), max(np.int64(0), x)
+
+
+@pytest.mark.parametrize("zero", [0, 0.0, False, np.int64(0)])
+def test_a_tie_with_an_integer_splits_evenly(zero):
+    def identity(x, zero):
+        return (np.ones(1) * max(zero, x)).sum() + math.sin(min(x, zero))
+
+    assert tanoak.grad(identity)(0.0, zero) == 1.0
+    assert tanoak.jvp(lambda x: max(0, x) // 1 + max(0, x), (0.0,), (1.0,)) == (0.0, 0.5)
+
+
+def test_a_list_of_ints_and_floats_that_a_derivative_is_taken_by_can_be_written():
+    def scaled(xs, a):
+        xs[0] *= a[0]
+        return xs[0] * xs[1]
+
+    assert tanoak.grad(scaled)([3, 2.0], np.array([5.0])) == [10.0, 15.0]
