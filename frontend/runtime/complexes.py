@@ -149,7 +149,8 @@ def _tanh(z):
         return complex(x, y)
     real, imag = math.tanh(x), math.tan(y)
     scale, secant = 1 + (real * imag) ** 2, 1 / math.cosh(x)
-    return complex(real * (1 + imag * imag) / scale, imag / scale * secant * secant)
+    tail = imag / scale * secant * secant
+    return complex(real + real * imag * tail, tail)
 
 
 replaces(cmath.sin)(lambda z: _over_i(cmath.sinh(_times_i(complex(z)))))
