@@ -41,6 +41,9 @@ class CallGraph:
     def callees(self, function: func.FuncOp) -> list[func.FuncOp]:
         return [self.callee(op) for op in self.mentions[function]]
 
+    def requests(self) -> list[core.SweepOp]:
+        return [op for ops in self.mentions.values() for op in ops if isinstance(op, core.SweepOp)]
+
     def rule_functions(self, function: func.FuncOp) -> list[func.FuncOp]:
         rule = self.rules.get(function)
         return [] if rule is None else [self.symbols.function(f) for f in (rule.jvp, rule.vjp)]

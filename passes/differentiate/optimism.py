@@ -21,7 +21,7 @@ from .storage import Storage
 def guard_derivatives(symbols: Symbols, fault: str) -> bool:
     """Add checks of the kind `fault`, and say whether `relax_products` may follow."""
     calls = CallGraph(symbols)
-    requests = [op for ops in calls.mentions.values() for op in ops if isinstance(op, core.SweepOp)]
+    requests = calls.requests()
     if not requests or not _can_run_again(calls) or any(map(_is_strong, walk(symbols.module))):
         return False
     for request in requests:
