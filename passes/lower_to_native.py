@@ -31,7 +31,7 @@ class LowerToNative(ModulePass):
         run_passes(op, (*FIRST_ORDER, *TO_CORE), ctx)
         symbols = Symbols(op)
         is_guarded = bool(self.on_nan) and guard_derivatives(symbols, self.on_nan)
-        answer_requests(symbols, optimize)
+        answer_requests(symbols, optimize, tracks=not is_guarded)
         if is_guarded:
             relax_products(symbols)
         if apply_lowerings(symbols):

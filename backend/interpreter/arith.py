@@ -100,6 +100,11 @@ def _extremum(choose: Callable[..., Any], prefers_nan: bool) -> Meaning:
     return run
 
 
+_TRACKED_SUMS: dict[Attribute | None, Meaning] = {
+    core.STRUCTURAL: lambda a, b: -(-a - b) if a == 0 else a + b,
+    core.VANISHING: lambda a, b: -(-a - b),
+}
+
 FLOAT_OPS: dict[str, Meaning] = {
     "addf": operator.add,
     "subf": operator.sub,
@@ -112,7 +117,11 @@ FLOAT_OPS: dict[str, Meaning] = {
     "minnumf": _extremum(min, prefers_nan=False),
 }
 for _name, _meaning in FLOAT_OPS.items():
-    elementwise(f"arith.{_name}")(lambda op, source, target, meaning=_meaning: meaning)
+    elementwise(f"arith.{_name}")(
+        lambda op, source, target, meaning=_meaning: _TRACKED_SUMS.get(
+            op.attributes.get(core.TRACKED_SUM), meaning
+        )
+    )
 
 elementwise("arith.remf")(lambda op, source, target: math_function("fmod", target, 2))
 

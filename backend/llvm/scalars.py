@@ -70,6 +70,9 @@ def _integer_instruction(function: Function, op: Operation, a: Value, b: Value) 
 
 @rule(*_FLOAT_INSTRUCTIONS)
 def _float_instruction(function: Function, op: Operation, a: Value, b: Value) -> Value:
+    if (kind := op.attributes.get(core.TRACKED_SUM)) is not None:
+        total = -(-a - b)
+        return a.equals(0).select(total, a + b) if kind == core.STRUCTURAL else total
     return a.binary(f"{_FLOAT_INSTRUCTIONS[op.name]} {_flags(function, op)}".rstrip(), b)
 
 

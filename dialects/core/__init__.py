@@ -9,6 +9,7 @@ The *twin* of an object holds its derivative. It has the same tag and length, an
 layout less the `const` slots. It is the tangent in forward mode and the shadow in reverse mode.
 """
 
+from xdsl.dialects.builtin import StringAttr
 from xdsl.ir import Dialect
 
 from .graphs import AccumulateOp, CloneOp, NumericOp, ReachesOp, SharedZerosOp, ZerosOp
@@ -53,7 +54,10 @@ __all__ = [
     "SCALES",
     "SIGNATURE",
     "SIGNED_ZEROS",
+    "STRUCTURAL",
+    "TRACKED_SUM",
     "UNREAD",
+    "VANISHING",
     "AccessOp",
     "AccumulateOp",
     "AllocOp",
@@ -132,6 +136,12 @@ DEFERRED = "core.deferred"
 
 SIGNED_ZEROS = "core.signed_zeros"
 """On a float op for which the sign of a zero matters, even under fast math."""
+
+TRACKED_SUM = "core.tracked_sum"
+"""On an `arith.addf` whose terms' zeros are as `core.scale_tracked` reads them: it is -0 if both
+are zero and either is -0. Terms that cancel give +0 if it is "structural" and -0 if "vanishing"."""
+
+STRUCTURAL, VANISHING = StringAttr("structural"), StringAttr("vanishing")
 
 Core = Dialect(
     "core",

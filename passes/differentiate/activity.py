@@ -37,7 +37,7 @@ class _Summary(NamedTuple):
     """Pairs of sources and the targets that depend on exactly those."""
 
 
-class _Graph:
+class Graph:
     def __init__(self) -> None:
         self._parents: dict[Hashable, Hashable] = {}
         self._edges: list[tuple[Hashable, Hashable]] = []
@@ -82,7 +82,7 @@ class _Graph:
         """The nodes on a path from a source to a target."""
         onward: defaultdict[Hashable, list[Hashable]] = defaultdict(list)
         backward: defaultdict[Hashable, list[Hashable]] = defaultdict(list)
-        for source, target in self._resolved_edges():
+        for source, target in self.edges():
             onward[source].append(target)
             backward[target].append(source)
         varied = reachable(map(self.find, sources), onward.__getitem__)
@@ -94,7 +94,7 @@ class _Graph:
         for position, node in sources.items():
             bits[self.find(node)] |= 1 << position
         backward: defaultdict[Hashable, list[Hashable]] = defaultdict(list)
-        for source, target in self._resolved_edges():
+        for source, target in self.edges():
             backward[target].append(source)
         for group in components(list(backward), backward.__getitem__):
             found = 0
@@ -104,7 +104,7 @@ class _Graph:
             bits.update(dict.fromkeys(group, found))
         return bits
 
-    def _resolved_edges(self) -> list[tuple[Hashable, Hashable]]:
+    def edges(self) -> list[tuple[Hashable, Hashable]]:
         return [(self.find(source), self.find(target)) for source, target in self._edges]
 
 
@@ -151,16 +151,16 @@ class ActivityAnalysis:
     def __init__(self, calls: CallGraph) -> None:
         self.calls = calls
         self._summaries: dict[func.FuncOp, _Summary] = {}
-        self._graphs: dict[func.FuncOp, _Graph] = {}
+        self._graphs: dict[func.FuncOp, Graph] = {}
         self._widened: dict[tuple[func.FuncOp, Context], Context] = {}
 
-    def graph_of(self, function: func.FuncOp) -> _Graph:
+    def graph_of(self, function: func.FuncOp) -> Graph:
         self._summary_of(function)
         return self._graphs[function]
 
     def context_of_request(self, request: core.SweepOp, aliased: Sequence[int]) -> Context:
         """`aliased` lists parameters that may lead to the same memory."""
-        callee, graph = self.calls.callee(request), _Graph()
+        callee, graph = self.calls.callee(request), Graph()
         nodes = [object() for _ in _interface_types(callee)]
         graph.apply(self._summary_of(callee), [*nodes, _HIDDEN])
         for position in aliased:
@@ -241,10 +241,14 @@ class ActivityAnalysis:
         if function.is_declaration or function in self.calls.rules:
             parameters = tuple(k for k in sources if k < first_result)
             return _Summary(flows=((parameters, tuple(k for k in targets if k >= first_result)),))
-        graph = self._graphs[function] = _Graph()
+        graph = self._graphs[function] = Graph()
         interface = [*_interface(function), _HIDDEN]
         for op in walk(function):
-            self._add_op(graph, op)
+            if op.name == func.CallOp.name:
+                summary = self._summaries[self.calls.callee(op)]
+                graph.apply(summary, [*op.operands, *op.results, _HIDDEN])
+            else:
+                add_op(graph, op)
         ends = zip(
             terminator_of(function.body.block).operands, interface[first_result:], strict=False
         )
@@ -264,38 +268,35 @@ class ActivityAnalysis:
             ),
         )
 
-    def _add_op(self, graph: _Graph, op: Operation) -> None:
-        if is_branch(op):
-            for region in op.regions:
-                for value, result in zip(
-                    terminator_of(region.block).operands, op.results, strict=True
-                ):
-                    graph.pass_on(value, result)
-        elif is_loop(op):
-            loop = Loop(op)
-            rows = zip(loop.initial, loop.following, loop.carried, op.results, strict=True)
-            for initial, following, carried, result in rows:
-                graph.pass_on(initial, carried)
-                graph.pass_on(following, carried)
-                graph.unite(result, carried)
-        elif op.name == func.CallOp.name:
-            summary = self._summaries[self.calls.callee(op)]
-            graph.apply(summary, [*op.operands, *op.results, _HIDDEN])
-        elif op.name.startswith("core.") and op.name != core.ScaleOp.name:
-            _add_memory_op(graph, op)
-        elif op.name == "arith.bitcast":
-            graph.pass_on(op.operands[0], _HIDDEN)
-        elif op.name == "arith.select":
-            for choice in op.operands[1:]:
-                graph.pass_on(choice, op.results[0])
-        else:
-            for result in op.results:
-                if core.is_float(result.type):
-                    for operand in varying_operands(op):
-                        graph.connect(operand, result)
+
+def add_op(graph: Graph, op: Operation) -> None:
+    """Add what any op but a call makes depend on what."""
+    if is_branch(op):
+        for region in op.regions:
+            for value, result in zip(terminator_of(region.block).operands, op.results, strict=True):
+                graph.pass_on(value, result)
+    elif is_loop(op):
+        loop = Loop(op)
+        rows = zip(loop.initial, loop.following, loop.carried, op.results, strict=True)
+        for initial, following, carried, result in rows:
+            graph.pass_on(initial, carried)
+            graph.pass_on(following, carried)
+            graph.unite(result, carried)
+    elif op.name.startswith("core.") and op.name not in core.SCALES:
+        _add_memory_op(graph, op)
+    elif op.name == "arith.bitcast":
+        graph.pass_on(op.operands[0], _HIDDEN)
+    elif op.name == "arith.select":
+        for choice in op.operands[1:]:
+            graph.pass_on(choice, op.results[0])
+    else:
+        for result in op.results:
+            if core.is_float(result.type):
+                for operand in varying_operands(op):
+                    graph.connect(operand, result)
 
 
-def _add_memory_op(graph: _Graph, op: Operation) -> None:
+def _add_memory_op(graph: Graph, op: Operation) -> None:
     match op:
         case core.LoadOp() if op.slot.differentiable:
             graph.take_from(op.object, op.result)

@@ -10,17 +10,22 @@ The cotangent of a float is an SSA value, and that of an object's contents lies 
 
 from collections.abc import Iterable
 
-from xdsl.dialects import func
+from xdsl.dialects import arith, func
 from xdsl.dialects.builtin import UnitAttr
 from xdsl.ir import Operation, SSAValue
 
 from ...dialects import core
 from ..emitter import Emitter, Values, constant_of
-from .partials import add_derivatives, times_partial
+from .divisors import grows
+from .poles import is_on_floats
 from .residuals import Residuals
 from .shadows import Shadows
+from .terms import Term
+from .tracked_matmul import add_tracked_product
+from .tracking import terms_of, times_partial
 from .twins import name_derivative
 from .variants import Variant
+from .zeros import Sum, add_derivatives, track_slopes
 
 
 class Cotangents:
@@ -30,12 +35,14 @@ class Cotangents:
         self.tape = tape
         self.residuals = Residuals(forward, emit, tape)
         self.is_active = forward.activity.is_active
+        self.tracker = forward.tracker
         self.cotangents: dict[SSAValue, SSAValue] = {}
         """What the block being reversed has summed so far for each float. Absent means zero."""
 
     def add(self, value: SSAValue, term: SSAValue) -> None:
         if self.is_active(value):
-            total = add_derivatives(self.emit, self.cotangents.get(value), term)
+            kind = self.tracker.sum_of_cotangents(value)
+            total = add_derivatives(self.emit, self.cotangents.get(value), term, kind)
             self.cotangents[value] = name_derivative(total, value)
 
     def add_all(self, values: Iterable[SSAValue], terms: Iterable[SSAValue]) -> None:
@@ -55,19 +62,51 @@ class Cotangents:
     def reverse_op(self, op: Operation) -> None:
         if op.name == func.CallOp.name:
             self._call(op)
-        elif op.name.startswith("core.") and op.name != core.ScaleOp.name:
+        elif op.name.startswith("core.") and op.name not in core.SCALES:
             self._core_op(op)
         elif op.results and (cotangent := self.cotangents.pop(op.results[0], None)) is not None:
             for position, operand in enumerate(op.operands):
-                if self.is_active(operand):
-                    term = times_partial(self.emit, op, position, cotangent, self.primal)
-                    if term is not None:
-                        self.add(operand, self.emit.resize_float(term, operand.type))
+                if (op.name, position) == (arith.DivfOp.name, 1) and self._grows(operand, op):
+                    self._growing_divisor(op, cotangent)
+                elif (term := self._times_partial(op, position, cotangent)) is not None:
+                    self.add(operand, term)
+
+    def _times_partial(self, op: Operation, position: int, d: SSAValue) -> SSAValue | None:
+        if not self.is_active(operand := op.operands[position]):
+            return None
+        term = times_partial(self.emit, op, position, d, self.primal, self.tracker, {})
+        return None if term is None else self.emit.resize_float(term, operand.type)
+
+    def _grows(self, value: SSAValue, user: Operation) -> bool:
+        return grows(value, user, self.is_active)
+
+    def _growing_divisor(self, quotient: Operation, cotangent: SSAValue) -> None:
+        """`divisors.py` says why the quotient's own factor comes last."""
+        _, divisor, result = values = terms_of(self.emit, quotient, self.primal)
+
+        def derivative(d: SSAValue) -> Term:
+            return self.tracker.track(result.of(d), 1, values, {})
+
+        def pass_back(value: SSAValue, user: Operation, d: SSAValue) -> None:
+            if not self._grows(value, user):
+                self.add(value, derivative(d).scale(result).value)
+                return
+            op = value.owner
+            assert isinstance(op, Operation)
+            terms: dict[SSAValue, SSAValue] = {}
+            for position, operand in enumerate(op.operands):
+                if (term := self._times_partial(op, position, d)) is not None:
+                    kind = self.tracker.sum_of_cotangents(operand)
+                    terms[operand] = add_derivatives(self.emit, terms.get(operand), term, kind)
+            for operand, term in terms.items():
+                pass_back(operand, op, term)
+
+        pass_back(quotient.operands[1], quotient, (-derivative(cotangent).scale(1 / divisor)).value)
 
     def _core_op(self, op: Operation) -> None:
         match op:
             case core.LoadOp() if (cotangent := self.cotangents.pop(op.result, None)) is not None:
-                self._add_into(self._place(op), cotangent)
+                self._add_into(op.object, self._place(op), cotangent)
             case core.StoreOp() if self.is_active(op.object):
                 self._store(op)
             case core.RecordOp() if self.is_active(op.result):
@@ -97,9 +136,14 @@ class Cotangents:
         return self.shadow(op.object), index, op.layout.twin, op.layout.twin_slot(op.position)
 
     def _add_into(
-        self, place: tuple[SSAValue, SSAValue | None, core.Layout, int], term: SSAValue
+        self,
+        object: SSAValue,
+        place: tuple[SSAValue, SSAValue | None, core.Layout, int],
+        term: SSAValue,
     ) -> None:
-        total = add_derivatives(self.emit, self.emit.value(core.LoadOp(*place)), term)
+        """`place` is in the shadow of `object`."""
+        kind = self.tracker.sum_of_cotangents(object)
+        total = add_derivatives(self.emit, self.emit.value(core.LoadOp(*place)), term, kind)
         self.emit.insert(core.StoreOp(total, *place))
 
     def _store(self, op: core.StoreOp) -> None:
@@ -121,7 +165,7 @@ class Cotangents:
             for position, slot in enumerate(layout.data):
                 if core.is_float(slot.type):
                     term = emit.value(core.LoadOp(new, index, layout, position))
-                    self._add_into((old, index, layout, position), term)
+                    self._add_into(op.object, (old, index, layout, position), term)
             return []
 
         def add_back() -> Values:
@@ -137,11 +181,14 @@ class Cotangents:
             matrix, frozen = self.forward.factors[op][side]
             return core.Matrix(*map(self.residuals.recall, matrix)).transposed(), frozen
 
-        def add_product(
-            onto: core.Matrix, sizes: Values, *factors: tuple[core.Matrix, bool]
-        ) -> None:
+        def add_product(side: int, sizes: Values, *factors: tuple[core.Matrix, bool]) -> None:
+            onto, other = (op.rhs, op.lhs) if side else (op.lhs, op.rhs)
             (lhs, rhs), frozen = zip(*factors, strict=True)
             product = core.MatmulOp(op.element_type, sizes, shadow_of(onto), lhs, rhs, frozen, True)
+            if (kind := self.tracker.sum_of_cotangents(onto.object)) is not Sum.UNTRACKED:
+                vanishes = self.tracker.factor_can_vanish(onto.object, other.object)
+                add_tracked_product(self.emit, product, side, kind, vanishes, is_strict=False)
+                return
             is_outer = [constant_of(size) == 1 for size in sizes] == [False, False, True]
             if is_outer and self.forward.round.storage.is_given(onto.object):
                 product.attributes[core.DEFERRED] = UnitAttr()
@@ -150,9 +197,9 @@ class Cotangents:
         rows, columns, depth = map(self.primal, op.sizes)
         seed = shadow_of(op.target), False
         if self.is_active(op.lhs.object):
-            add_product(op.lhs, (rows, depth, columns), seed, factor(1))
+            add_product(0, (rows, depth, columns), seed, factor(1))
         if self.is_active(op.rhs.object):
-            add_product(op.rhs, (depth, columns, rows), factor(0), seed)
+            add_product(1, (depth, columns, rows), factor(0), seed)
 
     def _accumulate(self, onto: Values, sources: Values, shared: bool) -> None:
         """Add the shadows of `sources` to those of `onto`, where both are active."""
@@ -217,6 +264,8 @@ class Cotangents:
         vjp = self.forward.round.symbols.function(rule.vjp)
         arguments = map(self.residuals.recall, self.forward.snapshots[op])
         cotangents = emit.call(vjp, [*arguments, *seeds])
+        if is_on_floats(op, rule) and any(map(self.tracker.is_tracked, op.operands)):
+            cotangents = track_slopes(emit, seeds, cotangents)
         for position, cotangent in zip(rule.inputs, cotangents, strict=True):
             argument = op.operands[position]
             if core.is_float(argument.type):

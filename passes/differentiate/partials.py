@@ -5,20 +5,19 @@ partial by that operand. Forward mode passes the operand's tangent and reverse m
 cotangent. None stands for a partial that is always zero.
 
 Scalers multiply with `Term.scale`, so a zero `d` stays zero at a singular point, and a zero partial
-stays zero under an infinite `d`.
+stays zero under an infinite `d`. Where that could be wrong, `tracking.py` gives them a `d` whose
+`scale` knows better.
 """
 
 from collections.abc import Callable, Sequence
-from math import log, pi, sqrt
+from math import log, nan, pi, sqrt
 
 from xdsl.dialects import arith, math
-from xdsl.dialects.utils import FastMathFlag
 from xdsl.ir import Operation, SSAValue
 
 from ...diagnostics import CompileError, UsageError
 from ...dialects import ad, core
 from ...dialects.traits import Elementwise
-from ..emitter import Emitter
 from .choices import CHOICES
 from .terms import Number, Term
 
@@ -41,6 +40,20 @@ def _negated(d: Term, *_: Term) -> Term:
 
 def _sign(x: Term) -> Term:
     return x.lift(1).apply(math.CopySignOp, x).where(x.compare("une", 0), 0)
+
+
+def through_kink(d: Term, x: Term, _: Term) -> Term:
+    """As the scaler of `abs`, but the derivative of this one is NaN at 0."""
+    impulse = x.lift(nan).where(x.compare("oeq", 0), 0)
+    return d.scale(_sign(x) + x.scale(impulse))
+
+
+def _squared_secant(x: Term, y: Term) -> Term:
+    """The slope of `tanh`. In its tails, `1 - y * y` has no digits left."""
+    sign = x.lift(1).apply(math.CopySignOp, y)
+    grown = 1 + sign * y
+    tail = (sign * x * -2).apply(math.ExpOp) * grown * grown
+    return (1 - y * y).where(grown.compare("olt", 1.9), tail)
 
 
 def _gaussian(x: Term) -> Term:
@@ -75,6 +88,7 @@ RULES: dict[str, Sequence[Scaler | None]] = {
     "arith.truncf": [_same],
     "arith.mulf": [_times(lambda a, b, y: b), _times(lambda a, b, y: a)],
     "core.scale": [_times(lambda a, b, y: b), _times(lambda a, b, y: a)],
+    "core.scale_tracked": [_times(lambda a, b, *_: b), _times(lambda a, *_: a), None],
     "arith.divf": [_times(lambda a, b, y: 1 / b), lambda d, a, b, y: -d.scale(1 / b).scale(y)],
     "arith.remf": [_same, _times(lambda a, b, y: ((y - a) / b).apply(math.RoundOp))],
     **CHOICES,
@@ -108,7 +122,7 @@ RULES: dict[str, Sequence[Scaler | None]] = {
     ],
     "math.sinh": [_times(lambda x, y: x.apply(math.CoshOp))],
     "math.cosh": [_times(lambda x, y: x.apply(math.SinhOp))],
-    "math.tanh": [_times(lambda x, y: 1 - y * y)],
+    "math.tanh": [_times(_squared_secant)],
     "math.asinh": [_times(lambda x, y: 1 / y.apply(math.CoshOp))],
     "math.acosh": [_times(lambda x, y: 1 / y.apply(math.SinhOp))],
     "math.atanh": [_times(lambda x, y: 1 / ((1 - x) * (1 + x)))],
@@ -119,6 +133,10 @@ RULES: dict[str, Sequence[Scaler | None]] = {
 }
 
 
+CUSTOM_RULES: set[str] = set()
+"""The ops whose rules users have given. Nothing is known of where their partials are infinite."""
+
+
 def register_derivative(op: type[Operation], *partials: Partial | None) -> None:
     """Give an `Elementwise` op with one result its derivative, in both modes and to every order.
 
@@ -127,6 +145,7 @@ def register_derivative(op: type[Operation], *partials: Partial | None) -> None:
     """
     if not op.has_trait(Elementwise, value_if_unregistered=False):
         raise UsageError(f"'{op.name}' needs the trait Elementwise to have a derivative rule")
+    CUSTOM_RULES.add(op.name)
     RULES[op.name] = [None if partial is None else _times(partial) for partial in partials]
 
 
@@ -142,34 +161,3 @@ def varying_operands(op: Operation) -> list[SSAValue]:
         for position, operand in enumerate(op.operands)
         if core.is_float(operand.type) and (scalers is None or scalers[position] is not None)
     ]
-
-
-def times_partial(
-    emit: Emitter, op: Operation, position: int, d: SSAValue, primal: Callable[[SSAValue], SSAValue]
-) -> SSAValue | None:
-    """`d` times the partial of `op` by an operand. `primal` fetches the op's own values."""
-    scaler = RULES[op.name][position]
-    if scaler is None:
-        return None
-    terms = [Term(emit, op, lambda v=value: primal(v)) for value in (*op.operands, *op.results)]
-    return scaler(Term(emit, op, lambda: d), *terms).value
-
-
-SUMMABLE = arith.FastMathFlagsAttr(
-    [
-        FastMathFlag.REASSOC,
-        FastMathFlag.NO_SIGNED_ZEROS,
-        FastMathFlag.ALLOW_CONTRACT,
-    ]
-)
-"""The order in which a derivative is summed is unspecified."""
-
-
-def add_derivatives(emit: Emitter, a: SSAValue | None, b: SSAValue) -> SSAValue:
-    """None stands for a zero that is known at compile time."""
-    if a is None:
-        return b
-    properties = {"fastmath": SUMMABLE}
-    return emit.value(
-        arith.AddfOp.create(operands=[a, b], result_types=[a.type], properties=properties)
-    )

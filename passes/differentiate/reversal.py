@@ -38,12 +38,12 @@ from ..structure import (
     replace,
     walk,
 )
-from ..sums import additions_to
+from ..sums import SUMMABLE, additions_to
 from .cotangents import Cotangents
 from .parallel import share_out
-from .partials import SUMMABLE, add_derivatives
 from .relays import relay_shadows
 from .shadows import Shadows
+from .zeros import add_derivatives
 
 _Table = dict[SSAValue, SSAValue]
 
@@ -152,8 +152,13 @@ class Reversal(Cotangents):
     def _carry_sums(self, body: Block, terms: _Table) -> Values:
         """Add an argument to `body` for each free value, and give its sum with this iteration's."""
         return [
-            add_derivatives(self.emit, body.insert_arg(term.type, len(body.args)), term)
-            for term in terms.values()
+            add_derivatives(
+                self.emit,
+                body.insert_arg(term.type, len(body.args)),
+                term,
+                self.tracker.sum_of_cotangents(value),
+            )
+            for value, term in terms.items()
         ]
 
     def _separate_loop(

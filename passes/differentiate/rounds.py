@@ -19,7 +19,9 @@ from ..simplify.dead_code import remove_dead_code
 from ..structure import erase, pair_up, replace, walk
 from .checkpoints import chunk_checkpointed_loops
 from .partials import RULES
+from .poles import Nesting
 from .reverse_mode import answer_reverse, write_sweeps
+from .squares import smooth_squares
 from .storage import Storage
 from .tangents import answer_forward, write_jvp
 from .ties import remove_tallies, tally_checkpointed_ties, tally_ties
@@ -31,10 +33,13 @@ _MOST_GROWTH = 30
 _OPS_ALWAYS_ALLOWED = 10_000
 
 
-def answer_requests(symbols: Symbols, optimize: Callable[[Symbols], None] = simplify) -> None:
+def answer_requests(
+    symbols: Symbols, optimize: Callable[[Symbols], None] = simplify, tracks: bool = True
+) -> None:
     """`optimize` runs before each round, and after the last.
 
     A foreign op that has no derivative rule is lowered first, also if a rule has emitted it.
+    A caller that retries on a NaN need not have zeros tracked.
     """
     apply_lowerings(symbols, keep=RULES)
     tally_checkpointed_ties(symbols)
@@ -42,7 +47,10 @@ def answer_requests(symbols: Symbols, optimize: Callable[[Symbols], None] = simp
     optimize(symbols)
     if _answer_writes(CallGraph(symbols)):
         optimize(symbols)
+    if tracks and _smooth_squares(CallGraph(symbols)):
+        optimize(symbols)
     sizes: list[int] = []
+    nesting = Nesting(has_inner=False, has_outer=False)
     while requests := _innermost_requests(calls := CallGraph(symbols)):
         sizes.append(sum(1 for _ in walk(symbols.module)))
         if sizes[-1] > _OPS_ALWAYS_ALLOWED + _MOST_GROWTH * sizes[0]:
@@ -51,13 +59,25 @@ def answer_requests(symbols: Symbols, optimize: Callable[[Symbols], None] = simp
                 f"derivatives nest too deeply: each order multiplies the code, and order "
                 f"{len(sizes) - 1} already takes {sizes[-1]} ops",
             )
-        _answer(calls, requests)
+        nesting = Nesting(any(nesting), _are_differentiated(calls, requests))
+        _answer(calls, requests, nesting, tracks)
         apply_lowerings(symbols, keep=RULES)
         optimize(symbols)
     if remove_tallies(symbols):
         remove_dead_code(symbols)
     if sizes:
         widen_sums(symbols)
+
+
+def _are_differentiated(calls: CallGraph, requests: list[core.SweepOp]) -> bool:
+    """Whether some other request leads to one of these."""
+    functions = reachable(map(calls.callee, calls.requests()), calls.callees)
+    return not set(requests).isdisjoint(op for each in functions for op in calls.mentions[each])
+
+
+def _smooth_squares(calls: CallGraph) -> bool:
+    requests = calls.requests()
+    return bool(requests) and smooth_squares(calls, _are_differentiated(calls, requests))
 
 
 def _answer_writes(calls: CallGraph) -> bool:
@@ -108,7 +128,7 @@ def _innermost_requests(calls: CallGraph) -> list[core.SweepOp]:
     return ready
 
 
-def _answer(calls: CallGraph, requests: list[core.SweepOp]) -> None:
+def _answer(calls: CallGraph, requests: list[core.SweepOp], nesting: Nesting, tracks: bool) -> None:
     symbols = calls.symbols
     roots = [calls.callee(request) for request in requests]
     for request in requests:
@@ -123,7 +143,7 @@ def _answer(calls: CallGraph, requests: list[core.SweepOp]) -> None:
         isolate_winners(function, calls, effects)
         tally_ties(function)
     calls = CallGraph(symbols)
-    round = Round(calls, [calls.callee(request) for request in requests])
+    round = Round(calls, requests, nesting, tracks)
     answers = []
     for request in requests:
         mode = Mode.FORWARD if isinstance(request, core.ForwardOp) else Mode.REVERSE

@@ -7,14 +7,17 @@ from xdsl.ir import Operation, SSAValue
 from ...dialects import ad, core
 from ..emitter import Emitter, Values
 from ..structure import like
-from .partials import add_derivatives, times_partial
+from .poles import is_on_floats
+from .tracked_matmul import add_tracked_product
+from .tracking import times_partial
 from .twins import TwinSweep, zero_twins
 from .variants import Round, Variant
+from .zeros import Sum, add_derivatives, track_slopes
 
 
 def write_jvp(round: Round, variant: Variant, function: func.FuncOp) -> None:
     emit, count = Emitter(function.body.block, function.location), len(variant.source.args)
-    results, tangents = _Tangents(round, variant, emit).run(
+    results, tangents = Tangents(round, variant, emit).run(
         function.args[:count], function.args[count:]
     )
     emit.return_([*results, *tangents])
@@ -38,15 +41,18 @@ def answer_forward(round: Round, variant: Variant, request: core.SweepOp) -> Val
     return [*results, *(tangents[position] for position in request.outputs)]
 
 
-class _Tangents(TwinSweep):
+class Tangents(TwinSweep):
     def float_op(self, op: Operation) -> None:
         (result,), total = op.results, None
+        primal, kind = self.primals.__getitem__, self.tracker.sum_of_tangents(op)
         for position, operand in enumerate(op.operands):
             if (tangent := self.twins.get(operand)) is not None:
-                term = times_partial(self.emit, op, position, tangent, self.primals.__getitem__)
+                term = times_partial(
+                    self.emit, op, position, tangent, primal, self.tracker, self.twins
+                )
                 if term is not None:
                     term = self.emit.resize_float(term, result.type)
-                    total = add_derivatives(self.emit, total, term)
+                    total = add_derivatives(self.emit, total, term, kind)
         if total is not None:
             self.set_twins([result], [total])
 
@@ -89,14 +95,27 @@ class _Tangents(TwinSweep):
                 factors[side] = factors[side]._replace(object=self.twin(factor.object))
                 target = copy.target._replace(object=self.twin(op.target.object))
                 lhs, rhs = factors
-                self.emit.insert(
-                    core.MatmulOp(op.element_type, copy.sizes, target, lhs, rhs, op.frozen, True)
+                product = core.MatmulOp(
+                    op.element_type, copy.sizes, target, lhs, rhs, op.frozen, True
                 )
+                tracker, other = self.tracker, (op.rhs, op.lhs)[side].object
+                kind, vanishes = (
+                    tracker.sum_of_tangents(op),
+                    tracker.factor_can_vanish(factor.object, other),
+                )
+                is_strict = vanishes and tracker.may_be_steep(factor.object)
+                if kind is Sum.UNTRACKED and not is_strict:
+                    self.emit.insert(product)
+                else:
+                    add_tracked_product(self.emit, product, side, kind, vanishes, is_strict)
 
     def call_rule(self, op: Operation, rule: core.RuleOp) -> None:
         tangents = self.twins_of(op.operands[position] for position in rule.inputs)
         jvp = self.round.symbols.function(rule.jvp)
         values = self.emit.call(jvp, [*self.primals_of(op.operands), *tangents])
+        if is_on_floats(op, rule) and any(map(self.tracker.is_tracked, op.results)):
+            count = len(op.results)
+            values = [*values[:count], *track_slopes(self.emit, tangents, values[count:])]
         self.bind_results(op, [op.results[position] for position in rule.outputs], values)
         for result in op.results:
             if not self.has_twin(result):

@@ -27,8 +27,8 @@ from ..emitter import Emitter, Values, constant_of, terminator_of
 from ..extrema import carried_extrema, extremum_kind, receivers
 from ..structure import Loop, add_results, is_branch, is_loop, replace, walk
 from .choices import TAKES_FIRST, StraightThroughOp
-from .partials import add_derivatives
 from .terms import Term
+from .zeros import add_derivatives
 
 
 class _Tally(NamedTuple):

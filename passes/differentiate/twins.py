@@ -15,6 +15,7 @@ from ..effects import first_write_through
 from ..emitter import Emitter, Values, name_value, terminator_of
 from ..structure import Loop, body_ops, copy_op, is_branch, is_loop, like, pair_up, relay_region
 from .partials import RULES
+from .tracking import Tracker
 from .variants import Mode, Round, Variant
 
 
@@ -36,6 +37,9 @@ class TwinSweep(ABC):
         self.round = round
         self.variant = variant
         self.activity = round.activity(variant)
+        self.tracker = Tracker(
+            round.poles, variant.mode is Mode.FORWARD, self.activity.is_active, round.tracks
+        )
         self.emit = emit
         self.primals: dict[SSAValue, SSAValue] = {}
         self.twins: dict[SSAValue, SSAValue] = {}
@@ -105,11 +109,11 @@ class TwinSweep(ABC):
             elif is_loop(op):
                 self.copies[op] = self.copy_loop(Loop(op))
             elif op.name == func.CallOp.name:
-                self._call(op)
-            elif op.name.startswith("core.") and op.name != core.ScaleOp.name:
+                self.call(op)
+            elif op.name.startswith("core.") and op.name not in core.SCALES:
                 self._core_op(op)
             else:
-                self._scalar_op(op)
+                self.scalar_op(op)
 
     def _twinned(self, values: Values) -> list[int]:
         return [position for position, value in enumerate(values) if self.has_twin(value)]
@@ -156,7 +160,7 @@ class TwinSweep(ABC):
         callee, context = self.round.calls.callee(call), self.activity.context_of(call)
         return Variant(callee, self.variant.mode, context, call, self.variant)
 
-    def _call(self, op: Operation) -> None:
+    def call(self, op: Operation) -> None:
         callee = self.callee_variant(op)
         name = callee.source.sym_name.data
         rule = self.round.calls.rules.get(callee.source)
@@ -176,7 +180,7 @@ class TwinSweep(ABC):
         else:
             self.call_variant(op, callee)
 
-    def _scalar_op(self, op: Operation) -> None:
+    def scalar_op(self, op: Operation) -> None:
         self.copy(op)
         if op.name == "arith.select" and core.is_pointer(op.results[0].type):
             choice = self.emit.select(self.primals[op.operands[0]], *self.twins_of(op.operands[1:]))

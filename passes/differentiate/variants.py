@@ -16,6 +16,7 @@ from ..effects import Effects
 from ..emitter import new_function
 from ..structure import walk
 from .activity import Activity, ActivityAnalysis, Context
+from .poles import Nesting, Poles
 from .storage import Storage
 
 _T = TypeVar("_T")
@@ -86,11 +87,16 @@ class Variant:
 class Round:
     """What the derivatives of some requests share. None of the requests leads to another."""
 
-    def __init__(self, calls: CallGraph, roots: Sequence[func.FuncOp]) -> None:
+    def __init__(
+        self, calls: CallGraph, requests: Sequence[core.SweepOp], nesting: Nesting, tracks: bool
+    ) -> None:
+        """Unless it `tracks` zeros, the caller will take a NaN as the sign of a pole."""
         self.calls = calls
+        self.poles = Poles(calls, requests, nesting)
+        self.tracks = tracks
         self.symbols = calls.symbols
         self.analysis = ActivityAnalysis(calls)
-        self.storage = Storage(calls, roots)
+        self.storage = Storage(calls, map(calls.callee, requests))
         self.effects = Effects(calls)
         self.unwritten: deque[tuple[Variant, list[func.FuncOp]]] = deque()
         """Functions that are declared, and wait for their bodies."""

@@ -24,6 +24,7 @@ from ...diagnostics import CompileError
 from ...dialects import ad, core
 from ...dialects.upstream.func import parameter_names
 from ..derive_types.checks import parameter_tangents, result_groups
+from ..differentiate.zeros import is_dependent
 from ..emitter import Values, new_function
 from . import escapes, tangents
 from .builder import HIDDEN, Builder
@@ -97,14 +98,16 @@ class Rule:
     def _keeping_zeros(
         self, mode: str, half: func.FuncOp, taken: Sequence[Attribute], given: Sequence[Attribute]
     ) -> func.FuncOp:
-        """A rule on floats that gives zero for zeros, even where its partials are not finite."""
+        """A rule on floats that keeps structural zeros, even where its partials are not finite."""
         if not all(map(core.is_float, (*taken, *given))):
             return half
         b, zero = self.b, partial(self.b.constant, 0)
 
         def body(parameters: Values, vectors: Values) -> Values:
             results = b.call(half, [*parameters, *vectors])
-            zeros = [b.compare("oeq", vector, zero(vector.type)) for vector in vectors]
+            zeros = [
+                b.apply(arith.XOrIOp, is_dependent(b, each), b.boolean(True)) for each in vectors
+            ]
 
             def mended(slope: SSAValue) -> SSAValue:
                 # Any other slope stays, for the sake of its own derivative.

@@ -35,6 +35,8 @@ def require_c_function(symbols: Symbols, op: Operation) -> None:
 def replace_if_unsupported(symbols: Symbols, op: Operation) -> None:
     if op.name == "math.clampf":
         results = clamp(Emitter.before(op), op)
+    elif core.TRACKED_SUM in op.attributes:
+        results = _tracked_sum(op)
     elif op.name == "math.isinf":
         results = classify(Emitter.before(op), op)
     elif op.name in _INEXACT or (op.name in _UP_TO_F64 and width_of(op.result_types[0]) > 64):
@@ -44,6 +46,14 @@ def replace_if_unsupported(symbols: Symbols, op: Operation) -> None:
     else:
         return
     replace_keeping_names(op, results)
+
+
+def _tracked_sum(op: Operation) -> Values:
+    emit, (a, b) = Emitter.before(op), op.operands
+    total = emit.apply(arith.NegfOp, emit.sub(emit.apply(arith.NegfOp, a), b))
+    if op.attributes[core.TRACKED_SUM] == core.VANISHING:
+        return [total]
+    return [emit.select(emit.compare("oeq", a, emit.constant(0, a.type)), total, emit.add(a, b))]
 
 
 def _call_c(symbols: Symbols, op: Operation) -> Values:

@@ -22,6 +22,7 @@ from .fusion import fuse_loops
 from .hoisting import hoist_invariants
 from .ranges import remove_range_checks
 from .small_arrays import promote_small_arrays, unroll_short_loops
+from .tracked_sums import regroup_tracked_sums
 
 _MOST_SWEEPS = 3
 
@@ -71,6 +72,8 @@ def finish(symbols: Symbols) -> None:
         number_values(function, effects)
     if changed:
         remove_dead_code(symbols)
+    for function in functions:
+        regroup_tracked_sums(function)
 
 
 @dataclass(frozen=True)

@@ -212,10 +212,17 @@ def _ignores_sign_of_zero(op: Operation) -> bool:
     return isinstance(flags, arith.FastMathFlagsAttr) and "nsz" in flags.data
 
 
+def _is_positive_zero(value: SSAValue) -> bool:
+    return repr(constant_of(value)) == "0.0"
+
+
 @folds("arith.addf", "arith.subf")
 def _sum(op: Operation) -> Values | None:
     (a, b), sign = op.operands, 1 if op.name == "arith.addf" else -1
     x, y = constant_of(a), constant_of(b)
+    if core.TRACKED_SUM in op.attributes:
+        kept = [term for term in (a, b) if not _is_positive_zero(term)]
+        return kept or [a] if len(kept) < 2 else None
     if x is not None and y is not None:
         return _float(op, x + sign * y)
     if _ignores_sign_of_zero(op) and (y == 0 or (x == 0 and sign == 1)):
@@ -254,6 +261,12 @@ def _product(op: Operation) -> Values | None:
     if op.name == "core.scale":
         return [b if y == 0 else Emitter.before(op).mul(a, b)]
     return None if x is None else _float(op, x * y)
+
+
+@folds("core.scale_tracked")
+def _tracked_product(op: Operation) -> Values | None:
+    d, partial, _ = op.operands
+    return [d] if _is_positive_zero(d) or constant_of(partial) == 1 else None
 
 
 @folds("arith.divf")

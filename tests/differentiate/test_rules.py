@@ -11,6 +11,7 @@ from tanoak.testing import check_derivatives
 NAN, INF = math.nan, math.inf
 
 SPELLINGS = {
+    "core.scale_tracked": "%t = arith.constant true\n%y = core.scale_tracked %a, %b, %t : f64",
     "arith.extf": "%n = arith.extf %a : f64 to f80\n%y = arith.truncf %n : f80 to f64",
     "arith.truncf": "%n = arith.extf %a : f64 to f80\n%y = arith.truncf %n : f80 to f64",
     "arith.select": "%t = arith.cmpf olt, %a, %b : f64\n%y = arith.select %t, %b, %c : f64",

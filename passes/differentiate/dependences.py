@@ -1,0 +1,95 @@
+"""Which values of a whole program depend on which, with calls not told apart.
+
+Unlike activity, a fact that is found here holds for a function in every context.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable
+
+from xdsl.dialects import func
+from xdsl.ir import Operation, SSAValue
+
+from ...dialects import core
+from ..call_graph import CallGraph, reachable
+from ..emitter import terminator_of
+from ..structure import walk
+from .activity import Graph, add_op
+
+Edge = tuple[SSAValue, SSAValue]
+"""An operand, and a result that depends on it."""
+
+
+class Slice:
+    """A set of values. A pointer stands for all the floats that it leads to."""
+
+    def __init__(self, graph: Graph, nodes: Iterable[Hashable]) -> None:
+        self._graph, self._nodes = graph, set(nodes)
+
+    def __contains__(self, value: SSAValue) -> bool:
+        return self._graph.find(value) in self._nodes
+
+    def __bool__(self) -> bool:
+        return bool(self._nodes)
+
+
+class Dependences:
+    """`add` puts an op's edges into a graph. Calls and tapes are followed here."""
+
+    def __init__(
+        self,
+        calls: CallGraph,
+        roots: Iterable[func.FuncOp],
+        add: Callable[[Graph, Operation], None] = add_op,
+    ) -> None:
+        def is_entered(function: func.FuncOp) -> bool:
+            return not function.is_declaration and function not in calls.rules
+
+        functions = reachable(roots, lambda each: calls.callees(each) if is_entered(each) else ())
+        self.ops = [op for each in functions if is_entered(each) for op in walk(each)]
+        graph = self._graph = Graph()
+        for op in self.ops:
+            if op.name == func.CallOp.name and is_entered(callee := calls.callee(op)):
+                ends = terminator_of(callee.body.block).operands
+                for pair in zip((*op.operands, *ends), (*callee.args, *op.results), strict=True):
+                    graph.pass_on(*pair)
+            elif isinstance(op, core.PushOp):
+                for position, value in enumerate(op.values):
+                    graph.pass_on(value, (op.site.data, position))
+            elif isinstance(op, core.PopOp):
+                for position, value in enumerate(op.values):
+                    graph.take_from((op.site.data, position), value)
+            else:
+                add(graph, op)
+            if isinstance(op, core.SweepOp) and is_entered(callee := calls.callee(op)):
+                for pair in zip(op.arguments, callee.args, strict=True):
+                    graph.pass_on(*pair)
+        self._onward: defaultdict[Hashable, list[Hashable]] = defaultdict(list)
+        self._backward: defaultdict[Hashable, list[Hashable]] = defaultdict(list)
+        for source, target in graph.edges():
+            self._onward[source].append(target)
+            self._backward[target].append(source)
+
+    def aliases(self, values: Iterable[SSAValue]) -> Slice:
+        return Slice(self._graph, map(self._graph.find, values))
+
+    def downstream(self, values: Iterable[SSAValue], without: Iterable[Edge] = ()) -> Slice:
+        """`values` and all that depends on them, by paths that avoid some edges."""
+        return self._search(values, self._onward, without)
+
+    def upstream(self, values: Iterable[SSAValue], without: Iterable[Edge] = ()) -> Slice:
+        """`values` and all that they depend on, by paths that avoid some edges."""
+        return self._search(values, self._backward, ((result, of) for of, result in without))
+
+    def _search(
+        self,
+        values: Iterable[SSAValue],
+        neighbours: defaultdict[Hashable, list[Hashable]],
+        without: Iterable[Edge],
+    ) -> Slice:
+        find = self._graph.find
+        cut = {(find(a), find(b)) for a, b in without}
+
+        def steps(node: Hashable) -> Iterable[Hashable]:
+            return (each for each in neighbours[node] if (node, each) not in cut)
+
+        return Slice(self._graph, reachable(map(find, values), steps))
