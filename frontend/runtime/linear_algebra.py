@@ -35,8 +35,7 @@ def _norm(x, ord=None, axis=None, keepdims=False):
 
 
 def _length(x, axis, keepdims):
-    squares = np.sum(squared(x), axis, keepdims=keepdims)
-    return np.where(squares == 0, 0, np.sqrt(squares))  # The slope at zero is zero.
+    return np.sqrt(np.sum(squared(x), axis, keepdims=keepdims))
 
 
 @replaces(np.linalg.vector_norm)

@@ -156,14 +156,11 @@ def complex_unequal(x, y):
 
 
 def hypot(x, y):
-    """It neither overflows nor has an infinite slope at zero."""
-    large = raw_op("arith.maximumf", abs(x), abs(y))
-    is_plain = (large > 0) & (large < math.inf)
-    scale = stop(choose(is_plain, large, 1))
+    """It does not overflow."""
+    large = raw_op("arith.maximumf", abs(stop(x)), abs(stop(y)))
+    scale = choose((large > 0) & (large < math.inf), large, 1)
     length = scale * raw_op("math.sqrt", (x / scale) ** 2 + (y / scale) ** 2)
-    return choose(
-        (abs(x) == math.inf) | (abs(y) == math.inf), math.inf, choose(is_plain, length, stop(large))
-    )
+    return choose((abs(x) == math.inf) | (abs(y) == math.inf), math.inf, length)
 
 
 def stop(x):

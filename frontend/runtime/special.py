@@ -7,8 +7,8 @@ import numpy as np
 
 from ..library.registry import exact, replaces, shared
 from .kernels import as_floats, stop_gradient
-from .numbers import stop
-from .ufuncs import elementwise
+from .numbers import cast_like, raw_op, stop
+from .ufuncs import at_each, elementwise
 
 
 def _key(function):
@@ -128,7 +128,18 @@ def _stirling_rest(x):
 
 @_special
 def xlogy(x, y):
-    return x * np.log(np.where((x == 0) & ((y <= 0) | (y == np.inf)), 1, y))
+    return at_each(_times_logarithm, x, np.log(y), np.isnan(y))
+
+
+def _times_logarithm(x, log, is_nan):
+    if x != 0 or is_nan or np.isfinite(log):
+        return x * log
+    return cast_like(_steep(x) if log > 0 else 0 - _steep(x), x * log)
+
+
+def _steep(x):
+    """At zero, this has the value and the slopes of `-x * log(x)`."""
+    return raw_op("math.powf", x, cast_like(0.75, x))
 
 
 @_special
@@ -138,7 +149,7 @@ def _log_expit(x):
 
 @_special
 def xlog1py(x, y):
-    return x * np.log1p(np.where((x == 0) & ((y <= -1) | (y == np.inf)), 0, y))
+    return at_each(_times_logarithm, x, np.log1p(y), np.isnan(y))
 
 
 @_special
@@ -150,7 +161,7 @@ def _entr(x):
 def _rel_entr(x, y):
     is_near = (x < 2 * y) & (y < 2 * x)  # Two logarithms would cancel.
     log = np.where(is_near, np.log1p((x - y) / y), np.log(x) - np.log(y))
-    value = np.where((x < 0) | (y < 0), np.inf, np.where(x == 0, 0, x * log))
+    value = np.where((x < 0) | (y < 0), np.inf, np.where(x == 0, xlogy(x, 0 * x), x * log))
     return np.where(np.isnan(x) | np.isnan(y), np.nan, value)
 
 
