@@ -3,7 +3,7 @@
 import math
 import statistics
 
-from ..library.registry import replaces
+from ..library.registry import exact, replaces
 
 
 def _sample(data, least):
@@ -37,6 +37,7 @@ def _spread(data, lost):
     return _spread_of_floats(items, lost)
 
 
+@exact
 def _spread_of_floats(data, lost):
     items = _sample(data, 1 + lost)
     gaps = tuple(float(x - items[0]) for x in items)

@@ -2,7 +2,7 @@
 
 import math
 
-from ..library.registry import shared
+from ..library.registry import exact, shared
 from ..markers import Unsupported
 from .strings import text
 
@@ -16,6 +16,7 @@ def decimal(number):
     return "-" + digits if number < 0 else digits
 
 
+@exact
 def fixed(x, places):
     sign = "-" if math.copysign(1.0, x) < 0 else ""
     if not math.isfinite(x):

@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from ..library.registry import shared
+from ..library.registry import exact, shared
 from ..markers import Unsupported, intrinsic
 
 EPSILON = 2.0**-53
@@ -51,6 +51,7 @@ def _value_and_slope(slope, a, value, found, da, _dvalue, _dfound):
     return rule(jvp=_value_and_slope)(_value)(slope, a, value, found), slope(a, da, found)
 
 
+@exact
 def with_value(value, smooth):
     """`value`, with the derivatives of `smooth`, which is a less accurate way to compute it."""
     return stop_gradient(value) + (smooth - stop_gradient(smooth))

@@ -2,7 +2,7 @@
 
 import math
 
-from ..library.registry import replaces, replaces_method, shared
+from ..library.registry import exact, replaces, replaces_method, shared
 from ..markers import Unsupported
 
 
@@ -250,6 +250,7 @@ def float_in(string):
 
 
 @shared
+@exact
 def _read_float(string):
     signed = string.strip()
     sign, rest = _signed(text(tuple(c | 32 if 65 <= c <= 90 else c for c in codes(signed))))
