@@ -94,7 +94,7 @@ class _Flow:
         self._arrays_in = cache(lambda t: [a for a in reachable([t]) if isinstance(a, Array)])
         self._later: defaultdict[Hashable, list[Hashable]] = defaultdict(list)
         self._earlier: defaultdict[Hashable, list[Hashable]] = defaultdict(list)
-        self._stored: list[Value] = []
+        self._stored: list[Hashable] = []
         self.inputs = list(entry.body.parameters)
         instances = explore([entry], lambda f: (g for s in f.body.all_steps() for g in _callees(s)))
         for step in (step for instance in instances for step in instance.body.all_steps()):

@@ -1,6 +1,7 @@
 """The message of an exception. A fault carries only numbers, so Python formats it afterwards."""
 
 import ast
+import operator
 from collections.abc import Sequence
 
 from ...diagnostics import CompileError
@@ -9,7 +10,7 @@ from ..markers import HOLE
 from ..runtime import strings
 from ..templates import as_f_string
 from ..tree import Proxy, Value
-from ..types import STR, Tuple, is_kind
+from ..types import STR, Array, Tuple, is_kind
 from .expressions import Expressions
 
 _MOST_NUMBERS = 26
@@ -49,6 +50,8 @@ class Message:
 
     def _show(self, value: Value, is_quoted: bool, spec: str) -> None:
         b = self._scope.b
+        if isinstance(value.type, Array) and value.type.rank == 0:
+            value = b.call(operator.getitem, value, b.tuple([]))
         if value.is_constant and not isinstance(value.constant, Proxy):
             shown = repr(value.constant) if is_quoted else value.constant
             self.text += literal_message(format(shown, spec))

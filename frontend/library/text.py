@@ -9,6 +9,7 @@ from ..runtime import formats
 from ..tree import Proxy, Value
 from ..types import STR, Enum, is_kind
 from . import enums
+from .arrays.shapes import as_number
 from .operators import by_method
 from .registry import builtin
 
@@ -38,6 +39,7 @@ def _shown(b: Builder, value: Value, show: Callable[[object], str]) -> Value:
 def _str(b: Builder, value: Value = _EMPTY) -> Value:
     if value.type == STR:
         return value
+    value = as_number(b, value)
     return by_method(b, "str", value) or by_method(b, "repr", value) or _shown(b, value, str)
 
 
@@ -48,7 +50,7 @@ builtin(repr)(lambda b, value: by_method(b, "repr", value) or _shown(b, value, r
 def _(b: Builder, value: Value, spec: Value = _EMPTY) -> Value:
     if (result := by_method(b, "format", value, spec)) is not None:
         return result
-    text = b.static(spec, "a format")
+    value, text = as_number(b, value), b.static(spec, "a format")
     if value.is_constant or isinstance(value.type, Enum):
         try:
             return _shown(b, value, lambda each: format(each, text))

@@ -117,6 +117,13 @@ def test_an_ellipsis_gives_a_view_of_one_element(a):
     return first * last
 
 
+@agreeing((np.arange(3.0) + 1,))
+def test_a_view_of_one_element_serves_as_a_number(a):
+    x, items = a[..., 1], [1.0]
+    items.append(x)
+    return np.array([[x, 0], [1.5, -x]]), np.array(items), f"{x:.1f}", a.max(initial=x)
+
+
 def test_a_view_of_one_element_has_a_derivative():
     check_gradient(lambda a: (a * a)[..., 1], np.arange(3.0))
     check_gradient(lambda a: np.squeeze(a[:1] * a[2:]), np.arange(3.0))

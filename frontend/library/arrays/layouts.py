@@ -144,9 +144,9 @@ def _depths(
 def _is_by_columns(b: Builder, array: Value, strides_of: Callable[[Value], Shape]) -> Value:
     sizes, dense = shape_of(b, array), constant(True)
     wanted = shapes.row_major(b, sizes[::-1])[::-1]
-    for size, *pair in zip(sizes, strides_of(array), wanted, strict=True):
+    for size, stride, dense_stride in zip(sizes, strides_of(array), wanted, strict=True):
         is_unused = integers.compare(b, "==", size, 1)
-        fits = integers.either(b, is_unused, integers.compare(b, "==", *pair))
+        fits = integers.either(b, is_unused, integers.compare(b, "==", stride, dense_stride))
         dense = integers.both(b, dense, fits)
     return dense
 

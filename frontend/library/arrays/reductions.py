@@ -161,7 +161,9 @@ def _extreme(
     where: Value | None = None,
 ) -> Value:
     type = Scalar(element_of(a := as_array(b, a)).dtype)
-    worst = _worst(name, type) if initial is None else convert(b, initial, type)
+    worst = (
+        _worst(name, type) if initial is None else convert(b, shapes.as_number(b, initial), type)
+    )
     if where is not None:
         if initial is None:
             raise b.python_error(f"{name}() with 'where' needs 'initial'", kind="ValueError")

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,6 +25,7 @@ from ...types import (
     Union,
     members_of,
     promote,
+    reachable,
 )
 from .. import enums
 from ..kernels import is_in_kernel, is_in_runtime
@@ -236,6 +238,15 @@ def zero_dimensional(b: Builder, item: Value) -> Value:
     return view(b, layout_of(b, vector)._replace(sizes=[], strides=[]), contiguous=True)
 
 
+def as_number(b: Builder, value: Value) -> Value:
+    """The element of a 0-d array. Any other value stays as it is."""
+    return load(b, value, []) if _is_zero_dimensional(value.type) else value
+
+
+def _is_zero_dimensional(type: Type) -> bool:
+    return isinstance(type, Array) and type.rank == 0
+
+
 def is_temporary(b: Builder, array: Value) -> bool:
     """Whether it was made here, and no variable leads to its memory."""
     root, held = array.root, list(b.env.values())
@@ -266,6 +277,7 @@ def as_array(b: Builder, value: Value, dtype: np.dtype | None = None) -> Value:
     value = enums.plain(b, value)
     if isinstance(value.type, Array | Scalar):
         return value if dtype is None or element_of(value).dtype == dtype else copy(b, value, dtype)
+    value = _with_numbers(b, value)
     if mixed_items.has_mixed_items(b, value):
         value = mixed_items.with_one_class(b, value, dtype)
     if (flat := _flattened(b, value)) is not None and flat[1]:
@@ -291,6 +303,20 @@ def as_array(b: Builder, value: Value, dtype: np.dtype | None = None) -> Value:
     shape = _nested_shape(b, items)
     _check_nested(b, items, shape)
     return generate(b, shape, lambda indices: _nested_item(b, items, indices, dtype), dtype)
+
+
+def _with_numbers(b: Builder, value: Value) -> Value:
+    """Nested sequences, with a number in place of each 0-d array."""
+    if not any(map(_is_zero_dimensional, reachable([value.type]))):
+        return value
+    if isinstance(value.type, Union):
+        return b.dispatch(value, partial(_with_numbers, b))
+    if (items := b.known_items(value)) is not None:
+        return b.tuple(_with_numbers(b, item) for item in items)
+    if isinstance(value.type, List):
+        stream = mapped(lists.items_of(b, value), partial(_with_numbers, b))
+        return lists.collect(b, stream, True, role=("numbers", _depth(value.type)))
+    return as_number(b, value)
 
 
 def packed(b: Builder, number: Value, type: Scalar) -> Value:
