@@ -129,7 +129,7 @@ class Tracker:
             unequal = "une" if op.name == "math.powf" else "ne"
             return position == 0 and values[1].compare(unequal, 0)
         if op.name in FLAT_TAILS and op.operands[0] not in poles.logarithmic:
-            return _size(x).compare("olt", inf)
+            return op.operands[0] not in poles.infinite or _size(x).compare("olt", inf)
         return is_nonlinear(op) or (poles.nesting.has_inner and poles.is_kink(op))
 
     def _factor_vanishes(

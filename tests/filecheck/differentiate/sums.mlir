@@ -66,27 +66,28 @@ func.func @saved(%v: tensor<?xf64>, %n: index) -> tensor<?xf64> {
 // CHECK-NEXT:     %c0 = arith.constant 0 : index
 // CHECK-NEXT:     %c1 = arith.constant 1 : index
 // CHECK-NEXT:     %zero = arith.constant 0.000000e+00 : f64
+// CHECK-NEXT:     %1 = arith.constant true
 // CHECK-NEXT:     %d_v = core.zeros(%v) : (!core.ref) -> !core.ref
-// CHECK-NEXT:     %1 = arith.maxsi %n, %c0 : index
-// CHECK-NEXT:     %2 = core.alloc %1 of <f64> uninitialized
+// CHECK-NEXT:     %2 = arith.maxsi %n, %c0 : index
+// CHECK-NEXT:     %3 = core.alloc %2 of <f64> uninitialized
 // CHECK-NEXT:     %total = scf.for %i = %c0 to %n step %c1 iter_args(%sum = %zero) -> (f64) {
-// CHECK-NEXT:       %3 = arith.cmpi ult, %i, %v_size0 : index
-// CHECK-NEXT:       core.check %3, "IndexError", "index {} is out of bounds for size {}" (%i, %v_size0 : index, index)
+// CHECK-NEXT:       %4 = arith.cmpi ult, %i, %v_size0 : index
+// CHECK-NEXT:       core.check %4, "IndexError", "index {} is out of bounds for size {}" (%i, %v_size0 : index, index)
 // CHECK-NEXT:       %x = core.load %v[%i] slot 0 of <f64> frozen : f64
 // CHECK-NEXT:       %e = math.exp %x : f64
 // CHECK-NEXT:       %next = arith.addf %sum, %e : f64
-// CHECK-NEXT:       core.store %e, %2[%i] slot 0 of <f64> first : f64
+// CHECK-NEXT:       core.store %e, %3[%i] slot 0 of <f64> first : f64
 // CHECK-NEXT:       scf.yield %next : f64
 // CHECK-NEXT:     }
-// CHECK-NEXT:     %saved = core.freeze %2
+// CHECK-NEXT:     %saved = core.freeze %3
 // CHECK-NEXT:     %d_total = arith.divf %0, %total : f64
 // CHECK-NEXT:     scf.for %i_1 = %c0 to %n step %c1 {
 // CHECK-NEXT:       %e_1 = core.load %saved[%i_1] slot 0 of <f64> frozen : f64
-// CHECK-NEXT:       %d_x = core.scale %d_total, %e_1 : f64
-// CHECK-NEXT:       %4 = core.load %d_v[%i_1] slot 0 of <f64> : f64
-// CHECK-NEXT:       %5 = arith.addf %4, %d_x fastmath<reassoc,nsz,contract> : f64
-// CHECK-NEXT:       core.store %5, %d_v[%i_1] slot 0 of <f64> : f64
-// CHECK-NEXT:     }
+// CHECK-NEXT:       %d_x = core.scale_tracked %d_total, %e_1 absorbable, %1 : f64
+// CHECK-NEXT:       %5 = core.load %d_v[%i_1] slot 0 of <f64> : f64
+// CHECK-NEXT:       %6 = arith.addf %5, %d_x fastmath<reassoc,nsz,contract> : f64
+// CHECK-NEXT:       core.store %6, %d_v[%i_1] slot 0 of <f64> : f64
+// CHECK-NEXT:     } {core.independent}
 // CHECK-NEXT:     %d_v_1 = core.freeze %d_v
 // CHECK-NEXT:     func.return %d_v_1, %v_size0 : !core.ref, index
 // CHECK-NEXT:   }
