@@ -36,8 +36,12 @@ class Reference:
         return hash((id(self.owner), self.name))
 
 
+@dataclass(frozen=True, eq=False)
 class PerCall:
     """The owner of state that the entry makes afresh, and that never reaches Python."""
+
+    is_disposable: bool = False
+    """Whether it only saves time, so that a checkpoint or a rule can make its own."""
 
     def __getattr__(self, name: str) -> object:
         """An empty memo, from which inference takes its first type."""

@@ -54,14 +54,16 @@ class _Trial(NamedTuple):
 
 
 class _Cache(NamedTuple):
-    memo: Callable[[], Value]
+    memo: Callable[[_Trial], Value]
     maxsize: Value
     class_of: Value
 
 
 @lru_cache(maxsize=1024)
-def _memo_of(wrapper: Any) -> Reference:
-    return Reference(PerCall(), f"memo_of_{getattr(wrapper, '__name__', 'function')}")
+def _memo_of(wrapper: Any, has_side_effects: bool) -> Reference:
+    return Reference(
+        PerCall(not has_side_effects), f"memo_of_{getattr(wrapper, '__name__', 'function')}"
+    )
 
 
 def call_cached(
@@ -70,7 +72,7 @@ def call_cached(
     """Call a cached function from outside. Its memo lasts for one call from Python."""
     settings = getattr(wrapper, "cache_parameters", dict)()
     cache = _Cache(
-        lambda: read_outer(b, _memo_of(wrapper)) or constant(None),
+        lambda trial: read_outer(b, _memo_of(wrapper, trial.has_side_effects)) or constant(None),
         constant(settings.get("maxsize")),
         constant(type if settings.get("typed") else None),
     )
@@ -91,7 +93,7 @@ def _(
     *arguments: Value,
     **keywords: Value,
 ) -> Value:
-    return _call(b, _Cache(lambda: memo, maxsize, class_of), function, arguments, keywords)
+    return _call(b, _Cache(lambda _: memo, maxsize, class_of), function, arguments, keywords)
 
 
 def _call(
@@ -156,7 +158,7 @@ def _through_memo(
     names: tuple[str, ...],
 ) -> Value:
     """Without side effects, a call that cannot be matched with an earlier one is just repeated."""
-    memo, origins = cache.memo(), b.tuple(_origin(b, value) for value in values)
+    memo, origins = cache.memo(trial), b.tuple(_origin(b, value) for value in values)
     classes = _classes(b, cache, values, names)
     if not trial.has_side_effects:
         values = [*(b.call(memos.without_nan, value) for value in values), *b.parts(origins)]

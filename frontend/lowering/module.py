@@ -11,7 +11,7 @@ from ...diagnostics import file_location
 from ...dialects import ad, agg, core
 from ...dialects.upstream.func import set_parameter_names
 from ...passes.emitter import Values, new_function
-from ..references import PerCall, Reference
+from ..references import ORIGIN_COUNTER, PerCall, Reference
 from ..representation import Representation
 from ..tree import Counter, Instance
 from ..types import List, Type
@@ -40,15 +40,15 @@ class ModuleLowering:
         self.inputs: dict[Instance, Inputs] = {}
         self._uses: dict[Instance, Uses] = {}
         self._helpers: dict[Hashable, func.FuncOp] = {}
+        self._entry = entry
+        self._ruled: set[Instance] = set()
         self._survey(entry)
         self.inputs[entry] |= {r: t for r, t in checked.items() if r not in self.inputs[entry]}
-        self._ruled = {each for i in self._uses if i.rules for each in (i, *i.rules.values())}
         self._jvps = {i.rules["jvp"] for i in self._uses if "jvp" in i.rules}
         """These return a pair, which a rule must give as two results."""
         steps = (step for uses in self._uses.values() for step in uses.steps)
         self._swept = {step.detail[1] for step in steps if step.op == "request"}
         """These return tensors, since a result in memory would cost a derivative another call."""
-        self._entry = entry
         fixed = {*self._swept, *self._ruled, *(each for each in self._uses if each.checkpoint)}
         self.origins = Origins(self._uses, self._swept, fixed)
         self._functions = {each: self._declare(each, each is entry) for each in self._uses}
@@ -59,14 +59,20 @@ class ModuleLowering:
         return self._functions[instance]
 
     def parameters_for(self, instance: Instance) -> Inputs:
-        """The inputs that it is passed. The entry makes the others."""
-        inputs = self.inputs[instance].items()
-        is_entry = instance is self._entry
-        return {r: t for r, t in inputs if not (is_entry and isinstance(r.owner, PerCall))}
+        """The inputs that it is passed. It makes the others."""
+        is_ruled = instance in self._ruled
+
+        def is_own(reference: Reference) -> bool:
+            if not isinstance(owner := reference.owner, PerCall):
+                return False
+            is_disposable = owner.is_disposable or (is_ruled and reference == ORIGIN_COUNTER)
+            return instance is self._entry or (is_disposable and (is_ruled or instance.checkpoint))
+
+        return {r: t for r, t in self.inputs[instance].items() if not is_own(r)}
 
     def arguments(self, caller: FunctionLowering, callee: Instance, given: Values) -> Values:
         """What to pass to `callee`: `given`, and the outer values that it reads."""
-        inputs = [caller.inputs[reference] for reference in self.inputs[callee]]
+        inputs = [caller.inputs[reference] for reference in self.parameters_for(callee)]
         if callee not in self._ruled:
             return [*given, *inputs]
         w = caller.writer
@@ -104,15 +110,17 @@ class ModuleLowering:
                 if callee not in callers:
                     instances.append(callee)
                 callers.setdefault(callee, set()).add(instance)
+        self._ruled = {each for i in self._uses if i.rules for each in (i, *i.rules.values())}
         order = {
             reference: type for inputs in self.inputs.values() for reference, type in inputs.items()
         }
         pending = list(instances)
         while pending:
             instance = pending.pop()
+            passed = self.parameters_for(instance)
             for other in (*callers[instance], *instance.rules.values()):
-                if not self.inputs[instance].keys() <= self.inputs[other].keys():
-                    self.inputs[other] |= self.inputs[instance]
+                if not passed.keys() <= self.inputs[other].keys():
+                    self.inputs[other] |= passed
                     pending.append(other)
         for instance, inputs in self.inputs.items():
             self.inputs[instance] = {each: type for each, type in order.items() if each in inputs}
@@ -120,7 +128,7 @@ class ModuleLowering:
     def _bundle(self, instance: Instance) -> Attribute:
         """A rule takes a tangent per differentiable parameter, so outer values must be hidden."""
         return self.types.derived.opaque(
-            agg.tuple_of(map(self.types.of, self.inputs[instance].values()))
+            agg.tuple_of(map(self.types.of, self.parameters_for(instance).values()))
         )
 
     def _declare(self, instance: Instance, is_public: bool) -> func.FuncOp:
@@ -148,10 +156,10 @@ class ModuleLowering:
         w = Writer(self.types, function)
         lowering = FunctionLowering(self, w, self._uses[instance])
         own, inputs = function.args[:count], function.args[count:]
+        given, passed = self.parameters_for(instance), self.origins.passed[instance]
         if instance in self._ruled:
             own, bundle = function.args[1:], w.get(self.symbols, function.args[0], 0)
-            inputs = [w.get(self.symbols, bundle, i) for i in range(len(self.inputs[instance]))]
-        given, passed = self.parameters_for(instance), self.origins.passed[instance]
+            inputs = [w.get(self.symbols, bundle, i) for i in range(len(given))]
         lowering.inputs.update(zip(given, inputs, strict=False))
         for reference, type in self.inputs[instance].items():
             if reference not in given:

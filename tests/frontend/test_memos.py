@@ -129,10 +129,15 @@ def test_side_effects_under_a_derivative_happen_once_or_raise():
         tanoak.grad(total)(2.0, 2.0)
 
 
-def test_a_memo_inside_a_checkpoint():
-    cube = tanoak.checkpoint(lambda x: power(x, 3))
-    with pytest.warns(UserWarning, match="checkpoint is taped"):
-        assert tanoak.grad(lambda x: cube(x) * cube(x) + power(x, 3))(2.0) == 6 * 2**5 + 12
+@tanoak.rule(vjp=lambda x, seed: 3 * power(x, 2) * seed)
+def ruled_cube(x):
+    return power(x, 3)
+
+
+@pytest.mark.parametrize("cube", [ruled_cube, tanoak.checkpoint(lambda x: power(x, 3))])
+@pytest.mark.filterwarnings("error")
+def test_a_memo_inside_a_rule_or_a_checkpoint(cube):
+    assert tanoak.grad(lambda x: cube(x) * cube(x) + power(x, 3))(2.0) == 6 * 2**5 + 12
 
 
 @dataclass(frozen=True)
