@@ -70,12 +70,13 @@ def logsumexp(a, axis=None, b=None, keepdims=False):
     counted = a if b is None else np.where(np.equal(b, 0), -np.inf, a)
     peak = np.max(counted, axis, keepdims=True, initial=-np.inf)
     shift = stop_gradient(np.where(np.isfinite(peak), peak, 0))
-    terms, is_peak = np.exp(a - shift), a == shift
+    terms = np.exp(a - shift)
     if b is None:  # The peak's own term is 1, to which small ones cannot be added.
-        count = np.sum(is_peak, axis, a.dtype, keepdims=True)
-        log = np.log1p(np.sum(terms - is_peak, axis, keepdims=True) + (count - 1))
+        count = np.sum(a == shift, axis, keepdims=True).astype(a.dtype)
+        log = np.log1p(np.sum(terms - (a == shift), axis, keepdims=True) + (count - 1))
     else:  # A weight of zero still has a slope, but must not meet an infinity.
         terms = np.multiply(b, np.where(np.equal(b, 0) & ~np.isfinite(terms), 0, terms))
+        is_peak = a == shift
         large = np.sum(np.where(is_peak, terms, 0), axis, keepdims=True)
         log = _log_of_sum(large, np.sum(np.where(is_peak, 0, terms), axis, keepdims=True))
     return np.sum(log + shift, axis, keepdims=keepdims)

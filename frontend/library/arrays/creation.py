@@ -21,8 +21,8 @@ from ..kernels import is_in_runtime
 from ..registry import builtin, method
 from . import indexing, layouts, shapes
 from .elementwise import require_stretchable, stretched
-from .sizes import require_possible
 from .shapes import Shape, as_array, dtype_of, element_of, generate, rank_of, shape_of
+from .sizes import require_possible
 
 _Maker = Callable[..., Value]
 
