@@ -21,6 +21,8 @@ _FAST = ("reassoc", "nsz", "arcp", "contract", "afn")
 
 
 def _flags(function: Function, op: Operation) -> str:
+    if core.EXACT in op.attributes:
+        return ""
     given = op.properties.get("fastmath")
     allowed = (
         {flag.value for flag in given.data} if isinstance(given, arith.FastMathFlagsAttr) else set()

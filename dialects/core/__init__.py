@@ -47,6 +47,7 @@ from .requests import ForwardOp, ReverseOp, RuleOp, SweepOp, WritesOp
 __all__ = [
     "COLD",
     "DEFERRED",
+    "EXACT",
     "INDEPENDENT",
     "IN_BOUNDS",
     "MAYBE_PARALLEL",
@@ -133,6 +134,9 @@ UNREAD = "core.unread"
 
 DEFERRED = "core.deferred"
 """On a `core.matmul` whose target is only added to until the next `core.flush`, so it may wait."""
+
+EXACT = "core.exact"
+"""On a float op that must round as written, even under fast math."""
 
 SIGNED_ZEROS = "core.signed_zeros"
 """On a float op for which the sign of a zero matters, even under fast math."""

@@ -3,11 +3,10 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from ...dialects import core
 from ..tree import Block
 from ..types import is_kind
 from .builder import Builder
-
-EXACT = "core.exact"
 
 
 @contextmanager
@@ -20,4 +19,4 @@ def exactly(b: Builder) -> Iterator[None]:
         for step in Block(steps=block.steps[first:]).all_steps():
             if step.op == "op" and any(is_kind(each.type, "f") for each in step.results):
                 detail = (step.detail,) if isinstance(step.detail, str) else step.detail
-                step.detail = (*detail, (EXACT, ""))
+                step.detail = (*detail, (core.EXACT, ""))

@@ -6,7 +6,7 @@ import math
 import numpy as np
 
 from ..callables import Starred
-from ..library.registry import replaces, replaces_method, shared
+from ..library.registry import exact, replaces, replaces_method, shared
 from ..markers import TooLarge, Unsupported
 
 
@@ -26,6 +26,7 @@ def choose(condition, x, y):
     """`x if condition else y`, with no branch."""
 
 
+@exact
 def float_remainder(x, y):
     rest = raw_op("arith.remf", x, y)
     is_opposed = (rest < 0) != (y < 0)
@@ -34,6 +35,7 @@ def float_remainder(x, y):
     return choose(rest == 0, signed, choose(is_opposed, rest + y, rest))
 
 
+@exact
 def float_quotient(x, y):
     rest = raw_op("arith.remf", x, y)
     exact = (x - rest) / y - choose((rest != 0) & ((rest < 0) != (y < 0)), 1, 0)
@@ -60,6 +62,7 @@ def whole_power(x, exponent):
     return 1 / result if isinstance(x, complex) and exponent < 0 else result
 
 
+@exact
 def exact_gap(whole, x):
     """It has the sign of `whole - x`, even if no float is equal to `whole`."""
     near = raw_op("arith.minimumf", float(whole), 2.0**63 - 1024)
@@ -75,6 +78,7 @@ def require_integer_range(x):
         raise TooLarge(f"{x} does not fit in a 64-bit integer")
 
 
+@exact
 def round_to_digits(x, digits):
     if isinstance(x, np.floating):
         return np.round(x, digits)
@@ -116,8 +120,11 @@ def complex_product(x, y):
 
 
 @shared
+@exact
 def complex_quotient(x, y):
     """Smith's method, which keeps the intermediate results in range."""
+    if y == 0:
+        return complex(x.real / abs(y.real), x.imag / abs(y.real))
     if abs(y.real) >= abs(y.imag):
         ratio = y.imag / y.real
         scale = y.real + y.imag * ratio
@@ -145,7 +152,8 @@ def complex_equal(x, y):
 
 def complex_order(compare, x, y):
     """NumPy's: by the real parts, and then by the imaginary ones."""
-    return choose(x.real == y.real, compare(x.imag, y.imag), compare(x.real, y.real))
+    by_real = compare(x.real, y.real) & (x.imag == x.imag) & (y.imag == y.imag)
+    return choose(x.real == y.real, compare(x.imag, y.imag), by_real)
 
 
 def complex_unequal(x, y):
@@ -155,6 +163,7 @@ def complex_unequal(x, y):
 # math
 
 
+@exact
 def hypot(x, y):
     """It does not overflow."""
     large = raw_op("arith.maximumf", abs(stop(x)), abs(stop(y)))
@@ -206,6 +215,7 @@ def _isclose(a, b, *, rel_tol=1e-9, abs_tol=0.0):
 
 
 @replaces(math.fsum)
+@exact
 def _fsum(iterable):
     """Shewchuk's algorithm: the partial sums do not overlap, and together they are exact."""
     partials, plain = [0.0], 0.0
@@ -226,6 +236,7 @@ def _fsum(iterable):
     return _rounded_sum(partials) if math.isfinite(plain) else plain
 
 
+@exact
 def _rounded_sum(partials):
     """Of floats that do not overlap, in rising order. What looks like a tie may not be one."""
     total = partials[-1]
@@ -240,12 +251,14 @@ def _rounded_sum(partials):
 
 
 @replaces(math.modf)
+@exact
 def _modf(x):
     whole = raw_op("math.trunc", float(x))
     return (math.copysign(0.0, x) if math.isinf(x) else x - whole), whole
 
 
 @replaces(math.remainder)
+@exact
 def _remainder(x, y):
     size = abs(float(y))
     rest = math.fmod(abs(x), size + size) if size < 2.0**1023 else abs(float(x))
@@ -257,6 +270,7 @@ def _remainder(x, y):
 
 
 @replaces(math.frexp)
+@exact
 def _frexp(x):
     if x == 0 or not math.isfinite(x):
         return float(x), 0
@@ -266,6 +280,7 @@ def _frexp(x):
 
 
 @replaces(math.ldexp)
+@exact
 def _ldexp(x, i):
     i = max(min(i, 2200), -2200)
     third = i // 3
@@ -283,6 +298,7 @@ def _nextafter(x, y):
 
 
 @replaces(math.ulp)
+@exact
 def _ulp(x):
     x = abs(float(x))
     above = math.nextafter(x, math.inf)
@@ -327,6 +343,7 @@ def _lgamma(x: float):
 
 @replaces(math.gamma)
 @shared
+@exact
 def _gamma(x: float):
     size = math.exp(_lgamma(x))
     if x == 0:

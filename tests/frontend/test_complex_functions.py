@@ -46,6 +46,13 @@ def test_rect_at_infinity():
         assert compiled(r, phi) == cmath.rect(r, phi)
 
 
+def test_numpy_divides_by_zero_and_orders_nans():
+    z = np.array([1 - 2j, complex(0, math.nan)])
+    quotient, is_less = tanoak.jit(lambda z: (z / (z[0] * 0), z < 5))(z)
+    assert quotient[0] == complex(math.inf, -math.inf)
+    assert is_less.tolist() == [True, False]
+
+
 def test_numpy_does_not_overflow_on_the_way():
     z = np.array([1e308 + 1e308j, -1e308 + 1e-300j, 1 + 1e-9j])
     found = tanoak.jit(lambda z: (np.sqrt(z), np.log(z), np.arccosh(z)))(z)
