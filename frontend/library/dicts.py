@@ -17,6 +17,10 @@ from .objects import fields_of_record
 from .registry import builtin, method
 
 
+class _Entries(Indexed):
+    """One item for each entry of a dict. A dict that is made of them is no larger than that."""
+
+
 def has_fixed_keys(value: Value) -> bool:
     return isinstance(value.type, Record) and value.type.cls is dict
 
@@ -48,6 +52,8 @@ def _(b: Builder, source: Value | None = None, /, **named: Value) -> Value:
     if isinstance(source.type, Dict):
         b.call(dicts.copy_into, result, source)
         copy_extras(b, result, source)
+    elif is_iterator(source) and isinstance(source.constant.stream, _Entries):
+        b.call(dicts.store_all, result, source)
     else:
         b.call(dicts.update, result, source)
     b.call(dicts.update, result, b.tuple(pairs))
@@ -87,9 +93,20 @@ def store(b: Builder, mapping: Value, key: Value, value: Value) -> None:
     literals = b.program.literal_keys
     if key.is_constant:
         literals.add(repr(key.constant))
-    if not key.is_constant or len(literals) > MOST_UNINDEXED:
+    if not (key.is_constant or _is_key_of(mapping, key)) or len(literals) > MOST_UNINDEXED:
         b.program.facts.note(Fact.HAS_LARGE_DICTS)
     b.call(dicts.store, mapping, key, value)
+
+
+def _is_key_of(mapping: Value, key: Value) -> bool:
+    """As in `for name in p: p[name] -= step`, which cannot make the dict larger."""
+    if key.step is None or key.step.op != "list.get":
+        return False
+    column = key.step.operands[0]
+    if mapping.parts is not None:
+        return column is mapping.parts[0]
+    step = column.step
+    return step is not None and step.op == "get" and (*step.operands, step.detail) == (mapping, 0)
 
 
 # Iteration
@@ -106,7 +123,7 @@ def entries(b: Builder, mapping: Value, read: Callable[[Value], Value]) -> Index
         return size
 
     if links.type == NONE:
-        return Indexed(length, read, watched=(keys,))
+        return _Entries(length, read, watched=(keys,))
     cursor = _new_words(b, constant(0))
     b.call(hash_tables.start_cursor, cursor, links)
 
@@ -116,7 +133,7 @@ def entries(b: Builder, mapping: Value, read: Callable[[Value], Value]) -> Index
         b.check(is_same, "RuntimeError", "dictionary keys changed during iteration")
         return read(position)
 
-    return Indexed(length, at, watched=(keys,))
+    return _Entries(length, at, watched=(keys,))
 
 
 @builtin(dicts.pairs)

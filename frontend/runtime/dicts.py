@@ -62,6 +62,11 @@ def store(mapping, key, value):
         tables.link_last(links, len(keys))
 
 
+def store_all(mapping, pairs):
+    for key, value in pairs:
+        store(mapping, key, value)
+
+
 def remove_at(mapping, position):
     """Gives the value. Unless the dict has links, its last entry takes this one's turn."""
     keys, values = keys_and_values(mapping)
