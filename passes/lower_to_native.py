@@ -8,6 +8,7 @@ from xdsl.passes import ModulePass
 
 from ..dialects.symbols import Symbols
 from .differentiate.optimism import guard_derivatives, relax_products
+from .differentiate.partials import allow_short_partials
 from .differentiate.rounds import answer_requests
 from .lower_to_core.foreign import apply_lowerings, refuse_foreign_ops
 from .optimize_loops import finish, optimize
@@ -21,15 +22,19 @@ class LowerToNative(ModulePass):
 
     With `on-nan`, derivatives multiply with no test for zero, which is faster. If one comes out
     NaN, the program stops with a fault of that kind, and should be compiled again without it.
+    With `fast-math`, the slope of `tanh` takes less time and has no digits in its far tails.
     """
 
     name = "lower-to-native"
 
     on_nan: str = ""
+    fast_math: bool = False
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         run_passes(op, (*FIRST_ORDER, *TO_CORE), ctx)
         symbols = Symbols(op)
+        if self.fast_math:
+            allow_short_partials(op)
         is_guarded = bool(self.on_nan) and guard_derivatives(symbols, self.on_nan)
         answer_requests(symbols, optimize, tracks=not is_guarded)
         if is_guarded:

@@ -13,11 +13,14 @@ from collections.abc import Callable, Sequence
 from math import log, nan, pi, sqrt
 
 from xdsl.dialects import arith, math
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.utils import FastMathFlag
 from xdsl.ir import Operation, SSAValue
 
 from ...diagnostics import CompileError, UsageError
 from ...dialects import ad, core
 from ...dialects.traits import Elementwise
+from ..structure import walk
 from .choices import CHOICES
 from .terms import Number, Term
 
@@ -48,8 +51,22 @@ def through_kink(d: Term, x: Term, _: Term) -> Term:
     return d.scale(_sign(x) + x.scale(impulse))
 
 
+def allow_short_partials(module: ModuleOp) -> None:
+    """Under fast math, the slope of `tanh` is right to an absolute error, and costs no `exp`."""
+    for op in walk(module):
+        if op.name == math.TanhOp.name:
+            op.properties["fastmath"] = arith.FastMathFlagsAttr([FastMathFlag.APPROX_FUNC])
+
+
+def _may_approximate(op: Operation) -> bool:
+    flags = op.properties.get("fastmath")
+    return isinstance(flags, arith.FastMathFlagsAttr) and FastMathFlag.APPROX_FUNC in flags.data
+
+
 def _squared_secant(x: Term, y: Term) -> Term:
     """The slope of `tanh`. In its tails, `1 - y * y` has no digits left."""
+    if _may_approximate(x.op):
+        return 1 - y * y
     sign = x.lift(1).apply(math.CopySignOp, y)
     grown = 1 + sign * y
     tail = (sign * x * -2).apply(math.ExpOp) * grown * grown
