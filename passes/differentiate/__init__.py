@@ -15,6 +15,11 @@ It emits only ops that it can differentiate again, so nesting needs no rules of 
     ties.py          reductions whose terms tie
     wide_sums.py     long sums of f32, carried in f64
     parallel.py      sums that run on several threads
+    zeros.py         structural and vanishing zeros; tracked_matmul.py has them for matrices
+    poles.py         where a zero may meet an infinite slope, from singularities.py and
+                     dependences.py; tracking.py chooses each product by that
+    squares.py       powers of roots at zero; kinks.py has formulas in `abs`
+    divisors.py      quotients whose cotangent would underflow
     optimism.py      products with no test for zero, checked afterwards
 """
 

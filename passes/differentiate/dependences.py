@@ -4,7 +4,8 @@ Unlike activity, a fact that is found here holds for a function in every context
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from itertools import product
 
 from xdsl.dialects import func
 from xdsl.ir import Operation, SSAValue
@@ -28,9 +29,6 @@ class Slice:
     def __contains__(self, value: SSAValue) -> bool:
         return self._graph.find(value) in self._nodes
 
-    def __bool__(self) -> bool:
-        return bool(self._nodes)
-
 
 class Dependences:
     """`add` puts an op's edges into a graph. Calls and tapes are followed here."""
@@ -39,7 +37,7 @@ class Dependences:
         self,
         calls: CallGraph,
         roots: Iterable[func.FuncOp],
-        add: Callable[[Graph, Operation], None] = add_op,
+        add: Callable[[Graph, Operation], None],
     ) -> None:
         def is_entered(function: func.FuncOp) -> bool:
             return not function.is_declaration and function not in calls.rules
@@ -93,3 +91,22 @@ class Dependences:
             return (each for each in neighbours[node] if (node, each) not in cut)
 
         return Slice(self._graph, reachable(map(find, values), steps))
+
+
+def varied_values(calls: CallGraph, requests: Sequence[core.SweepOp]) -> tuple[Dependences, Slice]:
+    """All that some requests reach, and the values in it that depend on their inputs."""
+    callees = [calls.callee(request) for request in requests]
+    graph = Dependences(calls, callees, _add_any_op)
+    pairs = zip(requests, callees, strict=True)
+    inputs = (f.args[k] for request, f in pairs if not f.is_declaration for k in request.inputs)
+    return graph, graph.downstream(inputs)
+
+
+def _add_any_op(graph: Graph, op: Operation) -> None:
+    """Each result of a call that is not entered depends on every argument."""
+    if op.name != func.CallOp.name:
+        add_op(graph, op)
+        return
+    for operand, result in product(op.operands, op.results):
+        if all(core.is_float(v.type) or core.is_pointer(v.type) for v in (operand, result)):
+            graph.connect(operand, result)

@@ -32,8 +32,7 @@ from xdsl.ir import Operation, SSAValue
 
 from ...dialects import core
 from ..call_graph import CallGraph
-from .activity import Graph, add_op
-from .dependences import Dependences, Edge, Slice
+from .dependences import Edge, Slice, varied_values
 from .singularities import (
     BOUNDED,
     EXPONENTIALS,
@@ -68,25 +67,13 @@ def is_on_floats(call: Operation, rule: core.RuleOp) -> bool:
     return all(core.is_float(value.type) for value in values)
 
 
-def _add_any_op(graph: Graph, op: Operation) -> None:
-    if op.name != func.CallOp.name:
-        add_op(graph, op)
-        return
-    for operand in op.operands:
-        for result in op.results:
-            if core.is_float(operand.type) or core.is_pointer(operand.type):
-                graph.connect(operand, result)
-
-
 class Poles:
     """The poles in what some requests reach, and the values on either side of them."""
 
     def __init__(self, calls: CallGraph, requests: Sequence[core.SweepOp], nesting: Nesting):
         self.nesting = nesting
         self._calls = calls
-        self._graph = Dependences(calls, map(calls.callee, requests), _add_any_op)
-        inputs = (calls.callee(each).args[k] for each in requests for k in each.inputs)
-        self._varied = self._graph.downstream(inputs)
+        self._graph, self._varied = varied_values(calls, requests)
         curves = [edge for op in self._graph.ops for edge in self._curves_of(op)]
         self.before_curve = self._graph.upstream(operand for operand, _ in curves)
         self.after_curve = self._graph.downstream(result for _, result in curves)

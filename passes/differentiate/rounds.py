@@ -18,6 +18,7 @@ from ..simplify import simplify
 from ..simplify.dead_code import remove_dead_code
 from ..structure import erase, pair_up, replace, walk
 from .checkpoints import chunk_checkpointed_loops
+from .kinks import even_out_kinks
 from .partials import RULES
 from .poles import Nesting
 from .reverse_mode import answer_reverse, write_sweeps
@@ -47,7 +48,7 @@ def answer_requests(
     optimize(symbols)
     if _answer_writes(CallGraph(symbols)):
         optimize(symbols)
-    if tracks and _smooth_squares(CallGraph(symbols)):
+    if tracks and _smooth_zeros(CallGraph(symbols)):
         optimize(symbols)
     sizes: list[int] = []
     nesting = Nesting(has_inner=False, has_outer=False)
@@ -75,9 +76,13 @@ def _are_differentiated(calls: CallGraph, requests: list[core.SweepOp]) -> bool:
     return not set(requests).isdisjoint(op for each in functions for op in calls.mentions[each])
 
 
-def _smooth_squares(calls: CallGraph) -> bool:
-    requests = calls.requests()
-    return bool(requests) and smooth_squares(calls, _are_differentiated(calls, requests))
+def _smooth_zeros(calls: CallGraph) -> bool:
+    """Rewrite what is smooth at zero although its ops are not, and say whether there was any."""
+    if not (requests := calls.requests()):
+        return False
+    is_nested = _are_differentiated(calls, requests)
+    changed = smooth_squares(calls, is_nested)
+    return (is_nested and even_out_kinks(CallGraph(calls.symbols))) or changed
 
 
 def _answer_writes(calls: CallGraph) -> bool:

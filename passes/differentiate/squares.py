@@ -27,7 +27,7 @@ from ..simplify.repeated_loops import share_loops
 from ..structure import is_branch, is_loop, producer, walk
 from .activity import Activity, Context, Graph, add_op
 from .choices import TAKES_FIRST
-from .dependences import Dependences
+from .dependences import Dependences, varied_values
 from .poles import Nesting
 from .singularities import is_never_negative, poles_of
 from .tangents import Tangents
@@ -99,13 +99,7 @@ class _Carriers(Activity):
     def __init__(self, calls: CallGraph, requests: Sequence[core.SweepOp], is_nested: bool) -> None:
         self._calls, self.is_nested = calls, is_nested
         callees = [calls.callee(request) for request in requests]
-        inputs = (
-            calls.callee(each).args[k]
-            for each in requests
-            for k in each.inputs
-            if not calls.callee(each).is_declaration
-        )
-        varied = Dependences(calls, callees).downstream(inputs)
+        _, varied = varied_values(calls, requests)
         graph = Dependences(calls, callees, _add_carrying_op)
         roots = (op for op in graph.ops if _is_root(op, is_nested) and op.operands[0] in varied)
         self.roots = {op.results[0] for op in roots}
