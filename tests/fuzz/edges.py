@@ -3,7 +3,7 @@
 `x - stop_gradient(x)` is zero whatever the rounding, and has the slope of `x`.
 """
 
-from .duals import value_of
+from .duals import Dual, Unsuitable, value_of
 from .tree import form
 from .types import FLOAT, SIZE
 
@@ -17,12 +17,19 @@ def _zero(x):
     return x - value_of(x)
 
 
+def _kink(x):
+    """The slope of `abs` is 0. Higher derivatives depend on what is done with it."""
+    if isinstance(x, Dual) and any(isinstance(d, Dual) for d in (x.primal, *x.partials.values())):
+        raise Unsuitable
+    return 0.0
+
+
 # Steps from two such zeros, in which `%_s` is the step before, and the meaning of the last.
 _POINTS = {
     ("arith.maximumf %_a, %_b",): lambda a, b: (a + b) * 0.5,
     ("arith.minimumf %_a, %_b",): lambda a, b: (a + b) * 0.5,
     ("arith.maximumf %_a, %zero",): lambda a, b: a * 0.5,
-    ("math.absf %_a",): lambda a, b: 0.0,
+    ("math.absf %_a",): lambda a, b: _kink(a),
     ("math.floor %_a",): lambda a, b: 0.0,
     ("math.powf %_a, %zero",): lambda a, b: 1.0,
     ("arith.addf %_a, %one", "math.powf %zero, %_s"): lambda a, b: 0.0,
@@ -30,7 +37,16 @@ _POINTS = {
     ("math.sqrt %_b", "arith.subf %_s, %one", "arith.maximumf %_a, %_s"): lambda a, b: a,
     ("math.log %_b", "arith.maximumf %_s, %_a"): lambda a, b: a,
     ("arith.divf %one, %_b", "math.absf %_s", "arith.minimumf %_s, %_a"): lambda a, b: a,
-    # A zero tangent does.
+    # A power of a root is smooth.
+    ("math.absf %_a", "arith.mulf %_s, %_s"): lambda a, b: a * a,
+    ("math.sqrt %_a", "arith.mulf %_s, %_s"): lambda a, b: a,
+    (
+        "arith.mulf %_a, %_a",
+        "math.fma %_b, %_b, %_s",
+        "math.sqrt %_s",
+        "arith.mulf %_s, %_s",
+    ): lambda a, b: a * a + b * b,
+    # A zero tangent meets an infinite partial.
     ("arith.subf %_a, %one", "arith.maximumf %zero, %_s", "math.sqrt %_s"): lambda a, b: 0.0,
 }
 
