@@ -3,6 +3,7 @@
 import math
 import operator
 from collections.abc import Sequence
+from itertools import count
 from typing import Any
 
 from xdsl.ir import Operation
@@ -27,10 +28,20 @@ from .objects import (
     twins,
 )
 
+_ADDRESSES = count(1 << 32, 1 << 32)
+
 
 def _scale(a: Any, b: Any) -> Any:
     product = a * b
     return type(a)(0) if product != product and (a == 0 or b == 0) else product
+
+
+def _address(array: Any) -> int:
+    """An object's cells are not bytes, so each gets a range of its own that no array can fill."""
+    if isinstance(array, Object):
+        array.address = array.address or next(_ADDRESSES)
+        return array.address
+    return array.buffer.ctypes.data
 
 
 def _freeze(reference: Object | None) -> Object | None:
@@ -45,6 +56,8 @@ define(
         "core.tag": lambda reference: checked(reference).tag,
         "core.length": lambda reference: checked(reference).length,
         "core.same": lambda a, b: getattr(a, "buffer", a) is getattr(b, "buffer", b),
+        "core.address": _address,
+        "core.writeable": lambda array: True,
         "core.freeze": _freeze,
         "core.scale": _scale,
         "core.new_tape": Tape,

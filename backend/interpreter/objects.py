@@ -39,7 +39,7 @@ class Tape(list[tuple[str, Sequence[Any], Sequence[Any]]]):
 class Object:
     """A tag and a row of elements, whose slots lie one after another in `cells`."""
 
-    __slots__ = ("cells", "format", "frozen", "length", "tag", "touched")
+    __slots__ = ("address", "cells", "format", "frozen", "length", "tag", "touched")
 
     def __init__(
         self, format: Format, cells: list[Any], length: int = 1, tag: int = 0, frozen: bool = False
@@ -49,6 +49,8 @@ class Object:
         self.length = length
         self.tag = tag
         self.frozen = frozen
+        self.address = 0
+        """Given when `core.address` first asks for it."""
         self.touched: bytearray | None = None
         """Which cells were read or written. None stands for all."""
 

@@ -66,6 +66,11 @@ def _elements(function: Function, array: Value) -> Value:
     return function.code.load(array, f.DATA, function.group_metadata())
 
 
+@rule("core.address")
+def _address(function: Function, op: core.AddressOp, array: Value) -> Value:
+    return function.code.value("i64", f"ptrtoint {_elements(function, array)} to i64")
+
+
 def _place(function: Function, op: core.AccessOp) -> tuple[Value, int]:
     element, object = function.program.element(op.layout), function[op.object]
     offset = element.offsets[op.position]

@@ -29,6 +29,7 @@ from .numbers import (
 )
 from .objects import (
     AccessOp,
+    AddressOp,
     AllocOp,
     ConstantOp,
     FreezeOp,
@@ -41,6 +42,7 @@ from .objects import (
     StoreOp,
     TagOp,
     ThawOp,
+    WriteableOp,
 )
 from .requests import ForwardOp, ReverseOp, RuleOp, SweepOp, WritesOp
 
@@ -52,6 +54,8 @@ __all__ = [
     "IN_BOUNDS",
     "MAYBE_PARALLEL",
     "PARALLEL",
+    "READ_ONLY",
+    "READ_ONLY_TAG",
     "SCALES",
     "SIGNATURE",
     "SIGNED_ZEROS",
@@ -61,6 +65,7 @@ __all__ = [
     "VANISHING",
     "AccessOp",
     "AccumulateOp",
+    "AddressOp",
     "AllocOp",
     "CheckOp",
     "CloneOp",
@@ -101,6 +106,7 @@ __all__ = [
     "ThawOp",
     "ThreadsOp",
     "TrackedScaleOp",
+    "WriteableOp",
     "WritesOp",
     "ZerosOp",
     "index",
@@ -147,6 +153,12 @@ are zero and either is -0. Terms that cancel give +0 if it is "structural" and -
 
 STRUCTURAL, VANISHING = StringAttr("structural"), StringAttr("vanishing")
 
+READ_ONLY_TAG = 1 << 30
+"""The tag of an array that a caller passes and that must not be written."""
+
+READ_ONLY = "assignment destination is read-only"
+"""NumPy's message for a write to an array that is not `core.writeable`."""
+
 Core = Dialect(
     "core",
     [
@@ -157,6 +169,8 @@ Core = Dialect(
         TagOp,
         LengthOp,
         SameOp,
+        AddressOp,
+        WriteableOp,
         LoadOp,
         PeekOp,
         StoreOp,

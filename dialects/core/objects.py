@@ -142,7 +142,7 @@ class _HeaderOp(IRDLOperation):
 
 @irdl_op_definition
 class TagOp(_HeaderOp):
-    """An object's tag: its constructor's position, or 0 for an array.
+    """An object's tag: its constructor's position. That of an array is the runtime's own.
 
     Example:
         %tag = core.tag %cell
@@ -160,6 +160,40 @@ class LengthOp(_HeaderOp):
     """
 
     name = "core.length"
+
+
+class _ArrayQueryOp(IRDLOperation):
+    """Before `lower-to-core` it takes a memref, and asks about the allocation that it views."""
+
+    array = operand_def(BaseAttr(RefType) | BaseAttr(MemRefType))
+
+    assembly_format = "$array attr-dict `:` type($array)"
+
+
+@irdl_op_definition
+class AddressOp(_ArrayQueryOp):
+    """Where an array's elements start. It serves only to tell whether two arrays overlap.
+
+    Example:
+        %start = core.address %a : !core.ref
+    """
+
+    name = "core.address"
+
+    result = result_def(index)
+
+
+@irdl_op_definition
+class WriteableOp(_ArrayQueryOp):
+    """False if an array is an argument that the caller has marked as read-only, by its tag.
+
+    Example:
+        %ok = core.writeable %m : memref<?xf64>
+    """
+
+    name = "core.writeable"
+
+    result = result_def(i1)
 
 
 @irdl_op_definition

@@ -1,9 +1,9 @@
-"""Core ops stay. Three of them may still have operands of any type."""
+"""Core ops stay. Some of them may still have operands of any type."""
 
 from collections.abc import Sequence
 from itertools import islice
 
-from xdsl.ir import Operation
+from xdsl.ir import Operation, SSAValue
 
 from ...dialects import core
 from ...dialects.leaves import Leaf
@@ -25,6 +25,20 @@ def drop(lowering: Lowering, op: Operation) -> Values:
 @to_core(core.SameOp)
 def lower_same(lowering: Lowering, op: core.SameOp) -> Values:
     return [lowering.value(core.SameOp(*(lowering.lowered(each)[0] for each in op.operands)))]
+
+
+@to_core(core.AddressOp)
+def lower_address(lowering: Lowering, op: core.AddressOp) -> Values:
+    return [lowering.convert(core.AddressOp, lowering.lowered(op.array)[0], core.index)]
+
+
+@to_core(core.WriteableOp)
+def lower_writeable(lowering: Lowering, op: core.WriteableOp) -> Values:
+    return [is_writeable(lowering, lowering.lowered(op.array)[0])]
+
+
+def is_writeable(emit: Emitter, array: SSAValue) -> SSAValue:
+    return emit.compare("ne", emit.value(core.TagOp(array)), emit.index(core.READ_ONLY_TAG))
 
 
 @to_core(core.CloneOp)

@@ -49,6 +49,9 @@ RULES: dict[str, Rule] = {
     "core.threads": lambda emit, op: [emit.index(1)],
     "core.null": lambda emit, op: [emit.null()],
     "core.same": lambda emit, op: [emit.compare("eq", *map(emit.address, op.operands))],
+    "core.address": lambda emit, op: [
+        emit.convert(arith.IndexCastOp, emit.address(op.array), core.index)
+    ],
     "core.alloc": lambda emit, op: [emit.new(op.layout, 0, op.length)],
 }
 

@@ -28,7 +28,7 @@ DEEP_READERS = ("core.clone", "core.zeros", "core.shared_zeros", "core.numeric",
 _HARMLESS = (
     *DEEP_READERS,
     *("core.alloc", "core.constant", "core.new_tape", "core.tag", "core.length", "core.keep"),
-    *("core.check", "core.flush", "core.threads", "core.peek", "core.reaches"),
+    *("core.check", "core.flush", "core.threads", "core.address", "core.peek", "core.reaches"),
     *("scf.yield", "scf.condition", "func.return"),
 )
 

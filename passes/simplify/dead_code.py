@@ -36,7 +36,7 @@ from ..structure import (
 _STRUCTURAL = {"scf.if", "scf.index_switch", "scf.for", "func.func"}
 _TERMINATORS = {"scf.yield", "scf.condition", "func.return"}
 _READERS = {
-    *("core.tag", "core.length", "core.load", "core.peek"),
+    *("core.tag", "core.address", "core.length", "core.load", "core.peek"),
     *("core.numeric", "core.reaches", "core.writes"),
 }
 _CONVERTERS = {"core.freeze", "core.thaw"}
