@@ -23,8 +23,11 @@ class Known(Constant):
 class Closure(Adapter):
     """A callable whose target is `cls`, as the tuple of its captures.
 
-    A variable is given as its cell, so the tuple of one callable never changes, and is kept.
+    A variable is given as its cell, so the tuple is kept unless it has defaults or keywords, which
+    can be changed in place.
     """
+
+    is_closure = True
 
     _latest: tuple[object, object] = (Adapter, ())
 
@@ -37,7 +40,7 @@ class Closure(Adapter):
 
     def coerce(self, value: Any, notes: Notes) -> object:
         latest, captures = self._latest
-        if value is not latest:
+        if value is not latest or _has_changed(value, self.cls):
             target, captures = split_callable(value) or (None, ())
             if target != self.cls:
                 raise self.mismatch(value)
@@ -61,6 +64,14 @@ class Closure(Adapter):
         make = getattr(transforms, target.kind, controls.checkpoint)
         names = make.__code__.co_varnames[: make.__code__.co_argcount]
         return make(*value, **{name: v for name, v in vars(target).items() if name in names})
+
+
+def _has_changed(value: Any, target: object) -> bool:
+    """Whether a callable's target or captures may differ from what they were at its last call."""
+    if isinstance(target, Code):
+        has_defaults = target.defaults or target.keyword_defaults
+        return bool(has_defaults or value.__defaults__) or value.__code__ is not target.code
+    return isinstance(value, functools.partial)
 
 
 def _function(target: Code, captures: tuple[Any, ...]) -> types.FunctionType:

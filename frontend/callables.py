@@ -78,7 +78,7 @@ def split_callable(value: object) -> tuple[Hashable, tuple[object, ...]] | None:
             options.get("mode", "reverse"),
         )
         return target, (wrapped.function,)
-    if isinstance(value, functools.partial):
+    if isinstance(value, functools.partial) and type(value).__call__ is functools.partial.__call__:
         return Partial(tuple(value.keywords)), (value.func, *value.args, *value.keywords.values())
     if isinstance(value, types.FunctionType) and "<" in value.__code__.co_qualname:
         defaults, keywords = value.__defaults__ or (), value.__kwdefaults__ or {}

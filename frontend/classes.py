@@ -20,6 +20,7 @@ from typing import Annotated, Any, ForwardRef, Literal, TypeVar, get_args, get_o
 import numpy as np
 
 from .annotations import annotations_of, evaluate_loosely, value_of_alias
+from .cached_properties import CachedProperties
 from .markers import nodiff
 from .tagged import FLOAT32, is_narrower, is_number, is_tagged, numbers_in
 from .types import (
@@ -216,6 +217,7 @@ class Classes:
         self._frames = frames
         """The running functions by qualified name. Local annotations name their variables."""
         self.reads_dict_hints = True
+        self.properties = CachedProperties()
         self._records: dict[Hashable, Record] = {}
         self._hints: dict[type, dict[str, Hints]] = {}
         self._recursive: dict[type, bool] = {}
@@ -223,6 +225,9 @@ class Classes:
     def ignore_dict_hints(self) -> None:
         """From now on a dict has the type of its contents alone, which may have fixed keys."""
         self.reads_dict_hints = False
+        self.forget_records()
+
+    def forget_records(self) -> None:
         self._records.clear()
 
     def namespace(self, definition: type | types.FunctionType) -> Namespace:
@@ -274,6 +279,7 @@ class Classes:
 
     def record(self, cls: type, actual: Mapping[str, Type], is_derivative: bool = False) -> Record:
         """The record of an instance of `cls` whose fields have the types `actual`."""
+        actual = self.properties.padded(cls, actual, NONE)
         hints = {name: self.hints(cls).get(name, ANYTHING) for name in actual}
         if not self.is_recursive(cls) and is_record_class(cls):
             nested = (
@@ -316,7 +322,8 @@ class Classes:
                     "as in Annotated[list[float], nodiff]"
                 )
         constant = (name for name, hints in self.hints(cls).items() if nodiff in hints.marks)
-        return Record(cls, fields, frozenset(constant), is_derivative)
+        cached = self.properties.padded(cls, {}, None)
+        return Record(cls, fields, frozenset([*constant, *cached]), is_derivative)
 
     def fit(self, hints: Hints, actual: Type) -> Type:
         """The type of a place annotated with `hints` that is given a value of type `actual`."""

@@ -6,7 +6,9 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from ..diagnostics import CompileError, Position
+from .annotations import signature_of
 from .audit import audit
+from .cached_properties import CachedValueFound
 from .callables import Transform, split_callable
 from .classes import ANYTHING, Classes, Hints, is_changeable, parse_annotation
 from .inference.builder import Builder
@@ -49,6 +51,7 @@ def _is_refused(instance: Instance) -> bool:
 
 def _infer_until_settled(program: Program, call: Call) -> tuple[Program, Instance, list[Type]]:
     classes, stretch = program.classes, program.stretch
+    program.on_copies = call.on_copies
     types: list[Type] = []
     outer_facts = None
     for _ in range(_MOST_PASSES):
@@ -69,6 +72,9 @@ def _infer_until_settled(program: Program, call: Call) -> tuple[Program, Instanc
             continue
         except DictHintsMislead:
             classes.ignore_dict_hints()
+            return infer_call(call, classes, stretch)
+        except CachedValueFound:
+            classes.forget_records()
             return infer_call(call, classes, stretch)
         except NeedsName as error:
             program.chosen_names.add(error.diagnostics[0].position)
@@ -161,7 +167,7 @@ def parameters_of(call: Call, classes: Classes) -> list[tuple[str, Hints]]:
     found = [(f"args[{position}]", ANYTHING) for position in range(len(call.arguments))]
     found += [(name, ANYTHING) for name in call.keywords]
     with suppress(TypeError, ValueError):
-        signature = inspect.signature(function)
+        signature = signature_of(function)
         count = len(call.arguments)
         bound = signature.bind(*range(count), **{k: i for i, k in enumerate(call.keywords, count)})
         definition = inspect.unwrap(

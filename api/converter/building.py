@@ -203,7 +203,11 @@ def _attach(frame: Frame, part: Word) -> None:
     if shape.access == Access.TUPLE:
         succeed(c.PyTuple_SetItem(frame.held, index, part))
         return
-    if shape.access == Access.ATTRIBUTE:
+    if shape.access == Access.ATTRIBUTE and shape.names[index] == c.INSTANCE_DICT:
+        attributes = c.PyObject_GenericGetDict(frame.held, 0)
+        status = c.PyDict_Update(attributes, part) if attributes else -1
+        c.Py_DecRef(attributes)
+    elif shape.access == Access.ATTRIBUTE:
         status = c.PyObject_GenericSetAttr(frame.held, shape.names[index], part)
     elif shape.access == Access.KEY:
         status = c.PyDict_SetItem(frame.held, shape.names[index], part)

@@ -57,8 +57,9 @@ RUNTIME = f"{__package__.rpartition('.')[0]}.runtime" if __package__ else ""
 _PYTHONS_OWN = frozenset(
     f"{RUNTIME}.{name}"
     for name in (
-        "arithmetic", "associations", "averages", "collections", "containers", "deques", "dicts",
-        "extremes", "hash_tables", "heaps", "iterables", "memos", "normal", "sets",
+        "arithmetic", "associations", "averages", "cached_values", "collections", "containers",
+        "deques", "dicts", "extremes", "hash_tables", "heaps", "iterables", "memos", "normal",
+        "sets",
     )
 )  # fmt: skip
 """The modules of `runtime` that treat numbers as the code that calls them does."""

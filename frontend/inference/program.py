@@ -105,6 +105,12 @@ class Program:
     """Whether, with `stretch`, an array that is made from a list of rows may be an empty vector."""
     has_empty_rows: bool = False
     layouts: Layouts = field(default_factory=Layouts)
+    on_copies: bool = False
+    """Whether the caller itself hides the writes that a derivative call must not leave."""
+    varied_classes: set[type] = field(default_factory=set)
+    """The classes of all that derivatives are taken by. With any derivative, `float` is one."""
+    assumed_unvaried: bool = False
+    """Whether some code depends on what `varied_classes` lacked when it was inferred."""
     needs_audit: bool = False
     clones_arrays: bool = False
     guards: dict[Reference, object] = field(default_factory=dict)

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from ..classes import is_frozen
 from ..tree import Value, is_transient
 from ..types import Record, Union
-from .builder import Builder, Reading
+from .builder import Builder, Reading, constant
 from .coercion import as_derivative, coerce
 
 
@@ -13,6 +13,7 @@ def new_record(
     b: Builder, cls: type, fields: Mapping[str, Value], is_derivative: bool = False
 ) -> Value:
     """An instance of `cls`, made without running any of its code."""
+    fields = b.program.classes.properties.padded(cls, fields, constant(None))
     types = {name: value.type for name, value in fields.items()}
     return make_record(b, b.program.classes.record(cls, types, is_derivative), [*fields.values()])
 

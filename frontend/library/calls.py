@@ -25,7 +25,7 @@ from ..runtime import flags
 from ..runtime.containers import member_with_value
 from ..tree import Value
 from ..types import Function, Record, Static, Union
-from . import derivatives, errors, memos, mixed_arguments, objects
+from . import cached_values, derivatives, errors, memos, mixed_arguments, objects
 from .arrays import empty_rows, routines
 from .arrays.scipy_names import scipy_name
 from .registry import FUNCTIONS, SEE_THE_TABLE, Builtin
@@ -119,7 +119,8 @@ def _call_object(
     if hasattr(entry, "cache_clear") and (
         wrapped := read_outer(b, Reference(entry, "__wrapped__"))
     ):
-        return memos.call_cached(b, entry, wrapped, arguments, keywords)
+        compute = partial(memos.call_cached, b, entry, wrapped, arguments, keywords)
+        return cached_values.cached_call(b, entry, arguments, keywords, compute)
     if isinstance(entry, types.MethodDescriptorType) and arguments:
         first, *rest = arguments
         return b.dispatch(first, lambda each: invoke(b, _bound(b, entry, each), rest, keywords))

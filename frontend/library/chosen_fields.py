@@ -4,6 +4,7 @@ import operator
 from collections.abc import Callable, Sequence
 from inspect import isroutine
 
+from ..cached_properties import property_of
 from ..classes import is_library
 from ..inference.builder import Builder, constant
 from ..inference.narrowing import class_of
@@ -40,7 +41,8 @@ def write_chosen(b: Builder, owner: Value, name: Value, value: Value) -> Value:
 
 def _fields(owner: Value) -> dict[str, Type]:
     assert isinstance(owner.type, Record)
-    return {} if owner.type.is_stand_in else owner.type.fields
+    fields = {} if owner.type.is_stand_in else owner.type.fields
+    return {name: type for name, type in fields.items() if not property_of(name)}
 
 
 def _is_callable(type: Type) -> bool:

@@ -35,7 +35,7 @@ from ..references import Reference
 from ..source import Definition, definition_of
 from ..tree import Label, Proxy, Transient, Value, is_transient
 from ..types import NONE, Enum, Record, Scalar, Static, Type
-from . import enums
+from . import cached_values, enums
 from .chosen_fields import is_chosen_at_run_time, read_chosen, write_chosen
 from .registry import ATTRIBUTES, METHODS, SEE_THE_TABLE, Builtin, builtin
 
@@ -87,7 +87,8 @@ def find_method(b: Builder, receiver: Value, name: str, after: type | None = Non
     if is_class:
         return value
     if isinstance(member, functools.cached_property):
-        return _recomputed(b, member, receiver)
+        compute = functools.partial(_recomputed, b, member, receiver)
+        return compute() if after else cached_values.cached_property(b, receiver, name, compute)
     if isinstance(member, property):
         return b.call(member.fget, receiver)
     if isinstance(member, staticmethod) or not hasattr(type(member), "__get__") or value is None:

@@ -1,0 +1,31 @@
+"""The shapes of the values that an instance holds for its cached properties."""
+
+from typing import Any
+
+from ..frontend.cached_properties import property_of
+from .converter.shapes import Adapter, Notes, Shape
+
+
+class CachedValue(Adapter):
+    """An instance's `__dict__`, as a tuple of the value for one name, or None if it has none."""
+
+    def coerce(self, value: Any, notes: Notes) -> object:
+        (name,) = self.names
+        return (value[name],) if name in value else None
+
+    def restore(self, value: Any, notes: Notes) -> object:
+        """What to add to the `__dict__`."""
+        return dict(zip(self.names, value or (), strict=False))
+
+
+def with_cached_values(
+    children: list[Shape], fields: tuple[str, ...]
+) -> tuple[list[Shape], tuple[str, ...]]:
+    """The shapes of a record's fields, and the attributes that they are read from."""
+    properties = [*map(property_of, fields)]
+    shapes = [
+        CachedValue(child.expected, children=[child], names=(name,)) if name else child
+        for child, name in zip(children, properties, strict=True)
+    ]
+    pairs = zip(fields, properties, strict=True)
+    return shapes, tuple("__dict__" if name else field for field, name in pairs)
