@@ -26,6 +26,7 @@ from .markers import DERIVED, nodiff
 from .runtime.collections import STAND_INS
 from .runtime.dates import DATES
 from .runtime.deques import Span
+from .subclasses import plain_base, unsupported_subclass
 from .tagged import is_number, widest
 from .types import (
     BOOL,
@@ -119,6 +120,8 @@ class ArgumentTypes:
         """Whether every instance of a class has the same type."""
         if not is_record_class(cls) or (names := declared_fields(cls)) is None:
             return False
+        if self._classes.properties.passed(cls):
+            return False
         hints = [self._classes.hints(cls).get(name, ANYTHING) for name in names]
         if self._classes.is_recursive(cls):
             return not any(each.generic for each in hints)
@@ -133,6 +136,8 @@ class ArgumentTypes:
             return _PLAIN[hint.cls]
         if type(value) is hint.cls and self._classes.is_known_recursive(hint.cls):
             return self._record(value, path)
+        if problem := unsupported_subclass(value):
+            raise UsageError(f"{_spell(path)}: {problem}")
         if hint.cls in WEAK_SCALARS:
             actual = self._type(value, ANYTHING, path, site)
             if not isinstance(actual, Scalar | Enum):
@@ -224,7 +229,11 @@ class ArgumentTypes:
     def _dict(self, value: dict[Any, object], hints: Hints, path: Path, site: str) -> Type:
         values = self._items(value.items(), hints, path, site)
         has_fixed_keys = are_mixed(values) or (*value,) in self.spread
-        if has_fixed_keys and len(hints.options) == 1 and all(type(k) is str for k in value):
+        if (
+            has_fixed_keys
+            and len(hints.options) == 1
+            and all(plain_base(type(k)) is str for k in value)
+        ):
             fields = {
                 k: self._type(v, hints, (path, f"[{k!r}]"), f"{site}.{k}") for k, v in value.items()
             }
@@ -253,7 +262,7 @@ class ArgumentTypes:
     def _record(self, value: object, path: Path) -> Record:
         if (known := self._seen.get(id(value))) is not None:
             return known
-        cls, fields = type(value), fields_of(value)
+        cls, fields = type(value), fields_of(value) | self._classes.properties.fields_of(value)
         outline = cls, self._derived, *fields, *map(type, fields.values())
         if outline in self._flat:
             return self._flat[outline]
@@ -340,7 +349,9 @@ def _numpy_type(value: np.ndarray | np.generic, path: Path) -> Type:
         )
     if isinstance(value, np.generic):
         return Scalar(value.dtype)
-    return Array(value.dtype, value.ndim, value.flags.c_contiguous)
+    return Array(
+        value.dtype, value.ndim, value.flags.c_contiguous, guarded=not value.flags.writeable
+    )
 
 
 def _captures_itself(function: object) -> bool:

@@ -13,6 +13,7 @@ import numpy as np
 from ..annotations import signature_of
 from ..callables import Code, Partial
 from ..classes import is_library, python_class
+from ..subclasses import passes_for
 from ..tree import Label, Proxy, Transient, Value
 from ..types import (
     NONE,
@@ -88,6 +89,11 @@ def classes_of(b: Builder, subject: Value, value: Value) -> Any:
             "compiled code cannot tell kinds of function or of iterator apart; "
             "use callable(), or test for Iterator"
         )
+    for cls in options:
+        if any(passes_for(cls, class_of(member)) for member in subject.members):
+            raise b.error(
+                f"compiled code cannot tell a {cls.__name__} from its base class; use a dataclass"
+            )
     return options
 
 

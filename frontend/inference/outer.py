@@ -2,9 +2,11 @@
 
 from functools import partial
 
+from ..callables import Partial
 from ..references import MISSING, Reference
+from ..subclasses import unsupported_subclass
 from ..tree import Value
-from ..types import INT, Function, Static, Tuple, reachable
+from ..types import INT, Function, Static, Tuple, Type, reachable
 from .builder import Builder
 from .program import is_fixed_by_convention
 
@@ -15,6 +17,8 @@ def read_outer(b: Builder, reference: Reference) -> Value | None:
     if contents is MISSING:
         pin()
         return None
+    if isinstance(contents, str | int) and (problem := unsupported_subclass(contents)):
+        raise b.error(f"{reference.name}: {problem}")
     if isinstance(contents, slice):
         pin()
         return b.call(slice, *map(b.literal, (contents.start, contents.stop, contents.step)))
@@ -23,7 +27,14 @@ def read_outer(b: Builder, reference: Reference) -> Value | None:
     type = b.program.input_type(reference, contents)
     if isinstance(type, Static):
         return b.literal(pin())
-    if all(isinstance(each, Function | Static) for each in reachable([type])):
+    if all(map(_is_fixed, reachable([type]))):
         pin()  # A wrapper holds no data, and a guard is the cheaper check.
     can_pin = type == INT or (isinstance(type, Tuple) and all(t == INT for t in type.items))
     return b.emit("input", [], type, reference, name=reference.name, pin=pin if can_pin else None)
+
+
+def _is_fixed(type: Type) -> bool:
+    """The keywords of a `partial` can be changed in place."""
+    if isinstance(type, Function):
+        return not (isinstance(type.target, Partial) and type.target.keywords)
+    return isinstance(type, Static)
