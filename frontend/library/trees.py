@@ -7,6 +7,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ...dialects.reachability import explore
+from ..cached_properties import property_of
+from ..classes import is_changeable
 from ..inference import integers, lists, tags
 from ..inference.builder import Builder, constant
 from ..inference.coercion import as_scalar, coerce, convert, fill_list
@@ -43,7 +45,9 @@ from ..types import (
 )
 from .arrays import elementwise, shapes
 from .dicts import copy_extras
+from .kernels import is_in_runtime
 from .registry import builtin
+from .ties import require_untied
 
 Leaf = Scalar | Array
 
@@ -181,6 +185,8 @@ class Walk:
     """Whether the other values' dicts have the same order, and may have no keys."""
     widens: bool = False
     """Whether an int that may be a float becomes one. See `as_variables`."""
+    changes_floats: bool = False
+    """If so, the values that cached properties hold are left behind."""
 
     def run(
         self,
@@ -259,7 +265,9 @@ class Walk:
             case Record():
                 read = operator.getitem if target.cls is dict else getattr
                 fields = [
-                    b.call(read, value, constant(name))
+                    constant(None)
+                    if self.changes_floats and target.cls is not dict and property_of(name)
+                    else b.call(read, value, constant(name))
                     if name in target.nodiff and type != NONE
                     else child(type, constant(name), read)
                     for name, type in target.fields.items()
@@ -407,17 +415,24 @@ def _(b: Builder, x: Value) -> Value:
 @builtin("move", splits_unions=False)
 def _(b: Builder, x: Value, dx: Value, scale: Value) -> Value:
     x = as_variables(b, x)
-    return Walk("move", _moved).run(b, x.type, x, [dx], [scale])
+    require_untied(b, "move", x)
+    return Walk("move", _moved, changes_floats=True).run(b, x.type, x, [dx], [scale])
 
 
 @builtin("tree_map", splits_unions=False)
 def _(b: Builder, f: Value, x: Value, *rest: Value) -> Value:
     x = as_variables(b, x)
-    return Walk("tree_map", _mapped).run(b, x.type, x, rest, [f])
+    if rest:
+        require_untied(b, "tree_map", x)
+    return Walk("tree_map", _mapped, changes_floats=True).run(b, x.type, x, rest, [f])
 
 
 @builtin("stop_gradient", splits_unions=False)
 def _(b: Builder, x: Value) -> Value:
-    if isinstance(x.type, Function):
+    """What can be changed in place must stay the same object. A copy of the rest may be fused."""
+    is_shared = any(map(is_changeable, reachable([x.type]))) and not is_in_runtime(b)
+    if isinstance(x.type, Array) and shapes.is_temporary(b, x):
+        is_shared = False
+    if is_shared or isinstance(x.type, Function):
         return b.emit("op", [x], x.type, "ad.stop_gradient")
     return Walk("stop_gradient", _stopped).run(b, x.type, x)

@@ -137,3 +137,16 @@ def test_a_second_derivative_through_a_rule_whose_array_is_taped():
         return np.sum((x + cube(np.zeros((2, 1)) + x).sum(1)) ** 2) if x[0] > 0 else x @ x
 
     assert tanoak.hessian(f)(np.array([1.0, 2.0])).tolist() == [[302, 174], [174, 1130]]
+
+
+def test_what_is_stopped_is_still_the_same_object():
+    def f(x: np.ndarray):
+        y, terms = x * x, [x[0]]
+        target, stopped = tanoak.stop_gradient(y), tanoak.stop_gradient(terms)
+        y += x
+        terms.append(x[1])
+        return (target * x).sum() * len(stopped)
+
+    x = np.array([1.0, 2.0])
+    value, slope = tanoak.value_and_grad(f)(x)
+    assert (value, slope.tolist()) == (f(x), [4, 12])
