@@ -105,4 +105,4 @@ def _compiler() -> str:
     ]
     files += [spec.origin for spec in map(find_spec, _LIBRARIES) if spec and spec.origin]
     stamps = [(file, (stat := os.stat(file)).st_size, stat.st_mtime_ns) for file in sorted(files)]
-    return digest((sys.version, stamps))
+    return digest((sys.version, sys.flags.optimize, stamps))

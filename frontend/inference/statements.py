@@ -102,6 +102,8 @@ class Statements(Exceptions):
                 self.raise_statement(exception)
             case ast.Try():
                 self.try_statement(node, self.run, self.dead_after(node))
+            case ast.Assert() if self.frame.is_users and not __debug__:
+                pass
             case ast.Assert():
                 self.conditional(node.test, lambda: None, partial(self._refute, node))
             case ast.FunctionDef(name) if name not in self.scope.functions:

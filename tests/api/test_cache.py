@@ -110,3 +110,15 @@ def test_a_fingerprint_covers_what_a_class_computed_as_it_was_made():
     first = fingerprints(1.0, True)
     assert fingerprints(1.0, True) == first
     assert set(fingerprints(2.0, False)).isdisjoint(first)
+
+
+def test_assertions_follow_the_interpreters_option(tmp_path):
+    (tmp_path / "checked.py").write_text("def f(x):\n    assert x > 0\n    return __debug__\n")
+    command = "import checked, tanoak; print(tanoak.jit(checked.f)(-1.0))"
+
+    def run(*flags):
+        arguments = [sys.executable, *flags, "-c", command]
+        return subprocess.run(arguments, capture_output=True, text=True, cwd=tmp_path, timeout=120)
+
+    assert "AssertionError" in run().stderr
+    assert run("-O").stdout == "False\n"
