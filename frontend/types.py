@@ -95,6 +95,8 @@ class Array(Type):
     """Whether it may be a view that NumPy lets no one write, such as `broadcast_to` gives."""
     is_part: bool = False
     """Whether it may be `.real` or `.imag` of a complex array, which is a copy and not a view."""
+    guarded: bool = False
+    """Whether it may view a read-only array from outside, so that each write needs a test."""
 
     @property
     def element(self) -> Scalar:
@@ -328,7 +330,7 @@ def _join_family(a: Type, b: Type) -> Type:
     match a, b:
         case Array(), Array():
             flags = a.contiguous and b.contiguous, a.read_only or b.read_only
-            return Array(a.dtype, a.rank, *flags, a.is_part or b.is_part)
+            return Array(a.dtype, a.rank, *flags, a.is_part or b.is_part, a.guarded or b.guarded)
         case Tuple(), Tuple() if len(a.items) == len(b.items):
             return Tuple(tuple(map(join, a.items, b.items)))
         case List(), List():

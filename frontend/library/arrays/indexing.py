@@ -17,6 +17,7 @@ from ...runtime import arrays, grids
 from ...tree import Value
 from ...types import INT, NEVER, NONE, WEAK_SCALARS, Array, List, Scalar, Tuple, is_kind
 from ..kernels import is_in_kernel, is_in_runtime
+from ..read_only import require_writeable
 from ..registry import builtin, method
 from ..slices import as_integer, is_slice, span_of
 from . import layouts, overlaps, shapes
@@ -110,6 +111,7 @@ def _assign(b: Builder, selection: _Selection, value: Value, combine: object = N
         )
     if array_type(target).read_only:
         raise b.error("this may be a read-only view, such as broadcast_to gives; take a .copy()")
+    require_writeable(b, target)
     while rank_of(value) > len(shape):
         b.check(
             integers.compare(b, "==", shape_of(b, value)[0], 1),
