@@ -5,11 +5,12 @@ from dataclasses import replace
 from functools import partial
 from types import FunctionType
 
-from ..callables import Code, Transform
+from ...dialects.agg import BY_IDENTITY
+from ..callables import Code, Partial, Transform
 from ..classes import is_library
 from ..inference.builder import Builder, constant
 from ..inference.frames import Closure, make_function
-from ..inference.functions import bind_arguments, closure_of
+from ..inference.functions import bind_arguments, closure_of, signature_of
 from ..inference.instances import call_instance, instantiate
 from ..inference.narrowing import class_of
 from ..inference.records import read_field
@@ -28,9 +29,19 @@ from ..types import (
     reachable,
 )
 from . import scalars
-from .objects import bind
+from .objects import bind, unnamed
 from .registry import Builtin, builtin
-from .requests import Entry, Form, Request, entries_of, name_of, prepare, protected
+from .requests import (
+    Auxiliary,
+    Entry,
+    Form,
+    Request,
+    entries_of,
+    name_of,
+    parameter_names,
+    prepare,
+    roots_of,
+)
 from .trees import CONVERT, DIRECTION, Leaf, Walk, derivative_type, fixed_type, tangent_type
 
 Keywords = Mapping[str, Value]
@@ -47,7 +58,7 @@ def call_transform(
 ) -> Value:
     callee, values = captures[0], [*arguments, *keywords.values()]
     match transform.kind:
-        case "jit" | "value":
+        case "jit":
             return b.call(callee, *arguments, **keywords)
         case "checkpoint":
             _rehearse(b, callee, arguments, keywords)
@@ -55,6 +66,8 @@ def call_transform(
         case "rule":
             _rehearse(b, callee, arguments, keywords)
             return _with_rule(b, captures, _positional(b, callee, arguments, keywords))
+    keywords = {**keywords, **_varied_defaults(b, transform.wrt, callee, arguments, keywords)}
+    values = [*arguments, *keywords.values()]
     form = Form(entries_of(b, transform.wrt, callee, len(arguments), keywords), tuple(keywords))
     is_single = not isinstance(transform.wrt, tuple)
     if transform.kind == "hessian":
@@ -70,6 +83,10 @@ def call_transform(
         )
         return slopes[0] if is_single else b.tuple(slopes)
     request = prepare(b, callee, values, replace(form, is_scalar=True, has_aux=transform.has_aux))
+    pair = None
+    if transform.has_aux and Auxiliary in b.program.varied_classes:
+        # The sweep holds `aux` constant, which an enclosing derivative must not.
+        pair = unnamed(b, _evaluate(b, prepare(b, callee, values, form)))
     type = request.instance.result
     one = scalars.number(1, type.parts[0] if transform.has_aux else type)  # pyright: ignore[reportArgumentType]
     value, slopes = _pull_back(
@@ -77,10 +94,45 @@ def call_transform(
     )
     slope = slopes[0] if is_single else b.tuple(slopes)
     if transform.has_aux:
-        value = b.tuple([b.part(value, 0), read_field(b, b.part(value, 1), "value")])
+        aux = b.part(pair, 1) if pair else read_field(b, b.part(value, 1), BY_IDENTITY)
+        value = b.tuple([b.part(value, 0), aux])
     if transform.kind == "value_and_grad":
         return b.tuple([value, slope])
     return b.tuple([slope, b.part(value, 1)]) if transform.has_aux else slope
+
+
+def _varied_defaults(
+    b: Builder, wrt: object, callee: Value, arguments: Sequence[Value], keywords: Keywords
+) -> Keywords:
+    """The default value of each parameter that `wrt` names and the call leaves out."""
+    while isinstance(callee.type, Function) and isinstance(callee.type.target, Transform):
+        callee = b.part(callee, 0)
+    if isinstance(callee.type, Function) and isinstance(target := callee.type.target, Partial):
+        function, *given = b.parts(callee)
+        count = len(given) - len(target.keywords)
+        bound = dict(zip(target.keywords, given[count:], strict=True))
+        names = parameter_names(callee.type)
+        roots = [names[r] if isinstance(r, int) and r < len(names) else r for r in roots_of(b, wrt)]
+        named = tuple(root for root in roots if isinstance(root, str))
+        own = {name: bound[name] for name in named if name in bound and name not in keywords}
+        positional = [*given[:count], *arguments]
+        return {**own, **_varied_defaults(b, named, function, positional, bound | {**keywords})}
+    if (closure := _closure_behind(b, callee)) is None:
+        return {}
+    parameters = [*signature_of(closure.node).parameters.values()]
+    absent = {
+        p.name
+        for at, p in enumerate(parameters)
+        if p.name not in keywords
+        and (
+            p.kind is p.KEYWORD_ONLY or (p.kind is p.POSITIONAL_OR_KEYWORD and at >= len(arguments))
+        )
+        and not {at, p.name}.isdisjoint(roots_of(b, wrt))
+    }
+    if not absent:
+        return {}
+    values = bind_arguments(b, closure, b.parts(callee), arguments, keywords)
+    return {p.name: value for p, value in zip(parameters, values, strict=True) if p.name in absent}
 
 
 def _transformed(kind: str, b: Builder, f: Value, **options: Value) -> Value:
@@ -155,12 +207,12 @@ def _value(b: Builder, request: Request, raw: Value) -> Value:
 
 
 def _evaluate(b: Builder, request: Request) -> Value:
-    callee, *rest = request.operands
-    return _value(
-        b,
-        request,
-        call_instance(b, request.instance, [callee, *protected(b, request.instance, rest)]),
-    )
+    """The function's result, with no write left behind."""
+    if not request.instance.effects:
+        return _value(b, request, call_instance(b, request.instance, request.operands))
+    b.program.clones_arrays = True
+    (raw,) = request.emit("preview", [], [request.instance.result])
+    return _value(b, request, raw)
 
 
 def _pull_back(
@@ -260,20 +312,23 @@ def _positional(
     b: Builder, callee: Value, arguments: Sequence[Value], keywords: Keywords
 ) -> Sequence[Value]:
     """Every argument by position, with defaults filled in and ints made floats as annotated."""
-    match callee.type:
-        case Function(Closure() as closure):
-            pass
-        case Function(Code() as function) | Static(FunctionType() as function) if not is_library(
-            getattr(function, "sample", function)
-        ):
-            closure = closure_of(b, function)
-        case _:
-            closure = None
+    closure = _closure_behind(b, callee)
     if closure is None or (a := closure.node.args).vararg or a.kwarg or a.kwonlyargs:
         if keywords:
             raise b.error("pass the arguments of this function by position")
         return arguments
     return list(bind_arguments(b, closure, b.parts(callee), arguments, keywords))
+
+
+def _closure_behind(b: Builder, callee: Value) -> Closure | None:
+    match callee.type:
+        case Function(Closure() as closure):
+            return closure
+        case Function(Code() as function) | Static(FunctionType() as function) if not is_library(
+            getattr(function, "sample", function)
+        ):
+            return closure_of(b, function)
+    return None
 
 
 # Steering

@@ -11,6 +11,8 @@ from dataclasses import dataclass
 from typing import Annotated, Any, NamedTuple
 
 from ...diagnostics import CompileError, UsageError, did_you_mean
+from ...dialects.agg import BY_IDENTITY
+from ...dialects.reachability import explore
 from ..annotations import signature_of
 from ..callables import Code, Partial, Transform
 from ..inference.builder import Builder, constant
@@ -18,6 +20,7 @@ from ..inference.coercion import as_scalar, convert
 from ..inference.frames import Closure
 from ..inference.instances import call_instance, instantiate, passed, take_effects
 from ..inference.narrowing import class_of
+from ..inference.program import Outdated
 from ..inference.records import new_record
 from ..markers import nodiff
 from ..tagged import is_tagged, numbers_in
@@ -38,8 +41,9 @@ from ..types import (
     reachable,
 )
 from .arrays import shapes
-from .copies import clones
+from .cached_values import note_varied
 from .objects import fields_of_record, unnamed
+from .state import protected
 from .trees import CONVERT, as_variables, fixed_type
 
 
@@ -53,7 +57,7 @@ class Entry(NamedTuple):
 
 @dataclass(frozen=True)
 class Auxiliary:
-    value: Annotated[object, nodiff]
+    _by_identity: Annotated[object, nodiff]
 
 
 @dataclass(frozen=True)
@@ -95,6 +99,7 @@ def prepare(b: Builder, callee: Value, arguments: Sequence[Value], form: Form) -
     if any(is_transient(each.type) for each in (callee, *arguments)):
         raise b.error("an iterator cannot be passed to a derivative; make it a list with list(...)")
     b.program.note_derivative()
+    note_varied(b, (arguments[entry.argument].type for entry in form.entries))
     originals = [_chosen(b, arguments, entry) for entry in form.entries]
     types = [value.type for value in originals]
     varied = [_converted(b, value, fixed_type(b, value.type)) for value in originals]
@@ -131,7 +136,10 @@ def prepare(b: Builder, callee: Value, arguments: Sequence[Value], form: Form) -
         raise b.error(
             f"the function returns {instance.result}, which has no float to differentiate"
         )
-    if b.program.calls:  # At the root, the API hides the writes.
+    if Auxiliary not in b.program.varied_classes and _asks_for_aux(instance):
+        b.program.varied_classes.add(Auxiliary)
+        raise Outdated
+    if b.program.calls or not b.program.on_copies:  # At the root, the API hides the writes.
         operands[1:] = protected(b, instance, operands[1:])
     kept = {part for each in operands for part in (each, *(each.parts or ()))}
     rebuilt = [arguments[entry.argument] for entry in form.entries if entry.path]
@@ -141,21 +149,10 @@ def prepare(b: Builder, callee: Value, arguments: Sequence[Value], form: Form) -
     )
 
 
-def protected(b: Builder, instance: Instance, values: Sequence[Value]) -> list[Value]:
-    """`values`, with copies of those in which `instance` may write."""
-    written = _written_types(instance, values)
-    exposed = [value for value in values if not written.isdisjoint(reachable([value.type]))]
-    copies = dict(zip(exposed, clones(b, exposed), strict=True)) if exposed else {}
-    return [copies.get(value, value) for value in values]
-
-
-def _written_types(instance: Instance, values: Sequence[Value]) -> frozenset[Type]:
-    written = {write.type for write in instance.effects}
-    dtypes = {type.dtype for type in written if isinstance(type, Array)}
-    arrays = {
-        t for t in reachable(v.type for v in values) if isinstance(t, Array) and t.dtype in dtypes
-    }
-    return frozenset(written | arrays)
+def _asks_for_aux(instance: Instance) -> bool:
+    """Whether it leads to another derivative call that has `has_aux`."""
+    inner = explore(_callees(instance), _callees)
+    return any(isinstance(t, Record) and t.cls is Auxiliary for i in inner for t in i.result.parts)
 
 
 def _require_no_identity(b: Builder, copied: Sequence[Value]) -> None:
@@ -164,6 +161,10 @@ def _require_no_identity(b: Builder, copied: Sequence[Value]) -> None:
             "this derivative works on a copy of objects that the function compares with 'is'; "
             "compare a name or an index"
         )
+
+
+def _callees(instance: Instance) -> list[Instance]:
+    return [step.callee for step in instance.body.all_steps() if step.callee]
 
 
 def _converted(b: Builder, value: Value, type: Type) -> Value:
@@ -190,7 +191,7 @@ def _finished(b: Builder, result: Value, form: Form) -> Value:
         pair = unnamed(b, result)
         if not (isinstance(pair.type, Tuple) and len(pair.type.items) == 2):
             raise b.error(f"with has_aux the function must return (value, aux), not {result.type}")
-        aux = new_record(b, Auxiliary, {"value": b.part(pair, 1)})
+        aux = new_record(b, Auxiliary, {BY_IDENTITY: b.part(pair, 1)})
         return b.tuple([one_float(b.part(pair, 0)), aux])
     if form.is_scalar:
         return one_float(result)
@@ -266,13 +267,18 @@ def entries_of(
     for each in wrt if isinstance(wrt, tuple) else (wrt,):
         root, path = _parsed(b, str(each))
         if root not in places:
-            hint = did_you_mean(str(root), names)
+            hint = "; pass it" if root in names else did_you_mean(str(root), names)
             raise _misuse(b, f"wrt: the call has no argument {root!r}{hint}")
         entries.append(Entry(places[root], path))
     for first, second in itertools.permutations(entries, 2):
         if first.argument == second.argument and first.path == second.path[: len(first.path)]:
             raise _misuse(b, "wrt: one entry lies within another; list only the outer one")
     return tuple(entries)
+
+
+def roots_of(b: Builder, wrt: object) -> list[object]:
+    """The position or name at which each entry starts."""
+    return [_parsed(b, str(each))[0] for each in (wrt if isinstance(wrt, tuple) else (wrt,))]
 
 
 def _parsed(b: Builder, text: str) -> tuple[object, tuple[tuple[bool, Any], ...]]:

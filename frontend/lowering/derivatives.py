@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from xdsl.dialects.builtin import TensorType, f64
 from xdsl.ir import Attribute, SSAValue
 
-from ...dialects import ad, agg
+from ...dialects import ad, agg, core
 from ...passes.emitter import Values
 from ..tagged import is_tagged
 from ..tree import Derived, Step
@@ -47,6 +47,9 @@ def request(f: "FunctionLowering", step: Step) -> Values:
     operands, count = f.all(step.operands), len(instance.body.parameters)
     arguments = f.module.arguments(f, instance, operands[:count])
     w, types = f.writer, [result.type for result in step.results]
+    if kind == "preview":
+        copies = w.insert(core.CloneOp(arguments)).copies
+        return list(map(w.as_memory, w.call(f.module.function(instance), copies), types))
     callee, results = f.module.function(instance).sym_name.data, list(map(w.types.of_values, types))
     op = w.insert(_REQUESTS[kind](callee, arguments, wrt, results, operands[count:]))
     return list(map(w.as_memory, op.results, types))

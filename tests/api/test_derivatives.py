@@ -145,3 +145,10 @@ def test_a_loop_reuses_code_and_a_gradient_pickles(monkeypatch):
 def test_a_wrong_request_is_a_type_error(request_, message):
     with pytest.raises(TypeError, match=message):
         request_()
+
+
+def test_an_outer_derivative_sees_the_aux_of_an_inner_one():
+    def cube(x: float) -> float:
+        return tanoak.grad(lambda y: (y * y, y**3), has_aux=True)(x)[1]
+
+    assert tanoak.value_and_grad(cube)(2.0) == (8, 12)
