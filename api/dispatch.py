@@ -5,11 +5,13 @@ anything happens. Only when none fits is the function translated again.
 """
 
 from collections.abc import Callable, Hashable
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from typing import Any
 
+from ..diagnostics import uninterruptible
 from ..frontend.callables import Code, split_callable
 from .converter.caller import Misfit
+from .converter.lasting import Restores
 from .guesses import disproved_by
 from .locking import compiling
 from .saving import restored, save
@@ -19,13 +21,28 @@ from .wrappers import Compiled, P, R, refuse
 _MOST_FAMILIES = 1024
 _MOST_SPECIALISATIONS = 64
 
+_RESTORES = {
+    "jit": Restores.NOTHING,
+    "product": Restores.FLOAT_PRIMALS,
+    "preview": Restores.EVERYTHING,
+}
+"""For the kinds that just call their function. The others are derivatives."""
+
 _Table = dict[Hashable, list[Specialisation]]
 """By the classes of the arguments and the keywords' names, the latest first."""
 
 
 @lru_cache(_MOST_FAMILIES)
-def _table_of(family: Hashable, keeps_arguments: bool, fastmath: bool) -> _Table:
+def _table_of(family: Hashable, restores: Restores, fastmath: bool) -> _Table:
     return {}
+
+
+@cache
+@uninterruptible
+def _compiler() -> Any:
+    from . import translating  # It imports the whole compiler, which a cached call can spare.
+
+    return translating
 
 
 def _family(function: object) -> Hashable:
@@ -42,8 +59,11 @@ def _family(function: object) -> Hashable:
 class PythonFunction(Compiled[P, R]):
     def __init__(self, kind: str, function: Callable[..., Any], options: dict[str, Any]) -> None:
         super().__init__(kind, function, options)
-        self._root = function if kind in ("jit", "value") else self
-        self._modes = kind != "jit", options["fastmath"]
+        self._root = function if kind in _RESTORES else self
+        restores = _RESTORES.get(kind, Restores.FLOAT_HOLDERS)
+        if isinstance(function, PythonFunction) and not restores:
+            restores = function._modes[0]
+        self._modes: tuple[Restores, bool] = restores, options["fastmath"]
 
     @cached_property
     def _table(self) -> _Table:
@@ -66,9 +86,9 @@ class PythonFunction(Compiled[P, R]):
         return self._specialise(key, values, (*kwargs,), tried)
 
     def ir(self, /, *args: P.args, **kwargs: P.kwargs) -> str:
-        from .translating import printed
-
-        return printed(Request((*args, *kwargs.values(), self._root), (*kwargs,), *self._modes))
+        return _compiler().printed(
+            Request((*args, *kwargs.values(), self._root), (*kwargs,), *self._modes)
+        )
 
     def _specialise(
         self,
@@ -99,9 +119,7 @@ class PythonFunction(Compiled[P, R]):
             if not tried and (saved := restored(request)):
                 self._table[key] = saved
                 return None
-            from .translating import specialise  # It imports the whole compiler.
-
-            fresh = specialise(request)
+            fresh = _compiler().specialise(request)
             save(request, fresh)
             self._table[key] = [fresh, *tried][:_MOST_SPECIALISATIONS]
             return fresh

@@ -6,7 +6,10 @@ from ..frontend.markers import STRETCH
 STRAY_NAN = "StrayNaN"
 """Under fast math: no zero derivative meets an infinite or NaN partial."""
 
-_GUESSES = STRETCH, STRAY_NAN
+READ_ONLY = "ReadOnlyArgument"
+"""In a loaded function: no memref that it may write is read-only."""
+
+_GUESSES = STRETCH, STRAY_NAN, READ_ONLY
 
 
 def disproved_by(error: Exception) -> frozenset[str]:

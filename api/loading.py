@@ -2,6 +2,7 @@
 
 import inspect
 import keyword
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 from operator import attrgetter
@@ -11,7 +12,7 @@ from typing import Any, NamedTuple
 
 from xdsl.dialects.builtin import ModuleOp, SymbolRefAttr, UnitAttr
 
-from ..diagnostics import UsageError, did_you_mean, with_deep_stack
+from ..diagnostics import UsageError, did_you_mean, uninterruptible, with_deep_stack
 from ..dialects import ad, adt, agg
 from ..dialects.symbols import Symbols, flat_name
 from ..dialects.text import decode_source, parse_module, print_module
@@ -23,8 +24,9 @@ from ..passes.entries import Kind, add_entry, find_entry, keep_only
 from ..passes.lower_to_core.table import DIALECTS
 from .cache import cached
 from .converter.caller import Caller, Misfit
-from .converter.shapes import unpacked
-from .guesses import disproved_by
+from .converter.lasting import Restores
+from .converter.shapes import ReadOnly, unpacked
+from .guesses import READ_ONLY, disproved_by
 from .locking import compiling
 from .plain_hints import declarations_of
 from .plain_order import copy_key_order
@@ -71,7 +73,7 @@ class _Recipe(NamedTuple):
     steps: tuple[_Step, ...] = ()
     fastmath: bool = False
     disproved: tuple[str, ...] = ()
-    keeps_arguments: bool = False
+    restores: Restores = Restores.NOTHING
 
     @property
     def gives_slopes(self) -> bool:
@@ -89,6 +91,7 @@ class _Source:
         self.module = checked_copy(parse_module(text, path))
         self.symbols = Symbols(self.module)
         self._callers: dict[_Recipe, Caller] = {}
+        self._disproved: defaultdict[_Recipe, set[str]] = defaultdict(set)
         self._differentiable: dict[str, list[int]] = {}
         types = [op.clone() for op in self.module.ops if isinstance(op, agg.StructOp | adt.DataOp)]
         self._derived = DerivedTypes(Symbols(ModuleOp(types)))
@@ -104,10 +107,13 @@ class _Source:
     def differentiable(self, name: str) -> list[int]:
         if name not in self._differentiable:
             with compiling:
-                types = map(self._derived.normal, self.symbols.function(name).function_type.inputs)
-                found = [at for at, t in enumerate(types) if self._derived.is_differentiable(t)]
-                self._differentiable[name] = found
+                self._differentiable[name] = self._find_differentiable(name)
         return self._differentiable[name]
+
+    @uninterruptible
+    def _find_differentiable(self, name: str) -> list[int]:
+        types = map(self._derived.normal, self.symbols.function(name).function_type.inputs)
+        return [at for at, type in enumerate(types) if self._derived.is_differentiable(type)]
 
     @cached_property
     def _is_cacheable(self) -> bool:
@@ -124,12 +130,14 @@ class _Source:
                     name_results(plan.result, self.declarations)
                     for struct in ordered_structs(plan.parameters) if recipe.gives_slopes else ():
                         struct.exact = True
-                    self._callers[recipe] = Caller(plan, library, name, recipe.keeps_arguments)
+                    self._callers[recipe] = Caller(plan, library, name, recipe.restores)
         return self._callers[recipe]
 
     def revise(self, recipe: _Recipe, disproved: frozenset[str]) -> Caller:
         """From now on, answer `recipe` with code that does not make these guesses."""
-        self._callers[recipe] = self.caller(recipe._replace(disproved=(*disproved,)))
+        self._disproved[recipe] |= disproved
+        guesses = tuple(sorted(self._disproved[recipe]))
+        self._callers[recipe] = self.caller(recipe._replace(disproved=guesses))
         return self._callers[recipe]
 
     @with_deep_stack
@@ -148,6 +156,7 @@ class _Source:
         keep_only(module, [name])
         return module, name
 
+    @with_deep_stack
     def _compile(self, recipe: _Recipe) -> tuple[Any, Any, str]:
         from .native import compile_entry, plain_plan  # The passes are slow to import.
 
@@ -156,7 +165,8 @@ class _Source:
         names = self.names(recipe)
         if recipe.steps and (last := recipe.steps[-1]).kind in ("jvp", "vjp"):
             names += [f"tangents[{at}]" for at in last.entries] if last.kind == "jvp" else ["seed"]
-        return plain_plan(module, name, names).narrowed(written), library, name
+        plan = plain_plan(module, name, names).narrowed(written)
+        return plan.guarding(READ_ONLY in recipe.disproved), library, name
 
 
 class _Declared:
@@ -178,16 +188,17 @@ class LoadedFunction(IrFunction):
     def __init__(self, kind: str, function: Any, options: dict[str, Any]) -> None:
         super().__init__(kind, function, options)
         self.source: _Source = function.source
-        name, steps, fastmath, _, keeps_arguments = function.recipe
+        name, steps, fastmath, _, restores = function.recipe
         fields: dict[str, Any] = {
             key: value for key, value in options.items() if key in _Step._fields
         }
         if kind == "rule":
             fields = {mode: self._rule_name(rule) for mode, rule in fields.items() if rule}
-        if kind not in ("jit", "value"):
+        if kind not in ("jit", "preview"):
             steps += (_Step(kind, **fields),)
-        keeps_arguments |= kind not in ("jit", "checkpoint", "rule")
-        self.recipe = _Recipe(name, steps, options.get("fastmath", fastmath), (), keeps_arguments)
+        if kind not in ("jit", "checkpoint", "rule"):
+            restores = Restores.EVERYTHING if kind == "preview" else Restores.FLOAT_HOLDERS
+        self.recipe = _Recipe(name, steps, options.get("fastmath", fastmath), (), restores)
         derivatives = (step for step in reversed(steps) if (step.kind, step.mode) in _REQUESTS)
         self._last_derivative = next(derivatives, None)
 
@@ -207,12 +218,12 @@ class LoadedFunction(IrFunction):
             results = caller.call(args)
         except Misfit as misfit:
             raise UsageError(str(misfit)) from None
-        except RuntimeError as error:
+        except (RuntimeError, ReadOnly) as error:
             if not (disproved := disproved_by(error)):
                 raise
             self._caller = self.source.revise(self.recipe, disproved)
             vars(self).pop("_structs", None)
-            results = self._caller.call(args)
+            return self(*args)
         if self._last_derivative is not None:
             if self._structs and any(map(_HAS_MET_OTHER_ORDER, self._structs)):
                 self._order_keys(self._last_derivative, args, results)

@@ -16,7 +16,9 @@ from ..dialects.text import new_context
 from ..passes.call_graph import CallGraph
 from ..passes.differentiate.storage import Storage
 from ..passes.entries import find_entry, keep_only
+from ..passes.guard_writes import guard_writes
 from ..passes.lower_to_native import LowerToNative
+from ..passes.pipeline import FIRST_ORDER, TO_CORE, run_passes
 from ..passes.pruning import drop_idle_rules
 from ..passes.source_view import signature_of
 from .cache import cached
@@ -26,7 +28,7 @@ from .converter.caller import Caller, Misfit, Plan
 from .converter.linking import prepare_converter
 from .converter.records import Access
 from .converter.shapes import Extent, Shape
-from .guesses import STRAY_NAN
+from .guesses import READ_ONLY, STRAY_NAN
 from .placing import Offsets, Placer
 from .plain_shapes import Constructor, NarrowIntegers, Row, Struct
 from .values import Parameters
@@ -49,8 +51,13 @@ class Compilation(NamedTuple):
 class NativeFunction:
     """A public function of a library. `module` is the one that the library was compiled from."""
 
-    def __init__(self, module: ModuleOp, library: Library, name: str) -> None:
-        self._caller = Caller(plain_plan(module, name), library, name)
+    def __init__(
+        self, module: ModuleOp, library: Library, name: str, written: Sequence[bool] = ()
+    ) -> None:
+        plan = plain_plan(module, name)
+        self._caller = Caller(
+            plan.narrowed(written).guarding(False) if written else plan, library, name
+        )
 
     def __call__(self, *arguments: Any) -> list[Any]:
         """The function's results."""
@@ -58,6 +65,8 @@ class NativeFunction:
             return self._caller.call(arguments)
         except Misfit as misfit:
             raise UsageError(str(misfit)) from None
+        except shapes.ReadOnly:
+            raise UsageError("the function may write an array that is read-only") from None
 
     def live_allocations(self, *arguments: Any) -> int:
         """The objects that a call leaks."""
@@ -66,8 +75,7 @@ class NativeFunction:
 
 def compile_function(module: ModuleOp, name: str, fast_math: bool = False) -> NativeFunction:
     """Compile one function of a checked module, which is lowered in place."""
-    library, name, _ = compile_entry(module, name, fast_math)
-    return NativeFunction(module, library, name)
+    return NativeFunction(module, *compile_entry(module, name, fast_math))
 
 
 @with_deep_stack
@@ -80,6 +88,9 @@ def compile_entry(
     keep_only(module, [name])
     drop_idle_rules(module)
     on_nan = STRAY_NAN if fast_math and STRAY_NAN not in disproved else ""
+    if READ_ONLY in disproved:
+        run_passes(module, (*FIRST_ORDER, *TO_CORE))
+        guard_writes(module)
     LowerToNative(on_nan).apply(new_context(), module)
     library = compile_module(module, fast_math, cached)
     return Compilation(library, name, _written(Symbols(module), name))

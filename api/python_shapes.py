@@ -21,6 +21,7 @@ from ..frontend.runtime.collections import STAND_INS
 from ..frontend.runtime.dates import DATES
 from ..frontend.tagged import TAGS, is_tagged, numbers_in, payload_type
 from ..frontend.types import Type
+from .cached_shapes import with_cached_values
 from .callable_shapes import Closure, Known
 from .collection_shapes import Bits, Ends, Ring
 from .converter import adapters, shapes
@@ -42,7 +43,7 @@ class PythonPlacer(Placer[Type]):
     def shape(self, type: Type, offsets: Offsets) -> Shape:
         shape, identified = super().shape(type, offsets), self.representation.identified
         if identified and not identified.isdisjoint(types.reachable([type])):
-            shape.spans = ()  # What is packed apart could never be the same as another argument.
+            shape.has_identity = True
         return shape
 
     def make(self, type: Type, offsets: Offsets) -> Shape:
@@ -63,7 +64,9 @@ class PythonPlacer(Placer[Type]):
             case types.Enum():
                 return self._enum(type, offsets)
             case types.Array():
-                return self.array(held, offsets, f"a {expected}", type.dtype, exact=True)
+                array = self.array(held, offsets, f"a {expected}", type.dtype, exact=True)
+                array.guarded = type.guarded
+                return array
             case types.Tuple():
                 return _tuple(expected, self.parts(type.items, offsets))
             case Words():
@@ -122,6 +125,8 @@ class PythonPlacer(Placer[Type]):
 
     def _record(self, type: types.Record, offsets: Offsets) -> Shape:
         children, names = self.parts(type.parts, offsets), (*type.fields,)
+        if type.cls is not dict:
+            children, names = with_cached_values(children, names)
         options = _container(type.cls)
         if type.cls.__dictoffset__:
             options["absent"] = tuple(sorted(type.absent))

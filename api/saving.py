@@ -139,7 +139,7 @@ def _find(module: str, name: str) -> object:
     return named(module, name) if name else sys.modules.get(module)
 
 
-class _Unpickler(pickle.Unpickler):
+class _Unpickler(cache.Unpickler):
     def __init__(self, stream: io.BytesIO, prints: Fingerprints) -> None:
         super().__init__(stream)
         self._prints = prints

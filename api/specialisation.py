@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from ..frontend.references import MISSING, Guard, Reference
 from ..frontend.types import Static
 from .converter.caller import Caller, Misfit
+from .converter.lasting import Restores
 from .faults import finished
 
 
@@ -17,7 +18,7 @@ class Request(NamedTuple):
     values: tuple[Any, ...]
     """The positional arguments, the keyword arguments and the callable."""
     keywords: tuple[str, ...]
-    keeps_arguments: bool
+    keeps_arguments: Restores
     fastmath: bool
     disproved: frozenset[str] = frozenset()
     """The guesses that earlier calls have shown to be wrong."""

@@ -80,7 +80,7 @@ def jvp(
     if len(primals) != len(tangents):
         refuse(f"expected a tangent for each of {len(primals)} primals, found {len(tangents)}")
     if not isinstance(f, IrFunction):
-        return _compiled("value", partial(_forward, f), fastmath)(primals, tangents)
+        return _compiled("product", partial(_forward, f), fastmath)(primals, tangents)
     wrt = tuple(at for at in f.differentiable() if at < len(primals) and tangents[at] is not None)
     return _compiled("jvp", f, fastmath, wrt=wrt)(*primals, *(tangents[at] for at in wrt))
 
@@ -92,29 +92,34 @@ def vjp(
     """`f(*primals)` and one cotangent per primal. `seed` may be any function of the value."""
     primals = _one_each("primals", primals)
     if callable(seed):
-        seed = seed(_compiled("value", f, fastmath)(*primals))
+        seed = seed(_compiled("preview", f, fastmath)(*primals))
     if not isinstance(f, IrFunction):
-        return _compiled("value", partial(_reverse, f), fastmath)(primals, seed)
+        return _compiled("product", partial(_reverse, f), fastmath)(primals, seed)
     wrt = tuple(f.differentiable())
     value, *cotangents = _compiled("vjp", f, fastmath, wrt=wrt)(*primals, seed)
     return value, tuple(map(dict(zip(wrt, cotangents, strict=True)).get, range(len(primals))))
 
 
 def pack(x: _X) -> _X:
-    """`x`, converted once by each function that takes it. It must not be changed afterwards."""
+    """A snapshot of `x`, taken now, which each function that takes it converts only once."""
     return x if type(x) is Packed else cast(_X, Packed(x))
 
 
 def _forward(f, primals, tangents):
-    return jvp(f, primals, tangents)
+    """To compiled code, `jvp` with no annotations that would turn its tuples into sequences."""
 
 
 def _reverse(f, primals, seed):
-    return vjp(f, primals, seed)
+    """The same for `vjp`."""
+
+
+vars(_forward).update(vars(jvp))
+vars(_reverse).update(vars(vjp))
 
 
 def _compiled(kind: str, f: Callable[..., Any], fastmath: bool, **options: object) -> Any:
-    """Besides the public kinds, `value` is `jit` with the arguments left unchanged."""
+    """Besides the public kinds, there are `preview`, which is `jit` with no write left behind, and
+    `product`, which is `jit` of a call of `jvp` or `vjp`."""
     inner = f.__tanoak__.options if isinstance(f, Compiled) else {}
     options["fastmath"] = bool(fastmath or inner.get("fastmath"))
     return wrap(kind, f, options, PythonFunction)

@@ -5,6 +5,7 @@ recurses. A part that occurs twice is taken twice, as a derivative has it twice.
 """
 
 import inspect
+from collections import deque
 from collections.abc import Hashable, Iterable, Sequence
 from functools import lru_cache
 from itertools import chain
@@ -19,10 +20,12 @@ from ..frontend.classes import ANYTHING, Classes, Hint, Hints, fields_of, is_rec
 from ..frontend.markers import nodiff
 from .converter.shapes import Packed, describe, unpacked
 from .declarations import PLAIN, Declarations, declarations_in
+from .snapshots import snapshot
 
 _FLOATS = (float, complex, np.inexact)
 _INTEGERS = (int, np.integer)
 _CONTAINERS = (list, tuple, dict)
+_OTHER_CONTAINERS = (*_CONTAINERS, deque)
 _MOST_CLASSES = 1024
 _REPEATS_UNCHECKED = 20_000
 _LEAVE = object()
@@ -71,14 +74,23 @@ class Tree:
 
     def __init__(self, x: Any, *others: Any) -> None:
         self.leaves: list[Sequence[Any]] = []
-        self._root = unpacked(x)
+        self._opened: dict[Packed, Any] = {}
+        self._root = self._open(x)
         self._nodes: list[tuple[type, _Parts, list[Any], bool] | None] = []
         """In preorder, None for a leaf. A branch has its class, its parts, the keys of those that
         may be differentiable, and whether its derivative drops the rest."""
         self._layouts: dict[Hashable, _Layout] = {}
-        root = (*map(unpacked, (x, *others)),)
+        root = (self._root, *map(unpacked, others))
         if _counts(root, ANYTHING):
             self._walk(root)
+
+    def _open(self, value: Any) -> Any:
+        """A packed value as a copy, since the new tree shares what is not differentiable."""
+        if type(value) is not Packed:
+            return value
+        if value not in self._opened:
+            self._opened[value] = snapshot(unpacked(value))
+        return self._opened[value]
 
     def _walk(self, root: Sequence[Any]) -> None:
         is_open: dict[int, bool] = {}
@@ -111,8 +123,8 @@ class Tree:
         declared = declarations_in(row) if type(value) is dict else None
         parts, inner, drops = _split(value, hints, declared)
         partners = [_partners(value, parts, inner, other, declared) for other in others]
-        columns = [parts.values(), *partners]
-        rows = zip(*[map(unpacked, column) for column in columns], strict=True)
+        columns = [map(unpacked, column) for column in partners]
+        rows = zip(map(self._open, parts.values()), *columns, strict=True)
         found = {k: (r, h) for k, r, h in zip(parts, rows, inner, strict=True) if _counts(r, h)}
         self._nodes.append((type(value), parts, list(found), drops))
         return list(found.values())
@@ -213,12 +225,24 @@ def _counts(row: Sequence[Any], hints: Hints) -> bool:
         return True
     if isinstance(value, np.ndarray):
         return value.dtype.kind in "fc"
+    if isinstance(value, _OTHER_CONTAINERS):
+        _require_no_floats(value)
     if isinstance(value, bool) or not isinstance(value, _INTEGERS):
         return False
     declared = [option.cls for option in hints.options]
     if float in declared or complex in declared:
         return True
     return None in declared and any(isinstance(each, _FLOATS) for each in row)
+
+
+def _require_no_floats(container: Any) -> None:
+    """It has no derivative, so its floats would be passed over in silence."""
+    items = container.values() if isinstance(container, dict) else container
+    if Tree(list(items)).leaves:
+        raise TypeError(
+            f"the floats in this {type(container).__name__} have no derivative; "
+            "use a plain dict or list, or mark its field as nodiff"
+        )
 
 
 @lru_cache(_MOST_CLASSES)

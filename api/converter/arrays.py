@@ -2,14 +2,16 @@
 
 An argument's memory is used where it lies. That is all, unless the function may write. Then
 arrays that overlap are merged into one object, and memory that must not change is copied.
+The object of a read-only array has a tag that says so, which code tests before it writes.
 """
 
+from ...dialects.core import READ_ONLY_TAG
 from .records import ABSENT, Axis, Call, PlanRecord, ShapeRecord, View
 from .state import (
+    TAG,
     allocate,
     checked,
     duplicate,
-    fail,
     keep,
     new_array,
     owned,
@@ -18,7 +20,7 @@ from .state import (
     reserve,
     succeed,
 )
-from .words import WORD, Word, c, c_int, local, routine
+from .words import WORD, Word, c, c_int, local, routine, store_i32
 
 _CONTIGUOUS = 0x1
 _ALIGNED = 0x100
@@ -45,13 +47,18 @@ def read_array(call: Call, shape: ShapeRecord, array: Word, base: Word) -> Word:
             (base + axis.size_at)[0] = array.dimensions[index]
         if axis.stride_at != ABSENT:
             (base + axis.stride_at)[0] = array.strides[index] // shape.width
-    _place(view, new_array(call, shape, (view.high - view.low) // shape.width, view.low), view.low)
+    header = new_array(call, shape, (view.high - view.low) // shape.width, view.low)
+    if shape.mutable and not array.flags & _WRITEABLE:
+        store_i32(header + TAG, READ_ONLY_TAG)
+    _place(view, header, view.low)
     return True
 
 
 @routine
 def _fits(shape: ShapeRecord, array: Word) -> Word:
     if c_int(array.nd) != shape.rank or not array.flags & _ALIGNED:
+        return False
+    if shape.mutable and not (shape.guarded or array.flags & _WRITEABLE):
         return False
     for index in range(shape.rank):
         axis = shape.axes + index * Axis.SIZE
@@ -129,22 +136,22 @@ def prepare_for_writes(call: Call, plan: PlanRecord) -> None:
 @routine
 def _merge(call: Call, plan: PlanRecord, views: Word, count: Word, high: Word) -> None:
     """Prepare views that together cover one stretch of memory."""
-    written = writeable = False
+    written = is_read_only = False
     for index in range(count):
         view = views[index]
-        written |= view.array_shape.mutable and plan.written[view.parameter]
-        writeable |= view.array.flags & _WRITEABLE
+        if view.array_shape.mutable and plan.written[view.parameter]:
+            written = True
+            is_read_only |= not view.array.flags & _WRITEABLE
     low = memory = views[0].low
-    if written and (plan.keeps_arguments or not writeable):
+    if written and plan.restores:
         memory = duplicate(call, low, high - low)
-        views[0].guarded = 0 if plan.keeps_arguments else high - low
-        views[0].copy = memory
     shared = 0
     for index in range(count):
         view = views[index]
         shape = view.array_shape
         header = view.stand_in
-        header.elements = memory + view.low - low
+        view.shift = memory - low
+        header.elements = view.low + view.shift
         if not shape.mutable:
             if written:  # A tensor is a value, so it must not see the writes.
                 header.elements = duplicate(call, view.low, view.high - view.low)
@@ -153,6 +160,7 @@ def _merge(call: Call, plan: PlanRecord, views: Word, count: Word, high: Word) -
             header.length = (high - view.low) // shape.width
         elif shape.cls == shared.array_shape.cls and not (view.low - shared.low) % shape.width:
             _place(view, shared.stand_in, shared.low)
+            store_i32(shared.stand_in + TAG, READ_ONLY_TAG if is_read_only else 0)
         elif written:
             _require_apart(plan, views, count, view)
 
@@ -170,11 +178,43 @@ def _require_apart(plan: PlanRecord, views: Word, count: Word, view: View) -> No
 
 
 @routine
-def check_read_only(call: Call) -> None:
+def check_stand_ins(call: Call, plan: PlanRecord) -> None:
+    """Show each memref to the `StandIns`, if there are any, which refuse to overlap it."""
+    arguments = local(3 * WORD)
+    arguments[0] = _stand_ins(call)
+    view = call.views if arguments[0] else 0
+    while view:
+        if view.array_shape.mutable:
+            arguments[1] = view.array
+            arguments[2] = keep(call, c.PyBool_FromLong(plan.written[view.parameter]))
+            keep(call, c.PyObject_VectorcallMethod(c.KEEP_APART, arguments, 3, 0))
+        view = view.next_view
+
+
+@routine
+def _stand_ins(call: Call) -> Word:
+    return c.PyDict_GetItem(c.PyList_GetItem(call.kept, 0), c.StandIns)
+
+
+@routine
+def copy_back(call: Call) -> None:
+    """Give each array the elements of the copy that the function had, if they differ."""
     view = call.views
     while view:
-        if view.guarded and c_int(c.memcmp(view.low, view.copy, view.guarded)):
-            fail(c.ReadOnly)
+        size = view.high - view.low
+        if (
+            view.shift
+            and view.array.flags & _WRITEABLE
+            and c_int(c.memcmp(view.low, view.low + view.shift, size))
+        ):
+            array = view.array
+            dtype = owned(array.descr)
+            data = array.data + view.shift
+            rank = c_int(array.nd)
+            copy = c.PyArray_NewFromDescr(
+                c.NumpyArray, dtype, rank, array.dimensions, array.strides, data, 0, 0
+            )
+            succeed(c.PyObject_SetItem(array, c.ELLIPSIS, keep(call, copy)))
         view = view.next_view
 
 
@@ -192,6 +232,17 @@ def remember_arrays(call: Call) -> None:
 
 @routine
 def build_array(call: Call, shape: ShapeRecord, base: Word) -> Word:
+    arguments = local(2 * WORD)
+    array = _array_of(call, shape, base)
+    arguments[0] = _stand_ins(call) if shape.mutable else 0
+    if not arguments[0]:
+        return array
+    arguments[1] = keep(call, array)
+    return checked(c.PyObject_VectorcallMethod(c.ORIGINAL_OF, arguments, 2, 0))
+
+
+@routine
+def _array_of(call: Call, shape: ShapeRecord, base: Word) -> Word:
     sizes = local(2 * _MAX_RANK * WORD)
     strides = sizes + _MAX_RANK * WORD
     header = (base + shape.at)[0]

@@ -8,9 +8,10 @@ from typing import Any
 
 from ...backend.library import Library
 from ...backend.state import acquire_state, release_state
+from .lasting import Restores, state_among
 from .linking import FAULTED, converter
 from .records import PlanRecord
-from .shapes import Cycle, Mismatch, Parameters, ReadOnly, Shape, shapes_within
+from .shapes import Cycle, Mismatch, Parameters, Shape, shapes_within
 from .table import Table
 
 _PATH_ENDS = 8
@@ -34,13 +35,19 @@ class Plan:
             shape.writes = False
         return self
 
+    def guarding(self, tests_writes: bool) -> "Plan":
+        """Admit read-only arrays: everywhere if the code `tests_writes`, else where it has none."""
+        for shape in shapes_within([self.parameters]):
+            shape.guarded = tests_writes or not shape.writes
+        return self
+
 
 class Misfit(Exception):
     """Arguments that do not have the plan's types. The message starts with the path."""
 
 
 class Caller:
-    """With `keeps_arguments`, the function's writes are hidden from whoever calls it.
+    """`restores` says which of the function's writes are hidden from whoever calls it.
 
     Nothing is written back after a fault of the kind `retried`, so the call can be made again.
     """
@@ -50,12 +57,13 @@ class Caller:
         plan: Plan,
         library: Library,
         name: str,
-        keeps_arguments: bool = False,
+        restores: Restores = Restores.NOTHING,
         retried: str | None = None,
     ) -> None:
         self.plan, self.library, self.name = plan, library, name
-        self._writes_back, self._retried = not keeps_arguments, retried
-        self._table = table = Table([plan.parameters, plan.result])
+        state_shape = state_among(plan.parameters, restores)
+        self._writes_back, self._retried = not restores or state_shape is not None, retried
+        self._table = table = Table(filter(None, [plan.parameters, plan.result, state_shape]))
         written = [parameter.writes for parameter in plan.parameters.children]
         words = {
             "caller": id(self),
@@ -65,7 +73,8 @@ class Caller:
             "result": table.address(plan.result),
             "written": table.row(written),
             "writes": any(written),
-            "keeps_arguments": keeps_arguments,
+            "restores": bool(restores),
+            "state_shape": table.address(state_shape) if state_shape else 0,
             "returns_memory": plan.returns_memory,
         }
         self._record = table.row(words[name] for name in PlanRecord.FIELDS)
@@ -86,7 +95,7 @@ class Caller:
             if fault is not None:
                 raise fault
             return result
-        except (Mismatch, Cycle, ReadOnly) as problem:
+        except (Mismatch, Cycle) as problem:
             raise _explain(problem, kept) from None
         finally:
             release_state(state)
@@ -121,8 +130,6 @@ def hold(shape: Shape, value: object, size: int) -> tuple[ctypes.Array[ctypes.c_
 
 
 def _explain(problem: Exception, kept: list[Any]) -> Exception:
-    if isinstance(problem, ReadOnly):
-        return ValueError("assignment destination is read-only")
     trail = kept[-1]
     steps = [shape.step(at) for shape, at in zip(trail[-2::-2], trail[::-2], strict=True)]
     steps = [step for step in steps if step]

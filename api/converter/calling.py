@@ -1,6 +1,6 @@
 """The converter's entry points: a whole call, and reading one value to keep."""
 
-from .arrays import check_read_only, prepare_for_writes, remember_arrays
+from .arrays import check_stand_ins, copy_back, prepare_for_writes, remember_arrays
 from .building import build, refill
 from .reading import read
 from .records import Call, PlanRecord, ShapeRecord
@@ -14,10 +14,18 @@ def call_function(plan: PlanRecord, arguments: Word, state: Word, kept: Word) ->
     call = local(Call.SIZE)
     begin(call, kept)
     frame = allocate(call, plan.frame_size)
+    if plan.state_shape:
+        _read(call, plan.state_shape, arguments, frame)
+    state_watches = call.watches
+    state_views = call.views
     _read(call, plan.parameters, arguments, frame)
-    writes_back = plan.writes and not plan.keeps_arguments
+    writes_back = plan.writes and (plan.state_shape or not plan.restores)
     if plan.writes:
+        check_stand_ins(call, plan)
         prepare_for_writes(call, plan)
+    if plan.writes and plan.restores:  # Each list is newest first, so the state is its tail.
+        call.watches = state_watches
+        call.views = state_views
     if writes_back:
         _take_snapshots(call)
 
@@ -108,4 +116,4 @@ def _write_back(call: Call) -> None:
             else:
                 watch.next_watch.changed = True
         watch = watch.next_watch
-    check_read_only(call)
+    copy_back(call)

@@ -1,6 +1,7 @@
 """Compiles the converter, or finds it in the cache, and links it to this process."""
 
 import ctypes
+import sys
 import sysconfig
 import threading
 from collections.abc import Callable
@@ -12,8 +13,10 @@ import numpy as np
 from ...backend import jit
 from ...backend.background import in_background
 from ...backend.target import tidied_object_code
+from ...diagnostics import uninterruptible
 from ..cache import cached
-from .shapes import ALREADY_WRITTEN, Cycle, Mismatch, ReadOnly, require_apart
+from .shapes import ALREADY_WRITTEN, Cycle, Mismatch
+from .stand_ins import StandIns, require_apart
 
 FAULTED = object()
 """What `call_function` gives when the function ends with an error."""
@@ -26,11 +29,15 @@ _OBJECTS: dict[str, object] = {
     "RESOLVE": "resolve",
     "RESTORE": "restore",
     "ABANDONS": "abandons",
+    "KEEP_APART": "keep_apart",
+    "ORIGINAL_OF": "original_of",
+    "INSTANCE_DICT": sys.intern("__dict__"),
+    "ELLIPSIS": ...,
     "REQUIRE_APART": require_apart,
     "AttributeError": AttributeError,
     "Cycle": Cycle,
     "Mismatch": Mismatch,
-    "ReadOnly": ReadOnly,
+    "StandIns": StandIns,
     "NumpyArray": np.ndarray,
     "NumpyFloat64": np.float64,
 }
@@ -65,6 +72,7 @@ def prepare_converter() -> None:
 
 
 @cache
+@uninterruptible
 def _link() -> Converter:
     if sysconfig.get_config_var("Py_GIL_DISABLED"):
         raise RuntimeError("Tanoak does not support free-threaded builds of Python")

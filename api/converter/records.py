@@ -67,6 +67,8 @@ class ShapeRecord(Record):
     absent: Word
     """The attributes that an instance must not have of its own. A zero ends them."""
     mutable: Word
+    guarded: Word
+    """For an array, whether the code never writes it without a test that it is writeable."""
     shareable: Word
     boxed: Word
     """For a union, whether the tag is in the object. For a box, whether it is an array of one."""
@@ -107,8 +109,10 @@ class PlanRecord(Record):
     written: Word
     """For each parameter, whether the function may write memory that it leads to."""
     writes: Word
-    keeps_arguments: Word
-    """Whether the caller must not see those writes."""
+    restores: Word
+    """Whether the caller must not see those writes, except in `state_shape`."""
+    state_shape: Word
+    """If not 0, it reads from the arguments those that the caller sees written all the same."""
     returns_memory: Word
 
 
@@ -169,9 +173,8 @@ class View(Record):
     origin: Word
     """The address in NumPy's memory of that object's first element."""
     parameter: Word
-    copy: Word
-    guarded: Word
-    """The bytes of read-only memory, from `low`, of which the function was given a copy."""
+    shift: Word
+    """If the function was given a copy of the memory, how far from the original that lies."""
     next_view: Word
 
 

@@ -14,7 +14,11 @@ from typing import Any, ClassVar, NamedTuple, Protocol
 import numpy as np
 
 from ...dialects.reachability import explore
+from ...frontend.subclasses import plain_base
+from ..guesses import READ_ONLY
+from ..snapshots import is_unchanged, snapshot
 from .records import ABSENT, Access, Form
+from .stand_ins import StandIns
 
 ALREADY_WRITTEN = object()
 """What `resolve` gives once it has written the leaves itself."""
@@ -29,7 +33,9 @@ class Cycle(Exception):
 
 
 class ReadOnly(Exception):
-    """A write to a read-only array."""
+    """A read-only array where code that was compiled for writeable ones may write."""
+
+    kind = READ_ONLY
 
 
 class Note(Protocol):
@@ -51,17 +57,45 @@ class Extent(NamedTuple):
 
 
 class Packed:
-    """A value that is converted once for each function that takes it. See `tanoak.pack`."""
+    """A snapshot that is converted once for each function that takes it. See `tanoak.pack`."""
+
+    __slots__ = ("__tanoak_packed__", "is_written", "leaves", "original")
 
     def __init__(self, value: object) -> None:
-        self.__tanoak_packed__ = value
+        self.__tanoak_packed__, self.original = snapshot(value), value
         self.leaves: dict[Shape, tuple[list[tuple[int, bytes]], object]] = {}
+        self.is_written = False
+        """Whether a call may have written it. From then on each call converts it again."""
 
     def __repr__(self) -> str:
         return f"pack({reprlib.repr(self.__tanoak_packed__)})"
 
     def __reduce__(self) -> tuple[object, ...]:
         return Packed, (self.__tanoak_packed__,)
+
+    def finish(self, write_back: bool) -> None:
+        """It is the note of a call that may write it."""
+        if write_back:
+            self.is_written = True
+            self.leaves.clear()
+
+    def with_identity(self, notes: Notes, is_written: bool) -> object:
+        """The objects that were packed, for as long as they are equal to the snapshot."""
+        if not is_unchanged(self.original, self.__tanoak_packed__):
+            return self.__tanoak_packed__
+        if is_written:
+            notes[_Retake, self] = _Retake(self)
+        return self.original
+
+
+class _Retake(NamedTuple):
+    """Brings a snapshot up to date with what a call wrote to the original."""
+
+    packed: Packed
+
+    def finish(self, write_back: bool) -> None:
+        if not is_unchanged(self.packed.original, self.packed.__tanoak_packed__):
+            self.packed.__tanoak_packed__ = snapshot(self.packed.original)
 
 
 def unpacked(value: Any) -> Any:
@@ -84,6 +118,7 @@ class Shape:
     """The fields are those of `ShapeRecord`."""
 
     form: ClassVar[Form]
+    is_closure: ClassVar[bool] = False
 
     expected: str
     """What a value must be, for messages."""
@@ -97,6 +132,7 @@ class Shape:
     names: tuple[Any, ...] = ()
     absent: tuple[str, ...] = ()
     mutable: bool = False
+    guarded: bool = False
     shareable: bool = False
     boxed: bool = False
     tag: int = 0
@@ -108,6 +144,8 @@ class Shape:
     axes: tuple[Extent, ...] = ()
     spans: tuple[tuple[int, int], ...] = ()
     """The offset and size of each leaf, if a packed value may stand here."""
+    has_identity: bool = False
+    """Whether the function compares such a value, or a part of it, with `is`."""
     writes: bool = False
     """Whether the function may write memory that such a value leads to."""
 
@@ -115,8 +153,10 @@ class Shape:
         if type(value) is not Packed:
             return self.coerce(value, notes)
         if self.writes:
-            value.leaves.clear()
-        if self.writes or not self.spans:
+            notes[value] = value
+        if self.has_identity:
+            return self.unwrap(value.with_identity(notes, self.writes), notes)
+        if self.writes or value.is_written or not self.spans:
             return self.unwrap(value.__tanoak_packed__, notes)
         leaves, _ = value.leaves.get(self) or value.leaves.setdefault(self, self._hold(value))
         for offset, data in leaves:
@@ -167,7 +207,9 @@ class Number(Shape):
     kinds: ClassVar[Any] = ()
 
     def admits(self, value: Any) -> bool:
-        return type(value) is self.cls if self.exact else isinstance(value, self.kinds)
+        if self.exact:
+            return type(value) is self.cls or plain_base(type(value)) is self.cls
+        return isinstance(value, self.kinds)
 
     def check(self, value: Any) -> None:
         if not self.admits(value):
@@ -209,12 +251,12 @@ class String(Shape):
     form = Form.STRING
 
     def admits(self, value: Any) -> bool:
-        return type(value) in (str, np.str_)
+        return plain_base(type(value)) in (str, np.str_)
 
     def coerce(self, value: Any, notes: Notes) -> object:
         if not self.admits(value):
             raise self.mismatch(value)
-        return str(value)
+        return str.__str__(value)
 
 
 class Constant(Shape):
@@ -307,6 +349,8 @@ class Array(Shape):
     def admits(self, value: Any) -> bool:
         if type(value) not in (np.ndarray, np.memmap):
             return False
+        if self.exact and not (self.guarded or value.flags.writeable):
+            return False
         return value.dtype.newbyteorder("=") == self.cls and value.ndim == len(self.axes)
 
     def coerce(self, value: Any, notes: Notes) -> object:
@@ -314,15 +358,17 @@ class Array(Shape):
         if self.exact and not (self.admits(value) and (is_strided or self._has_strides(value))):
             raise self.mismatch(value)
         array = self._numbers(value)
+        if self.mutable and not (self.guarded or array.flags.writeable):
+            raise ReadOnly
         if isinstance(value, list) and self.mutable:
             listed = notes.setdefault((id(value), self.cls), _Listed(value, array.astype(self.cls)))
             assert isinstance(listed, _Listed)
             array = listed.array
         if array.dtype == self.cls and array.flags.aligned and self._has_strides(array):
             return array.view(self.cls)
-        copies = notes.setdefault(_Copies, _Copies())
-        assert isinstance(copies, _Copies)
-        copy = copies.of(array, self.cls, self.mutable and self.writes, must_alias=self.exact)
+        stand_ins = notes.setdefault(StandIns, StandIns())
+        assert isinstance(stand_ins, StandIns)
+        copy = stand_ins.of(array, self.cls, self.mutable, self.mutable and self.writes)
         if not self._has_strides(copy):
             raise self.mismatch(value)
         return copy
@@ -360,15 +406,6 @@ class Array(Shape):
         )
 
 
-def require_apart(first: np.ndarray, second: np.ndarray) -> None:
-    """Compiled code takes elements that differ in type or alignment never to share memory."""
-    if np.shares_memory(first, second):
-        raise ValueError(
-            f"{describe(first)} and {describe(second)} share memory that the function writes, "
-            "but differ in type or are not aligned; pass a copy of one"
-        )
-
-
 class _Listed:
     """A list that was given for a memref, and the array that takes its writes."""
 
@@ -378,35 +415,3 @@ class _Listed:
     def finish(self, write_back: bool) -> None:
         if write_back and self.array.tobytes() != self._before:
             self.items[:] = self.array.tolist()
-
-
-class _Copies:
-    """Stand-ins for the arrays that compiled code cannot use where they lie."""
-
-    def __init__(self) -> None:
-        self._pairs: dict[Hashable, tuple[np.ndarray, np.ndarray]] = {}
-        """Each original, and its copy."""
-        self._before: dict[Hashable, np.ndarray] = {}
-        """The first contents of those that may be written."""
-
-    def of(self, array: np.ndarray, dtype: np.dtype, written: bool, must_alias: bool) -> np.ndarray:
-        """A write to one copy is not seen through another, which is an error if it `must_alias`."""
-        key = array.ctypes.data, array.shape, array.strides, array.dtype, dtype
-        if key not in self._pairs:
-            self._pairs[key] = array, array.astype(dtype, order="C").view(dtype)
-            self._pairs[key][1].flags.writeable = array.flags.writeable
-        _, copy = self._pairs[key]
-        if written:
-            self._before[key] = copy.copy()
-        if must_alias:
-            for other in (self._pairs if written else self._before).keys() - {key}:
-                require_apart(self._pairs[other][0], array)
-        return copy
-
-    def finish(self, write_back: bool) -> None:
-        for key, before in self._before.items():
-            original, copy = self._pairs[key]
-            if write_back and original.flags.writeable:
-                bits = f"V{copy.itemsize}"  # As numbers, -0.0 equals 0.0 and a NaN is never equal.
-                changed = copy.view(bits) != before.view(bits)
-                np.copyto(original, copy, casting="unsafe", where=changed)

@@ -32,6 +32,20 @@ def test_unaligned_arrays_that_overlap_are_refused():
         negate(x[:-1], x[1:])
 
 
+def test_an_unaligned_array_is_kept_apart_from_an_aligned_one():
+    x = unaligned([1.0, 2.0, 3.0])
+    with pytest.raises(ValueError, match="share memory that the function writes"):
+        negate(x.base[8:24].view(np.float64), x[:2])
+
+
+def test_an_unaligned_array_and_its_views_are_returned_themselves():
+    x = unaligned([1.0, 2.0, 3.0, 4.0])
+    assert negate(x, x) is x
+    column = tanoak.jit(lambda a: a.reshape(2, 2)[::-1, 1])(x)
+    column += 10.0
+    assert (column.tolist(), x.tolist()) == ([6, 8], [-1, 8, -3, 6])
+
+
 def test_an_empty_array_is_returned_itself():
     x = np.zeros(0)
     assert negate(x, x) is x

@@ -158,6 +158,9 @@ def test_a_read_only_array_is_never_written(ir):
     with pytest.raises(ValueError, match="read-only"):
         ir.accumulate(a, np.ones(2), 2)
     assert a.tolist() == [1, 1]
+    with pytest.raises(ValueError, match=r"values\.mlir.*read-only"):
+        ir.accumulate(a, np.zeros(2), 2)
+    assert ir.accumulate(a, a, 0) is a
 
 
 def test_a_strided_array_is_copied_in_and_out_of_a_dense_memref(ir):
@@ -220,6 +223,7 @@ def test_optimisers_know_the_declared_fields(ir):
     assert unravel(2 * vector) == [body | {"speed": 6}, {"x": 2, "y": 4}]
     slope = pickle.loads(pickle.dumps(tanoak.grad(ir.momentum)(body, 0)))
     assert tanoak.move(body, slope, 1.0) == body | {"speed": 8}
+    assert tanoak.jit(lambda d: d["speed"] * d["id"])(ir(body)) == 3
 
 
 def test_loading_changes_nothing_for_other_dicts(ir):

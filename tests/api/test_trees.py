@@ -1,3 +1,4 @@
+from collections import OrderedDict
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Annotated, NamedTuple
@@ -164,3 +165,9 @@ def test_views_with_no_element_in_common_are_moved():
     m = np.arange(4.0).reshape(2, 2)
     columns = [m[:, 0], m[:, 1]]
     assert np.array(tanoak.move(columns, columns, 1.0)).tolist() == [[0, 4], [2, 6]]
+
+
+def test_floats_in_another_kind_of_container_are_not_passed_over():
+    with pytest.raises(TypeError, match="floats in this OrderedDict"):
+        tanoak.move(OrderedDict(a=1.0), {"a": 1.0}, 1.0)
+    assert tanoak.ravel([2.0, OrderedDict(a=1)])[0].tolist() == [2]
