@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from ..diagnostics import uninterruptible
 from ..frontend.dict_layout import MOST_UNINDEXED, Extra
 from .converter.shapes import Adapter, Notes
 
@@ -69,6 +70,7 @@ class Columns(Adapter):
 
 
 @cache
+@uninterruptible
 def _indexer() -> Callable[[list[Any]], np.ndarray]:
     """Look-ups must only read, so the slots are filled before the call, by the same hash code."""
     from ..frontend.runtime.hash_tables import new_slots

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..frontend.annotations import annotations_of
 from ..frontend.classes import is_frozen, is_library, is_record_class
 from .overlap import copies_of
 
@@ -176,7 +177,7 @@ def _captures(function: FunctionType) -> tuple[Any, ...]:
 def _with_captures(old: FunctionType, captures: Sequence[Any]) -> FunctionType:
     cells, defaults, keywords = captures
     new = FunctionType(old.__code__, old.__globals__, old.__name__, defaults, cells)
-    new.__kwdefaults__, new.__annotations__ = keywords, old.__annotations__
+    new.__kwdefaults__, new.__annotations__ = keywords, annotations_of(old)
     vars(new).update(vars(old))
     return new
 
