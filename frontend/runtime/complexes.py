@@ -6,6 +6,7 @@ or underflows on the way to a result that is in range.
 
 import cmath
 import math
+import sys
 
 from ..library.registry import exact, replaces, shared
 
@@ -13,6 +14,8 @@ _HUGE = 1e150
 """Past this a square overflows, and the inverse functions equal their asymptotes."""
 _TINY = 1e-150
 _LARGEST_EXPONENT = 700
+_FOLLOWS_C23 = sys.version_info >= (3, 14)
+"""If so, `tanh` and `acosh` of 0 + NaN j each have a part that is a number."""
 
 
 def _times_i(z):
@@ -145,7 +148,7 @@ def _tanh(z):
     x, y = float(z.real), float(z.imag)
     if math.isinf(x):
         return complex(math.copysign(1.0, x), 0 * math.tan(y) if math.isfinite(y) else 0.0)
-    if math.isnan(x) and y == 0:
+    if (math.isnan(x) and y == 0) or (_FOLLOWS_C23 and x == 0 and math.isnan(y)):
         return complex(x, y)
     real, imag = math.tanh(x), math.tan(y)
     scale, secant = 1 + (real * imag) ** 2, 1 / math.cosh(x)
@@ -205,6 +208,8 @@ def _acosh(z):
     x, y = float(z.real), float(z.imag)
     if _is_huge(z):
         return complex(_log_of_twice(z), math.atan2(y, x))
+    if _FOLLOWS_C23 and x == 0 and math.isnan(y):
+        return complex(y, math.pi / 2)
     p, q = cmath.sqrt(complex(x - 1, y)), cmath.sqrt(complex(x + 1, y))
     return complex(math.asinh(p.real * q.real + p.imag * q.imag), 2 * math.atan2(p.imag, q.real))
 

@@ -14,6 +14,9 @@ from .arrays import all_axes, by_rows, laid_out_like, numpy_function, tabulate
 from .containers import refuse
 from .kernels import kernel
 
+_UNWRAPS_FLOATS = bool(np.unwrap(np.array([1, 0], np.uint8))[1] == 0)
+"""Older versions of NumPy take the differences of integers first, and those may wrap."""
+
 
 def _in_both(function):
     name = function.__name__.strip("_")
@@ -187,7 +190,8 @@ def _bartlett(M):
 @numpy_function
 def _unwrap(p, *, axis=-1):
     lines = np.moveaxis(np.asarray(p), axis, -1)
-    result, steps = lines * 1.0, np.diff(lines)
+    result = lines * 1.0
+    steps = np.diff(result if _UNWRAPS_FLOATS else lines)
     short = (steps + math.pi) % (2 * math.pi) - math.pi
     short = np.where((short == -math.pi) & (steps > 0), math.pi, short)
     result[..., 1:] += np.cumsum(np.where(abs(steps) < math.pi, 0, short - steps), -1)

@@ -107,9 +107,15 @@ def _ufunc_methods(ufunc, reduction):
     )
 
 
+_OUTER_KEEPS_NUMBERS = np.add.outer(np.ones(1, np.float32), 1.0).dtype == np.float32
+"""Older versions of NumPy make an array of a Python number, which then widens the other operand."""
+
+
 def _outer_method(ufunc):
     @replaces(ufunc.outer)
     def _(a, b):
+        if _OUTER_KEEPS_NUMBERS and (np.ndim(a) == 0 or np.ndim(b) == 0):
+            return ufunc(a, b)
         return ufunc(np.reshape(np.asarray(a), np.shape(a) + (1,) * np.ndim(b)), np.asarray(b))
 
 
