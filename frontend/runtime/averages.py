@@ -26,7 +26,12 @@ def _ratio(whole, count):
 @replaces(statistics.mean)
 def _mean(data):
     items = _sample(data, 1)
-    return _ratio(sum(items), len(items)) if isinstance(sum(items), int) else _fmean(items)
+    return _ratio(sum(items), len(items)) if isinstance(sum(items), int) else _mean_of(items)
+
+
+def _mean_of(floats):
+    """Unlike `fmean`, it gives NaN for opposite infinities."""
+    return math.nan if math.isnan(sum(floats)) else _fmean(floats)
 
 
 def _spread(data, lost):
@@ -41,7 +46,7 @@ def _spread(data, lost):
 def _spread_of_floats(data, lost):
     items = _sample(data, 1 + lost)
     gaps = tuple(float(x - items[0]) for x in items)
-    centre = _fmean(gaps)
+    centre = _mean_of(gaps)
     return sum((x - centre) ** 2 for x in gaps) / (len(items) - lost)
 
 

@@ -218,10 +218,13 @@ def _isclose(a, b, *, rel_tol=1e-9, abs_tol=0.0):
 @exact
 def _fsum(iterable):
     """Shewchuk's algorithm: the partial sums do not overlap, and together they are exact."""
-    partials, plain = [0.0], 0.0
+    partials, special, infinite = [0.0], 0.0, 0.0
     for item in iterable:
         x, kept = float(item), 0
-        plain += x
+        if not math.isfinite(x):
+            special, infinite = special + x, infinite + (x if math.isinf(x) else 0.0)
+            partials[:] = [0.0]
+            continue
         for i in range(len(partials)):
             y = partials[i]
             if abs(x) < abs(y):
@@ -232,8 +235,12 @@ def _fsum(iterable):
                 partials[kept] = low
                 kept += 1
             x = high
+        if not math.isfinite(x):
+            raise OverflowError("intermediate overflow in fsum")
         partials[kept:] = [x]
-    return _rounded_sum(partials) if math.isfinite(plain) else plain
+    if math.isnan(infinite):
+        raise ValueError("-inf + inf in fsum")
+    return _rounded_sum(partials) if special == 0 else special
 
 
 @exact

@@ -7,6 +7,7 @@ import statistics
 import numpy as np
 import pytest
 import tanoak
+from both_ways import agreeing
 
 RANDOM = np.random.default_rng(0)
 NUMBERS = [*(RANDOM.normal(size=200) * 1000).tolist(), 2.675, 0.125, 0.5, 1e9 + 0.1]
@@ -21,6 +22,16 @@ def assert_exact(function, *calls):
 def test_fsum():
     lists = [1e100, 1.0, -1e100], [0.1] * 10, [1.0, 2.0**-53, 2.0**-106], NUMBERS
     assert_exact(lambda xs: (math.fsum(xs), statistics.fmean(xs)), *zip(lists))
+
+
+@agreeing(*zip([[1e308, 1e308, -1e308], [math.inf, -math.inf], [math.inf, 1.0], [math.nan, 1.0]]))
+def test_fsum_raises_where_cpython_does(xs):
+    return math.fsum(xs)
+
+
+@agreeing(([math.inf, -math.inf],), ([math.inf, 1.0],), ([1.0, 2.5],))
+def test_a_mean_of_infinities(xs):
+    return statistics.mean(xs)
 
 
 def test_rounding_and_remainders():
