@@ -98,8 +98,9 @@ def _call_object(
         # A wrapper that is known by its identity, such as one that its own function calls.
         return invoke(b, objects.outer_callable(b, entry, *parts), arguments, keywords)
     if isinstance(entry, types.FunctionType) and (not is_library(entry) or _is_ordering(entry)):
-        call = partial(call_function, b, closure_of(b, entry), (), keywords=keywords)
         is_routine = isinstance(key, str) or _name(function).startswith("numpy.")
+        keywords = routines.with_numbers(b, keywords) if is_routine else keywords
+        call = partial(call_function, b, closure_of(b, entry), (), keywords=keywords)
         return routines.with_known_ranks(b, arguments, call) if is_routine else call(arguments)
     if isinstance(entry, operator.itemgetter | operator.attrgetter):
         getter = b.call(type(entry), *map(b.literal, entry.__reduce__()[1]))

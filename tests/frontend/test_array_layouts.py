@@ -121,7 +121,8 @@ def test_an_ellipsis_gives_a_view_of_one_element(a):
 def test_a_view_of_one_element_serves_as_a_number(a):
     x, items = a[..., 1], [1.0]
     items.append(x)
-    return np.array([[x, 0], [1.5, -x]]), np.array(items), f"{x:.1f}", a.max(initial=x)
+    arrays = np.array([[x, 0], [1.5, -x]]), np.array(items), np.linspace(0, stop=x, num=3)
+    return arrays, f"{x:.1f}", a.max(initial=x)
 
 
 def test_a_view_of_one_element_has_a_derivative():

@@ -1,6 +1,6 @@
 """Calls of the NumPy and SciPy functions that `runtime` writes in Python."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
 import numpy as np
@@ -30,6 +30,11 @@ def with_known_ranks(
         if isinstance(value.type, Array) and value.type.rank == 0:
             return retry(shapes.load(b, value, []))
     return call(arguments)
+
+
+def with_numbers(b: Builder, keywords: Mapping[str, Value]) -> Mapping[str, Value]:
+    """The keyword arguments, with a number for each 0-d array that is only read."""
+    return {k: v if k == "out" else shapes.as_number(b, v) for k, v in keywords.items()}
 
 
 def _strictly(b: Builder, action: Callable[[], Value]) -> Value:
