@@ -3,15 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain
+from typing import Any
 
 from xdsl.dialects import arith, tensor
-from xdsl.dialects.builtin import TensorType
+from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, TensorType, f32, f64, i64
 from xdsl.ir import Operation, SSAValue
 
 from ...diagnostics import CompileError, Fault
 from ...dialects import core
 from ...dialects.upstream import tensor as more
-from ..emitter import Values
+from ..emitter import Values, constant_of
 from . import effects
 from .arrays import (
     Array,
@@ -32,6 +33,8 @@ from .indices import Index, fold
 from .lowering import Lowering
 from .shapes import Slice, collapsed, groups_of, mixed, shaped, size_at
 from .table import to_core
+
+_SHORTEST_TABLE = 64
 
 _MOST_ELEMENTS = 1 << 44
 
@@ -89,10 +92,25 @@ def lower_from_elements(lowering: Lowering, op: tensor.FromElementsOp) -> Array:
         raise CompileError(op, f"expected {count} elements, found {len(op.elements)}")
     if count == 1:
         return Splat(sizes, lowering.lowered(op.elements[0]))
+    if (table := _constant_table(lowering, op)) is not None:
+        layout = lowering.layout(op.result.type)
+        return View.of_all(lowering, lowering.value(table), layout, sizes, frozen=True)
     flat = allocate(lowering, lowering.layout(op.result.type), (count,), uninitialized=True)
     for position, element in enumerate(op.elements):
         flat.write(lowering, [position], lowering.lowered(element), first=True)
     return _reshaped(lowering, freeze(lowering, flat), sizes)
+
+
+def _constant_table(lowering: Lowering, op: tensor.FromElementsOp) -> core.ConstantOp | None:
+    """A long list of constants is data, not code. A short one may yet be kept in registers."""
+    type = shaped(op.result.type).element_type
+    if len(op.elements) < _SHORTEST_TABLE or type not in (f32, f64, i64, core.index):
+        return None
+    numbers: list[Any] = [constant_of(lowering.scalar(each)) for each in op.elements]
+    if None in numbers:
+        return None
+    table_type: Any = TensorType(type, [len(numbers)])
+    return core.ConstantOp(DenseIntOrFPElementsAttr.from_list(table_type, numbers))
 
 
 @to_core(more.GenerateOp)
