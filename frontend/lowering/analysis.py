@@ -9,7 +9,7 @@ _PURE = frozenset([
     "op", "compare", "convert", "fits", "same", "make", "get", "inject", "project", "input",
     "enum.position", "string.codes", "list.length", "list.get", "list.of_items", "list.of_buffer",
     "array.dim", "array.layout", "array.view", "array.cast", "array.of_items", "array.generate",
-    "array.load", "array.matmul", "array.concatenate", "observe.cache", "observe.copy",
+    "array.load", "array.matmul", "array.concatenate", "observe.cache", "observe.copy", "exact",
 ])  # fmt: skip
 _READS_ARRAY = frozenset(["array.load", "array.dim", "array.matmul", "array.concatenate"])
 
