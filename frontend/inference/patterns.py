@@ -37,7 +37,8 @@ def match_statement(
 
     def try_cases(end: Label, member: Value) -> None:
         for case in node.cases:
-            b.scope(partial(try_case, case, member), captures[case])
+            if not matcher.rules_out(case.pattern, member):
+                b.scope(partial(try_case, case, member), captures[case])
         b.jump(end)
 
     def try_case(case: ast.match_case, member: Value, no: Label) -> None:
@@ -75,6 +76,13 @@ class _Matcher:
     def __init__(self, scope: Expressions) -> None:
         self.scope = scope
         self.b = scope.b
+        self._classes: dict[ast.expr, type] = {}
+
+    def rules_out(self, pattern: ast.pattern, value: Value) -> bool:
+        """Whether the pattern asks for a class that `value` cannot have."""
+        return isinstance(pattern, ast.MatchClass) and not any(
+            self._names(pattern, member) for member in value.members
+        )
 
     def groups(self, subject: Value, cases: Sequence[ast.match_case]) -> list[Sequence[Type]]:
         """A group for each member that some case names, and one for all the rest."""
@@ -92,7 +100,9 @@ class _Matcher:
         return pattern is not None
 
     def _class(self, node: ast.expr) -> type:
-        return self.b.static(self.scope.evaluate(node), "the class of a pattern")
+        if node not in self._classes:
+            self._classes[node] = self.b.static(self.scope.evaluate(node), "the class of a pattern")
+        return self._classes[node]
 
     def match(self, pattern: ast.pattern, value: Value, no: Label) -> Value:
         """Go on if `value` matches, with its captures bound, and give it as narrowed."""

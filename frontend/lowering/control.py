@@ -6,8 +6,9 @@ one way out, and yield just its values.
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from xdsl.dialects import scf
 from xdsl.dialects.builtin import UnitAttr
@@ -64,6 +65,13 @@ class Exits:
         return self._writer.compare("eq", packed[0], self._writer.index(self.labels.index(label)))
 
 
+class _Forward(NamedTuple):
+    parameters: Sequence[Value]
+    rest: list[Step]
+    targets: list[Label]
+    """Where `rest` may end up."""
+
+
 class FunctionLowering:
     def __init__(self, module: "ModuleLowering", writer: Writer, uses: Uses) -> None:
         self.module = module
@@ -73,7 +81,7 @@ class FunctionLowering:
         self.origins: dict[SSAValue, SSAValue] | None = None
         """Those that are known so far, or None if no derivative runs this function."""
         self._values: dict[Value, SSAValue] = {}
-        self._forwarded: dict[Label, tuple[Step, list[Step]]] = {}
+        self._forwarded: dict[Label, _Forward] = {}
         """The scopes followed by so little that it is repeated at each jump to them."""
 
     def __getitem__(self, value: Value) -> SSAValue:
@@ -132,18 +140,27 @@ class FunctionLowering:
     def _jump(self, label: Label, values: Values, exits: Exits) -> Values:
         if label not in self._forwarded:
             return exits.pack(label, values)
-        scope, rest = self._forwarded[label]
-        self.bind(scope.results, values)
-        return self._run(rest, exits)
+        self.bind(self._forwarded[label].parameters, values)
+        return self._run(self._forwarded[label].rest, exits)
+
+    def _forward(self, scope: Step, rest: list[Step]) -> None:
+        """A jump to a jump is shortened at once, or each `elif` would pass all those before it."""
+        onward = self._forwarded.get(rest[0].detail) if rest[0].op == "jump" else None
+        if onward is not None and onward.rest[0].op == "jump":
+            given, jump = (
+                dict(zip(onward.parameters, rest[0].operands, strict=True)),
+                onward.rest[0],
+            )
+            rest = [replace(jump, operands=[given.get(each, each) for each in jump.operands])]
+        targets = self._targets(self.uses.exits_of(rest))
+        self._forwarded[scope.detail] = _Forward(scope.results, rest, targets)
 
     def _targets(self, labels: Sequence[Label]) -> list[Label]:
         """Where jumps to `labels` end up, once those that are forwarded have been."""
         found: dict[Label, None] = {}
         for label in labels:
             onward = self._forwarded.get(label)
-            found.update(
-                dict.fromkeys(self._targets(self.uses.exits_of(onward[1])) if onward else [label])
-            )
+            found.update(dict.fromkeys(onward.targets if onward else [label]))
         return list(found)
 
     def _if(self, step: Step, exits: Exits) -> Values:
@@ -181,7 +198,7 @@ class FunctionLowering:
         """Give what the enclosing region yields, or None if `rest` is still to be written."""
         label, (block,) = step.detail, step.blocks
         if [each.op for each in rest] in (["jump"], ["check", "unreachable"]):
-            self._forwarded[label] = step, rest
+            self._forward(step, rest)
             return self._run(block.steps, exits)
         inner = Exits(self.writer, self._targets([label, *self.uses.exits(block)]))
         return self._continue(step, label, inner, self._run(block.steps, inner), rest, exits)

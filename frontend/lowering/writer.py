@@ -28,6 +28,9 @@ from ..types import Array, Dict, Enum, Function, List, Record, Scalar, String, T
 
 IN_BOUNDS = {"core.in_bounds": UnitAttr()}
 
+_MOST_ALTERNATIVES = 4
+"""More are matched by a wildcard, or each `elif isinstance` would list all the classes left."""
+
 
 @cache
 def op_class(name: str) -> type[Operation]:
@@ -129,7 +132,11 @@ class Writer(Emitter):
         """`arm` takes a group's position and, if that group `binds`, its one member's value."""
         labels = self.types.constructors(type)
         arms: list[adt.Arm] = []
+        largest = max(range(len(groups)), key=lambda position: len(groups[position]))
+        rest = largest if len(groups[largest]) > _MOST_ALTERNATIVES and not binds[largest] else None
         for position, (group, is_bound) in enumerate(zip(groups, binds, strict=True)):
+            if position == rest:
+                continue
             inner = patterns.Binder(0) if is_bound else patterns.Wildcard()
             options = tuple(patterns.Constructor(labels[member], (inner,)) for member in group)
             pattern = options[0] if len(options) == 1 else patterns.Alternatives(options)
@@ -137,8 +144,12 @@ class Writer(Emitter):
             arms.append(
                 adt.Arm((pattern,), self.region(binders, partial(arm, position), adt.YieldOp))
             )
+        if rest is not None:
+            others = self.region([], partial(arm, rest), adt.YieldOp)
+            arms.append(adt.Arm((patterns.Wildcard(),), others))
         results = terminator_of(arms[0].body.block).operand_types
-        if sum(map(len, groups)) < len(labels):  # An earlier test ruled the others out.
+        if rest is None and sum(map(len, groups)) < len(labels):
+            # An earlier test ruled the others out.
             never = self.region([], lambda: list(map(self.placeholder, results)), adt.YieldOp)
             arms.append(adt.Arm((patterns.Wildcard(),), never))
         return self.insert(adt.MatchOp([scrutinee], arms, results)).results
