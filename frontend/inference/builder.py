@@ -6,9 +6,11 @@ one jump arrives, the code simply goes on from there, with all that was known at
 """
 
 import enum
+import operator
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
+from itertools import compress, repeat
 from typing import Any, NoReturn
 
 import numpy as np
@@ -327,11 +329,10 @@ class Builder:
             if not jumps:
                 raise Diverged
             self.block = jumps[0].tail
-            self.env = {
-                variable: UNBOUND if variable in dead else value
-                for variable, value in jumps[0].env.items()
-                if variable in entry or isinstance(variable, Reading)
-            }
+            self.env = jumps[0].env | {each: UNBOUND for each in dead if each in jumps[0].env}
+            for variable, _ in self.env.items() ^ entry.items():
+                if variable not in entry and not isinstance(variable, Reading):
+                    del self.env[variable]
             return values[0]
         step = self.perform("scope", detail=label, blocks=[inner])
         columns: list[Sequence[Value]] = []
@@ -348,13 +349,13 @@ class Builder:
             results.append(self._parameter(type, column, variable_name(variable)))
             return results[-1]
 
-        self.env = {}
-        for variable, before in entry.items():
-            column = [jump.env[variable] for jump in jumps]
-            if variable in dead:
-                self.env[variable] = UNBOUND
-            elif all(value is before or before in value.ancestry() for value in column):
-                self.env[variable] = before
+        unbound = {variable: UNBOUND for variable in dead if variable in entry}
+        self.env = entry | unbound
+        for variable in _changed(entry, jumps):
+            if variable in unbound:
+                continue
+            before, column = entry[variable], [jump.env[variable] for jump in jumps]
+            if all(value is before or before in value.ancestry() for value in column):
                 if isinstance(before.type, Union):
                     narrowed[variable] = [
                         m for m in before.members if any(m in v.members for v in column)
@@ -416,7 +417,8 @@ class Builder:
                 self.innermost_loop = outer_loop
             jumps = self._take_jumps(label, first)
             wider = dict(types)
-            for variable, before in start.items():
+            for variable in _changed(start, jumps):
+                before = start[variable]
                 for after in (jump.env[variable] for jump in jumps):
                     if after is not before and before not in after.ancestry():
                         so_far = wider.get(variable, before.type)
@@ -532,9 +534,8 @@ class Builder:
         )
 
     def _renamed(self, old: Value, new: Value) -> Value:
-        self.env = {
-            variable: new if value is old else value for variable, value in self.env.items()
-        }
+        holders = compress(self.env, map(operator.is_, self.env.values(), repeat(old)))
+        self.env = self.env | dict.fromkeys(holders, new)
         return new
 
     def _take_jumps(self, label: Label, first: int) -> list[_Jump]:
@@ -564,6 +565,15 @@ class Builder:
 def placeholder(type: Type, name: str | None = None) -> Value:
     """A value that is defined elsewhere: a parameter of a block, or a result of a scope."""
     return constant(type.value) if isinstance(type, Static) else Value(type, name)
+
+
+def _changed(entry: Env, jumps: Iterable[_Jump]) -> list[Variable]:
+    """The variables of `entry` that some jump has another value for, in order.
+
+    Every branch asks this, so the many that are unchanged must not each cost a step of Python.
+    """
+    differing = {variable for jump in jumps for variable, _ in jump.env.items() ^ entry.items()}
+    return list(filter(differing.__contains__, entry))
 
 
 def _least_type(value: Value) -> Type:
