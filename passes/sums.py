@@ -2,10 +2,10 @@
 
 from xdsl.dialects import arith
 from xdsl.dialects.utils import FastMathFlag
-from xdsl.ir import Block, Operation, SSAValue
+from xdsl.ir import Block, Operation, SSAValue, Use
 
 from .emitter import terminator_of
-from .structure import Loop, is_branch, is_loop
+from .structure import Loop, block_of, is_branch, is_loop
 
 _ADDENDS = {"arith.addf": (0, 1), "arith.subf": (0,), "math.fma": (2,)}
 
@@ -21,44 +21,50 @@ def is_derivative_sum(op: Operation) -> bool:
 
 def additions_to(loop: Loop, position: int) -> list[Operation] | None:
     """The ops that add to a carried value, or None if the loop does anything else with it."""
-    end = position + (not loop.is_counted)
-    return _additions(loop.carried[position], loop.body, end)
-
-
-def _additions(value: SSAValue, block: Block, end: int) -> list[Operation] | None:
-    """Follow `value` through `block` to operand `end` of its terminator."""
     additions: list[Operation] = []
+    end = _follow(loop.carried[position], loop.body, additions)
+    return additions if end == position + (not loop.is_counted) else None
+
+
+_Users = dict[Block | None, dict[Operation, list[Use]]]
+
+
+def _users(value: SSAValue) -> _Users:
+    """For each block, the ops that use `value` or hold an op that does, and their own uses."""
+    users: _Users = {}
+    for use in value.uses:
+        op: Operation | None = use.operation
+        while op is not None and op not in users.setdefault(op.parent, {}):
+            users[op.parent][op] = []
+            op = None if op.parent is block_of(value) else op.parent_op()
+        users[use.operation.parent][use.operation].append(use)
+    return users
+
+
+def _follow(
+    value: SSAValue, block: Block, additions: list[Operation], users: _Users | None = None
+) -> int | None:
+    """Which operand of the block's terminator `value` becomes, if it is only added to."""
     while True:
-        uses = [
-            (use, op)
-            for use in value.uses
-            if (op := block.find_ancestor_op_in_block(use.operation))
-        ]
-        if not uses or any(op is not uses[0][1] for _, op in uses):
+        users = users or _users(value)
+        if len(users.get(block, ())) != 1:
             return None
-        use, op = uses[0]
+        ((op, uses),) = users[block].items()
         if is_branch(op):
-            step = _through_branch(value, op)
-        elif len(uses) > 1 or use.operation is not op:
+            ends = {_follow(value, region.block, additions, users) for region in op.regions}
+            position = ends.pop() if len(ends) == 1 else None
+        elif len(uses) != 1 or any(region.block in users for region in op.regions):
             return None
         elif op is terminator_of(block):
-            return additions if use.index == end else None
+            return uses[0].index
         elif is_loop(op):
-            position = use.index - len(Loop(op).controls)
-            inner = additions_to(Loop(op), position)
-            step = None if inner is None else (inner, op.results[position])
+            position = uses[0].index - len(Loop(op).controls)
+            if (inner := additions_to(Loop(op), position)) is None:
+                return None
+            additions += inner
         else:
-            step = ([op], op.results[0]) if use.index in _ADDENDS.get(op.name, ()) else None
-        if step is None:
+            position = 0 if uses[0].index in _ADDENDS.get(op.name, ()) else None
+            additions.append(op)
+        if position is None:
             return None
-        additions += step[0]
-        value = step[1]
-
-
-def _through_branch(value: SSAValue, branch: Operation) -> tuple[list[Operation], SSAValue] | None:
-    for result in branch.results:
-        if result.type == value.type:
-            paths = [_additions(value, region.block, result.index) for region in branch.regions]
-            if all(path is not None for path in paths):
-                return [op for path in paths for op in path or ()], result
-    return None
+        value, users = op.results[position], None

@@ -46,6 +46,8 @@ class _Numbering:
         self._if_it_runs: dict[SSAValue, list[SSAValue]] = {}
         """For a loop's count, what checks that were hoisted from such loops have shown."""
         self._ages: dict[Operation | Block, int] = {}
+        self._branch_writes: dict[Operation, set[Write]] = {}
+        """Kept for finished branches, so that an `elif` chain is not walked again at each arm."""
 
     def visit_block(self, block: Block, memory: _Memory, facts: Sequence[SSAValue] = ()) -> None:
         """`memory` holds the known contents of slots, and `facts` the conditions that hold."""
@@ -183,9 +185,17 @@ class _Numbering:
         if not memory:
             return
         own_index = op.index if isinstance(op, core.StoreOp) else None
-        for write in set(self._effects.writes(op)):
+        for write in self._writes(op):
             for address in [each for each in memory if _may_hit(write, own_index, each)]:
                 del memory[address]
+
+    def _writes(self, op: Operation) -> set[Write]:
+        if not is_branch(op):
+            return set(self._effects.writes(op))
+        if op not in self._branch_writes:
+            inner = (self._writes(each) for region in op.regions for each in region.block.ops)
+            self._branch_writes[op] = set[Write]().union(*inner)
+        return self._branch_writes[op]
 
 
 def _ends_arm(op: Operation) -> bool:
