@@ -107,6 +107,9 @@ class PythonPlacer(Placer[Type]):
             pair = _tuple(expected, parts)
             return adapters.ComplexNumber(expected, cls=cls, exact=True, children=[pair])
         number = self.number(self.ir_type(held or type), offsets[0], expected, type.kind == "u")
+        if cls is np.uint64:
+            number.smallest = -(2**63)
+            return adapters.Uint64(expected, cls=cls, exact=True, children=[number])
         if cls is not number.cls and cls is not np.float64:
             return adapters.ConvertedNumber(expected, cls=cls, exact=True, children=[number])
         number.cls, number.exact = cls, True

@@ -34,6 +34,17 @@ class ConvertedNumber(Adapter, Number):
         return self.cls(value)
 
 
+class Uint64(Adapter, Number):
+    """An `np.uint64`, as the signed int that has its bits."""
+
+    def coerce(self, value: Any, notes: Notes) -> object:
+        self.check(value)
+        return int(value.astype("int64"))
+
+    def restore(self, value: Any, notes: Notes) -> object:
+        return self.cls(value % 2**64)
+
+
 class NestedLists(Adapter):
     """A tensor or memref in nested lists, as its flat elements and its other leaves by offset."""
 
