@@ -27,6 +27,7 @@ from ..types import (
     Tuple,
     Type,
     Union,
+    is_kind,
     join,
     members_of,
     promoted,
@@ -51,6 +52,7 @@ _MOST_SPECIALISATIONS = 40
 """How often one function may be inside itself, with other argument types each time."""
 _MOST_INLINED = 6
 _MOST_LENGTHS = 5
+_FLOAT = (Hint(float),)
 
 RUNTIME = f"{__package__.rpartition('.')[0]}.runtime" if __package__ else ""
 
@@ -227,13 +229,10 @@ def bind_arguments(
             yield keywords_record(b, given.get(name, {}))
         else:
             value = given.get(name) or defaults.get(name) or _default(b, closure, parameter)
-            is_float = value.type == INT and _annotation(b, closure, name).options == (Hint(float),)
-            # An int that may be a float can be differentiated, and can outgrow 64 bits.
-            yield (
-                coerce(b, value, FLOAT if _is_runtime(closure) else join(INT, FLOAT))
-                if is_float
-                else value
-            )
+            is_float = is_kind(value.type, "iu") and _annotation(b, closure, name).options == _FLOAT
+            if is_float:  # An int that may be a float can be differentiated, and outgrow 64 bits.
+                value = coerce(b, value, FLOAT if _is_runtime(closure) else join(value.type, FLOAT))
+            yield value
 
 
 def _default(b: Builder, closure: Closure, parameter: inspect.Parameter) -> Value:

@@ -42,7 +42,17 @@ from .requests import (
     prepare,
     roots_of,
 )
-from .trees import CONVERT, DIRECTION, Leaf, Walk, derivative_type, fixed_type, tangent_type
+from .trees import (
+    CONVERT,
+    DIRECTION,
+    STRICT_DIRECTION,
+    Leaf,
+    Walk,
+    derivative_type,
+    fixed_type,
+    require_zero,
+    tangent_type,
+)
 
 Keywords = Mapping[str, Value]
 
@@ -191,13 +201,15 @@ def _from_tangent(b: Builder, tangent: Value, primal: Value) -> Value:
     return _with_keys(b, type, primal, b.emit("tangent.from", [tangent], type))
 
 
-def _to_tangent(b: Builder, type: Type, primal: Value, direction: Value) -> Value:
+def _to_tangent(
+    b: Builder, type: Type, primal: Value, direction: Value, walk: Walk = DIRECTION
+) -> Value:
     """`primal` may be None, at the cost of fewer checks."""
     target = tangent_type(b, type)
     shaped = (
         CONVERT.run(b, target, direction)
         if primal.type == NONE
-        else DIRECTION.run(b, target, primal, [direction])
+        else walk.run(b, target, primal, [direction])
     )
     return b.emit("tangent.to", [shaped], Derived(type))
 
@@ -279,9 +291,12 @@ def _(b: Builder, f: Value, primals: Value, tangents: Value, fastmath: Value = _
         for k, each in enumerate(directions)
         if each.type != NONE and is_differentiable(arguments[k].type)
     ]
+    for position, direction in enumerate(directions):
+        if position not in moved:
+            require_zero(b, direction)
     request = prepare(b, f, arguments, Form(tuple(map(Entry, moved or [0]))))
     vectors = [
-        _to_tangent(b, v.type, p, directions[k])
+        _to_tangent(b, v.type, p, directions[k], STRICT_DIRECTION)
         for v, p, k in zip(request.varied, request.originals, moved or [0], strict=True)
     ]
     raw, tangent = request.emit(
@@ -311,7 +326,7 @@ def _floats(b: Builder, callee: Value, primals: Value) -> Sequence[Value]:
 def _positional(
     b: Builder, callee: Value, arguments: Sequence[Value], keywords: Keywords
 ) -> Sequence[Value]:
-    """Every argument by position, with defaults filled in and ints made floats as annotated."""
+    """Every argument by position, as the function would receive it."""
     closure = _closure_behind(b, callee)
     if closure is None or (a := closure.node.args).vararg or a.kwarg or a.kwonlyargs:
         if keywords:

@@ -51,6 +51,7 @@ from .ties import require_untied
 
 Leaf = Scalar | Array
 
+_MOVES_INTEGER = "an integer has no derivative, so its tangent must be None or 0; make it a float"
 _ROUNDED_VARIABLE = "an int past 2**53 would be rounded to have a derivative; make it a float"
 
 
@@ -185,6 +186,8 @@ class Walk:
     """Whether the other values' dicts have the same order, and may have no keys."""
     widens: bool = False
     """Whether an int that may be a float becomes one. See `as_variables`."""
+    is_strict: bool = False
+    """Whether the others must be zero where the value, being an int, cannot move."""
     changes_floats: bool = False
     """If so, the values that cached properties hold are left behind."""
 
@@ -197,6 +200,8 @@ class Walk:
         extras: Sequence[Value] = (),
     ) -> Value:
         if target == NONE:
+            for other in others if self.is_strict and not is_differentiable(value.type) else ():
+                require_zero(b, other)
             return constant(None)
         if (value.type == target and not is_differentiable(target)) or isinstance(
             value.type, Function
@@ -402,8 +407,18 @@ def _stopped(b: Builder, target: Type, leaf: Value) -> Value:
     )
 
 
+def _must_be_zero(b: Builder, target: Type, leaf: Value) -> Value:
+    b.require(b.call(operator.not_, b.call(np.any, leaf)), "ValueError", _MOVES_INTEGER)
+    return leaf
+
+
+def require_zero(b: Builder, direction: Value) -> None:
+    Walk("require_zero", _must_be_zero).run(b, direction.type, direction)
+
+
 CONVERT = Walk("convert", cast)
 DIRECTION = Walk("direction", _direction)
+STRICT_DIRECTION = Walk("direction", _direction, is_strict=True)
 
 
 @builtin("zero", splits_unions=False)
