@@ -47,6 +47,10 @@ def all_axes(array):
     """`(0, 1, ...)`, known at compile time."""
 
 
+def has_widest_dtype(value):
+    """Whether a number or array has the dtype that holds all that it might have been."""
+
+
 def require_one_class(number):
     """Refuse a number that CPython may hold as an int at one time and as a float at another."""
 

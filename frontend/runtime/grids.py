@@ -6,6 +6,7 @@ from numbers import Integral
 import numpy as np
 
 from ..library.registry import replaces
+from ..markers import Unsupported
 from .arrays import (
     all_axes,
     along,
@@ -14,6 +15,7 @@ from .arrays import (
     by_rows,
     each_piece,
     function_and_method,
+    has_widest_dtype,
     open_grid,
     tabulate,
 )
@@ -163,12 +165,23 @@ def _fromfunction(function, shape, *, dtype=float):
 
 @replaces(np.apply_along_axis)
 def _apply_along_axis(func1d, axis, arr, *args):
+    return _applied_along(func1d, axis, arr, args, True)
+
+
+def _applied_along(func1d, axis, arr, args, is_first):
     rows = np.moveaxis(np.asarray(arr), axis, -1)
     if rows.ndim == 1:
-        return np.array(func1d(rows, *args))
+        result = func1d(rows, *args)
+        if is_first and not has_widest_dtype(result):
+            raise Unsupported(
+                "NumPy would cut later results to the first one's dtype; return floats"
+            )
+        return np.array(result)
     if len(rows) == 0:
         raise ValueError("np.apply_along_axis needs at least one line to apply the function to")
-    results = np.array([np.apply_along_axis(func1d, -1, row, *args) for row in rows])
+    results = np.array(
+        [_applied_along(func1d, -1, row, args, is_first and i == 0) for i, row in enumerate(rows)]
+    )
     if results.ndim > rows.ndim:
         refuse("np.apply_along_axis needs a function that gives a number or a vector")
     return results if results.ndim < rows.ndim else np.moveaxis(results, -1, axis)

@@ -11,7 +11,7 @@ from ...references import Reference
 from ...runtime import arrays
 from ...tagged import numbers_in
 from ...tree import Value
-from ...types import Array, Union
+from ...types import Array, Scalar, Union
 from ..registry import builtin
 from . import shapes
 
@@ -46,6 +46,15 @@ def _strictly(b: Builder, action: Callable[[], Value]) -> Value:
         for step in block.all_steps():
             if step.op == "refuse":
                 raise step.detail
+
+
+@builtin(arrays.has_widest_dtype, splits_unions=False)
+def _(b: Builder, value: Value) -> Value:
+    dtypes = {each: each.dtype for each in value.members if isinstance(each, Scalar | Array)}
+    if len(dtypes) < len(value.members):
+        return constant(True)
+    widest = np.result_type(*dtypes.values())
+    return b.dispatch(value, lambda each: constant(shapes.element_of(each).dtype == widest))
 
 
 @builtin(arrays.require_one_class, splits_unions=False)
