@@ -74,7 +74,7 @@ def _call_known(b: Builder, function: Any, arguments: Sequence[Value], keywords:
     key = _key(function)
     if key in FUNCTIONS and _package(function) in ("numpy", "scipy"):
         return mixed_arguments.call_numpy(b, function, [*arguments, *keywords.values()], call)
-    result = call([*mixed_arguments.for_subscript(b, key, arguments), *keywords.values()])
+    result = call([*mixed_arguments.for_pythons_own(b, key, arguments), *keywords.values()])
     errors.of_function(b, key, result, arguments)
     return result
 

@@ -269,12 +269,15 @@ def _(b: Builder, function: Value, *iterables: Value) -> Value:
     return iterator(b, zipped(b, [stream_of(b, each) for each in iterables], call))
 
 
-@builtin(itertools.count)
+@builtin(itertools.count, splits_unions=False)
 def _count(b: Builder, start: Value = constant(0), step: Value = constant(1)) -> Value:  # noqa: B008
-    return iterator(
-        b,
-        Indexed(lambda: None, lambda i: b.call(operator.add, start, b.call(operator.mul, i, step))),
-    )
+    def item(i: Value) -> Value:
+        later = b.call(operator.add, start, b.call(operator.mul, i, step))
+        if later.type == start.type:
+            return later
+        return b.choose(integers.compare(b, "==", i, 0), lambda: start, lambda: later)
+
+    return iterator(b, Indexed(lambda: None, item))
 
 
 @builtin(enumerate, splits_unions=False)

@@ -1,8 +1,9 @@
-"""Calls of NumPy's functions, and subscripts, on numbers whose classes only the run can tell.
+"""Calls of library functions on numbers whose classes only the run can tell.
 
 Each class gets a call of its own, unless the function would treat them all alike.
 """
 
+import math
 import operator
 from collections.abc import Callable, Sequence
 
@@ -12,10 +13,12 @@ from ..inference.builder import Builder
 from ..inference.coercion import as_scalar
 from ..tagged import FLOAT32, FLOAT64, INT64, is_number, is_tagged, numbers_in
 from ..tree import Value
-from ..types import FLOAT, INT, Array, Scalar, Union, promote, reachable
+from ..types import FLOAT, INT, WEAK_SCALARS, Array, Scalar, Union, promote, reachable
 from .arrays import mixed_items
 
 Call = Callable[[Sequence[Value]], Value]
+
+_UINT64 = Scalar(np.dtype(np.uint64))
 
 
 def call_numpy(b: Builder, function: object, values: Sequence[Value], call: Call) -> Value:
@@ -30,7 +33,8 @@ def call_numpy(b: Builder, function: object, values: Sequence[Value], call: Call
             return retry(as_scalar(b, value, common)) if common else b.dispatch(value, retry)
         if b.program.stretch and mixed_items.has_mixed_items(b, value):
             return mixed_items.for_each_dtype(b, value, retry)
-    return call(values)
+    result = call(values)
+    return as_scalar(b, result, FLOAT64) if result.type == FLOAT and not b.is_numeric else result
 
 
 def _stand_in(function: object, number: Value, others: Sequence[Value]) -> Scalar | None:
@@ -51,8 +55,10 @@ def _stand_in(function: object, number: Value, others: Sequence[Value]) -> Scala
     return FLOAT64 if is_float64 else None
 
 
-def for_subscript(b: Builder, function: object, arguments: Sequence[Value]) -> Sequence[Value]:
-    """Where any integer is an index, and an array of floats takes any real number."""
+def for_pythons_own(b: Builder, function: object, arguments: Sequence[Value]) -> Sequence[Value]:
+    """`math` takes any number as Python's own, and an array takes any integer as an index."""
+    if getattr(function, "__module__", None) in ("math", "cmath") and function is not math.prod:
+        return [_as_pythons(b, each) for each in arguments]
     if function is range:
         return [_as_index(b, each) for each in arguments]
     if function not in (operator.getitem, operator.setitem) or len(arguments) < 2:
@@ -63,6 +69,12 @@ def for_subscript(b: Builder, function: object, arguments: Sequence[Value]) -> S
     if stored and is_tagged(stored[0].type) and owner.type.dtype.kind in "fc":
         stored[0] = as_scalar(b, stored[0], FLOAT)
     return [owner, _as_index(b, key), *stored]
+
+
+def _as_pythons(b: Builder, value: Value) -> Value:
+    classes = {WEAK_SCALARS[type(m.dtype.type(0).item())] for m in numbers_in(value.members)}
+    is_plain = is_number(value.type) and len(classes) == 1 and _UINT64 not in value.members
+    return as_scalar(b, value, classes.pop()) if is_plain else value
 
 
 def _as_index(b: Builder, value: Value) -> Value:

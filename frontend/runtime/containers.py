@@ -71,7 +71,7 @@ def sequences_equal(xs, ys):
 def compare_sequences(compare, xs, ys):
     for x, y in zip(xs, ys, strict=False):
         if not matches(x, y):
-            return bool(compare(x, y))
+            return compare(x, y)
     return compare(len(xs), len(ys))
 
 

@@ -1,6 +1,7 @@
 """Numbers of different classes that meet in one place each keep their own."""
 
 import functools
+import itertools
 import math
 import re
 from dataclasses import dataclass
@@ -225,3 +226,53 @@ def test_a_list_of_ints_and_floats_that_a_derivative_is_taken_by_can_be_written(
         return xs[0] * xs[1]
 
     assert tanoak.grad(scaled)([3, 2.0], np.array([5.0])) == [10.0, 15.0]
+
+
+@agreeing(
+    (np.array([2**60 + 1, 2**63 + 5, 0], np.uint64), np.array([2**60, -1, 0]), np.uint64(2**64 - 1))
+)
+def test_uint64_meets_signed_integers_exactly(a, b, largest):
+    return a == b, a > b, b <= a, a != 2**60, a > -1, ~a, largest, largest > b[1]
+
+
+@agreeing((np.array([1.0, 2.0]),))
+def test_a_derivative_takes_numbers_of_any_class(a):
+    slopes, slope = tanoak.zero([1.0, 2.0]), tanoak.zero(Body(1.0, 1))
+    slopes[0] += a[0]
+    slopes[1] = 2
+    slope.mass += a[1]
+    return float(slopes[0] + slopes[1] + slope.mass)
+
+
+@agreeing(*[(flag, np.array([1.0, 2.0, 3.0])) for flag in (0, 1)])
+def test_the_library_takes_numbers_of_either_class(flag, a):
+    t, u, n = pick(flag, 1.5, a[1]), pick(flag, 2, 2.5), pick(flag, 1, np.int64(1))
+    of_math = math.lgamma(t), math.comb(n + 2, n), math.hypot(u, t), round(u), divmod(u, t)
+    of_numpy = np.clip(a, u, t), a @ [u, t, 1], np.zeros((n, n)), a[n:], np.linalg.norm([u, t])
+    return of_math, of_numpy, (u, t) < (t, u), next(itertools.count(u, n)), [u, t][n], 2**n
+
+
+def test_a_first_result_that_would_truncate_the_others_is_an_error():
+    def rectified(m):
+        return np.apply_along_axis(lambda row: max(0, row.sum()), 1, m)
+
+    agree(rectified, (np.array([[1.5], [-1.0]]),))
+    with pytest.raises(ValueError, match="first one's dtype"):
+        tanoak.jit(rectified)(np.array([[-1.0], [1.5]]))
+
+
+@pytest.mark.parametrize(
+    "n, direction",
+    [(2, 1.0), ([2, 3], [0.0, 1.0]), ((1.0, 2), (0.0, 1.0)), (np.arange(2), np.ones(2))],
+)
+def test_a_direction_that_moves_an_integer_is_an_error(n, direction):
+    def scaled(x, n):
+        return x * np.sum(n)
+
+    with pytest.raises(ValueError, match="an integer has no derivative"):
+        tanoak.jvp(scaled, (1.0, n), (1.0, direction))
+
+
+def test_a_direction_moves_an_integer_that_is_given_for_a_float():
+    assert tanoak.jvp(elapsed, (np.int64(1), 4), (1.0, 3.0)) == (3.0, 2.0)
+    assert tanoak.jvp(lambda x, n: x * n, (1.0, 4), (1.0, 0.0)) == (4.0, 4.0)
