@@ -423,12 +423,29 @@ class CodePointsOp(formats.CallLikeSyntax):
             )
 
 
+@irdl_op_definition
+class ConcatOp(formats.CallLikeSyntax):
+    """Joins two strings. To add to the end of one again and again takes linear time.
+
+    Example:
+        %both = agg.concat(%name, %again) : (!agg.string, !agg.string) -> !agg.string
+    """
+
+    name = "agg.concat"
+
+    head = operand_def(StringType)
+    tail = operand_def(StringType)
+    result = result_def(StringType)
+
+    traits = traits_def(Pure())
+
+
 def tuple_of(types: Iterable[Attribute]) -> TupleType:
     return TupleType.new([ArrayAttr(types)])
 
 
 Agg = Dialect(
     "agg",
-    [StructOp, MakeOp, GetOp, WithOp, StringOp, CodePointsOp],
+    [StructOp, MakeOp, GetOp, WithOp, StringOp, CodePointsOp, ConcatOp],
     [StructType, StringType, FieldAttr],
 )

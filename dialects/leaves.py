@@ -2,7 +2,7 @@
 
     float, integer   itself
     struct, tuple    the leaves of each field in turn
-    string           a ref to its i32 code points, and their number
+    string           a ref to an array that starts with its i32 code points, and their number
     tensor           a ref to exactly its elements, row-major, and each dynamic size
     memref           a ref, an offset, each dynamic size and, with a layout, each dynamic stride
     recursive ADT    a ref to a record whose slots are the leaves of the constructor's fields

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from itertools import count
 from typing import Any
 
+from xdsl.dialects.builtin import i32
 from xdsl.ir import Operation
 
 from ...dialects import core
@@ -150,6 +151,18 @@ def _store(op: core.StoreOp, scope: Scope) -> Meaning:
 def _thaw(op: core.ThawOp, scope: Scope) -> Meaning:
     format = format_of(op.layout)
     return lambda reference: [checked(reference, format).copy(), False]
+
+
+@interprets("core.append")
+def _append(op: core.AppendOp, scope: Scope) -> Meaning:
+    format = format_of(core.Layout.scalar(i32))
+
+    def run(head: Object, length: int, tail: Object, added: int) -> Object:
+        parts = (head, length), (tail, added)
+        cells = [each.read(cell_of(each, format, i)) for each, n in parts for i in range(n)]
+        return Object(format, cells, len(cells), frozen=True)
+
+    return run
 
 
 @interprets("core.zeros", "core.shared_zeros", returns_list=True)

@@ -31,7 +31,7 @@ def text_of(code_points: Sequence[int]) -> str:
     return "".join(chr(code) if 0 <= code < 0x110000 else "\ufffd" for code in code_points)
 
 
-define({"agg.make": lambda *fields: fields})
+define({"agg.make": lambda *fields: fields, "agg.concat": lambda head, tail: head + tail})
 
 
 @interprets("agg.get")

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from itertools import accumulate
 
+from xdsl.dialects.builtin import i32
 from xdsl.ir import Attribute, Operation
 
 from ...dialects import core
 from ..assembler import Routine, Value
 from ..layout import IMMORTAL, SLOTS, Kind, descriptor_words, element_of, round_up, size_of
-from ..runtime import batches, calls, graphs, heap, matmul, objects, tapes
+from ..runtime import batches, calls, graphs, heap, matmul, objects, strings, tapes
 from ..runtime import fields as f
 from ..state import LARGEST_SMALL
 from . import sums
@@ -128,6 +129,13 @@ def _thaw(function: Function, op: core.ThawOp, array: Value) -> list[Value]:
     with function.code.when(~is_unique, rarely=True):
         result.value = objects.unshare(function.state, array, function.program.site(op))
     return [result.value, is_unique]
+
+
+@rule("core.append")
+def _append(function: Function, op: core.AppendOp, *operands: Value) -> Value:
+    descriptor = function.program.descriptor(core.Layout.scalar(i32), Kind.ARRAY)
+    address, site = function.code.address_of(descriptor), function.program.site(op)
+    return strings.append(function.state, *operands, address, site)
 
 
 rule("core.keep")(lambda function, op, pointer: None)

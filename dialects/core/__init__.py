@@ -45,6 +45,7 @@ from .objects import (
     WriteableOp,
 )
 from .requests import ForwardOp, ReverseOp, RuleOp, SweepOp, WritesOp
+from .strings import AppendOp
 
 __all__ = [
     "COLD",
@@ -67,6 +68,7 @@ __all__ = [
     "AccumulateOp",
     "AddressOp",
     "AllocOp",
+    "AppendOp",
     "CheckOp",
     "CloneOp",
     "ConstantOp",
@@ -176,6 +178,7 @@ Core = Dialect(
         StoreOp,
         FreezeOp,
         ThawOp,
+        AppendOp,
         ZerosOp,
         SharedZerosOp,
         CloneOp,

@@ -11,9 +11,9 @@ from ..inference import integers, lists
 from ..inference.builder import Builder, constant
 from ..inference.narrowing import class_of
 from ..inference.records import new_record, read_field, write_field
-from ..inference.streams import Indexed, mapped, stream_of, unrolled
+from ..inference.streams import Indexed, fold, mapped, stream_of, unrolled
 from ..runtime import containers, dicts, grids, strings
-from ..tree import Value
+from ..tree import Buffer, Value
 from ..types import (
     INT,
     STR,
@@ -235,6 +235,18 @@ def _(b: Builder, codes: Value) -> Value:
         stream = mapped(stream_of(b, codes), lambda code: b.call(np.int32, code))
         codes = lists.as_list(b, lists.collect(b, stream, frozen=True))
     return b.emit("string.codes", [codes], STR) if codes.type == _CODES else constant("")
+
+
+@builtin(strings.text_of_length)
+def _(b: Builder, length: Value, codes: Value) -> Value:
+    buffer = b.emit("buffer.new", [length], Buffer(_CODES.element))
+
+    def put(position: Value, code: Value) -> Value:
+        b.perform("buffer.set", [buffer, position, code])
+        return integers.add(b, position, 1)
+
+    fold(b, stream_of(b, codes), constant(0), put)
+    return b.call(strings.text, b.emit("list.of_buffer", [buffer], _CODES, fresh=True))
 
 
 # What the runtime asks at compile time

@@ -183,6 +183,8 @@ def _on_containers(b: Builder, name: str, x: Value, y: Value) -> Value | None:
         return b.tuple([*b.parts(x), *b.parts(y)])
     if name == "add" and is_alike and cls is str and (x.constant == "" or _are_known(x, y)):
         return constant(x.constant + y.constant) if x.constant else y
+    if name == "add" and is_alike and cls is str:
+        return b.emit("string.concat", [x, y], STR)
     if name == "mul" and isinstance(x.type, Tuple) and type(y.constant) is int and y.constant <= 32:
         return b.tuple(b.parts(x) * y.constant)
     if cls in (str, list, tuple) and (
@@ -190,8 +192,7 @@ def _on_containers(b: Builder, name: str, x: Value, y: Value) -> Value | None:
     ):
         combine = containers.concatenated if name == "add" else containers.repeated
         if cls is str:
-            operands = (b.call(strings.codes, v) if v.type == STR else v for v in (x, y))
-            return b.call(strings.text, b.call(tuple, b.call(combine, *operands)))
+            return b.call(strings.text, b.call(tuple, b.call(combine, b.call(strings.codes, x), y)))
         return b.call(cls, b.call(combine, lists.as_list(b, x), lists.as_list(b, y)))
     if name == "or" and is_alike and cls is dict:
         return b.call(dicts.merged, x, y)

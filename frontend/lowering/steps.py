@@ -67,6 +67,7 @@ _lowers("same")(lambda w, step, value: value)
 _lowers("compare")(lambda w, step, x, y: w.compare(step.detail, x, y))
 _lowers("fits")(lambda w, step, x, y: w.value(core.FitsOp(step.detail, x, y)))
 _lowers("check")(lambda w, step, condition, *values: w.check(condition, *step.detail, *values))
+_lowers("string.concat")(lambda w, step, *parts: w.op("agg.concat", parts, agg.string))
 _lowers("string.codes")(lambda w, step, value: w.value(agg.CodePointsOp(value)))
 
 

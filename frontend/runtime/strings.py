@@ -14,6 +14,10 @@ def text(codes):
     """The string with these code points."""
 
 
+def text_of_length(length, codes):
+    """`text`, for an iterator that is sure to give exactly `length` code points."""
+
+
 @shared
 def equal(first, second):
     return codes(first) == codes(second)
@@ -55,15 +59,17 @@ def _is_at(string, part, position):
 
 
 def _window(string, start, end):
-    """The string up to `end`, and where a search of it starts, which may be past its end."""
+    """Where a search starts, which may be past the end of the string, and where it ends."""
     first = 0 if start is None else max(start + len(string), 0) if start < 0 else start
-    return string if end is None else string[:end], first
+    if end is None:
+        return first, len(string)
+    return first, max(end + len(string), 0) if end < 0 else min(end, len(string))
 
 
 @replaces_method(str, "find")
 def find(string, part, start=0, end=None):
-    string, first = _window(string, start, end)
-    for position in range(first, len(string) + 1):
+    first, last = _window(string, start, end)
+    for position in range(first, last - len(part) + 1):
         if _is_at(string, part, position):
             return position
     return -1
@@ -71,8 +77,8 @@ def find(string, part, start=0, end=None):
 
 @replaces_method(str, "rfind")
 def _rfind(string, part, start=0, end=None):
-    string, first = _window(string, start, end)
-    return next((i for i in range(len(string), first - 1, -1) if _is_at(string, part, i)), -1)
+    first, last = _window(string, start, end)
+    return next((i for i in range(last - len(part), first - 1, -1) if _is_at(string, part, i)), -1)
 
 
 def _found(position):
@@ -93,25 +99,24 @@ def _rindex(string, part, start=0, end=None):
 
 @replaces_method(str, "count")
 def _count(string, part, start=0, end=None):
-    string, first = _window(string, start, end)
-    count, position = 0, find(string, part, first)
+    count, position = 0, find(string, part, start, end)
     while position >= 0:
-        count, position = count + 1, find(string, part, position + max(len(part), 1))
+        count, position = count + 1, find(string, part, position + max(len(part), 1), end)
     return count
 
 
 @replaces_method(str, "startswith")
 def _startswith(string, prefix, start=0, end=None):
-    string, first = _window(string, start, end)
+    first, last = _window(string, start, end)
     options = prefix if isinstance(prefix, tuple) else (prefix,)
-    return any(_is_at(string, each, first) for each in options)
+    return any(len(s) <= last - first and _is_at(string, s, first) for s in options)
 
 
 @replaces_method(str, "endswith")
 def _endswith(string, suffix, start=0, end=None):
-    string, first = _window(string, start, end)
-    options, room = suffix if isinstance(suffix, tuple) else (suffix,), len(string) - first
-    return any(len(s) <= room and _is_at(string, s, len(string) - len(s)) for s in options)
+    first, last = _window(string, start, end)
+    options = suffix if isinstance(suffix, tuple) else (suffix,)
+    return any(len(s) <= last - first and _is_at(string, s, last - len(s)) for s in options)
 
 
 @replaces_method(str, "removeprefix")
@@ -126,9 +131,19 @@ def _removesuffix(string, suffix):
 
 @replaces_method(str, "join")
 def _join(separator, parts):
-    return text(
-        tuple(c for i, part in enumerate(parts) for c in codes(separator + part if i else part))
-    )
+    return _joined(separator, parts if isinstance(parts, list) else tuple(parts))
+
+
+def _joined(separator, parts):
+    length = sum(len(codes(part)) for part in parts) + len(separator) * max(len(parts) - 1, 0)
+    return text_of_length(length, _interleaved(separator, parts))
+
+
+def _interleaved(separator, parts):
+    for position, part in enumerate(parts):
+        if position:
+            yield from codes(separator)
+        yield from codes(part)
 
 
 @replaces_method(str, "split")

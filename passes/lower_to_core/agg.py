@@ -87,3 +87,9 @@ def lower_string(lowering: Lowering, op: agg.StringOp) -> Values:
 @to_core(agg.CodePointsOp)
 def lower_code_points(lowering: Lowering, op: agg.CodePointsOp) -> Values:
     return lowering.lowered(op.source)
+
+
+@to_core(agg.ConcatOp)
+def lower_concat(lowering: Lowering, op: agg.ConcatOp) -> Values:
+    head, length, tail, added = lowering.all_lowered(op.operands)
+    return [lowering.value(core.AppendOp(head, length, tail, added)), lowering.add(length, added)]

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from xdsl.dialects import arith, cf
-from xdsl.dialects.builtin import AnyFloat, IntegerType, i1
+from xdsl.dialects.builtin import AnyFloat, IntegerType, i1, i32
 from xdsl.ir import Operation, SSAValue
 
 from ...diagnostics import position_of
@@ -164,6 +164,21 @@ def _record(emit: Converter, op: core.RecordOp) -> Values:
     for slot, value in enumerate(op.values):
         emit.store(value, emit.place(record, words_of(op.layout), slot))
     return [record]
+
+
+@_rule("core.append")
+def _append(emit: Converter, op: core.AppendOp) -> Values:
+    """It always copies."""
+    result = emit.new(core.Layout.scalar(i32), 0, emit.add(op.head_length, op.tail_length))
+
+    def copy(source: SSAValue, start: SSAValue, i: SSAValue) -> Values:
+        code = emit.load(emit.place(source, [i32], 0, i), i32)
+        emit.store(code, emit.place(result, [i32], 0, emit.add(start, i)))
+        return ()
+
+    emit.for_(op.head_length, (), partial(copy, op.head, emit.index(0)))
+    emit.for_(op.tail_length, (), partial(copy, op.tail, op.head_length))
+    return [result]
 
 
 def _place(emit: Converter, op: core.AccessOp) -> SSAValue:

@@ -25,6 +25,7 @@ func.func @identity(%x: !a) -> !a {
 
 func.func @data(%p: !Point, %x: f64, %xs: !List) -> f64 {
   %text = agg.string "quote \" slash \\ line \n zoë"
+  %twice = agg.concat(%text, %text) : (!agg.string, !agg.string) -> !agg.string
   %codes = agg.code_points(%text) : (!agg.string) -> tensor<?xi32>
   %mass = agg.get %p["the mass"] {note = 1 : i64} : !Point -> f64
   %q = agg.with %p["x"] = %x : !Point, f64
