@@ -392,7 +392,8 @@ def is_differentiable(type: Type) -> bool:
 def has_no_derivative(type: Type) -> bool:
     """Whether its derivative is `None`. An instance of a user's class keeps that class."""
     is_instance = isinstance(type, Record) and not (type.is_stand_in or type.cls in (range, slice))
-    return not is_instance and not is_differentiable(type)
+    parts = explore([type], lambda t: (t.values,) if isinstance(t, Dict) else varying_parts(t))
+    return not is_instance and not any(is_kind(each, "fc") for each in parts)
 
 
 def counterpart(member: Type, derivative: Type) -> Type:

@@ -396,7 +396,7 @@ def _with_rule(b: Builder, captures: Sequence[Value], arguments: Sequence[Value]
     )
     result = instance.result
     moved = [k for k, type in enumerate(types) if is_differentiable(type)]
-    if any(fixed_type(b, type) != type for type in (*types, result)):
+    if any(fixed_type(b, type, fixes_keys=False) != type for type in (*types, result)):
         raise b.error(
             "a function with a rule cannot take or return a list that is ever resized; "
             "use a tuple or an array"

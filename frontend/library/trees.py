@@ -3,6 +3,7 @@
 import operator
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
+from typing import Annotated
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from ..inference.instances import outline
 from ..inference.narrowing import class_of
 from ..inference.program import Site
 from ..inference.records import make_record
+from ..markers import nodiff
 from ..runtime.deques import Deque, packed
 from ..tagged import is_narrower, is_number, is_tagged, numbers_in, widest
 from ..tree import Value
@@ -87,22 +89,51 @@ def tangent_type(b: Builder, type: Type) -> Type:
     )
 
 
-def fixed_type(b: Builder, type: Type) -> Type:
-    """`type` with tuples in place of lists that may be resized, whose spare room has no tangent."""
+@dataclass(frozen=True)
+class _FixedKey:
+    key: Annotated[object, nodiff]
+
+
+def fixed_type(b: Builder, type: Type, fixes_keys: bool = True) -> Type:
+    """`type` without what has no tangent: the spare room of lists, and the floats in keys.
+
+    A list that may be resized becomes a tuple, and a key that holds a float becomes `nodiff`.
+    """
     seen: dict[Record, Record] = {}
     candidates = {t for t in reachable([type]) if isinstance(t, List) and is_differentiable(t)}
     b.program.assumed_fixed |= candidates - b.program.resized
     resized = candidates & b.program.resized
 
+    def has_float_keys(type: Type) -> bool:
+        return fixes_keys and isinstance(type, Dict) and is_differentiable(type.keys)
+
     def fix(type: Type) -> Type:
-        if isinstance(type, Function) or resized.isdisjoint(reachable([type])):
+        parts = explore([type], varying_parts)
+        if not any(each in resized or has_float_keys(each) for each in parts):
             return type
         if isinstance(type, Record):
-            return _record_like(b, type, "fixed", seen, lambda _, t: fix(t), type.is_derivative)
+            return _record_like(
+                b,
+                type,
+                ("fixed", fixes_keys),
+                seen,
+                lambda name, t: t if name in type.nodiff else fix(t),
+                type.is_derivative,
+            )
         fixed = with_parts(type, fix)
+        if isinstance(fixed, Dict) and has_float_keys(fixed):
+            key = b.program.classes.record(_FixedKey, {"key": fixed.keys.element})
+            return replace(fixed, keys=List(key))
         return replace(fixed, frozen=True) if isinstance(fixed, List) else fixed
 
     return fix(type)
+
+
+def _key_as(b: Builder, wanted: Type, key: Value) -> Value:
+    if isinstance(key.type, Record) and key.type.cls is _FixedKey:
+        key = b.part(key, 0)
+    is_fixed = isinstance(wanted, Record) and wanted.cls is _FixedKey
+    return make_record(b, wanted, [key]) if isinstance(wanted, Record) and is_fixed else key
 
 
 def as_variables(b: Builder, value: Value) -> Value:
@@ -282,19 +313,20 @@ class Walk:
                 own_keys, own_values = b.parts(value)
                 length = lists.length_of(b, own_keys)
 
+                def key(i: Value) -> Value:
+                    return lists.item_at(b, own_keys, i)
+
+                def like(i: Value, other: Value) -> Value:
+                    if self.by_position:
+                        return lists.item_at(b, b.part(other, 1), i)
+                    return other if other.type == NONE else b.call(operator.getitem, other, key(i))
+
                 def item(i: Value) -> Value:
-                    if not self.by_position:
-                        return child(values.element, lists.item_at(b, own_keys, i))
-                    return self.run(
-                        b,
-                        values.element,
-                        lists.item_at(b, own_values, i),
-                        [lists.item_at(b, b.part(o, 1), i) for o in others],
-                        extras,
-                    )
+                    own, rest = lists.item_at(b, own_values, i), [like(i, o) for o in others]
+                    return self.run(b, values.element, own, rest, extras)
 
                 halves = [
-                    fill_list(b, keys, length, lambda i: lists.item_at(b, own_keys, i)),
+                    fill_list(b, keys, length, lambda i: _key_as(b, keys.element, key(i))),
                     fill_list(b, values, length, item),
                 ]
                 result = b.emit("make", halves, target)

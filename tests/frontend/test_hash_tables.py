@@ -185,6 +185,26 @@ def test_a_gradient_that_is_taken_inside_has_the_order_and_the_keys_of_its_dict(
     assert tanoak.jit(slopes)(40) == ([key for key in range(40) if key != 3], 39.0, 5.0)
 
 
+@dataclass
+class Histogram:
+    scale: float
+    counts: dict
+    edges: set
+
+
+def test_a_float_key_has_no_derivative():
+    def total(weights):
+        doubled = {2 * key: weight for key, weight in weights.items()}
+        return sum(key * weight for key, weight in doubled.items())
+
+    weights = {key / 2: 1.0 for key in range(30)}
+    assert tanoak.grad(total)(weights) == {key: 2 * key for key in weights}
+    assert tanoak.jvp(total, (weights,), (weights,))[1] == total(weights)
+    assert tanoak.vjp(lambda x: {x: x * x}, (3.0,), {3.0: 1.0})[1] == (6.0,)
+    slope = tanoak.grad(lambda h: h.scale * h.counts[1, 0.5] * max(h.edges))
+    assert slope(Histogram(1.0, {(1, 0.5): 3}, {0.5})) == Histogram(1.5, None, None)
+
+
 @agreeing((OrderedDict.fromkeys("abc", 1),))
 def test_a_move_during_iteration_raises(table: OrderedDict):
     for key in table:
