@@ -1,10 +1,14 @@
 """`datetime`, without time zones. Each of its values is held as a number of microseconds."""
 
 import datetime
+import math
+import operator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ..library.registry import replaces, shared
+from ..library.registry import exact, replaces, shared
+from ..markers import Unsupported
+from .numbers import raw_op
 
 _SECOND = 1_000_000
 _DAY = 86_400 * _SECOND
@@ -47,12 +51,17 @@ class _Duration:
         return self + -other
 
     def __mul__(self, factor):
-        return _Duration(round(self._ticks * factor))
+        if not isinstance(factor, float):
+            return _Duration(self._ticks * operator.index(factor))
+        return _Duration(_nearest(*_product(_exactly(self._ticks), float(factor))))
 
     def __truediv__(self, other):
         if _is_duration(other):
             return self._ticks / other._ticks
-        return _Duration(round(self._ticks / other))
+        if isinstance(other, float):
+            return _Duration(_nearest(*_quotient(_exactly(self._ticks), float(other))))
+        whole, rest = divmod(self._ticks, operator.index(other))
+        return _Duration(_rounded(whole, abs(rest) - abs(other - rest)))
 
     def __floordiv__(self, other):
         if _is_duration(other):
@@ -69,6 +78,39 @@ def _is_duration(value):
     return isinstance(value, datetime.timedelta)
 
 
+def _exactly(ticks):
+    if abs(ticks) > 2**53:
+        raise Unsupported("compiled code scales a timedelta by a float only up to 285 years")
+    return float(ticks)
+
+
+@exact
+def _product(x, y):
+    """Its rounded value, and the error of that."""
+    return x * y, raw_op("math.fma", x, y, -(x * y))
+
+
+@exact
+def _quotient(x, y):
+    ratio = x / y
+    return ratio, raw_op("math.fma", -ratio, y, x) / y
+
+
+def _rounded(floor, excess):
+    """`floor`, or the next int, for a number that is `excess` past their midpoint. Ties go even."""
+    return floor + int(excess > 0 or (excess == 0 and floor % 2 == 1))
+
+
+@exact
+def _nearest(value, error):
+    """The int nearest to `value + error`, where `error` is below the last place of `value`."""
+    whole = round(value)
+    rest = value - float(whole)
+    if rest != 0:
+        return whole + (int(2 * rest) if rest * error > 0 else 0)
+    return _rounded(whole + math.floor(error), error - (math.floor(error) + 0.5))
+
+
 @replaces(datetime.timedelta)
 def _timedelta(days=0, seconds=0, microseconds=0, milliseconds=0, minutes=0, hours=0, weeks=0):
     whole, fraction = 0, 0.0
@@ -81,8 +123,10 @@ def _timedelta(days=0, seconds=0, microseconds=0, milliseconds=0, minutes=0, hou
         (days, _DAY),
         (weeks, 7 * _DAY),
     ):
-        whole, fraction = whole + int(count) * unit, fraction + (count - int(count)) * unit
-    return _Duration(whole + round(fraction))
+        part = (count - int(count)) * unit
+        whole, fraction = whole + int(count) * unit + int(part), fraction + (part - int(part))
+    floor = math.floor(fraction)
+    return _Duration(_rounded(whole + floor, fraction - (floor + 0.5)))
 
 
 class _Calendar(NamedTuple):

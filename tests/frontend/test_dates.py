@@ -39,3 +39,15 @@ def test_a_date_has_no_derivative_and_no_time_zone():
     assert slope == [Payment(None, 2.0)]
     with pytest.raises(TypeError, match="time zone"):
         tanoak.grad(worth)([], datetime(2000, 1, 1, tzinfo=UTC))
+
+
+def test_a_scaled_timedelta_is_right_to_the_microsecond():
+    def scaled(cases):
+        spans = [(timedelta(microseconds=n), x) for n, x in cases]
+        made = [timedelta(microseconds=n, milliseconds=x / 1000, seconds=x) for n, x in cases]
+        return made, [(span * x, span / x, span / (int(x) or 2)) for span, x in spans]
+
+    counts = [1, 3, 5, -5, 15, -25, 10**15 + 5, 2**52 + 1, -(2**53) + 1]
+    factors = [0.1, 0.3, 0.5, -0.7, 2.0, 2.5, 0.4, 1.0000005, -6.0, 100.3]
+    cases = [(n, x) for n in counts for x in factors]
+    assert tanoak.jit(scaled)(cases) == scaled(cases)
