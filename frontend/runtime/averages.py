@@ -1,4 +1,4 @@
-"""The `statistics` module. Of ints, a result may be an `int`, and is then held as a float."""
+"""The averages and spreads of `statistics`. Of ints, a whole result is an `int`."""
 
 import math
 import statistics

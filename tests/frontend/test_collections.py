@@ -170,3 +170,9 @@ def routes(right: int, down: int):
 @agreeing((30, 2), (0, 0))
 def test_caches_and_products_of_any_size(n: int, repeat: int):
     return routes(n, n), list(itertools.product((1, 2), repeat=repeat))
+
+
+@agreeing(([1, 2, 3],), ([1, 2, 4, 4],), ([10**9, 10**9 + 2],))
+def test_statistics_of_ints_are_ints_where_they_are_whole(xs: list[int]):
+    found = statistics.mean(xs), statistics.median(xs), statistics.variance(xs)
+    return [isinstance(each, int) for each in found], found
