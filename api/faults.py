@@ -8,11 +8,16 @@ from typing import Any
 from ..frontend.markers import HOLE
 
 _HOLE = HOLE % (r"(\w+)", "([^:]*)", "(.*?)")
+_UNSHOWN = "\x1a"
+"""The substitute character, which `runtime.strings.packed` gives for one that has no byte."""
 
 
 def finished(fault: Any, exceptions: Mapping[str, type[Exception]]) -> Exception:
     """`fault` is a `RunError`, whose module is too heavy to import on a cache hit."""
-    message = re.sub(_HOLE, lambda hole: _filled(*hole.groups()), fault.args[0])
+    gaps: list[str] = []
+    message = re.sub(_HOLE, lambda hole: _filled(gaps, *hole.groups()), fault.args[0])
+    if gaps:
+        message += f" [incomplete message: compiled code cannot show {' or '.join(gaps)}]"
     fault.args = (message,)
     fault.diagnostics = tuple(replace(each, message=message) for each in fault.diagnostics)
     if (cls := exceptions.get(fault.kind)) is None:
@@ -22,12 +27,18 @@ def finished(fault: Any, exceptions: Mapping[str, type[Exception]]) -> Exception
     return error
 
 
-def _filled(cls: str, numbers: str, spec: str) -> str:
+def _filled(gaps: list[str], cls: str, numbers: str, spec: str) -> str:
+    """What it cannot show is named in `gaps`."""
+    if cls == "source":
+        gaps.append(f"the value of {spec}")
+        return f"<{spec}>"
     if cls == "float":
         return format(float(numbers), spec)
     first, *words = map(int, numbers.split())
     if not words:
         return format(bool(first) if cls == "bool" else first, spec)
     text = b"".join(word.to_bytes(7).lstrip(b"\0") for word in words).decode("latin-1")
-    text += "..." * (len(text) < first)
+    if len(text) < first or _UNSHOWN in text:
+        gaps.append("a string's characters past the 28th or outside Latin-1")
+    text = text.replace(_UNSHOWN, "?") + "..." * (len(text) < first)
     return format(repr(text) if cls == "repr" else text, spec)

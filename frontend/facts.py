@@ -10,7 +10,8 @@ class Fact(enum.Enum):
     """A dict or set may have too many keys for a linear search."""
     REORDERS_DICTS = enum.auto()
     """It removes or moves a key of a dict, other than the last."""
-    DIFFERENTIATES = enum.auto()
+    RAISES_AGAIN = enum.auto()
+    """It raises an exception that it has caught."""
 
 
 class Facts:

@@ -17,6 +17,8 @@ import numpy as np
 
 from ...diagnostics import CompileError, Note, Position
 from ...dialects.core import literal_message
+from ..classes import has_attributes
+from ..facts import Fact
 from ..tagged import is_number, is_tagged
 from ..tree import Block, Label, Step, Transient, Value, is_transient
 from ..types import (
@@ -26,6 +28,7 @@ from ..types import (
     STR,
     WEAK_SCALARS,
     Enum,
+    Function,
     List,
     Record,
     Scalar,
@@ -39,7 +42,7 @@ from ..types import (
 )
 from . import tags
 from .coercion import coerce
-from .handlers import Handlers
+from .handlers import Handlers, Raised
 from .program import NeedsInlining, Program, PythonError, Site, Write
 
 Variable = Hashable
@@ -255,9 +258,18 @@ class Builder:
     def check(self, condition: Value, kind: str, message: str, *values: Value) -> None:
         """Raise `kind` at run time unless `condition`. Each `{}` stands for one of `values`."""
         if catch := self.handlers.for_kind(kind):
-            self.choose(condition, lambda: None, lambda: self.jump(*catch))
+            self.choose(condition, lambda: None, lambda: self.throw(*catch, message, values))
         else:
             self.require(condition, kind, message, *values)
+
+    def throw(
+        self, handler: Label, fault: Value, message: str, values: Sequence[Value]
+    ) -> NoReturn:
+        cls = fault.constant.cls
+        if self.program.facts.holds(Fact.RAISES_AGAIN) and not has_attributes(cls):
+            target = Raised(cls, message, self.position)
+            fault = self.emit("make", values, Function(target, tuple(v.type for v in values)))
+        self.jump(handler, fault)
 
     def require(self, condition: Value, kind: str, message: str, *values: Value) -> None:
         """`check`, for a fault that CPython does not have, and so no `except` may catch."""

@@ -6,15 +6,19 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NoReturn
 
-from ...diagnostics import CompileError
+from ...diagnostics import CompileError, Position
 from ..classes import has_attributes
+from ..facts import Fact
 from ..markers import TooLarge, Unsupported
 from ..tree import Label, Value
+from ..types import Function
 from .builder import UNBOUND, Builder, Variable, constant
 from .expressions import Expressions
-from .handlers import Handler, is_raised, new_exception
+from .handlers import Handler, Raised, is_raised, new_exception
 from .messages import Message
 from .narrowing import class_of
+
+_LOST = "compiled code loses the message of an exception with attributes that it raises again"
 
 
 class Exceptions(Expressions):
@@ -31,10 +35,7 @@ class Exceptions(Expressions):
         def raise_one(member: Value) -> NoReturn:
             cls = member.constant
             if is_raised(member.type):
-                cls = class_of(member.type)
-                if catch := b.handlers.for_class(cls):
-                    b.jump(catch[0], member)
-                self.fail(cls, ast.Constant(f"{cls.__name__}, caught and raised again"))
+                self._raise_again(member)
             if not (isinstance(cls, type) and issubclass(cls, Exception)):
                 raise b.error("only a new exception can be raised, as in raise ValueError('why')")
             if call and has_attributes(cls) and (catch := b.handlers.for_class(cls)):
@@ -43,6 +44,17 @@ class Exceptions(Expressions):
 
         b.dispatch(value, raise_one)
         b.unreachable()
+
+    def _raise_again(self, fault: Value) -> NoReturn:
+        b, cls = self.b, class_of(fault.type)
+        b.program.facts.note(Fact.RAISES_AGAIN)
+        if catch := b.handlers.for_class(cls):
+            b.jump(catch[0], fault)
+        match fault.type:
+            case Function(Raised(_, str(message), Position() as position)):
+                b.position = position
+                b.require(constant(False), _kind_of(b, cls), message, *b.parts(fault))
+        self.fail(cls, ast.Constant(_LOST))
 
     def _raise_instance(self, cls: Value, call: ast.Call, handler: Label) -> None:
         """It returns if the instance cannot be made, which matters only if its attributes do."""
@@ -60,7 +72,7 @@ class Exceptions(Expressions):
         message = Message(self, text)
         b.position = position
         if self.frame.is_users and (catch := b.handlers.for_class(cls)):
-            b.jump(*catch)
+            b.throw(*catch, message.text, message.numbers)
         report = b.require if issubclass(cls, Unsupported) else b.check
         report(constant(False), _kind_of(b, cls), message.text, *message.numbers)
         b.unreachable()

@@ -11,15 +11,22 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
+from ...diagnostics import Position
 from ..tree import Label, Proxy, Value
-from ..types import Record, Static, Type
+from ..types import Function, Record, Static, Type
 
 
 @dataclass(frozen=True)
 class Raised(Proxy):
-    """An exception on its way to a handler. Only its class is kept."""
+    """An exception on its way to a handler.
+
+    Only its class is kept, unless the program raises a caught exception again. Then it is the
+    target of a `Function`, which captures the numbers in its message.
+    """
 
     cls: type
+    message: str | None = None
+    position: Position | None = None
 
     @property
     def __name__(self) -> str:
@@ -33,6 +40,8 @@ def is_raised(type: Type) -> bool:
     """An exception that has attributes of its own is a record of those."""
     if isinstance(type, Record):
         return issubclass(type.cls, BaseException)
+    if isinstance(type, Function):
+        return isinstance(type.target, Raised)
     return isinstance(type, Static) and isinstance(type.value, Raised)
 
 

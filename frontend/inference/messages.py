@@ -46,7 +46,7 @@ class Message:
         except CompileError:
             undo()
             self.text, self.numbers = before
-            self.text += literal_message(f"<{ast.unparse(node)}>")
+            self._hole("source", [], ast.unparse(node))
 
     def _show(self, value: Value, is_quoted: bool, spec: str) -> None:
         b = self._scope.b

@@ -61,7 +61,7 @@ def class_of(type_: Type) -> type:
             return type_.python_class
         case Record() | Enum():
             return type_.cls
-        case Static(Proxy() as proxy):
+        case Static(Proxy() as proxy) | Function(Proxy() as proxy):
             return proxy.cls
         case Static():
             return type(type_.value)

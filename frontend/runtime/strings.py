@@ -33,7 +33,7 @@ def packed(string):
 def _word(string, start):
     word = 0
     for code in codes(string)[start : start + 7]:
-        word = 256 * word + (int(code) if code < 256 else 63)
+        word = 256 * word + (int(code) if 0 < code < 256 else 0x1A)
     return word
 
 

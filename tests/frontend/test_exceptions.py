@@ -135,3 +135,39 @@ def test_a_function_that_is_passed_on_raises_to_its_handler(xs: list[float]):
         return sum(map(math.sqrt, xs)) + max(xs, key=math.log)
     except ValueError:
         return -1.0
+
+
+def at_least(x: float, limit: int):
+    if x < limit:
+        raise ValueError(f"{x:.1f} is below {limit}")
+    return x
+
+
+def test_an_exception_that_is_raised_again_keeps_its_message():
+    def checked(x, xs, log):
+        try:
+            try:
+                return at_least(x, 0) + at_least(x, 5) + xs[int(x)]
+            except (ValueError, IndexError):
+                log.append(1)
+                raise
+        except Exception as error:
+            log.append(2 if isinstance(error, ValueError) else 3)
+            raise error
+
+    compiled, log = tanoak.jit(checked), [0]
+    for x, message in [(-1.0, "-1.0 is below 0"), (2.5, "2.5 is below 5")]:
+        with pytest.raises(ValueError, match="below") as caught:
+            compiled(x, [1.0], log)
+        assert caught.value.args == (message,)
+    with pytest.raises(IndexError, match="7 is out of range"):
+        compiled(7.0, [1.0], log)
+    assert log == [0, 1, 2, 1, 2, 1, 3]
+
+
+def test_a_message_says_what_it_leaves_out():
+    def complain(name, xs):
+        raise ValueError(f"{name} has {xs[1:]}")
+
+    with pytest.raises(ValueError, match=r"incomplete.* past the 28th.* the value of xs\[1:\]"):
+        tanoak.jit(complain)("n" * 29, [1, 2])
