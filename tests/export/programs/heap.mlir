@@ -151,3 +151,28 @@ func.func @narrow(%n: index, %x: f64) -> f64 {
   default { scf.yield %x : f64 }
   func.return %r : f64
 }
+
+// A string that has grown in place is joined twice, and neither result sees the other's end.
+// CASE: --entry branching --args '[40]'
+// GIVES: [81, 120, 121]
+func.func @branching(%n: index) -> (index, i32, i32) {
+  %zero = arith.constant 0 : index
+  %one = arith.constant 1 : index
+  %empty = agg.string ""
+  %piece = agg.string "ab"
+  %stem = scf.for %i = %zero to %n step %one iter_args(%text = %empty) -> (!agg.string) {
+    %longer = agg.concat(%text, %piece) : (!agg.string, !agg.string) -> !agg.string
+    scf.yield %longer : !agg.string
+  }
+  %x = agg.string "x"
+  %y = agg.string "y"
+  %first = agg.concat(%stem, %x) : (!agg.string, !agg.string) -> !agg.string
+  %second = agg.concat(%stem, %y) : (!agg.string, !agg.string) -> !agg.string
+  %firsts = agg.code_points(%first) : (!agg.string) -> tensor<?xi32>
+  %seconds = agg.code_points(%second) : (!agg.string) -> tensor<?xi32>
+  %length = tensor.dim %firsts, %zero : tensor<?xi32>
+  %last = arith.subi %length, %one : index
+  %a = tensor.extract %firsts[%last] : tensor<?xi32>
+  %b = tensor.extract %seconds[%last] : tensor<?xi32>
+  func.return %length, %a, %b : index, i32, i32
+}
