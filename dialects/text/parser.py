@@ -2,6 +2,7 @@
 
 import math
 import re
+import sys
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -344,4 +345,10 @@ class SourceParser(Parser):
             if self.parse_optional_punctuation(":") and self.parse_optional_keyword("f80"):
                 return FloatAttr(float_from_bits(bits, Float80Type()), Float80Type())
             self._resume_from(token.span.start)
-        return super().parse_optional_builtin_int_or_float_attr()
+        number = super().parse_optional_builtin_int_or_float_attr()
+        if isinstance(number, FloatAttr) and isinstance(number.type, Float80Type):
+            text = self.lexer.input.content[token.span.start : self.pos].partition(":")[0]
+            is_zero = not text.lower().partition("e")[0].strip("-0. \t\n")
+            if not (is_zero or sys.float_info.min <= abs(number.value.data) < math.inf):
+                self.raise_error("an f80 literal must lie in the range of f64", token.span.start)
+        return number

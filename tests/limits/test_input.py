@@ -3,6 +3,7 @@
 import random
 from contextlib import suppress
 
+import pytest
 from running import module_of
 from tanoak.api.json_text import parse_json
 from tanoak.api.running import executable
@@ -61,3 +62,11 @@ def test_json_arguments():
         with suppress(UsageError):
             results += call(parse_json(text))
     assert 100 < results.count(0.5) < len(results) < 1500
+
+
+@pytest.mark.parametrize("literal", ["1.0e400", "-1.0e-400", "0x00018000000000000000"])
+def test_an_f80_literal_that_f64_cannot_hold_is_refused(literal):
+    source = "func.func @f() {{\n %x = arith.constant {} : f80\n return\n}}"
+    module_of(source.format("-0.0e-400"))
+    with pytest.raises(CompileError, match=r"<text>:2:.*range of f64"):
+        module_of(source.format(literal))
