@@ -33,13 +33,14 @@ def _stops_memory(lowering: Lowering, field: agg.FieldAttr, value: SSAValue) -> 
         return False
     if isinstance(source := value.owner, agg.GetOp):
         return not selected(lowering, source)[0].nodiff
-    if isinstance(value, BlockArgument) and isinstance(
-        switch := value.block.parent_op(), adt.SwitchOp
-    ):
-        name = next(name for name, body in switch.cases if body.block is value.block)
-        constructors = lowering.symbols.constructors(switch.scrutinee.type)
-        return not next(c for c in constructors if c.label.data == name).fields[value.index].nodiff
-    return True
+    if not isinstance(value, BlockArgument):
+        return True
+    if not isinstance(switch := value.block.parent_op(), adt.SwitchOp):
+        return True
+    name = next(name for name, body in switch.cases if body.block is value.block)
+    constructors = lowering.symbols.constructors(switch.scrutinee.type)
+    fields = next(each.fields.data for each in constructors if each.label.data == name)
+    return not fields[value.index].nodiff
 
 
 def string_leaves(lowering: Lowering, text: str) -> Values:

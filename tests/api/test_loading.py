@@ -171,6 +171,20 @@ def test_a_strided_array_is_copied_in_and_out_of_a_dense_memref(ir):
         ir.square_first(np.arange(3))
 
 
+def test_a_copied_array_may_not_hide_a_write_from_another(tmp_path):
+    (file := tmp_path / "f.mlir").write_text("""
+        func.func @f(%to: memref<2xf64>, %from: memref<2xf64>) -> memref<2xf64> {
+          memref.copy %from, %to : memref<2xf64> to memref<2xf64>
+          func.return %to : memref<2xf64>
+        }""")
+    f, a = tanoak.load(file).f, np.arange(4.0)
+    for pair in [(a[::2], a[:2]), (a[:2], a[::2]), (a[::2], a[::3])]:
+        with pytest.raises(ValueError, match="share memory that the function writes"):
+            f(*pair)
+    assert f(evens := a[::2], a[1::2]) is evens
+    assert a.tolist() == [1, 1, 3, 3]
+
+
 def test_a_memref_of_structs_is_a_list(ir):
     points = [POINT, {"x": 0.0, "y": 1.0}]
     assert ir.swap(points) is None
@@ -341,3 +355,22 @@ def test_a_memref_loses_its_derivative_in_a_nodiff_field(tmp_path):
           func.return %y : f64
         }""")
     assert tanoak.value_and_grad(tanoak.load(path).square)(3.0) == (9, 3)
+
+
+def test_memory_in_a_constructors_nodiff_field_is_scratch_space(tmp_path):
+    (path := tmp_path / "job.mlir").write_text("""
+        !Job = !adt.data<@Job>
+        adt.data @Job { Idle, Busy(x: memref<f64>, nodiff room: memref<f64>) }
+        func.func @square(%job: !Job) -> f64 {
+          %y = adt.match partial %job : !Job -> f64 {
+            case Busy(%x: memref<f64>, %room: memref<f64>) {
+              memref.copy %x, %room : memref<f64> to memref<f64>
+              %a = memref.load %room[] : memref<f64>
+              %aa = arith.mulf %a, %a : f64
+              adt.yield %aa : f64
+            }
+          }
+          func.return %y : f64
+        }""")
+    job = {"Busy": [np.array(3.0), np.array(0.0)]}
+    assert tanoak.grad(tanoak.load(path).square)(job) == {"Busy": [6]}
