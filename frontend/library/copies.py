@@ -3,7 +3,6 @@
 import copy
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
@@ -11,16 +10,15 @@ from ..classes import is_changeable
 from ..inference import integers, lists
 from ..inference.builder import Builder, constant
 from ..inference.coercion import coerce
-from ..inference.instances import outline
 from ..inference.narrowing import class_of
 from ..inference.records import new_record
-from ..inference.streams import for_each
 from ..runtime.overlaps import is_same_memory, overlaps_another
 from ..tree import Value
-from ..types import BOOL, NEVER, Array, Function, List, Record, Type, Union, reachable
+from ..types import BOOL, NEVER, Array, Function, Record, Type, reachable
 from .arrays import shapes
 from .objects import fields_of_record, get_attribute, require_no_hook
 from .operators import by_method
+from .parts import for_each_part
 from .registry import builtin
 
 _OVERLAP = "deepcopy cannot part two views of one array in compiled code; hold a .copy() of one"
@@ -50,7 +48,8 @@ def _(b: Builder, value: Value) -> Value:
         return b.call(np.copy, value)
     for dtype in _dtypes_in(value.type):
         seen = b.emit("list.of_items", [], b.program.list_at(b.site(dtype), NEVER), fresh=True)
-        _require_apart(dtype, b, seen, value)
+        arrays = {t for t in reachable([value.type]) if isinstance(t, Array) and t.dtype == dtype}
+        for_each_part(b, arrays, _require_apart, value, seen)
     return clones(b, [value])[0]
 
 
@@ -70,33 +69,15 @@ def _dtypes_in(type: Type) -> list[np.dtype]:
     return [*dict.fromkeys(each.dtype for each in reachable([type]) if isinstance(each, Array))]
 
 
-def _require_apart(dtype: np.dtype, b: Builder, seen: Value, value: Value) -> None:
+def _require_apart(b: Builder, array: Value, seen: Value) -> None:
     """NumPy copies each view on its own, but the clones of two that overlap would overlap too."""
-
-    def visit_parts(b: Builder, seen: Value, whole: Value) -> Value:
-        for part in b.parts(whole):
-            _require_apart(dtype, b, seen, part)
-        return constant(None)
-
-    if dtype not in _dtypes_in(value.type):
-        return
-    match value.type:
-        case Array():
-            # A contiguous array's offset would count from its own first element.
-            strided = coerce(b, value, replace(value.type, contiguous=False))
-            base, offset, sizes, strides = shapes.layout_of(b, strided)
-            memory = shapes.view(b, shapes.Layout(base, constant(0), [], []), True, read_only=True)
-            axes = (lists.list_of(b, [constant(1), *each], True) for each in (sizes, strides))
-            overlaps = b.call(overlaps_another, seen, memory, offset, *axes)
-            b.require(integers.negate(b, overlaps), "ValueError", _OVERLAP)
-        case Union():
-            b.dispatch(value, partial(_require_apart, dtype, b, seen))
-        case List():
-            for_each(b, lists.items_of(b, value), partial(_require_apart, dtype, b, seen))
-        case Record() if value.type in reachable(value.type.parts):
-            outline(b, ("require_apart", dtype), "require_apart", [seen, value], visit_parts)
-        case _:
-            visit_parts(b, seen, value)
+    # A contiguous array's offset would count from its own first element.
+    strided = coerce(b, array, replace(shapes.array_type(array), contiguous=False))
+    base, offset, sizes, strides = shapes.layout_of(b, strided)
+    memory = shapes.view(b, shapes.Layout(base, constant(0), [], []), True, read_only=True)
+    axes = (lists.list_of(b, [constant(1), *each], True) for each in (sizes, strides))
+    overlaps = b.call(overlaps_another, seen, memory, offset, *axes)
+    b.require(integers.negate(b, overlaps), "ValueError", _OVERLAP)
 
 
 builtin(is_same_memory)(lambda b, x, y: b.emit("op", [x, y], BOOL, "core.same"))

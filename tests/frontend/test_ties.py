@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pytest
 import tanoak
+from running import run
 
 
 @dataclass(frozen=True)
@@ -36,3 +37,12 @@ def test_arrays_that_compiled_code_tied_are_found():
     assert tanoak.grad(step)(np.ones(2), False).tolist() == [-1, -1]
     with pytest.raises(ValueError, match=r"x\[0\] and x\[1\] share memory, which tree_map"):
         tanoak.jit(step)(np.ones(2), True)
+
+
+def first_sum(x, y):
+    return tanoak.move((x, y), (x, y), 1.0)[0].sum()
+
+
+def test_the_printed_test_runs_in_the_interpreter():
+    text = tanoak.jit(first_sum).ir(np.ones(1), np.ones(1))
+    assert run(text, "first_sum", [1.0], [2.0], [], backend="interpreter") == 2
