@@ -66,7 +66,7 @@ def _restore(entry: bytes, request: Request, prints: Fingerprints) -> Specialisa
     guards = [Guard(reference, reference.read()) for reference, _ in saved]
     if [prints.of(guard.value) for guard in guards] != [fingerprint for _, fingerprint in saved]:
         raise _Unusable
-    caller = Caller(plan, library, name, request.keeps_arguments, STRETCH)
+    caller = Caller(plan, library, name, request.restores, STRETCH)
     return Specialisation(caller, guards, *rest)
 
 
@@ -95,7 +95,7 @@ def _entries(key: tuple[object, ...]) -> list[bytes]:
 
 def _key(request: Request, prints: Fingerprints) -> tuple[object, ...]:
     classes = [(type(value).__module__, type(value).__qualname__) for value in request.values]
-    modes = request.keywords, request.keeps_arguments, request.fastmath
+    modes = request.keywords, request.restores, request.fastmath
     return "specialisations", list(_codes(request.values[-1], prints)), classes, modes
 
 

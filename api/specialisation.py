@@ -18,7 +18,7 @@ class Request(NamedTuple):
     values: tuple[Any, ...]
     """The positional arguments, the keyword arguments and the callable."""
     keywords: tuple[str, ...]
-    keeps_arguments: Restores
+    restores: Restores
     fastmath: bool
     disproved: frozenset[str] = frozenset()
     """The guesses that earlier calls have shown to be wrong."""

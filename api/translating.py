@@ -54,7 +54,7 @@ def _compile(request: Request, translation: Translation) -> Specialisation:
 
     library, name, written = _compilation(module, entry, request)
     written = [flag or translation.clones_arrays for flag in written]
-    caller = Caller(plan.narrowed(written), library, name, request.keeps_arguments, STRETCH)
+    caller = Caller(plan.narrowed(written), library, name, request.restores, STRETCH)
     guards = [guard for guard in translation.guards if not _is_in_tanoak(guard.reference)]
     classes, exceptions = (*map(type, inputs),), translation.exceptions
     return Specialisation(caller, guards, references, classes, exceptions, request.disproved)
@@ -79,7 +79,7 @@ def _call(request: Request) -> Call:
     *values, function = map(unpacked, request.values)
     count = len(values) - len(request.keywords)
     keywords = dict(zip(request.keywords, values[count:], strict=True))
-    return Call(function, values[:count], keywords, request.keeps_arguments, request.fastmath)
+    return Call(function, values[:count], keywords, bool(request.restores), request.fastmath)
 
 
 def _translation(request: Request) -> Translation:
