@@ -30,7 +30,8 @@ class Columns(Adapter):
     """A `cls`, as its keys, its values, its `extras` and its attributes `names`."""
 
     extras: tuple[Extra, ...] = ()
-    is_searched: bool = False
+    needs_slots: bool = False
+    """Whether it is searched, by keys whose hashes are the same in every program."""
 
     def coerce(self, value: Any, notes: Notes) -> object:
         if not self.admits(value):
@@ -60,7 +61,7 @@ class Columns(Adapter):
         keys = [*value]
         values = [*value.values()] if isinstance(value, dict) else [True] * len(keys)
         extras = [WordList() for _ in self.extras] if self.extras else []
-        if len(keys) > MOST_UNINDEXED and self.is_searched:
+        if len(keys) > MOST_UNINDEXED and self.needs_slots:
             if Extra.SLOTS not in self.extras:  # This code is for small dicts.
                 raise self.mismatch(value)
             extras[0] = WordList(_indexer()(keys))

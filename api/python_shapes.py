@@ -12,7 +12,7 @@ from xdsl.ir import Attribute
 from ..dialects.leaves import UnsupportedType
 from ..frontend import types
 from ..frontend.callables import Code, Partial, Transform
-from ..frontend.classes import python_class
+from ..frontend.classes import is_equal_by_identity, python_class
 from ..frontend.dict_layout import WORDS, Words
 from ..frontend.facts import Fact
 from ..frontend.inference.handlers import is_raised
@@ -149,7 +149,8 @@ class PythonPlacer(Placer[Type]):
     def _columns(
         self, expected: str, cls: type, held: Type, settings: dict[str, Type], offsets: Offsets
     ) -> Shape:
-        extras = self.representation.extras
+        extras, keys = self.representation.extras, types.reachable(held.parts[:1])
+        is_searched = self.representation.facts.holds(Fact.SEARCHES_DICTS)
         parts = self.parts([*held.parts, *(WORDS for _ in extras), *settings.values()], offsets)
         return Columns(
             expected,
@@ -157,7 +158,7 @@ class PythonPlacer(Placer[Type]):
             children=[_tuple(expected, parts)],
             names=(*settings,),
             extras=(*extras,),
-            is_searched=self.representation.facts.holds(Fact.SEARCHES_DICTS),
+            needs_slots=is_searched and not any(map(is_equal_by_identity, keys)),
         )
 
     def _words(self, offsets: Offsets) -> Shape:

@@ -79,6 +79,11 @@ def is_users_class(type_: Record) -> bool:
     return not (type_.is_stand_in or is_library(type_.cls) or is_named_tuple(type_.cls))
 
 
+def is_equal_by_identity(type_: Type) -> bool:
+    """Whether it is an instance that equals only itself."""
+    return isinstance(type_, Record) and is_users_class(type_) and type_.cls.__eq__ is object.__eq__
+
+
 @cache
 def is_record_class(cls: object) -> bool:
     if not isinstance(cls, type) or issubclass(cls, enum.Enum):

@@ -1,6 +1,7 @@
 """Facts about a whole program, on which the code for one part of it depends."""
 
 import enum
+from typing import NamedTuple
 
 
 class Fact(enum.Enum):
@@ -14,17 +15,24 @@ class Fact(enum.Enum):
     """It raises an exception that it has caught."""
 
 
+class Assigns(NamedTuple):
+    """The fact that the program assigns a field of some instance of a class."""
+
+    cls: type
+    field: str
+
+
 class Facts:
     """Inference finds them as it goes. If it had assumed that one was false, it starts again."""
 
     def __init__(self) -> None:
-        self._found: set[Fact] = set()
-        self._denied: set[Fact] = set()
+        self._found: set[Fact | Assigns] = set()
+        self._denied: set[Fact | Assigns] = set()
 
-    def note(self, fact: Fact) -> None:
+    def note(self, fact: Fact | Assigns) -> None:
         self._found.add(fact)
 
-    def holds(self, fact: Fact) -> bool:
+    def holds(self, fact: Fact | Assigns) -> bool:
         if fact not in self._found:
             self._denied.add(fact)
         return fact in self._found

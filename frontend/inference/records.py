@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from ..classes import is_frozen
+from ..facts import Assigns
 from ..tree import Value, is_transient
 from ..types import Record, Union
 from .builder import Builder, Reading, constant
@@ -52,6 +53,7 @@ def write_field(b: Builder, record: Value, name: str, value: Value) -> None:
     assert isinstance(record.type, Record)
     b.perform("set", [record, _stored(b, record.type, name, value)], name)
     b.record_write(record)
+    b.program.facts.note(Assigns(record.type.cls, name))
 
 
 def _stored(b: Builder, type: Record, name: str, value: Value) -> Value:

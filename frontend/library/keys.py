@@ -1,18 +1,23 @@
 """How containers hash and compare their items.
 
 A *digest* is 64 bits that depend only on a key's value: not on its class, since `1 == 1.0 == True`,
-and not on the program, since a dict from outside is indexed by code that is compiled apart.
+and not on the program, since a dict from outside is indexed by code that is compiled apart. The
+exception is an instance that equals only itself. Its address changes when it is cloned, so its
+digest is that of the plain fields which this program never assigns.
 """
 
 import ast
+import dataclasses
 import operator
 from collections.abc import Iterable
 from functools import partial, reduce
 from types import FunctionType
+from typing import Any
 
 import numpy as np
 
-from ..classes import python_class
+from ..classes import is_equal_by_identity, python_class
+from ..facts import Assigns
 from ..inference import integers, lists
 from ..inference.builder import Builder, constant
 from ..inference.coercion import convert
@@ -24,9 +29,25 @@ from ..names import body_of
 from ..runtime import containers, hash_tables, strings
 from ..source import definition_of
 from ..tree import Value
-from ..types import FLOAT, INT, STR, Enum, List, Record, Scalar, Tuple, is_differentiable, is_kind
+from ..types import (
+    FLOAT,
+    INT,
+    NONE,
+    STR,
+    Enum,
+    List,
+    Record,
+    Scalar,
+    String,
+    Tuple,
+    Type,
+    Union,
+    is_differentiable,
+    is_kind,
+    reachable,
+)
 from . import enums, scalars
-from .objects import unnamed
+from .objects import is_generated, unnamed
 from .operators import compared_fields
 from .registry import builtin
 
@@ -119,13 +140,17 @@ def _digest_of_text(b: Builder, text: Value) -> Value:
 
 
 def _digest_of_record(b: Builder, key: Value) -> Value:
-    """All keys of a class have the digest 0, unless its equality is known to rest on fields."""
+    """All keys of a class have the digest 0, unless its hash is known to rest on fields."""
     assert isinstance(key.type, Record)
     if python_class(key.type.cls) in (set, frozenset):
         items = stream_of(b, b.call(containers.unordered, key))
         return fold(b, items, _ZERO, lambda sum, x: _add(b, sum, _digest_of_items(b, [x])))
-    if (names := compared_fields(key.type.cls, "eq")) is not None:
-        return _digest_of_items(b, (read_field(b, key, name) for name in names))
+    if is_equal_by_identity(key.type):
+        cls, fields = key.type.cls, key.type.fields.items()
+        fixed = [
+            n for n, t in fields if _is_plain(t) and not b.program.facts.holds(Assigns(cls, n))
+        ]
+        return _digest_of_items(b, (read_field(b, key, name) for name in fixed))
     match _hashed_fields(key.type.cls):
         case str(name) if name in key.type.fields:
             return _digest(b, read_field(b, key, name))
@@ -134,9 +159,18 @@ def _digest_of_record(b: Builder, key: Value) -> Value:
     return _ZERO
 
 
+def _is_plain(type: Type) -> bool:
+    kinds = Scalar | String | Enum | Tuple | Union
+    return all(isinstance(each, kinds) or each == NONE for each in reachable([type]))
+
+
 def _hashed_fields(cls: type) -> str | list[str] | None:
-    """The fields in a `__hash__` of the usual forms: `hash((self.a, self.b))`, or of one field."""
+    """Those of a dataclass's `__hash__`, or of one like `hash((self.a, self.b))` or `self.a`."""
     method = cls.__hash__
+    if is_generated(method):
+        owner: Any = next(base for base in cls.__mro__ if "__hash__" in vars(base))
+        fields = dataclasses.fields(owner)
+        return [each.name for each in fields if each.compare and each.hash is not False]
     node = definition_of(method) if isinstance(method, FunctionType) else None
     match node and [each for each in body_of(node) if not _is_docstring(each)]:
         case [ast.Return(ast.Call(ast.Name("hash"), [hashed]) | hashed)]:

@@ -7,7 +7,7 @@ from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 from ...dialects.reachability import explore
-from ..classes import is_changeable
+from ..classes import is_changeable, is_equal_by_identity
 from ..inference import integers
 from ..inference.builder import Builder, constant
 from ..inference.coercion import coerce
@@ -24,7 +24,6 @@ from ..types import (
     STR,
     Array,
     Function,
-    Record,
     Tuple,
     Type,
     is_differentiable,
@@ -139,14 +138,10 @@ def _steps_of_callee(step: Step) -> list[Step]:
 
 def _cannot_be_compared(value: Value) -> bool:
     def compared_parts(type: Type) -> Sequence[Type]:
-        return () if _is_known_by_identity(type) else type.parts
+        return () if is_equal_by_identity(type) else type.parts
 
     parts = explore([value.type], compared_parts)
     return is_transient(value.type) or any(isinstance(each, Function) for each in parts)
-
-
-def _is_known_by_identity(type: Type) -> bool:
-    return isinstance(type, Record) and type.cls.__eq__ is object.__eq__
 
 
 def _through_memo(
@@ -189,7 +184,7 @@ def _classes(
 
 
 def _origin(b: Builder, value: Value) -> Value:
-    if not is_differentiable(value.type) or _is_known_by_identity(value.type):
+    if not is_differentiable(value.type) or is_equal_by_identity(value.type):
         return constant(0)
     counter = b.emit("input", [], Counter(), ORIGIN_COUNTER)
     return b.emit("origin", [value, counter], INT)

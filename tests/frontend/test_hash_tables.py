@@ -92,6 +92,15 @@ class Label:
         return hash(self.text)
 
 
+@dataclass
+class Town:
+    name: int
+    roads: list[int]
+
+    def __hash__(self):
+        return self.name
+
+
 KEYS = {
     "int as float": (lambda i: i - 30, lambda i: (i - 30) / 2 * -1.0),
     "float as int": (lambda i: i / 2, lambda i: i),
@@ -103,6 +112,7 @@ KEYS = {
     "enum": (lambda i: (Colour.RED, i), lambda i: (Colour.RED if i % 2 else Colour.BLUE, i)),
     "dataclass": (lambda i: Cell(i, "a"), lambda i: Cell(i, "ab"[i % 2], i)),
     "own hash": (lambda i: Label(str(i), 0), lambda i: Label(str(2 * i), i)),
+    "hash of one field": (lambda i: Town(i, [1]), lambda i: Town(i, [i % 2])),
     "frozenset": (lambda i: frozenset((i, i + 1)), lambda i: frozenset((2 * i + 1, 2 * i))),
     "date": (lambda i: date.fromordinal(i + 1), lambda i: date.fromordinal(2 * i + 1)),
 }
@@ -116,6 +126,28 @@ def test_equal_keys_are_found(stored, wanted):
 
     outer = {stored(i): i for i in range(60)}
     assert tanoak.jit(look_up)(outer) == look_up(outer)
+
+
+class Vertex:
+    def __init__(self, name):
+        self.name, self.visits, self.edges = name, 0, [0]
+
+
+def test_instances_are_found_by_identity_though_they_change():
+    def visit(outer):
+        vertices = [*outer, *(Vertex(i // 2) for i in range(40))]
+        seen = set(vertices[::2])
+        for vertex in vertices:
+            vertex.visits += 1
+            vertex.edges.append(1)
+        before = [outer.get(vertex, -1) for vertex in vertices]
+        outer[vertices[-1]] = 99
+        return before, [(vertex in seen, outer.get(vertex, -1)) for vertex in vertices]
+
+    def make():
+        return {Vertex(i): i for i in range(30)}
+
+    assert tanoak.jit(visit)(make()) == visit(make())
 
 
 @agreeing((set(range(0, 300, 2)), 200), ({1}, 2))
