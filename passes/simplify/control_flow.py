@@ -4,7 +4,16 @@ from xdsl.dialects import scf
 from xdsl.ir import Block, Operation, SSAValue
 
 from ..emitter import Emitter, constant_of, terminator_of
-from ..structure import Loop, block_of, is_loop, replace, splice
+from ..structure import (
+    Loop,
+    block_of,
+    body_ops,
+    copy_block,
+    is_arithmetic,
+    is_loop,
+    replace,
+    splice,
+)
 
 
 def fold_on_entry(op: Operation, selector: float | None) -> bool:
@@ -34,6 +43,10 @@ def fold_on_exit(op: Operation) -> None:
         _forward_invariants(Loop(op))
         return
     blocks = [region.block for region in op.regions]
+    if isinstance(op, scf.IfOp) and op.results and _compute_alike(*blocks):
+        values = copy_block(Emitter.before(op), blocks[0], [], {})
+        for result, value in zip(op.results, values, strict=True):
+            result.replace_all_uses_with(value)
     columns = zip(*(terminator_of(block).operands for block in blocks), strict=True)
     seen: dict[tuple[SSAValue, ...], SSAValue] = {}
     for result, column in zip(op.results, columns, strict=True):
@@ -48,6 +61,14 @@ def fold_on_exit(op: Operation) -> None:
                 result.replace_all_uses_with(Emitter.before(op).select(op.cond, *column))
         elif result.first_use is not None:
             seen[column] = result
+
+
+def _compute_alike(first: Block, second: Block) -> bool:
+    """As the arms do that tell a Python number from NumPy's only to treat both the same."""
+    ops = body_ops(first)
+    if not (ops and all(map(is_arithmetic, ops)) and first.is_structurally_equivalent(second)):
+        return False
+    return all(a.result_types == b.result_types for a, b in zip(first.ops, second.ops, strict=True))
 
 
 def _chosen_block(op: Operation, selector: int) -> Block:
