@@ -39,7 +39,7 @@ def own_nodes(nodes: Iterable[ast.AST]) -> Iterator[ast.AST]:
         pending += _own_children(node)[::-1]
 
 
-def _own_children(node: ast.AST) -> list[ast.AST]:
+def _own_children(node: ast.AST) -> Sequence[ast.AST]:
     if isinstance(node, _FUNCTIONS):
         return [*defaults_of(node).values()][::-1]
     if isinstance(node, ast.comprehension):

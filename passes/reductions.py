@@ -7,7 +7,7 @@ nothing with a partial but combine it with a term, pass it on, or choose between
 from typing import NamedTuple
 
 from xdsl.dialects import arith, scf
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import Attribute, Operation, SSAValue
 
 from ..dialects import core
 from .emitter import terminator_of
@@ -32,6 +32,8 @@ class Reduction(NamedTuple):
     """None for a value that iterations either keep or set, all to the same loop invariant."""
     overflow_check: core.CheckOp | None = None
     """For a sum of integers that must not wrap, one of its checks."""
+    precision: Attribute | None = None
+    """For a sum that is carried in a wider float than it is computed in, the narrower type."""
 
 
 def reductions(loop: Loop) -> list[Reduction] | None:
@@ -46,7 +48,7 @@ def _reduction(loop: Loop, position: int) -> Reduction | None:
     combiners: set[type[Operation]] = set()
     partials, required = [loop.carried[position]], {loop.following[position]}
     terms: set[SSAValue] = set()
-    check = None
+    check = precision = None
     for partial in partials:
         for use in partial.uses:
             user, parent = use.operation, use.operation.parent_op()
@@ -57,6 +59,10 @@ def _reduction(loop: Loop, position: int) -> Reduction | None:
                 found += user.results
             elif user.name == arith.SelectOp.name and use.index > 0:
                 required.update(user.operands[1:])
+                found += user.results
+            elif isinstance(user, arith.TruncFOp | arith.ExtFOp):
+                if isinstance(user, arith.TruncFOp):
+                    precision = user.result.type
                 found += user.results
             elif is_loop(user) and (place := use.index - len(Loop(user).controls)) >= 0:
                 required.add(Loop(user).following[place])
@@ -75,12 +81,15 @@ def _reduction(loop: Loop, position: int) -> Reduction | None:
                     return None
             partials += (each for each in found if each not in partials)
     assigned = required.difference(partials)
-    if not combiners and check is None:
+    if not (combiners or check or precision):
         is_one_invariant = len(assigned) <= 1 and all(is_fixed(each, loop) for each in assigned)
         return Reduction(None) if is_one_invariant else None
     if assigned or len(combiners) != 1 or not terms.isdisjoint(partials):
         return None
-    return None if check and combiners != {arith.AddiOp} else Reduction(combiners.pop(), check)
+    (combiner,) = combiners
+    if (check and combiner is not arith.AddiOp) or (precision and combiner is not arith.AddfOp):
+        return None
+    return Reduction(combiner, check, precision)
 
 
 def _overflow_check(fits: core.FitsOp) -> core.CheckOp | None:

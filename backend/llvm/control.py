@@ -83,7 +83,7 @@ def _for(
     if (start.known, step.known, count.type) != (0, 1, "i64"):
         raise Unsupported("in core form, a loop counts an index from 0 by 1")
     if core.PARALLEL in op.attributes:
-        joins = parallel.combiners(op, function.program.effects)
+        joins = parallel.combiners(op, function.program.call_graph)
         if joins is not None:
             return parallel.run_on_threads(function, op, joins, _run_loop)
     return _run_loop(function, op, start, count, initial)

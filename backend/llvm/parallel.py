@@ -5,7 +5,8 @@ from collections.abc import Callable, Sequence
 from xdsl.dialects import scf
 
 from ...dialects import core
-from ...passes.effects import Effects, is_fresh
+from ...passes.call_graph import CallGraph
+from ...passes.parallelize.sharing import Sharing
 from ...passes.reductions import IDENTITIES, Reduction, reductions
 from ...passes.structure import Loop, free_values
 from ..assembler import Value
@@ -13,7 +14,7 @@ from ..layout import round_up, row_of
 from ..runtime import threads
 from .function import Function, rule
 from .scalars import fits
-from .words import load_word, store_word
+from .words import llvm_type, load_word, store_word
 
 RunLoop = Callable[[Function, scf.ForOp, Value, Value, Sequence[Value]], list[Value]]
 """Translates the iterations from one number up to another, given the initial values."""
@@ -22,17 +23,13 @@ RunLoop = Callable[[Function, scf.ForOp, Value, Value, Sequence[Value]], list[Va
 rule("core.threads")(lambda function, op: threads.available(function.state))
 
 
-def combiners(op: scf.ForOp, effects: Effects) -> list[Reduction] | None:
+def combiners(op: scf.ForOp, graph: CallGraph) -> list[Reduction] | None:
     """If threads can run a loop, how to join the chunks of each carried value.
 
     A thread's heap ends with the loop, so no pointer may leave it.
     """
-    if any(value.type == core.tape for value in free_values(op)):
+    if Sharing(Loop(op), graph).leaks_pointers:
         return None
-    for object, field in effects.writes(op):
-        is_local = object is not None and is_fresh(object) and op.is_ancestor(object.owner)
-        if field.type is not None and core.is_pointer(field.type) and not is_local:
-            return None
     return reductions(Loop(op))
 
 
@@ -96,7 +93,11 @@ def _join(
         return _bits(part).equals(_bits(initial)).select(total, part)
     if (check := reduction.overflow_check) is not None:
         function.translate(check, [fits("add", total, part)])
-    return function.translate(reduction.combiner.create(), [total, part])[0]
+    (joined,) = function.translate(reduction.combiner.create(), [total, part])
+    if reduction.precision is None:
+        return joined
+    rounded = joined.cast("fptrunc", llvm_type(reduction.precision)).cast("fpext", joined.type)
+    return _bits(part).equals(_bits(part.like(-0.0))).select(total, rounded)
 
 
 def _bits(number: Value) -> Value:

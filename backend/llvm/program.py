@@ -15,7 +15,6 @@ from ...dialects import core
 from ...dialects.symbols import Symbols
 from ...passes.call_graph import CallGraph, is_private
 from ...passes.components import components
-from ...passes.effects import Effects
 from ...passes.place_refcounts import is_self_tail_call
 from ...passes.structure import walk
 from .. import layout
@@ -83,8 +82,8 @@ class Program:
         return self.unit.function(name, result, inputs, "internal", attributes)
 
     @cached_property
-    def effects(self) -> Effects:
-        return Effects(CallGraph(Symbols(self._module)))
+    def call_graph(self) -> CallGraph:
+        return CallGraph(Symbols(self._module))
 
     def _callees(self, op: func.FuncOp) -> list[func.FuncOp]:
         return [self.functions[call.callee.root_reference.data] for call in self._calls[op]]

@@ -1,7 +1,8 @@
 """The dependence test: when two accesses made by different iterations cannot meet.
 
 Let iteration i touch `a + s * i + u` and iteration j touch `b + s * j + v`, where u and v are sums
-of bounded unknowns. They meet if `s * (i - j)` equals the *gap* `b + v - a - u`. That cannot be if
+of bounded unknowns. If the second access has another stride, the difference times j is part of v.
+They meet if `s * (i - j)` equals the *gap* `b + v - a - u`. That cannot be if
 
 - the gap is always smaller than s, as for the elements of a vector or the rows of a matrix; or
 - that is so modulo some stride m, and no iterations are as far apart as m, as for columns.
@@ -84,27 +85,26 @@ class _Test:
 
     def _ways_apart(self, a: Affine, b: Affine) -> Iterator[Truth]:
         known, emit, iteration = self._known, self._emit, self._iteration
-        stride = a.stride(iteration)
-        in_step = stride != ZERO and known.is_equal(stride, b.stride(iteration))
-        if in_step is not False:
+        if (stride := a.stride(iteration)) != ZERO:
             step = known.magnitude(stride)
             travel = step * iteration.last
             is_short = (number_of(step) or _LONG_STRIDE) < _LONG_STRIDE
-            in_step = emit.all_of([in_step, is_short or known.is_less(-ONE, travel)])
+            never_wraps = is_short or known.is_less(-ONE, travel)
             terms = [
                 (sign * each, unknown.last)
                 for sign, index in ((-ONE, a), (ONE, b))
                 for unknown, each in index.strides.items()
                 if unknown is not iteration
             ]
+            periods = dict.fromkeys(max(each, -each) for each, _ in terms)
+            terms.append((b.stride(iteration) - stride, iteration.last))
             gap = b.base - a.base
-            yield emit.all_of([in_step, self._is_within(known.extent(gap, terms), step)])
-            for period in dict.fromkeys(max(each, -each) for each, _ in terms):
-                if period != ONE:
-                    modulus = known.greatest(known.magnitude(period), ONE)
-                    rest = self._extent_modulo(gap, terms, period, modulus)
-                    limit = known.least(step, modulus - travel)
-                    yield emit.all_of([in_step, self._is_within(rest, limit)])
+            yield emit.all_of([never_wraps, self._is_within(known.extent(gap, terms), step)])
+            for period in (each for each in periods if each != ONE):
+                modulus = known.greatest(known.magnitude(period), ONE)
+                rest = self._extent_modulo(gap, terms, period, modulus)
+                limit = known.least(step, modulus - travel)
+                yield emit.all_of([never_wraps, self._is_within(rest, limit)])
         if a is not b:
             (a_low, a_high), (b_low, b_high) = a.extent(known), b.extent(known)
             yield emit.any_of([known.is_less(a_high, b_low), known.is_less(b_high, a_low)])

@@ -83,16 +83,10 @@ class Invariants:
         return self.emit.all_of(dict.fromkeys(self._fits))
 
     def is_less(self, a: Polynomial, b: Polynomial) -> Truth:
-        return self._compare("slt", a, b)
-
-    def is_equal(self, a: Polynomial, b: Polynomial) -> Truth:
-        return self._compare("eq", a, b)
-
-    def _compare(self, predicate: str, a: Polynomial, b: Polynomial) -> Truth:
         if (difference := number_of(a - b)) is not None:
-            return difference < 0 if predicate == "slt" else difference == 0
+            return difference < 0
         left = Polynomial(tuple(term for term in (a - b).terms if term[1] > 0))
-        return self.emit.test(predicate, self.exact(left), self.exact(left - (a - b)))
+        return self.emit.test("slt", self.exact(left), self.exact(left - (a - b)))
 
     def least(self, a: Polynomial, b: Polynomial) -> Polynomial:
         if (difference := number_of(a - b)) is not None:

@@ -29,7 +29,7 @@ _HARMLESS = (
     *DEEP_READERS,
     *("core.alloc", "core.constant", "core.new_tape", "core.tag", "core.length", "core.keep"),
     *("core.check", "core.flush", "core.threads", "core.address", "core.peek", "core.reaches"),
-    *("scf.yield", "scf.condition", "func.return"),
+    *("core.writeable", "core.append", "scf.yield", "scf.condition", "func.return"),
 )
 
 
@@ -45,8 +45,9 @@ class Context:
 class Sharing:
     def __init__(self, loop: Loop, graph: CallGraph) -> None:
         self.graph = graph
-        self.is_complete = True
-        """Whether the loop has no effect on what it shares but to write numbers in single slots."""
+        self.leaks_pointers = False
+        """Whether the loop may store a pointer in a shared object, or use a shared tape."""
+        self._has_other_effects = False
         self.writes: set[Field] = set()
         """The fields that it may write in shared objects."""
         outside = (each for each in free_values(loop.op) if core.is_pointer(each.type))
@@ -55,11 +56,16 @@ class Sharing:
         self._held: defaultdict[Hashable, Origins] = defaultdict(frozenset)
         """The origins of what private objects hold, by field, and private tapes, by site."""
         self._changed = True
-        while self._changed and self.is_complete:
+        while self._changed:
             self._changed = False
             for context in [*reversed(self._callees.values()), self.body]:
                 for op in context.ops:
                     self._visit(op, context)
+
+    @property
+    def is_complete(self) -> bool:
+        """Whether the loop has no effect on what it shares but to write numbers in single slots."""
+        return not (self.leaks_pointers or self._has_other_effects)
 
     def callee(self, call: Operation, caller: Context) -> Context:
         function = self.graph.callee(call)
@@ -108,8 +114,8 @@ class Sharing:
         if (target := written_object(op)) is not None and origins[target]:
             assert isinstance(op, core.StoreOp | core.MatmulOp)
             self.writes.add(Field.reached_by(op))
-            is_link = isinstance(op, core.StoreOp) and core.is_pointer(op.value.type)
-            self.is_complete &= not is_link and core.DEFERRED not in op.attributes
+            self.leaks_pointers |= isinstance(op, core.StoreOp) and core.is_pointer(op.value.type)
+            self._has_other_effects |= core.DEFERRED in op.attributes
         match op:
             case core.LoadOp():
                 if core.is_pointer(op.result.type):
@@ -124,11 +130,11 @@ class Sharing:
                     if core.is_pointer(slot.type):
                         self._grow(held, Field.of(op.layout, position), origins[op.object])
             case core.PushOp() | core.PopOp():
-                self.is_complete &= not origins[op.tape]
+                self.leaks_pointers |= bool(origins[op.tape])
                 for position, value in enumerate(op.values):
                     self._grow(held, (op.site.data, position), origins[value])
                     self._grow(origins, value, held[op.site.data, position])
             case core.AccumulateOp():
-                self.is_complete &= not any(self.below(each, context) for each in op.targets)
+                self._has_other_effects |= any(self.below(each, context) for each in op.targets)
             case _:
-                self.is_complete &= op.name in _HARMLESS or isinstance(op, core.MatmulOp)
+                self._has_other_effects |= op.name not in (*_HARMLESS, core.MatmulOp.name)

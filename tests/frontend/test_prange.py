@@ -163,6 +163,21 @@ def counted(out, x):
     return count, total, found
 
 
+def spiral(out, x):
+    total = 0j
+    for i in prange(len(x)):
+        total += x[i] * 1j
+    return total
+
+
+def labelled(out, x):
+    for i in prange(len(x)):
+        text = "a" if i % 2 else "bb"
+        for _ in range(i):
+            text += "c"
+        out[i] = len(text)
+
+
 def marked(out, x):
     low, high = 3.0, 4
     for i in prange(len(x)):
@@ -175,7 +190,10 @@ def marked(out, x):
 
 @pytest.mark.parametrize(
     "function",
-    [mapped, stencil, backward, pairs, blocks, slices, temporaries, slopes, counted, marked],
+    [
+        *(mapped, stencil, backward, pairs, blocks, slices),
+        *(temporaries, labelled, slopes, counted, spiral, marked),
+    ],
 )
 def test_independent_elements_use_threads(check, function):
     assert check(function, vectors)
@@ -215,6 +233,12 @@ def column_helper(m):
         normalize(m[:, j])
 
 
+def diagonal(m):
+    for i in prange(m.shape[1]):
+        m[i, :] = 2.0
+        m[i, i] = 1.0
+
+
 def nested(m):
     for i in prange(m.shape[0]):
         for j in prange(m.shape[1]):
@@ -229,7 +253,10 @@ def row_products(m):
 
 @pytest.mark.parametrize(
     "function",
-    [rows, row_scans, triangle, column_scans, row_helper, column_helper, nested, row_products],
+    [
+        *(rows, row_scans, triangle, diagonal, row_helper, row_products),
+        *(column_scans, column_helper, nested),
+    ],
 )
 def test_independent_rows_and_columns_use_threads(check, function):
     assert check(function, one_matrix)
@@ -449,6 +476,34 @@ def test_trees_may_hold_the_array_that_is_written(check):
 
     assert check(weigh, lambda: (vector(8), forest(vector(8))))
     assert not check(weigh, lambda: ((out := vector(8)), forest(out)))
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+@pytest.mark.parametrize("least", [-1, 99])
+def test_a_sum_that_starts_as_a_python_number_uses_threads(check, dtype, least):
+    def total(x, least):
+        result = 0.1 if least > 0 else 0.0
+        for i in prange(len(x)):
+            if i > least:
+                result += x[i]
+        return result
+
+    assert check(total, lambda: (np.arange(80, dtype=dtype), least))
+
+
+def test_a_helper_may_grow_lists_of_its_own(check):
+    def count_down(items: list[float], n: int):
+        if n > 0:
+            items.append(n / 2)
+            count_down(items, n - 1)
+
+    def sums(out):
+        for i in prange(len(out)):
+            items = [0.0]
+            count_down(items, i)
+            out[i] = sum(items)
+
+    assert check(sums, lambda: (vector(20),))
 
 
 def test_a_sum_of_integers_still_overflows():
