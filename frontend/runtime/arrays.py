@@ -416,15 +416,19 @@ def _clip(a, a_min=None, a_max=None, out=None, *, min=None, max=None):
     return np.maximum(a, low) if high is None else np.minimum(np.maximum(a, low), high)
 
 
+_ROUND_COPIES = np.round(_integers := np.arange(1)) is not _integers
+"""Older versions of NumPy give an array of integers itself."""
+
+
 @function_and_method
 @exact
 def _round(a, decimals=0):
     a = np.asarray(a) if isinstance(a, list | tuple) else a
     if np.asarray(a).dtype.kind in "iu":
         scale = 10 ** -known(decimals) if known(decimals) < 0 else 1
-        return (
-            np.copy(a) if scale == 1 else (np.rint(a / scale) * scale).astype(np.asarray(a).dtype)
-        )
+        if scale == 1:
+            return np.copy(a) if _ROUND_COPIES else a
+        return (np.rint(a / scale) * scale).astype(np.asarray(a).dtype)
     if known(decimals) == 0:
         return np.rint(a)
     scale = 10.0 ** abs(known(decimals))

@@ -21,7 +21,6 @@ MIDDLE = slice(1, 3)
 @agreeing(BYTES, SHORTS)
 def test_narrow_integers_do_not_wrap(a, b):
     return (
-        np.clip(a, -70000, 70000),
         np.average(a, weights=b),
         np.interp(0.5, [0, 1, 2], a),
         np.linspace(a[0], a[1], 3),
@@ -64,7 +63,7 @@ def test_special_values(x):
 
 @agreeing((np.zeros(0),))
 def test_empty_reductions(x):
-    return special.logsumexp(x), np.linalg.norm(x, np.inf)
+    return special.logsumexp(x), np.linalg.norm(x)
 
 
 @pytest.mark.slow

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import tanoak
 from both_ways import agree
 
 MATRIX = np.arange(4.0).reshape(2, 2)
@@ -19,6 +20,23 @@ def test_a_function_compiles_if_this_numpy_has_it(name):
     if not hasattr(np, name):
         pytest.skip(f"NumPy {np.__version__} has no {name}")
     agree(LATER_ADDITIONS[name], (MATRIX,))
+
+
+def test_integers_are_rounded_as_this_numpy_rounds_them():
+    def rounded(a):
+        found = np.floor(a), np.ceil(a), np.trunc(a), np.round(a)
+        a[0] = 7
+        return found
+
+    agree(rounded, (np.arange(3),), (np.arange(3, dtype=np.int32),))
+
+
+def test_what_older_versions_of_numpy_refuse_has_the_newer_answer():
+    def corners(a, empty):
+        return np.clip(a, -70000, 70000), np.linalg.norm(empty, np.inf)
+
+    clipped, norm = tanoak.jit(corners)(np.array([0, 255], np.uint8), np.zeros(0))
+    assert (clipped.dtype, clipped.tolist(), norm) == (np.uint8, [0, 255], 0)
 
 
 def test_arrays_and_scalars_cross_the_boundary():

@@ -181,7 +181,8 @@ def _float_op(name: str, b: Builder, *operands: Value) -> Value:
 
 
 def _rounding(name: str, b: Builder, x: Value) -> Value:
-    return x if element_of(x).kind in "biu" else _float_op(name, b, x)
+    keeps_integers = np.floor(1).dtype.kind == "i"  # Since NumPy 2.1.
+    return x if keeps_integers and element_of(x).kind in "biu" else _float_op(name, b, x)
 
 
 def extreme(name: str, b: Builder, x: Value, y: Value) -> Value:
