@@ -27,6 +27,8 @@ from .terms import Number, Term
 Scaler = Callable[..., Term]
 Partial = Callable[..., Number]
 
+_APPROXIMATE = arith.FastMathFlagsAttr([FastMathFlag.APPROX_FUNC])
+
 
 def _times(partial: Partial) -> Scaler:
     """`partial` takes the operands, then the result."""
@@ -55,7 +57,7 @@ def allow_short_partials(module: ModuleOp) -> None:
     """Under fast math, the slope of `tanh` is right to an absolute error, and costs no `exp`."""
     for op in walk(module):
         if op.name == math.TanhOp.name:
-            op.properties["fastmath"] = arith.FastMathFlagsAttr([FastMathFlag.APPROX_FUNC])
+            op.properties["fastmath"] = _APPROXIMATE
 
 
 def _may_approximate(op: Operation) -> bool:
@@ -69,7 +71,8 @@ def _squared_secant(x: Term, y: Term) -> Term:
         return 1 - y * y
     sign = x.lift(1).apply(math.CopySignOp, y)
     grown = 1 + sign * y
-    tail = (sign * x * -2).apply(math.ExpOp) * grown * grown
+    decay = x.of(x.emit.value(math.ExpOp((sign * x * -2).value, _APPROXIMATE)))  # It vectorises.
+    tail = decay * grown * grown
     return (1 - y * y).where(grown.compare("olt", 1.9), tail)
 
 
