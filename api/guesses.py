@@ -4,7 +4,7 @@ changed nothing, and is made again with code that does not assume it."""
 from ..frontend.markers import STRETCH
 
 STRAY_NAN = "StrayNaN"
-"""Under fast math: no zero derivative meets an infinite or NaN partial."""
+"""No zero derivative meets an infinite or NaN partial."""
 
 READ_ONLY = "ReadOnlyArgument"
 """In a loaded function: no memref that it may write is read-only."""

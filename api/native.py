@@ -87,11 +87,11 @@ def compile_entry(
     name = find_entry(module, name).sym_name.data
     keep_only(module, [name])
     drop_idle_rules(module)
-    on_nan = STRAY_NAN if fast_math and STRAY_NAN not in disproved else ""
+    on_nan = "" if STRAY_NAN in disproved else STRAY_NAN
     if READ_ONLY in disproved:
         run_passes(module, (*FIRST_ORDER, *TO_CORE))
         guard_writes(module)
-    LowerToNative(on_nan).apply(new_context(), module)
+    LowerToNative(on_nan, fast_math).apply(new_context(), module)
     library = compile_module(module, fast_math, cached)
     return Compilation(library, name, _written(Symbols(module), name))
 

@@ -92,7 +92,7 @@ class Round:
     ) -> None:
         """Unless it `tracks` zeros, the caller will take a NaN as the sign of a pole."""
         self.calls = calls
-        self.poles = Poles(calls, requests, nesting)
+        self.poles = Poles(calls, requests if tracks or any(nesting) else [], nesting)
         self.tracks = tracks
         self.symbols = calls.symbols
         self.analysis = ActivityAnalysis(calls)

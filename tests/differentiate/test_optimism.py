@@ -1,4 +1,4 @@
-"""Under fast math, derivatives multiply with no test for zero until that gives a NaN."""
+"""Called from Python, derivatives multiply with no test for zero until that gives a NaN."""
 
 import math
 from dataclasses import dataclass
