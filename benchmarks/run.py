@@ -30,6 +30,7 @@ BENCHMARKS = {
     "compile-time": "costs.compile_time",
     "large-programs": "costs.large_programs",
     "overhead": "costs.overhead",
+    "containers": "costs.containers",
 }
 """Each module's `measure(options)` yields rows."""
 

@@ -4,14 +4,14 @@ The time for an item should hardly grow with the size, and be at most twice CPyt
 """
 
 import functools
-import sys
-import time
 from collections import Counter, OrderedDict, defaultdict, deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import tanoak
+from results import SUBJECT, Row
+from timing import Options, race
 
 SIZES = 10_000, 1_000_000
 
@@ -133,29 +133,16 @@ JOBS: list[Callable[[Any], object]] = [
 ]  # fmt: skip
 
 
-def nanoseconds(function: Callable[[Any], object], argument: object, size: int) -> float:
-    """For one item, in the best of a few runs."""
-    times: list[float] = []
-    for _ in range(3):
-        start = time.process_time()
-        function(argument)
-        times.append(time.process_time() - start)
-    return min(times) / size * 1e9
-
-
-def main() -> None:
-    print(f"| Nanoseconds an item | {' | '.join(f'{n:,} items | CPython' for n in SIZES)} |")
-    print("|---" * (1 + 2 * len(SIZES)) + "|")
+def measure(options: Options) -> Iterator[Row]:
     for job in JOBS:
-        if sys.argv[1:] and job.__name__ not in sys.argv:
-            continue
-        compiled, cells = tanoak.jit(job), []
-        for size in SIZES:
+        compiled = tanoak.jit(job)
+        for size in options.sizes(SIZES):
             argument = give_result(size) if job is read_argument else size
             assert compiled(argument) == job(argument), job.__name__
-            cells += [f"{nanoseconds(each, argument, size):.0f}" for each in (compiled, job)]
-        print(f"| `{job.__name__}` | {' | '.join(cells)} |", flush=True)
-
-
-if __name__ == "__main__":
-    main()
+            rivals = {
+                SUBJECT: functools.partial(compiled, argument),
+                "CPython": functools.partial(job, argument),
+            }
+            yield race(
+                "containers", f"{job.__name__}, {size}", rivals, options.rounds, size, "item"
+            )
