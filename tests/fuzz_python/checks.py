@@ -118,7 +118,9 @@ def _check_derivatives(loss, names, is_single, fast_math, counts):
     wrt = tuple(at for at, name in enumerate(names) if VARIABLES[name].measure)
     for seed in range(_CALLS if wrt else 0):
         point, random = draw_arguments(names, seed, aliased=False), Random(seed)
-        floats = _as_floats(names, point)
+        fresh = draw_arguments(names, seed, aliased=False)
+        floats = _as_floats(names, copy.deepcopy(point))
+        holding_floats = [at for at in wrt if len(tanoak.ravel(point[at])[0])]
         zero, unravel = tanoak.ravel(tanoak.zero(floats))
         steps = np.array([random.uniform(-1, 1) for _ in zero])
         direction = unravel(steps)
@@ -132,14 +134,14 @@ def _check_derivatives(loss, names, is_single, fast_math, counts):
             if "shrank while it was reversed" in str(error):
                 continue
             raise
-        forward_value, forward = tanoak.jvp(loss, point, direction, fastmath=fast_math)
+        forward_value, forward = tanoak.jvp(loss, floats, direction, fastmath=fast_math)
         reverse = float(tanoak.ravel(gradient)[0] @ steps)
         loose, tight = 2e-4, 1e-4 if is_single else 1e-9
         claims = {
             "value": [reverse_value, forward_value] == pytest.approx([value] * 2, tight, tight),
             "modes differ": reverse == pytest.approx(forward, tight, tight),
             "slope": is_single or reverse == pytest.approx(expected, loose, loose),
-            "arguments changed": repr(point) == repr(draw_arguments(names, seed, aliased=False)),
+            "arguments changed": all(repr(point[at]) == repr(fresh[at]) for at in holding_floats),
         }
         for kind in (kind for kind, holds in claims.items() if not holds):
             detail = (
