@@ -178,7 +178,8 @@ def _on_containers(b: Builder, name: str, x: Value, y: Value) -> Value | None:
         return _by_fields(name, b, x, y)
     if name in _MIRRORED and is_alike and cls in (str, list, tuple):
         pair = (b.call(strings.codes, v) if cls is str else v for v in (x, y))
-        return b.call(containers.compare_sequences, constant(_function(name)), *pair)
+        result = b.call(containers.compare_sequences, constant(_function(name)), *pair)
+        return b.call(bool, result) if cls is str else result
     if name == "add" and is_alike and isinstance(x.type, Tuple) and isinstance(y.type, Tuple):
         return b.tuple([*b.parts(x), *b.parts(y)])
     if name == "add" and is_alike and cls is str and (x.constant == "" or _are_known(x, y)):
