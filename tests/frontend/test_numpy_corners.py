@@ -30,7 +30,6 @@ def test_narrow_integers_do_not_wrap(a, b):
         np.bincount(abs(a[:1])).shape,
         np.arange(b[2], b[0], 50),
         np.split(a, b[2] - 4),
-        np.roll(a, np.uint64(b[2])),
     )
 
 

@@ -33,10 +33,11 @@ def test_integers_are_rounded_as_this_numpy_rounds_them():
 
 def test_what_older_versions_of_numpy_refuse_has_the_newer_answer():
     def corners(a, empty):
-        return np.clip(a, -70000, 70000), np.linalg.norm(empty, np.inf)
+        return np.clip(a, -70000, 70000), np.roll(a, np.uint64(1)), np.linalg.norm(empty, np.inf)
 
-    clipped, norm = tanoak.jit(corners)(np.array([0, 255], np.uint8), np.zeros(0))
-    assert (clipped.dtype, clipped.tolist(), norm) == (np.uint8, [0, 255], 0)
+    clipped, rolled, norm = tanoak.jit(corners)(np.array([0, 255], np.uint8), np.zeros(0))
+    assert (clipped.dtype, clipped.tolist()) == (np.uint8, [0, 255])
+    assert (rolled.tolist(), norm) == ([255, 0], 0)
 
 
 def test_arrays_and_scalars_cross_the_boundary():
