@@ -23,6 +23,7 @@ from .singularities import (
 from .terms import Term
 from .zeros import Sum, TrackedTerm, is_dependent
 
+_Tangents = Mapping[SSAValue, SSAValue]
 _DEEPEST_LIKENESS = 6
 
 
@@ -65,7 +66,7 @@ class Tracker:
             return Sum.UNTRACKED
         is_gap = op.name == arith.SubfOp.name and op.results[0] in poles.before_root
         is_bent = any(each in poles.after_curve for each in op.operands)
-        is_bent = is_bent and not is_gap and not _are_alike(*op.operands[-2:])
+        is_bent = is_bent and not is_gap and not _are_alike(op.operands[-2], op.operands[-1])
         return Sum.VANISHING if is_bent or poles.is_curved(op) else Sum.STRUCTURAL
 
     def factor_can_vanish(self, operand: SSAValue, factor: SSAValue) -> bool:
@@ -78,9 +79,7 @@ class Tracker:
         """Whether a pole may have made the tangent of `value` infinite."""
         return self._tracks and (value in self._poles.singular or value in self._poles.infinite)
 
-    def track(
-        self, d: Term, position: int, values: Sequence[Term], tangents: Mapping[SSAValue, SSAValue]
-    ) -> Term:
+    def track(self, d: Term, position: int, values: Sequence[Term], tangents: _Tangents) -> Term:
         """`d`, ready to be multiplied by the partial of its op by one operand."""
         if not self._tracks:
             return d
@@ -111,11 +110,7 @@ class Tracker:
         return result in poles.before_steep and not wins
 
     def _vanishes(
-        self,
-        op: Operation,
-        position: int,
-        values: Sequence[Term],
-        tangents: Mapping[SSAValue, SSAValue],
+        self, op: Operation, position: int, values: Sequence[Term], tangents: _Tangents
     ) -> Term | bool:
         """Whether the partial, if it is zero, is a vanishing zero."""
         poles, x = self._poles, values[position]
@@ -133,11 +128,7 @@ class Tracker:
         return is_nonlinear(op) or (poles.nesting.has_inner and poles.is_kink(op))
 
     def _factor_vanishes(
-        self,
-        op: Operation,
-        position: int,
-        values: Sequence[Term],
-        tangents: Mapping[SSAValue, SSAValue],
+        self, op: Operation, position: int, values: Sequence[Term], tangents: _Tangents
     ) -> Term | bool:
         operand, factor, x = op.operands[position], op.operands[1 - position], values[position]
         is_unbounded = op.name in core.SCALES and operand in self._poles.infinite
@@ -190,7 +181,7 @@ def times_partial(
     d: SSAValue,
     primal: Callable[[SSAValue], SSAValue],
     tracker: Tracker,
-    tangents: Mapping[SSAValue, SSAValue],
+    tangents: _Tangents,
 ) -> SSAValue | None:
     """`d` times the partial of `op` by an operand. In forward mode, `tangents` has the others'."""
     scaler = RULES[op.name][position]
