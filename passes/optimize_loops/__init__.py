@@ -15,6 +15,7 @@ from ..simplify import simplify
 from ..simplify.dead_code import remove_dead_code
 from ..simplify.inlining import unroll_recursion
 from ..simplify.numbering import number_values
+from .accumulators import simplify_accumulators
 from .addends import absorb_addends
 from .branches import merge_branches
 from .first_writes import skip_zeros
@@ -49,6 +50,7 @@ def _optimize_function(function: func.FuncOp, effects: Effects) -> bool:
             fuse_loops(function, effects),
             absorb_addends(function),
             merge_branches(function),
+            simplify_accumulators(function),
             hoist_invariants(function, effects),
         )
         if not (unrolled or any(rewrites)):
