@@ -27,8 +27,8 @@ class Uses:
         return bool(self._users[value])
 
     def is_only_read(self, array: Value) -> bool:
-        """Whether a new array gets no alias and no store, and so can be a tensor."""
-        return all(step.op in _READS_ARRAY for step in self._users[array])
+        """Whether a new array is read but gets no alias and no store, and so can be a tensor."""
+        return self.is_used(array) and all(step.op in _READS_ARRAY for step in self._users[array])
 
     def is_fused(self, array: Value) -> bool:
         """Whether each element of a generated array is better computed where it is loaded."""
@@ -53,7 +53,7 @@ class Uses:
     def _tidy(self, block: Block) -> None:
         kept: list[Step] = []
         for step in reversed(list(_flattened(block))):
-            if step.op in _PURE and not any(map(self.is_used, step.results)):
+            if _is_pure(step) and not any(map(self.is_used, step.results)):
                 continue
             for inner in step.blocks:
                 self._tidy(inner)
@@ -62,6 +62,12 @@ class Uses:
             kept.append(step)
         block.steps = kept[::-1]
         self.steps += kept
+
+
+def _is_pure(step: Step) -> bool:
+    """An array that is never read must still be made if one of its elements may raise."""
+    inner = (each.op for block in step.blocks for each in block.all_steps())
+    return step.op in _PURE and {"check", "call"}.isdisjoint(inner)
 
 
 def _flattened(block: Block) -> Iterator[Step]:

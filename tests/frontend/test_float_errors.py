@@ -131,3 +131,19 @@ def test_fast_math_keeps_infinities_unless_a_handler_waits():
 
     assert tanoak.jit(lambda x: 1 / x, fastmath=True)(0.0) == math.inf
     assert tanoak.jit(guarded, fastmath=True)(0.0) == 0.0
+
+
+@agreeing(([1e308, 1e308],), ([math.inf, -math.inf],), ([math.inf, 1.0],), ([math.nan, math.inf],))
+def test_an_exact_sum_raises_at_overflow_and_at_opposite_infinities(xs):
+    return math.fsum(xs)
+
+
+@agreeing((-math.inf,), (4.0,))
+def test_the_half_power_of_minus_infinity(x):
+    return x**0.5
+
+
+@agreeing((np.array([1.0, 0.0]),), (np.ones(2),))
+def test_an_array_that_is_never_read_still_raises(a):
+    np.vectorize(lambda x: math.log(x))(a)
+    return 1.0
