@@ -30,7 +30,7 @@ class Value:
     """The items of a tuple or new list, the captures of a function, the sizes of an array, or the
     tag and payload of a tagged number."""
     bounds: tuple[int, int] | None = None
-    """The least and the greatest that an integer can be."""
+    """The least and the greatest that an integer can be, or a tagged number that is an int."""
     fresh: bool = False
     """Whether a list or an array's memory was allocated by the function that holds this value."""
     is_parameter: bool = False

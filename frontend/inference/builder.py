@@ -569,8 +569,8 @@ class Builder:
                 "an iterator cannot be chosen at run time; make it a list with list(...)"
             )
         value = placeholder(type, name)
-        if type == INT and (bounds := [v.bounds for v in column]) and all(bounds):
-            value.bounds = min(b[0] for b in bounds if b), max(b[1] for b in bounds if b)
+        if type == INT or is_tagged(type):
+            value.bounds = tags.int_bounds(column)
         return value
 
 

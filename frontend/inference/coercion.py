@@ -37,7 +37,9 @@ def coerce(b: "Builder", value: Value, wanted: Type) -> Value:
         case Scalar() | Union(), Union() if _is_tagged_as(value, wanted):
             payload = payload_type(wanted)
             assert payload is not None
-            return tags.make(b, wanted, tags.tag_of(b, value), as_scalar(b, value, payload))
+            return tags.make(
+                b, wanted, tags.tag_of(b, value), as_scalar(b, value, payload), [value]
+            )
         case Union(), Scalar() if is_tagged(value.type) and wanted.kind in "fc":
             return as_scalar(b, value, wanted)
         case Union(), _:

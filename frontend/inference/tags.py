@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from ..tagged import EXACT_BELOW, TAGS, is_tagged, payload_type
 from ..tree import Value
-from ..types import BOOL, FLOAT, INT, Scalar, Type
+from ..types import BOOL, FLOAT, INT, Scalar, Type, is_kind
 
 if TYPE_CHECKING:
     from .builder import Builder
@@ -16,8 +16,19 @@ def integer(number: int) -> Value:
     return Value(INT, constant=number, bounds=(number, number))
 
 
-def make(b: "Builder", type: Type, tag: Value, payload: Value) -> Value:
-    return b.emit("make", [tag, payload], type, parts=[tag, payload])
+def make(
+    b: "Builder", type: Type, tag: Value, payload: Value, one_of: Sequence[Value] = ()
+) -> Value:
+    """If the number is known to be `one_of` some values, it keeps their bounds."""
+    return b.emit("make", [tag, payload], type, parts=[tag, payload], bounds=int_bounds(one_of))
+
+
+def int_bounds(values: Sequence[Value]) -> tuple[int, int] | None:
+    """The bounds of those of `values` that are integers, if all have some."""
+    bounds = [each.bounds for each in values if any(is_kind(m, "biu") for m in each.members)]
+    if not bounds or not all(bounds):
+        return None
+    return min(each[0] for each in bounds if each), max(each[1] for each in bounds if each)
 
 
 def tag_of(b: "Builder", number: Value) -> Value:

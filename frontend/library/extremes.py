@@ -57,7 +57,7 @@ def _chosen(b: Builder, condition: Value, select: _Select, item: Value, best: Va
             )
             is_tie = integers.both(b, is_int, integers.compare(b, "==", x, y))
             tag = integers.select(b, is_tie, integers.maximum(b, of_item, of_best), tag)
-        return tags.make(b, type, tag, select(x, y))
+        return tags.make(b, type, tag, select(x, y), [item, best])
     if isinstance(item.type, Union):
         return b.dispatch(item, lambda each: _chosen(b, condition, select, each, best))
     if isinstance(best.type, Union):

@@ -66,7 +66,7 @@ def operate(b: Builder, name: str, *operands: Value) -> Value | None:
             _raise_errors(b, name, _lacks(b, tag, NUMPY_BIT), value, values)
         if name in scalars.COMPARISONS:
             _require_exact_comparison(b, operands, values)
-        elif INT in types:
+        elif INT in types and not (name in ("add", "sub") and _has_zero(operands)):
             value = _as_whole(b, name, _lacks(b, tag, FLOAT_BIT), value, values)
     return with_tag(b, join(*types), tag, value)
 
@@ -153,6 +153,11 @@ def _raise_errors(
     errors.of_operator(b, name, value, operands, is_pythons)
 
 
+def _has_zero(operands: Sequence[Value]) -> bool:
+    """Whether one is 0 whenever it is an int, as `max(0, x)` is."""
+    return any(each.bounds == (0, 0) for each in operands)
+
+
 def _as_whole(
     b: Builder, name: str, is_int: Value, value: Value, operands: Sequence[Value]
 ) -> Value:
@@ -172,17 +177,21 @@ def _require_exact_comparison(
     b: Builder, operands: Sequence[Value], values: Sequence[Value]
 ) -> None:
     """A rounded int may only seem to be equal to another number."""
-    sizes = (each.bounds or (each.constant if each.is_constant else np.inf,) for each in operands)
-    if any(max(map(abs, each)) < EXACT_BELOW for each in sizes):
+    if any(isinstance(each.type, Scalar) and _is_small(each) for each in operands):
         return
     for operand, value in zip(operands, values, strict=True):
-        if INT in operand.members:
+        if INT in operand.members and not _is_small(operand):
 
             def is_sure(value: Value = value) -> Value:
                 differ = integers.compare(b, "!=", values[0], values[1])
                 return integers.either(b, differ, tags.is_exact(b, as_scalar(b, value, FLOAT)))
 
             _require_if(b, tags.is_one_of(b, operand, [INT]), is_sure)
+
+
+def _is_small(number: Value) -> bool:
+    ends = number.bounds or (number.constant if number.is_constant else np.inf,)
+    return max(map(abs, ends)) < EXACT_BELOW
 
 
 def _require_if(b: Builder, is_int: Value, holds: Callable[[], Value]) -> None:

@@ -174,7 +174,7 @@ def test_whatever_needs_the_last_digits_of_a_rounded_int_raises(use):
 
 @agreeing((2 * 10**30, 299792458, 1000))
 def test_a_large_int_for_a_float_meets_floats_as_in_cpython(mass: float, c: float, v: float):
-    return 6.674e-11 * mass / c**2, math.sqrt(c**2 - v**2), mass > c
+    return 6.674e-11 * mass / c**2, math.sqrt(c**2 - v**2), mass > c, isinstance(mass, int)
 
 
 @agreeing(([1.0, -1.0],), ([-1.0, -2.0],), ([3.0],))
