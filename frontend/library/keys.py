@@ -24,7 +24,7 @@ from ..inference.coercion import convert
 from ..inference.instances import outline
 from ..inference.narrowing import class_of
 from ..inference.records import read_field
-from ..inference.streams import fold, stream_of
+from ..inference.streams import counting, fold, stream_of
 from ..names import body_of
 from ..runtime import containers, hash_tables, strings
 from ..source import definition_of
@@ -52,10 +52,12 @@ from .operators import compared_fields
 from .registry import builtin
 
 _WORD = Scalar(np.dtype(np.int64))
+_HALF = Scalar(np.dtype(np.uint32))
 _DOUBLE = Scalar(FLOAT.dtype)
 _ZERO = constant(np.int64(0))
 _MULTIPLIERS = constant(np.int64(0x5851F42D4C957F2D)), constant(np.int64(0x2545F4914F6CDD1D))
-"""Odd, with well-mixed bits."""
+_WEIGHT_MULTIPLIERS = constant(np.uint32(0x2C1B3C6D)), constant(np.uint32(0x297A2D39))
+"""All odd, with well-mixed bits."""
 
 _NAN = (
     "CPython's containers match a NaN only with the very same object, which compiled code "
@@ -132,11 +134,22 @@ def _digest_of_items(b: Builder, items: Iterable[Value]) -> Value:
 
 
 def _digest_of_text(b: Builder, text: Value) -> Value:
-    def with_code(digest: Value, code: Value) -> Value:
-        product = scalars.apply(b, "arith.muli", digest, _MULTIPLIERS[0])
-        return _add(b, product, convert(b, code, _WORD))
+    """A sum of the code points with pseudo-random 32-bit weights, which LLVM can vectorise."""
+    codes = lists.items_of(b, b.call(strings.codes, text))
+    length = codes.length() or constant(0)
 
-    return fold(b, lists.items_of(b, b.call(strings.codes, text)), _MULTIPLIERS[1], with_code)
+    def with_code(digest: Value, position: Value) -> Value:
+        weight = convert(b, integers.add(b, position, 1), _HALF)
+        for multiplier in _WEIGHT_MULTIPLIERS:
+            weight = scalars.apply(b, "arith.muli", weight, multiplier)
+            high = scalars.apply(b, "arith.shrui", weight, constant(np.uint32(15)))
+            weight = scalars.apply(b, "arith.xori", weight, high)
+        factors = weight, convert(b, codes.at(position), _HALF)
+        return _add(
+            b, digest, scalars.apply(b, "arith.muli", *(convert(b, x, _WORD) for x in factors))
+        )
+
+    return fold(b, counting(length), convert(b, length, _WORD), with_code)
 
 
 def _digest_of_record(b: Builder, key: Value) -> Value:

@@ -16,6 +16,7 @@ is in the order of its lists.
 import numpy as np
 
 from ..library.registry import shared
+from .strings import codes
 
 _MOST_SCANNED = 8
 _NODES = 2**32
@@ -63,6 +64,16 @@ def position_among(keys, wanted):
     return -1
 
 
+def _is_confirmed(key, wanted):
+    """`matches`, for keys of one hash. Strings are compared in vectors, with no early exit."""
+    if not (type(key) is str and type(wanted) is str):
+        return matches(key, wanted)
+    difference = np.int32(0)
+    for x, y in zip(codes(key), codes(wanted), strict=False):
+        difference |= x ^ y
+    return len(key) == len(wanted) and not difference
+
+
 @_kernel
 def search(keys, slots, wanted):
     """A key's position. If it is missing, a negative number that `index_last` takes."""
@@ -72,7 +83,7 @@ def search(keys, slots, wanted):
     node = slots[code & (size - 1)]
     while node:
         word = slots[size + node - 1]
-        if word >> 32 == code and matches(keys[node - 1], wanted):
+        if word >> 32 == code and _is_confirmed(keys[node - 1], wanted):
             return node - 1
         node = word & (_NODES - 1)
     return ~code
