@@ -79,7 +79,8 @@ def _essence(code: CodeType) -> object:
         _, line, _, column = step.positions or dis.Positions()
         if line and column:  # Only this tells `break` from `continue`.
             line_ends[line] = max(column, line_ends.get(line, 0))
-        is_implied = step.opname.endswith("_CONST") and isinstance(step.argval, CodeType | None)
+        # The compiler adds such constants, as for a call's keywords, at places of its choosing.
+        is_implied = "_CONST" in step.opname and isinstance(step.argval, CodeType | tuple | None)
         if (kind := _AS_WRITTEN.match(step.opname)) and not is_implied:
             steps.add((kind[0], literal_key(step.argval), line, column))
     inner = [_essence(each) for each in code.co_consts if isinstance(each, CodeType)]

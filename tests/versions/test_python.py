@@ -1,6 +1,8 @@
 """What differs between the supported versions of CPython."""
 
+import ast
 import importlib
+import linecache
 import math
 import statistics
 import subprocess
@@ -53,6 +55,15 @@ def test_an_edit_after_import_is_not_compiled(tmp_path, monkeypatch, before, aft
     file.write_text(f"def f(x):\n {after}\n# edited\n")
     with pytest.raises(tanoak.CompileError, match="source"):
         tanoak.jit(f)(1.0)
+
+
+def test_a_cell_that_runs_a_statement_at_a_time_is_not_taken_for_edited(monkeypatch):
+    name, text = "<cell>", "import math\ndef f(x):\n    return math.prod([x, x], start=2.0)\n"
+    monkeypatch.setitem(linecache.cache, name, (len(text), None, text.splitlines(True), name))
+    names = {"__name__": "__main__"}
+    for statement in ast.parse(text).body:
+        exec(compile(ast.Module([statement], []), name, "exec"), names)
+    assert tanoak.grad(names["f"])(3.0) == 12.0
 
 
 def slope_by_rate(annotation):
