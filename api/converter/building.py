@@ -7,6 +7,7 @@ may lie on a cycle, and an argument's own object is filled again in place of a n
 
 import sys
 
+from ...frontend.tagged import EXACT_BELOW
 from .arrays import build_array
 from .records import ABSENT, Access, Call, Form, Frame, ShapeRecord
 from .state import TAG, ask, checked, contents, keep, owned, pop, push, recall, remember, succeed
@@ -15,6 +16,8 @@ from .words import (
     Word,
     c,
     call_with_double,
+    double_of,
+    integer_of,
     load_f32,
     load_f80,
     load_i8,
@@ -23,7 +26,8 @@ from .words import (
     routine,
 )
 
-_EVERYTHING = (1 << 63) - 1
+_EVERYTHING = _ALL_BUT_SIGN = (1 << 63) - 1
+_EXACT_BELOW = int(EXACT_BELOW)
 _TUPLE_HASH = 3 if sys.version_info >= (3, 14) else 0
 """The word in which a tuple keeps its hash, if it does. It is -1 until that is computed."""
 
@@ -69,6 +73,11 @@ def _begin(call: Call, shape: ShapeRecord, base: Word, into: Word) -> Word:
         return checked(call_with_double(c.PyFloat_FromDouble, _float_bits(shape, place)))
     if form == Form.INTEGER:
         return checked(c.PyLong_FromLongLong(_integer(shape, place)))
+    if form == Form.ADAPTER and shape.cls == c.PyLong_Type:
+        # An int in the float payload of a tagged number. `restore` refuses one that is rounded.
+        bits = (base + shape.children[0].at)[0]
+        if (bits & _ALL_BUT_SIGN) < double_of(_EXACT_BELOW):
+            return checked(c.PyLong_FromLongLong(integer_of(bits)))
     if form == Form.BOOLEAN:
         return c.PyBool_FromLong(load_i8(place) & 1)
     if form == Form.CONSTANT:

@@ -184,6 +184,8 @@ def _accept(call: Call, shape: ShapeRecord, value: Word, base: Word, shared: Wor
         return read_array(call, shape, value, base)
     if form == Form.CONSTANT:
         return value == shape.cls or not shape.exact
+    if form == Form.ADAPTER and shape.cls == c.PyLong_Type and value.ob_type == shape.cls:
+        return _read_int_as_float(value, base + shape.children[0].at)
     if form == Form.UNION or form == Form.ADAPTER or not _has_class(shape, value):
         return False
     if form == Form.RECORD:
@@ -220,6 +222,16 @@ def _read_float(shape: ShapeRecord, value: Word, place: Word) -> Word:
         store_f32(place, bits)
     else:
         store_f80(place, bits)
+    return True
+
+
+@routine
+def _read_int_as_float(value: Word, place: Word) -> Word:
+    """The payload of a tagged number, which is common enough to spare it a call of `coerce`."""
+    number = c.PyLong_AsLongLongAndOverflow(value, place)
+    if load_i32(place):  # The leaf stood in for the overflow flag.
+        return False
+    place[0] = double_of(number)
     return True
 
 

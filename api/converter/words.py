@@ -90,6 +90,9 @@ c_int = _primitive("{r}.v = trunc i64 {0} to i32", "{r} = sext i32 {r}.v to i64"
 double_of = _primitive("{r}.d = sitofp i64 {0} to double", "{r} = bitcast double {r}.d to i64")
 """The bits of the double nearest to an integer."""
 
+integer_of = _primitive("{r}.d = bitcast i64 {0} to double", "{r} = fptosi double {r}.d to i64")
+"""The integer that a double's bits stand for. It must fit."""
+
 call_with_double = _primitive(
     "{r}.f = inttoptr i64 {0} to ptr",
     "{r}.d = bitcast i64 {1} to double",

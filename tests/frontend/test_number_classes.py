@@ -276,3 +276,16 @@ def test_a_direction_that_moves_an_integer_is_an_error(n, direction):
 def test_a_direction_moves_an_integer_that_is_given_for_a_float():
     assert tanoak.jvp(elapsed, (np.int64(1), 4), (1.0, 3.0)) == (3.0, 2.0)
     assert tanoak.jvp(lambda x, n: x * n, (1.0, 4), (1.0, 0.0)) == (4.0, 4.0)
+
+
+@agreeing(*(([n, 0.5],) for n in (0, -1, 2**32, -(2**32), 2**53 - 1, 1 - 2**53)))
+def test_ints_among_floats_pass_whole_in_both_directions(xs):
+    xs.append(-xs[0])
+    return xs[::-1]
+
+
+@pytest.mark.parametrize("n", [2**53, -(2**53), 2**63 - 1, -(2**63), 2**70])
+def test_a_large_int_among_floats_is_read_but_not_returned(n):
+    assert tanoak.jit(lambda xs: xs[0] * xs[1])([n, 0.5]) == n * 0.5
+    with pytest.raises(OverflowError):
+        tanoak.jit(lambda xs: xs[0])([n, 0.5])
