@@ -16,7 +16,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from xdsl.dialects import arith, func
-from xdsl.dialects.builtin import f64
+from xdsl.dialects.builtin import f64, i64
 from xdsl.ir import Attribute, Block, Operation, SSAValue
 from xdsl.rewriter import InsertPoint
 
@@ -34,6 +34,7 @@ from .zeros import add_derivatives
 class _Tally(NamedTuple):
     total: SSAValue
     number: SSAValue
+    """An integer, so that no later derivative takes it for active when it shares a tape."""
 
 
 def tally_ties(function: func.FuncOp) -> None:
@@ -104,7 +105,7 @@ class _Reduction:
         if value in self._tallies:
             return self._tallies[value]
         is_identity = math.isinf(constant_of(value) or 0)
-        return _Tally(value, emit.constant(0 if is_identity else 1, f64))
+        return _Tally(value, emit.constant(0 if is_identity else 1, i64))
 
     def _words(self, before: Operation, values: Values, positions: list[int]) -> Values:
         emit = Emitter.before(before)
@@ -123,12 +124,14 @@ class _Reduction:
         ties = emit.compare("oeq", a, b)
 
         def combine(first: SSAValue, second: SSAValue) -> SSAValue:
-            both = add_derivatives(emit, first, second)
+            is_number = first.type == i64
+            both = emit.add(first, second) if is_number else add_derivatives(emit, first, second)
             return emit.select(ties, both, emit.select(takes_first, first, second))
 
         tally = _Tally(*map(combine, self._tally(emit, a), self._tally(emit, b)))
-        one = emit.constant(1, f64)
-        share = emit.apply(arith.DivfOp, one, emit.apply(arith.MaxnumfOp, tally.number, one))
+        number = emit.apply(arith.MaxSIOp, tally.number, emit.constant(1, i64))
+        divisor = emit.convert(arith.SIToFPOp, number, f64)
+        share = emit.apply(arith.DivfOp, emit.constant(1, f64), divisor)
         mean = emit.mul(tally.total, emit.resize_float(share, result.type))
         best = emit.value(StraightThroughOp(result, mean), result.name_hint)
         for use in users:
