@@ -5,7 +5,8 @@
     best = x0; for i in span { best = min(best, f(i)) }
 
 Only integers leave the search, so it is inactive. With no tie, the derivative then costs one term,
-not n. A plain `select` has no ties, so its one term needs no second loop.
+not n. That term needs no second loop if the choice is a plain `select`, which has no ties, or if
+the term is cheap and turns out to have none.
 """
 
 from xdsl.dialects import arith, func
@@ -104,23 +105,28 @@ def _isolate(
             emit.insert(copy_op(op, copies))
         return [copies[choice.results[0]] if more else copies.get(term, term)]
 
+    def run_span(emit: Emitter, start: SSAValue, count: SSAValue) -> Values:
+        tests = filter(None, (producer(each, "arith.cmpf") for each in choice.operands))
+        steps = [*tests, choice]
+        return emit.for_(
+            count, [initial], lambda i, best: run_again(emit, emit.add(start, i), best, *steps)
+        )
+
+    is_leaf = not any(op.regions or "callee" in op.properties for op in loop.body.ops)
     if extremum_kind(choice) is None:
         loop, winner = _track_winner(loop, choice, term)
         emit = _after(loop)
         is_found = emit.compare("sge", winner, emit.index(0))
         (best,) = emit.if_(is_found, lambda: run_again(emit, winner, initial), lambda: [initial])
-    else:
-        is_leaf = not any(op.regions or "callee" in op.properties for op in loop.body.ops)
-        if is_leaf and choice.name != arith.SelectOp.name:
-            emit, start, count = _find_span(loop, position, term)
-        else:
-            loop, emit, start, count = _track_span(loop, position, term)
-        tests = filter(None, (producer(each, "arith.cmpf") for each in choice.operands))
-        steps = [*tests, choice]
-        (best,) = emit.for_(
-            count, [initial], lambda i, best: run_again(emit, emit.add(start, i), best, *steps)
+    elif is_leaf and choice.name != arith.SelectOp.name:
+        emit, start, count, is_alone = _find_span(loop, position, term)
+        (best,) = emit.if_(
+            is_alone, lambda: run_again(emit, start, initial), lambda: run_span(emit, start, count)
         )
-        choice.attributes.pop(ad.REDUCTION, None)
+    else:
+        loop, emit, start, count = _track_span(loop, position, term)
+        (best,) = run_span(emit, start, count)
+    choice.attributes.pop(ad.REDUCTION, None)
     result = loop.op.results[position]
     result.replace_uses_with_if(best, lambda use: use.operation.name != ad.StopGradientOp.name)
     return loop
@@ -165,9 +171,12 @@ def _track_span(
     return loop, emit, name_value(start, "winner"), emit.sub(stop, start)
 
 
-def _find_span(loop: Loop, position: int, term: SSAValue) -> tuple[Emitter, SSAValue, SSAValue]:
+def _find_span(
+    loop: Loop, position: int, term: SSAValue
+) -> tuple[Emitter, SSAValue, SSAValue, SSAValue]:
     """Look for the terms that tie with the result. Unlike `_track_span`, both loops vectorise.
 
+    Gives the span's start and length, and whether its first term wins with no tie at all.
     The terms are kept, since under fast math a second evaluation might round otherwise.
     """
     emit, layout = Emitter.before(loop.op), core.Layout.scalar(term.type)
@@ -194,4 +203,6 @@ def _find_span(loop: Loop, position: int, term: SSAValue) -> tuple[Emitter, SSAV
     ties, steps = emit.for_(loop.count, [zero, zero], note_tie)
     is_unique = emit.compare("ule", ties, emit.index(1))
     start = name_value(emit.select(is_unique, steps, zero), "winner")
-    return emit, start, emit.select(is_unique, ties, loop.count)
+    initial = emit.value(ad.StopGradientOp(loop.initial[position]))
+    tests = emit.compare("eq", ties, emit.index(1)), emit.compare("one", initial, best)
+    return emit, start, emit.select(is_unique, ties, loop.count), emit.apply(arith.AndIOp, *tests)
