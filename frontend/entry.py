@@ -80,7 +80,7 @@ def _infer_until_settled(program: Program, call: Call) -> tuple[Program, Instanc
             program.chosen_names.add(error.diagnostics[0].position)
             continue
         except CompileError:
-            if changes == Record.changes:
+            if changes == Record.changes and not program.facts.drop_disproved():
                 raise
             continue
         if changes == Record.changes and _assumptions_hold(program, call, entry, types):

@@ -13,6 +13,10 @@ class Fact(enum.Enum):
     """It removes or moves a key of a dict, other than the last."""
     RAISES_AGAIN = enum.auto()
     """It raises an exception that it has caught."""
+    DIFFERENTIATES = enum.auto()
+    """It takes a derivative."""
+    DIFFERENTIATES_AUX = enum.auto()
+    """It takes a derivative through the `aux` of an inner one."""
 
 
 class Assigns(NamedTuple):
@@ -22,17 +26,26 @@ class Assigns(NamedTuple):
     field: str
 
 
+class Varies(NamedTuple):
+    """The fact that the program takes a derivative by some instance of a class."""
+
+    cls: type
+
+
+AnyFact = Fact | Assigns | Varies
+
+
 class Facts:
     """Inference finds them as it goes. If it had assumed that one was false, it starts again."""
 
     def __init__(self) -> None:
-        self._found: set[Fact | Assigns] = set()
-        self._denied: set[Fact | Assigns] = set()
+        self._found: set[AnyFact] = set()
+        self._denied: set[AnyFact] = set()
 
-    def note(self, fact: Fact | Assigns) -> None:
+    def note(self, fact: AnyFact) -> None:
         self._found.add(fact)
 
-    def holds(self, fact: Fact | Assigns) -> bool:
+    def holds(self, fact: AnyFact) -> bool:
         if fact not in self._found:
             self._denied.add(fact)
         return fact in self._found

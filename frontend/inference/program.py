@@ -99,18 +99,12 @@ class Program:
     assumed_fixed: set[Type] = field(default_factory=set)
     """The lists that a derivative took never to be resized."""
     assumed_unstretched: bool = False
-    has_derivatives: bool = False
-    assumed_no_derivatives: bool = False
     allows_empty_rows: bool = True
     """Whether, with `stretch`, an array that is made from a list of rows may be an empty vector."""
     has_empty_rows: bool = False
     layouts: Layouts = field(default_factory=Layouts)
     on_copies: bool = False
     """Whether the caller itself hides the writes that a derivative call must not leave."""
-    varied_classes: set[type] = field(default_factory=set)
-    """The classes of all that derivatives are taken by. With any derivative, `float` is one."""
-    assumed_unvaried: bool = False
-    """Whether some code depends on what `varied_classes` lacked when it was inferred."""
     needs_audit: bool = False
     clones_arrays: bool = False
     guards: dict[Reference, object] = field(default_factory=dict)
@@ -181,13 +175,6 @@ class Program:
             self.arguments.spread |= dicts
             self.inputs.clear()
             self.summaries.clear()
-            raise Outdated
-
-    def note_derivative(self) -> None:
-        """Start again, if code was inferred on the assumption that there is none."""
-        self.has_derivatives = True
-        if self.assumed_no_derivatives:
-            self.assumed_no_derivatives = False
             raise Outdated
 
     def share(self, binding: Hashable) -> NoReturn:

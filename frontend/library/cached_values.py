@@ -11,10 +11,10 @@ from typing import Any
 from ..cached_properties import field_for
 from ..cached_results import CachedResults, is_self_contained
 from ..classes import is_changeable, python_class
+from ..facts import Fact, Varies
 from ..inference.builder import Builder
 from ..inference.narrowing import class_of
 from ..inference.outer import read_outer
-from ..inference.program import Outdated
 from ..inference.records import read_field
 from ..references import Reference
 from ..runtime import cached_values
@@ -26,11 +26,9 @@ _results_of = functools.lru_cache(maxsize=1024)(CachedResults)
 
 def note_varied(b: Builder, types: Iterable[Type]) -> None:
     """A derivative is taken by values of these types, or by parts of them."""
-    classes = {float, *(each.cls for each in reachable(types) if isinstance(each, Record))}
-    is_new = not classes <= b.program.varied_classes
-    b.program.varied_classes |= classes
-    if is_new and b.program.assumed_unvaried:
-        raise Outdated
+    for each in reachable(types):
+        if isinstance(each, Record):
+            b.program.facts.note(Varies(each.cls))
 
 
 def cached_property(b: Builder, receiver: Value, name: str, compute: Callable[[], Value]) -> Value:
@@ -43,7 +41,7 @@ def cached_property(b: Builder, receiver: Value, name: str, compute: Callable[[]
         return compute()
     advice = f"the cached '{name}' is out of date, so it has no derivative; delete it first"
     held = read_field(b, receiver, field_for(name))
-    return _held_or(b, held, compute, type.cls in b.program.varied_classes, advice)
+    return _held_or(b, held, compute, b.program.facts.holds(Varies(type.cls)), advice)
 
 
 def cached_call(
@@ -78,7 +76,9 @@ def cached_call(
 
     name = getattr(wrapper, "__name__", "function")
     advice = f"a cached result of '{name}' is out of date, so it has no derivative; clear the cache"
-    is_varied = bool(b.program.varied_classes) and any(is_differentiable(v.type) for v in values)
+    is_varied = any(is_differentiable(v.type) for v in values) and b.program.facts.holds(
+        Fact.DIFFERENTIATES
+    )
     return _held_or(b, look_up([]), compute, is_varied, advice)
 
 
@@ -90,7 +90,6 @@ def _held_or(
     def either(member: Value) -> Value:
         if member.type == NONE:
             return compute()
-        b.program.assumed_unvaried = True
         value = b.part(member, 0)
         if not (is_varied and is_differentiable(value.type)):
             return value

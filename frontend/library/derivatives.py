@@ -8,6 +8,7 @@ from types import FunctionType
 from ...dialects.agg import BY_IDENTITY
 from ..callables import Code, Partial, Transform
 from ..classes import is_library
+from ..facts import Fact
 from ..inference.builder import Builder, constant
 from ..inference.frames import Closure, make_function
 from ..inference.functions import bind_arguments, closure_of, signature_of
@@ -29,10 +30,10 @@ from ..types import (
     reachable,
 )
 from . import scalars
+from .derivative_types import Leaf, derivative_type, fixed_type, tangent_type
 from .objects import bind, unnamed
 from .registry import Builtin, builtin
 from .requests import (
-    Auxiliary,
     Entry,
     Form,
     Request,
@@ -42,17 +43,7 @@ from .requests import (
     prepare,
     roots_of,
 )
-from .trees import (
-    CONVERT,
-    DIRECTION,
-    STRICT_DIRECTION,
-    Leaf,
-    Walk,
-    derivative_type,
-    fixed_type,
-    require_zero,
-    tangent_type,
-)
+from .trees import CONVERT, DIRECTION, STRICT_DIRECTION, Walk, require_zero
 
 Keywords = Mapping[str, Value]
 
@@ -94,7 +85,7 @@ def call_transform(
         return slopes[0] if is_single else b.tuple(slopes)
     request = prepare(b, callee, values, replace(form, is_scalar=True, has_aux=transform.has_aux))
     pair = None
-    if transform.has_aux and Auxiliary in b.program.varied_classes:
+    if transform.has_aux and b.program.facts.holds(Fact.DIFFERENTIATES_AUX):
         # The sweep holds `aux` constant, which an enclosing derivative must not.
         pair = unnamed(b, _evaluate(b, prepare(b, callee, values, form)))
     type = request.instance.result

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from ...dialects import ad
+from ..facts import Fact
 from ..inference import integers, tags
 from ..inference.builder import Builder, constant
 from ..inference.coercion import as_scalar, coerce
@@ -74,7 +75,4 @@ def _chosen(b: Builder, condition: Value, select: _Select, item: Value, best: Va
 def _may_tie_with_int(b: Builder, item: Value, best: Value) -> bool:
     """An int has no slope to share, so where derivatives are taken such a tie gives the float."""
     kinds = {each.kind == "f" for each in numbers_in([*item.members, *best.members])}
-    if len(kinds) < 2:
-        return False
-    b.program.assumed_no_derivatives = not b.program.has_derivatives
-    return b.program.has_derivatives
+    return len(kinds) > 1 and b.program.facts.holds(Fact.DIFFERENTIATES)

@@ -1,6 +1,7 @@
 """Tests that an array may be written, if it could be a read-only one from outside."""
 
 from ...dialects import core
+from ..facts import Fact
 from ..inference.builder import Builder
 from ..tree import Value
 from ..types import BOOL, Array
@@ -11,6 +12,5 @@ def require_writeable(b: Builder, array: Value) -> None:
         return
     is_writeable = b.emit("op", [array], BOOL, "core.writeable")
     # A derivative's sweeps write copies, so they could not follow a plain call into a handler.
-    b.program.assumed_unvaried = True
-    check = b.require if b.program.varied_classes else b.check
+    check = b.require if b.program.facts.holds(Fact.DIFFERENTIATES) else b.check
     check(is_writeable, "ValueError", core.READ_ONLY)

@@ -15,12 +15,12 @@ from ...dialects.agg import BY_IDENTITY
 from ...dialects.reachability import explore
 from ..annotations import signature_of
 from ..callables import Code, Partial, Transform
+from ..facts import Fact
 from ..inference.builder import Builder, constant
 from ..inference.coercion import as_scalar, convert
 from ..inference.frames import Closure
 from ..inference.instances import call_instance, instantiate, passed, take_effects
 from ..inference.narrowing import class_of
-from ..inference.program import Outdated
 from ..inference.records import new_record
 from ..markers import nodiff
 from ..tagged import is_tagged, numbers_in
@@ -42,9 +42,10 @@ from ..types import (
 )
 from .arrays import shapes
 from .cached_values import note_varied
+from .derivative_types import fixed_type
 from .objects import fields_of_record, unnamed
 from .state import protected
-from .trees import CONVERT, as_variables, fixed_type
+from .trees import CONVERT, as_variables
 
 
 class Entry(NamedTuple):
@@ -98,7 +99,7 @@ class Request:
 def prepare(b: Builder, callee: Value, arguments: Sequence[Value], form: Form) -> Request:
     if any(is_transient(each.type) for each in (callee, *arguments)):
         raise b.error("an iterator cannot be passed to a derivative; make it a list with list(...)")
-    b.program.note_derivative()
+    b.program.facts.note(Fact.DIFFERENTIATES)
     note_varied(b, (arguments[entry.argument].type for entry in form.entries))
     originals = [_chosen(b, arguments, entry) for entry in form.entries]
     types = [value.type for value in originals]
@@ -136,9 +137,8 @@ def prepare(b: Builder, callee: Value, arguments: Sequence[Value], form: Form) -
         raise b.error(
             f"the function returns {instance.result}, which has no float to differentiate"
         )
-    if Auxiliary not in b.program.varied_classes and _asks_for_aux(instance):
-        b.program.varied_classes.add(Auxiliary)
-        raise Outdated
+    if _asks_for_aux(instance):
+        b.program.facts.note(Fact.DIFFERENTIATES_AUX)
     if b.program.calls or not b.program.on_copies:  # At the root, the API hides the writes.
         operands[1:] = protected(b, instance, operands[1:])
     kept = {part for each in operands for part in (each, *(each.parts or ()))}

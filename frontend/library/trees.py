@@ -1,13 +1,11 @@
-"""Walks over the floats of a structure, and the types of its derivatives."""
+"""Walks over the floats of a structure: `zero`, `move`, `tree_map` and conversions."""
 
 import operator
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Annotated
 
 import numpy as np
 
-from ...dialects.reachability import explore
 from ..cached_properties import property_of
 from ..classes import is_changeable
 from ..inference import integers, lists, tags
@@ -15,16 +13,13 @@ from ..inference.builder import Builder, constant
 from ..inference.coercion import as_scalar, coerce, convert, fill_list
 from ..inference.instances import outline
 from ..inference.narrowing import class_of
-from ..inference.program import Site
 from ..inference.records import make_record
-from ..markers import nodiff
 from ..runtime.deques import Deque, packed
-from ..tagged import is_narrower, is_number, is_tagged, numbers_in, widest
+from ..tagged import is_number, is_tagged, numbers_in, widest
 from ..tree import Value
 from ..types import (
     FLOAT,
     INT,
-    NEVER,
     NONE,
     Array,
     Dict,
@@ -37,144 +32,34 @@ from ..types import (
     Union,
     counterpart,
     family,
-    has_no_derivative,
     is_differentiable,
     join,
     members_of,
     reachable,
-    varying_parts,
-    with_parts,
 )
 from .arrays import elementwise, shapes
+from .derivative_types import FixedKey, Leaf, has_narrower, narrower, tangent_type, variable_type
 from .dicts import copy_extras
 from .kernels import is_in_runtime
 from .registry import builtin
 from .ties import require_untied
 
-Leaf = Scalar | Array
-
 _MOVES_INTEGER = "an integer has no derivative, so its tangent must be None or 0; make it a float"
 _ROUNDED_VARIABLE = "an int past 2**53 would be rounded to have a derivative; make it a float"
 
 
-def derivative_type(b: Builder, type: Type, at_leaf: Callable[[Leaf], Type], key: Hashable) -> Type:
-    """`type` with `at_leaf` at each float or array of floats, and None where it has none."""
-    seen: dict[Record, Record] = {}
-
-    def derive(type: Type) -> Type:
-        match type:
-            case _ if has_no_derivative(type):
-                return NONE
-            case Record():
-                return _record_like(
-                    b,
-                    type,
-                    key,
-                    seen,
-                    lambda name, t: NONE if name in type.nodiff else derive(t),
-                    True,
-                )
-            case Scalar() | Array():
-                return at_leaf(type)
-            case Union() if is_tagged(type):
-                return at_leaf(widest(type))
-        return with_parts(type, derive)
-
-    return derive(type)
-
-
-def tangent_type(b: Builder, type: Type) -> Type:
-    return derivative_type(
-        b, type, lambda t: replace(t, contiguous=True) if isinstance(t, Array) else t, "tangent"
-    )
-
-
-@dataclass(frozen=True)
-class _FixedKey:
-    key: Annotated[object, nodiff]
-
-
-def fixed_type(b: Builder, type: Type, fixes_keys: bool = True) -> Type:
-    """`type` without what has no tangent: the spare room of lists, and the floats in keys.
-
-    A list that may be resized becomes a tuple, and a key that holds a float becomes `nodiff`.
-    """
-    seen: dict[Record, Record] = {}
-    candidates = {t for t in reachable([type]) if isinstance(t, List) and is_differentiable(t)}
-    b.program.assumed_fixed |= candidates - b.program.resized
-    resized = candidates & b.program.resized
-
-    def has_float_keys(type: Type) -> bool:
-        return fixes_keys and isinstance(type, Dict) and is_differentiable(type.keys)
-
-    def fix(type: Type) -> Type:
-        parts = explore([type], varying_parts)
-        if not any(each in resized or has_float_keys(each) for each in parts):
-            return type
-        if isinstance(type, Record):
-            return _record_like(
-                b,
-                type,
-                ("fixed", fixes_keys),
-                seen,
-                lambda name, t: t if name in type.nodiff else fix(t),
-                type.is_derivative,
-            )
-        fixed = with_parts(type, fix)
-        if isinstance(fixed, Dict) and has_float_keys(fixed):
-            key = b.program.classes.record(_FixedKey, {"key": fixed.keys.element})
-            return replace(fixed, keys=List(key))
-        return replace(fixed, frozen=True) if isinstance(fixed, List) else fixed
-
-    return fix(type)
-
-
 def _key_as(b: Builder, wanted: Type, key: Value) -> Value:
-    if isinstance(key.type, Record) and key.type.cls is _FixedKey:
+    if isinstance(key.type, Record) and key.type.cls is FixedKey:
         key = b.part(key, 0)
-    is_fixed = isinstance(wanted, Record) and wanted.cls is _FixedKey
+    is_fixed = isinstance(wanted, Record) and wanted.cls is FixedKey
     return make_record(b, wanted, [key]) if isinstance(wanted, Record) and is_fixed else key
 
 
 def as_variables(b: Builder, value: Value) -> Value:
     """`value` with a float for each int that may be one, so that it can have a derivative."""
-    if not _has_narrower(value.type):
+    if not has_narrower(value.type):
         return value
-    seen: dict[Record, Record] = {}
-
-    def widened(type: Type) -> Type:
-        if not _has_narrower(type):
-            return type
-        if isinstance(type, Union):
-            return join(*(widened(each) for each in type.members if each not in _narrower(type)))
-        if isinstance(type, List) and not type.frozen:
-            site = Site(None, (as_variables, type.origins))
-            return b.program.list_at(site, widened(type.element))
-        if not isinstance(type, Record):
-            return (
-                with_parts(type, widened)
-                if not isinstance(type, Dict)
-                else replace(type, values=widened(type.values))
-            )
-        if type not in seen:
-            blank = Record(type.cls, dict.fromkeys(type.fields, NEVER), type.nodiff)
-            like = b.program.memo.setdefault((as_variables, type), blank)
-            assert isinstance(like, Record)
-            seen[type] = like
-            for name, field in list(type.fields.items()):
-                like.widen(name, field if name in type.nodiff else widened(field))
-        return seen[type]
-
-    return Walk("as_variables", cast, widens=True).run(b, widened(value.type), value)
-
-
-def _narrower(type: Type) -> list[Scalar]:
-    """The ints of a union that has floats, and the real numbers of one that has complex ones."""
-    return [each for each in numbers_in(members_of(type)) if is_narrower(each, widest(type))]
-
-
-def _has_narrower(type: Type) -> bool:
-    return any(map(_narrower, explore([type], varying_parts)))
+    return Walk("as_variables", cast, widens=True).run(b, variable_type(b, value.type), value)
 
 
 def _is_unrounded(b: Builder, number: Value) -> Value:
@@ -184,26 +69,6 @@ def _is_unrounded(b: Builder, number: Value) -> Value:
     if not is_tagged(number.type):
         return is_exact
     return integers.either(b, is_exact, integers.negate(b, tags.is_one_of(b, number, [INT])))
-
-
-def _record_like(
-    b: Builder,
-    type: Record,
-    key: Hashable,
-    seen: dict[Record, Record],
-    field: Callable[[str, Type], Type],
-    is_derivative: bool,
-) -> Record:
-    if type not in seen:
-        like = b.program.memo.setdefault(
-            (key, type), Record(type.cls, {}, type.nodiff, is_derivative)
-        )
-        assert isinstance(like, Record)
-        seen[type] = like
-        like.fields.update({name: field(name, each) for name, each in type.fields.items()})
-        if like.fields == type.fields:
-            seen[type] = type
-    return seen[type]
 
 
 @dataclass(frozen=True)
@@ -238,14 +103,14 @@ class Walk:
             value.type, Function
         ):
             return value
-        if self.widens and not _has_narrower(value.type):
+        if self.widens and not has_narrower(value.type):
             return coerce(b, value, target)
         if is_tagged(value.type) and (self.by_position or not isinstance(target, Union)):
             value = self._as_widest(b, value, value.type)
         if isinstance(value.type, Union):
 
             def arm(member: Value) -> Value:
-                if self.widens and member.type in _narrower(value.type):
+                if self.widens and member.type in narrower(value.type):
                     member = self._as_widest(b, member, value.type)
                 is_kept = value.type == target or self.widens
                 like = (
