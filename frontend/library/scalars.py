@@ -13,9 +13,10 @@ import numpy as np
 from ..inference import integers
 from ..inference.builder import Builder, constant
 from ..inference.coercion import convert, fitted
-from ..runtime import faults, numbers
+from ..runtime import numbers
 from ..tree import Value
 from ..types import BOOL, FLOAT, INT, Scalar, is_kind, promote
+from . import errors
 from .kernels import is_in_kernel
 from .registry import attribute, builtin, method
 
@@ -220,7 +221,7 @@ def _power(b: Builder, x: Value, y: Value) -> Value:
     if type.kind == "c":
         return convert(b, b.call(numbers.complex_power, x, convert(b, y, type)), type)
     if type.weak and is_kind(y.type, "f") and not is_whole(y):
-        b.call(faults.require_real_power, constant(True), x, y)
+        errors.require_real_power(b, x, y)
     if y.is_constant and exponent == 0.5:
         root = apply(b, "math.sqrt", x)
         if not type.weak or b.is_numeric or b.program.fastmath:
