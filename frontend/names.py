@@ -123,7 +123,7 @@ class Scope:
         body = body_of(node)
         nodes = list(own_nodes(body))
         parameters = [parameter.arg for parameter in parameters_of(node)]
-        outer = _nonlocals(nodes)
+        self.nonlocals = outer = _nonlocals(nodes)
         self.locals = [n for n in dict.fromkeys([*parameters, *bound(body)]) if n not in outer]
         inline = bound(each.target for each in nodes if isinstance(each, ast.NamedExpr))
         shared = _nonlocals(ast.walk(node)) | captured_within(node).intersection(inline)

@@ -101,24 +101,19 @@ def _definitions(text: str) -> dict[tuple[str, int], list[Definition]]:
         tree = ast.parse(text)
     except SyntaxError:
         return found
-    _mangle(tree)
-    for node in ast.walk(tree):
+    pending: list[tuple[ast.AST, str]] = [(tree, "")]
+    for node, cls in pending:
         if isinstance(node, ast.FunctionDef):
             first = min(each.lineno for each in (node, *node.decorator_list))
             found.setdefault((node.name, first), []).append(node)
         elif isinstance(node, ast.Lambda):
             found.setdefault(("<lambda>", node.lineno), []).append(node)
+        elif isinstance(node, ast.Attribute) and cls and _PRIVATE.fullmatch(node.attr):
+            node.attr = f"_{cls}{node.attr}"  # In a class, `self.__x` means `self._Class__x`.
+        if not isinstance(node, ast.Name | ast.Constant):
+            inner = node.name.lstrip("_") if isinstance(node, ast.ClassDef) else cls
+            pending += [(child, inner) for child in ast.iter_child_nodes(node)]
     return found
-
-
-def _mangle(tree: ast.AST) -> None:
-    """Within a class, `self.__name` means `self._Class__name`."""
-    pending = [(tree, "")]
-    for node, cls in pending:
-        if isinstance(node, ast.Attribute) and cls and _PRIVATE.fullmatch(node.attr):
-            node.attr = f"_{cls}{node.attr}"
-        inner = node.name.lstrip("_") if isinstance(node, ast.ClassDef) else cls
-        pending += ((child, inner) for child in ast.iter_child_nodes(node))
 
 
 def _fits(node: Definition, code: CodeType) -> bool:

@@ -12,7 +12,7 @@ from typing import Any
 
 from ..callables import Code
 from ..classes import ANYTHING, Hint, Hints, parse_annotation
-from ..names import body_of, defaults_of, mentions_itself, own_nodes, parameters_of, scope_of
+from ..names import defaults_of, mentions_itself, parameters_of, scope_of
 from ..references import Reference
 from ..source import Definition, definition_of
 from ..tree import Label, Value, is_transient
@@ -399,10 +399,7 @@ def _run(
             frame.declare(name, parameters.get(name, UNBOUND))
     frame.functions |= scope.functions
     statements = Statements(frame, scope)
-    if any(
-        isinstance(each, ast.Nonlocal) and not frame.shares(each.names)
-        for each in own_nodes(body_of(node))
-    ):
+    if not frame.shares(scope.nonlocals):
         raise b.error(
             "'nonlocal' cannot assign a variable of a function that is not itself compiled; "
             "keep the value in a list or a mutable dataclass"

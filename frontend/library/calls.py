@@ -200,7 +200,7 @@ def _call_builtin(
 
             return b.dispatch(value, arm)
     try:
-        entry.signature.bind(b, *arguments, **keywords)
+        entry.check_call(len(arguments), (*keywords,))
     except TypeError as error:
         wanted = ", ".join(list(entry.signature.parameters)[1:])
         raise b.error(f"{name}(): {error}; in compiled code it takes ({wanted})") from None

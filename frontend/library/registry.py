@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, TypeVar
 
 from ..tree import Value
@@ -23,6 +23,12 @@ class Builtin:
     @cached_property
     def signature(self) -> inspect.Signature:
         return inspect.signature(self.handler)
+
+    @cached_property
+    def check_call(self) -> Callable[[int, tuple[str, ...]], object]:
+        """Raises `TypeError` unless it takes that many arguments, and those keywords."""
+        bind = self.signature.bind
+        return cache(lambda count, names: bind(None, *range(count), **dict.fromkeys(names)))
 
     @property
     def __name__(self) -> str:
