@@ -7,7 +7,7 @@ import numpy as np
 from ..library.registry import replaces
 from .extremes import choose_extreme
 from .kernels import as_floats
-from .numbers import cast_like, choose, hypot, raw_op
+from .numbers import cast_like, choose, hypot, raw_op, stop
 
 
 def at_each(function, *operands):
@@ -28,7 +28,9 @@ def _sign(x):
             unit = math.copysign(1.0, x.real if math.isinf(x.real) else x.imag)
             return cast_like(complex(unit, 0) if math.isinf(x.real) else complex(0, unit), x)
         return x / abs(x) if x != 0 else x
-    return choose(x == x, cast_like(int(x > 0) - int(x < 0), x), x)
+    if isinstance(x, np.floating):  # `differentiate/sides.py` knows this form.
+        return choose(x > 0, cast_like(1, x), choose(x < 0, cast_like(-1, x), stop(x) + 0))
+    return cast_like(int(x > 0) - int(x < 0), x)
 
 
 def _logaddexp(x, y):

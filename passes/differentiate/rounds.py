@@ -22,6 +22,7 @@ from .kinks import even_out_kinks
 from .partials import RULES
 from .poles import Nesting
 from .reverse_mode import answer_reverse, write_sweeps
+from .sides import take_sides
 from .squares import smooth_squares
 from .storage import Storage
 from .tangents import answer_forward, write_jvp
@@ -48,6 +49,7 @@ def answer_requests(
     optimize(symbols)
     if _answer_writes(CallGraph(symbols)):
         optimize(symbols)
+    take_sides(CallGraph(symbols))
     if tracks and _smooth_zeros(CallGraph(symbols)):
         optimize(symbols)
     sizes: list[int] = []

@@ -128,6 +128,8 @@ def is_never_negative(value: SSAValue, depth: int = _DEEPEST_SIGN) -> bool:
             return all(holds(each, depth - 1, assumed | {loop.carried[position]}) for each in ends)
         if op.name == "arith.mulf" and op.operands[0] is op.operands[1]:
             return True
+        if op.name in ("math.log1p", "math.expm1", "math.tanh"):
+            return holds(op.operands[0], depth - 1, assumed)
         if op.name in ("arith.addf", "arith.mulf", "arith.divf"):
             return all(holds(each, depth - 1, assumed) for each in op.operands)
         return op.name in ("math.exp", "math.exp2", "math.cosh", "math.absf", "math.sqrt")

@@ -1,0 +1,181 @@
+"""Differentiates a kink from the side that the code around it has chosen.
+
+Alone, `abs(x)`, `min(x, y)` and `max(x, y)` have the mean of their two slopes where they bend.
+That would be wrong for the stable sigmoid, whose test has already put 0 on the positive side:
+
+    e = exp(-abs(x));  y = 1 / (1 + e) if x >= 0 else e / (1 + e)
+
+So the arm that takes the tie gets its own copy of `e`, in which `abs(x)` has the slope of `x`.
+Likewise `sign(x) * g(abs(x))` gets the mean of the slopes of `g(x)` and `-g(-x)`. No value changes,
+and the copies merge with their originals once every derivative has been written.
+"""
+
+from collections.abc import Hashable, Iterable
+
+from xdsl.dialects import arith, math
+from xdsl.ir import Operation, OpResult, Region, SSAValue
+from xdsl.rewriter import InsertPoint
+
+from ...dialects import ad
+from ..call_graph import CallGraph, reachable
+from ..emitter import Emitter, constant_of
+from ..extrema import extremum_kind
+from ..structure import copy_op, is_arithmetic, producer, walk
+from .choices import StraightThroughOp
+from .singularities import is_never_negative
+
+_REACH = 16
+"""How many ops may lie between a kink and the choice that it leads to."""
+
+_PREDICATES = {
+    arith.CMPF_COMPARISON_OPERATIONS.index(nan + order): order
+    for nan in "ou"
+    for order in ("gt", "ge", "lt", "le")
+}
+
+_Tie = frozenset[Hashable]
+"""The two values or constants at whose equality a kink bends."""
+
+
+def take_sides(calls: CallGraph) -> None:
+    for function in reachable(map(calls.callee, calls.requests()), calls.callees):
+        ops = list(walk(function))
+        ties = set(filter(None, map(_tie_of, ops)))
+        for op in ops if ties else ():
+            if op.name in (arith.SelectOp.name, "scf.if") and not extremum_kind(op):
+                _follow_test(op, ties)
+            elif op.name in (arith.MulfOp.name, math.CopySignOp.name):
+                _follow_sign(op, ties)
+
+
+def _number(value: SSAValue) -> Hashable:
+    return value if (number := constant_of(value)) is None else number
+
+
+def _pair(values: Iterable[SSAValue]) -> _Tie:
+    return frozenset(map(_number, values))
+
+
+def _tie_of(op: Operation) -> _Tie | None:
+    if op.name == math.AbsFOp.name:
+        return frozenset([op.operands[0], 0])
+    is_pairwise = extremum_kind(op) and ad.REDUCTION not in op.attributes
+    return _pair(op.operands[-2:]) if is_pairwise else None
+
+
+def _order(condition: SSAValue) -> tuple[SSAValue, SSAValue, bool] | None:
+    """The greater and the lesser operand where a comparison holds, and whether it does at a tie."""
+    test = condition.owner
+    if not isinstance(test, arith.CmpfOp):
+        return None
+    if (order := _PREDICATES.get(test.predicate.value.data)) is None:
+        return None
+    high, low = (test.lhs, test.rhs) if order[0] == "g" else (test.rhs, test.lhs)
+    return high, low, order[1] == "e"
+
+
+class _Side:
+    """Copies formulas, with each kink at `tie` differentiated as if `high` were the greater."""
+
+    def __init__(self, emit: Emitter, tie: _Tie, high: Hashable) -> None:
+        self._emit, self._tie, self._high = emit, tie, high
+        self.copies: dict[SSAValue, SSAValue] = {}
+
+    def of(self, value: SSAValue, reach: int = _REACH) -> SSAValue:
+        if value in self.copies or not (reach and isinstance(value, OpResult)):
+            return self.copies.get(value, value)
+        self.copies[value] = value
+        if _tie_of(op := value.op) == self._tie:
+            self.copies[value] = self._one_sided(op)
+        elif is_arithmetic(op):
+            operands = {each: self.of(each, reach - 1) for each in op.operands}
+            if any(old is not new for old, new in operands.items()):
+                self.copies[value] = self._emit.insert(copy_op(op, operands)).results[value.index]
+        return self.copies[value]
+
+    def _one_sided(self, kink: Operation) -> SSAValue:
+        emit, (result,), last = self._emit, kink.results, kink.operands[-1]
+        is_high = _number(last) == self._high
+        if kink.name == math.AbsFOp.name:
+            other = emit.constant(0, last.type)
+            slope = last if is_high else emit.apply(arith.NegfOp, last)
+        else:
+            other = kink.operands[-2]
+            slope = last if is_high == (extremum_kind(kink) == "max") else other
+        at_tie = emit.value(StraightThroughOp(result, slope))
+        return emit.select(emit.compare("oeq", last, other), at_tie, result)
+
+
+def _follow_test(choice: Operation, ties: set[_Tie]) -> None:
+    if (order := _order(choice.operands[0])) is None:
+        return
+    high, low, holds_at_tie = order
+    if (tie := _pair([high, low])) not in ties:
+        return
+    arm, greater = (0, _number(high)) if holds_at_tie else (1, _number(low))
+    before = _Side(Emitter.before(choice), tie, greater)
+    if not choice.regions:
+        choice.operands[1 + arm] = before.of(choice.operands[1 + arm])
+        return
+    inside = _ops_in(choice.regions[arm])
+    for op in inside:
+        for position, operand in enumerate(op.operands):
+            if not isinstance(operand, OpResult):
+                continue
+            if operand.op not in inside:
+                op.operands[position] = before.of(operand)
+            elif _tie_of(operand.op) == tie:
+                op.operands[position] = _Side(Emitter.before(op), tie, greater).of(operand)
+
+
+def _ops_in(region: Region) -> dict[Operation, None]:
+    return dict.fromkeys(op for block in region.blocks for top in block.ops for op in walk(top))
+
+
+def _sign_factor(value: SSAValue, reach: int = 3) -> tuple[SSAValue, SSAValue] | None:
+    """A factor that is `1 if x > 0 else -1 if x < 0 else ...`, and its `x`."""
+    if reach and (op := producer(value, "arith.mulf", "arith.divf", "arith.negf")):
+        factors = op.operands[:1] if op.name == "arith.divf" else op.operands
+        return next(filter(None, (_sign_factor(each, reach - 1) for each in factors)), None)
+    outer = producer(value, arith.SelectOp.name)
+    inner = outer and producer(outer.operands[2], arith.SelectOp.name)
+    if not (outer and inner) or [constant_of(op.operands[1]) for op in (outer, inner)] != [1, -1]:
+        return None
+    above, below = _order(outer.operands[0]), _order(inner.operands[0])
+    if above and below and above[0] is below[1]:
+        return (value, above[0]) if _pair([above[1], below[0]]) == {0} else None
+    return None
+
+
+def _follow_sign(op: Operation, ties: set[_Tie]) -> None:
+    """`op` may give a size the sign of `x`, by a product or by `copysign`."""
+    (result,), (first, second) = op.results, op.operands
+    if op.name == math.CopySignOp.name:
+        found = [(None, second, first)] if is_never_negative(first) else []
+    else:
+        pairs = (first, second), (second, first)
+        found = [(*factor, size) for each, size in pairs if (factor := _sign_factor(each))]
+    for sign, x, size in found[:1]:
+        if (tie := frozenset([x, 0])) in ties:
+            uses, emit = list(result.uses), Emitter(InsertPoint.after(op), op.location)
+            sides = {1: _Side(emit, tie, x), -1: _Side(emit, tie, 0)}
+            if all(side.of(size) is size for side in sides.values()):
+                return
+            halves = [_half(emit, side, unit, result, sign, size) for unit, side in sides.items()]
+            tested = [x, size] if sign is None else [sign]
+            zeros = [emit.compare("oeq", each, emit.constant(0, each.type)) for each in tested]
+            at_zero = emit.apply(arith.AndIOp, zeros[0], zeros[-1])
+            mean = emit.value(StraightThroughOp(result, emit.add(*halves)))
+            chosen = emit.select(at_zero, mean, result)
+            for use in uses:
+                use.operation.operands[use.index] = chosen
+
+
+def _half(
+    emit: Emitter, side: _Side, unit: int, result: SSAValue, sign: SSAValue | None, size: SSAValue
+) -> SSAValue:
+    """Half of `result`, on the side of zero where the sign is `unit`."""
+    if sign is None:
+        return emit.mul(side.of(size), emit.constant(unit / 2, size.type))
+    side.copies = {size: side.of(size), sign: emit.constant(unit / 2, sign.type)}
+    return side.of(result)
