@@ -34,6 +34,9 @@ def _filled(gaps: list[str], cls: str, numbers: str, spec: str) -> str:
         return f"<{spec}>"
     if cls == "float":
         return format(float(numbers), spec)
+    if cls == "number":
+        kind, digits = numbers.split()
+        return _of_any_class(gaps, kind, digits, spec)
     first, *words = map(int, numbers.split())
     if not words:
         return format(bool(first) if cls == "bool" else first, spec)
@@ -42,3 +45,16 @@ def _filled(gaps: list[str], cls: str, numbers: str, spec: str) -> str:
         gaps.append("a string's characters past the 28th or outside Latin-1")
     text = text.replace(_UNSHOWN, "?") + "..." * (len(text) < first)
     return format(repr(text) if cls == "repr" else text, spec)
+
+
+def _of_any_class(gaps: list[str], kind: str, digits: str, spec: str) -> str:
+    """`kind` is the code of NumPy's letter for the class. An int may have come as a float."""
+    cls = {"b": bool, "f": float}.get(chr(int(kind)), int)
+    is_exact = digits.lstrip("-").isdigit()
+    number = int(digits) if is_exact else float(digits)
+    if cls is int and not is_exact and abs(number) >= 2**53:
+        gaps.append("the last digits of an int that may also be a float")
+    try:
+        return format(cls(number), spec)
+    except ValueError:  # The format is for another of its classes.
+        return str(cls(number))

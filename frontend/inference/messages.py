@@ -8,9 +8,11 @@ from ...diagnostics import CompileError
 from ...dialects.core import literal_message
 from ..markers import HOLE
 from ..runtime import strings
+from ..tagged import widest
 from ..templates import as_f_string
 from ..tree import Proxy, Value
 from ..types import STR, Array, Tuple, is_kind
+from .builder import constant
 from .expressions import Expressions
 
 _MOST_NUMBERS = 26
@@ -63,6 +65,8 @@ class Message:
         elif is_kind(value.type, "biuf"):
             cls = bool if is_kind(value.type, "b") else float if is_kind(value.type, "f") else int
             self._hole(cls.__name__, [b.call(cls if cls is float else int, value)], spec)
+        elif all(is_kind(each, "biuf") for each in value.members):
+            self._show_any_class(value, spec)
         elif isinstance(value.type, Tuple):
             self.text += "("
             for position, item in enumerate(b.parts(value)):
@@ -72,6 +76,12 @@ class Message:
         else:
             words = b.parts(b.call(strings.packed, b.call(str, value)))
             self._hole("repr" if is_quoted and value.type == STR else "str", words, spec)
+
+    def _show_any_class(self, number: Value, spec: str) -> None:
+        b = self._scope.b
+        kind = b.dispatch(number, lambda member: constant(ord(widest(member.type).kind)))
+        has_floats = any(is_kind(each, "f") for each in number.members)
+        self._hole("number", [kind, b.call(float if has_floats else int, number)], spec)
 
     def _hole(self, cls: str, numbers: Sequence[Value], spec: str) -> None:
         self.text += HOLE % (cls, " ".join(["{}"] * len(numbers)), literal_message(spec))

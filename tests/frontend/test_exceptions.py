@@ -171,3 +171,14 @@ def test_a_message_says_what_it_leaves_out():
 
     with pytest.raises(ValueError, match=r"incomplete.* past the 28th.* the value of xs\[1:\]"):
         tanoak.jit(complain)("n" * 29, [1, 2])
+
+
+@pytest.mark.parametrize("choices", [[3, 2.0, True, 1e22], [2**60 + 1, False, np.uint8(7)]])
+def test_a_message_shows_a_number_of_any_class(choices):
+    def fail(numbers, at):
+        raise ValueError(f"bad {numbers[at]}, or {numbers[at]:.1f}")
+
+    for at, number in enumerate(choices):
+        with pytest.raises(ValueError) as caught:
+            tanoak.jit(fail)(choices, at)
+        assert caught.value.args == (f"bad {number}, or {number:.1f}",)
