@@ -187,11 +187,24 @@ replaces(np.tril_indices_from)(lambda arr, k=0: np.tril_indices(len(arr), k, arr
 replaces(np.triu_indices_from)(lambda arr, k=0: np.triu_indices(len(arr), k, arr.shape[1]))
 
 
+def _diagonal_reads_its_own_writes():
+    square = np.array([[0, 1], [2, 3]])
+    np.fill_diagonal(square, square[::-1, 0])
+    return bool(square[1, 1] == 2)
+
+
+_FILLS_IN_TURN = _diagonal_reads_its_own_writes()
+
+
 @numpy_function
 def _fill_diagonal(a, val):
     if a.ndim < 2 or (a.ndim > 2 and min(a.shape) != max(a.shape)):
         raise ValueError("a diagonal needs two dimensions, or more that are of equal length")
     positions = np.arange(min(a.shape) if np.size(val) else 0)
+    if _FILLS_IN_TURN and isinstance(val, np.ndarray) and val.ndim > 0 and val.dtype == a.dtype:
+        for i in range(len(positions)):
+            a[(i,) * a.ndim] = val[np.unravel_index(i % val.size, val.shape)]
+        return
     values = val if np.ndim(val) == 0 else np.resize(val, len(positions))
     a[(positions,) * a.ndim] = values
 
@@ -441,7 +454,9 @@ def _isclose(a, b, rtol=1e-5, atol=1e-8, equal_nan=False):
         is_near = (abs(x - y) <= atol + rtol * abs(y)) & np.isfinite(y)
         return is_near | (x == y) | (equal_nan and (x != x) & (y != y))
 
-    return at_each(is_close, np.multiply(a, 1), np.multiply(b, 1.0), rtol, atol)
+    x = a * 1 if np.isscalar(a) else np.multiply(a, 1)  # A Python number stays one.
+    y = b * 1.0 if np.isscalar(b) else np.multiply(b, 1.0)
+    return at_each(is_close, x, y, rtol, atol)
 
 
 @numpy_function

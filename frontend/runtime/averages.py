@@ -39,7 +39,20 @@ def _spread(data, lost):
     if isinstance(sum(items), int):
         count, gaps = len(items), tuple(x - items[0] for x in items)
         return _ratio(count * sum(x * x for x in gaps) - sum(gaps) ** 2, count * (count - lost))
-    return _spread_of_floats(items, lost)
+    spread = _spread_of_floats(items, lost)
+    if not math.isfinite(spread) and all(map(math.isfinite, items)):
+        raise OverflowError("the variance is too large for a float")
+    return spread
+
+
+def _deviation(data, lost):
+    """Numbers whose squares are out of range are scaled first."""
+    items = _sample(data, 1 + lost)
+    size = max(abs(float(x)) for x in items)
+    if size > 1e150 or 0 < size < 1e-150:
+        unit = 2.0**600 if size > 1 else 2.0**-600
+        return unit * math.sqrt(_spread_of_floats([x / unit for x in items], lost))
+    return math.sqrt(_spread_of_floats(items, lost))
 
 
 @exact
@@ -62,12 +75,12 @@ def _variance(data):
 
 @replaces(statistics.pstdev)
 def _pstdev(data):
-    return math.sqrt(_spread_of_floats(data, 0))
+    return _deviation(data, 0)
 
 
 @replaces(statistics.stdev)
 def _stdev(data):
-    return math.sqrt(_spread_of_floats(data, 1))
+    return _deviation(data, 1)
 
 
 @replaces(statistics.median)

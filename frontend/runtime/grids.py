@@ -352,6 +352,8 @@ def _ndenumerate(arr):
 
 @replaces(np.gradient)
 def _gradient(f, *spacings, axis=None, edge_order=1):
+    if np.asarray(f).dtype.kind == "b":
+        raise TypeError("bools cannot be subtracted; convert them with astype(float)")
     f = np.asarray(f) * 1.0
     axes = all_axes(f) if axis is None else axis if isinstance(axis, tuple) else (axis,)
     each = spacings if len(spacings) > 1 else (spacings or (1.0,)) * len(axes)

@@ -101,6 +101,8 @@ def round_to_digits(x, digits):
     )
     if abs(scaled - whole) == 0.5 and lost != 0:
         whole = raw_op("math.floor", scaled) + (lost > 0)
+    if digits < 0 and math.isinf(whole * scale):
+        raise OverflowError("rounded value too large to represent")
     return whole / scale if digits >= 0 else whole * scale
 
 
@@ -268,7 +270,7 @@ def _modf(x):
 @exact
 def _remainder(x, y):
     size = abs(float(y))
-    rest = math.fmod(abs(x), size + size) if size < 2.0**1023 else abs(float(x))
+    rest = math.fmod(abs(x), size + size)
     if rest + rest > size:
         rest -= size
         if rest + rest >= size:
@@ -345,7 +347,8 @@ def _lgamma(x: float):
     if x >= 0.5:
         log = _log_gamma_above_half(float(x))
         return log - stop(log) if x == 1 or x == 2 else log
-    return math.log(math.pi / abs(_sine_of_pi_times(float(x)))) - _log_gamma_above_half(1.0 - x)
+    reflection = math.log(math.pi) - math.log(abs(_sine_of_pi_times(float(x))))
+    return reflection - _log_gamma_above_half(1.0 - x)
 
 
 @replaces(math.gamma)

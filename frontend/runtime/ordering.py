@@ -79,6 +79,8 @@ def _searchsorted(a, v, side="left"):
 
 @numpy_function
 def _digitize(x, bins, right=False):
+    if np.asarray(x).dtype.kind == "c":
+        raise TypeError("x may not be complex")
     bins = as_vector(bins)
     if np.any(bins[:-1] < bins[1:]) and np.any(bins[:-1] > bins[1:]):
         raise ValueError("the bins must only increase or only decrease")

@@ -161,6 +161,8 @@ def _median(a, axis=None, *, keepdims=False):
 @exact
 def _quantile(a, q, axis=None, *, keepdims=False):
     ordered = _sorted_along(a, axis)
+    if ordered.dtype.kind == "c":
+        raise TypeError("a must be an array of real numbers")
 
     def at(share):
         if not 0 <= share <= 1:

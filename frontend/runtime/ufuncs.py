@@ -99,8 +99,10 @@ def _degrees(x):
 
 @replaces(np.angle)
 def _angle(z, deg=False):
-    z = as_floats(z)
-    return np.arctan2(np.imag(z), np.real(z)) * (180 / math.pi if deg else 1.0)
+    z = np.asarray(z)
+    return np.arctan2(z.imag if z.dtype.kind == "c" else 0, z.real) * (
+        180 / math.pi if deg else 1.0
+    )
 
 
 def _float_power(x, y):

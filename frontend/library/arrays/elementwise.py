@@ -142,6 +142,8 @@ def ufunc(function: np.ufunc | Callable[..., object], on_scalars: Callable[..., 
             raise b.python_error(f"'out' must be an array, not {out.type}")
 
         def compute(*items: Value) -> Value:
+            if isinstance(function, np.ufunc):
+                _require_loop(b, function, items)
             return on_scalars(b, *_strong(b, items))
 
         def compute_if(is_wanted: Value, old: Value, *items: Value) -> Value:
@@ -166,9 +168,20 @@ def ufunc(function: np.ufunc | Callable[..., object], on_scalars: Callable[..., 
     builtin(function)(handler)
 
 
-def _float_op(name: str, b: Builder, *operands: Value) -> Value:
-    if not name.startswith("is") and promote(*map(element_of, operands)).dtype.itemsize == 1:
+def _require_loop(b: Builder, function: np.ufunc, operands: Sequence[Value]) -> None:
+    """Ask NumPy whether it has a loop for these operands, and one that compiled code can follow."""
+    types = [element_of(each) for each in operands]
+    classes = [type(t.dtype.type(0).item()) if t.weak and t.kind != "b" else t.dtype for t in types]
+    try:
+        *_, result = function.resolve_dtypes((*classes, None))
+    except TypeError:
+        shown = " and ".join(map(str, types))
+        raise b.python_error(f"'{function.__name__}' is not defined for {shown}") from None
+    if result == np.float16:
         raise b.error("NumPy computes this in float16; convert the operand with astype(float)")
+
+
+def _float_op(name: str, b: Builder, *operands: Value) -> Value:
     operands = (*_in_common(b, operands, as_floats=True),)
     type = element_of(operands[0])
     if type.kind == "c":
