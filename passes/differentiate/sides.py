@@ -10,7 +10,7 @@ Likewise `sign(x) * g(abs(x))` gets the mean of the slopes of `g(x)` and `-g(-x)
 and the copies merge with their originals once every derivative has been written.
 """
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Iterator
 
 from xdsl.dialects import arith, math
 from xdsl.ir import Operation, OpResult, Region, SSAValue
@@ -26,6 +26,9 @@ from .singularities import is_never_negative
 
 _REACH = 16
 """How many ops may lie between a kink and the choice that it leads to."""
+
+_PRODUCTS = "arith.mulf", "arith.divf"
+_CONVERSIONS = "arith.sitofp", "arith.uitofp", "arith.extui", "arith.index_cast", "arith.extf"
 
 _PREDICATES = {
     arith.CMPF_COMPARISON_OPERATIONS.index(nan + order): order
@@ -44,7 +47,9 @@ def take_sides(calls: CallGraph) -> None:
         for op in ops if ties else ():
             if op.name in (arith.SelectOp.name, "scf.if") and not extremum_kind(op):
                 _follow_test(op, ties)
-            elif op.name in (arith.MulfOp.name, math.CopySignOp.name):
+            elif op.name in _PRODUCTS:
+                _follow_tested_factor(op, ties)
+            if op.name in (arith.MulfOp.name, math.CopySignOp.name):
                 _follow_sign(op, ties)
 
 
@@ -132,18 +137,41 @@ def _ops_in(region: Region) -> dict[Operation, None]:
     return dict.fromkeys(op for block in region.blocks for top in block.ops for op in walk(top))
 
 
-def _sign_factor(value: SSAValue, reach: int = 3) -> tuple[SSAValue, SSAValue] | None:
-    """A factor that is `1 if x > 0 else -1 if x < 0 else ...`, and its `x`."""
-    if reach and (op := producer(value, "arith.mulf", "arith.divf", "arith.negf")):
-        factors = op.operands[:1] if op.name == "arith.divf" else op.operands
-        return next(filter(None, (_sign_factor(each, reach - 1) for each in factors)), None)
+def _factors(value: SSAValue, reach: int = 3) -> Iterator[SSAValue]:
+    if reach and (op := producer(value, *_PRODUCTS, "arith.negf")):
+        for each in op.operands[:1] if op.name == "arith.divf" else op.operands:
+            yield from _factors(each, reach - 1)
+    else:
+        yield value
+
+
+def _follow_tested_factor(product: Operation, ties: set[_Tie]) -> None:
+    """A factor such as `1 if x >= 0 else -1`, or the mask `x >= 0`, chooses a side for the rest."""
+    for position, operand in enumerate(product.operands):
+        for factor in _factors(operand):
+            while op := producer(factor, *_CONVERSIONS):
+                factor = op.operands[0]
+            op = producer(factor, arith.SelectOp.name)
+            is_step = op and None not in map(constant_of, op.operands[1:])
+            order = _order(op.operands[0] if op and is_step else factor)
+            if order and (tie := _pair(order[:2])) in ties:
+                high, low, holds_at_tie = order
+                side = _Side(Emitter.before(product), tie, _number(high if holds_at_tie else low))
+                product.operands[1 - position] = side.of(product.operands[1 - position])
+                return
+
+
+def _signed_by(value: SSAValue) -> SSAValue | None:
+    """`x`, if `value` is `copysign(1, x)` or `1 if x > 0 else -1 if x < 0 else ...`."""
+    if op := producer(value, math.CopySignOp.name):
+        return op.operands[1] if constant_of(op.operands[0]) == 1 else None
     outer = producer(value, arith.SelectOp.name)
     inner = outer and producer(outer.operands[2], arith.SelectOp.name)
     if not (outer and inner) or [constant_of(op.operands[1]) for op in (outer, inner)] != [1, -1]:
         return None
     above, below = _order(outer.operands[0]), _order(inner.operands[0])
     if above and below and above[0] is below[1]:
-        return (value, above[0]) if _pair([above[1], below[0]]) == {0} else None
+        return above[0] if _pair([above[1], below[0]]) == {0} else None
     return None
 
 
@@ -154,7 +182,8 @@ def _follow_sign(op: Operation, ties: set[_Tie]) -> None:
         found = [(None, second, first)] if is_never_negative(first) else []
     else:
         pairs = (first, second), (second, first)
-        found = [(*factor, size) for each, size in pairs if (factor := _sign_factor(each))]
+        factors = ((factor, size) for each, size in pairs for factor in _factors(each))
+        found = [(sign, x, size) for sign, size in factors if (x := _signed_by(sign)) is not None]
     for sign, x, size in found[:1]:
         if (tie := frozenset([x, 0])) in ties:
             uses, emit = list(result.uses), Emitter(InsertPoint.after(op), op.location)
@@ -162,7 +191,7 @@ def _follow_sign(op: Operation, ties: set[_Tie]) -> None:
             if all(side.of(size) is size for side in sides.values()):
                 return
             halves = [_half(emit, side, unit, result, sign, size) for unit, side in sides.items()]
-            tested = [x, size] if sign is None else [sign]
+            tested = [sign] if sign and producer(sign, arith.SelectOp.name) else [x, size]
             zeros = [emit.compare("oeq", each, emit.constant(0, each.type)) for each in tested]
             at_zero = emit.apply(arith.AndIOp, zeros[0], zeros[-1])
             mean = emit.value(StraightThroughOp(result, emit.add(*halves)))

@@ -43,13 +43,27 @@ def copied_sign(z):
     return math.copysign(math.log1p(abs(z[0])), z[0])
 
 
+def masked_sigmoid(z):
+    e = np.exp(-np.abs(z))
+    return np.sum((z >= 0) / (1 + e) + (z < 0) * e / (1 + e))
+
+
+def odd_extension(z):
+    sign, x = 1 if z[0] >= 0 else -1, abs(z[0])
+    return sign * (1 - math.exp(-x * x) / (1 + 0.3 * x))
+
+
+def unit_sign(z):
+    return math.copysign(1, z[0]) * math.tanh(abs(z[0]))
+
+
 def soft_threshold(z):
     return np.sum(np.sign(z) * np.maximum(np.abs(z) - 0.1, 0))
 
 
 SMOOTH = [
     sigmoid, scalar_sigmoid, sigmoid_beside_softplus, elu, scalar_elu, symmetric_logarithm,
-    weighted_logarithm, copied_sign, soft_threshold,
+    weighted_logarithm, copied_sign, masked_sigmoid, odd_extension, unit_sign, soft_threshold,
 ]  # fmt: skip
 
 
