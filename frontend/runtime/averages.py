@@ -3,7 +3,10 @@
 import math
 import statistics
 
+import numpy as np
+
 from ..library.registry import exact, replaces
+from .numbers import cast_like
 
 
 def _sample(data, least):
@@ -23,8 +26,23 @@ def _ratio(whole, count):
     return whole // count if whole % count == 0 else whole / count
 
 
+def _in_class_of(data, statistic):
+    """NumPy's scalars keep their class, so that the mean of its integers is truncated."""
+    items = tuple(data)
+    total = sum(items)
+    if isinstance(total, np.integer):
+        return cast_like(statistic(tuple(int(x) for x in items)), total)
+    return (
+        cast_like(statistic(items), total) if isinstance(total, np.floating) else statistic(items)
+    )
+
+
 @replaces(statistics.mean)
 def _mean(data):
+    return _in_class_of(data, _plain_mean)
+
+
+def _plain_mean(data):
     items = _sample(data, 1)
     return _ratio(sum(items), len(items)) if isinstance(sum(items), int) else _mean_of(items)
 
@@ -65,12 +83,12 @@ def _spread_of_floats(data, lost):
 
 @replaces(statistics.pvariance)
 def _pvariance(data):
-    return _spread(data, 0)
+    return _in_class_of(data, lambda items: _spread(items, 0))
 
 
 @replaces(statistics.variance)
 def _variance(data):
-    return _spread(data, 1)
+    return _in_class_of(data, lambda items: _spread(items, 1))
 
 
 @replaces(statistics.pstdev)

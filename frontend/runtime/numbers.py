@@ -40,7 +40,8 @@ def float_quotient(x, y):
     rest = raw_op("arith.remf", x, y)
     exact = (x - rest) / y - choose((rest != 0) & ((rest < 0) != (y < 0)), 1, 0)
     whole = raw_op("math.floor", exact)
-    return choose(y == 0, x / y, choose(exact - whole > 0.5, whole + 1, whole))
+    whole = choose(exact - whole > 0.5, whole + 1, whole)
+    return choose(y == 0, x / y, choose(exact == 0, raw_op("math.copysign", whole, x / y), whole))
 
 
 def shift_left(x, count):

@@ -92,3 +92,18 @@ def test_a_deviation_whose_square_is_out_of_range():
         assert deviation(xs) == pytest.approx(statistics.stdev(xs), abs=0)
     with pytest.raises(OverflowError):
         tanoak.jit(lambda xs: statistics.variance(xs))([1e308, -1e308])
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64, np.int64])
+def test_statistics_keeps_the_class_of_numpys_scalars(dtype):
+    def summary(a):
+        return statistics.mean(a), statistics.pvariance(a)
+
+    a = np.array([1, 2, 4, 7], dtype)
+    assert repr(tanoak.jit(summary)(a)) == repr(summary(a))
+
+
+def test_a_floor_quotient_of_zero_has_the_sign_of_the_true_one():
+    quotient = tanoak.jit(lambda x, y: x // y)
+    for x, y in [(-1.0, -3.0), (1.0, 3.0), (-0.0, 3.0), (0.0, -3.0), (-2.0, -math.inf)]:
+        assert repr(quotient(x, y)) == repr(x // y)
