@@ -5,6 +5,7 @@ import operator
 from ..callables import Starred
 from ..library.registry import replaces
 from .containers import unordered
+from .numbers import cast_like, choose
 
 
 class _Missing:
@@ -16,6 +17,13 @@ def choose_extreme(kind, takes_item, item, best, is_reduction=False):
 
     `kind` is "min" or "max". With `is_reduction`, all the items of this call that tie get as much.
     """
+
+
+def tallied(new, old, item, count):
+    """`new` is the better of `item` and `old`, the mean of `count` tied terms. Tally them."""
+    is_tie = (old == item) & (old - item == 0)
+    mean = cast_like(old - (old - item) / (count + 1), new)
+    return choose(is_tie, mean, new), choose(is_tie, count + 1, choose(new == old, count, 1))
 
 
 def _beats(kind, item, best):

@@ -209,3 +209,16 @@ def test_a_reduction_in_ir_splits_evenly(form, mode, backend):
       func.return %y : f64
     }}"""
     assert_close(compiled(source, "f", backend, **{mode: "x"})(X), list(GREATEST))
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_the_terms_of_a_scattered_maximum_share_evenly(dtype):
+    def segment_maxima(x, segments):
+        best = np.full(3, -np.inf, x.dtype)
+        np.maximum.at(best, segments, x)
+        return best[0] + best[1]
+
+    x, segments = np.array([0, 0, 2, 5, 2, 2, 1], dtype), np.array([0, 0, 0, 1, 0, 0, 1])
+    value, slope = tanoak.value_and_grad(segment_maxima)(x, segments)
+    assert value == 7
+    np.testing.assert_allclose(slope, [0, 0, 1 / 3, 1, 1 / 3, 1 / 3, 0], rtol=1e-6)

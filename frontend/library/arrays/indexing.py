@@ -13,7 +13,7 @@ from ...inference.builder import Builder, constant
 from ...inference.coercion import convert, fitted
 from ...inference.narrowing import is_instance
 from ...layouts import Guide
-from ...runtime import arrays, grids
+from ...runtime import arrays, extremes, grids
 from ...tree import Value
 from ...types import INT, NEVER, NONE, WEAK_SCALARS, Array, List, Scalar, Tuple, is_kind
 from ..kernels import is_in_kernel, is_in_runtime
@@ -26,6 +26,9 @@ from .shapes import Layout, Shape, array_type, element_of, rank_of, shape_of
 
 _OUT_OF_BOUNDS = "index {} is out of bounds for an axis of size {}"
 _WHOLE = constant(slice(None))
+
+_Combine = Callable[[Sequence[Value], Value], Value]
+"""Gives what to store at some indices, from the item that is meant for them."""
 
 
 class _Selection(NamedTuple):
@@ -96,14 +99,36 @@ def assign(b: Builder, array: Value, value: Value) -> None:
 
 def _at(ufunc: np.ufunc, b: Builder, a: Value, indices: Value, values: Value) -> None:
     """Unlike `a[indices] += values`, it acts once for each time that an element is named."""
-    _assign(b, _select(b, a, indices, is_written=True), shapes.as_array(b, values), ufunc)
+    selection, values = _select(b, a, indices, is_written=True), shapes.as_array(b, values)
+    target = selection.array
+    counts = None
+    if ufunc in (np.minimum, np.maximum) and selection.locate and element_of(target).kind == "f":
+        b.program.assumed_unvaried = True
+        if b.program.varied_classes:  # Only the elements that are named need a count of ties.
+            counts = b.call(np.empty, b.tuple(shape_of(b, target)), constant(int))
+            _assign(b, selection._replace(array=counts), constant(1))
+
+    def combine(place: Sequence[Value], item: Value) -> Value:
+        old = shapes.load(b, target, place)
+        new = b.call(ufunc, old, item)
+        if counts is None:
+            return new
+        new, count = b.parts(
+            b.call(extremes.tallied, new, old, item, shapes.load(b, counts, place))
+        )
+        b.perform("array.store", [counts, fitted(b, count, element_of(counts)), *place])
+        return new
+
+    _assign(b, selection, values, combine)
 
 
 for _ufunc in (np.add, np.subtract, np.multiply, np.minimum, np.maximum):
     builtin(_ufunc.at)(partial(_at, _ufunc))
 
 
-def _assign(b: Builder, selection: _Selection, value: Value, combine: object = None) -> None:
+def _assign(
+    b: Builder, selection: _Selection, value: Value, combine: _Combine | None = None
+) -> None:
     target, shape, locate, *_ = selection
     if array_type(target).is_part:
         raise b.error(
@@ -130,7 +155,7 @@ def _assign(b: Builder, selection: _Selection, value: Value, combine: object = N
         b.record_write(target)
 
 
-def _store_all(b: Builder, selection: _Selection, value: Value, combine: object) -> None:
+def _store_all(b: Builder, selection: _Selection, value: Value, combine: _Combine | None) -> None:
     target, shape, locate, *_ = selection
     if isinstance(value.type, Array) and shapes.may_overlap(target, value):
         value = shapes.copy(b, value)
@@ -141,7 +166,7 @@ def _store_all(b: Builder, selection: _Selection, value: Value, combine: object)
     def store(indices: Sequence[Value]) -> None:
         item, place = read(indices), locate(indices) if locate else indices
         if combine is not None:
-            item = b.call(combine, shapes.load(b, target, place), item)
+            item = combine(place, item)
         b.perform("array.store", [target, fitted(b, item, element_of(target)), *place])
 
     # Only an array of indices can name one element twice.
