@@ -25,6 +25,7 @@ from ..structure import replace_keeping_names
 from . import tangents
 from .builder import Builder
 from .jacobians import Jacobian
+from .overlap import check_untied
 from .rules import Rule
 from .sweeps import Sweeps
 
@@ -86,13 +87,18 @@ def _expand_sweep(b: Builder, op: ad.JvpOp | ad.VjpOp) -> Values:
     return [*b.gather([sweeps.results(seen)], [values], op.result_types), *derivatives]
 
 
+def _expand_move(b: Builder, op: ad.MoveOp) -> Values:
+    check_untied(b, op.primal)
+    return [tangents.move(b, op.primal, op.direction, op.scale)]
+
+
 _EXPANSIONS: dict[type[Operation], Callable[[Builder, Any], Values | None]] = {
     ad.JvpOp: _expand_sweep,
     ad.VjpOp: _expand_sweep,
     ad.GradientOp: lambda b, op: Jacobian(b, op).expand(),
     ad.DifferentiateOp: lambda b, op: Jacobian(b, op).expand(),
     ad.ZeroOp: lambda b, op: [tangents.zero(b, op.primal)],
-    ad.MoveOp: lambda b, op: [tangents.move(b, op.primal, op.direction, op.scale)],
+    ad.MoveOp: _expand_move,
     ad.RuleOp: lambda b, op: Rule(b, op).expand(),
 }
 """Each gives the values that replace its op, or None to keep the op."""

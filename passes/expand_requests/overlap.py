@@ -24,6 +24,8 @@ from .memory import CallMemory
 from .walker import Outcome, Visit, Walk
 
 _READ, _WRITTEN = 1, 2
+_MOST_NAMED = 16
+"""Each piece that a message can name as the other of a pair costs a check per later piece."""
 
 _Place = tuple[int, ...]
 """The position of an argument, then those of fields."""
@@ -71,6 +73,40 @@ def overlap_each_other(b: Builder, values: Values) -> SSAValue | None:
     cleared = [stamp(copy, nothing, clears=True)[0] for copy in copies]
     seen = reduce(b.add, (stamp(copy, mark)[1] for copy in cleared))
     return b.compare("ogt", seen, nothing)
+
+
+def check_untied(b: Builder, value: SSAValue) -> None:
+    """Stop an `ad.move`, which makes each differentiable memref anew, if two share a float."""
+    pieces = {place: piece for place, piece, shown in _pieces(b, value, (), True) if shown}
+    holders = {place: piece for place, piece in pieces.items() if b.shows_memory(piece.type)}
+    if all(_is_float_array(piece.type) for piece in holders.values()) and len(holders) < 2:
+        return
+    nothing, stamp = b.constant(0, f64), partial(_Stamp(enters_nodiff=False).apply, b)
+    copies = b.insert(core.CloneOp([*holders.values()])).results
+    cleared = [stamp(copy, nothing, clears=True)[0] for copy in copies]
+    paths = [_path_of(b, value.type, place) for place in holders]
+    for number, (path, copy) in enumerate(zip(paths, cleared, strict=True), 1):
+        _, seen = stamp(copy, b.constant(number, f64))
+        culprits = {number: f"two parts of {path}"}
+        earlier = enumerate(paths[: min(number - 1, _MOST_NAMED)], 1)
+        culprits |= {mark: f"{other} and {path}" for mark, other in earlier}
+        for mark, parts in culprits.items():
+            _require_untied(b, b.compare("une", seen, b.constant(mark, f64)), parts)
+        _require_untied(b, b.compare("oeq", seen, nothing), f"an earlier part and {path}")
+
+
+def _require_untied(b: Builder, is_untied: SSAValue, parts: str) -> None:
+    message = f"{parts} share memory, which 'ad.move' would untie; hold the memref in one place"
+    b.check(is_untied, Fault.VALUE, core.literal_message(message))
+
+
+def _path_of(b: Builder, type: Attribute, place: _Place) -> str:
+    path = "x"
+    for position in place:
+        field = b.symbols.fields(type)[position]
+        path += f".{field.label.data}" if field.label.data else f"[{position}]"
+        type = field.type
+    return path
 
 
 def _is_float_array(type: Attribute) -> TypeGuard[MemRefType]:
