@@ -38,7 +38,7 @@ from ..structure import (
     replace,
     walk,
 )
-from ..sums import SUMMABLE, additions_to
+from ..sums import SUMMABLE, additions_to, keeps_cotangent
 from .cotangents import Cotangents
 from .parallel import share_out
 from .relays import relay_shadows
@@ -126,9 +126,8 @@ class Reversal(Cotangents):
     def _loop(self, loop: Loop) -> None:
         active = [k for k, value in enumerate(loop.carried) if self.is_active(value)]
         floats = [k for k in active if core.is_float(loop.carried[k].type)]
-        additions = {k: additions_to(loop, k) for k in floats}
         seeds = dict(zip(floats, self.take(loop.op.results[k] for k in floats), strict=True))
-        sums = {k: seeds[k] for k in floats if additions[k] is not None}
+        sums = {k: seeds[k] for k in floats if keeps_cotangent(loop, k, self.is_active)}
         varying = {k: seeds[k] for k in floats if k not in sums}
         if loop.op in self.forward.replayed:
             self._replay(loop, sums)
