@@ -13,10 +13,12 @@ import numpy as np
 
 from ..inference import integers, tags
 from ..inference.builder import Builder, constant
-from ..inference.coercion import as_scalar
+from ..inference.coercion import as_scalar, convert
 from ..runtime import faults
 from ..tagged import (
     EXACT_BELOW,
+    FLOAT32,
+    FLOAT64,
     FLOAT_BIT,
     INEXACT,
     NUMPY_BIT,
@@ -45,17 +47,18 @@ def are_numbers(operands: Sequence[Value]) -> bool:
 def operate(b: Builder, name: str, *operands: Value) -> Value | None:
     """An operator of one or two operands."""
     results = _result_types(name, operands)
-    dtype = results and _common_dtype(name, operands, results)
-    if not results or dtype is None:
+    if not results:
+        return None
+    # Results of `float32` round otherwise than the rest, so beside others they take one branch.
+    others = {types: result for types, result in results.items() if result != FLOAT32} or results
+    dtype = _common_dtype(name, operands, others)
+    if dtype is None or (others != results and dtype != FLOAT.dtype):
         return None
     tag = _result_tag(b, operands, results)
     if tag is None:
         return None
     values = [as_scalar(b, each, Scalar(dtype)) for each in operands]
-    if len(operands) == 1:
-        value = scalars.unary(b, name, *values)
-    else:
-        value = scalars.binary(b, name, *values)
+    value = _compute(b, name, values) if others == results else _compute_by(b, name, values, tag)
     types = list(dict.fromkeys(results.values()))
     if name == "pow" and INT in types and not operands[1].is_constant:
         is_reciprocal = scalars.binary(b, "lt", values[1], constant(0))
@@ -69,6 +72,21 @@ def operate(b: Builder, name: str, *operands: Value) -> Value | None:
         elif INT in types and not (name in ("add", "sub") and _has_zero(operands)):
             value = _as_whole(b, name, _lacks(b, tag, FLOAT_BIT), value, values)
     return with_tag(b, join(*types), tag, value)
+
+
+def _compute(b: Builder, name: str, values: Sequence[Value]) -> Value:
+    return scalars.unary(b, name, *values) if len(values) == 1 else scalars.binary(b, name, *values)
+
+
+def _compute_by(b: Builder, name: str, values: Sequence[Value], tag: Value) -> Value:
+    """Compute on `float64` payloads, but in `float32` if the result's tag says so."""
+
+    def narrowly() -> Value:
+        narrow = [convert(b, each, FLOAT32) for each in values]
+        return convert(b, _compute(b, name, narrow), FLOAT64)
+
+    is_narrow = integers.compare(b, "==", tag, TAGS[FLOAT32])
+    return b.choose(is_narrow, narrowly, lambda: _compute(b, name, values))
 
 
 def with_tag(b: Builder, type: Type, tag: Value, value: Value) -> Value:

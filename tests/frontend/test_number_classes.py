@@ -66,6 +66,12 @@ def test_arithmetic_on_ints_or_floats(p, q, n):
     return x + y, x - y, x * y, abs(y), +y, x**y, x**2, x**-1, x < y, x == 7, signs, divmod(y, x)
 
 
+@agreeing(*itertools.product(range(3), repeat=2))
+def test_arithmetic_on_numbers_that_may_be_float32(p, q):
+    x, y = [7, 7.1, np.float32(7.1)][p], [-3, 0.3, np.float32(0.3)][q]
+    return x + y, x - y, x * y, x / y, -y, abs(y), x**2, y * 0.1, 2 - y, x // y, x % y, x < y
+
+
 @agreeing(*EITHER)
 def test_a_list_or_a_field_holds_each_number_as_it_was_given(p, q):
     xs = [pick(p, 1, 1.0), 2.5]
