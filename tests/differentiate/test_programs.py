@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import tanoak
 from running import assert_close, compiled, on_both_backends
 from tanoak.backend.state import set_memory_limit
 from tanoak.testing import check_derivatives
@@ -134,6 +135,23 @@ def test_a_checkpointed_loop_needs_little_memory(sixteen_megabytes):
     assert slope == pytest.approx(steps * math.exp((steps - 1) * math.log1p(2**-30)), rel=1e-7)
     with pytest.raises(MemoryError):
         compiled(stepping(""), "f", "native", gradient="x")(x, steps)
+
+
+def test_a_sum_that_may_be_float32_needs_no_tape(sixteen_megabytes):
+    def total(w, n):
+        return sum(np.exp(w) if i % 2 else 0.5 for i in range(n))
+
+    assert tanoak.grad(total)(np.float32(0), 10**7) == 5 * 10**6
+
+
+def test_a_sum_that_its_loop_tests_needs_no_tape(sixteen_megabytes):
+    def count(x, goal):
+        total = 0.0
+        while total < goal:
+            total += math.exp(x if total > 3 else 2 * x)
+        return total
+
+    assert tanoak.grad(count)(0.0, 1e7) == 1e7 + 4
 
 
 def test_a_sum_needs_no_tape(sixteen_megabytes):
