@@ -18,7 +18,7 @@ from types import FunctionType, ModuleType
 from typing import Any
 
 from ..frontend.callables import Code, split_callable
-from ..frontend.markers import STRETCH
+from ..frontend.markers import GUESSES
 from ..frontend.references import Guard, Reference
 from . import cache
 from .converter.caller import Caller
@@ -66,7 +66,7 @@ def _restore(entry: bytes, request: Request, prints: Fingerprints) -> Specialisa
     guards = [Guard(reference, reference.read()) for reference, _ in saved]
     if [prints.of(guard.value) for guard in guards] != [fingerprint for _, fingerprint in saved]:
         raise _Unusable
-    caller = Caller(plan, library, name, request.restores, STRETCH)
+    caller = Caller(plan, library, name, request.restores, GUESSES)
     return Specialisation(caller, guards, *rest)
 
 

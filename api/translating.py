@@ -12,7 +12,7 @@ from ..dialects.text import print_module
 from ..frontend.annotations import signature_of
 from ..frontend.classes import Classes
 from ..frontend.entry import Call, parameters_of
-from ..frontend.markers import STRETCH
+from ..frontend.markers import GUESSES
 from ..frontend.references import Reference
 from ..frontend.translation import Translation, translate
 from ..passes.entries import find_entry
@@ -54,7 +54,7 @@ def _compile(request: Request, translation: Translation) -> Specialisation:
 
     library, name, written = _compilation(module, entry, request)
     written = [flag or translation.clones_arrays for flag in written]
-    caller = Caller(plan.narrowed(written), library, name, request.restores, STRETCH)
+    caller = Caller(plan.narrowed(written), library, name, request.restores, GUESSES)
     guards = [guard for guard in translation.guards if not _is_in_tanoak(guard.reference)]
     classes, exceptions = (*map(type, inputs),), translation.exceptions
     return Specialisation(caller, guards, references, classes, exceptions, request.disproved)
@@ -87,7 +87,7 @@ def _translation(request: Request) -> Translation:
     call = _call(request)
     attach_sources()
     try:
-        return translate(*call, stretch=STRETCH in request.disproved)
+        return translate(*call, disproved=request.disproved)
     except CompileError:
         _check_binding(*call[:3])
         raise

@@ -1,7 +1,7 @@
 """Infers the call that the user makes, again and again until no type has to be widened."""
 
 import inspect
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -31,18 +31,20 @@ class Call(NamedTuple):
     fastmath: bool = False
 
 
-def infer_call(call: Call, classes: Classes, stretch: bool) -> tuple[Program, Instance, list[Type]]:
+def infer_call(
+    call: Call, classes: Classes, disproved: Set[str]
+) -> tuple[Program, Instance, list[Type]]:
     """Give the entry, and the types of its parameters: the arguments, then the callable."""
-    program = Program(classes, invoke, stretch, call.fastmath)
+    program = Program(classes, invoke, {*disproved}, call.fastmath)
     try:
         found = _infer_until_settled(program, call)
-        if not (found[0].has_empty_rows and any(map(_is_refused, found[0].instances.values()))):
+        if not (found[0].has_unusual_lists and any(map(_is_refused, found[0].instances.values()))):
             return found
     except CompileError:
-        if not program.has_empty_rows:
+        if not program.has_unusual_lists:
             raise
-    without_empty_rows = Program(classes, invoke, stretch, call.fastmath, allows_empty_rows=False)
-    return _infer_until_settled(without_empty_rows, call)
+    program = Program(classes, invoke, {*disproved}, call.fastmath, allows_unusual_lists=False)
+    return _infer_until_settled(program, call)
 
 
 def _is_refused(instance: Instance) -> bool:
@@ -50,7 +52,7 @@ def _is_refused(instance: Instance) -> bool:
 
 
 def _infer_until_settled(program: Program, call: Call) -> tuple[Program, Instance, list[Type]]:
-    classes, stretch = program.classes, program.stretch
+    classes, disproved = program.classes, {*program.disproved}
     program.on_copies = call.on_copies
     types: list[Type] = []
     outer_facts = None
@@ -72,10 +74,10 @@ def _infer_until_settled(program: Program, call: Call) -> tuple[Program, Instanc
             continue
         except DictHintsMislead:
             classes.ignore_dict_hints()
-            return infer_call(call, classes, stretch)
+            return infer_call(call, classes, disproved)
         except CachedValueFound:
             classes.forget_records()
-            return infer_call(call, classes, stretch)
+            return infer_call(call, classes, disproved)
         except NeedsName as error:
             program.chosen_names.add(error.diagnostics[0].position)
             continue
@@ -128,8 +130,8 @@ def _assumptions_hold(program: Program, call: Call, entry: Instance, types: Sequ
         return False
     outer = {t.dtype for t in reachable([*types, *program.inputs.values()]) if isinstance(t, Array)}
     writes_outer = any(isinstance(w.type, Array) and w.type.dtype in outer for w in entry.effects)
-    if program.assumed_unstretched and writes_outer and not (program.stretch or call.on_copies):
-        program.stretch = True  # The call could not be repeated.
+    if writes_outer and not (program.guessed <= program.disproved or call.on_copies):
+        program.disproved |= program.guessed  # The call could not be repeated.
         return False
     return not program.layouts.observe_more(entry, program.written, not call.on_copies)
 

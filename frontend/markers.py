@@ -21,7 +21,13 @@ DERIVED = "tanoak.derived"
 """`Tangent[X]` and `Derivative[Y, X]` are `Annotated[X, DERIVED]`: fields may hold `None`."""
 
 STRETCH = "BroadcastNeeded"
-"""The kind of fault raised by code compiled without `stretch` when an axis of size 1 must grow."""
+"""The guess that no axis turns out to have size 1 and need broadcasting."""
+
+USUAL_LISTS = "UnusualList"
+"""The guess that a list which becomes an array has items, some of the widest class it may hold."""
+
+GUESSES = frozenset([STRETCH, USUAL_LISTS])
+"""Each is also the kind of the fault that disproves it."""
 
 
 class Wrapped(NamedTuple):

@@ -2,7 +2,7 @@
 
 import sys
 import traceback
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass
 from types import FrameType
 
@@ -48,26 +48,25 @@ def translate(
     on_copies: bool = False,
     fastmath: bool = False,
     *,
-    stretch: bool = False,
+    disproved: Set[str] = frozenset(),
 ) -> Translation:
     """Translate the call `function(*arguments, **keywords)` for all values of the same types.
 
-    Unless `stretch` is set, the code may assume that no array axis turns out at run time to have
-    size 1 and need broadcasting. If one does, it raises a fault of kind `STRETCH`, having written
-    to no array from outside, and the call can be repeated with a translation that has `stretch`.
+    The code may make each of `markers.GUESSES` that is not `disproved`. If one is wrong, it raises
+    a fault of that kind, having written to no array from outside, and the call can be repeated.
     With `on_copies`, the caller throws such writes away, so the code may make them.
     """
     frames: dict[str, FrameType] = {}
     for frame, _ in traceback.walk_stack(sys._getframe()):
         frames.setdefault(frame.f_code.co_qualname, frame)
     return _translate(
-        Call(function, arguments, keywords or {}, on_copies, fastmath), Classes(frames), stretch
+        Call(function, arguments, keywords or {}, on_copies, fastmath), Classes(frames), disproved
     )
 
 
 @with_deep_stack
-def _translate(call: Call, classes: Classes, stretch: bool) -> Translation:
-    program, entry, types = infer_call(call, classes, stretch)
+def _translate(call: Call, classes: Classes, disproved: Set[str]) -> Translation:
+    program, entry, types = infer_call(call, classes, disproved)
     module = ModuleOp([])
     representation = Representation(
         Symbols(module), program.written, program.resized, program.identified, program.facts

@@ -2,7 +2,7 @@
 
 import ctypes
 import os
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -49,7 +49,7 @@ class Misfit(Exception):
 class Caller:
     """`restores` says which of the function's writes are hidden from whoever calls it.
 
-    Nothing is written back after a fault of the kind `retried`, so the call can be made again.
+    Nothing is written back after a fault of a kind in `retried`, so the call can be made again.
     """
 
     def __init__(
@@ -58,7 +58,7 @@ class Caller:
         library: Library,
         name: str,
         restores: Restores = Restores.NOTHING,
-        retried: str | None = None,
+        retried: Collection[str] = (),
     ) -> None:
         self.plan, self.library, self.name = plan, library, name
         state_shape = state_among(plan.parameters, restores)
@@ -102,7 +102,7 @@ class Caller:
 
     def abandons(self, kept: list[Any]) -> bool:
         """Whether the call that just failed must leave no trace."""
-        return getattr(self._fault(kept), "kind", "") == self._retried
+        return getattr(self._fault(kept), "kind", "") in self._retried
 
     def live_allocations(self, arguments: tuple[Any, ...]) -> int:
         """Call the function, release its results and count the objects that remain."""

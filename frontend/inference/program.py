@@ -13,6 +13,7 @@ from ..arguments import ArgumentTypes
 from ..classes import ANYTHING, Classes
 from ..facts import Facts
 from ..layouts import Layouts
+from ..markers import STRETCH
 from ..references import Reference
 from ..tree import Instance, Value
 from ..types import NEVER, Dict, Function, List, Tuple, Type, join, promoted, reachable, with_parts
@@ -78,8 +79,8 @@ class Write:
 class Program:
     classes: Classes
     invoke: Invoke
-    stretch: bool
-    """Whether to allow for axes that turn out at run time to have size 1."""
+    disproved: set[str]
+    """The `markers.GUESSES` that the code may not make."""
     fastmath: bool
     """Whether Python's floats may give infinities and NaNs where no handler awaits their errors."""
     elements: dict[Site, Type] = field(default_factory=dict)
@@ -98,10 +99,10 @@ class Program:
     """The constants that are stored as keys of dicts, as text."""
     assumed_fixed: set[Type] = field(default_factory=set)
     """The lists that a derivative took never to be resized."""
-    assumed_unstretched: bool = False
-    allows_empty_rows: bool = True
-    """Whether, with `stretch`, an array that is made from a list of rows may be an empty vector."""
-    has_empty_rows: bool = False
+    guessed: set[str] = field(default_factory=set)
+    allows_unusual_lists: bool = True
+    """Whether there is code for each array that a list may make, once it is not guessed."""
+    has_unusual_lists: bool = False
     layouts: Layouts = field(default_factory=Layouts)
     on_copies: bool = False
     """Whether the caller itself hides the writes that a derivative call must not leave."""
@@ -131,6 +132,11 @@ class Program:
             self.facts,
             lambda place, element: self.list_at(Site(None, place), element),
         )
+
+    @property
+    def stretch(self) -> bool:
+        """Whether to allow for axes that turn out at run time to have size 1."""
+        return STRETCH in self.disproved
 
     def list_at(self, site: Site, element: Type) -> List:
         """The type of the lists made at `site`, which start with items of type `element`."""

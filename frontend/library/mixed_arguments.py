@@ -14,7 +14,7 @@ from ..inference.coercion import as_scalar
 from ..tagged import FLOAT32, FLOAT64, INT64, is_number, is_tagged, numbers_in
 from ..tree import Value
 from ..types import FLOAT, INT, WEAK_SCALARS, Array, Scalar, Union, promote, reachable
-from .arrays import mixed_items
+from .arrays import mixed_items, usual_lists
 
 Call = Callable[[Sequence[Value]], Value]
 
@@ -31,7 +31,7 @@ def call_numpy(b: Builder, function: object, values: Sequence[Value], call: Call
         if isinstance(value.type, Union) and is_number(value.type):
             common = _stand_in(function, value, [*values[:at], *values[at + 1 :]])
             return retry(as_scalar(b, value, common)) if common else b.dispatch(value, retry)
-        if b.program.stretch and mixed_items.has_mixed_items(b, value):
+        if mixed_items.has_mixed_items(b, value) and usual_lists.are_split(b):
             return mixed_items.for_each_dtype(b, value, retry)
     result = call(values)
     return as_scalar(b, result, FLOAT64) if result.type == FLOAT and not b.is_numeric else result

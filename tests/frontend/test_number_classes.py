@@ -295,3 +295,15 @@ def test_a_large_int_among_floats_is_read_but_not_returned(n):
     assert tanoak.jit(lambda xs: xs[0] * xs[1])([n, 0.5]) == n * 0.5
     with pytest.raises(OverflowError):
         tanoak.jit(lambda xs: xs[0])([n, 0.5])
+
+
+@agreeing((0, np.zeros(2)), (1, np.zeros(2)))
+def test_a_call_that_writes_is_not_repeated_for_another_dtype(flag, out):
+    out += 1
+    return np.array([pick(flag, 1, 1.5), 2])
+
+
+@agreeing((0, []), (1, []))
+def test_a_call_that_is_repeated_for_another_dtype_appends_once(flag, log):
+    log.append(flag)
+    return np.array([pick(flag, 1, 1.5), 2])

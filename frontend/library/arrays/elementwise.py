@@ -67,7 +67,7 @@ def require_stretchable(b: Builder, size: Value, wanted: Value, shown: Value | N
             size,
         )
     else:
-        b.program.assumed_unstretched = True
+        b.program.guessed.add(STRETCH)
         b.check(equal, STRETCH, _MISMATCH, wanted, size)
 
 

@@ -1,8 +1,6 @@
 """NumPy makes a `float64` vector of an empty list, whatever its items would have been.
 
-So an array made from a list has a rank and a dtype that only the run can tell. Compiled code first
-assumes that the list is not empty. If it is, the call is repeated as for `STRETCH`, with code that
-has both types. Where a program cannot be compiled for both, an empty list raises `ValueError`.
+So an array made from a list has a rank and a dtype that only the run can tell. See `usual_lists`.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -13,12 +11,11 @@ import numpy as np
 from ...inference import integers, lists
 from ...inference.builder import Builder, constant
 from ...inference.program import PythonError
-from ...markers import STRETCH
 from ...tagged import is_number, numbers_in
 from ...tree import Value
 from ...types import List, members_of, promote
 from ..kernels import is_in_runtime
-from . import shapes
+from . import shapes, usual_lists
 
 _TAKE_SEQUENCES = (
     np.concatenate, np.stack, np.vstack, np.hstack, np.dstack, np.column_stack, np.block,
@@ -60,14 +57,9 @@ def guarded(
         return call(arguments)  # These have both ranks at once.
     rest = partial(guarded, b, function, keywords=keywords, call=call, start=at + 1)
     has_rows = integers.compare(b, ">", lists.length_of(b, arguments[at]), 0)
-    if not b.program.allows_empty_rows:
-        b.require(has_rows, "ValueError", _NO_ITEMS if is_flat else shapes.NO_ROWS)
+    if not usual_lists.are_split(b):
+        usual_lists.require(b, has_rows, _NO_ITEMS if is_flat else shapes.NO_ROWS)
         return rest(arguments)
-    if not b.program.stretch:
-        b.program.assumed_unstretched = True
-        b.require(has_rows, STRETCH, shapes.NO_ROWS)
-        return rest(arguments)
-    b.program.has_empty_rows = True
 
     def on_nothing() -> Value | None:
         undo = b.checkpoint()

@@ -1,7 +1,7 @@
 """The dtype of an array made from numbers whose classes only the run can tell.
 
-`np.array([max(0, x) for x in xs])` holds floats, unless every item happens to be the int 0. Code is
-first compiled for the widest dtype alone. If a call proves that wrong, it is compiled for each.
+`np.array([max(0, x) for x in xs])` holds floats, unless every item happens to be the int 0.
+See `usual_lists`.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -14,12 +14,13 @@ from ...inference import integers, lists
 from ...inference.builder import Builder, constant
 from ...inference.coercion import as_scalar, fill_list
 from ...inference.streams import fold
-from ...markers import STRETCH
 from ...tagged import is_number, numbers_in
 from ...tree import Value
 from ...types import INT, List, Scalar, Tuple, Type, Union, members_of, with_parts
+from . import usual_lists
 
 _MOST_DTYPES = 5
+_DTYPE_VARIES = "the dtype of this list depends on which of its items are floats; pass dtype="
 
 
 def has_mixed_items(b: Builder, value: Value) -> bool:
@@ -34,12 +35,8 @@ def with_one_class(b: Builder, value: Value, dtype: np.dtype | None) -> Value:
     """`value` with each number in `dtype` or, if that is None, the widest that NumPy may choose."""
     if dtype is None:
         (dtype, is_chosen), *others = _choices(b, value)
-        if others and b.program.stretch:
-            message = "the dtype of this list depends on which of its items are floats; pass dtype="
-            b.require(is_chosen(), "TypeError", message)
-        elif others:
-            b.program.assumed_unstretched = True
-            b.require(is_chosen(), STRETCH, f"the items do not make an array of {dtype}")
+        if others:
+            usual_lists.require(b, is_chosen(), _DTYPE_VARIES)
     return _converted(b, value, Scalar(dtype))
 
 
