@@ -29,7 +29,8 @@ class Closure(Adapter):
 
     is_closure = True
 
-    _latest: tuple[object, object] = (Adapter, ())
+    _latest: tuple[object, object, bool] = (Adapter, (), False)
+    """A callable, its captures, and whether it is of a kind that can be changed in place."""
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_latest"}
@@ -39,14 +40,14 @@ class Closure(Adapter):
         return split is not None and split[0] == self.cls
 
     def coerce(self, value: Any, notes: Notes) -> object:
-        latest, captures = self._latest
-        if value is not latest or _has_changed(value, self.cls):
+        latest, captures, is_mutable = self._latest
+        if value is not latest or (is_mutable and _has_changed(value, self.cls)):
             target, captures = split_callable(value) or (None, ())
             if target != self.cls:
                 raise self.mismatch(value)
             cells = (value.__closure__ or ()) if isinstance(target, Code) else ()
             captures = (*cells, *captures[len(cells) :])
-            self._latest = value, captures
+            self._latest = value, captures, isinstance(target, Code | Partial)
         return captures
 
     def restore(self, value: Any, notes: Notes) -> object:
