@@ -94,6 +94,18 @@ def test_a_reduction_splits_under_fast_math():
     assert_close(slopes(lambda x: np.exp(x - 2).max(), X, fastmath=True), list(GREATEST))
 
 
+@pytest.mark.parametrize(
+    "x, shares", [([1, 3, 2], [0, 1, 0]), ([3, 1, 2], [1, 0, 0]), ([3, 1, 3], [0.5, 0, 0.5])]
+)
+def test_one_term_beats_the_initial_value_or_loses_or_ties(x, shares):
+    def greatest(x):
+        return np.max(x[1:] ** 2, initial=x[0] ** 2)
+
+    x, shares = np.array(x, float), np.array(shares)
+    assert_close(slopes(greatest, x), 6 * shares)
+    assert_close(tanoak.hessian(greatest)(x), np.diag(2.0 * shares))
+
+
 def test_infinite_terms_tie_too():
     assert_close(tanoak.grad(lambda x: np.max(x))(np.full(4, -np.inf)), [0.25] * 4)
 
