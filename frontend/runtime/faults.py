@@ -7,7 +7,6 @@ import cmath
 import math
 
 from ..library.registry import shared
-from ..markers import Unsupported
 
 
 def require_between(number, least, most, dtype):
@@ -22,21 +21,9 @@ def keeps_digits(total, x, y):
     return size < 2.0**53 or abs(total) >= max(2.0**53, size / 1024)
 
 
-def require_real_power(is_pythons, x, y):
-    if is_pythons & (x < 0) & (x > -math.inf) & (y % 1 > 0):
-        raise Unsupported("a negative number to a fractional power is complex; use complex(x) ** y")
-
-
 def _of_division(is_pythons, result, x, y):
     if is_pythons & (y == 0):
         raise ZeroDivisionError("division by zero")
-
-
-def _of_power(is_pythons, result, x, y):
-    if is_pythons & (x == 0) & (y < 0) & (y > -math.inf):
-        raise ZeroDivisionError("zero cannot be raised to a negative power")
-    if is_pythons & math.isinf(result) & math.isfinite(x) & math.isfinite(y):
-        raise OverflowError("numerical result out of range")
 
 
 def _of_complex_power(is_pythons, result, x, y):
@@ -51,7 +38,6 @@ def _of_modulus(is_pythons, result, z):
         raise OverflowError("absolute value too large")
 
 
-OF_OPERATORS = {"pow": _of_power} | dict.fromkeys(["truediv", "floordiv", "mod"], _of_division)
 OF_COMPLEX_OPERATORS = {"pow": _of_complex_power, "truediv": _of_division, "abs": _of_modulus}
 
 
