@@ -9,15 +9,35 @@ from ..inference import integers, tags
 from ..inference.builder import Builder, constant
 from ..inference.coercion import as_scalar, coerce
 from ..runtime import extremes
-from ..tagged import FLOAT_BIT, is_number, numbers_in, payload_type
+from ..tagged import FLOAT64, FLOAT_BIT, is_number, numbers_in, payload_type
 from ..tree import Value
-from ..types import FLOAT, Scalar, Union, is_kind
-from . import scalars
+from ..types import FLOAT, INT, Scalar, Union, is_kind
+from . import mixed, scalars
 from .registry import builtin
 
 _NO = constant(False)
 
 _Select = Callable[[Value, Value], Value]
+
+
+@builtin(extremes.displaces, splits_unions=False)
+def _(b: Builder, order: Value, item: Value, best: Value) -> Value:
+    """Two numbers may tie only because an int was rounded, as a stand-in for infinity is.
+
+    That is no error here. The int is kept, so whatever needs its last digits still raises.
+    """
+    members = {*item.members, *best.members}
+    is_held_in_float = FLOAT in (payload_type(item.type), payload_type(best.type))
+    if not (is_held_in_float and INT in members and members <= {INT, FLOAT, FLOAT64}):
+        return b.call(order, item, best)
+    x, y = (as_scalar(b, each, FLOAT) for each in (item, best))
+    beats = b.call(order, x, y)
+    if INT not in item.members or mixed.is_small(item):
+        return beats
+    is_rounded = integers.both(
+        b, tags.is_one_of(b, item, [INT]), integers.negate(b, tags.is_exact(b, x))
+    )
+    return integers.either(b, beats, integers.both(b, is_rounded, integers.compare(b, "==", x, y)))
 
 
 @builtin(extremes.choose_extreme, splits_unions=False)

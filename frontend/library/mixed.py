@@ -195,10 +195,10 @@ def _require_exact_comparison(
     b: Builder, operands: Sequence[Value], values: Sequence[Value]
 ) -> None:
     """A rounded int may only seem to be equal to another number."""
-    if any(isinstance(each.type, Scalar) and _is_small(each) for each in operands):
+    if any(isinstance(each.type, Scalar) and is_small(each) for each in operands):
         return
     for operand, value in zip(operands, values, strict=True):
-        if INT in operand.members and not _is_small(operand):
+        if INT in operand.members and not is_small(operand):
 
             def is_sure(value: Value = value) -> Value:
                 differ = integers.compare(b, "!=", values[0], values[1])
@@ -207,7 +207,8 @@ def _require_exact_comparison(
             _require_if(b, tags.is_one_of(b, operand, [INT]), is_sure)
 
 
-def _is_small(number: Value) -> bool:
+def is_small(number: Value) -> bool:
+    """Whether, if it is an int, it is known to be one that a float holds exactly."""
     ends = number.bounds or (number.constant if number.is_constant else np.inf,)
     return max(map(abs, ends)) < EXACT_BELOW
 

@@ -26,13 +26,17 @@ def tallied(new, old, item, count):
     return choose(is_tie, mean, new), choose(is_tie, count + 1, choose(new == old, count, 1))
 
 
-def _beats(kind, item, best):
-    return operator.lt(item, best) if kind == "min" else operator.gt(item, best)
+def _order(kind):
+    return operator.lt if kind == "min" else operator.gt
+
+
+def displaces(order, item, best):
+    """`order(item, best)`, for a caller that only picks one of the two."""
 
 
 def _better(kind, best, item, is_reduction):
     """One step: the best so far, unless the next item beats it."""
-    return choose_extreme(kind, _beats(kind, item, best), item, best, is_reduction)
+    return choose_extreme(kind, displaces(_order(kind), item, best), item, best, is_reduction)
 
 
 def _best(kind, arguments, key, default):
@@ -52,7 +56,7 @@ def _best(kind, arguments, key, default):
     else:
         for item in items:
             pair = (item, key(item))
-            if best is _Missing or _beats(kind, pair[1], best[1]):
+            if best is _Missing or _order(kind)(pair[1], best[1]):
                 best = pair
     if best is not _Missing:
         return best if key is None else best[0]

@@ -307,3 +307,27 @@ def test_a_call_that_writes_is_not_repeated_for_another_dtype(flag, out):
 def test_a_call_that_is_repeated_for_another_dtype_appends_once(flag, log):
     log.append(flag)
     return np.array([pick(flag, 1, 1.5), 2])
+
+
+def shortest_route(roads, far):
+    towns = range(len(roads))
+    lengths = [[road if road else far for road in row] for row in roads]
+    for via, i, j in itertools.product(towns, towns, towns):
+        lengths[i][j] = min(lengths[i][j], lengths[i][via] + lengths[via][j])
+    return lengths[0][2]
+
+
+@pytest.mark.parametrize("far", [10**18, 2**60 + 1, 2**63 - 1])
+def test_a_large_int_may_stand_for_infinity_in_min(far):
+    roads = [[0.0, 1.5, 4.0, 0.0], [0.0, 0.0, 1.0, 0.0], [0.0] * 4, [0.0] * 4]
+    assert tanoak.jit(shortest_route)(roads, far) == 2.5
+    slopes = tanoak.grad(shortest_route)(roads, far)
+    assert slopes == [[0, 1, 0, 0], [0, 0, 1, 0], [0] * 4, [0] * 4]
+
+
+@pytest.mark.parametrize(
+    "items", [[2**60 + 1, 2.0**60], [2.0**60, 2**60 + 1], [2**60, 2**60 + 1, 0.5]]
+)
+def test_a_rounded_int_that_may_be_the_greatest_is_not_returned(items):
+    with pytest.raises(OverflowError, match=r"past 2\*\*53"):
+        tanoak.jit(lambda xs: max(xs))(items)
