@@ -68,7 +68,7 @@ FAULTS = {
         44,
     ),
     "changed memory read again": ("differentiate.storage.Storage.is_stable", answering(True), 23),
-    "every loop a sum": ("differentiate.reversal.additions_to", answering([]), 8),
+    "every loop a sum": ("differentiate.reversal.keeps_cotangent", answering(True), 8),
     "copy's cotangent lost": ("differentiate.cotangents.Cotangents._thaw", answering(None), 9),
     "stores hit nothing": ("simplify.numbering._may_hit", answering(False), 23),
     "anything hoisted": ("optimize_loops.hoisting._Hoister._only_reads", answering(True), 3),
