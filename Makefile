@@ -4,18 +4,15 @@ export PATH := $(BIN):$(PATH)
 # The tests start Python hundreds of times, so it must be free to keep bytecode.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-slow test-ir test-plugin test-versions lint
+.PHONY: demo test test-ir test-plugin test-versions lint
 
 demo: .venv/installed
 	tanoak-run examples/expression.mlir --entry eval --gradient e,x --args @examples/expression.json
 
 test: .venv/installed
 	$(MAKE) --no-print-directory -j2 lint test-ir test-plugin
-	pytest -q -n auto --dist worksteal -m "not slow"
+	pytest -q -n auto --dist worksteal
 	$(MAKE) --no-print-directory test-versions
-
-test-slow: .venv/installed
-	pytest -q -n auto -m slow
 
 test-versions:
 	.ci/test-versions

@@ -70,7 +70,7 @@ SMOOTH = {
 }
 
 
-@pytest.mark.parametrize("modes", ["rf", pytest.param("rr", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("modes", ["rf", "rr"])
 @pytest.mark.parametrize("name", SMOOTH)
 def test_a_second_derivative_is_right(name, modes):
     function, point, hessian = SMOOTH[name]

@@ -8,7 +8,6 @@ from enum import Enum, Flag
 from functools import cache, singledispatch
 from operator import attrgetter
 
-import pytest
 import tanoak
 from both_ways import agreeing
 
@@ -166,7 +165,6 @@ def routes(right: int, down: int):
     return routes(right - 1, down) + routes(right, down - 1) if right and down else 1
 
 
-@pytest.mark.slow
 @agreeing((30, 2), (0, 0))
 def test_caches_and_products_of_any_size(n: int, repeat: int):
     return routes(n, n), list(itertools.product((1, 2), repeat=repeat))

@@ -65,7 +65,6 @@ def test_empty_reductions(x):
     return special.logsumexp(x), np.linalg.norm(x)
 
 
-@pytest.mark.slow
 @agreeing((GRID,))
 def test_rarer_forms_of_axes_and_counts(x):
     return (
@@ -103,14 +102,12 @@ def test_an_ellipsis_for_no_axes_parts_two_indices(x, i):
     return x[:, i, ..., i], x[:, i, i]
 
 
-@pytest.mark.slow
 def test_least_squares_leaves_a_small_residual():
     x = np.linspace(0, 1, 50)
     fit = tanoak.jit(lambda x, y: np.polyfit(x, y, 22))(x, np.sin(3 * x))
     assert np.max(abs(np.polyval(fit, x) - np.sin(3 * x))) < 1e-12
 
 
-@pytest.mark.slow
 def test_a_defective_eigenvalue_has_no_slope():
     slope = tanoak.grad(lambda a: np.sum(np.linalg.eigvals(a) ** 2).real)
     assert slope(np.eye(2)).tolist() == [[2, 0], [0, 2]]
@@ -118,7 +115,6 @@ def test_a_defective_eigenvalue_has_no_slope():
         slope(np.array([[0.0, 1.0], [-1.0, -2.0]]))
 
 
-@pytest.mark.slow
 def test_zero_coefficients_have_a_slope_or_an_error():
     slope = tanoak.grad(lambda p: np.sum(np.real(np.roots(np.polymul([0.0, 2.0], p))) ** 2))
     # The squares of the roots of a x² + b x + c add up to (b / a)² - 2 c / a.
@@ -129,7 +125,6 @@ def test_zero_coefficients_have_a_slope_or_an_error():
         slope(np.array([1.0, -3, 3, -1]))
 
 
-@pytest.mark.slow
 def test_the_curvature_of_a_singular_determinant():
     curvature = tanoak.hessian(lambda a: np.linalg.det(a))
     nearly = np.array([[0.1, 0.1 / 3, 1], [0.7, 0.7 / 3, 2], [0.9, 0.9 / 3, 4]])
@@ -149,7 +144,6 @@ def test_slopes_where_a_value_is_exactly_zero():
     assert slopes == pytest.approx((1, 1, 3, 1, special.exp1(2), math.inf))
 
 
-@pytest.mark.slow
 @agreeing((np.array([[1, np.nan, 3], [np.nan] * 3, [4, 2, 9]]),), (np.ones((0, 3)),))
 def test_summaries_of_each_row(a):
     return np.nanpercentile(a, [10, 70], axis=1, keepdims=True) if len(a) else np.sort(a, 1)

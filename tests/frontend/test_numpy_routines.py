@@ -56,32 +56,27 @@ def test_masked_arithmetic(a: np.ndarray):
     )
 
 
-@pytest.mark.slow
 @differentiable(*SQUARES)
 def test_symmetric_eigenvectors(a: np.ndarray):
     return np.linalg.eigh(a)
 
 
-@pytest.mark.slow
 def test_the_vectors_of_equal_eigenvalues_have_no_slope():
     with pytest.raises(ValueError, match="are equal"):
         tanoak.jvp(lambda a: np.linalg.eigh(a).eigenvectors, (np.eye(2),), (np.ones((2, 2)),))
 
 
-@pytest.mark.slow
 @differentiable(*SQUARES, A, A.T.copy(), A[:2].copy(), A[:2].T.copy())
 def test_singular_vectors_and_least_squares(a: np.ndarray):
     return np.linalg.svd(a, full_matrices=False).U, np.linalg.pinv(a)
 
 
-@pytest.mark.slow
 @agreeing(*((a,) for a in SQUARES), (np.triu(SQUARES[-1]),), (np.roll(np.eye(3), 1, 0),))
 def test_general_eigenvalues(a: np.ndarray):
     values, vectors = np.linalg.eig(a)
     return values, abs(vectors)
 
 
-@pytest.mark.slow
 @differentiable(*SQUARES[1:])
 def test_factorisations(a: np.ndarray):
     q, r = np.linalg.qr(a)
