@@ -21,7 +21,7 @@ from tanoak.passes.lower_to_native import LowerToNative
 from tanoak.passes.pipeline import FIRST_ORDER, TO_CORE, run_passes
 from tanoak.passes.simplify import inlining
 
-PERIODS = {"native": 2, "fast_math": 5, "optimized": 19, "each_pass": 101}
+PERIODS = {"native": 2, "fast_math": 5, "each_pass": 101}
 
 _BEFORE_DERIVATIVES = (*FIRST_ORDER, *TO_CORE, "simplify")
 _STAGES = (*_BEFORE_DERIVATIVES, "differentiate", "optimize-loops", "place-refcounts")
@@ -104,12 +104,11 @@ def _check_pipeline(case, native, fast_math, on_nan=""):
 
 
 @with_deep_stack
-def check(case, native=False, fast_math=False, optimized=False, each_pass=False):
+def check(case, native=False, fast_math=False, each_pass=False):
     """The first failure, or else counts. The interpreter always runs the pipeline's output."""
-    native = native or optimized
     small = inlining.SMALL if case.inlines else 0
     try:
-        with patch.object(inlining, "SMALL", small), watched_native_code(optimized):
+        with patch.object(inlining, "SMALL", small), watched_native_code():
             if each_pass:
                 _check_each_pass(case)
             on_nan = STRAY_NAN if fast_math else ""
@@ -118,5 +117,5 @@ def check(case, native=False, fast_math=False, optimized=False, each_pass=False)
                     assert fast_math and not _check_pipeline(case, native, fast_math)
     except _Failed as failed:
         return failed.args[0]
-    done = Counter(native=native, fast_math=fast_math, optimized=optimized, each_pass=each_pass)
+    done = Counter(native=native, fast_math=fast_math, each_pass=each_pass)
     return Counter(clean=1, retried=retried) + done

@@ -19,7 +19,7 @@ from fuzzing import Failure, watched_native_code
 from .prelude import Cell
 from .variables import VARIABLES, draw_arguments
 
-PERIODS = {"derivatives": 4, "fast_math": 3, "optimized": 1}
+PERIODS = {"derivatives": 4, "fast_math": 3}
 
 _CALLS = 6
 _STEP = 1e-6
@@ -153,12 +153,12 @@ def _check_derivatives(loss, names, is_single, fast_math, counts):
     return None
 
 
-def check(source, derivatives=False, fast_math=False, optimized=False):
+def check(source, derivatives=False, fast_math=False):
     """The first failure, or else counts of what was compared.
 
     Fast math is for the derivatives alone, whose points are far from any jump.
     """
-    with warnings.catch_warnings(action="ignore"), watched_native_code(optimized):
+    with warnings.catch_warnings(action="ignore"), watched_native_code():
         try:
             module = _load(source)
         except SyntaxError:  # The grammar does not know where `:=` is forbidden.
@@ -177,4 +177,4 @@ def check(source, derivatives=False, fast_math=False, optimized=False):
     counts["clean" if counts else "dropped"] = 1
     differentiated = "slopes" in counts
     done = Counter(differentiated=differentiated, fast_math=differentiated and fast_math)
-    return failure or counts + done + Counter(optimized=optimized)
+    return failure or counts + done

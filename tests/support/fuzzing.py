@@ -8,13 +8,10 @@ from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
-from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 from unittest.mock import patch
-
-from tanoak.backend.native import object_code
 
 _SEEDS_PER_REPORT = 10
 
@@ -25,18 +22,9 @@ class Failure(NamedTuple):
     detail: str
 
 
-@contextmanager
-def watched_native_code(optimized):
-    """A call that leaks raises, even after an error. LLVM's optimiser is costly, so optional."""
-
-    def at_level(text, level, target):
-        return object_code(text, level if optimized else 0, target)
-
-    with (
-        patch("tanoak.backend.native.object_code", at_level),
-        patch("tanoak.api.converter.caller._CHECKS_LEAKS", True),
-    ):
-        yield
+def watched_native_code():
+    """A call that leaks raises, even after an error."""
+    return patch("tanoak.api.converter.caller._CHECKS_LEAKS", True)
 
 
 def _check_in_time(check, cpu_seconds, case, options):
