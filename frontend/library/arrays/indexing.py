@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ....dialects import core
+from ...facts import Fact
 from ...inference import integers, lists
 from ...inference.builder import Builder, constant
 from ...inference.coercion import convert, fitted
@@ -102,11 +103,11 @@ def _at(ufunc: np.ufunc, b: Builder, a: Value, indices: Value, values: Value) ->
     selection, values = _select(b, a, indices, is_written=True), shapes.as_array(b, values)
     target = selection.array
     counts = None
-    if ufunc in (np.minimum, np.maximum) and selection.locate and element_of(target).kind == "f":
-        b.program.assumed_unvaried = True
-        if b.program.varied_classes:  # Only the elements that are named need a count of ties.
-            counts = b.call(np.empty, b.tuple(shape_of(b, target)), constant(int))
-            _assign(b, selection._replace(array=counts), constant(1))
+    may_tie = ufunc in (np.minimum, np.maximum) and element_of(target).kind == "f"
+    if may_tie and selection.locate and b.program.facts.holds(Fact.DIFFERENTIATES):
+        # Only the elements that are named need a count of ties.
+        counts = b.call(np.empty, b.tuple(shape_of(b, target)), constant(int))
+        _assign(b, selection._replace(array=counts), constant(1))
 
     def combine(place: Sequence[Value], item: Value) -> Value:
         old = shapes.load(b, target, place)
