@@ -32,6 +32,7 @@ from xdsl.traits import Pure
 from xdsl.utils.exceptions import VerifyException
 
 from . import formats
+from .core import Arithmetic, Effect, Effects
 
 NAME = "ad.name"
 """The argument attribute that keeps a parameter's spelling in the source."""
@@ -320,7 +321,7 @@ class StopGradientOp(formats.CallLikeSyntax):
     source = operand_def()
     result = result_def()
 
-    traits = traits_def(Pure())
+    traits = traits_def(Pure(), Arithmetic(), Effects(source=Effect.CAPTURE, result=Effect.ALIAS))
 
     def __init__(self, source: SSAValue) -> None:
         super().__init__(operands=[source], result_types=[source.type])

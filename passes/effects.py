@@ -4,15 +4,19 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from xdsl.dialects import func
-from xdsl.ir import Attribute, BlockArgument, Operation, SSAValue
+from xdsl.ir import Attribute, BlockArgument, Operation, OpResult, SSAValue
 
 from ..dialects import core
+from ..dialects.core import Effect
 from ..dialects.reachability import reachable
 from .call_graph import CallGraph
 from .components import components
-from .structure import Loop, is_loop, producer, walk
+from .structure import Loop, is_loop, walk
 
-_MAKERS = ("core.alloc", "core.record", "core.thaw", "core.zeros")
+READING = Effect.INSPECT | Effect.READ
+_ACCESS = READING | Effect.WRITE
+_WRITES_NO_FLOATS = ~Effect.WRITE_ALL
+_OTHER_THAN_ACCESS = ~_ACCESS
 
 
 class Field(NamedTuple):
@@ -40,7 +44,7 @@ class Field(NamedTuple):
 
 
 EVERY_FLOAT = Field(0, 0, None, True)
-"""What `core.accumulate` and `core.flush` write."""
+"""What an op with `Effect.WRITE_ALL` may write."""
 
 
 class Write(NamedTuple):
@@ -55,14 +59,17 @@ class Write(NamedTuple):
 
 def is_fresh(object: SSAValue | None) -> bool:
     """Whether the op that defines `object` made it."""
-    return object is not None and producer(object, *_MAKERS) is not None
+    return isinstance(object, OpResult) and object in core.affected(object.op, Effect.ALLOCATE)
 
 
 def written_object(op: Operation) -> SSAValue | None:
-    """The object that a store or a matrix product writes."""
-    if op.name == core.StoreOp.name:
-        return op.operands[1]
-    return op.operands[3] if op.name == core.MatmulOp.name else None
+    """The one object whose slots `op` writes, as a store or a matrix product does."""
+    return next(core.affected(op, Effect.WRITE), None)
+
+
+def is_alias(op: Operation) -> bool:
+    """Whether its result is its operand's object, under another name."""
+    return next(core.affected(op, Effect.ALIAS), None) is not None
 
 
 def may_alias(a: SSAValue | None, b: SSAValue) -> bool:
@@ -78,18 +85,18 @@ def _is_parameter(value: SSAValue | None) -> bool:
     return isinstance(value, BlockArgument) and isinstance(value.block.parent_op(), func.FuncOp)
 
 
-def is_access(op: Operation, operand: int) -> bool:
-    """Whether `op` only looks at, or writes into, the object that is its operand."""
-    if op.name == core.StoreOp.name:
-        return operand == 1
-    return op.name in ("core.load", "core.length", "core.tag", "core.matmul")
+def is_access(op: Operation, object: SSAValue) -> bool:
+    """Whether `op` only looks at, or writes into, an object that is its operand."""
+    return object in core.affected(op, _ACCESS) and object not in core.affected(
+        op, _OTHER_THAN_ACCESS
+    )
 
 
 def _escapes(object: SSAValue) -> bool:
     # The bound keeps a function with very many accesses to one array linear.
     for seen, use in enumerate(object.uses):
         op = use.operation
-        if seen > 64 or not (is_access(op, use.index) or op.name == core.ReleaseOp.name):
+        if seen > 64 or not (is_access(op, object) or isinstance(op, core.ReleaseOp)):
             return True
     return False
 
@@ -141,8 +148,8 @@ class Effects:
             if (object := written_object(op)) is not None:
                 assert isinstance(op, core.StoreOp | core.MatmulOp)
                 yield Write(object, Field.reached_by(op))
-            elif op.name in (core.AccumulateOp.name, core.FlushOp.name):
-                yield Write(None, EVERY_FLOAT)
             elif "callee" in op.properties:
                 for field in self.of_function(self._graph.callee(op)):
                     yield Write(None, field)
+            elif not core.has_only(op, _WRITES_NO_FLOATS):
+                yield Write(None, EVERY_FLOAT)

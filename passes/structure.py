@@ -7,31 +7,16 @@ from typing import TypeVar
 from xdsl.dialects import scf
 from xdsl.ir import Attribute, Block, Operation, OpResult, Region, SSAValue
 
+from ..dialects.core import is_arithmetic
 from ..dialects.walking import walk
 from .emitter import Emitter, Values, constant_of, name_value, terminator_of
 
 _T = TypeVar("_T")
 
-_ARITHMETIC = (
-    "arith.",
-    "math.",
-    "core.scale",
-    "core.fits",
-    "core.null",
-    "core.same",
-    "ad.stop_gradient",
-    "ad.straight_through",
-)
-
 _TRAPPING = {
     f"arith.{name}"
     for name in ("divsi", "divui", "remsi", "remui", "floordivsi", "ceildivsi", "ceildivui")
 }
-
-
-def is_arithmetic(op: Operation) -> bool:
-    """Whether `op` is one of those that compute a number, or pick a word, from words alone."""
-    return op.name.startswith(_ARITHMETIC)
 
 
 def is_speculatable(op: Operation) -> bool:

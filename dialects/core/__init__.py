@@ -12,6 +12,7 @@ layout less the `const` slots. It is the tangent in forward mode and the shadow 
 from xdsl.dialects.builtin import StringAttr
 from xdsl.ir import Dialect
 
+from .effects import Arithmetic, Effect, Effects, affected, effects_of, has_only, is_arithmetic
 from .graphs import AccumulateOp, CloneOp, NumericOp, ReachesOp, SharedZerosOp, ZerosOp
 from .layout import Layout, RefType, Role, Slot, TapeType, index, is_float, is_pointer, ref, tape
 from .lifetimes import KeepOp, NewTapeOp, PopOp, PushOp, ReleaseOp, RetainOp
@@ -69,10 +70,13 @@ __all__ = [
     "AddressOp",
     "AllocOp",
     "AppendOp",
+    "Arithmetic",
     "CheckOp",
     "CloneOp",
     "ConstantOp",
     "Core",
+    "Effect",
+    "Effects",
     "FitsOp",
     "FlushOp",
     "ForwardOp",
@@ -111,7 +115,11 @@ __all__ = [
     "WriteableOp",
     "WritesOp",
     "ZerosOp",
+    "affected",
+    "effects_of",
+    "has_only",
     "index",
+    "is_arithmetic",
     "is_float",
     "is_pointer",
     "literal_message",

@@ -10,12 +10,14 @@ from xdsl.irdl import (
     operand_def,
     opt_prop_def,
     result_def,
+    traits_def,
     var_operand_def,
     var_result_def,
 )
 from xdsl.utils.exceptions import VerifyException
 
 from .. import formats
+from .effects import Effect, Effects
 from .layout import flag, ref
 
 
@@ -43,6 +45,8 @@ class ZerosOp(_CopyOp):
 
     name = "core.zeros"
 
+    traits = traits_def(Effects(sources=Effect.READ_ALL, copies=Effect.ALLOCATE))
+
 
 @irdl_op_definition
 class SharedZerosOp(_CopyOp):
@@ -53,6 +57,8 @@ class SharedZerosOp(_CopyOp):
     """
 
     name = "core.shared_zeros"
+
+    traits = traits_def(Effects(sources=Effect.READ_ALL, copies=Effect.COPY))
 
 
 @irdl_op_definition
@@ -66,6 +72,8 @@ class CloneOp(_CopyOp):
     """
 
     name = "core.clone"
+
+    traits = traits_def(Effects(sources=Effect.READ_ALL, copies=Effect.COPY))
 
 
 @irdl_op_definition
@@ -84,6 +92,10 @@ class AccumulateOp(IRDLOperation):
 
     objects = var_operand_def(ref)
     shared = opt_prop_def(UnitAttr)
+
+    traits = traits_def(
+        Effects(Effect.TRAP, targets=Effect.READ_ALL | Effect.WRITE_ALL, sources=Effect.READ_ALL)
+    )
 
     assembly_format = "(`shared` $shared^)? $objects attr-dict `:` type($objects)"
 
@@ -118,6 +130,8 @@ class NumericOp(IRDLOperation):
     object = operand_def(ref)
     result = result_def(i1)
 
+    traits = traits_def(Effects(object=Effect.READ_ALL))
+
     assembly_format = "$object attr-dict"
 
     def __init__(self, object: SSAValue) -> None:
@@ -137,6 +151,8 @@ class ReachesOp(IRDLOperation):
     root = operand_def(ref)
     target = operand_def(ref)
     result = result_def(i1)
+
+    traits = traits_def(Effects(root=Effect.READ_ALL, target=Effect.INSPECT))
 
     assembly_format = "$root `,` $target attr-dict"
 

@@ -12,15 +12,19 @@ from xdsl.irdl import (
     operand_def,
     prop_def,
     result_def,
+    traits_def,
     var_operand_def,
     var_result_def,
 )
 
+from .effects import Effect, Effects
 from .layout import RefType, TapeType, tape
 
 
 class _PointerOp(IRDLOperation):
     pointer = operand_def(RefType | TapeType)
+
+    traits = traits_def(Effects(pointer=Effect.COUNT))
 
     assembly_format = "$pointer attr-dict `:` type($pointer)"
 
@@ -73,6 +77,8 @@ class NewTapeOp(IRDLOperation):
 
     result = result_def(tape)
 
+    traits = traits_def(Effects(result=Effect.ALLOCATE))
+
     assembly_format = "attr-dict"
 
     def __init__(self) -> None:
@@ -93,6 +99,8 @@ class PushOp(IRDLOperation):
     site = prop_def(StringAttr)
     values = var_operand_def()
 
+    traits = traits_def(Effects(tape=Effect.TAPE, values=Effect.CAPTURE))
+
     assembly_format = "$tape $site (` ` `(` $values^ `:` type($values) `)`)? attr-dict"
 
     def __init__(self, tape: SSAValue, site: str, values: Sequence[SSAValue]) -> None:
@@ -112,6 +120,8 @@ class PopOp(IRDLOperation):
     tape = operand_def(tape)
     site = prop_def(StringAttr)
     values = var_result_def()
+
+    traits = traits_def(Effects(tape=Effect.TAPE))
 
     assembly_format = "$tape $site attr-dict (`:` type($values)^)?"
 

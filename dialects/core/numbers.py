@@ -30,6 +30,7 @@ from xdsl.printer import Printer
 from xdsl.traits import Pure
 from xdsl.utils.exceptions import VerifyException
 
+from .effects import Arithmetic, Effect, Effects
 from .layout import flag, index, ref
 
 
@@ -50,6 +51,8 @@ class CheckOp(IRDLOperation):
     kind = prop_def(StringAttr)
     message = prop_def(StringAttr)
     values = var_operand_def()
+
+    traits = traits_def(Effects(Effect.TRAP))
 
     assembly_format = (
         "$condition `,` $kind `,` $message (` ` `(` $values^ `:` type($values) `)`)? attr-dict"
@@ -94,7 +97,7 @@ class ScaleOp(IRDLOperation):
     rhs = operand_def(_NUMBER)
     result = result_def(_NUMBER)
 
-    traits = traits_def(Pure())
+    traits = traits_def(Pure(), Arithmetic())
 
     assembly_format = "$lhs `,` $rhs attr-dict `:` type($result)"
 
@@ -124,7 +127,7 @@ class TrackedScaleOp(IRDLOperation):
     absorbable_partial = opt_prop_def(UnitAttr)
     result = result_def(_NUMBER)
 
-    traits = traits_def(Pure())
+    traits = traits_def(Pure(), Arithmetic())
 
     assembly_format = (
         "$derivative (`absorbable` $absorbable_derivative^)? `,` "
@@ -171,7 +174,7 @@ class FitsOp(IRDLOperation):
     rhs = operand_def(_NUMBER)
     result = result_def(i1)
 
-    traits = traits_def(Pure())
+    traits = traits_def(Pure(), Arithmetic())
 
     assembly_format = "$operation $lhs `,` $rhs attr-dict `:` type($lhs)"
 
@@ -199,7 +202,7 @@ class ThreadsOp(IRDLOperation):
 
     result = result_def(index)
 
-    traits = traits_def(Pure())
+    traits = traits_def(Pure(), Effects(Effect.PINNED))
 
     assembly_format = "attr-dict"
 
@@ -239,6 +242,8 @@ class MatmulOp(IRDLOperation):
     rhs_frozen = opt_prop_def(UnitAttr)
     strong = opt_prop_def(UnitAttr)
 
+    traits = traits_def(Effects(target_array=Effect.READ | Effect.WRITE, factor_arrays=Effect.READ))
+
     irdl_options = (AttrSizedOperandSegments(as_property=True),)
 
     def __init__(
@@ -272,6 +277,14 @@ class MatmulOp(IRDLOperation):
     @property
     def rhs(self) -> Matrix:
         return Matrix(*self.operands[11:15])
+
+    @property
+    def target_array(self) -> SSAValue:
+        return self.target.object
+
+    @property
+    def factor_arrays(self) -> tuple[SSAValue, SSAValue]:
+        return self.lhs.object, self.rhs.object
 
     @property
     def frozen(self) -> tuple[bool, bool]:
@@ -321,5 +334,7 @@ class FlushOp(IRDLOperation):
     """
 
     name = "core.flush"
+
+    traits = traits_def(Effects(Effect.WRITE_ALL))
 
     assembly_format = "attr-dict"

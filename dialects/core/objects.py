@@ -30,6 +30,7 @@ from xdsl.irdl import (
 from xdsl.traits import Pure
 from xdsl.utils.exceptions import VerifyException
 
+from .effects import Arithmetic, Effect, Effects
 from .layout import Layout, RefType, Slot, TapeType, flag, index, ref
 
 
@@ -49,6 +50,8 @@ class AllocOp(IRDLOperation):
     layout = prop_def(Layout)
     uninitialized = opt_prop_def(UnitAttr)
     result = result_def(ref)
+
+    traits = traits_def(Effects(result=Effect.ALLOCATE))
 
     assembly_format = "$length `of` $layout (`uninitialized` $uninitialized^)? attr-dict"
 
@@ -74,6 +77,8 @@ class RecordOp(IRDLOperation):
     values = var_operand_def()
     layout = prop_def(Layout)
     result = result_def(ref)
+
+    traits = traits_def(Effects(values=Effect.CAPTURE, result=Effect.ALLOCATE))
 
     assembly_format = "$tag (` ` `(` $values^ `:` type($values) `)`)? `of` $layout attr-dict"
 
@@ -122,7 +127,7 @@ class NullOp(IRDLOperation):
 
     result = result_def(RefType | TapeType)
 
-    traits = traits_def(Pure())
+    traits = traits_def(Pure(), Arithmetic())
 
     assembly_format = "attr-dict `:` type($result)"
 
@@ -133,6 +138,8 @@ class NullOp(IRDLOperation):
 class _HeaderOp(IRDLOperation):
     object = operand_def(ref)
     result = result_def(index)
+
+    traits = traits_def(Effects(object=Effect.INSPECT))
 
     assembly_format = "$object attr-dict"
 
@@ -166,6 +173,8 @@ class _ArrayQueryOp(IRDLOperation):
     """Before `lower-to-core` it takes a memref, and asks about the allocation that it views."""
 
     array = operand_def(BaseAttr(RefType) | BaseAttr(MemRefType))
+
+    traits = traits_def(Effects(array=Effect.INSPECT))
 
     assembly_format = "$array attr-dict `:` type($array)"
 
@@ -214,7 +223,7 @@ class SameOp(IRDLOperation):
     rhs = operand_def(T)
     result = result_def(i1)
 
-    traits = traits_def(Pure())
+    traits = traits_def(Pure(), Arithmetic())
 
     assembly_format = "$lhs `,` $rhs attr-dict `:` type($lhs)"
 
@@ -255,6 +264,8 @@ class LoadOp(AccessOp):
 
     frozen = opt_prop_def(UnitAttr)
     result = result_def()
+
+    traits = traits_def(Effects(object=Effect.READ))
 
     assembly_format = (
         "$object (`[` $index^ `]`)? `slot` $slot_number `of` $layout (`frozen` $frozen^)? "
@@ -297,6 +308,8 @@ class PeekOp(AccessOp):
 
     result = result_def()
 
+    traits = traits_def(Effects(Effect.PINNED, object=Effect.READ))
+
     assembly_format = (
         "$object (`[` $index^ `]`)? `slot` $slot_number `of` $layout attr-dict `:` type($result)"
     )
@@ -324,6 +337,8 @@ class StoreOp(AccessOp):
 
     value = operand_def()
     first = opt_prop_def(UnitAttr)
+
+    traits = traits_def(Effects(value=Effect.CAPTURE, object=Effect.WRITE))
 
     assembly_format = (
         "$value `,` $object (`[` $index^ `]`)? `slot` $slot_number `of` $layout "
@@ -365,6 +380,8 @@ class FreezeOp(IRDLOperation):
     object = operand_def(ref)
     result = result_def(ref)
 
+    traits = traits_def(Effects(object=Effect.CAPTURE, result=Effect.ALIAS))
+
     assembly_format = "$object attr-dict"
 
     def __init__(self, object: SSAValue) -> None:
@@ -387,6 +404,8 @@ class ThawOp(IRDLOperation):
     layout = prop_def(Layout)
     result = result_def(ref)
     reused = result_def(i1)
+
+    traits = traits_def(Effects(object=Effect.READ | Effect.REUSE, result=Effect.ALLOCATE))
 
     assembly_format = "$object `of` $layout attr-dict"
 

@@ -21,6 +21,8 @@ from xdsl.irdl import (
 )
 from xdsl.traits import Pure
 
+from .effects import Effect, Effects
+
 
 def _positions(values: Iterable[int]) -> DenseArrayBase:
     return DenseArrayBase.from_list(i64, list(values))
@@ -42,7 +44,7 @@ class WritesOp(IRDLOperation):
     arguments = var_operand_def()
     answers = var_result_def(i1)
 
-    traits = traits_def(Pure())
+    traits = traits_def(Pure(), Effects(Effect.PINNED))
 
     assembly_format = (
         "$callee `(` $arguments `)` attr-dict `:` functional-type($arguments, $answers)"

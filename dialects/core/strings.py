@@ -5,6 +5,7 @@ from xdsl.ir import SSAValue
 from xdsl.irdl import IRDLOperation, irdl_op_definition, operand_def, result_def, traits_def
 from xdsl.traits import Pure
 
+from .effects import Effect, Effects
 from .layout import ref
 
 
@@ -27,7 +28,7 @@ class AppendOp(IRDLOperation):
     tail_length = operand_def(IndexType)
     result = result_def(ref)
 
-    traits = traits_def(Pure())
+    traits = traits_def(Pure(), Effects(head=Effect.READ | Effect.REUSE, tail=Effect.READ))
 
     assembly_format = "$head `[` $head_length `]` `,` $tail `[` $tail_length `]` attr-dict"
 

@@ -10,8 +10,9 @@ from typing import TypeAlias
 
 from xdsl.dialects import arith
 from xdsl.ir import SSAValue
-from xdsl.irdl import IRDLOperation, irdl_op_definition, operand_def, result_def
+from xdsl.irdl import IRDLOperation, irdl_op_definition, operand_def, result_def, traits_def
 
+from ...dialects import core
 from ..extrema import extremum_kind
 from .terms import Term
 
@@ -30,6 +31,8 @@ class StraightThroughOp(IRDLOperation):
     value = operand_def()
     surrogate = operand_def()
     result = result_def()
+
+    traits = traits_def(core.Arithmetic())
 
     def __init__(self, value: SSAValue, surrogate: SSAValue) -> None:
         super().__init__(operands=[value, surrogate], result_types=[value.type])

@@ -16,9 +16,10 @@ from xdsl.ir import Attribute, Block, BlockArgument, Operation, OpResult, SSAVal
 from xdsl.rewriter import InsertPoint
 
 from ...dialects import core
+from ...dialects.core import is_arithmetic
 from ..call_graph import reachable
 from ..emitter import Emitter, Values, name_value, terminator_of
-from ..structure import Loop, add_results, block_of, copy_op, is_arithmetic
+from ..structure import Loop, add_results, block_of, copy_op
 from .shadows import Shadows
 
 _CHEAP_MATH = {"math.absf", "math.copysign", "math.fma", "math.sqrt", "math.absi"}

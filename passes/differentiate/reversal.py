@@ -22,6 +22,7 @@ from xdsl.ir import Block, BlockArgument, Operation, OpResult, Region, SSAValue
 from xdsl.rewriter import InsertPoint
 
 from ...dialects import core
+from ...dialects.core import Effect
 from ..components import components
 from ..effects import may_alias
 from ..emitter import Emitter, Values, name_value, terminator_of
@@ -50,17 +51,8 @@ _Table = dict[SSAValue, SSAValue]
 _DEEPEST_YIELD = 3
 """In a joint block, branches up to this deep yield what their reverse needs, and use no tape."""
 
-_ORDERED = {
-    "func.call",
-    "core.push",
-    "core.pop",
-    "core.accumulate",
-    "core.clone",
-    "core.matmul",
-    "core.thaw",
-    "core.record",
-    "core.alloc",
-}
+_ORDERED = Effect.TAPE | Effect.WRITE_ALL | Effect.ALLOCATE | Effect.COPY
+"""With these, as with a matrix product, an iteration's reverse may need another's."""
 
 
 class Reversal(Cotangents):
@@ -242,7 +234,7 @@ class Reversal(Cotangents):
         if core.INDEPENDENT in loop.op.attributes:
             return not any(self.is_active(v) and core.is_pointer(v.type) for v in loop.carried)
         ops = [op for op in walk(loop.op) if self.forward.activity.involves(op)]
-        if any(op.name in _ORDERED for op in ops):
+        if any(core.effects_of(op) & _ORDERED or isinstance(op, core.MatmulOp) for op in ops):
             return False
         accesses = [op for op in ops if isinstance(op, core.AccessOp)]
         accesses = [op for op in accesses if not (isinstance(op, core.LoadOp) and op.frozen)]

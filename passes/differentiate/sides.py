@@ -17,10 +17,11 @@ from xdsl.ir import Operation, OpResult, Region, SSAValue
 from xdsl.rewriter import InsertPoint
 
 from ...dialects import ad
+from ...dialects.core import is_arithmetic
 from ..call_graph import CallGraph, reachable
 from ..emitter import Emitter, constant_of
 from ..extrema import extremum_kind
-from ..structure import copy_op, is_arithmetic, producer, walk
+from ..structure import copy_op, producer, walk
 from .choices import StraightThroughOp
 from .singularities import is_never_negative
 

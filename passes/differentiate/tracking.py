@@ -7,8 +7,8 @@ from xdsl.dialects import arith, math
 from xdsl.ir import Operation, OpResult, SSAValue
 
 from ...dialects import core
+from ...dialects.core import is_arithmetic
 from ..emitter import Emitter
-from ..structure import is_arithmetic
 from .partials import RULES, through_kink
 from .poles import Poles
 from .singularities import (

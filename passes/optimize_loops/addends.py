@@ -8,9 +8,12 @@ from xdsl.dialects import func
 from xdsl.ir import Operation, SSAValue
 
 from ...dialects import core
+from ...dialects.core import Effect, is_arithmetic
 from ..emitter import constant_of
 from ..simplify.folding import checked_equal
-from ..structure import Loop, definition, is_arithmetic, move_before, replace, walk
+from ..structure import Loop, definition, move_before, replace, walk
+
+_TOUCHES_NO_SLOTS = Effect.TRAP | Effect.ALLOCATE | Effect.CAPTURE | Effect.ALIAS
 
 
 def absorb_addends(function: func.FuncOp) -> bool:
@@ -66,7 +69,7 @@ def _comes_next(product: core.MatmulOp, length: SSAValue, loop: Loop) -> bool:
     """Whether nothing is written before the loop, and it runs once per element of the product."""
     lengths, op = {length}, product.next_op
     while op is not None and op is not loop.op:
-        if not (is_arithmetic(op) or op.name in ("core.check", "core.alloc", "core.freeze")):
+        if op.regions or not core.has_only(op, _TOUCHES_NO_SLOTS):
             return False
         if (pair := checked_equal(op)) and not lengths.isdisjoint(pair):
             lengths.update(pair)

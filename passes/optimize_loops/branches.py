@@ -11,17 +11,9 @@ from itertools import islice
 from xdsl.dialects import func
 from xdsl.ir import Operation, SSAValue
 
+from ...dialects.core import is_arithmetic
 from ..emitter import Emitter, terminator_of
-from ..structure import (
-    add_results,
-    copy_block,
-    copy_op,
-    erase,
-    is_arithmetic,
-    is_speculatable,
-    move_before,
-    walk,
-)
+from ..structure import add_results, copy_block, copy_op, erase, is_speculatable, move_before, walk
 
 _MOST_COPIED = 80
 """Ops between the two branches."""

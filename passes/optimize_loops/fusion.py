@@ -10,23 +10,12 @@ from xdsl.dialects import func
 from xdsl.ir import Block, Operation, SSAValue
 
 from ...dialects import core
-from ..effects import Effects, Field
+from ..effects import READING, Effects, Field
 from ..simplify.folding import checked_equal, unfrozen
-from ..structure import (
-    Loop,
-    block_of,
-    body_ops,
-    erase,
-    is_arithmetic,
-    move_before,
-    producer,
-    walk,
-)
+from ..structure import Loop, block_of, body_ops, erase, move_before, producer, walk
 
 _REACH = 200
 """How many ops apart the two loops may be. The bound keeps the pass linear."""
-
-_MOVABLE = ("core.load", "core.length", "core.tag", "scf.if", "scf.for", "scf.yield")
 
 
 def fuse_loops(function: func.FuncOp, effects: Effects) -> bool:
@@ -90,7 +79,7 @@ def _fills(loop: Loop) -> list[core.StoreOp]:
             ):
                 return []
             stores.append(op)
-        elif not (is_arithmetic(op) or op.name in _MOVABLE):
+        elif not core.has_only(op, READING):
             return []
     return stores
 

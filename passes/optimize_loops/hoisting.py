@@ -13,7 +13,7 @@ from xdsl.ir import Operation
 
 from ...diagnostics import Fault
 from ...dialects import core
-from ..effects import Effects, Field, Write
+from ..effects import READING, Effects, Field, Write
 from ..emitter import Emitter, Values, constant_of
 from ..simplify.folding import predicate_of
 from ..structure import (
@@ -22,7 +22,6 @@ from ..structure import (
     body_ops,
     copy_op,
     free_values,
-    is_arithmetic,
     is_loop,
     is_speculatable,
     move_before,
@@ -31,8 +30,7 @@ from ..structure import (
     walk,
 )
 
-_READS = ("core.load", "core.length", "core.tag")
-_WITHOUT_EFFECT = (*_READS, "scf.if", "scf.for", "scf.yield", "core.alloc", "core.freeze")
+_LEAVES_NO_TRACE = READING | core.Effect.ALLOCATE | core.Effect.CAPTURE | core.Effect.ALIAS
 
 
 def hoist_invariants(function: func.FuncOp, effects: Effects) -> bool:
@@ -65,7 +63,7 @@ class _Hoister:
     def _hoist(self, op: Operation) -> bool:
         if not self._is_invariant(op.operands):
             return False
-        if is_speculatable(op):
+        if is_speculatable(op) or isinstance(op, core.ConstantOp):
             move_before([op], self._loop.op)
         elif isinstance(op, core.CheckOp) and self._checks_may_move:
             self._hoist_check(op)
@@ -78,7 +76,7 @@ class _Hoister:
     def _only_reads(self, root: Operation) -> bool:
         """Whether `root` computes from memory that the loop does not write."""
         for op in walk(root):
-            if not (is_arithmetic(op) or op.name in (*_READS, "scf.if", "scf.yield")):
+            if is_loop(op) or not core.has_only(op, READING):
                 return False
             if isinstance(op, core.LoadOp) and not op.frozen:
                 if self._writes is None:
@@ -127,4 +125,4 @@ def _may_be_overtaken(op: Operation) -> bool:
         return op.kind.data in (Fault.INDEX, Fault.OVERFLOW)
     if isinstance(op, core.StoreOp):
         return bool(op.first)
-    return is_arithmetic(op) or op.name in _WITHOUT_EFFECT
+    return core.has_only(op, _LEAVES_NO_TRACE)

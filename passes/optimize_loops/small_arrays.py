@@ -89,7 +89,9 @@ def _accesses(array: SSAValue) -> dict[Operation, _Slot] | None:
         if isinstance(op, core.FreezeOp):
             uses.extend(op.result.uses)
             continue
-        if not (isinstance(op, core.AccessOp) and is_access(op, use.index)):
+        if not isinstance(op, core.LoadOp | core.StoreOp) or not is_access(
+            op, op.operands[use.index]
+        ):
             return None
         index = 0 if op.index is None else constant_of(op.index)
         if index is None or not 0 <= index < length:

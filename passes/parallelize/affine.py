@@ -6,11 +6,13 @@ from dataclasses import dataclass, field
 from xdsl.ir import Operation, OpResult, SSAValue
 
 from ...dialects import core
+from ...dialects.core import is_arithmetic
+from ..effects import is_alias
 from ..emitter import constant_of, terminator_of
 from ..lower_to_core.indices import Truth
 from ..optimize_loops.polynomials import Polynomial
 from ..simplify.folding import predicate_of
-from ..structure import is_arithmetic, is_speculatable, producer
+from ..structure import is_speculatable, producer
 from .invariants import INTEGERS, ONE, ZERO, Invariants
 
 _DEEPEST = 24
@@ -130,7 +132,7 @@ class Scope:
         forms = [form for each in op.operands if (form := self.form(each, depth)) is not None]
         if len(forms) < len(op.operands) or len(op.results) > 1:
             return None
-        if op.name in ("core.freeze", "ad.stop_gradient"):
+        if is_alias(op):
             return forms[0]
         if op.name == "arith.select":
             return self._select(*forms)

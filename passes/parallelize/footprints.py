@@ -12,7 +12,7 @@ from ..simplify.folding import predicate_of
 from ..structure import Loop, free_values, producer
 from .affine import Affine, Scope, Unknown, below
 from .invariants import INTEGERS, ONE, ZERO, Invariants
-from .sharing import DEEP_READERS, Context, Origins, Sharing
+from .sharing import Context, Origins, Sharing
 
 _MOST_CALLS = 64
 """The calls whose arguments are followed into the callee."""
@@ -83,12 +83,10 @@ class _Walker:
                         self._add(op, writes, matrix.object, index, context, scope)
             case func.CallOp():
                 self._call(op, context, scope)
-            case _ if op.name in DEEP_READERS:
-                for pointer in op.operands:
+            case _:
+                for pointer in core.affected(op, core.Effect.READ_ALL):
                     origins = self._sharing.below(pointer, context)
                     self.accesses.append(Access(False, None, origins, None, None))
-            case _:
-                pass
 
     def _matters(self, op: core.AccessOp | core.MatmulOp, object: SSAValue, at: Context) -> bool:
         return bool(at.origins[object]) and Field.reached_by(op) in self._sharing.writes

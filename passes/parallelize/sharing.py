@@ -16,21 +16,13 @@ from xdsl.dialects import func
 from xdsl.ir import Operation, SSAValue
 
 from ...dialects import core
+from ...dialects.core import is_arithmetic
 from ..call_graph import CallGraph
 from ..effects import Field, written_object
 from ..emitter import terminator_of
-from ..structure import Loop, free_values, is_arithmetic, is_branch, is_loop, walk
+from ..structure import Loop, free_values, is_branch, is_loop, walk
 
 Origins = frozenset[SSAValue]
-
-DEEP_READERS = ("core.clone", "core.zeros", "core.shared_zeros", "core.numeric", "core.accumulate")
-"""They may read all that their operands lead to."""
-_HARMLESS = (
-    *DEEP_READERS,
-    *("core.alloc", "core.constant", "core.new_tape", "core.tag", "core.length", "core.keep"),
-    *("core.check", "core.flush", "core.threads", "core.address", "core.peek", "core.reaches"),
-    *("core.writeable", "core.append", "scf.yield", "scf.condition", "func.return"),
-)
 
 
 class Context:
@@ -134,7 +126,7 @@ class Sharing:
                 for position, value in enumerate(op.values):
                     self._grow(held, (op.site.data, position), origins[value])
                     self._grow(origins, value, held[op.site.data, position])
-            case core.AccumulateOp():
-                self._has_other_effects |= any(self.below(each, context) for each in op.targets)
             case _:
-                self._has_other_effects |= op.name not in (*_HARMLESS, core.MatmulOp.name)
+                targets = core.affected(op, core.Effect.WRITE_ALL)
+                self._has_other_effects |= any(self.below(each, context) for each in targets)
+                self._has_other_effects |= core.effects_of(op) is core.Effect.ANYTHING

@@ -18,9 +18,8 @@ from xdsl.ir import Attribute, Operation, SSAValue
 
 from ...dialects import core
 from ..call_graph import is_private, reachable
+from ..effects import is_alias
 from ..emitter import terminator_of
-
-_SAME_OBJECT = ("core.freeze", "ad.stop_gradient")
 
 
 def is_self_tail_call(call: func.CallOp) -> bool:
@@ -66,7 +65,7 @@ def _destinations(op: Operation) -> Iterator[tuple[Sequence[SSAValue], Sequence[
         yield op.operands, parent.results
         if isinstance(parent, scf.ForOp):
             yield op.operands, parent.body.block.args[1:]
-    elif op.name in _SAME_OBJECT:
+    elif is_alias(op):
         yield op.operands, op.results
 
 

@@ -3,17 +3,9 @@
 from xdsl.dialects import scf
 from xdsl.ir import Block, Operation, SSAValue
 
+from ...dialects.core import is_arithmetic
 from ..emitter import Emitter, constant_of, terminator_of
-from ..structure import (
-    Loop,
-    block_of,
-    body_ops,
-    copy_block,
-    is_arithmetic,
-    is_loop,
-    replace,
-    splice,
-)
+from ..structure import Loop, block_of, body_ops, copy_block, is_loop, replace, splice
 
 
 def fold_on_entry(op: Operation, selector: float | None) -> bool:

@@ -11,9 +11,9 @@ from collections.abc import Callable, Iterable, Iterator
 from xdsl.dialects import func
 from xdsl.dialects.builtin import ArrayAttr, FunctionType
 from xdsl.ir import BlockArgument, Operation, OpResult, SSAValue
-from xdsl.traits import Pure
 
 from ...dialects import core
+from ...dialects.core import Effect
 from ...dialects.symbols import Symbols
 from ..call_graph import CallGraph
 from ..components import components
@@ -24,7 +24,6 @@ from ..structure import (
     drop_arguments,
     drop_results,
     erase,
-    is_arithmetic,
     is_branch,
     is_loop,
     producer,
@@ -33,17 +32,10 @@ from ..structure import (
     without,
 )
 
-_STRUCTURAL = {"scf.if", "scf.index_switch", "scf.for", "func.func"}
-_TERMINATORS = {"scf.yield", "scf.condition", "func.return"}
-_READERS = {
-    *("core.tag", "core.address", "core.length", "core.load", "core.peek"),
-    *("core.numeric", "core.reaches", "core.writes"),
-}
-_CONVERTERS = {"core.freeze", "core.thaw"}
-_MAKERS = {"core.alloc", "core.record", "core.constant", "core.new_tape"}
-_COPIERS = {"core.zeros", "core.shared_zeros", "core.clone"}
-_WITHOUT_EFFECT = _STRUCTURAL | _TERMINATORS | _READERS | _CONVERTERS | _MAKERS | _COPIERS
-"""A do-while is not among them, since it may never end."""
+_OBSERVABLE = (
+    Effect.WRITE | Effect.WRITE_ALL | Effect.TAPE | Effect.COUNT | Effect.TRAP | Effect.DIVERGE
+)
+_UNOBSERVABLE = ~_OBSERVABLE
 
 
 def remove_unused_functions(symbols: Symbols) -> CallGraph:
@@ -114,17 +106,16 @@ class _Liveness:
         )
 
     def _classify(self, op: Operation) -> None:
-        name = op.name
-        if is_arithmetic(op) or name in _WITHOUT_EFFECT:
+        if core.has_only(op, _UNOBSERVABLE):
             return
         object = written_object(op)
-        if name == func.CallOp.name:
+        if op.name == func.CallOp.name:
             self._calls[self.graph.callee(op)].append(op)
         elif isinstance(op, core.PushOp | core.PopOp):
             self._sites[op.site.data].append(op)
         elif object is not None and producer(object, "core.alloc", "core.record"):
             self._fills[object].append(op)
-        elif not op.has_trait(Pure):
+        else:
             self._pending.append((self._make_effective, op))
 
     def _pin(self, function: func.FuncOp) -> None:
@@ -215,7 +206,7 @@ def _sweep(function: func.FuncOp, live: _Liveness) -> None:
     pending = list(function.body.block.ops)
     while pending:
         op = pending.pop()
-        if op.name in _TERMINATORS:
+        if op.next_op is None:  # The terminator.
             continue
         if op not in live.ops:
             dead.append(op)

@@ -7,11 +7,12 @@ from xdsl.dialects.builtin import CallSiteLoc, UnknownLoc
 from xdsl.ir import Operation, SSAValue
 
 from ...dialects import ad
+from ...dialects.core import is_arithmetic
 from ...dialects.symbols import Symbols
 from ..call_graph import CallGraph
 from ..components import components
 from ..emitter import terminator_of
-from ..structure import body_ops, copy_op, is_arithmetic, is_loop, move_before, replace, walk
+from ..structure import body_ops, copy_op, is_loop, move_before, replace, walk
 
 SMALL = 60
 """A function of this many ops is copied into every caller."""

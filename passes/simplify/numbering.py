@@ -6,18 +6,10 @@ from xdsl.dialects import func
 from xdsl.ir import Block, Operation, SSAValue
 
 from ...dialects import ad, core
+from ...dialects.core import is_arithmetic
 from ..effects import Effects, Field, Write
 from ..emitter import constant_of
-from ..structure import (
-    Loop,
-    erase,
-    is_arithmetic,
-    is_branch,
-    is_loop,
-    move_before,
-    producer,
-    replace,
-)
+from ..structure import Loop, erase, is_branch, is_loop, move_before, producer, replace
 from .control_flow import fold_on_entry, fold_on_exit
 from .folding import FOLDS, predicate_of, sizes_equal_if, unfrozen
 
@@ -98,7 +90,7 @@ class _Numbering:
         if fold is not None and (values := fold(op)) is not None:
             replace(op, values)
             return False
-        if is_arithmetic(op) or op.name in ("core.tag", "core.length"):
+        if is_arithmetic(op) or core.effects_of(op) is core.Effect.INSPECT:
             if (
                 op.name == "arith.select"
                 and ad.EXTREMUM not in op.attributes

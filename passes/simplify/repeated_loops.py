@@ -3,10 +3,11 @@
 from xdsl.dialects import func
 from xdsl.ir import Operation, SSAValue
 
-from ..effects import Effects
-from ..structure import is_arithmetic, replace, walk
+from ...dialects import core
+from ..effects import READING, Effects
+from ..structure import replace, walk
 
-_READS = "core.load", "core.length", "core.tag", "core.check", "scf.for", "scf.if", "scf.yield"
+_REPEATABLE = READING | core.Effect.TRAP
 
 _REMEMBERED_LOOPS = 8
 """Each loop is compared with so many before it."""
@@ -17,7 +18,7 @@ def share_loops(function: func.FuncOp, effects: Effects) -> bool:
     for block in [region.block for op in walk(function) for region in op.regions]:
         earlier: list[Operation] = []
         for op in list(block.ops):
-            if op.name == "scf.for" and all(map(_only_reads, walk(op))):
+            if op.name == "scf.for" and all(core.has_only(each, _REPEATABLE) for each in walk(op)):
                 same = next((each for each in earlier if _are_equal(each, op)), None)
                 if same is None:
                     earlier = [op, *earlier][:_REMEMBERED_LOOPS]
@@ -27,10 +28,6 @@ def share_loops(function: func.FuncOp, effects: Effects) -> bool:
             elif earlier and next(effects.writes(op), None) is not None:
                 earlier = []
     return changed
-
-
-def _only_reads(op: Operation) -> bool:
-    return is_arithmetic(op) or op.name in _READS
 
 
 def _are_equal(first: Operation, second: Operation) -> bool:
