@@ -6,6 +6,7 @@ It emits only ops that it can differentiate again, so nesting needs no rules of 
     activity.py      which values need a derivative
     probes.py        the same for the values of a source module
     storage.py       which objects are overwritten
+    tables.py        a row per op for each of these, and no default
     partials.py      the calculus of scalar ops; choices.py has select, minimum and maximum
     twins.py         what tangents.py (forward mode) and shadows.py (reverse mode) share
     reversal.py      the reverse sweep, with cotangents.py; residuals.py gives it forward values

@@ -23,6 +23,7 @@ from ..components import components
 from ..emitter import terminator_of
 from ..structure import Loop, is_branch, is_loop, walk
 from .partials import varying_operands
+from .tables import WITHOUT_DERIVATIVE, Table, is_looked_up
 
 Context = tuple[int, ...]
 
@@ -282,8 +283,8 @@ def add_op(graph: Graph, op: Operation) -> None:
             graph.pass_on(initial, carried)
             graph.pass_on(following, carried)
             graph.unite(result, carried)
-    elif op.name.startswith("core.") and op.name not in core.SCALES:
-        _add_memory_op(graph, op)
+    elif is_looked_up(op):
+        FLOWS.apply(graph, op)
     elif op.name == "arith.bitcast":
         graph.pass_on(op.operands[0], _HIDDEN)
     elif op.name == "arith.select":
@@ -296,43 +297,79 @@ def add_op(graph: Graph, op: Operation) -> None:
                     graph.connect(operand, result)
 
 
-def _add_memory_op(graph: Graph, op: Operation) -> None:
-    match op:
-        case core.LoadOp() if op.slot.differentiable:
-            graph.take_from(op.object, op.result)
-        case core.StoreOp() if op.slot.differentiable:
-            graph.pass_on(op.value, op.object)
-        case core.RecordOp():
-            for value, slot in zip(op.values, op.layout.data, strict=True):
-                if slot.differentiable:
-                    graph.pass_on(value, op.result)
-        case core.FreezeOp() | core.ThawOp():
-            graph.unite(op.result, op.object)
-        case core.CloneOp():
-            for source, copy in zip(op.sources, op.copies, strict=True):
-                graph.pass_on(source, copy)
-        case core.SharedZerosOp():
-            for copy in op.copies:
-                graph.unite(copy, op.copies[0])
-        case core.AccumulateOp():
-            for source, target in zip(op.sources, op.targets, strict=True):
-                graph.connect(source, target)
-        case core.SweepOp():  # Only `active_values` meets a request that is still unanswered.
-            for operand in op.operands:
-                graph.connect(operand, op)
-            for result in op.results:
-                graph.connect(op, result)
-        case core.MatmulOp():
-            graph.connect(op.lhs.object, op.target.object)
-            graph.connect(op.rhs.object, op.target.object)
-        case core.PushOp():
-            for value in op.values:
-                graph.pass_on(value, op.tape)
-        case core.PopOp():
-            for value in op.values:
-                graph.take_from(op.tape, value)
-        case _:
-            pass
+FLOWS = Table()
+FLOWS.skip(
+    *WITHOUT_DERIVATIVE, core.AllocOp, core.NullOp, core.NewTapeOp, core.ZerosOp, core.KeepOp
+)
+
+
+@FLOWS.row(core.LoadOp, core.PeekOp)
+def _load(graph: Graph, op: core.LoadOp | core.PeekOp) -> None:
+    if op.slot.differentiable:
+        graph.take_from(op.object, op.result)
+
+
+@FLOWS.row(core.StoreOp)
+def _store(graph: Graph, op: core.StoreOp) -> None:
+    if op.slot.differentiable:
+        graph.pass_on(op.value, op.object)
+
+
+@FLOWS.row(core.RecordOp)
+def _record(graph: Graph, op: core.RecordOp) -> None:
+    for value, slot in zip(op.values, op.layout.data, strict=True):
+        if slot.differentiable:
+            graph.pass_on(value, op.result)
+
+
+@FLOWS.row(core.FreezeOp, core.ThawOp)
+def _same_contents(graph: Graph, op: core.FreezeOp | core.ThawOp) -> None:
+    graph.unite(op.result, op.object)
+
+
+@FLOWS.row(core.CloneOp)
+def _clone(graph: Graph, op: core.CloneOp) -> None:
+    for source, copy in zip(op.sources, op.copies, strict=True):
+        graph.pass_on(source, copy)
+
+
+@FLOWS.row(core.SharedZerosOp)
+def _shared_zeros(graph: Graph, op: core.SharedZerosOp) -> None:
+    for copy in op.copies:
+        graph.unite(copy, op.copies[0])
+
+
+@FLOWS.row(core.AccumulateOp)
+def _accumulate(graph: Graph, op: core.AccumulateOp) -> None:
+    for source, target in zip(op.sources, op.targets, strict=True):
+        graph.connect(source, target)
+
+
+@FLOWS.row(core.ForwardOp, core.ReverseOp)
+def _request(graph: Graph, op: core.SweepOp) -> None:
+    """Only `active_values` meets a request that is still unanswered."""
+    for operand in op.operands:
+        graph.connect(operand, op)
+    for result in op.results:
+        graph.connect(op, result)
+
+
+@FLOWS.row(core.MatmulOp)
+def _matmul(graph: Graph, op: core.MatmulOp) -> None:
+    for factor in op.factor_arrays:
+        graph.connect(factor, op.target_array)
+
+
+@FLOWS.row(core.PushOp)
+def _push(graph: Graph, op: core.PushOp) -> None:
+    for value in op.values:
+        graph.pass_on(value, op.tape)
+
+
+@FLOWS.row(core.PopOp)
+def _pop(graph: Graph, op: core.PopOp) -> None:
+    for value in op.values:
+        graph.take_from(op.tape, value)
 
 
 def _interface_types(function: func.FuncOp) -> list[Attribute]:

@@ -20,12 +20,19 @@ from .divisors import grows
 from .poles import is_on_floats
 from .residuals import Residuals
 from .shadows import Shadows
+from .tables import WITHOUT_DERIVATIVE, Table, is_looked_up
 from .terms import Term
 from .tracked_matmul import add_tracked_product
 from .tracking import terms_of, times_partial
 from .twins import name_derivative
 from .variants import Variant
 from .zeros import Sum, add_derivatives, track_slopes
+
+COTANGENTS = Table()
+COTANGENTS.skip(*WITHOUT_DERIVATIVE)
+# These move no float, so only the forward sweep need follow them.
+COTANGENTS.skip(core.AllocOp, core.NullOp, core.NewTapeOp, core.ZerosOp, core.SharedZerosOp)
+COTANGENTS.skip(core.FreezeOp, core.KeepOp)
 
 
 class Cotangents:
@@ -62,8 +69,8 @@ class Cotangents:
     def reverse_op(self, op: Operation) -> None:
         if op.name == func.CallOp.name:
             self._call(op)
-        elif op.name.startswith("core.") and op.name not in core.SCALES:
-            self._core_op(op)
+        elif is_looked_up(op):
+            COTANGENTS.apply(self, op)
         elif op.results and (cotangent := self.cotangents.pop(op.results[0], None)) is not None:
             for position, operand in enumerate(op.operands):
                 if (op.name, position) == (arith.DivfOp.name, 1) and self._grows(operand, op):
@@ -103,30 +110,26 @@ class Cotangents:
 
         pass_back(quotient.operands[1], quotient, (-derivative(cotangent).scale(1 / divisor)).value)
 
-    def _core_op(self, op: Operation) -> None:
-        match op:
-            case core.LoadOp() if (cotangent := self.cotangents.pop(op.result, None)) is not None:
-                self._add_into(op.object, self._place(op), cotangent)
-            case core.StoreOp() if self.is_active(op.object):
-                self._store(op)
-            case core.RecordOp() if self.is_active(op.result):
-                for position, value in enumerate(op.values):
-                    if op.layout.data[position].differentiable and self._is_active_float(value):
-                        slot = op.layout.twin_slot(position)
-                        load = core.LoadOp(self.shadow(op.result), None, op.layout.twin, slot)
-                        self.add(value, self.emit.value(load))
-            case core.ThawOp():
-                self._thaw(op)
-            case core.MatmulOp() if self.is_active(op.target.object):
-                self._matmul(op)
-            case core.CloneOp():
-                self._accumulate(op.sources, op.copies, shared=True)
-            case core.AccumulateOp():
-                self._accumulate(op.sources, op.targets, bool(op.shared))
-            case core.PushOp() | core.PopOp() if self.is_active(op.tape):
-                self._tape_op(op)
-            case _:
-                pass
+    @COTANGENTS.row(core.LoadOp)
+    def _load(self, op: core.LoadOp) -> None:
+        if (cotangent := self.cotangents.pop(op.result, None)) is not None:
+            self._add_into(op.object, self._place(op), cotangent)
+
+    @COTANGENTS.row(core.RecordOp)
+    def _record(self, op: core.RecordOp) -> None:
+        for position, value in enumerate(op.values if self.is_active(op.result) else ()):
+            if op.layout.data[position].differentiable and self._is_active_float(value):
+                slot = op.layout.twin_slot(position)
+                load = core.LoadOp(self.shadow(op.result), None, op.layout.twin, slot)
+                self.add(value, self.emit.value(load))
+
+    @COTANGENTS.row(core.CloneOp)
+    def _clone(self, op: core.CloneOp) -> None:
+        self._accumulate(op.sources, op.copies, shared=True)
+
+    @COTANGENTS.row(core.AccumulateOp)
+    def _accumulation(self, op: core.AccumulateOp) -> None:
+        self._accumulate(op.sources, op.targets, bool(op.shared))
 
     def _is_active_float(self, value: SSAValue) -> bool:
         return core.is_float(value.type) and self.is_active(value)
@@ -146,7 +149,10 @@ class Cotangents:
         total = add_derivatives(self.emit, self.emit.value(core.LoadOp(*place)), term, kind)
         self.emit.insert(core.StoreOp(total, *place))
 
+    @COTANGENTS.row(core.StoreOp)
     def _store(self, op: core.StoreOp) -> None:
+        if not self.is_active(op.object):
+            return
         if (replaced := self.forward.replaced.get(op)) is not None:
             self.emit.insert(core.StoreOp(self.residuals.recall(replaced), *self._place(op)))
         elif op.slot.differentiable and core.is_float(op.value.type):
@@ -157,6 +163,7 @@ class Cotangents:
                     core.StoreOp(self.emit.constant(0, op.value.type), *self._place(op))
                 )
 
+    @COTANGENTS.row(core.ThawOp)
     def _thaw(self, op: core.ThawOp) -> None:
         emit, layout = self.emit, op.layout.twin
         old, new = self.shadow(op.object), self.shadow(op.result)
@@ -173,7 +180,11 @@ class Cotangents:
 
         emit.if_(self.primal(op.reused), tuple, add_back)
 
+    @COTANGENTS.row(core.MatmulOp)
     def _matmul(self, op: core.MatmulOp) -> None:
+        if not self.is_active(op.target_array):
+            return
+
         def shadow_of(matrix: core.Matrix) -> core.Matrix:
             return core.Matrix(self.shadow(matrix.object), *map(self.primal, matrix[1:]))
 
@@ -208,9 +219,10 @@ class Cotangents:
             targets, addends = ([*map(self.shadow, side)] for side in zip(*pairs, strict=True))
             self.emit.insert(core.AccumulateOp(targets, addends, shared))
 
+    @COTANGENTS.row(core.PushOp, core.PopOp)
     def _tape_op(self, op: core.PushOp | core.PopOp) -> None:
         floats = [value for value in op.values if core.is_float(value.type)]
-        if not floats:
+        if not (floats and self.is_active(op.tape)):
             return
         tape, site = self.shadow(op.tape), self.forward.round.derived_site(op.site.data, "d")
         if isinstance(op, core.PopOp):

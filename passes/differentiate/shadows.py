@@ -21,11 +21,17 @@ from ..emitter import Emitter, Values
 from ..parallelize import is_pure_reduction
 from ..structure import Loop, free_values
 from ..sums import additions_to
-from .twins import TwinSweep
+from .tables import Table
+from .twins import TWINS, TwinSweep
 from .variants import Round, Variant
+
+SHADOWS = Table(TWINS)
+SHADOWS.row(core.KeepOp)(TwinSweep.copy_only)
 
 
 class Shadows(TwinSweep):
+    rows = SHADOWS
+
     def __init__(self, round: Round, variant: Variant, emit: Emitter, tape: SSAValue) -> None:
         super().__init__(round, variant, emit)
         self.tape = tape
@@ -78,8 +84,6 @@ class Shadows(TwinSweep):
                     self.outputs[copy.value] = copy
             case core.CloneOp():
                 self.keep(op.sources)
-            case _:
-                pass
         return copy
 
     def _is_repeatable(self, op: core.LoadOp) -> bool:
@@ -97,40 +101,54 @@ class Shadows(TwinSweep):
     def float_op(self, op: Operation) -> None:
         pass
 
-    def memory_op(self, op: Operation, copy: Operation) -> None:
-        is_read = isinstance(op, core.LoadOp) and self.activity.is_active(op.result)
-        if is_read and self.round.storage.is_thawed(op.operands[0]):
-            self.keep([op.operands[0]])
-        match op:
-            case core.AllocOp():
-                shadow = self.emit.insert(core.AllocOp(copy.operands[0], op.layout.twin))
-                self.blank.add(shadow)
-                self.set_twins(op.results, shadow.results)
-            case core.LoadOp() if op.slot.differentiable and self.has_twin(op.result):
-                repeatable = self._is_repeatable(op)
-                shadow = self.load_twin(op, frozen=repeatable and bool(op.frozen))
-                self.set_twins(op.results, [shadow])
-                if repeatable and isinstance(shadow.owner, Operation):
-                    self.repeatable.add(shadow.owner)
-            case core.AccumulateOp():
-                self.keep(op.sources)
-            case core.StoreOp() if self.has_twin(op.object) and _links(Field.reached_by(op)):
-                if not op.first:
-                    self.replaced[op] = self.load_twin(op)
-                self.store_twin(op)
-            case core.FreezeOp():
-                self.twins[op.result] = self.twin(op.object)
-            case core.ThawOp():
-                self._thaw(op)
-            case core.MatmulOp() if self.has_twin(op.target.object):
-                assert isinstance(copy, core.MatmulOp)
-                self._save_factors(op, copy)
-                self.keep([op.lhs.object, op.rhs.object])
-            case _:
-                pass
+    @SHADOWS.row(core.AllocOp)
+    def _alloc(self, op: core.AllocOp) -> None:
+        shadow = self.emit.insert(core.AllocOp(self.copy(op).operands[0], op.layout.twin))
+        self.blank.add(shadow)
+        self.set_twins(op.results, shadow.results)
 
+    @SHADOWS.row(core.LoadOp)
+    def _load(self, op: core.LoadOp) -> None:
+        self.copy(op)
+        if self.activity.is_active(op.result) and self.round.storage.is_thawed(op.object):
+            self.keep([op.object])
+        if op.slot.differentiable and self.has_twin(op.result):
+            repeatable = self._is_repeatable(op)
+            shadow = self.load_twin(op, frozen=repeatable and bool(op.frozen))
+            self.set_twins(op.results, [shadow])
+            if repeatable and isinstance(shadow.owner, Operation):
+                self.repeatable.add(shadow.owner)
+
+    @SHADOWS.row(core.AccumulateOp)
+    def _accumulate(self, op: core.AccumulateOp) -> None:
+        self.copy(op)
+        self.keep(op.sources)
+
+    @SHADOWS.row(core.StoreOp)
+    def _store(self, op: core.StoreOp) -> None:
+        self.copy(op)
+        if self.has_twin(op.object) and _links(Field.reached_by(op)):
+            if not op.first:
+                self.replaced[op] = self.load_twin(op)
+            self.store_twin(op)
+
+    @SHADOWS.row(core.FreezeOp)
+    def _freeze(self, op: core.FreezeOp) -> None:
+        self.copy(op)
+        self.twins[op.result] = self.twin(op.object)
+
+    @SHADOWS.row(core.MatmulOp)
+    def _matmul(self, op: core.MatmulOp) -> None:
+        copy = self.copy(op)
+        if self.has_twin(op.target_array):
+            assert isinstance(copy, core.MatmulOp)
+            self._save_factors(op, copy)
+            self.keep(op.factor_arrays)
+
+    @SHADOWS.row(core.ThawOp)
     def _thaw(self, op: core.ThawOp) -> None:
         """See Note [Reusing a shadow]."""
+        self.copy(op)
         emit, layout = self.emit, op.layout.twin
         old, array = self.twin(op.object), self.primals[op.result]
         linked = [k for k, slot in enumerate(layout.data) if not core.is_float(slot.type)]

@@ -19,6 +19,7 @@ from ..call_graph import CallGraph, reachable
 from ..effects import EVERY_FLOAT, Field, is_access, written_object
 from ..emitter import terminator_of
 from ..structure import Loop, block_of, is_branch, is_loop, walk
+from .tables import WITHOUT_DERIVATIVE, Table, is_looked_up
 
 
 class _Mark(Flag):
@@ -47,6 +48,12 @@ class _Pool:
     watched: set[Field] = field(default_factory=set)
     """Read by loads that are not frozen."""
     marks: _Mark = _Mark.NONE
+
+
+POOLS = Table()
+POOLS.skip(
+    *WITHOUT_DERIVATIVE, core.NullOp, core.NewTapeOp, core.KeepOp, core.RetainOp, core.ReleaseOp
+)
 
 
 class Storage:
@@ -149,58 +156,81 @@ class Storage:
             self._join(op.results, op.operands)
         elif op.name == func.ReturnOp.name:
             self._join(op.operands, ((function, k) for k in range(len(op.operands))))
-        elif op.name == func.CallOp.name or isinstance(op, core.SweepOp):
-            callee = self._calls.callee(op)
-            count = len(callee.function_type.outputs)
-            self._join(op.operands, () if callee.is_declaration else callee.args)
-            self._join(op.results, ((callee, k) for k in range(count)))
-            self._mark(op.results[count:], _Mark.FOREIGN)
-            if callee in self._calls.rules or ad.CHECKPOINT in (op.attributes | callee.attributes):
-                self._mark(op.results, _Mark.RESHADOWED)
-        elif op.name.startswith("core."):
-            self._add_memory_op(op)
+        elif op.name == func.CallOp.name:
+            self._call(op)
+        elif is_looked_up(op):
+            POOLS.apply(self, op)
 
-    def _add_memory_op(self, op: Operation) -> None:
-        match op:
-            case core.AllocOp():
-                self._settle(op.result)
-            case core.RecordOp():
-                for position, value in enumerate(op.values):
-                    self._hold(op.result, Field.of(op.layout, position), value)
-            case core.LoadOp():
-                self._hold(op.object, Field.reached_by(op), op.result)
-                if not op.frozen:
-                    self._pool(op.object).watched.add(Field.reached_by(op))
-            case core.StoreOp():
-                self._hold(op.object, Field.reached_by(op), op.value)
-                self._write(op.object, None if op.first else Field.reached_by(op))
-            case core.MatmulOp():
-                self._write(op.target.object, Field.reached_by(op))
-                for factor, frozen in zip((op.lhs, op.rhs), op.frozen, strict=True):
-                    if not frozen:
-                        self._pool(factor.object).watched.add(Field.reached_by(op))
-            case core.FreezeOp():
-                self._join([op.result], [op.object])
-            case core.ThawOp():
-                self._mark([op.object], _Mark.THAWED)
-                self._settle(op.result)
-                for position, slot in enumerate(op.layout.data):
-                    if core.is_pointer(slot.type):
-                        field = Field.of(op.layout, position)
-                        _merge(self._child(op.object, field), self._child(op.result, field))
-            case core.CloneOp():
-                self._mark(op.sources, _Mark.CLONED)
-                self._mark(op.copies, _Mark.FOREIGN | _Mark.RESHADOWED)
-            case core.SharedZerosOp():
-                self._mark(op.copies, _Mark.FOREIGN | _Mark.RESHADOWED)
-            case core.ZerosOp():
-                self._mark(op.copies, _Mark.RESHADOWED)
-            case core.AccumulateOp():
-                self._mark(op.targets, _Mark.ACCUMULATED)
-            case core.PushOp() | core.PopOp():
-                self._join(op.values, ((op.site.data, k) for k in range(len(op.values))))
-            case _:
-                pass
+    @POOLS.row(core.ForwardOp, core.ReverseOp)
+    def _call(self, op: Operation) -> None:
+        callee = self._calls.callee(op)
+        count = len(callee.function_type.outputs)
+        self._join(op.operands, () if callee.is_declaration else callee.args)
+        self._join(op.results, ((callee, k) for k in range(count)))
+        self._mark(op.results[count:], _Mark.FOREIGN)
+        if callee in self._calls.rules or ad.CHECKPOINT in (op.attributes | callee.attributes):
+            self._mark(op.results, _Mark.RESHADOWED)
+
+    @POOLS.row(core.AllocOp)
+    def _alloc(self, op: core.AllocOp) -> None:
+        self._settle(op.result)
+
+    @POOLS.row(core.RecordOp)
+    def _record(self, op: core.RecordOp) -> None:
+        for position, value in enumerate(op.values):
+            self._hold(op.result, Field.of(op.layout, position), value)
+
+    @POOLS.row(core.LoadOp, core.PeekOp)
+    def _load(self, op: core.LoadOp | core.PeekOp) -> None:
+        self._hold(op.object, Field.reached_by(op), op.result)
+        if not (isinstance(op, core.LoadOp) and op.frozen):
+            self._pool(op.object).watched.add(Field.reached_by(op))
+
+    @POOLS.row(core.StoreOp)
+    def _store(self, op: core.StoreOp) -> None:
+        self._hold(op.object, Field.reached_by(op), op.value)
+        self._write(op.object, None if op.first else Field.reached_by(op))
+
+    @POOLS.row(core.MatmulOp)
+    def _matmul(self, op: core.MatmulOp) -> None:
+        self._write(op.target_array, Field.reached_by(op))
+        for factor, frozen in zip(op.factor_arrays, op.frozen, strict=True):
+            if not frozen:
+                self._pool(factor).watched.add(Field.reached_by(op))
+
+    @POOLS.row(core.FreezeOp)
+    def _freeze(self, op: core.FreezeOp) -> None:
+        self._join([op.result], [op.object])
+
+    @POOLS.row(core.ThawOp)
+    def _thaw(self, op: core.ThawOp) -> None:
+        self._mark([op.object], _Mark.THAWED)
+        self._settle(op.result)
+        for position, slot in enumerate(op.layout.data):
+            if core.is_pointer(slot.type):
+                field = Field.of(op.layout, position)
+                _merge(self._child(op.object, field), self._child(op.result, field))
+
+    @POOLS.row(core.CloneOp)
+    def _clone(self, op: core.CloneOp) -> None:
+        self._mark(op.sources, _Mark.CLONED)
+        self._mark(op.copies, _Mark.FOREIGN | _Mark.RESHADOWED)
+
+    @POOLS.row(core.SharedZerosOp)
+    def _shared_zeros(self, op: core.SharedZerosOp) -> None:
+        self._mark(op.copies, _Mark.FOREIGN | _Mark.RESHADOWED)
+
+    @POOLS.row(core.ZerosOp)
+    def _zeros(self, op: core.ZerosOp) -> None:
+        self._mark(op.copies, _Mark.RESHADOWED)
+
+    @POOLS.row(core.AccumulateOp)
+    def _accumulate(self, op: core.AccumulateOp) -> None:
+        self._mark(op.targets, _Mark.ACCUMULATED)
+
+    @POOLS.row(core.PushOp, core.PopOp)
+    def _tape(self, op: core.PushOp | core.PopOp) -> None:
+        self._join(op.values, ((op.site.data, k) for k in range(len(op.values))))
 
     def _hold(self, object: SSAValue, field: Field, value: SSAValue) -> None:
         if core.is_pointer(value.type):
@@ -222,7 +252,7 @@ class Storage:
         first_escape = len(self._order)
         for use in array.uses:
             outermost = _ancestor_in(block, use.operation)
-            if not is_access(use.operation, use.index):
+            if not is_access(use.operation, array):
                 first_escape = min(first_escape, self._order[outermost])
             elif written_object(use.operation) is array and (
                 last_write is None or self._order[outermost] > self._order[last_write]

@@ -8,9 +8,10 @@ from ...dialects import ad, core
 from ..emitter import Emitter, Values
 from ..structure import like
 from .poles import is_on_floats
+from .tables import Table
 from .tracked_matmul import add_tracked_product
 from .tracking import times_partial
-from .twins import TwinSweep, zero_twins
+from .twins import TWINS, TwinSweep, zero_twins
 from .variants import Round, Variant
 from .zeros import Sum, add_derivatives, track_slopes
 
@@ -41,7 +42,12 @@ def answer_forward(round: Round, variant: Variant, request: core.SweepOp) -> Val
     return [*results, *(tangents[position] for position in request.outputs)]
 
 
+TANGENTS = Table(TWINS)
+
+
 class Tangents(TwinSweep):
+    rows = TANGENTS
+
     def float_op(self, op: Operation) -> None:
         (result,), total = op.results, None
         primal, kind = self.primals.__getitem__, self.tracker.sum_of_tangents(op)
@@ -56,39 +62,50 @@ class Tangents(TwinSweep):
         if total is not None:
             self.set_twins([result], [total])
 
-    def memory_op(self, op: Operation, copy: Operation) -> None:
-        emit = self.emit
-        match op:
-            case core.AllocOp():
-                twin = core.AllocOp(copy.operands[0], op.layout.twin, bool(op.uninitialized))
-                self.set_twins(op.results, [emit.value(twin)])
-            case core.LoadOp() if op.slot.differentiable and self._flows(op.object, op.result):
-                self.set_twins(op.results, [self.load_twin(op, bool(op.frozen))])
-            case core.StoreOp() if self.has_twin(op.object) and op.slot.role != core.Role.CONSTANT:
-                self.store_twin(op)
-            case core.FreezeOp() | core.KeepOp():
-                twin = emit.insert(like(op, self.twins_of(op.operands), op.result_types))
-                self.set_twins(op.results, twin.results)
-            case core.ThawOp():
-                twin = core.ThawOp(self.twin(op.object), op.layout.twin)
-                self.set_twins([op.result], [emit.value(twin)])
-            case core.AccumulateOp():
-                pairs = [
-                    pair for pair in zip(op.targets, op.sources, strict=True) if self._flows(*pair)
-                ]
-                if pairs:
-                    targets, sources = map(self.twins_of, zip(*pairs, strict=True))
-                    emit.insert(core.AccumulateOp(targets, sources, bool(op.shared)))
-            case core.MatmulOp():
-                assert isinstance(copy, core.MatmulOp)
-                self._matmul(op, copy)
-            case _:
-                pass
+    @TANGENTS.row(core.AllocOp)
+    def _alloc(self, op: core.AllocOp) -> None:
+        twin = core.AllocOp(self.copy(op).operands[0], op.layout.twin, bool(op.uninitialized))
+        self.set_twins(op.results, [self.emit.value(twin)])
+
+    @TANGENTS.row(core.LoadOp)
+    def _load(self, op: core.LoadOp) -> None:
+        self.copy(op)
+        if op.slot.differentiable and self._flows(op.object, op.result):
+            self.set_twins(op.results, [self.load_twin(op, bool(op.frozen))])
+
+    @TANGENTS.row(core.StoreOp)
+    def _store(self, op: core.StoreOp) -> None:
+        self.copy(op)
+        if self.has_twin(op.object) and op.slot.role != core.Role.CONSTANT:
+            self.store_twin(op)
+
+    @TANGENTS.row(core.FreezeOp, core.KeepOp)
+    def _same_on_twin(self, op: Operation) -> None:
+        self.copy(op)
+        twin = self.emit.insert(like(op, self.twins_of(op.operands), op.result_types))
+        self.set_twins(op.results, twin.results)
+
+    @TANGENTS.row(core.ThawOp)
+    def _thaw(self, op: core.ThawOp) -> None:
+        self.copy(op)
+        twin = core.ThawOp(self.twin(op.object), op.layout.twin)
+        self.set_twins([op.result], [self.emit.value(twin)])
+
+    @TANGENTS.row(core.AccumulateOp)
+    def _accumulate(self, op: core.AccumulateOp) -> None:
+        self.copy(op)
+        pairs = [pair for pair in zip(op.targets, op.sources, strict=True) if self._flows(*pair)]
+        if pairs:
+            targets, sources = map(self.twins_of, zip(*pairs, strict=True))
+            self.emit.insert(core.AccumulateOp(targets, sources, bool(op.shared)))
 
     def _flows(self, a: SSAValue, b: SSAValue) -> bool:
         return self.has_twin(a) and self.has_twin(b)
 
-    def _matmul(self, op: core.MatmulOp, copy: core.MatmulOp) -> None:
+    @TANGENTS.row(core.MatmulOp)
+    def _matmul(self, op: core.MatmulOp) -> None:
+        copy = self.copy(op)
+        assert isinstance(copy, core.MatmulOp)
         for side, factor in enumerate((op.lhs, op.rhs)):
             if self._flows(factor.object, op.target.object):
                 factors = [copy.lhs, copy.rhs]

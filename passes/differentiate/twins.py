@@ -6,6 +6,7 @@ the twin is their shadow. Either way a twin goes wherever its value goes.
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
+from typing import ClassVar
 
 from xdsl.dialects import func
 from xdsl.ir import Block, Operation, Region, SSAValue
@@ -15,6 +16,7 @@ from ..effects import first_write_through
 from ..emitter import Emitter, Values, name_value, terminator_of
 from ..structure import Loop, body_ops, copy_op, is_branch, is_loop, like, pair_up, relay_region
 from .partials import RULES
+from .tables import WITHOUT_DERIVATIVE, Table, is_looked_up
 from .tracking import Tracker
 from .variants import Mode, Round, Variant
 
@@ -30,8 +32,14 @@ def zero_twins(emit: Emitter, values: Values) -> Values:
     return [next(twins) if core.is_pointer(v.type) else emit.constant(0, v.type) for v in values]
 
 
+TWINS = Table()
+"""The rows that both modes share. Each copies an op that involves an active value."""
+
+
 class TwinSweep(ABC):
     """Writes the copy of one variant's body."""
+
+    rows: ClassVar[Table]
 
     def __init__(self, round: Round, variant: Variant, emit: Emitter) -> None:
         self.round = round
@@ -110,8 +118,9 @@ class TwinSweep(ABC):
                 self.copies[op] = self.copy_loop(Loop(op))
             elif op.name == func.CallOp.name:
                 self.call(op)
-            elif op.name.startswith("core.") and op.name not in core.SCALES:
-                self._core_op(op)
+            elif is_looked_up(op):
+                self.rows.apply(self, op)
+                self.set_zero_twins(op.results)
             else:
                 self.scalar_op(op)
 
@@ -207,35 +216,40 @@ class TwinSweep(ABC):
                 )
                 raise self.variant.error(write, message)
 
-    def _core_op(self, op: Operation) -> None:
-        emit = self.emit
-        if isinstance(op, core.PushOp | core.PopOp):
-            self._tape_op(op)
-            return
-        copy = self.copy(op)
-        match op:
-            case core.RecordOp() if self.has_twin(op.result):
-                slots = zip(op.values, op.layout.data, strict=True)
-                values = [self.slot_twin(v, s) for v, s in slots if s.role != core.Role.CONSTANT]
-                twin = emit.value(core.RecordOp(op.tag.value.data, values, op.layout.twin))
-                self.set_twins(op.results, [twin])
-            case core.NullOp() | core.NewTapeOp():
-                self.set_twins(op.results, [emit.value(like(op, [], op.result_types))])
-            case core.ZerosOp() | core.SharedZerosOp():
-                twinned = [each for each in op.copies if self.has_twin(each)]
-                if twinned:
-                    self.set_twins(twinned, emit.insert(type(op)(self.primals_of(twinned))).copies)
-            case core.CloneOp():
-                twinned = [each for each in op.copies if self.has_twin(each)]
-                if twinned:
-                    sources = self.twins_of(op.sources[each.index] for each in twinned)
-                    # In a checkpoint's second run, shadows hold cotangents that a copy must not.
-                    kind = core.CloneOp if self.variant.mode is Mode.FORWARD else core.SharedZerosOp
-                    self.set_twins(twinned, emit.insert(kind(sources)).copies)
-            case _:
-                self.memory_op(op, copy)
-        self.set_zero_twins(op.results)
+    @TWINS.row(*WITHOUT_DERIVATIVE)
+    def copy_only(self, op: Operation) -> None:
+        self.copy(op)
 
+    @TWINS.row(core.RecordOp)
+    def _record(self, op: core.RecordOp) -> None:
+        self.copy(op)
+        if self.has_twin(op.result):
+            slots = zip(op.values, op.layout.data, strict=True)
+            values = [self.slot_twin(v, s) for v, s in slots if s.role != core.Role.CONSTANT]
+            twin = self.emit.value(core.RecordOp(op.tag.value.data, values, op.layout.twin))
+            self.set_twins(op.results, [twin])
+
+    @TWINS.row(core.NullOp, core.NewTapeOp)
+    def _empty(self, op: Operation) -> None:
+        self.copy(op)
+        self.set_twins(op.results, [self.emit.value(like(op, [], op.result_types))])
+
+    @TWINS.row(core.ZerosOp, core.SharedZerosOp)
+    def _zeros(self, op: core.ZerosOp | core.SharedZerosOp) -> None:
+        self.copy(op)
+        if twinned := [each for each in op.copies if self.has_twin(each)]:
+            self.set_twins(twinned, self.emit.insert(type(op)(self.primals_of(twinned))).copies)
+
+    @TWINS.row(core.CloneOp)
+    def _clone(self, op: core.CloneOp) -> None:
+        self.copy(op)
+        if twinned := [each for each in op.copies if self.has_twin(each)]:
+            sources = self.twins_of(op.sources[each.index] for each in twinned)
+            # In a checkpoint's second run, shadows hold cotangents that a copy must not.
+            kind = core.CloneOp if self.variant.mode is Mode.FORWARD else core.SharedZerosOp
+            self.set_twins(twinned, self.emit.insert(kind(sources)).copies)
+
+    @TWINS.row(core.PushOp, core.PopOp)
     def _tape_op(self, op: core.PushOp | core.PopOp) -> None:
         """Twins travel on the same tape as their values."""
         twinned = [
@@ -258,10 +272,6 @@ class TwinSweep(ABC):
     @abstractmethod
     def float_op(self, op: Operation) -> None:
         """Follow the copy of a scalar op that has a rule and an active result."""
-
-    @abstractmethod
-    def memory_op(self, op: Operation, copy: Operation) -> None:
-        """Follow the copy of an op that involves an active object."""
 
     @abstractmethod
     def call_rule(self, op: Operation, rule: core.RuleOp) -> None: ...

@@ -69,7 +69,11 @@ FAULTS = {
     ),
     "changed memory read again": ("differentiate.storage.Storage.is_stable", answering(True), 23),
     "every loop a sum": ("differentiate.reversal.keeps_cotangent", answering(True), 8),
-    "copy's cotangent lost": ("differentiate.cotangents.Cotangents._thaw", answering(None), 9),
+    "copy's cotangent lost": (
+        "differentiate.cotangents.COTANGENTS.rows",
+        lambda rows: rows | {core.ThawOp: lambda *_: None},
+        9,
+    ),
     "stores hit nothing": ("simplify.numbering._may_hit", answering(False), 23),
     "anything hoisted": ("optimize_loops.hoisting._Hoister._only_reads", answering(True), 3),
     "range checks dropped": (
