@@ -16,9 +16,9 @@ Note [Zeros that cancel a pole]. Some vanishing zeros are known to win, and so t
 - One factor of a product, if the other is not zero. Should the product's slope matter, the path
   through that factor shows it.
 - A factor that is smooth, beside one that has passed a finite pole, as in `x * sqrt(x)`.
-- A zero before a `Pole.ROOT`, or a square before any finite pole. The whole is then flat, or has a
-  symmetric kink, as a norm has at 0. That holds for the first derivative only; the next one meets
-  the root's partial, which is a `Pole.INFINITE`.
+- A smooth function's zero before a `Pole.ROOT`. The whole is then flat, or has a symmetric kink, as
+  a norm has at 0. That holds for the first derivative only; the next one meets the root's partial,
+  which is a `Pole.INFINITE`. A root of a kink is a `Pole.CUSP`, as in `sqrt(abs(x))`.
 - The tail of an exponential, beside any infinity but a logarithm's.
 - Any zero beside an overflow, which is no pole.
 """
@@ -32,6 +32,7 @@ from xdsl.ir import Operation, SSAValue
 
 from ...dialects import core
 from ..call_graph import CallGraph
+from ..emitter import constant_of
 from .dependences import Edge, Slice, varied_values
 from .singularities import (
     BOUNDED,
@@ -75,6 +76,8 @@ class Poles:
         self._calls = calls
         self._graph, self._varied = varied_values(calls, requests)
         curves = [edge for op in self._graph.ops for edge in self._curves_of(op)]
+        kinks, self._steep_roots = self._cusps(curves)
+        curves += kinks
         self.before_curve = self._graph.upstream(operand for operand, _ in curves)
         self.after_curve = self._graph.downstream(result for _, result in curves)
         self._curved = {result for _, result in curves}
@@ -83,10 +86,10 @@ class Poles:
         self.logarithmic, self.infinite = self._infinite_values(sites)
         products = [site for op in self._graph.ops for site in self._infinite_products(op)]
         self.sites = [site for site in (*sites, *products) if site.operand in self._varied]
-        self._edges = {(site.operand, site.result) for site in self.sites}
+        self._by_edge = {(site.operand, site.result): site.pole for site in self.sites}
 
-    def is_pole(self, operand: SSAValue, result: SSAValue) -> bool:
-        return (operand, result) in self._edges
+    def between(self, operand: SSAValue, result: SSAValue) -> Pole | None:
+        return self._by_edge.get((operand, result))
 
     def is_curved(self, op: Operation) -> bool:
         return op.results[0] in self._curved
@@ -114,9 +117,37 @@ class Poles:
             operands = op.operands if is_nonlinear(op) or self._has_scalar_rule(op) else ()
         return ((each, result) for each in operands if each in self._varied for result in results)
 
+    def _cusps(self, curves: list[Edge]) -> tuple[list[Edge], set[Operation]]:
+        """Where a kink reaches a pole with nothing between to flatten it.
+
+        The result has each such `abs`, whose zero slope must not cancel the pole, and the roots
+        that are therefore steeper than they look. One under another root is the kink of a norm.
+        """
+        graph = self._graph
+        poles = {op: poles_of(op) for op in graph.ops}
+        steep = [op for op in graph.ops if poles[op].get(0) in (Pole.ROOT, Pole.CUSP)]
+        roots = [op for op in steep if poles[op][0] is Pole.ROOT]
+        before = graph.upstream((op.operands[k] for op in graph.ops for k in poles[op]), curves)
+        kinks = _edges_of(
+            op
+            for op in graph.ops
+            if op.name == math.AbsFOp.name
+            and op.results[0] in before
+            and op.operands[0] in self._varied
+            and not is_never_negative(op.operands[0])
+        )
+        after = graph.downstream((result for _, result in kinks), curves)
+        # A sum may move a norm off the pole, and an unknown power may have none.
+        sums = _edges_of(op for op in graph.ops if op.name in ("arith.addf", "arith.subf"))
+        known = (op for op in steep if all(constant_of(x) is not None for x in op.operands[1:]))
+        under = graph.upstream((op.operands[0] for op in known), curves + sums)
+        return kinks, {op for op in roots if op.operands[0] in after or op.results[0] in under}
+
     def _sites_of(self, op: Operation) -> Iterator[_Site]:
         if self._has_scalar_rule(op):
             poles = dict.fromkeys(range(len(op.operands)), Pole.CUSP)
+        elif op in self._steep_roots:
+            poles = {0: Pole.CUSP}
         else:
             poles = {0: Pole.KINK} if self.is_kink(op) else poles_of(op)
         for position, pole in poles.items():
@@ -134,8 +165,9 @@ class Poles:
         sources = (
             site.result
             for site in sites
-            if site.pole not in FINITE_POLES
-            or (site.pole is Pole.CUSP and site.op.name != "math.cbrt")
+            if site.op not in self._steep_roots
+            and site.op.name != "math.cbrt"
+            and (site.pole is Pole.CUSP or site.pole not in FINITE_POLES)
         )
         infinite = self._graph.downstream((*sources, *self._impulses), bounded + overflows)
         return logarithmic, infinite
@@ -181,10 +213,6 @@ class Poles:
         """The values before a zero by which an inner sweep has cancelled the pole of a root."""
         products = (site for site in self.sites if site.op.name in core.SCALES)
         return self._leading_to(site for site in products if site.operand in self.before_root)
-
-    @cached_property
-    def before_cusp(self) -> Slice:
-        return self._just_before(Pole.CUSP)
 
     @cached_property
     def before_steep(self) -> Slice:

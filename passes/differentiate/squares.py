@@ -78,7 +78,8 @@ def _is_root(op: Operation, is_nested: bool) -> bool:
     is_half_power = op.name == "math.powf" and constant_of(op.operands[1]) == 0.5
     if op.name != "math.sqrt" and not is_half_power:
         return False
-    return bool(poles_of(op)) and (is_nested or not is_never_negative(op.operands[0]))
+    is_flat = is_never_negative(op.operands[0]) and not producer(op.operands[0], "math.absf")
+    return bool(poles_of(op)) and (is_nested or not is_flat)
 
 
 def _add_carrying_op(graph: Graph, op: Operation) -> None:

@@ -11,15 +11,7 @@ from ...dialects.core import is_arithmetic
 from ..emitter import Emitter
 from .partials import RULES, through_kink
 from .poles import Poles
-from .singularities import (
-    FLAT_TAILS,
-    MONOTONE,
-    PRODUCTS,
-    Pole,
-    is_never_negative,
-    is_nonlinear,
-    poles_of,
-)
+from .singularities import FLAT_TAILS, MONOTONE, PRODUCTS, Pole, is_never_negative, is_nonlinear
 from .terms import Term
 from .zeros import Sum, TrackedTerm, is_dependent
 
@@ -86,11 +78,12 @@ class Tracker:
         op, poles = d.op, self._poles
         operand, result = op.operands[position], op.results[0]
         source, target = (operand, result) if self._is_forward else (result, operand)
-        meets_pole = self.is_tracked(source) and poles.is_pole(operand, result)
+        pole = poles.between(operand, result)
+        meets_pole = self.is_tracked(source) and pole is not None
         is_strict = poles.is_curved(op) and self._is_strict(op, operand)
         if not (self.is_tracked(target) or meets_pole or is_strict):
             return d
-        if self._is_forward and poles_of(op).get(position) in (Pole.ROOT, Pole.KINK):
+        if self._is_forward and pole is Pole.ROOT:
             meets_pole = False
 
         def vanishes() -> SSAValue:
@@ -103,11 +96,9 @@ class Tracker:
         poles, result = self._poles, op.results[0]
         if self._is_forward:
             return operand in poles.infinite if op.name in MONOTONE else self.may_be_steep(operand)
-        is_square = op.name == arith.MulfOp.name and op.operands[0] is op.operands[1]
-        wins = result in poles.before_root or (is_square and result in poles.before_cusp)
         if result in poles.before_absorbed_root:
             return True
-        return result in poles.before_steep and not wins
+        return result in poles.before_steep and result not in poles.before_root
 
     def _vanishes(
         self, op: Operation, position: int, values: Sequence[Term], tangents: _Tangents
@@ -125,7 +116,9 @@ class Tracker:
             return position == 0 and values[1].compare(unequal, 0)
         if op.name in FLAT_TAILS and op.operands[0] not in poles.logarithmic:
             return op.operands[0] not in poles.infinite or _size(x).compare("olt", inf)
-        return is_nonlinear(op) or (poles.nesting.has_inner and poles.is_kink(op))
+        if op.name == math.AbsFOp.name:
+            return poles.is_curved(op) or (poles.nesting.has_inner and poles.is_kink(op))
+        return is_nonlinear(op)
 
     def _factor_vanishes(
         self, op: Operation, position: int, values: Sequence[Term], tangents: _Tangents

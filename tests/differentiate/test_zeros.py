@@ -81,6 +81,13 @@ def test_a_second_derivative_is_right(name, modes):
 CANCELLED = {
     "square of a root": (lambda x: np.sqrt(x) * np.sqrt(x), 0, 1),
     "smooth factor": (lambda x: x * np.sqrt(x), 0, 0),
+    "power of a root of abs": (lambda x: np.sqrt(abs(x)) ** 4, 0, 0),
+    "signed power": (lambda x: x * np.sqrt(abs(x)), 0, 0),
+    "flat power of abs": (lambda x: np.sum(np.abs(x) ** (3 / len(x))), ORIGIN, ORIGIN),
+    "flat power of a norm": (lambda x: norm(x) ** (3 / len(x)), ORIGIN, ORIGIN),
+    "norm of abs": (lambda x: np.sqrt(np.sum(np.abs(x) ** 2)), ORIGIN, ORIGIN),
+    "shifted kinks": (lambda x: np.sqrt(abs(x[0]) + norm(x) + len(x)), ORIGIN, ORIGIN),
+    "shifted norm": (lambda x: np.sqrt(norm(x) + len(x)), ORIGIN, ORIGIN),
     "other variable": (lambda x: x[0] * np.sqrt(x[1]), ORIGIN, ORIGIN),
     "norm": (lambda x: np.sqrt(x @ MATRIX @ x) + norm(x, 3), ORIGIN, ORIGIN),
     "Matern": (matern, ORIGIN, ORIGIN),
@@ -143,6 +150,25 @@ UNDECIDED = {
 def test_a_first_derivative_is_never_a_plausible_zero(name, mode):
     function, point, gradient = UNDECIDED[name]
     assert_right_or_nan(derivative(function, mode, point), gradient)
+
+
+# At the origin, each falls infinitely steeply and rises again.
+CUSPS = {
+    "root of abs": lambda x: np.sqrt(abs(x[0])),
+    "power of abs": lambda x: np.sum(np.abs(x) ** (2 / 3)),
+    "unknown power of abs": lambda x: np.sum(np.abs(x) ** (1 / len(x))),
+    "root of a sum of abs": lambda x: np.sqrt(norm(x, 1)),
+    "root by a logarithm": lambda x: np.exp(np.log(abs(x[0])) / 2),
+    "cube root of a square": lambda x: np.cbrt(x[0] * x[0]),
+    "power of squares": lambda x: np.sum(x * x) ** 0.25,
+    "root of a norm": lambda x: np.sqrt(norm(x) / 2),
+}
+
+
+@pytest.mark.parametrize("mode", "fr")
+@pytest.mark.parametrize("name", CUSPS)
+def test_a_cusp_has_no_slope(name, mode):
+    assert not np.isfinite(derivative(CUSPS[name], mode, ORIGIN)[0])
 
 
 @pytest.mark.parametrize("fastmath", [False, True])
