@@ -6,11 +6,12 @@ That would be wrong for the stable sigmoid, whose test has already put 0 on the 
     e = exp(-abs(x));  y = 1 / (1 + e) if x >= 0 else e / (1 + e)
 
 So the arm that takes the tie gets its own copy of `e`, in which `abs(x)` has the slope of `x`.
-Likewise `sign(x) * g(abs(x))` gets the mean of the slopes of `g(x)` and `-g(-x)`. No value changes,
-and the copies merge with their originals once every derivative has been written.
+The same goes for what is added to `x if x >= 0 else 0`, whose kink it may cancel. And
+`sign(x) * g(abs(x))` gets the mean of the slopes of `g(x)` and `-g(-x)`. No value changes, and the
+copies merge with their originals once every derivative has been written.
 """
 
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 
 from xdsl.dialects import arith, math
 from xdsl.ir import Operation, OpResult, Region, SSAValue
@@ -19,7 +20,7 @@ from xdsl.rewriter import InsertPoint
 from ...dialects import ad
 from ...dialects.core import is_arithmetic
 from ..call_graph import CallGraph, reachable
-from ..emitter import Emitter, constant_of
+from ..emitter import Emitter, constant_of, terminator_of
 from ..extrema import extremum_kind
 from ..structure import copy_op, producer, walk
 from .choices import StraightThroughOp
@@ -28,6 +29,7 @@ from .singularities import is_never_negative
 _REACH = 16
 """How many ops may lie between a kink and the choice that it leads to."""
 
+_SUMS = "arith.addf", "arith.subf"
 _PRODUCTS = "arith.mulf", "arith.divf"
 _CONVERSIONS = "arith.sitofp", "arith.uitofp", "arith.extui", "arith.index_cast", "arith.extf"
 
@@ -45,11 +47,15 @@ def take_sides(calls: CallGraph) -> None:
     for function in reachable(map(calls.callee, calls.requests()), calls.callees):
         ops = list(walk(function))
         ties = set(filter(None, map(_tie_of, ops)))
+        orders = (_order(op.results[0]) for op in ops if op.name == arith.CmpfOp.name)
+        tested = ties.intersection(_pair(order[:2]) for order in orders if order)
         for op in ops if ties else ():
             if op.name in (arith.SelectOp.name, "scf.if") and not extremum_kind(op):
                 _follow_test(op, ties)
             elif op.name in _PRODUCTS:
-                _follow_tested_factor(op, ties)
+                _follow_terms(op, ties, _steps)
+            elif op.name in _SUMS and tested:
+                _follow_terms(op, tested, _pieces)
             if op.name in (arith.MulfOp.name, math.CopySignOp.name):
                 _follow_sign(op, ties)
 
@@ -146,19 +152,38 @@ def _factors(value: SSAValue, reach: int = 3) -> Iterator[SSAValue]:
         yield value
 
 
-def _follow_tested_factor(product: Operation, ties: set[_Tie]) -> None:
-    """A factor such as `1 if x >= 0 else -1`, or the mask `x >= 0`, chooses a side for the rest."""
-    for position, operand in enumerate(product.operands):
-        for factor in _factors(operand):
-            while op := producer(factor, *_CONVERSIONS):
-                factor = op.operands[0]
-            op = producer(factor, arith.SelectOp.name)
-            is_step = op and None not in map(constant_of, op.operands[1:])
-            order = _order(op.operands[0] if op and is_step else factor)
-            if order and (tie := _pair(order[:2])) in ties:
-                high, low, holds_at_tie = order
-                side = _Side(Emitter.before(product), tie, _number(high if holds_at_tie else low))
-                product.operands[1 - position] = side.of(product.operands[1 - position])
+def _steps(value: SSAValue) -> Iterator[SSAValue]:
+    """The tests behind factors such as `1 if x >= 0 else -1`, or the mask `x >= 0`."""
+    for factor in _factors(value):
+        while op := producer(factor, *_CONVERSIONS):
+            factor = op.operands[0]
+        op = producer(factor, arith.SelectOp.name)
+        yield op.operands[0] if op and None not in map(constant_of, op.operands[1:]) else factor
+
+
+def _pieces(value: SSAValue, reach: int = 3) -> Iterator[SSAValue]:
+    """The tests that switch a term of `value` off, as in `x * (x > 0)`."""
+    yield from _steps(value)
+    for factor in _factors(value):
+        if reach and (op := producer(factor, *_SUMS)):
+            for each in op.operands:
+                yield from _pieces(each, reach - 1)
+        elif (op := producer(factor, arith.SelectOp.name, "scf.if")) and not extremum_kind(op):
+            position = op.results.index(factor)
+            yielded = [terminator_of(each.block).operands[position] for each in op.regions]
+            if [constant_of(arm) for arm in yielded or op.operands[1:]].count(None) == 1:
+                yield op.operands[0]
+
+
+def _follow_terms(
+    op: Operation, ties: set[_Tie], tests_of: Callable[[SSAValue], Iterator[SSAValue]]
+) -> None:
+    """A test in one operand of a product or a sum chooses the side for the other."""
+    for position, operand in enumerate(op.operands):
+        for high, low, holds_at_tie in filter(None, map(_order, tests_of(operand))):
+            if (tie := _pair([high, low])) in ties:
+                side = _Side(Emitter.before(op), tie, _number(high if holds_at_tie else low))
+                op.operands[1 - position] = side.of(op.operands[1 - position])
                 return
 
 

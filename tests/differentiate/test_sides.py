@@ -61,9 +61,37 @@ def soft_threshold(z):
     return np.sum(np.sign(z) * np.maximum(np.abs(z) - 0.1, 0))
 
 
+def chosen_cross_entropy(z):
+    return np.sum(np.where(z > 0, z, 0) - z * np.array([0.0, 1.0]) + np.log1p(np.exp(-np.abs(z))))
+
+
+def factored_cross_entropy(z):
+    return np.sum(np.log1p(np.exp(-np.abs(z))) - z * (np.array([0.0, 1.0]) - (z >= 0)))
+
+
+def masked_softplus(z):
+    return np.mean(np.log(1 + np.exp(-np.abs(z))) + z * (z >= 0))
+
+
+def scalar_softplus(z):
+    x = float(z[0])
+    return (x if x > 0 else 0) + math.log1p(math.exp(-abs(x)))
+
+
+def masked_elu(z):
+    return np.sum(np.maximum(z, 0) + (z <= 0) * np.expm1(z))
+
+
+def branching_elu(z):
+    x = float(z[0])
+    return max(x, 0.0) + (math.exp(x) - 1 if x < 0 else 0.0)
+
+
 SMOOTH = [
     sigmoid, scalar_sigmoid, sigmoid_beside_softplus, elu, scalar_elu, symmetric_logarithm,
     weighted_logarithm, copied_sign, masked_sigmoid, odd_extension, unit_sign, soft_threshold,
+    chosen_cross_entropy, factored_cross_entropy, masked_softplus, scalar_softplus, masked_elu,
+    branching_elu,
 ]  # fmt: skip
 
 
