@@ -13,6 +13,7 @@ from ..assembler import Value, mangle
 from ..runtime.matmul import scale
 from ..runtime.vector_math import approximation
 from ..runtime.vector_sines import vector_form
+from ..runtime.wide_sums import plus
 from .function import Function, rule
 from .words import Unsupported, llvm_type
 
@@ -73,7 +74,7 @@ def _integer_instruction(function: Function, op: Operation, a: Value, b: Value) 
 @rule(*_FLOAT_INSTRUCTIONS)
 def _float_instruction(function: Function, op: Operation, a: Value, b: Value) -> Value:
     if (kind := op.attributes.get(core.TRACKED_SUM)) is not None:
-        total = -(-a - b)
+        total = plus(a, b)
         return a.equals(0).select(total, a + b) if kind == core.STRUCTURAL else total
     return a.binary(f"{_FLOAT_INSTRUCTIONS[op.name]} {_flags(function, op)}".rstrip(), b)
 

@@ -212,7 +212,7 @@ def _add(walk: _Walk, target: Value, source: Value) -> None:
     ):
         wide_sums.add_to_cell(walk.state, target, is_array, *at, walk.site)
     for offset, number in _each_float(descriptor, length, skips_f32=needs_care.value):
-        (sums + offset)[number] = -(-(sums + offset)[number] - (terms + offset)[number])
+        (sums + offset)[number] = wide_sums.plus((sums + offset)[number], (terms + offset)[number])
 
 
 def _each_float(

@@ -11,6 +11,7 @@ from ...dialects.symbols import Symbols
 from ..emitter import Emitter, Values, new_function
 from ..lower_to_core.math import clamp, classify
 from ..structure import like, replace_keeping_names
+from .totality import sum_keeping_minus_zero
 
 _INEXACT = ("math.expm1", "math.log1p")
 """MLIR writes these as `exp(x) - 1` and `log(1 + x)`, which lose every digit near 0."""
@@ -50,7 +51,7 @@ def replace_if_unsupported(symbols: Symbols, op: Operation) -> None:
 
 def _tracked_sum(op: Operation) -> Values:
     emit, (a, b) = Emitter.before(op), op.operands
-    total = emit.apply(arith.NegfOp, emit.sub(emit.apply(arith.NegfOp, a), b))
+    total = sum_keeping_minus_zero(emit, a, b)
     if op.attributes[core.TRACKED_SUM] == core.VANISHING:
         return [total]
     return [emit.select(emit.compare("oeq", a, emit.constant(0, a.type)), total, emit.add(a, b))]

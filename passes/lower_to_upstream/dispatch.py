@@ -11,6 +11,7 @@ from xdsl.ir import Attribute, SSAValue
 from ...dialects import core
 from ..emitter import Values, name_value, new_function
 from .heap import RUNTIME_PREFIX, HeapEmitter, ptr, row_type, words_of
+from .totality import sum_keeping_minus_zero
 
 _TAPE_SIZE = 24
 
@@ -77,8 +78,7 @@ def _add(
     if slot.kind.type == core.ref:
         emit.runtime("queue", [work, total, term])
     else:
-        negated = emit.sub(emit.apply(arith.NegfOp, total), term)
-        emit.store(emit.apply(arith.NegfOp, negated), place)
+        emit.store(sum_keeping_minus_zero(emit, total, term), place)
     return [agree]
 
 

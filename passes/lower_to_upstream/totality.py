@@ -16,6 +16,11 @@ def make_total(op: Operation) -> None:
         replace_keeping_names(op, [_TOTAL_FORMS[op.name](Emitter.before(op), op)])
 
 
+def sum_keeping_minus_zero(emit: Emitter, a: SSAValue, b: SSAValue) -> SSAValue:
+    """`a + b`, but +0 only if both terms are."""
+    return emit.apply(arith.NegfOp, emit.sub(emit.apply(arith.NegfOp, a), b))
+
+
 def _is_shift_in_range(op: Operation) -> bool:
     count = constant_of(op.operands[-1]) if _TOTAL_FORMS[op.name] is _shift else None
     return count is not None and 0 <= count < width_of(op.result_types[0])
@@ -59,7 +64,7 @@ def _extremum(emit: Emitter, op: Operation) -> SSAValue:
     if isinstance(op, arith.MaximumfOp):
         chosen = emit.add(a, b)
     else:
-        chosen = emit.apply(arith.NegfOp, emit.sub(emit.apply(arith.NegfOp, a), b))
+        chosen = sum_keeping_minus_zero(emit, a, b)
     return emit.select(are_zero, chosen, _again(emit, op, a, b))
 
 
