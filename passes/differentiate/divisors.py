@@ -9,9 +9,8 @@ from collections.abc import Callable
 
 from xdsl.ir import Operation, OpResult, SSAValue
 
-from .singularities import EXPONENTIALS
+from .singularities import EXPONENTIALS, POWERS
 
-_POWERS = "math.powf", "math.fpowi"
 _RING = "arith.addf", "arith.subf", "arith.negf", "arith.mulf"
 
 
@@ -25,6 +24,6 @@ def grows(
     if op.parent is not user.parent or any(use.operation is not user for use in value.uses):
         return False
     is_square = op.name == "arith.mulf" and op.operands[0] is op.operands[1]
-    if is_square or op.name in EXPONENTIALS or op.name in _POWERS:
+    if is_square or op.name in EXPONENTIALS or op.name in POWERS:
         return True
     return op.name in _RING and any(grows(x, op, is_active, depth - 1) for x in op.operands)

@@ -32,6 +32,7 @@ FINITE_POLES = Pole.ROOT, Pole.CUSP, Pole.JUMP, Pole.KINK
 PRODUCTS = "arith.mulf", "math.fma", *core.SCALES
 """Their first two operands are factors."""
 
+POWERS = "math.powf", "math.fpowi"
 EXPONENTIALS = {f"math.{name}" for name in ("exp", "exp2", "expm1", "sinh", "cosh")}
 FLAT_TAILS = {f"math.{name}" for name in ("exp", "exp2", "expm1", "tanh", "erf", "erfc")}
 """Towards an infinity, the slope of these falls faster than any power."""
@@ -81,7 +82,7 @@ def poles_of(op: Operation) -> dict[int, Pole]:
         return {} if is_never_negative(op.operands[0]) else {0: Pole.LOGARITHM}
     if op.name == "arith.divf":
         return {} if _is_positive(op.operands[1]) else {1: Pole.INFINITE}
-    pole = _of_power(op) if op.name in ("math.powf", "math.fpowi") else _AT_ZERO.get(op.name)
+    pole = _of_power(op) if op.name in POWERS else _AT_ZERO.get(op.name)
     return {} if pole is None or _is_positive(op.operands[0]) else {0: pole}
 
 

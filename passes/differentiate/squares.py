@@ -29,14 +29,13 @@ from .activity import Activity, Context, Graph, add_op
 from .choices import TAKES_FIRST
 from .dependences import Dependences, varied_values
 from .poles import Nesting
-from .singularities import is_never_negative, poles_of
+from .singularities import POWERS, is_never_negative, poles_of
 from .tangents import Tangents
 from .terms import Term
 from .twins import zero_twins
 from .variants import Mode, Round, Variant
 
 _MOST_FACTORS = 16
-_POWERS = "math.powf", "math.fpowi"
 _COPIES = *TAKES_FIRST, "arith.extf", "arith.truncf"
 _SCALINGS = "arith.mulf", "arith.divf", "arith.negf", "math.absf"
 
@@ -62,7 +61,7 @@ def _monomial(value: SSAValue) -> _Monomial:
 
 def _bases(op: Operation) -> list[SSAValue]:
     """What `op` raises to a power that may be over 1. Of a product, the factors of both sides."""
-    if op.name in _POWERS:
+    if op.name in POWERS:
         power = constant_of(op.operands[1])
         return [op.operands[0]] if power is None or power > 1 else []
     if op.name != "arith.mulf":
@@ -248,7 +247,7 @@ class _Companions(Tangents):
         def rarely(condition: Term, smooth: Callable[[], Term]) -> SSAValue:
             return emit.if_(condition.value, lambda: [smooth().value], lambda: [plain.value])[0]
 
-        if op.name in _POWERS:
+        if op.name in POWERS:
             power = self._primal(op, op.operands[1])
             if op.name == "math.fpowi":
                 power = power.of(emit.convert(arith.SIToFPOp, power.value, plain.value.type))

@@ -11,7 +11,15 @@ from ...dialects.core import is_arithmetic
 from ..emitter import Emitter
 from .partials import RULES, through_kink
 from .poles import Poles
-from .singularities import FLAT_TAILS, MONOTONE, PRODUCTS, Pole, is_never_negative, is_nonlinear
+from .singularities import (
+    FLAT_TAILS,
+    MONOTONE,
+    POWERS,
+    PRODUCTS,
+    Pole,
+    is_never_negative,
+    is_nonlinear,
+)
 from .terms import Term
 from .zeros import Sum, TrackedTerm, is_dependent
 
@@ -111,7 +119,7 @@ class Tracker:
             return self._is_active(op.operands[1]) and _size(values[1]).compare("oeq", inf)
         if op.name == "math.atan2":
             return (_size(values[0]) + _size(values[1])).compare("oeq", inf)
-        if op.name in ("math.powf", "math.fpowi"):
+        if op.name in POWERS:
             unequal = "une" if op.name == "math.powf" else "ne"
             return position == 0 and values[1].compare(unequal, 0)
         if op.name in FLAT_TAILS and op.operands[0] not in poles.logarithmic:
