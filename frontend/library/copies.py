@@ -2,14 +2,12 @@
 
 import copy
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
 from ..classes import is_changeable
 from ..inference import integers, lists
 from ..inference.builder import Builder, constant
-from ..inference.coercion import coerce
 from ..inference.narrowing import class_of
 from ..inference.records import new_record
 from ..runtime.overlaps import is_same_memory, overlaps_another
@@ -71,9 +69,7 @@ def _dtypes_in(type: Type) -> list[np.dtype]:
 
 def _require_apart(b: Builder, array: Value, seen: Value) -> None:
     """NumPy copies each view on its own, but the clones of two that overlap would overlap too."""
-    # A contiguous array's offset would count from its own first element.
-    strided = coerce(b, array, replace(shapes.array_type(array), contiguous=False))
-    base, offset, sizes, strides = shapes.layout_of(b, strided)
+    base, offset, sizes, strides = shapes.layout_in_allocation(b, array)
     memory = shapes.view(b, shapes.Layout(base, constant(0), [], []), True, read_only=True)
     axes = (lists.list_of(b, [constant(1), *each], True) for each in (sizes, strides))
     overlaps = b.call(overlaps_another, seen, memory, offset, *axes)

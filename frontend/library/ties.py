@@ -1,13 +1,11 @@
 """Refuses to untie tied weights: arrays of one value that share memory."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 
 from ...dialects.reachability import explore
 from ..inference import integers, lists
 from ..inference.builder import Builder, constant
-from ..inference.coercion import coerce
 from ..inference.instances import outline
 from ..inference.records import read_field
 from ..inference.streams import for_each, stream_of
@@ -101,10 +99,7 @@ def _visit_parts(b: Builder, whole: Value, at: Value, *notes: Value) -> Value:
 
 def _note_array(b: Builder, array: Value, at: Value, extents: Value, layouts: Value) -> None:
     type = shapes.array_type(array)
-    # A contiguous array's offset would count from its own first element.
-    base, offset, sizes, strides = shapes.layout_of(
-        b, coerce(b, array, replace(type, contiguous=False))
-    )
+    base, offset, sizes, strides = shapes.layout_in_allocation(b, array)
     in_bytes = partial(integers.multiply, b, constant(type.dtype.itemsize))
     start = integers.add(b, b.emit("op", [base], INT, "core.address"), in_bytes(offset))
     axes = ([constant(1), *sizes], [constant(0), *map(in_bytes, strides)])

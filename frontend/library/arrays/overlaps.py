@@ -5,14 +5,12 @@ then moves the elements in place, and so may read one that it has just written.
 """
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import cache
 
 import numpy as np
 
 from ...inference import integers
 from ...inference.builder import Builder
-from ...inference.coercion import coerce
 from ...tree import Value
 from ...types import Array
 from . import shapes
@@ -37,11 +35,7 @@ def is_moved_in_place(target: Value, source: Value) -> bool:
 
 
 def move(b: Builder, target: Value, source: Value, by_copy: Callable[[], None]) -> None:
-    # A contiguous array's offset would count from its own first element.
-    into, out_of = (
-        shapes.layout_of(b, coerce(b, each, replace(shapes.array_type(each), contiguous=False)))
-        for each in (target, source)
-    )
+    into, out_of = (shapes.layout_in_allocation(b, each) for each in (target, source))
     count, last = into.sizes[0], integers.subtract(b, into.sizes[0], 1)
     falls = integers.compare(b, "<", into.strides[0], 0)
 

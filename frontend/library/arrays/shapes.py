@@ -9,7 +9,7 @@ import numpy as np
 
 from ...inference import integers, lists
 from ...inference.builder import LARGEST_SIZE, Builder, constant
-from ...inference.coercion import fitted
+from ...inference.coercion import coerce, fitted
 from ...inference.streams import mapped
 from ...tree import Block, Label, Value
 from ...types import (
@@ -222,6 +222,11 @@ def row_major(b: Builder, sizes: Shape) -> list[Value]:
     for size in reversed(sizes[1:]):
         strides.insert(0, integers.multiply(b, strides[0], size))
     return strides[: len(sizes)]
+
+
+def layout_in_allocation(b: Builder, array: Value) -> Layout:
+    """As `layout_of`, where a contiguous array's offset would count from its own first element."""
+    return layout_of(b, coerce(b, array, replace(array_type(array), contiguous=False)))
 
 
 def view(b: Builder, layout: Layout, contiguous: bool = False, read_only: bool = False) -> Value:
