@@ -8,12 +8,12 @@ from .dialects.symbols import Symbols
 from .dialects.text import parse_module, print_module
 from .dialects.traits import Elementwise
 from .dialects.types import substitute
-from .passes.derive_types import DerivedTypes
 from .passes.differentiate.partials import register_derivative
 from .passes.differentiate.probes import active_values
 from .passes.differentiate.terms import Term
-from .passes.emitter import Emitter, new_function
 from .passes.lower_to_core.foreign import lowers
+from .passes.source.derive_types import DerivedTypes
+from .passes.support.emitter import Emitter, new_function
 from .tools.pipelines import run_pipeline
 
 __all__ = [

@@ -28,12 +28,12 @@ from ..dialects.symbols import Symbols
 from ..dialects.text import parse_module, print_module, reading_context
 from ..dialects.types import defined_values, walk_type
 from ..dialects.walking import walk
-from ..passes.derive_types import DerivedTypes
-from ..passes.derive_types.checks import result_type
-from ..passes.derive_types.paths import resolve_path
-from ..passes.entries import Kind, add_entry, find_entry, keep_only
 from ..passes.pipeline import pass_class
-from ..passes.source_view import signature_of
+from ..passes.source.derive_types import DerivedTypes
+from ..passes.source.derive_types.checks import result_type
+from ..passes.source.derive_types.paths import resolve_path
+from ..passes.support.entries import Kind, add_entry, find_entry, keep_only
+from ..passes.support.source_view import signature_of
 from .floats import Floats, Vector
 from .running import Executable, Wrt, checked_copy, run, wrt_entries
 from .values import Parameters, Path

@@ -18,10 +18,10 @@ from ..dialects.symbols import Symbols, flat_name
 from ..dialects.text import decode_source, parse_module, print_module
 from ..dialects.upstream.func import parameter_names
 from ..dialects.walking import walk
-from ..passes.derive_types import DerivedTypes
-from ..passes.derive_types.paths import parse_keys, split_entry
-from ..passes.entries import Kind, add_entry, find_entry, keep_only
 from ..passes.lower_to_core.table import DIALECTS
+from ..passes.source.derive_types import DerivedTypes
+from ..passes.source.derive_types.paths import parse_keys, split_entry
+from ..passes.support.entries import Kind, add_entry, find_entry, keep_only
 from .cache import cached
 from .converter.caller import Caller, Misfit
 from .converter.lasting import Restores

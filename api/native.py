@@ -13,14 +13,14 @@ from ..dialects import adt, agg, core
 from ..dialects.leaves import Leaves, UnsupportedType
 from ..dialects.symbols import Symbols
 from ..dialects.text import new_context
-from ..passes.call_graph import CallGraph
+from ..passes.analysis.call_graph import CallGraph
 from ..passes.differentiate.storage import Storage
-from ..passes.entries import find_entry, keep_only
-from ..passes.guard_writes import guard_writes
+from ..passes.export.guard_writes import guard_writes
 from ..passes.lower_to_native import LowerToNative
 from ..passes.pipeline import FIRST_ORDER, TO_CORE, run_passes
-from ..passes.pruning import drop_idle_rules
-from ..passes.source_view import signature_of
+from ..passes.support.entries import find_entry, keep_only
+from ..passes.support.pruning import drop_idle_rules
+from ..passes.support.source_view import signature_of
 from .cache import cached
 from .converter import shapes
 from .converter.adapters import NestedLists

@@ -15,7 +15,7 @@ from ..dialects import adt, agg, core
 from ..dialects.types import type_variables
 from ..frontend.classes import ANYTHING, Hint, Hints
 from ..frontend.markers import nodiff
-from ..passes.derive_types import DerivedTypes
+from ..passes.source.derive_types import DerivedTypes
 from .declarations import PLAIN, Declarations
 
 _CONSTANT = Hints(marks=(nodiff,))

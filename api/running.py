@@ -12,10 +12,10 @@ from ..dialects import adt, agg
 from ..dialects.symbols import Symbols
 from ..dialects.types import is_derived, walk_type
 from ..dialects.walking import walk
-from ..passes.derive_types import DerivedTypes, located
-from ..passes.entries import Kind, add_entry, find_entry, keep_only
 from ..passes.pipeline import FIRST_ORDER, run_passes
-from ..passes.type_check.kinds import written_types
+from ..passes.source.derive_types import DerivedTypes, located
+from ..passes.source.type_check.kinds import written_types
+from ..passes.support.entries import Kind, add_entry, find_entry, keep_only
 from .values import Parameters
 
 Wrt = str | int | Sequence[str | int]

@@ -15,7 +15,7 @@ from ..frontend.entry import Call, parameters_of
 from ..frontend.markers import GUESSES
 from ..frontend.references import Reference
 from ..frontend.translation import Translation, translate
-from ..passes.entries import find_entry
+from ..passes.support.entries import find_entry
 from .cache import cached, digest
 from .converter.caller import Caller
 from .converter.shapes import unpacked

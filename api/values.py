@@ -27,7 +27,7 @@ from ..dialects import adt, agg
 from ..dialects.leaves import UnsupportedType
 from ..dialects.symbols import Symbols
 from ..dialects.types import is_derived
-from ..passes.source_view import signature_of, source_names
+from ..passes.support.source_view import signature_of, source_names
 
 _LONGEST_PATH = 16
 _MOST_REPEATS = 2_000_000

@@ -6,7 +6,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 
 from ..diagnostics import with_deep_stack
-from ..passes.structure import Loop, is_fixed, is_loop, walk
+from ..passes.support.structure import Loop, is_fixed, is_loop, walk
 from .background import in_background
 from .library import Library
 from .llvm import Program

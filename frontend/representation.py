@@ -28,7 +28,7 @@ from xdsl.ir import Attribute
 
 from ..dialects import adt, agg, core
 from ..dialects.symbols import Symbols
-from ..passes.derive_types import DerivedTypes
+from ..passes.source.derive_types import DerivedTypes
 from .dict_layout import WORDS, extras_of
 from .facts import Facts
 from .tagged import payload_type

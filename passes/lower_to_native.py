@@ -11,8 +11,8 @@ from .differentiate.optimism import guard_derivatives, relax_products
 from .differentiate.partials import allow_short_partials
 from .differentiate.rounds import answer_requests
 from .lower_to_core.foreign import apply_lowerings, refuse_foreign_ops
-from .optimize_loops import finish, optimize
-from .parallelize import parallelize
+from .optimize.loops import finish, optimize
+from .optimize.parallelize import parallelize
 from .pipeline import FIRST_ORDER, TO_CORE, run_passes
 
 

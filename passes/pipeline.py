@@ -16,23 +16,32 @@ FIRST_ORDER = ("link-prelude", "type-check", "lower-match", "monomorphize", "def
 TO_CORE = ("derive-types", "expand-requests", "structure-control-flow", "lower-to-core")
 """From there to core form."""
 
-NAMES = (
-    *FIRST_ORDER,
-    *TO_CORE,
-    "flatten-modules",
-    "simplify",
-    "differentiate",
-    "optimize-loops",
-    "parallelize",
-    "place-refcounts",
-    "lower-to-native",
-    "lower-to-upstream",
-)
+_MODULES = {
+    "link-prelude": "source.link_prelude",
+    "type-check": "source.type_check",
+    "lower-match": "source.lower_match",
+    "monomorphize": "source.monomorphize",
+    "defunctionalize": "source.defunctionalize",
+    "derive-types": "source.derive_types",
+    "expand-requests": "source.expand_requests",
+    "structure-control-flow": "source.structure_control_flow",
+    "lower-to-core": "lower_to_core",
+    "flatten-modules": "source.flatten_modules",
+    "simplify": "optimize.simplify",
+    "differentiate": "differentiate",
+    "optimize-loops": "optimize.loops",
+    "parallelize": "optimize.parallelize",
+    "place-refcounts": "export.place_refcounts",
+    "lower-to-native": "lower_to_native",
+    "lower-to-upstream": "export.lower_to_upstream",
+}
+
+NAMES = tuple(_MODULES)
 
 
 def pass_class(name: str) -> type[ModulePass]:
-    """`lower-match` is `LowerMatch` in `passes/lower_match`. It is imported on first use."""
-    module = import_module(f".{name.replace('-', '_')}", __package__)
+    """The pass `lower-match` is the class `LowerMatch`. Its module is imported on first use."""
+    module = import_module(f".{_MODULES[name]}", __package__)
     return getattr(module, name.title().replace("-", ""))
 
 

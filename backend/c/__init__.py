@@ -12,7 +12,7 @@ from ...dialects.types import defined_values
 from ...dialects.walking import walk
 from ...passes.lower_to_native import LowerToNative
 from ...passes.pipeline import FIRST_ORDER, run_passes
-from ...passes.pruning import drop_idle_rules
+from ...passes.support.pruning import drop_idle_rules
 from ..assembler import Field, Unit, quoted, symbol
 from ..library import Site
 from ..llvm import Program

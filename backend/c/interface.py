@@ -14,8 +14,8 @@ from ...diagnostics import warn
 from ...dialects import core
 from ...dialects.leaves import UnsupportedType
 from ...dialects.symbols import Symbols, TypeDeclaration, declared_type
-from ...passes.call_graph import is_private
-from ...passes.source_view import signature_of, source_names
+from ...passes.analysis.call_graph import is_private
+from ...passes.support.source_view import signature_of, source_names
 from ..layout import Kind, descriptor_words, row_of
 from ..library import FAULTS
 from ..state import State, Status

@@ -14,7 +14,7 @@ from ...dialects.leaves import Leaves, UnsupportedType
 from ...dialects.numbers import is_number
 from ...dialects.reachability import reachable
 from ...dialects.symbols import Symbols
-from ...passes.derive_types.derived import short_name
+from ...passes.source.derive_types.derived import short_name
 from ..layout import Kind, descriptor_words, element_of
 from . import forms
 from .arrays import declare_array

@@ -16,9 +16,9 @@ from ...diagnostics import CompileError, TanoakError, UsageError, with_deep_stac
 from ...dialects.core import SIGNATURE
 from ...dialects.leaves import UnsupportedType
 from ...dialects.symbols import Symbols, flat_name
-from ...passes.flatten_modules import is_linked_and_flat
 from ...passes.pipeline import run_passes
-from ...passes.source_view import signature_of
+from ...passes.source.flatten_modules import is_linked_and_flat
+from ...passes.support.source_view import signature_of
 from . import affine, arith, control, core, data, linalg, math, memref, tensor  # noqa: F401
 from .boundary import Boundary
 from .flattening import Flattening

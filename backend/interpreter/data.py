@@ -103,8 +103,8 @@ def _match(op: adt.MatchOp, scope: Scope) -> Meaning:
 
 def _explain_miss(op: adt.MatchOp, symbols: Symbols, scrutinees: Sequence[Any]) -> str:
     """Only the words come from `lower-match`, so that both back ends give the same."""
-    from ...passes.lower_match.clauses import ClauseReader, Head, Occurrence, integer_head
-    from ...passes.lower_match.misses import trace_miss
+    from ...passes.source.lower_match.clauses import ClauseReader, Head, Occurrence, integer_head
+    from ...passes.source.lower_match.misses import trace_miss
 
     def value_at(at: Occurrence) -> Any:
         whole = scrutinees if at.parent is None else value_at(at.parent)

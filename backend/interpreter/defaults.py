@@ -10,7 +10,7 @@ from xdsl.ir import Attribute, Operation
 from ...dialects import adt, agg
 from ...dialects.numbers import is_number
 from ...dialects.symbols import Symbols
-from ...passes.simplest import simplest_ways, smallest_shape
+from ...passes.support.default_values import simplest_ways, smallest_shape
 from . import arrays
 from .arrays import Array
 from .data import Data

@@ -12,8 +12,8 @@ from xdsl.ir import Operation, SSAValue
 
 from ...diagnostics import Fault
 from ...dialects import core
-from ...passes.place_refcounts import is_self_tail_call
-from ...passes.structure import Loop
+from ...passes.export.place_refcounts import is_self_tail_call
+from ...passes.support.structure import Loop
 from ..assembler import Field, Value, Variable
 from ..jit import process_defines
 from ..runtime import calls, tapes

@@ -10,8 +10,8 @@ from xdsl.ir import Block, Operation, SSAValue
 
 from ...diagnostics import CompileError
 from ...dialects import core
-from ...passes.effects import may_alias
-from ...passes.structure import block_of
+from ...passes.analysis.effects import may_alias
+from ...passes.support.structure import block_of
 from ..assembler import Code, Value, Variable
 from ..runtime.calls import charge
 from .loops import separable_objects

@@ -7,9 +7,9 @@ from xdsl.dialects import func, scf
 from xdsl.ir import Operation, SSAValue
 
 from ...dialects import core
-from ...passes.effects import may_alias
-from ...passes.emitter import constant_of
-from ...passes.structure import Loop, follows_counter, is_fixed, walk
+from ...passes.analysis.effects import may_alias
+from ...passes.support.emitter import constant_of
+from ...passes.support.structure import Loop, follows_counter, is_fixed, walk
 
 _MOST_STEPS_UNPOLLED = 1 << 16
 _MOST_SCOPES = 32

@@ -5,10 +5,10 @@ from collections.abc import Callable, Sequence
 from xdsl.dialects import scf
 
 from ...dialects import core
-from ...passes.call_graph import CallGraph
-from ...passes.parallelize.sharing import Sharing
-from ...passes.reductions import IDENTITIES, Reduction, reductions
-from ...passes.structure import Loop, free_values
+from ...passes.analysis.call_graph import CallGraph
+from ...passes.analysis.reductions import IDENTITIES, Reduction, reductions
+from ...passes.optimize.parallelize.sharing import Sharing
+from ...passes.support.structure import Loop, free_values
 from ..assembler import Value
 from ..layout import round_up, row_of
 from ..runtime import threads

@@ -15,8 +15,8 @@ from dataclasses import dataclass, field
 from xdsl.dialects import arith, func
 from xdsl.ir import Block, Operation, SSAValue
 
-from ...passes.place_refcounts import is_self_tail_call
-from ...passes.structure import body_ops, is_loop, walk
+from ...passes.export.place_refcounts import is_self_tail_call
+from ...passes.support.structure import body_ops, is_loop, walk
 from ..layout import row_of
 
 # A unit of weight is about what LLVM spends on one arithmetic op.

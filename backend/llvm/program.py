@@ -13,10 +13,10 @@ from ...diagnostics import CompileError, position_of
 from ...diagnostics.source import callers_of
 from ...dialects import core
 from ...dialects.symbols import Symbols
-from ...passes.call_graph import CallGraph, is_private
-from ...passes.components import components
-from ...passes.place_refcounts import is_self_tail_call
-from ...passes.structure import walk
+from ...passes.analysis.call_graph import CallGraph, is_private
+from ...passes.analysis.components import components
+from ...passes.export.place_refcounts import is_self_tail_call
+from ...passes.support.structure import walk
 from .. import layout
 from ..assembler import Code, Unit, Value, literal, symbol
 from ..library import Entry, Site

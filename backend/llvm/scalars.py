@@ -8,7 +8,7 @@ from xdsl.dialects.builtin import FloatAttr, IntegerAttr
 from xdsl.ir import Operation
 
 from ...dialects import core
-from ...passes.emitter import constant_of
+from ...passes.support.emitter import constant_of
 from ..assembler import Value, mangle
 from ..runtime.matmul import scale
 from ..runtime.vector_math import approximation

@@ -13,9 +13,17 @@ from xdsl.dialects.builtin import f32
 from xdsl.ir import Operation, SSAValue
 
 from ...dialects import core
-from ...passes.simplify.folding import counted_loop_of
-from ...passes.structure import Loop, definition, follows_counter, is_fixed, is_loop, producer, walk
-from ...passes.sums import is_derivative_sum
+from ...passes.analysis.sums import is_derivative_sum
+from ...passes.optimize.simplify.folding import counted_loop_of
+from ...passes.support.structure import (
+    Loop,
+    definition,
+    follows_counter,
+    is_fixed,
+    is_loop,
+    producer,
+    walk,
+)
 from ..assembler import Value
 from ..runtime import batches, wide_sums
 from ..runtime.matmul import Product, multiply

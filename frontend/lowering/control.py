@@ -15,7 +15,7 @@ from xdsl.dialects.builtin import UnitAttr
 from xdsl.ir import Attribute, SSAValue
 
 from ...dialects import core
-from ...passes.emitter import Values, name_value
+from ...passes.support.emitter import Values, name_value
 from ..references import ORIGIN_COUNTER
 from ..tree import Block, Label, Step, Value
 from ..types import Union

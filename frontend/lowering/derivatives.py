@@ -12,7 +12,7 @@ from xdsl.dialects.builtin import TensorType, f64
 from xdsl.ir import Attribute, SSAValue
 
 from ...dialects import ad, agg, core
-from ...passes.emitter import Values
+from ...passes.support.emitter import Values
 from ..tagged import is_tagged
 from ..tree import Derived, Step
 from ..types import (

@@ -10,7 +10,7 @@ from xdsl.ir import Attribute, SSAValue
 from ...diagnostics import file_location
 from ...dialects import ad, agg, core
 from ...dialects.upstream.func import set_parameter_names
-from ...passes.emitter import Values, new_function
+from ...passes.support.emitter import Values, new_function
 from ..references import ORIGIN_COUNTER, PerCall, Reference
 from ..representation import Representation
 from ..tree import Counter, Instance

@@ -13,7 +13,7 @@ from xdsl.rewriter import InsertPoint
 
 from ...dialects import core
 from ...dialects.reachability import explore
-from ...passes.emitter import Emitter
+from ...passes.support.emitter import Emitter
 from ..tree import Instance, Step, Value
 from ..types import is_differentiable
 from .analysis import Uses

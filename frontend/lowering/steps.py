@@ -19,7 +19,7 @@ from xdsl.ir import Attribute, OpResult, SSAValue
 
 from ...dialects import agg, core
 from ...dialects.upstream import linalg
-from ...passes.emitter import Values
+from ...passes.support.emitter import Values
 from ..tagged import INEXACT
 from ..tree import Step
 from ..types import Enum, List, Scalar, Union

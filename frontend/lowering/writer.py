@@ -21,7 +21,7 @@ from ...dialects import adt, agg, core, patterns
 from ...dialects.text import new_context
 from ...dialects.upstream.memref import ReallocOp
 from ...dialects.upstream.tensor import GenerateOp
-from ...passes.emitter import Emitter, Values, terminator_of
+from ...passes.support.emitter import Emitter, Values, terminator_of
 from ..dict_layout import WORDS
 from ..representation import UNIT, Representation
 from ..types import Array, Dict, Enum, Function, List, Record, Scalar, String, Tuple, Type, Union

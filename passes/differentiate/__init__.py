@@ -34,7 +34,7 @@ from xdsl.passes import ModulePass
 from ...dialects import ad, core
 from ...dialects.symbols import Symbols
 from ..pipeline import TO_CORE, run_passes
-from ..structure import walk
+from ..support.structure import walk
 from .rounds import answer_requests
 
 _REQUESTS = (ad.RequestOp, ad.ZeroOp, ad.MoveOp, core.SweepOp, core.WritesOp)

@@ -18,10 +18,10 @@ from xdsl.dialects import func
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from ...dialects import core
-from ..call_graph import CallGraph, reachable
-from ..components import components
-from ..emitter import terminator_of
-from ..structure import Loop, is_branch, is_loop, walk
+from ..analysis.call_graph import CallGraph, reachable
+from ..analysis.components import components
+from ..support.emitter import terminator_of
+from ..support.structure import Loop, is_branch, is_loop, walk
 from .partials import varying_operands
 from .tables import WITHOUT_DERIVATIVE, Table, is_looked_up
 

@@ -10,8 +10,17 @@ from xdsl.ir import SSAValue
 
 from ...dialects import ad, core
 from ...dialects.symbols import Symbols
-from ..emitter import Emitter, Values, new_function, terminator_of
-from ..structure import Loop, copy_block, copy_op, free_values, is_loop, producer, replace, walk
+from ..support.emitter import Emitter, Values, new_function, terminator_of
+from ..support.structure import (
+    Loop,
+    copy_block,
+    copy_op,
+    free_values,
+    is_loop,
+    producer,
+    replace,
+    walk,
+)
 
 
 def chunk_checkpointed_loops(symbols: Symbols) -> None:

@@ -13,7 +13,7 @@ from xdsl.ir import SSAValue
 from xdsl.irdl import IRDLOperation, irdl_op_definition, operand_def, result_def, traits_def
 
 from ...dialects import core
-from ..extrema import extremum_kind
+from ..analysis.extrema import extremum_kind
 from .terms import Term
 
 _Scaler: TypeAlias = Callable[..., Term]

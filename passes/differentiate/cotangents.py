@@ -15,7 +15,7 @@ from xdsl.dialects.builtin import UnitAttr
 from xdsl.ir import Operation, SSAValue
 
 from ...dialects import core
-from ..emitter import Emitter, Values, constant_of
+from ..support.emitter import Emitter, Values, constant_of
 from .divisors import grows
 from .poles import is_on_floats
 from .residuals import Residuals

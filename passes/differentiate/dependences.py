@@ -11,9 +11,9 @@ from xdsl.dialects import func
 from xdsl.ir import Operation, SSAValue
 
 from ...dialects import core
-from ..call_graph import CallGraph, reachable
-from ..emitter import terminator_of
-from ..structure import walk
+from ..analysis.call_graph import CallGraph, reachable
+from ..support.emitter import terminator_of
+from ..support.structure import walk
 from .activity import Graph, add_op
 
 Edge = tuple[SSAValue, SSAValue]

@@ -15,9 +15,9 @@ from xdsl.dialects import arith, math
 from xdsl.ir import Operation, SSAValue
 from xdsl.rewriter import InsertPoint
 
-from ..call_graph import CallGraph
-from ..emitter import Emitter, Values
-from ..structure import copy_op, is_speculatable
+from ..analysis.call_graph import CallGraph
+from ..support.emitter import Emitter, Values
+from ..support.structure import copy_op, is_speculatable
 from .dependences import Slice, varied_values
 from .singularities import PRODUCTS, is_never_negative, is_nonlinear, poles_of
 

@@ -12,9 +12,9 @@ from xdsl.dialects import arith, func
 
 from ...dialects import core
 from ...dialects.symbols import Symbols
-from ..call_graph import CallGraph, is_private
-from ..emitter import Emitter, Values
-from ..structure import replace, walk
+from ..analysis.call_graph import CallGraph, is_private
+from ..support.emitter import Emitter, Values
+from ..support.structure import replace, walk
 from .storage import Storage
 
 

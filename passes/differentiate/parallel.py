@@ -14,8 +14,8 @@ from xdsl.dialects.builtin import UnitAttr
 from xdsl.ir import SSAValue
 
 from ...dialects import core
-from ..emitter import Emitter, Values, name_value
-from ..structure import Loop, copy_block, erase, replace
+from ..support.emitter import Emitter, Values, name_value
+from ..support.structure import Loop, copy_block, erase, replace
 
 
 def share_out(loop: Loop, shadows: Values, tape: core.NewTapeOp) -> Loop:

@@ -20,7 +20,7 @@ from xdsl.ir import Operation, SSAValue
 from ...diagnostics import CompileError, UsageError
 from ...dialects import ad, core
 from ...dialects.traits import Elementwise
-from ..structure import walk
+from ..support.structure import walk
 from .choices import CHOICES
 from .terms import Number, Term
 

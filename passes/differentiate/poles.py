@@ -31,8 +31,8 @@ from xdsl.dialects import arith, func, math
 from xdsl.ir import Operation, SSAValue
 
 from ...dialects import core
-from ..call_graph import CallGraph
-from ..emitter import constant_of
+from ..analysis.call_graph import CallGraph
+from ..support.emitter import constant_of
 from .dependences import Edge, Slice, varied_values
 from .singularities import (
     BOUNDED,

@@ -16,13 +16,13 @@ from ...diagnostics import with_deep_stack
 from ...dialects import ad, core
 from ...dialects.symbols import Symbols
 from ...dialects.types import defined_values
-from ..call_graph import CallGraph, reachable
-from ..emitter import Emitter
-from ..entries import add_entry, find_entry, keep_only
+from ..analysis.call_graph import CallGraph, reachable
 from ..lower_to_core.core import keep
 from ..lower_to_core.table import to_core
 from ..pipeline import FIRST_ORDER, TO_CORE, run_passes
-from ..structure import walk
+from ..support.emitter import Emitter
+from ..support.entries import add_entry, find_entry, keep_only
+from ..support.structure import walk
 from .activity import Activity, ActivityAnalysis, Context
 
 

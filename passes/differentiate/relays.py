@@ -12,9 +12,9 @@ from xdsl.ir import SSAValue
 from xdsl.rewriter import InsertPoint
 
 from ...dialects import core
-from ..emitter import Emitter
-from ..simplify.folding import unfrozen
-from ..structure import Loop, definition, producer
+from ..optimize.simplify.folding import unfrozen
+from ..support.emitter import Emitter
+from ..support.structure import Loop, definition, producer
 from .residuals import Residuals
 from .shadows import Shadows
 

@@ -17,9 +17,9 @@ from xdsl.rewriter import InsertPoint
 
 from ...dialects import core
 from ...dialects.core import is_arithmetic
-from ..call_graph import reachable
-from ..emitter import Emitter, Values, name_value, terminator_of
-from ..structure import Loop, add_results, block_of, copy_op
+from ..analysis.call_graph import reachable
+from ..support.emitter import Emitter, Values, name_value, terminator_of
+from ..support.structure import Loop, add_results, block_of, copy_op
 from .shadows import Shadows
 
 _CHEAP_MATH = {"math.absf", "math.copysign", "math.fma", "math.sqrt", "math.absi"}

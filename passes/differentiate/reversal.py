@@ -23,10 +23,11 @@ from xdsl.rewriter import InsertPoint
 
 from ...dialects import core
 from ...dialects.core import Effect
-from ..components import components
-from ..effects import may_alias
-from ..emitter import Emitter, Values, name_value, terminator_of
-from ..structure import (
+from ..analysis.components import components
+from ..analysis.effects import may_alias
+from ..analysis.sums import SUMMABLE, additions_to, keeps_cotangent
+from ..support.emitter import Emitter, Values, name_value, terminator_of
+from ..support.structure import (
     Loop,
     body_ops,
     follows_counter,
@@ -39,7 +40,6 @@ from ..structure import (
     replace,
     walk,
 )
-from ..sums import SUMMABLE, additions_to, keeps_cotangent
 from .cotangents import Cotangents
 from .parallel import share_out
 from .relays import relay_shadows

@@ -4,8 +4,8 @@ from xdsl.dialects import func
 from xdsl.ir import SSAValue
 
 from ...dialects import core
-from ..emitter import Emitter, Values, name_value, terminator_of
-from ..structure import pair_up
+from ..support.emitter import Emitter, Values, name_value, terminator_of
+from ..support.structure import pair_up
 from .reversal import Reversal
 from .shadows import Shadows
 from .twins import name_derivative, zero_twins

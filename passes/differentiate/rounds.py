@@ -9,14 +9,14 @@ from xdsl.dialects.builtin import SymbolRefAttr
 from ...diagnostics import CompileError, Note
 from ...dialects import ad, core
 from ...dialects.symbols import Symbols
-from ..call_graph import CallGraph, reachable
-from ..components import components
-from ..effects import Effects
-from ..emitter import Emitter, new_function
+from ..analysis.call_graph import CallGraph, reachable
+from ..analysis.components import components
+from ..analysis.effects import Effects
 from ..lower_to_core.foreign import apply_lowerings
-from ..simplify import simplify
-from ..simplify.dead_code import remove_dead_code
-from ..structure import erase, pair_up, replace, walk
+from ..optimize.simplify import simplify
+from ..optimize.simplify.dead_code import remove_dead_code
+from ..support.emitter import Emitter, new_function
+from ..support.structure import erase, pair_up, replace, walk
 from .checkpoints import chunk_checkpointed_loops
 from .kinks import even_out_kinks
 from .partials import RULES

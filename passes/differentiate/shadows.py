@@ -16,11 +16,11 @@ from xdsl.ir import Operation, SSAValue
 
 from ...diagnostics import warn
 from ...dialects import ad, core
-from ..effects import Field
-from ..emitter import Emitter, Values
-from ..parallelize import is_pure_reduction
-from ..structure import Loop, free_values
-from ..sums import additions_to
+from ..analysis.effects import Field
+from ..analysis.sums import additions_to
+from ..optimize.parallelize import is_pure_reduction
+from ..support.emitter import Emitter, Values
+from ..support.structure import Loop, free_values
 from .tables import Table
 from .twins import TWINS, TwinSweep
 from .variants import Round, Variant

@@ -19,10 +19,10 @@ from xdsl.rewriter import InsertPoint
 
 from ...dialects import ad
 from ...dialects.core import is_arithmetic
-from ..call_graph import CallGraph, reachable
-from ..emitter import Emitter, constant_of, terminator_of
-from ..extrema import extremum_kind
-from ..structure import copy_op, producer, walk
+from ..analysis.call_graph import CallGraph, reachable
+from ..analysis.extrema import extremum_kind
+from ..support.emitter import Emitter, constant_of, terminator_of
+from ..support.structure import copy_op, producer, walk
 from .choices import StraightThroughOp
 from .singularities import is_never_negative
 

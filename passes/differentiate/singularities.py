@@ -6,8 +6,8 @@ from enum import Enum, auto
 from xdsl.ir import BlockArgument, Operation, OpResult, SSAValue
 
 from ...dialects import core
-from ..emitter import constant_of
-from ..structure import Loop, is_loop, producer
+from ..support.emitter import constant_of
+from ..support.structure import Loop, is_loop, producer
 from .partials import CUSTOM_RULES, RULES
 
 

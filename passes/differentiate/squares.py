@@ -19,12 +19,12 @@ from xdsl.dialects.builtin import SymbolRefAttr
 from xdsl.ir import Operation, SSAValue
 
 from ...dialects import ad, core
-from ..call_graph import CallGraph, reachable
-from ..effects import Effects
-from ..emitter import Emitter, constant_of, terminator_of
-from ..simplify.numbering import number_values
-from ..simplify.repeated_loops import share_loops
-from ..structure import is_branch, is_loop, producer, walk
+from ..analysis.call_graph import CallGraph, reachable
+from ..analysis.effects import Effects
+from ..optimize.simplify.numbering import number_values
+from ..optimize.simplify.repeated_loops import share_loops
+from ..support.emitter import Emitter, constant_of, terminator_of
+from ..support.structure import is_branch, is_loop, producer, walk
 from .activity import Activity, Context, Graph, add_op
 from .choices import TAKES_FIRST
 from .dependences import Dependences, varied_values

@@ -15,10 +15,10 @@ from xdsl.dialects import func
 from xdsl.ir import Block, Operation, SSAValue
 
 from ...dialects import ad, core
-from ..call_graph import CallGraph, reachable
-from ..effects import EVERY_FLOAT, Field, is_access, written_object
-from ..emitter import terminator_of
-from ..structure import Loop, block_of, is_branch, is_loop, walk
+from ..analysis.call_graph import CallGraph, reachable
+from ..analysis.effects import EVERY_FLOAT, Field, is_access, written_object
+from ..support.emitter import terminator_of
+from ..support.structure import Loop, block_of, is_branch, is_loop, walk
 from .tables import WITHOUT_DERIVATIVE, Table, is_looked_up
 
 

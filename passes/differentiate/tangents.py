@@ -5,8 +5,8 @@ from xdsl.dialects.builtin import SymbolRefAttr
 from xdsl.ir import Operation, SSAValue
 
 from ...dialects import ad, core
-from ..emitter import Emitter, Values
-from ..structure import like
+from ..support.emitter import Emitter, Values
+from ..support.structure import like
 from .poles import is_on_floats
 from .tables import Table
 from .tracked_matmul import add_tracked_product

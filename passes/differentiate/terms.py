@@ -9,8 +9,8 @@ from xdsl.ir import Operation, SSAValue
 
 from ...diagnostics import CompileError
 from ...dialects import core
-from ..emitter import Emitter
-from ..structure import like
+from ..support.emitter import Emitter
+from ..support.structure import like
 
 Number: TypeAlias = "Term | float"
 

@@ -22,10 +22,10 @@ from xdsl.rewriter import InsertPoint
 
 from ...dialects import ad
 from ...dialects.symbols import Symbols
-from ..call_graph import reachable
-from ..emitter import Emitter, Values, constant_of, terminator_of
-from ..extrema import carried_extrema, extremum_kind, receivers
-from ..structure import Loop, add_results, is_branch, is_loop, replace, walk
+from ..analysis.call_graph import reachable
+from ..analysis.extrema import carried_extrema, extremum_kind, receivers
+from ..support.emitter import Emitter, Values, constant_of, terminator_of
+from ..support.structure import Loop, add_results, is_branch, is_loop, replace, walk
 from .choices import TAKES_FIRST, StraightThroughOp
 from .terms import Term
 from .zeros import add_derivatives

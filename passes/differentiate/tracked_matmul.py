@@ -10,7 +10,7 @@ from xdsl.dialects import arith, math
 from xdsl.ir import SSAValue
 
 from ...dialects import core
-from ..emitter import Emitter, Values
+from ..support.emitter import Emitter, Values
 from .zeros import Sum, add_derivatives, is_dependent
 
 

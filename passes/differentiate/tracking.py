@@ -8,7 +8,7 @@ from xdsl.ir import Operation, OpResult, SSAValue
 
 from ...dialects import core
 from ...dialects.core import is_arithmetic
-from ..emitter import Emitter
+from ..support.emitter import Emitter
 from .partials import RULES, through_kink
 from .poles import Poles
 from .singularities import (

@@ -12,9 +12,18 @@ from xdsl.dialects import func
 from xdsl.ir import Block, Operation, Region, SSAValue
 
 from ...dialects import ad, core
-from ..effects import first_write_through
-from ..emitter import Emitter, Values, name_value, terminator_of
-from ..structure import Loop, body_ops, copy_op, is_branch, is_loop, like, pair_up, relay_region
+from ..analysis.effects import first_write_through
+from ..support.emitter import Emitter, Values, name_value, terminator_of
+from ..support.structure import (
+    Loop,
+    body_ops,
+    copy_op,
+    is_branch,
+    is_loop,
+    like,
+    pair_up,
+    relay_region,
+)
 from .partials import RULES
 from .tables import WITHOUT_DERIVATIVE, Table, is_looked_up
 from .tracking import Tracker

@@ -11,10 +11,10 @@ from xdsl.ir import Attribute, Operation
 
 from ...diagnostics import CompileError, Note
 from ...dialects import core
-from ..call_graph import CallGraph
-from ..effects import Effects
-from ..emitter import new_function
-from ..structure import walk
+from ..analysis.call_graph import CallGraph
+from ..analysis.effects import Effects
+from ..support.emitter import new_function
+from ..support.structure import walk
 from .activity import Activity, ActivityAnalysis, Context
 from .poles import Nesting, Poles
 from .storage import Storage

@@ -14,12 +14,12 @@ from xdsl.ir import BlockArgument, Operation, OpResult, SSAValue, Use
 from xdsl.rewriter import Rewriter
 
 from ...dialects.symbols import Symbols
-from ..call_graph import CallGraph, reachable
-from ..components import components
-from ..emitter import Emitter, Values, terminator_of
-from ..extrema import receivers
-from ..structure import Loop, is_loop, producer, relay_region, walk
-from ..sums import is_derivative_sum
+from ..analysis.call_graph import CallGraph, reachable
+from ..analysis.components import components
+from ..analysis.extrema import receivers
+from ..analysis.sums import is_derivative_sum
+from ..support.emitter import Emitter, Values, terminator_of
+from ..support.structure import Loop, is_loop, producer, relay_region, walk
 
 
 def widen_sums(symbols: Symbols) -> None:

@@ -14,11 +14,11 @@ from xdsl.ir import Operation, SSAValue
 from xdsl.rewriter import InsertPoint
 
 from ...dialects import ad, core
-from ..call_graph import CallGraph, reachable
-from ..effects import Effects, is_fresh
-from ..emitter import Emitter, Values, name_value, terminator_of
-from ..extrema import extremum_kind
-from ..structure import (
+from ..analysis.call_graph import CallGraph, reachable
+from ..analysis.effects import Effects, is_fresh
+from ..analysis.extrema import extremum_kind
+from ..support.emitter import Emitter, Values, name_value, terminator_of
+from ..support.structure import (
     Loop,
     body_ops,
     copy_op,

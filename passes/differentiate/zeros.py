@@ -18,8 +18,8 @@ from xdsl.dialects.builtin import UnitAttr
 from xdsl.ir import SSAValue
 
 from ...dialects import core
-from ..emitter import Emitter, Values
-from ..sums import SUMMABLE
+from ..analysis.sums import SUMMABLE
+from ..support.emitter import Emitter, Values
 from .terms import Number, Term
 
 

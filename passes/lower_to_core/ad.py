@@ -10,8 +10,8 @@ from ...dialects import ad, core
 from ...dialects.core import Role
 from ...dialects.leaves import Leaf, Leaves
 from ...dialects.upstream.func import CallOp
-from ..emitter import Emitter, Values, constant_of, new_function
-from ..source_view import signature_of
+from ..support.emitter import Emitter, Values, constant_of, new_function
+from ..support.source_view import signature_of
 from .core import clone_memory
 from .lowering import Lowering, cannot_lower
 from .table import to_core

@@ -6,7 +6,7 @@ from itertools import islice
 from xdsl.ir import Attribute, Region
 
 from ...dialects import adt, core
-from ..emitter import Values
+from ..support.emitter import Values
 from .agg import field_leaves
 from .indices import Index, fold
 from .lowering import Lowering

@@ -10,7 +10,7 @@ from xdsl.ir.affine import AffineConstraintKind
 from ...diagnostics import CompileError
 from ...dialects import core
 from ...dialects.upstream import affine as more
-from ..emitter import Values
+from ..support.emitter import Values
 from .expressions import evaluate, evaluate_map
 from .indices import Index
 from .loops import Range, lower_parallel, lower_range

@@ -6,7 +6,7 @@ from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, TensorType, i32
 from xdsl.ir import BlockArgument, SSAValue
 
 from ...dialects import adt, agg, core
-from ..emitter import Values
+from ..support.emitter import Values
 from .ad import stop_gradient
 from .arrays import allocate, freeze
 from .lowering import Lowering

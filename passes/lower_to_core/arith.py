@@ -15,7 +15,7 @@ from ...diagnostics import CompileError, Fault
 from ...dialects import ad, core
 from ...dialects.numbers import as_unsigned, width_of
 from ...dialects.upstream import arith as more
-from ..emitter import Values, constant_of, name_value
+from ..support.emitter import Values, constant_of, name_value
 from .arrays import Splat, View
 from .elementwise import lower_elementwise
 from .indices import Truth

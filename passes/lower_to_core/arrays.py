@@ -13,7 +13,7 @@ from typing import Self
 from xdsl.ir import SSAValue
 
 from ...dialects import core
-from ..emitter import Values, constant_of
+from ..support.emitter import Values, constant_of
 from .indices import FoldingEmitter, Index
 
 Sizes = tuple[Index, ...]

@@ -7,7 +7,7 @@ from xdsl.dialects.builtin import MemRefType
 from xdsl.ir import Operation
 
 from ...dialects import ad, core
-from ..emitter import Values
+from ..support.emitter import Values
 from .arrays import Array, View, fresh_copy, stored, writable, write_all
 from .defaults import default_array, may_be_dense, new_memref
 from .lowering import Lowering

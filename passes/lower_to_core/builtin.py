@@ -2,7 +2,7 @@
 
 from xdsl.dialects.builtin import UnrealizedConversionCastOp
 
-from ..emitter import Values
+from ..support.emitter import Values
 from .lowering import Lowering, cannot_lower
 from .table import to_core
 

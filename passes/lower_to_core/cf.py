@@ -4,7 +4,7 @@ from xdsl.dialects import cf
 
 from ...diagnostics import Fault
 from ...dialects import core
-from ..emitter import Values
+from ..support.emitter import Values
 from .lowering import Lowering
 from .table import to_core
 

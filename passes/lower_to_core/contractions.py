@@ -8,7 +8,7 @@ from xdsl.ir import Block
 from xdsl.ir.affine import AffineMap
 
 from ...dialects import core
-from ..emitter import Values
+from ..support.emitter import Values
 from .arrays import View
 from .expressions import linear_form
 from .indices import FoldingEmitter, Index

@@ -7,7 +7,7 @@ from xdsl.ir import Operation, SSAValue
 
 from ...dialects import core
 from ...dialects.leaves import Leaf
-from ..emitter import Emitter, Values
+from ..support.emitter import Emitter, Values
 from .lowering import Lowering
 from .table import to_core
 

@@ -5,8 +5,8 @@ from xdsl.ir import Attribute
 
 from ...dialects import adt, agg, core
 from ...dialects.leaves import UnsupportedType, stored_strides
-from ..emitter import Values
-from ..simplest import simplest_ways, smallest_shape, ways_to_make
+from ..support.default_values import simplest_ways, smallest_shape, ways_to_make
+from ..support.emitter import Values
 from .adt import construct
 from .agg import string_leaves
 from .arrays import Sizes, Splat, View, allocate, fresh_copy, row_major

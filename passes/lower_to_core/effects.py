@@ -3,7 +3,7 @@
 from xdsl.ir import Operation
 
 from ...dialects.leaves import Leaves
-from ..structure import walk
+from ..support.structure import walk
 
 _ONLY_PASS_MEMORY_ON = {"adt", "agg", "arith", "scf", "tensor"}
 _ONLY_READ = {

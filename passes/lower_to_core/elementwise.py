@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from xdsl.dialects.builtin import TensorType
 from xdsl.ir import Attribute, Operation
 
-from ..emitter import Values
+from ..support.emitter import Values
 from .arrays import Computed, Splat, allocate, write_all
 from .lowering import Lowering
 from .shapes import shaped

@@ -16,9 +16,9 @@ from ...dialects.leaves import Leaves
 from ...dialects.numbers import is_number, scalar_of
 from ...dialects.symbols import Symbols
 from ...dialects.traits import Elementwise
-from ..call_graph import callee_name
-from ..emitter import Emitter, Values, new_function
-from ..structure import like, move_before, replace, walk
+from ..analysis.call_graph import callee_name
+from ..support.emitter import Emitter, Values, new_function
+from ..support.structure import like, move_before, replace, walk
 from .elementwise import lower_elementwise
 from .lowering import Lowering, is_on_numbers
 from .names import LeafNames

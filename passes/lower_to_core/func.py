@@ -2,7 +2,7 @@
 
 from xdsl.dialects import func
 
-from ..emitter import Values
+from ..support.emitter import Values
 from .lowering import Lowering
 from .table import to_core
 

@@ -10,9 +10,9 @@ from xdsl.ir import Operation
 from ...dialects import ad, core
 from ...dialects.symbols import Symbols
 from ...dialects.walking import symbols_named_by
-from ..call_graph import CallGraph, is_private
-from ..components import components
-from ..structure import replace, splice, walk
+from ..analysis.call_graph import CallGraph, is_private
+from ..analysis.components import components
+from ..support.structure import replace, splice, walk
 
 _SMALL = 32
 

@@ -17,7 +17,7 @@ from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 from ...diagnostics import Fault
 from ...dialects import core
 from ...dialects.numbers import as_signed, as_unsigned, compare_integers
-from ..emitter import Emitter, Values, constant_of
+from ..support.emitter import Emitter, Values, constant_of
 
 Index = int | SSAValue
 Truth = bool | SSAValue

@@ -16,7 +16,7 @@ from xdsl.ir.affine import AffineMap
 from ...diagnostics import CompileError
 from ...dialects import core
 from ...dialects.upstream import linalg
-from ..emitter import Values, terminator_of
+from ..support.emitter import Values, terminator_of
 from . import effects
 from .arrays import (
     Array,

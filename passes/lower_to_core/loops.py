@@ -9,7 +9,7 @@ from xdsl.ir import Attribute, SSAValue
 
 from ...diagnostics import Fault
 from ...dialects import core
-from ..emitter import Values
+from ..support.emitter import Values
 from .indices import FoldingEmitter, Index
 
 

@@ -11,8 +11,8 @@ from ...diagnostics import CompileError
 from ...dialects import core
 from ...dialects.leaves import Leaves, UnsupportedType
 from ...dialects.numbers import is_number
-from ..emitter import Values, constant_of, name_value, terminator_of
-from ..structure import like
+from ..support.emitter import Values, constant_of, name_value, terminator_of
+from ..support.structure import like
 from . import effects
 from .arrays import Array, Splat, View, freeze, stored
 from .indices import FoldingEmitter, Index, fold

@@ -7,7 +7,7 @@ from xdsl.ir import Attribute, Operation
 
 from ...diagnostics import Fault
 from ...dialects.upstream import math as more
-from ..emitter import Emitter, Values
+from ..support.emitter import Emitter, Values
 from .elementwise import lower_elementwise
 from .foreign import LOWERINGS, lower_on_scalars, lowers
 from .lowering import Lowering

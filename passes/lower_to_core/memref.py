@@ -12,7 +12,7 @@ from ...diagnostics import CompileError, Fault
 from ...dialects import agg, core
 from ...dialects.leaves import stored_strides
 from ...dialects.upstream import memref as more
-from ..emitter import Values
+from ..support.emitter import Values
 from .agg import selected
 from .arith import dense_array
 from .arrays import Array, View, allocate, fresh_copy, row_major, stored, write_all

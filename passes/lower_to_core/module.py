@@ -17,11 +17,11 @@ from ...dialects.symbols import Symbols, TypeDeclaration, declared_fields
 from ...dialects.types import parts_of, walk_type
 from ...dialects.upstream.func import parameter_names, set_parameter_names
 from ...dialects.walking import symbols_named_by
-from ..call_graph import is_private
-from ..emitter import terminator_of
-from ..extrema import name_reductions
-from ..source_view import NAMES
-from ..structure import erase, walk
+from ..analysis.call_graph import is_private
+from ..analysis.extrema import name_reductions
+from ..support.emitter import terminator_of
+from ..support.source_view import NAMES
+from ..support.structure import erase, walk
 from .ad import lower_rule
 from .helpers import inline_tensor_helpers
 from .lowering import Lowering, cannot_lower

@@ -9,7 +9,7 @@ from xdsl.ir import Attribute, SSAValue
 from ...diagnostics import CompileError
 from ...dialects import core
 from ...dialects.numbers import as_signed
-from ..emitter import Values, terminator_of
+from ..support.emitter import Values, terminator_of
 from .indices import Index
 from .loops import Range, lower_parallel, lower_range, mark_last
 from .lowering import Lowering

@@ -16,7 +16,7 @@ from xdsl.ir import Attribute, Operation, SSAValue
 from ...diagnostics import CompileError, Fault
 from ...dialects import core
 from ...dialects.leaves import UnsupportedType, stored_strides
-from ..emitter import Values
+from ..support.emitter import Values
 from .arrays import Sizes, Splat, View, row_major
 from .indices import FoldingEmitter, Index, fold
 

@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 from xdsl.ir.affine import AffineDimExpr, AffineMap
 
 from ...diagnostics import Fault
-from ..emitter import Values
+from ..support.emitter import Values
 from .arrays import Array, Indexed, Sizes, Splat, View
 from .expressions import evaluate_map, linear_form
 from .indices import FoldingEmitter, Index

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from xdsl.ir import Operation
 
-from ..emitter import Values
+from ..support.emitter import Values
 from .arrays import Array
 
 if TYPE_CHECKING:

@@ -12,7 +12,7 @@ from xdsl.ir import Operation, SSAValue
 from ...diagnostics import CompileError, Fault
 from ...dialects import core
 from ...dialects.upstream import tensor as more
-from ..emitter import Values, constant_of
+from ..support.emitter import Values, constant_of
 from . import effects
 from .arrays import (
     Array,

@@ -3,7 +3,7 @@
 from xdsl.dialects import ub
 
 from ...dialects import core
-from ..emitter import Values
+from ..support.emitter import Values
 from .defaults import default_value
 from .lowering import Lowering
 from .table import to_core

@@ -9,8 +9,8 @@ from tanoak.dialects.core import Role
 from tanoak.dialects.leaves import Leaves
 from tanoak.dialects.symbols import Symbols
 from tanoak.dialects.text import parse_module
-from tanoak.passes.derive_types import DerivedTypes
-from tanoak.passes.derive_types.paths import resolve_path
+from tanoak.passes.source.derive_types import DerivedTypes
+from tanoak.passes.source.derive_types.paths import resolve_path
 from xdsl.dialects.builtin import TensorType, f32, f64
 
 GENERIC = """

@@ -5,8 +5,8 @@ from running import assert_close, module_of, run
 from tanoak.diagnostics import UsageError
 from tanoak.dialects import ad
 from tanoak.dialects.symbols import Symbols
-from tanoak.passes.entries import add_entry, keep_only
-from tanoak.passes.pruning import drop_idle_rules
+from tanoak.passes.support.entries import add_entry, keep_only
+from tanoak.passes.support.pruning import drop_idle_rules
 
 SOURCE = """
     builtin.module @m {

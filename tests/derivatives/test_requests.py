@@ -15,9 +15,9 @@ from tanoak.backend.native import compile_module
 from tanoak.diagnostics import RunError
 from tanoak.dialects.symbols import Symbols
 from tanoak.dialects.text import read_module
-from tanoak.passes.derive_types import DerivedTypes
-from tanoak.passes.entries import add_entry, keep_only
 from tanoak.passes.pipeline import run_passes
+from tanoak.passes.source.derive_types import DerivedTypes
+from tanoak.passes.support.entries import add_entry, keep_only
 
 MODES = ("gradient", "differentiate")
 in_both_modes = pytest.mark.parametrize("mode", MODES)

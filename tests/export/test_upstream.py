@@ -17,8 +17,8 @@ from tanoak.backend.target import Target, host_target, object_code
 from tanoak.diagnostics import CompileError, RunError, position_of
 from tanoak.dialects.text import parse_module, print_module, read_module
 from tanoak.dialects.verification import verify_module
-from tanoak.passes.entries import add_entry, find_entry, keep_only
 from tanoak.passes.pipeline import run_passes
+from tanoak.passes.support.entries import add_entry, find_entry, keep_only
 
 HERE = Path(__file__).parent
 DOCS = HERE.parents[1] / "docs/exporting.md"

@@ -13,9 +13,9 @@ from both_ways import assert_same
 from tanoak import prange
 from tanoak.api import dispatch, translating
 from tanoak.backend import state
-from tanoak.passes import parallelize
-from tanoak.passes.emitter import Emitter
-from tanoak.passes.structure import Loop
+from tanoak.passes.optimize import parallelize
+from tanoak.passes.support.emitter import Emitter
+from tanoak.passes.support.structure import Loop
 
 N = 200
 

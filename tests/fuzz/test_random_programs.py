@@ -74,20 +74,20 @@ FAULTS = {
         lambda rows: rows | {core.ThawOp: lambda *_: None},
         9,
     ),
-    "stores hit nothing": ("simplify.numbering._may_hit", answering(False), 23),
-    "anything hoisted": ("optimize_loops.hoisting._Hoister._only_reads", answering(True), 3),
+    "stores hit nothing": ("optimize.simplify.numbering._may_hit", answering(False), 23),
+    "anything hoisted": ("optimize.loops.hoisting._Hoister._only_reads", answering(True), 3),
     "range checks dropped": (
-        "optimize_loops.ranges._Nest._test_premises",
+        "optimize.loops.ranges._Nest._test_premises",
         lambda _: lambda _, emit: emit.boolean(True),
         135,
     ),
     "NaN let through": ("differentiate.optimism._guard", answering(None), 32),
     "no zeros after the bands": (
-        "optimize_loops.first_writes._zero_the_rest",
+        "optimize.loops.first_writes._zero_the_rest",
         answering(None),
         21,
     ),
-    "nothing released": ("place_refcounts._insert", never_releasing, 2),
+    "nothing released": ("export.place_refcounts._insert", never_releasing, 2),
 }
 # Faulty code could crash this process if it ran natively, but only then does a leak show.
 OPTIONS = {"nothing released": {"native": True}, "NaN let through": {"fast_math": True}}

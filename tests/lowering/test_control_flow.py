@@ -7,7 +7,7 @@ import pytest
 from running import assert_close, compiled, module_of
 from tanoak.backend.interpreter import Interpreter
 from tanoak.passes.pipeline import run_passes
-from tanoak.passes.structure import walk
+from tanoak.passes.support.structure import walk
 
 FUEL = 12
 

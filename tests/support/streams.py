@@ -11,8 +11,8 @@ import numpy as np
 from tanoak.dialects import adt, agg
 from tanoak.dialects.symbols import Symbols
 from tanoak.dialects.text import parse_module, print_module
-from tanoak.passes.entries import keep_only
 from tanoak.passes.pipeline import FIRST_ORDER, run_passes
+from tanoak.passes.support.entries import keep_only
 from xdsl.dialects.builtin import DYNAMIC_INDEX, AnyFloat, MemRefType, TensorType, TupleType, i32
 
 

@@ -9,8 +9,8 @@ from xdsl.utils.target import Target
 
 from ...api.running import wrt_entries
 from ...diagnostics import UsageError
-from ...passes.entries import Kind, add_entry, keep_only
 from ...passes.pipeline import run_passes
+from ...passes.support.entries import Kind, add_entry, keep_only
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from ...diagnostics import position_of
 from ...dialects import ad, adt, core, fn
 from ...dialects.symbols import Symbols
 from ...dialects.walking import walk
-from ...passes.emitter import constant_of
+from ...passes.support.emitter import constant_of
 
 
 def _quoted(text: str) -> str:

@@ -1,0 +1,1 @@
+"""Facts about core form that several passes and the back end share."""

@@ -1,0 +1,155 @@
+"""What an op in core form may write, told by the kind of slot and by a cheap test of aliasing."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from xdsl.dialects import func
+from xdsl.ir import Attribute, BlockArgument, Operation, OpResult, SSAValue
+
+from ...dialects import core
+from ...dialects.core import Effect
+from ...dialects.reachability import reachable
+from ..support.structure import Loop, is_loop, walk
+from .call_graph import CallGraph
+from .components import components
+
+READING = Effect.INSPECT | Effect.READ
+_ACCESS = READING | Effect.WRITE
+_WRITES_NO_FLOATS = ~Effect.WRITE_ALL
+_OTHER_THAN_ACCESS = ~_ACCESS
+
+
+class Field(NamedTuple):
+    """A kind of slot. Accesses to different fields never meet."""
+
+    position: int
+    width: int
+    type: Attribute | None
+    has_twin: bool
+
+    @classmethod
+    def of(cls, layout: core.Layout, position: int = 0) -> "Field":
+        slot = layout.data[position]
+        return cls(position, len(layout.data), slot.type, slot.role != core.Role.CONSTANT)
+
+    @classmethod
+    def reached_by(cls, op: core.AccessOp | core.MatmulOp) -> "Field":
+        if isinstance(op, core.MatmulOp):
+            return cls.of(core.Layout.scalar(op.element_type))
+        return cls.of(op.layout, op.position)
+
+    @property
+    def is_float(self) -> bool:
+        return self.type is None or core.is_float(self.type)
+
+
+EVERY_FLOAT = Field(0, 0, None, True)
+"""What an op with `Effect.WRITE_ALL` may write."""
+
+
+class Write(NamedTuple):
+    object: SSAValue | None
+    """None if it is not known."""
+    field: Field
+
+    def may_change(self, object: SSAValue, field: Field) -> bool:
+        meets = self.field == field or (self.field is EVERY_FLOAT and field.is_float)
+        return meets and may_alias(self.object, object)
+
+
+def is_fresh(object: SSAValue | None) -> bool:
+    """Whether the op that defines `object` made it."""
+    return isinstance(object, OpResult) and object in core.affected(object.op, Effect.ALLOCATE)
+
+
+def written_object(op: Operation) -> SSAValue | None:
+    """The one object whose slots `op` writes, as a store or a matrix product does."""
+    return next(core.affected(op, Effect.WRITE), None)
+
+
+def is_alias(op: Operation) -> bool:
+    """Whether its result is its operand's object, under another name."""
+    return next(core.affected(op, Effect.ALIAS), None) is not None
+
+
+def may_alias(a: SSAValue | None, b: SSAValue) -> bool:
+    if a is b:
+        return True
+    for one, other in ((a, b), (b, a)):
+        if one is not None and is_fresh(one):
+            return not (is_fresh(other) or _is_parameter(other)) and _escapes(one)
+    return True
+
+
+def _is_parameter(value: SSAValue | None) -> bool:
+    return isinstance(value, BlockArgument) and isinstance(value.block.parent_op(), func.FuncOp)
+
+
+def is_access(op: Operation, object: SSAValue) -> bool:
+    """Whether `op` only looks at, or writes into, an object that is its operand."""
+    return object in core.affected(op, _ACCESS) and object not in core.affected(
+        op, _OTHER_THAN_ACCESS
+    )
+
+
+def _escapes(object: SSAValue) -> bool:
+    # The bound keeps a function with very many accesses to one array linear.
+    for seen, use in enumerate(object.uses):
+        op = use.operation
+        if seen > 64 or not (is_access(op, object) or isinstance(op, core.ReleaseOp)):
+            return True
+    return False
+
+
+_PASS_ON = ("core.load", "arith.select", "ad.stop_gradient")
+
+
+def first_write_through(pointer: SSAValue, graph: CallGraph) -> Operation | None:
+    """An op that writes through `pointer` or through a pointer got from it, if one is in sight."""
+
+    def derived(value: SSAValue) -> Iterator[SSAValue]:
+        for use in value.uses:
+            op, parent = use.operation, use.operation.parent_op()
+            if op.name == func.CallOp.name and not graph.callee(op).is_declaration:
+                yield graph.callee(op).args[use.index]
+            elif op.name in _PASS_ON and core.is_pointer(op.results[0].type):
+                yield op.results[0]
+            elif is_loop(op):
+                yield Loop(op).carried[use.index - len(Loop(op).controls)]
+            elif op.name == "scf.yield" and parent is not None:
+                yield parent.results[use.index]
+
+    uses = ((value, use.operation) for value in reachable([pointer], derived) for use in value.uses)
+    return next((op for value, op in uses if written_object(op) is value), None)
+
+
+class Effects:
+    """The fields that each function of a module writes, in objects that it did not make."""
+
+    def __init__(self, graph: CallGraph) -> None:
+        self._graph = graph
+        self._fields: dict[func.FuncOp, frozenset[Field]] = {}
+
+    def of_function(self, function: func.FuncOp) -> frozenset[Field]:
+        def unknown_callees(caller: func.FuncOp) -> list[func.FuncOp]:
+            return [each for each in self._graph.callees(caller) if each not in self._fields]
+
+        if function not in self._fields:
+            for group in components([function], unknown_callees):
+                self._fields.update(dict.fromkeys(group, frozenset()))
+                writes = [write for member in group for write in self.writes(member)]
+                fields = frozenset(field for object, field in writes if not is_fresh(object))
+                self._fields.update(dict.fromkeys(group, fields))
+        return self._fields[function]
+
+    def writes(self, root: Operation) -> Iterator[Write]:
+        """The writes of `root` and of all inside it."""
+        for op in walk(root):
+            if (object := written_object(op)) is not None:
+                assert isinstance(op, core.StoreOp | core.MatmulOp)
+                yield Write(object, Field.reached_by(op))
+            elif "callee" in op.properties:
+                for field in self.of_function(self._graph.callee(op)):
+                    yield Write(None, field)
+            elif not core.has_only(op, _WRITES_NO_FLOATS):
+                yield Write(None, EVERY_FLOAT)

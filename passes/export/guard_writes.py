@@ -1,0 +1,18 @@
+"""Makes core form refuse to write an array that its caller has marked as read-only."""
+
+from xdsl.dialects.builtin import ModuleOp
+
+from ...diagnostics import Fault
+from ...dialects import core
+from ..analysis.effects import written_object
+from ..lower_to_core.core import is_writeable
+from ..support.emitter import Emitter
+from ..support.structure import producer, walk
+
+
+def guard_writes(module: ModuleOp) -> None:
+    for op in list(walk(module)):
+        array = written_object(op)
+        if array is not None and not producer(array, core.AllocOp.name, core.ThawOp.name):
+            emit = Emitter.before(op)
+            emit.check(is_writeable(emit, array), Fault.VALUE, core.READ_ONLY)

@@ -1,0 +1,120 @@
+"""From any module to one in upstream dialects.
+
+After `lower-to-native`, control flow and arithmetic are upstream already, a test of a tag is an
+`scf.index_switch`, and references are counted. What remains is memory: each pointer becomes an
+`!llvm.ptr`, each access a load or a store, and the rest calls `runtime.mlir`, which is linked in.
+"""
+
+from dataclasses import dataclass
+
+from xdsl.context import Context
+from xdsl.dialects import arith, func, scf
+from xdsl.dialects.builtin import FunctionType, IntegerAttr, IntegerType, ModuleOp
+from xdsl.ir import Attribute, Operation
+from xdsl.passes import ModulePass
+from xdsl.rewriter import InsertPoint, Rewriter
+
+from ....diagnostics import CompileError, with_deep_stack
+from ....dialects.numbers import is_number
+from ....dialects.symbols import Symbols
+from ....dialects.types import defined_values
+from ....dialects.walking import walk
+from ...analysis.call_graph import is_private
+from ...pipeline import run_passes
+from ...support.structure import replace_keeping_names
+from .arithmetic import replace_if_unsupported, require_c_function
+from .heap import RUNTIME_PREFIX, ptr, upstream_type
+from .linking import callees, link_runtime
+from .rules import RULES, Converter
+from .switches import narrow_switch
+from .totality import make_total
+
+_DIALECTS = ("func", "arith", "math", "scf", "cf", "ub", "llvm")
+
+
+@dataclass(frozen=True)
+class LowerToUpstream(ModulePass):
+    """Runs every pass, and leaves only `func`, `arith`, `math`, `scf`, `cf`, `ub` and `llvm`."""
+
+    name = "lower-to-upstream"
+
+    @with_deep_stack
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        if not _is_lowered(op):
+            run_passes(op, ["lower-to-native"], ctx)
+            _convert(ctx, op)
+        symbols = Symbols(op)
+        for each in list(walk(op)):
+            require_c_function(symbols, each)
+            replace_if_unsupported(symbols, each)
+        for each in walk(op):
+            _remove_traces(each)
+
+
+def _is_lowered(module: ModuleOp) -> bool:
+    """Whether the module is flat, calls only itself, and has only upstream ops on single words."""
+    symbols = Symbols(module)
+    for op in (op for declaration in module.ops for op in walk(declaration)):
+        if op.dialect_name() not in _DIALECTS:
+            return False
+        types = [value.type for value in defined_values(op)]
+        if isinstance(op, func.FuncOp):
+            types += (*op.function_type.inputs, *op.function_type.outputs)
+        if not all(map(_is_word, types)):
+            return False
+    return all(symbols.lookup(name) is not None for name in callees(module))
+
+
+def _is_word(type: Attribute) -> bool:
+    return is_number(type) or type.name.startswith("llvm.")
+
+
+def _convert(context: Context, module: ModuleOp) -> None:
+    symbols = Symbols(module)
+    for op in list(module.ops):
+        if not isinstance(op, func.FuncOp):
+            symbols.remove(op)
+        elif op.sym_name.data.startswith(RUNTIME_PREFIX):
+            raise CompileError(op, f"names that start with '{RUNTIME_PREFIX}' are the runtime's")
+    converter, functions = Converter(symbols), symbols.functions()
+    ops = [op for function in functions for op in walk(function)]
+    for op in ops:
+        if isinstance(op, scf.IndexSwitchOp):
+            narrow_switch(op)
+    for op in ops:
+        if op.name in RULES:
+            converter.point, converter.location = InsertPoint.before(op), op.location
+            replace_keeping_names(op, RULES[op.name](converter, op))
+        elif op.dialect_name() not in _DIALECTS:
+            raise CompileError(op, f"'{op.name}' has no form in upstream dialects")
+    for op in list(walk(module)):
+        make_total(op)
+    for op in walk(module):
+        _convert_types(op)
+    used = [name for name in callees(module) if name.startswith(RUNTIME_PREFIX)]
+    if any(ptr in op.function_type.outputs.data and not is_private(op) for op in functions):
+        used.append(f"{RUNTIME_PREFIX}release")
+    if used:
+        link_runtime(context, module, converter.layouts, used)
+
+
+def _convert_types(op: Operation) -> None:
+    for value in list(defined_values(op)):
+        if (type := upstream_type(value.type)) != value.type:
+            Rewriter.replace_value_with_new_type(value, type)
+    if isinstance(op, func.FuncOp):
+        sides = op.function_type.inputs, op.function_type.outputs
+        op.function_type = FunctionType.from_lists(*([*map(upstream_type, s)] for s in sides))
+    elif isinstance(op, arith.ConstantOp) and isinstance(type := op.result.type, IntegerType):
+        assert isinstance(op.value, IntegerAttr)
+        op.value = IntegerAttr(op.value.value.data, type)
+
+
+def _remove_traces(op: Operation) -> None:
+    """Passes leave notes for each other in attributes. Only those meant for LLVM stay."""
+    if not isinstance(op, ModuleOp):
+        op.attributes = {
+            key: each for key, each in op.attributes.items() if key.startswith("llvm.")
+        }
+    if isinstance(op, func.FuncOp):
+        op.arg_attrs = op.res_attrs = None

@@ -1,0 +1,55 @@
+"""The clean-up that runs before and after each round of differentiation.
+
+Every step keeps derivatives as well as values: a function with a rule or a checkpoint stays a
+call, and `ad.stop_gradient` stays in place.
+"""
+
+from dataclasses import dataclass
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.passes import ModulePass
+
+from ....dialects.symbols import Symbols
+from ...analysis.call_graph import CallGraph
+from ...analysis.effects import Effects
+from ...pipeline import TO_CORE, run_passes
+from .dead_code import remove_dead_code, remove_unused_functions
+from .inlining import inline_calls
+from .numbering import number_values
+from .signatures import propagate_integers
+
+
+def simplify(symbols: Symbols) -> None:
+    remove_unused_functions(symbols)
+    inline_calls(symbols)
+    tidy(symbols)
+    # A function whose other calls were dead now has only one.
+    if inline_calls(symbols):
+        tidy(symbols)
+
+
+def tidy(symbols: Symbols) -> None:
+    """Fold, share equal values and delete what is dead, but inline nothing."""
+    graph = CallGraph(symbols)
+    effects = Effects(graph)
+    for function in graph.needed():
+        if not function.is_declaration:
+            number_values(function, effects)
+    for function in propagate_integers(CallGraph(symbols)):
+        number_values(function, effects)
+    remove_dead_code(symbols)
+
+
+@dataclass(frozen=True)
+class Simplify(ModulePass):
+    """Inlines, folds constants and known constructors, shares equal values and deletes dead code.
+
+    It lowers its input to core form first.
+    """
+
+    name = "simplify"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        run_passes(op, TO_CORE, ctx)
+        simplify(Symbols(op))

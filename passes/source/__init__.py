@@ -1,0 +1,1 @@
+"""Passes on source IR, from type checking to the input of `lower-to-core`."""

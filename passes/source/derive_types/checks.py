@@ -1,0 +1,224 @@
+"""Checks the operands, results and `wrt` lists of `ad` ops, and the signatures of rules.
+
+Wherever a function has several results, they and their tangents may be spread or in one tuple.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from xdsl.dialects import func
+from xdsl.dialects.builtin import FunctionType, SymbolRefAttr
+from xdsl.ir import Attribute, Operation, OpResult
+
+from ....diagnostics import CompileError, Note, did_you_mean
+from ....dialects import ad, agg, core, fn
+from ....dialects.symbols import Symbols
+from ....dialects.types import substitute, type_variables
+from ....dialects.upstream.func import parameter_names
+from ...support.members import counted
+from .derived import DerivedTypes, located
+from .paths import Path, resolve_path, starts_at_position
+
+
+class Group(NamedTuple):
+    """Consecutive operands or results that belong together."""
+
+    what: str
+    types: Sequence[Attribute]
+    packs: bool = False
+    """Whether one tuple may stand for them all."""
+
+    def is_packed(self, found: Sequence[Attribute], derived: DerivedTypes) -> bool:
+        """Whether the types `found` start with this group as a tuple."""
+        return self.packs and bool(found) and derived.equal(found[0], agg.tuple_of(self.types))
+
+
+def result_type(outputs: Sequence[Attribute]) -> Attribute:
+    """What a function counts as returning."""
+    return outputs[0] if len(outputs) == 1 else agg.tuple_of(outputs)
+
+
+def result_groups(outputs: Sequence[Attribute], derived: DerivedTypes) -> tuple[Group, Group]:
+    """A function's results, and the tangents of those that are differentiable."""
+    several = len(outputs) > 1
+    tangents = [derived.tangent(each) for each in outputs if derived.is_differentiable(each)]
+    return Group("result", outputs, several), Group("tangent of the result", tangents, several)
+
+
+def parameter_tangents(inputs: Sequence[Attribute], derived: DerivedTypes) -> Group:
+    """One tangent per differentiable parameter, as in a rule."""
+    tangents = [derived.tangent(each) for each in inputs if derived.is_differentiable(each)]
+    return Group("tangent of a parameter", tangents, len(inputs) > 1)
+
+
+def callee_names(op: ad.RequestOp, symbols: Symbols) -> list[str | None]:
+    """The names of the callee's parameters, as far as they are known before `defunctionalize`."""
+    target: Attribute | None = op.callee
+    if isinstance(op.closure, OpResult):
+        source = op.closure.op
+        if isinstance(source, fn.LambdaOp):
+            return source.parameter_names
+        target = source.target if isinstance(source, fn.RefOp) else None
+    callee = symbols.lookup(target) if isinstance(target, SymbolRefAttr) else None
+    if isinstance(callee, func.FuncOp):
+        return parameter_names(callee)
+    return [None] * len(op.arguments)
+
+
+def awaits_names(op: ad.RequestOp, symbols: Symbols) -> bool:
+    """Whether `op` names a parameter of a closure that only `defunctionalize` can trace."""
+    untraced = op.closure is not None and not any(callee_names(op, symbols))
+    return untraced and not all(map(starts_at_position, op.entries))
+
+
+def request_paths(op: ad.RequestOp, derived: DerivedTypes) -> list[Path]:
+    names = callee_names(op, derived.symbols)
+    with located(op):
+        return [resolve_path(entry, op.arguments.types, names, derived) for entry in op.entries]
+
+
+def check_derivative_op(
+    op: Operation, derived: DerivedTypes, signature: FunctionType | None = None
+) -> None:
+    """Raise a `CompileError` if `op` is an ill-typed `ad` op.
+
+    A request on a generic function is checked only given that function's `signature`, with its
+    type arguments filled in.
+    """
+    with located(op):
+        match op:
+            case ad.RequestOp():
+                signature = signature or _known_signature(op, derived.symbols)
+                if signature is not None:
+                    _check_request(op, signature, derived)
+            case ad.RuleOp():
+                _check_rule(op, derived)
+            case ad.DeclareOp():
+                derived.normal(op.type)
+            case ad.CastOp() if not derived.equal(op.source.type, op.result.type):
+                message = f"cannot cast {op.source.type} to {op.result.type}: they are not equal"
+                raise CompileError(op, message)
+            case ad.ZeroOp():
+                tangent = Group("tangent", [derived.tangent(op.primal.type)])
+                _expect(op, "result", op.result_types, [tangent], derived)
+            case ad.MoveOp():
+                _check_move(op, derived)
+            case ad.StopGradientOp():
+                _expect(op, "result", op.result_types, [Group("value", op.operand_types)], derived)
+            case _:
+                pass
+
+
+def _known_signature(op: ad.RequestOp, symbols: Symbols) -> FunctionType | None:
+    if op.closure is not None:
+        if not isinstance(op.closure.type, fn.ClosureType):
+            raise CompileError(op, f"expected a closure to differentiate, found {op.closure.type}")
+        return op.closure.type.signature
+    assert op.callee is not None
+    signature = _function(op, op.callee, symbols).function_type
+    return None if type_variables(signature) else signature
+
+
+def _check_request(op: ad.RequestOp, signature: FunctionType, derived: DerivedTypes) -> None:
+    inputs, outputs = signature.inputs.data, signature.outputs.data
+    _expect(op, "argument", op.arguments.types, [Group("parameter", inputs)], derived)
+    if awaits_names(op, derived.symbols):
+        return
+    paths = request_paths(op, derived)
+    result = result_type(outputs)
+    if not derived.is_differentiable(result):
+        with_floats = "only a result with a float outside its closures and 'nodiff' fields can be"
+        message = f"cannot differentiate a function that returns {result}: {with_floats}"
+        raise CompileError(op, message)
+    values, tangents = result_groups(outputs, derived)
+    if isinstance(op, ad.JvpOp | ad.VjpOp):
+        by_entry = [Group(f"tangent of '{p.text}'", [derived.tangent(p.type)]) for p in paths]
+        given, taken = (
+            (by_entry, [tangents]) if isinstance(op, ad.JvpOp) else ([tangents], by_entry)
+        )
+        noun = "direction" if isinstance(op, ad.JvpOp) else "seed"
+        _expect(op, noun, op.vectors.types, given, derived)
+        _expect(op, "result", op.result_types, [values, *taken], derived)
+    else:
+        wholes = [
+            Group(f"derivative by '{p.text}'", [derived.derivative(result, p.type)]) for p in paths
+        ]
+        _expect(op, "result", op.result_types, wholes, derived)
+
+
+def _check_move(op: ad.MoveOp, derived: DerivedTypes) -> None:
+    primal, direction = op.primal.type, op.direction.type
+    widths = derived.widths(direction)
+    is_gradient = len(widths) == 1 and any(
+        core.is_float(width) and derived.equal(direction, ad.DerivativeType(width, primal))
+        for width in widths
+    )
+    if not is_gradient:
+        _expect(
+            op, "direction", [direction], [Group("tangent", [derived.tangent(primal)])], derived
+        )
+    if not core.is_float(op.scale.type):
+        raise CompileError(op, f"the scale must be a float, found {op.scale.type}")
+    _expect(op, "result", op.result_types, [Group("value", [primal])], derived)
+
+
+def _check_rule(op: ad.RuleOp, derived: DerivedTypes) -> None:
+    function = _function(op, op.function, derived.symbols)
+    inputs, outputs = function.function_type.inputs.data, function.function_type.outputs.data
+    for side in (inputs, outputs):
+        derived.require_differentiable(result_type(side))
+    arguments, by_parameter = Group("parameter", inputs), parameter_tangents(inputs, derived)
+    values, tangents = result_groups(outputs, derived)
+    for mode, symbol, takes, gives in (
+        ("jvp", op.jvp, [arguments, by_parameter], [values, tangents]),
+        ("vjp", op.vjp, [arguments, tangents], [by_parameter]),
+    ):
+        if symbol is not None:
+            rule = _function(op, symbol, derived.symbols)
+            found = _with_variables_of(function.function_type, rule.function_type)
+            note = Note(rule, f"{symbol} is declared here")
+            _expect(op, f"{mode} parameter", found.inputs.data, takes, derived, note)
+            _expect(op, f"{mode} result", found.outputs.data, gives, derived, note)
+
+
+def _with_variables_of(model: FunctionType, signature: FunctionType) -> FunctionType:
+    """`signature`, with its type variables named in turn as those of `model` are."""
+    variables = map(fn.VarType, type_variables(model))
+    renamed = substitute(signature, dict(zip(type_variables(signature), variables, strict=False)))
+    assert isinstance(renamed, FunctionType)
+    return renamed
+
+
+def _function(op: Operation, symbol: SymbolRefAttr, symbols: Symbols) -> func.FuncOp:
+    function = symbols.lookup(symbol)
+    if not isinstance(function, func.FuncOp):
+        names = (each.sym_name.data for each in symbols.functions())
+        hint = did_you_mean(symbol.root_reference.data, names)
+        raise CompileError(op, f"there is no function {symbol}{hint}")
+    return function
+
+
+def _expect(
+    op: Operation,
+    noun: str,
+    found: Sequence[Attribute],
+    groups: Sequence[Group],
+    derived: DerivedTypes,
+    *notes: Note,
+) -> None:
+    expected: list[tuple[str, Attribute]] = []
+    for group in groups:
+        packed = group.is_packed(found[len(expected) :], derived)
+        expected += [
+            (group.what, t) for t in ([agg.tuple_of(group.types)] if packed else group.types)
+        ]
+    if len(found) != len(expected):
+        listed = ", ".join(str(derived.spelling(type)) for _, type in expected)
+        count = counted(len(expected), noun)
+        raise CompileError(op, f"{op.name} needs {count} ({listed}), found {len(found)}", *notes)
+    for position, (type, (what, wanted)) in enumerate(zip(found, expected, strict=True)):
+        if not derived.equal(type, wanted):
+            subject = f"the {noun}" if len(found) == 1 else f"{noun} {position}"
+            spelt = derived.spelling(wanted)
+            message = f"{subject} of {op.name} must be {spelt} (the {what}), found {type}"
+            raise CompileError(op, message, *notes)

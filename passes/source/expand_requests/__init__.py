@@ -1,0 +1,121 @@
+"""Rewrites every `ad` op in terms of the simplest `ad.jvp` and `ad.vjp`."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from xdsl.context import Context
+from xdsl.dialects import func
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Attribute, Operation
+from xdsl.passes import ModulePass
+from xdsl.rewriter import InsertPoint
+
+from ....diagnostics import CompileError, with_deep_stack
+from ....dialects import ad, adt, fn
+from ....dialects.leaves import UnsupportedType
+from ....dialects.symbols import Symbols, TypeDeclaration, declared_fields
+from ....dialects.types import is_derived, walk_type
+from ....dialects.walking import walk
+from ...pipeline import FIRST_ORDER, run_passes
+from ...support.emitter import Values
+from ...support.structure import replace_keeping_names
+from ..derive_types import DerivedTypes, check_derivative_op, located
+from ..derive_types.checks import result_groups
+from . import tangents
+from .builder import Builder
+from .jacobians import Jacobian
+from .overlap import check_untied
+from .rules import Rule
+from .sweeps import Sweeps
+
+
+@dataclass(frozen=True)
+class ExpandRequests(ModulePass):
+    """Leaves only `ad.jvp` and `ad.vjp`, by whole parameters of plain types that hold no memory.
+
+    Paths, whole derivatives, memory, `ad.zero` and `ad.move` become ordinary code, generated per
+    type. Each `ad.rule` gets both its functions. The passes that must come first run if needed.
+    """
+
+    name = "expand-requests"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        _expand_module(ctx, op)
+
+
+@with_deep_stack
+def _expand_module(context: Context, module: ModuleOp) -> None:
+    ops = list(walk(module))
+    if not any(map(_is_pending, ops)):
+        return
+    if any(map(_needs_earlier_pass, ops[1:])):
+        run_passes(module, (*FIRST_ORDER, "derive-types"), context)
+        ops = list(walk(module))
+    pending = list(filter(_is_pending, ops))
+    b = Builder(DerivedTypes(Symbols(module)))
+    for op in pending:
+        check_derivative_op(op, b.derived)
+    for op in pending:
+        b.point, b.location = InsertPoint.before(op), op.location
+        with located(op):
+            try:
+                values = _EXPANSIONS[type(op)](b, op)
+                b.write_functions()
+            except UnsupportedType as error:
+                raise CompileError(op, str(error)) from None
+        if values is not None:
+            replace_keeping_names(op, values)
+
+
+def _is_pending(op: Operation) -> bool:
+    return type(op) in _EXPANSIONS and ad.EXPANDED not in op.attributes
+
+
+def _expand_sweep(b: Builder, op: ad.JvpOp | ad.VjpOp) -> Values:
+    sweeps = Sweeps(b, op, several=False)
+    values, slopes = result_groups(sweeps.function.function_type.outputs.data, b.derived)
+    if isinstance(op, ad.JvpOp):
+        for point, direction in zip(sweeps.points, op.vectors, strict=True):
+            tangents.check_shape(b, point, direction, "direction")
+        seen, derivatives = sweeps.forward(range(len(op.vectors)), op.vectors)
+        return b.gather([sweeps.results(seen), derivatives], [values, slopes], op.result_types)
+    (seeds,) = b.spread(op.vectors, [slopes])
+    seen, derivatives = sweeps.reverse(seeds)
+    for result, seed in zip(b.differentiable(seen), seeds, strict=True):
+        tangents.check_shape(b, result, seed, "seed")
+    return [*b.gather([sweeps.results(seen)], [values], op.result_types), *derivatives]
+
+
+def _expand_move(b: Builder, op: ad.MoveOp) -> Values:
+    check_untied(b, op.primal)
+    return [tangents.move(b, op.primal, op.direction, op.scale)]
+
+
+_EXPANSIONS: dict[type[Operation], Callable[[Builder, Any], Values | None]] = {
+    ad.JvpOp: _expand_sweep,
+    ad.VjpOp: _expand_sweep,
+    ad.GradientOp: lambda b, op: Jacobian(b, op).expand(),
+    ad.DifferentiateOp: lambda b, op: Jacobian(b, op).expand(),
+    ad.ZeroOp: lambda b, op: [tangents.zero(b, op.primal)],
+    ad.MoveOp: _expand_move,
+    ad.RuleOp: lambda b, op: Rule(b, op).expand(),
+}
+"""Each gives the values that replace its op, or None to keep the op."""
+
+
+def _needs_earlier_pass(op: Operation) -> bool:
+    """Whether `op`, or something in its types, is not first-order or not in normal spelling."""
+    types: Sequence[Attribute] = ()
+    if type(op) in _EXPANSIONS:
+        types = [*op.operand_types, *op.result_types]
+    elif isinstance(op, func.FuncOp):
+        types = [op.function_type]
+    elif isinstance(op, TypeDeclaration) and not op.type_parameters:
+        types = [field.type for field in declared_fields(op)]
+    parts = (part for type in types for part in walk_type(type))
+    return (
+        op.name.startswith("fn.")
+        or isinstance(op, ModuleOp | adt.MatchOp | ad.CastOp | ad.DeclareOp)
+        or any(isinstance(part, fn.VarType | fn.ClosureType) or is_derived(part) for part in parts)
+    )

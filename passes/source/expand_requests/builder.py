@@ -1,0 +1,151 @@
+"""An emitter that knows the module's types, and writes each helper function once."""
+
+from collections.abc import Callable, Hashable, Sequence
+from functools import cache
+
+from xdsl.dialects import func
+from xdsl.dialects.builtin import (
+    DYNAMIC_INDEX,
+    LocationAttr,
+    MemRefType,
+    SymbolRefAttr,
+    TensorType,
+    UnitAttr,
+)
+from xdsl.ir import Attribute
+
+from ....dialects import ad, adt, agg
+from ....dialects.leaves import Leaves
+from ...support.emitter import Emitter, Values, name_value, new_function
+from ..derive_types import DerivedTypes
+from ..derive_types.checks import Group
+
+HIDDEN = "Hidden"
+"""The constructor of each type that `Builder.hidden` gives."""
+
+_Body = Callable[..., Values]
+
+
+class Builder(Emitter):
+    def __init__(self, derived: DerivedTypes) -> None:
+        super().__init__(derived.symbols.module.body.block)
+        self.derived = derived
+        self.symbols = derived.symbols
+        self.leaves = Leaves(self.symbols)
+        self.is_simple: Callable[[Attribute], bool] = cache(self._is_simple)
+        """Whether a sweep can take or give a value of this type as it is."""
+        self.shows_memory: Callable[[Attribute], bool] = cache(self._shows_memory)
+        """Whether some differentiable leaf is in a memref."""
+        self.has_one_shape: Callable[[Attribute], bool] = cache(self._has_one_shape)
+        """Whether all tangents of this type have the same constructors and sizes."""
+        self.hidden: Callable[[Attribute], Attribute] = cache(self._hidden)
+        """A box for a value of this type, which derivatives treat as a closure's capture."""
+        self._functions: dict[Hashable, func.FuncOp] = {}
+        self._unwritten: list[tuple[func.FuncOp, _Body, LocationAttr]] = []
+
+    def function(
+        self,
+        name: str,
+        inputs: Sequence[Attribute],
+        outputs: Sequence[Attribute],
+        body: _Body,
+        key: Hashable = None,
+        names: Sequence[str | None] = (),
+    ) -> func.FuncOp:
+        """A private function, shared by all who give this name, signature and key.
+
+        `body` takes the parameters and gives the results. It runs later, in `write_functions`, so
+        functions may call each other in any pattern.
+        """
+        key = name, tuple(inputs), tuple(outputs), key
+        if (function := self._functions.get(key)) is None:
+            function = new_function(self.symbols.fresh_name(name), inputs, outputs, self.location)
+            for argument, hint in zip(function.args, names, strict=False):
+                name_value(argument, hint)
+            self._functions[key] = self.symbols.add(function)
+            self._unwritten.append((function, body, self.location))
+        return function
+
+    def write_functions(self) -> None:
+        while self._unwritten:
+            function, body, location = self._unwritten.pop()
+            with self.at(function.body.block):
+                self.location = location
+                self.return_(body(*function.args))
+
+    def sweep(
+        self,
+        kind: type[ad.JvpOp | ad.VjpOp],
+        function: func.FuncOp,
+        arguments: Values,
+        wrt: Sequence[int],
+        vectors: Values,
+    ) -> tuple[Values, Values]:
+        """An expanded request. It gives the function's results, and the derivatives."""
+        outputs = function.function_type.outputs.data
+        varied = outputs if kind is ad.JvpOp else [arguments[position].type for position in wrt]
+        types = [*outputs, *self.tangents(varied)]
+        op = kind(SymbolRefAttr(function.sym_name), arguments, wrt, types, vectors)
+        op.attributes[ad.EXPANDED] = UnitAttr()
+        results = self.insert(op).results
+        return results[: len(outputs)], results[len(outputs) :]
+
+    def tangents(self, types: Sequence[Attribute]) -> list[Attribute]:
+        """The tangents of those `types` that are differentiable."""
+        return [self.derived.tangent(t) for t in types if self.derived.is_differentiable(t)]
+
+    def differentiable(self, values: Values) -> Values:
+        return [value for value in values if self.derived.is_differentiable(value.type)]
+
+    def pack(self, values: Values) -> Values:
+        return [self.make(agg.tuple_of(value.type for value in values), values)]
+
+    def unpack(self, aggregate: Values) -> Values:
+        (value,) = aggregate
+        count = len(self.symbols.fields(value.type))
+        return [self.get(self.symbols, value, position) for position in range(count)]
+
+    def spread(self, values: Values, groups: Sequence[Group]) -> list[Values]:
+        """The members of each group, taken from `values` or from a tuple among them."""
+        members: list[Values] = []
+        for group in groups:
+            packed = group.is_packed([value.type for value in values], self.derived)
+            count = 1 if packed else len(group.types)
+            members.append(self.unpack(values[:1]) if packed else values[:count])
+            values = values[count:]
+        return members
+
+    def gather(
+        self, members: Sequence[Values], groups: Sequence[Group], types: Sequence[Attribute]
+    ) -> Values:
+        """The inverse of `spread`: values of `types`."""
+        values = []
+        for group, each in zip(groups, members, strict=True):
+            packed = group.is_packed(types[len(values) :], self.derived)
+            values += self.pack(each) if packed else each
+        return values
+
+    def holds_closure(self, type: Attribute) -> bool:
+        return any(map(self.symbols.is_closure, self.derived.shown_parts(type)))
+
+    def _hidden(self, type: Attribute) -> Attribute:
+        name = self.symbols.fresh_name(HIDDEN)
+        declaration = adt.DataOp(name, [adt.ConstructorAttr(HIDDEN, [agg.FieldAttr("", type)])])
+        declaration.attributes[adt.CLOSURE] = UnitAttr()
+        declaration.location = self.location
+        self.symbols.add(declaration)
+        return adt.DataType.get(name)
+
+    def _is_simple(self, type: Attribute) -> bool:
+        return not self.leaves.has_memory(type) and self.leaves.is_plain(type)
+
+    def _shows_memory(self, type: Attribute) -> bool:
+        return any(isinstance(t, MemRefType) for t in self.derived.differentiable_parts(type))
+
+    def _has_one_shape(self, type: Attribute) -> bool:
+        def varies(part: Attribute) -> bool:
+            if isinstance(part, TensorType | MemRefType):
+                return DYNAMIC_INDEX in part.get_shape()
+            return isinstance(part, adt.DataType) and len(self.symbols.constructors(part)) > 1
+
+        return not any(map(varies, self.derived.differentiable_parts(type)))

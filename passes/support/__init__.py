@@ -1,0 +1,1 @@
+"""Helpers for writing passes: building IR, walking it, and choosing its entry points."""
