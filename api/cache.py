@@ -28,7 +28,16 @@ from . import cache_folder
 _Value = TypeVar("_Value")
 
 _PACKAGE = Path(__file__).parent.parent
-_FOLDERS = ("diagnostics", "dialects", "passes", "backend", "frontend", "api")
+_FOLDERS = (
+    "diagnostics",
+    "dialects",
+    "passes",
+    "backend",
+    "frontend",
+    "library",
+    "boundary",
+    "api",
+)
 _SOURCE_SUFFIXES = (".py", ".mlir", ".ll")
 _LIBRARIES = ("xdsl", "llvmlite", "numpy")
 _CHECKSUM_BYTES = 32

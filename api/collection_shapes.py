@@ -3,7 +3,7 @@
 from collections import deque
 from typing import Any
 
-from ..frontend.runtime.deques import Span
+from ..library.python.routines.deques import Span
 from .converter.shapes import Adapter, Notes
 from .dict_shapes import are_identical
 
@@ -31,7 +31,7 @@ class Ends(Adapter):
 
 
 class Ring(Adapter):
-    """A deque, as the fields of `runtime.deques.Deque`."""
+    """A deque, as the fields of `routines.deques.Deque`."""
 
     def coerce(self, value: Any, notes: Notes) -> object:
         if not self.admits(value):

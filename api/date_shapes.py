@@ -1,4 +1,4 @@
-"""The shape of the values of `datetime`, as `frontend/runtime/dates.py` holds them."""
+"""The shape of the values of `datetime`, as `routines/dates.py` holds them."""
 
 from datetime import timedelta
 from typing import Any

@@ -1,4 +1,4 @@
-"""Shapes of dicts and sets, which compiled code holds as `runtime/hash_tables` describes."""
+"""Shapes of dicts and sets, which compiled code holds as `routines/hash_tables` describes."""
 
 from collections import OrderedDict
 from collections.abc import Callable, Collection
@@ -74,7 +74,7 @@ class Columns(Adapter):
 @uninterruptible
 def _indexer() -> Callable[[list[Any]], np.ndarray]:
     """Look-ups must only read, so the slots are filled before the call, by the same hash code."""
-    from ..frontend.runtime.hash_tables import new_slots
+    from ..library.python.routines.hash_tables import new_slots
     from .dispatch import PythonFunction  # It imports this module.
 
     return PythonFunction("jit", new_slots, {"fastmath": False})

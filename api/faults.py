@@ -9,7 +9,7 @@ from ..frontend.markers import HOLE
 
 _HOLE = HOLE % (r"(\w+)", "([^:]*)", "(.*?)")
 _UNSHOWN = "\x1a"
-"""The substitute character, which `runtime.strings.packed` gives for one that has no byte."""
+"""The substitute character, which `routines.strings.packed` gives for one that has no byte."""
 
 
 def finished(fault: Any, exceptions: Mapping[str, type[Exception]]) -> Exception:

@@ -17,10 +17,10 @@ from ..frontend.dict_layout import WORDS, Words
 from ..frontend.facts import Fact
 from ..frontend.inference.handlers import is_raised
 from ..frontend.representation import Representation
-from ..frontend.runtime.collections import STAND_INS
-from ..frontend.runtime.dates import DATES
 from ..frontend.tagged import TAGS, is_tagged, numbers_in, payload_type
 from ..frontend.types import Type
+from ..library.python.routines.collections import STAND_INS
+from ..library.python.routines.dates import DATES
 from .cached_shapes import with_cached_values
 from .callable_shapes import Closure, Known
 from .collection_shapes import Bits, Ends, Ring

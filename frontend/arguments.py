@@ -9,6 +9,9 @@ from typing import Any
 import numpy as np
 
 from ..diagnostics import UsageError
+from ..library.python.routines.collections import STAND_INS
+from ..library.python.routines.dates import DATES
+from ..library.python.routines.deques import Span
 from .callables import split_callable
 from .classes import (
     ANYTHING,
@@ -23,9 +26,6 @@ from .classes import (
 from .dict_layout import MOST_UNINDEXED
 from .facts import Fact, Facts
 from .markers import DERIVED, nodiff
-from .runtime.collections import STAND_INS
-from .runtime.dates import DATES
-from .runtime.deques import Span
 from .subclasses import plain_base, unsupported_subclass
 from .tagged import is_number, widest
 from .types import (

@@ -1,4 +1,4 @@
-"""What a dict holds besides its keys and values. `runtime/hash_tables` says how they are used.
+"""What a dict holds besides its keys and values. `routines/hash_tables` says how they are used.
 
 Its *slots* are a hash table, and its *links* keep its order through removals. A program's dicts
 have each only if the program needs it, so a few parameters by name cost no more than two lists.

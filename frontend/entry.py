@@ -6,6 +6,8 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from ..diagnostics import CompileError, Position
+from ..library.numpy.stale_parts import refuse_stale_parts
+from ..library.python.calls import invoke
 from .annotations import signature_of
 from .audit import audit
 from .cached_properties import CachedValueFound
@@ -14,8 +16,6 @@ from .classes import ANYTHING, Classes, Hints, is_changeable, parse_annotation
 from .inference.builder import Builder
 from .inference.instances import instantiate
 from .inference.program import DictHintsMislead, NeedsName, Outdated, Program
-from .library.arrays.stale_parts import refuse_stale_parts
-from .library.calls import invoke
 from .tree import Block, Instance, Label, Value
 from .types import Array, Record, Static, Type, reachable
 

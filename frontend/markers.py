@@ -47,7 +47,7 @@ def intrinsic(function: _Callable) -> _Callable:
 
 
 class Unsupported(Exception):
-    """What `runtime` raises where CPython would not. It is a `ValueError` that is never caught."""
+    """What a routine raises where CPython would not. It is a `ValueError` that is never caught."""
 
 
 class TooLarge(Unsupported):

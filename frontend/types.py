@@ -216,7 +216,7 @@ class Record(Type):
 
     @property
     def is_stand_in(self) -> bool:
-        """Whether it is how `runtime` holds a class of Python's own, such as `set`."""
+        """Whether it is how routines hold a class of Python's own, such as `set`."""
         return hasattr(self.cls, "__stands_for__")
 
     @property

@@ -98,7 +98,7 @@ class Builder:
         self.position = position
         self.env: Env = {}
         self.expression: Hashable = None
-        """The innermost one being evaluated. In `runtime` they all have the user's position."""
+        """The innermost one being evaluated. In a routine they all have the user's position."""
         self.callee: Hashable = None
         """The latest call whose result is about to be called."""
         self.inlined: tuple[Hashable, ...] = ()

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..runtime import faults
+from ...library.python.routines import faults
 from ..tagged import EXACT_BELOW, is_tagged, payload_type
 from ..tree import Buffer, Value
 from ..types import (

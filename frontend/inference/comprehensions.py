@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
+from ...library.python.routines.containers import unordered
 from ..names import bound
-from ..runtime.containers import unordered
 from ..tree import Label, Value
 from .builder import UNBOUND, Variable
 from .narrowing import is_instance

@@ -1,4 +1,4 @@
-"""Keeps fast math out of the runtime functions that are marked `exact`."""
+"""Keeps fast math out of the routines that are marked `exact`."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -10,9 +10,9 @@ from functools import partial, reduce
 from itertools import chain, product
 from typing import Any, NoReturn
 
+from ...library.python.routines.containers import unordered
 from ..callables import Starred
 from ..names import defaults_of
-from ..runtime.containers import unordered
 from ..templates import CONVERSIONS, as_f_string, fields_of_template
 from ..tree import Label, Value
 from ..types import Dict, Record, Tuple, Union

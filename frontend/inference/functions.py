@@ -14,6 +14,7 @@ from ..callables import Code
 from ..classes import ANYTHING, Hint, Hints, parse_annotation
 from ..names import defaults_of, mentions_itself, parameters_of, scope_of
 from ..references import Reference
+from ..registry import holds_routines
 from ..source import Definition, definition_of
 from ..tree import Label, Value, is_transient
 from ..types import (
@@ -54,17 +55,15 @@ _MOST_INLINED = 6
 _MOST_LENGTHS = 5
 _FLOAT = (Hint(float),)
 
-RUNTIME = f"{__package__.rpartition('.')[0]}.runtime" if __package__ else ""
-
 _PYTHONS_OWN = frozenset(
-    f"{RUNTIME}.{name}"
+    f"tanoak.library.python.routines.{name}"
     for name in (
         "arithmetic", "associations", "averages", "cached_values", "collections", "containers",
         "deques", "dicts", "extremes", "hash_tables", "heaps", "iterables", "memos", "normal",
         "sets",
     )
 )  # fmt: skip
-"""The modules of `runtime` that treat numbers as the code that calls them does."""
+"""The modules of routines that treat numbers as the code that calls them does."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -86,7 +85,7 @@ _defaults_of = lru_cache(maxsize=4096)(Default)
 
 def closure_of(b: Builder, function: FunctionType | Code) -> Closure:
     if isinstance(function, FunctionType):
-        if not function.__module__ or not function.__module__.startswith(RUNTIME):
+        if not holds_routines(function.__module__):
             b.program.rely_on(Reference(function, "__code__"))
         return Closure(_definition(b, function), function, function)
     code, node = function.code, _definition(b, function.sample)
@@ -140,11 +139,11 @@ def call_function(
     ]
     if scope_of(closure.node).is_generator:
         is_inside_itself = closure in b.generators and not any(is_transient(v.type) for v in values)
-        is_recursive = not _is_runtime(closure) and (
+        is_recursive = not _is_routine(closure) and (
             is_inside_itself or mentions_itself(closure.node)
         )
         return iterator(b, (_run_ahead if is_recursive else _generator)(b, closure, values))
-    is_small = _is_runtime(closure) and not getattr(closure.function, "is_shared", False)
+    is_small = _is_routine(closure) and not getattr(closure.function, "is_shared", False)
     if is_small or any(is_transient(value.type) for value in values):
         return _inline(b, closure, values)
     try:
@@ -216,7 +215,7 @@ def bind_arguments(
     try:
         given = signature.bind(*arguments, **keywords).arguments
     except TypeError as error:
-        if _is_runtime(closure):  # The library's own function may well accept more.
+        if _is_routine(closure):  # The library's own function may well accept more.
             wanted = ", ".join(signature.parameters)
             raise b.error(f"{error}; in compiled code this call takes ({wanted})") from None
         raise b.python_error(f"{closure}(): {error}") from None
@@ -231,14 +230,14 @@ def bind_arguments(
             value = given.get(name) or defaults.get(name) or _default(b, closure, parameter)
             is_float = is_kind(value.type, "iu") and _annotation(b, closure, name).options == _FLOAT
             if is_float:  # An int that may be a float can be differentiated, and outgrow 64 bits.
-                value = coerce(b, value, FLOAT if _is_runtime(closure) else join(value.type, FLOAT))
+                value = coerce(b, value, FLOAT if _is_routine(closure) else join(value.type, FLOAT))
             yield value
 
 
 def _default(b: Builder, closure: Closure, parameter: inspect.Parameter) -> Value:
     reference = Reference(_defaults_of(closure.function), parameter.name)
     if isinstance(parameter.default, ast.Constant):
-        if _is_runtime(closure) or closure.node is not definition_of(closure.function):
+        if _is_routine(closure) or closure.node is not definition_of(closure.function):
             return constant(parameter.default.value)
         if isinstance(reference.read(), int | float | complex | str | None):
             whole = Reference(closure.function, "__defaults__")  # It is quicker to read.
@@ -259,13 +258,13 @@ def _annotation(b: Builder, closure: Closure, name: str) -> Hints:
     return parse_annotation(ast.unparse(annotation), b.program.classes.namespace(closure.function))
 
 
-def _is_runtime(closure: Closure) -> bool:
-    return (closure.function.__module__ or "").startswith(RUNTIME)
+def _is_routine(closure: Closure) -> bool:
+    return holds_routines(closure.function.__module__)
 
 
 def _is_numeric(b: Builder, closure: Closure) -> bool:
     """See `Builder.is_numeric`."""
-    return b.is_numeric if closure.function.__module__ in _PYTHONS_OWN else _is_runtime(closure)
+    return b.is_numeric if closure.function.__module__ in _PYTHONS_OWN else _is_routine(closure)
 
 
 def _specialise(b: Builder, closure: Closure, values: Sequence[Value]) -> Value:
@@ -279,12 +278,12 @@ def _specialise(b: Builder, closure: Closure, values: Sequence[Value]) -> Value:
     given = values = _with_growth_ended(b, closure, values)
     values = [
         Value(Static(v.constant))
-        if v.is_constant and v.type in (BOOL, STR) and not depth and not _is_runtime(closure)
+        if v.is_constant and v.type in (BOOL, STR) and not depth and not _is_routine(closure)
         else v
         for v in values
     ]
 
-    caught = () if _is_runtime(closure) else b.handlers.classes
+    caught = () if _is_routine(closure) else b.handlers.classes
     values.append(constant(caught))
 
     def body(inner: Builder, parameters: Sequence[Value], exit: Label) -> Value:
@@ -293,7 +292,7 @@ def _specialise(b: Builder, closure: Closure, values: Sequence[Value]) -> Value:
         return _run(inner, closure, parameters[:-1], exit)
 
     def result(type: Type) -> Type:
-        if _is_runtime(closure):
+        if _is_routine(closure):
             return promoted(type) if closure.function.__module__ not in _PYTHONS_OWN else type
         faults = [member for member in members_of(type) if is_raised(member)]
         if not faults:
@@ -309,7 +308,7 @@ def _specialise(b: Builder, closure: Closure, values: Sequence[Value]) -> Value:
     with _calling(b):
         types = [value.type for value in values]
         instance = instantiate(b, closure, str(closure), types, body, result)
-    if not _is_runtime(closure):
+    if not _is_routine(closure):
         instance.position = Frame(b, closure, closure.node).locate(closure.node)
     if is_formula(instance):  # Where it is called, it fuses with the expression around it.
         return _inline(b, closure, given)
@@ -353,7 +352,7 @@ def _inline(
 ) -> Value:
     outer = b.inlined, b.position
     if sum(each == closure for each in b.inlined) >= (
-        _MOST_SPECIALISATIONS if _is_runtime(closure) else _MOST_INLINED
+        _MOST_SPECIALISATIONS if _is_routine(closure) else _MOST_INLINED
     ):
         raise b.error(
             f"'{closure}' is recursive, and so cannot take or return an iterator, nor take "
@@ -386,7 +385,7 @@ def _run(
     node, scope = closure.node, scope_of(closure.node)
     frame = Frame(b, closure, node)
     frame.exit, frame.on_yield = exit, on_yield
-    frame.position = b.position if _is_runtime(closure) else None
+    frame.position = b.position if _is_routine(closure) else None
     b.position = frame.locate(node)
     for binding, value in zip(closure.captured, values, strict=False):
         frame.capture(binding, value)

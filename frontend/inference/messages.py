@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 from ...diagnostics import CompileError
 from ...dialects.core import literal_message
+from ...library.python.routines import strings
 from ..markers import HOLE
-from ..runtime import strings
 from ..tagged import widest
 from ..templates import as_f_string
 from ..tree import Proxy, Value

@@ -30,19 +30,19 @@ def off_by_one(wrap_index):
     return lambda b, index, size: wrap_index(b, index, integers.subtract(b, size, 1))
 
 
-# What to replace under `tanoak.frontend`, how, and a seed from which to search. No fault here can
+# What to replace under `tanoak`, how, and a seed from which to search. No fault here can
 # make native code leave its memory.
 FAULTS = {
-    "negative index off by one": ("inference.integers.wrap_index", off_by_one, 146),
-    "overlap ignored": ("library.arrays.shapes.may_overlap", answering(False), 1134),
-    "closures bind early": ("inference.frames.Frame._mark_stale", answering(None), 347),
+    "negative index off by one": ("frontend.inference.integers.wrap_index", off_by_one, 146),
+    "overlap ignored": ("library.numpy.shapes.may_overlap", answering(False), 1134),
+    "closures bind early": ("frontend.inference.frames.Frame._mark_stale", answering(None), 347),
 }
 
 
 def plant(monkeypatch, fault):
     """Give the first program that shows the fault."""
     path, spoil, first = FAULTS[fault]
-    path = f"tanoak.frontend.{path}"
+    path = f"tanoak.{path}"
     monkeypatch.setenv("TANOAK_CACHE_DIR", "")
     monkeypatch.setattr(path, spoil(resolve_name(path)))
     return next(filter(fails, map(generate, range(first, first + 200))))

@@ -1,0 +1,1 @@
+"""Tanoak's own API, such as `grad` and `move`, when compiled code calls it."""

@@ -1,0 +1,1 @@
+"""The parts of the API that are written in compiled Python."""

@@ -1,0 +1,57 @@
+"""Hides the writes of an inner derivative call, except those to state.
+
+*State* is an argument that holds no float, such as a counter or a generator.
+"""
+
+from collections.abc import Sequence
+
+from ...frontend.inference import integers
+from ...frontend.inference.builder import Builder
+from ...frontend.tree import Instance, Value
+from ...frontend.types import BOOL, INT, Array, Type, is_kind, reachable
+from ..python.copies import clones
+from ..python.parts import for_each_part
+
+_SHARED = (
+    "an argument with no float shares what the function writes with one that has floats, "
+    "whose writes a derivative undoes; pass it in one place only"
+)
+
+
+def protected(b: Builder, instance: Instance, values: Sequence[Value]) -> list[Value]:
+    """`values`, with copies of those that hold floats and in which `instance` may write."""
+    written = _written_types(instance, values)
+    exposed = [value for value in values if not written.isdisjoint(reachable([value.type]))]
+    restored = [v for v in exposed if any(is_kind(t, "fc") for t in reachable([v.type]))]
+    state = [value for value in exposed if value not in restored]
+    if state and restored:
+        within = written.intersection(reachable(value.type for value in state))
+        for_each_part(b, within, _require_outside, b.tuple(state), b.tuple(restored))
+    copies = dict(zip(restored, clones(b, restored), strict=True)) if restored else {}
+    return [copies.get(value, value) for value in values]
+
+
+def _written_types(instance: Instance, values: Sequence[Value]) -> frozenset[Type]:
+    written = {write.type for write in instance.effects}
+    inside = reachable(value.type for value in values)
+    return frozenset(written | {t for t in inside if any(_may_alias(t, w) for w in written)})
+
+
+def _may_alias(first: Type, second: Type) -> bool:
+    if isinstance(first, Array) and isinstance(second, Array):
+        return first.dtype == second.dtype
+    return first == second
+
+
+def _require_outside(b: Builder, part: Value, restored: Value) -> None:
+    alike = {type for type in reachable([restored.type]) if _may_alias(type, part.type)}
+    for_each_part(b, alike, _require_distinct, restored, part)
+
+
+def _require_distinct(b: Builder, first: Value, second: Value) -> None:
+    if isinstance(first.type, Array):
+        x, y = (b.emit("op", [each], INT, "core.address") for each in (first, second))
+        is_same = integers.compare(b, "==", x, y)
+    else:
+        is_same = b.emit("op", [first, second], BOOL, "core.same")
+    b.require(integers.negate(b, is_same), "ValueError", _SHARED)

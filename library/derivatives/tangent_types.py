@@ -1,0 +1,163 @@
+"""The types of derivatives, and of the values that they are taken by."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, replace
+from typing import Annotated
+
+from ...dialects.reachability import explore
+from ...frontend.inference.builder import Builder
+from ...frontend.inference.program import Site
+from ...frontend.markers import nodiff
+from ...frontend.tagged import is_narrower, is_tagged, numbers_in, widest
+from ...frontend.types import (
+    NEVER,
+    NONE,
+    Array,
+    Dict,
+    List,
+    Record,
+    Scalar,
+    Type,
+    Union,
+    has_no_derivative,
+    is_differentiable,
+    join,
+    members_of,
+    reachable,
+    varying_parts,
+    with_parts,
+)
+
+Leaf = Scalar | Array
+
+
+def derivative_type(b: Builder, type: Type, at_leaf: Callable[[Leaf], Type], key: Hashable) -> Type:
+    """`type` with `at_leaf` at each float or array of floats, and None where it has none."""
+    seen: dict[Record, Record] = {}
+
+    def derive(type: Type) -> Type:
+        match type:
+            case _ if has_no_derivative(type):
+                return NONE
+            case Record():
+                return _record_like(
+                    b,
+                    type,
+                    key,
+                    seen,
+                    lambda name, t: NONE if name in type.nodiff else derive(t),
+                    True,
+                )
+            case Scalar() | Array():
+                return at_leaf(type)
+            case Union() if is_tagged(type):
+                return at_leaf(widest(type))
+        return with_parts(type, derive)
+
+    return derive(type)
+
+
+def tangent_type(b: Builder, type: Type) -> Type:
+    return derivative_type(
+        b, type, lambda t: replace(t, contiguous=True) if isinstance(t, Array) else t, "tangent"
+    )
+
+
+@dataclass(frozen=True)
+class FixedKey:
+    key: Annotated[object, nodiff]
+
+
+def fixed_type(b: Builder, type: Type, fixes_keys: bool = True) -> Type:
+    """`type` without what has no tangent: the spare room of lists, and the floats in keys.
+
+    A list that may be resized becomes a tuple, and a key that holds a float becomes `nodiff`.
+    """
+    seen: dict[Record, Record] = {}
+    candidates = {t for t in reachable([type]) if isinstance(t, List) and is_differentiable(t)}
+    b.program.assumed_fixed |= candidates - b.program.resized
+    resized = candidates & b.program.resized
+
+    def has_float_keys(type: Type) -> bool:
+        return fixes_keys and isinstance(type, Dict) and is_differentiable(type.keys)
+
+    def fix(type: Type) -> Type:
+        parts = explore([type], varying_parts)
+        if not any(each in resized or has_float_keys(each) for each in parts):
+            return type
+        if isinstance(type, Record):
+            return _record_like(
+                b,
+                type,
+                ("fixed", fixes_keys),
+                seen,
+                lambda name, t: t if name in type.nodiff else fix(t),
+                type.is_derivative,
+            )
+        fixed = with_parts(type, fix)
+        if isinstance(fixed, Dict) and has_float_keys(fixed):
+            key = b.program.classes.record(FixedKey, {"key": fixed.keys.element})
+            return replace(fixed, keys=List(key))
+        return replace(fixed, frozen=True) if isinstance(fixed, List) else fixed
+
+    return fix(type)
+
+
+def variable_type(b: Builder, type: Type) -> Type:
+    """`type` with a float in place of each int that may be one."""
+    seen: dict[Record, Record] = {}
+
+    def widened(type: Type) -> Type:
+        match type:
+            case _ if not has_narrower(type):
+                return type
+            case Union(members):
+                return join(*(widened(each) for each in members if each not in narrower(type)))
+            case List(element, frozen=False, origins=origins):
+                return b.program.list_at(Site(None, (variable_type, origins)), widened(element))
+            case Dict():
+                return replace(type, values=widened(type.values))
+            case Record():
+                return seen[type] if type in seen else widened_record(type)
+        return with_parts(type, widened)
+
+    def widened_record(type: Record) -> Record:
+        """It only ever grows, since the program may merge it with the original."""
+        blank = Record(type.cls, dict.fromkeys(type.fields, NEVER), type.nodiff)
+        like = b.program.memo.setdefault((variable_type, type), blank)
+        assert isinstance(like, Record)
+        seen[type] = like
+        for name, field in list(type.fields.items()):
+            like.widen(name, field if name in type.nodiff else widened(field))
+        return like
+
+    return widened(type)
+
+
+def narrower(type: Type) -> list[Scalar]:
+    """The ints of a union that has floats, and the real numbers of one that has complex ones."""
+    return [each for each in numbers_in(members_of(type)) if is_narrower(each, widest(type))]
+
+
+def has_narrower(type: Type) -> bool:
+    return any(map(narrower, explore([type], varying_parts)))
+
+
+def _record_like(
+    b: Builder,
+    type: Record,
+    key: Hashable,
+    seen: dict[Record, Record],
+    field: Callable[[str, Type], Type],
+    is_derivative: bool,
+) -> Record:
+    if type not in seen:
+        like = b.program.memo.setdefault(
+            (key, type), Record(type.cls, {}, type.nodiff, is_derivative)
+        )
+        assert isinstance(like, Record)
+        seen[type] = like
+        like.fields.update({name: field(name, each) for name, each in type.fields.items()})
+        if like.fields == type.fields:
+            seen[type] = type
+    return seen[type]

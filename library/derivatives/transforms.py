@@ -1,0 +1,432 @@
+"""The derivative calls. Each becomes one `ad` op on a wrapper, with its values converted."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from types import FunctionType
+
+from ...dialects.agg import BY_IDENTITY
+from ...frontend.callables import Code, Partial, Transform
+from ...frontend.classes import is_library
+from ...frontend.facts import Fact
+from ...frontend.inference.builder import Builder, constant
+from ...frontend.inference.frames import Closure, make_function
+from ...frontend.inference.functions import bind_arguments, closure_of, signature_of
+from ...frontend.inference.instances import call_instance, instantiate
+from ...frontend.inference.narrowing import class_of
+from ...frontend.inference.records import read_field
+from ...frontend.registry import Builtin, builtin
+from ...frontend.tree import Derived, Label, Value
+from ...frontend.types import (
+    NONE,
+    Array,
+    Dict,
+    Function,
+    Scalar,
+    Static,
+    Tuple,
+    Type,
+    is_differentiable,
+    is_kind,
+    reachable,
+)
+from ..python import scalars
+from ..python.objects import bind, unnamed
+from .requests import (
+    Entry,
+    Form,
+    Request,
+    entries_of,
+    name_of,
+    parameter_names,
+    prepare,
+    roots_of,
+)
+from .tangent_types import Leaf, derivative_type, fixed_type, tangent_type
+from .trees import CONVERT, DIRECTION, STRICT_DIRECTION, Walk, require_zero
+
+Keywords = Mapping[str, Value]
+
+_FIRST, _NO, _NONE = constant(0), constant(False), constant(None)
+
+
+def call_transform(
+    b: Builder,
+    transform: Transform,
+    captures: Sequence[Value],
+    arguments: Sequence[Value],
+    keywords: Keywords,
+) -> Value:
+    callee, values = captures[0], [*arguments, *keywords.values()]
+    match transform.kind:
+        case "jit":
+            return b.call(callee, *arguments, **keywords)
+        case "checkpoint":
+            _rehearse(b, callee, arguments, keywords)
+            return _checkpoint(b, callee, values, tuple(keywords))
+        case "rule":
+            _rehearse(b, callee, arguments, keywords)
+            return _with_rule(b, captures, _positional(b, callee, arguments, keywords))
+    keywords = {**keywords, **_varied_defaults(b, transform.wrt, callee, arguments, keywords)}
+    values = [*arguments, *keywords.values()]
+    form = Form(entries_of(b, transform.wrt, callee, len(arguments), keywords), tuple(keywords))
+    is_single = not isinstance(transform.wrt, tuple)
+    if transform.kind == "hessian":
+        gradient = make_function(b, replace(transform, kind="grad"), [callee])
+        together = (tuple(range(len(form.entries))),)
+        return _jacobians(
+            b, prepare(b, gradient, values, replace(form, groups=together)), "forward", is_single
+        )[0]
+    if transform.kind == "jacobian":
+        apart = tuple((k,) for k in range(len(form.entries)))
+        slopes = _jacobians(
+            b, prepare(b, callee, values, replace(form, groups=apart)), transform.mode, True
+        )
+        return slopes[0] if is_single else b.tuple(slopes)
+    request = prepare(b, callee, values, replace(form, is_scalar=True, has_aux=transform.has_aux))
+    pair = None
+    if transform.has_aux and b.program.facts.holds(Fact.DIFFERENTIATES_AUX):
+        # The sweep holds `aux` constant, which an enclosing derivative must not.
+        pair = unnamed(b, _evaluate(b, prepare(b, callee, values, form)))
+    type = request.instance.result
+    one = scalars.number(1, type.parts[0] if transform.has_aux else type)  # pyright: ignore[reportArgumentType]
+    value, slopes = _pull_back(
+        b, request, _NONE, b.tuple([one, _NONE]) if transform.has_aux else one
+    )
+    slope = slopes[0] if is_single else b.tuple(slopes)
+    if transform.has_aux:
+        aux = b.part(pair, 1) if pair else read_field(b, b.part(value, 1), BY_IDENTITY)
+        value = b.tuple([b.part(value, 0), aux])
+    if transform.kind == "value_and_grad":
+        return b.tuple([value, slope])
+    return b.tuple([slope, b.part(value, 1)]) if transform.has_aux else slope
+
+
+def _varied_defaults(
+    b: Builder, wrt: object, callee: Value, arguments: Sequence[Value], keywords: Keywords
+) -> Keywords:
+    """The default value of each parameter that `wrt` names and the call leaves out."""
+    while isinstance(callee.type, Function) and isinstance(callee.type.target, Transform):
+        callee = b.part(callee, 0)
+    if isinstance(callee.type, Function) and isinstance(target := callee.type.target, Partial):
+        function, *given = b.parts(callee)
+        count = len(given) - len(target.keywords)
+        bound = dict(zip(target.keywords, given[count:], strict=True))
+        names = parameter_names(callee.type)
+        roots = [names[r] if isinstance(r, int) and r < len(names) else r for r in roots_of(b, wrt)]
+        named = tuple(root for root in roots if isinstance(root, str))
+        own = {name: bound[name] for name in named if name in bound and name not in keywords}
+        positional = [*given[:count], *arguments]
+        return {**own, **_varied_defaults(b, named, function, positional, bound | {**keywords})}
+    if (closure := _closure_behind(b, callee)) is None:
+        return {}
+    parameters = [*signature_of(closure.node).parameters.values()]
+    absent = {
+        p.name
+        for at, p in enumerate(parameters)
+        if p.name not in keywords
+        and (
+            p.kind is p.KEYWORD_ONLY or (p.kind is p.POSITIONAL_OR_KEYWORD and at >= len(arguments))
+        )
+        and not {at, p.name}.isdisjoint(roots_of(b, wrt))
+    }
+    if not absent:
+        return {}
+    values = bind_arguments(b, closure, b.parts(callee), arguments, keywords)
+    return {p.name: value for p, value in zip(parameters, values, strict=True) if p.name in absent}
+
+
+def _transformed(kind: str, b: Builder, f: Value, **options: Value) -> Value:
+    settings = {name: b.static(value, f"'{name}'") for name, value in options.items()}
+    if settings.get("mode", "reverse") not in ("reverse", "forward"):
+        raise b.error(f"mode must be 'reverse' or 'forward', found {settings['mode']!r}")
+    if isinstance(settings.get("wrt"), list):
+        settings["wrt"] = tuple(settings["wrt"])
+    return make_function(b, Transform(kind, **settings), [f])
+
+
+def _gradient(
+    kind: str,
+    b: Builder,
+    f: Value,
+    wrt: Value = _FIRST,
+    has_aux: Value = _NO,
+    fastmath: Value = _NO,
+) -> Value:
+    return _transformed(kind, b, f, wrt=wrt, has_aux=has_aux)
+
+
+builtin("grad")(partial(_gradient, "grad"))
+builtin("value_and_grad")(partial(_gradient, "value_and_grad"))
+builtin("jacobian")(
+    lambda b, f, wrt=_FIRST, mode=None, fastmath=_NO: _transformed(
+        "jacobian", b, f, wrt=wrt, mode=mode or constant("reverse")
+    )
+)
+builtin("hessian")(lambda b, f, wrt=_FIRST, fastmath=_NO: _transformed("hessian", b, f, wrt=wrt))
+builtin("checkpoint")(partial(_transformed, "checkpoint"))
+builtin("jit")(lambda b, f, fastmath=_NO: f)
+builtin("rule")(lambda b, jvp=_NONE, vjp=_NONE: bind(b, constant(_ATTACH_RULE), jvp, vjp))
+_ATTACH_RULE = Builtin(lambda b, jvp, vjp, f: make_function(b, Transform("rule"), [f, jvp, vjp]))
+
+
+# Between Python's derivatives and the IR's
+
+
+def _has_dict(type: Type) -> bool:
+    return any(isinstance(each, Dict) for each in reachable([type]))
+
+
+def _with_keys(b: Builder, target: Type, primal: Value, derivative: Value, *inner: Value) -> Value:
+    """The IR's derivative of a dict has only the values. The keys are those of `primal`."""
+    if inner and isinstance(primal.type, Scalar | Array):
+        return _with_keys(b, target, inner[0], derivative)
+    if not (inner or _has_dict(primal.type)):
+        return derivative
+    walk = Walk("with_keys", _with_keys, by_position=True)
+    return walk.run(b, target, primal, [derivative], inner)
+
+
+def _from_tangent(b: Builder, tangent: Value, primal: Value) -> Value:
+    type = tangent_type(b, primal.type)
+    return _with_keys(b, type, primal, b.emit("tangent.from", [tangent], type))
+
+
+def _to_tangent(
+    b: Builder, type: Type, primal: Value, direction: Value, walk: Walk = DIRECTION
+) -> Value:
+    """`primal` may be None, at the cost of fewer checks."""
+    target = tangent_type(b, type)
+    shaped = (
+        CONVERT.run(b, target, direction)
+        if primal.type == NONE
+        else walk.run(b, target, primal, [direction])
+    )
+    return b.emit("tangent.to", [shaped], Derived(type))
+
+
+def _value(b: Builder, request: Request, raw: Value) -> Value:
+    return raw if raw.type == request.result else CONVERT.run(b, request.result, raw)
+
+
+def _evaluate(b: Builder, request: Request) -> Value:
+    """The function's result, with no write left behind."""
+    if not request.instance.effects:
+        return _value(b, request, call_instance(b, request.instance, request.operands))
+    b.program.clones_arrays = True
+    (raw,) = request.emit("preview", [], [request.instance.result])
+    return _value(b, request, raw)
+
+
+def _pull_back(
+    b: Builder, request: Request, primal: Value, seed: Value
+) -> tuple[Value, list[Value]]:
+    type = request.instance.result
+    results = [type, *(Derived(each.type) for each in request.varied)]
+    value, *tangents = request.emit("vjp", [_to_tangent(b, type, primal, seed)], results)
+    return _value(b, request, value), list(
+        map(partial(_from_tangent, b), tangents, request.originals)
+    )
+
+
+def _jacobians(b: Builder, request: Request, mode: str, is_single: bool) -> list[Value]:
+    """Each `varied` is a tuple, so that the IR never joins its axes with those of the result."""
+    result = request.instance.result
+    if any(is_kind(type, "c") for type in reachable([result])):
+        raise b.error(
+            "the Jacobian of a complex result cannot be compiled; return its .real and .imag"
+        )
+    primals = request.originals if is_single else [b.tuple(request.originals)]
+    needs_keys = any(_has_dict(type) for type in (result, *(each.type for each in primals)))
+    value = _evaluate(b, request) if needs_keys else None
+    raws = request.emit(mode, [], [Derived(result, each.type) for each in request.varied])
+    slopes: list[Value] = []
+    for raw, primal, varied in zip(raws, primals, request.varied, strict=True):
+
+        def block(outer: Leaf, by: Type = primal.type) -> Type:
+            return derivative_type(b, by, partial(_block_leaf, outer), ("block", outer))
+
+        type = derivative_type(b, request.result, block, ("jacobian", primal.type))
+        slope = b.emit("tangent.from", [raw, varied], type, is_single)
+        slopes.append(slope if value is None else _with_keys(b, type, value, slope, primal))
+    return slopes
+
+
+def _block_leaf(outer: Leaf, inner: Leaf) -> Type:
+    rank = sum(each.rank for each in (outer, inner) if isinstance(each, Array))
+    dtype = inner.dtype if inner.dtype.kind == "c" else outer.dtype
+    is_weak = all(isinstance(each, Scalar) and each.weak for each in (outer, inner))
+    return (
+        Array(dtype, rank)
+        if rank or Array in (type(outer), type(inner))
+        else Scalar(dtype, is_weak)
+    )
+
+
+def _one_each(b: Builder, values: Value, what: str) -> Sequence[Value]:
+    items = b.known_items(values)
+    if items is None:
+        raise b.error(f"{what} must be a tuple with one item per argument, not {values.type}")
+    return items
+
+
+@builtin("jvp", splits_unions=False)
+def _(b: Builder, f: Value, primals: Value, tangents: Value, fastmath: Value = _NO) -> Value:
+    arguments, directions = _floats(b, f, primals), _one_each(b, tangents, "tangents")
+    if len(arguments) != len(directions):
+        raise b.error(
+            f"expected a tangent for each of {len(arguments)} primals, found {len(directions)}"
+        )
+    moved = [
+        k
+        for k, each in enumerate(directions)
+        if each.type != NONE and is_differentiable(arguments[k].type)
+    ]
+    for position, direction in enumerate(directions):
+        if position not in moved:
+            require_zero(b, direction)
+    request = prepare(b, f, arguments, Form(tuple(map(Entry, moved or [0]))))
+    vectors = [
+        _to_tangent(b, v.type, p, directions[k], STRICT_DIRECTION)
+        for v, p, k in zip(request.varied, request.originals, moved or [0], strict=True)
+    ]
+    raw, tangent = request.emit(
+        "jvp", vectors, [request.instance.result, Derived(request.instance.result)]
+    )
+    value = _value(b, request, raw)
+    return b.tuple([value, _from_tangent(b, tangent, value)])
+
+
+@builtin("vjp", splits_unions=False)
+def _(b: Builder, f: Value, primals: Value, seed: Value, fastmath: Value = _NO) -> Value:
+    arguments = _floats(b, f, primals)
+    moved = [k for k, each in enumerate(arguments) if is_differentiable(each.type)] or [0]
+    request = prepare(b, f, arguments, Form(tuple(map(Entry, moved))))
+    is_function = isinstance(seed.type, Function) or callable(seed.constant)
+    primal = _evaluate(b, request) if is_function or _has_dict(request.result) else _NONE
+    value, slopes = _pull_back(b, request, primal, b.call(seed, primal) if is_function else seed)
+    by_position = dict(zip(moved, slopes, strict=True))
+    return b.tuple([value, b.tuple(by_position.get(k, _NONE) for k in range(len(arguments)))])
+
+
+def _floats(b: Builder, callee: Value, primals: Value) -> Sequence[Value]:
+    given = _one_each(b, primals, "primals")
+    return _positional(b, callee, given, {})[: len(given)]
+
+
+def _positional(
+    b: Builder, callee: Value, arguments: Sequence[Value], keywords: Keywords
+) -> Sequence[Value]:
+    """Every argument by position, as the function would receive it."""
+    closure = _closure_behind(b, callee)
+    if closure is None or (a := closure.node.args).vararg or a.kwarg or a.kwonlyargs:
+        if keywords:
+            raise b.error("pass the arguments of this function by position")
+        return arguments
+    return list(bind_arguments(b, closure, b.parts(callee), arguments, keywords))
+
+
+def _closure_behind(b: Builder, callee: Value) -> Closure | None:
+    match callee.type:
+        case Function(Closure() as closure):
+            return closure
+        case Function(Code() as function) | Static(FunctionType() as function) if not is_library(
+            getattr(function, "sample", function)
+        ):
+            return closure_of(b, function)
+    return None
+
+
+# Steering
+
+
+def _rehearse(b: Builder, callee: Value, arguments: Sequence[Value], keywords: Keywords) -> None:
+    """Inside `try`, a plain call goes first, since only it can hand a fault to a handler."""
+    if not b.handlers.active:
+        return
+    known = len(b.effects)
+    b.call(callee, *arguments, **keywords)
+    if b.has_effects_since(known):
+        raise b.error(
+            "a function with a rule or a checkpoint cannot have side effects inside 'try'; "
+            "move the 'try' into the function"
+        )
+
+
+def _checkpoint(
+    b: Builder, callee: Value, values: Sequence[Value], keywords: tuple[str, ...]
+) -> Value:
+    def body(inner: Builder, parameters: Sequence[Value], _: Label) -> Value:
+        count = len(parameters) - len(keywords)
+        return inner.call(
+            *parameters[:count], **dict(zip(keywords, parameters[count:], strict=True))
+        )
+
+    operands = [callee, *values]
+    instance = instantiate(
+        b,
+        ("checkpoint", keywords),
+        f"{name_of(callee.type)}_checkpoint",
+        [v.type for v in operands],
+        body,
+    )
+    instance.checkpoint = True
+    return call_instance(b, instance, operands)
+
+
+def _with_rule(b: Builder, captures: Sequence[Value], arguments: Sequence[Value]) -> Value:
+    """The function and its rules all take the three callables, then the arguments."""
+    operands, name = [*captures, *arguments], name_of(captures[0].type)
+    types, count = [value.type for value in operands], len(operands)
+    instance = instantiate(
+        b,
+        "rule",
+        f"{name}_with_rule",
+        types,
+        lambda inner, values, _: inner.call(values[0], *values[3:]),
+    )
+    result = instance.result
+    moved = [k for k, type in enumerate(types) if is_differentiable(type)]
+    if any(fixed_type(b, type, fixes_keys=False) != type for type in (*types, result)):
+        raise b.error(
+            "a function with a rule cannot take or return a list that is ever resized; "
+            "use a tuple or an array"
+        )
+
+    def jvp(inner: Builder, values: Sequence[Value], _: Label) -> Value:
+        tangents = [
+            _from_tangent(inner, tangent, values[k])
+            for tangent, k in zip(values[count:], moved, strict=True)
+        ]
+        pair = inner.call(values[1], *values[3:count], *tangents)
+        if not (isinstance(pair.type, Tuple) and len(pair.type.items) == 2):
+            raise inner.error(f"the jvp of '{name}' must return (value, tangent), not {pair.type}")
+        value = CONVERT.run(inner, result, inner.part(pair, 0))
+        return inner.tuple([value, _to_tangent(inner, result, value, inner.part(pair, 1))])
+
+    def vjp(inner: Builder, values: Sequence[Value], _: Label) -> Value:
+        primal = inner.call(values[0], *values[3:count]) if _has_dict(result) else Value(result)
+        given = inner.call(values[2], *values[3:count], _from_tangent(inner, values[count], primal))
+        is_bare = not isinstance(given.type, Tuple) or (
+            len(moved) == 1 and class_of(types[moved[0]]) is tuple and len(given.type.items) != 1
+        )
+        slopes = [given] if is_bare else inner.parts(given)
+        if len(slopes) == len(arguments):
+            slopes = [slopes[k - 3] for k in moved]
+        if len(slopes) != len(moved):
+            raise inner.error(
+                f"the vjp of '{name}' must return {len(moved)} cotangents, not {given.type}"
+            )
+        tangents = [
+            _to_tangent(inner, types[k], values[k], slope)
+            for k, slope in zip(moved, slopes, strict=True)
+        ]
+        return tangents[0] if len(tangents) == 1 else inner.tuple(tangents)
+
+    extras = {"jvp": [Derived(types[k]) for k in moved], "vjp": [Derived(result)]}
+    for (mode, body), rule in zip({"jvp": jvp, "vjp": vjp}.items(), captures[1:], strict=True):
+        if rule.type != NONE and moved and is_differentiable(result):
+            instance.rules[mode] = instantiate(
+                b, mode, f"{name}_{mode}", [*types, *extras[mode]], body
+            )
+    return call_instance(b, instance, operands)

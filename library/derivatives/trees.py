@@ -1,0 +1,350 @@
+"""Walks over the floats of a structure: `zero`, `move`, `tree_map` and conversions."""
+
+import operator
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ...frontend.cached_properties import property_of
+from ...frontend.classes import is_changeable
+from ...frontend.inference import integers, lists, tags
+from ...frontend.inference.builder import Builder, constant
+from ...frontend.inference.coercion import as_scalar, coerce, convert, fill_list
+from ...frontend.inference.instances import outline
+from ...frontend.inference.narrowing import class_of
+from ...frontend.inference.records import make_record
+from ...frontend.registry import builtin
+from ...frontend.tagged import is_number, is_tagged, numbers_in, widest
+from ...frontend.tree import Value
+from ...frontend.types import (
+    FLOAT,
+    INT,
+    NONE,
+    Array,
+    Dict,
+    Function,
+    List,
+    Record,
+    Scalar,
+    Tuple,
+    Type,
+    Union,
+    counterpart,
+    family,
+    is_differentiable,
+    join,
+    members_of,
+    reachable,
+)
+from ..numpy import elementwise, shapes
+from ..python.dicts import copy_extras
+from ..python.kernels import is_in_routine
+from ..python.routines.deques import Deque, packed
+from .tangent_types import FixedKey, Leaf, has_narrower, narrower, tangent_type, variable_type
+from .ties import require_untied
+
+_MOVES_INTEGER = "an integer has no derivative, so its tangent must be None or 0; make it a float"
+_ROUNDED_VARIABLE = "an int past 2**53 would be rounded to have a derivative; make it a float"
+
+
+def _key_as(b: Builder, wanted: Type, key: Value) -> Value:
+    if isinstance(key.type, Record) and key.type.cls is FixedKey:
+        key = b.part(key, 0)
+    is_fixed = isinstance(wanted, Record) and wanted.cls is FixedKey
+    return make_record(b, wanted, [key]) if isinstance(wanted, Record) and is_fixed else key
+
+
+def as_variables(b: Builder, value: Value) -> Value:
+    """`value` with a float for each int that may be one, so that it can have a derivative."""
+    if not has_narrower(value.type):
+        return value
+    return Walk("as_variables", cast, widens=True).run(b, variable_type(b, value.type), value)
+
+
+def _is_unrounded(b: Builder, number: Value) -> Value:
+    if not any(each.kind in "iu" for each in numbers_in(number.members)):
+        return constant(True)
+    is_exact = tags.is_exact(b, as_scalar(b, number, FLOAT))
+    if not is_tagged(number.type):
+        return is_exact
+    return integers.either(b, is_exact, integers.negate(b, tags.is_one_of(b, number, [INT])))
+
+
+@dataclass(frozen=True)
+class Walk:
+    """Builds a value of a given type in the shape of another, with `leaf` at each leaf."""
+
+    name: str
+    leaf: Callable[..., Value]
+    """Takes the builder, the new type, the leaf, its like in each other value, and the extras."""
+    by_position: bool = False
+    """Whether the other values' dicts have the same order, and may have no keys."""
+    widens: bool = False
+    """Whether an int that may be a float becomes one. See `as_variables`."""
+    is_strict: bool = False
+    """Whether the others must be zero where the value, being an int, cannot move."""
+    changes_floats: bool = False
+    """If so, the values that cached properties hold are left behind."""
+
+    def run(
+        self,
+        b: Builder,
+        target: Type,
+        value: Value,
+        others: Sequence[Value] = (),
+        extras: Sequence[Value] = (),
+    ) -> Value:
+        if target == NONE:
+            for other in others if self.is_strict and not is_differentiable(value.type) else ():
+                require_zero(b, other)
+            return constant(None)
+        if (value.type == target and not is_differentiable(target)) or isinstance(
+            value.type, Function
+        ):
+            return value
+        if self.widens and not has_narrower(value.type):
+            return coerce(b, value, target)
+        if is_tagged(value.type) and (self.by_position or not isinstance(target, Union)):
+            value = self._as_widest(b, value, value.type)
+        if isinstance(value.type, Union):
+
+            def arm(member: Value) -> Value:
+                if self.widens and member.type in narrower(value.type):
+                    member = self._as_widest(b, member, value.type)
+                is_kept = value.type == target or self.widens
+                like = (
+                    t
+                    for t in members_of(target)
+                    if t == member.type and (is_kept or not is_differentiable(t))
+                )
+                wanted = next(like, None) or counterpart(member.type, target)
+                return coerce(b, self.run(b, wanted, member, others, extras), target)
+
+            return b.dispatch(value, arm)
+        # In a Jacobian, what stands for a leaf is a whole derivative, which may be a union.
+        if isinstance(target, Union) and not (self.by_position and isinstance(value.type, Leaf)):
+            return coerce(
+                b, self.run(b, counterpart(value.type, target), value, others, extras), target
+            )
+        if isinstance(target, Record) and target in reachable(target.parts):
+            count = len(others)
+            return outline(
+                b,
+                (self, target, count),
+                self.name,
+                [value, *others, *extras],
+                lambda inner, v, *rest: self._build(inner, target, v, rest[:count], rest[count:]),
+            )
+        return self._build(b, target, value, others, extras)
+
+    def _as_widest(self, b: Builder, number: Value, union: Type) -> Value:
+        result = as_scalar(b, number, widest(union))
+        if self.widens:
+            b.require(_is_unrounded(b, number), "OverflowError", _ROUNDED_VARIABLE)
+        return result
+
+    def _build(
+        self,
+        b: Builder,
+        target: Type,
+        value: Value,
+        others: Sequence[Value],
+        extras: Sequence[Value],
+    ) -> Value:
+        if isinstance(value.type, Scalar | Array) or isinstance(target, Scalar | Array):
+            return self.leaf(b, target, value, *others, *extras)
+        others = [_alike(b, other, value) for other in others]
+        if class_of(value.type) is Deque:  # Its items may lie anywhere in its ring.
+            value, *others = (v if v.type == NONE else b.call(packed, v) for v in (value, *others))
+
+        def child(type: Type, key: Value, read: object = operator.getitem) -> Value:
+            own, *rest = (v if v.type == NONE else b.call(read, v, key) for v in (value, *others))
+            return self.run(b, type, own, rest, extras)
+
+        match target:
+            case Record():
+                read = operator.getitem if target.cls is dict else getattr
+                fields = [
+                    constant(None)
+                    if self.changes_floats and target.cls is not dict and property_of(name)
+                    else b.call(read, value, constant(name))
+                    if name in target.nodiff and type != NONE
+                    else child(type, constant(name), read)
+                    for name, type in target.fields.items()
+                ]
+                return make_record(b, target, fields)
+            case Dict(keys, values):
+                own_keys, own_values = b.parts(value)
+                length = lists.length_of(b, own_keys)
+
+                def key(i: Value) -> Value:
+                    return lists.item_at(b, own_keys, i)
+
+                def like(i: Value, other: Value) -> Value:
+                    if self.by_position:
+                        return lists.item_at(b, b.part(other, 1), i)
+                    return other if other.type == NONE else b.call(operator.getitem, other, key(i))
+
+                def item(i: Value) -> Value:
+                    own, rest = lists.item_at(b, own_values, i), [like(i, o) for o in others]
+                    return self.run(b, values.element, own, rest, extras)
+
+                halves = [
+                    fill_list(b, keys, length, lambda i: _key_as(b, keys.element, key(i))),
+                    fill_list(b, values, length, item),
+                ]
+                result = b.emit("make", halves, target)
+                copy_extras(b, result, value)
+                return result
+        length = constant(len(target.parts)) if isinstance(target, Tuple) else b.call(len, value)
+        for found in (b.call(len, each) for each in (value, *others) if each.type != NONE):
+            b.check(
+                integers.compare(b, "==", found, length),
+                "ValueError",
+                "the values differ in shape: length {} meets {}",
+                length,
+                found,
+            )
+        if isinstance(target, List):
+            return fill_list(b, target, length, lambda i: child(target.element, i))
+        return b.tuple(
+            coerce(b, child(type, constant(i)), type) for i, type in enumerate(target.parts)
+        )
+
+
+def _alike(b: Builder, other: Value, value: Value) -> Value:
+    """`other`, which must be the same member of a union as `value` is."""
+
+    def member(each: Value) -> Value:
+        is_record = isinstance(each.type, Record) or isinstance(value.type, Record)
+        if each.type != NONE and is_record and class_of(each.type) is not class_of(value.type):
+            raise b.python_error(
+                f"the values differ in shape: {value.type} meets {each.type}", kind="ValueError"
+            )
+        if each.type == NONE and isinstance(other.type, Union) and is_differentiable(value.type):
+            b.fail("ValueError", f"the values differ in shape: {value.type} meets None")
+        return each
+
+    return b.dispatch(other, member)
+
+
+def cast(b: Builder, target: Type, value: Value) -> Value:
+    """A number, array or nested list as a leaf of type `target`."""
+    if is_tagged(value.type) and isinstance(target, Scalar):
+        return as_scalar(b, value, target)
+    if isinstance(value.type, Union):
+        return b.dispatch(value, lambda member: cast(b, target, member))
+    assert isinstance(target, Scalar | Array)
+    value = shapes.as_array(b, value, target.dtype)
+    if shapes.rank_of(value) != getattr(target, "rank", 0):
+        raise b.python_error(
+            f"the values differ in shape: expected {target}, found {value.type}", kind="ValueError"
+        )
+    if isinstance(target, Scalar):
+        return convert(b, shapes.loader(b, value)([]), target)
+    if not isinstance(value.type, Array):
+        value = shapes.zero_dimensional(b, value)
+    return coerce(b, value if join(value.type, target) == target else shapes.copy(b, value), target)
+
+
+def _zero(b: Builder, target: Type, leaf: Value) -> Value:
+    return cast(b, target, b.call(np.zeros_like, leaf))
+
+
+def _same_shape(b: Builder, leaf: Value, other: Value) -> Value:
+    other = cast(
+        b,
+        replace(leaf.type, contiguous=False) if isinstance(leaf.type, Array) else leaf.type,
+        other,
+    )
+    for sizes in zip(shapes.shape_of(b, leaf), shapes.shape_of(b, other), strict=True):
+        b.check(
+            integers.compare(b, "==", *sizes),
+            "ValueError",
+            "the values differ in shape: size {} meets {}",
+            *sizes,
+        )
+    return other
+
+
+def _direction(b: Builder, target: Type, leaf: Value, other: Value) -> Value:
+    return (
+        _zero(b, target, leaf)
+        if other.type == NONE
+        else cast(b, target, _same_shape(b, leaf, other))
+    )
+
+
+def _moved(b: Builder, target: Type, leaf: Value, direction: Value, scale: Value) -> Value:
+    if direction.type == NONE:
+        return cast(b, target, b.call(operator.pos, leaf))
+    return cast(
+        b,
+        target,
+        b.call(operator.add, leaf, b.call(operator.mul, scale, _same_shape(b, leaf, direction))),
+    )
+
+
+def _mapped(b: Builder, target: Type, *arguments: Value) -> Value:
+    result = b.call(arguments[-1], *arguments[:-1])
+    are_numbers = is_number(target) and is_number(result.type)
+    if not (are_numbers or any(family(member) == family(target) for member in result.members)):
+        raise b.error(
+            f"in compiled code tree_map must keep each leaf's type: {target} became {result.type}"
+        )
+    return cast(b, target, result)
+
+
+def _stopped(b: Builder, target: Type, leaf: Value) -> Value:
+    return cast(
+        b,
+        target,
+        elementwise.apply(b, lambda x: b.emit("op", [x], x.type, "ad.stop_gradient"), leaf),
+    )
+
+
+def _must_be_zero(b: Builder, target: Type, leaf: Value) -> Value:
+    b.require(b.call(operator.not_, b.call(np.any, leaf)), "ValueError", _MOVES_INTEGER)
+    return leaf
+
+
+def require_zero(b: Builder, direction: Value) -> None:
+    Walk("require_zero", _must_be_zero).run(b, direction.type, direction)
+
+
+CONVERT = Walk("convert", cast)
+DIRECTION = Walk("direction", _direction)
+STRICT_DIRECTION = Walk("direction", _direction, is_strict=True)
+
+
+@builtin("zero", splits_unions=False)
+def _(b: Builder, x: Value) -> Value:
+    x = as_variables(b, x)
+    return Walk("zero", _zero).run(b, tangent_type(b, x.type), x)
+
+
+@builtin("move", splits_unions=False)
+def _(b: Builder, x: Value, dx: Value, scale: Value) -> Value:
+    x = as_variables(b, x)
+    require_untied(b, "move", x)
+    return Walk("move", _moved, changes_floats=True).run(b, x.type, x, [dx], [scale])
+
+
+@builtin("tree_map", splits_unions=False)
+def _(b: Builder, f: Value, x: Value, *rest: Value) -> Value:
+    x = as_variables(b, x)
+    if rest:
+        require_untied(b, "tree_map", x)
+    return Walk("tree_map", _mapped, changes_floats=True).run(b, x.type, x, rest, [f])
+
+
+@builtin("stop_gradient", splits_unions=False)
+def _(b: Builder, x: Value) -> Value:
+    """What can be changed in place must stay the same object. A copy of the rest may be fused."""
+    is_shared = any(map(is_changeable, reachable([x.type]))) and not is_in_routine(b)
+    if isinstance(x.type, Array) and shapes.is_temporary(b, x):
+        is_shared = False
+    if is_shared or isinstance(x.type, Function):
+        return b.emit("op", [x], x.type, "ad.stop_gradient")
+    return Walk("stop_gradient", _stopped).run(b, x.type, x)

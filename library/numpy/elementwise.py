@@ -1,0 +1,299 @@
+"""Broadcasting, and NumPy's ufuncs."""
+
+import cmath
+import operator
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from ...frontend.inference import integers
+from ...frontend.inference.builder import Builder, constant
+from ...frontend.inference.coercion import convert, fitted
+from ...frontend.markers import STRETCH
+from ...frontend.registry import attribute, builtin, method
+from ...frontend.tree import Value
+from ...frontend.types import BOOL, Array, Scalar, promote
+from ..python import scalars
+from ..python.kernels import is_in_kernel
+from ..python.routines import numbers
+from . import layouts
+from .routines import ufuncs
+from .shapes import (
+    Element,
+    Shape,
+    are_equal,
+    as_array,
+    element_of,
+    generate,
+    is_temporary,
+    load,
+    loader,
+    shape_of,
+    unless_none,
+)
+
+_MISMATCH = "operands could not be broadcast together: sizes {} and {}"
+
+
+def broadcast(b: Builder, shapes: Sequence[Shape]) -> list[Value]:
+    result: list[Value] = []
+    for axis in range(-max(map(len, shapes)), 0):
+        sizes = [s[axis] for s in shapes if len(s) >= -axis and not integers.is_exactly(s[axis], 1)]
+        size = sizes[0] if sizes else constant(1)
+        for other in sizes[1:]:
+            if b.program.stretch and not is_in_kernel(b):
+                size, known = (
+                    integers.select(b, integers.compare(b, "==", size, 1), other, size),
+                    size,
+                )
+                require_stretchable(b, other, size, known)
+            else:
+                require_stretchable(b, other, size)
+        result.append(size)
+    return result
+
+
+def require_stretchable(b: Builder, size: Value, wanted: Value, shown: Value | None = None) -> None:
+    equal = are_equal(b, size, wanted)
+    if integers.is_exactly(size, 1) or equal.constant is True or is_in_kernel(b):
+        return
+    if b.program.stretch:
+        b.check(
+            integers.either(b, equal, integers.compare(b, "==", size, 1)),
+            "ValueError",
+            _MISMATCH,
+            shown or wanted,
+            size,
+        )
+    else:
+        b.program.guessed.add(STRETCH)
+        b.check(equal, STRETCH, _MISMATCH, wanted, size)
+
+
+def stretched(b: Builder, operand: Value, shape: Shape, may_fuse: bool = True) -> Element:
+    """Reads `operand` as if it had `shape`, to which it is known to broadcast."""
+    if not isinstance(operand.type, Array):
+        return lambda _: operand
+    own = shape_of(b, operand)
+    skipped = len(shape) - len(own)
+    pairs = list(zip(own, shape[skipped:], strict=True))
+    is_repeated = skipped or any(
+        integers.is_exactly(n, 1) and not integers.is_exactly(m, 1) for n, m in pairs
+    )
+    read = loader(b, operand) if may_fuse and not is_repeated else partial(load, b, operand)
+    return lambda indices: read(
+        [stretched_index(b, i, *pair) for i, pair in zip(indices[skipped:], pairs, strict=True)]
+    )
+
+
+def stretched_index(b: Builder, index: Value, size: Value, wanted: Value) -> Value:
+    """Where to read along an axis of `size` that is broadcast to `wanted`."""
+    if b.program.stretch and size is not wanted and not is_in_kernel(b):
+        return integers.select(b, integers.compare(b, "==", size, 1), 0, index)
+    return constant(0) if integers.is_exactly(size, 1) else index
+
+
+def apply(b: Builder, function: Callable[..., Value], *operands: Value) -> Value:
+    """`function` of the elements of `operands`, broadcast together."""
+    arrays = {each: as_array(b, each) for each in operands}
+    shapes = {each: shape_of(b, array) for each, array in arrays.items()}
+    shape = broadcast(b, list(shapes.values()))
+    readers = {each: stretched(b, array, shape) for each, array in arrays.items()}
+
+    def element(indices: Sequence[Value]) -> Value:
+        items = {each: read(indices) for each, read in readers.items()}
+        return function(*(items[each] for each in operands))
+
+    return layouts.like(b, generate(b, shape, element), *arrays.values())
+
+
+def _strong(b: Builder, operands: Sequence[Value]) -> Sequence[Value]:
+    """Python's numbers alone count as NumPy's default types."""
+    types = [element_of(each) for each in operands]
+    if not all(type.weak for type in types):
+        return operands
+    return [convert(b, operands[0], Scalar(promote(*types).dtype)), *operands[1:]]
+
+
+def _in_common(b: Builder, operands: Sequence[Value], as_floats: bool) -> list[Value]:
+    type = promote(*map(element_of, operands))
+    if as_floats and type.dtype in (np.int16, np.uint16):
+        type = Scalar(np.dtype(np.float32))
+    return [fitted(b, each, scalars.inexact(type) if as_floats else type) for each in operands]
+
+
+def ufunc(function: np.ufunc | Callable[..., object], on_scalars: Callable[..., Value]) -> None:
+    def handler(
+        b: Builder, *operands: Value, out: Value | None = None, where: Value | None = None
+    ) -> Value:
+        count = getattr(function, "nin", 1)
+        if len(operands) not in (count, count + 1):
+            raise b.python_error(f"{function.__name__}() takes {count} arguments")
+        out = unless_none(out or (operands[count] if len(operands) > count else None))
+
+        def storable(result: Value, target: Value) -> Value:
+            if not np.can_cast(element_of(result).dtype, element_of(target).dtype, "same_kind"):
+                wanted = element_of(target).dtype
+                raise b.python_error(f"cannot store {element_of(result)} in an array of {wanted}")
+            return result
+
+        if out is not None and not isinstance(out.type, Array):
+            raise b.python_error(f"'out' must be an array, not {out.type}")
+
+        def compute(*items: Value) -> Value:
+            if isinstance(function, np.ufunc):
+                _require_loop(b, function, items)
+            return on_scalars(b, *_strong(b, items))
+
+        def compute_if(is_wanted: Value, old: Value, *items: Value) -> Value:
+            condition = convert(b, is_wanted, BOOL)
+            return b.choose(
+                condition,
+                lambda: convert(b, storable(compute(*items), old), element_of(old)),
+                lambda: old,
+            )
+
+        if where is None or where.constant is True:
+            result = apply(b, compute, *operands[:count])
+        elif out is None:
+            raise b.error("'where' without 'out' leaves elements unset; pass 'out' too")
+        else:
+            result = apply(b, compute_if, where, out, *operands[:count])
+        if out is None:
+            return result
+        b.call(operator.setitem, out, constant(...), storable(result, out))
+        return out
+
+    builtin(function)(handler)
+
+
+def _require_loop(b: Builder, function: np.ufunc, operands: Sequence[Value]) -> None:
+    """Ask NumPy whether it has a loop for these operands, and one that compiled code can follow."""
+    types = [element_of(each) for each in operands]
+    classes = [type(t.dtype.type(0).item()) if t.weak and t.kind != "b" else t.dtype for t in types]
+    try:
+        *_, result = function.resolve_dtypes((*classes, None))
+    except TypeError:
+        shown = " and ".join(map(str, types))
+        raise b.python_error(f"'{function.__name__}' is not defined for {shown}") from None
+    if result == np.float16:
+        raise b.error("NumPy computes this in float16; convert the operand with astype(float)")
+
+
+def _float_op(name: str, b: Builder, *operands: Value) -> Value:
+    operands = (*_in_common(b, operands, as_floats=True),)
+    type = element_of(operands[0])
+    if type.kind == "c":
+        if not hasattr(cmath, name):
+            raise b.error(f"'{name}' of a complex number cannot be compiled; use its parts")
+        result = b.call(getattr(cmath, name), *operands)
+        return convert(b, result, Scalar(element_of(result).dtype))
+    result = Scalar(BOOL.dtype) if name.startswith("is") else type
+    return b.emit("op", operands, result, name if "." in name else f"math.{name}")
+
+
+def _rounding(name: str, b: Builder, x: Value) -> Value:
+    keeps_integers = np.floor(1).dtype.kind == "i"  # Since NumPy 2.1.
+    return x if keeps_integers and element_of(x).kind in "biu" else _float_op(name, b, x)
+
+
+def extreme(name: str, b: Builder, x: Value, y: Value) -> Value:
+    """`name` is min or max. NaN wins, as in NumPy."""
+    x, y = _in_common(b, (x, y), as_floats=False)
+    if element_of(x).kind == "c":
+        return b.call(ufuncs.complex_extreme, x, y, constant(name == "max"))
+    suffix = {"f": "imumf", "i": "si", "u": "ui", "b": "ui"}[element_of(x).kind]
+    return scalars.apply(b, f"arith.{name}{suffix}", x, y)
+
+
+def _counted(b: Builder, x: Value) -> Value:
+    """For a ufunc that has no loop for bools."""
+    return convert(b, x, Scalar(np.dtype(np.int8))) if element_of(x).kind == "b" else x
+
+
+def _logical(name: str, b: Builder, x: Value, y: Value) -> Value:
+    return scalars.binary(b, name, scalars.truth(b, x), scalars.truth(b, y))
+
+
+def _in_python(
+    function: Callable[..., object], as_floats: bool, b: Builder, *operands: Value
+) -> Value:
+    operands = (*_in_common(b, operands, as_floats),)
+    return b.call(function, *operands)
+
+
+_BINARY = {
+    np.add: "add", np.subtract: "sub", np.multiply: "mul", np.divide: "truediv",
+    np.floor_divide: "floordiv", np.mod: "mod", np.power: "pow", np.equal: "eq",
+    np.not_equal: "ne", np.less: "lt", np.less_equal: "le", np.greater: "gt",
+    np.left_shift: "lshift", np.right_shift: "rshift",
+    np.greater_equal: "ge", np.bitwise_and: "and", np.bitwise_or: "or", np.bitwise_xor: "xor",
+}  # fmt: skip
+_UNARY = {np.negative: "neg", np.positive: "pos", np.abs: "abs", np.invert: "invert"}
+_ROUNDING = {np.floor: "floor", np.ceil: "ceil", np.trunc: "trunc"}
+_ON_FLOATS = (
+    "exp expm1 exp2 log log2 log10 log1p sqrt cbrt sin cos tan asin acos atan atan2 sinh cosh tanh "
+    "asinh acosh atanh copysign isnan isinf isfinite"
+)
+
+for _function, _name in _BINARY.items():
+    ufunc(_function, lambda b, x, y, name=_name: scalars.binary(b, name, x, y))
+for _function, _name in _UNARY.items():
+    ufunc(_function, lambda b, x, name=_name: scalars.unary(b, name, x))
+for _function, _name in _ROUNDING.items():
+    ufunc(_function, partial(_rounding, _name))
+for _name in _ON_FLOATS.split():
+    ufunc(getattr(np, _name), partial(_float_op, _name))
+for _name in ("and", "or", "xor"):
+    ufunc(getattr(np, f"logical_{_name}"), partial(_logical, _name))
+for _function, (_code, _as_floats) in ufuncs.IN_PYTHON.items():
+    ufunc(_function, partial(_in_python, _code, _as_floats))
+ufunc(np.fabs, partial(_float_op, "absf"))
+ufunc(np.rint, partial(_float_op, "roundeven"))
+ufunc(np.minimum, partial(extreme, "min"))
+ufunc(np.maximum, partial(extreme, "max"))
+ufunc(np.conjugate, lambda b, x: scalars.conjugate(b, _counted(b, x)))
+ufunc(np.logical_not, lambda b, x: integers.negate(b, scalars.truth(b, x)))
+method(np.ndarray, "conj", "conjugate")(
+    lambda b, x: b.call(np.conjugate, x) if element_of(x).kind == "c" else x
+)
+
+
+def _part(position: int, b: Builder, x: Value) -> Value:
+    if isinstance(x.type, Scalar):
+        return scalars.part(b, x, position)
+    if element_of(x := as_array(b, x)).kind != "c":
+        return apply(b, lambda item: scalars.part(b, item, 1), x) if position else x
+    part = apply(b, lambda item: scalars.part(b, item, position), x)
+    if isinstance(part.type, Array) and not is_temporary(b, x):
+        part.type = replace(part.type, is_part=True)
+    return part
+
+
+for _position, _name in enumerate(("real", "imag")):
+    builtin(getattr(np, _name))(attribute(np.ndarray, _name)(partial(_part, _position)))
+
+
+@builtin(ufuncs.elementwise)
+def _(b: Builder, function: Value, *operands: Value) -> Value:
+    def at(*items: Value) -> Value:
+        type = scalars.inexact(promote(*map(element_of, items)))
+        return convert(b, b.call(function, *(b.call(float, item) for item in items)), type)
+
+    return apply(b, at, *operands)
+
+
+builtin(ufuncs.at_each)(
+    lambda b, function, *operands: apply(b, partial(b.call, function), *operands)
+)
+
+
+@builtin(np.where)
+def _(b: Builder, condition: Value, x: Value | None = None, y: Value | None = None) -> Value:
+    if x is None and y is None:
+        return b.call(np.nonzero, condition)
+    if x is None or y is None:
+        raise b.python_error("where() needs both of x and y, or neither", kind="ValueError")
+    return apply(b, partial(b.call, numbers.choose), condition, x, y)

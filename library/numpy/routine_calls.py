@@ -1,0 +1,76 @@
+"""Calls of the NumPy and SciPy functions that are routines."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+
+import numpy as np
+
+from ...frontend.inference.builder import Builder, constant
+from ...frontend.inference.outer import read_outer
+from ...frontend.references import Reference
+from ...frontend.registry import builtin
+from ...frontend.tagged import numbers_in
+from ...frontend.tree import Value
+from ...frontend.types import Array, Scalar, Union
+from . import shapes
+from .routines import arrays
+
+
+def with_known_ranks(
+    b: Builder, arguments: Sequence[Value], call: Callable[[Sequence[Value]], Value]
+) -> Value:
+    """Such code tests ranks and dtypes at compile time, and takes a 0-d array as its number."""
+    for at, value in enumerate(arguments):
+
+        def retry(instead: Value, at: int = at) -> Value:
+            return with_known_ranks(b, [*arguments[:at], instead, *arguments[at + 1 :]], call)
+
+        if isinstance(value.type, Union) and any(isinstance(t, Array) for t in value.members):
+            return b.dispatch(value, lambda member: _strictly(b, partial(retry, member)))
+        if isinstance(value.type, Array) and value.type.rank == 0:
+            return retry(shapes.load(b, value, []))
+    return call(arguments)
+
+
+def with_numbers(b: Builder, keywords: Mapping[str, Value]) -> Mapping[str, Value]:
+    """The keyword arguments, with a number for each 0-d array that is only read."""
+    return {k: v if k == "out" else shapes.as_number(b, v) for k, v in keywords.items()}
+
+
+def _strictly(b: Builder, action: Callable[[], Value]) -> Value:
+    """Raise the errors that `action` only records, so that they fail just one member's arm."""
+    block = b.block
+    try:
+        return action()
+    finally:
+        for step in block.all_steps():
+            if step.op == "refuse":
+                raise step.detail
+
+
+@builtin(arrays.has_widest_dtype, splits_unions=False)
+def _(b: Builder, value: Value) -> Value:
+    dtypes = {each: each.dtype for each in value.members if isinstance(each, Scalar | Array)}
+    if len(dtypes) < len(value.members):
+        return constant(True)
+    widest = np.result_type(*dtypes.values())
+    return b.dispatch(value, lambda each: constant(shapes.element_of(each).dtype == widest))
+
+
+@builtin(arrays.require_one_class, splits_unions=False)
+def _(b: Builder, number: Value) -> None:
+    if len({each.dtype for each in numbers_in(number.members)}) > 1:
+        raise b.error(
+            f"NumPy would take the dtype from the first result, which may be {number.type}; "
+            "keep to one class, as in 0.0, or pass otypes"
+        )
+
+
+def vectorized(b: Builder, wrapper: np.vectorize) -> Value:
+    """One that was made outside compiled code."""
+    if wrapper.excluded or wrapper.signature:
+        raise b.error("np.vectorize cannot be compiled with 'excluded' or 'signature'; use a loop")
+    function = read_outer(b, Reference(wrapper, "pyfunc"))
+    assert function is not None
+    otypes = wrapper.otypes and tuple(map(np.dtype, wrapper.otypes))
+    return b.call(arrays.vectorize, function, b.literal(otypes) if otypes else constant(None))

@@ -1,0 +1,1 @@
+"""The parts of NumPy that are written in compiled Python."""

@@ -1,0 +1,86 @@
+"""Refuses to read `.real` or `.imag` of an array that has been written since.
+
+NumPy gives views of them. Compiled code gives read-only copies, which would miss such a write.
+"""
+
+from collections.abc import Iterable
+
+from ...diagnostics import CompileError, Note
+from ...frontend.tree import Block, Instance, Step, Value
+from ...frontend.types import Array, Type, reachable
+from . import shapes
+
+_STALE = (
+    "this reads '.real' or '.imag' of an array that may have changed since; "
+    "take it again after the write, or keep a .copy() of it"
+)
+
+
+def refuse_stale_parts(instances: Iterable[Instance]) -> None:
+    for instance in instances:
+        if any(map(_writes_complex, instance.body.all_steps())):
+            _Scan().visit(instance.body)
+
+
+def _is_complex(type: Type) -> bool:
+    return isinstance(type, Array) and type.dtype.kind == "c"
+
+
+def _writes_complex(step: Step) -> bool:
+    if step.op == "call":
+        return any(_is_complex(write.type) for write in step.detail.effects)
+    return step.op == "array.store" and _is_complex(step.operands[0].type)
+
+
+def _source_of(part: Value) -> Value | None:
+    """The complex array that `part` was copied from, if this function did that."""
+    made = part.root.step
+    if made is None or made.op != "array.generate":
+        return None
+    source = next(s.operands[0] for s in made.blocks[0].all_steps() if s.op == "array.load")
+    return source if _is_complex(source.type) else None
+
+
+class _Scan:
+    """Goes through a function in order, and twice through each loop."""
+
+    def __init__(self) -> None:
+        self._born: dict[Value, int] = {}
+        self._clock = 0
+        self._parts: dict[Value, Step | None] = {}
+        """The values that hold a part, each with a write that it has missed."""
+
+    def visit(self, block: Block, repeats: bool = True) -> None:
+        self._define(block.parameters)
+        for step in block.steps:
+            for write in filter(None, map(self._parts.get, step.operands)):
+                raise CompileError(step.position, _STALE, Note(write.position, "written here"))
+            if _writes_complex(step):
+                self._parts |= {part: step for part in self._parts if self._misses(part, step)}
+            for inner in step.blocks:
+                if step.op == "loop" and repeats:
+                    self.visit(inner, repeats=False)
+                self.visit(inner, repeats)
+            self._define(step.results)
+
+    def _define(self, values: Iterable[Value]) -> None:
+        for value in values:
+            self._born[value] = self._clock = self._clock + 1
+            if any(isinstance(t, Array) and t.is_part for t in reachable([value.type])):
+                self._parts[value] = None
+
+    def _misses(self, part: Value, write: Step) -> bool:
+        source = _source_of(part)
+        targets = write.operands[:1] if write.op == "array.store" else write.operands
+        return any(
+            _may_reach(target, source) and not self._is_newer(target, part) for target in targets
+        )
+
+    def _is_newer(self, target: Value, part: Value) -> bool:
+        return target.fresh and self._born.get(target.root, 0) > self._born[part]
+
+
+def _may_reach(target: Value, source: Value | None) -> bool:
+    if _is_complex(target.type):
+        return source is None or shapes.may_overlap(target, source)
+    return any(map(_is_complex, reachable([target.type])))

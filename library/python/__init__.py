@@ -1,0 +1,1 @@
+"""The operators, builtins and standard library of Python."""

@@ -1,0 +1,225 @@
+"""Calls any callable value."""
+
+import enum
+import importlib
+import operator
+import pkgutil
+import types
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache, partial, singledispatch
+from typing import Any, get_origin
+
+import numpy as np
+
+from ...frontend.callables import Code, Partial, Transform, split_callable
+from ...frontend.classes import is_library, is_record_class, python_class
+from ...frontend.inference.builder import Builder, constant
+from ...frontend.inference.frames import Closure, Packed, inherit_captures
+from ...frontend.inference.functions import call_function, closure_of
+from ...frontend.inference.narrowing import class_of
+from ...frontend.inference.outer import read_outer
+from ...frontend.references import Reference
+from ...frontend.registry import FUNCTIONS, SEE_THE_TABLE, Builtin
+from ...frontend.tree import Value
+from ...frontend.types import Function, Record, Static, Union
+from ..derivatives import transforms as derivatives
+from ..numpy import empty_rows
+from ..numpy import routine_calls as routines
+from ..scipy.names import scipy_name
+from . import cached_values, errors, memos, mixed_arguments, objects
+from .routines import flags
+from .routines.containers import member_with_value
+
+Keywords = Mapping[str, Value]
+
+
+def invoke(b: Builder, callee: Value, arguments: Sequence[Value], keywords: Keywords) -> Value:
+    _load_tables()
+    result = _invoke(b, callee, arguments, keywords)
+    return inherit_captures(result, (callee, *arguments, *keywords.values()))
+
+
+def _invoke(b: Builder, callee: Value, arguments: Sequence[Value], keywords: Keywords) -> Value:
+    match callee.type:
+        case Union():
+            return b.dispatch(callee, lambda member: invoke(b, member, arguments, keywords))
+        case Function(Packed(target)):
+            captures = b.parts(b.part(callee, 0))
+            type = Function(target, tuple(each.type for each in captures))
+            return invoke(b, b.emit("make", captures, type, parts=captures), arguments, keywords)
+        case Function(Partial(names)):
+            function, *given = b.parts(callee)
+            count = len(given) - len(names)
+            named = dict(zip(names, given[count:], strict=True))
+            return b.call(function, *given[:count], *arguments, **{**named, **keywords})
+        case Function(Transform() as transform):
+            return derivatives.call_transform(b, transform, b.parts(callee), arguments, keywords)
+        case Function(Code() as code):
+            return call_function(b, closure_of(b, code), b.parts(callee), arguments, keywords)
+        case Function(Closure() as closure):
+            return call_function(b, closure, b.parts(callee), arguments, keywords)
+        case Record():
+            return invoke(b, b.call(getattr, callee, constant("__call__")), arguments, keywords)
+        case Static(function) if callable(function) or isinstance(function, Builtin):
+            return _call_known(b, function, arguments, keywords)
+    raise b.python_error(f"a value of type {callee.type} cannot be called", callee)
+
+
+def _call_known(b: Builder, function: Any, arguments: Sequence[Value], keywords: Keywords) -> Value:
+    def call(values: Sequence[Value]) -> Value:
+        named = dict(zip(keywords, values[len(arguments) :], strict=True))
+        plain = partial(_call_object, b, function, keywords=named)
+        return empty_rows.guarded(b, function, values[: len(arguments)], named, plain)
+
+    key = _key(function)
+    if key in FUNCTIONS and _package(function) in ("numpy", "scipy"):
+        return mixed_arguments.call_numpy(b, function, [*arguments, *keywords.values()], call)
+    result = call([*mixed_arguments.for_pythons_own(b, key, arguments), *keywords.values()])
+    errors.of_function(b, key, result, arguments)
+    return result
+
+
+def _package(function: object) -> str:
+    owner = type(function) if isinstance(function, np.ufunc) else function
+    return (getattr(owner, "__module__", None) or "").partition(".")[0]
+
+
+def _call_object(
+    b: Builder, function: Any, arguments: Sequence[Value], keywords: Keywords
+) -> Value:
+    key = _key(function)
+    entry = FUNCTIONS.get(key, None if isinstance(key, str) else function)
+    if isinstance(entry, Builtin):
+        return _call_builtin(b, entry, _name(function), arguments, keywords)
+    if getattr(entry, "__code__", None) is _SINGLE_DISPATCH and arguments:
+        return _call_registered(b, entry, arguments, keywords)
+    parts = split_callable(entry)
+    if parts and not isinstance(parts[0], Code):
+        # A wrapper that is known by its identity, such as one that its own function calls.
+        return invoke(b, objects.outer_callable(b, entry, *parts), arguments, keywords)
+    if isinstance(entry, types.FunctionType) and (not is_library(entry) or _is_ordering(entry)):
+        is_routine = isinstance(key, str) or _name(function).startswith("numpy.")
+        keywords = routines.with_numbers(b, keywords) if is_routine else keywords
+        call = partial(call_function, b, closure_of(b, entry), (), keywords=keywords)
+        return routines.with_known_ranks(b, arguments, call) if is_routine else call(arguments)
+    if isinstance(entry, operator.itemgetter | operator.attrgetter):
+        getter = b.call(type(entry), *map(b.literal, entry.__reduce__()[1]))
+        return invoke(b, getter, arguments, keywords)
+    if isinstance(entry, np.vectorize):
+        return invoke(b, routines.vectorized(b, entry), arguments, keywords)
+    cls: Any = get_origin(entry) or entry
+    if isinstance(cls, type) and is_record_class(cls):
+        return objects.construct(b, cls, arguments, keywords)
+    if isinstance(cls, enum.EnumType):
+        objects.require_no_hook(b, cls, "_missing_", "look the value up in a dict")
+        return b.call(
+            flags.checked if issubclass(cls, enum.Flag) else member_with_value,
+            constant(cls),
+            *arguments,
+        )
+    if hasattr(entry, "cache_clear") and (
+        wrapped := read_outer(b, Reference(entry, "__wrapped__"))
+    ):
+        compute = partial(memos.call_cached, b, entry, wrapped, arguments, keywords)
+        return cached_values.cached_call(b, entry, arguments, keywords, compute)
+    if isinstance(entry, types.MethodDescriptorType) and arguments:
+        first, *rest = arguments
+        return b.dispatch(first, lambda each: invoke(b, _bound(b, entry, each), rest, keywords))
+    instead = _INSTEAD.get(_name(function), SEE_THE_TABLE)
+    raise b.error(f"'{_name(function)}' cannot be compiled; {instead}")
+
+
+def _bound(b: Builder, method: types.MethodDescriptorType, receiver: Value) -> Value:
+    """A built-in class's method that was named on the class, as in `map(str.upper, names)`."""
+    name = method.__name__
+    if getattr(python_class(class_of(receiver.type)), name, None) is not method:
+        raise b.error(f"'{method.__qualname__}' cannot be applied to {receiver.type}; call .{name}")
+    return b.call(getattr, receiver, constant(name))
+
+
+def _is_ordering(function: types.FunctionType) -> bool:
+    """Whether `total_ordering` supplied it, as plain Python with a name like `_gt_from_lt`."""
+    return function.__module__ == "functools" and "_from_" in function.__code__.co_name
+
+
+_SINGLE_DISPATCH = singledispatch(lambda _: None).__code__  # pyright: ignore[reportAttributeAccessIssue]
+
+
+@dataclass(frozen=True)
+class _Registered:
+    """What a `singledispatch` function calls for a class, so that a reference can name it."""
+
+    function: Any
+    cls: type
+
+    @property
+    def implementation(self) -> object:
+        return self.function.dispatch(self.cls)
+
+
+def _call_registered(
+    b: Builder, function: Any, arguments: Sequence[Value], keywords: Keywords
+) -> Value:
+    # A registry has no fingerprint, so this guard keeps a choice out of other processes.
+    b.program.rely_on(Reference(function, "registry"))
+
+    def call(first: Value) -> Value:
+        choice = _Registered(function, b.call(type, first).constant)
+        chosen = read_outer(b, Reference(choice, "implementation"))
+        return b.call(chosen, first, *arguments[1:], **keywords)
+
+    return b.dispatch(arguments[0], call)
+
+
+def _key(function: object) -> Hashable:
+    """The API's functions and SciPy's are known by name, so that neither need be imported."""
+    key = getattr(function, "__tanoak_intrinsic__", function)
+    if not isinstance(key, Hashable):
+        return None
+    return key if key in FUNCTIONS else scipy_name(function) or key
+
+
+_INSTEAD = {
+    "print": "return the values and print them outside",
+    "ravel": "call it outside and pass in the vector",
+    "open": "read the file outside and pass in its contents",
+    "hash": "compare the values themselves",
+    "id": "keep an integer label in a field",
+}
+
+
+def _call_builtin(
+    b: Builder, entry: Builtin, name: str, arguments: Sequence[Value], keywords: Keywords
+) -> Value:
+    for position, value in enumerate(arguments if entry.splits_unions else ()):
+        if isinstance(value.type, Union):
+
+            def arm(member: Value, at: int = position) -> Value:
+                narrowed = [*arguments[:at], member, *arguments[at + 1 :]]
+                return _call_builtin(b, entry, name, narrowed, keywords)
+
+            return b.dispatch(value, arm)
+    try:
+        entry.check_call(len(arguments), (*keywords,))
+    except TypeError as error:
+        wanted = ", ".join(list(entry.signature.parameters)[1:])
+        raise b.error(f"{name}(): {error}; in compiled code it takes ({wanted})") from None
+    return entry.handler(b, *arguments, **keywords) or constant(None)
+
+
+def _name(function: object) -> str:
+    name = getattr(function, "__name__", type(function).__name__)
+    module = (getattr(function, "__module__", None) or "builtins").lstrip("_")
+    return (
+        name
+        if module in ("builtins", "operator") or module.startswith("tanoak")
+        else f"{module}.{name}"
+    )
+
+
+@cache
+def _load_tables() -> None:
+    package = importlib.import_module("..", __package__)
+    for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
+        importlib.import_module(module.name)

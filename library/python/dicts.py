@@ -1,0 +1,196 @@
+"""The primitive operations of dicts. `routines/dicts` has the rest."""
+
+import operator
+from collections.abc import Callable
+
+from ...frontend.arguments import are_mixed
+from ...frontend.dict_layout import MOST_UNINDEXED, WORDS, Extra
+from ...frontend.facts import Fact
+from ...frontend.inference import integers, lists
+from ...frontend.inference.builder import Builder, constant
+from ...frontend.inference.records import new_record
+from ...frontend.inference.streams import Indexed, Pushed, is_iterator, iterator
+from ...frontend.registry import builtin, method
+from ...frontend.tree import Buffer, Value
+from ...frontend.types import INT, NEVER, NONE, Array, Dict, List, Record, Tuple, Type, members_of
+from .objects import fields_of_record
+from .routines import dicts, hash_tables
+
+
+class _Entries(Indexed):
+    """One item for each entry of a dict. A dict that is made of them is no larger than that."""
+
+
+def has_fixed_keys(value: Value) -> bool:
+    return isinstance(value.type, Record) and value.type.cls is dict
+
+
+@builtin(dict)
+def _(b: Builder, source: Value | None = None, /, **named: Value) -> Value:
+    pairs = [b.tuple([constant(key), value]) for key, value in named.items()]
+    source = source or b.tuple([])
+    if has_fixed_keys(source):
+        return new_record(b, dict, fields_of_record(b, source) | named)
+    is_spread = b.site("values") in b.program.arguments.spread
+    # Gathered first, a generator's items cannot seem to depend on the writes to the new dict.
+    if is_iterator(source) and (is_spread or isinstance(source.constant.stream, Pushed)):
+        source = b.call(tuple, source)
+    if isinstance(source.type, Tuple) and all(map(_is_pair, source.type.items)):
+        rows = [b.parts(pair) for pair in (*b.parts(source), *pairs)]
+        if all(isinstance(key.constant, str) for key, _ in rows):
+            if is_spread or are_mixed(value.type for _, value in rows):
+                return new_record(b, dict, {key.constant: value for key, value in rows})
+            if len(rows) > 1 and all(_mixes_ranks(value.type) for _, value in rows):
+                b.program.arguments.spread.add(b.site("values"))
+                b.program.start_afresh()
+    halves = [
+        b.emit("list.of_items", [], b.program.list_at(b.site(role), NEVER), fresh=True)
+        for role in ("keys", "values")
+    ]
+    keys, values = map(lists.list_type, halves)
+    result = b.emit("make", halves, Dict(keys, values), parts=halves)
+    if isinstance(source.type, Dict):
+        b.call(dicts.copy_into, result, source)
+        copy_extras(b, result, source)
+    elif is_iterator(source) and isinstance(source.constant.stream, _Entries):
+        b.call(dicts.store_all, result, source)
+    else:
+        b.call(dicts.update, result, source)
+    b.call(dicts.update, result, b.tuple(pairs))
+    return result
+
+
+def _mixes_ranks(type: Type) -> bool:
+    """As the lists of `{"time": [], "state": []}` come to, while they must share one type."""
+    items = members_of(type.element) if isinstance(type, List) else ()
+    return len(items) > 1 and any(isinstance(each, Array) for each in items)
+
+
+def _is_pair(type: Type) -> bool:
+    return isinstance(type, Tuple) and len(type.items) == 2
+
+
+@builtin(dicts.keys_and_values)
+def _(b: Builder, mapping: Value) -> Value:
+    if not has_fixed_keys(mapping):
+        return b.tuple(b.parts(mapping))
+    fields = fields_of_record(b, mapping)
+    return b.tuple([b.literal(tuple(fields)), b.tuple(fields.values())])
+
+
+@method(dict, "get", splits_unions=False)
+def _(b: Builder, mapping: Value, key: Value, default: Value = constant(None), /) -> Value:  # noqa: B008
+    if not has_fixed_keys(mapping):
+        return b.call(dicts.get, mapping, key, default)
+    return b.choose(
+        b.call(operator.contains, mapping, key),
+        lambda: b.call(operator.getitem, mapping, key),
+        lambda: default,
+    )
+
+
+def store(b: Builder, mapping: Value, key: Value, value: Value) -> None:
+    literals = b.program.literal_keys
+    if key.is_constant:
+        literals.add(repr(key.constant))
+    if not (key.is_constant or _is_key_of(mapping, key)) or len(literals) > MOST_UNINDEXED:
+        b.program.facts.note(Fact.HAS_LARGE_DICTS)
+    b.call(dicts.store, mapping, key, value)
+
+
+def _is_key_of(mapping: Value, key: Value) -> bool:
+    """As in `for name in p: p[name] -= step`, which cannot make the dict larger."""
+    if key.step is None or key.step.op != "list.get":
+        return False
+    column = key.step.operands[0]
+    if mapping.parts is not None:
+        return column is mapping.parts[0]
+    step = column.step
+    return step is not None and step.op == "get" and (*step.operands, step.detail) == (mapping, 0)
+
+
+# Iteration
+
+
+def entries(b: Builder, mapping: Value, read: Callable[[Value], Value]) -> Indexed:
+    """What `read` gives for the position of each entry, in the dict's order."""
+    keys, links = b.part(mapping, 0), _extra(b, mapping, Extra.LINKS)
+    size = lists.length_of(b, keys)
+
+    def length() -> Value:
+        is_same = integers.compare(b, "==", lists.length_of(b, keys), size)
+        b.check(is_same, "RuntimeError", "dictionary changed size during iteration")
+        return size
+
+    if links.type == NONE:
+        return _Entries(length, read, watched=(keys,))
+    cursor = _new_words(b, constant(0))
+    b.call(hash_tables.start_cursor, cursor, links)
+
+    def at(i: Value) -> Value:
+        position = b.call(hash_tables.seek, cursor, links, length(), i)
+        is_same = integers.compare(b, ">=", position, 0)
+        b.check(is_same, "RuntimeError", "dictionary keys changed during iteration")
+        return read(position)
+
+    return _Entries(length, at, watched=(keys,))
+
+
+@builtin(dicts.pairs)
+def _(b: Builder, mapping: Value) -> Value:
+    columns = b.parts(b.call(dicts.keys_and_values, mapping))
+    if has_fixed_keys(mapping):
+        return b.call(zip, *columns)
+    return iterator(
+        b, entries(b, mapping, lambda at: b.tuple(lists.item_at(b, each, at) for each in columns))
+    )
+
+
+# Slots and links
+
+
+def _extra(b: Builder, mapping: Value, extra: Extra) -> Value:
+    if has_fixed_keys(mapping) or not extra.is_needed(b.program.facts):
+        return constant(None)
+    return b.emit("dict.extra", [mapping], WORDS, extra)
+
+
+def _new_words(b: Builder, count: Value) -> Value:
+    return b.emit("list.of_buffer", [b.emit("buffer.new", [count], Buffer(INT))], WORDS)
+
+
+def copy_extras(b: Builder, target: Value, source: Value) -> None:
+    """For a new dict that has the same keys at the same positions."""
+    for extra in Extra:
+        if (words := _extra(b, source, extra)).type != NONE:
+            b.call(hash_tables.copy_words, _extra(b, target, extra), words)
+
+
+@builtin(hash_tables.slots_of)
+def _(b: Builder, mapping: Value) -> Value:
+    b.program.facts.note(Fact.SEARCHES_DICTS)
+    return _extra(b, mapping, Extra.SLOTS)
+
+
+@builtin(hash_tables.links_of)
+def _(b: Builder, mapping: Value, is_required: Value = constant(False)) -> Value:  # noqa: B008
+    if is_required.constant:
+        if has_fixed_keys(mapping):
+            raise b.error("a dict with values of mixed types cannot lose keys; use a dataclass")
+        b.program.facts.note(Fact.REORDERS_DICTS)
+    return _extra(b, mapping, Extra.LINKS)
+
+
+@builtin(hash_tables.reset)
+def _(b: Builder, words: Value, count: Value) -> Value:
+    new = _new_words(b, count)
+    b.perform("list.swap", [words, new])
+    return new
+
+
+@builtin(hash_tables.resize)
+def _(b: Builder, words: Value, count: Value) -> None:
+    b.perform("list.resize", [words, count], "grow")
+
+
+builtin(dicts.note_reordering)(lambda b, mapping: b.record_write(b.part(mapping, 0), resizes=True))

@@ -1,0 +1,107 @@
+"""Functions that reach the fields of an object by name or all at once."""
+
+import dataclasses
+import operator
+from collections.abc import Callable
+from functools import cached_property
+from types import MemberDescriptorType
+
+from ...frontend.classes import is_named_tuple, python_class
+from ...frontend.inference.builder import Builder, constant
+from ...frontend.inference.narrowing import class_of
+from ...frontend.inference.records import new_record, read_field
+from ...frontend.registry import Builtin, builtin
+from ...frontend.tree import Value
+from ...frontend.types import Array, Dict, List, Record, Static, reachable
+from .objects import bind, fields_of_record, is_generated, name_in
+
+
+def _get_paths(b: Builder, paths: Value, owner: Value) -> Value:
+    found: list[Value] = []
+    for path in b.static(paths, "an attribute's name"):
+        found.append(owner)
+        for name in path.split("."):
+            found[-1] = b.call(getattr, found[-1], constant(name))
+    return found[0] if len(found) == 1 else b.tuple(found)
+
+
+_GET_PATHS = Builtin(_get_paths)
+
+
+@builtin(operator.attrgetter)
+def _(b: Builder, first: Value, *more: Value) -> Value:
+    names = [name_in(b, each) for each in (first, *more)]
+    paths = b.tuple(Value(Static(name), constant=name) for name in names)
+    return bind(b, constant(_GET_PATHS), paths)
+
+
+def _class(value: Value) -> type:
+    """The class of an instance, or a class itself."""
+    return (
+        value.constant if isinstance(value.constant, type) else python_class(class_of(value.type))
+    )
+
+
+def _fields(b: Builder, value: Value) -> tuple[dataclasses.Field[object], ...]:
+    if not dataclasses.is_dataclass(cls := _class(value)):
+        raise b.python_error(f"expected a dataclass, found {value.type}", value)
+    return dataclasses.fields(cls)
+
+
+builtin(dataclasses.is_dataclass)(
+    lambda b, value: constant(dataclasses.is_dataclass(_class(value)))
+)
+builtin(dataclasses.fields)(lambda b, value: b.literal(_fields(b, value)))
+
+
+@builtin(vars)
+def _(b: Builder, value: Value) -> Value:
+    """A copy, provided that no one could tell it from the instance's own dict."""
+    if not (isinstance(value.type, Record) and _has_only_fields(value.type)):
+        raise b.error(
+            "vars() compiles only for a dataclass whose attributes are the arguments of its "
+            "__init__; read the fields by name"
+        )
+    result = new_record(b, dict, fields_of_record(b, value))
+    error = b.error("the program changes data like this vars(); read the fields by name")
+    b.observe("observe.copy", [value, result], error)
+    return result
+
+
+def _has_only_fields(type: Record) -> bool:
+    """Whether an instance's `__dict__` is sure to hold its fields, in order, and nothing else."""
+    cls = type.cls
+    members = [member for base in cls.__mro__ for member in vars(base).values()]
+    return (
+        dataclasses.is_dataclass(cls)
+        and not type.is_stand_in
+        and is_generated(cls.__init__)
+        and [*type.fields] == [field.name for field in dataclasses.fields(cls) if field.init]
+        and not any(isinstance(m, cached_property | MemberDescriptorType) for m in members)
+    )
+
+
+def _flattened(b: Builder, value: Value, combine: Callable[[dict[str, Value]], Value]) -> Value:
+    """What `astuple` and `asdict` do, to records of numbers, strings and more such records."""
+    if not isinstance(value.type, Record):
+        raise b.python_error(f"expected an instance of a dataclass, found {value.type}", value)
+
+    def part(name: str) -> Value:
+        item = read_field(b, value, name)
+        if isinstance(item.type, Record) and dataclasses.is_dataclass(python_class(item.type.cls)):
+            return _flattened(b, item, combine)
+        if any(map(_needs_copying, reachable([item.type]))):
+            raise b.error(f"the field '{name}' would need a deep copy; read the fields by name")
+        return item
+
+    return combine({field.name: part(field.name) for field in _fields(b, value)})
+
+
+def _needs_copying(type: object) -> bool:
+    if isinstance(type, Record):
+        return not is_named_tuple(type.cls)
+    return isinstance(type, Array | Dict) or (isinstance(type, List) and not type.frozen)
+
+
+builtin(dataclasses.astuple)(lambda b, x: _flattened(b, x, lambda parts: b.tuple(parts.values())))
+builtin(dataclasses.asdict)(lambda b, x: _flattened(b, x, lambda parts: new_record(b, dict, parts)))

@@ -1,0 +1,530 @@
+"""Attributes, methods and the making of instances."""
+
+import ast
+import dataclasses
+import enum
+import functools
+import inspect
+import operator
+import types
+import typing
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+
+import numpy as np
+
+from ...diagnostics import did_you_mean
+from ...frontend.annotations import signature_of
+from ...frontend.callables import Partial
+from ...frontend.classes import (
+    declared_fields,
+    has_attributes,
+    is_frozen,
+    is_library,
+    is_named_tuple,
+    python_class,
+)
+from ...frontend.inference.builder import UNBOUND, Builder, constant
+from ...frontend.inference.frames import make_function
+from ...frontend.inference.handlers import Handler, Raised, new_exception
+from ...frontend.inference.instances import outline
+from ...frontend.inference.narrowing import Super, class_of, classes_of, is_instance
+from ...frontend.inference.outer import read_outer
+from ...frontend.inference.records import new_record, read_field, write_field
+from ...frontend.names import body_of, own_nodes
+from ...frontend.references import Reference
+from ...frontend.registry import ATTRIBUTES, METHODS, SEE_THE_TABLE, Builtin, builtin
+from ...frontend.source import Definition, definition_of
+from ...frontend.tree import Label, Proxy, Transient, Value, is_transient
+from ...frontend.types import NONE, Enum, Record, Scalar, Static, Type
+from . import cached_values, enums
+from .chosen_fields import is_chosen_at_run_time, read_chosen, write_chosen
+
+
+class Draft(Transient):
+    """An instance whose `__init__` is running. Its fields are variables until that ends."""
+
+    def __init__(self, cls: type, names: Sequence[str]) -> None:
+        self.cls = cls
+        self.names = names
+        self.__name__ = f"unfinished {cls.__name__}"
+
+
+def bind(b: Builder, function: Value, *arguments: Value) -> Value:
+    return make_function(b, Partial(), [function, *arguments])
+
+
+def outer_callable(
+    b: Builder, wrapper: object, target: Hashable, captures: Sequence[object]
+) -> Value:
+    if not all(each is None or callable(each) for each in captures):
+        raise b.error(f"{wrapper!r} cannot be compiled here; call its function directly")
+    return make_function(b, target, [constant(each) for each in captures])
+
+
+def _draft(value: Value) -> Draft | None:
+    return value.constant if isinstance(value.constant, Draft) else None
+
+
+def find_method(b: Builder, receiver: Value, name: str, after: type | None = None) -> Value | None:
+    """What `name` means on the class of a record or enum, bound to `receiver`.
+
+    For `super()` in a class method, `receiver` is the class itself.
+    """
+    is_class = isinstance(receiver.constant, type)
+    cls = receiver.constant if is_class else class_of(receiver.type)
+    bases = cls.__mro__[cls.__mro__.index(after) + 1 :] if after else cls.__mro__
+    owner = _owner_of(bases, name)
+    if not (hasattr(cls, name) or is_library(cls) or python_class(cls) is not cls):
+        b.program.rely_on(Reference(cls, name))
+    if owner is None or is_library(owner) or is_generated(member := vars(owner)[name]):
+        own = METHODS.get((enum.Flag, name)) if issubclass(cls, enum.Flag) else None
+        return bind(b, constant(own), receiver) if own else None
+    if isinstance(member, classmethod):
+        return bind(b, constant(member.__func__), constant(cls))
+    if _is_descriptor(member):
+        raise b.error(f"the descriptor '{cls.__name__}.{name}' cannot be compiled; use a property")
+    value = read_outer(b, Reference(owner if after else cls, name))
+    if is_class:
+        return value
+    if isinstance(member, functools.cached_property):
+        compute = functools.partial(_recomputed, b, member, receiver)
+        return compute() if after else cached_values.cached_property(b, receiver, name, compute)
+    if isinstance(member, property):
+        return b.call(member.fget, receiver)
+    if isinstance(member, staticmethod) or not hasattr(type(member), "__get__") or value is None:
+        return value
+    return bind(b, value, receiver)
+
+
+def _is_descriptor(member: object) -> bool:
+    """Whether the user's own `__get__` gives it, and it is not just a decorated method."""
+    cls = type(member)
+    is_known = callable(member) or isinstance(member, property | functools.cached_property)
+    return hasattr(cls, "__get__") and not is_library(cls) and not is_known
+
+
+def _recomputed(b: Builder, member: functools.cached_property[object], receiver: Value) -> Value:
+    """A cached property is computed at each use, provided that no one could tell."""
+    error = b.error(
+        f"the cached '{member.attrname}' could go out of date, since the program changes data "
+        "like its own; make it a property, or a field that __post_init__ sets"
+    )
+    known = len(b.effects)
+    value = b.call(member.func, receiver)
+    if _draft(receiver) or b.has_effects_since(known):
+        raise error
+    b.observe("observe.cache", [receiver, value], error)
+    return value
+
+
+def is_generated(member: object) -> bool:
+    """Whether `dataclass`, `NamedTuple` or `enum` put it there. The library stands in for those."""
+    function = inspect.unwrap(getattr(member, "__func__", member)) if callable(member) else member
+    if not isinstance(function, types.FunctionType):
+        is_copied = getattr(member, "__objclass__", None) in (int, float, str)
+        return is_copied or inspect.ismemberdescriptor(member)
+    makers = "__create_fn__", "namedtuple.", "_dataclass_", "Flag.", "Enum."
+    return function.__code__.co_qualname.startswith(makers)
+
+
+def require_no_hook(
+    b: Builder, cls: type, name: str, advice: str = "use a property or __post_init__"
+) -> None:
+    for base in cls.__mro__:
+        is_own = name in vars(base) and not is_library(base) and "_fields" not in vars(base)
+        if is_own and not is_generated(vars(base)[name]):
+            raise b.error(f"'{base.__name__}.{name}' cannot be compiled; {advice}")
+
+
+def _require_plain_field(b: Builder, cls: type, name: str) -> None:
+    member = inspect.getattr_static(cls, name, None)
+    is_own = isinstance(member, property) or not is_library(type(member))
+    if is_own and hasattr(type(member), "__set__"):
+        raise b.error(
+            f"the descriptor '{cls.__name__}.{name}' cannot be assigned in compiled code; "
+            "use a plain field, or a property with a setter and a field of another name"
+        )
+
+
+def has_methods(value: Value) -> bool:
+    return isinstance(value.type, Record | Enum) or _draft(value) is not None
+
+
+@builtin(getattr)
+def get_attribute(b: Builder, owner: Value, name: Value, default: Value | None = None) -> Value:
+    if default is None and is_chosen_at_run_time(b, owner, name):
+        return read_chosen(b, owner, name)
+    label = name_in(b, name)
+    if default is not None and _is_property(owner, label):
+        return _unless_missing(b, lambda: get_attribute(b, owner, name), default)
+    if (found := _attribute(b, owner, label)) is not None:
+        return found
+    cls = python_class(class_of(owner.type))
+    if hasattr(cls, label):
+        raise b.error(f"'{cls.__name__}.{label}' cannot be compiled; {SEE_THE_TABLE}")
+    _require_known_attributes(b, owner)
+    if default is not None:
+        return default
+    hint = did_you_mean(label, [*getattr(owner.type, "fields", ()), *dir(cls)])
+    raise b.python_error(
+        f"'{owner.type}' has no attribute '{label}'{hint}", owner, kind="AttributeError"
+    )
+
+
+def name_in(b: Builder, name: Value) -> str:
+    label = b.static(name, "an attribute's name")
+    if not isinstance(label, str):
+        raise b.python_error(f"an attribute's name must be a string, not {name.type}")
+    return label
+
+
+def _is_property(owner: Value, name: str) -> bool:
+    member = getattr(class_of(owner.type), name, None)
+    return has_methods(owner) and isinstance(member, property | functools.cached_property)
+
+
+def _unless_missing(b: Builder, read: Callable[[], Value], default: Value) -> Value:
+    """A property says that it is absent by raising `AttributeError`."""
+
+    def attempt(end: Label, missing: Label) -> None:
+        with b.handlers.set_to([Handler((AttributeError,), missing), *b.handlers.active]):
+            b.jump(end, read())
+
+    def either(end: Label) -> Value:
+        b.scope(functools.partial(attempt, end))
+        return default
+
+    return b.scope(either)
+
+
+def _attribute(b: Builder, owner: Value, name: str) -> Value | None:
+    type_, draft = owner.type, _draft(owner)
+    if draft is not None and (value := b.env.get((draft, name), UNBOUND)) is not UNBOUND:
+        return value
+    if isinstance(type_, Record) and name in type_.fields and type_.cls is not dict:
+        require_no_hook(b, type_.cls, "__getattribute__")
+        return read_field(b, owner, name)
+    if name == "__dict__" and isinstance(type_, Record):
+        return b.call(vars, owner)
+    _require_absent(type_, name)
+    if isinstance(type_, Enum) and (found := enums.own_attribute(b, owner, name)) is not None:
+        return found
+    if isinstance(owner.constant, Super):
+        return _inherited(b, owner.constant, name)
+    if has_methods(owner) and (found := find_method(b, owner, name)) is not None:
+        return found
+    cls = class_of(owner.type)
+    for base in (
+        *cls.__mro__,
+        *([np.ndarray] if issubclass(cls, np.generic) else ()),
+        *([Scalar] if isinstance(type_, Scalar) else ()),
+    ):
+        if (base, name) in ATTRIBUTES:
+            return b.call(ATTRIBUTES[base, name], owner)
+        if (base, name) in METHODS:
+            return bind(b, constant(METHODS[base, name]), owner)
+    if name == "__class__":
+        return constant(python_class(cls))
+    if name in _OF_NAMED_TUPLES and is_named_tuple(cls):
+        return bind(b, constant(_OF_NAMED_TUPLES[name]), owner)
+    if isinstance(type_, Static) and type_ != NONE and not isinstance(type_.value, Proxy):
+        return _static_attribute(b, type_.value, name)
+    return None
+
+
+def _require_known_attributes(b: Builder, owner: Value) -> None:
+    """Only then is an attribute that was not found sure to be missing."""
+    cls = python_class(class_of(owner.type))
+    require_no_hook(b, cls, "__getattr__")
+    if isinstance(owner.constant, Raised) and has_attributes(cls):
+        raise b.error(
+            f"the attributes of this {cls.__name__} are lost, since its __init__ or its arguments "
+            "cannot be compiled; return the values"
+        )
+
+
+def _require_absent(type_: Type, name: str) -> None:
+    """The code is right only for instances that have no such attribute of their own."""
+    if not isinstance(type_, Record) or name in type_.fields:
+        return
+    if not isinstance(getattr(type_.cls, name, None), property | functools.cached_property):
+        type_.absent.add(name)
+
+
+def _inherited(b: Builder, parent: Super, name: str) -> Value | None:
+    found, draft = find_method(b, parent.receiver, name, parent.after), _draft(parent.receiver)
+    if found is not None or draft is None or name != "__init__":
+        return found
+
+    def initialise(b: Builder, /, *arguments: Value, **keywords: Value) -> None:
+        if not parent.is_of_plain_exception:
+            _initialise(b, draft, parent.initialiser, arguments, keywords)
+
+    return constant(Builtin(initialise, splits_unions=False))
+
+
+def _owner_of(bases: Sequence[type], name: str) -> type | None:
+    return next((base for base in bases if name in vars(base)), None)
+
+
+def _static_attribute(b: Builder, owner: object, name: str) -> Value | None:
+    if (owner, name) == (object, "__setattr__"):
+        return constant(object.__setattr__)
+    if name == "_make" and isinstance(owner, type) and is_named_tuple(owner):
+        return bind(b, constant(_MAKE), constant(owner))
+    found = getattr(owner, name, None)
+    if isinstance(found, types.MethodType) and found.__self__ is owner:
+        return bind(b, constant(found.__func__), constant(owner))
+    if isinstance(owner, np.dtype | np.finfo | np.iinfo):
+        return b.literal(found) if hasattr(owner, name) else None
+    if isinstance(found, types.BuiltinMethodType) and not isinstance(owner, types.ModuleType):
+        return constant(found)
+    return read_outer(b, Reference(owner, name))
+
+
+@builtin(hasattr)
+def _(b: Builder, owner: Value, name: Value) -> Value:
+    label = name_in(b, name)
+    cls = python_class(class_of(owner.type))
+    if isinstance(owner.type, Static) and not isinstance(owner.constant, Proxy):
+        if not (is_there := hasattr(owner.constant, label)):
+            b.program.rely_on(Reference(owner.constant, label))
+        return constant(is_there)
+    if _is_property(owner, label):
+        return _unless_missing(
+            b, lambda: get_attribute(b, owner, name) and constant(True), constant(False)
+        )
+    if hasattr(cls, label):
+        return constant(True)
+    if isinstance(owner.type, Enum):
+        return enums.looked_up(b, owner, lambda member: hasattr(member, label))
+    _require_known_attributes(b, owner)
+    _require_absent(owner.type, label)
+    if (draft := _draft(owner)) is not None:
+        field = b.env.get((draft, label), UNBOUND)
+        return b.dispatch(field, lambda member: constant(member.type != UNBOUND.type))
+    return constant(not is_library(cls) and label in getattr(owner.type, "fields", ()))
+
+
+@builtin(setattr, splits_unions=False)
+def _(b: Builder, owner: Value, name: Value, value: Value) -> Value:
+    def assign(member: Value) -> Value | None:
+        if is_chosen_at_run_time(b, member, name):
+            return write_chosen(b, member, name, value)
+        cls, label = class_of(member.type), name_in(b, name)
+        if isinstance(setter := getattr(cls, label, None), property) and setter.fset:
+            return b.call(setter.fset, member, value)
+        require_no_hook(b, cls, "__setattr__")
+        _require_plain_field(b, cls, label)
+        if is_frozen(cls):
+            raise b.python_error(
+                f"'{cls.__name__}' is frozen; use dataclasses.replace", kind="AttributeError"
+            )
+        return _set_field(b, member, name, value)
+
+    return b.dispatch(owner, assign)
+
+
+@builtin(object.__setattr__, splits_unions=False)
+def _set_field(b: Builder, owner: Value, name: Value, value: Value) -> None:
+    label, draft = name_in(b, name), _draft(owner)
+    if draft is not None and label in draft.names:
+        b.env[draft, label] = value
+    elif (
+        isinstance(owner.type, Record)
+        and label in owner.type.fields
+        and not is_frozen(owner.type.cls)
+    ):
+        write_field(b, owner, label, value)
+    else:
+        message = (
+            f"cannot assign '{label}' of {owner.type}; declare it as a field of a mutable dataclass"
+        )
+        raise b.python_error(message, owner, kind="AttributeError")
+
+
+def construct(
+    b: Builder, cls: type, arguments: Sequence[Value], keywords: Mapping[str, Value]
+) -> Value:
+    """An initialiser is inlined, so one that makes more of its class needs a function for those."""
+    values = [*arguments, *keywords.values()]
+    owners = (variable[0] for variable in b.env if isinstance(variable, tuple))
+    is_nested = any(isinstance(owner, Draft) and owner.cls is cls for owner in owners)
+    if not is_nested or b.handlers.classes or any(is_transient(each.type) for each in values):
+        return _construct(b, cls, arguments, keywords)
+
+    def body(inner: Builder, *given: Value) -> Value:
+        named = dict(zip(keywords, given[len(arguments) :], strict=True))
+        return _construct(inner, cls, given[: len(arguments)], named)
+
+    return outline(b, ("construct", cls, *keywords), cls.__name__, values, body)
+
+
+builtin(new_exception, splits_unions=False)(
+    lambda b, cls, /, *arguments, **keywords: construct(b, cls.constant, arguments, keywords)
+)
+
+
+def _construct(
+    b: Builder, cls: type, arguments: Sequence[Value], keywords: Mapping[str, Value]
+) -> Value:
+    for hook in ("__new__", "__setattr__"):
+        require_no_hook(b, cls, hook)
+    require_no_hook(b, type(cls), "__call__", "make the instance outside")
+    names = list(dict.fromkeys([*(declared_fields(cls) or ()), *_assigned_by_initialisers(cls)]))
+    for name in names:
+        _require_plain_field(b, cls, name)
+    draft = Draft(cls, names)
+    this = constant(draft)
+    b.env.update({(draft, name): UNBOUND for name in names})
+    if (initialise := find_method(b, this, "__init__")) is not None:
+        b.call(initialise, *arguments, **keywords)
+    else:
+        maker = cls if is_named_tuple(cls) else _owner_of(cls.__mro__, "__init__")
+        _initialise(b, draft, maker or object, arguments, keywords)
+    fields = {name: b.env.pop((draft, name)) for name in names}
+    for name, value in fields.items():
+        if (
+            value is UNBOUND
+            and hasattr(cls, name)
+            and not inspect.ismemberdescriptor(getattr(cls, name))
+        ):
+            fields[name] = get_attribute(b, constant(cls), constant(name))
+        elif UNBOUND.type in value.members:
+            raise b.error(
+                f"'{cls.__name__}.{name}' may be left unset; give it a default, such as None"
+            )
+    return new_record(b, cls, fields)
+
+
+def _initialise(
+    b: Builder, draft: Draft, cls: type, arguments: Sequence[Value], keywords: Mapping[str, Value]
+) -> None:
+    """Do what the `__init__` of a dataclass or the `__new__` of a named tuple, `cls`, does."""
+    try:
+        given = signature_of(cls).bind(*arguments, **keywords).arguments
+    except TypeError as error:
+        raise b.python_error(f"{cls.__name__}(): {error}") from None
+    extra: list[Value] = []
+    for name in getattr(cls, "_field_defaults", ()):
+        given.setdefault(name, read_outer(b, Reference(getattr(cls, "_field_defaults"), name)))  # noqa: B009
+    for name, field in getattr(cls, "__dataclass_fields__", {}).items():
+        if name not in given and field.default_factory is not dataclasses.MISSING:
+            b.inlined += (name,)  # Each field's list is made at a site of its own.
+            given[name] = b.call(field.default_factory)
+            b.inlined = b.inlined[:-1]
+        elif name not in given and field.default is not dataclasses.MISSING:
+            given[name] = read_outer(b, Reference(field, "default"))
+        if name not in draft.names and name in signature_of(cls).parameters:
+            extra.append(given[name])
+    b.env.update({(draft, name): given[name] for name in draft.names if name in given})
+    if dataclasses.is_dataclass(cls) and hasattr(cls, "__post_init__"):
+        b.call(find_method(b, constant(draft), "__post_init__"), *extra)
+
+
+def _assigned_by_initialisers(cls: type) -> list[str]:
+    """The attributes that they, and the methods that they call, set on `self`. Bases come first."""
+    names: list[str] = []
+    methods = ["__init__", "__post_init__"]
+    for method in methods:
+        for node in _definitions_of(cls, method):
+            this = node.args.args[0].arg
+            for each in own_nodes(body_of(node)):
+                match each:
+                    case ast.Attribute(ast.Name(owner), name, ast.Store()) | ast.Call(
+                        ast.Attribute(attr="__setattr__"),
+                        [ast.Name(owner), ast.Constant(str(name)), _],
+                    ) if owner == this:
+                        is_property = isinstance(getattr(cls, name, None), property)
+                        if name not in (found := methods if is_property else names):
+                            found.append(name)
+                    case ast.Call(ast.Attribute(ast.Name(owner), name)) if (
+                        owner == this and name not in methods
+                    ):
+                        methods.append(name)
+    return names
+
+
+def _definitions_of(cls: type, name: str) -> Iterator[Definition]:
+    """Each base's method of this name, or its property's setter."""
+    for base in reversed(cls.__mro__):
+        member = vars(base).get(name)
+        function = member.fset if isinstance(member, property) else member
+        node = definition_of(function) if isinstance(function, types.FunctionType) else None
+        if node is not None and node.args.args:
+            yield node
+
+
+def fields_of_record(b: Builder, record: Value) -> dict[str, Value]:
+    assert isinstance(record.type, Record)
+    return {name: read_field(b, record, name) for name in record.type.fields}
+
+
+def unnamed(b: Builder, value: Value) -> Value:
+    """A named tuple as a plain one. Other values stay as they are."""
+    is_named = isinstance(value.type, Record) and is_named_tuple(value.type.cls)
+    return b.tuple(fields_of_record(b, value).values()) if is_named else value
+
+
+@builtin(dataclasses.replace)
+def _(b: Builder, record: Value, /, **changes: Value) -> Value:
+    if not dataclasses.is_dataclass(python_class(class_of(record.type))):
+        raise b.python_error(f"replace() needs a dataclass, found {record.type}", record)
+    return _replace(b, record, **changes)
+
+
+def _replace(b: Builder, record: Value, /, **changes: Value) -> Value:
+    cls = class_of(record.type)
+    accepted = signature_of(cls).parameters
+    kept = {name: value for name, value in fields_of_record(b, record).items() if name in accepted}
+    return construct(b, cls, (), kept | changes)
+
+
+def _make(b: Builder, cls: Value, iterable: Value) -> Value:
+    names, items = cls.constant._fields, b.call(tuple, iterable)
+    is_whole = b.call(operator.eq, b.call(len, items), constant(len(names)))
+    b.check(is_whole, "TypeError", f"expected {len(names)} arguments")
+    fields = {name: b.call(operator.getitem, items, constant(k)) for k, name in enumerate(names)}
+    return new_record(b, cls.constant, fields)
+
+
+_MAKE = Builtin(_make)
+_OF_NAMED_TUPLES = {
+    "_replace": Builtin(_replace),
+    "_asdict": Builtin(lambda b, record: b.call(dict, **fields_of_record(b, record))),
+}
+
+
+@builtin(isinstance)
+def _(b: Builder, value: Value, classes: Value) -> Value:
+    return constant(is_instance(value.type, classes_of(b, value, classes)))
+
+
+@builtin(type)
+def _(b: Builder, value: Value) -> Value:
+    return constant(python_class(class_of(value.type)))
+
+
+@builtin(callable)
+def _(b: Builder, value: Value) -> Value:
+    return constant(any("__call__" in vars(base) for base in class_of(value.type).__mro__))
+
+
+@builtin(super)
+def _(b: Builder, cls: Value, receiver: Value) -> Value:
+    after = b.static(cls, "the class")
+    own = receiver.constant if isinstance(receiver.constant, type) else class_of(receiver.type)
+    if after not in own.__mro__:
+        raise b.python_error(f"super() needs an instance of {cls.type}, found {receiver.type}")
+    return constant(Super(after, receiver))
+
+
+@builtin(functools.partial, splits_unions=False)
+def _(b: Builder, function: Value, /, *arguments: Value, **keywords: Value) -> Value:
+    return make_function(b, Partial(tuple(keywords)), [function, *arguments, *keywords.values()])
+
+
+builtin(typing.cast, splits_unions=False)(lambda b, type, value: value)
+builtin(typing.assert_never)(
+    lambda b, value: b.fail("AssertionError", "expected to be unreachable")
+)
