@@ -22,6 +22,8 @@ from xdsl.context import Context
 from xdsl.dialects.builtin import Float32Type, ModuleOp
 from xdsl.passes import ModulePass
 
+from ..boundary.floats import Floats, Vector
+from ..boundary.values import Parameters, Path
 from ..diagnostics import CompileError, Note, RunError, TanoakError, UsageError, with_deep_stack
 from ..dialects import ad
 from ..dialects.symbols import Symbols
@@ -34,9 +36,7 @@ from ..passes.source.derive_types.checks import result_type
 from ..passes.source.derive_types.paths import resolve_path
 from ..passes.support.entries import Kind, add_entry, find_entry, keep_only
 from ..passes.support.source_view import signature_of
-from .floats import Floats, Vector
 from .running import Executable, Wrt, checked_copy, run, wrt_entries
-from .values import Parameters, Path
 
 _MOST_COLUMNS = 48
 

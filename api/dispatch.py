@@ -8,11 +8,11 @@ from collections.abc import Callable, Hashable
 from functools import cache, cached_property, lru_cache
 from typing import Any
 
+from ..boundary.converter.caller import Misfit
+from ..boundary.converter.lasting import Restores
+from ..boundary.guesses import disproved_by
 from ..diagnostics import uninterruptible
 from ..frontend.callables import Code, split_callable
-from .converter.caller import Misfit
-from .converter.lasting import Restores
-from .guesses import disproved_by
 from .locking import compiling
 from .saving import restored, save
 from .specialisation import Request, Specialisation

@@ -13,11 +13,11 @@ from operator import attrgetter
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
+from ..backend.cache import digest
 from ..frontend.annotations import annotations_of
 from ..frontend.classes import Classes, is_library, parse_annotation
 from ..frontend.references import MISSING
 from ..frontend.source import literal_key, text_around
-from .cache import digest
 from .wrappers import Wrapper
 
 _PACKAGE = __name__.partition(".")[0]

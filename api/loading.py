@@ -12,6 +12,15 @@ from typing import Any, NamedTuple
 
 from xdsl.dialects.builtin import ModuleOp, SymbolRefAttr, UnitAttr
 
+from ..backend.cache import cached
+from ..boundary.converter.caller import Caller, Misfit
+from ..boundary.converter.lasting import Restores
+from ..boundary.converter.shapes import ReadOnly, unpacked
+from ..boundary.guesses import READ_ONLY, disproved_by
+from ..boundary.plain_hints import declarations_of
+from ..boundary.plain_order import copy_key_order
+from ..boundary.shapes.plain import Struct, name_results, ordered_structs
+from ..boundary.snapshots import snapshot
 from ..diagnostics import UsageError, did_you_mean, uninterruptible, with_deep_stack
 from ..dialects import ad, adt, agg
 from ..dialects.symbols import Symbols, flat_name
@@ -22,17 +31,8 @@ from ..passes.lower_to_core.table import DIALECTS
 from ..passes.source.derive_types import DerivedTypes
 from ..passes.source.derive_types.paths import parse_keys, split_entry
 from ..passes.support.entries import Kind, add_entry, find_entry, keep_only
-from .cache import cached
-from .converter.caller import Caller, Misfit
-from .converter.lasting import Restores
-from .converter.shapes import ReadOnly, unpacked
-from .guesses import READ_ONLY, disproved_by
 from .locking import compiling
-from .plain_hints import declarations_of
-from .plain_order import copy_key_order
-from .plain_shapes import Struct, name_results, ordered_structs
 from .running import checked_copy
-from .snapshots import snapshot
 from .wrappers import IrFunction
 
 

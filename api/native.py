@@ -6,8 +6,19 @@ from typing import Any, NamedTuple
 from xdsl.dialects.builtin import MemRefType, ModuleOp, TensorType, TupleType
 from xdsl.ir import Attribute
 
+from ..backend.cache import cached
 from ..backend.native import Library, compile_module
 from ..backend.plain import dtype_of, is_number, width_of
+from ..boundary.converter import shapes
+from ..boundary.converter.adapters import NestedLists
+from ..boundary.converter.caller import Caller, Misfit, Plan
+from ..boundary.converter.linking import prepare_converter
+from ..boundary.converter.records import Access
+from ..boundary.converter.shapes import Extent, Shape
+from ..boundary.guesses import READ_ONLY, STRAY_NAN
+from ..boundary.shapes.placing import Offsets, Placer
+from ..boundary.shapes.plain import Constructor, NarrowIntegers, Row, Struct
+from ..boundary.values import Parameters
 from ..diagnostics import CompileError, UsageError, with_deep_stack
 from ..dialects import adt, agg, core
 from ..dialects.leaves import Leaves, UnsupportedType
@@ -21,17 +32,6 @@ from ..passes.pipeline import FIRST_ORDER, TO_CORE, run_passes
 from ..passes.support.entries import find_entry, keep_only
 from ..passes.support.pruning import drop_idle_rules
 from ..passes.support.source_view import signature_of
-from .cache import cached
-from .converter import shapes
-from .converter.adapters import NestedLists
-from .converter.caller import Caller, Misfit, Plan
-from .converter.linking import prepare_converter
-from .converter.records import Access
-from .converter.shapes import Extent, Shape
-from .guesses import READ_ONLY, STRAY_NAN
-from .placing import Offsets, Placer
-from .plain_shapes import Constructor, NarrowIntegers, Row, Struct
-from .values import Parameters
 
 _LIST_FLAG, _TUPLE_FLAG, _DICT_FLAG = 1 << 25, 1 << 26, 1 << 29
 _LIST: dict[str, Any] = {"cls": list, "access": Access.LIST, "subclasses": _LIST_FLAG | _TUPLE_FLAG}

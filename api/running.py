@@ -7,6 +7,7 @@ from typing import Any
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 
+from ..boundary.values import Parameters
 from ..diagnostics import UsageError, did_you_mean, with_deep_stack
 from ..dialects import adt, agg
 from ..dialects.symbols import Symbols
@@ -16,7 +17,6 @@ from ..passes.pipeline import FIRST_ORDER, run_passes
 from ..passes.source.derive_types import DerivedTypes, located
 from ..passes.source.type_check.kinds import written_types
 from ..passes.support.entries import Kind, add_entry, find_entry, keep_only
-from .values import Parameters
 
 Wrt = str | int | Sequence[str | int]
 """Entries of a `wrt` list. One string may hold several, with commas between them."""

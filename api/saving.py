@@ -17,11 +17,11 @@ from numbers import Number
 from types import FunctionType, ModuleType
 from typing import Any
 
+from ..backend import cache
+from ..boundary.converter.caller import Caller
 from ..frontend.callables import Code, split_callable
 from ..frontend.markers import GUESSES
 from ..frontend.references import Guard, Reference
-from . import cache
-from .converter.caller import Caller
 from .fingerprints import Fingerprints, is_foreign, is_own
 from .specialisation import Request, Specialisation
 from .wrappers import Wrapper, named

@@ -5,11 +5,11 @@ from functools import partial
 from operator import call, is_
 from typing import Any, NamedTuple
 
+from ..boundary.converter.caller import Caller, Misfit
+from ..boundary.converter.lasting import Restores
+from ..boundary.faults import finished
 from ..frontend.references import MISSING, Guard, Reference
 from ..frontend.types import Static
-from .converter.caller import Caller, Misfit
-from .converter.lasting import Restores
-from .faults import finished
 
 
 class Request(NamedTuple):

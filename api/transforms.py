@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, Literal, TypeVar, cast, overload
 
+from ..boundary.converter.shapes import Packed
 from ..frontend.markers import intrinsic
-from .converter.shapes import Packed
 from .dispatch import PythonFunction
 from .wrappers import Compiled, IrFunction, P, refuse, wrap
 

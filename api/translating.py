@@ -6,6 +6,10 @@ from typing import Any
 
 from xdsl.dialects.builtin import ModuleOp
 
+from ..backend.cache import cached, digest
+from ..boundary.converter.caller import Caller
+from ..boundary.converter.shapes import unpacked
+from ..boundary.shapes.python import PythonPlacer
 from ..diagnostics import CompileError, with_deep_stack
 from ..dialects.leaves import UnsupportedType
 from ..dialects.text import print_module
@@ -16,12 +20,8 @@ from ..frontend.markers import GUESSES
 from ..frontend.references import Reference
 from ..frontend.translation import Translation, translate
 from ..passes.support.entries import find_entry
-from .cache import cached, digest
-from .converter.caller import Caller
-from .converter.shapes import unpacked
 from .fingerprints import is_own
 from .native import Compilation, compile_entry
-from .python_shapes import PythonPlacer
 from .shipping import attach_sources
 from .specialisation import Request, Specialisation
 

@@ -7,9 +7,9 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from ..boundary.ties import Ties
+from ..boundary.tree_parts import Tree
 from ..frontend.markers import intrinsic
-from .ties import Ties
-from .tree_parts import Tree
 
 _X = TypeVar("_X")
 

@@ -4,8 +4,8 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 from typing import Any
 
-from ..api.json_text import format_json, parse_json
 from ..api.running import BACKENDS, run
+from ..boundary.json_text import format_json, parse_json
 from ..diagnostics import UsageError
 from ..dialects.text import parse_module
 from .console import new_parser, read_source, run_command

@@ -6,8 +6,8 @@ import sys
 import textwrap
 
 import pytest
-from tanoak.api import cache
 from tanoak.api.fingerprints import Fingerprints
+from tanoak.backend import cache
 
 SCRIPT = """
 import sys

@@ -4,7 +4,7 @@ import os
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from tanoak.api import cache
+from tanoak.backend import cache
 
 as_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a file away")
 

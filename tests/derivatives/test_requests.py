@@ -9,9 +9,9 @@ import pytest
 from running import BACKENDS, assert_close, module_of, on_both_backends
 from tanoak.api.native import NativeFunction
 from tanoak.api.running import checked_copy
-from tanoak.api.values import Parameters
 from tanoak.backend.interpreter import Interpreter
 from tanoak.backend.native import compile_module
+from tanoak.boundary.values import Parameters
 from tanoak.diagnostics import RunError
 from tanoak.dialects.symbols import Symbols
 from tanoak.dialects.text import read_module

@@ -9,11 +9,11 @@ from unittest.mock import patch
 
 from fuzzing import Failure, watched_native_code
 from running import assert_close
-from tanoak.api.guesses import STRAY_NAN
 from tanoak.api.native import NativeFunction
 from tanoak.api.running import executable
 from tanoak.backend.interpreter import Interpreter
 from tanoak.backend.native import compile_module
+from tanoak.boundary.guesses import STRAY_NAN
 from tanoak.diagnostics import RunError, with_deep_stack
 from tanoak.dialects.text import new_context, parse_module, print_module
 from tanoak.passes.lower_to_native import LowerToNative

@@ -14,7 +14,8 @@ import numpy as np
 import pytest
 import tanoak
 from machine_code import interrupted_soon
-from tanoak.api import cache, locking
+from tanoak.api import locking
+from tanoak.backend import cache
 from tanoak.backend.state import set_memory_limit
 
 

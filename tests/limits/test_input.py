@@ -5,8 +5,8 @@ from contextlib import suppress
 
 import pytest
 from running import module_of
-from tanoak.api.json_text import parse_json
 from tanoak.api.running import executable
+from tanoak.boundary.json_text import parse_json
 from tanoak.diagnostics import CompileError, UsageError
 
 SOURCE = """

@@ -12,7 +12,17 @@ from tanoak import authoring
 
 ROOT = Path(__file__).parents[2]
 
-FOLDERS = ["diagnostics", "dialects", "passes", "backend", "frontend", "api", "tools"]
+FOLDERS = [
+    "diagnostics",
+    "dialects",
+    "passes",
+    "backend",
+    "frontend",
+    "library",
+    "boundary",
+    "api",
+    "tools",
+]
 
 SOURCES = [file for folder in FOLDERS for file in (ROOT / folder).rglob("*.py")]
 

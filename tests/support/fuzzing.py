@@ -24,7 +24,7 @@ class Failure(NamedTuple):
 
 def watched_native_code():
     """A call that leaks raises, even after an error."""
-    return patch("tanoak.api.converter.caller._CHECKS_LEAKS", True)
+    return patch("tanoak.boundary.converter.caller._CHECKS_LEAKS", True)
 
 
 def _check_in_time(check, cpu_seconds, case, options):

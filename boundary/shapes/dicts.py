@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from ..diagnostics import uninterruptible
-from ..frontend.dict_layout import MOST_UNINDEXED, Extra
-from .converter.shapes import Adapter, Notes
+from ...diagnostics import uninterruptible
+from ...frontend.dict_layout import MOST_UNINDEXED, Extra
+from ..converter.shapes import Adapter, Notes
 
 _NO_WORDS = np.zeros(0, np.int64)
 
@@ -74,8 +74,8 @@ class Columns(Adapter):
 @uninterruptible
 def _indexer() -> Callable[[list[Any]], np.ndarray]:
     """Look-ups must only read, so the slots are filled before the call, by the same hash code."""
-    from ..library.python.routines.hash_tables import new_slots
-    from .dispatch import PythonFunction  # It imports this module.
+    from ...api.dispatch import PythonFunction  # It imports this module.
+    from ...library.python.routines.hash_tables import new_slots
 
     return PythonFunction("jit", new_slots, {"fastmath": False})
 

@@ -4,10 +4,10 @@ import functools
 import types
 from typing import Any
 
-from ..frontend.annotations import annotations_of
-from ..frontend.callables import Code, Partial, split_callable
-from ..frontend.types import Static
-from .converter.shapes import Adapter, Constant, Notes
+from ...frontend.annotations import annotations_of
+from ...frontend.callables import Code, Partial, split_callable
+from ...frontend.types import Static
+from ..converter.shapes import Adapter, Constant, Notes
 
 
 class Known(Constant):
@@ -58,7 +58,7 @@ class Closure(Adapter):
             count = len(value) - len(target.keywords)
             keywords = dict(zip(target.keywords, value[count:], strict=True))
             return functools.partial(*value[:count], **keywords)
-        from . import controls, transforms  # They lead to this module.
+        from ...api import controls, transforms  # They lead to this module.
 
         if target.kind == "rule":
             return controls.rule(*value[1:])(value[0])

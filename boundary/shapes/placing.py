@@ -8,16 +8,16 @@ import numpy as np
 from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType, TensorType, i32
 from xdsl.ir import Attribute
 
-from ..backend import layout
-from ..backend.plain import dtype_of, is_unsigned, width_of
-from ..dialects import core
-from ..dialects.leaves import Leaves, UnsupportedType, stored_strides
-from ..dialects.numbers import is_number
-from ..dialects.symbols import Symbols
-from .converter import shapes
-from .converter.caller import Plan
-from .converter.records import ABSENT, Access
-from .converter.shapes import Extent, Shape
+from ...backend import layout
+from ...backend.plain import dtype_of, is_unsigned, width_of
+from ...dialects import core
+from ...dialects.leaves import Leaves, UnsupportedType, stored_strides
+from ...dialects.numbers import is_number
+from ...dialects.symbols import Symbols
+from ..converter import shapes
+from ..converter.caller import Plan
+from ..converter.records import ABSENT, Access
+from ..converter.shapes import Extent, Shape
 
 Offsets = tuple[int, ...]
 """Where each leaf of a value lies."""

@@ -12,9 +12,9 @@ import numpy as np
 
 from ...backend import jit
 from ...backend.background import in_background
+from ...backend.cache import cached
 from ...backend.target import tidied_object_code
 from ...diagnostics import uninterruptible
-from ..cache import cached
 from .shapes import ALREADY_WRITTEN, Cycle, Mismatch
 from .stand_ins import StandIns, require_apart
 

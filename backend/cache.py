@@ -20,10 +20,10 @@ from typing import Any, TypeVar
 
 import platformdirs
 
-from ..backend.state import count_setting
-from ..backend.target import host_target
 from ..diagnostics import uninterruptible
 from . import cache_folder
+from .state import count_setting
+from .target import host_target
 
 _Value = TypeVar("_Value")
 

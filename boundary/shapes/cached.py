@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from ..frontend.cached_properties import property_of
-from .converter.shapes import Adapter, Notes, Shape
+from ...frontend.cached_properties import property_of
+from ..converter.shapes import Adapter, Notes, Shape
 
 
 class CachedValue(Adapter):

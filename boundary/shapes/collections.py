@@ -3,9 +3,9 @@
 from collections import deque
 from typing import Any
 
-from ..library.python.routines.deques import Span
-from .converter.shapes import Adapter, Notes
-from .dict_shapes import are_identical
+from ...library.python.routines.deques import Span
+from ..converter.shapes import Adapter, Notes
+from .dicts import are_identical
 
 
 class Bits(Adapter):

@@ -3,7 +3,7 @@
 from datetime import timedelta
 from typing import Any
 
-from .converter.shapes import Adapter, Notes
+from ..converter.shapes import Adapter, Notes
 
 _TICK = timedelta(microseconds=1)
 

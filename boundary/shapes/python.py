@@ -9,26 +9,26 @@ import numpy as np
 from xdsl.dialects.builtin import f64
 from xdsl.ir import Attribute
 
-from ..dialects.leaves import UnsupportedType
-from ..frontend import types
-from ..frontend.callables import Code, Partial, Transform
-from ..frontend.classes import is_equal_by_identity, python_class
-from ..frontend.dict_layout import WORDS, Words
-from ..frontend.facts import Fact
-from ..frontend.inference.handlers import is_raised
-from ..frontend.representation import Representation
-from ..frontend.tagged import TAGS, is_tagged, numbers_in, payload_type
-from ..frontend.types import Type
-from ..library.python.routines.collections import STAND_INS
-from ..library.python.routines.dates import DATES
-from .cached_shapes import with_cached_values
-from .callable_shapes import Closure, Known
-from .collection_shapes import Bits, Ends, Ring
-from .converter import adapters, shapes
-from .converter.records import Access
-from .converter.shapes import Extent, Shape
-from .date_shapes import Ticks
-from .dict_shapes import Columns, WordList
+from ...dialects.leaves import UnsupportedType
+from ...frontend import types
+from ...frontend.callables import Code, Partial, Transform
+from ...frontend.classes import is_equal_by_identity, python_class
+from ...frontend.dict_layout import WORDS, Words
+from ...frontend.facts import Fact
+from ...frontend.inference.handlers import is_raised
+from ...frontend.representation import Representation
+from ...frontend.tagged import TAGS, is_tagged, numbers_in, payload_type
+from ...frontend.types import Type
+from ...library.python.routines.collections import STAND_INS
+from ...library.python.routines.dates import DATES
+from ..converter import adapters, shapes
+from ..converter.records import Access
+from ..converter.shapes import Extent, Shape
+from .cached import with_cached_values
+from .callables import Closure, Known
+from .collections import Bits, Ends, Ring
+from .dates import Ticks
+from .dicts import Columns, WordList
 from .placing import Offsets, Placer
 
 

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from .converter.shapes import Adapter, Notes, Record, Shape, shapes_within
-from .declarations import Declarations
+from ..converter.shapes import Adapter, Notes, Record, Shape, shapes_within
+from ..declarations import Declarations
 
 
 class Struct(Record):
