@@ -4,7 +4,7 @@ NumPy orders the axes of a new array as those of its operands are ordered, so `a
 by columns. Compiled code stores by rows, which keeps strides known and loops fused. The difference
 shows in two ways: `ravel` and `reshape` give a view or a copy, which a write tells apart, and the
 caller can read a result's strides. Wherever an array that may be out of row order reaches either,
-the program is inferred again, and `library/arrays/layouts` lays that array out as NumPy does.
+the program is inferred again, and `library/numpy/layouts` lays that array out as NumPy does.
 """
 
 from collections import defaultdict

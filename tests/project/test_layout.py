@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 from tanoak import authoring
+from tanoak.passes.analysis.components import components
 
 ROOT = Path(__file__).parents[2]
 
@@ -67,6 +68,17 @@ def test_a_folder_imports_only_from_earlier_ones():
         if name.startswith("tanoak.") and name.split(".")[1] not in allowed
     ]
     assert backward == []
+
+
+def test_no_modules_import_each_other():
+    """Imports inside functions and those for the type checker count too."""
+    files = {f"{package_of(file)}.{file.stem}".removesuffix(".__init__"): file for file in SOURCES}
+
+    def imported(module):
+        names = imports_of(files[module])
+        return {name if name in files else name.rpartition(".")[0] for name in names} & files.keys()
+
+    assert [sorted(each) for each in components(files, imported) if len(each) > 1] == []
 
 
 @pytest.mark.parametrize("name", PUBLIC)

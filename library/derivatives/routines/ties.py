@@ -1,4 +1,4 @@
-"""Finds two arrays of one value that share an element. See `library/ties.py`.
+"""Finds two arrays of one value that share an element. See `derivatives/ties.py`.
 
 A *place* is a part of the value: its parent's position among the places, and the step from there
 as a text, a key and an index, of which the key and the index may be absent. An *extent* is an
