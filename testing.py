@@ -5,8 +5,8 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from .api.checking import Mismatch, Report, check_derivatives, check_pass
 from .diagnostics import TanoakError
+from .tools.checking import Mismatch, Report, check_derivatives, check_pass
 from .tools.directives import directive_errors
 
 __all__ = [

@@ -9,7 +9,7 @@ from functools import cache, cached_property, lru_cache
 from typing import Any
 
 from ..boundary.converter.caller import Misfit
-from ..boundary.converter.lasting import Restores
+from ..boundary.converter.restoring import Restores
 from ..boundary.guesses import disproved_by
 from ..diagnostics import uninterruptible
 from ..frontend.callables import Code, split_callable

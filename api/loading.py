@@ -14,13 +14,14 @@ from xdsl.dialects.builtin import ModuleOp, SymbolRefAttr, UnitAttr
 
 from ..backend.cache import cached
 from ..boundary.converter.caller import Caller, Misfit
-from ..boundary.converter.lasting import Restores
-from ..boundary.converter.shapes import ReadOnly, unpacked
+from ..boundary.converter.marshallers import ReadOnly, unpacked
+from ..boundary.converter.restoring import Restores
 from ..boundary.guesses import READ_ONLY, disproved_by
-from ..boundary.plain_hints import declarations_of
-from ..boundary.plain_order import copy_key_order
-from ..boundary.shapes.plain import Struct, name_results, ordered_structs
-from ..boundary.snapshots import snapshot
+from ..boundary.marshallers.plain import Struct, name_results, ordered_structs
+from ..boundary.marshallers.plain_planning import plain_plan
+from ..boundary.plain.hints import declarations_of
+from ..boundary.plain.key_order import copy_key_order
+from ..boundary.trees.snapshots import snapshot
 from ..diagnostics import UsageError, did_you_mean, uninterruptible, with_deep_stack
 from ..dialects import ad, adt, agg
 from ..dialects.symbols import Symbols, flat_name
@@ -158,7 +159,7 @@ class _Source:
 
     @with_deep_stack
     def _compile(self, recipe: _Recipe) -> tuple[Any, Any, str]:
-        from .native import compile_entry, plain_plan  # The passes are slow to import.
+        from .native import compile_entry  # The passes are slow to import.
 
         module, name = self.derive(recipe)
         library, name, written = compile_entry(module, name, recipe.fastmath, recipe.disproved)

@@ -7,7 +7,7 @@ from typing import Any
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 
-from ..boundary.values import Parameters
+from ..boundary.plain.validation import Parameters
 from ..diagnostics import UsageError, did_you_mean, with_deep_stack
 from ..dialects import adt, agg
 from ..dialects.symbols import Symbols

@@ -6,7 +6,7 @@ from operator import call, is_
 from typing import Any, NamedTuple
 
 from ..boundary.converter.caller import Caller, Misfit
-from ..boundary.converter.lasting import Restores
+from ..boundary.converter.restoring import Restores
 from ..boundary.faults import finished
 from ..frontend.references import MISSING, Guard, Reference
 from ..frontend.types import Static

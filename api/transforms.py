@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, Literal, TypeVar, cast, overload
 
-from ..boundary.converter.shapes import Packed
+from ..boundary.converter.marshallers import Packed
 from ..frontend.markers import intrinsic
 from .dispatch import PythonFunction
 from .wrappers import Compiled, IrFunction, P, refuse, wrap

@@ -8,8 +8,8 @@ from xdsl.dialects.builtin import ModuleOp
 
 from ..backend.cache import cached, digest
 from ..boundary.converter.caller import Caller
-from ..boundary.converter.shapes import unpacked
-from ..boundary.shapes.python import PythonPlacer
+from ..boundary.converter.marshallers import unpacked
+from ..boundary.marshallers.python import PythonPlanner
 from ..diagnostics import CompileError, with_deep_stack
 from ..dialects.leaves import UnsupportedType
 from ..dialects.text import print_module
@@ -48,7 +48,7 @@ def _compile(request: Request, translation: Translation) -> Specialisation:
     names += ["the function", *(reference.name for reference in references)]
     types = [*translation.parameters, translation.callee, *(e.type for e in translation.inputs)]
     try:
-        plan = PythonPlacer(translation.representation).plan(names, types, translation.result)
+        plan = PythonPlanner(translation.representation).plan(names, types, translation.result)
     except UnsupportedType as error:
         raise CompileError(find_entry(module, entry), str(error)) from None
 

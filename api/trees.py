@@ -7,8 +7,8 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..boundary.ties import Ties
-from ..boundary.tree_parts import Tree
+from ..boundary.trees.flattening import Tree
+from ..boundary.trees.ties import Ties
 from ..frontend.markers import intrinsic
 
 _X = TypeVar("_X")

@@ -14,7 +14,7 @@ from xdsl.ir import Attribute
 from ..backend.plain import dtype_of, is_number
 from ..dialects import adt, agg, core
 from ..passes.source.derive_types import DerivedTypes
-from .values import Path
+from .plain.validation import Path
 
 Vector = NDArray[np.float64]
 

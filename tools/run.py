@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from ..api.running import BACKENDS, run
-from ..boundary.json_text import format_json, parse_json
+from ..boundary.plain.json_text import format_json, parse_json
 from ..diagnostics import UsageError
 from ..dialects.text import parse_module
 from .console import new_parser, read_source, run_command
@@ -56,7 +56,7 @@ def _run(options: Namespace) -> int:
     arguments = _read_arguments(options.args)
     settings = {"backend": options.backend, "fast_math": options.fast_math}
     if options.check is not None:
-        from ..api.checking import check_derivatives
+        from .checking import check_derivatives
 
         wrt = options.check or options.gradient or options.differentiate
         print(check_derivatives(module, options.entry, arguments, wrt=wrt, **settings))

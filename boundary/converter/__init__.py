@@ -1,12 +1,14 @@
-"""Moves values between Python objects and the leaves that compiled code takes.
+"""Marshals values between Python objects and the leaves that compiled code takes.
 
-One converter serves every type. It is driven by a table of *shapes*, and runs as native code that
-calls CPython's C API, because no walk written in Python is as fast as the user's own. It is written
-in a small part of Python (`words.py`), and compiled once per machine.
+One converter serves every type. It is driven by a table of *marshallers*, one for each type in a
+signature. It runs as native code that calls CPython's C API, because no walk written in Python is
+as fast as the user's own. It is written in a small subset of Python (`words.py`), and compiled
+once per machine.
 
-    shapes, records        the table, as Python and as the converter sees it
-    attributes             where CPython keeps an instance's fields
-    reading, building      the two walks
-    arrays, state, calling NumPy; memory and the memo; the entry points
-    assembling, linking    from those routines to machine code in this process
+    marshallers, records, table   the table, as Python and as the converter sees it
+    attributes                    where CPython keeps an instance's fields
+    reading, building             the two walks
+    arrays, state, calling        NumPy; memory and the memo; the entry points
+    assembling, linking           from those routines to machine code in this process
+    caller                        one compiled function, as Python calls it
 """

@@ -1,4 +1,4 @@
-"""Shapes of values that Python code first turns into simpler ones."""
+"""Marshallers of values that Python code first turns into simpler ones."""
 
 from dataclasses import dataclass
 from itertools import chain
@@ -6,8 +6,8 @@ from math import prod
 from typing import Any
 
 from ...frontend.tagged import EXACT_BELOW, INEXACT
+from .marshallers import Adapter, Notes, Number
 from .records import ABSENT
-from .shapes import Adapter, Notes, Number
 
 
 class ComplexNumber(Adapter, Number):

@@ -6,7 +6,7 @@ The object of a read-only array has a tag that says so, which code tests before 
 """
 
 from ...dialects.core import READ_ONLY_TAG
-from .records import ABSENT, Axis, Call, PlanRecord, ShapeRecord, View
+from .records import ABSENT, Axis, Call, MarshallerRecord, PlanRecord, View
 from .state import (
     TAG,
     allocate,
@@ -32,36 +32,40 @@ _WHOLE = 0
 
 
 @routine
-def read_array(call: Call, shape: ShapeRecord, array: Word, base: Word) -> Word:
-    if array.ob_type != c.NumpyArray or array.descr != shape.cls or not _fits(shape, array):
+def read_array(call: Call, marshaller: MarshallerRecord, array: Word, base: Word) -> Word:
+    if (
+        array.ob_type != c.NumpyArray
+        or array.descr != marshaller.cls
+        or not _fits(marshaller, array)
+    ):
         return False
-    view = _new_view(call, keep(call, owned(array)), shape)
+    view = _new_view(call, keep(call, owned(array)), marshaller)
     view.leaves = base
     view.parameter = call.bottom.child.position - 1 if call.top != call.bottom else 0
     view.next_view = call.views
     call.views = view
     call.view_count += 1
-    for index in range(shape.rank):
-        axis = shape.axes + index * Axis.SIZE
+    for index in range(marshaller.rank):
+        axis = marshaller.axes + index * Axis.SIZE
         if axis.size_at != ABSENT:
             (base + axis.size_at)[0] = array.dimensions[index]
         if axis.stride_at != ABSENT:
-            (base + axis.stride_at)[0] = array.strides[index] // shape.width
-    header = new_array(call, shape, (view.high - view.low) // shape.width, view.low)
-    if shape.mutable and not array.flags & _WRITEABLE:
+            (base + axis.stride_at)[0] = array.strides[index] // marshaller.width
+    header = new_array(call, marshaller, (view.high - view.low) // marshaller.width, view.low)
+    if marshaller.mutable and not array.flags & _WRITEABLE:
         store_i32(header + TAG, READ_ONLY_TAG)
     _place(view, header, view.low)
     return True
 
 
 @routine
-def _fits(shape: ShapeRecord, array: Word) -> Word:
-    if c_int(array.nd) != shape.rank or not array.flags & _ALIGNED:
+def _fits(marshaller: MarshallerRecord, array: Word) -> Word:
+    if c_int(array.nd) != marshaller.rank or not array.flags & _ALIGNED:
         return False
-    if shape.mutable and not (shape.guarded or array.flags & _WRITEABLE):
+    if marshaller.mutable and not (marshaller.guarded or array.flags & _WRITEABLE):
         return False
-    for index in range(shape.rank):
-        axis = shape.axes + index * Axis.SIZE
+    for index in range(marshaller.rank):
+        axis = marshaller.axes + index * Axis.SIZE
         size = array.dimensions[index]
         stride = array.strides[index]
         if axis.fixed_size != ABSENT and axis.fixed_size != size:
@@ -69,7 +73,7 @@ def _fits(shape: ShapeRecord, array: Word) -> Word:
         if axis.stride_at == ABSENT and axis.fixed_stride == ABSENT:
             if not array.flags & _CONTIGUOUS:
                 return False
-        elif size > 1 and not _has_stride(axis, stride, shape.width):
+        elif size > 1 and not _has_stride(axis, stride, marshaller.width):
             return False
     return True
 
@@ -80,12 +84,12 @@ def _has_stride(axis: Axis, stride: Word, width: Word) -> Word:
 
 
 @routine
-def _new_view(call: Call, array: Word, shape: ShapeRecord) -> Word:
+def _new_view(call: Call, array: Word, marshaller: MarshallerRecord) -> Word:
     view = allocate(call, View.SIZE)
     view.array = array
-    view.array_shape = shape
+    view.array_marshaller = marshaller
     view.low = array.data
-    view.high = array.data + shape.width
+    view.high = array.data + marshaller.width
     for index in range(c_int(array.nd)):
         if not array.dimensions[index]:
             view.low = view.high = array.data
@@ -101,12 +105,12 @@ def _new_view(call: Call, array: Word, shape: ShapeRecord) -> Word:
 @routine
 def _place(view: View, header: Word, low: Word) -> None:
     """Point a view's leaves at an object, whose first element stands for the address `low`."""
-    shape = view.array_shape
+    marshaller = view.array_marshaller
     view.stand_in = header
     view.origin = low
-    (view.leaves + shape.at)[0] = header
-    if shape.mutable:
-        (view.leaves + shape.offset_at)[0] = (view.array.data - low) // shape.width
+    (view.leaves + marshaller.at)[0] = header
+    if marshaller.mutable:
+        (view.leaves + marshaller.offset_at)[0] = (view.array.data - low) // marshaller.width
 
 
 @routine
@@ -139,7 +143,7 @@ def _merge(call: Call, plan: PlanRecord, views: Word, count: Word, high: Word) -
     written = is_read_only = False
     for index in range(count):
         view = views[index]
-        if view.array_shape.mutable and plan.written[view.parameter]:
+        if view.array_marshaller.mutable and plan.written[view.parameter]:
             written = True
             is_read_only |= not view.array.flags & _WRITEABLE
     low = memory = views[0].low
@@ -148,17 +152,20 @@ def _merge(call: Call, plan: PlanRecord, views: Word, count: Word, high: Word) -
     shared = 0
     for index in range(count):
         view = views[index]
-        shape = view.array_shape
+        marshaller = view.array_marshaller
         header = view.stand_in
         view.shift = memory - low
         header.elements = view.low + view.shift
-        if not shape.mutable:
+        if not marshaller.mutable:
             if written:  # A tensor is a value, so it must not see the writes.
                 header.elements = duplicate(call, view.low, view.high - view.low)
         elif not shared:
             shared = view
-            header.length = (high - view.low) // shape.width
-        elif shape.cls == shared.array_shape.cls and not (view.low - shared.low) % shape.width:
+            header.length = (high - view.low) // marshaller.width
+        elif (
+            marshaller.cls == shared.array_marshaller.cls
+            and not (view.low - shared.low) % marshaller.width
+        ):
             _place(view, shared.stand_in, shared.low)
             store_i32(shared.stand_in + TAG, READ_ONLY_TAG if is_read_only else 0)
         elif written:
@@ -172,7 +179,7 @@ def _require_apart(plan: PlanRecord, views: Word, count: Word, view: View) -> No
     for index in range(count):
         other = views[index]
         is_written = plan.written[view.parameter] or plan.written[other.parameter]
-        if is_written and other != view and other.array_shape.mutable:
+        if is_written and other != view and other.array_marshaller.mutable:
             pair[1] = other.array
             c.Py_DecRef(checked(c.PyObject_Vectorcall(c.REQUIRE_APART, pair, 2, 0)))
 
@@ -184,7 +191,7 @@ def check_stand_ins(call: Call, plan: PlanRecord) -> None:
     arguments[0] = _stand_ins(call)
     view = call.views if arguments[0] else 0
     while view:
-        if view.array_shape.mutable:
+        if view.array_marshaller.mutable:
             arguments[1] = view.array
             arguments[2] = keep(call, c.PyBool_FromLong(plan.written[view.parameter]))
             keep(call, c.PyObject_VectorcallMethod(c.KEEP_APART, arguments, 3, 0))
@@ -223,18 +230,18 @@ def remember_arrays(call: Call) -> None:
     """Let results that lie in the arguments' memory be those arrays, or views of them."""
     view = call.views
     while view:
-        if view.array_shape.mutable:
-            offset = (view.array.data - view.origin) // view.array_shape.width
+        if view.array_marshaller.mutable:
+            offset = (view.array.data - view.origin) // view.array_marshaller.width
             remember(call, view.stand_in, _WHOLE, view)
             remember(call, view.stand_in, 2 * offset + 1, view)
         view = view.next_view
 
 
 @routine
-def build_array(call: Call, shape: ShapeRecord, base: Word) -> Word:
+def build_array(call: Call, marshaller: MarshallerRecord, base: Word) -> Word:
     arguments = local(2 * WORD)
-    array = _array_of(call, shape, base)
-    arguments[0] = _stand_ins(call) if shape.mutable else 0
+    array = _array_of(call, marshaller, base)
+    arguments[0] = _stand_ins(call) if marshaller.mutable else 0
     if not arguments[0]:
         return array
     arguments[1] = keep(call, array)
@@ -242,44 +249,48 @@ def build_array(call: Call, shape: ShapeRecord, base: Word) -> Word:
 
 
 @routine
-def _array_of(call: Call, shape: ShapeRecord, base: Word) -> Word:
+def _array_of(call: Call, marshaller: MarshallerRecord, base: Word) -> Word:
     sizes = local(2 * _MAX_RANK * WORD)
     strides = sizes + _MAX_RANK * WORD
-    header = (base + shape.at)[0]
+    header = (base + marshaller.at)[0]
     count = 1
     dense = True
-    for step in range(shape.rank):
-        index = shape.rank - 1 - step
-        axis = shape.axes + index * Axis.SIZE
+    for step in range(marshaller.rank):
+        index = marshaller.rank - 1 - step
+        axis = marshaller.axes + index * Axis.SIZE
         sizes[index] = axis.fixed_size if axis.size_at == ABSENT else (base + axis.size_at)[0]
         stride = count if axis.fixed_stride == ABSENT else axis.fixed_stride
         stride = stride if axis.stride_at == ABSENT else (base + axis.stride_at)[0]
-        strides[index] = stride * shape.width
+        strides[index] = stride * marshaller.width
         dense &= stride == count or sizes[index] == 1
         count *= sizes[index]
-    if not shape.mutable:
-        return _copy_out(shape, header, shape.rank, sizes, count)
+    if not marshaller.mutable:
+        return _copy_out(marshaller, header, marshaller.rank, sizes, count)
 
-    offset = (base + shape.offset_at)[0]
+    offset = (base + marshaller.offset_at)[0]
     same = recall(call, header, 2 * offset + 1)
-    if same and _has_axes(same.array, shape.rank, sizes, strides):
+    if same and _has_axes(same.array, marshaller.rank, sizes, strides):
         return owned(same.array)
     if not count:
-        return _copy_out(shape, header, shape.rank, sizes, count)
+        return _copy_out(marshaller, header, marshaller.rank, sizes, count)
     whole = recall(call, header, _WHOLE)
     if not whole:
         if dense and not offset and count == header.length:
-            array = _copy_out(shape, header, shape.rank, sizes, count)
-            remember(call, header, 1, _adopt(call, shape, header, array))
+            array = _copy_out(marshaller, header, marshaller.rank, sizes, count)
+            remember(call, header, 1, _adopt(call, marshaller, header, array))
             return owned(array)
         length = reserve(call, WORD)
         length[0] = header.length
-        whole = _adopt(call, shape, header, _copy_out(shape, header, 1, length, header.length))
-    data = whole.origin + offset * shape.width
+        whole = _adopt(
+            call, marshaller, header, _copy_out(marshaller, header, 1, length, header.length)
+        )
+    data = whole.origin + offset * marshaller.width
     flags = whole.array.flags & _WRITEABLE
-    dtype = owned(shape.cls)
-    array = c.PyArray_NewFromDescr(c.NumpyArray, dtype, shape.rank, sizes, strides, data, flags, 0)
-    remember(call, header, 2 * offset + 1, _new_view(call, keep(call, array), shape))
+    dtype = owned(marshaller.cls)
+    array = c.PyArray_NewFromDescr(
+        c.NumpyArray, dtype, marshaller.rank, sizes, strides, data, flags, 0
+    )
+    remember(call, header, 2 * offset + 1, _new_view(call, keep(call, array), marshaller))
     succeed(c.PyArray_SetBaseObject(array, owned(whole.array)))
     return owned(array)
 
@@ -297,18 +308,20 @@ def _has_axes(array: Word, rank: Word, sizes: Word, strides: Word) -> Word:
 
 
 @routine
-def _copy_out(shape: ShapeRecord, header: Word, rank: Word, sizes: Word, count: Word) -> Word:
-    dtype = owned(shape.cls)
+def _copy_out(
+    marshaller: MarshallerRecord, header: Word, rank: Word, sizes: Word, count: Word
+) -> Word:
+    dtype = owned(marshaller.cls)
     array = checked(c.PyArray_NewFromDescr(c.NumpyArray, dtype, rank, sizes, 0, 0, 0, 0))
     if count:
-        c.memcpy(array.data, header.elements, count * shape.width)
+        c.memcpy(array.data, header.elements, count * marshaller.width)
     return array
 
 
 @routine
-def _adopt(call: Call, shape: ShapeRecord, header: Word, array: Word) -> Word:
+def _adopt(call: Call, marshaller: MarshallerRecord, header: Word, array: Word) -> Word:
     """Make a new array the home of an object's elements, so that other views share it."""
-    view = _new_view(call, keep(call, array), shape)
+    view = _new_view(call, keep(call, array), marshaller)
     view.origin = view.low
     remember(call, header, _WHOLE, view)
     return view

@@ -21,7 +21,7 @@ _KNOWS_SHARED_KEYS = sys.version_info[:2] == (3, 11)
 
 
 class Attributes(NamedTuple):
-    """Fields of `ShapeRecord`."""
+    """Fields of `MarshallerRecord`."""
 
     storage: Storage = Storage.UNKNOWN
     places: Sequence[int] = ()

@@ -9,7 +9,7 @@ import sys
 
 from ...frontend.tagged import EXACT_BELOW
 from .arrays import build_array
-from .records import ABSENT, Access, Call, Form, Frame, ShapeRecord
+from .records import ABSENT, Access, Call, Form, Frame, MarshallerRecord
 from .state import TAG, ask, checked, contents, keep, owned, pop, push, recall, remember, succeed
 from .words import (
     WORD,
@@ -33,18 +33,18 @@ _TUPLE_HASH = 3 if sys.version_info >= (3, 14) else 0
 
 
 @routine
-def build(call: Call, shape: ShapeRecord, base: Word) -> Word:
+def build(call: Call, marshaller: MarshallerRecord, base: Word) -> Word:
     """A new reference to the value of these leaves."""
-    return _complete(call, _begin(call, shape, base, 0))
+    return _complete(call, _begin(call, marshaller, base, 0))
 
 
 @routine
-def refill(call: Call, shape: ShapeRecord, header: Word, into: Word) -> None:
+def refill(call: Call, marshaller: MarshallerRecord, header: Word, into: Word) -> None:
     """Give a mutable object what its box or array now holds."""
-    if shape.form == Form.BOX:
-        push(call, shape, contents(shape, header), 1).subject = into
+    if marshaller.form == Form.BOX:
+        push(call, marshaller, contents(marshaller, header), 1).subject = into
     else:
-        _fill_sequence(call, shape, header, header.length, into)
+        _fill_sequence(call, marshaller, header, header.length, into)
     c.Py_DecRef(_complete(call, 0))
 
 
@@ -59,81 +59,81 @@ def _complete(call: Call, value: Word) -> Word:
 
 
 @routine
-def _begin(call: Call, shape: ShapeRecord, base: Word, into: Word) -> Word:
+def _begin(call: Call, marshaller: MarshallerRecord, base: Word, into: Word) -> Word:
     """The value, or 0 once a frame is pushed for it. `into`, if not 0, is the object to fill."""
-    while shape.form == Form.UNION:
-        shape = shape.children[_tag(shape, base)]
-    form = shape.form
-    place = base + shape.at
-    if form == Form.FLOAT and shape.cls == c.NumpyFloat64:
-        number = checked(c.PyType_GenericAlloc(shape.cls, 0))
+    while marshaller.form == Form.UNION:
+        marshaller = marshaller.children[_tag(marshaller, base)]
+    form = marshaller.form
+    place = base + marshaller.at
+    if form == Form.FLOAT and marshaller.cls == c.NumpyFloat64:
+        number = checked(c.PyType_GenericAlloc(marshaller.cls, 0))
         number.ob_fval = place[0]
         return number
     if form == Form.FLOAT:
-        return checked(call_with_double(c.PyFloat_FromDouble, _float_bits(shape, place)))
+        return checked(call_with_double(c.PyFloat_FromDouble, _float_bits(marshaller, place)))
     if form == Form.INTEGER:
-        return checked(c.PyLong_FromLongLong(_integer(shape, place)))
-    if form == Form.ADAPTER and shape.cls == c.PyLong_Type:
+        return checked(c.PyLong_FromLongLong(_integer(marshaller, place)))
+    if form == Form.ADAPTER and marshaller.cls == c.PyLong_Type:
         # An int in the float payload of a tagged number. `restore` refuses one that is rounded.
-        bits = (base + shape.children[0].at)[0]
+        bits = (base + marshaller.children[0].at)[0]
         if (bits & _ALL_BUT_SIGN) < double_of(_EXACT_BELOW):
             return checked(c.PyLong_FromLongLong(integer_of(bits)))
     if form == Form.BOOLEAN:
         return c.PyBool_FromLong(load_i8(place) & 1)
     if form == Form.CONSTANT:
-        return owned(shape.cls)
+        return owned(marshaller.cls)
     if form == Form.STRING:
-        length = (base + shape.axes.size_at)[0]
+        length = (base + marshaller.axes.size_at)[0]
         return checked(c.PyUnicode_FromKindAndData(4, place[0].elements if length else 0, length))
     if form == Form.ARRAY:
-        return build_array(call, shape, base)
+        return build_array(call, marshaller, base)
     if form == Form.BOX:
-        return _begin_box(call, shape, place[0])
+        return _begin_box(call, marshaller, place[0])
     if form == Form.SEQUENCE:
-        return _begin_sequence(call, shape, base, into)
-    frame = push(call, shape, base, shape.arity)
+        return _begin_sequence(call, marshaller, base, into)
+    frame = push(call, marshaller, base, marshaller.arity)
     if form == Form.RECORD:
-        frame.held = owned(into) if into else _blank(shape, shape.arity)
+        frame.held = owned(into) if into else _blank(marshaller, marshaller.arity)
     return 0
 
 
 @routine
-def _tag(shape: ShapeRecord, base: Word) -> Word:
-    if shape.at == ABSENT:
+def _tag(marshaller: MarshallerRecord, base: Word) -> Word:
+    if marshaller.at == ABSENT:
         return 0
-    word = (base + shape.at)[0]
-    return load_i32(word + TAG) if shape.boxed else word
+    word = (base + marshaller.at)[0]
+    return load_i32(word + TAG) if marshaller.boxed else word
 
 
 @routine
-def _float_bits(shape: ShapeRecord, place: Word) -> Word:
-    if shape.width == WORD:
+def _float_bits(marshaller: MarshallerRecord, place: Word) -> Word:
+    if marshaller.width == WORD:
         return place[0]
-    return load_f32(place) if shape.width < WORD else load_f80(place)
+    return load_f32(place) if marshaller.width < WORD else load_f80(place)
 
 
 @routine
-def _integer(shape: ShapeRecord, place: Word) -> Word:
-    if shape.width == WORD:
+def _integer(marshaller: MarshallerRecord, place: Word) -> Word:
+    if marshaller.width == WORD:
         return place[0]
-    if shape.width == 4:
+    if marshaller.width == 4:
         number = load_i32(place)
     else:
-        number = load_i16(place) if shape.width == 2 else load_i8(place)
-    return number if shape.smallest else number & ((1 << 8 * shape.width) - 1)
+        number = load_i16(place) if marshaller.width == 2 else load_i8(place)
+    return number if marshaller.smallest else number & ((1 << 8 * marshaller.width) - 1)
 
 
 @routine
-def _blank(shape: ShapeRecord, length: Word) -> Word:
-    if shape.access == Access.ATTRIBUTE:
-        return checked(c.object_new(shape.cls, c.NO_ARGUMENTS, 0))
-    if shape.access == Access.KEY:
+def _blank(marshaller: MarshallerRecord, length: Word) -> Word:
+    if marshaller.access == Access.ATTRIBUTE:
+        return checked(c.object_new(marshaller.cls, c.NO_ARGUMENTS, 0))
+    if marshaller.access == Access.KEY:
         return checked(c.PyDict_New())
-    if shape.access == Access.LIST:
-        return checked(c.PyType_GenericAlloc(shape.cls, 0))
-    if shape.cls == c.PyTuple_Type:
+    if marshaller.access == Access.LIST:
+        return checked(c.PyType_GenericAlloc(marshaller.cls, 0))
+    if marshaller.cls == c.PyTuple_Type:
         return checked(c.PyTuple_New(length))
-    named = checked(c.PyType_GenericAlloc(shape.cls, length))
+    named = checked(c.PyType_GenericAlloc(marshaller.cls, length))
     if _TUPLE_HASH:
         named[_TUPLE_HASH] = -1
     return named
@@ -145,81 +145,86 @@ def _is_shared(header: Word) -> Word:
 
 
 @routine
-def _begin_box(call: Call, shape: ShapeRecord, box: Word) -> Word:
-    shared = _is_shared(box) or shape.mutable
-    known = recall(call, box, shape.children[0]) if shared else 0
+def _begin_box(call: Call, marshaller: MarshallerRecord, box: Word) -> Word:
+    shared = _is_shared(box) or marshaller.mutable
+    known = recall(call, box, marshaller.children[0]) if shared else 0
     if known:
         return owned(known)
-    frame = push(call, shape, contents(shape, box), 1)
+    frame = push(call, marshaller, contents(marshaller, box), 1)
     frame.subject = 0
-    if shape.mutable:
-        frame.subject = keep(call, _blank(shape, 0))
-        remember(call, box, shape.children[0], frame.subject)
+    if marshaller.mutable:
+        frame.subject = keep(call, _blank(marshaller, 0))
+        remember(call, box, marshaller.children[0], frame.subject)
     elif shared:
         frame.header = box
     return 0
 
 
 @routine
-def _begin_sequence(call: Call, shape: ShapeRecord, base: Word, into: Word) -> Word:
-    header = (base + shape.at)[0]
-    size_at = shape.axes.size_at
+def _begin_sequence(call: Call, marshaller: MarshallerRecord, base: Word, into: Word) -> Word:
+    header = (base + marshaller.at)[0]
+    size_at = marshaller.axes.size_at
     length = header.length if size_at == ABSENT else (base + size_at)[0]
-    has_identity = shape.mutable and not into
-    shared = shape.shareable and length and _is_shared(header)
-    known = recall(call, header, shape.children[0]) if has_identity or shared else 0
+    has_identity = marshaller.mutable and not into
+    shared = marshaller.shareable and length and _is_shared(header)
+    known = recall(call, header, marshaller.children[0]) if has_identity or shared else 0
     if known:
         return owned(known)
-    frame = _fill_sequence(call, shape, header, length, into)
+    frame = _fill_sequence(call, marshaller, header, length, into)
     if has_identity:
-        remember(call, header, shape.children[0], keep(call, owned(frame.held)))
+        remember(call, header, marshaller.children[0], keep(call, owned(frame.held)))
     elif shared:
         frame.header = header
     return 0
 
 
 @routine
-def _fill_sequence(call: Call, shape: ShapeRecord, header: Word, length: Word, into: Word) -> Word:
-    frame = push(call, shape, header.elements if length else 0, length)
+def _fill_sequence(
+    call: Call, marshaller: MarshallerRecord, header: Word, length: Word, into: Word
+) -> Word:
+    frame = push(call, marshaller, header.elements if length else 0, length)
     if into:
         succeed(c.PyList_SetSlice(into, 0, _EVERYTHING, 0))
-    frame.held = owned(into) if into else _blank(shape, length)
+    frame.held = owned(into) if into else _blank(marshaller, length)
     return frame
 
 
 @routine
 def _step(call: Call, frame: Frame) -> Word:
-    shape = frame.shape
+    marshaller = frame.marshaller
     index = frame.position
     frame.position = index + 1
-    if shape.form == Form.RECORD:
-        return _begin(call, shape.children[index], frame.base, 0)
-    if shape.form == Form.SEQUENCE:
-        return _begin(call, shape.children[0], frame.base + index * shape.width, 0)
+    if marshaller.form == Form.RECORD:
+        return _begin(call, marshaller.children[index], frame.base, 0)
+    if marshaller.form == Form.SEQUENCE:
+        return _begin(call, marshaller.children[0], frame.base + index * marshaller.width, 0)
     return _begin(
-        call, shape.children[0], frame.base, frame.subject if shape.form == Form.BOX else 0
+        call,
+        marshaller.children[0],
+        frame.base,
+        frame.subject if marshaller.form == Form.BOX else 0,
     )
 
 
 @routine
 def _attach(frame: Frame, part: Word) -> None:
     """Give a frame's object its latest part, and the reference to it."""
-    shape = frame.shape
+    marshaller = frame.marshaller
     index = frame.position - 1
-    if shape.form == Form.BOX or shape.form == Form.ADAPTER:
+    if marshaller.form == Form.BOX or marshaller.form == Form.ADAPTER:
         frame.held = part
         return
-    if shape.access == Access.TUPLE:
+    if marshaller.access == Access.TUPLE:
         succeed(c.PyTuple_SetItem(frame.held, index, part))
         return
-    if shape.access == Access.ATTRIBUTE and shape.names[index] == c.INSTANCE_DICT:
+    if marshaller.access == Access.ATTRIBUTE and marshaller.names[index] == c.INSTANCE_DICT:
         attributes = c.PyObject_GenericGetDict(frame.held, 0)
         status = c.PyDict_Update(attributes, part) if attributes else -1
         c.Py_DecRef(attributes)
-    elif shape.access == Access.ATTRIBUTE:
-        status = c.PyObject_GenericSetAttr(frame.held, shape.names[index], part)
-    elif shape.access == Access.KEY:
-        status = c.PyDict_SetItem(frame.held, shape.names[index], part)
+    elif marshaller.access == Access.ATTRIBUTE:
+        status = c.PyObject_GenericSetAttr(frame.held, marshaller.names[index], part)
+    elif marshaller.access == Access.KEY:
+        status = c.PyDict_SetItem(frame.held, marshaller.names[index], part)
     else:
         status = c.PyList_Append(frame.held, part)
     c.Py_DecRef(part)
@@ -228,11 +233,11 @@ def _attach(frame: Frame, part: Word) -> None:
 
 @routine
 def _finish(call: Call, frame: Frame) -> Word:
-    shape = frame.shape
-    if shape.form == Form.ADAPTER:
-        adapted = owned(ask(call, c.RESTORE, shape, frame.held, 0))
+    marshaller = frame.marshaller
+    if marshaller.form == Form.ADAPTER:
+        adapted = owned(ask(call, c.RESTORE, marshaller, frame.held, 0))
         c.Py_DecRef(pop(call))
         return adapted
     if frame.header:
-        remember(call, frame.header, shape.children[0], keep(call, owned(frame.held)))
+        remember(call, frame.header, marshaller.children[0], keep(call, owned(frame.held)))
     return pop(call)

@@ -8,10 +8,10 @@ from typing import Any
 
 from ...backend.library import Library
 from ...backend.state import acquire_state, release_state
-from .lasting import Restores, state_among
 from .linking import FAULTED, converter
+from .marshallers import Cycle, Marshaller, Mismatch, Parameters, marshallers_within
 from .records import PlanRecord
-from .shapes import Cycle, Mismatch, Parameters, Shape, shapes_within
+from .restoring import Restores, state_among
 from .table import Table
 
 _PATH_ENDS = 8
@@ -23,22 +23,22 @@ class Plan:
     """How a function's arguments and result are converted."""
 
     parameters: Parameters
-    result: Shape
+    result: Marshaller
     frame_size: int
     returns_memory: bool
 
     def narrowed(self, written: Sequence[bool]) -> "Plan":
         """Learn which parameters are really written. The others need no copy and no watch."""
         parameters = self.parameters.children
-        exposed = shapes_within(p for p, flag in zip(parameters, written, strict=True) if flag)
-        for shape in shapes_within(parameters) - exposed:
-            shape.writes = False
+        exposed = marshallers_within(p for p, flag in zip(parameters, written, strict=True) if flag)
+        for marshaller in marshallers_within(parameters) - exposed:
+            marshaller.writes = False
         return self
 
     def guarding(self, tests_writes: bool) -> "Plan":
         """Admit read-only arrays: everywhere if the code `tests_writes`, else where it has none."""
-        for shape in shapes_within([self.parameters]):
-            shape.guarded = tests_writes or not shape.writes
+        for marshaller in marshallers_within([self.parameters]):
+            marshaller.guarded = tests_writes or not marshaller.writes
         return self
 
 
@@ -61,9 +61,9 @@ class Caller:
         retried: Collection[str] = (),
     ) -> None:
         self.plan, self.library, self.name = plan, library, name
-        state_shape = state_among(plan.parameters, restores)
-        self._writes_back, self._retried = not restores or state_shape is not None, retried
-        self._table = table = Table(filter(None, [plan.parameters, plan.result, state_shape]))
+        state_marshaller = state_among(plan.parameters, restores)
+        self._writes_back, self._retried = not restores or state_marshaller is not None, retried
+        self._table = table = Table(filter(None, [plan.parameters, plan.result, state_marshaller]))
         written = [parameter.writes for parameter in plan.parameters.children]
         words = {
             "caller": id(self),
@@ -74,7 +74,7 @@ class Caller:
             "written": table.row(written),
             "writes": any(written),
             "restores": bool(restores),
-            "state_shape": table.address(state_shape) if state_shape else 0,
+            "state_marshaller": table.address(state_marshaller) if state_marshaller else 0,
             "returns_memory": plan.returns_memory,
         }
         self._record = table.row(words[name] for name in PlanRecord.FIELDS)
@@ -121,17 +121,19 @@ class Caller:
         return kept[1]
 
 
-def hold(shape: Shape, value: object, size: int) -> tuple[ctypes.Array[ctypes.c_char], object]:
+def hold(
+    marshaller: Marshaller, value: object, size: int
+) -> tuple[ctypes.Array[ctypes.c_char], object]:
     """A row of `size` bytes with the leaves of `value`, and the owner of what they point to."""
-    row, table = ctypes.create_string_buffer(max(size, 32)), Table([shape])
+    row, table = ctypes.create_string_buffer(max(size, 32)), Table([marshaller])
     kept: list[Any] = [{}, table, value]
-    converter().hold_value(table.address(shape), value, ctypes.addressof(row), kept)
+    converter().hold_value(table.address(marshaller), value, ctypes.addressof(row), kept)
     return row, kept
 
 
 def _explain(problem: Exception, kept: list[Any]) -> Exception:
     trail = kept[-1]
-    steps = [shape.step(at) for shape, at in zip(trail[-2::-2], trail[::-2], strict=True)]
+    steps = [marshaller.step(at) for marshaller, at in zip(trail[-2::-2], trail[::-2], strict=True)]
     steps = [step for step in steps if step]
     if (extra := len(steps) - 2 * _PATH_ENDS) > 1:
         steps[_PATH_ENDS:-_PATH_ENDS] = [f"...({extra} more)..."]

@@ -3,7 +3,7 @@
 from .arrays import check_stand_ins, copy_back, prepare_for_writes, remember_arrays
 from .building import build, refill
 from .reading import read
-from .records import Call, PlanRecord, ShapeRecord
+from .records import Call, MarshallerRecord, PlanRecord
 from .state import allocate, begin, duplicate, forget_all, keep, owned, remember, unwind
 from .words import WORD, Failure, Word, c, c_int, local, routine
 
@@ -14,12 +14,12 @@ def call_function(plan: PlanRecord, arguments: Word, state: Word, kept: Word) ->
     call = local(Call.SIZE)
     begin(call, kept)
     frame = allocate(call, plan.frame_size)
-    if plan.state_shape:
-        _read(call, plan.state_shape, arguments, frame)
+    if plan.state_marshaller:
+        _read(call, plan.state_marshaller, arguments, frame)
     state_watches = call.watches
     state_views = call.views
     _read(call, plan.parameters, arguments, frame)
-    writes_back = plan.writes and (plan.state_shape or not plan.restores)
+    writes_back = plan.writes and (plan.state_marshaller or not plan.restores)
     if plan.writes:
         check_stand_ins(call, plan)
         prepare_for_writes(call, plan)
@@ -53,25 +53,25 @@ def call_function(plan: PlanRecord, arguments: Word, state: Word, kept: Word) ->
 
 
 @routine
-def hold_value(shape: ShapeRecord, value: Word, base: Word, kept: Word) -> Word:
+def hold_value(marshaller: MarshallerRecord, value: Word, base: Word, kept: Word) -> Word:
     """Write a value's leaves, which stay valid for as long as `kept` lives."""
     call = local(Call.SIZE)
     begin(call, kept)
-    _read(call, shape, value, base)
+    _read(call, marshaller, value, base)
     return owned(c.NONE)
 
 
 @routine
-def _read(call: Call, shape: ShapeRecord, value: Word, base: Word) -> None:
-    """On failure, the last item kept lists each shape and position on the way out of the fault."""
+def _read(call: Call, marshaller: MarshallerRecord, value: Word, base: Word) -> None:
+    """On failure, the last item kept is the path: each marshaller and position, innermost first."""
     try:
-        read(call, shape, value, base)
+        read(call, marshaller, value, base)
     except Failure:
         trail = keep(call, c.PyList_New(0))
         frame = call.top
         while frame != call.bottom:
             position = c.PyLong_FromLongLong(frame.position - 1)
-            c.PyList_Append(trail, frame.shape.source)
+            c.PyList_Append(trail, frame.marshaller.source)
             c.PyList_Append(trail, position)
             c.Py_DecRef(position)
             frame = frame.parent
@@ -102,7 +102,7 @@ def _remember_arguments(call: Call) -> None:
     watch = call.watches
     while watch:
         if watch.watched:
-            remember(call, watch.home, watch.watched_shape.children[0], watch.watched)
+            remember(call, watch.home, watch.watched_marshaller.children[0], watch.watched)
         watch = watch.next_watch
 
 
@@ -112,7 +112,7 @@ def _write_back(call: Call) -> None:
     while watch:
         if watch.changed or c_int(c.memcmp(watch.start, watch.snapshot, watch.extent)):
             if watch.watched:
-                refill(call, watch.watched_shape, watch.home, watch.watched)
+                refill(call, watch.watched_marshaller, watch.home, watch.watched)
             else:
                 watch.next_watch.changed = True
         watch = watch.next_watch

@@ -15,7 +15,7 @@ from ...backend.background import in_background
 from ...backend.cache import cached
 from ...backend.target import tidied_object_code
 from ...diagnostics import uninterruptible
-from .shapes import ALREADY_WRITTEN, Cycle, Mismatch
+from .marshallers import ALREADY_WRITTEN, Cycle, Mismatch
 from .stand_ins import StandIns, require_apart
 
 FAULTED = object()

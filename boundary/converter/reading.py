@@ -4,8 +4,8 @@ The walk keeps its own stack. An object that may be met twice is remembered, so 
 aliasing are kept; one with a single reference to it is not, which makes plain trees cheap. An
 object's count is 1 while its parts are read, and meeting it again then is a cycle.
 
-Only the common case of each form is handled here. Any other value goes to the shape's `coerce`,
-in Python, which gives a value that fits or raises.
+Only the common case of each form is handled here. Any other value goes to the marshaller's
+`coerce`, in Python, which gives a value that fits or raises.
 """
 
 from .arrays import read_array
@@ -17,7 +17,7 @@ from .records import (
     Call,
     Form,
     Frame,
-    ShapeRecord,
+    MarshallerRecord,
     Storage,
     Watch,
 )
@@ -61,9 +61,9 @@ _UNSHARED = 2
 
 
 @routine
-def read(call: Call, shape: ShapeRecord, value: Word, base: Word) -> None:
+def read(call: Call, marshaller: MarshallerRecord, value: Word, base: Word) -> None:
     """Write the leaves of `value`. On failure the stack shows the path to the fault."""
-    _enter(call, shape, value, base, True)
+    _enter(call, marshaller, value, base, True)
     while call.top != call.bottom:
         frame = call.top
         if frame.position < frame.limit:
@@ -76,47 +76,47 @@ def read(call: Call, shape: ShapeRecord, value: Word, base: Word) -> None:
 
 @routine
 def _step(call: Call, frame: Frame) -> None:
-    shape = frame.shape
+    marshaller = frame.marshaller
     index = frame.position
-    row = _row_of(shape, frame.subject)
+    row = _row_of(marshaller, frame.subject)
     if row:
-        index = frame.position = _read_numbers(shape, row, frame.base, index)
+        index = frame.position = _read_numbers(marshaller, row, frame.base, index)
         if index == frame.limit:
             return
     frame.position = index + 1
-    if shape.form == Form.BOX:
-        _enter(call, shape.children[0], frame.subject, frame.base, False)
+    if marshaller.form == Form.BOX:
+        _enter(call, marshaller.children[0], frame.subject, frame.base, False)
         return
     c.Py_DecRef(frame.held)
     frame.held = 0
-    part = row[shape.places[index]] if row else 0
-    part = frame.held = owned(part) if part else _part(shape, frame.subject, index)
+    part = row[marshaller.places[index]] if row else 0
+    part = frame.held = owned(part) if part else _part(marshaller, frame.subject, index)
     shared = frame.shared or part.ob_refcnt > _UNSHARED
-    if shape.form == Form.RECORD:
-        _enter(call, shape.children[index], part, frame.base, shared)
+    if marshaller.form == Form.RECORD:
+        _enter(call, marshaller.children[index], part, frame.base, shared)
     else:
-        _enter(call, shape.children[0], part, frame.base + index * shape.width, shared)
+        _enter(call, marshaller.children[0], part, frame.base + index * marshaller.width, shared)
 
 
 @routine
-def _row_of(shape: ShapeRecord, value: Word) -> Word:
+def _row_of(marshaller: MarshallerRecord, value: Word) -> Word:
     """The pointers to an instance's attributes, or 0. They may move whenever Python code runs."""
-    if shape.storage != Storage.VALUES:
-        return value if shape.storage == Storage.SLOTS else 0
+    if marshaller.storage != Storage.VALUES:
+        return value if marshaller.storage == Storage.SLOTS else 0
     if value[INLINE_VALUES]:
         return value[INLINE_VALUES]
     names = value[MANAGED_DICT]
-    return names.ma_values if names and names.ma_keys == shape.shared_keys else 0
+    return names.ma_values if names and names.ma_keys == marshaller.shared_keys else 0
 
 
 @routine
-def _read_numbers(shape: ShapeRecord, row: Word, base: Word, index: Word) -> Word:
+def _read_numbers(marshaller: MarshallerRecord, row: Word, base: Word, index: Word) -> Word:
     """Read the plain floats and ints from field `index` on. Gives the first field that is left."""
-    while index < shape.arity:
-        field = shape.children[index]
+    while index < marshaller.arity:
+        field = marshaller.children[index]
         if field.form > Form.INTEGER:
             break
-        part = row[shape.places[index]]
+        part = row[marshaller.places[index]]
         if not part:
             break
         if field.form == Form.FLOAT:
@@ -130,15 +130,15 @@ def _read_numbers(shape: ShapeRecord, row: Word, base: Word, index: Word) -> Wor
 
 
 @routine
-def _part(shape: ShapeRecord, value: Word, index: Word) -> Word:
+def _part(marshaller: MarshallerRecord, value: Word, index: Word) -> Word:
     """A new reference. A `Mismatch` with no message says that the part is missing."""
-    if shape.access == Access.ATTRIBUTE:
-        part = c.PyObject_GetAttr(value, shape.names[index])
+    if marshaller.access == Access.ATTRIBUTE:
+        part = c.PyObject_GetAttr(value, marshaller.names[index])
         if not part and c_int(c.PyErr_ExceptionMatches(c.AttributeError)):
             fail(c.Mismatch)
         return checked(part)
-    if shape.access == Access.KEY:
-        part = c.PyDict_GetItemWithError(value, shape.names[index])
+    if marshaller.access == Access.KEY:
+        part = c.PyDict_GetItemWithError(value, marshaller.names[index])
     elif value.ob_type == c.PyList_Type:
         part = c.PyList_GetItem(value, index)
     else:
@@ -149,76 +149,80 @@ def _part(shape: ShapeRecord, value: Word, index: Word) -> Word:
 
 
 @routine
-def _enter(call: Call, shape: ShapeRecord, value: Word, base: Word, shared: Word) -> None:
+def _enter(call: Call, marshaller: MarshallerRecord, value: Word, base: Word, shared: Word) -> None:
     """Read a value with no parts, or push a frame for one that has them."""
     while True:
-        tag = _tag_of(shape, value) if shape.form == Form.UNION else ABSENT
+        tag = _tag_of(marshaller, value) if marshaller.form == Form.UNION else ABSENT
         if tag == ABSENT:
-            if _accept(call, shape, value, base, shared):
+            if _accept(call, marshaller, value, base, shared):
                 return
-            answer = ask(call, c.RESOLVE, shape, value, base)
+            answer = ask(call, c.RESOLVE, marshaller, value, base)
             if answer == c.ALREADY_WRITTEN:
                 return
-            if shape.form == Form.UNION:
+            if marshaller.form == Form.UNION:
                 tag = c.PyLong_AsLongLong(answer)
             else:
                 value = answer
                 shared = True
-        if shape.form == Form.UNION:
-            if not shape.boxed and shape.at != ABSENT:
-                (base + shape.at)[0] = tag
-            shape = shape.children[tag]
-            if shape.form == Form.BOX and _has_class(shape, value):
-                _read_box(call, shape, value, base, shared)
+        if marshaller.form == Form.UNION:
+            if not marshaller.boxed and marshaller.at != ABSENT:
+                (base + marshaller.at)[0] = tag
+            marshaller = marshaller.children[tag]
+            if marshaller.form == Form.BOX and _has_class(marshaller, value):
+                _read_box(call, marshaller, value, base, shared)
                 return
-        elif shape.form == Form.ADAPTER:
-            shape = shape.children[0]
+        elif marshaller.form == Form.ADAPTER:
+            marshaller = marshaller.children[0]
 
 
 @routine
-def _accept(call: Call, shape: ShapeRecord, value: Word, base: Word, shared: Word) -> Word:
-    form = shape.form
+def _accept(
+    call: Call, marshaller: MarshallerRecord, value: Word, base: Word, shared: Word
+) -> Word:
+    form = marshaller.form
     if form == Form.FLOAT:
-        return _read_float(shape, value, base + shape.at)
+        return _read_float(marshaller, value, base + marshaller.at)
     if form == Form.ARRAY:
-        return read_array(call, shape, value, base)
+        return read_array(call, marshaller, value, base)
     if form == Form.CONSTANT:
-        return value == shape.cls or not shape.exact
-    if form == Form.ADAPTER and shape.cls == c.PyLong_Type and value.ob_type == shape.cls:
-        return _read_int_as_float(value, base + shape.children[0].at)
-    if form == Form.UNION or form == Form.ADAPTER or not _has_class(shape, value):
+        return value == marshaller.cls or not marshaller.exact
+    if form == Form.ADAPTER and marshaller.cls == c.PyLong_Type and value.ob_type == marshaller.cls:
+        return _read_int_as_float(value, base + marshaller.children[0].at)
+    if form == Form.UNION or form == Form.ADAPTER or not _has_class(marshaller, value):
         return False
     if form == Form.RECORD:
-        return _read_record(call, shape, value, base, shared)
+        return _read_record(call, marshaller, value, base, shared)
     if form == Form.BOX:
-        return _read_box(call, shape, value, base, shared)
+        return _read_box(call, marshaller, value, base, shared)
     if form == Form.SEQUENCE:
-        return _read_sequence(call, shape, value, base, shared)
+        return _read_sequence(call, marshaller, value, base, shared)
     if form == Form.STRING:
-        return _read_string(call, shape, value, base)
-    return _read_integer(shape, value, base + shape.at)
+        return _read_string(call, marshaller, value, base)
+    return _read_integer(marshaller, value, base + marshaller.at)
 
 
 @routine
-def _has_class(shape: ShapeRecord, value: Word) -> Word:
-    if value.ob_type == shape.cls or not shape.cls:
+def _has_class(marshaller: MarshallerRecord, value: Word) -> Word:
+    if value.ob_type == marshaller.cls or not marshaller.cls:
         return True
-    return c.PyType_GetFlags(value.ob_type) & shape.subclasses
+    return c.PyType_GetFlags(value.ob_type) & marshaller.subclasses
 
 
 @routine
-def _read_float(shape: ShapeRecord, value: Word, place: Word) -> Word:
-    if value.ob_type == shape.cls or (value.ob_type == c.NumpyFloat64 and not shape.exact):
+def _read_float(marshaller: MarshallerRecord, value: Word, place: Word) -> Word:
+    if value.ob_type == marshaller.cls or (
+        value.ob_type == c.NumpyFloat64 and not marshaller.exact
+    ):
         bits = value.ob_fval
-    elif value.ob_type == c.PyLong_Type and not shape.exact:
+    elif value.ob_type == c.PyLong_Type and not marshaller.exact:
         bits = double_of(c.PyLong_AsLongLongAndOverflow(value, place))
         if load_i32(place):  # The leaf stood in for the overflow flag.
             return False
     else:
         return False
-    if shape.width == WORD:
+    if marshaller.width == WORD:
         place[0] = bits
-    elif shape.width < WORD:
+    elif marshaller.width < WORD:
         store_f32(place, bits)
     else:
         store_f80(place, bits)
@@ -236,16 +240,16 @@ def _read_int_as_float(value: Word, place: Word) -> Word:
 
 
 @routine
-def _read_integer(shape: ShapeRecord, value: Word, place: Word) -> Word:
+def _read_integer(marshaller: MarshallerRecord, value: Word, place: Word) -> Word:
     overflow = local(WORD)
     number = c.PyLong_AsLongLongAndOverflow(value, overflow)
-    if load_i32(overflow) or number < shape.smallest or number > shape.largest:
+    if load_i32(overflow) or number < marshaller.smallest or number > marshaller.largest:
         return False
-    if shape.width == WORD:
+    if marshaller.width == WORD:
         place[0] = number
-    elif shape.width == 4:
+    elif marshaller.width == 4:
         store_i32(place, number)
-    elif shape.width == 2:
+    elif marshaller.width == 2:
         store_i16(place, number)
     else:
         store_i8(place, number)
@@ -253,35 +257,41 @@ def _read_integer(shape: ShapeRecord, value: Word, place: Word) -> Word:
 
 
 @routine
-def _read_string(call: Call, shape: ShapeRecord, value: Word, base: Word) -> Word:
+def _read_string(call: Call, marshaller: MarshallerRecord, value: Word, base: Word) -> Word:
     length = c.PyUnicode_GetLength(value)
     points = checked(c.PyUnicode_AsUCS4(value, reserve(call, 4 * length), length, 0))
-    (base + shape.at)[0] = new_array(call, shape, length, points)
-    (base + shape.axes.size_at)[0] = length
+    (base + marshaller.at)[0] = new_array(call, marshaller, length, points)
+    (base + marshaller.axes.size_at)[0] = length
     return True
 
 
 @routine
-def _read_record(call: Call, shape: ShapeRecord, value: Word, base: Word, shared: Word) -> Word:
-    if shape.access != Access.ATTRIBUTE and c.PyObject_Size(value) != shape.arity:
+def _read_record(
+    call: Call, marshaller: MarshallerRecord, value: Word, base: Word, shared: Word
+) -> Word:
+    if marshaller.access != Access.ATTRIBUTE and c.PyObject_Size(value) != marshaller.arity:
         return False
-    if shape.access == Access.KEY and shape.exact and not _has_keys_in_order(shape, value):
+    if (
+        marshaller.access == Access.KEY
+        and marshaller.exact
+        and not _has_keys_in_order(marshaller, value)
+    ):
         return False
-    if _has_more(shape, value):
+    if _has_more(marshaller, value):
         return False
-    _begin_record(call, shape, value, base, shared)
+    _begin_record(call, marshaller, value, base, shared)
     return True
 
 
 @routine
-def _has_more(shape: ShapeRecord, value: Word) -> Word:
+def _has_more(marshaller: MarshallerRecord, value: Word) -> Word:
     """Whether an instance has one of the attributes that must be absent."""
-    name = shape.absent
+    name = marshaller.absent
     if not name[0]:
         return False
     # Asking for the dict would make one. The last but one byte before inline values counts them.
-    row = value[INLINE_VALUES] if shape.storage == Storage.VALUES else 0
-    if row and (row[-1] >> 48) & 0xFF == shape.arity:
+    row = value[INLINE_VALUES] if marshaller.storage == Storage.VALUES else 0
+    if row and (row[-1] >> 48) & 0xFF == marshaller.arity:
         return False
     attributes = checked(c.PyObject_GenericGetDict(value, 0))
     while name[0] and not c.PyDict_GetItem(attributes, name[0]):
@@ -291,39 +301,41 @@ def _has_more(shape: ShapeRecord, value: Word) -> Word:
 
 
 @routine
-def _begin_record(call: Call, shape: ShapeRecord, value: Word, base: Word, shared: Word) -> None:
+def _begin_record(
+    call: Call, marshaller: MarshallerRecord, value: Word, base: Word, shared: Word
+) -> None:
     """A record of plain numbers needs no frame."""
-    row = _row_of(shape, value)
-    index = _read_numbers(shape, row, base, 0) if row else 0
-    if index < shape.arity:
-        frame = push(call, shape, base, shape.arity)
+    row = _row_of(marshaller, value)
+    index = _read_numbers(marshaller, row, base, 0) if row else 0
+    if index < marshaller.arity:
+        frame = push(call, marshaller, base, marshaller.arity)
         frame.position = index
         frame.subject = value
         frame.shared = shared
 
 
 @routine
-def _tag_of(shape: ShapeRecord, value: Word) -> Word:
+def _tag_of(marshaller: MarshallerRecord, value: Word) -> Word:
     """The tag, or `ABSENT`. A class whose tag is None has a tag for each of its values."""
-    variant = shape.variants
+    variant = marshaller.variants
     while variant[0]:
         if variant[0] == value.ob_type:
             return variant[1]
         variant += 2 * WORD
-    key = _only_key(value) if shape.access == Access.KEY else value.ob_type
-    tag = c.PyDict_GetItem(shape.cls, key)
+    key = _only_key(value) if marshaller.access == Access.KEY else value.ob_type
+    tag = c.PyDict_GetItem(marshaller.cls, key)
     if tag == c.NONE:
-        tag = c.PyDict_GetItem(shape.cls, value)
+        tag = c.PyDict_GetItem(marshaller.cls, value)
     return c.PyLong_AsLongLong(tag) if tag else ABSENT
 
 
 @routine
-def _has_keys_in_order(shape: ShapeRecord, value: Word) -> Word:
+def _has_keys_in_order(marshaller: MarshallerRecord, value: Word) -> Word:
     cursor = local(2 * WORD)
     cursor[0] = 0
-    for index in range(shape.arity):
+    for index in range(marshaller.arity):
         c.PyDict_Next(value, cursor, cursor + WORD, 0)
-        if c_int(c.PyObject_RichCompareBool(cursor[1], shape.names[index], _EQUAL)) != 1:
+        if c_int(c.PyObject_RichCompareBool(cursor[1], marshaller.names[index], _EQUAL)) != 1:
             return False
     return True
 
@@ -338,8 +350,8 @@ def _only_key(value: Word) -> Word:
 
 
 @routine
-def _met_before(call: Call, shape: ShapeRecord, value: Word) -> Word:
-    header = recall(call, value, shape.children[0])
+def _met_before(call: Call, marshaller: MarshallerRecord, value: Word) -> Word:
+    header = recall(call, value, marshaller.children[0])
     if header and load_i32(header):
         fail(c.Cycle)
     return header
@@ -350,51 +362,55 @@ def _open(call: Call, frame: Frame, value: Word, header: Word, shared: Word) -> 
     frame.subject = value
     if shared:
         # A property may have made it just now, and its address must not come to mean another.
-        remember(call, keep(call, owned(value)), frame.shape.children[0], header)
+        remember(call, keep(call, owned(value)), frame.marshaller.children[0], header)
         store_i32(header, 1)
         frame.header = header
 
 
 @routine
-def _read_box(call: Call, shape: ShapeRecord, value: Word, base: Word, shared: Word) -> Word:
-    box = _met_before(call, shape, value) if shared else 0
+def _read_box(
+    call: Call, marshaller: MarshallerRecord, value: Word, base: Word, shared: Word
+) -> Word:
+    box = _met_before(call, marshaller, value) if shared else 0
     if not box:
-        if shape.boxed:
-            box = new_array(call, shape, 1, allocate(call, shape.width))
+        if marshaller.boxed:
+            box = new_array(call, marshaller, 1, allocate(call, marshaller.width))
         else:
-            box = allocate(call, SLOTS + shape.width)
-            box.described_by = shape.descriptor
-            store_i32(box + TAG, shape.tag)
-        inside = shape.children[0]
+            box = allocate(call, SLOTS + marshaller.width)
+            box.described_by = marshaller.descriptor
+            store_i32(box + TAG, marshaller.tag)
+        inside = marshaller.children[0]
         is_plain = inside.storage and value.ob_type == inside.cls
-        if shared or shape.mutable or not is_plain or _has_more(inside, value):
-            _open(call, push(call, shape, contents(shape, box), 1), value, box, shared)
-            if shape.mutable:
-                _watch(call, box, shape.width)
+        if shared or marshaller.mutable or not is_plain or _has_more(inside, value):
+            _open(call, push(call, marshaller, contents(marshaller, box), 1), value, box, shared)
+            if marshaller.mutable:
+                _watch(call, box, marshaller.width)
         else:  # A node of a plain tree, whose box needs no frame.
-            _begin_record(call, inside, value, contents(shape, box), False)
-    (base + shape.at)[0] = box
+            _begin_record(call, inside, value, contents(marshaller, box), False)
+    (base + marshaller.at)[0] = box
     return True
 
 
 @routine
-def _read_sequence(call: Call, shape: ShapeRecord, value: Word, base: Word, shared: Word) -> Word:
+def _read_sequence(
+    call: Call, marshaller: MarshallerRecord, value: Word, base: Word, shared: Word
+) -> Word:
     length = c.PyObject_Size(value)
     if length < 0:
         raise Failure
-    if shape.axes.fixed_size != ABSENT and shape.axes.fixed_size != length:
+    if marshaller.axes.fixed_size != ABSENT and marshaller.axes.fixed_size != length:
         return False
-    header = _met_before(call, shape, value) if shared else 0
+    header = _met_before(call, marshaller, value) if shared else 0
     if not header:
-        header = new_array(call, shape, length, allocate(call, length * shape.width))
-        _open(call, push(call, shape, header.elements, length), value, header, shared)
-        if shape.mutable:
-            _watch(call, header, length * shape.width)
-    (base + shape.at)[0] = header
-    if shape.axes.size_at != ABSENT:
-        (base + shape.axes.size_at)[0] = length
-    if shape.capacity_at != ABSENT:
-        (base + shape.capacity_at)[0] = length
+        header = new_array(call, marshaller, length, allocate(call, length * marshaller.width))
+        _open(call, push(call, marshaller, header.elements, length), value, header, shared)
+        if marshaller.mutable:
+            _watch(call, header, length * marshaller.width)
+    (base + marshaller.at)[0] = header
+    if marshaller.axes.size_at != ABSENT:
+        (base + marshaller.axes.size_at)[0] = length
+    if marshaller.capacity_at != ABSENT:
+        (base + marshaller.capacity_at)[0] = length
     return True
 
 
@@ -407,7 +423,7 @@ def _watch(call: Call, header: Word, extent: Word) -> None:
     watch.extent = extent
     watch.next_watch = call.watches
     call.watches = watch
-    if frame.shape.capacity_at == ABSENT:
+    if frame.marshaller.capacity_at == ABSENT:
         watch.watched = keep(call, owned(frame.subject))
-        watch.watched_shape = frame.shape
+        watch.watched_marshaller = frame.marshaller
         watch.home = header

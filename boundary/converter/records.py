@@ -5,11 +5,11 @@ from enum import IntEnum
 from .words import Record, Word
 
 ABSENT = -1
-"""In place of an offset, size or stride that a shape does not have."""
+"""In place of an offset, size or stride that a marshaller does not have."""
 
 
 class Form(IntEnum):
-    """The kinds of shape. `shapes.py` describes each."""
+    """The kinds of marshaller. `marshallers.py` describes each."""
 
     FLOAT = 0
     INTEGER = 1
@@ -45,12 +45,12 @@ INLINE_VALUES, MANAGED_DICT = -4, -3
 """The words before an instance that point to its values or, once it has been asked for, a dict."""
 
 
-class ShapeRecord(Record):
+class MarshallerRecord(Record):
     """One entry of the table that drives the converter. Offsets count from a frame's `base`."""
 
     form: Word
     source: Word
-    """The `Shape` that this was made from."""
+    """The `Marshaller` that this was made from."""
     at: Word
     """The offset of the number, tag or pointer."""
     width: Word
@@ -110,8 +110,8 @@ class PlanRecord(Record):
     """For each parameter, whether the function may write memory that it leads to."""
     writes: Word
     restores: Word
-    """Whether the caller must not see those writes, except in `state_shape`."""
-    state_shape: Word
+    """Whether the caller must not see those writes, except in `state_marshaller`."""
+    state_marshaller: Word
     """If not 0, it reads from the arguments those that the caller sees written all the same."""
     returns_memory: Word
 
@@ -138,7 +138,7 @@ class Call(Record):
 class Frame(Record):
     """A value whose parts are being converted. Frames are linked, and used again."""
 
-    shape: Word
+    marshaller: Word
     subject: Word
     """The Python object that is being read."""
     held: Word
@@ -153,7 +153,7 @@ class Frame(Record):
     child: Word
 
 
-class Entry(Record):
+class MemoSlot(Record):
     """A slot of the memo."""
 
     key: Word
@@ -167,7 +167,7 @@ class View(Record):
     low: Word
     high: Word
     array: Word
-    array_shape: Word
+    array_marshaller: Word
     leaves: Word
     stand_in: Word
     origin: Word
@@ -186,7 +186,7 @@ class Watch(Record):
     snapshot: Word
     watched: Word
     """The Python object; 0 for a list's buffer, whose box is in the next watch."""
-    watched_shape: Word
+    watched_marshaller: Word
     home: Word
     changed: Word
     next_watch: Word

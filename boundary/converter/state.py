@@ -1,6 +1,6 @@
 """A conversion's memory, stack and memo, and its few dealings with CPython."""
 
-from .records import Call, Entry, Frame, NativeObject, ShapeRecord
+from .records import Call, Frame, MarshallerRecord, MemoSlot, NativeObject
 from .words import WORD, Failure, Word, c, c_int, local, routine
 
 SLOTS = 16
@@ -48,10 +48,10 @@ def fail(exception_class: Word) -> None:
 
 
 @routine
-def ask(call: Call, method: Word, shape: ShapeRecord, value: Word, base: Word) -> Word:
-    """Call a method of a `Shape`. The answer is kept."""
+def ask(call: Call, method: Word, marshaller: MarshallerRecord, value: Word, base: Word) -> Word:
+    """Call a method of a `Marshaller`. The answer is kept."""
     arguments = local(4 * WORD)
-    arguments[0] = shape.source
+    arguments[0] = marshaller.source
     arguments[1] = value
     arguments[2] = c.PyList_GetItem(call.kept, 0)
     arguments[3] = checked(c.PyLong_FromLongLong(base))
@@ -94,29 +94,29 @@ def duplicate(call: Call, start: Word, size: Word) -> Word:
 
 
 @routine
-def new_array(call: Call, shape: ShapeRecord, length: Word, elements: Word) -> Word:
+def new_array(call: Call, marshaller: MarshallerRecord, length: Word, elements: Word) -> Word:
     """An immortal array object."""
     header = reserve(call, NativeObject.SIZE)
     header.count_and_tag = 0
-    header.described_by = shape.descriptor
+    header.described_by = marshaller.descriptor
     header.length = length
     header.elements = elements
     return header
 
 
 @routine
-def contents(shape: ShapeRecord, box: Word) -> Word:
+def contents(marshaller: MarshallerRecord, box: Word) -> Word:
     """Where a box holds its leaves."""
-    return box.elements if shape.boxed else box + SLOTS
+    return box.elements if marshaller.boxed else box + SLOTS
 
 
 @routine
-def push(call: Call, shape: ShapeRecord, base: Word, limit: Word) -> Word:
+def push(call: Call, marshaller: MarshallerRecord, base: Word, limit: Word) -> Word:
     frame = call.top.child
     if not frame:
         frame = call.top.child = allocate(call, Frame.SIZE)
         frame.parent = call.top
-    frame.shape = shape
+    frame.marshaller = marshaller
     frame.base = base
     frame.limit = limit
     frame.position = frame.shared = frame.header = 0
@@ -145,7 +145,7 @@ def _find(call: Call, key: Word, qualifier: Word) -> Word:
     """The slot that holds a key, or the empty one where it belongs."""
     index = ((key + qualifier) * _GOLDEN) >> 32
     while True:
-        slot = call.memo + (index & call.memo_mask) * Entry.SIZE
+        slot = call.memo + (index & call.memo_mask) * MemoSlot.SIZE
         if not slot.key or (slot.key == key and slot.qualifier == qualifier):
             return slot
         index += 1
@@ -177,9 +177,9 @@ def _grow_memo(call: Call) -> None:
     old = call.memo
     old_size = call.memo_mask + 1 if old else 0
     size = 4 * old_size if old else _FIRST_MEMO
-    call.memo = allocate(call, size * Entry.SIZE)
+    call.memo = allocate(call, size * MemoSlot.SIZE)
     call.memo_mask = size - 1
     for index in range(old_size):
-        slot = old + index * Entry.SIZE
+        slot = old + index * MemoSlot.SIZE
         if slot.key:
-            c.memcpy(_find(call, slot.key, slot.qualifier), slot, Entry.SIZE)
+            c.memcpy(_find(call, slot.key, slot.qualifier), slot, MemoSlot.SIZE)

@@ -11,7 +11,7 @@ from tanoak.api.native import NativeFunction
 from tanoak.api.running import checked_copy
 from tanoak.backend.interpreter import Interpreter
 from tanoak.backend.native import compile_module
-from tanoak.boundary.values import Parameters
+from tanoak.boundary.plain.validation import Parameters
 from tanoak.diagnostics import RunError
 from tanoak.dialects.symbols import Symbols
 from tanoak.dialects.text import read_module

@@ -121,7 +121,7 @@ def test_other_processes(method, tmp_path):
 
 KILLED_WHILE_WRITING = """
 import os, pathlib, signal
-from tanoak.api import cache
+from tanoak.backend import cache
 
 def write_half(path, data):
     with open(path, "wb") as file:

@@ -6,7 +6,7 @@ from contextlib import suppress
 import pytest
 from running import module_of
 from tanoak.api.running import executable
-from tanoak.boundary.json_text import parse_json
+from tanoak.boundary.plain.json_text import parse_json
 from tanoak.diagnostics import CompileError, UsageError
 
 SOURCE = """

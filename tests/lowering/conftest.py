@@ -5,7 +5,7 @@ import pytest
 from tanoak.api.native import NativeFunction
 from tanoak.backend.interpreter import Interpreter
 from tanoak.backend.native import compile_module
-from tanoak.boundary.values import Parameters
+from tanoak.boundary.plain.validation import Parameters
 from tanoak.dialects.symbols import Symbols
 from tanoak.dialects.text import parse_module, print_module, read_module
 from tanoak.passes.pipeline import run_passes

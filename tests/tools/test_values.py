@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from running import assert_close, module_of
-from tanoak.boundary.json_text import _format_deep, _Reader, format_json, parse_json
-from tanoak.boundary.values import Parameters
+from tanoak.boundary.plain.json_text import _format_deep, _Reader, format_json, parse_json
+from tanoak.boundary.plain.validation import Parameters
 from tanoak.diagnostics import UsageError
 from tanoak.dialects.symbols import Symbols
 
@@ -78,7 +78,7 @@ def test_a_cycle_is_refused_and_sharing_is_not():
 
 
 def test_exponential_sharing_is_refused(monkeypatch):
-    monkeypatch.setattr("tanoak.boundary.values._MOST_REPEATS", 1000)
+    monkeypatch.setattr("tanoak.boundary.plain.validation._MOST_REPEATS", 1000)
     tree = {"Leaf": []}
     for _ in range(60):
         tree = {"Node": [tree, tree]}

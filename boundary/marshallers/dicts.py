@@ -1,4 +1,4 @@
-"""Shapes of dicts and sets, which compiled code holds as `routines/hash_tables` describes."""
+"""Marshallers of dicts and sets, which compiled code holds as `routines/hash_tables` describes."""
 
 from collections import OrderedDict
 from collections.abc import Callable, Collection
@@ -11,7 +11,7 @@ import numpy as np
 
 from ...diagnostics import uninterruptible
 from ...frontend.dict_layout import MOST_UNINDEXED, Extra
-from ..converter.shapes import Adapter, Notes
+from ..converter.marshallers import Adapter, Notes
 
 _NO_WORDS = np.zeros(0, np.int64)
 

@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Iterable, Mapping, Set
 from typing import Any
 
-from ..frontend.classes import Hints
+from ...frontend.classes import Hints
 
 PLAIN = "plain"
 """Marks a row of a loaded module's, from which a derivative drops what is not differentiable."""

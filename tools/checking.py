@@ -22,8 +22,9 @@ from xdsl.context import Context
 from xdsl.dialects.builtin import Float32Type, ModuleOp
 from xdsl.passes import ModulePass
 
+from ..api.running import Executable, Wrt, checked_copy, run, wrt_entries
 from ..boundary.floats import Floats, Vector
-from ..boundary.values import Parameters, Path
+from ..boundary.plain.validation import Parameters, Path
 from ..diagnostics import CompileError, Note, RunError, TanoakError, UsageError, with_deep_stack
 from ..dialects import ad
 from ..dialects.symbols import Symbols
@@ -36,7 +37,6 @@ from ..passes.source.derive_types.checks import result_type
 from ..passes.source.derive_types.paths import resolve_path
 from ..passes.support.entries import Kind, add_entry, find_entry, keep_only
 from ..passes.support.source_view import signature_of
-from .running import Executable, Wrt, checked_copy, run, wrt_entries
 
 _MOST_COLUMNS = 48
 

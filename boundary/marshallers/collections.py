@@ -1,10 +1,10 @@
-"""Shapes of deques, of ranges, and of flags, which are sets of bits."""
+"""Marshallers of deques, of ranges, and of flags, which are sets of bits."""
 
 from collections import deque
 from typing import Any
 
 from ...library.python.routines.deques import Span
-from ..converter.shapes import Adapter, Notes
+from ..converter.marshallers import Adapter, Notes
 from .dicts import are_identical
 
 

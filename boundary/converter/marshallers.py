@@ -1,6 +1,6 @@
-"""Shapes: each ties one kind of Python value to the places of its leaves.
+"""Marshallers: each ties one kind of Python value to the places of its leaves.
 
-A shape's offsets count from the start of the frame, record or element that holds it. The
+A marshaller's offsets count from the start of the frame, record or element that holds it. The
 converter reads the fields; it calls `resolve` for a value that it does not accept as it stands.
 """
 
@@ -16,7 +16,7 @@ import numpy as np
 from ...dialects.reachability import explore
 from ...frontend.subclasses import plain_base
 from ..guesses import READ_ONLY
-from ..snapshots import is_unchanged, snapshot
+from ..trees.snapshots import is_unchanged, snapshot
 from .records import ABSENT, Access, Form
 from .stand_ins import StandIns
 
@@ -25,7 +25,7 @@ ALREADY_WRITTEN = object()
 
 
 class Mismatch(Exception):
-    """A value that does not have its shape. Whoever catches it knows the path."""
+    """A value that does not have its marshaller. Whoever catches it knows the path."""
 
 
 class Cycle(Exception):
@@ -63,7 +63,7 @@ class Packed:
 
     def __init__(self, value: object) -> None:
         self.__tanoak_packed__, self.original = snapshot(value), value
-        self.leaves: dict[Shape, tuple[list[tuple[int, bytes]], object]] = {}
+        self.leaves: dict[Marshaller, tuple[list[tuple[int, bytes]], object]] = {}
         self.is_written = False
         """Whether a call may have written it. From then on each call converts it again."""
 
@@ -114,8 +114,8 @@ def describe(value: Any) -> str:
 
 
 @dataclass(eq=False, repr=False)
-class Shape:
-    """The fields are those of `ShapeRecord`."""
+class Marshaller:
+    """The fields are those of `MarshallerRecord`."""
 
     form: ClassVar[Form]
     is_closure: ClassVar[bool] = False
@@ -128,7 +128,7 @@ class Shape:
     subclasses: int = 0
     exact: bool = False
     access: Access = Access.ATTRIBUTE
-    children: list["Shape"] = field(default_factory=list)
+    children: list["Marshaller"] = field(default_factory=list)
     names: tuple[Any, ...] = ()
     absent: tuple[str, ...] = ()
     mutable: bool = False
@@ -189,9 +189,9 @@ class Shape:
         return [(start, row.raw[start:end]) for start, end in _joined(self.spans)], kept
 
 
-def shapes_within(roots: Iterable[Shape]) -> set[Shape]:
+def marshallers_within(roots: Iterable[Marshaller]) -> set[Marshaller]:
     """The roots, and their children at any depth."""
-    return set(explore(roots, lambda shape: shape.children))
+    return set(explore(roots, lambda marshaller: marshaller.children))
 
 
 def _joined(spans: tuple[tuple[int, int], ...]) -> Iterator[tuple[int, int]]:
@@ -201,7 +201,7 @@ def _joined(spans: tuple[tuple[int, int], ...]) -> Iterator[tuple[int, int]]:
     return zip(sorted(starts - ends), sorted(ends - starts), strict=True)
 
 
-class Number(Shape):
+class Number(Marshaller):
     """If `exact`, it takes only a `cls`. If not, it converts any number of its `kinds`."""
 
     kinds: ClassVar[Any] = ()
@@ -247,7 +247,7 @@ class Boolean(Number):
         return bool(value)
 
 
-class String(Shape):
+class String(Marshaller):
     form = Form.STRING
 
     def admits(self, value: Any) -> bool:
@@ -259,7 +259,7 @@ class String(Shape):
         return str.__str__(value)
 
 
-class Constant(Shape):
+class Constant(Marshaller):
     """The one object `cls`, with no leaves. Unless `exact`, any value is accepted and ignored."""
 
     form = Form.CONSTANT
@@ -268,7 +268,7 @@ class Constant(Shape):
         return value is self.cls
 
 
-class Record(Shape):
+class Record(Marshaller):
     """A fixed number of parts, whose leaves lie among its own. `exact` keys must be in order."""
 
     form = Form.RECORD
@@ -292,7 +292,7 @@ class Parameters(Record):
         return self.names[position]
 
 
-class Union(Shape):
+class Union(Marshaller):
     """One child per tag. `cls` maps a value's class, or a dict's only key, to its tag."""
 
     form = Form.UNION
@@ -311,7 +311,7 @@ class Union(Shape):
         return any(variant.admits(value) for variant in self.children)
 
 
-class Box(Shape):
+class Box(Marshaller):
     """A pointer to an object that holds the child's leaves. A `mutable` one has an identity."""
 
     form = Form.BOX
@@ -320,7 +320,7 @@ class Box(Shape):
         return self.children[0].admits(value)
 
 
-class Sequence(Shape):
+class Sequence(Marshaller):
     """A list or tuple of any length. With `capacity_at` it is the buffer of a list in a box."""
 
     form = Form.SEQUENCE
@@ -329,7 +329,7 @@ class Sequence(Shape):
         return f"[{position}]"
 
 
-class Adapter(Shape):
+class Adapter(Marshaller):
     """A value that Python code turns into its child's, with `coerce`, and back, with `restore`."""
 
     form = Form.ADAPTER
@@ -341,7 +341,7 @@ class Adapter(Shape):
         raise NotImplementedError
 
 
-class Array(Shape):
+class Array(Marshaller):
     """A NumPy array of dtype `cls`. It is a memref if `mutable`; `exact` forbids conversion."""
 
     form = Form.ARRAY

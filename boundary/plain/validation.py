@@ -21,13 +21,13 @@ from xdsl.dialects.builtin import (
 )
 from xdsl.ir import Attribute
 
-from ..backend.plain import Members, dtype_of, is_number, is_unsigned, width_of
-from ..diagnostics import UsageError, did_you_mean
-from ..dialects import adt, agg
-from ..dialects.leaves import UnsupportedType
-from ..dialects.symbols import Symbols
-from ..dialects.types import is_derived
-from ..passes.support.source_view import signature_of, source_names
+from ...backend.plain import Members, dtype_of, is_number, is_unsigned, width_of
+from ...diagnostics import UsageError, did_you_mean
+from ...dialects import adt, agg
+from ...dialects.leaves import UnsupportedType
+from ...dialects.symbols import Symbols
+from ...dialects.types import is_derived
+from ...passes.support.source_view import signature_of, source_names
 
 _LONGEST_PATH = 16
 _MOST_REPEATS = 2_000_000

@@ -8,8 +8,8 @@ from typing import Any, NoReturn
 
 import numpy as np
 
+from .flattening import Tree
 from .overlap import copies_of, shared_pairs
-from .tree_parts import Tree
 
 
 class Ties:

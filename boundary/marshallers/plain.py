@@ -1,12 +1,12 @@
-"""The shapes of a loaded module's structs, tuples and constructors."""
+"""The marshallers of a loaded module's structs, tuples and constructors."""
 
 from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
 
-from ..converter.shapes import Adapter, Notes, Record, Shape, shapes_within
-from ..declarations import Declarations
+from ..converter.marshallers import Adapter, Marshaller, Notes, Record, marshallers_within
+from ..plain.declarations import Declarations
 
 
 class Struct(Record):
@@ -61,13 +61,15 @@ class NarrowIntegers(Adapter):
         return value
 
 
-def name_results(result: Shape, declarations: Declarations) -> None:
+def name_results(result: Marshaller, declarations: Declarations) -> None:
     """Let each dict that has a part with no derivative, or has dropped one, carry that fact."""
-    for shape in shapes_within([result]):
-        if isinstance(shape, Struct | Constructor) and declarations.drops_some(shape.key):
-            shape.names = tuple(map(declarations.name, shape.names))
+    for marshaller in marshallers_within([result]):
+        if isinstance(marshaller, Struct | Constructor) and declarations.drops_some(marshaller.key):
+            marshaller.names = tuple(map(declarations.name, marshaller.names))
 
 
-def ordered_structs(parameters: Shape) -> list[Struct]:
+def ordered_structs(parameters: Marshaller) -> list[Struct]:
     """The structs whose keys could be given in another order."""
-    return [s for s in shapes_within([parameters]) if isinstance(s, Struct) and len(s.names) > 1]
+    return [
+        s for s in marshallers_within([parameters]) if isinstance(s, Struct) and len(s.names) > 1
+    ]

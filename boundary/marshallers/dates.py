@@ -1,9 +1,9 @@
-"""The shape of the values of `datetime`, as `routines/dates.py` holds them."""
+"""The marshaller of the values of `datetime`, as `routines/dates.py` holds them."""
 
 from datetime import timedelta
 from typing import Any
 
-from ..converter.shapes import Adapter, Notes
+from ..converter.marshallers import Adapter, Notes
 
 _TICK = timedelta(microseconds=1)
 

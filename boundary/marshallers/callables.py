@@ -1,4 +1,4 @@
-"""Shapes of what the front end knows at compile time: single objects, and callables."""
+"""Marshallers of what the front end knows at compile time: single objects, and callables."""
 
 import functools
 import types
@@ -7,7 +7,7 @@ from typing import Any
 from ...frontend.annotations import annotations_of
 from ...frontend.callables import Code, Partial, split_callable
 from ...frontend.types import Static
-from ..converter.shapes import Adapter, Constant, Notes
+from ..converter.marshallers import Adapter, Constant, Notes
 
 
 class Known(Constant):

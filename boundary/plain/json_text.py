@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..diagnostics import UsageError, with_deep_stack
+from ...diagnostics import UsageError, with_deep_stack
 
 _SPACE = re.compile(r"[ \t\r\n]*")
 _FLAT_ARRAY = re.compile(r'\[[^\[\]{}"]*\]')

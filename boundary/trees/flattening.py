@@ -15,11 +15,11 @@ from typing import Any
 
 import numpy as np
 
-from ..backend.library import MOST_REPEATS, TOO_SHARED
-from ..frontend.classes import ANYTHING, Classes, Hint, Hints, fields_of, is_record_class
-from ..frontend.markers import nodiff
-from .converter.shapes import Packed, describe, unpacked
-from .declarations import PLAIN, Declarations, declarations_in
+from ...backend.library import MOST_REPEATS, TOO_SHARED
+from ...frontend.classes import ANYTHING, Classes, Hint, Hints, fields_of, is_record_class
+from ...frontend.markers import nodiff
+from ..converter.marshallers import Packed, describe, unpacked
+from ..plain.declarations import PLAIN, Declarations, declarations_in
 from .snapshots import snapshot
 
 _FLOATS = (float, complex, np.inexact)

@@ -1,9 +1,9 @@
-"""The shapes of the values that an instance holds for its cached properties."""
+"""The marshallers of the values that an instance holds for its cached properties."""
 
 from typing import Any
 
 from ...frontend.cached_properties import property_of
-from ..converter.shapes import Adapter, Notes, Shape
+from ..converter.marshallers import Adapter, Marshaller, Notes
 
 
 class CachedValue(Adapter):
@@ -19,13 +19,13 @@ class CachedValue(Adapter):
 
 
 def with_cached_values(
-    children: list[Shape], fields: tuple[str, ...]
-) -> tuple[list[Shape], tuple[str, ...]]:
-    """The shapes of a record's fields, and the attributes that they are read from."""
+    children: list[Marshaller], fields: tuple[str, ...]
+) -> tuple[list[Marshaller], tuple[str, ...]]:
+    """The marshallers of a record's fields, and the attributes that they are read from."""
     properties = [*map(property_of, fields)]
-    shapes = [
+    marshallers = [
         CachedValue(child.expected, children=[child], names=(name,)) if name else child
         for child, name in zip(children, properties, strict=True)
     ]
     pairs = zip(fields, properties, strict=True)
-    return shapes, tuple("__dict__" if name else field for field, name in pairs)
+    return marshallers, tuple("__dict__" if name else field for field, name in pairs)

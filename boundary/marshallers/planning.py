@@ -1,4 +1,4 @@
-"""Builds shapes from types: finds where each leaf lies, by `dialects/leaves.py` and the layout."""
+"""Builds the marshallers of a signature, with the offset of each leaf in its frame or object."""
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from itertools import islice
@@ -14,10 +14,10 @@ from ...dialects import core
 from ...dialects.leaves import Leaves, UnsupportedType, stored_strides
 from ...dialects.numbers import is_number
 from ...dialects.symbols import Symbols
-from ..converter import shapes
+from ..converter import marshallers
 from ..converter.caller import Plan
+from ..converter.marshallers import Extent, Marshaller
 from ..converter.records import ABSENT, Access
-from ..converter.shapes import Extent, Shape
 
 Offsets = tuple[int, ...]
 """Where each leaf of a value lies."""
@@ -25,19 +25,19 @@ Offsets = tuple[int, ...]
 _Type = TypeVar("_Type", bound=Hashable)
 
 
-class Placer(Generic[_Type]):
-    """The native half of each shape. A subclass knows what Python values its types stand for."""
+class Planner(Generic[_Type]):
+    """Fills in the native layout. A subclass knows which Python values its types stand for."""
 
     def __init__(self, symbols: Symbols) -> None:
         self.symbols = symbols
         self.leaves = Leaves(symbols)
-        self._shapes: dict[Hashable, Shape] = {}
-        self._unfilled: list[tuple[Shape, Hashable, Callable[[], Shape]]] = []
+        self._marshallers: dict[Hashable, Marshaller] = {}
+        self._unfilled: list[tuple[Marshaller, Hashable, Callable[[], Marshaller]]] = []
 
     def ir_type(self, type: _Type) -> Attribute:
         raise NotImplementedError
 
-    def make(self, type: _Type, offsets: Offsets) -> Shape:
+    def make(self, type: _Type, offsets: Offsets) -> Marshaller:
         raise NotImplementedError
 
     def plan(self, names: Sequence[str], inputs: Sequence[_Type], output: _Type) -> Plan:
@@ -47,107 +47,107 @@ class Placer(Generic[_Type]):
         while self._unfilled:
             holder, key, make = self._unfilled.pop()
             holder.children = [self._once(key, make)]
-        parameters = shapes.Parameters(
+        parameters = marshallers.Parameters(
             f"{len(inputs)} arguments", access=Access.TUPLE, children=arguments, names=(*names,)
         )
         return Plan(parameters, result, row.size, self.leaves.has_memory(self.ir_type(output)))
 
-    def shape(self, type: _Type, offsets: Offsets) -> Shape:
-        def make() -> Shape:
-            shape = self.make(type, offsets)
+    def marshaller(self, type: _Type, offsets: Offsets) -> Marshaller:
+        def make() -> Marshaller:
+            marshaller = self.make(type, offsets)
             words = [leaf.type for leaf in self.leaves.of(self.ir_type(type))]
-            shape.writes = self.leaves.has_memory(self.ir_type(type))
+            marshaller.writes = self.leaves.has_memory(self.ir_type(type))
             if core.ref in words:
-                shape.spans = tuple(zip(offsets, map(layout.size_of, words), strict=True))
-            return shape
+                marshaller.spans = tuple(zip(offsets, map(layout.size_of, words), strict=True))
+            return marshaller
 
         return self._once((type, offsets), make)
 
-    def parts(self, types: Sequence[_Type], offsets: Offsets) -> list[Shape]:
-        """The shapes of values whose leaves follow one another."""
+    def parts(self, types: Sequence[_Type], offsets: Offsets) -> list[Marshaller]:
+        """The marshallers of values whose leaves follow one another."""
         rest = iter(offsets)
         counts = (len(self.leaves.of(self.ir_type(type))) for type in types)
-        return [self.shape(t, (*islice(rest, n),)) for t, n in zip(types, counts, strict=True)]
+        return [self.marshaller(t, (*islice(rest, n),)) for t, n in zip(types, counts, strict=True)]
 
-    def number(self, type: Attribute, at: int, expected: str, unsigned: bool = False) -> Shape:
+    def number(self, type: Attribute, at: int, expected: str, unsigned: bool = False) -> Marshaller:
         width, bits = layout.size_of(type), width_of(type)
         _require_machine_number(type)
         if core.is_float(type):
-            return shapes.Float(expected, at, width, float)
+            return marshallers.Float(expected, at, width, float)
         if bits == 1:
-            return shapes.Boolean(expected, at, width, bool, largest=1)
+            return marshallers.Boolean(expected, at, width, bool, largest=1)
         smallest = 0 if unsigned or is_unsigned(type) else -(1 << bits - 1)
         largest = min(smallest + (1 << bits), 1 << 63) - 1
-        return shapes.Integer(expected, at, width, int, smallest=smallest, largest=largest)
+        return marshallers.Integer(expected, at, width, int, smallest=smallest, largest=largest)
 
-    def string(self, offsets: Offsets) -> Shape:
+    def string(self, offsets: Offsets) -> Marshaller:
         descriptor = layout.descriptor_words(core.Layout.scalar(i32), layout.Kind.ARRAY)
         axes = (Extent(offsets[1]),)
-        return shapes.String("str", offsets[0], cls=str, descriptor=descriptor, axes=axes)
+        return marshallers.String("str", offsets[0], cls=str, descriptor=descriptor, axes=axes)
 
     def union(
         self,
         type: Attribute,
         offsets: Offsets,
-        variant: Callable[[int, Offsets], Shape],
+        variant: Callable[[int, Offsets], Marshaller],
         expected: str,
         **options: Any,
-    ) -> Shape:
-        """`variant` gives a constructor's shape from its tag and the offsets of its fields."""
+    ) -> Marshaller:
+        """`variant` gives a constructor's marshaller from its tag and the offsets of its fields."""
         variants, boxed = self.leaves.variants(type), self.leaves.is_boxed(type)
-        children: list[Shape] = []
+        children: list[Marshaller] = []
         for tag, each in enumerate(variants):
             if not boxed:
                 children.append(variant(tag, tuple(offsets[at] for at in each.positions)))
                 continue
             row = layout.element_of(each.layout)
             descriptor = layout.descriptor_words(each.layout, layout.Kind.RECORD)
-            box = shapes.Box(expected, offsets[0], row.size, tag=tag, descriptor=descriptor)
+            box = marshallers.Box(expected, offsets[0], row.size, tag=tag, descriptor=descriptor)
             key = "variant", type, tag
             self._unfilled.append((box, key, lambda t=tag, o=row.offsets: variant(t, o)))
             children.append(box)
         at = offsets[0] if boxed or len(variants) > 1 else ABSENT
-        return shapes.Union(expected, at, boxed=boxed, children=children, **options)
+        return marshallers.Union(expected, at, boxed=boxed, children=children, **options)
 
     def holder(
         self,
-        form: type[Shape],
+        form: type[Marshaller],
         type: Attribute,
         offsets: Offsets,
         expected: str,
-        element: tuple[Hashable, Callable[[Offsets], Shape]] | None = None,
+        element: tuple[Hashable, Callable[[Offsets], Marshaller]] | None = None,
         **options: Any,
-    ) -> Shape:
-        """A tensor or memref. `element` gives its element's shape, and a key to share it by."""
+    ) -> Marshaller:
+        """A tensor or memref. `element` is a key and a factory for its element's marshaller."""
         assert isinstance(type, TensorType | MemRefType)
         if is_number(type.element_type):
             _require_machine_number(type.element_type)
         slots = self.leaves.element_layout(type)
         row, mutable = layout.element_of(slots), isinstance(type, MemRefType)
-        shape = form(expected, offsets[0], row.size, mutable=mutable, **options)
-        shape.descriptor = layout.descriptor_words(slots, layout.Kind.ARRAY)
-        shape.offset_at = offsets[1] if mutable else ABSENT
-        shape.axes = _extents(type, iter(offsets[1 + mutable :]))
+        marshaller = form(expected, offsets[0], row.size, mutable=mutable, **options)
+        marshaller.descriptor = layout.descriptor_words(slots, layout.Kind.ARRAY)
+        marshaller.offset_at = offsets[1] if mutable else ABSENT
+        marshaller.axes = _extents(type, iter(offsets[1 + mutable :]))
         if element is not None:
             key, make = element
-            self._unfilled.append((shape, ("element", key), lambda: make(row.offsets)))
-        return shape
+            self._unfilled.append((marshaller, ("element", key), lambda: make(row.offsets)))
+        return marshaller
 
     def sequence(
         self, type: Attribute, offsets: Offsets, expected: str, element: _Type, **options: Any
-    ) -> Shape:
-        filling = element, lambda inside: self.shape(element, inside)
-        return self.holder(shapes.Sequence, type, offsets, expected, filling, **options)
+    ) -> Marshaller:
+        filling = element, lambda inside: self.marshaller(element, inside)
+        return self.holder(marshallers.Sequence, type, offsets, expected, filling, **options)
 
     def array(
         self, type: Attribute, offsets: Offsets, expected: str, dtype: np.dtype, exact: bool
-    ) -> Shape:
-        return self.holder(shapes.Array, type, offsets, expected, cls=dtype, exact=exact)
+    ) -> Marshaller:
+        return self.holder(marshallers.Array, type, offsets, expected, cls=dtype, exact=exact)
 
-    def _once(self, key: Hashable, make: Callable[[], Shape]) -> Shape:
-        if key not in self._shapes:
-            self._shapes[key] = make()
-        return self._shapes[key]
+    def _once(self, key: Hashable, make: Callable[[], Marshaller]) -> Marshaller:
+        if key not in self._marshallers:
+            self._marshallers[key] = make()
+        return self._marshallers[key]
 
 
 def _require_machine_number(type: Attribute) -> None:

@@ -11,11 +11,11 @@ from functools import partial
 from xdsl.dialects.builtin import MemRefType, ModuleOp, TensorType, TupleType
 from xdsl.ir import Attribute
 
-from ..dialects import adt, agg, core
-from ..dialects.types import type_variables
-from ..frontend.classes import ANYTHING, Hint, Hints
-from ..frontend.markers import nodiff
-from ..passes.source.derive_types import DerivedTypes
+from ...dialects import adt, agg, core
+from ...dialects.types import type_variables
+from ...frontend.classes import ANYTHING, Hint, Hints
+from ...frontend.markers import nodiff
+from ...passes.source.derive_types import DerivedTypes
 from .declarations import PLAIN, Declarations
 
 _CONSTANT = Hints(marks=(nodiff,))

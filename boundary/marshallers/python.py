@@ -1,4 +1,4 @@
-"""The shapes of the front end's types, as `frontend/representation.py` holds them."""
+"""The marshallers of the front end's types, as `frontend/representation.py` holds them."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -21,18 +21,18 @@ from ...frontend.tagged import TAGS, is_tagged, numbers_in, payload_type
 from ...frontend.types import Type
 from ...library.python.routines.collections import STAND_INS
 from ...library.python.routines.dates import DATES
-from ..converter import adapters, shapes
+from ..converter import adapters, marshallers
+from ..converter.marshallers import Extent, Marshaller
 from ..converter.records import Access
-from ..converter.shapes import Extent, Shape
 from .cached import with_cached_values
 from .callables import Closure, Known
 from .collections import Bits, Ends, Ring
 from .dates import Ticks
 from .dicts import Columns, WordList
-from .placing import Offsets, Placer
+from .planning import Offsets, Planner
 
 
-class PythonPlacer(Placer[Type]):
+class PythonPlanner(Planner[Type]):
     def __init__(self, representation: Representation) -> None:
         super().__init__(representation.symbols)
         self.representation = representation
@@ -40,13 +40,13 @@ class PythonPlacer(Placer[Type]):
     def ir_type(self, type: Type) -> Attribute:
         return self.representation.of(type)
 
-    def shape(self, type: Type, offsets: Offsets) -> Shape:
-        shape, identified = super().shape(type, offsets), self.representation.identified
+    def marshaller(self, type: Type, offsets: Offsets) -> Marshaller:
+        marshaller, identified = super().marshaller(type, offsets), self.representation.identified
         if identified and not identified.isdisjoint(types.reachable([type])):
-            shape.has_identity = True
-        return shape
+            marshaller.has_identity = True
+        return marshaller
 
-    def make(self, type: Type, offsets: Offsets) -> Shape:
+    def make(self, type: Type, offsets: Offsets) -> Marshaller:
         expected, held = str(type), self.ir_type(type)
         match type:
             case types.Scalar():
@@ -60,7 +60,7 @@ class PythonPlacer(Placer[Type]):
             case types.Static():
                 return Known(expected, cls=type.value, exact=True)
             case types.Enum(is_flag=True):
-                return Bits(expected, cls=type.cls, children=[self.shape(types.INT, offsets)])
+                return Bits(expected, cls=type.cls, children=[self.marshaller(types.INT, offsets)])
             case types.Enum():
                 return self._enum(type, offsets)
             case types.Array():
@@ -78,13 +78,13 @@ class PythonPlacer(Placer[Type]):
             case types.Function():
                 return self._closure(type, offsets)
             case types.Union(members=()):
-                return shapes.Union("no value here", cls={}, children=[])
+                return marshallers.Union("no value here", cls={}, children=[])
             case types.Union() if is_tagged(type):
                 return self._tagged_number(type, offsets)
             case types.Union():
                 return self._union(type, offsets)
             case types.Record() if python_class(type.cls) in DATES:
-                ticks = self.shape(types.INT, offsets)
+                ticks = self.marshaller(types.INT, offsets)
                 return Ticks(expected, cls=python_class(type.cls), children=[ticks])
             case types.Record() if type.cls in (range, slice):
                 ends = _tuple(expected, self.parts(type.parts, offsets))
@@ -94,12 +94,12 @@ class PythonPlacer(Placer[Type]):
             case types.Record() if type in self.representation.written:
                 fields = ("fields", type), lambda inside: self._record(type, inside)
                 options = {"boxed": True, **_container(type.cls)}
-                return self.holder(shapes.Box, held, offsets, expected, fields, **options)
+                return self.holder(marshallers.Box, held, offsets, expected, fields, **options)
             case _:
                 assert isinstance(type, types.Record)
                 return self._record(type, offsets)
 
-    def _scalar(self, type: types.Scalar, offsets: Offsets, held: Type | None = None) -> Shape:
+    def _scalar(self, type: types.Scalar, offsets: Offsets, held: Type | None = None) -> Marshaller:
         """`held` is the type of its word, if that is not its own."""
         expected, cls = str(type), type.python_class
         if type.kind == "c":
@@ -115,27 +115,27 @@ class PythonPlacer(Placer[Type]):
         number.cls, number.exact = cls, True
         return number
 
-    def _tagged_number(self, type: types.Union, offsets: Offsets) -> Shape:
+    def _tagged_number(self, type: types.Union, offsets: Offsets) -> Marshaller:
         members = {TAGS[each]: each for each in numbers_in(type.members)}
         children = [
             self._scalar(members[tag], offsets[1:], payload_type(type))
             if tag in members
-            else self.shape(types.NEVER, ())
+            else self.marshaller(types.NEVER, ())
             for tag in range(max(members) + 1)
         ]
         tags = {member.python_class: tag for tag, member in members.items()}
-        return shapes.Union(str(type), offsets[0], cls=tags, children=children)
+        return marshallers.Union(str(type), offsets[0], cls=tags, children=children)
 
-    def _record(self, type: types.Record, offsets: Offsets) -> Shape:
+    def _record(self, type: types.Record, offsets: Offsets) -> Marshaller:
         children, names = self.parts(type.parts, offsets), (*type.fields,)
         if type.cls is not dict:
             children, names = with_cached_values(children, names)
         options = _container(type.cls)
         if type.cls.__dictoffset__:
             options["absent"] = tuple(sorted(type.absent))
-        return shapes.Record(str(type), children=children, names=names, exact=True, **options)
+        return marshallers.Record(str(type), children=children, names=names, exact=True, **options)
 
-    def _collection(self, type: types.Record, offsets: Offsets) -> Shape:
+    def _collection(self, type: types.Record, offsets: Offsets) -> Marshaller:
         cls, ((_, held), *settings) = python_class(type.cls), type.fields.items()
         if cls not in STAND_INS or type.is_derivative:
             raise UnsupportedType(
@@ -148,7 +148,7 @@ class PythonPlacer(Placer[Type]):
 
     def _columns(
         self, expected: str, cls: type, held: Type, settings: dict[str, Type], offsets: Offsets
-    ) -> Shape:
+    ) -> Marshaller:
         extras, keys = self.representation.extras, types.reachable(held.parts[:1])
         is_searched = self.representation.facts.holds(Fact.SEARCHES_DICTS)
         parts = self.parts([*held.parts, *(WORDS for _ in extras), *settings.values()], offsets)
@@ -161,21 +161,21 @@ class PythonPlacer(Placer[Type]):
             needs_slots=is_searched and not any(map(is_equal_by_identity, keys)),
         )
 
-    def _words(self, offsets: Offsets) -> Shape:
-        def contents(inside: Offsets) -> Shape:
+    def _words(self, offsets: Offsets) -> Marshaller:
+        def contents(inside: Offsets) -> Marshaller:
             room, dtype = self.representation.buffer(WORDS), np.dtype(np.int64)
             parts = [
-                self.shape(types.INT, inside[:1]),
+                self.marshaller(types.INT, inside[:1]),
                 self.array(room, inside[1:], "", dtype, True),
             ]
-            return shapes.Record("", cls=WordList, children=parts, names=WordList.__slots__)
+            return marshallers.Record("", cls=WordList, children=parts, names=WordList.__slots__)
 
         options = {"boxed": True, **_container(WordList)}
         return self.holder(
-            shapes.Box, self.ir_type(WORDS), offsets, "", (WORDS, contents), **options
+            marshallers.Box, self.ir_type(WORDS), offsets, "", (WORDS, contents), **options
         )
 
-    def _list(self, type: types.List, offsets: Offsets) -> Shape:
+    def _list(self, type: types.List, offsets: Offsets) -> Marshaller:
         expected, held = str(type), self.ir_type(type)
         options = _container(tuple if type.frozen else list)
         if type not in self.representation.resized:
@@ -183,46 +183,51 @@ class PythonPlacer(Placer[Type]):
             options["shareable"] = type.frozen
             return self.sequence(held, offsets, expected, type.element, **options)
 
-        def buffer(inside: Offsets) -> Shape:
+        def buffer(inside: Offsets) -> Marshaller:
             room = self.representation.buffer(type)
-            shape = self.sequence(room, inside[1:], expected, type.element, **options)
-            shape.capacity_at, shape.axes = shape.axes[0].size_at, (Extent(inside[0]),)
-            return shape
+            marshaller = self.sequence(room, inside[1:], expected, type.element, **options)
+            marshaller.capacity_at, marshaller.axes = (
+                marshaller.axes[0].size_at,
+                (Extent(inside[0]),),
+            )
+            return marshaller
 
         contents = ("buffer", type), buffer
-        return self.holder(shapes.Box, held, offsets, expected, contents, boxed=True, **options)
+        return self.holder(
+            marshallers.Box, held, offsets, expected, contents, boxed=True, **options
+        )
 
-    def _enum(self, type: types.Enum, offsets: Offsets) -> Shape:
+    def _enum(self, type: types.Enum, offsets: Offsets) -> Marshaller:
         members = list(type.cls)
 
-        def variant(tag: int, _: Offsets) -> Shape:
-            return shapes.Constant(str(type), cls=members[tag], exact=True)
+        def variant(tag: int, _: Offsets) -> Marshaller:
+            return marshallers.Constant(str(type), cls=members[tag], exact=True)
 
         tags = {type.cls: None} | {member: tag for tag, member in enumerate(members)}
         return self.union(self.ir_type(type), offsets, variant, str(type), cls=tags)
 
-    def _union(self, type: types.Union, offsets: Offsets) -> Shape:
+    def _union(self, type: types.Union, offsets: Offsets) -> Marshaller:
         members = list(self.representation.constructors(type))
         classes = [(cls, tag) for tag, member in enumerate(members) for cls in _classes(member)]
         counts = Counter(cls for cls, _ in classes)
         tags = {cls: tag for cls, tag in classes if counts[cls] == 1}
 
-        def variant(tag: int, inside: Offsets) -> Shape:
-            return self.shape(members[tag], inside)
+        def variant(tag: int, inside: Offsets) -> Marshaller:
+            return self.marshaller(members[tag], inside)
 
         return self.union(self.ir_type(type), offsets, variant, str(type), cls=tags)
 
-    def _closure(self, type: types.Function, offsets: Offsets) -> Shape:
+    def _closure(self, type: types.Function, offsets: Offsets) -> Marshaller:
         if not isinstance(type.target, Code | Partial | Transform):
             raise UnsupportedType(
                 f"the {type} cannot be handed back to Python; call it inside the compiled code"
             )
 
-        def variant(_: int, inside: Offsets) -> Shape:
+        def variant(_: int, inside: Offsets) -> Marshaller:
             captures = self.parts(type.captures, inside)
             names = type.target.code.co_freevars if isinstance(type.target, Code) else ()
             for at, name in enumerate(names):
-                captures[at] = shapes.Record(
+                captures[at] = marshallers.Record(
                     name, cls=CellType, children=[captures[at]], names=("cell_contents",)
                 )
             return _tuple(str(type), captures)
@@ -230,12 +235,12 @@ class PythonPlacer(Placer[Type]):
         (only,) = self.union(self.ir_type(type), offsets, variant, str(type)).children
         closure = Closure(str(type), cls=type.target, children=[only])
         if self.leaves.is_boxed(self.ir_type(type)):
-            return shapes.Union(str(type), offsets[0], boxed=True, cls={}, children=[closure])
+            return marshallers.Union(str(type), offsets[0], boxed=True, cls={}, children=[closure])
         return closure
 
 
-def _tuple(expected: str, children: list[Shape]) -> Shape:
-    return shapes.Record(expected, children=children, **_container(tuple))
+def _tuple(expected: str, children: list[Marshaller]) -> Marshaller:
+    return marshallers.Record(expected, children=children, **_container(tuple))
 
 
 def _container(cls: type) -> dict[str, Any]:

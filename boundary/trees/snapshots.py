@@ -14,8 +14,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..frontend.annotations import annotations_of
-from ..frontend.classes import is_frozen, is_library, is_record_class
+from ...frontend.annotations import annotations_of
+from ...frontend.classes import is_frozen, is_library, is_record_class
 from .overlap import copies_of
 
 _MOST_CLASSES = 1024

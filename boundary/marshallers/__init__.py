@@ -1,0 +1,1 @@
+"""The marshaller of each kind of value. `converter/marshallers.py` has the base classes."""

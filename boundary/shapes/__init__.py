@@ -1,1 +1,0 @@
-"""How the converter marshals each kind of value. `converter/shapes.py` has the base classes."""

@@ -1,0 +1,1 @@
+"""Nested Python values as trees: flattening, copying, and leaves that share memory."""
