@@ -10,10 +10,10 @@ from .dialects.traits import Elementwise
 from .dialects.types import substitute
 from .passes.differentiate.partials import register_derivative
 from .passes.differentiate.probes import active_values
-from .passes.differentiate.terms import Term
 from .passes.lower_to_core.foreign import lowers
 from .passes.source.derive_types import DerivedTypes
 from .passes.support.emitter import Emitter, new_function
+from .passes.support.terms import Term
 from .tools.pipelines import run_pipeline
 
 __all__ = [

@@ -14,7 +14,7 @@ from xdsl.irdl import IRDLOperation, irdl_op_definition, operand_def, result_def
 
 from ...dialects import core
 from ..analysis.extrema import extremum_kind
-from .terms import Term
+from ..support.terms import Term
 
 _Scaler: TypeAlias = Callable[..., Term]
 

@@ -16,12 +16,12 @@ from xdsl.ir import Operation, SSAValue
 
 from ...dialects import core
 from ..support.emitter import Emitter, Values, constant_of
+from ..support.terms import Term
 from .divisors import grows
 from .poles import is_on_floats
 from .residuals import Residuals
 from .shadows import Shadows
 from .tables import WITHOUT_DERIVATIVE, Table, is_looked_up
-from .terms import Term
 from .tracked_matmul import add_tracked_product
 from .tracking import terms_of, times_partial
 from .twins import name_derivative

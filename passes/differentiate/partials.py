@@ -21,8 +21,8 @@ from ...diagnostics import CompileError, UsageError
 from ...dialects import ad, core
 from ...dialects.traits import Elementwise
 from ..support.structure import walk
+from ..support.terms import Number, Term
 from .choices import CHOICES
-from .terms import Number, Term
 
 Scaler = Callable[..., Term]
 Partial = Callable[..., Number]

@@ -25,13 +25,13 @@ from ..optimize.simplify.numbering import number_values
 from ..optimize.simplify.repeated_loops import share_loops
 from ..support.emitter import Emitter, constant_of, terminator_of
 from ..support.structure import is_branch, is_loop, producer, walk
+from ..support.terms import Term
 from .activity import Activity, Context, Graph, add_op
 from .choices import TAKES_FIRST
 from .dependences import Dependences, varied_values
 from .poles import Nesting
 from .singularities import POWERS, is_never_negative, poles_of
 from .tangents import Tangents
-from .terms import Term
 from .twins import zero_twins
 from .variants import Mode, Round, Variant
 

@@ -26,8 +26,8 @@ from ..analysis.call_graph import reachable
 from ..analysis.extrema import carried_extrema, extremum_kind, receivers
 from ..support.emitter import Emitter, Values, constant_of, terminator_of
 from ..support.structure import Loop, add_results, is_branch, is_loop, replace, walk
+from ..support.terms import Term
 from .choices import TAKES_FIRST, StraightThroughOp
-from .terms import Term
 from .zeros import add_derivatives
 
 

@@ -9,6 +9,7 @@ from xdsl.ir import Operation, OpResult, SSAValue
 from ...dialects import core
 from ...dialects.core import is_arithmetic
 from ..support.emitter import Emitter
+from ..support.terms import Term
 from .partials import RULES, through_kink
 from .poles import Poles
 from .singularities import (
@@ -20,7 +21,6 @@ from .singularities import (
     is_never_negative,
     is_nonlinear,
 )
-from .terms import Term
 from .zeros import Sum, TrackedTerm, is_dependent
 
 _Tangents = Mapping[SSAValue, SSAValue]

@@ -20,7 +20,7 @@ from xdsl.ir import SSAValue
 from ...dialects import core
 from ..analysis.sums import SUMMABLE
 from ..support.emitter import Emitter, Values
-from .terms import Number, Term
+from ..support.terms import Number, Term
 
 
 class Sum(Enum):
