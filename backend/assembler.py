@@ -202,6 +202,8 @@ class Code:
     def __init__(self, unit: "Unit", types: Sequence[str]) -> None:
         self.unit = unit
         self.parameters = [Value(self, type, f"%p{n}") for n, type in enumerate(types)]
+        self.location = ""
+        """What follows each instruction: its `!dbg` attachment, if the unit has line tables."""
         self._locals: list[str] = []
         self._lines: list[str] = []
         self._names = 0
@@ -211,11 +213,11 @@ class Code:
         return "\n".join([*self._locals, *self._lines])
 
     def emit(self, instruction: str) -> None:
-        self._lines.append(f"  {instruction}")
+        self._lines.append(f"  {instruction}{self.location}")
 
     def value(self, type: str, instruction: str) -> Value:
         self._names += 1
-        self._lines.append(f"  %v{self._names} = {instruction}")
+        self._lines.append(f"  %v{self._names} = {instruction}{self.location}")
         return Value(self, type, f"%v{self._names}")
 
     def operand(self, operand: Operand, type: str = "i64") -> Value:
@@ -460,9 +462,15 @@ class Unit:
         return name
 
     def access_group(self) -> str:
+        return self.special_node("!{}", distinct=True)
+
+    def special_node(self, text: str, distinct: bool = False) -> str:
+        """A node that is written out in full, such as `!DIFile(...)`."""
         name = f"!{len(self._nodes)}"
-        self._nodes[f"distinct !{{}} ; access group {name}"] = name
-        return name
+        return self._nodes.setdefault(f"distinct {text} ; {name}" if distinct else text, name)
+
+    def named_metadata(self, name: str, *nodes: str) -> None:
+        self._definitions[f"!{name}"] = f"!{name} = !{{{', '.join(nodes)}}}"
 
     def loop_tag(self, *properties: str) -> str:
         return f", !llvm.loop {self.distinct_node(*map(self.node, properties))}"

@@ -35,9 +35,15 @@ def compile_module(
 
 
 @with_deep_stack
-def llvm_text(module: ModuleOp, fast_math: bool = False, target: Target | None = None) -> str:
+def llvm_text(
+    module: ModuleOp,
+    fast_math: bool = False,
+    target: Target | None = None,
+    line_tables: bool = False,
+) -> str:
     """The module as LLVM text, with all of the runtime that it needs."""
-    return Program(module, target or host_target(), fast_math, standalone=True).unit.text()
+    target = target or host_target()
+    return Program(module, target, fast_math, standalone=True, line_tables=line_tables).unit.text()
 
 
 def standalone_object(

@@ -42,7 +42,13 @@ def c_header(module: ModuleOp, prefix: str) -> str:
 
 
 @with_deep_stack
-def c_object(module: ModuleOp, target: Target, prefix: str, fast_math: bool = False) -> bytes:
+def c_object(
+    module: ModuleOp,
+    target: Target,
+    prefix: str,
+    fast_math: bool = False,
+    line_tables: bool = False,
+) -> bytes:
     """The object that goes with `c_header` of the same module and prefix."""
     interface = _interface(module, prefix)
     for op in module.ops:
@@ -52,7 +58,7 @@ def c_object(module: ModuleOp, target: Target, prefix: str, fast_math: bool = Fa
     LowerToNative().apply(new_context(), module)
     if not target.is_x86:
         _refuse_f80(module, target)
-    program = Program(module, target, fast_math, True, interface.entry_symbols)
+    program = Program(module, target, fast_math, True, interface.entry_symbols, line_tables)
     _define_sites(program.unit, interface.site_symbol, program.sites)
     return object_code(program.unit.text(), 3, target)
 

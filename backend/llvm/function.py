@@ -108,7 +108,11 @@ class Function:
         return [self[each] for each in terminator.operands]
 
     def _run_op(self, op: Operation) -> None:
+        around = self.code.location
+        if self.program.lines:
+            self.program.lines.move_to(self.code, op)
         results = self.translate(op, [self[each] for each in op.operands])
+        self.code.location = around
         for result, translation in zip(op.results, results, strict=False):
             self[result] = translation
 

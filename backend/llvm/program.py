@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from typing import cast
 
 from xdsl.dialects import func
@@ -23,6 +23,7 @@ from ..library import Entry, Site
 from ..runtime.calls import enter
 from ..target import Target
 from .function import Function
+from .line_tables import LineTables
 from .pieces import Piece, plan
 from .prefetch import prefetch_trees
 from .words import Unsupported, llvm_type, load_word, store_word
@@ -38,9 +39,11 @@ class Program:
         fast_math: bool,
         standalone: bool,
         entry_symbols: Mapping[str, str] | None = None,
+        line_tables: bool = False,
     ) -> None:
         self._entry_symbols = entry_symbols or {}
         self.unit = Unit("program", target, standalone)
+        self.lines = LineTables(self.unit, module) if line_tables else None
         self.fast_math = fast_math
         self.functions = {op.sym_name.data: op for op in module.ops if isinstance(op, func.FuncOp)}
         self.entries: dict[str, Entry] = {}
@@ -79,7 +82,19 @@ class Program:
     ) -> AbstractContextManager[Code]:
         attributes = '"prefer-vector-width"="512"' if piece.is_optimized else "optnone"
         attributes += "" if piece.may_be_inlined else " noinline"
-        return self.unit.function(name, result, inputs, "internal", attributes)
+        return self._function(piece.ops[0], name, result, inputs, "internal", attributes)
+
+    def _function(
+        self,
+        origin: Operation,
+        name: str,
+        result: str,
+        inputs: Sequence[str],
+        linkage: str = "",
+        attributes: str = "",
+    ) -> AbstractContextManager[Code]:
+        open = partial(self.lines.function, origin) if self.lines else self.unit.function
+        return open(name, result, inputs, linkage, attributes)
 
     @cached_property
     def call_graph(self) -> CallGraph:
@@ -135,7 +150,7 @@ class Program:
             results = self.call(op, state, [load_word(frame, *cell, "frame") for cell in cells])
             for cell in zip(row.offsets[len(inputs) :], outputs, results, strict=True):
                 store_word(frame, *cell, "frame")
-        with self.unit.function(name, "i32", ["ptr", "ptr"]) as code:
+        with self._function(op, name, "i32", ["ptr", "ptr"]) as code:
             code.return_(enter(*code.parameters, code.address_of(f"{name}.body")))
         signature = op.attributes.get(core.SIGNATURE)
         words = tuple(map(str, inputs)), tuple(map(str, outputs))

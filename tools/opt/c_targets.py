@@ -21,6 +21,7 @@ class _CTarget(Target):
     differentiate: tuple[str, ...] = ()
     cpu: str = "baseline"
     fast_math: bool = False
+    line_tables: bool = False
 
     def select(self, ctx: Context, module: ModuleOp) -> None:
         """Add the derivatives that are asked for, and keep the functions that are."""
@@ -64,5 +65,5 @@ class Object(_CTarget):
 
         target = target_named(self.cpu)
         self.select(ctx, module)
-        code = c_object(module, target, self.prefix, self.fast_math)
+        code = c_object(module, target, self.prefix, self.fast_math, self.line_tables)
         output.write(code.decode(errors="surrogateescape"))

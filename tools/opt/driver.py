@@ -7,6 +7,7 @@ from argparse import Namespace
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from io import StringIO
 from time import perf_counter
 
@@ -22,7 +23,8 @@ from ...passes.pipeline import run_passes
 from ..console import debugging, describe_failure
 from ..pipelines import first_to_need_types, verifies_input
 from ..registry import Registry, instantiate
-from .targets import TARGETS
+from .c_targets import Object
+from .targets import TARGETS, Llvm
 
 
 class Driver:
@@ -36,6 +38,8 @@ class Driver:
             if len(targets) != 1:
                 raise UsageError(f"-t takes one target, found {len(targets)}")
             self.target = targets[0]
+            if options.print_debuginfo and isinstance(self.target, Llvm | Object):
+                self.target = replace(self.target, line_tables=True)
         self.seconds: defaultdict[str, float] = defaultdict(float)
         names = [each.name for each in self.passes]
         for name in options.print_after:

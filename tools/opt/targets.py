@@ -33,12 +33,13 @@ class Llvm(Target):
     name = "llvm"
 
     fast_math: bool = False
+    line_tables: bool = False
 
     def emit(self, ctx: Context, module: ModuleOp, output: IO[str]) -> None:
         from ...backend.native import llvm_text
 
         LowerToNative().apply(ctx, module)
-        output.write(llvm_text(module, self.fast_math))
+        output.write(llvm_text(module, self.fast_math, line_tables=self.line_tables))
 
 
 TARGETS: Factories[Target] = {
