@@ -30,6 +30,10 @@ TO_LLVM = (
     "--convert-math-to-funcs --arith-expand --convert-scf-to-cf --convert-math-to-llvm "
     "--convert-math-to-libm --convert-to-llvm --reconcile-unrealized-casts"
 )
+BUFFERIZE = (
+    "--one-shot-bufferize=bufferize-function-boundaries "
+    "function-boundary-type-conversion=identity-layout-map"
+)
 # MLIR takes an unknown op with one region for a symbol table, and finds no callee from within it.
 UNVERIFIED = ("--mlir-very-unsafe-disable-verifier-on-parsing", "--verify-each=false")
 
@@ -83,15 +87,20 @@ class Program:
 program_of = cache(Program)
 
 
+def compile_upstream(text, path, *first):
+    lowered = output_of("mlir-opt-22", *first, *TO_LLVM.split(), input=text)
+    llvm = output_of("mlir-translate-22", "--mlir-to-llvmir", input=lowered)
+    path.write_bytes(object_code(llvm, 0, Target(host_target().triple)))
+    return path
+
+
 @pytest.fixture(scope="module")
 def executable_of(tmp_path_factory):
     @cache
     def build(file):
         path = tmp_path_factory.mktemp(file.stem) / "serve"
-        lowered = output_of("mlir-opt-22", *TO_LLVM.split(), input=program_of(file).text)
-        llvm = output_of("mlir-translate-22", "--mlir-to-llvmir", input=lowered)
-        path.with_suffix(".o").write_bytes(object_code(llvm, 0, Target(host_target().triple)))
-        output_of("cc", HERE / "programs/serve.c", path.with_suffix(".o"), "-lm", "-o", path)
+        object = compile_upstream(program_of(file).text, path.with_suffix(".o"))
+        output_of("cc", HERE / "programs/serve.c", object, "-lm", "-o", path)
         return path
 
     return build
@@ -117,6 +126,22 @@ def test_cases_give_their_answers(file, executable_of):
 def test_cases_free_all_their_memory(file, executable_of):
     program = program_of(file)
     assert output_of(*VALGRIND, executable_of(file), input=program.input(program.cases["GIVES"]))
+
+
+@can_run
+@needs("valgrind")
+def test_upstream_code_calls_with_memrefs_and_tensors(tmp_path):
+    callee, caller = (
+        (HERE / f"programs/{name}.mlir").read_text(encoding="utf-8")
+        for name in ("arrays", "arrays-caller")
+    )
+    lowered = print_module(module_of(callee, ["lower-to-upstream"]))
+    objects = (
+        compile_upstream(lowered, tmp_path / "callee.o", BUFFERIZE),
+        compile_upstream(caller, tmp_path / "caller.o"),
+    )
+    output_of("cc", *objects, "-lm", "-o", tmp_path / "main")
+    assert output_of(*VALGRIND, tmp_path / "main") == ""
 
 
 @needs("mlir-opt-22")

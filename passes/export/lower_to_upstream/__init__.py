@@ -3,6 +3,7 @@
 After `lower-to-native`, control flow and arithmetic are upstream already, a test of a tag is an
 `scf.index_switch`, and references are counted. What remains is memory: each pointer becomes an
 `!llvm.ptr`, each access a load or a store, and the rest calls `runtime.mlir`, which is linked in.
+Public functions keep their memrefs and tensors, by the adapters of `signatures.py`.
 """
 
 from dataclasses import dataclass
@@ -26,6 +27,7 @@ from .arithmetic import replace_if_unsupported, require_c_function
 from .heap import RUNTIME_PREFIX, ptr, upstream_type
 from .linking import callees, link_runtime
 from .rules import RULES, Converter
+from .signatures import Signatures, is_adapter
 from .switches import narrow_switch
 from .totality import make_total
 
@@ -34,7 +36,7 @@ _DIALECTS = ("func", "arith", "math", "scf", "cf", "ub", "llvm")
 
 @dataclass(frozen=True)
 class LowerToUpstream(ModulePass):
-    """Runs every pass, and leaves only `func`, `arith`, `math`, `scf`, `cf`, `ub` and `llvm`."""
+    """Runs every pass, and leaves only upstream dialects. Public functions keep their arrays."""
 
     name = "lower-to-upstream"
 
@@ -54,7 +56,7 @@ class LowerToUpstream(ModulePass):
 def _is_lowered(module: ModuleOp) -> bool:
     """Whether the module is flat, calls only itself, and has only upstream ops on single words."""
     symbols = Symbols(module)
-    for op in (op for declaration in module.ops for op in walk(declaration)):
+    for op in (op for each in module.ops if not is_adapter(each) for op in walk(each)):
         if op.dialect_name() not in _DIALECTS:
             return False
         types = [value.type for value in defined_values(op)]
@@ -71,12 +73,13 @@ def _is_word(type: Attribute) -> bool:
 
 def _convert(context: Context, module: ModuleOp) -> None:
     symbols = Symbols(module)
+    signatures = Signatures(symbols)
     for op in list(module.ops):
         if not isinstance(op, func.FuncOp):
             symbols.remove(op)
         elif op.sym_name.data.startswith(RUNTIME_PREFIX):
             raise CompileError(op, f"names that start with '{RUNTIME_PREFIX}' are the runtime's")
-    converter, functions = Converter(symbols), symbols.functions()
+    converter, functions = Converter(symbols, signatures.borrowed), symbols.functions()
     ops = [op for function in functions for op in walk(function)]
     for op in ops:
         if isinstance(op, scf.IndexSwitchOp):
@@ -91,8 +94,11 @@ def _convert(context: Context, module: ModuleOp) -> None:
         make_total(op)
     for op in walk(module):
         _convert_types(op)
-    used = [name for name in callees(module) if name.startswith(RUNTIME_PREFIX)]
-    if any(ptr in op.function_type.outputs.data and not is_private(op) for op in functions):
+    signatures.add_adapters(converter.layouts)
+    used = [name for name in callees(module) if symbols.lookup(name) is None]
+    if any(
+        ptr in op.function_type.outputs.data and not is_private(op) for op in symbols.functions()
+    ):
         used.append(f"{RUNTIME_PREFIX}release")
     if used:
         link_runtime(context, module, converter.layouts, used)

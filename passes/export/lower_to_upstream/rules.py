@@ -1,11 +1,12 @@
 """What takes the place of each op that core form has and upstream lacks."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Sequence
 from functools import partial
 
 from xdsl.dialects import arith, cf
 from xdsl.dialects.builtin import AnyFloat, IntegerType, i1, i32
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import Attribute, Block, Operation, SSAValue
+from xdsl.rewriter import InsertPoint
 
 from ....diagnostics import position_of
 from ....dialects import core
@@ -22,10 +23,24 @@ _TAPE_ALIGNMENT = 1
 class Converter(HeapEmitter):
     """An emitter with what the rules share."""
 
-    def __init__(self, symbols: Symbols) -> None:
+    def __init__(self, symbols: Symbols, borrowed: Collection[Sequence[Attribute]]) -> None:
+        """`borrowed` has the words of an element of each kind of array that may be borrowed."""
         super().__init__(symbols.module.body.block, symbols.module.location)
         self.layouts = Layouts()
         self.constants = Constants(symbols)
+        self._borrowed = borrowed
+        self._elements: dict[SSAValue, SSAValue] = {}
+
+    def elements(self, object: SSAValue, words: Sequence[Attribute]) -> SSAValue:
+        """The address of the first element. It is found once, outside the loops that use it."""
+        if tuple(words) not in self._borrowed:
+            return object
+        if object not in self._elements:
+            owner = object.owner
+            is_argument = isinstance(owner, Block)
+            with self.at(InsertPoint.at_start(owner) if is_argument else InsertPoint.after(owner)):
+                (self._elements[object],) = self.runtime("elements", [object], ptr)
+        return self._elements[object]
 
     def new(self, layout: core.Layout, tag: int, length: SSAValue) -> SSAValue:
         arguments = [self.index(self.layouts.number(layout)), self.index(tag), length]
@@ -50,7 +65,9 @@ RULES: dict[str, Rule] = {
     "core.null": lambda emit, op: [emit.null()],
     "core.same": lambda emit, op: [emit.compare("eq", *map(emit.address, op.operands))],
     "core.address": lambda emit, op: [
-        emit.convert(arith.IndexCastOp, emit.address(op.array), core.index)
+        emit.convert(
+            arith.IndexCastOp, emit.address(*emit.runtime("elements", [op.array], ptr)), core.index
+        )
     ],
     "core.alloc": lambda emit, op: [emit.new(op.layout, 0, op.length)],
 }
@@ -132,7 +149,8 @@ def _matmul(emit: Converter, op: core.MatmulOp) -> Values:
 
     def place(matrix: core.Matrix, i: SSAValue, j: SSAValue) -> SSAValue:
         steps = emit.add(emit.mul(i, matrix.row_stride), emit.mul(j, matrix.column_stride))
-        return emit.place(matrix.object, [type], 0, emit.add(matrix.offset, steps))
+        elements = emit.elements(matrix.object, [type])
+        return emit.place(elements, [type], 0, emit.add(matrix.offset, steps))
 
     def add_term(i: SSAValue, k: SSAValue, j: SSAValue) -> Values:
         term = multiply(emit.load(place(op.lhs, i, k), type), emit.load(place(op.rhs, k, j), type))
@@ -182,7 +200,8 @@ def _append(emit: Converter, op: core.AppendOp) -> Values:
 
 
 def _place(emit: Converter, op: core.AccessOp) -> SSAValue:
-    return emit.place(op.object, words_of(op.layout), op.position, op.index)
+    words = words_of(op.layout)
+    return emit.place(emit.elements(op.object, words), words, op.position, op.index)
 
 
 @_rule("core.load")

@@ -4,8 +4,11 @@
 //
 //   -4  count    references; 0 for a constant, which is never counted, written or freed
 //   -3  layout   the number of its elements' type; 0 for a tape
-//   -2  tag      its constructor's position
+//   -2  tag      its constructor's position; -1 for a borrowed array
 //   -1  length   its number of elements; 1 for a record
+//
+// A borrowed array stands for a caller's memref or tensor. In place of elements, it holds their
+// address, and that of the allocation in which they lie.
 //
 // The functions that switch on the layout are written for each module by `dispatch.py`.
 
@@ -36,9 +39,11 @@ func.func private @tanoak.layout(%object: !ptr) -> index {
 }
 
 func.func private @tanoak.tag(%object: !ptr) -> index {
+  %zero = arith.constant 0 : i64
   %place = llvm.getelementptr %object[-2] : (!ptr) -> !ptr, i64
   %word = llvm.load %place : !ptr -> i64
-  %tag = arith.index_cast %word : i64 to index
+  %position = arith.maxsi %word, %zero : i64
+  %tag = arith.index_cast %position : i64 to index
   func.return %tag : index
 }
 
@@ -153,7 +158,8 @@ func.func private @tanoak.duplicate(%source: !ptr) -> !ptr {
   %stride = func.call @tanoak.stride(%layout) : (index) -> i64
   %length_word = arith.index_cast %length : index to i64
   %size = arith.muli %length_word, %stride : i64
-  %same = func.call @memcpy(%copy, %source, %size) : (!ptr, !ptr, i64) -> !ptr
+  %elements = func.call @tanoak.elements(%source) : (!ptr) -> !ptr
+  %same = func.call @memcpy(%copy, %elements, %size) : (!ptr, !ptr, i64) -> !ptr
   func.return %copy : !ptr
 }
 
@@ -172,6 +178,144 @@ func.func private @tanoak.thaw(%array: !ptr) -> (!ptr, i1) {
     scf.yield %copy : !ptr
   }
   func.return %writable, %is_unique : !ptr, i1
+}
+
+// Borrowed arrays
+
+func.func private @tanoak.borrow(%layout: index, %elements: !ptr, %length: index, %allocation: !ptr) -> !ptr {
+  %size = arith.constant 48 : i64
+  %one = arith.constant 1 : i64
+  %borrowed = arith.constant -1 : i64
+  %layout_word = arith.index_cast %layout : index to i64
+  %length_word = arith.index_cast %length : index to i64
+  %block = func.call @tanoak.zeroed(%size) : (i64) -> !ptr
+  %layout_place = llvm.getelementptr %block[1] : (!ptr) -> !ptr, i64
+  %tag_place = llvm.getelementptr %block[2] : (!ptr) -> !ptr, i64
+  %length_place = llvm.getelementptr %block[3] : (!ptr) -> !ptr, i64
+  %array = llvm.getelementptr %block[4] : (!ptr) -> !ptr, i64
+  %allocation_place = llvm.getelementptr %block[5] : (!ptr) -> !ptr, i64
+  llvm.store %one, %block : i64, !ptr
+  llvm.store %layout_word, %layout_place : i64, !ptr
+  llvm.store %borrowed, %tag_place : i64, !ptr
+  llvm.store %length_word, %length_place : i64, !ptr
+  llvm.store %elements, %array : !ptr, !ptr
+  llvm.store %allocation, %allocation_place : !ptr, !ptr
+  func.return %array : !ptr
+}
+
+func.func private @tanoak.is_borrowed(%object: !ptr) -> i1 {
+  %zero = arith.constant 0 : i64
+  %exists = func.call @tanoak.exists(%object) : (!ptr) -> i1
+  %is_borrowed = scf.if %exists -> (i1) {
+    %place = llvm.getelementptr %object[-2] : (!ptr) -> !ptr, i64
+    %tag = llvm.load %place : !ptr -> i64
+    %is_negative = arith.cmpi slt, %tag, %zero : i64
+    scf.yield %is_negative : i1
+  } else {
+    scf.yield %exists : i1
+  }
+  func.return %is_borrowed : i1
+}
+
+// The address of the first element of any object.
+func.func private @tanoak.elements(%object: !ptr) -> !ptr {
+  %is_borrowed = func.call @tanoak.is_borrowed(%object) : (!ptr) -> i1
+  %elements = scf.if %is_borrowed -> (!ptr) {
+    %theirs = llvm.load %object : !ptr -> !ptr
+    scf.yield %theirs : !ptr
+  } else {
+    scf.yield %object : !ptr
+  }
+  func.return %elements : !ptr
+}
+
+// The address of a borrowed array's first element, the one after its last, and an element's size.
+func.func private @tanoak.span(%array: !ptr) -> (i64, i64, i64) {
+  %elements = llvm.load %array : !ptr -> !ptr
+  %start = llvm.ptrtoint %elements : !ptr to i64
+  %layout = func.call @tanoak.layout(%array) : (!ptr) -> index
+  %length = func.call @tanoak.length(%array) : (!ptr) -> index
+  %stride = func.call @tanoak.stride(%layout) : (index) -> i64
+  %length_word = arith.index_cast %length : index to i64
+  %size = arith.muli %length_word, %stride : i64
+  %end = arith.addi %start, %size : i64
+  func.return %start, %end, %stride : i64, i64, i64
+}
+
+// Which element of a borrowed array lies at an address.
+func.func private @tanoak.position(%array: !ptr, %element: !ptr) -> index {
+  %zero = arith.constant 0 : i64
+  %start, %end, %stride = func.call @tanoak.span(%array) : (!ptr) -> (i64, i64, i64)
+  %address = llvm.ptrtoint %element : !ptr to i64
+  %distance = arith.subi %address, %start : i64
+  %excess = arith.remsi %distance, %stride : i64
+  %is_whole = arith.cmpi eq, %excess, %zero : i64
+  cf.assert %is_whole, "two memref arguments overlap by a part of an element"
+  %word = arith.divsi %distance, %stride : i64
+  %position = arith.index_cast %word : i64 to index
+  func.return %position : index
+}
+
+// If two borrowed arrays overlap, the second grows to cover both, and takes the place of the first.
+func.func private @tanoak.join(%first: !ptr, %second: !ptr) -> !ptr {
+  %first_start, %first_end, %stride = func.call @tanoak.span(%first) : (!ptr) -> (i64, i64, i64)
+  %second_start, %second_end, %other_stride = func.call @tanoak.span(%second) : (!ptr) -> (i64, i64, i64)
+  %later_start = arith.maxui %first_start, %second_start : i64
+  %earlier_end = arith.minui %first_end, %second_end : i64
+  %overlap = arith.cmpi ult, %later_start, %earlier_end : i64
+  scf.if %overlap {
+    %first_layout = func.call @tanoak.layout(%first) : (!ptr) -> index
+    %second_layout = func.call @tanoak.layout(%second) : (!ptr) -> index
+    %alike = arith.cmpi eq, %first_layout, %second_layout : index
+    cf.assert %alike, "two memref arguments overlap, and their elements differ in type"
+    %is_lower = arith.cmpi ult, %first_start, %second_start : i64
+    %lower = arith.select %is_lower, %first, %second : !ptr
+    %elements = llvm.load %lower : !ptr -> !ptr
+    %start = llvm.ptrtoint %elements : !ptr to i64
+    %end = arith.maxui %first_end, %second_end : i64
+    %size = arith.subi %end, %start : i64
+    %length = arith.divui %size, %stride : i64
+    %length_place = llvm.getelementptr %second[-1] : (!ptr) -> !ptr, i64
+    llvm.store %elements, %second : !ptr, !ptr
+    llvm.store %length, %length_place : i64, !ptr
+    func.call @tanoak.retain(%second) : (!ptr) -> ()
+    func.call @tanoak.release(%first) : (!ptr) -> ()
+  }
+  %joined = arith.select %overlap, %second, %first : !ptr
+  func.return %joined : !ptr
+}
+
+// Leaves a table of borrowed arrays in which any two are the same or apart.
+func.func private @tanoak.join_all(%table: !ptr, %count: index) {
+  %zero = arith.constant 0 : i64
+  %one = arith.constant 1 : i64
+  %rows = arith.index_cast %count : index to i64
+  scf.for %row = %one to %rows step %one : i64 {
+    %place = llvm.getelementptr %table[%row] : (!ptr, i64) -> !ptr, !ptr
+    %array = llvm.load %place : !ptr -> !ptr
+    scf.for %earlier_row = %zero to %row step %one : i64 {
+      %earlier_place = llvm.getelementptr %table[%earlier_row] : (!ptr, i64) -> !ptr, !ptr
+      %earlier = llvm.load %earlier_place : !ptr -> !ptr
+      %joined = func.call @tanoak.join(%earlier, %array) : (!ptr, !ptr) -> !ptr
+      llvm.store %joined, %earlier_place : !ptr, !ptr
+    }
+  }
+  func.return
+}
+
+// Exchanges a reference to an array for the address that frees its elements.
+func.func private @tanoak.hand_over(%array: !ptr) -> !ptr {
+  %is_borrowed = func.call @tanoak.is_borrowed(%array) : (!ptr) -> i1
+  %allocation = scf.if %is_borrowed -> (!ptr) {
+    %place = llvm.getelementptr %array[1] : (!ptr) -> !ptr, i64
+    %theirs = llvm.load %place : !ptr -> !ptr
+    func.call @tanoak.release(%array) : (!ptr) -> ()
+    scf.yield %theirs : !ptr
+  } else {
+    %block = llvm.getelementptr %array[-4] : (!ptr) -> !ptr, i64
+    scf.yield %block : !ptr
+  }
+  func.return %allocation : !ptr
 }
 
 // Tapes
@@ -396,7 +540,8 @@ func.func private @tanoak.add_one(%target: !ptr, %source: !ptr, %work: !ptr) -> 
   %same_length = arith.cmpi eq, %target_length, %source_length : index
   %alike = arith.andi %same_tag, %same_length : i1
   %agree = scf.if %alike -> (i1) {
-    %slots_agree = func.call @tanoak.add_slots(%target, %source, %work, %alike) : (!ptr, !ptr, !ptr, i1) -> i1
+    %terms = func.call @tanoak.elements(%source) : (!ptr) -> !ptr
+    %slots_agree = func.call @tanoak.add_slots(%target, %terms, %work, %alike) : (!ptr, !ptr, !ptr, i1) -> i1
     scf.yield %slots_agree : i1
   } else {
     scf.yield %alike : i1
