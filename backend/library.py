@@ -28,7 +28,7 @@ FAULTS = {
 }
 
 
-class Entry(NamedTuple):
+class EntryPoint(NamedTuple):
     """How to call a public function. Types are spelt as in the IR."""
 
     symbol: str
@@ -81,7 +81,7 @@ class Library:
     object_code: bytes = field(repr=False)
     runtime: tuple[RuntimeUnit, ...] = field(repr=False)
     """The units that it calls, each after those that it calls in turn."""
-    entries: dict[str, Entry]
+    entries: dict[str, EntryPoint]
     sites: tuple[Site, ...] = field(repr=False)
     llvm: str = field(repr=False)
     """The text that it was compiled from, before optimisation."""

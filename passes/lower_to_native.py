@@ -7,9 +7,9 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
 from ..dialects.symbols import Symbols
-from .differentiate.optimism import guard_derivatives, relax_products
 from .differentiate.partials import allow_short_partials
 from .differentiate.rounds import answer_requests
+from .differentiate.speculation import guard_derivatives, relax_products
 from .lower_to_core.foreign import apply_lowerings, refuse_foreign_ops
 from .optimize.loops import finish, optimize
 from .optimize.parallelize import parallelize

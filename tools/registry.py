@@ -22,9 +22,9 @@ from ..dialects.text import reading_context
 from ..passes.pipeline import all_passes
 from .console import describe_failure
 
-_Entry = TypeVar("_Entry", ModulePass, Target)
+_Named = TypeVar("_Named", ModulePass, Target)
 
-Factories = dict[str, Callable[[], type[_Entry]]]
+Factories = dict[str, Callable[[], type[_Named]]]
 
 _SPACE_AROUND_COMMA = re.compile(r'("[^"]*")|\s*,\s*')
 """Strings are matched too, so that they can be left alone."""
@@ -60,7 +60,7 @@ class Registry:
     def targets(self, own: Factories[Target]) -> Factories[Target]:
         return self._installed.all_targets | own | self._subclasses(Target)
 
-    def _subclasses(self, base: type[_Entry]) -> Factories[_Entry]:
+    def _subclasses(self, base: type[_Named]) -> Factories[_Named]:
         return {
             each.name: lambda each=each: each
             for each in self._defined
@@ -69,7 +69,7 @@ class Registry:
         }
 
 
-def instantiate(kind: str, specification: str, known: Factories[_Entry]) -> list[_Entry]:
+def instantiate(kind: str, specification: str, known: Factories[_Named]) -> list[_Named]:
     """The passes or targets of `a,b{option=value}`."""
     try:
         specs = list(parse_pipeline(_SPACE_AROUND_COMMA.sub(_tighten, specification.strip())))
@@ -86,7 +86,7 @@ def _tighten(match: re.Match[str]) -> str:
     return match[1] or ","
 
 
-def _from_spec(kind: type[_Entry], spec: ArgSpec) -> _Entry:
+def _from_spec(kind: type[_Named], spec: ArgSpec) -> _Named:
     """As in MLIR, a switch needs no value: `{fast-math}` means `{fast-math=true}`."""
     given = spec.normalize_parameter_names().parameters
     switches = {

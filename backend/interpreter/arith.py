@@ -21,7 +21,7 @@ from ...dialects import core
 from ...dialects.numbers import RELATIONS, is_number, scalar_of, width_of
 from ..plain import dtype_of
 from . import arrays
-from .defaults import simplest
+from .defaults import default_value
 from .faults import Trap
 from .libm import math_function
 from .machine import Meaning, Scope, interprets
@@ -69,7 +69,7 @@ def _poison(op: Operation, scope: Scope) -> Meaning:
         return partial(converter(type), 0)
     if core.UNREAD in op.attributes:
         return lambda: None
-    return partial(simplest, scope.symbols, type)
+    return partial(default_value, scope.symbols, type)
 
 
 @interprets("arith.select")

@@ -10,7 +10,7 @@ from xdsl.ir import Attribute, Operation
 from ...dialects import adt, agg
 from ...dialects.numbers import is_number
 from ...dialects.symbols import Symbols
-from ...passes.support.default_values import simplest_ways, smallest_shape
+from ...passes.support.default_values import default_constructors, smallest_shape
 from . import arrays
 from .arrays import Array
 from .data import Data
@@ -23,29 +23,31 @@ _Ways = dict[Attribute, int]
 def blank(symbols: Symbols, op: Operation, dynamic_sizes: Sequence[int]) -> Array:
     """The first contents of the array that `op` makes."""
     shape, element_type = arrays.shape_from(op, dynamic_sizes), arrays.result_type(op).element_type
-    return _filled(symbols, shape, element_type, simplest_ways(symbols, element_type))
+    return _filled(symbols, shape, element_type, default_constructors(symbols, element_type))
 
 
-def simplest(symbols: Symbols, type: Attribute) -> Any:
-    return _filled(symbols, (1,), type, simplest_ways(symbols, type))[0]
+def default_value(symbols: Symbols, type: Attribute) -> Any:
+    return _filled(symbols, (1,), type, default_constructors(symbols, type))[0]
 
 
 def _filled(symbols: Symbols, shape: Sequence[int], element_type: Attribute, ways: _Ways) -> Array:
     array = arrays.zeros(shape, element_type)
     if is_number(element_type) or not array.size or element_type not in ways:
         return array
-    return arrays.from_elements(repeat(_simplest(symbols, element_type, ways)), shape, element_type)
+    return arrays.from_elements(
+        repeat(_default_value(symbols, element_type, ways)), shape, element_type
+    )
 
 
-def _simplest(symbols: Symbols, type: Attribute, ways: _Ways) -> Any:
+def _default_value(symbols: Symbols, type: Attribute, ways: _Ways) -> Any:
     match type:
         case agg.StringType():
             return ""
         case agg.StructType() | TupleType():
-            return [_simplest(symbols, field.type, ways) for field in symbols.fields(type)]
+            return [_default_value(symbols, field.type, ways) for field in symbols.fields(type)]
         case adt.DataType() if symbols.constructors(type):
             constructor = symbols.constructors(type)[ways[type]]
-            fields = [_simplest(symbols, each, ways) for each in constructor.types]
+            fields = [_default_value(symbols, each, ways) for each in constructor.types]
             return Data(constructor.label.data, fields)
         case TensorType() | MemRefType():
             array = _filled(symbols, smallest_shape(type), type.element_type, ways)

@@ -46,12 +46,12 @@ class InternalError(TanoakError):
     """The interpreter met a state that correct passes never produce."""
 
 
-class _Entry(NamedTuple):
+class _Interpretation(NamedTuple):
     prepare: Callable[[Any, "Scope"], Meaning]
     returns_list: bool
 
 
-_TABLE: dict[str | type[Operation], _Entry] = {}
+_TABLE: dict[str | type[Operation], _Interpretation] = {}
 
 
 def interprets(
@@ -68,7 +68,7 @@ def interprets(
     """
 
     def register(prepare: _Prepare) -> _Prepare:
-        _TABLE.update(dict.fromkeys(ops, _Entry(prepare, returns_list)))
+        _TABLE.update(dict.fromkeys(ops, _Interpretation(prepare, returns_list)))
         return prepare
 
     return register
@@ -197,7 +197,7 @@ class Scope:
             self._span(block.args),
             [_Step(op, self._step(op), self._span(op.results)) for op in ops],
             [self._places[operand] for operand in last.operands] if last else (),
-            _entry(last).prepare(last, self) if last and last.successors else None,
+            _interpretation_of(last).prepare(last, self) if last and last.successors else None,
         )
 
     def _span(self, values: Sequence[SSAValue]) -> slice:
@@ -205,7 +205,7 @@ class Scope:
         return slice(start, start + len(values))
 
     def _step(self, op: Operation) -> Callable[[Frame], Running | None]:
-        prepare, returns_list = _entry(op)
+        prepare, returns_list = _interpretation_of(op)
         try:
             meaning = prepare(op, self)
         except UnsupportedType as error:
@@ -231,7 +231,7 @@ class Scope:
                 return lambda frame: frame.__setitem__(result, meaning(*[frame[p] for p in places]))
 
 
-def _entry(op: Operation) -> _Entry:
+def _interpretation_of(op: Operation) -> _Interpretation:
     for key in (op.name, *type(op).__mro__):
         if key in _TABLE:
             return _TABLE[key]

@@ -15,7 +15,7 @@ from ...passes.support.structure import block_of
 from ..assembler import Code, Value, Variable
 from ..runtime.calls import charge
 from .loops import separable_objects
-from .pieces import Piece
+from .outlining import Piece
 from .words import Unsupported, load_word, store_word
 
 if TYPE_CHECKING:

@@ -19,12 +19,12 @@ from ...passes.export.place_refcounts import is_self_tail_call
 from ...passes.support.structure import walk
 from .. import layout
 from ..assembler import Code, Unit, Value, literal, symbol
-from ..library import Entry, Site
+from ..library import EntryPoint, Site
 from ..runtime.calls import enter
 from ..target import Target
 from .function import Function
 from .line_tables import LineTables
-from .pieces import Piece, plan
+from .outlining import Piece, plan
 from .prefetch import prefetch_trees
 from .words import Unsupported, llvm_type, load_word, store_word
 
@@ -46,7 +46,7 @@ class Program:
         self.lines = LineTables(self.unit, module) if line_tables else None
         self.fast_math = fast_math
         self.functions = {op.sym_name.data: op for op in module.ops if isinstance(op, func.FuncOp)}
-        self.entries: dict[str, Entry] = {}
+        self.entries: dict[str, EntryPoint] = {}
         self.sites = [Site()]
         self.element = cache(layout.element_of)
         self.descriptor = cache(self._descriptor)
@@ -154,7 +154,7 @@ class Program:
             code.return_(enter(*code.parameters, code.address_of(f"{name}.body")))
         signature = op.attributes.get(core.SIGNATURE)
         words = tuple(map(str, inputs)), tuple(map(str, outputs))
-        self.entries[op.sym_name.data] = Entry(name, *words, *row, str(signature or ""))
+        self.entries[op.sym_name.data] = EntryPoint(name, *words, *row, str(signature or ""))
 
     # Data
 

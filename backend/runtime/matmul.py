@@ -194,17 +194,17 @@ def _sum_lanes(vectors: Sequence[Value]) -> Value:
 
 
 @contextmanager
-def _unless_in_doubt(p: Product, sums: Sequence[Value]) -> Iterator[None]:
+def _unless_strong_nan(p: Product, sums: Sequence[Value]) -> Iterator[None]:
     """Run the body, unless the product is strong and a sum is NaN."""
     code, total = p.code, reduce(Value.__add__, sums)
     while (lanes := _lanes_of(total)[0]) > p.lanes:
         halves = range(lanes // 2), range(lanes // 2, lanes)
         total = _shuffle(total, total, halves[0]) + _shuffle(total, total, halves[1])
     nans = code.value(f"<{lanes} x i1>", f"fcmp uno {total}, {total.name}")
-    in_doubt = p.strong & nans.cast("bitcast", f"i{lanes}").differs(0)
-    with code.when(in_doubt, rarely=True):
+    is_strong_nan = p.strong & nans.cast("bitcast", f"i{lanes}").differs(0)
+    with code.when(is_strong_nan, rarely=True):
         _call(_plain, p)
-    with code.when(~in_doubt):
+    with code.when(~is_strong_nan):
         yield
 
 
@@ -258,7 +258,7 @@ def _dots(p: Product) -> None:
         with code.when(whole < p.depth):
             add(whole, p.depth - whole)
         totals = _sum_lanes([total.value for total in sums])
-        with _unless_in_doubt(p, [totals]):
+        with _unless_strong_nan(p, [totals]):
             p.target.start[p.field(rows)] += totals
 
     _strips(p, "rows", (8, 4, 1), strip)
@@ -284,7 +284,7 @@ def _tile(p: Product, rows: int, lanes: int, masked: bool = False) -> None:
     with code.count(whole, p.depth) as k:
         add(k, 0)
     sums = [reduce(Value.__add__, (way[row].value for way in variables)) for row in range(rows)]
-    with _unless_in_doubt(p, sums):
+    with _unless_strong_nan(p, sums):
         with code.when(p.columns.equals(lanes)):
             for row, total in enumerate(sums):
                 p.at(p.target, row, 0)[vector] += total
@@ -331,7 +331,7 @@ def _rank_one(p: Product) -> None:
                     "fmuladd", b, _load(p, place, lanes)
                 )
 
-        with _unless_in_doubt(p, [probed + _splat(reduce(Value.__add__, factors) * 0, p.lanes)]):
+        with _unless_strong_nan(p, [probed + _splat(reduce(Value.__add__, factors) * 0, p.lanes)]):
             _strips(p, "columns", (p.lanes, 1), update)
 
     with _blocks(p, columns=p.lanes) as block:

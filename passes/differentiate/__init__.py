@@ -10,7 +10,7 @@ It emits only ops that it can differentiate again, so nesting needs no rules of 
     partials.py      the calculus of scalar ops; choices.py has select, minimum and maximum
     twins.py         what tangents.py (forward mode) and shadows.py (reverse mode) share
     reversal.py      the reverse sweep, with cotangents.py; residuals.py gives it forward values
-    relays.py        arrays that a loop replaces in each iteration
+    carried_shadows.py   arrays that a loop replaces in each iteration
     checkpoints.py   loops that trade time for memory
     winners.py       loops that pick a least or greatest value
     ties.py          reductions whose terms tie
@@ -22,7 +22,7 @@ It emits only ops that it can differentiate again, so nesting needs no rules of 
                      dependences.py; tracking.py chooses each product by that
     squares.py       powers of roots at zero; kinks.py has formulas in `abs`
     divisors.py      quotients whose cotangent would underflow
-    optimism.py      products with no test for zero, checked afterwards
+    speculation.py   products with no test for zero, checked afterwards
 """
 
 from dataclasses import dataclass

@@ -40,9 +40,9 @@ from ..support.structure import (
     replace,
     walk,
 )
+from .carried_shadows import carry_shadows
 from .cotangents import Cotangents
 from .parallel import share_out
-from .relays import relay_shadows
 from .shadows import Shadows
 from .zeros import add_derivatives
 
@@ -159,16 +159,18 @@ class Reversal(Cotangents):
         forward, count = self._counted_copy(loop)
         body = Block(arg_types=[core.index, *(seed.type for seed in varying.values())])
         step, pops = body.args[0], residuals.pops
-        relays = relay_shadows(self.forward, residuals, loop, forward)
+        carried = carry_shadows(self.forward, residuals, loop, forward)
         residuals.open(forward.body)
         with self._region(body) as free:
             seeds = sums | dict(zip(varying, body.args[1:], strict=True))
             following = self._reverse_body(loop, seeds, list(varying))
             totals = self._carry_sums(body, free)
-            given: _Table = {r.following: body.insert_arg(core.ref, len(body.args)) for r in relays}
-            passed = [residuals.recall(relay.carried) for relay in relays]
+            given: _Table = {
+                each.following: body.insert_arg(core.ref, len(body.args)) for each in carried
+            }
+            passed = [residuals.recall(each.carried) for each in carried]
             emit.insert(scf.YieldOp.create(operands=[*following, *totals, *passed]))
-        any_order = loop.is_counted and not varying and not relays and self._is_unordered(loop)
+        any_order = loop.is_counted and not varying and not carried and self._is_unordered(loop)
         is_leaf = not any(op.regions and not is_branch(op) for op in loop.body.ops)
         elementwise = forward if any_order and is_leaf and residuals.pops == pops else None
         counter = BlockArgument(core.index, body, -1)
@@ -187,7 +189,7 @@ class Reversal(Cotangents):
         initial = [
             *varying.values(),
             *self.take(free),
-            *(residuals.recall(r.result) for r in relays),
+            *(residuals.recall(each.result) for each in carried),
         ]
         reverse = scf.ForOp.create(
             operands=[emit.index(0), count, emit.index(1), *initial],
@@ -199,8 +201,8 @@ class Reversal(Cotangents):
         results = iter(emit.insert(reverse).results)
         for value in (*(loop.initial[k] for k in varying), *free):
             self.add(value, next(results))
-        if relays:
-            targets = [residuals.recall(relay.initial) for relay in relays]
+        if carried:
+            targets = [residuals.recall(each.initial) for each in carried]
             emit.insert(core.AccumulateOp(targets, list(results)))
 
     def _counted_copy(self, loop: Loop) -> tuple[Loop, SSAValue]:

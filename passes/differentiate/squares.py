@@ -21,8 +21,8 @@ from xdsl.ir import Operation, SSAValue
 from ...dialects import ad, core
 from ..analysis.call_graph import CallGraph, reachable
 from ..analysis.effects import Effects
-from ..optimize.simplify.numbering import number_values
 from ..optimize.simplify.repeated_loops import share_loops
+from ..optimize.simplify.value_numbering import number_values
 from ..support.emitter import Emitter, constant_of, terminator_of
 from ..support.structure import is_branch, is_loop, producer, walk
 from ..support.terms import Term

@@ -74,9 +74,11 @@ def add_tracked_product(
             emit.insert(core.StoreOp(total, *place(target, i, j), layout))
             return []
 
-        (in_doubt,) = [emit.boolean(True)] if is_strict else emit.for_(columns, [false], find_zero)
+        (needs_survey,) = (
+            [emit.boolean(True)] if is_strict else emit.for_(columns, [false], find_zero)
+        )
         depends, is_infinite = emit.if_(
-            in_doubt, lambda: emit.for_(depth, [false, false], survey), lambda: [false, false]
+            needs_survey, lambda: emit.for_(depth, [false, false], survey), lambda: [false, false]
         )
         return emit.for_(columns, [], add_element)
 

@@ -22,7 +22,7 @@ from ..support.structure import (
     is_loop,
     like,
     pair_up,
-    relay_region,
+    forwarding_region,
 )
 from .partials import RULES
 from .tables import WITHOUT_DERIVATIVE, Table, is_looked_up
@@ -172,7 +172,7 @@ class TwinSweep(ABC):
         if loop.is_counted:
             return self._with_regions(loop.op, initial, [self._region(loop.body, shifted, twinned)])
         body = self._region(loop.body, twinned, shifted)
-        return self._with_regions(loop.op, initial, [body, relay_region(body.block.arg_types)])
+        return self._with_regions(loop.op, initial, [body, forwarding_region(body.block.arg_types)])
 
     def callee_variant(self, call: Operation) -> Variant:
         callee, context = self.round.calls.callee(call), self.activity.context_of(call)

@@ -19,7 +19,7 @@ from ..analysis.components import components
 from ..analysis.extrema import receivers
 from ..analysis.sums import is_derivative_sum
 from ..support.emitter import Emitter, Values, terminator_of
-from ..support.structure import Loop, is_loop, producer, relay_region, walk
+from ..support.structure import Loop, is_loop, producer, forwarding_region, walk
 
 
 def widen_sums(symbols: Symbols) -> None:
@@ -74,7 +74,7 @@ class _Flow:
             (use, f64 if feeds_wide else f32)
             for op in walk(self._calls.symbols.module)
             for position, operand in enumerate(op.operands)
-            if operand.type == f32 and not _is_relay(op)
+            if operand.type == f32 and not _is_forwarding(op)
             for use in [Use(op, position)]
             if (feeds_wide := not wide.isdisjoint(self._targets(use))) != (operand in wide)
         ]
@@ -85,14 +85,14 @@ class _Flow:
             op.operands[use.index] = Emitter.before(op).resize_float(op.operands[use.index], type)
         for op in whiles:
             op.detach_region(1)
-            op.add_region(relay_region(op.result_types))
+            op.add_region(forwarding_region(op.result_types))
         for function in self._callers:
             assert isinstance(function, func.FuncOp)
             results = terminator_of(function.body.block).operand_types
             function.function_type = FunctionType.from_lists(function.body.block.arg_types, results)
 
 
-def _is_relay(op: Operation) -> bool:
+def _is_forwarding(op: Operation) -> bool:
     """Whether `op` ends the second region of a do-while, which only passes values on."""
     parent = op.parent_op()
     return parent is not None and is_loop(parent) and op.parent is not Loop(parent).body

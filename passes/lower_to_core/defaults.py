@@ -5,7 +5,7 @@ from xdsl.ir import Attribute
 
 from ...dialects import adt, agg, core
 from ...dialects.leaves import UnsupportedType, stored_strides
-from ..support.default_values import simplest_ways, smallest_shape, ways_to_make
+from ..support.default_values import default_constructors, smallest_shape, ways_to_make
 from ..support.emitter import Values
 from .adt import construct
 from .agg import string_leaves
@@ -62,17 +62,17 @@ def default_value(lowering: Lowering, type: Attribute) -> Values:
             empty = allocate(lowering, lowering.layout(type), (0,)).part(0, sizes, strides)
             return leaves_of(lowering, empty, type)
         case MemRefType():
-            _simplest_way(lowering, type)
+            _default_constructor(lowering, type)
             return leaves_of(lowering, new_memref(lowering, type, smallest_shape(type)), type)
         case _:
-            choice = _simplest_way(lowering, type)
+            choice = _default_constructor(lowering, type)
             parts = ways_to_make(lowering.symbols, type)[choice]
             leaves = [leaf for part in parts for leaf in default_value(lowering, part)]
             is_data = isinstance(type, adt.DataType)
             return construct(lowering, type, choice, leaves) if is_data else leaves
 
 
-def _simplest_way(lowering: Lowering, type: Attribute) -> int:
-    if (way := simplest_ways(lowering.symbols, type).get(type)) is None:
+def _default_constructor(lowering: Lowering, type: Attribute) -> int:
+    if (way := default_constructors(lowering.symbols, type).get(type)) is None:
         raise UnsupportedType(f"{type} has no finite value to start out with")
     return way

@@ -22,7 +22,7 @@ from ..support.structure import like, move_before, replace, walk
 from .elementwise import lower_elementwise
 from .lowering import Lowering, is_on_numbers
 from .names import LeafNames
-from .table import DIALECTS, Entry, load_rules
+from .table import DIALECTS, Row, load_rules
 
 _Writer = TypeVar("_Writer", bound=Callable[[Emitter, Any], Values])
 
@@ -45,13 +45,13 @@ def lowers(kind: type[Operation]) -> Callable[[_Writer], _Writer]:
     return register
 
 
-def foreign_entry(op: Operation) -> Entry | None:
+def foreign_row(op: Operation) -> Row | None:
     if is_on_numbers(op):
         return None
     types = (*op.operand_types, *op.result_types)
     if op.has_trait(Elementwise) and all(is_number(scalar_of(type)) for type in types):
-        return Entry(lower_elementwise, reads_arrays=True)
-    return Entry(_lower_in_place, reads_arrays=False) if op.name in LOWERINGS else None
+        return Row(lower_elementwise, reads_arrays=True)
+    return Row(_lower_in_place, reads_arrays=False) if op.name in LOWERINGS else None
 
 
 def lower_on_scalars(

@@ -18,7 +18,7 @@ from .arrays import Array, Splat, View, freeze, stored
 from .indices import FoldingEmitter, Index, fold
 from .names import LeafNames
 from .shapes import conform, leaves_of, shaped, view_of
-from .table import entry_for
+from .table import row_for
 
 _MAX_FUSED_OPS = 48
 _MAX_LOOKAHEAD = 64
@@ -185,8 +185,8 @@ class Lowering(FoldingEmitter):
         return self.all_lowered(end.operands)
 
     def _lower(self, op: Operation) -> None:
-        if (entry := entry_for(op)) is not None:
-            lowered = entry.rule(self, op)
+        if (row := row_for(op)) is not None:
+            lowered = row.rule(self, op)
         elif op.dialect_name() not in _EARLIER_PASSES and is_on_numbers(op):
             lowered = self.repeat(op, self.all_lowered(op.operands), op.result_types)
         else:
@@ -208,7 +208,7 @@ def _reads_array(use: Use) -> bool:
         return isinstance(op.operands[0].type, TensorType)
     if op.name == "tensor.insert" and use.index == 0:
         return False
-    return (entry := entry_for(op)) is not None and entry.reads_arrays
+    return (row := row_for(op)) is not None and row.reads_arrays
 
 
 def is_on_numbers(op: Operation) -> bool:

@@ -27,12 +27,12 @@ DIALECTS = (
 """Each has its rules in the module of its name, which is imported when one is first needed."""
 
 
-class Entry(NamedTuple):
+class Row(NamedTuple):
     rule: Rule
     reads_arrays: bool
 
 
-_ENTRIES: dict[str, Entry] = {}
+_ROWS: dict[str, Row] = {}
 
 
 def to_core(*kinds: type[Operation], reads_arrays: bool = False) -> Callable[[_Rule], _Rule]:
@@ -42,27 +42,27 @@ def to_core(*kinds: type[Operation], reads_arrays: bool = False) -> Callable[[_R
     """
 
     def register(rule: _Rule) -> _Rule:
-        _ENTRIES.update({kind.name: Entry(rule, reads_arrays) for kind in kinds})
+        _ROWS.update({kind.name: Row(rule, reads_arrays) for kind in kinds})
         return rule
 
     return register
 
 
-def entry_for(op: Operation) -> Entry | None:
-    if op.name not in _ENTRIES:
+def row_for(op: Operation) -> Row | None:
+    if op.name not in _ROWS:
         if op.dialect_name() not in DIALECTS:
-            from .foreign import foreign_entry  # As every rule, it needs this module.
+            from .foreign import foreign_row  # As every rule, it needs this module.
 
-            return foreign_entry(op)
+            return foreign_row(op)
         load_rules(op.dialect_name())
-    return _ENTRIES.get(op.name)
+    return _ROWS.get(op.name)
 
 
 def lowered_ops() -> list[str]:
     """The name of every built-in op that has a rule."""
     for dialect in DIALECTS:
         load_rules(dialect)
-    return sorted(name for name in _ENTRIES if name.partition(".")[0] in DIALECTS)
+    return sorted(name for name in _ROWS if name.partition(".")[0] in DIALECTS)
 
 
 @cache

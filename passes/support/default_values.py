@@ -27,7 +27,7 @@ def ways_to_make(symbols: Symbols, type: Attribute) -> list[list[Attribute]]:
             return [[]]
 
 
-def simplest_ways(symbols: Symbols, root: Attribute) -> dict[Attribute, int]:
+def default_constructors(symbols: Symbols, root: Attribute) -> dict[Attribute, int]:
     """For `root` and each type within it, the first way that recurses least.
 
     A type that has no finite value is left out.

@@ -73,7 +73,9 @@ def add_entry(
     function = find_entry(module, name)
     symbols = Symbols(module)
     try:
-        return _Entry(DerivedTypes(symbols), source_view(symbols, function), wrt, has_aux).add(kind)
+        return _EntryBuilder(
+            DerivedTypes(symbols), source_view(symbols, function), wrt, has_aux
+        ).add(kind)
     except CompileError as error:
         if error.diagnostics[0].position is not None:
             raise
@@ -89,7 +91,7 @@ def keep_only(module: ModuleOp, names: Iterable[str]) -> None:
         function.sym_visibility = None if public else StringAttr("private")
 
 
-class _Entry:
+class _EntryBuilder:
     def __init__(
         self, derived: DerivedTypes, function: func.FuncOp, wrt: Sequence[int | str], has_aux: bool
     ) -> None:

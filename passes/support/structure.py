@@ -249,11 +249,11 @@ class Loop:
     def _relay(self) -> "Loop":
         if not self.is_counted:
             self.op.detach_region(1)
-            self.op.add_region(relay_region(self.op.result_types))
+            self.op.add_region(forwarding_region(self.op.result_types))
         return self
 
 
-def relay_region(types: Sequence[Attribute]) -> Region:
+def forwarding_region(types: Sequence[Attribute]) -> Region:
     """The second region of a do-while."""
     block = Block(arg_types=types)
     block.add_op(scf.YieldOp.create(operands=block.args))

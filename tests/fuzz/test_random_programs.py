@@ -74,14 +74,14 @@ FAULTS = {
         lambda rows: rows | {core.ThawOp: lambda *_: None},
         9,
     ),
-    "stores hit nothing": ("optimize.simplify.numbering._may_hit", answering(False), 23),
+    "stores hit nothing": ("optimize.simplify.value_numbering._may_hit", answering(False), 23),
     "anything hoisted": ("optimize.loops.hoisting._Hoister._only_reads", answering(True), 3),
     "range checks dropped": (
         "optimize.loops.ranges._Nest._test_premises",
         lambda _: lambda _, emit: emit.boolean(True),
         135,
     ),
-    "NaN let through": ("differentiate.optimism._guard", answering(None), 32),
+    "NaN let through": ("differentiate.speculation._guard", answering(None), 32),
     "no zeros after the bands": (
         "optimize.loops.first_writes._zero_the_rest",
         answering(None),

@@ -14,7 +14,7 @@ from ...pipeline import TO_CORE, run_passes
 from ..simplify import simplify
 from ..simplify.dead_code import remove_dead_code
 from ..simplify.inlining import unroll_recursion
-from ..simplify.numbering import number_values
+from ..simplify.value_numbering import number_values
 from .accumulators import simplify_accumulators
 from .addends import absorb_addends
 from .branches import merge_branches

@@ -16,8 +16,8 @@ from ...analysis.effects import Effects
 from ...pipeline import TO_CORE, run_passes
 from .dead_code import remove_dead_code, remove_unused_functions
 from .inlining import inline_calls
-from .numbering import number_values
 from .signatures import propagate_integers
+from .value_numbering import number_values
 
 
 def simplify(symbols: Symbols) -> None:

@@ -19,7 +19,7 @@ from .residuals import Residuals
 from .shadows import Shadows
 
 
-class Relay(NamedTuple):
+class CarriedShadow(NamedTuple):
     """Values of the forward sweep, all shadows of what a loop carries at one position."""
 
     initial: SSAValue
@@ -28,9 +28,11 @@ class Relay(NamedTuple):
     result: SSAValue
 
 
-def relay_shadows(sweep: Shadows, residuals: Residuals, loop: Loop, forward: Loop) -> list[Relay]:
+def carry_shadows(
+    sweep: Shadows, residuals: Residuals, loop: Loop, forward: Loop
+) -> list[CarriedShadow]:
     """Cut the links between the shadows of `forward`'s iterations, where that is possible."""
-    relays: list[Relay] = []
+    shadows: list[CarriedShadow] = []
     rows = zip(loop.initial, loop.carried, loop.following, loop.op.results, strict=True)
     for initial, carried, following, result in rows:
         if not (sweep.has_twin(carried) and producer(unfrozen(initial), "core.alloc")):
@@ -59,5 +61,5 @@ def relay_shadows(sweep: Shadows, residuals: Residuals, loop: Loop, forward: Loo
             sweep.set_twins([value], shadow.results)
         residuals.rename({old_result: sweep.twins[result]})
         old_result.replace_all_uses_with(sweep.twins[result])
-        relays.append(Relay(*sweep.twins_of([initial, carried, following, result])))
-    return relays
+        shadows.append(CarriedShadow(*sweep.twins_of([initial, carried, following, result])))
+    return shadows

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from machine_code import call, library_of
 from running import assert_close, module_of, run
-from tanoak.backend.llvm import pieces
+from tanoak.backend.llvm import outlining
 from tanoak.backend.native import llvm_text
 from tanoak.passes.pipeline import run_passes
 
@@ -19,7 +19,7 @@ NATIVE = Path(__file__).parent.parent / "native" / "programs"
 def tiny_pieces(request, monkeypatch):
     limits = {"_HEAVIEST_WHOLE": 6, "_HEAVIEST_RUN_ONCE": 6, "_HEAVIEST_PIECE": 3}
     for name, limit in (limits | {"_DEEPEST_NEST": 1, "_BUDGET": request.param}).items():
-        monkeypatch.setattr(pieces, name, limit)
+        monkeypatch.setattr(outlining, name, limit)
 
 
 def loops(count, nested):
