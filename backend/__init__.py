@@ -1,1 +1,1 @@
-"""Ways to run IR: native code through LLVM, and the reference interpreter."""
+"""The back ends: native code through LLVM, C headers, and the reference interpreter."""

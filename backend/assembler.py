@@ -1,4 +1,4 @@
-"""Writes LLVM IR as text, from Python that reads like C.
+"""A builder for LLVM IR text, with Python operators on values.
 
 Operators on a `Value` emit instructions, `pointer[field]` loads and stores, and `with` blocks are
 branches and loops. Both the runtime and compiled programs are written this way.

@@ -1,4 +1,4 @@
-"""Runs LLVM, which needs no GIL, beside other work."""
+"""Runs LLVM on a background thread; it needs no GIL."""
 
 from collections.abc import Callable
 from typing import TypeVar

@@ -45,7 +45,7 @@ _DEFAULT_LIMIT = 256 << 20
 
 
 class Unpickler(pickle.Unpickler):
-    """No interrupt can cut short its imports."""
+    """An unpickler whose imports Ctrl-C cannot leave half done."""
 
     def find_class(self, module_name: str, global_name: str, /) -> Any:
         if module_name not in sys.modules:
@@ -104,7 +104,7 @@ def _path_of(key: tuple[object, ...]) -> Path | None:
 @cache
 @uninterruptible
 def _compiler() -> str:
-    """Stands for all the code that compiles. Files are known by their size and time of change."""
+    """A digest of the compiler's own code, by each file's size and modification time."""
     files = [
         os.path.join(parent, name)
         for folder in _FOLDERS

@@ -1,4 +1,4 @@
-"""The files of the disk cache: which may be trusted, and which go when there are too many.
+"""The disk cache's files: permission checks, atomic writes and LRU eviction.
 
 An entry holds code, so whoever can write one can run anything as this user. Processes share the
 folder with no lock: a file appears whole or not at all, and one that vanishes is only a miss.

@@ -1,4 +1,4 @@
-"""Reads the cap that Linux's control groups, of either version, put on this process's memory."""
+"""Reads this process's memory limit from Linux's cgroups, version 1 or 2."""
 
 import re
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""Loads object code into this process."""
+"""The JIT linker: loads object code into this process."""
 
 import ctypes
 import threading

@@ -1,4 +1,4 @@
-"""Where the words of objects and frames lie in memory. `docs/runtime.md` has the pictures."""
+"""The memory layout of objects and call frames. `docs/runtime.md` has the pictures."""
 
 from collections.abc import Iterable
 from enum import IntEnum

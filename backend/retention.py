@@ -1,4 +1,4 @@
-"""Decides how long a state keeps the memory of a large call.
+"""The policy for how long the memory of a large call is kept for reuse.
 
 Fresh pages cost a fault each, so a loop of large calls must reuse them. But one large call must not
 leave the process large. So memory is kept only while recent calls have needed it.

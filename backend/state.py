@@ -1,4 +1,4 @@
-"""The memory that one call owns, and the pool from which calls take it."""
+"""The runtime state of one call (stack, heap and tapes), and the pool of such states."""
 
 import _thread
 import ctypes

@@ -1,4 +1,4 @@
-"""The machine to compile for, and the step from LLVM text to object code."""
+"""The target machine, and LLVM's optimisation and code generation for it."""
 
 import os
 from collections.abc import Callable

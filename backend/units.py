@@ -15,7 +15,7 @@ _compiled: dict[Unit, RuntimeUnit] = {}
 
 
 def units_called_by(unit: Unit) -> list[Unit]:
-    """Each comes after those that it calls in turn."""
+    """The runtime units that a unit calls, callees first."""
     callees = (_written(name, unit.target) for name in unit.needs)
     ordered = (each for callee in callees for each in (*units_called_by(callee), callee))
     return list(dict.fromkeys(ordered))

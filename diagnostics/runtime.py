@@ -1,4 +1,4 @@
-"""Errors of a running program, the same on every back end."""
+"""Run-time errors, which are the same on every back end."""
 
 import builtins
 from enum import StrEnum

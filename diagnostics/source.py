@@ -1,4 +1,4 @@
-"""Positions in source files, and the text that stands there.
+"""Source locations, and the excerpts that messages quote.
 
 xDSL is imported only once one of its objects is at hand, since code from the disk cache raises
 errors too, and runs without it.

@@ -1,4 +1,4 @@
-"""Room for the recursion that deeply nested programs need."""
+"""Runs the compiler on a large stack, which deeply nested programs need."""
 
 import functools
 import gc

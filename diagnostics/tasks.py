@@ -116,7 +116,7 @@ class Task(Generic[_R]):
             self._ended.set()
 
     def _start_thread(self) -> bool:
-        """It has a large stack. A cap on memory or threads may forbid it."""
+        """Start the worker on a large stack, unless a cap on memory or threads forbids it."""
         thread = threading.Thread(target=self._context.run, args=[self._do_work], daemon=True)
         with _setting_stack_size:
             usual = threading.stack_size(_STACK_BYTES)
@@ -136,7 +136,7 @@ class Task(Generic[_R]):
         self._returned.set()
 
     def _frames(self) -> list[FrameType]:
-        """Those of the work, the innermost first. Empty unless it is under way."""
+        """The worker's Python frames, innermost first. Empty unless it is running."""
         frames, frame = [], sys._current_frames().get(self._thread_id)
         while frame and frame.f_code is not Task._do_work.__code__:
             frames.append(frame)
@@ -187,7 +187,7 @@ def _await_unstoppable_tasks() -> None:
 
 
 def _at_exit() -> None:
-    """LLVM's destructors must not run under it. Python skips them if Ctrl-C ends a script."""
+    """Wait for tasks, so that LLVM's destructors do not run under one. Ctrl-C skips those."""
     if hasattr(sys, "ps1") or not isinstance(getattr(sys, "last_value", None), KeyboardInterrupt):
         _await_unstoppable_tasks()
 

@@ -1,4 +1,4 @@
-"""Pieces of custom syntax that several dialects share."""
+"""Custom assembly directives that several dialects share."""
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Sequence

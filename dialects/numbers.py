@@ -1,4 +1,4 @@
-"""What the types of numbers mean, for all that computes with numbers outside compiled code."""
+"""Widths of number types, and their signed and unsigned readings, for folding and interpreting."""
 
 import operator
 from collections.abc import Callable

@@ -1,4 +1,4 @@
-"""The dialects of other packages."""
+"""Finds and registers the dialects of other packages."""
 
 from collections.abc import Callable
 from functools import cache

@@ -1,4 +1,4 @@
-"""The search that every folder makes of its own graphs. Importing it does not import xDSL."""
+"""Graph reachability. Importing it does not import xDSL."""
 
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from typing import TypeVar

@@ -1,4 +1,4 @@
-"""The declarations of a module that has no nested modules, and what its named types contain."""
+"""The symbol table of a flat module, and the members of its named types."""
 
 from collections.abc import Sequence
 from typing import TypeVar

@@ -1,4 +1,4 @@
-"""What another package's op can say about itself."""
+"""Traits for the ops of other packages."""
 
 from xdsl.traits import OpTrait
 

@@ -1,4 +1,4 @@
-"""Walks over the structure of types, with no knowledge of declarations."""
+"""Traversal and substitution of types, with no knowledge of declarations."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from operator import is_

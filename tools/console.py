@@ -1,4 +1,4 @@
-"""What the commands share: files, reports of faults and the exit status."""
+"""What the commands share: options, files, diagnostics and the exit status."""
 
 import argparse
 import io

@@ -1,4 +1,4 @@
-"""An object file and its C header, for programs that run without Python."""
+"""Ahead-of-time export: an object file and its C header, for programs without Python."""
 
 import re
 from collections.abc import Sequence
@@ -23,7 +23,7 @@ __all__ = ["c_header", "c_object", "target_named"]
 
 
 def target_named(cpu: str) -> Target:
-    """Only known names pass, because LLVM ends the process on some others."""
+    """The target for a CPU. Only known names pass, since LLVM aborts on some others."""
     targets = {
         "baseline": Target(host_target().triple),
         "native": host_target(),

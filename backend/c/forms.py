@@ -1,4 +1,4 @@
-"""The C form of a type, and the statements that move its values to and from rows of words."""
+"""Marshalling for C: each type's C spelling, and the code that packs and unpacks it."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple

@@ -1,4 +1,4 @@
-"""Names, comments and functions as C text. Nothing that a program spells can escape from them."""
+"""Writes C identifiers, comments and functions, escaping whatever the program spells."""
 
 import re
 from collections.abc import Iterable, Sequence

@@ -1,4 +1,4 @@
-"""`affine`. A map's operands are its dimensions, then its symbols."""
+"""Interprets `affine`. A map's operands are its dimensions, then its symbols."""
 
 import operator
 from collections.abc import Callable, Iterator, Sequence

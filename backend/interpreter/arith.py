@@ -1,4 +1,4 @@
-"""`arith` and `ub`. An op on scalars also applies to tensors, element by element."""
+"""Interprets `arith` and `ub`. An op on scalars also maps over tensors."""
 
 import operator
 from collections.abc import Callable

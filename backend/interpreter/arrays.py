@@ -1,4 +1,4 @@
-"""What tensors and memrefs share. The elements of both are in NumPy arrays."""
+"""Shape and slice helpers for tensors and memrefs, both held in NumPy arrays."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from math import prod

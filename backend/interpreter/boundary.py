@@ -1,4 +1,4 @@
-"""Turns plain values into the interpreter's and back.
+"""Marshals plain values to the interpreter's values and back.
 
 Both walks go from the top down with a list of work, so depth costs no recursion. An item of work
 is a value, its type, and the container and key at which its conversion belongs.

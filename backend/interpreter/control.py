@@ -1,4 +1,4 @@
-"""`scf` and `cf`."""
+"""Interprets `scf` and `cf`."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate, pairwise

@@ -1,4 +1,4 @@
-"""`core`. Python frees the objects, so reference counts mean nothing and `thaw` always copies."""
+"""Interprets `core`. Python frees the objects, so counts are ignored and `thaw` copies."""
 
 import math
 import operator

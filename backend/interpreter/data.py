@@ -1,4 +1,4 @@
-"""`agg` and `adt`. A struct or tuple is a sequence of its fields, and a string is a `str`."""
+"""Interprets `agg` and `adt`. A struct or tuple is a sequence, and a string is a `str`."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple

@@ -1,4 +1,4 @@
-"""What an array holds before it is written: zeros, or the simplest value of its element type."""
+"""Default values: what an array holds before it is written."""
 
 from collections.abc import Sequence
 from itertools import repeat

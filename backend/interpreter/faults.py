@@ -1,4 +1,4 @@
-"""What the meaning of an op may raise."""
+"""The exceptions that an interpreted op may raise."""
 
 from collections.abc import Iterable
 from typing import Any

@@ -1,4 +1,4 @@
-"""Turns values into the leaves that a function in core form takes, and its results back.
+"""Flattens arguments into the leaves that core form takes, and rebuilds the results.
 
 `dialects/leaves.py` gives the rules. The slots of objects are filled from a list of work, so
 only a type's nesting costs recursion, and a value's depth none.

@@ -1,4 +1,4 @@
-"""`func` and `fn`, and the `ad` ops that ask for no derivative.
+"""Interprets `func`, `fn`, and the `ad` ops that ask for no derivative.
 
 Values carry no types, so a generic function runs as it stands.
 """

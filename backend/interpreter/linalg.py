@@ -1,4 +1,4 @@
-"""`linalg`. A structured op runs its body at each point of its loops, in row-major order."""
+"""Interprets `linalg`: the body runs at each point of the loops, in row-major order."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any

@@ -1,4 +1,4 @@
-"""Prepares functions and runs them. What each op means is in the other files of this package.
+"""The interpreter's engine: compiles each function to closures, and runs them.
 
 A function is prepared once: every SSA value gets a place in a list, the *frame*, and every op
 becomes a closure. An op with regions is a generator, and so is a running region. A call yields

@@ -1,4 +1,4 @@
-"""From what an op does to scalars to what it does to tensors."""
+"""Lifts the interpretation of a scalar op to tensors, elementwise."""
 
 from collections.abc import Callable
 from itertools import repeat

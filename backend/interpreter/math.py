@@ -1,4 +1,4 @@
-"""`math`. Functions of floats are the C library's."""
+"""Interprets `math`, by calling the C library."""
 
 from collections.abc import Callable
 from typing import Any

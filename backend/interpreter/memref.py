@@ -1,4 +1,4 @@
-"""`memref` and `bufferization`."""
+"""Interprets `memref` and `bufferization`."""
 
 from collections.abc import Sequence
 from functools import partial

@@ -1,4 +1,4 @@
-"""The objects of core form, which refuse every access that its rules forbid."""
+"""The interpreter's heap objects and tapes, which check every access against core form."""
 
 from collections.abc import Callable, Sequence
 from functools import cache, cached_property

@@ -1,4 +1,4 @@
-"""`tensor`. A tensor is a NumPy array that is never written once it is made."""
+"""Interprets `tensor`. A tensor is a NumPy array that is never written once it is made."""
 
 from collections.abc import Sequence
 from itertools import repeat

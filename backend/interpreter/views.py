@@ -1,4 +1,4 @@
-"""A memref: a view of a buffer that other views may share."""
+"""The interpreter's memref: a strided view of a buffer that other views may share."""
 
 from collections.abc import Sequence
 from functools import cached_property

@@ -1,4 +1,4 @@
-"""Branches, loops, calls and checks.
+"""Translates branches, loops, calls and checks to LLVM.
 
 Whatever may run for long counts steps, so that signals are noticed: a `while` loop, a recursive
 call, and a counted loop that is not brief. An innermost counted loop is left plain for the

@@ -1,4 +1,4 @@
-"""What can be told of a loop before it is translated."""
+"""Loop analyses for code generation: reductions, independence, aliasing and trip counts."""
 
 from collections.abc import Iterator
 from itertools import islice

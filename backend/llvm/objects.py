@@ -1,4 +1,4 @@
-"""The `core` ops on objects and tapes."""
+"""Translates the `core` ops on objects and tapes to LLVM."""
 
 from collections.abc import Sequence
 from contextlib import ExitStack

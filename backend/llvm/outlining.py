@@ -1,4 +1,4 @@
-"""Keeps LLVM's time in line with the size of a module.
+"""Outlines parts of large functions, so that LLVM's compile time stays linear.
 
 That time grows faster than the square of a function's size, and of the depth of its loops. So the
 blocks of an op that is too heavy or too deep are cut into *pieces*: runs of ops that each become an
@@ -59,7 +59,7 @@ class Cuts:
 
 
 def plan(groups: Sequence[Sequence[func.FuncOp]]) -> dict[func.FuncOp, Cuts]:
-    """`groups` are the components of the call graph, callees first."""
+    """Decide the cuts. `groups` are the call graph's components, callees first."""
     cuts: dict[func.FuncOp, Cuts] = {}
     heats: defaultdict[str, int] = defaultdict(int)
     for group in reversed(groups):
@@ -108,7 +108,7 @@ def _own_weight(op: Operation) -> int:
 
 
 def _is_wide(op: Operation) -> bool:
-    """It only moves very many values, which the optimiser compares in pairs and cannot improve."""
+    """Whether `op` has so many operands or results that LLVM would take quadratic time."""
     return not op.regions and len(op.operands) + len(op.results) > _HEAVIEST_PIECE
 
 

@@ -1,4 +1,4 @@
-"""Moves a parallel loop into a function of its own, which threads run on chunks of it."""
+"""Outlines a parallel loop into a function that threads run on chunks of its range."""
 
 from collections.abc import Callable, Sequence
 

@@ -1,4 +1,4 @@
-"""Asks early for the memory that a walk of a large tree is about to reach.
+"""Software prefetching for recursive walks of large trees.
 
 A tree's nodes lie together, in about the order of a walk or its reverse. The processor does not see
 that, since it mispredicts which constructor comes next, and then waits for the node to learn which.

@@ -202,7 +202,7 @@ def _calls_in(op: func.FuncOp) -> list[func.CallOp]:
 
 
 def _name(op: func.FuncOp) -> str:
-    """The prefix keeps a user's function apart from those of LLVM, C and the runtime."""
+    """A function's symbol. The prefix avoids clashes with LLVM, C and the runtime."""
     return f"func.{op.sym_name.data}"
 
 

@@ -1,4 +1,4 @@
-"""`arith` and `math` on scalars. No op here traps or gives poison, whatever its operands."""
+"""Translates scalar `arith` and `math` to LLVM. No op here traps or gives poison."""
 
 import math
 from collections.abc import Callable

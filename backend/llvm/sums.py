@@ -1,4 +1,4 @@
-"""Additions of `f32` derivatives to memory, which use wide copies once there have been many.
+"""Translates additions of `f32` derivatives to memory, accumulating long sums in `f64`.
 
 An innermost loop that makes such additions is written twice, so that its plain form costs no more
 than a count. `runtime/wide_sums.py` has the mechanism.

@@ -1,4 +1,4 @@
-"""The LLVM type of each word, and how words are kept in memory."""
+"""The LLVM type of each machine word, with its loads and stores."""
 
 from xdsl.dialects.builtin import Float32Type, Float64Type, Float80Type, IndexType, IntegerType
 from xdsl.ir import Attribute

@@ -1,1 +1,1 @@
-"""The routines that compiled code calls, each compiled once per process when first needed."""
+"""The runtime library of compiled code. Each routine is compiled when first needed."""

@@ -1,4 +1,4 @@
-"""Gathers the outer products that are added to one matrix, and adds them as one matrix product.
+"""Batches the rank-one updates of one matrix into a single matrix product.
 
 An outer product reads and writes its whole target for one multiplication per element. A *batch*
 copies the two vectors instead, and touches the target once for many of them. It holds a reference

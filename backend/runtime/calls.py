@@ -1,4 +1,4 @@
-"""Entering compiled code on a stack of its own, and noticing signals while it runs."""
+"""The entry to compiled code: stack switching, and polling for signals."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -1,4 +1,4 @@
-"""Leaves a call at once. Nothing is unwound, because the state owns all that the call made."""
+"""Aborts a call. Nothing is unwound, because the state owns all that the call allocated."""
 
 from ..assembler import Code, Value, routine
 from ..state import State

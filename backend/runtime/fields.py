@@ -1,4 +1,4 @@
-"""The fields of the runtime's structures."""
+"""The field offsets of the runtime's structures."""
 
 from ctypes import c_void_p
 

@@ -1,4 +1,4 @@
-"""Walks over all that some objects lead to, guided by descriptors.
+"""Traversals of object graphs, guided by type descriptors: copy, zero, add and search.
 
 Each walk keeps its pending pairs of pointers on a tape, so depth costs no stack. The walks that
 must meet an object only once also keep a memo. The others use theirs to notice when they meet the

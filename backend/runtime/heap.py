@@ -1,4 +1,4 @@
-"""Blocks of memory.
+"""The memory allocator, with free lists by size.
 
 Small blocks are cut from chunks, and have a free list per size. Large blocks, chunks among them,
 come from the system in four sizes per doubling, and wait in idle lists to be used again, by this

@@ -1,4 +1,4 @@
-"""Making, counting and freeing objects."""
+"""Allocation, reference counting and destruction of objects."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -131,7 +131,7 @@ def _destroy(code: Code, state: Value, object: Value) -> None:
 
 @routine("ptr, ptr -> void", attributes="noinline")
 def _destroy_all(code: Code, state: Value, first: Value) -> None:
-    """Free an object and all that only it leads to. The dead wait in a list made of themselves."""
+    """Free an object and all that only it leads to, with an intrusive worklist."""
     first[f.NEXT] = 0
     dead = code.variable(first)
     with code.while_(lambda: dead.value.differs(0)):

@@ -1,4 +1,4 @@
-"""`core.append`.
+"""String concatenation: the routine behind `core.append`.
 
 A string is a prefix of an array, so an append may write past its end, where no holder of the string
 looks. Only an append makes an array that is longer than its string. The last element of such an

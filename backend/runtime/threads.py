@@ -157,7 +157,7 @@ def _share(state: Value, job: Value, site: Value) -> Value:
 
 @routine("ptr -> ptr", attributes="noinline")
 def _help(code: Code, helper: Value) -> Value:
-    """A thread's whole life. Of several faults the earliest counts, as it would with one thread."""
+    """The body of a worker thread. The earliest fault wins, as it would with one thread."""
     code.unit.require(_take_chunks)
     job = helper[f.JOB]
     with code.when(enter(helper, job, code.address_of(_take_chunks.name)).differs(Status.DONE)):

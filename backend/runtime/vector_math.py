@@ -1,4 +1,4 @@
-"""Elementary functions with no branch and no table, which LLVM inlines and vectorises.
+"""Branch-free approximations of elementary functions, which LLVM inlines and vectorises.
 
 They follow the usual plan: reduce the argument by a power of two, evaluate a polynomial, scale
 back. Each polynomial interpolates a Taylor series at Chebyshev nodes, in exact arithmetic.
@@ -66,7 +66,7 @@ def polynomial(x: Value, coefficients: Sequence[float]) -> Value:
 
 
 def _clamp(x: Value, low: float, high: float) -> Value:
-    """NaN stays NaN."""
+    """Limit a float to a range. NaN stays NaN."""
     x = (x > high).select(x.like(high), x)
     return (x < low).select(x.like(low), x)
 

@@ -1,4 +1,4 @@
-"""Keeps the digits of an `f32` cell that is added to very many times.
+"""Accumulates in `f64` an `f32` cell that is added to very many times.
 
 Such a cell gets a *wide copy*: the same sum as an `f64`, held apart. An addition updates the copy
 and stores its rounding in the cell, so whatever reads the cell needs to know nothing of this.

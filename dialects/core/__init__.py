@@ -1,4 +1,4 @@
-"""The small language that differentiation and the back ends work on.
+"""Core form: the low-level dialect that differentiation and the back ends work on.
 
 In core form every value is one machine word: a float, an integer, or a counted pointer. A
 `!core.ref` points to an *object*: a tag and a row of elements, each with the slots of a *layout*.

@@ -1,4 +1,4 @@
-"""What an op does besides computing its results, declared per named operand and result.
+"""Side-effect traits, declared per named operand and result.
 
 Passes ask the functions here in place of knowing ops by name. An op that declares nothing
 and is not `Pure` may do anything.

@@ -1,4 +1,4 @@
-"""Ops on all that some objects lead to."""
+"""Ops on whole object graphs, such as deep copies, zero twins and accumulation."""
 
 from collections.abc import Sequence
 

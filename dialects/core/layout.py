@@ -1,4 +1,4 @@
-"""The pointer types, and what the objects behind them hold."""
+"""The pointer types, and the layouts of the objects behind them."""
 
 from collections.abc import Iterable
 from enum import StrEnum

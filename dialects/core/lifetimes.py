@@ -1,4 +1,4 @@
-"""Reference counts, and tapes."""
+"""Ops for reference counts and tapes."""
 
 from collections.abc import Sequence
 

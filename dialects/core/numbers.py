@@ -1,4 +1,4 @@
-"""Checks, and the arithmetic that upstream dialects lack."""
+"""Run-time checks, and the arithmetic ops that upstream dialects lack."""
 
 from collections.abc import Sequence
 from typing import NamedTuple, Self

@@ -1,4 +1,4 @@
-"""Making, reading and writing one object."""
+"""Ops that allocate, load from and store to one object."""
 
 from collections.abc import Sequence
 from typing import ClassVar

@@ -1,4 +1,4 @@
-"""What `differentiate` is asked for, and the rules that steer it."""
+"""Derivative requests and custom rules in core form: the input of `differentiate`."""
 
 from collections.abc import Iterable, Sequence
 

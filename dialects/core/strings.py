@@ -1,4 +1,4 @@
-"""Joining the arrays that hold strings."""
+"""The op that concatenates the arrays behind strings."""
 
 from xdsl.dialects.builtin import IndexType
 from xdsl.ir import SSAValue

@@ -1,4 +1,4 @@
-"""xDSL's parser, made to locate every op and to end only in a module or a located error."""
+"""xDSL's parser, extended to give every op and every error a location."""
 
 import math
 import re

@@ -1,4 +1,4 @@
-"""xDSL's printer, mended wherever what it prints would not read back as the same module."""
+"""xDSL's printer, corrected wherever its output would not round-trip."""
 
 import math
 from collections.abc import Mapping

@@ -1,4 +1,4 @@
-"""What MLIR's own dialects have and xDSL lacks or gets wrong.
+"""Additions and corrections to xDSL's versions of MLIR's own dialects.
 
 A module here is named after a dialect and lists its `OPERATIONS` and `ATTRIBUTES`. Each replaces
 xDSL's of the same name, which it subclasses where it can, so tables of ops are keyed by name.

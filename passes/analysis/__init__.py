@@ -1,1 +1,1 @@
-"""Facts about core form that several passes and the back end share."""
+"""Analyses of core form that several passes and the back end share."""

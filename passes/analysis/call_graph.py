@@ -1,4 +1,4 @@
-"""Which functions of a module in core form lead to which."""
+"""The call graph of a module in core form."""
 
 from collections.abc import Iterable
 

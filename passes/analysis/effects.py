@@ -1,4 +1,4 @@
-"""What an op in core form may write, told by the kind of slot and by a cheap test of aliasing."""
+"""Mod analysis of core form, with type-based and allocation-based alias analysis."""
 
 from collections.abc import Iterator
 from typing import NamedTuple

@@ -1,4 +1,4 @@
-"""Finds the minima and maxima that a loop reduces with, and names each such reduction.
+"""Recognises min and max reductions, and labels the ops of each.
 
 A tie among n terms of one reduction gives each 1/n of the derivative, where a plain chain of ops
 would give 1/2, 1/4 and so on. The names are given early, since unrolling makes the two look alike.

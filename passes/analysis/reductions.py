@@ -1,4 +1,4 @@
-"""Recognises the carried values of a loop whose iterations could be regrouped: its reductions.
+"""Recognises reductions: loop-carried values whose updates may be reassociated.
 
 A *partial* is the carried value, or what an iteration has made of it so far. A reduction does
 nothing with a partial but combine it with a term, pass it on, or choose between it and another.

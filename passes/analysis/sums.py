@@ -1,4 +1,4 @@
-"""Recognises the values that a loop carries only in order to add to them."""
+"""Recognises sum reductions: loop-carried values that are only added to."""
 
 from collections.abc import Callable
 

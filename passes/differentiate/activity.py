@@ -1,4 +1,4 @@
-"""Finds the *active* values: those that both depend on a `wrt` input and reach a result.
+"""Activity analysis: *active* values both depend on a `wrt` input and reach a result.
 
 Each function becomes a graph in which an edge means "depends on". A float is a node. Pointers that
 may lead to the same object share one node, which stands for all the floats behind them; so either

@@ -1,4 +1,4 @@
-"""Lets the reverse of `for ... { y = f(y) }` carry the shadow of `y`, as it carries a float's.
+"""Makes the shadow of `y` in `for ... { y = f(y) }` a carried value of the reverse loop.
 
 Otherwise every iteration would make a shadow in the forward sweep, to lie idle on the tape. Since
 no `y` is ever overwritten, it does no harm for one array to have two shadows: one as the result of

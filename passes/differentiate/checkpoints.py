@@ -1,4 +1,4 @@
-"""Turns a checkpointed loop into a loop of checkpointed calls, each of which runs a *chunk* of it.
+"""Loop checkpointing: splits a loop into checkpointed calls that each run a *chunk*.
 
 Chunk k has k iterations. So n iterations make about sqrt(2n) chunks, none longer than that, and n
 need not be known. Reverse mode keeps the state at the start of each chunk, and one chunk's tape.

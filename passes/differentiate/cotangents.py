@@ -1,4 +1,4 @@
-"""The reverse sweep of straight-line ops.
+"""The reverse-mode rules of straight-line ops.
 
 The cotangent of a float is an SSA value, and that of an object's contents lies in its shadow:
 

@@ -1,4 +1,4 @@
-"""Which values of a whole program depend on which, with calls not told apart.
+"""A context-insensitive dependence graph of a whole program, for slicing.
 
 Unlike activity, a fact that is found here holds for a function in every context.
 """

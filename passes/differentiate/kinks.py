@@ -1,4 +1,4 @@
-"""Gives a formula in `abs(x)` its curvature at zero, as the stable cross-entropy needs.
+"""Gives formulas in `abs(x)` their higher derivatives at zero, by taking the even part.
 
 The slope of `abs` at 0 is 0, the mean of -1 and 1. Its square should be 1, and no rule for one op
 can say so. So at zero the formula is replaced by its even part, whose derivatives of every order
@@ -26,7 +26,7 @@ _REACH = 60
 
 
 def even_out_kinks(calls: CallGraph) -> bool:
-    """Say whether there were any."""
+    """Rewrite each such formula that a request reaches, and say whether there were any."""
     graph, varied = varied_values(calls, calls.requests())
     kinks = [op for op in graph.ops if op.name == math.AbsFOp.name and op.operands[0] in varied]
     formulas = [(op, _formula(op, varied)) for op in kinks if not is_never_negative(op.operands[0])]

@@ -1,4 +1,4 @@
-"""Shares out among threads a loop that holds both sweeps of a parallel sum.
+"""Distributes over threads a loop that holds both sweeps of a parallel sum.
 
 Its iterations add into the same shadows, so each thread gets shadows and a tape of its own:
 

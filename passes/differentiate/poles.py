@@ -1,4 +1,4 @@
-"""Finds where a zero may meet an infinite slope, and what each product there must do about it.
+"""Pole analysis: where a zero may meet an infinite slope, and how to multiply there.
 
 A *pole* is an operand by which an op's slope may be infinite. An op is *curved* if its slope may
 vanish at one point alone. The two meet in either order, and a sweep reaches either of them first:
@@ -49,7 +49,7 @@ from .singularities import (
 
 
 class Nesting(NamedTuple):
-    """How a round stands among the others."""
+    """Whether derivatives are nested inside this round, and whether it is nested in others."""
 
     has_inner: bool
     has_outer: bool
@@ -184,7 +184,7 @@ class Poles:
         return self._graph.downstream(site.result for site in self.sites if site.pole in poles)
 
     def _just_before(self, *poles: Pole) -> Slice:
-        """The values from which such a pole is the next."""
+        """The values that reach such a pole with no other pole on the way."""
         return self._leading_to(site for site in self.sites if site.pole in poles)
 
     def _leading_to(self, sites: Iterable[_Site]) -> Slice:
@@ -238,7 +238,7 @@ class Poles:
 
     @cached_property
     def cancelling_cotangents(self) -> Slice:
-        """Those whose terms may cancel at a pole alone.
+        """The values whose cotangent has terms that may cancel, but only at a pole.
 
         That ends where an inner sweep has absorbed the pole of a root or a kink. What cancels
         beyond, as on the diagonal of a distance matrix, does so at every point.

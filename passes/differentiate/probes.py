@@ -1,4 +1,4 @@
-"""Tells which values of a source module are active.
+"""`active_values`: activity analysis, mapped back to the values of a source module.
 
 The analysis runs on core form. So a copy of the module gets a *probe* on each value, which every
 pass carries along, and a value is active if its probe ends up on an active leaf in some context.

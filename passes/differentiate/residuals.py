@@ -1,4 +1,4 @@
-"""Brings values of the forward sweep to the reverse sweep, by taping them or computing them again.
+"""Residuals: forward values that the reverse sweep needs, either taped or recomputed.
 
 Each reverse block mirrors one forward block. While it is being written, it uses a *stand-in* for
 each value of that block. Closing it replaces the stand-ins: the forward block ends by pushing what

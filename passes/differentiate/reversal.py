@@ -252,7 +252,7 @@ class Reversal(Cotangents):
         )
 
     def _can_fuse(self, loop: Loop, seeds: Values) -> bool:
-        """If so, the seeds have been moved before the loop."""
+        """Whether both sweeps can share one loop. If so, this moves the seeds before it."""
         forward = self.forward.copies[loop.op]
         order = self._joint.get(forward.parent)
         if order is None:

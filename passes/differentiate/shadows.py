@@ -240,7 +240,7 @@ class Shadows(TwinSweep):
         return True
 
     def _external_callee(self, function: func.FuncOp) -> str | None:
-        """One with a rule is taken to be a function of its arguments."""
+        """A C function that a call may reach. One with a rule is assumed to be pure."""
         calls = self.round.calls
         opaque = (f for f in calls.externals([function]) if f not in calls.rules)
         return next((f.sym_name.data for f in opaque), None)

@@ -1,4 +1,4 @@
-"""Differentiates a kink from the side that the code around it has chosen.
+"""One-sided derivatives of `abs`, `min` and `max`, where a test has chosen the side.
 
 Alone, `abs(x)`, `min(x, y)` and `max(x, y)` have the mean of their two slopes where they bend.
 That would be wrong for the stable sigmoid, whose test has already put 0 on the positive side:

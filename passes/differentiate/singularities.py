@@ -1,4 +1,4 @@
-"""Tells, of one scalar op, where its slope can be infinite and whether it can vanish."""
+"""Classifies scalar ops by where their slope can be infinite, and whether it can vanish."""
 
 import math
 from enum import Enum, auto

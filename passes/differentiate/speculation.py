@@ -1,4 +1,4 @@
-"""Derivatives that multiply with no test for zero, and fail if that made a difference.
+"""Speculates that no zero derivative meets an infinite partial, and guards the result.
 
 A `core.scale` differs from a plain product only where the product is NaN. A sweep is linear in its
 derivatives, so such a NaN is either dropped, harmlessly, or carried to where the sweep's own code

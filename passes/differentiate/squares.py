@@ -180,7 +180,7 @@ def smooth_squares(calls: CallGraph, is_nested: bool) -> bool:
 
 
 def _entry(round: _Round, callee: func.FuncOp) -> func.FuncOp:
-    """A function like `callee`. None of its arguments is known to be a root."""
+    """A wrapper of `callee` for requests, in which no argument is known to be a root."""
     inputs, outputs = callee.function_type.inputs.data, callee.function_type.outputs.data
     entry = round.declare(callee, "smooth", inputs, outputs)
     variant = Variant(callee, Mode.FORWARD, round.carriers.context_of_function(callee), callee)

@@ -1,4 +1,4 @@
-"""Finds which objects change, so that reverse mode can read the others again instead of taping.
+"""Points-to analysis of overwritten objects. Reverse mode reloads the rest, with no tape.
 
 This is Steensgaard's points-to analysis with fields, over all that some root functions call. A
 *pool* is a set of objects that one pointer may point to. Calls are not told apart.
@@ -32,7 +32,7 @@ class _Mark(Flag):
     ALLOCATED = auto()
     """Made by the functions analysed, so the reverse sweep reads its shadow."""
     RESHADOWED = auto()
-    """Likewise, but for all that it leads to."""
+    """The reverse sweep reads its shadow, and those of all the objects that it leads to."""
     FOREIGN = auto()
     """Made where the analysis cannot see, so it may be any other foreign object."""
 

@@ -52,7 +52,7 @@ class Table:
         return register
 
     def skip(self, *kinds: type[Operation]) -> None:
-        """State that there is nothing to do for these."""
+        """Give these ops a row that does nothing."""
         self.row(*kinds)(lambda owner, op: None)
 
     def apply(self, owner: object, op: Operation) -> None:

@@ -42,7 +42,7 @@ def tally_ties(function: func.FuncOp) -> None:
 
 
 def tally_checkpointed_ties(symbols: Symbols) -> None:
-    """A checkpointed loop is about to be cut into calls, through which no tally could be led."""
+    """Add the tallies of checkpointed loops now, before they are split into calls."""
     for function in symbols.functions():
         loops = (op for op in walk(function) if is_loop(op) and ad.CHECKPOINT in op.attributes)
         if carried := {value for op in loops for value in Loop(op).carried}:
@@ -70,7 +70,7 @@ def _tally(function: func.FuncOp, steps: list[Operation]) -> None:
 
 
 def remove_tallies(symbols: Symbols) -> bool:
-    """Leave them as dead code, and say whether there were any."""
+    """Disconnect the tallies, which become dead code, and say whether there were any."""
     ops = [op for op in walk(symbols.module) if isinstance(op, StraightThroughOp)]
     for op in ops:
         replace(op, [op.value])
@@ -112,7 +112,7 @@ class _Reduction:
         return [word for k in positions for word in self._tally(emit, values[k])]
 
     def _record(self, values: Values, positions: list[int]) -> None:
-        """The tallies of those of `values` at `positions` are the last of them."""
+        """Record the tallies of the `values` at `positions`, which come last in `values`."""
         words = iter(values[len(values) - 2 * len(positions) :])
         self._tallies.update((values[k], _Tally(next(words), next(words))) for k in positions)
 

@@ -1,4 +1,4 @@
-"""A product of matrices, one of them a derivative, that keeps zeros apart as `zeros.py` does.
+"""Matrix products that distinguish structural from vanishing zeros, as `zeros.py` does.
 
 The fast kernel computes it. Only an element that comes out zero, or whose terms may hold an
 infinity, is summed again term by term.

@@ -1,4 +1,4 @@
-"""Multiplies a derivative by a partial, with as much care for zeros as `poles.py` calls for."""
+"""Chain-rule products, which track the kinds of zero only where `poles.py` says to."""
 
 from collections.abc import Callable, Mapping, Sequence
 from math import inf

@@ -1,4 +1,4 @@
-"""What both modes do as they run forward: copy a function, and give active values twins.
+"""The forward copy that both modes share, in which active values get *twins*.
 
 In forward mode every active value has a twin, its tangent. In reverse mode only pointers do, and
 the twin is their shadow. Either way a twin goes wherever its value goes.
@@ -18,11 +18,11 @@ from ..support.structure import (
     Loop,
     body_ops,
     copy_op,
+    forwarding_region,
     is_branch,
     is_loop,
     like,
     pair_up,
-    forwarding_region,
 )
 from .partials import RULES
 from .tables import WITHOUT_DERIVATIVE, Table, is_looked_up

@@ -1,4 +1,4 @@
-"""The derived functions of one round: one per function, mode and context, each made once."""
+"""The derivative functions of one round, memoised by function, mode and activity."""
 
 from collections import Counter, deque
 from collections.abc import Sequence
@@ -37,7 +37,7 @@ class Mode(StrEnum):
 
 @dataclass(frozen=True, eq=False)
 class Variant:
-    """A function, as one context sees it."""
+    """A function with a mode of differentiation and the positions that are active."""
 
     source: func.FuncOp
     mode: Mode

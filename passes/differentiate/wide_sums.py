@@ -1,4 +1,4 @@
-"""Carries in `f64` each sum of `f32` derivatives that a loop or a recursion may add to without end.
+"""Promotes to `f64` the sums of `f32` derivatives that a loop or a recursion carries.
 
 Such a sum is a cycle in the flow of values that passes through an addition. Every value on the
 cycle is widened, so terms are extended on the way in and the total is rounded once on the way out.
@@ -19,7 +19,7 @@ from ..analysis.components import components
 from ..analysis.extrema import receivers
 from ..analysis.sums import is_derivative_sum
 from ..support.emitter import Emitter, Values, terminator_of
-from ..support.structure import Loop, is_loop, producer, forwarding_region, walk
+from ..support.structure import Loop, forwarding_region, is_loop, producer, walk
 
 
 def widen_sums(symbols: Symbols) -> None:

@@ -1,4 +1,4 @@
-"""Rewrites a loop that picks one of its terms, so that only that term is differentiated.
+"""Rewrites a min or max loop as an argmin or argmax, to differentiate only the winner.
 
     best = x0; for i in 0..n { best = min(best, f(i)) }
     span = the range of i that holds the winner and all its ties
@@ -154,7 +154,7 @@ def _track_winner(loop: Loop, choice: Operation, term: SSAValue) -> tuple[Loop, 
 
 
 def _may_tie(emit: Emitter, value: SSAValue, best: SSAValue) -> SSAValue:
-    """A NaN counts, since a span that is too wide costs only time."""
+    """Whether two values may tie. NaN counts, since too wide a span costs only time."""
     return emit.compare("ueq", value, best)
 
 

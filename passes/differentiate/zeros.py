@@ -1,4 +1,4 @@
-"""Arithmetic on derivatives that keeps two kinds of zero apart.
+"""Arithmetic on derivatives that distinguishes structural from vanishing zeros.
 
 A *structural* zero, +0, says that nothing depends on anything: an operand was not chosen, a factor
 is a constant zero, or the seed is zero. It cancels an infinite slope. A *vanishing* zero, -0, is a

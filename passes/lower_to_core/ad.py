@@ -1,4 +1,4 @@
-"""Sweeps and rules, restated on leaves by the law in `dialects/leaves.py`."""
+"""Lowers derivative requests and rules to leaves, by the law in `dialects/leaves.py`."""
 
 from collections.abc import Iterable, Sequence
 from itertools import accumulate

@@ -1,4 +1,4 @@
-"""Constructors and switches: on records for recursive types, and on bare leaves for the rest."""
+"""Lowers `adt`: recursive types are boxed in records, and the rest are unboxed leaves."""
 
 from functools import partial
 from itertools import islice

@@ -1,4 +1,4 @@
-"""Affine loops, tests and accesses: evaluate the maps, then do as `scf` and `memref` do."""
+"""Lowers `affine`: evaluates the maps, then lowers as for `scf` and `memref`."""
 
 from collections.abc import Sequence
 from functools import partial, reduce
@@ -38,7 +38,7 @@ _REDUCTIONS: dict[str, tuple[type[Operation], float]] = {
 
 
 def _results(lowering: Lowering, op: Operation, name: str, operands: Values) -> list[Index]:
-    """Those of the map in the property `name`."""
+    """The results of the affine map in the property `name`."""
     results = evaluate_map(lowering, getattr(op, name).data, lowering.indices(operands))
     if not results and not isinstance(op, affine.LoadOp | affine.StoreOp):
         raise CompileError(op, "the map must have a result")

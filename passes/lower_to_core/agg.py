@@ -1,4 +1,4 @@
-"""Structs and tuples are their fields' leaves, so these rules emit next to nothing."""
+"""Lowers `agg` by scalar replacement: a struct or tuple is its fields' leaves."""
 
 from collections.abc import Iterable
 

@@ -1,4 +1,4 @@
-"""Constants, selects on any type, and the checks that integer division needs."""
+"""Lowers `arith`: constants, selects on any type, and checked integer division."""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,4 @@
-"""Arrays as the lowering sees them: sizes, and a way to read each element.
+"""Delayed arrays: sizes and a way to read each element, so that elementwise ops fuse.
 
 A tensor is stored only when something needs its leaves. Until then a slice is a `View` of its
 source, a fill is a `Splat`, and an elementwise op is `Computed` inside its reader's loop.

@@ -1,4 +1,4 @@
-"""Between tensors and memrefs. Unless borrowed, neither sees a later write through the other."""
+"""Lowers `bufferization`. Unless borrowed, neither side sees the other's later writes."""
 
 from dataclasses import replace
 

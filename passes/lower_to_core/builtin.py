@@ -1,4 +1,4 @@
-"""A cast between values and their leaves, by which source code calls a lowered function."""
+"""Lowers the cast between values and leaves, by which source calls a lowered function."""
 
 from xdsl.dialects.builtin import UnrealizedConversionCastOp
 

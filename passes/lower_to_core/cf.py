@@ -1,4 +1,4 @@
-"""Assertions. `structure-control-flow` has removed the branches."""
+"""Lowers `cf.assert`. `structure-control-flow` has removed the branches."""
 
 from xdsl.dialects import cf
 

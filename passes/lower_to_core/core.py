@@ -1,4 +1,4 @@
-"""Core ops stay. Some of them may still have operands of any type."""
+"""Lowers the `core` ops that still have operands of source types, and copies the rest."""
 
 from collections.abc import Sequence
 from itertools import islice
@@ -48,7 +48,7 @@ def lower_clone(lowering: Lowering, op: core.CloneOp) -> Values:
 
 
 def clone_memory(emit: Emitter, kinds: Sequence[Leaf], values: Values) -> Values:
-    """Only what leads to memory needs a copy."""
+    """Deep-copy the leaves that lead to mutable memory, and share the rest."""
     pairs = list(zip(kinds, values, strict=True))
     objects = [value for leaf, value in pairs if leaf.memory]
     copies = iter(emit.insert(core.CloneOp(objects)).copies if objects else ())

@@ -1,4 +1,4 @@
-"""What an array holds before it is written: zeros, or the simplest valid value of its type."""
+"""Default values: what an array holds before it is written."""
 
 from xdsl.dialects.builtin import MemRefType, TensorType
 from xdsl.ir import Attribute

@@ -1,4 +1,4 @@
-"""What ops of the source may do to memory, which decides how far a read may be put off."""
+"""The memory effects of source ops, which limit how far a read may be delayed."""
 
 from xdsl.ir import Operation
 

@@ -1,4 +1,4 @@
-"""An op on numbers, applied to each element where its operands are tensors."""
+"""Lowers a scalar op on tensors to a delayed elementwise array."""
 
 from collections.abc import Callable, Sequence
 

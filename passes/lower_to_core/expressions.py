@@ -1,4 +1,4 @@
-"""The values of affine expressions."""
+"""Evaluates affine expressions."""
 
 import operator
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""A call passes leaves and gets leaves."""
+"""Lowers `func.call`: it passes leaves and gets leaves."""
 
 from xdsl.dialects import func
 

@@ -1,4 +1,4 @@
-"""Index arithmetic and checks that fold as they are written.
+"""Index arithmetic and bounds checks, constant-folded as they are emitted.
 
 What is known at compile time is a Python `int` or `bool`, and costs no op. What is not is
 computed once per region that needs it.

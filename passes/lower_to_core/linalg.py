@@ -1,4 +1,4 @@
-"""Structured ops, all by one rule, and softmax.
+"""Lowers `linalg`: every structured op by one rule, and softmax.
 
 The loops that index the outputs go outermost. Each operand becomes an array over the loops, and
 the body becomes a function of their elements; any other loops carry its results in registers.

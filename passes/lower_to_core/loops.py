@@ -1,4 +1,4 @@
-"""Any counted loop as one from 0 by 1."""
+"""Normalises counted loops to run from 0 by steps of 1."""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple

@@ -45,7 +45,7 @@ def cannot_lower(op: Operation) -> CompileError:
 
 
 class Lowering(FoldingEmitter):
-    """What a rule works with. It takes values of the source and gives values of core form."""
+    """The state of lowering one function: maps source values to their leaves in core form."""
 
     def __init__(
         self, leaves: Leaves, names: LeafNames, entry: Block, location: LocationAttr
@@ -96,7 +96,7 @@ class Lowering(FoldingEmitter):
         return [leaf.type for type in types for leaf in self.leaves.of(type)]
 
     def layout(self, type: Attribute) -> core.Layout:
-        """That of a tensor's or memref's elements."""
+        """The layout of a tensor's or memref's elements."""
         return self.leaves.element_layout(shaped(type))
 
     def placeholders(self, types: Iterable[Attribute]) -> Values:

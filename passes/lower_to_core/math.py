@@ -1,4 +1,4 @@
-"""Nearly every `math` op stays, on scalars. A few become others, which later passes know."""
+"""Lowers `math` to scalars. A few ops are expanded into others that later passes know."""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,4 @@
-"""Memrefs are views of objects that are never frozen. Reference counts free them."""
+"""Lowers `memref` to strided views of mutable, reference-counted objects."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -64,7 +64,7 @@ def store(lowering: Lowering, op: Operation, indices: Sequence[Index]) -> Values
 
 
 def _slots_used(lowering: Lowering, loaded: SSAValue) -> list[int] | None:
-    """None if the value is used as a whole."""
+    """The slots of a loaded value that are read, or None if it is used whole."""
     slots: set[int] = set()
     for use in loaded.uses:
         if isinstance(user := use.operation, agg.GetOp):

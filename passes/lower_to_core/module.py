@@ -1,4 +1,4 @@
-"""The ops at the top of a module: functions, rules and declarations."""
+"""Lowers the ops at the top of a module: functions, rules and declarations."""
 
 from collections.abc import Iterable, Iterator
 

@@ -1,4 +1,4 @@
-"""Structured control flow, narrowed to the four forms that core form allows."""
+"""Lowers `scf` to the four forms of control flow that core form allows."""
 
 from functools import partial
 

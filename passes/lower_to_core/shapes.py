@@ -1,4 +1,4 @@
-"""What tensors and memrefs share: their leaves, slices and reshapes."""
+"""Shapes, slices and reshapes, for both tensors and memrefs."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace

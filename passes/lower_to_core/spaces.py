@@ -1,4 +1,4 @@
-"""The loops of a structured op, and its operands as arrays that those loops index directly."""
+"""The iteration space of a structured op, and its operands as arrays over that space."""
 
 from collections.abc import Sequence
 from dataclasses import replace

@@ -1,4 +1,4 @@
-"""Tensors. Most rules describe their result as an `Array`, which is stored only if it must be."""
+"""Lowers `tensor`. Most rules give a delayed `Array`, which is stored only if it must be."""
 
 from collections.abc import Sequence
 from dataclasses import replace

@@ -1,4 +1,4 @@
-"""Poison is the simplest value of its type, unless it is known never to be read."""
+"""Lowers `ub.poison` to the default value of its type, unless it is never read."""
 
 from xdsl.dialects import ub
 

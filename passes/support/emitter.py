@@ -1,4 +1,4 @@
-"""Writes IR: every op gets a location, and regions are written by plain Python callbacks."""
+"""An IR builder: every op gets a location, and Python callbacks write the regions."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager

@@ -1,4 +1,4 @@
-"""The functions that a caller outside a module enters by: finding, adding and choosing them."""
+"""A module's entry points: finding them, adding derivatives, and hiding the rest."""
 
 from collections.abc import Iterable, Sequence
 from typing import Literal

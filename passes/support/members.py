@@ -1,4 +1,4 @@
-"""Finds the fields and constructors that a program names, or explains why it cannot."""
+"""Looks up fields and constructors, with an error if there is none."""
 
 from xdsl.ir import Attribute
 

@@ -1,4 +1,4 @@
-"""Removes the functions and rules that a module's callers cannot reach, at any stage."""
+"""Dead function elimination, rules included, at any stage of the pipeline."""
 
 from collections import defaultdict
 from collections.abc import Iterable

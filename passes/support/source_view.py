@@ -1,4 +1,4 @@
-"""Lets callers see a function in core form as it was in the source."""
+"""The source signature of a function in core form, and wrappers that have it."""
 
 from xdsl.dialects import func
 from xdsl.dialects.builtin import ArrayAttr, FunctionType, StringAttr, UnrealizedConversionCastOp

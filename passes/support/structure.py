@@ -1,4 +1,4 @@
-"""Walks and edits of core form, whose regions have one block and whose loops have two shapes."""
+"""Traversal and editing helpers for core form's single-block regions and two kinds of loop."""
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""What `-t` can write in place of IR."""
+"""The output formats of `-t`, other than IR and C."""
 
 from dataclasses import dataclass
 from typing import IO

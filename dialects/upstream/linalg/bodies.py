@@ -1,4 +1,4 @@
-"""The bodies that named ops leave unwritten."""
+"""Builds the implicit regions of named `linalg` ops."""
 
 from collections.abc import Callable, Sequence
 from enum import auto

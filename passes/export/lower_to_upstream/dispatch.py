@@ -1,4 +1,4 @@
-"""The functions of the runtime that depend on a module's layouts: a switch with a case for each."""
+"""Generates the runtime functions that depend on a module's layouts, as switches."""
 
 from collections.abc import Callable, Sequence
 from functools import partial

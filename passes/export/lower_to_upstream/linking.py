@@ -1,4 +1,4 @@
-"""Adds the functions of the runtime that a module calls."""
+"""Links in the runtime functions that a module calls."""
 
 from collections.abc import Iterable, Iterator
 from functools import cache

@@ -1,4 +1,4 @@
-"""What takes the place of each op that core form has and upstream lacks."""
+"""The conversion rule of each `core` op to upstream dialects."""
 
 from collections.abc import Callable, Collection, Sequence
 from functools import partial
@@ -186,7 +186,7 @@ def _record(emit: Converter, op: core.RecordOp) -> Values:
 
 @_rule("core.append")
 def _append(emit: Converter, op: core.AppendOp) -> Values:
-    """It always copies."""
+    """Concatenate into a new array, even where the runtime would grow the first in place."""
     result = emit.new(core.Layout.scalar(i32), 0, emit.add(op.head_length, op.tail_length))
 
     def copy(source: SSAValue, start: SSAValue, i: SSAValue) -> Values:

@@ -1,4 +1,4 @@
-"""Keeps Tanoak's results where MLIR's op of the same name gives poison or either of two values."""
+"""Defines the results that MLIR's op of the same name leaves as poison or unspecified."""
 
 from collections.abc import Callable
 

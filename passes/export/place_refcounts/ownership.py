@@ -1,4 +1,4 @@
-"""Decides which pointers carry a count of their own.
+"""Ownership inference: which pointers are owned and which are borrowed.
 
 A pointer is *lasting* if it stays valid for the whole call without one: a borrowed parameter, a
 static object, what is loaded from a lasting object's unchanging slot, or a merge of such pointers.

@@ -1,5 +1,4 @@
-"""Brings running totals to the plain form `total = total + term`, which reverses with no tape and
-vectorises."""
+"""Canonicalises accumulators to `total = total + term`, which needs no tape and vectorises."""
 
 from xdsl.dialects import arith, func
 from xdsl.ir import Block, Operation, SSAValue

@@ -1,4 +1,4 @@
-"""Lets a matrix product add onto the vector that its result would be added to, as in `W @ x + b`.
+"""Fuses the addition in `W @ x + b` into the matrix product's accumulator.
 
 t = zeros; t += W @ x;  y = alloc; for i in 0..n { y[i] = t[i] + b(i) }
 y = alloc; for i in 0..n { y[i] = b(i) };  y += W @ x

@@ -61,7 +61,7 @@ def _costly_work(branch: Operation) -> set[tuple[object, ...]]:
 
 
 def _absorb(branch: Operation, following: list[Operation]) -> None:
-    """What does not depend on the branch stays outside it, where all can share it."""
+    """Move ops into the arms, except those that do not depend on the branch."""
     *between, twin = following
     inside = {branch}
     for op in between:

@@ -1,4 +1,4 @@
-"""Spares a new array its zeros where the first loop to touch it writes each element.
+"""Dead store elimination for the zeros of a new array that a loop overwrites in full.
 
     d = alloc n;               for i in 0..n { d[i] += x }
     d = alloc n uninitialized; for i in 0..n { d[i] = x }

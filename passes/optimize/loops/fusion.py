@@ -1,4 +1,4 @@
-"""Merges a loop that fills arrays into the first loop that reads them, element for element.
+"""Producer-consumer fusion of elementwise loops.
 
     a = alloc n; for i in 0..n { a[i] = f(i) }; t = freeze a; for j in 0..n { g(t[j]) }
     a = alloc n; for i in 0..n { a[i] = f(i); g(a[i]) }; t = freeze a

@@ -1,4 +1,4 @@
-"""Moves out of loops what every iteration computes alike.
+"""Loop-invariant code motion (LICM), of checks too.
 
 A read or a check may be wrong to run if the loop never does, so it moves under a guard:
 
@@ -105,7 +105,7 @@ class _Hoister:
         replace(op, values)
 
     def _stays(self, root: Operation) -> None:
-        """Note what later ops may not overtake."""
+        """Record an op that stays in the loop, which later checks may have to follow."""
         if isinstance(root, core.CheckOp) and not self._guards_only_what_varies(root):
             self._reads_may_move = False
         if self._checks_may_move:
@@ -120,7 +120,7 @@ class _Hoister:
 
 
 def _may_be_overtaken(op: Operation) -> bool:
-    """Whether a check that fails before `op` instead of after leaves much the same behind."""
+    """Whether a check may be hoisted above `op` without an observable difference."""
     if isinstance(op, core.CheckOp):
         return op.kind.data in (Fault.INDEX, Fault.OVERFLOW)
     if isinstance(op, core.StoreOp):

@@ -1,4 +1,4 @@
-"""Takes bounds checks, overflow checks and negative-index tests out of nests of counted loops.
+"""Range check elimination in nests of counted loops: bounds, overflow and negative indices.
 
 An index is written as a polynomial in the nest's counters and in values from outside it. Putting
 each counter at its worst extreme, innermost first, turns a test inside the nest into a *premise*

@@ -1,4 +1,4 @@
-"""Keeps small arrays off the heap: unrolls the loops over them, then holds each slot in SSA."""
+"""Scalar replacement (SROA) of small arrays, after fully unrolling the loops over them."""
 
 from collections import defaultdict
 

@@ -1,4 +1,4 @@
-"""Turns the tracked sums that a loop carries into ones that LLVM and the threads can regroup.
+"""Rewrites loop-carried sums that track zeros, so that they may be reassociated.
 
 `-(-a - b)` is `a + b`, but it is +0 only if both terms are. So a loop can carry the negated sum.
 """

@@ -68,7 +68,7 @@ class _Test:
         return emit.any_of([differ, apart])
 
     def _any_of(self, truths: Iterable[Truth]) -> Truth:
-        """Stops at the first that is known to hold."""
+        """The disjunction of some conditions. It stops at the first that is known to hold."""
         unsure: list[Truth] = []
         for truth in truths:
             if truth is True:

@@ -1,4 +1,4 @@
-"""Folds of branches and loops."""
+"""Constant folding of branches and loops."""
 
 from xdsl.dialects import scf
 from xdsl.ir import Block, Operation, SSAValue
@@ -56,7 +56,7 @@ def fold_on_exit(op: Operation) -> None:
 
 
 def _compute_alike(first: Block, second: Block) -> bool:
-    """As the arms do that tell a Python number from NumPy's only to treat both the same."""
+    """Whether both arms compute the same value, as after a test of a number's class."""
     ops = body_ops(first)
     if not (ops and all(map(is_arithmetic, ops)) and first.is_structurally_equivalent(second)):
         return False

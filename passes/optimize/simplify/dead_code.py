@@ -1,4 +1,4 @@
-"""Deletes what nothing observes, across the whole module.
+"""Interprocedural, aggressive dead code elimination.
 
 Everything is dead until shown live, so a cycle that only feeds itself goes too: a value carried
 round a loop, a parameter passed down a recursion, a slot of a tape that no pop reads, an array

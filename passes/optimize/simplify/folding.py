@@ -1,4 +1,4 @@
-"""Local rewrites, a function per kind of op.
+"""Constant folding and peephole rewrites, a function per kind of op.
 
 A fold gives the values that replace its op's results, or None. It may insert ops before its op.
 Float folds are exact: they keep NaNs, infinities and the sign of zero unless a flag lets them go.
@@ -336,7 +336,7 @@ def _load(op: Operation) -> Values | None:
 
 @folds("core.thaw")
 def _thaw(op: Operation) -> Values | None:
-    """An array that was frozen only to be thawed need be neither."""
+    """Fold a thaw of an array that was frozen for nothing else."""
     frozen, reused = op.operands[0], op.results[1]
     freeze = producer(frozen, "core.freeze")
     if freeze is None or not frozen.has_one_use() or reused.first_use is not None:

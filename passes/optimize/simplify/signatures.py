@@ -1,4 +1,4 @@
-"""Carries what is plainly known of integers across calls, such as that a view's offset is zero."""
+"""Interprocedural constant propagation of integers, such as a view's zero offset."""
 
 from collections import defaultdict
 
@@ -11,7 +11,7 @@ from ...support.emitter import Emitter, constant_of, terminator_of
 
 
 def propagate_integers(graph: CallGraph) -> set[func.FuncOp]:
-    """Gives the functions that changed."""
+    """Propagate constant arguments and results, and give the functions that changed."""
     calls: defaultdict[func.FuncOp, dict[Operation, func.FuncOp]] = defaultdict(dict)
     for caller, ops in graph.mentions.items():
         for op in ops:

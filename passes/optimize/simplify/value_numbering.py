@@ -1,4 +1,4 @@
-"""One walk over a function that folds each op, then looks for an earlier op that equals it."""
+"""Dominator-based value numbering, with folding and store-to-load forwarding."""
 
 from collections.abc import Sequence
 

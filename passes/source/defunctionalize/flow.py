@@ -1,4 +1,4 @@
-"""Finds which functions can be in each slot of each value, by unification.
+"""Control-flow analysis by unification: which functions can be in each closure slot.
 
 A value's *flow* is one `Node` per slot. Nodes are unified wherever a closure may pass from one slot
 to another. As in ML's type inference, functions are taken callees first, a group of mutually
@@ -97,7 +97,7 @@ class Summary:
     calls: dict[Operation, tuple[func.FuncOp, Flow]] = field(default_factory=dict)
     """For each op that names a function: that function, and its signature there."""
     rules: dict[str, tuple[func.FuncOp, Flow]] = field(default_factory=dict)
-    """Likewise for the function's own `ad.rule`, by mode."""
+    """For each mode of the function's own `ad.rule`, the rule's function and its signature here."""
     applications: list[tuple[Operation, SSAValue]] = field(default_factory=list)
     """Each op that calls or differentiates a closure, and that closure."""
     size: int = 0

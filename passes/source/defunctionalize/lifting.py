@@ -1,4 +1,4 @@
-"""Gives every closure a named function, whose last parameters are the closure's captures."""
+"""Lambda lifting: each closure gets a named function that takes its captures last."""
 
 from collections.abc import Sequence
 

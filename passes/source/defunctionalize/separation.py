@@ -1,4 +1,4 @@
-"""Keeps apart closures that unification would confuse, where that would cost a derivative.
+"""Duplicates closures that unification would merge, where that would forbid a derivative.
 
 In the list `[f, slope_of(f)]`, `f` joins the set of its own derivative, which then seems to
 differentiate itself. Wrapping each use as `x -> f(x)` lets the wrapper join the set in its place.

@@ -1,4 +1,4 @@
-"""Synthesises derived types, and leaves each type one spelling."""
+"""Synthesises derived types, and normalises the spelling of every type."""
 
 from dataclasses import dataclass
 

@@ -1,4 +1,4 @@
-"""Gives each type its one spelling, declaring the derived types that it needs."""
+"""Normalises types, and declares the derived types that they need."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager

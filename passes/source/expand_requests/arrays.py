@@ -1,4 +1,4 @@
-"""Reads, writes and makes tensors and memrefs alike, whatever their elements."""
+"""Emits reads, writes and allocations of tensors and memrefs of any element type."""
 
 from collections.abc import Callable
 

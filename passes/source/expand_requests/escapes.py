@@ -1,4 +1,4 @@
-"""Guards a function with a rule that does more with memory than a rule can describe.
+"""Rejects derivatives through a function whose rule cannot describe its effects on memory.
 
 A rule relates tangents of arguments to tangents of results. It cannot say that the function writes
 to or returns the memory that it is given, or that two results overlap. Such a function still runs

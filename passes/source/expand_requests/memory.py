@@ -1,4 +1,4 @@
-"""Protects the memory that a call might write.
+"""Copies and restores the memory that a differentiated call might write.
 
 Whether a call writes is not known until `differentiate` has answered `core.writes`, so all of this
 stands under conditions that fold away for a function that only reads.

@@ -1,4 +1,4 @@
-"""Stops a request whose `wrt` memory overlaps itself or other memory, where either is written.
+"""Run-time alias checks: written `wrt` memory must not overlap itself or other memory.
 
 The arguments are taken apart into *pieces*, down through structs and tuples, so that one written
 field does not make the whole argument count as written. No op compares addresses, and views may

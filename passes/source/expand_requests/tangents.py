@@ -1,4 +1,4 @@
-"""The walks between a value and its tangent."""
+"""Generates the traversals of a value with its tangent, such as `zero` and `move`."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

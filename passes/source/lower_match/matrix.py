@@ -1,4 +1,4 @@
-"""The step that checking a match and compiling it share: splitting a matrix on one occurrence.
+"""Maranget's pattern matrices, whose specialisation serves both checking and compiling.
 
 A *matrix* has a row for each arm that may still run, holding what is left of the arm's clause.
 *Specialising* a row by a head removes what that head settles, or drops the row if it disagrees.

@@ -1,4 +1,4 @@
-"""The message for a value that no arm matches. It shows what the tests on the way there found."""
+"""Builds the run-time message for a value that no arm matches."""
 
 from collections.abc import Callable, Mapping
 

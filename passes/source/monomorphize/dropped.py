@@ -1,4 +1,4 @@
-"""Keeps the meaning of generic code whose derived types lose members in an instance.
+"""Renumbers fields in an instance whose tangent types drop non-differentiable members.
 
 Generic code is written as if each type variable were differentiable, so `tangent<tuple<a, f64>>`
 has two members there. With an integer for `a` it has one, and the code's positions must follow.

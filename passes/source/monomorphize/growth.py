@@ -1,4 +1,4 @@
-"""Stops specialisation that would not end, or not in time.
+"""Rejects polymorphic recursion, and specialisation that would take too long.
 
 An *instance* is a generic declaration at some type arguments. Its *parent* is the instance that
 first needed it. Instances are explored depth first, so that runaway recursion shows early, as a

@@ -1,4 +1,4 @@
-"""A region's blocks, the edges between them, and the values that cross those edges."""
+"""The control-flow graph of a region, with its loops and the values that cross its edges."""
 
 from collections import Counter
 from collections.abc import Collection, Iterable

@@ -1,4 +1,4 @@
-"""What the typing rules share: the module's declarations, and ways to compare and complain."""
+"""The context of the typing rules: declarations, type equality and error reporting."""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,4 @@
-"""Checks that types make sense: they are declared, fully applied, and of finite size."""
+"""Kind checking: types must be declared, fully applied, and of finite size."""
 
 from collections.abc import Iterator
 from typing import NamedTuple

@@ -1,4 +1,4 @@
-"""Finds a value that a match misses, and the arms that no value reaches.
+"""Exhaustiveness and redundancy checks of matches, by the usefulness algorithm.
 
 An arm is *useful* if some value matches it and no unguarded arm above it, and a match is
 exhaustive if a last arm of wildcards would not be useful (Maranget, "Warnings for pattern
