@@ -13,6 +13,7 @@ from xdsl.dialects.builtin import f32
 from xdsl.ir import Operation, SSAValue
 
 from ...dialects import core
+from ...dialects.core import Effect
 from ...passes.analysis.sums import is_derivative_sum
 from ...passes.optimize.simplify.folding import counted_loop_of
 from ...passes.support.structure import (
@@ -69,8 +70,11 @@ def _enclosing_loops(op: Operation, object: SSAValue) -> Iterator[Loop]:
 
 
 def _is_added_to_once(op: Operation, object: SSAValue) -> bool:
-    is_new = producer(object, "core.alloc", "core.record", "core.zeros", "core.shared_zeros")
-    return is_new is not None and next(_enclosing_loops(op, object), None) is None
+    """Whether `op` runs once per object. One that is reused may have had many additions before."""
+    if not isinstance(maker := object.owner, Operation) or Effect.REUSE in core.effects_of(maker):
+        return False
+    is_new = object in core.affected(maker, Effect.ALLOCATE | Effect.COPY)
+    return is_new and next(_enclosing_loops(op, object), None) is None
 
 
 def _stride(function: Function, index: SSAValue, loop: Loop) -> Value | None:

@@ -4,15 +4,15 @@ from xdsl.dialects.builtin import ModuleOp
 
 from ...diagnostics import Fault
 from ...dialects import core
-from ..analysis.effects import written_object
+from ..analysis.effects import is_fresh, written_object
 from ..lower_to_core.core import is_writeable
 from ..support.emitter import Emitter
-from ..support.structure import producer, walk
+from ..support.structure import walk
 
 
 def guard_writes(module: ModuleOp) -> None:
     for op in list(walk(module)):
         array = written_object(op)
-        if array is not None and not producer(array, core.AllocOp.name, core.ThawOp.name):
+        if array is not None and not is_fresh(array):
             emit = Emitter.before(op)
             emit.check(is_writeable(emit, array), Fault.VALUE, core.READ_ONLY)
