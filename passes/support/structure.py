@@ -96,6 +96,12 @@ def pair_up(sources: Values, copies: Values, table: dict[SSAValue, SSAValue]) ->
             copy.name_hint = source.name_hint
 
 
+def are_alike(a: Operation, b: Operation) -> bool:
+    """Whether two ops give the same values and derivatives, for equal operands and regions."""
+    ours, theirs = ((op.name, op.properties, op.attributes, op.result_types) for op in (a, b))
+    return ours == theirs
+
+
 def like(
     op: Operation, operands: Values, types: Sequence[Attribute], regions: Sequence[Region] = ()
 ) -> Operation:

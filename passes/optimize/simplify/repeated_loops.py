@@ -5,7 +5,7 @@ from xdsl.ir import Operation, SSAValue
 
 from ....dialects import core
 from ...analysis.effects import READING, Effects
-from ...support.structure import replace, walk
+from ...support.structure import are_alike, replace, walk
 
 _REPEATABLE = READING | core.Effect.TRAP
 
@@ -37,13 +37,9 @@ def _are_equal(first: Operation, second: Operation) -> bool:
         return False
     for a, b in zip(*ops, strict=True):
         operands = [counterparts.get(operand, operand) for operand in a.operands]
-        if operands != list(b.operands) or _signature(a) != _signature(b):
+        if operands != list(b.operands) or not are_alike(a, b):
             return False
         counterparts.update(zip(a.results, b.results, strict=True))
         for ours, theirs in zip(a.regions, b.regions, strict=True):
             counterparts.update(zip(ours.block.args, theirs.block.args, strict=True))
     return True
-
-
-def _signature(op: Operation) -> tuple[object, ...]:
-    return op.name, op.properties, op.attributes, op.result_types

@@ -9,7 +9,16 @@ from ....dialects import ad, core
 from ....dialects.core import is_arithmetic
 from ...analysis.effects import Effects, Field, Write
 from ...support.emitter import constant_of
-from ...support.structure import Loop, erase, is_branch, is_loop, move_before, producer, replace
+from ...support.structure import (
+    Loop,
+    are_alike,
+    erase,
+    is_branch,
+    is_loop,
+    move_before,
+    producer,
+    replace,
+)
 from .control_flow import fold_on_entry, fold_on_exit
 from .folding import FOLDS, predicate_of, sizes_equal_if, unfrozen
 
@@ -157,7 +166,7 @@ class _Numbering:
     def _share(self, op: Operation, shared: list[list[Operation]]) -> bool:
         candidates = self._available.setdefault((op.name, *op.operands), [])
         for earlier in candidates:
-            if _are_alike(earlier, op):
+            if are_alike(earlier, op):
                 replace(op, earlier.results)
                 return False
         candidates.append(op)
@@ -220,12 +229,3 @@ def _may_hit(write: Write, index: SSAValue | None, address: _Address) -> bool:
         if i is not None and j is not None and i != j:
             return False
     return write.may_change(object, field)
-
-
-def _are_alike(a: Operation, b: Operation) -> bool:
-    """Whether two ops of one kind would give the same values and derivatives for equal operands."""
-    return (a.properties, a.attributes, a.result_types) == (
-        b.properties,
-        b.attributes,
-        b.result_types,
-    )
