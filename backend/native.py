@@ -9,7 +9,7 @@ from ..diagnostics import with_deep_stack
 from ..passes.support.structure import Loop, is_fixed, is_loop, walk
 from .background import in_background
 from .library import Library
-from .llvm import Program
+from .llvm import Program, translate
 from .target import Target, host_target, object_code
 from .units import Cache, compile_units, units_called_by
 
@@ -27,7 +27,7 @@ def compile_module(
     The runtime's units are compiled meanwhile, unless they are `cached`.
     """
     target = host_target()
-    program = Program(module, target, fast_math, standalone=False)
+    program = translate(Program(module, target, fast_math, standalone=False))
     text, units = program.unit.text(), units_called_by(program.unit)
     runtime = in_background(lambda: compile_units(units, cached))
     code = object_code(text, _level_for(module), target)
@@ -43,7 +43,8 @@ def llvm_text(
 ) -> str:
     """The module as LLVM text, with all of the runtime that it needs."""
     target = target or host_target()
-    return Program(module, target, fast_math, standalone=True, line_tables=line_tables).unit.text()
+    program = Program(module, target, fast_math, standalone=True, line_tables=line_tables)
+    return translate(program).unit.text()
 
 
 def standalone_object(

@@ -15,7 +15,7 @@ from ...passes.pipeline import FIRST_ORDER, run_passes
 from ...passes.support.pruning import drop_idle_rules
 from ..assembler import Field, Unit, quoted, symbol
 from ..library import Site
-from ..llvm import Program
+from ..llvm import Program, translate
 from ..target import X86_LEVELS, Target, host_target, object_code
 from .interface import Interface
 
@@ -58,7 +58,9 @@ def c_object(
     LowerToNative().apply(new_context(), module)
     if not target.is_x86:
         _refuse_f80(module, target)
-    program = Program(module, target, fast_math, True, interface.entry_symbols, line_tables)
+    program = translate(
+        Program(module, target, fast_math, True, interface.entry_symbols, line_tables)
+    )
     _define_sites(program.unit, interface.site_symbol, program.sites)
     return object_code(program.unit.text(), 3, target)
 

@@ -4,8 +4,6 @@ Where C lays an element out as compiled code does, the pointer has the element's
 elements are reached through a constructor and an accessor.
 """
 
-from typing import TYPE_CHECKING
-
 from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType, TensorType, TupleType
 from xdsl.ir import Attribute
 
@@ -15,11 +13,9 @@ from ...dialects.numbers import is_number
 from ...dialects.reachability import reachable
 from ..layout import Kind, descriptor_words, element_of, size_of
 from . import forms
+from .declarations import Declarations
 from .forms import Form, Part
 from .text import block, comment, declare
-
-if TYPE_CHECKING:
-    from .types import Types
 
 _Array = TensorType | MemRefType
 
@@ -39,7 +35,7 @@ def _strides(type: _Array) -> tuple[int | None, ...]:
     return (*stored_strides(type),) if isinstance(type, MemRefType) else ()
 
 
-def _span(types: "Types", type: _Array, sizes: str, strides: str = "NULL") -> str:
+def _span(types: Declarations, type: _Array, sizes: str, strides: str = "NULL") -> str:
     stated = types.header.table(
         (-1 if n == DYNAMIC_INDEX else n for n in type.get_shape()), "int64_t"
     )
@@ -47,12 +43,12 @@ def _span(types: "Types", type: _Array, sizes: str, strides: str = "NULL") -> st
     return f"tanoak_span_of(packer, {rank}, {sizes if rank else 'NULL'}, {stated}, {strides})"
 
 
-def _descriptor(types: "Types", type: _Array) -> str:
+def _descriptor(types: Declarations, type: _Array) -> str:
     words = descriptor_words(types.leaves.element_layout(type), Kind.ARRAY)
     return types.header.table(words, "int64_t")
 
 
-def declare_array(types: "Types", type: _Array) -> Form:
+def declare_array(types: Declarations, type: _Array) -> Form:
     is_memref, is_direct = (
         isinstance(type, MemRefType),
         _lies_as_in_c(types.leaves, type.element_type),
@@ -99,7 +95,7 @@ def declare_array(types: "Types", type: _Array) -> Form:
     return form
 
 
-def _write_access(types: "Types", type: _Array, form: Form) -> None:
+def _write_access(types: Declarations, type: _Array, form: Form) -> None:
     """A constructor from row-major elements, and an accessor by position from `data`."""
     header, element, rank = types.header, types.of(type.element_type), type.get_num_dims()
     row = element_of(types.leaves.element_layout(type))

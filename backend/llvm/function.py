@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 from xdsl.dialects import arith, func, scf
 from xdsl.ir import Block, Operation, SSAValue
@@ -11,15 +10,15 @@ from xdsl.ir import Block, Operation, SSAValue
 from ...diagnostics import CompileError
 from ...dialects import core
 from ...passes.analysis.effects import may_alias
+from ...passes.export.place_refcounts import is_self_tail_call
 from ...passes.support.structure import block_of
 from ..assembler import Code, Value, Variable
 from ..runtime.calls import charge
 from .loops import separable_objects
 from .outlining import Piece
+from .prefetch import prefetch_trees
+from .program import Program
 from .words import Unsupported, load_word, store_word
-
-if TYPE_CHECKING:
-    from .program import Program
 
 Rule = Callable[..., Value | Sequence[Value] | None]
 """Takes the `Function`, the op and the op's operands, and gives its results."""
@@ -55,7 +54,7 @@ class Function:
 
     def __init__(
         self,
-        program: "Program",
+        program: Program,
         op: func.FuncOp,
         code: Code,
         piece: Piece,
@@ -188,3 +187,26 @@ class Function:
     def loop_depth(self, value: SSAValue) -> int:
         """How many loops are open where a value, already translated, is defined."""
         return self._loop_depths.get(block_of(value), 0)
+
+
+def define_function(program: Program, op: func.FuncOp) -> None:
+    if len(op.body.blocks) > 1:
+        raise Unsupported("in core form, a function has one block")
+    name, result, inputs = program.signature(op)
+    root = program.cuts[op].root
+    with program.local_function(name, result, inputs, root) as code:
+        function, arguments = Function(program, op, code, root), code.parameters[1:]
+        if any(map(is_self_tail_call, program.calls[op])):
+            parameters = [code.variable(argument) for argument in arguments]
+            function.restart = code.label(), parameters, code.variable(0)
+            code.start_block(function.restart[0])
+            arguments = [parameter.value for parameter in parameters]
+        if sum(program.may_recurse(op, callee) for callee in program.callees(op)) > 1:
+            prefetch_trees(op, arguments)
+        values = function.run(op.body.block, arguments)
+        if len(values) > 1:
+            packed = Value(code, result, "poison")
+            for n, value in enumerate(values):
+                packed = code.value(result, f"insertvalue {packed}, {value}, {n}")
+            values = [packed]
+        code.return_(*values)

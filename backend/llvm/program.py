@@ -1,4 +1,4 @@
-"""Translates a module: its functions, their entry points, and the data that they share."""
+"""What the functions of a module share in LLVM: symbols, entry points, error sites and data."""
 
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
@@ -9,23 +9,20 @@ from xdsl.dialects import func
 from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, ModuleOp
 from xdsl.ir import Attribute, Operation
 
-from ...diagnostics import CompileError, position_of
+from ...diagnostics import position_of
 from ...diagnostics.source import callers_of
 from ...dialects import core
 from ...dialects.symbols import Symbols
-from ...passes.analysis.call_graph import CallGraph, is_private
+from ...passes.analysis.call_graph import CallGraph
 from ...passes.analysis.components import components
-from ...passes.export.place_refcounts import is_self_tail_call
 from ...passes.support.structure import walk
 from .. import layout
 from ..assembler import Code, Unit, Value, literal, symbol
 from ..library import EntryPoint, Site
 from ..runtime.calls import enter
 from ..target import Target
-from .function import Function
 from .line_tables import LineTables
 from .outlining import Piece, plan
-from .prefetch import prefetch_trees
 from .words import Unsupported, llvm_type, load_word, store_word
 
 
@@ -53,19 +50,10 @@ class Program:
         self.constant_array = cache(self._constant_array)
         self.empty_record = cache(self._empty_record)
         self._module, self._globals = module, 0
-        self._calls = {op: _calls_in(op) for op in self.functions.values()}
-        groups = list(components(self._calls, self._callees))
+        self.calls = {op: _calls_in(op) for op in self.functions.values()}
+        groups = list(components(self.calls, self.callees))
         self._cycles = {op: n for n, group in enumerate(groups) for op in group}
         self.cuts = plan(groups)
-        for op in self.functions.values():
-            if op.is_declaration:
-                continue
-            try:
-                self._define(op)
-                if not is_private(op):
-                    self._define_entry(op)
-            except Unsupported as error:
-                raise CompileError(op, str(error)) from None
 
     def site(
         self, op: Operation, kind: str = "", message: str = "", floats: tuple[bool, ...] = ()
@@ -100,8 +88,8 @@ class Program:
     def call_graph(self) -> CallGraph:
         return CallGraph(Symbols(self._module))
 
-    def _callees(self, op: func.FuncOp) -> list[func.FuncOp]:
-        return [self.functions[call.callee.root_reference.data] for call in self._calls[op]]
+    def callees(self, op: func.FuncOp) -> list[func.FuncOp]:
+        return [self.functions[call.callee.root_reference.data] for call in self.calls[op]]
 
     def may_recurse(self, caller: func.FuncOp, callee: func.FuncOp) -> bool:
         return self._cycles[caller] == self._cycles[callee]
@@ -115,30 +103,12 @@ class Program:
             return [result]
         return [code.value(type, f"extractvalue {result}, {n}") for n, type in enumerate(types)]
 
-    def _define(self, op: func.FuncOp) -> None:
-        if len(op.body.blocks) > 1:
-            raise Unsupported("in core form, a function has one block")
+    def signature(self, op: func.FuncOp) -> tuple[str, str, list[str]]:
+        """A function's symbol, result type and parameter types in LLVM."""
         result = _result_type(_types(op.function_type.outputs.data))
-        inputs = ["ptr", *_types(op.function_type.inputs.data)]
-        root = self.cuts[op].root
-        with self.local_function(_name(op), result, inputs, root) as code:
-            function, arguments = Function(self, op, code, root), code.parameters[1:]
-            if any(map(is_self_tail_call, self._calls[op])):
-                parameters = [code.variable(argument) for argument in arguments]
-                function.restart = code.label(), parameters, code.variable(0)
-                code.start_block(function.restart[0])
-                arguments = [parameter.value for parameter in parameters]
-            if sum(self.may_recurse(op, callee) for callee in self._callees(op)) > 1:
-                prefetch_trees(op, arguments)
-            values = function.run(op.body.block, arguments)
-            if len(values) > 1:
-                packed = Value(code, result, "poison")
-                for n, value in enumerate(values):
-                    packed = code.value(result, f"insertvalue {packed}, {value}, {n}")
-                values = [packed]
-            code.return_(*values)
+        return _name(op), result, ["ptr", *_types(op.function_type.inputs.data)]
 
-    def _define_entry(self, op: func.FuncOp) -> None:
+    def define_entry(self, op: func.FuncOp) -> None:
         inputs, outputs = op.function_type.inputs.data, op.function_type.outputs.data
         row = layout.row_of([*inputs, *outputs])
         name = self._entry_symbols.get(op.sym_name.data, f"tanoak.entry.{len(self.entries)}")

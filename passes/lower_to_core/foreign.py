@@ -22,7 +22,7 @@ from ..support.structure import like, move_before, replace, walk
 from .elementwise import lower_elementwise
 from .lowering import Lowering, is_on_numbers
 from .names import LeafNames
-from .table import DIALECTS, Row, load_rules
+from .table import DIALECTS, FALLBACKS, Row, load_rules
 
 _Writer = TypeVar("_Writer", bound=Callable[[Emitter, Any], Values])
 
@@ -52,6 +52,9 @@ def foreign_row(op: Operation) -> Row | None:
     if op.has_trait(Elementwise) and all(is_number(scalar_of(type)) for type in types):
         return Row(lower_elementwise, reads_arrays=True)
     return Row(_lower_in_place, reads_arrays=False) if op.name in LOWERINGS else None
+
+
+FALLBACKS.append(foreign_row)
 
 
 def lower_on_scalars(

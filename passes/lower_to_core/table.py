@@ -3,20 +3,18 @@
 from collections.abc import Callable
 from functools import cache
 from importlib import import_module
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from xdsl.ir import Operation
 
 from ..support.emitter import Values
 from .arrays import Array
 
-if TYPE_CHECKING:
-    from .lowering import Lowering
-
 Lowered = Values | Array
 """The leaves of all an op's results in turn, or the elements of its one tensor."""
 
-Rule = Callable[["Lowering", Any], Lowered]
+Rule = Callable[[Any, Any], Lowered]
+"""Takes the `Lowering` and the op."""
 _Rule = TypeVar("_Rule", bound=Rule)
 
 DIALECTS = (
@@ -33,6 +31,9 @@ class Row(NamedTuple):
 
 
 _ROWS: dict[str, Row] = {}
+
+FALLBACKS: list[Callable[[Operation], Row | None]] = []
+"""Each may have a row for an op of another package. `foreign` registers one."""
 
 
 def to_core(*kinds: type[Operation], reads_arrays: bool = False) -> Callable[[_Rule], _Rule]:
@@ -51,9 +52,8 @@ def to_core(*kinds: type[Operation], reads_arrays: bool = False) -> Callable[[_R
 def row_for(op: Operation) -> Row | None:
     if op.name not in _ROWS:
         if op.dialect_name() not in DIALECTS:
-            from .foreign import foreign_row  # As every rule, it needs this module.
-
-            return foreign_row(op)
+            load_rules("foreign")
+            return next(filter(None, (fallback(op) for fallback in FALLBACKS)), None)
         load_rules(op.dialect_name())
     return _ROWS.get(op.name)
 
