@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from ..diagnostics import CompileError, Position
 from ..library.numpy.stale_parts import refuse_stale_parts
 from ..library.python.calls import invoke
+from . import steps
 from .annotations import signature_of
 from .audit import audit
 from .cached_properties import CachedValueFound
@@ -48,7 +49,7 @@ def infer_call(
 
 
 def _is_refused(instance: Instance) -> bool:
-    return any(step.op == "refuse" for step in instance.body.all_steps())
+    return any(isinstance(s, steps.Check) and s.refusal for s in instance.body.all_steps())
 
 
 def _infer_until_settled(program: Program, call: Call) -> tuple[Program, Instance, list[Type]]:

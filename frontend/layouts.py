@@ -15,7 +15,8 @@ from functools import cache
 from typing import NamedTuple
 
 from ..dialects.reachability import explore
-from .tree import Buffer, Instance, Step, Value
+from . import steps
+from .tree import Buffer, Instance, Invocation, Label, Step, Value, View
 from .types import Array, Dict, List, Record, Type, reachable
 
 
@@ -82,8 +83,9 @@ def _place(value: Value) -> Hashable:
     return value.type if isinstance(value.type, List | Dict | Record | Buffer) else value
 
 
-def _callees(step: Step) -> list[Instance]:
-    return [step.callee, *step.callee.rules.values()] if step.callee else []
+def _slots(label: Label) -> list[Hashable]:
+    """The places of the values that a jump to `label` passes."""
+    return [(label, position) for position in range(len(label.types))]
 
 
 class _Flow:
@@ -96,8 +98,7 @@ class _Flow:
         self._earlier: defaultdict[Hashable, list[Hashable]] = defaultdict(list)
         self._stored: list[Hashable] = []
         self.inputs = list(entry.body.parameters)
-        instances = explore([entry], lambda f: (g for s in f.body.all_steps() for g in _callees(s)))
-        for step in (step for instance in instances for step in instance.body.all_steps()):
+        for step in (step for each in entry.with_callees() for step in each.body.all_steps()):
             self._connect(step)
 
     def changed(self, arrays: Set[Value]) -> list[Hashable]:
@@ -127,7 +128,7 @@ class _Flow:
             if place in self._layouts.postponed:
                 return self._stored_guides(place)
             is_vector = isinstance(place.type, Array) and place.type.rank == 1
-            is_view = place.step is not None and place.step.op == "array.view"
+            is_view = isinstance(place.step, steps.ArrayView)
             skipped = self._layouts.reshaped if is_vector and is_view else ()
             return [each for each in self._earlier[place] if each not in skipped]
 
@@ -164,28 +165,31 @@ class _Flow:
     def _connect(self, step: Step) -> None:
         operands, results = self._places(step.operands), self._places(step.results)
         inner = self._places(each for block in step.blocks for each in block.parameters)
-        slots = [(step.detail, k) for k in range(max(len(operands), len(results)))]
-        match step.op:
-            case "array.store":
-                self._stored.append(step.operands[0])
-            case "array.view":
-                layout = step.operands[0].step
-                self._link(layout.operands[0] if layout else None, results[0])
-            case "input":
+        match step:
+            case steps.ArrayStore():
+                self._stored.append(step.target)
+            case steps.ArrayView():
+                layout = step.array.step
+                self._link(layout.array if isinstance(layout, View) else None, results[0])
+            case steps.Input():
                 self.inputs += step.results
-            case "jump":
-                self._link_each(operands, slots)
-            case "scope" | "loop":
-                self._link_each(operands[1:], slots)
-                self._link_each(slots, results)
-                self._link_each(slots, inner[1:])
-            case "call":
-                self._link_each(operands, self._places(step.detail.body.parameters))
-                self._link_all([(step.detail.exit, 0)], results)
-            case "request":
-                for callee in _callees(step):
+            case steps.Jump():
+                self._link_each(operands, _slots(step.label))
+            case steps.Scope():
+                self._link_each(_slots(step.label), results)
+            case steps.Loop():
+                self._link_each(self._places(step.initial), _slots(step.label))
+                self._link_each(_slots(step.label), results)
+                self._link_each(_slots(step.label), inner[1:])
+            case steps.Call():
+                self._link_each(operands, self._places(step.callee.body.parameters))
+                self._link_all([(step.callee.exit, 0)], results)
+            case Invocation():
+                for callee in (step.callee, *step.callee.rules.values()):
                     self._link_all(operands, self._places(callee.body.parameters))
-            case "set" | "list.set" | "buffer.set":
+            case steps.Store():
                 self._link_all(operands[1:], operands[:1])
-            case op if op == "array.cast" or not op.startswith("array."):
+            case steps.NewArray() | steps.ArrayLayout():
+                pass
+            case _:
                 self._link_all(operands, [*results, *inner])

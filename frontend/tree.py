@@ -1,21 +1,20 @@
 """The typed tree: what inference makes of Python, and all that lowering sees.
 
 A block is a list of steps over values that are each defined once. Control leaves a block only by
-its last step: `jump`, `unreachable`, or an `if`, `match` or `then` whose own blocks end likewise.
-A `jump` goes to the end of an enclosing `scope` or to the next turn of an enclosing `loop`, so it
-expresses `break`, `continue`, `return` and short circuits alike. The tables in `lowering` list
-the other steps.
+its last step: `Jump`, `Unreachable`, or an `If`, `Match` or `Then` whose own blocks end likewise.
+A `Jump` goes to the end of an enclosing `Scope` or to the next turn of an enclosing `Loop`, so it
+expresses `break`, `continue`, `return` and short circuits alike. `steps` has every kind of step.
 """
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, fields
+from typing import Any, dataclass_transform
 
 from ..diagnostics import Position
+from ..dialects.reachability import explore
 from .types import NEVER, Static, Type, members_of, reachable
 
 UNKNOWN = object()
-_VIEWS = ("array.view", "array.layout", "array.cast")
 
 
 @dataclass(eq=False, slots=True)
@@ -42,6 +41,8 @@ class Value:
     """The members that a narrowed union may still be. It is held just as its origin is."""
     pin: Callable[[], object] | None = None
     """Gives an outer value's present contents, and makes the translation depend on them."""
+    flat_of: "Value | None" = None
+    """The array whose `.flat` this vector stands for."""
 
     @property
     def is_constant(self) -> bool:
@@ -55,8 +56,8 @@ class Value:
     def root(self) -> "Value":
         """The array that this one is a view of, as far as its own function can tell."""
         value = self
-        while value.step is not None and value.step.op in _VIEWS:
-            value = value.step.operands[0]
+        while isinstance(value.step, View):
+            value = value.step.array
         return value
 
     def ancestry(self) -> Iterator["Value"]:
@@ -81,23 +82,6 @@ class Block:
 
 
 @dataclass(eq=False, slots=True)
-class Step:
-    op: str
-    operands: Sequence[Value]
-    position: Position
-    detail: Any = None
-    results: Sequence[Value] = ()
-    blocks: Sequence[Block] = ()
-
-    @property
-    def callee(self) -> "Instance | None":
-        """What a call runs, or a request differentiates."""
-        if self.op == "request":
-            return self.detail[1]
-        return self.detail if self.op == "call" else None
-
-
-@dataclass(eq=False, slots=True)
 class Label:
     """Where a jump goes."""
 
@@ -119,6 +103,65 @@ class Instance:
     effects: frozenset[Any] = frozenset()
     checkpoint: bool = False
     rules: dict[str, "Instance"] = field(default_factory=dict)
+
+    def callees(self) -> list["Instance"]:
+        """The instances that it calls or differentiates, and its own rules."""
+        called = (step.callee for step in self.body.all_steps() if isinstance(step, Invocation))
+        return [*called, *self.rules.values()]
+
+    def with_callees(self) -> Iterator["Instance"]:
+        """This instance, and then each that it leads to."""
+        return explore([self], Instance.callees)
+
+
+@dataclass_transform(eq_default=False)
+class Step:
+    """One operation. Each subclass is a dataclass, whose `Value` fields are the operands."""
+
+    position: Position
+    operands: Sequence[Value]
+    blocks: Sequence[Block] = ()
+    results: Sequence[Value] = ()
+
+    def __init_subclass__(cls) -> None:
+        declared = fields(dataclass(eq=False, repr=False)(cls))  # pyright: ignore[reportArgumentType]
+        cls._operands, cls._blocks = (
+            [each.name for each in declared if each.type in (kind, kind | None, Sequence[kind])]
+            for kind in (Value, Block)
+        )
+
+    def __post_init__(self) -> None:
+        self.operands = self._gather(self._operands)
+        if self._blocks:
+            self.blocks = self._gather(self._blocks)
+
+    def _gather(self, names: Sequence[str]) -> list[Any]:
+        found = []
+        for name in names:
+            held = getattr(self, name)
+            if type(held) is Value or type(held) is Block:
+                found.append(held)
+            elif held is not None:
+                found += held
+                setattr(self, name, tuple(held))  # Its maker may go on to change a list.
+        return found
+
+
+class Pure(Step):
+    """A step that can be dropped if its results are unused."""
+
+
+class View(Pure):
+    """A step whose result shares the memory of `array`."""
+
+    array: Value
+
+
+class Invocation(Step):
+    """A step that runs another instance."""
+
+    callee: Instance
+    arguments: Sequence[Value]
 
 
 @dataclass(frozen=True)

@@ -11,12 +11,13 @@ from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, 
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from itertools import compress, repeat
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TypeVar
 
 import numpy as np
 
 from ...diagnostics import CompileError, Note, Position
 from ...dialects.core import literal_message
+from .. import steps
 from ..classes import has_attributes
 from ..facts import Fact
 from ..tagged import is_number, is_tagged
@@ -47,6 +48,7 @@ from .program import NeedsInlining, Program, PythonError, Site, Write
 
 Variable = Hashable
 Env = dict[Variable, Value]
+_Step = TypeVar("_Step", bound=Step)
 
 LARGEST_SIZE = 2**48
 """No array or list is longer, and no loop runs for more turns."""
@@ -126,10 +128,9 @@ class Builder:
 
     # Steps
 
-    def emit(
-        self, op: str, operands: Sequence[Value], type: Type, detail: Any = None, **facts: Any
-    ) -> Value:
-        step = self.perform(op, operands, detail)
+    def emit(self, step: Step, type: Type, **facts: Any) -> Value:
+        """Record a step that has one result. `facts` are fields of `Value`."""
+        self.perform(step)
         if type == NEVER:
             self.unreachable()
         if isinstance(type, Static):
@@ -137,27 +138,22 @@ class Builder:
         step.results = [Value(type, step=step, **facts)]
         return step.results[0]
 
-    def perform(
-        self,
-        op: str,
-        operands: Sequence[Value] = (),
-        detail: Any = None,
-        blocks: Sequence[Block] = (),
-    ) -> Step:
-        step = Step(op, operands, self.position, detail, (), blocks)
-        self.operands += operands
+    def perform(self, step: _Step) -> _Step:
+        """Record a step, and leave any results to the caller."""
+        step.position = self.position
+        self.operands += step.operands
         self.block.steps.append(step)
         return step
 
     def tuple(self, items: Iterable[Value]) -> Value:
         items = list(items)
-        return self.emit("make", items, Tuple(tuple(item.type for item in items)), parts=items)
+        return self.emit(steps.Make(items), Tuple(tuple(item.type for item in items)), parts=items)
 
     def part(self, whole: Value, position: int) -> Value:
         """An item of a tuple, a capture of a function, or the keys or values of a dict."""
         if whole.parts is not None:
             return whole.parts[position]
-        return self.emit("get", [whole], whole.type.parts[position], position)
+        return self.emit(steps.Get(whole, position), whole.type.parts[position])
 
     def parts(self, whole: Value) -> list[Value]:
         return [self.part(whole, position) for position in range(len(whole.type.parts))]
@@ -192,9 +188,9 @@ class Builder:
         """Whether any write after the first `count` is to an object that was made elsewhere."""
         return any(write.local is None and not write.is_memo for write in self.effects[count:])
 
-    def observe(self, op: str, values: Sequence[Value], detail: Any) -> None:
+    def assume(self, assumption: steps.Assumption) -> None:
         """Leave a step for `audit`, which judges it once the whole program is known."""
-        self.perform(op, values, detail)
+        self.perform(assumption)
         self.program.needs_audit = True
 
     @contextmanager
@@ -268,13 +264,13 @@ class Builder:
         cls = fault.constant.cls
         if self.program.facts.holds(Fact.RAISES_AGAIN) and not has_attributes(cls):
             target = Raised(cls, message, self.position)
-            fault = self.emit("make", values, Function(target, tuple(v.type for v in values)))
+            fault = self.emit(steps.Make(values), Function(target, tuple(v.type for v in values)))
         self.jump(handler, fault)
 
     def require(self, condition: Value, kind: str, message: str, *values: Value) -> None:
         """`check`, for a fault that CPython does not have, and so no `except` may catch."""
         if not (condition.is_constant and condition.constant):
-            self.perform("check", [condition, *values], (kind, message))
+            self.perform(steps.Check(condition, kind, message, values))
             if condition.is_constant:
                 self.unreachable()
 
@@ -282,12 +278,14 @@ class Builder:
         self.check(constant(False), kind, literal_message(message))
         raise Diverged
 
-    def defer(self, error: PythonError) -> None:
-        """Leave it to run time, since the code may never be reached."""
-        self.require(constant(False), error.kind, literal_message(error.args[0]))
+    def defer(self, error: PythonError) -> steps.Check:
+        """Raise `error` at run time, since the code may never be reached."""
+        return self.perform(
+            steps.Check(constant(False), error.kind, literal_message(error.args[0]))
+        )
 
     def unreachable(self) -> NoReturn:
-        self.perform("unreachable")
+        self.perform(steps.Unreachable())
         raise Diverged
 
     # Control flow
@@ -305,23 +303,18 @@ class Builder:
 
     def checkpoint(self) -> Callable[[], None]:
         """Give a function that undoes all that is recorded from now on."""
-        block, steps, jumps, env = (
-            self.block,
-            len(self.block.steps),
-            len(self._jumps),
-            dict(self.env),
-        )
-        consumed = len(self.consumed)
+        block, env = self.block, dict(self.env)
+        recorded, jumps, consumed = len(block.steps), len(self._jumps), len(self.consumed)
 
         def undo() -> None:
-            del block.steps[steps:], self._jumps[jumps:], self.consumed[consumed:]
+            del block.steps[recorded:], self._jumps[jumps:], self.consumed[consumed:]
             self.block, self.env = block, dict(env)
 
         return undo
 
     def jump(self, label: Label, value: Value | None = None) -> NoReturn:
         tail = Block()
-        self.perform("then", blocks=[tail])
+        self.perform(steps.Then(tail))
         self._jumps.append(
             _Jump(label, tail, dict(self.env), value, self.innermost_loop, self.position)
         )
@@ -346,7 +339,7 @@ class Builder:
                 if variable not in entry and not isinstance(variable, Reading):
                     del self.env[variable]
             return values[0]
-        step = self.perform("scope", detail=label, blocks=[inner])
+        step = self.perform(steps.Scope(label, inner))
         columns: list[Sequence[Value]] = []
         results: list[Value] = []
         narrowed: dict[Variable, Sequence[Type]] = {}
@@ -448,7 +441,7 @@ class Builder:
         for jump in jumps:
             self._finish(jump, [jump.env[variable] for variable in types])
         initial = [coerce(self, entry[variable], type) for variable, type in types.items()]
-        step = self.perform("loop", [count or constant(None), *initial], label, [inner])
+        step = self.perform(steps.Loop(label, count, initial, inner))
         if count is None:
             self.unreachable()
         step.results = [self._parameter(type, (), variable_name(v)) for v, type in types.items()]
@@ -461,7 +454,7 @@ class Builder:
         if condition.is_constant:
             (then if condition.constant else otherwise)()
         else:
-            step = self.perform("if", [condition], blocks=[Block(), Block()])
+            step = self.perform(steps.If(condition, Block(), Block()))
             for block, arm in zip(step.blocks, (then, otherwise), strict=True):
                 with self.inside(block):
                     arm()
@@ -493,7 +486,7 @@ class Builder:
                 lambda: self.split(value, groups[:1], arm),
                 lambda: self.split(value, groups[1:], arm),
             )
-        step = self.perform("match", [value], groups, [Block() for _ in groups])
+        step = self.perform(steps.Match(value, groups, [Block() for _ in groups]))
         for block, group in zip(step.blocks, groups, strict=True):
             with self.inside(block):
                 if len(group) == 1:
@@ -509,13 +502,13 @@ class Builder:
         if len(members) == len(value.members):
             return value
         if len(members) > 1:
-            narrowed = self.emit("same", [value], value.type, possible=(*members,))
+            narrowed = self.emit(steps.Same(value), value.type, possible=(*members,))
             if is_number(numbers := union_of(members)):  # They may now fit in a tagged number.
                 narrowed = coerce(self, narrowed, numbers)
         elif is_tagged(value.type):
             narrowed = tags.as_member(self, value, members[0])
         else:
-            narrowed = self.emit("project", [value], members[0])
+            narrowed = self.emit(steps.Project(value), members[0])
         narrowed.name, narrowed.origin = value.name, value
         return narrowed
 
@@ -538,6 +531,7 @@ class Builder:
                     raise errors[0] from None
                 undo()
                 self.defer(error)
+                self.unreachable()
             finally:
                 self.program.is_doubtful = outer
 
@@ -561,7 +555,7 @@ class Builder:
             operands = [
                 coerce(self, v, type) for v, type in zip(values, jump.label.types, strict=True)
             ]
-            self.perform("jump", operands, jump.label)
+            self.perform(steps.Jump(jump.label, operands))
 
     def _parameter(self, type: Type, column: Sequence[Value], name: str | None) -> Value:
         if isinstance(type, Union) and is_transient(type):

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ...library.python.routines import faults
+from .. import steps
 from ..tagged import EXACT_BELOW, is_tagged, payload_type
 from ..tree import Buffer, Value
 from ..types import (
@@ -50,22 +51,22 @@ def coerce(b: "Builder", value: Value, wanted: Type) -> Value:
                 return (
                     coerce(b, held, wanted)
                     if is_tagged(wanted)
-                    else b.emit("inject", [held], wanted)
+                    else b.emit(steps.Inject(held), wanted)
                 )
         case Scalar(), Scalar():  # Only where numbers are promoted.
             return fitted(b, value, wanted)
         case Array(), Array() if join(value.type, wanted) == wanted:
-            return b.emit("array.cast", [value], wanted, parts=value.parts, fresh=value.fresh)
+            return b.emit(steps.ArrayCast(value), wanted, parts=value.parts, fresh=value.fresh)
         case Tuple(), Tuple() if len(value.type.items) == len(wanted.items):
             return b.tuple(
                 map(lambda item, type: coerce(b, item, type), b.parts(value), wanted.items)
             )
         case Tuple(), List(frozen=True):
             items = [coerce(b, item, wanted.element) for item in b.parts(value)]
-            return b.emit("list.of_items", items, wanted)
+            return b.emit(steps.ListOfItems(items), wanted)
         case List(element, frozen=True), List(frozen=True):
-            length = b.emit("list.length", [value], INT)
-            return fill_list(b, wanted, length, lambda i: b.emit("list.get", [value, i], element))
+            length = b.emit(steps.ListLength(value), INT)
+            return fill_list(b, wanted, length, lambda i: b.emit(steps.ListGet(value, i), element))
         case (List(), List()) | (Dict(), Dict()):
             _widen(b, value.type, wanted)
         case Record(), Record() if family(value.type) == family(wanted):
@@ -128,7 +129,7 @@ def convert(b: "Builder", value: Value, wanted: Scalar) -> Value:
             bounds=(int(number), int(number)) if wanted.kind == "i" else None,
         )
     bounds = (0, 1) if source.kind == "b" else value.bounds
-    return b.emit("convert", [value], wanted, bounds=bounds if wanted.kind == "i" else None)
+    return b.emit(steps.Convert(value), wanted, bounds=bounds if wanted.kind == "i" else None)
 
 
 def fitted(b: "Builder", value: Value, wanted: Scalar) -> Value:
@@ -155,6 +156,8 @@ def _widen(b: "Builder", actual: Type, wanted: Type) -> None:
 
 def fill_list(b: "Builder", type: List, length: Value, item: Callable[[Value], Value]) -> Value:
     """A new list of a type that is known beforehand."""
-    buffer = b.emit("buffer.new", [length], Buffer(type.element))
-    b.loop(length, lambda i: b.perform("buffer.set", [buffer, i, coerce(b, item(i), type.element)]))
-    return b.emit("list.of_buffer", [buffer], type, fresh=True)
+    buffer = b.emit(steps.BufferNew(length), Buffer(type.element))
+    b.loop(
+        length, lambda i: b.perform(steps.BufferSet(buffer, i, coerce(b, item(i), type.element)))
+    )
+    return b.emit(steps.ListOfBuffer(buffer), type, fresh=True)

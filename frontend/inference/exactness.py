@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from ...dialects import core
+from .. import steps
 from ..tree import Block
 from ..types import is_kind
 from .builder import Builder
@@ -17,6 +18,5 @@ def exactly(b: Builder) -> Iterator[None]:
         yield
     finally:
         for step in Block(steps=block.steps[first:]).all_steps():
-            if step.op == "op" and any(is_kind(each.type, "f") for each in step.results):
-                detail = (step.detail,) if isinstance(step.detail, str) else step.detail
-                step.detail = (*detail, (core.EXACT, ""))
+            if isinstance(step, steps.Op) and any(is_kind(each.type, "f") for each in step.results):
+                step.attributes = (*step.attributes, (core.EXACT, ""))

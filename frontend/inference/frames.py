@@ -15,6 +15,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ...diagnostics import Position, did_you_mean
+from .. import steps
 from ..classes import is_changeable
 from ..names import captured_within, free_names
 from ..references import Reference
@@ -261,7 +262,7 @@ def make_function(b: Builder, target: Hashable, captures: Sequence[Value]) -> Va
         assert isinstance(record, Record)
         target, captures = Packed(target), [make_record(b, record, captures)]
     type = Function(target, tuple(value.type for value in captures))
-    return b.emit("make", captures, type, parts=captures)
+    return b.emit(steps.Make(captures), type, parts=captures)
 
 
 def _nesting(target: Hashable, type: Type) -> int:

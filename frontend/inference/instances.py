@@ -8,6 +8,7 @@ from collections.abc import Callable, Hashable, Sequence
 from itertools import islice
 
 from ...diagnostics import Fault
+from .. import steps
 from ..tree import Block, Instance, Label, Value, is_transient
 from ..types import NEVER, Array, Static, Tuple, Type, join
 from .builder import Builder, placeholder
@@ -20,8 +21,8 @@ _MOST_SIGNATURES = 500
 _MOST_MEMBERS = 5000
 _MOST_FORMULA_STEPS = 100
 _IN_FORMULAS = frozenset([
-    "op", "compare", "convert", "check", "get", "input", "then", "jump",
-    "array.dim", "array.load", "array.generate",
+    steps.Op, steps.Compare, steps.Convert, steps.Check, steps.Get, steps.Input, steps.Then,
+    steps.Jump, steps.ArrayDim, steps.ArrayLoad, steps.ArrayGenerate,
 ])  # fmt: skip
 
 
@@ -111,9 +112,9 @@ def _infer(
 
 def is_formula(instance: Instance) -> bool:
     """Whether it is a short elementwise expression of arrays, such as `1 / (1 + np.exp(-x))`."""
-    ops = [step.op for step in islice(instance.body.all_steps(), _MOST_FORMULA_STEPS + 1)]
-    is_short = len(ops) <= _MOST_FORMULA_STEPS and _IN_FORMULAS.issuperset(ops)
-    return is_short and isinstance(instance.result, Array) and "array.generate" in ops
+    kinds = [type(step) for step in islice(instance.body.all_steps(), _MOST_FORMULA_STEPS + 1)]
+    is_short = len(kinds) <= _MOST_FORMULA_STEPS and _IN_FORMULAS.issuperset(kinds)
+    return is_short and isinstance(instance.result, Array) and steps.ArrayGenerate in kinds
 
 
 def take_effects(b: Builder, instance: Instance) -> None:
@@ -130,9 +131,9 @@ def call_instance(b: Builder, instance: Instance, arguments: Sequence[Value]) ->
     take_effects(b, instance)
     if instance.result == NEVER:
         # A call with no effect may be dropped, and only endless recursion has none.
-        b.perform("call", passed(arguments), instance)
+        b.perform(steps.Call(instance, passed(arguments)))
         b.fail(Fault.RECURSION, "the stack is exhausted")
-    return b.emit("call", passed(arguments), instance.result, instance)
+    return b.emit(steps.Call(instance, passed(arguments)), instance.result)
 
 
 def outline(

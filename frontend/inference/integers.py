@@ -4,6 +4,7 @@ import operator
 from collections.abc import Callable
 from functools import reduce
 
+from .. import steps
 from ..tree import Value
 from ..types import BOOL, INT, Scalar
 from .builder import Builder, constant
@@ -65,8 +66,8 @@ def floor_divide(b: Builder, x: Int, y: Int) -> Value:
     if x.is_constant and y.is_constant:
         return constant(x.constant // y.constant)
     if bounds_of(x)[0] >= 0 and bounds_of(y)[0] >= 0:
-        return b.emit("op", [x, y], INT, "arith.divsi", bounds=(0, bounds_of(x)[1]))
-    return b.emit("op", [x, y], INT, "arith.floordivsi")
+        return b.emit(steps.Op("arith.divsi", [x, y]), INT, bounds=(0, bounds_of(x)[1]))
+    return b.emit(steps.Op("arith.floordivsi", [x, y]), INT)
 
 
 def product(b: Builder, factors: "list[Value]") -> Value:
@@ -98,7 +99,7 @@ def compare(b: Builder, symbol: str, x: Int, y: Int, result: Scalar = BOOL) -> V
         if x is y or is_decided:
             return constant(test(0, 0) if x is y else test(x0, y1))
     predicate = {"i": signed, "f": ordered}.get(x.type.kind, unsigned)
-    return b.emit("compare", [x, y], result, predicate)
+    return b.emit(steps.Compare(predicate, x, y), result)
 
 
 def select(b: Builder, condition: Value, x: Int, y: Int) -> Value:
@@ -108,15 +109,15 @@ def select(b: Builder, condition: Value, x: Int, y: Int) -> Value:
         return x if condition.constant else y
     (x0, x1), (y0, y1) = bounds_of(x), bounds_of(y)
     bounds = (min(x0, y0), max(x1, y1)) if x.type == INT else None
-    return b.emit("op", [condition, x, y], x.type, "arith.select", bounds=bounds)
+    return b.emit(steps.Op("arith.select", [condition, x, y]), x.type, bounds=bounds)
 
 
 def both(b: Builder, x: Value, y: Value) -> Value:
-    return select(b, x, y, x) if x.is_constant else b.emit("op", [x, y], BOOL, "arith.andi")
+    return select(b, x, y, x) if x.is_constant else b.emit(steps.Op("arith.andi", [x, y]), BOOL)
 
 
 def either(b: Builder, x: Value, y: Value) -> Value:
-    return select(b, x, x, y) if x.is_constant else b.emit("op", [x, y], BOOL, "arith.ori")
+    return select(b, x, x, y) if x.is_constant else b.emit(steps.Op("arith.ori", [x, y]), BOOL)
 
 
 def negate(b: Builder, x: Value) -> Value:
@@ -125,7 +126,7 @@ def negate(b: Builder, x: Value) -> Value:
 
 def with_bounds(b: Builder, x: Value, low: int, high: int) -> Value:
     """`x`, which its maker knows to be in a range."""
-    return x if x.is_constant else b.emit("same", [x], INT, bounds=(low, high), name=x.name)
+    return x if x.is_constant else b.emit(steps.Same(x), INT, bounds=(low, high), name=x.name)
 
 
 def wrap_index(b: Builder, index: Value, size: Value) -> Value:
@@ -139,7 +140,8 @@ def checked_index(b: Builder, index: Value, size: Value, message: str) -> Value:
     """`message` has a `{}` for the index and one for the size."""
     wrapped = wrap_index(b, index, size)
     if bounds_of(wrapped)[0] < 0 or bounds_of(wrapped)[1] >= bounds_of(size)[0]:
-        b.check(b.emit("compare", [wrapped, size], BOOL, "ult"), "IndexError", message, index, size)
+        is_within = b.emit(steps.Compare("ult", wrapped, size), BOOL)
+        b.check(is_within, "IndexError", message, index, size)
     return wrapped
 
 
@@ -158,5 +160,5 @@ def _monotone(
     if low == high and not may_overflow:
         return constant(low)
     if checked and may_overflow:
-        b.require(b.emit("fits", [x, y], BOOL, name), "OverflowError", OVERFLOW)
-    return b.emit("op", [x, y], INT, f"arith.{name}i", bounds=(min(low, high), high))
+        b.require(b.emit(steps.Fits(name, x, y), BOOL), "OverflowError", OVERFLOW)
+    return b.emit(steps.Op(f"arith.{name}i", [x, y]), INT, bounds=(min(low, high), high))

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Generator, Sequence
 from contextlib import contextmanager
 
+from .. import steps
 from ..tree import Buffer, Value, is_transient
 from ..types import INT, NEVER, Array, List, Tuple, reachable
 from . import integers
@@ -29,16 +30,16 @@ def list_type(value: Value) -> List:
 
 
 def length_of(b: Builder, items: Value) -> Value:
-    return b.emit("list.length", [items], INT, bounds=(0, LARGEST_SIZE))
+    return b.emit(steps.ListLength(items), INT, bounds=(0, LARGEST_SIZE))
 
 
 def item_at(b: Builder, items: Value, position: Value) -> Value:
     """`position` must be in bounds, as for `set_item`."""
-    return b.emit("list.get", [items, position], list_type(items).element)
+    return b.emit(steps.ListGet(items, position), list_type(items).element)
 
 
 def set_item(b: Builder, items: Value, position: Value, value: Value) -> None:
-    b.perform("list.set", [items, position, admitted(b, list_type(items), value)])
+    b.perform(steps.ListSet(items, position, admitted(b, list_type(items), value)))
     b.record_write(items)
 
 
@@ -59,8 +60,7 @@ def list_of(b: Builder, items: Sequence[Value], frozen: bool = False) -> Value:
     element = b.join(item.type for item in items)
     type = List(element, frozen=True) if frozen else b.program.list_at(b.site(), element)
     return b.emit(
-        "list.of_items",
-        [admitted(b, type, item) for item in items],
+        steps.ListOfItems([admitted(b, type, item) for item in items]),
         type,
         parts=items,
         fresh=True,
@@ -104,7 +104,7 @@ def collect(b: Builder, stream: Stream, frozen: bool = False, role: object = Non
                 return collect(b, short, frozen, role)
             else:
                 result = List(type.element, frozen=True) if frozen else type
-                return b.emit("list.of_buffer", [buffer], result, fresh=True)
+                return b.emit(steps.ListOfBuffer(buffer), result, fresh=True)
     finally:
         b.collecting -= 1
 
@@ -122,25 +122,25 @@ def _fill(b: Builder, stream: Stream, type: List) -> Value:
     room = Buffer(type.element)
     undo, known = b.checkpoint(), len(b.effects)
     if isinstance(stream, Indexed) and stream.unrolled is None and (count := stream.length()):
-        buffer = Accumulator(b, b.emit("buffer.new", [count], room), "items")
+        buffer = Accumulator(b, b.emit(steps.BufferNew(count), room), "items")
         b.loop(
             count,
-            lambda i: b.perform("buffer.set", [buffer.get(), i, admitted(b, type, stream.at(i))]),
+            lambda i: b.perform(steps.BufferSet(buffer.get(), i, admitted(b, type, stream.at(i)))),
         )
         if not may_resize(b.effects[known:], stream):
             return buffer.take()
         undo()
-    buffer = Accumulator(b, b.emit("buffer.new", [constant(0)], room), "items")
+    buffer = Accumulator(b, b.emit(steps.BufferNew(constant(0)), room), "items")
     length = Accumulator(b, constant(0), "length")
 
     def append(value: Value) -> None:
         item, position = admitted(b, type, value), length.get()
         length.set(integers.add(b, position, 1))
-        buffer.set(b.emit("buffer.reserve", [buffer.get(), length.get()], room))
-        b.perform("buffer.set", [buffer.get(), position, item])
+        buffer.set(b.emit(steps.BufferReserve(buffer.get(), length.get()), room))
+        b.perform(steps.BufferSet(buffer.get(), position, item))
 
     for_each(b, stream, append, [buffer.variable, length.variable])
-    return b.emit("buffer.resized", [buffer.take(), length.take()], room)
+    return b.emit(steps.BufferPrefix(buffer.take(), length.take()), room)
 
 
 def indexed(b: Builder, stream: Stream) -> Indexed:

@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from .. import steps
 from ..callables import Partial
 from ..references import MISSING, Reference
 from ..subclasses import unsupported_subclass
@@ -30,7 +31,7 @@ def read_outer(b: Builder, reference: Reference) -> Value | None:
     if all(map(_is_fixed, reachable([type]))):
         pin()  # A wrapper holds no data, and a guard is the cheaper check.
     can_pin = type == INT or (isinstance(type, Tuple) and all(t == INT for t in type.items))
-    return b.emit("input", [], type, reference, name=reference.name, pin=pin if can_pin else None)
+    return b.emit(steps.Input(reference), type, name=reference.name, pin=pin if can_pin else None)
 
 
 def _is_fixed(type: Type) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
+from .. import steps
 from ..classes import is_frozen
 from ..facts import Assigns
 from ..tree import Value, is_transient
@@ -34,7 +35,7 @@ def make_record(b: Builder, type: Record, values: Sequence[Value]) -> Value:
     ]
     # A `nodiff` field must be read back from the record, which is what stops its derivative.
     is_known = (is_frozen(type.cls) and not type.nodiff) or type.cls in (range, slice)
-    return b.emit("make", fields, type, parts=fields if is_known else None, fresh=True)
+    return b.emit(steps.Make(fields), type, parts=fields if is_known else None, fresh=True)
 
 
 def read_field(b: Builder, record: Value, name: str) -> Value:
@@ -51,7 +52,7 @@ def read_field(b: Builder, record: Value, name: str) -> Value:
 
 def write_field(b: Builder, record: Value, name: str, value: Value) -> None:
     assert isinstance(record.type, Record)
-    b.perform("set", [record, _stored(b, record.type, name, value)], name)
+    b.perform(steps.SetField(record, name, _stored(b, record.type, name, value)))
     b.record_write(record)
     b.program.facts.note(Assigns(record.type.cls, name))
 

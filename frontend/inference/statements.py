@@ -3,15 +3,16 @@
 import ast
 import importlib
 import operator
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import chain
 from typing import NoReturn
 
 from ...dialects import core
+from .. import steps
 from ..classes import parse_annotation
 from ..names import Scope, bound
-from ..tree import Label, Step, Value
+from ..tree import Label, Value
 from ..types import List, join
 from .builder import UNBOUND, Variable, constant
 from .exceptions import Exceptions
@@ -36,7 +37,7 @@ class Statements(Exceptions):
         self.scope = scope
         self._loops: list[tuple[Label, Label]] = []
         """Where `break` and `continue` go."""
-        self._refusals: list[Step] = []
+        self._refusals: list[steps.Check] = []
 
     def run(self, body: Sequence[ast.stmt]) -> None:
         b = self.b
@@ -48,11 +49,11 @@ class Statements(Exceptions):
             try:
                 self._execute(statement)
             except PythonError as error:
-                # The types may yet be widened. If this step lasts, lowering raises its error.
                 undo()
-                if b.program.is_doubtful:
-                    b.defer(error)
-                self._refusals.append(b.perform("refuse", detail=error))
+                check = b.defer(error)
+                if not b.program.is_doubtful:  # Not raised yet, since wider types may mend it.
+                    check.refusal = error
+                    self._refusals.append(check)
                 b.unreachable()
             if isinstance(statement, ast.Assign):
                 assigned.update(bound(statement.targets))
@@ -176,7 +177,7 @@ class Statements(Exceptions):
     ) -> None:
         old = self.b.call(read, owner, key)
         new = updated(old)
-        is_view = new is old and old.step is not None and old.step.op == "array.view"
+        is_view = new is old and isinstance(old.step, steps.ArrayView)
         if not is_view:  # Storing a view that was updated in place would copy it onto itself.
             self.b.call(write, owner, key, new)
 
@@ -214,7 +215,7 @@ class Statements(Exceptions):
         head = node.target if isinstance(node, ast.For) else node.test
         names = [name for name in bound([head, *node.body]) if name in live]
         carried = self.frame.variables(names)
-        refusals: list[list[Step]] = []
+        refusals: list[list[steps.Check]] = []
 
         def turn(item: Value, exhausted: Label) -> None:
             def body(next_turn: Label) -> None:
@@ -239,13 +240,7 @@ class Statements(Exceptions):
             attributes = (core.MAYBE_PARALLEL,) if is_prange else ()
             for_each(b, stream, lambda item: turn(item, end), carried, attributes)
             if isinstance(stream, Indexed) and stream.unrolled is not None and not all(refusals):
-                _defer(chain.from_iterable(refusals))
+                # As for a union: code that suits only some items may be guarded at run time.
+                for check in chain.from_iterable(refusals):
+                    check.refusal = None
         self.run(node.orelse)
-
-
-def _defer(refusals: Iterable[Step]) -> None:
-    """As for a union: code that suits only some of a tuple's items may be guarded at run time."""
-    for step in refusals:
-        if step.op == "refuse":
-            fault = step.detail.kind, core.literal_message(step.detail.args[0])
-            step.op, step.operands, step.detail = "check", [constant(False)], fault

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from types import GeneratorType
 
 from ...dialects import core
+from .. import steps
 from ..tree import Label, Step, Transient, Value
 from ..types import Record, Scalar, Static
 from . import integers
@@ -121,8 +122,11 @@ def for_each(
             raise
         for_each(b, short, consume)
         return
-    if core.INDEPENDENT in attributes and not _may_reorder(b.block.steps[-1], b.effects[known:]):
-        b.block.steps[-1].detail.attributes = ()
+    if core.INDEPENDENT in attributes:
+        loop = b.block.steps[-1]
+        assert isinstance(loop, steps.Loop)
+        if not _may_reorder(loop, b.effects[known:]):
+            loop.label.attributes = ()
     if may_resize(b.effects[known:], stream):
         undo()
         b.scope(lambda end: b.loop(None, lambda i: turn(end, i), carried))

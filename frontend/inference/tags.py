@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import reduce
 from typing import TYPE_CHECKING
 
+from .. import steps
 from ..tagged import EXACT_BELOW, TAGS, is_tagged, payload_type
 from ..tree import Value
 from ..types import BOOL, FLOAT, INT, Scalar, Type, is_kind
@@ -20,7 +21,7 @@ def make(
     b: "Builder", type: Type, tag: Value, payload: Value, one_of: Sequence[Value] = ()
 ) -> Value:
     """If the number is known to be `one_of` some values, it keeps their bounds."""
-    return b.emit("make", [tag, payload], type, parts=[tag, payload], bounds=int_bounds(one_of))
+    return b.emit(steps.Make([tag, payload]), type, parts=[tag, payload], bounds=int_bounds(one_of))
 
 
 def int_bounds(values: Sequence[Value]) -> tuple[int, int] | None:
@@ -35,22 +36,22 @@ def tag_of(b: "Builder", number: Value) -> Value:
     """Of a scalar too."""
     if not is_tagged(number.type):
         return integer(TAGS[number.type])
-    return number.parts[0] if number.parts else b.emit("get", [number], INT, 0)
+    return number.parts[0] if number.parts else b.emit(steps.Get(number, 0), INT)
 
 
 def payload_of(b: "Builder", number: Value) -> Value:
     """A scalar is its own."""
     if (type := payload_type(number.type)) is None:
         return number
-    return number.parts[1] if number.parts else b.emit("get", [number], type, 1)
+    return number.parts[1] if number.parts else b.emit(steps.Get(number, 1), type)
 
 
 def is_one_of(b: "Builder", number: Value, members: Sequence[Type]) -> Value:
     tag = tag_of(b, number)
     if tag.is_constant:
         return Value(BOOL, constant=any(TAGS[each] == tag.constant for each in members))
-    tests = (b.emit("compare", [tag, integer(TAGS[each])], BOOL, "eq") for each in members)
-    return reduce(lambda x, y: b.emit("op", [x, y], BOOL, "arith.ori"), tests)
+    tests = (b.emit(steps.Compare("eq", tag, integer(TAGS[each])), BOOL) for each in members)
+    return reduce(lambda x, y: b.emit(steps.Op("arith.ori", [x, y]), BOOL), tests)
 
 
 def as_member(b: "Builder", number: Value, member: Type) -> Value:
@@ -58,13 +59,13 @@ def as_member(b: "Builder", number: Value, member: Type) -> Value:
     assert isinstance(member, Scalar)
     payload = payload_of(b, number)
     if member == INT and payload.type == FLOAT:
-        payload = b.emit("exact", [payload, is_exact(b, payload)], FLOAT)
-    return b.emit("convert", [payload], member)
+        payload = b.emit(steps.ExactInt(payload, is_exact(b, payload)), FLOAT)
+    return b.emit(steps.Convert(payload), member)
 
 
 def is_exact(b: "Builder", payload: Value) -> Value:
     """Whether a float payload is too small to be a rounded int."""
     if payload.is_constant:
         return Value(BOOL, constant=abs(payload.constant) < EXACT_BELOW)
-    size = b.emit("op", [payload], FLOAT, "math.absf")
-    return b.emit("compare", [size, Value(FLOAT, constant=EXACT_BELOW)], BOOL, "olt")
+    size = b.emit(steps.Op("math.absf", [payload]), FLOAT)
+    return b.emit(steps.Compare("olt", size, Value(FLOAT, constant=EXACT_BELOW)), BOOL)

@@ -3,15 +3,10 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from ..tree import Block, Instance, Label, Step, Value
+from .. import steps
+from ..tree import Block, Instance, Label, Pure, Step, Value
 
-_PURE = frozenset([
-    "op", "compare", "convert", "fits", "same", "make", "get", "inject", "project", "input",
-    "enum.position", "string.codes", "list.length", "list.get", "list.of_items", "list.of_buffer",
-    "array.dim", "array.layout", "array.view", "array.cast", "array.of_items", "array.generate",
-    "array.load", "array.matmul", "array.concatenate", "observe.cache", "observe.copy", "exact",
-])  # fmt: skip
-_READS_ARRAY = frozenset(["array.load", "array.dim", "array.matmul", "array.concatenate"])
+_READS_ARRAY = steps.ArrayLoad | steps.ArrayDim | steps.ArrayMatmul | steps.ArrayConcatenate
 
 
 class Uses:
@@ -28,12 +23,12 @@ class Uses:
 
     def is_only_read(self, array: Value) -> bool:
         """Whether a new array is read but gets no alias and no store, and so can be a tensor."""
-        return self.is_used(array) and all(step.op in _READS_ARRAY for step in self._users[array])
+        return self.is_used(array) and all(isinstance(s, _READS_ARRAY) for s in self._users[array])
 
     def is_fused(self, array: Value) -> bool:
         """Whether each element of a generated array is better computed where it is loaded."""
         users = self._users[array]
-        return len(users) == 1 and users[0].op == "array.load" and users[0].detail == "once"
+        return len(users) == 1 and isinstance(users[0], steps.ArrayLoad) and users[0].is_once
 
     def exits(self, block: Block) -> list[Label]:
         """The labels outside `block` that it may jump to."""
@@ -41,13 +36,15 @@ class Uses:
             self._exits[block] = self.exits_of(block.steps)
         return self._exits[block]
 
-    def exits_of(self, steps: list[Step]) -> list[Label]:
+    def exits_of(self, code: list[Step]) -> list[Label]:
         found: dict[Label, None] = {}
-        for step in steps:
-            inner = (label for block in step.blocks for label in self.exits(block))
-            found.update(dict.fromkeys(label for label in inner if label is not step.detail))
-            if step.op == "jump":
-                found[step.detail] = None
+        for step in code:
+            for block in step.blocks:
+                found.update(dict.fromkeys(self.exits(block)))
+            if isinstance(step, steps.Jump):
+                found[step.label] = None
+            elif isinstance(step, steps.Scope | steps.Loop | steps.ArrayGenerate):
+                found.pop(step.label, None)
         return list(found)
 
     def _tidy(self, block: Block) -> None:
@@ -66,13 +63,14 @@ class Uses:
 
 def _is_pure(step: Step) -> bool:
     """An array that is never read must still be made if one of its elements may raise."""
-    inner = (each.op for block in step.blocks for each in block.all_steps())
-    return step.op in _PURE and {"check", "call"}.isdisjoint(inner)
+    inner = (each for block in step.blocks for each in block.all_steps())
+    return isinstance(step, Pure) and not any(
+        isinstance(s, steps.Check | steps.Call) for s in inner
+    )
 
 
 def _flattened(block: Block) -> Iterator[Step]:
-    steps = block.steps
-    while steps and steps[-1].op == "then":
-        yield from steps[:-1]
-        steps = steps[-1].blocks[0].steps
-    yield from steps
+    while block.steps and isinstance(last := block.steps[-1], steps.Then):
+        yield from block.steps[:-1]
+        block = last.rest
+    yield from block.steps

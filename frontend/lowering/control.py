@@ -5,10 +5,9 @@ The code after it tests the code, and either goes on or passes the jump outward.
 one way out, and yield just its values.
 """
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import Any, NamedTuple
 
 from xdsl.dialects import scf
 from xdsl.dialects.builtin import UnitAttr
@@ -16,16 +15,18 @@ from xdsl.ir import Attribute, SSAValue
 
 from ...dialects import core
 from ...passes.support.emitter import Values, name_value
-from ..references import ORIGIN_COUNTER
-from ..tree import Block, Label, Step, Value
+from .. import steps
+from ..references import ORIGIN_COUNTER, Reference
+from ..tree import Block, Instance, Label, Step, Value
 from ..types import Union
 from .analysis import Uses
+from .declarations import Declarations
 from .origins import draw_origin, source_of
-from .steps import STEPS
 from .writer import Writer
 
-if TYPE_CHECKING:
-    from .module import ModuleLowering
+Lowered = SSAValue | Values | None
+Lowerings = Mapping[type[Step], Callable[["FunctionLowering", Any], Lowered]]
+"""How to write each kind of step that is not control flow."""
 
 
 class Exits:
@@ -73,11 +74,12 @@ class _Forward(NamedTuple):
 
 
 class FunctionLowering:
-    def __init__(self, module: "ModuleLowering", writer: Writer, uses: Uses) -> None:
+    def __init__(self, module: Declarations, writer: Writer, uses: Uses, table: Lowerings) -> None:
+        self._table = table
         self.module = module
         self.writer = writer
         self.uses = uses
-        self.inputs: dict[object, SSAValue] = {}
+        self.inputs: dict[Reference, SSAValue] = {}
         self.origins: dict[SSAValue, SSAValue] | None = None
         """Those that are known so far, or None if no derivative runs this function."""
         self._values: dict[Value, SSAValue] = {}
@@ -93,6 +95,15 @@ class FunctionLowering:
 
     def all(self, values: Sequence[Value]) -> Values:
         return [self[value] for value in values]
+
+    def arguments(self, callee: Instance, given: Sequence[Value]) -> Values:
+        """What to pass to `callee`: `given`, and the outer values that it reads."""
+        return self.module.arguments(self.writer, self.inputs, callee, self.all(given))
+
+    def check(self, step: steps.Check, condition: SSAValue) -> None:
+        if step.refusal is not None:
+            raise step.refusal
+        self.writer.check(condition, step.kind, step.message, *self.all(step.values))
 
     def origin_of(self, value: Value) -> SSAValue:
         if self.origins is None or (source := source_of(value)) is None:
@@ -110,31 +121,26 @@ class FunctionLowering:
         self.bind(block.parameters, arguments)
         return self._run(block.steps, Exits(self.writer, [exit]))
 
-    def _run(self, steps: list[Step], exits: Exits) -> Values:
-        w = self.writer
-        for position, step in enumerate(steps):
-            w.location = self.module.location(step.position)
-            match step.op:
-                case "jump":
-                    return self._jump(step.detail, self.all(step.operands), exits)
-                case "unreachable":
+    def _run(self, code: list[Step], exits: Exits) -> Values:
+        for position, step in enumerate(code):
+            self.writer.location = self.module.location(step.position)
+            match step:
+                case steps.Jump():
+                    return self._jump(step.label, self.all(step.values), exits)
+                case steps.Unreachable():
                     break
-                case "refuse":
-                    raise step.detail
-                case "if":
+                case steps.If():
                     return self._if(step, exits)
-                case "match":
+                case steps.Match():
                     return self._match(step, exits)
-                case "scope" | "loop":
-                    lower = self._scope if step.op == "scope" else self._loop
-                    if (packed := lower(step, steps[position + 1 :], exits)) is not None:
+                case steps.Scope():
+                    if (packed := self._scope(step, code[position + 1 :], exits)) is not None:
                         return packed
-                case _:
-                    results = STEPS[step.op](self, step)
-                    if results is not None:
-                        self.bind(
-                            step.results, [results] if isinstance(results, SSAValue) else results
-                        )
+                case steps.Loop():
+                    if (packed := self._loop(step, code[position + 1 :], exits)) is not None:
+                        return packed
+                case _ if (results := self._table[type(step)](self, step)) is not None:
+                    self.bind(step.results, [results] if isinstance(results, SSAValue) else results)
         return exits.pack(None)
 
     def _jump(self, label: Label, values: Values, exits: Exits) -> Values:
@@ -143,17 +149,16 @@ class FunctionLowering:
         self.bind(self._forwarded[label].parameters, values)
         return self._run(self._forwarded[label].rest, exits)
 
-    def _forward(self, scope: Step, rest: list[Step]) -> None:
+    def _forward(self, scope: steps.Scope, rest: list[Step]) -> None:
         """A jump to a jump is shortened at once, or each `elif` would pass all those before it."""
-        onward = self._forwarded.get(rest[0].detail) if rest[0].op == "jump" else None
-        if onward is not None and onward.rest[0].op == "jump":
-            given, jump = (
-                dict(zip(onward.parameters, rest[0].operands, strict=True)),
-                onward.rest[0],
-            )
-            rest = [replace(jump, operands=[given.get(each, each) for each in jump.operands])]
+        if isinstance(first := rest[0], steps.Jump):
+            onward = self._forwarded.get(first.label)
+            if onward is not None and isinstance(second := onward.rest[0], steps.Jump):
+                given = dict(zip(onward.parameters, first.values, strict=True))
+                rest = [steps.Jump(second.label, [given.get(each, each) for each in second.values])]
+                rest[0].position = second.position
         targets = self._targets(self.uses.exits_of(rest))
-        self._forwarded[scope.detail] = _Forward(scope.results, rest, targets)
+        self._forwarded[scope.label] = _Forward(scope.results, rest, targets)
 
     def _targets(self, labels: Sequence[Label]) -> list[Label]:
         """Where jumps to `labels` end up, once those that are forwarded have been."""
@@ -163,41 +168,40 @@ class FunctionLowering:
             found.update(dict.fromkeys(onward.targets if onward else [label]))
         return list(found)
 
-    def _if(self, step: Step, exits: Exits) -> Values:
-        w, condition = self.writer, self[step.operands[0]]
+    def _if(self, step: steps.If, exits: Exits) -> Values:
+        w, condition = self.writer, self[step.condition]
         for truth, (fails, other) in ((True, step.blocks), (False, step.blocks[::-1])):
             if self._targets(self.uses.exits(fails)):
                 continue
             # An arm that only raises is a guard, and the other need not be nested.
             first = fails.steps[0]
-            if first.op == "check" and first.operands[0].constant is False:
+            if isinstance(first, steps.Check) and first.condition.constant is False:
                 w.location = self.module.location(first.position)
                 passes = w.compare("eq", condition, w.boolean(False)) if truth else condition
-                w.check(passes, *first.detail, *self.all(first.operands[1:]))
+                self.check(first, passes)
             else:
                 arms = (partial(self._run, fails.steps, Exits(w, [])), tuple)
                 w.if_(condition, *(arms if truth else arms[::-1]))
             return self._run(other.steps, exits)
         return w.if_(condition, *(partial(self._run, block.steps, exits) for block in step.blocks))
 
-    def _match(self, step: Step, exits: Exits) -> Values:
-        (subject,) = step.operands
+    def _match(self, step: steps.Match, exits: Exits) -> Values:
+        subject = step.subject
         assert isinstance(subject.type, Union)
         binds = [
-            any(self.uses.is_used(p) and not p.is_constant for p in b.parameters)
-            for b in step.blocks
+            any(self.uses.is_used(p) and not p.is_constant for p in b.parameters) for b in step.arms
         ]
 
         def arm(position: int, *bound: SSAValue) -> Values:
-            self.bind(step.blocks[position].parameters[: len(bound)], bound)
-            return self._run(step.blocks[position].steps, exits)
+            self.bind(step.arms[position].parameters[: len(bound)], bound)
+            return self._run(step.arms[position].steps, exits)
 
-        return self.writer.match(self[subject], subject.type, step.detail, arm, binds)
+        return self.writer.match(self[subject], subject.type, step.groups, arm, binds)
 
-    def _scope(self, step: Step, rest: list[Step], exits: Exits) -> Values | None:
+    def _scope(self, step: steps.Scope, rest: list[Step], exits: Exits) -> Values | None:
         """Give what the enclosing region yields, or None if `rest` is still to be written."""
-        label, (block,) = step.detail, step.blocks
-        if [each.op for each in rest] in (["jump"], ["check", "unreachable"]):
+        label, block = step.label, step.body
+        if [*map(type, rest[:3])] in ([steps.Jump], [steps.Check, steps.Unreachable]):
             self._forward(step, rest)
             return self._run(block.steps, exits)
         inner = Exits(self.writer, self._targets([label, *self.uses.exits(block)]))
@@ -205,7 +209,7 @@ class FunctionLowering:
 
     def _continue(
         self,
-        step: Step,
+        step: steps.Scope | steps.Loop,
         own: Label | None,
         inner: Exits,
         packed: Values,
@@ -230,12 +234,12 @@ class FunctionLowering:
                 return self._run(rest, exits)
             return exits.pack(labels[0], inner.unpack(labels[0], packed))
 
-        return go([label for label in inner.labels if label is own or label is not step.detail])
+        return go([label for label in inner.labels if label is own or label is not step.label])
 
-    def _loop(self, step: Step, rest: list[Step], exits: Exits) -> Values | None:
-        w, label, (block,) = self.writer, step.detail, step.blocks
-        count = None if step.operands[0].constant is None else self[step.operands[0]]
-        initial = self.all(step.operands[1:])
+    def _loop(self, step: steps.Loop, rest: list[Step], exits: Exits) -> Values | None:
+        w, label, block = self.writer, step.label, step.body
+        count = None if step.count is None else self[step.count]
+        initial = self.all(step.initial)
         labels = self._targets([label, *self.uses.exits(block)])
         if count is not None and labels == [label]:
             body = w.region(

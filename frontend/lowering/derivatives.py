@@ -6,15 +6,16 @@ differentiate. The IR's tangent drops those parts, and has tensors in place of m
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from xdsl.dialects.builtin import TensorType, f64
 from xdsl.ir import Attribute, SSAValue
 
 from ...dialects import ad, agg, core
 from ...passes.support.emitter import Values
+from .. import steps
 from ..tagged import is_tagged
-from ..tree import Derived, Step
+from ..tree import Derived
 from ..types import (
     FLOAT,
     NONE,
@@ -28,11 +29,9 @@ from ..types import (
     is_differentiable,
     reachable,
 )
+from .control import FunctionLowering
+from .declarations import Declarations
 from .writer import Writer, element_type
-
-if TYPE_CHECKING:
-    from .control import FunctionLowering
-    from .module import ModuleLowering
 
 _REQUESTS = {
     "jvp": ad.JvpOp,
@@ -42,37 +41,33 @@ _REQUESTS = {
 }
 
 
-def request(f: "FunctionLowering", step: Step) -> Values:
-    kind, instance, wrt = step.detail
-    operands, count = f.all(step.operands), len(instance.body.parameters)
-    arguments = f.module.arguments(f, instance, operands[:count])
+def request(f: FunctionLowering, step: steps.Request) -> Values:
+    arguments, vectors = f.arguments(step.callee, step.arguments), f.all(step.vectors)
     w, types = f.writer, [result.type for result in step.results]
-    if kind == "preview":
-        copies = w.insert(core.CloneOp(arguments)).copies
-        return list(map(w.as_memory, w.call(f.module.function(instance), copies), types))
-    callee, results = f.module.function(instance).sym_name.data, list(map(w.types.of_values, types))
-    op = w.insert(_REQUESTS[kind](callee, arguments, wrt, results, operands[count:]))
+    callee = f.module.function(step.callee).sym_name.data
+    results = list(map(w.types.of_values, types))
+    op = w.insert(_REQUESTS[step.kind](callee, arguments, step.wrt, results, vectors))
     return list(map(w.as_memory, op.results, types))
 
 
-def from_tangent(f: "FunctionLowering", step: Step) -> SSAValue:
-    derived = step.operands[0].type
-    assert isinstance(derived, Derived)
-    shape = _Shape(derived.of, step.results[0].type, derived.by, is_boxed=bool(step.detail))
+def preview(f: FunctionLowering, step: steps.Preview) -> SSAValue:
     w = f.writer
-    zeros = (
-        w.insert(ad.ZeroOp(f[varied], w.types.of(Derived(varied.type)))).result
-        for varied in step.operands[1:]
-    )
-    return _Reader(f.module, w).read(f[step.operands[0]], shape, *zeros)
+    copies = w.insert(core.CloneOp(f.arguments(step.callee, step.arguments))).copies
+    return w.as_memory(w.call(f.module.function(step.callee), copies)[0], step.results[0].type)
 
 
-def to_tangent(f: "FunctionLowering", step: Step) -> SSAValue:
+def from_tangent(f: FunctionLowering, step: steps.FromTangent) -> SSAValue:
+    w, derived, varied = f.writer, step.tangent.type, step.varied
+    assert isinstance(derived, Derived)
+    shape = _Shape(derived.of, step.results[0].type, derived.by, step.is_boxed)
+    zeros = [w.value(ad.ZeroOp(f[varied], w.types.of(Derived(varied.type))))] if varied else []
+    return _Reader(f.module, w).read(f[step.tangent], shape, *zeros)
+
+
+def to_tangent(f: FunctionLowering, step: steps.ToTangent) -> SSAValue:
     derived = step.results[0].type
     assert isinstance(derived, Derived)
-    return _write(
-        f.module, f.writer, f[step.operands[0]], _Shape(derived.of, step.operands[0].type)
-    )
+    return _write(f.module, f.writer, f[step.derivative], _Shape(derived.of, step.derivative.type))
 
 
 class _Shape(NamedTuple):
@@ -107,7 +102,7 @@ class _Shape(NamedTuple):
 
 
 class _Reader:
-    def __init__(self, module: "ModuleLowering", writer: Writer) -> None:
+    def __init__(self, module: Declarations, writer: Writer) -> None:
         self.module = module
         self.w = writer
 
@@ -256,7 +251,7 @@ def _nothing(w: Writer, python: Type) -> SSAValue:
 
 
 def _write(
-    module: "ModuleLowering", w: Writer, value: SSAValue, shape: _Shape, may_call: bool = True
+    module: Declarations, w: Writer, value: SSAValue, shape: _Shape, may_call: bool = True
 ) -> SSAValue:
     primal, python = shape.primal, shape.python
     tangent = w.types.of(Derived(primal))

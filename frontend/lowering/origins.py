@@ -14,6 +14,7 @@ from xdsl.rewriter import InsertPoint
 from ...dialects import core
 from ...dialects.reachability import explore
 from ...passes.support.emitter import Emitter
+from .. import steps
 from ..tree import Instance, Step, Value
 from ..types import is_differentiable
 from .analysis import Uses
@@ -26,18 +27,14 @@ def source_of(value: Value) -> Value | None:
         return None
     if value.origin is not None:
         return source_of(value.origin)
-    step = value.step
-    if step is not None and step.op == "convert" and source_of(step.operands[0]) is None:
-        return None
-    if step is not None and step.op == "op" and step.detail in ("arith.addf", "arith.subf"):
-        left, right = map(source_of, step.operands)
-        if right is None or (left is None and step.detail == "arith.addf"):
-            return left or right
+    match value.step:
+        case steps.Convert(source) if source_of(source) is None:
+            return None
+        case steps.Op("arith.addf" | "arith.subf" as name, arguments, ()):
+            left, right = map(source_of, arguments)
+            if right is None or (left is None and name == "arith.addf"):
+                return left or right
     return value
-
-
-def _callees(instance: Instance, uses: Mapping[Instance, Uses]) -> list[Instance]:
-    return [*filter(None, (step.callee for step in uses[instance].steps)), *instance.rules.values()]
 
 
 class Origins:
@@ -50,11 +47,11 @@ class Origins:
         fixed: Collection[Instance],
     ) -> None:
         """The `fixed` functions can take no more parameters."""
-        self.differentiated = set(explore(swept, lambda each: _callees(each, uses)))
+        self.differentiated = set(explore(swept, Instance.callees))
         self.passed: dict[Instance, list[int]] = {each: [] for each in uses}
         """The positions of the parameters whose origins follow the function's other arguments."""
         open_ = [each for each in uses if each in self.differentiated and each not in fixed]
-        has_origins = any(step.op == "origin" for each in open_ for step in uses[each].steps)
+        has_origins = any(isinstance(s, steps.Origin) for each in open_ for s in uses[each].steps)
         while has_origins and any([self._extend(each, uses[each]) for each in open_]):  # noqa: C419
             pass
 
@@ -65,9 +62,9 @@ class Origins:
         return self.passed[instance] != known
 
     def _traced(self, step: Step) -> list[Value]:
-        if step.op == "call":
-            return [step.operands[at] for at in self.passed[step.detail]]
-        return [step.operands[0]] if step.op == "origin" else []
+        if isinstance(step, steps.Call):
+            return [step.arguments[at] for at in self.passed[step.callee]]
+        return [step.value] if isinstance(step, steps.Origin) else []
 
 
 def draw_origin(w: Writer, value: SSAValue, counter: SSAValue) -> SSAValue:

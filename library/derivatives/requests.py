@@ -13,6 +13,7 @@ from typing import Annotated, Any, NamedTuple
 from ...diagnostics import CompileError, UsageError, did_you_mean
 from ...dialects.agg import BY_IDENTITY
 from ...dialects.reachability import explore
+from ...frontend import steps
 from ...frontend.annotations import signature_of
 from ...frontend.callables import Code, Partial, Transform
 from ...frontend.facts import Fact
@@ -91,7 +92,11 @@ class Request:
         operands = passed(self.operands)
         wrt = list(range(len(operands) - len(self.varied), len(operands)))
         take_effects(self.b, self.instance)
-        step = self.b.perform("request", [*operands, *vectors], (kind, self.instance, wrt))
+        step = self.b.perform(
+            steps.Preview(self.instance, operands)
+            if kind == "preview"
+            else steps.Request(self.instance, operands, kind, wrt, vectors)
+        )
         step.results = [Value(type, step=step) for type in results]
         return step.results
 
@@ -151,7 +156,7 @@ def prepare(b: Builder, callee: Value, arguments: Sequence[Value], form: Form) -
 
 def _asks_for_aux(instance: Instance) -> bool:
     """Whether it leads to another derivative call that has `has_aux`."""
-    inner = explore(_callees(instance), _callees)
+    inner = explore(instance.callees(), Instance.callees)
     return any(isinstance(t, Record) and t.cls is Auxiliary for i in inner for t in i.result.parts)
 
 
@@ -161,10 +166,6 @@ def _require_no_identity(b: Builder, copied: Sequence[Value]) -> None:
             "this derivative works on a copy of objects that the function compares with 'is'; "
             "compare a name or an index"
         )
-
-
-def _callees(instance: Instance) -> list[Instance]:
-    return [step.callee for step in instance.body.all_steps() if step.callee]
 
 
 def _converted(b: Builder, value: Value, type: Type) -> Value:

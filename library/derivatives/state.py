@@ -5,6 +5,7 @@
 
 from collections.abc import Sequence
 
+from ...frontend import steps
 from ...frontend.inference import integers
 from ...frontend.inference.builder import Builder
 from ...frontend.tree import Instance, Value
@@ -50,8 +51,8 @@ def _require_outside(b: Builder, part: Value, restored: Value) -> None:
 
 def _require_distinct(b: Builder, first: Value, second: Value) -> None:
     if isinstance(first.type, Array):
-        x, y = (b.emit("op", [each], INT, "core.address") for each in (first, second))
+        x, y = (b.emit(steps.Op("core.address", [each]), INT) for each in (first, second))
         is_same = integers.compare(b, "==", x, y)
     else:
-        is_same = b.emit("op", [first, second], BOOL, "core.same")
+        is_same = b.emit(steps.Op("core.same", [first, second]), BOOL)
     b.require(integers.negate(b, is_same), "ValueError", _SHARED)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from ...dialects.reachability import explore
+from ...frontend import steps
 from ...frontend.inference import integers, lists
 from ...frontend.inference.builder import Builder, constant
 from ...frontend.inference.instances import outline
@@ -27,7 +28,7 @@ def require_untied(b: Builder, caller: str, value: Value) -> None:
     if _most_arrays(value.type) < 2:
         return
     notes = [
-        b.emit("list.of_items", [], b.program.list_at(b.site(name), type), fresh=True)
+        b.emit(steps.ListOfItems([]), b.program.list_at(b.site(name), type), fresh=True)
         for name, type in _NOTES.items()
     ]
     known = len(b.effects)
@@ -101,7 +102,7 @@ def _note_array(b: Builder, array: Value, at: Value, extents: Value, layouts: Va
     type = shapes.array_type(array)
     base, offset, sizes, strides = shapes.layout_in_allocation(b, array)
     in_bytes = partial(integers.multiply, b, constant(type.dtype.itemsize))
-    start = integers.add(b, b.emit("op", [base], INT, "core.address"), in_bytes(offset))
+    start = integers.add(b, b.emit(steps.Op("core.address", [base]), INT), in_bytes(offset))
     axes = ([constant(1), *sizes], [constant(0), *map(in_bytes, strides)])
     rows = (lists.list_of(b, each, frozen=True) for each in axes)
     b.call(ties.note_array, extents, layouts, at, start, *rows)

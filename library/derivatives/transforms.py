@@ -6,6 +6,7 @@ from functools import partial
 from types import FunctionType
 
 from ...dialects.agg import BY_IDENTITY
+from ...frontend import steps
 from ...frontend.callables import Code, Partial, Transform
 from ...frontend.classes import is_library
 from ...frontend.facts import Fact
@@ -189,7 +190,7 @@ def _with_keys(b: Builder, target: Type, primal: Value, derivative: Value, *inne
 
 def _from_tangent(b: Builder, tangent: Value, primal: Value) -> Value:
     type = tangent_type(b, primal.type)
-    return _with_keys(b, type, primal, b.emit("tangent.from", [tangent], type))
+    return _with_keys(b, type, primal, b.emit(steps.FromTangent(tangent), type))
 
 
 def _to_tangent(
@@ -202,7 +203,7 @@ def _to_tangent(
         if primal.type == NONE
         else walk.run(b, target, primal, [direction])
     )
-    return b.emit("tangent.to", [shaped], Derived(type))
+    return b.emit(steps.ToTangent(shaped), Derived(type))
 
 
 def _value(b: Builder, request: Request, raw: Value) -> Value:
@@ -247,7 +248,7 @@ def _jacobians(b: Builder, request: Request, mode: str, is_single: bool) -> list
             return derivative_type(b, by, partial(_block_leaf, outer), ("block", outer))
 
         type = derivative_type(b, request.result, block, ("jacobian", primal.type))
-        slope = b.emit("tangent.from", [raw, varied], type, is_single)
+        slope = b.emit(steps.FromTangent(raw, varied, is_single), type)
         slopes.append(slope if value is None else _with_keys(b, type, value, slope, primal))
     return slopes
 

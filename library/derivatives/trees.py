@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ...frontend import steps
 from ...frontend.cached_properties import property_of
 from ...frontend.classes import is_changeable
 from ...frontend.inference import integers, lists, tags
@@ -194,7 +195,7 @@ class Walk:
                     fill_list(b, keys, length, lambda i: _key_as(b, keys.element, key(i))),
                     fill_list(b, values, length, item),
                 ]
-                result = b.emit("make", halves, target)
+                result = b.emit(steps.Make(halves), target)
                 copy_extras(b, result, value)
                 return result
         length = constant(len(target.parts)) if isinstance(target, Tuple) else b.call(len, value)
@@ -300,7 +301,7 @@ def _stopped(b: Builder, target: Type, leaf: Value) -> Value:
     return cast(
         b,
         target,
-        elementwise.apply(b, lambda x: b.emit("op", [x], x.type, "ad.stop_gradient"), leaf),
+        elementwise.apply(b, lambda x: b.emit(steps.Op("ad.stop_gradient", [x]), x.type), leaf),
     )
 
 
@@ -346,5 +347,5 @@ def _(b: Builder, x: Value) -> Value:
     if isinstance(x.type, Array) and shapes.is_temporary(b, x):
         is_shared = False
     if is_shared or isinstance(x.type, Function):
-        return b.emit("op", [x], x.type, "ad.stop_gradient")
+        return b.emit(steps.Op("ad.stop_gradient", [x]), x.type)
     return Walk("stop_gradient", _stopped).run(b, x.type, x)

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from ...dialects import core
+from ...frontend import steps
 from ...frontend.inference import integers, lists
 from ...frontend.inference.builder import LARGEST_SIZE, Builder, constant
 from ...frontend.inference.coercion import convert
@@ -235,7 +236,7 @@ def _(b: Builder, arrays: Value, axis: Value = constant(0)) -> Value:  # noqa: B
     else:
         operands = [as_array(b, piece, dtype) for piece in b.parts(pieces)]
         type = Array(dtype, len(shape))
-        joined = b.emit("array.concatenate", operands, type, position, parts=shape, fresh=True)
+        joined = b.emit(steps.ArrayConcatenate(operands, position), type, parts=shape, fresh=True)
     return layouts.like(b, joined, *_guides(b, pieces), order=Order.COPY) if shape[1:] else joined
 
 
@@ -258,7 +259,7 @@ def _concatenate_any_number(
         def store(indices: list[Value]) -> None:
             item = convert(b, shapes.load(b, piece, indices), Scalar(dtype))
             indices[axis] = integers.add(b, indices[axis], offset)
-            b.perform("array.store", [result, item, *indices])
+            b.perform(steps.ArrayStore(result, item, indices))
 
         shapes.for_each_index(b, own, store, attributes=(core.INDEPENDENT,))
         start.set(integers.add(b, offset, own[axis]))

@@ -8,6 +8,7 @@ from functools import partial
 
 import numpy as np
 
+from ...frontend import steps
 from ...frontend.inference import integers
 from ...frontend.inference.builder import Builder, constant
 from ...frontend.inference.coercion import convert, fitted
@@ -191,7 +192,7 @@ def _float_op(name: str, b: Builder, *operands: Value) -> Value:
         result = b.call(getattr(cmath, name), *operands)
         return convert(b, result, Scalar(element_of(result).dtype))
     result = Scalar(BOOL.dtype) if name.startswith("is") else type
-    return b.emit("op", operands, result, name if "." in name else f"math.{name}")
+    return b.emit(steps.Op(name if "." in name else f"math.{name}", operands), result)
 
 
 def _rounding(name: str, b: Builder, x: Value) -> Value:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...dialects import core
+from ...frontend import steps
 from ...frontend.facts import Fact
 from ...frontend.inference import integers, lists
 from ...frontend.inference.builder import Builder, constant
@@ -46,15 +47,11 @@ class _Selection(NamedTuple):
 
 
 def get(b: Builder, array: Value, key: Value) -> Value:
-    if (
-        (whole := shapes.behind_flat(array))
-        and array_type(array).read_only
-        and is_kind(key.type, "iu")
-    ):
+    if (whole := array.flat_of) and array_type(array).read_only and is_kind(key.type, "iu"):
         return get(b, whole, b.call(grids.flat_index, whole, key))
     source, shape, locate, guides, picked = _select(b, array, key)
     if locate is None:
-        return shapes.copy(b, source) if shapes.behind_flat(array) else source
+        return shapes.copy(b, source) if array.flat_of else source
     result = shapes.generate(b, shape, lambda indices: shapes.load(b, source, locate(indices)))
     return layouts.guided(b, result, guides, picked)
 
@@ -69,7 +66,7 @@ def row(b: Builder, array: Value, position: Value) -> Value:
 
 
 def put(b: Builder, array: Value, key: Value, value: Value) -> None:
-    if (whole := shapes.behind_flat(array)) and not _is_plain(array, key, value):
+    if (whole := array.flat_of) and not _is_plain(array, key, value):
         b.call(grids.put_flat, whole, key, value)
         return
     selection, type = _select(b, array, key, is_written=True), element_of(array)
@@ -118,7 +115,7 @@ def _at(ufunc: np.ufunc, b: Builder, a: Value, indices: Value, values: Value) ->
         new, count = b.parts(
             b.call(extremes.tallied, new, old, item, shapes.load(b, counts, place))
         )
-        b.perform("array.store", [counts, fitted(b, count, element_of(counts)), *place])
+        b.perform(steps.ArrayStore(counts, fitted(b, count, element_of(counts)), place))
         return new
 
     _assign(b, selection, values, combine)
@@ -169,7 +166,7 @@ def _store_all(b: Builder, selection: _Selection, value: Value, combine: _Combin
         item, place = read(indices), locate(indices) if locate else indices
         if combine is not None:
             item = combine(place, item)
-        b.perform("array.store", [target, fitted(b, item, element_of(target)), *place])
+        b.perform(steps.ArrayStore(target, fitted(b, item, element_of(target)), place))
 
     # Only an array of indices can name one element twice.
     shapes.for_each_index(b, shape, store, attributes=() if locate else (core.INDEPENDENT,))

@@ -10,6 +10,7 @@ from itertools import combinations
 
 import numpy as np
 
+from ...frontend import steps
 from ...frontend.inference import integers, lists
 from ...frontend.inference.builder import Builder, constant
 from ...frontend.inference.coercion import as_scalar, fill_list
@@ -86,15 +87,17 @@ def _choices(b: Builder, value: Value) -> list[tuple[np.dtype, Callable[[], Valu
             tables[chosen] = tables.get(chosen, 0) | 1 << mask
 
     def is_in(table: int) -> Value:
-        shifted = b.emit("op", [constant(table), _mask(b, value, dtypes)], INT, "arith.shrsi")
-        return integers.compare(b, "!=", b.emit("op", [shifted, constant(1)], INT, "arith.andi"), 0)
+        shifted = b.emit(steps.Op("arith.shrsi", [constant(table), _mask(b, value, dtypes)]), INT)
+        return integers.compare(
+            b, "!=", b.emit(steps.Op("arith.andi", [shifted, constant(1)]), INT), 0
+        )
 
     return [(dtype, partial(is_in, table)) for dtype, table in tables.items()]
 
 
 def _mask(b: Builder, value: Value, dtypes: Sequence[np.dtype]) -> Value:
     def include(mask: Value, item: Value) -> Value:
-        return b.emit("op", [mask, _mask(b, item, dtypes)], INT, "arith.ori")
+        return b.emit(steps.Op("arith.ori", [mask, _mask(b, item, dtypes)]), INT)
 
     if (items := b.known_items(value)) is not None:
         return reduce(include, items, constant(0))

@@ -9,6 +9,7 @@ from functools import cache
 
 import numpy as np
 
+from ...frontend import steps
 from ...frontend.inference import integers
 from ...frontend.inference.builder import Builder
 from ...frontend.tree import Value
@@ -57,7 +58,7 @@ def move(b: Builder, target: Value, source: Value, by_copy: Callable[[], None]) 
 
     def move_one(turn: Value) -> None:
         index = integers.select(b, is_backward, integers.subtract(b, last, turn), turn)
-        b.perform("array.store", [target, shapes.load(b, source, [index]), index])
+        b.perform(steps.ArrayStore(target, shapes.load(b, source, [index]), [index]))
 
     is_in_place = integers.both(
         b,

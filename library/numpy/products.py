@@ -6,6 +6,7 @@ from string import ascii_lowercase, ascii_uppercase
 
 import numpy as np
 
+from ...frontend import steps
 from ...frontend.inference import integers
 from ...frontend.inference.builder import Builder, constant
 from ...frontend.inference.coercion import convert
@@ -34,15 +35,11 @@ def matmul(b: Builder, x: Value, y: Value, out: Value | None = None) -> Value:
     left, right = shape_of(b, x), shape_of(b, y)
     inner = _inner_size(b, left[-1], right[-min(2, len(right))])
     if ranks in _KERNELS and type.kind == "f":
-        operands, shape = (
-            [as_array(b, each, type.dtype) for each in (x, y)],
-            [*left[:-1], *right[1:]],
-        )
+        x, y = (as_array(b, each, type.dtype) for each in (x, y))
+        shape = [*left[:-1], *right[1:]]
         return b.emit(
-            "array.matmul",
-            [*operands, *shape],
+            steps.ArrayMatmul(_KERNELS[ranks], x, y, shape),
             Array(type.dtype, len(shape)),
-            _KERNELS[ranks],
             parts=shape,
             fresh=True,
         )

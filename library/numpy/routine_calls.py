@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 
+from ...frontend import steps
 from ...frontend.inference.builder import Builder, constant
 from ...frontend.inference.outer import read_outer
 from ...frontend.references import Reference
@@ -44,8 +45,8 @@ def _strictly(b: Builder, action: Callable[[], Value]) -> Value:
         return action()
     finally:
         for step in block.all_steps():
-            if step.op == "refuse":
-                raise step.detail
+            if isinstance(step, steps.Check) and step.refusal:
+                raise step.refusal
 
 
 @builtin(arrays.has_widest_dtype, splits_unions=False)

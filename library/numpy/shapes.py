@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ...frontend import steps
 from ...frontend.inference import integers, lists
 from ...frontend.inference.builder import LARGEST_SIZE, Builder, constant
 from ...frontend.inference.coercion import coerce, fitted
@@ -35,7 +36,6 @@ from . import mixed_items
 Shape = Sequence[Value]
 Element = Callable[[Sequence[Value]], Value]
 
-_ALLOCATES = ("array.generate", "array.of_items", "array.matmul", "array.concatenate")
 _RAGGED = "the items of an array must all have the same shape"
 NO_ROWS = "an empty list makes a vector, but this code needs its rows' axes; test for it first"
 
@@ -59,7 +59,7 @@ def shape_of(b: Builder, array: Value) -> list[Value]:
     if not isinstance(array.type, Array):
         return []
     sizes = (
-        b.emit("array.dim", [array], INT, axis, bounds=(0, LARGEST_SIZE))
+        b.emit(steps.ArrayDim(array, axis), INT, bounds=(0, LARGEST_SIZE))
         for axis in range(array.type.rank)
     )
     return list(array.parts or sizes)
@@ -67,9 +67,8 @@ def shape_of(b: Builder, array: Value) -> list[Value]:
 
 def are_equal(b: Builder, size: Value, other: Value) -> Value:
     """It costs nothing if both were read from the same axis of one array."""
-    if size.step and other.step and size.step.op == other.step.op == "array.dim":
-        axes = [(each.operands[0], each.detail) for each in (size.step, other.step)]
-        if axes[0] == axes[1]:
+    match size.step, other.step:
+        case steps.ArrayDim() as x, steps.ArrayDim() as y if (x.array, x.axis) == (y.array, y.axis):
             return constant(True)
     return integers.compare(b, "==", size, other)
 
@@ -144,30 +143,20 @@ def generate(b: Builder, shape: Shape, element: Element, dtype: np.dtype | None 
         b.innermost_loop = outer
     if not isinstance(type, Scalar):  # Every element fails, so only an empty array gets here.
         label.types = [type := Scalar(np.dtype(float) if dtype is None else dtype)]
-    result = b.emit(
-        "array.generate",
-        shape,
-        Array(type.dtype, len(shape)),
-        label,
-        parts=shape,
-        fresh=True,
-        epoch=b.epoch,
-    )
-    assert result.step is not None
-    result.step.blocks = [block]
-    return result
+    step = steps.ArrayGenerate(shape, label, block)
+    return b.emit(step, Array(type.dtype, len(shape)), parts=shape, fresh=True, epoch=b.epoch)
 
 
-def load(b: Builder, array: Value, indices: Sequence[Value], how: str = "in bounds") -> Value:
-    return b.emit("array.load", [array, *indices], element_of(array), how)
+def load(b: Builder, array: Value, indices: Sequence[Value], is_once: bool = False) -> Value:
+    return b.emit(steps.ArrayLoad(array, indices, is_once), element_of(array))
 
 
 def loader(b: Builder, array: Value) -> Element:
     """Loads for a loop nest that starts here and visits each element once."""
     if not isinstance(array.type, Array):
         return lambda _: array
-    how = "once" if array.epoch == b.epoch else "in bounds"
-    return lambda indices: load(b, array, indices, how)
+    is_once = array.epoch == b.epoch
+    return lambda indices: load(b, array, indices, is_once)
 
 
 def copy(b: Builder, array: Value, dtype: np.dtype | None = None) -> Value:
@@ -193,20 +182,9 @@ class Layout(NamedTuple):
     strides: list[Value]
 
 
-class Flat(NamedTuple):
-    """Marks the view that stands for `array.flat`."""
-
-    array: Value
-
-
-def behind_flat(vector: Value) -> Value | None:
-    detail = vector.step and vector.step.detail
-    return detail.array if isinstance(detail, Flat) else None
-
-
 def layout_of(b: Builder, array: Value) -> Layout:
     type, sizes = array_type(array), shape_of(b, array)
-    step = b.perform("array.layout", [array])
+    step = b.perform(steps.ArrayLayout(array))
     base = Value(replace(type, rank=0), step=step, fresh=array.fresh)
     step.results = [base, *(Value(INT) for _ in range(type.rank + 1))]
     return Layout(
@@ -234,7 +212,7 @@ def view(b: Builder, layout: Layout, contiguous: bool = False, read_only: bool =
     type = replace(array_type(base), rank=len(sizes), contiguous=contiguous)
     type = replace(type, read_only=type.read_only or read_only)
     return b.emit(
-        "array.view", [base, offset, *sizes, *strides], type, parts=sizes, fresh=base.fresh
+        steps.ArrayView(base, offset, sizes, strides), type, parts=sizes, fresh=base.fresh
     )
 
 
@@ -261,7 +239,7 @@ def is_temporary(b: Builder, array: Value) -> bool:
 
 
 def _is_new(root: Value) -> bool:
-    return root.step is not None and root.step.op in _ALLOCATES
+    return isinstance(root.step, steps.NewArray)
 
 
 def may_overlap(x: Value, y: Value) -> bool:
@@ -294,7 +272,10 @@ def as_array(b: Builder, value: Value, dtype: np.dtype | None = None) -> Value:
         )
         items = [packed(b, item, type) for item in items]
         vector = b.emit(
-            "array.of_items", items, Array(type.dtype, 1), parts=[constant(len(items))], fresh=True
+            steps.ArrayOfItems(items),
+            Array(type.dtype, 1),
+            parts=[constant(len(items))],
+            fresh=True,
         )
         sizes = list(map(constant, shape))
         return (

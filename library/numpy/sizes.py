@@ -7,6 +7,7 @@ import math
 import os
 from collections.abc import Sequence
 
+from ...frontend import steps
 from ...frontend.inference import integers
 from ...frontend.inference.builder import LARGEST_SIZE, Builder, constant
 from ...frontend.tree import Value
@@ -25,7 +26,8 @@ def require_possible(b: Builder, shape: Sequence[Value], item_bytes: int) -> Non
     for size in shape:
         factor = integers.maximum(b, size, 1) if len(shape) > 1 else size
         if integers.bounds_of(total)[1] * integers.bounds_of(factor)[1] > integers.LARGEST:
-            b.check(b.emit("fits", [total, factor], BOOL, "mul"), "ValueError", "array is too big")
+            fits = b.emit(steps.Fits("mul", total, factor), BOOL)
+            b.check(fits, "ValueError", "array is too big")
         total = integers.multiply(b, total, factor)
     fits = integers.compare(b, "<=", total, _MOST_BYTES)
     b.check(fits, "MemoryError", "unable to allocate {} bytes for an array", total)

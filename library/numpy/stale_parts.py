@@ -6,6 +6,7 @@ NumPy gives views of them. Compiled code gives read-only copies, which would mis
 from collections.abc import Iterable
 
 from ...diagnostics import CompileError, Note
+from ...frontend import steps
 from ...frontend.tree import Block, Instance, Step, Value
 from ...frontend.types import Array, Type, reachable
 from . import shapes
@@ -27,17 +28,17 @@ def _is_complex(type: Type) -> bool:
 
 
 def _writes_complex(step: Step) -> bool:
-    if step.op == "call":
-        return any(_is_complex(write.type) for write in step.detail.effects)
-    return step.op == "array.store" and _is_complex(step.operands[0].type)
+    if isinstance(step, steps.Call):
+        return any(_is_complex(write.type) for write in step.callee.effects)
+    return isinstance(step, steps.ArrayStore) and _is_complex(step.target.type)
 
 
 def _source_of(part: Value) -> Value | None:
     """The complex array that `part` was copied from, if this function did that."""
     made = part.root.step
-    if made is None or made.op != "array.generate":
+    if not isinstance(made, steps.ArrayGenerate):
         return None
-    source = next(s.operands[0] for s in made.blocks[0].all_steps() if s.op == "array.load")
+    source = next(s.array for s in made.body.all_steps() if isinstance(s, steps.ArrayLoad))
     return source if _is_complex(source.type) else None
 
 
@@ -58,7 +59,7 @@ class _Scan:
             if _writes_complex(step):
                 self._parts |= {part: step for part in self._parts if self._misses(part, step)}
             for inner in step.blocks:
-                if step.op == "loop" and repeats:
+                if isinstance(step, steps.Loop) and repeats:
                     self.visit(inner, repeats=False)
                 self.visit(inner, repeats)
             self._define(step.results)
@@ -71,7 +72,7 @@ class _Scan:
 
     def _misses(self, part: Value, write: Step) -> bool:
         source = _source_of(part)
-        targets = write.operands[:1] if write.op == "array.store" else write.operands
+        targets = [write.target] if isinstance(write, steps.ArrayStore) else write.operands
         return any(
             _may_reach(target, source) and not self._is_newer(target, part) for target in targets
         )

@@ -160,8 +160,7 @@ def _(b: Builder, a: Value) -> Value:
     """A vector, which may be a copy, stands in for the iterator. Subscripts reach the array."""
     is_copy = isinstance(a.type, Array) and not a.type.contiguous
     flat = view(b, layout_of(b, _ravel(b, a)), contiguous=True, read_only=is_copy)
-    assert flat.step is not None
-    flat.step.detail = shapes.Flat(a)
+    flat.flat_of = a
     return flat
 
 

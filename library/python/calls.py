@@ -12,6 +12,7 @@ from typing import Any, get_origin
 
 import numpy as np
 
+from ...frontend import steps
 from ...frontend.callables import Code, Partial, Transform, split_callable
 from ...frontend.classes import is_library, is_record_class, python_class
 from ...frontend.inference.builder import Builder, constant
@@ -47,7 +48,9 @@ def _invoke(b: Builder, callee: Value, arguments: Sequence[Value], keywords: Key
         case Function(Packed(target)):
             captures = b.parts(b.part(callee, 0))
             type = Function(target, tuple(each.type for each in captures))
-            return invoke(b, b.emit("make", captures, type, parts=captures), arguments, keywords)
+            return invoke(
+                b, b.emit(steps.Make(captures), type, parts=captures), arguments, keywords
+            )
         case Function(Partial(names)):
             function, *given = b.parts(callee)
             count = len(given) - len(names)

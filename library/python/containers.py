@@ -5,6 +5,7 @@ import operator
 
 import numpy as np
 
+from ...frontend import steps
 from ...frontend.classes import is_named_tuple, python_class
 from ...frontend.dict_layout import WORDS
 from ...frontend.inference import integers, lists
@@ -141,7 +142,7 @@ def _set_item(b: Builder, owner: Value, key: Value, value: Value) -> None:
         case Array():
             b.dispatch(value, lambda member: indexing.put(b, owner, key, member))
         case List() if owner.type == WORDS:
-            b.perform("list.set", [owner, key, value])
+            b.perform(steps.ListSet(owner, key, value))
         case List(frozen=False) if is_slice(key):
             b.call(
                 containers.assign_slice,
@@ -206,14 +207,14 @@ def _(b: Builder, iterable: Value | None = None) -> Value:
 @method(list, "append", splits_unions=False)
 def _(b: Builder, items: Value, item: Value) -> None:
     item, length = lists.admitted(b, lists.list_type(items), item), lists.length_of(b, items)
-    b.perform("list.resize", [items, integers.add(b, length, 1)], "grow")
-    b.perform("list.set", [items, length, item])
+    b.perform(steps.ListResize(items, integers.add(b, length, 1), grows=True))
+    b.perform(steps.ListSet(items, length, item))
     b.record_write(items, resizes=True)
 
 
 @builtin(containers.truncate)
 def _(b: Builder, items: Value, length: Value) -> None:
-    b.perform("list.resize", [items, length], "shrink")
+    b.perform(steps.ListResize(items, length, grows=False))
     b.record_write(items, resizes=True)
 
 
@@ -227,7 +228,7 @@ def _(b: Builder, text: Value) -> Value:
     text = enums.plain(b, text)
     if text.type != STR:
         raise b.python_error(f"expected a string, found {text.type}", text)
-    return b.emit("string.codes", [text], _CODES)
+    return b.emit(steps.StringCodes(text), _CODES)
 
 
 @builtin(strings.text)
@@ -235,19 +236,19 @@ def _(b: Builder, codes: Value) -> Value:
     if codes.type != _CODES:
         stream = mapped(stream_of(b, codes), lambda code: b.call(np.int32, code))
         codes = lists.as_list(b, lists.collect(b, stream, frozen=True))
-    return b.emit("string.codes", [codes], STR) if codes.type == _CODES else constant("")
+    return b.emit(steps.StringCodes(codes), STR) if codes.type == _CODES else constant("")
 
 
 @builtin(strings.text_of_length)
 def _(b: Builder, length: Value, codes: Value) -> Value:
-    buffer = b.emit("buffer.new", [length], Buffer(_CODES.element))
+    buffer = b.emit(steps.BufferNew(length), Buffer(_CODES.element))
 
     def put(position: Value, code: Value) -> Value:
-        b.perform("buffer.set", [buffer, position, code])
+        b.perform(steps.BufferSet(buffer, position, code))
         return integers.add(b, position, 1)
 
     fold(b, stream_of(b, codes), constant(0), put)
-    return b.call(strings.text, b.emit("list.of_buffer", [buffer], _CODES, fresh=True))
+    return b.call(strings.text, b.emit(steps.ListOfBuffer(buffer), _CODES, fresh=True))
 
 
 # What routines ask at compile time

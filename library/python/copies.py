@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ...frontend import steps
 from ...frontend.classes import is_changeable
 from ...frontend.inference import integers, lists
 from ...frontend.inference.builder import Builder, constant
@@ -45,7 +46,7 @@ def _(b: Builder, value: Value) -> Value:
     if isinstance(value.type, Array):
         return b.call(np.copy, value)
     for dtype in _dtypes_in(value.type):
-        seen = b.emit("list.of_items", [], b.program.list_at(b.site(dtype), NEVER), fresh=True)
+        seen = b.emit(steps.ListOfItems([]), b.program.list_at(b.site(dtype), NEVER), fresh=True)
         arrays = {t for t in reachable([value.type]) if isinstance(t, Array) and t.dtype == dtype}
         for_each_part(b, arrays, _require_apart, value, seen)
     return clones(b, [value])[0]
@@ -60,7 +61,7 @@ def clones(b: Builder, values: Sequence[Value]) -> Sequence[Value]:
     """Deep copies, which share among themselves as `values` do."""
     whole = b.tuple(values)
     b.program.clones_arrays |= bool(_dtypes_in(whole.type))
-    return b.parts(b.emit("op", [whole], whole.type, "core.clone"))
+    return b.parts(b.emit(steps.Op("core.clone", [whole]), whole.type))
 
 
 def _dtypes_in(type: Type) -> list[np.dtype]:
@@ -76,4 +77,4 @@ def _require_apart(b: Builder, array: Value, seen: Value) -> None:
     b.require(integers.negate(b, overlaps), "ValueError", _OVERLAP)
 
 
-builtin(is_same_memory)(lambda b, x, y: b.emit("op", [x, y], BOOL, "core.same"))
+builtin(is_same_memory)(lambda b, x, y: b.emit(steps.Op("core.same", [x, y]), BOOL))

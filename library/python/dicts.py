@@ -3,6 +3,7 @@
 import operator
 from collections.abc import Callable
 
+from ...frontend import steps
 from ...frontend.arguments import are_mixed
 from ...frontend.dict_layout import MOST_UNINDEXED, WORDS, Extra
 from ...frontend.facts import Fact
@@ -44,11 +45,11 @@ def _(b: Builder, source: Value | None = None, /, **named: Value) -> Value:
                 b.program.arguments.spread.add(b.site("values"))
                 b.program.start_afresh()
     halves = [
-        b.emit("list.of_items", [], b.program.list_at(b.site(role), NEVER), fresh=True)
+        b.emit(steps.ListOfItems([]), b.program.list_at(b.site(role), NEVER), fresh=True)
         for role in ("keys", "values")
     ]
     keys, values = map(lists.list_type, halves)
-    result = b.emit("make", halves, Dict(keys, values), parts=halves)
+    result = b.emit(steps.Make(halves), Dict(keys, values), parts=halves)
     if isinstance(source.type, Dict):
         b.call(dicts.copy_into, result, source)
         copy_extras(b, result, source)
@@ -100,13 +101,13 @@ def store(b: Builder, mapping: Value, key: Value, value: Value) -> None:
 
 def _is_key_of(mapping: Value, key: Value) -> bool:
     """As in `for name in p: p[name] -= step`, which cannot make the dict larger."""
-    if key.step is None or key.step.op != "list.get":
+    if not isinstance(key.step, steps.ListGet):
         return False
-    column = key.step.operands[0]
+    column = key.step.items
     if mapping.parts is not None:
         return column is mapping.parts[0]
     step = column.step
-    return step is not None and step.op == "get" and (*step.operands, step.detail) == (mapping, 0)
+    return isinstance(step, steps.Get) and (step.whole, step.index) == (mapping, 0)
 
 
 # Iteration
@@ -152,11 +153,11 @@ def _(b: Builder, mapping: Value) -> Value:
 def _extra(b: Builder, mapping: Value, extra: Extra) -> Value:
     if has_fixed_keys(mapping) or not extra.is_needed(b.program.facts):
         return constant(None)
-    return b.emit("dict.extra", [mapping], WORDS, extra)
+    return b.emit(steps.DictExtra(mapping, extra), WORDS)
 
 
 def _new_words(b: Builder, count: Value) -> Value:
-    return b.emit("list.of_buffer", [b.emit("buffer.new", [count], Buffer(INT))], WORDS)
+    return b.emit(steps.ListOfBuffer(b.emit(steps.BufferNew(count), Buffer(INT))), WORDS)
 
 
 def copy_extras(b: Builder, target: Value, source: Value) -> None:
@@ -184,13 +185,13 @@ def _(b: Builder, mapping: Value, is_required: Value = constant(False)) -> Value
 @builtin(hash_tables.reset)
 def _(b: Builder, words: Value, count: Value) -> Value:
     new = _new_words(b, count)
-    b.perform("list.swap", [words, new])
+    b.perform(steps.ListSwap(words, new))
     return new
 
 
 @builtin(hash_tables.resize)
 def _(b: Builder, words: Value, count: Value) -> None:
-    b.perform("list.resize", [words, count], "grow")
+    b.perform(steps.ListResize(words, count, grows=True))
 
 
 builtin(dicts.note_reordering)(lambda b, mapping: b.record_write(b.part(mapping, 0), resizes=True))

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from functools import cache
 from numbers import Number
 
+from ...frontend import steps
 from ...frontend.inference import integers, lists
 from ...frontend.inference.builder import Builder, constant
 from ...frontend.registry import attribute, builtin
@@ -50,7 +51,7 @@ def _read(b: Builder, member: Value, read: Callable[[enum.Enum], object] | None)
 def _(b: Builder, member: Value, read: Value) -> Value:
     assert isinstance(member.type, Enum)
     cls = member.type.cls
-    position = b.emit("enum.position", [member], INT, bounds=(0, len(cls) - 1))
+    position = b.emit(steps.EnumPosition(member), INT, bounds=(0, len(cls) - 1))
     if read.constant is None:
         return position
     table = lists.list_of(b, [b.literal(read.constant(each)) for each in cls], frozen=True)
@@ -60,7 +61,7 @@ def _(b: Builder, member: Value, read: Value) -> Value:
 @attribute(enum.Enum, "value")
 def value_of(b: Builder, member: Value) -> Value:
     if is_flag(member) and not member.is_constant:
-        return b.emit("same", [member], INT)
+        return b.emit(steps.Same(member), INT)
     return looked_up(b, member, _getter("value"))
 
 
@@ -90,4 +91,4 @@ def is_flag(value: Value) -> bool:
 def _(b: Builder, cls: Value, bits: Value) -> Value:
     if bits.is_constant:
         return constant(cls.constant(bits.constant))
-    return b.emit("same", [bits], Enum(cls.constant))
+    return b.emit(steps.Same(bits), Enum(cls.constant))

@@ -4,6 +4,7 @@ import math
 from collections.abc import Hashable, Sequence
 from functools import partial, reduce
 
+from ...frontend import steps
 from ...frontend.inference import integers
 from ...frontend.inference.builder import Builder, constant
 from ...frontend.inference.coercion import as_scalar
@@ -46,7 +47,7 @@ def _of_power(b: Builder, is_pythons: Value, result: Value, x: Value, y: Value) 
         at_pole = _compare(b, x, "==", 0.0), *_is_negative(b, y)
         b.check(_not_all(b, is_pythons, *at_pole), "ZeroDivisionError", _NEGATIVE_POWER)
     if not (y.is_constant and 0 <= y.constant <= 1):
-        grew = b.emit("op", [result], BOOL, "math.isinf"), _is_finite(b, x), _is_finite(b, y)
+        grew = b.emit(steps.Op("math.isinf", [result]), BOOL), _is_finite(b, x), _is_finite(b, y)
         b.check(_not_all(b, is_pythons, *grew), "OverflowError", "numerical result out of range")
 
 
@@ -56,7 +57,7 @@ def require_real_power(b: Builder, x: Value, y: Value, is_pythons: Value = _ALWA
     if y.is_constant:
         is_fraction = constant(y.constant % 1 > 0)
     else:
-        is_fraction = integers.compare(b, "<", b.emit("op", [y], FLOAT, "math.floor"), y)
+        is_fraction = integers.compare(b, "<", b.emit(steps.Op("math.floor", [y]), FLOAT), y)
     b.require(_not_all(b, is_pythons, is_fraction, *_is_negative(b, x)), "ValueError", _COMPLEX)
 
 
@@ -72,7 +73,7 @@ def _is_negative(b: Builder, x: Value) -> tuple[Value, Value]:
 def _is_finite(b: Builder, x: Value) -> Value:
     if x.is_constant:
         return constant(math.isfinite(x.constant))
-    return b.emit("op", [x], BOOL, "math.isfinite")
+    return b.emit(steps.Op("math.isfinite", [x]), BOOL)
 
 
 def _not_all(b: Builder, *tests: Value) -> Value:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from ...dialects import ad
+from ...frontend import steps
 from ...frontend.facts import Fact
 from ...frontend.inference import integers, tags
 from ...frontend.inference.builder import Builder, constant
@@ -51,8 +52,8 @@ def _(
         marks.append((ad.REDUCTION, f"{b.position.line}:{b.position.column}"))
 
     def select(x: Value, y: Value) -> Value:
-        detail = ("arith.select", *marks) if is_kind(x.type, "f") else "arith.select"
-        return b.emit("op", [condition, x, y], x.type, detail)
+        attributes = marks if is_kind(x.type, "f") else ()
+        return b.emit(steps.Op("arith.select", [condition, x, y], attributes), x.type)
 
     return _chosen(b, condition, select, item, best)
 

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from functools import cached_property
 from types import MemberDescriptorType
 
+from ...frontend import steps
 from ...frontend.classes import is_named_tuple, python_class
 from ...frontend.inference.builder import Builder, constant
 from ...frontend.inference.narrowing import class_of
@@ -64,7 +65,7 @@ def _(b: Builder, value: Value) -> Value:
         )
     result = new_record(b, dict, fields_of_record(b, value))
     error = b.error("the program changes data like this vars(); read the fields by name")
-    b.observe("observe.copy", [value, result], error)
+    b.assume(steps.AssumeUnassigned([value, result], error))
     return result
 
 

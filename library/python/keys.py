@@ -16,6 +16,7 @@ from typing import Any
 
 import numpy as np
 
+from ...frontend import steps
 from ...frontend.classes import is_equal_by_identity, python_class
 from ...frontend.facts import Assigns
 from ...frontend.inference import integers, lists
@@ -119,10 +120,10 @@ def _digest_of_member(b: Builder, key: Value) -> Value:
 
 
 def _digest_of_float(b: Builder, key: Value) -> Value:
-    number = convert(b, b.emit("op", [key], key.type, "ad.stop_gradient"), _DOUBLE)
+    number = convert(b, b.emit(steps.Op("ad.stop_gradient", [key]), key.type), _DOUBLE)
     whole = convert(b, number, _WORD)
     is_whole = integers.compare(b, "==", convert(b, whole, _DOUBLE), number)
-    return integers.select(b, is_whole, whole, b.emit("op", [number], _WORD, "arith.bitcast"))
+    return integers.select(b, is_whole, whole, b.emit(steps.Op("arith.bitcast", [number]), _WORD))
 
 
 def _with_item(b: Builder, digest: Value, item: Value) -> Value:

@@ -7,6 +7,7 @@ from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 from ...dialects.reachability import explore
+from ...frontend import steps
 from ...frontend.classes import is_changeable, is_equal_by_identity
 from ...frontend.inference import integers
 from ...frontend.inference.builder import Builder, constant
@@ -16,7 +17,7 @@ from ...frontend.inference.outer import read_outer
 from ...frontend.names import mentions_itself
 from ...frontend.references import ORIGIN_COUNTER, PerCall, Reference
 from ...frontend.registry import builtin
-from ...frontend.tree import Block, Counter, Step, Value, is_transient
+from ...frontend.tree import Block, Counter, Invocation, Step, Value, is_transient
 from ...frontend.types import (
     INT,
     NEVER,
@@ -34,8 +35,9 @@ from .routines import memos
 Keywords = Mapping[str, Value]
 
 _ON_SCALARS = frozenset([
-    "op", "compare", "convert", "fits", "check", "same", "make", "inject", "project",
-    "if", "match", "scope", "then", "jump", "unreachable", "call",
+    steps.Op, steps.Compare, steps.Convert, steps.Fits, steps.Check, steps.Same, steps.Make,
+    steps.Inject, steps.Project, steps.If, steps.Match, steps.Scope, steps.Then, steps.Jump,
+    steps.Unreachable, steps.Call,
 ])  # fmt: skip
 _MARK = constant(memos.memoised)
 """It sets the types of a memo's lists apart from those of the user's."""
@@ -125,15 +127,15 @@ def _tried(b: Builder, call: Callable[[], Value]) -> _Trial:
     with b.inside(block):
         result = call().type
     undo()
-    steps = list(explore(block.all_steps(), _steps_of_callee))
-    recurses = any(step.callee and step.callee.key in b.program.active for step in steps)
+    reached = list(explore(block.all_steps(), _steps_of_callee))
+    recurses = any(isinstance(s, Invocation) and s.callee.key in b.program.active for s in reached)
     needs_memo = recurses or any(write.local is None for write in b.effects[known:])
-    is_formula = not needs_memo and all(step.op in _ON_SCALARS for step in steps)
+    is_formula = not needs_memo and all(type(step) in _ON_SCALARS for step in reached)
     return _Trial(result, b.has_effects_since(known), needs_memo, is_formula)
 
 
 def _steps_of_callee(step: Step) -> list[Step]:
-    return [*step.callee.body.all_steps()] if step.callee else []
+    return [*step.callee.body.all_steps()] if isinstance(step, Invocation) else []
 
 
 def _cannot_be_compared(value: Value) -> bool:
@@ -186,8 +188,8 @@ def _classes(
 def _origin(b: Builder, value: Value) -> Value:
     if not is_differentiable(value.type) or is_equal_by_identity(value.type):
         return constant(0)
-    counter = b.emit("input", [], Counter(), ORIGIN_COUNTER)
-    return b.emit("origin", [value, counter], INT)
+    counter = b.emit(steps.Input(ORIGIN_COUNTER), Counter())
+    return b.emit(steps.Origin(value, counter), INT)
 
 
 def _quietly(b: Builder, function: object, *arguments: Value) -> Value:
@@ -205,5 +207,5 @@ def _never_changed(b: Builder, result: Value) -> Value:
         return b.tuple(_never_changed(b, item) for item in b.parts(result))
     if any(map(is_changeable, reachable([result.type]))):
         error = b.error("the program changes data like this cached result; return a tuple")
-        b.observe("observe.cache", [result], error)
+        b.assume(steps.AssumeUnchanged([result], error))
     return result

@@ -11,6 +11,7 @@ from itertools import product
 
 import numpy as np
 
+from ...frontend import steps
 from ...frontend.inference import integers, tags
 from ...frontend.inference.builder import Builder, constant
 from ...frontend.inference.coercion import as_scalar, convert
@@ -183,7 +184,7 @@ def _as_whole(
     if name in ("add", "sub"):
         _require_if(b, is_int, lambda: b.call(faults.keeps_digits, value, *operands))
     elif name == "mul":
-        _require_if(b, is_int, lambda: b.emit("op", [value], BOOL, "math.isfinite"))
+        _require_if(b, is_int, lambda: b.emit(steps.Op("math.isfinite", [value]), BOOL))
     if name not in ("mul", "neg"):
         return value
     # No int is -0.0, which adding 0.0 removes and adding -0.0 keeps.

@@ -4,6 +4,7 @@ import math
 import sys
 from functools import partial
 
+from ...frontend import steps
 from ...frontend.inference import integers
 from ...frontend.inference.builder import Builder, constant
 from ...frontend.inference.coercion import as_scalar, coerce, convert
@@ -108,7 +109,7 @@ _of_floats = partial(builtin, splits_unions=False)
 
 
 def _on_floats(op: str, result: Scalar, b: Builder, *operands: Value) -> Value:
-    return b.emit("op", [to_float(b, each) for each in operands], result, op)
+    return b.emit(steps.Op(op, [to_float(b, each) for each in operands]), result)
 
 
 def _unary(op: str, result: Scalar = FLOAT) -> Handler:
@@ -147,8 +148,8 @@ def _(b: Builder, x: Value) -> Value:
     """The bits of a float as an integer, or the reverse."""
     bits = Scalar(INT.dtype)
     if x.type == FLOAT:
-        return convert(b, b.emit("op", [x], bits, "arith.bitcast"), INT)
-    return b.emit("op", [convert(b, x, bits)], FLOAT, "arith.bitcast")
+        return convert(b, b.emit(steps.Op("arith.bitcast", [x]), bits), INT)
+    return b.emit(steps.Op("arith.bitcast", [convert(b, x, bits)]), FLOAT)
 
 
 @builtin(numbers.choose, splits_unions=False)

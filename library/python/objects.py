@@ -13,6 +13,7 @@ from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 import numpy as np
 
 from ...diagnostics import did_you_mean
+from ...frontend import steps
 from ...frontend.annotations import signature_of
 from ...frontend.callables import Partial
 from ...frontend.classes import (
@@ -113,7 +114,7 @@ def _recomputed(b: Builder, member: functools.cached_property[object], receiver:
     value = b.call(member.func, receiver)
     if _draft(receiver) or b.has_effects_since(known):
         raise error
-    b.observe("observe.cache", [receiver, value], error)
+    b.assume(steps.AssumeUnchanged([receiver, value], error))
     return value
 
 

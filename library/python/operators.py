@@ -8,6 +8,7 @@ from types import NoneType
 
 import numpy as np
 
+from ...frontend import steps
 from ...frontend.classes import is_named_tuple, is_users_class, python_class
 from ...frontend.inference import integers, lists, tags
 from ...frontend.inference.builder import Builder, constant
@@ -185,7 +186,7 @@ def _on_containers(b: Builder, name: str, x: Value, y: Value) -> Value | None:
     if name == "add" and is_alike and cls is str and (x.constant == "" or _are_known(x, y)):
         return constant(x.constant + y.constant) if x.constant else y
     if name == "add" and is_alike and cls is str:
-        return b.emit("string.concat", [x, y], STR)
+        return b.emit(steps.StringConcat(x, y), STR)
     if name == "mul" and isinstance(x.type, Tuple) and type(y.constant) is int and y.constant <= 32:
         return b.tuple(b.parts(x) * y.constant)
     if cls in (str, list, tuple) and (
@@ -285,7 +286,7 @@ def _same_instance(b: Builder, x: Value, y: Value) -> Value:
     type = join(x.type, y.type)
     b.program.written.add(type)
     b.program.identified.add(type)
-    return b.emit("op", [x, y], BOOL, "core.same")
+    return b.emit(steps.Op("core.same", [x, y]), BOOL)
 
 
 @builtin(operator.contains)

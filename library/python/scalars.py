@@ -10,6 +10,7 @@ from functools import partial
 
 import numpy as np
 
+from ...frontend import steps
 from ...frontend.inference import integers
 from ...frontend.inference.builder import Builder, constant
 from ...frontend.inference.coercion import convert, fitted
@@ -57,7 +58,7 @@ def number(contents: object, type: Scalar) -> Value:
 
 
 def apply(b: Builder, op: str, *operands: Value) -> Value:
-    return b.emit("op", operands, operands[0].type, op)
+    return b.emit(steps.Op(op, operands), operands[0].type)
 
 
 def inexact(type: Scalar) -> Scalar:
@@ -270,7 +271,7 @@ def truth(b: Builder, x: Value) -> Value:
 
 def make_complex(b: Builder, real: Value, imag: Value, type: Scalar) -> Value:
     parts = [convert(b, each, Scalar(FLOAT.dtype, type.weak)) for each in (real, imag)]
-    return b.emit("make", parts, type, parts=parts)
+    return b.emit(steps.Make(parts), type, parts=parts)
 
 
 def part(b: Builder, x: Value, position: int) -> Value:
@@ -282,7 +283,7 @@ def part(b: Builder, x: Value, position: int) -> Value:
     real = Scalar(FLOAT.dtype, type.weak)
     if x.is_constant:
         return number((x.constant.real, x.constant.imag)[position], real)
-    return x.parts[position] if x.parts else b.emit("get", [x], real, position)
+    return x.parts[position] if x.parts else b.emit(steps.Get(x, position), real)
 
 
 def conjugate(b: Builder, x: Value) -> Value:

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...frontend import steps
 from ...frontend.inference import integers
 from ...frontend.inference.builder import LARGEST_SIZE, Builder, constant
 from ...frontend.inference.coercion import convert
@@ -33,7 +34,7 @@ def as_integer(b: Builder, value: Value) -> Value:
         value = b.call(b.call(getattr, value, constant("__index__")))
     value = enums.plain(b, value)
     if isinstance(value.type, Array) and value.type.rank == 0:
-        value = b.emit("array.load", [value], value.type.element)
+        value = b.emit(steps.ArrayLoad(value, []), value.type.element)
     if not is_kind(value.type, "biu"):
         raise b.python_error(f"expected an integer, found {value.type}", value)
     whole = convert(b, value, INT)
@@ -45,7 +46,7 @@ def as_integer(b: Builder, value: Value) -> Value:
 def count_between(b: Builder, start: Value, stop: Value, step: Value) -> Value:
     """The length of `range(start, stop, step)`."""
 
-    def steps(low: Value, high: Value, stride: Value) -> Value:
+    def count(low: Value, high: Value, stride: Value) -> Value:
         distance = integers.maximum(b, integers.subtract(b, high, low, checked=True), 0)
         stride = integers.with_bounds(b, stride, 1, integers.LARGEST)
         spare = integers.subtract(b, stride, 1)
@@ -58,8 +59,8 @@ def count_between(b: Builder, start: Value, stop: Value, step: Value) -> Value:
     rises = integers.compare(b, ">", step, 0)
     return b.choose(
         rises,
-        lambda: steps(start, stop, step),
-        lambda: steps(
+        lambda: count(start, stop, step),
+        lambda: count(
             stop, start, integers.subtract(b, 0, integers.maximum(b, step, -integers.LARGEST))
         ),
     )

@@ -1,0 +1,293 @@
+"""The table that lowers each kind of step, other than control flow, to IR."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+from xdsl.dialects import memref, tensor
+from xdsl.dialects.builtin import (
+    DYNAMIC_INDEX,
+    IndexType,
+    IntegerAttr,
+    IntegerType,
+    StringAttr,
+    TensorType,
+    f64,
+    i1,
+    i64,
+)
+from xdsl.ir import Attribute, OpResult, SSAValue
+
+from ...dialects import agg, core
+from ...dialects.upstream import linalg
+from ...passes.support.emitter import Values
+from .. import steps
+from ..tagged import INEXACT
+from ..tree import Step, Value
+from ..types import Enum, List, Scalar, Union
+from . import derivatives
+from .control import FunctionLowering, Lowered
+from .writer import Writer, element_type
+
+_Step = TypeVar("_Step", bound=Step)
+_Lowering = Callable[[FunctionLowering, _Step], Lowered]
+
+LOWERINGS: dict[type[Step], _Lowering[Any]] = {}
+
+
+def _lowers(kind: type[_Step]) -> Callable[[_Lowering[_Step]], None]:
+    return lambda lowering: LOWERINGS.update({kind: lowering})
+
+
+def _result(f: FunctionLowering, step: Step) -> Attribute:
+    return f.writer.types.of(step.results[0].type)
+
+
+# Scalars
+
+_lowers(steps.Same)(lambda f, s: f[s.value])
+_lowers(steps.Compare)(lambda f, s: f.writer.compare(s.predicate, f[s.left], f[s.right]))
+_lowers(steps.Fits)(lambda f, s: f.writer.value(core.FitsOp(s.operation, f[s.left], f[s.right])))
+_lowers(steps.Check)(lambda f, s: f.check(s, f[s.condition]))
+
+
+@_lowers(steps.Op)
+def _(f: FunctionLowering, step: steps.Op) -> SSAValue:
+    result = f.writer.op(step.name, f.all(step.arguments), _result(f, step))
+    assert isinstance(result, OpResult)
+    result.op.attributes.update((key, StringAttr(text)) for key, text in step.attributes)
+    return result
+
+
+@_lowers(steps.ExactInt)
+def _(f: FunctionLowering, step: steps.ExactInt) -> SSAValue:
+    payload = f[step.payload]
+    f.writer.check(f[step.is_exact], "OverflowError", INEXACT)
+    return payload
+
+
+@_lowers(steps.Convert)
+def _(f: FunctionLowering, step: steps.Convert) -> SSAValue:
+    w, value, source, target = f.writer, f[step.value], step.value.type, step.results[0].type
+    assert isinstance(source, Scalar) and isinstance(target, Scalar)
+    if target.kind == "c" and source.kind != "c":
+        return w.make(_result(f, step), [_cast(w, value, source.kind, f64), w.constant(0.0, f64)])
+    if source.kind == "f" and target.dtype == "uint64":
+        return w.op("arith.fptoui", [value], i64)
+    return _cast(w, value, source.kind, _result(f, step))
+
+
+def _cast(w: Writer, value: SSAValue, kind: str, target: Attribute) -> SSAValue:
+    source, sign = value.type, "s" if kind == "i" else "u"
+    if source == target:
+        return value
+    if target == i1:
+        return w.compare("une" if kind == "f" else "ne", value, w.constant(0, source))
+    if isinstance(source, IndexType):
+        return _cast(w, w.op("arith.index_cast", [value], i64), kind, target)
+    if isinstance(target, IndexType):
+        return w.op("arith.index_cast", [_cast(w, value, kind, i64)], target)
+    if core.is_float(target):
+        return (
+            w.resize_float(value, target)
+            if kind == "f"
+            else w.op(f"arith.{sign}itofp", [value], target)
+        )
+    if kind == "f":
+        return _cast(w, w.op("arith.fptosi", [value], i64), "i", target)
+    assert isinstance(source, IntegerType) and isinstance(target, IntegerType)
+    widens = target.bitwidth > source.bitwidth
+    return w.op(f"arith.ext{sign}i" if widens else "arith.trunci", [value], target)
+
+
+# Records, tuples, closures, unions and strings
+
+_lowers(steps.Make)(lambda f, s: f.writer.pack(s.results[0].type, f.all(s.parts)))
+_lowers(steps.Get)(lambda f, s: f.writer.part(f[s.whole], s.whole.type, s.index))
+_lowers(steps.StringConcat)(lambda f, s: f.writer.op("agg.concat", f.all(s.operands), agg.string))
+_lowers(steps.StringCodes)(lambda f, s: f.writer.value(agg.CodePointsOp(f[s.value])))
+
+
+@_lowers(steps.SetField)
+def _(f: FunctionLowering, step: steps.SetField) -> None:
+    w, record, value = f.writer, f[step.target], f[step.value]
+    w.store(w.value(agg.WithOp(w.unbox(record), step.name, value)), record, [])
+
+
+@_lowers(steps.Inject)
+def _(f: FunctionLowering, step: steps.Inject) -> SSAValue:
+    w, union, member = f.writer, step.results[0].type, f[step.member]
+    assert isinstance(union, Union)
+    return w.construct(w.types.of(union), w.types.constructors(union)[step.member.type], [member])
+
+
+@_lowers(steps.Project)
+def _(f: FunctionLowering, step: steps.Project) -> Values:
+    union, groups = step.union.type, [[step.results[0].type]]
+    assert isinstance(union, Union)
+    return f.writer.match(f[step.union], union, groups, lambda _, member: [member], [True])
+
+
+@_lowers(steps.EnumPosition)
+def _(f: FunctionLowering, step: steps.EnumPosition) -> Values:
+    w, type = f.writer, step.member.type
+    assert isinstance(type, Enum)
+    cases: dict[str, Callable[..., Values]] = {
+        member.name: lambda i=i: [w.index(i)] for i, member in enumerate(type.cls)
+    }
+    return w.switch(w.symbols, f[step.member], cases)
+
+
+# Calls and derivatives
+
+_lowers(steps.Input)(lambda f, s: f.inputs[s.reference])
+_lowers(steps.Origin)(lambda f, s: f.origin_of(s.value))
+_lowers(steps.Preview)(derivatives.preview)
+_lowers(steps.Request)(derivatives.request)
+_lowers(steps.ToTangent)(derivatives.to_tangent)
+_lowers(steps.FromTangent)(derivatives.from_tangent)
+
+
+@_lowers(steps.Call)
+def _(f: FunctionLowering, step: steps.Call) -> Values:
+    arguments = f.arguments(step.callee, step.arguments)
+    origins = [f.origin_of(step.arguments[at]) for at in f.module.origins.passed[step.callee]]
+    (result,) = f.writer.call(f.module.function(step.callee), [*arguments, *origins])
+    return [f.writer.as_memory(result, each.type) for each in step.results]
+
+
+# Lists, the buffers in which they are filled, and dicts
+
+
+def _list(value: Value) -> List:
+    assert isinstance(value.type, List)
+    return value.type
+
+
+def _items(f: FunctionLowering, items: Value) -> SSAValue:
+    return f.writer.items(f[items], _list(items))
+
+
+_lowers(steps.ListLength)(lambda f, s: f.writer.length(f[s.items], _list(s.items)))
+_lowers(steps.ListGet)(lambda f, s: f.writer.load(_items(f, s.items), [f[s.index]]))
+_lowers(steps.ListOfBuffer)(lambda f, s: f.writer.new_list(_list(s.results[0]), f[s.buffer]))
+_lowers(steps.BufferReserve)(lambda f, s: f.writer.reserve(f[s.buffer], f[s.length]))
+_lowers(steps.BufferPrefix)(lambda f, s: f.writer.prefix(f[s.buffer], f[s.length]))
+_lowers(steps.BufferNew)(lambda f, s: _allocate(f, s, [s.length]))
+
+
+@_lowers(steps.ListOfItems)
+def _(f: FunctionLowering, step: steps.ListOfItems) -> SSAValue:
+    w, type = f.writer, _list(step.results[0])
+    return w.new_list(type, w.tensor_of(f.all(step.items), w.types.of(type.element)))
+
+
+@_lowers(steps.ListSet)
+def _(f: FunctionLowering, step: steps.ListSet) -> None:
+    index, value = f[step.index], f[step.value]
+    f.writer.store(value, _items(f, step.target), [index])
+
+
+@_lowers(steps.BufferSet)
+def _(f: FunctionLowering, step: steps.BufferSet) -> None:
+    index, value = f[step.index], f[step.value]
+    f.writer.store(value, f[step.target], [index])
+
+
+@_lowers(steps.ListResize)
+def _(f: FunctionLowering, step: steps.ListResize) -> None:
+    w, length, buffer = f.writer, f[step.length], _items(f, step.target)
+    header = w.header(length, w.reserve(buffer, length) if step.grows else buffer)
+    w.store(header, f[step.target], [])
+
+
+@_lowers(steps.ListSwap)
+def _(f: FunctionLowering, step: steps.ListSwap) -> None:
+    w, first, second = f.writer, f[step.first], f[step.second]
+    for contents, box in [(w.unbox(first), second), (w.unbox(second), first)]:
+        w.store(contents, box, [])
+
+
+@_lowers(steps.DictExtra)
+def _(f: FunctionLowering, step: steps.DictExtra) -> SSAValue:
+    w, type = f.writer, step.mapping.type
+    return w.part(f[step.mapping], type, len(type.parts) + w.types.extras.index(step.extra))
+
+
+# Arrays
+
+_lowers(steps.ArrayDim)(lambda f, s: f.writer.dim(f[s.array], s.axis))
+_lowers(steps.ArrayCast)(lambda f, s: f.writer.op("memref.cast", [f[s.array]], _result(f, s)))
+_lowers(steps.ArrayStore)(lambda f, s: f.writer.store(f[s.value], f[s.target], f.all(s.indices)))
+
+
+@_lowers(steps.ArrayLayout)
+def _(f: FunctionLowering, step: steps.ArrayLayout) -> Values:
+    base, offset, *rest = f.writer.insert(memref.ExtractStridedMetaDataOp(f[step.array])).results
+    return [base, offset, *rest[len(rest) // 2 :]]
+
+
+@_lowers(steps.ArrayView)
+def _(f: FunctionLowering, step: steps.ArrayView) -> SSAValue:
+    offset, sizes, strides = f[step.offset], f.all(step.sizes), f.all(step.strides)
+    return f.writer.view(f[step.array], offset, sizes, strides, _result(f, step))
+
+
+@_lowers(steps.ArrayLoad)
+def _(f: FunctionLowering, step: steps.ArrayLoad) -> SSAValue | Values:
+    source, indices = step.array.step, f.all(step.indices)
+    if isinstance(source, steps.ArrayGenerate) and f.uses.is_fused(step.array):
+        return f.body(source.body, source.label, indices)
+    return f.writer.load(f[step.array], indices)
+
+
+@_lowers(steps.ArrayGenerate)
+def _(f: FunctionLowering, step: steps.ArrayGenerate) -> SSAValue | None:
+    if f.uses.is_fused(step.results[0]):
+        return None
+    first = step.body.steps[0]
+    is_zero = isinstance(first, steps.Jump) and str(first.values[0].constant) in (
+        "0",
+        "0.0",
+        "False",
+    )
+    if is_zero and not f.uses.is_only_read(step.results[0]):  # New memory is zeroed already.
+        return _allocate(f, step, step.shape)
+
+    def element(*indices: SSAValue) -> SSAValue:
+        return f.body(step.body, step.label, indices)[0]
+
+    return _new_array(f, step, f.writer.generate(f.all(step.shape), element))
+
+
+@_lowers(steps.ArrayOfItems)
+def _(f: FunctionLowering, step: steps.ArrayOfItems) -> SSAValue:
+    element = f.writer.types.of(step.results[0].type.parts[0])
+    return _new_array(f, step, f.writer.tensor_of(f.all(step.items), element))
+
+
+@_lowers(steps.ArrayMatmul)
+def _(f: FunctionLowering, step: steps.ArrayMatmul) -> SSAValue:
+    w, left, right, sizes = f.writer, f[step.left], f[step.right], f.all(step.shape)
+    element = element_type(left)
+    empty = w.op("tensor.empty", sizes, TensorType(element, [DYNAMIC_INDEX] * len(sizes)))
+    zeros = w.value(linalg.FillOp([w.constant(0.0, element)], [empty]))
+    return _new_array(f, step, w.value(linalg.NAMED[step.name]([left, right], [zeros])))
+
+
+@_lowers(steps.ArrayConcatenate)
+def _(f: FunctionLowering, step: steps.ArrayConcatenate) -> SSAValue:
+    pieces = list(map(f.writer.to_tensor, f.all(step.pieces)))
+    op = tensor.ConcatOp.create(
+        operands=pieces,
+        result_types=[pieces[0].type],
+        properties={"dim": IntegerAttr(step.axis, i64)},
+    )
+    return _new_array(f, step, f.writer.value(op))
+
+
+def _allocate(f: FunctionLowering, step: Step, sizes: Sequence[Value]) -> SSAValue:
+    return f.writer.value(memref.AllocOp(f.all(sizes), [], _result(f, step)))
+
+
+def _new_array(f: FunctionLowering, step: Step, contents: SSAValue) -> SSAValue:
+    return contents if f.uses.is_only_read(step.results[0]) else f.writer.to_buffer(contents)
