@@ -3,8 +3,10 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Annotated, Any, TypeAlias, TypeVar
 
+from ..diagnostics import UsageError
 from ..frontend.markers import DERIVED, intrinsic
-from .wrappers import P, refuse, wrap
+from ..frontend.transforms import Transform
+from .wrappers import P, wrap
 
 _X = TypeVar("_X")
 _Y = TypeVar("_Y")
@@ -39,7 +41,7 @@ def prange(*bounds: int) -> range:
 @intrinsic
 def checkpoint(f: Callable[P, _Y]) -> Callable[P, _Y]:
     """`f`, which reverse mode runs again in place of remembering its steps. Also a decorator."""
-    return wrap("checkpoint", f, {})
+    return wrap(Transform("checkpoint"), f)
 
 
 @intrinsic
@@ -52,5 +54,5 @@ def rule(
     and its tangent. `vjp` takes the arguments and a seed, and returns the cotangents.
     """
     if jvp is None and vjp is None:
-        refuse("a rule needs a jvp, a vjp or both")
-    return lambda f: wrap("rule", f, {"jvp": jvp, "vjp": vjp})
+        raise UsageError("a rule needs a jvp, a vjp or both")
+    return lambda f: wrap(Transform("rule"), f, jvp, vjp)

@@ -11,12 +11,13 @@ from typing import Any
 from ..boundary.converter.caller import Misfit
 from ..boundary.converter.restoring import Restores
 from ..boundary.guesses import disproved_by
-from ..diagnostics import uninterruptible
+from ..diagnostics import UsageError, uninterruptible
 from ..frontend.callables import Code, split_callable
+from ..frontend.transforms import Transform, Wrapped
 from .locking import compiling
 from .saving import restored, save
 from .specialisation import Request, Specialisation
-from .wrappers import Compiled, P, R, refuse
+from .wrappers import Compiled, P, R, Wrapper, wrap
 
 _MOST_FAMILIES = 1024
 _MOST_SPECIALISATIONS = 64
@@ -56,14 +57,25 @@ def _family(function: object) -> Hashable:
             return target, *(_family(each) for each in captures if callable(each))
 
 
+def apply_transform(
+    transform: Transform, function: Callable[..., Any], *rules: Any, fastmath: bool = False
+) -> Any:
+    """The transformed function. Only a `checkpoint` or a `rule` still runs under CPython."""
+    cls = Wrapper if transform.kind in ("checkpoint", "rule") else PythonFunction
+    return wrap(transform, function, *rules, fastmath=fastmath, cls=cls)
+
+
 class PythonFunction(Compiled[P, R]):
-    def __init__(self, kind: str, function: Callable[..., Any], options: dict[str, Any]) -> None:
-        super().__init__(kind, function, options)
+    """A transformed Python function, which dispatches each call to a specialisation."""
+
+    def __init__(self, wrapped: Wrapped) -> None:
+        super().__init__(wrapped)
+        kind, function = wrapped.transform.kind, wrapped.function
         self._root = function if kind in _RESTORES else self
         restores = _RESTORES.get(kind, Restores.FLOAT_HOLDERS)
         if isinstance(function, PythonFunction) and not restores:
             restores = function._modes[0]
-        self._modes: tuple[Restores, bool] = restores, options["fastmath"]
+        self._modes: tuple[Restores, bool] = restores, wrapped.fastmath
 
     @cached_property
     def _table(self) -> _Table:
@@ -105,7 +117,7 @@ class PythonFunction(Compiled[P, R]):
             return fresh.call(values)
         except Misfit as misfit:
             self._table[key] = [each for each in self._table[key] if each is not fresh]
-            refuse(str(misfit))
+            raise UsageError(str(misfit)) from None
         except Exception as error:
             if disproved_by(error) <= disproved:
                 raise
@@ -119,7 +131,7 @@ class PythonFunction(Compiled[P, R]):
             if not tried and (saved := restored(request)):
                 self._table[key] = saved
                 return None
-            fresh = _compiler().specialise(request)
+            fresh = _compiler().specialise(request, apply_transform)
             save(request, fresh)
             self._table[key] = [fresh, *tried][:_MOST_SPECIALISATIONS]
             return fresh

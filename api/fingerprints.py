@@ -56,8 +56,8 @@ class Fingerprints:
             case enum.Enum():
                 return self.of(type(value)), value.name
             case Wrapper():
-                kind, function, options = value.__tanoak__
-                return kind, self.of(function), {name: self.of(v) for name, v in options.items()}
+                transform, function, rules, fastmath = value.__tanoak__
+                return transform, self.of(function), self.of(rules), fastmath
             case _ if type(value) is tuple:
                 return [self.of(item) for item in value]
             case type() | FunctionType() if is_foreign(value):

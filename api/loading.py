@@ -11,14 +11,16 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from xdsl.dialects.builtin import ModuleOp, SymbolRefAttr, UnitAttr
+from xdsl.ir import SSAValue
 
 from ..backend.cache import cached
 from ..boundary.converter.caller import Caller, Misfit
-from ..boundary.converter.marshallers import ReadOnly, unpacked
+from ..boundary.converter.marshallers import ReadOnly
 from ..boundary.converter.restoring import Restores
 from ..boundary.guesses import READ_ONLY, disproved_by
 from ..boundary.marshallers.plain import Struct, name_results, ordered_structs
 from ..boundary.marshallers.plain_planning import plain_plan
+from ..boundary.packing import unpacked
 from ..boundary.plain.hints import declarations_of
 from ..boundary.plain.key_order import copy_key_order
 from ..boundary.trees.snapshots import snapshot
@@ -28,41 +30,25 @@ from ..dialects.symbols import Symbols, flat_name
 from ..dialects.text import decode_source, parse_module, print_module
 from ..dialects.upstream.func import parameter_names
 from ..dialects.walking import walk
+from ..dialects.wrt import parse_entry
+from ..frontend.transforms import Transform, Wrapped
 from ..passes.lower_to_core.table import DIALECTS
 from ..passes.source.derive_types import DerivedTypes
-from ..passes.source.derive_types.paths import parse_keys, split_entry
+from ..passes.support.emitter import Emitter, Values
 from ..passes.support.entries import Kind, add_entry, find_entry, keep_only
 from .locking import compiling
 from .running import checked_copy
 from .wrappers import IrFunction
 
-
-class _Step(NamedTuple):
-    """One thing done to a function, such as `grad`."""
-
-    kind: str
-    wrt: int | str | tuple[int | str, ...] = 0
-    has_aux: bool = False
-    mode: str = "reverse"
-    jvp: str | None = None
-    vjp: str | None = None
-
-    @property
-    def entries(self) -> tuple[int | str, ...]:
-        return self.wrt if isinstance(self.wrt, tuple) else (self.wrt,)
-
-
-_REQUESTS: dict[tuple[str, str], tuple[Kind, ...]] = {
-    ("grad", "reverse"): ("gradient",),
-    ("value_and_grad", "reverse"): ("value_and_gradient",),
-    ("jacobian", "reverse"): ("gradient",),
-    ("jacobian", "forward"): ("differentiate",),
-    ("hessian", "reverse"): ("gradient", "differentiate"),
-    ("jvp", "reverse"): ("jvp",),
-    ("vjp", "reverse"): ("vjp",),
+_ENTRY_KINDS: dict[tuple[str, str], Kind] = {
+    ("grad", "reverse"): "gradient",
+    ("value_and_grad", "reverse"): "value_and_gradient",
+    ("jacobian", "reverse"): "gradient",
+    ("jacobian", "forward"): "differentiate",
+    ("jvp", "reverse"): "jvp",
+    ("vjp", "reverse"): "vjp",
 }
-"""The entries that each kind and mode adds, in turn."""
-
+"""The entry that computes each first-order transform, by its kind and mode."""
 
 _HAS_MET_OTHER_ORDER = attrgetter("has_met_other_order")
 
@@ -71,16 +57,22 @@ class _Recipe(NamedTuple):
     """All that decides a function's code, given its file."""
 
     name: str
-    steps: tuple[_Step, ...] = ()
+    steps: tuple[tuple[Transform, tuple[str | None, ...]], ...] = ()
+    """Each transform from the innermost out, with the names of any rules."""
     fastmath: bool = False
     disproved: tuple[str, ...] = ()
     restores: Restores = Restores.NOTHING
 
     @property
+    def last_derivative(self) -> Transform | None:
+        transforms = (transform for transform, _ in reversed(self.steps))
+        return next((t for t in transforms if t.kind not in ("checkpoint", "rule")), None)
+
+    @property
     def gives_slopes(self) -> bool:
         """Whether each derivative that it gives has the form of an argument."""
-        kinds = [step.kind for step in self.steps if (step.kind, step.mode) in _REQUESTS]
-        return bool(kinds) and kinds[-1] in ("grad", "value_and_grad", "vjp")
+        last = self.last_derivative
+        return last is not None and last.kind in ("grad", "value_and_grad", "vjp")
 
 
 class _Source:
@@ -145,15 +137,21 @@ class _Source:
     def derive(self, recipe: _Recipe) -> tuple[ModuleOp, str]:
         """A module whose one public function is the recipe's, and that function's name."""
         module, name = self.module.clone(), recipe.name
-        for step in recipe.steps:
-            if step.kind == "checkpoint":
+        inner: Transform | None = None
+        for transform, rules in recipe.steps:
+            if transform.kind == "checkpoint":
                 find_entry(module, name).attributes[ad.CHECKPOINT] = UnitAttr()
-            elif step.kind == "rule":
-                jvp, vjp = (SymbolRefAttr(rule) if rule else None for rule in (step.jvp, step.vjp))
+            elif transform.kind == "rule":
+                jvp, vjp = (SymbolRefAttr(rule) if rule else None for rule in rules)
                 rule = Symbols(module).add(ad.RuleOp(SymbolRefAttr(name), jvp, vjp))
                 rule.location = find_entry(module, name).location
-            for kind in _REQUESTS.get((step.kind, step.mode), ()):
-                name = add_entry(module, name, kind, step.entries, step.has_aux)
+            else:
+                for stage in transform.stages:
+                    if inner is not None:
+                        _return_arranged(Symbols(module), name, inner)
+                    kind, inner = _ENTRY_KINDS[stage.kind, stage.mode], stage
+                    name = add_entry(module, name, kind, stage.entries, stage.has_aux)
+                inner = transform
         keep_only(module, [name])
         return module, name
 
@@ -164,7 +162,7 @@ class _Source:
         module, name = self.derive(recipe)
         library, name, written = compile_entry(module, name, recipe.fastmath, recipe.disproved)
         names = self.names(recipe)
-        if recipe.steps and (last := recipe.steps[-1]).kind in ("jvp", "vjp"):
+        if (last := recipe.last_derivative) and last.kind in ("jvp", "vjp"):
             names += [f"tangents[{at}]" for at in last.entries] if last.kind == "jvp" else ["seed"]
         plan = plain_plan(module, name, names).narrowed(written)
         return plan.guarding(READ_ONLY in recipe.disproved), library, name
@@ -186,22 +184,19 @@ class _Declared:
 
 
 class LoadedFunction(IrFunction):
-    def __init__(self, kind: str, function: Any, options: dict[str, Any]) -> None:
-        super().__init__(kind, function, options)
+    """A function of a loaded module, under any transforms."""
+
+    def __init__(self, wrapped: Wrapped) -> None:
+        super().__init__(wrapped)
+        transform, function, rules, fastmath = wrapped
         self.source: _Source = function.source
-        name, steps, fastmath, _, restores = function.recipe
-        fields: dict[str, Any] = {
-            key: value for key, value in options.items() if key in _Step._fields
-        }
-        if kind == "rule":
-            fields = {mode: self._rule_name(rule) for mode, rule in fields.items() if rule}
-        if kind not in ("jit", "preview"):
-            steps += (_Step(kind, **fields),)
+        name, steps, _, _, restores = function.recipe
+        if (kind := transform.kind) not in ("jit", "preview"):
+            steps += ((transform, tuple(rule and self._rule_name(rule) for rule in rules)),)
         if kind not in ("jit", "checkpoint", "rule"):
             restores = Restores.EVERYTHING if kind == "preview" else Restores.FLOAT_HOLDERS
-        self.recipe = _Recipe(name, steps, options.get("fastmath", fastmath), (), restores)
-        derivatives = (step for step in reversed(steps) if (step.kind, step.mode) in _REQUESTS)
-        self._last_derivative = next(derivatives, None)
+        self.recipe = _Recipe(name, steps, fastmath, (), restores)
+        self._last_derivative = self.recipe.last_derivative
 
     @cached_property
     def _caller(self) -> Caller:
@@ -237,14 +232,15 @@ class LoadedFunction(IrFunction):
     def differentiable(self) -> list[int]:
         return self.source.differentiable(self.recipe.name)
 
-    def _order_keys(self, step: _Step, args: Sequence[Any], results: Sequence[Any]) -> None:
-        slopes = results[step.kind != "grad" :]
-        for entry, slope in zip(step.entries, slopes, strict=False):
-            position, path = split_entry(entry, self.source.names(self.recipe))
-            part = args[position]
-            for key in parse_keys(entry, path):
+    def _order_keys(self, last: Transform, args: Sequence[Any], results: Sequence[Any]) -> None:
+        for written, slope in zip(last.entries, results[last.kind != "grad" :], strict=False):
+            entry = parse_entry(written, self.source.names(self.recipe))
+            part = args[entry.parameter]
+            for key in entry.keys:
                 part = unpacked(part)
-                part = part[key] if isinstance(part, dict) else part[int(key)]
+                if isinstance(part, dict) and isinstance(key, int):
+                    key = list(self.source.declarations.fields(part) or part)[key]
+                part = part[key]
             copy_key_order(part, slope)
 
     def _bind(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Any, ...]:
@@ -263,18 +259,31 @@ class LoadedFunction(IrFunction):
         return rule.recipe.name
 
 
-def _arrange(step: _Step, results: Sequence[Any]) -> Any:
-    """From the results of an entry to what its Python function returns."""
-    several = isinstance(step.wrt, tuple)
-    if step.kind in ("jvp", "vjp"):
+def _arrange(transform: Transform, results: Sequence[Any], *tuples: Callable[..., Any]) -> Any:
+    """What a transformed function returns, given the flat results that `add_entry` lists."""
+    if not transform.is_derivative:
         return tuple(results)
-    if step.kind == "hessian" and several:
-        return tuple(zip(*results, strict=True)) if len(results) > 1 else (tuple(results),)
-    first = int(step.kind == "value_and_grad")
-    derivatives = tuple(results[first : first + len(step.entries)]) if several else results[first]
-    if first:
-        return ((results[0], results[-1]) if step.has_aux else results[0]), derivatives
-    return (derivatives, results[-1]) if step.has_aux else derivatives
+    first = int(transform.kind == "value_and_grad")
+    derivatives = results[first : len(results) - transform.has_aux]
+    return transform.arrange(results[0], derivatives, results[-1], *tuples)
+
+
+def _return_arranged(symbols: Symbols, name: str, transform: Transform) -> None:
+    """Make an entry return what Python sees of it, which a further derivative then follows."""
+    entry = symbols.function(name)
+    block, emit = entry.body.block, Emitter(entry.body.block, entry.location)
+    assert block.last_op is not None
+    results = list(block.last_op.operands)
+    block.erase_op(block.last_op)
+
+    def pack(parts: Values) -> SSAValue:
+        return emit.make(agg.tuple_of(part.type for part in parts), parts)
+
+    def unpack(whole: SSAValue) -> Values:
+        return [emit.get(symbols, whole, at) for at in range(len(symbols.fields(whole.type)))]
+
+    emit.return_([_arrange(transform, results, pack, unpack)])
+    entry.update_function_type()
 
 
 class LoadedModule:
@@ -312,7 +321,7 @@ class LoadedModule:
         if any(each.sym_name.data.startswith(f"{name}::") for each in source.symbols.functions()):
             return LoadedModule(source, f"{name}::")
         name = find_entry(source.module, name).sym_name.data
-        return LoadedFunction("jit", _Declared(source, name), {})
+        return LoadedFunction(Wrapped(Transform("jit"), _Declared(source, name)))
 
 
 def load(path: str | PathLike[str]) -> LoadedModule:

@@ -13,13 +13,11 @@ from ..dialects import adt, agg
 from ..dialects.symbols import Symbols
 from ..dialects.types import is_derived, walk_type
 from ..dialects.walking import walk
+from ..dialects.wrt import Wrt, wrt_entries
 from ..passes.pipeline import FIRST_ORDER, run_passes
 from ..passes.source.derive_types import DerivedTypes, located
 from ..passes.source.type_check.kinds import written_types
 from ..passes.support.entries import Kind, add_entry, find_entry, keep_only
-
-Wrt = str | int | Sequence[str | int]
-"""Entries of a `wrt` list. One string may hold several, with commas between them."""
 
 _Call = Callable[[Sequence[Any]], list[Any]]
 
@@ -48,12 +46,6 @@ def _mentions_derived_type(op: Operation) -> bool:
 
 
 BACKENDS = {"native": _native, "interpreter": _interpreted}
-
-
-def wrt_entries(wrt: Wrt) -> list[str | int]:
-    if isinstance(wrt, str):
-        return [entry.strip() for entry in wrt.split(",")]
-    return [wrt] if isinstance(wrt, int) else list(wrt)
 
 
 @with_deep_stack

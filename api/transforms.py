@@ -4,15 +4,24 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, Literal, TypeVar, cast, overload
 
-from ..boundary.converter.marshallers import Packed
+import numpy as np
+
+from ..boundary.packing import Packed
+from ..boundary.trees.flattening import Tree
+from ..diagnostics import UsageError
+from ..dialects.wrt import Wrt
 from ..frontend.markers import intrinsic
-from .dispatch import PythonFunction
-from .wrappers import Compiled, IrFunction, P, refuse, wrap
+from ..frontend.transforms import MOVES_INTEGER, Transform
+from .dispatch import apply_transform
+from .wrappers import Compiled, IrFunction, P
 
 _X = TypeVar("_X")
 
-Wrt = int | str | Sequence[int | str]
-"""A parameter's position, name or path, such as `"c.im"`; or several, which give a tuple."""
+_JIT = Transform("jit")
+_PREVIEW = Transform("preview")
+"""As `jit`, but the call leaves no write behind."""
+_PRODUCT = Transform("product")
+"""`jit` of a call of `jvp` or `vjp`, whose primals are left as a derivative call leaves them."""
 
 
 @overload
@@ -27,7 +36,7 @@ def jit(f: Callable[..., Any] | None = None, fastmath: bool = False) -> Any:
     """
     if f is None:
         return partial(jit, fastmath=fastmath)
-    return _compiled("jit", f, fastmath)
+    return apply_transform(_JIT, f, fastmath=fastmath)
 
 
 @intrinsic
@@ -38,7 +47,7 @@ def grad(
 
     With `has_aux`, `f` returns `(value, aux)` and the new function `(gradient, aux)`.
     """
-    return _compiled("grad", f, fastmath, wrt=_entries(wrt), has_aux=has_aux)
+    return apply_transform(Transform.checked("grad", wrt, has_aux), f, fastmath=fastmath)
 
 
 @intrinsic
@@ -46,7 +55,7 @@ def value_and_grad(
     f: Callable[P, _X], wrt: Wrt = 0, has_aux: bool = False, fastmath: bool = False
 ) -> Compiled[P, tuple[_X, Any]]:
     """A function that gives `(value, gradient)`, or `((value, aux), gradient)` with `has_aux`."""
-    return _compiled("value_and_grad", f, fastmath, wrt=_entries(wrt), has_aux=has_aux)
+    return apply_transform(Transform.checked("value_and_grad", wrt, has_aux), f, fastmath=fastmath)
 
 
 @intrinsic
@@ -60,15 +69,13 @@ def jacobian(
 
     Reverse mode makes one sweep per float of the result, forward mode one per float of `wrt`.
     """
-    if mode not in ("reverse", "forward"):
-        refuse(f"mode must be 'reverse' or 'forward', found {mode!r}")
-    return _compiled("jacobian", f, fastmath, wrt=_entries(wrt), mode=mode)
+    return apply_transform(Transform.checked("jacobian", wrt, mode=mode), f, fastmath=fastmath)
 
 
 @intrinsic
 def hessian(f: Callable[P, Any], wrt: Wrt = 0, fastmath: bool = False) -> Compiled[P, Any]:
     """A function that gives the Jacobian of the gradient. A tuple `wrt` gives rows of blocks."""
-    return _compiled("hessian", f, fastmath, wrt=_entries(wrt))
+    return apply_transform(Transform.checked("hessian", wrt), f, fastmath=fastmath)
 
 
 @intrinsic
@@ -78,11 +85,18 @@ def jvp(
     """`f(*primals)` and its change along `tangents`, which has `None` for an integer or string."""
     primals, tangents = _one_each("primals", primals), _one_each("tangents", tangents)
     if len(primals) != len(tangents):
-        refuse(f"expected a tangent for each of {len(primals)} primals, found {len(tangents)}")
+        raise UsageError(
+            f"expected a tangent for each of {len(primals)} primals, found {len(tangents)}"
+        )
     if not isinstance(f, IrFunction):
-        return _compiled("product", partial(_forward, f), fastmath)(primals, tangents)
+        return apply_transform(_PRODUCT, partial(_forward, f), fastmath=fastmath)(primals, tangents)
     wrt = tuple(at for at in f.differentiable() if at < len(primals) and tangents[at] is not None)
-    return _compiled("jvp", f, fastmath, wrt=wrt)(*primals, *(tangents[at] for at in wrt))
+    unused = [t for at, t in enumerate(tangents) if at not in wrt and t is not None]
+    if unused and any(np.any(leaf) for (leaf,) in Tree(tuple(unused)).leaves):
+        raise ValueError(MOVES_INTEGER)
+    return apply_transform(Transform("jvp", wrt), f, fastmath=fastmath)(
+        *primals, *(tangents[at] for at in wrt)
+    )
 
 
 @intrinsic
@@ -92,11 +106,13 @@ def vjp(
     """`f(*primals)` and one cotangent per primal. `seed` may be any function of the value."""
     primals = _one_each("primals", primals)
     if callable(seed):
-        seed = seed(_compiled("preview", f, fastmath)(*primals))
+        seed = seed(apply_transform(_PREVIEW, f, fastmath=fastmath)(*primals))
     if not isinstance(f, IrFunction):
-        return _compiled("product", partial(_reverse, f), fastmath)(primals, seed)
+        return apply_transform(_PRODUCT, partial(_reverse, f), fastmath=fastmath)(primals, seed)
     wrt = tuple(f.differentiable())
-    value, *cotangents = _compiled("vjp", f, fastmath, wrt=wrt)(*primals, seed)
+    value, *cotangents = apply_transform(Transform("vjp", wrt), f, fastmath=fastmath)(
+        *primals, seed
+    )
     return value, tuple(map(dict(zip(wrt, cotangents, strict=True)).get, range(len(primals))))
 
 
@@ -106,33 +122,20 @@ def pack(x: _X) -> _X:
 
 
 def _forward(f, primals, tangents):
-    """To compiled code, `jvp` with no annotations that would turn its tuples into sequences."""
+    """`jvp` as compiled code sees it, with no annotations to turn its tuples into sequences."""
 
 
 def _reverse(f, primals, seed):
-    """The same for `vjp`."""
+    """`vjp` as compiled code sees it, with no annotations to turn its tuples into sequences."""
 
 
 vars(_forward).update(vars(jvp))
 vars(_reverse).update(vars(vjp))
 
 
-def _compiled(kind: str, f: Callable[..., Any], fastmath: bool, **options: object) -> Any:
-    """Besides the public kinds, there are `preview`, which is `jit` with no write left behind, and
-    `product`, which is `jit` of a call of `jvp` or `vjp`."""
-    inner = f.__tanoak__.options if isinstance(f, Compiled) else {}
-    options["fastmath"] = bool(fastmath or inner.get("fastmath"))
-    return wrap(kind, f, options, PythonFunction)
-
-
-def _entries(wrt: Wrt) -> int | str | tuple[int | str, ...]:
-    entries = tuple(wrt) if isinstance(wrt, list | tuple | range) else (wrt,)
-    if not entries or not all(type(entry) in (int, str) for entry in entries):
-        refuse(f"wrt must be a position, a name, a path or a tuple of them, found {wrt!r}")
-    return wrt if isinstance(wrt, int | str) else cast(tuple[int | str, ...], entries)
-
-
 def _one_each(name: str, values: Sequence[Any]) -> tuple[Any, ...]:
     if type(values) not in (list, tuple):
-        refuse(f"{name} must be a tuple with a value per parameter, found {type(values).__name__}")
+        raise UsageError(
+            f"{name} must be a tuple with a value per parameter, found {type(values).__name__}"
+        )
     return tuple(values)

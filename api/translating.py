@@ -8,8 +8,9 @@ from xdsl.dialects.builtin import ModuleOp
 
 from ..backend.cache import cached, digest
 from ..boundary.converter.caller import Caller
-from ..boundary.converter.marshallers import unpacked
+from ..boundary.marshallers.callables import ApplyTransform
 from ..boundary.marshallers.python import PythonPlanner
+from ..boundary.packing import unpacked
 from ..diagnostics import CompileError, with_deep_stack
 from ..dialects.leaves import UnsupportedType
 from ..dialects.text import print_module
@@ -35,20 +36,23 @@ def printed(request: Request) -> str:
     return with_deep_stack(print_module)(_translation(request).module)
 
 
-def specialise(request: Request) -> Specialisation:
-    return _compile(request, _translation(request))
+def specialise(request: Request, apply_transform: ApplyTransform) -> Specialisation:
+    return _compile(request, _translation(request), apply_transform)
 
 
 @with_deep_stack
-def _compile(request: Request, translation: Translation) -> Specialisation:
+def _compile(
+    request: Request, translation: Translation, apply_transform: ApplyTransform
+) -> Specialisation:
     module, entry = translation.module, translation.entry
     references = [each.reference for each in translation.inputs]
     inputs = [reference.read() for reference in references]
     names = [name for name, _ in parameters_of(_call(request), Classes({}))]
     names += ["the function", *(reference.name for reference in references)]
     types = [*translation.parameters, translation.callee, *(e.type for e in translation.inputs)]
+    planner = PythonPlanner(translation.representation, apply_transform)
     try:
-        plan = PythonPlanner(translation.representation).plan(names, types, translation.result)
+        plan = planner.plan(names, types, translation.result)
     except UnsupportedType as error:
         raise CompileError(find_entry(module, entry), str(error)) from None
 

@@ -4,19 +4,14 @@ import functools
 import sys
 from collections.abc import Callable
 from types import FunctionType, MethodType
-from typing import Any, Generic, NoReturn, ParamSpec, TypeVar
+from typing import Any, Generic, ParamSpec, TypeVar
 
-from ..frontend.markers import Wrapped
+from ..diagnostics import UsageError
+from ..frontend.transforms import Transform, Wrapped
 from .shipping import receive, sources_of
 
 P = ParamSpec("P")
 R = TypeVar("R", covariant=True)
-
-
-def refuse(message: str) -> NoReturn:
-    from ..diagnostics import UsageError  # It imports xDSL, which a cached call can spare.
-
-    raise UsageError(message) from None
 
 
 def named(module: str, qualified_name: str) -> object:
@@ -35,10 +30,10 @@ class Wrapper(Generic[P, R]):
 
     __qualname__: str
 
-    def __init__(self, kind: str, function: Callable[..., Any], options: dict[str, Any]) -> None:
-        self.__tanoak__ = Wrapped(kind, function, options)
-        self.__wrapped__ = function
-        functools.update_wrapper(self, function, updated=())
+    def __init__(self, wrapped: Wrapped) -> None:
+        self.__tanoak__ = wrapped
+        self.__wrapped__: Callable[..., Any] = wrapped.function
+        functools.update_wrapper(self, wrapped.function, updated=())
 
     def __call__(self, /, *args: P.args, **kwargs: P.kwargs) -> R:
         return self.__wrapped__(*args, **kwargs)
@@ -49,7 +44,7 @@ class Wrapper(Generic[P, R]):
     def __repr__(self) -> str:
         inner = self.__wrapped__
         name = getattr(inner, "__qualname__", inner) if not isinstance(inner, Wrapper) else inner
-        return f"{self.__tanoak__.kind}({name})"
+        return f"{self.__tanoak__.transform}({name})"
 
     def __reduce__(self) -> str | tuple[Any, ...]:
         name = getattr(self, "__qualname__", "")
@@ -65,9 +60,9 @@ class Wrapper(Generic[P, R]):
         return _unpickle, (type(self), self.__tanoak__, sources_of(self))
 
 
-def _unpickle(cls: type[Wrapper], wrapped: tuple[Any, ...], sources: dict[str, str]) -> Wrapper:
+def _unpickle(cls: type[Wrapper], wrapped: Wrapped, sources: dict[str, str]) -> Wrapper:
     receive(sources)
-    return cls(*wrapped)
+    return cls(wrapped)
 
 
 class Compiled(Wrapper[P, R]):
@@ -87,8 +82,15 @@ class IrFunction(Compiled[..., Any]):
 
 
 def wrap(
-    kind: str, function: Callable[..., Any], options: dict[str, Any], cls: type[Wrapper] = Wrapper
+    transform: Transform,
+    function: Callable[..., Any],
+    *rules: Callable[..., Any] | None,
+    fastmath: bool = False,
+    cls: type[Wrapper] = Wrapper,
 ) -> Any:
+    """A `cls` that stands for the transformed function. A loaded function keeps its own class."""
     if not callable(function):
-        refuse(f"{kind} takes a function, found {type(function).__name__}")
-    return (type(function) if isinstance(function, IrFunction) else cls)(kind, function, options)
+        raise UsageError(f"{transform} takes a function, found {type(function).__name__}")
+    fastmath = bool(fastmath) or (isinstance(function, Compiled) and function.__tanoak__.fastmath)
+    wrapped = Wrapped(transform, function, rules, fastmath)
+    return type(function)(wrapped) if isinstance(function, IrFunction) else cls(wrapped)

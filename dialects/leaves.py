@@ -15,7 +15,7 @@ the leaves of its tangent type, and an object's twin is exactly the tangent's ob
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cache
+from functools import cache, partial
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -30,8 +30,9 @@ from xdsl.dialects.builtin import (
 )
 from xdsl.ir import Attribute
 
-from . import adt, agg, core, fn
+from . import adt, agg, core
 from .core import Role
+from .differentiable import is_varying_leaf, varying_parts
 from .reachability import explore
 from .symbols import Symbols
 
@@ -83,6 +84,7 @@ class Leaves:
 
     def __init__(self, symbols: Symbols) -> None:
         self.symbols = symbols
+        self._varying_parts: _Parts = cache(partial(varying_parts, symbols))
         self.of: Callable[[Attribute], tuple[Leaf, ...]] = cache(self._of)
         """The leaves of a type."""
         self.variants: Callable[[Attribute], tuple[Variant, ...]] = cache(self._variants)
@@ -109,7 +111,7 @@ class Leaves:
 
     def is_plain(self, type: Attribute) -> bool:
         """Whether the law in this module's summary holds for `type`."""
-        for each in explore([type], self._shown_parts):
+        for each in explore([type], self._varying_parts):
             if not self.is_differentiable(each):
                 continue
             if isinstance(each, MemRefType):
@@ -117,7 +119,7 @@ class Leaves:
             if isinstance(each, TensorType):
                 slots = self.of(each.element_type)
             elif self.is_boxed(each):
-                if not _on_cycle(each, lambda t: _inline(t, self._shown_parts)):
+                if not _on_cycle(each, lambda t: _inline(t, self._varying_parts)):
                     return False
                 slots = [leaf for variant in self.variants(each) for leaf in variant.leaves]
             else:
@@ -184,7 +186,7 @@ class Leaves:
         return Leaf(core.ref, role, memory, any(map(core.is_float, outside)))
 
     def _parts_outside_memory(self, type: Attribute) -> Sequence[Attribute]:
-        return () if isinstance(type, MemRefType) else self._shown_parts(type)
+        return () if isinstance(type, MemRefType) else self._varying_parts(type)
 
     def _shape(self, type: Attribute) -> Leaf:
         return Leaf(core.index, Role.SHAPE) if self.is_differentiable(type) else _CONSTANT_INDEX
@@ -197,7 +199,7 @@ class Leaves:
         return isinstance(type, adt.DataType) and _on_cycle(type, lambda t: _inline(t, self.parts))
 
     def _is_differentiable(self, type: Attribute) -> bool:
-        return any(map(core.is_float, explore([type], self._shown_parts)))
+        return any(map(is_varying_leaf, explore([type], self._varying_parts)))
 
     def _has_memory(self, type: Attribute) -> bool:
         return any(isinstance(each, MemRefType) for each in explore([type], self.parts))
@@ -215,14 +217,6 @@ class Leaves:
         if isinstance(type, TensorType | MemRefType):
             return (type.element_type,)
         return [field.type for field in self._fields(type)]
-
-    def _shown_parts(self, type: Attribute) -> Sequence[Attribute]:
-        """The parts that a derived type may show."""
-        if isinstance(type, fn.ClosureType) or self.symbols.is_closure(type):
-            return ()
-        if isinstance(type, TensorType | MemRefType):
-            return (type.element_type,)
-        return [field.type for field in self._fields(type) if not field.nodiff]
 
 
 def stored_strides(type: MemRefType) -> Sequence[int | None]:

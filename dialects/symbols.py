@@ -7,6 +7,7 @@ from xdsl.dialects import func
 from xdsl.dialects.builtin import ModuleOp, StringAttr, SymbolRefAttr, TupleType
 from xdsl.ir import Attribute, Operation
 
+from ..diagnostics import CompileError
 from . import adt, agg, fn
 from .types import substitute
 
@@ -90,7 +91,8 @@ class Symbols:
 
     def declaration(self, type: agg.NamedType) -> TypeDeclaration:
         op = self.lookup(type.symbol)
-        assert isinstance(op, TypeDeclaration), f"{type} is not declared"
+        if not isinstance(op, TypeDeclaration):
+            raise CompileError(None, f"{type.symbol} is not a declared type")
         return op
 
     def fields(self, type: Attribute) -> tuple[agg.FieldAttr, ...]:

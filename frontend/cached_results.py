@@ -3,12 +3,11 @@
 import gc
 from itertools import chain
 from numbers import Number
-from operator import is_
 from types import FunctionType, ModuleType
 from typing import Any
 
 from .classes import is_library
-from .references import Reference
+from .references import Reference, are_identical
 from .source import codes_in
 
 _INTEGERS = range(-(2**63), 2**63)
@@ -32,7 +31,7 @@ class CachedResults:
     def cached_results(self) -> dict[_Arguments, object]:
         """An int that is too large is left out, since it would only overflow."""
         contents, (before, results) = _contents(self.wrapper), self._latest
-        if len(contents) != len(before) or not all(map(is_, contents, before)):
+        if not are_identical(contents, before):
             typed = self.wrapper.cache_parameters()["typed"]
             keys = (self._arguments(key, typed) for key in contents[::2])
             calls = zip(keys, contents[1::2], strict=True)

@@ -6,8 +6,8 @@ from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
-from .markers import Wrapped
 from .references import MISSING, Reference
+from .transforms import Wrapped
 
 
 @dataclass(frozen=True)
@@ -37,19 +37,6 @@ class Partial:
 
 
 @dataclass(frozen=True)
-class Transform:
-    """`grad(f)` and the like. It captures `f`, then a rule's `jvp` and `vjp`."""
-
-    kind: str
-    wrt: Any = 0
-    has_aux: bool = False
-    mode: str = "reverse"
-
-    def __str__(self) -> str:
-        return self.kind
-
-
-@dataclass(frozen=True)
 class Starred:
     """`function`, taking all its arguments as one sequence, whose length need not be known."""
 
@@ -67,17 +54,7 @@ def split_callable(value: object) -> tuple[Hashable, tuple[object, ...]] | None:
         return Partial(), (value.__func__, value.__self__)
     wrapped = getattr(value, "__tanoak__", None)
     if isinstance(wrapped, Wrapped):
-        options: dict[str, Any] = wrapped.options
-        if wrapped.kind == "rule":
-            return Transform("rule"), (wrapped.function, options.get("jvp"), options.get("vjp"))
-        wrt = options.get("wrt", 0)
-        target = Transform(
-            wrapped.kind,
-            tuple(wrt) if isinstance(wrt, list) else wrt,
-            options.get("has_aux", False),
-            options.get("mode", "reverse"),
-        )
-        return target, (wrapped.function,)
+        return wrapped.transform, (wrapped.function, *wrapped.rules)
     if isinstance(value, functools.partial) and type(value).__call__ is functools.partial.__call__:
         return Partial(tuple(value.keywords)), (value.func, *value.args, *value.keywords.values())
     if isinstance(value, types.FunctionType) and "<" in value.__code__.co_qualname:

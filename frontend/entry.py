@@ -12,11 +12,12 @@ from . import steps
 from .annotations import signature_of
 from .audit import audit
 from .cached_properties import CachedValueFound
-from .callables import Transform, split_callable
+from .callables import split_callable
 from .classes import ANYTHING, Classes, Hints, is_changeable, parse_annotation
 from .inference.builder import Builder
 from .inference.instances import instantiate
 from .inference.program import DictHintsMislead, NeedsName, Outdated, Program
+from .transforms import Transform
 from .tree import Block, Instance, Label, Value
 from .types import Array, Record, Static, Type, reachable
 
@@ -142,7 +143,7 @@ def _is_mutable(type: Type) -> bool:
     return is_changeable(type) and not is_derivative and not isinstance(type, Array)
 
 
-def _layers(function: object) -> Iterator[tuple[object, object]]:
+def _layers(function: object) -> Iterator[tuple[Transform, object]]:
     """Each wrapper from the outside in, as its target and what it wraps."""
     while (parts := split_callable(function)) and isinstance(parts[0], Transform):
         function = parts[1][0]
@@ -154,8 +155,7 @@ def _innermost(function: object) -> object:
 
 
 def _is_derivative(function: object) -> bool:
-    kinds = {getattr(target, "kind", None) for target, _ in _layers(function)}
-    return bool(kinds & {"grad", "value_and_grad", "jacobian", "hessian"})
+    return any(transform.is_derivative for transform, _ in _layers(function))
 
 
 def _position(call: Call) -> Position:

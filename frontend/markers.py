@@ -1,7 +1,7 @@
 """How the public API shows its functions and wrappers to the front end."""
 
 from collections.abc import Callable
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 _Callable = TypeVar("_Callable", bound=Callable[..., object])
 
@@ -28,16 +28,6 @@ USUAL_LISTS = "UnusualList"
 
 GUESSES = frozenset([STRETCH, USUAL_LISTS])
 """Each is also the kind of the fault that disproves it."""
-
-
-class Wrapped(NamedTuple):
-    """What the `__tanoak__` attribute of a wrapper such as `grad(f)` holds."""
-
-    kind: str
-    """`jit`, `grad`, `value_and_grad`, `jacobian`, `hessian`, `checkpoint` or `rule`."""
-    function: object
-    options: dict[str, object]
-    """`wrt`, `has_aux` and `mode`, or a rule's `jvp` and `vjp`."""
 
 
 def intrinsic(function: _Callable) -> _Callable:

@@ -1,6 +1,8 @@
 """The places outside a function that its translation read."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
+from operator import is_
 from types import CellType
 from typing import NamedTuple
 
@@ -8,6 +10,11 @@ from .types import Type
 
 MISSING = object()
 """What a reference reads where nothing is bound, as for a global that would hide a builtin."""
+
+
+def are_identical(first: Collection[object], second: Collection[object]) -> bool:
+    """Whether two collections hold the very same objects, in the same order."""
+    return len(first) == len(second) and all(map(is_, first, second))
 
 
 @dataclass(frozen=True, eq=False)

@@ -22,7 +22,7 @@ from xdsl.context import Context
 from xdsl.dialects.builtin import Float32Type, ModuleOp
 from xdsl.passes import ModulePass
 
-from ..api.running import Executable, Wrt, checked_copy, run, wrt_entries
+from ..api.running import Executable, checked_copy, run
 from ..boundary.floats import Floats, Vector
 from ..boundary.plain.validation import Parameters, Path
 from ..diagnostics import CompileError, Note, RunError, TanoakError, UsageError, with_deep_stack
@@ -31,6 +31,7 @@ from ..dialects.symbols import Symbols
 from ..dialects.text import parse_module, print_module, reading_context
 from ..dialects.types import defined_values, walk_type
 from ..dialects.walking import walk
+from ..dialects.wrt import Wrt, wrt_entries
 from ..passes.pipeline import pass_class
 from ..passes.source.derive_types import DerivedTypes
 from ..passes.source.derive_types.checks import result_type

@@ -4,9 +4,8 @@ A marshaller's offsets count from the start of the frame, record or element that
 converter reads the fields; it calls `resolve` for a value that it does not accept as it stands.
 """
 
-import ctypes
 import reprlib
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
 from numbers import Integral, Real
 from typing import Any, ClassVar, NamedTuple, Protocol
@@ -16,7 +15,6 @@ import numpy as np
 from ...dialects.reachability import explore
 from ...frontend.subclasses import plain_base
 from ..guesses import READ_ONLY
-from ..trees.snapshots import is_unchanged, snapshot
 from .records import ABSENT, Access, Form
 from .stand_ins import StandIns
 
@@ -56,50 +54,14 @@ class Extent(NamedTuple):
     fixed_stride: int = ABSENT
 
 
-class Packed:
-    """A snapshot that is converted once for each function that takes it. See `tanoak.pack`."""
+class SelfMarshalling:
+    """A value that the converter hands its marshaller to, as it does to a packed one."""
 
-    __slots__ = ("__tanoak_packed__", "is_written", "leaves", "original")
+    __slots__ = ()
 
-    def __init__(self, value: object) -> None:
-        self.__tanoak_packed__, self.original = snapshot(value), value
-        self.leaves: dict[Marshaller, tuple[list[tuple[int, bytes]], object]] = {}
-        self.is_written = False
-        """Whether a call may have written it. From then on each call converts it again."""
-
-    def __repr__(self) -> str:
-        return f"pack({reprlib.repr(self.__tanoak_packed__)})"
-
-    def __reduce__(self) -> tuple[object, ...]:
-        return Packed, (self.__tanoak_packed__,)
-
-    def finish(self, write_back: bool) -> None:
-        """It is the note of a call that may write it."""
-        if write_back:
-            self.is_written = True
-            self.leaves.clear()
-
-    def with_identity(self, notes: Notes, is_written: bool) -> object:
-        """The objects that were packed, for as long as they are equal to the snapshot."""
-        if not is_unchanged(self.original, self.__tanoak_packed__):
-            return self.__tanoak_packed__
-        if is_written:
-            notes[_Retake, self] = _Retake(self)
-        return self.original
-
-
-class _Retake(NamedTuple):
-    """Brings a snapshot up to date with what a call wrote to the original."""
-
-    packed: Packed
-
-    def finish(self, write_back: bool) -> None:
-        if not is_unchanged(self.packed.original, self.packed.__tanoak_packed__):
-            self.packed.__tanoak_packed__ = snapshot(self.packed.original)
-
-
-def unpacked(value: Any) -> Any:
-    return value.__tanoak_packed__ if type(value) is Packed else value
+    def marshal(self, marshaller: "Marshaller", notes: Notes, base: int) -> object:
+        """Gives what `Marshaller.resolve` must."""
+        raise NotImplementedError
 
 
 def describe(value: Any) -> str:
@@ -150,18 +112,10 @@ class Marshaller:
     """Whether the function may write memory that such a value leads to."""
 
     def resolve(self, value: Any, notes: Notes, base: int) -> object:
-        if type(value) is not Packed:
-            return self.coerce(value, notes)
-        if self.writes:
-            notes[value] = value
-        if self.has_identity:
-            return self.unwrap(value.with_identity(notes, self.writes), notes)
-        if self.writes or value.is_written or not self.spans:
-            return self.unwrap(value.__tanoak_packed__, notes)
-        leaves, _ = value.leaves.get(self) or value.leaves.setdefault(self, self._hold(value))
-        for offset, data in leaves:
-            ctypes.memmove(base + offset, data, len(data))
-        return ALREADY_WRITTEN
+        """What the converter reads in place of `value`, whose leaves belong at `base`."""
+        if isinstance(value, SelfMarshalling):
+            return value.marshal(self, notes, base)
+        return self.coerce(value, notes)
 
     def coerce(self, value: Any, notes: Notes) -> object:
         """A value that the converter accepts in place of one that it did not."""
@@ -182,23 +136,10 @@ class Marshaller:
     def mismatch(self, value: object) -> Mismatch:
         return Mismatch(f"expected {self.expected}, found {describe(value)}")
 
-    def _hold(self, packed: Packed) -> tuple[list[tuple[int, bytes]], object]:
-        from .caller import hold  # It imports this module.
-
-        row, kept = hold(self, packed.__tanoak_packed__, max(map(sum, self.spans)))
-        return [(start, row.raw[start:end]) for start, end in _joined(self.spans)], kept
-
 
 def marshallers_within(roots: Iterable[Marshaller]) -> set[Marshaller]:
     """The roots, and their children at any depth."""
     return set(explore(roots, lambda marshaller: marshaller.children))
-
-
-def _joined(spans: tuple[tuple[int, int], ...]) -> Iterator[tuple[int, int]]:
-    """The start and end of each run of adjacent leaves."""
-    starts = {offset for offset, _ in spans}
-    ends = {offset + size for offset, size in spans}
-    return zip(sorted(starts - ends), sorted(ends - starts), strict=True)
 
 
 class Number(Marshaller):
@@ -299,7 +240,6 @@ class Union(Marshaller):
 
     def coerce(self, value: Any, notes: Notes) -> object:
         """The tag."""
-        value = unpacked(value)
         for tag, variant in enumerate(self.children):
             if variant.admits(value):
                 return tag

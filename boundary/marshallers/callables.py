@@ -2,12 +2,17 @@
 
 import functools
 import types
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 from ...frontend.annotations import annotations_of
 from ...frontend.callables import Code, Partial, split_callable
 from ...frontend.types import Static
 from ..converter.marshallers import Adapter, Constant, Notes
+
+ApplyTransform = Callable[..., Any]
+"""The API's function from a `Transform` and its captures to a callable. It must pickle by name."""
 
 
 class Known(Constant):
@@ -54,17 +59,19 @@ class Closure(Adapter):
         target = self.cls
         if isinstance(target, Code):
             return _function(target, value)
-        if isinstance(target, Partial):
-            count = len(value) - len(target.keywords)
-            keywords = dict(zip(target.keywords, value[count:], strict=True))
-            return functools.partial(*value[:count], **keywords)
-        from ...api import controls, transforms  # They lead to this module.
+        count = len(value) - len(target.keywords)
+        keywords = dict(zip(target.keywords, value[count:], strict=True))
+        return functools.partial(*value[:count], **keywords)
 
-        if target.kind == "rule":
-            return controls.rule(*value[1:])(value[0])
-        make = getattr(transforms, target.kind, controls.checkpoint)
-        names = make.__code__.co_varnames[: make.__code__.co_argcount]
-        return make(*value, **{name: v for name, v in vars(target).items() if name in names})
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class Transformed(Closure):
+    """A wrapper such as `grad(f)`, whose target `cls` is a `Transform`."""
+
+    apply_transform: ApplyTransform
+
+    def restore(self, value: Any, notes: Notes) -> object:
+        return self.apply_transform(self.cls, *value)
 
 
 def _has_changed(value: Any, target: object) -> bool:

@@ -3,9 +3,9 @@
 from collections import deque
 from typing import Any
 
+from ...frontend.references import are_identical
 from ...library.python.routines.deques import Span
 from ..converter.marshallers import Adapter, Notes
-from .dicts import are_identical
 
 
 class Bits(Adapter):

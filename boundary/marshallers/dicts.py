@@ -1,17 +1,19 @@
 """Marshallers of dicts and sets, which compiled code holds as `routines/hash_tables` describes."""
 
 from collections import OrderedDict
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
-from operator import is_
 from typing import Any
 
 import numpy as np
 
 from ...diagnostics import uninterruptible
 from ...frontend.dict_layout import MOST_UNINDEXED, Extra
+from ...frontend.references import are_identical
+from ...frontend.transforms import Transform
 from ..converter.marshallers import Adapter, Notes
+from .callables import ApplyTransform
 
 _NO_WORDS = np.zeros(0, np.int64)
 
@@ -25,10 +27,11 @@ class WordList:
         self.count, self.words = len(words), words
 
 
-@dataclass(eq=False, repr=False)
+@dataclass(eq=False, repr=False, kw_only=True)
 class Columns(Adapter):
     """A `cls`, as its keys, its values, its `extras` and its attributes `names`."""
 
+    apply_transform: ApplyTransform
     extras: tuple[Extra, ...] = ()
     needs_slots: bool = False
     """Whether it is searched, by keys whose hashes are the same in every program."""
@@ -64,7 +67,7 @@ class Columns(Adapter):
         if len(keys) > MOST_UNINDEXED and self.needs_slots:
             if Extra.SLOTS not in self.extras:  # This code is for small dicts.
                 raise self.mismatch(value)
-            extras[0] = WordList(_indexer()(keys))
+            extras[0] = WordList(_indexer(self.apply_transform)(keys))
         note = _Entries(value, (keys, values, *extras), Extra.LINKS in self.extras)
         notes[id(value)] = notes[id(values)] = note
         return note
@@ -72,12 +75,11 @@ class Columns(Adapter):
 
 @cache
 @uninterruptible
-def _indexer() -> Callable[[list[Any]], np.ndarray]:
+def _indexer(apply_transform: ApplyTransform) -> Callable[[list[Any]], np.ndarray]:
     """Look-ups must only read, so the slots are filled before the call, by the same hash code."""
-    from ...api.dispatch import PythonFunction  # It imports this module.
     from ...library.python.routines.hash_tables import new_slots
 
-    return PythonFunction("jit", new_slots, {"fastmath": False})
+    return apply_transform(Transform("jit"), new_slots)
 
 
 class _Entries:
@@ -109,7 +111,3 @@ def _fill(mapping: dict[Any, Any], keys: list[Any], values: list[Any]) -> None:
     """A `Counter`'s own `update` would count the pairs."""
     update: Any = OrderedDict.update if type(mapping) is OrderedDict else dict.update
     update(mapping, zip(keys, values, strict=True))
-
-
-def are_identical(first: Collection[Any], second: Collection[Any]) -> bool:
-    return len(first) == len(second) and all(map(is_, first, second))

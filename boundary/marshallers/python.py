@@ -11,13 +11,14 @@ from xdsl.ir import Attribute
 
 from ...dialects.leaves import UnsupportedType
 from ...frontend import types
-from ...frontend.callables import Code, Partial, Transform
+from ...frontend.callables import Code, Partial
 from ...frontend.classes import is_equal_by_identity, python_class
 from ...frontend.dict_layout import WORDS, Words
 from ...frontend.facts import Fact
 from ...frontend.inference.handlers import is_raised
 from ...frontend.representation import Representation
 from ...frontend.tagged import TAGS, is_tagged, numbers_in, payload_type
+from ...frontend.transforms import Transform
 from ...frontend.types import Type
 from ...library.python.routines.collections import STAND_INS
 from ...library.python.routines.dates import DATES
@@ -25,7 +26,7 @@ from ..converter import adapters, marshallers
 from ..converter.marshallers import Extent, Marshaller
 from ..converter.records import Access
 from .cached import with_cached_values
-from .callables import Closure, Known
+from .callables import ApplyTransform, Closure, Known, Transformed
 from .collections import Bits, Ends, Ring
 from .dates import Ticks
 from .dicts import Columns, WordList
@@ -33,9 +34,10 @@ from .planning import Offsets, Planner
 
 
 class PythonPlanner(Planner[Type]):
-    def __init__(self, representation: Representation) -> None:
+    def __init__(self, representation: Representation, apply_transform: ApplyTransform) -> None:
         super().__init__(representation.symbols)
         self.representation = representation
+        self._apply_transform = apply_transform
 
     def ir_type(self, type: Type) -> Attribute:
         return self.representation.of(type)
@@ -157,6 +159,7 @@ class PythonPlanner(Planner[Type]):
             cls=cls,
             children=[_tuple(expected, parts)],
             names=(*settings,),
+            apply_transform=self._apply_transform,
             extras=(*extras,),
             needs_slots=is_searched and not any(map(is_equal_by_identity, keys)),
         )
@@ -234,6 +237,8 @@ class PythonPlanner(Planner[Type]):
 
         (only,) = self.union(self.ir_type(type), offsets, variant, str(type)).children
         closure = Closure(str(type), cls=type.target, children=[only])
+        if isinstance(type.target, Transform):
+            closure = Transformed(**vars(closure), apply_transform=self._apply_transform)
         if self.leaves.is_boxed(self.ir_type(type)):
             return marshallers.Union(str(type), offsets[0], boxed=True, cls={}, children=[closure])
         return closure

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from ..converter.marshallers import unpacked
+from ..packing import unpacked
 
 
 def copy_key_order(argument: Any, gradient: Any) -> None:

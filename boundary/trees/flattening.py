@@ -18,7 +18,8 @@ import numpy as np
 from ...backend.library import MOST_REPEATS, TOO_SHARED
 from ...frontend.classes import ANYTHING, Classes, Hint, Hints, fields_of, is_record_class
 from ...frontend.markers import nodiff
-from ..converter.marshallers import Packed, describe, unpacked
+from ..converter.marshallers import describe
+from ..packing import Packed, unpacked
 from ..plain.declarations import PLAIN, Declarations, declarations_in
 from .snapshots import snapshot
 

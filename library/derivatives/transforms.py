@@ -5,9 +5,11 @@ from dataclasses import replace
 from functools import partial
 from types import FunctionType
 
+from ...diagnostics import UsageError
 from ...dialects.agg import BY_IDENTITY
+from ...dialects.wrt import Entry, root_of
 from ...frontend import steps
-from ...frontend.callables import Code, Partial, Transform
+from ...frontend.callables import Code, Partial
 from ...frontend.classes import is_library
 from ...frontend.facts import Fact
 from ...frontend.inference.builder import Builder, constant
@@ -17,6 +19,7 @@ from ...frontend.inference.instances import call_instance, instantiate
 from ...frontend.inference.narrowing import class_of
 from ...frontend.inference.records import read_field
 from ...frontend.registry import Builtin, builtin
+from ...frontend.transforms import Transform
 from ...frontend.tree import Derived, Label, Value
 from ...frontend.types import (
     NONE,
@@ -33,16 +36,8 @@ from ...frontend.types import (
 )
 from ..python import scalars
 from ..python.objects import bind, unnamed
-from .requests import (
-    Entry,
-    Form,
-    Request,
-    entries_of,
-    name_of,
-    parameter_names,
-    prepare,
-    roots_of,
-)
+from .paths import entries_of, parameter_names
+from .requests import Form, Request, name_of, prepare
 from .tangent_types import Leaf, derivative_type, fixed_type, tangent_type
 from .trees import CONVERT, DIRECTION, STRICT_DIRECTION, Walk, require_zero
 
@@ -68,45 +63,47 @@ def call_transform(
         case "rule":
             _rehearse(b, callee, arguments, keywords)
             return _with_rule(b, captures, _positional(b, callee, arguments, keywords))
-    keywords = {**keywords, **_varied_defaults(b, transform.wrt, callee, arguments, keywords)}
+    roots = [*map(root_of, transform.entries)]
+    keywords = {**keywords, **_varied_defaults(b, roots, callee, arguments, keywords)}
     values = [*arguments, *keywords.values()]
-    form = Form(entries_of(b, transform.wrt, callee, len(arguments), keywords), tuple(keywords))
-    is_single = not isinstance(transform.wrt, tuple)
-    if transform.kind == "hessian":
-        gradient = make_function(b, replace(transform, kind="grad"), [callee])
-        together = (tuple(range(len(form.entries))),)
-        return _jacobians(
-            b, prepare(b, gradient, values, replace(form, groups=together)), "forward", is_single
-        )[0]
-    if transform.kind == "jacobian":
-        apart = tuple((k,) for k in range(len(form.entries)))
-        slopes = _jacobians(
-            b, prepare(b, callee, values, replace(form, groups=apart)), transform.mode, True
-        )
-        return slopes[0] if is_single else b.tuple(slopes)
-    request = prepare(b, callee, values, replace(form, is_scalar=True, has_aux=transform.has_aux))
+    form = Form(entries_of(b, transform, callee, len(arguments), keywords), tuple(keywords))
+    *inner_stages, last = transform.stages
+    for stage in inner_stages:
+        callee = make_function(b, stage, [callee])
+    if last.kind == "jacobian":
+        request = prepare(b, callee, values, replace(form, is_boxed=True))
+        value, slopes, aux = _NONE, _jacobians(b, request, last.mode), _NONE
+    else:
+        value, slopes, aux = _gradients(b, callee, values, form, last.has_aux)
+    return transform.arrange(value, slopes, aux, b.tuple, b.parts)
+
+
+def _gradients(
+    b: Builder, callee: Value, values: Sequence[Value], form: Form, has_aux: bool
+) -> tuple[Value, list[Value], Value]:
+    """The value, its gradient by each entry and any aux, from one reverse sweep."""
+    request = prepare(b, callee, values, replace(form, is_scalar=True, has_aux=has_aux))
     pair = None
-    if transform.has_aux and b.program.facts.holds(Fact.DIFFERENTIATES_AUX):
+    if has_aux and b.program.facts.holds(Fact.DIFFERENTIATES_AUX):
         # The sweep holds `aux` constant, which an enclosing derivative must not.
         pair = unnamed(b, _evaluate(b, prepare(b, callee, values, form)))
     type = request.instance.result
-    one = scalars.number(1, type.parts[0] if transform.has_aux else type)  # pyright: ignore[reportArgumentType]
-    value, slopes = _pull_back(
-        b, request, _NONE, b.tuple([one, _NONE]) if transform.has_aux else one
-    )
-    slope = slopes[0] if is_single else b.tuple(slopes)
-    if transform.has_aux:
-        aux = b.part(pair, 1) if pair else read_field(b, b.part(value, 1), BY_IDENTITY)
-        value = b.tuple([b.part(value, 0), aux])
-    if transform.kind == "value_and_grad":
-        return b.tuple([value, slope])
-    return b.tuple([slope, b.part(value, 1)]) if transform.has_aux else slope
+    one = scalars.number(1, type.parts[0] if has_aux else type)  # pyright: ignore[reportArgumentType]
+    result, slopes = _pull_back(b, request, _NONE, b.tuple([one, _NONE]) if has_aux else one)
+    if not has_aux:
+        return result, slopes, _NONE
+    aux = b.part(pair, 1) if pair else read_field(b, b.part(result, 1), BY_IDENTITY)
+    return b.part(result, 0), slopes, aux
 
 
 def _varied_defaults(
-    b: Builder, wrt: object, callee: Value, arguments: Sequence[Value], keywords: Keywords
+    b: Builder,
+    roots: Sequence[int | str],
+    callee: Value,
+    arguments: Sequence[Value],
+    keywords: Keywords,
 ) -> Keywords:
-    """The default value of each parameter that `wrt` names and the call leaves out."""
+    """The default value of each parameter that `roots` names and the call leaves out."""
     while isinstance(callee.type, Function) and isinstance(callee.type.target, Transform):
         callee = b.part(callee, 0)
     if isinstance(callee.type, Function) and isinstance(target := callee.type.target, Partial):
@@ -114,7 +111,7 @@ def _varied_defaults(
         count = len(given) - len(target.keywords)
         bound = dict(zip(target.keywords, given[count:], strict=True))
         names = parameter_names(callee.type)
-        roots = [names[r] if isinstance(r, int) and r < len(names) else r for r in roots_of(b, wrt)]
+        roots = [names[r] if isinstance(r, int) and r < len(names) else r for r in roots]
         named = tuple(root for root in roots if isinstance(root, str))
         own = {name: bound[name] for name in named if name in bound and name not in keywords}
         positional = [*given[:count], *arguments]
@@ -129,7 +126,7 @@ def _varied_defaults(
         and (
             p.kind is p.KEYWORD_ONLY or (p.kind is p.POSITIONAL_OR_KEYWORD and at >= len(arguments))
         )
-        and not {at, p.name}.isdisjoint(roots_of(b, wrt))
+        and not {at, p.name}.isdisjoint(roots)
     }
     if not absent:
         return {}
@@ -139,11 +136,10 @@ def _varied_defaults(
 
 def _transformed(kind: str, b: Builder, f: Value, **options: Value) -> Value:
     settings = {name: b.static(value, f"'{name}'") for name, value in options.items()}
-    if settings.get("mode", "reverse") not in ("reverse", "forward"):
-        raise b.error(f"mode must be 'reverse' or 'forward', found {settings['mode']!r}")
-    if isinstance(settings.get("wrt"), list):
-        settings["wrt"] = tuple(settings["wrt"])
-    return make_function(b, Transform(kind, **settings), [f])
+    try:
+        return make_function(b, Transform.checked(kind, **settings), [f])
+    except UsageError as error:
+        raise b.error(error.args[0]) from None
 
 
 def _gradient(
@@ -230,14 +226,14 @@ def _pull_back(
     )
 
 
-def _jacobians(b: Builder, request: Request, mode: str, is_single: bool) -> list[Value]:
-    """Each `varied` is a tuple, so that the IR never joins its axes with those of the result."""
+def _jacobians(b: Builder, request: Request, mode: str) -> list[Value]:
+    """The Jacobian by each entry. Its box keeps the IR from joining its axes to the result's."""
     result = request.instance.result
     if any(is_kind(type, "c") for type in reachable([result])):
         raise b.error(
             "the Jacobian of a complex result cannot be compiled; return its .real and .imag"
         )
-    primals = request.originals if is_single else [b.tuple(request.originals)]
+    primals = request.originals
     needs_keys = any(_has_dict(type) for type in (result, *(each.type for each in primals)))
     value = _evaluate(b, request) if needs_keys else None
     raws = request.emit(mode, [], [Derived(result, each.type) for each in request.varied])
@@ -248,7 +244,7 @@ def _jacobians(b: Builder, request: Request, mode: str, is_single: bool) -> list
             return derivative_type(b, by, partial(_block_leaf, outer), ("block", outer))
 
         type = derivative_type(b, request.result, block, ("jacobian", primal.type))
-        slope = b.emit(steps.FromTangent(raw, varied, is_single), type)
+        slope = b.emit(steps.FromTangent(raw, varied, True), type)
         slopes.append(slope if value is None else _with_keys(b, type, value, slope, primal))
     return slopes
 
@@ -286,7 +282,7 @@ def _(b: Builder, f: Value, primals: Value, tangents: Value, fastmath: Value = _
     for position, direction in enumerate(directions):
         if position not in moved:
             require_zero(b, direction)
-    request = prepare(b, f, arguments, Form(tuple(map(Entry, moved or [0]))))
+    request = prepare(b, f, arguments, Form(tuple(Entry(k, k) for k in moved or [0])))
     vectors = [
         _to_tangent(b, v.type, p, directions[k], STRICT_DIRECTION)
         for v, p, k in zip(request.varied, request.originals, moved or [0], strict=True)
@@ -302,7 +298,7 @@ def _(b: Builder, f: Value, primals: Value, tangents: Value, fastmath: Value = _
 def _(b: Builder, f: Value, primals: Value, seed: Value, fastmath: Value = _NO) -> Value:
     arguments = _floats(b, f, primals)
     moved = [k for k, each in enumerate(arguments) if is_differentiable(each.type)] or [0]
-    request = prepare(b, f, arguments, Form(tuple(map(Entry, moved))))
+    request = prepare(b, f, arguments, Form(tuple(Entry(k, k) for k in moved)))
     is_function = isinstance(seed.type, Function) or callable(seed.constant)
     primal = _evaluate(b, request) if is_function or _has_dict(request.result) else _NONE
     value, slopes = _pull_back(b, request, primal, b.call(seed, primal) if is_function else seed)

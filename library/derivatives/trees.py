@@ -17,6 +17,7 @@ from ...frontend.inference.narrowing import class_of
 from ...frontend.inference.records import make_record
 from ...frontend.registry import builtin
 from ...frontend.tagged import is_number, is_tagged, numbers_in, widest
+from ...frontend.transforms import MOVES_INTEGER
 from ...frontend.tree import Value
 from ...frontend.types import (
     FLOAT,
@@ -45,7 +46,6 @@ from ..python.routines.deques import Deque, packed
 from .tangent_types import FixedKey, Leaf, has_narrower, narrower, tangent_type, variable_type
 from .ties import require_untied
 
-_MOVES_INTEGER = "an integer has no derivative, so its tangent must be None or 0; make it a float"
 _ROUNDED_VARIABLE = "an int past 2**53 would be rounded to have a derivative; make it a float"
 
 
@@ -287,6 +287,14 @@ def _moved(b: Builder, target: Type, leaf: Value, direction: Value, scale: Value
     )
 
 
+def _minus_zero(b: Builder, target: Type, leaf: Value) -> Value:
+    return cast(b, target, b.call(operator.neg, b.call(np.zeros_like, leaf)))
+
+
+def _sum(b: Builder, target: Type, leaf: Value, other: Value) -> Value:
+    return cast(b, target, b.call(operator.add, leaf, other))
+
+
 def _mapped(b: Builder, target: Type, *arguments: Value) -> Value:
     result = b.call(arguments[-1], *arguments[:-1])
     are_numbers = is_number(target) and is_number(result.type)
@@ -306,7 +314,7 @@ def _stopped(b: Builder, target: Type, leaf: Value) -> Value:
 
 
 def _must_be_zero(b: Builder, target: Type, leaf: Value) -> Value:
-    b.require(b.call(operator.not_, b.call(np.any, leaf)), "ValueError", _MOVES_INTEGER)
+    b.require(b.call(operator.not_, b.call(np.any, leaf)), "ValueError", MOVES_INTEGER)
     return leaf
 
 
@@ -315,6 +323,8 @@ def require_zero(b: Builder, direction: Value) -> None:
 
 
 CONVERT = Walk("convert", cast)
+MINUS_ZERO = Walk("minus_zero", _minus_zero)
+ADD = Walk("add", _sum)
 DIRECTION = Walk("direction", _direction)
 STRICT_DIRECTION = Walk("direction", _direction, is_strict=True)
 

@@ -13,7 +13,7 @@ from typing import Any, get_origin
 import numpy as np
 
 from ...frontend import steps
-from ...frontend.callables import Code, Partial, Transform, split_callable
+from ...frontend.callables import Code, Partial, split_callable
 from ...frontend.classes import is_library, is_record_class, python_class
 from ...frontend.inference.builder import Builder, constant
 from ...frontend.inference.frames import Closure, Packed, inherit_captures
@@ -22,6 +22,7 @@ from ...frontend.inference.narrowing import class_of
 from ...frontend.inference.outer import read_outer
 from ...frontend.references import Reference
 from ...frontend.registry import FUNCTIONS, SEE_THE_TABLE, Builtin
+from ...frontend.transforms import Transform
 from ...frontend.tree import Value
 from ...frontend.types import Function, Record, Static, Union
 from ..derivatives import transforms as derivatives

@@ -121,6 +121,8 @@ def resolve(entry):
         ("c.old", 2, (), "f64"),
         ("c.pair[1]", 0, (3, 1), "f64"),
         ("m[7][1]", 1, ((7, 1),), "f64"),
+        ("m[7, -1]", 1, ((7, -1),), "f64"),
+        ("c['pair'][-1]", 0, (3, 1), "f64"),
         ("m[7]", 1, ((7,),), "tensor<2xf64>"),
         ("cell.im", 3, ((), 0), "f32"),
     ],
@@ -142,7 +144,8 @@ def test_paths(entry, parameter, steps, type):
         ("c.im.real", "f32 has no field 'real'"),
         ("m.x", "needs an index"),
         ("m[0][2]", "index 2 is out of bounds"),
-        ("m[-1]", r"expected '.field' or '\[index\]'"),
+        ("m[0][-3]", "index -3 is out of bounds"),
+        ("m[i]", r"expected '.field' or '\[index\]'"),
         ("m[1", r"expected '.field' or '\[index\]'"),
     ],
 )

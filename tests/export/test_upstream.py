@@ -12,11 +12,12 @@ import pytest
 from outside_tools import VALGRIND, attempt, needs, output_of
 from running import assert_close, module_of, run
 from streams import Streams
-from tanoak.api.running import checked_copy, wrt_entries
+from tanoak.api.running import checked_copy
 from tanoak.backend.target import Target, host_target, object_code
 from tanoak.diagnostics import CompileError, RunError, position_of
 from tanoak.dialects.text import parse_module, print_module, read_module
 from tanoak.dialects.verification import verify_module
+from tanoak.dialects.wrt import wrt_entries
 from tanoak.passes.pipeline import run_passes
 from tanoak.passes.support.entries import add_entry, find_entry, keep_only
 

@@ -7,8 +7,8 @@ from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.utils.target import Target
 
-from ...api.running import wrt_entries
 from ...diagnostics import UsageError
+from ...dialects.wrt import wrt_entries
 from ...passes.pipeline import run_passes
 from ...passes.support.entries import Kind, add_entry, keep_only
 

@@ -12,7 +12,7 @@ A width that changes nothing is left out, and X is spelt without regard to its w
 equalities between derived types follow. A type variable is taken to be differentiable.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -20,9 +20,12 @@ from xdsl.dialects.builtin import MemRefType, NoneAttr, TensorType, TupleType, f
 from xdsl.ir import Attribute
 
 from ....diagnostics import CompileError
-from ....dialects import ad, adt, agg, core, fn
-from ....dialects.symbols import Symbols, TypeDeclaration, declared_fields
+from ....dialects import ad, agg, core, fn
+from ....dialects.differentiable import is_varying_leaf, varying_parts
+from ....dialects.reachability import explore
+from ....dialects.symbols import Symbols, declared_fields
 from ....dialects.types import is_derived, parts_of, substitute, with_parts, without_closures
+from ....dialects.wrt import nothing_to_differentiate
 
 DERIVES = "ad.derives"
 """On a synthesised declaration: the canonical spelling of the type that it stands for."""
@@ -59,6 +62,7 @@ class Canonical:
 
     def __init__(self, symbols: Symbols) -> None:
         self.symbols = symbols
+        self._varying_parts = cache(self._checked_parts)
         self.of: Callable[[Attribute], Attribute] = cache(self._of)
         self.widths: Callable[[Attribute], frozenset[Attribute]] = cache(self._widths)
         """The types of a type's differentiable leaves: floats, and variables that may hold some."""
@@ -71,11 +75,7 @@ class Canonical:
 
     def require_differentiable(self, type: Attribute) -> None:
         if not self.widths(type):
-            raise CompileError(
-                None,
-                f"{type} has nothing to differentiate: "
-                "it has no float outside its closures and 'nodiff' fields",
-            )
+            raise CompileError(None, nothing_to_differentiate(type))
 
     def _of(self, type: Attribute) -> Attribute:
         if is_derived(type):
@@ -87,7 +87,9 @@ class Canonical:
                 return self.replace(type.primal, Replacement())
             case ad.DerivativeType():
                 return self.replace(type.of, Replacement(by=self._shape(type.by)))
-            case agg.NamedType() if origin := self._declaration(type).attributes.get(DERIVES):
+            case agg.NamedType() if origin := self.symbols.declaration(type).attributes.get(
+                DERIVES
+            ):
                 return self.of(substitute(origin, self._bindings(type)))
             case _:
                 return type
@@ -166,50 +168,26 @@ class Canonical:
         while pending:
             each = pending.pop()
             bindings = self._bindings(each)
-            fields = declared_fields(self._declaration(each))
+            fields = declared_fields(self.symbols.declaration(each))
             if not bindings or not all(not f.nodiff and passes(f.type, bindings) for f in fields):
                 return False
         return True
 
     def _widths(self, type: Attribute) -> frozenset[Attribute]:
-        return frozenset(
-            t for t in self.shown(type) if core.is_float(t) or isinstance(t, fn.VarType)
-        )
+        return frozenset(filter(is_varying_leaf, self.shown(type)))
 
     def shown(self, type: Attribute) -> set[Attribute]:
         """`type`, and all that it holds outside closures and `nodiff` fields."""
-        seen, pending = {type}, [type]
-        while pending:
-            for part in self._shown_parts(pending.pop()):
-                if part not in seen:
-                    check_size(part)
-                    seen.add(part)
-                    pending.append(part)
-        return seen
+        return set(explore([type], self._varying_parts))
 
-    def _shown_parts(self, type: Attribute) -> Iterator[Attribute]:
-        """The parts of `type` whose floats are its differentiable leaves."""
-        match type:
-            case ad.DerivativeType():
-                yield type.of
-            case agg.NamedType() if adt.CLOSURE not in self._declaration(type).attributes:
-                bindings = self._bindings(type)
-                for field in declared_fields(self._declaration(type)):
-                    if not field.nodiff:
-                        yield substitute(field.type, bindings)
-            case ad.TangentType() | TupleType() | TensorType() | MemRefType():
-                yield from parts_of(type)
-            case _:
-                pass
-
-    def _declaration(self, type: agg.NamedType) -> TypeDeclaration:
-        declaration = self.symbols.lookup(type.symbol)
-        if not isinstance(declaration, TypeDeclaration):
-            raise CompileError(None, f"{type.symbol} is not a declared type")
-        return declaration
+    def _checked_parts(self, type: Attribute) -> Sequence[Attribute]:
+        parts = varying_parts(self.symbols, type)
+        for part in dict.fromkeys(parts):
+            check_size(part)
+        return parts
 
     def _bindings(self, type: agg.NamedType) -> dict[str, Attribute]:
-        return self._declaration(type).bindings(type.arguments)
+        return self.symbols.declaration(type).bindings(type.arguments)
 
 
 def check_size(type: Attribute) -> None:

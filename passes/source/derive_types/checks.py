@@ -15,9 +15,10 @@ from ....dialects import ad, agg, core, fn
 from ....dialects.symbols import Symbols
 from ....dialects.types import substitute, type_variables
 from ....dialects.upstream.func import parameter_names
+from ....dialects.wrt import root_of
 from ...support.members import counted
 from .derived import DerivedTypes, located
-from .paths import Path, resolve_path, starts_at_position
+from .paths import Path, resolve_path
 
 
 class Group(NamedTuple):
@@ -68,7 +69,7 @@ def callee_names(op: ad.RequestOp, symbols: Symbols) -> list[str | None]:
 def awaits_names(op: ad.RequestOp, symbols: Symbols) -> bool:
     """Whether `op` names a parameter of a closure that only `defunctionalize` can trace."""
     untraced = op.closure is not None and not any(callee_names(op, symbols))
-    return untraced and not all(map(starts_at_position, op.entries))
+    return untraced and any(isinstance(root_of(entry), str) for entry in op.entries)
 
 
 def request_paths(op: ad.RequestOp, derived: DerivedTypes) -> list[Path]:

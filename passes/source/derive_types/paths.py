@@ -1,23 +1,19 @@
-"""The entries of a `wrt` list: a parameter, and a path to some part of it."""
+"""Follows a `wrt` entry through IR types. `dialects/wrt.py` has the syntax."""
 
-import re
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType, TensorType, TupleType
 from xdsl.ir import Attribute
 
-from ....diagnostics import CompileError, did_you_mean
 from ....dialects import agg
-from ...support.members import counted
+from ....dialects.wrt import Entry, nothing_to_differentiate, parse_entry
 from .derived import DerivedTypes
 
-_NAME = r"[^\s.\[\],]+"
-_STEP = re.compile(rf"\.({_NAME})|\[\s*([0-9]{{1,18}})\s*\]")
-_POSITION = re.compile(r"[0-9]{1,18}")
+_LARGEST_SIZE = 2**63 - 1
 
 Step = int | tuple[int, ...]
-"""The position of a field, or the leading indices of an array."""
+"""The position of a field, or the leading indices of an array. Negative ones count from its end."""
 
 
 class Path(NamedTuple):
@@ -26,48 +22,19 @@ class Path(NamedTuple):
     parameter: int
     steps: tuple[Step, ...]
     type: Attribute
-    """That of the part which it selects."""
+    """The type of the part that it selects."""
     text: str
 
 
-def starts_at_position(entry: int | str) -> bool:
-    root = re.match(_NAME, str(entry).strip())
-    return root is not None and _POSITION.fullmatch(root[0]) is not None
-
-
-def split_entry(entry: int | str, names: Sequence[str | None]) -> tuple[int, str]:
-    """The position of the parameter that `entry` starts at, and the rest of its text."""
-    text = str(entry).strip().removeprefix("%")
-    # A parameter's name may hold dots, so the longest one that fits wins.
-    fitting = [
-        (len(name), position)
-        for position, name in enumerate(names)
-        if name and text.startswith(name) and text[len(name) : len(name) + 1] in ("", ".", "[")
-    ]
-    root = re.match(_NAME, text)
-    if root is None:
-        raise _error(entry, "expected a parameter's position or name")
-    if starts_at_position(entry):
-        if int(root[0]) >= len(names):
-            raise _error(entry, f"the function has {counted(len(names), 'parameter')}")
-        return int(root[0]), text[root.end() :]
-    if not fitting:
-        hint = did_you_mean(root[0], filter(None, names))
-        raise _error(entry, f"there is no parameter '{root[0]}'{hint}")
-    length, position = max(fitting)
-    return position, text[length:]
-
-
 def resolve_path(
-    entry: int | str,
+    written: int | str,
     inputs: Sequence[Attribute],
     names: Sequence[str | None],
     derived: DerivedTypes,
 ) -> Path:
-    """Check `entry` against a function's parameters. Errors have no place yet."""
-    parameter, rest = split_entry(entry, names)
-    keys = parse_keys(entry, rest)
-    type = derived.normal(inputs[parameter])
+    """Check an entry against a function's parameters. Errors have no place yet."""
+    entry = parse_entry(written, names)
+    keys, type = entry.keys, derived.normal(inputs[entry.parameter])
     steps: list[Step] = []
     while keys:
         if isinstance(type, TensorType | MemRefType):
@@ -76,57 +43,38 @@ def resolve_path(
             step, type = _select(entry, type, keys.pop(0), derived)
         steps.append(step)
         type = derived.normal(type)
-    try:
-        derived.require_differentiable(type)
-    except CompileError as error:
-        raise _error(entry, error.diagnostics[0].message) from None
-    return Path(parameter, tuple(steps), type, f"{names[parameter] or parameter}{rest}")
+    if not derived.is_differentiable(type):
+        raise entry.error(nothing_to_differentiate(type))
+    text = "".join(map(str, [names[entry.parameter] or entry.parameter, *entry.steps]))
+    return Path(entry.parameter, tuple(steps), type, text)
 
 
-def parse_keys(entry: int | str, text: str) -> list[agg.Key]:
-    keys: list[agg.Key] = []
-    position = 0
-    while position < len(text):
-        if (step := _STEP.match(text, position)) is None:
-            raise _error(entry, f"expected '.field' or '[index]', found '{text[position:]}'")
-        keys.append(step[1] or int(step[2]))
-        position = step.end()
-    return keys
-
-
-def _index(
-    entry: int | str, type: TensorType | MemRefType, keys: list[agg.Key]
-) -> tuple[Step, Attribute]:
+def _index(entry: Entry, array: TensorType | MemRefType, keys: list[Any]) -> tuple[Step, Attribute]:
     """Take as many indices from `keys` as the array allows. Fewer select a slice."""
-    sizes = list(type.get_shape())
+    sizes = list(array.get_shape())
     indices: list[int] = []
     while sizes and keys:
         key, size = keys.pop(0), sizes.pop(0)
-        if isinstance(key, str):
-            raise _error(entry, f"{type} needs an index where '.{key}' stands")
-        if size != DYNAMIC_INDEX and key >= size:
-            raise _error(entry, f"index {key} is out of bounds for {type}")
+        if type(key) is not int:
+            raise entry.error(f"{array} needs an index, found {key!r}")
+        bound = _LARGEST_SIZE if size == DYNAMIC_INDEX else size
+        if not -bound <= key < bound:
+            raise entry.error(f"index {key} is out of bounds for {array}")
         indices.append(key)
-    return tuple(indices), TensorType(type.element_type, sizes) if sizes else type.element_type
+    return tuple(indices), TensorType(array.element_type, sizes) if sizes else array.element_type
 
 
 def _select(
-    entry: int | str, type: Attribute, key: agg.Key, derived: DerivedTypes
+    entry: Entry, owner: Attribute, key: Any, derived: DerivedTypes
 ) -> tuple[Step, Attribute]:
-    if not isinstance(type, agg.StructType | TupleType):
+    if not isinstance(owner, agg.StructType | TupleType):
         wanted = f"field '{key}'" if isinstance(key, str) else f"element {key}"
-        raise _error(entry, f"{type} has no {wanted}; paths enter structs, tuples and arrays")
-    if isinstance(key, str) and _POSITION.fullmatch(key):
-        key = int(key)
-    fields = derived.symbols.fields(type)
-    position = derived.symbols.field_position(type, key)
+        raise entry.error(f"{owner} has no {wanted}; paths enter structs, tuples and arrays")
+    fields = derived.symbols.fields(owner)
+    from_start = key + len(fields) if type(key) is int and key < 0 else key
+    position = derived.symbols.field_position(owner, from_start)
     if position is None:
-        hint = did_you_mean(str(key), (field.label.data for field in fields))
-        raise _error(entry, f"{type} has no field {key!r}{hint}")
+        raise entry.no_field(owner, key, (field.label.data for field in fields))
     if fields[position].nodiff:
-        raise _error(entry, f"field {key!r} of {type} is 'nodiff'")
+        raise entry.nodiff_field(owner, key)
     return position, fields[position].type
-
-
-def _error(entry: int | str, message: str) -> CompileError:
-    return CompileError(None, f"cannot differentiate by {entry!r}: {message}")

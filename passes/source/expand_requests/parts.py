@@ -22,8 +22,9 @@ def part_of(b: Builder, argument: SSAValue, path: Path) -> SSAValue:
             message = (
                 f"index {{}} in '{core.literal_message(path.text)}' is out of bounds for size {{}}"
             )
-            for index, size in zip(map(b.index, step), arrays.sizes_of(b, value), strict=False):
-                b.check(b.compare("slt", index, size), Fault.INDEX, message, index, size)
+            sizes = arrays.sizes_of(b, value)
+            for written, index, size in zip(step, _indices(b, value, step), sizes, strict=False):
+                b.check(b.compare("ult", index, size), Fault.INDEX, message, b.index(written), size)
         value = _enter(b, value, step)
     return value
 
@@ -40,7 +41,7 @@ def with_part(
         return b.value(
             agg.WithOp(value, b.symbols.fields(value.type)[step].label.data or step, part)
         )
-    sizes, leading = arrays.sizes_of(b, value), [b.index(index) for index in step]
+    sizes, leading = arrays.sizes_of(b, value), _indices(b, value, step)
     if isinstance(value.type, MemRefType):
         value = _copy(b, value, sizes)
     if len(step) == len(sizes):
@@ -64,10 +65,18 @@ def is_in_memory(b: Builder, type: Attribute, path: Path) -> bool:
     return b.shows_memory(type)
 
 
+def _indices(b: Builder, array: SSAValue, step: tuple[int, ...]) -> Values:
+    """The indices of `step`, counted from the start of each axis."""
+    return [
+        b.index(index) if index >= 0 else b.add(arrays.sizes_of(b, array)[axis], b.index(index))
+        for axis, index in enumerate(step)
+    ]
+
+
 def _enter(b: Builder, value: SSAValue, step: Step) -> SSAValue:
     if isinstance(step, int):
         return b.get(b.symbols, value, step)
-    type, leading = arrays.array_type(value.type), [b.index(index) for index in step]
+    type, leading = arrays.array_type(value.type), _indices(b, value, step)
     if len(step) == type.get_num_dims():
         return arrays.read(b, value, leading)
     slice_type = TensorType(type.element_type, type.get_shape()[len(step) :])
