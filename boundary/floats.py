@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from xdsl.dialects.builtin import MemRefType, TensorType, TupleType
+from xdsl.dialects.builtin import ComplexType, MemRefType, TensorType, TupleType
 from xdsl.ir import Attribute
 
-from ..backend.plain import dtype_of, is_number
+from ..backend.plain import dtype_of, is_number, plain_array
 from ..dialects import adt, agg, core
 from ..passes.source.derive_types import DerivedTypes
 from .plain.validation import Path
@@ -107,8 +107,13 @@ class _Copier:
             type, keeps = self._derived.normal(field.type), self._derived.keeps(field)
             return _Part(value, type, path.then(step), active and keeps)
 
+        if isinstance(type, ComplexType):
+            whole = np.array(value, dtype_of(type))
+            parts = np.stack([whole.real, whole.imag], axis=-1)
+            whole = (self._visit(parts, path) if active else parts).view(whole.dtype)[..., 0]
+            return whole if isinstance(value, np.ndarray) else whole.item()
         if is_number(type):
-            array = np.array(value, dtype_of(type))
+            array = plain_array(value, type).copy()
             array = self._visit(array, path) if active and core.is_float(type) else array
             return array if isinstance(value, np.ndarray) else array.item()
         if rank:

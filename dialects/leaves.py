@@ -1,6 +1,7 @@
 """How a value of any type is held in core form: as a flat list of machine words, its *leaves*.
 
-    float, integer   itself
+    float, integer   itself; an f16 or bf16 is held in an f32
+    complex          its real and imaginary parts
     struct, tuple    the leaves of each field in turn
     string           a ref to an array that starts with its i32 code points, and their number
     tensor           a ref to exactly its elements, row-major, and each dynamic size
@@ -21,6 +22,7 @@ from typing import NamedTuple
 
 from xdsl.dialects.builtin import (
     DYNAMIC_INDEX,
+    ComplexType,
     IndexType,
     IntegerType,
     MemRefType,
@@ -33,6 +35,7 @@ from xdsl.ir import Attribute
 from . import adt, agg, core
 from .core import Role
 from .differentiable import is_varying_leaf, varying_parts
+from .numbers import held_as, is_half
 from .reachability import explore
 from .symbols import Symbols
 
@@ -133,7 +136,9 @@ class Leaves:
             case IntegerType() | IndexType():
                 return (Leaf(type, Role.CONSTANT),)
             case _ if core.is_float(type):
-                return (Leaf(type, Role.VALUE),)
+                return (Leaf(held_as(type), Role.VALUE),)
+            case ComplexType() if core.is_float(part := type.element_type) and not is_half(part):
+                return 2 * self.of(part)
             case core.RefType() | core.TapeType():
                 return (Leaf(type, Role.VALUE, memory=True),)
             case agg.StringType():
@@ -206,7 +211,7 @@ class Leaves:
 
     def _fields(self, type: Attribute) -> Sequence[agg.FieldAttr]:
         match type:
-            case agg.StructType() | TupleType():
+            case agg.StructType() | TupleType() | ComplexType():
                 return self.symbols.fields(type)
             case adt.DataType():
                 return [field for each in self.symbols.constructors(type) for field in each.fields]

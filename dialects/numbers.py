@@ -4,8 +4,10 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-from xdsl.dialects.builtin import AnyFloat, IndexType, IntegerType, TensorType
+from xdsl.dialects.builtin import AnyFloat, ComplexType, IndexType, IntegerType, TensorType, f32
 from xdsl.ir import Attribute
+
+from .half_floats import HALF_FORMATS
 
 RELATIONS: dict[str, Callable[[Any, Any], Any]] = {
     "eq": operator.eq,
@@ -20,6 +22,20 @@ RELATIONS: dict[str, Callable[[Any, Any], Any]] = {
 
 def is_number(type: Attribute) -> bool:
     return isinstance(type, AnyFloat | IntegerType | IndexType)
+
+
+def is_scalar(type: Attribute) -> bool:
+    """Whether `type` is a number that may be complex. NumPy has arrays of these."""
+    return is_number(type) or isinstance(type, ComplexType)
+
+
+def is_half(type: Attribute) -> bool:
+    return type.name in HALF_FORMATS
+
+
+def held_as(type: Attribute) -> Attribute:
+    """The type in which core form holds a real number."""
+    return f32 if is_half(type) else type
 
 
 def scalar_of(type: Attribute) -> Attribute:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import TypeVar
 
 from xdsl.dialects import func
-from xdsl.dialects.builtin import ModuleOp, StringAttr, SymbolRefAttr, TupleType
+from xdsl.dialects.builtin import ComplexType, ModuleOp, StringAttr, SymbolRefAttr, TupleType
 from xdsl.ir import Attribute, Operation
 
 from ..diagnostics import CompileError
@@ -14,6 +14,9 @@ from .types import substitute
 _Op = TypeVar("_Op", bound=Operation)
 
 TypeDeclaration = agg.StructOp | adt.DataOp
+
+RecordType = agg.StructType | TupleType | ComplexType
+"""The types that have `fields`."""
 
 
 def symbol_name(op: Operation) -> str | None:
@@ -96,10 +99,15 @@ class Symbols:
         return op
 
     def fields(self, type: Attribute) -> tuple[agg.FieldAttr, ...]:
-        """The fields of a struct, with its type arguments filled in, or a tuple's, unnamed."""
+        """The fields of a struct, with its type arguments filled in, or a tuple's, unnamed.
+
+        Those of a complex number are `real` and `imag`.
+        """
         if (known := self._fields.get(type)) is None:
             if isinstance(type, TupleType):
                 known = tuple(agg.FieldAttr("", each) for each in type.types)
+            elif isinstance(type, ComplexType):
+                known = tuple(agg.FieldAttr(part, type.element_type) for part in ("real", "imag"))
             else:
                 assert isinstance(type, agg.StructType), f"{type} has no fields"
                 declaration = self.declaration(type)

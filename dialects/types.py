@@ -6,6 +6,7 @@ from typing import TypeVar, cast
 
 from xdsl.dialects.builtin import (
     ArrayAttr,
+    ComplexType,
     FunctionType,
     MemRefType,
     NoneType,
@@ -38,7 +39,7 @@ def parts_of(type: Attribute) -> Sequence[Attribute]:
             return type.arguments.data
         case TupleType():
             return type.types.data
-        case TensorType() | MemRefType():
+        case TensorType() | MemRefType() | ComplexType():
             return (type.element_type,)
         case FunctionType():
             return (*type.inputs, *type.outputs)
@@ -67,7 +68,7 @@ def with_parts(type: Attribute, parts: Sequence[Attribute]) -> Attribute:
             return FunctionType.from_lists(parts[: len(type.inputs)], parts[len(type.inputs) :])
         case fn.ClosureType():
             return type.new([with_parts(type.signature, parts)])
-        case ad.TangentType() | ad.DerivativeType():
+        case ad.TangentType() | ad.DerivativeType() | ComplexType():
             return type.new(parts)
         case _:
             return type

@@ -19,7 +19,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from xdsl.context import Context
-from xdsl.dialects.builtin import Float32Type, ModuleOp
+from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
 from ..api.running import Executable, checked_copy, run
@@ -27,6 +27,7 @@ from ..boundary.floats import Floats, Vector
 from ..boundary.plain.validation import Parameters, Path
 from ..diagnostics import CompileError, Note, RunError, TanoakError, UsageError, with_deep_stack
 from ..dialects import ad
+from ..dialects.half_floats import HALF_FORMATS
 from ..dialects.symbols import Symbols
 from ..dialects.text import parse_module, print_module, reading_context
 from ..dialects.types import defined_values, walk_type
@@ -123,9 +124,12 @@ def _compare(
         yield Comparison(test, name_of(at), float(found[at]), float(expected[at]), excess[at])
 
 
-def _has_f32(module: ModuleOp) -> bool:
+def _epsilon(module: ModuleOp) -> float:
+    """That of the narrowest float in the module."""
     types = {value.type for op in walk(module) for value in defined_values(op)}
-    return any(isinstance(part, Float32Type) for type in types for part in walk_type(type))
+    names = {part.name for type in types for part in walk_type(type)}
+    halves = [format.epsilon for name, format in HALF_FORMATS.items() if name in names]
+    return max(halves, default=float(np.finfo(np.float32 if "f32" in names else np.float64).eps))
 
 
 class _Checker:
@@ -139,7 +143,7 @@ class _Checker:
         fast_math: bool,
     ) -> None:
         self._module, self._entry, self._settings = module, entry, (backend, fast_math)
-        self._epsilon = float(np.finfo(np.float32 if _has_f32(module) else np.float64).eps)
+        self._epsilon = _epsilon(module)
         scratch = module.clone()
         function = find_entry(scratch, entry)
         self._derived = derived = DerivedTypes(Symbols(scratch))

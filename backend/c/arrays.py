@@ -4,13 +4,13 @@ Where C lays an element out as compiled code does, the pointer has the element's
 elements are reached through a constructor and an accessor.
 """
 
-from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType, TensorType, TupleType
+from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType, TensorType
 from xdsl.ir import Attribute
 
-from ...dialects import agg
 from ...dialects.leaves import Leaves, stored_strides
-from ...dialects.numbers import is_number
+from ...dialects.numbers import held_as, is_number
 from ...dialects.reachability import reachable
+from ...dialects.symbols import RecordType
 from ..layout import Kind, descriptor_words, element_of, size_of
 from . import forms
 from .declarations import Declarations
@@ -24,11 +24,11 @@ def _lies_as_in_c(leaves: Leaves, element: Attribute) -> bool:
     """Flattening nested structs moves their numbers only if these differ in size."""
     inner = reachable([element], leaves.parts)
     structs = [each for each in inner if not is_number(each)]
-    if not all(
-        isinstance(each, agg.StructType | TupleType) and leaves.of(each) for each in structs
-    ):
+    if not all(isinstance(each, RecordType) and leaves.of(each) for each in structs):
         return False
-    return len(structs) <= 1 or len({size_of(each) for each in inner if is_number(each)}) == 1
+    return (
+        len(structs) <= 1 or len({size_of(held_as(each)) for each in inner if is_number(each)}) == 1
+    )
 
 
 def _strides(type: _Array) -> tuple[int | None, ...]:

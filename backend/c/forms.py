@@ -8,7 +8,7 @@ from xdsl.ir import Attribute
 
 from ...dialects import core
 from ...dialects.leaves import UnsupportedType
-from ...dialects.numbers import width_of
+from ...dialects.numbers import held_as, width_of
 from ..layout import size_of
 from ..plain import is_unsigned
 from .text import declare
@@ -36,6 +36,7 @@ STRING = Form(
 
 
 def number_form(number: Attribute) -> Form:
+    number = held_as(number)
     if core.is_float(number) and type(number) in _FLOATS:
         return Form(_FLOATS[type(number)])
     if core.is_float(number) or not 0 < width_of(number) <= 64:

@@ -6,13 +6,14 @@ the record that compiled code reads, so no conversion ever goes more than one ob
 
 from collections.abc import Callable, Iterable, Sequence
 
-from xdsl.dialects.builtin import MemRefType, TensorType, TupleType
+from xdsl.dialects.builtin import MemRefType, TensorType
 from xdsl.ir import Attribute
 
 from ...dialects import adt, agg, core
 from ...dialects.leaves import UnsupportedType
 from ...dialects.numbers import is_number
 from ...dialects.reachability import reachable
+from ...dialects.symbols import RecordType
 from ..layout import Kind, descriptor_words, element_of
 from . import forms
 from .arrays import declare_array
@@ -42,7 +43,7 @@ class Types(Declarations):
             return forms.STRING
         if isinstance(type, TensorType | MemRefType):
             return declare_array(self, type)
-        if isinstance(type, agg.StructType | TupleType):
+        if isinstance(type, RecordType):
             return self._struct(type)
         return self._boxed(type) if self.leaves.is_boxed(type) else self._unboxed(type)
 

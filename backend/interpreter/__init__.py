@@ -19,7 +19,18 @@ from ...dialects.symbols import Symbols, flat_name
 from ...passes.pipeline import run_passes
 from ...passes.source.flatten_modules import is_linked_and_flat
 from ...passes.support.source_view import signature_of
-from . import affine, arith, control, core, data, linalg, math, memref, tensor  # noqa: F401
+from . import (  # noqa: F401
+    affine,
+    arith,
+    complex,
+    control,
+    core,
+    data,
+    linalg,
+    math,
+    memref,
+    tensor,
+)
 from .boundary import Boundary
 from .flattening import Flattening
 from .functions import callee_of

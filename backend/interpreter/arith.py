@@ -13,12 +13,21 @@ from xdsl.dialects.builtin import (
     FloatAttr,
     IntegerAttr,
     TensorType,
+    bf16,
+    f64,
 )
 from xdsl.ir import Attribute, Operation
 
 from ...diagnostics import CompileError, Fault
 from ...dialects import core
-from ...dialects.numbers import RELATIONS, is_number, scalar_of, width_of
+from ...dialects.numbers import (
+    RELATIONS,
+    held_as,
+    is_half,
+    is_scalar,
+    scalar_of,
+    width_of,
+)
 from ..plain import dtype_of
 from . import arrays
 from .defaults import default_value
@@ -41,11 +50,25 @@ def elementwise(*names: str) -> Callable[[Scalar], Scalar]:
         @interprets(*names)
         def _(op: Operation, scope: Scope) -> Meaning:
             source, target = map(scalar_of, (op.operands[0].type, op.results[0].type))
+            if is_half(target) and source == target and op.name != "arith.bitcast":
+                return mapped(_in_wider_floats(scalar, op, target), op)
             return mapped(scalar(op, source, target), op)
 
         return scalar
 
     return register
+
+
+def _in_wider_floats(scalar: Scalar, op: Operation, half: Attribute) -> Meaning:
+    """An op on `f16` or `bf16` computes in `f32`, or for `fma` in `f64`, and rounds the result."""
+    wide = f64 if op.name == "math.fma" else held_as(half)
+    meaning, widen, narrow = scalar(op, wide, wide), float_class(wide), float_class(half)
+
+    def run(*operands: Any) -> Any:
+        result = meaning(*(widen(x) if isinstance(x, np.floating) else x for x in operands))
+        return [*map(narrow, result)] if isinstance(result, list) else narrow(result)
+
+    return run
 
 
 @interprets("arith.constant")
@@ -65,7 +88,7 @@ def _constant(op: Operation, scope: Scope) -> Meaning:
 @interprets("ub.poison", "llvm.mlir.undef")
 def _poison(op: Operation, scope: Scope) -> Meaning:
     type = op.results[0].type
-    if is_number(type):
+    if is_scalar(type):
         return partial(converter(type), 0)
     if core.UNREAD in op.attributes:
         return lambda: None
@@ -282,4 +305,13 @@ def _to_integer(op: Operation, source: Attribute, target: Attribute) -> Meaning:
 @elementwise("arith.bitcast")
 def _bitcast(op: Operation, source: Attribute, target: Attribute) -> Meaning:
     before, after = dtype_of(source), dtype_of(target)
-    return lambda x: arrays.load(np.array(x, before).view(after))
+
+    def run(x: Any) -> Any:
+        bits = np.array([x], before)
+        if source == bf16:  # It is the upper half of the `float32` that holds it.
+            bits = (bits.view(np.uint32) >> 16).astype(np.uint16)
+        if target == bf16:
+            bits = bits.view(np.uint16).astype(np.uint32) << 16
+        return arrays.load(bits.view(after), 0)
+
+    return run

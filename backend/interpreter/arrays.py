@@ -32,6 +32,11 @@ def is_array(type: Attribute) -> bool:
     return isinstance(type, TensorType | MemRefType)
 
 
+def element_type(type: Attribute) -> Attribute:
+    assert isinstance(type, TensorType | MemRefType)
+    return type.element_type
+
+
 def result_type(op: Operation) -> ArrayType:
     type = op.results[0].type
     assert isinstance(type, TensorType | MemRefType)
@@ -72,7 +77,7 @@ def from_elements(elements: Iterable[Any], shape: Sequence[int], element_type: A
 
 def elements(array: Array) -> list[Any]:
     """The elements in row-major order, each held as a value of its type is."""
-    return list(array.flat) if array.dtype.kind == "f" else array.ravel().tolist()
+    return list(array.flat) if array.dtype.kind in "fc" else array.ravel().tolist()
 
 
 def filled_in(static: Iterable[int], dynamic: Iterator[int]) -> list[int]:
@@ -94,7 +99,7 @@ def _check_indices(array: Array, indices: Sequence[int]) -> None:
 
 def load(array: Array, *indices: int) -> Any:
     _check_indices(array, indices)
-    return array[indices] if array.dtype.kind == "f" else array.item(indices)
+    return array[indices] if array.dtype.kind in "fc" else array.item(indices)
 
 
 def store(value: Any, array: Array, *indices: int) -> None:

@@ -8,14 +8,21 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
-from xdsl.dialects.builtin import DYNAMIC_INDEX, AnyFloat, MemRefType, TensorType, TupleType
+from xdsl.dialects.builtin import (
+    DYNAMIC_INDEX,
+    AnyFloat,
+    ComplexType,
+    MemRefType,
+    TensorType,
+    TupleType,
+)
 from xdsl.ir import Attribute
 
 from ...dialects import adt, agg
-from ...dialects.numbers import is_number
+from ...dialects.numbers import is_scalar
 from ...dialects.symbols import Symbols
 from ...dialects.types import per_type
-from ..plain import Members, dtype_of
+from ..plain import Members, dtype_of, plain_array
 from . import arrays
 from .arrays import Array, ArrayType
 from .data import Data
@@ -73,10 +80,10 @@ class Boundary:
                 return self._later((value[name] for name, _ in fields), [t for _, t in fields])
             case TupleType():
                 return self._later(value, type.types.data)
-            case TensorType() | MemRefType() if not is_number(type.element_type):
+            case TensorType() | MemRefType() if not is_scalar(type.element_type):
                 return self._enter_nested_lists(value, type)
             case TensorType():
-                return np.array(value, dtype_of(type.element_type))
+                return plain_array(value, type.element_type)
             case MemRefType():
                 return self._enter_memory(np.asarray(value), type)
             case agg.StringType():
@@ -133,9 +140,11 @@ class Boundary:
                 return self._later(value, type.types.data)
             case TensorType() | MemRefType():
                 array = value.array if isinstance(value, Memref) else value
-                if is_number(type.element_type):
+                if is_scalar(type.element_type):
                     return np.array(array, dtype_of(type.element_type), order="C")
                 return self._leave_nested_lists(array, type.element_type)
+            case ComplexType():
+                return complex(value)
             case _:
                 return float(value) if isinstance(type, AnyFloat) else value
 

@@ -14,7 +14,7 @@ from ...dialects.numbers import width_of
 from .faults import Trap, Violation, format_message
 from .machine import Meaning, Scope, define, interprets
 from .memref import with_own_memory
-from .numbers import dense_elements, signed
+from .numbers import dense_elements, float_class, signed
 from .objects import (
     Object,
     Tape,
@@ -78,6 +78,12 @@ def _scale_tracked(op: core.TrackedScaleOp, scope: Scope) -> Meaning:
         return type(d)(-0.0) if absorbed or d * partial == 0 else d * partial
 
     return run
+
+
+@interprets("core.round")
+def _round(op: core.RoundOp, scope: Scope) -> Meaning:
+    narrow, widen = float_class(op.format), float_class(op.result.type)
+    return lambda x: widen(narrow(x))
 
 
 @interprets("core.check")

@@ -8,7 +8,7 @@ from xdsl.dialects.builtin import MemRefType, TensorType, TupleType
 from xdsl.ir import Attribute, Operation
 
 from ...dialects import adt, agg
-from ...dialects.numbers import is_number
+from ...dialects.numbers import is_scalar
 from ...dialects.symbols import Symbols
 from ...passes.support.default_values import default_constructors, smallest_shape
 from . import arrays
@@ -32,7 +32,7 @@ def default_value(symbols: Symbols, type: Attribute) -> Any:
 
 def _filled(symbols: Symbols, shape: Sequence[int], element_type: Attribute, ways: _Ways) -> Array:
     array = arrays.zeros(shape, element_type)
-    if is_number(element_type) or not array.size or element_type not in ways:
+    if is_scalar(element_type) or not array.size or element_type not in ways:
         return array
     return arrays.from_elements(
         repeat(_default_value(symbols, element_type, ways)), shape, element_type
@@ -53,4 +53,4 @@ def _default_value(symbols: Symbols, type: Attribute, ways: _Ways) -> Any:
             array = _filled(symbols, smallest_shape(type), type.element_type, ways)
             return Memref.holding(array, type) if isinstance(type, MemRefType) else array
         case _:
-            return converter(type)(0) if is_number(type) else None
+            return converter(type)(0) if is_scalar(type) else None

@@ -11,12 +11,12 @@ from math import prod
 from typing import Any
 
 import numpy as np
-from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType, TensorType, TupleType, i32
+from xdsl.dialects.builtin import DYNAMIC_INDEX, ComplexType, MemRefType, TensorType, TupleType, i32
 from xdsl.ir import Attribute
 
 from ...dialects import adt, agg, core
 from ...dialects.leaves import Leaves, stored_strides
-from ...dialects.numbers import is_number
+from ...dialects.numbers import is_half, is_number
 from ...dialects.symbols import Symbols
 from ...dialects.types import per_type
 from ..plain import Members, dtype_of
@@ -25,6 +25,7 @@ from .arrays import Array, ArrayType
 from .data import Data, text_of
 from .faults import Violation
 from .machine import Values
+from .numbers import converter
 from .objects import Format, Object, checked, format_of
 from .views import Memref, row_major
 
@@ -96,8 +97,10 @@ class Flattening:
                 sizes = _where_open(value.sizes, type.get_shape(), DYNAMIC_INDEX)
                 strides = _where_open(value.strides, stored_strides(type), None)
                 return [self._memory[id(value.buffer)][1], value.offset, *sizes, *strides]
+            case ComplexType():
+                return [value.real, value.imag]
             case _:
-                return [value]
+                return [np.float32(value) if is_half(type) else value]
 
     def _flatten_data(self, value: Data, type: Attribute) -> Values:
         constructors = self._members.constructors(type)
@@ -118,7 +121,7 @@ class Flattening:
 
     def _array(self, source: Array, element_type: Attribute, frozen: bool) -> Object:
         elements = arrays.elements(source)
-        cells = elements if is_number(element_type) else []
+        cells = elements if _is_word(element_type) else []
         if cells is not elements:
             types = [element_type] * len(elements)
             self._pending.append(partial(self._flatten_all, elements, types, cells))
@@ -149,8 +152,10 @@ class Flattening:
                 sizes = arrays.filled_in(type.get_shape(), leaves)
                 strides = [next(leaves) if each is None else each for each in stored_strides(type)]
                 return Memref(buffer, offset, sizes, strides or row_major(sizes))
+            case ComplexType():
+                return converter(type)((next(leaves), next(leaves)))
             case _:
-                return next(leaves)
+                return converter(type)(next(leaves)) if is_half(type) else next(leaves)
 
     def _rebuild_data(self, leaves: Iterator[Any], type: Attribute) -> Data:
         constructors, variants = [*self._members.constructors(type).items()], self._variants(type)
@@ -168,7 +173,7 @@ class Flattening:
     def _elements(self, array: Object, type: ArrayType) -> Array:
         element_type = type.element_type
         slots = _slots(array, self._inline(element_type))
-        if is_number(element_type):
+        if _is_word(element_type):
             return arrays.from_elements(slots, [array.length], element_type)
 
         def fill() -> None:
@@ -178,6 +183,11 @@ class Flattening:
         elements = np.zeros(array.length, dtype_of(element_type))
         self._pending.append(fill)
         return elements
+
+
+def _is_word(type: Attribute) -> bool:
+    """Whether a value of `type` is its own one leaf."""
+    return is_number(type) and not is_half(type)
 
 
 def _where_open(values: Values, stated: Sequence[int | None], open: int | None) -> Values:

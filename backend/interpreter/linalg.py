@@ -7,10 +7,13 @@ import numpy as np
 from xdsl.dialects.linalg.abstract_ops import LinalgStructuredOperation
 from xdsl.ir.affine import AffineDimExpr, AffineMap
 
+from ...dialects.numbers import held_as
+from ..plain import dtype_of
 from . import arrays
 from .arrays import Array
 from .control import points
 from .machine import Frame, Meaning, Running, Scope, interprets
+from .numbers import float_class
 from .views import Memref
 
 if TYPE_CHECKING:
@@ -72,13 +75,15 @@ def _index(op: "IndexOp", scope: Scope) -> Meaning:
 
 @interprets("linalg.softmax", returns_list=True)
 def _softmax(op: "SoftmaxOp", scope: Scope) -> Meaning:
-    axis = op.dimension.value.data
+    axis, element_type = op.dimension.value.data, arrays.element_type(op.input.type)
+    narrow = np.vectorize(float_class(element_type), [dtype_of(element_type)])
 
     def run(source: Any, destination: Any) -> Sequence[Any]:
         x, output = _as_array(source, False), _as_array(destination, False)
         arrays.check_shapes(x.shape, output.shape)
+        x = x.astype(dtype_of(held_as(element_type)))
         powers = np.exp(x - x.max(axis, keepdims=True, initial=-np.inf))
-        result = powers / powers.sum(axis, keepdims=True)
+        result = narrow(powers / powers.sum(axis, keepdims=True))
         if op.results:
             return [result]
         output[...] = result

@@ -1,27 +1,41 @@
 """How numbers are held: floats as NumPy scalars of their width, `i1` as bool, others as int.
 
-A signless integer is kept in its signed range.
+A signless integer is kept in its signed range, and a `bf16` in a `float32`.
 """
 
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from xdsl.dialects.builtin import AnyFloat, DenseIntOrFPElementsAttr
+import numpy as np
+from xdsl.dialects.builtin import AnyFloat, ComplexType, DenseIntOrFPElementsAttr
 from xdsl.ir import Attribute
 
-from ...dialects.numbers import as_signed, width_of
+from ...dialects.half_floats import HALF_FORMATS
+from ...dialects.numbers import as_signed, is_half, width_of
+from ..half_floats import round_to_half
 from ..plain import dtype_of, is_unsigned
 
 
 def float_class(type: Attribute) -> Callable[[Any], Any]:
-    return dtype_of(type).type
+    scalar = dtype_of(type).type
+    if is_half(type):
+        return lambda x: scalar(round_to_half(x, HALF_FORMATS[type.name]))
+    return scalar
+
+
+def _complex_class(type: ComplexType[Any]) -> Callable[[Any], Any]:
+    """It takes a number, or the tuple of its parts."""
+    whole, part = dtype_of(type), dtype_of(type.element_type)
+    return lambda z: np.array(z, part).view(whole)[0] if isinstance(z, tuple) else whole.type(z)
 
 
 def converter(type: Attribute) -> Callable[[Any], Any]:
     """Makes a value of a number type: it rounds a float, and wraps an integer."""
     if isinstance(type, AnyFloat):
         return float_class(type)
+    if isinstance(type, ComplexType):
+        return _complex_class(type)
     if width_of(type) == 1:
         return lambda x: bool(x & 1)
     if is_unsigned(type):

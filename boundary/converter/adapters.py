@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from itertools import chain
 from math import prod
+from numbers import Complex
 from typing import Any
 
 from ...frontend.tagged import EXACT_BELOW, INEXACT
@@ -12,6 +13,8 @@ from .records import ABSENT
 
 class ComplexNumber(Adapter, Number):
     """A `cls`, as its real and imaginary parts."""
+
+    kinds = (Complex,)
 
     def coerce(self, value: Any, notes: Notes) -> object:
         self.check(value)

@@ -297,23 +297,32 @@ class Array(Marshaller):
         is_strided = any(axis.stride_at != ABSENT for axis in self.axes)
         if self.exact and not (self.admits(value) and (is_strided or self._has_strides(value))):
             raise self.mismatch(value)
-        array = self._numbers(value)
-        if self.mutable and not (self.guarded or array.flags.writeable):
-            raise ReadOnly
+        array = self.checked_numbers(value)
+        self._require_writeable(array)
         if isinstance(value, list) and self.mutable:
             listed = notes.setdefault((id(value), self.cls), _Listed(value, array.astype(self.cls)))
             assert isinstance(listed, _Listed)
             array = listed.array
         if array.dtype == self.cls and array.flags.aligned and self._has_strides(array):
             return array.view(self.cls)
+        return self.stand_in(array, notes)
+
+    def stand_in(self, array: np.ndarray, notes: Notes) -> np.ndarray:
+        """A copy in this dtype, whose writes `array` gets when the call ends."""
+        self._require_writeable(array)
         stand_ins = notes.setdefault(StandIns, StandIns())
         assert isinstance(stand_ins, StandIns)
         copy = stand_ins.of(array, self.cls, self.mutable, self.mutable and self.writes)
         if not self._has_strides(copy):
-            raise self.mismatch(value)
+            raise self.mismatch(array)
         return copy
 
-    def _numbers(self, value: Any) -> np.ndarray:
+    def _require_writeable(self, array: np.ndarray) -> None:
+        if self.mutable and not (self.guarded or array.flags.writeable):
+            raise ReadOnly
+
+    def checked_numbers(self, value: Any) -> np.ndarray:
+        """`value` as an array of the right shape, whose dtype may yet need converting."""
         if isinstance(value, np.ndarray) and hasattr(value, "mask"):
             raise Mismatch(f"expected {self.expected}, found a masked array")
         try:

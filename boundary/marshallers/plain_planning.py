@@ -3,21 +3,24 @@
 from collections.abc import Sequence
 from typing import Any
 
-from xdsl.dialects.builtin import MemRefType, ModuleOp, TensorType, TupleType
+from xdsl.dialects.builtin import ComplexType, MemRefType, ModuleOp, TensorType, TupleType
 from xdsl.ir import Attribute
 
 from ...backend.plain import dtype_of, is_number, width_of
 from ...diagnostics import CompileError, with_deep_stack
 from ...dialects import adt, agg, core
+from ...dialects.half_floats import HALF_FORMATS
 from ...dialects.leaves import UnsupportedType
+from ...dialects.numbers import held_as, is_half, is_scalar
 from ...dialects.symbols import Symbols
 from ...passes.support.source_view import signature_of
 from ..converter import marshallers
-from ..converter.adapters import NestedLists
+from ..converter.adapters import ComplexNumber, NestedLists
 from ..converter.caller import Plan
 from ..converter.marshallers import Extent, Marshaller
 from ..converter.records import Access
 from ..plain.validation import Parameters
+from .half_floats import HalfArray, HalfFloat
 from .plain import Constructor, NarrowIntegers, Row, Struct
 from .planning import Offsets, Planner
 
@@ -48,6 +51,13 @@ class PlainPlanner(Planner[Attribute]):
     def make(self, type: Attribute, offsets: Offsets) -> Marshaller:
         expected = str(type)
         match type:
+            case _ if is_half(type):
+                held = self.number(held_as(type), offsets[0], expected)
+                return HalfFloat(expected, cls=HALF_FORMATS[type.name], children=[held])
+            case ComplexType():
+                parts = self.parts([type.element_type] * 2, offsets)
+                pair = marshallers.Record(expected, cls=tuple, access=Access.TUPLE, children=parts)
+                return ComplexNumber(expected, cls=complex, children=[pair])
             case _ if is_number(type):
                 return self.number(type, offsets[0], expected)
             case agg.StringType():
@@ -62,7 +72,7 @@ class PlainPlanner(Planner[Attribute]):
                 return Struct(expected, children=children, names=names, **_DICT)
             case adt.DataType() if not self.symbols.is_closure(type):
                 return self._data(type, offsets)
-            case TensorType() | MemRefType() if is_number(type.element_type):
+            case TensorType() | MemRefType() if is_scalar(type.element_type):
                 return self._numbers(type, offsets)
             case TensorType() if type.get_num_dims() == 1:
                 return self.sequence(type, offsets, expected, type.element_type, **_SHARED_LIST)
@@ -76,8 +86,11 @@ class PlainPlanner(Planner[Attribute]):
                 )
 
     def _numbers(self, type: TensorType | MemRefType, offsets: Offsets) -> Marshaller:
-        element, dtype = type.element_type, dtype_of(type.element_type)
+        element, dtype = type.element_type, dtype_of(held_as(type.element_type))
         array = self.array(type, offsets, str(type), dtype, False)
+        if is_half(element):
+            array.writes = array.mutable
+            return HalfArray(str(type), cls=HALF_FORMATS[element.name], children=[array])
         if dtype.kind not in "iu" or width_of(element) == 8 * dtype.itemsize:
             return array
         number, array.writes = self.number(element, 0, ""), array.mutable

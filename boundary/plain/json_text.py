@@ -144,6 +144,8 @@ def _items(container: Any) -> Iterator[tuple[str, Any]]:
 
 
 def _from_numpy(value: Any) -> Any:
+    if isinstance(value, complex | np.complexfloating):
+        return [value.real, value.imag]
     return value.tolist() if isinstance(value, np.ndarray) else float(value)
 
 

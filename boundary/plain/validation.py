@@ -13,6 +13,7 @@ from xdsl.dialects import func
 from xdsl.dialects.builtin import (
     DYNAMIC_INDEX,
     AnyFloat,
+    ComplexType,
     IndexType,
     IntegerType,
     MemRefType,
@@ -21,10 +22,12 @@ from xdsl.dialects.builtin import (
 )
 from xdsl.ir import Attribute
 
-from ...backend.plain import Members, dtype_of, is_number, is_unsigned, width_of
+from ...backend.plain import Members, dtype_of, is_unsigned, plain_array, width_of
 from ...diagnostics import UsageError, did_you_mean
 from ...dialects import adt, agg
+from ...dialects.half_floats import HALF_FORMATS
 from ...dialects.leaves import UnsupportedType
+from ...dialects.numbers import is_half, is_scalar
 from ...dialects.symbols import Symbols
 from ...dialects.types import is_derived
 from ...passes.support.source_view import signature_of, source_names
@@ -129,6 +132,8 @@ def _number(value: Any, type: Attribute, path: Path) -> Any:
     if isinstance(value, np.ndarray) and value.ndim == 0:
         value = value[()]
     is_boolean = isinstance(value, bool | np.bool_)
+    if isinstance(type, ComplexType):
+        return _complex_number(value, type, path)
     if isinstance(type, AnyFloat):
         if is_boolean or not isinstance(value, float | numbers.Real):
             _refuse(path, f"a number ({type})", value)
@@ -143,6 +148,14 @@ def _number(value: Any, type: Attribute, path: Path) -> Any:
     if int(value) not in (allowed := _integer_range(type)):
         _refuse(path, f"an integer from {allowed[0]} to {allowed[-1]} ({type})", value)
     return int(value)
+
+
+def _complex_number(value: Any, type: ComplexType[Any], path: Path) -> complex:
+    if isinstance(value, numbers.Complex) and not isinstance(value, bool):
+        value = value.real, value.imag
+    if not _is_sequence(value) or len(value) != 2:
+        _refuse(path, f"a number or [real, imaginary] ({type})", value)
+    return complex(*(_number(value[at], type.element_type, path.then(f"[{at}]")) for at in (0, 1)))
 
 
 def _rows(value: Any, type: _ArrayType, path: Path) -> tuple[list[int], list[Any]]:
@@ -166,15 +179,19 @@ def _number_array(value: Any, type: _ArrayType, path: Path) -> NDArray[Any]:
     if isinstance(value, np.ndarray) and value.dtype != object:
         sizes = zip(value.shape, type.get_shape(), strict=False)
         fits = all(wanted in (size, DYNAMIC_INDEX) for size, wanted in sizes)
-        kinds = "b" if dtype.kind == "b" else "fiu" if dtype.kind == "f" else "iu"
-        if not fits or value.ndim != type.get_num_dims() or value.dtype.kind not in kinds:
+        kinds = {"b": "b", "f": "fiu", "c": "cfiu"}.get(dtype.kind, "iu")
+        is_own = value.dtype == dtype or (
+            is_half(element) and value.dtype.name == HALF_FORMATS[element.name].dtype_name
+        )
+        has_kind = is_own or value.dtype.kind in kinds
+        if not fits or value.ndim != type.get_num_dims() or not has_kind:
             _refuse(path, type, value)
-        if value.dtype != dtype and isinstance(type, MemRefType):
+        if not is_own and isinstance(type, MemRefType):
             _refuse(path, f"an array of {dtype}, to be written in place as {type}", value)
         if kinds == "iu" and value.size and (value.dtype != dtype or width_of(element) % 8):
             for position in (int(value.argmin()), int(value.argmax())):
                 _number(value.flat[position], element, path.at(value.shape, position))
-        return value.astype(dtype, copy=False)
+        return value if isinstance(type, MemRefType) else plain_array(value, element)
     shape, items = _rows(value, type, path)
     for position, item in enumerate(items):
         if item.__class__ is not float or dtype.kind != "f":
@@ -182,7 +199,7 @@ def _number_array(value: Any, type: _ArrayType, path: Path) -> NDArray[Any]:
                 items[position] = _number(item, element, path)
             except UsageError:  # Only now is the longer path worth making.
                 _number(item, element, path.at(shape, position))
-    return np.array(items, dtype).reshape(shape)
+    return plain_array(items, element).reshape(shape)
 
 
 class _Walk:
@@ -225,14 +242,14 @@ class _Walk:
                 return self._struct(value, type, path)
             case TupleType():
                 return self._fields(value, type.types.data, path, type)
-            case TensorType() | MemRefType() if is_number(type.element_type):
+            case TensorType() | MemRefType() if is_scalar(type.element_type):
                 return _number_array(value, type, path)
             case TensorType() | MemRefType():
                 _rows(value, type, path)
                 return self._nested_lists(value, type.element_type, type.get_num_dims(), path)
             case agg.StringType():
                 return value if isinstance(value, str) else _refuse(path, "a string", value)
-            case IntegerType() | IndexType():
+            case IntegerType() | IndexType() | ComplexType():
                 return _number(value, type, path)
             case _ if isinstance(type, AnyFloat):
                 return _number(value, type, path)

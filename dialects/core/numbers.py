@@ -5,10 +5,14 @@ from typing import NamedTuple, Self
 
 from xdsl.dialects.builtin import (
     AnyFloat,
+    BFloat16Type,
+    Float16Type,
     IndexType,
     IntegerType,
     StringAttr,
     UnitAttr,
+    f32,
+    f64,
     i1,
 )
 from xdsl.ir import Attribute, SSAValue
@@ -155,7 +159,37 @@ class TrackedScaleOp(IRDLOperation):
         return self.absorbable_derivative is not None, self.absorbable_partial is not None
 
 
+@irdl_op_definition
+class RoundOp(IRDLOperation):
+    """The nearest `f16` or `bf16`, ties to even, held in the operand's own type. Its slope is 1.
+
+    Example:
+        %nearest = core.round %x to bf16 : f32
+    """
+
+    name = "core.round"
+
+    source = operand_def(_NUMBER)
+    format = prop_def(Float16Type | BFloat16Type)
+    result = result_def(_NUMBER)
+
+    traits = traits_def(Pure(), Arithmetic())
+
+    assembly_format = "$source `to` $format attr-dict `:` type($result)"
+
+    def __init__(self, source: SSAValue, format: Attribute) -> None:
+        super().__init__(
+            operands=[source], properties={"format": format}, result_types=[source.type]
+        )
+
+    def verify_(self) -> None:
+        if self.source.type not in (f32, f64):
+            raise VerifyException(f"expected an f32 or an f64, found {self.source.type}")
+
+
 SCALES = ScaleOp.name, TrackedScaleOp.name
+
+FLOAT_FUNCTIONS = *SCALES, RoundOp.name
 """The only `core` ops that compute a float from floats."""
 
 

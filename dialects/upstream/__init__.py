@@ -15,6 +15,7 @@ _NAMES = (
     "affine",
     "arith",
     "bufferization",
+    "complex",
     "dlti",
     "func",
     "linalg",

@@ -106,6 +106,7 @@ RULES: dict[str, Sequence[Scaler | None]] = {
     "arith.negf": [_negated],
     "arith.extf": [_same],
     "arith.truncf": [_same],
+    "core.round": [_same],
     "arith.mulf": [_times(lambda a, b, y: b), _times(lambda a, b, y: a)],
     "core.scale": [_times(lambda a, b, y: b), _times(lambda a, b, y: a)],
     "core.scale_tracked": [_times(lambda a, b, *_: b), _times(lambda a, *_: a), None],

@@ -36,7 +36,7 @@ from .twins import zero_twins
 from .variants import Mode, Round, Variant
 
 _MOST_FACTORS = 16
-_COPIES = *TAKES_FIRST, "arith.extf", "arith.truncf"
+_COPIES = *TAKES_FIRST, "arith.extf", "arith.truncf", "core.round"
 _SCALINGS = "arith.mulf", "arith.divf", "arith.negf", "math.absf"
 
 

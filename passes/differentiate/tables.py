@@ -37,7 +37,7 @@ WITHOUT_DERIVATIVE: tuple[type[Operation], ...] = (
 
 
 def is_looked_up(op: Operation) -> bool:
-    return op.name.startswith("core.") and op.name not in core.SCALES
+    return op.name.startswith("core.") and op.name not in core.FLOAT_FUNCTIONS
 
 
 class Table:

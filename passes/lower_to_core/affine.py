@@ -9,6 +9,7 @@ from xdsl.ir.affine import AffineConstraintKind
 
 from ...diagnostics import CompileError
 from ...dialects import core
+from ...dialects.numbers import held_as
 from ...dialects.upstream import affine as more
 from ..support.emitter import Values
 from .expressions import evaluate, evaluate_map
@@ -115,7 +116,7 @@ def lower_parallel_loop(lowering: Lowering, op: more.ParallelOp) -> Values:
             raise CompileError(op, f"the reduction '{name}' of {type_} cannot be compiled")
         kind, neutral = _REDUCTIONS[name]
         kinds.append(kind)
-        initial.append(lowering.constant(neutral, type_))
+        initial.append(lowering.constant(neutral, held_as(type_)))
     steps = (step.value.data for step in op.steps)
     ranges = list(map(Range, bounds("lower"), bounds("upper"), steps))
     return lower_parallel(lowering, ranges, initial, body, op.attributes)

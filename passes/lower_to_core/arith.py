@@ -1,9 +1,11 @@
 """Lowers `arith`: constants, selects on any type, and checked integer division."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from xdsl.dialects import arith
 from xdsl.dialects.builtin import (
+    ComplexType,
     DenseIntOrFPElementsAttr,
     FloatAttr,
     IntegerAttr,
@@ -13,10 +15,10 @@ from xdsl.ir import Attribute, Operation, SSAValue
 
 from ...diagnostics import CompileError, Fault
 from ...dialects import ad, core
-from ...dialects.numbers import as_unsigned, width_of
+from ...dialects.numbers import as_unsigned, held_as, is_half, width_of
 from ...dialects.upstream import arith as more
 from ..support.emitter import Values, constant_of, name_value
-from .arrays import Splat, View
+from .arrays import Array, Computed, Splat, View, row_major
 from .elementwise import lower_elementwise
 from .indices import Truth
 from .lowering import Lowering
@@ -32,22 +34,36 @@ to_core(*arith.Arith.operations, *more.OPERATIONS, reads_arrays=True)(lower_elem
 @to_core(arith.ConstantOp)
 def lower_constant(lowering: Lowering, op: arith.ConstantOp) -> Lowered:
     if isinstance(op.value, IntegerAttr | FloatAttr):
-        number = lowering.constant(op.value.value.data, op.result.type)
+        number = lowering.constant(op.value.value.data, held_as(op.result.type))
         return [name_value(number, op.result.name_hint)]
     if not isinstance(op.value, DenseIntOrFPElementsAttr) or op.result.type.name != "tensor":
         raise CompileError(op, f"this constant of type {op.result.type} cannot be compiled")
     return dense_array(lowering, op.value)
 
 
-def dense_array(lowering: Lowering, table: DenseIntOrFPElementsAttr) -> Splat | View:
+def dense_array(lowering: Lowering, table: DenseIntOrFPElementsAttr) -> Array:
     type, data = shaped(table.type), table.data.data
     layout, sizes = lowering.layout(type), type.get_shape()
     width = len(data) // max(len(table), 1)
     if data == data[:width] * len(table):
-        number = next(table.iter_values(), 0)
-        assert not isinstance(number, tuple), "complex numbers have no layout"
-        return Splat(sizes, [lowering.constant(number, type.element_type)])
-    return View.of_all(lowering, lowering.value(core.ConstantOp(table)), layout, sizes, frozen=True)
+        first = next(table.iter_values(), (0,) * len(layout.data))
+        parts = zip(first if isinstance(first, tuple) else [first], layout.data, strict=True)
+        return Splat(sizes, [lowering.constant(number, slot.type) for number, slot in parts])
+    if not isinstance(type.element_type, ComplexType):
+        return View.of_all(lowering, constant_object(lowering, table), layout, sizes, frozen=True)
+    part = type.element_type.element_type
+    floats = constant_object(lowering, table.new([TensorType(part, [*sizes, 2]), table.data]))
+    strides = row_major(lowering, [*sizes, 2])[:-1]
+    views = [View(sizes, floats, core.Layout.scalar(part), at, strides, True) for at in (0, 1)]
+    return Computed(sizes, views, lambda parts: [*parts[0], *parts[1]])
+
+
+def constant_object(lowering: Lowering, table: DenseIntOrFPElementsAttr) -> SSAValue:
+    """An array of real numbers that is never written."""
+    if is_half(element := table.get_element_type()):
+        held: Any = TensorType(held_as(element), table.get_shape())
+        table = DenseIntOrFPElementsAttr.from_list(held, list[Any](table.iter_values()))
+    return lowering.value(core.ConstantOp(table))
 
 
 @to_core(arith.SelectOp, reads_arrays=True)

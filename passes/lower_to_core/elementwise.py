@@ -7,6 +7,7 @@ from xdsl.ir import Attribute, Operation
 
 from ..support.emitter import Values
 from .arrays import Computed, Splat, allocate, write_all
+from .half_floats import with_rounding
 from .lowering import Lowering
 from .shapes import shaped
 from .table import Lowered
@@ -18,6 +19,7 @@ ScalarRule = Callable[[Lowering, Operation, Values, Sequence[Attribute]], Values
 def lower_elementwise(
     lowering: Lowering, op: Operation, scalar: ScalarRule = Lowering.repeat
 ) -> Lowered:
+    scalar = with_rounding(op, scalar)
     if not any(isinstance(type, TensorType) for type in op.operand_types):
         types = lowering.leaf_types(op.result_types)
         return scalar(lowering, op, lowering.all_lowered(op.operands), types)

@@ -12,6 +12,7 @@ from xdsl.dialects import func, scf
 from xdsl.ir import Attribute, Block, Operation
 
 from ...diagnostics import CompileError
+from ...dialects import core
 from ...dialects.leaves import Leaves
 from ...dialects.numbers import is_number, scalar_of
 from ...dialects.symbols import Symbols
@@ -20,13 +21,14 @@ from ..analysis.call_graph import callee_name
 from ..support.emitter import Emitter, Values, new_function
 from ..support.structure import like, move_before, replace, walk
 from .elementwise import lower_elementwise
+from .half_floats import expand_round
 from .lowering import Lowering, is_on_numbers
 from .names import LeafNames
 from .table import DIALECTS, FALLBACKS, Row, load_rules
 
 _Writer = TypeVar("_Writer", bound=Callable[[Emitter, Any], Values])
 
-LOWERINGS: dict[str, Callable[[Emitter, Any], Values]] = {}
+LOWERINGS: dict[str, Callable[[Emitter, Any], Values]] = {core.RoundOp.name: expand_round}
 
 _MAX_DEPTH = 64
 

@@ -15,6 +15,7 @@ from xdsl.ir.affine import AffineMap
 
 from ...diagnostics import CompileError
 from ...dialects import core
+from ...dialects.numbers import held_as
 from ...dialects.upstream import linalg
 from ..support.emitter import Values, terminator_of
 from . import effects
@@ -225,7 +226,7 @@ class _Structured:
 
     def _stored(self, value: SSAValue) -> View:
         if not isinstance(array := self.arrays[value], View):
-            layout = core.Layout.scalar(self.op.body.block.args[0].type)
+            layout = core.Layout.scalar(held_as(self.op.body.block.args[0].type))
             array = self.arrays[value] = stored(self.lowering, array, layout)
         return array
 

@@ -10,7 +10,7 @@ from xdsl.ir import Attribute, Block, Operation, OpResult, Region, SSAValue, Use
 from ...diagnostics import CompileError
 from ...dialects import core
 from ...dialects.leaves import Leaves, UnsupportedType
-from ...dialects.numbers import is_number
+from ...dialects.numbers import is_half, is_number
 from ..support.emitter import Values, constant_of, name_value, terminator_of
 from ..support.structure import like
 from . import effects
@@ -213,4 +213,5 @@ def _reads_array(use: Use) -> bool:
 
 def is_on_numbers(op: Operation) -> bool:
     """A foreign op of this kind may bring its own derivative and code generation."""
-    return not op.regions and all(map(is_number, (*op.operand_types, *op.result_types)))
+    types = (*op.operand_types, *op.result_types)
+    return not op.regions and all(is_number(type) and not is_half(type) for type in types)

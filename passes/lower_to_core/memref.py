@@ -14,7 +14,7 @@ from ...dialects.leaves import stored_strides
 from ...dialects.upstream import memref as more
 from ..support.emitter import Values
 from .agg import selected
-from .arith import dense_array
+from .arith import constant_object, dense_array
 from .arrays import Array, View, allocate, fresh_copy, row_major, stored, write_all
 from .defaults import new_memref
 from .indices import Index, fold
@@ -165,8 +165,8 @@ def lower_get_global(lowering: Lowering, op: memref.GetGlobalOp) -> Values:
     if not isinstance(table, DenseIntOrFPElementsAttr) or not is_only_read:
         raise CompileError(op, f"{op.name_} must have an initial value, and may only be read")
     layout = lowering.layout(op.memref.type)
-    if only_loaded:
-        object = lowering.value(core.ConstantOp(table))
+    if only_loaded and len(layout.data) == 1:
+        object = constant_object(lowering, table)
         view = View.of_all(lowering, object, layout, op.memref.type.get_shape(), frozen=False)
     else:
         view = fresh_copy(lowering, dense_array(lowering, table), layout)

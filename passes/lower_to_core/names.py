@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable
 from functools import cache
 
-from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType, TensorType, TupleType
+from xdsl.dialects.builtin import DYNAMIC_INDEX, ComplexType, MemRefType, TensorType, TupleType
 from xdsl.ir import Attribute
 
 from ...dialects import adt, agg
@@ -20,7 +20,7 @@ class LeafNames:
     def _suffixes(self, type: Attribute) -> list[str]:
         symbols = self._leaves.symbols
         match type:
-            case agg.StructType() | TupleType():
+            case agg.StructType() | TupleType() | ComplexType():
                 return self._of_fields(symbols.fields(type), "item")
             case agg.StringType():
                 return ["", "_length"]

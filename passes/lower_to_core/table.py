@@ -19,8 +19,8 @@ _Rule = TypeVar("_Rule", bound=Rule)
 
 DIALECTS = (
     *("ad", "adt", "agg", "builtin", "core"),
-    *("affine", "arith", "bufferization", "cf", "func", "linalg", "llvm", "math", "memref"),
-    *("scf", "tensor", "ub"),
+    *("affine", "arith", "bufferization", "cf", "complex", "func", "linalg", "llvm", "math"),
+    *("memref", "scf", "tensor", "ub"),
 )
 """Each has its rules in the module of its name, which is imported when one is first needed."""
 

@@ -5,10 +5,11 @@ from contextlib import contextmanager
 from functools import lru_cache
 from typing import TypeVar
 
-from xdsl.dialects import arith, func, scf, ub
+from xdsl.dialects import arith, complex, func, scf, ub
 from xdsl.dialects.builtin import (
     UNKNOWN_LOC,
     AnyFloat,
+    ComplexType,
     DenseArrayBase,
     Float80Type,
     FloatAttr,
@@ -19,6 +20,7 @@ from xdsl.dialects.builtin import (
     LocationAttr,
     SymbolRefAttr,
     UnitAttr,
+    f32,
     f64,
     i1,
     i64,
@@ -175,6 +177,9 @@ class Emitter:
         if value.type == type:
             return value
         assert isinstance(value.type, AnyFloat) and isinstance(type, AnyFloat)
+        if type.bitwidth == value.type.bitwidth:
+            value = self.convert(arith.ExtFOp, value, f32)  # From f16 to bf16, or back.
+            return self.convert(arith.TruncFOp, value, type)
         widens = type.bitwidth > value.type.bitwidth
         return self.convert(arith.ExtFOp if widens else arith.TruncFOp, value, type)
 
@@ -280,13 +285,17 @@ class Emitter:
         return type
 
     def make(self, type: Attribute, fields: Values) -> SSAValue:
-        """A struct or tuple."""
+        """A struct, a tuple or a complex number."""
+        if isinstance(type, ComplexType):
+            return self.value(complex.CreateOp.create(operands=fields, result_types=[type]))
         return self.value(agg.MakeOp(fields, type))
 
     def get(self, symbols: Symbols, aggregate: SSAValue, key: agg.Key) -> SSAValue:
         position = symbols.known_position(aggregate.type, key)
         field = symbols.fields(aggregate.type)[position]
         label = field.label.data
+        if isinstance(aggregate.type, ComplexType):
+            return self.convert((complex.ReOp, complex.ImOp)[position], aggregate, field.type)
         return self.value(agg.GetOp(aggregate, label or position, field.type), label)
 
     def construct(self, type: Attribute, constructor: str, fields: Values) -> SSAValue:

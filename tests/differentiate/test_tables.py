@@ -38,8 +38,8 @@ def test_effects_name_operands_and_results_that_exist():
 
 def test_every_op_is_lowered_and_interpreted():
     answered = REQUESTS | {core.WritesOp}
-    lowered_to_a_tag = {core.WriteableOp}
-    assert missing(lambda kind: kind.name in LOWERINGS, answered | lowered_to_a_tag) == []
+    lowered_earlier = {core.WriteableOp, core.RoundOp}
+    assert missing(lambda kind: kind.name in LOWERINGS, answered | lowered_earlier) == []
     assert missing(lambda kind: kind.name in machine._TABLE, answered) == []
 
 

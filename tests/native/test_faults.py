@@ -98,5 +98,5 @@ def test_names_cannot_break_out():
 
 
 def test_an_unsupported_type_is_located():
-    with pytest.raises(CompileError, match=":1:1: error: values of type f16"):
-        library_of("func.func @f(%x: f16) -> f16 { func.return %x : f16 }")
+    with pytest.raises(CompileError, match=":1:1: error: values of type f128"):
+        library_of("func.func @f(%x: f128) -> f128 { func.return %x : f128 }")

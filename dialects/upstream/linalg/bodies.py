@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 from enum import auto
 
-from xdsl.dialects import arith, math
-from xdsl.dialects.builtin import AnyFloat, FloatAttr, IndexType, IntegerType, i1
+from xdsl.dialects import arith, complex, math
+from xdsl.dialects.builtin import AnyFloat, ComplexType, FloatAttr, IndexType, IntegerType, i1
 from xdsl.dialects.linalg.ops import YieldOp
 from xdsl.dialects.utils import EnumAttribute
 from xdsl.ir import Attribute, Block, Data, Operation, Region, SSAValue
@@ -45,6 +45,14 @@ _KINDS: dict[str, tuple[int, _Kind, _Kind]] = {
 """Each elementwise function's number of operands, its op on floats and its op on integers."""
 
 KINDS = tuple(_KINDS)
+
+_ON_COMPLEX: dict[str, type[Operation]] = {
+    "add": complex.AddOp,
+    "sub": complex.SubOp,
+    "mul": complex.MulOp,
+    "div": complex.DivOp,
+    "select": arith.SelectOp,
+}
 
 
 class TypeFn(StrEnum):
@@ -110,6 +118,8 @@ class Body:
             raise VerifyException(f"'{function}' takes {count} inputs, found {len(operands)}")
         type = operands[-1].type
         kind = on_floats if isinstance(type, AnyFloat) else on_integers
+        if isinstance(type, ComplexType):
+            kind = _ON_COMPLEX.get(function)
         if kind is None:
             raise VerifyException(f"'{function}' cannot be applied to {type}")
         if function == "add" and type == i1:

@@ -27,8 +27,9 @@ from xdsl.ir import Attribute, Operation, SSAValue
 
 from ....dialects import agg, core
 from ....dialects.leaves import Leaves, stored_strides
-from ....dialects.numbers import is_number
+from ....dialects.numbers import held_as, is_number
 from ....dialects.symbols import Symbols
+from ....dialects.types import map_type
 from ....dialects.upstream.bufferization import ToBufferOp, ToTensorOp
 from ....dialects.walking import walk
 from ...analysis.call_graph import is_private
@@ -74,7 +75,7 @@ class Signatures:
         """The arrays that are kept, also those in structs and tuples, and the other leaves."""
         for type in types:
             if _is_kept(type):
-                yield type
+                yield map_type(type, held_as)
             elif isinstance(type, agg.StructType | TupleType):
                 yield from self._spread(self._leaves.parts(type))
             else:

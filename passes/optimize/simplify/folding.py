@@ -291,6 +291,12 @@ def _to_float(op: Operation) -> Values | None:
     return None if x is None else _float(op, float(as_signed(x, op.operands[0].type)))
 
 
+@folds("core.round")
+def _round(op: Operation) -> Values | None:
+    inner = producer(op.operands[0], op.name)
+    return op.operands if inner is not None and inner.properties == op.properties else None
+
+
 @folds("ad.stop_gradient")
 def _stop_gradient(op: Operation) -> Values | None:
     """Memory that was stopped once may since have been given floats that vary."""

@@ -16,7 +16,7 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from typing import NamedTuple
 
-from xdsl.dialects.builtin import MemRefType, NoneAttr, TensorType, TupleType, f64
+from xdsl.dialects.builtin import ComplexType, MemRefType, NoneAttr, TensorType, TupleType, f64
 from xdsl.ir import Attribute
 
 from ....diagnostics import CompileError
@@ -109,6 +109,9 @@ class Canonical:
                 if by is not None:
                     return self.replace(by, Replacement(width))
                 return f64 if width is _ANY_WIDTH else width
+            case ComplexType():
+                part = self.replace(type.element_type, replacement)
+                return with_parts(type, [part]) if by is None else agg.tuple_of([part, part])
             case TupleType():
                 kept = filter(self.widths, type.types)
                 return agg.tuple_of(self.replace(each, replacement) for each in kept)

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType, TensorType, TupleType
+from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType, TensorType
 from xdsl.ir import Attribute
 
-from ....dialects import agg
+from ....dialects.symbols import RecordType
 from ....dialects.wrt import Entry, nothing_to_differentiate, parse_entry
 from .derived import DerivedTypes
 
@@ -67,7 +67,7 @@ def _index(entry: Entry, array: TensorType | MemRefType, keys: list[Any]) -> tup
 def _select(
     entry: Entry, owner: Attribute, key: Any, derived: DerivedTypes
 ) -> tuple[Step, Attribute]:
-    if not isinstance(owner, agg.StructType | TupleType):
+    if not isinstance(owner, RecordType):
         wanted = f"field '{key}'" if isinstance(key, str) else f"element {key}"
         raise entry.error(f"{owner} has no {wanted}; paths enter structs, tuples and arrays")
     fields = derived.symbols.fields(owner)

@@ -9,10 +9,11 @@ unrolled and there is no matrix; so the gradient of a float is one sweep and not
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from xdsl.dialects.builtin import DYNAMIC_INDEX, AnyFloat, MemRefType, TensorType, TupleType
+from xdsl.dialects.builtin import DYNAMIC_INDEX, AnyFloat, MemRefType, TensorType, f32
 from xdsl.ir import Attribute, SSAValue
 
-from ....dialects import ad, agg, core
+from ....dialects import ad, core
+from ....dialects.symbols import RecordType
 from ...support.emitter import Values
 from ..derive_types.checks import request_paths, result_type
 from . import arrays, tangents
@@ -119,7 +120,7 @@ class Jacobian:
 
     def _matrix(self, height: SSAValue, width: SSAValue) -> SSAValue:
         floats = [each for each in self.b.derived.widths(self.y_type) if isinstance(each, AnyFloat)]
-        widest = max(floats, key=lambda each: (each.bitwidth, each.name))
+        widest = max([f32, *floats], key=lambda each: each.bitwidth)
         return arrays.empty(
             self.b, MemRefType(widest, [DYNAMIC_INDEX]), [self.b.mul(height, width)]
         )
@@ -135,7 +136,7 @@ def _record_widths(b: Builder, type: Attribute, limit: int) -> list[Attribute] |
     while pending and len(widths) + len(pending) <= limit:
         if core.is_float(type := pending.pop()):
             widths.append(type)
-        elif isinstance(type, agg.StructType | TupleType):
+        elif isinstance(type, RecordType):
             pending += [field.type for field in reversed(b.symbols.fields(type))]
         else:
             return None

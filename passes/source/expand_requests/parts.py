@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from xdsl.dialects.builtin import MemRefType, TensorType
+from xdsl.dialects.builtin import ComplexType, MemRefType, TensorType
 from xdsl.ir import Attribute, SSAValue
 
 from ....diagnostics import Fault
@@ -37,6 +37,9 @@ def with_part(
         return change(value)
     step = steps[0]
     part = with_part(b, _enter(b, value, step), steps[1:], change)
+    if isinstance(value.type, ComplexType):
+        parts = enumerate(b.unpack([value]))
+        return b.make(value.type, [part if at == step else old for at, old in parts])
     if isinstance(step, int):
         return b.value(
             agg.WithOp(value, b.symbols.fields(value.type)[step].label.data or step, part)
