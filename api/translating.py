@@ -20,6 +20,7 @@ from ..frontend.entry import Call, parameters_of
 from ..frontend.markers import GUESSES
 from ..frontend.references import Reference
 from ..frontend.translation import Translation, translate
+from ..library import load_tables
 from ..passes.support.entries import find_entry
 from .fingerprints import is_own
 from .native import Compilation, compile_entry
@@ -90,6 +91,7 @@ def _translation(request: Request) -> Translation:
     """This runs on the caller's thread, whose frames give local annotations their meaning."""
     call = _call(request)
     attach_sources()
+    load_tables()
     try:
         return translate(*call, disproved=request.disproved)
     except CompileError:

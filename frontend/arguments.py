@@ -2,16 +2,12 @@
 
 import enum
 import numbers
-from collections import Counter, deque
 from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
 from ..diagnostics import UsageError
-from ..library.python.routines.collections import STAND_INS
-from ..library.python.routines.dates import DATES
-from ..library.python.routines.deques import Span
 from .callables import split_callable
 from .classes import (
     ANYTHING,
@@ -26,12 +22,11 @@ from .classes import (
 from .dict_layout import MOST_UNINDEXED
 from .facts import Fact, Facts
 from .markers import DERIVED, nodiff
+from .registry import ARGUMENT_TYPES
 from .subclasses import plain_base, unsupported_subclass
 from .tagged import is_number, widest
 from .types import (
-    BOOL,
     DTYPES,
-    INT,
     NEVER,
     NONE,
     STR,
@@ -65,14 +60,18 @@ _LONGEST_TUPLE = 32
 
 
 class ArgumentTypes:
-    """Walks values without recursing through recursive classes, whose fields wait in a queue."""
+    """Walks values without recursing through recursive classes, whose fields wait in a queue.
+
+    An entry of `ARGUMENT_TYPES` takes this, a value, the hints of its items, its path, and the
+    name of the site of its lists.
+    """
 
     def __init__(
         self, classes: Classes, facts: Facts, list_at: Callable[[Hashable, Type], List]
     ) -> None:
-        self._classes = classes
+        self.classes = classes
         self._facts = facts
-        self._list_at = list_at
+        self.list_at = list_at
         self._queue: list[tuple[Record, dict[str, object], Path]] = []
         self._seen: dict[int, Record] = {}
         self._shared: dict[Hashable, Record] = {}
@@ -89,13 +88,13 @@ class ArgumentTypes:
     def of(self, value: object, hints: Hints, name: str) -> Type:
         self._derived = DERIVED in hints.marks
         self._seen.clear()
-        type = self._type(value, hints, (None, name), name)
+        type = self.type_of(value, hints, (None, name), name)
         self._drain()
         if self._derived or any(
             NONE in t.parts for t in reachable([type]) if isinstance(t, Record)
         ):
             return type
-        return self._classes.fit(hints, type)
+        return self.classes.fit(hints, type)
 
     def _drain(self) -> None:
         """Widen each recursive record to hold the fields of its instances."""
@@ -120,29 +119,29 @@ class ArgumentTypes:
         """Whether every instance of a class has the same type."""
         if not is_record_class(cls) or (names := declared_fields(cls)) is None:
             return False
-        if self._classes.properties.passed(cls):
+        if self.classes.properties.passed(cls):
             return False
-        hints = [self._classes.hints(cls).get(name, ANYTHING) for name in names]
-        if self._classes.is_recursive(cls):
+        hints = [self.classes.hints(cls).get(name, ANYTHING) for name in names]
+        if self.classes.is_recursive(cls):
             return not any(each.generic for each in hints)
         return not self._derived and all(set(each.classes()) <= set(_PLAIN) for each in hints)
 
-    def _type(self, value: Any, hints: Hints, path: Path, site: str) -> Type:
+    def type_of(self, value: Any, hints: Hints, path: Path, site: str) -> Type:
         value = (
             getattr(value, "__tanoak_packed__", value) if is_record_class(type(value)) else value
         )
         hint = self._choose(value, hints, path)
         if hint.cls in _PLAIN and type(value) is hint.cls:
             return _PLAIN[hint.cls]
-        if type(value) is hint.cls and self._classes.is_known_recursive(hint.cls):
+        if type(value) is hint.cls and self.classes.is_known_recursive(hint.cls):
             return self._record(value, path)
         if problem := unsupported_subclass(value):
-            raise UsageError(f"{_spell(path)}: {problem}")
+            raise UsageError(f"{spell(path)}: {problem}")
         if hint.cls in WEAK_SCALARS:
-            actual = self._type(value, ANYTHING, path, site)
+            actual = self.type_of(value, ANYTHING, path, site)
             if not isinstance(actual, Scalar | Enum):
                 raise UsageError(
-                    f"{_spell(path)}: expected {hint.cls.__name__}, found {type(value).__name__}"
+                    f"{spell(path)}: expected {hint.cls.__name__}, found {type(value).__name__}"
                 )
             return annotated_number(WEAK_SCALARS[hint.cls], actual)
         match value:
@@ -155,7 +154,7 @@ class ArgumentTypes:
             case bool() | int() | float() | complex():
                 return next(t for cls, t in WEAK_SCALARS.items() if isinstance(value, cls))
         if any(value is each for each in self._open):
-            raise ValueError(f"{_spell(path)} contains itself")
+            raise ValueError(f"{spell(path)} contains itself")
         self._open.append(value)
         try:
             return self._compound(value, hint, path, site)
@@ -173,61 +172,37 @@ class ArgumentTypes:
         cls: type = type(value)
         if cls is dict:
             return self._dict(value, inner, path, site)
-        if cls in STAND_INS:
-            return self._stand_in(value, ANYTHING if cls is Counter else inner, path, site)
-        if cls in DATES:
-            if getattr(value, "tzinfo", None) is not None:
-                raise UsageError(
-                    f"{_spell(path)}: a time zone cannot be compiled; pass .replace(tzinfo=None)"
-                )
-            return self._classes.record(DATES[cls], {"_ticks": INT})
+        if cls in ARGUMENT_TYPES:
+            return ARGUMENT_TYPES[cls](self, value, inner, path, site)
         if cls not in (list, tuple):
             return Static(value)
         is_fixed = hint.cls is None or (hint.cls is tuple and not hint.variadic)
         if cls is tuple and is_fixed and (hint.arguments or len(value) <= _LONGEST_TUPLE):
             each = hint.arguments or [ANYTHING] * len(value)
             if len(each) != len(value):
-                raise UsageError(f"{_spell(path)}: expected {len(each)} items, found {len(value)}")
+                raise UsageError(f"{spell(path)}: expected {len(each)} items, found {len(value)}")
             items = enumerate(zip(value, each, strict=True))
             return Tuple(
-                tuple(self._type(v, h, (path, f"[{i}]"), f"{site}[{i}]") for i, (v, h) in items)
+                tuple(self.type_of(v, h, (path, f"[{i}]"), f"{site}[{i}]") for i, (v, h) in items)
             )
-        element = join(*self._items(enumerate(value), inner, path, site))
-        return List(element, frozen=True) if cls is tuple else self._list_at(site, element)
+        element = join(*self.item_types(enumerate(value), inner, path, site))
+        return List(element, frozen=True) if cls is tuple else self.list_at(site, element)
 
-    def _stand_in(self, value: Any, hints: Hints, path: Path, site: str) -> Type:
-        cls = STAND_INS[type(value)]
-        held: list[Type]
-        if isinstance(value, deque):
-            ring = self._list_at(site, join(*self._items(enumerate(value), hints, path, site)))
-            held = [ring, self._classes.record(Span, {"start": INT, "size": INT})]
-        elif isinstance(value, dict):
-            values = self._items(value.items(), hints, path, site)
-            held = [self._columns(value, join(*values), path, site)]
-        else:
-            held = [self._columns(value, BOOL, path, site, hints)]
-        names = declared_fields(cls) or []
-        settings = (
-            self._type(getattr(value, name), ANYTHING, path, f"{site}.{name}")
-            for name in names[len(held) :]
-        )
-        return self._classes.record(cls, dict(zip(names, [*held, *settings], strict=True)))
-
-    def _items(
+    def item_types(
         self, items: Iterable[tuple[object, object]], hints: Hints, path: Path, site: str
     ) -> Sequence[Type]:
         """The distinct types of `items`, after that of their annotation."""
-        found = {} if self._derived else {self._classes.least(hints): None}
+        found = {} if self._derived else {self.classes.least(hints): None}
         plain: set[type] = set()
         for key, item in items:
             if type(item) not in plain:
-                found[self._type(item, hints, (path, f"[{key!r}]"), f"{site}[]")] = None
+                found[self.type_of(item, hints, (path, f"[{key!r}]"), f"{site}[]")] = None
                 if isinstance(item, numbers.Number | str):
                     plain.add(type(item))
         return list(found)
 
     def _dict(self, value: dict[Any, object], hints: Hints, path: Path, site: str) -> Type:
-        values = self._items(value.items(), hints, path, site)
+        values = self.item_types(value.items(), hints, path, site)
         has_fixed_keys = are_mixed(values) or (*value,) in self.spread
         if (
             has_fixed_keys
@@ -235,34 +210,35 @@ class ArgumentTypes:
             and all(plain_base(type(k)) is str for k in value)
         ):
             fields = {
-                k: self._type(v, hints, (path, f"[{k!r}]"), f"{site}.{k}") for k, v in value.items()
+                k: self.type_of(v, hints, (path, f"[{k!r}]"), f"{site}.{k}")
+                for k, v in value.items()
             }
-            return self._classes.record(dict, fields)
+            return self.classes.record(dict, fields)
         self.keys_at.setdefault(site, set()).add((*value,))
-        return self._columns(value, join(*values), path, site)
+        return self.dict_type(value, join(*values), path, site)
 
-    def _columns(
+    def dict_type(
         self, value: Collection[Any], values: Type, path: Path, site: str, hints: Hints = ANYTHING
     ) -> Dict:
         """`hints` are those of the keys."""
         if len(value) > MOST_UNINDEXED:
             self._facts.note(Fact.HAS_LARGE_DICTS)
-        keys = join(*self._items(enumerate(value), hints, path, site))
-        return Dict(self._list_at(f"{site} keys", keys), self._list_at(site, values))
+        keys = join(*self.item_types(enumerate(value), hints, path, site))
+        return Dict(self.list_at(f"{site} keys", keys), self.list_at(site, values))
 
     def _captures(self, values: Sequence[object], path: Path, site: str) -> Iterable[Type]:
         for position, value in enumerate(values):
             if type(value) in (bool, str):  # These mostly choose between kinds of code.
                 yield Static(value)
             else:
-                yield self._type(
+                yield self.type_of(
                     value, ANYTHING, (path, f".<captured {position}>"), f"{site}.{position}"
                 )
 
     def _record(self, value: object, path: Path) -> Record:
         if (known := self._seen.get(id(value))) is not None:
             return known
-        cls, fields = type(value), fields_of(value) | self._classes.properties.fields_of(value)
+        cls, fields = type(value), fields_of(value) | self.classes.properties.fields_of(value)
         outline = cls, self._derived, *fields, *map(type, fields.values())
         if outline in self._flat:
             return self._flat[outline]
@@ -270,14 +246,14 @@ class ArgumentTypes:
             record = self._seen[id(value)] = self._linked[outline]
             self._queue.append((record, fields, path))
             return record
-        if not self._classes.is_recursive(cls) and sum(type(v) is cls for v in self._open) > 2:
-            self._classes.note_recursion(cls)
-        if self._classes.is_recursive(cls):
-            hints = self._classes.hints(cls)
+        if not self.classes.is_recursive(cls) and sum(type(v) is cls for v in self._open) > 2:
+            self.classes.note_recursion(cls)
+        if self.classes.is_recursive(cls):
+            hints = self.classes.hints(cls)
             generic = {n: v for n, v in fields.items() if hints.get(n, ANYTHING).generic}
             types = dict.fromkeys(fields, NEVER) | self._field_types(cls, generic, path)
             if (key := (cls, self._derived, *types.items())) not in self._shared:
-                self._shared[key] = self._classes.record(cls, types, self._derived)
+                self._shared[key] = self.classes.record(cls, types, self._derived)
             record = self._shared[key]
             if not generic:
                 self._linked[outline] = record
@@ -285,7 +261,7 @@ class ArgumentTypes:
         else:
             types = self._field_types(cls, fields, path)
             if (key := (cls, self._derived, Record.changes, *types.items())) not in self._shared:
-                self._shared[key] = self._classes.record(cls, types, self._derived)
+                self._shared[key] = self.classes.record(cls, types, self._derived)
             record = self._shared[key]
         if all(type(each) in _PLAIN for each in fields.values()):
             self._flat[outline] = record
@@ -293,9 +269,9 @@ class ArgumentTypes:
         return record
 
     def _field_types(self, cls: type, fields: dict[str, object], path: Path) -> dict[str, Type]:
-        hints = self._classes.hints(cls)
+        hints = self.classes.hints(cls)
         return {
-            name: self._type(
+            name: self.type_of(
                 value, hints.get(name, ANYTHING), (path, f".{name}"), f"{cls.__qualname__}.{name}"
             )
             for name, value in fields.items()
@@ -330,7 +306,7 @@ class ArgumentTypes:
         ):
             return ANYTHING.options[0]
         expected = " | ".join(cls.__name__ for cls in wanted)
-        raise UsageError(f"{_spell(path)}: expected {expected}, found {type(value).__name__}")
+        raise UsageError(f"{spell(path)}: expected {expected}, found {type(value).__name__}")
 
 
 def are_mixed(types: Iterable[Type]) -> bool:
@@ -344,7 +320,7 @@ def _numpy_type(value: np.ndarray | np.generic, path: Path) -> Type:
         isinstance(value, np.ndarray) and type(value) not in (np.ndarray, np.memmap)
     ):
         raise UsageError(
-            f"{_spell(path)}: a {type(value).__name__} of {value.dtype} cannot be compiled; "
+            f"{spell(path)}: a {type(value).__name__} of {value.dtype} cannot be compiled; "
             "convert it with np.asarray(..., dtype=float)"
         )
     if isinstance(value, np.generic):
@@ -368,7 +344,7 @@ def _captures_itself(function: object) -> bool:
     return False
 
 
-def _spell(path: Path | None) -> str:
+def spell(path: Path | None) -> str:
     steps: list[str] = []
     while path is not None:
         path, step = path

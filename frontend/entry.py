@@ -6,8 +6,6 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from ..diagnostics import CompileError, Position
-from ..library.numpy.stale_parts import refuse_stale_parts
-from ..library.python.calls import invoke
 from . import steps
 from .annotations import signature_of
 from .audit import audit
@@ -15,8 +13,10 @@ from .cached_properties import CachedValueFound
 from .callables import split_callable
 from .classes import ANYTHING, Classes, Hints, is_changeable, parse_annotation
 from .inference.builder import Builder
+from .inference.coercion import coerce
 from .inference.instances import instantiate
 from .inference.program import DictHintsMislead, NeedsName, Outdated, Program
+from .registry import PROGRAM_CHECKS
 from .transforms import Transform
 from .tree import Block, Instance, Label, Value
 from .types import Array, Record, Static, Type, reachable
@@ -37,7 +37,7 @@ def infer_call(
     call: Call, classes: Classes, disproved: Set[str]
 ) -> tuple[Program, Instance, list[Type]]:
     """Give the entry, and the types of its parameters: the arguments, then the callable."""
-    program = Program(classes, invoke, {*disproved}, call.fastmath)
+    program = Program(classes, {*disproved}, call.fastmath)
     try:
         found = _infer_until_settled(program, call)
         if not (found[0].has_unusual_lists and any(map(_is_refused, found[0].instances.values()))):
@@ -45,7 +45,7 @@ def infer_call(
     except CompileError:
         if not program.has_unusual_lists:
             raise
-    program = Program(classes, invoke, {*disproved}, call.fastmath, allows_unusual_lists=False)
+    program = Program(classes, {*disproved}, call.fastmath, allows_unusual_lists=False)
     return _infer_until_settled(program, call)
 
 
@@ -88,7 +88,8 @@ def _infer_until_settled(program: Program, call: Call) -> tuple[Program, Instanc
                 raise
             continue
         if changes == Record.changes and _assumptions_hold(program, call, entry, types):
-            refuse_stale_parts(program.instances.values())
+            for check in PROGRAM_CHECKS:
+                check(program.instances.values())
             if program.needs_audit:
                 audit(entry)
             if not _is_derivative(call.function):
@@ -107,14 +108,13 @@ def _entry(program: Program, call: Call, types: Sequence[Type]) -> Instance:
         parameters[:] = values
         *arguments, callee = values
         count = len(call.arguments)
-        return invoke(
-            b, callee, arguments[:count], dict(zip(call.keywords, arguments[count:], strict=True))
+        return b.invoke(
+            callee, arguments[:count], dict(zip(call.keywords, arguments[count:], strict=True))
         )
 
     name = getattr(_innermost(call.function), "__name__", "function").strip("<>")
-    entry = instantiate(
-        Builder(program, None, Block(), _position(call)), "entry", name, types, body
-    )
+    outside = Builder(program, None, Block(), _position(call), coerce)
+    entry = instantiate(outside, "entry", name, types, body)
     # Its callers pass every argument, even those that are known at compile time.
     entry.body.parameters = [
         Value(t) if isinstance(t, Static) else v for v, t in zip(parameters, types, strict=True)

@@ -1,12 +1,14 @@
-"""The tables in which library functions, methods and attributes are looked up."""
+"""The tables through which the front end reaches the library, which fills them when it loads."""
 
+import enum
 import inspect
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Any, TypeVar
 
-from .tree import Value
+from .tree import Instance, Value
+from .types import Type
 
 SEE_THE_TABLE = "write it out with what docs/python.md lists"
 
@@ -19,6 +21,8 @@ class Builtin:
     handler: Handler
     splits_unions: bool = True
     """Whether it is called once for each member of a union among its arguments."""
+    ignores_message: bool = False
+    """Whether its first argument is text that is never shown, and so need not be formatted."""
 
     @cached_property
     def signature(self) -> inspect.Signature:
@@ -39,9 +43,70 @@ FUNCTIONS: dict[Hashable, object] = {}
 """What to call in place of a library function: a `Builtin`, or Python code to compile."""
 
 METHODS: dict[tuple[type, str], object] = {}
-"""Likewise, by the Python class of the receiver."""
+"""What to call in place of a method, by the Python class of the receiver and the method's name."""
 
 ATTRIBUTES: dict[tuple[type, str], object] = {}
+"""What to call to read an attribute, with the same keys as `METHODS`."""
+
+CONTEXTS: dict[Hashable, object] = {}
+"""What to call where `with` enters a context manager of this class. Leaving it does nothing."""
+
+ARGUMENT_TYPES: dict[type, Callable[..., Type]] = {}
+"""How to find the type of an argument of a library's class. See `ArgumentTypes`."""
+
+PROGRAM_CHECKS: list[Callable[[Iterable[Instance]], None]] = []
+"""Each takes all the instances once their types have settled, and may raise a `CompileError`."""
+
+IGNORE_ORDER: list[object] = []
+"""The functions of one iterable whose result, up to rounding, is the same for any order."""
+
+CONSTANT_MODULES: set[str] = set()
+"""The modules whose numbers, such as `pi`, are compiled in."""
+
+
+class Hook(enum.Enum):
+    """A function that inference itself calls."""
+
+    CALL = enum.auto()
+    """A handler of `(callee, arguments, keywords)` that calls any callable value."""
+    UNORDERED = enum.auto()
+    """A routine that gives the items of any iterable, even a set, in no particular order."""
+    REQUIRE_BETWEEN = enum.auto()
+    """A routine of `(number, least, most, dtype)` that raises unless an int fits a dtype."""
+    PACK_STRING = enum.auto()
+    """A routine that gives the start of a string as numbers, for the message of a fault."""
+
+
+HOOKS: dict[Hook, Any] = {}
+
+
+class Trait(enum.Enum):
+    """How all the routines of a module are compiled."""
+
+    KEEPS_NUMBER_CLASSES = enum.auto()
+    """They treat numbers as their caller does. In other routines, see `Builder.is_numeric`."""
+    STORES_BY_ROWS = enum.auto()
+    """The arrays that they make are row-major, whatever the layout of their operands."""
+
+
+_TRAITS: set[tuple[str, Trait]] = set()
+
+
+def declare_trait(module: str, trait: Trait) -> None:
+    """A module of routines calls this with its own `__name__`."""
+    _TRAITS.add((module, trait))
+
+
+def has_trait(routine: Callable[..., object], trait: Trait) -> bool:
+    return (routine.__module__, trait) in _TRAITS
+
+
+def look_up(table: Mapping[Hashable, object], key: Any) -> object:
+    """The entry for an object that need not be hashable, or None."""
+    try:
+        return table.get(key)
+    except TypeError:
+        return None
 
 
 def _registering(
@@ -54,14 +119,25 @@ def _registering(
     return register
 
 
-def builtin(*functions: Hashable, splits_unions: bool = True) -> Callable[[_Function], _Function]:
-    """An API function is named by a string, since the API is built on the front end."""
-    return _registering(FUNCTIONS, functions, lambda handler: Builtin(handler, splits_unions))
+def builtin(*functions: Hashable, **options: bool) -> Callable[[_Function], _Function]:
+    """Register a handler. `options` are fields of `Builtin`.
+
+    A function that must not be imported, such as the API's or SciPy's, is named by a string.
+    """
+    return _registering(FUNCTIONS, functions, lambda handler: Builtin(handler, **options))
 
 
-def method(cls: type, *names: str, splits_unions: bool = True) -> Callable[[_Function], _Function]:
+def method(cls: type, *names: str, **options: bool) -> Callable[[_Function], _Function]:
     keys = tuple((cls, name) for name in names)
-    return _registering(METHODS, keys, lambda handler: Builtin(handler, splits_unions))
+    return _registering(METHODS, keys, lambda handler: Builtin(handler, **options))
+
+
+def context(cls: type) -> Callable[[_Function], _Function]:
+    return _registering(CONTEXTS, (cls,), Builtin)
+
+
+def provides(hook: Hook) -> Callable[[_Function], _Function]:
+    return _registering(HOOKS, (hook,), lambda function: function)
 
 
 def attribute(cls: type, *names: str) -> Callable[[_Function], _Function]:

@@ -7,3 +7,14 @@ Each function is an entry in the tables of `frontend/registry.py`, of one of two
   at each call, so its faults are reported at the user's line. Tests of types and ranks, such as
   `isinstance`, are decided at compile time. One with no body is a primitive: a handler supplies it.
 """
+
+import importlib
+import pkgutil
+from functools import cache
+
+
+@cache
+def load_tables() -> None:
+    """Import every module of the library, each of which registers its entries."""
+    for module in pkgutil.walk_packages(__path__, f"{__name__}."):
+        importlib.import_module(module.name)

@@ -1,12 +1,11 @@
 """Converts a value to a type that is the join of its own and others."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ...library.python.routines import faults
 from .. import steps
+from ..registry import HOOKS, Hook
 from ..tagged import EXACT_BELOW, is_tagged, payload_type
 from ..tree import Buffer, Value
 from ..types import (
@@ -25,12 +24,10 @@ from ..types import (
     join,
 )
 from . import tags
-
-if TYPE_CHECKING:
-    from .builder import Builder
+from .builder import Builder
 
 
-def coerce(b: "Builder", value: Value, wanted: Type) -> Value:
+def coerce(b: Builder, value: Value, wanted: Type) -> Value:
     for wider in value.ancestry():
         if wider.type == wanted:
             return wider
@@ -90,7 +87,7 @@ def _member_for(type: Type, union: Union) -> Type | None:
     return alike[0] if alike else numbers[0] if is_promoted else None
 
 
-def as_scalar(b: "Builder", number: Value, wanted: Scalar) -> Value:
+def as_scalar(b: Builder, number: Value, wanted: Scalar) -> Value:
     """`convert`, for a union of numbers too."""
     payload = payload_type(number.type)
     if payload is not None and not (payload == FLOAT and wanted.kind in "iu"):
@@ -100,7 +97,7 @@ def as_scalar(b: "Builder", number: Value, wanted: Scalar) -> Value:
     return convert(b, number, wanted)
 
 
-def as_derivative(b: "Builder", value: Value, held: Type) -> Value:
+def as_derivative(b: Builder, value: Value, held: Type) -> Value:
     """A value to store in a derivative, each of whose floats has one class."""
     is_real = all(is_kind(each, "biuf") for each in value.members)
     return (
@@ -110,7 +107,7 @@ def as_derivative(b: "Builder", value: Value, held: Type) -> Value:
     )
 
 
-def convert(b: "Builder", value: Value, wanted: Scalar) -> Value:
+def convert(b: Builder, value: Value, wanted: Scalar) -> Value:
     """One scalar as another, as NumPy casts: a float loses its fraction, and integers wrap."""
     source = value.type
     assert isinstance(source, Scalar)
@@ -132,7 +129,7 @@ def convert(b: "Builder", value: Value, wanted: Scalar) -> Value:
     return b.emit(steps.Convert(value), wanted, bounds=bounds if wanted.kind == "i" else None)
 
 
-def fitted(b: "Builder", value: Value, wanted: Scalar) -> Value:
+def fitted(b: Builder, value: Value, wanted: Scalar) -> Value:
     """`convert`, but as NumPy takes one of Python's own numbers: it must fit an integer type."""
     if wanted.kind in "iu" and value.type == FLOAT:
         is_known = value.is_constant and abs(value.constant) < EXACT_BELOW
@@ -140,11 +137,11 @@ def fitted(b: "Builder", value: Value, wanted: Scalar) -> Value:
     if wanted.kind in "iu" and value.type == INT and wanted.dtype != INT.dtype:
         limits = np.iinfo(wanted.dtype)
         settings = limits.min, min(limits.max, np.iinfo(INT.dtype).max), wanted.dtype.name
-        b.call(faults.require_between, value, *map(b.literal, settings))
+        b.call(HOOKS[Hook.REQUIRE_BETWEEN], value, *map(b.literal, settings))
     return convert(b, value, wanted)
 
 
-def _widen(b: "Builder", actual: Type, wanted: Type) -> None:
+def _widen(b: Builder, actual: Type, wanted: Type) -> None:
     """A list cannot be converted, since it may have aliases. It must be wider from the start."""
     if isinstance(actual, List) and isinstance(wanted, List):
         b.program.widen(actual, wanted.element)
@@ -154,7 +151,7 @@ def _widen(b: "Builder", actual: Type, wanted: Type) -> None:
             _widen(b, narrow, wide)
 
 
-def fill_list(b: "Builder", type: List, length: Value, item: Callable[[Value], Value]) -> Value:
+def fill_list(b: Builder, type: List, length: Value, item: Callable[[Value], Value]) -> Value:
     """A new list of a type that is known beforehand."""
     buffer = b.emit(steps.BufferNew(length), Buffer(type.element))
     b.loop(

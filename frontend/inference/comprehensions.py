@@ -1,36 +1,44 @@
 """Comprehensions and generator expressions, as streams."""
 
 import ast
-import math
 from collections.abc import Sequence
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import Protocol
 
-from ...library.python.routines.containers import unordered
 from ..names import bound
+from ..registry import HOOKS, Hook
 from ..tree import Label, Value
 from .builder import UNBOUND, Variable
+from .frames import Frame
 from .narrowing import is_instance
 from .streams import Consumer, Indexed, Pushed, Stream, for_each, mapped, stream_of
 
-if TYPE_CHECKING:
-    from .expressions import Expressions
-
 Comprehension = ast.GeneratorExp | ast.ListComp | ast.SetComp | ast.DictComp
 
-IGNORE_ORDER = (sum, any, all, min, max, set, frozenset, sorted, math.fsum, math.prod)
-"""With one argument, these give the same result for any order of its items, up to rounding."""
+
+class Evaluator(Protocol):
+    """Infers the expressions of one frame."""
+
+    frame: Frame
+
+    def evaluate(self, node: ast.expr) -> Value: ...
+    def require(self, test: ast.expr, no: Label) -> None: ...
+    def assign(self, target: ast.expr, value: Value) -> None: ...
 
 
 class Clauses:
-    """The first iterable is evaluated at once. All else waits until an item is wanted."""
+    """`source` is the first iterable, which is evaluated at once. The rest is evaluated lazily."""
 
     def __init__(
-        self, scope: "Expressions", node: Comprehension, element: ast.expr, any_order: bool = False
+        self,
+        inner: Evaluator,
+        node: Comprehension,
+        source: Value,
+        element: ast.expr,
+        any_order: bool,
     ) -> None:
-        self.b, self.clauses, self.element = scope.b, node.generators, element
-        self.source = scope.iterated(node.generators[0].iter)
-        self.inner = scope.nested(node)
+        self.b, self.inner, self.clauses = inner.frame.b, inner, node.generators
+        self.source, self.element = source, element
         self.names = bound(clause.target for clause in self.clauses)
         self.any_order = any_order
         self.reads_a_set = False
@@ -51,7 +59,7 @@ class Clauses:
     def _items(self, iterable: Value) -> Stream:
         if self.any_order and all(is_instance(m, set | frozenset) for m in iterable.members):
             self.reads_a_set = True
-            iterable = self.b.dispatch(iterable, partial(self.b.call, unordered))
+            iterable = self.b.dispatch(iterable, partial(self.b.call, HOOKS[Hook.UNORDERED]))
         return stream_of(self.b, iterable)
 
     def _declare(self) -> None:

@@ -1,26 +1,22 @@
 """Expressions. Operators, attributes and subscripts are all calls into the library's tables."""
 
 import ast
-import logging
-import math
 import operator
-import warnings
 from collections.abc import Callable, Sequence
 from functools import partial, reduce
-from itertools import chain, product
+from itertools import chain
 from typing import Any, NoReturn
 
-from ...library.python.routines.containers import unordered
-from ..callables import Starred
+from ..callables import Partial, Starred
 from ..names import defaults_of
+from ..registry import FUNCTIONS, HOOKS, IGNORE_ORDER, Builtin, Hook, look_up
 from ..templates import CONVERSIONS, as_f_string, fields_of_template
 from ..tree import Label, Value
-from ..types import Dict, Record, Tuple, Union
+from ..types import Dict, Function, Record, Static, Tuple, Type, Union
 from . import integers, lists, narrowing, streams
 from .builder import Variable, constant
-from .comprehensions import IGNORE_ORDER, Clauses, Comprehension
+from .comprehensions import Clauses, Comprehension
 from .frames import Frame, inherit_captures
-from .narrowing import Super
 from .program import NeedsInlining
 from .records import new_record, read_field
 from .resuming import note_origin
@@ -41,10 +37,6 @@ _INSTEAD: dict[type[ast.AST], str] = {
 
 SPREAD = "*"
 """The keyword under which a call passes last arguments whose number only the run can tell."""
-
-_VARIADIC = (zip, chain, product, min, max, math.hypot)
-
-LOG_LEVELS = ("debug", "info", "warning", "error", "critical")
 
 
 def operator_of(op: ast.AST, prefix: str = "") -> Callable[..., Any]:
@@ -112,7 +104,7 @@ class Expressions:
             case ast.GeneratorExp(element):
                 return self._generator(node, element)
             case ast.ListComp(element):
-                return lists.collect(b, Clauses(self, node, element).stream())
+                return lists.collect(b, self._clauses(node, element).stream())
             case ast.Set(items):
                 return b.call(set, self._display(items, frozen=True, any_order=True))
             case ast.SetComp(element):
@@ -142,11 +134,13 @@ class Expressions:
                 return self._display(items, frozen=True)
         return self.evaluate(node)
 
-    def nested(self, node: Comprehension) -> "Expressions":
-        return Expressions(Frame(self.b, self.frame.closure, node, self.frame))
+    def _clauses(self, node: Comprehension, element: ast.expr, any_order: bool = False) -> Clauses:
+        source = self.iterated(node.generators[0].iter)
+        inner = Expressions(Frame(self.b, self.frame.closure, node, self.frame))
+        return Clauses(inner, node, source, element, any_order)
 
     def _generator(self, node: Comprehension, element: ast.expr, any_order: bool = False) -> Value:
-        clauses = Clauses(self, node, element, any_order)
+        clauses = self._clauses(node, element, any_order)
         return inherit_captures(streams.iterator(self.b, clauses.stream()), [clauses.source])
 
     def function(self, node: ast.Lambda | ast.FunctionDef) -> Value:
@@ -253,10 +247,9 @@ class Expressions:
     # Calls and displays
 
     def _call(self, node: ast.Call, given: Value | None = None) -> Value:
-        b, method, is_unshown = self.b, None, False
+        b, method = self.b, None
         if given is None and isinstance(node.func, ast.Attribute):
             callee, method = self.evaluate(node.func.value), constant(node.func.attr)
-            is_unshown = _hides_message(callee.constant, node.func.attr)
             if not isinstance(callee.type, Union):
                 callee, method = b.call(getattr, callee, method), None
         else:
@@ -272,7 +265,7 @@ class Expressions:
         arguments: list[Value] = []
         keywords: dict[str, Value] = {}
         for position, argument in enumerate(node.args):
-            if position == 0 and (is_unshown or callee.constant is warnings.warn):
+            if position == 0 and _ignores_message(callee.type):
                 # The message is never shown, so it may have formats that cannot be compiled.
                 arguments += map(self.evaluate, fields_of_template(argument))
                 continue
@@ -281,14 +274,14 @@ class Expressions:
                 continue
             items, is_plain = self.evaluate(argument.value), not node.keywords and method is None
             is_alone = is_plain and len(node.args) == 1
-            if is_alone and callee.constant in _VARIADIC and not isinstance(items.type, Tuple):
+            if is_alone and _has_starred_form(callee) and not isinstance(items.type, Tuple):
                 return b.call(Starred(callee.constant), items)
             stream = stream_of(b, items)
             length = stream.length() if isinstance(stream, Indexed) else None
             if length is not None and length.is_constant:
                 arguments += self._unpack(stream, length.constant)
                 continue
-            if argument is node.args[-1] and is_plain and callee.constant in _VARIADIC:
+            if argument is node.args[-1] and is_plain and _has_starred_form(callee):
                 every = b.call(chain, b.tuple(arguments), streams.iterator(b, stream))
                 return b.call(Starred(callee.constant), b.call(tuple, every))
             if argument is node.args[-1] and narrowing.takes_any_count(callee.type):
@@ -305,7 +298,7 @@ class Expressions:
 
         def call(keywords: dict[str, Value]) -> Value:
             if (name := method) is None:
-                return b.program.invoke(b, callee, arguments, keywords)
+                return b.invoke(callee, arguments, keywords)
             return b.dispatch(
                 callee, lambda m: b.call(b.call(getattr, m, name), *arguments, **keywords)
             )
@@ -340,7 +333,7 @@ class Expressions:
 
         def call() -> Value:
             items = self._unpack(stream_of(b, spread), count)
-            return b.program.invoke(b, callee, [*before, *items, *after], {})
+            return b.invoke(callee, [*before, *items, *after], {})
 
         if len(counts) == 1 or count == 0:
             return call()
@@ -364,7 +357,7 @@ class Expressions:
             if not isinstance(node, ast.Starred):
                 return b.tuple([self.evaluate(node)])
             items = self.evaluate(node.value)
-            return b.call(tuple, b.call(unordered, items) if any_order else items)
+            return b.call(tuple, b.call(HOOKS[Hook.UNORDERED], items) if any_order else items)
 
         pieces = list(map(piece, nodes))
         if all(isinstance(each.type, Tuple) for each in pieces):
@@ -421,12 +414,19 @@ class Expressions:
         return lists.unpack(b, items, length, count, star)
 
 
-def _hides_message(owner: object, method: str) -> bool:
-    """Whether it is a logger's method, or the `super().__init__` of a built-in exception."""
-    if method == "__init__":
-        return isinstance(owner, Super) and owner.is_of_plain_exception
-    is_logger = owner is logging or type(owner) in (logging.Logger, logging.RootLogger)
-    return is_logger and method in LOG_LEVELS
+def _has_starred_form(callee: Value) -> bool:
+    """Whether the library can take all of its arguments as one sequence of unknown length."""
+    return look_up(FUNCTIONS, Starred(callee.constant)) is not None
+
+
+def _ignores_message(callee: Type) -> bool:
+    match callee:
+        case Function(Partial(), (method, _)):
+            return _ignores_message(method)
+        case Static(function):
+            entry = look_up(FUNCTIONS, function) or function
+            return isinstance(entry, Builtin) and entry.ignores_message
+    return False
 
 
 def _is_test(node: ast.expr) -> bool:

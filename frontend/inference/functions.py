@@ -14,7 +14,7 @@ from ..callables import Code
 from ..classes import ANYTHING, Hint, Hints, parse_annotation
 from ..names import defaults_of, mentions_itself, parameters_of, scope_of
 from ..references import Reference
-from ..registry import holds_routines
+from ..registry import Trait, has_trait, holds_routines
 from ..source import Definition, definition_of
 from ..tree import Label, Value, is_transient
 from ..types import (
@@ -54,16 +54,6 @@ _MOST_SPECIALISATIONS = 40
 _MOST_INLINED = 6
 _MOST_LENGTHS = 5
 _FLOAT = (Hint(float),)
-
-_PYTHONS_OWN = frozenset(
-    f"tanoak.library.python.routines.{name}"
-    for name in (
-        "arithmetic", "associations", "averages", "cached_values", "collections", "containers",
-        "deques", "dicts", "extremes", "hash_tables", "heaps", "iterables", "memos", "normal",
-        "sets",
-    )
-)  # fmt: skip
-"""The modules of routines that treat numbers as the code that calls them does."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -262,9 +252,13 @@ def _is_routine(closure: Closure) -> bool:
     return holds_routines(closure.function.__module__)
 
 
+def _keeps_classes(closure: Closure) -> bool:
+    return has_trait(closure.function, Trait.KEEPS_NUMBER_CLASSES)
+
+
 def _is_numeric(b: Builder, closure: Closure) -> bool:
     """See `Builder.is_numeric`."""
-    return b.is_numeric if closure.function.__module__ in _PYTHONS_OWN else _is_routine(closure)
+    return b.is_numeric if _keeps_classes(closure) else _is_routine(closure)
 
 
 def _specialise(b: Builder, closure: Closure, values: Sequence[Value]) -> Value:
@@ -293,7 +287,7 @@ def _specialise(b: Builder, closure: Closure, values: Sequence[Value]) -> Value:
 
     def result(type: Type) -> Type:
         if _is_routine(closure):
-            return promoted(type) if closure.function.__module__ not in _PYTHONS_OWN else type
+            return type if _keeps_classes(closure) else promoted(type)
         faults = [member for member in members_of(type) if is_raised(member)]
         if not faults:
             return _declared(b, closure, type)

@@ -11,8 +11,10 @@ from ...diagnostics import Fault
 from .. import steps
 from ..tree import Block, Instance, Label, Value, is_transient
 from ..types import NEVER, Array, Static, Tuple, Type, join
-from .builder import Builder, placeholder
+from .builder import Builder
+from .coercion import coerce
 from .program import NeedsInlining, Outdated
+from .recorder import placeholder
 
 Body = Callable[[Builder, Sequence[Value], Label], Value]
 
@@ -101,7 +103,7 @@ def _infer(
     instance.body = Block([value for value in parameters if not value.is_constant])
     for value in instance.body.parameters:
         value.is_parameter = True
-    inner = Builder(b.program, instance.key, instance.body, b.position)
+    inner = Builder(b.program, instance.key, instance.body, b.position, coerce)
     instance.result = inner.returning(
         instance.exit, lambda: body(inner, parameters, instance.exit), result
     )

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 from ...diagnostics import CompileError
 from ...dialects.core import literal_message
-from ...library.python.routines import strings
 from ..markers import HOLE
+from ..registry import HOOKS, Hook
 from ..tagged import widest
 from ..templates import as_f_string
 from ..tree import Proxy, Value
@@ -74,7 +74,7 @@ class Message:
                 self._show(item, True, "")
             self.text += ",)" if len(value.type.items) == 1 else ")"
         else:
-            words = b.parts(b.call(strings.packed, b.call(str, value)))
+            words = b.parts(b.call(HOOKS[Hook.PACK_STRING], b.call(str, value)))
             self._hole("repr" if is_quoted and value.type == STR else "str", words, spec)
 
     def _show_any_class(self, number: Value, spec: str) -> None:

@@ -2,9 +2,9 @@
 
 import enum
 import types
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, NoReturn
+from typing import NoReturn
 
 import numpy as np
 
@@ -15,13 +15,9 @@ from ..facts import Facts
 from ..layouts import Layouts
 from ..markers import STRETCH
 from ..references import Reference
+from ..registry import CONSTANT_MODULES
 from ..tree import Instance, Value
 from ..types import NEVER, Dict, Function, List, Tuple, Type, join, promoted, reachable, with_parts
-
-if TYPE_CHECKING:
-    from .builder import Builder
-
-Invoke = Callable[["Builder", Value, Sequence[Value], Mapping[str, Value]], Value]
 
 
 class Outdated(Exception):
@@ -78,7 +74,6 @@ class Write:
 @dataclass
 class Program:
     classes: Classes
-    invoke: Invoke
     disproved: set[str]
     """The `markers.GUESSES` that the code may not make."""
     fastmath: bool
@@ -217,10 +212,8 @@ def is_fixed_by_convention(reference: Reference, value: object) -> bool:
     if isinstance(value, tuple) and type(value) is tuple:
         return all(is_fixed_by_convention(reference, item) for item in value)
     is_library = (
-        isinstance(reference.owner, types.ModuleType) and reference.owner.__name__ in _CONSTANTS
+        isinstance(reference.owner, types.ModuleType)
+        and reference.owner.__name__ in CONSTANT_MODULES
     )
     is_number = isinstance(value, int | float | complex | np.number)
     return is_number and (is_library or (reference.name.isupper() and isinstance(value, int)))
-
-
-_CONSTANTS = ("math", "cmath", "numpy")

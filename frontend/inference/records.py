@@ -7,8 +7,9 @@ from ..classes import is_frozen
 from ..facts import Assigns
 from ..tree import Value, is_transient
 from ..types import Record, Union
-from .builder import Builder, Reading, constant
+from .builder import Builder, constant
 from .coercion import as_derivative, coerce
+from .control import Reading
 
 
 def new_record(

@@ -12,6 +12,7 @@ from ...dialects import core
 from .. import steps
 from ..classes import parse_annotation
 from ..names import Scope, bound
+from ..registry import CONTEXTS, look_up
 from ..tree import Label, Value
 from ..types import List, join
 from .builder import UNBOUND, Variable, constant
@@ -25,7 +26,6 @@ from .program import PythonError
 from .streams import Indexed, for_each, is_iterator, stream_of
 
 _INSTEAD: dict[type[ast.stmt], str] = {
-    ast.With: "'with' cannot be compiled; put it around the call of the compiled function",
     ast.Global: "'global' cannot be compiled; return the value, or keep it in a mutable dataclass",
     ast.ClassDef: "a class cannot be defined in compiled code; define it outside the function",
 }
@@ -113,9 +113,9 @@ class Statements(Exceptions):
                 for decorator in reversed(decorators):
                     function = b.call(decorator, function)
                 self.frame.assign(name, function)
-            case ast.With(
-                [ast.withitem(ast.Call(ast.Attribute(attr="errstate"), [], settings), None)], body
-            ) if all(getattr(each.value, "value", None) in ("ignore", "warn") for each in settings):
+            case ast.With(items, body):
+                for item in items:
+                    self._enter(item)
                 self.run(body)
             case ast.Delete(targets):
                 for target in targets:
@@ -134,6 +134,16 @@ class Statements(Exceptions):
             raise self.b.error("an exception cannot be returned; return a flag, or raise it again")
         self.frame.final = self.b.env
         self.b.jump(self.frame.exit, result)
+
+    def _enter(self, item: ast.withitem) -> None:
+        match item:
+            case ast.withitem(ast.Call(cls) as call, None):
+                if entry := look_up(CONTEXTS, self.evaluate(cls).constant):
+                    self._call(call, constant(entry))
+                    return
+        raise self.b.error(
+            "'with' cannot be compiled; put it around the call of the compiled function"
+        )
 
     def _refute(self, node: ast.Assert) -> NoReturn:
         self.b.position = self.frame.locate(node.test)

@@ -2,23 +2,16 @@
 
 from collections.abc import Sequence
 from functools import reduce
-from typing import TYPE_CHECKING
 
 from .. import steps
 from ..tagged import EXACT_BELOW, TAGS, is_tagged, payload_type
 from ..tree import Value
 from ..types import BOOL, FLOAT, INT, Scalar, Type, is_kind
-
-if TYPE_CHECKING:
-    from .builder import Builder
-
-
-def integer(number: int) -> Value:
-    return Value(INT, constant=number, bounds=(number, number))
+from .recorder import Recorder, constant
 
 
 def make(
-    b: "Builder", type: Type, tag: Value, payload: Value, one_of: Sequence[Value] = ()
+    b: Recorder, type: Type, tag: Value, payload: Value, one_of: Sequence[Value] = ()
 ) -> Value:
     """If the number is known to be `one_of` some values, it keeps their bounds."""
     return b.emit(steps.Make([tag, payload]), type, parts=[tag, payload], bounds=int_bounds(one_of))
@@ -32,29 +25,29 @@ def int_bounds(values: Sequence[Value]) -> tuple[int, int] | None:
     return min(each[0] for each in bounds if each), max(each[1] for each in bounds if each)
 
 
-def tag_of(b: "Builder", number: Value) -> Value:
+def tag_of(b: Recorder, number: Value) -> Value:
     """Of a scalar too."""
     if not is_tagged(number.type):
-        return integer(TAGS[number.type])
+        return constant(TAGS[number.type])
     return number.parts[0] if number.parts else b.emit(steps.Get(number, 0), INT)
 
 
-def payload_of(b: "Builder", number: Value) -> Value:
+def payload_of(b: Recorder, number: Value) -> Value:
     """A scalar is its own."""
     if (type := payload_type(number.type)) is None:
         return number
     return number.parts[1] if number.parts else b.emit(steps.Get(number, 1), type)
 
 
-def is_one_of(b: "Builder", number: Value, members: Sequence[Type]) -> Value:
+def is_one_of(b: Recorder, number: Value, members: Sequence[Type]) -> Value:
     tag = tag_of(b, number)
     if tag.is_constant:
         return Value(BOOL, constant=any(TAGS[each] == tag.constant for each in members))
-    tests = (b.emit(steps.Compare("eq", tag, integer(TAGS[each])), BOOL) for each in members)
+    tests = (b.emit(steps.Compare("eq", tag, constant(TAGS[each])), BOOL) for each in members)
     return reduce(lambda x, y: b.emit(steps.Op("arith.ori", [x, y]), BOOL), tests)
 
 
-def as_member(b: "Builder", number: Value, member: Type) -> Value:
+def as_member(b: Recorder, number: Value, member: Type) -> Value:
     """A tagged number whose class is known to be `member`."""
     assert isinstance(member, Scalar)
     payload = payload_of(b, number)
@@ -63,7 +56,7 @@ def as_member(b: "Builder", number: Value, member: Type) -> Value:
     return b.emit(steps.Convert(payload), member)
 
 
-def is_exact(b: "Builder", payload: Value) -> Value:
+def is_exact(b: Recorder, payload: Value) -> Value:
     """Whether a float payload is too small to be a rounded int."""
     if payload.is_constant:
         return Value(BOOL, constant=abs(payload.constant) < EXACT_BELOW)

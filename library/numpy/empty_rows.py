@@ -16,6 +16,7 @@ from ...frontend.tree import Value
 from ...frontend.types import List, members_of, promote
 from ..python.kernels import is_in_routine
 from . import shapes, usual_lists
+from .routine_calls import is_numerical
 
 _TAKE_SEQUENCES = (
     np.concatenate, np.stack, np.vstack, np.hstack, np.dstack, np.column_stack, np.block,
@@ -88,6 +89,4 @@ def _is_not_float64(value: Value) -> bool:
 
 def _makes_arrays(function: object) -> bool:
     """Whether it converts each of its list arguments to one array."""
-    package = (getattr(function, "__module__", None) or "").partition(".")[0]
-    is_numeric = isinstance(function, np.ufunc) or package in ("numpy", "scipy")
-    return is_numeric and function not in _TAKE_SEQUENCES
+    return is_numerical(function) and function not in _TAKE_SEQUENCES

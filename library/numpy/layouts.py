@@ -7,19 +7,11 @@ from ...frontend.inference import integers
 from ...frontend.inference.builder import LARGEST_SIZE, Builder, constant
 from ...frontend.inference.frames import Closure
 from ...frontend.layouts import Guide, Layout, Order
+from ...frontend.registry import Trait, has_trait
 from ...frontend.tree import Value
 from ..python.kernels import is_in_kernel
 from . import shapes
 from .shapes import Shape, rank_of, shape_of
-
-_BY_ROWS = [
-    "tanoak.library.scipy.routines.linalg",
-    *(
-        f"tanoak.library.numpy.routines.{name}"
-        for name in ("linear_algebra", "singular_values", "symmetric", "eigenvalues")
-    ),
-]
-"""The modules whose results do not take the layout of their operands."""
 
 
 def like(b: Builder, result: Value, *operands: Value, order: Order = Order.UFUNC) -> Value:
@@ -58,7 +50,7 @@ def may_be_permuted(b: Builder, view: Value) -> Value:
 
 def _stores_by_rows(b: Builder) -> bool:
     running = (each.function for each in b.inlined if isinstance(each, Closure))
-    return is_in_kernel(b) or any(each.__module__ in _BY_ROWS for each in running)
+    return is_in_kernel(b) or any(has_trait(each, Trait.STORES_BY_ROWS) for each in running)
 
 
 def _moved(b: Builder, array: Value, layout: Layout) -> Value:

@@ -17,6 +17,12 @@ from . import shapes
 from .routines import arrays
 
 
+def is_numerical(function: object) -> bool:
+    """Whether it is one of NumPy's or SciPy's functions."""
+    package = (getattr(function, "__module__", None) or "").partition(".")[0]
+    return isinstance(function, np.ufunc) or package in ("numpy", "scipy")
+
+
 def with_known_ranks(
     b: Builder, arguments: Sequence[Value], call: Callable[[Sequence[Value]], Value]
 ) -> Value:

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 
 from ...diagnostics import CompileError, Note
 from ...frontend import steps
+from ...frontend.registry import PROGRAM_CHECKS
 from ...frontend.tree import Block, Instance, Step, Value
 from ...frontend.types import Array, Type, reachable
 from . import shapes
@@ -17,10 +18,13 @@ _STALE = (
 )
 
 
-def refuse_stale_parts(instances: Iterable[Instance]) -> None:
+def _refuse_stale_parts(instances: Iterable[Instance]) -> None:
     for instance in instances:
         if any(map(_writes_complex, instance.body.all_steps())):
             _Scan().visit(instance.body)
+
+
+PROGRAM_CHECKS.append(_refuse_stale_parts)
 
 
 def _is_complex(type: Type) -> bool:

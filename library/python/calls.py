@@ -1,13 +1,11 @@
 """Calls any callable value."""
 
 import enum
-import importlib
 import operator
-import pkgutil
 import types
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache, partial, singledispatch
+from functools import partial, singledispatch
 from typing import Any, get_origin
 
 import numpy as np
@@ -21,13 +19,12 @@ from ...frontend.inference.functions import call_function, closure_of
 from ...frontend.inference.narrowing import class_of
 from ...frontend.inference.outer import read_outer
 from ...frontend.references import Reference
-from ...frontend.registry import FUNCTIONS, SEE_THE_TABLE, Builtin
+from ...frontend.registry import FUNCTIONS, SEE_THE_TABLE, Builtin, Hook, provides
 from ...frontend.transforms import Transform
 from ...frontend.tree import Value
 from ...frontend.types import Function, Record, Static, Union
 from ..derivatives import transforms as derivatives
-from ..numpy import empty_rows
-from ..numpy import routine_calls as routines
+from ..numpy import empty_rows, routine_calls
 from ..scipy.names import scipy_name
 from . import cached_values, errors, memos, mixed_arguments, objects
 from .routines import flags
@@ -36,8 +33,8 @@ from .routines.containers import member_with_value
 Keywords = Mapping[str, Value]
 
 
+@provides(Hook.CALL)
 def invoke(b: Builder, callee: Value, arguments: Sequence[Value], keywords: Keywords) -> Value:
-    _load_tables()
     result = _invoke(b, callee, arguments, keywords)
     return inherit_captures(result, (callee, *arguments, *keywords.values()))
 
@@ -77,16 +74,11 @@ def _call_known(b: Builder, function: Any, arguments: Sequence[Value], keywords:
         return empty_rows.guarded(b, function, values[: len(arguments)], named, plain)
 
     key = _key(function)
-    if key in FUNCTIONS and _package(function) in ("numpy", "scipy"):
+    if key in FUNCTIONS and routine_calls.is_numerical(function):
         return mixed_arguments.call_numpy(b, function, [*arguments, *keywords.values()], call)
     result = call([*mixed_arguments.for_pythons_own(b, key, arguments), *keywords.values()])
     errors.of_function(b, key, result, arguments)
     return result
-
-
-def _package(function: object) -> str:
-    owner = type(function) if isinstance(function, np.ufunc) else function
-    return (getattr(owner, "__module__", None) or "").partition(".")[0]
 
 
 def _call_object(
@@ -103,15 +95,17 @@ def _call_object(
         # A wrapper that is known by its identity, such as one that its own function calls.
         return invoke(b, objects.outer_callable(b, entry, *parts), arguments, keywords)
     if isinstance(entry, types.FunctionType) and (not is_library(entry) or _is_ordering(entry)):
-        is_routine = isinstance(key, str) or _name(function).startswith("numpy.")
-        keywords = routines.with_numbers(b, keywords) if is_routine else keywords
+        is_numerical = isinstance(key, str) or _name(function).startswith("numpy.")
+        keywords = routine_calls.with_numbers(b, keywords) if is_numerical else keywords
         call = partial(call_function, b, closure_of(b, entry), (), keywords=keywords)
-        return routines.with_known_ranks(b, arguments, call) if is_routine else call(arguments)
+        return (
+            routine_calls.with_known_ranks(b, arguments, call) if is_numerical else call(arguments)
+        )
     if isinstance(entry, operator.itemgetter | operator.attrgetter):
         getter = b.call(type(entry), *map(b.literal, entry.__reduce__()[1]))
         return invoke(b, getter, arguments, keywords)
     if isinstance(entry, np.vectorize):
-        return invoke(b, routines.vectorized(b, entry), arguments, keywords)
+        return invoke(b, routine_calls.vectorized(b, entry), arguments, keywords)
     cls: Any = get_origin(entry) or entry
     if isinstance(cls, type) and is_record_class(cls):
         return objects.construct(b, cls, arguments, keywords)
@@ -220,10 +214,3 @@ def _name(function: object) -> str:
         if module in ("builtins", "operator") or module.startswith("tanoak")
         else f"{module}.{name}"
     )
-
-
-@cache
-def _load_tables() -> None:
-    package = importlib.import_module("..", __package__)
-    for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
-        importlib.import_module(module.name)

@@ -2,6 +2,7 @@
 
 import enum
 import itertools
+import math
 import operator
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -24,7 +25,7 @@ from ...frontend.inference.streams import (
     mapped,
     stream_of,
 )
-from ...frontend.registry import builtin
+from ...frontend.registry import IGNORE_ORDER, builtin
 from ...frontend.tree import Label, Value
 from ...frontend.types import STR, Array, Dict, List, Record, Static, Tuple, Union
 from ..numpy import indexing, shapes
@@ -35,6 +36,8 @@ from .operators import by_method
 from .routines import containers, dicts, strings
 from .routines.iterables import product_of_any
 from .slices import Span, as_integer, count_between
+
+IGNORE_ORDER.extend([sum, any, all, min, max, set, frozenset, sorted, math.fsum, math.prod])
 
 _LONGEST_UNROLLED = 12
 _UNEQUAL = "zip() arguments have lengths {} and {}"

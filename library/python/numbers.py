@@ -8,7 +8,7 @@ from ...frontend import steps
 from ...frontend.inference import integers
 from ...frontend.inference.builder import Builder, constant
 from ...frontend.inference.coercion import as_scalar, coerce, convert
-from ...frontend.registry import Handler, builtin
+from ...frontend.registry import CONSTANT_MODULES, Handler, builtin
 from ...frontend.tagged import is_number, is_tagged
 from ...frontend.tree import Value
 from ...frontend.types import (
@@ -30,6 +30,8 @@ from . import enums, scalars
 from .operators import by_method
 from .routines import arithmetic, numbers, strings
 from .slices import as_integer
+
+CONSTANT_MODULES.update(["math", "cmath"])
 
 _SINGLE_OPS = (
     "exp expm1 exp2 log2 log10 log1p sqrt cbrt sin cos tan asin acos atan sinh cosh tanh "

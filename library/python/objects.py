@@ -261,7 +261,9 @@ def _inherited(b: Builder, parent: Super, name: str) -> Value | None:
         if not parent.is_of_plain_exception:
             _initialise(b, draft, parent.initialiser, arguments, keywords)
 
-    return constant(Builtin(initialise, splits_unions=False))
+    return constant(
+        Builtin(initialise, splits_unions=False, ignores_message=parent.is_of_plain_exception)
+    )
 
 
 def _owner_of(bases: Sequence[type], name: str) -> type | None:

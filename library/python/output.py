@@ -10,10 +10,11 @@ from dataclasses import dataclass
 from functools import partial
 
 from ...frontend.inference.builder import Builder, constant
-from ...frontend.inference.expressions import LOG_LEVELS
 from ...frontend.references import Reference
 from ...frontend.registry import builtin, method
 from ...frontend.tree import Value
+
+_OPTIONS = {"splits_unions": False, "ignores_message": True}
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ def _is_enabled(b: Builder, logger: Value, level: Value) -> Value:
     return constant(b.program.rely_on(Reference(setting, "is_enabled")))
 
 
-@builtin(warnings.warn, splits_unions=False)
+@builtin(warnings.warn, **_OPTIONS)
 def _warn(b: Builder, /, *_: Value, **__: Value) -> None:
     message = "this warning was reached, but compiled code cannot show one; return a flag"
     b.require(constant(False), "ValueError", message)
@@ -58,6 +59,6 @@ def _log_to_root(level: str, b: Builder, /, *_: Value, **__: Value) -> None:
     _log(level, b, constant(logging.root))
 
 
-for _level in LOG_LEVELS:
-    method(logging.Logger, _level, splits_unions=False)(partial(_log, _level))
-    builtin(getattr(logging, _level), splits_unions=False)(partial(_log_to_root, _level))
+for _level in ("debug", "info", "warning", "error", "critical"):
+    method(logging.Logger, _level, **_OPTIONS)(partial(_log, _level))
+    builtin(getattr(logging, _level), **_OPTIONS)(partial(_log_to_root, _level))

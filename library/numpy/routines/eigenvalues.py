@@ -11,7 +11,7 @@ import numpy as np
 from numpy.linalg._linalg import EigResult
 
 from ....frontend.markers import Unsupported
-from ....frontend.registry import replaces
+from ....frontend.registry import Trait, declare_trait, replaces
 from ...python.routines.containers import refuse
 from .kernels import (
     EPSILON,
@@ -25,6 +25,8 @@ from .kernels import (
     with_slope,
 )
 from .orthogonal import is_on_axis, mirror_for, reflect, rotate, rotation, swap_rows
+
+declare_trait(__name__, Trait.STORES_BY_ROWS)
 
 _MOST_SWEEPS = 300
 _STAYS_COMPLEX = np.lib.NumpyVersion(np.__version__) >= "2.5.0"

@@ -6,10 +6,12 @@ import numpy as np
 from numpy.linalg._linalg import SlogdetResult
 
 from ....frontend.markers import Unsupported
-from ....frontend.registry import replaces
+from ....frontend.registry import Trait, declare_trait, replaces
 from ...python.routines.containers import known, refuse
 from .kernels import as_floats, for_each_matrix, inexact, kernel, square, squared, with_value
 from .orthogonal import swap_rows
+
+declare_trait(__name__, Trait.STORES_BY_ROWS)
 
 _SMALL_PIVOT = 1e-4
 """Relative to the largest. Dividing by a smaller one costs the determinant's derivatives digits."""

@@ -9,7 +9,7 @@ import math
 import numpy as np
 from numpy.linalg._linalg import SVDResult
 
-from ....frontend.registry import replaces
+from ....frontend.registry import Trait, declare_trait, replaces
 from ...python.routines.containers import known
 from .kernels import (
     EPSILON,
@@ -37,6 +37,8 @@ from .orthogonal import (
     rotation,
     sort_rows,
 )
+
+declare_trait(__name__, Trait.STORES_BY_ROWS)
 
 _TOLERANCE = EPSILON**0.875
 

@@ -9,7 +9,7 @@ import math
 import numpy as np
 from numpy.linalg._linalg import EighResult
 
-from ....frontend.registry import replaces
+from ....frontend.registry import Trait, declare_trait, replaces
 from .kernels import (
     EPSILON,
     adjoint,
@@ -33,6 +33,8 @@ from .orthogonal import (
     rotation,
     sort_rows,
 )
+
+declare_trait(__name__, Trait.STORES_BY_ROWS)
 
 
 @kernel

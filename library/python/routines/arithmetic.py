@@ -3,9 +3,11 @@
 import math
 
 from ....frontend.markers import Unsupported
-from ....frontend.registry import replaces
+from ....frontend.registry import Trait, declare_trait, replaces
 from .containers import unordered
 from .numbers import choose, stop
+
+declare_trait(__name__, Trait.KEEPS_NUMBER_CLASSES)
 
 
 def compensates_sums():

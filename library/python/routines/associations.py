@@ -3,7 +3,9 @@
 import math
 import statistics
 
-from ....frontend.registry import replaces
+from ....frontend.registry import Trait, declare_trait, replaces
+
+declare_trait(__name__, Trait.KEEPS_NUMBER_CLASSES)
 
 
 def _sum_of_products(x, y):

@@ -5,8 +5,10 @@ import statistics
 
 import numpy as np
 
-from ....frontend.registry import exact, replaces
+from ....frontend.registry import Trait, declare_trait, exact, replaces
 from .numbers import cast_like
+
+declare_trait(__name__, Trait.KEEPS_NUMBER_CLASSES)
 
 
 def _sample(data, least):

@@ -4,6 +4,10 @@ import dataclasses
 
 import numpy as np
 
+from ....frontend.registry import Trait, declare_trait
+
+declare_trait(__name__, Trait.KEEPS_NUMBER_CLASSES)
+
 
 def looked_up(results, arguments):
     return (results[arguments],) if arguments in results else None

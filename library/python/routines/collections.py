@@ -5,11 +5,13 @@ import heapq
 from dataclasses import dataclass
 from typing import Any
 
-from ....frontend.registry import replaces
+from ....frontend.registry import Trait, declare_trait, replaces
 from . import dicts
 from .deques import Deque
 from .hash_tables import matches
 from .sets import Holder, OuterFrozenSet, OuterSet
+
+declare_trait(__name__, Trait.KEEPS_NUMBER_CLASSES)
 
 
 def _plain(mapping):

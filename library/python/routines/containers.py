@@ -4,8 +4,10 @@ import operator
 
 import numpy as np
 
-from ....frontend.registry import replaces_method
+from ....frontend.registry import Hook, Trait, declare_trait, provides, replaces_method
 from .hash_tables import matches
+
+declare_trait(__name__, Trait.KEEPS_NUMBER_CLASSES)
 
 
 def truncate(items, length):
@@ -44,6 +46,7 @@ def read_ahead(iterable):
     """Yields once, the tuple of all the items. It is refused if anyone could tell how early."""
 
 
+@provides(Hook.UNORDERED)
 def unordered(iterable):
     """The items, for a use that their order does not affect. Only so can a set be read."""
     return iterable._held if isinstance(iterable, set | frozenset) else iterable

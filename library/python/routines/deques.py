@@ -5,9 +5,11 @@ import operator
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
-from ....frontend.registry import replaces
+from ....frontend.registry import Trait, declare_trait, replaces
 from .containers import generated
 from .hash_tables import matches
+
+declare_trait(__name__, Trait.KEEPS_NUMBER_CLASSES)
 
 _Item = TypeVar("_Item")
 

@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass
 
-from ....frontend.registry import replaces, replaces_method
+from ....frontend.registry import Trait, declare_trait, replaces, replaces_method
 from . import hash_tables as tables
 from .containers import truncate, unordered
 from .hash_tables import links_of, matches, slots_of
+
+declare_trait(__name__, Trait.KEEPS_NUMBER_CLASSES)
 
 
 def keys_and_values(mapping):

@@ -3,9 +3,11 @@
 import operator
 
 from ....frontend.callables import Starred
-from ....frontend.registry import replaces
+from ....frontend.registry import Trait, declare_trait, replaces
 from .containers import unordered
 from .numbers import cast_like, choose
+
+declare_trait(__name__, Trait.KEEPS_NUMBER_CLASSES)
 
 
 class _Missing:

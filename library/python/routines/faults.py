@@ -6,9 +6,10 @@ A rule for an operator first takes whether its operands are all Python's own num
 import cmath
 import math
 
-from ....frontend.registry import shared
+from ....frontend.registry import Hook, provides, shared
 
 
+@provides(Hook.REQUIRE_BETWEEN)
 def require_between(number, least, most, dtype):
     if number < least or number > most:
         raise OverflowError(f"Python integer {number} is out of bounds for {dtype}")

@@ -15,8 +15,10 @@ is in the order of its lists.
 
 import numpy as np
 
-from ....frontend.registry import shared
+from ....frontend.registry import Trait, declare_trait, shared
 from .strings import codes
+
+declare_trait(__name__, Trait.KEEPS_NUMBER_CLASSES)
 
 _MOST_SCANNED = 8
 _NODES = 2**32

@@ -2,8 +2,10 @@
 
 import heapq
 
-from ....frontend.registry import replaces
+from ....frontend.registry import Trait, declare_trait, replaces
 from .containers import are_unordered, unordered
+
+declare_trait(__name__, Trait.KEEPS_NUMBER_CLASSES)
 
 
 def _rise(heap, top, position):

@@ -9,7 +9,7 @@ import numpy as np
 
 from ....frontend.callables import Starred
 from ....frontend.markers import Unsupported
-from ....frontend.registry import replaces
+from ....frontend.registry import Trait, declare_trait, replaces
 from .containers import (
     are_fixed_tuples,
     are_unordered,
@@ -20,6 +20,8 @@ from .containers import (
     read_ahead,
     unordered,
 )
+
+declare_trait(__name__, Trait.KEEPS_NUMBER_CLASSES)
 
 
 class _Missing:

@@ -5,9 +5,11 @@ import functools
 import numpy as np
 
 from ....frontend.markers import Unsupported
-from ....frontend.registry import replaces
+from ....frontend.registry import Trait, declare_trait, replaces
 from .containers import known
 from .dicts import find, keys_and_values, move_at, pop_end
+
+declare_trait(__name__, Trait.KEEPS_NUMBER_CLASSES)
 
 
 class NotANumber:

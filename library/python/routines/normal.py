@@ -5,8 +5,10 @@ import sys
 from dataclasses import dataclass
 from statistics import NormalDist, StatisticsError
 
-from ....frontend.registry import replaces
+from ....frontend.registry import Trait, declare_trait, replaces
 from ...scipy.routines.special import ndtri
+
+declare_trait(__name__, Trait.KEEPS_NUMBER_CLASSES)
 
 _KEEPS_TAIL = sys.version_info >= (3, 14)
 

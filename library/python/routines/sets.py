@@ -3,9 +3,11 @@
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
-from ....frontend.registry import replaces
+from ....frontend.registry import Trait, declare_trait, replaces
 from .containers import refuse, unordered
 from .dicts import SET_LIKE, find, remove_at, with_distinct
+
+declare_trait(__name__, Trait.KEEPS_NUMBER_CLASSES)
 
 _Item = TypeVar("_Item")
 

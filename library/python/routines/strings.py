@@ -3,7 +3,7 @@
 import math
 
 from ....frontend.markers import Unsupported
-from ....frontend.registry import exact, replaces, replaces_method, shared
+from ....frontend.registry import Hook, exact, provides, replaces, replaces_method, shared
 
 
 def codes(string):
@@ -23,6 +23,7 @@ def equal(first, second):
     return codes(first) == codes(second)
 
 
+@provides(Hook.PACK_STRING)
 @shared
 def packed(string):
     """The start of a string as numbers for a message: its length, then seven bytes in each."""

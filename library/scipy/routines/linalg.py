@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from ....frontend.registry import replaces
+from ....frontend.registry import Trait, declare_trait, replaces
 from ...numpy.routines.arrays import as_vector, tabulate
 from ...numpy.routines.kernels import (
     adjoint,
@@ -17,6 +17,8 @@ from ...numpy.routines.kernels import (
 from ...numpy.routines.linear_algebra import factor_lu, right_side, solve_factored, substitute
 from ...numpy.routines.orthogonal import swap_rows
 from ...python.routines.containers import known, refuse
+
+declare_trait(__name__, Trait.STORES_BY_ROWS)
 
 
 def _in_scipy(function):
