@@ -260,7 +260,8 @@ class ArgumentTypes:
             self._queue.append((record, fields, path))
         else:
             types = self._field_types(cls, fields, path)
-            if (key := (cls, self._derived, Record.changes, *types.items())) not in self._shared:
+            key = cls, self._derived, self.classes.changes.count, *types.items()
+            if key not in self._shared:
                 self._shared[key] = self.classes.record(cls, types, self._derived)
             record = self._shared[key]
         if all(type(each) in _PLAIN for each in fields.values()):

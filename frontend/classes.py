@@ -31,6 +31,7 @@ from .types import (
     STR,
     WEAK_SCALARS,
     Array,
+    Changes,
     Dict,
     Enum,
     List,
@@ -222,6 +223,7 @@ class Classes:
         self._frames = frames
         """The running functions by qualified name. Local annotations name their variables."""
         self.reads_dict_hints = True
+        self.changes = Changes()
         self.properties = CachedProperties()
         self._records: dict[Hashable, Record] = {}
         self._hints: dict[type, dict[str, Hints]] = {}
@@ -280,7 +282,7 @@ class Classes:
     def note_recursion(self, cls: type) -> None:
         """Record that a class holds itself, though its annotations do not say so."""
         self._recursive[cls] = True
-        Record.changes += 1
+        self.changes.count += 1
 
     def record(self, cls: type, actual: Mapping[str, Type], is_derivative: bool = False) -> Record:
         """The record of an instance of `cls` whose fields have the types `actual`."""
@@ -328,7 +330,7 @@ class Classes:
                 )
         constant = (name for name, hints in self.hints(cls).items() if nodiff in hints.marks)
         cached = self.properties.padded(cls, {}, None)
-        return Record(cls, fields, frozenset([*constant, *cached]), is_derivative)
+        return Record(cls, fields, self.changes, frozenset([*constant, *cached]), is_derivative)
 
     def fit(self, hints: Hints, actual: Type) -> Type:
         """The type of a place annotated with `hints` that is given a value of type `actual`."""

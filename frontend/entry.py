@@ -69,7 +69,7 @@ def _infer_until_settled(program: Program, call: Call) -> tuple[Program, Instanc
             types = [program.arguments.of(value, hints, name) for value, (name, hints) in values]
             types.append(program.arguments.of(call.function, ANYTHING, "the function"))
         program.instances.clear()
-        changes = Record.changes
+        changes = classes.changes.count
         try:
             entry = _entry(program, call, types)
         except Outdated:
@@ -84,10 +84,10 @@ def _infer_until_settled(program: Program, call: Call) -> tuple[Program, Instanc
             program.chosen_names.add(error.diagnostics[0].position)
             continue
         except CompileError:
-            if changes == Record.changes and not program.facts.drop_disproved():
+            if changes == classes.changes.count and not program.facts.drop_disproved():
                 raise
             continue
-        if changes == Record.changes and _assumptions_hold(program, call, entry, types):
+        if changes == classes.changes.count and _assumptions_hold(program, call, entry, types):
             for check in PROGRAM_CHECKS:
                 check(program.instances.values())
             if program.needs_audit:

@@ -189,6 +189,13 @@ class Union(Type):
         return " | ".join(map(str, self.members)) or "nothing"
 
 
+@dataclass
+class Changes:
+    """Counts how often a translation's records were merged or widened, which outdates inference."""
+
+    count: int = 0
+
+
 class Record(Type):
     """An instance of a class, or (`cls` is `dict`) a dict with fixed keys and mixed values.
 
@@ -196,17 +203,16 @@ class Record(Type):
     meet in a `join` are merged, and from then on are equal.
     """
 
-    changes = 0
-    """Counts merges and widenings, after which what was inferred before is out of date."""
-
     def __init__(
         self,
         cls: type,
         fields: dict[str, Type],
+        changes: Changes,
         nodiff: frozenset[str] = frozenset(),
         is_derivative: bool = False,
     ) -> None:
         self.cls = cls
+        self.changes = changes
         self.nodiff = nodiff
         self.is_derivative = is_derivative
         """Whether it is a derivative, with `None` in each field that has none."""
@@ -240,14 +246,14 @@ class Record(Type):
         """Let a field hold values of `type` too."""
         old = self.fields[name]
         new = self.fields[name] = join(old, type)
-        Record.changes += new != old
+        self.changes.count += new != old
 
     def merge(self, other: "Record") -> "Record":
         if self != other:
             fields = other.fields
             self.absent.update(other.absent)
             other.root._merged_into = self.root
-            Record.changes += 1
+            self.changes.count += 1
             for name, type in fields.items():
                 self.widen(name, type)
         return self.root

@@ -21,7 +21,7 @@ from ..names import captured_within, free_names
 from ..references import Reference
 from ..source import Definition
 from ..tree import Buffer, Label, Value
-from ..types import NEVER, Function, Record, Static, Tuple, Type, reachable
+from ..types import Function, Record, Static, Tuple, Type, reachable
 from .builder import UNBOUND, Builder, Variable, constant
 from .outer import read_outer
 from .records import make_record, read_field, write_field
@@ -107,8 +107,7 @@ class Frame:
     def declare(self, name: str, value: Value = UNBOUND) -> None:
         if (self.node, name) in self.b.program.cells:
             key = Cell, self.b.owner, self.b.inlined, self.node, name
-            cell = self.b.program.memo.setdefault(key, Record(Cell, {"contents": NEVER}))
-            assert isinstance(cell, Record)
+            cell = self.b.program.own_record(key, Cell, ["contents"])
             self.b.program.written.add(cell)
             value = make_record(self.b, cell, [value])
         self.capture((self.node, name), value)
@@ -255,11 +254,8 @@ def inherit_captures(result: Value, sources: Iterable[Value]) -> Value:
 def make_function(b: Builder, target: Hashable, captures: Sequence[Value]) -> Value:
     """Closures that nest ever deeper, as in a loop that composes them, get one recursive type."""
     if _nesting(target, Tuple(tuple(value.type for value in captures))) >= _DEEPEST_STATIC:
-        fields: dict[str, Type] = {
-            f"capture_{position}": NEVER for position in range(len(captures))
-        }
-        record = b.program.memo.setdefault((target, len(captures)), Record(Captures, fields))
-        assert isinstance(record, Record)
+        names = [f"capture_{position}" for position in range(len(captures))]
+        record = b.program.own_record((target, len(captures)), Captures, names)
         target, captures = Packed(target), [make_record(b, record, captures)]
     type = Function(target, tuple(value.type for value in captures))
     return b.emit(steps.Make(captures), type, parts=captures)

@@ -17,7 +17,19 @@ from ..markers import STRETCH
 from ..references import Reference
 from ..registry import CONSTANT_MODULES
 from ..tree import Instance, Value
-from ..types import NEVER, Dict, Function, List, Tuple, Type, join, promoted, reachable, with_parts
+from ..types import (
+    NEVER,
+    Dict,
+    Function,
+    List,
+    Record,
+    Tuple,
+    Type,
+    join,
+    promoted,
+    reachable,
+    with_parts,
+)
 
 
 class Outdated(Exception):
@@ -188,6 +200,13 @@ class Program:
         self.elements = {s: type for s, type in self.elements.items() if s.owner is None}
         self.summaries.clear()
         raise Outdated
+
+    def own_record(self, key: Hashable, cls: type, names: Sequence[str]) -> Record:
+        """A record that the compiler makes for itself, once per `key`. Stores widen its fields."""
+        blank = Record(cls, dict.fromkeys(names, NEVER), self.classes.changes)
+        record = self.memo.setdefault(key, blank)
+        assert isinstance(record, Record)
+        return record
 
     def rely_on(self, reference: Reference) -> object:
         """What a reference holds now. The code is compiled again if that changes."""

@@ -123,7 +123,7 @@ def variable_type(b: Builder, type: Type) -> Type:
 
     def widened_record(type: Record) -> Record:
         """It only ever grows, since the program may merge it with the original."""
-        blank = Record(type.cls, dict.fromkeys(type.fields, NEVER), type.nodiff)
+        blank = Record(type.cls, dict.fromkeys(type.fields, NEVER), type.changes, type.nodiff)
         like = b.program.memo.setdefault((variable_type, type), blank)
         assert isinstance(like, Record)
         seen[type] = like
@@ -153,7 +153,7 @@ def _record_like(
 ) -> Record:
     if type not in seen:
         like = b.program.memo.setdefault(
-            (key, type), Record(type.cls, {}, type.nodiff, is_derivative)
+            (key, type), Record(type.cls, {}, type.changes, type.nodiff, is_derivative)
         )
         assert isinstance(like, Record)
         seen[type] = like
