@@ -6,7 +6,7 @@ import operator
 import numpy as np
 
 from ...frontend import steps
-from ...frontend.classes import is_named_tuple, python_class
+from ...frontend.classes import python_class
 from ...frontend.dict_layout import WORDS
 from ...frontend.inference import integers, lists
 from ...frontend.inference.builder import Builder, constant
@@ -26,8 +26,6 @@ from ...frontend.types import (
     Static,
     Tuple,
     family,
-    is_differentiable,
-    join,
     members_of,
 )
 from ..numpy import indexing, shapes
@@ -251,23 +249,4 @@ def _(b: Builder, length: Value, codes: Value) -> Value:
     return b.call(strings.text, b.emit(steps.ListOfBuffer(buffer), _CODES, fresh=True))
 
 
-# What routines ask at compile time
-
-
-@builtin(containers.are_fixed_tuples)
-def _(b: Builder, items: Value) -> Value:
-    item = join(*items.type.parts)
-    return constant(
-        isinstance(item, Tuple) or (isinstance(item, Record) and is_named_tuple(item.cls))
-    )
-
-
-@builtin(containers.refuse)
-def _(b: Builder, message: Value) -> None:
-    raise b.error(message.constant)
-
-
-builtin(containers.is_known)(lambda b, value: constant(value.is_constant or value.pin is not None))
-builtin(containers.has_floats)(lambda b, value: constant(is_differentiable(value.type)))
 builtin(operator.index)(as_integer)
-builtin(containers.known)(lambda b, value: b.literal(b.static(value, "this argument")))

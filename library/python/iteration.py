@@ -33,7 +33,7 @@ from . import enums
 from .dicts import entries, has_fixed_keys
 from .objects import unnamed
 from .operators import by_method
-from .routines import containers, dicts, strings
+from .routines import compile_time, containers, dicts, strings
 from .routines.iterables import product_of_any
 from .slices import Span, as_integer, count_between
 
@@ -329,7 +329,7 @@ def _(b: Builder, *iterables: Value, repeat: Value = constant(1)) -> Value:  # n
     pools = [lists.as_list(b, b.call(tuple, each)) for each in iterables]
     is_count = integers.compare(b, ">=", as_integer(b, repeat), 0)
     b.check(is_count, "ValueError", "repeat argument cannot be negative")
-    if not b.call(containers.is_known, repeat).constant:
+    if not b.call(compile_time.is_known, repeat).constant:
         return b.call(product_of_any, b.call(operator.mul, lists.list_of(b, pools, True), repeat))
     pools *= b.static(repeat, "'repeat'")
 

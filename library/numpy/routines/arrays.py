@@ -7,7 +7,8 @@ from numbers import Integral
 import numpy as np
 
 from ....frontend.registry import exact, replaces, replaces_method
-from ...python.routines.containers import generated, known, refuse
+from ...python.routines.compile_time import known, refuse
+from ...python.routines.containers import generated
 from ...python.routines.iterables import first_where
 from ...python.routines.numbers import choose
 from .kernels import as_floats

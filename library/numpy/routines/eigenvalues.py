@@ -12,7 +12,7 @@ from numpy.linalg._linalg import EigResult
 
 from ....frontend.markers import Unsupported
 from ....frontend.registry import Trait, declare_trait, replaces
-from ...python.routines.containers import refuse
+from ...python.routines.compile_time import refuse
 from .kernels import (
     EPSILON,
     gaps_between,

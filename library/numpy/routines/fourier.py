@@ -10,7 +10,7 @@ import math
 import numpy as np
 
 from ....frontend.registry import replaces
-from ...python.routines.containers import refuse
+from ...python.routines.compile_time import refuse
 from .arrays import all_axes, by_rows, laid_out_like, numpy_function, tabulate
 from .kernels import kernel
 

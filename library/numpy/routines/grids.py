@@ -7,7 +7,7 @@ import numpy as np
 
 from ....frontend.markers import Unsupported
 from ....frontend.registry import replaces
-from ...python.routines.containers import known, refuse
+from ...python.routines.compile_time import known, refuse
 from .arrays import (
     all_axes,
     along,

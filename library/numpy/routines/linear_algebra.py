@@ -7,7 +7,7 @@ from numpy.linalg._linalg import SlogdetResult
 
 from ....frontend.markers import Unsupported
 from ....frontend.registry import Trait, declare_trait, replaces
-from ...python.routines.containers import known, refuse
+from ...python.routines.compile_time import known, refuse
 from .kernels import as_floats, for_each_matrix, inexact, kernel, square, squared, with_value
 from .orthogonal import swap_rows
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ....frontend.registry import replaces_method
-from ...python.routines.containers import known
+from ...python.routines.compile_time import known
 from ...python.routines.iterables import first_where, sorting_order
 from .arrays import as_vector, by_rows, function_and_method, laid_out_like, numpy_function, tabulate
 from .ufuncs import at_each

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.linalg._linalg import QRResult
 
 from ....frontend.registry import replaces
-from ...python.routines.containers import known, refuse
+from ...python.routines.compile_time import known, refuse
 from .kernels import for_each_matrix, in_double, inexact, kernel, squared, unit_of
 
 

@@ -5,7 +5,7 @@ from numpy.polynomial import chebyshev, legendre, polynomial
 
 from ....frontend.markers import Unsupported
 from ....frontend.registry import replaces
-from ...python.routines.containers import refuse
+from ...python.routines.compile_time import refuse
 from .arrays import as_vector, numpy_function, tabulate
 from .eigenvalues import constant_eigenvalues, real_if_possible
 from .kernels import EPSILON, as_floats, in_double, rule, with_slope

@@ -4,7 +4,7 @@ import numpy as np
 
 from ....frontend.markers import Unsupported
 from ....frontend.registry import replaces, replaces_method
-from ...python.routines.containers import refuse
+from ...python.routines.compile_time import refuse
 from .arrays import as_vector, each_piece, tabulate
 
 

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from ....frontend.registry import replaces
-from ...python.routines.containers import known
+from ...python.routines.compile_time import known
 from ...scipy.routines.special import logsumexp
 from .arrays import (
     as_positions,

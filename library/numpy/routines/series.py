@@ -6,7 +6,7 @@ import numpy as np
 from numpy.polynomial import Polynomial, polynomial
 
 from ....frontend.registry import replaces
-from ...python.routines.containers import refuse
+from ...python.routines.compile_time import refuse
 
 
 @dataclass(frozen=True, eq=False)

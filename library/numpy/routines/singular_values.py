@@ -10,7 +10,7 @@ import numpy as np
 from numpy.linalg._linalg import SVDResult
 
 from ....frontend.registry import Trait, declare_trait, replaces
-from ...python.routines.containers import known
+from ...python.routines.compile_time import known
 from .kernels import (
     EPSILON,
     adjoint,

@@ -7,7 +7,7 @@ import numpy as np
 
 from ....frontend.markers import Unsupported
 from ....frontend.registry import exact, replaces
-from ...python.routines.containers import known, refuse
+from ...python.routines.compile_time import known, refuse
 from .arrays import all_axes, by_rows, function_and_method, numpy_function
 from .kernels import as_floats, squared, stop_gradient
 from .ufuncs import at_each

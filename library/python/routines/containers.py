@@ -5,6 +5,7 @@ import operator
 import numpy as np
 
 from ....frontend.registry import Hook, Trait, declare_trait, provides, replaces_method
+from .compile_time import is_known
 from .hash_tables import matches
 
 declare_trait(__name__, Trait.KEEPS_NUMBER_CLASSES)
@@ -18,28 +19,8 @@ def generated(count, item):
     """An iterator of `item(0)`, `item(1)` and so on, `count` in all."""
 
 
-def known(value):
-    """`value`, which must be known at compile time."""
-
-
-def is_known(value):
-    """Whether `value` is known at compile time."""
-
-
-def has_floats(value):
-    """Whether `value` has anything to differentiate."""
-
-
 def are_unordered(x, y):
     """Whether a NaN decides how they compare."""
-
-
-def are_fixed_tuples(items):
-    """Whether each item is a tuple whose length is known at compile time."""
-
-
-def refuse(message):
-    """A `CompileError`, wherever this call is compiled."""
 
 
 def read_ahead(iterable):

@@ -10,16 +10,8 @@ import numpy as np
 from ....frontend.callables import Starred
 from ....frontend.markers import Unsupported
 from ....frontend.registry import Trait, declare_trait, replaces
-from .containers import (
-    are_fixed_tuples,
-    are_unordered,
-    generated,
-    has_floats,
-    is_known,
-    known,
-    read_ahead,
-    unordered,
-)
+from .compile_time import are_fixed_tuples, has_floats, is_known, known
+from .containers import are_unordered, generated, read_ahead, unordered
 
 declare_trait(__name__, Trait.KEEPS_NUMBER_CLASSES)
 

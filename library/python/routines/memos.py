@@ -6,7 +6,7 @@ import numpy as np
 
 from ....frontend.markers import Unsupported
 from ....frontend.registry import Trait, declare_trait, replaces
-from .containers import known
+from .compile_time import known
 from .dicts import find, keys_and_values, move_at, pop_end
 
 declare_trait(__name__, Trait.KEEPS_NUMBER_CLASSES)

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 from ....frontend.registry import Trait, declare_trait, replaces
-from .containers import refuse, unordered
+from .compile_time import refuse
+from .containers import unordered
 from .dicts import SET_LIKE, find, remove_at, with_distinct
 
 declare_trait(__name__, Trait.KEEPS_NUMBER_CLASSES)

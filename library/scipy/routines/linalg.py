@@ -16,7 +16,7 @@ from ...numpy.routines.kernels import (
 )
 from ...numpy.routines.linear_algebra import factor_lu, right_side, solve_factored, substitute
 from ...numpy.routines.orthogonal import swap_rows
-from ...python.routines.containers import known, refuse
+from ...python.routines.compile_time import known, refuse
 
 declare_trait(__name__, Trait.STORES_BY_ROWS)
 

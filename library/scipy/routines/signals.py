@@ -6,7 +6,7 @@ from ....frontend.registry import replaces
 from ...numpy.routines.arrays import as_vector, tabulate
 from ...numpy.routines.kernels import inexact, kernel
 from ...numpy.routines.scans import trapezoids
-from ...python.routines.containers import known, refuse
+from ...python.routines.compile_time import known, refuse
 
 
 @replaces("scipy.integrate.cumulative_trapezoid")

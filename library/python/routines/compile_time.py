@@ -1,0 +1,21 @@
+"""Primitives by which routines ask what is known at compile time, or refuse to compile."""
+
+
+def known(value):
+    """`value`, which must be known at compile time."""
+
+
+def is_known(value):
+    """Whether `value` is known at compile time."""
+
+
+def has_floats(value):
+    """Whether `value` has anything to differentiate."""
+
+
+def are_fixed_tuples(items):
+    """Whether each item is a tuple whose length is known at compile time."""
+
+
+def refuse(message):
+    """A `CompileError`, wherever this call is compiled."""
