@@ -27,7 +27,7 @@ _RESTORES = {
     "product": Restores.FLOAT_PRIMALS,
     "preview": Restores.EVERYTHING,
 }
-"""For the kinds that just call their function. The others are derivatives."""
+"""For the kinds that are not derivatives."""
 
 _Table = dict[Hashable, list[Specialisation]]
 """By the classes of the arguments and the keywords' names, the latest first."""
@@ -71,7 +71,7 @@ class PythonFunction(Compiled[P, R]):
     def __init__(self, wrapped: Wrapped) -> None:
         super().__init__(wrapped)
         kind, function = wrapped.transform.kind, wrapped.function
-        self._root = function if kind in _RESTORES else self
+        self._root = function if kind in ("jit", "product") else self
         restores = _RESTORES.get(kind, Restores.FLOAT_HOLDERS)
         if isinstance(function, PythonFunction) and not restores:
             restores = function._modes[0]

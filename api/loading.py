@@ -35,7 +35,7 @@ from ..frontend.transforms import Transform, Wrapped
 from ..passes.lower_to_core.table import DIALECTS
 from ..passes.source.derive_types import DerivedTypes
 from ..passes.support.emitter import Emitter, Values
-from ..passes.support.entries import Kind, add_entry, find_entry, keep_only
+from ..passes.support.entries import Kind, add_entry, find_entry, keep_only, value_entry
 from .locking import compiling
 from .running import checked_copy
 from .wrappers import IrFunction
@@ -66,7 +66,8 @@ class _Recipe(NamedTuple):
     @property
     def last_derivative(self) -> Transform | None:
         transforms = (transform for transform, _ in reversed(self.steps))
-        return next((t for t in transforms if t.kind not in ("checkpoint", "rule")), None)
+        others = "checkpoint", "rule", "preview"
+        return next((t for t in transforms if t.kind not in others), None)
 
     @property
     def gives_slopes(self) -> bool:
@@ -145,6 +146,8 @@ class _Source:
                 jvp, vjp = (SymbolRefAttr(rule) if rule else None for rule in rules)
                 rule = Symbols(module).add(ad.RuleOp(SymbolRefAttr(name), jvp, vjp))
                 rule.location = find_entry(module, name).location
+            elif transform.kind == "preview":
+                name = value_entry(module, name)
             else:
                 for stage in transform.stages:
                     if inner is not None:
@@ -191,7 +194,7 @@ class LoadedFunction(IrFunction):
         transform, function, rules, fastmath = wrapped
         self.source: _Source = function.source
         name, steps, _, _, restores = function.recipe
-        if (kind := transform.kind) not in ("jit", "preview"):
+        if (kind := transform.kind) != "jit":
             steps += ((transform, tuple(rule and self._rule_name(rule) for rule in rules)),)
         if kind not in ("jit", "checkpoint", "rule"):
             restores = Restores.EVERYTHING if kind == "preview" else Restores.FLOAT_HOLDERS

@@ -1,6 +1,6 @@
 """Runs a function of a module, or its derivative, on plain values."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, partial
 from typing import Any
 
@@ -79,9 +79,9 @@ class Executable:
     def _call(self) -> _Call:
         return with_deep_stack(self._compile)()
 
-    def __call__(self, arguments: Sequence[Any]) -> list[Any]:
-        """The list of results."""
-        plain = self.parameters.normalise(arguments)
+    def __call__(self, arguments: Sequence[Any], vectors: Mapping[str, Any] = {}) -> list[Any]:
+        """The list of results. `vectors` follow the arguments, under the names for messages."""
+        plain = self.parameters.normalise(arguments, vectors)
         return self._call(plain)
 
 
@@ -119,7 +119,7 @@ def run(
     differentiate: Wrt | None = None,
     fast_math: bool = False,
 ) -> Any:
-    """All that `tanoak-run` does: the result, or a list if there is not exactly one."""
+    """One call of `executable`: the result, or a list if there is not exactly one."""
     results = executable(
         module,
         entry,

@@ -5,7 +5,11 @@ from collections.abc import Iterator, Mapping, Sequence, Set
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+from xdsl.dialects.builtin import ModuleOp
+
 from ..diagnostics import CompileError, Position
+from ..dialects.symbols import Symbols
+from ..passes.source.kernels import written_by
 from . import steps
 from .annotations import signature_of
 from .audit import audit
@@ -15,8 +19,10 @@ from .classes import ANYTHING, Classes, Hints, is_changeable, parse_annotation
 from .inference.builder import Builder
 from .inference.coercion import coerce
 from .inference.instances import instantiate
-from .inference.program import DictHintsMislead, NeedsName, Outdated, Program
+from .inference.program import DictHintsMislead, NeedsName, NeedsWrites, Outdated, Program
+from .lowering import lower
 from .registry import PROGRAM_CHECKS
+from .representation import Representation
 from .transforms import Transform
 from .tree import Block, Instance, Label, Value
 from .types import Array, Record, Static, Type, reachable
@@ -83,6 +89,10 @@ def _infer_until_settled(program: Program, call: Call) -> tuple[Program, Instanc
         except NeedsName as error:
             program.chosen_names.add(error.diagnostics[0].position)
             continue
+        except NeedsWrites as needed:
+            if changes == classes.changes.count and _facts_hold(program):
+                _find_writes(program, needed.instance)
+            continue
         except CompileError:
             if changes == classes.changes.count and not program.facts.drop_disproved():
                 raise
@@ -124,11 +134,32 @@ def _entry(program: Program, call: Call, types: Sequence[Type]) -> Instance:
     return entry
 
 
-def _assumptions_hold(program: Program, call: Call, entry: Instance, types: Sequence[Type]) -> bool:
+def new_representation(program: Program) -> Representation:
+    """The IR types of a program, in a module that is still empty."""
+    symbols = Symbols(ModuleOp([]))
+    return Representation(
+        symbols, program.written, program.resized, program.identified, program.facts
+    )
+
+
+def _find_writes(program: Program, instance: Instance) -> None:
+    representation = new_representation(program)
+    name, _ = lower(instance, representation, {})
+    symbols = representation.symbols
+    (program.written_parameters[instance.key],) = written_by(symbols, [symbols.function(name)])
+
+
+def _facts_hold(program: Program) -> bool:
     if program.facts.drop_disproved():
         return False
     if program.assumed_fixed & program.resized:
         program.assumed_fixed.clear()
+        return False
+    return True
+
+
+def _assumptions_hold(program: Program, call: Call, entry: Instance, types: Sequence[Type]) -> bool:
+    if not _facts_hold(program):
         return False
     outer = {t.dtype for t in reachable([*types, *program.inputs.values()]) if isinstance(t, Array)}
     writes_outer = any(isinstance(w.type, Array) and w.type.dtype in outer for w in entry.effects)

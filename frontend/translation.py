@@ -9,9 +9,8 @@ from types import FrameType
 from xdsl.dialects.builtin import ModuleOp
 
 from ..diagnostics import with_deep_stack
-from ..dialects.symbols import Symbols
 from .classes import Classes
-from .entry import Call, infer_call
+from .entry import Call, infer_call, new_representation
 from .lowering import lower
 from .references import Guard, Input
 from .representation import Representation
@@ -67,14 +66,11 @@ def translate(
 @with_deep_stack
 def _translate(call: Call, classes: Classes, disproved: Set[str]) -> Translation:
     program, entry, types = infer_call(call, classes, disproved)
-    module = ModuleOp([])
-    representation = Representation(
-        Symbols(module), program.written, program.resized, program.identified, program.facts
-    )
+    representation = new_representation(program)
     unguarded = {each: type for each, type in program.inputs.items() if each not in program.guards}
     name, inputs = lower(entry, representation, unguarded)
     return Translation(
-        module,
+        representation.symbols.module,
         name,
         tuple(types[:-1]),
         types[-1],

@@ -37,7 +37,7 @@ from ..passes.pipeline import pass_class
 from ..passes.source.derive_types import DerivedTypes
 from ..passes.source.derive_types.checks import result_type
 from ..passes.source.derive_types.paths import resolve_path
-from ..passes.support.entries import Kind, add_entry, find_entry, keep_only
+from ..passes.support.entries import Kind, add_entry, find_entry, keep_only, value_entry
 from ..passes.support.source_view import signature_of
 
 _MOST_COLUMNS = 48
@@ -142,12 +142,14 @@ class _Checker:
         backend: str,
         fast_math: bool,
     ) -> None:
-        self._module, self._entry, self._settings = module, entry, (backend, fast_math)
         self._epsilon = _epsilon(module)
+        self._module, self._settings = module, (backend, fast_math)
+        self._entry = value_entry(module, entry)
         scratch = module.clone()
-        function = find_entry(scratch, entry)
+        function = find_entry(scratch, self._entry)
         self._derived = derived = DerivedTypes(Symbols(scratch))
         parameters = Parameters(function, derived.symbols, derived.normal)
+        parameters.function_name = entry
         types, names = parameters.types, parameters.names
         if wrt is None:
             self._wrt = [at for at, type in enumerate(types) if derived.is_differentiable(type)]

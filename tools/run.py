@@ -4,10 +4,14 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 from typing import Any
 
-from ..api.running import BACKENDS, run
+from xdsl.dialects.builtin import ModuleOp
+
+from ..api.running import BACKENDS, Executable, checked_copy
 from ..boundary.plain.json_text import format_json, parse_json
-from ..diagnostics import UsageError
+from ..diagnostics import UsageError, with_deep_stack
 from ..dialects.text import parse_module
+from ..dialects.wrt import wrt_entries
+from ..passes.support.entries import add_entry, showing_entry
 from .console import new_parser, read_source, run_command
 from .registry import Registry
 
@@ -23,6 +27,9 @@ def _parser() -> ArgumentParser:
     add(
         "--args", default="[]", metavar="JSON", help="an array with a value per parameter, or @FILE"
     )
+    vectors = parser.add_mutually_exclusive_group().add_argument
+    vectors("--seed", metavar="JSON", help="with --gradient: a cotangent of the result, for a vjp")
+    vectors("--along", metavar="JSON", help="with --differentiate: the directions of a jvp")
     add("--backend", choices=BACKENDS, default="native", help="(default: native)")
     add("--fast-math", action="store_true", help="allow reassociation and vector math routines")
     add(
@@ -40,20 +47,24 @@ def main(arguments: Sequence[str] | None = None) -> int:
     return run_command(lambda: _run(options), options.color)
 
 
-def _read_arguments(text: str) -> Any:
+def _read_json(text: str, flag: str) -> Any:
     if not text.startswith("@"):
-        return parse_json(text, "--args")
+        return parse_json(text, flag)
     source = read_source(text[1:])
     return parse_json(source.text, source.name)
 
 
 def _run(options: Namespace) -> int:
-    if options.file == "-" and options.args == "@-":
+    if options.file == "-" and "@-" in (options.args, options.seed, options.along):
         raise UsageError("the IR and the arguments cannot both come from standard input")
+    if options.seed is not None and (options.gradient is None or options.check is not None):
+        raise UsageError("--seed goes with --gradient, and not with --check")
+    if options.along is not None and (options.differentiate is None or options.check is not None):
+        raise UsageError("--along goes with --differentiate, and not with --check")
     context = Registry(options.load).context()
     name, text = read_source(options.file)
     module = parse_module(text, name, context)
-    arguments = _read_arguments(options.args)
+    arguments = _read_json(options.args, "--args")
     settings = {"backend": options.backend, "fast_math": options.fast_math}
     if options.check is not None:
         from .checking import check_derivatives
@@ -61,6 +72,34 @@ def _run(options: Namespace) -> int:
         wrt = options.check or options.gradient or options.differentiate
         print(check_derivatives(module, options.entry, arguments, wrt=wrt, **settings))
         return 0
-    modes = {"gradient": options.gradient, "differentiate": options.differentiate}
-    print(format_json(run(module, options.entry, arguments, **modes, **settings)))
+    results = _results(checked_copy(module), arguments, options)
+    print(format_json(results[0] if len(results) == 1 else results))
     return 0
+
+
+@with_deep_stack
+def _results(module: ModuleOp, arguments: Any, options: Namespace) -> list[Any]:
+    entry, vectors = options.entry, dict[str, Any]()
+    if options.seed is not None:
+        name = add_entry(module, entry, "vjp", wrt_entries(options.gradient))
+        vectors = {"--seed": _read_json(options.seed, "--seed")}
+    elif options.along is not None:
+        name = add_entry(module, entry, "jvp", wrt := wrt_entries(options.differentiate))
+        vectors = _directions(_read_json(options.along, "--along"), len(wrt))
+    elif options.gradient is not None:
+        name = add_entry(module, entry, "gradient", wrt_entries(options.gradient))
+    elif options.differentiate is not None:
+        name = add_entry(module, entry, "differentiate", wrt_entries(options.differentiate))
+    else:
+        name = showing_entry(module, entry)
+    call = Executable(module, name, options.backend, options.fast_math)
+    call.parameters.function_name = entry
+    return call(arguments, vectors)[bool(vectors) :]  # A sweep gives the value first.
+
+
+def _directions(along: Any, count: int) -> dict[str, Any]:
+    if count == 1:
+        return {"--along": along}
+    if not (isinstance(along, list) and len(along) == count):
+        raise UsageError(f"--along must be an array with a direction for each of {count} entries")
+    return {f"--along[{at}]": direction for at, direction in enumerate(along)}

@@ -80,17 +80,20 @@ class Parameters:
         self.types = [normal(type) for type in signature_of(function).inputs]
         self.names = [name or f"args[{at}]" for at, name in enumerate(source_names(function))]
 
-    def normalise(self, arguments: Any) -> list[Any]:
-        """An array that already has the right dtype is not copied."""
-        count = len(self.types)
+    def normalise(self, arguments: Any, vectors: Mapping[str, Any] = {}) -> list[Any]:
+        """An array that already has the right dtype is not copied. `vectors` come last."""
+        count = len(self.types) - len(vectors)
+        names = self.names[:count]
         if not isinstance(arguments, list | tuple):
             _refuse(Path("the arguments"), "an array with a value per parameter", arguments)
         if len(arguments) != count:
-            listed = f" ({', '.join(self.names)})" if count else ""
+            listed = f" ({', '.join(names)})" if count else ""
             wanted = f"{count} argument{'s' * (count != 1)}{listed}"
             raise UsageError(f"'{self.function_name}' takes {wanted}, found {len(arguments)}")
         walk = _Walk(self.symbols, self._normal)
-        return walk.run(arguments, self.types, [*map(Path, self.names)])
+        return walk.run(
+            [*arguments, *vectors.values()], self.types, [*map(Path, [*names, *vectors])]
+        )
 
 
 def _describe(value: Any) -> str:

@@ -40,6 +40,13 @@ class Outdated(Exception):
         self.sites = sites
 
 
+class NeedsWrites(Exception):
+    """Which parameters an instance writes is found from its IR, so inference must start again."""
+
+    def __init__(self, instance: Instance) -> None:
+        self.instance = instance
+
+
 class DictHintsMislead(Exception):
     """A dict that is spread has only its annotation's type, which says nothing of its keys."""
 
@@ -98,6 +105,8 @@ class Program:
     chosen_names: set[Position | None] = field(default_factory=set)
     """Where `getattr` or `setattr` is given a name that only the run can tell."""
     written: set[Type] = field(default_factory=set)
+    written_parameters: dict[Hashable, list[int]] = field(default_factory=dict)
+    """For each instance that is differentiated as a kernel, by its key."""
     resized: set[Type] = field(default_factory=set)
     identified: set[Type] = field(default_factory=set)
     """The records that are compared with `is`, so that a copy cannot stand for one."""

@@ -35,6 +35,7 @@ from ...frontend.types import (
 from ..numpy import shapes
 from ..python.cached_values import note_varied
 from ..python.objects import unnamed
+from .kernels import call_for_value, call_with
 from .paths import part_of, with_part
 from .state import protected
 from .tangent_types import fixed_type
@@ -110,11 +111,8 @@ def prepare(b: Builder, callee: Value, arguments: Sequence[Value], form: Form) -
             if k in addends:
                 part = ADD.run(inner, types[k], part_of(inner, values, entry), [part])
             values[entry.parameter] = with_part(inner, values[entry.parameter], entry, part)
-        count = len(values) - len(form.keywords)
-        result = inner.call(
-            function, *values[:count], **dict(zip(form.keywords, values[count:], strict=True))
-        )
-        return _finished(inner, result, form)
+        call = call_with if form.is_scalar else call_for_value
+        return _finished(inner, call(inner, [function, *values], form.keywords), form)
 
     operands = [callee, *held, *varied]
     instance = instantiate(

@@ -36,6 +36,7 @@ from ...frontend.types import (
 )
 from ..python import scalars
 from ..python.objects import bind, unnamed
+from .kernels import call_for_value, call_with
 from .paths import entries_of, parameter_names
 from .requests import Form, Request, name_of, prepare
 from .tangent_types import Leaf, derivative_type, fixed_type, tangent_type
@@ -57,6 +58,8 @@ def call_transform(
     match transform.kind:
         case "jit":
             return b.call(callee, *arguments, **keywords)
+        case "preview":
+            return call_for_value(b, [callee, *values], tuple(keywords))
         case "checkpoint":
             _rehearse(b, callee, arguments, keywords)
             return _checkpoint(b, callee, values, tuple(keywords))
@@ -353,19 +356,13 @@ def _rehearse(b: Builder, callee: Value, arguments: Sequence[Value], keywords: K
 def _checkpoint(
     b: Builder, callee: Value, values: Sequence[Value], keywords: tuple[str, ...]
 ) -> Value:
-    def body(inner: Builder, parameters: Sequence[Value], _: Label) -> Value:
-        count = len(parameters) - len(keywords)
-        return inner.call(
-            *parameters[:count], **dict(zip(keywords, parameters[count:], strict=True))
-        )
-
     operands = [callee, *values]
     instance = instantiate(
         b,
         ("checkpoint", keywords),
         f"{name_of(callee.type)}_checkpoint",
         [v.type for v in operands],
-        body,
+        lambda inner, parameters, _: call_with(inner, parameters, keywords),
     )
     instance.checkpoint = True
     return call_instance(b, instance, operands)

@@ -1,6 +1,7 @@
 """A module's entry points: finding them, adding derivatives, and hiding the rest."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Literal
 
 from xdsl.dialects import func
@@ -18,9 +19,10 @@ from ..source.derive_types import DerivedTypes
 from ..source.derive_types.checks import result_type
 from ..source.derive_types.paths import Path, resolve_path
 from ..source.flatten_modules import FlattenModules
+from ..source.kernels import returning, with_results, written_by
 from .emitter import Emitter, Values, name_value, new_function
 from .pruning import drop_unreached
-from .source_view import source_view
+from .source_view import signature_of, source_view
 
 Kind = Literal["gradient", "differentiate", "value_and_gradient", "jvp", "vjp"]
 
@@ -66,16 +68,40 @@ def add_entry(
     | jvp                       | a direction per entry     | the value, its tangent            |
     | vjp                       | the seed                  | the value, a cotangent per entry  |
 
-    The value of a function with several results is their tuple. With `has_aux` it must be a pair:
-    its first part counts as the value, and its second is returned last. An entry may be
-    differentiated in its turn, which is how a Hessian is made. Memory is left as by one plain call.
+    The value of a function with several results is their tuple, and a kernel's is what it writes.
+    With `has_aux` it must be a pair: its first part counts as the value, and its second is returned
+    last. An entry may be differentiated in its turn, which is how a Hessian is made. Memory is left
+    as by one plain call.
     """
     function = find_entry(module, name)
-    symbols = Symbols(module)
+    with _as_usage_error():
+        return _EntryBuilder(DerivedTypes(Symbols(module)), function, wrt, has_aux).add(kind)
+
+
+def value_entry(module: ModuleOp, name: str) -> str:
+    """The name of a function that returns the value whose derivatives `add_entry` gives."""
+    function = find_entry(module, name)
+    if not signature_of(function).outputs:
+        symbols = Symbols(module)
+        with _as_usage_error():
+            function = with_results(DerivedTypes(symbols), source_view(symbols, function))
+    return function.sym_name.data
+
+
+def showing_entry(module: ModuleOp, name: str) -> str:
+    """The name of a function that returns the results of `name`, or else all that it writes."""
+    function = find_entry(module, name)
+    if not signature_of(function).outputs:
+        kernel = source_view(symbols := Symbols(module), function)
+        function = returning(symbols, kernel, *written_by(symbols, [kernel]))
+    return function.sym_name.data
+
+
+@contextmanager
+def _as_usage_error() -> Iterator[None]:
+    """An error with no place in the file is the caller's."""
     try:
-        return _EntryBuilder(
-            DerivedTypes(symbols), source_view(symbols, function), wrt, has_aux
-        ).add(kind)
+        yield
     except CompileError as error:
         if error.diagnostics[0].position is not None:
             raise
@@ -96,7 +122,8 @@ class _EntryBuilder:
         self, derived: DerivedTypes, function: func.FuncOp, wrt: Sequence[int | str], has_aux: bool
     ) -> None:
         self.derived, self.symbols = derived, derived.symbols
-        self.function = function
+        self.stem = function.sym_name.data
+        self.function = function = with_results(derived, source_view(self.symbols, function))
         self.names = parameter_names(function)
         self.inputs = function.function_type.inputs.data
         if not wrt:
@@ -111,7 +138,7 @@ class _EntryBuilder:
             self.result, self.aux = self.result.types
         if not derived.is_differentiable(self.result):
             raise UsageError(
-                f"cannot differentiate '{function.sym_name.data}': "
+                f"cannot differentiate '{self.stem}': "
                 f"its result {self.result} has nothing to differentiate"
             )
 
@@ -185,7 +212,7 @@ class _EntryBuilder:
     def _start(
         self, suffix: str, vectors: Sequence[Attribute], private: bool
     ) -> tuple[func.FuncOp, Emitter]:
-        name = self.symbols.fresh_name(f"{self.function.sym_name.data}.{suffix}")
+        name = self.symbols.fresh_name(f"{self.stem}.{suffix}")
         function = new_function(name, [*self.inputs, *vectors], [], self.function.location, private)
         for argument, spelling in zip(function.args, self.names, strict=False):
             name_value(argument, spelling)

@@ -11,10 +11,15 @@ from tanoak.tools.opt import main
 PROGRAMS = Path(__file__).parent / "programs"
 CASES = Path(__file__).parent.parent / "cases"
 STRICT = ("-pedantic", "-Wall", "-Wextra", "-Werror")
+KERNEL_OPTIONS = 'entries=square vjp="square:a,from" jvp="square:a"'
 
 # Each C program's modules, with their prefixes and other options, and what it prints.
 EXPECTED = {
     "complex": ([(PROGRAMS / "complex.mlir", "tk", 'gradient="norm:c"')], "6 8\n"),
+    "kernel": (
+        [(PROGRAMS.parents[1] / "derivatives/programs/kernels.mlir", "tk", KERNEL_OPTIONS)],
+        "18 18 91 120 9\n",
+    ),
     "trees": (
         [
             (CASES / "trees.mlir", "tk", 'gradient="eval:e,x"'),

@@ -19,6 +19,8 @@ class _CTarget(Target):
     entries: tuple[str, ...] = ()
     gradient: tuple[str, ...] = ()
     differentiate: tuple[str, ...] = ()
+    vjp: tuple[str, ...] = ()
+    jvp: tuple[str, ...] = ()
     cpu: str = "baseline"
     fast_math: bool = False
     line_tables: bool = False
@@ -29,6 +31,8 @@ class _CTarget(Target):
         requests: dict[Kind, tuple[str, ...]] = {
             "gradient": self.gradient,
             "differentiate": self.differentiate,
+            "vjp": self.vjp,
+            "jvp": self.jvp,
         }
         added: list[str] = []
         for kind, texts in requests.items():

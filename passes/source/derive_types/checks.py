@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from xdsl.dialects import func
-from xdsl.dialects.builtin import FunctionType, SymbolRefAttr
+from xdsl.dialects.builtin import FunctionType, MemRefType, SymbolRefAttr
 from xdsl.ir import Attribute, Operation, OpResult
 
 from ....diagnostics import CompileError, Note, did_you_mean
@@ -44,6 +44,11 @@ def result_groups(outputs: Sequence[Attribute], derived: DerivedTypes) -> tuple[
     several = len(outputs) > 1
     tangents = [derived.tangent(each) for each in outputs if derived.is_differentiable(each)]
     return Group("result", outputs, several), Group("tangent of the result", tangents, several)
+
+
+def holds_float_memory(type: Attribute, derived: DerivedTypes) -> bool:
+    """Whether some differentiable leaf of `type` is in a memref."""
+    return any(isinstance(part, MemRefType) for part in derived.differentiable_parts(type))
 
 
 def parameter_tangents(inputs: Sequence[Attribute], derived: DerivedTypes) -> Group:
@@ -125,26 +130,43 @@ def _check_request(op: ad.RequestOp, signature: FunctionType, derived: DerivedTy
     _expect(op, "argument", op.arguments.types, [Group("parameter", inputs)], derived)
     if awaits_names(op, derived.symbols):
         return
-    paths = request_paths(op, derived)
-    result = result_type(outputs)
-    if not derived.is_differentiable(result):
+    request_paths(op, derived)
+    if not outputs and any(_may_hold_memory(type, derived) for type in inputs):
+        return  # A kernel's outputs are not known before `expand-requests`.
+    if not derived.is_differentiable(result := result_type(outputs)):
         with_floats = "only a result with a float outside its closures and 'nodiff' fields can be"
         message = f"cannot differentiate a function that returns {result}: {with_floats}"
         raise CompileError(op, message)
-    values, tangents = result_groups(outputs, derived)
+    check_derivatives_of(op, outputs, *result_groups(outputs, derived), derived)
+
+
+def _may_hold_memory(type: Attribute, derived: DerivedTypes) -> bool:
+    return bool(type_variables(type)) or holds_float_memory(type, derived)
+
+
+def check_derivatives_of(
+    op: ad.RequestOp,
+    outputs: Sequence[Attribute],
+    values: Group,
+    tangents: Group,
+    derived: DerivedTypes,
+    *notes: Note,
+) -> None:
+    """Check the vectors and results of a request that differentiates these `outputs`."""
+    paths, result = request_paths(op, derived), result_type(outputs)
     if isinstance(op, ad.JvpOp | ad.VjpOp):
         by_entry = [Group(f"tangent of '{p.text}'", [derived.tangent(p.type)]) for p in paths]
         given, taken = (
             (by_entry, [tangents]) if isinstance(op, ad.JvpOp) else ([tangents], by_entry)
         )
         noun = "direction" if isinstance(op, ad.JvpOp) else "seed"
-        _expect(op, noun, op.vectors.types, given, derived)
-        _expect(op, "result", op.result_types, [values, *taken], derived)
+        _expect(op, noun, op.vectors.types, given, derived, *notes)
+        _expect(op, "result", op.result_types, [values, *taken], derived, *notes)
     else:
         wholes = [
             Group(f"derivative by '{p.text}'", [derived.derivative(result, p.type)]) for p in paths
         ]
-        _expect(op, "result", op.result_types, wholes, derived)
+        _expect(op, "result", op.result_types, wholes, derived, *notes)
 
 
 def _check_move(op: ad.MoveOp, derived: DerivedTypes) -> None:

@@ -22,6 +22,7 @@ from ...support.emitter import Values
 from ...support.structure import replace_keeping_names
 from ..derive_types import DerivedTypes, check_derivative_op, located
 from ..derive_types.checks import result_groups
+from ..kernels import redirect_kernel_requests
 from . import tangents
 from .builder import Builder
 from .jacobians import Jacobian
@@ -51,12 +52,11 @@ def _expand_module(context: Context, module: ModuleOp) -> None:
         return
     if any(map(_needs_earlier_pass, ops[1:])):
         run_passes(module, (*FIRST_ORDER, "derive-types"), context)
-        ops = list(walk(module))
-    pending = list(filter(_is_pending, ops))
     b = Builder(DerivedTypes(Symbols(module)))
-    for op in pending:
+    for op in filter(_is_pending, walk(module)):
         check_derivative_op(op, b.derived)
-    for op in pending:
+    redirect_kernel_requests(b.derived)
+    for op in list(filter(_is_pending, walk(module))):
         b.point, b.location = InsertPoint.before(op), op.location
         with located(op):
             try:

@@ -1,7 +1,7 @@
 """An emitter that knows the module's types, and writes each helper function once."""
 
 from collections.abc import Callable, Hashable, Sequence
-from functools import cache
+from functools import cache, partial
 
 from xdsl.dialects import func
 from xdsl.dialects.builtin import (
@@ -18,7 +18,7 @@ from ....dialects import ad, adt, agg
 from ....dialects.leaves import Leaves
 from ...support.emitter import Emitter, Values, name_value, new_function
 from ..derive_types import DerivedTypes
-from ..derive_types.checks import Group
+from ..derive_types.checks import Group, holds_float_memory
 
 HIDDEN = "Hidden"
 """The constructor of each type that `Builder.hidden` gives."""
@@ -34,7 +34,9 @@ class Builder(Emitter):
         self.leaves = Leaves(self.symbols)
         self.is_simple: Callable[[Attribute], bool] = cache(self._is_simple)
         """Whether a sweep can take or give a value of this type as it is."""
-        self.shows_memory: Callable[[Attribute], bool] = cache(self._shows_memory)
+        self.shows_memory: Callable[[Attribute], bool] = cache(
+            partial(holds_float_memory, derived=derived)
+        )
         """Whether some differentiable leaf is in a memref."""
         self.has_one_shape: Callable[[Attribute], bool] = cache(self._has_one_shape)
         """Whether all tangents of this type have the same constructors and sizes."""
@@ -138,9 +140,6 @@ class Builder(Emitter):
 
     def _is_simple(self, type: Attribute) -> bool:
         return not self.leaves.has_memory(type) and self.leaves.is_plain(type)
-
-    def _shows_memory(self, type: Attribute) -> bool:
-        return any(isinstance(t, MemRefType) for t in self.derived.differentiable_parts(type))
 
     def _has_one_shape(self, type: Attribute) -> bool:
         def varies(part: Attribute) -> bool:
