@@ -39,7 +39,7 @@ _FOLDERS = (
     "api",
 )
 _SOURCE_SUFFIXES = (".py", ".mlir", ".ll")
-_LIBRARIES = ("xdsl", "llvmlite", "numpy")
+_LIBRARIES = ("xdsl", "llvmlite", "numpy", "scipy")
 _CHECKSUM_BYTES = 32
 _DEFAULT_LIMIT = 256 << 20
 

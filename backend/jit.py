@@ -47,12 +47,12 @@ def _linker() -> LLJIT:
     return llvm.create_lljit_compiler(target_machine(host_target()), use_jit_link=True)
 
 
-def process_defines(name: str) -> bool:
-    """Whether loaded code could call a C function of this name."""
+def process_address(name: str) -> int | None:
+    """That of the C function which loaded code would call by this name."""
     try:
-        return "\0" not in name and _process()[name] is not None
+        return None if "\0" in name else ctypes.cast(_process()[name], ctypes.c_void_p).value
     except (AttributeError, UnicodeError):
-        return False
+        return None
 
 
 @uninterruptible

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from ..diagnostics import Diagnostic, Note, Position, run_error
 from .jit import Loaded, load
+from .providers import Provider
 from .state import State, Status, poll_with
 
 _ENTRY_POINT = ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.c_void_p, ctypes.c_void_p)
@@ -81,6 +82,8 @@ class Library:
     object_code: bytes = field(repr=False)
     runtime: tuple[RuntimeUnit, ...] = field(repr=False)
     """The units that it calls, each after those that it calls in turn."""
+    providers: dict[Provider, str]
+    """The symbol by which it calls each function of a Python package."""
     entries: dict[str, EntryPoint]
     sites: tuple[Site, ...] = field(repr=False)
     llvm: str = field(repr=False)
@@ -92,7 +95,8 @@ class Library:
     def _loaded(self) -> Loaded:
         if "_code" not in vars(self):
             symbols = [entry.symbol for entry in self.entries.values()]
-            loaded = load(self.object_code, symbols, _load_runtime(self.runtime))
+            provided = {symbol: each.address() for each, symbol in self.providers.items()}
+            loaded = load(self.object_code, symbols, _load_runtime(self.runtime) | provided)
             vars(self).setdefault("_code", loaded)
         return vars(self)["_code"]
 
@@ -108,7 +112,7 @@ class Library:
 
     def error(self, state: State) -> BaseException:
         """The exception for a call that failed."""
-        if state.status == Status.INTERRUPTED:
+        if state.status in (Status.INTERRUPTED, Status.RAISED):
             return _take_exception(state)
         site = self.sites[state.site]
         if state.status == Status.CHECK_FAILED:
@@ -149,7 +153,7 @@ class Library:
 
 
 def _take_exception(state: State) -> BaseException:
-    """What a signal handler raised during the call."""
+    """What a signal handler or an external Python function raised during the call."""
     restore = ctypes.PYFUNCTYPE(None, *3 * [ctypes.c_void_p])(("PyErr_Restore", ctypes.pythonapi))
     try:
         restore(*state.exception)

@@ -31,7 +31,7 @@ def compile_module(
     text, units = program.unit.text(), units_called_by(program.unit)
     runtime = in_background(lambda: compile_units(units, cached))
     code = object_code(text, _level_for(module), target)
-    return Library(code, runtime(), program.entries, (*program.sites,), text)
+    return Library(code, runtime(), program.providers, program.entries, (*program.sites,), text)
 
 
 @with_deep_stack

@@ -31,6 +31,8 @@ class Status(IntEnum):
     CANCELLED = 6
     """A helper thread stopped because an earlier iteration failed."""
     TOO_SHARED = 7
+    RAISED = 8
+    """A Python function that the program called raised an exception."""
 
 
 class State(ctypes.Structure):

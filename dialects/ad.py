@@ -52,6 +52,9 @@ EXPANDED = "ad.expanded"
 STOPPED = "ad.stopped"
 """On an expanded rule: the positions of parameters that are always given stopped values."""
 
+REFILLED = "ad.refilled"
+"""On an `ad.stop_gradient` of memory that is then given its own floats again, with derivatives."""
+
 BORROWED = "ad.borrowed"
 """On a conversion between a memref and a tensor: the result may share its source's storage.
 

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 from ..diagnostics import CompileError
 from .dict_layout import Extra
+from .externals import External
 from .references import Reference
 from .tree import Block, Invocation, Label, Pure, Step, Value, View
 from .types import Type
@@ -198,6 +199,13 @@ class Request(Invocation):
     kind: str
     wrt: Sequence[int]
     vectors: Sequence[Value]
+
+
+class CallExternal(Step):
+    """Calls a function outside the program on numbers and arrays. It may write some arrays."""
+
+    function: External
+    arguments: Sequence[Value]
 
 
 class ToTangent(Step):

@@ -10,8 +10,9 @@ from xdsl.ir import Attribute
 from ...dialects.leaves import Leaves, stored_strides
 from ...dialects.numbers import held_as, is_number
 from ...dialects.reachability import reachable
+from ...dialects.rows import element_of, size_of
 from ...dialects.symbols import RecordType
-from ..layout import Kind, descriptor_words, element_of, size_of
+from ..layout import Kind, descriptor_words
 from . import forms
 from .declarations import Declarations
 from .forms import Form, Part

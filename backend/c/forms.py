@@ -9,7 +9,7 @@ from xdsl.ir import Attribute
 from ...dialects import core
 from ...dialects.leaves import UnsupportedType
 from ...dialects.numbers import held_as, width_of
-from ..layout import size_of
+from ...dialects.rows import size_of
 from ..plain import is_unsigned
 from .text import declare
 

@@ -13,10 +13,11 @@ from xdsl.ir import Attribute
 from ...diagnostics import warn
 from ...dialects import core
 from ...dialects.leaves import UnsupportedType
+from ...dialects.rows import row_of
 from ...dialects.symbols import Symbols, TypeDeclaration, declared_type
 from ...passes.analysis.call_graph import is_private
 from ...passes.support.source_view import signature_of, source_names
-from ..layout import Kind, descriptor_words, row_of
+from ..layout import Kind, descriptor_words
 from ..library import FAULTS
 from ..state import State, Status
 from . import forms

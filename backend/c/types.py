@@ -13,8 +13,9 @@ from ...dialects import adt, agg, core
 from ...dialects.leaves import UnsupportedType
 from ...dialects.numbers import is_number
 from ...dialects.reachability import reachable
+from ...dialects.rows import element_of
 from ...dialects.symbols import RecordType
-from ..layout import Kind, descriptor_words, element_of
+from ..layout import Kind, descriptor_words
 from . import forms
 from .arrays import declare_array
 from .declarations import Body, Declarations

@@ -32,6 +32,7 @@ from . import (  # noqa: F401
     tensor,
 )
 from .boundary import Boundary
+from .faults import Raised
 from .flattening import Flattening
 from .functions import callee_of
 from .machine import InternalError, Program, Values, finish, interprets, located
@@ -60,6 +61,8 @@ class Interpreter:
         try:
             with np.errstate(all="ignore"):
                 return self._call(function, arguments)
+        except Raised as carrier:
+            raise carrier.args[0] from None
         except UnsupportedType as error:
             raise CompileError(function, str(error)) from None
         except TanoakError:

@@ -3,7 +3,6 @@
 import math
 import operator
 from collections.abc import Sequence
-from itertools import count
 from typing import Any
 
 from xdsl.dialects.builtin import i32
@@ -29,8 +28,6 @@ from .objects import (
     twins,
 )
 
-_ADDRESSES = count(1 << 32, 1 << 32)
-
 
 def _scale(a: Any, b: Any) -> Any:
     product = a * b
@@ -38,11 +35,7 @@ def _scale(a: Any, b: Any) -> Any:
 
 
 def _address(array: Any) -> int:
-    """An object's cells are not bytes, so each gets a range of its own that no array can fill."""
-    if isinstance(array, Object):
-        array.address = array.address or next(_ADDRESSES)
-        return array.address
-    return array.buffer.ctypes.data
+    return (array.memory if isinstance(array, Object) else array.buffer).ctypes.data
 
 
 def _freeze(reference: Object | None) -> Object | None:

@@ -14,6 +14,10 @@ class Trap(Exception):
         self.kind = kind
 
 
+class Raised(BaseException):
+    """Carries what an external Python function raised past the machine, to its caller."""
+
+
 class Violation(Exception):
     """The IR breaks a rule that its producer must keep."""
 

@@ -10,11 +10,9 @@ from xdsl.dialects import func
 from xdsl.dialects.builtin import StringAttr, SymbolRefAttr
 from xdsl.ir import Operation
 
-from ...diagnostics import CompileError
 from ...dialects import fn
-from ...dialects.numbers import is_number
 from .data import Data
-from .libm import c_function
+from .externals import declared_function
 from .machine import Callee, Frame, Meaning, Program, Running, Scope, Values, define, interprets
 
 
@@ -28,20 +26,11 @@ def _builtin(compute: Meaning) -> Callee:
     return Callee(body, [])
 
 
-def _external(function: func.FuncOp, site: Operation) -> Callee:
-    name = function.sym_name.data
-    inputs, outputs = function.function_type.inputs.data, function.function_type.outputs.data
-    if len(outputs) > 1 or not all(map(is_number, (*inputs, *outputs))):
-        raise CompileError(site, f"'@{name}' has no body, and is not a C function of numbers")
-    compute = c_function(name.rpartition("::")[2], inputs, outputs[0] if outputs else None)
-    if compute is None:
-        raise CompileError(site, f"'@{name}' has no body, and no C function has that name")
-    return _builtin(lambda *arguments: [compute(*arguments)][: len(outputs)])
-
-
 def callee_of(program: Program, symbol: str | SymbolRefAttr, site: Operation) -> Callee:
     function = program.symbols.function(symbol)
-    return _external(function, site) if function.is_declaration else program.callee(function)
+    if function.is_declaration:
+        return _builtin(declared_function(program.symbols, function, site))
+    return program.callee(function)
 
 
 @interprets("func.call", "fn.call")

@@ -3,7 +3,7 @@
 A signless integer is kept in its signed range, and a `bf16` in a `float32`.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
 
@@ -57,3 +57,13 @@ def unsigned(type: Attribute) -> Callable[[int], int]:
 
 def dense_elements(dense: DenseIntOrFPElementsAttr) -> list[Any]:
     return list(map(converter(dense.get_element_type()), dense.iter_values()))
+
+
+def struct_dtype(types: Iterable[Attribute]) -> np.dtype[Any]:
+    """That of a C struct of these words."""
+    return np.dtype([("", dtype_of(type)) for type in types], align=True)
+
+
+def from_memory(type: Attribute, number: Any) -> Any:
+    """A value of a number type, from the NumPy scalar that C's memory holds."""
+    return converter(type)(number if isinstance(type, AnyFloat) else int(number))

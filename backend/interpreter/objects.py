@@ -2,15 +2,18 @@
 
 from collections.abc import Callable, Sequence
 from functools import cache, cached_property
+from itertools import cycle
 from typing import Any
+
+import numpy as np
 
 from ...diagnostics import Fault
 from ...dialects import core
 from ...dialects.core import Role
 from ...dialects.reachability import reachable
-from .arrays import check_allocation
+from .arrays import Array, check_allocation
 from .faults import Trap, Violation
-from .numbers import converter
+from .numbers import converter, from_memory, struct_dtype
 
 _UNINITIALIZED = object()
 
@@ -39,7 +42,7 @@ class Tape(list[tuple[str, Sequence[Any], Sequence[Any]]]):
 class Object:
     """A tag and a row of elements, whose slots lie one after another in `cells`."""
 
-    __slots__ = ("address", "cells", "format", "frozen", "length", "tag", "touched")
+    __slots__ = ("_memory", "cells", "format", "frozen", "length", "tag", "touched")
 
     def __init__(
         self, format: Format, cells: list[Any], length: int = 1, tag: int = 0, frozen: bool = False
@@ -49,8 +52,7 @@ class Object:
         self.length = length
         self.tag = tag
         self.frozen = frozen
-        self.address = 0
-        """Given when `core.address` first asks for it."""
+        self._memory: Array | None = None
         self.touched: bytearray | None = None
         """Which cells were read or written. None stands for all."""
 
@@ -66,6 +68,22 @@ class Object:
 
     def copy(self) -> "Object":
         return Object(self.format, self.cells.copy(), self.length, self.tag)
+
+    @property
+    def memory(self) -> Array:
+        """Where C finds its elements. They are there only during a call."""
+        if self._memory is None:
+            self._memory = np.zeros(self.length + 1, struct_dtype(t for t, _ in self.format.slots))
+        return self._memory
+
+    def copy_to_memory(self) -> None:
+        cells = (0 if each is _UNINITIALIZED else each for each in self.cells)
+        self.memory[:-1] = list(zip(*[cells] * self.format.width, strict=True))
+
+    def copy_from_memory(self) -> None:
+        numbers = (number for element in self.memory[:-1] for number in element)
+        for cell, (slot, number) in enumerate(zip(cycle(self.format.slots), numbers)):
+            self.write(cell, from_memory(slot.type, number))
 
     def read(self, cell: int) -> Any:
         value = self.cells[cell]

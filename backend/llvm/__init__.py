@@ -2,7 +2,7 @@
 
 from ...diagnostics import CompileError
 from ...passes.analysis.call_graph import is_private
-from . import control, objects, scalars  # noqa: F401  (They register their rules.)
+from . import control, externals, objects, scalars  # noqa: F401  (They register their rules.)
 from .function import define_function
 from .program import Program
 from .words import Unsupported
@@ -13,8 +13,6 @@ __all__ = ["Program", "translate"]
 def translate(program: Program) -> Program:
     """Define the functions and entry points of a new program, and give it back."""
     for op in program.functions.values():
-        if op.is_declaration:
-            continue
         try:
             define_function(program, op)
             if not is_private(op):

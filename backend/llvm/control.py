@@ -15,7 +15,6 @@ from ...dialects import core
 from ...passes.export.place_refcounts import is_self_tail_call
 from ...passes.support.structure import Loop
 from ..assembler import Field, Value, Variable
-from ..jit import process_defines
 from ..runtime import calls, tapes
 from ..runtime import fields as f
 from ..runtime.faults import fail
@@ -182,8 +181,6 @@ def _check_depth(function: Function, op: Operation, too_deep: Value) -> None:
 def _call(function: Function, op: func.CallOp, *arguments: Value) -> Sequence[Value]:
     program, code, state = function.program, function.code, function.state
     callee = program.functions[op.callee.root_reference.data]
-    if callee.is_declaration:
-        return [_call_external(function, op, arguments)]
     if function.restart and is_self_tail_call(op):
         label, parameters, count = function.restart
         count.value += 1
@@ -198,16 +195,3 @@ def _call(function: Function, op: func.CallOp, *arguments: Value) -> Sequence[Va
         function.stack_is_checked = True
     # Were LLVM to make a loop of it, an endless recursion would never meet the limit.
     return program.call(callee, state, arguments, "notail call" if recursive else "call")
-
-
-def _call_external(function: Function, op: func.CallOp, arguments: Sequence[Value]) -> Value:
-    name, types = op.callee.root_reference.data, [llvm_type(type) for type in op.result_types]
-    if len(types) > 1 or "ptr" in (*types, *(argument.type for argument in arguments)):
-        raise Unsupported(f"the external function '@{name}' must take numbers and give at most one")
-    if not function.code.unit.standalone and not process_defines(name):
-        raise Unsupported(f"'@{name}' has no body, and this process has no C function of that name")
-    promoted = (
-        each if each.is_float or int(each.type[1:]) >= 32 else widen(each, "i32")
-        for each in arguments
-    )
-    return function.code.call(types[0] if types else "void", name, *promoted)

@@ -190,7 +190,7 @@ class Function:
 
 
 def define_function(program: Program, op: func.FuncOp) -> None:
-    if len(op.body.blocks) > 1:
+    if len(op.body.blocks) != 1:
         raise Unsupported("in core form, a function has one block")
     name, result, inputs = program.signature(op)
     root = program.cuts[op].root

@@ -72,7 +72,7 @@ def steady_tape_ops(loop: scf.ForOp) -> list[core.PushOp | core.PopOp]:
 
 def is_brief(op: Operation, budget: int = _MOST_STEPS_UNPOLLED) -> bool:
     """Whether the loops in an op are all counted, and run few times in all."""
-    if isinstance(op, scf.WhileOp | func.CallOp | core.MatmulOp):
+    if isinstance(op, scf.WhileOp | func.CallOp | core.MatmulOp | core.ExternalCallOp):
         return False
     if isinstance(op, scf.ForOp):
         count = constant_of(op.ub)

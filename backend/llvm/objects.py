@@ -8,8 +8,9 @@ from xdsl.dialects.builtin import i32
 from xdsl.ir import Attribute, Operation
 
 from ...dialects import core
+from ...dialects.rows import element_of, round_up, size_of
 from ..assembler import Routine, Value
-from ..layout import IMMORTAL, SLOTS, Kind, descriptor_words, element_of, round_up, size_of
+from ..layout import IMMORTAL, SLOTS, Kind, descriptor_words
 from ..runtime import batches, calls, graphs, heap, matmul, objects, strings, tapes
 from ..runtime import fields as f
 from ..state import LARGEST_SMALL

@@ -15,9 +15,9 @@ from dataclasses import dataclass, field
 from xdsl.dialects import arith, func
 from xdsl.ir import Block, Operation, SSAValue
 
+from ...dialects.rows import row_of
 from ...passes.export.place_refcounts import is_self_tail_call
 from ...passes.support.structure import body_ops, is_loop, walk
-from ..layout import row_of
 
 # A unit of weight is about what LLVM spends on one arithmetic op.
 _WEIGHTS = {"arith.constant": 0, "scf.for": 40, "scf.while": 20, "scf.if": 4, "func.call": 4}

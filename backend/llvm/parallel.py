@@ -5,12 +5,12 @@ from collections.abc import Callable, Sequence
 from xdsl.dialects import scf
 
 from ...dialects import core
+from ...dialects.rows import round_up, row_of
 from ...passes.analysis.call_graph import CallGraph
 from ...passes.analysis.reductions import IDENTITIES, Reduction, reductions
 from ...passes.optimize.parallelize.sharing import Sharing
 from ...passes.support.structure import Loop, free_values
 from ..assembler import Value
-from ..layout import round_up, row_of
 from ..runtime import threads
 from .function import Function, rule
 from .scalars import fits

@@ -12,6 +12,7 @@ from xdsl.ir import Attribute, Operation
 from ...diagnostics import position_of
 from ...diagnostics.source import callers_of
 from ...dialects import core
+from ...dialects.rows import element_of, row_of, size_of
 from ...dialects.symbols import Symbols
 from ...passes.analysis.call_graph import CallGraph
 from ...passes.analysis.components import components
@@ -19,6 +20,7 @@ from ...passes.support.structure import walk
 from .. import layout
 from ..assembler import Code, Unit, Value, literal, symbol
 from ..library import EntryPoint, Site
+from ..providers import Provider
 from ..runtime.calls import enter
 from ..target import Target
 from .line_tables import LineTables
@@ -45,7 +47,8 @@ class Program:
         self.functions = {op.sym_name.data: op for op in module.ops if isinstance(op, func.FuncOp)}
         self.entries: dict[str, EntryPoint] = {}
         self.sites = [Site()]
-        self.element = cache(layout.element_of)
+        self.providers: dict[Provider, str] = {}
+        self.element = cache(element_of)
         self.descriptor = cache(self._descriptor)
         self.constant_array = cache(self._constant_array)
         self.empty_record = cache(self._empty_record)
@@ -62,6 +65,9 @@ class Program:
         positions = filter(None, (position_of(op), *callers_of(op)))
         self.sites.append(Site(tuple(map(tuple, positions)), str(kind), message, floats))
         return len(self.sites) - 1
+
+    def symbol_for(self, provider: Provider) -> str:
+        return self.providers.setdefault(provider, f"provided.{len(self.providers)}")
 
     # Functions
 
@@ -110,7 +116,7 @@ class Program:
 
     def define_entry(self, op: func.FuncOp) -> None:
         inputs, outputs = op.function_type.inputs.data, op.function_type.outputs.data
-        row = layout.row_of([*inputs, *outputs])
+        row = row_of([*inputs, *outputs])
         name = self._entry_symbols.get(op.sym_name.data, f"tanoak.entry.{len(self.entries)}")
         with self.local_function(
             f"{name}.body", "void", ["ptr", "ptr"], self.cuts[op].root
@@ -157,7 +163,7 @@ class Program:
         type = llvm_type(word)
         if not core.is_float(word):
             numbers = [int(n) & 1 for n in numbers] if type == "i1" else numbers
-            type = f"i{8 * layout.size_of(word)}"
+            type = f"i{8 * size_of(word)}"
         data = self._new_global("elements", _array(type, numbers), 64)
         descriptor = self.descriptor(core.Layout.scalar(word), layout.Kind.ARRAY)
         return self._immortal(0, descriptor, f"i64 {len(numbers)}", f"ptr {symbol(data)}")

@@ -4,8 +4,8 @@ from xdsl.dialects.builtin import Float32Type, Float64Type, Float80Type, IndexTy
 from xdsl.ir import Attribute
 
 from ...dialects import core
+from ...dialects.rows import size_of
 from ..assembler import Field, Value
-from ..layout import size_of
 
 _TYPES: dict[type[Attribute], str] = {
     Float32Type: "float",
@@ -29,14 +29,19 @@ def llvm_type(word: Attribute) -> str:
     raise Unsupported(f"values of type {word} cannot be compiled to native code")
 
 
-def _field(word: Attribute, offset: int, family: str, alignment: int) -> Field:
+def _field(word: Attribute, offset: int, family: str | None, alignment: int) -> Field:
     size = size_of(word)
     stored = f"i{8 * size}" if isinstance(word, IntegerType) else llvm_type(word)
-    return Field(offset, stored, f"{family}.{stored}", min(size, alignment))
+    return Field(offset, stored, family and f"{family}.{stored}", min(size, alignment))
 
 
 def load_word(
-    base: Value, offset: int, word: Attribute, family: str, metadata: str = "", alignment: int = 8
+    base: Value,
+    offset: int,
+    word: Attribute,
+    family: str | None,
+    metadata: str = "",
+    alignment: int = 8,
 ) -> Value:
     stored = base.code.load(base, _field(word, offset, family, alignment), metadata)
     type = llvm_type(word)

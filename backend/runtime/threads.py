@@ -80,7 +80,7 @@ def _run_together(state: Value, job: Value, threads: Value, site: Value) -> None
         helper[f.JOB], helper[f.STATUS], helper[f.CHUNK] = job, Status.DONE, -1
         helper[f.MEMORY_LIMIT] = state[f.MEMORY_LIMIT].binary("sdiv", threads)
         helper[f.ON_POLL] = n.equals(0).select(state[f.ON_POLL], 0)
-        helper[f.HOST_STACK] = state[f.HOST_STACK]
+        helper[f.HOST_STACK] = n.equals(0).select(state[f.HOST_STACK], 0)
         (helpers + n * 16)[f.POINTER] = helper
     code.unit.require(_help)
     null = code.operand(0, "ptr")

@@ -13,6 +13,7 @@ from ...backend.plain import dtype_of, is_unsigned, width_of
 from ...dialects import core
 from ...dialects.leaves import Leaves, UnsupportedType, stored_strides
 from ...dialects.numbers import is_number
+from ...dialects.rows import element_of, row_of, size_of
 from ...dialects.symbols import Symbols
 from ..converter import marshallers
 from ..converter.caller import Plan
@@ -42,7 +43,7 @@ class Planner(Generic[_Type]):
 
     def plan(self, names: Sequence[str], inputs: Sequence[_Type], output: _Type) -> Plan:
         leaves = [leaf for type in (*inputs, output) for leaf in self.leaves.of(self.ir_type(type))]
-        row = layout.row_of(leaf.type for leaf in leaves)
+        row = row_of(leaf.type for leaf in leaves)
         *arguments, result = self.parts([*inputs, output], row.offsets)
         while self._unfilled:
             holder, key, make = self._unfilled.pop()
@@ -58,7 +59,7 @@ class Planner(Generic[_Type]):
             words = [leaf.type for leaf in self.leaves.of(self.ir_type(type))]
             marshaller.writes = self.leaves.has_memory(self.ir_type(type))
             if core.ref in words:
-                marshaller.spans = tuple(zip(offsets, map(layout.size_of, words), strict=True))
+                marshaller.spans = tuple(zip(offsets, map(size_of, words), strict=True))
             return marshaller
 
         return self._once((type, offsets), make)
@@ -70,7 +71,7 @@ class Planner(Generic[_Type]):
         return [self.marshaller(t, (*islice(rest, n),)) for t, n in zip(types, counts, strict=True)]
 
     def number(self, type: Attribute, at: int, expected: str, unsigned: bool = False) -> Marshaller:
-        width, bits = layout.size_of(type), width_of(type)
+        width, bits = size_of(type), width_of(type)
         _require_machine_number(type)
         if core.is_float(type):
             return marshallers.Float(expected, at, width, float)
@@ -100,7 +101,7 @@ class Planner(Generic[_Type]):
             if not boxed:
                 children.append(variant(tag, tuple(offsets[at] for at in each.positions)))
                 continue
-            row = layout.element_of(each.layout)
+            row = element_of(each.layout)
             descriptor = layout.descriptor_words(each.layout, layout.Kind.RECORD)
             box = marshallers.Box(expected, offsets[0], row.size, tag=tag, descriptor=descriptor)
             key = "variant", type, tag
@@ -123,7 +124,7 @@ class Planner(Generic[_Type]):
         if is_number(type.element_type):
             _require_machine_number(type.element_type)
         slots = self.leaves.element_layout(type)
-        row, mutable = layout.element_of(slots), isinstance(type, MemRefType)
+        row, mutable = element_of(slots), isinstance(type, MemRefType)
         marshaller = form(expected, offsets[0], row.size, mutable=mutable, **options)
         marshaller.descriptor = layout.descriptor_words(slots, layout.Kind.ARRAY)
         marshaller.offset_at = offsets[1] if mutable else ABSENT

@@ -13,6 +13,15 @@ from xdsl.dialects.builtin import StringAttr
 from xdsl.ir import Dialect
 
 from .effects import Arithmetic, Effect, Effects, affected, effects_of, has_only, is_arithmetic
+from .externals import (
+    CallOutOp,
+    Convention,
+    External,
+    ExternalCallOp,
+    Parameter,
+    Passing,
+    PureCallOutOp,
+)
 from .graphs import AccumulateOp, CloneOp, NumericOp, ReachesOp, SharedZerosOp, ZerosOp
 from .layout import Layout, RefType, Role, Slot, TapeType, index, is_float, is_pointer, ref, tape
 from .lifetimes import KeepOp, NewTapeOp, PopOp, PushOp, ReleaseOp, RetainOp
@@ -67,6 +76,7 @@ __all__ = [
     "STRUCTURAL",
     "TRACKED_SUM",
     "UNREAD",
+    "UNVARIED",
     "VANISHING",
     "AccessOp",
     "AccumulateOp",
@@ -74,12 +84,16 @@ __all__ = [
     "AllocOp",
     "AppendOp",
     "Arithmetic",
+    "CallOutOp",
     "CheckOp",
     "CloneOp",
     "ConstantOp",
+    "Convention",
     "Core",
     "Effect",
     "Effects",
+    "External",
+    "ExternalCallOp",
     "FitsOp",
     "FlushOp",
     "ForwardOp",
@@ -93,8 +107,11 @@ __all__ = [
     "NewTapeOp",
     "NullOp",
     "NumericOp",
+    "Parameter",
+    "Passing",
     "PeekOp",
     "PopOp",
+    "PureCallOutOp",
     "PushOp",
     "ReachesOp",
     "RecordOp",
@@ -151,6 +168,9 @@ COLD = "core.cold"
 
 UNREAD = "core.unread"
 """On a `ub.poison` that nothing reads, so that it need not be a valid value."""
+
+UNVARIED = "core.unvaried"
+"""On a call out of the program whose operands depend on the inputs of no derivative."""
 
 DEFERRED = "core.deferred"
 """On a `core.matmul` whose target is only added to until the next `core.flush`, so it may wait."""
@@ -211,10 +231,12 @@ Core = Dialect(
         MatmulOp,
         FlushOp,
         ThreadsOp,
+        CallOutOp,
+        PureCallOutOp,
         WritesOp,
         ForwardOp,
         ReverseOp,
         RuleOp,
     ],
-    [RefType, TapeType, Layout],
+    [RefType, TapeType, Layout, External, Parameter],
 )

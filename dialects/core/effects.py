@@ -49,6 +49,8 @@ class Effect(Flag):
     """May stop the program, other than for want of memory."""
     DIVERGE = auto()
     """May never end."""
+    EXTERNAL = auto()
+    """Reads or changes the world outside the program, so it must run exactly once."""
     PINNED = auto()
     """Its results depend on where it stands, so it may be neither moved nor shared."""
 

@@ -152,6 +152,7 @@ class SourceParser(Parser):
         if isinstance(op, func.FuncOp):
             self._refuse_undefined_values(since=self._starts[-1])
             self._name_parameters(op)
+            self._read_declared_parameters(op)
         self._starts.pop()
         return op
 
@@ -185,6 +186,25 @@ class SourceParser(Parser):
             for argument, name in zip(entry.args, parameter_names(function), strict=True)
         ]
         set_parameter_names(function, names)
+
+    def _read_declared_parameters(self, function: func.FuncOp) -> None:
+        """xDSL drops the attributes of parameters that have no names."""
+        start, end = self._starts[-1], self.pos
+        if function.body.blocks or self._lexer.input.content[start] == '"':
+            return
+
+        def attributes() -> DictionaryAttr:
+            _ = self.parse_optional_argument() or self.parse_type()
+            found = DictionaryAttr(self.parse_optional_dictionary_attr_dict())
+            self.parse_optional_location()
+            return found
+
+        self._resume_from(start)
+        while self._current_token.kind != MLIRTokenKind.L_PAREN:
+            self._consume_token()
+        found = self.parse_comma_separated_list(self.Delimiter.PAREN, attributes)
+        function.arg_attrs = ArrayAttr(found) if any(each.data for each in found) else None
+        self._resume_from(end)
 
     # Values and their scopes
 

@@ -1,11 +1,19 @@
 """xDSL's printer, corrected wherever its output would not round-trip."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
-from xdsl.dialects.builtin import AnyFloat, DenseIntOrFPElementsAttr, Float80Type, StringAttr
+from xdsl.dialects import func
+from xdsl.dialects.builtin import (
+    AnyFloat,
+    DenseIntOrFPElementsAttr,
+    DictionaryAttr,
+    Float80Type,
+    FunctionType,
+    StringAttr,
+)
 from xdsl.ir import Attribute, BlockArgument, Operation, SSAValue
 from xdsl.printer import Printer
 
@@ -17,6 +25,27 @@ from .floats import special_f80_bits
 class SourcePrinter(Printer):
     _parameter: str | None = None
     """The name of the parameter whose attributes may come next."""
+
+    _declared: Sequence[DictionaryAttr] = ()
+    """The attributes of the parameters in the declaration whose type comes next."""
+
+    def print_op(self, op: Operation) -> None:
+        """xDSL leaves out the attributes of a declaration's parameters."""
+        if isinstance(op, func.FuncOp) and not op.body.blocks and not self.print_generic_format:
+            self._declared = op.arg_attrs.data if op.arg_attrs else ()
+        super().print_op(op)
+
+    def _print_declared_type(self, type: FunctionType) -> None:
+        def print_parameter(parameter: tuple[Attribute, DictionaryAttr]) -> None:
+            self.print_attribute(parameter[0])
+            Printer.print_op_attributes(self, parameter[1].data)
+
+        parameters, self._declared = list(zip(type.inputs, self._declared, strict=False)), ()
+        with self.in_parens():
+            self.print_list(parameters, print_parameter)
+        self.print_string(" -> ")
+        with self.in_parens():
+            self.print_list(type.outputs, self.print_attribute)
 
     def print_ssa_value(self, value: SSAValue) -> str:
         """Names are distinct, even where one hint is another with a number, and are valid MLIR."""
@@ -67,6 +96,9 @@ class SourcePrinter(Printer):
             self.print_string(f"0x{special_f80_bits(value):X}")
 
     def print_attribute(self, attribute: Attribute) -> None:
+        if self._declared and isinstance(attribute, FunctionType):
+            self._print_declared_type(attribute)
+            return
         if isinstance(attribute, DenseIntOrFPElementsAttr) and _is_false_splat(attribute):
             self.print_string(f'dense<"0x{attribute.data.data.hex().upper()}"> : ')
             attribute = attribute.type

@@ -12,11 +12,13 @@ from ...dialects import ad, agg, core
 from ...dialects.upstream.func import set_parameter_names
 from ...passes.support.emitter import Values, new_function
 from .. import steps
+from ..externals import External
 from ..references import ORIGIN_COUNTER, PerCall, Reference
 from ..representation import Representation
 from ..tree import Instance, Invocation
 from ..types import Type
 from .analysis import Uses
+from .externals import declaration
 from .origins import Origins
 from .writer import Writer
 
@@ -88,6 +90,17 @@ class Declarations:
             writer = Writer(self.types, function)
             writer.return_([body(writer, *function.args)])
         return caller.call(self._helpers[key, types], arguments)[0]
+
+    def external(
+        self, caller: Writer, external: External, arguments: Values, results: list[Attribute]
+    ) -> Values:
+        """Call a function outside the program, which is declared the first time."""
+        inputs = [each.type for each in arguments]
+        if (key := (external, *inputs)) not in self._helpers:
+            name = self.symbols.fresh_name(external.symbol)
+            self._helpers[key] = self.symbols.add(declaration(external, name, inputs, results))
+            self._helpers[key].location = caller.location
+        return caller.call(self._helpers[key], arguments)
 
     def _survey(self, entry: Instance) -> None:
         callers: dict[Instance, set[Instance]] = {entry: set()}

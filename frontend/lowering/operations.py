@@ -155,6 +155,12 @@ def _(f: FunctionLowering, step: steps.Call) -> Values:
     return [f.writer.as_memory(result, each.type) for each in step.results]
 
 
+@_lowers(steps.CallExternal)
+def _(f: FunctionLowering, step: steps.CallExternal) -> Values:
+    results = [f.writer.types.of(each.type) for each in step.results]
+    return f.module.external(f.writer, step.function, f.all(step.arguments), results)
+
+
 # Lists, the buffers in which they are filled, and dicts
 
 

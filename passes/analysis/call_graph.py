@@ -1,6 +1,6 @@
 """The call graph of a module in core form."""
 
-from collections.abc import Iterable
+from collections.abc import Iterator
 
 from xdsl.dialects import func
 from xdsl.dialects.builtin import SymbolRefAttr
@@ -55,16 +55,18 @@ class CallGraph:
 
     def pinned(self) -> set[func.FuncOp]:
         """The functions whose signatures something other than a call relies on."""
-        pinned = {f for f in self.mentions if f.is_declaration or not is_private(f)}
+        pinned = {f for f in self.mentions if not is_private(f)}
         for function in self.rules:
             pinned.update([function, *self.rule_functions(function)])
         for ops in self.mentions.values():
             pinned.update(self.callee(op) for op in ops if op.name != func.CallOp.name)
         return pinned
 
-    def externals(self, roots: Iterable[func.FuncOp]) -> list[func.FuncOp]:
-        """The C functions that running `roots` may call."""
-        return [each for each in reachable(roots, self.callees) if each.is_declaration]
+    def side_effects(self, root: Operation) -> Iterator[tuple[Operation, core.CallOutOp]]:
+        """The impure external calls that running `root` may make, each after its function."""
+        callees = (self.callee(op) for op in walk(root) if "callee" in op.properties)
+        for owner in (root, *reachable(callees, self.callees)):
+            yield from ((owner, op) for op in walk(owner) if isinstance(op, core.CallOutOp))
 
     def is_recursive(self, function: func.FuncOp) -> bool:
         return function in reachable(self.callees(function), self.callees)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from xdsl.dialects import func
 from xdsl.ir import Attribute, BlockArgument, Operation, OpResult, SSAValue
 
-from ...dialects import core
+from ...dialects import ad, core
 from ...dialects.core import Effect
 from ...dialects.reachability import reachable
 from ..support.structure import Loop, is_loop, walk
@@ -62,9 +62,18 @@ def is_fresh(object: SSAValue | None) -> bool:
     return isinstance(object, OpResult) and object in core.affected(object.op, Effect.ALLOCATE)
 
 
-def written_object(op: Operation) -> SSAValue | None:
-    """The one object whose slots `op` writes, as a store or a matrix product does."""
-    return next(core.affected(op, Effect.WRITE), None)
+def written_objects(op: Operation) -> list[SSAValue]:
+    return list(core.affected(op, Effect.WRITE))
+
+
+def fields_accessed(op: Operation, effect: Effect) -> list[tuple[SSAValue, Field]]:
+    """The objects on which `op` has `effect`, a read or a write, each with a field it reaches."""
+    if isinstance(op, core.ExternalCallOp):
+        arrays = op.arrays(core.Passing.WRITE)
+        arrays += op.arrays(core.Passing.READ) if effect is Effect.READ else ()
+        return [(each, Field.of(row, k)) for each, row in arrays for k in range(len(row.data))]
+    assert isinstance(op, core.AccessOp | core.MatmulOp), f"'{op.name}' names no field"
+    return [(each, Field.reached_by(op)) for each in core.affected(op, effect)]
 
 
 def is_alias(op: Operation) -> bool:
@@ -110,17 +119,17 @@ def first_write_through(pointer: SSAValue, graph: CallGraph) -> Operation | None
     def derived(value: SSAValue) -> Iterator[SSAValue]:
         for use in value.uses:
             op, parent = use.operation, use.operation.parent_op()
-            if op.name == func.CallOp.name and not graph.callee(op).is_declaration:
+            if op.name == func.CallOp.name:
                 yield graph.callee(op).args[use.index]
             elif op.name in _PASS_ON and core.is_pointer(op.results[0].type):
-                yield op.results[0]
+                yield from () if ad.REFILLED in op.attributes else op.results
             elif is_loop(op):
                 yield Loop(op).carried[use.index - len(Loop(op).controls)]
             elif op.name == "scf.yield" and parent is not None:
                 yield parent.results[use.index]
 
     uses = ((value, use.operation) for value in reachable([pointer], derived) for use in value.uses)
-    return next((op for value, op in uses if written_object(op) is value), None)
+    return next((op for value, op in uses if value in written_objects(op)), None)
 
 
 class Effects:
@@ -145,9 +154,8 @@ class Effects:
     def writes(self, root: Operation) -> Iterator[Write]:
         """The writes of `root` and of all inside it."""
         for op in walk(root):
-            if (object := written_object(op)) is not None:
-                assert isinstance(op, core.StoreOp | core.MatmulOp)
-                yield Write(object, Field.reached_by(op))
+            if written_objects(op):
+                yield from (Write(*each) for each in fields_accessed(op, Effect.WRITE))
             elif "callee" in op.properties:
                 for field in self.of_function(self._graph.callee(op)):
                     yield Write(None, field)

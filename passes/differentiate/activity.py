@@ -239,7 +239,7 @@ class ActivityAnalysis:
     def _summarise(self, function: func.FuncOp) -> _Summary:
         sources, targets = _roles(function)
         first_result = len(function.function_type.inputs)
-        if function.is_declaration or function in self.calls.rules:
+        if function in self.calls.rules:
             parameters = tuple(k for k in sources if k < first_result)
             return _Summary(flows=((parameters, tuple(k for k in targets if k >= first_result)),))
         graph = self._graphs[function] = Graph()
@@ -358,6 +358,19 @@ def _request(graph: Graph, op: core.SweepOp) -> None:
 def _matmul(graph: Graph, op: core.MatmulOp) -> None:
     for factor in op.factor_arrays:
         graph.connect(factor, op.target_array)
+
+
+@FLOWS.row(core.CallOutOp, core.PureCallOutOp)
+def _call_out(graph: Graph, op: core.ExternalCallOp) -> None:
+    if core.UNVARIED in op.attributes:
+        return
+    for operand in op.words:
+        if core.is_float(operand.type) or core.is_pointer(operand.type):
+            graph.connect(operand, op)
+    floats = (each for each in op.values if core.is_float(each.type))
+    written = (each for each, row in op.arrays(core.Passing.WRITE) if row.twin.data)
+    for target in (*floats, *written, *([_HIDDEN] if op.hides_floats else ())):
+        graph.connect(op, target)
 
 
 @FLOWS.row(core.PushOp)

@@ -33,6 +33,8 @@ COTANGENTS.skip(*WITHOUT_DERIVATIVE)
 # These move no float, so only the forward sweep need follow them.
 COTANGENTS.skip(core.AllocOp, core.NullOp, core.NewTapeOp, core.ZerosOp, core.SharedZerosOp)
 COTANGENTS.skip(core.FreezeOp, core.KeepOp)
+# The forward sweep refuses those through which a derivative passes.
+COTANGENTS.skip(core.CallOutOp, core.PureCallOutOp)
 
 
 class Cotangents:

@@ -8,6 +8,7 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from itertools import product
 
 from xdsl.dialects import func
+from xdsl.dialects.builtin import UnitAttr
 from xdsl.ir import Operation, SSAValue
 
 from ...dialects import core
@@ -40,7 +41,7 @@ class Dependences:
         add: Callable[[Graph, Operation], None],
     ) -> None:
         def is_entered(function: func.FuncOp) -> bool:
-            return not function.is_declaration and function not in calls.rules
+            return function not in calls.rules
 
         functions = reachable(roots, lambda each: calls.callees(each) if is_entered(each) else ())
         self.ops = [op for each in functions if is_entered(each) for op in walk(each)]
@@ -98,8 +99,25 @@ def varied_values(calls: CallGraph, requests: Sequence[core.SweepOp]) -> tuple[D
     callees = [calls.callee(request) for request in requests]
     graph = Dependences(calls, callees, _add_any_op)
     pairs = zip(requests, callees, strict=True)
-    inputs = (f.args[k] for request, f in pairs if not f.is_declaration for k in request.inputs)
+    inputs = (f.args[k] for request, f in pairs for k in request.inputs)
     return graph, graph.downstream(inputs)
+
+
+def mark_unvaried_calls(calls: CallGraph) -> None:
+    """Mark the external calls that write arrays, but that no derivative of any order can reach.
+
+    Later rounds could not tell: an array looks active once it has shared a tape with active ones.
+    """
+    ops = (op for function in calls.mentions for op in walk(function))
+    if not any(isinstance(op, core.ExternalCallOp) and op.written_arrays for op in ops):
+        return
+    rules = [each for function in calls.rules for each in calls.rule_functions(function)]
+    roots = [*map(calls.callee, calls.requests()), *rules]
+    graph = Dependences(calls, roots, _add_any_op)
+    varied = graph.downstream(parameter for root in roots for parameter in root.args)
+    for op in graph.ops:
+        if isinstance(op, core.ExternalCallOp) and not any(each in varied for each in op.words):
+            op.attributes[core.UNVARIED] = UnitAttr()
 
 
 def _add_any_op(graph: Graph, op: Operation) -> None:

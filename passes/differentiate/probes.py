@@ -78,7 +78,7 @@ def _active_probes(symbols: Symbols, sweeps: Sequence[core.SweepOp]) -> list[_Pr
 
     def visit(use: tuple[func.FuncOp, Context]) -> Iterator[tuple[func.FuncOp, Context]]:
         function, context = use
-        if context and not function.is_declaration and function not in calls.rules:
+        if context and function not in calls.rules:
             activity = Activity(analysis, function, context)
             for op in filter(activity.involves, walk(function)):
                 if isinstance(op, _ProbeOp):

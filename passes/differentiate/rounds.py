@@ -18,6 +18,7 @@ from ..optimize.simplify.dead_code import remove_dead_code
 from ..support.emitter import Emitter, new_function
 from ..support.structure import erase, pair_up, replace, walk
 from .checkpoints import chunk_checkpointed_loops
+from .dependences import mark_unvaried_calls
 from .kinks import even_out_kinks
 from .partials import RULES
 from .poles import Nesting
@@ -49,7 +50,8 @@ def answer_requests(
     optimize(symbols)
     if _answer_writes(CallGraph(symbols)):
         optimize(symbols)
-    take_sides(CallGraph(symbols))
+    mark_unvaried_calls(calls := CallGraph(symbols))
+    take_sides(calls)
     if tracks and _smooth_zeros(CallGraph(symbols)):
         optimize(symbols)
     sizes: list[int] = []
@@ -98,8 +100,7 @@ def _answer_writes(calls: CallGraph) -> bool:
     for question in questions:
         callee, emit = calls.callee(question), Emitter.before(question)
         storage = storages[callee]
-        parameters = question.arguments if callee.is_declaration else callee.args
-        replace(question, [emit.boolean(storage.is_written(each)) for each in parameters])
+        replace(question, [emit.boolean(storage.is_written(each)) for each in callee.args])
     return bool(questions)
 
 
@@ -140,9 +141,7 @@ def _answer(calls: CallGraph, requests: list[core.SweepOp], nesting: Nesting, tr
     roots = [calls.callee(request) for request in requests]
     for request in requests:
         callee = calls.callee(request)
-        special = (
-            callee.is_declaration or callee in calls.rules or ad.CHECKPOINT in callee.attributes
-        )
+        special = callee in calls.rules or ad.CHECKPOINT in callee.attributes
         if special or calls.is_recursive(callee):
             request.callee = SymbolRefAttr(_forwarder(symbols, callee, request).sym_name)
     effects = Effects(calls)

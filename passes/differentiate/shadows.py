@@ -242,8 +242,8 @@ class Shadows(TwinSweep):
     def _external_callee(self, function: func.FuncOp) -> str | None:
         """A C function that a call may reach. One with a rule is assumed to be pure."""
         calls = self.round.calls
-        opaque = (f for f in calls.externals([function]) if f not in calls.rules)
-        return next((f.sym_name.data for f in opaque), None)
+        opaque = (op for owner, op in calls.side_effects(function) if owner not in calls.rules)
+        return next((op.external.symbol.data for op in opaque), None)
 
     def _remember_arguments(self, op: Operation) -> None:
         arguments = self.primals_of(op.operands)

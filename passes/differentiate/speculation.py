@@ -49,7 +49,7 @@ def _is_strong(op: object) -> bool:
 
 def _can_run_again(calls: CallGraph) -> bool:
     """Whether a call that fails has changed nothing."""
-    if any(function.is_declaration for function in calls.needed()):
+    if any(calls.side_effects(calls.symbols.module)):
         return False
     entries: list[func.FuncOp] = [each for each in calls.mentions if not is_private(each)]
     storage = Storage(calls, entries)

@@ -16,7 +16,7 @@ from xdsl.ir import Block, Operation, SSAValue
 
 from ...dialects import ad, core
 from ..analysis.call_graph import CallGraph, reachable
-from ..analysis.effects import EVERY_FLOAT, Field, is_access, written_object
+from ..analysis.effects import EVERY_FLOAT, Field, fields_accessed, is_access, written_objects
 from ..support.emitter import terminator_of
 from ..support.structure import Loop, block_of, is_branch, is_loop, walk
 from .tables import WITHOUT_DERIVATIVE, Table, is_looked_up
@@ -72,7 +72,7 @@ class Storage:
             for op in ops:
                 self._add(op, function)
         for function in roots:
-            self._mark(() if function.is_declaration else function.args, _Mark.FOREIGN)
+            self._mark(function.args, _Mark.FOREIGN)
         self._spread_marks()
 
     def is_stable(self, read: Operation, object: SSAValue, field: Field) -> bool:
@@ -165,7 +165,7 @@ class Storage:
     def _call(self, op: Operation) -> None:
         callee = self._calls.callee(op)
         count = len(callee.function_type.outputs)
-        self._join(op.operands, () if callee.is_declaration else callee.args)
+        self._join(op.operands, callee.args)
         self._join(op.results, ((callee, k) for k in range(count)))
         self._mark(op.results[count:], _Mark.FOREIGN)
         if callee in self._calls.rules or ad.CHECKPOINT in (op.attributes | callee.attributes):
@@ -197,6 +197,13 @@ class Storage:
         for factor, frozen in zip(op.factor_arrays, op.frozen, strict=True):
             if not frozen:
                 self._pool(factor).watched.add(Field.reached_by(op))
+
+    @POOLS.row(core.CallOutOp, core.PureCallOutOp)
+    def _call_out(self, op: core.ExternalCallOp) -> None:
+        for array, reached in fields_accessed(op, core.Effect.WRITE):
+            self._write(array, reached)
+        for array, reached in fields_accessed(op, core.Effect.READ):
+            self._pool(array).watched.add(reached)
 
     @POOLS.row(core.FreezeOp)
     def _freeze(self, op: core.FreezeOp) -> None:
@@ -254,14 +261,16 @@ class Storage:
             outermost = _ancestor_in(block, use.operation)
             if not is_access(use.operation, array):
                 first_escape = min(first_escape, self._order[outermost])
-            elif written_object(use.operation) is array and (
+            elif array in written_objects(use.operation) and (
                 last_write is None or self._order[outermost] > self._order[last_write]
             ):
                 last_write = outermost
         if last_write is not None and self._order[last_write] < first_escape:
             assert last_write.next_op is not None
             self._settled[array] = self._order[last_write.next_op] - 1
-            writes = (use.operation for use in array.uses if written_object(use.operation) is array)
+            writes = (
+                use.operation for use in array.uses if array in written_objects(use.operation)
+            )
             if all(isinstance(write, core.StoreOp) and write.first for write in writes):
                 self._only_filled.add(array)
 

@@ -12,6 +12,7 @@ from xdsl.dialects import func
 from xdsl.ir import Block, Operation, Region, SSAValue
 
 from ...dialects import ad, core
+from ...dialects.externals import ACCESS
 from ..analysis.effects import first_write_through
 from ..support.emitter import Emitter, Values, name_value, terminator_of
 from ..support.structure import (
@@ -191,10 +192,6 @@ class TwinSweep(ABC):
                     op, f"the rule of '@{name}' gives no derivative by what a closure has captured"
                 )
             self.call_rule(op, rule)
-        elif callee.source.is_declaration:
-            raise self.variant.error(
-                op, f"'@{name}' has no body to differentiate; give it an 'ad.rule'"
-            )
         else:
             self.call_variant(op, callee)
 
@@ -217,7 +214,9 @@ class TwinSweep(ABC):
 
     def _refuse_writes(self, stop: Operation) -> None:
         """The source's twin would miss a write through its stopped alias."""
-        if core.is_pointer(stop.operands[0].type) and self.activity.is_active(stop.operands[0]):
+        (source,) = stop.operands
+        is_checked = core.is_pointer(source.type) and ad.REFILLED not in stop.attributes
+        if is_checked and self.activity.is_active(source):
             write = first_write_through(stop.results[0], self.round.calls)
             if write is not None:
                 message = (
@@ -228,6 +227,16 @@ class TwinSweep(ABC):
     @TWINS.row(*WITHOUT_DERIVATIVE)
     def copy_only(self, op: Operation) -> None:
         self.copy(op)
+
+    @TWINS.row(core.CallOutOp, core.PureCallOutOp)
+    def _call_out(self, op: core.ExternalCallOp) -> None:
+        self.copy(op)
+        floats = [each for each, row in op.arrays(core.Passing.WRITE) if row.twin.data]
+        outputs = (*op.values, *floats, *(op.words if op.hides_floats else ()))
+        if core.UNVARIED not in op.attributes and any(map(self.activity.is_active, outputs)):
+            message = f"'@{op.external.symbol.data}' has no body to differentiate"
+            hint = f", or mark what it only reads with '{ACCESS}'" if floats else ""
+            raise self.variant.error(op, f"{message}; give it an 'ad.rule'{hint}")
 
     @TWINS.row(core.RecordOp)
     def _record(self, op: core.RecordOp) -> None:

@@ -84,7 +84,7 @@ def _dependents(loop: Loop) -> set[Operation] | None:
 def _can_run_again(loop: Loop, calls: CallGraph, effects: Effects) -> bool:
     ops = list(walk(loop.op))
     return (
-        not calls.externals(calls.callee(op) for op in ops if "callee" in op.properties)
+        not any(calls.side_effects(loop.op))
         and not any(core.tape in op.operand_types for op in ops)
         and all(
             object is not None and is_fresh(object) and loop.op.is_ancestor(object.owner)

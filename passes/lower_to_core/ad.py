@@ -1,6 +1,6 @@
 """Lowers derivative requests and rules to leaves, by the law in `dialects/leaves.py`."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import accumulate
 
 from xdsl.dialects.builtin import DYNAMIC_INDEX, SymbolRefAttr, TensorType
@@ -17,17 +17,21 @@ from .lowering import Lowering, cannot_lower
 from .table import to_core
 
 
-def stop_gradient(lowering: Lowering, leaf: Leaf, value: SSAValue) -> SSAValue:
+def stop_gradient(
+    lowering: Lowering, leaf: Leaf, value: SSAValue, marks: Mapping[str, Attribute] | None = None
+) -> SSAValue:
     stopped = not leaf.memory and isinstance(value.owner, ad.StopGradientOp)
     if stopped or not leaf.slot.differentiable or constant_of(value) is not None:
         return value
-    return lowering.value(ad.StopGradientOp(value))
+    stop = lowering.insert(ad.StopGradientOp(value))
+    stop.attributes.update(marks if marks and leaf.memory else {})
+    return stop.results[0]
 
 
 @to_core(ad.StopGradientOp)
 def lower_stop_gradient(lowering: Lowering, op: ad.StopGradientOp) -> Values:
     pairs = zip(lowering.leaves.of(op.source.type), lowering.lowered(op.source), strict=True)
-    return [stop_gradient(lowering, leaf, value) for leaf, value in pairs]
+    return [stop_gradient(lowering, *pair, op.attributes) for pair in pairs]
 
 
 @to_core(ad.JvpOp, ad.VjpOp)

@@ -18,7 +18,7 @@ from ...dialects.numbers import is_number, scalar_of
 from ...dialects.symbols import Symbols
 from ...dialects.traits import Elementwise
 from ..analysis.call_graph import callee_name
-from ..support.emitter import Emitter, Values, new_function
+from ..support.emitter import Emitter, Values
 from ..support.structure import like, move_before, replace, walk
 from .elementwise import lower_elementwise
 from .half_floats import expand_round
@@ -109,7 +109,7 @@ def _lower_in_place(lowering: Lowering, op: Operation) -> Values:
         if each.name == op.name and each.operand_types == op.operand_types and _same(each, op):
             raise CompileError(op, f"the lowering of '{op.name}' emits that op again")
         if each.name == func.CallOp.name:
-            _declare_callee(lowering.symbols, each)
+            _check_callee(lowering.symbols, each)
     leaves = lowering.lower_block(block)
     block.drop_all_references()
     return leaves
@@ -128,12 +128,9 @@ def _check_results(op: Operation, results: object) -> None:
         raise CompileError(op, f"{message}, found {given}")
 
 
-def _declare_callee(symbols: Symbols, call: Operation) -> None:
-    if symbols.lookup(name := callee_name(call) or "") is None:
-        function = new_function(name, call.operand_types, call.result_types, call.location)
-        function.body.erase_block(0)
-        symbols.add(function)
-    callee = symbols.lookup(name)
+def _check_callee(symbols: Symbols, call: Operation) -> None:
+    if (callee := symbols.lookup(name := callee_name(call) or "")) is None:
+        return
     if not isinstance(callee, func.FuncOp) or (
         (callee.function_type.inputs.data, callee.function_type.outputs.data)
         != (tuple(call.operand_types), tuple(call.result_types))

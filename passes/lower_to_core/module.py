@@ -11,15 +11,15 @@ from xdsl.traits import Pure
 from ...diagnostics import CompileError
 from ...dialects import ad, agg, core
 from ...dialects.leaves import Leaves, UnsupportedType
-from ...dialects.numbers import is_number
 from ...dialects.reachability import reachable
 from ...dialects.symbols import Symbols, TypeDeclaration, declared_fields
-from ...dialects.types import parts_of, walk_type
+from ...dialects.types import walk_type
 from ...dialects.upstream.func import parameter_names, set_parameter_names
 from ...dialects.walking import symbols_named_by
 from ..analysis.call_graph import is_private
 from ..analysis.extrema import name_reductions
 from ..support.emitter import terminator_of
+from ..support.externals import wrap_external
 from ..support.source_view import NAMES
 from ..support.structure import erase, walk
 from .ad import lower_rule
@@ -35,6 +35,7 @@ def lower_module(module: ModuleOp) -> None:
             if isinstance(op, core.RetainOp | core.ReleaseOp):
                 erase(op)
         return
+    _wrap_named_externals(symbols)
     inline_tensor_helpers(symbols)
     leaves = Leaves(symbols)
     names = LeafNames(leaves)
@@ -60,30 +61,27 @@ def _is_public(function: func.FuncOp) -> bool:
 
 def _unused_externals(symbols: Symbols) -> set[Operation]:
     """What a C front end declares whether or not a kernel needs it, such as `free` and `stderr`."""
-    unused = {
-        op
-        for op in symbols.module.ops
-        if op.name in ("llvm.func", "llvm.mlir.global")
-        or (isinstance(op, func.FuncOp) and op.is_declaration and not _is_on_numbers(op))
-    }
+    unused = {op for op in symbols.module.ops if op.name in ("llvm.func", "llvm.mlir.global")}
     for op in walk(symbols.module) if unused else ():
         unused.difference_update(map(symbols.lookup, symbols_named_by(op)))
     return unused
 
 
-def _is_on_numbers(function: func.FuncOp) -> bool:
-    return all(map(is_number, parts_of(function.function_type)))
+def _wrap_named_externals(symbols: Symbols) -> None:
+    """Core form has no declarations, and only a call can do without one."""
+    if any(each.is_declaration for each in symbols.functions()):
+        users = [op for op in walk(symbols.module) if op.name != func.CallOp.name]
+        for named in (symbols.lookup(name) for op in users for name in symbols_named_by(op)):
+            if isinstance(named, func.FuncOp) and named.is_declaration:
+                wrap_external(symbols, named)
 
 
 def _lower_declaration(op: Operation, leaves: Leaves, names: LeafNames) -> list[Operation]:
     """What takes the place of `op`."""
     try:
         match op:
-            case func.FuncOp() if op.is_declaration and not _is_on_numbers(op):
-                name = op.sym_name.data
-                raise CompileError(op, f"@{name} has no body, so it may take and give only numbers")
             case func.FuncOp() if op.is_declaration:
-                return [op]
+                return []
             case func.FuncOp():
                 return [_lower_function(op, leaves, names)]
             case ad.RuleOp():

@@ -1,16 +1,17 @@
 """Replaces the `math` and `arith` ops that MLIR 22 cannot lower to LLVM, or lowers inexactly."""
 
 from xdsl.dialects import arith, func
-from xdsl.dialects.builtin import FunctionType, f32, i64
-from xdsl.ir import Attribute, Operation
+from xdsl.dialects.builtin import f32, i64
+from xdsl.ir import Operation
 
 from ....diagnostics import CompileError
 from ....dialects import core
 from ....dialects.numbers import width_of
 from ....dialects.symbols import Symbols
 from ...lower_to_core.math import clamp, classify
-from ...support.emitter import Emitter, Values, new_function
+from ...support.emitter import Emitter, Values
 from ...support.structure import like, replace_keeping_names
+from .externals import declared
 from .totality import sum_keeping_minus_zero
 
 _INEXACT = ("math.expm1", "math.log1p")
@@ -61,22 +62,8 @@ def _call_c(symbols: Symbols, op: Operation) -> Values:
     emit, (x,) = Emitter.before(op), op.operands
     type = x.type if width_of(x.type) in _C_SUFFIXES else f32
     name = op.name.removeprefix("math.") + _C_SUFFIXES[width_of(type)]
-    (result,) = emit.call(_declared(symbols, name, type, op), [emit.resize_float(x, type)])
+    (result,) = emit.call(declared(symbols, name, [type], [type], op), [emit.resize_float(x, type)])
     return [emit.resize_float(result, x.type)]
-
-
-def _declared(symbols: Symbols, name: str, type: Attribute, user: Operation) -> func.FuncOp:
-    if (function := symbols.lookup(name)) is None:
-        function = new_function(name, [type], [type], user.location)
-        function.body.erase_block(0)
-        symbols.add(function)
-    if (
-        not isinstance(function, func.FuncOp)
-        or not function.is_declaration
-        or function.function_type != FunctionType.from_lists([type], [type])
-    ):
-        raise CompileError(function, f"'{user.name}' needs the name @{name}; choose another")
-    return function
 
 
 def _through_i64(op: Operation) -> Values:

@@ -33,8 +33,15 @@ def link_runtime(context: Context, module: ModuleOp, layouts: Layouts, used: Ite
         return writers[name]() if name in writers else fixed.function(name)
 
     for name in reachable(used, lambda name: callees(function(name))):
-        if (clash := symbols.lookup(name)) is not None:
+        clash = symbols.lookup(name)
+        if isinstance(clash, func.FuncOp) and _declare_the_same(clash, function(name)):
+            continue
+        if clash is not None:
             raise CompileError(clash, f"the runtime needs the name @{name}; choose another")
         if function(name).parent is not None:
             function(name).detach()
         symbols.add(function(name))
+
+
+def _declare_the_same(a: func.FuncOp, b: func.FuncOp) -> bool:
+    return a.is_declaration and b.is_declaration and a.function_type == b.function_type

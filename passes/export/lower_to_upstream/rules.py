@@ -14,6 +14,7 @@ from ....dialects.symbols import Symbols
 from ...support.emitter import Values, constant_of
 from .constants import Constants
 from .dispatch import Layouts
+from .externals import call_out
 from .heap import HeapEmitter, ptr, row_type, upstream_type, words_of
 
 _TAPE_ALIGNMENT = 1
@@ -26,6 +27,7 @@ class Converter(HeapEmitter):
     def __init__(self, symbols: Symbols, borrowed: Collection[Sequence[Attribute]]) -> None:
         """`borrowed` has the words of an element of each kind of array that may be borrowed."""
         super().__init__(symbols.module.body.block, symbols.module.location)
+        self.symbols = symbols
         self.layouts = Layouts()
         self.constants = Constants(symbols)
         self._borrowed = borrowed
@@ -69,6 +71,9 @@ RULES: dict[str, Rule] = {
             arith.IndexCastOp, emit.address(*emit.runtime("elements", [op.array], ptr)), core.index
         )
     ],
+    **dict.fromkeys(
+        ("core.call_out", "core.pure_call_out"), lambda emit, op: call_out(emit, emit.symbols, op)
+    ),
     "core.alloc": lambda emit, op: [emit.new(op.layout, 0, op.length)],
 }
 

@@ -33,9 +33,7 @@ def optimize(symbols: Symbols) -> None:
     simplify(symbols)
     graph = CallGraph(symbols)
     effects = Effects(graph)
-    changed = [
-        _optimize_function(each, effects) for each in graph.needed() if not each.is_declaration
-    ]
+    changed = [_optimize_function(each, effects) for each in graph.needed()]
     if any(changed):
         remove_dead_code(symbols)
 
@@ -64,7 +62,7 @@ def finish(symbols: Symbols) -> None:
     """What pays only once there is nothing left to differentiate."""
     graph = CallGraph(symbols)
     effects = Effects(graph)
-    functions = [each for each in graph.needed() if not each.is_declaration]
+    functions = graph.needed()
     changed = [
         each
         for each in functions

@@ -7,7 +7,7 @@ from xdsl.dialects import func
 from xdsl.ir import Block, Operation, SSAValue
 
 from ....dialects import core
-from ...analysis.effects import Field
+from ...analysis.effects import Field, fields_accessed
 from ...support.structure import Loop, free_values, producer
 from ..simplify.folding import predicate_of
 from .affine import Affine, Scope, Unknown, below
@@ -81,6 +81,12 @@ class _Walker:
                     if not is_frozen and self._matters(op, matrix.object, context):
                         index = _elements(matrix, sizes, scope)
                         self._add(op, writes, matrix.object, index, context, scope)
+            case core.ExternalCallOp():
+                for effect in (core.Effect.READ, core.Effect.WRITE):
+                    for array, field in fields_accessed(op, effect):
+                        if (origins := context.origins[array]) and field in self._sharing.writes:
+                            writes = effect is core.Effect.WRITE
+                            self.accesses.append(Access(writes, field, origins, None, None))
             case func.CallOp():
                 self._call(op, context, scope)
             case _:

@@ -18,7 +18,7 @@ from xdsl.ir import Operation, SSAValue
 from ....dialects import core
 from ....dialects.core import is_arithmetic
 from ...analysis.call_graph import CallGraph
-from ...analysis.effects import Field, written_object
+from ...analysis.effects import Field, fields_accessed, written_objects
 from ...support.emitter import terminator_of
 from ...support.structure import Loop, free_values, is_branch, is_loop, walk
 
@@ -95,7 +95,7 @@ class Sharing:
         elif is_arithmetic(op) or isinstance(op, core.FreezeOp):
             for operand in op.operands:
                 flow(op.results[:1], [operand], context)
-        elif op.name == func.CallOp.name and not self.graph.callee(op).is_declaration:
+        elif op.name == func.CallOp.name:
             callee = self.callee(op, context)
             flow(op.results, terminator_of(callee.root.regions[0].block).operands, callee)
         else:
@@ -103,9 +103,9 @@ class Sharing:
 
     def _visit_memory(self, op: Operation, context: Context) -> None:
         origins, held = context.origins, self._held
-        if (target := written_object(op)) is not None and origins[target]:
-            assert isinstance(op, core.StoreOp | core.MatmulOp)
-            self.writes.add(Field.reached_by(op))
+        if any(origins[target] for target in written_objects(op)):
+            writes = fields_accessed(op, core.Effect.WRITE)
+            self.writes.update(field for target, field in writes if origins[target])
             self.leaks_pointers |= isinstance(op, core.StoreOp) and core.is_pointer(op.value.type)
             self._has_other_effects |= core.DEFERRED in op.attributes
         match op:
@@ -129,4 +129,4 @@ class Sharing:
             case _:
                 targets = core.affected(op, core.Effect.WRITE_ALL)
                 self._has_other_effects |= any(self.below(each, context) for each in targets)
-                self._has_other_effects |= core.effects_of(op) is core.Effect.ANYTHING
+                self._has_other_effects |= core.Effect.EXTERNAL in core.effects_of(op)

@@ -34,8 +34,7 @@ def tidy(symbols: Symbols) -> None:
     graph = CallGraph(symbols)
     effects = Effects(graph)
     for function in graph.needed():
-        if not function.is_declaration:
-            number_values(function, effects)
+        number_values(function, effects)
     for function in propagate_integers(CallGraph(symbols)):
         number_values(function, effects)
     remove_dead_code(symbols)

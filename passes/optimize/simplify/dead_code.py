@@ -17,7 +17,7 @@ from ....dialects.core import Effect
 from ....dialects.symbols import Symbols
 from ...analysis.call_graph import CallGraph
 from ...analysis.components import components
-from ...analysis.effects import written_object
+from ...analysis.effects import written_objects
 from ...support.emitter import terminator_of
 from ...support.structure import (
     Loop,
@@ -33,7 +33,13 @@ from ...support.structure import (
 )
 
 _OBSERVABLE = (
-    Effect.WRITE | Effect.WRITE_ALL | Effect.TAPE | Effect.COUNT | Effect.TRAP | Effect.DIVERGE
+    Effect.WRITE
+    | Effect.WRITE_ALL
+    | Effect.TAPE
+    | Effect.COUNT
+    | Effect.TRAP
+    | Effect.DIVERGE
+    | Effect.EXTERNAL
 )
 _UNOBSERVABLE = ~_OBSERVABLE
 
@@ -53,8 +59,7 @@ def remove_dead_code(symbols: Symbols) -> None:
     graph = remove_unused_functions(symbols)
     liveness = _Liveness(graph)
     for function in graph.mentions:
-        if not function.is_declaration:
-            _sweep(function, liveness)
+        _sweep(function, liveness)
     remove_unused_functions(symbols)
 
 
@@ -67,6 +72,12 @@ def _endless(graph: CallGraph) -> Iterator[func.FuncOp]:
     for group in components(graph.mentions, certain_callees):
         if len(group) > 1 or group[0] in certain_callees(group[0]):
             yield from group
+
+
+def _only_fills(op: Operation) -> bool:
+    """Whether the only effect of `op` is to write objects that its own function made."""
+    made = (producer(each, "core.alloc", "core.record") for each in written_objects(op))
+    return core.has_only(op, _UNOBSERVABLE | Effect.WRITE) and all(made)
 
 
 class _Liveness:
@@ -97,8 +108,6 @@ class _Liveness:
         """The positions of each function's dead parameters and dead results."""
 
     def _unused_signature(self, function: func.FuncOp) -> tuple[set[int], set[int]]:
-        if function.is_declaration:
-            return set(), set()
         results = range(len(function.function_type.outputs))
         return (
             {parameter.index for parameter in function.args if parameter not in self.values},
@@ -108,21 +117,18 @@ class _Liveness:
     def _classify(self, op: Operation) -> None:
         if core.has_only(op, _UNOBSERVABLE):
             return
-        object = written_object(op)
         if op.name == func.CallOp.name:
             self._calls[self.graph.callee(op)].append(op)
         elif isinstance(op, core.PushOp | core.PopOp):
             self._sites[op.site.data].append(op)
-        elif object is not None and producer(object, "core.alloc", "core.record"):
-            self._fills[object].append(op)
+        elif _only_fills(op):
+            for object in written_objects(op):
+                self._fills[object].append(op)
         else:
             self._pending.append((self._make_effective, op))
 
     def _pin(self, function: func.FuncOp) -> None:
-        if function.is_declaration:
-            self._pending.append((self._make_effective, function))
-        else:
-            self._need(function.args)
+        self._need(function.args)
         for position in range(len(function.function_type.outputs)):
             self._need_result(function, position)
 
@@ -134,8 +140,7 @@ class _Liveness:
 
     def _need_result(self, function: func.FuncOp, position: int) -> None:
         self.results.add((function, position))
-        if not function.is_declaration:
-            self._need([terminator_of(function.body.block).operands[position]])
+        self._need([terminator_of(function.body.block).operands[position]])
 
     def _make_effective(self, op: Operation) -> None:
         if op in self._effective:
@@ -152,8 +157,8 @@ class _Liveness:
             return
         self.ops.add(op)
         self._pending.append((self._keep, op.parent_op()))
-        if op.name == func.CallOp.name and not (callee := self.graph.callee(op)).is_declaration:
-            pairs = zip(op.operands, callee.args, strict=True)
+        if op.name == func.CallOp.name:
+            pairs = zip(op.operands, self.graph.callee(op).args, strict=True)
             self._need(argument for argument, parameter in pairs if parameter in self.values)
         elif is_loop(op):
             loop = Loop(op)

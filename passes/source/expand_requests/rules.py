@@ -25,6 +25,7 @@ from ....dialects import ad, core
 from ....dialects.upstream.func import parameter_names
 from ...differentiate.zeros import is_dependent
 from ...support.emitter import Values, new_function
+from ...support.externals import wrap_external
 from ..derive_types.checks import parameter_tangents, result_groups
 from . import escapes, tangents
 from .builder import HIDDEN, Builder
@@ -170,7 +171,7 @@ class Rule:
         b, original = self.b, self.original
         name = original.sym_name.data
         if original.is_declaration:
-            raise CompileError(original, f"'{name}' is external, so its types must be numbers")
+            wrap_external(b.symbols, original)
         body = new_function(b.symbols.fresh_name(f"{name}.body"), [], [], original.location)
         body.function_type = original.function_type
         body.body.erase_block(body.body.block)
@@ -250,7 +251,9 @@ class Rule:
         b = self.b
         if b.symbols.is_closure(box.type):
             return b.switch(b.symbols, box, {HIDDEN: lambda held: [held]})[0]
-        return b.value(ad.StopGradientOp(b.get(b.symbols, box, 0)))
+        stop = b.insert(ad.StopGradientOp(b.get(b.symbols, box, 0)))
+        stop.attributes[ad.REFILLED] = UnitAttr()
+        return stop.results[0]
 
 
 def _vector_types(rule: func.FuncOp, arguments: Values) -> Sequence[Attribute]:

@@ -47,7 +47,7 @@ func.func @vector(%v: vector<2xf64>) {
 
 // -----
 
-// expected-error @+1 {{@external has no body, so it may take and give only numbers}}
+// expected-error @+1 {{@external has no body, so it may take and give only C's numbers, and memrefs of them}}
 func.func private @external(tensor<2xf64>)
 
 func.func @caller(%t: tensor<2xf64>) {

@@ -1,0 +1,75 @@
+"""Calls out of compiled code: to C by symbol or by address, and to Python."""
+
+from collections.abc import Sequence
+
+from ...dialects import core
+from ...dialects.leaves import UnsupportedType
+from ...dialects.rows import element_of, row_of
+from ..assembler import Code, Field, Value
+from ..externals import address_in_process, provider_of
+from ..providers import PythonFunction
+from ..runtime import calls
+from ..runtime import fields as f
+from .function import Function, rule
+from .words import Unsupported, llvm_type, load_word, widen
+
+
+@rule(core.CallOutOp.name, core.PureCallOutOp.name)
+def _call_out(function: Function, op: core.ExternalCallOp, *words: Value) -> list[Value]:
+    code, external, provider = function.code, op.external, None
+    if not code.unit.standalone:
+        try:
+            address_in_process(external, op.result_types)
+        except (LookupError, UnsupportedType) as error:
+            raise Unsupported(str(error)) from None
+        provider = provider_of(external, op.result_types)
+    callee = external.c_name if provider is None else function.program.symbol_for(provider)
+    if any(each.is_array for each in external.parameters_):
+        calls.step(function.state, 64)  # It may take long, and cannot poll for signals.
+
+    def address_of(array: Value, start: Value, layout: core.Layout) -> Value:
+        return array[f.DATA] + start * element_of(layout).size
+
+    def spill(values: Sequence[Value]) -> Value:
+        return _struct_of(code, values)[0]
+
+    types, results = [llvm_type(type) for type in op.result_types], row_of(op.result_types)
+    if isinstance(provider, PythonFunction):
+        arguments = external.c_arguments(words, address_of, spill, core.Convention.EXPANDED)
+        frame, size = _struct_of(code, arguments, results.size)
+        code.unit.declare(callee, "void", [])
+        calls.call_python(function.state, code.address_of(callee), frame, size)
+    else:
+        arguments = list(map(_promoted, external.c_arguments(words, address_of, spill)))
+        if not external.returns_by_pointer(types):
+            return _call_for_values(code, callee, arguments, types)
+        frame, _ = _struct_of(code, [], results.size)
+        code.call("void", callee, frame, *arguments)
+    return [
+        load_word(frame, *cell, None) for cell in zip(results.offsets, op.result_types, strict=True)
+    ]
+
+
+def _call_for_values(
+    code: Code, callee: str, arguments: Sequence[Value], types: Sequence[str]
+) -> list[Value]:
+    if len(types) < 2:
+        return [code.call(types[0] if types else "void", callee, *arguments)]
+    pair = code.call(f"{{{', '.join(types)}}}", callee, *arguments)
+    return [code.value(type, f"extractvalue {pair}, {n}") for n, type in enumerate(types)]
+
+
+def _promoted(argument: Value) -> Value:
+    is_narrow = argument.type.startswith("i") and int(argument.type[1:]) < 32
+    return widen(argument, "i32") if is_narrow else argument
+
+
+def _struct_of(code: Code, values: Sequence[Value], room: int = 0) -> tuple[Value, Value]:
+    """The address and the size of a C struct on the stack, which has `room` bytes or more."""
+    members = [widen(each, "i8") if each.type == "i1" else each for each in values]
+    type = f"{{{', '.join([*(each.type for each in members), f'[{room} x i8]'])}}}"
+    address = code.stack_space(type, ", align 16")
+    for n, member in enumerate(members):
+        place = code.value("ptr", f"getelementptr {type}, {address}, i32 0, i32 {n}")
+        place[Field(0, member.type)] = member
+    return address, code.value("ptr", f"getelementptr {type}, {address}, i32 1") - address

@@ -1,0 +1,145 @@
+"""Finds the Cython and Python functions that stand for external ones in this process."""
+
+import ctypes
+import pkgutil
+import re
+import struct
+import traceback
+from collections.abc import Callable, Sequence
+from functools import cache
+from types import SimpleNamespace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..diagnostics import uninterruptible
+
+ADDRESS = "P"
+"""Other words are spelt as in `struct`, too."""
+
+_C_TYPES = {
+    "void": "",
+    "char": "b",
+    "short": "h",
+    "int": "i",
+    "long": "l",
+    "Py_ssize_t": "l",
+    "float": "f",
+    "double": "d",
+    "long double": "g",
+    "__pyx_t_double_complex": "dd",
+}
+
+
+class Capsule(NamedTuple):
+    """A function that a Cython module exports, such as `scipy.linalg.cython_lapack.dgetrf`."""
+
+    name: str
+    arguments: str
+    results: str
+
+    def address(self) -> int:
+        """That of the overload with this signature. Raises `LookupError` if there is none."""
+        module, _, function = self.name.rpartition(".")
+        overload = re.compile(rf"(__pyx_fuse_[0-9_]+)?{re.escape(function)}")
+        exports = getattr(_resolve(module), "__pyx_capi__", {})
+        capsules = [each for key, each in exports.items() if overload.fullmatch(key)]
+        for capsule in capsules:
+            if _words_of(signature := _capsule_name(capsule)) == (self.results, self.arguments):
+                return _capsule_pointer(capsule, signature)
+        if not capsules:
+            raise LookupError(f"'{module}' exports no C function '{function}'")
+        signatures = " or ".join(f"'{_capsule_name(each).decode()}'" for each in capsules)
+        raise LookupError(f"these types do not fit '{self.name}', which is {signatures}")
+
+
+_capsule_name = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)(
+    ("PyCapsule_GetName", ctypes.pythonapi)
+)
+_capsule_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
+    ("PyCapsule_GetPointer", ctypes.pythonapi)
+)
+
+
+def _words_of(signature: bytes) -> tuple[str, str]:
+    """The results and the arguments of a C signature such as `double (int *, double)`."""
+
+    def words(type: str) -> str:
+        if "*" in type:
+            return ADDRESS
+        type = type.strip().removesuffix(" __pyx_skip_dispatch")
+        # SciPy's BLAS and LAPACK have their own names for `float` and `double`.
+        if alias := re.fullmatch(r"__pyx_t_\w+cython_(blas|lapack)_([sd])", type):
+            return {"s": "f", "d": "d"}[alias[2]]
+        return _C_TYPES.get(type, "?")
+
+    result, _, parameters = signature.decode().removesuffix(")").partition("(")
+    return words(result), "".join(map(words, parameters.split(",")))
+
+
+class ArrayParameter(NamedTuple):
+    dtype: np.dtype[Any]
+    rank: int
+    is_written: bool
+
+
+class PythonFunction(NamedTuple):
+    """A function such as `scipy.fft:dct`, which takes numbers and NumPy arrays."""
+
+    name: str
+    parameters: tuple[ArrayParameter | str, ...]
+    results: str
+
+    def address(self) -> int:
+        """That of a Python object which is called with a frame, and is never freed."""
+        return id(self.on_frame())
+
+    @cache  # noqa: B019  (Compiled code holds the result's address.)
+    def on_frame(self) -> Callable[[memoryview], None]:
+        """A *frame* is a C struct of the arguments, expanded. The results replace them."""
+        function, results = _resolve(self.name), struct.Struct(self.results)
+        words = [
+            2 * ADDRESS + (1 + 2 * each.rank) * "q" if isinstance(each, ArrayParameter) else each
+            for each in self.parameters
+        ]
+        unpack = struct.Struct("".join(words)).unpack_from
+        ends = np.cumsum([0, *map(len, words)]).tolist()
+        places = list(zip(self.parameters, ends, ends[1:], strict=False))
+
+        def call(frame: memoryview) -> None:
+            words = unpack(frame)
+            try:
+                returned = function(*(_argument(each, words[a:b]) for each, a, b in places))
+            except BaseException as error:
+                traceback.clear_frames(error.__traceback__)  # They may hold views of freed memory.
+                raise
+            if self.results:
+                results.pack_into(frame, 0, *([returned] if len(self.results) == 1 else returned))
+
+        return call
+
+
+def _argument(parameter: ArrayParameter | str, words: Sequence[Any]) -> Any:
+    if not isinstance(parameter, ArrayParameter):
+        return words[0]
+    dtype, rank, is_written = parameter
+    size = dtype.itemsize
+    interface = {
+        "version": 3,
+        "typestr": dtype.str,
+        "data": (words[1] + words[2] * size, not is_written),
+        "shape": words[3 : 3 + rank],
+        "strides": tuple([stride * size for stride in words[3 + rank :]]),
+    }
+    return np.asarray(SimpleNamespace(__array_interface__=interface))
+
+
+@uninterruptible
+def _resolve(name: str) -> Any:
+    try:
+        return pkgutil.resolve_name(name)
+    except (ImportError, AttributeError, ValueError) as error:
+        raise LookupError(f"cannot import '{name}': {error}") from None
+
+
+Provider = Capsule | PythonFunction

@@ -1,0 +1,41 @@
+"""Lets handlers and routines call LAPACK, SciPy and other code outside the program."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..frontend import steps
+from ..frontend.externals import External
+from ..frontend.inference.builder import Builder, constant
+from ..frontend.inference.coercion import fitted
+from ..frontend.tree import Value
+from ..frontend.types import INT, Scalar, String
+
+
+def call_external(b: Builder, function: External, *arguments: Value) -> Value:
+    """It gives None, a number or a tuple. The arrays that it writes must be the caller's own.
+
+    A complex number goes as two floats, and a letter, which must be a constant, as a byte.
+    """
+    words = [word for each in arguments for word in _words(b, function, each)]
+    step = b.perform(steps.CallExternal(function, words))
+    step.results = [Value(Scalar(dtype), step=step) for dtype in function.results]
+    for target in (words[position] for position in function.writes):
+        if target.fresh:
+            b.writes += 1
+        else:
+            b.record_write(target)
+    if len(step.results) > 1:
+        return b.tuple(step.results)
+    return step.results[0] if step.results else constant(None)
+
+
+def _words(b: Builder, function: External, argument: Value) -> Sequence[Value]:
+    if isinstance(argument.type, String):
+        return [b.literal(np.int8(ord(b.static(argument, "an option"))))]
+    if argument.type == INT and function.is_fortran:
+        return [fitted(b, argument, Scalar(np.dtype(np.int32)))]
+    if isinstance(argument.type, Scalar) and argument.type.kind == "c":
+        part = Scalar(np.finfo(argument.type.dtype).dtype)
+        return [b.emit(steps.Get(argument, position), part) for position in (0, 1)]
+    return [argument]
