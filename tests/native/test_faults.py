@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 from machine_code import call, interrupted_soon, library_of
+from running import run
 from tanoak.backend.state import set_memory_limit
 from tanoak.diagnostics import CompileError
 
@@ -82,13 +83,13 @@ func.func @f(%x: f64) -> f64 {{
 
 
 def test_declarations_are_c_functions():
-    assert call(library_of(CALLER.format("tgamma")), "f", 5) == 24
+    assert run(CALLER.format("tgamma"), "f", 5, backend="native") == 24
 
 
 @pytest.mark.parametrize("name", ["no_such_function", '"llvm.trap"', r'"cos\00"'])
 def test_a_missing_c_function_is_located(name):
     with pytest.raises(CompileError, match=r":4:3: error: .* has no body"):
-        library_of(CALLER.format(name))
+        run(CALLER.format(name), "f", 5, backend="native")
 
 
 def test_names_cannot_break_out():
