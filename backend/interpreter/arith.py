@@ -10,6 +10,7 @@ from xdsl.dialects import arith
 from xdsl.dialects.builtin import (
     AnyFloat,
     DenseIntOrFPElementsAttr,
+    DenseResourceAttr,
     FloatAttr,
     IntegerAttr,
     TensorType,
@@ -28,6 +29,7 @@ from ...dialects.numbers import (
     scalar_of,
     width_of,
 )
+from ...dialects.resources import describe_missing
 from ..plain import dtype_of
 from . import arrays
 from .defaults import default_value
@@ -80,6 +82,8 @@ def _constant(op: Operation, scope: Scope) -> Meaning:
             value = arrays.from_elements(
                 dense_elements(dense), dense.get_shape(), dense.get_element_type()
             )
+        case DenseResourceAttr() as resource:
+            raise CompileError(op, describe_missing(resource))
         case other:
             raise CompileError(op, f"the constant {other} is not supported by the interpreter")
     return lambda: value

@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from functools import cache, cached_property, partial
-from typing import cast
 
 from xdsl.dialects import func
 from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, ModuleOp
@@ -12,7 +11,7 @@ from xdsl.ir import Attribute, Operation
 from ...diagnostics import position_of
 from ...diagnostics.source import callers_of
 from ...dialects import core
-from ...dialects.rows import element_of, row_of, size_of
+from ...dialects.rows import element_of, row_of
 from ...dialects.symbols import Symbols
 from ...passes.analysis.call_graph import CallGraph
 from ...passes.analysis.components import components
@@ -159,14 +158,13 @@ class Program:
         return self._immortal(tag, self.descriptor(core.Layout.of([]), layout.Kind.RECORD))
 
     def _constant_array(self, dense: DenseIntOrFPElementsAttr) -> str:
-        word, numbers = dense.get_element_type(), cast(list[float], [*dense.iter_values()])
-        type = llvm_type(word)
-        if not core.is_float(word):
-            numbers = [int(n) & 1 for n in numbers] if type == "i1" else numbers
-            type = f"i{8 * size_of(word)}"
-        data = self._new_global("elements", _array(type, numbers), 64)
+        word, elements = dense.get_element_type(), dense.data.data
+        if llvm_type(word) == "i1":
+            elements = elements.translate(b"\0\1" * 128)
+        escaped = "\\" + elements.hex("\\") if elements else ""
+        data = self._new_global("elements", f'[{len(elements)} x i8] c"{escaped}"', 64)
         descriptor = self.descriptor(core.Layout.scalar(word), layout.Kind.ARRAY)
-        return self._immortal(0, descriptor, f"i64 {len(numbers)}", f"ptr {symbol(data)}")
+        return self._immortal(0, descriptor, f"i64 {len(dense)}", f"ptr {symbol(data)}")
 
 
 def _array(type: str, numbers: Sequence[float]) -> str:

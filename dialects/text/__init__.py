@@ -71,5 +71,7 @@ def read_module(path: str | Path, context: Context | None = None) -> ModuleOp:
 def print_module(module: Operation, generic: bool = False, locations: bool = False) -> str:
     """Text that parses back to the same module."""
     stream = StringIO()
-    SourcePrinter(stream, print_generic_format=generic, print_debuginfo=locations).print_op(module)
+    printer = SourcePrinter(stream, print_generic_format=generic, print_debuginfo=locations)
+    printer.print_op(module)
+    printer.print_resources()
     return stream.getvalue() + "\n"

@@ -14,7 +14,9 @@ from xdsl.dialects import func
 from xdsl.dialects.builtin import (
     AnyFloat,
     ArrayAttr,
+    BytesAttr,
     DenseIntOrFPElementsAttr,
+    DenseResourceAttr,
     DictionaryAttr,
     Float80Type,
     FloatAttr,
@@ -22,7 +24,10 @@ from xdsl.dialects.builtin import (
     IntegerType,
     LocationAttr,
     ModuleOp,
+    StringAttr,
+    TensorType,
     UnknownLoc,
+    UnregisteredOp,
     i1,
 )
 from xdsl.ir import (
@@ -43,9 +48,11 @@ from xdsl.utils.mlir_lexer import MLIRToken, MLIRTokenKind
 from ...diagnostics import CompileError, did_you_mean, file_location
 from .. import ad
 from ..formats import MAX_NESTING
+from ..resources import Blob
 from ..upstream.func import parameter_names, set_parameter_names
 from ..upstream.syntax import SemiAffineParser
 from .floats import float_from_bits
+from .foreign_symbols import private_symbol_at
 from .lexer import SourceLexer
 
 MAX_ALIAS_SIZE = 100_000
@@ -54,8 +61,12 @@ MAX_ALIAS_SIZE = 100_000
 MAX_DENSE_ELEMENTS = 1 << 25
 MAX_INTEGER_WIDTH = 1 << 16
 
+_NEVER_SKIPPED = ("ad", "adt", "agg", "builtin", "core", "fn", "func", "memref")
+"""The dialects all of whose declarations are known, so that any other is a misspelling."""
+
 _HEXADECIMAL = re.compile(r'<"0x(?:[0-9A-Fa-f]{2})*+">(\s*:\s*tensor<[0-9x]*i1>)?')
 _LOCATION_ALIAS = re.compile(r"^(#[\w$.-]+) *= *loc\(", re.MULTILINE)
+_METADATA = re.compile(r"\{-#\s*(?:dialect|external)_resources\b")
 
 
 class _Values(dict[str, tuple[SSAValue, ...]]):
@@ -82,6 +93,10 @@ class SourceParser(Parser):
         self._out_of_scope: set[str] = set()
         self._depth = 0
         self._measures: dict[int, tuple[int, int]] = {}
+        self._blobs: dict[str, Blob] | None = None
+        self._symbol_names: set[str] = set()
+        self._skipped: dict[str, ParseError] = {}
+        """The private symbols of unknown ops, each with the error to give if it is used."""
 
     def parse_source(self) -> ModuleOp:
         try:
@@ -105,10 +120,13 @@ class SourceParser(Parser):
             if kind in (MLIRTokenKind.HASH_IDENT, MLIRTokenKind.EXCLAMATION_IDENT):
                 self._parse_alias_def()
             elif kind == MLIRTokenKind.FILE_METADATA_BEGIN:
-                self._parse_file_metadata_dictionary()
-            else:
+                self._parse_blobs()
+            elif not self._skip_unknown_private_symbol():
                 ops.append(self.expect(self.parse_optional_operation, "expected an operation"))
         self._refuse_undefined_values(since=0)
+        for name, error in self._skipped.items():
+            if name in self._symbol_names:
+                raise error
         return ops[0] if len(ops) == 1 and isinstance(ops[0], ModuleOp) else ModuleOp(ops)
 
     # Locations and names
@@ -205,6 +223,94 @@ class SourceParser(Parser):
         found = self.parse_comma_separated_list(self.Delimiter.PAREN, attributes)
         function.arg_attrs = ArrayAttr(found) if any(each.data for each in found) else None
         self._resume_from(end)
+
+    # Private symbols of unknown ops
+
+    def parse_optional_operation(self) -> Operation | None:
+        while self._parser_state.dialect_stack[-1] == "builtin":  # This is a module's body.
+            if not self._skip_unknown_private_symbol():
+                break
+        return super().parse_optional_operation()
+
+    def _skip_unknown_private_symbol(self) -> bool:
+        token = self._current_token
+        if token.kind not in (MLIRTokenKind.BARE_IDENT, MLIRTokenKind.STRING_LIT):
+            return False
+        name, is_generic = token.text.strip('"'), token.kind == MLIRTokenKind.STRING_LIT
+        dialect, dot, _ = name.partition(".")
+        if not dot or dialect in _NEVER_SKIPPED:
+            return False
+        op = self.ctx.get_optional_op(name)
+        if op is not None and (is_generic or not issubclass(op, UnregisteredOp)):
+            return False
+        if (symbol := private_symbol_at(self._lexer.input.content, token.span.start)) is None:
+            return False
+        message = f"unknown operation '{name}', which declares @{symbol.name}"
+        self._skipped[symbol.name] = ParseError(token.span, message)
+        self._resume_from(symbol.end)
+        return True
+
+    def parse_optional_symbol_name(self) -> StringAttr | None:
+        if (name := super().parse_optional_symbol_name()) is not None:
+            self._symbol_names.add(name.data)
+        return name
+
+    # Resources
+
+    def _parse_builtin_dense_resource_attr(self) -> Any:
+        return self.parse_resource_elements(None)
+
+    def parse_resource_elements(
+        self, type: Attribute | None
+    ) -> DenseIntOrFPElementsAttr | DenseResourceAttr:
+        """`<name>`, and then `: type` unless that is given."""
+        start = self.pos
+        with self.in_angle_brackets():
+            name = self.parse_identifier_or_str_literal()
+        if type is None:
+            self.parse_punctuation(":")
+            type = self.parse_type()
+        if not (isinstance(type, TensorType) and type.has_static_shape()):
+            self.raise_error(f"a resource must be a tensor of static shape, found {type}", start)
+        tensor = cast(Any, type)
+        if (blob := self._all_blobs().get(name)) is None:
+            return DenseResourceAttr.from_params(name, tensor)
+        size = tensor.element_count() * tensor.element_type.compile_time_size
+        if len(blob) != size:
+            self.raise_error(f"{type} needs {size} bytes, and '{name}' has {len(blob)}", start)
+        return DenseIntOrFPElementsAttr(tensor, BytesAttr(blob))
+
+    def _all_blobs(self) -> dict[str, Blob]:
+        """MLIR prints them after the ops that use them."""
+        if self._blobs is None:
+            self._blobs, resume, text = {}, self.pos, self._lexer.input.content
+            for section in _METADATA.finditer(text):
+                if "//" not in text[text.rfind("\n", 0, section.start()) + 1 : section.start()]:
+                    self._resume_from(section.start())
+                    self._blobs |= self._parse_blobs()
+            self._resume_from(resume)
+        return self._blobs
+
+    def _parse_blobs(self) -> dict[str, Blob]:
+        """`{-# ... #-}`. Only the builtin dialect's resources are kept."""
+        blobs: dict[str, Blob] = {}
+
+        def parse_entry(*path: str) -> None:
+            start, key = self.pos, self.parse_identifier_or_str_literal()
+            self.parse_punctuation(":")
+            if len(path) < 2:
+                braces = self.Delimiter.BRACES
+                self.parse_comma_separated_list(braces, lambda: parse_entry(*path, key))
+            elif path != ("dialect_resources", "builtin"):
+                self._consume_token()
+            else:
+                try:
+                    blobs[key] = Blob.from_text(key, self.parse_str_literal())
+                except ValueError:
+                    self.raise_error("expected a 32-bit alignment and bytes, in hexadecimal", start)
+
+        self.parse_comma_separated_list(self.Delimiter.METADATA_TOKEN, parse_entry)
+        return blobs
 
     # Values and their scopes
 

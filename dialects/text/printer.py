@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 from xdsl.dialects import func
@@ -19,6 +19,7 @@ from xdsl.printer import Printer
 
 from .. import ad
 from ..formats import decimal
+from ..resources import Blob
 from .floats import special_f80_bits
 
 
@@ -99,10 +100,35 @@ class SourcePrinter(Printer):
         if self._declared and isinstance(attribute, FunctionType):
             self._print_declared_type(attribute)
             return
-        if isinstance(attribute, DenseIntOrFPElementsAttr) and _is_false_splat(attribute):
-            self.print_string(f'dense<"0x{attribute.data.data.hex().upper()}"> : ')
-            attribute = attribute.type
+        if isinstance(attribute, DenseIntOrFPElementsAttr):
+            if isinstance(data := attribute.data.data, Blob) and self._claim_name(data):
+                with self.delimited("dense_resource<", "> : "):
+                    self.print_identifier_or_string_literal(data.name)
+                attribute = attribute.type
+            elif _is_false_splat(attribute):
+                self.print_string(f'dense<"0x{data.hex().upper()}"> : ')
+                attribute = attribute.type
         super().print_attribute(attribute)
+
+    @cached_property
+    def _blobs(self) -> dict[str, Blob]:
+        return {}
+
+    def _claim_name(self, blob: Blob) -> bool:
+        """Blobs from different files may have one name. All but the first are printed inline."""
+        return self._blobs.setdefault(blob.name, blob) == blob
+
+    def print_resources(self) -> None:
+        """The section that holds the bytes of each `dense_resource` printed so far."""
+        if not self._blobs:
+            return
+        with self.delimited("\n\n{-#\n  dialect_resources: {\n    builtin: {", "\n    }\n  }\n#-}"):
+            self.print_list(self._blobs.values(), self._print_blob, ",")
+
+    def _print_blob(self, blob: Blob) -> None:
+        self.print_string("\n      ")
+        self.print_identifier_or_string_literal(blob.name)
+        self.print_string(f': "{blob.text()}"')
 
 
 @lru_cache(1024)

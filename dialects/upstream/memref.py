@@ -1,6 +1,6 @@
 """`memref.realloc` and `memref.transpose`, and the custom syntax of four more ops."""
 
-from typing import Self
+from typing import Any, Self
 
 from xdsl.dialects import memref
 from xdsl.dialects.builtin import (
@@ -8,6 +8,7 @@ from xdsl.dialects.builtin import (
     I64,
     AffineMapAttr,
     DenseIntOrFPElementsAttr,
+    DenseResourceAttr,
     IndexType,
     IntegerAttr,
     MemRefType,
@@ -33,6 +34,7 @@ from xdsl.printer import Printer
 from xdsl.traits import Pure
 from xdsl.utils.exceptions import VerifyException
 
+from ..resources import ResourceParser, describe_missing
 from .syntax import parse_conversion, print_conversion
 
 
@@ -166,6 +168,17 @@ class RankOp(memref.RankOp):
         print_conversion(printer, self, self.source.type)
 
 
+def _parse_initial_value(parser: Parser, type: TensorType[Any]) -> Attribute:
+    start = parser.pos
+    if isinstance(parser, ResourceParser) and parser.parse_optional_keyword("dense_resource"):
+        if isinstance(elements := parser.parse_resource_elements(type), DenseResourceAttr):
+            parser.raise_error(describe_missing(elements), start)
+        return elements
+    if parser.parse_keyword_in(("dense", "uninitialized")) == "dense":
+        return parser.parse_dense_int_or_fp_elements_attr(type)
+    return UnitAttr()
+
+
 class GlobalOp(memref.GlobalOp):
     def verify_(self) -> None:
         # MLIR leaves out a public global's visibility, and an external one's value.
@@ -184,11 +197,8 @@ class GlobalOp(memref.GlobalOp):
         if not isinstance(type, MemRefType):
             parser.raise_error("expected a memref type")
         if parser.parse_optional_punctuation("="):
-            if parser.parse_keyword_in(("dense", "uninitialized")) == "dense":
-                table = TensorType(type.element_type, type.shape)
-                properties["initial_value"] = parser.parse_dense_int_or_fp_elements_attr(table)
-            else:
-                properties["initial_value"] = UnitAttr()
+            table = TensorType(type.element_type, type.shape)
+            properties["initial_value"] = _parse_initial_value(parser, table)
         attributes = parser.parse_optional_attr_dict()
         if "alignment" in attributes:
             properties["alignment"] = attributes.pop("alignment")

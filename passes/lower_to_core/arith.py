@@ -7,6 +7,7 @@ from xdsl.dialects import arith
 from xdsl.dialects.builtin import (
     ComplexType,
     DenseIntOrFPElementsAttr,
+    DenseResourceAttr,
     FloatAttr,
     IntegerAttr,
     TensorType,
@@ -16,6 +17,7 @@ from xdsl.ir import Attribute, Operation, SSAValue
 from ...diagnostics import CompileError, Fault
 from ...dialects import ad, core
 from ...dialects.numbers import as_unsigned, held_as, is_half, width_of
+from ...dialects.resources import describe_missing
 from ...dialects.upstream import arith as more
 from ..support.emitter import Values, constant_of, name_value
 from .arrays import Array, Computed, Splat, View, row_major
@@ -36,6 +38,8 @@ def lower_constant(lowering: Lowering, op: arith.ConstantOp) -> Lowered:
     if isinstance(op.value, IntegerAttr | FloatAttr):
         number = lowering.constant(op.value.value.data, held_as(op.result.type))
         return [name_value(number, op.result.name_hint)]
+    if isinstance(op.value, DenseResourceAttr):
+        raise CompileError(op, describe_missing(op.value))
     if not isinstance(op.value, DenseIntOrFPElementsAttr) or op.result.type.name != "tensor":
         raise CompileError(op, f"this constant of type {op.result.type} cannot be compiled")
     return dense_array(lowering, op.value)

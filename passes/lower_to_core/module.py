@@ -27,6 +27,8 @@ from .helpers import inline_tensor_helpers
 from .lowering import Lowering, cannot_lower
 from .names import LeafNames
 
+_PRIVATE = StringAttr("private")
+
 
 def lower_module(module: ModuleOp) -> None:
     symbols = Symbols(module)
@@ -60,8 +62,13 @@ def _is_public(function: func.FuncOp) -> bool:
 
 
 def _unused_externals(symbols: Symbols) -> set[Operation]:
-    """What a C front end declares whether or not a kernel needs it, such as `free` and `stderr`."""
-    unused = {op for op in symbols.module.ops if op.name in ("llvm.func", "llvm.mlir.global")}
+    """What a producer declares whether or not a kernel needs it: `free`, `stderr` or a seed."""
+    unused = {
+        op
+        for op in symbols.module.ops
+        if op.name in ("llvm.func", "llvm.mlir.global")
+        or (op.dialect_name() != "func" and op.get_attr_or_prop("sym_visibility") == _PRIVATE)
+    }
     for op in walk(symbols.module) if unused else ():
         unused.difference_update(map(symbols.lookup, symbols_named_by(op)))
     return unused
