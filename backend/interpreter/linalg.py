@@ -1,22 +1,25 @@
 """Interprets `linalg`: the body runs at each point of the loops, in row-major order."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from xdsl.dialects.linalg.abstract_ops import LinalgStructuredOperation
 from xdsl.ir.affine import AffineDimExpr, AffineMap
 
+from ...diagnostics import Fault
 from ...dialects.numbers import held_as
 from ..plain import dtype_of
 from . import arrays
 from .arrays import Array
 from .control import points
+from .faults import Trap
 from .machine import Frame, Meaning, Running, Scope, interprets
 from .numbers import float_class
 from .views import Memref
 
 if TYPE_CHECKING:
+    from ...dialects.upstream.linalg.packing import TilingOp
     from ...dialects.upstream.linalg.structured import IndexOp, SoftmaxOp
 
 
@@ -88,5 +91,48 @@ def _softmax(op: "SoftmaxOp", scope: Scope) -> Meaning:
             return [result]
         output[...] = result
         return []
+
+    return run
+
+
+def _tile_places(
+    op: "TilingOp", plain: Array, tiled: Array, dynamic: Sequence[int]
+) -> Iterator[tuple[tuple[int, ...], tuple[int, ...]]]:
+    """The indices of each element of the plain tensor, and its indices in the tiled one."""
+    sizes = arrays.filled_in(arrays.integers(op, "static_inner_tiles"), iter(dynamic))
+    if (least := min(sizes, default=1)) < 1:
+        raise Trap(Fault.VALUE, f"the size of a tile must be positive, found {least}")
+    tiles = dict(zip(op.tiled_axes, sizes, strict=True))
+    counts = [-(-plain.shape[axis] // tiles.get(axis, 1)) for axis in op.outer_axes]
+    arrays.check_shapes(tiled.shape, [*counts, *sizes])
+    for axis, tile in tiles.items():
+        if op.PACKS and op.padding is None and (size := plain.shape[axis]) % tile:
+            message = f"size {size} is not a multiple of the tile size {tile}"
+            raise Trap(Fault.VALUE, f"{message}, and there is no padding value")
+    for point in np.ndindex(plain.shape):
+        outer = (point[axis] // tiles.get(axis, 1) for axis in op.outer_axes)
+        yield point, (*outer, *(point[axis] % tile for axis, tile in tiles.items()))
+
+
+@interprets("linalg.pack")
+def _pack(op: "TilingOp", scope: Scope) -> Meaning:
+    def run(source: Array, destination: Array, *rest: Any) -> Array:
+        result = destination.copy()
+        if op.padding is not None:
+            result.fill(rest[0])
+        for plain, tiled in _tile_places(op, source, result, rest[op.padding is not None :]):
+            result[tiled] = source[plain]
+        return result
+
+    return run
+
+
+@interprets("linalg.unpack")
+def _unpack(op: "TilingOp", scope: Scope) -> Meaning:
+    def run(source: Array, destination: Array, *tiles: int) -> Array:
+        result = destination.copy()
+        for plain, tiled in _tile_places(op, result, source, tiles):
+            result[plain] = source[tiled]
+        return result
 
     return run

@@ -166,6 +166,11 @@ class Scope:
         """A place in the frame where `op` can leave something for the ops inside it."""
         return self._scratch.setdefault(op, self.size)
 
+    def reader(self, values: Sequence[SSAValue]) -> Callable[[Frame], Values]:
+        """Gives values from the frame, such as those of a region that has just run."""
+        places = [self._places[value] for value in values]
+        return lambda frame: [frame[place] for place in places]
+
     def region(self, region: Region) -> Body:
         blocks = {block: self._block(block) for block in region.blocks}
         entry = next(iter(blocks.values()), _Block(slice(0, 0), (), (), None))

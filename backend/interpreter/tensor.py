@@ -1,8 +1,8 @@
 """Interprets `tensor`. A tensor is a NumPy array that is never written once it is made."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import repeat
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from xdsl.dialects import tensor
@@ -10,9 +10,13 @@ from xdsl.ir import Operation
 
 from . import arrays
 from .arrays import Array
-from .control import points
+from .control import points, steps
 from .defaults import blank
-from .machine import Frame, Meaning, Running, Scope, define, interprets
+from .faults import Trap
+from .machine import Frame, Meaning, Running, Scope, define, interprets, located
+
+if TYPE_CHECKING:
+    from ...dialects.upstream.scf import ForallOp
 
 
 def _insert(value: Any, source: Array, *indices: int) -> Array:
@@ -148,14 +152,48 @@ def _extract_slice(op: Operation, scope: Scope) -> Meaning:
 
 @interprets("tensor.insert_slice")
 def _insert_slice(op: Operation, scope: Scope) -> Meaning:
-    read, kept = arrays.window_reader(op), arrays.kept_axes(op, op.operands[0].type)
+    write = _slice_writer(op)
 
     def run(piece: Array, destination: Array, *operands: int) -> Array:
+        write(piece, result := destination.copy(), *operands)
+        return result
+
+    return run
+
+
+def _slice_writer(op: Operation) -> Callable[..., None]:
+    read, kept = arrays.window_reader(op), arrays.kept_axes(op, op.operands[0].type)
+
+    def write(piece: Array, destination: Array, *operands: int) -> None:
         _, sizes, _ = window = read(operands)
         selection = _selection(destination, window)
         arrays.check_shapes(piece.shape, [sizes[axis] for axis in kept])
-        result = destination.copy()
-        result[selection] = piece.reshape(sizes)
-        return result
+        destination[selection] = piece.reshape(sizes)
+
+    return write
+
+
+@interprets("scf.forall")
+def _forall(op: "ForallOp", scope: Scope) -> Meaning:
+    body, bounds = scope.region(op.body), [static for static, _ in op.bounds]
+    insertions = [
+        (each, op.shared.index(each.dest), scope.reader(each.operands), _slice_writer(each))
+        for each in op.insertions
+    ]
+
+    def run(frame: Frame, *operands: Any) -> Running:
+        rest = iter(operands)
+        ranges = list(map(steps, *(arrays.filled_in(static, rest) for static in bounds)))
+        outputs = list(rest)
+        results = [output.copy() for output in outputs]
+        for point in points(ranges):
+            yield from body(frame, (*point, *outputs))
+            for insertion, position, read, write in insertions:
+                piece, _, *window = read(frame)
+                try:
+                    write(piece, results[position], *window)
+                except Trap as trap:
+                    raise located(trap, insertion) from None
+        return results
 
     return run

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from xdsl.dialects.builtin import IndexType, TensorType, i1
+from xdsl.dialects.builtin import DYNAMIC_INDEX, DenseArrayBase, IndexType, TensorType, i1, i64
+from xdsl.dialects.utils import parse_dynamic_index_list_without_types
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 from xdsl.ir.affine import AffineBinaryOpExpr, AffineBinaryOpKind, AffineExpr
 from xdsl.parser import AffineParser, Parser
@@ -44,6 +45,17 @@ def parse_indices(parser: Parser, delimiter: Parser.Delimiter) -> list[SSAValue]
         delimiter, lambda: parser.resolve_operand(parser.parse_unresolved_operand(), IndexType())
     )
     return [*(indices or ())]
+
+
+def parse_mixed_indices(
+    parser: Parser, delimiter: Parser.Delimiter
+) -> tuple[list[SSAValue], DenseArrayBase]:
+    """A list such as `[%n, 4]`: its operands, and its numbers with a mark for each operand."""
+    unresolved, numbers = parse_dynamic_index_list_without_types(
+        parser, DYNAMIC_INDEX, delimiter=delimiter
+    )
+    operands = [parser.resolve_operand(each, IndexType()) for each in unresolved]
+    return operands, DenseArrayBase.from_list(i64, numbers)
 
 
 def parse_counters(parser: Parser) -> list[Parser.Argument]:

@@ -1,15 +1,17 @@
-"""`tensor.generate` and `tensor.rank`, and three ops that xDSL verifies too strictly."""
+"""The `tensor` ops that xDSL lacks, and three that it verifies too strictly."""
 
 from collections.abc import Sequence
 
 from xdsl.dialects import tensor
-from xdsl.dialects.builtin import DYNAMIC_INDEX, IndexType, TensorType
-from xdsl.dialects.utils import verify_dynamic_index_list
+from xdsl.dialects.builtin import DYNAMIC_INDEX, DenseArrayBase, IndexType, TensorType, i64
+from xdsl.dialects.utils import DynamicIndexList, verify_dynamic_index_list
 from xdsl.ir import Attribute, Operation, Region, SSAValue
 from xdsl.irdl import (
+    AttrSizedOperandSegments,
     IRDLOperation,
     irdl_op_definition,
     operand_def,
+    prop_def,
     region_def,
     result_def,
     traits_def,
@@ -70,6 +72,43 @@ class RankOp(IRDLOperation):
     assembly_format = "$tensor attr-dict `:` type($tensor)"
 
 
+@irdl_op_definition
+class ParallelInsertSliceOp(IRDLOperation):
+    """Says which slice of a shared output an iteration of `scf.forall` writes."""
+
+    name = "tensor.parallel_insert_slice"
+
+    source = operand_def(TensorType[Attribute])
+    dest = operand_def(TensorType[Attribute])
+    offsets = var_operand_def(IndexType)
+    sizes = var_operand_def(IndexType)
+    strides = var_operand_def(IndexType)
+    static_offsets = prop_def(DenseArrayBase.constr(i64))
+    static_sizes = prop_def(DenseArrayBase.constr(i64))
+    static_strides = prop_def(DenseArrayBase.constr(i64))
+
+    irdl_options = (AttrSizedOperandSegments(as_property=True),)
+
+    assembly_format = tensor.InsertSliceOp.assembly_format
+    custom_directives = (DynamicIndexList,)
+
+    def verify_(self) -> None:
+        if (parent := self.parent_op()) is None or parent.name != "scf.forall.in_parallel":
+            raise VerifyException("expected to be in an scf.forall.in_parallel")
+        source, dest = self.source.type, self.dest.type
+        assert isinstance(source, TensorType) and isinstance(dest, TensorType)
+        if source.element_type != dest.element_type:
+            raise VerifyException("an insertion cannot change the type of the elements")
+        for static, dynamic in (
+            (self.static_offsets, self.offsets),
+            (self.static_sizes, self.sizes),
+            (self.static_strides, self.strides),
+        ):
+            if len(static) != dest.get_num_dims():
+                raise VerifyException(f"expected {dest.get_num_dims()} offsets, sizes and strides")
+            verify_dynamic_index_list(static.get_values(), dynamic, DYNAMIC_INDEX)
+
+
 class ReshapeOp(tensor.ReshapeOp):
     def verify_(self) -> None:
         # xDSL's verifier multiplies dynamic sizes as if they were numbers.
@@ -106,4 +145,11 @@ class PadOp(tensor.PadOp):
         _verify_body(self.region, self.result.type)
 
 
-OPERATIONS: list[type[Operation]] = [GenerateOp, RankOp, ReshapeOp, ExpandShapeOp, PadOp]
+OPERATIONS: list[type[Operation]] = [
+    GenerateOp,
+    RankOp,
+    ParallelInsertSliceOp,
+    ReshapeOp,
+    ExpandShapeOp,
+    PadOp,
+]

@@ -18,7 +18,7 @@ from ...dialects import core
 from ...dialects.numbers import held_as
 from ...dialects.upstream import linalg
 from ..support.emitter import Values, terminator_of
-from . import effects
+from . import effects, packing  # noqa: F401  (It holds rules of this dialect.)
 from .arrays import (
     Array,
     Computed,

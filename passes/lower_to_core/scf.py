@@ -9,11 +9,15 @@ from xdsl.ir import Attribute, SSAValue
 from ...diagnostics import CompileError
 from ...dialects import core
 from ...dialects.numbers import as_signed
+from ...dialects.upstream.scf import ForallOp
 from ..support.emitter import Values, terminator_of
+from .arrays import View, fresh_copy, writable
 from .indices import Index
 from .loops import Range, lower_parallel, lower_range, mark_last
 from .lowering import Lowering
+from .shapes import mixed
 from .table import to_core
+from .tensor import write_slice
 
 
 @to_core(scf.IfOp)
@@ -73,6 +77,33 @@ def lower_parallel_loop(lowering: Lowering, op: scf.ParallelOp) -> Values:
 
     ranges = list(map(Range, *map(lowering.indices, (op.lowerBound, op.upperBound, op.step))))
     return lower_parallel(lowering, ranges, lowering.all_lowered(op.initVals), body, op.attributes)
+
+
+@to_core(ForallOp, reads_arrays=True)
+def lower_forall(lowering: Lowering, op: ForallOp) -> Values:
+    """The iterations read the outputs as they were, and write copies of them."""
+    targets: dict[SSAValue, View] = {}
+    for shared, output in zip(op.shared, op.outputs, strict=True):
+        layout = lowering.layout(output.type)
+        if all(use.operation in op.insertions and use.index == 1 for use in shared.uses):
+            targets[shared] = writable(lowering, lowering.array(output), layout)
+        else:
+            lowering.define(shared, lowering.lowered(output))
+            targets[shared] = fresh_copy(lowering, lowering.array(shared), layout)
+
+    def body(indices: Values, _: Values) -> Values:
+        lowering.define_all(op.counters, indices)
+        lowering.lower_block(op.body.block)
+        for insertion in op.insertions:
+            with lowering.at(lowering.point):
+                lowering.location = insertion.location
+                source = lowering.array(insertion.source)
+                write_slice(lowering, insertion, source, targets[insertion.dest])
+        return ()
+
+    bounds = (mixed(static, lowering.indices(dynamic)) for static, dynamic in op.bounds)
+    lower_parallel(lowering, list(map(Range, *bounds)), (), body, op.attributes)
+    return lowering.frozen_leaves(targets.values(), op.result_types)
 
 
 @to_core(scf.WhileOp)

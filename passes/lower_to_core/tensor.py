@@ -222,12 +222,16 @@ def lower_insert_slice(lowering: Lowering, op: tensor.InsertSliceOp) -> Array:
     source = lowering.array(op.source)
     if source.depth:  # It may read the destination, which must have no reader left when it thaws.
         source = stored(lowering, source, lowering.layout(op.source.type))
-    result = _writable(lowering, op.dest)
-    place = Slice.of(op, lowering.indices(op.operands[2:]))
-    target = place.apply(lowering, result, shaped(op.source.type))
+    write_slice(lowering, op, source, result := _writable(lowering, op.dest))
+    return freeze(lowering, result)
+
+
+def write_slice(lowering: Lowering, insertion: Operation, source: Array, whole: View) -> None:
+    """Store `source` in the slice of `whole` that an `insert_slice` names."""
+    place = Slice.of(insertion, lowering.indices(insertion.operands[2:]))
+    target = place.apply(lowering, whole, shaped(insertion.operand_types[0]))
     lowering.check_same_sizes(target.sizes, source.sizes)
     write_all(lowering, source, [target], independent=not place.may_repeat)
-    return freeze(lowering, result)
 
 
 _INSERTS = (tensor.InsertOp, tensor.InsertSliceOp)

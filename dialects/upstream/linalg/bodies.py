@@ -4,7 +4,15 @@ from collections.abc import Callable, Sequence
 from enum import auto
 
 from xdsl.dialects import arith, complex, math
-from xdsl.dialects.builtin import AnyFloat, ComplexType, FloatAttr, IndexType, IntegerType, i1
+from xdsl.dialects.builtin import (
+    AnyFloat,
+    ComplexType,
+    FloatAttr,
+    IndexType,
+    IntegerAttr,
+    IntegerType,
+    i1,
+)
 from xdsl.dialects.linalg.ops import YieldOp
 from xdsl.dialects.utils import EnumAttribute
 from xdsl.ir import Attribute, Block, Data, Operation, Region, SSAValue
@@ -106,7 +114,12 @@ class Body:
         """An input's element, converted to the type of the output's."""
         if position >= len(self.inputs):
             raise VerifyException(f"expected at least {position + 1} inputs")
-        value, wanted = self.inputs[position], self.output.type
+        return self.convert(self.inputs[position], self.output.type)
+
+    def constant(self, number: IntegerAttr | FloatAttr) -> SSAValue:
+        return self.add(arith.ConstantOp(number))
+
+    def convert(self, value: SSAValue, wanted: Attribute) -> SSAValue:
         if value.type == wanted:
             return value
         kind = _conversion(value.type, wanted, self._unsigned)
@@ -127,7 +140,7 @@ class Body:
         elif function == "square":
             operands *= 2
         elif function == "reciprocal" and isinstance(type, AnyFloat):
-            operands = (self.add(arith.ConstantOp(FloatAttr(1.0, type))), *operands)
+            operands = (self.constant(FloatAttr(1.0, type)), *operands)
         return self.add(kind.create(operands=operands, result_types=[type]))
 
 

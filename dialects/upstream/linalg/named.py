@@ -3,7 +3,15 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import ClassVar, Self
 
-from xdsl.dialects.builtin import AffineMapAttr, ArrayAttr, DenseIntElementsAttr
+from xdsl.dialects.builtin import (
+    AffineMapAttr,
+    ArrayAttr,
+    DenseIntElementsAttr,
+    FloatAttr,
+    IntegerAttr,
+    f64,
+    i32,
+)
 from xdsl.ir import Attribute, SSAValue
 from xdsl.ir.affine import AffineDimExpr, AffineExpr, AffineMap
 from xdsl.irdl import AttrSizedOperandSegments, irdl_op_definition, opt_prop_def
@@ -14,6 +22,7 @@ from xdsl.utils.exceptions import VerifyException
 from ...formats import parse_result_types, print_result_types
 from . import base
 from .bodies import KINDS, Body, ElementwiseKindAttr, TypeFn, TypeFnAttr
+from .structured import IndexOp
 
 _Compute = Callable[[Body], SSAValue]
 
@@ -47,6 +56,7 @@ class NamedOp(base.StructuredOp):
     ) -> None:
         properties = properties or {}
         unsigned = properties.get("cast") == TypeFnAttr(TypeFn.CAST_UNSIGNED)
+        unsigned |= self.name.endswith("_unsigned")
         body = Body(base.element_types([*inputs, *outputs]), unsigned)
         super().__init__(
             operands=[inputs, outputs],
@@ -141,12 +151,34 @@ def _elementwise(function: str) -> _Compute:
     return lambda body: body.apply(function, *body.inputs)
 
 
-def _pool(function: str) -> _Compute:
+def _pool(kind: str) -> _Compute:
+    function = {"sum": "add", "max": "max_signed", "min": "min_signed"}.get(kind, kind)
     return lambda body: body.apply(function, body.output, body.input(0))
 
 
 def _contract(body: Body) -> SSAValue:
     return body.apply("add", body.output, body.apply("mul", body.input(0), body.input(1)))
+
+
+def _contract_quantized(body: Body) -> SSAValue:
+    """The last two inputs are the zero points of the first two."""
+    lhs, rhs = (body.apply("sub", body.input(at), body.input(at + 2)) for at in (0, 1))
+    return body.apply("add", body.output, body.apply("mul", lhs, rhs))
+
+
+def _random(body: Body) -> SSAValue:
+    """A linear congruential generator, stepped once per index, and scaled to [low, high)."""
+    if len(body.inputs) != 3:
+        raise VerifyException(f"expected 3 inputs, found {len(body.inputs)}")
+    low, high, state = body.inputs
+    multiplier, increment = (body.constant(IntegerAttr(n, i32)) for n in (1103515245, 12345))
+    for loop in (0, 1):
+        state = body.apply("add", body.convert(body.add(IndexOp(loop)), i32), state)
+        state = body.apply("add", body.apply("mul", state, multiplier), increment)
+    offset, unit = (body.constant(FloatAttr(x, f64)) for x in (2147483647.0, 2.3283064e-10))
+    scale = body.apply("mul", body.apply("sub", high, low), unit)
+    scaled = body.apply("mul", body.apply("add", offset, body.convert(state, f64)), scale)
+    return body.convert(body.apply("add", scaled, low), body.output.type)
 
 
 _CONTRACTIONS = {
@@ -157,6 +189,9 @@ _CONTRACTIONS = {
     "batch_matvec": "bmk,bk->bm",
     "batch_vecmat": "bk,bkn->bn",
     "batch_matmul": "bmk,bkn->bmn",
+    "batch_reduce_matmul": "bmk,bkn->mn",
+    "mmt4d": "mkxz,nkyz->mnxy",
+    "batch_mmt4d": "bmkxz,bnkyz->bmnxy",
     "contract": "",
     "conv_1d": "w,W->w",
     "conv_2d": "hw,HW->hw",
@@ -166,12 +201,58 @@ _CONTRACTIONS = {
     "conv_2d_nhwc_hwcf": "nhwc,HWcf->nhwf",
     "conv_2d_nhwc_fhwc": "nhwc,fHWc->nhwf",
     "conv_2d_nchw_fchw": "nchw,fcHW->nfhw",
+    "conv_2d_ngchw_fgchw": "ngchw,fgcHW->ngfhw",
+    "conv_2d_ngchw_gfchw": "ngchw,gfcHW->ngfhw",
+    "conv_2d_nhwgc_gfhwc": "nhwgc,gfHWc->nhwgf",
+    "conv_3d_ndhwc_dhwcf": "ndhwc,DHWcf->ndhwf",
+    "conv_3d_ncdhw_fcdhw": "ncdhw,fcDHW->nfdhw",
+    "depthwise_conv_1d_nwc_wc": "nwc,Wc->nwc",
+    "depthwise_conv_1d_ncw_cw": "ncw,cW->ncw",
+    "depthwise_conv_1d_nwc_wcm": "nwc,Wcm->nwcm",
     "depthwise_conv_2d_nhwc_hwc": "nhwc,HWc->nhwc",
     "depthwise_conv_2d_nchw_chw": "nchw,cHW->nchw",
+    "depthwise_conv_2d_nhwc_hwcm": "nhwc,HWcm->nhwcm",
+    "depthwise_conv_3d_ndhwc_dhwc": "ndhwc,DHWc->ndhwc",
+    "depthwise_conv_3d_ncdhw_cdhw": "ncdhw,cDHW->ncdhw",
+    "depthwise_conv_3d_ndhwc_dhwcm": "ndhwc,DHWcm->ndhwcm",
 }
 
+RETIRED = {
+    "matmul_transpose_a": "km,kn->mn",
+    "matmul_transpose_b": "mk,nk->mn",
+    "batch_matmul_transpose_a": "bkm,bkn->bmn",
+    "batch_matmul_transpose_b": "bmk,bnk->bmn",
+}
+"""The contractions that older producers emit, and that MLIR 22 spells with `indexing_maps`."""
+
+_QUANTIZED = (
+    *("quantized_matmul", "quantized_batch_matmul", "conv_2d_nhwc_hwcf_q", "conv_2d_nhwc_fhwc_q"),
+    *("conv_2d_nchw_fchw_q", "conv_2d_ngchw_gfchw_q", "conv_2d_nhwgc_gfhwc_q"),
+    *("conv_3d_ndhwc_dhwcf_q", "depthwise_conv_2d_nhwc_hwc_q", "depthwise_conv_2d_nhwc_hwcm_q"),
+)
+
+_POOLINGS = {
+    "nwc,W->nwc": ("sum", "max", "min", "max_unsigned", "min_unsigned"),
+    "ncw,W->ncw": ("sum", "max"),
+    "nhwc,HW->nhwc": ("sum", "max", "min", "max_unsigned", "min_unsigned"),
+    "nchw,HW->nchw": ("sum", "max"),
+    "ndhwc,DHW->ndhwc": ("sum", "max", "min"),
+}
+
+
+def _with_zero_points(name: str) -> str:
+    plain = name.removeprefix("quantized_").removesuffix("_q")
+    return _CONTRACTIONS[plain].replace("->", ",,->")
+
+
 _DEFINITIONS: dict[str, tuple[str, _Compute]] = {
-    **{name: (subscripts, _contract) for name, subscripts in _CONTRACTIONS.items()},
+    **{name: (subscripts, _contract) for name, subscripts in (_CONTRACTIONS | RETIRED).items()},
+    **{name: (_with_zero_points(name), _contract_quantized) for name in _QUANTIZED},
+    **{
+        f"pooling_{subscripts.partition(',')[0]}_{kind}": (subscripts, _pool(kind))
+        for subscripts, kinds in _POOLINGS.items()
+        for kind in kinds
+    },
     **{
         kind.removesuffix("_signed"): ("", _elementwise(kind))
         for kind in KINDS
@@ -179,11 +260,7 @@ _DEFINITIONS: dict[str, tuple[str, _Compute]] = {
     },
     "copy": ("", lambda body: body.input(0)),
     "fill": ("", lambda body: body.input(0)),
-    "pooling_nhwc_sum": ("nhwc,HW->nhwc", _pool("add")),
-    "pooling_nchw_sum": ("nchw,HW->nchw", _pool("add")),
-    "pooling_nhwc_max": ("nhwc,HW->nhwc", _pool("max_signed")),
-    "pooling_nchw_max": ("nchw,HW->nchw", _pool("max_signed")),
-    "pooling_nhwc_min": ("nhwc,HW->nhwc", _pool("min_signed")),
+    "fill_rng_2d": (",,->mn", _random),
 }
 
 NAMED: dict[str, type[NamedOp]] = {
