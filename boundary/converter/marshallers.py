@@ -129,6 +129,10 @@ class Marshaller:
         """Whether a union that has this variant should try it for `value`."""
         return type(value) is self.cls
 
+    def suitability(self, value: Any) -> int:
+        """Ranks the variants of a union that all admit `value`."""
+        return 0
+
     def step(self, position: int) -> str:
         """What a part adds to a path."""
         return ""
@@ -221,6 +225,13 @@ class Record(Marshaller):
         has_all = self.access != Access.ATTRIBUTE or all(hasattr(value, n) for n in self.names)
         return has_all and not any(name in vars(value) for name in self.absent)
 
+    def suitability(self, value: Any) -> int:
+        """Dicts with the same keys may differ in the classes of their values."""
+        if self.access != Access.KEY:
+            return 0
+        pairs = zip(self.children, value.values(), strict=True)
+        return 1 if all(child.admits(part) for child, part in pairs) else -1
+
     def step(self, position: int) -> str:
         name = self.names[position] if self.names else position
         return f".{name}" if isinstance(name, str) and name.isidentifier() else f"[{name!r}]"
@@ -239,11 +250,12 @@ class Union(Marshaller):
     form = Form.UNION
 
     def coerce(self, value: Any, notes: Notes) -> object:
-        """The tag."""
-        for tag, variant in enumerate(self.children):
-            if variant.admits(value):
-                return tag
-        raise self.mismatch(value)
+        """The tag of the variant that suits `value` best."""
+        variants = self.children
+        tags = [tag for tag, variant in enumerate(variants) if variant.admits(value)]
+        if not tags:
+            raise self.mismatch(value)
+        return max(tags, key=lambda tag: variants[tag].suitability(value)) if tags[1:] else tags[0]
 
     unwrap = coerce
 
@@ -258,6 +270,9 @@ class Box(Marshaller):
 
     def admits(self, value: Any) -> bool:
         return self.children[0].admits(value)
+
+    def suitability(self, value: Any) -> int:
+        return self.children[0].suitability(value)
 
 
 class Sequence(Marshaller):
