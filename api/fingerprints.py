@@ -17,7 +17,7 @@ from ..backend.cache import digest
 from ..frontend.annotations import annotations_of
 from ..frontend.classes import Classes, is_library, parse_annotation
 from ..frontend.references import MISSING
-from ..frontend.source import literal_key, text_around
+from ..frontend.source import file_of, literal_key, text_around
 from .wrappers import Wrapper
 
 _PACKAGE = __name__.partition(".")[0]
@@ -73,11 +73,11 @@ class Fingerprints:
 
     def _function(self, function: FunctionType) -> object:
         code, namespace = function.__code__, self._classes.namespace(function)
-        if code.co_filename not in self._sources:
-            self._sources[code.co_filename] = digest(text_around(function))
+        if (file := file_of(code)) not in self._sources:
+            self._sources[file] = digest(text_around(function))
         hints = [parse_annotation(each, namespace) for each in annotations_of(function).values()]
         defaults = (*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).items())
-        return self._sources[code.co_filename], _code(code), hints, self.of(defaults)
+        return self._sources[file], _code(code), hints, self.of(defaults)
 
     def _class(self, cls: type) -> object:
         fields = [
@@ -112,5 +112,5 @@ def _written(member: Any) -> object:
 
 def _code(code: CodeType) -> object:
     constants = [_code(c) if isinstance(c, CodeType) else literal_key(c) for c in code.co_consts]
-    place = code.co_filename, code.co_qualname, code.co_firstlineno
+    place = file_of(code), code.co_qualname, code.co_firstlineno
     return place, code.co_code, code.co_names, code.co_varnames, constants

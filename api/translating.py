@@ -24,7 +24,6 @@ from ..library import load_tables
 from ..passes.support.entries import find_entry
 from .fingerprints import is_own
 from .native import Compilation, compile_entry
-from .shipping import attach_sources
 from .specialisation import Request, Specialisation
 
 _MOST_COMPILATIONS = 256
@@ -90,7 +89,6 @@ def _call(request: Request) -> Call:
 def _translation(request: Request) -> Translation:
     """This runs on the caller's thread, whose frames give local annotations their meaning."""
     call = _call(request)
-    attach_sources()
     load_tables()
     try:
         return translate(*call, disproved=request.disproved)

@@ -7,8 +7,9 @@ from types import FunctionType, MethodType
 from typing import Any, Generic, ParamSpec, TypeVar
 
 from ..diagnostics import UsageError
+from ..frontend.source import receive
 from ..frontend.transforms import Transform, Wrapped
-from .shipping import receive, sources_of
+from .shipping import sources_of
 
 P = ParamSpec("P")
 R = TypeVar("R", covariant=True)
@@ -61,7 +62,8 @@ class Wrapper(Generic[P, R]):
 
 
 def _unpickle(cls: type[Wrapper], wrapped: Wrapped, sources: dict[str, str]) -> Wrapper:
-    receive(sources)
+    for file, text in sources.items():
+        receive(file, text)
     return cls(wrapped)
 
 

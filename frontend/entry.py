@@ -23,6 +23,7 @@ from .inference.program import DictHintsMislead, NeedsName, NeedsWrites, Outdate
 from .lowering import lower
 from .registry import PROGRAM_CHECKS
 from .representation import Representation
+from .source import file_of
 from .transforms import Transform
 from .tree import Block, Instance, Label, Value
 from .types import Array, Record, Static, Type, reachable
@@ -192,7 +193,7 @@ def _is_derivative(function: object) -> bool:
 def _position(call: Call) -> Position:
     function = _innermost(call.function)
     code = getattr(getattr(function, "func", function), "__code__", None)
-    return Position(code.co_filename, code.co_firstlineno, 1) if code else Position("<call>", 1, 1)
+    return Position(file_of(code), code.co_firstlineno, 1) if code else Position("<call>", 1, 1)
 
 
 def parameters_of(call: Call, classes: Classes) -> list[tuple[str, Hints]]:

@@ -4,6 +4,7 @@ import __future__
 
 import ast
 import dis
+import hashlib
 import inspect
 import linecache
 import re
@@ -19,13 +20,19 @@ _AS_WRITTEN = re.compile(r"(LOAD|STORE|DELETE|RETURN(?=_CONST))|(BINARY|UNARY|BU
 """The kinds of instruction that stand for a piece of the source, however it was compiled."""
 _found: dict[tuple[CodeType, str], Definition] = {}
 
+_NAMELESS = "<dynamic-code>"
+"""The file name that `cloudpickle` gives to the code that it sends."""
+_received: dict[str, list[CodeType]] = {}
+"""The code of each file that came with a pickled function."""
+_matched: dict[CodeType, str] = {}
+
 
 def definition_of(function: FunctionType) -> Definition | None:
     """None if the source is gone, or no longer says what the function does."""
     code = function.__code__
-    key = code, code.co_filename
+    key = code, file_of(code)
     if key not in _found:
-        linecache.checkcache(code.co_filename)
+        linecache.checkcache(key[1])
         text = text_around(function)
         named = _definitions(text).get((code.co_name, code.co_firstlineno), [])
         candidates = [node for node in named if _fits(node, code)]
@@ -38,12 +45,35 @@ def definition_of(function: FunctionType) -> Definition | None:
 
 def text_around(function: FunctionType) -> str:
     """The whole file, cell or typed input that defines a function. Empty if it is not kept."""
-    file = function.__code__.co_filename
+    file = file_of(function.__code__)
     lines = linecache.getlines(file, function.__globals__)
     if not lines and file.startswith("<"):
         with suppress(OSError):  # Python keeps what `-c` and its prompt are given by code object.
             lines, _ = inspect.findsource(function)
     return "".join(lines)
+
+
+def receive(file: str, text: str) -> None:
+    """Keep a file that another process sent, under a new name unless this one has it too."""
+    if "".join(linecache.getlines(file)) != text:
+        file = f"{file} (sent as {hashlib.sha256(text.encode()).hexdigest()[:8]})"
+        linecache.cache[file] = len(text), None, text.splitlines(keepends=True), file
+    with suppress(SyntaxError):
+        _received[file] = _compiled(text, 0)
+
+
+def file_of(code: CodeType) -> str:
+    """The file that defines `code`. For code that was pickled, that is a received one."""
+    if code.co_filename == _NAMELESS and code not in _matched:
+        received = [(file, each) for file, codes in [*_received.items()] for each in codes]
+        alike = [(file, each) for file, each in received if _heading(each) == _heading(code)]
+        if files := [file for file, each in alike if each == code or len(alike) == 1]:
+            _matched[code] = min(files)
+    return _matched.get(code, _NAMELESS) if code.co_filename == _NAMELESS else code.co_filename
+
+
+def _heading(code: CodeType) -> tuple[object, ...]:
+    return code.co_qualname, code.co_firstlineno, code.co_varnames[: code.co_argcount]
 
 
 def _has_changed(text: str, code: CodeType) -> bool:

@@ -19,7 +19,7 @@ from .. import steps
 from ..classes import is_changeable
 from ..names import captured_within, free_names
 from ..references import Reference
-from ..source import Definition
+from ..source import Definition, file_of
 from ..tree import Buffer, Label, Value
 from ..types import Function, Record, Static, Tuple, Type, reachable
 from .builder import UNBOUND, Builder, Variable, constant
@@ -100,7 +100,7 @@ class Frame:
         return self.position is None
 
     def locate(self, node: ast.AST) -> Position:
-        file = self.closure.function.__code__.co_filename
+        file = file_of(self.closure.function.__code__)
         line, column = getattr(node, "lineno", 1), getattr(node, "col_offset", 0)
         return self.position or Position(file, line, column + 1)
 
