@@ -9,7 +9,6 @@ import ctypes
 import inspect
 import sys
 from collections.abc import Sequence
-from itertools import count
 from types import MemberDescriptorType
 from typing import Any, NamedTuple
 
@@ -44,16 +43,23 @@ def locate(cls: Any, names: Sequence[str]) -> Attributes:
     for name, mark in zip(names, marks, strict=True):
         object.__setattr__(blank, name, mark)
     if in_slots:
-        return Attributes(Storage.SLOTS, _places(id(blank), marks))
-    if not (values := _word(id(blank), INLINE_VALUES)):
+        storage, row, keys = Storage.SLOTS, id(blank), 0
+        candidates = range(cls.__basicsize__ // WORD)
+    elif row := _word(id(blank), INLINE_VALUES):
+        # The bytes before the values give their number, and then the position of each.
+        storage, candidates = Storage.VALUES, [_byte(row - 3 - at) for at in range(_byte(row - 2))]
+        keys = _word(id(vars(blank)), PythonDict.FIELDS.index("ma_keys"))
+    else:
         return Attributes()
-    keys = _word(id(vars(blank)), PythonDict.FIELDS.index("ma_keys"))
-    return Attributes(Storage.VALUES, _places(values, marks), keys)
+    places = {_word(row, at): at for at in candidates}
+    if not all(id(mark) in places for mark in marks):  # As when two names share one slot.
+        return Attributes()
+    return Attributes(storage, [places[id(mark)] for mark in marks], keys)
 
 
 def _word(row: int, position: int) -> int:
     return ctypes.c_ssize_t.from_address(row + WORD * position).value
 
 
-def _places(row: int, marks: Sequence[object]) -> list[int]:
-    return [next(at for at in count() if _word(row, at) == id(mark)) for mark in marks]
+def _byte(address: int) -> int:
+    return ctypes.c_uint8.from_address(address).value

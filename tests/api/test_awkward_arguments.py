@@ -105,3 +105,13 @@ def test_writes_reach_a_list_that_is_given_for_a_memref(tmp_path):
 def test_any_byte_but_zero_is_true():
     flags = np.array([2, 1, 0], np.uint8).view(bool)
     assert tanoak.jit(lambda a: a.sum())(flags) == 2
+
+
+def test_two_attributes_may_share_one_slot():
+    class Aliased:
+        __slots__ = ("first", "second")
+
+    Aliased.second = Aliased.first
+    value = Aliased()
+    value.first = 3.0
+    assert tanoak.jit(lambda v: v.first * v.second)(value) == 9
