@@ -215,12 +215,10 @@ class ToTangent(Step):
 
 
 class FromTangent(Step):
-    """Undoes `ToTangent`. A Jacobian's blocks take their shapes from the tuple `varied`."""
+    """Undoes `ToTangent`. A Jacobian's blocks take their sizes from the 1-tuple `varied`."""
 
     tangent: Value
     varied: Value | None = None
-    is_boxed: bool = False
-    """Whether `varied` has one item, and the blocks have just that item's shape."""
 
 
 # Lists, the buffers in which they are filled, and dicts

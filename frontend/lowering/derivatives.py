@@ -59,29 +59,30 @@ def preview(f: FunctionLowering, step: steps.Preview) -> SSAValue:
 def from_tangent(f: FunctionLowering, step: steps.FromTangent) -> SSAValue:
     w, derived, varied = f.writer, step.tangent.type, step.varied
     assert isinstance(derived, Derived)
-    shape = _Shape(derived.of, step.results[0].type, derived.by, step.is_boxed)
+    pairing = _Pairing(derived.of, step.results[0].type, derived.by)
     zeros = [w.value(ad.ZeroOp(f[varied], w.types.of(Derived(varied.type))))] if varied else []
-    return _Reader(f.module, w).read(f[step.tangent], shape, *zeros)
+    return _Reader(f.module, w).read(f[step.tangent], pairing, *zeros)
 
 
 def to_tangent(f: FunctionLowering, step: steps.ToTangent) -> SSAValue:
     derived = step.results[0].type
     assert isinstance(derived, Derived)
-    return _write(f.module, f.writer, f[step.derivative], _Shape(derived.of, step.derivative.type))
+    return _write(
+        f.module, f.writer, f[step.derivative], _Pairing(derived.of, step.derivative.type)
+    )
 
 
-class _Shape(NamedTuple):
+class _Pairing(NamedTuple):
+    """A primal type, paired with the type that Python gives its derivative."""
+
     primal: Type
     python: Type
-    """The derivative as Python has it."""
     by: Type | None = None
-    """A tuple, whose shape is found at each float of `primal`."""
-    is_boxed: bool = False
-    """Whether that tuple has one item, and Python's derivative has just the item's shape."""
+    """For a Jacobian, a tuple of one item, whose derivative is found at each float of `primal`."""
     batch: int = 0
     """The rank of a tensor that holds many derivatives. Its axes go in front of each leaf's."""
 
-    def parts(self) -> Iterator[tuple[int | None, "_Shape"]]:
+    def parts(self) -> Iterator[tuple[int | None, "_Pairing"]]:
         """Each part, and its position in the IR's derived type if it has one."""
         names = self.primal.fields if isinstance(self.primal, Record) else self.primal.parts
         constant = self.primal.nodiff if isinstance(self.primal, Record) else ()
@@ -91,7 +92,7 @@ class _Shape(NamedTuple):
             yield kept if is_kept else None, self._replace(primal=primal, python=python)
             kept += is_kept
 
-    def member(self, primal: Type) -> "_Shape":
+    def member(self, primal: Type) -> "_Pairing":
         return self._replace(primal=primal, python=counterpart(primal, self.python))
 
     @property
@@ -106,77 +107,77 @@ class _Reader:
         self.module = module
         self.w = writer
 
-    def read(self, value: SSAValue, shape: _Shape, *zero: SSAValue) -> SSAValue:
+    def read(self, value: SSAValue, pairing: _Pairing, *zero: SSAValue) -> SSAValue:
         """A batch may be empty, so a `zero` that is like its members gives their sizes."""
-        if not shape.is_recursive:
-            return self._read(value, shape, *zero)
+        if not pairing.is_recursive:
+            return self._read(value, pairing, *zero)
         return self.module.helper(
             self.w,
-            ("read", shape),
+            ("read", pairing),
             "from_tangent",
             [value, *zero],
-            self.w.types.of(shape.python),
-            lambda w, v, *like: _Reader(self.module, w)._read(v, shape, *like),
+            self.w.types.of(pairing.python),
+            lambda w, v, *like: _Reader(self.module, w)._read(v, pairing, *like),
         )
 
-    def _read(self, value: SSAValue, shape: _Shape, *zero: SSAValue) -> SSAValue:
-        w, primal = self.w, shape.primal
-        model = zero[0] if shape.batch else value
+    def _read(self, value: SSAValue, pairing: _Pairing, *zero: SSAValue) -> SSAValue:
+        w, primal = self.w, pairing.primal
+        model = zero[0] if pairing.batch else value
 
-        def part(take: Callable[[SSAValue], SSAValue], inner: _Shape) -> SSAValue:
-            like = map(take, zero) if shape.batch else zero
-            return self.read(self._each(value, shape.batch, take), inner, *like)
+        def part(take: Callable[[SSAValue], SSAValue], inner: _Pairing) -> SSAValue:
+            like = map(take, zero) if pairing.batch else zero
+            return self.read(self._each(value, pairing.batch, take), inner, *like)
 
         def field(at: int, record: SSAValue) -> SSAValue:
             return w.get(w.symbols, w.unbox(record), at)
 
         match primal:
             case Union() if is_tagged(primal):  # Its tangent is a struct of the payload alone.
-                return part(partial(field, 0), shape._replace(primal=FLOAT))
-            case Scalar() | Array() if shape.by is not None:
+                return part(partial(field, 0), pairing._replace(primal=FLOAT))
+            case Scalar() | Array() if pairing.by is not None:
                 batch = primal.rank if isinstance(primal, Array) else 0
-                by, like = shape.by, zero if batch else ()
-                if shape.is_boxed:
-                    value = self._each(value, batch, partial(field, 0))
-                    by, like = by.parts[0], [field(0, each) for each in like]
-                return self.read(value, _Shape(by, shape.python, batch=batch), *like)
-            case Scalar() if shape.batch:
-                respelt = partial(_respelt, w, w.types.of(shape.python.parts[0]))
-                return w.to_buffer(self._each(value, shape.batch, respelt))
+                value = self._each(value, batch, partial(field, 0))
+                like = [field(0, each) for each in zero if batch]
+                return self.read(
+                    value, _Pairing(pairing.by.parts[0], pairing.python, batch=batch), *like
+                )
+            case Scalar() if pairing.batch:
+                respelt = partial(_respelt, w, w.types.of(pairing.python.parts[0]))
+                return w.to_buffer(self._each(value, pairing.batch, respelt))
             case Scalar():
-                return _respelt(w, w.types.of(shape.python), value)
+                return _respelt(w, w.types.of(pairing.python), value)
             case Array():
-                element = w.types.of(shape.python.parts[0])
-                return w.to_buffer(self._joined(value, shape.batch, model, primal.rank, element))
+                element = w.types.of(pairing.python.parts[0])
+                return w.to_buffer(self._joined(value, pairing.batch, model, primal.rank, element))
             case List():
-                assert isinstance(shape.python, List)
-                ((_, item),) = shape.parts()
-                if not shape.batch and element_type(value) == w.types.of(item.python):
-                    return w.new_list(shape.python, value)
+                assert isinstance(pairing.python, List)
+                ((_, item),) = pairing.parts()
+                if not pairing.batch and element_type(value) == w.types.of(item.python):
+                    return w.new_list(pairing.python, value)
                 items = w.generate(
                     [w.dim(model, 0)],
-                    lambda i: part(lambda v: w.load(v, [i], checked=bool(shape.batch)), item),
+                    lambda i: part(lambda v: w.load(v, [i], checked=bool(pairing.batch)), item),
                 )
-                return w.new_list(shape.python, items)
+                return w.new_list(pairing.python, items)
             case Union():
-                return self._union(model, shape, primal, part, zero)
+                return self._union(model, pairing, primal, part, zero)
         parts = [
             _nothing(w, inner.python) if at is None else part(partial(field, at), inner)
-            for at, inner in shape.parts()
+            for at, inner in pairing.parts()
         ]
-        return w.pack(shape.python, parts)
+        return w.pack(pairing.python, parts)
 
     def _union(
         self,
         model: SSAValue,
-        shape: _Shape,
+        pairing: _Pairing,
         primal: Union,
-        part: Callable[[Callable[[SSAValue], SSAValue], _Shape], SSAValue],
+        part: Callable[[Callable[[SSAValue], SSAValue], _Pairing], SSAValue],
         zero: Values,
     ) -> SSAValue:
         w = self.w
 
-        def case(label: str, member: _Shape, *fields: SSAValue) -> Values:
+        def case(label: str, member: _Pairing, *fields: SSAValue) -> Values:
             def payload(v: SSAValue) -> SSAValue:
                 return w.switch(
                     w.symbols, v, {label: lambda f: [f]}, lambda: [w.placeholder(fields[0].type)]
@@ -184,22 +185,22 @@ class _Reader:
 
             if not fields:
                 result = _nothing(w, member.python)
-            elif shape.batch:
+            elif pairing.batch:
                 result = part(payload, member)
             else:
                 result = self.read(fields[0], member, *zero)
-            if not isinstance(shape.python, Union):
+            if not isinstance(pairing.python, Union):
                 return [result]
             return [
                 w.construct(
-                    w.types.of(shape.python),
-                    w.types.constructors(shape.python)[member.python],
+                    w.types.of(pairing.python),
+                    w.types.constructors(pairing.python)[member.python],
                     [result],
                 )
             ]
 
         cases = {
-            label: partial(case, label, shape.member(m))
+            label: partial(case, label, pairing.member(m))
             for m, label in w.types.constructors(primal).items()
         }
         return w.switch(w.symbols, model, cases)[0]
@@ -251,18 +252,18 @@ def _nothing(w: Writer, python: Type) -> SSAValue:
 
 
 def _write(
-    module: Declarations, w: Writer, value: SSAValue, shape: _Shape, may_call: bool = True
+    module: Declarations, w: Writer, value: SSAValue, pairing: _Pairing, may_call: bool = True
 ) -> SSAValue:
-    primal, python = shape.primal, shape.python
+    primal, python = pairing.primal, pairing.python
     tangent = w.types.of(Derived(primal))
-    if may_call and shape.is_recursive:
+    if may_call and pairing.is_recursive:
         return module.helper(
             w,
-            ("write", shape),
+            ("write", pairing),
             "to_tangent",
             [value],
             tangent,
-            lambda inner, v: _write(module, inner, v, shape, False),
+            lambda inner, v: _write(module, inner, v, pairing, False),
         )
     match primal:
         case Scalar():
@@ -277,18 +278,18 @@ def _write(
             )
         case List():
             assert isinstance(python, List)
-            items, ((_, item),) = w.items(value, python), shape.parts()
+            items, ((_, item),) = w.items(value, python), pairing.parts()
             return w.generate(
                 [w.length(value, python)], lambda i: _write(module, w, w.load(items, [i]), item)
             )
         case Union():
             assert isinstance(python, Union)
-            sources = {shape.member(member).python: member for member in reversed(primal.members)}
+            sources = {pairing.member(member).python: member for member in reversed(primal.members)}
 
             def arm(position: int, bound: SSAValue) -> Values:
                 member = sources[python.members[position]]
                 fields = (
-                    [_write(module, w, bound, shape.member(member))]
+                    [_write(module, w, bound, pairing.member(member))]
                     if is_differentiable(member)
                     else []
                 )
@@ -299,7 +300,7 @@ def _write(
             )[0]
     parts = [
         _write(module, w, w.part(value, python, i), part)
-        for i, (at, part) in enumerate(shape.parts())
+        for i, (at, part) in enumerate(pairing.parts())
         if at is not None
     ]
     if isinstance(tangent, TensorType):  # The tangent of a record that is held in memory.

@@ -247,7 +247,7 @@ def _jacobians(b: Builder, request: Request, mode: str) -> list[Value]:
             return derivative_type(b, by, partial(_block_leaf, outer), ("block", outer))
 
         type = derivative_type(b, request.result, block, ("jacobian", primal.type))
-        slope = b.emit(steps.FromTangent(raw, varied, True), type)
+        slope = b.emit(steps.FromTangent(raw, varied), type)
         slopes.append(slope if value is None else _with_keys(b, type, value, slope, primal))
     return slopes
 
