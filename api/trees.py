@@ -1,13 +1,14 @@
 """What optimisers do to structured values. Each function keeps what is not differentiable."""
 
 from collections.abc import Callable
-from itertools import accumulate, groupby, pairwise, starmap
+from itertools import starmap
 from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ..boundary.trees.flattening import Tree
+from ..boundary.trees.raveling import Raveled, like
 from ..boundary.trees.ties import Ties
 from ..frontend.markers import intrinsic
 
@@ -35,7 +36,7 @@ def move(x: _X, dx: Any, scale: float) -> _X:
         if np.shape(leaf) != np.shape(direction):
             shapes = f"{np.shape(leaf)} meets {np.shape(direction)}"
             raise ValueError(f"the values differ in shape: {shapes}")
-        return _like(leaf, leaf + scale * np.asarray(direction))
+        return like(leaf, leaf + scale * np.asarray(direction))
 
     tree = Tree(x, dx)
     Ties(tree).require_none("move")
@@ -58,28 +59,11 @@ def ravel(x: _X) -> tuple[NDArray[Any], Callable[[ArrayLike], _X]]:
     A gradient ravels in the same order as its argument. A complex number is two real ones.
     """
     tree = Tree(x)
-    leaves: list[Any] = []
-    for cls, run in groupby((leaf for (leaf,) in tree.leaves), type):
-        alike = list(run)
-        leaves += [alike] if cls is float else alike  # Adjacent floats go as one list.
-    arrays = [np.asarray(leaf) for leaf in leaves]
-    pieces = [array.ravel().view(np.finfo(array.dtype).dtype) for array in arrays]
-    ends, ties = [0, *accumulate(map(len, pieces))], Ties(tree)
+    raveled, ties = Raveled(tree), Ties(tree)
 
     def unravel(vector: ArrayLike) -> _X:
-        vector = np.asarray(vector)
-        if vector.shape != (ends[-1],):
-            raise ValueError(f"expected a vector of {ends[-1]} numbers, found shape {vector.shape}")
-        found: list[Any] = []
-        for leaf, array, (start, end) in zip(leaves, arrays, pairwise(ends), strict=True):
-            real = np.finfo(array.dtype).dtype
-            new = vector[start:end].astype(real).view(array.dtype).reshape(array.shape)
-            found += new.tolist() if type(leaf) is list else [_like(leaf, new)]
-        ties.require_kept("unravel", found)
-        return tree.rebuild(found)
+        leaves = raveled.leaves_from(vector)
+        ties.require_kept("unravel", leaves)
+        return tree.rebuild(leaves)
 
-    return np.concatenate(pieces or [np.zeros(0)]), unravel
-
-
-def _like(leaf: Any, numbers: Any) -> Any:
-    return np.asarray(numbers, leaf.dtype) if isinstance(leaf, np.ndarray) else type(leaf)(numbers)
+    return raveled.vector, unravel

@@ -11,6 +11,7 @@ from ..diagnostics import UsageError
 from .callables import split_callable
 from .classes import (
     ANYTHING,
+    LONGEST_TUPLE,
     Classes,
     Hint,
     Hints,
@@ -56,7 +57,6 @@ _ACCEPTS: dict[type, Any] = {
     complex: numbers.Complex,
 }
 _PLAIN: dict[type, Type] = {**WEAK_SCALARS, str: STR, type(None): NONE}
-_LONGEST_TUPLE = 32
 
 
 class ArgumentTypes:
@@ -177,7 +177,7 @@ class ArgumentTypes:
         if cls not in (list, tuple):
             return Static(value)
         is_fixed = hint.cls is None or (hint.cls is tuple and not hint.variadic)
-        if cls is tuple and is_fixed and (hint.arguments or len(value) <= _LONGEST_TUPLE):
+        if cls is tuple and is_fixed and (hint.arguments or len(value) <= LONGEST_TUPLE):
             each = hint.arguments or [ANYTHING] * len(value)
             if len(each) != len(value):
                 raise UsageError(f"{spell(path)}: expected {len(each)} items, found {len(value)}")

@@ -47,6 +47,9 @@ from .types import (
 
 Namespace = Mapping[str, object]
 
+LONGEST_TUPLE = 32
+"""A longer tuple with no annotation is a sequence, whose items have one type."""
+
 
 def is_named_tuple(cls: type) -> bool:
     return issubclass(cls, tuple) and hasattr(cls, "_fields")

@@ -23,7 +23,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
 from ..api.running import Executable, checked_copy, run
-from ..boundary.floats import Floats, Vector
+from ..boundary.plain.floats import Floats, Vector
 from ..boundary.plain.validation import Parameters, Path
 from ..diagnostics import CompileError, Note, RunError, TanoakError, UsageError, with_deep_stack
 from ..dialects import ad

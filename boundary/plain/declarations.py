@@ -1,6 +1,7 @@
 """The names in a loaded module's values, which remember what that module declares."""
 
-from collections.abc import Hashable, Iterable, Mapping, Set
+from collections.abc import Callable, Hashable, Iterable, Mapping, Set
+from dataclasses import dataclass
 from typing import Any
 
 from ...frontend.classes import Hints
@@ -13,6 +14,13 @@ class DeclaredName(str):
     """The name of a field or constructor, as a key of a dict."""
 
     declarations: "Declarations"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Declared(Hints):
+    """The hints of a dict whose IR type is known. Types may recurse, so its items' come later."""
+
+    items: Callable[[], Mapping[str, Hints]]
 
 
 class Declarations:

@@ -1,22 +1,21 @@
-"""What a loaded module declares about plain values, which carry no types of their own.
+"""Turns IR types into annotations, by which `trees/flattening.py` finds a plain value's floats.
 
-`zero`, `move` and `ravel` must know which fields have no derivative. They tell a struct by its
-field names and a constructor by its name and number of fields, but only where those names are
-`DeclaredName`s, which lead to their module's declarations. Any other dict is just a dict.
+Plain values carry no types. So `zero`, `move` and `ravel` tell a struct by its field names, and a
+constructor by its name and number of fields, but only where those names are `DeclaredName`s, which
+lead to their module's declarations. Any other dict is just a dict.
 """
 
-from collections.abc import Callable, Hashable, Iterable
-from functools import partial
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from functools import cache, partial
 
-from xdsl.dialects.builtin import MemRefType, ModuleOp, TensorType, TupleType
+from xdsl.dialects.builtin import ComplexType, MemRefType, ModuleOp, TensorType, TupleType
 from xdsl.ir import Attribute
 
 from ...dialects import adt, agg, core
-from ...dialects.types import type_variables
 from ...frontend.classes import ANYTHING, Hint, Hints
 from ...frontend.markers import nodiff
 from ...passes.source.derive_types import DerivedTypes
-from .declarations import PLAIN, Declarations
+from .declarations import PLAIN, Declarations, Declared
 
 _CONSTANT = Hints(marks=(nodiff,))
 
@@ -24,21 +23,51 @@ _Form = tuple[Hashable, dict[str, Hints]]
 """The key by which a dict is recognised, and the hints for its items."""
 
 
-def declarations_of(module: ModuleOp, derived: DerivedTypes) -> Declarations:
-    def hints(type: Attribute) -> Hints:
-        if not type_variables(type) and not derived.is_differentiable(derived.normal(type)):
-            return _CONSTANT
-        if isinstance(type, TupleType):
-            return _row(map(hints, type.types))
-        if isinstance(type, TensorType | MemRefType):
-            nested = hints(type.element_type)
-            for _ in type.get_shape():
-                nested = Hints((Hint(list, (nested,)),))
-            return nested
-        return Hints((Hint(float),)) if core.is_float(type) else ANYTHING
+def exact_hints(types: Sequence[Attribute | None], derived: DerivedTypes) -> Hints:
+    """The hints for a list of values with these types. None stands for a constant."""
+
+    @cache
+    def named(type: Attribute) -> Hints:
+        return Declared(items=cache(partial(items, type)))
+
+    def items(type: Attribute) -> dict[str, Hints]:
+        if isinstance(type, agg.StructType):
+            return {field.label.data: of_field(field) for field in derived.symbols.fields(type)}
+        constructors = derived.symbols.constructors(type)
+        return {each.label.data: _row(map(of_field, each.fields)) for each in constructors}
 
     def of_field(field: agg.FieldAttr) -> Hints:
-        return _CONSTANT if field.nodiff else hints(field.type)
+        return hints(field.type) if derived.keeps(field) else _CONSTANT
+
+    def hints(type: Attribute | None) -> Hints:
+        return _CONSTANT if type is None else _hints(derived.normal(type), derived, named)
+
+    return _row(map(hints, types))
+
+
+def _hints(type: Attribute, derived: DerivedTypes, named: Callable[[Attribute], Hints]) -> Hints:
+    """`named` gives the hints of a struct or an algebraic data type."""
+    if not derived.is_differentiable(type):
+        return _CONSTANT
+    if isinstance(type, TupleType):
+        return _row(_hints(each, derived, named) for each in type.types)
+    if isinstance(type, TensorType | MemRefType):
+        nested = _hints(type.element_type, derived, named)
+        for _ in type.get_shape():
+            nested = Hints((Hint(list, (nested,)),))
+        return nested
+    if isinstance(type, ComplexType) or core.is_float(type):
+        return Hints((Hint(float if core.is_float(type) else complex),))
+    return named(type)
+
+
+def declarations_of(module: ModuleOp, derived: DerivedTypes) -> Declarations:
+    """The hints by which the values of a module's declared types are recognised."""
+
+    def of_field(field: agg.FieldAttr) -> Hints:
+        return (
+            _hints(field.type, derived, lambda _: ANYTHING) if derived.keeps(field) else _CONSTANT
+        )
 
     known: dict[Hashable, dict[str, Hints]] = {}
     dropping: set[Hashable] = set()

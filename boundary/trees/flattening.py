@@ -1,7 +1,8 @@
-"""Takes any value apart into its differentiable leaves, and puts it together again.
+"""Flattens a Python value into its differentiable leaves, and rebuilds it with new ones.
 
-Annotations say which numbers are differentiable; where there are none, floats are. Nothing here
-recurses. A part that occurs twice is taken twice, as a derivative has it twice.
+This is the one walk over the floats of Python objects. Annotations say which numbers are
+differentiable; where there are none, floats are. Leaves come in the order of fields, keys and
+positions, and a part that occurs twice is taken twice, as in a derivative. Nothing here recurses.
 """
 
 import inspect
@@ -16,23 +17,21 @@ from typing import Any
 import numpy as np
 
 from ...backend.library import MOST_REPEATS, TOO_SHARED
-from ...frontend.classes import ANYTHING, Classes, Hint, Hints, fields_of, is_record_class
+from ...frontend.classes import ANYTHING, Classes, Hints, fields_of, is_record_class
 from ...frontend.markers import nodiff
 from ..converter.marshallers import describe
 from ..packing import Packed, unpacked
-from ..plain.declarations import PLAIN, Declarations, declarations_in
+from ..plain.declarations import PLAIN, Declarations, Declared, declarations_in
+from .joining import Joined, join_parts
 from .snapshots import snapshot
 
 _FLOATS = (float, complex, np.inexact)
-_INTEGERS = (int, np.integer)
+_INTEGERS = (int, np.integer, np.bool_)
 _CONTAINERS = (list, tuple, dict)
 _OTHER_CONTAINERS = (*_CONTAINERS, deque)
 _MOST_CLASSES = 1024
 _REPEATS_UNCHECKED = 20_000
 _LEAVE = object()
-_EITHER_NUMBER = Hints((Hint(float),))
-"""For an int among floats in a list, which the front end takes as a float."""
-
 
 _Parts = dict[Any, Any]
 """A branch's parts, by name, key or position."""
@@ -73,7 +72,7 @@ class Tree:
     A leaf for which one of the others has `None` is left out.
     """
 
-    def __init__(self, x: Any, *others: Any) -> None:
+    def __init__(self, x: Any, *others: Any, hints: Hints = ANYTHING) -> None:
         self.leaves: list[Sequence[Any]] = []
         self._opened: dict[Packed, Any] = {}
         self._root = self._open(x)
@@ -82,8 +81,8 @@ class Tree:
         may be differentiable, and whether its derivative drops the rest."""
         self._layouts: dict[Hashable, _Layout] = {}
         root = (self._root, *map(unpacked, others))
-        if _counts(root, ANYTHING):
-            self._walk(root)
+        if _counts(root, hints):
+            self._walk(root, hints)
 
     def _open(self, value: Any) -> Any:
         """A packed value as a copy, since the new tree shares what is not differentiable."""
@@ -93,10 +92,10 @@ class Tree:
             self._opened[value] = snapshot(unpacked(value))
         return self._opened[value]
 
-    def _walk(self, root: Sequence[Any]) -> None:
+    def _walk(self, root: Sequence[Any], root_hints: Hints) -> None:
         is_open: dict[int, bool] = {}
         repeats = 0
-        pending: list[tuple[Any, Any]] = [(root, ANYTHING)]
+        pending: list[tuple[Any, Any]] = [(root, root_hints)]
         while pending:
             row, hints = pending.pop()
             if hints is _LEAVE:
@@ -104,7 +103,10 @@ class Tree:
             elif type(value := row[0]) is float or not _is_branch(type(value)):
                 self._nodes.append(None)
                 if hints.options[0].cls is complex and len(hints.options) == 1:
-                    row = (value if np.iscomplexobj(value) else complex(value), *row[1:])
+                    row = (
+                        value if np.ndim(value) or np.iscomplexobj(value) else complex(value),
+                        *row[1:],
+                    )
                 elif type(value) is not float and isinstance(value, _INTEGERS):
                     row = (float(value), *row[1:])
                 self.leaves.append(row)
@@ -116,7 +118,7 @@ class Tree:
                         _refuse_exponential_sharing(self._root)
                 is_open[identity] = True
                 pending.append((identity, _LEAVE))
-                if not self._enter_familiar(row, pending):
+                if type(hints) is Joined or not self._enter_familiar(row, pending):
                     pending += reversed(self._enter(row, hints))
 
     def _enter(self, row: Sequence[Any], hints: Hints) -> list[tuple[Any, Hints]]:
@@ -154,20 +156,19 @@ class Tree:
             pending.append((rows[position], hints))
         return True
 
-    def path_of(self, leaf: int) -> str:
-        """How Python code would reach a leaf, given by its position, from a root called `x`."""
-        paths, found = ["x"], list[str]()
+    def steps_to(self, leaf: int) -> list[tuple[type, Any]]:
+        """The class of each branch on the way to a leaf, and the key that is taken there."""
+        way: list[tuple[type, list[Any]]] = []  # Each branch has the keys left, the next last.
         for node in self._nodes:
-            path = paths.pop()
-            if node is None:
-                found.append(path)
-                if len(found) > leaf:
-                    break
-            else:
-                cls, _, keys, _ = node
-                step = "{}[{!r}]" if cls in _CONTAINERS else "{}.{}"
-                paths += [step.format(path, key) for key in reversed(keys)]
-        return found[leaf]
+            if node is None and (leaf := leaf - 1) < 0:
+                break
+            if node is not None and node[2]:
+                way.append((node[0], node[2][::-1]))
+                continue
+            while len(way[-1][1]) == 1:
+                way.pop()
+            way[-1][1].pop()
+        return [(cls, keys[-1]) for cls, keys in way]
 
     def rebuild(self, leaves: Iterable[Any], as_derivative: bool = False) -> Any:
         """The value with new leaves. A derivative has `None` for all else."""
@@ -228,12 +229,13 @@ def _counts(row: Sequence[Any], hints: Hints) -> bool:
         return value.dtype.kind in "fc"
     if isinstance(value, _OTHER_CONTAINERS):
         _require_no_floats(value)
-    if isinstance(value, bool) or not isinstance(value, _INTEGERS):
+    if not isinstance(value, _INTEGERS):
         return False
     declared = [option.cls for option in hints.options]
     if float in declared or complex in declared:
         return True
-    return None in declared and any(isinstance(each, _FLOATS) for each in row)
+    is_int = not isinstance(value, bool | np.bool_)
+    return is_int and None in declared and any(isinstance(each, _FLOATS) for each in row)
 
 
 def _require_no_floats(container: Any) -> None:
@@ -258,28 +260,19 @@ def _split(
     """A branch's parts, their hints, and whether its derivative drops some."""
     cls = type(value)
     if cls not in _CONTAINERS:
-        fields = fields_of(value)
-        return fields, _field_hints(cls, (*fields,)), False
+        parts = fields_of(value)
+        return parts, join_parts(value, hints, parts, _field_hints(cls, (*parts,))), False
+    if isinstance(hints, Declared):
+        return dict(value), [hints.items()[name] for name in value], True
     if declared is not None and (known := declared.fields(value)) is not None:
         parts = {declared.name(name): part for name, part in value.items()}
         return parts, [known[name] for name in value], True
-    parts = dict(value if cls is dict else enumerate(value))
-    return parts, _item_hints(value, hints), PLAIN in hints.marks
-
-
-def _item_hints(value: Any, hints: Hints) -> Sequence[Hints]:
+    parts, drops = dict(value if cls is dict else enumerate(value)), PLAIN in hints.marks
     hint = next((option for option in hints.options if option.arguments), None)
     if hint and hint.cls is tuple and not hint.variadic and len(hint.arguments) == len(value):
-        return hint.arguments
+        return parts, hint.arguments, drops
     each = ANYTHING if hint is None else hint.arguments[-1]
-    if each == ANYTHING and type(value) is list and _mixes_numbers({*map(type, value)}):
-        each = _EITHER_NUMBER
-    return [each] * len(value)
-
-
-def _mixes_numbers(classes: set[type]) -> bool:
-    has_floats = any(issubclass(cls, _FLOATS) for cls in classes)
-    return has_floats and all(issubclass(cls, _FLOATS + _INTEGERS) for cls in classes)
+    return parts, join_parts(value, hints, parts, [each] * len(value)), drops
 
 
 def _partners(
@@ -307,7 +300,7 @@ def _partners(
 
 def _kept(parts: _Parts, hints: Sequence[Hints]) -> list[Any]:
     """The keys that a derivative cannot drop."""
-    certain = (ANYTHING if each is _EITHER_NUMBER else each for each in hints)
+    certain = (ANYTHING if type(each) is Joined else each for each in hints)
     return [key for key, each in zip(parts, certain, strict=True) if _counts([parts[key]], each)]
 
 

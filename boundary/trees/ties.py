@@ -37,8 +37,12 @@ class Ties:
         pairs = shared_pairs([*self._arrays.values()])
         return ((self._positions[first], self._positions[second]) for first, second in pairs)
 
+    def _path_of(self, leaf: int) -> str:
+        steps = self._tree.steps_to(leaf)
+        return "x" + "".join(f"[{k!r}]" if c in (list, tuple, dict) else f".{k}" for c, k in steps)
+
     def _refuse(self, caller: str, pair: tuple[int, int]) -> NoReturn:
-        first, second = map(self._tree.path_of, pair)
+        first, second = map(self._path_of, pair)
         raise ValueError(
             f"{first} and {second} share memory, which {caller} would untie; "
             "keep the array in one place and use it twice, or hold a .copy() of it"

@@ -127,6 +127,32 @@ def test_a_number_ravels_as_the_class_that_compiled_code_gives_it(x, function, v
     assert tanoak.ravel(tanoak.grad(function)(x))[0].shape == (2,)
 
 
+class Unannotated:
+    def __init__(self, a, b):
+        self.a, self.b = a, b
+
+
+def test_a_value_has_the_same_leaves_in_python_and_in_compiled_code():
+    """Ints count wherever they share a place in a list with floats."""
+    values_and_leaves = [
+        ([[1, 2], [3.0, 4], []], [1, 2, 3, 4]),
+        ([(1, 2, 3.0), (4.0, 5, 6.0)], [1, 3, 4, 6]),
+        ([{"a": 1}, {"a": 2.0}], [1, 2]),
+        ([{"a": 1, "n": 2}, {"a": 3.0, "n": 4}], [3]),
+        ([Unannotated(1, 2), Unannotated(3.0, 4)], [1, 3]),
+        ([1, None, "s", True, 2.0], [1, 1, 2]),
+        ([1, 2j], [1, 0, 0, 2]),
+        ((1, *[2.0] * 40), [1, *[2] * 40]),
+        ((1, 2.0), [2]),
+        ({"a": 1, "b": 2.0}, [2]),
+        (TREE, [1, 2]),
+    ]
+    values, leaves = zip(*values_and_leaves, strict=True)
+    assert [tanoak.ravel(x)[0].tolist() for x in values] == list(leaves)
+    zeros = tanoak.jit(lambda x: tanoak.zero(x))(values)
+    assert [tanoak.ravel(x)[0].size for x in zeros] == list(map(len, leaves))
+
+
 def test_nodiff_on_part_of_a_field_is_refused():
     @dataclass
     class Samples:
