@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from ..diagnostics import Diagnostic, Note, Position, run_error
 from .jit import Loaded, load
-from .providers import Provider
+from .providers import FIND_GEMM, Provider, find_gemm
 from .state import State, Status, poll_with
 
 _ENTRY_POINT = ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.c_void_p, ctypes.c_void_p)
@@ -61,7 +61,7 @@ class RuntimeUnit(NamedTuple):
 
 
 _runtime: dict[str, Loaded] = {}
-_runtime_symbols: dict[str, int] = {}
+_runtime_symbols = {FIND_GEMM: id(find_gemm)}
 
 
 def _load_runtime(units: Iterable[RuntimeUnit]) -> dict[str, int]:

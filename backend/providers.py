@@ -143,3 +143,12 @@ def _resolve(name: str) -> Any:
 
 
 Provider = Capsule | PythonFunction
+
+FIND_GEMM = "tanoak.find_gemm"
+"""The symbol by which the runtime calls `find_gemm`."""
+
+
+def find_gemm(frame: memoryview) -> None:
+    """Replace the size of a float, in a frame, by the address of BLAS's product for that type."""
+    name = f"scipy.linalg.cython_blas.{'s' if frame.cast('q')[0] == 4 else 'd'}gemm"
+    frame.cast("Q")[0] = Capsule(name, 13 * ADDRESS, "").address()

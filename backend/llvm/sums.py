@@ -26,8 +26,8 @@ from ...passes.support.structure import (
     walk,
 )
 from ..assembler import Value
-from ..runtime import batches, wide_sums
-from ..runtime.matmul import Product, multiply
+from ..runtime import batches, blas, wide_sums
+from ..runtime.matmul import Product
 from .function import Function
 
 
@@ -196,6 +196,6 @@ def add_product(function: Function, op: core.MatmulOp, product: Product) -> None
     if core.DEFERRED in op.attributes:
         batches.defer(function.state, function[array], product, site)
     elif is_shallow and _is_added_to_once(op, array):
-        multiply(product)
+        blas.multiply(function.state, product)
     else:
         wide_sums.add_product(function.state, function[array], product, is_new, site)

@@ -13,8 +13,9 @@ copy whenever a term is small beside the sum. Copies last until the call ends.
 
 from ..assembler import Code, Field, Operand, Value, routine
 from . import fields as f
+from .blas import multiply
 from .heap import take_large
-from .matmul import Matrix, Product, multiply
+from .matmul import Matrix, Product
 from .memo import MEMO_SIZE, REMEMBERED, entry_for, new_entries
 
 MOST_TERMS = 2048
@@ -126,7 +127,7 @@ def add_product(state: Value, array: Value, p: Product, is_new: Operand, site: O
     `is_new` is 0 if the array has counted a product that the same loops add to other cells.
     """
     if p.type != "float":
-        multiply(p)
+        multiply(state, p)
         return
     code = p.code
     # The kernels add to a vector after every 32 terms, and to a matrix after every 256.
@@ -134,7 +135,7 @@ def add_product(state: Value, array: Value, p: Product, is_new: Operand, site: O
     additions = (p.depth.intrinsic("smax", 0) >> is_vector.select(code.operand(5), 8)) + 1
     is_long = count_terms(array, additions * is_new) | (p.depth > MOST_TERMS)
     with code.when(~is_long):
-        multiply(p)
+        multiply(state, p)
     with code.when(is_long & (p.rows > 0) & (p.columns > 0), rarely=True):
         is_by_columns = p.columns.known == 1 or (
             p.target.row_stride.known == 1 and p.target.column_stride.known != 1
@@ -151,7 +152,7 @@ def _add_in_blocks(state: Value, array: Value, p: Product, site: Operand) -> Non
     with code.count(0, p.depth, length) as start:
         code.clear(partial.start, size)
         depth = p.depth if is_one_block else (p.depth - start).intrinsic("smin", length)
-        multiply(p.part(depth=(start, depth))._replace(target=partial))
+        multiply(state, p.part(depth=(start, depth))._replace(target=partial))
         _add_matrix(first_copy, *p.target, partial.start, p.rows, p.columns)
 
 
