@@ -104,3 +104,70 @@ def test_a_slice_of_an_array_is_a_buffer_of_its_own(way):
       func.return %x : f64
     }"""
     assert run(source, "f", np.arange(5.0)[2:], **way) == 2.0
+
+
+@each_way
+def test_an_affine_map_wraps_around_as_an_index_does(way):
+    source = """func.func @f(%a: index) -> (index, index) {
+      %sum = affine.apply affine_map<(d) -> (d * 2 + 3)>(%a)
+      %least = affine.min affine_map<(d) -> (d * 2, 0)>(%a)
+      func.return %sum, %least : index, index
+    }"""
+    assert run(source, "f", 2**62, **way) == [3 - 2**63, -(2**63)]
+
+
+@each_way
+def test_a_slice_keeps_a_unit_axis_that_its_type_calls_dynamic(way):
+    source = """func.func @f(%t: tensor<2x3xf64>, %m: memref<2x3xf64>) -> (tensor<?xf64>, f64) {
+      %one = tensor.extract_slice %t[1, 2] [1, 1] [1, 1] : tensor<2x3xf64> to tensor<?xf64>
+      %view = memref.subview %m[1, 1] [1, 1] [1, 1]
+          : memref<2x3xf64> to memref<?xf64, strided<[?], offset: ?>>
+      %c0 = arith.constant 0 : index
+      %x = memref.load %view[%c0] : memref<?xf64, strided<[?], offset: ?>>
+      func.return %one, %x : tensor<?xf64>, f64
+    }"""
+    matrix = np.arange(6.0).reshape(2, 3)
+    one, x = run(source, "f", matrix, matrix.copy(), **way)
+    assert (one.tolist(), x) == ([5], 4)
+
+
+@each_way
+def test_the_stride_of_a_unit_axis_is_the_one_that_its_type_states(way):
+    source = """func.func @f(%m: memref<4xf64>, %step: index) -> index {
+      %view = memref.subview %m[0] [1] [%step] : memref<4xf64> to memref<1xf64, strided<[?]>>
+      %stated = memref.cast %view : memref<1xf64, strided<[?]>> to memref<1xf64, strided<[7]>>
+      %base, %offset, %size, %stride = memref.extract_strided_metadata %stated
+          : memref<1xf64, strided<[7]>> -> memref<f64>, index, index, index
+      func.return %stride : index
+    }"""
+    assert run(source, "f", np.zeros(4), 3, **way) == 7
+
+
+@each_way
+@pytest.mark.parametrize("step", ["%true", "%given"])
+def test_a_true_step_of_one_bit_is_negative(way, step):
+    source = f"""func.func @f(%given: i1) {{
+      %true = arith.constant true
+      %false = arith.constant false
+      scf.for %i = %true to %false step {step} : i1 {{ scf.yield }}
+      func.return
+    }}"""
+    with pytest.raises(ValueError, match="step of a loop must be positive, found -1"):
+        run(source, "f", True, **way)
+
+
+@each_way
+def test_the_search_for_nan_passes_over_a_tape(way):
+    source = """func.func @f(%x: f64, %taped: f64) -> i1 {
+      %c0 = arith.constant 0 : index
+      %c1 = arith.constant 1 : index
+      %tape = core.new_tape
+      core.push %tape "site" (%taped : f64)
+      %holder = core.alloc %c1 of <f64, !core.tape>
+      core.store %x, %holder[%c0] slot 0 of <f64, !core.tape> : f64
+      core.store %tape, %holder[%c0] slot 1 of <f64, !core.tape> : !core.tape
+      %ok = core.numeric %holder
+      func.return %ok : i1
+    }"""
+    assert run(source, "f", 1.0, np.nan, **way) is True
+    assert run(source, "f", np.nan, 1.0, **way) is False
