@@ -1,4 +1,7 @@
-"""What steers compiled code. Under CPython, none of it changes what a program does."""
+"""Directives to the compiler: `stop_gradient`, `checkpoint`, `rule`, `prange` and annotations.
+
+Under CPython, none of them changes what a program does.
+"""
 
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Annotated, Any, TypeAlias, TypeVar

@@ -1,4 +1,4 @@
-"""Finds, for a call of a Python function, compiled code that fits it.
+"""Dispatches each call of a Python function to a specialisation, and compiles one on a miss.
 
 A *specialisation* is tried by running it: the converter refuses arguments of other types before
 anything happens. Only when none fits is the function translated again.
@@ -30,7 +30,7 @@ _RESTORES = {
 """For the kinds that are not derivatives."""
 
 _Table = dict[Hashable, list[Specialisation]]
-"""By the classes of the arguments and the keywords' names, the latest first."""
+"""Specialisations by argument classes and keyword names, the latest first."""
 
 
 @lru_cache(_MOST_FAMILIES)
@@ -47,7 +47,7 @@ def _compiler() -> Any:
 
 
 def _family(function: object) -> Hashable:
-    """Equal for callables that are likely to share code, as each `grad(f)` of a loop does."""
+    """A key that is equal for callables likely to share code, such as each `grad(f)` of a loop."""
     match split_callable(function):
         case None:
             return function if hasattr(function, "__qualname__") else type(function)

@@ -1,4 +1,4 @@
-"""Digests that are equal in two processes only if the front end reads the same from an object.
+"""Fingerprints of functions and classes, which tell whether cached code is stale.
 
 A function's or class's digest covers its own definition. What it names is not followed, since the
 front end puts a guard on each name that it looks up.
@@ -31,7 +31,7 @@ def is_own(module: object) -> bool:
 
 
 def is_foreign(definition: object) -> bool:
-    """Whether a version, which every key has, already stands for this class or function."""
+    """Whether it belongs to Tanoak or a library, whose version is part of every cache key."""
     return is_own(getattr(definition, "__module__", None)) or is_library(definition)
 
 
@@ -42,7 +42,7 @@ class Fingerprints:
         self._sources: dict[str, str] = {}
 
     def of(self, value: object) -> str:
-        """It may raise anything, for an object that has no fingerprint."""
+        """The fingerprint of `value`. An object that has none may raise any exception."""
         if id(value) not in self._known:
             self._known[id(value)] = value, digest(self._describe(value))
         return self._known[id(value)][1]

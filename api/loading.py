@@ -1,4 +1,4 @@
-"""The functions of an IR file, and their derivatives."""
+"""Loads an IR file as a module of callable functions, which take the same transforms."""
 
 import inspect
 import keyword
@@ -70,8 +70,8 @@ class _Recipe(NamedTuple):
         return next((t for t in transforms if t.kind not in others), None)
 
     @property
-    def gives_slopes(self) -> bool:
-        """Whether each derivative that it gives has the form of an argument."""
+    def returns_gradients(self) -> bool:
+        """Whether it returns gradients, each structured like an argument."""
         last = self.last_derivative
         return last is not None and last.kind in ("grad", "value_and_grad", "vjp")
 
@@ -111,7 +111,7 @@ class _Source:
 
     @cached_property
     def _is_cacheable(self) -> bool:
-        """The disk cache cannot tell when another package's rules have changed."""
+        """Whether it uses no plug-in's ops, whose rules could change unseen by the cache."""
         return all(op.dialect_name() in (*DIALECTS, "fn") for op in walk(self.module))
 
     def caller(self, recipe: _Recipe) -> Caller:
@@ -122,7 +122,9 @@ class _Source:
                     compile = partial(self._compile, recipe)
                     plan, library, name = cached(key, compile) if self._is_cacheable else compile()
                     name_results(plan.result, self.declarations)
-                    for struct in ordered_structs(plan.parameters) if recipe.gives_slopes else ():
+                    for struct in (
+                        ordered_structs(plan.parameters) if recipe.returns_gradients else ()
+                    ):
                         struct.exact = True
                     self._callers[recipe] = Caller(plan, library, name, recipe.restores)
         return self._callers[recipe]
@@ -207,7 +209,9 @@ class LoadedFunction(IrFunction):
 
     @cached_property
     def _structs(self) -> list[Struct]:
-        return ordered_structs(self._caller.plan.parameters) if self.recipe.gives_slopes else []
+        return (
+            ordered_structs(self._caller.plan.parameters) if self.recipe.returns_gradients else []
+        )
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         caller = self._caller

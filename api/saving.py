@@ -1,4 +1,4 @@
-"""Keeps whole specialisations on disk, so that a new process need not even translate.
+"""Caches specialisations on disk, so that a new process need not run the front end.
 
 A specialisation mentions live objects: classes, functions and modules. Each is saved as its
 importable name and a *fingerprint* of all that the front end could have read from it. An entry is
@@ -29,7 +29,7 @@ from .wrappers import Wrapper, named
 _NAMED = type | FunctionType | Wrapper
 
 _MOST_SAVED = 8
-"""Specialisations for one function and one list of argument classes."""
+"""The most specialisations kept for one function and one list of argument classes."""
 
 
 class _Unusable(Exception):
@@ -71,7 +71,7 @@ def _restore(entry: bytes, request: Request, prints: Fingerprints) -> Specialisa
 
 
 def _durable(reference: Reference) -> Reference:
-    """A reference whose owner has a name. A default has none, so its value is saved instead.
+    """A reference that can be pickled. A default's owner has no name, so its value is saved.
 
     That is right because the fingerprint of its function or class covers it.
     """
@@ -100,7 +100,7 @@ def _key(request: Request, prints: Fingerprints) -> tuple[object, ...]:
 
 
 def _codes(function: object, prints: Fingerprints) -> Iterator[str]:
-    """What a callable runs, apart from the data that it captured."""
+    """The fingerprints of the code that a callable runs, without the data that it captured."""
     match split_callable(function):
         case None:
             yield prints.of(function if hasattr(function, "__qualname__") else type(function))

@@ -1,4 +1,4 @@
-"""Code compiled from a Python function, with what must hold for it to be right."""
+"""A specialisation: code compiled for some argument types, with the guards that it needs."""
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
@@ -25,8 +25,9 @@ class Request(NamedTuple):
 
 
 class Specialisation:
-    """`inputs` are passed after the arguments, and must keep the `classes` that they had.
+    """Compiled code, which is valid while its `guards` hold.
 
+    `inputs` are globals that are passed after the arguments, and must keep their `classes`.
     `exceptions` has the user's own exception classes, by the kinds of fault that stand for them.
     """
 

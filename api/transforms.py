@@ -1,4 +1,4 @@
-"""Compiling and differentiating functions, whether written in Python or loaded from IR."""
+"""The public function transforms: `jit`, `grad` and the other derivatives."""
 
 from collections.abc import Callable, Sequence
 from functools import partial

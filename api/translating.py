@@ -1,4 +1,4 @@
-"""From a call of a Python function to a specialisation, through the front end and the passes."""
+"""Compiles a call of a Python function to a specialisation."""
 
 from collections.abc import Hashable, Mapping, Sequence
 from contextlib import suppress
@@ -29,7 +29,7 @@ from .specialisation import Request, Specialisation
 _MOST_COMPILATIONS = 256
 
 _compilations: dict[Hashable, Compilation] = {}
-"""By their IR, which calls with other classes or globals may have in common."""
+"""Machine code by its IR, which calls with other classes or globals may have in common."""
 
 
 def printed(request: Request) -> str:
@@ -87,7 +87,7 @@ def _call(request: Request) -> Call:
 
 
 def _translation(request: Request) -> Translation:
-    """This runs on the caller's thread, whose frames give local annotations their meaning."""
+    """Run the front end on the caller's thread, whose frames resolve local annotations."""
     call = _call(request)
     load_tables()
     try:

@@ -1,4 +1,4 @@
-"""What optimisers do to structured values. Each function keeps what is not differentiable."""
+"""The public operations on structured values: `zero`, `move`, `tree_map` and `ravel`."""
 
 from collections.abc import Callable
 from itertools import starmap

@@ -1,4 +1,4 @@
-"""What every function that Tanoak returns has in common."""
+"""The base classes of transformed functions: their metadata, binding and pickling."""
 
 import functools
 import sys

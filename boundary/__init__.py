@@ -1,1 +1,1 @@
-"""Values on their way between Python and compiled code."""
+"""Marshalling between Python and compiled code, and the walks over Python values."""

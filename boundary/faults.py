@@ -1,4 +1,4 @@
-"""Finishes a fault of compiled Python: formats its message, and gives it the user's class."""
+"""Turns a run-time fault of compiled Python into the exception that CPython would raise."""
 
 import re
 from collections.abc import Mapping
@@ -13,7 +13,7 @@ _UNSHOWN = "\x1a"
 
 
 def finished(fault: Any, exceptions: Mapping[str, type[Exception]]) -> Exception:
-    """`fault` is a `RunError`, whose module is too heavy to import on a cache hit."""
+    """A `RunError` with its message formatted, as the user's exception class if it has one."""
     gaps: list[str] = []
     message = re.sub(_HOLE, lambda hole: _filled(gaps, *hole.groups()), fault.args[0])
     if gaps:
@@ -28,7 +28,7 @@ def finished(fault: Any, exceptions: Mapping[str, type[Exception]]) -> Exception
 
 
 def _filled(gaps: list[str], cls: str, numbers: str, spec: str) -> str:
-    """What it cannot show is named in `gaps`."""
+    """The text for one hole of a message. What it cannot show is added to `gaps`."""
     if cls == "source":
         gaps.append(f"the value of {spec}")
         return f"<{spec}>"
@@ -48,7 +48,7 @@ def _filled(gaps: list[str], cls: str, numbers: str, spec: str) -> str:
 
 
 def _of_any_class(gaps: list[str], kind: str, digits: str, spec: str) -> str:
-    """`kind` is the code of NumPy's letter for the class. An int may have come as a float."""
+    """Format a tagged number. `kind` is the code point of NumPy's letter for its class."""
     cls = {"b": bool, "f": float}.get(chr(int(kind)), int)
     is_exact = digits.lstrip("-").isdigit()
     number = int(digits) if is_exact else float(digits)

@@ -1,5 +1,8 @@
-"""What compiled code may assume. If it is wrong, the call fails with that kind of fault, having
-changed nothing, and is made again with code that does not assume it."""
+"""The guesses on which compiled code may speculate.
+
+If one is wrong, the call fails with that kind of fault, having changed nothing. It is then made
+again, with code that is compiled without the guess.
+"""
 
 from ..frontend.markers import GUESSES
 

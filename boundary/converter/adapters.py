@@ -1,4 +1,4 @@
-"""Marshallers of values that Python code first turns into simpler ones."""
+"""Adapters: marshallers that convert a value to a simpler one in Python first."""
 
 from dataclasses import dataclass
 from itertools import chain

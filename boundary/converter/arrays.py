@@ -1,6 +1,6 @@
-"""NumPy arrays, in and out.
+"""Marshals NumPy arrays, without a copy where that is safe.
 
-An argument's memory is used where it lies. That is all, unless the function may write. Then
+An argument's memory is used in place. If the function may write it, then
 arrays that overlap are merged into one object, and memory that must not change is copied.
 The object of a read-only array has a tag that says so, which code tests before it writes.
 """
@@ -186,7 +186,7 @@ def _require_apart(plan: PlanRecord, views: Word, count: Word, view: View) -> No
 
 @routine
 def check_stand_ins(call: Call, plan: PlanRecord) -> None:
-    """Show each memref to the `StandIns`, if there are any, which refuse to overlap it."""
+    """Refuse any memref that overlaps an array for which a copy stands in."""
     arguments = local(3 * WORD)
     arguments[0] = _stand_ins(call)
     view = call.views if arguments[0] else 0

@@ -1,4 +1,4 @@
-"""From leaves to Python objects.
+"""Unmarshals results: builds Python objects from leaves.
 
 An object is made empty, without its `__init__`, and filled as its parts are finished. A native
 object that may be met twice is remembered. A mutable one is remembered before it is filled, so it

@@ -28,7 +28,7 @@ class Plan:
     returns_memory: bool
 
     def narrowed(self, written: Sequence[bool]) -> "Plan":
-        """Learn which parameters are really written. The others need no copy and no watch."""
+        """Mark the parameters that are not `written`, which then need no copy and no write-back."""
         parameters = self.parameters.children
         exposed = marshallers_within(p for p, flag in zip(parameters, written, strict=True) if flag)
         for marshaller in marshallers_within(parameters) - exposed:
@@ -47,7 +47,7 @@ class Misfit(Exception):
 
 
 class Caller:
-    """`restores` says which of the function's writes are hidden from whoever calls it.
+    """A compiled function with its table of marshallers. `restores` says which writes it undoes.
 
     Nothing is written back after a fault of a kind in `retried`, so the call can be made again.
     """

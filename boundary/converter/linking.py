@@ -66,7 +66,7 @@ def converter() -> Converter:
 
 
 def prepare_converter() -> None:
-    """Start on it in the background. LLVM needs no GIL, so it can work while the passes run."""
+    """Start compiling the converter in the background, since LLVM needs no GIL."""
     if not _link.cache_info().currsize:
         in_background(converter)  # If it fails, the call that needs it will say why.
 

@@ -1,4 +1,4 @@
-"""Marshallers: each ties one kind of Python value to the places of its leaves.
+"""The base marshallers. Each maps one kind of Python value to the offsets of its leaves.
 
 A marshaller's offsets count from the start of the frame, record or element that holds it. The
 converter reads the fields; it calls `resolve` for a value that it does not accept as it stands.
@@ -23,7 +23,7 @@ ALREADY_WRITTEN = object()
 
 
 class Mismatch(Exception):
-    """A value that does not have its marshaller. Whoever catches it knows the path."""
+    """A value that does not have its marshaller. `Caller` adds the path to the message."""
 
 
 class Cycle(Exception):
@@ -37,7 +37,7 @@ class ReadOnly(Exception):
 
 
 class Note(Protocol):
-    """Work that is left for the end of a call."""
+    """Work that is deferred to the end of a call, such as writing back to an argument."""
 
     def finish(self, write_back: bool) -> None: ...
 
@@ -55,12 +55,12 @@ class Extent(NamedTuple):
 
 
 class SelfMarshalling:
-    """A value that the converter hands its marshaller to, as it does to a packed one."""
+    """A value that marshals itself, as a packed one does."""
 
     __slots__ = ()
 
     def marshal(self, marshaller: "Marshaller", notes: Notes, base: int) -> object:
-        """Gives what `Marshaller.resolve` must."""
+        """What the converter reads in place of this value, or `ALREADY_WRITTEN`."""
         raise NotImplementedError
 
 
@@ -77,7 +77,7 @@ def describe(value: Any) -> str:
 
 @dataclass(eq=False, repr=False)
 class Marshaller:
-    """The fields are those of `MarshallerRecord`."""
+    """How one type crosses the boundary. `MarshallerRecord` documents the fields."""
 
     form: ClassVar[Form]
     is_closure: ClassVar[bool] = False
@@ -134,7 +134,7 @@ class Marshaller:
         return 0
 
     def step(self, position: int) -> str:
-        """What a part adds to a path."""
+        """The text that the part at `position` adds to a path in a message."""
         return ""
 
     def mismatch(self, value: object) -> Mismatch:
@@ -147,7 +147,7 @@ def marshallers_within(roots: Iterable[Marshaller]) -> set[Marshaller]:
 
 
 class Number(Marshaller):
-    """If `exact`, it takes only a `cls`. If not, it converts any number of its `kinds`."""
+    """A number. If `exact` it must be a `cls`; otherwise any of `kinds` is converted."""
 
     kinds: ClassVar[Any] = ()
 

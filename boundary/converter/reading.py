@@ -1,4 +1,4 @@
-"""From Python objects to leaves.
+"""Marshals arguments: reads Python objects into leaves.
 
 The walk keeps its own stack. An object that may be met twice is remembered, so sharing and
 aliasing are kept; one with a single reference to it is not, which makes plain trees cheap. An
@@ -131,7 +131,7 @@ def _read_numbers(marshaller: MarshallerRecord, row: Word, base: Word, index: Wo
 
 @routine
 def _part(marshaller: MarshallerRecord, value: Word, index: Word) -> Word:
-    """A new reference. A `Mismatch` with no message says that the part is missing."""
+    """A new reference to a part. If it is missing, a `Mismatch` with no message is set."""
     if marshaller.access == Access.ATTRIBUTE:
         part = c.PyObject_GetAttr(value, marshaller.names[index])
         if not part and c_int(c.PyErr_ExceptionMatches(c.AttributeError)):
@@ -231,7 +231,7 @@ def _read_float(marshaller: MarshallerRecord, value: Word, place: Word) -> Word:
 
 @routine
 def _read_int_as_float(value: Word, place: Word) -> Word:
-    """The payload of a tagged number, which is common enough to spare it a call of `coerce`."""
+    """Store an int in a tagged number's float payload: a fast path that avoids `coerce`."""
     number = c.PyLong_AsLongLongAndOverflow(value, place)
     if load_i32(place):  # The leaf stood in for the overflow flag.
         return False
@@ -304,7 +304,7 @@ def _has_more(marshaller: MarshallerRecord, value: Word) -> Word:
 def _begin_record(
     call: Call, marshaller: MarshallerRecord, value: Word, base: Word, shared: Word
 ) -> None:
-    """A record of plain numbers needs no frame."""
+    """Read a record's leading numbers, and push a frame only if other fields remain."""
     row = _row_of(marshaller, value)
     index = _read_numbers(marshaller, row, base, 0) if row else 0
     if index < marshaller.arity:

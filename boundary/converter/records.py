@@ -1,4 +1,4 @@
-"""The records that the converter works on: its own, and the parts of others' that it reads."""
+"""The C structs that the converter reads: its own, and those of CPython, NumPy and the runtime."""
 
 from enum import IntEnum
 

@@ -1,4 +1,4 @@
-"""Which of a call's writes its caller sees."""
+"""Decides which arguments a derivative call restores, and which keep its writes as state."""
 
 import copy
 from enum import IntEnum
@@ -23,7 +23,7 @@ class Restores(IntEnum):
     FLOAT_HOLDERS = 1
     """Each argument, captured value and global that holds a float. The others are state."""
     FLOAT_PRIMALS = 2
-    """The same, where the first argument is a tuple of the function's own."""
+    """As `FLOAT_HOLDERS`, for `jvp` and `vjp`, whose first argument is a tuple of primals."""
     EVERYTHING = 3
 
 
@@ -38,7 +38,7 @@ def state_among(parameters: Parameters, restores: Restores) -> Marshaller | None
 def _state_in(
     marshaller: Marshaller, rows: set[Marshaller], outer: tuple[Marshaller, ...] = ()
 ) -> Marshaller | None:
-    """Each part of one of `rows` is judged alone, and so is each value that a closure captures."""
+    """The state within a value. Each item of `rows`, and each captured value, is judged alone."""
     within = marshallers_within([marshaller])
     if marshaller in outer or not any(each.writes for each in within):
         return None

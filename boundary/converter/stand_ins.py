@@ -1,4 +1,4 @@
-"""Copies of the arrays that compiled code cannot use where they lie."""
+"""Copy-in and copy-out for arrays whose dtype, strides or alignment the code cannot use."""
 
 from collections.abc import Hashable
 from typing import Any, NamedTuple
@@ -11,7 +11,7 @@ _Array = NDArray[Any]
 
 
 def require_apart(first: _Array, second: _Array) -> None:
-    """Compiled code takes elements that differ in type or alignment never to share memory."""
+    """Refuse arrays that share memory, where the code assumes that they do not alias."""
     if np.shares_memory(first, second):
         raise ValueError(
             f"arrays of {first.dtype} {first.shape} and {second.dtype} {second.shape} share memory "
@@ -26,14 +26,14 @@ class _Pair(NamedTuple):
 
 
 class StandIns:
-    """Those of one call. A write to one is seen through no other array until the call ends."""
+    """The copies made for one call. Writes to them are copied back when the call ends."""
 
     def __init__(self) -> None:
         self._pairs: dict[Hashable, _Pair] = {}
         self._memrefs: dict[int, _Pair] = {}
-        """Those that have an identity, by that of the copy."""
+        """The copies that are passed as memrefs, by their `id`."""
         self._before: dict[int, _Array] = {}
-        """The first contents of those that may be written."""
+        """The initial contents of the copies that may be written."""
 
     def of(self, array: _Array, dtype: np.dtype, is_memref: bool, is_written: bool) -> _Array:
         key = array.ctypes.data, array.shape, array.strides, array.dtype, dtype

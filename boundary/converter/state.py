@@ -1,4 +1,4 @@
-"""A conversion's memory, stack and memo, and its few dealings with CPython."""
+"""The converter's arena allocator, stack and memo table, and its reference counting."""
 
 from .records import Call, Frame, MarshallerRecord, MemoSlot, NativeObject
 from .words import WORD, Failure, Word, c, c_int, local, routine
@@ -70,7 +70,7 @@ def begin(call: Call, kept: Word) -> None:
 
 @routine
 def reserve(call: Call, size: Word) -> Word:
-    """Uninitialised bytes. They lie in `bytes` objects, so nothing here frees anything."""
+    """Allocate uninitialised bytes in the arena, whose chunks are `bytes` objects."""
     size = (size + 15) & -16
     if call.free + size > call.end or not call.free:
         room = size if size > call.chunk_size else call.chunk_size

@@ -1,4 +1,4 @@
-"""The small part of Python in which the converter is written, and its primitives.
+"""The subset of Python in which the converter is written, and its primitives.
 
 A function marked `@routine` is never run by CPython: `assembling.py` turns its source into LLVM.
 

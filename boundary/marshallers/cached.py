@@ -14,7 +14,7 @@ class CachedValue(Adapter):
         return (value[name],) if name in value else None
 
     def restore(self, value: Any, notes: Notes) -> object:
-        """What to add to the `__dict__`."""
+        """The items to add to the instance's `__dict__`."""
         return dict(zip(self.names, value or (), strict=False))
 
 

@@ -16,6 +16,8 @@ ApplyTransform = Callable[..., Any]
 
 
 class Known(Constant):
+    """A compile-time constant, which an equal value may replace."""
+
     def admits(self, value: Any) -> bool:
         return Static(value) == Static(self.cls)
 

@@ -9,6 +9,8 @@ from ..converter.marshallers import Adapter, Notes
 
 
 class Bits(Adapter):
+    """An `enum.Flag`, as its integer value."""
+
     def coerce(self, value: Any, notes: Notes) -> object:
         if not self.admits(value):
             raise self.mismatch(value)

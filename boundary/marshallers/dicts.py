@@ -76,7 +76,7 @@ class Columns(Adapter):
 @cache
 @uninterruptible
 def _indexer(apply_transform: ApplyTransform) -> Callable[[list[Any]], np.ndarray]:
-    """Look-ups must only read, so the slots are filled before the call, by the same hash code."""
+    """The compiled function that builds a dict's hash index, before a call that only reads it."""
     from ...library.python.routines.hash_tables import new_slots
 
     return apply_transform(Transform("jit"), new_slots)
@@ -108,6 +108,6 @@ class _Entries:
 
 
 def _fill(mapping: dict[Any, Any], keys: list[Any], values: list[Any]) -> None:
-    """A `Counter`'s own `update` would count the pairs."""
+    """Add the items, bypassing `Counter.update`, which would count the pairs."""
     update: Any = OrderedDict.update if type(mapping) is OrderedDict else dict.update
     update(mapping, zip(keys, values, strict=True))

@@ -62,7 +62,7 @@ class NarrowIntegers(Adapter):
 
 
 def name_results(result: Marshaller, declarations: Declarations) -> None:
-    """Let each dict that has a part with no derivative, or has dropped one, carry that fact."""
+    """Give `DeclaredName` keys to each result dict whose type has or drops a constant field."""
     for marshaller in marshallers_within([result]):
         if isinstance(marshaller, Struct | Constructor) and declarations.drops_some(marshaller.key):
             marshaller.names = tuple(map(declarations.name, marshaller.names))

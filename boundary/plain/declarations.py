@@ -1,4 +1,4 @@
-"""The names in a loaded module's values, which remember what that module declares."""
+"""Dict keys that carry a loaded module's type declarations along with its values."""
 
 from collections.abc import Callable, Hashable, Iterable, Mapping, Set
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ from typing import Any
 from ...frontend.classes import Hints
 
 PLAIN = "plain"
-"""Marks a row of a loaded module's, from which a derivative drops what is not differentiable."""
+"""Marks the hints of an IR tuple or constructor, whose derivative drops its constant members."""
 
 
 class DeclaredName(str):
@@ -18,14 +18,16 @@ class DeclaredName(str):
 
 @dataclass(frozen=True, kw_only=True)
 class Declared(Hints):
-    """The hints of a dict whose IR type is known. Types may recurse, so its items' come later."""
+    """The hints of a dict whose IR type is known. `items` is lazy, since types may recurse."""
 
     items: Callable[[], Mapping[str, Hints]]
 
 
 class Declarations:
-    """The fields of each struct by the set of their names, and of each constructor by its name and
-    their number. Those of derivatives, which drop some, are there too."""
+    """The hints for the fields of a module's types, and of their derivatives.
+
+    A struct is keyed by the set of its field names, and a constructor by its name and arity.
+    """
 
     def __init__(
         self, known: Mapping[Hashable, Mapping[str, Hints]], dropping: Set[Hashable]
@@ -44,7 +46,7 @@ class Declarations:
         return self._names[text]
 
     def drops_some(self, key: Hashable) -> bool:
-        """Whether it has a constant part, or is the derivative of one that has."""
+        """Whether the type has a constant field, or is the derivative of a type that has one."""
         return key in self._dropping
 
     def fields(self, value: dict[Any, Any]) -> Mapping[str, Hints] | None:
@@ -69,6 +71,6 @@ class Declarations:
 
 
 def declarations_in(values: Iterable[Any]) -> Declarations | None:
-    """Those of the first dict among `values` that has a `DeclaredName` for a key."""
+    """The declarations of the first dict among `values` that has a `DeclaredName` key."""
     keys = (key for value in values if type(value) is dict for key in value)
     return next((key.declarations for key in keys if type(key) is DeclaredName), None)

@@ -38,7 +38,7 @@ class Floats:
             parts = [".re", ".im"] if np.iscomplexobj(leaf) else [""]
             if position < np.size(leaf) * len(parts):
                 (_, root), *steps = self._tree.steps_to(at)
-                path = Path(self._names[root])
+                path = Path(self._names[int(root)])
                 for cls, key in steps:
                     path = path.then(f".{key}" if cls is dict else f"[{key}]")
                 element, part = divmod(position, len(parts))

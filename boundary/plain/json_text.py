@@ -1,4 +1,7 @@
-"""JSON of any depth. The standard library is tried first: it is quicker, but it recurses."""
+"""Parses and formats JSON of any depth.
+
+The standard library is tried first: it is quicker, but it recurses.
+"""
 
 import json
 import re

@@ -1,4 +1,4 @@
-"""Gives the structs of a gradient the order of keys that its argument has, as `ravel` needs."""
+"""Reorders the keys of a gradient's dicts to match its argument's, as `ravel` needs."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -21,7 +21,7 @@ def copy_key_order(argument: Any, gradient: Any) -> None:
 
 
 def _counterparts(values: Any, slopes: list[Any]) -> Iterator[tuple[Any, Any]]:
-    """If a derivative has dropped fields, each of its own is paired with the next like it."""
+    """Pair each derivative with its value: if fields were dropped, the next one of its form."""
     if len(values) == len(slopes):
         yield from zip(values, slopes, strict=True)
         return

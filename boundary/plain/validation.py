@@ -1,4 +1,4 @@
-"""Checks what a caller passes against a type, and gives the plain values that back ends take.
+"""Validates arguments against IR types, and normalises them to plain values.
 
 `backend/plain.py` lists their forms. The walk keeps a list of work, so depth costs no recursion.
 """
@@ -66,7 +66,7 @@ class Path(NamedTuple):
 
 
 class Parameters:
-    """What a function takes. `symbols` declares its types, once `normal` has respelt them."""
+    """A function's parameters. `normal` replaces derived types by those that `symbols` declares."""
 
     def __init__(
         self,
@@ -81,7 +81,7 @@ class Parameters:
         self.names = [name or f"args[{at}]" for at, name in enumerate(source_names(function))]
 
     def normalise(self, arguments: Any, vectors: Mapping[str, Any] = {}) -> list[Any]:
-        """An array that already has the right dtype is not copied. `vectors` come last."""
+        """The arguments, then any `vectors`, as plain values. A fitting array is not copied."""
         count = len(self.types) - len(vectors)
         names = self.names[:count]
         if not isinstance(arguments, list | tuple):
@@ -260,7 +260,7 @@ class _Walk:
                 raise UsageError(f"{path}: a value of type {type} cannot be passed from outside")
 
     def _note_visit(self, value: Any, path: Path) -> None:
-        """Every cycle, and every exponential expansion of shared parts, passes through here."""
+        """Refuse a cycle, or shared parts whose copies would grow exponentially."""
         if id(value) not in self._seen:
             self._seen.add(id(value))
             return

@@ -42,7 +42,7 @@ _Choice = tuple[list[str] | None, list[tuple[int, Hints]]]
 
 
 class _Layout:
-    """What the records in a row have in common with all rows of the same classes."""
+    """The field names and hints that all rows of records with the same classes share."""
 
     def __init__(self, row: Sequence[Any]) -> None:
         cls, self.names = type(row[0]), (*fields_of(row[0]),)
@@ -67,8 +67,9 @@ class _Layout:
 
 
 class Tree:
-    """`leaves` has a row for each leaf of `x`: that leaf, then what the `others` have there.
+    """A flattened value `x`, with any `others` of the same structure.
 
+    `leaves` has a row for each leaf of `x`: that leaf, then what the others have there.
     A leaf for which one of the others has `None` is left out.
     """
 
@@ -133,7 +134,7 @@ class Tree:
         return list(found.values())
 
     def _enter_familiar(self, row: Sequence[Any], pending: list[tuple[Any, Any]]) -> bool:
-        """`_enter` for records, deciding once for all whose fields have the same classes."""
+        """A fast `_enter` for records, which caches its choice by the classes of their fields."""
         value = row[0]
         if type(value) in _CONTAINERS:
             return False
@@ -194,7 +195,7 @@ class Tree:
 
 
 def _refuse_exponential_sharing(root: Any) -> None:
-    """Count the occurrences of branches, but visit each once."""
+    """Refuse a value whose shared parts repeat too often. Each is visited only once."""
     sizes: dict[int, int] = {}
     links = 0
     pending: list[tuple[Any, Hints, list[Any] | None]] = [(root, ANYTHING, None)]
@@ -239,7 +240,7 @@ def _counts(row: Sequence[Any], hints: Hints) -> bool:
 
 
 def _require_no_floats(container: Any) -> None:
-    """It has no derivative, so its floats would be passed over in silence."""
+    """Refuse floats in a container that has no derivative, so that none is skipped silently."""
     items = container.values() if isinstance(container, dict) else container
     if Tree(list(items)).leaves:
         raise TypeError(

@@ -1,4 +1,4 @@
-"""The differentiable numbers of a tree as one vector, and the way back."""
+"""Concatenates the leaves of a tree into one vector, and splits such a vector again."""
 
 from itertools import accumulate, groupby, pairwise
 from typing import Any

@@ -26,9 +26,9 @@ class _Kind(NamedTuple):
 
     parts: Callable[[Any], Sequence[Any]]
     make: Callable[[Any, Sequence[Any]], Any]
-    """A copy with other parts. If there is a `fill`, it is given none."""
+    """Makes a copy with the given parts, or an empty one if the kind has a `fill`."""
     fill: Callable[[Any, Any, Sequence[Any]], object] | None = None
-    """For what is mutable, and so may lie on a cycle: gives the copy of an original its parts."""
+    """Fills an empty copy. Mutable objects need it, since they may lie on a cycle."""
 
 
 def snapshot(value: Any) -> Any:
@@ -107,7 +107,7 @@ def _array_copies(arrays: Sequence[Any]) -> list[Any]:
 
 @lru_cache(_MOST_CLASSES)
 def _kind_of(cls: type) -> _Kind | None:
-    """None for a class whose instances are shared with the snapshot."""
+    """How to copy an instance of `cls`, or None if the snapshot shares it."""
     for base, kind in _BUILT_IN.items():
         if issubclass(cls, base):
             return kind

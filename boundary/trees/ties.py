@@ -1,4 +1,4 @@
-"""Refuses to untie tied weights: leaves of one value that share memory.
+"""Detects tied weights, which are leaves that share memory, in Python values.
 
 A derivative has a separate array for each, so a step along it would part them in silence.
 """
@@ -55,7 +55,7 @@ def _could_replace(new: Any, old: Any) -> bool:
 
 
 def _fit_together(new: Sequence[Any], old: Sequence[Any]) -> bool:
-    """Whether the first of two new arrays survives when both are stored as the old ones lie."""
+    """Whether two new arrays agree on the elements that the old ones share."""
     first, second = copies_of(old)
     first[...], second[...] = new
     return np.array_equal(first, new[0].astype(first.dtype), equal_nan=True)

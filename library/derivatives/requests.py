@@ -1,4 +1,4 @@
-"""Prepares a call for differentiation: picks out the `wrt` values, and wraps the function."""
+"""Builds the function that an `ad` op differentiates: a wrapper that takes the `wrt` values."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -44,6 +44,8 @@ from .trees import ADD, CONVERT, MINUS_ZERO
 
 @dataclass(frozen=True)
 class Auxiliary:
+    """Holds the `aux` of `has_aux` where no derivative sees it."""
+
     _by_identity: Annotated[object, nodiff]
 
 
@@ -69,7 +71,7 @@ class Request:
     originals: Sequence[Value]
     """The `wrt` values as the caller has them."""
     varied: Sequence[Value]
-    """The same, as the wrapper takes them."""
+    """The `wrt` values as the wrapper takes them."""
     result: Type
     """The function's result as the caller wants it."""
 
@@ -137,7 +139,7 @@ def prepare(b: Builder, callee: Value, arguments: Sequence[Value], form: Form) -
 
 
 def _asks_for_aux(instance: Instance) -> bool:
-    """Whether it leads to another derivative call that has `has_aux`."""
+    """Whether `instance` reaches another derivative call that has `has_aux`."""
     inner = explore(instance.callees(), Instance.callees)
     return any(isinstance(t, Record) and t.cls is Auxiliary for i in inner for t in i.result.parts)
 

@@ -1,4 +1,4 @@
-"""Hides the writes of an inner derivative call, except those to state.
+"""Copies the arguments that a derivative call in compiled code would write, except state.
 
 *State* is an argument that holds no float, such as a counter or a generator.
 """

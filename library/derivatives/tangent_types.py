@@ -1,4 +1,4 @@
-"""The types of derivatives, and of the values that they are taken by."""
+"""The front end's tangent types, and the types to which `wrt` values are converted first."""
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
@@ -65,6 +65,8 @@ def tangent_type(b: Builder, type: Type) -> Type:
 
 @dataclass(frozen=True)
 class FixedKey:
+    """Holds a dict's key whose floats must have no derivative."""
+
     key: Annotated[object, nodiff]
 
 
@@ -122,7 +124,7 @@ def variable_type(b: Builder, type: Type) -> Type:
         return with_parts(type, widened)
 
     def widened_record(type: Record) -> Record:
-        """It only ever grows, since the program may merge it with the original."""
+        """The widened record. It is only ever widened, as it may be merged with the original."""
         blank = Record(type.cls, dict.fromkeys(type.fields, NEVER), type.changes, type.nodiff)
         like = b.program.memo.setdefault((variable_type, type), blank)
         assert isinstance(like, Record)

@@ -1,4 +1,4 @@
-"""Refuses to untie tied weights: arrays of one value that share memory."""
+"""Emits the check for tied weights, which are arrays of one value that share memory."""
 
 from collections.abc import Sequence
 from functools import partial

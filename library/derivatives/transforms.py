@@ -1,4 +1,7 @@
-"""The derivative calls. Each becomes one `ad` op on a wrapper, with its values converted."""
+"""Compiles calls of `grad`, the other derivatives, `checkpoint` and `rule`.
+
+A derivative call becomes one `ad` op on a wrapper, with tangents converted on either side.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -178,7 +181,7 @@ def _has_dict(type: Type) -> bool:
 
 
 def _with_keys(b: Builder, target: Type, primal: Value, derivative: Value, *inner: Value) -> Value:
-    """The IR's derivative of a dict has only the values. The keys are those of `primal`."""
+    """Give each dict in `derivative` the keys of `primal`, since the IR's has only values."""
     if inner and isinstance(primal.type, Scalar | Array):
         return _with_keys(b, target, inner[0], derivative)
     if not (inner or _has_dict(primal.type)):
@@ -195,7 +198,7 @@ def _from_tangent(b: Builder, tangent: Value, primal: Value) -> Value:
 def _to_tangent(
     b: Builder, type: Type, primal: Value, direction: Value, walk: Walk = DIRECTION
 ) -> Value:
-    """`primal` may be None, at the cost of fewer checks."""
+    """`direction` as the IR's tangent. Its sizes are checked against `primal`, unless None."""
     target = tangent_type(b, type)
     shaped = (
         CONVERT.run(b, target, direction)
@@ -337,11 +340,11 @@ def _closure_behind(b: Builder, callee: Value) -> Closure | None:
     return None
 
 
-# Steering
+# Checkpoints and rules
 
 
 def _rehearse(b: Builder, callee: Value, arguments: Sequence[Value], keywords: Keywords) -> None:
-    """Inside `try`, a plain call goes first, since only it can hand a fault to a handler."""
+    """Inside `try`, emit a plain call first, since only that can pass a fault to a handler."""
     if not b.handlers.active:
         return
     known = len(b.effects)
@@ -369,7 +372,7 @@ def _checkpoint(
 
 
 def _with_rule(b: Builder, captures: Sequence[Value], arguments: Sequence[Value]) -> Value:
-    """The function and its rules all take the three callables, then the arguments."""
+    """Call a function that has a rule. It and its rules take `captures`, then the arguments."""
     operands, name = [*captures, *arguments], name_of(captures[0].type)
     types, count = [value.type for value in operands], len(operands)
     instance = instantiate(

@@ -1,4 +1,4 @@
-"""Walks over the floats of a structure: `zero`, `move`, `tree_map` and conversions."""
+"""Emits walks over the floats of a value: `zero`, `move`, `tree_map` and conversions."""
 
 import operator
 from collections.abc import Callable, Sequence
@@ -74,11 +74,11 @@ def _is_unrounded(b: Builder, number: Value) -> Value:
 
 @dataclass(frozen=True)
 class Walk:
-    """Builds a value of a given type in the shape of another, with `leaf` at each leaf."""
+    """A structural map: builds a value of a given type from another, with `leaf` at each leaf."""
 
     name: str
     leaf: Callable[..., Value]
-    """Takes the builder, the new type, the leaf, its like in each other value, and the extras."""
+    """Takes the builder, the new type, the leaf, the matching leaves, and the extras."""
     by_position: bool = False
     """Whether the other values' dicts have the same order, and may have no keys."""
     widens: bool = False
@@ -86,7 +86,7 @@ class Walk:
     is_strict: bool = False
     """Whether the others must be zero where the value, being an int, cannot move."""
     changes_floats: bool = False
-    """If so, the values that cached properties hold are left behind."""
+    """Whether floats get new values, so that the values of cached properties are dropped."""
 
     def run(
         self,
@@ -352,7 +352,7 @@ def _(b: Builder, f: Value, x: Value, *rest: Value) -> Value:
 
 @builtin("stop_gradient", splits_unions=False)
 def _(b: Builder, x: Value) -> Value:
-    """What can be changed in place must stay the same object. A copy of the rest may be fused."""
+    """A mutable value keeps its identity. Any other is copied, so that the copy can be fused."""
     is_shared = any(map(is_changeable, reachable([x.type]))) and not is_in_routine(b)
     if isinstance(x.type, Array) and shapes.is_temporary(b, x):
         is_shared = False
