@@ -18,6 +18,7 @@ from ...dialects.upstream.func import parameter_names, set_parameter_names
 from ...dialects.walking import symbols_named_by
 from ..analysis.call_graph import is_private
 from ..analysis.extrema import name_reductions
+from ..source.derive_types.canonical import DERIVES
 from ..support.emitter import terminator_of
 from ..support.externals import wrap_external
 from ..support.source_view import NAMES
@@ -154,6 +155,8 @@ def _mentioned_by_signatures(symbols: Symbols, ops: list[Operation]) -> set[Oper
         parts = (part for type in types for part in walk_type(type))
         return (symbols.declaration(part) for part in parts if isinstance(part, agg.NamedType))
 
+    def mentioned_by(op: TypeDeclaration) -> Iterable[Attribute]:
+        return filter(None, (op.attributes.get(DERIVES), *(f.type for f in declared_fields(op))))
+
     roots = declarations(filter(None, (op.attributes.get(core.SIGNATURE) for op in ops)))
-    found = reachable(roots, lambda op: declarations(f.type for f in declared_fields(op)))
-    return set(found)
+    return set(reachable(roots, lambda op: declarations(mentioned_by(op))))
