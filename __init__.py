@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from .api.loading import load
     from .api.transforms import grad, hessian, jacobian, jit, jvp, pack, value_and_grad, vjp
     from .api.trees import move, ravel, tree_map, zero
-    from .diagnostics import CompileError
+    from .diagnostics import CompileError, report_passes
     from .frontend.markers import nodiff
 
 __all__ = [
@@ -32,6 +32,7 @@ __all__ = [
     "pack",
     "prange",
     "ravel",
+    "report_passes",
     "rule",
     "stop_gradient",
     "tree_map",

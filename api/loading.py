@@ -28,7 +28,6 @@ from ..diagnostics import UsageError, did_you_mean, uninterruptible, with_deep_s
 from ..dialects import ad, adt, agg
 from ..dialects.symbols import Symbols, flat_name
 from ..dialects.text import decode_source, parse_module, print_module
-from ..dialects.upstream.func import parameter_names
 from ..dialects.walking import walk
 from ..dialects.wrt import parse_entry
 from ..frontend.transforms import Transform, Wrapped
@@ -36,6 +35,7 @@ from ..passes.lower_to_core.table import DIALECTS
 from ..passes.source.derive_types import DerivedTypes
 from ..passes.support.emitter import Emitter, Values
 from ..passes.support.entries import Kind, add_entry, find_entry, keep_only, value_entry
+from ..passes.support.source_view import signature_of, source_names
 from .locking import compiling
 from .running import checked_copy
 from .wrappers import IrFunction
@@ -95,7 +95,7 @@ class _Source:
         return _Source, (self.path, self.text)
 
     def names(self, recipe: _Recipe) -> list[str]:
-        names = parameter_names(self.symbols.function(recipe.name))
+        names = source_names(self.symbols.function(recipe.name))
         return [name or f"arg{position}" for position, name in enumerate(names)]
 
     def differentiable(self, name: str) -> list[int]:
@@ -106,7 +106,7 @@ class _Source:
 
     @uninterruptible
     def _find_differentiable(self, name: str) -> list[int]:
-        types = map(self._derived.normal, self.symbols.function(name).function_type.inputs)
+        types = map(self._derived.normal, signature_of(self.symbols.function(name)).inputs)
         return [at for at, type in enumerate(types) if self._derived.is_differentiable(type)]
 
     @cached_property
@@ -179,7 +179,7 @@ class _Declared:
     def __init__(self, source: _Source, name: str) -> None:
         self.source, self.recipe = source, _Recipe(name)
         self.__name__ = self.__qualname__ = name
-        self.__doc__ = f"@{name} : {source.symbols.function(name).function_type}, of {source.path}"
+        self.__doc__ = f"@{name} : {signature_of(source.symbols.function(name))}, of {source.path}"
         names = [name.replace(".", "_") for name in source.names(self.recipe)]
         names = [name + "_" * keyword.iskeyword(name) for name in names]
         if len(set(names)) < len(names) or not all(map(str.isidentifier, names)):

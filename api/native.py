@@ -15,14 +15,10 @@ from ..boundary.marshallers.plain_planning import plain_plan
 from ..diagnostics import UsageError, with_deep_stack
 from ..dialects.leaves import Leaves
 from ..dialects.symbols import Symbols
-from ..dialects.text import new_context
 from ..passes.analysis.call_graph import CallGraph
 from ..passes.differentiate.storage import Storage
-from ..passes.export.guard_writes import guard_writes
-from ..passes.lower_to_native import LowerToNative
-from ..passes.pipeline import FIRST_ORDER, TO_CORE, run_passes
+from ..passes.pipeline import LowerToNative, run_passes
 from ..passes.support.entries import find_entry, keep_only
-from ..passes.support.pruning import drop_idle_rules
 from ..passes.support.source_view import signature_of
 
 
@@ -73,12 +69,9 @@ def compile_entry(
     prepare_converter()
     name = find_entry(module, name).sym_name.data
     keep_only(module, [name])
-    drop_idle_rules(module)
     on_nan = "" if STRAY_NAN in disproved else STRAY_NAN
-    if READ_ONLY in disproved:
-        run_passes(module, (*FIRST_ORDER, *TO_CORE))
-        guard_writes(module)
-    LowerToNative(on_nan, fast_math).apply(new_context(), module)
+    lowering = LowerToNative(on_nan, fast_math, guard_writes=READ_ONLY in disproved)
+    run_passes(module, ["drop-idle-rules", lowering])
     library = compile_module(module, fast_math, cached)
     return Compilation(library, name, _written(Symbols(module), name))
 

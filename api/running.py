@@ -14,7 +14,7 @@ from ..dialects.symbols import Symbols
 from ..dialects.types import is_derived, walk_type
 from ..dialects.walking import walk
 from ..dialects.wrt import Wrt, wrt_entries
-from ..passes.pipeline import FIRST_ORDER, run_passes
+from ..passes.pipeline import FIRST_ORDER, asks_for_derivatives, run_passes
 from ..passes.source.derive_types import DerivedTypes, located
 from ..passes.source.type_check.kinds import written_types
 from ..passes.support.entries import Kind, add_entry, find_entry, keep_only
@@ -32,10 +32,9 @@ def _native(module: ModuleOp, name: str, fast_math: bool) -> _Call:
 def _interpreted(module: ModuleOp, name: str, fast_math: bool) -> _Call:
     """Only what the interpreter cannot run as it stands goes through passes."""
     from ..backend.interpreter import Interpreter
-    from ..passes.differentiate import asks_for_derivatives
 
     if asks_for_derivatives(module):
-        run_passes(module, (*FIRST_ORDER, "derive-types", "expand-requests", "differentiate"))
+        run_passes(module, ["differentiate"])
     elif any(map(_mentions_derived_type, walk(module))):
         run_passes(module, (*FIRST_ORDER, "derive-types"))
     return partial(Interpreter(module).call, name)

@@ -21,6 +21,7 @@ from typing import Any, TypeVar
 import platformdirs
 
 from ..diagnostics import uninterruptible
+from ..diagnostics.reports import current_reports
 from . import cache_folder
 from .state import count_setting
 from .target import host_target
@@ -72,7 +73,8 @@ def cached(key: tuple[object, ...], make: Callable[[], _Value]) -> _Value:
 
 
 def fetch(key: tuple[object, ...]) -> bytes | None:
-    if (path := _path_of(key)) is not None:
+    """An entry's data. There is none while passes are reported on, so that they run."""
+    if not current_reports().are_on and (path := _path_of(key)) is not None:
         with suppress(OSError):
             entry = cache_folder.read(path)
             data = entry[_CHECKSUM_BYTES:]

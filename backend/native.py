@@ -6,6 +6,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 
 from ..diagnostics import with_deep_stack
+from ..diagnostics.reports import timed
 from ..passes.support.structure import Loop, is_fixed, is_loop, walk
 from .background import in_background
 from .library import Library
@@ -27,11 +28,13 @@ def compile_module(
     The runtime's units are compiled meanwhile, unless they are `cached`.
     """
     target = host_target()
-    program = translate(Program(module, target, fast_math, standalone=False))
-    text, units = program.unit.text(), units_called_by(program.unit)
-    runtime = in_background(lambda: compile_units(units, cached))
-    code = object_code(text, _level_for(module), target)
-    return Library(code, runtime(), program.providers, program.entries, (*program.sites,), text)
+    with timed("(write LLVM)"):
+        program = translate(Program(module, target, fast_math, standalone=False))
+        text, units = program.unit.text(), units_called_by(program.unit)
+    with timed("(run LLVM)"):
+        runtime = in_background(lambda: compile_units(units, cached))
+        code = object_code(text, _level_for(module), target)
+        return Library(code, runtime(), program.providers, program.entries, (*program.sites,), text)
 
 
 @with_deep_stack

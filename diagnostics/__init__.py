@@ -10,6 +10,7 @@ from .messages import (
     did_you_mean,
     warn,
 )
+from .reports import report_passes
 from .runtime import Fault, RunError, run_error
 from .source import Place, Position, file_location, position_of, remember_source
 from .stack import with_deep_stack
@@ -30,6 +31,7 @@ __all__ = [
     "file_location",
     "position_of",
     "remember_source",
+    "report_passes",
     "run_error",
     "uninterruptible",
     "warn",

@@ -1,4 +1,4 @@
-"""Runs the ops' own verifiers, and points at each op that fails.
+"""Runs one op's own verifier, for `type-check`.
 
 xDSL's `verify` stops at the first failure, gives no position and prints the whole module.
 """
@@ -9,17 +9,6 @@ from xdsl.dialects import func
 from xdsl.ir import Operation
 from xdsl.traits import IsTerminator, NoTerminator
 from xdsl.utils.exceptions import VerifyException
-
-from ..diagnostics import CompileError, Diagnostic, with_deep_stack
-from .walking import walk
-
-
-@with_deep_stack
-def verify_module(module: Operation) -> None:
-    """Check each op by itself. `type-check` does this and all the rest."""
-    errors = [Diagnostic.at(op, flaw) for op in walk(module) if (flaw := flaw_of(op))]
-    if errors:
-        raise CompileError.of(errors)
 
 
 def flaw_of(op: Operation) -> str | None:

@@ -41,6 +41,7 @@ VARIABLES = """
 | `TANOAK_MEMORY_LIMIT` | the bytes that [one call may hold](limits.md#at-run-time) |
 | `TANOAK_THREADS`, `TANOAK_CPU` | [a loop's threads, and the CPU](runtime.md#settings) |
 | `TANOAK_CHECK_LEAKS`, `TANOAK_MALLOC` | [checks of memory](limits.md#checking-memory) |
+| `TANOAK_PRINT_AFTER_ALL`, `TANOAK_TIME_PASSES` | [reports](python-api.md#watching-the-compiler) |
 | `TANOAK_DEBUG` | whether a command shows the traceback of an internal failure |
 
 Set them before the process first uses Tanoak."""

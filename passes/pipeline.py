@@ -1,24 +1,26 @@
-"""The passes by name, and the order in which they run."""
+"""The pipeline, as data: every pass by name, and the groups in which they run."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cache, partial
 from importlib import import_module
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
+from xdsl.utils.arg_spec import ArgSpec
 
 from ..diagnostics import with_deep_stack
+from ..dialects import ad, core
 from ..dialects.text import new_context
-
-FIRST_ORDER = ("link-prelude", "type-check", "lower-match", "monomorphize", "defunctionalize")
-"""From any module to one that is flat, monomorphic and first-order."""
-
-TO_CORE = ("derive-types", "expand-requests", "structure-control-flow", "lower-to-core")
-"""From there to core form."""
+from ..dialects.walking import walk
+from .manager import Group, IfChanged, PassManager, Step, When, While
 
 _MODULES = {
     "link-prelude": "source.link_prelude",
     "type-check": "source.type_check",
+    "flatten-modules": "source.flatten_modules",
+    "drop-idle-rules": "support.pruning",
     "lower-match": "source.lower_match",
     "monomorphize": "source.monomorphize",
     "defunctionalize": "source.defunctionalize",
@@ -26,32 +28,156 @@ _MODULES = {
     "expand-requests": "source.expand_requests",
     "structure-control-flow": "source.structure_control_flow",
     "lower-to-core": "lower_to_core",
-    "flatten-modules": "source.flatten_modules",
     "simplify": "optimize.simplify",
-    "differentiate": "differentiate",
-    "optimize-loops": "optimize.loops",
+    "transform-loops": "optimize.loops",
+    "guard-writes": "export.guard_writes",
+    "approximate-partials": "differentiate.partials",
+    "guard-derivatives": "differentiate.speculation",
+    "lower-ops-without-rules": "differentiate.rounds",
+    "checkpoint-loops": "differentiate.checkpoints",
+    "answer-writes": "differentiate.rounds",
+    "mark-unvaried-calls": "differentiate.dependences",
+    "choose-kink-sides": "differentiate.sides",
+    "smooth-zeros": "differentiate.rounds",
+    "differentiate-round": "differentiate.rounds",
+    "finish-derivatives": "differentiate.rounds",
+    "relax-products": "differentiate.speculation",
+    "lower-foreign-ops": "lower_to_core.foreign",
+    "reject-foreign-ops": "lower_to_core.foreign",
     "parallelize": "optimize.parallelize",
+    "finish-loops": "optimize.loops",
     "place-refcounts": "export.place_refcounts",
-    "lower-to-native": "lower_to_native",
+    "differentiate": "pipeline",
+    "optimize-loops": "pipeline",
+    "lower-to-native": "pipeline",
     "lower-to-upstream": "export.lower_to_upstream",
 }
+"""Where each pass is defined. Running one may make work for those below it, but not above."""
 
 NAMES = tuple(_MODULES)
 
+CHECKED = ("link-prelude", "type-check", "flatten-modules")
+"""From any module to one that is well typed, and has all its declarations at the top."""
 
+FIRST_ORDER = (*CHECKED, "lower-match", "monomorphize", "defunctionalize")
+"""From any module to one with no matches, type variables or closures."""
+
+TO_CORE = ("derive-types", "expand-requests", "structure-control-flow", "lower-to-core")
+"""From there to core form."""
+
+_OPTIMIZE = ("simplify", "transform-loops")
+
+_REQUESTS = (ad.RequestOp, ad.ZeroOp, ad.MoveOp, core.SweepOp, core.WritesOp)
+
+
+def asks_for_derivatives(module: ModuleOp) -> bool:
+    return core.ROUNDS in module.attributes or any(isinstance(op, _REQUESTS) for op in walk(module))
+
+
+def _has_sweeps(module: ModuleOp) -> bool:
+    return any(isinstance(op, core.SweepOp) for op in walk(module))
+
+
+class _Pipeline(Group):
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        run_passes(op, [self], ctx)
+
+
+@dataclass(frozen=True)
+class LowerToNative(_Pipeline):
+    """Runs every pass up to the core form from which LLVM is written.
+
+    With `on-nan`, derivatives multiply with no test for zero, which is faster. If one comes out
+    NaN, the program stops with a fault of that kind, and should be compiled again without it.
+    `fast-math` adds `approximate-partials`, and `guard-writes` adds the pass of that name.
+    """
+
+    name = "lower-to-native"
+
+    on_nan: str = ""
+    fast_math: bool = False
+    guard_writes: bool = False
+
+    def steps(self) -> Sequence[Step]:
+        differentiate: list[Step] = [Differentiate(loops=True)]
+        if self.on_nan:
+            guard = ArgSpec("guard-derivatives", {"fault": (self.on_nan,)})
+            differentiate = [guard, *differentiate, "relax-products"]
+        return [
+            *FIRST_ORDER,
+            *TO_CORE,
+            *["guard-writes"] * self.guard_writes,
+            *["approximate-partials"] * self.fast_math,
+            When(
+                asks_for_derivatives,
+                [*differentiate, IfChanged("lower-foreign-ops", _OPTIMIZE)],
+                otherwise=["lower-foreign-ops", *_OPTIMIZE],
+            ),
+            "reject-foreign-ops",
+            "parallelize",
+            "finish-loops",
+            "place-refcounts",
+        ]
+
+
+@dataclass(frozen=True)
+class Differentiate(_Pipeline):
+    """Replaces every `ad` op that asks for a derivative by calls to functions that compute it.
+
+    It runs `differentiate-round` once per level of nesting, with `simplify` before and after, and
+    with `loops` also `transform-loops`. A module that asks for no derivative is left as it is.
+    """
+
+    name = "differentiate"
+    needs = (When(asks_for_derivatives, ["lower-to-core"]),)
+
+    loops: bool = False
+
+    def steps(self) -> Sequence[Step]:
+        optimize = _OPTIMIZE if self.loops else ["simplify"]
+        steps = [
+            "lower-ops-without-rules",
+            "checkpoint-loops",
+            *optimize,
+            IfChanged("answer-writes", optimize),
+            "mark-unvaried-calls",
+            "choose-kink-sides",
+            IfChanged("smooth-zeros", optimize),
+            While(_has_sweeps, ["differentiate-round", "lower-ops-without-rules", *optimize]),
+            "finish-derivatives",
+        ]
+        return [When(asks_for_derivatives, steps)]
+
+
+@dataclass(frozen=True)
+class OptimizeLoops(_Pipeline):
+    """Runs `simplify`, `transform-loops` and `finish-loops`."""
+
+    name = "optimize-loops"
+
+    def steps(self) -> Sequence[Step]:
+        return [*_OPTIMIZE, "finish-loops"]
+
+
+@cache
 def pass_class(name: str) -> type[ModulePass]:
-    """The pass `lower-match` is the class `LowerMatch`. Its module is imported on first use."""
-    module = import_module(f".{_MODULES[name]}", __package__)
-    return getattr(module, name.title().replace("-", ""))
+    """A pass by its name. Its module is imported on first use."""
+    members = vars(import_module(f".{_MODULES[name]}", __package__)).values()
+    classes = (each for each in members if isinstance(each, type) and issubclass(each, ModulePass))
+    return next(each for each in classes if getattr(each, "name", None) == name)
 
 
 def all_passes() -> dict[str, Callable[[], type[ModulePass]]]:
-    return {name: lambda name=name: pass_class(name) for name in NAMES}
+    return {name: partial(pass_class, name) for name in NAMES}
+
+
+def pass_manager(
+    module: ModuleOp, context: Context, verifies: bool = False, assumed: Collection[str] = ()
+) -> PassManager:
+    return PassManager(module, context, all_passes(), verifies, assumed)
 
 
 @with_deep_stack
-def run_passes(module: ModuleOp, names: Iterable[str], context: Context | None = None) -> None:
-    """Run passes in place, with their default options."""
-    context = context or new_context()
-    for name in names:
-        pass_class(name)().apply(context, module)
+def run_passes(module: ModuleOp, steps: Iterable[Step], context: Context | None = None) -> None:
+    """Run passes in place, each after any prerequisites that are missing."""
+    pass_manager(module, context or new_context()).run(steps)

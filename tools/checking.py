@@ -33,12 +33,14 @@ from ..dialects.text import parse_module, print_module, reading_context
 from ..dialects.types import defined_values, walk_type
 from ..dialects.walking import walk
 from ..dialects.wrt import Wrt, wrt_entries
-from ..passes.pipeline import pass_class
+from ..passes.pipeline import pass_manager
 from ..passes.source.derive_types import DerivedTypes
 from ..passes.source.derive_types.checks import result_type
 from ..passes.source.derive_types.paths import resolve_path
 from ..passes.support.entries import Kind, add_entry, find_entry, keep_only, value_entry
 from ..passes.support.source_view import signature_of
+from .pipelines import parse_passes
+from .registry import Registry
 
 _MOST_COLUMNS = 48
 
@@ -291,7 +293,7 @@ def _parameter_of(entry: int | str, parameters: Parameters, derived: DerivedType
 @with_deep_stack
 def check_pass(
     module: ModuleOp | str,
-    passes: Sequence[str | ModulePass],
+    passes: str | Sequence[str | ModulePass],
     entry: str,
     arguments: Sequence[Any],
     *,
@@ -316,9 +318,8 @@ def check_pass(
         return {"fault": None, "result": result, "arguments": memory}
 
     expected = outcome(module)
-    for each in passes:
-        instance = pass_class(each)() if isinstance(each, str) else each
-        instance.apply(context, module)
+    for instance in parse_passes([passes] if isinstance(passes, str) else passes, Registry()):
+        pass_manager(module, context, verifies=True).run([instance])
         module = parse_module(print_module(module), f"<after {instance.name}>", context)
         found = outcome(module)
         for key in expected if expected["fault"] is None else ["fault"]:

@@ -1,59 +1,110 @@
-"""Runs passes that are named as for `tanoak-opt -p`, on input that is checked as they need."""
+"""Parses and runs pass pipelines that are written as for `tanoak-opt -p`."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 
+from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Block, Operation, Region
 from xdsl.passes import ModulePass
 
-from ..diagnostics import with_deep_stack
+from ..diagnostics import UsageError, with_deep_stack
+from ..diagnostics.reports import Reports, reporting
 from ..dialects.text import parse_module
-from ..dialects.verification import verify_module
-from ..passes.pipeline import run_passes
+from ..passes.pipeline import NAMES, pass_manager, run_passes
 from .registry import Registry, instantiate
 
-_CHECKING_PASSES = ("type-check", "lower-to-native")
-"""They verify their input themselves, and report all its errors at once."""
-
-_TYPED_PASSES = (
-    *("lower-match", "monomorphize", "defunctionalize", "derive-types", "expand-requests"),
-    *("structure-control-flow", "lower-to-core", "simplify", "differentiate", "optimize-loops"),
-    "parallelize",
+_TOKEN = re.compile(
+    r"""(?P<anchor> [^,(){\[]* ) \( | (?P<end> \) )
+      | (?P<pass> (?: \{ (?: "(?:\\.|[^"\\])*" | [^}] )* \}? | \[ [^\]]* \]? | [^,()] )+ )""",
+    re.VERBOSE,
 )
-"""They rely on `type-check`."""
-
-
-def verifies_input(passes: Sequence[ModulePass]) -> bool:
-    """Whether the first of `passes` checks its input, or has it checked for it."""
-    return bool(passes) and passes[0].name in (*_CHECKING_PASSES, *_TYPED_PASSES)
-
-
-def first_to_need_types(passes: Sequence[ModulePass]) -> int | None:
-    """The position before which `type-check` must run, unless an earlier pass runs it."""
-    for position, each in enumerate(passes):
-        if each.name in _CHECKING_PASSES:
-            return None
-        if each.name in _TYPED_PASSES:
-            return position
-    return None
 
 
 @with_deep_stack
 def run_pipeline(source: ModuleOp | str, *passes: str | ModulePass) -> ModuleOp:
-    """Run passes on a module, in place, or on text. Each output is verified.
+    """Run passes on a module, in place, or on text. The input and each output are type-checked.
 
     A string names passes as `tanoak-opt -p` does: `"lower-match,lower-to-native{on-nan=Retry}"`.
     """
     registry = Registry()
     context = registry.context()
     module = parse_module(source, context=context) if isinstance(source, str) else source
-    verify_module(module)
-    listed: list[ModulePass] = []
-    for step in passes:
-        listed += instantiate("pass", step, registry.passes()) if isinstance(step, str) else [step]
-    typed = first_to_need_types(listed)
-    for position, each in enumerate(listed):
-        if position == typed:
-            run_passes(module, ["type-check"], context)
-        each.apply(context, module)
-        verify_module(module)
+    pass_manager(module, context, verifies=True).run(parse_passes(passes, registry))
     return module
+
+
+def parse_passes(passes: Iterable[str | ModulePass], registry: Registry) -> list[ModulePass]:
+    lists = (_parse(each, registry) if isinstance(each, str) else [each] for each in passes)
+    return [each for listed in lists for each in listed]
+
+
+def _parse(text: str, registry: Registry) -> Iterator[ModulePass]:
+    """As in `a,b{option=value}`, or MLIR's `builtin.module(a, func.func(b))`."""
+    anchors: list[str] = []
+    for token in _TOKEN.finditer(text):
+        if token["anchor"] is not None:
+            anchors.append(token["anchor"].strip())
+            if not re.fullmatch(r"any|\w+\.[\w.]+", anchors[-1]):
+                raise UsageError(f"expected an op's name before '(', found '{anchors[-1]}'")
+        elif token["end"]:
+            if not anchors:
+                raise UsageError(f"the pass pipeline '{text}' has a ')' too many")
+            anchors.pop()
+        else:
+            path = anchors[1:] if anchors[:1] in (["builtin.module"], ["any"]) else anchors
+            for each in instantiate("pass", token["pass"], registry.passes()):
+                yield _Nested((*path,), each) if path else each
+    if anchors:
+        raise UsageError(f"the pass pipeline '{text}' lacks a ')'")
+
+
+@dataclass(frozen=True)
+class _Nested(ModulePass):
+    """Runs a pass on the ops that a path of names leads to.
+
+    xDSL's passes take a module. So this one gets the module around those ops, in which the regions
+    of all other ops are empty meanwhile.
+    """
+
+    anchors: tuple[str, ...]
+    inner: ModulePass
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "name", self.inner.name)
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        chosen, others = [op], list[Operation]()
+        for anchor in self.anchors:
+            inner = [
+                each
+                for outer in chosen
+                for region in outer.regions
+                for block in region.blocks
+                for each in block.ops
+            ]
+            chosen = [each for each in inner if anchor in (each.name, "any")]
+            others += (each for each in inner if each.regions and anchor not in (each.name, "any"))
+        if others and self.name in NAMES:
+            nesting = "(".join(self.anchors)
+            raise UsageError(f"'{self.name}' needs the whole module; move it out of '{nesting}('")
+        with _emptied(others), reporting(Reports()):
+            run_passes(op, [self.inner] if chosen else [], ctx)
+
+
+@contextmanager
+def _emptied(ops: Iterable[Operation]) -> Iterator[None]:
+    stores = {region: Region() for op in ops for region in op.regions}
+    for region, store in stores.items():
+        region.move_blocks(store)
+        if isinstance(region.parent, ModuleOp):
+            region.add_block(Block())
+    try:
+        yield
+    finally:
+        for region, store in stores.items():
+            for block in list(region.blocks):
+                region.erase_block(block)
+            store.move_blocks(region)

@@ -9,11 +9,13 @@ from xdsl.dialects.builtin import ModuleOp
 from ..api.running import BACKENDS, Executable, checked_copy
 from ..boundary.plain.json_text import format_json, parse_json
 from ..diagnostics import UsageError, with_deep_stack
+from ..diagnostics.reports import reporting
 from ..dialects.text import parse_module
 from ..dialects.wrt import wrt_entries
 from ..passes.support.entries import add_entry, showing_entry
 from .console import new_parser, read_source, run_command
 from .registry import Registry
+from .report_flags import add_report_flags, reports_of
 
 
 def _parser() -> ArgumentParser:
@@ -39,12 +41,14 @@ def _parser() -> ArgumentParser:
         metavar="WRT",
         help="test the derivatives at the arguments (default: by every differentiable parameter)",
     )
+    add_report_flags(parser)
     return parser
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     options = _parser().parse_args(arguments)
-    return run_command(lambda: _run(options), options.color)
+    with reporting(reports_of(options)):
+        return run_command(lambda: _run(options), options.color)
 
 
 def _read_json(text: str, flag: str) -> Any:

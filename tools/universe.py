@@ -4,15 +4,17 @@ One clash of names would break `xdsl-opt` for the whole environment, so each pas
 prefixed there: `lower-match` is `tanoak-lower-match`.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cache, partial
 from importlib import import_module
 
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Dialect
 from xdsl.passes import ModulePass
 from xdsl.universe import Universe
 
-from ..passes.pipeline import NAMES, pass_class
+from ..passes.pipeline import NAMES, pass_class, run_passes
 
 PREFIX = "tanoak-"
 
@@ -23,9 +25,17 @@ def _dialect(name: str) -> Dialect:
 
 @cache
 def _prefixed_pass(name: str) -> type[ModulePass]:
+    """A pass with the same options, which has Tanoak's pass manager run it."""
     base = pass_class(name)
-    namespace = {"name": PREFIX + name, "__doc__": base.__doc__, "__module__": base.__module__}
-    return dataclass(frozen=True)(type(base.__name__, (base,), namespace))
+
+    def apply(self: ModulePass, ctx: Context, op: ModuleOp) -> None:
+        run_passes(op, [base(**vars(self))], ctx)
+
+    members = {"name": PREFIX + name, "apply": apply, "__doc__": base.__doc__}
+    options = {each.name: each for each in fields(base)}
+    members |= {key: each.default for key, each in options.items()}
+    members["__annotations__"] = {key: each.type for key, each in options.items()}
+    return dataclass(frozen=True)(type(base.__name__, (ModulePass,), members))
 
 
 UNIVERSE = Universe(

@@ -7,12 +7,9 @@ from xdsl.dialects import func
 from xdsl.dialects.builtin import Float80Type, ModuleOp, StringAttr
 
 from ...diagnostics import CompileError, Position, UsageError, with_deep_stack
-from ...dialects.text import new_context
 from ...dialects.types import defined_values
 from ...dialects.walking import walk
-from ...passes.lower_to_native import LowerToNative
 from ...passes.pipeline import FIRST_ORDER, run_passes
-from ...passes.support.pruning import drop_idle_rules
 from ..assembler import Field, Unit, quoted, symbol
 from ..library import Site
 from ..llvm import Program, translate
@@ -54,13 +51,11 @@ def c_object(
     for op in module.ops:
         if isinstance(op, func.FuncOp) and op.sym_name.data not in interface.entry_symbols:
             op.sym_visibility = StringAttr("private")
-    drop_idle_rules(module)
-    LowerToNative().apply(new_context(), module)
+    run_passes(module, ["drop-idle-rules", "lower-to-native"])
     if not target.is_x86:
         _refuse_f80(module, target)
-    program = translate(
-        Program(module, target, fast_math, True, interface.entry_symbols, line_tables)
-    )
+    program = Program(module, target, fast_math, True, interface.entry_symbols, line_tables)
+    translate(program)
     _define_sites(program.unit, interface.site_symbol, program.sites)
     return object_code(program.unit.text(), 3, target)
 

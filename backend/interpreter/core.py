@@ -54,6 +54,7 @@ define(
         "core.writeable": lambda array: True,
         "core.freeze": _freeze,
         "core.scale": _scale,
+        "core.straight_through": lambda value, surrogate: value,
         "core.new_tape": Tape,
         **dict.fromkeys(("core.keep", "core.retain", "core.release"), lambda pointer: None),
     }

@@ -35,6 +35,7 @@ from .numbers import (
     Matrix,
     RoundOp,
     ScaleOp,
+    StraightThroughOp,
     ThreadsOp,
     TrackedScaleOp,
     literal_message,
@@ -67,12 +68,15 @@ __all__ = [
     "INDEPENDENT",
     "IN_BOUNDS",
     "MAYBE_PARALLEL",
+    "NESTED",
     "PARALLEL",
     "READ_ONLY",
     "READ_ONLY_TAG",
+    "ROUNDS",
     "SCALES",
     "SIGNATURE",
     "SIGNED_ZEROS",
+    "SPECULATIVE",
     "STRUCTURAL",
     "TRACKED_SUM",
     "UNREAD",
@@ -127,6 +131,7 @@ __all__ = [
     "SharedZerosOp",
     "Slot",
     "StoreOp",
+    "StraightThroughOp",
     "SweepOp",
     "TagOp",
     "TapeType",
@@ -150,6 +155,15 @@ __all__ = [
 
 SIGNATURE = "core.signature"
 """On a function in core form that callers outside the module may use: its type before lowering."""
+
+ROUNDS = "core.rounds"
+"""On a module that is being differentiated: its number of ops before each round so far."""
+
+NESTED = "core.nested"
+"""On a module that is being differentiated, once a round has answered a nested request."""
+
+SPECULATIVE = "core.speculative"
+"""On a module whose derivatives are checked for NaN, so that they need not test for zeros."""
 
 INDEPENDENT = "core.independent"
 """On an `scf.for` whose iterations may run in any order, with its carried sums regrouped."""
@@ -227,6 +241,7 @@ Core = Dialect(
         ScaleOp,
         TrackedScaleOp,
         RoundOp,
+        StraightThroughOp,
         FitsOp,
         MatmulOp,
         FlushOp,

@@ -160,6 +160,30 @@ class TrackedScaleOp(IRDLOperation):
 
 
 @irdl_op_definition
+class StraightThroughOp(IRDLOperation):
+    """Has the value of its first operand and the derivative of its second.
+
+    It exists only until the last round of differentiation has ended.
+
+    Example:
+        %best = core.straight_through %max, %mean : f64
+    """
+
+    name = "core.straight_through"
+
+    value = operand_def(_NUMBER)
+    surrogate = operand_def(_NUMBER)
+    result = result_def(_NUMBER)
+
+    traits = traits_def(Pure(), Arithmetic())
+
+    assembly_format = "$value `,` $surrogate attr-dict `:` type($result)"
+
+    def __init__(self, value: SSAValue, surrogate: SSAValue) -> None:
+        super().__init__(operands=[value, surrogate], result_types=[value.type])
+
+
+@irdl_op_definition
 class RoundOp(IRDLOperation):
     """The nearest `f16` or `bf16`, ties to even, held in the operand's own type. Its slope is 1.
 
@@ -189,7 +213,7 @@ class RoundOp(IRDLOperation):
 
 SCALES = ScaleOp.name, TrackedScaleOp.name
 
-FLOAT_FUNCTIONS = *SCALES, RoundOp.name
+FLOAT_FUNCTIONS = *SCALES, RoundOp.name, StraightThroughOp.name
 """The only `core` ops that compute a float from floats."""
 
 

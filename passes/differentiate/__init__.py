@@ -2,6 +2,7 @@
 
 It emits only ops that it can differentiate again, so nesting needs no rules of its own. Each
 *round* answers the requests whose callees lead to no other request, and is followed by `simplify`.
+`pipeline.py` lists the passes, and rounds.py has most of them.
 
     activity.py      which values need a derivative
     probes.py        the same for the values of a source module
@@ -10,7 +11,8 @@ It emits only ops that it can differentiate again, so nesting needs no rules of 
     partials.py      the calculus of scalar ops; choices.py has select, minimum and maximum
     twins.py         what tangents.py (forward mode) and shadows.py (reverse mode) share
     reversal.py      the reverse sweep, with cotangents.py; residuals.py gives it forward values
-    carried_shadows.py   arrays that a loop replaces in each iteration
+    carried_shadows.py
+                     arrays that a loop replaces in each iteration
     checkpoints.py   loops that trade time for memory
     winners.py       loops that pick a least or greatest value
     ties.py          reductions whose terms tie
@@ -24,36 +26,3 @@ It emits only ops that it can differentiate again, so nesting needs no rules of 
     divisors.py      quotients whose cotangent would underflow
     speculation.py   products with no test for zero, checked afterwards
 """
-
-from dataclasses import dataclass
-
-from xdsl.context import Context
-from xdsl.dialects.builtin import ModuleOp
-from xdsl.passes import ModulePass
-
-from ...dialects import ad, core
-from ...dialects.symbols import Symbols
-from ..pipeline import TO_CORE, run_passes
-from ..support.structure import walk
-from .rounds import answer_requests
-
-_REQUESTS = (ad.RequestOp, ad.ZeroOp, ad.MoveOp, core.SweepOp, core.WritesOp)
-
-
-def asks_for_derivatives(module: ModuleOp) -> bool:
-    return any(isinstance(op, _REQUESTS) for op in walk(module))
-
-
-@dataclass(frozen=True)
-class Differentiate(ModulePass):
-    """Replaces every `ad` op that asks for a derivative by calls to functions that compute it.
-
-    It lowers its input to core form first. A module that asks for none is left as it is.
-    """
-
-    name = "differentiate"
-
-    def apply(self, ctx: Context, op: ModuleOp) -> None:
-        if asks_for_derivatives(op):
-            run_passes(op, TO_CORE, ctx)
-            answer_requests(Symbols(op))

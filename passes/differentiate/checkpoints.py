@@ -10,6 +10,7 @@ from xdsl.ir import SSAValue
 
 from ...dialects import ad, core
 from ...dialects.symbols import Symbols
+from ..manager import core_pass
 from ..support.emitter import Emitter, Values, new_function, terminator_of
 from ..support.structure import (
     Loop,
@@ -21,9 +22,13 @@ from ..support.structure import (
     replace,
     walk,
 )
+from .ties import tally_checkpointed_ties
 
 
-def chunk_checkpointed_loops(symbols: Symbols) -> None:
+@core_pass
+def checkpoint_loops(symbols: Symbols) -> None:
+    """Splits each loop marked `ad.checkpoint` into chunks that reverse mode runs again."""
+    tally_checkpointed_ties(symbols)
     for function in symbols.functions():
         for op in reversed(list(walk(function))):
             if is_loop(op) and op.attributes.pop(ad.CHECKPOINT, None) is not None:

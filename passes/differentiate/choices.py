@@ -9,33 +9,12 @@ from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
 from xdsl.dialects import arith
-from xdsl.ir import SSAValue
-from xdsl.irdl import IRDLOperation, irdl_op_definition, operand_def, result_def, traits_def
 
 from ...dialects import core
 from ..analysis.extrema import extremum_kind
 from ..support.terms import Term
 
 _Scaler: TypeAlias = Callable[..., Term]
-
-
-@irdl_op_definition
-class StraightThroughOp(IRDLOperation):
-    """Has the value of its first operand and the derivative of its second.
-
-    It exists only until the last round of differentiation has ended.
-    """
-
-    name = "ad.straight_through"
-
-    value = operand_def()
-    surrogate = operand_def()
-    result = result_def()
-
-    traits = traits_def(core.Arithmetic())
-
-    def __init__(self, value: SSAValue, surrogate: SSAValue) -> None:
-        super().__init__(operands=[value, surrogate], result_types=[value.type])
 
 
 def _is_nan(x: Term) -> Term:
@@ -67,5 +46,5 @@ def _share(is_first: bool) -> _Scaler:
 CHOICES: dict[str, Sequence[_Scaler | None]] = {
     **{name: [_share(True), _share(False)] for name in TAKES_FIRST},
     arith.SelectOp.name: [None, _share(True), _share(False)],
-    StraightThroughOp.name: [None, lambda d, *_: d],
+    core.StraightThroughOp.name: [None, lambda d, *_: d],
 }

@@ -12,7 +12,9 @@ from xdsl.dialects.builtin import UnitAttr
 from xdsl.ir import Operation, SSAValue
 
 from ...dialects import core
+from ...dialects.symbols import Symbols
 from ..analysis.call_graph import CallGraph, reachable
+from ..manager import core_pass
 from ..support.emitter import terminator_of
 from ..support.structure import walk
 from .activity import Graph, add_op
@@ -103,14 +105,16 @@ def varied_values(calls: CallGraph, requests: Sequence[core.SweepOp]) -> tuple[D
     return graph, graph.downstream(inputs)
 
 
-def mark_unvaried_calls(calls: CallGraph) -> None:
-    """Mark the external calls that write arrays, but that no derivative of any order can reach.
+@core_pass
+def mark_unvaried_calls(symbols: Symbols) -> None:
+    """Marks the external calls that write arrays, but that no derivative of any order can reach.
 
     Later rounds could not tell: an array looks active once it has shared a tape with active ones.
     """
-    ops = (op for function in calls.mentions for op in walk(function))
+    ops = (op for function in symbols.functions() for op in walk(function))
     if not any(isinstance(op, core.ExternalCallOp) and op.written_arrays for op in ops):
         return
+    calls = CallGraph(symbols)
     rules = [each for function in calls.rules for each in calls.rule_functions(function)]
     roots = [*map(calls.callee, calls.requests()), *rules]
     graph = Dependences(calls, roots, _add_any_op)

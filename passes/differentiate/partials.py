@@ -13,13 +13,14 @@ from collections.abc import Callable, Sequence
 from math import log, nan, pi, sqrt
 
 from xdsl.dialects import arith, math
-from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.utils import FastMathFlag
 from xdsl.ir import Operation, SSAValue
 
 from ...diagnostics import CompileError, UsageError
 from ...dialects import ad, core
+from ...dialects.symbols import Symbols
 from ...dialects.traits import Elementwise
+from ..manager import core_pass
 from ..support.structure import walk
 from ..support.terms import Number, Term
 from .choices import CHOICES
@@ -53,9 +54,10 @@ def through_kink(d: Term, x: Term, _: Term) -> Term:
     return d.scale(_sign(x) + x.scale(impulse))
 
 
-def allow_short_partials(module: ModuleOp) -> None:
-    """Under fast math, the slope of `tanh` is right to an absolute error, and costs no `exp`."""
-    for op in walk(module):
+@core_pass
+def approximate_partials(symbols: Symbols) -> None:
+    """Lets the slope of `tanh` be `1 - y * y`, which is faster but loses the far tails."""
+    for op in walk(symbols.module):
         if op.name == math.TanhOp.name:
             op.properties["fastmath"] = _APPROXIMATE
 

@@ -1,10 +1,9 @@
-"""Answers requests from the innermost outward."""
+"""The passes that answer requests for derivatives, in rounds from the innermost outward."""
 
 from collections import defaultdict
-from collections.abc import Callable
 
 from xdsl.dialects import func
-from xdsl.dialects.builtin import SymbolRefAttr
+from xdsl.dialects.builtin import DenseArrayBase, SymbolRefAttr, UnitAttr, i64
 
 from ...diagnostics import CompileError, Note
 from ...dialects import ad, core
@@ -13,21 +12,18 @@ from ..analysis.call_graph import CallGraph, reachable
 from ..analysis.components import components
 from ..analysis.effects import Effects
 from ..lower_to_core.foreign import apply_lowerings
-from ..optimize.simplify import simplify
+from ..manager import core_pass
 from ..optimize.simplify.dead_code import remove_dead_code
 from ..support.emitter import Emitter, new_function
 from ..support.structure import erase, pair_up, replace, walk
-from .checkpoints import chunk_checkpointed_loops
-from .dependences import mark_unvaried_calls
 from .kinks import even_out_kinks
 from .partials import RULES
 from .poles import Nesting
 from .reverse_mode import answer_reverse, write_sweeps
-from .sides import take_sides
 from .squares import smooth_squares
 from .storage import Storage
 from .tangents import answer_forward, write_jvp
-from .ties import remove_tallies, tally_checkpointed_ties, tally_ties
+from .ties import remove_tallies, tally_ties
 from .variants import Mode, Round, Variant
 from .wide_sums import widen_sums
 from .winners import isolate_winners
@@ -36,41 +32,43 @@ _MOST_GROWTH = 30
 _OPS_ALWAYS_ALLOWED = 10_000
 
 
-def answer_requests(
-    symbols: Symbols, optimize: Callable[[Symbols], None] = simplify, tracks: bool = True
-) -> None:
-    """`optimize` runs before each round, and after the last.
+@core_pass
+def lower_ops_without_rules(symbols: Symbols) -> bool:
+    """As `lower-foreign-ops`, but keeps the ops that have a derivative rule."""
+    return apply_lowerings(symbols, keep=RULES)
 
-    A foreign op that has no derivative rule is lowered first, also if a rule has emitted it.
-    A caller that retries on a NaN need not have zeros tracked.
+
+@core_pass
+def differentiate_round(symbols: Symbols) -> None:
+    """Answers the innermost requests: those whose callees lead to no other request.
+
+    The module's attributes carry what the next round must know, until `finish-derivatives`.
     """
-    apply_lowerings(symbols, keep=RULES)
-    tally_checkpointed_ties(symbols)
-    chunk_checkpointed_loops(symbols)
-    optimize(symbols)
-    if _answer_writes(CallGraph(symbols)):
-        optimize(symbols)
-    mark_unvaried_calls(calls := CallGraph(symbols))
-    take_sides(calls)
-    if tracks and _smooth_zeros(CallGraph(symbols)):
-        optimize(symbols)
-    sizes: list[int] = []
-    nesting = Nesting(has_inner=False, has_outer=False)
-    while requests := _innermost_requests(calls := CallGraph(symbols)):
-        sizes.append(sum(1 for _ in walk(symbols.module)))
-        if sizes[-1] > _OPS_ALWAYS_ALLOWED + _MOST_GROWTH * sizes[0]:
-            raise CompileError(
-                requests[0],
-                f"derivatives nest too deeply: each order multiplies the code, and order "
-                f"{len(sizes) - 1} already takes {sizes[-1]} ops",
-            )
-        nesting = Nesting(any(nesting), _are_differentiated(calls, requests))
-        _answer(calls, requests, nesting, tracks)
-        apply_lowerings(symbols, keep=RULES)
-        optimize(symbols)
+    if not (requests := _innermost_requests(calls := CallGraph(symbols))):
+        return
+    state, size = symbols.module.attributes, sum(1 for _ in walk(symbols.module))
+    earlier = state.get(core.ROUNDS)
+    sizes = [*map(int, earlier.iter_values())] if isinstance(earlier, DenseArrayBase) else []
+    if sizes and size > _OPS_ALWAYS_ALLOWED + _MOST_GROWTH * sizes[0]:
+        raise CompileError(
+            requests[0],
+            f"derivatives nest too deeply: each order multiplies the code, and order "
+            f"{len(sizes)} already takes {size} ops",
+        )
+    state[core.ROUNDS] = DenseArrayBase.from_list(i64, [*sizes, size])
+    nesting = Nesting(core.NESTED in state, _are_differentiated(calls, requests))
+    if nesting.has_outer:
+        state[core.NESTED] = UnitAttr()
+    _answer(calls, requests, nesting, tracks=core.SPECULATIVE not in state)
+
+
+@core_pass
+def finish_derivatives(symbols: Symbols) -> None:
+    """Removes what only a further round would read, and carries long `f32` sums in `f64`."""
     if remove_tallies(symbols):
         remove_dead_code(symbols)
-    if sizes:
+    symbols.module.attributes.pop(core.NESTED, None)
+    if symbols.module.attributes.pop(core.ROUNDS, None) is not None:
         widen_sums(symbols)
 
 
@@ -80,17 +78,25 @@ def _are_differentiated(calls: CallGraph, requests: list[core.SweepOp]) -> bool:
     return not set(requests).isdisjoint(op for each in functions for op in calls.mentions[each])
 
 
-def _smooth_zeros(calls: CallGraph) -> bool:
-    """Rewrite what is smooth at zero although its ops are not, and say whether there was any."""
-    if not (requests := calls.requests()):
+@core_pass
+def smooth_zeros(symbols: Symbols) -> bool:
+    """Rewrites formulas that are smooth at zero although their ops are not, as `norm(x) ** 2` is.
+
+    It does nothing after `guard-derivatives`, whose checks catch the NaN that such a point gives.
+    """
+    if core.SPECULATIVE in symbols.module.attributes:
+        return False
+    if not (requests := (calls := CallGraph(symbols)).requests()):
         return False
     is_nested = _are_differentiated(calls, requests)
     changed = smooth_squares(calls, is_nested)
     return (is_nested and even_out_kinks(CallGraph(calls.symbols))) or changed
 
 
-def _answer_writes(calls: CallGraph) -> bool:
-    """Replace each `core.writes` by constants, and say whether there were any."""
+@core_pass
+def answer_writes(symbols: Symbols) -> bool:
+    """Replaces each `core.writes` by constants that say which arguments its callee may write."""
+    calls = CallGraph(symbols)
     questions = [
         op for ops in calls.mentions.values() for op in ops if isinstance(op, core.WritesOp)
     ]

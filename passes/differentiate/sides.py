@@ -18,12 +18,13 @@ from xdsl.ir import Operation, OpResult, Region, SSAValue
 from xdsl.rewriter import InsertPoint
 
 from ...dialects import ad
-from ...dialects.core import is_arithmetic
+from ...dialects.core import StraightThroughOp, is_arithmetic
+from ...dialects.symbols import Symbols
 from ..analysis.call_graph import CallGraph, reachable
 from ..analysis.extrema import extremum_kind
+from ..manager import core_pass
 from ..support.emitter import Emitter, constant_of, terminator_of
 from ..support.structure import copy_op, producer, walk
-from .choices import StraightThroughOp
 from .singularities import is_never_negative
 
 _REACH = 16
@@ -43,7 +44,10 @@ _Tie = frozenset[Hashable]
 """The two values or constants at whose equality a kink bends."""
 
 
-def take_sides(calls: CallGraph) -> None:
+@core_pass
+def choose_kink_sides(symbols: Symbols) -> None:
+    """Gives `abs`, `min` and `max` a one-sided derivative where a test has chosen the side."""
+    calls = CallGraph(symbols)
     for function in reachable(map(calls.callee, calls.requests()), calls.callees):
         ops = list(walk(function))
         ties = set(filter(None, map(_tie_of, ops)))

@@ -6,36 +6,53 @@ ends: a request's result, or a parameter of a user's rule. Checking those places
 check fails, the caller runs the program again, compiled in the usual way.
 """
 
+from dataclasses import dataclass
 from functools import reduce
 
 from xdsl.dialects import arith, func
+from xdsl.dialects.builtin import UnitAttr
 
 from ...dialects import core
 from ...dialects.symbols import Symbols
 from ..analysis.call_graph import CallGraph, is_private
+from ..manager import CorePass, core_pass
 from ..support.emitter import Emitter, Values
 from ..support.structure import replace, walk
 from .storage import Storage
 
 
-def guard_derivatives(symbols: Symbols, fault: str) -> bool:
-    """Add checks of the kind `fault`, and say whether `relax_products` may follow."""
-    calls = CallGraph(symbols)
-    requests = calls.requests()
-    if not requests or not _can_run_again(calls) or any(map(_is_strong, walk(symbols.module))):
-        return False
-    for request in requests:
-        derivatives = request.results[len(calls.callee(request).function_type.outputs) :]
-        assert request.next_op is not None
-        _guard(Emitter.before(request.next_op), derivatives, fault)
-    for function in calls.rules:
-        for rule in calls.rule_functions(function):
-            emit = Emitter.before(next(iter(rule.body.ops)))
-            _guard(emit, rule.args[len(function.function_type.inputs) :], fault)
-    return True
+@dataclass(frozen=True)
+class GuardDerivatives(CorePass):
+    """Adds checks that stop the program, with the kind `fault`, if a derivative comes out NaN.
+
+    Later passes may then ignore zeros. It does nothing if a failed call could not be run again.
+    """
+
+    name = "guard-derivatives"
+
+    fault: str = "FloatingPointError"
+
+    def run(self, symbols: Symbols) -> None:
+        calls = CallGraph(symbols)
+        requests = calls.requests()
+        if not requests or not _can_run_again(calls) or any(map(_is_strong, walk(symbols.module))):
+            return
+        for request in requests:
+            derivatives = request.results[len(calls.callee(request).function_type.outputs) :]
+            assert request.next_op is not None
+            _guard(Emitter.before(request.next_op), derivatives, self.fault)
+        for function in calls.rules:
+            for rule in calls.rule_functions(function):
+                emit = Emitter.before(next(iter(rule.body.ops)))
+                _guard(emit, rule.args[len(function.function_type.inputs) :], self.fault)
+        symbols.module.attributes[core.SPECULATIVE] = UnitAttr()
 
 
+@core_pass
 def relax_products(symbols: Symbols) -> None:
+    """Makes the products of derivatives plain ones, if `guard-derivatives` has added its checks."""
+    if symbols.module.attributes.pop(core.SPECULATIVE, None) is None:
+        return
     for op in list(filter(_is_strong, walk(symbols.module))):
         if isinstance(op, core.MatmulOp):
             op.strong = None

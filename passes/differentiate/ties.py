@@ -21,13 +21,14 @@ from xdsl.ir import Attribute, Block, Operation, SSAValue
 from xdsl.rewriter import InsertPoint
 
 from ...dialects import ad
+from ...dialects.core import StraightThroughOp
 from ...dialects.symbols import Symbols
 from ..analysis.call_graph import reachable
 from ..analysis.extrema import carried_extrema, extremum_kind, receivers
 from ..support.emitter import Emitter, Values, constant_of, terminator_of
 from ..support.structure import Loop, add_results, is_branch, is_loop, replace, walk
 from ..support.terms import Term
-from .choices import TAKES_FIRST, StraightThroughOp
+from .choices import TAKES_FIRST
 from .zeros import add_derivatives
 
 

@@ -13,6 +13,7 @@ from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
+from ..pipeline import FIRST_ORDER, TO_CORE
 from .module import lower_module
 from .table import lowered_ops
 
@@ -24,6 +25,7 @@ class LowerToCore(ModulePass):
     """Splits every value into machine words, and makes each allocation, loop and check explicit."""
 
     name = "lower-to-core"
+    needs = (*FIRST_ORDER, *TO_CORE[:-1])
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         lower_module(op)

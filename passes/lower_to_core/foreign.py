@@ -18,6 +18,7 @@ from ...dialects.numbers import is_number, scalar_of
 from ...dialects.symbols import Symbols
 from ...dialects.traits import Elementwise
 from ..analysis.call_graph import callee_name
+from ..manager import core_pass
 from ..support.emitter import Emitter, Values
 from ..support.structure import like, move_before, replace, walk
 from .elementwise import lower_elementwise
@@ -93,7 +94,15 @@ def apply_lowerings(symbols: Symbols, keep: Container[str] = ()) -> bool:
     return True
 
 
-def refuse_foreign_ops(symbols: Symbols) -> None:
+@core_pass
+def lower_foreign_ops(symbols: Symbols) -> bool:
+    """Replaces the ops of other packages by what their registered lowerings emit."""
+    return apply_lowerings(symbols)
+
+
+@core_pass
+def reject_foreign_ops(symbols: Symbols) -> None:
+    """Reports an error at any op that is left of a dialect which the back ends do not know."""
     for op in walk(symbols.module):
         if op.dialect_name() not in DIALECTS:
             raise CompileError(op, f"'{op.name}' has no lowering, so Tanoak cannot compile it")

@@ -23,24 +23,12 @@ from .table import row_for
 _MAX_FUSED_OPS = 48
 _MAX_LOOKAHEAD = 64
 
-_EARLIER_PASSES = {
-    "ad": "expand-requests",
-    "ad.cast": "derive-types",
-    "ad.declare": "derive-types",
-    "adt.match": "lower-match",
-    "builtin.module": "flatten-modules",
-    "cf": "structure-control-flow",
-    "fn": "defunctionalize",
-    "fn.call": "monomorphize",
-    "fn.import": "link-prelude",
-}
-"""Which pass removes an op, or else the ops of its dialect."""
+_REMOVED_EARLIER = ("ad", "cf", "fn")
+"""An op of these dialects that has no rule cannot stay, even if it works on numbers."""
 
 
 def cannot_lower(op: Operation) -> CompileError:
     name = getattr(getattr(op, "op_name", None), "data", op.name)
-    if earlier := _EARLIER_PASSES.get(name) or _EARLIER_PASSES.get(name.partition(".")[0]):
-        return CompileError(op, f"'{earlier}' must run before 'lower-to-core' to remove '{name}'")
     return CompileError(op, f"'{name}' is not an operation that Tanoak can compile")
 
 
@@ -187,7 +175,7 @@ class Lowering(FoldingEmitter):
     def _lower(self, op: Operation) -> None:
         if (row := row_for(op)) is not None:
             lowered = row.rule(self, op)
-        elif op.dialect_name() not in _EARLIER_PASSES and is_on_numbers(op):
+        elif op.dialect_name() not in _REMOVED_EARLIER and is_on_numbers(op):
             lowered = self.repeat(op, self.all_lowered(op.operands), op.result_types)
         else:
             raise cannot_lower(op)

@@ -3,9 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
+from xdsl.context import Context
 from xdsl.dialects import func
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
+from xdsl.passes import ModulePass
 
 from ...dialects import ad, core
 from ...dialects.reachability import reachable
@@ -26,19 +28,25 @@ def drop_unreached(symbols: Symbols, roots: Iterable[Operation]) -> None:
     _keep(symbols, reachable(roots, lambda op: [*rules[op], *_named_within(symbols, op)]))
 
 
-def drop_idle_rules(module: ModuleOp) -> None:
-    """If a flat module asks for no derivative, remove its rules and all that only they reach.
+class DropIdleRules(ModulePass):
+    """If a module asks for no derivative, removes its rules and all that only they reach.
 
-    No request may be added afterwards: it would get the derivatives of the functions' bodies.
-    So this is for a module on its way to machine code, and no pass does it.
+    A request that was added afterwards would get the derivatives of the functions' bodies. So this
+    is for a module on its way to machine code, and `lower-to-native` does not include it.
     """
-    if not any(isinstance(op, _Rule) for op in module.ops):
-        return
-    symbols = Symbols(module)
-    public: list[Operation] = [each for each in symbols.functions() if not is_private(each)]
-    running = reachable(public, lambda op: _named_within(symbols, op))
-    if not any(isinstance(op, ad.RequestOp | core.SweepOp) for f in running for op in walk(f)):
-        _keep(symbols, running)
+
+    name = "drop-idle-rules"
+    needs = ("flatten-modules",)
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        if not any(isinstance(each, _Rule) for each in op.ops):
+            return
+        symbols = Symbols(op)
+        public: list[Operation] = [each for each in symbols.functions() if not is_private(each)]
+        running = reachable(public, lambda each: _named_within(symbols, each))
+        ops = (each for function in running for each in walk(function))
+        if not any(isinstance(each, ad.RequestOp | core.SweepOp) for each in ops):
+            _keep(symbols, running)
 
 
 def _named_within(symbols: Symbols, declaration: Operation) -> Iterable[Operation]:

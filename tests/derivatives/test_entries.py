@@ -5,8 +5,8 @@ from running import assert_close, module_of, run
 from tanoak.diagnostics import UsageError
 from tanoak.dialects import ad
 from tanoak.dialects.symbols import Symbols
+from tanoak.passes.pipeline import run_passes
 from tanoak.passes.support.entries import add_entry, keep_only
-from tanoak.passes.support.pruning import drop_idle_rules
 
 SOURCE = """
     builtin.module @m {
@@ -64,6 +64,6 @@ def test_keep_only_follows_calls_and_rules(root, helper):
 def test_rules_are_dropped_only_if_nothing_asks_for_a_derivative(asks):
     module = module_of(SOURCE)
     keep_only(module, [add_entry(module, "step", "gradient", [0]) if asks else "step"])
-    drop_idle_rules(module)
+    run_passes(module, ["drop-idle-rules"])
     assert any(isinstance(op, ad.RuleOp) for op in module.ops) == asks
     assert (Symbols(module).lookup("step_vjp") is not None) == asks

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import tanoak
 from tanoak.dialects.text import new_context, parse_module, print_module
-from tanoak.passes.lower_to_native import LowerToNative
+from tanoak.passes.pipeline import LowerToNative
 
 MASKED_ROOT = """
 func.func @f(%x: f64, %mask: f64) -> f64 {

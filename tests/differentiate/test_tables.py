@@ -38,7 +38,7 @@ def test_effects_name_operands_and_results_that_exist():
 
 def test_every_op_is_lowered_and_interpreted():
     answered = REQUESTS | {core.WritesOp}
-    lowered_earlier = {core.WriteableOp, core.RoundOp}
+    lowered_earlier = {core.WriteableOp, core.RoundOp, core.StraightThroughOp}
     assert missing(lambda kind: kind.name in LOWERINGS, answered | lowered_earlier) == []
     assert missing(lambda kind: kind.name in machine._TABLE, answered) == []
 

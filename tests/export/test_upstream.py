@@ -16,7 +16,6 @@ from tanoak.api.running import checked_copy
 from tanoak.backend.target import Target, host_target, object_code
 from tanoak.diagnostics import CompileError, RunError, position_of
 from tanoak.dialects.text import parse_module, print_module, read_module
-from tanoak.dialects.verification import verify_module
 from tanoak.dialects.wrt import wrt_entries
 from tanoak.passes.pipeline import run_passes
 from tanoak.passes.support.entries import add_entry, find_entry, keep_only
@@ -148,7 +147,7 @@ def test_upstream_code_calls_with_memrefs_and_tensors(tmp_path):
 @needs("mlir-opt-22")
 def test_what_mlir_prints_of_the_output_is_read():
     printed = output_of("mlir-opt-22", input=program_of(HERE / "programs/heap.mlir").text)
-    verify_module(module := parse_module(printed))
+    run_passes(module := parse_module(printed), ["type-check"])
     assert output_of("mlir-opt-22", input=print_module(module)) == printed
 
 

@@ -16,9 +16,8 @@ from tanoak.backend.native import compile_module
 from tanoak.boundary.guesses import STRAY_NAN
 from tanoak.diagnostics import RunError, with_deep_stack
 from tanoak.dialects.text import new_context, parse_module, print_module
-from tanoak.passes.lower_to_native import LowerToNative
 from tanoak.passes.optimize.simplify import inlining
-from tanoak.passes.pipeline import FIRST_ORDER, TO_CORE, run_passes
+from tanoak.passes.pipeline import FIRST_ORDER, TO_CORE, LowerToNative, run_passes
 from tanoak.passes.support.entries import keep_only
 
 PERIODS = {"native": 2, "fast_math": 5, "each_pass": 101}

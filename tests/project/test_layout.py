@@ -30,7 +30,7 @@ SOURCES = [file for folder in FOLDERS for file in (ROOT / folder).rglob("*.py")]
 PUBLIC = {
     "tanoak": """
         CompileError Derivative Tangent checkpoint grad hessian jacobian jit jvp load move nodiff
-        pack prange ravel rule stop_gradient tree_map value_and_grad vjp zero
+        pack prange ravel report_passes rule stop_gradient tree_map value_and_grad vjp zero
     """,
     "tanoak.authoring": """
         CompileError CompileWarning DerivedTypes Elementwise Emitter Note Symbols Term active_values
@@ -104,7 +104,7 @@ def test_the_environment_variables_are_listed():
     assert set(re.findall(r'"(TANOAK_[A-Z_]+)"', text)) == set(re.findall(r"TANOAK_\w+", page))
 
 
-@pytest.mark.parametrize("command", ["opt", "run"])
+@pytest.mark.parametrize("command", ["opt", "reduce", "run"])
 def test_the_flags_are_listed(command):
     flags = import_module(f"tanoak.tools.{command}")._parser()._option_string_actions
     page = (ROOT / "docs" / "commands.md").read_text(encoding="utf-8")

@@ -170,10 +170,10 @@ def test_a_switch_needs_no_value(opt, option):
     assert "arith.mulf" in opt(TWICE, PLUGIN, option)[1]
 
 
-def test_a_pass_run_too_early_links_the_prelude_or_says_so(opt):
+def test_a_pass_run_too_early_gets_its_prerequisites(opt):
     text = 'fn.import "prelude"\nad.declare !ad.tangent<!adt.data<@List, f64>>'
     assert opt(text, "--derive-types")[0] == 0
-    assert "'link-prelude' must run before" in opt(text, "--lower-to-core")[2]
+    assert opt(text, "--lower-to-core")[0] == 0
 
 
 @pytest.mark.parametrize("passes", ["link-prelude,monomorphize", "lower-to-core", "simplify"])

@@ -9,6 +9,7 @@ from inspect import getdoc
 from xdsl.passes import get_pass_option_infos
 
 from ...diagnostics import remember_source
+from ...diagnostics.reports import reporting
 from ..console import (
     collected_diagnostics,
     has_errors,
@@ -19,9 +20,10 @@ from ..console import (
     write_file,
 )
 from ..registry import Registry
+from ..report_flags import add_report_flags, reports_of
 from .driver import Driver
 from .expectations import surprises
-from .spellings import plain_pipeline, respell
+from .spellings import ALWAYS_SO, respell, truth
 
 SEPARATOR = "// -----"
 
@@ -30,10 +32,6 @@ _SWITCHES = {
     ("--verify-diagnostics",): "check the messages against expected-error, -warning and -note",
     ("--print-op-generic", "--mlir-print-op-generic"): "print every op in the generic form",
     ("--print-debuginfo", "--mlir-print-debuginfo"): "print locations",
-    ("--print-after-all", "--mlir-print-ir-after-all", "--print-between-passes"): (
-        "print the IR on standard error after each pass"
-    ),
-    ("--time-passes", "--mlir-timing"): "print the time of each pass on standard error",
     ("--disable-verify",): "do not verify the input and each pass's output",
     ("--allow-unregistered-dialect",): "accept unknown ops, types and attributes",
     ("--list-passes",): "list the passes with their options, and exit",
@@ -49,22 +47,26 @@ def _parser() -> ArgumentParser:
         "--passes",
         "--pass-pipeline",
         action="append",
-        type=plain_pipeline,
         default=[],
         help="as in 'pass,pass{option=value}'",
     )
     add("-o", "--output-file", default="-", metavar="FILE", help="written only if all goes well")
     add("-t", "--target", default="mlir", help="mlir (default), llvm, dot, header or object")
     add(
-        "--print-after",
-        "--mlir-print-ir-after",
-        action="extend",
-        type=lambda names: names.split(","),
-        default=[],
-        metavar="PASS",
-        help="print the IR on standard error after this pass",
+        "--reproducer",
+        "--mlir-pass-pipeline-crash-reproducer",
+        metavar="FILE",
+        help="where an internal failure saves its input",
     )
-    add("--reproducer", metavar="FILE", help="where an internal failure saves its input")
+    add(
+        "--verify-each",
+        type=truth,
+        default=True,
+        metavar="BOOL",
+        help="whether to check each pass's output, and not only the input (default: true)",
+    )
+    add(*ALWAYS_SO, action="store_true", help="accepted as by mlir-opt; always in effect")
+    add_report_flags(parser)
     for flags, text in _SWITCHES.items():
         add(*flags, action="store_true", help=text)
     return parser
@@ -74,7 +76,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser = _parser()
     given = sys.argv[1:] if arguments is None else arguments
     options = parser.parse_args([respell(each, parser._option_string_actions) for each in given])
-    return run_command(lambda: _run(options), options.color)
+    with reporting(reports_of(options)):
+        return run_command(lambda: _run(options), options.color)
 
 
 def _run(options: Namespace) -> int:
@@ -94,8 +97,6 @@ def _run(options: Namespace) -> int:
             diagnostics = surprises(name, part, first_line, diagnostics)
         report(diagnostics, options.color)
         failed |= has_errors(diagnostics)
-    if options.time_passes:
-        print(driver.timing_report(), file=sys.stderr)
     # An object file's bytes come as text, with escapes for those that are not UTF-8.
     output = f"{SEPARATOR}\n".join(outputs).encode(errors="surrogateescape")
     if options.output_file == "-":

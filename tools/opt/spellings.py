@@ -7,6 +7,9 @@ from xdsl.transforms import get_all_passes
 
 from ...passes.pipeline import NAMES
 
+ALWAYS_SO = ("--mlir-print-ir-module-scope", "--mlir-print-local-scope", "--mlir-disable-threading")
+"""Flags of `mlir-opt` that ask for what `tanoak-opt` does anyway."""
+
 _FLAG = re.compile(r"--?([a-z][a-z-]+[a-z])(?:=(.*))?", re.DOTALL)
 
 
@@ -15,6 +18,8 @@ def respell(argument: str, flags: Container[str]) -> str:
     if (match := _FLAG.fullmatch(argument)) is None:
         return argument
     name, value = match.groups()
+    if name == "verify-each" and value is None:
+        return "--verify-each=true"
     if f"--{name}" in flags:
         return "--" + argument.lstrip("-")
     if name in NAMES or name in get_all_passes():
@@ -22,7 +27,6 @@ def respell(argument: str, flags: Container[str]) -> str:
     return argument
 
 
-def plain_pipeline(text: str) -> str:
-    """A list of passes without MLIR's `builtin.module(...)` around it."""
-    match = re.fullmatch(r"\s*builtin\.module\((.*)\)\s*", text, re.DOTALL)
-    return match[1] if match else text
+def truth(text: str) -> bool:
+    """The value of a switch, as in `--verify-each=0`."""
+    return ("0", "1", "false", "true").index(text.lower()) % 2 == 1

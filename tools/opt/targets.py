@@ -7,8 +7,7 @@ from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.utils.target import Target
 
-from ...passes.lower_to_native import LowerToNative
-from ...passes.pipeline import run_passes
+from ...passes.pipeline import CHECKED, run_passes
 from ..registry import Factories
 from .c_targets import Header, Object
 
@@ -22,7 +21,7 @@ class Dot(Target):
     def emit(self, ctx: Context, module: ModuleOp, output: IO[str]) -> None:
         from .dot import draw
 
-        run_passes(module, ("link-prelude", "type-check", "flatten-modules", "lower-match"), ctx)
+        run_passes(module, (*CHECKED, "lower-match"), ctx)
         output.write(draw(module))
 
 
@@ -38,7 +37,7 @@ class Llvm(Target):
     def emit(self, ctx: Context, module: ModuleOp, output: IO[str]) -> None:
         from ...backend.native import llvm_text
 
-        LowerToNative().apply(ctx, module)
+        run_passes(module, ["lower-to-native"], ctx)
         output.write(llvm_text(module, self.fast_math, line_tables=self.line_tables))
 
 

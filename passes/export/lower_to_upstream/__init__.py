@@ -16,12 +16,13 @@ from xdsl.passes import ModulePass
 from xdsl.rewriter import InsertPoint, Rewriter
 
 from ....diagnostics import CompileError, with_deep_stack
+from ....dialects import core
 from ....dialects.numbers import is_number
 from ....dialects.symbols import Symbols
 from ....dialects.types import defined_values
 from ....dialects.walking import walk
 from ...analysis.call_graph import is_private
-from ...pipeline import run_passes
+from ...manager import When
 from ...support.structure import replace_keeping_names
 from .arithmetic import replace_if_unsupported, require_c_function
 from .heap import RUNTIME_PREFIX, ptr, upstream_type
@@ -39,11 +40,11 @@ class LowerToUpstream(ModulePass):
     """Runs every pass, and leaves only upstream dialects. Public functions keep their arrays."""
 
     name = "lower-to-upstream"
+    needs = (When(lambda module: not _is_lowered(module), ["lower-to-native"]),)
 
     @with_deep_stack
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         if not _is_lowered(op):
-            run_passes(op, ["lower-to-native"], ctx)
             _convert(ctx, op)
         symbols = Symbols(op)
         for each in list(walk(op)):
@@ -57,7 +58,7 @@ def _is_lowered(module: ModuleOp) -> bool:
     """Whether the module is flat, calls only itself, and has only upstream ops on single words."""
     symbols = Symbols(module)
     for op in (op for each in module.ops if not is_adapter(each) for op in walk(each)):
-        if op.dialect_name() not in _DIALECTS:
+        if op.dialect_name() not in _DIALECTS or core.SIGNATURE in op.attributes:
             return False
         types = [value.type for value in defined_values(op)]
         if isinstance(op, func.FuncOp):

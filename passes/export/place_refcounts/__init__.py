@@ -19,8 +19,8 @@ from xdsl.ir import Block, Operation, SSAValue
 from xdsl.passes import ModulePass
 from xdsl.rewriter import InsertPoint
 
-from ....diagnostics import CompileError
 from ....dialects import core
+from ...manager import When
 from ...support.emitter import Emitter
 from ...support.structure import is_branch, walk
 from .ownership import Ownership, is_self_tail_call, is_static
@@ -28,11 +28,26 @@ from .ownership import Ownership, is_self_tail_call, is_static
 __all__ = ["PlaceRefcounts", "is_self_tail_call"]
 
 
+_SOURCE_DIALECTS = ("adt", "affine", "agg", "cf", "fn", "linalg", "memref", "tensor")
+
+
+def _is_source(module: ModuleOp) -> bool:
+    """Core form that was written by hand must not be lowered again."""
+    return any(
+        op.dialect_name() in _SOURCE_DIALECTS
+        for function in walk(module)
+        if isinstance(function, func.FuncOp)
+        for op in walk(function)
+    )
+
+
 @dataclass(frozen=True)
 class PlaceRefcounts(ModulePass):
     """Counts references in core form, so that each object is freed after its last use."""
 
     name = "place-refcounts"
+    needs = (When(_is_source, ["lower-to-core"]),)
+    undoes = "lower-to-core"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         functions = [each for each in op.ops if isinstance(each, func.FuncOp) and each.body.blocks]
@@ -48,8 +63,6 @@ def _strip(function: func.FuncOp) -> list[Operation]:
     """Remove the counts of an earlier run, and give the ops that take or give pointers."""
     found: list[Operation] = []
     for op in list(walk(function)):
-        if any(len(region.blocks) > 1 for region in op.regions):
-            raise CompileError(op, "'place-refcounts' needs core form; run 'lower-to-core' first")
         if isinstance(op, core.RetainOp | core.ReleaseOp):
             op.detach()
             op.erase()

@@ -1,17 +1,11 @@
 """Transformations of loops and of the arrays that they fill."""
 
-from dataclasses import dataclass
-
-from xdsl.context import Context
 from xdsl.dialects import func
-from xdsl.dialects.builtin import ModuleOp
-from xdsl.passes import ModulePass
 
 from ....dialects.symbols import Symbols
 from ...analysis.call_graph import CallGraph
 from ...analysis.effects import Effects
-from ...pipeline import TO_CORE, run_passes
-from ..simplify import simplify
+from ...manager import core_pass
 from ..simplify.dead_code import remove_dead_code
 from ..simplify.inlining import unroll_recursion
 from ..simplify.value_numbering import number_values
@@ -28,9 +22,12 @@ from .tracked_sums import regroup_tracked_sums
 _MOST_SWEEPS = 3
 
 
-def optimize(symbols: Symbols) -> None:
-    """All that pays both before and after differentiation."""
-    simplify(symbols)
+@core_pass
+def transform_loops(symbols: Symbols) -> None:
+    """Fuses loops and branches, hoists invariants, and keeps small arrays in registers.
+
+    These pay both before and after differentiation.
+    """
     graph = CallGraph(symbols)
     effects = Effects(graph)
     changed = [_optimize_function(each, effects) for each in graph.needed()]
@@ -58,8 +55,12 @@ def _optimize_function(function: func.FuncOp, effects: Effects) -> bool:
     return changed
 
 
-def finish(symbols: Symbols) -> None:
-    """What pays only once there is nothing left to differentiate."""
+@core_pass
+def finish_loops(symbols: Symbols) -> None:
+    """Removes range checks and needless zeroing, and unrolls small tree walks once.
+
+    These pay only once there is nothing left to differentiate.
+    """
     graph = CallGraph(symbols)
     effects = Effects(graph)
     functions = graph.needed()
@@ -74,19 +75,3 @@ def finish(symbols: Symbols) -> None:
         remove_dead_code(symbols)
     for function in functions:
         regroup_tracked_sums(function)
-
-
-@dataclass(frozen=True)
-class OptimizeLoops(ModulePass):
-    """Fuses loops and branches, hoists invariants, and removes small arrays and range checks.
-
-    It also unrolls small tree walks once. It lowers its input to core form and simplifies it first.
-    """
-
-    name = "optimize-loops"
-
-    def apply(self, ctx: Context, op: ModuleOp) -> None:
-        run_passes(op, TO_CORE, ctx)
-        symbols = Symbols(op)
-        optimize(symbols)
-        finish(symbols)

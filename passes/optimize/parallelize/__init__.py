@@ -13,37 +13,42 @@ Where that condition depends on sizes, offsets or aliases, the loop is compiled 
 The pass runs after differentiation, so that it also answers for derivatives.
 """
 
-from dataclasses import dataclass
-
-from xdsl.context import Context
-from xdsl.dialects.builtin import ModuleOp, UnitAttr
+from xdsl.dialects.builtin import UnitAttr
 from xdsl.ir import Operation
-from xdsl.passes import ModulePass
 
 from ....dialects import core
 from ....dialects.symbols import Symbols
 from ...analysis.call_graph import CallGraph
 from ...analysis.reductions import reductions
-from ...pipeline import TO_CORE, run_passes
+from ...manager import CorePass
 from ...support.emitter import Emitter
 from ...support.structure import Loop, copy_op, replace, walk
-from ..simplify import simplify, tidy
+from ..simplify import tidy
 from .dependence import independence
 from .footprints import footprint_of
 from .invariants import Invariants
 from .sharing import Sharing
 
 
-def parallelize(symbols: Symbols) -> None:
-    loops = [Loop(op) for op in walk(symbols.module) if core.MAYBE_PARALLEL in op.attributes]
-    if not loops:
-        return
-    graph = CallGraph(symbols)
-    for loop in reversed(loops):
-        del loop.op.attributes[core.MAYBE_PARALLEL]
-        if loop.is_counted and reductions(loop) is not None:
-            _prove(loop, graph)
-    tidy(symbols)
+class Parallelize(CorePass):
+    """Lets a `core.maybe_parallel` loop run on threads if its iterations are proven independent.
+
+    Where the proof depends on sizes, offsets or aliases, a test before the loop completes it.
+    """
+
+    name = "parallelize"
+    needs = ("simplify",)
+
+    def run(self, symbols: Symbols) -> None:
+        loops = [Loop(op) for op in walk(symbols.module) if core.MAYBE_PARALLEL in op.attributes]
+        if not loops:
+            return
+        graph = CallGraph(symbols)
+        for loop in reversed(loops):
+            del loop.op.attributes[core.MAYBE_PARALLEL]
+            if loop.is_counted and reductions(loop) is not None:
+                _prove(loop, graph)
+        tidy(symbols)
 
 
 def is_pure_reduction(loop: Loop, graph: CallGraph) -> bool:
@@ -79,20 +84,3 @@ def _prove(loop: Loop, graph: CallGraph) -> None:
 def _mark_parallel(loop: Operation) -> Operation:
     loop.attributes.update(dict.fromkeys((core.INDEPENDENT, core.PARALLEL), UnitAttr()))
     return loop
-
-
-@dataclass(frozen=True)
-class Parallelize(ModulePass):
-    """Lets a `core.maybe_parallel` loop run on threads if its iterations are proven independent.
-
-    Where the proof depends on sizes, offsets or aliases, a test before the loop completes it.
-    It lowers its input to core form and simplifies it first.
-    """
-
-    name = "parallelize"
-
-    def apply(self, ctx: Context, op: ModuleOp) -> None:
-        run_passes(op, TO_CORE, ctx)
-        symbols = Symbols(op)
-        simplify(symbols)
-        parallelize(symbols)

@@ -4,23 +4,19 @@ Every step keeps derivatives as well as values: a function with a rule or a chec
 call, and `ad.stop_gradient` stays in place.
 """
 
-from dataclasses import dataclass
-
-from xdsl.context import Context
-from xdsl.dialects.builtin import ModuleOp
-from xdsl.passes import ModulePass
-
 from ....dialects.symbols import Symbols
 from ...analysis.call_graph import CallGraph
 from ...analysis.effects import Effects
-from ...pipeline import TO_CORE, run_passes
+from ...manager import core_pass
 from .dead_code import remove_dead_code, remove_unused_functions
 from .inlining import inline_calls
 from .signatures import propagate_integers
 from .value_numbering import number_values
 
 
+@core_pass
 def simplify(symbols: Symbols) -> None:
+    """Inlines, folds constants and known constructors, shares equal values, deletes dead code."""
     remove_unused_functions(symbols)
     inline_calls(symbols)
     tidy(symbols)
@@ -38,17 +34,3 @@ def tidy(symbols: Symbols) -> None:
     for function in propagate_integers(CallGraph(symbols)):
         number_values(function, effects)
     remove_dead_code(symbols)
-
-
-@dataclass(frozen=True)
-class Simplify(ModulePass):
-    """Inlines, folds constants and known constructors, shares equal values and deletes dead code.
-
-    It lowers its input to core form first.
-    """
-
-    name = "simplify"
-
-    def apply(self, ctx: Context, op: ModuleOp) -> None:
-        run_passes(op, TO_CORE, ctx)
-        simplify(Symbols(op))

@@ -18,17 +18,24 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
 from ....diagnostics import with_deep_stack
-from ....dialects import adt, fn
+from ....dialects import fn
 from ....dialects.symbols import Symbols
 from ....dialects.types import convert_attributes, defined_values, walk_type
 from ....dialects.walking import walk
-from ...pipeline import run_passes
-from ..monomorphize import Monomorphize
+from ...manager import When
 from .lifting import Lifter
 from .plan import plan
 from .rewriting import Rewriter
 from .separation import differentiates_itself, inline_combinators, separate_uses
 from .slots import Slots
+
+
+def _mentions_closure(module: ModuleOp) -> bool:
+    types = {id(value.type): value.type for op in walk(module) for value in defined_values(op)}
+    for op in module.ops:
+        convert_attributes(op, lambda type: types.setdefault(id(type), type))
+    parts = (part for type in types.values() for part in walk_type(type))
+    return any(isinstance(part, fn.ClosureType) for part in parts)
 
 
 @dataclass(frozen=True)
@@ -40,14 +47,13 @@ class Defunctionalize(ModulePass):
     """
 
     name = "defunctionalize"
+    needs = ("monomorphize", When(_mentions_closure, ["lower-match"]))
+    specializes = True
 
     @with_deep_stack
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        Monomorphize().apply(ctx, op)
         if not _mentions_closure(op):
             return
-        if any(isinstance(each, adt.MatchOp) for each in walk(op)):
-            run_passes(op, ["lower-match"], ctx)
         symbols = Symbols(op)
         lifter = Lifter(symbols)
         for function in symbols.functions():
@@ -61,11 +67,3 @@ class Defunctionalize(ModulePass):
                 lifter.lift_within(function)
             versions = plan(symbols, slots, lifter.captures)
         Rewriter(symbols, slots, lifter.captures).run(versions)
-
-
-def _mentions_closure(module: ModuleOp) -> bool:
-    types = {id(value.type): value.type for op in walk(module) for value in defined_values(op)}
-    for op in module.ops:
-        convert_attributes(op, lambda type: types.setdefault(id(type), type))
-    parts = (part for type in types.values() for part in walk_type(type))
-    return any(isinstance(part, fn.ClosureType) for part in parts)

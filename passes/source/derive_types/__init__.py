@@ -19,8 +19,7 @@ from ....dialects.types import (
     with_parts,
 )
 from ....dialects.walking import walk
-from ..flatten_modules import FlattenModules
-from ..link_prelude import LinkPrelude
+from ...pipeline import CHECKED
 from .canonical import DERIVES
 from .checks import check_derivative_op
 from .derived import DerivedTypes, located
@@ -37,10 +36,9 @@ class DeriveTypes(ModulePass):
     """
 
     name = "derive-types"
+    needs = CHECKED
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        LinkPrelude().apply(ctx, op)
-        FlattenModules().apply(ctx, op)
         _Respeller(DerivedTypes(Symbols(op))).run(op)
 
 

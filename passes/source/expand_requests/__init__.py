@@ -1,23 +1,22 @@
 """Rewrites every `ad` op in terms of the simplest `ad.jvp` and `ad.vjp`."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 from xdsl.context import Context
-from xdsl.dialects import func
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.ir import Attribute, Operation
+from xdsl.ir import Operation
 from xdsl.passes import ModulePass
 from xdsl.rewriter import InsertPoint
 
 from ....diagnostics import CompileError, with_deep_stack
-from ....dialects import ad, adt, fn
+from ....dialects import ad
 from ....dialects.leaves import UnsupportedType
-from ....dialects.symbols import Symbols, TypeDeclaration, declared_fields
-from ....dialects.types import is_derived, walk_type
+from ....dialects.symbols import Symbols
 from ....dialects.walking import walk
-from ...pipeline import FIRST_ORDER, run_passes
+from ...manager import When
+from ...pipeline import FIRST_ORDER
 from ...support.emitter import Values
 from ...support.structure import replace_keeping_names
 from ..derive_types import DerivedTypes, check_derivative_op, located
@@ -36,22 +35,20 @@ class ExpandRequests(ModulePass):
     """Leaves only `ad.jvp` and `ad.vjp`, by whole parameters of plain types that hold no memory.
 
     Paths, whole derivatives, memory, `ad.zero` and `ad.move` become ordinary code, generated per
-    type. Each `ad.rule` gets both its functions. The passes that must come first run if needed.
+    type. Each `ad.rule` gets both its functions.
     """
 
     name = "expand-requests"
+    needs = (When(lambda op: any(map(_is_pending, walk(op))), [*FIRST_ORDER, "derive-types"]),)
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        _expand_module(ctx, op)
+        _expand_module(op)
 
 
 @with_deep_stack
-def _expand_module(context: Context, module: ModuleOp) -> None:
-    ops = list(walk(module))
-    if not any(map(_is_pending, ops)):
+def _expand_module(module: ModuleOp) -> None:
+    if not any(map(_is_pending, walk(module))):
         return
-    if any(map(_needs_earlier_pass, ops[1:])):
-        run_passes(module, (*FIRST_ORDER, "derive-types"), context)
     b = Builder(DerivedTypes(Symbols(module)))
     for op in filter(_is_pending, walk(module)):
         check_derivative_op(op, b.derived)
@@ -102,20 +99,3 @@ _EXPANSIONS: dict[type[Operation], Callable[[Builder, Any], Values | None]] = {
     ad.RuleOp: lambda b, op: Rule(b, op).expand(),
 }
 """Each gives the values that replace its op, or None to keep the op."""
-
-
-def _needs_earlier_pass(op: Operation) -> bool:
-    """Whether `op`, or something in its types, is not first-order or not in normal spelling."""
-    types: Sequence[Attribute] = ()
-    if type(op) in _EXPANSIONS:
-        types = [*op.operand_types, *op.result_types]
-    elif isinstance(op, func.FuncOp):
-        types = [op.function_type]
-    elif isinstance(op, TypeDeclaration) and not op.type_parameters:
-        types = [field.type for field in declared_fields(op)]
-    parts = (part for type in types for part in walk_type(type))
-    return (
-        op.name.startswith("fn.")
-        or isinstance(op, ModuleOp | adt.MatchOp | ad.CastOp | ad.DeclareOp)
-        or any(isinstance(part, fn.VarType | fn.ClosureType) or is_derived(part) for part in parts)
-    )

@@ -19,9 +19,10 @@ from ....dialects import adt, agg
 from ....dialects.symbols import Symbols
 from ....dialects.types import walk_type
 from ....dialects.walking import walk
+from ...manager import When
+from ...pipeline import CHECKED
 from ...support.structure import replace_keeping_names
 from ..derive_types import DerivedTypes
-from ..flatten_modules import FlattenModules
 from .clauses import ClauseReader
 from .decisions import Decider
 from .literals import LiteralSwitcher
@@ -30,19 +31,23 @@ from .stages import Stages
 from .writer import StageWriter, TreeWriter
 
 
+def _has_match(module: ModuleOp) -> bool:
+    return any(isinstance(op, adt.MatchOp) for op in walk(module))
+
+
 @dataclass(frozen=True)
 class LowerMatch(ModulePass):
     """Replaces each `adt.match` by a decision tree of `adt.switch` and `scf` ops.
 
     No path tests a tag twice, no guard or body is copied, and equal subtrees are written once. A
-    test whose outcome is known is left out. It expects a module that passes `type-check`.
+    test whose outcome is known is left out.
     """
 
     name = "lower-match"
+    needs = (When(_has_match, CHECKED),)
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         if matches := [each for each in walk(op) if isinstance(each, adt.MatchOp)]:
-            FlattenModules().apply(ctx, op)
             _lower_all(matches, Symbols(op))
 
 

@@ -25,14 +25,13 @@ from ....dialects.types import (
     walk_type,
 )
 from ....dialects.walking import walk
+from ...manager import When
+from ...pipeline import CHECKED
 from ...support.emitter import Emitter
 from ...support.structure import replace_keeping_names
 from ...support.type_arguments import infer
 from ..derive_types import DerivedTypes, located
 from ..derive_types.derived import short_name
-from ..flatten_modules import FlattenModules
-from ..link_prelude import LinkPrelude
-from ..lower_match import LowerMatch
 from . import uses
 from .dropped import DroppedMembers, may_lose_members
 from .growth import Instance, Instances, refuse_growing_types
@@ -43,6 +42,11 @@ _MAX_NAME = 100
 _Bindings = dict[str, Attribute]
 
 
+def _matches_may_lose_members(module: ModuleOp) -> bool:
+    matches = (op for op in walk(module) if isinstance(op, adt.MatchOp))
+    return any(may_lose_members(type) for op in matches for type in op.operand_types)
+
+
 @dataclass(frozen=True)
 class Monomorphize(ModulePass):
     """Replaces each generic function by a copy per type arguments in use, such as `@"map<f64>"`.
@@ -51,15 +55,12 @@ class Monomorphize(ModulePass):
     """
 
     name = "monomorphize"
+    needs = (*CHECKED, When(_matches_may_lose_members, ["lower-match"]))
+    specializes = True
 
     @with_deep_stack
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        LinkPrelude().apply(ctx, op)
-        FlattenModules().apply(ctx, op)
         refuse_growing_types(Symbols(op))
-        matches = (each for each in walk(op) if isinstance(each, adt.MatchOp))
-        if any(may_lose_members(type) for each in matches for type in each.operand_types):
-            LowerMatch().apply(ctx, op)
         _Monomorphizer(Symbols(op)).run()
 
 

@@ -15,6 +15,7 @@ class StructureControlFlow(ModulePass):
     """Rewrites each region of several blocks as one block of `scf` ops, duplicating nothing."""
 
     name = "structure-control-flow"
+    needs = ("type-check",)
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         graphs = [

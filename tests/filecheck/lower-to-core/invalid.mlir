@@ -8,38 +8,6 @@ func.func @unknown_op(%m: memref<f64>) -> index {
 
 // -----
 
-func.func @branches() {
-  // expected-error @+1 {{'structure-control-flow' must run before 'lower-to-core'}}
-  cf.br ^next
-^next:
-  func.return
-}
-
-// -----
-
-func.func @match(%n: i64) {
-  // expected-error @+1 {{'lower-match' must run before 'lower-to-core'}}
-  adt.match %n : i64 { case _ { adt.yield } }
-  func.return
-}
-
-// -----
-
-func.func @request(%x: f64) -> f64 {
-  // expected-error @+1 {{'expand-requests' must run before 'lower-to-core'}}
-  %d = ad.gradient @request(%x) wrt [0] : (f64) -> f64
-  func.return %d : f64
-}
-
-// -----
-
-// expected-error @+1 {{'defunctionalize' must run first}}
-func.func @closure(%f: !fn.closure<() -> f64>) {
-  func.return
-}
-
-// -----
-
 // expected-error @+1 {{values of type vector<2xf64> cannot be compiled}}
 func.func @vector(%v: vector<2xf64>) {
   func.return

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from tanoak.authoring import interprets
+from tanoak.authoring import adt, interprets
 from xdsl.dialects import arith
 from xdsl.dialects.builtin import f64
 from xdsl.ir import Dialect
@@ -55,3 +55,15 @@ class DropReturn(ModulePass):
 
     def apply(self, ctx, op):
         Rewriter.erase_op(op.ops.first.body.block.last_op)
+
+
+@dataclass(frozen=True)
+class SwapFields(ModulePass):
+    """Leaves each op well formed, and ill typed."""
+
+    name = "swap-fields"
+
+    def apply(self, ctx, op):
+        for each in op.walk():
+            if isinstance(each, adt.MakeOp):
+                each.operands = each.operands[::-1]
