@@ -14,7 +14,7 @@ from xdsl.dialects.builtin import ModuleOp, SymbolRefAttr, UnitAttr
 from xdsl.ir import SSAValue
 
 from ..backend.cache import cached
-from ..boundary.converter.caller import Caller, Misfit
+from ..boundary.converter.caller import Caller, Misfit, Plan
 from ..boundary.converter.marshallers import ReadOnly
 from ..boundary.converter.restoring import Restores
 from ..boundary.guesses import READ_ONLY, disproved_by
@@ -69,11 +69,12 @@ class _Recipe(NamedTuple):
         others = "checkpoint", "rule", "preview"
         return next((t for t in transforms if t.kind not in others), None)
 
-    @property
-    def returns_gradients(self) -> bool:
-        """Whether it returns gradients, each structured like an argument."""
-        last = self.last_derivative
-        return last is not None and last.kind in ("grad", "value_and_grad", "vjp")
+
+def _gradient_structs(recipe: _Recipe, plan: Plan) -> list[Struct]:
+    """The structs among the arguments whose order of keys a returned gradient must follow."""
+    last = recipe.last_derivative
+    returns_gradients = last is not None and last.kind in ("grad", "value_and_grad", "vjp")
+    return ordered_structs(plan.parameters) if returns_gradients else []
 
 
 class _Source:
@@ -122,9 +123,7 @@ class _Source:
                     compile = partial(self._compile, recipe)
                     plan, library, name = cached(key, compile) if self._is_cacheable else compile()
                     name_results(plan.result, self.declarations)
-                    for struct in (
-                        ordered_structs(plan.parameters) if recipe.returns_gradients else ()
-                    ):
+                    for struct in _gradient_structs(recipe, plan):
                         struct.exact = True
                     self._callers[recipe] = Caller(plan, library, name, recipe.restores)
         return self._callers[recipe]
@@ -209,9 +208,7 @@ class LoadedFunction(IrFunction):
 
     @cached_property
     def _structs(self) -> list[Struct]:
-        return (
-            ordered_structs(self._caller.plan.parameters) if self.recipe.returns_gradients else []
-        )
+        return _gradient_structs(self.recipe, self._caller.plan)
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         caller = self._caller
