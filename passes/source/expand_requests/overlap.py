@@ -1,7 +1,7 @@
 """Run-time alias checks: written `wrt` memory must not overlap itself or other memory.
 
 The arguments are taken apart into *pieces*, down through structs and tuples, so that one written
-field does not make the whole argument count as written. No op compares addresses, and views may
+field does not make the whole argument count as written. Views of one allocation may
 interleave. So, in a clone, the chosen pieces stamp their floats in turn, and every piece looks for
 the stamps that are already there.
 """
@@ -9,10 +9,11 @@ the stamps that are already there.
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial, reduce
+from itertools import combinations
 from typing import TypeGuard
 
 from xdsl.dialects import arith, func
-from xdsl.dialects.builtin import MemRefType, NoneAttr, TupleType, f64
+from xdsl.dialects.builtin import IndexType, IntegerType, MemRefType, NoneAttr, TupleType, f64
 from xdsl.ir import Attribute, SSAValue
 
 from ....diagnostics import Fault
@@ -44,7 +45,7 @@ def check_apart(
     }
     values = [piece for piece, _ in pieces.values()]
     types = [value.type for value in values if b.leaves.has_memory(value.type)]
-    if len(types) == 1 and _is_float_array(types[0]) and isinstance(types[0].layout, NoneAttr):
+    if len(types) == 1 and _is_dense_array(types[0]):
         return
     names = " or ".join(dict.fromkeys(f"'{path.text}'" for path in paths))
     memory = CallMemory(b, _taking_pieces(b, function, values), values)
@@ -59,7 +60,23 @@ def check_apart(
         f"{places[number][0]}, and the function writes to one of them"
         for number in memory.written
     }
-    b.if_(memory.any_written(), lambda: _probe(b, memory, chosen, messages))
+    is_needed = b.apply(arith.AndIOp, memory.any_written(), _may_overlap(b, memory, chosen))
+    b.if_(is_needed, lambda: _probe(b, memory, chosen, messages))
+
+
+def _may_overlap(b: Builder, memory: CallMemory, chosen: Sequence[int]) -> SSAValue:
+    """False where the probe, which copies everything, is sure to find nothing."""
+    arrays = {number: memory.arguments[number] for number in memory.written}
+    floats = {n: array for n, array in arrays.items() if _is_float_array(array.type)}
+    others = (array.type for number, array in arrays.items() if number not in floats)
+    is_flat = all(map(_is_integer_array, others))
+    is_dense = all(_is_dense_array(floats[number].type) for number in floats.keys() & chosen)
+    if not (is_flat and is_dense) or len(floats) > _MOST_NAMED:
+        return b.boolean(True)
+    starts = {n: b.convert(core.AddressOp, array, core.index) for n, array in floats.items()}
+    pairs = (pair for pair in combinations(starts, 2) if not set(pair).isdisjoint(chosen))
+    shared = (b.compare("eq", starts[one], starts[other]) for one, other in pairs)
+    return reduce(partial(b.apply, arith.OrIOp), shared, b.boolean(False))
 
 
 def overlap_each_other(b: Builder, values: Values) -> SSAValue | None:
@@ -111,6 +128,15 @@ def _path_of(b: Builder, type: Attribute, place: _Place) -> str:
 
 def _is_float_array(type: Attribute) -> TypeGuard[MemRefType]:
     return isinstance(type, MemRefType) and core.is_float(type.element_type)
+
+
+def _is_integer_array(type: Attribute) -> bool:
+    return isinstance(type, MemRefType) and isinstance(type.element_type, IntegerType | IndexType)
+
+
+def _is_dense_array(type: Attribute) -> bool:
+    """Whether it is a memref of floats that cannot overlap itself."""
+    return _is_float_array(type) and isinstance(type.layout, NoneAttr)
 
 
 def _opens(b: Builder, type: Attribute) -> bool:
