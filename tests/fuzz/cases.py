@@ -4,6 +4,7 @@ from random import Random
 from typing import NamedTuple
 
 from .duals import DOUBLE, SINGLE, Unsuitable, within
+from .kernels import Kernel
 from .requests import Jacobian
 from .tree import evaluate, text_of
 from .types import OutOfBounds, map_floats, plain, random_value, spell
@@ -26,6 +27,7 @@ class Case(NamedTuple):
     tolerance: float
     inlines: bool
     """If not, every function counts as too big to inline, without costing what a big one would."""
+    kernel: Kernel
 
 
 def _gives_value(program):
@@ -108,4 +110,5 @@ def case_of(program):
     if not (calls := [call for point in points for call in point]):
         return None
     text = text_of(program, _entries(program))
-    return Case(text, calls, precision.tolerance, inlines=program.seed % 4 < 2)
+    kernel = Kernel.of(program, _gives_value(program))
+    return Case(text, calls, precision.tolerance, program.seed % 4 < 2, kernel)

@@ -10,17 +10,20 @@ from unittest.mock import patch
 from fuzzing import Failure, watched_native_code
 from running import assert_close
 from tanoak.api.native import NativeFunction
-from tanoak.api.running import executable
+from tanoak.api.running import checked_copy, executable
 from tanoak.backend.interpreter import Interpreter
 from tanoak.backend.native import compile_module
 from tanoak.boundary.guesses import STRAY_NAN
 from tanoak.diagnostics import RunError, with_deep_stack
+from tanoak.dialects.symbols import Symbols
 from tanoak.dialects.text import new_context, parse_module, print_module
 from tanoak.passes.optimize.simplify import inlining
 from tanoak.passes.pipeline import FIRST_ORDER, TO_CORE, LowerToNative, run_passes
+from tanoak.passes.source.derive_types import DerivedTypes
+from tanoak.passes.source.kernels import with_results, written_by
 from tanoak.passes.support.entries import keep_only
 
-PERIODS = {"native": 2, "fast_math": 5, "each_pass": 101}
+PERIODS = {"native": 2, "fast_math": 5, "kernel": 9, "each_pass": 101}
 
 _BEFORE_DERIVATIVES = (*FIRST_ORDER, *TO_CORE, "simplify")
 _STAGES = (*_BEFORE_DERIVATIVES, "differentiate", "optimize-loops", "place-refcounts")
@@ -102,19 +105,34 @@ def _check_pipeline(case, native, fast_math, on_nan=""):
     return strays
 
 
+def _check_as_kernel(case):
+    with _stage("finding what the kernel writes"):
+        symbols = Symbols(checked_copy(parse_module(case.kernel.text)))
+        kernel = symbols.function("kernel")
+        (written,) = written_by(symbols, [kernel])
+        for call in (call for call in case.calls if call.results is not None):
+            for position in set(range(len(kernel.args) - 1)).difference(written):
+                assert_close(call.arguments[position], call.left[position], 0, 0)
+        *outputs, _cell = with_results(DerivedTypes(symbols), kernel).get_return_op().operands
+    text = case.kernel.with_entries([each.index for each in outputs])
+    _check_pipeline(case._replace(text=text), native=False, fast_math=False)
+
+
 @with_deep_stack
-def check(case, native=False, fast_math=False, each_pass=False):
+def check(case, native=False, fast_math=False, kernel=False, each_pass=False):
     """The first failure, or else counts. The interpreter always runs the pipeline's output."""
     small = inlining.SMALL if case.inlines else 0
     try:
         with patch.object(inlining, "SMALL", small), watched_native_code():
             if each_pass:
                 _check_each_pass(case)
+            if kernel:
+                _check_as_kernel(case)
             on_nan = STRAY_NAN if fast_math else ""
             if retried := _check_pipeline(case, native, fast_math, on_nan) > 0:
                 with _stage("compiling again"):
                     assert fast_math and not _check_pipeline(case, native, fast_math)
     except _Failed as failed:
         return failed.args[0]
-    done = Counter(native=native, fast_math=fast_math, each_pass=each_pass)
+    done = Counter(native=native, fast_math=fast_math, kernel=kernel, each_pass=each_pass)
     return Counter(clean=1, retried=retried) + done

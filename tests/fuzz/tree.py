@@ -123,7 +123,10 @@ def text_of(program, footer=""):
     for name, declaration in reversed(LIBRARY.items()):
         if re.search(rf"{name}\b", text):
             text = f"{declaration}\n{text}"
-    text = re.sub(r"\n\s*\n", "\n", text)
+    return with_width_and_size(program, re.sub(r"\n\s*\n", "\n", text))
+
+
+def with_width_and_size(program, text):
     if program.is_single:
         text = text.replace("f64", "f32").replace("DOUBLE", "f64")
     return re.sub(r"(?<=[<x])N(?=x)", str(program.size) if program.is_static else "?", text)
