@@ -236,9 +236,11 @@ def cast(b: Builder, target: Type, value: Value) -> Value:
         return as_scalar(b, value, target)
     if isinstance(value.type, Union):
         return b.dispatch(value, lambda member: cast(b, target, member))
-    assert isinstance(target, Scalar | Array)
-    value = shapes.as_array(b, value, target.dtype)
-    if shapes.rank_of(value) != getattr(target, "rank", 0):
+    if isinstance(target, Scalar | Array):
+        value = shapes.as_array(b, value, target.dtype)
+    if not isinstance(target, Scalar | Array) or shapes.rank_of(value) != getattr(
+        target, "rank", 0
+    ):
         raise b.python_error(
             f"the values differ in shape: expected {target}, found {value.type}", kind="ValueError"
         )
