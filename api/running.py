@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, partial
 from typing import Any
 
-from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.builtin import ModuleOp, UnrealizedConversionCastOp
 from xdsl.ir import Operation
 
 from ..boundary.plain.validation import Parameters
@@ -14,7 +14,7 @@ from ..dialects.symbols import Symbols
 from ..dialects.types import is_derived, walk_type
 from ..dialects.walking import walk
 from ..dialects.wrt import Wrt, wrt_entries
-from ..passes.pipeline import FIRST_ORDER, asks_for_derivatives, run_passes
+from ..passes.pipeline import FIRST_ORDER, TO_CORE, asks_for_derivatives, run_passes
 from ..passes.source.derive_types import DerivedTypes, located
 from ..passes.source.type_check.kinds import written_types
 from ..passes.support.entries import Kind, add_entry, find_entry, keep_only
@@ -35,6 +35,8 @@ def _interpreted(module: ModuleOp, name: str, fast_math: bool) -> _Call:
 
     if asks_for_derivatives(module):
         run_passes(module, ["differentiate"])
+    elif any(isinstance(op, UnrealizedConversionCastOp) for op in walk(module)):
+        run_passes(module, (*FIRST_ORDER, *TO_CORE))  # It calls core form, as `source_view` does.
     elif any(map(_mentions_derived_type, walk(module))):
         run_passes(module, (*FIRST_ORDER, "derive-types"))
     return partial(Interpreter(module).call, name)

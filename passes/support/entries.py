@@ -93,7 +93,8 @@ def showing_entry(module: ModuleOp, name: str) -> str:
     function = find_entry(module, name)
     if not signature_of(function).outputs:
         kernel = source_view(symbols := Symbols(module), function)
-        function = returning(symbols, kernel, *written_by(symbols, [kernel]))
+        (written,) = written_by(symbols, [kernel])
+        function = returning(symbols, kernel, written) if written else function
     return function.sym_name.data
 
 

@@ -7,8 +7,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 import tanoak
-from running import assert_close, run
+from running import assert_close, module_of, run
 from tanoak.diagnostics import CompileError, RunError, UsageError
+from tanoak.dialects.text import print_module
 from tanoak.testing import check_derivatives
 from tanoak.tools.run import main
 
@@ -19,9 +20,9 @@ LAYER = {"gain": 2.0, "cells": [0.0, 0.0], "calls": 0}
 
 @pytest.fixture
 def command(capsys):
-    def command(entry, arguments, *flags):
+    def command(entry, arguments, *flags, file=FILE):
         words = "--entry", entry, "--args", json.dumps(arguments), "--backend", "interpreter"
-        status, printed = main([str(FILE), *words, *flags]), capsys.readouterr()
+        status, printed = main([str(file), *words, *flags]), capsys.readouterr()
         return printed.err if status else json.loads(printed.out)
 
     return command
@@ -41,6 +42,11 @@ def command(capsys):
 )
 def test_the_command_shows_each_argument_that_is_written(command, entry, arguments, written):
     assert_close(command(entry, arguments), written)
+
+
+def test_the_command_shows_what_a_lowered_kernel_wrote(command, tmp_path):
+    (file := tmp_path / "core.mlir").write_text(print_module(module_of(SOURCE, ["simplify"])))
+    assert_close(command("twice", [2, [1], [0], [0]], file=file), [[2], [8]])
 
 
 def test_the_command_takes_a_seed_or_directions(command):
@@ -121,6 +127,12 @@ def test_a_python_kernel_may_write_several_arrays_through_helpers():
     primals = 2.0, np.array([3.0]), np.zeros(1), np.zeros(1, int), np.zeros(1)
     found = tanoak.jvp(_twice, primals, (1.0, None, None, None, None))
     assert_close(found, [[[18], [648]], [[9], [972]]])
+
+
+def test_one_seed_for_two_written_arrays_is_refused():
+    primals = 2.0, np.array([3.0]), np.zeros(1), np.zeros(1, int), np.zeros(1)
+    with pytest.raises(CompileError, match="the values differ in shape"):
+        tanoak.vjp(_twice, primals, np.ones(1))
 
 
 @dataclass
