@@ -19,7 +19,7 @@ from ..frontend.classes import Classes
 from ..frontend.entry import Call, parameters_of
 from ..frontend.markers import GUESSES
 from ..frontend.references import Reference
-from ..frontend.translation import Translation, translate
+from ..frontend.translation import Translation, printed_tree, translate
 from ..library import load_tables
 from ..passes.support.entries import find_entry
 from .fingerprints import is_own
@@ -34,6 +34,12 @@ _compilations: dict[Hashable, Compilation] = {}
 
 def printed(request: Request) -> str:
     return with_deep_stack(print_module)(_translation(request).module)
+
+
+def typed_tree(function: object, /, *arguments: object, **keywords: object) -> str:
+    """The front end's typed tree for a call, as text. It is for debugging the compiler."""
+    load_tables()
+    return printed_tree(Call(function, arguments, keywords))
 
 
 def specialise(request: Request, apply_transform: ApplyTransform) -> Specialisation:

@@ -36,12 +36,6 @@ class Unreachable(Step):
     """Ends a block that has failed by now."""
 
 
-class Then(Step):
-    """Goes on with `rest`. It reserves the place of a jump whose conversions are not known yet."""
-
-    rest: Block
-
-
 class If(Step):
     condition: Value
     then: Block

@@ -12,6 +12,7 @@ from ..diagnostics import with_deep_stack
 from .classes import Classes
 from .entry import Call, infer_call, new_representation
 from .lowering import lower
+from .printer import print_tree
 from .references import Guard, Input
 from .representation import Representation
 from .types import Type
@@ -55,12 +56,21 @@ def translate(
     a fault of that kind, having written to no array from outside, and the call can be repeated.
     With `on_copies`, the caller throws such writes away, so the code may make them.
     """
+    call = Call(function, arguments, keywords or {}, on_copies, fastmath)
+    return _translate(call, _classes(), disproved)
+
+
+def printed_tree(call: Call) -> str:
+    """The typed tree of a call, as inference leaves it."""
+    _, entry, _ = with_deep_stack(infer_call)(call, _classes(), frozenset())
+    return with_deep_stack(print_tree)(entry)
+
+
+def _classes() -> Classes:
     frames: dict[str, FrameType] = {}
     for frame, _ in traceback.walk_stack(sys._getframe()):
         frames.setdefault(frame.f_code.co_qualname, frame)
-    return _translate(
-        Call(function, arguments, keywords or {}, on_copies, fastmath), Classes(frames), disproved
-    )
+    return Classes(frames)
 
 
 @with_deep_stack

@@ -3,7 +3,7 @@
 A block is a list of steps over values that are each defined once. Control leaves a block only by
 its last step: `Jump`, `Unreachable`, or an `If`, `Match` or `Then` whose own blocks end likewise.
 A `Jump` goes to the end of an enclosing `Scope` or to the next turn of an enclosing `Loop`, so it
-expresses `break`, `continue`, `return` and short circuits alike. `steps` has every kind of step.
+expresses `break`, `continue`, `return` and short circuits alike. `steps` has the kinds of step.
 """
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
@@ -72,6 +72,14 @@ class Value:
 class Block:
     parameters: Sequence[Value] = ()
     steps: list["Step"] = field(default_factory=list)
+
+    def flattened(self) -> Iterator["Step"]:
+        """Its steps, with those of a final `Then` in place of that."""
+        block = self
+        while block.steps and isinstance(last := block.steps[-1], Then):
+            yield from block.steps[:-1]
+            block = last.rest
+        yield from block.steps
 
     def all_steps(self) -> Iterator["Step"]:
         """Its own, and then those of the blocks within."""
@@ -145,6 +153,12 @@ class Step:
                 found += held
                 setattr(self, name, tuple(held))  # Its maker may go on to change a list.
         return found
+
+
+class Then(Step):
+    """Goes on with `rest`. It reserves the place of a jump whose conversions are not known yet."""
+
+    rest: Block
 
 
 class Pure(Step):

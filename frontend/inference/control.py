@@ -13,7 +13,7 @@ from typing import Any, NoReturn, Self
 from ...diagnostics import Position
 from .. import steps
 from ..tagged import is_number, is_tagged
-from ..tree import Block, Label, Transient, Value, is_transient
+from ..tree import Block, Label, Then, Transient, Value, is_transient
 from ..types import (
     INT,
     Static,
@@ -112,7 +112,7 @@ class ControlFlow(Recorder):
 
     def jump(self, label: Label, value: Value | None = None) -> NoReturn:
         tail = Block()
-        self.perform(steps.Then(tail))
+        self.perform(Then(tail))
         self._jumps.append(
             _Jump(label, tail, dict(self.env), value, self.innermost_loop, self.position)
         )

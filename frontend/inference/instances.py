@@ -9,7 +9,7 @@ from itertools import islice
 
 from ...diagnostics import Fault
 from .. import steps
-from ..tree import Block, Instance, Label, Value, is_transient
+from ..tree import Block, Instance, Label, Then, Value, is_transient
 from ..types import NEVER, Array, Static, Tuple, Type, join
 from .builder import Builder
 from .coercion import coerce
@@ -23,7 +23,7 @@ _MOST_SIGNATURES = 500
 _MOST_MEMBERS = 5000
 _MOST_FORMULA_STEPS = 100
 _IN_FORMULAS = frozenset([
-    steps.Op, steps.Compare, steps.Convert, steps.Check, steps.Get, steps.Input, steps.Then,
+    steps.Op, steps.Compare, steps.Convert, steps.Check, steps.Get, steps.Input, Then,
     steps.Jump, steps.ArrayDim, steps.ArrayLoad, steps.ArrayGenerate,
 ])  # fmt: skip
 

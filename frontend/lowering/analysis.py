@@ -1,7 +1,6 @@
 """Tidies the typed tree, and finds what lowering needs to know of it beforehand."""
 
 from collections import defaultdict
-from collections.abc import Iterator
 
 from .. import steps
 from ..tree import Block, Instance, Label, Pure, Step, Value
@@ -49,7 +48,7 @@ class Uses:
 
     def _tidy(self, block: Block) -> None:
         kept: list[Step] = []
-        for step in reversed(list(_flattened(block))):
+        for step in reversed(list(block.flattened())):
             if _is_pure(step) and not any(map(self.is_used, step.results)):
                 continue
             for inner in step.blocks:
@@ -67,10 +66,3 @@ def _is_pure(step: Step) -> bool:
     return isinstance(step, Pure) and not any(
         isinstance(s, steps.Check | steps.Call) for s in inner
     )
-
-
-def _flattened(block: Block) -> Iterator[Step]:
-    while block.steps and isinstance(last := block.steps[-1], steps.Then):
-        yield from block.steps[:-1]
-        block = last.rest
-    yield from block.steps

@@ -17,7 +17,7 @@ from ...frontend.inference.outer import read_outer
 from ...frontend.names import mentions_itself
 from ...frontend.references import ORIGIN_COUNTER, PerCall, Reference
 from ...frontend.registry import builtin
-from ...frontend.tree import Block, Counter, Invocation, Step, Value, is_transient
+from ...frontend.tree import Block, Counter, Invocation, Step, Then, Value, is_transient
 from ...frontend.types import (
     INT,
     NEVER,
@@ -36,7 +36,7 @@ Keywords = Mapping[str, Value]
 
 _ON_SCALARS = frozenset([
     steps.Op, steps.Compare, steps.Convert, steps.Fits, steps.Check, steps.Same, steps.Make,
-    steps.Inject, steps.Project, steps.If, steps.Match, steps.Scope, steps.Then, steps.Jump,
+    steps.Inject, steps.Project, steps.If, steps.Match, steps.Scope, Then, steps.Jump,
     steps.Unreachable, steps.Call,
 ])  # fmt: skip
 _MARK = constant(memos.memoised)
