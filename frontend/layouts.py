@@ -37,7 +37,7 @@ class Order(Enum):
     """By columns if the guide is stored so with no gaps, and otherwise by rows."""
 
 
-class Layout(NamedTuple):
+class LayoutRule(NamedTuple):
     """How NumPy would order the axes of a new array."""
 
     site: Hashable
@@ -51,7 +51,7 @@ class Layout(NamedTuple):
 class Layouts:
     """What inference notes about the order of arrays in memory."""
 
-    postponed: dict[Value, Layout] = field(default_factory=dict)
+    postponed: dict[Value, LayoutRule] = field(default_factory=dict)
     """The new arrays that are stored by rows, whatever NumPy would do."""
     permuted: set[Value] = field(default_factory=set)
     """The views whose strides may not fall from the first axis to the last."""
@@ -72,7 +72,7 @@ class Layouts:
         unordered = flow.unordered()
         self.observed |= {
             self.postponed[array].site
-            for array in flow.origins(shown)
+            for array in flow.deciders(shown)
             if isinstance(array, Value) and array in self.postponed and array in unordered
         }
         return len(self.observed) > count
@@ -119,7 +119,7 @@ class _Flow:
                 guided[guide.array].append(array)
         return set(explore(sources, lambda place: self._later[place] + guided[place]))
 
-    def origins(self, shown: Iterable[Hashable]) -> Iterator[Hashable]:
+    def deciders(self, shown: Iterable[Hashable]) -> Iterator[Hashable]:
         """The places whose strides decide those of the `shown` ones."""
 
         def deciding(place: Hashable) -> Iterable[Hashable]:

@@ -179,7 +179,7 @@ class Scope:
         return after | reads(node)
 
     def _through_try(self, node: ast.Try, after: Names, loop: ast.AST | None) -> Names:
-        """What a handler needs is needed at every point of the body."""
+        """What an `except` clause needs is needed at every point of the body."""
         outer, rest = self._always, self._live_before(node.orelse, after, loop)
         handlers = [self._live_before(each.body, after, loop) for each in node.handlers]
         self._always = outer.union(*handlers, _all_reads(each.type for each in node.handlers))

@@ -35,10 +35,10 @@ class Value:
     is_parameter: bool = False
     epoch: object = None
     """When a new list or array was made. See `Builder.epoch`."""
-    origin: "Value | None" = None
+    narrowed_from: "Value | None" = None
     """The union that a test narrowed to this value."""
     possible: tuple[Type, ...] | None = None
-    """The members that a narrowed union may still be. It is held just as its origin is."""
+    """The members that a narrowed union may still be. It is held as the whole union is."""
     pin: Callable[[], object] | None = None
     """Gives an outer value's present contents, and makes the translation depend on them."""
     flat_of: "Value | None" = None
@@ -65,7 +65,7 @@ class Value:
         value = self
         while value is not None:
             yield value
-            value = value.origin
+            value = value.narrowed_from
 
 
 @dataclass(eq=False, slots=True)

@@ -130,7 +130,7 @@ class List(Type):
 
     element: Type
     frozen: bool = False
-    origins: frozenset[Hashable] = field(default=frozenset(), compare=False)
+    sites: frozenset[Hashable] = field(default=frozenset(), compare=False)
     """The places that make such lists, which must be widened to store something new in one."""
 
     @property
@@ -340,7 +340,7 @@ def _join_family(a: Type, b: Type) -> Type:
         case Tuple(), Tuple() if len(a.items) == len(b.items):
             return Tuple(tuple(map(join, a.items, b.items)))
         case List(), List():
-            return List(join(a.element, b.element), a.frozen, a.origins | b.origins)
+            return List(join(a.element, b.element), a.frozen, a.sites | b.sites)
         case Tuple() | List(), Tuple() | List():
             return List(join(*a.parts, *b.parts), frozen=True)
         case Dict(), Dict():

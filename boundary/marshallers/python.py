@@ -15,7 +15,7 @@ from ...frontend.callables import Code, Partial
 from ...frontend.classes import is_equal_by_identity, python_class
 from ...frontend.dict_layout import WORDS, Words
 from ...frontend.facts import Fact
-from ...frontend.inference.handlers import is_raised
+from ...frontend.inference.catches import is_raised
 from ...frontend.representation import Representation
 from ...frontend.tagged import TAGS, is_tagged, numbers_in, payload_type
 from ...frontend.transforms import Transform

@@ -25,8 +25,8 @@ from ..types import (
     Type,
 )
 from . import tags
+from .catches import Raised
 from .control import ControlFlow, Variable
-from .handlers import Raised
 from .program import Program, PythonError, Site
 from .recorder import LARGEST_SIZE, UNBOUND, Diverged, constant, placeholder
 
@@ -76,19 +76,17 @@ class Builder(ControlFlow):
 
     def check(self, condition: Value, kind: str, message: str, *values: Value) -> None:
         """Raise `kind` at run time unless `condition`. Each `{}` stands for one of `values`."""
-        if catch := self.handlers.for_kind(kind):
+        if catch := self.catches.for_kind(kind):
             self.choose(condition, lambda: None, lambda: self.throw(*catch, message, values))
         else:
             self.require(condition, kind, message, *values)
 
-    def throw(
-        self, handler: Label, fault: Value, message: str, values: Sequence[Value]
-    ) -> NoReturn:
+    def throw(self, clause: Label, fault: Value, message: str, values: Sequence[Value]) -> NoReturn:
         cls = fault.constant.cls
         if self.program.facts.holds(Fact.RAISES_AGAIN) and not has_attributes(cls):
             target = Raised(cls, message, self.position)
             fault = self.emit(steps.Make(values), Function(target, tuple(v.type for v in values)))
-        self.jump(handler, fault)
+        self.jump(clause, fault)
 
     def fail(self, kind: str, message: str) -> NoReturn:
         self.check(constant(False), kind, literal_message(message))
@@ -132,7 +130,7 @@ class Builder(ControlFlow):
         for block, group in zip(step.blocks, groups, strict=True):
             with self.inside(block):
                 if len(group) == 1:
-                    narrowed = replace(placeholder(group[0], value.name), origin=value)
+                    narrowed = replace(placeholder(group[0], value.name), narrowed_from=value)
                     block.parameters = [narrowed]
                 else:
                     narrowed = self.narrow(value, group)
@@ -140,16 +138,16 @@ class Builder(ControlFlow):
         raise Diverged
 
     def dispatch(
-        self, value: Value, action: Callable[[Value], Value | None], is_doubtful: bool = False
+        self, value: Value, action: Callable[[Value], Value | None], defers_errors: bool = False
     ) -> Value:
         """Apply `action` to each member of a union. Where CPython would raise, so does that arm."""
         errors: list[PythonError] = []
         has_instances = any(isinstance(each, Record) for each in value.members)
 
         def arm(end: Label, member: Value) -> None:
-            undo, outer = self.checkpoint(), self.program.is_doubtful
+            undo, outer = self.savepoint(), self.program.defers_errors
             is_empty_sum = has_instances and member.type == INT
-            self.program.is_doubtful |= is_doubtful or is_empty_sum
+            self.program.defers_errors |= defers_errors or is_empty_sum
             try:
                 self.jump(end, action(member))
             except PythonError as error:
@@ -160,7 +158,7 @@ class Builder(ControlFlow):
                 self.defer(error)
                 self.unreachable()
             finally:
-                self.program.is_doubtful = outer
+                self.program.defers_errors = outer
 
         return self.scope(
             lambda end: self.split(value, ([m] for m in value.members), lambda m: arm(end, m))

@@ -24,7 +24,7 @@ from ..types import (
     union_of,
 )
 from . import tags
-from .handlers import Handlers
+from .catches import Catches
 from .program import Program
 from .recorder import LARGEST_SIZE, UNBOUND, Diverged, Recorder, constant, placeholder
 
@@ -69,7 +69,7 @@ class ControlFlow(Recorder):
         meet are promoted to one class, and floats never raise."""
         self.promoted: set[Variable] = set()
         """The variables of numerical routines."""
-        self.handlers = Handlers(program.exceptions)
+        self.catches = Catches(program.exceptions)
         self.consumed: list[Transient] = []
         """The iterators that have been advanced."""
         self._coerce: Callable[[Any, Value, Type], Value] = coerce
@@ -99,7 +99,7 @@ class ControlFlow(Recorder):
         finally:
             self.block, self.env, self.position = outer
 
-    def checkpoint(self) -> Callable[[], None]:
+    def savepoint(self) -> Callable[[], None]:
         """Give a function that undoes all that is recorded from now on."""
         block, env = self.block, dict(self.env)
         recorded, jumps, consumed = len(block.steps), len(self._jumps), len(self.consumed)
@@ -179,7 +179,7 @@ class ControlFlow(Recorder):
     ) -> Type:
         """Fill the present block with `body`, and give the type with which it jumps to `label`."""
         first = len(self._jumps)
-        with self.inside(self.block), self.handlers.set_to(()):
+        with self.inside(self.block), self.catches.set_to(()):
             self.jump(label, body())
         jumps = self._take_jumps(label, first)
         values = [jump.value or constant(None) for jump in jumps]
@@ -203,7 +203,7 @@ class ControlFlow(Recorder):
         types = {variable: _least_type(entry[variable]) for variable in carried}
         for _ in range(_MOST_RETRIES):
             undo, first, label = (
-                self.checkpoint(),
+                self.savepoint(),
                 len(self._jumps),
                 Label(attributes=(*attributes,)),
             )
@@ -282,7 +282,7 @@ class ControlFlow(Recorder):
             narrowed = tags.as_member(self, value, members[0])
         else:
             narrowed = self.emit(steps.Project(value), members[0])
-        narrowed.name, narrowed.origin = value.name, value
+        narrowed.name, narrowed.narrowed_from = value.name, value
         return narrowed
 
     def _take_jumps(self, label: Label, first: int) -> list[_Jump]:
@@ -291,7 +291,7 @@ class ControlFlow(Recorder):
         return [jump for jump in recent if jump.label is label]
 
     def _finish(self, jump: _Jump, values: Sequence[Value]) -> None:
-        with self.inside(jump.tail, jump.env), self.handlers.set_to(()):
+        with self.inside(jump.tail, jump.env), self.catches.set_to(()):
             self.position = jump.position
             operands = [
                 self._coerce(self, v, type)

@@ -13,8 +13,8 @@ from ..markers import TooLarge, Unsupported
 from ..tree import Label, Value
 from ..types import Function
 from .builder import UNBOUND, Builder, Variable, constant
+from .catches import Catch, Raised, is_raised, new_exception
 from .expressions import Expressions
-from .handlers import Handler, Raised, is_raised, new_exception
 from .messages import Message
 from .narrowing import class_of
 
@@ -38,7 +38,7 @@ class Exceptions(Expressions):
                 self._raise_again(member)
             if not (isinstance(cls, type) and issubclass(cls, Exception)):
                 raise b.error("only a new exception can be raised, as in raise ValueError('why')")
-            if call and has_attributes(cls) and (catch := b.handlers.for_class(cls)):
+            if call and has_attributes(cls) and (catch := b.catches.for_class(cls)):
                 self._raise_instance(member, call, catch[0])
             self.fail(cls, call.args[0] if call and call.args else ast.Constant(cls.__name__))
 
@@ -48,7 +48,7 @@ class Exceptions(Expressions):
     def _raise_again(self, fault: Value) -> NoReturn:
         b, cls = self.b, class_of(fault.type)
         b.program.facts.note(Fact.RAISES_AGAIN)
-        if catch := b.handlers.for_class(cls):
+        if catch := b.catches.for_class(cls):
             b.jump(catch[0], fault)
         match fault.type:
             case Function(Raised(_, str(message), Position() as position)):
@@ -56,12 +56,12 @@ class Exceptions(Expressions):
                 b.require(constant(False), _kind_of(b, cls), message, *b.parts(fault))
         self.fail(cls, ast.Constant(_LOST))
 
-    def _raise_instance(self, cls: Value, call: ast.Call, handler: Label) -> None:
+    def _raise_instance(self, cls: Value, call: ast.Call, clause: Label) -> None:
         """It returns if the instance cannot be made, which matters only if its attributes do."""
-        undo, position = self.b.checkpoint(), self.b.position
+        undo, position = self.b.savepoint(), self.b.position
         try:
             self.b.jump(
-                handler, self._call(call, self.b.call(partial, constant(new_exception), cls))
+                clause, self._call(call, self.b.call(partial, constant(new_exception), cls))
             )
         except CompileError:
             undo()
@@ -71,7 +71,7 @@ class Exceptions(Expressions):
         b, position = self.b, self.b.position
         message = Message(self, text)
         b.position = position
-        if self.frame.is_users and (catch := b.handlers.for_class(cls)):
+        if self.frame.is_users and (catch := b.catches.for_class(cls)):
             b.throw(*catch, message.text, message.numbers)
         report = b.require if issubclass(cls, Unsupported) else b.check
         report(constant(False), _kind_of(b, cls), message.text, *message.numbers)
@@ -84,17 +84,15 @@ class Exceptions(Expressions):
         if node.finalbody:
             raise b.error("'finally' cannot be compiled; put its statements after the 'try'")
 
-        def nest(clauses: list[ast.ExceptHandler], later: list[Handler], end: Label) -> NoReturn:
+        def nest(clauses: list[ast.ExceptHandler], later: list[Catch], end: Label) -> NoReturn:
             """Open a scope for each clause, with its body after it."""
             if not clauses:
-                with b.handlers.set_to([*later, *b.handlers.active]):
+                with b.catches.set_to([*later, *b.catches.active]):
                     run(node.body)
                 run(node.orelse)
                 b.jump(end)
             clause, classes = clauses[-1], self._classes(clauses[-1])
-            fault = b.scope(
-                lambda label: nest(clauses[:-1], [Handler(classes, label), *later], end)
-            )
+            fault = b.scope(lambda label: nest(clauses[:-1], [Catch(classes, label), *later], end))
             outer, self._caught = self._caught, fault
             try:
                 if clause.name:

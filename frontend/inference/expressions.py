@@ -19,7 +19,7 @@ from .comprehensions import Clauses, Comprehension
 from .frames import Frame, inherit_captures
 from .program import NeedsInlining
 from .records import new_record, read_field
-from .resuming import note_origin
+from .resuming import note_site
 from .streams import Indexed, Stream, for_each, stream_of
 
 OPERATORS: dict[type[ast.AST], str] = {
@@ -56,7 +56,7 @@ class Expressions:
             with b.numeric(self.frame.is_numeric):  # A generator's consumer may differ.
                 value = self._evaluate(node)
             if self.frame.is_users and streams.is_iterator(value):
-                note_origin(b, value.constant)
+                note_site(b, value.constant)
         finally:
             b.expression = outer[1]
         b.position = outer[0]
@@ -323,7 +323,7 @@ class Expressions:
             return self._with_keywords(nodes[1:], keywords | more, call)
 
         is_chosen = name is None and isinstance(value.type, Union)
-        return self.b.dispatch(value, go_on, is_doubtful=True) if is_chosen else go_on(value)
+        return self.b.dispatch(value, go_on, defers_errors=True) if is_chosen else go_on(value)
 
     def _call_by_count(
         self, callee: Value, before: list[Value], spread: Value, after: list[Value], counts: range

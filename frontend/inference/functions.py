@@ -35,11 +35,11 @@ from ..types import (
     reachable,
 )
 from .builder import UNBOUND, Builder, Variable, constant
+from .catches import Catch, is_raised
 from .coercion import coerce
 from .exactness import exactly
 from .expressions import SPREAD
 from .frames import Closure, Frame
-from .handlers import Handler, is_raised
 from .instances import call_instance, instantiate, is_formula, outline
 from .lists import as_list, collect, items_of
 from .narrowing import class_of
@@ -146,12 +146,12 @@ def _generator(b: Builder, closure: Closure, values: Sequence[Value]) -> Pushed:
     position = b.position
 
     def run(consume: Consumer, _: Sequence[Variable]) -> None:
-        b.position, outer, running = position, b.handlers.active, b.generators
+        b.position, outer, running = position, b.catches.active, b.generators
         is_numeric = b.is_numeric
 
         def on_yield(item: Value) -> None:
-            # The generator's own handlers do not cover its consumer.
-            with b.handlers.set_to(outer), _running(b, running), b.numeric(is_numeric):
+            # The generator's own `except` clauses do not cover its consumer.
+            with b.catches.set_to(outer), _running(b, running), b.numeric(is_numeric):
                 consume(item)
 
         with _running(b, (*running, closure)):
@@ -277,12 +277,12 @@ def _specialise(b: Builder, closure: Closure, values: Sequence[Value]) -> Value:
         for v in values
     ]
 
-    caught = () if _is_routine(closure) else b.handlers.classes
+    caught = () if _is_routine(closure) else b.catches.classes
     values.append(constant(caught))
 
     def body(inner: Builder, parameters: Sequence[Value], exit: Label) -> Value:
         inner.is_numeric = _is_numeric(inner, closure)
-        inner.handlers.active = [Handler(caught, exit)] if caught else []
+        inner.catches.active = [Catch(caught, exit)] if caught else []
         return _run(inner, closure, parameters[:-1], exit)
 
     def result(type: Type) -> Type:
@@ -295,7 +295,7 @@ def _specialise(b: Builder, closure: Closure, values: Sequence[Value]) -> Value:
         return join(_declared(b, closure, ordinary), *faults)
 
     def pass_on(member: Value) -> Value:
-        if catch := is_raised(member.type) and b.handlers.for_class(class_of(member.type)):
+        if catch := is_raised(member.type) and b.catches.for_class(class_of(member.type)):
             b.jump(catch[0], member)
         return member
 

@@ -47,7 +47,7 @@ def admitted(b: Builder, type: List, value: Value) -> Value:
     """`value` as an item of such a list, which is widened if need be."""
     if is_transient(value.type):
         raise b.error("an iterator cannot be stored in a list; convert it with list(...)")
-    if not (type.origins or type.frozen):  # Only a derivative's lists have no origin to widen.
+    if not (type.sites or type.frozen):  # Only a derivative's lists have no site to widen.
         value = as_derivative(b, value, type.element)
     wanted = b.join([type.element, value.type])
     if wanted != type.element:
@@ -90,7 +90,7 @@ def collect(b: Builder, stream: Stream, frozen: bool = False, role: object = Non
     b.collecting += 1
     try:
         while True:
-            undo, type = b.checkpoint(), b.program.list_at(site, NEVER)
+            undo, type = b.savepoint(), b.program.list_at(site, NEVER)
             try:
                 buffer = _fill(b, stream, type)
             except Outdated as outdated:
@@ -120,7 +120,7 @@ def _unrolled_item(b: Builder, stream: Indexed, position: int) -> Value:
 
 def _fill(b: Builder, stream: Stream, type: List) -> Value:
     room = Buffer(type.element)
-    undo, known = b.checkpoint(), len(b.effects)
+    undo, known = b.savepoint(), len(b.effects)
     if isinstance(stream, Indexed) and stream.unrolled is None and (count := stream.length()):
         buffer = Accumulator(b, b.emit(steps.BufferNew(count), room), "items")
         b.loop(
@@ -153,7 +153,7 @@ def gathered(b: Builder, stream: Stream) -> Value:
     known = len(b.effects)
     position = b.position
     try:
-        with b.handlers.set_to(()):  # CPython might never reach a fault that is found early.
+        with b.catches.set_to(()):  # CPython might never reach a fault that is found early.
             items = collect(b, stream, frozen=True)
     except Diverged:
         b.position = position

@@ -42,7 +42,7 @@ class Message:
 
     def _add_evaluated(self, node: ast.expr, is_quoted: bool, spec: ast.expr | None) -> None:
         b, evaluate = self._scope.b, self._scope.evaluate
-        undo, before = b.checkpoint(), (self.text, list(self.numbers))
+        undo, before = b.savepoint(), (self.text, list(self.numbers))
         try:
             self._show(evaluate(node), is_quoted, b.static(evaluate(spec), "it") if spec else "")
         except CompileError:

@@ -96,7 +96,7 @@ class Program:
     disproved: set[str]
     """The `markers.GUESSES` that the code may not make."""
     fastmath: bool
-    """Whether Python's floats may give infinities and NaNs where no handler awaits their errors."""
+    """Whether Python's floats may give infinities and NaNs in place of errors that nothing catches."""
     elements: dict[Site, Type] = field(default_factory=dict)
     cells: set[Hashable] = field(default_factory=set)
     """The variables that are assigned while a closure that captured them lives."""
@@ -139,7 +139,7 @@ class Program:
     """The active instances that have been called, and so whose summaries were relied on."""
     calls: list[Position] = field(default_factory=list)
     """The chain of calls that leads to the code being inferred."""
-    is_doubtful: bool = False
+    defers_errors: bool = False
     """Whether that code is for types that may never meet. Its errors then wait for run time."""
 
     def __post_init__(self) -> None:
@@ -156,11 +156,11 @@ class Program:
 
     def list_at(self, site: Site, element: Type) -> List:
         """The type of the lists made at `site`, which start with items of type `element`."""
-        return List(site.join(self.elements.get(site, NEVER), element), origins=frozenset([site]))
+        return List(site.join(self.elements.get(site, NEVER), element), sites=frozenset([site]))
 
     def widen(self, type: List, element: Type) -> None:
         """Make the lists of `type` hold `element`, and start again. It returns if it cannot."""
-        sites = [site for site in type.origins if isinstance(site, Site)]
+        sites = [site for site in type.sites if isinstance(site, Site)]
         wanted = {site: site.join(self.elements.get(site, NEVER), element) for site in sites}
         grown = [site for site in sites if wanted[site] != self.elements.get(site)]
         self.elements.update(wanted)
@@ -180,18 +180,18 @@ class Program:
     def _up_to_date(self, type: Type) -> Type:
         """A list that was stored in one from outside is as wide as those of its site now are."""
         match type:
-            case List(element, frozen, origins):
-                known = (self.elements.get(s, NEVER) for s in origins if isinstance(s, Site))
-                return List(join(self._up_to_date(element), *known), frozen, origins)
+            case List(element, frozen, sites):
+                known = (self.elements.get(s, NEVER) for s in sites if isinstance(s, Site))
+                return List(join(self._up_to_date(element), *known), frozen, sites)
             case Dict() | Tuple():
                 return with_parts(type, self._up_to_date)
         return type
 
     def fix_keys(self, type: Dict) -> None:
         """Make the keys of such dicts known, and start again. It returns if it cannot."""
-        if not type.values.origins and self.classes.reads_dict_hints:
+        if not type.values.sites and self.classes.reads_dict_hints:
             raise DictHintsMislead
-        sites = {site for site in type.values.origins if isinstance(site, Site)}
+        sites = {site for site in type.values.sites if isinstance(site, Site)}
         dicts = {each for site in sites for each in self.arguments.keys_at.get(site.place, [site])}
         if not dicts <= self.arguments.spread:
             self.arguments.spread |= dicts

@@ -18,11 +18,11 @@ class Cursor:
     position: int
 
 
-def note_origin(b: Builder, iterator: Iterator) -> None:
+def note_site(b: Builder, iterator: Iterator) -> None:
     """If an earlier pass found that iterators from this place are resumed, provide for that."""
-    if iterator.origin is None:
-        iterator.origin = b.site("iterator")
-        if iterator.origin in b.program.resumed and isinstance(iterator.stream, Indexed):
+    if iterator.site is None:
+        iterator.site = b.site("iterator")
+        if iterator.site in b.program.resumed and isinstance(iterator.stream, Indexed):
             iterator.stream = _resumable(b, iterator.stream)
 
 

@@ -16,10 +16,10 @@ from ..registry import CONTEXTS, look_up
 from ..tree import Label, Value
 from ..types import List, join
 from .builder import UNBOUND, Variable, constant
+from .catches import is_raised
 from .exceptions import Exceptions
 from .expressions import operator_of
 from .frames import Frame
-from .handlers import is_raised
 from .messages import with_message_inlined
 from .patterns import match_statement
 from .program import PythonError
@@ -45,13 +45,13 @@ class Statements(Exceptions):
         watched: set[str] = set()  # Each is looked at once, when its value dies.
         for statement in with_message_inlined(body):
             b.position = self.frame.locate(statement)
-            undo = b.checkpoint()
+            undo = b.savepoint()
             try:
                 self._execute(statement)
             except PythonError as error:
                 undo()
                 check = b.defer(error)
-                if not b.program.is_doubtful:  # Not raised yet, since wider types may mend it.
+                if not b.program.defers_errors:  # Not raised yet, since wider types may mend it.
                     check.refusal = error
                     self._refusals.append(check)
                 b.unreachable()

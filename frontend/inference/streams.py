@@ -58,7 +58,7 @@ class Iterator(Transient):
     loop: object
     captured: frozenset[Hashable] = frozenset()
     """The variables of the closures that it will call."""
-    origin: Site | None = None
+    site: Site | None = None
     """The user's expression that made it."""
     cls = GeneratorType
     __name__ = "iterator"
@@ -73,12 +73,16 @@ def is_iterator(value: Value) -> bool:
 
 
 def stream_of(b: Builder, iterable: Value) -> Stream:
-    source = b.call(iter, iterable).constant
+    source: Iterator = b.call(iter, iterable).constant
     if isinstance(source.stream, Pulled):
         return source.stream
     if source in b.consumed or source.loop is not b.innermost_loop:
-        if isinstance(source.stream, Indexed) and source.origin not in (None, *b.program.resumed):
-            b.program.resumed.add(source.origin)
+        if (
+            isinstance(source.stream, Indexed)
+            and source.site
+            and source.site not in b.program.resumed
+        ):
+            b.program.resumed.add(source.site)
             b.program.start_afresh()
         raise b.error("this iterator may already have been advanced; make it a list with list(...)")
     b.consumed.append(source)
@@ -113,7 +117,7 @@ def for_each(
     if stream.unrolled is not None:
         b.scope(unroll)
         return
-    undo, known = b.checkpoint(), len(b.effects)
+    undo, known = b.savepoint(), len(b.effects)
     try:
         b.loop(stream.length(), lambda i: consume(stream.at(i)), carried, attributes)
     except NeedsInlining:

@@ -142,10 +142,10 @@ class _Reader:
                     value, _Pairing(pairing.by.parts[0], pairing.python, batch=batch), *like
                 )
             case Scalar() if pairing.batch:
-                respelt = partial(_respelt, w, w.types.of(pairing.python.parts[0]))
-                return w.to_buffer(self._each(value, pairing.batch, respelt))
+                resized = partial(_resized, w, w.types.of(pairing.python.parts[0]))
+                return w.to_buffer(self._each(value, pairing.batch, resized))
             case Scalar():
-                return _respelt(w, w.types.of(pairing.python), value)
+                return _resized(w, w.types.of(pairing.python), value)
             case Array():
                 element = w.types.of(pairing.python.parts[0])
                 return w.to_buffer(self._joined(value, pairing.batch, model, primal.rank, element))
@@ -225,15 +225,15 @@ class _Reader:
             return (
                 value
                 if element_type(value) == element
-                else self._each(value, rank, partial(_respelt, w, element))
+                else self._each(value, rank, partial(_resized, w, element))
             )
         sizes = [*self._sizes(value, batch), *self._sizes(model, rank)]
         return w.generate(
-            sizes, lambda *at: _respelt(w, element, w.load(w.load(value, at[:batch]), at[batch:]))
+            sizes, lambda *at: _resized(w, element, w.load(w.load(value, at[:batch]), at[batch:]))
         )
 
 
-def _respelt(w: Writer, type: Attribute, number: SSAValue) -> SSAValue:
+def _resized(w: Writer, type: Attribute, number: SSAValue) -> SSAValue:
     """A float in another width, or a complex number as the other of two like structs."""
     if number.type == type or not isinstance(type, agg.StructType):
         return w.resize_float(number, type)
@@ -267,14 +267,14 @@ def _write(
         )
     match primal:
         case Scalar():
-            return _respelt(w, tangent, value)
+            return _resized(w, tangent, value)
         case Union() if is_tagged(primal):
             return w.make(tangent, [w.resize_float(value, f64)])
         case Array():
             assert isinstance(tangent, TensorType)
             sizes = [w.dim(value, axis) for axis in range(primal.rank)]
             return w.generate(
-                sizes, lambda *at: _respelt(w, tangent.element_type, w.load(value, at))
+                sizes, lambda *at: _resized(w, tangent.element_type, w.load(value, at))
             )
         case List():
             assert isinstance(python, List)

@@ -25,8 +25,8 @@ def source_of(value: Value) -> Value | None:
     """The earliest value that is known to have the same derivatives, or None for a constant."""
     if value.is_constant or not is_differentiable(value.type):
         return None
-    if value.origin is not None:
-        return source_of(value.origin)
+    if value.narrowed_from is not None:
+        return source_of(value.narrowed_from)
     match value.step:
         case steps.Convert(source) if source_of(source) is None:
             return None

@@ -115,8 +115,8 @@ def variable_type(b: Builder, type: Type) -> Type:
                 return type
             case Union(members):
                 return join(*(widened(each) for each in members if each not in narrower(type)))
-            case List(element, frozen=False, origins=origins):
-                return b.program.list_at(Site(None, (variable_type, origins)), widened(element))
+            case List(element, frozen=False, sites=sites):
+                return b.program.list_at(Site(None, (variable_type, sites)), widened(element))
             case Dict():
                 return replace(type, values=widened(type.values))
             case Record():

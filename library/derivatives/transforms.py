@@ -345,7 +345,7 @@ def _closure_behind(b: Builder, callee: Value) -> Closure | None:
 
 def _rehearse(b: Builder, callee: Value, arguments: Sequence[Value], keywords: Keywords) -> None:
     """Inside `try`, emit a plain call first, since only that can pass a fault to a handler."""
-    if not b.handlers.active:
+    if not b.catches.active:
         return
     known = len(b.effects)
     b.call(callee, *arguments, **keywords)

@@ -63,7 +63,7 @@ def guarded(
         return rest(arguments)
 
     def on_nothing() -> Value | None:
-        undo = b.checkpoint()
+        undo = b.savepoint()
         try:
             return rest([*arguments[:at], b.tuple([]), *arguments[at + 1 :]])
         except PythonError as error:

@@ -6,7 +6,7 @@ from functools import cache, partial, reduce
 from ...frontend.inference import integers
 from ...frontend.inference.builder import LARGEST_SIZE, Builder, constant
 from ...frontend.inference.frames import Closure
-from ...frontend.layouts import Guide, Layout, Order
+from ...frontend.layouts import Guide, LayoutRule, Order
 from ...frontend.registry import Trait, has_trait
 from ...frontend.tree import Value
 from ..python.kernels import is_in_kernel
@@ -36,7 +36,7 @@ def guided(
     guides = [each for each in guides if rank_of(each.array) > 1]
     if rank_of(result) < 2 or not (guides or outermost) or _stores_by_rows(b):
         return result
-    layout = Layout(b.site().place, guides, outermost, order)
+    layout = LayoutRule(b.site().place, guides, outermost, order)
     if layout.site not in b.program.layouts.observed:
         b.program.layouts.postponed[result] = layout
         return result
@@ -53,7 +53,7 @@ def _stores_by_rows(b: Builder) -> bool:
     return is_in_kernel(b) or any(has_trait(each, Trait.STORES_BY_ROWS) for each in running)
 
 
-def _moved(b: Builder, array: Value, layout: Layout) -> Value:
+def _moved(b: Builder, array: Value, layout: LayoutRule) -> Value:
     @cache
     def strides_of(guide: Value) -> Shape:
         sizes = shape_of(b, guide)
@@ -92,7 +92,7 @@ def _strides(b: Builder, sizes: Shape, depths: Sequence[Value]) -> list[Value]:
 
 
 def _depths(
-    b: Builder, rank: int, layout: Layout, strides_of: Callable[[Value], Shape]
+    b: Builder, rank: int, layout: LayoutRule, strides_of: Callable[[Value], Shape]
 ) -> list[Value]:
     """For each axis, how many lie outside it in memory. This is NumPy's insertion sort.
 

@@ -62,7 +62,7 @@ def cached_call(
     compute: Callable[[], Value],
 ) -> Value:
     values = [*arguments, *keywords.values()]
-    undo, result = b.checkpoint(), compute()
+    undo, result = b.savepoint(), compute()
     is_stable = not any(map(is_changeable, reachable(each.type for each in (*values, result))))
     if not hasattr(wrapper, "cache_parameters") or (is_stable and is_self_contained(wrapper)):
         return result

@@ -26,7 +26,7 @@ from ...frontend.types import Function, Record, Static, Union
 from ..derivatives import transforms as derivatives
 from ..numpy import empty_rows, routine_calls
 from ..scipy.names import scipy_name
-from . import cached_values, errors, memos, mixed_arguments, objects
+from . import cached_values, float_errors, memos, mixed_arguments, objects
 from .routines import flags
 from .routines.containers import member_with_value
 
@@ -77,7 +77,7 @@ def _call_known(b: Builder, function: Any, arguments: Sequence[Value], keywords:
     if key in FUNCTIONS and routine_calls.is_numerical(function):
         return mixed_arguments.call_numpy(b, function, [*arguments, *keywords.values()], call)
     result = call([*mixed_arguments.for_pythons_own(b, key, arguments), *keywords.values()])
-    errors.of_function(b, key, result, arguments)
+    float_errors.of_function(b, key, result, arguments)
     return result
 
 

@@ -13,7 +13,7 @@ from ...frontend.registry import builtin
 from ...frontend.tagged import FLOAT64, FLOAT_BIT, is_number, numbers_in, payload_type
 from ...frontend.tree import Value
 from ...frontend.types import FLOAT, INT, Scalar, Union, is_kind
-from . import mixed, scalars
+from . import scalars, tagged_arithmetic
 from .routines import extremes
 
 _NO = constant(False)
@@ -33,7 +33,7 @@ def _(b: Builder, order: Value, item: Value, best: Value) -> Value:
         return b.call(order, item, best)
     x, y = (as_scalar(b, each, FLOAT) for each in (item, best))
     beats = b.call(order, x, y)
-    if INT not in item.members or mixed.is_small(item):
+    if INT not in item.members or tagged_arithmetic.is_small(item):
         return beats
     is_rounded = integers.both(
         b, tags.is_one_of(b, item, [INT]), integers.negate(b, tags.is_exact(b, x))

@@ -209,13 +209,13 @@ def _(b: Builder, *iterables: Value, strict: Value = constant(False)) -> Value: 
 def _strictly_zipped(b: Builder, streams: Sequence[Indexed]) -> Stream:
     first, *rest = (each.length() or constant(-1) for each in streams)
     pairs = lists.indexed(b, zipped(b, streams, b.tuple))
-    if not b.handlers.for_kind("ValueError") or (count := pairs.length()) is None:
+    if not b.catches.for_kind("ValueError") or (count := pairs.length()) is None:
         for other in rest:
             is_equal = integers.compare(b, "==", first, other)
             b.require(is_equal, "ValueError", _UNEQUAL, first, other)
         return pairs
 
-    # A handler would see what was done before the fault, so that takes one more turn.
+    # An `except` would see what was done before the fault, so that takes one more turn.
     def at(i: Value) -> Value:
         b.check(
             integers.compare(b, "<", i, count), "ValueError", "zip() arguments differ in length"

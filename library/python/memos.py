@@ -50,7 +50,7 @@ class _Trial(NamedTuple):
     has_side_effects: bool
     needs_memo: bool
     """Whether it has side effects, or may call a cached function, such as itself."""
-    is_formula: bool
+    is_cheap: bool
     """Whether it only computes numbers from its arguments, in a bounded time."""
 
 
@@ -105,7 +105,7 @@ def _call(
     if trial.result == NEVER or is_transient(trial.result):
         return call()
     has_identity = any(map(is_changeable, reachable([trial.result])))
-    if trial.is_formula and not has_identity:
+    if trial.is_cheap and not has_identity:
         return call()
     if any(map(_cannot_be_compared, values)):
         if trial.has_side_effects:
@@ -114,7 +114,7 @@ def _call(
                 "pass a global function, or a tuple"
             )
         return call()
-    undo = b.checkpoint()
+    undo = b.savepoint()
     result = _through_memo(b, cache, trial, call, values, (*keywords,))
     if result.type != trial.result and not (trial.needs_memo or has_identity):
         undo()  # Other calls give other types, which the memo would mix with this one.
@@ -123,15 +123,15 @@ def _call(
 
 
 def _tried(b: Builder, call: Callable[[], Value]) -> _Trial:
-    undo, known, block, result = b.checkpoint(), len(b.effects), Block(), NEVER
+    undo, known, block, result = b.savepoint(), len(b.effects), Block(), NEVER
     with b.inside(block):
         result = call().type
     undo()
     reached = list(explore(block.all_steps(), _steps_of_callee))
     recurses = any(isinstance(s, Invocation) and s.callee.key in b.program.active for s in reached)
     needs_memo = recurses or any(write.local is None for write in b.effects[known:])
-    is_formula = not needs_memo and all(type(step) in _ON_SCALARS for step in reached)
-    return _Trial(result, b.has_effects_since(known), needs_memo, is_formula)
+    is_cheap = not needs_memo and all(type(step) in _ON_SCALARS for step in reached)
+    return _Trial(result, b.has_effects_since(known), needs_memo, is_cheap)
 
 
 def _steps_of_callee(step: Step) -> list[Step]:

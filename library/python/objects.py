@@ -25,8 +25,8 @@ from ...frontend.classes import (
     python_class,
 )
 from ...frontend.inference.builder import UNBOUND, Builder, constant
+from ...frontend.inference.catches import Catch, Raised, new_exception
 from ...frontend.inference.frames import make_function
-from ...frontend.inference.handlers import Handler, Raised, new_exception
 from ...frontend.inference.instances import outline
 from ...frontend.inference.narrowing import Super, class_of, classes_of, is_instance
 from ...frontend.inference.outer import read_outer
@@ -188,7 +188,7 @@ def _unless_missing(b: Builder, read: Callable[[], Value], default: Value) -> Va
     """A property says that it is absent by raising `AttributeError`."""
 
     def attempt(end: Label, missing: Label) -> None:
-        with b.handlers.set_to([Handler((AttributeError,), missing), *b.handlers.active]):
+        with b.catches.set_to([Catch((AttributeError,), missing), *b.catches.active]):
             b.jump(end, read())
 
     def either(end: Label) -> Value:
@@ -353,7 +353,7 @@ def construct(
     values = [*arguments, *keywords.values()]
     owners = (variable[0] for variable in b.env if isinstance(variable, tuple))
     is_nested = any(isinstance(owner, Draft) and owner.cls is cls for owner in owners)
-    if not is_nested or b.handlers.classes or any(is_transient(each.type) for each in values):
+    if not is_nested or b.catches.classes or any(is_transient(each.type) for each in values):
         return _construct(b, cls, arguments, keywords)
 
     def body(inner: Builder, *given: Value) -> Value:

@@ -37,7 +37,7 @@ from ...frontend.types import (
     join,
 )
 from ..numpy import elementwise, indexing, products
-from . import enums, errors, mixed, mixed_arguments, scalars
+from . import enums, float_errors, mixed_arguments, scalars, tagged_arithmetic
 from .objects import find_method, has_methods, is_generated, unnamed
 from .routines import containers, dicts, strings
 
@@ -111,7 +111,7 @@ def _built_in(b: Builder, name: str, x: Value, y: Value) -> Value:
 def _raising(b: Builder, name: str, result: Value, *operands: Value) -> Value:
     is_whole_division = name == "truediv" and all(is_kind(each.type, "bi") for each in operands)
     if result.type in (FLOAT, COMPLEX) and not is_whole_division:
-        errors.of_operator(b, name, result, operands)
+        float_errors.of_operator(b, name, result, operands)
     return result
 
 
@@ -309,7 +309,9 @@ def _(b: Builder, container: Value, item: Value) -> Value:
 
 def _on_any(handler: Callable[..., Value], name: str, b: Builder, *operands: Value) -> Value:
     """`handler` takes one member of each union at a time, unless they can be computed together."""
-    if mixed.are_numbers(operands) and (result := mixed.operate(b, name, *operands)):
+    if tagged_arithmetic.are_numbers(operands) and (
+        result := tagged_arithmetic.operate(b, name, *operands)
+    ):
         return result
     if any(isinstance(each.type, Array) for each in operands) and name != "matmul":
         return mixed_arguments.call_numpy(

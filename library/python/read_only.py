@@ -12,6 +12,6 @@ def require_writeable(b: Builder, array: Value) -> None:
     if not (isinstance(array.type, Array) and array.type.guarded):
         return
     is_writeable = b.emit(steps.Op("core.writeable", [array]), BOOL)
-    # A derivative's sweeps write copies, so they could not follow a plain call into a handler.
+    # A derivative's sweeps write copies, so they could not follow a plain call into `except`.
     check = b.require if b.program.facts.holds(Fact.DIFFERENTIATES) else b.check
     check(is_writeable, "ValueError", core.READ_ONLY)

@@ -1,7 +1,7 @@
 """Arithmetic on single numbers. NumPy's ufuncs apply these same functions to each element.
 
-Python's own `int` raises where NumPy's wraps round. Floats follow IEEE 754 here, and `errors`
-adds what CPython raises for its own.
+Python's own `int` raises where NumPy's wraps round. Floats follow IEEE 754 here, and
+`float_errors` adds what CPython raises for its own.
 """
 
 import operator
@@ -17,7 +17,7 @@ from ...frontend.inference.coercion import convert, fitted
 from ...frontend.registry import attribute, builtin, method
 from ...frontend.tree import Value
 from ...frontend.types import BOOL, FLOAT, INT, Scalar, is_kind, promote
-from . import errors
+from . import float_errors
 from .kernels import is_in_kernel
 from .routines import numbers
 
@@ -166,7 +166,7 @@ def _fold(name: str, x: Value, y: Value) -> Value | None:
 
 
 def _require_divisor(b: Builder, y: Value, type: Scalar = INT) -> None:
-    """NumPy's own integers only warn, so no handler may catch their fault."""
+    """NumPy's own integers only warn, so no `except` may catch their fault."""
     check = b.check if type.weak else b.require
     check(integers.compare(b, "!=", y, 0), "ZeroDivisionError", "division by zero")
 
@@ -222,7 +222,7 @@ def _power(b: Builder, x: Value, y: Value) -> Value:
     if type.kind == "c":
         return convert(b, b.call(numbers.complex_power, x, convert(b, y, type)), type)
     if type.weak and is_kind(y.type, "f") and not is_whole(y):
-        errors.require_real_power(b, x, y)
+        float_errors.require_real_power(b, x, y)
     if y.is_constant and exponent == 0.5:
         root = apply(b, "math.sqrt", x)
         if not type.weak or b.is_numeric or b.program.fastmath:

@@ -29,7 +29,7 @@ from ...frontend.tagged import (
 )
 from ...frontend.tree import Value
 from ...frontend.types import BOOL, FLOAT, INT, Scalar, Type, join, promote
-from . import errors, scalars
+from . import float_errors, scalars
 from .routines import faults
 
 _ON_ROUNDED_INTEGERS = frozenset(
@@ -66,7 +66,7 @@ def operate(b: Builder, name: str, *operands: Value) -> Value | None:
         tag = _or(b, tag, integers.select(b, is_reciprocal, TAGS[FLOAT], 0))
         types.append(FLOAT)
     if dtype == FLOAT.dtype:
-        if name in errors.RAISING_OPERATORS and any(each.weak for each in types):
+        if name in float_errors.RAISING_OPERATORS and any(each.weak for each in types):
             _raise_errors(b, name, _lacks(b, tag, NUMPY_BIT), value, values)
         if name in scalars.COMPARISONS:
             _require_exact_comparison(b, operands, values)
@@ -168,8 +168,8 @@ def _raise_errors(
     b: Builder, name: str, is_pythons: Value, value: Value, operands: Sequence[Value]
 ) -> None:
     if name == "pow" and not scalars.is_whole(operands[1]):
-        errors.require_real_power(b, operands[0], operands[1], is_pythons)
-    errors.of_operator(b, name, value, operands, is_pythons)
+        float_errors.require_real_power(b, operands[0], operands[1], is_pythons)
+    float_errors.of_operator(b, name, value, operands, is_pythons)
 
 
 def _has_zero(operands: Sequence[Value]) -> bool:

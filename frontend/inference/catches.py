@@ -18,7 +18,7 @@ from ..types import Function, Record, Static, Type
 
 @dataclass(frozen=True)
 class Raised(Proxy):
-    """An exception on its way to a handler.
+    """An exception on its way to an `except` clause.
 
     Only its class is kept, unless the program raises a caught exception again. Then it is the
     target of a `Function`, which captures the numbers in its message.
@@ -46,23 +46,23 @@ def is_raised(type: Type) -> bool:
 
 
 def new_exception(cls: type, /, *arguments: object, **keywords: object) -> None:
-    """Makes the record that a `raise` hands to its handler. Nothing else may make one."""
+    """Makes the record that a `raise` hands to its clause. Nothing else may make one."""
 
 
-class Handler(NamedTuple):
+class Catch(NamedTuple):
     classes: tuple[type, ...]
     label: Label
 
 
-class Handlers:
+class Catches:
     def __init__(self, exceptions: Mapping[str, type[Exception]]) -> None:
         self._exceptions = exceptions
-        self.active: Sequence[Handler] = ()
+        self.active: Sequence[Catch] = ()
         """The innermost first."""
 
     @contextmanager
-    def set_to(self, handlers: Sequence[Handler]) -> Generator[None]:
-        outer, self.active = self.active, handlers
+    def set_to(self, catches: Sequence[Catch]) -> Generator[None]:
+        outer, self.active = self.active, catches
         try:
             yield
         finally:

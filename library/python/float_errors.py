@@ -22,8 +22,8 @@ _COMPLEX = "a negative number to a fractional power is complex; use complex(x) *
 
 
 def _are_raised(b: Builder) -> bool:
-    """Fast math keeps the infinities, unless a handler is waiting."""
-    return not b.is_numeric and (not b.program.fastmath or bool(b.handlers.active))
+    """Fast math keeps the infinities, except inside `try`."""
+    return not b.is_numeric and (not b.program.fastmath or bool(b.catches.active))
 
 
 def of_operator(
