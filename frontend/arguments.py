@@ -78,7 +78,7 @@ class ArgumentTypes:
         self._flat: dict[Hashable, Record] = {}
         """The records of instances that hold only plain values, by the classes of those."""
         self._linked: dict[Hashable, Record] = {}
-        """Likewise for instances of recursive classes that are not generic."""
+        """The records of non-generic recursive classes, by the classes of their fields."""
         self._open: list[object] = []
         self._derived = False
         self.spread: set[Hashable] = set()

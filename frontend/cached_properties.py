@@ -33,7 +33,7 @@ def _names_in(cls: type) -> list[str]:
 
 
 class CachedProperties:
-    """What one translation has learnt about them, by class and name."""
+    """Which cached properties the program reads, and which its arguments already hold."""
 
     def __init__(self) -> None:
         self._read: set[tuple[type, str]] = set()

@@ -18,7 +18,7 @@ _Arguments = tuple[object, ...]
 
 
 class CachedResults:
-    """Those for calls with arguments of some classes, as attributes that a reference can name.
+    """The cached results for arguments of some classes, as attributes for a `Reference`.
 
     `keywords` are the names of the last arguments.
     """
@@ -29,7 +29,7 @@ class CachedResults:
 
     @property
     def cached_results(self) -> dict[_Arguments, object]:
-        """An int that is too large is left out, since it would only overflow."""
+        """The results by arguments. An int past 64 bits is left out, as it would overflow."""
         contents, (before, results) = _contents(self.wrapper), self._latest
         if not are_identical(contents, before):
             typed = self.wrapper.cache_parameters()["typed"]
@@ -65,7 +65,7 @@ class CachedResults:
 
 
 def _as_instance(item: Any, cls: type) -> object:
-    """Numbers that are equal make the same key."""
+    """`item` as a `cls`, if it is one or is a number equal to one, which has the same key."""
     if type(item) is cls:
         return item if _fits(item) else _UNMATCHED
     if isinstance(item, Number) and issubclass(cls, Number):

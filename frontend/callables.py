@@ -1,4 +1,4 @@
-"""Callables as data: each is a *target*, known at compile time, and a tuple of captured values."""
+"""Closure conversion: a callable is a *target*, known at compile time, and captured values."""
 
 import functools
 import types

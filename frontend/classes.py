@@ -1,4 +1,4 @@
-"""What classes and annotations say about types.
+"""Derives types from classes and annotations.
 
 An annotation is only a lower bound: `np.ndarray` or `Callable` says nothing until a value is
 seen. So a class has one record per combination of field types, unless it is recursive. Then all

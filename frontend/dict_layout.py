@@ -1,4 +1,4 @@
-"""What a dict holds besides its keys and values. `routines/hash_tables` says how they are used.
+"""The index of a dict, beside its keys and values. The routines of `hash_tables` use it.
 
 Its *slots* are a hash table, and its *links* keep its order through removals. A program's dicts
 have each only if the program needs it, so a few parameters by name cost no more than two lists.
@@ -31,5 +31,5 @@ class Extra(enum.Enum):
 
 
 def extras_of(facts: Facts) -> list[Extra]:
-    """Those that follow the keys and the values, in order."""
+    """The extras that follow the keys and the values, in order."""
     return [extra for extra in Extra if extra.is_needed(facts)]

@@ -1,4 +1,4 @@
-"""Infers the call that the user makes, again and again until no type has to be widened."""
+"""Infers the types of the user's call, iterating to a fixed point."""
 
 import inspect
 from collections.abc import Iterator, Mapping, Sequence, Set

@@ -1,4 +1,4 @@
-"""Facts about a whole program, on which the code for one part of it depends."""
+"""Whole-program facts that inference assumes optimistically, and revises."""
 
 import enum
 from typing import NamedTuple
@@ -36,7 +36,7 @@ AnyFact = Fact | Assigns | Varies
 
 
 class Facts:
-    """Inference finds them as it goes. If it had assumed that one was false, it starts again."""
+    """The facts found so far. If one was assumed to be false, inference starts again."""
 
     def __init__(self) -> None:
         self._found: set[AnyFact] = set()

@@ -1,4 +1,4 @@
-"""Finds the new arrays whose order in memory a program could observe.
+"""A data-flow analysis that finds the new arrays whose order in memory a program could observe.
 
 NumPy orders the axes of a new array as those of its operands are ordered, so `a.T * 2` is stored
 by columns. Compiled code stores by rows, which keeps strides known and loops fused. The difference
@@ -102,7 +102,7 @@ class _Flow:
             self._connect(step)
 
     def changed(self, arrays: Set[Value]) -> list[Hashable]:
-        """Those of `arrays` whose memory, or that of a reshaped copy, may be written."""
+        """The members of `arrays` whose memory, or that of a reshaped copy, may be written."""
         aliases = explore(self._stored, lambda place: self._later[place] + self._earlier[place])
         return [place for place in aliases if place in arrays]
 

@@ -1,4 +1,4 @@
-"""How the public API shows its functions and wrappers to the front end."""
+"""The markers by which the front end recognises the API's functions, wrappers and faults."""
 
 from collections.abc import Callable
 from typing import TypeVar
@@ -41,7 +41,7 @@ class Unsupported(Exception):
 
 
 class TooLarge(Unsupported):
-    """One for an int that needs over 64 bits. It is an `OverflowError`."""
+    """What a routine raises for an int that needs over 64 bits. It is an `OverflowError`."""
 
 
 HOLE = "\N{LEFT ANGLE BRACKET}%s %s:%s\N{RIGHT ANGLE BRACKET}"

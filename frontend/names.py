@@ -1,4 +1,4 @@
-"""Which names a piece of syntax binds and reads, and where each is still needed."""
+"""Scope and liveness analysis of Python's syntax."""
 
 import ast
 from collections.abc import Iterable, Iterator, Sequence
@@ -117,7 +117,7 @@ def captured_within(node: ast.AST) -> Names:
 
 
 class Scope:
-    """The facts about one function's variables."""
+    """One function's local variables, and where each is live."""
 
     def __init__(self, node: Definition) -> None:
         body = body_of(node)

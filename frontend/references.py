@@ -1,4 +1,4 @@
-"""The places outside a function that its translation read."""
+"""References to globals, cells and attributes, which a translation guards or takes as inputs."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -58,7 +58,7 @@ class PerCall:
 
 
 ORIGIN_COUNTER = Reference(PerCall(), "origins")
-"""See `lowering/origins`."""
+"""The counter from which `lowering/origins` draws its numbers."""
 
 
 class Guard(NamedTuple):

@@ -84,7 +84,7 @@ class Trait(enum.Enum):
     """How all the routines of a module are compiled."""
 
     KEEPS_NUMBER_CLASSES = enum.auto()
-    """They treat numbers as their caller does. In other routines, see `Builder.is_numeric`."""
+    """They treat numbers as their caller does. In other routines, see `ControlFlow.is_numeric`."""
     STORES_BY_ROWS = enum.auto()
     """The arrays that they make are row-major, whatever the layout of their operands."""
 

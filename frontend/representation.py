@@ -1,4 +1,4 @@
-"""The IR type that holds each Python type.
+"""Maps each Python type to the IR type that holds it.
 
     bool, int, float    i1, index, f64; NumPy's scalars have their own widths, such as i64 and f32
     complex             the struct {real, imag}

@@ -95,7 +95,7 @@ def _compiled(text: str, flags: int) -> list[CodeType]:
 
 
 def codes_in(root: CodeType) -> list[CodeType]:
-    """It, and the code of all that is defined inside it."""
+    """`root`, and the code of all that is defined inside it."""
     codes = [root]
     for code in codes:
         codes += (each for each in code.co_consts if isinstance(each, CodeType))
@@ -103,7 +103,7 @@ def codes_in(root: CodeType) -> list[CodeType]:
 
 
 def _essence(code: CodeType) -> object:
-    """What does not depend on whether a function was compiled with its file or alone."""
+    """A summary of code that is the same whether it was compiled with its file or alone."""
     steps, line_ends = set(), {}
     for step in dis.get_instructions(code):
         _, line, _, column = step.positions or dis.Positions()
@@ -119,7 +119,7 @@ def _essence(code: CodeType) -> object:
 
 
 def literal_key(literal: object) -> object:
-    """Equal for equal literals of one class, in any process."""
+    """A key that is equal for equal literals of one class, in any process."""
     return repr(sorted(map(repr, literal)) if isinstance(literal, frozenset) else literal)
 
 

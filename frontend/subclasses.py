@@ -1,4 +1,4 @@
-"""Users' subclasses of the built-in numbers, strings, containers and arrays."""
+"""Tells which subclasses of built-in types can be compiled as their base."""
 
 import enum
 from functools import lru_cache

@@ -1,4 +1,4 @@
-"""`"{:.2f}".format(x)` and `"%.2f" % x`, rewritten as the f-strings that they equal."""
+"""Rewrites `"{:.2f}".format(x)` and `"%.2f" % x` as f-strings."""
 
 import ast
 import re
@@ -13,7 +13,7 @@ _PERCENT = re.compile(r"%%|%([-+0]?)(\d*)((?:\.\d+)?)([sdrfeg])|[^%]+|(%)")
 
 
 def as_f_string(node: ast.expr) -> ast.expr:
-    """Any other expression, and a template that no f-string equals, stays as it is."""
+    """The f-string that a formatted template equals. Any other expression stays as it is."""
     match node:
         case ast.BinOp(ast.Constant(str()), ast.Mod()):
             return _rewritten(node)
@@ -23,7 +23,7 @@ def as_f_string(node: ast.expr) -> ast.expr:
 
 
 def fields_of_template(node: ast.expr) -> list[ast.expr]:
-    """What is evaluated for an expression, short of being formatted."""
+    """The subexpressions that an expression evaluates, if its formatting is skipped."""
     match as_f_string(node):
         case ast.JoinedStr(pieces):
             return [field for piece in pieces for field in fields_of_template(piece)]

@@ -29,7 +29,7 @@ class Translation:
     module: ModuleOp
     entry: str
     parameters: tuple[Type, ...]
-    """Those of the arguments. One may be wider than its value, if the program stores more in it."""
+    """The arguments' types. One may be wider than its value, if the program stores more in it."""
     callee: Type
     inputs: tuple[Input, ...]
     result: Type

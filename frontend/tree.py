@@ -34,7 +34,7 @@ class Value:
     """Whether a list or an array's memory was allocated by the function that holds this value."""
     is_parameter: bool = False
     epoch: object = None
-    """When a new list or array was made. See `Builder.epoch`."""
+    """When a new list or array was made. See `Recorder.epoch`."""
     narrowed_from: "Value | None" = None
     """The union that a test narrowed to this value."""
     possible: tuple[Type, ...] | None = None
@@ -82,7 +82,7 @@ class Block:
         yield from block.steps
 
     def all_steps(self) -> Iterator["Step"]:
-        """Its own, and then those of the blocks within."""
+        """Its own steps, and then those of the blocks within."""
         steps = list(self.steps)
         for step in steps:
             yield step
@@ -95,7 +95,7 @@ class Label:
 
     types: Sequence[Type] = ()
     attributes: tuple[str, ...] = ()
-    """Those of a counted loop, such as `core.independent`."""
+    """The IR attributes of a counted loop, such as `core.independent`."""
 
 
 @dataclass(eq=False)
@@ -180,7 +180,7 @@ class Invocation(Step):
 
 @dataclass(frozen=True)
 class Buffer(Type):
-    """The room in which a new list is filled. Programs never see one."""
+    """The memory in which a new list is filled. Programs never see one."""
 
     element: Type
 
@@ -203,13 +203,13 @@ class Derived(Type):
 
 
 class Proxy:
-    """The compiler's own object in the place of an instance of `cls`, whose contents it lacks."""
+    """A compile-time object that stands for an instance of `cls`, but lacks its contents."""
 
     cls: type
 
 
 class Transient(Proxy):
-    """One, such as an iterator, that exists only while its function is being inferred."""
+    """A proxy, such as an iterator, that exists only while its function is being inferred."""
 
 
 def is_transient(type: Type) -> bool:

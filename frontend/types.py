@@ -1,4 +1,4 @@
-"""The static types of Python values, and the lattice that inference climbs.
+"""The static types of Python values, and their lattice.
 
 `join` gives the least type that holds the values of two others. `NEVER`, which has no values, is
 the bottom: the element type of a list that stays empty, or the result of a call that never ends.
@@ -235,7 +235,7 @@ class Record(Type):
 
     @property
     def absent(self) -> set[str]:
-        """The other attributes that the program looks for. It finds them in the class, or not."""
+        """The attributes that the program looks for, and that instances must not have."""
         return self.root._absent
 
     @property

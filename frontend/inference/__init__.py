@@ -2,5 +2,5 @@
 
 Each function is specialised to the types of its arguments. Every type starts as small as it can
 be; where a loop, a recursion or a store shows it to be too small, it is widened and the code that
-relied on it is run again. `builder` has the control flow, and `program` the functions.
+relied on it is run again. `builder` records an instance, and `program` holds what they share.
 """

@@ -93,7 +93,7 @@ class Builder(ControlFlow):
         raise Diverged
 
     def python_error(self, message: str, *culprits: Value, kind: str = "TypeError") -> CompileError:
-        """A fault that CPython has too. A stray None waits for run time: a test may guard it."""
+        """An error that CPython has too. If a culprit is None, it is raised at run time instead."""
         if any(culprit.type == NONE for culprit in culprits):
             self.fail(kind, message)
         error = self.error(message, PythonError)
@@ -102,7 +102,7 @@ class Builder(ControlFlow):
         return error
 
     def folded(self, compute: Callable[[], object]) -> Value:
-        """What CPython computes now from constants. If it raises, so does the program."""
+        """The constant that `compute` gives now. If it raises, so does the program."""
         try:
             return self.literal(compute())
         except TypeError as error:

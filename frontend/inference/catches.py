@@ -1,4 +1,4 @@
-"""The `except` clauses that enclose the code being inferred.
+"""Tracks the `except` clauses that enclose the code being inferred.
 
 Nothing unwinds at run time. A fault that some clause catches is a jump to that clause, and a
 function called inside a `try` is specialised to return such faults as values.
@@ -37,7 +37,7 @@ _raised = lru_cache(maxsize=1024)(Raised)
 
 
 def is_raised(type: Type) -> bool:
-    """An exception that has attributes of its own is a record of those."""
+    """Whether it is the type of a caught exception. One with attributes is a record of those."""
     if isinstance(type, Record):
         return issubclass(type.cls, BaseException)
     if isinstance(type, Function):
@@ -58,7 +58,7 @@ class Catches:
     def __init__(self, exceptions: Mapping[str, type[Exception]]) -> None:
         self._exceptions = exceptions
         self.active: Sequence[Catch] = ()
-        """The innermost first."""
+        """The clauses that enclose the present code, the innermost first."""
 
     @contextmanager
     def set_to(self, catches: Sequence[Catch]) -> Generator[None]:
@@ -78,7 +78,7 @@ class Catches:
         return label and (label, Value(Static(_raised(cls)), constant=_raised(cls)))
 
     def for_kind(self, kind: str) -> tuple[Label, Value] | None:
-        """`for_class`, for a fault of the library's. Its stack is not CPython's."""
+        """`for_class`, by a fault's name. `RecursionError` is not caught, as the stacks differ."""
         if not self.active or kind == "RecursionError":
             return None
         cls = self._exceptions.get(kind) or getattr(builtins, kind, None)

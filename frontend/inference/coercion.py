@@ -1,4 +1,4 @@
-"""Converts a value to a type that is the join of its own and others."""
+"""Implicit conversions: from a value's type to a join of it with others, and between scalars."""
 
 from collections.abc import Callable
 
@@ -80,7 +80,7 @@ def _is_tagged_as(value: Value, wanted: Union) -> bool:
 
 
 def _member_for(type: Type, union: Union) -> Type | None:
-    """A number whose own class is not a member was promoted to the union's one number."""
+    """The member of `union` that holds `type`. A number may be promoted to its only number."""
     alike = [each for each in union.members if family(each) == family(type)]
     numbers = [each for each in union.members if isinstance(each, Scalar)]
     is_promoted = isinstance(type, Scalar) and len(numbers) == 1
@@ -98,7 +98,7 @@ def as_scalar(b: Builder, number: Value, wanted: Scalar) -> Value:
 
 
 def as_derivative(b: Builder, value: Value, held: Type) -> Value:
-    """A value to store in a derivative, each of whose floats has one class."""
+    """Converts a real number to the class of float that a derivative's field `held` has."""
     is_real = all(is_kind(each, "biuf") for each in value.members)
     return (
         as_scalar(b, value, held)
@@ -142,7 +142,7 @@ def fitted(b: Builder, value: Value, wanted: Scalar) -> Value:
 
 
 def _widen(b: Builder, actual: Type, wanted: Type) -> None:
-    """A list cannot be converted, since it may have aliases. It must be wider from the start."""
+    """Widens lists where they are made, since one that may have aliases cannot be converted."""
     if isinstance(actual, List) and isinstance(wanted, List):
         b.program.widen(actual, wanted.element)
         return

@@ -1,4 +1,4 @@
-"""Comprehensions and generator expressions, as streams."""
+"""Infers comprehensions and generator expressions, as streams."""
 
 import ast
 from collections.abc import Sequence

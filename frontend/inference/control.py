@@ -320,7 +320,7 @@ def _changed(entry: Env, jumps: Iterable[_Jump]) -> list[Variable]:
 
 
 def _least_type(value: Value) -> Type:
-    """A narrowed union loses `UNBOUND` where it meets others, and otherwise keeps its form."""
+    """The type that a value brings to a join: its own, less `UNBOUND` if a test ruled that out."""
     if value.possible is not None and UNBOUND.type in value.type.parts:
         return join(*value.possible)
     return value.type

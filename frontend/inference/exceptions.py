@@ -1,4 +1,4 @@
-"""`raise` and `try`. `handlers` tells how a fault reaches its `except` clause."""
+"""Infers `raise` and `try`. `catches` tells how a fault reaches its `except` clause."""
 
 import ast
 import builtins
@@ -57,7 +57,7 @@ class Exceptions(Expressions):
         self.fail(cls, ast.Constant(_LOST))
 
     def _raise_instance(self, cls: Value, call: ast.Call, clause: Label) -> None:
-        """It returns if the instance cannot be made, which matters only if its attributes do."""
+        """Jump to `clause` with a new exception. Return if its `__init__` cannot be compiled."""
         undo, position = self.b.savepoint(), self.b.position
         try:
             self.b.jump(

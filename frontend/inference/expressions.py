@@ -1,4 +1,4 @@
-"""Expressions. Operators, attributes and subscripts are all calls into the library's tables."""
+"""Infers expressions. Operators, attributes and subscripts are calls into the library's tables."""
 
 import ast
 import operator
@@ -311,7 +311,7 @@ class Expressions:
         keywords: dict[str, Value],
         call: Callable[[dict[str, Value]], Value],
     ) -> Value:
-        """Dicts with different keys each get their own call, as with a table of settings."""
+        """Evaluate keyword arguments and `call`. A union of `**` dicts gets a call per member."""
         if not nodes:
             return call(keywords)
         name, value = nodes[0].arg, self.evaluate(nodes[0].value)

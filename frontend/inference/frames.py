@@ -1,4 +1,4 @@
-"""The variables of one call, and the closures that capture them.
+"""The local variables of one call, and closure capture.
 
 A closure copies the values that it captures. That differs from Python's late binding only if the
 variable is assigned while the closure lives. So an assignment marks every variable that holds such
@@ -122,7 +122,7 @@ class Frame:
         self.b.env[self, binding[1]] = _named(value, binding[1])
 
     def variables(self, names: Iterable[str]) -> list[Variable]:
-        """Those of `names` that are plain variables."""
+        """The plain variables among `names`, as opposed to cells and globals."""
         owners = ((self._owner(name), name) for name in names)
         return [
             (o, name) for o, name in owners if o and name in o.bindings and not o._is_cell(name)
@@ -165,7 +165,7 @@ class Frame:
             self._mark_stale(owner.bindings[name])
 
     def share_captured(self, value: Value, names: Iterable[str]) -> None:
-        """`names` are about to be assigned while `value` is in use."""
+        """Move into cells those of `names` that `value` captured, as they will be assigned."""
         for name in captured_within(self.node).intersection(names):
             if self.variables([name]) and self.bindings[name] in captured_by([value.type]):
                 self.b.program.share(self.bindings[name])
@@ -245,14 +245,14 @@ def captured_by(types: Iterable[Type]) -> frozenset[Hashable]:
 
 
 def inherit_captures(result: Value, sources: Iterable[Value]) -> Value:
-    """An iterator's type does not show the closures that it was made from, so it notes them."""
+    """Note in an iterator what the closures in `sources` captured, which its type hides."""
     if is_iterator(result):
         result.constant.captured |= captured_by(each.type for each in sources)
     return result
 
 
 def make_function(b: Builder, target: Hashable, captures: Sequence[Value]) -> Value:
-    """Closures that nest ever deeper, as in a loop that composes them, get one recursive type."""
+    """A closure. Those that nest ever deeper, as when composed in a loop, share one type."""
     if _nesting(target, Tuple(tuple(value.type for value in captures))) >= _DEEPEST_STATIC:
         names = [f"capture_{position}" for position in range(len(captures))]
         record = b.program.own_record((target, len(captures)), Captures, names)

@@ -1,4 +1,4 @@
-"""Calls of Python functions: binding the arguments, then specialising or inlining the body."""
+"""Infers calls of Python functions: binds the arguments, then specialises or inlines the body."""
 
 import ast
 import dataclasses
@@ -170,7 +170,7 @@ def _running(b: Builder, generators: tuple[Hashable, ...]) -> Iterator[None]:
 
 
 def _run_ahead(b: Builder, closure: Closure, values: Sequence[Value]) -> Pushed:
-    """A recursive generator gathers its items first, which is allowed if no one could tell."""
+    """The items of a recursive generator, gathered eagerly. It is refused if that would show."""
 
     def gather(inner: Builder, *parameters: Value) -> Value:
         return collect(inner, _generator(inner, closure, parameters), frozen=True)
@@ -257,7 +257,7 @@ def _keeps_classes(closure: Closure) -> bool:
 
 
 def _is_numeric(b: Builder, closure: Closure) -> bool:
-    """See `Builder.is_numeric`."""
+    """Whether a call is compiled as a numerical routine. See `ControlFlow.is_numeric`."""
     return b.is_numeric if _keeps_classes(closure) else _is_routine(closure)
 
 
@@ -311,7 +311,7 @@ def _specialise(b: Builder, closure: Closure, values: Sequence[Value]) -> Value:
 
 
 def _with_growth_ended(b: Builder, key: Hashable, values: Sequence[Value]) -> list[Value]:
-    """A tuple that grows with a recursion, as a path does, becomes one of any length."""
+    """Widens each tuple that grows with a recursion, as a path does, to any length."""
     levels = [each[1:] for each in b.program.active if isinstance(each, tuple) and each[0] == key]
 
     def ended(position: int, value: Value) -> Value:
@@ -325,7 +325,7 @@ def _with_growth_ended(b: Builder, key: Hashable, values: Sequence[Value]) -> li
 
 
 def _declared(b: Builder, closure: Closure, result: Type) -> Type:
-    """The result's type, once the return annotation has had its say."""
+    """The result's type, adjusted to the return annotation."""
     hints = _annotation(b, closure, "return")
     classes = [option.cls for option in hints.options]
     if (

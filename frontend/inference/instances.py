@@ -1,4 +1,4 @@
-"""Infers each function once per combination of argument types.
+"""Monomorphisation: infers each function once per combination of argument types.
 
 A recursive call is first assumed never to return. The instance is then inferred again with the
 result and effects that came out, until they stop growing.
@@ -36,7 +36,11 @@ def instantiate(
     body: Body,
     result: Callable[[Type], Type] = lambda type: type,
 ) -> Instance:
-    """`body` takes the parameters and the label to return to; `result` may widen what it gives."""
+    """Find or infer an instance.
+
+    `body` takes the parameters and the label to return to. `result` may widen the type that it
+    gives.
+    """
     _refuse_blow_up(b, key, name, types)
     program, key = b.program, (key, *types)
     if key in program.active:

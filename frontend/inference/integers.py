@@ -1,4 +1,4 @@
-"""Arithmetic on 64-bit integers that folds constants and follows bounds, to save checks."""
+"""Arithmetic on 64-bit integers, with constant folding and range analysis to remove checks."""
 
 import operator
 from collections.abc import Callable
@@ -59,7 +59,7 @@ def maximum(b: Builder, x: Int, y: Int) -> Value:
 
 
 def floor_divide(b: Builder, x: Int, y: Int) -> Value:
-    """`y` must not be zero."""
+    """`x // y`, where `y` is not zero."""
     x, y = lift(x), lift(y)
     if is_exactly(y, 1):
         return x
@@ -125,19 +125,19 @@ def negate(b: Builder, x: Value) -> Value:
 
 
 def with_bounds(b: Builder, x: Value, low: int, high: int) -> Value:
-    """`x`, which its maker knows to be in a range."""
+    """`x`, with bounds that the caller guarantees."""
     return x if x.is_constant else b.emit(steps.Same(x), INT, bounds=(low, high), name=x.name)
 
 
 def wrap_index(b: Builder, index: Value, size: Value) -> Value:
-    """A negative index counts from the end. It may still be out of bounds."""
+    """`index`, counted from the end if it is negative. It may still be out of bounds."""
     if bounds_of(index)[0] >= 0:
         return index
     return select(b, compare(b, "<", index, 0), add(b, index, size), index)
 
 
 def checked_index(b: Builder, index: Value, size: Value, message: str) -> Value:
-    """`message` has a `{}` for the index and one for the size."""
+    """`wrap_index` with a bounds check. `message` has a `{}` for the index and for the size."""
     wrapped = wrap_index(b, index, size)
     if bounds_of(wrapped)[0] < 0 or bounds_of(wrapped)[1] >= bounds_of(size)[0]:
         is_within = b.emit(steps.Compare("ult", wrapped, size), BOOL)

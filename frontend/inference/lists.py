@@ -34,7 +34,7 @@ def length_of(b: Builder, items: Value) -> Value:
 
 
 def item_at(b: Builder, items: Value, position: Value) -> Value:
-    """`position` must be in bounds, as for `set_item`."""
+    """`items[position]`, with no bounds check."""
     return b.emit(steps.ListGet(items, position), list_type(items).element)
 
 
@@ -110,7 +110,7 @@ def collect(b: Builder, stream: Stream, frozen: bool = False, role: object = Non
 
 
 def _unrolled_item(b: Builder, stream: Indexed, position: int) -> Value:
-    """The lists that it makes have sites of their own, since the items may differ in type."""
+    """One item of an unrolled stream. Its lists get their own sites, as types may differ."""
     outer, b.inlined = b.inlined, (*b.inlined, position)
     try:
         return stream.at(constant(position))
@@ -144,12 +144,12 @@ def _fill(b: Builder, stream: Stream, type: List) -> Value:
 
 
 def indexed(b: Builder, stream: Stream) -> Indexed:
-    """The same items by position."""
+    """The stream with random access. One that lacks it is gathered eagerly."""
     return items_of(b, gathered(b, stream)) if isinstance(stream, Pushed) else stream
 
 
 def gathered(b: Builder, stream: Stream) -> Value:
-    """A tuple of the items. Producing them all at once is allowed only if no one can tell."""
+    """A tuple of the items, produced eagerly. It is refused if the stream has side effects."""
     known = len(b.effects)
     position = b.position
     try:
@@ -169,7 +169,7 @@ def gathered(b: Builder, stream: Stream) -> Value:
 
 @contextmanager
 def running_ahead(b: Builder, streams: Sequence[Stream]) -> Generator[list[Indexed]]:
-    """`indexed` of each. The code inside must change nothing that was read early."""
+    """Gives `indexed` of each stream, and refuses a body that changes what they read."""
     first_operand, first_read = len(b.operands), len(b.reads)
     items = [indexed(b, each) for each in streams]
     variables = {v: b.env[v] for v in b.reads[first_read:] if v in b.env}

@@ -1,4 +1,4 @@
-"""The message of an exception. A fault carries only numbers, so Python formats it afterwards."""
+"""Compiles an exception's message to a template and numbers, which Python formats afterwards."""
 
 import ast
 import operator

@@ -1,4 +1,4 @@
-"""Tests that tell which member of a union a value is."""
+"""Type narrowing: the tests that tell which member of a union a value is."""
 
 import functools
 import inspect
@@ -104,7 +104,7 @@ _HELD_ALIKE = frozenset([
 
 
 def _has_borrowed_class(type: Type) -> bool:
-    """A method or a partial is held as a function, and any iterator as a generator."""
+    """Whether its class is lost: a method is held as a function, a `zip` as a generator."""
     is_bound = isinstance(type, Function) and isinstance(type.target, Partial)
     return is_bound or class_of(type) is types.GeneratorType
 

@@ -1,4 +1,4 @@
-"""Reads globals, and whatever else lives outside the compiled code."""
+"""Reads globals and other values from outside, as guarded constants or as inputs."""
 
 from functools import partial
 
@@ -13,7 +13,7 @@ from .program import is_fixed_by_convention
 
 
 def read_outer(b: Builder, reference: Reference) -> Value | None:
-    """Code and settings are compiled in, behind guards. Data is passed in at each call."""
+    """What a reference holds, or None. Code and settings are guarded, and data is an input."""
     contents, pin = reference.read(), partial(b.program.rely_on, reference)
     if contents is MISSING:
         pin()
@@ -35,7 +35,7 @@ def read_outer(b: Builder, reference: Reference) -> Value | None:
 
 
 def _is_fixed(type: Type) -> bool:
-    """The keywords of a `partial` can be changed in place."""
+    """Whether it holds no data. The keywords of a `partial` do, as they can change in place."""
     if isinstance(type, Function):
         return not (isinstance(type.target, Partial) and type.target.keywords)
     return isinstance(type, Static)

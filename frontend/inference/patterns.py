@@ -1,4 +1,4 @@
-"""The `match` statement.
+"""Infers the `match` statement.
 
 A subject that is a union is split once. Each member then tries, in order, only the cases that its
 type allows, and jumps to the first that fits. So no tag is tested twice at the top, and each body

@@ -1,4 +1,4 @@
-"""What inference knows about the whole program, and keeps when it starts again."""
+"""The whole-program state of inference, which outlives each of its passes."""
 
 import enum
 import types
@@ -96,7 +96,7 @@ class Program:
     disproved: set[str]
     """The `markers.GUESSES` that the code may not make."""
     fastmath: bool
-    """Whether Python's floats may give infinities and NaNs in place of errors that nothing catches."""
+    """Whether Python's floats may give infinities and NaNs in place of uncaught errors."""
     elements: dict[Site, Type] = field(default_factory=dict)
     cells: set[Hashable] = field(default_factory=set)
     """The variables that are assigned while a closure that captured them lives."""
@@ -159,7 +159,7 @@ class Program:
         return List(site.join(self.elements.get(site, NEVER), element), sites=frozenset([site]))
 
     def widen(self, type: List, element: Type) -> None:
-        """Make the lists of `type` hold `element`, and start again. It returns if it cannot."""
+        """Make the lists of `type` hold `element`, and start again. Return only if none grew."""
         sites = [site for site in type.sites if isinstance(site, Site)]
         wanted = {site: site.join(self.elements.get(site, NEVER), element) for site in sites}
         grown = [site for site in sites if wanted[site] != self.elements.get(site)]
@@ -178,7 +178,7 @@ class Program:
             raise Outdated(outermost if owners <= set(self.active) else None, grown)
 
     def _up_to_date(self, type: Type) -> Type:
-        """A list that was stored in one from outside is as wide as those of its site now are."""
+        """`type`, with each list inside it as wide as those of its sites now are."""
         match type:
             case List(element, frozen, sites):
                 known = (self.elements.get(s, NEVER) for s in sites if isinstance(s, Site))
@@ -188,7 +188,7 @@ class Program:
         return type
 
     def fix_keys(self, type: Dict) -> None:
-        """Make the keys of such dicts known, and start again. It returns if it cannot."""
+        """Make the keys of such dicts constants, and start again. Return only if that fails."""
         if not type.values.sites and self.classes.reads_dict_hints:
             raise DictHintsMislead
         sites = {site for site in type.values.sites if isinstance(site, Site)}

@@ -100,7 +100,7 @@ class Recorder:
 
     @property
     def epoch(self) -> object:
-        """It is equal at two points only if nothing is written, and no loop entered, in between."""
+        """A token that is equal at two points only if no write and no loop entry lies between."""
         return self.writes, self.innermost_loop
 
     def known_items(self, value: Value) -> Sequence[Value] | None:

@@ -1,4 +1,4 @@
-"""Making, reading and writing records."""
+"""Records the construction of instances, and reads and writes of their fields."""
 
 from collections.abc import Mapping, Sequence
 
@@ -22,7 +22,7 @@ def new_record(
 
 
 def keywords_record(b: Builder, keywords: Mapping[str, Value]) -> Value:
-    """A `**kwargs`. Until something is written its constants are known, as an axis must be."""
+    """The record for `**kwargs`. Its constants stay known until something is written."""
     record = new_record(b, dict, keywords)
     for (name, value), type in zip(keywords.items(), record.type.parts, strict=True):
         if value.is_constant and value.type == type:
@@ -40,7 +40,7 @@ def make_record(b: Builder, type: Record, values: Sequence[Value]) -> Value:
 
 
 def read_field(b: Builder, record: Value, name: str) -> Value:
-    """Until it may change, a field is the same value each time, so that a test can narrow it."""
+    """Read a field. Until a write, each read gives the same value, so that tests can narrow it."""
     assert isinstance(record.type, Record)
     reading = Reading(record, name, None if is_frozen(record.type.cls) else b.epoch)
     value = b.env.get(reading) or b.part(record, list(record.type.fields).index(name))

@@ -19,7 +19,7 @@ class Cursor:
 
 
 def note_site(b: Builder, iterator: Iterator) -> None:
-    """If an earlier pass found that iterators from this place are resumed, provide for that."""
+    """Note where an iterator is made. If a pass found it to be resumed, give it a cursor."""
     if iterator.site is None:
         iterator.site = b.site("iterator")
         if iterator.site in b.program.resumed and isinstance(iterator.stream, Indexed):

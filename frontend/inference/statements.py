@@ -1,4 +1,4 @@
-"""Statements."""
+"""Infers statements."""
 
 import ast
 import importlib
@@ -63,7 +63,7 @@ class Statements(Exceptions):
             watched -= dead
 
     def _forget_iterators(self, names: set[str]) -> None:
-        """One that lingered in a dead variable would have to be carried round later loops."""
+        """Unbind the dead variables that hold iterators, which no loop could carry."""
         env = self.b.env
         env.update({v: UNBOUND for v in self.frame.variables(names) if is_iterator(env[v])})
 
@@ -150,7 +150,7 @@ class Statements(Exceptions):
         self.fail(AssertionError, node.msg or ast.Constant(ast.unparse(node.test)))
 
     def _annotated(self, value: Value, annotation: ast.expr) -> Value:
-        """An annotation on a new list says what it will hold, which saves finding that out."""
+        """Widen a new list to its annotation, which saves the passes that would find that type."""
         if isinstance(value.type, List) and value.fresh and not value.type.frozen:
             classes = self.b.program.classes
             namespace = classes.namespace(self.frame.closure.function)

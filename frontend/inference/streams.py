@@ -1,4 +1,4 @@
-"""Iterators exist only at compile time: each becomes a loop at the place where it is consumed."""
+"""Iterator fusion: an iterator exists only at compile time, and becomes its consumer's loop."""
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
@@ -145,7 +145,7 @@ def unrolled(stream: Stream) -> Indexed | None:
 
 
 def _may_reorder(loop: Step, effects: Sequence[Write]) -> bool:
-    """Turns may share only numbers that they add to, and elements that they write."""
+    """Whether iterations share only numbers that they add to, and elements that they write."""
     are_sums = all(isinstance(result.type, Scalar) for result in loop.results)
     return are_sums and not any(w.resizes or isinstance(w.type, Record) for w in effects)
 

@@ -13,7 +13,7 @@ from .recorder import Recorder, constant
 def make(
     b: Recorder, type: Type, tag: Value, payload: Value, one_of: Sequence[Value] = ()
 ) -> Value:
-    """If the number is known to be `one_of` some values, it keeps their bounds."""
+    """A tagged number. If it is known to be `one_of` some values, it keeps their bounds."""
     return b.emit(steps.Make([tag, payload]), type, parts=[tag, payload], bounds=int_bounds(one_of))
 
 
@@ -26,14 +26,14 @@ def int_bounds(values: Sequence[Value]) -> tuple[int, int] | None:
 
 
 def tag_of(b: Recorder, number: Value) -> Value:
-    """Of a scalar too."""
+    """The tag of a tagged number, or the constant tag of a scalar's class."""
     if not is_tagged(number.type):
         return constant(TAGS[number.type])
     return number.parts[0] if number.parts else b.emit(steps.Get(number, 0), INT)
 
 
 def payload_of(b: Recorder, number: Value) -> Value:
-    """A scalar is its own."""
+    """The payload of a tagged number, or a scalar itself."""
     if (type := payload_type(number.type)) is None:
         return number
     return number.parts[1] if number.parts else b.emit(steps.Get(number, 1), type)

@@ -1,4 +1,4 @@
-"""Tidies the typed tree, and finds what lowering needs to know of it beforehand."""
+"""Dead code elimination and use lists for the typed tree."""
 
 from collections import defaultdict
 
@@ -61,7 +61,7 @@ class Uses:
 
 
 def _is_pure(step: Step) -> bool:
-    """An array that is never read must still be made if one of its elements may raise."""
+    """Whether it can be dropped if unused. An array cannot, if one of its elements may raise."""
     inner = (each for block in step.blocks for each in block.all_steps())
     return isinstance(step, Pure) and not any(
         isinstance(s, steps.Check | steps.Call) for s in inner

@@ -51,7 +51,7 @@ class Exits:
                     self.types.append(type)
 
     def pack(self, label: Label | None, values: Values = ()) -> Values:
-        """With no label, what a region yields after it has failed."""
+        """What a region yields to jump to `label` or, with no label, after it has failed."""
         given = dict(zip(self._slots[label], values, strict=True)) if label else {}
         if label and len(self.labels) > 1:
             given[0] = self._writer.index(self.labels.index(label))
@@ -81,7 +81,7 @@ class FunctionLowering:
         self.uses = uses
         self.inputs: dict[Reference, SSAValue] = {}
         self.origins: dict[SSAValue, SSAValue] | None = None
-        """Those that are known so far, or None if no derivative runs this function."""
+        """The origins that are known so far, or None if no derivative runs this function."""
         self._values: dict[Value, SSAValue] = {}
         self._forwarded: dict[Label, _Forward] = {}
         """The scopes followed by so little that it is repeated at each jump to them."""
@@ -150,7 +150,7 @@ class FunctionLowering:
         return self._run(self._forwarded[label].rest, exits)
 
     def _forward(self, scope: steps.Scope, rest: list[Step]) -> None:
-        """A jump to a jump is shortened at once, or each `elif` would pass all those before it."""
+        """Thread the jumps to `scope`, or each `elif` would pass all those before it."""
         if isinstance(first := rest[0], steps.Jump):
             onward = self._forwarded.get(first.label)
             if onward is not None and isinstance(second := onward.rest[0], steps.Jump):

@@ -50,7 +50,7 @@ class Declarations:
         return self._functions[instance]
 
     def parameters_for(self, instance: Instance) -> Inputs:
-        """The inputs that it is passed. It makes the others."""
+        """The inputs that an instance is passed. It makes its other inputs itself."""
         is_ruled = instance in self.ruled
 
         def is_own(reference: Reference) -> bool:
@@ -133,7 +133,7 @@ class Declarations:
             self.inputs[instance] = {each: type for each, type in order.items() if each in inputs}
 
     def _bundle(self, instance: Instance) -> Attribute:
-        """A rule takes a tangent per differentiable parameter, so outer values must be hidden."""
+        """The opaque type that hides the inputs from a rule, which would want their tangents."""
         return self.types.derived.opaque(
             agg.tuple_of(map(self.types.of, self.parameters_for(instance).values()))
         )

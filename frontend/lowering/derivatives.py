@@ -108,7 +108,7 @@ class _Reader:
         self.w = writer
 
     def read(self, value: SSAValue, pairing: _Pairing, *zero: SSAValue) -> SSAValue:
-        """A batch may be empty, so a `zero` that is like its members gives their sizes."""
+        """Convert the IR's derivative to Python's. `zero` gives the sizes if a batch is empty."""
         if not pairing.is_recursive:
             return self._read(value, pairing, *zero)
         return self.module.helper(
@@ -234,7 +234,7 @@ class _Reader:
 
 
 def _resized(w: Writer, type: Attribute, number: SSAValue) -> SSAValue:
-    """A float in another width, or a complex number as the other of two like structs."""
+    """A float in another width, or a complex number as another struct of the same parts."""
     if number.type == type or not isinstance(type, agg.StructType):
         return w.resize_float(number, type)
     widths = [field.type for field in w.symbols.fields(type)]

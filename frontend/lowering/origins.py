@@ -68,7 +68,7 @@ class Origins:
 
 
 def draw_origin(w: Writer, value: SSAValue, counter: SSAValue) -> SSAValue:
-    """Draw it where `value` is defined, or where the counter is, if that is later."""
+    """A new origin, drawn where `value` is defined, or where the counter is if that is later."""
     owner = value.owner
     if not isinstance(owner, Block):
         point = InsertPoint.after(owner)

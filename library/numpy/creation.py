@@ -153,7 +153,7 @@ method(np.ndarray, "fill")(lambda b, a, value: indexing.put(b, a, constant(...),
 
 
 def _quadrature(rule: Callable[[int], Any], b: Builder, deg: Value) -> Value:
-    """The nodes and weights depend on the degree alone, so NumPy computes them now."""
+    """The nodes and weights of a Gaussian rule, which NumPy computes at compile time."""
     if (degree := b.static(deg, "the degree of a quadrature")) < 1:
         raise b.python_error("the degree must be positive", kind="ValueError")
     return b.tuple(as_array(b, b.literal(tuple(each.tolist()))) for each in rule(degree))
@@ -241,7 +241,7 @@ def _(b: Builder, arrays: Value, axis: Value = constant(0)) -> Value:  # noqa: B
 
 
 def _guides(b: Builder, pieces: Value) -> list[Value]:
-    """Of any number of pieces, the first and the last decide the layout."""
+    """The pieces that decide the layout of a concatenation: the first and the last."""
     if isinstance(pieces.type, Tuple):
         return b.parts(pieces)
     last = integers.subtract(b, lists.length_of(b, pieces), 1)

@@ -111,7 +111,7 @@ def apply(b: Builder, function: Callable[..., Value], *operands: Value) -> Value
 
 
 def _strong(b: Builder, operands: Sequence[Value]) -> Sequence[Value]:
-    """Python's numbers alone count as NumPy's default types."""
+    """The operands, in NumPy's default types if they are all Python's own numbers."""
     types = [element_of(each) for each in operands]
     if not all(type.weak for type in types):
         return operands
@@ -201,7 +201,7 @@ def _rounding(name: str, b: Builder, x: Value) -> Value:
 
 
 def extreme(name: str, b: Builder, x: Value, y: Value) -> Value:
-    """`name` is min or max. NaN wins, as in NumPy."""
+    """The `min` or `max` of two numbers, as `name` says. NaN wins, as in NumPy."""
     x, y = _in_common(b, (x, y), as_floats=False)
     if element_of(x).kind == "c":
         return b.call(ufuncs.complex_extreme, x, y, constant(name == "max"))
@@ -210,7 +210,7 @@ def extreme(name: str, b: Builder, x: Value, y: Value) -> Value:
 
 
 def _counted(b: Builder, x: Value) -> Value:
-    """For a ufunc that has no loop for bools."""
+    """`x`, or an integer for a bool, for a ufunc that has no loop for bools."""
     return convert(b, x, Scalar(np.dtype(np.int8))) if element_of(x).kind == "b" else x
 
 

@@ -1,4 +1,4 @@
-"""NumPy makes a `float64` vector of an empty list, whatever its items would have been.
+"""Handles lists that may be empty, of which NumPy makes a `float64` vector whatever their type.
 
 So an array made from a list has a rank and a dtype that only the run can tell. See `usual_lists`.
 """

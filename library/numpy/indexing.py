@@ -97,7 +97,7 @@ def assign(b: Builder, array: Value, value: Value) -> None:
 
 
 def _at(ufunc: np.ufunc, b: Builder, a: Value, indices: Value, values: Value) -> None:
-    """Unlike `a[indices] += values`, it acts once for each time that an element is named."""
+    """`ufunc.at`, which unlike `a[indices] += values` acts each time that an element is named."""
     selection, values = _select(b, a, indices, is_written=True), shapes.as_array(b, values)
     target = selection.array
     counts = None
@@ -243,13 +243,13 @@ def _select(b: Builder, array: Value, key: Value, is_written: bool = False) -> _
 
 
 def _has_ellipsis(b: Builder, key: Value) -> bool:
-    """With one, NumPy gives a 0-d view where it would give a number."""
+    """Whether a key has a `...`, with which NumPy gives a 0-d view in place of a number."""
     keys = b.parts(key) if isinstance(key.type, Tuple) else [key]
     return any(each.constant is ... for each in keys)
 
 
 def _are_adjacent(b: Builder, key: Value) -> bool:
-    """Whether nothing parts the keys that pick elements. Even a `...` for no axes does."""
+    """Whether the advanced indices are adjacent. Even a `...` for no axes parts them."""
     keys = b.parts(key) if isinstance(key.type, Tuple) else ()
     parts = (k.type == NONE or k.constant is ... or is_slice(k) for k in keys)
     return sum(not is_part for is_part, _ in groupby(parts)) <= 1
@@ -260,7 +260,7 @@ def _position(b: Builder, index: Value, size: Value) -> Value:
 
 
 def _require_within(b: Builder, indices: Value, size: Value) -> None:
-    """Before any is used, so that a bad one is found even if its element is never needed."""
+    """Check all the indices first, so that a bad one raises even if it is never loaded."""
     if element_of(indices).kind not in "iu":
         raise b.python_error(
             f"a {indices.type} cannot be an index; use astype(int)", kind="IndexError"
@@ -274,7 +274,7 @@ def _require_within(b: Builder, indices: Value, size: Value) -> None:
 
 
 def _keys(b: Builder, key: Value, rank: int) -> Sequence[Value]:
-    """A tuple has a key for each axis, unlike a list, which is an array of indices for one."""
+    """The key for each axis: the items of a tuple. Anything else, even a list, is one key."""
     if not is_instance(key.type, tuple):
         return [key]
     if not isinstance(key.type, List):

@@ -32,7 +32,7 @@ def guided(
     outermost: Sequence[int] = (),
     order: Order = Order.UFUNC,
 ) -> Value:
-    """`result` is new and stored by rows. It is moved only if the program could tell."""
+    """Lay out the new row-major array `result` by `guides`, if the program could tell."""
     guides = [each for each in guides if rank_of(each.array) > 1]
     if rank_of(result) < 2 or not (guides or outermost) or _stores_by_rows(b):
         return result

@@ -1,4 +1,4 @@
-"""The dtype of an array made from numbers whose classes only the run can tell.
+"""Chooses at run time the dtype of an array that is made from unions of numbers.
 
 `np.array([max(0, x) for x in xs])` holds floats, unless every item happens to be the int 0.
 See `usual_lists`.

@@ -19,7 +19,7 @@ from . import shapes
 
 @cache
 def _reads_what_it_wrote() -> bool:
-    """Whether the installed NumPy does."""
+    """Whether the installed NumPy moves overlapping vectors in place."""
     grid = np.arange(9).reshape(3, 3)
     grid[:, 2] = grid[1]
     return bool(grid[2, 2] != 5)
@@ -41,7 +41,7 @@ def move(b: Builder, target: Value, source: Value, by_copy: Callable[[], None]) 
     falls = integers.compare(b, "<", into.strides[0], 0)
 
     def rising(layout: shapes.Layout) -> tuple[Value, Value]:
-        """Its start and stride, in the direction in which the target's addresses rise."""
+        """A vector's start and stride, in the direction in which the target's addresses rise."""
         offset, (stride,) = layout.offset, layout.strides
         end = integers.add(b, offset, integers.multiply(b, last, stride))
         opposite = integers.subtract(b, 0, stride)

@@ -130,14 +130,14 @@ def _guided(
 
 
 def _require_square(b: Builder, term: str, shape: Sequence[Value]) -> None:
-    """The axes of one operand that share a letter are not broadcast."""
+    """Require equal sizes of an operand's axes that share a letter, which never broadcast."""
     for axis, letter in enumerate(term):
         if term.index(letter) < axis:
             _inner_size(b, shape[term.index(letter)], shape[axis])
 
 
 def _rearranged(b: Builder, array: Value, term: str, output: str) -> Value:
-    """With nothing to sum, NumPy gives a view that can be written."""
+    """An `einsum` with nothing to sum, which is a view that can be written, as in NumPy."""
     layout = shapes.layout_of(b, array)
     sizes = dict(zip(term, layout.sizes, strict=True))
     strides = dict.fromkeys(output, constant(0))

@@ -1,4 +1,4 @@
-"""Sums, extremes and the like, over any axes."""
+"""Reductions over any axes: sums, products, extremes and their positions."""
 
 import functools
 import math
@@ -41,7 +41,7 @@ def total_over(b: Builder, shape: Shape, initial: Value, combine: Combine, term:
 
 
 def sum_over(b: Builder, shape: Shape, type: Scalar, term: Element) -> Value:
-    """A long sum of `float32` is made in blocks, which keeps both its digits and its speed."""
+    """Sum `term` at every index. A long sum of `float32` is blocked, for accuracy and speed."""
     add, zero = partial(scalars.binary, b, "add"), scalars.number(0, type)
     most_terms = math.prod(integers.bounds_of(size)[1] for size in shape)
     if type.dtype != np.float32 or most_terms <= _BLOCK:
@@ -70,7 +70,7 @@ def _reduce(
     needs_items: bool = False,
     keeps_layout: bool = True,
 ) -> Value:
-    """`reduce` takes the sizes of the reduced axes, and a way to read along them."""
+    """Reduce along `axis`. `reduce` takes the reduced sizes, and a way to read along them."""
     shape, read = shape_of(b, a), shapes.loader(b, a)
     axes = sorted(shapes.axes_of(b, axis, len(shape)))
     keeps = b.static(keepdims, "'keepdims'")
@@ -193,7 +193,7 @@ def _logical(
 def _position(
     name: str, b: Builder, a: Value, axis: Value | None = None, *, keepdims: Value = _NO
 ) -> Value:
-    """The first extreme wins, and the first NaN beats it."""
+    """`argmin` or `argmax`. The first extreme wins, and the first NaN beats it."""
     type = Scalar(element_of(a := as_array(b, a)).dtype)
     if axis := shapes.unless_none(axis):
         axis = constant(shapes.axis_of(b, axis, shapes.rank_of(a)))

@@ -26,7 +26,7 @@ def is_numerical(function: object) -> bool:
 def with_known_ranks(
     b: Builder, arguments: Sequence[Value], call: Callable[[Sequence[Value]], Value]
 ) -> Value:
-    """Such code tests ranks and dtypes at compile time, and takes a 0-d array as its number."""
+    """`call` the arguments with each union of arrays split, and each 0-d array as a number."""
     for at, value in enumerate(arguments):
 
         def retry(instead: Value, at: int = at) -> Value:
@@ -74,7 +74,7 @@ def _(b: Builder, number: Value) -> None:
 
 
 def vectorized(b: Builder, wrapper: np.vectorize) -> Value:
-    """One that was made outside compiled code."""
+    """The compiled form of an `np.vectorize` that was made outside compiled code."""
     if wrapper.excluded or wrapper.signature:
         raise b.error("np.vectorize cannot be compiled with 'excluded' or 'signature'; use a loop")
     function = read_outer(b, Reference(wrapper, "pyfunc"))

@@ -66,7 +66,7 @@ def shape_of(b: Builder, array: Value) -> list[Value]:
 
 
 def are_equal(b: Builder, size: Value, other: Value) -> Value:
-    """It costs nothing if both were read from the same axis of one array."""
+    """Whether two sizes are equal. It folds if both were read from the same axis of one array."""
     match size.step, other.step:
         case steps.ArrayDim() as x, steps.ArrayDim() as y if (x.array, x.axis) == (y.array, y.axis):
             return constant(True)
@@ -104,7 +104,7 @@ def axes_of(b: Builder, value: Value | None, rank: int, may_repeat: bool = False
 
 
 def axis_of(b: Builder, value: Value, rank: int) -> int:
-    """Likewise, where only one can be named."""
+    """What an `axis=` argument names, where it must be a single axis."""
     if isinstance(given := b.static(value, "an axis"), tuple | list | None):
         raise b.python_error(f"an axis must be an integer here, not {given}")
     return axes_of(b, value, rank)[0]
@@ -334,7 +334,7 @@ def with_rows(b: Builder, rows: Value, action: Callable[[Value], Value]) -> Valu
 
 
 def is_list_of_rows(value: Value) -> bool:
-    """If it is empty, NumPy makes a vector of it. See `empty_rows`."""
+    """Whether it is a list of sequences. NumPy makes a vector of an empty one."""
     return isinstance(value.type, List) and _depth(value.type) > 1
 
 

@@ -47,7 +47,7 @@ def _source_of(part: Value) -> Value | None:
 
 
 class _Scan:
-    """Goes through a function in order, and twice through each loop."""
+    """Finds reads of stale parts. It goes through a function in order, and twice through a loop."""
 
     def __init__(self) -> None:
         self._born: dict[Value, int] = {}

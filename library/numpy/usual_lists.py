@@ -1,5 +1,4 @@
-"""The type of an array made from a list may depend on the list: on whether it is empty, or on the
-classes of its items.
+"""Speculates that a list which becomes an array is not empty, and has its widest class of item.
 
 Code is first compiled for the usual case. If a call proves that wrong, it is repeated with code for
 each case. Where a program cannot be compiled for each, an unusual list is an error.

@@ -69,7 +69,7 @@ def _(b: Builder, a: Value, source: Value, destination: Value) -> Value:
 
 
 def reshaped(b: Builder, array: Value, sizes: Shape) -> Value:
-    """`sizes` must multiply to the number of elements."""
+    """`array` with `sizes`, whose product must be its number of elements."""
     if not isinstance(array.type, Array):
         return shapes.generate(b, sizes, lambda _: array)
     if not sizes:
@@ -219,7 +219,7 @@ def _(b: Builder, a: Value, axis: Value | None = None) -> Value:
 
 
 def _squeezed(b: Builder, a: Value, axes: int) -> Value:
-    """Without those of its first `axes` that have size one. The rank is then a union."""
+    """`a` without those of its first `axes` that have size one. The rank is then a union."""
     if axes == 0:
         return a
     return b.choose(

@@ -35,7 +35,7 @@ _results_of = functools.lru_cache(maxsize=1024)(CachedResults)
 
 
 def note_varied(b: Builder, types: Iterable[Type]) -> None:
-    """A derivative is taken by values of these types, or by parts of them."""
+    """Note that a derivative is taken by values of these types, or by parts of them."""
     for each in reachable(types):
         if isinstance(each, Record):
             b.program.facts.note(Varies(each.cls))
@@ -95,7 +95,7 @@ def cached_call(
 def _held_or(
     b: Builder, held: Value, compute: Callable[[], Value], is_varied: bool, advice: str
 ) -> Value:
-    """`held` is a tuple of the value, or None."""
+    """The value in `held`, which is a tuple of one item or None, or else `compute()`."""
 
     def either(member: Value) -> Value:
         if member.type == NONE:

@@ -1,4 +1,4 @@
-"""Calls any callable value."""
+"""Dispatches a call on the kind of its callee: closure, transform, library function or class."""
 
 import enum
 import operator
@@ -171,7 +171,7 @@ def _call_registered(
 
 
 def _key(function: object) -> Hashable:
-    """The API's functions and SciPy's are known by name, so that neither need be imported."""
+    """A function's key in the tables. The API's and SciPy's are names, to spare their imports."""
     key = getattr(function, "__tanoak_intrinsic__", function)
     if not isinstance(key, Hashable):
         return None

@@ -1,4 +1,4 @@
-"""`getattr` and `setattr` of a name that only the run can tell, as a search of the fields."""
+"""`getattr` and `setattr` of a name that is chosen at run time, as a search of the fields."""
 
 import operator
 from collections.abc import Callable, Sequence
@@ -17,7 +17,7 @@ _UNREADABLE = "a name that is chosen at run time must be that of a field, or of 
 
 
 def is_chosen_at_run_time(b: Builder, owner: Value, name: Value) -> bool:
-    """It is the last resort, since inlining may make the name a constant, which gives one type."""
+    """Whether to search the fields. Inlining is tried first, to make `name` a constant."""
     is_record = isinstance(owner.type, Record) and owner.type.cls is not dict
     if not is_record or name.type != STR or name.is_constant:
         return False
@@ -56,7 +56,7 @@ def _methods(owner: Value) -> list[str]:
 
 
 def _holds(field: Type, value: Type) -> bool:
-    """A write that is only possible may make a field hold another class of float, and no more."""
+    """Whether a field may be the target of a store: at most its class of number may widen."""
     families = {family(each) for each in members_of(field)}
     takes_numbers = any(is_kind(each, "fc") for each in members_of(field))
     takes_integers = any(is_kind(each, "iu") for each in members_of(field))

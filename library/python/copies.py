@@ -69,7 +69,7 @@ def _dtypes_in(type: Type) -> list[np.dtype]:
 
 
 def _require_apart(b: Builder, array: Value, seen: Value) -> None:
-    """NumPy copies each view on its own, but the clones of two that overlap would overlap too."""
+    """Refuse overlapping views. NumPy would copy them apart, but their clones would overlap."""
     base, offset, sizes, strides = shapes.layout_in_allocation(b, array)
     memory = shapes.view(b, shapes.Layout(base, constant(0), [], []), True, read_only=True)
     axes = (lists.list_of(b, [constant(1), *each], True) for each in (sizes, strides))

@@ -62,7 +62,7 @@ def _(b: Builder, source: Value | None = None, /, **named: Value) -> Value:
 
 
 def _mixes_ranks(type: Type) -> bool:
-    """As the lists of `{"time": [], "state": []}` come to, while they must share one type."""
+    """Whether a list holds arrays beside other types, as when a dict's lists share a type."""
     items = members_of(type.element) if isinstance(type, List) else ()
     return len(items) > 1 and any(isinstance(each, Array) for each in items)
 
@@ -100,7 +100,7 @@ def store(b: Builder, mapping: Value, key: Value, value: Value) -> None:
 
 
 def _is_key_of(mapping: Value, key: Value) -> bool:
-    """As in `for name in p: p[name] -= step`, which cannot make the dict larger."""
+    """Whether `key` was read from `mapping`, as in `for k in p`, so a store cannot add a key."""
     if not isinstance(key.step, steps.ListGet):
         return False
     column = key.step.items
@@ -161,7 +161,7 @@ def _new_words(b: Builder, count: Value) -> Value:
 
 
 def copy_extras(b: Builder, target: Value, source: Value) -> None:
-    """For a new dict that has the same keys at the same positions."""
+    """Copy the slots and links to a new dict that has the same keys at the same positions."""
     for extra in Extra:
         if (words := _extra(b, source, extra)).type != NONE:
             b.call(hash_tables.copy_words, _extra(b, target, extra), words)

@@ -1,4 +1,4 @@
-"""Enums. A member is held as its position, by which its name and value are looked up.
+"""The attributes of enum members, which are looked up in tables by the member's position.
 
 A `Flag` is held as its bits.
 """

@@ -1,4 +1,4 @@
-"""The choice of a lesser or greater float, marked so that its derivative splits a tie."""
+"""The select behind `min` and `max`, marked so that its derivative splits a tie."""
 
 from collections.abc import Callable
 from functools import partial
@@ -94,6 +94,6 @@ def _chosen(b: Builder, condition: Value, select: _Select, item: Value, best: Va
 
 
 def _may_tie_with_int(b: Builder, item: Value, best: Value) -> bool:
-    """An int has no slope to share, so where derivatives are taken such a tie gives the float."""
+    """Whether an int may tie with a float under a derivative. The float must then win."""
     kinds = {each.kind == "f" for each in numbers_in([*item.members, *best.members])}
     return len(kinds) > 1 and b.program.facts.holds(Fact.DIFFERENTIATES)

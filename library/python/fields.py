@@ -1,4 +1,4 @@
-"""Functions that reach the fields of an object by name or all at once."""
+"""Reflection on fields: `vars`, `attrgetter`, and the functions of `dataclasses`."""
 
 import dataclasses
 import operator

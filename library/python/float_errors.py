@@ -14,7 +14,7 @@ from ...frontend.types import BOOL, COMPLEX, FLOAT, is_kind
 from .routines import faults
 
 RAISING_OPERATORS = frozenset(["truediv", "floordiv", "mod", "pow"])
-"""Those of floats. Their tests are emitted directly: inlining a rule at each one is slow."""
+"""The operators that may raise for floats. Their tests are recorded directly, to compile fast."""
 
 _ALWAYS = constant(True)
 _NEGATIVE_POWER = "zero cannot be raised to a negative power"
@@ -22,14 +22,14 @@ _COMPLEX = "a negative number to a fractional power is complex; use complex(x) *
 
 
 def _are_raised(b: Builder) -> bool:
-    """Fast math keeps the infinities, except inside `try`."""
+    """Whether floats raise here. Fast math keeps the infinities, except inside `try`."""
     return not b.is_numeric and (not b.program.fastmath or bool(b.catches.active))
 
 
 def of_operator(
     b: Builder, name: str, result: Value, operands: Sequence[Value], is_pythons: Value = _ALWAYS
 ) -> None:
-    """`is_pythons` tells at run time that no operand is NumPy's."""
+    """Check an operator's result. `is_pythons` tells at run time that no operand is NumPy's."""
     if result.is_constant or not _are_raised(b):
         return
     if any(is_kind(each.type, "c") for each in operands):
@@ -52,7 +52,7 @@ def _of_power(b: Builder, is_pythons: Value, result: Value, x: Value, y: Value) 
 
 
 def require_real_power(b: Builder, x: Value, y: Value, is_pythons: Value = _ALWAYS) -> None:
-    """CPython gives a complex number there, which the result's type cannot hold."""
+    """Refuse a power that is complex in CPython, which the result's type cannot hold."""
     x, y = _as_pythons(b, x), _as_pythons(b, y)
     if y.is_constant:
         is_fraction = constant(y.constant % 1 > 0)
@@ -82,7 +82,7 @@ def _not_all(b: Builder, *tests: Value) -> Value:
 
 
 def of_function(b: Builder, function: Hashable, result: Value, arguments: Sequence[Value]) -> None:
-    """One of `math` or `cmath`, whose result is at hand."""
+    """Check the result of a function of `math` or `cmath`."""
     rule = faults.OF_FUNCTIONS.get(function)
     if rule is not None and _are_raised(b):
         numbers = (each if is_number(each.type) else b.call(float, each) for each in arguments)

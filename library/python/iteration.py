@@ -1,4 +1,4 @@
-"""`iter`, and the iterators that keep their items available by position."""
+"""`iter`, and the iterators that keep random access, such as `range`, `zip` and `map`."""
 
 import enum
 import itertools
@@ -123,7 +123,7 @@ def _(b: Builder, *bounds: Value) -> Value:
 def zipped(
     b: Builder, streams: Sequence[Stream], combine: Callable[[list[Value]], Value]
 ) -> Stream:
-    """At most one stream can push. Any other that would is run ahead."""
+    """The streams side by side. Only one can drive the loop, so any other `Pushed` is gathered."""
     pushing = [each for each in streams if isinstance(each, Pushed)]
     if pushing and all(isinstance(each, Pulled) for each in pushing):
         return _taken_in_turn(b, streams, combine)

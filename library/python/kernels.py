@@ -1,4 +1,4 @@
-"""Tells whose code is being inferred, since the library's kernels need none of Python's checks."""
+"""Tells whether a routine or a kernel is being inferred, since kernels skip Python's checks."""
 
 from typing import Any
 
@@ -22,6 +22,6 @@ def is_in_routine(b: Builder) -> bool:
 
 
 def is_in_kernel(b: Builder) -> bool:
-    """In a kernel's own code, or in a helper from its module."""
+    """Whether the present code is a kernel's own, or that of a helper from its module."""
     owner = _owner(b)
     return getattr(owner, "is_kernel", False) and owner.__module__ == _running_module(b)

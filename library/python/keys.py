@@ -1,4 +1,4 @@
-"""How containers hash and compare their items.
+"""Hashing and equality of the keys and items of containers.
 
 A *digest* is 64 bits that depend only on a key's value: not on its class, since `1 == 1.0 == True`,
 and not on the program, since a dict from outside is indexed by code that is compiled apart. The
@@ -154,7 +154,7 @@ def _digest_of_text(b: Builder, text: Value) -> Value:
 
 
 def _digest_of_record(b: Builder, key: Value) -> Value:
-    """All keys of a class have the digest 0, unless its hash is known to rest on fields."""
+    """The digest of the fields that the class hashes, or 0 if those are not known."""
     assert isinstance(key.type, Record)
     if python_class(key.type.cls) in (set, frozenset):
         items = stream_of(b, b.call(containers.unordered, key))
@@ -179,7 +179,7 @@ def _is_plain(type: Type) -> bool:
 
 
 def _hashed_fields(cls: type) -> str | list[str] | None:
-    """Those of a dataclass's `__hash__`, or of one like `hash((self.a, self.b))` or `self.a`."""
+    """The fields in a dataclass's `__hash__`, or in one like `hash((self.a, self.b))`."""
     method = cls.__hash__
     if is_generated(method):
         owner: Any = next(base for base in cls.__mro__ if "__hash__" in vars(base))

@@ -1,4 +1,4 @@
-"""Calls of cached functions. Under a derivative, `lowering/origins` says which floats are alike."""
+"""Memoisation for `functools.cache`. `lowering/origins` says which floats count as equal keys."""
 
 import inspect
 from collections.abc import Callable, Mapping, Sequence
@@ -154,7 +154,7 @@ def _through_memo(
     values: Sequence[Value],
     names: tuple[str, ...],
 ) -> Value:
-    """Without side effects, a call that cannot be matched with an earlier one is just repeated."""
+    """Look a call up in the memo, and make it if it is missing."""
     memo, origins = cache.memo(trial), b.tuple(_origin(b, value) for value in values)
     classes = _classes(b, cache, values, names)
     if not trial.has_side_effects:
@@ -177,7 +177,7 @@ def _through_memo(
 def _classes(
     b: Builder, cache: _Cache, values: Sequence[Value], names: tuple[str, ...]
 ) -> list[Value]:
-    """Even an untyped cache never matches a lone `int` with an equal number of another class."""
+    """The classes in a call's key. Even an untyped cache tells a lone `int` from an equal float."""
     if cache.class_of.type != NONE:
         return [b.call(cache.class_of, value) for value in values]
     if len(values) != 1 or names:
@@ -200,7 +200,7 @@ def _quietly(b: Builder, function: object, *arguments: Value) -> Value:
 
 
 def _never_changed(b: Builder, result: Value) -> Value:
-    """CPython would give the same object again, with any change that was made to it."""
+    """Forbid writes to a cached result, which CPython would show in later calls."""
     if isinstance(result.type, Array):
         return coerce(b, result, replace(result.type, read_only=True))
     if isinstance(result.type, Tuple):

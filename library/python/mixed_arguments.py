@@ -1,4 +1,4 @@
-"""Calls of library functions on numbers whose classes only the run can tell.
+"""Calls of library functions on unions of numbers.
 
 Each class gets a call of its own, unless the function would treat them all alike.
 """
@@ -22,7 +22,7 @@ _UINT64 = Scalar(np.dtype(np.uint64))
 
 
 def call_numpy(b: Builder, function: object, values: Sequence[Value], call: Call) -> Value:
-    """`call` takes `values` again, each with one class of number."""
+    """Apply `call` to `values`, once each union of numbers among them has one class."""
     for at, value in enumerate(values):
 
         def retry(instead: Value, at: int = at) -> Value:
@@ -56,7 +56,7 @@ def _stand_in(function: object, number: Value, others: Sequence[Value]) -> Scala
 
 
 def for_pythons_own(b: Builder, function: object, arguments: Sequence[Value]) -> Sequence[Value]:
-    """`math` takes any number as Python's own, and an array takes any integer as an index."""
+    """Convert arguments that need no split: any number for `math`, any integer as an index."""
     if getattr(function, "__module__", None) in ("math", "cmath") and function is not math.prod:
         return [_as_pythons(b, each) for each in arguments]
     if function is range:

@@ -37,7 +37,7 @@ _SINGLE_OPS = (
     "exp expm1 exp2 log2 log10 log1p sqrt cbrt sin cos tan asin acos atan sinh cosh tanh "
     "asinh acosh atanh erf erfc"
 )
-"""Those that have the same name in Python's `math` and in MLIR's."""
+"""The functions that have the same name in Python's `math` and in MLIR's."""
 
 
 _ROUNDING = {"floor": "math.floor", "ceil": "math.ceil", "round": "math.roundeven"}

@@ -1,4 +1,4 @@
-"""Attributes, methods and the making of instances."""
+"""Attribute lookup, method binding and the construction of instances."""
 
 import ast
 import dataclasses
@@ -105,7 +105,7 @@ def _is_descriptor(member: object) -> bool:
 
 
 def _recomputed(b: Builder, member: functools.cached_property[object], receiver: Value) -> Value:
-    """A cached property is computed at each use, provided that no one could tell."""
+    """Compute a cached property at each use. `audit` refuses a program that could tell."""
     error = b.error(
         f"the cached '{member.attrname}' could go out of date, since the program changes data "
         "like its own; make it a property, or a field that __post_init__ sets"
@@ -185,7 +185,7 @@ def _is_property(owner: Value, name: str) -> bool:
 
 
 def _unless_missing(b: Builder, read: Callable[[], Value], default: Value) -> Value:
-    """A property says that it is absent by raising `AttributeError`."""
+    """`read()`, or `default` if that raises `AttributeError`."""
 
     def attempt(end: Label, missing: Label) -> None:
         with b.catches.set_to([Catch((AttributeError,), missing), *b.catches.active]):
@@ -234,7 +234,7 @@ def _attribute(b: Builder, owner: Value, name: str) -> Value | None:
 
 
 def _require_known_attributes(b: Builder, owner: Value) -> None:
-    """Only then is an attribute that was not found sure to be missing."""
+    """Refuse an object that may have attributes which compiled code cannot see."""
     cls = python_class(class_of(owner.type))
     require_no_hook(b, cls, "__getattr__")
     if isinstance(owner.constant, Raised) and has_attributes(cls):
@@ -245,7 +245,7 @@ def _require_known_attributes(b: Builder, owner: Value) -> None:
 
 
 def _require_absent(type_: Type, name: str) -> None:
-    """The code is right only for instances that have no such attribute of their own."""
+    """Note that the code is right only for instances that lack this attribute."""
     if not isinstance(type_, Record) or name in type_.fields:
         return
     if not isinstance(getattr(type_.cls, name, None), property | functools.cached_property):
@@ -349,7 +349,7 @@ def _set_field(b: Builder, owner: Value, name: Value, value: Value) -> None:
 def construct(
     b: Builder, cls: type, arguments: Sequence[Value], keywords: Mapping[str, Value]
 ) -> Value:
-    """An initialiser is inlined, so one that makes more of its class needs a function for those."""
+    """Call a class. `__init__` is inlined, but outlined where it makes more of its own class."""
     values = [*arguments, *keywords.values()]
     owners = (variable[0] for variable in b.env if isinstance(variable, tuple))
     is_nested = any(isinstance(owner, Draft) and owner.cls is cls for owner in owners)
@@ -426,7 +426,7 @@ def _initialise(
 
 
 def _assigned_by_initialisers(cls: type) -> list[str]:
-    """The attributes that they, and the methods that they call, set on `self`. Bases come first."""
+    """The attributes that the initialisers and their callees set on `self`, bases first."""
     names: list[str] = []
     methods = ["__init__", "__post_init__"]
     for method in methods:

@@ -116,7 +116,7 @@ def _raising(b: Builder, name: str, result: Value, *operands: Value) -> Value:
 
 
 def _goes_first(right: Value, left: Value, reflected: str) -> bool:
-    """A subclass on the right is asked first to compare, or if it has its own reflected method."""
+    """Whether the right operand's method is tried first, as that of a subclass may be."""
     cls, base = class_of(right.type), class_of(left.type)
     own, inherited = (getattr(each, f"__{reflected}__", None) for each in (cls, base))
     return base in cls.__mro__[1:] and (reflected in _MIRRORED or own is not inherited)
@@ -139,7 +139,7 @@ def _is_numpy(x: Value, other: Value, name: str) -> bool:
 
 
 def compared_fields(cls: type, name: str) -> list[str] | None:
-    """Those of the dataclass, perhaps a base of `cls`, that its comparison was generated for."""
+    """The fields that a dataclass's generated comparison uses, or None if it has none."""
     owner = next(base for base in cls.__mro__ if f"__{name}__" in vars(base))
     if not (dataclasses.is_dataclass(owner) and is_generated(vars(owner)[f"__{name}__"])):
         return None
@@ -280,7 +280,7 @@ def identical(b: Builder, x: Value, y: Value) -> Value:
 
 
 def _same_instance(b: Builder, x: Value, y: Value) -> Value:
-    """Only what is held in memory has an identity, so these instances all are."""
+    """`x is y`. It makes their records live in memory, which gives them an identity."""
     if family(x.type) != family(y.type):
         return constant(False)
     type = join(x.type, y.type)

@@ -125,7 +125,7 @@ def binary(b: Builder, name: str, x: Value, y: Value) -> Value:
 
 
 def _compare_with_uint64(b: Builder, name: str, x: Value, y: Value) -> Value:
-    """Exactly, as NumPy does, though no integer type holds both."""
+    """Compare a signed integer with a `uint64` exactly, though no type holds both."""
     signed, truth = (x if is_kind(x.type, "i") else y), Scalar(BOOL.dtype)
     unsigned = (convert(b, each, Scalar(np.dtype(np.uint64))) for each in (x, y))
     if_negative = getattr(operator, name)(*((-1, 0) if signed is x else (0, -1)))
@@ -166,7 +166,7 @@ def _fold(name: str, x: Value, y: Value) -> Value | None:
 
 
 def _require_divisor(b: Builder, y: Value, type: Scalar = INT) -> None:
-    """NumPy's own integers only warn, so no `except` may catch their fault."""
+    """Raise if `y` is zero. NumPy's integers only warn, so no `except` catches theirs."""
     check = b.check if type.weak else b.require
     check(integers.compare(b, "!=", y, 0), "ZeroDivisionError", "division by zero")
 

@@ -1,4 +1,4 @@
-"""The positions that a slice or a range stands for."""
+"""Computes the start, step and count of a slice or a range."""
 
 from typing import NamedTuple
 

@@ -99,7 +99,7 @@ def with_tag(b: Builder, type: Type, tag: Value, value: Value) -> Value:
 
 
 def _result_types(name: str, operands: Sequence[Value]) -> dict[tuple[Scalar, ...], Scalar] | None:
-    """For each combination of classes, as CPython and NumPy themselves have it."""
+    """The result's class for each combination of classes, found by asking CPython and NumPy."""
 
     def sample(operand: Value, type: Scalar) -> object:
         is_exponent = name == "pow" and operand is operands[1] and operand.is_constant
@@ -117,7 +117,7 @@ def _result_types(name: str, operands: Sequence[Value]) -> dict[tuple[Scalar, ..
 def _common_dtype(
     name: str, operands: Sequence[Value], results: dict[tuple[Scalar, ...], Scalar]
 ) -> np.dtype | None:
-    """The one in which every combination of classes can be computed."""
+    """The dtype in which every combination of classes can be computed, if there is one."""
     has_floats = any(FLOAT in (each.type, payload_type(each.type)) for each in operands)
     dtypes: set[np.dtype] = set()
     for types, result in results.items():
@@ -135,7 +135,7 @@ def _common_dtype(
 def _result_tag(
     b: Builder, operands: Sequence[Value], results: dict[tuple[Scalar, ...], Scalar]
 ) -> Value | None:
-    """It has the operands' bits and those of every result, but none that no result has."""
+    """The result's tag as a bitwise function of the operands' tags, if there is one."""
     wanted = {types: TAGS[result] for types, result in results.items()}
     least, most = reduce(operator.and_, wanted.values()), reduce(operator.or_, wanted.values())
     if least == most:
@@ -180,7 +180,7 @@ def _has_zero(operands: Sequence[Value]) -> bool:
 def _as_whole(
     b: Builder, name: str, is_int: Value, value: Value, operands: Sequence[Value]
 ) -> Value:
-    """What float arithmetic gave, as integer arithmetic would have it if `is_int`."""
+    """Correct the result of float arithmetic to that of integer arithmetic, if `is_int`."""
     if name in ("add", "sub"):
         _require_if(b, is_int, lambda: b.call(faults.keeps_digits, value, *operands))
     elif name == "mul":
@@ -195,7 +195,7 @@ def _as_whole(
 def _require_exact_comparison(
     b: Builder, operands: Sequence[Value], values: Sequence[Value]
 ) -> None:
-    """A rounded int may only seem to be equal to another number."""
+    """Raise if an int is equal to the other operand only once it is rounded."""
     if any(isinstance(each.type, Scalar) and is_small(each) for each in operands):
         return
     for operand, value in zip(operands, values, strict=True):

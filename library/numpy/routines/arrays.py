@@ -40,7 +40,7 @@ def by_columns_if(result, operand):
 
 
 def by_rows(result):
-    """For the functions whose results do not take the layout of their operands."""
+    """`result`, stored by rows whatever the layout of the operands that made it."""
     return result.copy() if np.ndim(result) > 1 else result
 
 
@@ -75,7 +75,7 @@ def as_vector(a):
 
 
 def as_positions(indices):
-    """For the functions to which bools are the positions 0 and 1, and not a mask."""
+    """`indices` as integers, for functions that take bools as 0 and 1 and not as a mask."""
     indices = np.asarray(indices)
     return indices.astype(int) if indices.dtype.kind == "b" else indices
 
@@ -528,7 +528,7 @@ def vectorize(pyfunc, otypes=None):
 
 
 def _dtype_of_first(pyfunc, operands):
-    """NumPy makes one trial call, on its own scalars. None if Python's give the same dtype."""
+    """The dtype that NumPy's trial call finds, or None if Python's numbers give the same."""
     if any(each.size == 0 for each in operands):
         raise ValueError("cannot call `vectorize` on size 0 inputs unless `otypes` is set")
     if _are_like_pythons(*operands):

@@ -362,7 +362,7 @@ def _gradient(f, *spacings, axis=None, edge_order=1):
 
 
 def _differences(f, spacing, axis, edge_order):
-    """Of second order inside. `spacing` is a step or the coordinates."""
+    """`np.gradient` on one axis, of second order inside. `spacing` is a step or coordinates."""
     result = np.empty_like(f)
     y, slopes = np.moveaxis(f, axis, -1), np.moveaxis(result, axis, -1)
     if y.shape[-1] <= edge_order or edge_order > 2:

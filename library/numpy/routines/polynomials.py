@@ -79,7 +79,7 @@ def _trimmed(p):
 
 
 def _without_slope_by(leading_zeros, result):
-    """If one of them moved, the result would be longer."""
+    """`result`, refusing a derivative by the leading zeros, which would lengthen it."""
     if result.dtype.kind in "fc" and len(leading_zeros) > 0:
         result -= _pinned_zeros(_no_slope_by_leading_zero, leading_zeros, len(result))
     return result

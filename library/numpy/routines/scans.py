@@ -27,7 +27,7 @@ def _count_nonzero(a, axis=None, *, keepdims=False):
 
 
 def trapezoids(y, x, dx, axis):
-    """The area of each, along the last axis."""
+    """The area of each trapezoid, along the last axis."""
     y = np.moveaxis(np.asarray(y), axis, -1)
     widths = (
         dx if x is None else np.diff(x) if np.ndim(x) == 1 else np.diff(np.moveaxis(x, axis, -1))

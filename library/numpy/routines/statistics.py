@@ -1,4 +1,4 @@
-"""NumPy's summaries of data."""
+"""NumPy's descriptive statistics."""
 
 import math
 from numbers import Integral
@@ -129,7 +129,7 @@ def _ptp(a, axis=None, *, keepdims=False):
 
 
 def _axis_first(a, axis):
-    """Several axes become one."""
+    """`a` with `axis` first. Several axes are merged into one."""
     if isinstance(axis, tuple):
         moved = np.moveaxis(np.asarray(a), axis, all_axes(a)[: len(axis)])
         return moved.reshape(math.prod(moved.shape[: len(axis)]), *moved.shape[len(axis) :])
@@ -137,7 +137,7 @@ def _axis_first(a, axis):
 
 
 def _sorted_along(a, axis):
-    """With the axis first. A line that holds a NaN is all NaN."""
+    """`a` sorted along `axis`, which comes first. A line that holds a NaN is all NaN."""
     ordered = np.sort(by_rows(_axis_first(a, axis)), 0)
     if ordered.dtype.kind not in "fc":
         return ordered

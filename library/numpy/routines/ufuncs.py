@@ -15,7 +15,7 @@ def at_each(function, *operands):
 
 
 def elementwise(function, *operands):
-    """Likewise for a function of floats, whose results take the precision of the operands."""
+    """`at_each` for a function of floats, whose results take the precision of the operands."""
 
 
 def complex_extreme(x, y, is_largest):

@@ -27,7 +27,7 @@ def _sum(iterable, /, start=0):
 
 
 def _rounding_error(x, y):
-    """Of `x + y`, by Knuth's two-sum."""
+    """The rounding error of `x + y`, by Knuth's two-sum."""
     total = x + y
     from_y = total - x
     return (x - (total - from_y)) + (y - from_y)

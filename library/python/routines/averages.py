@@ -29,7 +29,7 @@ def _ratio(whole, count):
 
 
 def _in_class_of(data, statistic):
-    """NumPy's scalars keep their class, so that the mean of its integers is truncated."""
+    """`statistic` in the class of NumPy's scalars in `data`, which truncates it for integers."""
     items = tuple(data)
     total = sum(items)
     if isinstance(total, np.integer):
@@ -50,7 +50,7 @@ def _plain_mean(data):
 
 
 def _mean_of(floats):
-    """Unlike `fmean`, it gives NaN for opposite infinities."""
+    """The mean. Unlike `fmean`, it gives NaN for opposite infinities."""
     return math.nan if math.isnan(sum(floats)) else _fmean(floats)
 
 
@@ -66,7 +66,7 @@ def _spread(data, lost):
 
 
 def _deviation(data, lost):
-    """Numbers whose squares are out of range are scaled first."""
+    """The standard deviation. Numbers whose squares are out of range are scaled first."""
     items = _sample(data, 1 + lost)
     size = max(abs(float(x)) for x in items)
     if size > 1e150 or 0 < size < 1e-150:

@@ -18,4 +18,4 @@ def are_fixed_tuples(items):
 
 
 def refuse(message):
-    """A `CompileError`, wherever this call is compiled."""
+    """Raise a `CompileError` wherever this call is compiled."""

@@ -1,4 +1,4 @@
-"""The methods of lists and tuples."""
+"""The methods and operators of lists and tuples."""
 
 import operator
 
@@ -24,12 +24,12 @@ def are_unordered(x, y):
 
 
 def read_ahead(iterable):
-    """Yields once, the tuple of all the items. It is refused if anyone could tell how early."""
+    """Yields one tuple of all the items. It is refused if reading them eagerly would show."""
 
 
 @provides(Hook.UNORDERED)
 def unordered(iterable):
-    """The items, for a use that their order does not affect. Only so can a set be read."""
+    """The items, for a use that their order does not affect. A set can be read only so."""
     return iterable._held if isinstance(iterable, set | frozenset) else iterable
 
 

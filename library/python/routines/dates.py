@@ -86,7 +86,7 @@ def _exactly(ticks):
 
 @exact
 def _product(x, y):
-    """Its rounded value, and the error of that."""
+    """The rounded value of `x * y`, and its rounding error."""
     return x * y, raw_op("math.fma", x, y, -(x * y))
 
 
@@ -130,7 +130,7 @@ def _timedelta(days=0, seconds=0, microseconds=0, milliseconds=0, minutes=0, hou
 
 
 class _Calendar(NamedTuple):
-    """As much of `timetuple()` as is known."""
+    """The fields of `timetuple()` that compiled code has."""
 
     tm_year: int
     tm_mon: int
@@ -248,7 +248,7 @@ def _fromordinal(ordinal):
 
 @shared
 def _days_before(year, month):
-    """Years are counted from March here, so that each leap day ends one."""
+    """The days before a month. Years start in March here, so that a leap day ends one."""
     years, months = divmod(12 * year + month - 3, 12)
     return 365 * years + years // 4 - years // 100 + years // 400 + (153 * months + 2) // 5 - 306
 

@@ -51,7 +51,7 @@ class Deque(Generic[_Item]):
                 raise RuntimeError("deque mutated during iteration")
 
     def _make_room(self, item):
-        """A ring that is repeated has its items where they were, and also unwrapped."""
+        """Grow a full ring by repeating it, which keeps the items' places and unwraps them."""
         if not self._ring:
             self._ring.append(item)
         elif len(self) == len(self._ring):

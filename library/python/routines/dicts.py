@@ -23,7 +23,7 @@ def note_reordering(mapping):
 
 
 def find(mapping, wanted):
-    """A key's position, negative if it is missing. Fixed keys are searched in line, to fold."""
+    """A key's position, negative if it is missing. A search of fixed keys is inlined, to fold."""
     keys = keys_and_values(mapping)[0]
     if isinstance(keys, tuple):
         return tables.position_among(keys, wanted)
@@ -70,7 +70,7 @@ def store_all(mapping, pairs):
 
 
 def remove_at(mapping, position):
-    """Gives the value. Unless the dict has links, its last entry takes this one's turn."""
+    """Remove an entry and give its value. The last entry moves into its position."""
     keys, values = keys_and_values(mapping)
     if (slots := slots_of(mapping)) is not None:
         tables.unindex(slots, len(keys), position)

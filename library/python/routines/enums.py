@@ -1,4 +1,4 @@
-"""Reads the members of a large enum in one place, or each `elif` on it would repeat its table."""
+"""Table look-ups for enums. Those of a large enum share one function, and so one table."""
 
 from ....frontend.registry import shared
 

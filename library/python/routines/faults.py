@@ -1,4 +1,4 @@
-"""The errors that CPython raises for floats. Each rule takes a result, then its operands.
+"""The checks that raise CPython's errors for floats. Each takes a result, then its operands.
 
 A rule for an operator first takes whether its operands are all Python's own numbers.
 """
@@ -17,7 +17,7 @@ def require_between(number, least, most, dtype):
 
 @shared
 def keeps_digits(total, x, y):
-    """Whether a sum of two ints, which may have been rounded, is not made of what they lost."""
+    """Whether a sum of two ints, which may have been rounded, is free of cancellation."""
     size = max(abs(x), abs(y))
     return size < 2.0**53 or abs(total) >= max(2.0**53, size / 1024)
 
@@ -78,7 +78,7 @@ def _of_gamma(result, x):
 
 
 def _of_wave(result, along, across):
-    """Of a complex function that grows with `along` and is periodic in `across`."""
+    """Check a complex function that grows with `along` and is periodic in `across`."""
     _require_domain(math.isinf(across) and not math.isnan(along))
     if math.isfinite(along) and math.isfinite(across) and not cmath.isfinite(result):
         raise OverflowError("math range error")

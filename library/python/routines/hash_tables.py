@@ -36,11 +36,11 @@ def matches(x, y):
 
 
 def slots_of(mapping):
-    """Its slots, or None."""
+    """A dict's slots, or None."""
 
 
 def links_of(mapping, is_required=False):
-    """Its links, or None."""
+    """A dict's links, or None."""
 
 
 def reset(words, count):
@@ -48,7 +48,7 @@ def reset(words, count):
 
 
 def resize(words, count):
-    """Keep the first words. Any new ones are left as found."""
+    """Make it `count` words long. The first are kept, and any new ones are uninitialised."""
 
 
 def _kernel(function):
@@ -227,7 +227,7 @@ def move_to_end(links, position, last):
 
 @_kernel
 def end_position(links, count, last):
-    """That of the last entry, or of the first."""
+    """The position of the last entry in the dict's order, or of the first."""
     if links is None or len(links) == 0:
         return count - 1 if last else 0
     return (_before(links, 0) if last else _after(links, 0)) - 1

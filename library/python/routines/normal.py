@@ -1,4 +1,4 @@
-"""`statistics.NormalDist`. These methods serve for one from outside too."""
+"""`statistics.NormalDist`, whether compiled code makes it or takes it as an argument."""
 
 import math
 import sys

@@ -65,7 +65,7 @@ def whole_power(x, exponent):
 
 @exact
 def exact_gap(whole, x):
-    """It has the sign of `whole - x`, even if no float is equal to `whole`."""
+    """A float with the sign of `whole - x`, even if no float is equal to `whole`."""
     near = raw_op("arith.minimumf", float(whole), 2.0**63 - 1024)
     return (near - x) + float(raw_op("arith.subi", whole, cast_like(near, whole)))
 
@@ -154,7 +154,7 @@ def complex_equal(x, y):
 
 
 def complex_order(compare, x, y):
-    """NumPy's: by the real parts, and then by the imaginary ones."""
+    """Compare as NumPy does: by the real parts, and then by the imaginary ones."""
     by_real = compare(x.real, y.real) & (x.imag == x.imag) & (y.imag == y.imag)
     return choose(x.real == y.real, compare(x.imag, y.imag), by_real)
 
@@ -168,7 +168,7 @@ def complex_unequal(x, y):
 
 @exact
 def hypot(x, y):
-    """It does not overflow."""
+    """`sqrt(x * x + y * y)`, with no overflow on the way."""
     large = raw_op("arith.maximumf", abs(stop(x)), abs(stop(y)))
     scale = choose((large > 0) & (large < math.inf), large, 1)
     length = scale * raw_op("math.sqrt", (x / scale) ** 2 + (y / scale) ** 2)
@@ -248,7 +248,7 @@ def _fsum(iterable):
 
 @exact
 def _rounded_sum(partials):
-    """Of floats that do not overlap, in rising order. What looks like a tie may not be one."""
+    """The correctly rounded sum of floats that do not overlap, given in rising order."""
     total = partials[-1]
     for i in range(len(partials) - 2, -1, -1):
         high = total + partials[i]

@@ -120,7 +120,7 @@ class OuterFrozenSet(OuterSet):
 
 
 class _FrozenSet(OuterFrozenSet):
-    """One that compiled code made. The program must not see the order of its dict."""
+    """A set that compiled code made. The program must not see the order of its dict."""
 
     def __iter__(self):
         refuse("the order of a set is CPython's own; iterate over sorted(...) of it")

@@ -1,4 +1,4 @@
-"""Strings, by way of their code points."""
+"""The methods of strings, as operations on their code points."""
 
 import math
 
