@@ -18,7 +18,8 @@ from .heap import HeapEmitter, row_type, upstream_type, words_of
 
 def call_out(emit: HeapEmitter, symbols: Symbols, op: core.ExternalCallOp) -> Values:
     def address_of(array: SSAValue, start: SSAValue, layout: core.Layout) -> SSAValue:
-        return emit.place(array, words_of(layout), 0, start)
+        words = words_of(layout)
+        return emit.place(emit.elements(array, words), words, 0, start)
 
     def spill(values: Values) -> SSAValue:
         types = [each.type for each in values]

@@ -1,10 +1,11 @@
 """Writes the `llvm` ops that reach into objects. `runtime.mlir` gives their layout."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from xdsl.dialects import arith, func, llvm
-from xdsl.dialects.builtin import IndexType, IntegerType, SymbolRefAttr, i64
-from xdsl.ir import Attribute, SSAValue
+from xdsl.dialects.builtin import IndexType, IntegerType, LocationAttr, SymbolRefAttr, i64
+from xdsl.ir import Attribute, Block, SSAValue
+from xdsl.rewriter import InsertPoint
 
 from ....dialects import core
 from ....dialects.upstream.func import CallOp
@@ -37,6 +38,25 @@ def words_of(layout: core.Layout) -> list[Attribute]:
 
 
 class HeapEmitter(Emitter):
+    def __init__(
+        self, point: Block, location: LocationAttr, borrowed: Collection[Sequence[Attribute]] = ()
+    ) -> None:
+        """`borrowed` has the words of an element of each kind of array that may be borrowed."""
+        super().__init__(point, location)
+        self._borrowed = borrowed
+        self._elements: dict[SSAValue, SSAValue] = {}
+
+    def elements(self, object: SSAValue, words: Sequence[Attribute]) -> SSAValue:
+        """The address of the first element. It is found once, outside the loops that use it."""
+        if tuple(words) not in self._borrowed:
+            return object
+        if object not in self._elements:
+            owner = object.owner
+            is_argument = isinstance(owner, Block)
+            with self.at(InsertPoint.at_start(owner) if is_argument else InsertPoint.after(owner)):
+                (self._elements[object],) = self.runtime("elements", [object], ptr)
+        return self._elements[object]
+
     def runtime(self, name: str, arguments: Values, *results: Attribute) -> Values:
         """Call a function of the runtime, which is linked afterwards."""
         callee = {"callee": SymbolRefAttr(RUNTIME_PREFIX + name)}

@@ -5,8 +5,7 @@ from functools import partial
 
 from xdsl.dialects import arith, cf
 from xdsl.dialects.builtin import AnyFloat, IntegerType, i1, i32
-from xdsl.ir import Attribute, Block, Operation, SSAValue
-from xdsl.rewriter import InsertPoint
+from xdsl.ir import Attribute, Operation, SSAValue
 
 from ....diagnostics import position_of
 from ....dialects import core
@@ -25,24 +24,10 @@ class Converter(HeapEmitter):
     """An emitter with what the rules share."""
 
     def __init__(self, symbols: Symbols, borrowed: Collection[Sequence[Attribute]]) -> None:
-        """`borrowed` has the words of an element of each kind of array that may be borrowed."""
-        super().__init__(symbols.module.body.block, symbols.module.location)
+        super().__init__(symbols.module.body.block, symbols.module.location, borrowed)
         self.symbols = symbols
         self.layouts = Layouts()
         self.constants = Constants(symbols)
-        self._borrowed = borrowed
-        self._elements: dict[SSAValue, SSAValue] = {}
-
-    def elements(self, object: SSAValue, words: Sequence[Attribute]) -> SSAValue:
-        """The address of the first element. It is found once, outside the loops that use it."""
-        if tuple(words) not in self._borrowed:
-            return object
-        if object not in self._elements:
-            owner = object.owner
-            is_argument = isinstance(owner, Block)
-            with self.at(InsertPoint.at_start(owner) if is_argument else InsertPoint.after(owner)):
-                (self._elements[object],) = self.runtime("elements", [object], ptr)
-        return self._elements[object]
 
     def new(self, layout: core.Layout, tag: int, length: SSAValue) -> SSAValue:
         arguments = [self.index(self.layouts.number(layout)), self.index(tag), length]

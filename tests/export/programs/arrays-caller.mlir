@@ -6,6 +6,7 @@ func.func private @dot(!Strided, !Strided) -> f64
 func.func private @dot_gradient(!Strided, !Strided) -> memref<?xf64>
 func.func private @relay_slope(f64, !Strided, !Strided) -> f64
 func.func private @scale(f64, memref<2xf64>) -> memref<2xf64>
+func.func private @pass_on(!Strided) -> f64
 func.func private @filled(f32, index) -> memref<?x3xf32>
 func.func private @squares_vjp(memref<2xf64>, memref<2xf64>) -> memref<2xf64>
 func.func private @same_and_changed(memref<2xf64>, f64) -> (memref<2xf64>, memref<2xf64>)
@@ -24,6 +25,12 @@ func.func private @two_of(%m: memref<4xf64>, %offset: index, %stride: index) -> 
   %view = memref.reinterpret_cast %m to offset: [%offset], sizes: [%two], strides: [%stride]
     : memref<4xf64> to !Strided
   return %view : !Strided
+}
+
+func.func @callers_own(%m: !Strided) -> f64 {
+  %c1 = arith.constant 1 : index
+  %second = memref.load %m[%c1] : !Strided
+  return %second : f64
 }
 
 func.func @main() -> i32 {
@@ -48,6 +55,8 @@ func.func @main() -> i32 {
   %reversed = call @two_of(%counting, %c3, %back) : (memref<4xf64>, index, index) -> !Strided
   %dot = call @dot(%odd, %reversed) : (!Strided, !Strided) -> f64
   call @expect(%dot, %f13) : (f64, f64) -> ()
+  %passed = call @pass_on(%reversed) : (!Strided) -> f64
+  call @expect(%passed, %f3) : (f64, f64) -> ()
   %gradient = call @dot_gradient(%odd, %reversed) : (!Strided, !Strided) -> memref<?xf64>
   %by_first = memref.load %gradient[%c0] : memref<?xf64>
   call @expect(%by_first, %f4) : (f64, f64) -> ()

@@ -45,6 +45,13 @@ func.func @scale(%s: !Scaled) -> memref<2xf64> {
   return %values : memref<2xf64>
 }
 
+func.func private @callers_own(!Strided) -> f64
+
+func.func @pass_on(%m: !Strided) -> f64 {
+  %y = call @callers_own(%m) : (!Strided) -> f64
+  return %y : f64
+}
+
 func.func @filled(%x: f32, %rows: index) -> memref<?x3xf32> {
   %m = memref.alloc(%rows) : memref<?x3xf32>
   linalg.fill ins(%x : f32) outs(%m : memref<?x3xf32>)
