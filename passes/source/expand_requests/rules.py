@@ -195,7 +195,7 @@ class Rule:
 
         def ruled() -> Values:
             halves = b.call(split, self._split(arguments))
-            results = self._join(halves, self.outputs, tangents.overwritten)
+            results = self._join(halves, self.outputs, _refilled)
             return escapes.refusing_overlap(b, self.original, results)
 
         if not any(map(b.shows_memory, self.inputs)):
@@ -251,9 +251,14 @@ class Rule:
         b = self.b
         if b.symbols.is_closure(box.type):
             return b.switch(b.symbols, box, {HIDDEN: lambda held: [held]})[0]
-        stop = b.insert(ad.StopGradientOp(b.get(b.symbols, box, 0)))
-        stop.attributes[ad.REFILLED] = UnitAttr()
-        return stop.results[0]
+        return b.value(ad.StopGradientOp(b.get(b.symbols, box, 0)))
+
+
+def _refilled(b: Builder, unboxed: SSAValue, floats: SSAValue) -> SSAValue:
+    """A result, whose memory gets back its own floats, and with them their derivatives."""
+    if isinstance(unboxed.owner, ad.StopGradientOp):
+        unboxed.owner.attributes[ad.REFILLED] = UnitAttr()
+    return tangents.overwritten(b, unboxed, floats)
 
 
 def _vector_types(rule: func.FuncOp, arguments: Values) -> Sequence[Attribute]:
