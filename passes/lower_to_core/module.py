@@ -159,4 +159,5 @@ def _mentioned_by_signatures(symbols: Symbols, ops: list[Operation]) -> set[Oper
         return filter(None, (op.attributes.get(DERIVES), *(f.type for f in declared_fields(op))))
 
     roots = declarations(filter(None, (op.attributes.get(core.SIGNATURE) for op in ops)))
-    return set(reachable(roots, lambda op: declarations(mentioned_by(op))))
+    found = reachable(roots, lambda op: declarations(mentioned_by(op)))
+    return set(found)

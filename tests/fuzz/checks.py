@@ -11,6 +11,7 @@ from fuzzing import Failure, watched_native_code
 from running import assert_close
 from tanoak.api.native import NativeFunction
 from tanoak.api.running import checked_copy, executable
+from tanoak.authoring import run_pipeline
 from tanoak.backend.interpreter import Interpreter
 from tanoak.backend.native import compile_module
 from tanoak.boundary.guesses import STRAY_NAN
@@ -79,6 +80,8 @@ def _compiled(module, fast_math):
 
 
 def _check_each_pass(case):
+    with _stage("checking inside lower-to-native"):
+        run_pipeline(case.text, "lower-to-native")
     module = parse_module(case.text)
     for name in _STAGES:
         with _stage(name):
