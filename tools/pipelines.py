@@ -15,6 +15,7 @@ from ..diagnostics.reports import Reports, reporting
 from ..dialects.text import parse_module
 from ..passes.pipeline import NAMES, pass_manager, run_passes
 from .registry import Registry, instantiate
+from .universe import PREFIX
 
 _TOKEN = re.compile(
     r"""(?P<anchor> [^,(){\[]* ) \( | (?P<end> \) )
@@ -87,7 +88,9 @@ class _Nested(ModulePass):
             ]
             chosen = [each for each in inner if anchor in (each.name, "any")]
             others += (each for each in inner if each.regions and anchor not in (each.name, "any"))
-        if others and self.name in NAMES:
+        # Linking, flattening and lowering would act on the emptied ops too.
+        is_global = self.name.removeprefix(PREFIX) in NAMES or getattr(self.inner, "needs", ())
+        if others and is_global:
             nesting = "(".join(self.anchors)
             raise UsageError(f"'{self.name}' needs the whole module; move it out of '{nesting}('")
         with _emptied(others), reporting(Reports()):

@@ -209,6 +209,7 @@ def test_a_nested_pass_changes_only_what_its_anchors_lead_to(command, pipeline, 
         ("cse)", "too many"),
         ("cse(dce)", "expected an op's name"),
         ("func.func(flatten-modules)", "needs the whole module"),
+        ("func.func(tanoak-simplify)", "needs the whole module"),
     ],
 )
 def test_wrong_nesting(command, pipeline, message):
