@@ -12,7 +12,7 @@ class HalfFormat(NamedTuple):
 
     @property
     def min_exponent(self) -> int:
-        """That of the smallest normal number."""
+        """The exponent of the smallest normal number."""
         return 1 - self.max_exponent
 
     @property

@@ -50,7 +50,7 @@ _EARLIER_PASSES = {
 
 
 class UnsupportedType(Exception):
-    """A type that has no core form. Whoever meets it knows the user's line."""
+    """A type that has no core form. The code that catches this adds the location."""
 
 
 class Leaf(NamedTuple):

@@ -44,7 +44,7 @@ def scalar_of(type: Attribute) -> Attribute:
 
 
 def width_of(type: Attribute) -> int:
-    """In bits. An `index` or a pointer has 64."""
+    """The width of a type in bits. An `index` or a pointer has 64."""
     return type.bitwidth if isinstance(type, AnyFloat | IntegerType) else 64
 
 

@@ -23,5 +23,5 @@ def walk(root: Operation) -> Iterator[Operation]:
 
 
 def symbols_named_by(op: Operation) -> Iterator[SymbolRefAttr]:
-    """Such as a call's callee, or a rule's functions. Those inside types do not count."""
+    """The symbols in an op's properties, such as a callee. Those inside types do not count."""
     return (each for each in op.properties.values() if isinstance(each, SymbolRefAttr))

@@ -127,7 +127,7 @@ def _compare(
 
 
 def _epsilon(module: ModuleOp) -> float:
-    """That of the narrowest float in the module."""
+    """The machine epsilon of the narrowest float in the module."""
     types = {value.type for op in walk(module) for value in defined_values(op)}
     names = {part.name for type in types for part in walk_type(type)}
     halves = [format.epsilon for name, format in HALF_FORMATS.items() if name in names]

@@ -31,7 +31,7 @@ _SPACE_AROUND_COMMA = re.compile(r'("[^"]*")|\s*,\s*')
 
 
 class Registry:
-    """Where two have one name, a loaded file wins over Tanoak, and Tanoak over other packages."""
+    """Passes and targets by name. A loaded file wins over Tanoak, and Tanoak over others."""
 
     def __init__(self, files: Iterable[str] = ()) -> None:
         self._defined = [each for file in files for each in _run_file(file)]

@@ -108,7 +108,7 @@ def _union(kind: type[Operation]) -> Effect:
 
 
 def effects_of(op: Operation) -> Effect:
-    """All of them together. Those of the ops in its regions do not count."""
+    """The union of an op's effects. Those of the ops in its regions do not count."""
     return _union(type(op))
 
 

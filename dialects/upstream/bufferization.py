@@ -21,7 +21,7 @@ def _verify_alike(tensors: tuple[Attribute, ...], memrefs: tuple[Attribute, ...]
 
 
 class _Conversion(IRDLOperation):
-    """Its properties are all flags."""
+    """A conversion op whose properties are all flags."""
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:

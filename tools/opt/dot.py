@@ -114,7 +114,7 @@ class _Trees:
 
 
 def _leaf(node: str, ops: Sequence[Operation]) -> str:
-    """An arm is known by what it yields, and by where its work starts."""
+    """Draw an arm, labelled by what it yields and by the position of its first op."""
     if any(isinstance(op, core.CheckOp) and constant_of(op.condition) == 0 for op in ops):
         return _statement(node, label="no match", color="red")
     names = [f"%{value.name_hint}" for op in ops[-1:] for value in op.operands if value.name_hint]

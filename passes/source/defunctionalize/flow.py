@@ -32,7 +32,7 @@ Edge = tuple[Side, int]
 
 
 class OverBudget(Exception):
-    """Telling every use of a function from the others has become too costly."""
+    """The context-sensitive analysis has run out of its budget."""
 
 
 @dataclass

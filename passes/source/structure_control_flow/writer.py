@@ -32,7 +32,7 @@ from .graph import Edge, Graph, Unit, find_units, home_of
 
 
 class _Fork(NamedTuple):
-    """A label that a condition already tells."""
+    """A jump target that follows from a condition, with no label variable."""
 
     condition: SSAValue
     then: Block
@@ -226,7 +226,7 @@ class _Writer:
         return [flow.values[v] if v in needed else self._constant(None, v.type) for v in variables]
 
     def _bind(self, flow: _Flow, variables: Collection[SSAValue], values: Values) -> None:
-        """A value beyond the variables' is the label."""
+        """Bind the variables to values. One more value, if there is one, is the label."""
         for variable, value in zip(variables, values, strict=False):
             flow.values[variable] = name_value(value, variable.name_hint)
         if len(values) > len(variables):
@@ -263,7 +263,7 @@ class _Writer:
 
 
 def _case_numbers(switch: cf.SwitchOp) -> list[int]:
-    """As `arith.index_cast` gives them."""
+    """A switch's case values, as `arith.index_cast` would convert them."""
     values = () if switch.case_values is None else switch.case_values.get_values()
     numbers = [as_signed(value, switch.flag.type) for value in values]
     if width_of(switch.flag.type) > 64 or len(set(numbers)) < len(numbers):

@@ -93,7 +93,7 @@ def _errors_in(context: Context, module: ModuleOp) -> list[Diagnostic]:
 
 
 def _check_modules(module: ModuleOp) -> None:
-    """Nothing else can be checked without these."""
+    """Check the structure of modules and imports, on which all other checks rely."""
     if len(module.regions) != 1 or len(module.body.blocks) != 1:
         raise CompileError(module, "a module must have one region of one block")
     for op in module.ops:

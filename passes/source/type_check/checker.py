@@ -19,7 +19,7 @@ class AlreadyReported(Exception):
 
 
 class Checker:
-    """A rule raises `CompileError` where it cannot go on, and reports here where it can."""
+    """Collects type errors. A rule that cannot go on raises `CompileError` instead."""
 
     def __init__(self, symbols: Symbols, malformed: set[Operation]) -> None:
         self.symbols = symbols

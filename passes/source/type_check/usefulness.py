@@ -77,7 +77,7 @@ class _Search:
         )
 
     def _branches(self, at: Occurrence, split: Split) -> Iterator[tuple[Head, Matrix]]:
-        """The default comes first, since it leads to the shortest missed values."""
+        """The branches to search. The default is first, as it gives the shortest missed values."""
         if split.default is not None:
             heads = self.splitter.other_heads(at, split.cases) or _literals(at)
             yield next(head for head in heads if head not in split.cases), split.default
