@@ -68,7 +68,7 @@ def with_results(derived: DerivedTypes, function: func.FuncOp) -> func.FuncOp:
     if function.function_type.outputs:
         return function
     (written,) = written_by(derived.symbols, [function])
-    return returning(derived.symbols, function, _outputs_among(written, function, derived))
+    return returning(derived.symbols, function, outputs_among(written, function, derived))
 
 
 def redirect_kernel_requests(derived: DerivedTypes) -> None:
@@ -80,7 +80,7 @@ def redirect_kernel_requests(derived: DerivedTypes) -> None:
     wrappers: dict[func.FuncOp, func.FuncOp] = {}
     for op, kernel in requests.items():
         with located(op):
-            positions = _outputs_among(written[kernel], kernel, derived)
+            positions = outputs_among(written[kernel], kernel, derived)
             _check_request(op, kernel, positions, derived)
         if kernel not in wrappers:
             wrappers[kernel] = returning(symbols, kernel, positions)
@@ -92,7 +92,7 @@ def redirect_kernel_requests(derived: DerivedTypes) -> None:
         replace_keeping_names(op, Emitter.before(op).insert(request).results[len(values) :])
 
 
-def _outputs_among(written: Sequence[int], kernel: func.FuncOp, derived: DerivedTypes) -> list[int]:
+def outputs_among(written: Sequence[int], kernel: func.FuncOp, derived: DerivedTypes) -> list[int]:
     """Those `written` parameters that derivatives see. It is an error with no place if none is."""
     inputs = kernel.function_type.inputs.data
     outputs = [position for position in written if holds_float_memory(inputs[position], derived)]
@@ -120,7 +120,10 @@ def _kernel_requests(symbols: Symbols) -> dict[ad.RequestOp, func.FuncOp]:
 
 
 def _call_kernels_plainly(symbols: Symbols) -> None:
-    """A request writes what one call does. To expand it would ask again what its kernel writes."""
+    """To expand a kernel's request or rule would ask again what it writes."""
+    for rule in [op for op in symbols.module.ops if isinstance(op, ad.RuleOp)]:
+        if not symbols.function(rule.function).function_type.outputs:
+            symbols.remove(rule)
     for op, kernel in _kernel_requests(symbols).items():
         emit = Emitter.before(op)
         call(emit, kernel, op.arguments, ())

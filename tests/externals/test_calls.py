@@ -64,6 +64,25 @@ def test_a_rule_holds_at_every_order(order, backend):
     assert run(SOURCE, f"bell_{order}", X, backend=backend) == pytest.approx(BELL[order])
 
 
+KERNEL = (PROGRAMS / "kernel.mlir").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("left_out", ["jvp = @sin_jvp, ", ", vjp = @sin_vjp"])
+@pytest.mark.parametrize("inner", ["forward", "reverse"])
+@pytest.mark.parametrize("outer", ["differentiate", "gradient"])
+def test_a_routine_that_writes_its_output_has_a_rule(left_out, inner, outer):
+    source = KERNEL.replace(left_out, "")
+    backend = "native" if (inner, outer) == ("reverse", "gradient") else "interpreter"
+    found = run(source, f"wave_{inner}", X, backend=backend, **{outer: "0"})
+    assert found == pytest.approx(2 * math.cos(X) - X * math.sin(X))
+
+
+def test_a_ruled_kernel_runs_in_place_but_has_no_derivative_there():
+    assert run(KERNEL, "in_place", X, backend="native") == math.sin(X)
+    with pytest.raises(ValueError, match="write memory that overlaps another argument"):
+        run(KERNEL, "in_place", X, gradient="0")
+
+
 def test_declared_effects_survive_printing():
     printed = print_module(module_of(print_module(module_of(SOURCE))))
     assert "@ramp(i32 {fn.by_reference}, f64 {fn.by_reference}, memref<?xf64>)" in printed

@@ -188,10 +188,20 @@ def _check_move(op: ad.MoveOp, derived: DerivedTypes) -> None:
 def _check_rule(op: ad.RuleOp, derived: DerivedTypes) -> None:
     function = _function(op, op.function, derived.symbols)
     inputs, outputs = function.function_type.inputs.data, function.function_type.outputs.data
+    if not outputs and any(_may_hold_memory(type, derived) for type in inputs):
+        for symbol in filter(None, (op.jvp, op.vjp)):
+            _function(op, symbol, derived.symbols)
+        return  # A kernel's outputs are not known before `expand-requests`.
     for side in (inputs, outputs):
         derived.require_differentiable(result_type(side))
+    check_rule_of(op, *result_groups(outputs, derived), derived)
+
+
+def check_rule_of(op: ad.RuleOp, values: Group, tangents: Group, derived: DerivedTypes) -> None:
+    """Check the functions of a rule, whose `jvp` must give `values` and `tangents`."""
+    function = _function(op, op.function, derived.symbols)
+    inputs = function.function_type.inputs.data
     arguments, by_parameter = Group("parameter", inputs), parameter_tangents(inputs, derived)
-    values, tangents = result_groups(outputs, derived)
     for mode, symbol, takes, gives in (
         ("jvp", op.jvp, [arguments, by_parameter], [values, tangents]),
         ("vjp", op.vjp, [arguments, tangents], [by_parameter]),

@@ -12,11 +12,12 @@ from xdsl.dialects.builtin import (
     TensorType,
     UnitAttr,
 )
-from xdsl.ir import Attribute
+from xdsl.ir import Attribute, Block
 
 from ....dialects import ad, adt, agg
 from ....dialects.leaves import Leaves
 from ...support.emitter import Emitter, Values, name_value, new_function
+from ...support.externals import wrap_external
 from ..derive_types import DerivedTypes
 from ..derive_types.checks import Group, holds_float_memory
 
@@ -67,6 +68,18 @@ class Builder(Emitter):
             self._functions[key] = self.symbols.add(function)
             self._unwritten.append((function, body, self.location))
         return function
+
+    def move_body(self, function: func.FuncOp) -> func.FuncOp:
+        """A new function that does what `function` did, which is left with an empty block."""
+        if function.is_declaration:
+            wrap_external(self.symbols, function)
+        name = self.symbols.fresh_name(f"{function.sym_name.data}.body")
+        body = new_function(name, [], [], function.location)
+        body.function_type = function.function_type
+        body.body.erase_block(body.body.block)
+        function.body.move_blocks(body.body)
+        function.body.add_block(Block(arg_types=function.function_type.inputs.data))
+        return self.symbols.add(body, after=function)
 
     def write_functions(self) -> None:
         while self._unwritten:

@@ -37,7 +37,7 @@ def exposes_memory(b: Builder, function: func.FuncOp, arguments: Values) -> SSAV
 
 def refusing_exposure(b: Builder, function: func.FuncOp, arguments: Values) -> Values:
     deed = "write to or return its differentiable memref arguments"
-    return _refusing_derivatives(b, function, arguments, deed)
+    return refusing_derivatives(b, function, arguments, deed)
 
 
 def refusing_overlap(b: Builder, function: func.FuncOp, results: Values) -> Values:
@@ -45,12 +45,10 @@ def refusing_overlap(b: Builder, function: func.FuncOp, results: Values) -> Valu
     if (overlap := overlap_each_other(b, results)) is None:
         return results
     deed = "return arrays that overlap each other"
-    return b.if_(
-        overlap, lambda: _refusing_derivatives(b, function, results, deed), lambda: results
-    )
+    return b.if_(overlap, lambda: refusing_derivatives(b, function, results, deed), lambda: results)
 
 
-def _refusing_derivatives(b: Builder, function: func.FuncOp, values: Values, deed: str) -> Values:
+def refusing_derivatives(b: Builder, function: func.FuncOp, values: Values, deed: str) -> Values:
     """The same values, whose floats have passed through an identity with a rule that fails."""
     name, varied = function.sym_name.data, b.differentiable(values)
     types = b.tangents([each.type for each in varied])

@@ -92,6 +92,20 @@ def overlap_each_other(b: Builder, values: Values) -> SSAValue | None:
     return b.compare("ogt", seen, nothing)
 
 
+def overlap_pair(b: Builder, first: SSAValue, second: SSAValue) -> SSAValue:
+    """Whether two values share a differentiable float. Arrays are probed only in one allocation."""
+
+    def probe() -> Values:
+        return [overlap_each_other(b, [first, second]) or b.boolean(False)]
+
+    if not (b.shows_memory(first.type) and b.shows_memory(second.type)):
+        return b.boolean(False)
+    if not (_is_float_array(first.type) and _is_float_array(second.type)):
+        return probe()[0]
+    starts = (b.convert(core.AddressOp, each, core.index) for each in (first, second))
+    return b.if_(b.compare("eq", *starts), probe, lambda: [b.boolean(False)])[0]
+
+
 def check_untied(b: Builder, value: SSAValue) -> None:
     """Stop an `ad.move`, which makes each differentiable memref anew, if two share a float."""
     pieces = {place: piece for place, piece, shown in _pieces(b, value, (), True) if shown}

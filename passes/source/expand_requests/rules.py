@@ -18,17 +18,17 @@ from functools import partial, reduce
 
 from xdsl.dialects import arith, func
 from xdsl.dialects.builtin import SymbolRefAttr, UnitAttr
-from xdsl.ir import Attribute, Block, SSAValue
+from xdsl.ir import Attribute, SSAValue
 
 from ....diagnostics import CompileError
 from ....dialects import ad, core
 from ....dialects.upstream.func import parameter_names
 from ...differentiate.zeros import is_dependent
-from ...support.emitter import Values, new_function
-from ...support.externals import wrap_external
+from ...support.emitter import Values
 from ..derive_types.checks import parameter_tangents, result_groups
 from . import escapes, tangents
 from .builder import HIDDEN, Builder
+from .kernel_rules import redirect_kernel_rule
 from .memory import CallMemory
 
 _Half = Callable[[Values, Values], Values]
@@ -42,6 +42,8 @@ class Rule:
 
     def __init__(self, b: Builder, op: ad.RuleOp) -> None:
         self.b, self.op = b, op
+        is_kernel = not b.symbols.function(op.function).function_type.outputs
+        self.written = redirect_kernel_rule(b, op) if is_kernel else ()
         self.original = b.symbols.function(op.function)
         signature = self.original.function_type
         self.inputs, self.outputs = signature.inputs.data, signature.outputs.data
@@ -170,25 +172,22 @@ class Rule:
     def _split_function(self) -> func.FuncOp:
         b, original = self.b, self.original
         name = original.sym_name.data
-        if original.is_declaration:
-            wrap_external(b.symbols, original)
-        body = new_function(b.symbols.fresh_name(f"{name}.body"), [], [], original.location)
-        body.function_type = original.function_type
-        body.body.erase_block(body.body.block)
-        original.body.move_blocks(body.body)
-        b.symbols.add(body, after=original)
+        body = b.move_body(original)
         split = b.function(
             f"{name}.split",
             self._split_types(self.inputs),
             self._split_types(self.outputs),
-            lambda *parameters: self._split(
-                b.call(body, self._join(parameters, self.inputs, lambda _, value, floats: value))
-            ),
+            lambda *parameters: self._split(b.call(body, self._unboxed(parameters))),
         )
-        original.body.add_block(Block(arg_types=self.inputs))
         with b.at(original.body.block):
             b.return_(self._call_split(split, body, original.args))
         return split
+
+    def _unboxed(self, parameters: Values) -> Values:
+        arguments = self._join(parameters, self.inputs, lambda _, value, floats: value)
+        for position in self.written:
+            _mark_refilled(arguments[position])
+        return arguments
 
     def _call_split(self, split: func.FuncOp, body: func.FuncOp, arguments: Values) -> Values:
         b = self.b
@@ -198,7 +197,7 @@ class Rule:
             results = self._join(halves, self.outputs, _refilled)
             return escapes.refusing_overlap(b, self.original, results)
 
-        if not any(map(b.shows_memory, self.inputs)):
+        if self.written or not any(map(b.shows_memory, self.inputs)):
             return ruled()
         return b.if_(
             escapes.exposes_memory(b, body, arguments),
@@ -256,9 +255,13 @@ class Rule:
 
 def _refilled(b: Builder, unboxed: SSAValue, floats: SSAValue) -> SSAValue:
     """A result, whose memory gets back its own floats, and with them their derivatives."""
+    _mark_refilled(unboxed)
+    return tangents.overwritten(b, unboxed, floats)
+
+
+def _mark_refilled(unboxed: SSAValue) -> None:
     if isinstance(unboxed.owner, ad.StopGradientOp):
         unboxed.owner.attributes[ad.REFILLED] = UnitAttr()
-    return tangents.overwritten(b, unboxed, floats)
 
 
 def _vector_types(rule: func.FuncOp, arguments: Values) -> Sequence[Attribute]:
