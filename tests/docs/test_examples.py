@@ -25,7 +25,11 @@ from fragments import parse_fragment
 from tanoak.tools import opt
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *ROOT.glob("examples/*/README.md")]
+PAGES = [
+    *sorted(ROOT.glob("*.md")),
+    *sorted(ROOT.glob("docs/*.md")),
+    *ROOT.glob("examples/*/README.md"),
+]
 
 FENCE = re.compile(r"^```(.*)\n((?s:.*?))^```$(?:\n\n```text\n((?s:.*?))^```$)?", re.MULTILINE)
 FILE_NAME = re.compile(r"(?:#|//) ([\w.]+\.\w+)\n")
