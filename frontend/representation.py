@@ -163,7 +163,7 @@ class Representation:
             if type.weak:
                 return self.of(Scalar(np.dtype(complex)))
             name = self.symbols.fresh_name("complex")
-            parts = [agg.FieldAttr(part, builtin.f64) for part in ("real", "imag")]
+            parts = [agg.FieldAttr(part, self.of(type.real)) for part in ("real", "imag")]
             self.symbols.add(agg.StructOp(name, parts))
             return agg.StructType.get(name)
         if type.kind == "f":

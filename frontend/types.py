@@ -36,6 +36,11 @@ class Scalar(Type):
         return self.dtype.kind
 
     @property
+    def real(self) -> "Scalar":
+        """The type of each part of a complex number."""
+        return Scalar(np.finfo(self.dtype).dtype, self.weak)
+
+    @property
     def python_class(self) -> type:
         return type(self.dtype.type(0).item()) if self.weak else self.dtype.type
 
@@ -281,7 +286,7 @@ NEVER = Union(())
 WEAK_SCALARS: dict[type, Scalar] = {bool: BOOL, int: INT, float: FLOAT, complex: COMPLEX}
 
 DTYPES = frozenset(
-    map(np.dtype, ["bool", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f4", "f8", "c16"])
+    map(np.dtype, ["bool", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f4", "f8", "c8", "c16"])
 )
 """What arrays and NumPy scalars may hold."""
 

@@ -36,6 +36,5 @@ def _words(b: Builder, function: External, argument: Value) -> Sequence[Value]:
     if argument.type == INT and function.is_fortran:
         return [fitted(b, argument, Scalar(np.dtype(np.int32)))]
     if isinstance(argument.type, Scalar) and argument.type.kind == "c":
-        part = Scalar(np.finfo(argument.type.dtype).dtype)
-        return [b.emit(steps.Get(argument, position), part) for position in (0, 1)]
+        return [b.emit(steps.Get(argument, at), argument.type.real) for at in (0, 1)]
     return [argument]

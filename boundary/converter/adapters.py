@@ -21,7 +21,7 @@ class ComplexNumber(Adapter, Number):
         return value.real, value.imag
 
     def restore(self, value: Any, notes: Notes) -> object:
-        return self.cls(*value)
+        return self.cls(complex(*value))
 
 
 class ConvertedNumber(Adapter, Number):

@@ -6,7 +6,6 @@ from types import CellType
 from typing import Any
 
 import numpy as np
-from xdsl.dialects.builtin import f64
 from xdsl.ir import Attribute
 
 from ...dialects.leaves import UnsupportedType
@@ -105,7 +104,7 @@ class PythonPlanner(Planner[Type]):
         """`held` is the type of its word, if that is not its own."""
         expected, cls = str(type), type.python_class
         if type.kind == "c":
-            parts = [self.number(f64, at, expected) for at in offsets]
+            parts = [self.number(self.ir_type(type.real), at, expected) for at in offsets]
             pair = _tuple(expected, parts)
             return adapters.ComplexNumber(expected, cls=cls, exact=True, children=[pair])
         number = self.number(self.ir_type(held or type), offsets[0], expected, type.kind == "u")

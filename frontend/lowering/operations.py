@@ -11,7 +11,6 @@ from xdsl.dialects.builtin import (
     IntegerType,
     StringAttr,
     TensorType,
-    f64,
     i1,
     i64,
 )
@@ -69,8 +68,13 @@ def _(f: FunctionLowering, step: steps.ExactInt) -> SSAValue:
 def _(f: FunctionLowering, step: steps.Convert) -> SSAValue:
     w, value, source, target = f.writer, f[step.value], step.value.type, step.results[0].type
     assert isinstance(source, Scalar) and isinstance(target, Scalar)
-    if target.kind == "c" and source.kind != "c":
-        return w.make(_result(f, step), [_cast(w, value, source.kind, f64), w.constant(0.0, f64)])
+    if target.kind == "c" and source.dtype != target.dtype:
+        real = w.types.of(target.real)
+        if source.kind == "c":
+            parts = [w.resize_float(w.part(value, source, at), real) for at in (0, 1)]
+        else:
+            parts = [_cast(w, value, source.kind, real), w.constant(0.0, real)]
+        return w.make(_result(f, step), parts)
     if source.kind == "f" and target.dtype == "uint64":
         return w.op("arith.fptoui", [value], i64)
     return _cast(w, value, source.kind, _result(f, step))

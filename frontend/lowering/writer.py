@@ -12,7 +12,6 @@ from xdsl.dialects.builtin import (
     TensorType,
     TupleType,
     UnitAttr,
-    f64,
 )
 from xdsl.ir import Attribute, Operation, Region, SSAValue
 from xdsl.rewriter import InsertPoint
@@ -81,7 +80,7 @@ class Writer(Emitter):
     def literal(self, contents: Any, type: Type) -> SSAValue:
         match type:
             case Scalar(kind="c"):
-                parts = [self.constant(float(part), f64) for part in (contents.real, contents.imag)]
+                parts = [self.literal(part, type.real) for part in (contents.real, contents.imag)]
                 return self.make(self.types.of(type), parts)
             case Scalar():
                 return self.constant(

@@ -190,7 +190,7 @@ def _float_op(name: str, b: Builder, *operands: Value) -> Value:
         if not hasattr(cmath, name):
             raise b.error(f"'{name}' of a complex number cannot be compiled; use its parts")
         result = b.call(getattr(cmath, name), *operands)
-        return convert(b, result, Scalar(element_of(result).dtype))
+        return convert(b, result, Scalar(BOOL.dtype if name.startswith("is") else type.dtype))
     result = Scalar(BOOL.dtype) if name.startswith("is") else type
     return b.emit(steps.Op(name if "." in name else f"math.{name}", operands), result)
 

@@ -68,8 +68,6 @@ def inexact(type: Scalar) -> Scalar:
 
 def binary(b: Builder, name: str, x: Value, y: Value) -> Value:
     type = promote(scalar_type(x), scalar_type(y))
-    if type.dtype == np.complex64:
-        raise b.error("complex64 cannot be compiled; convert the float32 operand to float64")
     if (folded := _fold(name, x, y)) is not None:
         return folded
     if (
@@ -270,7 +268,7 @@ def truth(b: Builder, x: Value) -> Value:
 
 
 def make_complex(b: Builder, real: Value, imag: Value, type: Scalar) -> Value:
-    parts = [convert(b, each, Scalar(FLOAT.dtype, type.weak)) for each in (real, imag)]
+    parts = [convert(b, each, type.real) for each in (real, imag)]
     return b.emit(steps.Make(parts), type, parts=parts)
 
 
@@ -280,7 +278,7 @@ def part(b: Builder, x: Value, position: int) -> Value:
     type = scalar_type(x)
     if type.kind != "c":
         return number(0, type) if position else x
-    real = Scalar(FLOAT.dtype, type.weak)
+    real = type.real
     if x.is_constant:
         return number((x.constant.real, x.constant.imag)[position], real)
     return x.parts[position] if x.parts else b.emit(steps.Get(x, position), real)

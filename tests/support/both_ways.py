@@ -14,7 +14,7 @@ def assert_same(found, expected, path="result"):
     if isinstance(expected, np.ndarray | np.generic):
         assert np.asarray(found).dtype == expected.dtype, path
         assert np.shape(found) == expected.shape, path
-        tolerance = 1e-5 if expected.dtype == np.float32 else 1e-11
+        tolerance = 1e-5 if expected.dtype in (np.float32, np.complex64) else 1e-11
         np.testing.assert_allclose(found, expected, tolerance, tolerance / 10, err_msg=path)
     elif isinstance(expected, float | complex):
         assert found == pytest.approx(expected, rel=1e-12, abs=1e-14, nan_ok=True), path

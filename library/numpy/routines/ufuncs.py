@@ -23,7 +23,7 @@ def complex_extreme(x, y, is_largest):
 
 
 def _sign(x):
-    if isinstance(x, complex):
+    if isinstance(x, complex | np.complexfloating):
         if math.isinf(x.real) != math.isinf(x.imag):
             unit = math.copysign(1.0, x.real if math.isinf(x.real) else x.imag)
             return cast_like(complex(unit, 0) if math.isinf(x.real) else complex(0, unit), x)

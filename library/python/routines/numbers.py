@@ -51,7 +51,7 @@ def shift_left(x, count):
 
 
 def whole_power(x, exponent):
-    if exponent < 0 and not isinstance(x, complex):
+    if exponent < 0 and not isinstance(x, complex | np.complexfloating):
         raise Unsupported("an integer to a negative power is a float; write float(x) ** n")
     result, left = cast_like(1, x), abs(exponent)
     while left > 0:
@@ -60,7 +60,7 @@ def whole_power(x, exponent):
         left //= 2
         if left > 0:
             x *= x
-    return 1 / result if isinstance(x, complex) and exponent < 0 else result
+    return 1 / result if isinstance(x, complex | np.complexfloating) and exponent < 0 else result
 
 
 @exact
