@@ -51,10 +51,10 @@ BACKENDS = {"native": _native, "interpreter": _interpreted}
 
 @with_deep_stack
 def checked_copy(module: ModuleOp) -> ModuleOp:
-    """A flat, linked copy of a module that passes `type-check`."""
+    """A flat, linked and legalized copy of a module that passes `type-check`."""
     run_passes(module, ["type-check"])
     module = module.clone()
-    run_passes(module, ["link-prelude", "flatten-modules"])
+    run_passes(module, ["link-prelude", "flatten-modules", "legalize"])
     return module
 
 

@@ -55,6 +55,9 @@ STOPPED = "ad.stopped"
 REFILLED = "ad.refilled"
 """On an `ad.stop_gradient` of memory that is then given its own floats again, with derivatives."""
 
+MUTED = "ad.muted"
+"""On a call or a sweep that repeats a plain call, and so must print nothing."""
+
 BORROWED = "ad.borrowed"
 """On a conversion between a memref and a tensor: the result may share its source's storage.
 

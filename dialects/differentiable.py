@@ -5,7 +5,7 @@ Derived types, core form's roles and every walk over a value's floats follow fro
 
 from collections.abc import Sequence
 
-from xdsl.dialects.builtin import ComplexType, MemRefType, TensorType, TupleType
+from xdsl.dialects.builtin import ComplexType, MemRefType, TensorType, TupleType, VectorType
 from xdsl.ir import Attribute
 
 from . import ad, agg, core, fn
@@ -28,7 +28,14 @@ def varying_parts(symbols: Symbols, type: Attribute) -> Sequence[Attribute]:
             bindings = declaration.bindings(type.arguments)
             fields = declared_fields(declaration)
             return [substitute(field.type, bindings) for field in fields if not field.nodiff]
-        case ad.TangentType() | TupleType() | TensorType() | MemRefType() | ComplexType():
+        case (
+            ad.TangentType()
+            | TupleType()
+            | TensorType()
+            | MemRefType()
+            | VectorType()
+            | ComplexType()
+        ):
             return parts_of(type)
         case _:
             return ()

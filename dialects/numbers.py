@@ -4,7 +4,15 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-from xdsl.dialects.builtin import AnyFloat, ComplexType, IndexType, IntegerType, TensorType, f32
+from xdsl.dialects.builtin import (
+    AnyFloat,
+    ComplexType,
+    IndexType,
+    IntegerType,
+    TensorType,
+    VectorType,
+    f32,
+)
 from xdsl.ir import Attribute
 
 from .half_floats import HALF_FORMATS
@@ -40,7 +48,7 @@ def held_as(type: Attribute) -> Attribute:
 
 def scalar_of(type: Attribute) -> Attribute:
     """What an elementwise op on `type` works on."""
-    return type.element_type if isinstance(type, TensorType) else type
+    return type.element_type if isinstance(type, TensorType | VectorType) else type
 
 
 def width_of(type: Attribute) -> int:

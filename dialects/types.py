@@ -12,6 +12,7 @@ from xdsl.dialects.builtin import (
     NoneType,
     TensorType,
     TupleType,
+    VectorType,
 )
 from xdsl.ir import Attribute, Operation, SSAValue, TypeAttribute
 
@@ -39,7 +40,7 @@ def parts_of(type: Attribute) -> Sequence[Attribute]:
             return type.arguments.data
         case TupleType():
             return type.types.data
-        case TensorType() | MemRefType() | ComplexType():
+        case TensorType() | MemRefType() | VectorType() | ComplexType():
             return (type.element_type,)
         case FunctionType():
             return (*type.inputs, *type.outputs)
@@ -62,6 +63,8 @@ def with_parts(type: Attribute, parts: Sequence[Attribute]) -> Attribute:
             return agg.tuple_of(parts)
         case TensorType():
             return TensorType(parts[0], type.shape, type.encoding)
+        case VectorType():
+            return VectorType(parts[0], type.shape, type.scalable_dims)
         case MemRefType():
             return MemRefType(parts[0], type.shape, type.layout, type.memory_space)
         case FunctionType():
@@ -85,6 +88,16 @@ def walk_type(type: Attribute) -> Iterator[Attribute]:
 def map_type(type: Attribute, convert: Callable[[Attribute], Attribute]) -> Attribute:
     """Rebuild `type` from the inside out, passing each rebuilt type through `convert`."""
     return convert(with_parts(type, [map_type(part, convert) for part in parts_of(type)]))
+
+
+def vector_as_tensor(type: Attribute) -> Attribute:
+    """The tensor that holds a vector of fixed size. Any other type stays as it is."""
+    is_fixed = isinstance(type, VectorType) and not type.get_num_scalable_dims()
+    return (
+        TensorType(type.element_type, type.shape)
+        if isinstance(type, VectorType) and is_fixed
+        else type
+    )
 
 
 def substitute(type: Attribute, bindings: Mapping[str, Attribute]) -> Attribute:

@@ -144,7 +144,8 @@ class PassManager:
         with self._dumping(each, is_implicit):
             if isinstance(each, Group):
                 with timed(each.name):
-                    return self._run_all(each.steps())
+                    self._run_all(each.steps())
+                return self._record(each)
             self.running = each.name
             with timed(each.name):
                 if isinstance(each, CorePass):

@@ -15,11 +15,20 @@ from ..dialects import ad, core
 from ..dialects.text import new_context
 from ..dialects.walking import walk
 from .manager import Group, IfChanged, PassManager, Step, When, While
+from .source import legalize
 
 _MODULES = {
     "link-prelude": "source.link_prelude",
     "type-check": "source.type_check",
     "flatten-modules": "source.flatten_modules",
+    "raise-llvm": "source.legalize.llvm",
+    "convert-index-to-arith": "source.legalize.index",
+    "convert-vector-to-tensor": "source.legalize.vector",
+    "convert-indirect-calls": "source.legalize.indirect_calls",
+    "expand-atomics": "source.legalize.atomics",
+    "link-libm": "source.legalize.libm",
+    "pass-globals": "source.legalize.globals",
+    "legalize": "pipeline",
     "drop-idle-rules": "support.pruning",
     "lower-match": "source.lower_match",
     "monomorphize": "source.monomorphize",
@@ -56,8 +65,8 @@ _MODULES = {
 
 NAMES = tuple(_MODULES)
 
-CHECKED = ("link-prelude", "type-check", "flatten-modules")
-"""From any module to one that is well typed, and has all its declarations at the top."""
+CHECKED = ("link-prelude", "type-check", "flatten-modules", "legalize")
+"""From any module to one that is well typed, in few dialects, with its declarations at the top."""
 
 FIRST_ORDER = (*CHECKED, "lower-match", "monomorphize", "defunctionalize")
 """From any module to one with no matches, type variables or closures."""
@@ -81,6 +90,28 @@ def _has_sweeps(module: ModuleOp) -> bool:
 class _Pipeline(Group):
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         run_passes(op, [self], ctx)
+
+
+@dataclass(frozen=True)
+class Legalize(_Pipeline):
+    """Rewrites the upstream ops that no later pass knows, with those passes that a module needs."""
+
+    name = "legalize"
+    needs = ("link-prelude", "flatten-modules")
+
+    def steps(self) -> Sequence[Step]:
+        conversions = [
+            "raise-llvm",
+            "convert-index-to-arith",
+            "convert-vector-to-tensor",
+            "convert-indirect-calls",
+            "expand-atomics",
+        ]
+        return [
+            When(legalize.needs_conversions, conversions),
+            When(legalize.declares_float_function, ["link-libm"]),
+            When(legalize.has_mutable_global, ["pass-globals"]),
+        ]
 
 
 @dataclass(frozen=True)

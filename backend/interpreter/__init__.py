@@ -18,6 +18,7 @@ from ...dialects.leaves import UnsupportedType
 from ...dialects.symbols import Symbols, flat_name
 from ...passes.pipeline import run_passes
 from ...passes.source.flatten_modules import is_linked_and_flat
+from ...passes.source.legalize import needs_conversions
 from ...passes.support.source_view import signature_of
 from . import (  # noqa: F401
     affine,
@@ -45,9 +46,9 @@ class Interpreter:
 
     @with_deep_stack
     def __init__(self, module: ModuleOp) -> None:
-        if not is_linked_and_flat(module):
+        if not is_linked_and_flat(module) or needs_conversions(module):
             module = module.clone()
-            run_passes(module, ["link-prelude", "flatten-modules"])
+            run_passes(module, ["link-prelude", "flatten-modules", "legalize"])
         self._symbols = Symbols(module)
         self._program = Program(self._symbols)
 

@@ -89,7 +89,7 @@ def _constant(op: Operation, scope: Scope) -> Meaning:
     return lambda: value
 
 
-@interprets("ub.poison", "llvm.mlir.undef")
+@interprets("ub.poison")
 def _poison(op: Operation, scope: Scope) -> Meaning:
     type = op.results[0].type
     if is_scalar(type):

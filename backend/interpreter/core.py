@@ -8,8 +8,9 @@ from typing import Any
 from xdsl.dialects.builtin import i32
 from xdsl.ir import Operation
 
+from ...diagnostics import CompileError
 from ...dialects import core
-from ...dialects.numbers import width_of
+from ...dialects.numbers import as_unsigned, width_of
 from .faults import Trap, Violation, format_message
 from .machine import Meaning, Scope, define, interprets
 from .memref import with_own_memory
@@ -78,6 +79,21 @@ def _scale_tracked(op: core.TrackedScaleOp, scope: Scope) -> Meaning:
 def _round(op: core.RoundOp, scope: Scope) -> Meaning:
     narrow, widen = float_class(op.format), float_class(op.result.type)
     return lambda x: widen(narrow(x))
+
+
+@interprets("core.print")
+def _print(op: core.PrintOp, scope: Scope) -> Meaning:
+    def shown(number: Any) -> str:
+        if core.is_float(type := op.operand_types[0]):
+            return f"{number:g}"
+        return str(as_unsigned(number, type) if type == core.index else int(number))
+
+    return lambda *numbers: print(*map(shown, numbers), end=op.text.data, flush=True)
+
+
+@interprets("core.unsupported")
+def _unsupported(op: core.UnsupportedOp, scope: Scope) -> Meaning:
+    raise CompileError(op, op.message.data)
 
 
 @interprets("core.check")

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from ...dialects import core
 from ...dialects.leaves import UnsupportedType
 from ...dialects.rows import element_of, row_of
-from ..assembler import Code, Field, Value
+from ..assembler import Code, Field, Value, quoted
 from ..externals import address_in_process, provider_of
+from ..plain import is_unsigned
 from ..providers import PythonFunction
 from ..runtime import calls
 from ..runtime import fields as f
@@ -48,6 +49,24 @@ def _call_out(function: Function, op: core.ExternalCallOp, *words: Value) -> lis
     return [
         load_word(frame, *cell, None) for cell in zip(results.offsets, op.result_types, strict=True)
     ]
+
+
+@rule(core.PrintOp.name)
+def _print(function: Function, op: core.PrintOp, *numbers: Value) -> None:
+    code, format = function.code, op.text.data.replace("%", "%%")
+    if numbers and numbers[0].is_float:
+        # C would show the sign of a NaN.
+        numbers = (numbers[0].compare("ord", 0).select(numbers[0], float("nan")),)
+        format = "%g" + format
+    elif numbers and (is_unsigned(op.operand_types[0]) or op.operand_types[0] == core.index):
+        numbers, format = (numbers[0].resize("i64", "zext"),), "%llu" + format
+    elif numbers:
+        numbers, format = (widen(numbers[0], "i64"),), "%lld" + format
+    data, name = format.encode() + b"\0", function.program.new_name("format")
+    code.unit.constant(name, f"[{len(data)} x i8] c{quoted(data)}", alignment=1)
+    code.unit.declare("printf", "i32", ["ptr", "..."])
+    code.call("i32 (ptr, ...)", "printf", code.address_of(name), *numbers)
+    code.call("i32", "fflush", code.operand(0, "ptr"))
 
 
 def _call_for_values(

@@ -57,6 +57,7 @@ from .objects import (
     ThawOp,
     WriteableOp,
 )
+from .output import PrintOp, UnsupportedOp
 from .requests import ForwardOp, ReverseOp, RuleOp, SweepOp, WritesOp
 from .strings import AppendOp
 
@@ -67,6 +68,7 @@ __all__ = [
     "FLOAT_FUNCTIONS",
     "INDEPENDENT",
     "IN_BOUNDS",
+    "IN_ORDER",
     "MAYBE_PARALLEL",
     "NESTED",
     "PARALLEL",
@@ -115,6 +117,7 @@ __all__ = [
     "Passing",
     "PeekOp",
     "PopOp",
+    "PrintOp",
     "PureCallOutOp",
     "PushOp",
     "ReachesOp",
@@ -138,6 +141,7 @@ __all__ = [
     "ThawOp",
     "ThreadsOp",
     "TrackedScaleOp",
+    "UnsupportedOp",
     "WriteableOp",
     "WritesOp",
     "ZerosOp",
@@ -170,6 +174,9 @@ INDEPENDENT = "core.independent"
 
 PARALLEL = "core.parallel"
 """On an independent `scf.for` whose iterations may run at once, on several threads."""
+
+IN_ORDER = "core.in_order"
+"""On a parallel loop of the source whose iterations must run one after another after all."""
 
 MAYBE_PARALLEL = "core.maybe_parallel"
 """On an `scf.for` that should run on several threads if `parallelize` can prove that safe."""
@@ -243,6 +250,8 @@ Core = Dialect(
         RoundOp,
         StraightThroughOp,
         FitsOp,
+        PrintOp,
+        UnsupportedOp,
         MatmulOp,
         FlushOp,
         ThreadsOp,

@@ -18,17 +18,21 @@ _NAMES = (
     "complex",
     "dlti",
     "func",
+    "index",
     "linalg",
+    "llvm",
     "math",
     "memref",
     "scf",
     "tensor",
+    "vector",
 )
 
 
 @cache
 def _extended(name: str) -> Dialect:
-    stock, module = get_all_dialects()[name](), import_module(f".{name}", __package__)
+    stock = get_all_dialects().get(name, partial(Dialect, name))()
+    module = import_module(f".{name}", __package__)
     operations = {op.name: op for op in (*stock.operations, *getattr(module, "OPERATIONS", ()))}
     attributes = {a.name: a for a in (*stock.attributes, *getattr(module, "ATTRIBUTES", ()))}
     return Dialect(name, [*operations.values()], [*attributes.values()], stock._interfaces)

@@ -3,7 +3,7 @@
 from typing import ClassVar, Self
 
 from xdsl.dialects import arith
-from xdsl.dialects.builtin import IndexType, IntegerAttr, IntegerType, TensorType, i1
+from xdsl.dialects.builtin import IndexType, IntegerAttr, IntegerType, TensorType, VectorType, i1
 from xdsl.ir import Attribute, Block, Operation
 from xdsl.irdl import IRDLOperation, irdl_op_definition, operand_def, result_def, traits_def
 from xdsl.parser import Parser
@@ -45,7 +45,10 @@ class Elementwise(IRDLOperation):
 
     def verify_(self) -> None:
         types = (*self.operand_types[self.first_shaped() :], *self.result_types)
-        shapes = {each.get_shape() if isinstance(each, TensorType) else None for each in types}
+        shapes = {
+            each.get_shape() if isinstance(each, TensorType | VectorType) else None
+            for each in types
+        }
         if len(shapes) > 1:
             raise VerifyException("expected the operands and results to have the same shape")
         known = self.get_irdl_definition().properties

@@ -1,14 +1,28 @@
-"""Calls across nested modules, and the names of parameters."""
+"""Indirect calls, calls across nested modules, and the names of parameters."""
 
 from collections.abc import Sequence
+from typing import Self
 
 from xdsl.dialects import func
-from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, StringAttr, SymbolRefAttr
+from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, FunctionType, StringAttr, SymbolRefAttr
 from xdsl.ir import Attribute, Operation
+from xdsl.irdl import (
+    IRDLOperation,
+    irdl_op_definition,
+    operand_def,
+    prop_def,
+    result_def,
+    traits_def,
+    var_operand_def,
+    var_result_def,
+)
 from xdsl.parser import Parser
+from xdsl.printer import Printer
+from xdsl.traits import Pure
 from xdsl.utils.exceptions import VerifyException
 
 from .. import ad, formats
+from .syntax import print_conversion
 
 
 class CallOp(func.CallOp):
@@ -31,6 +45,51 @@ class CallOp(func.CallOp):
         # xDSL's verifier refuses paths, and searches the module once per call.
         if not isinstance(self.properties.get("callee"), SymbolRefAttr):
             raise VerifyException("expected a symbol as the callee")
+
+
+@irdl_op_definition
+class ConstantOp(IRDLOperation):
+    """A function as a value."""
+
+    name = "func.constant"
+
+    value = prop_def(SymbolRefAttr)
+    result = result_def(FunctionType)
+
+    traits = traits_def(Pure())
+
+    assembly_format = "attr-dict $value `:` type($result)"
+
+
+@irdl_op_definition
+class CallIndirectOp(IRDLOperation):
+    name = "func.call_indirect"
+
+    callee = operand_def(FunctionType)
+    arguments = var_operand_def()
+    outputs = var_result_def()
+
+    def verify_(self) -> None:
+        if self.callee.type != FunctionType.from_lists(self.arguments.types, self.result_types):
+            raise VerifyException(f"expected the arguments and results of {self.callee.type}")
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        callee, unresolved = parser.parse_unresolved_operand(), parser.parse_op_args_list()
+        attributes = parser.parse_optional_attr_dict()
+        operands, results = formats.parse_signature(parser, unresolved)
+        type = FunctionType.from_lists([each.type for each in operands], results)
+        return cls.create(
+            operands=[parser.resolve_operand(callee, type), *operands],
+            result_types=results,
+            attributes=attributes,
+        )
+
+    def print(self, printer: Printer) -> None:
+        printer.print_string(" ")
+        printer.print_operand(self.callee)
+        printer.print_operands(self.arguments)
+        print_conversion(printer, self, self.callee.type)
 
 
 def parameter_names(function: func.FuncOp) -> list[str | None]:
@@ -60,4 +119,4 @@ def _argument_attributes(function: func.FuncOp) -> list[dict[str, Attribute]]:
     return [dict(each.data) for each in function.arg_attrs]
 
 
-OPERATIONS: list[type[Operation]] = [CallOp]
+OPERATIONS: list[type[Operation]] = [CallOp, ConstantOp, CallIndirectOp]

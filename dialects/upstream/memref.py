@@ -1,5 +1,6 @@
-"""`memref.realloc` and `memref.transpose`, and the custom syntax of four more ops."""
+"""The `memref` ops that xDSL lacks, and the custom syntax of others."""
 
+from collections.abc import Sequence
 from typing import Any, Self
 
 from xdsl.dialects import memref
@@ -7,8 +8,10 @@ from xdsl.dialects.builtin import (
     DYNAMIC_INDEX,
     I64,
     AffineMapAttr,
+    AnyFloat,
     DenseIntOrFPElementsAttr,
     DenseResourceAttr,
+    FunctionType,
     IndexType,
     IntegerAttr,
     MemRefType,
@@ -16,7 +19,7 @@ from xdsl.dialects.builtin import (
     TensorType,
     UnitAttr,
 )
-from xdsl.ir import Attribute, Operation
+from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.ir.affine import AffineMap
 from xdsl.irdl import (
     IRDLOperation,
@@ -26,16 +29,19 @@ from xdsl.irdl import (
     opt_operand_def,
     opt_prop_def,
     prop_def,
+    region_def,
     result_def,
     traits_def,
+    var_operand_def,
 )
 from xdsl.parser import Parser
 from xdsl.printer import Printer
-from xdsl.traits import Pure
+from xdsl.traits import IsTerminator, Pure
 from xdsl.utils.exceptions import VerifyException
 
+from .. import formats
 from ..resources import ResourceParser, describe_missing
-from .syntax import parse_conversion, print_conversion
+from .syntax import parse_conversion, parse_indices, print_conversion
 
 
 @irdl_op_definition
@@ -219,4 +225,129 @@ class GlobalOp(memref.GlobalOp):
         printer.print_op_attributes(alignment | self.attributes)
 
 
-OPERATIONS: list[type[Operation]] = [ReallocOp, TransposeOp, CastOp, CopyOp, RankOp, GlobalOp]
+ATOMIC_KINDS = {
+    "addf": "arith.addf",
+    "addi": "arith.addi",
+    "andi": "arith.andi",
+    "assign": None,
+    "maximumf": "arith.maximumf",
+    "maxnumf": "arith.maxnumf",
+    "maxs": "arith.maxsi",
+    "maxu": "arith.maxui",
+    "minimumf": "arith.minimumf",
+    "minnumf": "arith.minnumf",
+    "mins": "arith.minsi",
+    "minu": "arith.minui",
+    "mulf": "arith.mulf",
+    "muli": "arith.muli",
+    "ori": "arith.ori",
+    "xori": "arith.xori",
+}
+"""In the order of MLIR's numbers for them, each with the op that combines the two values."""
+
+
+def _print_element(printer: Printer, array: SSAValue, indices: Sequence[SSAValue]) -> None:
+    printer.print_operand(array)
+    with printer.in_square_brackets():
+        printer.print_list(indices, printer.print_operand)
+
+
+class AtomicRMWOp(memref.AtomicRMWOp):
+    @property
+    def kind_name(self) -> str:
+        return [*ATOMIC_KINDS][self.kind.value.data]
+
+    def verify_(self) -> None:
+        super().verify_()
+        is_on_floats = self.kind_name.endswith("f")
+        if self.kind_name != "assign" and is_on_floats != isinstance(self.value.type, AnyFloat):
+            raise VerifyException(f"'{self.kind_name}' does not apply to {self.value.type}")
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        start, kind = parser.pos, parser.parse_identifier_or_str_literal()
+        if kind not in ATOMIC_KINDS:
+            parser.raise_error(f"expected one of {', '.join(ATOMIC_KINDS)}", start)
+        value = parser.parse_unresolved_operand()
+        parser.parse_punctuation(",")
+        array = parser.parse_unresolved_operand()
+        indices = parse_indices(parser, parser.Delimiter.SQUARE)
+        attributes = parser.parse_optional_attr_dict()
+        operands, results = formats.parse_signature(parser, [value, array])
+        return cls.create(
+            operands=[*operands, *indices],
+            result_types=results,
+            properties={"kind": IntegerAttr([*ATOMIC_KINDS].index(kind), 64)},
+            attributes=attributes,
+        )
+
+    def print(self, printer: Printer) -> None:
+        with printer.delimited(f" {self.kind_name} ", ", "):
+            printer.print_operand(self.value)
+        _print_element(printer, self.memref, self.indices)
+        print_conversion(
+            printer, self, FunctionType.from_lists(self.operand_types[:2], self.result_types)
+        )
+
+
+@irdl_op_definition
+class AtomicYieldOp(IRDLOperation):
+    name = "memref.atomic_yield"
+
+    value = operand_def()
+
+    traits = traits_def(IsTerminator(), Pure())
+
+    assembly_format = "$value attr-dict `:` type($value)"
+
+
+@irdl_op_definition
+class GenericAtomicRMWOp(IRDLOperation):
+    """Replaces an element by what the region computes from it."""
+
+    name = "memref.generic_atomic_rmw"
+
+    memref = operand_def(MemRefType)
+    indices = var_operand_def(IndexType)
+    result = result_def()
+    body = region_def("single_block")
+
+    def verify_(self) -> None:
+        array, block = self.memref.type, self.body.block
+        assert isinstance(array, MemRefType) and isinstance(block.last_op, AtomicYieldOp)
+        types = [*block.arg_types, block.last_op.value.type, self.result.type]
+        if types != [array.element_type] * 3:
+            raise VerifyException(f"expected the region to take and give {array.element_type}")
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        array = parser.parse_unresolved_operand()
+        indices = parse_indices(parser, parser.Delimiter.SQUARE)
+        parser.parse_punctuation(":")
+        if not isinstance(type := parser.parse_type(), MemRefType):
+            parser.raise_error("expected a memref type")
+        return cls.create(
+            operands=[parser.resolve_operand(array, type), *indices],
+            result_types=[type.element_type],
+            regions=[parser.parse_region()],
+            attributes=parser.parse_optional_attr_dict(),
+        )
+
+    def print(self, printer: Printer) -> None:
+        with printer.delimited(" ", f" : {self.memref.type} "):
+            _print_element(printer, self.memref, self.indices)
+        printer.print_region(self.body)
+        printer.print_op_attributes(self.attributes)
+
+
+OPERATIONS: list[type[Operation]] = [
+    AtomicRMWOp,
+    AtomicYieldOp,
+    GenericAtomicRMWOp,
+    ReallocOp,
+    TransposeOp,
+    CastOp,
+    CopyOp,
+    RankOp,
+    GlobalOp,
+]

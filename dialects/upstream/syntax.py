@@ -1,12 +1,22 @@
 """Pieces of MLIR's custom syntax that several ops share."""
 
 from collections.abc import Sequence
+from typing import Any, ClassVar
 
-from xdsl.dialects.builtin import DYNAMIC_INDEX, DenseArrayBase, IndexType, TensorType, i1, i64
+from xdsl.dialects.builtin import (
+    DYNAMIC_INDEX,
+    DenseArrayBase,
+    IndexType,
+    TensorType,
+    VectorType,
+    i1,
+    i64,
+)
 from xdsl.dialects.utils import parse_dynamic_index_list_without_types
-from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
+from xdsl.ir import Attribute, Block, Data, Operation, Region, SSAValue
 from xdsl.ir.affine import AffineBinaryOpExpr, AffineBinaryOpKind, AffineExpr
-from xdsl.parser import AffineParser, Parser
+from xdsl.irdl import IRDLOperation, irdl_attr_definition, irdl_op_definition
+from xdsl.parser import AffineParser, AttrParser, Parser
 from xdsl.printer import Printer
 from xdsl.utils.mlir_lexer import MLIRToken
 
@@ -94,4 +104,45 @@ def parse_branches(parser: Parser, terminator: type[Operation]) -> list[Region]:
 
 def truth_like(type: Attribute) -> Attribute:
     """The type of a test on a value of `type`."""
+    if isinstance(type, VectorType):
+        return VectorType(i1, type.shape, type.scalable_dims)
     return TensorType(i1, type.shape, type.encoding) if isinstance(type, TensorType) else i1
+
+
+def named_op(name: str, base: type[IRDLOperation]) -> type[IRDLOperation]:
+    """One of a family of ops that differ only in their names."""
+    return irdl_op_definition(type(name.title().replace(".", "") + "Op", (base,), {"name": name}))
+
+
+def with_hints(kind: Any) -> type[Operation]:
+    """`kind`, made to allow properties that it does not define, such as `alignment`."""
+
+    def verify_(self: IRDLOperation) -> None:
+        given, known = self.properties, kind.get_irdl_definition().properties
+        self.properties = {name: value for name, value in given.items() if name in known}
+        try:
+            kind.verify_(self)
+        finally:
+            self.properties = given | self.properties
+
+    return type(kind.__name__, (kind,), {"verify_": verify_})
+
+
+class KeywordAttr(Data[str]):
+    """One of some keywords, in angle brackets."""
+
+    KEYWORDS: ClassVar[tuple[str, ...]]
+
+    @classmethod
+    def parse_parameter(cls, parser: AttrParser) -> str:
+        with parser.in_angle_brackets():
+            return parser.parse_keyword_in(cls.KEYWORDS)
+
+    def print_parameter(self, printer: Printer) -> None:
+        printer.print_string(f"<{self.data}>")
+
+
+def keyword_attribute(name: str, keywords: tuple[str, ...]) -> type[KeywordAttr]:
+    return irdl_attr_definition(
+        type("Keyword", (KeywordAttr,), {"name": name, "KEYWORDS": keywords})
+    )

@@ -62,11 +62,13 @@ class CallGraph:
             pinned.update(self.callee(op) for op in ops if op.name != func.CallOp.name)
         return pinned
 
-    def side_effects(self, root: Operation) -> Iterator[tuple[Operation, core.CallOutOp]]:
-        """The impure external calls that running `root` may make, each after its function."""
+    def side_effects(self, root: Operation) -> Iterator[tuple[Operation, Operation]]:
+        """The prints and impure calls out that running `root` may make, each after its function."""
         callees = (self.callee(op) for op in walk(root) if "callee" in op.properties)
         for owner in (root, *reachable(callees, self.callees)):
-            yield from ((owner, op) for op in walk(owner) if isinstance(op, core.CallOutOp))
+            yield from (
+                (owner, op) for op in walk(owner) if isinstance(op, core.CallOutOp | core.PrintOp)
+            )
 
     def is_recursive(self, function: func.FuncOp) -> bool:
         return function in reachable(self.callees(function), self.callees)

@@ -243,7 +243,10 @@ class Shadows(TwinSweep):
         """A C function that a call may reach. One with a rule is assumed to be pure."""
         calls = self.round.calls
         opaque = (op for owner, op in calls.side_effects(function) if owner not in calls.rules)
-        return next((op.external.symbol.data for op in opaque), None)
+        names = (
+            op.external.symbol.data if isinstance(op, core.CallOutOp) else "printf" for op in opaque
+        )
+        return next(names, None)
 
     def _remember_arguments(self, op: Operation) -> None:
         arguments = self.primals_of(op.operands)

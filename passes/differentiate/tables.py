@@ -26,6 +26,7 @@ WITHOUT_DERIVATIVE: tuple[type[Operation], ...] = (
     core.FlushOp,
     core.LengthOp,
     core.NumericOp,
+    core.PrintOp,
     core.ReachesOp,
     core.SameOp,
     core.TagOp,

@@ -5,6 +5,7 @@ from itertools import islice
 
 from xdsl.ir import Operation, SSAValue
 
+from ...diagnostics import CompileError
 from ...dialects import core
 from ...dialects.leaves import Leaf
 from ..support.emitter import Emitter, Values
@@ -20,6 +21,11 @@ def keep(lowering: Lowering, op: Operation) -> Values:
 @to_core(core.RetainOp, core.ReleaseOp)
 def drop(lowering: Lowering, op: Operation) -> Values:
     return ()
+
+
+@to_core(core.UnsupportedOp)
+def refuse(lowering: Lowering, op: core.UnsupportedOp) -> Values:
+    raise CompileError(op, op.message.data)
 
 
 @to_core(core.SameOp)

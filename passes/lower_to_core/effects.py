@@ -2,6 +2,7 @@
 
 from xdsl.ir import Operation
 
+from ...dialects import core
 from ...dialects.leaves import Leaves
 from ..support.structure import walk
 
@@ -30,6 +31,8 @@ def may_write(leaves: Leaves, op: Operation) -> bool:
 
 
 def _touches_memory(leaves: Leaves, op: Operation) -> bool:
+    if isinstance(op, core.PrintOp):
+        return True
     return op.dialect_name() not in _ONLY_PASS_MEMORY_ON and any(
         leaf.memory for type in op.operand_types for leaf in leaves.of(type)
     )

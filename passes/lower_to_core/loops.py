@@ -67,6 +67,8 @@ def lower_parallel(
         marks: dict[str, Attribute] = {core.INDEPENDENT: UnitAttr()}
         if not indices:
             marks |= {core.PARALLEL: UnitAttr(), **attributes}
+        if core.IN_ORDER in attributes:
+            marks = {}
         bounds = ranges[len(indices)]
         return lower_range(emit, bounds, carried, lambda i, rest: level([*indices, i], rest), marks)
 

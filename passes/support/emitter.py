@@ -114,6 +114,14 @@ class Emitter:
             self.point.block.insert_op_before(op, self.point.insert_before)
         return op
 
+    @property
+    def last_op(self) -> Operation:
+        """The one just before the insertion point."""
+        following = self.point.insert_before
+        op = self.point.block.last_op if following is None else following.prev_op
+        assert op is not None
+        return op
+
     def value(self, op: Operation, name: str | None = None) -> SSAValue:
         """Insert `op` and give its first result."""
         return name_value(self.insert(op).results[0], name)

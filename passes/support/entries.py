@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from typing import Literal
 
 from xdsl.dialects import func
-from xdsl.dialects.builtin import ModuleOp, StringAttr, TupleType
+from xdsl.dialects.builtin import ModuleOp, StringAttr, TupleType, UnitAttr
 from xdsl.ir import Attribute, SSAValue
 
 from ...diagnostics import CompileError, UsageError, did_you_mean
@@ -171,7 +171,7 @@ class _EntryBuilder:
             seed = emit.constant(1, self.result)
             return self._sweep(emit, ad.VjpOp, arguments, [seed], types)[skipped:]
         # Many sweeps are needed, so the value comes from a call of its own, on a copy of memory.
-        value, *aux = self._call(emit, emit.insert(core.CloneOp(arguments)).results)
+        value, *aux = self._call(emit, emit.insert(core.CloneOp(arguments)).results, muted=True)
         callee = self._callee(with_aux=False)
         derivatives = emit.insert(request(callee.sym_name.data, arguments, self.wrt, types)).results
         return [value, *derivatives, *aux][skipped:]
@@ -201,9 +201,11 @@ class _EntryBuilder:
         boxes = [emit.make(self.derived.opaque(aux.type), [aux])] if with_aux else []
         return self._finish(callee, emit, [value, *boxes])
 
-    def _call(self, emit: Emitter, arguments: Values) -> Values:
+    def _call(self, emit: Emitter, arguments: Values, muted: bool = False) -> Values:
         """The value and any aux."""
         results = emit.call(self.function, arguments)
+        if muted:
+            emit.last_op.attributes[ad.MUTED] = UnitAttr()
         if len(results) == (1 if self.aux is None else 2):
             return results
         if self.aux is None:

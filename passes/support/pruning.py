@@ -1,7 +1,7 @@
 """Dead function elimination, rules included, at any stage of the pipeline."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from xdsl.context import Context
 from xdsl.dialects import func
@@ -26,6 +26,16 @@ def drop_unreached(symbols: Symbols, roots: Iterable[Operation]) -> None:
             function = op.function if isinstance(op, ad.RuleOp) else op.callee
             rules[symbols.lookup(function)].append(op)
     _keep(symbols, reachable(roots, lambda op: [*rules[op], *_named_within(symbols, op)]))
+
+
+def functions_reaching(symbols: Symbols, is_wanted: Callable[[Operation], bool]) -> set[Operation]:
+    """Those that have such an op, or name a function that reaches one."""
+    found: list[Operation] = [f for f in symbols.functions() if any(map(is_wanted, walk(f)))]
+    users: defaultdict[Operation, list[Operation]] = defaultdict(list)
+    for function in symbols.functions() if found else ():
+        for named in _named_within(symbols, function):
+            users[named].append(function)
+    return set(reachable(found, users.__getitem__))
 
 
 class DropIdleRules(ModulePass):

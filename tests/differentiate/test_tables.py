@@ -11,7 +11,7 @@ from tanoak.passes.differentiate import activity, cotangents, partials, shadows,
 from tanoak.passes.pipeline import run_passes
 from xdsl.traits import Pure
 
-OPS = list(core.Core.operations)
+OPS = [kind for kind in core.Core.operations if kind is not core.UnsupportedOp]
 REQUESTS = {core.ForwardOp, core.ReverseOp, core.RuleOp}
 AFTERWARDS = {core.PeekOp, core.RetainOp, core.ReleaseOp}
 """Passes that follow differentiation emit these."""

@@ -5,7 +5,7 @@ python -m tests.fuzz 0 1000      seeds 0 to 999; failures go to fuzz-failures/
 tree.py       programs as trees of *forms*; a form is some IR text and its meaning in Python
 duals.py      the oracle's numbers
 types.py      the types, and the oracle's values
-scalars.py, arrays.py, sweeps.py, data.py, control.py, edges.py, requests.py      the forms
+scalars.py, arrays.py, sweeps.py, data.py, control.py, edges.py, requests.py, dialects.py  the forms
 paths.py      the entries of `wrt`
 generator.py  a program per seed
 cases.py      what the oracle expects of a program

@@ -10,7 +10,7 @@ from functools import cache
 from itertools import count
 from random import Random
 
-from . import arrays, control, data, edges, requests, scalars, sweeps, types
+from . import arrays, control, data, dialects, edges, requests, scalars, sweeps, types
 from .paths import Path
 from .tree import Block, Op, Program, Value, text_of
 from .types import BOOL, BUFFER, COUNT, FLOAT, GRID, INDEX, MATRIX, SIZE, SLICE, VECTOR, VIEW
@@ -31,7 +31,7 @@ _SIZES = (1, 2, 2, 3, 3, 3, 4, 5, 9)
 _DEEPEST = 3
 _MOST_STEPS, _FEWEST_STEPS = 12, 4
 _MOST_LINES = 80
-_SINGLE_PERIOD, _LARGE_PERIOD = 7, 13
+_SINGLE_PERIOD, _LARGE_PERIOD, _DIALECT_PERIOD = 7, 13, 6
 
 
 @cache
@@ -92,6 +92,7 @@ class _Generator:
         self._steps += [self._fold_tree] * 3 * bool(self._types_of("tree"))
         self._is_single = seed % _SINGLE_PERIOD == 0
         self._steps += [self._widen] * self._is_single
+        self._steps += [self._other_dialect] * 8 * (seed % _DIALECT_PERIOD == 0)
         for step, share in ((self._edge, 0.3), (self._twins, 0.15), (self._bands, 0.1)):
             self._steps += [step] * 3 * self._chance(share)
 
@@ -325,6 +326,9 @@ class _Generator:
     def _edge(self):
         self._emit(self._random.choice(edges.FORMS))
 
+    def _other_dialect(self):
+        self._emit(self._random.choice(self._random.choice(dialects.FAMILIES)))
+
     def _widen(self):
         self._emit(scalars.WIDE_PRODUCT)
 
@@ -411,3 +415,24 @@ def generate(seed):
         if seed % _LARGE_PERIOD == 0 or text_of(program).count("\n") <= _MOST_LINES:
             break
     return program
+
+
+def sum_of(forms):
+    """A program that adds up the results of some forms, each of which gives a float."""
+    numbers = count()
+    inputs = (FLOAT, FLOAT, COUNT)
+    arguments, ops = tuple(Value(next(numbers), type) for type in inputs), []
+
+    def add(form, *operands):
+        ops.append(Op(next(numbers), form, operands, (Value(next(numbers), FLOAT),), ()))
+        return ops[-1].results[0]
+
+    total = arguments[0]
+    for form in forms:
+        first = arguments[0 if form.inputs[0] == FLOAT else 2]
+        total = add(scalars.ADD, total, add(form, first, arguments[1]))
+    definition = control.definition(inputs, (FLOAT,))
+    main = Value(next(numbers), definition.outputs[0])
+    function = Op(next(numbers), definition, (), (main,), (Block(arguments, (*ops,), (total,)),))
+    wrt = (Path(0, FLOAT), Path(1, FLOAT))
+    return Program(0, 1, True, False, Block((), (function,), (main,)), wrt)

@@ -6,10 +6,11 @@ import pytest
 from fuzzing import Failure, options_at
 from tanoak.dialects import core
 
+from . import dialects
 from .cases import case_of
 from .checks import PERIODS, check
 from .duals import sin
-from .generator import generate
+from .generator import generate, sum_of
 from .requests import Jacobian
 from .shrinking import shrink
 from .tree import walk
@@ -26,6 +27,12 @@ def failure_of(program, **options):
 def test_program_agrees_with_the_oracle(seed):
     failure = failure_of(generate(seed), **options_at(seed, PERIODS))
     assert failure is None, f"{failure.stage}\n{failure.detail}"
+
+
+@pytest.mark.parametrize("family", dialects.FAMILIES, ids=["complex", "vector", "numbers", "other"])
+def test_every_form_of_the_other_dialects_agrees_with_the_oracle(family):
+    failure = check(case_of(sum_of(family)))
+    assert not isinstance(failure, Failure), f"{failure.stage}\n{failure.detail}"
 
 
 def slope(function):

@@ -13,6 +13,7 @@ from tanoak.dialects.text import parse_module, print_module
 from tanoak.dialects.upstream.linalg.named import NAMED
 from tanoak.passes.lower_to_core import lowered_ops
 from tanoak.passes.pipeline import run_passes
+from tanoak.passes.source.legalize import atomics, index, indirect_calls, llvm, vector
 
 HERE = Path(__file__).parent
 MLIR_OPT = shutil.which("mlir-opt-22")
@@ -29,6 +30,9 @@ def test_the_docs_list_every_upstream_op_that_compiles():
     }
     own = ("ad.", "adt.", "agg.", "builtin.", "core.")
     without_a_rule = {"cf.br", "cf.cond_br", "cf.switch", "func.func", "memref.global"}
+    without_a_rule |= {"llvm.func", "llvm.mlir.global"}
+    for conversion in (atomics, index, indirect_calls, llvm, vector):
+        without_a_rule.update(conversion.RULES)
     assert listed == {name for name in lowered_ops() if not name.startswith(own)} | without_a_rule
 
 

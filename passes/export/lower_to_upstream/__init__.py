@@ -32,7 +32,7 @@ from .signatures import Signatures, is_adapter
 from .switches import narrow_switch
 from .totality import make_total
 
-_DIALECTS = ("func", "arith", "math", "scf", "cf", "ub", "llvm")
+_DIALECTS = ("func", "arith", "math", "scf", "cf", "ub", "llvm", "vector")
 
 
 @dataclass(frozen=True)

@@ -80,6 +80,18 @@ def _call_runtime(emit: Converter, op: Operation) -> Values:
 # Numbers
 
 
+@_rule("core.print")
+def _print(emit: Converter, op: core.PrintOp) -> Values:
+    from ....dialects.upstream.vector import PrintOp, PunctuationAttr  # It is slow to import.
+
+    if op.number is not None:
+        bare = {"punctuation": PunctuationAttr("no_punctuation")}
+        emit.insert(PrintOp.create(operands=[op.number], properties=bare))
+    if op.text.data:
+        emit.insert(PrintOp.create(properties={"stringLiteral": op.text}))
+    return ()
+
+
 @_rule("core.check")
 def _check(emit: Converter, op: core.CheckOp) -> Values:
     """`cf.assert` shows no values, so those that are not constants become question marks."""

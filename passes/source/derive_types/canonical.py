@@ -24,7 +24,14 @@ from ....dialects import ad, agg, core, fn
 from ....dialects.differentiable import is_varying_leaf, varying_parts
 from ....dialects.reachability import explore
 from ....dialects.symbols import Symbols, declared_fields
-from ....dialects.types import is_derived, parts_of, substitute, with_parts, without_closures
+from ....dialects.types import (
+    is_derived,
+    parts_of,
+    substitute,
+    vector_as_tensor,
+    with_parts,
+    without_closures,
+)
 from ....dialects.wrt import nothing_to_differentiate
 
 DERIVES = "ad.derives"
@@ -92,7 +99,7 @@ class Canonical:
             ):
                 return self.of(substitute(origin, self._bindings(type)))
             case _:
-                return type
+                return vector_as_tensor(type)
 
     def _shape(self, type: Attribute) -> Attribute | None:
         """`type` as it is spelt in `by`."""

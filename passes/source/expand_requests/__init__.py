@@ -25,6 +25,7 @@ from ..kernels import redirect_kernel_requests
 from . import tangents
 from .builder import Builder
 from .jacobians import Jacobian
+from .muting import redirect_muted
 from .overlap import check_untied
 from .rules import Rule
 from .sweeps import Sweeps
@@ -63,6 +64,7 @@ def _expand_module(module: ModuleOp) -> None:
                 raise CompileError(op, str(error)) from None
         if values is not None:
             replace_keeping_names(op, values)
+    redirect_muted(b.symbols)
 
 
 def _is_pending(op: Operation) -> bool:

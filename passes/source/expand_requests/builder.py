@@ -1,7 +1,7 @@
 """An emitter that knows the module's types, and writes each helper function once."""
 
 from collections.abc import Callable, Hashable, Sequence
-from functools import cache, partial
+from functools import cache, cached_property, partial
 
 from xdsl.dialects import func
 from xdsl.dialects.builtin import (
@@ -12,7 +12,7 @@ from xdsl.dialects.builtin import (
     TensorType,
     UnitAttr,
 )
-from xdsl.ir import Attribute, Block
+from xdsl.ir import Attribute, Block, Operation
 
 from ....dialects import ad, adt, agg
 from ....dialects.leaves import Leaves
@@ -20,6 +20,7 @@ from ...support.emitter import Emitter, Values, name_value, new_function
 from ...support.externals import wrap_external
 from ..derive_types import DerivedTypes
 from ..derive_types.checks import Group, holds_float_memory
+from .muting import printing_functions
 
 HIDDEN = "Hidden"
 """The constructor of each type that `Builder.hidden` gives."""
@@ -45,6 +46,10 @@ class Builder(Emitter):
         """A box for a value of this type, which derivatives treat as a closure's capture."""
         self._functions: dict[Hashable, func.FuncOp] = {}
         self._unwritten: list[tuple[func.FuncOp, _Body, LocationAttr]] = []
+
+    @cached_property
+    def printing(self) -> set[Operation]:
+        return printing_functions(self.symbols)
 
     def function(
         self,

@@ -12,9 +12,10 @@ the original arguments.
 
 from collections.abc import Sequence
 from functools import partial
+from typing import TypeVar
 
 from xdsl.dialects import func
-from xdsl.dialects.builtin import f64
+from xdsl.dialects.builtin import UnitAttr, f64
 from xdsl.ir import Attribute, SSAValue
 
 from ....dialects import ad
@@ -26,6 +27,8 @@ from . import parts, tangents
 from .builder import Builder
 from .memory import CallMemory
 from .overlap import check_apart
+
+_T = TypeVar("_T")
 
 
 class Sweeps:
@@ -66,29 +69,40 @@ class Sweeps:
         self._callee = self._wrapper() if self._extra or self._converts else self.function
 
         self._several = several
+        self._is_muted = self._memory is not None and self.function in b.printing
         self._saved = self.arguments if self._memory is None else self._memory.scratch()
         self._results: Values | None = None
         if self._calls_again:
             self._results = b.call(self.function, self.arguments)
+        elif self._is_muted:
+            b.call(self.function, self.arguments)
         elif self._memory is not None:
             self._memory.call_for_effects()
 
     def forward(self, entries: Sequence[int], directions: Values) -> tuple[Values, Values]:
         """The results as the sweep sees them, and the tangents of the differentiable ones."""
         wrt = [self._wrt[entry] for entry in entries]
-        return self.b.sweep(ad.JvpOp, self._callee, self._operands(), wrt, directions)
+        return self._marked(self.b.sweep(ad.JvpOp, self._callee, self._operands(), wrt, directions))
 
     def reverse(self, seeds: Values) -> tuple[Values, Values]:
         """The results as the sweep sees them, and a cotangent per entry."""
-        return self.b.sweep(ad.VjpOp, self._callee, self._operands(), self._wrt, seeds)
+        return self._marked(
+            self.b.sweep(ad.VjpOp, self._callee, self._operands(), self._wrt, seeds)
+        )
 
     def preview(self) -> Values:
         """The differentiable results as a sweep would see them."""
-        return self.b.differentiable(self.b.call(self._callee, self._operands()))
+        return self.b.differentiable(self._marked(self.b.call(self._callee, self._operands())))
 
     def results(self, seen: Values) -> Values:
         """The function's results, given those of a sweep."""
         return seen if self._results is None else self._results
+
+    def _marked(self, results: _T) -> _T:
+        """Mute the op that was just written, if a plain call has done the printing."""
+        if self._is_muted:
+            self.b.last_op.attributes[ad.MUTED] = UnitAttr()
+        return results
 
     def _add_entry(self, path: Path, added: bool) -> None:
         b = self.b

@@ -8,8 +8,8 @@ func.func @unknown_op(%m: memref<f64>) -> index {
 
 // -----
 
-// expected-error @+1 {{values of type vector<2xf64> cannot be compiled}}
-func.func @vector(%v: vector<2xf64>) {
+// expected-error @+1 {{values of type vector<[2]xf64> cannot be compiled}}
+func.func @vector(%v: vector<[2]xf64>) {
   func.return
 }
 
@@ -25,7 +25,7 @@ func.func @caller(%t: tensor<2xf64>) {
 
 // -----
 
-memref.global @counter : memref<i64> = dense<0>
+memref.global constant @counter : memref<i64> = dense<0>
 
 func.func @written_global(%n: i64) {
   // expected-error @+1 {{@counter must have an initial value, and may only be read}}
