@@ -1,9 +1,9 @@
 // RUN: tanoak-opt %s -p differentiate --split-input-file --verify-diagnostics
 
-func.func private @cbrt(f64) -> f64
+func.func private @measure(f64) -> f64
 func.func private @inner(%x: f64) -> f64 {
-  // expected-error @below {{'@cbrt' has no body to differentiate; give it an 'ad.rule'}}
-  %y = func.call @cbrt(%x) : (f64) -> f64
+  // expected-error @below {{'@measure' has no body to differentiate; give it an 'ad.rule'}}
+  %y = func.call @measure(%x) : (f64) -> f64
   func.return %y : f64
 }
 func.func private @outer(%x: f64) -> f64 {
@@ -19,9 +19,9 @@ func.func @external_function(%x: f64) -> f64 {
 
 // -----
 
-func.func private @cbrt(f64) -> f64
+func.func private @measure(f64) -> f64
 func.func private @scaled(%x: f64, %k: f64) -> f64 {
-  %root = func.call @cbrt(%k) : (f64) -> f64
+  %root = func.call @measure(%k) : (f64) -> f64
   %y = arith.mulf %x, %root : f64
   func.return %y : f64
 }
