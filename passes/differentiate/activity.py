@@ -15,6 +15,7 @@ from collections.abc import Hashable, Iterable, Sequence
 from typing import NamedTuple
 
 from xdsl.dialects import func
+from xdsl.dialects.builtin import IntegerType, i1
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from ...dialects import core
@@ -286,7 +287,8 @@ def add_op(graph: Graph, op: Operation) -> None:
     elif is_looked_up(op):
         FLOWS.apply(graph, op)
     elif op.name == "arith.bitcast":
-        graph.pass_on(op.operands[0], _HIDDEN)
+        if hides_float(op):
+            graph.pass_on(op.operands[0], _HIDDEN)
     elif op.name == "arith.select":
         for choice in op.operands[1:]:
             graph.pass_on(choice, op.results[0])
@@ -295,6 +297,21 @@ def add_op(graph: Graph, op: Operation) -> None:
             if core.is_float(result.type):
                 for operand in varying_operands(op):
                     graph.connect(operand, result)
+
+
+def hides_float(bitcast: Operation) -> bool:
+    """Whether the bits may become a float again. Those that are only tested need no derivative."""
+    pending, seen = [bitcast], {bitcast}
+    while pending:
+        if not isinstance((op := pending.pop()).results[0].type, IntegerType):
+            return True
+        for user in (use.operation for use in op.results[0].uses):
+            if user.dialect_name() != "arith" or len(user.results) != 1:
+                return True
+            if user not in seen and user.results[0].type != i1:
+                seen.add(user)
+                pending.append(user)
+    return False
 
 
 FLOWS = Table()

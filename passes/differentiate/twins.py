@@ -25,6 +25,7 @@ from ..support.structure import (
     like,
     pair_up,
 )
+from .activity import hides_float
 from .partials import RULES
 from .tables import WITHOUT_DERIVATIVE, Table, is_looked_up
 from .tracking import Tracker
@@ -200,7 +201,11 @@ class TwinSweep(ABC):
         if op.name == "arith.select" and core.is_pointer(op.results[0].type):
             choice = self.emit.select(self.primals[op.operands[0]], *self.twins_of(op.operands[1:]))
             self.set_twins(op.results, [choice])
-        elif op.name == "arith.bitcast" and self.activity.is_active(op.operands[0]):
+        elif (
+            op.name == "arith.bitcast"
+            and self.activity.is_active(op.operands[0])
+            and hides_float(op)
+        ):
             raise self.variant.error(
                 op, "'arith.bitcast' has no derivative; if none is wanted, use 'ad.stop_gradient'"
             )

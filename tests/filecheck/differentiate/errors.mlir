@@ -32,6 +32,21 @@ func.func @an_inactive_call_needs_no_rule(%x: f64, %k: f64) -> f64 {
 
 // -----
 
+func.func private @by_sign_bit(%x: f64) -> f64 {
+  %bits = arith.bitcast %x : f64 to i64
+  %zero = arith.constant 0 : i64
+  %is_negative = arith.cmpi slt, %bits, %zero : i64
+  %square = arith.mulf %x, %x : f64
+  %y = arith.select %is_negative, %square, %x : f64
+  func.return %y : f64
+}
+func.func @bits_that_are_only_tested_need_no_derivative(%x: f64) -> f64 {
+  %d = ad.gradient @by_sign_bit(%x) wrt [0] : (f64) -> f64
+  func.return %d : f64
+}
+
+// -----
+
 func.func private @through_bits(%x: f64) -> f64 {
   // expected-error @below {{'arith.bitcast' has no derivative}}
   %bits = arith.bitcast %x : f64 to i64
