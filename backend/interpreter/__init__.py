@@ -30,7 +30,9 @@ from . import (  # noqa: F401
     linalg,
     math,
     memref,
+    stablehlo,
     tensor,
+    tm_tensor,
 )
 from .boundary import Boundary
 from .faults import Raised

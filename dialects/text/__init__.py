@@ -59,8 +59,17 @@ def parse_module(
 ) -> ModuleOp:
     """Parse without verifying. `first_line` is where `text` starts, if it is part of a file."""
     text = _tidy(text)
-    remember_source(name, "\n" * (first_line - 1) + text)
-    return SourceParser(context or reading_context(), text, name, first_line).parse_source()
+    remember_source(name, whole := "\n" * (first_line - 1) + text)
+    context = context or reading_context()
+    try:
+        return SourceParser(context, text, name, first_line).parse_source()
+    except CompileError as error:
+        from .stablehlo import is_stablehlo_at, read_stablehlo  # Its dialects are slow to import.
+
+        position = error.diagnostics[0].position
+        if position is None or not is_stablehlo_at(position):
+            raise
+    return read_stablehlo(whole, context, position)
 
 
 def read_module(path: str | Path, context: Context | None = None) -> ModuleOp:

@@ -61,6 +61,14 @@ MAX_ALIAS_SIZE = 100_000
 MAX_DENSE_ELEMENTS = 1 << 25
 MAX_INTEGER_WIDTH = 1 << 16
 
+_RENAMED = {
+    "arith.maxf": "arith.maximumf",
+    "arith.minf": "arith.minimumf",
+    "tensor.pack": "linalg.pack",
+    "tensor.unpack": "linalg.unpack",
+}
+"""The names that producers built on an older MLIR use."""
+
 _NEVER_SKIPPED = ("ad", "adt", "agg", "builtin", "core", "fn", "func", "memref")
 """The dialects all of whose declarations are known, so that any other is a misspelling."""
 
@@ -184,6 +192,7 @@ class SourceParser(Parser):
                 self.raise_error(message, self._starts[-1])
 
     def _get_op_by_name(self, name: str) -> type[Operation]:
+        name = _RENAMED.get(name, name)
         op = self.ctx.get_optional_op(name, dialect_stack=self._parser_state.dialect_stack)
         if op is None:
             dialect = name.partition(".")[0]

@@ -24,7 +24,9 @@ _NAMES = (
     "math",
     "memref",
     "scf",
+    "stablehlo",
     "tensor",
+    "tm_tensor",
     "vector",
 )
 

@@ -1,4 +1,4 @@
-"""Pieces of MLIR's custom syntax that several ops share."""
+"""Pieces of custom syntax, and of verifiers, that several of MLIR's ops share."""
 
 from collections.abc import Sequence
 from typing import Any, ClassVar
@@ -18,6 +18,7 @@ from xdsl.ir.affine import AffineBinaryOpExpr, AffineBinaryOpKind, AffineExpr
 from xdsl.irdl import IRDLOperation, irdl_attr_definition, irdl_op_definition
 from xdsl.parser import AffineParser, AttrParser, Parser
 from xdsl.printer import Printer
+from xdsl.utils.exceptions import VerifyException
 from xdsl.utils.mlir_lexer import MLIRToken
 
 
@@ -59,7 +60,7 @@ def parse_indices(parser: Parser, delimiter: Parser.Delimiter) -> list[SSAValue]
 
 def parse_mixed_indices(
     parser: Parser, delimiter: Parser.Delimiter
-) -> tuple[list[SSAValue], DenseArrayBase]:
+) -> tuple[Sequence[SSAValue], DenseArrayBase]:
     """A list such as `[%n, 4]`: its operands, and its numbers with a mark for each operand."""
     unresolved, numbers = parse_dynamic_index_list_without_types(
         parser, DYNAMIC_INDEX, delimiter=delimiter
@@ -146,3 +147,23 @@ def keyword_attribute(name: str, keywords: tuple[str, ...]) -> type[KeywordAttr]
     return irdl_attr_definition(
         type("Keyword", (KeywordAttr,), {"name": name, "KEYWORDS": keywords})
     )
+
+
+def verify_axis(axis: int, tensors: Sequence[SSAValue]) -> None:
+    ranks = {each.type.get_num_dims() for each in tensors if isinstance(each.type, TensorType)}
+    if len(ranks) != 1 or not 0 <= axis < min(ranks):
+        raise VerifyException(f"expected tensors of one rank that have a dimension {axis}")
+
+
+def verify_body(
+    body: Region,
+    takes: Sequence[Attribute],
+    terminator: type[Operation],
+    gives: Sequence[Attribute],
+) -> None:
+    if list(body.block.arg_types) != list(takes):
+        raise VerifyException(f"the body must take ({', '.join(map(str, takes))})")
+    end = body.block.last_op
+    if not isinstance(end, terminator) or list(end.operand_types) != list(gives):
+        types = ", ".join(map(str, gives))
+        raise VerifyException(f"the body must end in a {terminator.name} of ({types})")

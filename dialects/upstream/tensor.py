@@ -1,6 +1,7 @@
 """The `tensor` ops that xDSL lacks, and three that it verifies too strictly."""
 
 from collections.abc import Sequence
+from typing import Self
 
 from xdsl.dialects import tensor
 from xdsl.dialects.builtin import DYNAMIC_INDEX, DenseArrayBase, IndexType, TensorType, i64
@@ -17,8 +18,11 @@ from xdsl.irdl import (
     traits_def,
     var_operand_def,
 )
+from xdsl.parser import Parser
 from xdsl.traits import Pure, RecursiveMemoryEffect
 from xdsl.utils.exceptions import VerifyException
+
+from .syntax import parse_mixed_indices
 
 
 @irdl_op_definition
@@ -122,6 +126,30 @@ class ReshapeOp(tensor.ReshapeOp):
 
 
 class ExpandShapeOp(tensor.ExpandShapeOp):
+    """A static result may leave out `output_shape`, as it did before MLIR 19."""
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        source, groups = parser.parse_unresolved_operand(), parser.parse_attribute()
+        start, shape = parser.pos, None
+        if parser.parse_optional_keyword("output_shape"):
+            shape = parse_mixed_indices(parser, parser.Delimiter.SQUARE)
+        attributes = parser.parse_optional_attr_dict()
+        parser.parse_punctuation(":")
+        operand = parser.resolve_operand(source, parser.parse_type())
+        parser.parse_keyword("into")
+        type = parser.parse_type()
+        if shape is None:
+            if not (isinstance(type, TensorType) and type.has_static_shape()):
+                parser.raise_error("expected 'output_shape'", start)
+            shape = [], DenseArrayBase.from_list(i64, type.get_shape())
+        return cls.create(
+            operands=[operand, *shape[0]],
+            result_types=[type],
+            properties={"reassociation": groups, "static_output_shape": shape[1]},
+            attributes=attributes,
+        )
+
     def verify_(self) -> None:
         # xDSL's verifier refuses to expand a tensor of rank 0, which has no groups.
         if self.reassociation:

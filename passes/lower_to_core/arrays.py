@@ -79,6 +79,21 @@ class View(Array):
     def part(self, offset: Index, sizes: Sequence[Index], strides: Sequence[Index]) -> Self:
         return replace(self, offset=offset, sizes=tuple(sizes), strides=tuple(strides), whole=False)
 
+    def at(self, emit: FoldingEmitter, leading: Sequence[Index]) -> Self:
+        """The elements whose indices start with `leading`."""
+        rest = slice(len(leading), None)
+        return self.part(self.address(emit, leading), self.sizes[rest], self.strides[rest])
+
+    def line(self, emit: FoldingEmitter, axis: int, others: Sequence[Index]) -> Self:
+        """The elements along one axis, at these indices of the others."""
+        start = self.address(emit, [*others[:axis], 0, *others[axis:]])
+        return self.part(start, [self.sizes[axis]], [self.strides[axis]])
+
+    def transposed(self) -> Self:
+        """With the last two axes exchanged."""
+        sizes, strides = ((*x[:-2], x[-1], x[-2]) for x in (self.sizes, self.strides))
+        return self.part(self.offset, sizes, strides)
+
     def address(self, emit: FoldingEmitter, indices: Sequence[Index]) -> Index:
         return emit.dot(self.offset, indices, self.strides)
 

@@ -11,12 +11,13 @@ from functools import reduce
 from typing import TypeVar
 
 from xdsl.dialects import arith, scf
-from xdsl.dialects.builtin import LocationAttr
+from xdsl.dialects.builtin import IntegerType, LocationAttr, Signedness
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 
 from ...diagnostics import Fault
 from ...dialects import core
 from ...dialects.numbers import as_signed, as_unsigned, compare_integers
+from ...dialects.upstream.arith import IndexCastUIOp
 from ..support.emitter import Emitter, Values, constant_of
 
 Index = int | SSAValue
@@ -86,6 +87,15 @@ class FoldingEmitter(Emitter):
         if isinstance(value, bool):
             return self.boolean(value)
         return self.index(value) if isinstance(value, int) else value
+
+    def to_index(self, integer: SSAValue) -> Index:
+        """An integer of any type, read as unsigned only if its type says so."""
+        type = integer.type
+        assert isinstance(type, IntegerType)
+        if (signedness := type.signedness.data) != Signedness.SIGNLESS:
+            integer = self.convert(arith.BitcastOp, integer, IntegerType(type.bitwidth))
+        kind = IndexCastUIOp if signedness == Signedness.UNSIGNED else arith.IndexCastOp
+        return self.convert(kind, integer, core.index)
 
     # Arithmetic
 

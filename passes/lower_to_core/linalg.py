@@ -252,9 +252,17 @@ def _may_regroup(body: Block, totals: Sequence[SSAValue]) -> bool:
 
 @to_core(linalg.SoftmaxOp, reads_arrays=True)
 def lower_softmax(lowering: Lowering, op: linalg.SoftmaxOp) -> Lowered:
-    source, axis = lowering.indexable(op.input), op.dimension.value.data
-    sizes, layout = source.sizes, lowering.layout(op.input.type)
-    lowering.check_same_sizes(sizes, lowering.array(op.output).sizes)
+    source = lowering.indexable(op.input)
+    lowering.check_same_sizes(source.sizes, lowering.array(op.output).sizes)
+    result = softmax(lowering, source, op.dimension.value.data, lowering.layout(op.input.type))
+    if op.result:
+        return result
+    copy_into(lowering, result, lowering.view(op.output))
+    return ()
+
+
+def softmax(lowering: Lowering, source: View | Splat, axis: int, layout: core.Layout) -> Array:
+    sizes = source.sizes
 
     def along_axis(array: Array, start: float, kind: type[Operation]) -> Array:
         """The reduction of each row, repeated along it."""
@@ -278,8 +286,4 @@ def lower_softmax(lowering: Lowering, op: linalg.SoftmaxOp) -> Lowered:
 
     shifted = mapped(arith.SubfOp, source, along_axis(source, float("-inf"), arith.MaximumfOp))
     powers = stored(lowering, mapped(math.ExpOp, shifted), layout)
-    result = mapped(arith.DivfOp, powers, along_axis(powers, 0.0, arith.AddfOp))
-    if op.result:
-        return result
-    copy_into(lowering, result, lowering.view(op.output))
-    return ()
+    return mapped(arith.DivfOp, powers, along_axis(powers, 0.0, arith.AddfOp))

@@ -114,6 +114,10 @@ class Lowering(FoldingEmitter):
         for value in values:
             self.define(value, list(islice(rest, len(self.leaves.of(value.type)))))
 
+    def define_array(self, value: SSAValue, array: Array) -> None:
+        """Give a tensor elements that each of its readers may read again."""
+        self._values[value] = array
+
     def _define_tensor(self, value: OpResult, array: Array) -> None:
         assert isinstance(value.type, TensorType)
         array = replace(array, sizes=conform(self, array.sizes, value.type))
@@ -159,6 +163,11 @@ class Lowering(FoldingEmitter):
 
     def lower_block(self, block: Block) -> Values:
         """As `inline`, for a block whose arguments are defined."""
+        self.lower_ops(block)
+        return self.all_lowered(terminator_of(block).operands)
+
+    def lower_ops(self, block: Block) -> None:
+        """Lower all but the terminator of a block whose arguments are defined."""
         outer, end = self.location, terminator_of(block)
         for op in block.ops:
             self.location = op.location
@@ -170,7 +179,6 @@ class Lowering(FoldingEmitter):
         if end.successors:
             raise cannot_lower(end)
         self.location = outer
-        return self.all_lowered(end.operands)
 
     def _lower(self, op: Operation) -> None:
         if (row := row_for(op)) is not None:

@@ -93,7 +93,7 @@ def lower_forall(lowering: Lowering, op: ForallOp) -> Values:
 
     def body(indices: Values, _: Values) -> Values:
         lowering.define_all(op.counters, indices)
-        lowering.lower_block(op.body.block)
+        lowering.lower_ops(op.body.block)
         for insertion in op.insertions:
             with lowering.at(lowering.point):
                 lowering.location = insertion.location

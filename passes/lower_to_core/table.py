@@ -20,7 +20,7 @@ _Rule = TypeVar("_Rule", bound=Rule)
 DIALECTS = (
     *("ad", "adt", "agg", "builtin", "core"),
     *("affine", "arith", "bufferization", "cf", "complex", "func", "linalg", "math"),
-    *("memref", "scf", "tensor", "ub"),
+    *("memref", "scf", "stablehlo", "tensor", "tm_tensor", "ub"),
 )
 """Each has its rules in the module of its name, which is imported when one is first needed."""
 

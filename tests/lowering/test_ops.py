@@ -36,7 +36,32 @@ IN_MEMORY = 2 + SQUARE @ SQUARE + SQUARE
 BAND = sum(SQUARE[i, 4 - j] for i, j in [(0, 1), (2, 1), (2, 3), (4, 3), (4, 4)])
 POINT = {"x": 1.0, "y": 2.0, "name": "p"}
 
+TIED = np.round(random(9, 2))
+ORDER = np.argsort(-TIED, axis=0, kind="stable")
+TILES = np.vstack([A, [7.0] * 4]).reshape(2, 2, 2, 2).transpose(2, 0, 3, 1)
+KEYS, VALUES, MASK = random(2, 5, 4), np.cos(random(2, 5, 4)), random(2, 3, 5) > -0.5
+WEIGHTS = softmax(np.where(MASK, CUBE @ KEYS.mT / 2, -np.inf).T).T
+
 RESULTS = {
+    "tiling": [
+        (
+            "negate_rows",
+            [A, Y, 0, 2],
+            [with_items(A, np.s_[::2], -A[::2]), with_items(Y, np.s_[::2], A[::2, 0])],
+        ),
+        ("negate_rows", [A, Y, 3, 1], [A, Y]),
+        ("transpose_memory", [A], A.T),
+        ("blocks", [A, 7.0], [TILES, A]),
+        ("chunks", [LONG, 2, 4], LONG.reshape(2, 4)),
+    ],
+    "torch": [
+        ("descending", [TIED, np.indices((9, 2))[0]], [-np.sort(-TIED, axis=0), ORDER]),
+        ("running_sums", [A, Y], [A.cumsum(1), A.sum(1)]),
+        ("running_sums", [A[:, :0], Y], [A[:, :0], Y]),
+        ("subtract_rows", [A, [[2], [0], [2]], B], A - [B[1], 0 * X, B[0] + B[2]]),
+        ("attend", [CUBE, KEYS, VALUES, MASK], WEIGHTS @ VALUES),
+        ("weights", [], [[3.0, -5.0], [True, False, True], -5.0]),
+    ],
     "tensors": [
         ("chain", [A, B], np.where(A > B, np.exp(2 * A), B)),
         ("casts", [[7, -7, 1], [2, 2, -3]], [[3.0, -4.0, -1.0], [False, True, False]]),
@@ -144,6 +169,19 @@ RESULTS = {
 }
 
 FAULTS = {
+    "tiling": [
+        ("negate_rows", [A, Y[:2], 0, 1], IndexError),
+        ("negate_rows", [A, Y, 0, 0], ValueError),
+        ("chunks", [LONG, 3, 3], ValueError),
+        ("chunks", [LONG, 3, 4], ValueError),
+        ("chunks", [LONG, 3, 0], ValueError),
+    ],
+    "torch": [
+        ("descending", [A, [[1]]], ValueError),
+        ("running_sums", [A, X], ValueError),
+        ("subtract_rows", [A, [[3]], B[:1]], IndexError),
+        ("attend", [CUBE, KEYS, VALUES[:, :4], MASK], ValueError),
+    ],
     "tensors": [
         ("chain", [A, T], ValueError),
         ("casts", [[1], [0]], ZeroDivisionError),

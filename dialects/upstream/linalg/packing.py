@@ -1,7 +1,7 @@
 """`linalg.pack` and `linalg.unpack`, which move a tensor into and out of a tiled layout."""
 
 from collections.abc import Sequence
-from typing import ClassVar, Self
+from typing import TYPE_CHECKING, ClassVar, Self
 
 from xdsl.dialects.builtin import DYNAMIC_INDEX, DenseArrayBase, IndexType, TensorType, i64
 from xdsl.dialects.utils import print_dynamic_index_list, verify_dynamic_index_list
@@ -9,6 +9,7 @@ from xdsl.ir import Attribute, SSAValue
 from xdsl.irdl import (
     AttrSizedOperandSegments,
     IRDLOperation,
+    Operand,
     irdl_op_definition,
     operand_def,
     opt_operand_def,
@@ -30,8 +31,6 @@ from .base import element_types, shape_of
 class TilingOp(IRDLOperation):
     """The tiled tensor is indexed by a tile's place, and then by a place within that tile."""
 
-    source = operand_def(TensorType)
-    dest = operand_def(TensorType)
     result = result_def(TensorType)
 
     outer_dims_perm = opt_prop_def(DenseArrayBase.constr(i64))
@@ -41,6 +40,10 @@ class TilingOp(IRDLOperation):
     traits = traits_def(Pure())
 
     PACKS: ClassVar[bool]
+
+    if TYPE_CHECKING:  # xDSL would put operands that are declared here after a subclass's own.
+        source: Operand
+        dest: Operand
 
     @property
     def tiled_axes(self) -> Sequence[int]:
@@ -142,6 +145,8 @@ class PackOp(TilingOp):
 
     name = "linalg.pack"
 
+    source = operand_def(TensorType)
+    dest = operand_def(TensorType)
     padding_value = opt_operand_def()
     inner_tiles = var_operand_def(IndexType)
 
@@ -160,6 +165,8 @@ class UnpackOp(TilingOp):
 
     name = "linalg.unpack"
 
+    source = operand_def(TensorType)
+    dest = operand_def(TensorType)
     inner_tiles = var_operand_def(IndexType)
 
     PACKS: ClassVar[bool] = False
