@@ -6,6 +6,7 @@ tree.py       programs as trees of *forms*; a form is some IR text and its meani
 duals.py      the oracle's numbers
 types.py      the types, and the oracle's values
 scalars.py, arrays.py, sweeps.py, data.py, control.py, edges.py, requests.py, dialects.py  the forms
+producers.py  the forms that tiling, torch-mlir and JAX emit
 paths.py      the entries of `wrt`
 generator.py  a program per seed
 cases.py      what the oracle expects of a program

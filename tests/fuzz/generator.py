@@ -10,7 +10,7 @@ from functools import cache
 from itertools import count
 from random import Random
 
-from . import arrays, control, data, dialects, edges, requests, scalars, sweeps, types
+from . import arrays, control, data, dialects, edges, producers, requests, scalars, sweeps, types
 from .paths import Path
 from .tree import Block, Op, Program, Value, text_of
 from .types import BOOL, BUFFER, COUNT, FLOAT, GRID, INDEX, MATRIX, SIZE, SLICE, VECTOR, VIEW
@@ -32,6 +32,7 @@ _DEEPEST = 3
 _MOST_STEPS, _FEWEST_STEPS = 12, 4
 _MOST_LINES = 80
 _SINGLE_PERIOD, _LARGE_PERIOD, _DIALECT_PERIOD = 7, 13, 6
+PRODUCERS_PERIOD, PRODUCERS_PHASE = 11, 6
 
 
 @cache
@@ -95,6 +96,9 @@ class _Generator:
         self._steps += [self._other_dialect] * 8 * (seed % _DIALECT_PERIOD == 0)
         for step, share in ((self._edge, 0.3), (self._twins, 0.15), (self._bands, 0.1)):
             self._steps += [step] * 3 * self._chance(share)
+        if seed % PRODUCERS_PERIOD == PRODUCERS_PHASE:
+            self._admit(MATRIX)
+            self._steps += [self._import] * len(self._steps)
 
     def program(self, seed):
         inputs = [type for type in self._types[1:] if self._can_be_argument(type)]
@@ -328,6 +332,10 @@ class _Generator:
 
     def _other_dialect(self):
         self._emit(self._random.choice(self._random.choice(dialects.FAMILIES)))
+
+    def _import(self):
+        forms = producers.NAMED_FORMS if self._chance(0.3) else producers.FORMS
+        self._emit(self._random.choice(forms))
 
     def _widen(self):
         self._emit(scalars.WIDE_PRODUCT)

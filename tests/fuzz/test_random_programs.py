@@ -6,11 +6,11 @@ import pytest
 from fuzzing import Failure, options_at
 from tanoak.dialects import core
 
-from . import dialects
+from . import dialects, producers
 from .cases import case_of
 from .checks import PERIODS, check
 from .duals import sin
-from .generator import generate, sum_of
+from .generator import PRODUCERS_PERIOD, PRODUCERS_PHASE, generate, sum_of
 from .requests import Jacobian
 from .shrinking import shrink
 from .tree import walk
@@ -32,6 +32,15 @@ def test_program_agrees_with_the_oracle(seed):
 @pytest.mark.parametrize("family", dialects.FAMILIES, ids=["complex", "vector", "numbers", "other"])
 def test_every_form_of_the_other_dialects_agrees_with_the_oracle(family):
     failure = check(case_of(sum_of(family)))
+    assert not isinstance(failure, Failure), f"{failure.stage}\n{failure.detail}"
+
+
+@pytest.mark.parametrize("form", producers.FORMS)
+def test_each_form_of_a_producer_agrees_with_the_oracle(form, monkeypatch):
+    monkeypatch.setattr(producers, "FORMS", [form])
+    programs = map(generate, range(PRODUCERS_PHASE, 2000, PRODUCERS_PERIOD))
+    using = (each for each in programs if any(op.form is form for op in walk(each.functions)))
+    failure = check(next(filter(None, map(case_of, using))))
     assert not isinstance(failure, Failure), f"{failure.stage}\n{failure.detail}"
 
 

@@ -128,7 +128,8 @@ def text_of(program, footer=""):
 
 def with_width_and_size(program, text):
     if program.is_single:
-        text = text.replace("f64", "f32").replace("DOUBLE", "f64")
+        text = text.replace("f64", "f32").replace("lapack_d", "lapack_s")
+    text = text.replace("DOUBLE", "f64")
     text = text.replace("SUFFIX", "f" * program.is_single)  # As C names its functions.
     return re.sub(r"(?<=[<x])N(?=x)", str(program.size) if program.is_static else "?", text)
 
