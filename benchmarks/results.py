@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from statistics import geometric_mean
 from typing import NamedTuple
@@ -46,6 +46,15 @@ def mean_ratios(rows: Iterable[Row]) -> dict[str, float]:
     return {benchmark: geometric_mean(each) for benchmark, each in ratios.items()}
 
 
+def summary(rows: list[Row]) -> Iterator[str]:
+    """A line for each benchmark that has several ratios."""
+    for benchmark, mean in mean_ratios(rows).items():
+        ratios = {row.case: row.ratio for row in rows if row.benchmark == benchmark and row.ratio}
+        if len(ratios) > 1:
+            worst = max(ratios, key=ratios.__getitem__)
+            yield f"{benchmark}: geometric mean {mean:.2f}x, worst {ratios[worst]:.2f}x ({worst})"
+
+
 def load(path: Path | None) -> list[Row]:
     exists = path is not None and path.exists()
     return [Row(**row) for row in json.loads(path.read_text())["rows"]] if exists else []
@@ -58,7 +67,5 @@ def save(path: Path | None, rows: list[Row]) -> None:
     fresh = {row.benchmark for row in rows}
     rows = [row for row in load(path) if row.benchmark not in fresh] + rows
     means = mean_ratios(rows)
-    summary = {"ratios": means, "geometric_mean": geometric_mean(means.values()) if means else None}
-    path.write_text(
-        json.dumps(summary | {"rows": [row._asdict() for row in rows]}, indent=1) + "\n"
-    )
+    totals = {"ratios": means, "geometric_mean": geometric_mean(means.values()) if means else None}
+    path.write_text(json.dumps(totals | {"rows": [row._asdict() for row in rows]}, indent=1) + "\n")

@@ -1,4 +1,4 @@
-"""Times Tanoak on trees and structs beside C, JAX, PyTorch and Enzyme, after checking the answers.
+"""Times Tanoak beside C, JAX, PyTorch and Enzyme, after checking the answers.
 
 A ratio is Tanoak's cost over the best peer's, so less than 1 is a win.
 """
@@ -7,18 +7,21 @@ import argparse
 import os
 import shutil
 import sys
+import time
 import traceback
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 
 from foreign import keep_freed_memory
-from results import save
+from results import save, summary
 from timing import Options
 
 HERE = Path(__file__).parent
 
 BENCHMARKS = {
+    "models": "models",
+    "model-memory": "models.memory",
     "treelstm": "trees.treelstm",
     "expression": "trees.expression",
     "structs": "trees.structs",
@@ -49,6 +52,8 @@ def parse_options() -> argparse.Namespace:
     add("--peers", nargs="*", choices=installed, default=installed)
     add("--rounds", type=int, default=5)
     add("--smallest", action="store_true", help="run one size of each")
+    add("--cases", nargs="+", default=(), metavar="MODEL", help="which models to run")
+    add("--cpu-time", action="store_true", help="time the models by CPU time, on a busy machine")
     add("--treebank", type=Path, default=HERE.parent / "examples" / "treelstm" / "trees.txt")
     add("--json", type=Path, metavar="FILE", help="where to add the results")
     given = parser.parse_args()
@@ -59,7 +64,8 @@ def parse_options() -> argparse.Namespace:
 
 def main() -> None:
     given, failures = parse_options(), []
-    options = Options(given.rounds, given.peers, given.treebank, given.smallest)
+    clock = time.process_time if given.cpu_time else time.perf_counter
+    options = Options(given.rounds, given.peers, given.treebank, given.smallest, given.cases, clock)
     keep_freed_memory()
     # Nothing else holds JAX to one thread.
     if hasattr(os, "sched_setaffinity"):
@@ -73,6 +79,8 @@ def main() -> None:
         except Exception:
             traceback.print_exc()
             failures.append(name)
+        for line in summary(rows):
+            print(line)
         save(given.json, rows)
     if failures:
         sys.exit(f"failed: {', '.join(failures)}")

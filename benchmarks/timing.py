@@ -1,11 +1,14 @@
 """Times rivals in turn, so that a machine whose speed drifts still gives fair ratios."""
 
+import ctypes
 import math
 import os
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
+from time import perf_counter
 from timeit import Timer
 from typing import Any, NamedTuple
 
@@ -22,6 +25,13 @@ class Options(NamedTuple):
     peers: Sequence[str]
     treebank: Path
     smallest: bool
+    cases: Sequence[str] = ()
+    clock: Callable[[], float] = perf_counter
+
+    def chosen(self, cases: Sequence[str]) -> Sequence[str]:
+        if unknown := set(self.cases) - set(cases):
+            raise ValueError(f"no case is called {min(unknown)}; choose from {', '.join(cases)}")
+        return self.cases or self.sizes(cases)
 
     def sizes(self, sizes: Sequence[Any]) -> Sequence[Any]:
         return sizes[:1] if self.smallest else sizes
@@ -34,9 +44,11 @@ class Options(NamedTuple):
         return {name: makers[name](*arguments) for name in self.wanted(makers)}
 
 
-def interleaved(rivals: Rivals, rounds: int) -> dict[str, float]:
+def interleaved(
+    rivals: Rivals, rounds: int, clock: Callable[[], float] = perf_counter
+) -> dict[str, float]:
     """Each rival's least time for one call, in seconds. A first call, to compile, is not timed."""
-    timers = {name: Timer(rival) for name, rival in rivals.items()}
+    timers = {name: Timer(rival, timer=clock) for name, rival in rivals.items()}
     calls = {
         name: math.ceil(_SECONDS_PER_TURN / min(timer.repeat(repeat=2, number=1)))
         for name, timer in timers.items()
@@ -61,6 +73,20 @@ def check_agreement(rivals: Rivals, tolerance: float = 1e-9) -> None:
         for ours, theirs in zip(expected, rival(), strict=True):
             allowed = tolerance * np.max(np.abs(ours))
             np.testing.assert_allclose(theirs, ours, 0, allowed, equal_nan=False, err_msg=name)
+
+
+def peak_mebibytes() -> float:
+    return int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0]) / 1024
+
+
+def peak_growth(action: Callable[[], Any]) -> float:
+    """How far `action` raises resident memory, in MiB. It needs Linux and glibc."""
+    # What the compiler freed must not hide the tape, nor its own peak count.
+    ctypes.CDLL(None).malloc_trim(0)
+    Path("/proc/self/clear_refs").write_text("5")
+    before = peak_mebibytes()
+    action()
+    return peak_mebibytes() - before
 
 
 def fresh_process(**environment: str) -> ProcessPoolExecutor:

@@ -3,13 +3,11 @@
 It needs Linux and glibc.
 """
 
-import ctypes
-import re
 from collections.abc import Iterator
 from pathlib import Path
 
 from results import SUBJECT, Row
-from timing import Options, run_afresh
+from timing import Options, peak_growth, peak_mebibytes, run_afresh
 from trees import treelstm
 from trees.structs import GRADIENTS, orbit, random_bodies
 
@@ -17,26 +15,17 @@ STEPS = 100_000, 1_000_000, 5_000_000
 EPOCHS = 50
 
 
-def _peak_mebibytes() -> float:
-    return int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0]) / 1024
-
-
 def _growth(name: str, steps: int) -> float:
     gradient = GRADIENTS[name](orbit, random_bodies(1))
     gradient(1)
-    # What the compiler freed must not hide the tape, nor its own peak count.
-    ctypes.CDLL(None).malloc_trim(0)
-    Path("/proc/self/clear_refs").write_text("5")
-    before = _peak_mebibytes()
-    gradient(steps)
-    return _peak_mebibytes() - before
+    return peak_growth(lambda: gradient(steps))
 
 
 def _peaks_by_epoch(treebank: Path, width: int) -> list[float]:
     step, peaks = treelstm.from_ir(*treelstm.workload(treebank, width), "f64"), []
     for _ in range(EPOCHS):
         step()
-        peaks.append(_peak_mebibytes())
+        peaks.append(peak_mebibytes())
     return peaks
 
 

@@ -110,3 +110,12 @@ def test_the_tree_gradients_agree_with_c():
     done = python(BENCHMARKS / "run.py", *options.split())
     assert done.returncode == 0, done.stderr
     assert [", C " in line for line in done.stdout.splitlines()] == [True, True]
+
+
+def test_models_are_chosen_by_name_and_agree_with_jax():
+    pytest.importorskip("jax")
+    options = "models --cases burgers --peers JAX --rounds 1 --cpu-time"
+    done = python(BENCHMARKS / "run.py", *options.split())
+    assert done.returncode == 0, done.stderr
+    (line,) = done.stdout.splitlines()
+    assert line.split()[:2] == ["models", "burgers"] and ", JAX " in line
