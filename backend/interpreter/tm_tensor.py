@@ -5,9 +5,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 from xdsl.ir import Operation
 
+from ...dialects.numbers import held_as
+from ..plain import dtype_of
 from . import arrays
 from .arrays import Array
 from .machine import Frame, Meaning, Running, Scope, Values, interprets
+from .numbers import float_class
 from .sorting import sort_along
 
 if TYPE_CHECKING:
@@ -68,8 +71,14 @@ def _scatter(op: "ScatterOp", scope: Scope) -> Meaning:
 
 @interprets("tm_tensor.attention")
 def _attention(op: Operation, scope: Scope) -> Meaning:
-    def run(queries: Array, keys: Array, values: Array, *rest: Array) -> Array:
-        *masks, output = rest
+    element_type = arrays.result_type(op).element_type
+    narrow = np.vectorize(float_class(element_type), [dtype_of(element_type)])
+
+    def run(*operands: Array) -> Array:
+        queries, keys, values = (
+            each.astype(dtype_of(held_as(element_type))) for each in operands[:3]
+        )
+        *masks, output = operands[3:]
         *batch, _, depth = queries.shape
         arrays.check_shapes(keys.shape, [*batch, keys.shape[-2], depth])
         arrays.check_shapes(values.shape[:-1], keys.shape[:-1])
@@ -79,6 +88,6 @@ def _attention(op: Operation, scope: Scope) -> Meaning:
             arrays.check_shapes(mask.shape, scores.shape)
             scores = np.where(mask, scores, -np.inf) if mask.dtype == bool else scores + mask
         powers = np.exp(scores - scores.max(-1, keepdims=True, initial=-np.inf))
-        return powers / powers.sum(-1, keepdims=True) @ values
+        return narrow(powers / powers.sum(-1, keepdims=True) @ values)
 
     return run
