@@ -102,6 +102,8 @@ class SourceParser(Parser):
         self._depth = 0
         self._measures: dict[int, tuple[int, int]] = {}
         self._blobs: dict[str, Blob] | None = None
+        self._sections: dict[int, tuple[dict[str, Blob], int]] = {}
+        """By the start of each section that has been read: its blobs and its end."""
         self._symbol_names: set[str] = set()
         self._skipped: dict[str, ParseError] = {}
         """The private symbols of unknown ops, each with the error to give if it is used."""
@@ -302,6 +304,10 @@ class SourceParser(Parser):
 
     def _parse_blobs(self) -> dict[str, Blob]:
         """`{-# ... #-}`. Only the builtin dialect's resources are kept."""
+        if (section := self.pos) in self._sections:
+            blobs, end = self._sections[section]
+            self._resume_from(end)
+            return blobs
         blobs: dict[str, Blob] = {}
 
         def parse_entry(*path: str) -> None:
@@ -319,6 +325,7 @@ class SourceParser(Parser):
                     self.raise_error("expected a 32-bit alignment and bytes, in hexadecimal", start)
 
         self.parse_comma_separated_list(self.Delimiter.METADATA_TOKEN, parse_entry)
+        self._sections[section] = blobs, self.pos
         return blobs
 
     # Values and their scopes

@@ -16,6 +16,16 @@ func.func @resources_keep_their_names() -> (tensor<2xi8>, tensor<9xf32>) {
 
 // -----
 
+{-# dialect_resources: { builtin: { early: "0x0100000007" } } #-}
+// CHECK-LABEL: @resources_may_come_first
+// CHECK: early: "0x0100000007"
+func.func @resources_may_come_first() -> tensor<1xi8> {
+  %c = arith.constant dense_resource<early> : tensor<1xi8>
+  func.return %c : tensor<1xi8>
+}
+
+// -----
+
 // CHECK:      builtin.module {
 // CHECK-NEXT:   func.func @unused_symbols_of_unknown_ops_are_dropped
 // CHECK-NEXT:     func.return
