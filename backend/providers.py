@@ -5,9 +5,10 @@ import pkgutil
 import re
 import struct
 import traceback
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import cache
-from types import SimpleNamespace
+from itertools import accumulate
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -103,13 +104,12 @@ class PythonFunction(NamedTuple):
             for each in self.parameters
         ]
         unpack = struct.Struct("".join(words)).unpack_from
-        ends = np.cumsum([0, *map(len, words)]).tolist()
-        places = list(zip(self.parameters, ends, ends[1:], strict=False))
+        readers = list(map(_reader, self.parameters, accumulate(map(len, words), initial=0)))
 
         def call(frame: memoryview) -> None:
             words = unpack(frame)
             try:
-                returned = function(*(_argument(each, words[a:b]) for each, a, b in places))
+                returned = function(*[read(words) for read in readers])
             except BaseException as error:
                 traceback.clear_frames(error.__traceback__)  # They may hold views of freed memory.
                 raise
@@ -119,19 +119,24 @@ class PythonFunction(NamedTuple):
         return call
 
 
-def _argument(parameter: ArrayParameter | str, words: Sequence[Any]) -> Any:
+_MEMORY = memoryview((ctypes.c_char * 2**62).from_address(1)).cast("B")
+"""All addresses but 0, which NumPy takes for no buffer. A view of it is the cheapest to make."""
+
+
+def _reader(parameter: ArrayParameter | str, first: int) -> Callable[[tuple[int, ...]], Any]:
+    """What makes an argument of the words of a frame, from the `first` on."""
     if not isinstance(parameter, ArrayParameter):
-        return words[0]
+        return itemgetter(first)
     dtype, rank, is_written = parameter
-    size = dtype.itemsize
-    interface = {
-        "version": 3,
-        "typestr": dtype.str,
-        "data": (words[1] + words[2] * size, not is_written),
-        "shape": words[3 : 3 + rank],
-        "strides": tuple([stride * size for stride in words[3 + rank :]]),
-    }
-    return np.asarray(SimpleNamespace(__array_interface__=interface))
+    size, memory = dtype.itemsize, _MEMORY if is_written else _MEMORY.toreadonly()
+    sizes, strides = (slice(start, start + rank) for start in (first + 3, first + 3 + rank))
+
+    def view(words: tuple[int, ...]) -> Any:
+        address = words[first + 1] + words[first + 2] * size
+        steps = [stride * size for stride in words[strides]]
+        return np.ndarray(words[sizes], dtype, memory, (address or 1) - 1, steps)
+
+    return view
 
 
 @uninterruptible

@@ -1,6 +1,6 @@
 """The entry to compiled code: stack switching, and polling for signals."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from ..assembler import Code, Field, Operand, Value, routine
@@ -74,13 +74,32 @@ def _map_flags(code: Code) -> int:
 
 @routine("ptr, ptr, ptr, ptr -> void", attributes="noinline optnone")
 def _switch_stack(code: Code, state: Value, frame: Value, body: Value, top: Value) -> None:
+    with _on_stack(state, top):
+        code.call("void", body, state, frame)
+
+
+@contextmanager
+def _on_stack(state: Value, top: Value) -> Iterator[None]:
+    """Move the stack pointer, in a function that is `optnone`."""
     # With an allocation of unknown size in the frame, every target reaches its locals through
     # the frame pointer, so the stack pointer is free to move.
+    code = state.code
     code.value("ptr", f"alloca i8, {state[f.STATUS]}")
     saved = stack_pointer(code)
     code.call("void", "llvm.stackrestore.p0", top)
-    code.call("void", body, state, frame)
+    yield
     code.call("void", "llvm.stackrestore.p0", saved)
+
+
+def call_on_host_stack(state: Value, result: str, callee: str, arguments: Sequence[Value]) -> Value:
+    """Call a Cython function on the thread's own stack, since it may enter Python to warn."""
+    name, types = f"{callee}.on_host_stack", ["ptr", *(each.type for each in arguments)]
+    with state.code.unit.function(name, result, types, "internal", "noinline optnone") as code:
+        own_state, *own_arguments = code.parameters
+        with _on_stack(own_state, own_state[f.HOST_STACK]):
+            value = code.call(result, callee, *own_arguments)
+        code.return_(None if result == "void" else value)
+    return state.code.call(result, name, state, *arguments)
 
 
 def stack_pointer(code: Code) -> Value:
