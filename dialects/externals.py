@@ -20,7 +20,8 @@ CAPSULE = "fn.capsule"
 PYTHON = "fn.python"
 C_INTERFACE = "llvm.emit_c_interface"
 BARE_POINTERS = "llvm.bareptr"
-ATTRIBUTES = SYMBOL, PURE, CAPSULE, PYTHON, C_INTERFACE, BARE_POINTERS
+REFUSAL = "fn.refusal"
+ATTRIBUTES = SYMBOL, PURE, REFUSAL, CAPSULE, PYTHON, C_INTERFACE, BARE_POINTERS
 
 ACCESS = "bufferization.access"
 BY_REFERENCE = "fn.by_reference"

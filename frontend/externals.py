@@ -21,3 +21,5 @@ class External:
     results: tuple[np.dtype[Any], ...] = ()
     is_fortran: bool = False
     """Whether it takes numbers by reference, with 32 bits for an int."""
+    refusal: str = ""
+    """The message for a program that needs its derivative."""

@@ -87,7 +87,7 @@ def _call_c(address: int, arguments: Sequence[Any], returned: np.dtype[Any]) -> 
     return b"" if result is None else bytes(answer)
 
 
-@interprets(core.CallOutOp.name, core.PureCallOutOp.name, returns_list=True)
+@interprets(*(kind.name for kind in core.CALLS_OUT), returns_list=True)
 def _call_out(op: core.ExternalCallOp, scope: Scope) -> Meaning:
     callable = cache(partial(_callable, op.external, op.result_types, op))
 

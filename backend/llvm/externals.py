@@ -8,14 +8,14 @@ from ...dialects.rows import element_of, row_of
 from ..assembler import Code, Field, Value, quoted
 from ..externals import address_in_process, provider_of
 from ..plain import is_unsigned
-from ..providers import PythonFunction
+from ..providers import Capsule, PythonFunction
 from ..runtime import calls
 from ..runtime import fields as f
 from .function import Function, rule
 from .words import Unsupported, llvm_type, load_word, widen
 
 
-@rule(core.CallOutOp.name, core.PureCallOutOp.name)
+@rule(*(kind.name for kind in core.CALLS_OUT))
 def _call_out(function: Function, op: core.ExternalCallOp, *words: Value) -> list[Value]:
     code, external, provider = function.code, op.external, None
     if not code.unit.standalone:
@@ -42,10 +42,11 @@ def _call_out(function: Function, op: core.ExternalCallOp, *words: Value) -> lis
         calls.call_python(function.state, code.address_of(callee), frame, size)
     else:
         arguments = list(map(_promoted, external.c_arguments(words, address_of, spill)))
+        state = function.state if isinstance(provider, Capsule) else None
         if not external.returns_by_pointer(types):
-            return _call_for_values(code, callee, arguments, types)
+            return _call_for_values(code, callee, arguments, types, state)
         frame, _ = _struct_of(code, [], results.size)
-        code.call("void", callee, frame, *arguments)
+        _call_for_values(code, callee, [frame, *arguments], [], state)
     return [
         load_word(frame, *cell, None) for cell in zip(results.offsets, op.result_types, strict=True)
     ]
@@ -70,12 +71,17 @@ def _print(function: Function, op: core.PrintOp, *numbers: Value) -> None:
 
 
 def _call_for_values(
-    code: Code, callee: str, arguments: Sequence[Value], types: Sequence[str]
+    code: Code, callee: str, arguments: Sequence[Value], types: Sequence[str], state: Value | None
 ) -> list[Value]:
+    """With a `state`, the callee runs on the thread's own stack."""
+    type = f"{{{', '.join(types)}}}" if len(types) > 1 else types[0] if types else "void"
+    if state is None:
+        result = code.call(type, callee, *arguments)
+    else:
+        result = calls.call_on_host_stack(state, type, callee, arguments)
     if len(types) < 2:
-        return [code.call(types[0] if types else "void", callee, *arguments)]
-    pair = code.call(f"{{{', '.join(types)}}}", callee, *arguments)
-    return [code.value(type, f"extractvalue {pair}, {n}") for n, type in enumerate(types)]
+        return [result]
+    return [code.value(each, f"extractvalue {result}, {n}") for n, each in enumerate(types)]
 
 
 def _promoted(argument: Value) -> Value:

@@ -14,6 +14,7 @@ from xdsl.ir import Dialect
 
 from .effects import Arithmetic, Effect, Effects, affected, effects_of, has_only, is_arithmetic
 from .externals import (
+    CALLS_OUT,
     CallOutOp,
     Convention,
     External,
@@ -21,6 +22,7 @@ from .externals import (
     Parameter,
     Passing,
     PureCallOutOp,
+    ScalarCallOutOp,
 )
 from .graphs import AccumulateOp, CloneOp, NumericOp, ReachesOp, SharedZerosOp, ZerosOp
 from .layout import Layout, RefType, Role, Slot, TapeType, index, is_float, is_pointer, ref, tape
@@ -62,6 +64,7 @@ from .requests import ForwardOp, ReverseOp, RuleOp, SweepOp, WritesOp
 from .strings import AppendOp
 
 __all__ = [
+    "CALLS_OUT",
     "COLD",
     "DEFERRED",
     "EXACT",
@@ -130,6 +133,7 @@ __all__ = [
     "RoundOp",
     "RuleOp",
     "SameOp",
+    "ScalarCallOutOp",
     "ScaleOp",
     "SharedZerosOp",
     "Slot",
@@ -257,6 +261,7 @@ Core = Dialect(
         ThreadsOp,
         CallOutOp,
         PureCallOutOp,
+        ScalarCallOutOp,
         WritesOp,
         ForwardOp,
         ReverseOp,

@@ -226,3 +226,24 @@ class PureCallOutOp(ExternalCallOp):
     name = "core.pure_call_out"
 
     traits = traits_def(Effects(**_ON_ARRAYS))
+
+
+@irdl_op_definition
+class ScalarCallOutOp(ExternalCallOp):
+    """A pure call on numbers alone. It may be shared, hoisted and fused, but not speculated.
+
+    Example:
+        %n = core.scalar_call_out #core.external<"getpagesize", "expanded", "", []>() : () -> i32
+    """
+
+    name = "core.scalar_call_out"
+
+    traits = traits_def(Effects())
+
+    def verify_(self) -> None:
+        super().verify_()
+        if any(each.is_array for each in self.external.parameters_):
+            raise VerifyException("expected only numbers; 'core.pure_call_out' takes arrays")
+
+
+CALLS_OUT = CallOutOp, PureCallOutOp, ScalarCallOutOp

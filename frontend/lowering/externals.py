@@ -23,6 +23,8 @@ def declaration(
     function.arg_attrs = ArrayAttr(attributes(*each) for each in enumerate(inputs))
     function.attributes[externals.SYMBOL] = StringAttr(external.symbol)
     function.attributes[externals.PURE] = UnitAttr()
+    if external.refusal:
+        function.attributes[externals.REFUSAL] = StringAttr(external.refusal)
     if external.python:
         function.attributes[externals.PYTHON] = StringAttr(external.python)
     else:

@@ -34,7 +34,7 @@ COTANGENTS.skip(*WITHOUT_DERIVATIVE)
 COTANGENTS.skip(core.AllocOp, core.NullOp, core.NewTapeOp, core.ZerosOp, core.SharedZerosOp)
 COTANGENTS.skip(core.FreezeOp, core.KeepOp)
 # The forward sweep refuses those through which a derivative passes.
-COTANGENTS.skip(core.CallOutOp, core.PureCallOutOp)
+COTANGENTS.skip(*core.CALLS_OUT)
 
 
 class Cotangents:

@@ -198,7 +198,7 @@ class Storage:
             if not frozen:
                 self._pool(factor).watched.add(Field.reached_by(op))
 
-    @POOLS.row(core.CallOutOp, core.PureCallOutOp)
+    @POOLS.row(*core.CALLS_OUT)
     def _call_out(self, op: core.ExternalCallOp) -> None:
         for array, reached in fields_accessed(op, core.Effect.WRITE):
             self._write(array, reached)

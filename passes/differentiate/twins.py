@@ -9,10 +9,11 @@ from collections.abc import Iterable, Sequence
 from typing import ClassVar
 
 from xdsl.dialects import func
+from xdsl.dialects.builtin import StringAttr
 from xdsl.ir import Block, Operation, Region, SSAValue
 
 from ...dialects import ad, core
-from ...dialects.externals import ACCESS
+from ...dialects.externals import ACCESS, REFUSAL
 from ..analysis.effects import first_write_through
 from ..support.emitter import Emitter, Values, name_value, terminator_of
 from ..support.structure import (
@@ -233,12 +234,14 @@ class TwinSweep(ABC):
     def copy_only(self, op: Operation) -> None:
         self.copy(op)
 
-    @TWINS.row(core.CallOutOp, core.PureCallOutOp)
+    @TWINS.row(*core.CALLS_OUT)
     def _call_out(self, op: core.ExternalCallOp) -> None:
         self.copy(op)
         floats = [each for each, row in op.arrays(core.Passing.WRITE) if row.twin.data]
         outputs = (*op.values, *floats, *(op.words if op.hides_floats else ()))
         if core.UNVARIED not in op.attributes and any(map(self.activity.is_active, outputs)):
+            if isinstance(refusal := op.attributes.get(REFUSAL), StringAttr):
+                raise self.variant.error(op, refusal.data)
             message = f"'@{op.external.symbol.data}' has no body to differentiate"
             hint = f", or mark what it only reads with '{ACCESS}'" if floats else ""
             raise self.variant.error(op, f"{message}; give it an 'ad.rule'{hint}")

@@ -57,7 +57,7 @@ RULES: dict[str, Rule] = {
         )
     ],
     **dict.fromkeys(
-        ("core.call_out", "core.pure_call_out"), lambda emit, op: call_out(emit, emit.symbols, op)
+        (kind.name for kind in core.CALLS_OUT), lambda emit, op: call_out(emit, emit.symbols, op)
     ),
     "core.alloc": lambda emit, op: [emit.new(op.layout, 0, op.length)],
 }

@@ -109,6 +109,8 @@ class _Numbering:
                 return False
             return self._share(op, shared)
         match op:
+            case core.ScalarCallOutOp():
+                return self._share(op, shared)
             case core.LoadOp():
                 return self._load(op, memory) and (not op.frozen or self._share(op, shared))
             case core.CheckOp() if self._truths.get(op.condition):
