@@ -50,7 +50,7 @@ EXPANDED = "ad.expanded"
 """Marks an `ad.jvp`, `ad.vjp` or `ad.rule` that is ready for `lower-to-core`."""
 
 STOPPED = "ad.stopped"
-"""On an expanded rule: the positions of parameters that are always given stopped values."""
+"""On a rule: the positions of the parameters by which the first derivative is always zero."""
 
 REFILLED = "ad.refilled"
 """On an `ad.stop_gradient` of memory that is then given its own floats again, with derivatives."""

@@ -111,6 +111,8 @@ class Instance:
     effects: frozenset[Any] = frozenset()
     checkpoint: bool = False
     rules: dict[str, "Instance"] = field(default_factory=dict)
+    stopped: tuple[int, ...] = ()
+    """The positions of the parameters by which its rules give a derivative of zero."""
 
     def callees(self) -> list["Instance"]:
         """The instances that it calls or differentiates, and its own rules."""

@@ -50,6 +50,7 @@ def _define(module: Declarations, instance: Instance) -> None:
             mode: SymbolRefAttr(module.function(f).sym_name) for mode, f in instance.rules.items()
         }
         rule = ad.RuleOp(SymbolRefAttr(function.sym_name), rules.get("jvp"), rules.get("vjp"))
+        ad.mark_stopped(rule, [1 + position for position in instance.stopped])  # After the bundle.
         module.symbols.add(rule).location = function.location
 
 

@@ -18,7 +18,7 @@ from xdsl.dialects import func
 from xdsl.dialects.builtin import IntegerType, i1
 from xdsl.ir import Attribute, Operation, SSAValue
 
-from ...dialects import core
+from ...dialects import ad, core
 from ..analysis.call_graph import CallGraph, reachable
 from ..analysis.components import components
 from ..support.emitter import terminator_of
@@ -241,7 +241,8 @@ class ActivityAnalysis:
         sources, targets = _roles(function)
         first_result = len(function.function_type.inputs)
         if function in self.calls.rules:
-            parameters = tuple(k for k in sources if k < first_result)
+            stopped = ad.stopped_parameters(self.calls.rules[function])
+            parameters = tuple(k for k in sources if k < first_result and k not in stopped)
             return _Summary(flows=((parameters, tuple(k for k in targets if k >= first_result)),))
         graph = self._graphs[function] = Graph()
         interface = [*_interface(function), _HIDDEN]
@@ -377,7 +378,7 @@ def _matmul(graph: Graph, op: core.MatmulOp) -> None:
         graph.connect(factor, op.target_array)
 
 
-@FLOWS.row(core.CallOutOp, core.PureCallOutOp)
+@FLOWS.row(*core.CALLS_OUT)
 def _call_out(graph: Graph, op: core.ExternalCallOp) -> None:
     if core.UNVARIED in op.attributes:
         return

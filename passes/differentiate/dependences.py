@@ -107,18 +107,34 @@ def varied_values(calls: CallGraph, requests: Sequence[core.SweepOp]) -> tuple[D
 
 @core_pass
 def mark_unvaried_calls(symbols: Symbols) -> None:
-    """Marks the external calls that write arrays, but that no derivative of any order can reach.
+    """Marks the external calls that no derivative of any order can reach.
 
-    Later rounds could not tell: an array looks active once it has shared a tape with active ones.
+    Later rounds could not tell: a value looks active once it has shared a tape with active ones.
     """
     ops = (op for function in symbols.functions() for op in walk(function))
-    if not any(isinstance(op, core.ExternalCallOp) and op.written_arrays for op in ops):
+    if not any(isinstance(op, core.ExternalCallOp) for op in ops):
         return
     calls = CallGraph(symbols)
-    rules = [each for function in calls.rules for each in calls.rule_functions(function)]
-    roots = [*map(calls.callee, calls.requests()), *rules]
-    graph = Dependences(calls, roots, _add_any_op)
-    varied = graph.downstream(parameter for root in roots for parameter in root.args)
+
+    def add(graph: Graph, op: Operation) -> None:
+        _add_any_op(graph, op)
+        for rule in calls.rule_functions(calls.callee(op)) if op.name == func.CallOp.name else ():
+            for operand, parameter in zip(op.operands, rule.args, strict=False):
+                if core.is_float(operand.type):
+                    graph.connect(operand, parameter)
+
+    # Each function at which derivatives enter, with their positions. Any pointer may alias those.
+    entries = [(calls.callee(request), request.inputs) for request in calls.requests()]
+    for function in calls.rules:
+        rules = calls.rule_functions(function)
+        entries += [(each, range(len(function.args), len(each.args))) for each in rules]
+    graph = Dependences(calls, (root for root, _ in entries), add)
+    varied = graph.downstream(
+        parameter
+        for root, positions in entries
+        for parameter in root.args
+        if parameter.index in positions or core.is_pointer(parameter.type)
+    )
     for op in graph.ops:
         if isinstance(op, core.ExternalCallOp) and not any(each in varied for each in op.words):
             op.attributes[core.UNVARIED] = UnitAttr()

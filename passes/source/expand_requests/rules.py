@@ -64,8 +64,9 @@ class Rule:
         )
         op.attributes[ad.EXPANDED] = UnitAttr()
         boxes = {self.b.derived.opaque(type) for type in self.inputs if self._splits(type)}
-        parameters = enumerate(self.function.function_type.inputs)
-        ad.mark_stopped(op, [position for position, type in parameters if type in boxes])
+        origins = [k for k, type in enumerate(self.inputs) for _ in self._split_types([type])]
+        parameters, given = enumerate(self.function.function_type.inputs), ad.stopped_parameters(op)
+        ad.mark_stopped(op, [k for k, type in parameters if type in boxes or origins[k] in given])
 
     def _half(
         self,
@@ -105,11 +106,16 @@ class Rule:
         if not all(map(core.is_float, (*taken, *given))):
             return half
         b, zero = self.b, partial(self.b.constant, 0)
+        owners = [k for k, type in enumerate(self.inputs) if b.derived.is_differentiable(type)]
+        stopped = ad.stopped_parameters(self.op) if mode == "jvp" else ()
+        ignored = {position for position, k in enumerate(owners) if k in stopped}
 
         def body(parameters: Values, vectors: Values) -> Values:
             results = b.call(half, [*parameters, *vectors])
             zeros = [
-                b.apply(arith.XOrIOp, is_dependent(b, each), b.boolean(True)) for each in vectors
+                b.apply(arith.XOrIOp, is_dependent(b, each), b.boolean(True))
+                for position, each in enumerate(vectors)
+                if position not in ignored
             ]
 
             def mended(slope: SSAValue) -> SSAValue:
