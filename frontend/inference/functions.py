@@ -233,6 +233,8 @@ def _default(b: Builder, closure: Closure, parameter: inspect.Parameter) -> Valu
             whole = Reference(closure.function, "__defaults__")  # It is quicker to read.
             b.program.rely_on(reference if parameter.kind == parameter.KEYWORD_ONLY else whole)
             return constant(reference.read())
+    if _is_routine(closure) and isinstance(parameter.default, ast.UnaryOp | ast.Tuple):
+        return b.literal(reference.read())
     value = read_outer(b, reference)
     assert value is not None
     return value

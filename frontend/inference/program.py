@@ -15,7 +15,7 @@ from ..facts import Facts
 from ..layouts import Layouts
 from ..markers import STRETCH
 from ..references import Reference
-from ..registry import CONSTANT_MODULES
+from ..registry import CONSTANT_MODULES, holds_routines
 from ..tree import Instance, Value
 from ..types import (
     NEVER,
@@ -239,9 +239,9 @@ def is_fixed_by_convention(reference: Reference, value: object) -> bool:
         return True
     if isinstance(value, tuple) and type(value) is tuple:
         return all(is_fixed_by_convention(reference, item) for item in value)
-    is_library = (
-        isinstance(reference.owner, types.ModuleType)
-        and reference.owner.__name__ in CONSTANT_MODULES
+    owner = reference.owner
+    is_library = (isinstance(owner, types.ModuleType) and owner.__name__ in CONSTANT_MODULES) or (
+        isinstance(owner, dict) and holds_routines(owner.get("__name__"))
     )
     is_number = isinstance(value, int | float | complex | np.number)
     return is_number and (is_library or (reference.name.isupper() and isinstance(value, int)))
