@@ -34,6 +34,7 @@ BENCHMARKS = {
     "large-programs": "costs.large_programs",
     "overhead": "costs.overhead",
     "containers": "costs.containers",
+    "fft": "costs.fft",
 }
 """Each module's `measure(options)` yields rows."""
 

@@ -75,7 +75,7 @@ def is_library(definition: object) -> bool:
         # A user's own `code.py` or `wave.py` may hide the standard one.
         file = getattr(sys.modules.get(module), "__file__", None) or sys.base_prefix
         return file.startswith(sys.base_prefix)
-    return package in ("numpy", "scipy")
+    return package in ("numpy", "scipy", "uarray")  # The last is what `scipy.fft` is made of.
 
 
 def is_users_class(type_: Record) -> bool:

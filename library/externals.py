@@ -8,8 +8,10 @@ from ..frontend import steps
 from ..frontend.externals import External
 from ..frontend.inference.builder import Builder, constant
 from ..frontend.inference.coercion import fitted
+from ..frontend.registry import builtin
 from ..frontend.tree import Value
-from ..frontend.types import INT, Scalar, String
+from ..frontend.types import INT, Array, Scalar, String
+from .numpy.routines import arrays
 
 
 def call_external(b: Builder, function: External, *arguments: Value) -> Value:
@@ -28,6 +30,14 @@ def call_external(b: Builder, function: External, *arguments: Value) -> Value:
     if len(step.results) > 1:
         return b.tuple(step.results)
     return step.results[0] if step.results else constant(None)
+
+
+@builtin(arrays.fill_in_python)
+def _(b: Builder, name: Value, *arguments: Value) -> None:
+    types = (each.type for each in arguments if isinstance(each.type, Array))
+    symbol = "_".join(["tanoak", name.constant, *(f"{t.rank}d_{t.dtype.name}" for t in types)])
+    callee = f"tanoak.library.callees:{name.constant}"
+    call_external(b, External(symbol, python=callee, writes=(0,)), *arguments)
 
 
 def _words(b: Builder, function: External, argument: Value) -> Sequence[Value]:

@@ -190,12 +190,12 @@ def _with_keys(b: Builder, target: Type, primal: Value, derivative: Value, *inne
     return walk.run(b, target, primal, [derivative], inner)
 
 
-def _from_tangent(b: Builder, tangent: Value, primal: Value) -> Value:
+def from_tangent(b: Builder, tangent: Value, primal: Value) -> Value:
     type = tangent_type(b, primal.type)
     return _with_keys(b, type, primal, b.emit(steps.FromTangent(tangent), type))
 
 
-def _to_tangent(
+def to_tangent(
     b: Builder, type: Type, primal: Value, direction: Value, walk: Walk = DIRECTION
 ) -> Value:
     """`direction` as the IR's tangent. Its sizes are checked against `primal`, unless None."""
@@ -226,9 +226,9 @@ def _pull_back(
 ) -> tuple[Value, list[Value]]:
     type = request.instance.result
     results = [type, *(Derived(each.type) for each in request.varied)]
-    value, *tangents = request.emit("vjp", [_to_tangent(b, type, primal, seed)], results)
+    value, *tangents = request.emit("vjp", [to_tangent(b, type, primal, seed)], results)
     return _value(b, request, value), list(
-        map(partial(_from_tangent, b), tangents, request.originals)
+        map(partial(from_tangent, b), tangents, request.originals)
     )
 
 
@@ -290,14 +290,14 @@ def _(b: Builder, f: Value, primals: Value, tangents: Value, fastmath: Value = _
             require_zero(b, direction)
     request = prepare(b, f, arguments, Form(tuple(Entry(k, k) for k in moved or [0])))
     vectors = [
-        _to_tangent(b, v.type, p, directions[k], STRICT_DIRECTION)
+        to_tangent(b, v.type, p, directions[k], STRICT_DIRECTION)
         for v, p, k in zip(request.varied, request.originals, moved or [0], strict=True)
     ]
     raw, tangent = request.emit(
         "jvp", vectors, [request.instance.result, Derived(request.instance.result)]
     )
     value = _value(b, request, raw)
-    return b.tuple([value, _from_tangent(b, tangent, value)])
+    return b.tuple([value, from_tangent(b, tangent, value)])
 
 
 @builtin("vjp", splits_unions=False)
@@ -392,18 +392,18 @@ def _with_rule(b: Builder, captures: Sequence[Value], arguments: Sequence[Value]
 
     def jvp(inner: Builder, values: Sequence[Value], _: Label) -> Value:
         tangents = [
-            _from_tangent(inner, tangent, values[k])
+            from_tangent(inner, tangent, values[k])
             for tangent, k in zip(values[count:], moved, strict=True)
         ]
         pair = inner.call(values[1], *values[3:count], *tangents)
         if not (isinstance(pair.type, Tuple) and len(pair.type.items) == 2):
             raise inner.error(f"the jvp of '{name}' must return (value, tangent), not {pair.type}")
         value = CONVERT.run(inner, result, inner.part(pair, 0))
-        return inner.tuple([value, _to_tangent(inner, result, value, inner.part(pair, 1))])
+        return inner.tuple([value, to_tangent(inner, result, value, inner.part(pair, 1))])
 
     def vjp(inner: Builder, values: Sequence[Value], _: Label) -> Value:
         primal = inner.call(values[0], *values[3:count]) if _has_dict(result) else Value(result)
-        given = inner.call(values[2], *values[3:count], _from_tangent(inner, values[count], primal))
+        given = inner.call(values[2], *values[3:count], from_tangent(inner, values[count], primal))
         is_bare = not isinstance(given.type, Tuple) or (
             len(moved) == 1 and class_of(types[moved[0]]) is tuple and len(given.type.items) != 1
         )
@@ -415,7 +415,7 @@ def _with_rule(b: Builder, captures: Sequence[Value], arguments: Sequence[Value]
                 f"the vjp of '{name}' must return {len(moved)} cotangents, not {given.type}"
             )
         tangents = [
-            _to_tangent(inner, types[k], values[k], slope)
+            to_tangent(inner, types[k], values[k], slope)
             for k, slope in zip(moved, slopes, strict=True)
         ]
         return tangents[0] if len(tangents) == 1 else inner.tuple(tangents)

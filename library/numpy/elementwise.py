@@ -13,7 +13,7 @@ from ...frontend.inference import integers
 from ...frontend.inference.builder import Builder, constant
 from ...frontend.inference.coercion import convert, fitted
 from ...frontend.markers import STRETCH
-from ...frontend.registry import attribute, builtin, method
+from ...frontend.registry import Handler, attribute, builtin, method
 from ...frontend.tree import Value
 from ...frontend.types import BOOL, Array, Scalar, promote
 from ..python import scalars
@@ -126,6 +126,17 @@ def _in_common(b: Builder, operands: Sequence[Value], as_floats: bool) -> list[V
 
 
 def ufunc(function: np.ufunc | Callable[..., object], on_scalars: Callable[..., Value]) -> None:
+    def checked(b: Builder, *items: Value) -> Value:
+        if isinstance(function, np.ufunc):
+            loop_for(b, function, items)
+        return on_scalars(b, *_strong(b, items))
+
+    builtin(function)(ufunc_handler(function, checked))
+
+
+def ufunc_handler(function: Callable[..., object], on_scalars: Callable[..., Value]) -> Handler:
+    """Adds broadcasting, `out` and `where` to a handler of numbers."""
+
     def handler(
         b: Builder, *operands: Value, out: Value | None = None, where: Value | None = None
     ) -> Value:
@@ -143,10 +154,7 @@ def ufunc(function: np.ufunc | Callable[..., object], on_scalars: Callable[..., 
         if out is not None and not isinstance(out.type, Array):
             raise b.python_error(f"'out' must be an array, not {out.type}")
 
-        def compute(*items: Value) -> Value:
-            if isinstance(function, np.ufunc):
-                _require_loop(b, function, items)
-            return on_scalars(b, *_strong(b, items))
+        compute = partial(on_scalars, b)
 
         def compute_if(is_wanted: Value, old: Value, *items: Value) -> Value:
             condition = convert(b, is_wanted, BOOL)
@@ -167,20 +175,21 @@ def ufunc(function: np.ufunc | Callable[..., object], on_scalars: Callable[..., 
         b.call(operator.setitem, out, constant(...), storable(result, out))
         return out
 
-    builtin(function)(handler)
+    return handler
 
 
-def _require_loop(b: Builder, function: np.ufunc, operands: Sequence[Value]) -> None:
-    """Ask NumPy whether it has a loop for these operands, and one that compiled code can follow."""
+def loop_for(b: Builder, function: np.ufunc, operands: Sequence[Value]) -> list[Scalar]:
+    """The types of the operands, then of the results, in the loop that NumPy would choose."""
     types = [element_of(each) for each in operands]
     classes = [type(t.dtype.type(0).item()) if t.weak and t.kind != "b" else t.dtype for t in types]
     try:
-        *_, result = function.resolve_dtypes((*classes, None))
+        dtypes = function.resolve_dtypes((*classes, *[None] * function.nout))
     except TypeError:
         shown = " and ".join(map(str, types))
         raise b.python_error(f"'{function.__name__}' is not defined for {shown}") from None
-    if result == np.float16:
+    if dtypes[-1] == np.float16:
         raise b.error("NumPy computes this in float16; convert the operand with astype(float)")
+    return list(map(Scalar, dtypes))
 
 
 def _float_op(name: str, b: Builder, *operands: Value) -> Value:
@@ -275,15 +284,6 @@ def _part(position: int, b: Builder, x: Value) -> Value:
 
 for _position, _name in enumerate(("real", "imag")):
     builtin(getattr(np, _name))(attribute(np.ndarray, _name)(partial(_part, _position)))
-
-
-@builtin(ufuncs.elementwise)
-def _(b: Builder, function: Value, *operands: Value) -> Value:
-    def at(*items: Value) -> Value:
-        type = scalars.inexact(promote(*map(element_of, items)))
-        return convert(b, b.call(function, *(b.call(float, item) for item in items)), type)
-
-    return apply(b, at, *operands)
 
 
 builtin(ufuncs.at_each)(

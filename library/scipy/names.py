@@ -32,7 +32,7 @@ def _method_of_distributions(path: str) -> None:
         return b.call(FUNCTIONS[key], *arguments, **keywords)
 
 
-for _name in ("pdf", "logpdf", "cdf", "logcdf", "sf", "logsf", "ppf"):
+for _name in ("pdf", "logpdf", "cdf", "logcdf", "sf", "logsf", "ppf", "isf"):
     _method_of_distributions(f"rv_continuous.{_name}")
-for _name in ("pmf", "logpmf"):
+for _name in ("pmf", "logpmf", "cdf", "logcdf", "sf", "logsf"):
     _method_of_distributions(f"rv_discrete.{_name}")

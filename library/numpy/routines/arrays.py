@@ -19,6 +19,10 @@ def tabulate(shape, element, dtype=None):
     """The array with `element(i, j, ...)` at each index."""
 
 
+def fill_in_python(name, out, *arguments):
+    """Call the function `name` of `library/callees.py`, which writes the new array `out`."""
+
+
 def along(array, axis, key):
     """`array[:, ..., key]`, with `key` at `axis`."""
 

@@ -1,18 +1,24 @@
-"""`numpy.fft`, windows and phases.
+"""`numpy.fft` and `scipy.fft`, windows and phases.
 
-The transform is Stockham's: each pass joins the transforms of interleaved subsequences, for one
-prime factor of the length. It takes time in proportion to the length times the sum of its factors.
+Each transform is one call of SciPy's, with a linear rule. Its adjoint is another transform, but for
+weights on the ends of a spectrum, which have no mirror image.
 """
 
-import cmath
 import math
 
 import numpy as np
 
 from ....frontend.registry import replaces
-from ...python.routines.compile_time import refuse
-from .arrays import all_axes, by_rows, laid_out_like, numpy_function, tabulate
-from .kernels import kernel
+from .arrays import (
+    all_axes,
+    by_rows,
+    each_piece,
+    fill_in_python,
+    laid_out_like,
+    numpy_function,
+    tabulate,
+)
+from .kernels import as_floats, rule
 
 _UNWRAPS_FLOATS = bool(np.unwrap(np.array([1, 0], np.uint8))[1] == 0)
 """Older versions of NumPy take the differences of integers first, and those may wrap."""
@@ -23,114 +29,232 @@ def _in_both(function):
     return replaces(getattr(np.fft, name), f"scipy.fft.{name}")(function)
 
 
-@kernel
-def _transform_rows(rows, sign):
-    count, size = rows.shape
-    roots = tabulate(size, lambda k: cmath.rect(1.0, sign * 2 * math.pi * k / size))
-    parts, factor = rows.reshape(count, 1, size).astype(complex), 2
-    while parts.shape[2] > 1:
-        while parts.shape[2] % factor != 0:
-            factor += 1
-        parts = _joined(parts, factor, roots)
-    return parts.reshape(count, size)
+def _linear(apply, adjoint, a):
+    return rule(jvp=_linear_jvp, vjp=_linear_vjp)(_applied)(apply, adjoint, a)
 
 
-def _joined(parts, factor, roots):
-    count, length, rest = parts.shape[0], parts.shape[1], parts.shape[2] // factor
-
-    def element(row, k, m):
-        total = 0j
-        for r in range(factor):
-            total += parts[row, k % length, r * rest + m] * roots[r * k * rest % len(roots)]
-        return total
-
-    return tabulate((count, length * factor, rest), element, complex)
+def _applied(apply, _adjoint, a):
+    return apply(a)
 
 
-def _transform(a, n, axis, norm, sign):
-    a = np.moveaxis(np.asarray(a), axis, -1)
-    if a.dtype == np.float32:
-        refuse("NumPy transforms float32 to complex64; convert the operand with astype(float)")
-    size = a.shape[-1] if n is None else n
-    if size < 1:
-        raise ValueError("a Fourier transform needs at least one point")
-    fitted = np.zeros((*a.shape[:-1], size), a.dtype)
-    fitted[..., : a.shape[-1]] = a[..., :size]
-    spectrum = _transform_rows(fitted.reshape(-1, size), sign).reshape(fitted.shape)
+def _linear_jvp(apply, adjoint, a, da):
+    return _linear(apply, adjoint, a), _linear(apply, adjoint, da)
+
+
+def _linear_vjp(apply, adjoint, _a, seed):
+    return _linear(adjoint, apply, seed)
+
+
+def _transformed(name, a, shape, dtype, *options):
+    out = np.empty(shape, dtype)
+    fill_in_python(name, out, a, *options)
+    return out
+
+
+def _scaling(norm, is_inverse):
+    """How many times the result is divided by the square root of the number of points."""
     if norm is None:
-        return np.moveaxis(spectrum / size if sign > 0 else spectrum, -1, axis)
-    return np.moveaxis(spectrum / _scale(norm, size, sign), -1, axis)
-
-
-def _scale(norm, size, sign):
+        return 2 * is_inverse
     if norm not in ("backward", "ortho", "forward"):
         raise ValueError('norm must be "backward", "ortho" or "forward"')
-    if norm == "ortho":
-        return math.sqrt(size)
-    return float(size) if (norm == "forward") == (sign < 0) else 1.0
+    return 1 if norm == "ortho" else 2 * ((norm == "backward") == is_inverse)
 
 
-@_in_both
-def _fft(a, n=None, axis=-1, norm=None):
-    return _transform(a, n, axis, norm, -1)
+def _as_tuple(items):
+    return (items,) if isinstance(items, int | np.integer) else each_piece(items, lambda item: item)
 
 
-@_in_both
-def _ifft(a, n=None, axis=-1, norm=None):
-    return _transform(a, n, axis, norm, 1)
+def _prepared(a, s, axes):
+    """The operand as floats, the axes counted from the front, and a size or None for each."""
+    a = np.asarray(as_floats(a))
+    if axes is None:
+        axes = all_axes(a) if s is None else all_axes(a)[a.ndim - len(_as_tuple(s)) :]
+    axes = _as_tuple(axes)
+    sizes = tuple(None for _ in axes) if s is None else _as_tuple(s)
+    if len(sizes) != len(axes):
+        raise ValueError("the shape and the axes of a transform must have the same length")
+    if any(not -a.ndim <= axis < a.ndim for axis in axes):
+        raise IndexError("an axis of a transform is out of range")
+    pairs = zip(sizes, axes, strict=False)
+    sizes = tuple(n if n is None else a.shape[axis] if n == -1 else int(n) for n, axis in pairs)
+    return a, sizes, tuple(axis % a.ndim for axis in axes)
 
 
-@_in_both
-def _rfft(a, n=None, axis=-1, norm=None):
-    if np.asarray(a).dtype.kind == "c":
-        raise TypeError("rfft() needs real numbers")
-    whole = np.moveaxis(np.fft.fft(a, n, axis, norm), axis, -1)
-    return np.moveaxis(whole[..., : whole.shape[-1] // 2 + 1], -1, axis)
+def _length(n):
+    """Only in a shape does -1 stand for the operand's own size."""
+    return n if n is None else max(n, 0)
 
 
-@_in_both
-def _irfft(a, n=None, axis=-1, norm=None):
-    half = np.moveaxis(np.asarray(a), axis, -1)
-    size = 2 * (half.shape[-1] - 1) if n is None else n
-    half = half[..., : size // 2 + 1].copy()
-    half[..., 1 : (size + 1) // 2] *= 2  # These stand for their mirror images too.
-    return np.moveaxis(np.fft.ifft(half, size, -1, norm).real, -1, axis).copy()
+def _with_size(shape, axis, size):
+    return tuple(size if k == axis else shape[k] for k in range(len(shape)))
 
 
-def _over_axes(transform, a, axes, norm):
-    for axis in axes:
-        a = transform(a, None, axis, norm)
-    return a
+def _fitted(a, sizes, axes):
+    """`a`, cut or padded with zeros."""
+    shape = a.shape
+    for size, axis in zip(sizes, axes, strict=True):
+        shape = shape if size is None else _with_size(shape, axis, size)
+        if shape[axis] < 1:
+            raise ValueError("a Fourier transform needs at least one point")
+    if all(size is None for size in sizes):
+        return a
+    part = tuple(slice(min(shape[k], a.shape[k])) for k in range(a.ndim))
+    if all(shape[k] <= a.shape[k] for k in range(a.ndim)):
+        return a[part]
+    padded = np.zeros(shape, a.dtype)
+    padded[part] = a[part]
+    return padded
 
 
-@_in_both
-def _fftn(a, *, axes=None, norm=None):
-    return _over_axes(_fft, a, all_axes(np.asarray(a)) if axes is None else axes, norm)
+def _complex_like(a):
+    return np.result_type(a, 1j)
 
 
-@_in_both
-def _ifftn(a, *, axes=None, norm=None):
-    return _over_axes(_ifft, a, all_axes(np.asarray(a)) if axes is None else axes, norm)
+def _complex(a, s, axes, norm, is_inverse):
+    a, sizes, axes = _prepared(a, s, axes)
+    scaling = _scaling(norm, is_inverse)
+
+    def apply(x):
+        return _transformed("c2c", x, x.shape, _complex_like(x), not is_inverse, scaling, *axes)
+
+    def adjoint(y):
+        return _transformed("c2c", y, y.shape, y.dtype, is_inverse, scaling, *axes)
+
+    if len(axes) == 0:
+        return a
+    if a.dtype.kind == "f":
+        return _linear(apply, lambda y: adjoint(y).real.copy(), _fitted(a, sizes, axes))
+    return _linear(apply, adjoint, _fitted(a, sizes, axes))
 
 
-@_in_both
-def _fft2(a, *, axes=(-2, -1), norm=None):
-    return _over_axes(_fft, a, axes, norm)
+def _to_half(x, is_forward, scaling, axes):
+    shape = _with_size(x.shape, axes[-1], x.shape[axes[-1]] // 2 + 1)
+    return _transformed("r2c", x, shape, _complex_like(x), is_forward, scaling, *axes)
 
 
-@_in_both
-def _ifft2(a, *, axes=(-2, -1), norm=None):
-    return _over_axes(_ifft, a, axes, norm)
+def _from_half(y, size, is_forward, scaling, axes):
+    shape = _with_size(y.shape, axes[-1], size)
+    return _transformed("c2r", y, shape, y.real.dtype, is_forward, scaling, *axes)
 
 
-@_in_both
-def _rfft2(a, *, norm=None):
-    return _fft(_rfft(a, None, -1, norm), None, -2, norm)
+def _weighted(half, size, axis, weight):
+    """Scale the terms of a half spectrum that stand for their mirror images too."""
+    return tabulate(half.shape, lambda *i: half[i] * (weight if 0 < 2 * i[axis] < size else 1.0))
 
 
-@_in_both
-def _irfft2(a, s=(None, None), *, norm=None):
-    return _irfft(_ifft(a, s[0], -2, norm), s[1], -1, norm)
+def _real(a, s, axes, norm, is_inverse):
+    a, sizes, axes = _prepared(a, s, axes)
+    if a.dtype.kind == "c":
+        raise TypeError("this transform needs real numbers")
+    a, scaling = _fitted(a, sizes, axes), _scaling(norm, is_inverse)
+    size = a.shape[axes[-1]]
+    return _linear(
+        lambda x: _to_half(x, not is_inverse, scaling, axes),
+        lambda y: _from_half(_weighted(y, size, axes[-1], 0.5), size, is_inverse, scaling, axes),
+        a,
+    )
+
+
+def _hermitian(a, s, axes, norm, is_inverse):
+    a, sizes, axes = _prepared(a, s, axes)
+    size = 2 * (a.shape[axes[-1]] - 1) if sizes[-1] is None else sizes[-1]
+    if size < 1:
+        raise ValueError("a Fourier transform needs at least one point")
+    half = _fitted(a, (*sizes[:-1], None if sizes[-1] is None else size // 2 + 1), axes)
+    scaling = _scaling(norm, is_inverse)
+    return _linear(
+        lambda y: _from_half(y, size, not is_inverse, scaling, axes),
+        lambda x: _weighted(_to_half(x, is_inverse, scaling, axes), size, axes[-1], 2.0),
+        np.asarray(half, _complex_like(a)),
+    )
+
+
+def _trigonometric(is_sine, is_inverse, x, type, s, axes, norm, orthogonalize):
+    """A cosine or sine transform. Types 2 and 3 are each other's inverses."""
+    if not 1 <= type <= 4:
+        raise ValueError("the type must be 1, 2, 3 or 4")
+    x, sizes, axes = _prepared(x, s, axes)
+    x, scaling = _fitted(x, sizes, axes), _scaling(norm, is_inverse)
+    is_orthogonal = scaling == 1 if orthogonalize is None else bool(orthogonalize)
+    own = _transposed(int(type)) if is_inverse else int(type)
+
+    def transform(x, type):
+        return _transformed(
+            "r2r", x, x.shape, x.dtype, is_sine, type, is_orthogonal, scaling, *axes
+        )
+
+    def ends(x, type, weight):
+        """Scale the terms that a transform of this type counts by half."""
+        is_halved = not is_orthogonal and (type == 3 or (type == 1 and not is_sine))
+        first, last = is_halved and not is_sine, is_halved and (is_sine or type == 1)
+
+        def at(*i):
+            are_ends = ((first and i[k] == 0) or (last and i[k] == x.shape[k] - 1) for k in axes)
+            return x[i] * math.prod(weight if is_end else 1.0 for is_end in are_ends)
+
+        return tabulate(x.shape, at)
+
+    def of_reals(x):
+        other = _transposed(own)
+        return _linear(
+            lambda x: transform(x, own),
+            lambda y: ends(transform(ends(y, other, 2.0), other), own, 0.5),
+            x,
+        )
+
+    return (
+        of_reals(x.real.copy()) + 1j * of_reals(x.imag.copy())
+        if x.dtype.kind == "c"
+        else of_reals(x)
+    )
+
+
+def _transposed(type):
+    return 5 - type if 2 <= type <= 3 else type
+
+
+def _register(name, transform, is_inverse):
+    """The forms in one, two and any number of dimensions. NumPy lacks some."""
+
+    def one(a, n=None, axis=-1, norm=None, *, overwrite_x=False, workers=None):
+        return transform(a, (_length(n),), (axis,), norm, is_inverse)
+
+    def two(a, s=None, axes=(-2, -1), norm=None, *, overwrite_x=False, workers=None):
+        return transform(a, s, axes, norm, is_inverse)
+
+    def many(a, s=None, axes=None, norm=None, *, overwrite_x=False, workers=None):
+        return transform(a, s, axes, norm, is_inverse)
+
+    for full, function in {name: one, f"{name}2": two, f"{name}n": many}.items():
+        replaces(f"scipy.fft.{full}", getattr(np.fft, full, f"scipy.fft.{full}"))(function)
+
+
+def _register_trigonometric(name, is_sine, is_inverse):
+    @replaces(f"scipy.fft.{name}")
+    def _(
+        x, type=2, n=None, axis=-1, norm=None, overwrite_x=False, workers=None, orthogonalize=None
+    ):
+        return _trigonometric(
+            is_sine, is_inverse, x, type, (_length(n),), (axis,), norm, orthogonalize
+        )
+
+    @replaces(f"scipy.fft.{name}n")
+    def _(
+        x, type=2, s=None, axes=None, norm=None, overwrite_x=False, workers=None, orthogonalize=None
+    ):
+        return _trigonometric(is_sine, is_inverse, x, type, s, axes, norm, orthogonalize)
+
+
+_register("fft", _complex, False)
+_register("ifft", _complex, True)
+_register("rfft", _real, False)
+_register("irfft", _hermitian, True)
+_register("hfft", _hermitian, False)
+_register("ihfft", _real, True)
+_register_trigonometric("dct", False, False)
+_register_trigonometric("idct", False, True)
+_register_trigonometric("dst", True, False)
+_register_trigonometric("idst", True, True)
 
 
 @_in_both

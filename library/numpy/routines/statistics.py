@@ -10,6 +10,7 @@ from ....frontend.registry import exact, replaces
 from ...python.routines.compile_time import known, refuse
 from .arrays import all_axes, by_rows, function_and_method, numpy_function
 from .kernels import as_floats, squared, stop_gradient
+from .ordering import sorted_at
 from .ufuncs import at_each
 
 
@@ -136,9 +137,16 @@ def _axis_first(a, axis):
     return np.ravel(a) if axis is None else np.moveaxis(np.asarray(a), axis, 0)
 
 
-def _sorted_along(a, axis):
-    """`a` sorted along `axis`, which comes first. A line that holds a NaN is all NaN."""
-    ordered = np.sort(by_rows(_axis_first(a, axis)), 0)
+def _sorted_around(a, axis, shares):
+    """With the axis first, and in order next to each quantile. A line with a NaN is all NaN."""
+    lines = by_rows(_axis_first(a, axis))
+
+    def find_ranks():
+        last = len(lines) - 1
+        below = np.nan_to_num(np.floor(np.ravel(shares) * last))
+        return np.clip(np.concatenate((below, below + 1, [last])), 0, last).astype(int)
+
+    ordered = sorted_at(lines, 0, find_ranks)
     if ordered.dtype.kind not in "fc":
         return ordered
     return np.where(np.isnan(ordered[-1:]), np.nan, ordered)
@@ -152,7 +160,7 @@ def _with_kept_axes(result, leading, a, axis, keepdims):
 
 @replaces(np.median)
 def _median(a, axis=None, *, keepdims=False):
-    ordered = _sorted_along(a, axis)
+    ordered = _sorted_around(a, axis, 0.5)
     middle = np.mean(ordered[(len(ordered) - 1) // 2 : len(ordered) // 2 + 1], 0)
     return _with_kept_axes(middle, (), a, axis, keepdims)
 
@@ -160,7 +168,7 @@ def _median(a, axis=None, *, keepdims=False):
 @replaces(np.quantile)
 @exact
 def _quantile(a, q, axis=None, *, keepdims=False):
-    ordered = _sorted_along(a, axis)
+    ordered = _sorted_around(a, axis, q)
     if ordered.dtype.kind == "c":
         raise TypeError("a must be an array of real numbers")
 

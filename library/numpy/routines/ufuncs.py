@@ -14,10 +14,6 @@ def at_each(function, *operands):
     """`function` of the elements of `operands`, broadcast together."""
 
 
-def elementwise(function, *operands):
-    """`at_each` for a function of floats, whose results take the precision of the operands."""
-
-
 def complex_extreme(x, y, is_largest):
     return x if x != x or (x >= y if is_largest else x <= y) else y
 
@@ -66,8 +62,10 @@ def _sinc(x):
     """Near zero, the quotient's derivatives would cancel to nothing."""
     angle = math.pi * x
     square = angle * angle
-    series = 1 - square / 6 * (1 - square / 20 * (1 - square / 42 * (1 - square / 72)))
-    return choose(abs(angle) < 0.1, series, np.sin(angle) / angle)
+    series = 1 - square * (1 / (16 * 17))
+    for k in (14, 12, 10, 8, 6, 4, 2):
+        series = 1 - square * (1 / (k * (k + 1))) * series
+    return choose(abs(angle) < 0.5, series, np.sin(angle) / angle)
 
 
 replaces(np.sinc)(lambda x: at_each(_sinc, as_floats(x)))

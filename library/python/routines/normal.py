@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from statistics import NormalDist, StatisticsError
 
 from ....frontend.registry import Trait, declare_trait, replaces
-from ...scipy.routines.special import ndtri
+from ...scipy.routines.integrals import ndtri
 
 declare_trait(__name__, Trait.KEEPS_NUMBER_CLASSES)
 
@@ -46,7 +46,7 @@ class _Normal:
     def inv_cdf(self, p):
         if p <= 0 or p >= 1:
             raise StatisticsError("p must be in the range 0.0 < p < 1.0")
-        return self.mean + self.stdev * ndtri(float(p))
+        return self.mean + self.stdev * float(ndtri(float(p)))
 
 
 @replaces(NormalDist)

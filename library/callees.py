@@ -1,0 +1,76 @@
+"""The Python functions that compiled code calls. Each that takes arrays writes the first.
+
+Printed IR names them, and a cached program imports this module, so it imports nothing heavy.
+"""
+
+from functools import cache
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Any
+
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+_FEW_RANKS = 16
+
+
+def _as_declared(a: Array, is_unsigned: bool) -> Array:
+    """The IR's integers have no sign."""
+    return a.view(f"u{a.itemsize}") if is_unsigned else a
+
+
+def sort(a: Array, ranks: Array, axis: int, is_unsigned: bool) -> None:
+    """If there are `ranks`, only the elements at those need be in their places."""
+    if 0 < len(ranks) <= _FEW_RANKS:
+        _as_declared(a, is_unsigned).partition(ranks, axis)
+    else:
+        _as_declared(a, is_unsigned).sort(axis)
+
+
+def argsort(out: Array, a: Array, axis: int, is_unsigned: bool, is_stable: bool) -> None:
+    out[...] = _as_declared(a, is_unsigned).argsort(axis, stable=is_stable)
+
+
+def argpartition(out: Array, a: Array, kth: Array, axis: int, is_unsigned: bool) -> None:
+    out[...] = _as_declared(a, is_unsigned).argpartition(kth, axis)
+
+
+@cache
+def _fft() -> Any:
+    """The extension behind `scipy.fft`. Unlike the public functions, it writes where it is told."""
+    name = "duccfft" if find_spec("scipy.fft._duccfft") else "pocketfft"
+    return import_module(f"scipy.fft._{name}.py{name}")
+
+
+# A transform of n points is divided by `n ** (scaling / 2)`.
+
+
+def c2c(out: Array, a: Array, is_forward: bool, scaling: int, *axes: int) -> None:
+    while len(axes) > 1 and len(set(axes)) < len(axes):  # NumPy lets an axis repeat.
+        a, axes = _fft().c2c(a, axes[:1], is_forward, scaling, out, 1), axes[1:]
+    _fft().c2c(a, axes, is_forward, scaling, out, 1)
+
+
+def r2c(out: Array, a: Array, is_forward: bool, scaling: int, *axes: int) -> None:
+    _fft().r2c(a, axes, is_forward, scaling, out, 1)
+
+
+def c2r(out: Array, a: Array, is_forward: bool, scaling: int, *axes: int) -> None:
+    _fft().c2r(a, axes, out.shape[axes[-1]], is_forward, scaling, out, 1)
+
+
+def r2r(
+    out: Array, a: Array, is_sine: bool, type: int, is_orthogonal: bool, scaling: int, *axes: int
+) -> None:
+    (_fft().dst if is_sine else _fft().dct)(a, type, axes, scaling, out, 1, is_orthogonal)
+
+
+@cache
+def _lambertw() -> Any:
+    return import_module("scipy.special").lambertw
+
+
+def lambertw(real: float, imag: float, k: int, tol: float) -> tuple[float, float]:
+    w = _lambertw()(complex(real, imag), k, tol)
+    return w.real, w.imag
