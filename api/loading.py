@@ -33,6 +33,7 @@ from ..dialects.wrt import parse_entry
 from ..frontend.transforms import Transform, Wrapped
 from ..passes.lower_to_core.table import DIALECTS
 from ..passes.source.derive_types import DerivedTypes
+from ..passes.source.link_prelude import imports_files
 from ..passes.support.emitter import Emitter, Values
 from ..passes.support.entries import Kind, add_entry, find_entry, keep_only, value_entry
 from ..passes.support.source_view import signature_of, source_names
@@ -81,9 +82,13 @@ class _Source:
     """A checked file, and the code compiled from it so far."""
 
     @with_deep_stack
-    def __init__(self, path: str, text: str) -> None:
-        self.path, self.text = path, text
-        self.module = checked_copy(parse_module(text, path))
+    def __init__(self, path: str, text: str, name: str) -> None:
+        self.path, self.text, self._name = path, text, name
+        parsed = parse_module(text, name)
+        self.module = checked_copy(parsed)
+        if imports_files(parsed):
+            # The disk cache and other processes go by the text, so it must say everything.
+            self.text, self._name = print_module(self.module, locations=True), f"<{path}, linked>"
         self.symbols = Symbols(self.module)
         self._callers: dict[_Recipe, Caller] = {}
         self._disproved: defaultdict[_Recipe, set[str]] = defaultdict(set)
@@ -93,7 +98,7 @@ class _Source:
         self.declarations = declarations_of(self.module, self._derived)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _Source, (self.path, self.text)
+        return _Source, (self.path, self.text, self._name)
 
     def names(self, recipe: _Recipe) -> list[str]:
         names = source_names(self.symbols.function(recipe.name))
@@ -335,4 +340,4 @@ def load(path: str | PathLike[str]) -> LoadedModule:
     for algebraic data, and NumPy arrays for tensors and memrefs of numbers.
     """
     name = fspath(path)
-    return LoadedModule(_Source(name, decode_source(Path(name).read_bytes(), name)))
+    return LoadedModule(_Source(name, decode_source(Path(name).read_bytes(), name), name))

@@ -16,6 +16,7 @@ from ..dialects.walking import walk
 from ..dialects.wrt import Wrt, wrt_entries
 from ..passes.pipeline import FIRST_ORDER, TO_CORE, asks_for_derivatives, run_passes
 from ..passes.source.derive_types import DerivedTypes, located
+from ..passes.source.monomorphize.floats import has_generic_arithmetic
 from ..passes.source.type_check.kinds import written_types
 from ..passes.support.entries import Kind, add_entry, find_entry, keep_only
 
@@ -39,6 +40,8 @@ def _interpreted(module: ModuleOp, name: str, fast_math: bool) -> _Call:
         run_passes(module, (*FIRST_ORDER, *TO_CORE))  # It calls core form, as `source_view` does.
     elif any(map(_mentions_derived_type, walk(module))):
         run_passes(module, (*FIRST_ORDER, "derive-types"))
+    elif has_generic_arithmetic(module):
+        run_passes(module, ["monomorphize"])
     return partial(Interpreter(module).call, name)
 
 

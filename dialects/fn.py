@@ -7,7 +7,15 @@ A `func.func` whose signature mentions type variables is generic. `monomorphize`
 from collections.abc import Sequence
 from typing import Self, cast
 
-from xdsl.dialects.builtin import ArrayAttr, FunctionType, ModuleOp, StringAttr, SymbolRefAttr
+from xdsl.dialects.builtin import (
+    ArrayAttr,
+    DenseIntOrFPElementsAttr,
+    FloatAttr,
+    FunctionType,
+    ModuleOp,
+    StringAttr,
+    SymbolRefAttr,
+)
 from xdsl.dialects.utils import AbstractYieldOperation
 from xdsl.ir import Attribute, Dialect, ParametrizedAttribute, Region, SSAValue, TypeAttribute
 from xdsl.irdl import (
@@ -29,6 +37,8 @@ from xdsl.utils.exceptions import VerifyException
 from xdsl.utils.hints import isa
 
 from . import ad, formats
+
+PRELUDE = "prelude"
 
 
 @irdl_attr_definition
@@ -54,6 +64,19 @@ class VarType(ParametrizedAttribute, TypeAttribute):
     def print_parameters(self, printer: Printer) -> None:
         with printer.in_angle_brackets():
             printer.print_identifier_or_string_literal(self.label)
+
+
+@irdl_attr_definition
+class LiteralAttr(ParametrizedAttribute):
+    """The value, in `f64`, of an `arith.constant` whose type is a variable or a tensor of one.
+
+    Example:
+        %half = arith.constant 0.5 : !fn.var<t>
+    """
+
+    name = "fn.literal"
+
+    value: FloatAttr | DenseIntOrFPElementsAttr
 
 
 @irdl_attr_definition
@@ -279,12 +302,14 @@ class ApplyOp(IRDLOperation):
 
 @irdl_op_definition
 class ImportOp(IRDLOperation):
-    """Makes a library's declarations available. The module's own names come first.
+    """Makes the declarations of the prelude, or those of a file that are not private, available.
 
-    The one library is "prelude". `link-prelude` replaces this op by the declarations in use.
+    The module's own names come first. A path starts from the folder of the importing file, and is
+    made absolute as that is read. `link-prelude` replaces this op by the declarations.
 
     Example:
         fn.import "prelude"
+        fn.import "../shapes.mlir"
     """
 
     name = "fn.import"
@@ -295,8 +320,10 @@ class ImportOp(IRDLOperation):
 
     assembly_format = "$library attr-dict"
 
-    def __init__(self, library: str = "prelude") -> None:
+    def __init__(self, library: str = PRELUDE) -> None:
         super().__init__(properties={"library": StringAttr(library)})
 
 
-Fn = Dialect("fn", [CallOp, LambdaOp, YieldOp, RefOp, ApplyOp, ImportOp], [VarType, ClosureType])
+Fn = Dialect(
+    "fn", [CallOp, LambdaOp, YieldOp, RefOp, ApplyOp, ImportOp], [VarType, ClosureType, LiteralAttr]
+)

@@ -1,6 +1,7 @@
 """The symbol table of a flat module, and the members of its named types."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import TypeVar
 
 from xdsl.dialects import func
@@ -91,6 +92,15 @@ class Symbols:
     def remove(self, op: Operation) -> None:
         self._ops.pop(symbol_name(op) or "", None)
         self.module.body.block.erase_op(op)
+
+    @contextmanager
+    def shadowed_by(self, ops: Iterable[Operation]) -> Iterator[None]:
+        """Meanwhile, looking up the name of one of `ops` gives that op."""
+        outer, self._ops = self._ops, self._ops | {symbol_name(op) or "": op for op in ops}
+        try:
+            yield
+        finally:
+            self._ops |= outer
 
     def declaration(self, type: agg.NamedType) -> TypeDeclaration:
         op = self.lookup(type.symbol)

@@ -77,6 +77,11 @@ def with_parts(type: Attribute, parts: Sequence[Attribute]) -> Attribute:
             return type
 
 
+def with_scalar(type: Attribute, scalar: Attribute) -> Attribute:
+    """`scalar`, in the shape of `type` if that is a tensor or a vector."""
+    return with_parts(type, [scalar]) if isinstance(type, TensorType | VectorType) else scalar
+
+
 def walk_type(type: Attribute) -> Iterator[Attribute]:
     """`type` and every type written inside it, outermost first."""
     pending = [type]

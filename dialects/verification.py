@@ -6,9 +6,13 @@ xDSL's `verify` stops at the first failure, gives no position and prints the who
 import re
 
 from xdsl.dialects import func
+from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 from xdsl.traits import IsTerminator, NoTerminator
 from xdsl.utils.exceptions import VerifyException
+
+from ..diagnostics import CompileError
+from . import fn
 
 
 def flaw_of(op: Operation) -> str | None:
@@ -30,6 +34,17 @@ def flaw_of(op: Operation) -> str | None:
         operands = ", ".join(map(str, op.operand_types))
         return f"'{op.name}' is malformed, or does not apply to ({operands})"
     return None
+
+
+def check_modules(module: ModuleOp) -> None:
+    """Check the structure of modules and imports, on which all other checks rely."""
+    if len(module.regions) != 1 or len(module.body.blocks) != 1:
+        raise CompileError(module, "a module must have one region of one block")
+    for op in module.ops:
+        if isinstance(op, ModuleOp):
+            check_modules(op)
+        elif isinstance(op, fn.ImportOp) and (flaw := flaw_of(op)):
+            raise CompileError(op, flaw)
 
 
 def _verify_blocks(op: Operation) -> None:

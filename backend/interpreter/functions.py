@@ -1,6 +1,6 @@
 """Interprets `func`, `fn`, and the `ad` ops that ask for no derivative.
 
-Values carry no types, so a generic function runs as it stands.
+Values carry no types, so a generic function runs as it stands, unless it does arithmetic.
 """
 
 from functools import cache

@@ -1,6 +1,7 @@
 """xDSL's parser, extended to give every op and every error a location."""
 
 import math
+import os
 import re
 import sys
 from bisect import bisect_right
@@ -41,14 +42,16 @@ from xdsl.ir import (
 )
 from xdsl.ir.affine import AffineMap
 from xdsl.parser import AttrParser, ForwardDeclaredValue, Parser, ParserState, UnresolvedOperand
-from xdsl.utils.exceptions import MultipleSpansParseError, ParseError
+from xdsl.utils.exceptions import MultipleSpansParseError, ParseError, VerifyException
 from xdsl.utils.lexer import Input, Span
 from xdsl.utils.mlir_lexer import MLIRToken, MLIRTokenKind
 
 from ...diagnostics import CompileError, did_you_mean, file_location
-from .. import ad
+from .. import ad, fn
 from ..formats import MAX_NESTING
 from ..resources import Blob
+from ..stand_ins import StandIns
+from ..types import defined_values
 from ..upstream.func import parameter_names, set_parameter_names
 from ..upstream.syntax import SemiAffineParser
 from .floats import float_from_bits
@@ -100,6 +103,7 @@ class SourceParser(Parser):
         self._first_uses: dict[str, tuple[int, list[str]]] = {}
         self._out_of_scope: set[str] = set()
         self._depth = 0
+        self._stand_ins: StandIns | None = None
         self._measures: dict[int, tuple[int, int]] = {}
         self._blobs: dict[str, Blob] | None = None
         self._sections: dict[int, tuple[dict[str, Blob], int]] = {}
@@ -171,8 +175,11 @@ class SourceParser(Parser):
         return known
 
     def parse_operation(self) -> Operation:
-        self._starts.append(self.pos)
-        op = super().parse_operation()
+        self._starts.append(start := self.pos)
+        try:
+            op = super().parse_operation()
+        except VerifyException as error:
+            op = self._parse_generic_arithmetic(start, error)
         if isinstance(op.location, UnknownLoc):
             op.location = self.operation_location()
         if op.regions:
@@ -181,8 +188,33 @@ class SourceParser(Parser):
             self._refuse_undefined_values(since=self._starts[-1])
             self._name_parameters(op)
             self._read_declared_parameters(op)
+        elif isinstance(op, fn.ImportOp):
+            self._anchor_import(op)
         self._starts.pop()
         return op
+
+    def _parse_generic_arithmetic(self, start: int, error: VerifyException) -> Operation:
+        """xDSL checks an op's types as it reads them. Try again, with floats for any variables."""
+        if self._starts[-1] != start or self._stand_ins is not None:
+            raise error
+        self._parser_state.dialect_stack.pop()
+        self._resume_from(start)
+        stand_ins = self._stand_ins = StandIns()
+        try:
+            op = super().parse_operation()
+        except VerifyException:
+            raise error from None
+        self._stand_ins = None
+        for value in (value for each in op.walk() for value in defined_values(each)):
+            value._type = stand_ins.with_variables(value.type)
+        return op
+
+    def _anchor_import(self, op: fn.ImportOp) -> None:
+        """Make the path absolute, so that it holds wherever the module is printed."""
+        library = op.properties.get("library")
+        if isinstance(library, StringAttr) and library.data != fn.PRELUDE:
+            folder = os.path.dirname(os.path.realpath(self._lexer.input.name))
+            op.library = StringAttr(os.path.realpath(os.path.join(folder, library.data)))
 
     def _refuse_operands_from_inside(self, op: Operation) -> None:
         """xDSL leaves such an operand as a placeholder, which it no longer waits to replace."""
@@ -338,6 +370,8 @@ class SourceParser(Parser):
 
     def resolve_operand(self, operand: UnresolvedOperand, type: Attribute) -> Any:
         name = operand.operand_name
+        if self._stand_ins is not None:
+            type = self._stand_ins.with_variables(type)
         values = self.ssa_values.get(name)
         if values is None and name not in self._first_uses:
             nearby = list(islice(reversed(self.ssa_values), 50))
@@ -386,6 +420,8 @@ class SourceParser(Parser):
             type = super().parse_optional_type()
         if isinstance(type, IntegerType) and type.width.data > MAX_INTEGER_WIDTH:
             self.raise_error(f"an integer may have at most {MAX_INTEGER_WIDTH} bits", token.span)
+        if type is not None and self._stand_ins is not None:
+            return cast(TypeAttribute, self._stand_ins.with_floats(type))
         return type
 
     def parse_shape_dimension(self, allow_dynamic: bool = True) -> int:

@@ -1,22 +1,91 @@
-"""Two more ops, and the forms of comparisons, selects and casts that take tensors."""
+"""Two more ops, generic constants, and comparisons, selects and casts that take tensors."""
 
-from typing import ClassVar, Self
+import re
+from io import StringIO
+from typing import Any, ClassVar, Self, cast
 
 from xdsl.dialects import arith
-from xdsl.dialects.builtin import IndexType, IntegerAttr, IntegerType, TensorType, VectorType, i1
+from xdsl.dialects.builtin import (
+    FloatAttr,
+    IndexType,
+    IntegerAttr,
+    IntegerType,
+    TensorType,
+    VectorType,
+    f64,
+    i1,
+)
 from xdsl.ir import Attribute, Block, Operation
 from xdsl.irdl import IRDLOperation, irdl_op_definition, operand_def, result_def, traits_def
 from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.traits import Pure
-from xdsl.utils.exceptions import VerifyException
+from xdsl.utils.exceptions import ParseError, VerifyException
 
+from .. import fn
 from ..numbers import scalar_of
+from ..types import with_scalar
 from .syntax import truth_like
 
 _HINTS = {"fastmath": arith.FastMathFlagsAttr, "overflow": arith.IntegerOverflowAttr}
 _HINT_PROPERTIES = ("fastmath", "overflowFlags", "isExact")
 """They only allow optimisations, so an op for which xDSL has no such property does without."""
+
+_LITERAL = re.compile(r"(dense<[^>]*>|[-+.\w]+)\s*:")
+
+
+class ConstantOp(arith.ConstantOp):
+    """Its type may also be a type variable, or a tensor of one."""
+
+    def verify_(self) -> None:
+        if not isinstance(literal := self.properties.get("value"), fn.LiteralAttr):
+            super().verify_()
+        elif self.operands or [with_scalar(type, f64) for type in self.result_types] != [
+            literal.value.get_type()
+        ]:
+            raise VerifyException(f"expected a result like {literal.value.get_type()}")
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        start = parser.pos
+        try:
+            return super().parse(parser)
+        except ParseError:
+            parser._resume_from(start)
+            attributes = parser.parse_optional_attr_dict()
+            if (generic := _parse_generic_literal(parser)) is None:
+                raise
+        value, type = generic
+        return cls.create(properties={"value": value}, result_types=[type], attributes=attributes)
+
+    def print(self, printer: Printer) -> None:
+        if not isinstance(literal := self.properties["value"], fn.LiteralAttr):
+            super().print(printer)
+            return
+        type(printer)(text := StringIO()).print_attribute(literal.value)
+        printer.print_op_attributes(self.attributes)
+        printer.print_string(f" {text.getvalue().rpartition(' : ')[0]} : ")
+        printer.print_attribute(self.result.type)
+
+
+def _parse_generic_literal(parser: Parser) -> tuple[fn.LiteralAttr, Attribute] | None:
+    """The type follows the literal, and says how to read it."""
+    if (literal := _LITERAL.match(parser.lexer.input.content, parser.pos)) is None:
+        return None
+    parser._resume_from(literal.end())
+    type, end = parser.parse_type(), parser.pos
+    if not isinstance(scalar_of(type), fn.VarType):
+        return None
+    parser._resume_from(literal.start())
+    if isinstance(type, TensorType) and type.has_static_shape():
+        parser.parse_keyword("dense")
+        value = parser.parse_dense_int_or_fp_elements_attr(cast(Any, with_scalar(type, f64)))
+    elif literal[1].startswith("0x"):
+        value = FloatAttr.unpack(f64, parser.parse_integer().to_bytes(8, "little"), 1)[0]
+    else:
+        value = FloatAttr(float(parser.parse_number()), f64)
+    parser._resume_from(end)
+    return fn.LiteralAttr(value), type
 
 
 @irdl_op_definition
@@ -172,7 +241,7 @@ _CASTS = (
 _EXACT = (arith.DivSIOp, arith.DivUIOp, arith.ShRSIOp, arith.ShRUIOp)
 
 OPERATIONS: list[type[Operation]] = [
-    *(RemfOp, IndexCastUIOp, CmpiOp, CmpfOp, SelectOp),
+    *(ConstantOp, RemfOp, IndexCastUIOp, CmpiOp, CmpfOp, SelectOp),
     *(type(stock.__name__, (_Cast, stock), {}) for stock in _CASTS),
     *(type(stock.__name__, (_MayBeExact, stock), {}) for stock in _EXACT),
 ]

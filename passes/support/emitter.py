@@ -29,8 +29,9 @@ from xdsl.ir import Attribute, Block, Operation, OpResult, Region, SSAValue
 from xdsl.rewriter import InsertPoint
 
 from ...dialects import ad, adt, agg, core, fn
-from ...dialects.numbers import is_number
+from ...dialects.numbers import is_number, scalar_of
 from ...dialects.symbols import Symbols
+from ...dialects.types import with_scalar
 from ...dialects.upstream.func import CallOp
 from ..source.derive_types import DerivedTypes, located
 from ..source.derive_types.checks import request_paths, result_groups, result_type
@@ -182,14 +183,14 @@ class Emitter:
         return self.value(arith.SelectOp.create(operands=[condition, a, b], result_types=[a.type]))
 
     def resize_float(self, value: SSAValue, type: Attribute) -> SSAValue:
-        if value.type == type:
+        """A float as a `type`, or a tensor of floats with such elements."""
+        if (source := scalar_of(value.type)) == type:
             return value
-        assert isinstance(value.type, AnyFloat) and isinstance(type, AnyFloat)
-        if type.bitwidth == value.type.bitwidth:
-            value = self.convert(arith.ExtFOp, value, f32)  # From f16 to bf16, or back.
-            return self.convert(arith.TruncFOp, value, type)
-        widens = type.bitwidth > value.type.bitwidth
-        return self.convert(arith.ExtFOp if widens else arith.TruncFOp, value, type)
+        assert isinstance(source, AnyFloat) and isinstance(type, AnyFloat)
+        if type.bitwidth == source.bitwidth:  # From f16 to bf16, or back.
+            return self.resize_float(self.resize_float(value, f32), type)
+        kind = arith.ExtFOp if type.bitwidth > source.bitwidth else arith.TruncFOp
+        return self.convert(kind, value, with_scalar(value.type, type))
 
     def check(self, condition: SSAValue, kind: str, message: str, *values: SSAValue) -> None:
         if constant_of(condition) != 1:

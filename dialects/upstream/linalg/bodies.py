@@ -11,6 +11,7 @@ from xdsl.dialects.builtin import (
     IndexType,
     IntegerAttr,
     IntegerType,
+    f64,
     i1,
 )
 from xdsl.dialects.linalg.ops import YieldOp
@@ -22,7 +23,11 @@ from xdsl.printer import Printer
 from xdsl.utils.exceptions import VerifyException
 from xdsl.utils.str_enum import StrEnum
 
+from ... import fn
+
 _Kind = type[Operation] | None
+
+_Float = AnyFloat | fn.VarType
 
 _KINDS: dict[str, tuple[int, _Kind, _Kind]] = {
     "abs": (1, math.AbsFOp, None),
@@ -130,7 +135,7 @@ class Body:
         if len(operands) != count:
             raise VerifyException(f"'{function}' takes {count} inputs, found {len(operands)}")
         type = operands[-1].type
-        kind = on_floats if isinstance(type, AnyFloat) else on_integers
+        kind = on_floats if isinstance(type, _Float) else on_integers
         if isinstance(type, ComplexType):
             kind = _ON_COMPLEX.get(function)
         if kind is None:
@@ -141,6 +146,8 @@ class Body:
             operands *= 2
         elif function == "reciprocal" and isinstance(type, AnyFloat):
             operands = (self.constant(FloatAttr(1.0, type)), *operands)
+        elif function == "reciprocal":
+            operands = (self.convert(self.constant(FloatAttr(1.0, f64)), type), *operands)
         return self.add(kind.create(operands=operands, result_types=[type]))
 
 
@@ -152,11 +159,13 @@ def _conversion(source: Attribute, target: Attribute, unsigned: bool) -> type[Op
             return arith.ExtUIOp if unsigned else arith.ExtSIOp
         case (IntegerType(), IndexType()) | (IndexType(), IntegerType()):
             return arith.IndexCastOp
-        case IntegerType(), _ if isinstance(target, AnyFloat):
+        case IntegerType(), _ if isinstance(target, _Float):
             return arith.UIToFPOp if unsigned else arith.SIToFPOp
-        case _, IntegerType() if isinstance(source, AnyFloat):
+        case _, IntegerType() if isinstance(source, _Float):
             return arith.FPToUIOp if unsigned else arith.FPToSIOp
         case _ if isinstance(source, AnyFloat) and isinstance(target, AnyFloat):
             return arith.TruncFOp if source.bitwidth > target.bitwidth else arith.ExtFOp
+        case _ if isinstance(source, _Float) and isinstance(target, _Float):
+            return arith.ExtFOp  # `monomorphize` chooses the direction.
         case _:
             raise VerifyException(f"cannot convert {source} to {target}")

@@ -51,7 +51,7 @@ class _Respeller:
     def run(self, module: ModuleOp) -> None:
         ops = list(walk(module))
         for op in ops:
-            if op.name.startswith("ad."):
+            if op.name.startswith("ad.") and not self._is_generic(op):
                 check_derivative_op(op, self.derived)
         for op in ops:
             with located(op):
@@ -63,6 +63,12 @@ class _Respeller:
                 continue
             op.detach()
             op.erase()
+
+    def _is_generic(self, op: Operation) -> bool:
+        """Only `type-check` knows which of the variables in such an op are floats."""
+        function = self.derived.symbols.function(op.function) if isinstance(op, ad.RuleOp) else None
+        types = [function.function_type] if function else [*op.operand_types, *op.result_types]
+        return any(map(type_variables, types))
 
     def _respell_op(self, op: Operation) -> None:
         origin = op.attributes.get(DERIVES)

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 
 from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType, TensorType, TupleType
 from xdsl.ir import Attribute, Operation
 
-from ....diagnostics import CompileError, Place
+from ....diagnostics import CompileError, Diagnostic, Place
 from ....dialects import ad, adt, agg, core, fn
 from ....dialects.symbols import Symbols, TypeDeclaration, declared_fields, declared_type
 from ....dialects.types import is_derived, parts_of, type_variables, walk_type, with_parts
@@ -22,7 +23,8 @@ def located(place: Place) -> Iterator[None]:
         first = error.diagnostics[0]
         if first.position is not None:
             raise
-        raise CompileError(place, first.message) from None
+        placed = Diagnostic.at(place, first.message)
+        raise CompileError.of([replace(placed, notes=(*placed.notes, *first.notes))]) from None
 
 
 class DerivedTypes:

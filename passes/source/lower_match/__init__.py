@@ -7,7 +7,7 @@ into trees again, and `writer` turns them into ops.
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
@@ -23,6 +23,7 @@ from ...manager import When
 from ...pipeline import CHECKED
 from ...support.structure import replace_keeping_names
 from ..derive_types import DerivedTypes
+from ..monomorphize.floats import as_own_tangents, float_variables
 from .clauses import ClauseReader
 from .decisions import Decider
 from .literals import LiteralSwitcher
@@ -65,9 +66,15 @@ def _lower_all(matches: list[adt.MatchOp], symbols: Symbols) -> None:
         is_writable = all(symbols.lookup(part.symbol) in declared for part in named)
         return type if is_writable else derived.spelling(type)
 
+    floats = {op: names for owner, names in float_variables(symbols).items() for op in walk(owner)}
+
+    def normal(op: adt.MatchOp, type: Attribute) -> Attribute:
+        known = derived.normal(type)
+        return as_own_tangents(known, floats[op]) if op in floats else known
+
     for op in matches:
         if op.parent is not None:  # Otherwise it went with an arm that cannot run.
-            _lower(ClauseReader(op, symbols, derived.normal), literals, spelling)
+            _lower(ClauseReader(op, symbols, partial(normal, op)), literals, spelling)
     derived.withdraw()
 
 

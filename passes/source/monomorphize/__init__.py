@@ -14,11 +14,9 @@ from xdsl.ir import Attribute, Operation
 from xdsl.passes import ModulePass
 
 from ....diagnostics import CompileError, Note, with_deep_stack
-from ....dialects import ad, adt, fn
+from ....dialects import ad, fn
 from ....dialects.symbols import Symbols
 from ....dialects.types import (
-    convert_attributes,
-    defined_values,
     is_derived,
     substitute,
     type_variables,
@@ -33,18 +31,15 @@ from ...support.type_arguments import infer
 from ..derive_types import DerivedTypes, located
 from ..derive_types.derived import short_name
 from . import uses
-from .dropped import DroppedMembers, may_lose_members
+from .copies import specialized
+from .dropped import has_match_that_may_lose_members
+from .floats import float_variables, require_floats
 from .growth import Instance, Instances, refuse_growing_types
 from .uses import Types
 
 _MAX_NAME = 100
 
 _Bindings = dict[str, Attribute]
-
-
-def _matches_may_lose_members(module: ModuleOp) -> bool:
-    matches = (op for op in walk(module) if isinstance(op, adt.MatchOp))
-    return any(may_lose_members(type) for op in matches for type in op.operand_types)
 
 
 @dataclass(frozen=True)
@@ -55,7 +50,7 @@ class Monomorphize(ModulePass):
     """
 
     name = "monomorphize"
-    needs = (*CHECKED, When(_matches_may_lose_members, ["lower-match"]))
+    needs = (*CHECKED, When(has_match_that_may_lose_members, ["lower-match"]))
     specializes = True
 
     @with_deep_stack
@@ -76,6 +71,7 @@ class _Monomorphizer:
         self.derived = DerivedTypes(symbols)
         functions = symbols.functions()
         self.variables = {each: type_variables(each.function_type) for each in functions}
+        self.floats = float_variables(symbols)
         self.rules = uses.rules_by_function(symbols)
         self.users = {each: self._users_in(each) for each in functions}
         self.instances = Instances(len(functions) + sum(map(len, self.users.values())))
@@ -158,6 +154,7 @@ class _Monomorphizer:
             if callee.is_declaration:
                 message = f"@{callee.sym_name.data} has no body, so it cannot be generic"
                 raise CompileError(user, message, Note(callee, "declared here"))
+        require_floats(user, callee, self.floats.get(callee, {}), found)
         return tuple(found[name] for name in self.variables[callee])
 
     def _spelling(self, type: Attribute, user: Operation) -> Attribute:
@@ -169,16 +166,10 @@ class _Monomorphizer:
         function, bindings = self._bindings(instance)
         if not bindings:
             return function
-        copy = function.clone()
+        copy = specialized(function, bindings, self.derived)
         listed = shorten(", ".join(map(short_name, instance.arguments)), _MAX_NAME)
         copy.sym_name = StringAttr(self.symbols.fresh_name(f"{function.sym_name.data}<{listed}>"))
         copy.sym_visibility = StringAttr("private")
-        if not all(map(self.derived.is_differentiable, instance.arguments)):
-            DroppedMembers(self.derived, bindings).adapt(copy)
-        for op in walk(copy):
-            convert_attributes(op, lambda type: substitute(type, bindings))
-            for value in defined_values(op):
-                value._type = substitute(value.type, bindings)
         return copy
 
     def _redirect(

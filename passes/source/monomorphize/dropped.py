@@ -24,6 +24,11 @@ def may_lose_members(type: Attribute) -> bool:
     return is_derived(type) and bool(type_variables(type))
 
 
+def has_match_that_may_lose_members(root: Operation) -> bool:
+    matches = (op for op in walk(root) if isinstance(op, adt.MatchOp))
+    return any(may_lose_members(type) for op in matches for type in op.operand_types)
+
+
 class DroppedMembers:
     """Adapts a copy of a generic function to `bindings`, before they are filled in."""
 

@@ -31,7 +31,7 @@ def types_at(op: Operation, callee: func.FuncOp) -> tuple[Types, Types]:
             return op.result.type.inputs, op.result.type.outputs
         case ad.JvpOp() | ad.VjpOp():
             # Several results may be spread, or in one tuple.
-            first, count = op.result_types[0], len(callee.function_type.outputs)
+            first, count = next(iter(op.result_types), None), len(callee.function_type.outputs)
             packed = isinstance(first, TupleType) and len(first.types) == count > 1
             return op.arguments.types, parts_of(first) if packed else op.result_types
         case ad.RequestOp():

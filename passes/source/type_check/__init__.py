@@ -16,19 +16,21 @@ from xdsl.ir import Attribute, Operation
 from xdsl.passes import ModulePass
 
 from ....diagnostics import CompileError, Diagnostic, Note, with_deep_stack
-from ....dialects import ad, fn
+from ....dialects import ad
+from ....dialects.scopes import declarations
 from ....dialects.symbols import Symbols, TypeDeclaration, symbol_name
-from ....dialects.verification import flaw_of
+from ....dialects.verification import check_modules, flaw_of
 from ....dialects.walking import walk
 from ..derive_types import DerivedTypes, located
-from ..flatten_modules import FlattenModules, declarations, is_linked_and_flat
-from ..link_prelude import LinkPrelude
+from ..flatten_modules import FlattenModules, is_linked_and_flat
+from ..link_prelude import link_imports
 from ..monomorphize import refuse_growing_functions
 from ..monomorphize.growth import refuse_growing_types
 from . import call_rules, data_rules, upstream_rules
 from .checker import AlreadyReported, Checker
 from .dominance import dominance_errors
 from .kinds import ALREADY_REPORTED, Flaw, written_types
+from .stand_ins import stand_ins_for, standing_in
 
 _RULES: dict[str, Callable[[Checker, Any], None]] = {
     **data_rules.RULES,
@@ -62,27 +64,35 @@ class TypeCheck(ModulePass):
 
 @with_deep_stack
 def _errors_in(context: Context, module: ModuleOp) -> list[Diagnostic]:
-    _check_modules(module)
+    check_modules(module)
     errors = [*_duplicate_symbols(module), *dominance_errors(module)]
     if not is_linked_and_flat(module):
         module = module.clone()
-        LinkPrelude().apply(context, module)
+        for op in link_imports(context, module):
+            errors += dominance_errors(op)
+        errors += _duplicate_symbols(module)
         FlattenModules().apply(context, module)
 
+    symbols = Symbols(module)
     contents = {declaration: list(walk(declaration)) for declaration in module.ops}
-    malformed: set[Operation] = set()
-    for op in (op for ops in contents.values() for op in ops):
-        if (flaw := flaw_of(op)) and not any(text in flaw for text in _COVERED_ELSEWHERE):
-            malformed.add(op)
-            errors.append(Diagnostic.at(op, flaw))
+    flaws = _flaws(op for ops in contents.values() for op in ops)
+    stand_ins = stand_ins_for(symbols, flaws)
+    for function, stand_in in stand_ins.items():
+        for op in contents[function]:
+            flaws.pop(op, None)
+        contents[function] = list(walk(stand_in.function))
+        for op, flaw in _flaws(contents[function]).items():
+            flaws[op] = stand_in.types.respelt(flaw)
+    errors += (Diagnostic.at(op, flaw) for op, flaw in flaws.items())
 
-    errors += _duplicate_rules(op for op in module.ops if op not in malformed)
-    checker = Checker(Symbols(module), malformed)
+    errors += _duplicate_rules(op for op in module.ops if op not in flaws)
+    checker = Checker(symbols, set(flaws))
     _check_declared_types(checker)
     try:
         for declaration, ops in contents.items():
-            _check_kinds(checker, declaration, ops)
-            _apply_rules(checker, ops)
+            with standing_in(checker, declaration, stand_ins):
+                _check_kinds(checker, ops[0], ops)
+                _apply_rules(checker, ops)
         if not (errors or checker.errors):
             with _collecting(checker, module):
                 refuse_growing_functions(checker.symbols)
@@ -92,15 +102,9 @@ def _errors_in(context: Context, module: ModuleOp) -> list[Diagnostic]:
     return errors + checker.errors
 
 
-def _check_modules(module: ModuleOp) -> None:
-    """Check the structure of modules and imports, on which all other checks rely."""
-    if len(module.regions) != 1 or len(module.body.blocks) != 1:
-        raise CompileError(module, "a module must have one region of one block")
-    for op in module.ops:
-        if isinstance(op, ModuleOp):
-            _check_modules(op)
-        elif isinstance(op, fn.ImportOp) and (flaw := flaw_of(op)):
-            raise CompileError(op, flaw)
+def _flaws(ops: Iterable[Operation]) -> dict[Operation, str]:
+    flaws = ((op, flaw) for op in ops if (flaw := flaw_of(op)))
+    return {op: flaw for op, flaw in flaws if not any(text in flaw for text in _COVERED_ELSEWHERE)}
 
 
 def _duplicate_symbols(module: ModuleOp) -> Iterator[Diagnostic]:

@@ -14,6 +14,7 @@ from xdsl.ir import Attribute, Block, Operation, SSAValue
 
 from ....diagnostics import CompileError, Note
 from ....dialects.numbers import width_of
+from ....dialects.stand_ins import STAND_INS
 from ....dialects.symbols import flat_name
 from ...support.members import counted
 from .checker import Checker, declared_here
@@ -144,6 +145,8 @@ def _global(checker: Checker, op: memref.GlobalOp) -> None:
 
 def _resize(checker: Checker, op: Operation) -> None:
     source, target = (_element_type(each.type) for each in (*op.operands, *op.results))
+    if source in STAND_INS or target in STAND_INS:
+        return  # Either op converts to or from a float variable.
     growth = width_of(target) - width_of(source)
     is_extension = op.name.startswith("arith.ext")
     if (growth if is_extension else -growth) <= 0:

@@ -1,4 +1,4 @@
 // RUN: tanoak-opt %s -p link-prelude --verify-diagnostics
 
-// expected-error @below {{unknown library "postlude"; there is only "prelude"}}
+// expected-error-re @below {{cannot import {{.*}}postlude: No such file or directory}}
 fn.import "postlude"

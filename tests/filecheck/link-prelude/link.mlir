@@ -21,11 +21,10 @@ func.func @count(%xs: !adt.data<@List, f64>) -> i64 {
 // The module's own names win, and the prelude goes on using its own.
 // CHECK-LABEL: func.func @fold
 // CHECK:       fn.call @length
-// CHECK:       builtin.module @prelude
-// CHECK-NEXT:    adt.data @List<a>
-// CHECK-NEXT:    func.func private @fold
+// CHECK:       adt.data @"prelude::List"<a>
+// CHECK-NEXT:  func.func private @"prelude::fold"
 // CHECK:       func.func private @length
-// CHECK:       fn.call @prelude::@fold
+// CHECK:       fn.call @"prelude::fold"
 fn.import "prelude"
 
 agg.struct @List { size: i64 }
