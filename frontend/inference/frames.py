@@ -19,6 +19,7 @@ from .. import steps
 from ..classes import is_changeable
 from ..names import captured_within, free_names
 from ..references import Reference
+from ..registry import holds_routines
 from ..source import Definition, file_of
 from ..tree import Buffer, Label, Value
 from ..types import Function, Record, Static, Tuple, Type, reachable
@@ -223,6 +224,9 @@ class Frame:
     def _read_outer(self, name: str) -> Value:
         function = self.closure.function
         cells = dict(zip(function.__code__.co_freevars, function.__closure__ or (), strict=True))
+        if name in cells and holds_routines(function.__module__):
+            # No one rebinds it, and a guard on a cell could not be saved to disk.
+            return self.b.literal(cells[name].cell_contents)
         value = read_outer(self.b, Reference(cells.get(name, function.__globals__), name))
         if value is not None:
             return value
