@@ -36,7 +36,7 @@ def fft2(x: Any) -> Any:
 
 
 def in_a_loop(x: Any) -> Any:
-    return sum(scipy.fft.fft(x + k)[1] for k in range(REPEATS))
+    return sum(fft(x + k)[1] for k in range(REPEATS))
 
 
 def measure(options: Options) -> Iterator[Row]:

@@ -35,7 +35,7 @@ _ORDINALS = "first", "second", "third", "fourth"
 
 
 @builtin(table.call_special)
-def _(b: Builder, name: Value, /, *operands: Value, **keywords: Value) -> Value:
+def _(b: Builder, name: Value, /, *operands: Value, **keywords: Value) -> Value | None:
     special = table.SPECIALS[name.constant]
     if not special.is_ufunc:
         return apply(b, lambda *items: _in_double(b, special, items)[0], *operands)
@@ -92,7 +92,9 @@ def _call_scipy(b: Builder, special: Special, operands: Sequence[Value]) -> list
         external, extras = partial(external, python="tanoak.library.callees:lambertw"), []
     words = (_REAL.dtype,) * (2 if result == _COMPLEX else 1)
     value = call_external(b, external(results=words), *operands, *extras)
-    return [scalars.make_complex(b, *b.parts(value), result) if result == _COMPLEX else value]
+    if result == _REAL:
+        return [value]
+    return [scalars.make_complex(b, b.part(value, 0), b.part(value, 1), result)]
 
 
 def _zeros(b: Builder, size: int, element: Scalar) -> Value:
@@ -124,7 +126,7 @@ class _Link(NamedTuple):
         return f"{self.special.name}_by_{self.position}"
 
     def instance(self, b: Builder, arguments: Sequence[Value]) -> Instance:
-        types = [each.type for each in arguments]
+        types = list(map(element_of, arguments))
         link = instantiate(b, self, self.name, types, lambda b, values, _: _zero(b, values[-1]))
         # The partial may call its own function. The outermost call then supplies the rules.
         if link.rules or (("partial", self), *types) in b.program.active:

@@ -1,6 +1,7 @@
 """Special and distribution functions: SciPy's values, and slopes against differences."""
 
 import math
+import os
 import subprocess
 import sys
 import warnings
@@ -224,3 +225,16 @@ def test_only_programs_that_need_scipy_import_it(tmp_path):
         "assert tanoak.jit(lambda x: np.i0(x))(0.0) == 1 and 'scipy' in sys.modules\n"
     )
     subprocess.run([sys.executable, script], check=True)
+
+
+def test_a_cached_program_that_calls_scipy_needs_no_compiler(tmp_path):
+    (script := tmp_path / "script.py").write_text(
+        "import sys, numpy as np, scipy.fft, scipy.special, tanoak\n"
+        "def f(x):\n"
+        "    return scipy.special.j0(scipy.fft.dct(x))\n"
+        "assert np.allclose(tanoak.jit(f)(np.ones(3)), f(np.ones(3)))\n"
+        "print('xdsl' in sys.modules)\n"
+    )
+    environment = os.environ | {"TANOAK_CACHE_DIR": str(tmp_path / "cache")}
+    outputs = [subprocess.check_output([sys.executable, script], env=environment) for _ in "12"]
+    assert [each.strip() for each in outputs] == [b"True", b"False"]

@@ -191,7 +191,7 @@ def _tail(tails, x, is_upper):
     z = _standard(x, tails.loc, tails.scale)
     inside = tails.sf(z) if known(is_upper) else tails.cdf(z)
     value = np.where(z < tails.low, is_upper, np.where(z > tails.high, not is_upper, inside))
-    return np.where(tails.is_valid, value, np.nan)
+    return np.where(tails.is_valid & ~np.isnan(z), value, np.nan)
 
 
 def _log_tail(tails, x, is_upper):

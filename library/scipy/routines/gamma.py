@@ -114,9 +114,9 @@ def _euler_maclaurin(s, q):
         return (s + q) * math.nan
     count = 10 + int(reach)
     edge = q + count
-    term = 1 / edge**s
-    total = sum(1 / (q + k) ** s for k in range(count)) + term * (edge / (s - 1) + 0.5)
-    term, k = term * s / edge, 2
+    power = 1 / edge ** (s - 1)
+    total = sum(1 / (q + k) ** s for k in range(count)) + power * (1 / (s - 1) + 0.5 / edge)
+    term, k = power / edge * s / edge, 2
     for bernoulli in (1 / 6, -1 / 30, 1 / 42, -1 / 30, 5 / 66, -691 / 2730, 7 / 6, -3617 / 510):
         term = term / (k * (k - 1))
         total += bernoulli * term
@@ -126,7 +126,7 @@ def _euler_maclaurin(s, q):
 
 def _trigamma(x):
     if x.real >= 0:
-        return _euler_maclaurin(2, x) if x.real < 1e20 else 1 / x
+        return _euler_maclaurin(2, x)
     sine = np.sin(math.pi * (x - np.rint(x.real)))
     return math.pi**2 / (sine * sine) - _euler_maclaurin(2, 1 - x)
 
@@ -146,6 +146,8 @@ def _riemann(s):
         return _euler_maclaurin(s, 1.0) if s.real < 100 else 1 + np.power(2.0, -s)
     sine = np.sin(math.pi / 2 * s) if isinstance(s, complex) else sindg(90 * s)
     growth = np.exp(loggamma(1 - s) + (s - 1) * math.log(2 * math.pi))
+    if sine == 0 and np.isinf(growth):
+        return 0.0
     return 2 * sine * growth * _euler_maclaurin(1 - s, 1.0)
 
 

@@ -24,7 +24,9 @@ special("chdtr",
     lambda v, x: _gamma_by_a(v / 2, x / 2) / 2, lambda v, x: _gamma_pdf(v / 2, x / 2) / 2)
 special("chdtrc",
     lambda v, x: -_gamma_by_a(v / 2, x / 2) / 2, lambda v, x: -_gamma_pdf(v / 2, x / 2) / 2)
-special("chdtri", inline=lambda v, p: 2 * gammainccinv(v / 2, p))
+special("chdtri",
+    lambda v, p, x: -_gamma_by_a(v / 2, x / 2) / _gamma_pdf(v / 2, x / 2),
+    lambda v, p, x: -2 / _gamma_pdf(v / 2, x / 2))
 special("gdtr", inline=lambda a, b, x: np.nan if x < 0 else gammainc(b, a * x))
 special("gdtrc", inline=lambda a, b, x: np.nan if x < 0 else gammaincc(b, a * x))
 pdtr = special("pdtr", lambda k, m: 0.0, lambda k, m: -_gamma_pdf(np.floor(k) + 1, m))

@@ -107,16 +107,11 @@ def _entr(x):
 
 
 @_inline
-def rel_entr(x, y):
+def _rel_entr(x, y):
     is_near = (x < 2 * y) & (y < 2 * x)  # Two logarithms would cancel.
     log = choose(is_near, np.log1p((x - y) / y), np.log(x) - np.log(y))
     value = choose((x < 0) | (y < 0), np.inf, choose(x == 0, xlogy(x, 0 * x), x * log))
     return choose(np.isnan(x) | np.isnan(y), np.nan, value)
-
-
-@_inline
-def _kl_div(x, y):
-    return rel_entr(x, y) + (y - x)
 
 
 @_inline
@@ -127,9 +122,10 @@ def _huber(delta, r):
 @_inline
 def _pseudo_huber(delta, r):
     size = delta * delta * np.expm1(np.log1p((r / delta) ** 2) / 2)
-    return choose(delta < 0, np.inf, choose(delta == 0, 0, size))
+    return choose(delta < 0, np.inf, choose((delta == 0) | ((r == 0) & np.isnan(size)), 0, size))
 
 
+special("kl_div", lambda x, y: np.log(x / y), lambda x, y: 1 - x / y)
 special("cbrt", inline=lambda x: np.cbrt(x))
 special("exp2", inline=lambda x: np.exp2(x))
 special("exp10", inline=lambda x: 10**x)
