@@ -12,7 +12,7 @@ from xdsl.dialects.builtin import (
     UnitAttr,
 )
 from xdsl.dialects.utils import AbstractYieldOperation
-from xdsl.ir import Attribute, Block, Dialect, Region, SSAValue
+from xdsl.ir import Attribute, Block, Dialect, Operation, Region, SSAValue
 from xdsl.irdl import (
     IRDLOperation,
     irdl_attr_definition,
@@ -29,7 +29,14 @@ from xdsl.irdl import (
 )
 from xdsl.parser import AttrParser, Parser
 from xdsl.printer import Printer
-from xdsl.traits import HasParent, IsTerminator, Pure, RecursiveMemoryEffect, SymbolOpInterface
+from xdsl.traits import (
+    EffectInstance,
+    HasParent,
+    IsTerminator,
+    Pure,
+    RecursiveMemoryEffect,
+    SymbolOpInterface,
+)
 from xdsl.utils.exceptions import VerifyException
 
 from . import formats
@@ -175,6 +182,12 @@ class Arm(NamedTuple):
     guard: Region | None = None
 
 
+class _MatchEffects(RecursiveMemoryEffect):
+    def get_effects(self, op: Operation) -> set[EffectInstance] | None:
+        """A partial match may stop the program, so it stays even if nothing uses it."""
+        return None if "partial" in op.properties else super().get_effects(op)
+
+
 @irdl_op_definition
 class MatchOp(IRDLOperation):
     """Runs the first arm whose patterns match the scrutinees and whose guard yields true.
@@ -201,7 +214,7 @@ class MatchOp(IRDLOperation):
     guards_and_bodies = var_region_def()
     """Two regions per arm; the first is empty where there is no guard."""
 
-    traits = traits_def(RecursiveMemoryEffect())
+    traits = traits_def(_MatchEffects())
 
     def __init__(
         self,

@@ -25,6 +25,11 @@ def symbol_name(op: Operation) -> str | None:
     return name.data if isinstance(name, StringAttr) else None
 
 
+def is_private(op: Operation) -> bool:
+    visibility = op.get_attr_or_prop("sym_visibility")
+    return isinstance(visibility, StringAttr) and visibility.data == "private"
+
+
 def flat_name(path: str | SymbolRefAttr) -> str:
     """The name that `flatten-modules` gives to `@geometry::@flat::@f`: `geometry::flat::f`."""
     if isinstance(path, str):

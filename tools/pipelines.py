@@ -90,7 +90,7 @@ class _Nested(ModulePass):
             others += (each for each in inner if each.regions and anchor not in (each.name, "any"))
         # Linking, flattening and lowering would act on the emptied ops too.
         is_global = self.name.removeprefix(PREFIX) in NAMES or getattr(self.inner, "needs", ())
-        if others and is_global:
+        if others and is_global and not getattr(self.inner, "is_local", False):
             nesting = "(".join(self.anchors)
             raise UsageError(f"'{self.name}' needs the whole module; move it out of '{nesting}('")
         with _emptied(others), reporting(Reports()):

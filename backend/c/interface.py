@@ -14,8 +14,7 @@ from ...diagnostics import warn
 from ...dialects import core
 from ...dialects.leaves import UnsupportedType
 from ...dialects.rows import row_of
-from ...dialects.symbols import Symbols, TypeDeclaration, declared_type
-from ...passes.analysis.call_graph import is_private
+from ...dialects.symbols import Symbols, TypeDeclaration, declared_type, is_private
 from ...passes.support.source_view import signature_of, source_names
 from ..layout import Kind, descriptor_words
 from ..library import FAULTS

@@ -1,7 +1,7 @@
 """Translates core form, with its reference counts in place, to LLVM text."""
 
 from ...diagnostics import CompileError
-from ...passes.analysis.call_graph import is_private
+from ...dialects.symbols import is_private
 from . import control, externals, objects, scalars  # noqa: F401  (They register their rules.)
 from .function import define_function
 from .program import Program

@@ -8,7 +8,7 @@ from xdsl.ir import Operation
 
 from ...dialects import core
 from ...dialects.reachability import reachable
-from ...dialects.symbols import Symbols
+from ...dialects.symbols import Symbols, is_private
 from ..support.structure import walk
 
 
@@ -16,10 +16,6 @@ def callee_name(op: Operation) -> str | None:
     """The function that a call, a request or a rule is about."""
     callee = op.properties.get("callee")
     return callee.root_reference.data if isinstance(callee, SymbolRefAttr) else None
-
-
-def is_private(function: func.FuncOp) -> bool:
-    return function.sym_visibility is not None and function.sym_visibility.data == "private"
 
 
 class CallGraph:

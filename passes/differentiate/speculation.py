@@ -13,8 +13,8 @@ from xdsl.dialects import arith, func
 from xdsl.dialects.builtin import UnitAttr
 
 from ...dialects import core
-from ...dialects.symbols import Symbols
-from ..analysis.call_graph import CallGraph, is_private
+from ...dialects.symbols import Symbols, is_private
+from ..analysis.call_graph import CallGraph
 from ..manager import CorePass, core_pass
 from ..support.emitter import Emitter, Values
 from ..support.structure import replace, walk

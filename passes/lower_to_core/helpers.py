@@ -8,9 +8,9 @@ from xdsl.dialects.builtin import CallSiteLoc, TensorType, UnknownLoc
 from xdsl.ir import Operation
 
 from ...dialects import ad, core
-from ...dialects.symbols import Symbols
+from ...dialects.symbols import Symbols, is_private
 from ...dialects.walking import symbols_named_by
-from ..analysis.call_graph import CallGraph, is_private
+from ..analysis.call_graph import CallGraph
 from ..analysis.components import components
 from ..support.structure import replace, splice, walk
 

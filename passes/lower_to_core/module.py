@@ -12,11 +12,10 @@ from ...diagnostics import CompileError
 from ...dialects import ad, agg, core
 from ...dialects.leaves import Leaves, UnsupportedType
 from ...dialects.reachability import reachable
-from ...dialects.symbols import Symbols, TypeDeclaration, declared_fields
+from ...dialects.symbols import Symbols, TypeDeclaration, declared_fields, is_private
 from ...dialects.types import walk_type
 from ...dialects.upstream.func import parameter_names, set_parameter_names
 from ...dialects.walking import symbols_named_by
-from ..analysis.call_graph import is_private
 from ..analysis.extrema import name_reductions
 from ..source.derive_types.canonical import DERIVES
 from ..support.emitter import terminator_of

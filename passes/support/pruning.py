@@ -5,25 +5,30 @@ from collections.abc import Callable, Iterable
 
 from xdsl.context import Context
 from xdsl.dialects import func
-from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.builtin import ModuleOp, SymbolRefAttr
 from xdsl.ir import Operation
 from xdsl.passes import ModulePass
 
 from ...dialects import ad, core
 from ...dialects.reachability import reachable
-from ...dialects.symbols import Symbols
+from ...dialects.symbols import Symbols, is_private
 from ...dialects.walking import symbols_named_by, walk
-from ..analysis.call_graph import is_private
 
 _Rule = ad.RuleOp | core.RuleOp
+
+
+def ruled_function(op: Operation) -> SymbolRefAttr | None:
+    """The function whose derivative `op` replaces, if it is a rule."""
+    if isinstance(op, ad.RuleOp):
+        return op.function
+    return op.callee if isinstance(op, core.RuleOp) else None
 
 
 def drop_unreached(symbols: Symbols, roots: Iterable[Operation]) -> None:
     """Keep all that running or differentiating `roots` may need."""
     rules: defaultdict[Operation | None, list[Operation]] = defaultdict(list)
     for op in symbols.module.ops:
-        if isinstance(op, _Rule):
-            function = op.function if isinstance(op, ad.RuleOp) else op.callee
+        if (function := ruled_function(op)) is not None:
             rules[symbols.lookup(function)].append(op)
     _keep(symbols, reachable(roots, lambda op: [*rules[op], *_named_within(symbols, op)]))
 

@@ -24,7 +24,7 @@ from tanoak.passes.source.derive_types import DerivedTypes
 from tanoak.passes.source.kernels import with_results, written_by
 from tanoak.passes.support.entries import keep_only
 
-PERIODS = {"native": 2, "fast_math": 5, "kernel": 9, "each_pass": 101}
+PERIODS = {"native": 2, "fast_math": 5, "kernel": 9, "rewrites": 7, "each_pass": 101}
 
 _BEFORE_DERIVATIVES = (*FIRST_ORDER, *TO_CORE, "simplify")
 _STAGES = (*_BEFORE_DERIVATIVES, "differentiate", "optimize-loops", "place-refcounts")
@@ -108,6 +108,14 @@ def _check_pipeline(case, native, fast_math, on_nan=""):
     return strays
 
 
+def _check_rewrites(case):
+    with _stage("rewriting the source"):
+        text = print_module(run_pipeline(case.text, "canonicalize,inline,symbol-dce"))
+    # As in MLIR, an unused read is dropped even if it is out of bounds.
+    calls = [call for call in case.calls if call.results is not None]
+    _check_pipeline(case._replace(text=text, calls=calls), native=False, fast_math=False)
+
+
 def _check_as_kernel(case):
     with _stage("finding what the kernel writes"):
         symbols = Symbols(checked_copy(parse_module(case.kernel.text)))
@@ -122,7 +130,7 @@ def _check_as_kernel(case):
 
 
 @with_deep_stack
-def check(case, native=False, fast_math=False, kernel=False, each_pass=False):
+def check(case, native=False, fast_math=False, kernel=False, rewrites=False, each_pass=False):
     """The first failure, or else counts. The interpreter always runs the pipeline's output."""
     small = inlining.SMALL if case.inlines else 0
     try:
@@ -131,6 +139,8 @@ def check(case, native=False, fast_math=False, kernel=False, each_pass=False):
                 _check_each_pass(case)
             if kernel:
                 _check_as_kernel(case)
+            if rewrites:
+                _check_rewrites(case)
             on_nan = STRAY_NAN if fast_math else ""
             if retried := _check_pipeline(case, native, fast_math, on_nan) > 0:
                 with _stage("compiling again"):
@@ -138,4 +148,4 @@ def check(case, native=False, fast_math=False, kernel=False, each_pass=False):
     except _Failed as failed:
         return failed.args[0]
     done = Counter(native=native, fast_math=fast_math, kernel=kernel, each_pass=each_pass)
-    return Counter(clean=1, retried=retried) + done
+    return Counter(clean=1, retried=retried, rewrites=rewrites) + done

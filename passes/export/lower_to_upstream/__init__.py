@@ -18,10 +18,9 @@ from xdsl.rewriter import InsertPoint, Rewriter
 from ....diagnostics import CompileError, with_deep_stack
 from ....dialects import core
 from ....dialects.numbers import is_number
-from ....dialects.symbols import Symbols
+from ....dialects.symbols import Symbols, is_private
 from ....dialects.types import defined_values
 from ....dialects.walking import walk
-from ...analysis.call_graph import is_private
 from ...manager import When
 from ...support.structure import replace_keeping_names
 from .arithmetic import replace_if_unsupported, require_c_function

@@ -9,9 +9,9 @@ from xdsl.rewriter import InsertPoint
 
 from ....diagnostics import CompileError
 from ....dialects import core
-from ....dialects.symbols import Symbols
+from ....dialects.symbols import Symbols, is_private
 from ....dialects.walking import walk
-from ...analysis.call_graph import callee_name, is_private
+from ...analysis.call_graph import callee_name
 from ...support.emitter import Values, new_function
 from .heap import HeapEmitter, row_type, upstream_type, words_of
 

@@ -28,11 +28,10 @@ from xdsl.ir import Attribute, Operation, SSAValue
 from ....dialects import agg, core
 from ....dialects.leaves import Leaves, stored_strides
 from ....dialects.numbers import held_as, is_number
-from ....dialects.symbols import Symbols
+from ....dialects.symbols import Symbols, is_private
 from ....dialects.types import map_type
 from ....dialects.upstream.bufferization import ToBufferOp, ToTensorOp
 from ....dialects.walking import walk
-from ...analysis.call_graph import is_private
 from ...support.emitter import Values, name_value, new_function
 from ...support.source_view import signature_of
 from .descriptors import Descriptor, describe, memref_of

@@ -17,7 +17,8 @@ from xdsl.dialects import arith, func, scf
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from ....dialects import core
-from ...analysis.call_graph import is_private, reachable
+from ....dialects.symbols import is_private
+from ...analysis.call_graph import reachable
 from ...analysis.effects import is_alias
 from ...support.emitter import terminator_of
 

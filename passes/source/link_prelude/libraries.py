@@ -13,13 +13,14 @@ from importlib.resources import files
 from pathlib import Path
 
 from xdsl.context import Context
-from xdsl.dialects.builtin import ModuleOp, StringAttr
+from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 
 from ....diagnostics import CompileError, Diagnostic, Note, position_of, remember_source
 from ....dialects import fn
 from ....dialects.reachability import reachable
 from ....dialects.scopes import Scopes
+from ....dialects.symbols import is_private
 from ....dialects.text import new_context, parse_module, read_module, reading_context
 from ....dialects.verification import check_modules
 from ..flatten_modules import FlattenModules
@@ -46,7 +47,7 @@ class Library:
 
     def is_private(self, name: str) -> bool:
         op = self.place_of(name)
-        return op is not None and op.get_attr_or_prop("sym_visibility") == StringAttr("private")
+        return op is not None and is_private(op)
 
 
 class File(Library):

@@ -195,7 +195,7 @@ class ClauseReader:
             case int() if isinstance(type, IntegerType | IndexType):
                 head = integer_head(value, type)
             case int() | float() if isinstance(type, AnyFloat):
-                head = _float_head(value, type)
+                head = float_head(value, type)
             case _:
                 self._mismatch(type, shown)
         if head is None:
@@ -243,7 +243,7 @@ def integer_head(value: int, type: IntegerType | IndexType) -> int | None:
     return value & 1 if span == 2 else as_signed(value, type)
 
 
-def _float_head(value: float, type: AnyFloat) -> float | None:
+def float_head(value: float, type: AnyFloat) -> float | None:
     """`value` rounded to `type`; nothing if it does not fit."""
     try:
         rounded = FloatAttr(float(value), f64 if isinstance(type, Float80Type) else type).value.data
