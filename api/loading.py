@@ -42,12 +42,13 @@ from .running import checked_copy
 from .wrappers import IrFunction
 
 _ENTRY_KINDS: dict[tuple[str, str], Kind] = {
-    ("grad", "reverse"): "gradient",
-    ("value_and_grad", "reverse"): "value_and_gradient",
+    ("grad", "auto"): "gradient",
+    ("value_and_grad", "auto"): "value_and_gradient",
+    ("jacobian", "auto"): "jacobian",
     ("jacobian", "reverse"): "gradient",
     ("jacobian", "forward"): "differentiate",
-    ("jvp", "reverse"): "jvp",
-    ("vjp", "reverse"): "vjp",
+    ("jvp", "auto"): "jvp",
+    ("vjp", "auto"): "vjp",
 }
 """The entry that computes each first-order transform, by its kind and mode."""
 

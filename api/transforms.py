@@ -62,12 +62,13 @@ def value_and_grad(
 def jacobian(
     f: Callable[P, Any],
     wrt: Wrt = 0,
-    mode: Literal["reverse", "forward"] = "reverse",
+    mode: Literal["auto", "reverse", "forward"] = "auto",
     fastmath: bool = False,
 ) -> Compiled[P, Any]:
     """A function that gives the result's shape, with the argument's shape at each of its floats.
 
-    Reverse mode makes one sweep per float of the result, forward mode one per float of `wrt`.
+    Reverse mode takes a seed per float of the result, and forward mode one per float of `wrt`.
+    "auto" takes the fewer.
     """
     return apply_transform(Transform.checked("jacobian", wrt, mode=mode), f, fastmath=fastmath)
 

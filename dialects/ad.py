@@ -210,8 +210,21 @@ class GradientOp(RequestOp):
 
 
 @irdl_op_definition
+class JacobianOp(RequestOp):
+    """The whole derivative by each `wrt` entry, in the mode that needs fewer sweeps.
+
+    Example:
+        %d = ad.jacobian @residuals(%p) wrt ["p"] : (tensor<?xf64>) -> tensor<?x?xf64>
+    """
+
+    name = "ad.jacobian"
+
+
+@irdl_op_definition
 class JvpOp(RequestOp):
     """The function's result and its tangent, given one direction per `wrt` entry.
+
+    Directions with one more, leading dimension give as many tangents along it.
 
     Example:
         %y, %dy = ad.jvp @f(%c) wrt [0] along(%dc) : (!Complex, !DComplex) -> (f64, f64)
@@ -225,6 +238,8 @@ class JvpOp(RequestOp):
 @irdl_op_definition
 class VjpOp(RequestOp):
     """The function's result and one cotangent per `wrt` entry, given the result's cotangent.
+
+    A seed with one more, leading dimension gives as many cotangents along it.
 
     Example:
         %y, %dc = ad.vjp @f(%c) wrt [0] seed(%one) : (!Complex, f64) -> (f64, !DComplex)
@@ -389,6 +404,7 @@ Ad = Dialect(
     [
         DifferentiateOp,
         GradientOp,
+        JacobianOp,
         JvpOp,
         VjpOp,
         DeclareOp,

@@ -188,7 +188,7 @@ class Preview(Invocation):
 
 
 class Request(Invocation):
-    """Asks for a `jvp`, a `vjp`, or a Jacobian by `forward` or `reverse` mode."""
+    """Asks for a `jvp`, a `vjp`, or a Jacobian by `forward`, `reverse` or `auto` mode."""
 
     kind: str
     wrt: Sequence[int]

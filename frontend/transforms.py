@@ -20,11 +20,11 @@ class Transform:
     kind: str
     wrt: int | str | tuple[int | str, ...] = 0
     has_aux: bool = False
-    mode: str = "reverse"
+    mode: str = "auto"
 
     @classmethod
     def checked(
-        cls, kind: str, wrt: Any = 0, has_aux: Any = False, mode: Any = "reverse"
+        cls, kind: str, wrt: Any = 0, has_aux: Any = False, mode: Any = "auto"
     ) -> "Transform":
         """The transform with the options that a user wrote. Wrong ones are a `UsageError`."""
         is_several = isinstance(wrt, list | tuple | range)
@@ -32,8 +32,8 @@ class Transform:
         if not entries or not all(type(entry) in (int, str) for entry in entries):
             wanted = "a position, a name, a path or a tuple of them"
             raise UsageError(f"wrt must be {wanted}, found {wrt!r}")
-        if mode not in ("reverse", "forward"):
-            raise UsageError(f"mode must be 'reverse' or 'forward', found {mode!r}")
+        if mode not in ("auto", "reverse", "forward"):
+            raise UsageError(f"mode must be 'reverse', 'forward' or 'auto', found {mode!r}")
         return cls(kind, entries if is_several else entries[0], bool(has_aux), mode)
 
     def __str__(self) -> str:

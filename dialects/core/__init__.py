@@ -79,6 +79,7 @@ __all__ = [
     "READ_ONLY_TAG",
     "ROUNDS",
     "SCALES",
+    "SEEDS",
     "SIGNATURE",
     "SIGNED_ZEROS",
     "SPECULATIVE",
@@ -184,6 +185,9 @@ IN_ORDER = "core.in_order"
 
 MAYBE_PARALLEL = "core.maybe_parallel"
 """On an `scf.for` that should run on several threads if `parallelize` can prove that safe."""
+
+SEEDS = "core.seeds"
+"""On an `scf.for` over seeds, no iteration of which touches a slot that another writes."""
 
 IN_BOUNDS = "core.in_bounds"
 """On an access or a `memref.reinterpret_cast` whose producer has checked it already."""

@@ -38,6 +38,7 @@ _REQUESTS = {
     "vjp": ad.VjpOp,
     "reverse": ad.GradientOp,
     "forward": ad.DifferentiateOp,
+    "auto": ad.JacobianOp,
 }
 
 

@@ -163,7 +163,7 @@ builtin("grad")(partial(_gradient, "grad"))
 builtin("value_and_grad")(partial(_gradient, "value_and_grad"))
 builtin("jacobian")(
     lambda b, f, wrt=_FIRST, mode=None, fastmath=_NO: _transformed(
-        "jacobian", b, f, wrt=wrt, mode=mode or constant("reverse")
+        "jacobian", b, f, wrt=wrt, mode=mode or constant("auto")
     )
 )
 builtin("hessian")(lambda b, f, wrt=_FIRST, fastmath=_NO: _transformed("hessian", b, f, wrt=wrt))

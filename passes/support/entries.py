@@ -24,7 +24,9 @@ from .emitter import Emitter, Values, name_value, new_function
 from .pruning import drop_unreached
 from .source_view import signature_of, source_view
 
-Kind = Literal["gradient", "differentiate", "value_and_gradient", "jvp", "vjp"]
+Kind = Literal["gradient", "differentiate", "jacobian", "value_and_gradient", "jvp", "vjp"]
+
+_WHOLE_REQUESTS = {"differentiate": ad.DifferentiateOp, "jacobian": ad.JacobianOp}
 
 
 def find_entry(module: ModuleOp, name: str) -> func.FuncOp:
@@ -64,6 +66,7 @@ def add_entry(
     | Kind                      | Takes the arguments, then | Returns                           |
     |---------------------------|---------------------------|-----------------------------------|
     | gradient, differentiate   |                           | a derivative per entry            |
+    | jacobian                  |                           | the same, by the cheaper mode     |
     | value_and_gradient        |                           | the value, a derivative per entry |
     | jvp                       | a direction per entry     | the value, its tangent            |
     | vjp                       | the seed                  | the value, a cotangent per entry  |
@@ -162,7 +165,7 @@ class _EntryBuilder:
     ) -> Values:
         types = [self.derived.derivative(self.result, path.type) for path in self.paths]
         skipped = int(kind != "value_and_gradient")
-        request = ad.DifferentiateOp if kind == "differentiate" else ad.GradientOp
+        request = _WHOLE_REQUESTS.get(kind, ad.GradientOp)
         if skipped and self.aux is None:
             return emit.insert(
                 request(self.function.sym_name.data, arguments, self.wrt, types)

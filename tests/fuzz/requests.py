@@ -205,7 +205,8 @@ def request_forms(callee, wrt, is_pure):
         yield _gradient("ad.differentiate", _Request(callee, wrt))
     if request.output == VECTOR and request.variables in ([FLOAT], [VECTOR]):
         yield from (
-            _rows(f"ad.{name}", _Request(callee, wrt)) for name in ("gradient", "differentiate")
+            _rows(f"ad.{name}", _Request(callee, wrt))
+            for name in ("gradient", "differentiate", "jacobian")
         )
     if request.output in FLAT:
         yield _vjp(_Request(callee, wrt))

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from xdsl.dialects import func
-from xdsl.dialects.builtin import FunctionType, MemRefType, SymbolRefAttr
+from xdsl.dialects.builtin import FunctionType, MemRefType, SymbolRefAttr, TensorType, TupleType
 from xdsl.ir import Attribute, Operation, OpResult
 
 from ....diagnostics import CompileError, Note, did_you_mean
@@ -32,6 +32,37 @@ class Group(NamedTuple):
     def is_packed(self, found: Sequence[Attribute], derived: DerivedTypes) -> bool:
         """Whether the types `found` start with this group as a tuple."""
         return self.packs and bool(found) and derived.equal(found[0], agg.tuple_of(self.types))
+
+    def stacked(self, height: int) -> "Group":
+        """The group for several sweeps at once."""
+        types = [stacked(type, height) for type in self.types]
+        return self._replace(what=f"{self.what}, with a leading dimension", types=types)
+
+
+def stacked(type: Attribute, height: int) -> TensorType:
+    """The type of `height` values of `type`. A tensor gains a leading dimension."""
+    if isinstance(type, TensorType):
+        return TensorType(type.element_type, [height, *type.get_shape()])
+    return TensorType(type, [height])
+
+
+def stack_height(op: ad.JvpOp | ad.VjpOp, tangents: Group, derived: DerivedTypes) -> int | None:
+    """The leading dimension of a request's vectors, if it has several directions or seeds.
+
+    `tangents` are those of the function's results.
+    """
+    if isinstance(op, ad.JvpOp):
+        single = derived.tangent(request_paths(op, derived)[0].type)
+    else:
+        single = tangents.types[0]
+    candidates = [derived.spelling(type) for type in op.vectors.types[:1]]
+    if isinstance(op, ad.VjpOp) and tangents.packs:
+        candidates += [m for t in candidates if isinstance(t, TupleType) for m in t.types.data[:1]]
+    for type in candidates:
+        shape = type.get_shape() if isinstance(type, TensorType) else ()
+        if shape and derived.equal(type, stacked(derived.spelling(single), shape[0])):
+            return shape[0]
+    return None
 
 
 def result_type(outputs: Sequence[Attribute]) -> Attribute:
@@ -156,6 +187,8 @@ def check_derivatives_of(
     paths, result = request_paths(op, derived), result_type(outputs)
     if isinstance(op, ad.JvpOp | ad.VjpOp):
         by_entry = [Group(f"tangent of '{p.text}'", [derived.tangent(p.type)]) for p in paths]
+        if (height := stack_height(op, tangents, derived)) is not None:
+            by_entry, tangents = [g.stacked(height) for g in by_entry], tangents.stacked(height)
         given, taken = (
             (by_entry, [tangents]) if isinstance(op, ad.JvpOp) else ([tangents], by_entry)
         )

@@ -20,7 +20,7 @@ from ...pipeline import FIRST_ORDER
 from ...support.emitter import Values
 from ...support.structure import replace_keeping_names
 from ..derive_types import DerivedTypes, check_derivative_op, located
-from ..derive_types.checks import result_groups
+from ..derive_types.checks import result_groups, stack_height
 from ..kernels import redirect_kernel_requests
 from . import tangents
 from .builder import Builder
@@ -28,6 +28,7 @@ from .jacobians import Jacobian
 from .muting import redirect_muted
 from .overlap import check_untied
 from .rules import Rule
+from .stacks import expand_stacked
 from .sweeps import Sweeps
 
 
@@ -72,8 +73,13 @@ def _is_pending(op: Operation) -> bool:
 
 
 def _expand_sweep(b: Builder, op: ad.JvpOp | ad.VjpOp) -> Values:
+    assert op.callee is not None
+    values, slopes = result_groups(
+        b.symbols.function(op.callee).function_type.outputs.data, b.derived
+    )
+    if (height := stack_height(op, slopes, b.derived)) is not None:
+        return expand_stacked(b, op, height)
     sweeps = Sweeps(b, op, several=False)
-    values, slopes = result_groups(sweeps.function.function_type.outputs.data, b.derived)
     if isinstance(op, ad.JvpOp):
         for point, direction in zip(sweeps.points, op.vectors, strict=True):
             tangents.check_shape(b, point, direction, "direction")
@@ -96,6 +102,7 @@ _EXPANSIONS: dict[type[Operation], Callable[[Builder, Any], Values | None]] = {
     ad.VjpOp: _expand_sweep,
     ad.GradientOp: lambda b, op: Jacobian(b, op).expand(),
     ad.DifferentiateOp: lambda b, op: Jacobian(b, op).expand(),
+    ad.JacobianOp: lambda b, op: Jacobian(b, op).expand(),
     ad.ZeroOp: lambda b, op: [tangents.zero(b, op.primal)],
     ad.MoveOp: _expand_move,
     ad.RuleOp: lambda b, op: Rule(b, op).expand(),

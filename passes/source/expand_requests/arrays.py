@@ -13,6 +13,8 @@ from ...support.emitter import Emitter, Values
 
 ArrayType = TensorType | MemRefType
 
+_IN_BOUNDS = {core.IN_BOUNDS: UnitAttr()}
+
 
 def array_type(type: Attribute) -> ArrayType:
     assert isinstance(type, ArrayType), f"{type} is not an array"
@@ -42,6 +44,21 @@ def write(emit: Emitter, array: SSAValue, indices: Values, element: SSAValue) ->
         return emit.value(tensor.InsertOp.create(operands=operands, result_types=[array.type]))
     emit.insert(memref.StoreOp.create(operands=operands))
     return array
+
+
+def read_entry(emit: Emitter, vector: SSAValue, index: SSAValue) -> SSAValue:
+    """An element of a memref of rank 1, at an index that is known to be in bounds."""
+    element = array_type(vector.type).element_type
+    return emit.value(
+        memref.LoadOp.create(
+            operands=[vector, index], result_types=[element], attributes=_IN_BOUNDS
+        )
+    )
+
+
+def write_entry(emit: Emitter, vector: SSAValue, index: SSAValue, element: SSAValue) -> None:
+    """Store what `read_entry` loads."""
+    emit.insert(memref.StoreOp.create(operands=[element, vector, index], attributes=_IN_BOUNDS))
 
 
 def for_each(emit: Emitter, sizes: Values, initial: Values, body: Callable[..., Values]) -> Values:

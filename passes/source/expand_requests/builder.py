@@ -16,6 +16,8 @@ from xdsl.ir import Attribute, Block, Operation
 
 from ....dialects import ad, adt, agg
 from ....dialects.leaves import Leaves
+from ....dialects.reachability import explore
+from ....dialects.walking import walk
 from ...support.emitter import Emitter, Values, name_value, new_function
 from ...support.externals import wrap_external
 from ..derive_types import DerivedTypes
@@ -44,6 +46,8 @@ class Builder(Emitter):
         """Whether all tangents of this type have the same constructors and sizes."""
         self.hidden: Callable[[Attribute], Attribute] = cache(self._hidden)
         """A box for a value of this type, which derivatives treat as a closure's capture."""
+        rules = (op for op in self.symbols.module.ops if isinstance(op, ad.RuleOp))
+        self._reverse_only = {self.symbols.function(op.function) for op in rules if not op.jvp}
         self._functions: dict[Hashable, func.FuncOp] = {}
         self._unwritten: list[tuple[func.FuncOp, _Body, LocationAttr]] = []
 
@@ -109,6 +113,15 @@ class Builder(Emitter):
         op.attributes[ad.EXPANDED] = UnitAttr()
         results = self.insert(op).results
         return results[: len(outputs)], results[len(outputs) :]
+
+    def reaches_reverse_only_rule(self, function: func.FuncOp) -> bool:
+        """Whether it calls one whose rule has only a `vjp`, which need not be linear."""
+
+        def callees(caller: func.FuncOp) -> list[func.FuncOp]:
+            names = (op.properties.get("callee") for op in walk(caller))
+            return [self.symbols.function(n) for n in names if isinstance(n, SymbolRefAttr)]
+
+        return any(each in self._reverse_only for each in explore([function], callees))
 
     def tangents(self, types: Sequence[Attribute]) -> list[Attribute]:
         """The tangents of those `types` that are differentiable."""

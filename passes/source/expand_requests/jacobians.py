@@ -1,50 +1,76 @@
 """Builds the whole derivative of Y by X: a sweep per float of X (forward) or of Y (reverse).
 
-The floats of a value are numbered in the order in which walks visit them. In general, each sweep
-writes a column or a row of a matrix, and a last walk over Y deals the rows out as values shaped
-like X. A *record* is a float, or a struct or tuple of records. For small ones the sweeps are
-unrolled and there is no matrix; so the gradient of a float is one sweep and nothing else.
+In general, a loop of sweeps writes the columns or the rows of a matrix, and a last walk over Y
+deals the rows out as values shaped like X. `batch-seeds` later runs several of those sweeps as one.
+A *record* is a float, or a struct or tuple of records. For small ones the sweeps are unrolled and
+there is no matrix; so the gradient of a float is one sweep and nothing else.
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from functools import reduce
 
-from xdsl.dialects.builtin import DYNAMIC_INDEX, AnyFloat, MemRefType, TensorType, f32
 from xdsl.ir import Attribute, SSAValue
 
 from ....dialects import ad, core
 from ....dialects.symbols import RecordType
 from ...support.emitter import Values
 from ..derive_types.checks import request_paths, result_type
-from . import arrays, tangents
+from . import matrices, tangents
 from .builder import Builder
 from .sweeps import Sweeps
-from .walker import Outcome, Visit, Walk, fill
 
 _MAX_UNROLLED_SWEEPS = 8
 _MAX_RECORD_FLOATS = 64
 
 
 class Jacobian:
-    """Expands one `ad.gradient` or `ad.differentiate`."""
+    """Expands one `ad.gradient`, `ad.differentiate` or `ad.jacobian`."""
 
-    def __init__(self, b: Builder, op: ad.GradientOp | ad.DifferentiateOp) -> None:
+    def __init__(self, b: Builder, op: ad.RequestOp) -> None:
         assert op.callee is not None
         self.b, self.op = b, op
         outputs = b.symbols.function(op.callee).function_type.outputs.data
         self.packs = len(outputs) > 1
         self.y_type = b.derived.tangent(result_type(outputs))
         self.y_widths = _record_widths(b, self.y_type, _MAX_RECORD_FLOATS)
-        if isinstance(op, ad.GradientOp):
-            once = self.y_widths is not None and len(self.y_widths) == 1
+        x_types = [path.type for path in request_paths(op, b.derived)]
+        self.is_forward = self._choose_mode(x_types)
+        if self.is_forward:
+            once = len(x_types) == 1 and core.is_float(x_types[0])
         else:
-            once = len(op.entries) == 1 and core.is_float(request_paths(op, b.derived)[0].type)
+            once = self.y_widths is not None and len(self.y_widths) == 1
         self.sweeps = Sweeps(b, op, several=not once)
         self._y: SSAValue | None = None
 
+    def _choose_mode(self, x_types: Sequence[Attribute]) -> bool | None:
+        """Whether to use forward mode, or None if that depends on sizes at run time.
+
+        A small record on one side needs few sweeps at most, which spares compiling both modes.
+        """
+        b, op = self.b, self.op
+        assert op.callee is not None
+        if not isinstance(op, ad.JacobianOp):
+            return isinstance(op, ad.DifferentiateOp)
+        if b.reaches_reverse_only_rule(b.symbols.function(op.callee)):
+            return False
+        x_type = b.derived.tangent(result_type(x_types))
+        x, y = (_record_widths(b, each, _MAX_UNROLLED_SWEEPS) for each in (x_type, self.y_type))
+        if x is not None and y is not None:
+            return len(x) < len(y)
+        return None if x is None and y is None else y is None
+
     def expand(self) -> Values:
-        if isinstance(self.op, ad.DifferentiateOp):
-            return [self._forward(entry) for entry in range(len(self.sweeps.points))]
+        b = self.b
+        if self.is_forward is not None:
+            return self._by_columns() if self.is_forward else self._by_rows()
+        width = reduce(b.add, (matrices.count(b, x) for x in self.sweeps.points))
+        is_tall = b.compare("slt", width, matrices.count(b, self._example()))
+        return b.if_(is_tall, self._by_columns, self._by_rows)
+
+    def _by_columns(self) -> Values:
+        return [self._forward(entry) for entry in range(len(self.sweeps.points))]
+
+    def _by_rows(self) -> Values:
         if self.y_widths is not None and len(self.y_widths) <= _MAX_UNROLLED_SWEEPS:
             return self._reverse_unrolled(self.y_widths)
         return self._reverse()
@@ -62,18 +88,18 @@ class Jacobian:
 
     def _reverse(self) -> Values:
         b, y, points = self.b, self._example(), self.sweeps.points
-        height = _count(b, y)
-        widths = [_count(b, x) for x in points]
-        matrices = [self._matrix(height, width) for width in widths]
+        height = matrices.count(b, y)
+        widths = [matrices.count(b, x) for x in points]
+        blocks = [self._matrix(height, width) for width in widths]
 
         def sweep(i: SSAValue) -> Values:
-            row = self._row(_unit(b, y, i))
-            for cotangent, matrix, width in zip(row, matrices, widths, strict=True):
-                _Ravel().run(b, Visit(cotangent, None, b.mul(i, width), [matrix, b.index(1)]))
+            row = self._row(matrices.unit(b, y, i))
+            for cotangent, block, width in zip(row, blocks, widths, strict=True):
+                matrices.ravel(b, cotangent, block, b.mul(i, width), b.index(1))
             return ()
 
-        b.for_(height, [], sweep)
-        return [_assemble(b, y, x, matrix) for x, matrix in zip(points, matrices, strict=True)]
+        matrices.for_each_seed(b, height, sweep)
+        return [matrices.assemble(b, y, x, block) for x, block in zip(points, blocks, strict=True)]
 
     def _forward(self, entry: int) -> SSAValue:
         b, x = self.b, self.sweeps.points[entry]
@@ -90,15 +116,15 @@ class Jacobian:
             )
             return _record(b, self.y_type, self.op.result_types[entry], rows)
 
-        y, width = self._example(), _count(b, x)
-        matrix = self._matrix(_count(b, y), width)
+        y, width = self._example(), matrices.count(b, x)
+        matrix = self._matrix(matrices.count(b, y), width)
 
         def sweep(j: SSAValue) -> Values:
-            _Ravel().run(b, Visit(self._column(entry, _unit(b, x, j)), None, j, [matrix, width]))
+            matrices.ravel(b, self._column(entry, matrices.unit(b, x, j)), matrix, j, width)
             return ()
 
-        b.for_(width, [], sweep)
-        return _assemble(b, y, x, matrix)
+        matrices.for_each_seed(b, width, sweep)
+        return matrices.assemble(b, y, x, matrix)
 
     def _row(self, seed: SSAValue) -> Values:
         return self.sweeps.reverse(self.b.unpack([seed]) if self.packs else [seed])[1]
@@ -113,17 +139,13 @@ class Jacobian:
         """A value with the shape of the result."""
         if self._y is None:
             if self.y_widths is None:
-                self._y = self._whole(self.sweeps.preview())
+                self._y = self._whole(self.b.differentiable(self.sweeps.call()))
             else:
                 self._y = next(_units(self.b, self.y_type, self.y_widths))
         return self._y
 
     def _matrix(self, height: SSAValue, width: SSAValue) -> SSAValue:
-        floats = [each for each in self.b.derived.widths(self.y_type) if isinstance(each, AnyFloat)]
-        widest = max([f32, *floats], key=lambda each: each.bitwidth)
-        return arrays.empty(
-            self.b, MemRefType(widest, [DYNAMIC_INDEX]), [self.b.mul(height, width)]
-        )
+        return matrices.new_matrix(self.b, [self.y_type], self.b.mul(height, width))
 
 
 # Records. Their types are tangents, so no field is dropped.
@@ -163,104 +185,3 @@ def _units(b: Builder, type: Attribute, widths: Sequence[Attribute]) -> Iterator
     """For each float in turn, the record that is 1 there and 0 elsewhere."""
     for hot in range(len(widths)):
         yield _record(b, type, type, (b.constant(i == hot, w) for i, w in enumerate(widths)))
-
-
-# Any value. These walks carry a float's number, or its place in a row-major matrix.
-
-
-def _count(b: Builder, value: SSAValue) -> SSAValue:
-    return _Count().carry(b, Visit(value, None, b.index(0)))
-
-
-def _unit(b: Builder, value: SSAValue, hot: SSAValue) -> SSAValue:
-    return _Unit().build(b, Visit(value, None, b.index(0), [hot]))
-
-
-def _assemble(b: Builder, y: SSAValue, x: SSAValue, matrix: SSAValue) -> SSAValue:
-    return _Assemble(x.type).build(b, Visit(y, None, b.index(0), [matrix, x]))
-
-
-def _here_and_next(b: Builder, visit: Visit) -> tuple[SSAValue, SSAValue]:
-    assert visit.carried is not None
-    return visit.carried, b.add(visit.carried, b.index(1))
-
-
-@dataclass(frozen=True)
-class _Count(Walk):
-    name = "count"
-
-    def at_float(self, b: Builder, visit: Visit) -> Outcome:
-        return Outcome(carried=_here_and_next(b, visit)[1])
-
-
-@dataclass(frozen=True)
-class _Unit(tangents.TangentWalk):
-    name = "unit"
-
-    def at_float(self, b: Builder, visit: Visit) -> Outcome:
-        here, following = _here_and_next(b, visit)
-        one, zero = (b.constant(number, visit.value.type) for number in (1, 0))
-        return Outcome(b.select(b.compare("eq", here, visit.context[0]), one, zero), following)
-
-
-@dataclass(frozen=True)
-class _Ravel(Walk):
-    """Stores the floats in the matrix, a stride apart."""
-
-    name = "ravel"
-
-    def at_float(self, b: Builder, visit: Visit) -> Outcome:
-        assert visit.carried is not None
-        matrix, stride = visit.context
-        entry = b.resize_float(visit.value, arrays.array_type(matrix.type).element_type)
-        arrays.write(b, matrix, [visit.carried], entry)
-        return Outcome(carried=b.add(visit.carried, stride))
-
-
-@dataclass(frozen=True)
-class _Unravel(Walk):
-    """Builds the value's shape from consecutive entries of the matrix."""
-
-    name = "unravel"
-
-    width: Attribute
-
-    def built_type(self, b: Builder, type: Attribute) -> Attribute:
-        return b.derived.derivative(self.width, type)
-
-    def at_float(self, b: Builder, visit: Visit) -> Outcome:
-        here, following = _here_and_next(b, visit)
-        entry = arrays.read(b, visit.context[0], [here])
-        return Outcome(b.resize_float(entry, self.width), following)
-
-
-@dataclass(frozen=True)
-class _Assemble(Walk):
-    """Goes over Y, and unravels a row of the matrix at each float."""
-
-    name = "assemble"
-
-    x_type: Attribute
-
-    def built_type(self, b: Builder, type: Attribute) -> Attribute:
-        return b.derived.derivative(type, self.x_type)
-
-    def at_float(self, b: Builder, visit: Visit) -> Outcome:
-        matrix, x = visit.context
-        return _Unravel(visit.value.type).run(b, Visit(x, None, visit.carried, [matrix]))
-
-    def over_array(self, b: Builder, visit: Visit) -> Outcome:
-        width = arrays.array_type(visit.value.type).element_type
-        if not (core.is_float(width) and isinstance(self.x_type, TensorType)):
-            return super().over_array(b, visit)
-        # The dimensions of Y and X join.
-        matrix, x = visit.context
-        outer = arrays.sizes_of(b, visit.value)
-        sizes = [*outer, *arrays.sizes_of(b, x)]
-        joined = arrays.empty(b, arrays.array_type(self.built_type(b, visit.value.type)), sizes)
-
-        def element(indices: Values, carried: SSAValue | None) -> Outcome:
-            part = arrays.read(b, x, indices[len(outer) :])
-            return _Unravel(width).run(b, Visit(part, None, carried, [matrix]))
-
-        return fill(b, sizes, Outcome(joined, visit.carried), element)

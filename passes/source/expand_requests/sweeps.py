@@ -90,9 +90,9 @@ class Sweeps:
             self.b.sweep(ad.VjpOp, self._callee, self._operands(), self._wrt, seeds)
         )
 
-    def preview(self) -> Values:
-        """The differentiable results as a sweep would see them."""
-        return self.b.differentiable(self._marked(self.b.call(self._callee, self._operands())))
+    def call(self) -> Values:
+        """The results as a sweep would see them."""
+        return self._marked(self.b.call(self._callee, self._operands()))
 
     def results(self, seen: Values) -> Values:
         """The function's results, given those of a sweep."""

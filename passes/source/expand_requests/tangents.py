@@ -53,13 +53,14 @@ def check_shape(b: Builder, value: SSAValue, tangent: SSAValue, what: str) -> No
     _CheckShape(what).run(b, Visit(value, tangent))
 
 
-def _floats_type(b: Builder, type: Attribute, width: Attribute | None) -> Attribute:
+def floats_type(b: Builder, type: Attribute, width: Attribute | None) -> Attribute:
+    """The tangent of `type`, with all its floats in `width` if that is given."""
     return b.derived.tangent(type) if width is None else b.derived.derivative(width, type)
 
 
 def _stays(b: Builder, type: Attribute, width: Attribute | None = None) -> bool:
     """Whether a value of `type` is nothing but its floats already."""
-    return _floats_type(b, type, width) == type
+    return floats_type(b, type, width) == type
 
 
 def _is_float_buffer(type: Attribute) -> TypeGuard[MemRefType]:
@@ -100,7 +101,7 @@ class _Floats(Walk):
     width: Attribute | None
 
     def built_type(self, b: Builder, type: Attribute) -> Attribute:
-        return _floats_type(b, type, self.width)
+        return floats_type(b, type, self.width)
 
     def shortcut(self, b: Builder, visit: Visit) -> Outcome | None:
         type = visit.value.type
