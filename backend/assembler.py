@@ -52,7 +52,8 @@ class Value:
 
     def compare(self, predicate: str, other: "Operand") -> "Value":
         opcode = "fcmp" if self.is_float else "icmp"
-        return self.code.value("i1", f"{opcode} {predicate} {self}, {self.like(other).name}")
+        text = f"{opcode} {predicate} {self}, {self.like(other).name}"
+        return self.code.value(shaped_like(self.type, "i1"), text)
 
     def cast(self, opcode: str, type: str) -> "Value":
         return self if type == self.type else self.code.value(type, f"{opcode} {self} to {type}")
@@ -156,6 +157,11 @@ def mangle(type: str) -> str:
         lanes, element = type[1:-1].split(" x ")
         return f"v{lanes}{mangle(element)}"
     return {"float": "f32", "double": "f64", "x86_fp80": "f80"}.get(type, type)
+
+
+def shaped_like(type: str, element: str) -> str:
+    """`element`, or a vector of it with as many lanes as `type` has."""
+    return f"{type.split()[0]} x {element}>" if type.startswith("<") else element
 
 
 def literal(number: float, type: str) -> str:
@@ -406,9 +412,12 @@ class Unit:
         nodes = (f"{name} = {content}" for content, name in self._nodes.items())
         return "\n".join([*globals.values(), *nodes, ""])
 
-    def declare(self, name: str, result: str, parameters: Iterable[str]) -> None:
+    def declare(
+        self, name: str, result: str, parameters: Iterable[str], attributes: str = ""
+    ) -> None:
         if name not in self._declarations:
-            self._declarations[name] = f"declare {result} {symbol(name)}({', '.join(parameters)})"
+            head = f"declare {result} {symbol(name)}({', '.join(parameters)})"
+            self._declarations[name] = f"{head} {attributes}".rstrip()
 
     def constant(self, name: str, initializer: str, alignment: int = 8) -> None:
         text = f"{symbol(name)} = private constant {initializer}, align {alignment}"
@@ -417,7 +426,7 @@ class Unit:
     def keep(self, routine: Routine) -> None:
         """Have a routine at hand for LLVM's own passes to call."""
         self.require(routine)
-        self.declare(routine.name, routine.result, routine.parameters)
+        self.declare(routine.name, routine.result, routine.parameters, routine.attributes)
         self._kept[f"ptr {symbol(routine.name)}"] = None
         array = f"[{len(self._kept)} x ptr] [{', '.join(self._kept)}]"
         text = f'@llvm.compiler.used = appending global {array}, section "llvm.metadata"'
@@ -445,7 +454,9 @@ class Unit:
             linkage = "" if routine.home == self.name else "internal"
             signature = routine.name, routine.result, routine.parameters
             # What callers are told of a routine's effects leaves out the state that is its own.
-            attributes = "noinline" if "memory(" in routine.attributes else routine.attributes
+            attributes = routine.attributes
+            if "memory(" in attributes:
+                attributes = f"noinline {attributes if 'speculatable' in attributes else ''}"
             with self.function(*signature, linkage, attributes) as code:
                 if (result := routine.write(code, *code.parameters)) is not None:
                     code.return_(result)

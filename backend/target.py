@@ -37,6 +37,13 @@ class Target(NamedTuple):
         return self.triple.startswith("x86_64")
 
     @property
+    def has_fma(self) -> bool:
+        """Whether one instruction multiplies and adds, and rounds once."""
+        if self.is_x86:
+            return "+fma" in self.features.split(",") or self.cpu in ("x86-64-v3", "x86-64-v4")
+        return self.triple.startswith(("aarch64", "arm64"))
+
+    @property
     def vector_bytes(self) -> int:
         features = self.features.split(",")
         if "+avx512f" in features or self.cpu == "x86-64-v4":

@@ -86,6 +86,8 @@ class Op(Pure):
     name: str
     arguments: Sequence[Value]
     attributes: Sequence[tuple[str, str]] = ()
+    is_approximate: bool = False
+    """Whether it may differ from libm in the last places, as NumPy's vectorised ufuncs do."""
 
 
 class Compare(Pure):

@@ -11,8 +11,8 @@ from ...dialects import core
 from ...passes.support.emitter import constant_of
 from ..assembler import Value, mangle
 from ..runtime.matmul import scale
-from ..runtime.vector_math import approximation
-from ..runtime.vector_sines import vector_form
+from ..runtime.vector_math import approximate
+from ..runtime.vector_math.powers import constant_power
 from ..runtime.wide_sums import plus
 from .function import Function, rule
 from .words import Unsupported, llvm_type
@@ -168,21 +168,29 @@ _LIBM_SUFFIXES = {"float": "f", "double": "", "x86_fp80": "l"}
 
 @rule(*_INTRINSICS, *(f"math.{name}" for name in _LIBM.split()))
 def _float_function(function: Function, op: Operation, x: Value, *others: Value) -> Value:
-    flags = _flags(function, op)
-    if "afn" in flags and (routine := approximation(op.name, x.type)):
-        return routine(x)
-    unit = function.code.unit
-    form = vector_form(op.name, x.type, unit.target.vector_bytes)
-    if "afn" in flags and function.loops and form:
-        routine, lanes = form
-        unit.keep(routine)
-        name = f"llvm.{_INTRINSICS[op.name]}.{mangle(x.type)}"
-        variant = f'"vector-function-abi-variant"="_ZGV_LLVM_N{lanes}v_{name}({routine.name})"'
-        return function.code.call(x.type, name, x, prefix=flags, suffix=variant)
+    flags, name = _flags(function, op), _INTRINSICS.get(op.name, op.name.removeprefix("math."))
+    if "afn" in flags and (result := _approximation(op, name, "reassoc" in flags, x, *others)):
+        return result
     if op.name in _INTRINSICS:
-        return x.intrinsic(_INTRINSICS[op.name], *others, flags=flags)
-    name = op.name.removeprefix("math.") + _LIBM_SUFFIXES[x.type]
+        # Given `afn` alone, LLVM would lose more digits than the approximations do.
+        return x.intrinsic(name, *others, flags=flags if "reassoc" in flags else "")
+    name += _LIBM_SUFFIXES[x.type]
     return function.code.call(x.type, name, x, *others, suffix="memory(none) willreturn")
+
+
+def _approximation(
+    op: Operation, name: str, may_regroup: bool, x: Value, *others: Value
+) -> Value | None:
+    """A form of a function that vectorises. With fast math, LLVM has its own for some constants."""
+    numbers = list(map(constant_of, op.operands))
+    if may_regroup and None not in numbers:
+        return None
+    if name == "pow" and (exponent := numbers[1]) is not None:
+        if may_regroup and float(exponent).is_integer():
+            return None
+        if result := constant_power(x, exponent):
+            return result
+    return approximate(name, x, *others)
 
 
 @rule("math.fpowi")

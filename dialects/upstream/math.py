@@ -4,6 +4,7 @@ from typing import ClassVar, Self
 
 from xdsl.dialects import math
 from xdsl.dialects.arith import FastMathFlagsAttr, floatingPointLike
+from xdsl.dialects.utils import FastMathFlag
 from xdsl.ir import Operation, SSAValue
 from xdsl.irdl import (
     IRDLOperation,
@@ -20,6 +21,9 @@ from xdsl.traits import Pure
 from xdsl.utils.exceptions import VerifyException
 
 from .syntax import truth_like
+
+APPROXIMATE = FastMathFlagsAttr([FastMathFlag.APPROX_FUNC])
+"""Lets a function be within 2 units in the last place, in a form that vectorises."""
 
 _FLAGS = "(`fastmath` `` $fastmath^)? attr-dict"
 

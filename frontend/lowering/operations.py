@@ -18,6 +18,7 @@ from xdsl.ir import Attribute, OpResult, SSAValue
 
 from ...dialects import agg, core
 from ...dialects.upstream import linalg
+from ...dialects.upstream.math import APPROXIMATE
 from ...passes.support.emitter import Values
 from .. import steps
 from ..tagged import INEXACT
@@ -54,6 +55,8 @@ def _(f: FunctionLowering, step: steps.Op) -> SSAValue:
     result = f.writer.op(step.name, f.all(step.arguments), _result(f, step))
     assert isinstance(result, OpResult)
     result.op.attributes.update((key, StringAttr(text)) for key, text in step.attributes)
+    if step.is_approximate:
+        result.op.properties["fastmath"] = APPROXIMATE
     return result
 
 

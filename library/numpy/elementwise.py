@@ -200,6 +200,8 @@ def _float_op(name: str, b: Builder, *operands: Value) -> Value:
             raise b.error(f"'{name}' of a complex number cannot be compiled; use its parts")
         result = b.call(getattr(cmath, name), *operands)
         return convert(b, result, Scalar(BOOL.dtype if name.startswith("is") else type.dtype))
+    if name in _ELEMENTARY:
+        return scalars.elementary(b, f"math.{name}", *operands)
     result = Scalar(BOOL.dtype) if name.startswith("is") else type
     return b.emit(steps.Op(name if "." in name else f"math.{name}", operands), result)
 
@@ -243,10 +245,11 @@ _BINARY = {
 }  # fmt: skip
 _UNARY = {np.negative: "neg", np.positive: "pos", np.abs: "abs", np.invert: "invert"}
 _ROUNDING = {np.floor: "floor", np.ceil: "ceil", np.trunc: "trunc"}
-_ON_FLOATS = (
-    "exp expm1 exp2 log log2 log10 log1p sqrt cbrt sin cos tan asin acos atan atan2 sinh cosh tanh "
-    "asinh acosh atanh copysign isnan isinf isfinite"
-)
+_ELEMENTARY = (
+    "exp", "expm1", "exp2", "log", "log2", "log10", "log1p", "cbrt", "sin", "cos", "tan", "asin",
+    "acos", "atan", "atan2", "sinh", "cosh", "tanh", "asinh", "acosh", "atanh",
+)  # fmt: skip
+_ON_FLOATS = (*_ELEMENTARY, "sqrt", "copysign", "isnan", "isinf", "isfinite")
 
 for _function, _name in _BINARY.items():
     ufunc(_function, lambda b, x, y, name=_name: scalars.binary(b, name, x, y))
@@ -254,7 +257,7 @@ for _function, _name in _UNARY.items():
     ufunc(_function, lambda b, x, name=_name: scalars.unary(b, name, x))
 for _function, _name in _ROUNDING.items():
     ufunc(_function, partial(_rounding, _name))
-for _name in _ON_FLOATS.split():
+for _name in _ON_FLOATS:
     ufunc(getattr(np, _name), partial(_float_op, _name))
 for _name in ("and", "or", "xor"):
     ufunc(getattr(np, f"logical_{_name}"), partial(_logical, _name))

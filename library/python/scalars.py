@@ -46,6 +46,8 @@ _IN_PYTHON = {
 }
 _ON_UNSIGNED = {"floordiv": "divui", "mod": "remui", "lshift": "shli", "rshift": "shrui"}
 _MOST_FACTORS = 8
+_MOST_NUMPY_FACTORS = 4
+"""More would lose over 2 units in the last place. The back end multiplies them with more care."""
 
 
 def scalar_type(value: Value) -> Scalar:
@@ -59,6 +61,12 @@ def number(contents: object, type: Scalar) -> Value:
 
 def apply(b: Builder, op: str, *operands: Value) -> Value:
     return b.emit(steps.Op(op, operands), operands[0].type)
+
+
+def elementary(b: Builder, op: str, *operands: Value) -> Value:
+    """A function such as `math.exp`: libm's for Python's floats, and a vector form for NumPy's."""
+    type = scalar_type(operands[0])
+    return b.emit(steps.Op(op, operands, is_approximate=not type.weak), type)
 
 
 def inexact(type: Scalar) -> Scalar:
@@ -209,7 +217,8 @@ def _power(b: Builder, x: Value, y: Value) -> Value:
     type, exponent = scalar_type(x), y.constant
     if type == INT and is_whole(y) and exponent < 0:
         x, type = convert(b, x, FLOAT), FLOAT
-    if is_whole(y) and 0 < exponent <= _MOST_FACTORS:
+    is_numpy_float = type.kind == "f" and not type.weak
+    if is_whole(y) and 0 < exponent <= (_MOST_NUMPY_FACTORS if is_numpy_float else _MOST_FACTORS):
         if exponent == 1:
             return x
         half = _power(b, x, constant(int(exponent) // 2))
@@ -227,7 +236,7 @@ def _power(b: Builder, x: Value, y: Value) -> Value:
             return root
         is_endless = integers.compare(b, "==", x, constant(-np.inf))
         return integers.select(b, is_endless, constant(np.inf), root)
-    return apply(b, "math.powf", x, convert(b, y, type))
+    return elementary(b, "math.powf", x, convert(b, y, type))
 
 
 def unary(b: Builder, name: str, x: Value) -> Value:

@@ -13,6 +13,7 @@ from collections.abc import Callable, Sequence
 from math import log, nan, pi, sqrt
 
 from xdsl.dialects import arith, math
+from xdsl.dialects.builtin import f32, f64
 from xdsl.dialects.utils import FastMathFlag
 from xdsl.ir import Operation, SSAValue
 
@@ -20,15 +21,18 @@ from ...diagnostics import CompileError, UsageError
 from ...dialects import ad, core
 from ...dialects.symbols import Symbols
 from ...dialects.traits import Elementwise
+from ...dialects.upstream.math import APPROXIMATE
 from ..manager import core_pass
+from ..support.emitter import constant_of
 from ..support.structure import walk
-from ..support.terms import Number, Term
+from ..support.terms import Number, Term, has_flags
 from .choices import CHOICES
 
 Scaler = Callable[..., Term]
 Partial = Callable[..., Number]
 
-_APPROXIMATE = arith.FastMathFlagsAttr([FastMathFlag.APPROX_FUNC])
+_LOOSE = FastMathFlag.REASSOC, FastMathFlag.APPROX_FUNC
+"""The flags with which the slope of `tanh` may lose its tails."""
 
 
 def _times(partial: Partial) -> Scaler:
@@ -59,27 +63,22 @@ def approximate_partials(symbols: Symbols) -> None:
     """Lets the slope of `tanh` be `1 - y * y`, which is faster but loses the far tails."""
     for op in walk(symbols.module):
         if op.name == math.TanhOp.name:
-            op.properties["fastmath"] = _APPROXIMATE
-
-
-def _may_approximate(op: Operation) -> bool:
-    flags = op.properties.get("fastmath")
-    return isinstance(flags, arith.FastMathFlagsAttr) and FastMathFlag.APPROX_FUNC in flags.data
+            op.properties["fastmath"] = arith.FastMathFlagsAttr(_LOOSE)
 
 
 def _squared_secant(x: Term, y: Term) -> Term:
     """The slope of `tanh`. In its tails, `1 - y * y` has no digits left."""
-    if _may_approximate(x.op):
+    if has_flags(x.op, *_LOOSE):
         return 1 - y * y
     sign = x.lift(1).apply(math.CopySignOp, y)
     grown = 1 + sign * y
-    decay = x.of(x.emit.value(math.ExpOp((sign * x * -2).value, _APPROXIMATE)))  # It vectorises.
+    decay = x.of(x.emit.value(math.ExpOp((sign * x * -2).value, APPROXIMATE)))  # It vectorises.
     tail = decay * grown * grown
     return (1 - y * y).where(grown.compare("olt", 1.9), tail)
 
 
 def _gaussian(x: Term) -> Term:
-    return (-(x * x)).apply(math.ExpOp) * (2 / sqrt(pi))
+    return (-(x * x)).function(math.ExpOp) * (2 / sqrt(pi))
 
 
 def _arcsine(x: Term) -> Term:
@@ -92,6 +91,12 @@ def _over_squares(numerator: Term, a: Term, b: Term) -> Term:
     unit = unit.of(unit.emit.value(ad.StopGradientOp(unit.value)))
     a, b = a * unit, b * unit
     return numerator * unit / (a * a + b * b) * unit
+
+
+def _power_by_base(x: Term, p: Term, _: Term) -> Term:
+    """A constant exponent stays one, in any type, so that a small power can be a product."""
+    known = constant_of(p.value) if p.value.type in (f32, f64) else None
+    return p.scale(x.function(math.PowFOp, p - 1 if known is None else known - 1))
 
 
 def _integer_power(x: Term, n: Term, y: Term) -> Term:
@@ -122,19 +127,19 @@ RULES: dict[str, Sequence[Scaler | None]] = {
     "math.rsqrt": [_times(lambda x, y: -0.5 * y / x)],
     "math.cbrt": [_times(lambda x, y: 1 / (3 * y * y))],
     "math.powf": [
-        _times(lambda x, p, y: p.scale(x.apply(math.PowFOp, p - 1))),
-        _times(lambda x, p, y: y.scale(x.apply(math.LogOp))),
+        _times(_power_by_base),
+        _times(lambda x, p, y: y.scale(x.function(math.LogOp))),
     ],
     "math.fpowi": [_times(_integer_power), None],
     "math.exp": [_times(lambda x, y: y)],
     "math.exp2": [_times(lambda x, y: y * log(2))],
-    "math.expm1": [_times(lambda x, y: x.apply(math.ExpOp))],
+    "math.expm1": [_times(lambda x, y: x.function(math.ExpOp))],
     "math.log": [_times(lambda x, y: 1 / x)],
     "math.log2": [_times(lambda x, y: 1 / log(2) / x)],
     "math.log10": [_times(lambda x, y: 1 / log(10) / x)],
     "math.log1p": [_times(lambda x, y: 1 / (1 + x))],
-    "math.sin": [_times(lambda x, y: x.apply(math.CosOp))],
-    "math.cos": [_times(lambda x, y: -x.apply(math.SinOp))],
+    "math.sin": [_times(lambda x, y: x.function(math.CosOp))],
+    "math.cos": [_times(lambda x, y: -x.function(math.SinOp))],
     "math.tan": [_times(lambda x, y: 1 + y * y)],
     "math.asin": [_times(lambda x, y: _arcsine(x))],
     "math.acos": [_times(lambda x, y: -_arcsine(x))],
@@ -143,11 +148,11 @@ RULES: dict[str, Sequence[Scaler | None]] = {
         _times(lambda a, b, y: _over_squares(b, a, b)),
         _times(lambda a, b, y: _over_squares(-a, a, b)),
     ],
-    "math.sinh": [_times(lambda x, y: x.apply(math.CoshOp))],
-    "math.cosh": [_times(lambda x, y: x.apply(math.SinhOp))],
+    "math.sinh": [_times(lambda x, y: x.function(math.CoshOp))],
+    "math.cosh": [_times(lambda x, y: x.function(math.SinhOp))],
     "math.tanh": [_times(_squared_secant)],
-    "math.asinh": [_times(lambda x, y: 1 / y.apply(math.CoshOp))],
-    "math.acosh": [_times(lambda x, y: 1 / y.apply(math.SinhOp))],
+    "math.asinh": [_times(lambda x, y: 1 / y.function(math.CoshOp))],
+    "math.acosh": [_times(lambda x, y: 1 / y.function(math.SinhOp))],
     "math.atanh": [_times(lambda x, y: 1 / ((1 - x) * (1 + x)))],
     "math.erf": [_times(lambda x, y: _gaussian(x))],
     "math.erfc": [_times(lambda x, y: -_gaussian(x))],

@@ -5,14 +5,21 @@ from dataclasses import dataclass
 from typing import NoReturn, TypeAlias
 
 from xdsl.dialects import arith
+from xdsl.dialects.utils import FastMathFlag
 from xdsl.ir import Operation, SSAValue
 
 from ...diagnostics import CompileError
 from ...dialects import core
+from ...dialects.upstream.math import APPROXIMATE
 from .emitter import Emitter
 from .structure import like
 
 Number: TypeAlias = "Term | float"
+
+
+def has_flags(op: Operation, *wanted: FastMathFlag) -> bool:
+    flags = op.properties.get("fastmath")
+    return isinstance(flags, arith.FastMathFlagsAttr) and flags.data.issuperset(wanted)
 
 
 @dataclass(frozen=True)
@@ -44,6 +51,14 @@ class Term:
         if isinstance(kind, Operation):
             return self.of(self.emit.value(like(kind, operands, [operands[0].type])))
         return self.of(self.emit.apply(kind, *operands))
+
+    def function(self, kind: type[Operation], *others: Number) -> "Term":
+        """As `apply`, for an elementary function. It may be approximate if the formula's op is."""
+        result = self.apply(kind, *others)
+        if has_flags(self.op, FastMathFlag.APPROX_FUNC):
+            assert isinstance(result.value.owner, Operation)
+            result.value.owner.properties["fastmath"] = APPROXIMATE
+        return result
 
     def scale(self, factor: Number) -> "Term":
         """A product that is zero if either factor is, whatever the other."""

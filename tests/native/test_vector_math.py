@@ -1,72 +1,202 @@
-"""The fast-math functions against NumPy at a higher precision."""
+"""The functions that have vector forms, against NumPy at a higher precision."""
 
+import math
 import re
+from functools import cache
 
 import numpy as np
 import pytest
 from machine_code import DTYPES, call, library_of
+from tanoak.backend.runtime.vector_math import FUNCTIONS
 from tanoak.backend.target import host_target, optimize, target_machine
 
-MOST_ULPS = {"exp": 1.5, "expm1": 2.5, "log": 1.5, "log1p": 2, "tanh": 4, "sin": 3.5, "cos": 3.5}
+MOST_ULPS = 2
+TYPES = ("f32", "f64")
+EXPONENTS = (-32, -7, -6, -2, -1.5, -1, -0.5, 0, 0.5, 1, 1.5, 2, 2.5, 3, 5, 12, 32)
 
 MAP = """
-func.func @{name}_{type}(%xs: !core.ref, %ys: !core.ref) {{
+func.func @{label}(%xs: !core.ref, %ys: !core.ref, %zs: !core.ref) {{
   %0 = arith.constant 0 : index
   %1 = arith.constant 1 : index
   %n = core.length %xs
+  %exponent = arith.constant {exponent:e} : {type}
   scf.for %i = %0 to %n step %1 {{
     %x = core.load %xs[%i] slot 0 of <{type}> frozen : {type}
-    %y = math.{name} %x : {type}
-    core.store %y, %ys[%i] slot 0 of <{type}> first : {type}
-  }} {{core.independent}}
+    %y = core.load %ys[%i] slot 0 of <{type}> frozen : {type}
+    %z = math.{op} {flags} : {type}
+    core.store %z, %zs[%i] slot 0 of <{type}> first : {type}
+  }} {{core.independent{cold}}}
   func.return
 }}
 """
-CASES = [(name, type) for name in MOST_ULPS for type in ("f32", "f64")]
 
 
-@pytest.fixture(scope="module")
-def library():
-    return library_of("".join(MAP.format(name=n, type=t) for n, t in CASES), fast_math=True)
+def loop(label, op, type, exponent=0, flags="fastmath<afn>", cold=""):
+    return MAP.format(label=label, op=op, type=type, exponent=exponent, flags=flags, cold=cold)
 
 
-def samples(dtype):
-    random, info = np.random.default_rng(0), np.finfo(dtype)
-    edges = [0, 1, np.inf, np.nan, info.max, info.tiny, info.smallest_subnormal, np.log(info.max)]
-    any_bits = np.frombuffer(random.bytes(200_000), dtype)
-    ranges = [random.uniform(0, top, 25_000) for top in (1e-3, 1, 3, 40, 110, 760, 2e3, 1e6)]
-    ranges += [np.arange(0, top, step) * np.pi / 2 for top, step in ((1300, 1), (660_000, 13))]
-    with np.errstate(all="ignore"):
-        sizes = np.concatenate([edges, any_bits, *ranges]).astype(dtype)
+def op_of(name):
+    return {"pow": "powf %x, %y", "atan2": "atan2 %x, %y"}.get(name, f"{name} %x")
+
+
+@cache
+def functions(type):
+    """A cold loop is not vectorised."""
+    loops = [loop(name, op_of(name), type) for name in FUNCTIONS]
+    loops += [loop(f"scalar_{name}", op_of(name), type, cold=", core.cold") for name in FUNCTIONS]
+    loops += [loop(f"power{k}", "powf %x, %exponent", type, p) for k, p in enumerate(EXPONENTS)]
+    return library_of("".join(loops))
+
+
+def mapped(library, name, xs, ys=None):
+    zs = np.empty_like(xs)
+    call(library, name, xs, xs if ys is None else ys, zs)
+    return zs
+
+
+def edges(dtype):
+    info = np.finfo(dtype)
+    sizes = [0, 0.5, 1, 2, 3, np.inf, np.nan, info.max, info.tiny, info.smallest_subnormal]
+    sizes = np.array([*sizes, np.log(info.max), 1 + info.eps, 1 - info.epsneg, 1 / info.eps], dtype)
     return np.concatenate([sizes, -sizes])
 
 
-@pytest.mark.parametrize(("name", "type"), CASES)
-def test_error_and_special_values(library, name, type):
-    xs = samples(DTYPES[type])
-    ys = np.empty_like(xs)
-    call(library, f"{name}_{type}", xs, ys)
+@cache
+def samples(dtype):
+    random = np.random.default_rng(0)
+    any_bits = np.frombuffer(random.bytes(80_000), dtype)
+    tops = (1e-3, 0.3, 0.6, 1, 1.5, 3, 7, 40, 110, 760, 3e4, 1e9)
+    ranges = [random.uniform(0, top, 4000) for top in tops]
+    ranges += [np.arange(0, top, step) * np.pi / 2 for top, step in ((21_000, 7), (6e8, 200_003))]
     with np.errstate(all="ignore"):
-        exact = getattr(np, name)(xs.astype(np.longdouble))
-        rounded = exact.astype(xs.dtype)
+        sizes = np.concatenate([any_bits, *ranges]).astype(dtype)
+    return np.concatenate([edges(dtype), sizes, -sizes])
+
+
+def arguments(name, dtype):
+    xs, random = samples(dtype), np.random.default_rng(1)
+    if FUNCTIONS[name].arity == 1:
+        return (xs,)
+    with np.errstate(all="ignore"):
+        # Powers that span the whole range of the type, and angles all round the circle.
+        spanning = np.log(np.finfo(dtype).max) / np.log(abs(xs)) if name == "pow" else 3 * xs
+        related = (spanning * random.uniform(-1.1, 1.1, len(xs))).astype(dtype)
+    firsts, seconds = (each.ravel() for each in np.meshgrid(edges(dtype), edges(dtype)))
+    whole = random.integers(-40, 40, len(xs)).astype(dtype)
+    return np.concatenate([firsts, xs, xs]), np.concatenate([seconds, related, whole])
+
+
+def precise_erf(x):
+    size = np.minimum(abs(x), 7)
+    total = term = size
+    for k in range(1, 150):
+        term = term * 2 * size * size / (2 * k + 1)
+        total = total + term
+    near = total * np.exp(-size * size) / np.sqrt(np.arctan(np.longdouble(1)))
+    far = 1 - np.array([math.erfc(each) for each in size], np.longdouble)
+    return np.copysign(np.where(size < 2, near, far), x)
+
+
+def largest_error(found, function, *operands):
+    """In units in the last place. Zeros, infinities and NaN must be the same."""
+    with np.errstate(all="ignore"):
+        exact = function(*(each.astype(np.longdouble) for each in operands))
+        rounded = exact.astype(found.dtype)
         finite = np.isfinite(rounded)
-        ulps = abs(ys - exact)[finite] / np.spacing(abs(rounded[finite]))
-    print(f"{name} {type}: {ulps.max():.2f} ulp")
-    assert ulps.max() <= MOST_ULPS[name]
-    np.testing.assert_array_equal(ys[~finite], rounded[~finite])
-    np.testing.assert_array_equal(np.signbit(ys[finite]), np.signbit(rounded[finite]))
+        ulps = abs(found - exact)[finite] / np.spacing(abs(rounded[finite]))
+    np.testing.assert_array_equal(found[~finite], rounded[~finite])
+    np.testing.assert_array_equal(found[exact == 0], 0)
+    np.testing.assert_array_equal(np.signbit(found[finite]), np.signbit(rounded[finite]))
+    return ulps.max()
 
 
-@pytest.mark.parametrize("name", ["sin", "cos"])
-def test_loops_call_the_vector_form(name):
-    text = library_of(MAP.format(name=name, type="f64"), fast_math=True).llvm
-    optimised = str(optimize(text, target_machine(host_target())))
-    assert re.search(rf"call .* x double> @tanoak.{name}.v", optimised)
+def reference(name):
+    return precise_erf if name == "erf" else getattr(np, name)
 
 
-@pytest.mark.parametrize("name", ["exp", "expm1", "log", "log1p", "tanh"])
-def test_loops_vectorise_with_no_call(name):
-    text = library_of(MAP.format(name=name, type="f64"), fast_math=True).llvm
-    optimised = str(optimize(text, target_machine(host_target())))
-    assert " x double>" in optimised
-    assert f"{name}(" not in optimised and f"{name}.f64" not in optimised
+@pytest.mark.parametrize("type", TYPES)
+@pytest.mark.parametrize("name", FUNCTIONS)
+def test_error_and_special_values(name, type):
+    operands = arguments(name, DTYPES[type])
+    error = largest_error(mapped(functions(type), name, *operands), reference(name), *operands)
+    print(f"{name} {type}: {error:.2f} ulp")
+    assert error <= MOST_ULPS
+
+
+@pytest.mark.parametrize("type", TYPES)
+@pytest.mark.parametrize("name", FUNCTIONS)
+def test_a_lane_and_a_scalar_get_the_same_bits(name, type):
+    operands = arguments(name, DTYPES[type])
+    lanes, scalars = (mapped(functions(type), n, *operands) for n in (name, f"scalar_{name}"))
+    np.testing.assert_array_equal(lanes, scalars)
+
+
+@pytest.mark.parametrize("type", TYPES)
+def test_constant_powers(type):
+    xs = samples(DTYPES[type])[::3]
+    xs = np.concatenate([edges(xs.dtype), xs])
+    for k, exponent in enumerate(EXPONENTS):
+        found = mapped(functions(type), f"power{k}", xs)
+        assert largest_error(found, np.pow, xs, np.full_like(xs, exponent)) <= MOST_ULPS, exponent
+
+
+@pytest.mark.parametrize("type", TYPES)
+def test_results_that_a_float_can_hold_are_exact(type):
+    dtype, library = DTYPES[type], functions(type)
+    info = np.finfo(dtype)
+    whole = np.arange(info.minexp - info.nmant, info.maxexp)
+    twos = np.ldexp(dtype(1), whole)
+    np.testing.assert_array_equal(mapped(library, "exp2", whole.astype(dtype)), twos)
+    np.testing.assert_array_equal(mapped(library, "log2", twos), whole)
+    whole = np.arange(-37, 39) if type == "f32" else np.arange(-307, 309)
+    tens = np.array([f"1e{n}" for n in whole]).astype(dtype)
+    np.testing.assert_array_equal(mapped(library, "log10", tens), whole)
+    cases = [
+        (x, n, x**n) for x in range(-99, 100) for n in range(54) if abs(x**n) < 2 << info.nmant
+    ]
+    cases += [(x * x, 0.5, x) for x in range(4000)]
+    xs, ys, powers = np.array(cases, dtype).T.copy()
+    np.testing.assert_array_equal(mapped(library, "pow", xs, ys), powers)
+    for name in ("exp", "cos", "cosh"):
+        assert mapped(library, name, np.zeros(1, dtype)) == 1
+
+
+@pytest.mark.parametrize("type", TYPES)
+def test_results_stay_in_range(type):
+    dtype, library = DTYPES[type], functions(type)
+    quarters = (np.arange(2000)[:, None] * np.pi / 2 + np.linspace(-1e-3, 1e-3, 21)).ravel()
+    xs = np.concatenate([samples(dtype), quarters.astype(dtype)])
+    limits = dict.fromkeys(("sin", "cos", "tanh", "erf"), 1)
+    for name, limit in (limits | {"atan": np.pi / 2, "asin": np.pi / 2, "acos": np.pi}).items():
+        assert np.nanmax(abs(mapped(library, name, xs))) <= dtype(limit), name
+    for name, least in {"exp": 0, "exp2": 0, "expm1": -1, "cosh": 1, "acos": 0}.items():
+        assert np.nanmin(mapped(library, name, xs)) >= least, name
+
+
+@pytest.mark.skipif(not host_target().is_x86, reason="needs an x86 CPU")
+def test_errors_on_a_cpu_with_no_fused_multiply_add(monkeypatch):
+    monkeypatch.setenv("TANOAK_CPU", "x86-64")
+    names = [name for name, function in FUNCTIONS.items() if not function.needs_fma]
+    library = library_of("".join(loop(n + t, op_of(n), t) for n in names for t in TYPES))
+    for name in names:
+        for type in TYPES:
+            operands = [each[::2].copy() for each in arguments(name, DTYPES[type])]
+            error = largest_error(
+                mapped(library, name + type, *operands), reference(name), *operands
+            )
+            assert error <= MOST_ULPS, (name, type)
+
+
+@pytest.mark.skipif(not host_target().has_fma, reason="needs a fused multiply-add")
+@pytest.mark.parametrize("type", TYPES)
+def test_loops_call_the_vector_forms(type):
+    optimised = str(optimize(functions(type).llvm, target_machine(host_target())))
+    assert set(re.findall(r"call .*> @tanoak\.(\w+)\.v", optimised)) == set(FUNCTIONS)
+
+
+def test_an_op_with_no_flag_gives_what_libm_does():
+    names = ("exp", "log", "sin", "tanh")
+    library = library_of("".join(loop(name, op_of(name), "f64", flags="") for name in names))
+    xs = np.linspace(0.01, 9, 2000)
+    for name in names:
+        assert list(mapped(library, name, xs)) == list(map(getattr(math, name), xs))
