@@ -190,7 +190,7 @@ def _approximation(
             return None
         if result := constant_power(x, exponent):
             return result
-    return approximate(name, x, *others)
+    return approximate(name, x, *others, may_inline=may_regroup)
 
 
 @rule("math.fpowi")

@@ -48,14 +48,23 @@ FUNCTIONS = {
 }
 """By their names in C."""
 
+_SHORT = "exp", "expm1", "tanh", "log", "log1p"
 
-def approximate(name: str, x: Value, *others: Value) -> Value | None:
-    """Call the scalar form and tell LLVM of the others, if the function has them on this target."""
+
+def approximate(name: str, x: Value, *others: Value, may_inline: bool = False) -> Value | None:
+    """Call the scalar form and tell LLVM of the others, if the function has them on this target.
+
+    A formula that is inlined runs about a tenth faster, but LLVM optimises each copy of it again.
+    """
     unit, function = x.code.unit, FUNCTIONS.get(name)
     if function is None or x.type not in FORMATS:
         return None
     if function.needs_fma and not unit.target.has_fma:
         return None
+    if may_inline and name in _SHORT:
+        result = function.formula(x)
+        assert isinstance(result, Value)
+        return result
     scalar, vectors = _forms(name, x.type, unit.target.vector_bytes)
     for form in (scalar, *vectors.values()):
         unit.keep(form)

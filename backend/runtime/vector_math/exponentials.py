@@ -80,10 +80,16 @@ def _doublings(x: Value) -> int:
     return format_of(x).bias + format_of(x).fraction_bits + 2
 
 
+def _scaled_once(e: Value, n: Value) -> Value:
+    """2 ** n * (1 + e)."""
+    power = power_of_two(n, e)
+    return fma(e, power, power)
+
+
 def _scaled(e: Value, n: Value) -> Value:
-    """2 ** n * (1 + e). Scaling in two steps reaches the subnormals and infinity."""
+    """Scaling in two steps reaches the subnormals and infinity."""
     half = n >> 1
-    return (e + 1) * power_of_two(half, e) * power_of_two(n - half, e)
+    return _scaled_once(e, half) * power_of_two(n - half, e)
 
 
 def is_moderate(x: Value) -> Value:
@@ -95,7 +101,7 @@ def exp(x: Value, is_ordinary: bool = False) -> Value:
     reach = _doublings(x) * math.log(2)
     n, r, _ = reduce(x if is_ordinary else clamp(x, -reach, reach))
     e = fma(r * r, EXP_TAIL(r), r)
-    return (e + 1) * power_of_two(n, x) if is_ordinary else _scaled(e, n)
+    return _scaled_once(e, n) if is_ordinary else _scaled(e, n)
 
 
 def exp2(x: Value) -> Value:
