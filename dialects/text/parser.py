@@ -5,7 +5,7 @@ import os
 import re
 import sys
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice
 from typing import Any, Self, cast
@@ -215,6 +215,15 @@ class SourceParser(Parser):
         if isinstance(library, StringAttr) and library.data != fn.PRELUDE:
             folder = os.path.dirname(os.path.realpath(self._lexer.input.name))
             op.library = StringAttr(os.path.realpath(os.path.join(folder, library.data)))
+
+    def parse_optional_attr_dict_with_keyword(
+        self, reserved_attr_names: Iterable[str] = ()
+    ) -> DictionaryAttr | None:
+        """Before these, an `llvm.func` may name its comdat, which only a linker needs."""
+        if self.parse_optional_keyword("comdat"):
+            with self.in_parens():
+                self.parse_attribute()
+        return super().parse_optional_attr_dict_with_keyword(reserved_attr_names)
 
     def _refuse_operands_from_inside(self, op: Operation) -> None:
         """xDSL leaves such an operand as a placeholder, which it no longer waits to replace."""

@@ -4,7 +4,16 @@ from collections.abc import Sequence
 from typing import Any, ClassVar, Self
 
 from xdsl.dialects import cf, llvm
-from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, IntegerType, UnitAttr, VectorType
+from xdsl.dialects.builtin import (
+    DenseIntOrFPElementsAttr,
+    IntegerAttr,
+    IntegerType,
+    StringAttr,
+    SymbolNameConstraint,
+    SymbolRefAttr,
+    UnitAttr,
+    VectorType,
+)
 from xdsl.ir import Attribute, Block, Data, Operation, SSAValue
 from xdsl.irdl import (
     AnyAttr,
@@ -13,13 +22,15 @@ from xdsl.irdl import (
     irdl_attr_definition,
     irdl_op_definition,
     operand_def,
+    prop_def,
+    region_def,
     result_def,
     traits_def,
     var_operand_def,
 )
 from xdsl.parser import AttrParser, Parser
 from xdsl.printer import Printer
-from xdsl.traits import Pure
+from xdsl.traits import NoTerminator, Pure
 
 from .syntax import named_op, with_hints
 
@@ -107,6 +118,51 @@ class _DebugAnnotation(IRDLOperation):
         return cls.create(operands=[operand], properties=properties)
 
 
+class _ScopeAnnotation(IRDLOperation):
+    scope = prop_def()
+
+    assembly_format = "$scope attr-dict"
+
+
+class _Trap(IRDLOperation):
+    assembly_format = "attr-dict"
+
+
+@irdl_op_definition
+class ComdatOp(IRDLOperation):
+    """It tells a linker which copies of some symbols to keep."""
+
+    name = "llvm.comdat"
+
+    sym_name = prop_def(SymbolNameConstraint())
+    body = region_def()
+
+    traits = traits_def(NoTerminator())
+
+    assembly_format = "$sym_name $body attr-dict"
+
+
+@irdl_op_definition
+class ComdatSelectorOp(IRDLOperation):
+    name = "llvm.comdat_selector"
+
+    KINDS: ClassVar = ("any", "exactmatch", "largest", "nodeduplicate", "samesize")
+
+    sym_name = prop_def(StringAttr)
+    comdat = prop_def(IntegerAttr)
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        name = parser.parse_symbol_name()
+        kind = IntegerAttr(cls.KINDS.index(parser.parse_keyword_in(cls.KINDS)), 64)
+        return cls.create(properties={"sym_name": name, "comdat": kind})
+
+    def print(self, printer: Printer) -> None:
+        printer.print_string(
+            f" {SymbolRefAttr(self.sym_name)} {self.KINDS[self.comdat.value.data]}"
+        )
+
+
 class _Filler(IRDLOperation):
     result = result_def()
 
@@ -171,7 +227,7 @@ class SwitchOp(cf.SwitchOp):
         parser.parse_punctuation(",")
         default = parse_target()
         cases = parser.parse_comma_separated_list(parser.Delimiter.SQUARE, parse_case)
-        labels, blocks, operands = ([case[part] for case in cases] for part in range(3))
+        labels, blocks, operands = (list[Any](case[part] for case in cases) for part in range(3))
         table = DenseIntOrFPElementsAttr.from_list(VectorType(type, [len(cases)]), labels)
         return cls(
             parser.resolve_operand(flag, type),
@@ -208,6 +264,7 @@ class SwitchOp(cf.SwitchOp):
 ANNOTATIONS = [
     *(named_op(f"llvm.intr.{name}", _Annotation) for name in ("lifetime.start", "lifetime.end")),
     named_op("llvm.intr.assume", _Annotation),
+    named_op("llvm.intr.experimental.noalias.scope.decl", _ScopeAnnotation),
     *(named_op(f"llvm.intr.dbg.{name}", _DebugAnnotation) for name in ("value", "declare")),
 ]
 
@@ -217,7 +274,8 @@ _OPERATIONS = [
     *(named_op(f"llvm.{name}", _Cast) for name in ("fptosi", "fptoui", "uitofp", "addrspacecast")),
     *(named_op(f"llvm.intr.mem{name}", _MemoryIntrinsic) for name in ("cpy", "move", "set")),
     *(named_op(f"llvm.mlir.{name}", _Filler) for name in ("poison", "zero")),
-    *(*ANNOTATIONS, FreezeOp, GEPOp, SwitchOp),
+    named_op("llvm.intr.trap", _Trap),
+    *(*ANNOTATIONS, ComdatOp, ComdatSelectorOp, FreezeOp, GEPOp, SwitchOp),
 ]
 
 OPERATIONS: list[type[Operation]] = list(map(with_hints, _OPERATIONS))

@@ -10,6 +10,7 @@ from xdsl.dialects.builtin import (
     DenseArrayBase,
     IndexType,
     TensorType,
+    UnitAttr,
     i1,
     i64,
 )
@@ -134,10 +135,18 @@ class IndexSwitchOp(scf.IndexSwitchOp):
 
 
 class ExecuteRegionOp(scf.ExecuteRegionOp):
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        types = formats.parse_result_types(parser)
+        hints = {"no_inline": UnitAttr()} if parser.parse_optional_keyword("no_inline") else {}
+        op = cls.create(result_types=types, properties=hints, regions=[parser.parse_region()])
+        op.attributes = parser.parse_optional_attr_dict()
+        return op
+
     def print(self, printer: Printer) -> None:
         # Without results, xDSL would leave out every terminator, branches included.
         formats.print_result_types(printer, self.result_types)
-        printer.print_string(" ")
+        printer.print_string(" no_inline " if "no_inline" in self.properties else " ")
         printer.print_region(self.region, print_entry_block_args=False)
         printer.print_op_attributes(self.attributes)
 
@@ -331,7 +340,7 @@ OPERATIONS: list[type[Operation]] = [
     ForOp,
     WhileOp,
     IndexSwitchOp,
-    ExecuteRegionOp,
+    syntax.with_hints(ExecuteRegionOp),
     ParallelOp,
     InParallelOp,
     ForallOp,

@@ -273,3 +273,64 @@ def test_an_unsupported_op_is_named_at_its_line(backend):
 def test_reading_bits_as_another_type_is_a_fault():
     with pytest.raises(ValueError, match="reads memory as i64, but another type was stored"):
         run(POINTERS, "pun", 1)
+
+
+FILL = """
+llvm.func @fill(%p: !llvm.ptr, %byte: i8, %n: i64) -> TYPE {
+  "llvm.intr.memset"(%p, %byte, %n) <{isVolatile = false}> : (!llvm.ptr, i8, i64) -> ()
+  %x = llvm.load %p : !llvm.ptr -> TYPE
+  llvm.return %x : TYPE
+}"""
+
+
+@on_both_backends
+@pytest.mark.parametrize("type", ["i8", "i32", "f16", "f64"])
+def test_memset_repeats_its_byte(type, backend):
+    dtype = np.dtype(f"{type[0]}{int(type[1:]) // 8}")
+    fill = compiled(FILL.replace("TYPE", type), "fill", backend)
+    for byte in (0, 7, -69):
+        assert fill([1], byte, dtype.itemsize) == np.full(8, byte, np.int8).view(dtype)[0]
+
+
+def test_memset_of_several_types_must_be_to_zero():
+    text = FILL.replace("TYPE", "f64").replace(
+        "  %x =", "  llvm.store %n, %p : i64, !llvm.ptr\n  %x ="
+    )
+    text += """
+llvm.func @f(%byte: i8) -> f64 {
+  %n = llvm.mlir.constant(8 : i64) : i64
+  %p = llvm.alloca %n x f64 : (i64) -> !llvm.ptr
+  %x = llvm.call @fill(%p, %byte, %n) : (!llvm.ptr, i8, i64) -> f64
+  llvm.return %x : f64
+}"""
+    with pytest.raises(ValueError, match="can be set only to zero, found 7"):
+        run(text, "f", 7)
+
+
+HINTS = """
+llvm.comdat @shared { llvm.comdat_selector @square any }
+llvm.func linkonce_odr @square(%x: f64, %stop: i1) -> f64 comdat(@shared::@square) {
+  llvm.intr.experimental.noalias.scope.decl
+    #llvm.alias_scope<id = distinct[1]<>, domain = <id = distinct[0]<>>>
+  llvm.cond_br %stop, ^stop, ^go
+^stop:
+  llvm.intr.trap
+  llvm.unreachable
+^go:
+  %y = scf.execute_region -> f64 no_inline {
+    %xx = llvm.fmul %x, %x : f64
+    scf.yield %xx : f64
+  }
+  llvm.return %y : f64
+}"""
+
+
+@pytest.mark.parametrize("form", ["custom", pytest.param("generic", marks=needs_mlir)])
+def test_hints_do_nothing_and_a_trap_is_a_fault(form):
+    text = print_module(module_of(HINTS))
+    if form == "generic":
+        text = output_of(MLIR_OPT, "--mlir-print-op-generic", text=text)
+    slope = compiled(text, "square", "interpreter", gradient="0")
+    assert slope(3, False) == 6
+    with pytest.raises(AssertionError, match="a trap was reached"):
+        slope(3, True)

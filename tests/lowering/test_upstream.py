@@ -31,7 +31,7 @@ def test_the_docs_list_every_upstream_op_that_compiles():
     }
     own = ("ad.", "adt.", "agg.", "builtin.", "core.")
     without_a_rule = {"cf.br", "cf.cond_br", "cf.switch", "func.func", "memref.global"}
-    without_a_rule |= {"llvm.func", "llvm.mlir.global"}
+    without_a_rule |= {"llvm.comdat", "llvm.comdat_selector", "llvm.func", "llvm.mlir.global"}
     for conversion in (atomics, index, indirect_calls, llvm, vector):
         without_a_rule.update(conversion.RULES)
     assert listed == {name for name in lowered_ops() if not name.startswith(own)} | without_a_rule

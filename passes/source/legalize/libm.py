@@ -124,8 +124,9 @@ def _stem(function: func.FuncOp) -> str | None:
     name, suffix = function.sym_name.data.rpartition("::")[2], _SUFFIXES[outputs[0].name]
     stem = name.removesuffix(suffix)
     parameters, _ = OPS.get(stem) or PARTIALS.get(stem) or (None, None)
-    is_known = parameters is not None and name.endswith(suffix)
-    return stem if is_known and list(inputs) == _types(parameters, outputs[0]) else None
+    if parameters is None or not name.endswith(suffix):
+        return None
+    return stem if list(inputs) == _types(parameters, outputs[0]) else None
 
 
 def _types(parameters: str, float_type: Attribute) -> list[Attribute]:

@@ -12,6 +12,7 @@ from xdsl.dialects.builtin import ModuleOp
 
 from .....dialects.symbols import Symbols, TypeDeclaration
 from .....dialects.types import convert_attributes, defined_values
+from .....dialects.upstream.llvm import ComdatOp
 from .....dialects.walking import walk
 from ....support.structure import erase, move_before
 from ..conversion import Legalization, convert_ops, ops_of
@@ -30,8 +31,12 @@ class RaiseLlvm(Legalization):
     name = "raise-llvm"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        for function in [each for each in op.ops if isinstance(each, llvm.FuncOp)]:
-            _raise_function(function)
+        for each in list(op.ops):
+            each.properties.pop("comdat", None)
+            if isinstance(each, llvm.FuncOp):
+                _raise_function(each)
+            elif isinstance(each, ComdatOp):
+                erase(each)
         symbols = Symbols(op)
         pointers = Pointers(symbols)
         for value in (

@@ -10,6 +10,7 @@ from xdsl.dialects.builtin import (
     DenseIntOrFPElementsAttr,
     FloatAttr,
     IntegerAttr,
+    IntegerType,
     MemRefType,
     StringAttr,
     TensorType,
@@ -20,7 +21,8 @@ from xdsl.dialects.builtin import (
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from .....diagnostics import Fault
-from .....dialects import agg
+from .....dialects import agg, core
+from .....dialects.numbers import is_number, width_of
 from .....dialects.types import parts_of
 from .....dialects.upstream.memref import CastOp, CopyOp, GlobalOp
 from .....dialects.upstream.vector import integers
@@ -86,7 +88,7 @@ def _alloca(b: Builder, op: llvm.AllocaOp) -> Values:
 def _element_pointer(b: Builder, op: llvm.GEPOp) -> Values:
     dynamic, cell_size = iter(op.ssa_indices), b.memory(op.ptr).cell_size
     type: Any = llvm.LLVMArrayType(0, op.elem_type)
-    constant, whole, bytes = 0, list[SSAValue](), list[SSAValue]()
+    constant, in_cells, in_bytes = 0, list[SSAValue](), list[SSAValue]()
     for index in integers(op.rawConstantIndices):
         if isinstance(type, llvm.LLVMStructType):
             constant, type = constant + offsets_of(type)[index], type.types.data[index]
@@ -95,11 +97,11 @@ def _element_pointer(b: Builder, op: llvm.GEPOp) -> Values:
         if index != llvm.GEP_USE_SSA_VAL:
             constant += index * stride
         elif stride % cell_size:
-            bytes.append(_times(b, next(dynamic), stride))
+            in_bytes.append(_times(b, next(dynamic), stride))
         else:
-            whole.append(_times(b, next(dynamic), stride // cell_size))
-    cells = _cells(b, op.ptr, reduce(b.add, bytes, b.index(constant)))
-    return [_view(b, op.ptr, reduce(b.add, whole, cells))]
+            in_cells.append(_times(b, next(dynamic), stride // cell_size))
+    cells = _cells(b, op.ptr, reduce(b.add, in_bytes, b.index(constant)))
+    return [_view(b, op.ptr, reduce(b.add, in_cells, cells))]
 
 
 class _Scalar:
@@ -175,27 +177,37 @@ def _store(b: Builder, op: llvm.StoreOp) -> Values:
 def _copy(b: Builder, op: Operation) -> Values:
     target, source, size = op.operands
     count = _cells(b, target, b.as_index(size))
-    views = [_first_cells(b, each, count) for each in (source, target)]
+    views = [_view(b, each, b.index(0), count) for each in (source, target)]
     b.insert(CopyOp.create(operands=views))
     return [target][: len(op.results)]
 
 
-def _first_cells(b: Builder, pointer: SSAValue, count: SSAValue) -> SSAValue:
-    return _view(b, pointer, b.index(0), count)
+def _repeated(b: Builder, byte: SSAValue, cell: Attribute) -> SSAValue:
+    """The cell whose every byte is the low byte of `byte`."""
+    is_plain = is_number(cell) and width_of(cell) == 8 * size_of(cell) and cell != core.index
+    if constant_of(byte) == 0 or not is_plain:
+        is_zero = b.compare("eq", byte, b.constant(0, byte.type))
+        message = "memory of pointers or of several types can be set only to zero, found {}"
+        b.check(is_zero, Fault.VALUE, message, byte)
+        return b.zero(cell)
+    bits = IntegerType(width_of(cell))
+    pattern = byte if byte.type == i8 else b.convert(arith.TruncIOp, byte, i8)
+    if bits != i8:
+        ones = b.constant(int.from_bytes(b"\1" * size_of(cell)), bits)
+        pattern = b.apply(arith.MuliOp, b.convert(arith.ExtUIOp, pattern, bits), ones)
+    return pattern if bits == cell else b.convert(arith.BitcastOp, pattern, cell)
 
 
 @RULES.of("llvm.intr.memset")
-def _clear(b: Builder, op: Operation) -> Values:
+def _fill(b: Builder, op: Operation) -> Values:
     target, byte, size = op.operands
-    is_zero = b.compare("eq", byte, b.constant(0, byte.type))
-    b.check(is_zero, Fault.VALUE, "memory can be set only to zero, found {}", byte)
-    zero = b.zero(b.memory(target).type.element_type)
+    cell = _repeated(b, byte, b.memory(target).type.element_type)
 
-    def clear(index: SSAValue) -> Values:
-        arrays.write(b, target, [index], zero)
+    def write(index: SSAValue) -> Values:
+        arrays.write(b, target, [index], cell)
         return ()
 
-    b.for_(_cells(b, target, b.as_index(size)), (), clear)
+    b.for_(_cells(b, target, b.as_index(size)), (), write)
     return [target][: len(op.results)]
 
 
@@ -205,7 +217,7 @@ C_FUNCTIONS: dict[str, Callable[[Builder, Operation], Values]] = {
     "free": lambda b, op: (),
     "memcpy": _copy,
     "memmove": _copy,
-    "memset": _clear,
+    "memset": _fill,
 }
 
 

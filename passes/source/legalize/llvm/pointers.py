@@ -82,7 +82,7 @@ class Memory:
     @cached_property
     def scalars(self) -> list[Attribute]:
         """The types that a cell holds. No memref can hold pointers that lead back to it."""
-        onward = explore([self], lambda each: [each.pointee.root] if each.pointee else [])
+        onward = explore([self.root], lambda each: [each.pointee.root] if each.pointee else [])
         is_recursive = any(each.pointee and each.pointee.root is self for each in onward)
         held = [each for each in self.accessed if is_number(each)]
         return held + [POINTER] * (POINTER in self.accessed and not is_recursive) or [i8]

@@ -60,7 +60,7 @@ def _constant(b: Builder, op: llvm.ConstantOp) -> Values:
     value: Any = op.value
     if op.result.type == value.type:
         return [b.value(arith.ConstantOp(value))]
-    is_table = isinstance(value, DenseIntOrFPElementsAttr)
+    is_table = isinstance(op.value, DenseIntOrFPElementsAttr)
     numbers = iter(value.iter_values() if is_table else [value.value.data])
 
     def build(type: Attribute) -> SSAValue:
@@ -104,6 +104,12 @@ def _branch(b: Builder, op: Operation) -> Values:
     known = kind.get_irdl_definition().properties
     properties = {key: value for key, value in op.properties.items() if key in known}
     b.insert(kind.create(operands=op.operands, successors=op.successors, properties=properties))
+    return ()
+
+
+@RULES.of("llvm.intr.trap")
+def _trap(b: Builder, op: Operation) -> Values:
+    b.check(b.boolean(False), Fault.ASSERTION, "a trap was reached")
     return ()
 
 

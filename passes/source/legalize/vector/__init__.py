@@ -29,10 +29,7 @@ class ConvertVectorToTensor(Legalization):
                 each.value, DenseIntOrFPElementsAttr
             ):
                 each.value = each.value.new([each.result.type, each.value.data])
-        unmasked = (
-            each for each in ops_of(op, "vector") if not isinstance(each.parent_op(), MaskOp)
-        )
-        ops = list(unmasked)
+        ops = [each for each in ops_of(op, "vector") if not isinstance(each.parent_op(), MaskOp)]
         scalable = [each for each in ops if _is_scalable(each)]
         convert_ops(scalable, dict.fromkeys(RULES, _refuse_scalable))
         convert_ops((each for each in ops if each.parent is not None), RULES, Builder.before)

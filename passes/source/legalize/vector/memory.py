@@ -28,10 +28,10 @@ def _load(
 
     def element(at: Values) -> SSAValue:
         place, conditions = locate(at)
-        if fallback is None or not conditions:
+        if (other := fallback) is None or not conditions:
             return b.read(array, place)
         return b.if_(
-            b.all_of(conditions), lambda: [b.read(array, place)], lambda: [b.read(fallback, at)]
+            b.all_of(conditions), lambda: [b.read(array, place)], lambda: [b.read(other, at)]
         )[0]
 
     return [b.generate(op.result.type, element)]
