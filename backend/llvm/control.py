@@ -23,6 +23,7 @@ from ..state import MAX_FAULT_VALUES, State, Status
 from . import loops, parallel, sums
 from .function import Function, rule
 from .objects import tape_offsets
+from .scalars import is_approximated
 from .words import Unsupported, llvm_type, widen
 
 _STRIP = 1 << 14
@@ -102,7 +103,10 @@ def _run_loop(
 
     def write_loop(first: Value, stop: Value) -> None:
         group = code.unit.access_group() if loops.is_parallel(op) else None
-        hints = code.unit.loop_tag(f'!"llvm.loop.parallel_accesses", {group}') if group else ""
+        properties = [f'!"llvm.loop.parallel_accesses", {group}'] if group else []
+        if _is_worth_masking(function, op):
+            properties.append('!"llvm.loop.vectorize.predicate.enable", i1 true')
+        hints = code.unit.loop_tag(*properties) if properties else ""
         with (
             function.in_loop(op, group) as loop,
             code.count(first, stop, metadata=None if loop.is_cold else hints) as counter,
@@ -125,6 +129,15 @@ def _run_loop(
             with code.when(done.value < end, rarely=True):
                 calls.step(function.state, 64)
     return _read(carried)
+
+
+def _is_worth_masking(function: Function, op: scf.ForOp) -> bool:
+    """Whether a loop's last iterations should run as one masked vector, and not one by one.
+
+    Masks slow a loop that only moves memory, but cost little beside an elementary function.
+    """
+    has_cheap_masks = function.code.unit.target.vector_bytes == 64
+    return has_cheap_masks and any(is_approximated(function, each) for each in op.body.ops)
 
 
 def _reserve_tape(

@@ -11,7 +11,7 @@ from ...dialects import core
 from ...passes.support.emitter import constant_of
 from ..assembler import Value, mangle
 from ..runtime.matmul import scale
-from ..runtime.vector_math import approximate
+from ..runtime.vector_math import FUNCTIONS, approximate
 from ..runtime.vector_math.powers import constant_power
 from ..runtime.wide_sums import plus
 from .function import Function, rule
@@ -168,7 +168,7 @@ _LIBM_SUFFIXES = {"float": "f", "double": "", "x86_fp80": "l"}
 
 @rule(*_INTRINSICS, *(f"math.{name}" for name in _LIBM.split()))
 def _float_function(function: Function, op: Operation, x: Value, *others: Value) -> Value:
-    flags, name = _flags(function, op), _INTRINSICS.get(op.name, op.name.removeprefix("math."))
+    flags, name = _flags(function, op), _function_name(op)
     if "afn" in flags and (result := _approximation(op, name, "reassoc" in flags, x, *others)):
         return result
     if op.name in _INTRINSICS:
@@ -176,6 +176,15 @@ def _float_function(function: Function, op: Operation, x: Value, *others: Value)
         return x.intrinsic(name, *others, flags=flags if "reassoc" in flags else "")
     name += _LIBM_SUFFIXES[x.type]
     return function.code.call(x.type, name, x, *others, suffix="memory(none) willreturn")
+
+
+def _function_name(op: Operation) -> str:
+    return _INTRINSICS.get(op.name, op.name.removeprefix("math."))
+
+
+def is_approximated(function: Function, op: Operation) -> bool:
+    """Whether an op is an elementary function that may take its vector form."""
+    return _function_name(op) in FUNCTIONS and "afn" in _flags(function, op)
 
 
 def _approximation(
