@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from .api.trees import move, ravel, tree_map, zero
     from .diagnostics import CompileError, report_passes
     from .frontend.markers import nodiff
+    from .frontend.registry import replaces
 
 __all__ = [
     "CompileError",
@@ -32,6 +33,7 @@ __all__ = [
     "pack",
     "prange",
     "ravel",
+    "replaces",
     "report_passes",
     "rule",
     "stop_gradient",
@@ -47,6 +49,7 @@ _HOMES = (
     "api.transforms",
     "api.trees",
     "diagnostics",
+    "frontend.registry",
     "api.loading",
 )
 """Where the public names are defined, the cheapest to import first."""

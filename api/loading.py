@@ -33,6 +33,7 @@ from ..dialects.wrt import parse_entry
 from ..frontend.transforms import Transform, Wrapped
 from ..passes.lower_to_core.table import DIALECTS
 from ..passes.source.derive_types import DerivedTypes
+from ..passes.source.foreign import has_foreign_types
 from ..passes.source.link_prelude import imports_files
 from ..passes.support.emitter import Emitter, Values
 from ..passes.support.entries import Kind, add_entry, find_entry, keep_only, value_entry
@@ -87,7 +88,7 @@ class _Source:
         self.path, self.text, self._name = path, text, name
         parsed = parse_module(text, name)
         self.module = checked_copy(parsed)
-        if imports_files(parsed):
+        if imports_files(parsed) or has_foreign_types(parsed):
             # The disk cache and other processes go by the text, so it must say everything.
             self.text, self._name = print_module(self.module, locations=True), f"<{path}, linked>"
         self.symbols = Symbols(self.module)

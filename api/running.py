@@ -33,6 +33,8 @@ def _native(module: ModuleOp, name: str, fast_math: bool) -> _Call:
 def _interpreted(module: ModuleOp, name: str, fast_math: bool) -> _Call:
     """Only what the interpreter cannot run as it stands goes through passes."""
     from ..backend.interpreter import Interpreter
+    from ..backend.interpreter.machine import find_interpretation
+    from ..passes.support.plugins import LOWERINGS
 
     if asks_for_derivatives(module):
         run_passes(module, ["differentiate"])
@@ -42,6 +44,8 @@ def _interpreted(module: ModuleOp, name: str, fast_math: bool) -> _Call:
         run_passes(module, (*FIRST_ORDER, "derive-types"))
     elif has_generic_arithmetic(module):
         run_passes(module, ["monomorphize"])
+    if any(op.name in LOWERINGS and not find_interpretation(op) for op in walk(module)):
+        run_passes(module, ["lower-foreign-ops"])
     return partial(Interpreter(module).call, name)
 
 

@@ -22,6 +22,7 @@ from ..boundary.converter.caller import Caller
 from ..frontend.callables import Code, split_callable
 from ..frontend.markers import GUESSES
 from ..frontend.references import Guard, Reference
+from ..frontend.replacements import load_installed
 from .fingerprints import Fingerprints, is_foreign, is_own
 from .specialisation import Request, Specialisation
 from .wrappers import Wrapper, named
@@ -52,6 +53,7 @@ def save(request: Request, specialisation: Specialisation) -> None:
 
 def restored(request: Request) -> list[Specialisation]:
     """What earlier processes saved for calls like this one, and is still right."""
+    load_installed()
     found: list[Specialisation] = []
     prints = Fingerprints()
     with suppress(Exception):

@@ -19,6 +19,7 @@ from ..frontend.classes import Classes
 from ..frontend.entry import Call, parameters_of
 from ..frontend.markers import GUESSES
 from ..frontend.references import Reference
+from ..frontend.replacements import load_installed, replacements_guard
 from ..frontend.translation import Translation, printed_tree, translate
 from ..library import load_tables
 from ..passes.support.entries import find_entry
@@ -39,6 +40,7 @@ def printed(request: Request) -> str:
 def typed_tree(function: object, /, *arguments: object, **keywords: object) -> str:
     """The front end's typed tree for a call, as text. It is for debugging the compiler."""
     load_tables()
+    load_installed()
     return printed_tree(Call(function, arguments, keywords))
 
 
@@ -66,6 +68,7 @@ def _compile(
     written = [flag or translation.clones_arrays for flag in written]
     caller = Caller(plan.narrowed(written), library, name, request.restores, GUESSES)
     guards = [guard for guard in translation.guards if not _is_in_tanoak(guard.reference)]
+    guards.append(replacements_guard())
     classes, exceptions = (*map(type, inputs),), translation.exceptions
     return Specialisation(caller, guards, references, classes, exceptions, request.disproved)
 
@@ -96,6 +99,7 @@ def _translation(request: Request) -> Translation:
     """Run the front end on the caller's thread, whose frames resolve local annotations."""
     call = _call(request)
     load_tables()
+    load_installed()
     try:
         return translate(*call, disproved=request.disproved)
     except CompileError:

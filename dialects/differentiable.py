@@ -9,6 +9,7 @@ from xdsl.dialects.builtin import ComplexType, MemRefType, TensorType, TupleType
 from xdsl.ir import Attribute
 
 from . import ad, agg, core, fn
+from .representations import representation_of
 from .symbols import Symbols, declared_fields
 from .types import parts_of, substitute
 
@@ -38,4 +39,4 @@ def varying_parts(symbols: Symbols, type: Attribute) -> Sequence[Attribute]:
         ):
             return parts_of(type)
         case _:
-            return ()
+            return () if (held := representation_of(type)) is None else (held,)

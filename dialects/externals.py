@@ -1,7 +1,7 @@
 """How to call a function with no body, as its attributes say. See docs/externals.md."""
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple, cast
 
 from xdsl.dialects import func
 from xdsl.dialects.builtin import MemRefType, StringAttr, f64
@@ -61,7 +61,7 @@ class Declaration(NamedTuple):
             attributes = [each.data for each in op.arg_attrs or ()]
         else:
             name, inputs, outputs = flat_name(op.callee), op.operand_types, op.result_types
-            attributes = []
+            attributes = [each.data for each in cast(Any, op.attributes.get("arg_attrs", ()))]
         return cls(op, name, [*zip(inputs, attributes or [{}] * len(inputs), strict=True)], outputs)
 
     @property

@@ -37,6 +37,7 @@ from .core import Role
 from .differentiable import is_varying_leaf, varying_parts
 from .numbers import held_as, is_half
 from .reachability import explore
+from .representations import is_foreign
 from .symbols import Symbols
 
 MAX_LEAVES = 4096
@@ -163,7 +164,8 @@ class Leaves:
             case _ if earlier := _EARLIER_PASSES.get(type.name):
                 raise UnsupportedType(f"'{earlier}' must run first to remove the type {type}")
             case _:
-                raise UnsupportedType(f"values of type {type} cannot be compiled")
+                hint = "; its package must call register_type" * is_foreign(type)
+                raise UnsupportedType(f"values of type {type} cannot be compiled{hint}")
         if len(leaves) > MAX_LEAVES:
             raise UnsupportedType(f"a value has more than {MAX_LEAVES} numbers outside tensors")
         return leaves

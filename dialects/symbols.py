@@ -10,6 +10,7 @@ from xdsl.ir import Attribute, Operation
 
 from ..diagnostics import CompileError
 from . import adt, agg, fn
+from .representations import STRUCTS
 from .types import substitute
 
 _Op = TypeVar("_Op", bound=Operation)
@@ -108,7 +109,7 @@ class Symbols:
             self._ops |= outer
 
     def declaration(self, type: agg.NamedType) -> TypeDeclaration:
-        op = self.lookup(type.symbol)
+        op = self.lookup(type.symbol) or STRUCTS.get(flat_name(type.symbol))
         if not isinstance(op, TypeDeclaration):
             raise CompileError(None, f"{type.symbol} is not a declared type")
         return op

@@ -13,13 +13,15 @@ from xdsl.utils.exceptions import VerifyException
 
 from ..diagnostics import CompileError
 from . import fn
+from .representations import WRITTEN_TYPES
 
 
 def flaw_of(op: Operation) -> str | None:
     """What is wrong with `op` itself, if anything."""
     try:
         _verify_blocks(op)
-        op.verify_()
+        if WRITTEN_TYPES not in op.attributes:  # It was verified at those.
+            op.verify_()
     except VerifyException as error:
         return f"'{op.name}': " + re.sub(r"\s*\n\s*", " ", str(error).strip())
     except (

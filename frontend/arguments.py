@@ -24,6 +24,7 @@ from .dict_layout import MOST_UNINDEXED
 from .facts import Fact, Facts
 from .markers import DERIVED, nodiff
 from .registry import ARGUMENT_TYPES
+from .replacements import replacement_for
 from .subclasses import plain_base, unsupported_subclass
 from .tagged import is_number, widest
 from .types import (
@@ -162,6 +163,8 @@ class ArgumentTypes:
             self._open.pop()
 
     def _compound(self, value: Any, hint: Hint, path: Path, site: str) -> Type:
+        if replacement_for(value) is not None:
+            return Static(value)
         if parts := split_callable(value):
             if _captures_itself(value):
                 return Static(value)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Any, TypeVar
 
+from . import replacements
 from .tree import Instance, Value
 from .types import Type
 
@@ -145,8 +146,20 @@ def attribute(cls: type, *names: str) -> Callable[[_Function], _Function]:
 
 
 def replaces(*functions: Hashable) -> Callable[[_Function], _Function]:
-    """Compile this Python function wherever one of `functions` is called."""
-    return _registering(FUNCTIONS, functions, lambda function: function)
+    """Compile the decorated function wherever compiled code calls one of `functions`.
+
+    Under CPython nothing changes. Inside the replacement itself, they mean what they did.
+    """
+
+    def register(replacement: _Function) -> _Function:
+        if str(getattr(replacement, "__module__", "")).startswith("tanoak.library."):
+            FUNCTIONS.update(dict.fromkeys(functions, replacement))
+        else:
+            for function in functions:
+                replacements.register(function, replacement)
+        return replacement
+
+    return register
 
 
 def replaces_method(cls: type, *names: str) -> Callable[[_Function], _Function]:

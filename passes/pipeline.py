@@ -16,6 +16,7 @@ from ..dialects.text import new_context
 from ..dialects.walking import walk
 from .manager import Group, IfChanged, PassManager, Step, When, While
 from .source import legalize
+from .source.foreign import has_foreign_types
 
 _MODULES = {
     "link-prelude": "source.link_prelude",
@@ -24,6 +25,7 @@ _MODULES = {
     "canonicalize": "source.rewrites.canonicalize",
     "inline": "source.rewrites.inline",
     "symbol-dce": "source.rewrites.symbol_dce",
+    "lower-foreign-types": "source.foreign.types",
     "raise-llvm": "source.legalize.llvm",
     "convert-index-to-arith": "source.legalize.index",
     "convert-vector-to-tensor": "source.legalize.vector",
@@ -33,6 +35,7 @@ _MODULES = {
     "pass-globals": "source.legalize.globals",
     "legalize": "pipeline",
     "drop-idle-rules": "support.pruning",
+    "outline-foreign-ops": "source.foreign.rules",
     "lower-match": "source.lower_match",
     "monomorphize": "source.monomorphize",
     "defunctionalize": "source.defunctionalize",
@@ -71,7 +74,7 @@ NAMES = tuple(_MODULES)
 CHECKED = ("link-prelude", "type-check", "flatten-modules", "legalize")
 """From any module to one that is well typed, in few dialects, with its declarations at the top."""
 
-FIRST_ORDER = (*CHECKED, "lower-match", "monomorphize", "defunctionalize")
+FIRST_ORDER = (*CHECKED, "outline-foreign-ops", "lower-match", "monomorphize", "defunctionalize")
 """From any module to one with no matches, type variables or closures."""
 
 TO_CORE = ("derive-types", "expand-requests", "structure-control-flow", "lower-to-core")
@@ -97,7 +100,7 @@ class _Pipeline(Group):
 
 @dataclass(frozen=True)
 class Legalize(_Pipeline):
-    """Rewrites the upstream ops that no later pass knows, with those passes that a module needs."""
+    """Rewrites the ops and types that no later pass knows, with the passes that a module needs."""
 
     name = "legalize"
     needs = ("link-prelude", "flatten-modules")
@@ -111,6 +114,7 @@ class Legalize(_Pipeline):
             "expand-atomics",
         ]
         return [
+            When(has_foreign_types, ["lower-foreign-types"]),
             When(legalize.needs_conversions, conversions),
             When(legalize.declares_float_function, ["link-libm"]),
             When(legalize.has_mutable_global, ["pass-globals"]),

@@ -236,11 +236,14 @@ class Scope:
                 return lambda frame: frame.__setitem__(result, meaning(*[frame[p] for p in places]))
 
 
+def find_interpretation(op: Operation) -> _Interpretation | None:
+    return next((_TABLE[key] for key in (op.name, *type(op).__mro__) if key in _TABLE), None)
+
+
 def _interpretation_of(op: Operation) -> _Interpretation:
-    for key in (op.name, *type(op).__mro__):
-        if key in _TABLE:
-            return _TABLE[key]
-    raise CompileError(op, f"'{op.name}' is not supported by the interpreter")
+    if (found := find_interpretation(op)) is None:
+        raise CompileError(op, f"'{op.name}' is not supported by the interpreter")
+    return found
 
 
 def _assign(frame: Frame, places: slice, values: Values) -> None:

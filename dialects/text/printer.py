@@ -19,6 +19,7 @@ from xdsl.printer import Printer
 
 from .. import ad
 from ..formats import decimal
+from ..representations import WRITTEN_TYPES
 from ..resources import Blob
 from .floats import special_f80_bits
 
@@ -34,7 +35,10 @@ class SourcePrinter(Printer):
         """xDSL leaves out the attributes of a declaration's parameters."""
         if isinstance(op, func.FuncOp) and not op.body.blocks and not self.print_generic_format:
             self._declared = op.arg_attrs.data if op.arg_attrs else ()
+        is_generic = self.print_generic_format
+        self.print_generic_format |= WRITTEN_TYPES in op.attributes  # Its syntax may imply those.
         super().print_op(op)
+        self.print_generic_format = is_generic
 
     def _print_declared_type(self, type: FunctionType) -> None:
         def print_parameter(parameter: tuple[Attribute, DictionaryAttr]) -> None:

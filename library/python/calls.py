@@ -1,6 +1,7 @@
 """Dispatches a call on the kind of its callee: closure, transform, library function or class."""
 
 import enum
+import inspect
 import operator
 import types
 from collections.abc import Hashable, Mapping, Sequence
@@ -20,6 +21,7 @@ from ...frontend.inference.narrowing import class_of
 from ...frontend.inference.outer import read_outer
 from ...frontend.references import Reference
 from ...frontend.registry import FUNCTIONS, SEE_THE_TABLE, Builtin, Hook, provides
+from ...frontend.replacements import replacement_for
 from ...frontend.transforms import Transform
 from ...frontend.tree import Value
 from ...frontend.types import Function, Record, Static, Union
@@ -27,6 +29,7 @@ from ..derivatives import transforms as derivatives
 from ..numpy import empty_rows, routine_calls
 from ..scipy.names import scipy_name
 from . import cached_values, float_errors, memos, mixed_arguments, objects
+from .kernels import is_in_routine, running_function
 from .routines import flags
 from .routines.containers import member_with_value
 
@@ -62,9 +65,18 @@ def _invoke(b: Builder, callee: Value, arguments: Sequence[Value], keywords: Key
             return call_function(b, closure, b.parts(callee), arguments, keywords)
         case Record():
             return invoke(b, b.call(getattr, callee, constant("__call__")), arguments, keywords)
+        case Static(function) if (replacement := _replacement(b, function)) is not None:
+            return b.call(replacement, *arguments, **keywords)
         case Static(function) if callable(function) or isinstance(function, Builtin):
             return _call_known(b, function, arguments, keywords)
     raise b.python_error(f"a value of type {callee.type} cannot be called", callee)
+
+
+def _replacement(b: Builder, function: object) -> object:
+    """What a user has given in place of `function`. It is not for itself, nor for the library."""
+    if (replacement := replacement_for(function)) is None or is_in_routine(b):
+        return None
+    return None if running_function(b) is inspect.unwrap(replacement) else replacement
 
 
 def _call_known(b: Builder, function: Any, arguments: Sequence[Value], keywords: Keywords) -> Value:

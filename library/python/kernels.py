@@ -12,9 +12,13 @@ def _owner(b: Builder) -> Any:
     return key.function if isinstance(key, Closure) else None
 
 
-def _running_module(b: Builder) -> str:
+def running_function(b: Builder) -> Any:
     inlined = (each.function for each in reversed(b.inlined) if isinstance(each, Closure))
-    return getattr(next(inlined, _owner(b)), "__module__", None) or ""
+    return next(inlined, _owner(b))
+
+
+def _running_module(b: Builder) -> str:
+    return getattr(running_function(b), "__module__", None) or ""
 
 
 def is_in_routine(b: Builder) -> bool:

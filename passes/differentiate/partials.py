@@ -17,13 +17,13 @@ from xdsl.dialects.builtin import f32, f64
 from xdsl.dialects.utils import FastMathFlag
 from xdsl.ir import Operation, SSAValue
 
-from ...diagnostics import CompileError, UsageError
+from ...diagnostics import CompileError
 from ...dialects import ad, core
 from ...dialects.symbols import Symbols
-from ...dialects.traits import Elementwise
 from ...dialects.upstream.math import APPROXIMATE
 from ..manager import core_pass
 from ..support.emitter import constant_of
+from ..support.plugins import require_foreign
 from ..support.structure import walk
 from ..support.terms import Number, Term, has_flags
 from .choices import CHOICES
@@ -166,13 +166,12 @@ CUSTOM_RULES: set[str] = set()
 
 
 def register_derivative(op: type[Operation], *partials: Partial | None) -> None:
-    """Give an `Elementwise` op with one result its derivative, in both modes and to every order.
+    """Give an op on numbers, or an `Elementwise` one, its derivative in both modes, to every order.
 
-    There is one partial per operand, or None where it is zero. Each takes the operands, then the
-    result, as `Term`s.
+    It must have one result. There is one partial per operand, or None where it is zero. Each takes
+    the operands, then the result, as `Term`s.
     """
-    if not op.has_trait(Elementwise, value_if_unregistered=False):
-        raise UsageError(f"'{op.name}' needs the trait Elementwise to have a derivative rule")
+    require_foreign(op)
     CUSTOM_RULES.add(op.name)
     RULES[op.name] = [None if partial is None else _times(partial) for partial in partials]
 

@@ -15,6 +15,7 @@ from ..lower_to_core.foreign import apply_lowerings
 from ..manager import core_pass
 from ..optimize.simplify.dead_code import remove_dead_code
 from ..support.emitter import Emitter, new_function
+from ..support.plugins import OP_RULES
 from ..support.structure import erase, pair_up, replace, walk
 from .kinks import even_out_kinks
 from .partials import RULES
@@ -35,7 +36,7 @@ _OPS_ALWAYS_ALLOWED = 10_000
 @core_pass
 def lower_ops_without_rules(symbols: Symbols) -> bool:
     """As `lower-foreign-ops`, but keeps the ops that have a derivative rule."""
-    return apply_lowerings(symbols, keep=RULES)
+    return apply_lowerings(symbols, keep={*RULES, *OP_RULES})
 
 
 @core_pass

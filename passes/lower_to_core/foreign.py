@@ -5,10 +5,9 @@ becomes such an op in a loop. So `differentiate` can use its derivative rule, wh
 again, and `apply_lowerings` removes it afterwards. Any other op is replaced by `lower-to-core`.
 """
 
-from collections.abc import Callable, Container, Sequence
-from typing import Any, TypeVar
+from collections.abc import Container, Sequence
 
-from xdsl.dialects import func, scf
+from xdsl.dialects import func
 from xdsl.ir import Attribute, Block, Operation
 
 from ...diagnostics import CompileError
@@ -19,7 +18,14 @@ from ...dialects.symbols import Symbols
 from ...dialects.traits import Elementwise
 from ..analysis.call_graph import callee_name
 from ..manager import core_pass
-from ..support.emitter import Emitter, Values
+from ..support.emitter import Values, terminator_of
+from ..support.plugins import (
+    LOWERINGS,
+    MAX_LOWERING_DEPTH,
+    endless_lowering,
+    lowered_block,
+    require_results,
+)
 from ..support.structure import like, move_before, replace, walk
 from .elementwise import lower_elementwise
 from .half_floats import expand_round
@@ -27,25 +33,7 @@ from .lowering import Lowering, is_on_numbers
 from .names import LeafNames
 from .table import DIALECTS, FALLBACKS, Row, load_rules
 
-_Writer = TypeVar("_Writer", bound=Callable[[Emitter, Any], Values])
-
-LOWERINGS: dict[str, Callable[[Emitter, Any], Values]] = {core.RoundOp.name: expand_round}
-
-_MAX_DEPTH = 64
-
-
-def lowers(kind: type[Operation]) -> Callable[[_Writer], _Writer]:
-    """Register a function that takes an `Emitter` and an op, and returns the op's results.
-
-    It may emit any op that Tanoak compiles, but no match, closure or request for a derivative.
-    A call to a function that the module lacks goes to the C function of that name.
-    """
-
-    def register(writer: _Writer) -> _Writer:
-        LOWERINGS[kind.name] = writer
-        return writer
-
-    return register
+LOWERINGS[core.RoundOp.name] = expand_round
 
 
 def foreign_row(op: Operation) -> Row | None:
@@ -83,8 +71,8 @@ def apply_lowerings(symbols: Symbols, keep: Container[str] = ()) -> bool:
     names = LeafNames(leaves := Leaves(symbols))
     while pending:
         op, depth = pending.pop()
-        if depth > _MAX_DEPTH:
-            raise CompileError(op, f"the lowering of '{op.name}' leads back to that op without end")
+        if depth > MAX_LOWERING_DEPTH:
+            raise endless_lowering(op)
         lowering = Lowering(leaves, names, Block(), op.location)
         results = lower_on_scalars(lowering, op, op.operands, op.result_types)
         written = [*lowering.prologue.ops, *lowering.entry.ops]
@@ -109,11 +97,8 @@ def reject_foreign_ops(symbols: Symbols) -> None:
 
 
 def _lower_in_place(lowering: Lowering, op: Operation) -> Values:
-    block = Block()
-    emit = Emitter(block, op.location)
-    results = LOWERINGS[op.name](emit, op)
-    _check_results(op, results)
-    emit.insert(scf.YieldOp.create(operands=results))
+    block = lowered_block(lowering.symbols, op)
+    require_results(op, terminator_of(block).operands)
     for each in block.walk():
         if each.name == op.name and each.operand_types == op.operand_types and _same(each, op):
             raise CompileError(op, f"the lowering of '{op.name}' emits that op again")
@@ -126,15 +111,6 @@ def _lower_in_place(lowering: Lowering, op: Operation) -> Values:
 
 def _same(a: Operation, b: Operation) -> bool:
     return (a.properties, a.attributes) == (b.properties, b.attributes)
-
-
-def _check_results(op: Operation, results: object) -> None:
-    found = [each.type for each in results] if isinstance(results, Sequence) else None
-    if found != list(op.result_types):
-        wanted = ", ".join(map(str, op.result_types))
-        given = "no list" if found is None else f"[{', '.join(map(str, found))}]"
-        message = f"the lowering of '{op.name}' must return values of types [{wanted}]"
-        raise CompileError(op, f"{message}, found {given}")
 
 
 def _check_callee(symbols: Symbols, call: Operation) -> None:

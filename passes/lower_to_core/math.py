@@ -8,8 +8,9 @@ from xdsl.ir import Attribute, Operation
 from ...diagnostics import Fault
 from ...dialects.upstream import math as more
 from ..support.emitter import Emitter, Values
+from ..support.plugins import LOWERINGS, lowers
 from .elementwise import lower_elementwise
-from .foreign import LOWERINGS, lower_on_scalars, lowers
+from .foreign import lower_on_scalars
 from .lowering import Lowering
 from .table import Lowered, to_core
 

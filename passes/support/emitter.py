@@ -164,13 +164,13 @@ class Emitter:
         return self.value(poison)
 
     def add(self, a: SSAValue, b: SSAValue) -> SSAValue:
-        return self.apply(arith.AddfOp if core.is_float(a.type) else arith.AddiOp, a, b)
+        return self.apply(arith.AddfOp if _has_floats(a) else arith.AddiOp, a, b)
 
     def sub(self, a: SSAValue, b: SSAValue) -> SSAValue:
-        return self.apply(arith.SubfOp if core.is_float(a.type) else arith.SubiOp, a, b)
+        return self.apply(arith.SubfOp if _has_floats(a) else arith.SubiOp, a, b)
 
     def mul(self, a: SSAValue, b: SSAValue) -> SSAValue:
-        return self.apply(arith.MulfOp if core.is_float(a.type) else arith.MuliOp, a, b)
+        return self.apply(arith.MulfOp if _has_floats(a) else arith.MuliOp, a, b)
 
     def compare(self, predicate: str, a: SSAValue, b: SSAValue) -> SSAValue:
         """`predicate` is spelt as in `arith.cmpi` or `arith.cmpf`."""
@@ -381,6 +381,10 @@ class Emitter:
             else:
                 types = [derived.derivative(result_type(outputs), each) for each in by]
         return self.insert(kind(callee, arguments, wrt, types, vectors)).results
+
+
+def _has_floats(value: SSAValue) -> bool:
+    return core.is_float(scalar_of(value.type))
 
 
 def _signature(function: func.FuncOp | SSAValue) -> FunctionType:

@@ -99,8 +99,8 @@ def test_what_is_missing_or_wrong_is_an_error_at_the_op(name, type, options, mes
         run(source, "f", argument, **{"backend": "native", **options})
 
 
-def test_only_an_elementwise_op_takes_a_rule():
-    with pytest.raises(TypeError, match="needs the trait Elementwise"):
+def test_a_built_in_op_keeps_its_derivative():
+    with pytest.raises(TypeError, match="is built in"):
         register_derivative(math.ExpOp, lambda x, y: 0)
 
 

@@ -24,7 +24,7 @@ from tanoak.passes.source.derive_types import DerivedTypes
 from tanoak.passes.source.kernels import with_results, written_by
 from tanoak.passes.support.entries import keep_only
 
-PERIODS = {"native": 2, "fast_math": 5, "kernel": 9, "rewrites": 7, "each_pass": 101}
+PERIODS = {"native": 2, "fast_math": 5, "kernel": 9, "rewrites": 8, "each_pass": 101}
 
 _BEFORE_DERIVATIVES = (*FIRST_ORDER, *TO_CORE, "simplify")
 _STAGES = (*_BEFORE_DERIVATIVES, "differentiate", "optimize-loops", "place-refcounts")

@@ -30,12 +30,13 @@ SOURCES = [file for folder in FOLDERS for file in (ROOT / folder).rglob("*.py")]
 PUBLIC = {
     "tanoak": """
         CompileError Derivative Tangent checkpoint grad hessian jacobian jit jvp load move nodiff
-        pack prange ravel report_passes rule stop_gradient tree_map value_and_grad vjp zero
+        pack prange ravel replaces report_passes rule stop_gradient tree_map value_and_grad vjp zero
     """,
     "tanoak.authoring": """
         CompileError CompileWarning DerivedTypes Elementwise Emitter Note Symbols Term active_values
         ad adt agg fn interprets lowers new_function parse_module print_module register_derivative
-        register_dialect run_pipeline substitute warn
+        register_dialect register_rule register_type replaces run_pipeline substitute warn
+        written_types
     """,
     "tanoak.testing": "Mismatch Report check_derivatives check_directives check_pass configure_lit",
 }

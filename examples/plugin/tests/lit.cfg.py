@@ -3,3 +3,5 @@ from tanoak.testing import configure_lit
 
 configure_lit(config, __file__)
 config.name = "softplus"
+config.suffixes = [".mlir", ".py"]
+config.excludes.append("lit.cfg.py")

@@ -23,6 +23,7 @@ from ....diagnostics import CompileError
 from ....dialects import ad, agg, core, fn
 from ....dialects.differentiable import is_varying_leaf, varying_parts
 from ....dialects.reachability import explore
+from ....dialects.representations import representation_of, represented
 from ....dialects.symbols import Symbols, declared_fields
 from ....dialects.types import (
     is_derived,
@@ -98,12 +99,14 @@ class Canonical:
                 DERIVES
             ):
                 return self.of(substitute(origin, self._bindings(type)))
+            case _ if isinstance(tangent := representation_of(type), ad.TangentType):
+                return self.of(tangent)
             case _:
                 return vector_as_tensor(type)
 
     def _shape(self, type: Attribute) -> Attribute | None:
         """`type` as it is spelt in `by`."""
-        if core.is_float(type):
+        if core.is_float(represented(type)):
             return None
         shape = self.replace(type, Replacement(_ANY_WIDTH))
         return shape.primal if isinstance(shape, ad.TangentType) else shape
@@ -111,6 +114,8 @@ class Canonical:
     def _replace(self, type: Attribute, replacement: Replacement) -> Attribute:
         width, by = replacement
         match type:
+            case _ if (held := represented(type)) is not type:
+                return self.replace(self.of(held), replacement)
             case _ if core.is_float(type):
                 width = width or type
                 if by is not None:
