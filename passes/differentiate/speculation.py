@@ -9,7 +9,7 @@ check fails, the caller runs the program again, compiled in the usual way.
 from dataclasses import dataclass
 from functools import reduce
 
-from xdsl.dialects import arith, func
+from xdsl.dialects import arith, func, math
 from xdsl.dialects.builtin import UnitAttr
 
 from ...dialects import core
@@ -50,9 +50,15 @@ class GuardDerivatives(CorePass):
 
 @core_pass
 def relax_products(symbols: Symbols) -> None:
-    """Makes the products of derivatives plain ones, if `guard-derivatives` has added its checks."""
+    """Makes the products of derivatives plain ones, if `guard-derivatives` has added its checks.
+
+    Zeros were not tracked then, so a rule that asks for the kind of one is told that it vanishes.
+    """
     if symbols.module.attributes.pop(core.SPECULATIVE, None) is None:
         return
+    for op in list(walk(symbols.module)):
+        if op.name == math.CopySignOp.name and core.SIGNED_ZEROS in op.attributes:
+            replace(op, [Emitter.before(op).constant(-1, op.results[0].type)])
     for op in list(filter(_is_strong, walk(symbols.module))):
         if isinstance(op, core.MatmulOp):
             op.strong = None
