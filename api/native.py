@@ -70,8 +70,10 @@ def compile_entry(
     name = find_entry(module, name).sym_name.data
     keep_only(module, [name])
     on_nan = "" if STRAY_NAN in disproved else STRAY_NAN
-    lowering = LowerToNative(on_nan, fast_math, guard_writes=READ_ONLY in disproved)
-    run_passes(module, ["drop-idle-rules", lowering])
+    lowering = LowerToNative(
+        on_nan, fast_math, guard_writes=READ_ONLY in disproved, drop_rules=True
+    )
+    run_passes(module, [lowering])
     library = compile_module(module, fast_math, cached)
     return Compilation(library, name, _written(Symbols(module), name))
 

@@ -128,6 +128,7 @@ class LowerToNative(_Pipeline):
     With `on-nan`, derivatives multiply with no test for zero, which is faster. If one comes out
     NaN, the program stops with a fault of that kind, and should be compiled again without it.
     `fast-math` adds `approximate-partials`, and `guard-writes` adds the pass of that name.
+    `drop-rules` adds `drop-idle-rules`, at the start and after each round of differentiation.
     """
 
     name = "lower-to-native"
@@ -135,13 +136,15 @@ class LowerToNative(_Pipeline):
     on_nan: str = ""
     fast_math: bool = False
     guard_writes: bool = False
+    drop_rules: bool = False
 
     def steps(self) -> Sequence[Step]:
-        differentiate: list[Step] = [Differentiate(loops=True)]
+        differentiate: list[Step] = [Differentiate(loops=True, drop_rules=self.drop_rules)]
         if self.on_nan:
             guard = ArgSpec("guard-derivatives", {"fault": (self.on_nan,)})
             differentiate = [guard, *differentiate, "relax-products"]
         return [
+            *["drop-idle-rules"] * self.drop_rules,
             *FIRST_ORDER,
             *TO_CORE,
             *["guard-writes"] * self.guard_writes,
@@ -164,15 +167,18 @@ class Differentiate(_Pipeline):
 
     It runs `differentiate-round` once per level of nesting, with `simplify` before and after, and
     with `loops` also `transform-loops`. A module that asks for no derivative is left as it is.
+    With `drop-rules`, `drop-idle-rules` follows each round.
     """
 
     name = "differentiate"
     needs = (When(asks_for_derivatives, ["lower-to-core"]),)
 
     loops: bool = False
+    drop_rules: bool = False
 
     def steps(self) -> Sequence[Step]:
         optimize = _OPTIMIZE if self.loops else ["simplify"]
+        round = ["differentiate-round", *["drop-idle-rules"] * self.drop_rules]
         steps = [
             "lower-ops-without-rules",
             "checkpoint-loops",
@@ -181,7 +187,7 @@ class Differentiate(_Pipeline):
             "mark-unvaried-calls",
             "choose-kink-sides",
             IfChanged("smooth-zeros", optimize),
-            While(_has_sweeps, ["differentiate-round", "lower-ops-without-rules", *optimize]),
+            While(_has_sweeps, [*round, "lower-ops-without-rules", *optimize]),
             "finish-derivatives",
         ]
         return [When(asks_for_derivatives, steps)]

@@ -9,7 +9,7 @@ from xdsl.dialects.builtin import Float80Type, ModuleOp, StringAttr
 from ...diagnostics import CompileError, Position, UsageError, with_deep_stack
 from ...dialects.types import defined_values
 from ...dialects.walking import walk
-from ...passes.pipeline import FIRST_ORDER, run_passes
+from ...passes.pipeline import FIRST_ORDER, LowerToNative, run_passes
 from ..assembler import Field, Unit, quoted, symbol
 from ..library import Site
 from ..llvm import Program, translate
@@ -51,7 +51,7 @@ def c_object(
     for op in module.ops:
         if isinstance(op, func.FuncOp) and op.sym_name.data not in interface.entry_symbols:
             op.sym_visibility = StringAttr("private")
-    run_passes(module, ["drop-idle-rules", "lower-to-native"])
+    run_passes(module, [LowerToNative(drop_rules=True)])
     if not target.is_x86:
         _refuse_f80(module, target)
     program = Program(module, target, fast_math, True, interface.entry_symbols, line_tables)

@@ -47,11 +47,12 @@ class DropIdleRules(ModulePass):
     """If a module asks for no derivative, removes its rules and all that only they reach.
 
     A request that was added afterwards would get the derivatives of the functions' bodies. So this
-    is for a module on its way to machine code, and `lower-to-native` does not include it.
+    is for a module on its way to machine code, and `lower-to-native` includes it only if asked.
     """
 
     name = "drop-idle-rules"
     needs = ("flatten-modules",)
+    undoes = ""
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         if not any(isinstance(each, _Rule) for each in op.ops):
