@@ -17,7 +17,7 @@ from ..dialects.text import print_module
 from ..frontend.annotations import signature_of
 from ..frontend.classes import Classes
 from ..frontend.entry import Call, parameters_of
-from ..frontend.markers import GUESSES
+from ..frontend.markers import FINAL, GUESSES
 from ..frontend.references import Reference
 from ..frontend.replacements import load_installed, replacements_guard
 from ..frontend.translation import Translation, printed_tree, translate
@@ -34,6 +34,7 @@ _compilations: dict[Hashable, Compilation] = {}
 
 
 def printed(request: Request) -> str:
+    request = request._replace(disproved=request.disproved | {FINAL})
     return with_deep_stack(print_module)(_translation(request).module)
 
 

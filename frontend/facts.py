@@ -15,6 +15,10 @@ class Fact(enum.Enum):
     """It raises an exception that it has caught."""
     DIFFERENTIATES = enum.auto()
     """It takes a derivative."""
+    NESTS_DERIVATIVES = enum.auto()
+    """It takes a derivative of a derivative."""
+    MARKS_DERIVATIVES = enum.auto()
+    """It has a rule that may mark a derivative as one that does not exist."""
     DIFFERENTIATES_AUX = enum.auto()
     """It takes a derivative through the `aux` of an inner one."""
 

@@ -29,6 +29,9 @@ USUAL_LISTS = "UnusualList"
 GUESSES = frozenset([STRETCH, USUAL_LISTS])
 """Each is also the kind of the fault that disproves it."""
 
+FINAL = "Final"
+"""The guess that the module goes on to machine code, and so needs only the rules that it uses."""
+
 
 def intrinsic(function: _Callable) -> _Callable:
     """Mark an API function, such as `grad` or `prange`, that compiled code knows by its name."""

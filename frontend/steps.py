@@ -205,9 +205,13 @@ class CallExternal(Step):
 
 
 class ToTangent(Step):
-    """Converts a derivative from Python's classes to the IR's derived type."""
+    """Converts a derivative from Python's classes to the IR's derived type.
+
+    If it `borrows`, a tensor may share the memory of its array.
+    """
 
     derivative: Value
+    borrows: bool = False
 
 
 class FromTangent(Step):
@@ -215,6 +219,7 @@ class FromTangent(Step):
 
     tangent: Value
     varied: Value | None = None
+    borrows: bool = False
 
 
 # Lists, the buffers in which they are filled, and dicts

@@ -7,7 +7,7 @@ import numpy as np
 from ..frontend import steps
 from ..frontend.externals import External
 from ..frontend.inference.builder import Builder, constant
-from ..frontend.inference.coercion import fitted
+from ..frontend.inference.coercion import convert, fitted
 from ..frontend.registry import builtin
 from ..frontend.tree import Value
 from ..frontend.types import INT, Array, Scalar, String
@@ -17,7 +17,7 @@ from .numpy.routines import arrays
 def call_external(b: Builder, function: External, *arguments: Value) -> Value:
     """It gives None, a number or a tuple. The arrays that it writes must be the caller's own.
 
-    A complex number goes as two floats, and a letter, which must be a constant, as a byte.
+    A complex number goes as two floats, and a letter as a byte.
     """
     words = [word for each in arguments for word in _words(b, function, each)]
     step = b.perform(steps.CallExternal(function, words))
@@ -42,7 +42,8 @@ def _(b: Builder, name: Value, *arguments: Value) -> None:
 
 def _words(b: Builder, function: External, argument: Value) -> Sequence[Value]:
     if isinstance(argument.type, String):
-        return [b.literal(np.int8(ord(b.static(argument, "an option"))))]
+        code = constant(ord(argument.constant)) if argument.is_constant else b.call(ord, argument)
+        return [convert(b, code, Scalar(np.dtype(np.int8)))]
     if argument.type == INT and function.is_fortran:
         return [fitted(b, argument, Scalar(np.dtype(np.int32)))]
     if isinstance(argument.type, Scalar) and argument.type.kind == "c":

@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import NamedTuple
 
-from xdsl.dialects.builtin import TensorType, f64
-from xdsl.ir import Attribute, SSAValue
+from xdsl.dialects.builtin import TensorType, UnitAttr, f64
+from xdsl.ir import Attribute, Operation, SSAValue
 
 from ...dialects import ad, agg, core
 from ...passes.support.emitter import Values
@@ -60,7 +60,7 @@ def preview(f: FunctionLowering, step: steps.Preview) -> SSAValue:
 def from_tangent(f: FunctionLowering, step: steps.FromTangent) -> SSAValue:
     w, derived, varied = f.writer, step.tangent.type, step.varied
     assert isinstance(derived, Derived)
-    pairing = _Pairing(derived.of, step.results[0].type, derived.by)
+    pairing = _Pairing(derived.of, step.results[0].type, derived.by, borrows=step.borrows)
     zeros = [w.value(ad.ZeroOp(f[varied], w.types.of(Derived(varied.type))))] if varied else []
     return _Reader(f.module, w).read(f[step.tangent], pairing, *zeros)
 
@@ -68,9 +68,8 @@ def from_tangent(f: FunctionLowering, step: steps.FromTangent) -> SSAValue:
 def to_tangent(f: FunctionLowering, step: steps.ToTangent) -> SSAValue:
     derived = step.results[0].type
     assert isinstance(derived, Derived)
-    return _write(
-        f.module, f.writer, f[step.derivative], _Pairing(derived.of, step.derivative.type)
-    )
+    pairing = _Pairing(derived.of, step.derivative.type, borrows=step.borrows)
+    return _write(f.module, f.writer, f[step.derivative], pairing)
 
 
 class _Pairing(NamedTuple):
@@ -82,6 +81,8 @@ class _Pairing(NamedTuple):
     """For a Jacobian, a tuple of one item, whose derivative is found at each float of `primal`."""
     batch: int = 0
     """The rank of a tensor that holds many derivatives. Its axes go in front of each leaf's."""
+    borrows: bool = False
+    """Whether an array and its tensor may share memory."""
 
     def parts(self) -> Iterator[tuple[int | None, "_Pairing"]]:
         """Each part, and its position in the IR's derived type if it has one."""
@@ -149,7 +150,8 @@ class _Reader:
                 return _resized(w, w.types.of(pairing.python), value)
             case Array():
                 element = w.types.of(pairing.python.parts[0])
-                return w.to_buffer(self._joined(value, pairing.batch, model, primal.rank, element))
+                joined = self._joined(value, pairing.batch, model, primal.rank, element)
+                return _borrowing(w.to_buffer(joined), pairing.borrows and joined is value)
             case List():
                 assert isinstance(pairing.python, List)
                 ((_, item),) = pairing.parts()
@@ -234,6 +236,13 @@ class _Reader:
         )
 
 
+def _borrowing(converted: SSAValue, borrows: bool) -> SSAValue:
+    """`converted` is a new memref of a tensor, or a new tensor of a memref."""
+    if borrows and isinstance(converted.owner, Operation):
+        converted.owner.attributes[ad.BORROWED] = UnitAttr()
+    return converted
+
+
 def _resized(w: Writer, type: Attribute, number: SSAValue) -> SSAValue:
     """A float in another width, or a complex number as another struct of the same parts."""
     if number.type == type or not isinstance(type, agg.StructType):
@@ -273,6 +282,8 @@ def _write(
             return w.make(tangent, [w.resize_float(value, f64)])
         case Array():
             assert isinstance(tangent, TensorType)
+            if pairing.borrows and element_type(value) == tangent.element_type:
+                return _borrowing(w.to_tensor(value), True)
             sizes = [w.dim(value, axis) for axis in range(primal.rank)]
             return w.generate(
                 sizes, lambda *at: _resized(w, tangent.element_type, w.load(value, at))

@@ -37,6 +37,7 @@ from ..python.cached_values import note_varied
 from ..python.objects import unnamed
 from .kernels import call_for_value, call_with
 from .paths import part_of, with_part
+from .residuals import takes_derivatives
 from .state import protected
 from .tangent_types import fixed_type
 from .trees import ADD, CONVERT, MINUS_ZERO
@@ -126,6 +127,8 @@ def prepare(b: Builder, callee: Value, arguments: Sequence[Value], form: Form) -
         raise b.error(
             f"the function returns {instance.result}, which has no float to differentiate"
         )
+    if takes_derivatives(instance):
+        b.program.facts.note(Fact.NESTS_DERIVATIVES)
     if _asks_for_aux(instance):
         b.program.facts.note(Fact.DIFFERENTIATES_AUX)
     if b.program.calls or not b.program.on_copies:  # At the root, the API hides the writes.

@@ -44,6 +44,7 @@ from .paths import entries_of, parameter_names
 from .requests import Form, Request, name_of, prepare
 from .tangent_types import Leaf, derivative_type, fixed_type, tangent_type
 from .trees import CONVERT, DIRECTION, STRICT_DIRECTION, Walk, require_zero
+from .undefined import defined
 
 Keywords = Mapping[str, Value]
 
@@ -75,6 +76,7 @@ def call_transform(
     form = Form(entries_of(b, transform, callee, len(arguments), keywords), tuple(keywords))
     *inner_stages, last = transform.stages
     for stage in inner_stages:
+        b.program.facts.note(Fact.NESTS_DERIVATIVES)  # Finding it later would cost a restart.
         callee = make_function(b, stage, [callee])
     if last.kind == "jacobian":
         request = prepare(b, callee, values, replace(form, is_boxed=True))
@@ -227,9 +229,8 @@ def _pull_back(
     type = request.instance.result
     results = [type, *(Derived(each.type) for each in request.varied)]
     value, *tangents = request.emit("vjp", [to_tangent(b, type, primal, seed)], results)
-    return _value(b, request, value), list(
-        map(partial(from_tangent, b), tangents, request.originals)
-    )
+    slopes = map(partial(from_tangent, b), tangents, request.originals)
+    return _value(b, request, value), [defined(b, each) for each in slopes]
 
 
 def _jacobians(b: Builder, request: Request, mode: str) -> list[Value]:
@@ -250,7 +251,7 @@ def _jacobians(b: Builder, request: Request, mode: str) -> list[Value]:
             return derivative_type(b, by, partial(_block_leaf, outer), ("block", outer))
 
         type = derivative_type(b, request.result, block, ("jacobian", primal.type))
-        slope = b.emit(steps.FromTangent(raw, varied), type)
+        slope = defined(b, b.emit(steps.FromTangent(raw, varied), type))
         slopes.append(slope if value is None else _with_keys(b, type, value, slope, primal))
     return slopes
 
@@ -297,7 +298,7 @@ def _(b: Builder, f: Value, primals: Value, tangents: Value, fastmath: Value = _
         "jvp", vectors, [request.instance.result, Derived(request.instance.result)]
     )
     value = _value(b, request, raw)
-    return b.tuple([value, from_tangent(b, tangent, value)])
+    return b.tuple([value, defined(b, from_tangent(b, tangent, value))])
 
 
 @builtin("vjp", splits_unions=False)

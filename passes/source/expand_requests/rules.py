@@ -63,10 +63,15 @@ class Rule:
             SymbolRefAttr(each.sym_name) for each in (self.function, jvp, vjp)
         )
         op.attributes[ad.EXPANDED] = UnitAttr()
-        boxes = {self.b.derived.opaque(type) for type in self.inputs if self._splits(type)}
         origins = [k for k, type in enumerate(self.inputs) for _ in self._split_types([type])]
         parameters, given = enumerate(self.function.function_type.inputs), ad.stopped_parameters(op)
-        ad.mark_stopped(op, [k for k, type in parameters if type in boxes or origins[k] in given])
+        ad.mark_stopped(
+            op, [k for k, type in parameters if self._stops(type) or origins[k] in given]
+        )
+
+    def _stops(self, type: Attribute) -> bool:
+        """Whether no derivative can enter a value, as it can the captures of a closure."""
+        return not (self.b.derived.is_differentiable(type) or self.b.holds_closure(type))
 
     def _half(
         self,
