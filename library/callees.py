@@ -3,11 +3,12 @@
 Printed IR names them, and a cached program imports this module, so it imports nothing heavy.
 """
 
-from functools import cache
+from functools import cache, partial
 from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
@@ -74,3 +75,15 @@ def _lambertw() -> Any:
 def lambertw(real: float, imag: float, k: int, tol: float) -> tuple[float, float]:
     w = _lambertw()(complex(real, imag), k, tol)
     return w.real, w.imag
+
+
+def _matrix_function(name: str, out: Array, a: Array) -> None:
+    """A matrix that can be real is, so that its negative eigenvalues stay on the branch cut."""
+    if a.size and np.isfinite(a).all():
+        function = getattr(import_module("scipy.linalg"), name)
+        out[...] = function(np.array(a if a.imag.any() else a.real))
+    else:
+        out[...] = np.nan
+
+
+sqrtm, logm = partial(_matrix_function, "sqrtm"), partial(_matrix_function, "logm")

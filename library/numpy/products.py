@@ -18,6 +18,7 @@ from ..python import scalars
 from . import layouts, shapes
 from .elementwise import broadcast, stretched_index
 from .reductions import sum_over
+from .routines import products
 from .shapes import as_array, element_of, rank_of, shape_of
 
 _KERNELS = {(2, 2): "matmul", (2, 1): "matvec", (1, 2): "vecmat"}
@@ -43,6 +44,8 @@ def matmul(b: Builder, x: Value, y: Value, out: Value | None = None) -> Value:
             parts=shape,
             fresh=True,
         )
+    if ranks == (2, 2) and type.kind == "c":
+        return b.call(products.complex_product, x, y)
     batch = _BATCH[: max(*ranks, 2) - 2]
     terms = [
         (batch + core)[-rank:] if rank > 1 else "j"

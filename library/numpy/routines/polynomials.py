@@ -5,10 +5,11 @@ from numpy.polynomial import chebyshev, legendre, polynomial
 
 from ....frontend.markers import Unsupported
 from ....frontend.registry import replaces
+from ...derivatives.routines.residuals import with_derivative
 from ...python.routines.compile_time import refuse
 from .arrays import as_vector, numpy_function, tabulate
-from .eigenvalues import constant_eigenvalues, real_if_possible
-from .kernels import EPSILON, as_floats, in_double, rule, with_slope
+from .kernels import EPSILON, as_floats, rule
+from .linalg.spectra import constant_eig
 
 
 @numpy_function
@@ -96,7 +97,7 @@ def _no_slope_by_leading_zero():
 def _roots(p):
     if np.asarray(p).dtype.kind == "c":
         refuse("compiled code finds the roots of real polynomials only")
-    leading_zeros, p = _trimmed(in_double(as_vector(p)))
+    leading_zeros, p = _trimmed(as_vector(p) * np.float64(1))
     if not np.any(p):
         return np.zeros(0)
     degree = np.flatnonzero(p)[-1]
@@ -104,21 +105,29 @@ def _roots(p):
     companion[:1] = -p[1 : degree + 1] / p[0]
     trailing_zeros = p[degree + 1 :]
     count = len(trailing_zeros)
-    found = np.append(constant_eigenvalues(companion), np.zeros(int(count == 1)))
-    roots = with_slope(_roots_slope, 0, p, (found,))
+    found = np.append(constant_eig(companion, False)[0], np.zeros(int(count == 1)))
+    roots = with_derivative(_roots_jvp, _roots_vjp, found, None, p)
     if count > 1:
         roots = np.append(roots, _pinned_zeros(_no_slope_of_repeated_root, trailing_zeros, count))
-    return real_if_possible(_without_slope_by(leading_zeros, roots))
+    roots = _without_slope_by(leading_zeros, roots)
+    return roots if np.any(roots.imag) else roots.real.copy()
 
 
-def _roots_slope(p, dp, found):
-    roots = with_slope(_roots_slope, 0, p, found)
+def _roots_jvp(roots, residuals, p, dp):
+    return -np.polyval(dp, roots) / _steepness(p, roots)
+
+
+def _roots_vjp(roots, residuals, p, seed):
+    return -(seed.conj() / _steepness(p, roots) @ np.vander(roots, len(p))).real
+
+
+def _steepness(p, roots):
     steepness = np.polyval(np.polyder(p), roots)
     # Rounding splits a repeated root, by about as much as it blurs each of the parts.
     blur = EPSILON * np.polyval(abs(p), abs(roots)) / abs(steepness)
     if np.any((abs(roots[:, None] - roots) <= 100 * blur) & ~np.eye(len(roots), dtype=bool)):
         _no_slope_of_repeated_root()
-    return -np.polyval(dp, roots) / steepness
+    return steepness
 
 
 def _no_slope_of_repeated_root():

@@ -6,6 +6,25 @@ from ....frontend.markers import Unsupported
 from ....frontend.registry import replaces, replaces_method
 from ...python.routines.compile_time import refuse
 from .arrays import as_vector, each_piece, tabulate
+from .kernels import kernel
+
+_FEW_TERMS = 2048
+"""A complex product with more is worth splitting for the real kernel."""
+
+
+def complex_product(x, y):
+    """Of two matrices whose inner sizes agree."""
+    if len(x) * y.size <= _FEW_TERMS:
+        return tabulate((len(x), y.shape[1]), lambda i, j: x[i] @ y[:, j])
+    dtype = np.result_type(x, y)
+    return _product_by_parts(np.asarray(x, dtype), np.asarray(y, dtype))
+
+
+@kernel
+def _product_by_parts(x, y):
+    a, b, c, d = x.real.copy(), x.imag.copy(), y.real.copy(), y.imag.copy()
+    real, imag = a @ c - b @ d, a @ d + b @ c
+    return tabulate(real.shape, lambda i, j: complex(real[i, j], imag[i, j]), x.dtype)
 
 
 @replaces(np.outer)
