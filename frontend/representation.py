@@ -29,6 +29,7 @@ from xdsl.ir import Attribute
 from ..dialects import adt, agg, core
 from ..dialects.symbols import Symbols
 from ..passes.source.derive_types import DerivedTypes
+from ..passes.support.emitter import Emitter
 from .dict_layout import WORDS, extras_of
 from .facts import Facts
 from .tagged import payload_type
@@ -63,6 +64,7 @@ class Representation:
         facts: Facts,
     ) -> None:
         self.symbols = symbols
+        self._emit = Emitter(self.symbols.module.body.block)
         self.written = {*written, WORDS}
         """The records, lists and arrays of which the program may change one."""
         self.resized = {*resized, WORDS}
@@ -162,10 +164,8 @@ class Representation:
         if type.kind == "c":
             if type.weak:
                 return self.of(Scalar(np.dtype(complex)))
-            name = self.symbols.fresh_name("complex")
             parts = [agg.FieldAttr(part, self.of(type.real)) for part in ("real", "imag")]
-            self.symbols.add(agg.StructOp(name, parts))
-            return agg.StructType.get(name)
+            return self._emit.declare_struct(self.symbols, "complex", parts)
         if type.kind == "f":
             return builtin.f32 if type.dtype.itemsize == 4 else builtin.f64
         if type == INT:
@@ -175,22 +175,21 @@ class Representation:
     def _tagged_number(self, payload: Scalar) -> Attribute:
         """Unions with the same payload share a struct, so that widening one costs nothing."""
         if payload not in self._tagged:
-            name = self.symbols.fresh_name("number")
             fields = [agg.FieldAttr("tag", core.index), agg.FieldAttr("payload", self.of(payload))]
-            self.symbols.add(agg.StructOp(name, fields))
-            self._tagged[payload] = agg.StructType.get(name)
+            self._tagged[payload] = self._emit.declare_struct(self.symbols, "number", fields)
         return self._tagged[payload]
 
     def _data(self, type: Type, name: str, rows: dict[str, tuple[Type, ...]]) -> Attribute:
-        name = self.symbols.fresh_name(name)
-        data = self._known[type] = adt.DataType.get(name)
-        constructors = [
-            adt.ConstructorAttr(label, [agg.FieldAttr("", self.of(field)) for field in row])
-            for label, row in rows.items()
-        ]
-        declaration = self.symbols.add(adt.DataOp(name, constructors))
+        def constructors(data: adt.DataType) -> list[adt.ConstructorAttr]:
+            self._known[type] = data
+            return [
+                adt.ConstructorAttr(label, [agg.FieldAttr("", self.of(field)) for field in row])
+                for label, row in rows.items()
+            ]
+
+        data = self._emit.declare_data(self.symbols, name, constructors)
         if isinstance(type, Function):
-            declaration.attributes[adt.CLOSURE] = UnitAttr()
+            self.symbols.declaration(data).attributes[adt.CLOSURE] = UnitAttr()
         return data
 
 

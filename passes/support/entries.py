@@ -167,16 +167,14 @@ class _EntryBuilder:
         skipped = int(kind != "value_and_gradient")
         request = _WHOLE_REQUESTS.get(kind, ad.GradientOp)
         if skipped and self.aux is None:
-            return emit.insert(
-                request(self.function.sym_name.data, arguments, self.wrt, types)
-            ).results
+            return emit.request(self.derived, request, self.function, arguments, self.wrt)
         if kind != "differentiate" and core.is_float(self.result) and types == tangents:
             seed = emit.constant(1, self.result)
             return self._sweep(emit, ad.VjpOp, arguments, [seed], types)[skipped:]
         # Many sweeps are needed, so the value comes from a call of its own, on a copy of memory.
         value, *aux = self._call(emit, emit.insert(core.CloneOp(arguments)).results, muted=True)
         callee = self._callee(with_aux=False)
-        derivatives = emit.insert(request(callee.sym_name.data, arguments, self.wrt, types)).results
+        derivatives = emit.request(self.derived, request, callee, arguments, self.wrt)
         return [value, *derivatives, *aux][skipped:]
 
     def _sweep(

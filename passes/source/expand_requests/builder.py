@@ -106,13 +106,10 @@ class Builder(Emitter):
         vectors: Values,
     ) -> tuple[Values, Values]:
         """An expanded request. It gives the function's results, and the derivatives."""
-        outputs = function.function_type.outputs.data
-        varied = outputs if kind is ad.JvpOp else [arguments[position].type for position in wrt]
-        types = [*outputs, *self.tangents(varied)]
-        op = kind(SymbolRefAttr(function.sym_name), arguments, wrt, types, vectors)
-        op.attributes[ad.EXPANDED] = UnitAttr()
-        results = self.insert(op).results
-        return results[: len(outputs)], results[len(outputs) :]
+        results = self.request(self.derived, kind, function, arguments, wrt, vectors)
+        self.last_op.attributes[ad.EXPANDED] = UnitAttr()
+        count = len(function.function_type.outputs)
+        return results[:count], results[count:]
 
     def reaches_reverse_only_rule(self, function: func.FuncOp) -> bool:
         """Whether it calls one whose rule has only a `vjp`, which need not be linear."""
@@ -162,12 +159,10 @@ class Builder(Emitter):
         return any(map(self.symbols.is_closure, self.derived.shown_parts(type)))
 
     def _hidden(self, type: Attribute) -> Attribute:
-        name = self.symbols.fresh_name(HIDDEN)
-        declaration = adt.DataOp(name, [adt.ConstructorAttr(HIDDEN, [agg.FieldAttr("", type)])])
-        declaration.attributes[adt.CLOSURE] = UnitAttr()
-        declaration.location = self.location
-        self.symbols.add(declaration)
-        return adt.DataType.get(name)
+        only = adt.ConstructorAttr(HIDDEN, [agg.FieldAttr("", type)])
+        box = self.declare_data(self.symbols, HIDDEN, lambda _: [only])
+        self.symbols.declaration(box).attributes[adt.CLOSURE] = UnitAttr()
+        return box
 
     def _is_simple(self, type: Attribute) -> bool:
         return not self.leaves.has_memory(type) and self.leaves.is_plain(type)
