@@ -6,7 +6,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from ..diagnostics import UsageError, uninterruptible
+from ..diagnostics import UsageError
 from .references import Guard, Reference
 
 _GROUP = "tanoak.replacements"
@@ -39,7 +39,6 @@ def replacements_guard() -> Guard:
     return Guard(Reference(sys.modules[__name__], "registered"), registered)
 
 
-@uninterruptible
 def load_installed() -> None:
     """Load each entry point that is named after a module which has been imported."""
     for entry in (entry for entry in _entry_points() if entry.name in sys.modules):
@@ -52,9 +51,8 @@ def load_installed() -> None:
 @cache
 def _entry_points() -> list[Any]:
     """`importlib.metadata` is slow to import, so its files are searched first."""
-    for file in (
-        file for folder in sys.path for file in Path(folder).glob("*-info/entry_points.txt")
-    ):
+    folders = map(Path, sys.path)
+    for file in (file for folder in folders for file in folder.glob("*-info/entry_points.txt")):
         with suppress(OSError):
             if _GROUP.encode() in file.read_bytes():
                 from importlib.metadata import entry_points
