@@ -1,6 +1,6 @@
 """Algebraic data types: tagged unions that may be generic and recursive."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Set
 from typing import ClassVar, NamedTuple, Self, cast
 
 from xdsl.dialects.builtin import (
@@ -183,7 +183,8 @@ class Arm(NamedTuple):
 
 
 class _MatchEffects(RecursiveMemoryEffect):
-    def get_effects(self, op: Operation) -> set[EffectInstance] | None:
+    @classmethod
+    def get_effects(cls, op: Operation) -> Set[EffectInstance] | None:
         """A partial match may stop the program, so it stays even if nothing uses it."""
         return None if "partial" in op.properties else super().get_effects(op)
 

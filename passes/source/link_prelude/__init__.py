@@ -76,7 +76,7 @@ class _Linker:
         self._names: dict[_Member, str] = {}
         self._taken = {*root.scopes.declared, *map(symbol_name, root.scopes.names)}
         self._levels = cache(File.levels)
-        libraries = reachable([root], lambda each: each.imports)[1:]
+        libraries = reachable(root.imports, lambda each: each.imports)
         members = [(each, name) for each in libraries for name in each.names]
         uses = Counter(name for _, name in members)
         for member in members:

@@ -9,7 +9,6 @@ import re
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
-from importlib.resources import files
 from pathlib import Path
 
 from xdsl.context import Context
@@ -37,7 +36,7 @@ class Library:
     names: Collection[str]
     imports: Sequence["Library"] = ()
 
-    def members_named(self, name: str) -> list[tuple["Library", str]]:
+    def members_named(self, name: str) -> Sequence[tuple["Library", str]]:
         """The member that `name` spells, with or without the stem, if there is one."""
         spellings = name, name.removeprefix(f"{self.stem}::")
         return [(self, each) for each in spellings if each in self.names][:1]
@@ -77,7 +76,7 @@ class Prelude(Library):
     stem, title = fn.PRELUDE, "the prelude"
 
     def __init__(self) -> None:
-        self._text = files(__package__).joinpath(_PRELUDE_FILE).read_text(encoding="utf-8")
+        self._text = Path(__file__).with_name(_PRELUDE_FILE).read_text(encoding="utf-8")
         self._items = {match[1] or match[2]: match[0] for match in _ITEM.finditer(self._text)}
         self.names = [name[1:] for name in self._items if name[0] == "@"]
 

@@ -32,8 +32,9 @@ def types_at(op: Operation, callee: func.FuncOp) -> tuple[Types, Types]:
         case ad.JvpOp() | ad.VjpOp():
             # Several results may be spread, or in one tuple.
             first, count = next(iter(op.result_types), None), len(callee.function_type.outputs)
-            packed = isinstance(first, TupleType) and len(first.types) == count > 1
-            return op.arguments.types, parts_of(first) if packed else op.result_types
+            if isinstance(first, TupleType) and len(first.types) == count > 1:
+                return op.arguments.types, parts_of(first)
+            return op.arguments.types, op.result_types
         case ad.RequestOp():
             return op.arguments.types, ()
         case _:
