@@ -61,6 +61,7 @@ _MODULES = {
     "reject-foreign-ops": "lower_to_core.foreign",
     "parallelize": "optimize.parallelize",
     "finish-loops": "optimize.loops",
+    "distribute-loops": "optimize.loops.distribution",
     "place-refcounts": "export.place_refcounts",
     "differentiate": "pipeline",
     "optimize-loops": "pipeline",
@@ -157,6 +158,7 @@ class LowerToNative(_Pipeline):
             "reject-foreign-ops",
             "parallelize",
             "finish-loops",
+            "distribute-loops",
             "place-refcounts",
         ]
 
