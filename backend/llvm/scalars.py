@@ -148,6 +148,10 @@ def _resize(function: Function, op: Operation, x: Value) -> Value:
 @rule("arith.fptosi", "arith.fptoui")
 def _saturate(function: Function, op: Operation, x: Value) -> Value:
     type, name = _result_type(op), op.name.removeprefix("arith.")
+    if name == "fptosi" and type in ("i32", "i64"):  # LLVM does not vectorise its intrinsic well.
+        limit, inside = 1 << int(type[1:]) - 1, x.cast(name, type)
+        beyond = (x > 0).select(inside.like(limit - 1), (x < 0).select(inside.like(-limit), 0))
+        return (x.intrinsic("fabs") < float(limit)).select(inside, beyond)
     return function.code.call(type, f"llvm.{name}.sat.{type}.{mangle(x.type)}", x)
 
 
