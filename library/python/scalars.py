@@ -308,4 +308,5 @@ method(Scalar, "is_integer")(
     lambda b, x: binary(b, "eq", binary(b, "mod", x, constant(1)), constant(0))
 )
 builtin(numbers.raw_op)(lambda b, name, *operands: apply(b, name.constant, *operands))
+builtin(numbers.elementary_op)(lambda b, name, x: elementary(b, name.constant, x))
 builtin(numbers.cast_like)(lambda b, x, like: convert(b, x, scalar_type(like)))

@@ -10,6 +10,10 @@ from ....frontend.markers import TooLarge, Unsupported
 from ....frontend.registry import exact, replaces, replaces_method, shared
 
 
+def elementary_op(name, x):
+    """An op such as `math.erf`, which for NumPy's floats takes its vector form."""
+
+
 def raw_op(name, *operands):
     """The op `name`, whose result has the type of its first operand."""
 

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from ...python.routines.numbers import elementary_op
 from .bessel import spherical_in, spherical_jn
 from .hypergeometric import hyp2f1
 from .table import special
@@ -11,7 +12,7 @@ from .table import special
 _TWO_OVER_ROOT_PI = 2 / math.sqrt(math.pi)
 
 # fmt: off
-erf = special("erf", lambda x: _gaussian(x), inline=lambda x: math.erf(x))
+erf = special("erf", lambda x: _gaussian(x), inline=lambda x: elementary_op("math.erf", x))
 special("erfc", lambda x: -_gaussian(x), inline=lambda x: math.erfc(x))
 ndtr = special("ndtr", lambda x: _normal(x), inline=lambda x: math.erfc(-x / math.sqrt(2)) / 2)
 log_ndtr = special("log_ndtr", lambda x, y: _log_ndtr_slope(x, y))
