@@ -14,10 +14,12 @@ from ...frontend.inference import integers, lists
 from ...frontend.inference.builder import Builder, constant
 from ...frontend.inference.coercion import convert, fitted
 from ...frontend.inference.narrowing import is_instance
+from ...frontend.inference.streams import Accumulator
 from ...frontend.layouts import Guide
 from ...frontend.registry import builtin, method
 from ...frontend.tree import Value
 from ...frontend.types import INT, NEVER, NONE, WEAK_SCALARS, Array, List, Scalar, Tuple, is_kind
+from ..python import scalars
 from ..python.kernels import is_in_kernel, is_in_routine
 from ..python.read_only import require_writeable
 from ..python.routines import extremes
@@ -266,11 +268,26 @@ def _require_within(b: Builder, indices: Value, size: Value) -> None:
             f"a {indices.type} cannot be an index; use astype(int)", kind="IndexError"
         )
 
-    def check(at: Sequence[Value]) -> None:
-        index = shapes.load(b, indices, at) if isinstance(indices.type, Array) else indices
-        integers.checked_index(b, as_integer(b, index), size, _OUT_OF_BOUNDS)
+    if not isinstance(indices.type, Array):
+        integers.checked_index(b, as_integer(b, indices), size, _OUT_OF_BOUNDS)
+        return
+    # A loop that cannot stop early vectorises. Another finds the first bad index, if there is one.
+    shape, highest = shape_of(b, indices), Accumulator(b, constant(-1))
 
-    shapes.for_each_index(b, shape_of(b, indices), check)
+    def note(at: Sequence[Value]) -> None:
+        index = as_integer(b, shapes.load(b, indices, at))
+        from_either_end = integers.maximum(b, index, scalars.unary(b, "invert", index))
+        highest.set(integers.maximum(b, highest.get(), from_either_end))
+
+    def check(at: Sequence[Value]) -> None:
+        integers.checked_index(b, as_integer(b, shapes.load(b, indices, at)), size, _OUT_OF_BOUNDS)
+
+    shapes.for_each_index(b, shape, note, carried=[highest.variable])
+    b.choose(
+        integers.compare(b, "<", highest.take(), size),
+        lambda: None,
+        lambda: shapes.for_each_index(b, shape, check, attributes=(core.COLD,)),
+    )
 
 
 def _keys(b: Builder, key: Value, rank: int) -> Sequence[Value]:

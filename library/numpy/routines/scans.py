@@ -47,26 +47,33 @@ def _result_dtype(combine, a):
 
 def _scanned(combine, a, axis, dtype=None):
     source = np.ravel(a) if axis is None else np.asarray(a)
-    result = source.astype(_result_dtype(combine, source) if dtype is None else dtype)
-    rows = result if axis is None else np.moveaxis(result, axis, 0)
+    source = np.asarray(source, _result_dtype(combine, source) if dtype is None else dtype)
+    result, along = np.empty_like(source), 0 if axis is None else known(axis)
     # A derivative splits ties evenly, and sums widely, only in a total that a variable carries.
-    may_tie = rows.dtype.kind == "f" and (combine is np.minimum or combine is np.maximum)
-    if may_tie or (rows.dtype == np.float32 and combine is np.add and len(rows) > _SHORT_LINE):
-        _scan_each_line(combine, rows)
+    may_tie = source.dtype.kind == "f" and (combine is np.minimum or combine is np.maximum)
+    is_narrow_sum = source.dtype == np.float32 and combine is np.add
+    is_last = along == -1 or along == source.ndim - 1
+    if is_last or may_tie or (is_narrow_sum and source.shape[along] > _SHORT_LINE):
+        _scan_each_line(combine, np.moveaxis(source, along, -1), np.moveaxis(result, along, -1))
     else:
-        for i in range(1, len(rows)):
-            rows[i] = combine(rows[i - 1], rows[i])
+        _scan_rows(combine, np.moveaxis(source, along, 0), np.moveaxis(result, along, 0))
     return result
 
 
-def _scan_each_line(combine, rows):
-    if rows.ndim > 1:
-        for k in range(rows.shape[1]):
-            _scan_each_line(combine, rows[:, k])
-    elif len(rows) > 0:
-        total = rows[0]
-        for i in range(1, len(rows)):
-            total = rows[i] = combine(total, rows[i])
+def _scan_rows(combine, rows, totals):
+    totals[:1] = rows[:1]
+    for i in range(1, len(rows)):
+        totals[i] = combine(totals[i - 1], rows[i])
+
+
+def _scan_each_line(combine, lines, totals):
+    if lines.ndim > 1:
+        for k in range(len(lines)):
+            _scan_each_line(combine, lines[k], totals[k])
+    elif len(lines) > 0:
+        total = totals[0] = lines[0]
+        for i in range(1, len(lines)):
+            total = totals[i] = combine(total, lines[i])
 
 
 @function_and_method
@@ -141,11 +148,13 @@ def _flatnonzero(a):
 
 @kernel
 def _true_positions(flat):
-    found, count = np.empty(np.count_nonzero(flat), int), 0
-    for i in range(len(flat)):
-        if flat[i]:
-            found[count] = i
-            count += 1
+    """Each position is written, and kept only if it is true, so that no branch is mispredicted."""
+    found, count, end = np.empty(np.count_nonzero(flat), int), 0, len(flat)
+    while end > 0 and not flat[end - 1]:
+        end -= 1
+    for i in range(end):
+        found[count] = i
+        count += int(flat[i] != 0)
     return found
 
 

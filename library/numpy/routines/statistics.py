@@ -9,7 +9,7 @@ from ....frontend.markers import Unsupported
 from ....frontend.registry import exact, replaces
 from ...python.routines.compile_time import known, refuse
 from .arrays import all_axes, by_rows, function_and_method, numpy_function
-from .kernels import as_floats, squared, stop_gradient
+from .kernels import as_floats, kernel, squared, stop_gradient
 from .ordering import sorted_at
 from .ufuncs import at_each
 
@@ -236,12 +236,39 @@ def _histogram(a, bins=10, range=None, density=False, weights=None):
     edges = np.asarray(bins) if np.ndim(bins) > 0 else _even_edges(flat, bins, range)
     if np.any(edges[:-1] > edges[1:]):
         raise ValueError("the edges of the bins must increase")
-    is_inside = (flat >= edges[0]) & (flat <= edges[-1])
-    places = np.searchsorted(edges[:-1], flat[is_inside], "right") - 1
-    amounts = np.ones(len(flat), int) if weights is None else np.ravel(weights)
-    counts = np.zeros(len(edges) - 1, amounts.dtype)
-    np.add.at(counts, places, amounts[is_inside])
+    if weights is not None and np.shape(weights) != np.shape(a):
+        raise ValueError("weights should have the same shape as a.")
+    amounts = None if weights is None else np.ravel(weights)
+    counts = np.zeros(len(edges) - 1, int if amounts is None else amounts.dtype)
+    if len(counts) > 0 and np.ndim(bins) > 0:
+        _count_by_search(flat, edges, amounts, counts)
+    elif len(counts) > 0:
+        _count_evenly(flat, edges, amounts, counts)
     return (counts / np.diff(edges) / counts.sum() if known(density) else counts), edges
+
+
+@kernel
+def _count_by_search(values, edges, amounts, counts):
+    places = np.searchsorted(edges[1 : len(counts)], values, "right")
+    for i in range(len(values)):
+        if edges[0] <= values[i] <= edges[len(counts)]:
+            counts[places[i]] += 1 if amounts is None else amounts[i]
+
+
+@kernel
+def _count_evenly(values, edges, amounts, counts):
+    """A value's bin is found by scaling, and then checked against the rounded edges."""
+    low, high, last = edges[0], edges[len(counts)], len(counts) - 1
+    scale = len(counts) / (np.float64(high) - low)
+    for i in range(len(values)):
+        if low <= (x := values[i]) <= high:
+            guess = (np.float64(x) - low) * scale
+            k = int(guess) if guess < last else last
+            while x < edges[k]:
+                k -= 1
+            while k < last and x >= edges[k + 1]:
+                k += 1
+            counts[k] += 1 if amounts is None else amounts[i]
 
 
 def _even_edges(flat, count, span):
