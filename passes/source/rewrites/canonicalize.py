@@ -38,7 +38,7 @@ class Canonicalize(ModulePass):
         canonicalize(ctx, Fields(ctx, op), op.body)
 
 
-def canonicalize(context: Context, fields: Fields, region: Region) -> bool:
+def canonicalize(context: Context, fields: Fields, region: Region) -> None:
     patterns = [
         GetOfMake(fields),
         GetOfWith(fields),
@@ -53,7 +53,7 @@ def canonicalize(context: Context, fields: Fields, region: Region) -> bool:
     applier = GreedyRewritePatternApplier(patterns, context, folding_enabled=True)
     listener = PatternRewriterListener(operation_replacement_handler=[_keep_location])
     walker = PatternRewriteWalker(applier, post_walk_func=region_dce, listener=listener)
-    return walker.rewrite_region(region)
+    walker.rewrite_region(region)
 
 
 def _keep_location(op: Operation, results: Sequence[SSAValue | None]) -> None:

@@ -56,6 +56,7 @@ class Inline(ModulePass):
         patterns = GreedyRewritePatternApplier(
             [calls, InlineApply(self.max_ops)], dce_enabled=False
         )
+        walker = PatternRewriteWalker(patterns, apply_recursively=False)
         ruled = {symbols.lookup(name) for each in op.ops if (name := ruled_function(each))}
 
         def named_in(function: func.FuncOp) -> list[func.FuncOp]:
@@ -66,11 +67,10 @@ class Inline(ModulePass):
 
         for group in components(symbols.functions(), named_in):
             for function in (each for each in group if not each.is_declaration):
-                for _ in range(self.max_iterations):  # Folding may reveal more calls, without end.
-                    walker = PatternRewriteWalker(patterns, apply_recursively=False)
-                    changed = walker.rewrite_region(function.body)
-                    if not (canonicalize(ctx, fields, function.body) or changed):
+                for done in range(self.max_iterations):  # Folding may reveal calls without end.
+                    if not walker.rewrite_region(function.body) and done:
                         break
+                    canonicalize(ctx, fields, function.body)
                 is_recursive = len(group) > 1 or function in named_in(function)
                 if not (is_recursive or function in ruled) and _may_copy(function, self.max_ops):
                     calls.callees.add(function)
