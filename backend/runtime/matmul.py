@@ -7,7 +7,7 @@ per tile, and in that rare case leaves the tile to the plain loops, which take c
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from functools import cache, reduce
+from functools import cache, partial, reduce
 from math import prod
 from typing import NamedTuple
 
@@ -19,6 +19,9 @@ _LARGEST_INLINE = 64
 """Products with no more multiplications than this are unrolled in place."""
 _SUMS_IN_FLIGHT = 8
 _FITS_IN_CACHE = 1 << 15
+_PANEL_DEPTH = 256
+_FEW_ROWS = 48
+"""Fewer rows do not read a panel often enough to repay copying it."""
 
 
 def scale(a: Value, b: Value, flags: str = "") -> Value:
@@ -80,6 +83,8 @@ class Product(NamedTuple):
 
 
 _Kernel = Callable[[Product], None]
+_Form = tuple[_Kernel, Product, Sequence[Value]]
+"""A kernel and its product, with the sizes and strides that must be 1 for it to apply."""
 
 
 def multiply(product: Product) -> None:
@@ -88,9 +93,14 @@ def multiply(product: Product) -> None:
         return _plain(product, metadata="")
     if product.type == "x86_fp80":
         return _call(_plain, product)
+    if 1 not in sizes:
+        return _call(_any_shape, product)
+    return _dispatch(product, _vector_forms(product))
+
+
+def _vector_forms(product: Product) -> list[_Form]:
     sides = (product, product.transposed())
-    # Each kernel, with the sizes and strides that must be 1 for it to apply.
-    forms: list[tuple[_Kernel, Product, Sequence[Value]]] = [
+    return [
         *((_dots, p, (p.columns, p.lhs.column_stride, p.rhs.row_stride, p.rows)) for p in sides),
         *(
             (_dots, p, (p.columns, p.lhs.column_stride, p.rhs.row_stride, p.target.row_stride))
@@ -99,11 +109,17 @@ def multiply(product: Product) -> None:
         *((_axpys, p, (p.rows, p.rhs.column_stride, p.target.column_stride)) for p in sides),
         *((_rank_one, p, (p.depth, p.rhs.column_stride, p.target.column_stride)) for p in sides),
     ]
+
+
+def _any_shape(product: Product) -> None:
+    general = ((_packed, p, (p.target.column_stride,)) for p in (product, product.transposed()))
+    _dispatch(product, [*_vector_forms(product), *general])
+
+
+def _dispatch(product: Product, forms: Sequence[_Form]) -> None:
     for kernel, side, units in forms:
         if all(unit.known == 1 for unit in units):
             return _call(kernel, side)
-    if 1 not in sizes:
-        forms += ((_packed, p, (p.target.column_stride,)) for p in sides)
     code = product.code
     done = code.label()
     for kernel, side, units in forms:
@@ -167,13 +183,37 @@ def _load(p: Product, address: Value, lanes: int, count: Value | None = None) ->
     code, type = p.code, p.field(lanes).type
     if count is None:
         return address[p.field(lanes)]
+    name = f"llvm.masked.load.{mangle(type)}.p0"
+    return code.call(type, name, address, _mask(p, lanes, count), code.operand(0, type))
+
+
+def _store_lanes(p: Product, address: Value, vector: Value, count: Value) -> None:
+    """Store the first `count` lanes of a vector."""
+    name, mask = (
+        f"llvm.masked.store.{mangle(vector.type)}.p0",
+        _mask(p, _lanes_of(vector)[0], count),
+    )
+    p.code.call("void", name, vector, address, mask)
+
+
+def _mask(p: Product, lanes: int, count: Value) -> Value:
     integer = f"i{8 * SIZES[p.type]}"
     steps = ", ".join(f"{integer} {lane}" for lane in range(lanes))
-    mask = code.value(
-        f"<{lanes} x i1>", f"icmp sgt {_splat(count.resize(integer), lanes)}, <{steps}>"
-    )
-    name = f"llvm.masked.load.{mangle(type)}.p0"
-    return code.call(type, name, address, mask, code.operand(0, type))
+    test = f"icmp sgt {_splat(count.resize(integer), lanes)}, <{steps}>"
+    return p.code.value(f"<{lanes} x i1>", test)
+
+
+def _transposed(vectors: Sequence[Value]) -> Sequence[Value]:
+    """The columns of a square of vectors. Each step swaps the corners of ever larger squares."""
+    rows, lanes, distance = list(vectors), len(vectors), 1
+    while distance < lanes:
+        low = [lane + (lanes - distance) * bool(lane & distance) for lane in range(lanes)]
+        high = [pick + distance for pick in low]
+        for row in (row for row in range(lanes) if not row & distance):
+            a, b = rows[row], rows[row + distance]
+            rows[row], rows[row + distance] = _shuffle(a, b, low), _shuffle(a, b, high)
+        distance *= 2
+    return rows
 
 
 def _sum_lanes(vectors: Sequence[Value]) -> Value:
@@ -265,7 +305,10 @@ def _dots(p: Product) -> None:
 
 
 def _tile(p: Product, rows: int, lanes: int, masked: bool = False) -> None:
-    """A product of that many rows and at most `lanes` columns, which are contiguous."""
+    """A product of that many rows and at most `lanes` columns, which are contiguous.
+
+    The rows of the target must not overlap.
+    """
     code, vector = p.code, p.field(lanes)
     # A small tile keeps several sums, so that one addition need not wait for the last.
     ways = 1 if masked or rows > 1 else min(_SUMS_IN_FLIGHT * p.lanes // lanes, 4)
@@ -289,11 +332,11 @@ def _tile(p: Product, rows: int, lanes: int, masked: bool = False) -> None:
             for row, total in enumerate(sums):
                 p.at(p.target, row, 0)[vector] += total
         with code.when(p.columns.differs(lanes)):
-            spilled = _scratch(p, rows, lanes)
-            for row, total in enumerate(sums):
-                p.at(spilled, row, 0)[vector] = total
-            with code.count(0, rows) as i, code.count(0, p.columns) as j:
-                p.at(p.target, i, j)[p.field()] += p.at(spilled, i, j)[p.field()]
+            # A load would have to wait for a masked store beside it, so all the loads go first.
+            places = [p.at(p.target, row, 0) for row in range(rows)]
+            olds = [_load(p, place, lanes, p.columns) for place in places]
+            for place, old, total in zip(places, olds, sums, strict=True):
+                _store_lanes(p, place, old + total, p.columns)
 
 
 def _scratch(p: Product, rows: int, columns: int) -> Matrix:
@@ -342,17 +385,51 @@ def _rank_one(p: Product) -> None:
 
 
 def _packed(p: Product) -> None:
-    """A general product. Each panel of the right factor is first copied to where it is dense."""
-    code, depth = p.code, 256
-    lanes = p.lanes * (4 if code.unit.target.vector_bytes == 64 else 2)
-    panel = _scratch(p, depth, lanes)
+    """A general product, by panels of the right factor that are a few registers wide."""
+    code, has_many_registers = p.code, p.code.unit.target.vector_bytes == 64
+    heights = {4: (6, 2), 2: (8, 4), 1: (8, 4)} if has_many_registers else {2: (6, 2), 1: (8, 4)}
+    widest = p.lanes * max(heights)
+    scratch = _scratch(p, _PANEL_DEPTH, widest)
     p = p._replace(target=_with_unit_columns(p.target))
-    with _blocks(p, depth=depth, rows=240, columns=lanes) as block:
-        is_dense = block.rhs.column_stride.equals(1) & block.columns.equals(lanes)
-        with code.when(is_dense), code.count(0, block.depth) as k:
-            p.at(panel, k, 0)[p.field(lanes)] = _load(p, p.at(block.rhs, k, 0), lanes)
-        with code.when(~is_dense), code.count(0, block.depth) as k:
-            p.at(panel, k, 0)[p.field(lanes)] = 0
-            with code.count(0, block.columns) as j:
-                p.at(panel, k, j)[p.field()] = p.at(block.rhs, k, j)[p.field()]
-        _strips(block._replace(rhs=panel), "rows", (6, 2, 1), lambda s, rows: _tile(s, rows, lanes))
+    step = p.target.row_stride
+    rows_overlap = step.intrinsic("smax", -step) < p.columns.intrinsic("smin", widest)
+    with _blocks(p, depth=_PANEL_DEPTH, rows=240, columns=widest) as block:
+        width = code.operand(widest)
+        for lanes in (registers * p.lanes for registers in heights):
+            width = (block.columns > lanes).select(width, lanes)
+        block = block._replace(rhs=_panel(block, scratch._replace(row_stride=width)))
+        tall = block.part(rows=(code.operand(0), rows_overlap.select(code.operand(0), block.rows)))
+        for registers, tall_tiles in heights.items():
+            with code.when(width.equals(lanes := registers * p.lanes)):
+                tile = partial(_tile, lanes=lanes)
+                done = tall.rows - _strips(tall, "rows", tall_tiles, tile).rows
+                _strips(block.part(rows=(done, block.rows - done)), "rows", (1,), tile)
+
+
+def _panel(p: Product, scratch: Matrix) -> Matrix:
+    """The right factor with dense rows that fill the panel. It is copied only if it must be."""
+    code, rhs, width = p.code, p.rhs, scratch.row_stride
+    has_dense_rows = rhs.column_stride.equals(1)
+    is_near = (p.rows < _FEW_ROWS) | (rhs.row_stride < width * 4)
+    is_usable = has_dense_rows & p.columns.equals(width) & is_near
+    with code.when(~is_usable & (has_dense_rows | (p.columns < width))):
+        count = has_dense_rows.select(p.columns, 0)
+        with code.count(0, p.depth) as k, code.count(0, width, p.lanes) as j:
+            p.at(scratch, k, j)[p.field(p.lanes)] = _load(p, p.at(rhs, k, j), p.lanes, count - j)
+    with code.when(~has_dense_rows):
+        _gather_panel(p, scratch)
+    pairs = zip(rhs[:2], scratch[:2], strict=True)
+    return Matrix(*(is_usable.select(*pair) for pair in pairs), scratch.column_stride)
+
+
+def _gather_panel(p: Product, panel: Matrix) -> None:
+    """Copy the right factor. If its columns are dense, squares are transposed in registers."""
+    code, side = p.code, min(p.lanes, 8)
+    columns = p.rhs.row_stride.equals(1).select(p.columns & -side, 0)
+    depth = p.depth & -side
+    with code.count(0, columns, side) as j, code.count(0, depth, side) as k:
+        square = [_load(p, p.at(p.rhs, k, j + each), side) for each in range(side)]
+        for each, row in enumerate(_transposed(square)):
+            p.at(panel, k + each, j)[p.field(side)] = row
+    with code.count(0, p.columns) as j, code.count((j < columns).select(depth, 0), p.depth) as k:
+        p.at(panel, k, j)[p.field()] = p.at(p.rhs, k, j)[p.field()]
