@@ -296,6 +296,21 @@ class ArrayGenerate(NewArray):
     body: Block
 
 
+class ArrayCompute(NewArray):
+    """A `linalg.generic`. `body` takes an element of each input, and jumps to `label` with one.
+
+    `maps` has a row for each input and then the result, with the loop that indexes each axis, or
+    None for the index 0. With `initial`, it is a reduction, and `body` takes the total too.
+    """
+
+    inputs: Sequence[Value]
+    maps: Sequence[tuple[int | None, ...]]
+    shape: Sequence[Value]
+    label: Label
+    body: Block
+    initial: Value | None = None
+
+
 class ArrayOfItems(NewArray):
     items: Sequence[Value]
 
@@ -322,8 +337,6 @@ class ArrayDim(Pure):
 class ArrayLoad(Pure):
     array: Value
     indices: Sequence[Value]
-    is_once: bool = False
-    """Whether it visits each element once, with no write since the array was made."""
 
 
 class ArrayStore(Store):

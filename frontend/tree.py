@@ -34,7 +34,7 @@ class Value:
     """Whether a list or an array's memory was allocated by the function that holds this value."""
     is_parameter: bool = False
     epoch: object = None
-    """When a new list or array was made. See `Recorder.epoch`."""
+    """When a new list was made. See `Recorder.epoch`."""
     narrowed_from: "Value | None" = None
     """The union that a test narrowed to this value."""
     possible: tuple[Type, ...] | None = None

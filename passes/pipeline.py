@@ -42,6 +42,11 @@ _MODULES = {
     "derive-types": "source.derive_types",
     "expand-requests": "source.expand_requests",
     "structure-control-flow": "source.structure_control_flow",
+    "inline-tensor-functions": "array.inlining",
+    "raise-contractions": "array.raising",
+    "order-contractions": "array.ordering",
+    "pack-contractions": "array.packing",
+    "fuse-elementwise": "array.fusion",
     "lower-to-core": "lower_to_core",
     "simplify": "optimize.simplify",
     "transform-loops": "optimize.loops",
@@ -78,8 +83,26 @@ CHECKED = ("link-prelude", "type-check", "flatten-modules", "legalize")
 FIRST_ORDER = (*CHECKED, "outline-foreign-ops", "lower-match", "monomorphize", "defunctionalize")
 """From any module to one with no matches, type variables or closures."""
 
-TO_CORE = ("derive-types", "expand-requests", "structure-control-flow", "lower-to-core")
-"""From there to core form."""
+STRUCTURED = ("derive-types", "expand-requests", "structure-control-flow")
+"""From there to one with no derived types, and functions of one block."""
+
+
+CONTRACTIONS = ("raise-contractions", "order-contractions", "pack-contractions")
+"""These leave matrix products in place of other sums of products."""
+
+
+def _has_linalg(module: ModuleOp) -> bool:
+    return any(op.name == "linalg.yield" for op in walk(module))
+
+
+TO_CORE = (
+    *STRUCTURED,
+    "inline-tensor-functions",
+    When(_has_linalg, CONTRACTIONS),
+    "fuse-elementwise",
+    "lower-to-core",
+)
+"""From a first-order module to core form."""
 
 _OPTIMIZE = ("simplify", "transform-loops")
 

@@ -69,11 +69,13 @@ __all__ = [
     "DEFERRED",
     "EXACT",
     "FLOAT_FUNCTIONS",
+    "FUSED",
     "INDEPENDENT",
     "IN_BOUNDS",
     "IN_ORDER",
     "MAYBE_PARALLEL",
     "NESTED",
+    "PACKED",
     "PARALLEL",
     "READ_ONLY",
     "READ_ONLY_TAG",
@@ -190,7 +192,13 @@ SEEDS = "core.seeds"
 """On an `scf.for` over seeds, no iteration of which touches a slot that another writes."""
 
 IN_BOUNDS = "core.in_bounds"
-"""On an access or a `memref.reinterpret_cast` whose producer has checked it already."""
+"""On an access, a view, a new tensor or a `linalg` op whose indices and sizes need no check."""
+
+FUSED = "core.fused"
+"""On an op whose tensor is not stored: each element is computed where it is read."""
+
+PACKED = "core.packed"
+"""On a `linalg` copy that must be stored, though a view of its source would give the same."""
 
 COLD = "core.cold"
 """On an `scf.for` that is seldom run, so that neither it nor its inner loops are worth tuning."""

@@ -24,7 +24,7 @@ _MOST_MEMBERS = 5000
 _MOST_FORMULA_STEPS = 100
 _IN_FORMULAS = frozenset([
     steps.Op, steps.Compare, steps.Convert, steps.Check, steps.Get, steps.Input, Then,
-    steps.Jump, steps.ArrayDim, steps.ArrayLoad, steps.ArrayGenerate,
+    steps.Jump, steps.ArrayDim, steps.ArrayLoad, steps.ArrayGenerate, steps.ArrayCompute,
 ])  # fmt: skip
 
 
@@ -118,9 +118,10 @@ def _infer(
 
 def is_formula(instance: Instance) -> bool:
     """Whether it is a short elementwise expression of arrays, such as `1 / (1 + np.exp(-x))`."""
-    kinds = [type(step) for step in islice(instance.body.all_steps(), _MOST_FORMULA_STEPS + 1)]
-    is_short = len(kinds) <= _MOST_FORMULA_STEPS and _IN_FORMULAS.issuperset(kinds)
-    return is_short and isinstance(instance.result, Array) and steps.ArrayGenerate in kinds
+    code = list(islice(instance.body.all_steps(), _MOST_FORMULA_STEPS + 1))
+    is_short = len(code) <= _MOST_FORMULA_STEPS and _IN_FORMULAS.issuperset(map(type, code))
+    makes_array = any(isinstance(step, steps.NewArray) for step in code)
+    return is_short and isinstance(instance.result, Array) and makes_array
 
 
 def take_effects(b: Builder, instance: Instance) -> None:

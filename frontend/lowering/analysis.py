@@ -5,7 +5,13 @@ from collections import defaultdict
 from .. import steps
 from ..tree import Block, Instance, Label, Pure, Step, Value
 
-_READS_ARRAY = steps.ArrayLoad | steps.ArrayDim | steps.ArrayMatmul | steps.ArrayConcatenate
+_READS_ARRAY = (
+    steps.ArrayLoad
+    | steps.ArrayDim
+    | steps.ArrayCompute
+    | steps.ArrayMatmul
+    | steps.ArrayConcatenate
+)
 
 
 class Uses:
@@ -24,11 +30,6 @@ class Uses:
         """Whether a new array is read but gets no alias and no store, and so can be a tensor."""
         return self.is_used(array) and all(isinstance(s, _READS_ARRAY) for s in self._users[array])
 
-    def is_fused(self, array: Value) -> bool:
-        """Whether each element of a generated array is better computed where it is loaded."""
-        users = self._users[array]
-        return len(users) == 1 and isinstance(users[0], steps.ArrayLoad) and users[0].is_once
-
     def exits(self, block: Block) -> list[Label]:
         """The labels outside `block` that it may jump to."""
         if block not in self._exits:
@@ -42,7 +43,9 @@ class Uses:
                 found.update(dict.fromkeys(self.exits(block)))
             if isinstance(step, steps.Jump):
                 found[step.label] = None
-            elif isinstance(step, steps.Scope | steps.Loop | steps.ArrayGenerate):
+            elif isinstance(
+                step, steps.Scope | steps.Loop | steps.ArrayGenerate | steps.ArrayCompute
+            ):
                 found.pop(step.label, None)
         return list(found)
 

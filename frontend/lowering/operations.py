@@ -5,12 +5,10 @@ from typing import Any, TypeVar
 
 from xdsl.dialects import memref, tensor
 from xdsl.dialects.builtin import (
-    DYNAMIC_INDEX,
     IndexType,
     IntegerAttr,
     IntegerType,
     StringAttr,
-    TensorType,
     i1,
     i64,
 )
@@ -19,7 +17,9 @@ from xdsl.ir import Attribute, OpResult, SSAValue
 from ...dialects import agg, core
 from ...dialects.upstream import linalg
 from ...dialects.upstream.math import APPROXIMATE
+from ...passes.analysis.structured import Operand
 from ...passes.support.emitter import Values
+from ...passes.support.generics import empty, generic, splat
 from .. import steps
 from ..tagged import INEXACT
 from ..tree import Step, Value
@@ -230,6 +230,7 @@ def _(f: FunctionLowering, step: steps.DictExtra) -> SSAValue:
 
 _lowers(steps.ArrayDim)(lambda f, s: f.writer.dim(f[s.array], s.axis))
 _lowers(steps.ArrayCast)(lambda f, s: f.writer.op("memref.cast", [f[s.array]], _result(f, s)))
+_lowers(steps.ArrayLoad)(lambda f, s: f.writer.load(f[s.array], f.all(s.indices)))
 _lowers(steps.ArrayStore)(lambda f, s: f.writer.store(f[s.value], f[s.target], f.all(s.indices)))
 
 
@@ -245,31 +246,41 @@ def _(f: FunctionLowering, step: steps.ArrayView) -> SSAValue:
     return f.writer.view(f[step.array], offset, sizes, strides, _result(f, step))
 
 
-@_lowers(steps.ArrayLoad)
-def _(f: FunctionLowering, step: steps.ArrayLoad) -> SSAValue | Values:
-    source, indices = step.array.step, f.all(step.indices)
-    if isinstance(source, steps.ArrayGenerate) and f.uses.is_fused(step.array):
-        return f.body(source.body, source.label, indices)
-    return f.writer.load(f[step.array], indices)
-
-
 @_lowers(steps.ArrayGenerate)
-def _(f: FunctionLowering, step: steps.ArrayGenerate) -> SSAValue | None:
-    if f.uses.is_fused(step.results[0]):
-        return None
-    first = step.body.steps[0]
-    is_zero = isinstance(first, steps.Jump) and str(first.values[0].constant) in (
-        "0",
-        "0.0",
-        "False",
-    )
-    if is_zero and not f.uses.is_only_read(step.results[0]):  # New memory is zeroed already.
-        return _allocate(f, step, step.shape)
-
+def _(f: FunctionLowering, step: steps.ArrayGenerate) -> SSAValue:
     def element(*indices: SSAValue) -> SSAValue:
         return f.body(step.body, step.label, indices)[0]
 
-    return _new_array(f, step, f.writer.generate(f.all(step.shape), element))
+    first = step.body.steps[0]
+    if not isinstance(first, steps.Jump) or first.values[0] in step.body.parameters:
+        return _new_array(f, step, f.writer.generate(f.all(step.shape), element))
+    is_zero = str(first.values[0].constant) in ("0", "0.0", "False")
+    if is_zero and not f.uses.is_only_read(step.results[0]):  # New memory is zeroed already.
+        return _allocate(f, step, step.shape)
+    return _new_array(f, step, splat(f.writer, f[first.values[0]], f.all(step.shape)))
+
+
+@_lowers(steps.ArrayCompute)
+def _(f: FunctionLowering, step: steps.ArrayCompute) -> SSAValue:
+    w, sizes, (*maps, axes) = f.writer, f.all(step.shape), step.maps
+    inputs = {
+        element: Operand(f[array], map)
+        for element, array, map in zip(step.body.parameters, step.inputs, maps, strict=False)
+        if step.initial is not None or f.uses.is_used(element)
+    }
+    is_no_larger = any({*axes} <= {*map, None} for map in maps)
+    if step.initial is None:
+        output = empty(w, w.types.of(step.results[0].type.parts[0]), sizes, is_no_larger)
+    else:
+        output = splat(w, f[step.initial], sizes, is_no_larger)
+
+    def body(*elements: SSAValue) -> Values:
+        given = dict(zip(inputs, elements, strict=False))
+        arguments = [given.get(each, elements[-1]) for each in step.body.parameters]
+        return f.body(step.body, step.label, arguments)
+
+    result = generic(w, [*inputs.values()], Operand(output, axes), body, in_bounds=True)
+    return _new_array(f, step, result)
 
 
 @_lowers(steps.ArrayOfItems)
@@ -281,9 +292,7 @@ def _(f: FunctionLowering, step: steps.ArrayOfItems) -> SSAValue:
 @_lowers(steps.ArrayMatmul)
 def _(f: FunctionLowering, step: steps.ArrayMatmul) -> SSAValue:
     w, left, right, sizes = f.writer, f[step.left], f[step.right], f.all(step.shape)
-    element = element_type(left)
-    empty = w.op("tensor.empty", sizes, TensorType(element, [DYNAMIC_INDEX] * len(sizes)))
-    zeros = w.value(linalg.FillOp([w.constant(0.0, element)], [empty]))
+    zeros = splat(w, w.constant(0.0, element_type(left)), sizes)
     return _new_array(f, step, w.value(linalg.NAMED[step.name]([left, right], [zeros])))
 
 

@@ -245,7 +245,7 @@ def cast(b: Builder, target: Type, value: Value) -> Value:
             f"the values differ in shape: expected {target}, found {value.type}", kind="ValueError"
         )
     if isinstance(target, Scalar):
-        return convert(b, shapes.loader(b, value)([]), target)
+        return convert(b, shapes.as_number(b, value), target)
     if not isinstance(value.type, Array):
         value = shapes.zero_dimensional(b, value)
     return coerce(b, value if join(value.type, target) == target else shapes.copy(b, value), target)

@@ -1,7 +1,5 @@
 """NumPy's functions, and the operators and methods of arrays.
 
-Every operation is eager: it generates a new array, element by element, from loads of its operands.
-A load is marked `is_once` if it visits each element once and nothing has been written since the
-array was generated. Where that is an array's only use, lowering computes the element in place of
-the load, so a whole expression becomes one loop nest with no temporaries.
+Every operation is eager, and makes a new array. Elementwise functions, reductions and contractions
+become `linalg` ops, which the passes in `passes/array` fuse, or turn into matrix products.
 """

@@ -20,7 +20,7 @@ from ...frontend.tree import Value
 from ...frontend.types import DTYPES, Array, Scalar, Tuple, Type, members_of, promote
 from ..python.kernels import is_in_routine
 from . import indexing, layouts, shapes
-from .elementwise import require_stretchable, stretched
+from .elementwise import require_stretchable, spread
 from .routines import arrays
 from .shapes import Shape, as_array, dtype_of, element_of, generate, rank_of, shape_of
 from .sizes import require_possible
@@ -61,9 +61,11 @@ def _new_shape(b: Builder, shape: Value, dtype: Value | None) -> list[Value]:
 
 def _filled(b: Builder, shape: Shape, fill: Value, dtype: np.dtype | None) -> Value:
     fill = as_array(b, fill)
+    if rank_of(fill) > len(shape):
+        raise b.python_error(f"a {fill.type} has too many axes for this shape", kind="ValueError")
     for size, wanted in zip(reversed(shape_of(b, fill)), reversed(shape), strict=False):
         require_stretchable(b, size, wanted)
-    return generate(b, shape, stretched(b, fill, shape), dtype)
+    return spread(b, lambda item: item, {fill: shape_of(b, fill)}, shape, dtype)
 
 
 @_maker(np.full)
@@ -266,7 +268,6 @@ def _concatenate_any_number(
 
     for_each(b, stream_of(b, pieces), lambda piece: b.dispatch(piece, place), [start.variable])
     start.take()
-    result.epoch = None
     return result
 
 

@@ -2,7 +2,7 @@
 
 import cmath
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -26,11 +26,11 @@ from .shapes import (
     Shape,
     are_equal,
     as_array,
+    compute,
     element_of,
     generate,
     is_temporary,
     load,
-    loader,
     shape_of,
     unless_none,
 )
@@ -44,6 +44,8 @@ def broadcast(b: Builder, shapes: Sequence[Shape]) -> list[Value]:
         sizes = [s[axis] for s in shapes if len(s) >= -axis and not integers.is_exactly(s[axis], 1)]
         size = sizes[0] if sizes else constant(1)
         for other in sizes[1:]:
+            if are_equal(b, size, other).constant is True:
+                continue
             if b.program.stretch and not is_in_kernel(b):
                 size, known = (
                     integers.select(b, integers.compare(b, "==", size, 1), other, size),
@@ -73,41 +75,64 @@ def require_stretchable(b: Builder, size: Value, wanted: Value, shown: Value | N
         b.check(equal, STRETCH, _MISMATCH, wanted, size)
 
 
-def stretched(b: Builder, operand: Value, shape: Shape, may_fuse: bool = True) -> Element:
+def stretched(b: Builder, operand: Value, shape: Shape) -> Element:
     """Reads `operand` as if it had `shape`, to which it is known to broadcast."""
-    if not isinstance(operand.type, Array):
-        return lambda _: operand
-    own = shape_of(b, operand)
-    skipped = len(shape) - len(own)
-    pairs = list(zip(own, shape[skipped:], strict=True))
-    is_repeated = skipped or any(
-        integers.is_exactly(n, 1) and not integers.is_exactly(m, 1) for n, m in pairs
-    )
-    read = loader(b, operand) if may_fuse and not is_repeated else partial(load, b, operand)
-    return lambda indices: read(
-        [stretched_index(b, i, *pair) for i, pair in zip(indices[skipped:], pairs, strict=True)]
-    )
+    pairs = list(zip(own := shape_of(b, operand), shape[len(shape) - len(own) :], strict=True))
+
+    def index(at: Value, size: Value, wanted: Value) -> Value:
+        if may_stretch(b, size, wanted):
+            return integers.select(b, integers.compare(b, "==", size, 1), 0, at)
+        return constant(0) if integers.is_exactly(size, 1) else at
+
+    def element(indices: Sequence[Value]) -> Value:
+        last = zip(indices[len(shape) - len(own) :], pairs, strict=True)
+        return load(b, operand, [index(at, *pair) for at, pair in last])
+
+    return element
 
 
-def stretched_index(b: Builder, index: Value, size: Value, wanted: Value) -> Value:
-    """Where to read along an axis of `size` that is broadcast to `wanted`."""
-    if b.program.stretch and size is not wanted and not is_in_kernel(b):
-        return integers.select(b, integers.compare(b, "==", size, 1), 0, index)
-    return constant(0) if integers.is_exactly(size, 1) else index
+def may_stretch(b: Builder, size: Value, wanted: Value) -> bool:
+    """Whether only the run can tell if an axis of `size` is repeated to make `wanted`."""
+    if not b.program.stretch or size.is_constant or is_in_kernel(b):
+        return False
+    return size is not wanted and are_equal(b, size, wanted).constant is not True
+
+
+def loop_along(loop: int, size: Value, wanted: Value) -> int | None:
+    """What indexes an axis of `size` in a loop that runs `wanted` times."""
+    return None if integers.is_exactly(size, 1) and not integers.is_exactly(wanted, 1) else loop
+
+
+def spread(
+    b: Builder,
+    function: Callable[..., Value],
+    operands: Mapping[Value, Shape],
+    shape: Shape,
+    dtype: np.dtype | None = None,
+) -> Value:
+    """`function` of the elements of `operands`, which are known to broadcast to `shape`."""
+    axes = {
+        array: [(loop, size, shape[loop]) for loop, size in enumerate(own, len(shape) - len(own))]
+        for array, own in operands.items()
+    }
+    if any(may_stretch(b, size, wanted) for own in axes.values() for _, size, wanted in own):
+        readers = [stretched(b, each, shape) for each in operands]
+        return generate(b, shape, lambda at: function(*(read(at) for read in readers)), dtype)
+    maps = [(array, [loop_along(*axis) for axis in own]) for array, own in axes.items()]
+    return compute(b, maps, shape, function, dtype)
 
 
 def apply(b: Builder, function: Callable[..., Value], *operands: Value) -> Value:
     """`function` of the elements of `operands`, broadcast together."""
     arrays = {each: as_array(b, each) for each in operands}
-    shapes = {each: shape_of(b, array) for each, array in arrays.items()}
-    shape = broadcast(b, list(shapes.values()))
-    readers = {each: stretched(b, array, shape) for each, array in arrays.items()}
+    shapes = {array: shape_of(b, array) for array in arrays.values()}
 
-    def element(indices: Sequence[Value]) -> Value:
-        items = {each: read(indices) for each, read in readers.items()}
-        return function(*(items[each] for each in operands))
+    def element(*items: Value) -> Value:
+        item_of = dict(zip(shapes, items, strict=True))
+        return function(*(item_of[arrays[each]] for each in operands))
 
-    return layouts.like(b, generate(b, shape, element), *arrays.values())
+    result = spread(b, element, shapes, broadcast(b, list(shapes.values())))
+    return layouts.like(b, result, *arrays.values())
 
 
 def _strong(b: Builder, operands: Sequence[Value]) -> Sequence[Value]:
@@ -154,22 +179,22 @@ def ufunc_handler(function: Callable[..., object], on_scalars: Callable[..., Val
         if out is not None and not isinstance(out.type, Array):
             raise b.python_error(f"'out' must be an array, not {out.type}")
 
-        compute = partial(on_scalars, b)
+        on_items = partial(on_scalars, b)
 
-        def compute_if(is_wanted: Value, old: Value, *items: Value) -> Value:
+        def on_items_if(is_wanted: Value, old: Value, *items: Value) -> Value:
             condition = convert(b, is_wanted, BOOL)
             return b.choose(
                 condition,
-                lambda: convert(b, storable(compute(*items), old), element_of(old)),
+                lambda: convert(b, storable(on_items(*items), old), element_of(old)),
                 lambda: old,
             )
 
         if where is None or where.constant is True:
-            result = apply(b, compute, *operands[:count])
+            result = apply(b, on_items, *operands[:count])
         elif out is None:
             raise b.error("'where' without 'out' leaves elements unset; pass 'out' too")
         else:
-            result = apply(b, compute_if, where, out, *operands[:count])
+            result = apply(b, on_items_if, where, out, *operands[:count])
         if out is None:
             return result
         b.call(operator.setitem, out, constant(...), storable(result, out))

@@ -162,7 +162,7 @@ def _store_all(b: Builder, selection: _Selection, value: Value, combine: _Combin
         value = shapes.copy(b, value)
     for size, wanted in zip(reversed(shape_of(b, value)), reversed(shape), strict=False):
         require_stretchable(b, size, wanted)
-    read = stretched(b, value, shape, may_fuse=False)
+    read = stretched(b, value, shape)
 
     def store(indices: Sequence[Value]) -> None:
         item, place = read(indices), locate(indices) if locate else indices
@@ -216,7 +216,7 @@ def _select(b: Builder, array: Value, key: Value, is_written: bool = False) -> _
     view = _view(b, array, [_WHOLE if axis in chosen else each for axis, each in enumerate(keys)])
     sizes = shape_of(b, view)
     common = broadcast(b, [shape_of(b, each) for each in chosen.values()])
-    readers = {axis: stretched(b, each, common, may_fuse=False) for axis, each in chosen.items()}
+    readers = {axis: stretched(b, each, common) for axis, each in chosen.items()}
     for axis, each in chosen.items():
         if keys[axis] not in from_masks:
             _require_within(b, each, sizes[axis])

@@ -63,7 +63,7 @@ def _moved(b: Builder, array: Value, layout: LayoutRule) -> Value:
             return shapes.row_major(b, sizes)
         return shapes.layout_of(b, guide).strides
 
-    sizes, read = shape_of(b, array), shapes.loader(b, array)
+    sizes, read = shape_of(b, array), partial(shapes.load, b, array)
     depths = _depths(b, len(sizes), layout, strides_of)
     levels = list(map(constant, range(len(sizes))))
     stored = shapes.generate(

@@ -16,8 +16,8 @@ from ...frontend.tree import Value
 from ...frontend.types import Array, Scalar, promote
 from ..python import scalars
 from . import layouts, shapes
-from .elementwise import broadcast, stretched_index
-from .reductions import sum_over
+from .elementwise import broadcast, loop_along, may_stretch
+from .reductions import total_type
 from .routines import products
 from .shapes import as_array, element_of, rank_of, shape_of
 
@@ -170,29 +170,35 @@ def _contract(
         for k in letters
     }
     sizes = {letter: checked.get(letter) or broadcast(b, uses[letter])[0] for letter in letters}
-    summed = [letter for letter in letters if letter not in output]
+    loops = [*output, *(letter for letter in letters if letter not in output)]
     type = promote(*(Scalar(element_of(each).dtype) for each in operands))
-    readers = [
-        shapes.loader(b, each)
-        if sorted(term) == sorted(letters) or not term
-        else partial(shapes.load, b, each)
-        for each, term in zip(operands, terms, strict=True)
+
+    def factor(array: Value, term: str, shape: Sequence[Value]) -> tuple[Value, shapes.Axes]:
+        array = as_array(b, array, type.dtype)
+        wanted = [size if k in checked else sizes[k] for k, size in zip(term, shape, strict=True)]
+        if any(map(partial(may_stretch, b), shape, wanted)):
+            array, shape = _stretched(b, array, wanted), wanted
+        return array, list(map(loop_along, map(loops.index, term), shape, wanted))
+
+    def product(*items: Value) -> Value:
+        return reduce(partial(scalars.binary, b, "mul"), (convert(b, x, type) for x in items))
+
+    def add_product(*items: Value) -> Value:
+        return scalars.binary(b, "add", items[-1], convert(b, product(*items[:-1]), wide))
+
+    factors, shape = list(map(factor, operands, terms, own)), [sizes[k] for k in output]
+    if len(loops) == len(output):
+        return shapes.compute(b, factors, shape, product, type.dtype)
+    zero = scalars.number(0, wide := total_type(type))
+    total = shapes.compute(b, factors, shape, add_product, wide.dtype, initial=zero)
+    return as_array(b, total, type.dtype)
+
+
+def _stretched(b: Builder, array: Value, shape: Sequence[Value]) -> Value:
+    """A view with `shape`, which repeats each axis whose size turns out to be 1."""
+    layout = shapes.layout_of(b, array)
+    strides = [
+        integers.select(b, integers.compare(b, "==", size, 1), 0, stride)
+        for size, stride in zip(layout.sizes, layout.strides, strict=True)
     ]
-
-    def product(outer: Sequence[Value], inner: Sequence[Value]) -> Value:
-        at = dict(zip([*output, *summed], [*outer, *inner], strict=True))
-        factors = (
-            read(
-                [
-                    at[k] if k in checked else stretched_index(b, at[k], n, sizes[k])
-                    for k, n in zip(term, shape, strict=True)
-                ]
-            )
-            for read, term, shape in zip(readers, terms, own, strict=True)
-        )
-        return reduce(partial(scalars.binary, b, "mul"), (convert(b, x, type) for x in factors))
-
-    def element(outer: Sequence[Value]) -> Value:
-        return sum_over(b, [sizes[k] for k in summed], type, partial(product, outer))
-
-    return shapes.generate(b, [sizes[letter] for letter in output], element)
+    return shapes.view(b, layout._replace(sizes=list(shape), strides=strides))

@@ -1,13 +1,12 @@
 """Reductions over any axes: sums, products, extremes and their positions."""
 
 import functools
-import math
 from collections.abc import Callable, Sequence
 from functools import partial
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from ...dialects import core
 from ...frontend.inference import integers
 from ...frontend.inference.builder import Builder, constant
 from ...frontend.inference.coercion import convert
@@ -20,78 +19,50 @@ from ..python import scalars
 from ..python.routines import numbers
 from . import layouts, shapes
 from .elementwise import extreme
-from .shapes import Element, Shape, as_array, element_of, shape_of
-
-Combine = Callable[[Value, Value], Value]
+from .shapes import Axes, Shape, as_array, element_of, shape_of
 
 _NO = constant(False)
-_BLOCK = 1024
 
 
-def total_over(b: Builder, shape: Shape, initial: Value, combine: Combine, term: Element) -> Value:
-    """Combine `term` at every index, in any order."""
-    total = Accumulator(b, initial)
-
-    def add(indices: list[Value]) -> None:
-        total.set(combine(total.get(), term(indices)))
-
-    attributes = () if element_of(initial).kind == "c" else (core.INDEPENDENT,)
-    shapes.for_each_index(b, shape, add, carried=[total.variable], attributes=attributes)
-    return total.take()
+def total_type(type: Scalar) -> Scalar:
+    """NumPy sums in pairs. A running total of `float32` needs more digits to be as accurate."""
+    return Scalar(np.dtype(float)) if type.dtype == np.float32 else type
 
 
-def sum_over(b: Builder, shape: Shape, type: Scalar, term: Element) -> Value:
-    """Sum `term` at every index. A long sum of `float32` is blocked, for accuracy and speed."""
-    add, zero = partial(scalars.binary, b, "add"), scalars.number(0, type)
-    most_terms = math.prod(integers.bounds_of(size)[1] for size in shape)
-    if type.dtype != np.float32 or most_terms <= _BLOCK:
-        return total_over(b, shape, zero, add, term)
-    (*outer, length), wide = shape, Scalar(np.dtype(float))
+class _Reduction(NamedTuple):
+    """The axes of an array that a call reduces."""
 
-    def block_sum(at: Sequence[Value]) -> Value:
-        start = integers.multiply(b, at[-1], _BLOCK)
-        size = integers.minimum(b, integers.subtract(b, length, start), _BLOCK)
-        total = total_over(
-            b, [size], zero, add, lambda i: term([*at[:-1], integers.add(b, start, i[0])])
-        )
-        return convert(b, total, wide)
+    array: Value
+    sizes: Shape
+    reduced: list[int]
+    axes: Axes
+    """For each axis of the result, that of `array`, or None if `keepdims` has left it."""
 
-    blocks = integers.floor_divide(b, integers.add(b, length, _BLOCK - 1), _BLOCK)
-    total = total_over(b, [*outer, blocks], scalars.number(0, wide), add, block_sum)
-    return convert(b, total, type)
+    @classmethod
+    def of(cls, b: Builder, a: Value, axis: Value | None, keepdims: Value) -> Self:
+        sizes = shape_of(b, a)
+        reduced = sorted(shapes.axes_of(b, axis, len(sizes)))
+        keeps = b.static(keepdims, "'keepdims'")
+        axes = [None if k in reduced else k for k in range(len(sizes)) if keeps or k not in reduced]
+        return cls(a, sizes, reduced, axes)
 
+    @property
+    def shape(self) -> Shape:
+        return [constant(1) if k is None else self.sizes[k] for k in self.axes]
 
-def _reduce(
-    b: Builder,
-    a: Value,
-    axis: Value | None,
-    keepdims: Value,
-    reduce: Callable[[Shape, Element], Value],
-    needs_items: bool = False,
-    keeps_layout: bool = True,
-) -> Value:
-    """Reduce along `axis`. `reduce` takes the reduced sizes, and a way to read along them."""
-    shape, read = shape_of(b, a), shapes.loader(b, a)
-    axes = sorted(shapes.axes_of(b, axis, len(shape)))
-    keeps = b.static(keepdims, "'keepdims'")
-    kept = [k for k in range(len(shape)) if keeps or k not in axes]
-    for k in axes if needs_items else ():
-        b.check(
-            integers.compare(b, ">", shape[k], 0),
-            "ValueError",
-            "an empty array has no least or greatest element",
-        )
+    def require_items(self, b: Builder) -> None:
+        for k in self.reduced:
+            message = "an empty array has no least or greatest element"
+            b.check(integers.compare(b, ">", self.sizes[k], 0), "ValueError", message)
 
-    def element(outer: Sequence[Value]) -> Value:
-        def along(inner: Sequence[Value]) -> Value:
-            indices = dict(zip([*kept, *axes], [*outer, *inner], strict=True))
-            return read([indices[k] for k in range(len(shape))])
+    def fold(self, b: Builder, initial: Value, step: Callable[[Value, Value], Value]) -> Value:
+        """`step` takes an element and the total so far. It may meet the elements in any order."""
+        operands, dtype = [(self.array, range(len(self.sizes)))], element_of(initial).dtype
+        initial = convert(b, initial, Scalar(dtype))
+        return shapes.compute(b, operands, self.shape, step, dtype, self.axes, initial)
 
-        return reduce([shape[k] for k in axes], along)
-
-    result = shapes.generate(b, [constant(1) if k in axes else shape[k] for k in kept], element)
-    guides = [Guide(a, [None if k in axes else k for k in kept])]
-    return layouts.guided(b, result, guides) if keeps_layout else result
+    def laid_out(self, b: Builder, result: Value) -> Value:
+        return layouts.guided(b, result, [Guide(self.array, list(self.axes))])
 
 
 def _mask(b: Builder, where: Value, a: Value) -> Value:
@@ -124,20 +95,20 @@ def _arithmetic(
         a = b.call(np.where, mask, a, scalars.number(name == "prod", own))
     default = getattr(np, name)(np.ones(1, own.dtype)).dtype
     type = Scalar(shapes.dtype_of(b, dtype, default))
-    combine = partial(scalars.binary, b, "mul" if name == "prod" else "add")
-    # NumPy sums in pairs. A running total needs more digits to be as accurate.
-    wide = Scalar(np.dtype(float)) if type.dtype == np.float32 and name != "prod" else type
+    wide = type if name == "prod" else total_type(type)
+    reduction = _Reduction.of(b, a, axis, keepdims)
 
-    def reduce(sizes: Shape, read: Element) -> Value:
-        def term(at: Sequence[Value]) -> Value:
-            return convert(b, convert(b, read(at), type), wide)
+    def step(item: Value, total: Value) -> Value:
+        term = convert(b, convert(b, item, type), wide)
+        return scalars.binary(b, "mul" if name == "prod" else "add", total, term)
 
-        total = total_over(b, sizes, scalars.number(name == "prod", wide), combine, term)
-        if name == "mean":
-            total = scalars.binary(b, "truediv", total, integers.product(b, list(sizes)))
-        return convert(b, total, type)
-
-    return _reduce(b, a, axis, keepdims, reduce)
+    result = reduction.fold(b, scalars.number(name == "prod", wide), step)
+    if name == "mean":
+        count = integers.product(b, [reduction.sizes[k] for k in reduction.reduced])
+        result = shapes.mapped_elements(
+            b, result, lambda total: convert(b, scalars.binary(b, "truediv", total, count), type)
+        )
+    return reduction.laid_out(b, as_array(b, result, type.dtype))
 
 
 def _worst(name: str, type: Scalar) -> Value:
@@ -168,26 +139,21 @@ def _extreme(
         if initial is None:
             raise b.python_error(f"{name}() with 'where' needs 'initial'", kind="ValueError")
         a = b.call(np.where, _mask(b, where, a), a, _worst(name, type))
-    return _reduce(
-        b,
-        a,
-        axis,
-        keepdims,
-        lambda sizes, read: total_over(b, sizes, worst, partial(extreme, name, b), read),
-        needs_items=initial is None,
-    )
+    reduction = _Reduction.of(b, a, axis, keepdims)
+    if initial is None:
+        reduction.require_items(b)
+    result = reduction.fold(b, worst, lambda item, best: extreme(name, b, best, item))
+    return reduction.laid_out(b, result)
 
 
 def _logical(
     name: str, b: Builder, a: Value, axis: Value | None = None, *, keepdims: Value = _NO
 ) -> Value:
-    def reduce(sizes: Shape, read: Element) -> Value:
-        combine = partial(scalars.binary, b, name)
-        return total_over(
-            b, sizes, constant(name == "and"), combine, lambda at: scalars.truth(b, read(at))
-        )
+    def step(item: Value, total: Value) -> Value:
+        return scalars.binary(b, name, total, scalars.truth(b, item))
 
-    return _reduce(b, as_array(b, a), axis, keepdims, reduce)
+    reduction = _Reduction.of(b, as_array(b, a), axis, keepdims)
+    return reduction.laid_out(b, reduction.fold(b, constant(name == "and"), step))
 
 
 def _position(
@@ -197,15 +163,20 @@ def _position(
     type = Scalar(element_of(a := as_array(b, a)).dtype)
     if axis := shapes.unless_none(axis):
         axis = constant(shapes.axis_of(b, axis, shapes.rank_of(a)))
+    reduction = _Reduction.of(b, a, axis, keepdims)
+    reduction.require_items(b)
+    sizes = [reduction.sizes[k] for k in reduction.reduced]
 
-    def reduce(sizes: Shape, read: Element) -> Value:
+    def search(outer: Sequence[Value]) -> Value:
         best, where = (
             Accumulator(b, _worst(name, type), "best"),
             Accumulator(b, constant(0), "where"),
         )
 
         def visit(indices: list[Value]) -> None:
-            item, held = convert(b, read(indices), type), best.get()
+            at = dict(zip([*reduction.axes, *reduction.reduced], [*outer, *indices], strict=True))
+            item = shapes.load(b, a, [at[k] for k in range(len(reduction.sizes))])
+            item, held = convert(b, item, type), best.get()
             is_no_better = scalars.binary(b, "le" if name == "max" else "ge", item, held)
             stays = integers.either(b, is_no_better, scalars.binary(b, "ne", held, held))
             terms = map(partial(integers.multiply, b), indices, shapes.row_major(b, sizes))
@@ -223,7 +194,7 @@ def _position(
         best.take()
         return where.take()
 
-    return _reduce(b, a, axis, keepdims, reduce, needs_items=True, keeps_layout=False)
+    return shapes.generate(b, reduction.shape, search)
 
 
 for _name, _handler in {

@@ -35,6 +35,8 @@ from . import mixed_items
 
 Shape = Sequence[Value]
 Element = Callable[[Sequence[Value]], Value]
+Axes = Sequence[int | None]
+"""The loop that indexes each axis of an array, or None where the index is always 0."""
 
 _RAGGED = "the items of an array must all have the same shape"
 NO_ROWS = "an empty list makes a vector, but this code needs its rows' axes; test for it first"
@@ -123,44 +125,80 @@ def sizes_of(b: Builder, value: Value) -> list[Value]:
 
 
 def generate(b: Builder, shape: Shape, element: Element, dtype: np.dtype | None = None) -> Value:
-    """A new array or, if `shape` is empty, a NumPy scalar."""
-
-    def converted(indices: Sequence[Value]) -> Value:
-        value = element(indices)
-        if not isinstance(value.type, Scalar):
-            raise b.python_error(f"an element of an array must be a number, not {value.type}")
-        return fitted(b, value, Scalar(value.type.dtype if dtype is None else dtype))
-
+    """A new array from a function of its indices or, if `shape` is empty, a NumPy scalar."""
     if not shape:
-        return converted([])
+        return _as_element(b, element([]), dtype)
     indices = [Value(INT, bounds=(0, LARGEST_SIZE)) for _ in shape]
-    block, label, outer, type = Block(indices), Label(), b.innermost_loop, NEVER
+    label, block, type = _loop_body(b, indices, partial(element, indices), dtype)
+    step = steps.ArrayGenerate(shape, label, block)
+    return b.emit(step, Array(type.dtype, len(shape)), parts=shape, fresh=True)
+
+
+def compute(
+    b: Builder,
+    operands: Sequence[tuple[Value, Axes]],
+    shape: Shape,
+    function: Callable[..., Value],
+    dtype: np.dtype | None = None,
+    axes: Axes | None = None,
+    initial: Value | None = None,
+) -> Value:
+    """A new array, or a NumPy scalar, from `function` of an element of each operand.
+
+    The result's `axes` are the first loops by default. Given `initial`, any other loops are
+    reduced, and `function` takes the total so far too. The sizes must be known to agree.
+    """
+    items = [Value(element_of(each)) if own else as_number(b, each) for each, own in operands]
+    arrays = [(*operand, item) for operand, item in zip(operands, items, strict=True) if operand[1]]
+    if not arrays:
+        totals = [] if initial is None else [initial]
+        return generate(b, shape, lambda _: function(*items, *totals), dtype)
+    inputs, maps, elements = zip(*arrays, strict=True)
+    totals = [] if initial is None else [Value(initial.type)]
+    body = partial(function, *items, *totals)
+    label, block, type = _loop_body(b, [*elements, *totals], body, dtype)
+    maps = [tuple(each) for each in (*maps, range(len(shape)) if axes is None else axes)]
+    step = steps.ArrayCompute(inputs, maps, shape, label, block, initial)
+    return as_number(b, b.emit(step, Array(type.dtype, len(shape)), parts=shape, fresh=True))
+
+
+def _as_element(b: Builder, value: Value, dtype: np.dtype | None) -> Value:
+    if not isinstance(value.type, Scalar):
+        raise b.python_error(f"an element of an array must be a number, not {value.type}")
+    return fitted(b, value, Scalar(value.type.dtype if dtype is None else dtype))
+
+
+def _loop_body(
+    b: Builder, parameters: Sequence[Value], element: Callable[[], Value], dtype: np.dtype | None
+) -> tuple[Label, Block, Scalar]:
+    """The block that gives an element of a new array, with its exit and the element's type."""
+    block, label, outer, type = Block(parameters), Label(), b.innermost_loop, NEVER
     b.innermost_loop = label
     try:
         with b.inside(block):
-            type = b.returning(label, lambda: converted(indices), lambda type: type)
+            type = b.returning(label, lambda: _as_element(b, element(), dtype), lambda type: type)
     finally:
         b.innermost_loop = outer
     if not isinstance(type, Scalar):  # Every element fails, so only an empty array gets here.
         label.types = [type := Scalar(np.dtype(float) if dtype is None else dtype)]
-    step = steps.ArrayGenerate(shape, label, block)
-    return b.emit(step, Array(type.dtype, len(shape)), parts=shape, fresh=True, epoch=b.epoch)
+    return label, block, type
 
 
-def load(b: Builder, array: Value, indices: Sequence[Value], is_once: bool = False) -> Value:
-    return b.emit(steps.ArrayLoad(array, indices, is_once), element_of(array))
-
-
-def loader(b: Builder, array: Value) -> Element:
-    """Loads for a loop nest that starts here and visits each element once."""
+def load(b: Builder, array: Value, indices: Sequence[Value]) -> Value:
+    """An element of an array. A number is its own only element."""
     if not isinstance(array.type, Array):
-        return lambda _: array
-    is_once = array.epoch == b.epoch
-    return lambda indices: load(b, array, indices, is_once)
+        return array
+    return b.emit(steps.ArrayLoad(array, indices), element_of(array))
+
+
+def mapped_elements(
+    b: Builder, array: Value, function: Callable[[Value], Value], dtype: np.dtype | None = None
+) -> Value:
+    return compute(b, [(array, range(rank_of(array)))], shape_of(b, array), function, dtype)
 
 
 def copy(b: Builder, array: Value, dtype: np.dtype | None = None) -> Value:
-    return generate(b, shape_of(b, array), loader(b, array), dtype)
+    return mapped_elements(b, array, lambda item: item, dtype)
 
 
 def for_each_index(

@@ -40,9 +40,9 @@ def _writes_complex(step: Step) -> bool:
 def _source_of(part: Value) -> Value | None:
     """The complex array that `part` was copied from, if this function did that."""
     made = part.root.step
-    if not isinstance(made, steps.ArrayGenerate):
+    if not isinstance(made, steps.ArrayCompute):
         return None
-    source = next(s.array for s in made.body.all_steps() if isinstance(s, steps.ArrayLoad))
+    source = made.inputs[0]
     return source if _is_complex(source.type) else None
 
 

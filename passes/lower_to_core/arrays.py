@@ -1,14 +1,15 @@
-"""Delayed arrays: sizes and a way to read each element, so that elementwise ops fuse.
+"""Delayed arrays: sizes and a way to read each element, from which fused loops are written.
 
 A tensor is stored only when something needs its leaves. Until then a slice is a `View` of its
-source, a fill is a `Splat`, and an elementwise op is `Computed` inside its reader's loop.
+source, a fill is a `Splat`, and an op that `fuse-elementwise` has marked is `Computed` or
+`Reduced` inside its reader's loop.
 """
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
-from typing import Self
+from typing import Self, TypeVar
 
 from xdsl.ir import SSAValue
 
@@ -16,7 +17,11 @@ from ...dialects import core
 from ..support.emitter import Values, constant_of
 from .indices import FoldingEmitter, Index
 
+_Array = TypeVar("_Array", bound="Array")
+
 Sizes = tuple[Index, ...]
+Axes = Sequence[int | None]
+"""For each axis of an array, the new axis that indexes it, or None to read it at 0."""
 
 
 @dataclass(frozen=True)
@@ -27,9 +32,13 @@ class Array(ABC):
     def read(self, emit: FoldingEmitter, indices: Sequence[Index]) -> Values:
         """The leaves of one element. The indices are not checked."""
 
-    def flattened(self, emit: FoldingEmitter) -> Self | None:
-        """The same elements in one dimension, if they can be read so at no cost."""
-        return None
+    @abstractmethod
+    def reindexed(self, emit: FoldingEmitter, axes: Axes, sizes: Sizes) -> Self:
+        """Transposed or broadcast to `sizes`."""
+
+    @abstractmethod
+    def access_strides(self) -> list[Sizes] | None:
+        """The strides of each view that a read loads from, unless it has other uses for indices."""
 
     @property
     def depth(self) -> int:
@@ -49,8 +58,11 @@ class Splat(Array):
     def read(self, emit: FoldingEmitter, indices: Sequence[Index]) -> Values:
         return self.element
 
-    def flattened(self, emit: FoldingEmitter) -> Self:
-        return replace(self, sizes=(emit.product(self.sizes),))
+    def reindexed(self, emit: FoldingEmitter, axes: Axes, sizes: Sizes) -> Self:
+        return replace(self, sizes=sizes)
+
+    def access_strides(self) -> list[Sizes]:
+        return []
 
     @property
     def is_zero(self) -> bool:
@@ -119,11 +131,15 @@ class View(Array):
         for slot, leaf in enumerate(element, start):
             emit.insert(core.StoreOp(leaf, self.object, address, self.layout, slot, first))
 
-    def flattened(self, emit: FoldingEmitter) -> Self | None:
-        steps = zip(self.sizes, self.strides, row_major(emit, self.sizes), strict=True)
-        if all(size == 1 or stride == dense for size, stride, dense in steps):
-            return replace(self, sizes=(emit.product(self.sizes),), strides=(1,))
-        return None
+    def reindexed(self, emit: FoldingEmitter, axes: Axes, sizes: Sizes) -> Self:
+        strides: list[Index] = [0] * len(sizes)
+        for axis, stride in zip(axes, self.strides, strict=True):
+            if axis is not None:
+                strides[axis] = emit.plus(strides[axis], stride)
+        return self.part(self.offset, sizes, strides)
+
+    def access_strides(self) -> list[Sizes]:
+        return [self.strides]
 
     @property
     def stable(self) -> bool:
@@ -145,10 +161,11 @@ class Computed(Array):
     def read(self, emit: FoldingEmitter, indices: Sequence[Index]) -> Values:
         return self.function(read_all(emit, self.operands, indices))
 
-    def flattened(self, emit: FoldingEmitter) -> Self | None:
-        if (operands := flatten_all(emit, self.operands)) is None:
-            return None
-        return replace(self, sizes=(emit.product(self.sizes),), operands=operands)
+    def reindexed(self, emit: FoldingEmitter, axes: Axes, sizes: Sizes) -> Self:
+        return replace(self, sizes=sizes, operands=_reindex_all(emit, self.operands, axes, sizes))
+
+    def access_strides(self) -> list[Sizes] | None:
+        return strides_of_all(self.operands)
 
     @property
     def depth(self) -> int:
@@ -160,6 +177,45 @@ class Computed(Array):
 
 
 @dataclass(frozen=True)
+class Reduced(Array):
+    """At each index, a fold over some `inner` axes, which the `terms` have after its own."""
+
+    inner: Sizes
+    terms: Sequence[Array]
+    initial: Sequence[Array]
+    step: Callable[[Sequence[Values], Values], Values]
+    """Takes an element of each term, and the leaves of the totals."""
+    independent: bool
+    reads_memory: bool
+
+    def read(self, emit: FoldingEmitter, indices: Sequence[Index]) -> Values:
+        def step(rest: Sequence[Index], totals: Values) -> Values:
+            return self.step(read_all(emit, self.terms, [*indices, *rest]), totals)
+
+        start = [leaf for each in read_all(emit, self.initial, indices) for leaf in each]
+        return emit.nest(self.inner, start, step, self.independent)
+
+    def reindexed(self, emit: FoldingEmitter, axes: Axes, sizes: Sizes) -> Self:
+        all_sizes = (*sizes, *self.inner)
+        all_axes = [*axes, *range(len(sizes), len(all_sizes))]
+        terms = _reindex_all(emit, self.terms, all_axes, all_sizes)
+        initial = _reindex_all(emit, self.initial, axes, sizes)
+        return replace(self, sizes=sizes, terms=terms, initial=initial)
+
+    def access_strides(self) -> list[Sizes] | None:
+        found = strides_of_all([*self.terms, *self.initial])
+        return found and [strides[: len(self.sizes)] for strides in found]
+
+    @property
+    def depth(self) -> int:
+        return 1
+
+    @property
+    def stable(self) -> bool:
+        return not self.reads_memory and all(each.stable for each in (*self.terms, *self.initial))
+
+
+@dataclass(frozen=True)
 class Indexed(Array):
     """A function of the indices."""
 
@@ -168,6 +224,15 @@ class Indexed(Array):
 
     def read(self, emit: FoldingEmitter, indices: Sequence[Index]) -> Values:
         return self.function(indices)
+
+    def reindexed(self, emit: FoldingEmitter, axes: Axes, sizes: Sizes) -> Self:
+        def element(indices: Sequence[Index]) -> Values:
+            return self.function([0 if axis is None else indices[axis] for axis in axes])
+
+        return replace(self, sizes=sizes, function=element)
+
+    def access_strides(self) -> None:
+        return None
 
     @property
     def depth(self) -> int:
@@ -182,7 +247,7 @@ def row_major(emit: FoldingEmitter, sizes: Sequence[Index]) -> Sizes:
     return tuple(emit.product(sizes[after:]) for after in range(1, len(sizes) + 1))
 
 
-def _distinct(arrays: Sequence[Array]) -> list[Array]:
+def _distinct(arrays: Sequence[_Array]) -> list[_Array]:
     return list({id(array): array for array in arrays}.values())
 
 
@@ -194,13 +259,41 @@ def read_all(
     return [elements[id(array)] for array in arrays]
 
 
-def flatten_all(emit: FoldingEmitter, arrays: Sequence[Array]) -> list[Array] | None:
-    flat: dict[int, Array] = {}
+def _reindex_all(
+    emit: FoldingEmitter, arrays: Sequence[_Array], axes: Axes, sizes: Sizes
+) -> list[_Array]:
+    new = {id(array): array.reindexed(emit, axes, sizes) for array in _distinct(arrays)}
+    return [new[id(array)] for array in arrays]
+
+
+def strides_of_all(arrays: Sequence[Array]) -> list[Sizes] | None:
+    found: list[Sizes] = []
     for array in _distinct(arrays):
-        if (flattened := array.flattened(emit)) is None:
+        if (strides := array.access_strides()) is None:
             return None
-        flat[id(array)] = flattened
-    return [flat[id(array)] for array in arrays]
+        found += strides
+    return found
+
+
+def coalesced(
+    emit: FoldingEmitter, arrays: Sequence[_Array], sizes: Sizes, start: int = 0
+) -> tuple[list[_Array], Sizes]:
+    """Arrays of one shape, with neighbouring axes from `start` on merged where strides allow."""
+    if len(sizes) - start < 2 or (accesses := strides_of_all(arrays)) is None:
+        return list(arrays), sizes
+    merged = {axis: sizes[axis] for axis in range(start)}
+    """The sizes of the new axes, each by the innermost old axis in it."""
+    outer = None
+    for axis in (axis for axis in range(start, len(sizes)) if sizes[axis] != 1):
+        merged[axis] = size = sizes[axis]
+        if outer is not None and all(emit.is_product(s[outer], s[axis], size) for s in accesses):
+            merged[axis] = emit.times(merged.pop(outer), size)
+        outer = axis
+    if len(merged) == len(sizes):
+        return list(arrays), sizes
+    places = {old: new for new, old in enumerate(merged)}
+    axes, sizes = [places.get(axis) for axis in range(len(sizes))], (*merged.values(),)
+    return _reindex_all(emit, arrays, axes, sizes), sizes
 
 
 def allocate(
@@ -222,10 +315,8 @@ def write_all(
     independent: bool = True,
 ) -> None:
     """Store each element of `source`, whose leaves are those of the targets' elements in turn."""
-    if len(source.sizes) > 1 and (flat := source.flattened(emit)) is not None:
-        flat_targets = [view for target in targets if (view := target.flattened(emit))]
-        if len(flat_targets) == len(targets):
-            source, targets = flat, flat_targets
+    (source, *views), sizes = coalesced(emit, [source, *targets], source.sizes)
+    targets = [view for view in views if isinstance(view, View)]
 
     def store(indices: Sequence[Index], _: Values) -> Values:
         leaves = iter(source.read(emit, indices))
@@ -233,7 +324,7 @@ def write_all(
             target.write(emit, indices, list(islice(leaves, len(target.layout.data))), first)
         return ()
 
-    emit.nest(source.sizes, (), store, independent)
+    emit.nest(sizes, (), store, independent)
 
 
 def writable(emit: FoldingEmitter, source: Array, layout: core.Layout) -> View:

@@ -1,74 +1,56 @@
-"""Finds the structured ops that are matrix products, and writes them as `core.matmul`."""
+"""Writes a contraction of two operands as `core.matmul`, inside its batch loops."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, Self
-
-from xdsl.dialects import arith
-from xdsl.ir import Block
-from xdsl.ir.affine import AffineMap
 
 from ...dialects import core
 from ..support.emitter import Values
 from .arrays import View
-from .expressions import linear_form
 from .indices import FoldingEmitter, Index
-from .spaces import Space, listed_loops
 
 
-def _multiplies_and_adds(body: Block) -> bool:
-    match list(body.ops):
-        case [arith.MulfOp() as product, arith.AddfOp() as total, end] if len(body.args) == 3:
-            a, b, sum_so_far = body.args
-            return (
-                set(product.operands) == {a, b}
-                and set(total.operands) == {sum_so_far, product.result}
-                and tuple(end.operands) == (total.result,)
-            )
-        case _:
-            return False
+def add_product(
+    emit: FoldingEmitter, roles: Sequence[set[int]], target: View, lhs: View, rhs: View
+) -> None:
+    """Each view has an axis for every loop. `roles` are the loops of rows, columns and depth."""
+    views, sizes = (target, lhs, rhs), target.sizes
+    rows, columns, depth = groups = [_merged_loops(emit, loops, views) for loops in roles]
+    batch = [loop for loop in range(len(sizes)) if loop not in (*rows, *columns, *depth)]
+    counts = [emit.word(emit.product(sizes[loop] for loop in group)) for group in groups]
+
+    def matrix(view: View, indices: Sequence[Index], *sides: list[int]) -> core.Matrix:
+        offset = emit.dot(view.offset, indices, (view.strides[loop] for loop in batch))
+        strides = (view.strides[side[-1]] if side else 1 for side in sides)
+        return core.Matrix(view.object, *map(emit.word, (offset, *strides)))
+
+    def multiply(indices: Sequence[Index], _: Values) -> Values:
+        product = core.MatmulOp(
+            target.layout.data[0].type,
+            counts,
+            matrix(target, indices, rows, columns),
+            matrix(lhs, indices, rows, depth),
+            matrix(rhs, indices, depth, columns),
+            (lhs.frozen, rhs.frozen),
+        )
+        emit.insert(product)
+        return ()
+
+    emit.nest([sizes[loop] for loop in batch], (), multiply, independent=False)
 
 
-class Contraction(NamedTuple):
-    """The loops that `core.matmul` runs. One that is None has a count of 1."""
+def _merged_loops(emit: FoldingEmitter, loops: set[int], views: Sequence[View]) -> list[int]:
+    """The most of `loops` that one stride steps through in every view, outermost first."""
+    sizes = views[0].sizes
+    candidates = [loop for loop in sorted(loops) if sizes[loop] != 1]
 
-    row: int | None
-    column: int | None
-    depth: int | None
+    def extended(chain: list[int]) -> list[int]:
+        for outer in (loop for loop in candidates if loop not in chain):
+            steps = ((view.strides[outer], view.strides[chain[0]]) for view in views)
+            if all(emit.is_product(long, short, sizes[chain[0]]) for long, short in steps):
+                return extended([outer, *chain])
+        return chain
 
-    @classmethod
-    def find(cls, body: Block, maps: Sequence[AffineMap]) -> Self | None:
-        if not _multiplies_and_adds(body) or listed_loops(maps[-1]) is None:
-            return None
-        if not all(linear_form(result, map.num_dims) for map in maps for result in map.results):
-            return None
-        lhs, rhs, target = ({d for each in map.results for d in each.used_dims()} for map in maps)
-        roles = (lhs & target - rhs, rhs & target - lhs, lhs & rhs - target)
-        found = cls(*(max(loops, default=None) for loops in roles))
-        if (found.row, found.column) == (None, None) or found.count(None) > 1:
-            return None  # A dot product or a scaling is better off as a plain loop.
-        return found
+    def merit(chain: list[int]) -> tuple[bool, int, bool, int]:
+        is_unit = [view.strides[chain[-1]] == 1 for view in views]
+        return is_unit[0], len(chain), any(is_unit), chain[-1]
 
-    def add_onto(
-        self, emit: FoldingEmitter, space: Space, target: View, lhs: View, rhs: View
-    ) -> None:
-        """The views are indexed by all the loops. Those that have no role here go around it."""
-        others = space.select([loop for loop in space.loops if loop not in self])
-
-        def matrix(view: View, indices: Sequence[Index], *loops: int | None) -> core.Matrix:
-            offset = emit.dot(view.offset, indices, (view.strides[loop] for loop in others.loops))
-            strides = (1 if loop is None else view.strides[loop] for loop in loops)
-            return core.Matrix(view.object, *map(emit.word, (offset, *strides)))
-
-        def multiply(indices: Sequence[Index], _: Values) -> Values:
-            product = core.MatmulOp(
-                target.layout.data[0].type,
-                [emit.word(1 if loop is None else space.sizes[loop]) for loop in self],
-                matrix(target, indices, self.row, self.column),
-                matrix(lhs, indices, self.row, self.depth),
-                matrix(rhs, indices, self.depth, self.column),
-                (lhs.frozen, rhs.frozen),
-            )
-            emit.insert(product)
-            return ()
-
-        emit.nest(others.sizes, (), multiply, independent=False)
+    return max((extended([loop]) for loop in candidates), key=merit, default=[])

@@ -6,8 +6,10 @@ computed once per region that needs it.
 
 import operator
 import struct
+from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import reduce
+from math import prod
 from typing import TypeVar
 
 from xdsl.dialects import arith, scf
@@ -19,6 +21,7 @@ from ...dialects import core
 from ...dialects.numbers import as_signed, as_unsigned, compare_integers
 from ...dialects.upstream.arith import IndexCastUIOp
 from ..support.emitter import Emitter, Values, constant_of
+from ..support.structure import producer
 
 Index = int | SSAValue
 Truth = bool | SSAValue
@@ -26,12 +29,20 @@ Truth = bool | SSAValue
 _In = TypeVar("_In")
 
 _MAX_ELEMENTS = 1 << 60
+_DEEPEST_PRODUCT = 6
+_EQUALS = object()
 
 
 def fold(value: SSAValue) -> Index:
     """An integer value as an `int`, if it is a constant."""
     number = constant_of(value)
     return number if isinstance(number, int) else value
+
+
+def _monomial(factors: Sequence[Index]) -> tuple[int, Counter[Index]]:
+    """A product in a form that is equal for any order of its factors."""
+    coefficient = prod(each for each in factors if isinstance(each, int))
+    return coefficient, Counter(x for x in factors if coefficient and not isinstance(x, int))
 
 
 class FoldingEmitter(Emitter):
@@ -142,6 +153,28 @@ class FoldingEmitter(Emitter):
     def dot(self, start: Index, indices: Iterable[Index], strides: Iterable[Index]) -> Index:
         return reduce(self.plus, map(self.times, indices, strides), start)
 
+    def assume_equal(self, a: Index, b: Index) -> None:
+        """Note, for `is_product`, that two sizes are equal from here on."""
+        a, b = self._representative(a), self._representative(b)
+        kept, other = (b, a) if isinstance(b, int) else (a, b)
+        if kept != other and not isinstance(other, int):
+            self._known[_EQUALS, other] = self.word(kept)
+
+    def is_product(self, total: Index, a: Index, b: Index) -> bool:
+        """Whether `total` is known to be `a * b`."""
+        return _monomial(self._factors(total)) == _monomial([*self._factors(a), *self._factors(b)])
+
+    def _representative(self, size: Index) -> Index:
+        while (equal := self._known.get((_EQUALS, size))) is not None:
+            size = fold(equal)
+        return size
+
+    def _factors(self, size: Index, depth: int = _DEEPEST_PRODUCT) -> list[Index]:
+        size = self._representative(size)
+        if isinstance(size, int) or not depth or not (op := producer(size, arith.MuliOp.name)):
+            return [size]
+        return [factor for each in op.operands for factor in self._factors(fold(each), depth - 1)]
+
     # Tests
 
     def test(self, predicate: str, a: Index, b: Index) -> Truth:
@@ -214,6 +247,7 @@ class FoldingEmitter(Emitter):
         for a, b in zip(expected, found, strict=True):
             message = "shapes do not match: expected size {}, found {}"
             self.require(self.test("eq", a, b), Fault.VALUE, message, a, b)
+            self.assume_equal(a, b)
 
     def check_new_sizes(self, sizes: Sequence[Index]) -> None:
         """Sizes that the program chose must not be negative, nor overflow when multiplied."""

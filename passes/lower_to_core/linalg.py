@@ -2,7 +2,8 @@
 
 The loops that index the outputs go outermost. Each operand becomes an array over the loops, and
 the body becomes a function of their elements; any other loops carry its results in registers.
-Matrix products are `core.matmul` instead, and outputs with odd maps are updated in place.
+Matrix products are `core.matmul` instead. Sums down the columns of a matrix, and outputs with odd
+maps, are updated in place.
 """
 
 from collections.abc import Sequence
@@ -11,36 +12,43 @@ from itertools import islice
 from xdsl.dialects import arith, math
 from xdsl.dialects.linalg.abstract_ops import LinalgStructuredOperation
 from xdsl.ir import Block, Operation, OpResult, SSAValue
-from xdsl.ir.affine import AffineMap
+from xdsl.ir.affine import AffineDimExpr, AffineMap
 
 from ...diagnostics import CompileError
 from ...dialects import core
 from ...dialects.numbers import held_as
 from ...dialects.upstream import linalg
+from ..analysis.structured import Contraction, axes_of, operands_of
 from ..support.emitter import Values, terminator_of
-from . import effects, packing  # noqa: F401  (It holds rules of this dialect.)
+from ..support.structure import walk
+from . import packing  # noqa: F401  (It holds rules of this dialect.)
 from .arrays import (
     Array,
     Computed,
     Indexed,
+    Reduced,
+    Sizes,
     Splat,
     View,
     allocate,
-    flatten_all,
+    coalesced,
     freeze,
     fresh_copy,
     read_all,
     stored,
+    strides_of_all,
     write_all,
 )
-from .contractions import Contraction
-from .expressions import evaluate_map
+from .contractions import add_product
+from .expressions import evaluate_map, linear_form
 from .indices import Index
 from .lowering import Lowering
 from .memref import copy_into
 from .shapes import Shaped
 from .spaces import Space, listed_loops
 from .table import Lowered, to_core
+
+_SHORTEST_VECTOR = 8
 
 _REGROUPABLE = (
     *(arith.AddfOp, arith.MulfOp, arith.MaximumfOp, arith.MinimumfOp, arith.MaxnumfOp),
@@ -64,48 +72,74 @@ def lower_index(lowering: Lowering, op: linalg.IndexOp) -> Values:
 class _Structured:
     def __init__(self, lowering: Lowering, op: LinalgStructuredOperation) -> None:
         self.lowering, self.op = lowering, op
-        self.maps = [each.data for each in op.get_indexing_maps()]
-        self.inputs = list(zip(op.inputs, self.maps, strict=False))
-        self.outputs = list(zip(op.outputs, self.maps[len(op.inputs) :], strict=True))
         self.arrays = {
             value: lowering.array(value)
             if isinstance(value.type, Shaped)
             else Splat((), lowering.lowered(value))
             for value in op.operands
         }
-        self.space = Space.of(lowering, self.maps, [self.arrays[v].sizes for v in op.operands])
+        shapes = [self.arrays[value].sizes for value in op.operands]
+        self.maps = [each.data for each in op.get_indexing_maps()]
+        if len(op.outputs) == 1:
+            self.maps = _with_unit_loops(self.maps, shapes[-1])
+        self.inputs = list(zip(op.inputs, self.maps, strict=False))
+        self.outputs = list(zip(op.outputs, self.maps[len(op.inputs) :], strict=True))
+        self.space = Space.of(lowering, self.maps, shapes, core.IN_BOUNDS in op.attributes)
         self.counters = [
-            each for each in op.body.walk() if isinstance(each, linalg.IndexOp) and each.loops is op
+            each for each in walk(op) if isinstance(each, linalg.IndexOp) and each.loops is op
         ]
-        self.reads_memory = any(effects.may_read(lowering.leaves, each) for each in op.body.ops)
-        self.writes_memory = any(effects.may_write(lowering.leaves, each) for each in op.body.ops)
+        self.reads_memory = any(map(lowering.effects.may_read, op.body.ops))
+        self.writes_memory = self.reads_memory and any(map(lowering.effects.may_write, op.body.ops))
 
     def lower(self) -> Lowered:
-        if contraction := Contraction.find(self.op.body.block, self.maps):
-            return self._multiply(contraction)
         kept, *others = (listed_loops(map) for _, map in self.outputs)
         if kept is None or any(each is None or set(each) != set(kept) for each in others):
             return self._update_in_place()
+        contraction = Contraction.of(self.op)
+        if contraction and contraction.suits_matmul and self._has_two_strided_inputs():
+            return self._multiply(contraction)
         outer = self.space.select(kept)
         reduced = [loop for loop in self.space.loops if loop not in kept]
+        if reduced and self._sums_columns(kept, reduced):
+            return self._sum_by_rows(kept[-1])
         if reduced:
             elements = self._reduction(outer, self.space.select([*kept, *reduced]))
         else:
             elements = self._elementwise(outer)
         if len(self.op.results) == 1 and not self.writes_memory:
-            layout = self.lowering.layout(self.op.result_types[0])
-            return stored(self.lowering, elements, layout) if reduced and kept else elements
+            return elements
         if reduced and not self.op.results and len(self.outputs) == 1 and len(self.inputs) == 2:
             # It is a product, whose target may overlap a factor.
             layout = self.lowering.layout(self.op.outputs[0].type)
             elements = stored(self.lowering, elements, layout)
         return self._write(outer, elements)
 
+    def _has_two_strided_inputs(self) -> bool:
+        results = ((result, map.num_dims) for _, map in self.inputs for result in map.results)
+        return len(self.inputs) == 2 and all(linear_form(*each) for each in results)
+
+    def _sums_columns(self, kept: Sequence[int], reduced: Sequence[int]) -> bool:
+        """Whether it is a sum whose terms lie apart in memory, and its totals side by side."""
+        body = self.op.body.block
+        if not kept or len(self.op.results) != 1 or self.writes_memory:
+            return False
+        length, total = self.space.sizes[kept[-1]], terminator_of(body).operands[0].owner
+        if isinstance(length, int) and length < _SHORTEST_VECTOR:
+            return False
+        if not (
+            isinstance(total, arith.AddfOp | arith.AddiOp) and _may_regroup(body, body.args[-1:])
+        ):
+            return False
+        accesses = strides_of_all(self._over(self.space, self.inputs)) or ()
+        steps = [(strides[kept[-1]], strides[reduced[-1]]) for strides in accesses]
+        steps = [pair for pair in steps if 0 not in pair]
+        return any(across == 1 for across, _ in steps) and all(down != 1 for _, down in steps)
+
     # Operands
 
     def _over(self, space: Space, operands: Sequence[tuple[SSAValue, AffineMap]]) -> list[Array]:
         for value, map in operands:
-            if self.arrays[value].depth and not space.is_identity(map):
+            if self.arrays[value].depth and space.plain_axes(self.arrays[value], map) is None:
                 self.arrays[value] = self.lowering.indexable(value)
         arrays = {(v, map): space.array(self.lowering, self.arrays[v], map) for v, map in operands}
         return [arrays[operand] for operand in operands]
@@ -147,26 +181,40 @@ class _Structured:
         )
 
     def _reduction(self, outer: Space, whole: Space) -> Array:
-        lowering, body = self.lowering, self.op.body.block
+        body, rank = self.op.body.block, len(outer.loops)
         terms = [*self._over(whole, self.inputs), *self._counters_over(whole)]
+        terms, sizes = coalesced(self.lowering, terms, whole.sizes, start=rank)
         initial = self._over(outer, self.outputs)
-        inner = whole.sizes[len(outer.loops) :]
-        if not outer.loops and len(inner) > 1 and (flat := flatten_all(lowering, terms)):
-            terms, inner = flat, (lowering.product(inner),)
-        totals = body.args[len(self.inputs) :]
-        independent = not self.writes_memory and _may_regroup(body, totals)
+        independent = not self.writes_memory and _may_regroup(body, body.args[len(self.inputs) :])
+        return Reduced(
+            outer.sizes, sizes[rank:], terms, initial, self._step, independent, self.reads_memory
+        )
 
-        def element(indices: Sequence[Index]) -> Values:
-            def step(rest: Sequence[Index], carried: Values) -> Values:
-                lowering.define_all(totals, carried)
-                elements = read_all(lowering, terms, [*indices, *rest])
-                return self._apply(body.args[: len(self.inputs)], elements)
+    def _step(self, terms: Sequence[Values], totals: Values) -> Values:
+        arguments = self.op.body.block.args
+        self.lowering.define_all(arguments[len(self.inputs) :], totals)
+        return self._apply(arguments[: len(self.inputs)], terms)
 
-            start = [leaf for each in read_all(lowering, initial, indices) for leaf in each]
-            return lowering.nest(inner, start, step, independent)
+    def _sum_by_rows(self, innermost: int) -> View:
+        """Add each row of terms onto a row of totals, so that memory is read in order."""
+        lowering, ((output, map),) = self.lowering, self.outputs
+        space = self.space.select(sorted(self.space.loops, key=innermost.__eq__))
+        target = fresh_copy(lowering, self.arrays[output], lowering.layout(output.type))
+        terms = [*self._over(space, self.inputs), *self._counters_over(space)]
+        arrays = [self._view(space, target, map), *terms]
+        (totals, *terms), (*outer, length) = coalesced(lowering, arrays, space.sizes)
+        assert isinstance(totals, View)
 
-        stable = all(each.stable for each in (*terms, *initial))
-        return Indexed(outer.sizes, element, self.reads_memory or not stable)
+        def add_row(row: Sequence[Index], _: Values) -> Values:
+            def add(column: SSAValue) -> Values:
+                elements = read_all(lowering, terms, at := [*row, column])
+                totals.write(lowering, at, self._step(elements, totals.read(lowering, at)))
+                return ()
+
+            return lowering.loop(length, (), add, independent=True)
+
+        lowering.nest(outer, (), add_row, independent=False)
+        return freeze(lowering, target)
 
     def _write(self, space: Space, elements: Array) -> Values:
         lowering, fresh = self.lowering, bool(self.op.results)
@@ -187,10 +235,13 @@ class _Structured:
         lowering, (output,) = self.lowering, self.op.outputs
         initial, layout = self.arrays[output], lowering.layout(output.type)
         target = fresh_copy(lowering, initial, layout)  # Even a memref: it may overlap a factor.
-        lhs, rhs = (self._view(self.space, self._stored(value), map) for value, map in self.inputs)
-        contraction.add_onto(
-            lowering, self.space, self._view(self.space, target, self.maps[-1]), lhs, rhs
-        )
+        views = {
+            operand: self._view(self.space, self._stored(value), map)
+            for operand, (value, map) in zip(operands_of(self.op), self.inputs, strict=False)
+        }
+        totals = self._view(self.space, target, self.maps[-1])
+        roles = contraction.rows, contraction.columns, contraction.depth
+        add_product(lowering, roles, totals, *(views[each] for each in contraction.factors))
         if self.op.results:
             return freeze(lowering, target)
         copy_into(lowering, freeze(lowering, target), lowering.view(output))
@@ -237,6 +288,18 @@ class _Structured:
 
     def _results(self, targets: Sequence[View]) -> Values:
         return self.lowering.frozen_leaves(targets, self.op.result_types) if self.op.results else ()
+
+
+def _with_unit_loops(maps: list[AffineMap], output: Sizes) -> list[AffineMap]:
+    """Give a loop of its own to each axis of the output that `keepdims` has left."""
+    *inputs, last = maps
+    results, count = list(last.results), last.num_dims
+    for position, axis in enumerate(axes_of(last)):
+        if axis is None and output[position] == 1:
+            results[position], count = AffineDimExpr(count), count + 1
+    if count == last.num_dims:
+        return maps
+    return [AffineMap(count, 0, (*each,)) for each in (*(map.results for map in inputs), results)]
 
 
 def _may_regroup(body: Block, totals: Sequence[SSAValue]) -> bool:

@@ -1,6 +1,6 @@
 """Writes the core form of one function, op by op, while mapping each value to its leaves."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from itertools import islice
 
@@ -11,17 +11,14 @@ from ...diagnostics import CompileError
 from ...dialects import core
 from ...dialects.leaves import Leaves, UnsupportedType
 from ...dialects.numbers import is_half, is_number
+from ..analysis.source_effects import SourceEffects
 from ..support.emitter import Values, constant_of, name_value, terminator_of
 from ..support.structure import like
-from . import effects
 from .arrays import Array, Splat, View, freeze, stored
 from .indices import FoldingEmitter, Index, fold
 from .names import LeafNames
 from .shapes import conform, leaves_of, shaped, view_of
 from .table import row_for
-
-_MAX_FUSED_OPS = 48
-_MAX_LOOKAHEAD = 64
 
 _REMOVED_EARLIER = ("ad", "cf", "fn")
 """An op of these dialects that has no rule cannot stay, even if it works on numbers."""
@@ -36,12 +33,20 @@ class Lowering(FoldingEmitter):
     """The state of lowering one function: maps source values to their leaves in core form."""
 
     def __init__(
-        self, leaves: Leaves, names: LeafNames, entry: Block, location: LocationAttr
+        self,
+        leaves: Leaves,
+        names: LeafNames,
+        entry: Block,
+        location: LocationAttr,
+        fused: Collection[Operation] = (),
     ) -> None:
+        """`fused` are the ops that `fuse-elementwise` has marked."""
         super().__init__(entry, location)
         self.leaves = leaves
         self.symbols = leaves.symbols
+        self.effects = SourceEffects(leaves)
         self._names = names
+        self._fused = fused
         self._values: dict[SSAValue, Values | Array] = {}
 
     # Reading operands
@@ -130,25 +135,9 @@ class Lowering(FoldingEmitter):
             self.define(value, self.store(array, value.type))
 
     def _may_wait(self, value: OpResult, array: Array) -> bool:
-        """Whether the readers of a tensor can do without its being stored, at no more cost."""
-        readers = {use.operation for use in value.uses if use.operation.name != "tensor.dim"}
-        if not all(map(_reads_array, value.uses)):
-            return False
-        if array.depth and (len(readers) > 1 or array.depth > _MAX_FUSED_OPS):
-            return False
-        if array.depth and any(each.parent is not value.op.parent for each in readers):
-            return False
-        return array.stable or self._run_before_any_write(value.op, readers)
-
-    def _run_before_any_write(self, start: Operation, readers: set[Operation]) -> bool:
-        op: Operation | None = start
-        for _ in range(_MAX_LOOKAHEAD):
-            if not readers:
-                return True
-            if (op := op.next_op) is None or effects.may_write(self.leaves, op):
-                break
-            readers.discard(op)
-        return False
+        """Whether a tensor is fused or only a view, and its readers need not have it stored."""
+        is_view = not array.depth and array.stable and core.PACKED not in value.op.attributes
+        return (is_view or value.op in self._fused) and all(map(_reads_array, value.uses))
 
     # Lowering ops
 

@@ -23,7 +23,6 @@ from ..support.externals import wrap_external
 from ..support.source_view import NAMES
 from ..support.structure import erase, walk
 from .ad import lower_rule
-from .helpers import inline_tensor_helpers
 from .lowering import Lowering, cannot_lower
 from .names import LeafNames
 
@@ -38,7 +37,6 @@ def lower_module(module: ModuleOp) -> None:
                 erase(op)
         return
     _wrap_named_externals(symbols)
-    inline_tensor_helpers(symbols)
     leaves = Leaves(symbols)
     names = LeafNames(leaves)
     unused = _unused_externals(symbols)
@@ -112,7 +110,8 @@ def _lower_function(source: func.FuncOp, leaves: Leaves, names: LeafNames) -> fu
         for types in (signature.inputs, signature.outputs)
     )
     entry = Block(arg_types=inputs)
-    lowering = Lowering(leaves, names, entry, source.location)
+    fused = {op for op in walk(source) if op.attributes.pop(core.FUSED, None) is not None}
+    lowering = Lowering(leaves, names, entry, source.location, fused)
     results = lowering.inline(source.body, entry.args)
     lowering.location = terminator_of(source.body.block).location
     lowering.return_(results)

@@ -13,7 +13,6 @@ from ...diagnostics import CompileError, Fault
 from ...dialects import core
 from ...dialects.upstream import tensor as more
 from ..support.emitter import Values, constant_of
-from . import effects
 from .arrays import (
     Array,
     Indexed,
@@ -45,6 +44,8 @@ def new_sizes(lowering: Lowering, op: Operation, dynamic: Sequence[SSAValue]) ->
     if (count := sum(size < 0 for size in type.get_shape())) != len(dynamic):
         raise CompileError(op, f"{type} needs {count} dynamic sizes, found {len(dynamic)}")
     sizes = mixed(type.get_shape(), lowering.indices(dynamic))
+    if core.IN_BOUNDS in op.attributes:
+        return sizes
     lowering.check_new_sizes(sizes)
     if isinstance(type, TensorType):  # Fusion may remove the allocation that would fail.
         count, message = lowering.product(sizes), "{} elements are too many for memory"
@@ -123,10 +124,10 @@ def lower_generate(lowering: Lowering, op: more.GenerateOp) -> Array:
 
 
 def _in_order_if_it_writes(lowering: Lowering, op: Operation, array: Indexed) -> Array:
-    if effects.may_write(lowering.leaves, op):
+    if lowering.effects.may_write(op):
         layout = lowering.layout(op.result_types[0])
         return freeze(lowering, fresh_copy(lowering, array, layout, independent=False))
-    return replace(array, reads_memory=effects.may_read(lowering.leaves, op))
+    return replace(array, reads_memory=lowering.effects.may_read(op))
 
 
 @to_core(tensor.ConcatOp, reads_arrays=True)

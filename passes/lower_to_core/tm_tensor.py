@@ -8,15 +8,13 @@ from xdsl.dialects.builtin import i1, i64
 from xdsl.ir import SSAValue
 
 from ...dialects.upstream import tm_tensor
-from ...dialects.upstream.linalg.base import projection
 from ..support.emitter import Values
 from .arrays import Array, Computed, View, allocate, freeze, fresh_copy, stored, writable
-from .contractions import Contraction
+from .contractions import add_product
 from .indices import Index
 from .linalg import softmax
 from .lowering import Lowering
 from .sorting import lower_sort
-from .spaces import Space
 from .table import to_core
 
 
@@ -111,15 +109,10 @@ def _batch_matmul(lowering: Lowering, lhs: View, rhs: View) -> View:
     lowering.check_same_sizes([*batch, depth], rhs.sizes[:-1])
     lowering.check_count(sizes := (*batch, rows, rhs.sizes[-1]))
     target = allocate(lowering, lhs.layout, sizes)
-
-    def multiply(place: Sequence[Index], _: Values) -> Values:
-        space = Space(range(3), (*sizes[-2:], depth))
-        views = (
-            space.view(lowering, each.at(lowering, place), projection(3, loops))
-            for each, loops in ((target, (0, 1)), (lhs, (0, 2)), (rhs, (2, 1)))
-        )
-        Contraction(0, 1, 2).add_onto(lowering, space, *filter(None, views))
-        return ()
-
-    lowering.nest(batch, (), multiply, independent=False)
+    row, column, inner = range(len(batch), len(batch) + 3)
+    views = (
+        each.reindexed(lowering, [*range(len(batch)), *loops], (*sizes, depth))
+        for each, loops in ((target, (row, column)), (lhs, (row, inner)), (rhs, (inner, column)))
+    )
+    add_product(lowering, [{row}, {column}, {inner}], *views)
     return freeze(lowering, target)

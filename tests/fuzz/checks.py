@@ -19,14 +19,14 @@ from tanoak.diagnostics import RunError, with_deep_stack
 from tanoak.dialects.symbols import Symbols
 from tanoak.dialects.text import new_context, parse_module, print_module
 from tanoak.passes.optimize.simplify import inlining
-from tanoak.passes.pipeline import FIRST_ORDER, TO_CORE, LowerToNative, run_passes
+from tanoak.passes.pipeline import CONTRACTIONS, FIRST_ORDER, STRUCTURED, LowerToNative, run_passes
 from tanoak.passes.source.derive_types import DerivedTypes
 from tanoak.passes.source.kernels import with_results, written_by
 from tanoak.passes.support.entries import keep_only
 
 PERIODS = {"native": 2, "fast_math": 5, "kernel": 9, "rewrites": 8, "each_pass": 101}
 
-_BEFORE_DERIVATIVES = (*FIRST_ORDER, *TO_CORE, "simplify")
+_BEFORE_DERIVATIVES = (*FIRST_ORDER, *STRUCTURED, *CONTRACTIONS, "lower-to-core", "simplify")
 _STAGES = (*_BEFORE_DERIVATIVES, "differentiate", "optimize-loops", "place-refcounts")
 _SWEEPS = ("forward", "reverse")
 

@@ -3,21 +3,37 @@
 `simplify` inlines too, but by then each tensor that crosses a call has been stored.
 """
 
+from dataclasses import dataclass
+
+from xdsl.context import Context
 from xdsl.dialects import func
-from xdsl.dialects.builtin import CallSiteLoc, TensorType, UnknownLoc
+from xdsl.dialects.builtin import CallSiteLoc, ModuleOp, TensorType, UnknownLoc
 from xdsl.ir import Operation
+from xdsl.passes import ModulePass
 
 from ...dialects import ad, core
 from ...dialects.symbols import Symbols, is_private
 from ...dialects.walking import symbols_named_by
 from ..analysis.call_graph import CallGraph
 from ..analysis.components import components
+from ..pipeline import FIRST_ORDER, STRUCTURED
 from ..support.structure import replace, splice, walk
 
 _SMALL = 32
 
 
-def inline_tensor_helpers(symbols: Symbols) -> None:
+@dataclass(frozen=True)
+class InlineTensorFunctions(ModulePass):
+    """Inlines the small functions that take or return tensors."""
+
+    name = "inline-tensor-functions"
+    needs = (*FIRST_ORDER, *STRUCTURED)
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        _inline_helpers(Symbols(op))
+
+
+def _inline_helpers(symbols: Symbols) -> None:
     candidates = {function for function in symbols.functions() if _is_on_tensors(function)}
     candidates -= {
         symbols.lookup(symbol)
