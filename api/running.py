@@ -1,14 +1,14 @@
 """Runs a function of a module, or its derivative, on plain values."""
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from typing import Any
 
 from xdsl.dialects.builtin import ModuleOp, UnrealizedConversionCastOp
 from xdsl.ir import Operation
 
 from ..boundary.plain.validation import Parameters
-from ..diagnostics import UsageError, did_you_mean, with_deep_stack
+from ..diagnostics import RunError, UsageError, did_you_mean, with_deep_stack
 from ..dialects import adt, agg
 from ..dialects.symbols import Symbols
 from ..dialects.types import is_derived, walk_type
@@ -24,10 +24,26 @@ _Call = Callable[[Sequence[Any]], list[Any]]
 
 
 def _native(module: ModuleOp, name: str, fast_math: bool) -> _Call:
-    from .native import compile_function
+    """Derivatives run with no tests for zero, until that gives a NaN."""
+    from ..boundary.guesses import STRAY_NAN
+    from .native import NativeFunction, compile_entry, compile_function
 
-    function = compile_function(module, name, fast_math)
-    return lambda arguments: function(*arguments)
+    if not asks_for_derivatives(module):
+        function = compile_function(module, name, fast_math)
+        return lambda arguments: function(*arguments)
+    careful = cache(partial(with_deep_stack(compile_function), module.clone(), name, fast_math))
+    speculative = NativeFunction(module, *compile_entry(module, name, fast_math, disproved=()))
+
+    def call(arguments: Sequence[Any]) -> list[Any]:
+        if not careful.cache_info().currsize:
+            try:
+                return speculative(*arguments)
+            except RunError as error:
+                if error.kind != STRAY_NAN:
+                    raise
+        return careful()(*arguments)
+
+    return call
 
 
 def _interpreted(module: ModuleOp, name: str, fast_math: bool) -> _Call:

@@ -6,13 +6,17 @@ ends: a request's result, or a parameter of a user's rule. Checking those places
 check fails, the caller runs the program again, compiled in the usual way.
 """
 
+from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import reduce
+from functools import cache, reduce
 
 from xdsl.dialects import arith, func, math
 from xdsl.dialects.builtin import UnitAttr
+from xdsl.ir import Operation
 
 from ...dialects import core
+from ...dialects.reachability import reachable
 from ...dialects.symbols import Symbols, is_private
 from ..analysis.call_graph import CallGraph
 from ..manager import CorePass, core_pass
@@ -71,12 +75,52 @@ def _is_strong(op: object) -> bool:
 
 
 def _can_run_again(calls: CallGraph) -> bool:
-    """Whether a call that fails has changed nothing."""
-    if any(calls.side_effects(calls.symbols.module)):
+    """Whether a call that fails a guard has changed nothing. After the last, it may do anything."""
+    early = _ops_before_last_guard(calls)
+    if any(isinstance(op, core.CallOutOp | core.PrintOp) for op in early):
         return False
     entries: list[func.FuncOp] = [each for each in calls.mentions if not is_private(each)]
     storage = Storage(calls, entries)
-    return not any(storage.is_written(parameter) for each in entries for parameter in each.args)
+    parameters = [parameter for each in entries for parameter in each.args]
+    return not storage.is_written_by(early, parameters)
+
+
+def _ops_before_last_guard(calls: CallGraph) -> list[Operation]:
+    """Those that a call of a public function may run while a guard is still to come."""
+
+    def needs(function: func.FuncOp) -> list[func.FuncOp]:
+        return [*calls.callees(function), *calls.rule_functions(function)]
+
+    def callees(ops: Iterable[Operation]) -> list[func.FuncOp]:
+        return [calls.callee(op) for op in ops if "callee" in op.properties]
+
+    callers = defaultdict[func.FuncOp, list[func.FuncOp]](list)
+    holders = [each for function in calls.rules for each in calls.rule_functions(function)]
+    for function, mentions in calls.mentions.items():
+        holders += [function] * any(isinstance(op, core.SweepOp) for op in mentions)
+        for callee in calls.callees(function):
+            callers[callee].append(function)
+    guarded = set(reachable(holders, callers.__getitem__))
+
+    def may_fail_guard(root: Operation) -> bool:
+        is_request = any(isinstance(op, core.SweepOp) for op in walk(root))
+        return is_request or not guarded.isdisjoint(callees(walk(root)))
+
+    @cache
+    def through_last_guard(function: func.FuncOp) -> list[Operation]:
+        ops = list(function.body.ops)
+        while ops and not may_fail_guard(ops[-1]):
+            ops.pop()
+        return ops
+
+    def last_callee(function: func.FuncOp) -> list[func.FuncOp]:
+        return callees(op for op in through_last_guard(function)[-1:] if op.name == "func.call")
+
+    early: list[Operation] = []
+    for function in reachable((f for f in calls.mentions if not is_private(f)), last_callee):
+        roots = through_last_guard(function)[: -1 if last_callee(function) else None]
+        early += (op for root in roots for op in walk(root))
+    return early + [op for function in reachable(callees(early), needs) for op in walk(function)]
 
 
 def _guard(emit: Emitter, derivatives: Values, fault: str) -> None:

@@ -104,6 +104,19 @@ class Storage:
         """Whether something is written through `pointer` itself, rather than through an alias."""
         return any(pool in self._written for pool in self._below(pointer))
 
+    def is_written_by(self, ops: Iterable[Operation], pointers: Iterable[SSAValue]) -> bool:
+        """As `is_written` of any of `pointers`, but only the writes of `ops` count."""
+
+        def targets(op: Operation) -> Iterable[_Pool]:
+            yield from (
+                self._pool(each) for each in written_objects(op) if each not in self._settled
+            )
+            for pointer in core.affected(op, core.Effect.WRITE_ALL):
+                yield from self._below(pointer)
+
+        pools = {pool for each in pointers for pool in self._below(each)} & self._written
+        return bool(pools) and any(pool in pools for op in ops for pool in targets(op))
+
     def is_memory(self, pointer: SSAValue) -> bool:
         return any(pool.watched or pool.overwritten for pool in self._below(pointer))
 

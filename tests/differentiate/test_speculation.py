@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pytest
 import tanoak
+from tanoak.api.running import executable
 from tanoak.dialects.text import new_context, parse_module, print_module
 from tanoak.passes.pipeline import LowerToNative
 
@@ -88,3 +89,28 @@ def test_a_call_that_writes_its_arguments_runs_once():
 
     tanoak.jit(step, fastmath=True)(x := np.zeros(2), 0.0)
     assert x == pytest.approx([0, 1])
+
+
+def descend(x: np.ndarray, mask: np.ndarray) -> None:
+    x -= tanoak.grad(masked_roots)(x, mask)
+
+
+def descend_twice(x: np.ndarray, mask: np.ndarray) -> None:
+    descend(x, mask)
+    descend(x, mask)
+
+
+@pytest.mark.parametrize(("function", "is_guarded"), [(descend, True), (descend_twice, False)])
+def test_only_writes_before_the_last_derivative_need_the_tests(function, is_guarded):
+    compiled, mask = tanoak.jit(function), np.array([4.0, 0.0])
+    module = parse_module(compiled.ir(mask, mask.copy()))
+    LowerToNative(on_nan="Retry").apply(new_context(), module)
+    assert ('"Retry"' in print_module(module)) == is_guarded
+    compiled(x := np.array([4.0, 0.0]), mask)
+    assert x == pytest.approx([3 if is_guarded else 3 - 2 / math.sqrt(3), 0])
+
+
+def test_an_executable_compiles_again_at_a_stray_nan():
+    gradient = executable(parse_module(MASKED_ROOT), "f", gradient="x")
+    slopes = [gradient(point) for point in ([4.0, 1.0], [0.0, 0.0], [4.0, 2.0])]
+    assert slopes == [[0.25], [0], [0.5]]
