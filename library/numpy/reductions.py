@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from ...frontend.inference import integers
-from ...frontend.inference.builder import Builder, constant
+from ...frontend.inference.builder import LARGEST_SIZE, Builder, constant
 from ...frontend.inference.coercion import convert
 from ...frontend.inference.streams import Accumulator
 from ...frontend.layouts import Guide
@@ -16,7 +16,6 @@ from ...frontend.registry import builtin, method
 from ...frontend.tree import Value
 from ...frontend.types import Scalar
 from ..python import scalars
-from ..python.routines import numbers
 from . import layouts, shapes
 from .elementwise import extreme
 from .shapes import Axes, Shape, as_array, element_of, shape_of
@@ -168,31 +167,30 @@ def _position(
     sizes = [reduction.sizes[k] for k in reduction.reduced]
 
     def search(outer: Sequence[Value]) -> Value:
-        best, where = (
-            Accumulator(b, _worst(name, type), "best"),
-            Accumulator(b, constant(0), "where"),
-        )
+        """Two reductions that vectorise take less time than one that does not."""
 
-        def visit(indices: list[Value]) -> None:
-            at = dict(zip([*reduction.axes, *reduction.reduced], [*outer, *indices], strict=True))
-            item = shapes.load(b, a, [at[k] for k in range(len(reduction.sizes))])
-            item, held = convert(b, item, type), best.get()
-            is_no_better = scalars.binary(b, "le" if name == "max" else "ge", item, held)
-            stays = integers.either(b, is_no_better, scalars.binary(b, "ne", held, held))
-            terms = map(partial(integers.multiply, b), indices, shapes.row_major(b, sizes))
-            best.set(b.call(numbers.choose, stays, held, item))
-            where.set(
-                integers.select(
-                    b,
-                    stays,
-                    where.get(),
-                    functools.reduce(partial(integers.add, b), terms, constant(0)),
-                )
+        def reduce(initial: Value, step: Callable[[Value, Value, Value], Value]) -> Value:
+            total = Accumulator(b, initial)
+
+            def visit(indices: list[Value]) -> None:
+                axes = [*reduction.axes, *reduction.reduced]
+                at = dict(zip(axes, [*outer, *indices], strict=True))
+                item = shapes.load(b, a, [at[k] for k in range(len(reduction.sizes))])
+                terms = map(partial(integers.multiply, b), indices, shapes.row_major(b, sizes))
+                place = functools.reduce(partial(integers.add, b), terms, constant(0))
+                total.set(step(total.get(), convert(b, item, type), place))
+
+            shapes.for_each_index(b, sizes, visit, carried=[total.variable])
+            return total.take()
+
+        def earlier(first: Value, item: Value, place: Value) -> Value:
+            is_best = integers.either(
+                b, scalars.binary(b, "eq", item, best), scalars.binary(b, "ne", item, item)
             )
+            return integers.minimum(b, first, integers.select(b, is_best, place, LARGEST_SIZE))
 
-        shapes.for_each_index(b, sizes, visit, carried=[best.variable, where.variable])
-        best.take()
-        return where.take()
+        best = reduce(_worst(name, type), lambda best, item, _: extreme(name, b, best, item))
+        return reduce(constant(LARGEST_SIZE), earlier)
 
     return shapes.generate(b, reduction.shape, search)
 
