@@ -69,6 +69,29 @@ class Value:
         callee = f"llvm.{name}.{mangle(self.type)}"
         return self.code.call(self.type, callee, self, *map(self.like, others), prefix=flags)
 
+    @property
+    def lane_type(self) -> str:
+        """The type of a vector's elements, or that of a scalar."""
+        return self.type.rstrip(">").rpartition(" x ")[2]
+
+    def splat(self, lanes: int) -> "Value":
+        """A vector of copies of a scalar. A vector stays as it is."""
+        if self.type != self.lane_type:
+            return self
+        single = self.code.value(
+            f"<1 x {self.type}>", f"insertelement <1 x {self.type}> poison, {self}, i64 0"
+        )
+        shuffle = f"shufflevector {single}, {single}, <{lanes} x i32> zeroinitializer"
+        return self.code.value(f"<{lanes} x {self.type}>", shuffle)
+
+    def lane(self, index: "Operand") -> "Value":
+        return self.code.value(self.lane_type, f"extractelement {self}, {self.code.operand(index)}")
+
+    def with_lane(self, index: "Operand", number: "Value") -> "Value":
+        return self.code.value(
+            self.type, f"insertelement {self}, {number}, {self.code.operand(index)}"
+        )
+
     def count_trailing_zeros(self) -> "Value":
         return self.code.call(self.type, f"llvm.cttz.{self.type}", self, self.code.operand(0, "i1"))
 

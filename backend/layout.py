@@ -32,34 +32,37 @@ class Kind(IntEnum):
 def descriptor_words(layout: core.Layout, kind: Kind) -> tuple[int, ...]:
     """What the runtime needs to free, copy, zero and add objects. It holds no addresses.
 
-    The words are the kind, the element's size, the distance in words to the twin's descriptor, and
-    the positions at which four lists end. The lists follow, from word 7:
+    The words are the kind, the element's size, the distance in words to the twin's descriptor, the
+    positions at which four lists end, and the distance to the descriptor of the twin in lanes. The
+    lists follow, from word 8:
 
         pointers  the offset of each ref and tape
-        links     the offset of each differentiable ref, and its offset in the twin
-        shapes    the same for each `shape` slot
-        floats    the offset and size of each differentiable float
+        links     the offset of each differentiable ref
+        shapes    the offset of each `shape` slot
+        floats    the offset and size of each differentiable float, or of its lanes
     """
-    element, twin = element_of(layout), element_of(layout.twin)
-    twin_offsets = iter(twin.offsets)
+    element = element_of(layout)
     pointers, links, shapes, floats = lists = [], [], [], []
     for slot, offset in zip(layout.data, element.offsets, strict=True):
         if core.is_pointer(slot.type):
             pointers.append(offset)
         if slot.role == core.Role.CONSTANT:
             continue
-        twin_offset = next(twin_offsets)
         if slot.role == core.Role.SHAPE:
-            shapes += offset, twin_offset
+            shapes.append(offset)
         elif slot.type == core.ref:
-            links += offset, twin_offset
-        elif core.is_float(slot.type):
+            links.append(offset)
+        elif core.is_float(core.lane_type(slot.type)):
             floats += offset, size_of(slot.type)
-    words = [int(kind), element.size, 0, 0, 0, 0, 0]
+    words = [int(kind), element.size, 0, 0, 0, 0, 0, 0]
     for position, entries in enumerate(lists, start=3):
         words += entries
         words[position] = len(words)
     if layout.twin != layout:
         words[2] = len(words)
         words += descriptor_words(layout.twin, kind)
+        words[7] = words[2] + words[words[2] + 7]
+    elif layout.in_lanes != layout:
+        words[7] = len(words)
+        words += descriptor_words(layout.in_lanes, kind)
     return tuple(words)

@@ -140,6 +140,8 @@ class Leaves:
                 return (Leaf(held_as(type), Role.VALUE),)
             case ComplexType() if core.is_float(part := type.element_type) and not is_half(part):
                 return 2 * self.of(part)
+            case core.LanesType():
+                return (self.of(type.element_type)[0]._replace(type=type),)
             case core.RefType() | core.TapeType():
                 return (Leaf(type, Role.VALUE, memory=True),)
             case agg.StringType():

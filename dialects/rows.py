@@ -20,6 +20,8 @@ def size_of(type: Attribute) -> int:
     """The bytes that a word takes: a power of two. Its alignment is the same, up to 16."""
     if isinstance(type, IndexType) or core.is_pointer(type):
         return 8
+    if isinstance(type, core.LanesType):
+        return core.LANES * size_of(type.element_type)
     if isinstance(type, Float80Type):
         return 16
     bits: int = type.width.data if isinstance(type, IntegerType) else getattr(type, "bitwidth")  # noqa: B009

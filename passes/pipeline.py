@@ -66,6 +66,7 @@ _MODULES = {
     "reject-foreign-ops": "lower_to_core.foreign",
     "parallelize": "optimize.parallelize",
     "finish-loops": "optimize.loops",
+    "batch-seeds": "optimize.batching",
     "distribute-loops": "optimize.loops.distribution",
     "place-refcounts": "export.place_refcounts",
     "differentiate": "pipeline",
@@ -115,6 +116,10 @@ def asks_for_derivatives(module: ModuleOp) -> bool:
 
 def _has_sweeps(module: ModuleOp) -> bool:
     return any(isinstance(op, core.SweepOp) for op in walk(module))
+
+
+def _has_seed_loops(module: ModuleOp) -> bool:
+    return any(core.SEEDS in op.attributes for op in walk(module))
 
 
 class _Pipeline(Group):
@@ -181,6 +186,7 @@ class LowerToNative(_Pipeline):
             "reject-foreign-ops",
             "parallelize",
             "finish-loops",
+            When(_has_seed_loops, ["batch-seeds"]),
             "distribute-loops",
             "place-refcounts",
         ]

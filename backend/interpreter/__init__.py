@@ -27,6 +27,7 @@ from . import (  # noqa: F401
     control,
     core,
     data,
+    lanes,
     linalg,
     math,
     memref,

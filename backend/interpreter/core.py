@@ -12,6 +12,7 @@ from ...diagnostics import CompileError
 from ...dialects import core
 from ...dialects.numbers import as_unsigned, width_of
 from .faults import Trap, Violation, format_message
+from .lanes import with_lane
 from .machine import Meaning, Scope, define, interprets
 from .memref import with_own_memory
 from .numbers import dense_elements, float_class, signed
@@ -183,7 +184,8 @@ def _append(op: core.AppendOp, scope: Scope) -> Meaning:
 
 @interprets("core.zeros", "core.shared_zeros", returns_list=True)
 def _zeros(op: Operation, scope: Scope) -> Meaning:
-    return lambda *roots: twins(roots, shared=isinstance(op, core.SharedZerosOp))
+    shared, in_lanes = isinstance(op, core.SharedZerosOp), core.IN_LANES in op.attributes
+    return lambda *roots: twins(roots, shared, in_lanes)
 
 
 @interprets("core.clone", returns_list=True)
@@ -243,15 +245,25 @@ def _matmul(op: core.MatmulOp, scope: Scope) -> Meaning:
     format = format_of(core.Layout.scalar(op.element_type))
     multiply = operator.mul if op.strong is None else _scale
 
+    in_lanes = format_of(format.layout.in_lanes)
+
     def cells(matrix: Sequence[Any], rows: int, columns: int) -> list[list[int]]:
-        reference, offset, down, across = matrix
-        return [
-            [cell_of(reference, format, offset + i * down + j * across) for j in range(columns)]
-            for i in range(rows)
-        ]
+        _, offset, down, across = matrix
+        return [[offset + i * down + j * across for j in range(columns)] for i in range(rows)]
+
+    def number_at(array: Object, place: int) -> Any:
+        if checked(array).format is not in_lanes:
+            return array.read(cell_of(array, format, place))
+        return array.read(cell_of(array, in_lanes, place // core.LANES))[place % core.LANES]
+
+    def write(array: Object, place: int, number: Any) -> None:
+        if array.format is in_lanes:
+            place, lane = divmod(place, core.LANES)
+            number = with_lane(array.read(place), lane, number)
+        array.write(place, number)
 
     def read(matrix: Sequence[Any], places: list[list[int]]) -> list[list[Any]]:
-        return [list(map(matrix[0].read, row)) for row in places]
+        return [[number_at(matrix[0], place) for place in row] for row in places]
 
     def run(rows: int, columns: int, depth: int, *matrices: Any) -> None:
         if min(rows, columns, depth) <= 0:
@@ -266,6 +278,6 @@ def _matmul(op: core.MatmulOp, scope: Scope) -> Meaning:
         left, right = (read(*factor) for factor in factors)
         for row, row_places in zip(left, places, strict=True):
             for column, cell in zip(right, row_places, strict=True):
-                target[0].write(cell, sum(map(multiply, row, column), target[0].read(cell)))
+                write(target[0], cell, sum(map(multiply, row, column), number_at(target[0], cell)))
 
     return run

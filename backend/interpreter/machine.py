@@ -209,14 +209,17 @@ class Scope:
         start = self._places[values[0]] if values else 0
         return slice(start, start + len(values))
 
-    def _step(self, op: Operation) -> Callable[[Frame], Running | None]:
-        prepare, returns_list = _interpretation_of(op)
+    def meaning(self, op: Operation) -> Meaning:
         try:
-            meaning = prepare(op, self)
+            meaning = _interpretation_of(op).prepare(op, self)
         except UnsupportedType as error:
             raise CompileError(op, str(error)) from None
         if op.has_trait(Elementwise, value_if_unregistered=False):
             meaning = mapped(rounded(meaning, op), op)
+        return meaning
+
+    def _step(self, op: Operation) -> Callable[[Frame], Running | None]:
+        meaning, returns_list = self.meaning(op), _interpretation_of(op).returns_list
         places = [self._places[operand] for operand in op.operands]
         results = self._span(op.results)
         if isgeneratorfunction(meaning):

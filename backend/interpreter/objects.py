@@ -1,11 +1,12 @@
 """The interpreter's heap objects and tapes, which check every access against core form."""
 
 from collections.abc import Callable, Sequence
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from itertools import cycle
 from typing import Any
 
 import numpy as np
+from xdsl.ir import Attribute
 
 from ...diagnostics import Fault
 from ...dialects import core
@@ -18,6 +19,12 @@ from .numbers import converter, from_memory, struct_dtype
 _UNINITIALIZED = object()
 
 
+def _zero(type: Attribute) -> Any:
+    if isinstance(type, core.LanesType):
+        return (_zero(type.element_type),) * core.LANES
+    return None if core.is_pointer(type) else converter(type)(0)
+
+
 class Format:
     """A layout, prepared. Equal layouts have the same format, from `format_of`."""
 
@@ -25,7 +32,7 @@ class Format:
         self.layout = layout
         self.slots = layout.data
         self.width = len(self.slots)
-        self.zeros = [None if core.is_pointer(t) else converter(t)(0) for t, _ in self.slots]
+        self.zeros = [_zero(type) for type, _ in self.slots]
 
     @cached_property
     def twin(self) -> "Format":
@@ -138,8 +145,9 @@ def _rebuild(
     return copies
 
 
-def _shallow_twin(source: Object) -> Object:
-    twin = Object.blank(source.format.twin, source.length)
+def _shallow_twin(in_lanes: bool, source: Object) -> Object:
+    format = source.format.twin
+    twin = Object.blank(format_of(format.layout.in_lanes) if in_lanes else format, source.length)
     twin.tag = source.tag
     for slot, (type, role) in enumerate(source.format.slots):
         if role == Role.SHAPE or (role != Role.CONSTANT and type == core.ref):
@@ -148,8 +156,8 @@ def _shallow_twin(source: Object) -> Object:
     return twin
 
 
-def twins(roots: Sequence[Object | None], shared: bool) -> list[Object | None]:
-    return _rebuild(roots, _shallow_twin, shared)
+def twins(roots: Sequence[Object | None], shared: bool, in_lanes: bool) -> list[Object | None]:
+    return _rebuild(roots, partial(_shallow_twin, in_lanes), shared)
 
 
 def clones(roots: Sequence[Object | None]) -> list[Object | None]:
@@ -183,9 +191,13 @@ def accumulate(pairs: Sequence[tuple[Object | None, Object | None]], shared: boo
                     raise mismatch
             elif role != Role.CONSTANT and type == core.ref:
                 pending.extend((target.read(cell), source.read(cell)) for cell in cells)
-            elif role != Role.CONSTANT and core.is_float(type):
+            elif role != Role.CONSTANT and core.is_float(core.lane_type(type)):
                 for cell in cells:
-                    target.write(cell, -(-target.read(cell) - source.read(cell)))
+                    target.write(cell, _plus(target.read(cell), source.read(cell)))
+
+
+def _plus(a: Any, b: Any) -> Any:
+    return tuple(map(_plus, a, b)) if isinstance(a, tuple) else -(-a - b)
 
 
 def peek(reference: Object | None, format: Format, index: int, slot: int) -> Any:
@@ -203,4 +215,5 @@ def objects_from(root: Object | None) -> list[Object]:
 
 
 def is_numeric(root: Object | None) -> bool:
-    return all(cell == cell for each in objects_from(root) for cell in each.cells)
+    cells = (cell for each in objects_from(root) for cell in each.cells)
+    return all(x == x for cell in cells for x in (cell if isinstance(cell, tuple) else [cell]))

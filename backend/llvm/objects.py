@@ -165,10 +165,13 @@ rule("core.flush")(lambda function, op: batches.flush(function.state))
 # Walks
 
 _COPYING_WALKS = {
-    "core.zeros": graphs.zeros,
-    "core.shared_zeros": graphs.shared_zeros,
-    "core.clone": graphs.clone,
+    ("core.zeros", False): graphs.zeros,
+    ("core.zeros", True): graphs.zeros_in_lanes,
+    ("core.shared_zeros", False): graphs.shared_zeros,
+    ("core.shared_zeros", True): graphs.shared_zeros_in_lanes,
+    ("core.clone", False): graphs.clone,
 }
+"""By an op's name, and whether it is marked `core.in_lanes`."""
 
 
 def _walk(
@@ -185,12 +188,13 @@ def _walk(
     return walk(function.state, pairs, len(firsts), function.program.site(op))
 
 
-@rule(*_COPYING_WALKS)
+@rule("core.zeros", "core.shared_zeros", "core.clone")
 def _copy(function: Function, op: Operation, *sources: Value) -> list[Value]:
     places = {n: function.code.stack_space("ptr") for n, s in enumerate(sources) if s.type == "ptr"}
     for place in places.values():
         place[f.POINTER] = 0
-    _walk(function, op, _COPYING_WALKS[op.name], [*places.values()], [sources[n] for n in places])
+    walk = _COPYING_WALKS[op.name, core.IN_LANES in op.attributes]
+    _walk(function, op, walk, [*places.values()], [sources[n] for n in places])
     return [places[n][f.POINTER] if n in places else each for n, each in enumerate(sources)]
 
 

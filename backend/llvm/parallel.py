@@ -10,7 +10,7 @@ from ...passes.analysis.call_graph import CallGraph
 from ...passes.analysis.reductions import IDENTITIES, Reduction, reductions
 from ...passes.optimize.parallelize.sharing import Sharing
 from ...passes.support.structure import Loop, free_values
-from ..assembler import Value
+from ..assembler import Value, shaped_like
 from ..runtime import threads
 from .function import Function, rule
 from .scalars import fits
@@ -103,4 +103,5 @@ def _join(
 def _bits(number: Value) -> Value:
     if not number.is_float:
         return number
-    return number.cast("bitcast", {"float": "i32", "double": "i64"}.get(number.type, "i80"))
+    integer = {"float": "i32", "double": "i64"}.get(number.lane_type, "i80")
+    return number.cast("bitcast", shaped_like(number.type, integer))

@@ -9,7 +9,7 @@ from xdsl.ir import Operation
 
 from ...dialects import core
 from ...passes.support.emitter import constant_of
-from ..assembler import Value, mangle
+from ..assembler import Value, mangle, shaped_like
 from ..runtime.matmul import scale
 from ..runtime.vector_math import FUNCTIONS, approximate
 from ..runtime.vector_math.powers import constant_power
@@ -96,7 +96,7 @@ def _scale_tracked(
     for absorbable, other in zip(op.absorbable, (partial, d), strict=True):
         if absorbable:
             is_zero |= other.equals(0)
-    bits = d.cast("bitcast", f"i{mangle(d.type)[1:]}")
+    bits = d.cast("bitcast", shaped_like(d.type, f"i{mangle(d.lane_type)[1:]}"))
     is_structural = bits.equals(0) | (partial.equals(0) & ~vanishes)
     return is_structural.select(d.like(0), is_zero.select(d.like(-0.0), product))
 

@@ -40,14 +40,17 @@ class _Addition(NamedTuple):
 
 
 def _addition(store: Operation) -> _Addition | None:
-    if not isinstance(store, core.StoreOp) or store.value.type != f32:
+    if not isinstance(store, core.StoreOp) or core.lane_type(store.value.type) != f32:
         return None
     pending = [_Addition(store.value, [])]
     for value, terms in islice(pending, 32):
         if terms and _was_in_cell(value, store):
             return _Addition(value, terms)
-        if isinstance(op := value.owner, Operation) and is_derivative_sum(op):
-            (a, b), subtracts = op.operands, op.name == "arith.subf"
+        if not isinstance(op := value.owner, Operation):
+            continue
+        scalar = op.scalar_op() if isinstance(op, core.LanewiseOp) else op
+        if is_derivative_sum(scalar):
+            (a, b), subtracts = op.operands, scalar.name == "arith.subf"
             pending.append(_Addition(a, [*terms, (b, subtracts)]))
             pending += [] if subtracts else [_Addition(b, [*terms, (a, False)])]
     return None
@@ -168,24 +171,47 @@ def value_to_store(function: Function, store: core.StoreOp, base: Value, offset:
     if copies is None and store.object in function.wide_copies:
         return plain
     code, state, address, old = function.code, function.state, base + offset, function[addition.old]
-    terms = ((function[term], subtracts) for term, subtracts in addition.terms)
+    lanes = core.LANES if isinstance(store.value.type, core.LanesType) else None
+    terms = [(function[term], subtracts) for term, subtracts in addition.terms]
+    if lanes:
+        old, terms = old.splat(lanes), [(each.splat(lanes), sign) for each, sign in terms]
     term = reduce(wide_sums.plus, (-each if subtracts else each for each, subtracts in terms))
     if copies is not None:
         copy = wide_sums.copy_in(copies, object, address)
         total = wide_sums.add_wide(copy, old, term, function.group_metadata())
     else:
         result, site = code.variable(plain), function.program.site(store)
-        if store.index is None:
+
+        def add_in_record(cell: Value, old: Value, term: Value, plain: Value) -> Value:
+            total = code.variable(plain)
             with code.when(wide_sums.is_small(term, old), rarely=True):
-                result.value = wide_sums.add_in_record(state, address, old, term, site)
+                total.value = wide_sums.add_in_record(state, cell, old, term, site)
+            return total.value
+
+        def add_in_array(cell: Value, old: Value, term: Value, plain: Value) -> Value:
+            return wide_sums.add_in_array(state, object, cell, old, term, site)
+
+        if store.index is None:
+            result.value = _in_each_lane(add_in_record, address, old, term, plain)
         else:
             is_new = is_new_round(function, store, store.object, store.index)
             with code.when(wide_sums.count_terms(object, is_new), rarely=True):
-                result.value = wide_sums.add_in_array(state, object, address, old, term, site)
+                result.value = _in_each_lane(add_in_array, address, old, term, plain)
         total = result.value
     if store.value.owner.parent is store.parent:
         function[store.value] = total  # The next addition to this cell may start from it.
     return total
+
+
+def _in_each_lane(add: Callable[..., Value], address: Value, *numbers: Value) -> Value:
+    """Apply `add` to the address of a cell and some numbers, or to each lane of them."""
+    if numbers[0].type == "float":
+        return add(address, *numbers)
+    totals = address.code.variable(numbers[0])
+    with address.code.count(0, core.LANES) as lane:
+        total = add(address + lane * 4, *(each.lane(lane) for each in numbers))
+        totals.value = totals.value.with_lane(lane, total)
+    return totals.value
 
 
 def add_product(function: Function, op: core.MatmulOp, product: Product) -> None:

@@ -24,6 +24,8 @@ class Unsupported(Exception):
 def llvm_type(word: Attribute) -> str:
     if known := _TYPES.get(type(word)):
         return known
+    if isinstance(word, core.LanesType):
+        return f"<{core.LANES} x {llvm_type(word.element_type)}>"
     if isinstance(word, IntegerType) and word.width.data > 0:
         return f"i{word.width.data}"
     raise Unsupported(f"values of type {word} cannot be compiled to native code")
@@ -32,7 +34,9 @@ def llvm_type(word: Attribute) -> str:
 def _field(word: Attribute, offset: int, family: str | None, alignment: int) -> Field:
     size = size_of(word)
     stored = f"i{8 * size}" if isinstance(word, IntegerType) else llvm_type(word)
-    return Field(offset, stored, family and f"{family}.{stored}", min(size, alignment))
+    # A matrix product reaches lanes as single numbers, so both are of one family.
+    kind = stored.rstrip(">").rpartition(" x ")[2]
+    return Field(offset, stored, family and f"{family}.{kind}", min(size, alignment))
 
 
 def load_word(

@@ -18,7 +18,8 @@ _LARGEST_INT = (1 << 31) - 1
 def multiply(state: Value, p: Product) -> None:
     """As `matmul.multiply`. Exported code has only our own kernels."""
     code, sizes = p.code, (p.rows, p.columns, p.depth)
-    is_thin = any(size.known is not None and size.known < _LEAST_SIDE for size in sizes)
+    # BLAS would copy the whole left factor for the few columns of a batch of seeds.
+    is_thin = any(size.known is not None and size.known <= _LEAST_SIDE for size in sizes)
     if code.unit.standalone or is_thin or p.type not in ("float", "double"):
         return matmul.multiply(p)
     is_done = code.variable(0, "i1")

@@ -75,7 +75,7 @@ TAPE_SIZE = 56
 FIRST_FAILURE = Field(0, "i64")
 
 # A descriptor, as `layout.descriptor_words` writes it.
-KIND, ELEMENT_SIZE, TWIN, POINTERS_END, LINKS_END, SHAPES_END, FLOATS_END = (
-    Field(8 * word, "i64", "descriptor") for word in range(7)
+KIND, ELEMENT_SIZE, TWIN, POINTERS_END, LINKS_END, SHAPES_END, FLOATS_END, TWIN_IN_LANES = (
+    Field(8 * word, "i64", "descriptor") for word in range(8)
 )
-FIRST_LIST = 7
+FIRST_LIST = 8

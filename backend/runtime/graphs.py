@@ -7,7 +7,9 @@ same objects too often.
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 
+from ...dialects.core import LANES
 from ..assembler import FLOATS, Code, Field, Routine, Value, routine
 from ..layout import ARRAY_HEADER, SLOTS, Kind
 from ..library import MOST_REPEATS
@@ -31,6 +33,7 @@ from .tapes import extend, free_tape, new_tape, shrink
 
 PAIR_SIZE = 16
 _SAMPLING = 1021
+_WIDEST_FLOAT = 16
 
 
 class _Walk:
@@ -106,10 +109,20 @@ class _Walk:
 
 
 @contextmanager
-def _each_entry(descriptor: Value, start: Field, end: Field) -> Iterator[tuple[Value, Value]]:
-    """Loop over one of a descriptor's lists of pairs."""
-    with descriptor.code.count(descriptor[start], descriptor[end], 2) as position:
-        yield descriptor_word(descriptor, position), descriptor_word(descriptor, position + 1)
+def _each_offset(descriptor: Value, start: Field, end: Field) -> Iterator[Value]:
+    """Loop over a descriptor's links or shapes."""
+    with descriptor.code.count(descriptor[start], descriptor[end]) as position:
+        yield descriptor_word(descriptor, position)
+
+
+@contextmanager
+def _each_float_slot(descriptor: Value) -> Iterator[tuple[Value, Value, Value]]:
+    """Loop over a descriptor's floats. Gives an offset, a float's size and its slot's."""
+    with descriptor.code.count(descriptor[f.SHAPES_END], descriptor[f.FLOATS_END], 2) as position:
+        size = descriptor_word(descriptor, position + 1)
+        has_lanes = size > _WIDEST_FLOAT
+        width = has_lanes.select(size.binary("udiv", LANES), size)
+        yield descriptor_word(descriptor, position), width, size
 
 
 def _new_like(walk: _Walk, source: Value, descriptor: Value, is_array: bool) -> tuple[Value, Value]:
@@ -123,9 +136,10 @@ def _new_like(walk: _Walk, source: Value, descriptor: Value, is_array: bool) -> 
     return record, record + SLOTS
 
 
-def _twin(walk: _Walk, source: Value, is_array: bool) -> Value:
+def _twin(distance: Field, walk: _Walk, source: Value, is_array: bool) -> Value:
+    """`distance` is the word of a descriptor that leads to the twin's."""
     code, descriptor = walk.code, source[f.DESCRIPTOR]
-    twin_descriptor = descriptor + descriptor[f.TWIN] * 8
+    twin_descriptor = descriptor + descriptor[distance] * 8
     stride, twin_stride = descriptor[f.ELEMENT_SIZE], twin_descriptor[f.ELEMENT_SIZE]
     elements, length = elements_of(source, code.operand(is_array, "i1"))
     twin, twin_elements = _new_like(walk, source, twin_descriptor, is_array)
@@ -142,10 +156,19 @@ def _twin(walk: _Walk, source: Value, is_array: bool) -> Value:
         code.count(0, length) as n,
     ):
         element, twin_element = elements + n * stride, twin_elements + n * twin_stride
-        with _each_entry(descriptor, f.POINTERS_END, f.LINKS_END) as (offset, twin_offset):
-            walk.push(twin_element + twin_offset, (element + offset)[f.POINTER])
-        with _each_entry(descriptor, f.LINKS_END, f.SHAPES_END) as (offset, twin_offset):
-            (twin_element + twin_offset)[f.WORD] = (element + offset)[f.WORD]
+        # The two descriptors list their links and shapes in the same order.
+        shift = twin_descriptor[f.POINTERS_END] - descriptor[f.POINTERS_END]
+
+        def places(position: Value) -> tuple[Value, Value]:
+            twin_offset = descriptor_word(twin_descriptor, position + shift)
+            return twin_element + twin_offset, element + descriptor_word(descriptor, position)
+
+        with code.count(descriptor[f.POINTERS_END], descriptor[f.LINKS_END]) as position:
+            target, link = places(position)
+            walk.push(target, link[f.POINTER])
+        with code.count(descriptor[f.LINKS_END], descriptor[f.SHAPES_END]) as position:
+            target, shape = places(position)
+            target[f.WORD] = shape[f.WORD]
     return twin
 
 
@@ -195,10 +218,10 @@ def _add(walk: _Walk, target: Value, source: Value) -> None:
         with code.count(0, length) as n:
             yield sums + (n * stride + offset), terms + (n * stride + offset)
 
-    with _each_entry(descriptor, f.LINKS_END, f.SHAPES_END) as (offset, _), each_slot(offset) as at:
+    with _each_offset(descriptor, f.LINKS_END, f.SHAPES_END) as offset, each_slot(offset) as at:
         require_equal(at[0][f.WORD], at[1][f.WORD])
     with (
-        _each_entry(descriptor, f.POINTERS_END, f.LINKS_END) as (offset, _),
+        _each_offset(descriptor, f.POINTERS_END, f.LINKS_END) as offset,
         each_slot(offset) as at,
     ):
         walk.push(at[0][f.POINTER], at[1][f.POINTER])
@@ -206,9 +229,10 @@ def _add(walk: _Walk, target: Value, source: Value) -> None:
     with code.when(is_array):
         needs_care.value = wide_sums.count_terms(target, 1)
     with (
-        _each_entry(descriptor, f.SHAPES_END, f.FLOATS_END) as (offset, size),
-        code.when(needs_care.value & size.equals(4)),
-        each_slot(offset) as at,
+        _each_float_slot(descriptor) as (offset, width, size),
+        code.when(needs_care.value & width.equals(4)),
+        code.count(offset, offset + size, 4) as lane_offset,
+        each_slot(lane_offset) as at,
     ):
         wide_sums.add_to_cell(walk.state, target, is_array, *at, walk.site)
     for offset, number in _each_float(descriptor, length, skips_f32=needs_care.value):
@@ -221,20 +245,25 @@ def _each_float(
     """Open a loop per type of float, and give the offset of each among an object's elements."""
     code, stride = descriptor.code, descriptor[f.ELEMENT_SIZE]
     vectorised = code.unit.loop_tag('!"llvm.loop.vectorize.enable", i1 true')
-    with _each_entry(descriptor, f.SHAPES_END, f.FLOATS_END) as (offset, size):
+    with _each_float_slot(descriptor) as (offset, own_width, size):
         for width, type in zip((4, 8, 16), FLOATS, strict=True):
             if type == "x86_fp80" and not code.unit.target.is_x86:
                 continue
             number = Field(0, type, alignment=min(width, 8))
-            is_met = size.equals(width)
+            is_met = own_width.equals(width)
             if width == 4 and skips_f32 is not None:
                 is_met &= ~skips_f32
-            is_dense = is_met & stride.equals(width)
+            is_dense = is_met & stride.equals(size)
+            floats = length * size.binary("udiv", width)
             hint = vectorised if width <= 8 else ""  # LLVM prints a warning if it cannot obey.
-            with code.when(is_dense), code.count(0, length, metadata=hint) as n:
+            with code.when(is_dense), code.count(0, floats, metadata=hint) as n:
                 yield n * width, number
-            with code.when(is_met & ~is_dense), code.count(0, length) as n:
-                yield n * stride + offset, number
+            with (
+                code.when(is_met & ~is_dense),
+                code.count(offset, offset + size, width) as lane_offset,
+                code.count(0, length) as n,
+            ):
+                yield n * stride + lane_offset, number
 
 
 def _accumulating(name: str, shared: bool) -> Routine:
@@ -296,8 +325,12 @@ def reaches(code: Code, *_: Value) -> Value:
     return found.value
 
 
-zeros = _copying("zeros", _twin, shared=False)
-shared_zeros = _copying("shared_zeros", _twin, shared=True)
+_plain_twin, _twin_in_lanes = partial(_twin, f.TWIN), partial(_twin, f.TWIN_IN_LANES)
+
+zeros = _copying("zeros", _plain_twin, shared=False)
+shared_zeros = _copying("shared_zeros", _plain_twin, shared=True)
+zeros_in_lanes = _copying("zeros_in_lanes", _twin_in_lanes, shared=False)
+shared_zeros_in_lanes = _copying("shared_zeros_in_lanes", _twin_in_lanes, shared=True)
 clone = _copying("clone", _duplicate, shared=True)
 accumulate = _accumulating("accumulate", shared=False)
 shared_accumulate = _accumulating("shared_accumulate", shared=True)

@@ -173,11 +173,6 @@ def _shuffle(a: Value, b: Value, picks: Sequence[int]) -> Value:
     return a.code.value(f"<{len(picks)} x {_lanes_of(a)[1]}>", f"shufflevector {a}, {b}, {mask}")
 
 
-def _splat(number: Value, lanes: int) -> Value:
-    single = number.cast("bitcast", f"<1 x {number.type}>")
-    return _shuffle(single, single, [0] * lanes)
-
-
 def _load(p: Product, address: Value, lanes: int, count: Value | None = None) -> Value:
     """Load a vector. Lanes from `count` on are zero, and their memory is not touched."""
     code, type = p.code, p.field(lanes).type
@@ -199,7 +194,7 @@ def _store_lanes(p: Product, address: Value, vector: Value, count: Value) -> Non
 def _mask(p: Product, lanes: int, count: Value) -> Value:
     integer = f"i{8 * SIZES[p.type]}"
     steps = ", ".join(f"{integer} {lane}" for lane in range(lanes))
-    test = f"icmp sgt {_splat(count.resize(integer), lanes)}, <{steps}>"
+    test = f"icmp sgt {count.resize(integer).splat(lanes)}, <{steps}>"
     return p.code.value(f"<{lanes} x i1>", test)
 
 
@@ -317,7 +312,7 @@ def _tile(p: Product, rows: int, lanes: int, masked: bool = False) -> None:
     def add(k: Value, way: int) -> None:
         b = _load(p, p.at(p.rhs, k, 0), lanes, p.columns if masked else None)
         for row, total in enumerate(variables[way]):
-            a = _splat(p.at(p.lhs, row, k)[p.field()], lanes)
+            a = p.at(p.lhs, row, k)[p.field()].splat(lanes)
             total.value = a.intrinsic("fmuladd", b, total.value)
 
     whole = p.depth & -ways
@@ -370,11 +365,11 @@ def _rank_one(p: Product) -> None:
             b = _load(p, p.rhs.start, lanes)
             for row, a in enumerate(factors):
                 place = p.at(p.target, row, 0)
-                place[p.field(lanes)] = _splat(a, lanes).intrinsic(
+                place[p.field(lanes)] = a.splat(lanes).intrinsic(
                     "fmuladd", b, _load(p, place, lanes)
                 )
 
-        with _unless_strong_nan(p, [probed + _splat(reduce(Value.__add__, factors) * 0, p.lanes)]):
+        with _unless_strong_nan(p, [probed + (reduce(Value.__add__, factors) * 0).splat(p.lanes)]):
             _strips(p, "columns", (p.lanes, 1), update)
 
     with _blocks(p, columns=p.lanes) as block:

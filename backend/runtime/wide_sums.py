@@ -11,7 +11,7 @@ An array counts in its tag how many terms one of its cells may have received. It
 copy whenever a term is small beside the sum. Copies last until the call ends.
 """
 
-from ..assembler import Code, Field, Operand, Value, routine
+from ..assembler import Code, Field, Operand, Value, routine, shaped_like
 from . import fields as f
 from .blas import multiply
 from .heap import take_large
@@ -46,14 +46,14 @@ def plus(a: Value, b: Value) -> Value:
 
 def add_wide(copy: Value, cell: Value, term: Value, metadata: str = "") -> Value:
     """`cell + term`, given the address of the cell's copy. See Note [Stale copies]."""
-    code = copy.code
-    held = code.load(copy, _COPY, metadata)
-    rounded = held.cast("fptrunc", "float")
-    is_current = rounded.cast("bitcast", "i32").equals(cell.cast("bitcast", "i32"))
-    old = is_current.select(held, cell.cast("fpext", "double"))
-    total = plus(old, term.cast("fpext", "double"))
-    code.store(copy, _COPY, total, metadata)
-    return total.cast("fptrunc", "float")
+    code, bits, wide = copy.code, shaped_like(cell.type, "i32"), shaped_like(cell.type, "double")
+    held = code.load(copy, _COPY._replace(type=wide), metadata)
+    rounded = held.cast("fptrunc", cell.type)
+    is_current = rounded.cast("bitcast", bits).equals(cell.cast("bitcast", bits))
+    old = is_current.select(held, cell.cast("fpext", wide))
+    total = plus(old, term.cast("fpext", wide))
+    code.store(copy, _COPY._replace(type=wide), total, metadata)
+    return total.cast("fptrunc", cell.type)
 
 
 def _entry(state: Value, key: Value, size: Value, site: Value) -> Value:

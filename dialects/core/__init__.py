@@ -25,7 +25,22 @@ from .externals import (
     ScalarCallOutOp,
 )
 from .graphs import AccumulateOp, CloneOp, NumericOp, ReachesOp, SharedZerosOp, ZerosOp
-from .layout import Layout, RefType, Role, Slot, TapeType, index, is_float, is_pointer, ref, tape
+from .lanes import LANEWISE, LaneOp, LanewiseOp, SplatOp, WithLaneOp
+from .layout import (
+    LANES,
+    LanesType,
+    Layout,
+    RefType,
+    Role,
+    Slot,
+    TapeType,
+    index,
+    is_float,
+    is_pointer,
+    lane_type,
+    ref,
+    tape,
+)
 from .lifetimes import KeepOp, NewTapeOp, PopOp, PushOp, ReleaseOp, RetainOp
 from .numbers import (
     FLOAT_FUNCTIONS,
@@ -68,11 +83,15 @@ __all__ = [
     "COLD",
     "DEFERRED",
     "EXACT",
+    "FEWEST_SEEDS",
     "FLOAT_FUNCTIONS",
     "FUSED",
     "INDEPENDENT",
     "IN_BOUNDS",
+    "IN_LANES",
     "IN_ORDER",
+    "LANES",
+    "LANEWISE",
     "MAYBE_PARALLEL",
     "NESTED",
     "PACKED",
@@ -111,6 +130,9 @@ __all__ = [
     "ForwardOp",
     "FreezeOp",
     "KeepOp",
+    "LaneOp",
+    "LanesType",
+    "LanewiseOp",
     "Layout",
     "LengthOp",
     "LoadOp",
@@ -140,6 +162,7 @@ __all__ = [
     "ScaleOp",
     "SharedZerosOp",
     "Slot",
+    "SplatOp",
     "StoreOp",
     "StraightThroughOp",
     "SweepOp",
@@ -149,6 +172,7 @@ __all__ = [
     "ThreadsOp",
     "TrackedScaleOp",
     "UnsupportedOp",
+    "WithLaneOp",
     "WriteableOp",
     "WritesOp",
     "ZerosOp",
@@ -159,6 +183,7 @@ __all__ = [
     "is_arithmetic",
     "is_float",
     "is_pointer",
+    "lane_type",
     "literal_message",
     "ref",
     "tape",
@@ -190,6 +215,12 @@ MAYBE_PARALLEL = "core.maybe_parallel"
 
 SEEDS = "core.seeds"
 """On an `scf.for` over seeds, no iteration of which touches a slot that another writes."""
+
+FEWEST_SEEDS = 3
+"""A batch with fewer is slower than their own sweeps, which are vectorised along their arrays."""
+
+IN_LANES = "core.in_lanes"
+"""On a `core.zeros` or a `core.shared_zeros` whose twins all have the layout `in_lanes`."""
 
 IN_BOUNDS = "core.in_bounds"
 """On an access, a view, a new tensor or a `linalg` op whose indices and sizes need no check."""
@@ -266,6 +297,10 @@ Core = Dialect(
         RoundOp,
         StraightThroughOp,
         FitsOp,
+        SplatOp,
+        LaneOp,
+        WithLaneOp,
+        LanewiseOp,
         PrintOp,
         UnsupportedOp,
         MatmulOp,
@@ -279,5 +314,5 @@ Core = Dialect(
         ReverseOp,
         RuleOp,
     ],
-    [RefType, TapeType, Layout, External, Parameter],
+    [RefType, TapeType, LanesType, Layout, External, Parameter],
 )

@@ -1,4 +1,4 @@
-"""The pointer types, and the layouts of the objects behind them."""
+"""The pointer types, the type of lanes, and the layouts of the objects behind them."""
 
 from collections.abc import Iterable
 from enum import StrEnum
@@ -30,6 +30,28 @@ class TapeType(ParametrizedAttribute, TypeAttribute):
     """A counted pointer to a stack, on which a forward sweep leaves values for a reverse sweep."""
 
     name = "core.tape"
+
+
+LANES = 8
+"""How many iterations a batched loop runs at once."""
+
+
+@irdl_attr_definition
+class LanesType(ParametrizedAttribute, TypeAttribute):
+    """A number for each of the eight iterations that a batched loop runs at once.
+
+    Example:
+        !core.lanes<f64>
+    """
+
+    name = "core.lanes"
+
+    element_type: Attribute
+
+
+def lane_type(type: Attribute) -> Attribute:
+    """The type of one lane. Any other word is the same in all lanes."""
+    return type.element_type if isinstance(type, LanesType) else type
 
 
 ref = RefType()
@@ -66,6 +88,11 @@ class Slot(NamedTuple):
     def differentiable(self) -> bool:
         return self.role in (Role.VALUE, Role.HIDDEN)
 
+    @property
+    def takes_lanes(self) -> bool:
+        """Whether it is a number that may differ between lanes, as a size or a tag may not."""
+        return self.role != Role.SHAPE and not is_pointer(self.type)
+
 
 @irdl_attr_definition
 class Layout(Data[tuple[Slot, ...]]):
@@ -89,6 +116,14 @@ class Layout(Data[tuple[Slot, ...]]):
     @cached_property
     def twin(self) -> "Layout":
         return Layout.of(slot for slot in self.data if slot.role != Role.CONSTANT)
+
+    @cached_property
+    def in_lanes(self) -> "Layout":
+        """The layout of an object that stands for one object per lane."""
+        return Layout.of(
+            Slot(LanesType(lane_type(slot.type)), slot.role) if slot.takes_lanes else slot
+            for slot in self.data
+        )
 
     def twin_slot(self, slot: int) -> int:
         """Where the twin keeps `slot`, which must not be constant."""

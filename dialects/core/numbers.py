@@ -285,7 +285,8 @@ class MatmulOp(IRDLOperation):
     """Adds a matrix product, summed in any order, onto a target that overlaps neither factor.
 
     The sizes are rows, columns and depth; a vector is a matrix with one row or column. With
-    `strong`, each product is a `core.scale`. `frozen` is as for `core.load`.
+    `strong`, each product is a `core.scale`. `frozen` is as for `core.load`. In an array of lanes,
+    each lane counts as an element.
 
     Example:
         core.matmul [%m, %n, %k] (%c, %0, %n, %1) (%a, %0, %k, %1) frozen (%b, %0, %n, %1) : f64

@@ -40,7 +40,7 @@ class Field(NamedTuple):
 
     @property
     def is_float(self) -> bool:
-        return self.type is None or core.is_float(self.type)
+        return self.type is None or core.is_float(core.lane_type(self.type))
 
 
 EVERY_FLOAT = Field(0, 0, None, True)
@@ -72,7 +72,11 @@ def fields_accessed(op: Operation, effect: Effect) -> list[tuple[SSAValue, Field
         arrays = op.arrays(core.Passing.WRITE)
         arrays += op.arrays(core.Passing.READ) if effect is Effect.READ else ()
         return [(each, Field.of(row, k)) for each, row in arrays for k in range(len(row.data))]
-    assert isinstance(op, core.AccessOp | core.MatmulOp), f"'{op.name}' names no field"
+    if isinstance(op, core.MatmulOp):
+        layout = core.Layout.scalar(op.element_type)
+        fields = Field.of(layout), Field.of(layout.in_lanes)
+        return [(each, field) for each in core.affected(op, effect) for field in fields]
+    assert isinstance(op, core.AccessOp), f"'{op.name}' names no field"
     return [(each, Field.reached_by(op)) for each in core.affected(op, effect)]
 
 

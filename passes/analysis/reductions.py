@@ -53,8 +53,9 @@ def _reduction(loop: Loop, position: int) -> Reduction | None:
         for use in partial.uses:
             user, parent = use.operation, use.operation.parent_op()
             found: list[SSAValue] = []
-            if user.name in IDENTITIES or (user.name in _SUBTRACTIONS and use.index == 0):
-                combiners.add(_SUBTRACTIONS.get(user.name, type(user)))
+            kind = user.kind if isinstance(user, core.LanewiseOp) else type(user)
+            if kind.name in IDENTITIES or (kind.name in _SUBTRACTIONS and use.index == 0):
+                combiners.add(_SUBTRACTIONS.get(kind.name, kind))
                 terms.add(user.operands[1 - use.index])
                 found += user.results
             elif user.name == arith.SelectOp.name and use.index > 0:

@@ -54,6 +54,7 @@ POOLS = Table()
 POOLS.skip(
     *WITHOUT_DERIVATIVE, core.NullOp, core.NewTapeOp, core.KeepOp, core.RetainOp, core.ReleaseOp
 )
+POOLS.skip(core.SplatOp, core.LaneOp, core.WithLaneOp, core.LanewiseOp)
 
 
 class Storage:

@@ -159,6 +159,8 @@ class Emitter:
             return self.value(core.NullOp(type))
         if is_number(type):
             return self.constant(0, type)
+        if isinstance(type, core.LanesType):
+            return self.value(core.SplatOp(self.constant(0, type.element_type)))
         poison = ub.PoisonOp.create(properties={"value": ub.PoisonAttr()}, result_types=[type])
         poison.attributes[core.UNREAD] = UnitAttr()
         return self.value(poison)
@@ -181,6 +183,11 @@ class Emitter:
 
     def select(self, condition: SSAValue, a: SSAValue, b: SSAValue) -> SSAValue:
         return self.value(arith.SelectOp.create(operands=[condition, a, b], result_types=[a.type]))
+
+    def lane(self, value: SSAValue, index: SSAValue) -> SSAValue:
+        """One lane of `value`, or `value` itself if it is the same in all."""
+        is_lanes = isinstance(value.type, core.LanesType)
+        return self.value(core.LaneOp(value, index)) if is_lanes else value
 
     def resize_float(self, value: SSAValue, type: Attribute) -> SSAValue:
         """A float as a `type`, or a tensor of floats with such elements."""

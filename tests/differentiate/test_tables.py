@@ -8,12 +8,15 @@ from tanoak.backend.interpreter import machine
 from tanoak.backend.llvm.function import RULES as LOWERINGS
 from tanoak.dialects import core
 from tanoak.passes.differentiate import activity, cotangents, partials, shadows, storage, tangents
+from tanoak.passes.optimize.batching.rewriting import BATCHES
+from tanoak.passes.optimize.batching.variation import VARIES, Variation
 from tanoak.passes.pipeline import run_passes
 from xdsl.traits import Pure
 
 OPS = [kind for kind in core.Core.operations if kind is not core.UnsupportedOp]
 REQUESTS = {core.ForwardOp, core.ReverseOp, core.RuleOp}
-AFTERWARDS = {core.PeekOp, core.RetainOp, core.ReleaseOp}
+ON_LANES = {core.SplatOp, core.LaneOp, core.WithLaneOp, core.LanewiseOp}
+AFTERWARDS = {core.PeekOp, core.RetainOp, core.ReleaseOp, *ON_LANES}
 """Passes that follow differentiation emit these."""
 
 ANALYSES = [activity.FLOWS, storage.POOLS]
@@ -47,6 +50,12 @@ def test_every_op_is_lowered_and_interpreted():
 def test_every_op_has_a_row(table):
     excused = AFTERWARDS | (REQUESTS if table in SWEEPS else {core.RuleOp})
     assert missing(lambda kind: kind in table.rows or kind.name in partials.RULES, excused) == []
+
+
+def test_every_op_is_batched_or_keeps_its_loop_plain():
+    assert missing(lambda kind: kind in VARIES.rows, ()) == []
+    refused = {kind for kind, row in VARIES.rows.items() if row is Variation._refuse}
+    assert missing(lambda kind: kind in BATCHES.rows, refused) == []
 
 
 SQUARE = """

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from .duals import DOUBLE, SINGLE, Unsuitable, within
 from .kernels import Kernel
 from .requests import Jacobian
+from .stacks import stacked_sweeps
 from .tree import evaluate, text_of
 from .types import OutOfBounds, map_floats, plain, random_value, spell
 
@@ -28,6 +29,8 @@ class Case(NamedTuple):
     inlines: bool
     """If not, every function counts as too big to inline, without costing what a big one would."""
     kernel: Kernel
+    stacked_text: str
+    """The same entries, made of sweeps with several seeds."""
 
 
 def _gives_value(program):
@@ -35,7 +38,7 @@ def _gives_value(program):
     return program.seed % 3 == 0
 
 
-def _entries(program):
+def _entries(program, is_stacked=False):
     inputs, main, wrt = program.main.type.parts[0], program.main, program.wrt
     names, tangents = [f"%x{k}" for k in range(len(inputs))], [f"%d{k}" for k in range(len(wrt))]
     types = [f"!ad.tangent<{path.type}>" for path in wrt]
@@ -45,17 +48,22 @@ def _entries(program):
 
     request = f"{main}({spell(names)}) wrt [{spell(wrt)}]"
     value, value_type = ("%y, ", "f64, ") if _gives_value(program) else ("", "")
+    reverse = f"""%y, {spell(tangents)} = ad.vjp {request} seed(%seed)
+      : ({spell(inputs)}, f64) -> (f64, {spell(types)})"""
+    forward = f"""%y, %dy = ad.jvp {request} along({spell(tangents)})
+      : ({spell([*inputs, *types])}) -> (f64, f64)"""
+    if is_stacked:
+        reverse, forward = stacked_sweeps(request, inputs, wrt, program.is_static)
     return f"""func.func @value({declare(names, inputs)}) -> f64 {{
   %y = func.call {main}({spell(names)}) : {main.type}
   func.return %y : f64
 }}
 func.func @reverse({declare(names, inputs)}, %seed: f64) -> ({value_type}{spell(types)}) {{
-  %y, {spell(tangents)} = ad.vjp {request} seed(%seed)
-      : ({spell(inputs)}, f64) -> (f64, {spell(types)})
+  {reverse}
   func.return {value}{spell(tangents)} : {value_type}{spell(types)}
 }}
 func.func @forward({declare(names + tangents, [*inputs, *types])}) -> ({value_type}f64) {{
-  %y, %dy = ad.jvp {request} along({spell(tangents)}) : ({spell([*inputs, *types])}) -> (f64, f64)
+  {forward}
   func.return {value}%dy : {value_type}f64
 }}
 """
@@ -111,4 +119,5 @@ def case_of(program):
         return None
     text = text_of(program, _entries(program))
     kernel = Kernel.of(program, _gives_value(program))
-    return Case(text, calls, precision.tolerance, program.seed % 4 < 2, kernel)
+    stacked = text_of(program, _entries(program, is_stacked=True))
+    return Case(text, calls, precision.tolerance, program.seed % 4 < 2, kernel, stacked)

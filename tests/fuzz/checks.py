@@ -24,7 +24,7 @@ from tanoak.passes.source.derive_types import DerivedTypes
 from tanoak.passes.source.kernels import with_results, written_by
 from tanoak.passes.support.entries import keep_only
 
-PERIODS = {"native": 2, "fast_math": 5, "kernel": 9, "rewrites": 8, "each_pass": 101}
+PERIODS = {"native": 2, "fast_math": 5, "batched": 7, "kernel": 9, "rewrites": 8, "each_pass": 101}
 
 _BEFORE_DERIVATIVES = (*FIRST_ORDER, *STRUCTURED, *CONTRACTIONS, "lower-to-core", "simplify")
 _STAGES = (*_BEFORE_DERIVATIVES, "differentiate", "optimize-loops", "place-refcounts")
@@ -130,7 +130,15 @@ def _check_as_kernel(case):
 
 
 @with_deep_stack
-def check(case, native=False, fast_math=False, kernel=False, rewrites=False, each_pass=False):
+def check(
+    case,
+    native=False,
+    fast_math=False,
+    batched=False,
+    kernel=False,
+    rewrites=False,
+    each_pass=False,
+):
     """The first failure, or else counts. The interpreter always runs the pipeline's output."""
     small = inlining.SMALL if case.inlines else 0
     try:
@@ -141,11 +149,15 @@ def check(case, native=False, fast_math=False, kernel=False, rewrites=False, eac
                 _check_as_kernel(case)
             if rewrites:
                 _check_rewrites(case)
+            if batched:
+                case = case._replace(text=case.stacked_text)
             on_nan = STRAY_NAN if fast_math else ""
             if retried := _check_pipeline(case, native, fast_math, on_nan) > 0:
                 with _stage("compiling again"):
                     assert fast_math and not _check_pipeline(case, native, fast_math)
     except _Failed as failed:
         return failed.args[0]
-    done = Counter(native=native, fast_math=fast_math, kernel=kernel, each_pass=each_pass)
+    done = Counter(
+        native=native, fast_math=fast_math, batched=batched, kernel=kernel, each_pass=each_pass
+    )
     return Counter(clean=1, retried=retried, rewrites=rewrites) + done

@@ -25,6 +25,7 @@ from ...manager import When
 from ...support.structure import replace_keeping_names
 from .arithmetic import replace_if_unsupported, require_c_function
 from .heap import RUNTIME_PREFIX, ptr, upstream_type
+from .lanes import unroll_lanewise
 from .linking import callees, link_runtime
 from .rules import RULES, Converter
 from .signatures import Signatures, is_adapter
@@ -72,6 +73,7 @@ def _is_word(type: Attribute) -> bool:
 
 
 def _convert(context: Context, module: ModuleOp) -> None:
+    unroll_lanewise(module)
     symbols = Symbols(module)
     signatures = Signatures(symbols)
     for op in list(module.ops):

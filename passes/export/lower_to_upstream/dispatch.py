@@ -21,6 +21,8 @@ class Layouts:
 
     def __init__(self) -> None:
         self.numbers: dict[core.Layout, int] = {}
+        self.has_lanes = False
+        """Whether some twins are made in lanes, so that each twin's layout has that form too."""
 
     def number(self, layout: core.Layout) -> int:
         for each in (layout, layout.twin):
@@ -60,8 +62,13 @@ def _queue(slot: _Slot, object: SSAValue, work: SSAValue) -> Values:
     return slot.emit.runtime("queue", [work, place, slot.emit.load(place, ptr)])
 
 
-def _twin(slot: _Slot, source: SSAValue, twin: SSAValue, work: SSAValue) -> Values:
-    in_twin = slot._replace(layout=slot.layout.twin, position=slot.layout.twin_slot(slot.position))
+def _twin_of(layout: core.Layout, in_lanes: bool) -> core.Layout:
+    return layout.twin.in_lanes if in_lanes else layout.twin
+
+
+def _twin(in_lanes: bool, slot: _Slot, source: SSAValue, twin: SSAValue, work: SSAValue) -> Values:
+    position = slot.layout.twin_slot(slot.position)
+    in_twin = slot._replace(layout=_twin_of(slot.layout, in_lanes), position=position)
     if slot.kind.role == core.Role.SHAPE:
         slot.emit.store(slot.read(source), in_twin.place(twin))
         return ()
@@ -77,6 +84,16 @@ def _add(
         return [emit.apply(arith.AndIOp, agree, emit.compare("eq", total, term))]
     if slot.kind.type == core.ref:
         emit.runtime("queue", [work, total, term])
+    elif isinstance(slot.kind.type, core.LanesType):
+        words = [slot.kind.type.element_type]
+
+        def add_lane(lane: SSAValue) -> Values:
+            cells = [emit.place(each, words, 0, lane) for each in (place, slot.place(source))]
+            numbers = (emit.load(cell, words[0]) for cell in cells)
+            emit.store(sum_keeping_minus_zero(emit, *numbers), cells[0])
+            return ()
+
+        emit.for_(emit.index(core.LANES), (), add_lane)
     else:
         emit.store(sum_keeping_minus_zero(emit, total, term), place)
     return [agree]
@@ -91,7 +108,7 @@ def _shapes_twin(slot: core.Slot) -> bool:
 
 
 def _is_added(slot: core.Slot) -> bool:
-    return _shapes_twin(slot) or (slot.differentiable and core.is_float(slot.type))
+    return _shapes_twin(slot) or (slot.differentiable and core.is_float(core.lane_type(slot.type)))
 
 
 class _Visit(NamedTuple):
@@ -103,11 +120,14 @@ class _Visit(NamedTuple):
     carries: bool = False
 
 
+_TWIN_PARAMETERS: dict[str, Attribute] = {"source": ptr, "twin": ptr, "work": ptr}
+
 _VISITS = {
     "retain_slots": _Visit({"object": ptr}, _is_pointer, _retain),
     "drop_slots": _Visit({"object": ptr, "dead": ptr}, _is_pointer, _drop, carries=True),
     "queue_slots": _Visit({"object": ptr, "work": ptr}, _is_pointer, _queue),
-    "twin_slots": _Visit({"source": ptr, "twin": ptr, "work": ptr}, _shapes_twin, _twin),
+    "twin_slots": _Visit(_TWIN_PARAMETERS, _shapes_twin, partial(_twin, False)),
+    "twin_slots_in_lanes": _Visit(_TWIN_PARAMETERS, _shapes_twin, partial(_twin, True)),
     "add_slots": _Visit(
         {"target": ptr, "source": ptr, "work": ptr, "agree": i1}, _is_added, _add, carries=True
     ),
@@ -116,6 +136,8 @@ _VISITS = {
 
 class Dispatchers:
     def __init__(self, layouts: Layouts, location: LocationAttr) -> None:
+        for layout in [*layouts.numbers] if layouts.has_lanes else ():
+            layouts.number(layout.twin.in_lanes)
         self._layouts, self._location = layouts.numbers, location
         writers = {name: partial(self._visit, visit) for name, visit in _VISITS.items()}
         writers |= {"stride": self._stride, "twin_layout": self._twin_layout}
@@ -144,13 +166,21 @@ class Dispatchers:
         return function
 
     def _twin_layout(self, name: str) -> func.FuncOp:
-        function, emit = self._start(name, {"layout": core.index}, [core.index])
-        cases: dict[int, Callable[[], Values]] = {
-            number: lambda layout=layout: [emit.index(self._layouts[layout.twin])]
-            for layout, number in self._layouts.items()
-            if layout.twin != layout
-        }
-        emit.return_(emit.index_switch(function.args[0], cases, lambda: function.args))
+        function, emit = self._start(name, {"layout": core.index, "in_lanes": i1}, [core.index])
+        given, wants_lanes = function.args
+
+        def switch(in_lanes: bool) -> Values:
+            twins = {
+                n: self._layouts.get(_twin_of(k, in_lanes), n) for k, n in self._layouts.items()
+            }
+            cases: dict[int, Callable[[], Values]] = {
+                number: lambda twin=twin: [emit.index(twin)]
+                for number, twin in twins.items()
+                if twin != number
+            }
+            return emit.index_switch(given, cases, lambda: [given])
+
+        emit.return_(emit.if_(wants_lanes, lambda: switch(True), lambda: switch(False)))
         return function
 
     def _visit(self, visit: _Visit, name: str) -> func.FuncOp:

@@ -20,6 +20,8 @@ def upstream_type(word: Attribute) -> Attribute:
     """Pointers are LLVM's, and integers lose any sign, which `arith` and `llvm` refuse."""
     if isinstance(word, IntegerType):
         return IntegerType(word.bitwidth)
+    if isinstance(word, core.LanesType):
+        return llvm.LLVMArrayType(core.LANES, stored_type(word.element_type))
     return ptr if core.is_pointer(word) else word
 
 
@@ -86,9 +88,14 @@ class HeapEmitter(Emitter):
         return self.value(op)
 
     def load(self, place: SSAValue, word: Attribute, alignment: int | None = None) -> SSAValue:
-        value = self.value(llvm.LoadOp(place, stored_type(word), alignment))
-        return self.convert(arith.IndexCastOp, value, word) if word == core.index else value
+        return self.from_stored(self.value(llvm.LoadOp(place, stored_type(word), alignment)), word)
 
     def store(self, value: SSAValue, place: SSAValue, alignment: int | None = None) -> None:
-        stored = self.convert(arith.IndexCastOp, value, i64) if value.type == core.index else value
-        self.insert(llvm.StoreOp(stored, place, alignment))
+        self.insert(llvm.StoreOp(self.to_stored(value), place, alignment))
+
+    def to_stored(self, value: SSAValue) -> SSAValue:
+        """LLVM has no `index`."""
+        return self.convert(arith.IndexCastOp, value, i64) if value.type == core.index else value
+
+    def from_stored(self, value: SSAValue, word: Attribute) -> SSAValue:
+        return self.convert(arith.IndexCastOp, value, word) if word == core.index else value

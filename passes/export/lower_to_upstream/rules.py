@@ -11,6 +11,7 @@ from ....diagnostics import position_of
 from ....dialects import core
 from ....dialects.symbols import Symbols
 from ...support.emitter import Values, constant_of
+from . import lanes
 from .constants import Constants
 from .dispatch import Layouts
 from .externals import call_out
@@ -59,6 +60,9 @@ RULES: dict[str, Rule] = {
     **dict.fromkeys(
         (kind.name for kind in core.CALLS_OUT), lambda emit, op: call_out(emit, emit.symbols, op)
     ),
+    "core.splat": lanes.splat,
+    "core.lane": lanes.lane,
+    "core.with_lane": lanes.with_lane,
     "core.alloc": lambda emit, op: [emit.new(op.layout, 0, op.length)],
 }
 
@@ -235,8 +239,10 @@ def _with_memo(emit: Converter, shared: bool, walk: Callable[[SSAValue], Values]
 def _copy(emit: Converter, op: Operation) -> Values:
     def walk(memo: SSAValue) -> Values:
         as_twin = emit.boolean(not isinstance(op, core.CloneOp))
+        in_lanes = emit.boolean(core.IN_LANES in op.attributes)
+        emit.layouts.has_lanes |= core.IN_LANES in op.attributes
         return [
-            emit.runtime("copy", [source, as_twin, memo], ptr)[0]
+            emit.runtime("copy", [source, as_twin, in_lanes, memo], ptr)[0]
             if upstream_type(source.type) == ptr
             else source
             for source in op.operands

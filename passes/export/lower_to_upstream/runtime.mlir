@@ -472,7 +472,7 @@ func.func private @tanoak.recall(%memo: !ptr, %first: !ptr, %second: !ptr, %scra
 }
 
 // One object's copy or zero twin. Each pair queued is a place in it, and the source of that place.
-func.func private @tanoak.copy_one(%source: !ptr, %as_twin: i1, %work: !ptr) -> !ptr {
+func.func private @tanoak.copy_one(%source: !ptr, %as_twin: i1, %in_lanes: i1, %work: !ptr) -> !ptr {
   %is_tape = func.call @tanoak.is_tape(%source) : (!ptr) -> i1
   cf.cond_br %is_tape, ^share, ^choose
 ^share:
@@ -482,11 +482,15 @@ func.func private @tanoak.copy_one(%source: !ptr, %as_twin: i1, %work: !ptr) -> 
   cf.cond_br %as_twin, ^twin, ^copy
 ^twin:
   %layout = func.call @tanoak.layout(%source) : (!ptr) -> index
-  %twin_layout = func.call @tanoak.twin_layout(%layout) : (index) -> index
+  %twin_layout = func.call @tanoak.twin_layout(%layout, %in_lanes) : (index, i1) -> index
   %tag = func.call @tanoak.tag(%source) : (!ptr) -> index
   %length = func.call @tanoak.length(%source) : (!ptr) -> index
   %twin = func.call @tanoak.new(%twin_layout, %tag, %length) : (index, index, index) -> !ptr
-  func.call @tanoak.twin_slots(%source, %twin, %work) : (!ptr, !ptr, !ptr) -> ()
+  scf.if %in_lanes {
+    func.call @tanoak.twin_slots_in_lanes(%source, %twin, %work) : (!ptr, !ptr, !ptr) -> ()
+  } else {
+    func.call @tanoak.twin_slots(%source, %twin, %work) : (!ptr, !ptr, !ptr) -> ()
+  }
   func.return %twin : !ptr
 ^copy:
   %copy = func.call @tanoak.duplicate(%source) : (!ptr) -> !ptr
@@ -495,7 +499,7 @@ func.func private @tanoak.copy_one(%source: !ptr, %as_twin: i1, %work: !ptr) -> 
 }
 
 // Copies all that `root` leads to, or makes its twins, with zero at every float.
-func.func private @tanoak.copy(%root: !ptr, %as_twin: i1, %memo: !ptr) -> !ptr {
+func.func private @tanoak.copy(%root: !ptr, %as_twin: i1, %in_lanes: i1, %memo: !ptr) -> !ptr {
   %one = arith.constant 1 : i64
   %null = llvm.mlir.zero : !ptr
   %result_place = llvm.alloca %one x !ptr : (i64) -> !ptr
@@ -517,7 +521,7 @@ func.func private @tanoak.copy(%root: !ptr, %as_twin: i1, %memo: !ptr) -> !ptr {
         func.call @tanoak.retain(%earlier) : (!ptr) -> ()
         scf.yield %earlier : !ptr
       } else {
-        %made = func.call @tanoak.copy_one(%source, %as_twin, %work) : (!ptr, i1, !ptr) -> !ptr
+        %made = func.call @tanoak.copy_one(%source, %as_twin, %in_lanes, %work) : (!ptr, i1, i1, !ptr) -> !ptr
         scf.yield %made : !ptr
       }
       llvm.store %copy, %known : !ptr, !ptr

@@ -44,7 +44,7 @@ from ..simplify import tidy
 _STRIP = 512
 """So that the buffers stay in the nearest cache."""
 _FEWEST_ITERATIONS = 4
-_MOST_BUFFERS = 8
+_MOST_BUFFERS = 24
 
 _ONLY_SCALAR = {f"math.{name}" for name in ("acosh", "asinh", "atanh", "cbrt", "erfc")}
 """The functions that have no vector form."""
@@ -55,14 +55,26 @@ _CANNOT_STOP = READING | core.Effect.WRITE | core.Effect.CAPTURE | core.Effect.T
 def distribute_loops(symbols: Symbols) -> None:
     """Gives the elementary functions of a loop that cannot be vectorised a loop of their own.
 
-    A scatter, a recurrence, a sum in a fixed order or a call then no longer keeps them scalar.
+    A scatter, a recurrence, a sum in a fixed order, a call or an op on lanes then no longer keeps
+    them scalar.
     """
-    owners = (op.parent_op() for op in walk(symbols.module) if _is_elementary(op))
+    owners = (op.parent_op() for op in walk(symbols.module) if _is_costly(op))
     loops = [Loop(op) for op in dict.fromkeys(owners) if op is not None and op.name == "scf.for"]
     if loops := [loop for loop in loops if _may_gain(loop)]:
         effects = Effects(CallGraph(symbols))
         if sum(_Distribution(loop, effects).run() for loop in loops):
             tidy(symbols)
+
+
+def _is_costly(op: Operation) -> bool:
+    """Beside ops on lanes, which cost one instruction each, a scalar division counts too."""
+    if op.name != arith.DivfOp.name:
+        return _is_elementary(op)
+    return any(_has_lanes(use.operation) for use in op.results[0].uses)
+
+
+def _has_lanes(op: Operation) -> bool:
+    return any(isinstance(type, core.LanesType) for type in (*op.operand_types, *op.result_types))
 
 
 def _is_elementary(op: Operation) -> bool:
@@ -75,11 +87,20 @@ def _is_elementary(op: Operation) -> bool:
 
 def _may_gain(loop: Loop) -> bool:
     count, (_, *ops) = constant_of(loop.count), walk(loop.op)
-    if (count is not None and count < _FEWEST_ITERATIONS) or any(map(is_loop, ops)):
+    if (count is not None and count < _FEWEST_ITERATIONS) or any(map(_is_long_loop, ops)):
         return False
     if core.COLD in loop.op.attributes or core.PARALLEL in loop.op.attributes:
         return False
+    if any(map(_has_lanes, ops)):
+        return True
     return not _carries_only_reductions(loop) or any(_stops_vectorising(op, loop) for op in ops)
+
+
+def _is_long_loop(op: Operation) -> bool:
+    """Whether `op` is a loop other than one over the lanes of a batch."""
+    if op.name != "scf.for":
+        return is_loop(op)
+    return not any(isinstance(use.operation, core.LaneOp) for use in Loop(op).counter.uses)
 
 
 def _carries_only_reductions(loop: Loop) -> bool:
@@ -132,6 +153,7 @@ class _Distribution:
             and op.parent is loop.body
             and is_fixed(op.tape, loop)
             and not any(map(core.is_pointer, op.result_types))
+            and not _has_lanes(op)
             for op in walk(loop.op)
             if core.tape in op.operand_types
         ) and not any("callee" in op.properties for op in walk(loop.op))
@@ -142,10 +164,11 @@ class _Distribution:
                 may_move = pops_may_move
             else:
                 may_move = is_speculatable(op) and op.name not in _ONLY_SCALAR
+            may_move &= not _has_lanes(op)
             if may_move and all(each in known or is_fixed(each, loop) for each in op.operands):
                 known.update(op.results)
                 self._movable.add(op)
-                if _is_elementary(op) or not self._costly.isdisjoint(self._inputs(op)):
+                if _is_costly(op) or not self._costly.isdisjoint(self._inputs(op)):
                     self._costly.add(op)
             else:
                 # A later load may be in bounds only because this op has not stopped the program.

@@ -51,6 +51,8 @@ def _unroll(loop: Loop) -> bool:
         return False
     ops = list(walk(loop.op))[1:]
     is_leaf = not any(is_loop(op) or "callee" in op.properties for op in ops)
+    if core.SEEDS in loop.op.attributes and not is_leaf:
+        return False  # `batch-seeds` does better.
     indexes_small_array = any(
         isinstance(op, core.AccessOp)
         and _small_length(unfrozen(op.object)) is not None

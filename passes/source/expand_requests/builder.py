@@ -18,6 +18,7 @@ from ....dialects import ad, adt, agg
 from ....dialects.leaves import Leaves
 from ....dialects.reachability import explore
 from ....dialects.walking import walk
+from ...analysis.components import components
 from ...support.emitter import Emitter, Values, name_value, new_function
 from ...support.externals import wrap_external
 from ..derive_types import DerivedTypes
@@ -26,6 +27,8 @@ from .muting import printing_functions
 
 HIDDEN = "Hidden"
 """The constructor of each type that `Builder.hidden` gives."""
+
+_LOOPS = ("scf.for", "scf.while", "scf.parallel", "scf.forall", "affine.for", "tensor.generate")
 
 _Body = Callable[..., Values]
 
@@ -113,12 +116,20 @@ class Builder(Emitter):
 
     def reaches_reverse_only_rule(self, function: func.FuncOp) -> bool:
         """Whether it calls one whose rule has only a `vjp`, which need not be linear."""
+        return any(each in self._reverse_only for each in explore([function], self._callees))
 
-        def callees(caller: func.FuncOp) -> list[func.FuncOp]:
-            names = (op.properties.get("callee") for op in walk(caller))
-            return [self.symbols.function(n) for n in names if isinstance(n, SymbolRefAttr)]
+    def may_loop(self, function: func.FuncOp) -> bool:
+        """Whether it, or a function that it calls, has a loop or is recursive."""
+        return any(
+            len(group) > 1
+            or group[0] in self._callees(group[0])
+            or any(map(_loops, walk(group[0])))
+            for group in components([function], self._callees)
+        )
 
-        return any(each in self._reverse_only for each in explore([function], callees))
+    def _callees(self, function: func.FuncOp) -> list[func.FuncOp]:
+        names = (op.properties.get("callee") for op in walk(function))
+        return [self.symbols.function(name) for name in names if isinstance(name, SymbolRefAttr)]
 
     def tangents(self, types: Sequence[Attribute]) -> list[Attribute]:
         """The tangents of those `types` that are differentiable."""
@@ -174,3 +185,7 @@ class Builder(Emitter):
             return isinstance(part, adt.DataType) and len(self.symbols.constructors(part)) > 1
 
         return not any(map(varies, self.derived.differentiable_parts(type)))
+
+
+def _loops(op: Operation) -> bool:
+    return op.name in _LOOPS or op.dialect_name() == "linalg" or bool(op.successors)

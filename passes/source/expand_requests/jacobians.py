@@ -2,8 +2,8 @@
 
 In general, a loop of sweeps writes the columns or the rows of a matrix, and a last walk over Y
 deals the rows out as values shaped like X. `batch-seeds` later runs several of those sweeps as one.
-A *record* is a float, or a struct or tuple of records. For small ones the sweeps are unrolled and
-there is no matrix; so the gradient of a float is one sweep and nothing else.
+A *record* is a float, or a struct or tuple of records. For small ones the sweeps may be unrolled,
+with no matrix; so the gradient of a float is one sweep and nothing else.
 """
 
 from collections.abc import Iterator, Sequence
@@ -71,9 +71,15 @@ class Jacobian:
         return [self._forward(entry) for entry in range(len(self.sweeps.points))]
 
     def _by_rows(self) -> Values:
-        if self.y_widths is not None and len(self.y_widths) <= _MAX_UNROLLED_SWEEPS:
+        if self.y_widths is not None and self._unrolls(len(self.y_widths)):
             return self._reverse_unrolled(self.y_widths)
         return self._reverse()
+
+    def _unrolls(self, sweeps: int) -> bool:
+        """Straight-line code gains more from constant seeds than from a batch."""
+        if sweeps < core.FEWEST_SEEDS:
+            return True
+        return sweeps <= _MAX_UNROLLED_SWEEPS and not self.b.may_loop(self.sweeps.function)
 
     def _reverse_unrolled(self, widths: Sequence[Attribute]) -> Values:
         b = self.b
@@ -107,7 +113,7 @@ class Jacobian:
             return self._column(entry, b.constant(1, x.type))
         x_type = b.derived.tangent(x.type)
         x_widths = _record_widths(b, x_type, _MAX_UNROLLED_SWEEPS)
-        if x_widths is not None and self.y_widths is not None:
+        if x_widths is not None and self.y_widths is not None and self._unrolls(len(x_widths)):
             units = _units(b, x_type, x_widths)
             columns = [list(_record_floats(b, self._column(entry, unit))) for unit in units]
             rows = (

@@ -176,3 +176,18 @@ func.func @branching(%n: index) -> (index, i32, i32) {
   %b = tensor.extract %seconds[%last] : tensor<?xi32>
   func.return %length, %a, %b : index, i32, i32
 }
+
+// A batch of seeds: twins with lanes beside pointers and sizes, and a seed that is added to one.
+// CASE: --entry several --args '[[{"label": 1, "items": [2, 3], "weight": 0.5}], [[1], [2], [-1]]]'
+// GIVES: [[{"items": [0.5, 0], "weight": 2}], [{"items": [1, 0], "weight": 4}], [{"items": [-0.5, 0], "weight": -2}]]
+func.func private @firsts_in_array(%bags: tensor<?x!Bag>) -> tensor<1xf64> {
+  %sum = func.call @firsts(%bags) : (tensor<?x!Bag>) -> f64
+  %array = tensor.from_elements %sum : tensor<1xf64>
+  func.return %array : tensor<1xf64>
+}
+
+func.func @several(%bags: tensor<?x!Bag>, %seeds: tensor<?x1xf64>) -> tensor<?x?x!ad.tangent<!Bag>> {
+  %y, %d = ad.vjp @firsts_in_array(%bags) wrt [0] seed(%seeds)
+    : (tensor<?x!Bag>, tensor<?x1xf64>) -> (tensor<1xf64>, tensor<?x?x!ad.tangent<!Bag>>)
+  func.return %d : tensor<?x?x!ad.tangent<!Bag>>
+}

@@ -96,3 +96,25 @@ func.func @vectorises_as_it_is(%x: !core.ref, %n: index, %start: f64) -> f64 {
   } {core.independent}
   func.return %end : f64
 }
+
+// -----
+
+// LLVM vectorises no loop that holds lanes. Beside them, a division is worth moving too.
+// CHECK-LABEL: @beside_lanes
+// CHECK:         %[[INVERSE:.*]] = arith.divf
+// CHECK-NEXT:    core.store %[[INVERSE]], %buffer
+// CHECK-NEXT:  } {core.independent}
+// CHECK:         %[[SAVED:.*]] = core.load %buffer
+// CHECK:         core.lanewise "arith.mulf"(%{{.*}}, %[[SAVED]])
+func.func @beside_lanes(%x: !core.ref, %d_x: !core.ref, %n: index, %one: f64) {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  scf.for %i = %c0 to %n step %c1 {
+    %item = core.load %x[%i] slot 0 of <f64> : f64
+    %inverse = arith.divf %one, %item : f64
+    %d = core.load %d_x[%i] slot 0 of <!core.lanes<f64>> : !core.lanes<f64>
+    %d_y = core.lanewise "arith.mulf"(%d, %inverse) : (!core.lanes<f64>, f64) -> !core.lanes<f64>
+    core.store %d_y, %d_x[%i] slot 0 of <!core.lanes<f64>> : !core.lanes<f64>
+  } {core.independent}
+  func.return
+}

@@ -1,0 +1,85 @@
+"""A program's entries again, with each vector second in a stack, so that they are batched."""
+
+import re
+
+from .types import spell
+
+_ARRAY = re.compile(r"(?:tensor|memref)<((?:(?:[?N]|\d+)x)*)(.*?)(?:, strided<.*)?>$")
+
+
+class _Stack:
+    """The text for five tangents of one type."""
+
+    def __init__(self, type, is_static):
+        self.dynamic = ("?",) if is_static else ("?", "N")
+        self.tangent = f"!ad.tangent<{type}>"
+        array = _ARRAY.match(str(type))
+        shape, element = array.groups() if array else ("", type)
+        self.sizes, self.element = shape.split("x")[:-1], f"!ad.tangent<{element}>"
+        self.item = f"tensor<{shape}{self.element}>" if array else None
+        self.type = f"tensor<5x{shape}{self.element}>"
+
+    def _generate(self, name, model, type, leading, body):
+        """`model` is a value and its type, which ends in the same sizes."""
+        source, source_type = model
+        skipped = int(source_type == self.type)
+        dynamic = [axis for axis, size in enumerate(self.sizes) if size in self.dynamic]
+        lines = [
+            f"{name}_a{axis} = arith.constant {axis + skipped} : index\n"
+            f"{name}_n{axis} = tensor.dim {source}, {name}_a{axis} : {source_type}"
+            for axis in dynamic
+        ]
+        indices = spell(f"{index}: index" for index in [*leading, *self.indices])
+        return f"""{chr(10).join(lines)}
+{name} = tensor.generate {spell(f"{name}_n{axis}" for axis in dynamic)} {{
+^bb0({indices}):
+{body}
+tensor.yield %element : {self.element}
+}} : {type}"""
+
+    @property
+    def indices(self):
+        return [f"%i{axis}" for axis in range(len(self.sizes))]
+
+    def around(self, name, tangent):
+        """Define `name` as zeros, then `tangent`, then zeros."""
+        text = f"""{name}_zero = ad.zero({tangent}) : ({self.tangent}) -> {self.tangent}\n"""
+        if self.item is None:
+            items = f"{name}_zero, {tangent}" + f", {name}_zero" * 3
+            return f"{text}{name} = tensor.from_elements {items} : {self.type}"
+        text += f"{name}_hot = ad.cast {tangent} : {self.tangent} to {self.item}\n"
+        text += f"{name}_cold = ad.cast {name}_zero : {self.tangent} to {self.item}\n"
+        body = f"""%is_hot = arith.cmpi eq, %row, %second : index
+%chosen = arith.select %is_hot, {name}_hot, {name}_cold : {self.item}
+%element = tensor.extract %chosen[{spell(self.indices)}] : {self.item}"""
+        return text + self._generate(name, (f"{name}_hot", self.item), self.type, ["%row"], body)
+
+    def second(self, name, stack):
+        """Define `name` as the second tangent of `stack`."""
+        read = f"tensor.extract {stack}[{spell(['%second', *self.indices])}] : {self.type}"
+        if self.item is None:
+            return f"{name} = {read}"
+        body = f"%element = {read}"
+        text = self._generate(f"{name}_item", (stack, self.type), self.item, [], body)
+        return f"{text}\n{name} = ad.cast {name}_item : {self.item} to {self.tangent}"
+
+
+def stacked_sweeps(request, inputs, wrt, is_static):
+    """The text that defines `%y` and each `%d0`, and that which defines `%y` and `%dy`."""
+    stacks = [_Stack(path.type, is_static) for path in wrt]
+    names, types = [f"%s{k}" for k in range(len(wrt))], [each.type for each in stacks]
+    start = "%second = arith.constant 1 : index"
+    takes = (each.second(f"%d{k}", f"%s{k}") for k, each in enumerate(stacks))
+    gives = (each.around(f"%s{k}", f"%d{k}") for k, each in enumerate(stacks))
+    reverse = f"""{start}
+%other = arith.constant -2.0 : f64
+%seeds = tensor.from_elements %other, %seed, %other, %other, %other : tensor<5xf64>
+%y, {spell(names)} = ad.vjp {request} seed(%seeds)
+    : ({spell(inputs)}, tensor<5xf64>) -> (f64, {spell(types)})
+{chr(10).join(takes)}"""
+    forward = f"""{start}
+{chr(10).join(gives)}
+%y, %dys = ad.jvp {request} along({spell(names)})
+    : ({spell([*inputs, *types])}) -> (f64, tensor<5xf64>)
+%dy = tensor.extract %dys[%second] : tensor<5xf64>"""
+    return reverse, forward
