@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from xdsl.dialects import func
-from xdsl.ir import Attribute, BlockArgument, Operation, OpResult, SSAValue
+from xdsl.ir import Attribute, Block, BlockArgument, Operation, OpResult, SSAValue
 
 from ...dialects import ad, core
 from ...dialects.core import Effect
@@ -60,6 +60,23 @@ class Write(NamedTuple):
 def is_fresh(object: SSAValue | None) -> bool:
     """Whether the op that defines `object` made it."""
     return isinstance(object, OpResult) and object in core.affected(object.op, Effect.ALLOCATE)
+
+
+def is_made_after(new: SSAValue | None, old: SSAValue | None) -> bool:
+    """Whether an op makes `new` when `old` is already defined, so that the two objects differ."""
+    if old is None or not isinstance(new, OpResult) or Effect.REUSE in core.effects_of(new.op):
+        return False
+    if new not in core.affected(new.op, Effect.ALLOCATE | Effect.COPY):
+        return False
+    block = old.op.parent if isinstance(old, OpResult) else old.owner
+    place = block.find_ancestor_op_in_block(new.op) if isinstance(block, Block) else None
+    return place is not None and (not isinstance(old, OpResult) or old.op.is_before_in_block(place))
+
+
+def cannot_stop(op: Operation) -> bool:
+    """Whether the program is sure to go on after `op`, apart from the ops in its regions."""
+    allowed = _ACCESS | Effect.CAPTURE | Effect.TAPE
+    return isinstance(op, core.PureCallOutOp) or core.has_only(op, allowed)
 
 
 def written_objects(op: Operation) -> list[SSAValue]:

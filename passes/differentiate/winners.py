@@ -171,6 +171,21 @@ def _track_span(
     return loop, emit, name_value(start, "winner"), emit.sub(stop, start)
 
 
+def _element_read(term: SSAValue, loop: Loop) -> list[Operation]:
+    """If the term is an element at an index that is plain arithmetic, the ops that read it."""
+
+    def sources(op: Operation) -> list[Operation]:
+        owners = (each.owner for each in op.operands)
+        return [each for each in owners if isinstance(each, Operation) and each.parent is loop.body]
+
+    if (load := definition(term, core.LoadOp)) is None or not is_fixed(load.object, loop):
+        return []
+    index = set(reachable(sources(load), sources))
+    if not all(is_speculatable(op) and op.result_types == (core.index,) for op in index):
+        return []
+    return [*(op for op in loop.body.ops if op in index), load]
+
+
 def _find_span(
     loop: Loop, position: int, term: SSAValue
 ) -> tuple[Emitter, SSAValue, SSAValue, SSAValue]:
@@ -180,20 +195,19 @@ def _find_span(
     The terms are kept, since under fast math a second evaluation might round otherwise.
     """
     emit, layout = Emitter.before(loop.op), core.Layout.scalar(term.type)
-    load = definition(term, core.LoadOp)
-    is_element = load is not None and is_fixed(load.object, loop) and load.index is loop.counter
-    if load is not None and is_element:
-        array, layout, slot = load.object, load.layout, load.position
-    else:
+    if not (read := _element_read(term, loop)):
         length = emit.apply(arith.MaxSIOp, loop.count, emit.index(0))
-        array, slot = emit.value(core.AllocOp(length, layout, uninitialized=True), "terms"), 0
-        store = core.StoreOp(term, array, loop.counter, layout, first=True)
-        Emitter.before(terminator_of(loop.body)).insert(store)
+        array = emit.value(core.AllocOp(length, layout, uninitialized=True), "terms")
+        at_end = Emitter.before(terminator_of(loop.body))
+        at_end.insert(core.StoreOp(term, array, loop.counter, layout, first=True))
+        read = [at_end.insert(core.LoadOp(array, loop.counter, layout))]
     emit = _after(loop)
     best, zero = emit.value(ad.StopGradientOp(loop.op.results[position])), emit.index(0)
 
     def note_tie(step: SSAValue, ties: SSAValue, steps: SSAValue) -> Values:
-        is_tie = _may_tie(emit, emit.value(core.LoadOp(array, step, layout, slot)), best)
+        copies = {loop.counter: step}
+        *_, load = [emit.insert(copy_op(op, copies)) for op in read]
+        is_tie = _may_tie(emit, load.results[0], best)
         return [
             emit.add(ties, emit.select(is_tie, emit.index(1), zero)),
             emit.add(steps, emit.select(is_tie, step, zero)),

@@ -121,3 +121,15 @@ def test_positions_of_extremes_are_the_first_and_nan_wins():
     for each in (a, np.where(a == 2, np.nan, a), np.full_like(a, -np.inf)):
         for found, expected in zip(compiled(each), positions(each), strict=True):
             assert_array_equal(found, expected)
+
+
+def test_maxima_of_columns_split_their_ties():
+    def peaks(a, weights):
+        return np.sum(a.max(0) * weights) + np.sum(a.prod(0))
+
+    a, weights = np.round(X[:210] + 9).reshape(5, 42), X[-42:]
+    is_peak = a == a.max(0)
+    expected = is_peak * weights / is_peak.sum(0) + a.prod(0) / a
+    value, slope = tanoak.value_and_grad(peaks)(a, weights)
+    assert_allclose(value, peaks(a, weights), 1e-13)
+    assert_allclose(slope, expected, 1e-13)

@@ -21,7 +21,7 @@ from ....dialects import core
 from ....dialects.reachability import reachable
 from ....dialects.symbols import Symbols
 from ...analysis.call_graph import CallGraph
-from ...analysis.effects import READING, Effects, Field, Write
+from ...analysis.effects import Effects, Field, Write, cannot_stop
 from ...analysis.reductions import reductions
 from ...analysis.sums import additions_to, is_derivative_sum
 from ...manager import core_pass
@@ -48,7 +48,6 @@ _MOST_BUFFERS = 24
 
 _ONLY_SCALAR = {f"math.{name}" for name in ("acosh", "asinh", "atanh", "cbrt", "erfc")}
 """The functions that have no vector form."""
-_CANNOT_STOP = READING | core.Effect.WRITE | core.Effect.CAPTURE | core.Effect.TAPE
 
 
 @core_pass
@@ -172,7 +171,7 @@ class _Distribution:
                     self._costly.add(op)
             else:
                 # A later load may be in bounds only because this op has not stopped the program.
-                may_read &= all(_cannot_stop(each) for each in walk(op))
+                may_read &= all(map(cannot_stop, walk(op)))
                 written.update(self._effects.writes(op))
 
     def _rivals(self, load: core.LoadOp) -> list[Write]:
@@ -240,7 +239,3 @@ class _Distribution:
 
         strips = emit.apply(arith.CeilDivSIOp, loop.count, longest)
         replace(loop.op, emit.for_(strips, loop.initial, run_strip))
-
-
-def _cannot_stop(op: Operation) -> bool:
-    return isinstance(op, core.PureCallOutOp) or core.has_only(op, _CANNOT_STOP)
