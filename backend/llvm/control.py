@@ -12,6 +12,7 @@ from xdsl.ir import Operation, SSAValue
 
 from ...diagnostics import Fault
 from ...dialects import core
+from ...dialects.symbols import is_private
 from ...passes.export.place_refcounts import is_self_tail_call
 from ...passes.support.structure import Loop
 from ..assembler import Field, Value, Variable
@@ -134,8 +135,11 @@ def _run_loop(
 def _is_worth_masking(function: Function, op: scf.ForOp) -> bool:
     """Whether a loop's last iterations should run as one masked vector, and not one by one.
 
-    Masks slow a loop that only moves memory, but cost little beside an elementary function.
+    Masks slow a loop that only moves memory, but cost little beside a call of an elementary
+    function. One that fast math inlines is faster unmasked, if its loop ends only once in a call.
     """
+    if function.program.fast_math and not function.loops and not is_private(function.op):
+        return False
     has_cheap_masks = function.code.unit.target.vector_bytes == 64
     return has_cheap_masks and any(is_approximated(function, each) for each in op.body.ops)
 
