@@ -9,7 +9,8 @@ from xdsl.ir import Attribute, Block, BlockArgument, Operation, OpResult, SSAVal
 from ...dialects import ad, core
 from ...dialects.core import Effect
 from ...dialects.reachability import reachable
-from ..support.structure import Loop, is_loop, walk
+from ..support.emitter import terminator_of
+from ..support.structure import Loop, is_loop, producer, walk
 from .call_graph import CallGraph
 from .components import components
 
@@ -107,8 +108,24 @@ def may_alias(a: SSAValue | None, b: SSAValue) -> bool:
         return True
     for one, other in ((a, b), (b, a)):
         if one is not None and is_fresh(one):
-            return not (is_fresh(other) or _is_parameter(other)) and _escapes(one)
+            return not _has_other_origin(other, one) and _escapes(one)
     return True
+
+
+def _has_other_origin(value: SSAValue | None, fresh: SSAValue, depth: int = 2) -> bool:
+    """Whether `value` is sure to be a parameter, or an object that some other op has made."""
+    if is_fresh(value) or _is_parameter(value):
+        return value is not fresh
+    if not (depth and isinstance(value, OpResult) and value.op.name == "scf.if"):
+        return False
+    ends = (terminator_of(region.block).operands[value.index] for region in value.op.regions)
+    sources = (op.operands[0] if (op := producer(end, "core.freeze")) else end for end in ends)
+    return all(_has_other_origin(source, fresh, depth - 1) for source in sources)
+
+
+def is_local(object: SSAValue) -> bool:
+    """Whether `object` is made here and then only accessed, so that nothing else leads to it."""
+    return is_fresh(object) and all(is_access(use.operation, object) for use in object.uses)
 
 
 def _is_parameter(value: SSAValue | None) -> bool:

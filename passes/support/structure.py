@@ -5,9 +5,11 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from xdsl.dialects import scf
+from xdsl.dialects.builtin import UnitAttr
 from xdsl.ir import Attribute, Block, Operation, OpResult, Region, SSAValue
+from xdsl.rewriter import InsertPoint
 
-from ...dialects.core import is_arithmetic
+from ...dialects.core import COLD, is_arithmetic
 from ...dialects.walking import walk
 from .emitter import Emitter, Values, constant_of, name_value, terminator_of
 
@@ -141,6 +143,21 @@ def move_before(ops: Iterable[Operation], anchor: Operation) -> None:
         if op.parent is not None:
             op.detach()
         anchor.parent.insert_op_before(op, anchor)
+
+
+def version(loop: Operation, holds: SSAValue) -> None:
+    """Run a cold copy of `loop` unless a test `holds`, so that the loop itself may assume it."""
+    fallback = copy_op(loop, {})
+    fallback.attributes[COLD] = UnitAttr()
+    uses = [list(result.uses) for result in loop.results]
+    emit = Emitter(InsertPoint.after(loop), loop.location)
+    loop.detach()
+    results = emit.if_(
+        holds, lambda: emit.insert(loop).results, lambda: emit.insert(fallback).results
+    )
+    for result, old_uses in zip(results, uses, strict=True):
+        for use in old_uses:
+            use.operation.operands[use.index] = result
 
 
 def splice(block: Block, arguments: Values, anchor: Operation) -> Values:

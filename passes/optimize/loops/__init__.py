@@ -2,8 +2,9 @@
 
 from xdsl.dialects import func
 
+from ....dialects import core
 from ....dialects.symbols import Symbols
-from ...analysis.call_graph import CallGraph
+from ...analysis.call_graph import CallGraph, reachable
 from ...analysis.effects import Effects
 from ...manager import core_pass
 from ..simplify.dead_code import remove_dead_code
@@ -15,8 +16,10 @@ from .branches import merge_branches
 from .first_writes import skip_zeros
 from .fusion import fuse_loops
 from .hoisting import hoist_invariants
+from .promotion import promote_sums
 from .ranges import remove_range_checks
 from .small_arrays import promote_small_arrays, unroll_short_loops
+from .stencils import gather_stencils
 from .tracked_sums import regroup_tracked_sums
 
 _MOST_SWEEPS = 3
@@ -53,6 +56,27 @@ def _optimize_function(function: func.FuncOp, effects: Effects) -> bool:
         number_values(function, effects)
         changed = True
     return changed
+
+
+@core_pass
+def promote_accumulators(symbols: Symbols) -> None:
+    """Keeps in a register an array element that a loop adds to, where reverse mode will see it."""
+    graph = CallGraph(symbols)
+    effects = Effects(graph)
+    roots = (graph.callee(op) for op in graph.requests() if isinstance(op, core.ReverseOp))
+    for function in filter(promote_sums, reachable(roots, graph.callees)):
+        hoist_invariants(function, effects)
+        number_values(function, effects)
+
+
+@core_pass
+def gather_scatters(symbols: Symbols) -> None:
+    """Carries a loop's additions to neighbouring derivatives in registers, so that it vectorises.
+
+    The reverse of a stencil is such a loop.
+    """
+    for function in symbols.functions():
+        gather_stencils(function)
 
 
 @core_pass

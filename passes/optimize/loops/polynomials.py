@@ -6,10 +6,14 @@ from dataclasses import dataclass
 from functools import reduce
 from typing import Self
 
+from xdsl.dialects.builtin import i64
 from xdsl.ir import SSAValue
 
+from ....dialects import core
 from ...support.emitter import constant_of
 from ...support.structure import producer
+
+_MOST_TERMS = 16
 
 Monomial = tuple[int, ...]
 """The numbers of its variables, sorted, with repeats."""
@@ -89,5 +93,15 @@ class Expansion:
         if (number := constant_of(value)) is not None:
             return Polynomial.constant(int(number))
         if depth and (op := producer(value, *OPERATIONS)):
-            return OPERATIONS[op.name](*(self.of(each, depth - 1) for each in op.operands))
+            expanded = OPERATIONS[op.name](*(self.of(each, depth - 1) for each in op.operands))
+            if len(expanded.terms) <= _MOST_TERMS:
+                return expanded
+        elif (cast := producer(value, "arith.index_cast")) and (
+            {value.type, cast.operands[0].type} == {core.index, i64}
+        ):
+            return self.of(cast.operands[0], depth)
         return Polynomial.variable(self._variables.setdefault(value, len(self._variables)))
+
+    def values_in(self, polynomial: Polynomial) -> list[SSAValue]:
+        variables = polynomial.variables
+        return [value for value, variable in self._variables.items() if variable in variables]

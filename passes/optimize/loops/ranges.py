@@ -13,12 +13,12 @@ values are also required to lie in 0..limit, with a limit so small that nothing 
 from functools import reduce
 
 from xdsl.dialects import arith, func
-from xdsl.dialects.builtin import UnitAttr, i64
+from xdsl.dialects.builtin import i64
 from xdsl.ir import Block, Operation, OpResult, SSAValue
 
 from ....dialects import core
 from ...support.emitter import Emitter, constant_of
-from ...support.structure import Loop, block_of, copy_op, producer, replace, walk
+from ...support.structure import Loop, block_of, producer, replace, version, walk
 from ..simplify.folding import predicate_of
 from .polynomials import OPERATIONS, Polynomial
 
@@ -65,25 +65,11 @@ class _Nest:
             self._visit(op)
         if not self._answers:
             return False
+        version(self._root, self._test_premises(Emitter.before(self._root)))
         emit = Emitter.before(self._root)
-        holds = self._test_premises(emit)
-        original = copy_op(self._root, {})
-        original.attributes[core.COLD] = UnitAttr()
         for test, answer in self._answers.items():
             assert isinstance(test, OpResult)
             replace(test.op, [emit.boolean(answer)])
-        root, uses = self._root, [list(result.uses) for result in self._root.results]
-
-        def move_root() -> list[SSAValue]:
-            root.detach()
-            return list(emit.insert(root).results)
-
-        assert root.next_op is not None
-        emit = Emitter.before(root.next_op)
-        results = emit.if_(holds, move_root, lambda: emit.insert(original).results)
-        for result, old_uses in zip(results, uses, strict=True):
-            for use in old_uses:
-                use.operation.operands[use.index] = result
         return True
 
     def _visit(self, op: Operation) -> None:
