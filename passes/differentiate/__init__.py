@@ -11,6 +11,7 @@ It emits only ops that it can differentiate again, so nesting needs no rules of 
     partials.py      the calculus of scalar ops; choices.py has select, minimum and maximum
     twins.py         what tangents.py (forward mode) and shadows.py (reverse mode) share
     reversal.py      the reverse sweep, with cotangents.py; residuals.py gives it forward values
+    undo.py          arrays whose stores are undone, so that their loads need no tape
     carried_shadows.py
                      arrays that a loop replaces in each iteration
     checkpoints.py   loops that trade time for memory

@@ -155,6 +155,10 @@ class Cotangents:
     def _store(self, op: core.StoreOp) -> None:
         if not self.is_active(op.object):
             return
+        if (old := self.forward.overwritten.get(op)) is not None:
+            index = None if op.index is None else self.primal(op.index)
+            place = self.primal(op.object), index, op.layout, op.position
+            self.emit.insert(core.StoreOp(self.residuals.recall(old), *place))
         if (replaced := self.forward.replaced.get(op)) is not None:
             self.emit.insert(core.StoreOp(self.residuals.recall(replaced), *self._place(op)))
         elif op.slot.differentiable and core.is_float(op.value.type):

@@ -198,6 +198,8 @@ class Reversal(Cotangents):
         )
         if elementwise and residuals.pops == pops:
             reverse.attributes[core.INDEPENDENT] = UnitAttr()
+        if core.COLD in loop.op.attributes:
+            reverse.attributes[core.COLD] = UnitAttr()
         results = iter(emit.insert(reverse).results)
         for value in (*(loop.initial[k] for k in varying), *free):
             self.add(value, next(results))
@@ -233,9 +235,9 @@ class Reversal(Cotangents):
 
     def _is_unordered(self, loop: Loop) -> bool:
         """Whether the reverse of one iteration never needs what the reverse of another writes."""
-        if core.INDEPENDENT in loop.op.attributes:
-            return not any(self.is_active(v) and core.is_pointer(v.type) for v in loop.carried)
         ops = [op for op in walk(loop.op) if self.forward.activity.involves(op)]
+        if core.INDEPENDENT in loop.op.attributes and self.forward.undo.stores.isdisjoint(ops):
+            return not any(self.is_active(v) and core.is_pointer(v.type) for v in loop.carried)
         if any(core.effects_of(op) & _ORDERED or isinstance(op, core.MatmulOp) for op in ops):
             return False
         accesses = [op for op in ops if isinstance(op, core.AccessOp)]

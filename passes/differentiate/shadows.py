@@ -23,6 +23,7 @@ from ..support.emitter import Emitter, Values
 from ..support.structure import Loop, free_values
 from .tables import Table
 from .twins import TWINS, TwinSweep
+from .undo import plan_undo
 from .variants import Round, Variant
 
 SHADOWS = Table(TWINS)
@@ -43,6 +44,9 @@ class Shadows(TwinSweep):
         """For a float, a store that leaves it in an array for good."""
         self.replaced: dict[Operation, SSAValue] = {}
         """For a store that is not of a float, what the shadow held before."""
+        self.undo = plan_undo(variant.source, round.storage, self.activity.is_active)
+        self.overwritten: dict[Operation, SSAValue] = {}
+        """For a store that is to be undone, what the array held before."""
         self.factors: dict[Operation, list[tuple[core.Matrix, bool]]] = {}
         """For a matrix product, factors that keep their contents, and whether each is frozen."""
         self.snapshots: dict[Operation, Values] = {}
@@ -90,7 +94,9 @@ class Shadows(TwinSweep):
         storage = self.round.storage
         if storage.is_thawed(op.object):
             return False
-        return bool(op.frozen) or storage.is_stable(op, op.object, Field.reached_by(op))
+        if op.frozen or op in self.undo.loads:
+            return True
+        return storage.is_stable(op, op.object, Field.reached_by(op))
 
     def keep(self, pointers: Iterable[SSAValue]) -> None:
         """See Note [Reusing a shadow]."""
@@ -126,6 +132,9 @@ class Shadows(TwinSweep):
 
     @SHADOWS.row(core.StoreOp)
     def _store(self, op: core.StoreOp) -> None:
+        if op in self.undo.stores:
+            place = self.primals[op.object], self.index_of(op), op.layout, op.position
+            self.overwritten[op] = self.emit.value(core.LoadOp(*place), "old")
         self.copy(op)
         if self.has_twin(op.object) and _links(Field.reached_by(op)):
             if not op.first:
