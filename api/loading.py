@@ -17,7 +17,7 @@ from ..backend.cache import cached
 from ..boundary.converter.caller import Caller, Misfit, Plan
 from ..boundary.converter.marshallers import ReadOnly
 from ..boundary.converter.restoring import Restores
-from ..boundary.guesses import READ_ONLY, disproved_by
+from ..boundary.guesses import READ_ONLY, RETRIED, disproved_by
 from ..boundary.marshallers.plain import Struct, name_results, ordered_structs
 from ..boundary.marshallers.plain_planning import plain_plan
 from ..boundary.packing import unpacked
@@ -36,7 +36,14 @@ from ..passes.source.derive_types import DerivedTypes
 from ..passes.source.foreign import has_foreign_types
 from ..passes.source.link_prelude import imports_files
 from ..passes.support.emitter import Emitter, Values
-from ..passes.support.entries import Kind, add_entry, find_entry, keep_only, value_entry
+from ..passes.support.entries import (
+    Kind,
+    add_entry,
+    discard_writes,
+    find_entry,
+    keep_only,
+    value_entry,
+)
 from ..passes.support.source_view import signature_of, source_names
 from .locking import compiling
 from .running import checked_copy
@@ -132,7 +139,7 @@ class _Source:
                     name_results(plan.result, self.declarations)
                     for struct in _gradient_structs(recipe, plan):
                         struct.exact = True
-                    self._callers[recipe] = Caller(plan, library, name, recipe.restores)
+                    self._callers[recipe] = Caller(plan, library, name, recipe.restores, RETRIED)
         return self._callers[recipe]
 
     def revise(self, recipe: _Recipe, disproved: frozenset[str]) -> Caller:
@@ -171,7 +178,10 @@ class _Source:
         from .native import compile_entry  # The passes are slow to import.
 
         module, name = self.derive(recipe)
-        library, name, written = compile_entry(module, name, recipe.fastmath, recipe.disproved)
+        if recipe.last_derivative is not None:
+            discard_writes(module, name)
+        options = recipe.fastmath, recipe.disproved, bool(recipe.restores)
+        library, name, written = compile_entry(module, name, *options)
         names = self.names(recipe)
         if (last := recipe.last_derivative) and last.kind in ("jvp", "vjp"):
             names += [f"tangents[{at}]" for at in last.entries] if last.kind == "jvp" else ["seed"]

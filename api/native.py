@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
-from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.builtin import ModuleOp, StringAttr
 
 from ..backend.cache import cached
 from ..backend.native import Library, compile_module
@@ -13,8 +13,10 @@ from ..boundary.converter.linking import prepare_converter
 from ..boundary.guesses import READ_ONLY, STRAY_NAN
 from ..boundary.marshallers.plain_planning import plain_plan
 from ..diagnostics import UsageError, with_deep_stack
+from ..dialects import ad
 from ..dialects.leaves import Leaves
 from ..dialects.symbols import Symbols
+from ..dialects.walking import walk
 from ..passes.analysis.call_graph import CallGraph
 from ..passes.differentiate.storage import Storage
 from ..passes.pipeline import LowerToNative, run_passes
@@ -28,7 +30,7 @@ class Compilation(NamedTuple):
     library: Library
     name: str
     written: tuple[bool, ...]
-    """For each parameter, whether the function may write memory that it leads to."""
+    """For each parameter, whether the function may write memory that it leads to, or a copy."""
 
 
 class NativeFunction:
@@ -63,15 +65,27 @@ def compile_function(module: ModuleOp, name: str, fast_math: bool = False) -> Na
 
 @with_deep_stack
 def compile_entry(
-    module: ModuleOp, name: str, fast_math: bool, disproved: Collection[str] = (STRAY_NAN,)
+    module: ModuleOp,
+    name: str,
+    fast_math: bool,
+    disproved: Collection[str] = (STRAY_NAN,),
+    on_copies: bool = False,
 ) -> Compilation:
-    """`disproved` lists the guesses that the code may not make."""
+    """`disproved` lists the guesses that the code may not make.
+
+    `on_copies` says that the caller can undo the function's writes to its arguments.
+    """
     prepare_converter()
     name = find_entry(module, name).sym_name.data
     keep_only(module, [name])
+    for request in (op for op in walk(module) if ad.DISCARDS_WRITES in op.attributes):
+        if READ_ONLY in disproved:  # Only a plain call can tell whether the write is reached.
+            del request.attributes[ad.DISCARDS_WRITES]
+        elif on_copies:
+            request.attributes[ad.DISCARDS_WRITES] = StringAttr(READ_ONLY)
     on_nan = "" if STRAY_NAN in disproved else STRAY_NAN
     lowering = LowerToNative(
-        on_nan, fast_math, guard_writes=READ_ONLY in disproved, drop_rules=True
+        on_nan, fast_math, guard_writes=READ_ONLY in disproved, drop_rules=True, on_copies=on_copies
     )
     run_passes(module, [lowering])
     library = compile_module(module, fast_math, cached)
@@ -85,4 +99,5 @@ def _written(symbols: Symbols, name: str) -> tuple[bool, ...]:
         return (False,) * len(rows)
     storage, words = Storage(CallGraph(symbols), [function]), iter(function.args)
     pairs = ([(leaf, next(words)) for leaf in row] for row in rows)
-    return tuple(any(leaf.memory and storage.is_written(w) for leaf, w in row) for row in pairs)
+    memory = ([word for leaf, word in row if leaf.memory] for row in pairs)
+    return tuple(any(storage.is_written(w) or storage.is_copied(w) for w in row) for row in memory)

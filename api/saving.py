@@ -19,8 +19,8 @@ from typing import Any
 
 from ..backend import cache
 from ..boundary.converter.caller import Caller
+from ..boundary.guesses import RETRIED
 from ..frontend.callables import Code, split_callable
-from ..frontend.markers import GUESSES
 from ..frontend.references import Guard, Reference
 from ..frontend.replacements import load_installed
 from .fingerprints import Fingerprints, is_foreign, is_own
@@ -68,7 +68,7 @@ def _restore(entry: bytes, request: Request, prints: Fingerprints) -> Specialisa
     guards = [Guard(reference, reference.read()) for reference, _ in saved]
     if [prints.of(guard.value) for guard in guards] != [fingerprint for _, fingerprint in saved]:
         raise _Unusable
-    caller = Caller(plan, library, name, request.restores, GUESSES)
+    caller = Caller(plan, library, name, request.restores, RETRIED)
     return Specialisation(caller, guards, *rest)
 
 

@@ -8,6 +8,7 @@ from xdsl.dialects.builtin import ModuleOp
 
 from ..backend.cache import cached, digest
 from ..boundary.converter.caller import Caller
+from ..boundary.guesses import RETRIED
 from ..boundary.marshallers.callables import ApplyTransform
 from ..boundary.marshallers.python import PythonPlanner
 from ..boundary.packing import unpacked
@@ -17,7 +18,7 @@ from ..dialects.text import print_module
 from ..frontend.annotations import signature_of
 from ..frontend.classes import Classes
 from ..frontend.entry import Call, parameters_of
-from ..frontend.markers import FINAL, GUESSES
+from ..frontend.markers import FINAL
 from ..frontend.references import Reference
 from ..frontend.replacements import load_installed, replacements_guard
 from ..frontend.translation import Translation, printed_tree, translate
@@ -67,7 +68,7 @@ def _compile(
 
     library, name, written = _compilation(module, entry, request)
     written = [flag or translation.clones_arrays for flag in written]
-    caller = Caller(plan.narrowed(written), library, name, request.restores, GUESSES)
+    caller = Caller(plan.narrowed(written), library, name, request.restores, RETRIED)
     guards = [guard for guard in translation.guards if not _is_in_tanoak(guard.reference)]
     guards.append(replacements_guard())
     classes, exceptions = (*map(type, inputs),), translation.exceptions
@@ -75,7 +76,7 @@ def _compile(
 
 
 def _compilation(module: ModuleOp, entry: str, request: Request) -> Compilation:
-    options = entry, request.fastmath, tuple(sorted(request.disproved))
+    options = entry, request.fastmath, tuple(sorted(request.disproved)), bool(request.restores)
     key = "compilation", digest(print_module(module, locations=True)), *options
     if key not in _compilations:
         if len(_compilations) >= _MOST_COMPILATIONS:

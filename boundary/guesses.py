@@ -10,10 +10,10 @@ STRAY_NAN = "StrayNaN"
 """No zero derivative meets an infinite or NaN partial."""
 
 READ_ONLY = "ReadOnlyArgument"
-"""In a loaded function: no memref that it may write is read-only."""
+"""No memref that a loaded function may write is read-only, nor one that a derivative copies."""
 
-_GUESSES = *GUESSES, STRAY_NAN, READ_ONLY
+RETRIED = *GUESSES, STRAY_NAN, READ_ONLY
 
 
 def disproved_by(error: Exception) -> frozenset[str]:
-    return frozenset(guess for guess in _GUESSES if guess == getattr(error, "kind", None))
+    return frozenset(guess for guess in RETRIED if guess == getattr(error, "kind", None))

@@ -58,6 +58,12 @@ REFILLED = "ad.refilled"
 MUTED = "ad.muted"
 """On a call or a sweep that repeats a plain call, and so must print nothing."""
 
+DISCARDS_WRITES = "ad.discards_writes"
+"""On a request: nothing reads its `wrt` memory afterwards, nor minds what its results alias.
+
+A string names the fault with which to stop if that memory is read-only and may be written.
+"""
+
 BORROWED = "ad.borrowed"
 """On a conversion between a memref and a tensor: the result may share its source's storage.
 

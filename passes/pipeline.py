@@ -59,6 +59,7 @@ _MODULES = {
     "mark-unvaried-calls": "differentiate.dependences",
     "choose-kink-sides": "differentiate.sides",
     "smooth-zeros": "differentiate.rounds",
+    "promote-accumulators": "optimize.loops",
     "differentiate-round": "differentiate.rounds",
     "finish-derivatives": "differentiate.rounds",
     "relax-products": "differentiate.speculation",
@@ -68,6 +69,7 @@ _MODULES = {
     "parallelize": "optimize.parallelize",
     "finish-loops": "optimize.loops",
     "batch-seeds": "optimize.batching",
+    "gather-scatters": "optimize.loops",
     "distribute-loops": "optimize.loops.distribution",
     "place-refcounts": "export.place_refcounts",
     "differentiate": "pipeline",
@@ -159,6 +161,7 @@ class LowerToNative(_Pipeline):
     NaN, the program stops with a fault of that kind, and should be compiled again without it.
     `fast-math` adds `approximate-partials`, and `guard-writes` adds the pass of that name.
     `drop-rules` adds `drop-idle-rules`, at the start and after each round of differentiation.
+    `on-copies` says that the caller undoes the writes of a call that it must make again.
     """
 
     name = "lower-to-native"
@@ -167,11 +170,14 @@ class LowerToNative(_Pipeline):
     fast_math: bool = False
     guard_writes: bool = False
     drop_rules: bool = False
+    on_copies: bool = False
 
     def steps(self) -> Sequence[Step]:
         differentiate: list[Step] = [Differentiate(loops=True, drop_rules=self.drop_rules)]
         if self.on_nan:
-            guard = ArgSpec("guard-derivatives", {"fault": (self.on_nan,)})
+            guard = ArgSpec(
+                "guard-derivatives", {"fault": (self.on_nan,), "on_copies": (self.on_copies,)}
+            )
             differentiate = [guard, *differentiate, "relax-products"]
         return [
             *["drop-idle-rules"] * self.drop_rules,
@@ -189,6 +195,7 @@ class LowerToNative(_Pipeline):
             "parallelize",
             "finish-loops",
             When(_has_seed_loops, ["batch-seeds"]),
+            "gather-scatters",
             "distribute-loops",
             "place-refcounts",
         ]
@@ -220,6 +227,7 @@ class Differentiate(_Pipeline):
             "mark-unvaried-calls",
             "choose-kink-sides",
             IfChanged("smooth-zeros", optimize),
+            *["promote-accumulators"] * self.loops,
             While(_has_sweeps, [*round, "lower-ops-without-rules", *optimize]),
             "finish-derivatives",
         ]

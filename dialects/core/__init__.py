@@ -81,6 +81,7 @@ from .strings import AppendOp
 __all__ = [
     "CALLS_OUT",
     "COLD",
+    "COPIED",
     "DEFERRED",
     "EXACT",
     "FEWEST_SEEDS",
@@ -233,6 +234,10 @@ PACKED = "core.packed"
 
 COLD = "core.cold"
 """On an `scf.for` that is seldom run, so that neither it nor its inner loops are worth tuning."""
+
+COPIED = "core.copied"
+"""On a `core.keep` of memory that a sweep may write a copy of. A caller must pass that memory as if
+it were written, so that arrays which overlap it are seen to."""
 
 UNREAD = "core.unread"
 """On a `ub.poison` that nothing reads, so that it need not be a valid value."""

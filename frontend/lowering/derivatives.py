@@ -48,6 +48,7 @@ def request(f: FunctionLowering, step: steps.Request) -> Values:
     callee = f.module.function(step.callee).sym_name.data
     results = list(map(w.types.of_values, types))
     op = w.insert(_REQUESTS[step.kind](callee, arguments, step.wrt, results, vectors))
+    op.attributes[ad.DISCARDS_WRITES] = UnitAttr()  # `protected` or the API has made copies.
     return list(map(w.as_memory, op.results, types))
 
 

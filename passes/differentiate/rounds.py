@@ -1,6 +1,7 @@
 """The passes that answer requests for derivatives, in rounds from the innermost outward."""
 
 from collections import defaultdict
+from itertools import compress
 
 from xdsl.dialects import func
 from xdsl.dialects.builtin import DenseArrayBase, SymbolRefAttr, UnitAttr, i64
@@ -106,8 +107,10 @@ def answer_writes(symbols: Symbols) -> bool:
     }
     for question in questions:
         callee, emit = calls.callee(question), Emitter.before(question)
-        storage = storages[callee]
-        replace(question, [emit.boolean(storage.is_written(each)) for each in callee.args])
+        answers = list(map(storages[callee].is_written, callee.args))
+        for argument in compress(question.arguments, answers):
+            emit.insert(core.KeepOp(argument)).attributes[core.COPIED] = UnitAttr()
+        replace(question, list(map(emit.boolean, answers)))
     return bool(questions)
 
 

@@ -30,16 +30,20 @@ class GuardDerivatives(CorePass):
     """Adds checks that stop the program, with the kind `fault`, if a derivative comes out NaN.
 
     Later passes may then ignore zeros. It does nothing if a failed call could not be run again.
+    With `on-copies`, writes to the arguments do not prevent that.
     """
 
     name = "guard-derivatives"
 
     fault: str = "FloatingPointError"
+    on_copies: bool = False
 
     def run(self, symbols: Symbols) -> None:
         calls = CallGraph(symbols)
         requests = calls.requests()
-        if not requests or not _can_run_again(calls) or any(map(_is_strong, walk(symbols.module))):
+        if not requests or not _can_run_again(calls, self.on_copies):
+            return
+        if any(map(_is_strong, walk(symbols.module))):
             return
         for request in requests:
             derivatives = request.results[len(calls.callee(request).function_type.outputs) :]
@@ -74,11 +78,13 @@ def _is_strong(op: object) -> bool:
     return isinstance(op, core.ScaleOp) or (isinstance(op, core.MatmulOp) and bool(op.strong))
 
 
-def _can_run_again(calls: CallGraph) -> bool:
+def _can_run_again(calls: CallGraph, on_copies: bool) -> bool:
     """Whether a call that fails a guard has changed nothing. After the last, it may do anything."""
     early = _ops_before_last_guard(calls)
     if any(isinstance(op, core.CallOutOp | core.PrintOp) for op in early):
         return False
+    if on_copies:
+        return True
     entries: list[func.FuncOp] = [each for each in calls.mentions if not is_private(each)]
     storage = Storage(calls, entries)
     parameters = [parameter for each in entries for parameter in each.args]

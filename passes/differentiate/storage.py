@@ -7,7 +7,7 @@ Writes to an array before its pointer first escapes are judged where they stand,
 its pool. So an array that is filled and then only read is stable, however it was filled.
 """
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Container, Hashable, Iterable
 from dataclasses import dataclass, field
 from enum import Flag, auto
 
@@ -51,14 +51,15 @@ class _Pool:
 
 
 POOLS = Table()
-POOLS.skip(
-    *WITHOUT_DERIVATIVE, core.NullOp, core.NewTapeOp, core.KeepOp, core.RetainOp, core.ReleaseOp
-)
+POOLS.skip(*WITHOUT_DERIVATIVE, core.NullOp, core.NewTapeOp, core.RetainOp, core.ReleaseOp)
 POOLS.skip(core.SplatOp, core.LaneOp, core.WithLaneOp, core.LanewiseOp)
 
 
 class Storage:
-    def __init__(self, calls: CallGraph, roots: Iterable[func.FuncOp]) -> None:
+    def __init__(
+        self, calls: CallGraph, roots: Iterable[func.FuncOp], apart: Container[SSAValue] = ()
+    ) -> None:
+        """No write through another parameter of a root can reach those that are `apart`."""
         self._calls = calls
         self._pools: dict[Hashable, _Pool] = {}
         self._order: dict[Operation, int] = {}
@@ -66,6 +67,7 @@ class Storage:
         """For an array whose writes all come before it escapes: where the last of them ends."""
         self._only_filled: set[SSAValue] = set()
         """Those of them whose writes are all `first` stores."""
+        self._copied: list[SSAValue] = []
         roots = list(roots)
         for function in reachable(roots, calls.callees):
             ops = list(walk(function))
@@ -73,7 +75,7 @@ class Storage:
             for op in ops:
                 self._add(op, function)
         for function in roots:
-            self._mark(function.args, _Mark.FOREIGN)
+            self._mark((each for each in function.args if each not in apart), _Mark.FOREIGN)
         self._spread_marks()
 
     def is_stable(self, read: Operation, object: SSAValue, field: Field) -> bool:
@@ -117,6 +119,10 @@ class Storage:
 
         pools = {pool for each in pointers for pool in self._below(each)} & self._written
         return bool(pools) and any(pool in pools for op in ops for pool in targets(op))
+
+    def is_copied(self, pointer: SSAValue) -> bool:
+        """Whether `pointer` leads to memory that is marked `core.copied`."""
+        return not set(map(self._pool, self._copied)).isdisjoint(self._below(pointer))
 
     def is_memory(self, pointer: SSAValue) -> bool:
         return any(pool.watched or pool.overwritten for pool in self._below(pointer))
@@ -218,6 +224,11 @@ class Storage:
             self._write(array, reached)
         for array, reached in fields_accessed(op, core.Effect.READ):
             self._pool(array).watched.add(reached)
+
+    @POOLS.row(core.KeepOp)
+    def _keep(self, op: core.KeepOp) -> None:
+        if core.COPIED in op.attributes:
+            self._copied.append(op.pointer)
 
     @POOLS.row(core.FreezeOp)
     def _freeze(self, op: core.FreezeOp) -> None:

@@ -81,6 +81,13 @@ def add_entry(
         return _EntryBuilder(DerivedTypes(Symbols(module)), function, wrt, has_aux).add(kind)
 
 
+def discard_writes(module: ModuleOp, name: str) -> None:
+    """Let an entry from `add_entry` leave its `wrt` memory in any state, which saves a call."""
+    for op in find_entry(module, name).body.ops:
+        if isinstance(op, ad.RequestOp):
+            op.attributes[ad.DISCARDS_WRITES] = UnitAttr()
+
+
 def value_entry(module: ModuleOp, name: str) -> str:
     """The name of a function that returns the value whose derivatives `add_entry` gives."""
     function = find_entry(module, name)

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from xdsl.dialects import memref, tensor
+from xdsl.dialects.bufferization import CloneOp
 from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType, NoneAttr, TensorType, UnitAttr
 from xdsl.ir import Attribute, SSAValue
 
@@ -115,6 +116,11 @@ def to_memref(emit: Emitter, source: SSAValue, type: MemRefType, borrows: bool) 
         attributes={ad.BORROWED: UnitAttr()} if borrows else {},
     )
     return _cast(emit, emit.value(op), type)
+
+
+def clone(emit: Emitter, source: SSAValue) -> SSAValue:
+    """A new memref with the same type and elements."""
+    return emit.convert(CloneOp, source, source.type)
 
 
 def _row_major(type: MemRefType) -> MemRefType:

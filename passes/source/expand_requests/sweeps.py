@@ -15,7 +15,7 @@ from functools import partial
 from typing import TypeVar
 
 from xdsl.dialects import func
-from xdsl.dialects.builtin import UnitAttr, f64
+from xdsl.dialects.builtin import StringAttr, UnitAttr, f64
 from xdsl.ir import Attribute, SSAValue
 
 from ....dialects import ad
@@ -23,10 +23,11 @@ from ....dialects.upstream.func import parameter_names
 from ...support.emitter import Values
 from ..derive_types.checks import request_paths
 from ..derive_types.paths import Path
-from . import parts, tangents
+from . import arrays, parts, tangents
 from .builder import Builder
 from .memory import CallMemory
 from .overlap import check_apart
+from .tangents import is_float_buffer
 
 _T = TypeVar("_T")
 
@@ -35,6 +36,8 @@ class Sweeps:
     """The sweeps for one request, which leave memory as one plain call would.
 
     If they must run on copies, that call comes first, so that a fault leaves what it would leave.
+    A single sweep needs no such call if the request has `ad.discards_writes`: it then works on
+    copies of the `wrt` memory alone, and writes all other memory itself.
     """
 
     def __init__(self, b: Builder, op: ad.RequestOp, several: bool) -> None:
@@ -47,6 +50,10 @@ class Sweeps:
         self._outputs = self.function.function_type.outputs.data
         self._converts = not all(map(b.is_simple, self._outputs))
         self._calls_again = self._converts and isinstance(op, ad.JvpOp | ad.VjpOp)
+        self._discards = op.attributes.get(ad.DISCARDS_WRITES)
+        self._runs_once = not several and self._discards is not None
+        if self._calls_again and not all(map(partial(_is_whole_in_sweep, b), self._outputs)):
+            self._runs_once = False
 
         copied = [
             path
@@ -69,15 +76,20 @@ class Sweeps:
         self._callee = self._wrapper() if self._extra or self._converts else self.function
 
         self._several = several
-        self._is_muted = self._memory is not None and self.function in b.printing
-        self._saved = self.arguments if self._memory is None else self._memory.scratch()
+        self._is_muted = False
+        self._saved: Values = self.arguments
         self._results: Values | None = None
+        if self._memory is not None and not self._runs_once:
+            self._is_muted, self._saved = self.function in b.printing, self._memory.scratch()
+            self._call_plainly(self._memory)
+
+    def _call_plainly(self, memory: CallMemory) -> None:
         if self._calls_again:
-            self._results = b.call(self.function, self.arguments)
+            self._results = self.b.call(self.function, self.arguments)
         elif self._is_muted:
-            b.call(self.function, self.arguments)
-        elif self._memory is not None:
-            self._memory.call_for_effects()
+            self.b.call(self.function, self.arguments)
+        else:
+            memory.call_for_effects()
 
     def forward(self, entries: Sequence[int], directions: Values) -> tuple[Values, Values]:
         """The results as the sweep sees them, and the tangents of the differentiable ones."""
@@ -96,6 +108,11 @@ class Sweeps:
 
     def results(self, seen: Values) -> Values:
         """The function's results, given those of a sweep."""
+        if self._calls_again and self._runs_once:
+            return [
+                arrays.to_memref(self.b, each, type, False) if is_float_buffer(type) else each
+                for each, type in zip(seen, self._outputs, strict=True)
+            ]
         return seen if self._results is None else self._results
 
     def _marked(self, results: _T) -> _T:
@@ -115,8 +132,14 @@ class Sweeps:
         self._extra.append((path, added))
         if added:
             self.points.append(tangents.zero(b, part, negative=True))
-        else:
-            self.points.append(tangents.floats_of(b, part, self._written(self._memory, path)))
+            return
+        written = self._written(self._memory, path)
+        if written is not None and self._runs_once:
+            # Only the wrapper's copy is written, and that is never read-only.
+            if isinstance(fault := self._discards, StringAttr):
+                b.if_(written, lambda: tangents.check_writeable(b, part, fault.data))
+            written = b.boolean(False)
+        self.points.append(tangents.floats_of(b, part, written))
 
     def _written(self, memory: CallMemory | None, path: Path) -> SSAValue | None:
         """For an entry that has memory, whether it must be copied. Otherwise it is borrowed."""
@@ -167,6 +190,11 @@ class Sweeps:
             key=tuple(self._extra),
             names=[*parameter_names(self.function), *["floats"] * len(self._extra)],
         )
+
+
+def _is_whole_in_sweep(b: Builder, type: Attribute) -> bool:
+    """Whether a result of this type can be rebuilt from what a sweep gives."""
+    return is_float_buffer(type) or (b.is_simple(type) and b.derived.is_differentiable(type))
 
 
 def _simplified(b: Builder, value: SSAValue) -> SSAValue:

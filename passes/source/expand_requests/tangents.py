@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TypeGuard
 
-from xdsl.dialects.builtin import MemRefType
+from xdsl.dialects.builtin import MemRefType, i1
 from xdsl.ir import Attribute, SSAValue
 
 from ....dialects import core
+from ...support.emitter import Values
 from . import arrays
 from .builder import Builder
 from .walker import Outcome, Visit, Walk
@@ -53,6 +54,11 @@ def check_shape(b: Builder, value: SSAValue, tangent: SSAValue, what: str) -> No
     _CheckShape(what).run(b, Visit(value, tangent))
 
 
+def check_writeable(b: Builder, value: SSAValue, fault: str) -> Values:
+    """Stop the program if some differentiable memref in `value` is read-only."""
+    return _CheckWriteable(fault).run(b, Visit(value)).values
+
+
 def floats_type(b: Builder, type: Attribute, width: Attribute | None) -> Attribute:
     """The tangent of `type`, with all its floats in `width` if that is given."""
     return b.derived.tangent(type) if width is None else b.derived.derivative(width, type)
@@ -63,7 +69,7 @@ def _stays(b: Builder, type: Attribute, width: Attribute | None = None) -> bool:
     return floats_type(b, type, width) == type
 
 
-def _is_float_buffer(type: Attribute) -> TypeGuard[MemRefType]:
+def is_float_buffer(type: Attribute) -> TypeGuard[MemRefType]:
     """Whether one op converts `type` to its tangent, and one converts back."""
     is_buffer = isinstance(type, MemRefType) and arrays.admits_row_major(type)
     return is_buffer and core.is_float(arrays.array_type(type).element_type)
@@ -105,7 +111,7 @@ class _Floats(Walk):
 
     def shortcut(self, b: Builder, visit: Visit) -> Outcome | None:
         type = visit.value.type
-        if _is_float_buffer(type):
+        if is_float_buffer(type):
             return _copy_if_written(b, visit, partial(arrays.to_tensor, b, visit.value))
         return Outcome(visit.value) if _stays(b, type, self.width) else None
 
@@ -131,9 +137,14 @@ class _WithFloats(_Overwrite):
     def shortcut(self, b: Builder, visit: Visit) -> Outcome | None:
         assert visit.companion is not None
         type = visit.value.type
-        if _is_float_buffer(type):
-            return _copy_if_written(b, visit, partial(arrays.to_memref, b, visit.companion, type))
-        return super().shortcut(b, visit)
+        if not is_float_buffer(type):
+            return super().shortcut(b, visit)
+        convert = partial(arrays.to_memref, b, visit.companion, type)
+        if not visit.context:
+            return Outcome(convert(False))
+        # Unlike a conversion, which may reuse the tensor, a clone is known to alias nothing.
+        lent = convert(True)
+        return Outcome(*b.if_(visit.context[0], lambda: [arrays.clone(b, lent)], lambda: [lent]))
 
 
 @dataclass(frozen=True)
@@ -168,3 +179,16 @@ class _CheckShape(Walk):
             return super().over_array(b, visit)
         self.check_sizes(b, visit, arrays.sizes_of(b, visit.value))
         return Outcome()
+
+
+@dataclass(frozen=True)
+class _CheckWriteable(Walk):
+    name = "check_writeable"
+
+    fault: str
+
+    def shortcut(self, b: Builder, visit: Visit) -> Outcome | None:
+        if isinstance(inner := visit.value.type, MemRefType):
+            b.check(b.convert(core.WriteableOp, visit.value, i1), self.fault, core.READ_ONLY)
+            inner = arrays.array_type(inner).element_type
+        return None if b.shows_memory(inner) else Outcome()
