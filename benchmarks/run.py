@@ -25,6 +25,7 @@ BENCHMARKS = {
     "treelstm": "trees.treelstm",
     "expression": "trees.expression",
     "structs": "trees.structs",
+    "kernels": "kernels",
     "lists": "trees.lists",
     "matching": "trees.matching",
     "threads": "trees.threads",
