@@ -122,7 +122,7 @@ def _additions(accesses: list[core.AccessOp], loop: Loop) -> list[_Addition]:
             return []
         old = previous.value if isinstance(previous, core.StoreOp) else previous.results[0]
         is_in_place = previous.index is store.index and total.operands[0] is old
-        if not is_in_place or core.TRACKED_SUM in total.attributes:
+        if not (is_in_place and core.is_float(old.type)) or core.TRACKED_SUM in total.attributes:
             return []
         additions.append(_Addition(definition(old, core.LoadOp), total, store))
     ops = {op for each in additions for op in each if op is not None}
