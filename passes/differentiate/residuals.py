@@ -10,6 +10,7 @@ A *joint* block holds both sweeps, so its values are simply used.
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import reduce
 
 from xdsl.dialects import arith
 from xdsl.ir import Attribute, Block, BlockArgument, Operation, OpResult, SSAValue
@@ -19,7 +20,7 @@ from ...dialects import core
 from ...dialects.core import is_arithmetic
 from ..analysis.call_graph import reachable
 from ..support.emitter import Emitter, Values, name_value, terminator_of
-from ..support.structure import Loop, add_results, block_of, copy_op
+from ..support.structure import Loop, add_results, block_of, copy_op, offsets_from_counter
 from .shadows import Shadows
 
 _CHEAP_MATH = {"math.absf", "math.copysign", "math.fma", "math.sqrt", "math.absi"}
@@ -164,8 +165,9 @@ class Residuals:
         by_type: defaultdict[Attribute, list[SSAValue]] = defaultdict(list)
         for value in values:
             store = self._forward.outputs.get(value)
-            if store is not None and _fills_outer_array(store, loop):
-                place = self.recall(store.object), counter, store.layout, store.position
+            if store is not None and (starts := _run_filled_by(store, loop)) is not None:
+                index = reduce(self._emit.add, map(self.recall, starts), counter)
+                place = self.recall(store.object), index, store.layout, store.position
                 loaded[value] = self._emit.value(core.LoadOp(*place))
             else:
                 by_type[value.type].append(value)
@@ -195,6 +197,7 @@ class Residuals:
         return [self._emit.value(core.LoadOp(saved, at, layout, frozen=True)) for at in places]
 
 
-def _fills_outer_array(store: core.StoreOp, loop: Loop) -> bool:
-    in_step = store.parent is loop.body and store.index is loop.counter
-    return in_step and block_of(store.object) is not loop.body
+def _run_filled_by(store: core.StoreOp, loop: Loop) -> Values | None:
+    """What is added to the counter, if the loop fills a run of an array from outside it."""
+    is_outer = store.parent is loop.body and block_of(store.object) is not loop.body
+    return offsets_from_counter(store.index, loop) if is_outer else None

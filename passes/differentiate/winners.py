@@ -9,6 +9,7 @@ not n. That term needs no second loop if the choice is a plain `select`, which h
 the term is cheap and turns out to have none.
 """
 
+
 from xdsl.dialects import arith, func
 from xdsl.ir import Operation, SSAValue
 from xdsl.rewriter import InsertPoint
@@ -67,7 +68,20 @@ def _choice(loop: Loop, position: int) -> tuple[Operation, SSAValue] | None:
 
 
 def _is_wanted(value: SSAValue) -> bool:
-    return any(use.operation.name != ad.StopGradientOp.name for use in value.uses)
+    """Whether its derivative may matter. That of the shift in a `logsumexp` does not."""
+
+    def onward(source: SSAValue) -> Values:
+        results = (each for op in _users(source) if is_speculatable(op) for each in op.results)
+        return [each for each in results if core.is_float(each.type)]
+
+    return not all(
+        is_speculatable(op) for each in reachable([value], onward) for op in _users(each)
+    )
+
+
+def _users(value: SSAValue) -> list[Operation]:
+    """Those that its derivative reaches."""
+    return [use.operation for use in value.uses if use.operation.name != ad.StopGradientOp.name]
 
 
 def _dependents(loop: Loop) -> set[Operation] | None:

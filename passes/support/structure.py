@@ -291,5 +291,16 @@ def follows_counter(index: SSAValue | None, loop: Loop, *steps: str) -> bool:
     return index is loop.counter
 
 
+def offsets_from_counter(index: SSAValue | None, loop: Loop) -> Values | None:
+    """The values from outside a loop whose sum with its counter is `index`, if there are such."""
+    offsets: list[SSAValue] = []
+    while index is not None and (op := producer(index, "arith.addi")):
+        index, offset = sorted(op.operands, key=lambda each: not loop.op.is_ancestor(each.owner))
+        if loop.op.is_ancestor(offset.owner):
+            return None
+        offsets.append(offset)
+    return offsets if index is loop.counter else None
+
+
 def is_fixed(value: SSAValue, loop: Loop) -> bool:
     return constant_of(value) is not None or not loop.op.is_ancestor(value.owner)
