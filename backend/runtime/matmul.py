@@ -19,6 +19,8 @@ _LARGEST_INLINE = 64
 """Products with no more multiplications than this are unrolled in place."""
 _SUMS_IN_FLIGHT = 8
 _FITS_IN_CACHE = 1 << 15
+_FEW_SUMS, _SHORT_DEPTHS = 12, (2, 3, 4)
+"""Such a product is done before a vector kernel would have packed its panel."""
 _PANEL_DEPTH = 256
 _FEW_ROWS = 48
 """Fewer rows do not read a panel often enough to repay copying it."""
@@ -112,6 +114,12 @@ def _vector_forms(product: Product) -> list[_Form]:
 
 
 def _any_shape(product: Product) -> None:
+    code = product.code
+    with code.when(~(product.rows * product.columns > _FEW_SUMS)):
+        for depth in _SHORT_DEPTHS:
+            with code.when(product.depth.equals(depth)):
+                _plain(product._replace(depth=code.operand(depth)))
+                code.return_()
     general = ((_packed, p, (p.target.column_stride,)) for p in (product, product.transposed()))
     _dispatch(product, [*_vector_forms(product), *general])
 
@@ -153,7 +161,7 @@ def _plain(p: Product, metadata: str | None = None) -> None:
     code, number = p.code, p.field()
     with code.count(0, p.rows, 1, metadata) as i, code.count(0, p.columns, 1, metadata) as j:
         total = code.variable(-0.0, p.type)
-        with code.count(0, p.depth, 1, metadata) as k:
+        with code.count(0, p.depth, 1, "" if p.depth.known else metadata) as k:
             a, b = p.at(p.lhs, i, k)[number], p.at(p.rhs, k, j)[number]
             term = p.strong.select(scale(a, b), a.binary(f"fmul {_FLAGS}", b))
             total.value = total.value.binary(f"fadd {_FLAGS}", term)
@@ -257,6 +265,16 @@ def _strips(
     return p.part(**{axis: (done, size - done)})
 
 
+def _unless_rows_overlap(
+    p: Product, heights: Sequence[int], body: Callable[[Product, int], None]
+) -> Product:
+    """As `_strips` of rows, but all are left over if the target's rows share elements."""
+    step, zero = p.target.row_stride, p.code.operand(0)
+    count = (step.intrinsic("smax", -step) < p.columns).select(zero, p.rows)
+    done = count - _strips(p.part(rows=(zero, count)), "rows", heights, body).rows
+    return p.part(rows=(done, p.rows - done))
+
+
 @contextmanager
 def _blocks(p: Product, **limits: Operand) -> Iterator[Product]:
     """Loop over parts that are no larger than the limits."""
@@ -355,7 +373,16 @@ def _axpys(p: Product) -> None:
 def _rank_one(p: Product) -> None:
     """A column times a row. No sum shows a NaN here, so it looks at the factors."""
     code = p.code
-    p = p._replace(target=_with_unit_columns(p.target), rhs=_with_unit_columns(p.rhs))
+    # The rows of sliding windows overlap, and are best swept one by one along the longer side.
+    is_toeplitz = p.target.row_stride.equals(1) & p.lhs.row_stride.equals(1)
+    turns, one = is_toeplitz & (p.rows > p.columns), code.operand(1)
+    p = p._replace(
+        rows=turns.select(p.columns, p.rows),
+        columns=turns.select(p.rows, p.columns),
+        target=_with_unit_columns(p.target),
+        lhs=p.lhs._replace(start=turns.select(p.rhs.start, p.lhs.start)),
+        rhs=Matrix(turns.select(p.lhs.start, p.rhs.start), one, one),
+    )
     probe = code.variable(0, p.field(p.lanes).type)
 
     def strip(p: Product, rows: int) -> None:
@@ -376,7 +403,7 @@ def _rank_one(p: Product) -> None:
         row = _load(p, block.rhs.start, p.lanes, block.columns)
         probe.value = probe.value + row * 0
     probed = probe.value
-    _strips(p, "rows", (4, 1), strip)
+    _strips(_unless_rows_overlap(p, (4,), strip), "rows", (1,), strip)
 
 
 def _packed(p: Product) -> None:
@@ -386,19 +413,15 @@ def _packed(p: Product) -> None:
     widest = p.lanes * max(heights)
     scratch = _scratch(p, _PANEL_DEPTH, widest)
     p = p._replace(target=_with_unit_columns(p.target))
-    step = p.target.row_stride
-    rows_overlap = step.intrinsic("smax", -step) < p.columns.intrinsic("smin", widest)
     with _blocks(p, depth=_PANEL_DEPTH, rows=240, columns=widest) as block:
         width = code.operand(widest)
         for lanes in (registers * p.lanes for registers in heights):
             width = (block.columns > lanes).select(width, lanes)
         block = block._replace(rhs=_panel(block, scratch._replace(row_stride=width)))
-        tall = block.part(rows=(code.operand(0), rows_overlap.select(code.operand(0), block.rows)))
         for registers, tall_tiles in heights.items():
             with code.when(width.equals(lanes := registers * p.lanes)):
                 tile = partial(_tile, lanes=lanes)
-                done = tall.rows - _strips(tall, "rows", tall_tiles, tile).rows
-                _strips(block.part(rows=(done, block.rows - done)), "rows", (1,), tile)
+                _strips(_unless_rows_overlap(block, tall_tiles, tile), "rows", (1,), tile)
 
 
 def _panel(p: Product, scratch: Matrix) -> Matrix:

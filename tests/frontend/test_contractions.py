@@ -38,7 +38,15 @@ def windows(x, kernel):
     return (np.einsum("nchwij,ocij->nohw", patches, kernel),)
 
 
+def shifts(u, v):
+    for _ in range(2):
+        u = np.tanh(np.roll(u, 1, axis=1) - np.roll(u, -2, axis=0) / 4 + v[0])
+        u[1:, 1:-1] += u[:-1, 2:] * u[:-1, :-2] - u[1:, 1:-1] / 2
+    return np.diff(u), np.convolve(u[0], v), np.convolve(v, u[1], "same")
+
+
 CASES = [
+    (shifts, [(3, 21), (4,)], [(2, 6), (19,)]),
     (pairs, [(3, 4, 5), (2, 4, 5)], [(0, 1, 5), (1, 1, 5)]),
     (chains, [(9, 2), (2, 8), (8, 3)], [(2, 9), (9, 3), (3, 8)]),
     (windows, [(2, 3, 5, 6), (4, 3, 2, 3)], [(1, 1, 2, 2), (1, 1, 2, 2)]),

@@ -332,8 +332,9 @@ def _roll(a, shift, axis=None):
     shift = shift if np.ndim(shift) == 0 else np.sum(shift)
     size = np.shape(a)[known(axis)]
     a = np.asarray(a)
-    rolled = along(a, axis, tabulate(size, lambda i: (i - int(shift)) % size))
-    return laid_out_like(by_rows(rolled), a)
+    moved = int(shift) % max(size, 1)
+    pieces = run_along(a, axis, size - moved, moved), run_along(a, axis, 0, size - moved)
+    return laid_out_like(by_rows(np.concatenate(pieces, axis)), a)
 
 
 @function_and_method

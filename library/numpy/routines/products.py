@@ -100,15 +100,18 @@ def _convolve(a, v, mode="full"):
     a, v = as_vector(a), as_vector(v)
     if len(a) == 0 or len(v) == 0 or mode not in ("full", "same", "valid"):
         raise ValueError("convolve() needs items, and the mode 'full', 'same' or 'valid'")
-    short, long = min(len(a), len(v)), max(len(a), len(v))
-    skipped = 0 if mode == "full" else (short - 1) // 2 if mode == "same" else short - 1
-    count = long + short - 1 if mode == "full" else long if mode == "same" else long - short + 1
-
-    def element(k):
-        first, last = max(k - len(v) + 1, 0), min(k, len(a) - 1)
-        return a[first : last + 1] @ v[k - last : k - first + 1][::-1]
-
-    return tabulate(count, lambda i: element(i + skipped))
+    dtype = np.result_type(a, v)
+    a, v = np.ascontiguousarray(a, dtype), np.ascontiguousarray(v, dtype)
+    signal, taps = (a, v[::-1].copy()) if len(a) >= len(v) else (v, a[::-1].copy())
+    whole = np.lib.stride_tricks.sliding_window_view(signal, len(taps)) @ taps
+    if mode == "valid":
+        return whole
+    # Padding the signal with zeros would make NaN of an infinite tap.
+    edge = len(taps) - 1
+    before, after = (edge, edge) if mode == "full" else (edge - edge // 2, edge // 2)
+    head = tabulate(before, lambda i: signal[: edge - before + i + 1] @ taps[before - i :])
+    tail = tabulate(after, lambda i: signal[len(signal) - edge + i :] @ taps[: edge - i])
+    return np.concatenate((head, whole, tail))
 
 
 @replaces(np.correlate)
