@@ -69,8 +69,10 @@ _MODULES = {
     "parallelize": "optimize.parallelize",
     "finish-loops": "optimize.loops",
     "batch-seeds": "optimize.batching",
+    "split-shifted-sums": "optimize.loops.shifted_sums",
     "gather-scatters": "optimize.loops",
     "distribute-loops": "optimize.loops.distribution",
+    "sink-allocations": "optimize.loops.allocations",
     "place-refcounts": "export.place_refcounts",
     "differentiate": "pipeline",
     "optimize-loops": "pipeline",
@@ -195,8 +197,10 @@ class LowerToNative(_Pipeline):
             "parallelize",
             "finish-loops",
             When(_has_seed_loops, ["batch-seeds"]),
+            "split-shifted-sums",
             "gather-scatters",
             "distribute-loops",
+            "sink-allocations",
             "place-refcounts",
         ]
 

@@ -9,7 +9,6 @@ not n. That term needs no second loop if the choice is a plain `select`, which h
 the term is cheap and turns out to have none.
 """
 
-
 from xdsl.dialects import arith, func
 from xdsl.ir import Operation, SSAValue
 from xdsl.rewriter import InsertPoint
