@@ -36,6 +36,7 @@ BENCHMARKS = {
     "overhead": "costs.overhead",
     "containers": "costs.containers",
     "fft": "costs.fft",
+    "linalg": "costs.linalg",
 }
 """Each module's `measure(options)` yields rows."""
 
@@ -54,7 +55,13 @@ def parse_options() -> argparse.Namespace:
     add("--peers", nargs="*", choices=installed, default=installed)
     add("--rounds", type=int, default=5)
     add("--smallest", action="store_true", help="run one size of each")
-    add("--cases", nargs="+", default=(), metavar="MODEL", help="which models to run")
+    add(
+        "--cases",
+        nargs="+",
+        default=(),
+        metavar="CASE",
+        help="which models, or cases of linalg, to run",
+    )
     add("--cpu-time", action="store_true", help="time the models by CPU time, on a busy machine")
     add("--treebank", type=Path, default=HERE.parent / "examples" / "treelstm" / "trees.txt")
     add("--json", type=Path, metavar="FILE", help="where to add the results")
