@@ -58,6 +58,8 @@ def split_callable(value: object) -> tuple[Hashable, tuple[object, ...]] | None:
     if isinstance(value, functools.partial) and type(value).__call__ is functools.partial.__call__:
         return Partial(tuple(value.keywords)), (value.func, *value.args, *value.keywords.values())
     if isinstance(value, types.FunctionType) and "<" in value.__code__.co_qualname:
+        if (value.__module__ or "").startswith("scipy.") and "<" not in value.__qualname__:
+            return None  # SciPy has decorated it, and the library knows it by its name.
         defaults, keywords = value.__defaults__ or (), value.__kwdefaults__ or {}
         cells = [Reference(cell, "").read() for cell in value.__closure__ or ()]
         if not any(cell is MISSING for cell in cells):
