@@ -8,7 +8,6 @@ from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
@@ -79,11 +78,9 @@ def lambertw(real: float, imag: float, k: int, tol: float) -> tuple[float, float
 
 def _matrix_function(name: str, out: Array, a: Array) -> None:
     """A matrix that can be real is, so that its negative eigenvalues stay on the branch cut."""
-    if a.size and np.isfinite(a).all():
+    if a.size:
         function = getattr(import_module("scipy.linalg"), name)
-        out[...] = function(np.array(a if a.imag.any() else a.real))
-    else:
-        out[...] = np.nan
+        out[...] = function((a if a.imag.any() else a.real).copy())
 
 
 sqrtm, logm = partial(_matrix_function, "sqrtm"), partial(_matrix_function, "logm")

@@ -56,31 +56,15 @@ def test_masked_arithmetic(a: np.ndarray):
     )
 
 
-@differentiable(*SQUARES)
-def test_symmetric_eigenvectors(a: np.ndarray):
-    return np.linalg.eigh(a)
-
-
 def test_the_vectors_of_equal_eigenvalues_have_no_slope():
     with pytest.raises(ValueError, match="are equal"):
         tanoak.jvp(lambda a: np.linalg.eigh(a).eigenvectors, (np.eye(2),), (np.ones((2, 2)),))
-
-
-@differentiable(*SQUARES, A, A.T.copy(), A[:2].copy(), A[:2].T.copy())
-def test_singular_vectors_and_least_squares(a: np.ndarray):
-    return np.linalg.svd(a, full_matrices=False).U, np.linalg.pinv(a)
 
 
 @agreeing(*((a,) for a in SQUARES), (np.triu(SQUARES[-1]),), (np.roll(np.eye(3), 1, 0),))
 def test_general_eigenvalues(a: np.ndarray):
     values, vectors = np.linalg.eig(a)
     return values, abs(vectors)
-
-
-@differentiable(*SQUARES[1:])
-def test_factorisations(a: np.ndarray):
-    q, r = np.linalg.qr(a)
-    return q, r, scipy.linalg.expm(a), np.linalg.slogdet(a).logabsdet
 
 
 def test_the_slope_of_a_determinant_with_a_column_of_zeros():

@@ -446,7 +446,9 @@ def _sqrtm(A):
 
 @_in_scipy
 def _logm(A):
-    return _real_if_possible(functions.logm, _square(A))
+    if not _is_square(np.asarray(A)):
+        raise ValueError("expected a square matrix")
+    return _real_if_possible(functions.logm, _argument(_finite(A, True)))
 
 
 @_in_scipy

@@ -15,7 +15,7 @@ from .spectra import constant_svd
 
 declare_trait(__name__, Trait.STORES_BY_ROWS)
 
-_SERIES_RADIUS = 0.25
+_SERIES_RADIUS = 0.3
 """Within it, 12 terms of the exponential's series are exact in double precision."""
 
 
@@ -52,8 +52,8 @@ def _expm_frechet(value, a, da):
 def _exponential(a):
     """Taylor's series for a small multiple of `a`, squared again and again."""
     square = a @ a
-    # The terms shrink as the roots of the norms of powers do (Al-Mohy and Higham, 2009).
-    size = (_norm(a) * _norm(square)) ** (1 / 3)
+    # This bounds the first term left out, and may be far below the norm (Al-Mohy and Higham, 2009).
+    size = _norm(a) ** (1 / 13) * _norm(square) ** (6 / 13)
     is_large = _SERIES_RADIUS < size < math.inf
     squarings = math.ceil(math.log2(size / _SERIES_RADIUS)) if is_large else 0
     scale = 0.5**squarings

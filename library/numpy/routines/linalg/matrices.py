@@ -72,7 +72,7 @@ def lower_half(a):
 
 def in_field_of(model, x):
     """`x`, or its real part if `model` is real."""
-    return x if model.dtype.kind == "c" else x.real
+    return x if model.dtype.kind == "c" else x.real.copy()
 
 
 def tolerance(dtype):

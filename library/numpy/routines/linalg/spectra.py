@@ -49,14 +49,15 @@ def _eigenpairs_vjp(pairs, system, a, seeds):
 class _Bordered:
     """Its parameters are `(a, x, w)`, and its unknowns the pair `(dx, dw)`.
 
-    A subclass has the `values`, their `left` vectors, and `resolve`, which finds `dx`.
+    A subclass has the `values`, and their `left` vectors. Its `resolve(b, shares, op)` inverts
+    `w - A` on each column, apart from the column's own vector, of which it adds that share instead.
     """
 
     def solve(self, b, op):
         if op is identity:
-            return self.resolve(b, op), in_field_of(self.values, _dots(self.left(), b))
-        y = self.left() * b[1]
-        return y + self.resolve(b[0], op) if np.any(b[0]) else y
+            dw = in_field_of(self.values, _dots(self.left(), b))
+            return self.resolve(b, np.zeros_like(dw), op), dw
+        return self.resolve(*b, op) if np.any(b[0]) else self.left() * b[1]
 
     def residual(self, parameters, unknowns, b, op):
         a, x, w = parameters
@@ -74,7 +75,9 @@ class _Bordered:
         return op(a) @ x
 
     def outer(self, a, y, x):
-        return in_field_of(a, outer(y, x))
+        if a.dtype.kind == x.dtype.kind:
+            return outer(y, x)
+        return outer(y.real, x.real) + outer(y.imag, x.imag)
 
 
 def _dots(x, y):
@@ -89,6 +92,15 @@ def _reciprocal(values):
     """A function that gives `1 / gap`, but zero if the gap is negligible beside the values."""
     least = tolerance(values.dtype) * _scale(values)
     return lambda gap: np.where(abs(gap) <= least, 0, 1 / gap)
+
+
+def _over_gaps(coordinates, w, diagonal):
+    over = _reciprocal(w)
+    return tabulate(
+        coordinates.shape,
+        lambda i, j: diagonal[j] if i == j else coordinates[i, j] * over(w[j] - w[i]),
+        coordinates.dtype,
+    )
 
 
 def _gaps(w):
@@ -135,9 +147,8 @@ class _Hermitian(_Bordered):
     def left(self):
         return self.vectors
 
-    def resolve(self, b, op):
-        w, v = self.values, self.vectors
-        return v @ (adjoint(v) @ b * _reciprocal(w)(w - w[:, None]))
+    def resolve(self, b, shares, op):
+        return self.vectors @ _over_gaps(adjoint(self.vectors) @ b, self.values, shares)
 
 
 def eigh(a, is_lower, has_vectors, dtype, driver=lapack.syevd):
@@ -162,18 +173,19 @@ def eigh(a, is_lower, has_vectors, dtype, driver=lapack.syevd):
 class _Diagonalizable(_Bordered):
     values: object
     vectors: object
-    duals: object
+    inverse: object
     matrix: object
     is_defective: bool
     """If so, the vectors are no basis, and each column's system is factorised instead."""
 
     def left(self):
-        return self.duals
+        return adjoint(self.inverse)
 
-    def resolve(self, b, op):
-        w, v, duals = self.values, self.vectors, self.duals
-        first, last = (duals, v) if op is identity else (v, duals)
-        return last @ (adjoint(first) @ b * _reciprocal(w)(op(w) - op(w)[:, None]))
+    def resolve(self, b, shares, op):
+        first, last = (
+            (self.inverse, self.vectors) if op is identity else (self.vectors, self.inverse)
+        )
+        return op(last) @ _over_gaps(op(first) @ b, op(self.values), shares)
 
     def solve(self, b, op):
         if not self.is_defective:
@@ -205,13 +217,13 @@ def eig(a, has_vectors, dtype):
     w, v = constant_eig(a, has_vectors or derivative_order() > 0)
     if not derivative_order():
         return w, v
-    duals, gaps = general(v)[0].solve(np.eye(len(v), dtype=v.dtype), adjoint), _gaps(w)
-    conditions = np.sqrt(np.sum(squared(duals), 0))
+    inverse, gaps = general(v)[0].solve(np.eye(len(v), dtype=v.dtype), identity), _gaps(w)
+    conditions = np.sqrt(np.sum(squared(inverse), 1))
     # Rounding splits a value that lacks a vector, and leaves the vectors nearly parallel.
     is_split = (gaps < 1e-2) & ~(conditions <= 1e3) & ~(gaps > tolerance(dtype) * conditions)
     is_defective = bool(np.any(is_split))
     first = np.where(is_split | (is_defective & (gaps <= tolerance(dtype))), 0.0, 1.0)
-    system = _Diagonalizable(w, v, duals, constant(a), is_defective)
+    system = _Diagonalizable(w, v, inverse, constant(a), is_defective)
     v, w = _eigenpairs(system, a, v, w)
     if has_vectors:
         largest = tabulate(len(v), lambda j: v[np.argmax(abs(v[:, j].real)), j], v.dtype)
@@ -231,7 +243,7 @@ class _Singular(_Bordered):
     def left(self):
         return self.vectors / 2
 
-    def resolve(self, b, op):
+    def resolve(self, b, shares, op):
         """Each value `s` stands for two eigenvalues, `s` and `-s`. Any others are zero."""
         s, m, over = self.values, self.height, _reciprocal(self.values)
         u, v = self.vectors[:m], self.vectors[m:]
@@ -239,7 +251,7 @@ class _Singular(_Bordered):
         below, beside = (len(u) > len(s)) * over(s), (len(v) > len(s)) * over(s)
         for i in range(len(s)):
             for j in range(len(s)):
-                plus = (p[i, j] + q[i, j]) * over(s[j] - s[i]) / 2
+                plus = (shares[j] if i == j else (p[i, j] + q[i, j]) * over(s[j] - s[i])) / 2
                 minus = (p[i, j] - q[i, j]) * over(s[j] + s[i]) / 2
                 p[i, j] = plus + minus - p[i, j] * below[j]
                 q[i, j] = plus - minus - q[i, j] * beside[j]
