@@ -76,7 +76,7 @@ def lambertw(real: float, imag: float, k: int, tol: float) -> tuple[float, float
     return w.real, w.imag
 
 
-def _matrix_function(name: str, out: Array, a: Array) -> None:
+def _matrix_function(name: str, out: Array, a: Any) -> None:
     """A matrix that can be real is, so that its negative eigenvalues stay on the branch cut."""
     if a.size:
         function = getattr(import_module("scipy.linalg"), name)

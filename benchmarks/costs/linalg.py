@@ -83,7 +83,7 @@ def measure(options: Options) -> Iterator[Row]:
         gradient = tanoak.grad(ours[name])
         for size in options.sizes(SIZES):
             arguments = _arguments(name, size)
-            rivals = {SUBJECT: partial(gradient, *arguments)}
+            rivals: dict[str, Callable[[], Any]] = {SUBJECT: partial(gradient, *arguments)}
             if "JAX" in options.peers:
                 jax = configured_jax()
                 theirs = losses(jax.numpy, jax.scipy.linalg)[name]
