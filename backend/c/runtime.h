@@ -18,7 +18,7 @@
 /* The counts that compiled code leaves alone. */
 enum { TANOAK_BORROWED = 0, TANOAK_HELD = -1, TANOAK_MOVED = -2 };
 /* The words of a descriptor. */
-enum { TANOAK_IS_ARRAY = 0, TANOAK_STRIDE = 1, TANOAK_POINTERS_END = 3, TANOAK_POINTERS = 7 };
+enum { TANOAK_IS_ARRAY = 0, TANOAK_STRIDE = 1, TANOAK_POINTERS_END = 3, TANOAK_POINTERS = 8 };
 
 struct tanoak_object {
     int32_t count, tag;
