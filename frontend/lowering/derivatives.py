@@ -79,7 +79,10 @@ class _Pairing(NamedTuple):
     primal: Type
     python: Type
     by: Type | None = None
-    """For a Jacobian, a tuple of one item, whose derivative is found at each float of `primal`."""
+    """For a Jacobian, what is derived at each float of `primal`: an array, or a tuple of one item.
+
+    The axes of an array follow those of any tensor of floats in which it stands.
+    """
     batch: int = 0
     """The rank of a tensor that holds many derivatives. Its axes go in front of each leaf's."""
     borrows: bool = False
@@ -137,6 +140,18 @@ class _Reader:
         match primal:
             case Union() if is_tagged(primal):  # Its tangent is a struct of the payload alone.
                 return part(partial(field, 0), pairing._replace(primal=FLOAT))
+            case Scalar() | Array() if isinstance(pairing.by, Array):
+                return self.read(value, _Pairing(pairing.python, pairing.python))
+            case List(element=Scalar()) if isinstance(pairing.by, Array):
+                assert isinstance(pairing.python, List)
+                ((_, item),), sizes = pairing.parts(), self._sizes(value, pairing.by.rank + 1)
+
+                def row(i: SSAValue) -> SSAValue:
+                    return self.read(
+                        w.generate(sizes[1:], lambda *at: w.load(value, [i, *at])), item
+                    )
+
+                return w.new_list(pairing.python, w.generate(sizes[:1], row))
             case Scalar() | Array() if pairing.by is not None:
                 batch = primal.rank if isinstance(primal, Array) else 0
                 value = self._each(value, batch, partial(field, 0))

@@ -59,7 +59,7 @@ class Form:
     is_scalar: bool = False
     has_aux: bool = False
     is_boxed: bool = False
-    """Whether each differentiated parameter is a tuple that holds its entry's value alone."""
+    """Whether each differentiated value but an array is passed alone in a tuple."""
 
 
 @dataclass
@@ -102,15 +102,15 @@ def prepare(b: Builder, callee: Value, arguments: Sequence[Value], form: Form) -
     varied = [_converted(b, value, fixed_type(b, value.type)) for value in originals]
     for k in sorted(addends):
         varied[k] = MINUS_ZERO.run(b, varied[k].type, varied[k])
-    if form.is_boxed:
-        varied = [b.tuple([value]) for value in varied]
+    boxed = [form.is_boxed and not isinstance(value.type, Array) for value in varied]
+    varied = [b.tuple([value]) if box else value for value, box in zip(varied, boxed, strict=True)]
     whole = {e.parameter for k, e in enumerate(entries) if not (e.steps or k in addends)}
     held = [constant(None) if k in whole else value for k, value in enumerate(arguments)]
 
     def body(inner: Builder, parameters: Sequence[Value], _: Label) -> Value:
         function, *values = parameters[: len(held) + 1]
         for k, (entry, given) in enumerate(zip(entries, parameters[len(held) + 1 :], strict=True)):
-            part = _converted(inner, inner.part(given, 0) if form.is_boxed else given, types[k])
+            part = _converted(inner, inner.part(given, 0) if boxed[k] else given, types[k])
             if k in addends:
                 part = ADD.run(inner, types[k], part_of(inner, values, entry), [part])
             values[entry.parameter] = with_part(inner, values[entry.parameter], entry, part)

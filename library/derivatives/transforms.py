@@ -234,7 +234,7 @@ def _pull_back(
 
 
 def _jacobians(b: Builder, request: Request, mode: str) -> list[Value]:
-    """The Jacobian by each entry. Its box keeps the IR from joining its axes to the result's."""
+    """The Jacobian by each entry. A box keeps the IR from joining a list's axis to the result's."""
     result = request.instance.result
     if any(is_kind(type, "c") for type in reachable([result])):
         raise b.error(

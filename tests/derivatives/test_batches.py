@@ -63,6 +63,16 @@ def test_a_product_of_two_varying_matrices(mode, batched):
     assert batched and all(batched)
 
 
+def test_each_kind_of_result_has_blocks_shaped_like_the_array():
+    def f(a):
+        return a[0, 1] * 2, [3 * a[1, i] for i in range(2)], {"rows": [a[0]]}, a.astype(np.float32)
+
+    number, items, table, narrow = tanoak.jacobian(f)(np.ones((2, 2)))
+    eye = np.eye(4).reshape(2, 2, 2, 2)
+    assert_close([number, items, table], [2 * eye[0, 1], [*3 * eye[1]], {"rows": [eye[0]]}])
+    assert type(items) is list and narrow.dtype == np.float32 and np.array_equal(narrow, eye)
+
+
 @in_both_modes
 def test_one_input_at_a_pole_leaves_the_other_columns_finite(mode, batched):
     x, a = np.arange(5.0), np.triu(np.ones((5, 5)))

@@ -85,16 +85,22 @@ class _Numbering(Walk):
         assert start is not None and isinstance(type, TensorType)
 
         def at(indices: Values) -> SSAValue:
-            offset = b.index(0)
-            for index, size in zip(indices, sizes, strict=True):
-                offset = b.add(b.mul(offset, size), index)
-            return self.at_number(b, element, b.add(start, offset), visit.context)
+            return self.at_number(
+                b, element, b.add(start, _offset(b, indices, sizes)), visit.context
+            )
 
         return Outcome(arrays.generate(b, type, sizes, at), b.add(start, _product(b, sizes)))
 
 
 def _product(b: Builder, sizes: Values) -> SSAValue:
     return reduce(b.mul, sizes, b.index(1))
+
+
+def _offset(b: Builder, indices: Values, sizes: Values) -> SSAValue:
+    offset = b.index(0)
+    for index, size in zip(indices, sizes, strict=True):
+        offset = b.add(b.mul(offset, size), index)
+    return offset
 
 
 @dataclass(frozen=True)
@@ -131,6 +137,23 @@ class _Ravel(Walk):
         entry = b.resize_float(visit.value, arrays.array_type(matrix.type).element_type)
         arrays.write_entry(b, matrix, visit.carried, entry)
         return Outcome(carried=b.add(visit.carried, stride))
+
+    def over_array(self, b: Builder, visit: Visit) -> Outcome:
+        """Each place follows from the indices, so that the loops carry nothing."""
+        if not core.is_float(arrays.array_type(visit.value.type).element_type):
+            return super().over_array(b, visit)
+        start, stride, sizes = visit.carried, visit.context[1], arrays.sizes_of(b, visit.value)
+        assert start is not None
+
+        def store(indices: Values) -> Values:
+            place = b.add(start, b.mul(_offset(b, indices, sizes), stride))
+            self.at_float(
+                b, Visit(arrays.read(b, visit.value, indices), None, place, visit.context)
+            )
+            return ()
+
+        arrays.for_each(b, sizes, [], store)
+        return Outcome(carried=b.add(start, b.mul(_product(b, sizes), stride)))
 
 
 @dataclass(frozen=True)
