@@ -136,6 +136,26 @@ def test_an_external_routine_runs_on_each_lane(mode, batched):
     assert batched and all(batched)
 
 
+@in_both_modes
+def test_later_batches_use_the_factors_that_the_first_has_made(mode, batched):
+    def solution(p, a, b):
+        x = np.linalg.solve(a + np.diag(p), b)
+        x *= 2.0  # This array must not be kept, or each batch would double it again.
+        return x * x
+
+    p, a, b = 20 + RANDOM.random(27), RANDOM.random((27, 27)), RANDOM.random(27)
+    inverse = np.linalg.inv(a + np.diag(p))
+    x = inverse @ b
+    assert_close(tanoak.jacobian(solution, mode=mode)(p, a, b), -8 * np.outer(x, x) * inverse)
+    assert batched and all(batched)
+
+
+def test_a_pole_that_only_a_later_batch_meets_is_noticed():
+    slopes = tanoak.jacobian(lambda x, mask: np.sqrt(x) * mask, mode="forward")
+    x = np.array([*[0.25] * 19, 0.0])
+    assert_close(slopes(x, 1.0 * (x > 0)), np.diag(1.0 * (x > 0)))
+
+
 def test_long_sums_of_float32_keep_their_digits(batched):
     def f(x, picks):
         totals = np.zeros(4, np.float32)

@@ -1,14 +1,19 @@
-"""A program's entries again, with each vector second in a stack, so that they are batched."""
+"""A program's entries again, with each vector in a stack, where it falls in the second batch."""
 
 import re
 
 from .types import spell
 
 _ARRAY = re.compile(r"(?:tensor|memref)<((?:(?:[?N]|\d+)x)*)(.*?)(?:, strided<.*)?>$")
+_HEIGHT, _ROW = 11, 9
+
+
+def _row_among(chosen, other):
+    return spell(chosen if row == _ROW else other for row in range(_HEIGHT))
 
 
 class _Stack:
-    """The text for five tangents of one type."""
+    """The text for a stack of tangents of one type."""
 
     def __init__(self, type, is_static):
         self.dynamic = ("?",) if is_static else ("?", "N")
@@ -17,7 +22,7 @@ class _Stack:
         shape, element = array.groups() if array else ("", type)
         self.sizes, self.element = shape.split("x")[:-1], f"!ad.tangent<{element}>"
         self.item = f"tensor<{shape}{self.element}>" if array else None
-        self.type = f"tensor<5x{shape}{self.element}>"
+        self.type = f"tensor<{_HEIGHT}x{shape}{self.element}>"
 
     def _generate(self, name, model, type, leading, body):
         """`model` is a value and its type, which ends in the same sizes."""
@@ -45,18 +50,18 @@ tensor.yield %element : {self.element}
         """Define `name` as zeros, then `tangent`, then zeros."""
         text = f"""{name}_zero = ad.zero({tangent}) : ({self.tangent}) -> {self.tangent}\n"""
         if self.item is None:
-            items = f"{name}_zero, {tangent}" + f", {name}_zero" * 3
+            items = _row_among(tangent, f"{name}_zero")
             return f"{text}{name} = tensor.from_elements {items} : {self.type}"
         text += f"{name}_hot = ad.cast {tangent} : {self.tangent} to {self.item}\n"
         text += f"{name}_cold = ad.cast {name}_zero : {self.tangent} to {self.item}\n"
-        body = f"""%is_hot = arith.cmpi eq, %row, %second : index
+        body = f"""%is_hot = arith.cmpi eq, %row, %chosen_row : index
 %chosen = arith.select %is_hot, {name}_hot, {name}_cold : {self.item}
 %element = tensor.extract %chosen[{spell(self.indices)}] : {self.item}"""
         return text + self._generate(name, (f"{name}_hot", self.item), self.type, ["%row"], body)
 
-    def second(self, name, stack):
-        """Define `name` as the second tangent of `stack`."""
-        read = f"tensor.extract {stack}[{spell(['%second', *self.indices])}] : {self.type}"
+    def chosen(self, name, stack):
+        """Define `name` as the chosen tangent of `stack`."""
+        read = f"tensor.extract {stack}[{spell(['%chosen_row', *self.indices])}] : {self.type}"
         if self.item is None:
             return f"{name} = {read}"
         body = f"%element = {read}"
@@ -68,18 +73,18 @@ def stacked_sweeps(request, inputs, wrt, is_static):
     """The text that defines `%y` and each `%d0`, and that which defines `%y` and `%dy`."""
     stacks = [_Stack(path.type, is_static) for path in wrt]
     names, types = [f"%s{k}" for k in range(len(wrt))], [each.type for each in stacks]
-    start = "%second = arith.constant 1 : index"
-    takes = (each.second(f"%d{k}", f"%s{k}") for k, each in enumerate(stacks))
+    start = f"%chosen_row = arith.constant {_ROW} : index"
+    takes = (each.chosen(f"%d{k}", f"%s{k}") for k, each in enumerate(stacks))
     gives = (each.around(f"%s{k}", f"%d{k}") for k, each in enumerate(stacks))
     reverse = f"""{start}
 %other = arith.constant -2.0 : f64
-%seeds = tensor.from_elements %other, %seed, %other, %other, %other : tensor<5xf64>
+%seeds = tensor.from_elements {_row_among("%seed", "%other")} : tensor<{_HEIGHT}xf64>
 %y, {spell(names)} = ad.vjp {request} seed(%seeds)
-    : ({spell(inputs)}, tensor<5xf64>) -> (f64, {spell(types)})
+    : ({spell(inputs)}, tensor<{_HEIGHT}xf64>) -> (f64, {spell(types)})
 {chr(10).join(takes)}"""
     forward = f"""{start}
 {chr(10).join(gives)}
 %y, %dys = ad.jvp {request} along({spell(names)})
-    : ({spell([*inputs, *types])}) -> (f64, tensor<5xf64>)
-%dy = tensor.extract %dys[%second] : tensor<5xf64>"""
+    : ({spell([*inputs, *types])}) -> (f64, tensor<{_HEIGHT}xf64>)
+%dy = tensor.extract %dys[%chosen_row] : tensor<{_HEIGHT}xf64>"""
     return reverse, forward

@@ -8,6 +8,7 @@ for all lanes. In a sweep that is the whole primal computation, with its control
 
     variation.py   which numbers and objects vary, across calls, and whether the loop can be batched
     rewriting.py   the batched copy of the loop's body and of the functions that it calls
+    reuse.py       the uniform ops that run only in the first batch
     serial.py      the ops that run once per lane
 
 LLVM vectorises no loop that holds lanes, so `distribute-loops` then moves costly uniform ops out.
@@ -25,9 +26,13 @@ from ...manager import core_pass
 from ...support.emitter import Emitter, Values, constant_of, name_value
 from ...support.structure import Loop, erase, walk
 from ..simplify.dead_code import remove_unused_functions
+from .reuse import find_reuse
 from .rewriting import Batcher
 from .serial import for_each_lane
 from .variation import Variation
+
+_MOST_OPS_TWICE = 3000
+"""A longer sweep is compiled only as a batch, so that the optimiser's budget is spent on that."""
 
 
 @core_pass
@@ -57,13 +62,14 @@ def _may_pay(loop: Loop) -> bool:
 
 
 def _batch(loop: Loop, batcher: Batcher) -> None:
-    """Put a loop over batches before `loop`, which keeps the last few iterations."""
+    """Put a loop over batches before `loop`, which may keep the last few iterations."""
     emit = Emitter.before(loop.op)
-    spare, width = core.LANES - core.FEWEST_SEEDS, emit.index(core.LANES)
+    fewest = core.FEWEST_SEEDS if batcher.variation.size <= _MOST_OPS_TWICE else 1
+    spare, width = core.LANES - fewest, emit.index(core.LANES)
     batches = emit.apply(arith.DivSIOp, emit.add(loop.count, emit.index(spare)), width)
     last = emit.sub(loop.count, emit.index(1))
 
-    def run_batch(batch: SSAValue) -> Values:
+    def run_batch(batch: SSAValue, *carried: SSAValue) -> Values:
         first = emit.mul(batch, width)
 
         def counter(lane: SSAValue) -> Values:
@@ -71,13 +77,15 @@ def _batch(loop: Loop, batcher: Batcher) -> None:
             return [emit.apply(arith.MinSIOp, emit.add(first, lane), last)]
 
         (counters,) = for_each_lane(emit, [core.index], counter)
-        batcher.write_body(emit, loop.body, [name_value(counters, "seeds")])
-        return ()
+        is_first = name_value(emit.compare("eq", batch, emit.index(0)), "is_first")
+        return batcher.write_body(emit, name_value(counters, "seeds"), reuse, is_first, carried)
 
-    emit.for_(name_value(batches, "batches"), [], run_batch)
+    reuse = find_reuse(batcher.variation)
+    unknown = [emit.placeholder(value.type) for value in reuse.carried]
+    emit.for_(name_value(batches, "batches"), unknown, run_batch)
 
     count = constant_of(loop.count)
-    if count is not None and not 0 < count % core.LANES < core.FEWEST_SEEDS:
+    if fewest == 1 or (count is not None and not 0 < count % core.LANES < fewest):
         erase(loop.op)
         return
     done = emit.mul(batches, width)

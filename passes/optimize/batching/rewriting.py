@@ -3,8 +3,9 @@
 A varying number becomes a `!core.lanes`, and a varying object gets the layout `in_lanes`.
 """
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from functools import cache
+from itertools import groupby
 
 from xdsl.dialects import func
 from xdsl.dialects.builtin import UnitAttr
@@ -25,6 +26,7 @@ from ...support.structure import (
     pair_up,
     walk,
 )
+from .reuse import Reuse
 from .serial import for_each_lane, once_per_lane
 from .variation import Frame, Variation
 
@@ -37,8 +39,12 @@ class Batcher:
         self._copies: dict[Hashable, func.FuncOp] = {}
         self._pattern = cache(self._find_pattern)
 
-    def write_body(self, emit: Emitter, body: Block, arguments: Values) -> None:
-        _Writer(self, self.variation.root, emit).write_block(body, arguments)
+    def write_body(
+        self, emit: Emitter, counters: SSAValue, reuse: Reuse, is_first: SSAValue, carried: Values
+    ) -> Values:
+        """One batch. It takes and gives the values that `reuse` carries."""
+        writer = _Writer(self, self.variation.root, emit)
+        return writer.write_batch(counters, reuse, is_first, carried)
 
     def function_for(self, frame: Frame) -> func.FuncOp:
         original = frame.block.parent_op()
@@ -101,10 +107,39 @@ class _Writer:
     def write_block(self, block: Block, arguments: Values) -> Values:
         """Gives the operands of its terminator."""
         pair_up(block.args, arguments, self._copies)
-        for op in body_ops(block):
+        self._write_all(body_ops(block))
+        return self._values(terminator_of(block).operands)
+
+    def write_batch(
+        self, counters: SSAValue, reuse: Reuse, is_first: SSAValue, carried: Values
+    ) -> Values:
+        pair_up(self._frame.block.args, [counters], self._copies)
+        earlier = dict(zip(reuse.carried, carried, strict=True))
+        for runs_once, ops in groupby(body_ops(self._frame.block), reuse.ops.__contains__):
+            if runs_once:
+                self._write_once(list(ops), is_first, earlier)
+            else:
+                self._write_all(ops)
+        return self._values(reuse.carried)
+
+    def _write_once(
+        self, ops: Sequence[Operation], is_first: SSAValue, earlier: Mapping[SSAValue, SSAValue]
+    ) -> None:
+        results = [result for op in ops for result in op.results]
+
+        def compute() -> Values:
+            self._write_all(ops)
+            return self._values(results)
+
+        def recall() -> Values:
+            return [earlier.get(each) or self.emit.placeholder(each.type) for each in results]
+
+        pair_up(results, self.emit.if_(is_first, compute, recall), self._copies)
+
+    def _write_all(self, ops: Iterable[Operation]) -> None:
+        for op in ops:
             self.emit.location = op.location
             self._write(op)
-        return self._values(terminator_of(block).operands)
 
     def _varies(self, subject: SSAValue | Operation) -> bool:
         return self._variation.varies(self._frame, subject)
@@ -167,8 +202,7 @@ class _Writer:
     @BATCHES.row(core.NullOp, core.ConstantOp, core.NewTapeOp, core.FreezeOp, core.AppendOp)
     @BATCHES.row(core.TagOp, core.LengthOp, core.SameOp, core.AddressOp, core.WriteableOp)
     @BATCHES.row(core.KeepOp, core.RetainOp, core.ReleaseOp, core.FlushOp, core.ThreadsOp)
-    @BATCHES.row(core.CloneOp, core.AccumulateOp, core.NumericOp, core.ReachesOp)
-    @BATCHES.row(core.PureCallOutOp)
+    @BATCHES.row(core.CloneOp, core.AccumulateOp, core.PureCallOutOp)
     def _copy(self, op: Operation) -> Operation:
         return self._define(op, like(op, self._values(op.operands), self.types(op.results)))
 
@@ -181,6 +215,11 @@ class _Writer:
             self._define(op, core.LanewiseOp(op, self._values(op.operands)))
         else:
             self._serial(op)
+
+    @BATCHES.row(core.NumericOp, core.ReachesOp)
+    def _search(self, op: Operation) -> None:
+        found = self.emit.insert(like(op, self._values(op.operands), op.result_types)).results
+        pair_up(op.results, self._as(found, self.types(op.results)), self._copies)
 
     @BATCHES.row(core.AllocOp)
     def _alloc(self, op: core.AllocOp) -> None:

@@ -116,7 +116,8 @@ class Variation:
         """If anything below the first nodes varies, everything below the second does."""
         self._calls_out: list[tuple[Frame, core.ExternalCallOp]] = []
         self._shared: dict[func.FuncOp, Frame] = {}
-        self._size = 0
+        self.size = 0
+        """The ops of an iteration, with those of a function counted for each of its frames."""
 
         self._visit(loop.body)
         self._outer_pointers = self._find_outer()
@@ -142,6 +143,14 @@ class Variation:
     def is_accessed_by_lane(self, frame: Frame, object: SSAValue) -> bool:
         """Whether a write of one lane, or a copy for a call, may read slots before their time."""
         return self._pools.find((frame, object)) in self._by_lane
+
+    def pools(self, frame: Frame, values: Iterable[SSAValue], deep: bool) -> set[Node]:
+        """Those of the pointers among `values` and, if `deep`, all that they lead to."""
+        found = {self._pools.find((frame, value)) for value in values if _is_object(value)}
+        return self.below(found) if deep else found
+
+    def below(self, pools: Iterable[Node]) -> set[Node]:
+        return set(self._pools.below(pools))
 
     def _varies(self, node: Node) -> bool:
         return self._pools.find(node) in self._varying
@@ -238,7 +247,7 @@ class Variation:
 
     def _visit(self, block: Block) -> None:
         for op in body_ops(block):
-            self._size += 1
+            self.size += 1
             types = (*op.operand_types, *op.result_types)
             if any(isinstance(type, Float80Type | core.LanesType) for type in types):
                 self._refuse(op)
@@ -288,7 +297,7 @@ class Variation:
         recursive: Frame | None = caller
         while recursive is not None and recursive.block is not block:
             recursive = recursive.caller
-        if known := recursive or (self._size > _MOST_OPS and self._shared.get(function)):
+        if known := recursive or (self.size > _MOST_OPS and self._shared.get(function)):
             return known
         callee = self._frame = self._shared[function] = Frame(block, caller)
         self._control = function
@@ -430,8 +439,9 @@ class Variation:
 
     @VARIES.row(core.NumericOp, core.ReachesOp)
     def _search(self, op: Operation) -> None:
-        """One NaN fails a guard for all lanes, as it would have failed the whole loop."""
+        """All lanes get one answer. A NaN in any would have failed the whole loop's guard."""
         self._walk(op, op.operands, ())
+        self._deep.append((self._pointers(op.operands), self._numbers(op.results)))
 
 
 def _is_object(value: SSAValue) -> bool:

@@ -34,7 +34,7 @@ func.func @scalars(%x: f64, %out: !core.ref, %n: index) {
 // -----
 
 // One function serves the primal and the tangent. Only the tangent's call gets a copy, in which
-// a matrix times a vector has a column per lane.
+// a matrix times a vector has a column per lane. The primal's runs only in the first batch.
 func.func private @apply(%matrix: !core.ref, %v: !core.ref, %n: index) -> !core.ref {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
@@ -65,8 +65,9 @@ func.func @products(%matrix: !core.ref, %x: !core.ref, %out: !core.ref, %n: inde
 // CHECK:         core.matmul [%n, %[[WIDTH]], %n] (%w,
 // CHECK-LABEL: func.func @products
 // CHECK:         %d_x = core.zeros(%x) {core.in_lanes}
-// CHECK:         %y = func.call @apply(%matrix, %x, %n)
-// CHECK-NEXT:    %d_y = func.call @apply_batched(%matrix, %d_x, %n)
+// CHECK:         scf.if %is_first
+// CHECK-NEXT:      func.call @apply(%matrix, %x, %n)
+// CHECK:         %d_y = func.call @apply_batched(%matrix, %d_x, %n)
 // CHECK-NEXT:    %first = core.load %d_y[%{{.*}}] slot 0 of <!core.lanes<f64>> : !core.lanes<f64>
 // CHECK-NOT:     func.call
 
