@@ -32,7 +32,7 @@ def jit(*, fastmath: bool = False) -> Callable[[Callable[P, _X]], Compiled[P, _X
 def jit(f: Callable[..., Any] | None = None, fastmath: bool = False) -> Any:
     """The compiled `f`, which leaves its arguments as CPython would. Also a decorator.
 
-    `fastmath` allows reassociation, contraction and vector math routines.
+    `fastmath` allows reassociation, contraction, and vector forms of the functions of `math`.
     """
     if f is None:
         return partial(jit, fastmath=fastmath)

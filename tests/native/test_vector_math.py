@@ -7,10 +7,13 @@ from functools import cache
 import numpy as np
 import pytest
 from machine_code import DTYPES, call, library_of
+from running import module_of
+from tanoak.backend.native import llvm_text
 from tanoak.backend.runtime.vector_math import FUNCTIONS
-from tanoak.backend.target import host_target, optimize, target_machine
+from tanoak.backend.target import Target, host_target, object_code, optimize, target_machine
 
 MOST_ULPS = 2
+ROOT_PI = np.sqrt(4 * np.arctan(np.longdouble(1)))
 TYPES = ("f32", "f64")
 EXPONENTS = (-32, -7, -6, -2, -1.5, -1, -0.5, 0, 0.5, 1, 1.5, 2, 2.5, 3, 5, 12, 32)
 
@@ -86,15 +89,31 @@ def arguments(name, dtype):
     return np.concatenate([firsts, xs, xs]), np.concatenate([seconds, related, whole])
 
 
-def precise_erf(x):
-    size = np.minimum(abs(x), 7)
-    total = term = size
-    for k in range(1, 150):
-        term = term * 2 * size * size / (2 * k + 1)
+def erf_series(x):
+    total = term = x
+    for k in range(1, 30):
+        term = term * 2 * x * x / (2 * k + 1)
         total = total + term
-    near = total * np.exp(-size * size) / np.sqrt(np.arctan(np.longdouble(1)))
-    far = 1 - np.array([math.erfc(each) for each in size], np.longdouble)
-    return np.copysign(np.where(size < 2, near, far), x)
+    return total * np.exp(-x * x) / ROOT_PI * 2
+
+
+def erfc_fraction(x):
+    """For x from 1 on. Its first 24 bits have an exact square."""
+    fraction = x = np.minimum(x, 30)
+    for k in range(260, 0, -1):
+        fraction = x + k / 2 / fraction
+    head = x.astype(np.float32).astype(x.dtype)
+    return np.exp(-head * head) * np.exp((head - x) * (head + x)) / fraction / ROOT_PI
+
+
+def precise_erf(x):
+    return np.piecewise(
+        x, [abs(x) < 1], [erf_series, lambda x: np.copysign(1 - erfc_fraction(abs(x)), x)]
+    )
+
+
+def precise_erfc(x):
+    return np.piecewise(x, [x >= 1], [erfc_fraction, lambda x: 1 - precise_erf(x)])
 
 
 def largest_error(found, function, *operands):
@@ -111,7 +130,7 @@ def largest_error(found, function, *operands):
 
 
 def reference(name):
-    return precise_erf if name == "erf" else getattr(np, name)
+    return {"erf": precise_erf, "erfc": precise_erfc}.get(name) or getattr(np, name)
 
 
 @pytest.mark.parametrize("type", TYPES)
@@ -157,7 +176,9 @@ def test_results_that_a_float_can_hold_are_exact(type):
     cases += [(x * x, 0.5, x) for x in range(4000)]
     xs, ys, powers = np.array(cases, dtype).T.copy()
     np.testing.assert_array_equal(mapped(library, "pow", xs, ys), powers)
-    for name in ("exp", "cos", "cosh"):
+    roots = np.arange(-255, 256).astype(dtype)
+    np.testing.assert_array_equal(mapped(library, "cbrt", roots * roots * roots), roots)
+    for name in ("exp", "cos", "cosh", "erfc"):
         assert mapped(library, name, np.zeros(1, dtype)) == 1
 
 
@@ -192,6 +213,15 @@ def test_errors_on_a_cpu_with_no_fused_multiply_add(monkeypatch):
 def test_loops_call_the_vector_forms(type):
     optimised = str(optimize(functions(type).llvm, target_machine(host_target())))
     assert set(re.findall(r"call .*> @tanoak\.(\w+)\.v", optimised)) == set(FUNCTIONS)
+
+
+@pytest.mark.parametrize(
+    "target", [Target("x86_64-linux-gnu", "x86-64-v3"), Target("aarch64-linux-gnu")]
+)
+def test_exported_code_holds_its_vector_forms(target):
+    text = llvm_text(module_of(loop("f", op_of("pow"), "f64")), target=target)
+    assert re.search(r"call .*> @tanoak\.pow\.v", str(optimize(text, target_machine(target))))
+    assert b"tanoak.pow.v" in object_code(text, 1, target)
 
 
 def test_an_op_with_no_flag_gives_what_libm_does():

@@ -10,7 +10,7 @@ from functools import cache, partial
 from typing import NamedTuple
 
 from ...assembler import Code, Routine, Value, mangle, routine
-from . import exponentials, logarithms, powers, trigonometry
+from . import error_functions, exponentials, logarithms, powers, trigonometry
 from .floats import FORMATS, Guarded, element_type
 
 _PURE = "memory(none) nounwind willreturn"
@@ -32,11 +32,15 @@ FUNCTIONS = {
     "sinh": _Function(exponentials.sinh),
     "cosh": _Function(exponentials.cosh),
     "tanh": _Function(exponentials.tanh),
-    "erf": _Function(exponentials.erf),
+    "erf": _Function(error_functions.erf),
+    "erfc": _Function(error_functions.erfc, needs_fma=True),
     "log": _Function(logarithms.log, is_ordinary=logarithms.is_normal),
     "log2": _Function(logarithms.log2, is_ordinary=logarithms.is_normal),
     "log10": _Function(logarithms.log10, needs_fma=True, is_ordinary=logarithms.is_normal),
     "log1p": _Function(logarithms.log1p, is_ordinary=lambda x: logarithms.is_normal(x + 1)),
+    "asinh": _Function(logarithms.asinh, needs_fma=True),
+    "acosh": _Function(logarithms.acosh, needs_fma=True),
+    "atanh": _Function(logarithms.atanh, needs_fma=True),
     "sin": _Function(trigonometry.sin, needs_fma=True),
     "cos": _Function(trigonometry.cos, needs_fma=True),
     "tan": _Function(trigonometry.tan, needs_fma=True),
@@ -44,6 +48,7 @@ FUNCTIONS = {
     "acos": _Function(trigonometry.acos),
     "atan": _Function(trigonometry.atan),
     "atan2": _Function(trigonometry.atan2, arity=2),
+    "cbrt": _Function(powers.cbrt, needs_fma=True),
     "pow": _Function(powers.power, needs_fma=True, arity=2),
 }
 """By their names in C."""

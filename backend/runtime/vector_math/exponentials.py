@@ -4,14 +4,12 @@ With x = n * ln(2) + r, where n is an integer and r is small, exp(x) is 2 ** n *
 """
 
 import math
-from decimal import Decimal
 from math import factorial
 from typing import NamedTuple
 
 from ...assembler import Value
 from .floats import (
     LN2,
-    PI,
     Guarded,
     Pair,
     Polynomial,
@@ -65,13 +63,13 @@ def power_of_two(n: Value, like: Value) -> Value:
     return (n + format.bias << format.fraction_bits).cast("bitcast", like.type)
 
 
-def _at_most(x: Value, limit: float) -> Value:
+def at_most(x: Value, limit: float) -> Value:
     """NaN stays NaN."""
     return (x > limit).select(x.like(limit), x)
 
 
 def clamp(x: Value, low: float, high: float) -> Value:
-    x = _at_most(x, high)
+    x = at_most(x, high)
     return (x < low).select(x.like(low), x)
 
 
@@ -87,7 +85,7 @@ def _scaled_once(e: Value, n: Value) -> Value:
 
 
 def _scaled(e: Value, n: Value) -> Value:
-    """Scaling in two steps reaches the subnormals and infinity."""
+    """The same in two steps, which reach the subnormals and infinity."""
     half = n >> 1
     return _scaled_once(e, half) * power_of_two(n - half, e)
 
@@ -125,7 +123,7 @@ def expm1(x: Value) -> Value:
 
 def tanh(x: Value) -> Value:
     """With g = expm1(2 * x) / 2, it is g / (g + 1)."""
-    size = _at_most(magnitude(x), 20)
+    size = at_most(magnitude(x), 20)
     grown = _half_expm1(size + size)
     divisor = grown.rounded() + 1
     quotient = grown.over(Pair(divisor, grown.high - (divisor - 1) + grown.low), divisor)
@@ -152,30 +150,3 @@ def sinh(x: Value) -> Guarded:
 
 def cosh(x: Value) -> Guarded:
     return _hyperbolic(x, is_sine=False)
-
-
-def _erf_over_x(square: Decimal) -> Decimal:
-    total = term = 2 / decimal(PI).sqrt()
-    for k in range(1, 200):
-        term *= 2 * square / (2 * k + 1)
-        total += term
-    return total * (-square).exp()
-
-
-def _scaled_erfc(u: Decimal) -> Decimal:
-    x = 3 * (1 + u) / (1 - u)
-    return (1 - x * _erf_over_x(x * x)) * (x * x).exp()
-
-
-_ERF_NEAR_ZERO = Polynomial(lambda square: _erf_over_x(square) - 1, 0, 1, 7, 13)
-_SCALED_ERFC = Polynomial(lambda v: _scaled_erfc(v - Decimal("0.5")), 0, 5 / 6, 8, 16)
-"""erfc(x) * exp(x ** 2) for x from 1 to 6, by (x - 3) / (x + 3) + 1 / 2."""
-
-
-def erf(x: Value) -> Value:
-    size = _at_most(magnitude(x), 6)
-    square = size * size
-    n, r, _ = reduce(-square)
-    tail = _SCALED_ERFC((size - 1) * 1.5 / (size + 3)) * power_of_two(n, x)
-    far = x.like(1) - fma(tail, fma(r * r, EXP_TAIL(r), r), tail)
-    return (size < 1).select(fma(size, _ERF_NEAR_ZERO(square), size), far).intrinsic("copysign", x)

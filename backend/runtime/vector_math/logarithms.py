@@ -1,4 +1,4 @@
-"""Logarithms.
+"""Logarithms, and the inverse hyperbolic functions.
 
 With x = 2 ** n * (1 + f) and s = f / (2 + f), log(x) is n * ln(2) + 2 * atanh(s).
 """
@@ -8,7 +8,7 @@ from collections.abc import Callable
 from functools import partial
 
 from ...assembler import Value, shaped_like
-from .floats import LN2, LN10, Pair, Polynomial, bits_of, fma, format_of, series
+from .floats import LN2, LN10, Guarded, Pair, Polynomial, bits_of, fma, format_of, magnitude, series
 
 LARGEST_SQUARE = 0.02944
 """Of s."""
@@ -69,3 +69,48 @@ def log1p(x: Value, is_ordinary: bool = False) -> Value:
     rounded = x + 1
     combine = partial(_natural, addend=(x - (rounded - 1)) / rounded)
     return rounded.equals(1).select(x, _logarithm(combine, rounded, is_ordinary))
+
+
+def _log_of_pair(x: Pair) -> Value:
+    return _logarithm(partial(_natural, addend=x.low / x.high), x.high, is_ordinary=True)
+
+
+def _root(square: Pair) -> Pair:
+    root = square.high.intrinsic("sqrt")
+    return Pair(root, (fma(-root, root, square.high) + square.low) / (root + root))
+
+
+def _odd(x: Value, of_magnitude: Value) -> Value:
+    """The value of an odd function whose slope at zero is 1."""
+    is_tiny = magnitude(x) < 2.0 ** -(format_of(x).fraction_bits // 2 + 2)
+    return is_tiny.select(x, of_magnitude.intrinsic("copysign", x))
+
+
+def _can_be_squared(x: Value) -> Value:
+    return magnitude(x) < 2.0 ** (format_of(x).bias // 2)
+
+
+def asinh(x: Value) -> Guarded:
+    square, one = Pair.of_product(x, x), x.like(1)
+    is_large = square.high > 1
+    total = Pair.of_sum(is_large.select(square.high, one), is_large.select(one, square.high))
+    root = _root(Pair(total.high, total.low + square.low))
+    high, low = Pair.of_sum(root.high, magnitude(x))
+    return Guarded(_odd(x, _log_of_pair(Pair(high, low + root.low))), _can_be_squared(x))
+
+
+def acosh(x: Value) -> Guarded:
+    square = Pair.of_product(x, x)
+    less = Pair.of_sum(square.high, x.like(-1))
+    root = _root(Pair.of_sum(less.high, less.low + square.low))
+    high, low = Pair.of_sum(x, root.high)
+    return Guarded(_log_of_pair(Pair(high, low + root.low)), (x > 1) & _can_be_squared(x))
+
+
+def atanh(x: Value) -> Guarded:
+    size = magnitude(x)
+    above, below = Pair.of_sum(x.like(1), size), Pair.of_sum(x.like(1), -size)
+    inverse = x.like(1) / below.high
+    ratio = above.high * inverse
+    log = _log_of_pair(Pair(ratio, above.remainder(ratio, below) * inverse))
+    return Guarded(_odd(x, log * 0.5), size < 1)

@@ -63,6 +63,18 @@ def _reciprocal(x: Value) -> Pair:
     return Pair(inverse, fma(-inverse, x, 1) * inverse)
 
 
+def cbrt(x: Value) -> Value:
+    """A step of Newton's method from exp(log(x) / 3). A tiny x is scaled up first."""
+    scale = 2.0 ** format_of(x).fraction_bits
+    is_tiny = magnitude(x) < 1 / scale
+    size = is_tiny.select(magnitude(x) * scale**3, magnitude(x))
+    guess = exponentials.exp(logarithms.log(size, is_ordinary=True) * (1 / 3), is_ordinary=True)
+    square = Pair.of_product(guess, guess)
+    root = guess + Pair(size, x.like(-0.0)).remainder(guess, square) / (square.high * 3)
+    root = is_tiny.select(root * (1 / scale), root)
+    return logarithms.is_normal(size).select(root.intrinsic("copysign", x), x)
+
+
 def power(x: Value, y: Value) -> Guarded:
     size, holds = (_single_power if format_of(x).bits == 32 else _double_power)(magnitude(x), y)
     is_zero = x.equals(0) & (y > 0)

@@ -13,8 +13,9 @@ _TWO_OVER_ROOT_PI = 2 / math.sqrt(math.pi)
 
 # fmt: off
 erf = special("erf", lambda x: _gaussian(x), inline=lambda x: elementary_op("math.erf", x))
-special("erfc", lambda x: -_gaussian(x), inline=lambda x: math.erfc(x))
-ndtr = special("ndtr", lambda x: _normal(x), inline=lambda x: math.erfc(-x / math.sqrt(2)) / 2)
+special("erfc", lambda x: -_gaussian(x), inline=lambda x: elementary_op("math.erfc", x))
+ndtr = special("ndtr", lambda x: _normal(x),
+    inline=lambda x: elementary_op("math.erfc", -np.float64(x) / math.sqrt(2)) / 2)
 log_ndtr = special("log_ndtr", lambda x, y: _log_ndtr_slope(x, y))
 erfcx = special("erfcx", lambda x, y: _erfcx_slope(x, y))
 wofz = special("wofz", lambda z, w: -1j * _erfcx_slope(-1j * z, w))

@@ -46,9 +46,6 @@ _STRIP = 512
 _FEWEST_ITERATIONS = 4
 _MOST_BUFFERS = 24
 
-_ONLY_SCALAR = {f"math.{name}" for name in ("acosh", "asinh", "atanh", "cbrt", "erfc")}
-"""The functions that have no vector form."""
-
 
 @core_pass
 def distribute_loops(symbols: Symbols) -> None:
@@ -78,8 +75,7 @@ def _has_lanes(op: Operation) -> bool:
 
 def _is_elementary(op: Operation) -> bool:
     """Whether an op calls a function that has a vector form. A constant power is a few products."""
-    is_function = op.name.startswith("math.") and op.name not in _ONLY_SCALAR
-    if not (is_function and has_flags(op, FastMathFlag.APPROX_FUNC)):
+    if not (op.name.startswith("math.") and has_flags(op, FastMathFlag.APPROX_FUNC)):
         return False
     return op.name != "math.powf" or constant_of(op.operands[1]) is None
 
@@ -115,7 +111,7 @@ def _stops_vectorising(op: Operation, loop: Loop) -> bool:
     if isinstance(op, core.StoreOp):
         return not (op.first or follows_counter(op.index, loop, "arith.muli"))
     is_call = isinstance(op, core.ExternalCallOp) or "callee" in op.properties
-    return is_call or isinstance(op, core.CheckOp) or op.name in _ONLY_SCALAR
+    return is_call or isinstance(op, core.CheckOp)
 
 
 class _Distribution:
@@ -162,7 +158,7 @@ class _Distribution:
             elif isinstance(op, core.PopOp):
                 may_move = pops_may_move
             else:
-                may_move = is_speculatable(op) and op.name not in _ONLY_SCALAR
+                may_move = is_speculatable(op)
             may_move &= not _has_lanes(op)
             if may_move and all(each in known or is_fixed(each, loop) for each in op.operands):
                 known.update(op.results)
@@ -227,7 +223,8 @@ class _Distribution:
                 return ()
 
             def run_rest(i: SSAValue, *carried: SSAValue) -> Values:
-                copies = dict(zip(loop.body.args, (emit.add(start, i), *carried), strict=True))
+                copies = {loop.counter: emit.add(start, i)}
+                copies.update(zip(loop.carried, carried, strict=True))
                 for value, array, layout in buffers:
                     copies[value] = emit.value(core.LoadOp(array, i, layout), value.name_hint)
                 for op in rest:
