@@ -93,7 +93,7 @@ class _Source:
     @with_deep_stack
     def __init__(self, path: str, text: str, name: str) -> None:
         self.path, self.text, self._name = path, text, name
-        parsed = parse_module(text, name)
+        parsed = parse_module(text, name, defer_unknown=True)
         self.module = checked_copy(parsed)
         if imports_files(parsed) or has_foreign_types(parsed):
             # The disk cache and other processes go by the text, so it must say everything.

@@ -67,7 +67,7 @@ def _run(options: Namespace) -> int:
         raise UsageError("--along goes with --differentiate, and not with --check")
     context = Registry(options.load).context()
     name, text = read_source(options.file)
-    module = parse_module(text, name, context)
+    module = parse_module(text, name, context, defer_unknown=True)
     arguments = _read_json(options.args, "--args")
     settings = {"backend": options.backend, "fast_math": options.fast_math}
     if options.check is not None:

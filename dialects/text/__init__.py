@@ -13,6 +13,7 @@ from .. import ad, adt, agg, core, fn, upstream
 from ..plugins import plugin_dialects
 from .parser import SourceParser
 from .printer import SourcePrinter
+from .refusals import require_usable_function
 
 DIALECTS = (agg.Agg, adt.Adt, fn.Fn, ad.Ad, core.Core)
 
@@ -55,21 +56,32 @@ def _tidy(text: str) -> str:
 
 @with_deep_stack
 def parse_module(
-    text: str, name: str = "<text>", context: Context | None = None, first_line: int = 1
+    text: str,
+    name: str = "<text>",
+    context: Context | None = None,
+    first_line: int = 1,
+    *,
+    defer_unknown: bool = False,
 ) -> ModuleOp:
-    """Parse without verifying. `first_line` is where `text` starts, if it is part of a file."""
+    """Parse without verifying. `first_line` is where `text` starts, if it is part of a file.
+
+    With `defer_unknown`, an unknown op in a function is an error only if that function is compiled.
+    """
     text = _tidy(text)
     remember_source(name, whole := "\n" * (first_line - 1) + text)
     context = context or reading_context()
     try:
-        return SourceParser(context, text, name, first_line).parse_source()
+        module = SourceParser(context, text, name, first_line, defer_unknown).parse_source()
     except CompileError as error:
         from .stablehlo import is_stablehlo_at, read_stablehlo  # Its dialects are slow to import.
 
         position = error.diagnostics[0].position
         if position is None or not is_stablehlo_at(position):
             raise
-    return read_stablehlo(whole, context, position)
+        module = read_stablehlo(whole, context, position, defer_unknown)
+    if defer_unknown:
+        require_usable_function(module)
+    return module
 
 
 def read_module(path: str | Path, context: Context | None = None) -> ModuleOp:

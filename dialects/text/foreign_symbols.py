@@ -1,4 +1,4 @@
-"""Finds the end of a declaration whose syntax is unknown, so that an unused one can be skipped."""
+"""Finds the end of an op or a region whose syntax is unknown, so that it can be skipped."""
 
 import re
 from typing import NamedTuple
@@ -13,6 +13,7 @@ _NEXT_ITEM = r'\n\s*+(?:\w+\.[\w$.]+|module\b|"\w+\.[\w$.]+"\s*\(|[#!%][\w$.-]+ 
 _LANDMARK = re.compile(
     rf"(?P<next>{_NEXT_ITEM})|\n\s*+|{_STRING}|//.*|(?P<open>[(\[{{])|(?P<close>[)\]}}])"
 )
+_BRACE = re.compile(rf"{_STRING}|//.*|[{{}}]")
 
 
 class PrivateSymbol(NamedTuple):
@@ -28,6 +29,16 @@ def private_symbol_at(text: str, start: int) -> PrivateSymbol | None:
         names = _NAME_PROPERTY.findall(text, start, end)
         return PrivateSymbol(names[0].strip('"'), end) if len(names) == 1 else None
     return name and PrivateSymbol(name[1].strip('"'), end)
+
+
+def end_of_region(text: str, start: int) -> int:
+    """Just past the brace that closes the one at `start`."""
+    depth = 0
+    for found in _BRACE.finditer(text, start):
+        depth += (found[0] == "{") - (found[0] == "}")
+        if depth == 0:
+            return found.end()
+    return len(text)
 
 
 def _end_of_op(text: str, start: int) -> int:

@@ -33,6 +33,7 @@ from xdsl.dialects.builtin import (
 )
 from xdsl.ir import (
     Attribute,
+    Block,
     BlockArgument,
     Operation,
     ParametrizedAttribute,
@@ -55,8 +56,9 @@ from ..types import defined_values
 from ..upstream.func import parameter_names, set_parameter_names
 from ..upstream.syntax import SemiAffineParser
 from .floats import float_from_bits
-from .foreign_symbols import private_symbol_at
+from .foreign_symbols import end_of_region, private_symbol_at
 from .lexer import SourceLexer
+from .refusals import refuse_when_compiled
 
 MAX_ALIAS_SIZE = 100_000
 """Parts in an alias once it is written out. Aliases of aliases can double this at each line."""
@@ -75,6 +77,8 @@ _RENAMED = {
 _NEVER_SKIPPED = ("ad", "adt", "agg", "builtin", "core", "fn", "func", "memref")
 """The dialects all of whose declarations are known, so that any other is a misspelling."""
 
+_FOR_JAXLIB = ("chlo", "sdy", "stablehlo")
+
 _HEXADECIMAL = re.compile(r'<"0x(?:[0-9A-Fa-f]{2})*+">(\s*:\s*tensor<[0-9x]*i1>)?')
 _LOCATION_ALIAS = re.compile(r"^(#[\w$.-]+) *= *loc\(", re.MULTILINE)
 _METADATA = re.compile(r"\{-#\s*(?:dialect|external)_resources\b")
@@ -87,9 +91,18 @@ class _Values(dict[str, tuple[SSAValue, ...]]):
         return self
 
 
+class _ForeignOp(ParseError):
+    """An unknown op that another tool may know."""
+
+
 class SourceParser(Parser):
-    def __init__(self, context: Context, text: str, name: str, first_line: int) -> None:
+    def __init__(
+        self, context: Context, text: str, name: str, first_line: int, defer_unknown: bool = False
+    ) -> None:
         super().__init__(context, "", name)
+        self._defers_unknown = defer_unknown
+        self._deferred: _ForeignOp | None = None
+        """Why the body of the function that is being read was skipped."""
         self.ssa_values = _Values()
         self._lexer = SourceLexer(Input(text, name))
         self._first_line = first_line
@@ -188,6 +201,9 @@ class SourceParser(Parser):
             self._refuse_undefined_values(since=self._starts[-1])
             self._name_parameters(op)
             self._read_declared_parameters(op)
+            if (error := self._deferred) is not None:
+                refuse_when_compiled(op, error.msg, self.location_at(error.span.start))
+                self._deferred = None
         elif isinstance(op, fn.ImportOp):
             self._anchor_import(op)
         self._starts.pop()
@@ -240,8 +256,10 @@ class SourceParser(Parser):
         if op is None:
             dialect = name.partition(".")[0]
             known = (each.name for each in self.ctx.loaded_ops if each.dialect_name() == dialect)
-            hint = did_you_mean(name, known)
-            self.raise_error(f"unknown operation '{name}'{hint}", self._starts[-1])
+            message = f"unknown operation '{name}'{did_you_mean(name, known)}"
+            is_foreign = "." in name and dialect not in (*_NEVER_SKIPPED, *_FOR_JAXLIB)
+            span = Span(self._starts[-1], self._starts[-1], self._lexer.input)
+            raise (_ForeignOp if is_foreign else ParseError)(span, message)
         return op
 
     def _name_parameters(self, function: func.FuncOp) -> None:
@@ -403,11 +421,37 @@ class SourceParser(Parser):
         self, arguments: Sequence[Parser.Argument] | None = None
     ) -> Region | None:
         outer = len(self.ssa_values)
+        is_function = self._lexer.input.content.startswith("func.func", self._starts[-1])
         with self._nested():
-            region = super().parse_optional_region(arguments)
+            if self._defers_unknown and is_function:
+                region = self._parse_or_skip_body(arguments)
+            else:
+                region = super().parse_optional_region(arguments)
         while len(self.ssa_values) > outer:
             self._out_of_scope.add(self.ssa_values.popitem()[0])
         return region
+
+    def _parse_or_skip_body(self, arguments: Sequence[Parser.Argument] | None) -> Region | None:
+        """A body that holds an unknown op is left with only its arguments."""
+        start, dialects = self.pos, self._parser_state.dialect_stack
+        ops_depth, dialects_depth = len(self._starts), len(dialects)
+        blocks = self.blocks, self.forward_block_references
+        try:
+            return super().parse_optional_region(arguments)
+        except _ForeignOp as error:
+            if arguments is None:
+                raise
+            self._deferred = error
+        del self._starts[ops_depth:], dialects[dialects_depth:]
+        self.blocks, self.forward_block_references = blocks
+        self.forward_ssa_references.clear()
+        self._first_uses.clear()
+        self._resume_from(end_of_region(self._lexer.input.content, start))
+        entry = Block(arg_types=[each.type for each in arguments])
+        for value, argument in zip(entry.args, arguments, strict=True):
+            if not (name := argument.name.text[1:]).isdigit():
+                self._spellings[value] = name
+        return Region(entry)
 
     # Limits
 

@@ -30,7 +30,9 @@ def is_stablehlo_at(position: Position) -> bool:
     return any(_MENTION.search(line.partition("//")[0]) for line in position.excerpt()[:1])
 
 
-def read_stablehlo(text: str, context: Context, first_use: Position) -> ModuleOp:
+def read_stablehlo(
+    text: str, context: Context, first_use: Position, defer_unknown: bool
+) -> ModuleOp:
     """`text` starts at the first line of the file that `first_use` is in."""
     if find_spec("jaxlib") is None:
         message = "reading StableHLO needs jaxlib; run: pip install 'tanoak[stablehlo]'"
@@ -42,7 +44,7 @@ def read_stablehlo(text: str, context: Context, first_use: Position) -> ModuleOp
     module = _LegalizedParser(
         context, legalize(text, _BUFFER_NAME, first_use), first_use
     ).parse_source()
-    rewrite_leftovers(module, context)
+    rewrite_leftovers(module, context, defer_unknown)
     _restore_parameter_names(module, first_use.file, text.split("\n"))
     return module
 

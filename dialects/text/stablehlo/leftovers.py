@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, cast
 
 from xdsl.context import Context
-from xdsl.dialects import arith, scf, tensor
+from xdsl.dialects import arith, func, scf, tensor
 from xdsl.dialects.builtin import (
     DYNAMIC_INDEX,
     ArrayAttr,
@@ -37,6 +37,7 @@ from ...upstream.linalg.base import element_types, shape_of
 from ...upstream.stablehlo import OPTIONS, CustomCallOp
 from ...walking import walk
 from ..parser import SourceParser
+from ..refusals import refuse_when_compiled
 from . import routines
 
 _Values = Sequence[SSAValue]
@@ -261,8 +262,8 @@ _REWRITES: dict[str, Callable[[_Writer, Operation], _Values]] = {
 """By the name of the op, or by the target of a custom call."""
 
 
-def rewrite_leftovers(module: ModuleOp, context: Context) -> None:
-    unknown: dict[str, Diagnostic] = {}
+def rewrite_leftovers(module: ModuleOp, context: Context, defer_unknown: bool) -> None:
+    unknown: dict[Operation, str] = {}
     added: set[str] = set()
     for op in reversed(list(walk(module))):
         if (rewrite := _REWRITES.get(name := _name_of(op))) is not None:
@@ -270,15 +271,24 @@ def rewrite_leftovers(module: ModuleOp, context: Context) -> None:
         elif name in _ROUTINES:
             Rewriter.replace_op(op, [], _call_routine(op, module, context, added))
         elif isinstance(op, CustomCallOp) and op.routine is None:
-            unknown[name] = Diagnostic.at(op, op.describe_unknown())
+            unknown[op] = op.describe_unknown()
+        elif name.startswith("shape."):
+            unknown[op] = "StableHLO can be compiled only for static shapes"
         elif isinstance(op, UnregisteredOp):
-            unknown[name] = Diagnostic.at(
-                op, f"'{name}' is not an operation that Tanoak can compile"
-            )
+            unknown[op] = f"'{name}' is not an operation that Tanoak can compile"
         else:
             op.properties, op.attributes = _known(op.properties), _known(op.attributes)
-    if unknown:
-        raise CompileError.of(sorted(unknown.values(), key=lambda error: error.position or ()))
+    if defer_unknown:
+        _defer(module, unknown)
+    if errors := {message: Diagnostic.at(op, message) for op, message in unknown.items()}:
+        raise CompileError.of(sorted(errors.values(), key=lambda error: error.position or ()))
+
+
+def _defer(module: ModuleOp, unknown: dict[Operation, str]) -> None:
+    """Take out of `unknown` the ops that are in functions. Each function keeps its first error."""
+    for function in [op for op in walk(module) if isinstance(op, func.FuncOp)]:
+        if errors := [(unknown.pop(op), op.location) for op in walk(function) if op in unknown]:
+            refuse_when_compiled(function, *errors[0])
 
 
 def _name_of(op: Operation) -> str:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -118,10 +119,47 @@ def _running_total(op: Any) -> _Values | None:
     return [oriented(scan.result)]
 
 
+def _along_features(op: Any, features: Any) -> Any:
+    axis = op.attributes["feature_index"].value
+    return stablehlo.broadcast_in_dim(op.operands[0].type, features, [axis])
+
+
+def _normalized(op: Any, mean: Any, variance: Any) -> Any:
+    x, scale, offset, *_ = op.operands
+    epsilon = ir.FloatAttr.get(x.type.element_type, op.attributes["epsilon"].value)
+    deviation = stablehlo.sqrt(stablehlo.add(variance, chlo.constant_like(epsilon, variance)))
+    factor = _along_features(op, stablehlo.divide(scale, deviation))
+    centred = stablehlo.subtract(x, _along_features(op, mean))
+    return stablehlo.add(stablehlo.multiply(centred, factor), _along_features(op, offset))
+
+
+def _batch_norm_training(op: Any) -> _Values | None:
+    x, scale, _ = op.operands
+    if not x.type.has_static_shape:
+        return None
+    element, features = x.type.element_type, op.attributes["feature_index"].value
+    axes = [axis for axis in range(x.type.rank) if axis != features]
+    count = ir.FloatAttr.get(element, prod(x.type.shape[axis] for axis in axes))
+    scalar = ir.RankedTensorType.get([], element)
+    zero = stablehlo.constant(ir.DenseElementsAttr.get_splat(scalar, ir.FloatAttr.get(element, 0)))
+
+    def average(terms: Any) -> Any:
+        total = stablehlo.ReduceOp([scale.type], [terms], [zero], axes)
+        with ir.InsertionPoint(block := total.body.blocks.append(scalar, scalar)):
+            stablehlo.return_([stablehlo.add(*block.arguments)])
+        return stablehlo.divide(total.result, chlo.constant_like(count, scale))
+
+    centred = stablehlo.subtract(x, _along_features(op, mean := average(x)))
+    variance = average(stablehlo.multiply(centred, centred))
+    return [_normalized(op, mean, variance), mean, variance]
+
+
 _BEFORE_UPSTREAM: dict[str, Callable[[Any], _Values | None]] = {
     **{f"chlo.{name}": _use_math for name in ("acos", "acosh", "asin", "asinh", "atan", "atanh")},
     **{f"chlo.{name}": _use_math for name in ("cosh", "erf", "erfc", "sinh")},
     "chlo.bessel_i1e": _bessel_i1e,
+    "stablehlo.batch_norm_inference": lambda op: [_normalized(op, *op.operands[3:])],
+    "stablehlo.batch_norm_training": _batch_norm_training,
     "stablehlo.reduce": _trivial_reduce,
     "stablehlo.reduce_window": _running_total,
 }
