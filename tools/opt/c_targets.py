@@ -9,7 +9,7 @@ from xdsl.utils.target import Target
 
 from ...diagnostics import UsageError
 from ...dialects.wrt import wrt_entries
-from ...passes.pipeline import run_passes
+from ...passes.pipeline import CHECKED, run_passes
 from ...passes.support.entries import Kind, add_entry, keep_only
 
 
@@ -27,7 +27,7 @@ class _CTarget(Target):
 
     def select(self, ctx: Context, module: ModuleOp) -> None:
         """Add the derivatives that are asked for, and keep the functions that are."""
-        run_passes(module, ("link-prelude", "type-check"), ctx)
+        run_passes(module, CHECKED, ctx)
         requests: dict[Kind, tuple[str, ...]] = {
             "gradient": self.gradient,
             "differentiate": self.differentiate,
