@@ -1,8 +1,8 @@
-"""`affine.max`, and the custom syntax of `affine.if`, `affine.parallel` and `symbol(%n)`."""
+"""The `affine` ops that xDSL lacks, and the syntax of `if`, `parallel` and `symbol(%n)`."""
 
 from collections.abc import Sequence
 from itertools import islice
-from typing import Self
+from typing import Any, Self
 
 from xdsl.dialects import affine
 from xdsl.dialects.builtin import (
@@ -15,6 +15,7 @@ from xdsl.dialects.builtin import (
     MemRefType,
     StringAttr,
     TensorType,
+    VectorType,
     i32,
 )
 from xdsl.ir import Attribute, Operation, SSAValue
@@ -25,6 +26,14 @@ from xdsl.ir.affine import (
     AffineExpr,
     AffineMap,
     AffineSymExpr,
+)
+from xdsl.irdl import (
+    IRDLOperation,
+    irdl_op_definition,
+    operand_def,
+    prop_def,
+    result_def,
+    var_operand_def,
 )
 from xdsl.parser import Parser
 from xdsl.printer import Printer
@@ -98,7 +107,7 @@ def _parse_access(parser: Parser) -> tuple[list[SSAValue], MemRefType, AffineMap
     return operands, type, expressions.map_of(indices)
 
 
-def _print_access(printer: Printer, op: affine.LoadOp | affine.StoreOp) -> None:
+def _print_access(printer: Printer, op: Any) -> None:
     printer.print_operand(op.memref)
     with printer.delimited("[", f"] : {op.memref.type}"):
         map = op.map.data
@@ -132,6 +141,62 @@ class StoreOp(affine.StoreOp):
         with printer.delimited(" ", ", "):
             printer.print_operand(self.value)
         _print_access(printer, self)
+
+
+class _VectorAccess(IRDLOperation):
+    """`vector.load` or `vector.store`, at the indices that a map gives."""
+
+    map = prop_def(AffineMapAttr)
+
+    def verify_(self) -> None:
+        op: Any = self
+        map, rank = self.map.data, op.memref.type.get_num_dims()
+        if (len(map.results), len(op.indices)) != (rank, map.num_dims + map.num_symbols):
+            raise VerifyException("expected a map from the operands to an index per dimension")
+
+
+@irdl_op_definition
+class VectorLoadOp(_VectorAccess):
+    name = "affine.vector_load"
+
+    memref = operand_def(MemRefType)
+    indices = var_operand_def(IndexType)
+    result = result_def(VectorType)
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        operands, _, map = _parse_access(parser)
+        parser.parse_punctuation(",")
+        type = parser.parse_type()
+        return cls.create(operands=operands, result_types=[type], properties={"map": map})
+
+    def print(self, printer: Printer) -> None:
+        with printer.delimited(" ", f", {self.result.type}"):
+            _print_access(printer, self)
+
+
+@irdl_op_definition
+class VectorStoreOp(_VectorAccess):
+    name = "affine.vector_store"
+
+    value = operand_def(VectorType)
+    memref = operand_def(MemRefType)
+    indices = var_operand_def(IndexType)
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        unresolved = parser.parse_unresolved_operand()
+        parser.parse_punctuation(",")
+        operands, _, map = _parse_access(parser)
+        parser.parse_punctuation(",")
+        value = parser.resolve_operand(unresolved, parser.parse_type())
+        return cls.create(operands=[value, *operands], properties={"map": map})
+
+    def print(self, printer: Printer) -> None:
+        with printer.delimited(" ", ", "):
+            printer.print_operand(self.value)
+        _print_access(printer, self)
+        printer.print_string(f", {self.value.type}")
 
 
 def _parse_dims_and_symbols(parser: Parser) -> list[SSAValue]:
@@ -272,4 +337,7 @@ class ParallelOp(affine.ParallelOp):
         printer.print_op_attributes(self.attributes)
 
 
-OPERATIONS: list[type[Operation]] = [LoadOp, StoreOp, MaxOp, IfOp, ParallelOp]
+OPERATIONS: list[type[Operation]] = [
+    *(LoadOp, StoreOp, VectorLoadOp, VectorStoreOp),
+    *(MaxOp, IfOp, ParallelOp),
+]

@@ -468,6 +468,76 @@ class ScatterOp(_IndexedAccess):
     assembly_format = f"{_IndexedAccess.FORMAT} (`->` type($result)^)?"
 
 
+class _PackedAccess(IRDLOperation):
+    """Pairs consecutive elements of memory with the lanes in which `mask` holds."""
+
+    base = operand_def(MemRefType)
+    indices = var_operand_def(IndexType)
+    mask = operand_def(VectorType.constr(i1))
+    values = operand_def(_SAME_VECTOR)
+
+    FORMAT: ClassVar = (
+        "$base `[` $indices `]` `,` $mask `,` $values attr-dict "
+        "`:` type($base) `,` type($mask) `,` type($values)"
+    )
+
+    def verify_(self) -> None:
+        base: Any = self.base.type
+        if not 0 < len(self.indices) == base.get_num_dims():
+            raise VerifyException(f"expected an index for each dimension of {base}")
+        _expect(self.values, shape_of(self.mask), base.element_type)
+
+
+@irdl_op_definition
+class ExpandLoadOp(_PackedAccess):
+    name = "vector.expandload"
+
+    result = result_def(_SAME_VECTOR)
+
+    assembly_format = f"{_PackedAccess.FORMAT} `into` type($result)"
+
+
+@irdl_op_definition
+class CompressStoreOp(_PackedAccess):
+    name = "vector.compressstore"
+
+    assembly_format = _PackedAccess.FORMAT
+
+
+@irdl_op_definition
+class ScanOp(IRDLOperation):
+    """The running totals along a dimension, and the last of them.
+
+    As MLIR lowers it, only an exclusive scan starts from `initial`.
+    """
+
+    name = "vector.scan"
+
+    INITIAL: ClassVar = VarConstraint("I", base(VectorType))
+
+    kind = prop_def(CombiningKindAttr)
+    source = operand_def(_SAME_VECTOR)
+    initial = operand_def(INITIAL)
+    reduction_dim = prop_def(IntegerAttr)
+    inclusive = prop_def(IntegerAttr)
+    totals = result_def(_SAME_VECTOR)
+    last = result_def(INITIAL)
+
+    traits = traits_def(Pure())
+
+    irdl_options = (ParsePropInAttrDict(),)
+
+    assembly_format = (
+        "$kind `,` $source `,` $initial attr-dict `:` type($source) `,` type($initial)"
+    )
+
+    def verify_(self) -> None:
+        shape, axis = shape_of(self.source), self.reduction_dim.value.data
+        if not 0 <= axis < len(shape):
+            raise VerifyException(f"expected a dimension of {self.source.type}, found {axis}")
+        _expect(self.initial, shape[:axis] + shape[axis + 1 :], scalar_of(self.source.type))
+
+
 @irdl_op_definition
 class YieldOp(AbstractYieldOperation[Attribute]):
     name = "vector.yield"
@@ -570,7 +640,7 @@ _ACCESSES = (vector.LoadOp, vector.StoreOp, vector.MaskedLoadOp, vector.MaskedSt
 OPERATIONS: list[type[Operation]] = [
     *(ShapeCastOp, TransposeOp, ExtractStridedSliceOp, InsertStridedSliceOp, InterleaveOp),
     *(DeinterleaveOp, FromElementsOp, ToElementsOp, StepOp, ConstantMaskOp, MultiReductionOp),
-    *(OuterProductOp, ContractOp, YieldOp, MaskOp, PrintOp),
-    *map(with_hints, (*_ACCESSES, GatherOp, ScatterOp)),
+    *(OuterProductOp, ContractOp, ScanOp, YieldOp, MaskOp, PrintOp),
+    *map(with_hints, (*_ACCESSES, GatherOp, ScatterOp, ExpandLoadOp, CompressStoreOp)),
 ]
 ATTRIBUTES: list[type[Attribute]] = [PunctuationAttr, IteratorTypeAttr]

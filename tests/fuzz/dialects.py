@@ -191,6 +191,21 @@ vector.print str ""
 %_steps = vector.step : vector<4xindex>
 %_y = vector.gather %_m[%c0][%_steps], %_k, %_v
   : memref<4xf64>, vector<4xindex>, {_M}, {_V} into {_V}""": lambda a, b, c, d: [b, b, c, d],
+    f"""{_BUFFER}%_odd = arith.constant dense<[false, true, false, true]> : {_M}
+vector.compressstore %_m[%c1], %_odd, %_v : memref<4xf64>, {_M}, {_V}
+%_y = vector.expandload %_m[%c0], %_odd, %_v : memref<4xf64>, {_M}, {_V} into {_V}""": (
+        lambda a, b, c, d: [a, a, c, b]
+    ),
+    f"""{_BUFFER}%_e = affine.vector_load %_m[2] : memref<4xf64>, vector<2xf64>
+affine.vector_store %_e, %_m[1] : memref<4xf64>, vector<2xf64>{_RELOAD}""": (
+        lambda a, b, c, d: [a, c, d, d]
+    ),
+    f"""{_GRID}%_e = arith.constant dense<1.0> : vector<2xf64>
+%_h, %_f = vector.scan <mul>, %_g, %_e {{inclusive = true, reduction_dim = 0}}
+  : {_G}, vector<2xf64>{_FLAT}""": lambda a, b, c, d: [a, b, a * c, b * d],
+    f"""%_e = arith.constant dense<[0, 0x40000000, 0, 0, 0, 0, 0, 0]> : vector<8xi32>
+%_f = vector.bitcast %_e : vector<8xi32> to {_V}
+%_y = arith.addf %_v, %_f : {_V}""": lambda a, b, c, d: [a + 2, b, c, d],
 }
 
 

@@ -1,9 +1,9 @@
 // RUN: tanoak-opt %s -p lower-to-core --split-input-file --verify-diagnostics
 
-func.func @bits(%v: vector<2xf32>) -> vector<1xi64> {
-  // expected-error @+1 {{'vector.bitcast' is not an operation that Tanoak can compile}}
-  %bits = vector.bitcast %v : vector<2xf32> to vector<1xi64>
-  func.return %bits : vector<1xi64>
+func.func @bits(%v: vector<3xf32>) -> vector<2xi48> {
+  // expected-error @+1 {{'vector.bitcast' needs one element's width to be a multiple of the other's}}
+  %bits = vector.bitcast %v : vector<3xf32> to vector<2xi48>
+  func.return %bits : vector<2xi48>
 }
 
 // -----

@@ -95,7 +95,16 @@ func.func private @transfer(%v: !Row, %g: !Grid, %i: index) -> f32 {
   %3 = func.call @show(%2, %gathered) : (f32, !Row) -> f32
   %last = vector.load %m[%c1, %c0] : memref<2x4xf32>, !Row
   %4 = func.call @show(%3, %last) : (f32, !Row) -> f32
-  return %4 : f32
+  %sparse = arith.constant dense<[false, true, false, true]> : vector<4xi1>
+  vector.compressstore %m[%c1, %c1], %sparse, %v : memref<2x4xf32>, vector<4xi1>, !Row
+  %expanded = vector.expandload %m[%c1, %i], %sparse, %gathered
+    : memref<2x4xf32>, vector<4xi1>, !Row into !Row
+  %5 = func.call @show(%4, %expanded) : (f32, !Row) -> f32
+  %pair = affine.vector_load %m[1, symbol(%i) - 1] : memref<2x4xf32>, vector<2xf32>
+  affine.vector_store %pair, %m[0, symbol(%i)] : memref<2x4xf32>, vector<2xf32>
+  %top = vector.load %m[%c0, %c0] : memref<2x4xf32>, !Row
+  %6 = func.call @show(%5, %top) : (f32, !Row) -> f32
+  return %6 : f32
 }
 
 func.func @f(%x: f32) -> f32 {
@@ -108,6 +117,13 @@ func.func @f(%x: f32) -> f32 {
   vector.print %bits : i8 punctuation <comma>
   %top = vector.reduction <maxsi>, %integers : vector<3xi8> into i8
   vector.print %top : i8
+  %bytes = arith.constant dense<[-3, 5, 6, -1]> : vector<4xi8>
+  %halves = vector.bitcast %bytes : vector<4xi8> to vector<2xi16>
+  vector.print %halves : vector<2xi16>
+  %floats = arith.constant dense<[1.5, -2.0]> : vector<2xbf16>
+  %words = vector.bitcast %floats : vector<2xbf16> to vector<2xi16>
+  %parts = vector.bitcast %words : vector<2xi16> to vector<4xi8>
+  vector.print %parts : vector<4xi8>
   %xs = vector.broadcast %x : f32 to !Row
   %weights = arith.constant dense<[1.0, -2.0, 0.5, 3.0]> : !Row
   %v = arith.mulf %xs, %weights : !Row

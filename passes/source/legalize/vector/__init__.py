@@ -11,7 +11,7 @@ from .....dialects.types import map_type, vector_as_tensor
 from .....dialects.upstream.vector import MaskOp
 from .....dialects.walking import walk
 from ....support.emitter import Values
-from ..conversion import Legalization, Unsupported, convert_ops, convert_types, ops_of
+from ..conversion import Legalization, Unsupported, convert_ops, convert_types
 from . import memory, printing, reductions, shapes  # noqa: F401
 from .builder import MASKABLE, RULES, Builder
 
@@ -29,7 +29,8 @@ class ConvertVectorToTensor(Legalization):
                 each.value, DenseIntOrFPElementsAttr
             ):
                 each.value = each.value.new([each.result.type, each.value.data])
-        ops = [each for each in ops_of(op, "vector") if not isinstance(each.parent_op(), MaskOp)]
+        found = (each for each in walk(op) if each.name.startswith(("vector.", "affine.vector_")))
+        ops = [each for each in found if not isinstance(each.parent_op(), MaskOp)]
         scalable = [each for each in ops if _is_scalable(each)]
         convert_ops(scalable, dict.fromkeys(RULES, _refuse_scalable))
         convert_ops((each for each in ops if each.parent is not None), RULES, Builder.before)

@@ -3,14 +3,15 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from xdsl.dialects import arith, vector
-from xdsl.dialects.builtin import TensorType
+from xdsl.dialects import affine, arith, vector
+from xdsl.dialects.builtin import AffineMapAttr, TensorType
 from xdsl.ir import SSAValue
-from xdsl.ir.affine import AffineDimExpr
+from xdsl.ir.affine import AffineDimExpr, AffineMap
 
 from .....dialects import core
 from .....dialects.numbers import scalar_of
 from .....dialects.upstream import vector as more
+from .....dialects.upstream.affine import VectorLoadOp, VectorStoreOp
 from ....support.emitter import Values
 from ...expand_requests import arrays
 from ..conversion import Unsupported
@@ -96,6 +97,46 @@ def _masked_load(b: Builder, op: vector.MaskedLoadOp) -> Values:
 @RULES.of("vector.maskedstore")
 def _masked_store(b: Builder, op: vector.MaskedStoreOp) -> Values:
     return _store(b, op.value_to_store, op.base, _contiguous(b, op.indices, op.mask))
+
+
+def _mapped(b: Builder, op: VectorLoadOp | VectorStoreOp) -> _Locate:
+    whole = op.map.data
+    maps = (AffineMap(whole.num_dims, whole.num_symbols, (each,)) for each in whole.results)
+    return _contiguous(b, [b.value(affine.ApplyOp(op.indices, AffineMapAttr(m))) for m in maps])
+
+
+@RULES.of("affine.vector_load")
+def _affine_load(b: Builder, op: VectorLoadOp) -> Values:
+    return _load(b, op, op.memref, _mapped(b, op))
+
+
+@RULES.of("affine.vector_store")
+def _affine_store(b: Builder, op: VectorStoreOp) -> Values:
+    return _store(b, op.value, op.memref, _mapped(b, op))
+
+
+def _packed(b: Builder, op: more.ExpandLoadOp | more.CompressStoreOp) -> _Locate:
+    """A lane's place is the number of lanes before it in which the mask holds."""
+    if len(shape := more.shape_of(op.mask)) != 1:
+        raise Unsupported("can be compiled only for a vector of rank 1")
+
+    def count(at: Values, places: SSAValue, place: SSAValue) -> Values:
+        after = b.select(b.read(op.mask, at), b.add(place, b.index(1)), place)
+        return [arrays.write(b, places, at, place), after]
+
+    unset = arrays.empty(b, TensorType(core.index, shape), b.indices(shape))
+    places, _ = b.each_element(op.mask, [unset, op.indices[-1]], count)
+    return lambda at: ([*op.indices[:-1], b.read(places, at)], [b.read(op.mask, at)])
+
+
+@RULES.of("vector.expandload")
+def _expand_load(b: Builder, op: more.ExpandLoadOp) -> Values:
+    return _load(b, op, op.base, _packed(b, op), op.values)
+
+
+@RULES.of("vector.compressstore")
+def _compress_store(b: Builder, op: more.CompressStoreOp) -> Values:
+    return _store(b, op.values, op.base, _packed(b, op))
 
 
 def _scattered(b: Builder, op: more.GatherOp | more.ScatterOp, mask: SSAValue | None) -> _Locate:

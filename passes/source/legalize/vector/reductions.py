@@ -18,6 +18,7 @@ from .....dialects.upstream import vector as more
 from .....dialects.upstream.linalg.structured import GenericOp
 from .....dialects.upstream.vector import integers, shape_of
 from ....support.emitter import Values
+from ...expand_requests import arrays
 from ..conversion import Unsupported, op_named
 from .builder import RULES, Builder
 
@@ -108,6 +109,29 @@ def _multi_reduction(b: Builder, op: more.MultiReductionOp, mask: SSAValue | Non
     rank, reduced = len(shape_of(op.source)), integers(op.reduction_dims)
     kept = _projection(rank, [axis for axis in range(rank) if axis not in reduced])
     return _accumulate(b, op.kind, [op.source], op.acc, [AffineMap.identity(rank), kept], mask)
+
+
+@RULES.of("vector.scan")
+def _scan(b: Builder, op: more.ScanOp) -> Values:
+    combine, _ = _combiner(op.kind, scalar_of(op.source.type))
+    axis, is_inclusive = op.reduction_dim.value.data, bool(op.inclusive.value.data)
+
+    def step(at: Values, totals: SSAValue) -> Values:
+        def first() -> Values:
+            others = [*at[:axis], *at[axis + 1 :]]
+            return [b.read(op.source, at) if is_inclusive else b.read(op.initial, others)]
+
+        def later() -> Values:
+            before = [*at[:axis], b.sub(at[axis], b.index(1)), *at[axis + 1 :]]
+            term = b.read(op.source, at if is_inclusive else before)
+            return [b.apply(combine, b.read(totals, before), term)]
+
+        (total,) = b.if_(b.compare("eq", at[axis], b.index(0)), first, later)
+        return [arrays.write(b, totals, at, total)]
+
+    (totals,), end = b.each_element(op.source, [op.source], step), shape_of(op.source)[axis] - 1
+    last = b.generate(op.last.type, lambda at: b.read(totals, [*at[:axis], end, *at[axis:]]))
+    return [totals, last]
 
 
 @RULES.of("vector.contract")

@@ -1,17 +1,19 @@
 """The `vector` ops that make, take apart and rearrange vectors."""
 
+from functools import partial, reduce
 from itertools import product
 from typing import Any
 
-from xdsl.dialects import tensor, vector
-from xdsl.ir import SSAValue
+from xdsl.dialects import arith, tensor, vector
+from xdsl.dialects.builtin import IntegerType
+from xdsl.ir import Attribute, SSAValue
 
-from .....dialects.numbers import scalar_of
+from .....dialects.numbers import scalar_of, width_of
 from .....dialects.upstream import vector as more
 from .....dialects.upstream.vector import integers, shape_of
 from ....support.emitter import Values
 from ...expand_requests import arrays
-from ..conversion import same_as
+from ..conversion import Unsupported, same_as
 from .builder import RULES, Builder
 
 _POISON = -1
@@ -109,6 +111,38 @@ def _shape_cast(b: Builder, op: more.ShapeCastOp) -> Values:
         return b.read(op.source, b.delinearize(position, shape_of(op.source)))
 
     return [b.generate(op.result.type, element)]
+
+
+@RULES.of("vector.bitcast")
+def _bitcast(b: Builder, op: vector.BitcastOp) -> Values:
+    """Of the narrow elements that make up a wide one, the first holds its lowest bits."""
+    source, target = scalar_of(op.source.type), scalar_of(op.result.type)
+    narrow, wide = sorted(map(width_of, (source, target)))
+    parts, part_type, whole_type = wide // narrow, IntegerType(narrow), IntegerType(wide)
+    if wide % narrow:
+        raise Unsupported("needs one element's width to be a multiple of the other's")
+
+    def as_type(value: SSAValue, type: Attribute) -> SSAValue:
+        return value if value.type == type else b.convert(arith.BitcastOp, value, type)
+
+    def joined(at: Values) -> SSAValue:
+        def part(n: int) -> SSAValue:
+            last = b.add(b.mul(at[-1], b.index(parts)), b.index(n))
+            bits = as_type(b.read(op.source, [*at[:-1], last]), part_type)
+            shift = b.constant(n * narrow, whole_type)
+            return b.apply(arith.ShLIOp, b.convert(arith.ExtUIOp, bits, whole_type), shift)
+
+        return reduce(partial(b.apply, arith.OrIOp), map(part, range(parts)))
+
+    def split(at: Values) -> SSAValue:
+        last, n = b.delinearize(at[-1], [shape_of(op.source)[-1], parts])
+        bits = as_type(b.read(op.source, [*at[:-1], last]), whole_type)
+        shift = b.convert(arith.IndexCastOp, b.mul(n, b.index(narrow)), whole_type)
+        return b.convert(arith.TruncIOp, b.apply(arith.ShRUIOp, bits, shift), part_type)
+
+    resized = joined if width_of(source) == narrow else split
+    element = partial(b.read, op.source) if parts == 1 else resized
+    return [b.generate(op.result.type, lambda at: as_type(element(at), target))]
 
 
 @RULES.of("vector.transpose")
