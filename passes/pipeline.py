@@ -26,6 +26,7 @@ _MODULES = {
     "inline": "source.rewrites.inline",
     "symbol-dce": "source.rewrites.symbol_dce",
     "lower-foreign-types": "source.foreign.types",
+    "inline-printers": "source.legalize.printers",
     "raise-llvm": "source.legalize.llvm",
     "convert-index-to-arith": "source.legalize.index",
     "convert-vector-to-tensor": "source.legalize.vector",
@@ -149,6 +150,7 @@ class Legalize(_Pipeline):
         ]
         return [
             When(has_foreign_types, ["lower-foreign-types"]),
+            When(legalize.declares_printer, ["inline-printers"]),
             When(legalize.needs_conversions, conversions),
             When(legalize.declares_float_function, ["link-libm"]),
             When(legalize.has_mutable_global, ["pass-globals"]),

@@ -11,6 +11,7 @@ from inspect import isgeneratorfunction
 from typing import Any, NamedTuple, TypeVar
 
 from xdsl.dialects import func
+from xdsl.dialects.builtin import UnrankedMemRefType, UnrankedTensorType
 from xdsl.ir import Block, Operation, Region, SSAValue
 from xdsl.traits import IsTerminator
 
@@ -155,6 +156,8 @@ class Scope:
         self._places: dict[SSAValue, int] = {}
         for op in function.walk():
             for value in defined_values(op):
+                if isinstance(value.type, UnrankedMemRefType | UnrankedTensorType):
+                    raise CompileError(op, f"values of type {value.type} cannot be compiled")
                 self._places[value] = len(self._places)
         self._scratch: dict[Operation, int] = {}
 

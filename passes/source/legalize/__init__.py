@@ -1,5 +1,6 @@
 """Passes that rewrite more of MLIR in the forms that the rest of the compiler knows.
 
+inline-printers             calls to `printMemrefF32` and the like, of MLIR's runner
 raise-llvm                  the `llvm` dialect, as `func`, `cf`, `arith`, tuples and memrefs
 convert-index-to-arith      the `index` dialect
 convert-vector-to-tensor    vectors, and `vector.print`
@@ -42,6 +43,11 @@ def needs_conversions(module: ModuleOp) -> bool:
 def declares_float_function(module: ModuleOp) -> bool:
     declarations = (op for op in module.ops if isinstance(op, func.FuncOp) and op.is_declaration)
     return any(core.is_float(type) for op in declarations for type in op.function_type.outputs)
+
+
+def declares_printer(module: ModuleOp) -> bool:
+    declarations = (op for op in module.ops if isinstance(op, func.FuncOp) and op.is_declaration)
+    return any("print" in op.sym_name.data for op in declarations)
 
 
 def has_mutable_global(module: ModuleOp) -> bool:
