@@ -8,11 +8,12 @@ from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice
-from typing import Any, Self, cast
+from typing import Any, NoReturn, Self, cast
 
 from xdsl.context import Context
 from xdsl.dialects import func
 from xdsl.dialects.builtin import (
+    AffineMapAttr,
     AnyFloat,
     ArrayAttr,
     BytesAttr,
@@ -24,6 +25,7 @@ from xdsl.dialects.builtin import (
     IntegerAttr,
     IntegerType,
     LocationAttr,
+    MemRefType,
     ModuleOp,
     StringAttr,
     TensorType,
@@ -77,7 +79,8 @@ _RENAMED = {
 _NEVER_SKIPPED = ("ad", "adt", "agg", "builtin", "core", "fn", "func", "memref")
 """The dialects all of whose declarations are known, so that any other is a misspelling."""
 
-_FOR_JAXLIB = ("chlo", "sdy", "stablehlo")
+_NEVER_DEFERRED = ("ad", "adt", "agg", "chlo", "core", "fn", "func", "sdy", "stablehlo")
+"""An unknown op of these dialects is a misspelling, or one for jaxlib to read."""
 
 _HEXADECIMAL = re.compile(r'<"0x(?:[0-9A-Fa-f]{2})*+">(\s*:\s*tensor<[0-9x]*i1>)?')
 _LOCATION_ALIAS = re.compile(r"^(#[\w$.-]+) *= *loc\(", re.MULTILINE)
@@ -89,6 +92,12 @@ class _Values(dict[str, tuple[SSAValue, ...]]):
 
     def copy(self) -> Self:
         return self
+
+
+def _is_identity_layout(type: MemRefType[Any]) -> bool:
+    """To MLIR, that is another spelling of no layout."""
+    layout, rank = type.layout, type.get_num_dims()
+    return isinstance(layout, AffineMapAttr) and layout.data == AffineMap.identity(rank)
 
 
 class _ForeignOp(ParseError):
@@ -257,10 +266,20 @@ class SourceParser(Parser):
             dialect = name.partition(".")[0]
             known = (each.name for each in self.ctx.loaded_ops if each.dialect_name() == dialect)
             message = f"unknown operation '{name}'{did_you_mean(name, known)}"
-            is_foreign = "." in name and dialect not in (*_NEVER_SKIPPED, *_FOR_JAXLIB)
-            span = Span(self._starts[-1], self._starts[-1], self._lexer.input)
-            raise (_ForeignOp if is_foreign else ParseError)(span, message)
+            self._refuse_op(name, message)
+        is_generic = self._lexer.input.at(self._starts[-1]) == '"'
+        if (
+            self._defers_unknown
+            and not is_generic
+            and op.parse.__func__ is Operation.parse.__func__
+        ):
+            self._refuse_op(name, f"'{name}' can be read only in generic form")
         return op
+
+    def _refuse_op(self, name: str, message: str) -> NoReturn:
+        dialect, dot, _ = name.partition(".")
+        span = Span(self._starts[-1], self._starts[-1], self._lexer.input)
+        raise (_ForeignOp if dot and dialect not in _NEVER_DEFERRED else ParseError)(span, message)
 
     def _name_parameters(self, function: func.FuncOp) -> None:
         """Record the spellings, from which xDSL's name hints drop any number at the end."""
@@ -473,6 +492,8 @@ class SourceParser(Parser):
             type = super().parse_optional_type()
         if isinstance(type, IntegerType) and type.width.data > MAX_INTEGER_WIDTH:
             self.raise_error(f"an integer may have at most {MAX_INTEGER_WIDTH} bits", token.span)
+        if isinstance(type, MemRefType) and _is_identity_layout(type):
+            type = MemRefType(type.element_type, type.shape, memory_space=type.memory_space)
         if type is not None and self._stand_ins is not None:
             return cast(TypeAttribute, self._stand_ins.with_floats(type))
         return type

@@ -18,7 +18,11 @@ func.func @custom(%m: memref<2xf64>) {
   polygeist.scale %m by { 2 } : memref<2xf64>
   return
 }
-func.func private @kernel(%m: memref<2xf64>) {
+func.func @address(%m: memref<2xf64>) {
+  %p = memref.extract_aligned_pointer_as_index %m : memref<2xf64> -> index
+  return
+}
+func.func private @kernel(%m: memref<2xf64, affine_map<(i) -> (i)>>) {
   %x = affine.load %m[0] : memref<2xf64>
   %y = arith.mulf %x, %x : f64
   affine.store %y, %m[1] : memref<2xf64>
@@ -144,7 +148,9 @@ def test_a_derivative_prints_arrays_once_as_the_runner_does(backend, capfd):
 
 @on_both_backends
 def test_another_use_of_an_unranked_array_is_an_error_at_its_line(backend):
-    with pytest.raises(tanoak.CompileError, match=r":2[26]:[13]: .*memref<\*xf64> cannot be compiled"):
+    with pytest.raises(
+        tanoak.CompileError, match=r":2[26]:[13]: .*memref<\*xf64> cannot be compiled"
+    ):
         run(PRINTERS, "hand_on", [[1, 2], [3, 4]], backend=backend)
 
 
@@ -166,3 +172,14 @@ def test_a_scan_gives_running_totals_and_their_derivatives():
     ]
     slopes = run(text, "f", *arguments, gradient="g", backend="interpreter")
     assert slopes[1][1].tolist() == [[0, 0, 0], [30, 24, 20]]
+
+
+def test_a_masked_op_takes_its_other_lanes_from_the_passthru():
+    text = """
+    !V = vector<2xf64>
+    func.func @f(%v: !V, %other: !V) -> !V {
+      %mask = vector.constant_mask [1] : vector<2xi1>
+      %r = vector.mask %mask, %other { vector.yield %v : !V } : vector<2xi1> -> !V
+      return %r : !V
+    }"""
+    assert run(text, "f", [1, 2], [3, 4]).tolist() == [1, 4]
