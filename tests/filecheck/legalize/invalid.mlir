@@ -39,3 +39,11 @@ llvm.func @cycle(%node: !llvm.ptr) {
   llvm.store %node, %node : !llvm.ptr, !llvm.ptr
   llvm.return
 }
+
+// -----
+
+func.func @fill(%v: vector<2xf32>, %m: memref<2xvector<2xf32>>) {
+  // expected-error @+1 {{'linalg.fill' cannot be compiled with an operand that is a vector}}
+  linalg.fill ins(%v : vector<2xf32>) outs(%m : memref<2xvector<2xf32>>)
+  func.return
+}
