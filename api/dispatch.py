@@ -10,7 +10,7 @@ from typing import Any
 
 from ..boundary.converter.caller import Misfit
 from ..boundary.converter.restoring import Restores
-from ..boundary.guesses import disproved_by
+from ..boundary.guesses import TAPE_FITS, disproved_by
 from ..diagnostics import UsageError, uninterruptible
 from ..frontend.callables import Code, split_callable
 from ..frontend.transforms import Transform, Wrapped
@@ -132,7 +132,8 @@ class PythonFunction(Compiled[P, R]):
                 self._table[key] = saved
                 return None
             fresh = _compiler().specialise(request, apply_transform)
-            save(request, fresh)
+            if request.disproved.isdisjoint(TAPE_FITS):  # The next process's tape may well fit.
+                save(request, fresh)
             self._table[key] = [fresh, *tried][:_MOST_SPECIALISATIONS]
             return fresh
 

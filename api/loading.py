@@ -236,16 +236,25 @@ class LoadedFunction(IrFunction):
         except Misfit as misfit:
             raise UsageError(str(misfit)) from None
         except (RuntimeError, ReadOnly) as error:
-            if not (disproved := disproved_by(error)):
-                raise
-            self._caller = self.source.revise(self.recipe, disproved)
-            vars(self).pop("_structs", None)
-            return self(*args)
+            results = self._retry(args, error)
         if self._last_derivative is not None:
             if self._structs and any(map(_HAS_MET_OTHER_ORDER, self._structs)):
                 self._order_keys(self._last_derivative, args, results)
             return _arrange(self._last_derivative, results)
         return results[0] if len(results) == 1 else results or None
+
+    def _retry(self, args: tuple[Any, ...], error: Exception) -> Any:
+        """Call again without each guess that fails. Any other error is raised."""
+        while disproved := disproved_by(error):
+            self._caller = self.source.revise(self.recipe, disproved)
+            vars(self).pop("_structs", None)
+            try:
+                return self._caller.call(args, getattr(error, "printed", 0))
+            except Misfit as misfit:
+                raise UsageError(str(misfit)) from None
+            except Exception as another:
+                error = another
+        raise error from error.__cause__
 
     def ir(self, /, *args: Any, **kwargs: Any) -> str:
         return with_deep_stack(print_module)(self.source.derive(self.recipe)[0])

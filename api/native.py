@@ -1,25 +1,27 @@
 """Calls compiled IR functions on plain values, whose forms `backend/plain.py` lists."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
-from xdsl.dialects.builtin import ModuleOp, StringAttr
+from xdsl.dialects.builtin import IntegerAttr, ModuleOp, StringAttr
 
 from ..backend.cache import cached
 from ..backend.native import Library, compile_module
 from ..boundary.converter import marshallers
 from ..boundary.converter.caller import Caller, Misfit
 from ..boundary.converter.linking import prepare_converter
-from ..boundary.guesses import READ_ONLY, STRAY_NAN
+from ..boundary.converter.restoring import Restores
+from ..boundary.guesses import READ_ONLY, RETRIED, STRAY_NAN, TAPE_FITS
 from ..boundary.marshallers.plain_planning import plain_plan
 from ..diagnostics import UsageError, with_deep_stack
-from ..dialects import ad
+from ..dialects import ad, core
 from ..dialects.leaves import Leaves
 from ..dialects.symbols import Symbols
 from ..dialects.walking import walk
 from ..passes.analysis.call_graph import CallGraph
 from ..passes.differentiate.storage import Storage
-from ..passes.pipeline import LowerToNative, run_passes
+from ..passes.pipeline import LowerToNative, has_tape, run_passes
 from ..passes.support.entries import find_entry, keep_only
 from ..passes.support.source_view import signature_of
 
@@ -37,17 +39,22 @@ class NativeFunction:
     """A public function of a library. `module` is the one that the library was compiled from."""
 
     def __init__(
-        self, module: ModuleOp, library: Library, name: str, written: Sequence[bool] = ()
+        self,
+        module: ModuleOp,
+        library: Library,
+        name: str,
+        written: Sequence[bool] = (),
+        on_copies: bool = False,
     ) -> None:
         plan = plain_plan(module, name)
-        self._caller = Caller(
-            plan.narrowed(written).guarding(False) if written else plan, library, name
-        )
+        plan = plan.narrowed(written).guarding(False) if written else plan
+        restores = Restores.EVERYTHING if on_copies else Restores.NOTHING
+        self._caller = Caller(plan, library, name, restores, RETRIED)
 
-    def __call__(self, *arguments: Any) -> list[Any]:
+    def __call__(self, *arguments: Any, printed: int = 0) -> list[Any]:
         """The function's results."""
         try:
-            return self._caller.call(arguments)
+            return self._caller.call(arguments, printed)
         except Misfit as misfit:
             raise UsageError(str(misfit)) from None
         except marshallers.ReadOnly:
@@ -58,17 +65,12 @@ class NativeFunction:
         return self._caller.live_allocations(arguments)
 
 
-def compile_function(module: ModuleOp, name: str, fast_math: bool = False) -> NativeFunction:
-    """Compile one function of a checked module, which is lowered in place."""
-    return NativeFunction(module, *compile_entry(module, name, fast_math))
-
-
 @with_deep_stack
 def compile_entry(
     module: ModuleOp,
     name: str,
     fast_math: bool,
-    disproved: Collection[str] = (STRAY_NAN,),
+    disproved: Collection[str],
     on_copies: bool = False,
 ) -> Compilation:
     """`disproved` lists the guesses that the code may not make.
@@ -84,12 +86,27 @@ def compile_entry(
         elif on_copies:
             request.attributes[ad.DISCARDS_WRITES] = StringAttr(READ_ONLY)
     on_nan = "" if STRAY_NAN in disproved else STRAY_NAN
+    rank = max((k for k, guess in enumerate(TAPE_FITS, 1) if guess in disproved), default=0)
     lowering = LowerToNative(
-        on_nan, fast_math, guard_writes=READ_ONLY in disproved, drop_rules=True, on_copies=on_copies
+        on_nan,
+        fast_math,
+        guard_writes=READ_ONLY in disproved,
+        drop_rules=True,
+        on_copies=on_copies,
+        checkpoint_rank=rank,
     )
     run_passes(module, [lowering])
     library = compile_module(module, fast_math, cached)
+    library = replace(library, memory_guess=_memory_guess(module, rank))
     return Compilation(library, name, _written(Symbols(module), name))
+
+
+def _memory_guess(module: ModuleOp, rank: int) -> str:
+    """The guess to give up if memory runs out, unless no further checkpoint could help."""
+    if not rank:
+        return TAPE_FITS[0] if has_tape(module) else ""
+    following = module.attributes.get(core.NEXT_RANK)
+    return TAPE_FITS[following.value.data - 1] if isinstance(following, IntegerAttr) else ""
 
 
 def _written(symbols: Symbols, name: str) -> tuple[bool, ...]:

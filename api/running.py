@@ -1,7 +1,7 @@
 """Runs a function of a module, or its derivative, on plain values."""
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import cache, cached_property, partial
+from functools import cached_property, partial
 from typing import Any
 
 from xdsl.dialects.builtin import ModuleOp, UnrealizedConversionCastOp
@@ -23,30 +23,39 @@ from ..passes.support.entries import Kind, add_entry, find_entry, keep_only
 _Call = Callable[[Sequence[Any]], list[Any]]
 
 
-def _native(module: ModuleOp, name: str, fast_math: bool) -> _Call:
-    """Derivatives run with no tests for zero, until that gives a NaN."""
-    from ..boundary.guesses import STRAY_NAN
-    from .native import NativeFunction, compile_entry, compile_function
+def _native(module: ModuleOp, name: str, fast_math: bool, on_copies: bool) -> _Call:
+    """Derivatives are compiled on guesses, and again without each one that a call disproves."""
+    from ..boundary.guesses import disproved_by
+    from .native import NativeFunction, compile_entry
 
-    if not asks_for_derivatives(module):
-        function = compile_function(module, name, fast_math)
-        return lambda arguments: function(*arguments)
-    careful = cache(partial(with_deep_stack(compile_function), module.clone(), name, fast_math))
-    speculative = NativeFunction(module, *compile_entry(module, name, fast_math, disproved=()))
+    disproved: set[str] = set()
+    may_guess = asks_for_derivatives(module)
+    on_copies &= may_guess
 
-    def call(arguments: Sequence[Any]) -> list[Any]:
-        if not careful.cache_info().currsize:
-            try:
-                return speculative(*arguments)
-            except RunError as error:
-                if error.kind != STRAY_NAN:
-                    raise
-        return careful()(*arguments)
+    @with_deep_stack
+    def compile() -> NativeFunction:
+        lowered = module.clone() if may_guess else module
+        compilation = compile_entry(lowered, name, fast_math, disproved, on_copies)
+        return NativeFunction(lowered, *compilation, on_copies)
+
+    function = compile()
+
+    def call(arguments: Sequence[Any], printed: int = 0) -> list[Any]:
+        nonlocal function
+        try:
+            return function(*arguments, printed=printed)
+        except RunError as error:
+            if not may_guess or disproved_by(error) <= disproved:
+                raise
+            disproved.update(disproved_by(error))
+            printed = error.printed
+        function = compile()
+        return call(arguments, printed)
 
     return call
 
 
-def _interpreted(module: ModuleOp, name: str, fast_math: bool) -> _Call:
+def _interpreted(module: ModuleOp, name: str, fast_math: bool, on_copies: bool) -> _Call:
     """Only what the interpreter cannot run as it stands goes through passes."""
     from ..backend.interpreter import Interpreter
     from ..backend.interpreter.machine import find_interpretation
@@ -86,13 +95,21 @@ class Executable:
 
     @with_deep_stack
     def __init__(
-        self, module: ModuleOp, entry: str, backend: str = "native", fast_math: bool = False
+        self,
+        module: ModuleOp,
+        entry: str,
+        backend: str = "native",
+        fast_math: bool = False,
+        on_copies: bool = False,
     ) -> None:
+        """With `on_copies`, the caller does not look at its arguments after a call."""
         if backend not in BACKENDS:
             raise UsageError(f"there is no back end '{backend}'{did_you_mean(backend, BACKENDS)}")
         keep_only(module, [entry])
         function = find_entry(module, entry)
-        self._compile = partial(BACKENDS[backend], module, function.sym_name.data, fast_math)
+        self._compile = partial(
+            BACKENDS[backend], module, function.sym_name.data, fast_math, on_copies
+        )
         # Passes rename and replace declarations, and messages should have the user's.
         types = [op.clone() for op in module.ops if isinstance(op, agg.StructOp | adt.DataOp)]
         derived = DerivedTypes(Symbols(ModuleOp(types)))

@@ -88,6 +88,8 @@ class Library:
     sites: tuple[Site, ...] = field(repr=False)
     llvm: str = field(repr=False)
     """The text that it was compiled from, before optimisation."""
+    memory_guess: str = ""
+    """If given, the kind of fault for want of memory, in a call that can still be made again."""
 
     def __reduce__(self) -> tuple[object, ...]:
         return Library, tuple(getattr(self, each.name) for each in fields(self))
@@ -123,8 +125,11 @@ class Library:
             )
         else:
             kind, message = FAULTS[Status(state.status)]
+            if state.status == Status.OUT_OF_MEMORY and not state.committed:
+                kind = self.memory_guess or kind
         place, *callers = [Position(*each) for each in site.positions] or [None]
         error = run_error(kind, place, message)
+        error.printed = max(state.prints, state.printed)
         notes = (Note(caller, "called from here") for caller in callers)
         error.diagnostics = (Diagnostic.at(place, message, *notes),)
         return error

@@ -67,6 +67,10 @@ class State(ctypes.Structure):
         ("trim", c_void_p),  # `void (*)(State *)`, set by the first call.
         ("threads", c_int64),  # The most that a parallel loop may use.
         ("arguments_hold_objects", c_int64),  # Whether counts hide behind immortal objects.
+        ("committed", c_int64),  # Whether the call has done what its caller cannot undo.
+        ("prints", c_int64),  # How many it has reached,
+        ("printed", c_int64),  # and how many of those an earlier attempt has made already.
+        ("muted", c_int64),  # How many second runs of checkpoints are under way.
         ("helper", c_void_p),  # The next in a list of states for other threads.
         ("job", c_void_p),  # In such a state: the parallel loop that it helps with,
         ("chunk", c_int64),  # and the part of it.

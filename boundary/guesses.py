@@ -12,7 +12,10 @@ STRAY_NAN = "StrayNaN"
 READ_ONLY = "ReadOnlyArgument"
 """No memref that a loaded function may write is read-only, nor one that a derivative copies."""
 
-RETRIED = *GUESSES, STRAY_NAN, READ_ONLY
+TAPE_FITS = "TapeFits1", "TapeFits2", "TapeFits3"
+"""The tape fits in memory, with no checkpoint of the loops that have this rank."""
+
+RETRIED = *GUESSES, STRAY_NAN, READ_ONLY, *TAPE_FITS
 
 
 def disproved_by(error: Exception) -> frozenset[str]:

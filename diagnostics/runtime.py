@@ -24,6 +24,8 @@ class RunError(TanoakError):
     """A fault at run time. Each is also an instance of Python's own exception for its kind."""
 
     kind: str = "RuntimeError"
+    printed: int = 0
+    """How many prints the call had made, which a second attempt must skip."""
 
     def __reduce__(self) -> tuple[object, ...]:
         return run_error, (self.kind, None, self.diagnostics[0].message), vars(self)

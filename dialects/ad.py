@@ -56,7 +56,7 @@ REFILLED = "ad.refilled"
 """On an `ad.stop_gradient` of memory that is then given its own floats again, with derivatives."""
 
 MUTED = "ad.muted"
-"""On a call or a sweep that repeats a plain call, and so must print nothing."""
+"""On a call or a sweep that repeats a plain call or a checkpoint, and so must print nothing."""
 
 DISCARDS_WRITES = "ad.discards_writes"
 """On a request: nothing reads its `wrt` memory afterwards, nor minds what its results alias.

@@ -55,6 +55,7 @@ _MODULES = {
     "approximate-partials": "differentiate.partials",
     "guard-derivatives": "differentiate.speculation",
     "lower-ops-without-rules": "differentiate.rounds",
+    "choose-checkpoints": "differentiate.long_loops",
     "checkpoint-loops": "differentiate.checkpoints",
     "answer-writes": "differentiate.rounds",
     "mark-unvaried-calls": "differentiate.dependences",
@@ -74,6 +75,7 @@ _MODULES = {
     "gather-scatters": "optimize.loops",
     "distribute-loops": "optimize.loops.distribution",
     "sink-allocations": "optimize.loops.allocations",
+    "mark-commits": "export.commits",
     "place-refcounts": "export.place_refcounts",
     "differentiate": "pipeline",
     "optimize-loops": "pipeline",
@@ -118,6 +120,10 @@ _REQUESTS = (ad.RequestOp, ad.ZeroOp, ad.MoveOp, core.SweepOp, core.WritesOp)
 
 def asks_for_derivatives(module: ModuleOp) -> bool:
     return core.ROUNDS in module.attributes or any(isinstance(op, _REQUESTS) for op in walk(module))
+
+
+def has_tape(module: ModuleOp) -> bool:
+    return any(isinstance(op, core.NewTapeOp) for op in walk(module))
 
 
 def _has_sweeps(module: ModuleOp) -> bool:
@@ -166,6 +172,7 @@ class LowerToNative(_Pipeline):
     `fast-math` adds `approximate-partials`, and `guard-writes` adds the pass of that name.
     `drop-rules` adds `drop-idle-rules`, at the start and after each round of differentiation.
     `on-copies` says that the caller undoes the writes of a call that it must make again.
+    `checkpoint-rank` is passed on to `differentiate`.
     """
 
     name = "lower-to-native"
@@ -175,9 +182,10 @@ class LowerToNative(_Pipeline):
     guard_writes: bool = False
     drop_rules: bool = False
     on_copies: bool = False
+    checkpoint_rank: int = 0
 
     def steps(self) -> Sequence[Step]:
-        differentiate: list[Step] = [Differentiate(loops=True, drop_rules=self.drop_rules)]
+        differentiate: list[Step] = [Differentiate(True, self.drop_rules, self.checkpoint_rank)]
         if self.on_nan:
             guard = ArgSpec(
                 "guard-derivatives", {"fault": (self.on_nan,), "on_copies": (self.on_copies,)}
@@ -203,6 +211,7 @@ class LowerToNative(_Pipeline):
             "gather-scatters",
             "distribute-loops",
             "sink-allocations",
+            When(has_tape, [ArgSpec("mark-commits", {"on_copies": (self.on_copies,)})]),
             "place-refcounts",
         ]
 
@@ -214,6 +223,7 @@ class Differentiate(_Pipeline):
     It runs `differentiate-round` once per level of nesting, with `simplify` before and after, and
     with `loops` also `transform-loops`. A module that asks for no derivative is left as it is.
     With `drop-rules`, `drop-idle-rules` follows each round.
+    With a `checkpoint-rank`, `choose-checkpoints` picks loops to checkpoint.
     """
 
     name = "differentiate"
@@ -221,15 +231,18 @@ class Differentiate(_Pipeline):
 
     loops: bool = False
     drop_rules: bool = False
+    checkpoint_rank: int = 0
 
     def steps(self) -> Sequence[Step]:
         optimize = _OPTIMIZE if self.loops else ["simplify"]
         round = ["differentiate-round", *["drop-idle-rules"] * self.drop_rules]
+        choose = ArgSpec("choose-checkpoints", {"rank": (self.checkpoint_rank,)})
         steps = [
             "lower-ops-without-rules",
             "checkpoint-loops",
             *optimize,
             IfChanged("answer-writes", optimize),
+            *([choose, "checkpoint-loops", "simplify"] if self.checkpoint_rank else []),
             "mark-unvaried-calls",
             "choose-kink-sides",
             IfChanged("smooth-zeros", optimize),

@@ -12,7 +12,7 @@ from ..diagnostics import UsageError, with_deep_stack
 from ..diagnostics.reports import reporting
 from ..dialects.text import parse_module
 from ..dialects.wrt import wrt_entries
-from ..passes.support.entries import add_entry, showing_entry
+from ..passes.support.entries import add_entry, discard_writes, showing_entry
 from .console import new_parser, read_source, run_command
 from .registry import Registry
 from .report_flags import add_report_flags, reports_of
@@ -96,7 +96,9 @@ def _results(module: ModuleOp, arguments: Any, options: Namespace) -> list[Any]:
         name = add_entry(module, entry, "differentiate", wrt_entries(options.differentiate))
     else:
         name = showing_entry(module, entry)
-    call = Executable(module, name, options.backend, options.fast_math)
+    if options.gradient is not None or options.differentiate is not None:
+        discard_writes(module, name)
+    call = Executable(module, name, options.backend, options.fast_math, on_copies=True)
     call.parameters.function_name = entry
     return call(arguments, vectors)[bool(vectors) :]  # A sweep gives the value first.
 

@@ -11,7 +11,7 @@ from xdsl.dialects import func, scf
 from xdsl.ir import Operation, SSAValue
 
 from ...diagnostics import Fault
-from ...dialects import core
+from ...dialects import ad, core
 from ...dialects.symbols import is_private
 from ...passes.export.place_refcounts import is_self_tail_call
 from ...passes.support.structure import Loop
@@ -210,5 +210,10 @@ def _call(function: Function, op: func.CallOp, *arguments: Value) -> Sequence[Va
     if recursive and not function.stack_is_checked:
         _check_depth(function, op, calls.stack_pointer(code).compare("ult", state[f.STACK_LIMIT]))
         function.stack_is_checked = True
+    if ad.MUTED in op.attributes:
+        state[f.MUTED] += 1
+        results = program.call(callee, state, arguments, "call")
+        state[f.MUTED] -= 1
+        return results
     # Were LLVM to make a loop of it, an endless recursion would never meet the limit.
     return program.call(callee, state, arguments, "notail call" if recursive else "call")

@@ -66,8 +66,12 @@ def _print(function: Function, op: core.PrintOp, *numbers: Value) -> None:
     data, name = format.encode() + b"\0", function.program.new_name("format")
     code.unit.constant(name, f"[{len(data)} x i8] c{quoted(data)}", alignment=1)
     code.unit.declare("printf", "i32", ["ptr", "..."])
-    code.call("i32 (ptr, ...)", "printf", code.address_of(name), *numbers)
-    code.call("i32", "fflush", code.operand(0, "ptr"))
+    state = function.state
+    with code.when(state[f.MUTED].equals(0)):
+        state[f.PRINTS] += 1
+        with code.when(state[f.PRINTS] > state[f.PRINTED]):
+            code.call("i32 (ptr, ...)", "printf", code.address_of(name), *numbers)
+            code.call("i32", "fflush", code.operand(0, "ptr"))
 
 
 def _call_for_values(

@@ -14,6 +14,7 @@ from ...passes.export.place_refcounts import is_self_tail_call
 from ...passes.support.structure import block_of
 from ..assembler import Code, Value, Variable
 from ..runtime.calls import charge
+from ..runtime.fields import COMMITTED
 from .loops import separable_objects
 from .outlining import Piece
 from .prefetch import prefetch_trees
@@ -110,6 +111,8 @@ class Function:
         around = self.code.location
         if self.program.lines:
             self.program.lines.move_to(self.code, op)
+        if core.COMMITS in op.attributes:
+            self.state[COMMITTED] = 1
         results = self.translate(op, [self[each] for each in op.operands])
         self.code.location = around
         for result, translation in zip(op.results, results, strict=False):

@@ -80,10 +80,13 @@ class Caller:
         self._record = table.row(words[name] for name in PlanRecord.FIELDS)
         self._call_function = converter().call_function
 
-    def call(self, arguments: tuple[Any, ...]) -> Any:
+    def call(self, arguments: tuple[Any, ...], printed: int = 0) -> Any:
+        """An earlier attempt at the call has made its first `printed` prints."""
         notes, state = {}, acquire_state()
         kept = [notes, state]
         try:
+            if printed:
+                state.printed = printed
             result = self._call_function(self._record, arguments, state.address, kept)
             if notes:
                 abandoned = result is FAULTED and self.abandons(kept)
@@ -98,6 +101,8 @@ class Caller:
         except (Mismatch, Cycle) as problem:
             raise _explain(problem, kept) from None
         finally:
+            if printed:
+                state.printed = 0
             release_state(state)
 
     def abandons(self, kept: list[Any]) -> bool:

@@ -79,8 +79,10 @@ from .requests import ForwardOp, ReverseOp, RuleOp, SweepOp, WritesOp
 from .strings import AppendOp
 
 __all__ = [
+    "AUTOMATIC",
     "CALLS_OUT",
     "COLD",
+    "COMMITS",
     "COPIED",
     "DEFERRED",
     "EXACT",
@@ -95,6 +97,7 @@ __all__ = [
     "LANEWISE",
     "MAYBE_PARALLEL",
     "NESTED",
+    "NEXT_RANK",
     "PACKED",
     "PARALLEL",
     "READ_ONLY",
@@ -234,6 +237,15 @@ PACKED = "core.packed"
 
 COLD = "core.cold"
 """On an `scf.for` that is seldom run, so that neither it nor its inner loops are worth tuning."""
+
+COMMITS = "core.commits"
+"""On an op that does what the caller cannot undo, so that a failed call must not be made again."""
+
+AUTOMATIC = StringAttr("automatic")
+"""The value of an `ad.checkpoint` that `choose-checkpoints` has placed."""
+
+NEXT_RANK = "core.next_rank"
+"""On a module: the least rank with which `choose-checkpoints` would have marked more loops."""
 
 COPIED = "core.copied"
 """On a `core.keep` of memory that a sweep may write a copy of. A caller must pass that memory as if

@@ -14,7 +14,7 @@ It emits only ops that it can differentiate again, so nesting needs no rules of 
     undo.py          arrays whose stores are undone, so that their loads need no tape
     carried_shadows.py
                      arrays that a loop replaces in each iteration
-    checkpoints.py   loops that trade time for memory
+    checkpoints.py   loops that trade time for memory; long_loops.py chooses them unasked
     winners.py       loops that pick a least or greatest value
     ties.py          reductions whose terms tie
     sides.py         kinks whose side a test or a sign has chosen

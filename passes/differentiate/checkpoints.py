@@ -5,13 +5,13 @@ need not be known. Reverse mode keeps the state at the start of each chunk, and 
 """
 
 from xdsl.dialects import arith, func
-from xdsl.dialects.builtin import UnitAttr
+from xdsl.dialects.builtin import i1
 from xdsl.ir import SSAValue
 
 from ...dialects import ad, core
 from ...dialects.symbols import Symbols
 from ..manager import core_pass
-from ..support.emitter import Emitter, Values, new_function, terminator_of
+from ..support.emitter import Emitter, Values, new_function
 from ..support.structure import (
     Loop,
     copy_block,
@@ -21,6 +21,7 @@ from ..support.structure import (
     producer,
     replace,
     walk,
+    without,
 )
 from .ties import tally_checkpointed_ties
 
@@ -31,7 +32,7 @@ def checkpoint_loops(symbols: Symbols) -> None:
     tally_checkpointed_ties(symbols)
     for function in symbols.functions():
         for op in reversed(list(walk(function))):
-            if is_loop(op) and op.attributes.pop(ad.CHECKPOINT, None) is not None:
+            if is_loop(op) and ad.CHECKPOINT in op.attributes:
                 _Chunks(symbols, function, Loop(op)).replace_loop()
 
 
@@ -42,19 +43,24 @@ class _Chunks:
         free = [value for value in free_values(loop.op) if value in used]
         self._constants = [op for value in free if (op := producer(value, "arith.constant"))]
         self._free = [value for value in free if not producer(value, "arith.constant")]
+        self._swapped = _swapped_positions(loop)
         state = loop.op.result_types
+        returned = without(state, self._swapped)
         self._chunk = new_function(
             symbols.fresh_name(f"{function.sym_name.data}_chunk"),
             [core.index, core.index, *state, *(value.type for value in self._free)],
-            state if loop.is_counted else [terminator_of(loop.body).operands[0].type, *state],
+            returned if loop.is_counted else [core.index, i1, *returned],
             loop.op.location,
         )
-        self._chunk.attributes[ad.CHECKPOINT] = UnitAttr()
+        self._chunk.attributes[ad.CHECKPOINT] = loop.op.attributes[ad.CHECKPOINT]
         symbols.add(self._chunk, after=function)
         self._write_chunk()
 
     def _write_chunk(self) -> None:
-        """chunk(first, length, state, free values) gives the state, after whether to go on."""
+        """chunk(first, length, state, free values) gives the state that is not swapped.
+
+        That of a `while` loop first gives how many steps it took, and whether to go on.
+        """
         loop, emit = self._loop, Emitter(self._chunk.body.block, self._chunk.location)
         first, length, *rest = self._chunk.args
         state, free = rest[: len(loop.carried)], rest[len(loop.carried) :]
@@ -72,11 +78,11 @@ class _Chunks:
             return [unfinished, done, go_on, *following]
 
         if loop.is_counted:
-            emit.return_(emit.for_(length, state, lambda k, *s: iterate(emit.add(first, k), *s)))
+            ends = emit.for_(length, state, lambda k, *s: iterate(emit.add(first, k), *s))
         else:
-            emit.return_(
-                emit.do_while([emit.index(0), emit.boolean(True), *state], iterate_while)[1:]
-            )
+            ends = emit.do_while([emit.index(0), emit.boolean(True), *state], iterate_while)
+        extra = len(ends) - len(state)
+        emit.return_([*ends[:extra], *without(ends[extra:], self._swapped)])
 
     def replace_loop(self) -> None:
         loop, emit = self._loop, Emitter.before(self._loop.op)
@@ -88,9 +94,35 @@ class _Chunks:
                 go_on = emit.compare("slt", following, loop.count)
                 results = emit.call(self._chunk, [first, length, *state, *self._free])
             else:
-                go_on, *results = emit.call(self._chunk, [first, size, *state, *self._free])
+                length, go_on, *results = emit.call(self._chunk, [first, size, *state, *self._free])
+            swapped, rest = self._swap(emit, length, state), iter(results)
+            results = [swapped[k] if k in swapped else next(rest) for k in range(len(state))]
             return [go_on, following, emit.add(size, emit.index(1)), *results]
 
         replace(
             loop.op, emit.do_while([emit.index(0), emit.index(1), *loop.initial], run_chunk)[2:]
         )
+
+    def _swap(self, emit: Emitter, steps: SSAValue, state: Values) -> dict[int, SSAValue]:
+        """The swapped parts of `state` after some steps."""
+
+        def step(_: SSAValue, *values: SSAValue) -> Values:
+            old = dict(zip(self._swapped, values, strict=True))
+            return [old[source] for source in self._swapped.values()]
+
+        ends = emit.for_(steps, [state[k] for k in self._swapped], step) if self._swapped else ()
+        return dict(zip(self._swapped, ends, strict=True))
+
+
+def _swapped_positions(loop: Loop) -> dict[int, int]:
+    """The pointers that only trade places, as in `u, v = v, u`, each with where it comes from.
+
+    The caller of a chunk follows them itself, since a checkpoint cannot return memory that it is
+    given.
+    """
+    positions = {v: k for k, v in enumerate(loop.carried) if core.is_pointer(v.type)}
+    sources = {k: positions[v] for k, v in enumerate(loop.following) if v in positions}
+    while open_ended := [k for k, source in sources.items() if source not in sources]:
+        for position in open_ended:
+            del sources[position]
+    return sources

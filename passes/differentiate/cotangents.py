@@ -14,7 +14,7 @@ from xdsl.dialects import arith, func
 from xdsl.dialects.builtin import UnitAttr
 from xdsl.ir import Operation, SSAValue
 
-from ...dialects import core
+from ...dialects import ad, core
 from ..support.emitter import Emitter, Values, constant_of
 from ..support.terms import Term
 from .divisors import grows
@@ -254,6 +254,9 @@ class Cotangents:
             self.residuals.pops += 1
         else:
             values = emit.call(forward, given)
+            effects = self.forward.round.calls.side_effects(callee.source)
+            if any(isinstance(each, core.PrintOp) for _, each in effects):
+                emit.last_op.attributes[ad.MUTED] = UnitAttr()
             results, shadows = values[: len(op.results)], values[len(op.results) :]
             # These have readers outside the second run. See Note [Reusing a shadow].
             for pointer in (

@@ -240,20 +240,27 @@ class Shadows(TwinSweep):
         given = callee.twinned_parameters(op.operands)
         relinks = any(_links(f) for each in given for f in written & storage.overwritten(each))
         returned = filter(self.has_twin, self.round.analysis.returned_parts(op))
+        is_automatic = callee.source.attributes.get(ad.CHECKPOINT) == core.AUTOMATIC
+        # A further round would not keep the second run muted.
+        is_muted = is_automatic and not self.round.poles.nesting.has_outer
         if relinks or any(map(storage.overwritten, returned)):
-            warn(op, "this checkpoint is taped: it returns or restructures memory that it is given")
-            return False
-        if external := self._external_callee(callee.source):
-            warn(op, f"this checkpoint is taped: '@{external}' may not answer alike twice")
-            return False
-        return True
+            reason = "it returns or restructures memory that it is given"
+        elif external := self._external_callee(callee.source, is_muted):
+            reason = f"'@{external}' may not answer alike twice"
+        else:
+            return True
+        if not is_automatic:
+            warn(op, f"this checkpoint is taped: {reason}")
+        return False
 
-    def _external_callee(self, function: func.FuncOp) -> str | None:
+    def _external_callee(self, function: func.FuncOp, is_muted: bool) -> str | None:
         """A C function that a call may reach. One with a rule is assumed to be pure."""
         calls = self.round.calls
         opaque = (op for owner, op in calls.side_effects(function) if owner not in calls.rules)
         names = (
-            op.external.symbol.data if isinstance(op, core.CallOutOp) else "printf" for op in opaque
+            op.external.symbol.data if isinstance(op, core.CallOutOp) else "printf"
+            for op in opaque
+            if isinstance(op, core.CallOutOp) or not is_muted
         )
         return next(names, None)
 

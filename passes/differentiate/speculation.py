@@ -88,7 +88,7 @@ def _can_run_again(calls: CallGraph, on_copies: bool) -> bool:
     entries: list[func.FuncOp] = [each for each in calls.mentions if not is_private(each)]
     storage = Storage(calls, entries)
     parameters = [parameter for each in entries for parameter in each.args]
-    return not storage.is_written_by(early, parameters)
+    return not storage.writes_among(early, parameters)
 
 
 def _ops_before_last_guard(calls: CallGraph) -> list[Operation]:

@@ -107,8 +107,10 @@ class Storage:
         """Whether something is written through `pointer` itself, rather than through an alias."""
         return any(pool in self._written for pool in self._below(pointer))
 
-    def is_written_by(self, ops: Iterable[Operation], pointers: Iterable[SSAValue]) -> bool:
-        """As `is_written` of any of `pointers`, but only the writes of `ops` count."""
+    def writes_among(
+        self, ops: Iterable[Operation], pointers: Iterable[SSAValue]
+    ) -> list[Operation]:
+        """Those of `ops` that make `is_written` true of any of `pointers`."""
 
         def targets(op: Operation) -> Iterable[_Pool]:
             yield from (
@@ -118,7 +120,7 @@ class Storage:
                 yield from self._below(pointer)
 
         pools = {pool for each in pointers for pool in self._below(each)} & self._written
-        return bool(pools) and any(pool in pools for op in ops for pool in targets(op))
+        return [op for op in ops if not pools.isdisjoint(targets(op))] if pools else []
 
     def is_copied(self, pointer: SSAValue) -> bool:
         """Whether `pointer` leads to memory that is marked `core.copied`."""

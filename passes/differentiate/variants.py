@@ -84,7 +84,7 @@ class Variant:
         return CompileError(op, message, *notes[:_CHAIN_SHOWN], request)
 
 
-def _always_wrt(calls: CallGraph, requests: Sequence[core.SweepOp]) -> set[SSAValue]:
+def always_wrt(calls: CallGraph, requests: Sequence[core.SweepOp]) -> set[SSAValue]:
     """The parameters that each request on their function lists, and so promises not to write."""
     given = [(each, each.index in op.inputs) for op in requests for each in calls.callee(op).args]
     return {each for each, _ in given} - {each for each, is_listed in given if not is_listed}
@@ -102,7 +102,7 @@ class Round:
         self.tracks = tracks
         self.symbols = calls.symbols
         self.analysis = ActivityAnalysis(calls)
-        self.storage = Storage(calls, map(calls.callee, requests), _always_wrt(calls, requests))
+        self.storage = Storage(calls, map(calls.callee, requests), always_wrt(calls, requests))
         self.effects = Effects(calls)
         self.unwritten: deque[tuple[Variant, list[func.FuncOp]]] = deque()
         """Functions that are declared, and wait for their bodies."""

@@ -87,7 +87,7 @@ def _is_plain_call(op: Operation, graph: CallGraph) -> bool:
     """Whether the callee's body may stand for `op`, also in derivatives."""
     callee = graph.callee(op)
     is_steered = callee in graph.rules or ad.CHECKPOINT in (op.attributes | callee.attributes)
-    return op.name == func.CallOp.name and not is_steered
+    return op.name == func.CallOp.name and not is_steered and ad.MUTED not in op.attributes
 
 
 def _size(function: func.FuncOp) -> int:
