@@ -1,8 +1,9 @@
-"""Loops over nested structs: the gradient against Enzyme's, and against the function's own time.
+"""Loops over nested structs: the gradient against Enzyme's and C's, and the function's own time.
 
 `orbit` carries one body through many steps, so it needs a tape. `cloud` sums over many bodies.
 """
 
+import ctypes
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import astuple, dataclass
@@ -12,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import tanoak
-from foreign import enzyme_call
+from foreign import c_library, enzyme_call
 from results import SUBJECT, Row
 from timing import Options, check_agreement, race
 
@@ -105,6 +106,18 @@ def _enzyme(loop: Callable[..., float], bodies: np.ndarray) -> Callable[[int], l
     return enzyme_call(source, "gradient", [field], field, bodies, LOOP=loop.__name__)
 
 
+def _c(_: Callable[..., float], bodies: np.ndarray) -> Callable[[int], list]:
+    field, slope = (np.array(_numbers(astuple(FIELD))) for _ in range(2))
+    library = c_library(Path(__file__).with_suffix(".c"), MOST_STEPS=max(SIZES))
+    pointers = [each.ctypes for each in (slope, field, bodies)]
+
+    def gradient(steps: int) -> list:
+        library.gradient(*pointers, ctypes.c_long(steps))
+        return [slope]
+
+    return gradient
+
+
 GRADIENTS = {SUBJECT: _tanoak, "Enzyme": _enzyme}
 """Each takes a loop and bodies, and gives the gradient as a function of the count."""
 
@@ -112,7 +125,7 @@ GRADIENTS = {SUBJECT: _tanoak, "Enzyme": _enzyme}
 def measure(options: Options) -> Iterator[Row]:
     for loop, count in product((orbit, cloud), options.sizes(SIZES)):
         bodies = random_bodies(count if loop is cloud else 1)
-        gradients = options.build(GRADIENTS, loop, bodies)
+        gradients = options.build(GRADIENTS | ({"C": _c} if loop is orbit else {}), loop, bodies)
         rivals = {name: partial(gradient, count) for name, gradient in gradients.items()}
         slope = [_numbers(astuple(rivals[SUBJECT]()))]
         check_agreement(rivals | {SUBJECT: slope.copy}, 1e-7)

@@ -90,6 +90,23 @@ class Residuals:
         for value, stand_in in stand_ins.items():
             stand_in.replace_all_uses_with(name_value(known[value], value.name_hint))
 
+    def relayed(self, loop: Loop, given: _Table) -> list[int]:
+        """The positions of the floats that the reverse of a loop should carry.
+
+        What an iteration passes on is what the next starts with. If the reverse of that next one
+        has popped it, there is no need to compute or save it again.
+        """
+        needed = [value for value in self._stand_ins[loop.body] if value not in given]
+        saved, redone = self._plan(loop.body, needed, set(given))
+        fetched = {*saved, *(result for op in redone for result in op.results)}
+        positions = {
+            following: k
+            for k, (carried, following) in enumerate(zip(loop.carried, loop.following, strict=True))
+            if core.is_float(carried.type) and isinstance(following, OpResult)
+            if carried in fetched and following in fetched
+        }
+        return list(positions.values())
+
     def yield_from(self, branch: Operation, yielded: _Table) -> Operation:
         """Give a forward branch one more result for each value that its arms have listed."""
         yields: list[Values] = []

@@ -169,13 +169,19 @@ class Reversal(Cotangents):
                 each.following: body.insert_arg(core.ref, len(body.args)) for each in carried
             }
             passed = [residuals.recall(each.carried) for each in carried]
+            counter = BlockArgument(core.index, body, -1)
+            if loop.is_counted:
+                given[forward.counter] = counter
+            relayed = residuals.relayed(forward, given) if varying else []
+            for k in relayed:
+                given[forward.following[k]] = body.insert_arg(
+                    forward.carried[k].type, len(body.args)
+                )
+                passed.append(residuals.recall(forward.carried[k]))
             emit.insert(scf.YieldOp.create(operands=[*following, *totals, *passed]))
         any_order = loop.is_counted and not varying and not carried and self._is_unordered(loop)
         is_leaf = not any(op.regions and not is_branch(op) for op in loop.body.ops)
         elementwise = forward if any_order and is_leaf and residuals.pops == pops else None
-        counter = BlockArgument(core.index, body, -1)
-        if loop.is_counted:
-            given[forward.counter] = counter
         residuals.close(forward.body, body, given, elementwise)
         count = residuals.recall(count)
         if residuals.pops > pops:
@@ -190,6 +196,7 @@ class Reversal(Cotangents):
             *varying.values(),
             *self.take(free),
             *(residuals.recall(each.result) for each in carried),
+            *(residuals.recall(forward.op.results[k]) for k in relayed),
         ]
         reverse = scf.ForOp.create(
             operands=[emit.index(0), count, emit.index(1), *initial],
@@ -205,7 +212,7 @@ class Reversal(Cotangents):
             self.add(value, next(results))
         if carried:
             targets = [residuals.recall(each.initial) for each in carried]
-            emit.insert(core.AccumulateOp(targets, list(results)))
+            emit.insert(core.AccumulateOp(targets, list(results)[: len(carried)]))
 
     def _counted_copy(self, loop: Loop) -> tuple[Loop, SSAValue]:
         """The loop's copy in the forward sweep, and how often that ran."""
