@@ -123,7 +123,9 @@ def stepping(attributes):
 
 
 @pytest.fixture
-def sixteen_megabytes():
+def sixteen_megabytes(monkeypatch):
+    """With no automatic checkpoints, which would hide a tape that should not be there."""
+    monkeypatch.setattr("tanoak.api.native._memory_guess", lambda *_: "")
     previous = set_memory_limit(16 << 20)
     yield
     set_memory_limit(previous)

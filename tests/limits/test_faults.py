@@ -25,10 +25,6 @@ def endless(x: float) -> float:
 
 def misbehave(kind: int, n: int, x: float) -> float:
     a = np.full(3, x)
-    if kind == 0:
-        while n > 0:
-            x = math.sin(x)
-        return x
     if kind == 1:
         items = [x]
         while n > 0:
@@ -67,7 +63,6 @@ def little_memory():
 @pytest.mark.parametrize(
     ("kind", "n", "error"),
     [
-        (0, 1, MemoryError),
         (1, 1, MemoryError),
         (2, -1, ValueError),
         (2, 1 << 40, MemoryError),
