@@ -8,7 +8,7 @@ A *joint* block holds both sweeps, so its values are simply used.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import reduce
 
@@ -68,7 +68,7 @@ class Residuals:
     ) -> None:
         """`given` holds values that the reverse block has already.
 
-        An `elementwise` loop saves its values in arrays, so that it stays a vector loop. If there
+        An `elementwise` loop saves its values in arrays, so that it stays independent. If there
         is a table `yielded`, the values are only listed there, for `yield_from`.
         """
         known = dict(given or {})
@@ -192,26 +192,55 @@ class Residuals:
             loaded.update(zip(rows, self._through_rows(loop, rows, counter), strict=True))
         return loaded
 
+    def _nest_around(self, loop: Loop) -> list[Loop]:
+        """The rectangular nest of independent loops that ends with this one, outermost first."""
+        nest = [loop]
+        while (parent := nest[0].op.parent_op()) and core.INDEPENDENT in parent.attributes:
+            outer = Loop(parent)
+            is_rectangular = all(not parent.is_ancestor(each.count.owner) for each in nest)
+            if not (is_rectangular and outer.body in self._stand_ins):
+                break
+            nest.insert(0, outer)
+        return nest
+
     def _through_rows(self, loop: Loop, values: Values, counter: SSAValue) -> Values:
-        """Save values of one type in one array, which has a row for each."""
+        """Save values of one type in one array, which has a row for each.
 
-        def indices(emit: Emitter, count: SSAValue, counter: SSAValue) -> list[SSAValue]:
-            return [emit.add(emit.mul(count, emit.index(k)), counter) for k in range(len(values))]
+        The array serves a whole nest, so that the loops around need no tape and keep no order.
+        """
+        nest = self._nest_around(loop)
 
-        layout, emit = core.Layout.scalar(values[0].type), Emitter.before(loop.op)
-        # A count too large to multiply is also too large to allocate.
-        count = emit.apply(arith.MaxSIOp, loop.count, emit.index(0))
-        if len(values) > 1:
-            count = emit.apply(arith.MinSIOp, count, emit.index(2**62 // len(values)))
-        size = emit.mul(count, emit.index(len(values)))
+        def indices(emit: Emitter, get: Callable[[SSAValue], SSAValue], last: SSAValue) -> Values:
+            count, row = get(loop.count), None
+            for each in nest[:-1]:
+                position = get(each.counter)
+                row = emit.add(emit.mul(row, get(each.count)), position) if row else position
+            if row is not None:
+                last = emit.add(emit.mul(emit.mul(row, emit.index(len(values))), count), last)
+            return [emit.add(emit.mul(count, emit.index(k)), last) for k in range(len(values))]
+
+        layout, emit = core.Layout.scalar(values[0].type), Emitter.before(nest[0].op)
+        size = _size(emit, [each.count for each in nest], len(values))
         array = emit.value(core.AllocOp(size, layout, uninitialized=True))
         with emit.at(InsertPoint.before(terminator_of(loop.body))):
-            for value, index in zip(values, indices(emit, loop.count, loop.counter), strict=True):
+            places = indices(emit, lambda value: value, loop.counter)
+            for value, index in zip(values, places, strict=True):
                 emit.insert(core.StoreOp(value, array, index, layout, first=True))
-        with emit.at(InsertPoint.after(loop.op)):
+        with emit.at(InsertPoint.after(nest[0].op)):
             saved = self.recall(emit.value(core.FreezeOp(array), "saved"))
-        places = indices(self._emit, self.recall(loop.count), counter)
+        places = indices(self._emit, self.recall, counter)
         return [self._emit.value(core.LoadOp(saved, at, layout, frozen=True)) for at in places]
+
+
+def _size(emit: Emitter, counts: Values, rows: int) -> SSAValue:
+    """The product of them all. One too large to multiply is also too large to allocate."""
+    size, *others = (emit.apply(arith.MaxSIOp, count, emit.index(0)) for count in counts)
+    for count in others:
+        fits = emit.value(core.FitsOp("mul", size, count))
+        size = emit.select(fits, emit.mul(size, count), emit.index(2**62))
+    if rows > 1:
+        size = emit.apply(arith.MinSIOp, size, emit.index(2**62 // rows))
+    return emit.mul(size, emit.index(rows))
 
 
 def _run_filled_by(store: core.StoreOp, loop: Loop) -> Values | None:

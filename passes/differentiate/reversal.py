@@ -181,7 +181,8 @@ class Reversal(Cotangents):
             emit.insert(scf.YieldOp.create(operands=[*following, *totals, *passed]))
         any_order = loop.is_counted and not varying and not carried and self._is_unordered(loop)
         is_leaf = not any(op.regions and not is_branch(op) for op in loop.body.ops)
-        elementwise = forward if any_order and is_leaf and residuals.pops == pops else None
+        is_array_op = is_leaf or core.INDEPENDENT in loop.op.attributes
+        elementwise = forward if any_order and is_array_op and residuals.pops == pops else None
         residuals.close(forward.body, body, given, elementwise)
         count = residuals.recall(count)
         if residuals.pops > pops:
