@@ -100,6 +100,11 @@ class Value:
         operands = f"{self + field.offset}, {self.code.operand(operand, field.type)}"
         return self.code.value(field.type, f"atomicrmw {opcode} {operands} seq_cst")
 
+    def atomic_load(self, field: Field) -> "Value":
+        """Read a word that other threads write."""
+        address = self + field.offset
+        return self.code.value(field.type, f"load atomic {field.type}, {address} seq_cst, align 8")
+
     def equals(self, other: "Operand") -> "Value":
         return self.compare("oeq" if self.is_float else "eq", other)
 
@@ -405,7 +410,8 @@ def routine(
 
     def decorate(write: Callable[..., Value | None]) -> Routine:
         full_name = f"tanoak.{name or write.__name__.lstrip('_')}"
-        made = Routine(full_name, result, tuple(parameters.split(", ")), write, home, attributes)
+        types = tuple(filter(None, parameters.split(", ")))
+        made = Routine(full_name, result, types, write, home, attributes)
         # It replaces the one that an interrupted compilation may have left.
         others = (each for each in ROUTINES_BY_HOME.get(home, ()) if each.name != full_name)
         ROUTINES_BY_HOME[home] = [*others, made]

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, fields
 from typing import Any, NamedTuple
 
 from ..diagnostics import Diagnostic, Note, Position, run_error
+from . import blas_threads
 from .jit import Loaded, load
 from .providers import FIND_GEMM, Provider, find_gemm
 from .state import State, Status, poll_with
@@ -61,7 +62,10 @@ class RuntimeUnit(NamedTuple):
 
 
 _runtime: dict[str, Loaded] = {}
-_runtime_symbols = {FIND_GEMM: id(find_gemm)}
+_runtime_symbols = {
+    FIND_GEMM: id(find_gemm),
+    blas_threads.SYMBOL: ctypes.addressof(blas_threads.setting),
+}
 
 
 def _load_runtime(units: Iterable[RuntimeUnit]) -> dict[str, int]:

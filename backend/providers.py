@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..diagnostics import uninterruptible
+from . import blas_threads
 
 ADDRESS = "P"
 """Other words are spelt as in `struct`, too."""
@@ -39,11 +40,17 @@ class Capsule(NamedTuple):
     arguments: str
     results: str
 
+    @property
+    def uses_blas(self) -> bool:
+        return self.name.rpartition(".")[0] in blas_threads.MODULES
+
     def address(self) -> int:
         """That of the overload with this signature. Raises `LookupError` if there is none."""
         module, _, function = self.name.rpartition(".")
         overload = re.compile(rf"(__pyx_fuse_[0-9_]+)?{re.escape(function)}")
         exports = getattr(_resolve(module), "__pyx_capi__", {})
+        if self.uses_blas:
+            blas_threads.find_accessors(_resolve(module).__file__)
         capsules = [each for key, each in exports.items() if overload.fullmatch(key)]
         for capsule in capsules:
             if _words_of(signature := _capsule_name(capsule)) == (self.results, self.arguments):

@@ -8,9 +8,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 from ctypes import c_int64, c_void_p
 from enum import IntEnum
+from functools import cache
 
 from ..diagnostics import UsageError
-from .control_groups import group_memory_limit
+from .control_groups import group_core_limit, group_memory_limit
 from .retention import ALWAYS_KEPT, IDLE_SECONDS, Retention
 
 MAX_FAULT_VALUES = 32
@@ -65,14 +66,14 @@ class State(ctypes.Structure):
         ("on_poll", c_void_p),  # Null, or where an `int (*)(State *)` lies; nonzero stops the call.
         ("last_poll", c_int64),
         ("trim", c_void_p),  # `void (*)(State *)`, set by the first call.
-        ("threads", c_int64),  # The most that a parallel loop may use.
+        ("threads", c_int64),  # The most that a job may use.
         ("arguments_hold_objects", c_int64),  # Whether counts hide behind immortal objects.
         ("committed", c_int64),  # Whether the call has done what its caller cannot undo.
         ("prints", c_int64),  # How many it has reached,
         ("printed", c_int64),  # and how many of those an earlier attempt has made already.
         ("muted", c_int64),  # How many second runs of checkpoints are under way.
         ("helper", c_void_p),  # The next in a list of states for other threads.
-        ("job", c_void_p),  # In such a state: the parallel loop that it helps with,
+        ("job", c_void_p),  # In such a state: the job that it helps with,
         ("chunk", c_int64),  # and the part of it.
         ("batches", c_void_p),  # The outer products that wait, in a list.
         ("wide_copies", c_void_p),  # A memo of the `f64` copies of long `f32` sums, or null.
@@ -86,7 +87,7 @@ class State(ctypes.Structure):
 
     def __init__(self) -> None:
         super().__init__(memory_limit=_current_limit(), on_poll=ctypes.addressof(_on_poll))
-        self.threads = count_setting("TANOAK_THREADS", "threads") or _core_count()
+        self.threads = _thread_count()
         self.address = ctypes.addressof(self)
         self.retention = Retention()
 
@@ -135,8 +136,14 @@ def _current_limit() -> int:
     return _memory_limit
 
 
-def _core_count() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+_quota = cache(group_core_limit)
+
+
+def _thread_count() -> int:
+    cores = (
+        len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    )
+    return count_setting("TANOAK_THREADS", "threads") or min(cores, _quota() or cores)
 
 
 _memory_limit: int | None = None

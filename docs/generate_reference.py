@@ -39,7 +39,7 @@ VARIABLES = """
 | `TANOAK_CACHE_DIR` | the folder of the [disk cache](python-api.md); empty turns it off |
 | `TANOAK_CACHE_LIMIT` | the bytes that it may hold |
 | `TANOAK_MEMORY_LIMIT` | the bytes that [one call may hold](limits.md#at-run-time) |
-| `TANOAK_THREADS`, `TANOAK_CPU` | [a loop's threads, and the CPU](runtime.md#settings) |
+| `TANOAK_THREADS`, `TANOAK_CPU` | [the threads, and the CPU](runtime.md#settings) |
 | `TANOAK_CHECK_LEAKS`, `TANOAK_MALLOC` | [checks of memory](limits.md#checking-memory) |
 | `TANOAK_PRINT_AFTER_ALL`, `TANOAK_TIME_PASSES` | [reports](python-api.md#watching-the-compiler) |
 | `TANOAK_DEBUG` | whether a command shows the traceback of an internal failure |

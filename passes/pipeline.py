@@ -76,6 +76,7 @@ _MODULES = {
     "distribute-loops": "optimize.loops.distribution",
     "sink-allocations": "optimize.loops.allocations",
     "mark-commits": "export.commits",
+    "auto-parallelize": "optimize.parallelize.automatic",
     "place-refcounts": "export.place_refcounts",
     "differentiate": "pipeline",
     "optimize-loops": "pipeline",
@@ -212,6 +213,7 @@ class LowerToNative(_Pipeline):
             "distribute-loops",
             "sink-allocations",
             When(has_tape, [ArgSpec("mark-commits", {"on_copies": (self.on_copies,)})]),
+            "auto-parallelize",
             "place-refcounts",
         ]
 

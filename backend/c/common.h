@@ -13,7 +13,7 @@ typedef enum tanoak_status {
 typedef struct tanoak_context {
     int64_t state[$state_words]; /* Private. */
     int64_t memory_limit; /* In bytes, for the heap and tapes of one call. */
-    int64_t threads;      /* The most that a parallel loop may use. */
+    int64_t threads;      /* The most that a loop or a product may use. */
     char message[1024];   /* Why the latest call failed, or "". */
 } tanoak_context;
 

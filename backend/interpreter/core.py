@@ -118,6 +118,11 @@ def _threads(op: core.ThreadsOp, scope: Scope) -> Meaning:
     return lambda: 3  # Any number is right. This one splits a loop unevenly, as a test should.
 
 
+@interprets("core.workshare")
+def _workshare(op: core.WorkshareOp, scope: Scope) -> Meaning:
+    return lambda *_: None  # One chunk is as right as many.
+
+
 @interprets("core.flush")
 def _flush(op: core.FlushOp, scope: Scope) -> Meaning:
     return lambda: None  # Nothing is put off here.

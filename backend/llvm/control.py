@@ -83,10 +83,8 @@ def _for(
 ) -> list[Value]:
     if (start.known, step.known, count.type) != (0, 1, "i64"):
         raise Unsupported("in core form, a loop counts an index from 0 by 1")
-    if core.PARALLEL in op.attributes:
-        joins = parallel.combiners(op, function.program.call_graph)
-        if joins is not None:
-            return parallel.run_on_threads(function, op, joins, _run_loop)
+    if (joins := parallel.combiners(op, function.program)) is not None:
+        return parallel.run_on_threads(function, op, joins, _run_loop)
     return _run_loop(function, op, start, count, initial)
 
 

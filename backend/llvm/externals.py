@@ -1,6 +1,7 @@
 """Calls out of compiled code: to C by symbol or by address, and to Python."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 
 from ...dialects import core
 from ...dialects.leaves import UnsupportedType
@@ -9,7 +10,7 @@ from ..assembler import Code, Field, Value, quoted
 from ..externals import address_in_process, provider_of
 from ..plain import is_unsigned
 from ..providers import Capsule, PythonFunction
-from ..runtime import calls
+from ..runtime import blas, calls
 from ..runtime import fields as f
 from .function import Function, rule
 from .words import Unsupported, llvm_type, load_word, widen
@@ -43,10 +44,14 @@ def _call_out(function: Function, op: core.ExternalCallOp, *words: Value) -> lis
     else:
         arguments = list(map(_promoted, external.c_arguments(words, address_of, spill)))
         state = function.state if isinstance(provider, Capsule) else None
-        if not external.returns_by_pointer(types):
-            return _call_for_values(code, callee, arguments, types, state)
+        by_pointer = external.returns_by_pointer(types)
         frame, _ = _struct_of(code, [], results.size)
-        _call_for_values(code, callee, [frame, *arguments], [], state)
+        given = ([frame, *arguments], []) if by_pointer else (arguments, types)
+        uses_blas = isinstance(provider, Capsule) and provider.uses_blas
+        with blas.on_one_thread(code) if uses_blas else nullcontext():
+            values = _call_for_values(code, callee, *given, state)
+        if not by_pointer:
+            return values
     return [
         load_word(frame, *cell, None) for cell in zip(results.offsets, op.result_types, strict=True)
     ]

@@ -9,7 +9,6 @@ from xdsl.ir import Block, Operation, SSAValue
 
 from ...diagnostics import CompileError
 from ...dialects import core
-from ...passes.analysis.effects import may_alias
 from ...passes.export.place_refcounts import is_self_tail_call
 from ...passes.support.structure import block_of
 from ..assembler import Code, Value, Variable
@@ -71,9 +70,12 @@ class Function:
         """The float ops that make up the carried sums of independent loops."""
         self.wide_copies: dict[SSAValue, Value | None] = {}
         """The arrays that the innermost loop adds to, with their copies if it is to use them."""
+        self.first_iterations: dict[Operation, Value] = {}
+        """Where the chunk starts, if this function runs one of a loop."""
         self.restart: tuple[str, Sequence[Variable], Variable] | None = None
         """For self tail calls: the label to jump to, the parameters, and the calls so far."""
         self.stack_is_checked = False
+        self._aliases = program.aliases(op)
         self._charged: set[tuple[Block | None, SSAValue]] = set()
         self._values: dict[SSAValue, Value] = {}
         self._loop_depths: dict[Block | None, int] = {}
@@ -140,7 +142,7 @@ class Function:
     def in_loop(self, op: Operation, access_group: str | None = None) -> Iterator[Loop]:
         """Open a loop. This must come before its first block."""
         is_cold = core.COLD in op.attributes or any(loop.is_cold for loop in self.loops[-1:])
-        scopes = {object: self._new_scope() for object in separable_objects(op)}
+        scopes = {object: self._new_scope() for object in separable_objects(op, self._aliases)}
         self.loops.append(Loop(self._new_scope(), scopes, access_group, is_cold))
         yield self.loops[-1]
         self.loops.pop()
@@ -179,7 +181,9 @@ class Function:
         else:
             own = [others[op.object]] if op.object in others else []
             apart = [
-                scope for each, scope in others.items() if own and not may_alias(each, op.object)
+                scope
+                for each, scope in others.items()
+                if own and not self._aliases.may_alias(each, op.object)
             ]
             # Loads need this too, or the vectoriser puts all that they meet in one alias set.
             apart += (loop.frozen_scope for loop in self.loops)

@@ -7,7 +7,7 @@ from xdsl.dialects import func, scf
 from xdsl.ir import Operation, SSAValue
 
 from ...dialects import core
-from ...passes.analysis.effects import may_alias
+from ...passes.analysis.aliases import Aliases
 from ...passes.support.emitter import constant_of
 from ...passes.support.structure import Loop, follows_counter, is_fixed, walk
 
@@ -48,12 +48,12 @@ def is_parallel(loop: scf.ForOp) -> bool:
     return not overwrites or (len(indices) == 1 and follows_counter(indices.pop(), Loop(loop)))
 
 
-def separable_objects(loop: Operation) -> list[SSAValue]:
+def separable_objects(loop: Operation, aliases: Aliases) -> list[SSAValue]:
     """The objects from outside that a loop's own ops may write, if some are known to differ."""
     accesses = (op for op in loop.regions[0].ops if isinstance(op, core.AccessOp))
     mutable = (op.object for op in accesses if not (isinstance(op, core.LoadOp) and op.frozen))
     objects = [each for each in dict.fromkeys(mutable) if is_fixed(each, Loop(loop))][:_MOST_SCOPES]
-    return [] if all(may_alias(a, b) for a in objects for b in objects) else objects
+    return [] if all(aliases.may_alias(a, b) for a in objects for b in objects) else objects
 
 
 def steady_tape_ops(loop: scf.ForOp) -> list[core.PushOp | core.PopOp]:

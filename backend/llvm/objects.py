@@ -11,7 +11,7 @@ from ...dialects import core
 from ...dialects.rows import element_of, round_up, size_of
 from ..assembler import Routine, Value
 from ..layout import IMMORTAL, SLOTS, Kind, descriptor_words
-from ..runtime import batches, calls, graphs, heap, matmul, objects, strings, tapes
+from ..runtime import batches, calls, graphs, heap, matmul, objects, strings, tapes, threads
 from ..runtime import fields as f
 from ..state import LARGEST_SMALL
 from . import sums
@@ -24,7 +24,15 @@ def _alloc(function: Function, op: core.AllocOp, length: Value) -> Value:
     program, code, stride = function.program, function.code, element_of(op.layout).size
     descriptor = code.address_of(program.descriptor(op.layout, Kind.ARRAY))
     array = objects.new_array(function.state, length, stride, descriptor, program.site(op))
-    if not op.uninitialized or any(core.is_pointer(slot.type) for slot in op.layout.data):
+    types = {slot.type for slot in op.layout.data}
+    if op.uninitialized and not any(map(core.is_pointer, types)):
+        return array
+    if length.known is None and len(types) == 1 and core.is_float(type := types.pop()):
+        only_elements = code.unit.family_tag(f"slot.{llvm_type(type)}")
+        threads.clear(
+            function.state, array[f.DATA], length * stride, program.site(op), only_elements
+        )
+    else:
         code.clear(array[f.DATA], length * stride)
     return array
 

@@ -39,10 +39,12 @@ class Piece:
     heat: int = 0
     """The most loops and recursions around one of its ops."""
     is_optimized: bool = True
+    is_shared: bool = False
+    """Whether threads call it too, so that inlining it would compile it twice."""
 
     @property
     def may_be_inlined(self) -> bool:
-        return self.is_optimized and self.weight <= _HEAVIEST_PIECE
+        return self.is_optimized and not self.is_shared and self.weight <= _HEAVIEST_PIECE
 
 
 @dataclass

@@ -1,89 +1,188 @@
-"""Outlines a parallel loop into a function that threads run on chunks of its range."""
+"""Outlines a loop into a function that threads run on chunks of its range.
+
+The function takes a row of *inputs*, which are the values that the loop captures and those that it
+starts with, and fills a row of *outputs*. A small loop is one direct call of that same function.
+"""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
+from itertools import accumulate
 
 from xdsl.dialects import scf
+from xdsl.dialects.builtin import f64
+from xdsl.ir import SSAValue
 
 from ...dialects import core
 from ...dialects.rows import round_up, row_of
-from ...passes.analysis.call_graph import CallGraph
+from ...passes.analysis import work
 from ...passes.analysis.reductions import IDENTITIES, Reduction, reductions
 from ...passes.optimize.parallelize.sharing import Sharing
-from ...passes.support.structure import Loop, free_values
+from ...passes.support.structure import Loop, free_values, walk
 from ..assembler import Value, shaped_like
-from ..runtime import threads
+from ..layout import ARRAY_HEADER
+from ..runtime import parallel_loops, threads
 from .function import Function, rule
+from .program import Program
 from .scalars import fits
+from .sums import counted_array
 from .words import llvm_type, load_word, store_word
 
 RunLoop = Callable[[Function, scf.ForOp, Value, Value, Sequence[Value]], list[Value]]
 """Translates the iterations from one number up to another, given the initial values."""
 
 
-rule("core.threads")(lambda function, op: threads.available(function.state))
+rule("core.threads")(lambda function, op: parallel_loops.available(function.state))
+rule("core.workshare")(lambda function, op, *operands: None)
 
 
-def combiners(op: scf.ForOp, graph: CallGraph) -> list[Reduction] | None:
+def _mark_of(op: scf.ForOp) -> core.WorkshareOp | None:
+    first = op.body.block.first_op
+    return first if isinstance(first, core.WorkshareOp) else None
+
+
+def combiners(op: scf.ForOp, program: Program) -> list[Reduction] | None:
     """If threads can run a loop, how to join the chunks of each carried value.
 
     A thread's heap ends with the loop, so no pointer may leave it.
     """
-    if Sharing(Loop(op), graph).leaks_pointers:
-        return None
-    return reductions(Loop(op))
+    is_parallel = core.PARALLEL in op.attributes
+    if _mark_of(op) or (is_parallel and not Sharing(Loop(op), program.call_graph).leaks_pointers):
+        return reductions(Loop(op))
+    return None
 
 
 def run_on_threads(
     function: Function, op: scf.ForOp, joins: Sequence[Reduction], run_loop: RunLoop
 ) -> list[Value]:
-    """After the job come the captured values, pointers first, and then each chunk's results."""
-    program, code = function.program, function.code
-    used = sorted(free_values(op), key=lambda value: value.type != core.ref)
-    constants = {each: function[each] for each in used if not function[each].name.startswith("%")}
-    captured = [each for each in used if each not in constants]
-    inputs, outputs = row_of(each.type for each in captured), row_of(op.result_types)
-    input_cells = list(zip(inputs.offsets, captured, strict=True))
-    output_cells = list(zip(outputs.offsets, op.result_types, strict=True))
-
-    def outputs_of(job: Value, chunk: Value) -> Value:
-        return job + (chunk * outputs.size + (threads.JOB_SIZE + round_up(inputs.size, 16)))
-
-    name = program.new_name("chunk")
-    parameters = ["ptr", "ptr", "i64", "i64", "i64"]
-    with program.local_function(name, "void", parameters, function.piece) as body:
-        _, job, chunk, first, stop = body.parameters
-        inner = Function(program, function.op, body, function.piece)
-        for value, constant in constants.items():
-            inner[value] = Value(body, constant.type, constant.name)
-        for offset, value in input_cells:
-            inner[value] = load_word(job, threads.JOB_SIZE + offset, value.type, "job")
-        initial = [
-            inner[each]
-            if join.combiner is None or (identity := IDENTITIES[join.combiner.name]) is None
-            else inner[each].like(identity)
-            for each, join in zip(op.iter_args, joins, strict=True)
-        ]
-        for cell, result in zip(
-            output_cells, run_loop(inner, op, first, stop, initial), strict=True
-        ):
-            store_word(outputs_of(job, chunk), *cell, result, "job")
-
-    size = threads.JOB_SIZE + round_up(inputs.size, 16) + threads.MOST_CHUNKS * outputs.size
-    job = code.stack_space(f"[{size} x i8]", ", align 16")
-    for offset, value in input_cells:
-        store_word(job, threads.JOB_SIZE + offset, value.type, function[value], "job")
-    code.unit.variable(f"{name}.was_brief", "i8 0")
-    job[threads.BODY], job[threads.COUNT] = code.address_of(name), function[op.ub]
-    job[threads.WAS_BRIEF] = code.address_of(f"{name}.was_brief")
-    job[threads.ROOTS] = job + threads.JOB_SIZE
-    job[threads.ROOT_COUNT] = sum(each.type == core.ref for each in captured)
-    threads.run_job(function.state, job, program.site(op))
+    code, state, count = function.code, function.state, function[op.ub]
+    loop = _Outlined(function, op, run_loop)
     totals = [code.variable(function[each]) for each in op.iter_args]
-    with code.count(0, threads.chunk_count(function[op.ub])) as chunk:
-        for total, first, join, cell in zip(totals, op.iter_args, joins, output_cells, strict=True):
-            part = load_word(outputs_of(job, chunk), *cell, "job")
-            total.value = _join(function, join, function[first], total.value, part)
+
+    def run_in_chunks(run: Callable[..., Value], *amount: Value) -> None:
+        loop.start_from(
+            [
+                function[each]
+                if join.combiner is None or (identity := IDENTITIES[join.combiner.name]) is None
+                else function[each].like(identity)
+                for each, join in zip(op.iter_args, joins, strict=True)
+            ]
+        )
+        chunks = run(state, loop.plan, loop.inputs, loop.outputs, count, *amount)
+        if totals:
+            with code.count(0, chunks) as chunk:
+                parts = zip(totals, op.iter_args, joins, loop.results(chunk), strict=True)
+                for total, first, join, part in parts:
+                    total.value = _join(function, join, function[first], total.value, part)
+
+    if (mark := _mark_of(op)) is None:
+        run_in_chunks(parallel_loops.run_parallel)
+        return [total.value for total in totals]
+    is_small = function[mark.work] < 2 * work.GRAIN
+    with code.when(~is_small, rarely=True):
+        run_in_chunks(parallel_loops.run_workshared, function[mark.work])
+    with code.when(is_small):
+        loop.start_from([function[each] for each in op.iter_args])
+        code.call("void", loop.name, state, loop.inputs, loop.outputs, 0, count)
+        for total, result in zip(totals, loop.results(code.operand(0)), strict=True):
+            total.value = result
     return [total.value for total in totals]
+
+
+class _Outlined:
+    """Writes a loop's function and its plan, and stores what it captures in its inputs."""
+
+    def __init__(self, function: Function, op: scf.ForOp, run_loop: RunLoop) -> None:
+        program, code = function.program, function.code
+        groups = _arrays_with_own_headers(op)
+        used = sorted(free_values(op), key=lambda value: value.type != core.ref)
+        listed = [each for group in groups for each in group]
+        variables = (each for each in used if function[each].name.startswith("%"))
+        captured = list(dict.fromkeys([*listed, *variables]))
+        inputs = row_of(each.type for each in (*captured, *op.iter_args))
+        self._captured = dict(zip(captured, inputs.offsets, strict=False))
+        self._initial = list(zip(inputs.offsets[len(captured) :], op.result_types, strict=True))
+        offsets, self._output_size = row_of(op.result_types)
+        self._results = list(zip(offsets, op.result_types, strict=True))
+        self.name = program.new_name("chunk")
+        self._define(function, op, used, run_loop)
+        plan = parallel_loops.Plan(
+            self.name,
+            program.site(op),
+            inputs.size,
+            self._output_size,
+            sum(each.type == core.ref for each in captured),
+            *accumulate(map(len, groups)),
+            work.GRAIN,
+        )
+        code.unit.variable(f"{self.name}.plan", plan.initializer())
+        self.plan = code.address_of(f"{self.name}.plan")
+        start = round_up(inputs.size, 16)
+        size = start + threads.MOST_CHUNKS * self._output_size
+        self.inputs = code.stack_space(f"[{size} x i8]", ", align 16")
+        self.outputs = self.inputs + start
+        for value, offset in self._captured.items():
+            store_word(self.inputs, offset, value.type, function[value], "job")
+
+    def _define(
+        self, outer: Function, op: scf.ForOp, used: Sequence[SSAValue], run_loop: RunLoop
+    ) -> None:
+        program, parameters = outer.program, ["ptr", "ptr", "ptr", "i64", "i64"]
+        piece = replace(outer.piece, is_shared=True)
+        with program.local_function(self.name, "void", parameters, piece) as code:
+            _, inputs, outputs, first, stop = code.parameters
+            inner = Function(program, outer.op, code, outer.piece)
+            inner.first_iterations[op] = first
+            # This lets LLVM find a new array's elements before it knows that they are needed.
+            size = code.unit.node(f"i64 {ARRAY_HEADER}")
+            is_array = f", !dereferenceable {size}, !align {code.unit.node('i64 8')}"
+            for value in used:
+                if (offset := self._captured.get(value)) is None:
+                    inner[value] = Value(code, outer[value].type, outer[value].name)
+                else:
+                    facts = is_array if _is_new_array(value) else ""
+                    inner[value] = load_word(inputs, offset, value.type, "job", facts)
+            initial = [load_word(inputs, *cell, "job") for cell in self._initial]
+            results = run_loop(inner, op, first, stop, initial)
+            for cell, result in zip(self._results, results, strict=True):
+                store_word(outputs, *cell, result, "job")
+
+    def start_from(self, initial: Sequence[Value]) -> None:
+        for cell, value in zip(self._initial, initial, strict=True):
+            store_word(self.inputs, *cell, value, "job")
+
+    def results(self, chunk: Value) -> list[Value]:
+        row = self.outputs + chunk * self._output_size
+        return [load_word(row, *cell, "job") for cell in self._results]
+
+
+def _arrays_with_own_headers(op: scf.ForOp) -> list[list[SSAValue]]:
+    """The sums of `f64`, the sums of `f32`, and the other arrays that count terms."""
+    if (mark := _mark_of(op)) is None:
+        return [[], [], []]
+    ops = list(walk(op))
+    doubles = {
+        each.object
+        for each in ops
+        if isinstance(each, core.AccessOp) and core.lane_type(each.slot.type) == f64
+    }
+    doubles |= {
+        each.target.object
+        for each in ops
+        if isinstance(each, core.MatmulOp) and each.element_type == f64
+    }
+    counted = (each for each in dict.fromkeys(map(counted_array, ops)) if each is not None)
+    return [
+        [each for each in mark.sums if each in doubles],
+        [each for each in mark.sums if each not in doubles],
+        [each for each in counted if each not in mark.sums and not op.is_ancestor(each.owner)],
+    ]
+
+
+def _is_new_array(value: SSAValue) -> bool:
+    maker = value.owner
+    if isinstance(maker, core.FreezeOp):
+        return _is_new_array(maker.object)
+    return isinstance(maker, core.AllocOp)
 
 
 def _join(

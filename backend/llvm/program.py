@@ -13,6 +13,7 @@ from ...diagnostics.source import callers_of
 from ...dialects import core
 from ...dialects.rows import element_of, row_of
 from ...dialects.symbols import Symbols
+from ...passes.analysis.aliases import Aliases
 from ...passes.analysis.call_graph import CallGraph
 from ...passes.analysis.components import components
 from ...passes.support.structure import walk
@@ -47,6 +48,7 @@ class Program:
         self.entries: dict[str, EntryPoint] = {}
         self.sites = [Site()]
         self.providers: dict[Provider, str] = {}
+        self.aliases = cache(Aliases)
         self.element = cache(element_of)
         self.descriptor = cache(self._descriptor)
         self.constant_array = cache(self._constant_array)

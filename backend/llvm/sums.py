@@ -26,7 +26,7 @@ from ...passes.support.structure import (
     walk,
 )
 from ..assembler import Value
-from ..runtime import batches, blas, wide_sums
+from ..runtime import batches, products, wide_sums
 from ..runtime.matmul import Product
 from .function import Function
 
@@ -54,6 +54,13 @@ def _addition(store: Operation) -> _Addition | None:
             pending.append(_Addition(a, [*terms, (b, subtracts)]))
             pending += [] if subtracts else [_Addition(b, [*terms, (a, False)])]
     return None
+
+
+def counted_array(op: Operation) -> SSAValue | None:
+    """The array in whose header an op may count terms."""
+    if isinstance(op, core.MatmulOp) and op.element_type == f32:
+        return op.target.object
+    return op.object if isinstance(op, core.StoreOp) and op.index and _addition(op) else None
 
 
 def _was_in_cell(value: SSAValue, store: core.StoreOp) -> bool:
@@ -121,7 +128,8 @@ def is_new_round(
         overlaps = outer.equals(0) | (outer < inner * count) & (
             inner < outer * function[loop.count]
         )
-        is_new, op = is_new & (overlaps | function[loop.counter].equals(0)), loop.op
+        is_first = function[loop.counter].equals(function.first_iterations.get(loop.op, 0))
+        is_new, op = is_new & (overlaps | is_first), loop.op
     return is_new.resize("i64", "zext")
 
 
@@ -222,6 +230,6 @@ def add_product(function: Function, op: core.MatmulOp, product: Product) -> None
     if core.DEFERRED in op.attributes:
         batches.defer(function.state, function[array], product, site)
     elif is_shallow and _is_added_to_once(op, array):
-        blas.multiply(function.state, product)
+        products.multiply(function.state, product)
     else:
         wide_sums.add_product(function.state, function[array], product, is_new, site)

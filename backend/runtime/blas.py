@@ -1,8 +1,11 @@
 """Hands large matrix products to SciPy's BLAS, which is imported when the first one is met."""
 
-from functools import cache, reduce
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import reduce
 
-from ..assembler import Code, Field, Routine, Value, mangle, routine
+from ..assembler import Code, Field, Value, routine
+from ..blas_threads import SYMBOL, BlasThreads
 from ..providers import FIND_GEMM
 from . import fields as f
 from . import matmul
@@ -11,41 +14,67 @@ from .matmul import Matrix, Product
 
 LEAST_MULTIPLICATIONS = 1 << 23
 """BLAS gains too little on a smaller product to repay the import."""
-_LEAST_SIDE = 8
+_LEAST_SIDE = 9
+"""BLAS would copy the whole left factor for the eight columns of a batch of seeds."""
 _LARGEST_INT = (1 << 31) - 1
 
-
-def multiply(state: Value, p: Product) -> None:
-    """As `matmul.multiply`. Exported code has only our own kernels."""
-    code, sizes = p.code, (p.rows, p.columns, p.depth)
-    # BLAS would copy the whole left factor for the few columns of a batch of seeds.
-    is_thin = any(size.known is not None and size.known <= _LEAST_SIDE for size in sizes)
-    if code.unit.standalone or is_thin or p.type not in ("float", "double"):
-        return matmul.multiply(p)
-    is_done = code.variable(0, "i1")
-    with code.when(p.rows * p.columns * p.depth > LEAST_MULTIPLICATIONS - 1, rarely=True):
-        is_done.value = _try_gemm(p.type)(state, p.strong, *sizes, *p.target, *p.lhs, *p.rhs)
-    with code.when(~is_done.value):
-        return matmul.multiply(p)
+_GET, _SET = (Field(each.offset, "ptr") for each in (BlasThreads.get, BlasThreads.set))
+_LOCK, _CALLERS = (Field(each.offset, "i64") for each in (BlasThreads.lock, BlasThreads.callers))
+_FORMER = Field(BlasThreads.former.offset, "i32")
 
 
-@cache
-def _try_gemm(type: str) -> Routine:
-    """The routine does nothing, and says so, if BLAS cannot take the strides or the numbers."""
+def gemm_for(state: Value, p: Product) -> Value:
+    """The function for a product that suits BLAS, or null. Exported code has only our kernels."""
+    code, gemm = p.code, p.code.variable(0, "ptr")
+    if not code.unit.standalone:
+        is_large = ~(p.rows * p.columns * p.depth < LEAST_MULTIPLICATIONS)
+        with code.when(is_large & _fits(_by_columns(p))):
+            gemm.value = _address(state, p.type)
+    return gemm.value
 
-    def write(code: Code, state: Value, strong: Value, *rest: Value) -> Value:
-        matrices = (Matrix(*rest[start : start + 3]) for start in (3, 6, 9))
-        p = Product(type, strong, *rest[:3], *matrices)
-        # BLAS writes its target by columns, and the transposed product has the other order.
-        for side in (p, p.transposed()):
-            with code.when(_fits(side)), code.when(~_may_meet_nan(side)):
-                _gemm(state, side)
-                code.return_(code.operand(1, "i1"))
-        return code.operand(0, "i1")
 
-    name = f"gemm.{mangle(type)}"
-    signature = "ptr, i1, i64, i64, i64" + ", ptr, i64, i64" * 3 + " -> i1"
-    return routine(signature, name, "noinline", name)(write)
+@contextmanager
+def unless_multiplied(gemm: Value, p: Product) -> Iterator[None]:
+    """The body runs if there is no `gemm`, or if it cannot take the strides or the numbers."""
+    code, done = p.code, p.code.label()
+    if not code.unit.standalone:
+        p = _by_columns(p)
+        with code.when(gemm.differs(0) & _fits(p)), code.when(~_may_meet_nan(p)):
+            with on_one_thread(code):
+                _call_gemm(gemm, p)
+            code.jump(done)
+    yield
+    code.start_block(done)
+
+
+@contextmanager
+def on_one_thread(code: Code) -> Iterator[None]:
+    """For a call of SciPy's BLAS or LAPACK. `blas_threads.py` says why."""
+    _count_callers(code.operand(1))
+    yield
+    _count_callers(code.operand(-1))
+
+
+@routine("i64 -> void", "blas_threads", "noinline")
+def _count_callers(code: Code, change: Value) -> None:
+    code.unit.declare(SYMBOL, "void", [])
+    setting = code.address_of(SYMBOL)
+    with code.when(setting[_GET].equals(0)):
+        code.return_()
+    with code.while_(lambda: setting.atomic("xchg", _LOCK, 1).differs(0)):
+        code.call("i32", "sched_yield")
+    is_first = setting[_CALLERS].equals(0)
+    with code.when(is_first):
+        setting[_FORMER] = code.call("i32", setting[_GET])
+    setting[_CALLERS] += change
+    with code.when((is_first | setting[_CALLERS].equals(0)) & (setting[_FORMER] > 1)):
+        code.call("void", setting[_SET], is_first.select(code.operand(1, "i32"), setting[_FORMER]))
+    setting.atomic("xchg", _LOCK, 0)
+
+
+def _by_columns(p: Product) -> Product:
+    """BLAS writes its target by columns, and the transposed product has the other order."""
+    return p.transposed_unless(_is_by_columns(p.target, p.rows))
 
 
 def _is_by_columns(matrix: Matrix, rows: Value) -> Value:
@@ -80,7 +109,7 @@ def _may_meet_nan(p: Product) -> Value:
     return probe.value.compare("uno", probe.value)
 
 
-def _gemm(state: Value, p: Product) -> None:
+def _call_gemm(gemm: Value, p: Product) -> None:
     code = p.code
 
     def reference(number: Value) -> Value:
@@ -98,7 +127,7 @@ def _gemm(state: Value, p: Product) -> None:
         factors += matrix.start, integer(by_columns.select(matrix.column_stride, matrix.row_stride))
     sizes = map(integer, (p.rows, p.columns, p.depth))
     target = p.target.start, integer(p.target.column_stride)
-    code.call("void", _address(state, p.type), *letters, *sizes, one, *factors, one, *target)
+    code.call("void", gemm, *letters, *sizes, one, *factors, one, *target)
 
 
 def _address(state: Value, type: str) -> Value:
@@ -107,8 +136,8 @@ def _address(state: Value, type: str) -> Value:
     code.unit.variable("gemm", "i64 0")
     code.unit.declare(FIND_GEMM, "void", [])
     known, frame = code.address_of("gemm"), code.stack_space("i64")
-    with code.when(known.atomic("or", f.WORD, 0).equals(0)):
+    with code.when(known.atomic_load(f.WORD).equals(0)):
         frame[f.WORD] = matmul.SIZES[type]
         call_python(state, code.address_of(FIND_GEMM), frame, 8)
         known.atomic("xchg", f.WORD, frame[f.WORD])
-    return known.atomic("or", f.WORD, 0).cast("inttoptr", "ptr")
+    return known.atomic_load(f.WORD).cast("inttoptr", "ptr")

@@ -9,7 +9,8 @@ from . import fields as f
 from .faults import fail
 from .heap import free_idle, reset
 
-_STACK_SIZE = 1 << 30
+LARGE_STACK, SMALL_STACK = 1 << 30, 1 << 23
+"""The second is for a thread that helps with work in which nothing recurses."""
 _STACK_MARGIN = 1 << 22
 """Left below the limit for calls that do not recurse, libm and signal handlers."""
 _STEPS_PER_POLL = 1024
@@ -30,7 +31,7 @@ def enter(code: Code, state: Value, frame: Value, body: Value) -> Value:
         state[f.HOST_STACK] = stack_pointer(code) + -_SWITCH_FRAME
     buffer = state + State.jump_buffer.offset
     with code.when(code.call("i32", "_setjmp", buffer, suffix="returns_twice").equals(0)):
-        with code.when(state[f.STACK].equals(0), rarely=True):
+        with code.when(state[f.STACK].equals(0) | state[f.JOB].differs(0), rarely=True):
             _make_stack(state)
         _switch_stack(state, frame, body, state[f.STACK] + (state[f.STACK_SIZE] - 256))
     with code.when(state[f.JOB].equals(0)):
@@ -55,7 +56,14 @@ def _make_stack(code: Code, state: Value) -> None:
     """The system lends pages only as they are touched. If addresses are scarce, ask for less."""
     code.unit.require(_trim)
     state[f.TRIM] = code.address_of(_trim.name)
-    state[f.STACK_SIZE] = 2 * _STACK_SIZE
+    wanted = code.variable(LARGE_STACK)
+    with code.when(state[f.JOB].differs(0)):
+        wanted.value = state[f.JOB][f.STACK_WANTED]
+    with code.when(state[f.STACK].differs(0)):
+        with code.when(~(state[f.STACK_SIZE] < wanted.value)):
+            code.return_()
+        code.call("i32", "munmap", state[f.STACK], state[f.STACK_SIZE])
+    state[f.STACK], state[f.STACK_SIZE] = 0, wanted.value * 2
     with code.while_(lambda: state[f.STACK].equals(0)):
         state[f.STACK_SIZE] >>= 1
         with code.when(state[f.STACK_SIZE] < 2 * _STACK_MARGIN):
@@ -152,7 +160,7 @@ def _poll(code: Code, state: Value) -> None:
     job = state[f.JOB]
     with (
         code.when(job.differs(0)),
-        code.when(job.atomic("or", f.FIRST_FAILURE, 0) < state[f.CHUNK]),
+        code.when(job.atomic_load(f.FIRST_FAILURE) < state[f.CHUNK]),
     ):
         fail(state, Status.CANCELLED, 0)
     with when_interrupted(state):

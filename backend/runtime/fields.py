@@ -75,8 +75,9 @@ TAPE_NEXT = Field(40, "ptr")
 TAPE_CAPACITY = Field(48, "i64")
 TAPE_SIZE = 56
 
-# A job of several threads: the earliest of its chunks that failed.
+# A job of several threads: the earliest of its chunks that failed, and the stack that they need.
 FIRST_FAILURE = Field(0, "i64")
+STACK_WANTED = Field(8, "i64")
 
 # A descriptor, as `layout.descriptor_words` writes it.
 KIND, ELEMENT_SIZE, TWIN, POINTERS_END, LINKS_END, SHAPES_END, FLOATS_END, TWIN_IN_LANES = (

@@ -65,6 +65,27 @@ class Product(NamedTuple):
         matrices = (each.transposed() for each in (self.target, self.rhs, self.lhs))
         return Product(self.type, self.strong, self.columns, self.rows, self.depth, *matrices)
 
+    def words(self) -> list[Value]:
+        return [
+            self.strong,
+            self.rows,
+            self.columns,
+            self.depth,
+            *self.target,
+            *self.lhs,
+            *self.rhs,
+        ]
+
+    @classmethod
+    def of_words(cls, type: str, words: Sequence[Value]) -> "Product":
+        strong, rows, columns, depth = words[:4]
+        target, lhs, rhs = (Matrix(*words[start : start + 3]) for start in (4, 7, 10))
+        return cls(type, strong, rows, columns, depth, target, lhs, rhs)
+
+    def transposed_unless(self, condition: Value) -> "Product":
+        words = map(condition.select, self.words(), self.transposed().words())
+        return Product.of_words(self.type, list(words))
+
     def at(self, matrix: Matrix, row: Operand, column: Operand) -> Value:
         distance = matrix.row_stride * row + matrix.column_stride * column
         return matrix.start + distance * SIZES[self.type]

@@ -13,10 +13,10 @@ copy whenever a term is small beside the sum. Copies last until the call ends.
 
 from ..assembler import Code, Field, Operand, Value, routine, shaped_like
 from . import fields as f
-from .blas import multiply
 from .heap import take_large
 from .matmul import Matrix, Product
 from .memo import MEMO_SIZE, REMEMBERED, entry_for, new_entries
+from .products import multiply
 
 MOST_TERMS = 2048
 """A plain sum of this many terms keeps four digits, and usually five."""
@@ -119,6 +119,11 @@ def add_to_cell(
         address[_CELL] = add_in_array(state, object, address, cell, term, site)
     with code.when(~is_array & is_small(term, cell)):
         address[_CELL] = add_in_record(state, address, cell, term, site)
+
+
+def add_to_array(state: Value, array: Value, terms: Value, count: Value, site: Value) -> None:
+    """Add `count` floats to the first cells of an array that is long."""
+    _add_matrix(wide_copies(state, array, 0, site), array[f.DATA], 0, 1, terms, 1, count)
 
 
 def add_product(state: Value, array: Value, p: Product, is_new: Operand, site: Operand) -> None:

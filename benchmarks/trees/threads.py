@@ -36,4 +36,6 @@ def measure(options: Options) -> Iterator[Row]:
             turns = [each.submit(_seconds, options.treebank, width).result() for each in workers]
             for name in turns[0]:
                 serial, parallel = (1e3 * min(turn[name] for turn in turns[i::2]) for i in (0, 1))
-                yield Row("threads", f"{name}, width {width}", "ms", parallel, {"1 thread": serial})
+                yield Row(
+                    "tree-threads", f"{name}, width {width}", "ms", parallel, {"1 thread": serial}
+                )

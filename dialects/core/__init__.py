@@ -55,6 +55,7 @@ from .numbers import (
     StraightThroughOp,
     ThreadsOp,
     TrackedScaleOp,
+    WorkshareOp,
     literal_message,
 )
 from .objects import (
@@ -177,6 +178,7 @@ __all__ = [
     "TrackedScaleOp",
     "UnsupportedOp",
     "WithLaneOp",
+    "WorkshareOp",
     "WriteableOp",
     "WritesOp",
     "ZerosOp",
@@ -323,6 +325,7 @@ Core = Dialect(
         MatmulOp,
         FlushOp,
         ThreadsOp,
+        WorkshareOp,
         CallOutOp,
         PureCallOutOp,
         ScalarCallOutOp,

@@ -268,6 +268,29 @@ class ThreadsOp(IRDLOperation):
         super().__init__(result_types=[index])
 
 
+@irdl_op_definition
+class WorkshareOp(IRDLOperation):
+    """First in a loop's body, lets threads share the loop if it has enough `work` in all.
+
+    Several iterations may add to one cell of the `sums`. Only `auto-parallelize` emits it.
+
+    Example:
+        core.workshare %work sums(%d_bias : !core.ref)
+    """
+
+    name = "core.workshare"
+
+    work = operand_def(IndexType)
+    sums = var_operand_def(ref)
+
+    traits = traits_def(Effects(Effect.PINNED, sums=Effect.INSPECT))
+
+    assembly_format = "$work (`sums` `(` $sums^ `:` type($sums) `)`)? attr-dict"
+
+    def __init__(self, work: SSAValue, sums: Sequence[SSAValue]) -> None:
+        super().__init__(operands=[work, sums])
+
+
 class Matrix(NamedTuple):
     """Element (i, j) is element `offset + i * row_stride + j * column_stride` of an array."""
 

@@ -34,20 +34,23 @@ class Reduction(NamedTuple):
     """For a sum of integers that must not wrap, one of its checks."""
     precision: Attribute | None = None
     """For a sum that is carried in a wider float than it is computed in, the narrower type."""
+    steps: tuple[Operation, ...] = ()
+    """The ops that combine a partial with a term."""
 
 
 def reductions(loop: Loop) -> list[Reduction] | None:
     """One for each carried value, or None if any of them is something else."""
-    found = [_reduction(loop, position) for position in range(len(loop.carried))]
+    found = [reduction_of(loop, position) for position in range(len(loop.carried))]
     return None if None in found else [each for each in found if each is not None]
 
 
-def _reduction(loop: Loop, position: int) -> Reduction | None:
+def reduction_of(loop: Loop, position: int) -> Reduction | None:
     if core.is_pointer(loop.carried[position].type):
         return None
     combiners: set[type[Operation]] = set()
     partials, required = [loop.carried[position]], {loop.following[position]}
     terms: set[SSAValue] = set()
+    steps: list[Operation] = []
     check = precision = None
     for partial in partials:
         for use in partial.uses:
@@ -56,6 +59,7 @@ def _reduction(loop: Loop, position: int) -> Reduction | None:
             kind = user.kind if isinstance(user, core.LanewiseOp) else type(user)
             if kind.name in IDENTITIES or (kind.name in _SUBTRACTIONS and use.index == 0):
                 combiners.add(_SUBTRACTIONS.get(kind.name, kind))
+                steps.append(user)
                 terms.add(user.operands[1 - use.index])
                 found += user.results
             elif user.name == arith.SelectOp.name and use.index > 0:
@@ -90,7 +94,7 @@ def _reduction(loop: Loop, position: int) -> Reduction | None:
     (combiner,) = combiners
     if (check and combiner is not arith.AddiOp) or (precision and combiner is not arith.AddfOp):
         return None
-    return Reduction(combiner, check, precision)
+    return Reduction(combiner, check, precision, tuple(steps))
 
 
 def _overflow_check(fits: core.FitsOp) -> core.CheckOp | None:

@@ -31,6 +31,7 @@ WITHOUT_DERIVATIVE: tuple[type[Operation], ...] = (
     core.SameOp,
     core.TagOp,
     core.ThreadsOp,
+    core.WorkshareOp,
     core.WriteableOp,
     core.WritesOp,
 )

@@ -18,7 +18,7 @@ def keep(lowering: Lowering, op: Operation) -> Values:
     return lowering.repeat(op, lowering.all_lowered(op.operands), op.result_types)
 
 
-@to_core(core.RetainOp, core.ReleaseOp)
+@to_core(core.RetainOp, core.ReleaseOp, core.WorkshareOp)
 def drop(lowering: Lowering, op: Operation) -> Values:
     return ()
 

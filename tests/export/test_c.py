@@ -20,6 +20,10 @@ EXPECTED = {
         [(PROGRAMS.parents[1] / "derivatives/programs/kernels.mlir", "tk", KERNEL_OPTIONS)],
         "18 18 91 120 9\n",
     ),
+    "threads": (
+        [(PROGRAMS / "threads.mlir", "tk", 'gradient="wave:x"')],
+        "999999000000 499999500000\n",
+    ),
     "trees": (
         [
             (CASES / "trees.mlir", "tk", 'gradient="eval:e,x"'),

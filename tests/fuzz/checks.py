@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from functools import cache, partial
 from unittest.mock import patch
 
-from fuzzing import Failure, watched_native_code
+from fuzzing import Failure, tiny_chunks, watched_native_code
 from running import assert_close
 from tanoak.api.native import NativeFunction
 from tanoak.api.running import checked_copy, executable
@@ -16,15 +16,26 @@ from tanoak.backend.interpreter import Interpreter
 from tanoak.backend.native import compile_module
 from tanoak.boundary.guesses import STRAY_NAN
 from tanoak.diagnostics import RunError, with_deep_stack
+from tanoak.dialects import core
 from tanoak.dialects.symbols import Symbols
 from tanoak.dialects.text import new_context, parse_module, print_module
 from tanoak.passes.optimize.simplify import inlining
 from tanoak.passes.pipeline import CONTRACTIONS, FIRST_ORDER, STRUCTURED, LowerToNative, run_passes
 from tanoak.passes.source.derive_types import DerivedTypes
 from tanoak.passes.source.kernels import with_results, written_by
+from tanoak.passes.support.emitter import Emitter
 from tanoak.passes.support.entries import keep_only
+from tanoak.passes.support.structure import Loop
 
-PERIODS = {"native": 2, "fast_math": 5, "batched": 7, "kernel": 9, "rewrites": 8, "each_pass": 101}
+PERIODS = {
+    "native": 2,
+    "fast_math": 5,
+    "batched": 7,
+    "kernel": 9,
+    "rewrites": 8,
+    "each_pass": 101,
+    "threads": 6,
+}
 
 _BEFORE_DERIVATIVES = (*FIRST_ORDER, *STRUCTURED, *CONTRACTIONS, "lower-to-core", "simplify")
 _STAGES = (*_BEFORE_DERIVATIVES, "differentiate", "optimize-loops", "place-refcounts")
@@ -105,7 +116,21 @@ def _check_pipeline(case, native, fast_math, on_nan=""):
     strays = _compare(case, _SWEEPS, Interpreter(module).call, "after lower-to-native")
     if native:
         strays += _compare(case, _SWEEPS, _compiled(module, fast_math), "natively")
+    if _reverse_shared_loops(module):
+        _compare(case, _SWEEPS, Interpreter(module).call, "with shared loops run backwards")
     return strays
+
+
+def _reverse_shared_loops(module):
+    """A short loop ends before a second thread joins in, so this shows what a race would."""
+    marks = [op for op in module.walk() if isinstance(op, core.WorkshareOp)]
+    for mark in marks:
+        loop, emit = Loop(mark.parent_op()), Emitter.before(mark)
+        uses = list(loop.counter.uses)
+        mirrored = emit.sub(emit.sub(loop.count, emit.index(1)), loop.counter)
+        for use in uses:
+            use.operation.operands[use.index] = mirrored
+    return bool(marks)
 
 
 def _check_rewrites(case):
@@ -138,11 +163,13 @@ def check(
     kernel=False,
     rewrites=False,
     each_pass=False,
+    threads=False,
 ):
     """The first failure, or else counts. The interpreter always runs the pipeline's output."""
+    native = native or threads
     small = inlining.SMALL if case.inlines else 0
     try:
-        with patch.object(inlining, "SMALL", small), watched_native_code():
+        with patch.object(inlining, "SMALL", small), watched_native_code(), tiny_chunks(threads):
             if each_pass:
                 _check_each_pass(case)
             if kernel:
@@ -160,4 +187,4 @@ def check(
     done = Counter(
         native=native, fast_math=fast_math, batched=batched, kernel=kernel, each_pass=each_pass
     )
-    return Counter(clean=1, retried=retried, rewrites=rewrites) + done
+    return Counter(clean=1, retried=retried, rewrites=rewrites, threads=threads) + done

@@ -14,12 +14,12 @@ import numpy as np
 import pytest
 import tanoak
 from both_ways import assert_same
-from fuzzing import Failure, watched_native_code
+from fuzzing import Failure, tiny_chunks, watched_native_code
 
 from .prelude import Cell
 from .variables import VARIABLES, draw_arguments
 
-PERIODS = {"derivatives": 4, "fast_math": 3}
+PERIODS = {"derivatives": 4, "fast_math": 3, "threads": 5}
 
 _CALLS = 6
 _STEP = 1e-6
@@ -153,12 +153,12 @@ def _check_derivatives(loss, names, is_single, fast_math, counts):
     return None
 
 
-def check(source, derivatives=False, fast_math=False):
+def check(source, derivatives=False, fast_math=False, threads=False):
     """The first failure, or else counts of what was compared.
 
     Fast math is for the derivatives alone, whose points are far from any jump.
     """
-    with warnings.catch_warnings(action="ignore"), watched_native_code():
+    with warnings.catch_warnings(action="ignore"), watched_native_code(), tiny_chunks(threads):
         try:
             module = _load(source)
         except SyntaxError:  # The grammar does not know where `:=` is forbidden.

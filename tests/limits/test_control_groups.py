@@ -1,8 +1,8 @@
-"""The memory limit follows the control groups that the process is in."""
+"""The limits on memory and threads follow the control groups that the process is in."""
 
 import pytest
 from tanoak.backend import state
-from tanoak.backend.control_groups import group_memory_limit
+from tanoak.backend.control_groups import group_core_limit, group_memory_limit
 
 UNLIMITED = 9223372036854771712
 
@@ -42,7 +42,31 @@ def test_the_tightest_group_gives_the_limit(tmp_path, machine):
     assert group_memory_limit(tmp_path) == 500
 
 
+@pytest.mark.parametrize(
+    "files",
+    [
+        {
+            "proc/self/cgroup": "0::/a/b",
+            "cgroup/a/b/cpu.max": "max 100000",
+            "cgroup/a/cpu.max": "250000 100000",
+        },
+        {
+            "proc/self/cgroup": "3:cpu,cpuacct:/",
+            "cgroup/cpu/cpu.cfs_quota_us": "150",
+            "cgroup/cpu/cpu.cfs_period_us": "50",
+        },
+    ],
+)
+def test_a_quota_of_cpu_time_is_rounded_up_to_cores(tmp_path, files):
+    for name, text in files.items():
+        file = tmp_path / ("" if name.startswith("proc") else "sys/fs") / name
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(f"{text}\n")
+    assert group_core_limit(tmp_path) == 3
+
+
 def test_a_machine_may_have_no_groups(tmp_path):
+    assert group_core_limit(tmp_path) is None
     assert group_memory_limit(tmp_path) is None
 
 

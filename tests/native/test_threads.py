@@ -25,7 +25,7 @@ def library(compiled, monkeypatch):
 
 
 def test_only_safe_loops_are_outlined(library):
-    assert library.llvm.count('call void @"tanoak.run_job"') == 2
+    assert library.llvm.count('call i64 @"tanoak.run_parallel"') == 2
     assert call(library, "doubling", 10) == 1024
     assert call(library, "rows", 500) == 1
 

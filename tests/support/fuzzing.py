@@ -13,6 +13,8 @@ from pathlib import Path
 from typing import NamedTuple
 from unittest.mock import patch
 
+from tanoak.passes.analysis import work
+
 _SEEDS_PER_REPORT = 10
 
 
@@ -25,6 +27,11 @@ class Failure(NamedTuple):
 def watched_native_code():
     """A call that leaks raises, even after an error."""
     return patch("tanoak.boundary.converter.caller._CHECKS_LEAKS", True)
+
+
+def tiny_chunks(enabled=True):
+    """Code that is compiled meanwhile cuts every loop and product that it can into chunks."""
+    return patch.object(work, "GRAIN", 1 if enabled else work.GRAIN)
 
 
 def _check_in_time(check, cpu_seconds, case, options):

@@ -49,6 +49,7 @@ RULES: dict[str, Rule] = {
     "core.freeze": lambda emit, op: op.operands,
     "core.keep": lambda emit, op: (),
     "core.flush": lambda emit, op: (),
+    "core.workshare": lambda emit, op: (),
     "core.threads": lambda emit, op: [emit.index(1)],
     "core.null": lambda emit, op: [emit.null()],
     "core.same": lambda emit, op: [emit.compare("eq", *map(emit.address, op.operands))],

@@ -202,7 +202,7 @@ class _Writer:
     @BATCHES.row(core.NullOp, core.ConstantOp, core.NewTapeOp, core.FreezeOp, core.AppendOp)
     @BATCHES.row(core.TagOp, core.LengthOp, core.SameOp, core.AddressOp, core.WriteableOp)
     @BATCHES.row(core.KeepOp, core.RetainOp, core.ReleaseOp, core.FlushOp, core.ThreadsOp)
-    @BATCHES.row(core.CloneOp, core.AccumulateOp, core.PureCallOutOp)
+    @BATCHES.row(core.CloneOp, core.AccumulateOp, core.PureCallOutOp, core.WorkshareOp)
     def _copy(self, op: Operation) -> Operation:
         return self._define(op, like(op, self._values(op.operands), self.types(op.results)))
 

@@ -84,7 +84,7 @@ VARIES = Table()
 """Each row adds the edges and the requirements of one op."""
 
 VARIES.skip(core.NullOp, core.NewTapeOp, core.KeepOp, core.RetainOp, core.ReleaseOp)
-VARIES.skip(core.FlushOp, core.ThreadsOp, core.CheckOp)
+VARIES.skip(core.FlushOp, core.ThreadsOp, core.WorkshareOp, core.CheckOp)
 VARIES.skip(core.TagOp, core.LengthOp, core.SameOp, core.AddressOp, core.WriteableOp)
 
 

@@ -1,6 +1,6 @@
 """Computes, before a loop, the values that no iteration changes and conditions on them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from xdsl.dialects import arith
 from xdsl.dialects.builtin import LocationAttr, i64
@@ -9,8 +9,8 @@ from xdsl.ir import Block, Operation, SSAValue
 from ....dialects import core
 from ....dialects.numbers import as_signed
 from ...lower_to_core.indices import FoldingEmitter, Index, Truth, fold
-from ...support.structure import like, move_before
-from ..loops.polynomials import Polynomial
+from ...support.structure import erase, like, move_before, producer
+from ..loops.polynomials import OPERATIONS, Polynomial
 
 ZERO, ONE = Polynomial.constant(0), Polynomial.constant(1)
 
@@ -35,6 +35,17 @@ class Invariants:
 
     def insert_before(self, loop: Operation) -> None:
         move_before([*self.emit.prologue.ops, *self.emit.entry.ops], loop)
+
+    def take_ops_for(self, truth: Truth) -> list[Operation]:
+        """The ops that a condition needs, in order. The rest are erased."""
+        needed, ops = {truth}, list[Operation]()
+        for op in reversed([*self.emit.prologue.ops, *self.emit.entry.ops]):
+            if needed.isdisjoint(op.results):
+                erase(op)
+            else:
+                needed.update(op.operands)
+                ops.append(op)
+        return ops[::-1]
 
     def of(self, word: Index) -> Polynomial:
         if isinstance(word, SSAValue) and word.type in INTEGERS:
@@ -73,6 +84,37 @@ class Invariants:
             return b if condition is False else a
         words = condition, self.word(a), self.word(b)
         return self.of(self.emit.once((arith.SelectOp, *words), lambda: self.emit.select(*words)))
+
+    def expander(
+        self, positives: Iterable[Polynomial]
+    ) -> Callable[[Polynomial], Polynomial | None]:
+        """Rewrites an invariant in variables that are never negative, if it is made of `positives`.
+
+        Each of those that is a lone variable becomes 1 more than a new one.
+        """
+        lone = (v for each in positives for v in each.variables if each == Polynomial.variable(v))
+        shifted = {self._words[v]: Polynomial.variable(v) + ONE for v in lone}
+
+        def of_word(word: SSAValue, depth: int = 4) -> Polynomial | None:
+            if isinstance(number := fold(word), int):
+                return Polynomial.constant(number)
+            if word in shifted or not (depth and (op := producer(word, *OPERATIONS))):
+                return shifted.get(word)
+            a, b = (of_word(each, depth - 1) for each in op.operands)
+            return None if a is None or b is None else OPERATIONS[op.name](a, b)
+
+        def expand(invariant: Polynomial) -> Polynomial | None:
+            total = ZERO
+            for monomial, factor in invariant.terms:
+                term = Polynomial.constant(factor)
+                for variable in monomial:
+                    if (part := of_word(self._words[variable])) is None:
+                        return None
+                    term *= part
+                total += term
+            return total
+
+        return expand
 
     # The rest treats polynomials as true integers, and so holds only if `nothing_overflows`.
 
