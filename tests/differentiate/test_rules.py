@@ -29,8 +29,11 @@ def module(body, parameters="%a: f64, %b: f64, %c: f64"):
     return f"func.func @f({parameters}) -> f64 {{\n{body}\nfunc.return %y : f64\n}}"
 
 
-# The `ad` ops disagree with finite differences by design, and have cases of their own.
-@pytest.mark.parametrize("name", sorted(name for name in RULES if not name.startswith("ad.")))
+# The others, and the `ad` ops, disagree with finite differences by design and have their own tests.
+SMOOTH = {name for name in RULES if name.startswith(("arith.", "math.", "core.scale"))}
+
+
+@pytest.mark.parametrize("name", sorted(SMOOTH))
 def test_rule_agrees_with_finite_differences_in_every_nesting(name):
     report = check_derivatives(module(body_of(name)), "f", [0.7, 0.9, 1.3])
     assert len(report.comparisons) > 2

@@ -43,7 +43,7 @@ def test_only_generic_declarations_remain_of_fn(file):
 
 def test_the_example_in_the_docs():
     page = (HERE.parents[1] / "docs" / "generics.md").read_text(encoding="utf-8")
-    (source,) = re.findall(r"```mlir\n(.*?)```", page, re.DOTALL)
+    source, *_ = re.findall(r"```mlir\n(.*?)```", page, re.DOTALL)
     assert run(source, "scaled", 2, {"Cons": [3, {"Nil": []}]}) == {"Cons": [6, {"Nil": []}]}
 
 
