@@ -64,6 +64,12 @@ DISCARDS_WRITES = "ad.discards_writes"
 A string names the fault with which to stop if that memory is read-only and may be written.
 """
 
+MATRIX = "ad.matrix"
+"""On the `memref.alloc` of a Jacobian's entries, which are each written before they are read.
+
+On a `bufferization.to_tensor` of all of one: it is not used again, so the tensor may take it over.
+"""
+
 BORROWED = "ad.borrowed"
 """On a conversion between a memref and a tensor: the result may share its source's storage.
 

@@ -8,7 +8,7 @@ from xdsl.ir import Operation
 
 from ...dialects import ad, core
 from ..support.emitter import Values
-from .arrays import Array, View, fresh_copy, stored, writable, write_all
+from .arrays import Array, View, freeze, fresh_copy, stored, writable, write_all
 from .defaults import default_array, may_be_dense, new_memref
 from .lowering import Lowering
 from .memref import copy_into, result_leaves
@@ -20,6 +20,8 @@ from .tensor import new_sizes
 @to_core(bufferization.ToTensorOp)
 def lower_to_tensor(lowering: Lowering, op: bufferization.ToTensorOp) -> Array:
     view = lowering.view(op.memref)
+    if ad.MATRIX in op.attributes:
+        return freeze(lowering, view)
     if ad.BORROWED not in op.attributes:
         return view
     length = lowering.value(core.LengthOp(view.object))

@@ -9,7 +9,7 @@ from xdsl.ir import Attribute, SSAValue
 
 from ....dialects import ad, core
 from ....dialects.upstream import bufferization
-from ....dialects.upstream.tensor import GenerateOp
+from ....dialects.upstream.tensor import GenerateOp, ReshapeOp
 from ...support.emitter import Emitter, Values
 
 ArrayType = TensorType | MemRefType
@@ -80,6 +80,13 @@ def generate(
     body = emit.region([core.index] * len(sizes), lambda *at: [element(at)], tensor.YieldOp)
     operands = _dynamic(type, sizes)
     return emit.value(GenerateOp.create(operands=operands, result_types=[type], regions=[body]))
+
+
+def reshape(emit: Emitter, source: SSAValue, type: ArrayType, sizes: Values) -> SSAValue:
+    """The elements of a tensor, in row-major order, as one of other sizes."""
+    listed = TensorType(core.index, [len(sizes)])
+    shape = emit.value(tensor.FromElementsOp.create(operands=sizes, result_types=[listed]))
+    return emit.value(ReshapeOp.create(operands=[source, shape], result_types=[type]))
 
 
 def empty(emit: Emitter, type: ArrayType, sizes: Values) -> SSAValue:

@@ -11,7 +11,7 @@ from functools import reduce
 from xdsl.dialects.builtin import DYNAMIC_INDEX, AnyFloat, MemRefType, TensorType, UnitAttr, f32
 from xdsl.ir import Attribute, SSAValue
 
-from ....dialects import core
+from ....dialects import ad, core
 from ...support.emitter import Values
 from . import arrays, tangents
 from .builder import Builder
@@ -23,7 +23,9 @@ def new_matrix(b: Builder, types: Iterable[Attribute], size: SSAValue) -> SSAVal
     floats = [each for type in types for each in b.derived.widths(type)]
     candidates = (each for each in (f32, *floats) if isinstance(each, AnyFloat))
     widest = max(candidates, key=lambda each: each.bitwidth)
-    return arrays.empty(b, MemRefType(widest, [DYNAMIC_INDEX]), [size])
+    matrix = arrays.empty(b, MemRefType(widest, [DYNAMIC_INDEX]), [size])
+    b.last_op.attributes[ad.MATRIX] = UnitAttr()
+    return matrix
 
 
 def for_each_seed(b: Builder, count: SSAValue, sweep: Callable[[SSAValue], Values]) -> None:
@@ -53,7 +55,18 @@ def unravel(b: Builder, shape: SSAValue, matrix: SSAValue, start: SSAValue) -> S
 
 
 def assemble(b: Builder, y: SSAValue, x: SSAValue, matrix: SSAValue) -> SSAValue:
-    """The derivative of `y` by `x`, from a matrix with a row per float of `y`."""
+    """The derivative of `y` by `x`. It uses up the matrix, which has a row per float of `y`."""
+    type, entry = b.derived.derivative(y.type, x.type), arrays.array_type(matrix.type).element_type
+    if isinstance(type, TensorType) and type.element_type == entry and type.get_shape():
+        sizes = [
+            size
+            for each in (y, x)
+            if not core.is_float(each.type)
+            for size in arrays.sizes_of(b, each)
+        ]
+        flat = arrays.to_tensor(b, matrix, borrows=False)
+        b.last_op.attributes[ad.MATRIX] = UnitAttr()
+        return arrays.reshape(b, flat, type, sizes)
     return _Assemble(x.type).build(b, Visit(y, None, b.index(0), [matrix, x]))
 
 

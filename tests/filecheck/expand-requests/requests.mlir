@@ -50,7 +50,9 @@ func.func @unrolled(%p: !Point) -> !ad.derivative<!Point, !Point> {
 // CHECK: func.call @"unit.tensor<?xf64>"
 // CHECK-NEXT: ad.vjp @map(%v) wrt [0]
 // CHECK: func.call @"ravel.tensor<?xf64>"
-// CHECK: %d, %{{.*}} = func.call @"assemble.tensor<?xf64>"
+// CHECK-NEXT: } {core.seeds}
+// CHECK: %[[ENTRIES:.*]] = bufferization.to_tensor %{{.*}} {ad.matrix}
+// CHECK: %d = tensor.reshape %[[ENTRIES]]
 func.func @rows(%v: tensor<?xf64>) -> tensor<?x?xf64> {
   %d = ad.gradient @map(%v) wrt [0] : (tensor<?xf64>) -> tensor<?x?xf64>
   func.return %d : tensor<?x?xf64>
