@@ -261,6 +261,8 @@ def _assign(frame: Frame, places: slice, values: Values) -> None:
 def located(error: Exception, op: Operation | None) -> TanoakError:
     if isinstance(error, Trap):
         return run_error(error.kind, op, str(error))
+    if isinstance(error, UnsupportedType):
+        return CompileError(op, str(error))
     if isinstance(error, MemoryError):
         return run_error(Fault.MEMORY, op, "out of memory")
     cause = str(error) if isinstance(error, Violation) else repr(error)

@@ -635,7 +635,27 @@ class PrintOp(IRDLOperation):
         return "newline" if self.punctuation is None else self.punctuation.data
 
 
-_ACCESSES = (vector.LoadOp, vector.StoreOp, vector.MaskedLoadOp, vector.MaskedStoreOp)
+def _verify_access(op: vector.LoadOp | vector.StoreOp, type: Attribute) -> None:
+    """Unlike xDSL, MLIR allows a memref whose elements are whole vectors."""
+    op.get_irdl_definition().verify(op)
+    base: Any = op.base.type
+    if base.element_type not in (type, scalar_of(type)):
+        raise VerifyException(f"expected a memref of {type} or of its elements, found {base}")
+    if len(op.indices) != base.get_num_dims():
+        raise VerifyException(f"expected an index for each dimension of {base}")
+
+
+class LoadOp(vector.LoadOp):
+    def verify_(self) -> None:
+        _verify_access(self, self.result.type)
+
+
+class StoreOp(vector.StoreOp):
+    def verify_(self) -> None:
+        _verify_access(self, self.vector.type)
+
+
+_ACCESSES = (LoadOp, StoreOp, vector.MaskedLoadOp, vector.MaskedStoreOp)
 
 OPERATIONS: list[type[Operation]] = [
     *(ShapeCastOp, TransposeOp, ExtractStridedSliceOp, InsertStridedSliceOp, InterleaveOp),

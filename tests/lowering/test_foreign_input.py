@@ -111,6 +111,7 @@ func.func @f(%m: memref<2x2xf64>) -> f64 {
   %column = memref.subview %m[0, 1] [2, 1] [1, 1] : memref<2x2xf64> to !Column
   %part = memref.cast %column : !Column to memref<*xf64>
   func.call @printMemrefF64(%part) : (memref<*xf64>) -> ()
+  %unused = memref.cast %m : memref<2x2xf64> to memref<*xf64>
   %seven = arith.constant dense<7> : tensor<i32>
   %scalar = tensor.cast %seven : tensor<i32> to tensor<*xi32>
   func.call @printMemrefI32(%scalar) : (tensor<*xi32>) -> ()
@@ -149,7 +150,7 @@ def test_a_derivative_prints_arrays_once_as_the_runner_does(backend, capfd):
 @on_both_backends
 def test_another_use_of_an_unranked_array_is_an_error_at_its_line(backend):
     with pytest.raises(
-        tanoak.CompileError, match=r":2[26]:[13]: .*memref<\*xf64> cannot be compiled"
+        tanoak.CompileError, match=r":2[37]:[13]: .*memref<\*xf64> cannot be compiled"
     ):
         run(PRINTERS, "hand_on", [[1, 2], [3, 4]], backend=backend)
 
@@ -183,3 +184,30 @@ def test_a_masked_op_takes_its_other_lanes_from_the_passthru():
       return %r : !V
     }"""
     assert run(text, "f", [1, 2], [3, 4]).tolist() == [1, 4]
+
+
+def test_a_memref_of_vectors_is_loaded_and_stored_a_whole_element_at_a_time():
+    text = """
+    !V = vector<2xf64>
+    func.func @f(%m: memref<2x!V>, %from: index, %to: index) -> memref<2x!V> {
+      %v = vector.load %m[%from] : memref<2x!V>, !V
+      vector.store %v, %m[%to] : memref<2x!V>, !V
+      return %m : memref<2x!V>
+    }"""
+    copied = run(text, "f", [[1, 2], [3, 4]], 1, 0, backend="interpreter")
+    assert np.array(copied).tolist() == [[3, 4], [3, 4]]
+
+
+@on_both_backends
+def test_a_layout_that_is_not_strided_is_an_error_of_the_input(backend):
+    text = """
+    !View = memref<2xf64, affine_map<(i) -> (i + 1)>>
+    func.func private @printMemrefF64(memref<*xf64>)
+    func.func @f(%m: memref<4xf64>) {
+      %view = memref.subview %m[1] [2] [1] : memref<4xf64> to !View
+      %all = memref.cast %view : !View to memref<*xf64>
+      func.call @printMemrefF64(%all) : (memref<*xf64>) -> ()
+      return
+    }"""
+    with pytest.raises(tanoak.CompileError, match=r":[57]:3: error: the layout of"):
+        run(text, "f", [1, 2, 3, 4], backend=backend)

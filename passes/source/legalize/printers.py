@@ -17,6 +17,8 @@ from ...support.structure import erase
 from ..expand_requests import arrays
 from .conversion import Legalization
 
+_CASTS = ("memref.cast", "tensor.cast")
+
 _ELEMENT = "(?:F16|BF16|F32|F64|I16|I32|I64)"
 _OF_ARRAY = re.compile(f"printMemref(?:{_ELEMENT}|Ind)")
 _OF_NUMBER = re.compile(f"print{_ELEMENT}")
@@ -35,6 +37,10 @@ class InlinePrinters(Legalization):
             callee = symbols.lookup(call.callee)
             if isinstance(callee, func.FuncOp) and callee.is_declaration and not call.results:
                 _inline(call, callee.sym_name.data.rpartition("::")[2])
+        for cast in [each for each in walk(op) if each.name in _CASTS]:
+            (result,) = cast.results
+            if result.first_use is None and not isinstance(result.type, arrays.ArrayType):
+                erase(cast)
 
 
 def _inline(call: func.CallOp, name: str) -> None:
@@ -49,15 +55,13 @@ def _inline(call: func.CallOp, name: str) -> None:
         case [unranked] if _OF_ARRAY.fullmatch(name) and (cast := _cast_from_ranked(unranked)):
             _print_array(emit, cast.operands[0])
             erase(call)
-            if unranked.first_use is None:
-                erase(cast)
         case _:
             pass
 
 
 def _cast_from_ranked(value: SSAValue) -> Operation | None:
     cast = value.owner
-    if not (isinstance(cast, Operation) and cast.name in ("memref.cast", "tensor.cast")):
+    if not (isinstance(cast, Operation) and cast.name in _CASTS):
         return None
     type = cast.operands[0].type
     return cast if isinstance(type, arrays.ArrayType) and is_number(type.element_type) else None
