@@ -118,7 +118,7 @@ def multiply(product: Product) -> None:
         return _call(_plain, product)
     if 1 not in sizes:
         return _call(_any_shape, product)
-    return _dispatch(product, _vector_forms(product))
+    return _dispatch(product, _vector_forms(product), otherwise=_plain)
 
 
 def _vector_forms(product: Product) -> list[_Form]:
@@ -142,10 +142,10 @@ def _any_shape(product: Product) -> None:
                 _plain(product._replace(depth=code.operand(depth)))
                 code.return_()
     general = ((_packed, p, (p.target.column_stride,)) for p in (product, product.transposed()))
-    _dispatch(product, [*_vector_forms(product), *general])
+    _dispatch(product, [*_vector_forms(product), *general], otherwise=_scattered)
 
 
-def _dispatch(product: Product, forms: Sequence[_Form]) -> None:
+def _dispatch(product: Product, forms: Sequence[_Form], otherwise: _Kernel) -> None:
     for kernel, side, units in forms:
         if all(unit.known == 1 for unit in units):
             return _call(kernel, side)
@@ -156,7 +156,7 @@ def _dispatch(product: Product, forms: Sequence[_Form]) -> None:
             with code.when(reduce(Value.__and__, (unit.equals(1) for unit in units))):
                 _call(kernel, side)
                 code.jump(done)
-    _call(_plain, product)
+    _call(otherwise, product)
     return code.start_block(done)
 
 
@@ -445,6 +445,18 @@ def _packed(p: Product) -> None:
                 _strips(_unless_rows_overlap(block, tall_tiles, tile), "rows", (1,), tile)
 
 
+def _scattered(p: Product) -> None:
+    """A product whose target has no unit stride, by blocks that are first summed apart."""
+    code, side = p.code, 64
+    sums = _scratch(p, side, side)
+    with _blocks(p, rows=side, columns=side) as block:
+        dense = sums._replace(row_stride=block.columns)
+        code.clear(dense.start, block.rows * block.columns * SIZES[p.type])
+        _call(_packed, block._replace(target=dense))
+        with code.count(0, block.rows) as i, code.count(0, block.columns) as j:
+            p.at(block.target, i, j)[p.field()] += p.at(dense, i, j)[p.field()]
+
+
 def _panel(p: Product, scratch: Matrix) -> Matrix:
     """The right factor with dense rows that fill the panel. It is copied only if it must be."""
     code, rhs, width = p.code, p.rhs, scratch.row_stride
@@ -457,8 +469,11 @@ def _panel(p: Product, scratch: Matrix) -> Matrix:
             p.at(scratch, k, j)[p.field(p.lanes)] = _load(p, p.at(rhs, k, j), p.lanes, count - j)
     with code.when(~has_dense_rows):
         _gather_panel(p, scratch)
-    pairs = zip(rhs[:2], scratch[:2], strict=True)
-    return Matrix(*(is_usable.select(*pair) for pair in pairs), scratch.column_stride)
+    start, stride = (
+        is_usable.select(rhs.start, scratch.start),
+        is_usable.select(rhs.row_stride, width),
+    )
+    return scratch._replace(start=start, row_stride=stride)
 
 
 def _gather_panel(p: Product, panel: Matrix) -> None:

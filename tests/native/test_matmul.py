@@ -76,6 +76,22 @@ def test_products(kernels, name, special):
             check(kernels, name, shape, orders, special)
 
 
+def test_a_target_with_no_unit_stride(kernels):
+    (library, dtype), (m, n, k) = kernels, (70, 67, 9)
+    a, b = (np.arange(k * size).reshape(size, k).astype(dtype) % 5 for size in (m, n))
+    c = np.ones((m, n, 2), dtype)
+    call(library, "plain", m, n, k, c, 2 * n, 2, a, k, 1, b, 1, k)
+    assert np.array_equal(c, np.stack([1 + a @ b.T, np.ones((m, n))], axis=-1))
+
+
+def test_rows_of_the_target_that_overlap(kernels):
+    library, dtype = kernels
+    for m, n in [(40, 9), (9, 40)]:
+        a, b, c = np.arange(m, dtype=dtype), np.arange(n, dtype=dtype), np.zeros(m + n - 1, dtype)
+        call(library, "plain", m, n, 1, c, 1, 1, a, 1, 1, b, 1, 1)
+        assert np.array_equal(c, np.convolve(a, b))
+
+
 def test_tiny_products(kernels):
     check(kernels, "tiny", (2, 3, 4), "CFC", special=True)
 
