@@ -18,6 +18,7 @@ from .arrays import (
     function_and_method,
     has_widest_dtype,
     open_grid,
+    run_along,
     tabulate,
 )
 from .kernels import as_floats
@@ -282,8 +283,32 @@ def _pad(array, pad_width, mode="constant", constant_values=0):
     fillers = np.broadcast_to(np.asarray(constant_values), (padded.ndim, 2))
     if np.any(widths < 0):
         raise ValueError("the widths of a padding cannot be negative")
+    if known(mode) == "constant" and np.ndim(constant_values) == 0 and padded.ndim > 0:
+        return by_columns_if(_framed(padded, widths, fillers[0, 0]), padded)
     result = _pad_from(0, padded, widths, known(mode), fillers)
     return by_columns_if(result if known(mode) == "constant" else by_rows(result), padded)
+
+
+def _framed(array, widths, filler):
+    """`array` in the middle of one new array, where a pass over each axis would make several."""
+    framed = np.empty(_padded_shape(0, array, widths), array.dtype)
+    framed[...] = filler
+    _interior(0, framed, array, widths)[...] = array
+    return framed
+
+
+def _padded_shape(axis, array, widths):
+    if axis == array.ndim:
+        return ()
+    size = widths[axis, 0] + array.shape[axis] + widths[axis, 1]
+    return (size, *_padded_shape(axis + 1, array, widths))
+
+
+def _interior(axis, framed, array, widths):
+    if axis == array.ndim:
+        return framed
+    inner = run_along(framed, axis, widths[axis, 0], array.shape[axis])
+    return _interior(axis + 1, inner, array, widths)
 
 
 def _pad_from(axis, array, widths, mode, fillers):
