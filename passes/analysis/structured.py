@@ -4,11 +4,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple, Self, TypeGuard
 
 from xdsl.dialects import arith
-from xdsl.ir import BlockArgument, Operation, SSAValue
+from xdsl.ir import Operation, SSAValue
 from xdsl.ir.affine import AffineConstantExpr, AffineDimExpr, AffineExpr, AffineMap
 
 from ..support.emitter import terminator_of
-from ..support.structure import producer
+from ..support.structure import block_of, producer
 
 if TYPE_CHECKING:
     from xdsl.dialects.linalg.abstract_ops import LinalgStructuredOperation
@@ -72,8 +72,9 @@ def factors_of(product: SSAValue, inputs: Sequence[Operand]) -> list[Operand] | 
         else:
             yield value
 
-    body = product.owner if isinstance(product, BlockArgument) else product.owner.parent
-    elements = dict(zip(getattr(body, "args", ()), inputs, strict=False))
+    body = block_of(product)
+    assert body is not None
+    elements: dict[SSAValue, Operand] = dict(zip(body.args, inputs, strict=False))
     found = list(leaves(product))
     return [elements[each] for each in found] if set(found) == set(elements) else None
 

@@ -44,12 +44,12 @@ _DEEPEST_INDEX = 8
 
 
 class _Addition(NamedTuple):
-    """`array[index] += term`, where nothing else uses the old value or the new."""
+    """`array[place] += term`, where nothing else uses the old value or the new."""
 
     load: core.LoadOp
     total: Operation
     store: core.StoreOp
-    index: SSAValue
+    place: SSAValue
     term: SSAValue
 
 
@@ -121,10 +121,10 @@ def _addition(store: Operation, loop: Loop) -> _Addition | None:
 
 def _are_shifted(a: _Addition, b: _Addition, loop: Loop) -> bool:
     """Whether two additions sweep runs that may overlap, at a distance that is not a constant."""
-    if _variables(a.index) != _variables(b.index):
+    if _variables(a.place) != _variables(b.place):
         return False
     expansion = Expansion()
-    first, second, count = (expansion.of(x, _DEEPEST_INDEX) for x in (a.index, b.index, loop.count))
+    first, second, count = (expansion.of(x, _DEEPEST_INDEX) for x in (a.place, b.place, loop.count))
     distance, bands = second - first, range(-_MOST_BANDS, _MOST_BANDS + 1)
     is_whole_runs = any(distance == count * Polynomial.constant(band) for band in bands)
     return bool(distance.variables) and not is_whole_runs
