@@ -100,18 +100,24 @@ def _convolve(a, v, mode="full"):
     a, v = as_vector(a), as_vector(v)
     if len(a) == 0 or len(v) == 0 or mode not in ("full", "same", "valid"):
         raise ValueError("convolve() needs items, and the mode 'full', 'same' or 'valid'")
-    dtype = np.result_type(a, v)
-    a, v = np.ascontiguousarray(a, dtype), np.ascontiguousarray(v, dtype)
-    signal, taps = (a, v[::-1].copy()) if len(a) >= len(v) else (v, a[::-1].copy())
-    whole = np.lib.stride_tricks.sliding_window_view(signal, len(taps)) @ taps
+    whole = _slid_along(a, v) if len(a) >= len(v) else _slid_along(v, a)
     if mode == "valid":
         return whole
-    # Padding the signal with zeros would make NaN of an infinite tap.
-    edge = len(taps) - 1
+
+    def element(k):
+        """Where the two overlap in part. Padding with zeros would make NaN of an infinity."""
+        first, last = max(k - len(v) + 1, 0), min(k, len(a) - 1)
+        return a[first : last + 1] @ v[k - last : k - first + 1][::-1]
+
+    edge, long = min(len(a), len(v)) - 1, max(len(a), len(v))
     before, after = (edge, edge) if mode == "full" else (edge - edge // 2, edge // 2)
-    head = tabulate(before, lambda i: signal[: edge - before + i + 1] @ taps[before - i :])
-    tail = tabulate(after, lambda i: signal[len(signal) - edge + i :] @ taps[: edge - i])
-    return np.concatenate((head, whole, tail))
+    head = tabulate(before, lambda i: element(edge - before + i))
+    return np.concatenate((head, whole, tabulate(after, lambda i: element(long + i))))
+
+
+def _slid_along(signal, taps):
+    dense = np.ascontiguousarray(signal, np.result_type(signal, taps))
+    return np.lib.stride_tricks.sliding_window_view(dense, len(taps)) @ taps[::-1].copy()
 
 
 @replaces(np.correlate)
