@@ -203,6 +203,9 @@ class _Writer:
     @BATCHES.row(core.TagOp, core.LengthOp, core.SameOp, core.AddressOp, core.WriteableOp)
     @BATCHES.row(core.KeepOp, core.RetainOp, core.ReleaseOp, core.FlushOp, core.ThreadsOp)
     @BATCHES.row(core.CloneOp, core.AccumulateOp, core.PureCallOutOp, core.WorkshareOp)
+    def _unchanged(self, op: Operation) -> None:
+        self._copy(op)
+
     def _copy(self, op: Operation) -> Operation:
         return self._define(op, like(op, self._values(op.operands), self.types(op.results)))
 
@@ -242,11 +245,9 @@ class _Writer:
     def _store(self, op: core.StoreOp) -> None:
         layout = self._layout(op.object, op.layout)
         (value,) = self._as(self._values([op.value]), [layout.data[op.position].type])
-        object, *index = self._values([op.object, *filter(None, [op.index])])
+        (object,), index = self._values([op.object]), op.index and self._values([op.index])[0]
         first = bool(op.first) and not self._variation.is_accessed_by_lane(self._frame, op.object)
-        self.emit.insert(
-            core.StoreOp(value, object, *(index or [None]), layout, op.position, first)
-        )
+        self.emit.insert(core.StoreOp(value, object, index, layout, op.position, first))
 
     @BATCHES.row(core.ZerosOp, core.SharedZerosOp)
     def _zeros(self, op: core.ZerosOp | core.SharedZerosOp) -> None:
