@@ -19,7 +19,7 @@ from ....dialects.leaves import Leaves
 from ....dialects.reachability import explore
 from ....dialects.walking import walk
 from ...analysis.components import components
-from ...support.emitter import Emitter, Values, name_value, new_function
+from ...support.emitter import Emitter, Values, constant_of, name_value, new_function
 from ...support.externals import wrap_external
 from ..derive_types import DerivedTypes
 from ..derive_types.checks import Group, holds_float_memory
@@ -28,7 +28,8 @@ from .muting import printing_functions
 HIDDEN = "Hidden"
 """The constructor of each type that `Builder.hidden` gives."""
 
-_LOOPS = ("scf.for", "scf.while", "scf.parallel", "scf.forall", "affine.for", "tensor.generate")
+_FEW_ITERATIONS = 4
+_LOOPS = ("scf.while", "scf.parallel", "scf.forall", "affine.for", "tensor.generate")
 
 _Body = Callable[..., Values]
 
@@ -188,4 +189,8 @@ class Builder(Emitter):
 
 
 def _loops(op: Operation) -> bool:
+    """A few iterations are as good as straight-line code."""
+    if op.name == "scf.for":
+        start, stop = map(constant_of, op.operands[:2])
+        return start is None or stop is None or stop - start > _FEW_ITERATIONS
     return op.name in _LOOPS or op.dialect_name() == "linalg" or bool(op.successors)
