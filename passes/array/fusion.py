@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from xdsl.context import Context
 from xdsl.dialects import arith, func
-from xdsl.dialects.builtin import ModuleOp, TensorType, UnitAttr
+from xdsl.dialects.builtin import MemRefType, ModuleOp, TensorType, UnitAttr
 from xdsl.ir import Operation, SSAValue
 from xdsl.passes import ModulePass
 
@@ -95,6 +95,8 @@ class _Fusion:
         readers = _readers(op.results[0])
         if any(each.dialect_name() in _TAKE_WHOLE_TENSORS for each in readers):
             return
+        if _copies_a_memref(op) and any(map(_is_matmul, readers)):
+            return  # Its strides may suit no kernel.
         if work.ops and not _is_worth_fusing(op, readers, work):
             return
         if (work.reads_memory or work.may_fault) and not all(
@@ -127,6 +129,10 @@ def _is_producer(op: Operation) -> bool:
 
 def _is_matmul(op: Operation) -> bool:
     return (contraction := Contraction.of(op)) is not None and contraction.suits_matmul
+
+
+def _copies_a_memref(op: Operation) -> bool:
+    return is_structured(op) and any(isinstance(type, MemRefType) for type in op.operand_types)
 
 
 def _is_reduction(op: Operation) -> bool:

@@ -69,3 +69,11 @@ func.func @sums_stay_out_of_costly_loops(%m: !M, %start: !V) -> (!V, !V) {
   %b = math.exp %costly : !V
   func.return %a, %b : !V, !V
 }
+
+// CHECK-LABEL: @a_strided_factor_is_copied
+// CHECK-NOT:     core.fused
+func.func @a_strided_factor_is_copied(%m: !M, %x: memref<?xf64, strided<[2]>>, %start: !V) -> !V {
+  %dense = linalg.copy ins(%x : memref<?xf64, strided<[2]>>) outs(%start : !V) -> !V
+  %r = linalg.matvec ins(%m, %dense : !M, !V) outs(%start : !V) -> !V
+  func.return %r : !V
+}
