@@ -88,9 +88,14 @@ class UsageError(TanoakError, TypeError, ValueError):
 class CompileWarning(UserWarning):
     """Something suspect that does not stop compilation."""
 
-    def __init__(self, diagnostic: Diagnostic) -> None:
-        super().__init__(diagnostic.render())
-        self.diagnostic = diagnostic
+    def __init__(self, message: Diagnostic | str) -> None:
+        # `pickle` and pytest's workers build a warning again from its text.
+        if isinstance(message, str):
+            super().__init__(message)
+            self.diagnostic = Diagnostic.at(None, message, severity="warning")
+        else:
+            super().__init__(message.render())
+            self.diagnostic = message
 
 
 def warn(place: Place, message: str, *notes: Note) -> None:

@@ -265,6 +265,7 @@ def check_program(seed):
         assert caught.value.args[0] == message
 
 
+@pytest.mark.filterwarnings("ignore::tanoak.diagnostics.CompileWarning")
 @pytest.mark.parametrize("first", range(0, 150, 50))
 def test_checker_and_lowering_agree_with_enumeration(first):
     for seed in range(first, first + 50):
