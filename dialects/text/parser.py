@@ -267,13 +267,10 @@ class SourceParser(Parser):
             known = (each.name for each in self.ctx.loaded_ops if each.dialect_name() == dialect)
             message = f"unknown operation '{name}'{did_you_mean(name, known)}"
             self._refuse_op(name, message)
-        is_generic = self._lexer.input.at(self._starts[-1]) == '"'
-        if (
-            self._defers_unknown
-            and not is_generic
-            and op.parse.__func__ is Operation.parse.__func__
-        ):
-            self._refuse_op(name, f"'{name}' can be read only in generic form")
+        if self._defers_unknown and op.parse.__func__ is Operation.parse.__func__:
+            up_to_name = self._lexer.input.content[self._starts[-1] : self.pos]
+            if '"' not in up_to_name:
+                self._refuse_op(name, f"'{name}' can be read only in generic form")
         return op
 
     def _refuse_op(self, name: str, message: str) -> NoReturn:
