@@ -76,7 +76,7 @@ def _callable(external: core.External, results: Sequence[Attribute], site: Opera
 
 def _call_c(address: int, arguments: Sequence[Any], returned: np.dtype[Any]) -> bytes:
     """The arguments are NumPy's scalars, and the results come as the bytes of a struct."""
-    words = [c_type(returned[n]) for n in range(len(returned))]
+    words = [c_type(returned[n]) for n in range(len(returned.names or ()))]
     # ctypes converts no result of a subclass.
     fields = {"_fields_": [(f"_{n}", each) for n, each in enumerate(words)]}
     result = type("Result", (ctypes.Structure,), fields) if len(words) > 1 else None
@@ -165,7 +165,7 @@ def _take_over(
     stored = struct_dtype(slot.type for slot in layout.data) if dtype.hasobject else dtype
     first = (ctypes.c_char * stored.itemsize).from_address(address + offset * stored.itemsize)
     steps = [stride * stored.itemsize for stride in strides]
-    view = np.lib.stride_tricks.as_strided(np.frombuffer(first, stored), sizes, steps)
+    view = np.lib.stride_tricks.as_strided(np.frombuffer(memoryview(first), stored), sizes, steps)
     contents = _structs(view, layout) if dtype.hasobject else view.copy()
     if allocation != STATIC_MEMORY:
         _call_c(process_address("free") or 0, [np.int64(allocation)], np.dtype([]))

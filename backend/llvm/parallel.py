@@ -105,13 +105,16 @@ class _Outlined:
         self._results = list(zip(offsets, op.result_types, strict=True))
         self.name = program.new_name("chunk")
         self._define(function, op, used, run_loop)
+        doubles_end, floats_end, counted_end = accumulate(map(len, groups))
         plan = parallel_loops.Plan(
             self.name,
             program.site(op),
             inputs.size,
             self._output_size,
             sum(each.type == core.ref for each in captured),
-            *accumulate(map(len, groups)),
+            doubles_end,
+            floats_end,
+            counted_end,
             work.GRAIN,
         )
         code.unit.variable(f"{self.name}.plan", plan.initializer())

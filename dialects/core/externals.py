@@ -110,7 +110,8 @@ class External(ParametrizedAttribute):
         parameters: Sequence[Parameter],
         provider: str = "",
     ) -> "External":
-        return cls(*map(StringAttr, (symbol, convention.value, provider)), ArrayAttr(parameters))
+        names = StringAttr(symbol), StringAttr(convention.value), StringAttr(provider)
+        return cls(*names, ArrayAttr(parameters))
 
     @property
     def has_c_interface(self) -> bool:

@@ -87,7 +87,8 @@ class Variant:
 def always_wrt(calls: CallGraph, requests: Sequence[core.SweepOp]) -> set[SSAValue]:
     """The parameters that each request on their function lists, and so promises not to write."""
     given = [(each, each.index in op.inputs) for op in requests for each in calls.callee(op).args]
-    return {each for each, _ in given} - {each for each, is_listed in given if not is_listed}
+    unlisted = {each for each, is_listed in given if not is_listed}
+    return {each for each, _ in given if each not in unlisted}
 
 
 class Round:
