@@ -106,6 +106,10 @@ class Library:
             vars(self).setdefault("_code", loaded)
         return vars(self)["_code"]
 
+    def runtime_address(self, routine: str) -> int:
+        self._loaded()
+        return _runtime_symbols[f"tanoak.{routine}"]
+
     def address(self, name: str) -> int:
         """Where a function's entry point lies, for as long as this library is kept."""
         return self._loaded()[self.entries[name].symbol]
@@ -141,7 +145,7 @@ class Library:
     def live_allocations(self, name: str, state: State, frame: int) -> int:
         """Release the results of a call that succeeded, and count what is still allocated."""
         entry = self.entries[name]
-        address = _runtime_symbols["tanoak.release_result"]
+        address = self.runtime_address("release_result")
         release = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p)(address)
         for offset, type in zip(entry.offsets[len(entry.inputs) :], entry.outputs, strict=True):
             if type.startswith("!core."):

@@ -18,6 +18,8 @@ MAX_FAULT_VALUES = 32
 LARGEST_SMALL = 4096
 """Blocks up to this size have one free list per multiple of 16 bytes."""
 LARGE_CLASSES = 256
+HANDED_OVER_OFFSET = 64
+"""How far into its block from `malloc` the elements of a large array lie."""
 
 
 class Status(IntEnum):

@@ -12,7 +12,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from ..assembler import Code, Field, Operand, Value, routine
-from ..state import LARGE_CLASSES, LARGEST_SMALL, State, Status
+from ..layout import ARRAY_HEADER
+from ..state import HANDED_OVER_OFFSET, LARGE_CLASSES, LARGEST_SMALL, State, Status
 from . import fields as f
 from .faults import fail
 
@@ -20,9 +21,10 @@ _CHUNK = 1 << 18
 _BATCH = 1024
 """The bytes that are put on an empty free list at once."""
 _MAX_IDLE = 1 << 28
+_PAGE, _LEAST_FOR_HUGE_PAGES, _MADV_HUGEPAGE = 1 << 12, 1 << 22, 14
 
 # What precedes a large block. Its first word is the next block in its list.
-_PREFIX = 32
+_PREFIX = HANDED_OVER_OFFSET - ARRAY_HEADER
 _LINK_TO_IT = Field(8, "ptr")
 _SIZE = Field(16, "i64")
 _CLASS = Field(24, "i64")
@@ -114,6 +116,7 @@ def take_large(code: Code, state: Value, size: Value, site: Value) -> Value:
         fresh = code.call("ptr", allocator, *alignment, rounded)
         with code.when(fresh.equals(0)):
             fail(state, Status.OUT_OF_MEMORY, site)
+        _ask_for_huge_pages(fresh, rounded)
         fresh[f.NEXT], fresh[_SIZE], fresh[_CLASS] = 0, rounded, size_class
         idle[f.IDLE_LIST] = fresh
         state[f.HELD_BYTES] += rounded
@@ -125,6 +128,15 @@ def take_large(code: Code, state: Value, size: Value, site: Value) -> Value:
     _link(block, state[f.USED_BLOCKS])
     _link(state + f.USED_BLOCKS.offset, block)
     return block + _PREFIX
+
+
+def _ask_for_huge_pages(block: Value, size: Value) -> None:
+    """As NumPy does, since they take far fewer faults to fill."""
+    code = block.code
+    if "linux" in code.unit.target.triple:
+        with code.when(size > _LEAST_FOR_HUGE_PAGES - 1):
+            page = (block.cast("ptrtoint", "i64") + _PAGE & -_PAGE).cast("inttoptr", "ptr")
+            code.call("i32", "madvise", page, size - 2 * _PAGE, code.operand(_MADV_HUGEPAGE, "i32"))
 
 
 def count_as_busy(state: Value, size: Value) -> None:
@@ -151,6 +163,14 @@ def give_back_large(code: Code, state: Value, contents: Value) -> None:
     block[f.NEXT] = idle[f.IDLE_LIST]
     idle[f.IDLE_LIST] = block
     state[f.IDLE_BYTES] += block[_SIZE]
+
+
+def disown_large(state: Value, contents: Value) -> None:
+    """Leave a block to someone else, who will `free` it."""
+    block = contents + -_PREFIX
+    _link(block[_LINK_TO_IT], block[f.NEXT])
+    state[f.BUSY_BYTES] -= block[_SIZE]
+    state[f.HELD_BYTES] -= block[_SIZE]
 
 
 def room(state: Value) -> Value:

@@ -8,7 +8,7 @@ from ..layout import ARRAY_HEADER, SLOTS, Kind
 from ..state import LARGEST_SMALL, Status
 from . import fields as f
 from .faults import fail
-from .heap import give_back, take, taking_free_block
+from .heap import disown_large, give_back, take, taking_free_block
 from .tapes import free_tape
 
 LARGEST_SIZE = 1 << 56
@@ -92,6 +92,13 @@ def release(state: Value, pointer: Value) -> None:
 def release_result(code: Code, state: Value, pointer: Value) -> None:
     """For callers that look for leaks."""
     release(state, pointer)
+
+
+@routine("ptr, ptr -> void", f.CORE)
+def disown(code: Code, state: Value, array: Value) -> None:
+    """Give a large array of numbers to the caller. It is immortal from then on."""
+    array[f.COUNT] = 0
+    disown_large(state, array)
 
 
 def elements_of(object: Value, is_array: Value) -> tuple[Value, Value]:

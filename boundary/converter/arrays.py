@@ -6,6 +6,7 @@ The object of a read-only array has a tag that says so, which code tests before 
 """
 
 from ...dialects.core import READ_ONLY_TAG
+from .handover import hand_over
 from .records import ABSENT, Axis, Call, MarshallerRecord, PlanRecord, View
 from .state import (
     TAG,
@@ -265,24 +266,24 @@ def _array_of(call: Call, marshaller: MarshallerRecord, base: Word) -> Word:
         dense &= stride == count or sizes[index] == 1
         count *= sizes[index]
     if not marshaller.mutable:
-        return _copy_out(marshaller, header, marshaller.rank, sizes, count)
+        return _take_out(call, marshaller, header, marshaller.rank, sizes, count)
 
     offset = (base + marshaller.offset_at)[0]
     same = recall(call, header, 2 * offset + 1)
     if same and _has_axes(same.array, marshaller.rank, sizes, strides):
         return owned(same.array)
     if not count:
-        return _copy_out(marshaller, header, marshaller.rank, sizes, count)
+        return _take_out(call, marshaller, header, marshaller.rank, sizes, count)
     whole = recall(call, header, _WHOLE)
     if not whole:
         if dense and not offset and count == header.length:
-            array = _copy_out(marshaller, header, marshaller.rank, sizes, count)
+            array = _take_out(call, marshaller, header, marshaller.rank, sizes, count)
             remember(call, header, 1, _adopt(call, marshaller, header, array))
             return owned(array)
         length = reserve(call, WORD)
         length[0] = header.length
         whole = _adopt(
-            call, marshaller, header, _copy_out(marshaller, header, 1, length, header.length)
+            call, marshaller, header, _take_out(call, marshaller, header, 1, length, header.length)
         )
     data = whole.origin + offset * marshaller.width
     flags = whole.array.flags & _WRITEABLE
@@ -308,9 +309,14 @@ def _has_axes(array: Word, rank: Word, sizes: Word, strides: Word) -> Word:
 
 
 @routine
-def _copy_out(
-    marshaller: MarshallerRecord, header: Word, rank: Word, sizes: Word, count: Word
+def _take_out(
+    call: Call, marshaller: MarshallerRecord, header: Word, rank: Word, sizes: Word, count: Word
 ) -> Word:
+    """A new array with the first `count` elements of an object."""
+    if count and count == header.length:
+        array = hand_over(call, marshaller, header, rank, sizes)
+        if array:
+            return array
     dtype = owned(marshaller.cls)
     array = checked(c.PyArray_NewFromDescr(c.NumpyArray, dtype, rank, sizes, 0, 0, 0, 0))
     if count:

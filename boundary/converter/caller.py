@@ -76,6 +76,7 @@ class Caller:
             "restores": bool(restores),
             "state_marshaller": table.address(state_marshaller) if state_marshaller else 0,
             "returns_memory": plan.returns_memory,
+            "disown": library.runtime_address("disown"),
         }
         self._record = table.row(words[name] for name in PlanRecord.FIELDS)
         self._call_function = converter().call_function

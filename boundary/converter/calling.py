@@ -13,6 +13,8 @@ def call_function(plan: PlanRecord, arguments: Word, state: Word, kept: Word) ->
     """The function's result, or `FAULTED` if `state` holds an error."""
     call = local(Call.SIZE)
     begin(call, kept)
+    call.plan = plan
+    call.state = state
     frame = allocate(call, plan.frame_size)
     if plan.state_marshaller:
         _read(call, plan.state_marshaller, arguments, frame)

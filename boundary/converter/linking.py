@@ -49,6 +49,32 @@ _Address, _Object = ctypes.c_void_p, ctypes.py_object
 _EntryPoint = ctypes.PYFUNCTYPE(_Object, _Address, _Object, _Address, _Object)
 
 
+_ALLOCATORS = ("handler_malloc", "handler_calloc", "handler_realloc", "handler_free")
+
+
+class _MemoryHandler(ctypes.Structure):
+    """NumPy's `PyDataMem_Handler`, for the routines of `handover.py`."""
+
+    _fields_ = (
+        ("name", ctypes.c_char * 127),
+        ("version", ctypes.c_uint8),
+        ("context", _Address),
+        ("allocators", _Address * len(_ALLOCATORS)),
+        ("capsule_name", ctypes.c_char * 16),
+    )
+
+    def capsule(self) -> object:
+        ctypes.pythonapi.Py_IncRef(_Object(self))  # At exit, arrays may outlive this module.
+        new_capsule = ctypes.PYFUNCTYPE(_Object, _Address, _Address, _Address)
+        start = ctypes.addressof(self)
+        name = start + _MemoryHandler.capsule_name.offset
+        return new_capsule(("PyCapsule_New", ctypes.pythonapi))(start, name, None)
+
+
+_handler = _MemoryHandler(b"tanoak", 1, capsule_name=b"mem_handler")
+_OBJECTS["MEMORY_HANDLER"] = _handler.capsule()
+
+
 class Converter(NamedTuple):
     """The routines of `calling.py`."""
 
@@ -78,16 +104,19 @@ def _link() -> Converter:
         raise RuntimeError("Tanoak does not support free-threaded builds of Python")
     code, imports = cached(("converter",), _compile)
     names = Converter._fields[:2]
-    loaded = jit.load(code, names, {name: _address_of(name) for name in imports})
+    loaded = jit.load(code, [*names, *_ALLOCATORS], {name: _address_of(name) for name in imports})
+    _handler.allocators[:] = [loaded[name] for name in _ALLOCATORS]
     call_function, hold_value = (_EntryPoint(loaded[name]) for name in names)
     return Converter(call_function, hold_value, loaded)
 
 
 def _compile() -> tuple[bytes, list[str]]:
+    from . import handover
     from .assembling import assemble
     from .calling import call_function, hold_value
 
-    text, imports = assemble([call_function, hold_value])
+    allocators = (getattr(handover, name) for name in _ALLOCATORS)
+    text, imports = assemble([call_function, hold_value, *allocators])
     return tidied_object_code(text), imports
 
 

@@ -114,6 +114,8 @@ class PlanRecord(Record):
     state_marshaller: Word
     """If not 0, it reads from the arguments those that the caller sees written all the same."""
     returns_memory: Word
+    disown: Word
+    """The runtime's routine that gives up an array's block."""
 
 
 class Call(Record):
@@ -133,6 +135,8 @@ class Call(Record):
     views: Word
     view_count: Word
     watches: Word
+    plan: Word
+    state: Word
 
 
 class Frame(Record):
@@ -231,3 +235,6 @@ class NumpyArray(Record):
     base_object: Word
     descr: Word
     flags: Word
+    weakreflist: Word
+    buffer_info: Word
+    mem_handler: Word
