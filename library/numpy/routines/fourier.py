@@ -9,6 +9,7 @@ import math
 import numpy as np
 
 from ....frontend.registry import replaces
+from ...derivatives.routines.residuals import constant, with_derivative
 from .arrays import (
     all_axes,
     by_rows,
@@ -18,7 +19,7 @@ from .arrays import (
     numpy_function,
     tabulate,
 )
-from .kernels import as_floats, rule
+from .kernels import as_floats
 
 _UNWRAPS_FLOATS = bool(np.unwrap(np.array([1, 0], np.uint8))[1] == 0)
 """Older versions of NumPy take the differences of integers first, and those may wrap."""
@@ -30,19 +31,15 @@ def _in_both(function):
 
 
 def _linear(apply, adjoint, a):
-    return rule(jvp=_linear_jvp, vjp=_linear_vjp)(_applied)(apply, adjoint, a)
+    return with_derivative(_linear_jvp, _linear_vjp, apply(constant(a)), (apply, adjoint), a)
 
 
-def _applied(apply, _adjoint, a):
-    return apply(a)
+def _linear_jvp(value, maps, a, da):
+    return _linear(maps[0], maps[1], da)
 
 
-def _linear_jvp(apply, adjoint, a, da):
-    return _linear(apply, adjoint, a), _linear(apply, adjoint, da)
-
-
-def _linear_vjp(apply, adjoint, _a, seed):
-    return _linear(adjoint, apply, seed)
+def _linear_vjp(value, maps, a, seed):
+    return _linear(maps[1], maps[0], seed)
 
 
 def _transformed(name, a, shape, dtype, *options):
@@ -286,9 +283,9 @@ def _shifted(x, axes, sign):
     return np.roll(x, tuple(sign * (x.shape[axis] // 2) for axis in axes), axes)
 
 
-def _cosine_window(size, constant, first, second=0.0):
+def _cosine_window(size, mean, first, second=0.0):
     angles = math.pi * np.arange(1 - size, size, 2) / max(size - 1, 1)
-    return constant + first * np.cos(angles) + second * np.cos(2 * angles)
+    return mean + first * np.cos(angles) + second * np.cos(2 * angles)
 
 
 @numpy_function
