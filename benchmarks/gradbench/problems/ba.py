@@ -151,6 +151,6 @@ def write_jacobian(matrix: tuple[np.ndarray, np.ndarray, np.ndarray]) -> dict:
 
 
 FUNCTIONS = {
-    "objective": Function(tanoak.jit(errors, fastmath=True), read, write_errors),
-    "jacobian": Function(tanoak.jit(sparse_jacobian, fastmath=True), read, write_jacobian),
+    "objective": Function(tanoak.jit(errors), read, write_errors),
+    "jacobian": Function(tanoak.jit(sparse_jacobian), read, write_jacobian),
 }

@@ -29,8 +29,6 @@ def read(given: dict) -> tuple:
 
 
 FUNCTIONS = {
-    "primal": Function(tanoak.jit(determinant, fastmath=True), read),
-    "gradient": Function(
-        tanoak.grad(determinant, fastmath=True), read, lambda a: a.ravel().tolist()
-    ),
+    "primal": Function(tanoak.jit(determinant), read),
+    "gradient": Function(tanoak.grad(determinant), read, lambda a: a.ravel().tolist()),
 }

@@ -71,6 +71,6 @@ def write(slope: Mixture) -> dict:
 
 
 FUNCTIONS = {
-    "objective": Function(tanoak.jit(log_posterior, fastmath=True), read),
-    "jacobian": Function(tanoak.grad(log_posterior, fastmath=True), read, write),
+    "objective": Function(tanoak.jit(log_posterior), read),
+    "jacobian": Function(tanoak.grad(log_posterior), read, write),
 }

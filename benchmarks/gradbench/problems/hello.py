@@ -14,6 +14,6 @@ def read(x: float) -> tuple[float]:
 
 
 FUNCTIONS = {
-    "square": Function(tanoak.jit(square, fastmath=True), read),
-    "double": Function(tanoak.grad(square, fastmath=True), read),
+    "square": Function(tanoak.jit(square), read),
+    "double": Function(tanoak.grad(square), read),
 }

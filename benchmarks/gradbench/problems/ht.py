@@ -118,6 +118,6 @@ def read(given: dict) -> tuple:
 
 
 FUNCTIONS = {
-    "objective": Function(tanoak.jit(residuals, fastmath=True), read),
-    "jacobian": Function(tanoak.jit(jacobian, fastmath=True), read),
+    "objective": Function(tanoak.jit(residuals), read),
+    "jacobian": Function(tanoak.jit(jacobian), read),
 }

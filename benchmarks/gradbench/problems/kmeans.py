@@ -25,6 +25,6 @@ def read(given: dict) -> tuple:
 
 
 FUNCTIONS = {
-    "cost": Function(tanoak.jit(cost, fastmath=True), read),
-    "dir": Function(tanoak.jit(newton_step, fastmath=True), read),
+    "cost": Function(tanoak.jit(cost), read),
+    "dir": Function(tanoak.jit(newton_step), read),
 }

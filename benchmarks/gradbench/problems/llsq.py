@@ -19,6 +19,6 @@ def read(given: dict) -> tuple:
 
 
 FUNCTIONS = {
-    "primal": Function(tanoak.jit(squared_error, fastmath=True), read),
-    "gradient": Function(tanoak.grad(squared_error, fastmath=True), read),
+    "primal": Function(tanoak.jit(squared_error), read),
+    "gradient": Function(tanoak.grad(squared_error), read),
 }

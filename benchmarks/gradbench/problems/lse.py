@@ -16,6 +16,6 @@ def read(given: dict) -> tuple:
 
 
 FUNCTIONS = {
-    "primal": Function(tanoak.jit(log_sum_exp, fastmath=True), read),
-    "gradient": Function(tanoak.grad(log_sum_exp, fastmath=True), read),
+    "primal": Function(tanoak.jit(log_sum_exp), read),
+    "gradient": Function(tanoak.grad(log_sum_exp), read),
 }

@@ -47,6 +47,6 @@ def write(slopes: tuple[np.ndarray, np.ndarray]) -> list[float]:
 
 
 FUNCTIONS = {
-    "objective": Function(tanoak.jit(loss, fastmath=True), read),
-    "jacobian": Function(tanoak.grad(loss, wrt=("layers", "ends"), fastmath=True), read, write),
+    "objective": Function(tanoak.jit(loss), read),
+    "jacobian": Function(tanoak.grad(loss, wrt=("layers", "ends")), read, write),
 }

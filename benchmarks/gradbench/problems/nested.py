@@ -67,7 +67,7 @@ def in_every_mode(solve: Callable[..., Any], read: Callable[[dict], tuple]) -> d
     """`solve` takes the outer mode and the inner one, whose initials name the function."""
     return {
         outer.__name__[0] + inner.__name__[0]: Function(
-            tanoak.jit(partial(solve, outer, inner), fastmath=True), read
+            tanoak.jit(partial(solve, outer, inner)), read
         )
         for outer, inner in product((forward, reverse), repeat=2)
     }

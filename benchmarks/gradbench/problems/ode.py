@@ -33,6 +33,6 @@ def read(given: dict) -> tuple:
 
 
 FUNCTIONS = {
-    "primal": Function(tanoak.jit(solve, fastmath=True), read),
-    "gradient": Function(tanoak.grad(last, fastmath=True), read),
+    "primal": Function(tanoak.jit(solve), read),
+    "gradient": Function(tanoak.grad(last), read),
 }
