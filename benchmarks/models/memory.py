@@ -1,40 +1,41 @@
-"""How far one derivative of each model raises a new process's peak memory, beside JAX."""
+"""How far a derivative of each model raises a new process's peak memory, beside JAX.
 
-from collections.abc import Callable, Iterator
-from functools import partial
-from typing import Any
+The first call counts all beyond the imports and the inputs, so it includes compiling. A later call
+counts only the memory that the derivative works in.
+"""
 
-import numpy as np
-import tanoak
-from foreign import configured_jax
+from collections.abc import Iterator
+from importlib import import_module
+from tempfile import TemporaryDirectory
+
 from results import SUBJECT, Row
+from tanoak.backend.state import acquire_state, release_state
 from timing import Options, peak_growth, run_afresh
 
-from . import MODELS, twin_derivative, with_tanoak
-from .catalog import Model
+from . import MODELS, with_jax, with_tanoak
+
+_RIVALS = {SUBJECT: with_tanoak, "JAX": with_jax}
+_COMPILER = ("tanoak.api.translating", "tanoak.backend.native", "tanoak.passes.pipeline")
+"""Tanoak imports these at its first call."""
 
 
-def _cached_tanoak(model: Model) -> Callable[[], Any]:
-    """The call still has to load its code from the cache, but not the runtime."""
-    tanoak.grad(lambda x: np.sum(x * x))(np.ones(2))
-    return with_tanoak(model)
-
-
-def _compiled_jax(model: Model) -> Callable[[], Any]:
-    jax = configured_jax()
-    arguments = jax.device_put(model.arguments())
-    return partial(jax.jit(twin_derivative(model)).lower(*arguments).compile(), *arguments)
-
-
-_RIVALS = {SUBJECT: _cached_tanoak, "JAX": _compiled_jax}
-
-
-def _growth(tool: str, name: str) -> float:
-    return peak_growth(_RIVALS[tool](MODELS[name]))
+def _growths(tool: str, name: str) -> tuple[float, float]:
+    for module in _COMPILER:
+        import_module(module)
+    call = _RIVALS[tool](MODELS[name])
+    first = peak_growth(call)
+    (state := acquire_state()).return_memory()
+    release_state(state)
+    return first, peak_growth(call)
 
 
 def measure(options: Options) -> Iterator[Row]:
     for name in options.chosen(list(MODELS)):
-        _cached_tanoak(MODELS[name])()
-        peaks = {tool: run_afresh(_growth, tool, name) for tool in options.wanted(_RIVALS)}
-        yield Row("model-memory", name, "MiB", peaks.pop(SUBJECT), peaks)
+        with TemporaryDirectory() as empty:
+            peaks = {
+                tool: run_afresh(_growths, tool, name, TANOAK_CACHE_DIR=empty)
+                for tool in options.wanted(_RIVALS)
+            }
+        for call, benchmark in enumerate(["first-memory", "later-memory"]):
+            sizes = {tool: each[call] for tool, each in peaks.items()}
+            yield Row(benchmark, name, "MiB", sizes.pop(SUBJECT), sizes)
