@@ -102,12 +102,13 @@ def _refill(code: Code, state: Value, size: Value, site: Value) -> Value:
 @routine("ptr, i64, i64 -> ptr", f.CORE, "noinline")
 def take_large(code: Code, state: Value, size: Value, site: Value) -> Value:
     pools = code.unit.target.pools_memory
-    last = size + (_PREFIX - 1)
+    # The headers are left out of the class, so that 2**n elements waste nothing.
+    last = (size + (_PREFIX - HANDED_OVER_OFFSET - 1)).intrinsic("smax", 255)
     shift = code.operand(61) - code.call("i64", "llvm.ctlz.i64", last, code.operand(0, "i1"))
     size_class = shift * 4 + (last >> shift & 3)
     idle = state + size_class * 8
     with code.when(idle[f.IDLE_LIST].equals(0)):
-        rounded = (last >> shift) + 1 << shift if pools else last + 1
+        rounded = ((last >> shift) + 1 << shift) + HANDED_OVER_OFFSET if pools else size + _PREFIX
         with code.when((state[f.IDLE_BYTES] > _MAX_IDLE) | (room(state) < rounded)):
             free_idle(state)
         with code.when(room(state) < rounded):
