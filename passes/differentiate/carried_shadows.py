@@ -8,13 +8,14 @@ to be the first.
 
 from typing import NamedTuple
 
-from xdsl.ir import SSAValue
+from xdsl.dialects import func
+from xdsl.ir import Operation, SSAValue
 from xdsl.rewriter import InsertPoint
 
 from ...dialects import core
 from ..optimize.simplify.folding import unfrozen
 from ..support.emitter import Emitter
-from ..support.structure import Loop, definition, producer
+from ..support.structure import Loop, definition, is_loop, producer
 from .residuals import Residuals
 from .shadows import Shadows
 
@@ -35,7 +36,9 @@ def carry_shadows(
     shadows: list[CarriedShadow] = []
     rows = zip(loop.initial, loop.carried, loop.following, loop.op.results, strict=True)
     for initial, carried, following, result in rows:
-        if not (sweep.has_twin(carried) and producer(unfrozen(initial), "core.alloc")):
+        if not sweep.has_twin(carried):
+            continue
+        if not (producer(unfrozen(initial), "core.alloc") or _is_input(sweep, loop, carried)):
             continue
         made = definition(sweep.twins[following], core.AllocOp)
         if made is None or made.parent is not forward.body or not made.result.has_one_use():
@@ -63,3 +66,28 @@ def carry_shadows(
         old_result.replace_all_uses_with(sweep.twins[result])
         shadows.append(CarriedShadow(*sweep.twins_of([initial, carried, following, result])))
     return shadows
+
+
+def _is_input(sweep: Shadows, loop: Loop, carried: SSAValue) -> bool:
+    """Whether a loop that runs once per sweep starts from an array that the sweep was given.
+
+    It may be far larger than what the loop reads, so a second shadow is made only that once.
+    """
+    function, calls = sweep.variant.source, sweep.round.calls
+    initial = loop.initial[loop.carried.index(carried)]
+    if loop.op.parent_op() is not function or initial not in function.args:
+        return False
+    is_called = any(
+        isinstance(op, func.CallOp) and calls.callee(op) is function
+        for mentions in calls.mentions.values()
+        for op in mentions
+    )
+    return not is_called and any(_always_reads(loop, use.operation) for use in carried.uses)
+
+
+def _always_reads(loop: Loop, op: Operation) -> bool:
+    """Such a read shows that the pointer is an array in every case, and so is not null."""
+    around = op.parent_op()
+    while around is not None and around is not loop.op and is_loop(around):
+        around = around.parent_op()
+    return around is loop.op and isinstance(op, core.LoadOp | core.MatmulOp)

@@ -64,6 +64,7 @@ STORAGE_ARGUMENTS = {
     "squarings": [[0.5, 0.25], [-0.75, 1.0]],
     "relinked": [0.5, 1.5, -0.75],
     "relayed": [0.5, 1.5, -0.75],
+    "relayed_input": [0.5, 1.5, -0.75],
     "sum_then_clear": [0.5, 1.5, -0.75],
     "checkpointed_memory": [0.5, 1.5],
     "checkpointed_tensor": [0.5, 1.5],
@@ -81,6 +82,8 @@ def test_storage_that_changes(entry, backend, order):
 def test_a_loop_that_never_runs_passes_its_shadow_through(backend):
     slopes = compiled(STORAGE, "relayed", backend, gradient="start,x")([0.5], 0.3)
     assert_close(slopes, [[-math.sin(0.5)], 0])
+    slopes = compiled(STORAGE, "relayed_input", backend, gradient="start,x")([0.5], 0.3)
+    assert_close(slopes, [[1], 0])
 
 
 @pytest.mark.parametrize("entry", ["parallel_sum", "parallel_squared", "parallel_nest", "least"])

@@ -163,3 +163,20 @@ func.func @relayed(%start: !Vector, %x: f64) -> f64 {
   %y = tensor.extract %end[%c0] : !Vector
   func.return %y : f64
 }
+
+// The same from the argument itself, which is also read afterwards.
+func.func @relayed_input(%start: !Vector, %x: f64) -> f64 {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %n = tensor.dim %start, %c0 : !Vector
+  %shift = tensor.splat %x[%n] : !Vector
+  %end = scf.for %i = %c1 to %n step %c1 iter_args(%v = %start) -> (!Vector) {
+    %product = arith.mulf %v, %v : !Vector
+    %next = arith.addf %product, %shift : !Vector
+    scf.yield %next : !Vector
+  }
+  %last = tensor.extract %end[%c0] : !Vector
+  %first = tensor.extract %start[%c0] : !Vector
+  %y = arith.mulf %last, %first : f64
+  func.return %y : f64
+}
