@@ -26,7 +26,7 @@ _MODULES = {
     "inline": "source.rewrites.inline",
     "symbol-dce": "source.rewrites.symbol_dce",
     "lower-foreign-types": "source.foreign.types",
-    "inline-printers": "source.legalize.printers",
+    "link-runner": "source.legalize.runner",
     "raise-llvm": "source.legalize.llvm",
     "convert-index-to-arith": "source.legalize.index",
     "convert-vector-to-tensor": "source.legalize.vector",
@@ -157,7 +157,7 @@ class Legalize(_Pipeline):
         ]
         return [
             When(has_foreign_types, ["lower-foreign-types"]),
-            When(legalize.declares_printer, ["inline-printers"]),
+            When(legalize.declares_runner_function, ["link-runner"]),
             When(legalize.needs_conversions, conversions),
             When(legalize.declares_float_function, ["link-libm"]),
             When(legalize.has_mutable_global, ["pass-globals"]),

@@ -1,6 +1,6 @@
 """Passes that rewrite more of MLIR in the forms that the rest of the compiler knows.
 
-inline-printers             calls to `printMemrefF32` and the like, of MLIR's runner
+link-runner                 `printMemrefF32`, `rtclock` and the like, of MLIR's runner
 raise-llvm                  the `llvm` dialect, as `func`, `cf`, `arith`, tuples and memrefs
 convert-index-to-arith      the `index` dialect
 convert-vector-to-tensor    vectors, and `vector.print`
@@ -45,9 +45,9 @@ def declares_float_function(module: ModuleOp) -> bool:
     return any(core.is_float(type) for op in declarations for type in op.function_type.outputs)
 
 
-def declares_printer(module: ModuleOp) -> bool:
+def declares_runner_function(module: ModuleOp) -> bool:
     declarations = (op for op in module.ops if isinstance(op, func.FuncOp) and op.is_declaration)
-    return any("print" in op.sym_name.data for op in declarations)
+    return any("print" in op.sym_name.data or "rtclock" in op.sym_name.data for op in declarations)
 
 
 def has_mutable_global(module: ModuleOp) -> bool:

@@ -1,4 +1,4 @@
-// RUN: tanoak-opt %s -p inline-printers | filecheck %s
+// RUN: tanoak-opt %s -p link-runner | filecheck %s
 
 func.func private @printMemrefF32(memref<*xf32>)
 

@@ -1,11 +1,21 @@
-"""The printing functions of MLIR's runner libraries, which its tests and tutorials declare."""
+"""The printers and the clock of MLIR's runner libraries, which its tests and tutorials declare."""
 
 import re
 from dataclasses import dataclass
 
 from xdsl.context import Context
-from xdsl.dialects import func, memref
-from xdsl.dialects.builtin import MemRefType, ModuleOp, NoneAttr, f64
+from xdsl.dialects import arith, func, memref
+from xdsl.dialects.builtin import (
+    FunctionType,
+    MemRefType,
+    ModuleOp,
+    NoneAttr,
+    StringAttr,
+    UnitAttr,
+    f64,
+    i32,
+    i64,
+)
 from xdsl.ir import Operation, SSAValue
 
 from ....dialects import core
@@ -13,7 +23,7 @@ from ....dialects.numbers import is_number
 from ....dialects.symbols import Symbols
 from ....dialects.walking import walk
 from ...support.emitter import Emitter, Values
-from ...support.structure import erase
+from ...support.structure import erase, replace_keeping_names
 from ..expand_requests import arrays
 from .conversion import Legalization
 
@@ -24,26 +34,51 @@ _OF_ARRAY = re.compile(f"printMemref(?:{_ELEMENT}|Ind)")
 _OF_NUMBER = re.compile(f"print{_ELEMENT}")
 _OF_TEXT = {"printNewline": "\n", "printComma": ", ", "printOpen": "( ", "printClose": " )"}
 
+_CLOCK_TYPE = FunctionType.from_lists([], [f64])
+_CLOCK_REALTIME = 0
+_GET_TIME = "runner.clock_gettime"
+
 
 @dataclass(frozen=True)
-class InlinePrinters(Legalization):
-    """Replaces calls to `printMemrefF32` and the like, of MLIR's runner, by `core.print`."""
+class LinkRunner(Legalization):
+    """Inlines `printMemrefF32`, `rtclock` and the like, of MLIR's runner."""
 
-    name = "inline-printers"
+    name = "link-runner"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         symbols = Symbols(op)
         for call in [each for each in walk(op) if isinstance(each, func.CallOp)]:
             callee = symbols.lookup(call.callee)
-            if isinstance(callee, func.FuncOp) and callee.is_declaration and not call.results:
-                _inline(call, callee.sym_name.data.rpartition("::")[2])
+            if isinstance(callee, func.FuncOp) and callee.is_declaration:
+                name = callee.sym_name.data.rpartition("::")[2]
+                if not call.results:
+                    _inline_printer(call, name)
+                elif name == "rtclock" and callee.function_type == _CLOCK_TYPE:
+                    replace_keeping_names(call, [_read_clock(Emitter.before(call), symbols)])
         for cast in [each for each in walk(op) if each.name in _CASTS]:
             (result,) = cast.results
             if result.first_use is None and not isinstance(result.type, arrays.ArrayType):
                 erase(cast)
 
 
-def _inline(call: func.CallOp, name: str) -> None:
+def _read_clock(emit: Emitter, symbols: Symbols) -> SSAValue:
+    """The seconds since the epoch, from the two fields of a `struct timespec`."""
+    timespec = MemRefType(i64, [2])
+    if symbols.lookup(_GET_TIME) is None:
+        declaration = func.FuncOp.external(_GET_TIME, [i32, timespec], [i32])
+        declaration.attributes["llvm.bareptr"] = UnitAttr()
+        declaration.attributes["fn.symbol"] = StringAttr("clock_gettime")
+        declaration.location = emit.location
+        symbols.add(declaration)
+    now = emit.value(memref.AllocOp([], [], timespec))
+    emit.insert(func.CallOp(_GET_TIME, [emit.constant(_CLOCK_REALTIME, i32), now], [i32]))
+    seconds, nanoseconds = (
+        emit.convert(arith.SIToFPOp, arrays.read(emit, now, [emit.index(at)]), f64) for at in (0, 1)
+    )
+    return emit.add(seconds, emit.mul(nanoseconds, emit.constant(1e-9, f64)))
+
+
+def _inline_printer(call: func.CallOp, name: str) -> None:
     emit = Emitter.before(call)
     match call.arguments[:]:
         case [] if name in _OF_TEXT:
