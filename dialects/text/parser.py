@@ -11,9 +11,8 @@ from itertools import islice
 from typing import Any, NoReturn, Self, cast
 
 from xdsl.context import Context
-from xdsl.dialects import func
+from xdsl.dialects import func, get_all_dialects
 from xdsl.dialects.builtin import (
-    AffineMapAttr,
     AnyFloat,
     ArrayAttr,
     BytesAttr,
@@ -30,6 +29,7 @@ from xdsl.dialects.builtin import (
     StringAttr,
     TensorType,
     UnknownLoc,
+    UnregisteredAttr,
     UnregisteredOp,
     i1,
 )
@@ -50,7 +50,7 @@ from xdsl.utils.lexer import Input, Span
 from xdsl.utils.mlir_lexer import MLIRToken, MLIRTokenKind
 
 from ...diagnostics import CompileError, did_you_mean, file_location
-from .. import ad, fn
+from .. import ad, fn, upstream
 from ..formats import MAX_NESTING
 from ..resources import Blob
 from ..stand_ins import StandIns
@@ -58,7 +58,9 @@ from ..types import defined_values
 from ..upstream.func import parameter_names, set_parameter_names
 from ..upstream.syntax import SemiAffineParser
 from .floats import float_from_bits
+from .foreign_attributes import known_attributes
 from .foreign_symbols import end_of_region, private_symbol_at
+from .layouts import with_usual_layout
 from .lexer import SourceLexer
 from .refusals import refuse_when_compiled
 
@@ -82,6 +84,9 @@ _NEVER_SKIPPED = ("ad", "adt", "agg", "builtin", "core", "fn", "func", "memref")
 _NEVER_DEFERRED = ("ad", "adt", "agg", "chlo", "core", "fn", "func", "sdy", "stablehlo")
 """An unknown op of these dialects is a misspelling, or one for jaxlib to read."""
 
+_PREFETCHES = ("affine.prefetch", "memref.prefetch")
+
+_ENTRY_LABEL = re.compile(r"\{(?:\s|//.*)*+\^[\w$.-]+\s*\(")
 _HEXADECIMAL = re.compile(r'<"0x(?:[0-9A-Fa-f]{2})*+">(\s*:\s*tensor<[0-9x]*i1>)?')
 _LOCATION_ALIAS = re.compile(r"^(#[\w$.-]+) *= *loc\(", re.MULTILINE)
 _METADATA = re.compile(r"\{-#\s*(?:dialect|external)_resources\b")
@@ -92,12 +97,6 @@ class _Values(dict[str, tuple[SSAValue, ...]]):
 
     def copy(self) -> Self:
         return self
-
-
-def _is_identity_layout(type: MemRefType[Any]) -> bool:
-    """To MLIR, that is another spelling of no layout."""
-    layout, rank = type.layout, type.get_num_dims()
-    return isinstance(layout, AffineMapAttr) and layout.data == AffineMap.identity(rank)
 
 
 class _ForeignOp(ParseError):
@@ -112,6 +111,8 @@ class SourceParser(Parser):
         self._defers_unknown = defer_unknown
         self._deferred: _ForeignOp | None = None
         """Why the body of the function that is being read was skipped."""
+        self._reads_hints = False
+        """Whether an attribute of an unknown dialect may come here, to be dropped."""
         self.ssa_values = _Values()
         self._lexer = SourceLexer(Input(text, name))
         self._first_line = first_line
@@ -316,6 +317,8 @@ class SourceParser(Parser):
         while self._parser_state.dialect_stack[-1] == "builtin":  # This is a module's body.
             if not self._skip_unknown_private_symbol():
                 break
+        while self._current_token.text in _PREFETCHES:
+            self._skip_prefetch()
         return super().parse_optional_operation()
 
     def _skip_unknown_private_symbol(self) -> bool:
@@ -340,6 +343,58 @@ class SourceParser(Parser):
         if (name := super().parse_optional_symbol_name()) is not None:
             self._symbol_names.add(name.data)
         return name
+
+    # Hints, which change no result and are dropped
+
+    def _skip_prefetch(self) -> None:
+        start = self.pos
+        while self._consume_token().text not in ("data", "instr"):
+            if self._current_token.kind in (MLIRTokenKind.COLON, MLIRTokenKind.EOF):
+                self.raise_error("expected a prefetch to end in 'data' or 'instr'", start)
+        self.parse_optional_attr_dict()
+        self.parse_punctuation(":")
+        self.parse_type()
+        self.parse_optional_location()
+
+    @contextmanager
+    def _reading_hints(self, allowed: bool) -> Iterator[None]:
+        before, self._reads_hints = self._reads_hints, allowed and self._defers_unknown
+        try:
+            yield
+        finally:
+            self._reads_hints = before
+
+    def parse_optional_dictionary_attr_dict(self) -> dict[str, Attribute]:
+        with self._reading_hints(True):
+            entries = super().parse_optional_dictionary_attr_dict()
+        return known_attributes(entries) if self._defers_unknown else entries
+
+    def _is_foreign(self, name: str, is_type: bool) -> bool:
+        """Whether it is unknown, and cannot be a misspelling in a dialect that compiles."""
+        dialect = name.partition(".")[0]
+        if dialect in (*_NEVER_DEFERRED, *_NEVER_SKIPPED, *upstream.DIALECTS):
+            return False
+        if dialect not in self.ctx.registered_dialect_names:
+            return True
+        find = self.ctx.get_optional_type if is_type else self.ctx.get_optional_attr
+        return "." in name and dialect in get_all_dialects() and find(name) is None
+
+    def _parse_extended_type_or_attribute(
+        self, attr_or_dialect_name: str, is_type: bool
+    ) -> Attribute:
+        name, start = attr_or_dialect_name, self.pos
+        has_body = self._current_token.kind == MLIRTokenKind.LESS
+        if not self._defers_unknown:
+            return super()._parse_extended_type_or_attribute(name, is_type)
+        if ("." in name or has_body) and self._is_foreign(name, is_type):
+            body = self._parse_dialect_symbol_body() if has_body else ""
+            found = UnregisteredAttr.with_name_and_type(name, is_type)(name, is_type, False, body)
+        else:
+            found = super()._parse_extended_type_or_attribute(name, is_type)
+        if isinstance(found, UnregisteredAttr) and not self._reads_hints:
+            span = Span(start, start, self._lexer.input)
+            raise _ForeignOp(span, f"'{found.attr_name.data}' is not registered")
+        return found
 
     # Resources
 
@@ -452,12 +507,12 @@ class SourceParser(Parser):
         start, dialects = self.pos, self._parser_state.dialect_stack
         ops_depth, dialects_depth = len(self._starts), len(dialects)
         blocks = self.blocks, self.forward_block_references
+        if arguments is None and _ENTRY_LABEL.match(self._lexer.input.content, start):
+            return super().parse_optional_region(arguments)
         try:
             return super().parse_optional_region(arguments)
         except _ForeignOp as error:
-            if arguments is None:
-                raise
-            self._deferred = error
+            self._deferred, arguments = error, arguments or ()
         del self._starts[ops_depth:], dialects[dialects_depth:]
         self.blocks, self.forward_block_references = blocks
         self.forward_ssa_references.clear()
@@ -485,12 +540,12 @@ class SourceParser(Parser):
         token = self._current_token
         if token.kind == MLIRTokenKind.EXCLAMATION_IDENT and "." not in token.text:
             self._require_alias(token.span)
-        with self._nested():
+        with self._nested(), self._reading_hints(False):
             type = super().parse_optional_type()
         if isinstance(type, IntegerType) and type.width.data > MAX_INTEGER_WIDTH:
             self.raise_error(f"an integer may have at most {MAX_INTEGER_WIDTH} bits", token.span)
-        if isinstance(type, MemRefType) and _is_identity_layout(type):
-            type = MemRefType(type.element_type, type.shape, memory_space=type.memory_space)
+        if isinstance(type, MemRefType):
+            type = with_usual_layout(type)
         if type is not None and self._stand_ins is not None:
             return cast(TypeAttribute, self._stand_ins.with_floats(type))
         return type
@@ -521,7 +576,8 @@ class SourceParser(Parser):
 
     def _parse_alias_def(self) -> None:
         name = self._current_token.span
-        super()._parse_alias_def()
+        with self._reading_hints(True):
+            super()._parse_alias_def()
         size, depth = self._measure(self.attribute_aliases[name.text])
         if size > MAX_ALIAS_SIZE:
             self.raise_error(f"{name.text} expands to more than {MAX_ALIAS_SIZE} parts", name)

@@ -1,4 +1,4 @@
-"""The `tensor` ops that xDSL lacks, and three that it verifies too strictly."""
+"""The `tensor` ops that xDSL lacks, and those that it reads or verifies too strictly."""
 
 from collections.abc import Sequence
 from typing import Self
@@ -23,6 +23,18 @@ from xdsl.traits import Pure, RecursiveMemoryEffect
 from xdsl.utils.exceptions import VerifyException
 
 from .syntax import parse_mixed_indices
+
+
+class EmptyOp(tensor.EmptyOp):
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        """xDSL refuses attributes here, and would not print them."""
+        sizes = parser.parse_comma_separated_list(
+            parser.Delimiter.PAREN, lambda: parser.parse_operand(IndexType())
+        )
+        parser.parse_optional_attr_dict()
+        parser.parse_punctuation(":")
+        return cls(sizes, parser.parse_type())
 
 
 @irdl_op_definition
@@ -174,6 +186,7 @@ class PadOp(tensor.PadOp):
 
 
 OPERATIONS: list[type[Operation]] = [
+    EmptyOp,
     GenerateOp,
     RankOp,
     ParallelInsertSliceOp,

@@ -1,5 +1,7 @@
 """Files that were written for other tools: unknown ops, and the printers of MLIR's runner."""
 
+import time
+
 import numpy as np
 import pytest
 import tanoak
@@ -198,10 +200,80 @@ def test_a_memref_of_vectors_is_loaded_and_stored_a_whole_element_at_a_time():
     assert np.array(copied).tolist() == [[3, 4], [3, 4]]
 
 
+def test_a_function_with_no_parameters_is_skipped_too(load):
+    module = load("""
+    func.func @main() {
+      other.op
+      return
+    }
+    func.func @typed() {
+      %x = ub.poison : !other.type<3>
+      return
+    }
+    func.func @twice(%x: f64) -> f64 {
+      %y = arith.addf %x, %x : f64
+      return %y : f64
+    }""")
+    assert module.twice(2.0) == 4
+    with pytest.raises(tanoak.CompileError, match=r":3:7: .*'other.op'"):
+        module.main()
+    with pytest.raises(tanoak.CompileError, match=r":7:.*'other.type' is not registered"):
+        module.typed()
+
+
+def test_hints_for_other_tools_are_dropped(load):
+    module = load("""
+    #plan = #tool.plan<steps = [1, 2], "a>b">
+    module attributes {tool.target = #tool<cpu "x">} {
+      func.func @f(%m: memref<2xf64> {tool.port = #tool.port}) -> f64 attributes {plans = [#plan]} {
+        %i = arith.constant 1 : index
+        affine.prefetch %m[%i + 8], read, locality<3>, data : memref<2xf64>
+        memref.prefetch %m[%i], write, locality<0>, data {n = 1 : i8} : memref<2xf64>
+        %x = memref.load %m[%i] {plan = #plan, ii = #hls.fd<1>} : memref<2xf64>
+        %unused = tensor.empty(%i) {alignment = 64} : tensor<?xf64>
+        return %x : f64
+      }
+    }""")
+    assert tanoak.grad(module.f)(np.ones(2)).tolist() == [0, 1]
+
+
+def test_an_unknown_attribute_in_a_type_is_no_hint(load):
+    with pytest.raises(tanoak.CompileError, match=r":2:.*'tool.sparse' is not registered"):
+        load("#sparse = #tool.sparse<1>\nfunc.func private @f(tensor<2xf64, #sparse>)")
+
+
+def test_a_linear_layout_is_strided():
+    text = """
+    !Row = memref<2xf64, affine_map<(i)[s] -> (s + 2 * (i + 1) - i - 2)>>
+    !Column = memref<2xf64, affine_map<(i) -> (i * 2 + 1)>>
+    func.func @f(%m: memref<2x2xf64>, %i: index) -> f64 {
+      %row = memref.subview %m[%i, 0] [1, 2] [1, 1] : memref<2x2xf64> to !Row
+      %column = memref.subview %m[0, 1] [2, 1] [1, 1] : memref<2x2xf64> to !Column
+      %x = affine.load %row[0] : !Row
+      %y = affine.load %column[1] : !Column
+      %product = arith.mulf %x, %y : f64
+      return %product : f64
+    }"""
+    assert np.array(run(text, "f", [[2, 3], [5, 7]], 1, gradient="m")).tolist() == [[0, 0], [7, 5]]
+
+
+@on_both_backends
+def test_the_runners_clock_gives_the_time_of_day(backend):
+    text = """
+    func.func private @rtclock() -> f64
+    func.func @f(%x: f64) -> f64 {
+      %now = func.call @rtclock() : () -> f64
+      %y = arith.mulf %x, %now : f64
+      return %y : f64
+    }"""
+    before, now = time.time(), run(text, "f", 2.0, gradient="x", backend=backend)
+    assert before - 1e-3 < now < time.time() + 1e-3
+
+
 @on_both_backends
 def test_a_layout_that_is_not_strided_is_an_error_of_the_input(backend):
     text = """
-    !View = memref<2xf64, affine_map<(i) -> (i + 1)>>
+    !View = memref<2xf64, affine_map<(i) -> (i floordiv 1 + i mod 2)>>
     func.func private @printMemrefF64(memref<*xf64>)
     func.func @f(%m: memref<4xf64>) {
       %view = memref.subview %m[1] [2] [1] : memref<4xf64> to !View

@@ -1,13 +1,12 @@
 """Rewrites the ops that upstream's legalisation leaves, and refuses those that remain unknown."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, cast
 
 from xdsl.context import Context
 from xdsl.dialects import arith, func, scf, tensor
 from xdsl.dialects.builtin import (
     DYNAMIC_INDEX,
-    ArrayAttr,
     BoolAttr,
     DenseArrayBase,
     DictionaryAttr,
@@ -18,7 +17,6 @@ from xdsl.dialects.builtin import (
     Signedness,
     StringAttr,
     TensorType,
-    UnregisteredAttr,
     UnregisteredOp,
     f32,
     f64,
@@ -36,6 +34,7 @@ from ...upstream.func import CallOp
 from ...upstream.linalg.base import element_types, shape_of
 from ...upstream.stablehlo import OPTIONS, CustomCallOp
 from ...walking import walk
+from ..foreign_attributes import known_attributes
 from ..parser import SourceParser
 from ..refusals import refuse_when_compiled
 from . import routines
@@ -277,7 +276,8 @@ def rewrite_leftovers(module: ModuleOp, context: Context, defer_unknown: bool) -
         elif isinstance(op, UnregisteredOp):
             unknown[op] = f"'{name}' is not an operation that Tanoak can compile"
         else:
-            op.properties, op.attributes = _known(op.properties), _known(op.attributes)
+            op.properties = known_attributes(op.properties)
+            op.attributes = known_attributes(op.attributes)
     if defer_unknown:
         _defer(module, unknown)
     if errors := {message: Diagnostic.at(op, message) for op, message in unknown.items()}:
@@ -295,18 +295,3 @@ def _name_of(op: Operation) -> str:
     if isinstance(op, CustomCallOp):
         return op.call_target_name.data
     return op.op_name.data if isinstance(op, UnregisteredOp) else op.name
-
-
-def _known(attributes: Mapping[str, Attribute]) -> dict[str, Attribute]:
-    """Without those of unknown dialects, which tell XLA how to shard and lay out tensors."""
-    pruned = {name: _pruned(attribute) for name, attribute in attributes.items()}
-    return {name: attribute for name, attribute in pruned.items() if attribute is not None}
-
-
-def _pruned(attribute: Attribute) -> Attribute | None:
-    if isinstance(attribute, DictionaryAttr):
-        return DictionaryAttr(_known(attribute.data))
-    if isinstance(attribute, ArrayAttr):
-        items = map(_pruned, cast(Iterable[Attribute], attribute))
-        return ArrayAttr(item for item in items if item is not None)
-    return None if isinstance(attribute, UnregisteredAttr) else attribute
