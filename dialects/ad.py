@@ -65,10 +65,10 @@ A string names the fault with which to stop if that memory is read-only and may 
 """
 
 MATRIX = "ad.matrix"
-"""On the `memref.alloc` of a Jacobian's entries, which are each written before they are read.
+"""On a `bufferization.to_tensor` of a Jacobian's entries: the tensor may take the memref over."""
 
-On a `bufferization.to_tensor` of all of one: it is not used again, so the tensor may take it over.
-"""
+OWN_TANGENT = "ad.own_tangent"
+"""On the declaration of a struct that has only floats, and serves as its own tangent."""
 
 BORROWED = "ad.borrowed"
 """On a conversion between a memref and a tensor: the result may share its source's storage.

@@ -26,7 +26,7 @@ from xdsl.dialects import builtin
 from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType, StridedLayoutAttr, TensorType, UnitAttr
 from xdsl.ir import Attribute
 
-from ..dialects import adt, agg, core
+from ..dialects import ad, adt, agg, core
 from ..dialects.symbols import Symbols
 from ..passes.source.derive_types import DerivedTypes
 from ..passes.support.emitter import Emitter
@@ -165,7 +165,9 @@ class Representation:
             if type.weak:
                 return self.of(Scalar(np.dtype(complex)))
             parts = [agg.FieldAttr(part, self.of(type.real)) for part in ("real", "imag")]
-            return self._emit.declare_struct(self.symbols, "complex", parts)
+            struct = self._emit.declare_struct(self.symbols, "complex", parts)
+            self.symbols.declaration(struct).attributes[ad.OWN_TANGENT] = UnitAttr()
+            return struct
         if type.kind == "f":
             return builtin.f32 if type.dtype.itemsize == 4 else builtin.f64
         if type == INT:

@@ -155,7 +155,14 @@ class Canonical:
         spelling = base if by is None else ad.DerivativeType(base, by)
         if width is not None and width is not _ANY_WIDTH and self.widths(base) != {width}:
             return ad.DerivativeType(width, spelling)
-        return ad.TangentType(base) if by is None else spelling
+        return spelling if by is not None or self._is_own_tangent(base) else ad.TangentType(base)
+
+    def _is_own_tangent(self, type: Attribute) -> bool:
+        return (
+            isinstance(type, agg.StructType)
+            and ad.OWN_TANGENT in self.symbols.declaration(type).attributes
+            and all(core.is_float(f.type) and not f.nodiff for f in self.symbols.fields(type))
+        )
 
     def _derives_to_itself(self, type: agg.NamedType, joins: bool) -> bool:
         """Whether `type` drops nothing and has no float of its own.
