@@ -223,7 +223,8 @@ def _float_op(name: str, b: Builder, *operands: Value) -> Value:
     if type.kind == "c":
         if not hasattr(cmath, name):
             raise b.error(f"'{name}' of a complex number cannot be compiled; use its parts")
-        result = b.call(getattr(cmath, name), *operands)
+        function = ufuncs.complex_exp if name == "exp" else getattr(cmath, name)
+        result = b.call(function, *operands)
         return convert(b, result, Scalar(BOOL.dtype if name.startswith("is") else type.dtype))
     if name in _ELEMENTARY:
         return scalars.elementary(b, f"math.{name}", *operands)

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from ....frontend.registry import replaces
+from ....frontend.registry import exact, replaces
 from ...python.routines.extremes import choose_extreme
 from ...python.routines.numbers import cast_like, choose, hypot, raw_op, stop
 from .kernels import as_floats
@@ -16,6 +16,22 @@ def at_each(function, *operands):
 
 def complex_extreme(x, y, is_largest):
     return x if x != x or (x >= y if is_largest else x <= y) else y
+
+
+@exact
+def complex_exp(z):
+    """`cmath.exp` with no branches, in the real functions that have vector forms.
+
+    Where `exp(x)` alone may overflow, it is applied in two halves.
+    """
+    x, y = z.real, z.imag
+    is_large = x > (88 if isinstance(z, np.complex64) else 709)
+    first = np.exp(choose(is_large, x * 0.5, x))
+    second = choose(is_large, first, 1)
+    real, imag = first * np.cos(y) * second, first * np.sin(y) * second
+    has_no_angle = np.isinf(x) & ~np.isfinite(y)
+    imag = choose(has_no_angle & (x < 0), 0, choose((y == 0) & ~np.isfinite(first), y, imag))
+    return complex(choose(has_no_angle, first, real), imag)
 
 
 def _sign(x):

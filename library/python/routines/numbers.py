@@ -129,16 +129,14 @@ def complex_product(x, y):
 @shared
 @exact
 def complex_quotient(x, y):
-    """Smith's method, which keeps the intermediate results in range."""
-    if y == 0:
-        return complex(x.real / abs(y.real), x.imag / abs(y.real))
-    if abs(y.real) >= abs(y.imag):
-        ratio = y.imag / y.real
-        scale = y.real + y.imag * ratio
-        return complex((x.real + x.imag * ratio) / scale, (x.imag - x.real * ratio) / scale)
-    ratio = y.real / y.imag
-    scale = y.real * ratio + y.imag
-    return complex((x.real * ratio + x.imag) / scale, (x.imag * ratio - x.real) / scale)
+    """Smith's method, which keeps the intermediate results in range. It has no branches."""
+    is_zero, is_wide = complex_equal(y, 0), abs(y.real) >= abs(y.imag)
+    a, b = choose(is_wide, x.real, x.imag), choose(is_wide, x.imag, x.real)
+    large, small = choose(is_wide, y.real, y.imag), choose(is_wide, y.imag, y.real)
+    ratio = small / choose(is_zero, 1, large)
+    scale = choose(is_zero, abs(large), large + small * ratio)
+    real, imag = a + b * ratio, choose(is_wide, b - a * ratio, a * ratio - b)
+    return complex(choose(is_zero, a, real) / scale, choose(is_zero, b, imag) / scale)
 
 
 @shared
