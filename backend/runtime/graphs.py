@@ -239,12 +239,25 @@ def _add(walk: _Walk, target: Value, source: Value) -> None:
         (sums + offset)[number] = wide_sums.plus((sums + offset)[number], (terms + offset)[number])
 
 
+def _is_uniform(descriptor: Value) -> Value:
+    """Whether floats of one type fill the elements, as they do those of a complex array."""
+    code = descriptor.code
+    filled, widest = code.variable(0), code.variable(0)
+    narrowest = code.variable(_WIDEST_FLOAT)
+    with _each_float_slot(descriptor) as (_offset, width, size):
+        filled.value += size
+        widest.value = widest.value.intrinsic("smax", width)
+        narrowest.value = narrowest.value.intrinsic("smin", width)
+    return filled.value.equals(descriptor[f.ELEMENT_SIZE]) & widest.value.equals(narrowest.value)
+
+
 def _each_float(
     descriptor: Value, length: Value, skips_f32: Value | None = None
 ) -> Iterator[tuple[Value, Field]]:
     """Open a loop per type of float, and give the offset of each among an object's elements."""
     code, stride = descriptor.code, descriptor[f.ELEMENT_SIZE]
     vectorised = code.unit.loop_tag('!"llvm.loop.vectorize.enable", i1 true')
+    is_uniform = _is_uniform(descriptor)
     with _each_float_slot(descriptor) as (offset, own_width, size):
         for width, type in zip((4, 8, 16), FLOATS, strict=True):
             if type == "x86_fp80" and not code.unit.target.is_x86:
@@ -253,13 +266,13 @@ def _each_float(
             is_met = own_width.equals(width)
             if width == 4 and skips_f32 is not None:
                 is_met &= ~skips_f32
-            is_dense = is_met & stride.equals(size)
-            floats = length * size.binary("udiv", width)
+            floats = length * stride.binary("udiv", width)
             hint = vectorised if width <= 8 else ""  # LLVM prints a warning if it cannot obey.
-            with code.when(is_dense), code.count(0, floats, metadata=hint) as n:
+            is_first = is_met & is_uniform & offset.equals(0)
+            with code.when(is_first), code.count(0, floats, metadata=hint) as n:
                 yield n * width, number
             with (
-                code.when(is_met & ~is_dense),
+                code.when(is_met & ~is_uniform),
                 code.count(offset, offset + size, width) as lane_offset,
                 code.count(0, length) as n,
             ):
