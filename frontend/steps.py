@@ -311,6 +311,12 @@ class ArrayCompute(NewArray):
     initial: Value | None = None
 
 
+class ArrayUninitialized(NewArray):
+    """An array whose elements are all written before any is read."""
+
+    shape: Sequence[Value]
+
+
 class ArrayOfItems(NewArray):
     items: Sequence[Value]
 

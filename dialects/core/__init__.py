@@ -111,6 +111,7 @@ __all__ = [
     "SPECULATIVE",
     "STRUCTURAL",
     "TRACKED_SUM",
+    "UNINITIALIZED",
     "UNREAD",
     "UNVARIED",
     "VANISHING",
@@ -230,6 +231,9 @@ IN_LANES = "core.in_lanes"
 
 IN_BOUNDS = "core.in_bounds"
 """On an access, a view, a new tensor or a `linalg` op whose indices and sizes need no check."""
+
+UNINITIALIZED = "core.uninitialized"
+"""On a `memref.alloc` whose elements are each written before they are read."""
 
 FUSED = "core.fused"
 """On an op whose tensor is not stored: each element is computed where it is read."""

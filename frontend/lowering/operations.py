@@ -9,6 +9,7 @@ from xdsl.dialects.builtin import (
     IntegerAttr,
     IntegerType,
     StringAttr,
+    UnitAttr,
     i1,
     i64,
 )
@@ -305,6 +306,13 @@ def _(f: FunctionLowering, step: steps.ArrayConcatenate) -> SSAValue:
         properties={"dim": IntegerAttr(step.axis, i64)},
     )
     return _new_array(f, step, f.writer.value(op))
+
+
+@_lowers(steps.ArrayUninitialized)
+def _(f: FunctionLowering, step: steps.ArrayUninitialized) -> SSAValue:
+    array = _allocate(f, step, step.shape)
+    f.writer.last_op.attributes[core.UNINITIALIZED] = UnitAttr()
+    return array
 
 
 def _allocate(f: FunctionLowering, step: Step, sizes: Sequence[Value]) -> SSAValue:

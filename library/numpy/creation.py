@@ -100,6 +100,14 @@ _filled_with("empty", 0.0)
 _filled_with("ones", 1.0)
 
 
+@builtin(arrays.uninitialized)
+def _(b: Builder, shape: Value, dtype: Value) -> Value:
+    sizes, element = _new_shape(b, shape, dtype), dtype_of(b, dtype)
+    assert element is not None
+    type = Array(element, len(sizes))
+    return b.emit(steps.ArrayUninitialized(sizes), type, parts=sizes, fresh=True)
+
+
 @builtin(arrays.tabulate)
 def _(b: Builder, shape: Value, element: Value, dtype: Value | None = None) -> Value:
     return generate(

@@ -9,7 +9,7 @@ from xdsl.ir import Attribute, BlockArgument, Operation, OpResult, SSAValue
 from xdsl.ir.affine import AffineDimExpr
 
 from ...diagnostics import CompileError, Fault
-from ...dialects import ad, agg, core
+from ...dialects import agg, core
 from ...dialects.leaves import stored_strides
 from ...dialects.upstream import memref as more
 from ..support.emitter import Values
@@ -123,7 +123,7 @@ def lower_alloc(lowering: Lowering, op: memref.AllocOp | memref.AllocaOp) -> Val
     sizes, type = new_sizes(lowering, op, op.dynamic_sizes), op.memref.type
     if lowering.product(sizes) == 1 and not type.get_offset() and _is_written_first(op.memref):
         return result_leaves(lowering, op, allocate(lowering, lowering.layout(type), sizes))
-    if ad.MATRIX in op.attributes:
+    if core.UNINITIALIZED in op.attributes:
         blank = allocate(lowering, lowering.layout(type), sizes, uninitialized=True)
         return result_leaves(lowering, op, blank)
     return result_leaves(lowering, op, new_memref(lowering, type, sizes))

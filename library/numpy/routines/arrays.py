@@ -19,6 +19,10 @@ def tabulate(shape, element, dtype=None):
     """The array with `element(i, j, ...)` at each index."""
 
 
+def uninitialized(shape, dtype):
+    """Like `np.empty`, which gives zeros here, for an array that is filled before it is read."""
+
+
 def fill_in_python(name, out, *arguments):
     """Call the function `name` of `library/callees.py`, which writes the new array `out`."""
 

@@ -18,6 +18,7 @@ from .arrays import (
     laid_out_like,
     numpy_function,
     tabulate,
+    uninitialized,
 )
 from .kernels import as_floats
 
@@ -43,7 +44,7 @@ def _linear_vjp(value, maps, a, seed):
 
 
 def _transformed(name, a, shape, dtype, *options):
-    out = np.empty(shape, dtype)
+    out = uninitialized(shape, dtype)
     fill_in_python(name, out, a, *options)
     return out
 

@@ -24,7 +24,7 @@ def new_matrix(b: Builder, types: Iterable[Attribute], size: SSAValue) -> SSAVal
     candidates = (each for each in (f32, *floats) if isinstance(each, AnyFloat))
     widest = max(candidates, key=lambda each: each.bitwidth)
     matrix = arrays.empty(b, MemRefType(widest, [DYNAMIC_INDEX]), [size])
-    b.last_op.attributes[ad.MATRIX] = UnitAttr()
+    b.last_op.attributes[core.UNINITIALIZED] = UnitAttr()
     return matrix
 
 
