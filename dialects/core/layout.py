@@ -113,6 +113,11 @@ class Layout(Data[tuple[Slot, ...]]):
         """The layout of an array of numbers."""
         return cls.of([Slot(type, Role.VALUE if is_float(type) else Role.CONSTANT)])
 
+    @property
+    def has_only_floats(self) -> bool:
+        """Whether it has slots, each a differentiable float, so that it is its own twin."""
+        return bool(self.data) and all(is_float(s.type) and s.differentiable for s in self.data)
+
     @cached_property
     def twin(self) -> "Layout":
         return Layout.of(slot for slot in self.data if slot.role != Role.CONSTANT)

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from xdsl.dialects.builtin import (
     I64,
+    ArrayAttr,
     DenseArrayBase,
     SymbolRefAttr,
     i1,
@@ -14,6 +15,7 @@ from xdsl.irdl import (
     AttrSizedOperandSegments,
     IRDLOperation,
     irdl_op_definition,
+    opt_attr_def,
     prop_def,
     traits_def,
     var_operand_def,
@@ -22,6 +24,7 @@ from xdsl.irdl import (
 from xdsl.traits import Pure
 
 from .effects import Effect, Effects
+from .layout import Layout
 
 
 def _positions(values: Iterable[int]) -> DenseArrayBase:
@@ -142,6 +145,9 @@ class RuleOp(_SelectsLeaves):
     tangent per `of` result. `vjp` takes the arguments and a seed per `of` result, and returns a
     cotangent per `wrt` parameter.
 
+    `layouts` may give one for each result that is sure to be an array of floats, and `unit` for the
+    others. The shadow of such a result need not be made until the reverse sweep.
+
     Example:
         core.rule @f wrt [0] of [0] jvp @f_jvp vjp @f_vjp
     """
@@ -150,6 +156,7 @@ class RuleOp(_SelectsLeaves):
 
     jvp = prop_def(SymbolRefAttr)
     vjp = prop_def(SymbolRefAttr)
+    layouts = opt_attr_def(ArrayAttr)
 
     assembly_format = "$callee `wrt` $wrt `of` $of `jvp` $jvp `vjp` $vjp attr-dict"
 
@@ -165,3 +172,7 @@ class RuleOp(_SelectsLeaves):
                 "vjp": SymbolRefAttr(vjp),
             }
         )
+
+    @property
+    def flat_results(self) -> dict[int, Layout]:
+        return {at: each for at, each in enumerate(self.layouts or ()) if isinstance(each, Layout)}

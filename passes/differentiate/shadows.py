@@ -218,7 +218,12 @@ class Shadows(TwinSweep):
         self._remember_arguments(op)
         self.copy(op)
         self.keep(op.operands)
-        self._shadow_each_occurrence(op.results)
+        layouts = {op.results[at]: layout for at, layout in rule.flat_results.items()}
+        self._shadow_each_occurrence([each for each in op.results if each not in layouts])
+        for array in filter(self.has_twin, layouts):
+            length = self.emit.value(core.LengthOp(self.primals[array]))
+            self.blank.add(shadow := self.emit.insert(core.AllocOp(length, layouts[array])))
+            self.set_twins([array], shadow.results)
 
     def _shadow_each_occurrence(self, values: Values) -> None:
         for value in filter(self.has_twin, values):

@@ -3,7 +3,14 @@
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import accumulate
 
-from xdsl.dialects.builtin import DYNAMIC_INDEX, SymbolRefAttr, TensorType
+from xdsl.dialects.builtin import (
+    DYNAMIC_INDEX,
+    ArrayAttr,
+    SymbolRefAttr,
+    TensorType,
+    TupleType,
+    UnitAttr,
+)
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from ...dialects import ad, core
@@ -107,10 +114,23 @@ def lower_rule(leaves: Leaves, op: ad.RuleOp) -> list[Operation]:
         op.function.root_reference.data, inputs.positions, outputs.positions, jvp, vjp
     )
     rule.location = op.location
+    layouts = [each for type in signature.outputs for each in _flat_layouts(leaves, type)]
+    if any(isinstance(each, core.Layout) for each in layouts):
+        rule.layouts = ArrayAttr(layouts)
     owners = [k for k, type in enumerate(signature.inputs) for _ in leaves.of(type)]
     stopped = ad.stopped_parameters(op)
     ad.mark_stopped(rule, [position for position, k in enumerate(owners) if k in stopped])
     return [*lowered, rule]
+
+
+def _flat_layouts(leaves: Leaves, type: Attribute) -> list[Attribute]:
+    """For each leaf, its layout if it is always an array of floats, or else `unit`."""
+    if isinstance(type, TupleType):
+        return [each for part in type.types for each in _flat_layouts(leaves, part)]
+    layouts: list[Attribute] = [UnitAttr() for _ in leaves.of(type)]
+    if isinstance(type, TensorType) and (layout := leaves.element_layout(type)).has_only_floats:
+        layouts[0] = layout
+    return layouts
 
 
 def _call(
