@@ -13,6 +13,7 @@ from ..simplify.value_numbering import number_values
 from .accumulators import simplify_accumulators
 from .addends import absorb_addends
 from .branches import merge_branches
+from .first_terms import adopt_first_terms
 from .first_writes import skip_zeros
 from .fusion import fuse_loops
 from .hoisting import hoist_invariants
@@ -81,7 +82,7 @@ def gather_scatters(symbols: Symbols) -> None:
 
 @core_pass
 def finish_loops(symbols: Symbols) -> None:
-    """Removes range checks and needless zeroing, and unrolls small tree walks once.
+    """Removes range checks, needless zeroing and copies, and unrolls small tree walks once.
 
     These pay only once there is nothing left to differentiate.
     """
@@ -91,7 +92,10 @@ def finish_loops(symbols: Symbols) -> None:
     changed = [
         each
         for each in functions
-        if unroll_recursion(each, graph) | skip_zeros(each) | remove_range_checks(each)
+        if unroll_recursion(each, graph)
+        | adopt_first_terms(each)
+        | skip_zeros(each)
+        | remove_range_checks(each)
     ]
     for function in changed:
         number_values(function, effects)

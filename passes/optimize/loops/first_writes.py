@@ -31,9 +31,11 @@ def skip_zeros(function: func.FuncOp) -> bool:
 def _skip_zeros(array: core.AllocOp, order: dict[Operation, int]) -> bool:
     users = sorted((use.operation for use in array.result.uses), key=order.__getitem__)
     store = next((op for op in users if not isinstance(op, core.LoadOp)), None)
-    if not isinstance(store, core.StoreOp) or store.index is None or len(array.layout.data) > 1:
+    if not isinstance(store, core.StoreOp) or store.index is None:
         return False
-    if store.object is not array.result or not core.is_float(store.value.type):
+    if store.object is not array.result or not all(
+        core.is_float(s.type) for s in array.layout.data
+    ):
         return False
     whole = _covering_nest(store.index, array.length, store.parent)
     nest = whole or store.parent_op()
@@ -43,7 +45,7 @@ def _skip_zeros(array: core.AllocOp, order: dict[Operation, int]) -> bool:
     bands = _by_index(accesses, expansion := Expansion())
     if accesses[0] is not users[0] or (whole and len(bands) > 1):
         return False
-    if not all((s := _first_store(band)) and s.parent is store.parent for band in bands.values()):
+    if not all(_is_written_by(store.parent, band) for band in bands.values()):
         return False
     if not whole:
         counter, count = map(expansion.of, (Loop(nest).counter, Loop(nest).count))
@@ -72,12 +74,31 @@ def _first_store(band: Sequence[Operation]) -> core.StoreOp | None:
     return next((op for op in band if isinstance(op, core.StoreOp)), None)
 
 
+def _by_slot(band: Sequence[Operation]) -> dict[int | None, list[Operation]]:
+    slots: defaultdict[int | None, list[Operation]] = defaultdict(list)
+    for op in band:
+        slots[op.position if isinstance(op, core.AccessOp) else None].append(op)
+    return slots
+
+
+def _is_written_by(block: Block | None, band: Sequence[Operation]) -> bool:
+    """Whether a block always stores to each slot of an element that it uses at all."""
+    return all((s := _first_store(ops)) and s.parent is block for ops in _by_slot(band).values())
+
+
 def _start_afresh(band: list[Operation]) -> None:
-    store = _first_store(band)
-    assert store is not None
-    for load in band[: band.index(store)]:
-        replace(load, [Emitter.before(load).constant(0, store.value.type)])
-    store.first = UnitAttr()
+    """A slot that the band leaves alone, such as an imaginary part, gets its zero here."""
+    slots, first = _by_slot(band), _first_store(band)
+    assert first is not None
+    for position, slot in enumerate(first.layout.data):
+        if (store := _first_store(ops := slots.get(position, []))) is None:
+            emit = Emitter.before(first)
+            zero, place = emit.constant(0, slot.type), (first.object, first.index, first.layout)
+            emit.insert(core.StoreOp(zero, *place, position, first=True))
+            continue
+        for load in ops[: ops.index(store)]:
+            replace(load, [Emitter.before(load).constant(0, slot.type)])
+        store.first = UnitAttr()
 
 
 def _zero_the_rest(array: core.AllocOp, loop: Loop, bands: int) -> None:
@@ -85,8 +106,9 @@ def _zero_the_rest(array: core.AllocOp, loop: Loop, bands: int) -> None:
     written = emit.mul(emit.apply(arith.MaxSIOp, loop.count, emit.index(0)), emit.index(bands))
 
     def zero(step: SSAValue) -> Values:
-        value, index = emit.constant(0, array.layout.data[0].type), emit.add(written, step)
-        emit.insert(core.StoreOp(value, array.result, index, array.layout, first=True))
+        place = array.result, emit.add(written, step), array.layout
+        for position, slot in enumerate(array.layout.data):
+            emit.insert(core.StoreOp(emit.constant(0, slot.type), *place, position, first=True))
         return []
 
     emit.for_(emit.sub(array.length, written), [], zero, independent=True)

@@ -68,3 +68,52 @@ func.func @affine(%w: !core.ref, %x: !core.ref, %b: !core.ref, %m: index, %n: in
   }
   func.return %y : !core.ref
 }
+
+// -----
+
+// The real parts are written without being read, and the imaginary ones get their zeros on the way.
+// CHECK-LABEL: @real_parts
+// CHECK:         %[[D:.*]] = core.alloc %n of <f64, f64> uninitialized
+// CHECK-NOT:     core.load
+// CHECK:           core.store %{{.*}}, %[[D]][%i] slot 1 of <f64, f64> first
+// CHECK-NEXT:      core.store %{{.*}}, %[[D]][%i] slot 0 of <f64, f64> first
+func.func @real_parts(%n: index, %x: f64) -> !core.ref {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %d = core.alloc %n of <f64, f64>
+  scf.for %i = %c0 to %n step %c1 {
+    %a = core.load %d[%i] slot 0 of <f64, f64> : f64
+    %b = arith.addf %a, %x : f64
+    core.store %b, %d[%i] slot 0 of <f64, f64> : f64
+  }
+  func.return %d : !core.ref
+}
+
+// -----
+
+// The term becomes the sum, once their lengths are seen to agree.
+// CHECK-LABEL: @first_term
+// CHECK:         %term = core.alloc
+// CHECK-NOT:     core.alloc
+// CHECK:         core.check
+// CHECK-NEXT:    func.return %term
+func.func @first_term(%n: index, %m: index, %i: index, %x: f64) -> !core.ref {
+  %sum = core.alloc %m of <f64>
+  %term = core.alloc %n of <f64>
+  core.store %x, %term[%i] slot 0 of <f64> : f64
+  %frozen = core.freeze %term
+  core.accumulate %sum, %frozen : !core.ref, !core.ref
+  func.return %sum : !core.ref
+}
+
+// -----
+
+// CHECK-LABEL: @term_that_lives_on
+// CHECK:         core.accumulate
+func.func @term_that_lives_on(%n: index, %i: index, %x: f64) -> (!core.ref, !core.ref) {
+  %sum = core.alloc %n of <f64>
+  %term = core.alloc %n of <f64>
+  core.store %x, %term[%i] slot 0 of <f64> : f64
+  core.accumulate %sum, %term : !core.ref, !core.ref
+  func.return %sum, %term : !core.ref, !core.ref
+}
