@@ -40,6 +40,26 @@ def test_function_agrees_with_cmath(name):
     assert wrong[:4] == []
 
 
+@pytest.mark.parametrize(("dtype", "tolerance"), [(np.complex128, 1e-14), (np.complex64, 1e-6)])
+def test_the_exponential_of_an_array_agrees_with_numpy(dtype, tolerance):
+    with np.errstate(all="ignore"):
+        z = np.array([*POINTS, 88.9 + 1j]).astype(dtype)
+        expected = np.exp(z)
+    found = tanoak.jit(lambda z: np.exp(z))(z)
+    for part in np.real, np.imag:
+        np.testing.assert_allclose(part(found), part(expected), tolerance, 1e-320)
+
+
+def test_quotients_agree_with_numpy():
+    parts = [0.0, -0.0, 1e-100, -0.6, 2.0, 1e100, math.inf, math.nan]
+    z = np.array([complex(*pair) for pair in itertools.product(parts, parts)])
+    with np.errstate(all="ignore"):
+        expected = z[:, None] / z
+    found = tanoak.jit(lambda z: z[:, None] / z)(z)
+    for part in np.real, np.imag:
+        np.testing.assert_allclose(part(found), part(expected), 1e-14)
+
+
 def test_rect_at_infinity():
     compiled = tanoak.jit(lambda r, phi: cmath.rect(r, phi))
     for r, phi in (math.inf, 0.0), (-math.inf, 0.0), (0.0, math.inf), (math.inf, 2.0):

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from ....frontend.registry import exact, replaces
+from ....frontend.registry import replaces
 from ...python.routines.extremes import choose_extreme
 from ...python.routines.numbers import cast_like, choose, hypot, raw_op, stop
 from .kernels import as_floats
@@ -18,7 +18,6 @@ def complex_extreme(x, y, is_largest):
     return x if x != x or (x >= y if is_largest else x <= y) else y
 
 
-@exact
 def complex_exp(z):
     """`cmath.exp` with no branches, in the real functions that have vector forms.
 
