@@ -2,6 +2,7 @@
 
 import ctypes
 import struct
+import traceback
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, fields
 from typing import Any, NamedTuple
@@ -9,7 +10,7 @@ from typing import Any, NamedTuple
 from ..diagnostics import Diagnostic, Note, Position, run_error
 from . import blas_threads
 from .jit import Loaded, load
-from .providers import FIND_GEMM, Provider, find_gemm
+from .providers import FIND_GEMM, FIND_GEMM_SYMBOL, Provider
 from .state import State, Status, poll_with
 
 _ENTRY_POINT = ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.c_void_p, ctypes.c_void_p)
@@ -63,7 +64,7 @@ class RuntimeUnit(NamedTuple):
 
 _runtime: dict[str, Loaded] = {}
 _runtime_symbols = {
-    FIND_GEMM: id(find_gemm),
+    FIND_GEMM_SYMBOL: FIND_GEMM.address(),
     blas_threads.SYMBOL: ctypes.addressof(blas_threads.setting),
 }
 
@@ -171,5 +172,6 @@ def _take_exception(state: State) -> BaseException:
     try:
         restore(*state.exception)
     except BaseException as exception:
+        traceback.clear_frames(exception.__traceback__)  # They may hold views of freed memory.
         return exception
     return KeyboardInterrupt()

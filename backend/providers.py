@@ -4,17 +4,14 @@ import ctypes
 import pkgutil
 import re
 import struct
-import traceback
 from collections.abc import Callable
-from functools import cache
-from itertools import accumulate
-from operator import itemgetter
+from enum import IntEnum
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..diagnostics import uninterruptible
-from . import blas_threads
+from . import blas_threads, numpy_api
 
 ADDRESS = "P"
 """Other words are spelt as in `struct`, too."""
@@ -91,6 +88,16 @@ class ArrayParameter(NamedTuple):
     is_written: bool
 
 
+class Link(IntEnum):
+    """The positions in the table of addresses by which compiled code calls a Python function."""
+
+    CALLABLE = 0
+    ARRAY_CLASS = 1
+    NEW_ARRAY = 2
+    DTYPES = 3
+    """From here on there is one for each parameter, of which those of arrays are used."""
+
+
 class PythonFunction(NamedTuple):
     """A function such as `scipy.fft:dct`, which takes numbers and NumPy arrays."""
 
@@ -98,52 +105,31 @@ class PythonFunction(NamedTuple):
     parameters: tuple[ArrayParameter | str, ...]
     results: str
 
+    @property
+    def result_size(self) -> int:
+        return struct.calcsize(self.results)
+
     def address(self) -> int:
-        """That of a Python object which is called with a frame, and is never freed."""
-        return id(self.on_frame())
+        """That of its table of `Link`s, which is never freed."""
+        return ctypes.addressof(_tables.get(self) or _tables.setdefault(self, self._table()))
 
-    @cache  # noqa: B019  (Compiled code holds the result's address.)
-    def on_frame(self) -> Callable[[memoryview], None]:
-        """A *frame* is a C struct of the arguments, expanded. The results replace them."""
-        function, results = _resolve(self.name), struct.Struct(self.results)
-        words = [
-            2 * ADDRESS + (1 + 2 * each.rank) * "q" if isinstance(each, ArrayParameter) else each
-            for each in self.parameters
-        ]
-        unpack = struct.Struct("".join(words)).unpack_from
-        readers = list(map(_reader, self.parameters, accumulate(map(len, words), initial=0)))
+    def resolved(self) -> Callable[..., Any]:
+        """The function. If it has results, this gives the bytes of a C struct of them."""
+        function, pack = _resolve(self.name), struct.Struct(self.results).pack
+        if len(self.results) == 1:
+            return lambda *arguments: pack(function(*arguments))
+        return (lambda *arguments: pack(*function(*arguments))) if self.results else function
 
-        def call(frame: memoryview) -> None:
-            words = unpack(frame)
-            try:
-                returned = function(*[read(words) for read in readers])
-            except BaseException as error:
-                traceback.clear_frames(error.__traceback__)  # They may hold views of freed memory.
-                raise
-            if self.results:
-                results.pack_into(frame, 0, *([returned] if len(self.results) == 1 else returned))
-
-        return call
+    def _table(self) -> "ctypes.Array[ctypes.py_object[Any]]":
+        dtypes = [getattr(each, "dtype", None) for each in self.parameters]
+        objects = [self.resolved(), np.ndarray, None, *dtypes]
+        table = (ctypes.py_object * len(objects))(*objects)
+        words = (ctypes.c_void_p * len(objects)).from_buffer(table)
+        words[Link.NEW_ARRAY] = numpy_api.address_of("PyArray_NewFromDescr")
+        return table
 
 
-_MEMORY = memoryview((ctypes.c_char * 2**62).from_address(1)).cast("B")
-"""All addresses but 0, which NumPy takes for no buffer. A view of it is the cheapest to make."""
-
-
-def _reader(parameter: ArrayParameter | str, first: int) -> Callable[[tuple[int, ...]], Any]:
-    """What makes an argument of the words of a frame, from the `first` on."""
-    if not isinstance(parameter, ArrayParameter):
-        return itemgetter(first)
-    dtype, rank, is_written = parameter
-    size, memory = dtype.itemsize, _MEMORY if is_written else _MEMORY.toreadonly()
-    sizes, strides = (slice(start, start + rank) for start in (first + 3, first + 3 + rank))
-
-    def view(words: tuple[int, ...]) -> Any:
-        address = words[first + 1] + words[first + 2] * size
-        steps = [stride * size for stride in words[strides]]
-        return np.ndarray(words[sizes], dtype, memory, (address or 1) - 1, steps)
-
-    return view
+_tables: "dict[PythonFunction, ctypes.Array[ctypes.py_object[Any]]]" = {}
 
 
 @uninterruptible
@@ -156,11 +142,11 @@ def _resolve(name: str) -> Any:
 
 Provider = Capsule | PythonFunction
 
-FIND_GEMM = "tanoak.find_gemm"
-"""The symbol by which the runtime calls `find_gemm`."""
+FIND_GEMM = PythonFunction(f"{__name__}:find_gemm", ("q",), "Q")
+FIND_GEMM_SYMBOL = "tanoak.find_gemm"
 
 
-def find_gemm(frame: memoryview) -> None:
-    """Replace the size of a float, in a frame, by the address of BLAS's product for that type."""
-    name = f"scipy.linalg.cython_blas.{'s' if frame.cast('q')[0] == 4 else 'd'}gemm"
-    frame.cast("Q")[0] = Capsule(name, 13 * ADDRESS, "").address()
+def find_gemm(float_size: int) -> int:
+    """The address of BLAS's product for floats of this size."""
+    name = f"scipy.linalg.cython_blas.{'s' if float_size == 4 else 'd'}gemm"
+    return Capsule(name, 13 * ADDRESS, "").address()

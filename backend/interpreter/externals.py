@@ -1,6 +1,7 @@
 """Calls out of the program, from source IR and from core form."""
 
 import ctypes
+import traceback
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import cache, partial
@@ -8,6 +9,7 @@ from itertools import islice
 from typing import Any
 
 import numpy as np
+from numpy.lib.stride_tricks import as_strided
 from xdsl.dialects import func
 from xdsl.dialects.builtin import MemRefType
 from xdsl.ir import Attribute, Operation
@@ -20,7 +22,7 @@ from ...dialects.symbols import Symbols
 from ..externals import address_in_process, provider_of
 from ..jit import process_address
 from ..plain import dtype_of
-from ..providers import PythonFunction
+from ..providers import ArrayParameter, PythonFunction
 from .arrays import Array, check_shapes
 from .faults import Raised, Trap
 from .libm import c_type
@@ -57,11 +59,12 @@ def _callable(external: core.External, results: Sequence[Attribute], site: Opera
         typed = [each if type == core.ref else dtype_of(type).type(each) for each, type in pairs]
         if isinstance(provider, PythonFunction):
             expanded = external.c_arguments(typed, address_of, spill, core.Convention.EXPANDED)
-            spill(expanded, returned.itemsize)
             try:
-                provider.on_frame()(frame := structs[-1].view(np.uint8).data)
+                answer = provider.resolved()(*_python_arguments(provider, iter(expanded)))
             except Exception as error:
+                traceback.clear_frames(error.__traceback__)  # They may hold views of freed memory.
                 raise Raised(error) from None
+            frame = answer.ljust(returned.itemsize) if results else b""
         elif external.returns_by_pointer(results):
             arguments = external.c_arguments(typed, address_of, spill)
             _call_c(address, [spill([], returned.itemsize), *arguments], np.dtype([]))
@@ -72,6 +75,18 @@ def _callable(external: core.External, results: Sequence[Attribute], site: Opera
         return [from_memory(type, each) for type, each in zip(results, values, strict=True)]
 
     return call
+
+
+def _python_arguments(function: PythonFunction, words: Iterator[Any]) -> Iterator[Any]:
+    for parameter in function.parameters:
+        if not isinstance(parameter, ArrayParameter):
+            yield next(words).item()
+            continue
+        dtype, rank, is_written = parameter
+        _allocated, aligned, offset, *rest = map(int, islice(words, 3 + 2 * rank))
+        first = (ctypes.c_char * dtype.itemsize).from_address(aligned + offset * dtype.itemsize)
+        strides = [stride * dtype.itemsize for stride in rest[rank:]]
+        yield as_strided(np.frombuffer(first, dtype), rest[:rank], strides, writeable=is_written)
 
 
 def _call_c(address: int, arguments: Sequence[Any], returned: np.dtype[Any]) -> bytes:

@@ -12,6 +12,7 @@ from ..plain import is_unsigned
 from ..providers import Capsule, PythonFunction
 from ..runtime import blas, calls
 from ..runtime import fields as f
+from ..runtime.python import call_python
 from .function import Function, rule
 from .words import Unsupported, llvm_type, load_word, widen
 
@@ -33,19 +34,17 @@ def _call_out(function: Function, op: core.ExternalCallOp, *words: Value) -> lis
         return array[f.DATA] + start * element_of(layout).size
 
     def spill(values: Sequence[Value]) -> Value:
-        return _struct_of(code, values)[0]
+        return _struct_of(code, values)
 
     types, results = [llvm_type(type) for type in op.result_types], row_of(op.result_types)
     if isinstance(provider, PythonFunction):
         arguments = external.c_arguments(words, address_of, spill, core.Convention.EXPANDED)
-        frame, size = _struct_of(code, arguments, results.size)
-        code.unit.declare(callee, "void", [])
-        calls.call_python(function.state, code.address_of(callee), frame, size)
+        frame = call_python(function.state, provider, callee, arguments)
     else:
         arguments = list(map(_promoted, external.c_arguments(words, address_of, spill)))
         state = function.state if isinstance(provider, Capsule) else None
         by_pointer = external.returns_by_pointer(types)
-        frame, _ = _struct_of(code, [], results.size)
+        frame = _struct_of(code, [], results.size)
         given = ([frame, *arguments], []) if by_pointer else (arguments, types)
         uses_blas = isinstance(provider, Capsule) and provider.uses_blas
         with blas.on_one_thread(code) if uses_blas else nullcontext():
@@ -98,12 +97,12 @@ def _promoted(argument: Value) -> Value:
     return widen(argument, "i32") if is_narrow else argument
 
 
-def _struct_of(code: Code, values: Sequence[Value], room: int = 0) -> tuple[Value, Value]:
-    """The address and the size of a C struct on the stack, which has `room` bytes or more."""
+def _struct_of(code: Code, values: Sequence[Value], room: int = 0) -> Value:
+    """The address of a C struct on the stack, which has `room` bytes or more."""
     members = [widen(each, "i8") if each.type == "i1" else each for each in values]
     type = f"{{{', '.join([*(each.type for each in members), f'[{room} x i8]'])}}}"
     address = code.stack_space(type, ", align 16")
     for n, member in enumerate(members):
         place = code.value("ptr", f"getelementptr {type}, {address}, i32 0, i32 {n}")
         place[Field(0, member.type)] = member
-    return address, code.value("ptr", f"getelementptr {type}, {address}, i32 1") - address
+    return address

@@ -6,11 +6,11 @@ from functools import reduce
 
 from ..assembler import Code, Field, Value, routine
 from ..blas_threads import SYMBOL, BlasThreads
-from ..providers import FIND_GEMM
+from ..providers import FIND_GEMM, FIND_GEMM_SYMBOL
 from . import fields as f
 from . import matmul
-from .calls import call_python
 from .matmul import Matrix, Product
+from .python import call_python
 
 LEAST_MULTIPLICATIONS = 1 << 23
 """BLAS gains too little on a smaller product to repay the import."""
@@ -134,10 +134,10 @@ def _address(state: Value, type: str) -> Value:
     """That of `sgemm` or `dgemm`, which Python finds once."""
     code = state.code
     code.unit.variable("gemm", "i64 0")
-    code.unit.declare(FIND_GEMM, "void", [])
-    known, frame = code.address_of("gemm"), code.stack_space("i64")
+    known = code.address_of("gemm")
     with code.when(known.atomic_load(f.WORD).equals(0)):
-        frame[f.WORD] = matmul.SIZES[type]
-        call_python(state, code.address_of(FIND_GEMM), frame, 8)
-        known.atomic("xchg", f.WORD, frame[f.WORD])
+        size = code.operand(matmul.SIZES[type])
+        known.atomic(
+            "xchg", f.WORD, call_python(state, FIND_GEMM, FIND_GEMM_SYMBOL, [size])[f.WORD]
+        )
     return known.atomic_load(f.WORD).cast("inttoptr", "ptr")

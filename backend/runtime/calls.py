@@ -15,7 +15,7 @@ _STACK_MARGIN = 1 << 22
 """Left below the limit for calls that do not recurse, libm and signal handlers."""
 _STEPS_PER_POLL = 1024
 _SWITCH_FRAME = 1024
-"""More than `_switch_stack` takes of the stack that it leaves."""
+"""More than `switch_stack` takes of the stack that it leaves."""
 
 
 @routine("ptr, ptr, ptr -> i32", f.CORE, "noinline")
@@ -33,7 +33,7 @@ def enter(code: Code, state: Value, frame: Value, body: Value) -> Value:
     with code.when(code.call("i32", "_setjmp", buffer, suffix="returns_twice").equals(0)):
         with code.when(state[f.STACK].equals(0) | state[f.JOB].differs(0), rarely=True):
             _make_stack(state)
-        _switch_stack(state, frame, body, state[f.STACK] + (state[f.STACK_SIZE] - 256))
+        switch_stack(state, frame, body, state[f.STACK] + (state[f.STACK_SIZE] - 256))
     with code.when(state[f.JOB].equals(0)):
         _add_up_memory(state)
     return state[f.STATUS].resize("i32")
@@ -82,7 +82,7 @@ def _map_flags(code: Code) -> int:
 
 
 @routine("ptr, ptr, ptr, ptr -> void", attributes="noinline optnone")
-def _switch_stack(code: Code, state: Value, frame: Value, body: Value, top: Value) -> None:
+def switch_stack(code: Code, state: Value, frame: Value, body: Value, top: Value) -> None:
     with _on_stack(state, top):
         code.call("void", body, state, frame)
 
@@ -186,7 +186,7 @@ def run_signal_handlers(code: Code, state: Value) -> Value:
     """
     code.unit.require(_check_signals)
     raised = code.stack_space("i32")
-    _switch_stack(state, raised, code.address_of(_check_signals.name), state[f.HOST_STACK])
+    switch_stack(state, raised, code.address_of(_check_signals.name), state[f.HOST_STACK])
     return raised[Field(0, "i32")]
 
 
@@ -195,40 +195,10 @@ def _check_signals(code: Code, state: Value, result: Value) -> None:
     lock = code.call("i32", "PyGILState_Ensure")
     result[Field(0, "i32")] = raised = code.call("i32", "PyErr_CheckSignals")
     with code.when(raised.differs(0)):
-        _fetch_exception(state)
+        fetch_exception(state)
     code.call("void", "PyGILState_Release", lock)
 
 
-def _fetch_exception(state: Value) -> None:
+def fetch_exception(state: Value) -> None:
     places = (state + (State.exception.offset + 8 * n) for n in range(3))
     state.code.call("void", "PyErr_Fetch", *places)
-
-
-_CALLABLE, _FRAME, _FRAME_SIZE = Field(0, "ptr"), Field(8, "ptr"), Field(16, "i64")
-_WRITABLE_BUFFER = 0x200
-
-
-@routine("ptr, ptr, ptr, i64 -> void", f.CORE)
-def call_python(code: Code, state: Value, callable: Value, frame: Value, size: Value) -> None:
-    """Call a Python object with a `memoryview` of a frame, on the thread's own stack."""
-    code.unit.require(_call_with_lock)
-    call = code.stack_space("[3 x i64]")
-    call[_CALLABLE], call[_FRAME], call[_FRAME_SIZE] = callable, frame, size
-    _switch_stack(state, call, code.address_of(_call_with_lock.name), state[f.HOST_STACK])
-    with code.when(state[f.STATUS].equals(Status.RAISED)):
-        fail(state, Status.RAISED, 0)
-
-
-@routine("ptr, ptr -> void")
-def _call_with_lock(code: Code, state: Value, call: Value) -> None:
-    lock, access = code.call("i32", "PyGILState_Ensure"), code.operand(_WRITABLE_BUFFER, "i32")
-    view = code.call("ptr", "PyMemoryView_FromMemory", call[_FRAME], call[_FRAME_SIZE], access)
-    result = code.variable(0, "ptr")
-    with code.when(view.differs(0)):
-        result.value = code.call("ptr", "PyObject_CallOneArg", call[_CALLABLE], view)
-    with code.when(result.value.equals(0)):
-        _fetch_exception(state)
-        state[f.STATUS] = Status.RAISED
-    for object in (view, result.value):
-        code.call("void", "Py_DecRef", object)
-    code.call("void", "PyGILState_Release", lock)

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...backend import jit
+from ...backend import jit, numpy_api
 from ...backend.background import in_background
 from ...backend.cache import cached
 from ...backend.target import tidied_object_code
@@ -41,8 +41,6 @@ _OBJECTS: dict[str, object] = {
     "NumpyArray": np.ndarray,
     "NumpyFloat64": np.float64,
 }
-_NUMPY_FUNCTIONS = {"PyArray_NewFromDescr": 94, "PyArray_SetBaseObject": 282}
-"""Positions in NumPy's table of C functions."""
 _TP_NEW = 65
 
 _Address, _Object = ctypes.c_void_p, ctypes.py_object
@@ -126,9 +124,6 @@ def _address_of(name: str) -> int:
     if name == "object_new":
         get_slot = ctypes.PYFUNCTYPE(_Address, _Object, ctypes.c_int)
         return get_slot(("PyType_GetSlot", ctypes.pythonapi))(object, _TP_NEW)
-    if name in _NUMPY_FUNCTIONS:
-        unwrap = ctypes.PYFUNCTYPE(ctypes.POINTER(_Address), _Object, _Address)
-        capsule = getattr(np, "_core").multiarray._ARRAY_API  # noqa: B009
-        table = unwrap(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, None)
-        return table[_NUMPY_FUNCTIONS[name]]
+    if name in numpy_api.POSITIONS:
+        return numpy_api.address_of(name)
     return ctypes.addressof(ctypes.c_char.in_dll(ctypes.pythonapi, name))

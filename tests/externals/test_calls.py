@@ -218,6 +218,18 @@ def test_python_gets_views_and_its_exceptions_pass(way, monkeypatch):
         run(source, "f", [[1, 2], [3, 4]], [10, -1], False, **way)
 
 
+def sum_of(small, large, half, flag):
+    assert list(map(type, (small, large, half, flag))) == [int, int, float, bool]
+    return small + large + half + flag
+
+
+@every_way
+def test_python_gets_numbers_of_each_kind(way, monkeypatch):
+    monkeypatch.setitem(sys.modules, "user_routines", SimpleNamespace(sum_of=sum_of))
+    source = calling('(i8, i64, f32, i1) -> (f64) attributes {fn.python = "user_routines:sum_of"}')
+    assert run(source, "f", -30, 2**40, 0.5, True, **way) == 2**40 - 28.5
+
+
 def test_python_is_called_from_the_threads_of_a_parallel_loop():
     source = """
     func.func private @root(index) -> index attributes {fn.python = "math:isqrt", fn.pure}
