@@ -128,8 +128,10 @@ def _reverse_shared_loops(module):
         loop, emit = Loop(mark.parent_op()), Emitter.before(mark)
         uses = list(loop.counter.uses)
         mirrored = emit.sub(emit.sub(loop.count, emit.index(1)), loop.counter)
+        is_proven = emit.compare("ne", mark.operands[0], emit.index(0))
+        counter = emit.select(is_proven, mirrored, loop.counter)
         for use in uses:
-            use.operation.operands[use.index] = mirrored
+            use.operation.operands[use.index] = counter
     return bool(marks)
 
 
