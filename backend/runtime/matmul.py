@@ -18,7 +18,9 @@ _FLAGS = "reassoc contract nsz"
 _LARGEST_INLINE = 64
 """Products with no more multiplications than this are unrolled in place."""
 _SUMS_IN_FLIGHT = 8
-_FITS_IN_CACHE = 1 << 15
+_FITS_IN_CACHE, _FITS_IN_LAST_CACHE = 1 << 15, 1 << 21
+_STREAMS = 8
+"""The processor prefetches this many rows of a large matrix side by side."""
 _FEW_SUMS, _SHORT_DEPTHS = 12, (2, 3, 4)
 """Such a product is done before a vector kernel would have packed its panel."""
 _PANEL_DEPTH = 256
@@ -378,13 +380,19 @@ def _scratch(p: Product, rows: int, columns: int) -> Matrix:
     return Matrix(start, p.code.operand(columns), p.code.operand(1))
 
 
+def _is_large(p: Product) -> Value:
+    """Whether the right factor is likely to come from main memory. It may be a tile of one."""
+    return p.depth * p.rhs.row_stride * SIZES[p.type] > _FITS_IN_LAST_CACHE
+
+
 def _axpys(p: Product) -> None:
     """A row times a matrix, as a weighted sum of its rows, a few at a time to read it in order."""
     p = p._replace(
         rows=p.code.operand(1), target=_with_unit_columns(p.target), rhs=_with_unit_columns(p.rhs)
     )
     is_small = p.depth * p.columns * SIZES[p.type] < _FITS_IN_CACHE
-    with _blocks(p, depth=is_small.select(p.depth, 32)) as block:
+    depth = _is_large(p).select(p.code.operand(_STREAMS), 4 * _STREAMS)
+    with _blocks(p, depth=is_small.select(p.depth, depth)) as block:
         widths = [registers * p.lanes for registers in (8, 4, 2, 1)]
         rest = _strips(block, "columns", widths, lambda strip, lanes: _tile(strip, 1, lanes))
         with p.code.when(rest.columns > 0):
@@ -434,7 +442,10 @@ def _packed(p: Product) -> None:
     widest = p.lanes * max(heights)
     scratch = _scratch(p, _PANEL_DEPTH, widest)
     p = p._replace(target=_with_unit_columns(p.target))
-    with _blocks(p, depth=_PANEL_DEPTH, rows=240, columns=widest) as block:
+    # A large factor that is not copied must be read along its rows, for the prefetcher's sake.
+    is_streamed = (p.rows < _FEW_ROWS) & p.rhs.column_stride.equals(1) & _is_large(p)
+    depth = is_streamed.select(code.operand(2 * _STREAMS), _PANEL_DEPTH)
+    with _blocks(p, depth=depth, rows=240, columns=widest) as block:
         width = code.operand(widest)
         for lanes in (registers * p.lanes for registers in heights):
             width = (block.columns > lanes).select(width, lanes)
