@@ -9,7 +9,7 @@ from math import prod
 
 from ...passes.analysis import work
 from ..assembler import Code, Field, Routine, Value, mangle, routine
-from . import blas, matmul, threads
+from . import blas, matmul, symmetric, threads
 from .heap import give_back_large, take_large
 from .matmul import SIZES, Matrix, Product
 
@@ -35,7 +35,7 @@ def multiply(state: Value, p: Product) -> None:
     is_large = p.rows * p.columns * p.depth > work.GRAIN
     with code.when(is_large, rarely=True):
         code.unit.require(kernel)
-        _multiply_in_tiles(p.type)(state, code.address_of(kernel.name), work.GRAIN, *p.words())
+        _multiply_large(p.type)(state, code.address_of(kernel.name), work.GRAIN, *p.words())
     with code.when(~is_large):
         return matmul.multiply(p)
 
@@ -52,6 +52,22 @@ def _kernel(type: str, are_one: tuple[bool, ...]) -> Routine:
 
     name = f"tile.{mangle(type)}.{''.join('01'[each] for each in are_one)}"
     return routine(f"{_WORDS} -> void", None, "noinline optnone", name)(write)
+
+
+@cache
+def _multiply_large(type: str) -> Routine:
+    def write(code: Code, state: Value, kernel: Value, grain: Value, *words: Value) -> None:
+        def in_tiles(part: Product) -> None:
+            _multiply_in_tiles(type)(state, kernel, grain, *part.words())
+
+        p = Product.of_words(type, words)
+        with code.when(symmetric.is_worth_halving(p) & _has_distinct_cells(p)):
+            symmetric.multiply(state, p, in_tiles)
+            code.return_()
+        in_tiles(p)
+
+    name = f"multiply_large.{mangle(type)}"
+    return routine(f"ptr, ptr, i64, {_WORDS} -> void", None, "noinline", name)(write)
 
 
 @cache

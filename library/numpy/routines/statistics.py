@@ -307,9 +307,10 @@ def _cov(m, y=None, rowvar=True, bias=False, ddof=None):
     if len(rows) == 1:
         raise Unsupported("compiled code needs a single variable as a vector")
     gaps = rows - rows.mean(1, keepdims=True)
-    return gaps @ np.conj(gaps).T / max(gaps.shape[1] - lost, 0)
+    return gaps @ gaps.conj().T / max(gaps.shape[1] - lost, 0)
 
 
 def _variables(m, rowvar):
-    rows = np.atleast_2d(m) * np.float64(1)
+    rows = np.atleast_2d(m)
+    rows = np.asarray(rows, np.result_type(rows, np.float64))
     return rows if rowvar or np.ndim(m) == 1 else rows.T
