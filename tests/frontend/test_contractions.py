@@ -106,3 +106,21 @@ def test_an_expression_of_matrices_is_one_flat_loop():
     assert source.count("linalg.generic") == 4
     lowered = print_module(run_pipeline(source, "lower-to-core"))
     assert (lowered.count("scf.for"), lowered.count("core.alloc")) == (1, 0)
+
+
+def test_a_matrix_times_its_own_transpose():
+    def products(a):
+        return a @ a.T, a.T @ a + 1, a[1:] @ a[:-1].T
+
+    a = np.random.default_rng(0).integers(-9, 9, (151, 220)).astype(float)
+    agree(products, (a,), (a[:, :40].copy(),))
+
+
+def test_few_rows_times_a_large_matrix():
+    a, b = (np.arange(n * 601.0).reshape(n, 601) % 7 for n in (3, 451))
+    agree(lambda a, b: a @ b, (a, b.T.copy()))
+
+
+def test_a_complex_product_of_little_depth():
+    a = np.arange(1800).reshape(3, 600) % 5 + 1j * (np.arange(600) % 3)
+    agree(lambda a, b: a @ b, (a[:2, :3].copy(), a), (a.T.copy(), a[:, :2].copy()))

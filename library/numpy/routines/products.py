@@ -10,6 +10,8 @@ from .kernels import kernel
 
 _FEW_TERMS = 2048
 """A complex product with more is worth splitting for the real kernel."""
+_SHORT_DEPTH = 4
+"""To add this many outer products takes fewer passes over memory than to split and join."""
 
 
 def complex_product(x, y):
@@ -17,11 +19,16 @@ def complex_product(x, y):
     if len(x) * y.size <= _FEW_TERMS:
         return tabulate((len(x), y.shape[1]), lambda i, j: x[i] @ y[:, j])
     dtype = np.result_type(x, y)
-    return _product_by_parts(np.asarray(x, dtype), np.asarray(y, dtype))
+    return _large_product(np.asarray(x, dtype), np.asarray(y, dtype))
 
 
 @kernel
-def _product_by_parts(x, y):
+def _large_product(x, y):
+    if 0 < len(y) <= _SHORT_DEPTH:
+        total = x[:, 0, None] * y[0]
+        for k in range(1, len(y)):
+            total += x[:, k, None] * y[k]
+        return total
     a, b, c, d = x.real.copy(), x.imag.copy(), y.real.copy(), y.imag.copy()
     real, imag = a @ c - b @ d, a @ d + b @ c
     return tabulate(real.shape, lambda i, j: complex(real[i, j], imag[i, j]), x.dtype)
