@@ -9,6 +9,8 @@ from ....frontend.callables import Starred
 from ....frontend.markers import TooLarge, Unsupported
 from ....frontend.registry import exact, replaces, replaces_method, shared
 
+_EXPONENT_BITS = 0x7FF << 52
+
 
 def elementary_op(name, x):
     """An op such as `math.erf`, which for NumPy's floats takes its vector form."""
@@ -170,10 +172,15 @@ def complex_unequal(x, y):
 
 @exact
 def hypot(x, y):
-    """`sqrt(x * x + y * y)`, with no overflow on the way."""
-    large = raw_op("arith.maximumf", abs(stop(x)), abs(stop(y)))
-    scale = choose((large > 0) & (large < math.inf), large, 1)
-    length = scale * raw_op("math.sqrt", (x / scale) ** 2 + (y / scale) ** 2)
+    """`sqrt(x * x + y * y)`. A power of two, which is exact, brings the squares into range."""
+    large = float(raw_op("arith.maximumf", abs(stop(x)), abs(stop(y))))
+    least = 2.0**-126 if isinstance(x, np.float32) else 2.0**-1022
+    large = choose((large > 0) & (large < math.inf), choose(large < least, least, large), 1.0)
+    exponent = float_bits(large) & _EXPONENT_BITS
+    # To invert the exponent's bits gives twice the reciprocal.
+    factor = cast_like(float_bits(exponent ^ _EXPONENT_BITS), x)
+    scale = cast_like(float_bits(exponent), x)
+    length = raw_op("math.sqrt", (x * factor) ** 2 + (y * factor) ** 2) / 2 * scale
     return choose((abs(x) == math.inf) | (abs(y) == math.inf), math.inf, length)
 
 
