@@ -194,3 +194,18 @@ def test_bad_arguments_raise():
                 sum(itertools.islice(v, -1))
 
     agree(call, *((case, np.array([1.0, 3, 2])) for case in range(6)))
+
+
+@agreeing((GRID, 2), (GRID, 0), (GRID[:0], 3), (GRID, -1))
+def test_repeating_evenly(x, count: int):
+    return np.repeat(x, count, -2), np.repeat(x[:, 0].T, count)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_hypot_scales_exactly(dtype):
+    limits = np.finfo(dtype)
+    scales = np.array(
+        [limits.smallest_subnormal, limits.tiny, 1, 2.0 ** (limits.maxexp - 5)], dtype
+    )
+    found = tanoak.jit(lambda scale: np.hypot(20 * scale, -21 * scale))(scales)
+    assert found.tolist() == (29 * scales).tolist()

@@ -349,12 +349,20 @@ def _repeat(a, repeats, axis=None):
     counts = np.broadcast_to(repeats, a.shape[known(axis)])
     if np.any(counts < 0):
         raise ValueError("repeats may not contain negative values")
+    if np.ndim(repeats) == 0:
+        return _repeat_evenly(a, int(repeats), known(axis) % a.ndim)
     positions, end = np.empty(sum(int(count) for count in counts), int), 0
     for i, count in enumerate(counts):
         for _ in range(count):
             positions[end] = i
             end += 1
     return by_rows(along(a, axis, positions))
+
+
+def _repeat_evenly(a, count, axis):
+    before, after = a.shape[: axis + 1], a.shape[axis + 1 :]
+    spread = np.broadcast_to(np.expand_dims(a, axis + 1), (*before, max(count, 0), *after))
+    return spread.copy().reshape(*before[:-1], before[-1] * count, *after)
 
 
 @numpy_function
