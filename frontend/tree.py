@@ -43,6 +43,8 @@ class Value:
     """Gives an outer value's present contents, and makes the translation depend on them."""
     flat_of: "Value | None" = None
     """The array whose `.flat` this vector stands for."""
+    listing: object = None
+    """For a mask, what its latest use in a subscript found. See `library/numpy/masks.py`."""
 
     @property
     def is_constant(self) -> bool:

@@ -24,7 +24,7 @@ from ..python.kernels import is_in_kernel, is_in_routine
 from ..python.read_only import require_writeable
 from ..python.routines import extremes
 from ..python.slices import as_integer, is_slice, span_of
-from . import layouts, overlaps, shapes
+from . import layouts, masks, overlaps, shapes
 from .elementwise import broadcast, require_stretchable, stretched
 from .routines import arrays, grids
 from .shapes import Layout, Shape, array_type, element_of, rank_of, shape_of
@@ -195,7 +195,11 @@ def only_item(b: Builder, array: Value, message: str) -> Value:
 def _select(b: Builder, array: Value, key: Value, is_written: bool = False) -> _Selection:
     if rank_of(array) == 0 and isinstance(key.type, Scalar) and key.type.kind == "b":
         return _Selection(array, [as_integer(b, key)], lambda _: [])
-    keys, from_masks = _expanded(b, array, key)
+    if masks.can_merge_axes(array, key):
+        array, key = masks.merge_axes(b, array, key)
+        keys, from_masks = [key, *[_WHOLE] * (rank_of(array) - 1)], [key]
+    else:
+        keys, from_masks = _expanded(b, array, key)
     shape = shape_of(b, array)
     is_element = all(isinstance(each.type, Scalar) for each in keys)
     if is_element and (is_written or is_in_routine(b) or not _has_ellipsis(b, key)):
@@ -223,17 +227,16 @@ def _select(b: Builder, array: Value, key: Value, is_written: bool = False) -> _
     place = min(chosen) if _are_adjacent(b, key) else 0
     kept = [size for axis, size in enumerate(sizes) if axis not in chosen]
 
+    def pick(axis: int, indices: Sequence[Value]) -> Value:
+        index = convert(b, readers[axis](indices), INT)
+        return index if keys[axis] in from_masks else integers.wrap_index(b, index, sizes[axis])
+
     def locate(indices: Sequence[Value]) -> Sequence[Value]:
         inner, rest = (
             indices[place : place + len(common)],
             iter([*indices[:place], *indices[place + len(common) :]]),
         )
-        return [
-            integers.wrap_index(b, convert(b, readers[axis](inner), INT), size)
-            if axis in chosen
-            else next(rest)
-            for axis, size in enumerate(sizes)
-        ]
+        return [pick(axis, inner) if axis in chosen else next(rest) for axis in range(len(sizes))]
 
     own = [axis for axis in range(len(sizes)) if axis not in chosen]
     guides = [Guide(view, [*own[:place], *[None] * len(common), *own[place:]])]
@@ -311,12 +314,8 @@ def _expanded(b: Builder, array: Value, key: Value) -> tuple[list[Value], list[V
         else each
         for each in _keys(b, key, rank_of(array))
     ]
-
-    def is_mask(each: Value) -> bool:
-        return rank_of(each) > 0 and element_of(each).kind == "b"
-
     named = sum(
-        rank_of(k) if is_mask(k) else k.type != NONE and k.constant is not ... for k in keys
+        rank_of(k) if masks.is_mask(k) else k.type != NONE and k.constant is not ... for k in keys
     )
     if named > rank_of(array):
         raise b.python_error(f"too many indices for a {array.type}", kind="IndexError")
@@ -329,17 +328,9 @@ def _expanded(b: Builder, array: Value, key: Value) -> tuple[list[Value], list[V
     for each in keys:
         if each.constant is ...:
             expanded += [_WHOLE] * (rank_of(array) - named)
-        elif is_mask(each):
+        elif masks.is_mask(each):
             axis = sum(k.type != NONE for k in expanded)
-            for size, wanted in zip(shape_of(b, each), shape_of(b, array)[axis:], strict=False):
-                b.check(
-                    integers.compare(b, "==", size, wanted),
-                    "IndexError",
-                    "a mask of size {} does not fit an axis of size {}",
-                    size,
-                    wanted,
-                )
-            from_masks += b.parts(b.call(np.nonzero, each))
+            from_masks += masks.indices_of(b, each, shape_of(b, array)[axis:])
             expanded += from_masks[-rank_of(each) :]
         elif isinstance(each.type, Array | Scalar) and element_of(each).kind == "b":
             raise b.error("a single bool cannot index an array; convert it with int(...)")

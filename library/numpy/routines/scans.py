@@ -19,6 +19,8 @@ from .arrays import (
 from .kernels import kernel
 
 _SHORT_LINE = 2048
+_BLOCK = 32
+"""The true elements of a block are counted in one byte."""
 
 
 @numpy_function
@@ -148,19 +150,42 @@ def _flatnonzero(a):
 
 @kernel
 def _true_positions(flat):
-    """Each position is written, and kept only if it is true, so that no branch is mispredicted."""
-    found, count, end = np.empty(np.count_nonzero(flat), int), 0, len(flat)
-    while end > 0 and not flat[end - 1]:
-        end -= 1
-    for i in range(end):
-        found[count] = i
-        count += int(flat[i] != 0)
+    """A block that is all false is skipped, and one that is all true is a vector loop."""
+    trues = np.empty(len(flat) // _BLOCK, np.uint8)
+    for block in range(len(trues)):
+        trues[block] = _count_block(flat, block * _BLOCK)
+    rest = len(trues) * _BLOCK
+    found, count = np.empty(int(trues.sum()) + np.count_nonzero(flat[rest:]), int), 0
+    for block in range(len(trues)):
+        start, end = block * _BLOCK, count + int(trues[block])
+        if trues[block] == _BLOCK:
+            for i in range(_BLOCK):
+                found[count + i] = start + i
+        else:
+            _list_trues(flat, start, found, count, end)
+        count = end
+    _list_trues(flat, rest, found, count, len(found))
     return found
+
+
+def _count_block(flat, start):
+    count = np.uint8(0)
+    for i in range(_BLOCK):
+        count += np.uint8(flat[start + i] != 0)
+    return count
+
+
+def _list_trues(flat, position, found, count, end):
+    """Each position is written, and kept only if it is true, so that no branch is mispredicted."""
+    while count < end:
+        found[count] = position
+        count += int(flat[position] != 0)
+        position += 1
 
 
 @function_and_method
 def _nonzero(a):
-    return _unravelled(np.flatnonzero(a), np.shape(a))
+    return unravelled(np.flatnonzero(a), np.shape(a))
 
 
 @numpy_function
@@ -175,7 +200,7 @@ def _unravel_index(indices, shape):
         raise TypeError("unravel_index() needs integers")
     if np.any((flat < 0) | (flat >= math.prod(sizes))):
         raise ValueError("an index is out of bounds for the shape")
-    return _unravelled(flat.astype(int), sizes)
+    return unravelled(flat.astype(int), sizes)
 
 
 @numpy_function
@@ -198,11 +223,11 @@ def _trim_zeros(filt, trim="fb"):
     return filt[used[0] if "f" in trim else 0 : used[-1] + 1 if "b" in trim else len(filt)]
 
 
-def _unravelled(flat, shape):
+def unravelled(flat, shape):
     return (
         (flat,)
         if len(shape) == 1
-        else (*_unravelled(flat // shape[-1], shape[:-1]), flat % shape[-1])
+        else (*unravelled(flat // shape[-1], shape[:-1]), flat % shape[-1])
     )
 
 
