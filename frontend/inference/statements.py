@@ -23,6 +23,7 @@ from .frames import Frame
 from .messages import with_message_inlined
 from .patterns import match_statement
 from .program import PythonError
+from .reshaping import SoleOwners
 from .streams import Indexed, for_each, is_iterator, stream_of
 
 _INSTEAD: dict[type[ast.stmt], str] = {
@@ -43,11 +44,12 @@ class Statements(Exceptions):
         b = self.b
         assigned: set[str] = set()
         watched: set[str] = set()  # Each is looked at once, when its value dies.
+        owners = SoleOwners(self.frame, body)
         for statement in with_message_inlined(body):
             b.position = self.frame.locate(statement)
             undo = b.savepoint()
             try:
-                self._execute(statement)
+                self._execute(statement, owners)
             except PythonError as error:
                 undo()
                 check = b.defer(error)
@@ -73,16 +75,19 @@ class Statements(Exceptions):
     def _dead(self, node: ast.stmt, live: frozenset[str]) -> list[Variable]:
         return self.frame.variables(name for name in bound([node]) if name not in live)
 
-    def _execute(self, node: ast.stmt) -> None:
+    def _execute(self, node: ast.stmt, owners: SoleOwners) -> None:
         b = self.b
+        owners.forget_shared_by(node)
         match node:
             case ast.Expr(value):
                 self.evaluate(value)
             case ast.Assign(targets, value):
                 result = self.evaluate(value)
                 self.frame.share_captured(result, bound(targets))
+                owners.note_assignment(node, result)
                 for target in targets:
-                    self.assign(target, result)
+                    if not owners.reshape(target, result):
+                        self.assign(target, result)
             case ast.AnnAssign(target, annotation, ast.expr() as value):
                 self.assign(target, self._annotated(self.evaluate(value), annotation))
             case ast.AugAssign():

@@ -98,6 +98,7 @@ def _filled_with(name: str, fill: float) -> None:
 _filled_with("zeros", 0.0)
 _filled_with("empty", 0.0)
 _filled_with("ones", 1.0)
+builtin(np.ndarray)(lambda b, shape, dtype=None: b.call(np.empty, shape, dtype or constant(None)))
 
 
 @builtin(arrays.uninitialized)
