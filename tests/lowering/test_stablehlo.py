@@ -1,6 +1,7 @@
 """What JAX prints has the values and the derivatives that JAX computes."""
 
 import sys
+from functools import partial
 
 import jax
 import jax.numpy as jnp
@@ -61,6 +62,17 @@ def spectrum(x):
     return vectors**2 * values[:, None]
 
 
+def singular(x):
+    """The thin factors of tall matrices and of a wide one, and values alone."""
+    return jnp.linalg.pinv(x).mT + jnp.linalg.pinv(x[0].T) * jnp.linalg.norm(x[1], 2)
+
+
+def orthogonal(x):
+    """The first matrix needs no reflection, where LAPACK's reflectors jump."""
+    (q, r), (wide_q, wide_r) = jnp.linalg.qr(x), jnp.linalg.qr(x[1].T)
+    return jnp.sin(q) @ jnp.cos(r) + jnp.cos(wide_r).T @ jnp.sin(wide_q)
+
+
 def fourier(x):
     return jnp.fft.irfft2(jnp.fft.rfft2(x) * 1j, (3, 4)) + jnp.fft.ifft(jnp.fft.fft(x) * 1j).imag
 
@@ -74,6 +86,8 @@ POINTS = {
     factorise: random(2, 3, 3),
     solve: random(3, 3),
     spectrum: random(2, 3, 3),
+    singular: random(2, 3, 2),
+    orthogonal: np.stack([np.eye(3, 2), random(3, 2)]),
     fourier: random(3, 4),
 }
 
@@ -110,6 +124,12 @@ def test_ops_that_jax_does_not_emit_for_a_cpu():
     a = [[4.0, 2.0], [2.0, 10.0]]
     assert_close(run(text, "f", a, True), [[2.0, 1.0], [0.0, 3.0]])
     assert_close(run(text, "f", a, False), a)
+
+
+@pytest.mark.parametrize("function", [jnp.linalg.svd, partial(jnp.linalg.qr, mode="complete")])
+def test_the_arbitrary_vectors_of_a_full_factor_are_refused(function):
+    with pytest.raises(tanoak.CompileError, match="only for the thin factors"):
+        parse_module(jax.jit(function).lower(np.ones((3, 2), np.float32)).as_text())
 
 
 def test_a_running_total_is_one_scan():

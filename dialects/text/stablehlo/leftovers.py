@@ -6,7 +6,6 @@ from typing import Any, cast
 from xdsl.context import Context
 from xdsl.dialects import arith, func, scf, tensor
 from xdsl.dialects.builtin import (
-    DYNAMIC_INDEX,
     BoolAttr,
     DenseArrayBase,
     DictionaryAttr,
@@ -30,14 +29,12 @@ from ....diagnostics import CompileError, Diagnostic
 from ... import agg
 from ...upstream import scf as more_scf
 from ...upstream import tm_tensor
-from ...upstream.func import CallOp
 from ...upstream.linalg.base import element_types, shape_of
 from ...upstream.stablehlo import OPTIONS, CustomCallOp
 from ...walking import walk
 from ..foreign_attributes import known_attributes
-from ..parser import SourceParser
 from ..refusals import refuse_when_compiled
-from . import routines
+from .calls import ROUTINES, Routines, Unsupported, call_routine
 
 _Values = Sequence[SSAValue]
 
@@ -194,36 +191,6 @@ def _triangular_solve(write: _Writer, op: Operation) -> _Values:
     return _lapack(write, op, "trsm", options)
 
 
-def _fourier(op: Operation) -> routines.Routine:
-    kind = str(op.properties["fft_type"]).removesuffix(">").split()[-1].lower()
-    count = len(cast(DenseArrayBase, op.properties["fft_length"]))
-    return routines.fourier(kind, count, *cast(Any, (*op.operand_types, *op.result_types)))
-
-
-def _eigh(op: Operation) -> routines.Routine:
-    return routines.eigh(cast(CustomCallOp, op).option("uplo"), cast(Any, op.operand_types[0]))
-
-
-_ROUTINES: dict[str, Callable[[Operation], routines.Routine]] = {
-    "lapack_dsyevd_ffi": _eigh,
-    "lapack_ssyevd_ffi": _eigh,
-    "stablehlo.fft": _fourier,
-}
-
-
-def _call_routine(op: Operation, module: ModuleOp, context: Context, added: set[str]) -> _Values:
-    if any(DYNAMIC_INDEX in shape_of(each) for each in (*op.operands, *op.results)):
-        raise CompileError(op, f"'{_name_of(op)}' can be compiled only for static shapes")
-    name, text = _ROUTINES[_name_of(op)](op)
-    if name not in added:
-        added.add(name)
-        declarations = SourceParser(context, text, name, 1).parse_source()
-        for each in walk(declarations):
-            each.location = op.location
-        Rewriter.inline_block(declarations.body.block, InsertPoint.at_end(module.body.block))
-    return _Writer(op).results(CallOp(name, op.operands, op.result_types))
-
-
 def _tuple(write: _Writer, op: Operation) -> _Values:
     return write.results(agg.MakeOp(op.operands, op.result_types[0]))
 
@@ -263,12 +230,15 @@ _REWRITES: dict[str, Callable[[_Writer, Operation], _Values]] = {
 
 def rewrite_leftovers(module: ModuleOp, context: Context, defer_unknown: bool) -> None:
     unknown: dict[Operation, str] = {}
-    added: set[str] = set()
+    known = Routines(module, context)
     for op in reversed(list(walk(module))):
         if (rewrite := _REWRITES.get(name := _name_of(op))) is not None:
             Rewriter.replace_op(op, [], rewrite(_Writer(op), op))
-        elif name in _ROUTINES:
-            Rewriter.replace_op(op, [], _call_routine(op, module, context, added))
+        elif name in ROUTINES:
+            try:
+                Rewriter.replace_op(op, [], call_routine(known, name, op))
+            except Unsupported as reason:
+                unknown[op] = f"'{name}' can be compiled {reason}"
         elif isinstance(op, CustomCallOp) and op.routine is None:
             unknown[op] = op.describe_unknown()
         elif name.startswith("shape."):
