@@ -1,5 +1,6 @@
 """Calls of the NumPy and SciPy functions that are routines."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
@@ -14,7 +15,8 @@ from ...frontend.tagged import numbers_in
 from ...frontend.tree import Value
 from ...frontend.types import Array, Scalar, Union
 from . import shapes
-from .routines import arrays
+from .routines import arrays, vectorize
+from .routines.real_if_close import real_if_close
 
 
 def is_numerical(function: object) -> bool:
@@ -55,6 +57,15 @@ def _strictly(b: Builder, action: Callable[[], Value]) -> Value:
                 raise step.refusal
 
 
+@builtin(np.real_if_close)
+def _(b: Builder, a: Value, tol: Value | None = None) -> Value:
+    def as_array(x: Value) -> Value:
+        return shapes.zero_dimensional(b, x) if isinstance(x.type, Scalar) else x
+
+    result = b.call(real_if_close, shapes.as_number(b, a), constant(100) if tol is None else tol)
+    return b.dispatch(result, as_array)
+
+
 @builtin(arrays.has_widest_dtype, splits_unions=False)
 def _(b: Builder, value: Value) -> Value:
     dtypes = {each: each.dtype for each in value.members if isinstance(each, Scalar | Array)}
@@ -75,9 +86,26 @@ def _(b: Builder, number: Value) -> None:
 
 def vectorized(b: Builder, wrapper: np.vectorize) -> Value:
     """The compiled form of an `np.vectorize` that was made outside compiled code."""
-    if wrapper.excluded or wrapper.signature:
-        raise b.error("np.vectorize cannot be compiled with 'excluded' or 'signature'; use a loop")
+    if wrapper.excluded:
+        raise b.error("np.vectorize cannot be compiled with 'excluded'; use a loop")
     function = read_outer(b, Reference(wrapper, "pyfunc"))
     assert function is not None
     otypes = wrapper.otypes and tuple(map(np.dtype, wrapper.otypes))
-    return b.call(arrays.vectorize, function, b.literal(otypes) if otypes else constant(None))
+    signature = constant(wrapper.signature)
+    return b.call(vectorize.vectorize, function, b.literal(otypes or None), signature=signature)
+
+
+_CORES = r"\((?:\w+(?:,\w+)*)?\)(?:,\((?:\w+(?:,\w+)*)?\))*"
+
+
+@builtin(vectorize.core_dimensions)
+def _(b: Builder, signature: Value) -> Value:
+    text = "".join(b.static(signature, "a signature").split())
+    if not re.fullmatch(f"{_CORES}->{_CORES}", text):
+        raise b.error(f"'{text}' is not a signature such as '(m,n),(n)->(m)'")
+    names = list(dict.fromkeys(re.findall(r"\w+", text)))
+    inputs, outputs = (
+        tuple(tuple(map(names.index, re.findall(r"\w+", core))) for core in side.split("),("))
+        for side in text.split("->")
+    )
+    return b.literal((inputs, outputs, len(names)))

@@ -5,6 +5,7 @@ import sys
 
 import numpy as np
 import pytest
+import scipy
 import scipy.linalg as sl
 import tanoak
 from both_ways import agree, assert_same
@@ -73,6 +74,25 @@ def test_stacks_of_complex64_are_computed_in_double():
 
 def test_matrix_functions_are_real_if_they_can_be():
     agree(lambda a: (sl.sqrtm(a), sl.logm(a)), (positive(MATRICES[0]),), (np.diag([-4.0, 1]),))
+
+
+@pytest.mark.filterwarnings("ignore:The `disp` argument")
+@pytest.mark.skipif(np.lib.NumpyVersion(scipy.__version__) >= "1.18.0", reason="SciPy dropped it")
+def test_matrix_functions_can_estimate_their_errors():
+    agree(lambda a: (sl.sqrtm(a, disp=False), sl.logm(a, disp=False)), (MATRICES[0] + 1j,))
+
+
+def test_rq_has_the_signs_of_lapack():
+    wide, tall = (_random.normal(size=(*shape, 2)) @ [1, 1j] for shape in ((2, 4), (4, 2)))
+    agree(lambda a: (sl.rq(a), sl.rq(a, mode="economic"), sl.rq(a, mode="r")), (wide,), (tall,))
+
+
+def test_routines_that_are_made_of_others():
+    def routines(a):
+        fit = sl.orthogonal_procrustes(a, a[::-1] ** 2)
+        return fit, sl.pinvh(a[:3], lower=False), sl.hankel(a[0]), sl.hankel(a[:, 0], a[1])
+
+    agree(routines, (MATRICES[2],))
 
 
 def test_large_complex_products():

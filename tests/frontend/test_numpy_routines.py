@@ -113,3 +113,23 @@ def test_statistics_of_integers(counts: list[int]):
 @agreeing((A[:1],), (A,))
 def test_routines_take_arrays_whose_rank_varies(a: np.ndarray):
     return np.argsort(a.squeeze())
+
+
+_along_rows = np.vectorize(lambda row, scale: row[::-1] * scale, [float], signature="(n),()->(n)")
+
+
+@agreeing(
+    (np.arange(12.0).reshape(2, 1, 2, 3), np.arange(9).reshape(3, 3)),
+    (np.ones((2, 1, 2, 2)), np.ones((3, 3), int)),
+    (np.ones((0, 1, 2, 3)), np.ones((3, 3), int)),
+)
+def test_vectorize_with_a_signature(matrices, vectors):
+    apply = np.vectorize(lambda m, v: (m @ v, v.sum()), signature="(m,n), (n) -> (m),()")
+    return apply(matrices, vectors), _along_rows(vectors, vectors[0]), _along_rows(vectors[0], 2)
+
+
+@agreeing(
+    (np.array([1 + 1e-15j, 2]), 100), (np.array([1 + 1e-9j, 2]), 100), (np.array([1e-9j]), 1e-8)
+)
+def test_real_if_close(z, tolerance):
+    return np.real_if_close(z, tolerance) * 2, np.real_if_close(z[0], tol=tolerance)

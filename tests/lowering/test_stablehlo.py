@@ -63,8 +63,8 @@ def spectrum(x):
 
 
 def singular(x):
-    """The thin factors of tall matrices and of a wide one, and values alone."""
-    return jnp.linalg.pinv(x).mT + jnp.linalg.pinv(x[0].T) * jnp.linalg.norm(x[1], 2)
+    u, s, vt = jnp.linalg.svd(x, full_matrices=False)
+    return u**2 @ (s[..., None] * vt**2) + jnp.linalg.svd(x[0].T, full_matrices=False).Vh.T ** 2
 
 
 def orthogonal(x):

@@ -527,39 +527,6 @@ def _in_double_precision(a):
     return np.asarray(a, np.result_type(np.asarray(a), np.float64))
 
 
-@numpy_function
-def vectorize(pyfunc, otypes=None):
-    def apply(*args):
-        operands = tuple(np.asarray(each) for each in args)
-        dtype = _dtype_of_first(pyfunc, operands) if otypes is None else otypes[0]
-
-        def at(*items):
-            result = pyfunc(*(x.item() for x in items))
-            if otypes is None:
-                require_one_class(result)
-            return np.asarray(result, dtype)
-
-        return at_each(at, *operands)
-
-    return apply
-
-
-def _dtype_of_first(pyfunc, operands):
-    """The dtype that NumPy's trial call finds, or None if Python's numbers give the same."""
-    if any(each.size == 0 for each in operands):
-        raise ValueError("cannot call `vectorize` on size 0 inputs unless `otypes` is set")
-    if _are_like_pythons(*operands):
-        return None
-    trial = pyfunc(*(each[(0,) * each.ndim] if each.ndim else each for each in operands))
-    require_one_class(trial)
-    return np.asarray(trial).dtype
-
-
-def _are_like_pythons(first, *rest):
-    is_alike = first.dtype.kind in "ifc" and first.dtype.itemsize >= 8
-    return is_alike and _are_like_pythons(*rest) if rest else is_alike
-
-
 replaces(np.iscomplexobj)(lambda x: np.asarray(x).dtype.kind == "c")
 replaces(np.isrealobj)(lambda x: np.asarray(x).dtype.kind != "c")
 replaces(np.iscomplex)(lambda x: np.imag(x) != 0)

@@ -296,6 +296,18 @@ def _qr(a, overwrite_a=False, lwork=None, mode="full", pivoting=False, check_fin
     return for_each_matrix(factors, _matrices(a, check_finite, "expected a 2-D array"))
 
 
+@_in_scipy
+def _rq(a, overwrite_a=False, lwork=None, mode="full", check_finite=True):
+    """LAPACK makes the reflections of QR, from the last row and column."""
+
+    def factors(a):
+        found = _qr(adjoint(a)[::-1, ::-1], mode=mode, check_finite=False)
+        r = adjoint(found[-1])[::-1, ::-1].copy()
+        return r if known(mode) == "r" else (r, adjoint(found[0])[::-1, ::-1].copy())
+
+    return for_each_matrix(factors, _matrices(a, check_finite))
+
+
 # Eigenvalues and singular values
 
 
@@ -359,7 +371,12 @@ def _eigvals(a, *, overwrite_a=False, check_finite=True):
 
 
 @_in_scipy
-def _svd(a, full_matrices=True, compute_uv=True, overwrite_a=False, check_finite=True):
+def _svd(
+    a, full_matrices=True, compute_uv=True, overwrite_a=False, check_finite=True,
+    lapack_driver="gesdd",
+):  # fmt: skip
+    if known(lapack_driver) != "gesdd":
+        refuse("compiled code has only the driver 'gesdd'")
     a, has_vectors = _matrices(a, check_finite), bool(known(compute_uv))
     is_full = has_vectors and bool(full_matrices)
     factors = for_each_matrix(lambda a: spectra.svd(a, has_vectors, is_full, a.dtype), a)
@@ -402,7 +419,17 @@ def _pinv(a, *, atol=None, rtol=None, return_rank=False, check_finite=True):
 
 
 @_in_scipy
-def _lstsq(a, b, cond=None, overwrite_a=False, overwrite_b=False, check_finite=True):
+def _pinvh(a, atol=None, rtol=None, lower=True, return_rank=False, check_finite=True):
+    whole = for_each_matrix(lambda a: _assumed(a, "her", lower), _square(a, check_finite))
+    return _pinv(whole, atol=atol, rtol=rtol, return_rank=return_rank, check_finite=False)
+
+
+@_in_scipy
+def _lstsq(
+    a, b, cond=None, overwrite_a=False, overwrite_b=False, check_finite=True, lapack_driver=None
+):
+    if known(lapack_driver) not in (None, "gelsd", "gelss"):
+        refuse("compiled code has the drivers 'gelsd' and 'gelss'")
     a, b = _floats(check_finite, a, b)
     if a.ndim != 2 or b.ndim > 2:
         refuse("compiled code needs one matrix here; loop over the stack")
@@ -440,15 +467,21 @@ def _real_if_possible(function, a):
 
 
 @_in_scipy
-def _sqrtm(A):
-    return _real_if_possible(functions.sqrtm, _argument(A))
+def _sqrtm(A, disp=True, blocksize=None):
+    root = _real_if_possible(functions.sqrtm, a := _argument(A))
+    if known(disp) is not False:
+        return root
+    return root, np.linalg.norm(root @ root - a, "fro") ** 2 / np.linalg.norm(a, "fro")
 
 
 @_in_scipy
-def _logm(A):
+def _logm(A, disp=True):
     if not _is_square(np.asarray(A)):
         raise ValueError("expected a square matrix")
-    return _real_if_possible(functions.logm, _argument(_finite(A, True)))
+    log = _real_if_possible(functions.logm, a := _argument(_finite(A, True)))
+    if known(disp):
+        return log
+    return log, np.linalg.norm(_expm(log) - a, 1, (-2, -1)) / np.linalg.norm(a, 1, (-2, -1))
 
 
 @_in_scipy
@@ -457,6 +490,17 @@ def _polar(a, side="right"):
         raise ValueError("`side` must be either 'right' or 'left'")
     a = _matrices(a, True, "`a` must be a 2-D array.")
     return for_each_matrix(lambda a: functions.polar(a, side == "right"), a)
+
+
+@_in_scipy
+def _orthogonal_procrustes(A, B, check_finite=True):
+    def fit(a, b):
+        if a.shape != b.shape:
+            raise ValueError(f"the shapes of A and B differ ({a.shape} vs {b.shape})")
+        rotation, stretch = functions.polar(adjoint(a) @ b, True)
+        return rotation, np.trace(stretch).real
+
+    return for_each_matrix(fit, *_floats(check_finite, _matrices(A, False), _matrices(B, False)))
 
 
 # Special matrices
@@ -477,6 +521,14 @@ def _block_diag(*arrs):
 def _toeplitz(c, r=None):
     column, row = as_vector(c), np.conj(c) if r is None else as_vector(r)
     return tabulate((len(column), len(row)), lambda i, j: column[i - j] if i >= j else row[j - i])
+
+
+@_in_scipy
+def _hankel(c, r=None):
+    column = as_vector(c)
+    row = np.zeros_like(column) if r is None else as_vector(r)
+    values = np.concatenate((column, row[1:]))
+    return tabulate((len(column), len(row)), lambda i, j: values[i + j])
 
 
 @_in_scipy
