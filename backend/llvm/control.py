@@ -69,10 +69,11 @@ def _while(function: Function, op: scf.WhileOp, *initial: Value) -> list[Value]:
     carried, head = [code.variable(value) for value in initial], code.label()
     with function.in_loop(op):
         code.start_block(head)
+        # Polling here keeps only the carried values live across the call.
+        calls.step(function.state)
         goes_on, *passed = function.run(op.before_region.block, _read(carried))
         with code.when(goes_on):
             _assign(carried, function.run(op.after_region.block, passed))
-            calls.step(function.state)
             code.jump(head)
     return passed
 
