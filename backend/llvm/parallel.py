@@ -1,12 +1,13 @@
 """Outlines a loop into a function that threads run on chunks of its range.
 
 The function takes a row of *inputs*, which are the values that the loop captures and those that it
-starts with, and fills a row of *outputs*. A small loop is one direct call of that same function.
+starts with, and fills a row of *outputs*. A small loop is one direct call of that same function,
+or a copy in place if it is likely to be short and to run often.
 """
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from itertools import accumulate
+from itertools import accumulate, islice
 
 from xdsl.dialects import scf
 from xdsl.dialects.builtin import f64
@@ -17,7 +18,7 @@ from ...dialects.rows import round_up, row_of
 from ...passes.analysis import work
 from ...passes.analysis.reductions import IDENTITIES, Reduction, reductions
 from ...passes.optimize.parallelize.sharing import Sharing
-from ...passes.support.structure import Loop, free_values, walk
+from ...passes.support.structure import Loop, free_values, is_loop, walk
 from ..assembler import Value, shaped_like
 from ..layout import ARRAY_HEADER
 from ..runtime import parallel_loops, threads
@@ -81,15 +82,25 @@ def run_on_threads(
     with code.when(~is_small, rarely=True):
         run_in_chunks(parallel_loops.run_workshared, function[mark.work])
     with code.when(is_small):
-        loop.start_from([function[each] for each in op.iter_args])
-        code.call("void", loop.name, state, loop.inputs, loop.outputs, 0, count)
-        for total, result in zip(totals, loop.results(code.operand(0)), strict=True):
+        initial = [function[each] for each in op.iter_args]
+        if _is_hot_leaf(function, op):
+            results = run_loop(function, op, code.operand(0), count, initial)
+        else:
+            loop.start_from(initial)
+            code.call("void", loop.name, state, loop.inputs, loop.outputs, 0, count)
+            results = loop.results(code.operand(0))
+        for total, result in zip(totals, results, strict=True):
             total.value = result
     return [total.value for total in totals]
 
 
+def _is_hot_leaf(function: Function, op: scf.ForOp) -> bool:
+    """Whether a loop has one around it and none inside, so that a call may cost as much as it."""
+    return bool(function.loops) and not any(map(is_loop, islice(walk(op), 1, None)))
+
+
 class _Outlined:
-    """Writes a loop's function and its plan, and stores what it captures in its inputs."""
+    """Writes a loop's function and its plan."""
 
     def __init__(self, function: Function, op: scf.ForOp, run_loop: RunLoop) -> None:
         program, code = function.program, function.code
@@ -123,8 +134,7 @@ class _Outlined:
         size = start + threads.MOST_CHUNKS * self._output_size
         self.inputs = code.stack_space(f"[{size} x i8]", ", align 16")
         self.outputs = self.inputs + start
-        for value, offset in self._captured.items():
-            store_word(self.inputs, offset, value.type, function[value], "job")
+        self._function = function
 
     def _define(
         self, outer: Function, op: scf.ForOp, used: Sequence[SSAValue], run_loop: RunLoop
@@ -150,6 +160,9 @@ class _Outlined:
                 store_word(outputs, *cell, result, "job")
 
     def start_from(self, initial: Sequence[Value]) -> None:
+        """Store the inputs."""
+        for captured, offset in self._captured.items():
+            store_word(self.inputs, offset, captured.type, self._function[captured], "job")
         for cell, value in zip(self._initial, initial, strict=True):
             store_word(self.inputs, *cell, value, "job")
 
