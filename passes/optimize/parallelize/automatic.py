@@ -36,8 +36,17 @@ from ...analysis.components import components
 from ...analysis.effects import is_access, written_objects
 from ...analysis.reductions import reduction_of
 from ...manager import CorePass
-from ...support.emitter import Emitter, Values
-from ...support.structure import Loop, block_of, free_values, is_branch, is_loop, move_before, walk
+from ...support.emitter import Emitter, Values, constant_of
+from ...support.structure import (
+    Loop,
+    block_of,
+    free_values,
+    is_branch,
+    is_loop,
+    move_before,
+    producer,
+    walk,
+)
 from .dependence import independence
 from .estimates import Estimates
 from .footprints import Footprint, footprint_of
@@ -151,10 +160,13 @@ class _Chooser:
 def _may_be_large(loop: Operation, depth: int) -> bool:
     """Sharing a loop costs a call and some compile time, so the least promising ones are left.
 
-    Those are the inner loops of scalar code, and the copies that only an odd layout calls for.
+    Those are the inner loops of scalar code, the copies that only an odd layout calls for, and
+    the loops over a slice such as `x[:1]`.
     """
     ops = list(islice(walk(loop), 1, None))
-    parent = loop.parent_op()
+    parent, bounded = loop.parent_op(), producer(Loop(loop).count, "arith.minsi")
+    if bounded is not None and 1 in map(constant_of, bounded.operands):
+        return False
     if parent is not None and is_branch(parent) and all(op.name in _COPYING for op in ops):
         return False
     is_nest = any(is_loop(op) or isinstance(op, core.MatmulOp) for op in ops)
