@@ -14,8 +14,8 @@ from .python import call_python
 
 LEAST_MULTIPLICATIONS = 1 << 23
 """BLAS gains too little on a smaller product to repay the import."""
-_LEAST_SIDE = 9
-"""BLAS would copy the whole left factor for the eight columns of a batch of seeds."""
+_LEAST_SIDE = 17
+"""BLAS copies its factors first, which a thin product does not repay."""
 _LARGEST_INT = (1 << 31) - 1
 
 _GET, _SET = (Field(each.offset, "ptr") for each in (BlasThreads.get, BlasThreads.set))

@@ -23,6 +23,7 @@ _STREAMS = 8
 """The processor prefetches this many rows of a large matrix side by side."""
 _FEW_SUMS, _SHORT_DEPTHS = 12, (2, 3, 4)
 """Such a product is done before a vector kernel would have packed its panel."""
+_SHALLOW_REGISTERS, _SHALLOW_ROWS = 2, 16
 _PANEL_DEPTH = 256
 _FEW_ROWS = 48
 """Fewer rows do not read a panel often enough to repay copying it."""
@@ -143,6 +144,15 @@ def _any_shape(product: Product) -> None:
             with code.when(product.depth.equals(depth)):
                 _plain(product._replace(depth=code.operand(depth)))
                 code.return_()
+    is_shallow = ~product.strong & ~(product.depth > _SHORT_DEPTHS[-1]) & (product.depth > 1)
+    has_whole_strips = product.target.column_stride.equals(1) & product.rhs.column_stride.equals(1)
+    width = _SHALLOW_REGISTERS * product.lanes
+    strips = (is_shallow & has_whole_strips).select(product.columns & -width, 0)
+    with code.when(strips > 0):
+        _call(_shallow, product._replace(columns=strips))
+        with code.when(strips.equals(product.columns)):
+            code.return_()
+    product = product.part(columns=(strips, product.columns - strips))
     general = ((_packed, p, (p.target.column_stride,)) for p in (product, product.transposed()))
     _dispatch(product, [*_vector_forms(product), *general], otherwise=_scattered)
 
@@ -433,6 +443,26 @@ def _rank_one(p: Product) -> None:
         probe.value = probe.value + row * 0
     probed = probe.value
     _strips(_unless_rows_overlap(p, (4,), strip), "rows", (1,), strip)
+
+
+def _shallow(p: Product) -> None:
+    """A product of a short depth, whose right factor stays in registers while the rows go by."""
+    code, width = p.code, _SHALLOW_REGISTERS * p.lanes
+    p = p._replace(target=_with_unit_columns(p.target), rhs=_with_unit_columns(p.rhs))
+    for depth in _SHORT_DEPTHS:
+        with (
+            code.when(p.depth.equals(depth)),
+            _blocks(p, rows=_SHALLOW_ROWS) as block,
+            code.count(0, block.columns, width) as j,
+        ):
+            right = [_load(p, p.at(block.rhs, k, j), width) for k in range(depth)]
+            with code.count(0, block.rows) as i:
+                place = p.at(block.target, i, j)
+                total = _load(p, place, width)
+                for k, row in enumerate(right):
+                    left = p.at(block.lhs, i, k)[p.field()].splat(width)
+                    total = left.intrinsic("fmuladd", row, total)
+                place[p.field(width)] = total
 
 
 def _packed(p: Product) -> None:

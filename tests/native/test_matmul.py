@@ -25,6 +25,8 @@ SHAPES = [
     *itertools.permutations((1, 150, 301)),
     *itertools.permutations((0, 1, 5)),
     (243, 19, 260),
+    (19, 70, 2),
+    (2, 64, 4),
 ]
 
 
