@@ -3,7 +3,8 @@
     x = if c { A } else { B };  y = f(x);  z = if c { C } else { D }
     x, y, z = if c { A; f(x); C } else { B; f(x); D }
 
-A branch and its reverse are such a pair, and so are the sweeps of a Jacobian.
+A branch and its reverse are such a pair, and so are the sweeps of a Jacobian, with the guard
+of the first between them.
 """
 
 from itertools import islice
@@ -11,7 +12,7 @@ from itertools import islice
 from xdsl.dialects import func
 from xdsl.ir import Operation, SSAValue
 
-from ....dialects.core import is_arithmetic
+from ....dialects.core import CheckOp, is_arithmetic
 from ...support.emitter import Emitter, terminator_of
 from ...support.structure import (
     add_results,
@@ -42,7 +43,7 @@ def _up_to_twin(branch: Operation) -> list[Operation] | None:
     ops = [branch]
     while (op := ops[-1].next_op) is not None and len(ops) <= _MOST_COPIED:
         ops.append(op)
-        if not is_arithmetic(op):
+        if not (is_arithmetic(op) or isinstance(op, CheckOp)):
             break
     twin = ops[-1]
     if twin is branch or twin.name != branch.name or twin.operands[0] is not branch.operands[0]:

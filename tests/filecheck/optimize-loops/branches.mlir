@@ -48,3 +48,34 @@ func.func @nothing_shared(%c: i1, %x: f64) -> f64 {
   }
   func.return %b : f64
 }
+
+// -----
+
+// The check between the two is copied into each arm.
+// CHECK-LABEL: @across_a_check
+// CHECK:         scf.if
+// CHECK-NEXT:      math.sin
+// CHECK-NOT:       math.sin
+// CHECK:           core.check
+// CHECK-NOT:       math.sin
+// CHECK:         } else {
+// CHECK:           core.check
+// CHECK-NOT:     scf.if
+func.func @across_a_check(%c: i1, %x: f64) -> f64 {
+  %a = scf.if %c -> (f64) {
+    %sine = math.sin %x : f64
+    scf.yield %sine : f64
+  } else {
+    scf.yield %x : f64
+  }
+  %is_number = arith.cmpf ord, %a, %a : f64
+  core.check %is_number, "ValueError", "not a number"
+  %b = scf.if %c -> (f64) {
+    %sine = math.sin %x : f64
+    %sum = arith.addf %sine, %a : f64
+    scf.yield %sum : f64
+  } else {
+    scf.yield %a : f64
+  }
+  func.return %b : f64
+}
