@@ -11,7 +11,10 @@ from ....frontend.registry import Hook, provides, shared
 
 @provides(Hook.REQUIRE_BETWEEN)
 def require_between(number, least, most, dtype):
-    if number < least or number > most:
+    # Each test on its own is a check that a loop's range can settle.
+    if number < least:
+        raise OverflowError(f"Python integer {number} is out of bounds for {dtype}")
+    if number > most:
         raise OverflowError(f"Python integer {number} is out of bounds for {dtype}")
 
 

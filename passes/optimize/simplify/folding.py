@@ -170,6 +170,10 @@ def is_never_negative(value: SSAValue) -> bool:
     return bool(counted_loop_of(value) or producer(value, "core.length", "core.tag"))
 
 
+_OPPOSITES = {"eq": "ne", "slt": "sge", "sle": "sgt", "ult": "uge", "ule": "ugt"}
+_OPPOSITES |= {opposite: predicate for predicate, opposite in _OPPOSITES.items()}
+
+
 @folds("arith.cmpi")
 def _comparison(op: Operation) -> Values | None:
     predicate, (a, b) = predicate_of(op), op.operands
@@ -178,6 +182,8 @@ def _comparison(op: Operation) -> Values | None:
         return _integer(op, compare_integers(predicate, x, y, a.type))
     if a is b:
         return _integer(op, order(0, 0))
+    if y == 0 and predicate == "eq" and (test := producer(a, "arith.cmpi")):
+        return [Emitter.before(op).compare(_OPPOSITES[predicate_of(test)], *test.operands)]
     if y == 0 and predicate in ("slt", "sge") and is_never_negative(a):
         return _integer(op, order(0, 0))
     if (loop := counted_loop_of(_uncast(a))) is not None:

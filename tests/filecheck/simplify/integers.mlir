@@ -44,3 +44,15 @@ func.func @if_it_runs(%a: index, %b: index, %n: index) -> index {
   %sum = arith.addi %power, %b : index
   func.return %sum : index
 }
+
+// -----
+
+// CHECK-LABEL: @negated_comparison
+// CHECK-NEXT:    %[[RESULT:.*]] = arith.cmpi sge, %a, %b
+// CHECK-NEXT:    func.return %[[RESULT]]
+func.func @negated_comparison(%a: index, %b: index) -> i1 {
+  %false = arith.constant false
+  %less = arith.cmpi slt, %a, %b : index
+  %not_less = arith.cmpi eq, %less, %false : i1
+  func.return %not_less : i1
+}
