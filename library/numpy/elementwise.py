@@ -91,6 +91,17 @@ def stretched(b: Builder, operand: Value, shape: Shape) -> Element:
     return element
 
 
+def stretched_like(b: Builder, operand: Value, target: Value) -> Value:
+    """The operand of an update in place, with sizes that spare `target` from being broadcast."""
+    own, shape = shape_of(b, operand), shape_of(b, target)
+    pairs = list(zip(own, wanted := shape[len(shape) - len(own) :], strict=False))
+    if len(own) > len(shape) or not any(may_stretch(b, *pair) for pair in pairs):
+        return operand
+    for pair in pairs:
+        require_stretchable(b, *pair)
+    return generate(b, wanted, stretched(b, operand, wanted))
+
+
 def may_stretch(b: Builder, size: Value, wanted: Value) -> bool:
     """Whether only the run can tell if an axis of `size` is repeated to make `wanted`."""
     if not b.program.stretch or size.is_constant or is_in_kernel(b):

@@ -209,6 +209,7 @@ def in_place(name: str, b: Builder, x: Value, y: Value) -> Value:
 
 def _updated(b: Builder, name: str, x: Value, y: Value) -> Value:
     if isinstance(x.type, Array):
+        y = y if name == "matmul" else elementwise.stretched_like(b, y, x)
         indexing.overwrite(b, x, binary(name, b, x, y))
     elif class_of(x.type) is list and _is_numpy(y, x, name):
         return binary(name, b, x, y)
