@@ -13,6 +13,7 @@ from ..simplify.value_numbering import number_values
 from .accumulators import simplify_accumulators
 from .addends import absorb_addends
 from .branches import merge_branches
+from .destinations import pass_destinations
 from .first_terms import adopt_first_terms
 from .first_writes import skip_zeros
 from .fusion import fuse_loops
@@ -48,6 +49,7 @@ def _optimize_function(function: func.FuncOp, effects: Effects) -> bool:
             promote_small_arrays(function),
             fuse_loops(function, effects),
             absorb_addends(function),
+            pass_destinations(function, effects),
             merge_branches(function),
             simplify_accumulators(function),
             hoist_invariants(function, effects),

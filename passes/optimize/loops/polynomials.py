@@ -2,6 +2,7 @@
 
 import operator
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import reduce
 from typing import Self
@@ -86,10 +87,12 @@ OPERATIONS = {"arith.addi": operator.add, "arith.subi": operator.sub, "arith.mul
 class Expansion:
     """Writes integers as polynomials. Equal polynomials are equal integers, even on overflow."""
 
-    def __init__(self) -> None:
+    def __init__(self, substitutes: Mapping[SSAValue, SSAValue] | None = None) -> None:
+        self._substitutes = substitutes or {}
         self._variables: dict[SSAValue, int] = {}
 
     def of(self, value: SSAValue, depth: int = 3) -> Polynomial:
+        value = self._substitutes.get(value, value)
         if (number := constant_of(value)) is not None:
             return Polynomial.constant(int(number))
         if depth and (op := producer(value, *OPERATIONS)):
