@@ -9,7 +9,7 @@ An iteration of the first loop may read what the last one wrote. The other two c
 Where the distance is a constant, `stencils.py` does better, and needs no buffer.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from itertools import combinations
 from typing import NamedTuple
 
@@ -35,7 +35,7 @@ from ...support.structure import (
     is_fixed,
     walk,
 )
-from ..simplify.folding import counted_loop_of
+from ..simplify.folding import counted_loop_of, sizes_equal_if
 from .polynomials import Expansion, Polynomial
 
 _FEWEST_ITERATIONS = 16
@@ -123,11 +123,24 @@ def _are_shifted(a: _Addition, b: _Addition, loop: Loop) -> bool:
     """Whether two additions sweep runs that may overlap, at a distance that is not a constant."""
     if _variables(a.place) != _variables(b.place):
         return False
-    expansion = Expansion()
+    expansion = Expansion(dict.fromkeys(_compared_sizes(loop.count), loop.count))
     first, second, count = (expansion.of(x, _DEEPEST_INDEX) for x in (a.place, b.place, loop.count))
     distance, bands = second - first, range(-_MOST_BANDS, _MOST_BANDS + 1)
     is_whole_runs = any(distance == count * Polynomial.constant(band) for band in bands)
-    return bool(distance.variables) and not is_whole_runs
+    return bool(distance.variables) and not (is_whole_runs or _is_multiple(distance, count))
+
+
+def _compared_sizes(size: SSAValue) -> list[SSAValue]:
+    """The sizes that the program somewhere requires to equal this one."""
+    tests = (result for use in size.uses for result in use.operation.results)
+    return [other for test in tests for other in sizes_equal_if(test)]
+
+
+def _is_multiple(distance: Polynomial, count: Polynomial) -> bool:
+    """Whether `count` is a product of sizes that divides each term, as a row does a stride."""
+    if len(count.terms) != 1 or count.terms[0][1] != 1 or not count.variables:
+        return False
+    return all(Counter(count.terms[0][0]) <= Counter(monomial) for monomial, _ in distance.terms)
 
 
 def _variables(index: SSAValue) -> set[SSAValue]:
