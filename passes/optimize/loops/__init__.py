@@ -18,9 +18,10 @@ from .first_terms import adopt_first_terms
 from .first_writes import skip_zeros
 from .fusion import fuse_loops
 from .hoisting import hoist_invariants
+from .pieces import fuse_pieces
 from .promotion import promote_sums
 from .ranges import remove_range_checks
-from .small_arrays import promote_small_arrays, unroll_short_loops
+from .small_arrays import promote_small_arrays, select_from_tables, unroll_short_loops
 from .stencils import gather_stencils
 from .tracked_sums import regroup_tracked_sums
 
@@ -86,7 +87,8 @@ def gather_scatters(symbols: Symbols) -> None:
 def finish_loops(symbols: Symbols) -> None:
     """Removes range checks, needless zeroing and copies, and unrolls small tree walks once.
 
-    These pay only once there is nothing left to differentiate.
+    It also fuses loops with the pieces of a concatenation, and selects from tiny tables. These pay
+    only once there is nothing left to differentiate.
     """
     graph = CallGraph(symbols)
     effects = Effects(graph)
@@ -96,11 +98,15 @@ def finish_loops(symbols: Symbols) -> None:
         for each in functions
         if unroll_recursion(each, graph)
         | adopt_first_terms(each)
+        | select_from_tables(each)
         | skip_zeros(each)
         | remove_range_checks(each)
     ]
     for function in changed:
         number_values(function, effects)
+    for function in filter(fuse_pieces, functions):
+        number_values(function, effects)
+        changed.append(function)
     if changed:
         remove_dead_code(symbols)
     for function in functions:

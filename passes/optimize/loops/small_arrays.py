@@ -1,6 +1,7 @@
 """Scalar replacement (SROA) of small arrays, after fully unrolling the loops over them."""
 
 from collections import defaultdict
+from collections.abc import Collection
 
 from xdsl.dialects import func
 from xdsl.ir import Block, Operation, SSAValue
@@ -17,6 +18,7 @@ from ...support.structure import (
     definition,
     erase,
     is_loop,
+    like,
     replace,
     walk,
 )
@@ -26,6 +28,7 @@ MOST_SLOTS = 18
 MOST_UNROLLED_OPS = 320
 ALWAYS_UNROLLED = 4
 """A loop with no loop or call inside is unrolled up to this count, whatever it reads."""
+_LONGEST_TABLE = 4
 
 _Slot = tuple[SSAValue, int, int]
 """An array, an index and a position in the layout."""
@@ -70,30 +73,76 @@ def _unroll(loop: Loop) -> bool:
     return True
 
 
-def promote_small_arrays(function: func.FuncOp) -> bool:
-    arrays = [op.result for op in walk(function) if isinstance(op, core.AllocOp)]
+def select_from_tables(function: func.FuncOp) -> bool:
+    """Make `(a, b)[i]` a choice between `a` and `b`, with no array."""
     slots: dict[Operation, _Slot] = {}
-    for array in arrays:
-        slots.update(_accesses(array) or {})
+    for op in [op for op in walk(function) if isinstance(op, core.AllocOp)]:
+        length = constant_of(op.length)
+        if length is None or not 0 < length <= _LONGEST_TABLE:
+            continue
+        if lookups := _lookups(op.result, int(length)):
+            for load in lookups:
+                _select_element(load, int(length))
+            slots.update(_slots(op.result, int(length)) or {})
     if slots:
         _Promoter(slots).visit(function.body.block, {})
     return bool(slots)
 
 
-def _accesses(array: SSAValue) -> dict[Operation, _Slot] | None:
-    """The slot that each use reaches, if all are loads and stores at constant indices."""
-    if (length := _small_length(array)) is None:
-        return None
+def _lookups(array: SSAValue, length: int) -> list[core.LoadOp]:
+    """The loads at unknown indices, if nothing else keeps the array out of registers."""
+    loads = [
+        op
+        for op in _users(array)
+        if isinstance(op, core.LoadOp) and op.index is not None and constant_of(op.index) is None
+    ]
+    has_numbers = not any(core.is_pointer(op.result.type) for op in loads)
+    return loads if has_numbers and _slots(array, length, apart_from=loads) else []
+
+
+def _select_element(load: core.LoadOp, length: int) -> None:
+    emit, index = Emitter.before(load), load.operands[1]
+
+    def element(k: int) -> SSAValue:
+        return emit.value(like(load, [load.object, emit.index(k)], load.result_types))
+
+    chosen = element(0)
+    for k in range(1, length):
+        chosen = emit.select(emit.compare("eq", index, emit.index(k)), element(k), chosen)
+    replace(load, [chosen])
+
+
+def promote_small_arrays(function: func.FuncOp) -> bool:
+    arrays = [op.result for op in walk(function) if isinstance(op, core.AllocOp)]
     slots: dict[Operation, _Slot] = {}
-    uses = list(array.uses)
-    for use in uses:
-        op = use.operation
+    for array in arrays:
+        if (length := _small_length(array)) is not None:
+            slots.update(_slots(array, length) or {})
+    if slots:
+        _Promoter(slots).visit(function.body.block, {})
+    return bool(slots)
+
+
+def _users(array: SSAValue) -> list[Operation]:
+    """Those of an array and of its frozen names, but for the freezes themselves."""
+    users = [use.operation for use in array.uses]
+    for op in users:
         if isinstance(op, core.FreezeOp):
-            uses.extend(op.result.uses)
+            users += (use.operation for use in op.result.uses)
+    return [op for op in users if not isinstance(op, core.FreezeOp)]
+
+
+def _slots(
+    array: SSAValue, length: int, apart_from: Collection[Operation] = ()
+) -> dict[Operation, _Slot] | None:
+    """The slot that each use reaches, if all are loads and stores at constant indices."""
+    slots: dict[Operation, _Slot] = {}
+    for op in _users(array):
+        if op in apart_from:
             continue
-        if not isinstance(op, core.LoadOp | core.StoreOp) or not is_access(
-            op, op.operands[use.index]
-        ):
+        if not isinstance(op, core.LoadOp | core.StoreOp) or unfrozen(op.object) is not array:
+            return None
+        if not is_access(op, op.object):
             return None
         index = 0 if op.index is None else constant_of(op.index)
         if index is None or not 0 <= index < length:
