@@ -6,6 +6,7 @@ from functools import cache
 
 import numpy as np
 import pytest
+import tanoak
 from machine_code import DTYPES, call, library_of
 from running import module_of
 from tanoak.backend.native import llvm_text
@@ -230,3 +231,14 @@ def test_an_op_with_no_flag_gives_what_libm_does():
     xs = np.linspace(0.01, 9, 2000)
     for name in names:
         assert list(mapped(library, name, xs)) == list(map(getattr(math, name), xs))
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_the_tanh_of_fast_math(dtype):
+    compiled = tanoak.jit(lambda x: np.tanh(x), fastmath=True)
+    sizes = np.geomspace(1e-8, 40, 200_000)
+    x = np.concatenate((sizes, -sizes)).astype(dtype)
+    exact = np.tanh(x.astype(np.longdouble))
+    assert np.max(np.abs((compiled(x) - exact) / np.spacing(exact.astype(dtype)))) < 3
+    special = np.array([0, np.inf, -np.inf, np.nan], dtype)
+    np.testing.assert_array_equal(compiled(special), [0, 1, -1, np.nan])

@@ -53,7 +53,11 @@ FUNCTIONS = {
 }
 """By their names in C."""
 
-_SHORT = "exp", "expm1", "tanh", "log", "log1p"
+_INLINED: dict[str, Callable[..., Value | Guarded]] = {
+    **{name: FUNCTIONS[name].formula for name in ("exp", "expm1", "log", "log1p")},
+    "tanh": exponentials.quick_tanh,
+}
+"""The formulas that fast math writes in place."""
 
 
 def approximate(name: str, x: Value, *others: Value, may_inline: bool = False) -> Value | None:
@@ -66,8 +70,8 @@ def approximate(name: str, x: Value, *others: Value, may_inline: bool = False) -
         return None
     if function.needs_fma and not unit.target.has_fma:
         return None
-    if may_inline and name in _SHORT:
-        result = function.formula(x)
+    if may_inline and name in _INLINED:
+        result = _INLINED[name](x)
         assert isinstance(result, Value)
         return result
     scalar, vectors = _forms(name, x.type, unit.target.vector_bytes)

@@ -130,6 +130,13 @@ def tanh(x: Value) -> Value:
     return quotient.intrinsic("copysign", x)
 
 
+def quick_tanh(x: Value) -> Value:
+    """As `tanh`, with the roundings of its quotient left in."""
+    size = at_most(magnitude(x), 20)
+    grown = _half_expm1(size + size).rounded()
+    return (grown / (grown + 1)).intrinsic("copysign", x)
+
+
 def _hyperbolic(x: Value, is_sine: bool) -> Guarded:
     """Of the magnitude of x, by the formula for the sum of n * ln(2) and r."""
     size = magnitude(x)
