@@ -148,3 +148,26 @@ def test_a_lowering_reveals_the_representation_of_a_type_that_nothing_holds():
     holder = "%t = agg.make(%hidden) : (!ruled.unregistered) -> tuple<!ruled.unregistered>"
     with pytest.raises(CompileError, match=r"^<text>:2:3: error: .*register_type"):
         run(HIDING.replace("HOLDER", holder), "f", 2.0, gradient="x")
+
+
+def with_region(factor):
+    return f"""func.func @f(%x: f64) -> f64 {{
+      %outer = math.exp %x : f64
+      %y = "ruled.apply"(%x) ({{
+      ^bb0(%own: f64):
+        %product = arith.mulf %own, {factor} : f64
+      }}) : (f64) -> f64
+      func.return %y : f64
+    }}"""
+
+
+@on_both_backends
+def test_a_rule_can_read_a_region_that_uses_an_operand(backend):
+    source = nested(with_region("%x"), ["gradient"])
+    assert run(source, "d0", 3.0, backend=backend) == 9
+    assert run(source, "d0", 3.0, backend=backend, differentiate="x") == 6
+
+
+def test_a_region_under_a_rule_cannot_use_other_outer_values():
+    with pytest.raises(CompileError, match=r":3:7: .*can use only its operands"):
+        run(with_region("%outer"), "f", 3.0, gradient="x")

@@ -17,11 +17,13 @@ from xdsl.irdl import (
     irdl_attr_definition,
     irdl_op_definition,
     operand_def,
+    region_def,
     result_def,
     traits_def,
     var_operand_def,
     var_result_def,
 )
+from xdsl.traits import NoTerminator
 
 OPS = []
 
@@ -165,6 +167,27 @@ def _bound(emit, op):
     return [emit.mul(unit, emit.add(*(emit.get(emit.symbols, op.reading, at) for at in (0, 1))))]
 
 
+@irdl_op_definition
+class Apply(IRDLOperation):
+    """The result of its body's last op. The rule, unlike the lowering, gives that as the slope."""
+
+    name = "ruled.apply"
+
+    operand = operand_def(f64)
+    result = result_def(f64)
+    body = region_def("single_block")
+
+    traits = traits_def(NoTerminator())
+
+
+def _inlined(emit, op, argument):
+    values = {op.body.block.args[0]: argument}
+    return [emit.insert(each.clone(values)) for each in op.body.ops][-1].results
+
+
+lowers(Apply)(lambda emit, op: _inlined(emit, op, op.operand))
+register_rule(Apply, vjp=lambda emit, op, seed: [emit.mul(seed, *_inlined(emit, op, op.operand))])
+
 lowers(define("same"))(lambda emit, op: op.ins)
 
-RULED = Dialect("ruled", [*OPS, Bound], [Reading, Drift, Unregistered])
+RULED = Dialect("ruled", [*OPS, Apply, Bound], [Reading, Drift, Unregistered])
