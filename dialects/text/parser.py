@@ -379,9 +379,7 @@ class SourceParser(Parser):
         find = self.ctx.get_optional_type if is_type else self.ctx.get_optional_attr
         return "." in name and dialect in get_all_dialects() and find(name) is None
 
-    def _parse_extended_type_or_attribute(
-        self, attr_or_dialect_name: str, is_type: bool
-    ) -> Attribute:
+    def _parse_extended_type_or_attribute(self, attr_or_dialect_name: str, is_type: bool) -> Any:
         name, start = attr_or_dialect_name, self.pos
         has_body = self._current_token.kind == MLIRTokenKind.LESS
         if not self._defers_unknown:
