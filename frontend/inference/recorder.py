@@ -61,6 +61,8 @@ class Recorder:
         self.writes = 0
         """Counts the points at which anything may have been written."""
         self.innermost_loop: object = None
+        self.refusals: list[steps.Check] = []
+        """The steps that stand for statements on which CPython would raise."""
         self.operands: list[Value] = []
         """With `Builder.reads`, a log from which to tell what a stretch of code depends on."""
 

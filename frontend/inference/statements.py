@@ -32,13 +32,24 @@ _INSTEAD: dict[type[ast.stmt], str] = {
 }
 
 
+def _reads_sizes(test: ast.expr) -> bool:
+    names = (node.attr for node in ast.walk(test) if isinstance(node, ast.Attribute))
+    return not {"shape", "size"}.isdisjoint(names)
+
+
+def _leave_to_run_time(alternatives: Sequence[Sequence[steps.Check]]) -> None:
+    """As for a union: if one alternative compiles, the others raise only when they are reached."""
+    if not all(alternatives):
+        for check in chain.from_iterable(alternatives):
+            check.refusal = None
+
+
 class Statements(Exceptions):
     def __init__(self, frame: Frame, scope: Scope) -> None:
         super().__init__(frame)
         self.scope = scope
         self._loops: list[tuple[Label, Label]] = []
         """Where `break` and `continue` go."""
-        self._refusals: list[steps.Check] = []
 
     def run(self, body: Sequence[ast.stmt]) -> None:
         b = self.b
@@ -55,7 +66,7 @@ class Statements(Exceptions):
                 check = b.defer(error)
                 if not b.program.defers_errors:  # Not raised yet, since wider types may mend it.
                     check.refusal = error
-                    self._refusals.append(check)
+                    b.refusals.append(check)
                 b.unreachable()
             if isinstance(statement, ast.Assign):
                 assigned.update(bound(statement.targets))
@@ -94,10 +105,8 @@ class Statements(Exceptions):
                 self._augment(node)
             case ast.Return(value):
                 self.leave(self.evaluate(value) if value else constant(None))
-            case ast.If(test, body, orelse):
-                self.conditional(
-                    test, partial(self.run, body), partial(self.run, orelse), self.dead_after(node)
-                )
+            case ast.If():
+                self._if(node)
             case ast.For() | ast.While():
                 b.scope(partial(self._loop, node), self.dead_after(node))
             case ast.Break() | ast.Continue():
@@ -133,6 +142,23 @@ class Statements(Exceptions):
                 raise b.error(
                     _INSTEAD.get(type(node), "this statement cannot be compiled; move it outside")
                 )
+
+    def _if(self, node: ast.If) -> None:
+        refusals: list[list[steps.Check]] = []
+
+        def arm(body: Sequence[ast.stmt]) -> None:
+            known = len(self.b.refusals)
+            try:
+                self.run(body)
+            finally:
+                refusals.append(self.b.refusals[known:])
+
+        arms = partial(arm, node.body), partial(arm, node.orelse)
+        try:
+            self.conditional(node.test, *arms, self.dead_after(node))
+        finally:  # Neither arm need fall through.
+            if any(refusals) and _reads_sizes(node.test):  # One may be meant for another rank.
+                _leave_to_run_time(refusals)
 
     def leave(self, result: Value) -> NoReturn:
         if any(map(is_raised, result.members)):  # Its caller would take it to have been raised.
@@ -244,9 +270,9 @@ class Statements(Exceptions):
                 finally:
                     self._loops.pop()
 
-            known = len(self._refusals)
+            known = len(b.refusals)
             b.scope(body, dead)
-            refusals.append(self._refusals[known:])
+            refusals.append(b.refusals[known:])
 
         if stream is None:
             b.scope(lambda done: b.loop(None, lambda i: turn(i, done), carried))
@@ -254,8 +280,6 @@ class Statements(Exceptions):
             is_prange = isinstance(stream, Indexed) and stream.parallel
             attributes = (core.MAYBE_PARALLEL,) if is_prange else ()
             for_each(b, stream, lambda item: turn(item, end), carried, attributes)
-            if isinstance(stream, Indexed) and stream.unrolled is not None and not all(refusals):
-                # As for a union: code that suits only some items may be guarded at run time.
-                for check in chain.from_iterable(refusals):
-                    check.refusal = None
+            if isinstance(stream, Indexed) and stream.unrolled is not None:
+                _leave_to_run_time(refusals)  # Code that suits only some items may be guarded.
         self.run(node.orelse)
