@@ -68,6 +68,12 @@ def list_of(b: Builder, items: Sequence[Value], frozen: bool = False) -> Value:
     )
 
 
+def known_ints(b: Builder, value: Value) -> Sequence[Value] | None:
+    """The items of what may be a shape or some axes. A list made from it keeps a known length."""
+    items = b.known_items(value)
+    return items if items is not None and all(item.type == INT for item in items) else None
+
+
 def items_of(b: Builder, items: Value) -> Indexed:
     watched = () if list_type(items).frozen else (items,)
     return Indexed(lambda: length_of(b, items), lambda i: item_at(b, items, i), watched=watched)

@@ -86,6 +86,9 @@ def get_item(b: Builder, owner: Value, key: Value) -> Value:
                 if -len(items) <= known < len(items)
                 else b.fail("IndexError", "tuple index out of range")
             )
+        case List(frozen=False) if is_slice(key) and (ints := lists.known_ints(b, owner)):
+            if isinstance(known := _known_subscript(b, key), slice) and ints[known]:
+                return lists.list_of(b, ints[known])
     cls = class_of(owner.type)
     if cls not in (str, list, tuple, range):
         raise b.python_error(f"a value of type {owner.type} cannot be subscripted", owner)
@@ -188,6 +191,8 @@ def _(b: Builder, first: Value, stop: Value | None = None, step: Value | None = 
 def _(b: Builder, iterable: Value | None = None) -> Value:
     if iterable is None:
         return lists.list_of(b, [])
+    if ints := lists.known_ints(b, iterable):
+        return lists.list_of(b, ints)
     # `map(list, zip(*rows))` makes lists of several types at one place.
     items = members_of(iterable.type.element) if isinstance(iterable.type, List) else ()
     kinds = frozenset(t.kind if isinstance(t, Scalar) else family(t) for t in items)
@@ -198,6 +203,8 @@ def _(b: Builder, iterable: Value | None = None) -> Value:
 def _(b: Builder, iterable: Value | None = None) -> Value:
     if iterable is None or class_of(iterable.type) is tuple:
         return iterable or b.tuple([])
+    if ints := lists.known_ints(b, iterable):
+        return b.tuple(ints)
     stream = stream_of(b, iterable)
     return lists.collect(b, unrolled(stream) or stream, frozen=True)
 

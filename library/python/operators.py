@@ -189,6 +189,11 @@ def _on_containers(b: Builder, name: str, x: Value, y: Value) -> Value | None:
         return b.emit(steps.StringConcat(x, y), STR)
     if name == "mul" and isinstance(x.type, Tuple) and type(y.constant) is int and y.constant <= 32:
         return b.tuple(b.parts(x) * y.constant)
+    if cls is list and (ints := lists.known_ints(b, x)):
+        if name == "add" and is_alike and (more := lists.known_ints(b, y)) is not None:
+            return lists.list_of(b, [*ints, *more])
+        if name == "mul" and type(y.constant) is int and 0 < len(ints) * y.constant <= 8:
+            return lists.list_of(b, [*ints] * y.constant)
     if cls in (str, list, tuple) and (
         (name == "add" and is_alike) or (name == "mul" and is_kind(y.type, "biu"))
     ):
