@@ -21,6 +21,7 @@ from ..python.kernels import is_in_kernel
 from ..python.routines import numbers
 from . import layouts
 from .routines import ufuncs
+from .routines.arrays import is_one
 from .shapes import (
     Element,
     Shape,
@@ -73,6 +74,16 @@ def require_stretchable(b: Builder, size: Value, wanted: Value, shown: Value | N
     else:
         b.program.guessed.add(STRETCH)
         b.check(equal, STRETCH, _MISMATCH, wanted, size)
+
+
+@builtin(is_one)
+def _(b: Builder, size: Value) -> Value:
+    answer = integers.compare(b, "==", size, 1)
+    if b.program.stretch or answer.is_constant:
+        return answer
+    b.program.guessed.add(STRETCH)
+    b.require(integers.negate(b, answer), STRETCH, "an axis has size 1")
+    return constant(False)
 
 
 def stretched(b: Builder, operand: Value, shape: Shape) -> Element:

@@ -6,12 +6,16 @@ from ...frontend.inference.builder import Builder
 from ...frontend.registry import FUNCTIONS, SEE_THE_TABLE, builtin
 from ...frontend.tree import Value
 
-_MODULES = ("special", "linalg", "integrate", "signal", "fft", "stats", "spatial.distance")
+_MODULES = (
+    *("special", "linalg", "integrate", "signal", "fft", "spatial.distance"),
+    *("stats", "stats._multivariate"),
+)
 
 
 def scipy_name(function: object) -> str | None:
     """Such as `scipy.special.erf`, or `scipy.stats.rv_continuous.pdf` for a method."""
     path = getattr(function, "__qualname__", None) or getattr(function, "__name__", "")
+    path = path or type(function).__name__.removesuffix("_gen")  # A distribution has no name.
     for module in _MODULES if "scipy" in sys.modules else ():
         found = sys.modules.get(f"scipy.{module}")
         for name in path.split("."):

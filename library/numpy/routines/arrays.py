@@ -56,6 +56,10 @@ def all_axes(array):
     """`(0, 1, ...)`, known at compile time."""
 
 
+def is_one(size):
+    """`size == 1`, which is taken to be false at compile time until a run finds otherwise."""
+
+
 def has_widest_dtype(value):
     """Whether a number or array has the dtype that holds all that it might have been."""
 
@@ -413,7 +417,9 @@ def _as_border(values, a, axis):
 
 
 @numpy_function
-def _nan_to_num(x, *, nan=0.0, posinf=None, neginf=None):
+def _nan_to_num(x, copy=True, nan=0.0, posinf=None, neginf=None):
+    if not known(copy):
+        refuse("np.nan_to_num cannot work in place in compiled code; assign its result")
     x = np.asarray(x)
     if x.dtype.kind == "c":
         refuse("np.nan_to_num of complex numbers cannot be compiled; use their parts")

@@ -165,6 +165,11 @@ def slogdet(a):
     return sign * np.exp(1j * change.imag) if a.dtype.kind == "c" else sign, log + change.real
 
 
+def log_det_of_positive(system, a):
+    """`system` is that which `solves.positive` gives for `a`."""
+    return 2 * np.sum(np.log(np.diagonal(system.lower))) + _change_of_log(system, a)
+
+
 def det(a):
     system, _ = general(a)
     sign, log = _sign_and_log(system)

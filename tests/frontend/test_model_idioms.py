@@ -1,0 +1,69 @@
+"""Ways of writing that are common in NumPy models, against CPython."""
+
+import numpy as np
+import pytest
+import tanoak
+from both_ways import agree, agreeing, slope_by_differences
+from scipy.stats import multivariate_normal
+
+BLOCK = np.arange(24.0).reshape(2, 3, 4)
+ROWS = np.array([[0.3, -1.0], [0.5, 0.2], [2.0, 1.0]])
+COVARIANCE = np.array([[2.0, 9.0], [0.5, 1.0]])  # SciPy reads the lower triangle.
+
+
+@agreeing((BLOCK,))
+def test_shapes_built_from_lists(x):
+    sizes = list(x.shape)
+    split = x.reshape(list(x.shape[:-1]) + [-1, 2])  # noqa: RUF005
+    merged = x.reshape(tuple([-1] + sizes[2:]))  # noqa: RUF005
+    sizes[0] = 7
+    return split, merged, x.reshape([1] * 2 + [-1]), sizes[:2] + sizes
+
+
+def test_an_arm_for_another_rank_raises_only_if_it_is_reached():
+    @tanoak.jit
+    def picked(scores, labels):
+        if labels.size == scores.size:
+            labels = labels.argmax(axis=1)
+        return scores[np.arange(len(scores)), labels]
+
+    assert picked(ROWS, np.array([1, 0, 1])).tolist() == [-1.0, 0.5, 1.0]
+    with pytest.raises(ValueError, match="axis 1 is out of bounds"):
+        picked(ROWS, np.zeros(6, int))
+
+
+def test_an_error_in_both_arms_is_refused():
+    def neither(x):
+        if x.size > 1:
+            return x.sum(axis=1)
+        else:
+            return x.sum(axis=2)
+
+    with pytest.raises(tanoak.CompileError, match="out of bounds"):
+        tanoak.jit(neither)(np.ones(3))
+
+
+def test_multivariate_normal():
+    def densities(x, mean, cov):
+        return (
+            multivariate_normal.logpdf(x, mean, cov),
+            multivariate_normal(mean, 2.0).pdf(x[0]),
+        )
+
+    agree(
+        densities,
+        (ROWS, ROWS[1], COVARIANCE),
+        (ROWS, ROWS[1], -COVARIANCE.T * np.inf),
+        (ROWS, ROWS[1], np.zeros((2, 2))),
+        (ROWS, ROWS[1], np.eye(3)),
+        (ROWS[:1], ROWS[1], COVARIANCE),
+    )
+
+
+def test_gradient_of_multivariate_normal():
+    def loss(p):
+        return np.sum(multivariate_normal.logpdf(ROWS, p[0], p[1]))
+
+    point = ROWS[1], COVARIANCE
+    slope, _ = tanoak.ravel(tanoak.grad(loss)(point))
+    np.testing.assert_allclose(slope, slope_by_differences(loss, point), atol=1e-7)
