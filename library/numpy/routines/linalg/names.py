@@ -8,7 +8,7 @@ from .....frontend.markers import Unsupported
 from .....frontend.registry import Trait, declare_trait, replaces
 from ....python.routines.compile_time import known, refuse
 from ..kernels import inexact
-from . import factorizations, solves, spectra
+from . import factorizations, small_matrices, solves, spectra
 from .matrices import for_each_matrix, hermitian_from
 
 declare_trait(__name__, Trait.STORES_BY_ROWS)
@@ -72,7 +72,14 @@ def _solve(a, b):
 
 
 replaces(np.linalg.inv)(lambda a: _in_double(lambda a: solves.inverse(_regular(a), a), _square(a)))
-replaces(np.linalg.det)(lambda a: _in_double(factorizations.det, _square(a)))
+
+
+@replaces(np.linalg.det)
+def _det(a):
+    a = _square(a)
+    if a.ndim > 2 and a.dtype.kind == "f" and small_matrices.suit(a):
+        return small_matrices.det(np.asarray(a, np.float64)).astype(a.dtype)
+    return _in_double(factorizations.det, a)
 
 
 @replaces(np.linalg.slogdet)
