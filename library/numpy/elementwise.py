@@ -76,14 +76,19 @@ def require_stretchable(b: Builder, size: Value, wanted: Value, shown: Value | N
         b.check(equal, STRETCH, _MISMATCH, wanted, size)
 
 
+def guess(b: Builder, condition: Value) -> bool:
+    """Whether the code that follows may rely on a usual fact about which axes have size 1."""
+    if b.program.stretch or condition.is_constant:
+        return False
+    b.program.guessed.add(STRETCH)
+    b.require(condition, STRETCH, "an axis has an unusual size")
+    return True
+
+
 @builtin(is_one)
 def _(b: Builder, size: Value) -> Value:
     answer = integers.compare(b, "==", size, 1)
-    if b.program.stretch or answer.is_constant:
-        return answer
-    b.program.guessed.add(STRETCH)
-    b.require(integers.negate(b, answer), STRETCH, "an axis has size 1")
-    return constant(False)
+    return constant(False) if guess(b, integers.negate(b, answer)) else answer
 
 
 def stretched(b: Builder, operand: Value, shape: Shape) -> Element:

@@ -1,8 +1,10 @@
 """Subscripts of arrays: elements, views, masks and arrays of indices."""
 
+import sys
 from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import groupby
+from types import NoneType
 from typing import NamedTuple
 
 import numpy as np
@@ -22,10 +24,10 @@ from ...frontend.types import INT, NEVER, NONE, WEAK_SCALARS, Array, List, Scala
 from ..python import scalars
 from ..python.kernels import is_in_kernel, is_in_routine
 from ..python.read_only import require_writeable
-from ..python.routines import extremes
+from ..python.routines import extremes, numbers
 from ..python.slices import as_integer, is_slice, span_of
 from . import layouts, masks, overlaps, shapes
-from .elementwise import broadcast, require_stretchable, stretched
+from .elementwise import broadcast, guess, require_stretchable, stretched
 from .routines import arrays, grids
 from .shapes import Layout, Shape, array_type, element_of, rank_of, shape_of
 
@@ -71,12 +73,26 @@ def put(b: Builder, array: Value, key: Value, value: Value) -> None:
     if (whole := array.flat_of) and not _is_plain(array, key, value):
         b.call(grids.put_flat, whole, key, value)
         return
+    if masks.is_mask(key) and rank_of(key) == rank_of(array) and isinstance(value.type, Scalar):
+        _fill_where(b, array, key, value)
+        return
     selection, type = _select(b, array, key, is_written=True), element_of(array)
     if isinstance(value.type, Scalar) and not selection.picked:
         value = shapes.packed(b, value, type)
     is_sequence = not isinstance(value.type, Array | Scalar)
     value = shapes.as_array(b, value, type.dtype if is_sequence else None)
     _assign(b, selection, value)
+
+
+def _fill_where(b: Builder, array: Value, mask: Value, number: Value) -> None:
+    """`array[mask] = number`, as one vector loop that needs no list of positions."""
+    masks.require_fit(b, mask, shape := shape_of(b, array))
+    number = fitted(b, number, element_of(array))
+
+    def choose(place: Sequence[Value], is_chosen: Value) -> Value:
+        return b.call(numbers.choose, is_chosen, number, shapes.load(b, array, place))
+
+    _assign(b, _Selection(array, shape), mask, choose)
 
 
 def _is_plain(flat: Value, key: Value, value: Value) -> bool:
@@ -340,6 +356,14 @@ def _expanded(b: Builder, array: Value, key: Value) -> tuple[list[Value], list[V
     return expanded, from_masks
 
 
+def _spans_one(b: Builder, key: Value) -> bool:
+    """Whether a user's slice is such as `2:3` or `-1:`, which keep an axis for broadcasting."""
+    start, stop, step = (part.constant for part in b.parts(key))
+    if is_in_routine(b) or step is not None or not {type(start), type(stop)} <= {int, NoneType}:
+        return False
+    return len(range(sys.maxsize)[start:stop]) == 1
+
+
 def _view(b: Builder, array: Value, keys: Sequence[Value], checked: bool = True) -> Value:
     """Apply integers, slices and new axes to the first axes."""
 
@@ -363,6 +387,8 @@ def _view(b: Builder, array: Value, keys: Sequence[Value], checked: bool = True)
             result.append((size, stride))
         elif is_slice(key):
             start, step, count = span_of(b, key, size)
+            if _spans_one(b, key) and guess(b, integers.compare(b, "==", count, 1)):
+                count = constant(1)
             contiguous &= integers.is_exactly(step, 1)
             result.append((count, integers.multiply(b, stride, step)))
         else:

@@ -28,6 +28,12 @@ def is_mask(key: Value) -> bool:
     return rank_of(key) > 0 and element_of(key).kind == "b"
 
 
+def require_fit(b: Builder, mask: Value, shape: Shape) -> None:
+    message = "a mask of size {} does not fit an axis of size {}"
+    for size, wanted in zip(shape_of(b, mask), shape, strict=False):
+        b.check(integers.compare(b, "==", size, wanted), "IndexError", message, size, wanted)
+
+
 def indices_of(b: Builder, mask: Value, shape: Shape) -> Sequence[Value]:
     """A vector of indices for each axis of a mask, which must fit the first axes of `shape`."""
     positions = _positions(b, mask, shape)
@@ -53,9 +59,7 @@ def merge_axes(b: Builder, array: Value, mask: Value) -> tuple[Value, Value]:
 
 def _positions(b: Builder, mask: Value, shape: Shape) -> Value:
     """They are found once for all the subscripts of `x[m] = y[m] + z[m]`."""
-    message = "a mask of size {} does not fit an axis of size {}"
-    for size, wanted in zip(shape_of(b, mask), shape, strict=False):
-        b.check(integers.compare(b, "==", size, wanted), "IndexError", message, size, wanted)
+    require_fit(b, mask, shape)
     last = mask.listing
     is_known = isinstance(last, _Listing) and _still_holds(last, b.block)
     positions = last.positions if is_known else b.call(np.flatnonzero, mask)
