@@ -106,6 +106,8 @@ def _run_loop(
         properties = [f'!"llvm.loop.parallel_accesses", {group}'] if group else []
         if _is_worth_masking(function, op):
             properties.append('!"llvm.loop.vectorize.predicate.enable", i1 true')
+        if (loops.has_wide_sum(op) or any(function.wide_copies.values())) and loops.sweeps_f32(op):
+            properties += _full_width(function)
         hints = code.unit.loop_tag(*properties) if properties else ""
         with (
             function.in_loop(op, group) as loop,
@@ -129,6 +131,12 @@ def _run_loop(
             with code.when(done.value < end, rarely=True):
                 calls.step(function.state, 64)
     return _read(carried)
+
+
+def _full_width(function: Function) -> list[str]:
+    """LLVM fits a loop's widest type into one register, and so would half fill those of `f32`."""
+    lanes = function.code.unit.target.vector_bytes // 4
+    return [f'!"llvm.loop.vectorize.width", i32 {lanes}', '!"llvm.loop.interleave.count", i32 1']
 
 
 def _is_worth_masking(function: Function, op: scf.ForOp) -> bool:

@@ -4,12 +4,13 @@ from collections.abc import Iterator
 from itertools import islice
 
 from xdsl.dialects import func, scf
+from xdsl.dialects.builtin import f32, f64
 from xdsl.ir import Operation, SSAValue
 
 from ...dialects import core
 from ...passes.analysis.aliases import Aliases
 from ...passes.support.emitter import constant_of
-from ...passes.support.structure import Loop, follows_counter, is_fixed, walk
+from ...passes.support.structure import Loop, body_ops, follows_counter, is_fixed, walk
 
 _MOST_STEPS_UNPOLLED = 1 << 16
 _MOST_SCOPES = 32
@@ -46,6 +47,23 @@ def is_parallel(loop: scf.ForOp) -> bool:
         elif isinstance(op, core.LoadOp) and not op.frozen:
             indices.add(op.index)
     return not overwrites or (len(indices) == 1 and follows_counter(indices.pop(), Loop(loop)))
+
+
+def has_wide_sum(loop: scf.ForOp) -> bool:
+    return any(each.type == f64 for each in loop.body.block.args)
+
+
+def sweeps_f32(loop: scf.ForOp) -> bool:
+    """Whether a loop only computes, and steps through arrays of `f32` element by element."""
+
+    def is_dense(op: Operation) -> bool:
+        if not isinstance(op, core.LoadOp | core.StoreOp):
+            return core.is_arithmetic(op) or isinstance(op, core.WorkshareOp)
+        is_single = [slot.type for slot in op.layout.data] == [f32]
+        return is_single and follows_counter(op.index, Loop(loop))
+
+    ops = body_ops(loop.body.block)
+    return any(isinstance(op, core.AccessOp) for op in ops) and all(map(is_dense, ops))
 
 
 def separable_objects(loop: Operation, aliases: Aliases) -> list[SSAValue]:
