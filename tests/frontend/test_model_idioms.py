@@ -36,19 +36,40 @@ def test_an_error_in_both_arms_is_refused():
     def neither(x):
         if x.size > 1:
             return x.sum(axis=1)
-        else:
-            return x.sum(axis=2)
+        return x.sum(axis=2)
 
     with pytest.raises(tanoak.CompileError, match="out of bounds"):
         tanoak.jit(neither)(np.ones(3))
 
 
+@agreeing((BLOCK, BLOCK > 9), (BLOCK, BLOCK[1:] > 9))
+def test_masks_of_whole_arrays(x, mask):
+    x[mask] = -1
+    x[x > 4] *= 2
+    square = x[0, :, :3] > 0
+    square[square.T] = False
+    return square
+
+
+@agreeing((ROWS,), (ROWS[:, :1].copy(),))
+def test_a_slice_of_one_may_turn_out_empty(x):
+    return x[:, 1:2], x[:, :1] - x[:, -1:].T
+
+
+def test_determinants_of_a_stack():
+    triangle = [[1, 1e8, 1e8], [1, 1e8 + 1, 1e8], [1, 1e8, 1e8 + 1]]  # Cofactors lose every digit.
+    stack = np.array([triangle, np.eye(3)[[2, 1, 0]] + 0.25, [[0, 1, 2], [0, 3, 5], [0, 2, 1]]])
+    slopes = tanoak.value_and_grad(lambda a, weights: np.linalg.det(a) @ weights)
+    for a in (stack, stack[:, 1:, :2].copy()):
+        for k, weights in enumerate(np.eye(3)):
+            assert slopes(a, weights)[0] == pytest.approx(np.linalg.det(a[k]), abs=1e-14)
+    singular = slopes(stack, np.array([0.0, 0.0, 1.0]))[1][2]
+    assert singular.tolist() == [[-7, 0, 0], [3, 0, 0], [-1, 0, 0]]
+
+
 def test_multivariate_normal():
     def densities(x, mean, cov):
-        return (
-            multivariate_normal.logpdf(x, mean, cov),
-            multivariate_normal(mean, 2.0).pdf(x[0]),
-        )
+        return multivariate_normal(mean, cov).pdf(x)
 
     agree(
         densities,

@@ -11,7 +11,6 @@ Where the distance is a constant, `stencils.py` does better, and needs no buffer
 
 from collections import Counter, defaultdict
 from itertools import combinations
-from typing import NamedTuple
 
 from xdsl.dialects import arith
 from xdsl.ir import Operation, SSAValue
@@ -21,8 +20,6 @@ from ....dialects import core
 from ....dialects.core import is_arithmetic
 from ....dialects.reachability import reachable
 from ....dialects.symbols import Symbols
-from ...analysis.effects import may_alias
-from ...analysis.sums import is_derivative_sum
 from ...manager import core_pass
 from ...support.emitter import Emitter, Values, constant_of
 from ...support.structure import (
@@ -30,27 +27,16 @@ from ...support.structure import (
     body_ops,
     copy_op,
     definition,
-    erase,
     follows_counter,
-    is_fixed,
     walk,
 )
 from ..simplify.folding import counted_loop_of, sizes_equal_if
+from .additions import Addition, additions_in, is_straight_line, may_wait
 from .polynomials import Expansion, Polynomial
 
 _FEWEST_ITERATIONS = 16
 _MOST_BANDS = 8
 _DEEPEST_INDEX = 8
-
-
-class _Addition(NamedTuple):
-    """`array[place] += term`, where nothing else uses the old value or the new."""
-
-    load: core.LoadOp
-    total: Operation
-    store: core.StoreOp
-    place: SSAValue
-    term: SSAValue
 
 
 @core_pass
@@ -65,61 +51,25 @@ def _may_vectorise(loop: Loop) -> bool:
     count = constant_of(loop.count)
     if count is not None and count < _FEWEST_ITERATIONS:
         return False
-    return loop.op.attributes.keys().isdisjoint((core.COLD, core.PARALLEL)) and all(
-        is_arithmetic(op) or isinstance(op, core.LoadOp | core.StoreOp)
-        for op in body_ops(loop.body)
-    )
+    return is_straight_line(loop)
 
 
 def _split(loop: Loop) -> None:
-    ops = body_ops(loop.body)
-    additions = [each for op in ops if (each := _addition(op, loop))]
-    by_array: defaultdict[SSAValue, list[_Addition]] = defaultdict(list)
+    additions = additions_in(loop)
+    by_array: defaultdict[SSAValue, list[Addition]] = defaultdict(list)
     for each in additions:
-        by_array[each.store.object].append(each)
-    commuting = {op for each in additions for op in each[:3]}
-    accesses = [op for op in ops if isinstance(op, core.AccessOp) and op not in commuting]
-
-    def may_wait(addition: _Addition) -> bool:
-        """In an independent loop, only a later access of the same iteration could tell."""
-        start = ops.index(addition.load) if core.INDEPENDENT in loop.op.attributes else 0
-        later = set(ops[start:])
-        return not any(
-            op in later and may_alias(op.object, addition.store.object)
-            for op in accesses
-            if not (isinstance(op, core.LoadOp) and op.frozen)
-        )
-
+        if follows_counter(each.place, loop):
+            by_array[each.store.object].append(each)
     buffers: dict[SSAValue, SSAValue] = {}
     for first, *others in by_array.values():
         pairs = combinations([first, *others], 2)
-        if all(_are_shifted(*pair, loop) for pair in pairs) and all(map(may_wait, others)):
+        are_shifted = all(_are_shifted(*pair, loop) for pair in pairs)
+        if are_shifted and all(may_wait(each, additions, loop) for each in others):
             for each in others:
                 _postpone(each, loop, buffers)
 
 
-def _addition(store: Operation, loop: Loop) -> _Addition | None:
-    if not isinstance(store, core.StoreOp) or store.index is None or len(store.layout.data) > 1:
-        return None
-    total = store.value.owner
-    if not (
-        isinstance(total, Operation)
-        and is_derivative_sum(total)
-        and core.is_float(store.value.type)
-    ):
-        return None
-    load = definition(total.operands[0], core.LoadOp)
-    if load is None or (load.object, load.index) != (store.object, store.index):
-        return None
-    if (load.next_op, total.next_op) != (total, store):
-        return None
-    is_private = load.result.has_one_use() and store.value.has_one_use()
-    if is_private and is_fixed(store.object, loop) and follows_counter(store.index, loop):
-        return _Addition(load, total, store, store.index, total.operands[1])
-    return None
-
-
-def _are_shifted(a: _Addition, b: _Addition, loop: Loop) -> bool:
+def _are_shifted(a: Addition, b: Addition, loop: Loop) -> bool:
     """Whether two additions sweep runs that may overlap, at a distance that is not a constant."""
     if _variables(a.place) != _variables(b.place):
         return False
@@ -154,7 +104,7 @@ def _arithmetic_operands(value: SSAValue) -> Values:
     return op.operands if isinstance(op, Operation) and is_arithmetic(op) else ()
 
 
-def _postpone(addition: _Addition, loop: Loop, buffers: dict[SSAValue, SSAValue]) -> None:
+def _postpone(addition: Addition, loop: Loop, buffers: dict[SSAValue, SSAValue]) -> None:
     """`buffers` has the arrays that hold the terms of the loop so far."""
     load, total, store, index, term = addition
     layout = core.Layout.scalar(term.type)
@@ -178,5 +128,4 @@ def _postpone(addition: _Addition, loop: Loop, buffers: dict[SSAValue, SSAValue]
         return ()
 
     emit.for_(loop.count, (), add, independent=True)
-    for op in (store, total, load):
-        erase(op)
+    addition.erase()
