@@ -46,9 +46,9 @@ def test_an_error_in_both_arms_is_refused():
 def test_masks_of_whole_arrays(x, mask):
     x[mask] = -1
     x[x > 4] *= 2
-    square = x[0, :, :3] > 0
-    square[square.T] = False
-    return square
+    counts = np.zeros((4, 3), int).T
+    counts[mask[0]] = 2.7
+    return counts
 
 
 @agreeing((ROWS,), (ROWS[:, :1].copy(),))
