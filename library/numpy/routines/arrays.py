@@ -511,7 +511,7 @@ def _interp(x, xp, fp, left=None, right=None, period=None):
         refuse("np.interp of complex values cannot be compiled; interpolate their two parts")
 
     def at(point):
-        i = first_where(lambda k: point < xp[k], 0, len(xp))
+        i = _first_above(point, xp)
         if point != point:
             return float(point)
         if i == 0:
@@ -527,6 +527,15 @@ def _interp(x, xp, fp, left=None, right=None, period=None):
         return float(from_left if from_left == from_left else fp[i] + slope * (point - xp[i]))
 
     return by_rows(at_each(at, x))
+
+
+def _first_above(point, grid):
+    """Most grids are even, and scaling then saves a search whose branches are hard to predict."""
+    gaps = len(grid) - 1
+    place = (point - grid[0]) / (grid[gaps] - grid[0]) * gaps
+    if 0 <= place < gaps and grid[int(place)] <= point < grid[int(place) + 1]:
+        return int(place) + 1
+    return first_where(lambda k: point < grid[k], 0, len(grid))
 
 
 def _in_double_precision(a):
