@@ -139,6 +139,11 @@ def _vector_forms(product: Product) -> list[_Form]:
 
 def _any_shape(product: Product) -> None:
     code = product.code
+    with code.when(product.rows.equals(product.depth) & product.columns.equals(product.depth)):
+        for side in _SHORT_DEPTHS:
+            with code.when(product.depth.equals(side)):
+                _small_square(product, side)
+                code.return_()
     with code.when(~(product.rows * product.columns > _FEW_SUMS)):
         for depth in _SHORT_DEPTHS:
             with code.when(product.depth.equals(depth)):
@@ -199,6 +204,22 @@ def _plain(p: Product, metadata: str | None = None) -> None:
             term = p.strong.select(scale(a, b), a.binary(f"fmul {_FLAGS}", b))
             total.value = total.value.binary(f"fadd {_FLAGS}", term)
         p.at(p.target, i, j)[number] += total.value
+
+
+def _small_square(p: Product, side: int) -> None:
+    """With no loops, since meshes and rigid bodies multiply whole stacks of such matrices."""
+    number, steps = p.field(), range(side)
+    lhs, rhs = ([[p.at(m, i, j)[number] for j in steps] for i in steps] for m in (p.lhs, p.rhs))
+    sums = {(i, j): lhs[i][0] * rhs[0][j] for i in steps for j in steps}
+    for k in steps[1:]:
+        sums = {(i, j): lhs[i][k].intrinsic("fmuladd", rhs[k][j], s) for (i, j), s in sums.items()}
+    with p.code.when(p.strong, rarely=True):
+        nans = (total.compare("uno", total) for total in sums.values())
+        with p.code.when(reduce(Value.__or__, nans)):
+            _call(_plain, p)
+            p.code.return_()
+    for (i, j), total in sums.items():
+        p.at(p.target, i, j)[number] += total
 
 
 # Vectors may be several registers wide; LLVM splits them.

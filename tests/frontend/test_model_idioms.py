@@ -56,6 +56,17 @@ def test_a_slice_of_one_may_turn_out_empty(x):
     return x[:, 1:2], x[:, :1] - x[:, -1:].T
 
 
+@agreeing(*((np.sin(np.arange(2.0 * n * n)).reshape(2, n, n),) for n in (2, 3, 4)))
+def test_products_of_small_squares(a):
+    return a @ a[::-1].mT
+
+
+@agreeing(*((np.array(grid),) for grid in ([0.0, 1, 2, 3], [0.0, 0.1, 0.2, 3], [1.0, 1, 1], [2.0])))
+def test_interpolation_on_even_and_uneven_grids(grid):
+    points = np.array([-1, 0, 0.15, 1, 1.5, 2.9, 3, np.inf])
+    return np.interp(points, grid, np.arange(len(grid)) ** 2)
+
+
 def test_determinants_of_a_stack():
     triangle = [[1, 1e8, 1e8], [1, 1e8 + 1, 1e8], [1, 1e8, 1e8 + 1]]  # Cofactors lose every digit.
     stack = np.array([triangle, np.eye(3)[[2, 1, 0]] + 0.25, [[0, 1, 2], [0, 3, 5], [0, 2, 1]]])
