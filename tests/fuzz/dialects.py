@@ -321,12 +321,13 @@ llvm.store $0, %_p : f64, !llvm.ptr
 %_bent = llvm.intr.sin(%_x) : (f64) -> f64
 $r0 = llvm.fadd %_bent, $1 : f64""": lambda x, y: sin(x) + y if less(x, y) else y,
     """%_n = llvm.mlir.constant(8 : i64) : i64
-%_byte = llvm.mlir.constant(63 : i8) : i8
+%_byte = llvm.mlir.constant(-65 : i8) : i8
 %_p = llvm.alloca %_n x f64 : (i64) -> !llvm.ptr
 llvm.store $0, %_p : f64, !llvm.ptr
 "llvm.intr.memset"(%_p, %_byte, %_n) <{isVolatile = false}> : (!llvm.ptr, i8, i64) -> ()
 %_x = llvm.load %_p : !llvm.ptr -> f64
-$r0 = llvm.fadd %_x, $1 : f64""": lambda x, y: y + float.fromhex("0x1.f3f3f3f3f3f3fp-12"),
+%_sign = math.copysign %one, %_x : f64
+$r0 = llvm.fadd %_sign, $1 : f64""": lambda x, y: y - 1,
 }
 
 FAMILIES = [
