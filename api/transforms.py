@@ -95,9 +95,7 @@ def jvp(
     unused = [t for at, t in enumerate(tangents) if at not in wrt and t is not None]
     if unused and any(np.any(leaf) for (leaf,) in Tree(tuple(unused)).leaves):
         raise ValueError(MOVES_INTEGER)
-    return apply_transform(Transform("jvp", wrt), f, fastmath=fastmath)(
-        *primals, *(tangents[at] for at in wrt)
-    )
+    return f.product("jvp", wrt, fastmath)(*primals, *(tangents[at] for at in wrt))
 
 
 @intrinsic
@@ -111,9 +109,7 @@ def vjp(
     if not isinstance(f, IrFunction):
         return apply_transform(_PRODUCT, partial(_reverse, f), fastmath=fastmath)(primals, seed)
     wrt = tuple(f.differentiable())
-    value, *cotangents = apply_transform(Transform("vjp", wrt), f, fastmath=fastmath)(
-        *primals, seed
-    )
+    value, *cotangents = f.product("vjp", wrt, fastmath)(*primals, seed)
     return value, tuple(map(dict(zip(wrt, cotangents, strict=True)).get, range(len(primals))))
 
 

@@ -82,6 +82,17 @@ class IrFunction(Compiled[..., Any]):
         """The positions of the parameters that have a derivative."""
         raise NotImplementedError
 
+    @functools.cached_property
+    def _products(self) -> dict[tuple[object, ...], Any]:
+        return {}
+
+    def product(self, kind: str, wrt: tuple[int, ...], fastmath: bool) -> Any:
+        """Its `jvp` or `vjp`, which is kept, since to wrap it takes longer than a small call."""
+        key = kind, wrt, bool(fastmath)
+        if key not in self._products:
+            self._products[key] = wrap(Transform(kind, wrt), self, fastmath=fastmath)
+        return self._products[key]
+
 
 def wrap(
     transform: Transform,
