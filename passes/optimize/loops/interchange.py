@@ -37,8 +37,8 @@ from ...support.structure import (
 )
 from ..simplify import tidy
 
-_FEWEST_COLUMNS = 8
-_FEWEST_ROWS = 4
+FEWEST_COLUMNS = 8
+FEWEST_ROWS = 4
 _LEFT_ALONE = core.COLD, core.PARALLEL, core.MAYBE_PARALLEL
 
 
@@ -68,11 +68,11 @@ def _reduces_a_column(outer: Loop, inner: Loop) -> bool:
     ops = body_ops(inner.body)
     if not (is_fixed(inner.count, outer) and all(map(_is_plain, ops))):
         return False
-    for loop, fewest in ((outer, _FEWEST_COLUMNS), (inner, _FEWEST_ROWS)):
+    for loop, fewest in ((outer, FEWEST_COLUMNS), (inner, FEWEST_ROWS)):
         if (count := constant_of(loop.count)) is not None and count < fewest:
             return False
     indices = [op.index for op in ops if isinstance(op, core.LoadOp) and op.index is not None]
-    strides = [(_stride(each, outer, outer), _stride(each, inner, outer)) for each in indices]
+    strides = [(stride_of(each, outer, outer), stride_of(each, inner, outer)) for each in indices]
     moving = [(across, down) for across, down in strides if across != 0]
     return any(down != 0 for _, down in moving) and all(
         across in (1, -1) and down not in (1, -1) for across, down in moving
@@ -83,7 +83,7 @@ def _is_plain(op: Operation) -> bool:
     return is_speculatable(op) or isinstance(op, core.LoadOp | ad.StopGradientOp)
 
 
-def _stride(index: SSAValue, loop: Loop, nest: Loop) -> int | None:
+def stride_of(index: SSAValue, loop: Loop, nest: Loop) -> int | None:
     """How far an index moves at each iteration of a loop in `nest`, if that is a constant."""
 
     @cache
