@@ -60,9 +60,10 @@ def merge_axes(b: Builder, array: Value, mask: Value) -> tuple[Value, Value]:
 def _positions(b: Builder, mask: Value, shape: Shape) -> Value:
     """They are found once for all the subscripts of `x[m] = y[m] + z[m]`."""
     require_fit(b, mask, shape)
-    last = mask.listing
-    is_known = isinstance(last, _Listing) and _still_holds(last, b.block)
-    positions = last.positions if is_known else b.call(np.flatnonzero, mask)
+    if isinstance(last := mask.listing, _Listing) and _still_holds(last, b.block):
+        positions = last.positions
+    else:
+        positions = b.call(np.flatnonzero, mask)
     mask.listing = _Listing(positions, b.block, b.tuple([positions]).step)
     return positions
 
