@@ -49,13 +49,13 @@ class CallGraph:
         public = [function for function in self.mentions if not is_private(function)]
         return reachable(public, lambda f: [*self.callees(f), *self.rule_functions(f)])
 
-    def pinned(self) -> set[func.FuncOp]:
-        """The functions whose signatures something other than a call relies on."""
+    def pinned(self, unless: tuple[type[Operation], ...] = (func.CallOp,)) -> set[func.FuncOp]:
+        """The functions whose signatures are relied on, `unless` only by ops of these kinds."""
         pinned = {f for f in self.mentions if not is_private(f)}
         for function in self.rules:
             pinned.update([function, *self.rule_functions(function)])
         for ops in self.mentions.values():
-            pinned.update(self.callee(op) for op in ops if op.name != func.CallOp.name)
+            pinned.update(self.callee(op) for op in ops if not isinstance(op, unless))
         return pinned
 
     def side_effects(self, root: Operation) -> Iterator[tuple[Operation, Operation]]:

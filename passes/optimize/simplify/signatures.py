@@ -17,11 +17,12 @@ def propagate_integers(graph: CallGraph) -> set[func.FuncOp]:
         for op in ops:
             calls[graph.callee(op)][op] = caller
     changed: set[func.FuncOp] = set()
-    pinned = graph.pinned()
-    for callee in (each for each in calls if each not in pinned):
-        if _fix_parameters(callee, list(calls[callee])):
+    pinned, exposed = graph.pinned(), graph.pinned(unless=(func.CallOp, core.SweepOp))
+    for callee, users in calls.items():
+        if callee not in exposed and _fix_parameters(callee, list(users)):
             changed.add(callee)
-        changed.update(caller for op, caller in calls[callee].items() if _fix_results(callee, op))
+        if callee not in pinned:
+            changed.update(caller for op, caller in users.items() if _fix_results(callee, op))
     return changed
 
 
