@@ -18,7 +18,7 @@ from ..dialects.text import print_module
 from ..frontend.annotations import signature_of
 from ..frontend.classes import Classes
 from ..frontend.entry import Call, parameters_of
-from ..frontend.markers import FINAL
+from ..frontend.markers import FINAL, SHORT_AXES
 from ..frontend.references import Reference
 from ..frontend.replacements import load_installed, replacements_guard
 from ..frontend.translation import Translation, printed_tree, translate
@@ -35,7 +35,7 @@ _compilations: dict[Hashable, Compilation] = {}
 
 
 def printed(request: Request) -> str:
-    request = request._replace(disproved=request.disproved | {FINAL})
+    request = request._replace(disproved=request.disproved | {FINAL, SHORT_AXES})
     return with_deep_stack(print_module)(_translation(request).module)
 
 

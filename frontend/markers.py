@@ -26,7 +26,10 @@ STRETCH = "BroadcastNeeded"
 USUAL_LISTS = "UnusualList"
 """The guess that a list which becomes an array has items, some of the widest class it may hold."""
 
-GUESSES = frozenset([STRETCH, USUAL_LISTS])
+SHORT_AXES = "ShortAxisChanged"
+"""The guess that the short last axes of a long array from outside keep their sizes."""
+
+GUESSES = frozenset([STRETCH, USUAL_LISTS, SHORT_AXES])
 """Each is also the kind of the fault that disproves it."""
 
 FINAL = "Final"

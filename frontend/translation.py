@@ -12,6 +12,7 @@ from ..diagnostics import with_deep_stack
 from .classes import Classes
 from .entry import Call, infer_call, new_representation
 from .lowering import lower
+from .markers import SHORT_AXES
 from .printer import print_tree
 from .references import Guard, Input
 from .representation import Representation
@@ -78,7 +79,9 @@ def _translate(call: Call, classes: Classes, disproved: Set[str]) -> Translation
     program, entry, types = infer_call(call, classes, disproved)
     representation = new_representation(program)
     unguarded = {each: type for each, type in program.inputs.items() if each not in program.guards}
-    name, inputs = lower(entry, representation, unguarded)
+    values = [*call.arguments, *call.keywords.values(), call.function]
+    examples = None if SHORT_AXES in disproved else values
+    name, inputs = lower(entry, representation, unguarded, examples)
     return Translation(
         representation.symbols.module,
         name,
