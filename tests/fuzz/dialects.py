@@ -204,8 +204,11 @@ affine.vector_store %_e, %_m[1] : memref<4xf64>, vector<2xf64>{_RELOAD}""": (
 %_h, %_f = vector.scan <mul>, %_g, %_e {{inclusive = true, reduction_dim = 0}}
   : {_G}, vector<2xf64>{_FLAT}""": lambda a, b, c, d: [a, b, a * c, b * d],
     f"""%_e = arith.constant dense<[0, 0x40000000, 0, 0, 0, 0, 0, 0]> : vector<8xi32>
-%_f = vector.bitcast %_e : vector<8xi32> to {_V}
-%_y = arith.addf %_v, %_f : {_V}""": lambda a, b, c, d: [a + 2, b, c, d],
+%_d = vector.bitcast %_e : vector<8xi32> to vector<4xDOUBLE>
+%_zeros = arith.constant dense<0.0> : vector<4xDOUBLE>
+%_set = arith.cmpf ogt, %_d, %_zeros : vector<4xDOUBLE>
+%_f = arith.uitofp %_set : vector<4xi1> to {_V}
+%_y = arith.addf %_v, %_f : {_V}""": lambda a, b, c, d: [a + 1, b, c, d],
 }
 
 

@@ -46,7 +46,7 @@ class Value(NamedTuple):
     type: Type
 
     def __str__(self):
-        return f"@f{self.number}" if self.type.kind == "function" else f"%v{self.number}"
+        return f"@fn{self.number}" if self.type.kind == "function" else f"%v{self.number}"
 
 
 class Op(NamedTuple):
