@@ -106,7 +106,8 @@ def _run_loop(
         properties = [f'!"llvm.loop.parallel_accesses", {group}'] if group else []
         if _is_worth_masking(function, op):
             properties.append('!"llvm.loop.vectorize.predicate.enable", i1 true')
-        if (loops.has_wide_sum(op) or any(function.wide_copies.values())) and loops.sweeps_f32(op):
+        is_wide = loops.has_wide_sum(op) or any(function.wide_copies.values())
+        if is_wide and loops.sweeps_f32(op) and loops.may_force_vectors(op):
             properties += _full_width(function)
         hints = code.unit.loop_tag(*properties) if properties else ""
         with (

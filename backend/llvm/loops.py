@@ -9,11 +9,13 @@ from xdsl.ir import Operation, SSAValue
 
 from ...dialects import core
 from ...passes.analysis.aliases import Aliases
+from ...passes.analysis.sums import is_derivative_sum, keeps_cotangent
 from ...passes.support.emitter import constant_of
 from ...passes.support.structure import Loop, body_ops, follows_counter, is_fixed, walk
 
 _MOST_STEPS_UNPOLLED = 1 << 16
 _MOST_SCOPES = 32
+_ADDITIONS = ("arith.addf", "arith.subf", "math.fma")
 
 
 def carried_sums(loop: scf.ForOp) -> Iterator[Operation]:
@@ -64,6 +66,17 @@ def sweeps_f32(loop: scf.ForOp) -> bool:
 
     ops = body_ops(loop.body.block)
     return any(isinstance(op, core.AccessOp) for op in ops) and all(map(is_dense, ops))
+
+
+def may_force_vectors(loop: scf.ForOp) -> bool:
+    """LLVM takes a stated width as leave to regroup sums, and complains if it cannot obey."""
+    sums = (keeps_cotangent(Loop(loop), k, lambda _: True) for k in range(len(loop.results)))
+    additions = (op for op in carried_sums(loop) if op.name in _ADDITIONS)
+    is_open = core.INDEPENDENT in loop.attributes or all(map(is_derivative_sum, additions))
+    accesses = [op for op in loop.body.ops if isinstance(op, core.AccessOp)]
+    stored = {op.object: op.index for op in accesses if isinstance(op, core.StoreOp)}
+    is_in_place = all(stored.get(op.object, op.index) is op.index for op in accesses)
+    return is_open and is_in_place and all(sums)
 
 
 def separable_objects(loop: Operation, aliases: Aliases) -> list[SSAValue]:

@@ -133,3 +133,17 @@ def test_maxima_of_columns_split_their_ties():
     value, slope = tanoak.value_and_grad(peaks)(a, weights)
     assert_allclose(value, peaks(a, weights), 1e-13)
     assert_allclose(slope, expected, 1e-13)
+
+
+def test_a_python_loop_over_singles_keeps_its_order_and_compiles_silently(capfd):
+    def sums(x):
+        total = average = 0.0
+        for i in range(len(x)):
+            total += float(x[i])
+        for i in range(len(x)):
+            average = 0.5 * average + float(x[i])
+        return total, average
+
+    x = np.array([1e30, 1, -1e30, 1] * 16, np.float32)
+    assert tanoak.jit(sums)(x) == sums(x)
+    assert not capfd.readouterr().err
