@@ -1,6 +1,6 @@
 """Matrix products, and `einsum`."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial, reduce
 from string import ascii_lowercase, ascii_uppercase
 
@@ -16,12 +16,14 @@ from ...frontend.tree import Value
 from ...frontend.types import Array, Scalar, promote
 from ..python import scalars
 from . import layouts, shapes
-from .elementwise import broadcast, loop_along, may_stretch
+from .elementwise import apply, broadcast, loop_along, may_stretch
 from .reductions import total_type
 from .routines import products
 from .shapes import as_array, element_of, rank_of, shape_of
 
 _KERNELS = {(2, 2): "matmul", (2, 1): "matvec", (1, 2): "vecmat"}
+_FEW_TERMS = 8
+"""A complex product whose sums are shorter is not worth splitting for the real kernel."""
 _BATCH = "ABCDEFGH"
 
 
@@ -186,12 +188,45 @@ def _contract(
     def add_product(*items: Value) -> Value:
         return scalars.binary(b, "add", items[-1], convert(b, product(*items[:-1]), wide))
 
-    factors, shape = list(map(factor, operands, terms, own)), [sizes[k] for k in output]
-    if len(loops) == len(output):
-        return shapes.compute(b, factors, shape, product, type.dtype)
-    zero = scalars.number(0, wide := total_type(type))
-    total = shapes.compute(b, factors, shape, add_product, wide.dtype, initial=zero)
-    return as_array(b, total, type.dtype)
+    def in_loops() -> Value:
+        factors = list(map(factor, operands, terms, own))
+        if len(loops) == len(output):
+            return shapes.compute(b, factors, shape, product, type.dtype)
+        zero = scalars.number(0, wide)
+        total = shapes.compute(b, factors, shape, add_product, wide.dtype, initial=zero)
+        return as_array(b, total, type.dtype)
+
+    def by_parts() -> Value:
+        return _by_parts(b, lambda *pair: _contract(b, terms, output, pair, checked), *operands)
+
+    shape, wide = [sizes[k] for k in output], total_type(type)
+    if type.kind != "c" or not _is_matrix_product(terms, output):
+        return in_loops()
+    depth = integers.product(b, [sizes[k] for k in loops[len(output) :]])
+    return b.choose(integers.compare(b, "<", depth, _FEW_TERMS), in_loops, by_parts)
+
+
+def _is_matrix_product(terms: Sequence[str], output: str) -> bool:
+    """Whether two operands share a sum, and each has an axis of the result to itself."""
+    if len(terms) != 2:
+        return False
+    left, right, kept = set(terms[0]), set(terms[1]), set(output)
+    return all(((left & right) - kept, (left - right) & kept, (right - left) & kept))
+
+
+def _by_parts(b: Builder, product: Callable[[Value, Value], Value], x: Value, y: Value) -> Value:
+    """A complex product from real ones, for which there is a kernel."""
+    type = promote(*(Scalar(element_of(each).dtype) for each in (x, y)))
+    (p, q), (r, s) = (
+        [b.call(part, as_array(b, each, type.dtype)) for part in (np.real, np.imag)]
+        for each in (x, y)
+    )
+
+    def combine(pr: Value, qs: Value, ps: Value, qr: Value) -> Value:
+        real, imag = scalars.binary(b, "sub", pr, qs), scalars.binary(b, "add", ps, qr)
+        return scalars.make_complex(b, real, imag, type)
+
+    return apply(b, combine, product(p, r), product(q, s), product(p, s), product(q, r))
 
 
 def _stretched(b: Builder, array: Value, shape: Sequence[Value]) -> Value:
