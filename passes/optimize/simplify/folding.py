@@ -332,7 +332,10 @@ def _tag(op: Operation) -> Values | None:
 
 @folds("core.length")
 def _length(op: Operation) -> Values | None:
-    allocation = producer(unfrozen(op.operands[0]), "core.alloc")
+    array = op.operands[0]
+    while alias := producer(array, "core.freeze", "ad.stop_gradient"):
+        array = alias.operands[0]
+    allocation = producer(array, "core.alloc")
     return None if allocation is None else [allocation.operands[0]]
 
 
