@@ -46,7 +46,9 @@ def _fft() -> Any:
 # A transform of n points is divided by `n ** (scaling / 2)`.
 
 
-def c2c(out: Array, a: Array, is_forward: bool, scaling: int, *axes: int) -> None:
+def c2c(out: Array, a: Array, is_real: bool, is_forward: bool, scaling: int, *axes: int) -> None:
+    """A complex array that `is_real` takes half the work."""
+    a = a.real if is_real else a
     while len(axes) > 1 and len(set(axes)) < len(axes):  # NumPy lets an axis repeat.
         a, axes = _fft().c2c(a, axes[:1], is_forward, scaling, out, 1), axes[1:]
     _fft().c2c(a, axes, is_forward, scaling, out, 1)

@@ -20,7 +20,7 @@ from .arrays import (
     tabulate,
     uninitialized,
 )
-from .kernels import as_floats
+from .kernels import as_floats, kernel
 
 _UNWRAPS_FLOATS = bool(np.unwrap(np.array([1, 0], np.uint8))[1] == 0)
 """Older versions of NumPy take the differences of integers first, and those may wrap."""
@@ -113,16 +113,44 @@ def _complex(a, s, axes, norm, is_inverse):
     scaling = _scaling(norm, is_inverse)
 
     def apply(x):
-        return _transformed("c2c", x, x.shape, _complex_like(x), not is_inverse, scaling, *axes)
+        return _transformed(
+            "c2c", x, x.shape, _complex_like(x), False, not is_inverse, scaling, *axes
+        )
 
     def adjoint(y):
-        return _transformed("c2c", y, y.shape, y.dtype, is_inverse, scaling, *axes)
+        # The seed is real wherever the program keeps only `.real` of the result.
+        return _transformed("c2c", y, y.shape, y.dtype, _is_real(y), is_inverse, scaling, *axes)
+
+    def real_adjoint(y):
+        if any(axes[j] == axes[k] for k in range(len(axes)) for j in range(k)):
+            return adjoint(y).real.copy()
+        return _from_half(_hermitian_half(y, axes), y.shape[axes[-1]], is_inverse, scaling, axes)
 
     if len(axes) == 0:
         return a
     if a.dtype.kind == "f":
-        return _linear(apply, lambda y: adjoint(y).real.copy(), _fitted(a, sizes, axes))
+        return _linear(apply, real_adjoint, _fitted(a, sizes, axes))
     return _linear(apply, adjoint, _fitted(a, sizes, axes))
+
+
+@kernel
+def _is_real(z):
+    for item in z.ravel():  # noqa: SIM110
+        if item.imag != 0:
+            return False
+    return True
+
+
+@kernel
+def _hermitian_half(y, axes):
+    """Half of the Hermitian part of `y`, whose transform is the real part of that of `y`."""
+
+    def at(*i):
+        mirror = tuple(y.shape[k] - i[k] if i[k] and k in axes else i[k] for k in range(y.ndim))
+        term, image = y[i], y[mirror]
+        return complex((term.real + image.real) / 2, (term.imag - image.imag) / 2)
+
+    return tabulate(_with_size(y.shape, axes[-1], y.shape[axes[-1]] // 2 + 1), at, y.dtype)
 
 
 def _to_half(x, is_forward, scaling, axes):
