@@ -3,10 +3,13 @@
 A matrix that is stored by rows is LAPACK's transpose. So arguments are `_transposed` on the way in
 and results on the way out, except for factors that only LAPACK reads again. No function here
 changes its arguments or has a derivative. Each gives LAPACK's `info` last, if it can fail.
+
+A factor is returned at one place, after its last write, so that reverse mode need not copy it.
 """
 
 import numpy as np
 
+from ..arrays import uninitialized
 from ..kernels import kernel
 
 _TINY = 12
@@ -42,7 +45,7 @@ def _with_workspace(name, a, before, after=(), least=1):
         best = np.zeros(1, a.dtype)
         _lapack(name, *before, best, -1, *after)
         size = max(int(float(best[0].real) * (1 + 1e-6)), least)
-    return _lapack(name, *before, np.empty(size, a.dtype), size, *after)
+    return _lapack(name, *before, uninitialized(size, a.dtype), size, *after)
 
 
 def _lead(a):
@@ -62,7 +65,7 @@ def _real_workspace(a, size):
 def _transposed(a):
     """A copy, made in strips that stay in the cache."""
     height, width = a.shape
-    copy = np.empty((width, height), a.dtype)
+    copy = uninitialized((width, height), a.dtype)
     for top in range(0, height, _STRIP):
         for j in range(width):
             for i in range(top, min(top + _STRIP, height)):
@@ -87,11 +90,12 @@ def getrf(a):
     """L and U in one matrix that is left transposed, and the pivots, which count from 1."""
     height, width = a.shape
     lu, pivots = _transposed(a), np.empty(min(height, width), np.int32)
-    if height == width <= _TINY:
-        if _eliminate(lu.T, pivots):
-            return lu, pivots, 0
-        lu[:] = a.T
-    return lu, pivots, _lapack("getrf", height, width, lu, _lead(lu), pivots)
+    is_tiny, info = height == width <= _TINY, 0
+    if not (is_tiny and _eliminate(lu.T, pivots)):
+        if is_tiny:
+            lu[:] = a.T
+        info = _lapack("getrf", height, width, lu, _lead(lu), pivots)
+    return lu, pivots, info
 
 
 def _eliminate(a, pivots):
@@ -185,12 +189,12 @@ def _substitute(triangle, x, is_lower, transposes, is_unit):
 @kernel
 def potrf(a):
     """The lower factor. It is unique, so LAPACK may as well find the upper one of the transpose."""
-    lower = np.tril(a)
-    if len(a) <= _TINY:
-        if _take_roots(lower):
-            return lower, 0
-        lower[:] = np.tril(a)
-    return lower, _lapack("potrf", "U", len(a), lower, _lead(lower))
+    lower, is_tiny, info = np.tril(a), len(a) <= _TINY, 0
+    if not (is_tiny and _take_roots(lower)):
+        if is_tiny:
+            lower[:] = np.tril(a)
+        info = _lapack("potrf", "U", len(a), lower, _lead(lower))
+    return lower, info
 
 
 def _take_roots(a):
