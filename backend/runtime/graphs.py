@@ -33,6 +33,7 @@ from .tapes import extend, free_tape, new_tape, shrink
 
 PAIR_SIZE = 16
 _SAMPLING = 1021
+_FIRST_ENTRIES = 16
 _WIDEST_FLOAT = 16
 
 
@@ -47,7 +48,7 @@ class _Walk:
         code.copy(extend(self.state, self._pending, size, self.site), pairs, size)
         self._shared, self._memo = shared, code.stack_space(f"[{MEMO_SIZE} x i8]", ", align 8")
         self._until_sample, self._repeats = code.variable(_SAMPLING), code.variable(0)
-        new_entries(self.state, self._memo, 256 if shared else 2, self.site)
+        self._memo[ENTRIES] = 0
 
     def push(self, first: Value, second: Value) -> None:
         pair = extend(self.state, self._pending, PAIR_SIZE, self.site)
@@ -61,7 +62,14 @@ class _Walk:
             pair = shrink(pending, PAIR_SIZE)
             yield pair[FIRST], pair[SECOND]
         free_tape(self.state, pending)
-        give_back_large(self.state, self._memo[ENTRIES])
+        with self.code.when(self._memo[ENTRIES].differs(0)):
+            give_back_large(self.state, self._memo[ENTRIES])
+
+    def _entry_for(self, first: Value, second: Value) -> Value:
+        """The memo is made on first use, which a walk of one array never comes to."""
+        with self.code.when(self._memo[ENTRIES].equals(0), rarely=True):
+            new_entries(self.state, self._memo, _FIRST_ENTRIES, self.site)
+        return entry_for(self.state, self._memo, first, second, self.site)
 
     def require_equal(self, a: Value, b: Value) -> None:
         with self.code.when(a.differs(b), rarely=True):
@@ -72,7 +80,7 @@ class _Walk:
         if not self._shared:
             self._watch_sharing(first, second)
             return visit()
-        entry = entry_for(self.state, self._memo, first, second, self.site)
+        entry = self._entry_for(first, second)
         retain(entry[REMEMBERED])
         with self.code.when(entry[REMEMBERED].equals(0)):
             entry[REMEMBERED] = visit()
@@ -82,7 +90,7 @@ class _Walk:
         """Whether a walk from one root meets `object` for the first time."""
         is_new = self.code.variable(1, "i1")
         with self.code.when(object[f.COUNT].differs(1)):
-            entry = entry_for(self.state, self._memo, object, object, self.site)
+            entry = self._entry_for(object, object)
             is_new.value = entry[REMEMBERED].equals(0)
             entry[REMEMBERED] = object
         return is_new.value
@@ -93,7 +101,7 @@ class _Walk:
         with self.code.when(self._until_sample.value.equals(0), rarely=True):
             self._until_sample.value = _SAMPLING
             step(self.state)
-            entry = entry_for(self.state, self._memo, first, second, self.site)
+            entry = self._entry_for(first, second)
             # Only an object with links can make the walk longer than the value is large.
             descriptor = second[f.DESCRIPTOR]
             with (
