@@ -34,6 +34,8 @@ from .tapes import extend, free_tape, new_tape, shrink
 PAIR_SIZE = 16
 _SAMPLING = 1021
 _FIRST_ENTRIES = 16
+_FEW_DOUBLES = 64
+_DOUBLE = Field(0, "double")
 _WIDEST_FLOAT = 16
 
 
@@ -287,10 +289,38 @@ def _each_float(
                 yield n * stride + lane_offset, number
 
 
+@contextmanager
+def _when_doubles(array: Value, count: Value) -> Iterator[Value]:
+    """The body runs if a walk has one pair, and `array` is a short one of doubles.
+
+    A rule's small arrays take less time than setting up a walk does.
+    """
+    code = array.code
+    with code.when(count.equals(1) & array.differs(0)):
+        descriptor = array[f.DESCRIPTOR]
+        with code.when(descriptor[f.KIND].equals(Kind.ARRAY)):
+            is_double = descriptor[f.ELEMENT_SIZE].equals(8)
+            is_double &= descriptor[f.FLOATS_END].equals(f.FIRST_LIST + 2)
+            with code.when(is_double & descriptor[f.SHAPES_END].equals(f.FIRST_LIST)):
+                size = descriptor_word(descriptor, code.operand(f.FIRST_LIST + 1))
+                with code.when(size.equals(8) & (array[f.LENGTH] < _FEW_DOUBLES)):
+                    yield array[f.LENGTH]
+
+
 def _accumulating(name: str, shared: bool) -> Routine:
     """A walk whose pairs are a target and a source."""
 
-    def write(code: Code, *_: Value) -> None:
+    def write(code: Code, _state: Value, pairs: Value, count: Value, _site: Value) -> None:
+        first, second = pairs[FIRST], pairs[SECOND]
+        with (
+            _when_doubles(first, count) as length,
+            _when_doubles(second, count) as other_length,
+            code.when(length.equals(other_length)),
+        ):
+            with code.count(0, length) as n:
+                total, term = (each[f.DATA] + n * 8 for each in (first, second))
+                total[_DOUBLE] = wide_sums.plus(total[_DOUBLE], term[_DOUBLE])
+            code.return_()
         walk = _Walk(code, shared)
         code.unit.constant("tanoak.added", "i32 0")  # An immortal object, for the memo to hold.
 
@@ -326,9 +356,14 @@ def _all_elements(object: Value) -> tuple[Value, Value]:
 
 
 @routine("ptr, ptr, i64, i64 -> i1", "numeric")
-def numeric(code: Code, *_: Value) -> Value:
+def numeric(code: Code, _state: Value, pairs: Value, count: Value, _site: Value) -> Value:
     """A walk whose pairs are an object, twice. Gives whether it met no NaN."""
     found = code.variable(0, "i1")
+    with _when_doubles(pairs[FIRST], count) as length:
+        with code.count(0, length) as n:
+            number = (pairs[FIRST][f.DATA] + n * 8)[_DOUBLE]
+            found.value |= number.compare("uno", number)
+        code.return_(~found.value)
     with _each_object(code) as (source, _root):
         elements, length = _all_elements(source)
         for offset, field in _each_float(source[f.DESCRIPTOR], length):
