@@ -60,6 +60,18 @@ def test_quotients_agree_with_numpy():
         np.testing.assert_allclose(part(found), part(expected), 1e-14)
 
 
+def test_contractions_with_short_and_long_sums():
+    def products(x, y):
+        z = x + 1j * x[::-1]
+        return np.einsum("bik,iok->bok", z, y * (1 + 2j)), z.transpose(2, 0, 1) @ y[:, :, 0]
+
+    compiled, random = tanoak.jit(products), np.random.default_rng(0)
+    for depth in 3, 9:
+        x, y = random.normal(size=(2, depth, 4)), random.normal(size=(depth, 5, 4))
+        for found, expected in zip(compiled(x, y), products(x, y), strict=True):
+            np.testing.assert_allclose(found, expected, rtol=1e-12)
+
+
 def test_rect_at_infinity():
     compiled = tanoak.jit(lambda r, phi: cmath.rect(r, phi))
     for r, phi in (math.inf, 0.0), (-math.inf, 0.0), (0.0, math.inf), (math.inf, 2.0):

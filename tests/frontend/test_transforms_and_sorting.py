@@ -43,6 +43,17 @@ def test_the_cotangent_of_a_transform_is_its_transpose():
         assert_allclose(tanoak.vjp(mixed, (x, kind), seed)[1][0].ravel(), expected, atol=1e-11)
 
 
+@pytest.mark.parametrize("axes", [(0, 2), (2, 1), (1, 1)])
+def test_the_cotangent_of_a_step_in_fourier_space(axes):
+    def step(x, first: int, second: int):
+        spectrum = np.fft.fft2(x, axes=(first, second)) * (CUBE + 1j * CUBE[::-1])
+        return np.fft.ifft2(spectrum, axes=(first, second)).real
+
+    seed = _random.normal(size=CUBE.shape)
+    expected = [np.sum(seed * step(e.reshape(CUBE.shape), *axes)) for e in np.eye(CUBE.size)]
+    assert_allclose(tanoak.vjp(step, (CUBE, *axes), seed)[1][0].ravel(), expected, atol=1e-11)
+
+
 def test_the_hessian_of_a_spectrums_energy_is_parsevals():
     curvature = tanoak.hessian(lambda x: np.sum(abs(np.fft.fft(x)) ** 2))(CUBE[0, 0])
     assert_allclose(curvature, 10 * np.eye(5), atol=1e-12)
