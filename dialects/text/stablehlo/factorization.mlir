@@ -13,7 +13,7 @@ func.func private @$name(%given: $given) -> ($given_types) {
 }
 
 func.func private @$name.call($source {bufferization.access = "read"}, $buffer_types)
-  attributes {fn.pure, fn.python = "tanoak.backend.spectral:$callee"}
+  attributes {fn.pure, fn.python = "tanoak.library.stablehlo:$callee"}
 
 func.func private @$name.flat(%matrices: !Matrices) -> !Result {
   %source = bufferization.to_buffer %matrices : !Matrices to $source

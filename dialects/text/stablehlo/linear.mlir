@@ -2,7 +2,7 @@
 
 func.func private @$name.call(
     memref<$source> {bufferization.access = "read"}, memref<$target>, i64)
-  attributes {fn.pure, fn.python = "tanoak.backend.spectral:$callee"}
+  attributes {fn.pure, fn.python = "tanoak.library.stablehlo:$callee"}
 
 func.func private @$name(%x: tensor<$source>) -> tensor<$target> {
   %count = arith.constant $count : i64

@@ -1,6 +1,6 @@
 """IR functions, with derivative rules, that stand for the ops which NumPy computes.
 
-Each is written for the types of one op, and named after them. `backend/spectral.py` has
+Each is written for the types of one op, and named after them. `library/stablehlo.py` has
 the Python functions that they call.
 """
 
