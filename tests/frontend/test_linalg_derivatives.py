@@ -166,6 +166,13 @@ def test_a_simple_eigenvector_beside_a_jordan_block():
     assert np.vdot(tanoak.grad(leading)(a), d) == pytest.approx(differences(leading, a, d)[0])
 
 
+def test_the_slope_of_eigenvalues_alone():
+    """The sum of their cubes is the trace of the matrix's."""
+    a = np.array([[1.0, -2, 0], [3, 1, 1], [0, 1, 4]])
+    slope = tanoak.grad(lambda a: np.sum(np.linalg.eigvals(a) ** 3).real)(a)
+    np.testing.assert_allclose(slope, 3 * (a @ a).T, atol=1e-12)
+
+
 def test_a_null_space_has_a_derivative_but_its_basis_has_none():
     def f(a, reads_basis):
         basis = sl.null_space(a)

@@ -203,6 +203,24 @@ class _Diagonalizable(_Bordered):
         return (x[:size].copy(), x[size].copy()) if op is identity else x[:size].copy()
 
 
+def _eigenvalues_jvp(w, system, a, da):
+    """With `_eigenvalues_vjp`, a first derivative that holds no matrix for that of the vectors."""
+    moved = da @ system.vectors
+    return system.solve(moved, identity)[1] if system.is_defective else _dots(system.left(), moved)
+
+
+def _eigenvalues_vjp(w, system, a, seed):
+    v = system.vectors
+    if system.is_defective:
+        return system.outer(a, system.solve((np.zeros_like(v), seed), adjoint), v)
+
+    def term(part):
+        left = tabulate(v.shape, lambda i, j: part(system.inverse[j, i].conjugate() * seed[j]))
+        return outer(left, part(v))
+
+    return term(identity) if a.dtype.kind == "c" else term(np.real) + term(np.imag)
+
+
 def constant_eig(a, has_vectors):
     """The values and vectors are complex, even if they could be real."""
     if not np.all(np.isfinite(a)):
@@ -224,7 +242,10 @@ def eig(a, has_vectors, dtype):
     is_defective = bool(np.any(is_split))
     first = np.where(is_split | (is_defective & (gaps <= tolerance(dtype))), 0.0, 1.0)
     system = _Diagonalizable(w, v, inverse, constant(a), is_defective)
-    v, w = _eigenpairs(system, a, v, w)
+    if has_vectors or derivative_order() > 1:
+        v, w = _eigenpairs(system, a, v, w)
+    else:
+        w = with_derivative(_eigenvalues_jvp, _eigenvalues_vjp, w, system, a)
     if has_vectors:
         largest = tabulate(len(v), lambda j: v[np.argmax(abs(v[:, j].real)), j], v.dtype)
         v = _within_gaps(_normalized(v, largest), first * gaps, gaps, a, dtype)
