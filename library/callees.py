@@ -8,6 +8,7 @@ from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
@@ -48,7 +49,7 @@ def _fft() -> Any:
 
 def c2c(out: Array, a: Array, is_real: bool, is_forward: bool, scaling: int, *axes: int) -> None:
     """A complex array that `is_real` takes half the work."""
-    a = a.real if is_real else a
+    a = np.real(a) if is_real else a
     while len(axes) > 1 and len(set(axes)) < len(axes):  # NumPy lets an axis repeat.
         a, axes = _fft().c2c(a, axes[:1], is_forward, scaling, out, 1), axes[1:]
     _fft().c2c(a, axes, is_forward, scaling, out, 1)

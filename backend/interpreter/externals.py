@@ -86,7 +86,9 @@ def _python_arguments(function: PythonFunction, words: Iterator[Any]) -> Iterato
         _allocated, aligned, offset, *rest = map(int, islice(words, 3 + 2 * rank))
         first = (ctypes.c_char * dtype.itemsize).from_address(aligned + offset * dtype.itemsize)
         strides = [stride * dtype.itemsize for stride in rest[rank:]]
-        yield as_strided(np.frombuffer(first, dtype), rest[:rank], strides, writeable=is_written)
+        yield as_strided(
+            np.frombuffer(memoryview(first), dtype), rest[:rank], strides, writeable=is_written
+        )
 
 
 def _call_c(address: int, arguments: Sequence[Any], returned: np.dtype[Any]) -> bytes:
