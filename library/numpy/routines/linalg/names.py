@@ -77,7 +77,7 @@ replaces(np.linalg.inv)(lambda a: _in_double(lambda a: solves.inverse(_regular(a
 @replaces(np.linalg.det)
 def _det(a):
     a = _square(a)
-    if a.ndim > 2 and a.dtype.kind == "f" and small_matrices.suit(a):
+    if a.dtype.kind == "f" and small_matrices.suit(a):
         return small_matrices.det(np.asarray(a, np.float64)).astype(a.dtype)
     return _in_double(factorizations.det, a)
 
