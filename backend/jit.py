@@ -3,7 +3,7 @@
 import ctypes
 import threading
 import weakref
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from functools import cache
 from itertools import count
@@ -56,9 +56,11 @@ def process_address(name: str) -> int | None:
 
 
 @uninterruptible
-def load(code: bytes, exports: Collection[str], imports: Mapping[str, int]) -> Loaded:
-    """Link against `imports` and the process."""
-    builder = llvm.JITLibraryBuilder().add_object_img(code).add_current_process()
+def load(objects: Iterable[bytes], exports: Collection[str], imports: Mapping[str, int]) -> Loaded:
+    """Link object files against each other, `imports` and the process."""
+    builder = llvm.JITLibraryBuilder().add_current_process()
+    for code in objects:
+        builder.add_object_img(code)
     for name, address in imports.items():
         builder.import_symbol(name, address)
     for name in exports:

@@ -2,12 +2,13 @@
 
 import ctypes
 import struct
+import threading
 import traceback
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, fields
 from typing import Any, NamedTuple
 
-from ..diagnostics import Diagnostic, Note, Position, run_error
+from ..diagnostics import Diagnostic, Note, Position, run_error, uninterruptible
 from . import blas_threads
 from .jit import Loaded, load
 from .providers import FIND_GEMM, FIND_GEMM_SYMBOL, Provider
@@ -62,6 +63,7 @@ class RuntimeUnit(NamedTuple):
     exports: tuple[str, ...]
 
 
+_loading_runtime = threading.Lock()
 _runtime: dict[str, Loaded] = {}
 _runtime_symbols = {
     FIND_GEMM_SYMBOL: FIND_GEMM.address(),
@@ -69,15 +71,17 @@ _runtime_symbols = {
 }
 
 
+@uninterruptible
 def _load_runtime(units: Iterable[RuntimeUnit]) -> dict[str, int]:
-    for unit in units:
-        if unit.name not in _runtime:
-            # Should two threads get here, both go on with the copy that is recorded first.
-            loaded = load(unit.object_code, unit.exports, dict(_runtime_symbols))
-            _runtime.setdefault(unit.name, loaded)
-        _runtime_symbols.update((name, _runtime[unit.name][name]) for name in unit.exports)
-    poll_with(_runtime_symbols["tanoak.run_signal_handlers"])
-    return dict(_runtime_symbols)
+    """Each link has a fixed cost, so the units that are new to the process go in one."""
+    with _loading_runtime:
+        if new := [unit for unit in units if unit.name not in _runtime]:
+            exports = [name for unit in new for name in unit.exports]
+            loaded = load([unit.object_code for unit in new], exports, _runtime_symbols)
+            _runtime_symbols.update((name, loaded[name]) for name in exports)
+            _runtime.update((unit.name, loaded) for unit in new)
+            poll_with(_runtime_symbols["tanoak.run_signal_handlers"])
+        return dict(_runtime_symbols)
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,7 +107,7 @@ class Library:
         if "_code" not in vars(self):
             symbols = [entry.symbol for entry in self.entries.values()]
             provided = {symbol: each.address() for each, symbol in self.providers.items()}
-            loaded = load(self.object_code, symbols, _load_runtime(self.runtime) | provided)
+            loaded = load([self.object_code], symbols, _load_runtime(self.runtime) | provided)
             vars(self).setdefault("_code", loaded)
         return vars(self)["_code"]
 

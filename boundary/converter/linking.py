@@ -102,7 +102,7 @@ def _link() -> Converter:
         raise RuntimeError("Tanoak does not support free-threaded builds of Python")
     code, imports = cached(("converter",), _compile)
     names = Converter._fields[:2]
-    loaded = jit.load(code, [*names, *_ALLOCATORS], {name: _address_of(name) for name in imports})
+    loaded = jit.load([code], [*names, *_ALLOCATORS], {name: _address_of(name) for name in imports})
     _handler.allocators[:] = [loaded[name] for name in _ALLOCATORS]
     call_function, hold_value = (_EntryPoint(loaded[name]) for name in names)
     return Converter(call_function, hold_value, loaded)
