@@ -76,14 +76,20 @@ def run_on_threads(
                     total.value = _join(function, join, function[first], total.value, part)
 
     if (mark := _mark_of(op)) is None:
+        loop.store_captured()
         run_in_chunks(parallel_loops.run_parallel)
         return [total.value for total in totals]
     is_small = function[mark.work] < 2 * work.GRAIN
+    is_copied = _is_hot_leaf(function, op)
+    if not is_copied:
+        loop.store_captured()
     with code.when(~is_small, rarely=True):
+        if is_copied:
+            loop.store_captured()
         run_in_chunks(parallel_loops.run_workshared, function[mark.work])
     with code.when(is_small):
         initial = [function[each] for each in op.iter_args]
-        if _is_hot_leaf(function, op):
+        if is_copied:
             results = run_loop(function, op, code.operand(0), count, initial)
         else:
             loop.start_from(initial)
@@ -159,10 +165,11 @@ class _Outlined:
             for cell, result in zip(self._results, results, strict=True):
                 store_word(outputs, *cell, result, "job")
 
-    def start_from(self, initial: Sequence[Value]) -> None:
-        """Store the inputs."""
+    def store_captured(self) -> None:
         for captured, offset in self._captured.items():
             store_word(self.inputs, offset, captured.type, self._function[captured], "job")
+
+    def start_from(self, initial: Sequence[Value]) -> None:
         for cell, value in zip(self._initial, initial, strict=True):
             store_word(self.inputs, *cell, value, "job")
 
