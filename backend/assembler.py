@@ -368,6 +368,8 @@ class Code:
             metadata = self.unit.loop_tag(
                 '!"llvm.loop.unroll.disable"', '!"llvm.loop.isvectorized", i32 1'
             )
+        else:
+            self.unit.has_open_loops = True
         counter = self.variable(start)
         with self.while_(lambda: counter.value < stop, metadata):
             current = counter.value
@@ -429,6 +431,8 @@ class Unit:
         self.standalone = standalone
         self.needs: dict[str, None] = {}
         """The other units that it calls, in order."""
+        self.has_open_loops = False
+        """Whether it leaves any counted loop for LLVM to unroll or vectorise."""
         self._routines: set[Routine] = set()
         self._definitions: dict[str, str] = {}
         self._declarations: dict[str, str] = {}

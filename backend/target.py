@@ -99,6 +99,20 @@ def object_code(text: str, level: int = 3, target: Target | None = None) -> byte
 
 
 @uninterruptible
+def simplified_object_code(text: str, target: Target) -> bytes:
+    """As level 1, but each function is simplified once, with no inlining and no vectoriser."""
+    machine = target_machine(target, 1)
+    module = _parse(text, machine)
+    for function in module.functions:
+        if not function.is_declaration:
+            builder = llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(1))
+            passes = builder.getFunctionPassManager()
+            passes.add_tail_call_elimination_pass()
+            _unlocked(ffi.lib.LLVMPY_RunNewFunctionPassManager)(passes, function, builder)
+    return _emit(module, machine)
+
+
+@uninterruptible
 def tidied_object_code(text: str) -> bytes:
     """Compile text that needs only its locals in registers and its `alwaysinline` calls inlined.
 
@@ -120,11 +134,16 @@ def _run(
     text: str,
     machine: llvm.TargetMachine,
 ) -> llvm.ModuleRef:
+    module = _parse(text, machine)
+    _unlocked(ffi.lib.LLVMPY_RunNewModulePassManager)(passes, module, builder)
+    return module
+
+
+def _parse(text: str, machine: llvm.TargetMachine) -> llvm.ModuleRef:
     # A context of its own lets a module's types and metadata be freed with it.
     module = llvm.parse_assembly(text, llvm.create_context())
     module.triple, module.data_layout = machine.triple, str(machine.target_data)
     module.verify()
-    _unlocked(ffi.lib.LLVMPY_RunNewModulePassManager)(passes, module, builder)
     return module
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from .assembler import ROUTINES_BY_HOME, Unit
 from .library import RuntimeUnit
-from .target import Target, object_code
+from .target import Target, object_code, simplified_object_code
 
 Cache = Callable[[tuple[object, ...], Callable[[], Any]], Any]
 """Takes a key and a function, and gives what the function does, perhaps from an earlier process."""
@@ -24,11 +24,18 @@ def units_called_by(unit: Unit) -> list[Unit]:
 def compile_units(units: list[Unit], cached: Cache | None = None) -> tuple[RuntimeUnit, ...]:
     for unit in units:
         if unit not in _compiled:
-            make = partial(object_code, unit.text(), 1, unit.target)
+            make = partial(_object_code, unit)
             code = cached(("runtime", unit.name, unit.target), make) if cached else make()
             exports = tuple(routine.name for routine in ROUTINES_BY_HOME[unit.name])
             _compiled[unit] = RuntimeUnit(unit.name, code, exports)
     return tuple(_compiled[unit] for unit in units)
+
+
+def _object_code(unit: Unit) -> bytes:
+    """Most of the runtime is written as it should run, with its vectors and unrolling by hand."""
+    if unit.has_open_loops:
+        return object_code(unit.text(), 1, unit.target)
+    return simplified_object_code(unit.text(), unit.target)
 
 
 @cache

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import reduce
+from functools import cache, reduce
 
-from ..assembler import Code, Field, Value, routine
+from ..assembler import Code, Field, Routine, Value, mangle, routine
 from ..blas_threads import SYMBOL, BlasThreads
 from ..providers import FIND_GEMM, FIND_GEMM_SYMBOL
 from . import fields as f
@@ -103,10 +103,23 @@ def _may_meet_nan(p: Product) -> Value:
             by_columns = _is_by_columns(matrix, rows)
             lines, length = by_columns.select(columns, rows), by_columns.select(rows, columns)
             step = by_columns.select(matrix.column_stride, matrix.row_stride)
-            dense = Matrix(matrix.start, step, code.operand(1))
-            with code.count(0, lines) as i, code.count(0, length, metadata="") as j:
-                probe.value = probe.value.binary("fadd reassoc", p.at(dense, i, j)[p.field()] * 0)
+            probe.value += _sum_times_zero(p.type)(matrix.start, step, lines, length)
     return probe.value.compare("uno", probe.value)
+
+
+@cache
+def _sum_times_zero(type: str) -> Routine:
+    """NaN unless a matrix is finite. In a unit apart, so that only it waits for the vectoriser."""
+
+    def write(code: Code, start: Value, step: Value, lines: Value, length: Value) -> Value:
+        total, size = code.variable(0, type), matmul.SIZES[type]
+        with code.count(0, lines) as i, code.count(0, length, metadata="") as j:
+            number = (start + (i * step + j) * size)[Field(0, type)]
+            total.value = total.value.binary("fadd reassoc", number * 0)
+        return total.value
+
+    name = f"sum_times_zero.{mangle(type)}"
+    return routine(f"ptr, i64, i64, i64 -> {type}", name, "noinline", name)(write)
 
 
 def _call_gemm(gemm: Value, p: Product) -> None:

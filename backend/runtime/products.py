@@ -67,7 +67,7 @@ def _multiply_large(type: str) -> Routine:
         in_tiles(p)
 
     name = f"multiply_large.{mangle(type)}"
-    return routine(f"ptr, ptr, i64, {_WORDS} -> void", None, "noinline", name)(write)
+    return routine(f"ptr, ptr, i64, {_WORDS} -> void", name, "noinline", name)(write)
 
 
 @cache

@@ -50,6 +50,18 @@ def test_a_runtime_unit_comes_from_the_cache_after_those_that_it_calls(monkeypat
     assert [unit.object_code for unit in compiled] == ["CORE", "MEMO", "ZEROS"]
 
 
+@pytest.mark.parametrize(("metadata", "pipeline"), [(None, "simplified"), ("", "level 1")])
+def test_only_a_unit_with_an_open_loop_gets_the_vectoriser(monkeypatch, metadata, pipeline):
+    monkeypatch.setattr(units, "_compiled", {})
+    monkeypatch.setattr(units, "ROUTINES_BY_HOME", {"loop": []})
+    monkeypatch.setattr(units, "object_code", lambda text, level, target: f"level {level}")
+    monkeypatch.setattr(units, "simplified_object_code", lambda text, target: "simplified")
+    unit = Unit("loop", host_target())
+    with unit.function("f", "void", []) as code, code.count(0, 9, metadata=metadata):
+        pass
+    assert units.compile_units([unit])[0].object_code == pipeline
+
+
 def test_modules_compiled_side_by_side_are_as_if_compiled_alone():
     texts = [library_of(LOOPS.format(condition=each)).llvm for each in ("%outer", "%inner")]
     with ThreadPoolExecutor(4) as pool:
