@@ -18,6 +18,7 @@ It emits only ops that it can differentiate again, so nesting needs no rules of 
     winners.py       loops that pick a least or greatest value
     ties.py          reductions whose terms tie
     sides.py         kinks whose side a test or a sign has chosen
+    shared_sides.py  the same across memory and calls, with numbering.py and influence.py
     wide_sums.py     long sums of f32, carried in f64
     parallel.py      sums that run on several threads
     zeros.py         structural and vanishing zeros; tracked_matmul.py has them for matrices

@@ -23,6 +23,17 @@ Edge = tuple[SSAValue, SSAValue]
 """An operand, and a result that depends on it."""
 
 
+def passed_values(calls: CallGraph, call: Operation) -> list[Edge]:
+    """Each argument with its parameter, and each returned value with its result.
+
+    There are none if the callee has a rule, which hides its body.
+    """
+    if (callee := calls.callee(call)) in calls.rules:
+        return []
+    ends = terminator_of(callee.body.block).operands
+    return list(zip((*call.operands, *ends), (*callee.args, *call.results), strict=True))
+
+
 class Slice:
     """A set of values. A pointer stands for all the floats that it leads to."""
 
@@ -49,9 +60,8 @@ class Dependences:
         self.ops = [op for each in functions if is_entered(each) for op in walk(each)]
         graph = self._graph = Graph()
         for op in self.ops:
-            if op.name == func.CallOp.name and is_entered(callee := calls.callee(op)):
-                ends = terminator_of(callee.body.block).operands
-                for pair in zip((*op.operands, *ends), (*callee.args, *op.results), strict=True):
+            if op.name == func.CallOp.name and is_entered(calls.callee(op)):
+                for pair in passed_values(calls, op):
                     graph.pass_on(*pair)
             elif isinstance(op, core.PushOp):
                 for position, value in enumerate(op.values):

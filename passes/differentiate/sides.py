@@ -50,8 +50,8 @@ def choose_kink_sides(symbols: Symbols) -> None:
     calls = CallGraph(symbols)
     for function in reachable(map(calls.callee, calls.requests()), calls.callees):
         ops = list(walk(function))
-        ties = set(filter(None, map(_tie_of, ops)))
-        orders = (_order(op.results[0]) for op in ops if op.name == arith.CmpfOp.name)
+        ties = set(filter(None, map(tie_of, ops)))
+        orders = (order_of(op.results[0]) for op in ops if op.name == arith.CmpfOp.name)
         tested = ties.intersection(_pair(order[:2]) for order in orders if order)
         for op in ops if ties else ():
             if op.name in (arith.SelectOp.name, "scf.if") and not extremum_kind(op):
@@ -72,14 +72,14 @@ def _pair(values: Iterable[SSAValue]) -> _Tie:
     return frozenset(map(_number, values))
 
 
-def _tie_of(op: Operation) -> _Tie | None:
+def tie_of(op: Operation) -> _Tie | None:
     if op.name == math.AbsFOp.name:
         return frozenset([op.operands[0], 0])
     is_pairwise = extremum_kind(op) and ad.REDUCTION not in op.attributes
     return _pair(op.operands[-2:]) if is_pairwise else None
 
 
-def _order(condition: SSAValue) -> tuple[SSAValue, SSAValue, bool] | None:
+def order_of(condition: SSAValue) -> tuple[SSAValue, SSAValue, bool] | None:
     """The greater and the lesser operand where a comparison holds, and whether it does at a tie."""
     test = condition.owner
     if not isinstance(test, arith.CmpfOp):
@@ -101,29 +101,30 @@ class _Side:
         if value in self.copies or not (reach and isinstance(value, OpResult)):
             return self.copies.get(value, value)
         self.copies[value] = value
-        if _tie_of(op := value.op) == self._tie:
-            self.copies[value] = self._one_sided(op)
+        if tie_of(op := value.op) == self._tie:
+            self.copies[value] = one_sided(self._emit, op, _number(op.operands[-1]) == self._high)
         elif is_arithmetic(op):
             operands = {each: self.of(each, reach - 1) for each in op.operands}
             if any(old is not new for old, new in operands.items()):
                 self.copies[value] = self._emit.insert(copy_op(op, operands)).results[value.index]
         return self.copies[value]
 
-    def _one_sided(self, kink: Operation) -> SSAValue:
-        emit, (result,), last = self._emit, kink.results, kink.operands[-1]
-        is_high = _number(last) == self._high
-        if kink.name == math.AbsFOp.name:
-            other = emit.constant(0, last.type)
-            slope = last if is_high else emit.apply(arith.NegfOp, last)
-        else:
-            other = kink.operands[-2]
-            slope = last if is_high == (extremum_kind(kink) == "max") else other
-        at_tie = emit.value(StraightThroughOp(result, slope))
-        return emit.select(emit.compare("oeq", last, other), at_tie, result)
+
+def one_sided(emit: Emitter, kink: Operation, is_high: bool) -> SSAValue:
+    """`kink`, differentiated at its tie as if its last operand were the greater, or the lesser."""
+    (result,), last = kink.results, kink.operands[-1]
+    if kink.name == math.AbsFOp.name:
+        other = emit.constant(0, last.type)
+        slope = last if is_high else emit.apply(arith.NegfOp, last)
+    else:
+        other = kink.operands[-2]
+        slope = last if is_high == (extremum_kind(kink) == "max") else other
+    at_tie = emit.value(StraightThroughOp(result, slope))
+    return emit.select(emit.compare("oeq", last, other), at_tie, result)
 
 
 def _follow_test(choice: Operation, ties: set[_Tie]) -> None:
-    if (order := _order(choice.operands[0])) is None:
+    if (order := order_of(choice.operands[0])) is None:
         return
     high, low, holds_at_tie = order
     if (tie := _pair([high, low])) not in ties:
@@ -140,7 +141,7 @@ def _follow_test(choice: Operation, ties: set[_Tie]) -> None:
                 continue
             if operand.op not in inside:
                 op.operands[position] = before.of(operand)
-            elif _tie_of(operand.op) == tie:
+            elif tie_of(operand.op) == tie:
                 op.operands[position] = _Side(Emitter.before(op), tie, greater).of(operand)
 
 
@@ -184,7 +185,7 @@ def _follow_terms(
 ) -> None:
     """A test in one operand of a product or a sum chooses the side for the other."""
     for position, operand in enumerate(op.operands):
-        for high, low, holds_at_tie in filter(None, map(_order, tests_of(operand))):
+        for high, low, holds_at_tie in filter(None, map(order_of, tests_of(operand))):
             if (tie := _pair([high, low])) in ties:
                 side = _Side(Emitter.before(op), tie, _number(high if holds_at_tie else low))
                 op.operands[1 - position] = side.of(op.operands[1 - position])
@@ -199,7 +200,7 @@ def _signed_by(value: SSAValue) -> SSAValue | None:
     inner = outer and producer(outer.operands[2], arith.SelectOp.name)
     if not (outer and inner) or [constant_of(op.operands[1]) for op in (outer, inner)] != [1, -1]:
         return None
-    above, below = _order(outer.operands[0]), _order(inner.operands[0])
+    above, below = order_of(outer.operands[0]), order_of(inner.operands[0])
     if above and below and above[0] is below[1]:
         return above[0] if _pair([above[1], below[0]]) == {0} else None
     return None
