@@ -46,8 +46,10 @@ def _sign(x):
 
 def _logaddexp(x, y):
     """A tie must go wholly to one side: were it split, the curvature there would be lost."""
-    large, gap = choose(x >= y, x, y), choose(x >= y, y - x, x - y)
-    return choose(np.isinf(large), np.maximum(x, y), large + np.log1p(np.exp(gap)))
+    greater = np.maximum(x, y)
+    is_first = greater == x  # `x >= y` would choose a side for the caller's own ties too.
+    large, gap = choose(is_first, x, y), choose(is_first, y - x, x - y)
+    return choose(np.isinf(large), greater, large + np.log1p(np.exp(gap)))
 
 
 def _logaddexp2(x, y):

@@ -63,8 +63,9 @@ def _softplus(x):
 
 @_inline
 def _expit(x):
-    small = np.exp(choose(x >= 0, -x, x))
-    return choose(x >= 0, 1, small) / (1 + small)
+    is_positive = abs(x) == x  # `x >= 0` would choose a side for the caller's own ties too.
+    small = np.exp(choose(is_positive, -x, x))
+    return choose(is_positive, 1, small) / (1 + small)
 
 
 @_inline
