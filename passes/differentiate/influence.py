@@ -1,4 +1,4 @@
-"""A backward slice that follows integers, masks and control as well as floats."""
+"""A dependence graph that follows integers, masks and control as well as floats."""
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
@@ -14,21 +14,27 @@ from .dependences import passed_values
 from .numbering import Numbering
 
 
-def influences(
-    calls: CallGraph, ops: Sequence[Operation], numbering: Numbering, values: Iterable[SSAValue]
-) -> set[Hashable]:
-    """The ops that may change `values`. A test that only raises an error is not among them."""
+class Influence:
+    """Its nodes are values and ops. A test that only raises an error influences no value."""
 
-    def node(each: Hashable) -> Hashable:
-        if isinstance(each, SSAValue) and core.is_pointer(each.type):
-            return numbering.of(each)
-        return each
+    def __init__(self, calls: CallGraph, ops: Sequence[Operation], numbering: Numbering) -> None:
+        def node(each: Hashable) -> Hashable:
+            if isinstance(each, SSAValue) and core.is_pointer(each.type):
+                return numbering.of(each)
+            return each
 
-    causes: defaultdict[Hashable, list[Hashable]] = defaultdict(list)
-    for op in ops:
-        for cause, effect in _edges(calls, op):
-            causes[node(effect)].append(node(cause))
-    return set(reachable(values, causes.__getitem__))
+        self._causes: defaultdict[Hashable, list[Hashable]] = defaultdict(list)
+        self._effects: defaultdict[Hashable, list[Hashable]] = defaultdict(list)
+        for op in ops:
+            for cause, effect in _edges(calls, op):
+                self._causes[node(effect)].append(node(cause))
+                self._effects[node(cause)].append(node(effect))
+
+    def causes(self, of: Iterable[Hashable]) -> set[Hashable]:
+        return set(reachable(of, self._causes.__getitem__))
+
+    def effects(self, of: Iterable[Hashable]) -> set[Hashable]:
+        return set(reachable(of, self._effects.__getitem__))
 
 
 def _edges(calls: CallGraph, op: Operation) -> Iterator[tuple[Hashable, Hashable]]:

@@ -52,7 +52,7 @@ def choose_kink_sides(symbols: Symbols) -> None:
         ops = list(walk(function))
         ties = set(filter(None, map(tie_of, ops)))
         orders = (order_of(op.results[0]) for op in ops if op.name == arith.CmpfOp.name)
-        tested = ties.intersection(_pair(order[:2]) for order in orders if order)
+        tested = ties.intersection(tie_between(order[:2]) for order in orders if order)
         for op in ops if ties else ():
             if op.name in (arith.SelectOp.name, "scf.if") and not extremum_kind(op):
                 _follow_test(op, ties)
@@ -68,7 +68,7 @@ def _number(value: SSAValue) -> Hashable:
     return value if (number := constant_of(value)) is None else number
 
 
-def _pair(values: Iterable[SSAValue]) -> _Tie:
+def tie_between(values: Iterable[SSAValue]) -> _Tie:
     return frozenset(map(_number, values))
 
 
@@ -76,7 +76,7 @@ def tie_of(op: Operation) -> _Tie | None:
     if op.name == math.AbsFOp.name:
         return frozenset([op.operands[0], 0])
     is_pairwise = extremum_kind(op) and ad.REDUCTION not in op.attributes
-    return _pair(op.operands[-2:]) if is_pairwise else None
+    return tie_between(op.operands[-2:]) if is_pairwise else None
 
 
 def order_of(condition: SSAValue) -> tuple[SSAValue, SSAValue, bool] | None:
@@ -127,7 +127,7 @@ def _follow_test(choice: Operation, ties: set[_Tie]) -> None:
     if (order := order_of(choice.operands[0])) is None:
         return
     high, low, holds_at_tie = order
-    if (tie := _pair([high, low])) not in ties:
+    if (tie := tie_between([high, low])) not in ties:
         return
     arm, greater = (0, _number(high)) if holds_at_tie else (1, _number(low))
     before = _Side(Emitter.before(choice), tie, greater)
@@ -186,7 +186,7 @@ def _follow_terms(
     """A test in one operand of a product or a sum chooses the side for the other."""
     for position, operand in enumerate(op.operands):
         for high, low, holds_at_tie in filter(None, map(order_of, tests_of(operand))):
-            if (tie := _pair([high, low])) in ties:
+            if (tie := tie_between([high, low])) in ties:
                 side = _Side(Emitter.before(op), tie, _number(high if holds_at_tie else low))
                 op.operands[1 - position] = side.of(op.operands[1 - position])
                 return
@@ -202,7 +202,7 @@ def _signed_by(value: SSAValue) -> SSAValue | None:
         return None
     above, below = order_of(outer.operands[0]), order_of(inner.operands[0])
     if above and below and above[0] is below[1]:
-        return above[0] if _pair([above[1], below[0]]) == {0} else None
+        return above[0] if tie_between([above[1], below[0]]) == {0} else None
     return None
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pytest
 import tanoak
+from scipy import special
 
 
 def sigmoid(z):
@@ -201,6 +202,20 @@ def test_an_unrelated_test_leaves_the_even_split(f):
     np.testing.assert_array_equal(tanoak.grad(f)(np.zeros(2)), [0, 0])
 
 
+@pytest.mark.parametrize(
+    ("term", "slope"),
+    [
+        (special.expit, 0.25),
+        (special.log_expit, 0.5),
+        (lambda x: np.logaddexp(0, x), 0.5),
+        (lambda x: max(0, x) ** 2, 0),
+        (lambda x: np.where(x > 0, np.sin(x), np.expm1(x)), 1),
+    ],
+)
+def test_a_smooth_term_leaves_the_even_split(term, slope):
+    assert tanoak.grad(lambda x: abs(x) + term(x))(0.0) == slope
+
+
 def test_a_reported_count_leaves_the_even_split():
     slope, share = tanoak.grad(lambda z: (np.sum(np.abs(z)), np.mean(z > 0)), has_aux=True)(
         np.array([0.0, 2.0])
@@ -224,3 +239,12 @@ def test_a_test_of_another_field_leaves_the_even_split():
 
 def test_the_curvature_is_right_where_the_test_is_far_away():
     assert tanoak.hessian(softplus_in_two_sums)(np.zeros(1))[0, 0] == pytest.approx(0.25)
+
+
+def test_a_masked_store_chooses_the_side_of_what_it_leaves():
+    def elu(z):
+        out = np.maximum(z, 0)
+        out[z < 0] = np.expm1(z[z < 0])
+        return out
+
+    np.testing.assert_array_equal(tanoak.jacobian(elu)(np.zeros(2)), np.eye(2))
