@@ -1,9 +1,7 @@
-"""xDSL's parser, extended to give every op and every error a location."""
+"""xDSL's parser, extended to locate ops and errors, limit sizes and pass over unknown ops."""
 
-import math
 import os
 import re
-import sys
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -13,25 +11,16 @@ from typing import Any, NoReturn, Self, cast
 from xdsl.context import Context
 from xdsl.dialects import func, get_all_dialects
 from xdsl.dialects.builtin import (
-    AnyFloat,
     ArrayAttr,
-    BytesAttr,
-    DenseIntOrFPElementsAttr,
-    DenseResourceAttr,
     DictionaryAttr,
-    Float80Type,
-    FloatAttr,
-    IntegerAttr,
     IntegerType,
     LocationAttr,
     MemRefType,
     ModuleOp,
     StringAttr,
-    TensorType,
     UnknownLoc,
     UnregisteredAttr,
     UnregisteredOp,
-    i1,
 )
 from xdsl.ir import (
     Attribute,
@@ -43,8 +32,7 @@ from xdsl.ir import (
     SSAValue,
     TypeAttribute,
 )
-from xdsl.ir.affine import AffineMap
-from xdsl.parser import AttrParser, ForwardDeclaredValue, Parser, ParserState, UnresolvedOperand
+from xdsl.parser import ForwardDeclaredValue, Parser, ParserState, UnresolvedOperand
 from xdsl.utils.exceptions import MultipleSpansParseError, ParseError, VerifyException
 from xdsl.utils.lexer import Input, Span
 from xdsl.utils.mlir_lexer import MLIRToken, MLIRTokenKind
@@ -52,22 +40,20 @@ from xdsl.utils.mlir_lexer import MLIRToken, MLIRTokenKind
 from ...diagnostics import CompileError, did_you_mean, file_location
 from .. import ad, fn, upstream
 from ..formats import MAX_NESTING
-from ..resources import Blob
 from ..stand_ins import StandIns
 from ..types import defined_values
 from ..upstream.func import parameter_names, set_parameter_names
-from ..upstream.syntax import SemiAffineParser
-from .floats import float_from_bits
+from .blobs import BlobParser
 from .foreign_attributes import known_attributes
 from .foreign_symbols import end_of_region, private_symbol_at
 from .layouts import with_usual_layout
 from .lexer import SourceLexer
+from .literals import LiteralParser
 from .refusals import refuse_when_compiled
 
 MAX_ALIAS_SIZE = 100_000
 """Parts in an alias once it is written out. Aliases of aliases can double this at each line."""
 
-MAX_DENSE_ELEMENTS = 1 << 25
 MAX_INTEGER_WIDTH = 1 << 16
 
 _RENAMED = {
@@ -87,9 +73,7 @@ _NEVER_DEFERRED = ("ad", "adt", "agg", "chlo", "core", "fn", "func", "sdy", "sta
 _PREFETCHES = ("affine.prefetch", "memref.prefetch")
 
 _ENTRY_LABEL = re.compile(r"\{(?:\s|//.*)*+\^[\w$.-]+\s*\(")
-_HEXADECIMAL = re.compile(r'<"0x(?:[0-9A-Fa-f]{2})*+">(\s*:\s*tensor<[0-9x]*i1>)?')
 _LOCATION_ALIAS = re.compile(r"^(#[\w$.-]+) *= *loc\(", re.MULTILINE)
-_METADATA = re.compile(r"\{-#\s*(?:dialect|external)_resources\b")
 
 
 class _Values(dict[str, tuple[SSAValue, ...]]):
@@ -103,7 +87,7 @@ class _ForeignOp(ParseError):
     """An unknown op that another tool may know."""
 
 
-class SourceParser(Parser):
+class SourceParser(BlobParser, LiteralParser):
     def __init__(
         self, context: Context, text: str, name: str, first_line: int, defer_unknown: bool = False
     ) -> None:
@@ -128,9 +112,6 @@ class SourceParser(Parser):
         self._depth = 0
         self._stand_ins: StandIns | None = None
         self._measures: dict[int, tuple[int, int]] = {}
-        self._blobs: dict[str, Blob] | None = None
-        self._sections: dict[int, tuple[dict[str, Blob], int]] = {}
-        """By the start of each section that has been read: its blobs and its end."""
         self._symbol_names: set[str] = set()
         self._skipped: dict[str, ParseError] = {}
         """The private symbols of unknown ops, each with the error to give if it is used."""
@@ -394,68 +375,6 @@ class SourceParser(Parser):
             raise _ForeignOp(span, f"'{found.attr_name.data}' is not registered")
         return found
 
-    # Resources
-
-    def _parse_builtin_dense_resource_attr(self) -> Any:
-        return self.parse_resource_elements(None)
-
-    def parse_resource_elements(
-        self, type: Attribute | None
-    ) -> DenseIntOrFPElementsAttr | DenseResourceAttr:
-        """`<name>`, and then `: type` unless that is given."""
-        start = self.pos
-        with self.in_angle_brackets():
-            name = self.parse_identifier_or_str_literal()
-        if type is None:
-            self.parse_punctuation(":")
-            type = self.parse_type()
-        if not (isinstance(type, TensorType) and type.has_static_shape()):
-            self.raise_error(f"a resource must be a tensor of static shape, found {type}", start)
-        tensor = cast(Any, type)
-        if (blob := self._all_blobs().get(name)) is None:
-            return DenseResourceAttr.from_params(name, tensor)
-        size = tensor.element_count() * tensor.element_type.compile_time_size
-        if len(blob) != size:
-            self.raise_error(f"{type} needs {size} bytes, and '{name}' has {len(blob)}", start)
-        return DenseIntOrFPElementsAttr(tensor, BytesAttr(blob))
-
-    def _all_blobs(self) -> dict[str, Blob]:
-        """MLIR prints them after the ops that use them."""
-        if self._blobs is None:
-            self._blobs, resume, text = {}, self.pos, self._lexer.input.content
-            for section in _METADATA.finditer(text):
-                if "//" not in text[text.rfind("\n", 0, section.start()) + 1 : section.start()]:
-                    self._resume_from(section.start())
-                    self._blobs |= self._parse_blobs()
-            self._resume_from(resume)
-        return self._blobs
-
-    def _parse_blobs(self) -> dict[str, Blob]:
-        """`{-# ... #-}`. Only the builtin dialect's resources are kept."""
-        if (section := self.pos) in self._sections:
-            blobs, end = self._sections[section]
-            self._resume_from(end)
-            return blobs
-        blobs: dict[str, Blob] = {}
-
-        def parse_entry(*path: str) -> None:
-            start, key = self.pos, self.parse_identifier_or_str_literal()
-            self.parse_punctuation(":")
-            if len(path) < 2:
-                braces = self.Delimiter.BRACES
-                self.parse_comma_separated_list(braces, lambda: parse_entry(*path, key))
-            elif path != ("dialect_resources", "builtin"):
-                self._consume_token()
-            else:
-                try:
-                    blobs[key] = Blob.from_text(key, self.parse_str_literal())
-                except ValueError:
-                    self.raise_error("expected a 32-bit alignment and bytes, in hexadecimal", start)
-
-        self.parse_comma_separated_list(self.Delimiter.METADATA_TOKEN, parse_entry)
-        self._sections[section] = blobs, self.pos
-        return blobs
-
     # Values and their scopes
 
     def _register_ssa_definition(self, name: str, values: Sequence[SSAValue], span: Span) -> None:
@@ -596,62 +515,3 @@ class SourceParser(Parser):
             is_type = isinstance(attribute, TypeAttribute)
             self._measures[id(attribute)] = sum(sizes) + 1, max(depths) + is_type
         return self._measures[id(attribute)]
-
-    # Affine maps and numbers
-
-    def parse_affine_map(self) -> AffineMap:
-        return SemiAffineParser(self._parser_state).parse_affine_map()
-
-    def parse_dense_int_or_fp_elements_attr(self, type: Any) -> DenseIntOrFPElementsAttr:
-        """In hexadecimal, MLIR packs eight `i1` into a byte, which xDSL does not expect."""
-        start, found = self.pos, _HEXADECIMAL.match(self.lexer.input.content, self.pos)
-        if not (found and (found[1] if type is None else type.element_type == i1)):
-            return super().parse_dense_int_or_fp_elements_attr(type)
-        self.parse_punctuation("<")
-        data = bytes.fromhex(self.parse_str_literal()[2:])
-        self.parse_punctuation(">")
-        if type is None:
-            self.parse_punctuation(":")
-            type = self._parse_dense_literal_type()
-        count = math.prod(type.get_shape())
-        size = -(-count // 8)
-        data = data * size if data in (b"\x00", b"\xff") else data
-        if len(data) != size:
-            self.raise_error(f"expected {size} bytes for {count} bits, found {len(data)}", start)
-        bits = [data[at // 8] >> at % 8 & 1 for at in range(count)]
-        return DenseIntOrFPElementsAttr.from_list(type, bits)
-
-    def _parse_dense_literal_type(self) -> Any:
-        start = self.pos
-        type = super()._parse_dense_literal_type()
-        if math.prod(type.get_shape()) > MAX_DENSE_ELEMENTS:
-            self.raise_error(
-                f"a dense constant may have at most {MAX_DENSE_ELEMENTS} elements", start
-            )
-        if isinstance(type.element_type, Float80Type):
-            self.raise_error(
-                "a dense constant cannot hold f80; use arith.extf on one of f64", start
-            )
-        return type
-
-    class _TensorLiteralElement(AttrParser._TensorLiteralElement):  # pyright: ignore
-        def to_type(self, parser: AttrParser, type: Any) -> Any:
-            """xDSL would read the bits of an infinity as an integer."""
-            if isinstance(type, AnyFloat) and "0x" in self.span.text:
-                return float_from_bits(cast(int, self.value), type)
-            return super().to_type(parser, type)
-
-    def parse_optional_builtin_int_or_float_attr(self) -> IntegerAttr | FloatAttr | None:
-        token = self._current_token
-        if token.kind == MLIRTokenKind.INTEGER_LIT and token.text.startswith("0x"):
-            bits = self.parse_integer()
-            if self.parse_optional_punctuation(":") and self.parse_optional_keyword("f80"):
-                return FloatAttr(float_from_bits(bits, Float80Type()), Float80Type())
-            self._resume_from(token.span.start)
-        number = super().parse_optional_builtin_int_or_float_attr()
-        if isinstance(number, FloatAttr) and isinstance(number.type, Float80Type):
-            text = self.lexer.input.content[token.span.start : self.pos].partition(":")[0]
-            is_zero = not text.lower().partition("e")[0].strip("-0. \t\n")
-            if not (is_zero or sys.float_info.min <= abs(number.value.data) < math.inf):
-                self.raise_error("an f80 literal must lie in the range of f64", token.span.start)
-        return number
