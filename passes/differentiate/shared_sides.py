@@ -10,15 +10,14 @@ from collections.abc import Hashable
 
 from xdsl.dialects import arith
 from xdsl.ir import Operation, SSAValue
-from xdsl.rewriter import InsertPoint
 
 from ...dialects import core
 from ...dialects.symbols import Symbols
 from ..analysis.call_graph import CallGraph, reachable
 from ..analysis.extrema import extremum_kind
 from ..manager import core_pass
-from ..support.emitter import Emitter, constant_of, terminator_of
-from ..support.structure import producer, walk
+from ..support.emitter import constant_of, terminator_of
+from ..support.structure import amend, producer, walk
 from .dependences import Slice, varied_values
 from .influence import Influence
 from .numbering import Numbering
@@ -109,7 +108,4 @@ def _numbers(
 
 
 def _take_side(kink: Operation, is_high: bool) -> None:
-    uses = list(kink.results[0].uses)
-    sided = one_sided(Emitter(InsertPoint.after(kink), kink.location), kink, is_high)
-    for use in uses:
-        use.operation.operands[use.index] = sided
+    amend(kink.results[0], lambda emit, _: one_sided(emit, kink, is_high))

@@ -1,6 +1,6 @@
 """Traversal and editing helpers for core form's single-block regions and two kinds of loop."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -135,6 +135,14 @@ def replace_keeping_names(op: Operation, values: Values) -> None:
     for result, value in zip(op.results, values, strict=True):
         name_value(value, result.name_hint)
     replace(op, values)
+
+
+def amend(result: OpResult, change: Callable[[Emitter, SSAValue], SSAValue]) -> None:
+    """Give the users of `result` what `change` makes of it, just after its op."""
+    uses = list(result.uses)
+    changed = change(Emitter(InsertPoint.after(result.op), result.op.location), result)
+    for use in uses:
+        use.operation.operands[use.index] = changed
 
 
 def move_before(ops: Iterable[Operation], anchor: Operation) -> None:

@@ -3,18 +3,15 @@
 `-(-a - b)` is `a + b`, but it is +0 only if both terms are. So a loop can carry the negated sum.
 """
 
-from collections.abc import Callable
-
 from xdsl.dialects import arith, func
 from xdsl.dialects.builtin import UnitAttr
 from xdsl.dialects.utils import FastMathFlag
 from xdsl.ir import Operation, SSAValue
-from xdsl.rewriter import InsertPoint
 
 from ....dialects import core
 from ...analysis.sums import additions_to
 from ...support.emitter import Emitter
-from ...support.structure import Loop, replace, walk
+from ...support.structure import Loop, amend, replace, walk
 
 
 def regroup_tracked_sums(function: func.FuncOp) -> None:
@@ -43,7 +40,7 @@ def _sum_negated(loop: Loop, position: int, additions: list[Operation]) -> None:
             attributes={core.SIGNED_ZEROS: UnitAttr()},
         )
         replace(op, [total := Emitter.before(op).value(difference)])
-    _adjust(loop, position, lambda emit, total: emit.apply(arith.NegfOp, total))
+    amend(loop.op.results[position], lambda emit, total: emit.apply(arith.NegfOp, total))
 
 
 def _sum_plainly(loop: Loop, position: int, additions: list[Operation]) -> None:
@@ -56,12 +53,4 @@ def _sum_plainly(loop: Loop, position: int, additions: list[Operation]) -> None:
 
     for op in additions:
         del op.attributes[core.TRACKED_SUM]
-    _adjust(loop, position, mark)
-
-
-def _adjust(loop: Loop, position: int, change: Callable[[Emitter, SSAValue], SSAValue]) -> None:
-    result = loop.op.results[position]
-    uses = list(result.uses)
-    changed = change(Emitter(InsertPoint.after(loop.op), loop.op.location), result)
-    for use in uses:
-        use.operation.operands[use.index] = changed
+    amend(loop.op.results[position], mark)
