@@ -56,5 +56,7 @@ class Numbering:
         elif op.name in (arith.ExtFOp.name, arith.TruncFOp.name):
             yield op.results[0], self.of(op.operands[0])
         elif core.is_arithmetic(op) and op.operands:
+            commutes = op.name in (arith.AddfOp.name, arith.MulfOp.name)
+            operands = (frozenset if commutes else tuple)(map(self.of, op.operands))
             for result in op.results:
-                yield result, (op.name, result.index, *map(self.of, op.operands))
+                yield result, (op.name, result.index, operands)

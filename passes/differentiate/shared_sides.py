@@ -6,10 +6,10 @@ There is no one formula for `sides.py` to copy, so the kink itself takes the sid
 does every other kink at that tie whose result meets the test's, since their slopes may cancel.
 """
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 
 from xdsl.dialects import arith
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import Operation, OpResult, SSAValue
 
 from ...dialects import core
 from ...dialects.symbols import Symbols
@@ -17,11 +17,19 @@ from ..analysis.call_graph import CallGraph, reachable
 from ..analysis.extrema import extremum_kind
 from ..manager import core_pass
 from ..support.emitter import constant_of, terminator_of
-from ..support.structure import amend, producer, walk
+from ..support.structure import amend, walk
 from .dependences import Slice, varied_values
 from .influence import Influence
 from .numbering import Numbering
 from .sides import one_sided, order_of, tie_between, tie_of
+
+_REACH = 4
+"""How many ops of a comparison's operands are undone."""
+
+_Term = SSAValue | float
+_Order = tuple[Hashable, Hashable]
+"""The numbers of a greater value and a lesser one."""
+_Orders = dict[Operation, set[_Order]]
 
 
 @core_pass
@@ -36,31 +44,35 @@ def share_kink_sides(symbols: Symbols) -> None:
     graph, varied = varied_values(calls, calls.requests())
     numbering = Numbering(calls, graph.ops)
     kinks = {
-        op: _numbers(numbering, op.operands[-1], op.operands[-2] if extremum_kind(op) else None)
+        op: _orders(numbering, op.operands[-1], op.operands[-2] if extremum_kind(op) else 0)
         for op in graph.ops
         if tie_of(op) and op.results[0] in varied
     }
-    tested = {op: _numbers(numbering, *sides) for op, sides in tests.items()}
-    ties = set(map(frozenset, kinks.values())) & set(map(frozenset, tested.values()))
-    if not ties:
+    tested = {op: _orders(numbering, *sides) for op, sides in tests.items()}
+    kinks, tested = _at_ties_of(tested, kinks), _at_ties_of(kinks, tested)
+    if not kinks:
         return
     nearby = set(map(tie_between, tests.values()))
-    far = (op for op, pair in kinks.items() if frozenset(pair) in ties and tie_of(op) not in nearby)
-    bent = graph.downstream(op.results[0] for op in far)
+    bent = graph.downstream(op.results[0] for op in kinks if tie_of(op) not in nearby)
 
     influence = Influence(calls, graph.ops, numbering)
     joins = {op: value for op in graph.ops if (value := _joined_value(op)) and value in varied}
     deciding = influence.causes(joins)
-    choosers = {
-        op: pair
-        for op, pair in tested.items()
-        if frozenset(pair) in ties and op in deciding and not _stands_alone(op, varied, bent)
-    }
-    decided, chosen = influence.effects(choosers), set(choosers.values())
+    choosers = [op for op in tested if op in deciding and not _stands_alone(op, varied, bent)]
+    decided = influence.effects(choosers)
     meeting = graph.upstream(value for op, value in joins.items() if op in decided)
-    for kink, pair in kinks.items():
-        if kink.results[0] in meeting and (pair in chosen) != (pair[::-1] in chosen):
-            _take_side(kink, pair in chosen)
+
+    chosen = {order for op in choosers for order in tested[op]}
+    for kink, orders in kinks.items():
+        is_high, is_low = bool(orders & chosen), bool(_reversed(orders) & chosen)
+        if kink.results[0] in meeting and is_high != is_low:
+            _take_side(kink, is_high)
+
+
+def _at_ties_of(others: _Orders, ops: _Orders) -> _Orders:
+    """Those of `ops` that share a tie with one of the `others`, on either side."""
+    known = {order for orders in others.values() for order in orders | _reversed(orders)}
+    return {op: orders for op, orders in ops.items() if orders & known}
 
 
 def _joined_value(op: Operation) -> SSAValue | None:
@@ -80,6 +92,8 @@ def _stands_alone(test: Operation, varied: Slice, bent: Slice) -> bool:
             return False
         yielded = [terminator_of(each.block).operands for each in op.regions if each.blocks]
         arms = [each for values in yielded or [op.operands[1:]] for each in values]
+        if set(arms) == set(test.operands):
+            return False  # A hand-written minimum or maximum has a kink that another may cancel.
         return bool(arms) and all(each in varied and each not in bent for each in arms)
 
     return all(picks_formula(use.operation) for use in test.results[0].uses)
@@ -95,16 +109,51 @@ def _sides_of_tie(op: Operation) -> tuple[SSAValue, SSAValue] | None:
     return (high, low) if holds_at_tie else (low, high)
 
 
-def _numbers(
-    numbering: Numbering, high: SSAValue, low: SSAValue | None
-) -> tuple[Hashable, Hashable]:
-    """Numbers `high > low`, where None is 0. With a constant `c`, `-x > c` counts as `-c > x`."""
-    ceiling, floor = constant_of(high), constant_of(low) if low else 0
-    if floor is not None and (negation := producer(high, arith.NegfOp.name)):
-        return -floor, numbering.of(negation.operands[0])
-    if ceiling is not None and low and (negation := producer(low, arith.NegfOp.name)):
-        return numbering.of(negation.operands[0]), -ceiling
-    return numbering.of(high), numbering.of(low) if low else 0
+def _orders(numbering: Numbering, high: _Term, low: _Term) -> set[_Order]:
+    """The numbers of `high > low`, in each of its forms that tells the two sides apart."""
+
+    def number(term: _Term) -> Hashable:
+        return numbering.of(term) if isinstance(term, SSAValue) else term
+
+    orders = {(number(a), number(b)) for a, b in _forms(high, low)}
+    return {(a, b) for a, b in orders if a != b}
+
+
+def _reversed(orders: set[_Order]) -> set[_Order]:
+    return {(low, high) for high, low in orders}
+
+
+def _forms(high: _Term, low: _Term, reach: int = _REACH) -> Iterator[tuple[_Term, _Term]]:
+    """`high > low` and what it comes to: `2 * (a - b) > 0` is `a - b > 0`, and `a > b`."""
+    yield high, low
+    if reach and (simpler := _solved(high, _constant(low))):
+        yield from _forms(*simpler, reach - 1)
+    elif reach and (simpler := _solved(low, _constant(high))):
+        yield from _forms(simpler[1], simpler[0], reach - 1)
+
+
+def _solved(value: _Term, bound: float | None) -> tuple[_Term, _Term] | None:
+    """`value > bound`, with the op that gives `value` undone."""
+    if bound is None or not isinstance(value, OpResult):
+        return None
+    name, operands = value.op.name, value.op.operands
+    if name == arith.NegfOp.name:
+        return -bound, operands[0]
+    if bound != 0:
+        return None
+    if name == arith.SubfOp.name:
+        return operands[0], operands[1]
+    if name in (arith.AddfOp.name, arith.MulfOp.name, arith.DivfOp.name):
+        for x, other in [operands] if name == arith.DivfOp.name else [operands, operands[::-1]]:
+            if number := constant_of(other):
+                if name == arith.AddfOp.name:
+                    return x, -number
+                return (x, 0) if number > 0 else (0, x)
+    return None
+
+
+def _constant(term: _Term) -> float | None:
+    return constant_of(term) if isinstance(term, SSAValue) else term
 
 
 def _take_side(kink: Operation, is_high: bool) -> None:

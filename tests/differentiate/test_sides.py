@@ -142,13 +142,38 @@ def softplus_in_two_precisions(z):
     return np.sum(z[narrow > 0]) + np.sum(np.log1p(np.exp(-np.abs(z))))
 
 
+def scaled_softplus(z):
+    return np.sum(np.log1p(np.exp(-np.abs(-2 * z)))) + np.sum(2 * z[z > 0])
+
+
+def shifted_softplus(z):
+    return np.sum(np.log1p(np.exp(-np.abs(z + 0.5) / 3)) + np.where(z > -0.5, z + 0.5, 0) / 3)
+
+
+def written_logaddexp(z):
+    a, b = z
+    return (a if a > b else b) + math.log1p(math.exp(-abs(a - b)))
+
+
+def branching_logaddexp(z):
+    a, b = z
+    tail = math.log1p(math.exp(-abs(b - a)))
+    return a + tail if a >= b else b + tail
+
+
+def softplus_of_a_gap(z):
+    gap = z - z[::-1] * 2
+    return np.sum(np.log1p(np.exp(-np.abs(gap))) + np.where(z > 2 * z[::-1], gap, 0))
+
+
 SMOOTH = [
     sigmoid, scalar_sigmoid, sigmoid_beside_softplus, elu, scalar_elu, symmetric_logarithm,
     weighted_logarithm, copied_sign, masked_sigmoid, odd_extension, unit_sign, soft_threshold,
     chosen_cross_entropy, factored_cross_entropy, masked_softplus, scalar_softplus, masked_elu,
     branching_elu, gathered_sigmoid, softplus_in_two_sums, updated_softplus, assigned_elu,
     softplus_in_two_loops, softplus_across_calls, mirrored_kinks_beside_a_test,
-    softplus_in_two_precisions,
+    softplus_in_two_precisions, scaled_softplus, shifted_softplus, written_logaddexp,
+    branching_logaddexp, softplus_of_a_gap,
 ]  # fmt: skip
 
 
