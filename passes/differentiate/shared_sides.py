@@ -143,13 +143,16 @@ def _solved(value: _Term, bound: float | None) -> tuple[_Term, _Term] | None:
         return None
     if name == arith.SubfOp.name:
         return operands[0], operands[1]
-    if name in (arith.AddfOp.name, arith.MulfOp.name, arith.DivfOp.name):
-        for x, other in [operands] if name == arith.DivfOp.name else [operands, operands[::-1]]:
-            if number := constant_of(other):
-                if name == arith.AddfOp.name:
-                    return x, -number
-                return (x, 0) if number > 0 else (0, x)
-    return None
+    if name not in (arith.AddfOp.name, arith.MulfOp.name, arith.DivfOp.name):
+        return None
+    x, other = operands
+    if name != arith.DivfOp.name and not constant_of(other):
+        x, other = other, x
+    if not (number := constant_of(other)):
+        return None
+    if name == arith.AddfOp.name:
+        return x, -number
+    return (x, 0) if number > 0 else (0, x)
 
 
 def _constant(term: _Term) -> float | None:
