@@ -10,9 +10,7 @@ from xdsl.dialects.builtin import (
     DenseResourceAttr,
     TensorType,
 )
-from xdsl.ir import (
-    Attribute,
-)
+from xdsl.ir import Attribute
 from xdsl.parser import Parser
 
 from ..resources import Blob
