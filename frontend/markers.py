@@ -52,3 +52,7 @@ class TooLarge(Unsupported):
 
 HOLE = "\N{LEFT ANGLE BRACKET}%s %s:%s\N{RIGHT ANGLE BRACKET}"
 """A part of a fault's message that Python formats: its class, its numbers and its format."""
+
+
+class unbound:
+    """What compiled code holds for a variable or an attribute that has no value."""

@@ -43,6 +43,22 @@ def definition_of(function: FunctionType) -> Definition | None:
     return _found[key]
 
 
+def path_to(node: Definition, code: CodeType) -> tuple[int, ...] | None:
+    """The positions among constants that lead from `code` to that of a function inside it."""
+    heading = getattr(node, "name", "<lambda>"), _first_line(node)
+    pending: list[tuple[CodeType, tuple[int, ...]]] = [(code, ())]
+    for each, path in pending:  # Outermost first, as a lambda also covers those inside it.
+        if (each.co_name, each.co_firstlineno) == heading and _fits(node, each):
+            return path
+        constants = enumerate(each.co_consts)
+        pending += [(inner, (*path, at)) for at, inner in constants if isinstance(inner, CodeType)]
+    return None
+
+
+def _first_line(node: Definition) -> int:
+    return min(each.lineno for each in (node, *getattr(node, "decorator_list", ())))
+
+
 def text_around(function: FunctionType) -> str:
     """The whole file, cell or typed input that defines a function. Empty if it is not kept."""
     file = file_of(function.__code__)
@@ -134,8 +150,7 @@ def _definitions(text: str) -> dict[tuple[str, int], list[Definition]]:
     pending: list[tuple[ast.AST, str]] = [(tree, "")]
     for node, cls in pending:
         if isinstance(node, ast.FunctionDef):
-            first = min(each.lineno for each in (node, *node.decorator_list))
-            found.setdefault((node.name, first), []).append(node)
+            found.setdefault((node.name, _first_line(node)), []).append(node)
         elif isinstance(node, ast.Lambda):
             found.setdefault(("<lambda>", node.lineno), []).append(node)
         elif isinstance(node, ast.Attribute) and cls and _PRIVATE.fullmatch(node.attr):

@@ -221,6 +221,10 @@ def _attach(frame: Frame, part: Word) -> None:
         attributes = c.PyObject_GenericGetDict(frame.held, 0)
         status = c.PyDict_Update(attributes, part) if attributes else -1
         c.Py_DecRef(attributes)
+    elif marshaller.access == Access.ATTRIBUTE and part == c.UNBOUND:
+        c.PyObject_GenericSetAttr(frame.held, marshaller.names[index], 0)
+        c.PyErr_Clear()  # It may never have been set.
+        status = 0
     elif marshaller.access == Access.ATTRIBUTE:
         status = c.PyObject_GenericSetAttr(frame.held, marshaller.names[index], part)
     elif marshaller.access == Access.KEY:

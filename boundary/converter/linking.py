@@ -15,6 +15,7 @@ from ...backend.background import in_background
 from ...backend.cache import cached
 from ...backend.target import tidied_object_code
 from ...diagnostics import uninterruptible
+from ...frontend.markers import unbound
 from .marshallers import ALREADY_WRITTEN, Cycle, Mismatch
 from .stand_ins import StandIns, require_apart
 
@@ -25,6 +26,7 @@ _OBJECTS: dict[str, object] = {
     "ALREADY_WRITTEN": ALREADY_WRITTEN,
     "FAULTED": FAULTED,
     "NONE": None,
+    "UNBOUND": unbound,
     "NO_ARGUMENTS": (),
     "RESOLVE": "resolve",
     "RESTORE": "restore",

@@ -13,6 +13,7 @@ from typing import Any, ClassVar, NamedTuple, Protocol
 import numpy as np
 
 from ...dialects.reachability import explore
+from ...frontend.markers import unbound
 from ...frontend.subclasses import plain_base
 from ..guesses import READ_ONLY
 from .records import ABSENT, Access, Form
@@ -138,6 +139,8 @@ class Marshaller:
         return ""
 
     def mismatch(self, value: object) -> Mismatch:
+        if value is unbound:
+            return Mismatch()
         return Mismatch(f"expected {self.expected}, found {describe(value)}")
 
 
@@ -222,7 +225,10 @@ class Record(Marshaller):
         same_keys = self.access != Access.KEY or (type(value) is dict and (*value,) == self.names)
         if not same_keys or type(value) is not self.cls:
             return False
-        has_all = self.access != Access.ATTRIBUTE or all(hasattr(value, n) for n in self.names)
+        has_all = self.access != Access.ATTRIBUTE or all(
+            hasattr(value, name) or child.admits(unbound)
+            for name, child in zip(self.names, self.children, strict=True)
+        )
         return has_all and not any(name in vars(value) for name in self.absent)
 
     def suitability(self, value: Any) -> int:

@@ -131,11 +131,12 @@ def _read_numbers(marshaller: MarshallerRecord, row: Word, base: Word, index: Wo
 
 @routine
 def _part(marshaller: MarshallerRecord, value: Word, index: Word) -> Word:
-    """A new reference to a part. If it is missing, a `Mismatch` with no message is set."""
+    """A new reference to a part. A missing attribute is `unbound`; an item, a `Mismatch`."""
     if marshaller.access == Access.ATTRIBUTE:
-        part = c.PyObject_GetAttr(value, marshaller.names[index])
+        part = c.PyObject_GenericGetAttr(value, marshaller.names[index])
         if not part and c_int(c.PyErr_ExceptionMatches(c.AttributeError)):
-            fail(c.Mismatch)
+            c.PyErr_Clear()
+            return owned(c.UNBOUND)
         return checked(part)
     if marshaller.access == Access.KEY:
         part = c.PyDict_GetItemWithError(value, marshaller.names[index])

@@ -61,6 +61,8 @@ class Closure(Adapter):
         target = self.cls
         if isinstance(target, Code):
             return _function(target, value)
+        if target == Partial() and len(value) == 2 and _is_method(*value):
+            return types.MethodType(*value)
         count = len(value) - len(target.keywords)
         keywords = dict(zip(target.keywords, value[count:], strict=True))
         return functools.partial(*value[:count], **keywords)
@@ -74,6 +76,29 @@ class Transformed(Closure):
 
     def restore(self, value: Any, notes: Notes) -> object:
         return self.apply_transform(self.cls, *value)
+
+
+class BuiltInMethod(Adapter):
+    """The method named `cls` of a list, an array or the like, as a tuple of its receiver."""
+
+    def admits(self, value: Any) -> bool:
+        return isinstance(value, types.BuiltinMethodType) and value.__name__ == self.cls
+
+    def coerce(self, value: Any, notes: Notes) -> object:
+        if not self.admits(value):
+            raise self.mismatch(value)
+        return (value.__self__,)
+
+    def restore(self, value: Any, notes: Notes) -> object:
+        return getattr(value[0], self.cls)
+
+
+def _is_method(function: object, receiver: object) -> bool:
+    """Whether the receiver's class defines the function. A `partial` is held in the same way."""
+    cls = receiver if isinstance(receiver, type) else type(receiver)
+    name = getattr(function, "__name__", "")
+    members = (vars(base).get(name) for base in cls.__mro__)
+    return any(getattr(member, "__func__", member) is function for member in members)
 
 
 def _has_changed(value: Any, target: object) -> bool:

@@ -1,5 +1,6 @@
 """The marshallers of the front end's types, as `frontend/representation.py` holds them."""
 
+import builtins
 from collections import Counter
 from collections.abc import Sequence
 from types import CellType
@@ -14,10 +15,15 @@ from ...frontend.callables import Code, Partial
 from ...frontend.classes import is_equal_by_identity, python_class
 from ...frontend.dict_layout import WORDS, Words
 from ...frontend.facts import Fact
+from ...frontend.inference import frames
 from ...frontend.inference.catches import is_raised
+from ...frontend.inference.narrowing import class_of
+from ...frontend.markers import unbound
+from ...frontend.registry import METHODS, Builtin
 from ...frontend.representation import Representation
 from ...frontend.tagged import TAGS, is_tagged, numbers_in, payload_type
 from ...frontend.transforms import Transform
+from ...frontend.tree import Proxy
 from ...frontend.types import Type
 from ...library.python.routines.collections import STAND_INS
 from ...library.python.routines.dates import DATES
@@ -25,10 +31,11 @@ from ..converter import adapters, marshallers
 from ..converter.marshallers import Extent, Marshaller
 from ..converter.records import Access
 from .cached import with_cached_values
-from .callables import ApplyTransform, Closure, Known, Transformed
+from .callables import ApplyTransform, BuiltInMethod, Closure, Known, Transformed
 from .collections import Bits, Ends, Ring
 from .dates import Ticks
 from .dicts import Columns, WordList
+from .local_functions import LocalFunction, blueprint_of
 from .planning import Offsets, Planner
 
 
@@ -57,6 +64,10 @@ class PythonPlanner(Planner[Type]):
             case _ if is_raised(type):
                 raise UnsupportedType(
                     "an exception cannot be handed back to Python; raise it again"
+                )
+            case types.Static(Builtin() | Proxy()):
+                raise UnsupportedType(
+                    f"the {type} cannot be handed back to Python; use it inside the compiled code"
                 )
             case types.Static():
                 return Known(expected, cls=type.value, exact=True)
@@ -94,7 +105,8 @@ class PythonPlanner(Planner[Type]):
                 return self._collection(type, offsets)
             case types.Record() if type in self.representation.written:
                 fields = ("fields", type), lambda inside: self._record(type, inside)
-                options = {"boxed": True, **_container(type.cls)}
+                cls = CellType if frames.is_cell(type) else type.cls
+                options = {"boxed": True, **_container(cls)}
                 return self.holder(marshallers.Box, held, offsets, expected, fields, **options)
             case _:
                 assert isinstance(type, types.Record)
@@ -129,6 +141,8 @@ class PythonPlanner(Planner[Type]):
 
     def _record(self, type: types.Record, offsets: Offsets) -> Marshaller:
         children, names = self.parts(type.parts, offsets), (*type.fields,)
+        if frames.is_cell(type):
+            return _cell(str(type), *children)
         if type.cls is not dict:
             children, names = with_cached_values(children, names)
         options = _container(type.cls)
@@ -213,6 +227,8 @@ class PythonPlanner(Planner[Type]):
         classes = [(cls, tag) for tag, member in enumerate(members) for cls in _classes(member)]
         counts = Counter(cls for cls, _ in classes)
         tags = {cls: tag for cls, tag in classes if counts[cls] == 1}
+        if types.Static(unbound) in members:
+            tags |= {builtins.type: None, unbound: members.index(types.Static(unbound))}
 
         def variant(tag: int, inside: Offsets) -> Marshaller:
             return self.marshaller(members[tag], inside)
@@ -220,27 +236,55 @@ class PythonPlanner(Planner[Type]):
         return self.union(self.ir_type(type), offsets, variant, str(type), cls=tags)
 
     def _closure(self, type: types.Function, offsets: Offsets) -> Marshaller:
-        if not isinstance(type.target, Code | Partial | Transform):
+        target, held = type.target, type.captures
+        if isinstance(target, frames.Packed):
+            target, held = target.target, held[0].parts
+        if not isinstance(target, Code | Partial | Transform | frames.Closure):
             raise UnsupportedType(
                 f"the {type} cannot be handed back to Python; call it inside the compiled code"
             )
+        method = _built_in_method(target, held)
+        held = held[1:] if method else held
 
         def variant(_: int, inside: Offsets) -> Marshaller:
-            captures = self.parts(type.captures, inside)
-            names = type.target.code.co_freevars if isinstance(type.target, Code) else ()
-            for at, name in enumerate(names):
-                captures[at] = marshallers.Record(
-                    name, cls=CellType, children=[captures[at]], names=("cell_contents",)
-                )
+            captures = self.parts(held, inside)
+            for at, name in enumerate(_variables(target)):
+                if not frames.is_cell(held[at]):
+                    captures[at] = _cell(name, captures[at])
             return _tuple(str(type), captures)
 
         (only,) = self.union(self.ir_type(type), offsets, variant, str(type)).children
-        closure = Closure(str(type), cls=type.target, children=[only])
-        if isinstance(type.target, Transform):
+        closure = Closure(str(type), cls=target, children=[only])
+        if method:
+            closure = BuiltInMethod(str(type), cls=method, children=[only])
+        elif isinstance(target, frames.Closure):
+            closure = LocalFunction(str(type), cls=blueprint_of(target), children=[only])
+        elif isinstance(target, Transform):
             closure = Transformed(**vars(closure), apply_transform=self._apply_transform)
         if self.leaves.is_boxed(self.ir_type(type)):
             return marshallers.Union(str(type), offsets[0], boxed=True, cls={}, children=[closure])
         return closure
+
+
+def _variables(target: object) -> Sequence[str]:
+    """The names of the first captures, which Python holds in cells."""
+    if isinstance(target, frames.Closure):
+        return [name for _, name in target.captured]
+    return target.code.co_freevars if isinstance(target, Code) else ()
+
+
+def _built_in_method(target: object, captures: Sequence[Type]) -> str | None:
+    """The name of the method, if it is one that the library stands in for, such as `append`."""
+    match captures:
+        case [types.Static(function), receiver] if target == Partial():
+            cls = python_class(class_of(receiver))
+            names = (name for (_, name), entry in METHODS.items() if entry is function)
+            return next((name for name in names if hasattr(cls, name)), None)
+    return None
+
+
+def _cell(expected: str, contents: Marshaller) -> Marshaller:
+    return marshallers.Record(expected, cls=CellType, children=[contents], names=("cell_contents",))
 
 
 def _tuple(expected: str, children: list[Marshaller]) -> Marshaller:

@@ -39,6 +39,10 @@ class Cell:
     """The class of the records that hold shared variables."""
 
 
+def is_cell(type: Type) -> bool:
+    return isinstance(type, Record) and type.cls is Cell
+
+
 @dataclass(frozen=True)
 class Captures:
     """The class of the records that `Packed` functions capture."""
@@ -116,7 +120,7 @@ class Frame:
     def capture(self, binding: Binding, value: Value) -> None:
         self.bindings[binding[1]] = binding
         self.functions.pop(binding[1], None)
-        if isinstance(value.type, Record) and value.type.cls is Cell:
+        if is_cell(value.type):
             self._cells.add(binding[1])
         if self.is_numeric:
             self.b.promoted.add((self, binding[1]))
@@ -141,9 +145,7 @@ class Frame:
         value = owner._raw(name)
         if owner._is_cell(name):
             value = read_field(b, value, "contents")
-        for member in value.members:
-            if isinstance(member, Static) and isinstance(member.value, _Stale):
-                b.program.share(member.value.binding)
+        self._require_fresh(value)
         if UNBOUND.type not in value.members:
             return value
 
@@ -194,6 +196,8 @@ class Frame:
             tuple(siblings[name] for name in sorted(siblings)),
         )
         values = [captured[name]._raw(name) for name in names]
+        for value in values:  # Python may call it, and then nothing here reads them.
+            self._require_fresh(value)
         return make_function(self.b, target, [*values, *defaults.values()])
 
     def _owner(self, name: str) -> "Frame | None":
@@ -204,6 +208,11 @@ class Frame:
     def _raw(self, name: str) -> Value:
         self.b.reads.append((self, name))
         return self.b.env.get((self, name)) or self.final[self, name]
+
+    def _require_fresh(self, value: Value) -> None:
+        for member in value.members:
+            if isinstance(member, Static) and isinstance(member.value, _Stale):
+                self.b.program.share(member.value.binding)
 
     def _is_cell(self, name: str) -> bool:
         return name in self._cells

@@ -9,6 +9,7 @@ import numpy as np
 from ...diagnostics import CompileError, Note, Position
 from ...dialects.core import literal_message
 from .. import steps
+from ..markers import unbound
 from ..tree import Block, Step, Value
 from ..types import (
     NEVER,
@@ -48,7 +49,7 @@ def placeholder(type: Type, name: str | None = None) -> Value:
     return constant(type.value) if isinstance(type, Static) else Value(type, name)
 
 
-UNBOUND = constant(type("unbound", (), {}))
+UNBOUND = constant(unbound)
 
 
 class Recorder:

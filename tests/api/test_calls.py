@@ -251,8 +251,7 @@ def test_functions_are_arguments_and_results():
 
     assert same(shift(10.0))(1.0) == 11
     assert same(functools.partial(shift(10.0), times=2))(1.0) == 21
-    with pytest.raises(tanoak.CompileError, match="cannot be handed back"):
-        tanoak.jit(shift)(10.0)
+    assert tanoak.jit(shift)(10.0)(1.0, times=3) == 31
 
 
 def test_signatures_docstrings_and_ir():
