@@ -39,12 +39,14 @@ from ..passes.support.emitter import Emitter, Values
 from ..passes.support.entries import (
     Kind,
     add_entry,
+    constant_entry,
     discard_writes,
     find_entry,
     keep_only,
     value_entry,
 )
 from ..passes.support.source_view import signature_of, source_names
+from .flat_matrices import matrix_of, positions
 from .locking import compiling
 from .running import checked_copy
 from .wrappers import IrFunction
@@ -59,6 +61,8 @@ _ENTRY_KINDS: dict[tuple[str, str], Kind] = {
     ("vjp", "auto"): "vjp",
 }
 """The entry that computes each first-order transform, by its kind and mode."""
+
+_FLAT_COMES_LAST = "only the outermost derivative of a loaded function may have flat=True"
 
 _HAS_MET_OTHER_ORDER = attrgetter("has_met_other_order")
 
@@ -163,7 +167,11 @@ class _Source:
                 rule.location = find_entry(module, name).location
             elif transform.kind == "preview":
                 name = value_entry(module, name)
+            elif transform.kind == "constant":
+                name = constant_entry(module, name)
             else:
+                if inner is not None and inner.flat:
+                    raise UsageError(_FLAT_COMES_LAST)
                 for stage in transform.stages:
                     if inner is not None:
                         _return_arranged(Symbols(module), name, inner)
@@ -240,6 +248,8 @@ class LoadedFunction(IrFunction):
         if self._last_derivative is not None:
             if self._structs and any(map(_HAS_MET_OTHER_ORDER, self._structs)):
                 self._order_keys(self._last_derivative, args, results)
+            if self._last_derivative.flat:
+                return self._matrix(self._last_derivative, args, results)
             return _arrange(self._last_derivative, results)
         return results[0] if len(results) == 1 else results or None
 
@@ -261,6 +271,27 @@ class LoadedFunction(IrFunction):
 
     def differentiable(self) -> list[int]:
         return self.source.differentiable(self.recipe.name)
+
+    def _matrix(self, last: Transform, args: Sequence[Any], jacobians: Sequence[Any]) -> Any:
+        """The IR's numbers follow declarations, and those of `ravel` follow the arguments' keys."""
+        tangents, columns = self._tangents(last, args)
+        matrix = matrix_of(jacobians, tangents)[:, columns]
+        stages = [s for step, _ in self.recipe.steps if step.is_derivative for s in step.stages]
+        if len(stages) == 2 and (inner := stages[0]).kind != "jacobian":
+            rows = columns if inner.entries == last.entries else self._tangents(inner, args)[1]
+            first = int(inner.kind == "value_and_grad")
+            if first + len(rows) == len(matrix):
+                matrix[first:] = matrix[first + rows]
+        return matrix
+
+    def _tangents(self, transform: Transform, args: Sequence[Any]) -> tuple[Sequence[Any], Any]:
+        """A zero tangent for each `wrt` entry, and the order in which `ravel` takes its numbers."""
+        wrt = transform.entries
+        steps = (Transform("constant"), ()), (Transform("jacobian", wrt, mode="reverse"), ())
+        tangents = self.source.caller(_Recipe(self.recipe.name, steps)).call(args)
+        return tangents, positions(
+            tangents, partial(self._order_keys, Transform("grad", wrt), args)
+        )
 
     def _order_keys(self, last: Transform, args: Sequence[Any], results: Sequence[Any]) -> None:
         for written, slope in zip(last.entries, results[last.kind != "grad" :], strict=False):

@@ -64,19 +64,27 @@ def jacobian(
     wrt: Wrt = 0,
     mode: Literal["auto", "reverse", "forward"] = "auto",
     fastmath: bool = False,
+    flat: bool = False,
 ) -> Compiled[P, Any]:
     """A function that gives the result's shape, with the argument's shape at each of its floats.
 
     Reverse mode takes a seed per float of the result, and forward mode one per float of `wrt`.
-    "auto" takes the fewer.
+    "auto" takes the fewer. With `flat` it gives one matrix, with a row for each number of the
+    raveled result and a column for each of the raveled `wrt`.
     """
-    return apply_transform(Transform.checked("jacobian", wrt, mode=mode), f, fastmath=fastmath)
+    transform = Transform.checked("jacobian", wrt, mode=mode, flat=flat)
+    return apply_transform(transform, f, fastmath=fastmath)
 
 
 @intrinsic
-def hessian(f: Callable[P, Any], wrt: Wrt = 0, fastmath: bool = False) -> Compiled[P, Any]:
-    """A function that gives the Jacobian of the gradient. A tuple `wrt` gives rows of blocks."""
-    return apply_transform(Transform.checked("hessian", wrt), f, fastmath=fastmath)
+def hessian(
+    f: Callable[P, Any], wrt: Wrt = 0, fastmath: bool = False, flat: bool = False
+) -> Compiled[P, Any]:
+    """A function that gives the Jacobian of the gradient. A tuple `wrt` gives rows of blocks.
+
+    With `flat` it gives one matrix, whose rows and columns are in the order of `ravel`.
+    """
+    return apply_transform(Transform.checked("hessian", wrt, flat=flat), f, fastmath=fastmath)
 
 
 @intrinsic

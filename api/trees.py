@@ -1,6 +1,7 @@
 """The public operations on structured values: `zero`, `move`, `tree_map` and `ravel`."""
 
 from collections.abc import Callable
+from functools import partial
 from itertools import starmap
 from typing import Any, TypeVar
 
@@ -10,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from ..boundary.trees.flattening import Tree
 from ..boundary.trees.raveling import Raveled, like
 from ..boundary.trees.ties import Ties
+from ..frontend.callables import compiled_as
 from ..frontend.markers import intrinsic
 
 _X = TypeVar("_X")
@@ -66,4 +68,13 @@ def ravel(x: _X) -> tuple[NDArray[Any], Callable[[ArrayLike], _X]]:
         ties.require_kept("unravel", leaves)
         return tree.rebuild(leaves)
 
-    return raveled.vector, unravel
+    def in_compiled_code() -> Callable[..., Any]:
+        return partial(unravel_like, tree.rebuild(leaf for (leaf,) in tree.leaves))
+
+    return raveled.vector, compiled_as(unravel, in_compiled_code)
+
+
+@intrinsic
+def unravel_like(template: _X, vector: ArrayLike) -> _X:
+    """What an `unravel` is to compiled code, once it is given a value like the raveled one."""
+    return ravel(template)[1](vector)

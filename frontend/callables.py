@@ -2,12 +2,14 @@
 
 import functools
 import types
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeVar
 
 from .references import MISSING, Reference
 from .transforms import Wrapped
+
+_Function = TypeVar("_Function", bound=Callable[..., object])
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,21 @@ class Starred:
         return self.function(*arguments)
 
 
+class _StandIn:
+    def __init__(self, make: Callable[[], object]) -> None:
+        self._make = make
+
+    @functools.cached_property
+    def value(self) -> object:
+        return self._make()
+
+
+def compiled_as(function: _Function, make: Callable[[], object]) -> _Function:
+    """Let compiled code see another callable in place of `function`, made when first needed."""
+    function.__dict__["__tanoak_stand_in__"] = _StandIn(make)
+    return function
+
+
 def split_callable(value: object) -> tuple[Hashable, tuple[object, ...]] | None:
     """The target and captures of `value`, or None if it is known by its identity alone."""
     if not callable(value):
@@ -58,6 +75,9 @@ def split_callable(value: object) -> tuple[Hashable, tuple[object, ...]] | None:
     if isinstance(value, functools.partial) and type(value).__call__ is functools.partial.__call__:
         return Partial(tuple(value.keywords)), (value.func, *value.args, *value.keywords.values())
     if isinstance(value, types.FunctionType) and "<" in value.__code__.co_qualname:
+        # `functools.wraps` copies the attribute to a wrapper, which has code of its own.
+        if "__tanoak_stand_in__" in vars(value) and "__wrapped__" not in vars(value):
+            return split_callable(vars(value)["__tanoak_stand_in__"].value)
         if (value.__module__ or "").startswith("scipy.") and "<" not in value.__qualname__:
             return None  # SciPy has decorated it, and the library knows it by its name.
         defaults, keywords = value.__defaults__ or (), value.__kwdefaults__ or {}

@@ -21,10 +21,12 @@ class Transform:
     wrt: int | str | tuple[int | str, ...] = 0
     has_aux: bool = False
     mode: str = "auto"
+    flat: bool = False
+    """Whether a Jacobian is one matrix, with rows and columns in the order of `ravel`."""
 
     @classmethod
     def checked(
-        cls, kind: str, wrt: Any = 0, has_aux: Any = False, mode: Any = "auto"
+        cls, kind: str, wrt: Any = 0, has_aux: Any = False, mode: Any = "auto", flat: Any = False
     ) -> "Transform":
         """The transform with the options that a user wrote. Wrong ones are a `UsageError`."""
         is_several = isinstance(wrt, list | tuple | range)
@@ -34,7 +36,7 @@ class Transform:
             raise UsageError(f"wrt must be {wanted}, found {wrt!r}")
         if mode not in ("auto", "reverse", "forward"):
             raise UsageError(f"mode must be 'reverse', 'forward' or 'auto', found {mode!r}")
-        return cls(kind, entries if is_several else entries[0], bool(has_aux), mode)
+        return cls(kind, entries if is_several else entries[0], bool(has_aux), mode, bool(flat))
 
     def __str__(self) -> str:
         return self.kind
@@ -51,7 +53,8 @@ class Transform:
     def stages(self) -> tuple["Transform", ...]:
         """The first-order transforms that make this one, the innermost first."""
         if self.kind == "hessian":
-            return replace(self, kind="grad"), replace(self, kind="jacobian", mode="forward")
+            gradient = replace(self, kind="grad", flat=False)
+            return gradient, replace(self, kind="jacobian", mode="forward")
         return (self,)
 
     def arrange(
@@ -66,7 +69,7 @@ class Transform:
 
         `pack` and `unpack` make and open a tuple, in Python or in the code that is being emitted.
         """
-        if not isinstance(self.wrt, tuple):
+        if self.flat or not isinstance(self.wrt, tuple):
             (derivative,) = derivatives
         elif self.kind == "hessian":  # Each derivative is a column of blocks.
             derivative = pack([*map(pack, zip(*map(unpack, derivatives), strict=True))])

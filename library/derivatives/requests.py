@@ -37,9 +37,11 @@ from ..python.cached_values import note_varied
 from ..python.objects import unnamed
 from .kernels import call_for_value, call_with
 from .paths import part_of, with_part
+from .raveling import ravel, unravel
 from .residuals import takes_derivatives
 from .state import protected
 from .tangent_types import fixed_type
+from .ties import require_untied
 from .trees import ADD, CONVERT, MINUS_ZERO
 
 
@@ -60,6 +62,8 @@ class Form:
     has_aux: bool = False
     is_boxed: bool = False
     """Whether each differentiated value but an array is passed alone in a tuple."""
+    is_flat: bool = False
+    """Whether it takes all those values as one raveled vector, and ravels its result."""
 
 
 @dataclass
@@ -109,7 +113,10 @@ def prepare(b: Builder, callee: Value, arguments: Sequence[Value], form: Form) -
 
     def body(inner: Builder, parameters: Sequence[Value], _: Label) -> Value:
         function, *values = parameters[: len(held) + 1]
-        for k, (entry, given) in enumerate(zip(entries, parameters[len(held) + 1 :], strict=True)):
+        variables = parameters[len(held) + 1 :]
+        if form.is_flat:
+            variables = inner.parts(unravel(inner, *variables))
+        for k, (entry, given) in enumerate(zip(entries, variables, strict=True)):
             part = _converted(inner, inner.part(given, 0) if boxed[k] else given, types[k])
             if k in addends:
                 part = ADD.run(inner, types[k], part_of(inner, values, entry), [part])
@@ -117,7 +124,11 @@ def prepare(b: Builder, callee: Value, arguments: Sequence[Value], form: Form) -
         call = call_with if form.is_scalar else call_for_value
         return _finished(inner, call(inner, [function, *values], form.keywords), form)
 
-    operands = [callee, *held, *varied]
+    templates: list[Value] = []
+    if form.is_flat:
+        vector, template = ravel(b, b.tuple(varied))
+        templates, originals, varied = [template], [vector], [vector]
+    operands = [callee, *held, *templates, *varied]
     instance = instantiate(
         b, (form, *types), f"{name_of(callee.type)}_by", [v.type for v in operands], body
     )
@@ -127,6 +138,9 @@ def prepare(b: Builder, callee: Value, arguments: Sequence[Value], form: Form) -
         raise b.error(
             f"the function returns {instance.result}, which has no float to differentiate"
         )
+    if form.is_flat and any(isinstance(write.type, Array) for write in instance.effects):
+        # A write to one of the copies that `unravel` makes would not show in another.
+        require_untied(b, "flat=True", b.tuple(arguments))
     if takes_derivatives(instance):
         b.program.facts.note(Fact.NESTS_DERIVATIVES)
     if _asks_for_aux(instance):
@@ -183,6 +197,8 @@ def _finished(b: Builder, result: Value, form: Form) -> Value:
         return b.tuple([one_float(b.part(pair, 0)), aux])
     if form.is_scalar:
         return one_float(result)
+    if form.is_flat and is_differentiable(result.type):
+        result = ravel(b, result)[0]
     b.program.memo[b.owner] = result.type
     return _converted(b, result, fixed_type(b, result.type))
 

@@ -79,7 +79,9 @@ def call_transform(
         b.program.facts.note(Fact.NESTS_DERIVATIVES)  # Finding it later would cost a restart.
         callee = make_function(b, stage, [callee])
     if last.kind == "jacobian":
-        request = prepare(b, callee, values, replace(form, is_boxed=True))
+        request = prepare(
+            b, callee, values, replace(form, is_boxed=not last.flat, is_flat=last.flat)
+        )
         value, slopes, aux = _NONE, _jacobians(b, request, last.mode), _NONE
     else:
         value, slopes, aux = _gradients(b, callee, values, form, last.has_aux)
@@ -164,11 +166,15 @@ def _gradient(
 builtin("grad")(partial(_gradient, "grad"))
 builtin("value_and_grad")(partial(_gradient, "value_and_grad"))
 builtin("jacobian")(
-    lambda b, f, wrt=_FIRST, mode=None, fastmath=_NO: _transformed(
-        "jacobian", b, f, wrt=wrt, mode=mode or constant("auto")
+    lambda b, f, wrt=_FIRST, mode=None, fastmath=_NO, flat=_NO: _transformed(
+        "jacobian", b, f, wrt=wrt, mode=mode or constant("auto"), flat=flat
     )
 )
-builtin("hessian")(lambda b, f, wrt=_FIRST, fastmath=_NO: _transformed("hessian", b, f, wrt=wrt))
+builtin("hessian")(
+    lambda b, f, wrt=_FIRST, fastmath=_NO, flat=_NO: _transformed(
+        "hessian", b, f, wrt=wrt, flat=flat
+    )
+)
 builtin("checkpoint")(partial(_transformed, "checkpoint"))
 builtin("jit")(lambda b, f, fastmath=_NO: f)
 builtin("rule")(lambda b, jvp=_NONE, vjp=_NONE: bind(b, constant(_ATTACH_RULE), jvp, vjp))

@@ -192,7 +192,6 @@ def _key(function: object) -> Hashable:
 
 _INSTEAD = {
     "print": "return the values and print them outside",
-    "ravel": "call it outside and pass in the vector",
     "open": "read the file outside and pass in its contents",
     "hash": "compare the values themselves",
     "id": "keep an integer label in a field",

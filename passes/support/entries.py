@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from typing import Literal
 
 from xdsl.dialects import func
-from xdsl.dialects.builtin import ModuleOp, StringAttr, TupleType, UnitAttr
+from xdsl.dialects.builtin import ModuleOp, StringAttr, TupleType, UnitAttr, f64
 from xdsl.ir import Attribute, SSAValue
 
 from ...diagnostics import CompileError, UsageError, did_you_mean
@@ -96,6 +96,19 @@ def value_entry(module: ModuleOp, name: str) -> str:
         with _as_usage_error():
             function = with_results(DerivedTypes(symbols), source_view(symbols, function))
     return function.sym_name.data
+
+
+def constant_entry(module: ModuleOp, name: str) -> str:
+    """The name of a function that takes the arguments of `name`, and returns 0."""
+    symbols = Symbols(module)
+    function = source_view(symbols, find_entry(module, name))
+    inputs = function.function_type.inputs.data
+    fresh = symbols.fresh_name(f"{name}.constant")
+    constant = new_function(fresh, inputs, [f64], function.location, False)
+    set_parameter_names(constant, parameter_names(function))
+    emit = Emitter(constant.body.block, function.location)
+    emit.return_([emit.constant(0, f64)])
+    return symbols.add(constant, after=function).sym_name.data
 
 
 def showing_entry(module: ModuleOp, name: str) -> str:
