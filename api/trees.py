@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..boundary.trees.flattening import Tree
+from ..boundary.trees.graphs import flattened
 from ..boundary.trees.raveling import Raveled, like
 from ..boundary.trees.ties import Ties
 from ..frontend.callables import compiled_as
@@ -20,7 +20,7 @@ _X = TypeVar("_X")
 @intrinsic
 def zero(x: Any) -> Any:
     """The tangent with the classes and sizes of `x`, zero at each float and `None` elsewhere."""
-    tree = Tree(x)
+    tree = flattened(x)
     zeros = [np.zeros_like(v) if isinstance(v, np.ndarray) else type(v)(0) for (v,) in tree.leaves]
     return tree.rebuild(zeros, as_derivative=True)
 
@@ -40,7 +40,7 @@ def move(x: _X, dx: Any, scale: float) -> _X:
             raise ValueError(f"the values differ in shape: {shapes}")
         return like(leaf, leaf + scale * np.asarray(direction))
 
-    tree = Tree(x, dx)
+    tree = flattened(x, dx)
     Ties(tree).require_none("move")
     return tree.rebuild(starmap(moved, tree.leaves))
 
@@ -48,7 +48,7 @@ def move(x: _X, dx: Any, scale: float) -> _X:
 @intrinsic
 def tree_map(f: Callable[..., Any], x: _X, *rest: Any) -> _X:
     """`x` with `f(leaf, *others)` at each float and array of floats. `rest` are shaped like `x`."""
-    tree = Tree(x, *rest)
+    tree = flattened(x, *rest)
     leaves = list(starmap(f, tree.leaves))
     Ties(tree).require_kept("tree_map", leaves)
     return tree.rebuild(leaves)
@@ -60,7 +60,7 @@ def ravel(x: _X) -> tuple[NDArray[Any], Callable[[ArrayLike], _X]]:
 
     A gradient ravels in the same order as its argument. A complex number is two real ones.
     """
-    tree = Tree(x)
+    tree = flattened(x)
     raveled, ties = Raveled(tree), Ties(tree)
 
     def unravel(vector: ArrayLike) -> _X:

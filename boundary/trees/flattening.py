@@ -3,21 +3,23 @@
 This is the one walk over the floats of Python objects. Annotations say which numbers are
 differentiable; where there are none, floats are. Leaves come in the order of fields, keys and
 positions, and a part that occurs twice is taken twice, as in a derivative. Nothing here recurses.
+`graphs.py` extends it to values with cycles.
 """
 
 import inspect
 from collections import deque
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import lru_cache
 from itertools import chain
 from operator import attrgetter
-from types import NoneType
+from types import MethodType, NoneType
 from typing import Any
 
 import numpy as np
 
 from ...backend.library import MOST_REPEATS, TOO_SHARED
 from ...frontend.classes import ANYTHING, Classes, Hints, fields_of, is_record_class
+from ...frontend.cycles import ONLY_CONTAINERS
 from ...frontend.markers import nodiff
 from ..converter.marshallers import describe
 from ..packing import Packed, unpacked
@@ -36,9 +38,15 @@ _LEAVE = object()
 _Parts = dict[Any, Any]
 """A branch's parts, by name, key or position."""
 
+Branch = tuple[Any, _Parts, list[Any], bool]
+"""A class, the parts, the keys of those that may vary, and whether a derivative drops the rest."""
 
 _Choice = tuple[list[str] | None, list[tuple[int, Hints]]]
 """The names of the fields that may be differentiable, and their positions from last to first."""
+
+
+class MayBeCyclic(Exception):
+    """Flattening met a cycle, or a reference that it does not follow. The argument is the root."""
 
 
 class _Layout:
@@ -56,10 +64,15 @@ class _Layout:
         names = self.names * 2 if len(self.names) == 1 else self.names
         self.read = attrgetter(*names) if is_regular and is_complete else None
 
-    def choose(self, classes: tuple[type, ...], rows: Sequence[Sequence[Any]]) -> _Choice:
+    def choose(
+        self, classes: tuple[type, ...], rows: Sequence[Sequence[Any]], expects_cycles: bool
+    ) -> _Choice:
         if Packed in classes:
             return None, []
         found = [(at, hints) for at, hints in enumerate(self.hints) if _counts(rows[at], hints)]
+        skipped = {*range(len(self.hints))}.difference(at for at, _ in found)
+        if expects_cycles and any(_holds_instances(rows[at][0]) for at in skipped):
+            return None, []
         choice = [self.names[at] for at, _ in found], found[::-1]
         if not any(issubclass(cls, np.ndarray) for cls in classes):  # Their dtypes count too.
             self.choices[classes] = choice
@@ -73,13 +86,15 @@ class Tree:
     A leaf for which one of the others has `None` is left out.
     """
 
-    def __init__(self, x: Any, *others: Any, hints: Hints = ANYTHING) -> None:
+    def __init__(
+        self, x: Any, *others: Any, hints: Hints = ANYTHING, expects_cycles: bool = False
+    ) -> None:
+        self._expects_cycles = expects_cycles
         self.leaves: list[Sequence[Any]] = []
         self._opened: dict[Packed, Any] = {}
         self._root = self._open(x)
-        self._nodes: list[tuple[type, _Parts, list[Any], bool] | None] = []
-        """In preorder, None for a leaf. A branch has its class, its parts, the keys of those that
-        may be differentiable, and whether its derivative drops the rest."""
+        self._nodes: list[Branch | None] = []
+        """In preorder, with None for a leaf."""
         self._layouts: dict[Hashable, _Layout] = {}
         root = (self._root, *map(unpacked, others))
         if _counts(root, hints):
@@ -101,20 +116,17 @@ class Tree:
             row, hints = pending.pop()
             if hints is _LEAVE:
                 is_open[row] = False
-            elif type(value := row[0]) is float or not _is_branch(type(value)):
+            elif type(value := row[0]) is float and hints.options[0].cls is not complex:
                 self._nodes.append(None)
-                if hints.options[0].cls is complex and len(hints.options) == 1:
-                    row = (
-                        value if np.ndim(value) or np.iscomplexobj(value) else complex(value),
-                        *row[1:],
-                    )
-                elif type(value) is not float and isinstance(value, _INTEGERS):
-                    row = (float(value), *row[1:])
                 self.leaves.append(row)
+            elif not is_branch(type(value)):
+                self._add_leaf(row, hints)
             else:
                 if (identity := id(value)) in is_open:
                     if is_open[identity]:
-                        raise ValueError(f"{describe(value)} contains itself")
+                        if self._expects_cycles:
+                            raise MayBeCyclic(self._root)
+                        raise ValueError(f"{describe(value)} {ONLY_CONTAINERS}")
                     if (repeats := repeats + 1) == _REPEATS_UNCHECKED:
                         _refuse_exponential_sharing(self._root)
                 is_open[identity] = True
@@ -122,14 +134,29 @@ class Tree:
                 if type(hints) is Joined or not self._enter_familiar(row, pending):
                     pending += reversed(self._enter(row, hints))
 
+    def _add_leaf(self, row: Sequence[Any], hints: Hints) -> None:
+        value = row[0]
+        if hints.options[0].cls is complex and len(hints.options) == 1:
+            row = value if np.ndim(value) or np.iscomplexobj(value) else complex(value), *row[1:]
+        elif isinstance(value, _INTEGERS):
+            row = float(value), *row[1:]
+        self._nodes.append(None)
+        self.leaves.append(row)
+
     def _enter(self, row: Sequence[Any], hints: Hints) -> list[tuple[Any, Hints]]:
         value, *others = row
+        if self._expects_cycles and type(value) is dict and _holds_instances((*value,)):
+            raise MayBeCyclic(self._root)
         declared = declarations_in(row) if type(value) is dict else None
         parts, inner, drops = _split(value, hints, declared)
         partners = [_partners(value, parts, inner, other, declared) for other in others]
         columns = [map(unpacked, column) for column in partners]
         rows = zip(map(self._open, parts.values()), *columns, strict=True)
         found = {k: (r, h) for k, r, h in zip(parts, rows, inner, strict=True) if _counts(r, h)}
+        if self._expects_cycles:
+            skipped = [parts[key] for key in parts.keys() - found.keys()]
+            if any(map(_holds_instances, skipped)):
+                raise MayBeCyclic(self._root)
         self._nodes.append((type(value), parts, list(found), drops))
         return list(found.values())
 
@@ -148,7 +175,9 @@ class Tree:
             return False
         classes = (*map(type, chain(*columns)),)
         rows = [*zip(*columns, strict=False)]
-        keys, positions = layout.choices.get(classes) or layout.choose(classes, rows)
+        keys, positions = layout.choices.get(classes) or layout.choose(
+            classes, rows, self._expects_cycles
+        )
         if keys is None:
             return False
         parts = dict(zip(layout.names, columns[0], strict=False))
@@ -173,6 +202,10 @@ class Tree:
 
     def rebuild(self, leaves: Iterable[Any], as_derivative: bool = False) -> Any:
         """The value with new leaves. A derivative has `None` for all else."""
+        return self._rebuilt(leaves, as_derivative, assemble)
+
+    def _rebuilt(self, leaves: Iterable[Any], as_derivative: bool, make: Callable[..., Any]) -> Any:
+        """`make` takes a branch's class, its new parts and the keys of those that vary."""
         leaves, built = list(leaves), []
         for node in reversed(self._nodes):
             if node is None:
@@ -188,7 +221,7 @@ class Tree:
                     built.append(None)
                     continue
                 new = kept if drops else new
-            built.append(_assemble(cls, new))
+            built.append(make(cls, new, keys))
         if built:
             return built[0]
         return None if as_derivative else self._root
@@ -207,7 +240,7 @@ def _refuse_exponential_sharing(root: Any) -> None:
             sizes[id(value)] = 0
             parts, inner, _ = _split(value, hints, declarations_in([value]))
             pairs = zip(map(unpacked, parts.values()), inner, strict=True)
-            found = [(p, h, None) for p, h in pairs if _is_branch(type(p)) and _counts([p], h)]
+            found = [(p, h, None) for p, h in pairs if is_branch(type(p)) and _counts([p], h)]
             links += len(found)
             pending += [(value, hints, [part for part, _, _ in found]), *found]
     if sizes[id(root)] - links > MOST_REPEATS:
@@ -215,8 +248,18 @@ def _refuse_exponential_sharing(root: Any) -> None:
 
 
 @lru_cache(_MOST_CLASSES)
-def _is_branch(cls: type) -> bool:
+def is_branch(cls: type) -> bool:
     return cls in _CONTAINERS or (is_record_class(cls) and not hasattr(cls, "__tanoak__"))
+
+
+def _holds_instances(value: Any) -> bool:
+    """Whether it is an instance or a method, or a container whose items may lead to one."""
+    if isinstance(value, tuple):
+        return any(_holds_instances(item) for item in value if type(item) is not str)
+    if isinstance(value, list | dict | deque | set | frozenset):
+        items = [*value, *value.values()] if isinstance(value, dict) else value
+        return any(map(is_branch, {*map(type, items)}))
+    return is_branch(type(value)) or isinstance(value, MethodType)
 
 
 def _counts(row: Sequence[Any], hints: Hints) -> bool:
@@ -224,7 +267,7 @@ def _counts(row: Sequence[Any], hints: Hints) -> bool:
     value = row[0]
     if nodiff in hints.marks or NoneType in map(type, row):
         return False
-    if isinstance(value, _FLOATS) or _is_branch(type(value)):
+    if isinstance(value, _FLOATS) or is_branch(type(value)):
         return True
     if isinstance(value, np.ndarray):
         return value.dtype.kind in "fc"
@@ -308,7 +351,7 @@ def _kept(parts: _Parts, hints: Sequence[Hints]) -> list[Any]:
 def _keys_agree(parts: _Parts, hints: Sequence[Hints], other: _Parts) -> bool:
     if parts.keys() <= other.keys():
         return True
-    leaves = (key for key in _kept(parts, hints) if not _is_branch(type(parts[key])))
+    leaves = (key for key in _kept(parts, hints) if not is_branch(type(parts[key])))
     return other.keys() <= parts.keys() and all(key in other for key in leaves)
 
 
@@ -320,7 +363,7 @@ def _narrowed(found: Any, found_hints: Hints, part: Any, hints: Hints) -> Any:
     return found
 
 
-def _assemble(cls: Any, parts: _Parts) -> Any:
+def assemble(cls: Any, parts: _Parts, _varying: object = ()) -> Any:
     if cls is dict:
         return parts
     if cls is list:

@@ -45,18 +45,19 @@ def join_parts(
     if not parts:
         return annotations
     if not isinstance(hints, Joined) or (family := _family(whole)) not in hints.families:
-        return [_join(whole, annotations[0])] * len(parts) if is_sequence else annotations
+        return [join_values(whole, annotations[0])] * len(parts) if is_sequence else annotations
     if family not in hints.parts:
         declared = dict(zip(parts, annotations, strict=True))
         hints.parts[family] = {
-            key: _join(column, declared.get(key, annotations[0]))
+            key: join_values(column, declared.get(key, annotations[0]))
             for key, column in _columns(hints.families[family]).items()
         }
     known = hints.parts[family]
     return [known[0]] * len(parts) if is_sequence else [known[key] for key in parts]
 
 
-def _join(values: Sequence[Any], annotation: Hints) -> Hints:
+def join_values(values: Sequence[Any], annotation: Hints) -> Hints:
+    """The hints of each of `values`, which have one type."""
     if type(annotation) is not Hints or any(option.arguments for option in annotation.options):
         return annotation
     classes, options = {*map(type, values)}, annotation.options

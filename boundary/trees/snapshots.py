@@ -5,8 +5,8 @@ captured, and shares with the original each part that can never change.
 """
 
 import copy
-from collections import deque
-from collections.abc import Callable, Iterable, Sequence
+from collections import ChainMap, deque
+from collections.abc import Callable, Container, Iterable, Mapping, MutableMapping, Sequence
 from functools import lru_cache, partial
 from operator import is_
 from types import CellType, FunctionType, MemberDescriptorType, MethodType
@@ -16,6 +16,7 @@ import numpy as np
 
 from ...frontend.annotations import annotations_of
 from ...frontend.classes import is_frozen, is_library, is_record_class
+from ...frontend.cycles import has_identity, instances_on_cycles
 from .overlap import copies_of
 
 _MOST_CLASSES = 1024
@@ -33,25 +34,51 @@ class _Kind(NamedTuple):
 
 def snapshot(value: Any) -> Any:
     originals = _discover(value)
-    arrays = [each for each in originals if isinstance(each, np.ndarray)]
+    arrays = [each for each, _ in originals if isinstance(each, np.ndarray)]
     copies = dict(zip(map(id, arrays), _array_copies(arrays), strict=True))
-    unfilled: list[tuple[Any, _Kind]] = []
-    for original in originals:
-        if (kind := _kind_of(type(original))) and kind.fill:
-            copies[id(original)] = kind.make(original, ())
-            unfilled.append((original, kind))
+    # In a tree, keys stay as they are, so that the caller's own objects still find their items.
+    keys = (
+        key for each, _ in originals if isinstance(each, dict | set | frozenset) for key in each
+    )
+    has_node_keys = any(_kind_of(type(key)) for key in keys) and instances_on_cycles(value)
+    return _copy(value, originals, copies, copies_keys=bool(has_node_keys))
 
+
+def relinked(value: Any, new: Mapping[int, Any]) -> Any:
+    """A copy that has `new[id(part)]` for those parts, or `value` itself if it leads to none."""
+    if id(value) in new or isinstance(value, np.ndarray) or not _kind_of(type(value)):
+        return new.get(id(value), value)
+    originals = _discover(value, new.keys())
+    if not any(id(part) in new for each, kind in originals for part in kind.parts(each)):
+        return value
+    return _copy(value, originals, ChainMap({}, new), copies_keys=True)
+
+
+def _copy(
+    value: Any,
+    originals: Sequence[tuple[Any, _Kind]],
+    copies: MutableMapping[int, Any],
+    copies_keys: bool,
+) -> Any:
     def copied(parts: Iterable[Any]) -> list[Any]:
         return [copies.get(id(part), part) for part in parts]
 
-    for original in originals:
-        if (kind := _kind_of(type(original))) and not kind.fill:
+    unfilled = [(original, kind) for original, kind in originals if kind.fill]
+    for original, kind in unfilled:
+        new = copies[id(original)] = kind.make(original, ())
+        if copies_keys and kind is _INSTANCE:  # It may be hashed before it is filled.
+            _set_attributes(new, original, kind.parts(original))
+    for original, kind in originals:
+        if not kind.fill and (copies_keys or not isinstance(original, frozenset)):
             new = copied(old := kind.parts(original))
             if not all(map(is_, new, old)):
                 copies[id(original)] = kind.make(original, new)
     for original, kind in unfilled:
         assert kind.fill is not None
-        kind.fill(copies[id(original)], original, copied(kind.parts(original)))
+        parts = copied(kind.parts(original))
+        if not copies_keys and isinstance(original, dict | set):
+            parts[len(parts) - len(original) :] = original
+        kind.fill(copies[id(original)], original, parts)
     return copies.get(id(value), value)
 
 
@@ -74,19 +101,26 @@ def is_unchanged(original: Any, copied: Any) -> bool:
     return True
 
 
-def _discover(root: Any) -> list[Any]:
+def _discover(root: Any, skipped: Container[int] = ()) -> list[tuple[Any, _Kind]]:
     """Each array and each object with parts, once. An immutable one follows its immutable parts."""
-    found: list[Any] = []
-    seen: set[int] = set()
+    found: list[tuple[Any, _Kind]] = []
+    kinds: dict[int, _Kind] = {}
+    unfinished: set[int] = set()
     roots = [root]
     while roots:
         pending = [(roots.pop(), False)]
         while pending:
             value, is_finished = pending.pop()
             if is_finished:
-                found.append(value)
-            elif id(value) not in seen and (kind := _kind_of(type(value))):
-                seen.add(id(value))
+                unfinished.remove(id(value))
+                found.append((value, kinds[id(value)]))
+            elif id(value) in unfinished and has_identity(type(value)):
+                kinds[id(value)] = _INSTANCE  # Though frozen, it is on a cycle.
+            elif (key := id(value)) not in kinds and key not in skipped:
+                if (kind := _kind_of(type(value))) is None:
+                    continue
+                kinds[key] = kind
+                unfinished.add(key)
                 pending.append((value, True))
                 parts = [part for part in kind.parts(value) if _kind_of(type(part))]
                 if kind.fill:
@@ -115,7 +149,7 @@ def _kind_of(cls: type) -> _Kind | None:
         return None
     if is_frozen(cls):
         return _Kind(_attribute_values, lambda old, new: _set_attributes(_blank(old), old, new))
-    return _Kind(_attribute_values, lambda old, _: _blank(old), _set_attributes)
+    return _INSTANCE
 
 
 def _blank(instance: Any) -> Any:
@@ -152,8 +186,15 @@ def _fill_sequence(new: Any, _: Any, items: Sequence[Any]) -> None:
 
 
 def _fill_dict(new: Any, original: Any, parts: Sequence[Any]) -> None:
-    for key, value in zip(original, parts, strict=False):
+    new.clear()
+    for key, value in zip(parts[len(original) :], parts, strict=False):
         new[key] = value
+
+
+def _fill_set(new: Any, original: Any, items: Sequence[Any]) -> None:
+    if not all(map(is_, sorted(items, key=id), sorted(original, key=id))):
+        new.clear()
+        new.update(items)
 
 
 def _cell_contents(cell: CellType) -> list[Any]:
@@ -190,12 +231,14 @@ def _shallow(original: Any, _: Sequence[Any]) -> Any:
     return copy.copy(original)
 
 
+_INSTANCE = _Kind(_attribute_values, lambda old, _: _blank(old), _set_attributes)
 _BUILT_IN: dict[type, _Kind] = {
     tuple: _Kind(tuple, lambda old, items: tuple.__new__(type(old), items)),
     list: _Kind(list, _shallow, _fill_sequence),
     deque: _Kind(list, _shallow, _fill_sequence),
     dict: _Kind(lambda d: [*d.values(), *d], _shallow, _fill_dict),
-    set: _Kind(lambda s: sorted(s, key=id), _shallow, lambda *_: None),
+    set: _Kind(lambda s: sorted(s, key=id), _shallow, _fill_set),
+    frozenset: _Kind(lambda s: sorted(s, key=id), lambda old, items: type(old)(items)),
     np.ndarray: _Kind(lambda _: (), _shallow),
     CellType: _Kind(_cell_contents, lambda *_: CellType(), _fill_cell),
     FunctionType: _Kind(_captures, _with_captures),
