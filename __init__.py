@@ -11,7 +11,17 @@ from .diagnostics import uninterruptible
 if TYPE_CHECKING:
     from .api.controls import Derivative, Tangent, checkpoint, prange, rule, stop_gradient
     from .api.loading import load
-    from .api.transforms import grad, hessian, jacobian, jit, jvp, pack, value_and_grad, vjp
+    from .api.transforms import (
+        grad,
+        hessian,
+        jacobian,
+        jit,
+        jvp,
+        pack,
+        pullback,
+        value_and_grad,
+        vjp,
+    )
     from .api.trees import move, ravel, tree_map, zero
     from .diagnostics import CompileError, report_passes
     from .frontend.markers import nodiff
@@ -32,6 +42,7 @@ __all__ = [
     "nodiff",
     "pack",
     "prange",
+    "pullback",
     "ravel",
     "replaces",
     "report_passes",

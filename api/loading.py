@@ -2,6 +2,7 @@
 
 import inspect
 import keyword
+import sys
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import cached_property, partial
@@ -14,12 +15,12 @@ from xdsl.dialects.builtin import ModuleOp, SymbolRefAttr, UnitAttr
 from xdsl.ir import SSAValue
 
 from ..backend.cache import cached
-from ..boundary.converter.caller import Caller, Misfit, Plan
+from ..boundary.converter.caller import Caller, Misfit, Paused, Plan
 from ..boundary.converter.marshallers import ReadOnly
 from ..boundary.converter.restoring import Restores
 from ..boundary.guesses import READ_ONLY, RETRIED, disproved_by
 from ..boundary.marshallers.plain import Struct, name_results, ordered_structs
-from ..boundary.marshallers.plain_planning import plain_plan
+from ..boundary.marshallers.plain_planning import pausing_plan, plain_plan
 from ..boundary.packing import unpacked
 from ..boundary.plain.hints import declarations_of
 from ..boundary.plain.key_order import copy_key_order
@@ -48,6 +49,7 @@ from ..passes.support.entries import (
 from ..passes.support.source_view import signature_of, source_names
 from .flat_matrices import matrix_of, positions
 from .locking import compiling
+from .pullbacks import Pullback
 from .running import checked_copy
 from .wrappers import IrFunction
 
@@ -59,6 +61,7 @@ _ENTRY_KINDS: dict[tuple[str, str], Kind] = {
     ("jacobian", "forward"): "differentiate",
     ("jvp", "auto"): "jvp",
     ("vjp", "auto"): "vjp",
+    ("pullback", "auto"): "pullback",
 }
 """The entry that computes each first-order transform, by its kind and mode."""
 
@@ -87,8 +90,8 @@ class _Recipe(NamedTuple):
 def _gradient_structs(recipe: _Recipe, plan: Plan) -> list[Struct]:
     """The structs among the arguments whose order of keys a returned gradient must follow."""
     last = recipe.last_derivative
-    returns_gradients = last is not None and last.kind in ("grad", "value_and_grad", "vjp")
-    return ordered_structs(plan.parameters) if returns_gradients else []
+    kinds = "grad", "value_and_grad", "vjp", "pullback"
+    return ordered_structs(plan.parameters) if last is not None and last.kind in kinds else []
 
 
 class _Source:
@@ -140,7 +143,8 @@ class _Source:
                     key = "loaded", self.path, self.text, recipe[:4]
                     compile = partial(self._compile, recipe)
                     plan, library, name = cached(key, compile) if self._is_cacheable else compile()
-                    name_results(plan.result, self.declarations)
+                    for each in filter(None, [plan, plan.resumed]):
+                        name_results(each.result, self.declarations)
                     for struct in _gradient_structs(recipe, plan):
                         struct.exact = True
                     self._callers[recipe] = Caller(plan, library, name, recipe.restores, RETRIED)
@@ -194,6 +198,8 @@ class _Source:
         if (last := recipe.last_derivative) and last.kind in ("jvp", "vjp"):
             names += [f"tangents[{at}]" for at in last.entries] if last.kind == "jvp" else ["seed"]
         plan = plain_plan(module, name, names).narrowed(written)
+        if last and last.kind == "pullback":
+            plan = pausing_plan(module, plan)
         return plan.guarding(READ_ONLY in recipe.disproved), library, name
 
 
@@ -253,13 +259,28 @@ class LoadedFunction(IrFunction):
             return _arrange(self._last_derivative, results)
         return results[0] if len(results) == 1 else results or None
 
-    def _retry(self, args: tuple[Any, ...], error: Exception) -> Any:
+    def pull_back(self, *args: Any) -> tuple[Any, Pullback]:
+        paused = self._start(self._bind(args, {}))
+        return paused.value, Pullback(_Sweeps(self, paused.snapshot), paused)
+
+    def _start(self, args: tuple[Any, ...], printed: int = 0) -> Paused:
+        try:
+            return self._caller.call(args, printed)
+        except Misfit as misfit:
+            raise UsageError(str(misfit)) from None
+        except (RuntimeError, ReadOnly) as error:
+            return self._retry(args, error, printed)
+
+    def _revise(self, disproved: frozenset[str]) -> None:
+        self._caller = self.source.revise(self.recipe, disproved)
+        vars(self).pop("_structs", None)
+
+    def _retry(self, args: tuple[Any, ...], error: Exception, printed: int = 0) -> Any:
         """Call again without each guess that fails. Any other error is raised."""
         while disproved := disproved_by(error):
-            self._caller = self.source.revise(self.recipe, disproved)
-            vars(self).pop("_structs", None)
+            self._revise(disproved)
             try:
-                return self._caller.call(args, getattr(error, "printed", 0))
+                return self._caller.call(args, getattr(error, "printed", printed))
             except Misfit as misfit:
                 raise UsageError(str(misfit)) from None
             except Exception as another:
@@ -294,7 +315,8 @@ class LoadedFunction(IrFunction):
         )
 
     def _order_keys(self, last: Transform, args: Sequence[Any], results: Sequence[Any]) -> None:
-        for written, slope in zip(last.entries, results[last.kind != "grad" :], strict=False):
+        slopes = results[last.kind not in ("grad", "pullback") :]
+        for written, slope in zip(last.entries, slopes, strict=False):
             entry = parse_entry(written, self.source.names(self.recipe))
             part = args[entry.parameter]
             for key in entry.keys:
@@ -318,6 +340,28 @@ class LoadedFunction(IrFunction):
         ):
             raise UsageError("the rule of a loaded function must be a function of the same file")
         return rule.recipe.name
+
+
+class _Sweeps:
+    """The sweeps of a loaded function's `pullback`, on a snapshot of its arguments."""
+
+    def __init__(self, function: LoadedFunction, args: tuple[Any, ...]) -> None:
+        self._function, self._args = function, args
+
+    def again(self) -> Paused:
+        return self._function._start(snapshot(self._args), printed=sys.maxsize)
+
+    def resume(self, paused: Paused, seed: Any) -> tuple[Any, ...]:
+        function, cotangents = self._function, paused.resume(seed)
+        transform = function.__tanoak__.transform
+        if any(map(_HAS_MET_OTHER_ORDER, function._structs)):
+            function._order_keys(transform, self._args, cotangents)
+        by_position = dict(zip(transform.entries, cotangents, strict=True))
+        return tuple(map(by_position.get, range(len(self._args))))
+
+    def revise(self, error: Exception) -> bool:
+        self._function._revise(disproved_by(error))
+        return True
 
 
 def _arrange(transform: Transform, results: Sequence[Any], *tuples: Callable[..., Any]) -> Any:

@@ -13,7 +13,8 @@ from ..dialects.wrt import Wrt
 from ..frontend.markers import intrinsic
 from ..frontend.transforms import MOVES_INTEGER, Transform
 from .dispatch import apply_transform
-from .wrappers import Compiled, IrFunction, P
+from .pullbacks import PausingFunction
+from .wrappers import Compiled, IrFunction, P, wrap
 
 _X = TypeVar("_X")
 
@@ -121,6 +122,20 @@ def vjp(
     return value, tuple(map(dict(zip(wrt, cotangents, strict=True)).get, range(len(primals))))
 
 
+@intrinsic
+def pullback(
+    f: Callable[..., _X], /, *args: Any, fastmath: bool = False
+) -> tuple[_X, Callable[[Any], tuple[Any, ...]]]:
+    """`f(*args)`, and a function from a seed to one cotangent per argument.
+
+    The function keeps the tape, so its first call runs only the reverse sweep.
+    """
+    if isinstance(f, IrFunction):
+        return f.product("pullback", tuple(f.differentiable()), fastmath).pull_back(*args)
+    pausing = wrap(_PRODUCT, partial(_pausing, f), fastmath=fastmath, cls=PausingFunction)
+    return pausing.pull_back(*args)
+
+
 def pack(x: _X) -> _X:
     """A snapshot of `x`, taken now, which each function that takes it converts only once."""
     return x if type(x) is Packed else cast(_X, Packed(x))
@@ -134,6 +149,11 @@ def _reverse(f, primals, seed):
     """`vjp` as compiled code sees it, with no annotations to turn its tuples into sequences."""
 
 
+def _pausing(f, primals):
+    """`pullback` as Python calls it. It pauses to show the value, and returns the cotangents."""
+
+
+vars(_pausing).update(__tanoak_intrinsic__="paused_pullback")
 vars(_forward).update(vars(jvp))
 vars(_reverse).update(vars(vjp))
 

@@ -87,7 +87,7 @@ class IrFunction(Compiled[..., Any]):
         return {}
 
     def product(self, kind: str, wrt: tuple[int, ...], fastmath: bool) -> Any:
-        """Its `jvp` or `vjp`, which is kept, since to wrap it takes longer than a small call."""
+        """Its `jvp`, `vjp` or `pullback`. It is kept, since wrapping outlasts a small call."""
         key = kind, wrt, bool(fastmath)
         if key not in self._products:
             self._products[key] = wrap(Transform(kind, wrt), self, fastmath=fastmath)

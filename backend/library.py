@@ -29,6 +29,7 @@ FAULTS = {
         "a direction or seed has other constructors or sizes than its value",
     ),
     Status.TOO_SHARED: ("MemoryError", TOO_SHARED),
+    Status.PAUSED: ("ValueError", "the call has paused, and only 'pullback' can resume one"),
 }
 
 

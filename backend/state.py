@@ -18,6 +18,8 @@ MAX_FAULT_VALUES = 32
 LARGEST_SMALL = 4096
 """Blocks up to this size have one free list per multiple of 16 bytes."""
 LARGE_CLASSES = 256
+_MOST_POOLED = 256
+"""Each paused call has a state, so far more may be released than threads could use."""
 HANDED_OVER_OFFSET = 64
 """How far into its block from `malloc` the elements of a large array lie."""
 
@@ -36,6 +38,8 @@ class Status(IntEnum):
     TOO_SHARED = 7
     RAISED = 8
     """A Python function that the program called raised an exception."""
+    PAUSED = 9
+    """It waits at a `core.pause`, and its state holds all that it needs to go on."""
 
 
 class State(ctypes.Structure):
@@ -80,6 +84,7 @@ class State(ctypes.Structure):
         ("batches", c_void_p),  # The outer products that wait, in a list.
         ("wide_copies", c_void_p),  # A memo of the `f64` copies of long `f32` sums, or null.
         ("frame", c_void_p),  # That of the latest call.
+        ("paused_at", c_void_p),  # The jump buffer with which a paused call goes on.
         ("exception", c_void_p * 3),
         ("values", c_int64 * MAX_FAULT_VALUES),
         ("jump_buffer", c_int64 * 64),
@@ -169,6 +174,9 @@ def acquire_state() -> State:
 
 def release_state(state: State) -> None:
     """Hand a state on to later calls. It keeps its memory while they seem to need it."""
+    if len(_pool) >= _MOST_POOLED:
+        state.return_memory()
+        return
     if state.status or state.memory_limit != _memory_limit:
         state.return_memory()
         state.memory_limit = _memory_limit

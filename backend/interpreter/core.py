@@ -97,6 +97,11 @@ def _unsupported(op: core.UnsupportedOp, scope: Scope) -> Meaning:
     raise CompileError(op, op.message.data)
 
 
+@interprets("core.pause")
+def _pause(op: core.PauseOp, scope: Scope) -> Meaning:
+    raise CompileError(op, "the interpreter cannot pause a call")
+
+
 @interprets("core.check")
 def _check(op: core.CheckOp, scope: Scope) -> Meaning:
     def run(condition: bool, *values: Any) -> None:

@@ -2,7 +2,7 @@
 
 from ...diagnostics import CompileError
 from ...dialects.symbols import is_private
-from . import control, externals, lanes, objects, scalars  # noqa: F401  (They register rules.)
+from . import control, externals, lanes, objects, pausing, scalars  # noqa: F401  (They add rules.)
 from .function import define_function
 from .program import Program
 from .words import Unsupported

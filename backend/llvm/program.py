@@ -22,6 +22,9 @@ from ..assembler import Code, Unit, Value, literal, symbol
 from ..library import EntryPoint, Site
 from ..providers import Provider
 from ..runtime.calls import enter
+from ..runtime.faults import fail
+from ..runtime.fields import FRAME
+from ..state import Status
 from ..target import Target
 from .line_tables import LineTables
 from .outlining import Piece, plan
@@ -125,8 +128,11 @@ class Program:
             state, frame = code.parameters
             cells = zip(row.offsets, inputs, strict=False)
             results = self.call(op, state, [load_word(frame, *cell, "frame") for cell in cells])
+            pauses = any(isinstance(each, core.PauseOp) for each in walk(self._module))
             for cell in zip(row.offsets[len(inputs) :], outputs, results, strict=True):
-                store_word(frame, *cell, "frame")
+                store_word(state[FRAME] if pauses else frame, *cell, "frame")
+            if pauses:  # The call that started it has returned, so it leaves as a fault does.
+                fail(state, Status.DONE, 0)
         with self._function(op, name, "i32", ["ptr", "ptr"]) as code:
             code.return_(enter(*code.parameters, code.address_of(f"{name}.body")))
         signature = op.attributes.get(core.SIGNATURE)

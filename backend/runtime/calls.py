@@ -1,4 +1,4 @@
-"""The entry to compiled code: stack switching, and polling for signals."""
+"""The entry to compiled code: stack switching, pausing, and polling for signals."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -36,6 +36,26 @@ def enter(code: Code, state: Value, frame: Value, body: Value) -> Value:
         switch_stack(state, frame, body, state[f.STACK] + (state[f.STACK_SIZE] - 256))
     with code.when(state[f.JOB].equals(0)):
         _add_up_memory(state)
+    return state[f.STATUS].resize("i32")
+
+
+@routine("ptr -> void", f.CORE, "noinline")
+def pause(code: Code, state: Value) -> None:
+    """End `enter` and leave the call's own stack as it is. `resume` returns from here."""
+    state[f.PAUSED_AT] = buffer = code.stack_space(f"[{State.jump_buffer.size // 8} x i64]")
+    with code.when(code.call("i32", "_setjmp", buffer, suffix="returns_twice").equals(0)):
+        fail(state, Status.PAUSED, 0)
+
+
+@routine("ptr, ptr -> i32", f.CORE, "noinline")
+def resume(code: Code, state: Value, frame: Value) -> Value:
+    """The entry point that goes on with a paused call, on any thread. It gives the `Status`."""
+    state[f.STATUS], state[f.FRAME] = Status.DONE, frame
+    state[f.HOST_STACK] = stack_pointer(code) + -_SWITCH_FRAME
+    buffer = state + State.jump_buffer.offset
+    with code.when(code.call("i32", "_setjmp", buffer, suffix="returns_twice").equals(0)):
+        code.call("void", "_longjmp", state[f.PAUSED_AT], code.operand(1, "i32"))
+    _add_up_memory(state)
     return state[f.STATUS].resize("i32")
 
 

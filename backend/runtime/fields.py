@@ -56,6 +56,7 @@ CHUNK = _of_state("chunk")
 BATCHES = _of_state("batches")._replace(family=None)
 WIDE_COPIES = _of_state("wide_copies")
 FRAME = _of_state("frame")
+PAUSED_AT = _of_state("paused_at")
 FREE_LIST = Field(State.free_lists.offset, "ptr", "state.free_lists")
 IDLE_LIST = Field(State.idle_blocks.offset, "ptr")
 

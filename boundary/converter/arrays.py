@@ -148,7 +148,7 @@ def _merge(call: Call, plan: PlanRecord, views: Word, count: Word, high: Word) -
             written = True
             is_read_only |= not view.array.flags & _WRITEABLE
     low = memory = views[0].low
-    if written and plan.restores:
+    if plan.pauses or (written and plan.restores):
         memory = duplicate(call, low, high - low)
     shared = 0
     for index in range(count):

@@ -2,12 +2,13 @@
 
 import ctypes
 import os
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from ...backend.library import Library
-from ...backend.state import acquire_state, release_state
+from ...backend.state import State, Status, acquire_state, release_state
+from ..trees.snapshots import snapshot
 from .linking import FAULTED, converter
 from .marshallers import Cycle, Marshaller, Mismatch, Parameters, marshallers_within
 from .records import PlanRecord
@@ -26,6 +27,8 @@ class Plan:
     result: Marshaller
     frame_size: int
     returns_memory: bool
+    resumed: "Plan | None" = None
+    """If the function pauses to give `result`: how it then takes a seed, and what it returns."""
 
     def narrowed(self, written: Sequence[bool]) -> "Plan":
         """Mark the parameters that are not `written`, which then need no copy and no write-back."""
@@ -46,6 +49,30 @@ class Misfit(Exception):
     """Arguments that do not have the plan's types. The message starts with the path."""
 
 
+class Paused:
+    """A call that waits at a `core.pause`. Its state is released when this is dropped."""
+
+    def __init__(
+        self, caller: "Caller", value: object, state: State, kept: list[Any], arguments: Any
+    ) -> None:
+        self.caller, self.value, self.state, self._kept = caller, value, state, kept
+        self.snapshot: tuple[Any, ...] = arguments
+        """The arguments as they were before the call."""
+
+    def resume(self, seed: object) -> Any:
+        assert self.caller.resumer is not None and self.is_waiting
+        return self.caller.resumer.call((seed,), paused=self)
+
+    @property
+    def is_waiting(self) -> bool:
+        return self.state.status == Status.PAUSED
+
+    def __del__(self, release: Callable[[State], None] = release_state) -> None:
+        if self.is_waiting:
+            self.state.status = Status.DONE  # It is no fault, so later calls may have its memory.
+        release(self.state)
+
+
 class Caller:
     """A compiled function with its table of marshallers. `restores` says which writes it undoes.
 
@@ -59,6 +86,7 @@ class Caller:
         name: str,
         restores: Restores = Restores.NOTHING,
         retried: Collection[str] = (),
+        entry: int = 0,
     ) -> None:
         self.plan, self.library, self.name = plan, library, name
         state_marshaller = state_among(plan.parameters, restores)
@@ -67,7 +95,7 @@ class Caller:
         written = [parameter.writes for parameter in plan.parameters.children]
         words = {
             "caller": id(self),
-            "entry": library.address(name),
+            "entry": entry or library.address(name),
             "frame_size": plan.frame_size,
             "parameters": table.address(plan.parameters),
             "result": table.address(plan.result),
@@ -76,14 +104,24 @@ class Caller:
             "restores": bool(restores),
             "state_marshaller": table.address(state_marshaller) if state_marshaller else 0,
             "returns_memory": plan.returns_memory,
+            "pauses": plan.resumed is not None,
             "disown": library.runtime_address("disown"),
         }
         self._record = table.row(words[name] for name in PlanRecord.FIELDS)
         self._call_function = converter().call_function
+        self.resumer = plan.resumed and Caller(
+            plan.resumed, library, name, entry=library.runtime_address("resume")
+        )
 
-    def call(self, arguments: tuple[Any, ...], printed: int = 0) -> Any:
-        """An earlier attempt at the call has made its first `printed` prints."""
-        notes, state = {}, acquire_state()
+    def call(
+        self, arguments: tuple[Any, ...], printed: int = 0, paused: "Paused | None" = None
+    ) -> Any:
+        """An earlier attempt at the call has made its first `printed` prints.
+
+        A function that pauses gives a `Paused`. That is passed to the `resumer`.
+        """
+        before = self.resumer and snapshot(arguments)
+        notes, state = {}, acquire_state() if paused is None else paused.state
         kept = [notes, state]
         try:
             if printed:
@@ -94,6 +132,9 @@ class Caller:
                 for note in notes.values():
                     note.finish(self._writes_back and not abandoned)
             fault = self._fault(kept) if result is FAULTED else None
+            if self.resumer and fault is None:
+                paused = Paused(self, result, state, kept, before)
+                return paused
             if _CHECKS_LEAKS:
                 self.library.check_for_leaks(self.name, state)
             if fault is not None:
@@ -104,7 +145,8 @@ class Caller:
         finally:
             if printed:
                 state.printed = 0
-            release_state(state)
+            if paused is None:
+                release_state(state)
 
     def abandons(self, kept: list[Any]) -> bool:
         """Whether the call that just failed must leave no trace."""

@@ -1,11 +1,14 @@
 """The converter's entry points: a whole call, and reading one value to keep."""
 
+from ...backend.state import Status
 from .arrays import check_stand_ins, copy_back, prepare_for_writes, remember_arrays
 from .building import build, refill
 from .reading import read
 from .records import Call, MarshallerRecord, PlanRecord
 from .state import allocate, begin, duplicate, forget_all, keep, owned, remember, unwind
 from .words import WORD, Failure, Word, c, c_int, local, routine
+
+_PAUSED = int(Status.PAUSED)
 
 
 @routine
@@ -24,6 +27,7 @@ def call_function(plan: PlanRecord, arguments: Word, state: Word, kept: Word) ->
     writes_back = plan.writes and (plan.state_marshaller or not plan.restores)
     if plan.writes:
         check_stand_ins(call, plan)
+    if plan.writes or plan.pauses:
         prepare_for_writes(call, plan)
     if plan.writes and plan.restores:  # Each list is newest first, so the state is its tail.
         call.watches = state_watches
@@ -32,7 +36,7 @@ def call_function(plan: PlanRecord, arguments: Word, state: Word, kept: Word) ->
         _take_snapshots(call)
 
     thread = c.PyEval_SaveThread()
-    faulted = c_int(plan.entry(state, frame))
+    faulted = c_int(plan.entry(state, frame)) != (_PAUSED if plan.pauses else 0)
     c.PyEval_RestoreThread(thread)
 
     if faulted and writes_back:

@@ -114,6 +114,8 @@ class PlanRecord(Record):
     state_marshaller: Word
     """If not 0, it reads from the arguments those that the caller sees written all the same."""
     returns_memory: Word
+    pauses: Word
+    """Whether the call gives its result at a `core.pause`, and keeps using its arguments."""
     disown: Word
     """The runtime's routine that gives up an array's block."""
 

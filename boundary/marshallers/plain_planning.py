@@ -3,7 +3,14 @@
 from collections.abc import Sequence
 from typing import Any
 
-from xdsl.dialects.builtin import ComplexType, MemRefType, ModuleOp, TensorType, TupleType
+from xdsl.dialects.builtin import (
+    ComplexType,
+    FunctionType,
+    MemRefType,
+    ModuleOp,
+    TensorType,
+    TupleType,
+)
 from xdsl.ir import Attribute
 
 from ...backend.plain import dtype_of, is_number, width_of
@@ -13,6 +20,7 @@ from ...dialects.half_floats import HALF_FORMATS
 from ...dialects.leaves import UnsupportedType
 from ...dialects.numbers import held_as, is_half, is_scalar
 from ...dialects.symbols import Symbols
+from ...dialects.walking import walk
 from ...passes.support.source_view import signature_of
 from ..converter import marshallers
 from ..converter.adapters import ComplexNumber, NestedLists
@@ -42,6 +50,15 @@ def plain_plan(module: ModuleOp, name: str, names: Sequence[str] = ()) -> Plan:
         return PlainPlanner(symbols).plan(names, inputs, output)
     except UnsupportedType as error:
         raise CompileError(function, str(error)) from None
+
+
+@with_deep_stack
+def pausing_plan(module: ModuleOp, plan: Plan) -> Plan:
+    """`plan`, for a function in core form that pauses."""
+    pause = next(op for op in walk(module) if isinstance(op, core.PauseOp))
+    signature = pause.attributes[core.SIGNATURE]
+    assert isinstance(signature, FunctionType)
+    return PlainPlanner(Symbols(module)).pausing(plan, *signature.inputs, *signature.outputs)
 
 
 class PlainPlanner(Planner[Attribute]):

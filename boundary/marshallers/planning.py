@@ -53,6 +53,20 @@ class Planner(Generic[_Type]):
         )
         return Plan(parameters, result, row.size, self.leaves.has_memory(self.ir_type(output)))
 
+    def pausing(self, plan: Plan, shown: _Type, seed: _Type) -> Plan:
+        """The plan of a function that pauses to show a value, and is resumed with a seed."""
+        first = self.plan([], [], shown)
+        self._marshallers = {}  # The seed's are more lenient than any others.
+        second = self.plan(["seed"], [seed], shown).narrowed([False]).guarding(False)
+        for each in marshallers.marshallers_within([second.parameters]):
+            if isinstance(each, marshallers.Float):
+                each.cls, each.exact = float, False
+            elif isinstance(each, marshallers.Constant) and each.cls is None:
+                each.exact = False
+        size = max(each.frame_size for each in (plan, first, second))
+        resumed = Plan(second.parameters, plan.result, size, False)
+        return Plan(plan.parameters, first.result, size, False, resumed)
+
     def marshaller(self, type: _Type, offsets: Offsets) -> Marshaller:
         def make() -> Marshaller:
             marshaller = self.make(type, offsets)

@@ -76,6 +76,7 @@ from .objects import (
     WriteableOp,
 )
 from .output import PrintOp, UnsupportedOp
+from .pausing import PauseOp
 from .requests import ForwardOp, ReverseOp, RuleOp, SweepOp, WritesOp
 from .strings import AppendOp
 
@@ -149,6 +150,7 @@ __all__ = [
     "NumericOp",
     "Parameter",
     "Passing",
+    "PauseOp",
     "PeekOp",
     "PopOp",
     "PrintOp",
@@ -325,6 +327,7 @@ Core = Dialect(
         WithLaneOp,
         LanewiseOp,
         PrintOp,
+        PauseOp,
         UnsupportedOp,
         MatmulOp,
         FlushOp,

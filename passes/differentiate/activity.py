@@ -391,6 +391,13 @@ def _call_out(graph: Graph, op: core.ExternalCallOp) -> None:
         graph.connect(op, target)
 
 
+@FLOWS.row(core.PauseOp)
+def _pause(graph: Graph, op: core.PauseOp) -> None:
+    for shown in op.shown:
+        for answer in op.answers:
+            graph.connect(shown, answer)
+
+
 @FLOWS.row(core.PushOp)
 def _push(graph: Graph, op: core.PushOp) -> None:
     for value in op.values:

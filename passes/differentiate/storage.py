@@ -227,6 +227,11 @@ class Storage:
         for array, reached in fields_accessed(op, core.Effect.READ):
             self._pool(array).watched.add(reached)
 
+    @POOLS.row(core.PauseOp)
+    def _pause(self, op: core.PauseOp) -> None:
+        self._mark(op.shown, _Mark.CLONED)  # The caller reads all that they lead to.
+        self._mark(op.answers, _Mark.FOREIGN)
+
     @POOLS.row(core.KeepOp)
     def _keep(self, op: core.KeepOp) -> None:
         if core.COPIED in op.attributes:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from itertools import islice
 
+from xdsl.dialects.builtin import FunctionType
 from xdsl.ir import Operation, SSAValue
 
 from ...diagnostics import CompileError
@@ -26,6 +27,14 @@ def drop(lowering: Lowering, op: Operation) -> Values:
 @to_core(core.UnsupportedOp)
 def refuse(lowering: Lowering, op: core.UnsupportedOp) -> Values:
     raise CompileError(op, op.message.data)
+
+
+@to_core(core.PauseOp)
+def lower_pause(lowering: Lowering, op: core.PauseOp) -> Values:
+    pause = core.PauseOp(lowering.all_lowered(op.shown), lowering.leaf_types(op.result_types))
+    signature = FunctionType.from_lists(op.operand_types, op.result_types)
+    pause.attributes[core.SIGNATURE] = op.attributes.get(core.SIGNATURE, signature)
+    return lowering.insert(pause).answers
 
 
 @to_core(core.SameOp)

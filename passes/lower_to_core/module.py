@@ -156,6 +156,7 @@ def _mentioned_by_signatures(symbols: Symbols, ops: list[Operation]) -> set[Oper
     def mentioned_by(op: TypeDeclaration) -> Iterable[Attribute]:
         return filter(None, (op.attributes.get(DERIVES), *(f.type for f in declared_fields(op))))
 
-    roots = declarations(filter(None, (op.attributes.get(core.SIGNATURE) for op in ops)))
+    signatures = (each.attributes.get(core.SIGNATURE) for op in ops for each in walk(op))
+    roots = declarations(filter(None, signatures))
     found = reachable(roots, lambda op: declarations(mentioned_by(op)))
     return set(found)

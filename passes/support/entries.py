@@ -4,8 +4,16 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Literal
 
-from xdsl.dialects import func
-from xdsl.dialects.builtin import ModuleOp, StringAttr, TupleType, UnitAttr, f64
+from xdsl.dialects import func, tensor
+from xdsl.dialects.builtin import (
+    ModuleOp,
+    StringAttr,
+    SymbolRefAttr,
+    TensorType,
+    TupleType,
+    UnitAttr,
+    f64,
+)
 from xdsl.ir import Attribute, SSAValue
 
 from ...diagnostics import CompileError, UsageError, did_you_mean
@@ -24,8 +32,11 @@ from .emitter import Emitter, Values, name_value, new_function
 from .pruning import drop_unreached
 from .source_view import signature_of, source_view
 
-Kind = Literal["gradient", "differentiate", "jacobian", "value_and_gradient", "jvp", "vjp"]
+Kind = Literal[
+    "gradient", "differentiate", "jacobian", "value_and_gradient", "jvp", "vjp", "pullback"
+]
 
+_ANCHOR = TensorType(f64, [1])
 _WHOLE_REQUESTS = {"differentiate": ad.DifferentiateOp, "jacobian": ad.JacobianOp}
 
 
@@ -70,6 +81,7 @@ def add_entry(
     | value_and_gradient        |                           | the value, a derivative per entry |
     | jvp                       | a direction per entry     | the value, its tangent            |
     | vjp                       | the seed                  | the value, a cotangent per entry  |
+    | pullback                  | the seed, at a pause      | a cotangent per entry             |
 
     The value of a function with several results is their tuple, and a kernel's is what it writes.
     With `has_aux` it must be a pair: its first part counts as the value, and its second is returned
@@ -176,6 +188,8 @@ class _EntryBuilder:
             results = self._sweep(emit, ad.JvpOp, arguments, given, [tangent])
         elif kind == "vjp":
             results = self._sweep(emit, ad.VjpOp, arguments, given, by_entry)
+        elif kind == "pullback":
+            results = self._pull_back(emit, arguments, by_entry)
         else:
             results = self._whole(emit, kind, arguments, by_entry)
         return self._finish(entry, emit, results).sym_name.data
@@ -196,6 +210,34 @@ class _EntryBuilder:
         callee = self._callee(with_aux=False)
         derivatives = emit.request(self.derived, request, callee, arguments, self.wrt)
         return [value, *derivatives, *aux][skipped:]
+
+    def _pull_back(
+        self, emit: Emitter, arguments: Values, cotangents: Sequence[Attribute]
+    ) -> Values:
+        """See Note [Pausing between the sweeps] in `api/pullbacks.py`."""
+        gated, inner = self._start("gated", [_ANCHOR], private=True)
+        (value,) = self._call(inner, gated.args[:-1])
+        self._finish(gated, inner, inner.call(self._gate(), [value, gated.args[-1]]))
+        one, wrt = emit.constant(1, f64), [*self.wrt, len(arguments)]
+        anchor = emit.value(tensor.FromElementsOp(emit.constant(0, f64), result_type=_ANCHOR))
+        results = [f64, *cotangents, _ANCHOR]
+        request = ad.VjpOp(gated.sym_name.data, [*arguments, anchor], wrt, results, [one])
+        return emit.insert(request).results[1:-1]
+
+    def _gate(self) -> func.FuncOp:
+        def start(suffix: str, inputs: Sequence[Attribute]) -> tuple[func.FuncOp, Emitter]:
+            name = self.symbols.fresh_name(f"{self.stem}.{suffix}")
+            function = new_function(name, inputs, [], self.function.location, True)
+            return function, Emitter(function.body.block, function.location)
+
+        gate, emit = start("gate", [self.result, _ANCHOR])
+        self._finish(gate, emit, [emit.constant(0, f64)])
+        vjp, emit = start("pause", [self.result, _ANCHOR, f64])
+        seed = emit.value(core.PauseOp(vjp.args[:1], [self.derived.tangent(self.result)]))
+        self._finish(vjp, emit, [seed, vjp.args[1]])
+        rule = ad.RuleOp(SymbolRefAttr(gate.sym_name), None, SymbolRefAttr(vjp.sym_name))
+        self.symbols.add(rule, after=gate).location = gate.location
+        return gate
 
     def _sweep(
         self,

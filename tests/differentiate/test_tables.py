@@ -48,7 +48,7 @@ def test_every_op_is_lowered_and_interpreted():
 
 @pytest.mark.parametrize("table", ANALYSES + SWEEPS)
 def test_every_op_has_a_row(table):
-    excused = AFTERWARDS | (REQUESTS if table in SWEEPS else {core.RuleOp})
+    excused = AFTERWARDS | ({*REQUESTS, core.PauseOp} if table in SWEEPS else {core.RuleOp})
     assert missing(lambda kind: kind in table.rows or kind.name in partials.RULES, excused) == []
 
 

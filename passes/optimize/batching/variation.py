@@ -317,7 +317,7 @@ class Variation:
         self._pass(choices, [self._node(op.results[0])] * len(choices))
         self._required += self._numbers(op.operands)
 
-    @VARIES.row(core.CallOutOp, core.PrintOp, core.UnsupportedOp, core.WritesOp)
+    @VARIES.row(core.CallOutOp, core.PrintOp, core.PauseOp, core.UnsupportedOp, core.WritesOp)
     @VARIES.row(core.ForwardOp, core.ReverseOp, core.RuleOp)
     @VARIES.row(core.SplatOp, core.LaneOp, core.WithLaneOp, core.LanewiseOp)
     def _refuse(self, op: Operation) -> None:

@@ -1,0 +1,131 @@
+"""The function for cotangents that `pullback` returns.
+
+Note [Pausing between the sweeps]. The compiled code is one reverse-mode request for
+`gate(f(*args), anchor)`. The gate has a rule, so the reverse sweep begins by calling that rule with
+the value. There `core.pause` shows the value to Python and waits for the seed, which the rule gives
+as the value's cotangent. The *anchor* is differentiated too, so that the rule is called even if the
+value is constant. It is an array, as a rule on floats alone would change the kind of a zero seed.
+
+The paused call owns its stack, heap and tape, and works on copies of its arguments. The reverse
+sweep uses the tape up, so a further seed needs another forward sweep, on a snapshot.
+"""
+
+from typing import Any, Protocol
+
+import numpy as np
+
+from ..boundary.converter.caller import Misfit, Paused
+from ..boundary.faults import finished
+from ..boundary.guesses import disproved_by
+from ..boundary.trees.flattening import Tree
+from ..boundary.trees.snapshots import snapshot
+from ..diagnostics import UsageError
+from .dispatch import PythonFunction
+from .specialisation import Request, Specialisation
+from .trees import move, tree_map, zero
+
+
+class Sweeps(Protocol):
+    """The compiled code of one `pullback`, with what it needs to repeat the forward sweep."""
+
+    def again(self) -> Paused:
+        """Run the forward sweep on the snapshot, with no side effects."""
+        ...
+
+    def resume(self, paused: Paused, seed: Any) -> tuple[Any, ...]:
+        """A cotangent per argument. A seed of other types is a `Misfit`, and changes nothing."""
+        ...
+
+    def revise(self, error: Exception) -> bool:
+        """Compile again if `error` disproves a guess, and tell whether it did."""
+        ...
+
+
+class Pullback:
+    """Takes a seed, which is shaped like the value, and gives a cotangent per argument."""
+
+    def __init__(self, sweeps: Sweeps, paused: Paused) -> None:
+        self._sweeps, self._waiting = sweeps, [paused]
+
+    def __call__(self, seed: Any) -> tuple[Any, ...]:
+        while True:
+            try:
+                return self._pull_back(seed)
+            except Misfit as misfit:
+                raise UsageError(str(misfit)) from None
+            except Exception as error:
+                if not (disproved_by(error) and self._sweeps.revise(error)):
+                    raise
+
+    def _pull_back(self, seed: Any) -> tuple[Any, ...]:
+        try:
+            paused = self._waiting.pop()
+        except IndexError:
+            paused = self._sweeps.again()
+        try:
+            return self._sweeps.resume(paused, seed)
+        finally:
+            if paused.is_waiting:
+                self._waiting.append(paused)
+            del paused  # A traceback that holds this frame must not hold the tape.
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        raise TypeError("a pullback holds a tape, and cannot be pickled or copied")
+
+
+def conformed(value: Any, seed: Any) -> Any:
+    """`seed` in the classes and dtypes of the tangent of `value`, with zeros for None."""
+    both = Tree(value, seed)
+    floats = both.rebuild(leaf for leaf, _ in both.leaves)  # An int may stand for a float.
+    return tree_map(_by_rows, move(zero(floats), seed, 1.0))
+
+
+def _by_rows(leaf: Any) -> Any:
+    return np.asarray(leaf, order="C") if isinstance(leaf, np.ndarray) else leaf
+
+
+class PausingFunction(PythonFunction[..., Paused]):
+    """A Python function that takes a tuple of arguments, and pauses between its sweeps."""
+
+    def pull_back(self, *args: Any) -> tuple[Any, Pullback]:
+        paused = self(args)
+        return paused.value, Pullback(_PythonSweeps(self, paused), paused)
+
+    def owner_of(self, paused: Paused) -> Specialisation:
+        rows = [*self._table.values()]
+        return next(each for row in rows for each in row if each.caller is paused.caller)
+
+    def revised(self, values: tuple[Any, ...], disproved: frozenset[str]) -> Specialisation:
+        """Code for a call, without the guesses that it has disproved after its pause."""
+        key, request = (*map(type, values),), Request(values, (), *self._modes, disproved)
+        while (fresh := self._extend(key, request, self._table.get(key, ()))) is None:
+            pass
+        return fresh
+
+
+class _PythonSweeps:
+    """The sweeps of a Python function. The snapshot has its captures and globals too."""
+
+    def __init__(self, function: PausingFunction, paused: Paused) -> None:
+        self._function, self._snapshot = function, paused.snapshot
+        self._code = function.owner_of(paused)
+
+    def again(self) -> Paused:
+        return self._code.caller.call(snapshot(self._snapshot))
+
+    def resume(self, paused: Paused, seed: Any) -> tuple[Any, ...]:
+        try:
+            try:
+                return paused.resume(seed)
+            except Misfit:
+                return paused.resume(conformed(paused.value, seed))
+        except Exception as fault:
+            if not hasattr(fault, "kind"):
+                raise
+            raise finished(fault, self._code.exceptions) from None
+
+    def revise(self, error: Exception) -> bool:
+        if (disproved := disproved_by(error)) <= self._code.disproved:
+            return False
+        self._code = self._function.revised(self._snapshot[:2], disproved | self._code.disproved)
+        return True

@@ -1,0 +1,54 @@
+"""Compiles `pullback`. See Note [Pausing between the sweeps] in `api/pullbacks.py`."""
+
+import numpy as np
+
+from ...dialects.core import PauseOp
+from ...dialects.wrt import Entry
+from ...frontend import steps
+from ...frontend.inference.builder import Builder, constant
+from ...frontend.inference.frames import make_function
+from ...frontend.registry import Builtin, builtin
+from ...frontend.transforms import Transform
+from ...frontend.tree import Value
+from ...frontend.types import is_differentiable
+from ..python.objects import bind
+from .kernels import call_for_value
+from .requests import Form, prepare
+from .tangent_types import fixed_type, tangent_type
+from .transforms import _floats, _pull_back
+from .trees import CONVERT
+
+_NONE, _ONE = constant(None), constant(1.0)
+
+
+@builtin("paused_pullback", splits_unions=False)
+def _(b: Builder, f: Value, primals: Value) -> Value:
+    arguments = _floats(b, f, primals)
+    moved = [k for k, each in enumerate(arguments) if is_differentiable(each.type)]
+    form = Form(tuple(Entry(k, k) for k in [*moved, len(arguments)]))
+    anchor = b.call(np.zeros, constant(1))
+    request = prepare(b, bind(b, constant(_GATED), f), [*arguments, anchor], form)
+    _, slopes = _pull_back(b, request, _NONE, _ONE)
+    by_position = dict(zip(moved, slopes, strict=False))
+    return b.tuple(by_position.get(k, _NONE) for k in range(len(arguments)))
+
+
+def _gated(b: Builder, f: Value, *arguments: Value) -> Value:
+    value = call_for_value(b, [f, *arguments[:-1]], ())
+    if not is_differentiable(type := value.type):
+        raise b.error(f"the function returns {type}, which has no float to differentiate")
+
+    def pause(inner: Builder, fixed: Value, anchor: Value, _: Value) -> Value:
+        shown = fixed if fixed.type == type else CONVERT.run(inner, type, fixed)
+        seed = inner.emit(steps.Op(PauseOp.name, [shown]), tangent_type(inner, type))
+        inner.program.memo[PauseOp] = shown.type, seed.type
+        return inner.tuple([seed, anchor])
+
+    vjp = b.program.memo.setdefault((_gated, type), Builtin(pause, splits_unions=False))
+    gate = make_function(b, Transform("rule"), [constant(_GATE), _NONE, constant(vjp)])
+    fixed = fixed_type(b, type)
+    return b.call(gate, value if fixed == type else CONVERT.run(b, fixed, value), arguments[-1])
+
+
+_GATED = Builtin(_gated, splits_unions=False)
+_GATE = Builtin(lambda b, value, anchor: constant(0.0), splits_unions=False)
