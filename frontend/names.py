@@ -1,7 +1,8 @@
 """Scope and liveness analysis of Python's syntax."""
 
 import ast
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import lru_cache
 from itertools import chain
 
@@ -138,6 +139,8 @@ class Scope:
         """The nested functions that their names always mean. They may call each other."""
         self.live_after: dict[ast.AST, Names] = {}
         self.live_at_head: dict[ast.AST, Names] = {}
+        self.live_at_cleanup: dict[ast.AST, Names] = {}
+        """What is live when the body of a `with`, or one before `finally`, is left in any way."""
         # These read their variables whenever they are advanced or called.
         self._always = _all_reads([*_kept_generators(nodes), *self.functions.values()])
         if isinstance(node, ast.FunctionDef):
@@ -162,10 +165,17 @@ class Scope:
                 return live
             case ast.For() | ast.While():
                 return self._through_loop(node, after, loop)
-            case ast.Try():
+            case ast.Try(finalbody=[]):
                 return self._through_try(node, after, loop)
+            case ast.Try(finalbody=clause):
+                cleanup = self._live_before(clause, self._after_any_exit(after, loop), loop)
+                self.live_at_cleanup[node] = cleanup
+                with self._keeping(_all_reads(clause)):
+                    return self._through_try(node, cleanup, loop)
             case ast.With(items, body):
-                return self._live_before(body, after, loop) | _all_reads(items)
+                self.live_at_cleanup[node] = self._after_any_exit(after, loop)
+                with self._keeping(after):  # A fault may be suppressed anywhere.
+                    return self._live_before(body, after, loop) | _all_reads(items)
             case ast.Break() if loop:
                 return self.live_after[loop]
             case ast.Continue() if loop:
@@ -180,11 +190,19 @@ class Scope:
 
     def _through_try(self, node: ast.Try, after: Names, loop: ast.AST | None) -> Names:
         """What an `except` clause needs is needed at every point of the body."""
-        outer, rest = self._always, self._live_before(node.orelse, after, loop)
+        rest = self._live_before(node.orelse, after, loop)
         handlers = [self._live_before(each.body, after, loop) for each in node.handlers]
-        self._always = outer.union(*handlers, _all_reads(each.type for each in node.handlers))
-        live, self._always = self._live_before(node.body, rest, loop), outer
-        return live
+        with self._keeping(_all_reads(each.type for each in node.handlers).union(*handlers)):
+            return self._live_before(node.body, rest, loop)
+
+    @contextmanager
+    def _keeping(self, names: Names) -> Generator[None]:
+        outer, self._always = self._always, self._always | names
+        yield
+        self._always = outer
+
+    def _after_any_exit(self, after: Names, loop: ast.AST | None) -> Names:
+        return after | self.live_after[loop] | self.live_at_head[loop] if loop else after
 
     def _through_loop(self, node: ast.For | ast.While, after: Names, loop: ast.AST | None) -> Names:
         counted = isinstance(node, ast.For)

@@ -83,7 +83,8 @@ class Builder(ControlFlow):
 
     def throw(self, clause: Label, fault: Value, message: str, values: Sequence[Value]) -> NoReturn:
         cls = fault.constant.cls
-        if self.program.facts.holds(Fact.RAISES_AGAIN) and not has_attributes(cls):
+        is_record = has_attributes(cls) and issubclass(cls, self.catches.handled)
+        if self.program.facts.holds(Fact.RAISES_AGAIN) and not is_record:
             target = Raised(cls, message, self.position)
             fault = self.emit(steps.Make(values), Function(target, tuple(v.type for v in values)))
         self.jump(clause, fault)

@@ -49,6 +49,10 @@ def new_exception(cls: type, /, *arguments: object, **keywords: object) -> None:
     """Makes the record that a `raise` hands to its clause. Nothing else may make one."""
 
 
+UNWINDING = (BaseException,)
+"""The classes of a catch that only cleans up. A bare `except` has `Exception` too."""
+
+
 class Catch(NamedTuple):
     classes: tuple[type, ...]
     label: Label
@@ -59,6 +63,8 @@ class Catches:
         self._exceptions = exceptions
         self.active: Sequence[Catch] = ()
         """The clauses that enclose the present code, the innermost first."""
+        self.at_yield: Sequence[Catch] = ()
+        """Those that enclose the latest `yield`, and so the body of a `with` that it stands for."""
 
     @contextmanager
     def set_to(self, catches: Sequence[Catch]) -> Generator[None]:
@@ -71,6 +77,11 @@ class Catches:
     @property
     def classes(self) -> tuple[type, ...]:
         return tuple(sorted({cls for each in self.active for cls in each.classes}, key=repr))
+
+    @property
+    def handled(self) -> tuple[type, ...]:
+        """The classes that may be caught for good."""
+        return tuple(cls for cls in self.classes if cls not in UNWINDING)
 
     def for_class(self, cls: type[Exception]) -> tuple[Label, Value] | None:
         """The jump that raising `cls` makes, if it is caught."""

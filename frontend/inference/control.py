@@ -174,6 +174,33 @@ class ControlFlow(Recorder):
             self.env[variable] = self.narrow(self.env[variable], members)
         return result
 
+    def intercept(
+        self,
+        body: Callable[[], NoReturn],
+        detour: Callable[[Label, Value], NoReturn],
+        dead: Collection[Variable] = (),
+    ) -> NoReturn:
+        """Run `body`. Its jumps to each label meet, and `detour` takes the label and the value."""
+        inner, first = Block(), len(self._jumps)
+        with self.inside(inner):
+            body()
+        leaving, self._jumps[first:] = self._jumps[first:], []
+
+        def nest(labels: Sequence[Label]) -> NoReturn:
+            if not labels:
+                self.block.steps += inner.steps
+                self._jumps += leaving
+                raise Diverged
+
+            def redirect(own: Label) -> NoReturn:
+                for jump in leaving:
+                    jump.label = own if jump.label is labels[0] else jump.label
+                nest(labels[1:])
+
+            detour(labels[0], self.scope(redirect, dead))
+
+        nest([*dict.fromkeys(jump.label for jump in leaving)])
+
     def returning(
         self, label: Label, body: Callable[[], Value], least: Callable[[Type], Type]
     ) -> Type:

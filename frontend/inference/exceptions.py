@@ -2,7 +2,8 @@
 
 import ast
 import builtins
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Generator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from typing import NoReturn
 
@@ -38,12 +39,25 @@ class Exceptions(Expressions):
                 self._raise_again(member)
             if not (isinstance(cls, type) and issubclass(cls, Exception)):
                 raise b.error("only a new exception can be raised, as in raise ValueError('why')")
-            if call and has_attributes(cls) and (catch := b.catches.for_class(cls)):
+            is_record = has_attributes(cls) and issubclass(cls, b.catches.handled)
+            if call and is_record and (catch := b.catches.for_class(cls)):
                 self._raise_instance(member, call, catch[0])
             self.fail(cls, call.args[0] if call and call.args else ast.Constant(cls.__name__))
 
         b.dispatch(value, raise_one)
         b.unreachable()
+
+    def raise_again(self, fault: Value) -> NoReturn:
+        self.b.dispatch(fault, self._raise_again)
+        self.b.unreachable()
+
+    @contextmanager
+    def handling(self, fault: Value) -> Generator[None]:
+        outer, self._caught = self._caught, fault
+        try:
+            yield
+        finally:
+            self._caught = outer
 
     def _raise_again(self, fault: Value) -> NoReturn:
         b, cls = self.b, class_of(fault.type)
@@ -81,8 +95,6 @@ class Exceptions(Expressions):
         self, node: ast.Try, run: Callable[[Sequence[ast.stmt]], None], dead: Sequence[Variable]
     ) -> None:
         b = self.b
-        if node.finalbody:
-            raise b.error("'finally' cannot be compiled; put its statements after the 'try'")
 
         def nest(clauses: list[ast.ExceptHandler], later: list[Catch], end: Label) -> NoReturn:
             """Open a scope for each clause, with its body after it."""
@@ -93,13 +105,10 @@ class Exceptions(Expressions):
                 b.jump(end)
             clause, classes = clauses[-1], self._classes(clauses[-1])
             fault = b.scope(lambda label: nest(clauses[:-1], [Catch(classes, label), *later], end))
-            outer, self._caught = self._caught, fault
-            try:
+            with self.handling(fault):
                 if clause.name:
                     self.frame.assign(clause.name, fault)
                 run(clause.body)
-            finally:
-                self._caught = outer
             if clause.name:
                 self.frame.assign(clause.name, UNBOUND)
             b.jump(end)
@@ -108,9 +117,10 @@ class Exceptions(Expressions):
 
     def _classes(self, clause: ast.ExceptHandler) -> tuple[type, ...]:
         if clause.type is None:
-            return (BaseException,)
+            return BaseException, Exception
         classes = self.b.static(self.evaluate(clause.type), "the class of an exception")
-        return classes if isinstance(classes, tuple) else (classes,)
+        classes = classes if isinstance(classes, tuple) else (classes,)
+        return (*classes, Exception) if BaseException in classes else classes
 
 
 def _kind_of(b: Builder, cls: type[Exception]) -> str:

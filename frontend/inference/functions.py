@@ -151,6 +151,7 @@ def _generator(b: Builder, closure: Closure, values: Sequence[Value]) -> Pushed:
 
         def on_yield(item: Value) -> None:
             # The generator's own `except` clauses do not cover its consumer.
+            b.catches.at_yield = b.catches.active
             with b.catches.set_to(outer), _running(b, running), b.numeric(is_numeric):
                 consume(item)
 

@@ -12,12 +12,11 @@ from ...dialects import core
 from .. import steps
 from ..classes import parse_annotation
 from ..names import Scope, bound
-from ..registry import CONTEXTS, look_up
 from ..tree import Label, Value
 from ..types import List, join
 from .builder import UNBOUND, Variable, constant
 from .catches import is_raised
-from .exceptions import Exceptions
+from .cleanups import Cleanups
 from .expressions import operator_of
 from .frames import Frame
 from .messages import with_message_inlined
@@ -44,12 +43,10 @@ def _leave_to_run_time(alternatives: Sequence[Sequence[steps.Check]]) -> None:
             check.refusal = None
 
 
-class Statements(Exceptions):
+class Statements(Cleanups):
     def __init__(self, frame: Frame, scope: Scope) -> None:
         super().__init__(frame)
         self.scope = scope
-        self._loops: list[tuple[Label, Label]] = []
-        """Where `break` and `continue` go."""
 
     def run(self, body: Sequence[ast.stmt]) -> None:
         b = self.b
@@ -115,8 +112,12 @@ class Statements(Exceptions):
                 match_statement(self, node, self.run, self.dead_after(node))
             case ast.Raise(exception):
                 self.raise_statement(exception)
-            case ast.Try():
+            case ast.Try(finalbody=[]):
                 self.try_statement(node, self.run, self.dead_after(node))
+            case ast.Try(finalbody=clause):
+                dead = self._dead(node, self.scope.live_at_cleanup[node])
+                body = partial(self.try_statement, node, self.run, dead)
+                self.finally_clause(body, node, partial(self.run, clause), dead)
             case ast.Assert() if self.frame.is_users and not __debug__:
                 pass
             case ast.Assert():
@@ -128,9 +129,8 @@ class Statements(Exceptions):
                     function = b.call(decorator, function)
                 self.frame.assign(name, function)
             case ast.With(items, body):
-                for item in items:
-                    self._enter(item)
-                self.run(body)
+                dead = self._dead(node, self.scope.live_at_cleanup[node])
+                self.with_items(items, partial(self.run, body), dead)
             case ast.Delete(targets):
                 for target in targets:
                     self._delete(target)
@@ -165,16 +165,6 @@ class Statements(Exceptions):
             raise self.b.error("an exception cannot be returned; return a flag, or raise it again")
         self.frame.final = self.b.env
         self.b.jump(self.frame.exit, result)
-
-    def _enter(self, item: ast.withitem) -> None:
-        match item:
-            case ast.withitem(ast.Call(cls) as call, None):
-                if entry := look_up(CONTEXTS, self.evaluate(cls).constant):
-                    self._call(call, constant(entry))
-                    return
-        raise self.b.error(
-            "'with' cannot be compiled; put it around the call of the compiled function"
-        )
 
     def _refute(self, node: ast.Assert) -> NoReturn:
         self.b.position = self.frame.locate(node.test)

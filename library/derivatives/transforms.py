@@ -354,13 +354,16 @@ def _rehearse(b: Builder, callee: Value, arguments: Sequence[Value], keywords: K
     """Inside `try`, emit a plain call first, since only that can pass a fault to a handler."""
     if not b.catches.active:
         return
-    known = len(b.effects)
+    undo, known = b.savepoint(), len(b.effects)
     b.call(callee, *arguments, **keywords)
-    if b.has_effects_since(known):
+    if not b.has_effects_since(known):
+        return
+    if b.catches.handled:
         raise b.error(
             "a function with a rule or a checkpoint cannot have side effects inside 'try'; "
             "move the 'try' into the function"
         )
+    undo()  # It cannot run twice, so its faults skip the clean-ups around it.
 
 
 def _checkpoint(

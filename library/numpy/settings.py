@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...frontend.inference.builder import Builder
+from ...frontend.inference.builder import Builder, constant
 from ...frontend.registry import CONSTANT_MODULES, context
 from ...frontend.tree import Value
 
@@ -10,7 +10,7 @@ CONSTANT_MODULES.add("numpy")
 
 
 @context(np.errstate)
-def _errstate(b: Builder, /, **settings: Value) -> None:
+def _errstate(b: Builder, /, **settings: Value) -> Value:
     """NumPy's floats never raise in compiled code, so only the settings that say so are true."""
     for name, value in settings.items():
         if name not in ("all", "divide", "over", "under", "invalid"):
@@ -19,3 +19,4 @@ def _errstate(b: Builder, /, **settings: Value) -> None:
             raise b.error(
                 f"np.errstate({name}={setting!r}) cannot be compiled; test with np.isfinite"
             )
+    return constant(True)

@@ -23,7 +23,7 @@ _COMPLEX = "a negative number to a fractional power is complex; use complex(x) *
 
 def _are_raised(b: Builder) -> bool:
     """Whether floats raise here. Fast math keeps the infinities, except inside `try`."""
-    return not b.is_numeric and (not b.program.fastmath or bool(b.catches.active))
+    return not b.is_numeric and (not b.program.fastmath or bool(b.catches.handled))
 
 
 def of_operator(

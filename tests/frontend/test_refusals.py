@@ -13,13 +13,6 @@ import tanoak
 SCALE = 2.0
 
 
-def cleans_up(x: float):
-    try:  # here
-        return 1 / x
-    finally:
-        x = 0.0
-
-
 def prints(x: float):
     print(x)  # here
 
@@ -119,7 +112,6 @@ def _marked_line(function):
 @pytest.mark.parametrize(
     ("function", "advice"),
     [
-        (cleans_up, "after the 'try'"),
         (prints, "print them outside"),
         (depends_on_the_order_of_a_set, "iterate over sorted"),
         (groups_without_end, "endless iterator"),
