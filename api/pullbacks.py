@@ -18,7 +18,6 @@ from ..boundary.converter.caller import Misfit, Paused
 from ..boundary.faults import finished
 from ..boundary.guesses import disproved_by
 from ..boundary.trees.flattening import Tree
-from ..boundary.trees.snapshots import snapshot
 from ..diagnostics import UsageError
 from .dispatch import PythonFunction
 from .specialisation import Request, Specialisation
@@ -111,7 +110,7 @@ class _PythonSweeps:
         self._code = function.owner_of(paused)
 
     def again(self) -> Paused:
-        return self._code.caller.call(snapshot(self._snapshot))
+        return self._code.caller.call_on_copy(self._snapshot)
 
     def resume(self, paused: Paused, seed: Any) -> tuple[Any, ...]:
         try:

@@ -22,6 +22,7 @@ from .classes import (
 )
 from .dict_layout import MOST_UNINDEXED
 from .facts import Fact, Facts
+from .foreign_arrays import as_numpy
 from .markers import DERIVED, nodiff
 from .registry import ARGUMENT_TYPES
 from .replacements import replacement_for
@@ -131,6 +132,10 @@ class ArgumentTypes:
         value = (
             getattr(value, "__tanoak_packed__", value) if is_record_class(type(value)) else value
         )
+        try:
+            value = as_numpy(value)
+        except UsageError as error:
+            raise UsageError(f"{spell(path)}: {error.args[0]}") from None
         hint = self._choose(value, hints, path)
         if hint.cls in _PLAIN and type(value) is hint.cls:
             return _PLAIN[hint.cls]

@@ -10,7 +10,7 @@ from ...backend.library import Library
 from ...backend.state import State, Status, acquire_state, release_state
 from ..trees.snapshots import snapshot
 from .linking import FAULTED, converter
-from .marshallers import Cycle, Marshaller, Mismatch, Parameters, marshallers_within
+from .marshallers import Constant, Cycle, Marshaller, Mismatch, Parameters, marshallers_within
 from .records import PlanRecord
 from .restoring import Restores, state_among
 from .table import Table
@@ -109,6 +109,8 @@ class Caller:
         }
         self._record = table.row(words[name] for name in PlanRecord.FIELDS)
         self._call_function = converter().call_function
+        parameters = marshallers_within([plan.parameters]) if plan.resumed else ()
+        self._constants = {id(each.cls) for each in parameters if isinstance(each, Constant)}
         self.resumer = plan.resumed and Caller(
             plan.resumed, library, name, entry=library.runtime_address("resume")
         )
@@ -120,7 +122,7 @@ class Caller:
 
         A function that pauses gives a `Paused`. That is passed to the `resumer`.
         """
-        before = self.resumer and snapshot(arguments)
+        before = self.resumer and snapshot(arguments, self._constants)
         notes, state = {}, acquire_state() if paused is None else paused.state
         kept = [notes, state]
         try:
@@ -147,6 +149,11 @@ class Caller:
                 state.printed = 0
             if paused is None:
                 release_state(state)
+
+    def call_on_copy(self, arguments: tuple[Any, ...], printed: int = 0) -> Any:
+        """As `call`, but it leaves even the arguments that are state unchanged."""
+        copy = snapshot(arguments, self._constants) if self._writes_back else arguments
+        return self.call(copy, printed)
 
     def abandons(self, kept: list[Any]) -> bool:
         """Whether the call that just failed must leave no trace."""

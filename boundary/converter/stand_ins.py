@@ -7,6 +7,8 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 from numpy.typing import NDArray
 
+from ...frontend.foreign_arrays import note_write
+
 _Array = NDArray[Any]
 
 
@@ -34,6 +36,11 @@ class StandIns:
         """The copies that are passed as memrefs, by their `id`."""
         self._before: dict[int, _Array] = {}
         """The initial contents of the copies that may be written."""
+        self._foreign: dict[int, tuple[_Array, object, bool]] = {}
+        """Each view of a framework's array, by its `id`: that array, and whether it is written."""
+
+    def note_view(self, view: _Array, foreign: object, is_written: bool) -> None:
+        self._foreign[id(view)] = view, foreign, is_written
 
     def of(self, array: _Array, dtype: np.dtype, is_memref: bool, is_written: bool) -> _Array:
         key = array.ctypes.data, array.shape, array.strides, array.dtype, dtype
@@ -54,8 +61,10 @@ class StandIns:
             if copy is not memref and (is_written or identity in self._before):
                 require_apart(original, given)
 
-    def original_of(self, result: _Array) -> _Array:
+    def original_of(self, result: _Array) -> object:
         """For a result that lies in a stand-in, the same elements of its original."""
+        if id(result) in self._foreign:
+            return self._foreign[id(result)][1]
         if id(result) in self._memrefs:
             return self._memrefs[id(result)].original
         for original, copy in self._memrefs.values():
@@ -70,6 +79,9 @@ class StandIns:
                 bits = f"V{copy.itemsize}"  # As numbers, -0.0 equals 0.0 and a NaN is never equal.
                 changed = copy.view(bits) != before.view(bits)
                 np.copyto(original, copy, casting="unsafe", where=changed)
+        for _, foreign, is_written in self._foreign.values():
+            if write_back and is_written:
+                note_write(foreign)
 
 
 def _counterpart(view: _Array, copy: _Array, original: _Array) -> _Array:

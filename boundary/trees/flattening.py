@@ -20,6 +20,7 @@ import numpy as np
 from ...backend.library import MOST_REPEATS, TOO_SHARED
 from ...frontend.classes import ANYTHING, Classes, Hints, fields_of, is_record_class
 from ...frontend.cycles import ONLY_CONTAINERS
+from ...frontend.foreign_arrays import as_numpy, framework_of
 from ...frontend.markers import nodiff
 from ..converter.marshallers import describe
 from ..packing import Packed, unpacked
@@ -67,7 +68,7 @@ class _Layout:
     def choose(
         self, classes: tuple[type, ...], rows: Sequence[Sequence[Any]], expects_cycles: bool
     ) -> _Choice:
-        if Packed in classes:
+        if Packed in classes or any(map(framework_of, classes)):
             return None, []
         found = [(at, hints) for at, hints in enumerate(self.hints) if _counts(rows[at], hints)]
         skipped = {*range(len(self.hints))}.difference(at for at, _ in found)
@@ -96,14 +97,14 @@ class Tree:
         self._nodes: list[Branch | None] = []
         """In preorder, with None for a leaf."""
         self._layouts: dict[Hashable, _Layout] = {}
-        root = (self._root, *map(unpacked, others))
+        root = (self._root, *map(_as_partner, others))
         if _counts(root, hints):
             self._walk(root, hints)
 
     def _open(self, value: Any) -> Any:
         """A packed value as a copy, since the new tree shares what is not differentiable."""
         if type(value) is not Packed:
-            return value
+            return _as_leaf(value)
         if value not in self._opened:
             self._opened[value] = snapshot(unpacked(value))
         return self._opened[value]
@@ -150,7 +151,7 @@ class Tree:
         declared = declarations_in(row) if type(value) is dict else None
         parts, inner, drops = _split(value, hints, declared)
         partners = [_partners(value, parts, inner, other, declared) for other in others]
-        columns = [map(unpacked, column) for column in partners]
+        columns = [map(_as_partner, column) for column in partners]
         rows = zip(map(self._open, parts.values()), *columns, strict=True)
         found = {k: (r, h) for k, r, h in zip(parts, rows, inner, strict=True) if _counts(r, h)}
         if self._expects_cycles:
@@ -260,6 +261,16 @@ def _holds_instances(value: Any) -> bool:
         items = [*value, *value.values()] if isinstance(value, dict) else value
         return any(map(is_branch, {*map(type, items)}))
     return is_branch(type(value)) or isinstance(value, MethodType)
+
+
+def _as_leaf(value: Any) -> Any:
+    """A framework's array as NumPy's, if it may be differentiable."""
+    view = as_numpy(value)
+    return view if view is value or view.dtype.kind in "fc" else value
+
+
+def _as_partner(value: Any) -> Any:
+    return as_numpy(unpacked(value))
 
 
 def _counts(row: Sequence[Any], hints: Hints) -> bool:

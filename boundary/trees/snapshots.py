@@ -17,6 +17,7 @@ import numpy as np
 from ...frontend.annotations import annotations_of
 from ...frontend.classes import is_frozen, is_library, is_record_class
 from ...frontend.cycles import has_identity, instances_on_cycles
+from ...frontend.foreign_arrays import as_numpy, framework_of
 from .overlap import copies_of
 
 _MOST_CLASSES = 1024
@@ -32,10 +33,11 @@ class _Kind(NamedTuple):
     """Fills an empty copy. Mutable objects need it, since they may lie on a cycle."""
 
 
-def snapshot(value: Any) -> Any:
-    originals = _discover(value)
-    arrays = [each for each, _ in originals if isinstance(each, np.ndarray)]
-    copies = dict(zip(map(id, arrays), _array_copies(arrays), strict=True))
+def snapshot(value: Any, shared: Container[int] = ()) -> Any:
+    """`shared` has the `id` of each part that is not to be copied."""
+    originals = _discover(value, shared)
+    arrays = [each for each, kind in originals if kind is _BUILT_IN[np.ndarray]]
+    copies = dict(zip(map(id, arrays), _array_copies([*map(as_numpy, arrays)]), strict=True))
     # In a tree, keys stay as they are, so that the caller's own objects still find their items.
     keys = (
         key for each, _ in originals if isinstance(each, dict | set | frozenset) for key in each
@@ -90,7 +92,7 @@ def is_unchanged(original: Any, copied: Any) -> bool:
         if now is then or id(then) in seen:
             continue
         seen.add(id(then))
-        if isinstance(now, np.ndarray) and isinstance(then, np.ndarray):
+        if isinstance(now := as_numpy(now), np.ndarray) and isinstance(then, np.ndarray):
             if (now.dtype, now.shape, now.tobytes()) != (then.dtype, then.shape, then.tobytes()):
                 return False
             continue
@@ -145,7 +147,11 @@ def _kind_of(cls: type) -> _Kind | None:
     for base, kind in _BUILT_IN.items():
         if issubclass(cls, base):
             return kind
-    if not is_record_class(cls) or hasattr(cls, "__tanoak__") or hasattr(cls, "__tanoak_packed__"):
+    if framework_of(cls):
+        return _BUILT_IN[np.ndarray]
+    if hasattr(cls, "__tanoak__"):
+        return _Kind(_wrapped_functions, _rewrapped)
+    if not is_record_class(cls) or hasattr(cls, "__tanoak_packed__"):
         return None
     if is_frozen(cls):
         return _Kind(_attribute_values, lambda old, new: _set_attributes(_blank(old), old, new))
@@ -221,6 +227,15 @@ def _with_captures(old: FunctionType, captures: Sequence[Any]) -> FunctionType:
     new.__kwdefaults__, new.__annotations__ = keywords, annotations_of(old)
     vars(new).update(vars(old))
     return new
+
+
+def _wrapped_functions(wrapper: Any) -> Sequence[Any]:
+    _, function, rules, _ = wrapper.__tanoak__
+    return (function, *rules) if callable(function) else ()  # A loaded function is only declared.
+
+
+def _rewrapped(old: Any, parts: Sequence[Any]) -> Any:
+    return type(old)(old.__tanoak__._replace(function=parts[0], rules=(*parts[1:],)))
 
 
 def _fill_partial(new: Any, original: Any, parts: Sequence[Any]) -> None:

@@ -14,6 +14,7 @@ from xdsl.ir import SSAValue
 
 from ..callables import split_callable
 from ..classes import fields_of
+from ..foreign_arrays import as_numpy
 from ..markers import SHORT_AXES
 from ..types import Array, Function, Record, Tuple, Type
 from .writer import Writer
@@ -27,8 +28,8 @@ def with_short_axes(w: Writer, value: SSAValue, type: Type, example: object) -> 
     """`value`, where each array that it holds inline has the short axes that `example` has."""
     if not _has_short_axes(w, type, example):
         return value
-    if isinstance(example, np.ndarray):
-        return _with_sizes(w, value, _short_axes(example.shape))
+    if isinstance(type, Array):
+        return _with_sizes(w, value, _short_axes(as_numpy(example).shape))
     parts = [
         with_short_axes(w, w.part(value, type, position), *part)
         for position, part in enumerate(_parts(w, type, example))
@@ -45,7 +46,7 @@ def _short_axes(shape: Sequence[int]) -> dict[int, int]:
 
 
 def _has_short_axes(w: Writer, type: Type, example: object) -> bool:
-    if isinstance(type, Array) and isinstance(example, np.ndarray):
+    if isinstance(type, Array) and isinstance(example := as_numpy(example), np.ndarray):
         return bool(_short_axes(example.shape))
     return any(_has_short_axes(w, *part) for part in _parts(w, type, example))
 
