@@ -4,19 +4,19 @@ A *specialisation* is tried by running it: the converter refuses arguments of ot
 anything happens. Only when none fits is the function translated again.
 """
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
 from functools import cache, cached_property, lru_cache
 from typing import Any
 
 from ..boundary.converter.caller import Misfit
 from ..boundary.converter.restoring import Restores
-from ..boundary.guesses import TAPE_FITS, disproved_by
+from ..boundary.guesses import TAPE_FITS
 from ..diagnostics import UsageError, uninterruptible
 from ..frontend.callables import Code, split_callable
 from ..frontend.transforms import Transform, Wrapped
 from .locking import compiling
 from .saving import restored, save
-from .specialisation import Request, Specialisation
+from .specialisation import Request, Retry, Specialisation
 from .wrappers import Compiled, P, R, Wrapper, wrap
 
 _MOST_FAMILIES = 1024
@@ -29,12 +29,17 @@ _RESTORES = {
 }
 """For the kinds that are not derivatives."""
 
+_CANNOT_REPLAY = (
+    "this call had to be compiled again after so many calls into CPython that their results were "
+    "no longer kept, and to repeat them would repeat their effects; the next call will not need to"
+)
+
 _Table = dict[Hashable, list[Specialisation]]
 """Specialisations by argument classes and keyword names, the latest first."""
 
 
 @lru_cache(_MOST_FAMILIES)
-def _table_of(family: Hashable, restores: Restores, fastmath: bool) -> _Table:
+def _table_of(family: Hashable, restores: Restores, fastmath: bool, is_strict: bool) -> _Table:
     return {}
 
 
@@ -75,7 +80,8 @@ class PythonFunction(Compiled[P, R]):
         restores = _RESTORES.get(kind, Restores.FLOAT_HOLDERS)
         if isinstance(function, PythonFunction) and not restores:
             restores = function._modes[0]
-        self._modes: tuple[Restores, bool] = restores, wrapped.fastmath
+        is_strict = kind == "jit" and wrapped.transform.strict  # Any other is part of the root.
+        self._modes: tuple[Restores, bool, bool] = restores, wrapped.fastmath, is_strict
 
     @cached_property
     def _table(self) -> _Table:
@@ -90,38 +96,48 @@ class PythonFunction(Compiled[P, R]):
                 return specialisation.call(values)
             except Misfit:
                 continue
-            except Exception as error:
-                if (disproved := disproved_by(error)) <= specialisation.disproved:
-                    raise
-            disproved |= specialisation.disproved
-            return self._specialise(key, values, (*kwargs,), tried, disproved)
-        return self._specialise(key, values, (*kwargs,), tried)
+            except Retry as error:
+                retry = error
+            return self._specialise(key, self._request(values, kwargs), tried, retry)
+        return self._specialise(key, self._request(values, kwargs), tried, Retry())
 
     def ir(self, /, *args: P.args, **kwargs: P.kwargs) -> str:
-        return _compiler().printed(
-            Request((*args, *kwargs.values(), self._root), (*kwargs,), *self._modes)
-        )
+        return _compiler().printed(self._informed_request(args, kwargs))
 
-    def _specialise(
-        self,
-        key: Hashable,
-        values: tuple[Any, ...],
-        keywords: tuple[str, ...],
-        tried: Any,
-        disproved: frozenset[str] = frozenset(),
-    ) -> R:
-        request = Request(values, keywords, *self._modes, disproved)
-        if (fresh := self._extend(key, request, tried)) is None:
-            return self._again(values, keywords)
-        try:
-            return fresh.call(values)
-        except Misfit as misfit:
-            self._table[key] = [each for each in self._table[key] if each is not fresh]
-            raise UsageError(str(misfit)) from None
-        except Exception as error:
-            if disproved_by(error) <= disproved:
-                raise
-        return self._again(values, keywords)
+    def explain(self, /, *args: P.args, **kwargs: P.kwargs) -> str:
+        return _compiler().explained(self._informed_request(args, kwargs))
+
+    def _request(self, values: tuple[Any, ...], keywords: Iterable[str]) -> Request:
+        return Request(values, (*keywords,), *self._modes)
+
+    def _informed_request(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Request:
+        """It knows the outcomes of the call backs in the latest such call."""
+        values = (*args, *kwargs.values(), self._root)
+        latest = self._table.get((*map(type, values), *kwargs), ())[:1]
+        observed = latest[0].observed if latest else frozenset()
+        return self._request(values, kwargs)._replace(observed=observed)
+
+    def _specialise(self, key: Hashable, request: Request, tried: Any, retry: Retry) -> R:
+        """Make attempts at the call, each with code that knows what the last one showed."""
+        while True:
+            request = request._replace(disproved=retry.disproved, observed=retry.observed)
+            fresh, earlier = self._extend(key, request, tried), tried
+            tried = self._table[key]
+            if retry.log and not retry.log.is_whole:
+                raise RuntimeError(_CANNOT_REPLAY)
+            for each in [fresh] if fresh else [each for each in tried if each not in earlier]:
+                try:
+                    return each.call(request.values, retry.log)
+                except Misfit as misfit:
+                    if fresh:
+                        self._table[key] = [other for other in tried if other is not fresh]
+                        raise UsageError(str(misfit)) from None
+                except Retry as error:
+                    disproved = retry.disproved | error.disproved
+                    retry = Retry(
+                        disproved, retry.observed | error.observed, error.log or retry.log
+                    )
+                    break
 
     def _extend(self, key: Hashable, request: Request, tried: Any) -> Specialisation | None:
         """A new specialisation, or None if the disk or another thread has more to try."""
@@ -136,8 +152,3 @@ class PythonFunction(Compiled[P, R]):
                 save(request, fresh)
             self._table[key] = [fresh, *tried][:_MOST_SPECIALISATIONS]
             return fresh
-
-    def _again(self, values: tuple[Any, ...], keywords: tuple[str, ...]) -> R:
-        count = len(values) - len(keywords) - 1
-        call: Callable[..., R] = self
-        return call(*values[:count], **dict(zip(keywords, values[count:], strict=False)))

@@ -360,8 +360,9 @@ class _Sweeps:
         return tuple(map(by_position.get, range(len(self._args))))
 
     def revise(self, error: Exception) -> bool:
-        self._function._revise(disproved_by(error))
-        return True
+        if disproved := disproved_by(error):
+            self._function._revise(disproved)
+        return bool(disproved)
 
 
 def _arrange(transform: Transform, results: Sequence[Any], *tuples: Callable[..., Any]) -> Any:

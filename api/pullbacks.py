@@ -14,13 +14,12 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from ..boundary.callbacks.session import Log
 from ..boundary.converter.caller import Misfit, Paused
-from ..boundary.faults import finished
-from ..boundary.guesses import disproved_by
 from ..boundary.trees.flattening import Tree
 from ..diagnostics import UsageError
 from .dispatch import PythonFunction
-from .specialisation import Request, Specialisation
+from .specialisation import Request, Retry, Specialisation
 from .trees import move, tree_map, zero
 
 
@@ -53,7 +52,7 @@ class Pullback:
             except Misfit as misfit:
                 raise UsageError(str(misfit)) from None
             except Exception as error:
-                if not (disproved_by(error) and self._sweeps.revise(error)):
+                if not self._sweeps.revise(error):
                     raise
 
     def _pull_back(self, seed: Any) -> tuple[Any, ...]:
@@ -94,9 +93,10 @@ class PausingFunction(PythonFunction[..., Paused]):
         rows = [*self._table.values()]
         return next(each for row in rows for each in row if each.caller is paused.caller)
 
-    def revised(self, values: tuple[Any, ...], disproved: frozenset[str]) -> Specialisation:
-        """Code for a call, without the guesses that it has disproved after its pause."""
-        key, request = (*map(type, values),), Request(values, (), *self._modes, disproved)
+    def revised(self, values: tuple[Any, ...], retry: Retry) -> Specialisation:
+        """Code for a call, which knows what that has shown after its pause."""
+        key = (*map(type, values),)
+        request = Request(values, (), *self._modes, retry.disproved, retry.observed)
         while (fresh := self._extend(key, request, self._table.get(key, ()))) is None:
             pass
         return fresh
@@ -106,25 +106,22 @@ class _PythonSweeps:
     """The sweeps of a Python function. The snapshot has its captures and globals too."""
 
     def __init__(self, function: PausingFunction, paused: Paused) -> None:
-        self._function, self._snapshot = function, paused.snapshot
+        self._function, self._snapshot, self._log = function, paused.snapshot, paused.log
         self._code = function.owner_of(paused)
 
     def again(self) -> Paused:
-        return self._code.caller.call_on_copy(self._snapshot)
+        return self._code.run(self._code.caller.call_on_copy, self._snapshot, self._log)
 
     def resume(self, paused: Paused, seed: Any) -> tuple[Any, ...]:
         try:
-            try:
-                return paused.resume(seed)
-            except Misfit:
-                return paused.resume(conformed(paused.value, seed))
-        except Exception as fault:
-            if not hasattr(fault, "kind"):
-                raise
-            raise finished(fault, self._code.exceptions) from None
+            return self._code.run(paused.resume, seed, self._log)
+        except Misfit:
+            return self._code.run(paused.resume, conformed(paused.value, seed), self._log)
 
     def revise(self, error: Exception) -> bool:
-        if (disproved := disproved_by(error)) <= self._code.disproved:
-            return False
-        self._code = self._function.revised(self._snapshot[:2], disproved | self._code.disproved)
-        return True
+        if isinstance(error, Retry):
+            self._code, self._log = (
+                self._function.revised(self._snapshot[:2], error),
+                self._log or Log(),
+            )
+        return isinstance(error, Retry)

@@ -14,13 +14,18 @@ from contextlib import suppress
 from dataclasses import Field
 from enum import Enum
 from numbers import Number
-from types import FunctionType, ModuleType
+from types import BuiltinFunctionType, FunctionType, ModuleType
 from typing import Any
 
+import numpy as np
+
 from ..backend import cache
+from ..boundary.callbacks.sites import Sites
 from ..boundary.converter.caller import Caller
+from ..boundary.converter.marshallers import Constant, marshallers_within
 from ..boundary.guesses import RETRIED
 from ..frontend.callables import Code, split_callable
+from ..frontend.callbacks import Method
 from ..frontend.references import Guard, Reference
 from ..frontend.replacements import load_installed
 from .fingerprints import Fingerprints, is_foreign, is_own
@@ -46,7 +51,8 @@ def save(request: Request, specialisation: Specialisation) -> None:
         guards = [(_durable(place), prints.of(value)) for place, value in specialisation.guards]
         parts = caller.plan, caller.library, caller.name, [*map(_durable, specialisation.inputs)]
         rest = specialisation.classes, specialisation.exceptions, specialisation.disproved
-        _Pickler(stream, prints).dump((guards, *parts, *rest))
+        _require_no_state(sites := specialisation.sites)
+        _Pickler(stream, prints).dump((guards, *parts, *rest, specialisation.observed, sites))
         entries = dict.fromkeys([stream.getvalue(), *_entries(key)])
         cache.store(key, pickle.dumps(list(entries)[:_MOST_SAVED]))
 
@@ -68,8 +74,17 @@ def _restore(entry: bytes, request: Request, prints: Fingerprints) -> Specialisa
     guards = [Guard(reference, reference.read()) for reference, _ in saved]
     if [prints.of(guard.value) for guard in guards] != [fingerprint for _, fingerprint in saved]:
         raise _Unusable
-    caller = Caller(plan, library, name, request.restores, RETRIED)
-    return Specialisation(caller, guards, *rest)
+    restores = request.restores_with(rest[-1])
+    return Specialisation(Caller(plan, library, name, restores, RETRIED), guards, *rest)
+
+
+def _require_no_state(sites: Sites | None) -> None:
+    """A call back must get the very object that the program names, and not a copy from the disk."""
+    for each in marshallers_within(site.operands for site in sites.by_number) if sites else ():
+        is_named = isinstance(each.cls, _NAMED | ModuleType | BuiltinFunctionType | np.ufunc)
+        is_value = isinstance(each.cls, Method | Number | str | Enum | np.dtype | None)
+        if isinstance(each, Constant) and not (is_named or is_value):
+            raise _Unusable
 
 
 def _durable(reference: Reference) -> Reference:
@@ -97,7 +112,7 @@ def _entries(key: tuple[object, ...]) -> list[bytes]:
 
 def _key(request: Request, prints: Fingerprints) -> tuple[object, ...]:
     classes = [(type(value).__module__, type(value).__qualname__) for value in request.values]
-    modes = request.keywords, request.restores, request.fastmath
+    modes = request.keywords, request.restores, request.fastmath, request.is_strict
     return "specialisations", list(_codes(request.values[-1], prints)), classes, modes
 
 

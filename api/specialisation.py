@@ -1,13 +1,19 @@
 """A specialisation: code compiled for some argument types, with the guards that it needs."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import partial
 from operator import call, is_
 from typing import Any, NamedTuple
 
-from ..boundary.converter.caller import Caller, Misfit
+from ..boundary.callbacks.session import Log, NewOutcome, Session
+from ..boundary.callbacks.sites import Sites
+from ..boundary.converter.caller import Caller, Misfit, Paused
 from ..boundary.converter.restoring import Restores
 from ..boundary.faults import finished
+from ..boundary.guesses import disproved_by
+from ..diagnostics import RunError
+from ..frontend.callbacks import Observations
 from ..frontend.references import MISSING, Guard, Reference
 from ..frontend.types import Static
 
@@ -20,8 +26,24 @@ class Request(NamedTuple):
     keywords: tuple[str, ...]
     restores: Restores
     fastmath: bool
+    is_strict: bool = False
     disproved: frozenset[str] = frozenset()
     """The guesses that earlier calls have shown to be wrong."""
+    observed: Observations = frozenset()
+    """The outcomes of call backs that earlier calls have shown."""
+
+    def restores_with(self, sites: Sites | None) -> Restores:
+        may_start_again = sites is not None and not sites.are_certain
+        return self.restores or (Restores.ON_RETRY if may_start_again else Restores.NOTHING)
+
+
+@dataclass
+class Retry(Exception):
+    """The call has left no trace but its `log`, and needs code that knows what it has shown."""
+
+    disproved: frozenset[str] = frozenset()
+    observed: Observations = frozenset()
+    log: Log | None = None
 
 
 class Specialisation:
@@ -39,15 +61,21 @@ class Specialisation:
         classes: tuple[type, ...],
         exceptions: Mapping[str, type[Exception]],
         disproved: frozenset[str],
+        observed: Observations,
+        sites: Sites | None,
     ) -> None:
         self.caller, self.guards, self.inputs, self.classes = caller, guards, inputs, classes
         self.exceptions, self.disproved = exceptions, disproved
+        self.observed, self.sites = observed, sites
         self._guarded = [_reader(guard.reference) for guard in guards]
         self._expected = [guard.value for guard in guards]
         self._inputs = [_reader(reference) for reference in inputs]
 
-    def call(self, values: tuple[Any, ...]) -> Any:
-        """Raises `Misfit`, before it does anything, if this code is not right for the call."""
+    def call(self, values: tuple[Any, ...], log: Log | None = None) -> Any:
+        """Raises `Misfit`, before it does anything, if this code is not right for the call.
+
+        `log` has the call backs of an earlier attempt. If one more is needed, it raises `Retry`.
+        """
         if not all(map(is_, map(call, self._guarded), self._expected)):
             self._compare_guards()
         if self._inputs:
@@ -55,12 +83,30 @@ class Specialisation:
             if (*map(type, inputs),) != self.classes:
                 raise Misfit("a global has changed its class")
             values += inputs
+        if self.sites is None:
+            return self.run(self.caller.call, values, log)
+        result = self.run(self.caller.call, values, log := log or Log())
+        if type(result) is Paused:
+            result.log = log
+        return result
+
+    def run(self, entry: Callable[[Any], Any], argument: Any, log: Log | None) -> Any:
+        """Call an entry to this code, with CPython ready for its call backs."""
         try:
-            return self.caller.call(values)
-        except Exception as fault:
-            if not hasattr(fault, "kind"):
+            if self.sites is None or log is None:
+                return entry(argument)
+            return Session(self.sites, log).run(entry, argument)
+        except Exception as error:
+            if (translated := self._translated(error, log)) is error:
                 raise
-            raise finished(fault, self.exceptions) from None
+            raise translated from None
+
+    def _translated(self, error: Exception, log: Log | None) -> Exception:
+        if isinstance(error, NewOutcome):
+            return Retry(self.disproved, self.observed | {error.observation}, log)
+        if not (disproved := disproved_by(error)) <= self.disproved:
+            return Retry(self.disproved | disproved, self.observed, log)
+        return finished(error, self.exceptions) if isinstance(error, RunError) else error
 
     def _compare_guards(self) -> None:
         for reference, value in self.guards:

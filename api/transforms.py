@@ -18,7 +18,6 @@ from .wrappers import Compiled, IrFunction, P, wrap
 
 _X = TypeVar("_X")
 
-_JIT = Transform("jit")
 _PREVIEW = Transform("preview")
 """As `jit`, but the call leaves no write behind."""
 _PRODUCT = Transform("product")
@@ -26,37 +25,52 @@ _PRODUCT = Transform("product")
 
 
 @overload
-def jit(f: Callable[P, _X], fastmath: bool = False) -> Compiled[P, _X]: ...
+def jit(f: Callable[P, _X], fastmath: bool = False, strict: bool = False) -> Compiled[P, _X]: ...
 @overload
-def jit(*, fastmath: bool = False) -> Callable[[Callable[P, _X]], Compiled[P, _X]]: ...
+def jit(
+    *, fastmath: bool = False, strict: bool = False
+) -> Callable[[Callable[P, _X]], Compiled[P, _X]]: ...
 @intrinsic
-def jit(f: Callable[..., Any] | None = None, fastmath: bool = False) -> Any:
+def jit(f: Callable[..., Any] | None = None, fastmath: bool = False, strict: bool = False) -> Any:
     """The compiled `f`, which leaves its arguments as CPython would. Also a decorator.
 
     `fastmath` allows reassociation, contraction, and vector forms of the functions of `math`.
+    `strict` refuses each line that would run in CPython.
     """
     if f is None:
-        return partial(jit, fastmath=fastmath)
-    return apply_transform(_JIT, f, fastmath=fastmath)
+        return partial(jit, fastmath=fastmath, strict=strict)
+    return apply_transform(Transform("jit", strict=bool(strict)), f, fastmath=fastmath)
 
 
 @intrinsic
 def grad(
-    f: Callable[P, Any], wrt: Wrt = 0, has_aux: bool = False, fastmath: bool = False
+    f: Callable[P, Any],
+    wrt: Wrt = 0,
+    has_aux: bool = False,
+    fastmath: bool = False,
+    strict: bool = False,
 ) -> Compiled[P, Any]:
     """A function that gives the gradient of `f`, in the classes of its argument.
 
     With `has_aux`, `f` returns `(value, aux)` and the new function `(gradient, aux)`.
     """
-    return apply_transform(Transform.checked("grad", wrt, has_aux), f, fastmath=fastmath)
+    return apply_transform(
+        Transform.checked("grad", wrt, has_aux, strict=strict), f, fastmath=fastmath
+    )
 
 
 @intrinsic
 def value_and_grad(
-    f: Callable[P, _X], wrt: Wrt = 0, has_aux: bool = False, fastmath: bool = False
+    f: Callable[P, _X],
+    wrt: Wrt = 0,
+    has_aux: bool = False,
+    fastmath: bool = False,
+    strict: bool = False,
 ) -> Compiled[P, tuple[_X, Any]]:
     """A function that gives `(value, gradient)`, or `((value, aux), gradient)` with `has_aux`."""
-    return apply_transform(Transform.checked("value_and_grad", wrt, has_aux), f, fastmath=fastmath)
+    return apply_transform(
+        Transform.checked("value_and_grad", wrt, has_aux, strict=strict), f, fastmath=fastmath
+    )
 
 
 @intrinsic
@@ -66,6 +80,7 @@ def jacobian(
     mode: Literal["auto", "reverse", "forward"] = "auto",
     fastmath: bool = False,
     flat: bool = False,
+    strict: bool = False,
 ) -> Compiled[P, Any]:
     """A function that gives the result's shape, with the argument's shape at each of its floats.
 
@@ -73,19 +88,25 @@ def jacobian(
     "auto" takes the fewer. With `flat` it gives one matrix, with a row for each number of the
     raveled result and a column for each of the raveled `wrt`.
     """
-    transform = Transform.checked("jacobian", wrt, mode=mode, flat=flat)
+    transform = Transform.checked("jacobian", wrt, mode=mode, flat=flat, strict=strict)
     return apply_transform(transform, f, fastmath=fastmath)
 
 
 @intrinsic
 def hessian(
-    f: Callable[P, Any], wrt: Wrt = 0, fastmath: bool = False, flat: bool = False
+    f: Callable[P, Any],
+    wrt: Wrt = 0,
+    fastmath: bool = False,
+    flat: bool = False,
+    strict: bool = False,
 ) -> Compiled[P, Any]:
     """A function that gives the Jacobian of the gradient. A tuple `wrt` gives rows of blocks.
 
     With `flat` it gives one matrix, whose rows and columns are in the order of `ravel`.
     """
-    return apply_transform(Transform.checked("hessian", wrt, flat=flat), f, fastmath=fastmath)
+    return apply_transform(
+        Transform.checked("hessian", wrt, flat=flat, strict=strict), f, fastmath=fastmath
+    )
 
 
 @intrinsic

@@ -7,6 +7,7 @@ from typing import Any
 from xdsl.dialects.builtin import ModuleOp
 
 from ..backend.cache import cached, digest
+from ..boundary.callbacks.planning import sites_of
 from ..boundary.converter.caller import Caller
 from ..boundary.guesses import RETRIED
 from ..boundary.marshallers.callables import ApplyTransform
@@ -21,9 +22,10 @@ from ..frontend.entry import Call, parameters_of
 from ..frontend.markers import FINAL, SHORT_AXES
 from ..frontend.references import Reference
 from ..frontend.replacements import load_installed, replacements_guard
-from ..frontend.translation import Translation, printed_tree, translate
+from ..frontend.translation import Translation, callbacks_of, printed_tree, translate
 from ..library import load_tables
 from ..passes.support.entries import find_entry
+from .explaining import explanation
 from .fingerprints import is_own
 from .native import Compilation, compile_entry
 from .specialisation import Request, Specialisation
@@ -37,6 +39,12 @@ _compilations: dict[Hashable, Compilation] = {}
 def printed(request: Request) -> str:
     request = request._replace(disproved=request.disproved | {FINAL, SHORT_AXES})
     return with_deep_stack(print_module)(_translation(request).module)
+
+
+def explained(request: Request) -> str:
+    load_tables()
+    load_installed()
+    return explanation(callbacks_of(_call(request)._replace(is_strict=False)))
 
 
 def typed_tree(function: object, /, *arguments: object, **keywords: object) -> str:
@@ -63,16 +71,19 @@ def _compile(
     planner = PythonPlanner(translation.representation, apply_transform)
     try:
         plan = planner.plan(names, types, translation.result)
+        sites = sites_of(translation, planner)
     except UnsupportedType as error:
         raise CompileError(find_entry(module, entry), str(error)) from None
 
     library, name, written = _compilation(module, entry, request)
     written = [flag or translation.clones_arrays for flag in written]
-    caller = Caller(plan.narrowed(written), library, name, request.restores, RETRIED)
+    restores = request.restores_with(sites)
+    caller = Caller(plan.narrowed(written), library, name, restores, RETRIED)
     guards = [guard for guard in translation.guards if not _is_in_tanoak(guard.reference)]
     guards.append(replacements_guard())
     classes, exceptions = (*map(type, inputs),), translation.exceptions
-    return Specialisation(caller, guards, references, classes, exceptions, request.disproved)
+    lessons = request.disproved, request.observed
+    return Specialisation(caller, guards, references, classes, exceptions, *lessons, sites)
 
 
 def _compilation(module: ModuleOp, entry: str, request: Request) -> Compilation:
@@ -94,7 +105,8 @@ def _call(request: Request) -> Call:
     *values, function = map(unpacked, request.values)
     count = len(values) - len(request.keywords)
     keywords = dict(zip(request.keywords, values[count:], strict=True))
-    return Call(function, values[:count], keywords, bool(request.restores), request.fastmath)
+    options = bool(request.restores), request.fastmath, request.is_strict, request.observed
+    return Call(function, values[:count], keywords, *options)
 
 
 def _translation(request: Request) -> Translation:
@@ -103,7 +115,7 @@ def _translation(request: Request) -> Translation:
     load_tables()
     load_installed()
     try:
-        return translate(*call, disproved=request.disproved)
+        return translate(call, request.disproved)
     except CompileError:
         _check_binding(*call[:3])
         raise

@@ -74,6 +74,10 @@ class Compiled(Wrapper[P, R]):
         """The IR that a call with these arguments compiles, which `tanoak-opt` accepts."""
         raise NotImplementedError
 
+    def explain(self, /, *args: P.args, **kwargs: P.kwargs) -> str:
+        """Each line that would run in CPython in a call with these arguments. None is run."""
+        return ""
+
 
 class IrFunction(Compiled[..., Any]):
     """A function of a loaded module. It makes its own derivatives, which need no front end."""

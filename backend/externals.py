@@ -7,7 +7,9 @@ from xdsl.ir import Attribute
 
 from ..dialects import core
 from ..dialects.core import Convention, Passing
+from ..dialects.externals import CALL_BACK
 from ..dialects.leaves import UnsupportedType
+from ..dialects.rows import element_of
 from .jit import process_address
 from .plain import dtype_of
 from .providers import ADDRESS, ArrayParameter, Capsule, Provider, PythonFunction
@@ -19,7 +21,8 @@ def provider_of(external: core.External, results: Sequence[Attribute]) -> Provid
         return None
     returned = "".join(map(_letter, results))
     if external.convention.data == Convention.PYTHON:
-        return PythonFunction(name, tuple(map(_python_parameter, external.parameters_)), returned)
+        parameters = (_python_parameter(each, name == CALL_BACK) for each in external.parameters_)
+        return PythonFunction(name, (*parameters,), returned)
     types = [type for each in external.parameters_ for type in each.word_types]
     letters = [ADDRESS if type == core.ref else _letter(type) for type in types]
     arguments = "".join(external.c_arguments(letters, lambda *_: ADDRESS, lambda _: ADDRESS))
@@ -47,7 +50,9 @@ def _letter(type: Attribute) -> str:
     return dtype_of(type).char
 
 
-def _python_parameter(parameter: core.Parameter) -> ArrayParameter | str:
+def _python_parameter(parameter: core.Parameter, is_box: bool) -> ArrayParameter | str:
+    if parameter.is_array and is_box:
+        return ArrayParameter(np.dtype(f"V{element_of(parameter.layout).size or 1}"), 0, False)
     letters = "".join(_letter(slot.type) for slot in parameter.layout.data)
     if parameter.passing.data == Passing.VALUE and letters != "g":
         return letters

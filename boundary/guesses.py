@@ -4,7 +4,7 @@ If one is wrong, the call fails with that kind of fault, having changed nothing.
 again, with code that is compiled without the guess.
 """
 
-from ..frontend.markers import GUESSES
+from ..frontend.markers import GUESSES, NEW_OUTCOME
 
 STRAY_NAN = "StrayNaN"
 """No zero derivative meets an infinite or NaN partial."""
@@ -15,7 +15,7 @@ READ_ONLY = "ReadOnlyArgument"
 TAPE_FITS = "TapeFits1", "TapeFits2", "TapeFits3"
 """The tape fits in memory, with no checkpoint of the loops that have this rank."""
 
-RETRIED = *GUESSES, STRAY_NAN, READ_ONLY, *TAPE_FITS
+RETRIED = *GUESSES, NEW_OUTCOME, STRAY_NAN, READ_ONLY, *TAPE_FITS
 
 
 def disproved_by(error: Exception) -> frozenset[str]:

@@ -21,7 +21,12 @@ PYTHON = "fn.python"
 C_INTERFACE = "llvm.emit_c_interface"
 BARE_POINTERS = "llvm.bareptr"
 REFUSAL = "fn.refusal"
-ATTRIBUTES = SYMBOL, PURE, REFUSAL, CAPSULE, PYTHON, C_INTERFACE, BARE_POINTERS
+REPLAYS = "fn.replays"
+"""Marks the front end's call backs, which are private. One that is made again with the same numbers
+has no effect and gives the same results."""
+CALL_BACK = "tanoak.boundary.callbacks.session:call"
+"""The Python function that starts one. It is given the bytes of a box of any type."""
+ATTRIBUTES = SYMBOL, PURE, REPLAYS, REFUSAL, CAPSULE, PYTHON, C_INTERFACE, BARE_POINTERS
 
 ACCESS = "bufferization.access"
 BY_REFERENCE = "fn.by_reference"
@@ -119,7 +124,7 @@ class Declaration(NamedTuple):
         if isinstance(type, MemRefType):
             element = type.element_type
             members = leaves.parts(element) if isinstance(element, RecordType) else [element]
-            if members and all(map(_is_c_number, members)):
+            if (members and all(map(_is_c_number, members))) or REPLAYS in self.op.attributes:
                 return leaves.element_layout(type)
         raise self._error(
             f"has no body, so it may take and give only C's numbers, and memrefs of them or of "

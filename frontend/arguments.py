@@ -24,6 +24,7 @@ from .dict_layout import MOST_UNINDEXED
 from .facts import Fact, Facts
 from .foreign_arrays import as_numpy
 from .markers import DERIVED, nodiff
+from .opacity import type_of_unknown
 from .registry import ARGUMENT_TYPES
 from .replacements import replacement_for
 from .subclasses import plain_base, unsupported_subclass
@@ -183,7 +184,7 @@ class ArgumentTypes:
         if cls in ARGUMENT_TYPES:
             return ARGUMENT_TYPES[cls](self, value, inner, path, site)
         if cls not in (list, tuple):
-            return Static(value)
+            return type_of_unknown(value)
         is_fixed = hint.cls is None or (hint.cls is tuple and not hint.variadic)
         if cls is tuple and is_fixed and (hint.arguments or len(value) <= LONGEST_TUPLE):
             each = hint.arguments or [ANYTHING] * len(value)

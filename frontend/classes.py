@@ -50,6 +50,16 @@ Namespace = Mapping[str, object]
 LONGEST_TUPLE = 32
 """A longer tuple with no annotation is a sequence, whose items have one type."""
 
+_IMMUTABLE_TYPE = 1 << 8
+
+_LIBRARIES = frozenset([
+    "numpy", "scipy", "uarray",  # The last is what `scipy.fft` is made of.
+    "astropy", "dask", "dateutil", "h5py", "IPython", "jax", "jaxlib", "loguru", "matplotlib",
+    "mpmath", "networkx", "numba", "pandas", "PIL", "polars", "pyarrow", "pytz", "requests", "rich",
+    "sklearn", "statsmodels", "sympy", "tensorflow", "torch", "tqdm", "xarray", "yaml",
+])  # fmt: skip
+"""Their source is never compiled. A function that the tables do not list runs in CPython."""
+
 
 def is_named_tuple(cls: type) -> bool:
     return issubclass(cls, tuple) and hasattr(cls, "_fields")
@@ -68,14 +78,14 @@ def is_changeable(type_: Type) -> bool:
 
 
 def is_library(definition: object) -> bool:
-    """Whether a class or function belongs to Python itself or to NumPy or SciPy."""
+    """Whether a class or function belongs to Python itself or to one of `_LIBRARIES`."""
     module = getattr(definition, "__module__", None) or "builtins"
     package = module.partition(".")[0]
     if package in sys.stdlib_module_names:
         # A user's own `code.py` or `wave.py` may hide the standard one.
         file = getattr(sys.modules.get(module), "__file__", None) or sys.base_prefix
         return file.startswith(sys.base_prefix)
-    return package in ("numpy", "scipy", "uarray")  # The last is what `scipy.fft` is made of.
+    return package in _LIBRARIES
 
 
 def is_users_class(type_: Record) -> bool:
@@ -95,7 +105,13 @@ def is_record_class(cls: object) -> bool:
     if dataclasses.is_dataclass(cls) or is_named_tuple(cls):
         return True
     bases = (base for base in cls.__mro__ if base.__module__ not in ("abc", "typing"))
-    return not is_library(cls) and all(base is object or not is_library(base) for base in bases)
+    return cls is not object and all(base is object or _is_plain_python(base) for base in bases)
+
+
+def _is_plain_python(cls: type) -> bool:
+    """A class that is written in C has state that no attribute shows."""
+    is_extension = inspect.isbuiltin(vars(cls).get("__new__")) or cls.__flags__ & _IMMUTABLE_TYPE
+    return not (is_library(cls) or is_extension)
 
 
 def has_attributes(cls: object) -> bool:

@@ -15,6 +15,7 @@ from .annotations import signature_of
 from .audit import audit
 from .cached_properties import CachedValueFound
 from .callables import split_callable
+from .callbacks import Observations
 from .classes import ANYTHING, Classes, Hints, is_changeable, parse_annotation
 from .inference.builder import Builder
 from .inference.coercion import coerce
@@ -38,6 +39,9 @@ class Call(NamedTuple):
     on_copies: bool = False
     """Whether its writes to the arguments are thrown away, so that it can always be repeated."""
     fastmath: bool = False
+    is_strict: bool = False
+    observed: Observations = frozenset()
+    is_explaining: bool = False
 
 
 def infer_call(
@@ -62,7 +66,8 @@ def _is_refused(instance: Instance) -> bool:
 
 def _infer_until_settled(program: Program, call: Call) -> tuple[Program, Instance, list[Type]]:
     classes, disproved = program.classes, {*program.disproved}
-    program.on_copies = call.on_copies
+    program.on_copies, program.is_strict = call.on_copies, call.is_strict
+    program.observed, program.is_explaining = call.observed, call.is_explaining
     types: list[Type] = []
     outer_facts = None
     for _ in range(_MOST_PASSES):
@@ -76,6 +81,8 @@ def _infer_until_settled(program: Program, call: Call) -> tuple[Program, Instanc
             types = [program.arguments.of(value, hints, name) for value, (name, hints) in values]
             types.append(program.arguments.of(call.function, ANYTHING, "the function"))
         program.instances.clear()
+        program.uncompiled.clear()
+        program.has_unexplored_code = False
         changes = classes.changes.count
         try:
             entry = _entry(program, call, types)

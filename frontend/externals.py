@@ -1,4 +1,4 @@
-"""A pure function outside the program, which a routine of the library calls."""
+"""A function outside the program, which a routine of the library calls."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -21,5 +21,7 @@ class External:
     results: tuple[np.dtype[Any], ...] = ()
     is_fortran: bool = False
     """Whether it takes numbers by reference, with 32 bits for an int."""
+    continues_call_back: bool = False
+    """Whether it is a step of a call back. Those are made in order, and a rerun gets the same."""
     refusal: str = ""
     """The message for a program that needs its derivative."""

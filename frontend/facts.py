@@ -21,6 +21,8 @@ class Fact(enum.Enum):
     """It has a rule that may mark a derivative as one that does not exist."""
     DIFFERENTIATES_AUX = enum.auto()
     """It takes a derivative through the `aux` of an inner one."""
+    TAKES_TURNS = enum.auto()
+    """It makes a call back that must not be made twice."""
 
 
 class Assigns(NamedTuple):
@@ -36,7 +38,14 @@ class Varies(NamedTuple):
     cls: type
 
 
-AnyFact = Fact | Assigns | Varies
+class Channel(NamedTuple):
+    """The fact that a call back may leave a float in CPython in some form, or may take one back."""
+
+    form: str
+    is_filled: bool
+
+
+AnyFact = Fact | Assigns | Varies | Channel
 
 
 class Facts:

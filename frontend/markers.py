@@ -29,8 +29,14 @@ USUAL_LISTS = "UnusualList"
 SHORT_AXES = "ShortAxisChanged"
 """The guess that the short last axes of a long array from outside keep their sizes."""
 
-GUESSES = frozenset([STRETCH, USUAL_LISTS, SHORT_AXES])
+QUIET = "MessageNeeded"
+"""The guess that no warning is reached, nor an error whose message only CPython can write."""
+
+GUESSES = frozenset([STRETCH, USUAL_LISTS, SHORT_AXES, QUIET])
 """Each is also the kind of the fault that disproves it."""
+
+NEW_OUTCOME = "NewOutcome"
+"""The kind of the fault that a call back raises if it ends in a way that was not foreseen."""
 
 FINAL = "Final"
 """The guess that the module goes on to machine code, and so needs only the rules that it uses."""
@@ -48,10 +54,6 @@ class Unsupported(Exception):
 
 class TooLarge(Unsupported):
     """What a routine raises for an int that needs over 64 bits. It is an `OverflowError`."""
-
-
-HOLE = "\N{LEFT ANGLE BRACKET}%s %s:%s\N{RIGHT ANGLE BRACKET}"
-"""A part of a fault's message that Python formats: its class, its numbers and its format."""
 
 
 class unbound:

@@ -22,8 +22,9 @@ class Builtin:
     handler: Handler
     splits_unions: bool = True
     """Whether it is called once for each member of a union among its arguments."""
-    ignores_message: bool = False
-    """Whether its first argument is text that is never shown, and so need not be formatted."""
+    ignores_message: Callable[..., bool] = lambda *_: False
+    """Takes the builder and any bound arguments, and tells whether the next one is text that is
+    never shown, and so need not be formatted."""
 
     @cached_property
     def signature(self) -> inspect.Signature:
@@ -74,8 +75,16 @@ class Hook(enum.Enum):
     """A routine that gives the items of any iterable, even a set, in no particular order."""
     REQUIRE_BETWEEN = enum.auto()
     """A routine of `(number, least, most, dtype)` that raises unless an int fits a dtype."""
-    PACK_STRING = enum.auto()
-    """A routine that gives the start of a string as numbers, for the message of a fault."""
+    CALL_BACK = enum.auto()
+    """As `CALL`, but CPython makes the call. It also takes the error that compiling it gave."""
+    CAN_CALL_BACK = enum.auto()
+    """Takes what `CALL` does, and tells whether CPython could make the call on copies."""
+    SHOWS = enum.auto()
+    """Takes a callee, or an object and its method's name: whether it only shows its arguments."""
+    KEYWORDS = enum.auto()
+    """A handler that gives an `Opaque` mapping as a dict with fixed keys."""
+    THROW = enum.auto()
+    """A handler that raises out of the program an `Opaque` exception, or a class with arguments."""
 
 
 HOOKS: dict[Hook, Any] = {}
@@ -120,7 +129,7 @@ def _registering(
     return register
 
 
-def builtin(*functions: Hashable, **options: bool) -> Callable[[_Function], _Function]:
+def builtin(*functions: Hashable, **options: Any) -> Callable[[_Function], _Function]:
     """Register a handler. `options` are fields of `Builtin`.
 
     A function that must not be imported, such as the API's or SciPy's, is named by a string.
@@ -128,7 +137,7 @@ def builtin(*functions: Hashable, **options: bool) -> Callable[[_Function], _Fun
     return _registering(FUNCTIONS, functions, lambda handler: Builtin(handler, **options))
 
 
-def method(cls: type, *names: str, **options: bool) -> Callable[[_Function], _Function]:
+def method(cls: type, *names: str, **options: Any) -> Callable[[_Function], _Function]:
     keys = tuple((cls, name) for name in names)
     return _registering(METHODS, keys, lambda handler: Builtin(handler, **options))
 

@@ -6,6 +6,7 @@
     None, any Static    tuple<>
     Enum                a data type with one constructor per member, in order, and no fields
     Flag                index: its bits
+    Opaque              index: its address in CPython
     Tuple               tuple<items>
     Dict                tuple<keys, values>, both lists, and then the extras of `dict_layout`
     Union               a data type with one constructor per member, each with that one field
@@ -30,6 +31,7 @@ from ..dialects import ad, adt, agg, core
 from ..dialects.symbols import Symbols
 from ..passes.source.derive_types import DerivedTypes
 from ..passes.support.emitter import Emitter
+from .callbacks import Callback
 from .dict_layout import WORDS, extras_of
 from .facts import Facts
 from .tagged import payload_type
@@ -41,6 +43,7 @@ from .types import (
     Enum,
     Function,
     List,
+    Opaque,
     Record,
     Scalar,
     String,
@@ -73,6 +76,8 @@ class Representation:
         """The records that the program compares with `is`. They count as written."""
         self.facts = facts
         self.extras = extras_of(facts)
+        self.callbacks: dict[Callback, int] = {}
+        """The number by which the module names each of its call backs."""
         self.derived = DerivedTypes(symbols)
         self._known: dict[Type, Attribute] = {}
         self._tagged: dict[Scalar, Attribute] = {}
@@ -140,12 +145,12 @@ class Representation:
             case Buffer():
                 return MemRefType(self.of(type.element), [DYNAMIC_INDEX])
             case Counter():
-                return MemRefType(core.index, [])
+                return MemRefType(self.of(type.number), [])
             case Derived(of, None):
                 return self.derived.tangent(self.of(of))
             case Derived(of, Type() as by):
                 return self.derived.derivative(self.of(of), self.of(by))
-            case Enum(is_flag=True):
+            case Enum(is_flag=True) | Opaque():
                 return core.index
             case Enum():
                 return self._data(type, str(type), {member.name: () for member in type.cls})

@@ -7,6 +7,7 @@ place holds. Inference records a `Check` or a conversion first.
 from collections.abc import Sequence
 
 from ..diagnostics import CompileError
+from .callbacks import Callback
 from .dict_layout import Extra
 from .externals import External
 from .references import Reference
@@ -202,6 +203,41 @@ class CallExternal(Step):
 
     function: External
     arguments: Sequence[Value]
+
+
+class CallBack(Step):
+    """Has CPython make a call. It gives the outcome's number, and an int and two floats.
+
+    The int and the first float begin the result. The second float is zero, but depends on `given`
+    and `dependence` as far as derivatives can tell. If `is_stopped`, nothing depends on `given`.
+    """
+
+    callback: Callback
+    given: Value
+    turn: Value
+    dependence: Value
+    is_stopped: bool
+
+
+class CellLoad(Pure):
+    cell: Value
+
+
+class Recall(Pure):
+    """A `CellLoad` that is zero unless a store may come first. See `library/callbacks`."""
+
+    cell: Value
+    may_be_filled: bool = False
+
+
+class CellStore(Store):
+    value: Value
+
+
+class Keep(CellStore):
+    """A store that a `Recall` looks for. Unless `is_direct`, it passes on only what one gave."""
+
+    is_direct: bool
 
 
 class ToTangent(Step):

@@ -1,6 +1,7 @@
 """Rewrites `"{:.2f}".format(x)` and `"%.2f" % x` as f-strings."""
 
 import ast
+import math
 import re
 from collections.abc import Iterator
 from functools import lru_cache
@@ -66,6 +67,11 @@ def _percent(node: ast.BinOp) -> Iterator[ast.expr]:
             yield ast.Constant(part[0].replace("%%", "%"))
         elif kind in "sr":
             yield _field(given.pop(0), kind, ("<" if flag == "-" else ">") + width + precision)
+        elif kind == "d":
+            if precision:
+                raise ValueError("an f-string cannot give an int a precision")
+            whole = ast.Call(ast.Constant(math.trunc), [given.pop(0)], [])  # pyright: ignore[reportArgumentType]
+            yield _field(whole, None, flag.replace("-", "<") + width + kind)
         else:
             yield _field(given.pop(0), None, flag.replace("-", "<") + width + precision + kind)
     if given:

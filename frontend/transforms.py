@@ -23,10 +23,18 @@ class Transform:
     mode: str = "auto"
     flat: bool = False
     """Whether a Jacobian is one matrix, with rows and columns in the order of `ravel`."""
+    strict: bool = False
+    """Whether to refuse what would run in CPython."""
 
     @classmethod
     def checked(
-        cls, kind: str, wrt: Any = 0, has_aux: Any = False, mode: Any = "auto", flat: Any = False
+        cls,
+        kind: str,
+        wrt: Any = 0,
+        has_aux: Any = False,
+        mode: Any = "auto",
+        flat: Any = False,
+        strict: Any = False,
     ) -> "Transform":
         """The transform with the options that a user wrote. Wrong ones are a `UsageError`."""
         is_several = isinstance(wrt, list | tuple | range)
@@ -36,7 +44,14 @@ class Transform:
             raise UsageError(f"wrt must be {wanted}, found {wrt!r}")
         if mode not in ("auto", "reverse", "forward"):
             raise UsageError(f"mode must be 'reverse', 'forward' or 'auto', found {mode!r}")
-        return cls(kind, entries if is_several else entries[0], bool(has_aux), mode, bool(flat))
+        return cls(
+            kind,
+            entries if is_several else entries[0],
+            bool(has_aux),
+            mode,
+            bool(flat),
+            bool(strict),
+        )
 
     def __str__(self) -> str:
         return self.kind

@@ -8,15 +8,19 @@ from types import FrameType
 
 from xdsl.dialects.builtin import ModuleOp
 
-from ..diagnostics import with_deep_stack
+from ..diagnostics import CompileError, with_deep_stack
+from . import steps
+from .callbacks import Callback
 from .classes import Classes
 from .entry import Call, infer_call, new_representation
 from .lowering import lower
-from .markers import SHORT_AXES
+from .markers import QUIET, SHORT_AXES
 from .printer import print_tree
-from .references import Guard, Input
+from .references import Guard, Input, Reference
 from .representation import Representation
-from .types import Type
+from .sharing import shared_globals
+from .tree import Instance
+from .types import Opaque, Type, reachable
 
 
 @dataclass(frozen=True)
@@ -40,24 +44,19 @@ class Translation:
     """The user's own exception classes, by the kinds of fault that stand for them."""
     clones_arrays: bool
     """If so, arrays that overlap must come as one allocation, as when they may be written."""
+    callbacks: Mapping[Callback, Sequence[Reference]]
+    """In the order of their numbers, each with the globals that it shares with compiled code."""
+    runs_code_twice: bool
+    """Whether a call back may be replayed within one attempt."""
 
 
-def translate(
-    function: object,
-    arguments: Sequence[object],
-    keywords: Mapping[str, object] | None = None,
-    on_copies: bool = False,
-    fastmath: bool = False,
-    *,
-    disproved: Set[str] = frozenset(),
-) -> Translation:
-    """Translate the call `function(*arguments, **keywords)` for all values of the same types.
+def translate(call: Call, disproved: Set[str] = frozenset()) -> Translation:
+    """Translate a call for all values of the same types.
 
     The code may make each of `markers.GUESSES` that is not `disproved`. If one is wrong, it raises
     a fault of that kind, having written to no array from outside, and the call can be repeated.
     With `on_copies`, the caller throws such writes away, so the code may make them.
     """
-    call = Call(function, arguments, keywords or {}, on_copies, fastmath)
     return _translate(call, _classes(), disproved)
 
 
@@ -65,6 +64,18 @@ def printed_tree(call: Call) -> str:
     """The typed tree of a call, as inference leaves it."""
     _, entry, _ = with_deep_stack(infer_call)(call, _classes(), frozenset())
     return with_deep_stack(print_tree)(entry)
+
+
+def callbacks_of(call: Call) -> list[Callback]:
+    """The call backs that a call may make, as far as the types of their results are known."""
+    infer = with_deep_stack(infer_call)
+    try:
+        _, entry, _ = infer(call._replace(is_explaining=True), _classes(), frozenset())
+    except CompileError:  # It may come of going on past an unknown result.
+        _, entry, _ = infer(call, _classes(), frozenset([QUIET]))
+    code = (step for each in entry.with_callees() for step in each.body.all_steps())
+    found = (step.callback for step in code if isinstance(step, steps.CallBack))
+    return [each for each in found if Opaque(object) not in reachable([each.operands])]
 
 
 def _classes() -> Classes:
@@ -93,4 +104,11 @@ def _translate(call: Call, classes: Classes, disproved: Set[str]) -> Translation
         representation,
         program.exceptions,
         program.clones_arrays,
+        {each: shared_globals(each, program) for each in representation.callbacks},
+        any(map(_runs_code_twice, entry.with_callees())),
     )
+
+
+def _runs_code_twice(instance: Instance) -> bool:
+    sweeps = (isinstance(s, steps.Request | steps.Preview) for s in instance.body.all_steps())
+    return instance.checkpoint or bool(instance.rules) or any(sweeps)

@@ -12,7 +12,7 @@ from typing import Any, dataclass_transform
 
 from ..diagnostics import Position
 from ..dialects.reachability import explore
-from .types import NEVER, Static, Type, members_of, reachable
+from .types import INT, NEVER, Scalar, Static, Type, members_of, reachable
 
 UNKNOWN = object()
 
@@ -195,7 +195,9 @@ class Buffer(Type):
 
 @dataclass(frozen=True)
 class Counter(Type):
-    """An int in memory. Programs never see one."""
+    """A number in memory. Programs never see one."""
+
+    number: Scalar = INT
 
 
 @dataclass(frozen=True)

@@ -78,6 +78,21 @@ class Static(Type):
 
 
 @dataclass(frozen=True)
+class Opaque(Type):
+    """An instance of `cls` that stays in CPython. Whatever is done with it is a call back."""
+
+    cls: type
+    sample: object = field(default=None, compare=False, repr=False)
+    """One such object, if any is at hand, from which the types of results can be guessed."""
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return Opaque, (self.cls,)
+
+    def __str__(self) -> str:
+        return self.cls.__name__
+
+
+@dataclass(frozen=True)
 class Enum(Type):
     cls: type[enum.Enum]
 

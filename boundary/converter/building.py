@@ -82,6 +82,8 @@ def _begin(call: Call, marshaller: MarshallerRecord, base: Word, into: Word) -> 
         return c.PyBool_FromLong(load_i8(place) & 1)
     if form == Form.CONSTANT:
         return owned(marshaller.cls)
+    if form == Form.OBJECT:
+        return owned(place[0])
     if form == Form.STRING:
         length = (base + marshaller.axes.size_at)[0]
         return checked(c.PyUnicode_FromKindAndData(4, place[0].elements if length else 0, length))

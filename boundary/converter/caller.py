@@ -58,6 +58,8 @@ class Paused:
         self.caller, self.value, self.state, self._kept = caller, value, state, kept
         self.snapshot: tuple[Any, ...] = arguments
         """The arguments as they were before the call."""
+        self.log: Any = None
+        """What its call backs have given, if it has any."""
 
     def resume(self, seed: object) -> Any:
         assert self.caller.resumer is not None and self.is_waiting

@@ -1,4 +1,4 @@
-"""The converter's entry points: a whole call, and reading one value to keep."""
+"""The converter's entry points: a whole call, reading one value to keep, and building one."""
 
 from ...backend.state import Status
 from .arrays import check_stand_ins, copy_back, prepare_for_writes, remember_arrays
@@ -65,6 +65,18 @@ def hold_value(marshaller: MarshallerRecord, value: Word, base: Word, kept: Word
     begin(call, kept)
     _read(call, marshaller, value, base)
     return owned(c.NONE)
+
+
+@routine
+def build_value(marshaller: MarshallerRecord, box: Word, kept: Word) -> Word:
+    """A copy of the value whose leaves are the bytes of a NumPy array."""
+    call = local(Call.SIZE)
+    begin(call, kept)
+    try:
+        return build(call, marshaller, box.data)
+    except Failure:
+        unwind(call)
+        raise
 
 
 @routine

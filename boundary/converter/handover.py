@@ -21,7 +21,8 @@ def hand_over(
 ) -> Word:
     """An array that has all of an object's elements, or 0 if the object cannot give them up."""
     is_in_heap = load_i32(header) > 0 and header.elements == header + NativeObject.SIZE
-    if not is_in_heap or call.plan.pauses or header.length * marshaller.width < _LEAST_BYTES:
+    is_final = call.plan and not call.plan.pauses  # Otherwise compiled code goes on to use it.
+    if not (is_in_heap and is_final) or header.length * marshaller.width < _LEAST_BYTES:
         return 0
     dtype = owned(marshaller.cls)
     array = checked(

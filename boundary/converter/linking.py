@@ -80,6 +80,7 @@ class Converter(NamedTuple):
 
     call_function: Callable[[int, tuple[Any, ...], int, list[Any]], Any]
     hold_value: Callable[[int, Any, int, list[Any]], None]
+    build_value: Callable[[int, Any, list[Any]], Any]
     code: object
 
 
@@ -103,20 +104,21 @@ def _link() -> Converter:
     if sysconfig.get_config_var("Py_GIL_DISABLED"):
         raise RuntimeError("Tanoak does not support free-threaded builds of Python")
     code, imports = cached(("converter",), _compile)
-    names = Converter._fields[:2]
+    names = Converter._fields[:3]
     loaded = jit.load([code], [*names, *_ALLOCATORS], {name: _address_of(name) for name in imports})
     _handler.allocators[:] = [loaded[name] for name in _ALLOCATORS]
-    call_function, hold_value = (_EntryPoint(loaded[name]) for name in names)
-    return Converter(call_function, hold_value, loaded)
+    call_function, hold_value = (_EntryPoint(loaded[name]) for name in names[:2])
+    build_value = ctypes.PYFUNCTYPE(_Object, _Address, _Object, _Object)(loaded[names[2]])
+    return Converter(call_function, hold_value, build_value, loaded)
 
 
 def _compile() -> tuple[bytes, list[str]]:
     from . import handover
     from .assembling import assemble
-    from .calling import call_function, hold_value
+    from .calling import build_value, call_function, hold_value
 
     allocators = (getattr(handover, name) for name in _ALLOCATORS)
-    text, imports = assemble([call_function, hold_value, *allocators])
+    text, imports = assemble([call_function, hold_value, build_value, *allocators])
     return tidied_object_code(text), imports
 
 

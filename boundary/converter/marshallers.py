@@ -216,6 +216,12 @@ class Constant(Marshaller):
         return value is self.cls
 
 
+class Object(Marshaller):
+    """An instance of `cls`, as its address. It is kept alive until the call ends."""
+
+    form = Form.OBJECT
+
+
 class Record(Marshaller):
     """A fixed number of parts, whose leaves lie among its own. `exact` keys must be in order."""
 

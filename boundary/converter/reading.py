@@ -197,6 +197,9 @@ def _accept(
         return _read_box(call, marshaller, value, base, shared)
     if form == Form.SEQUENCE:
         return _read_sequence(call, marshaller, value, base, shared)
+    if form == Form.OBJECT:
+        (base + marshaller.at)[0] = keep(call, owned(value))
+        return True
     if form == Form.STRING:
         return _read_string(call, marshaller, value, base)
     return _read_integer(marshaller, value, base + marshaller.at)

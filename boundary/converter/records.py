@@ -22,6 +22,7 @@ class Form(IntEnum):
     SEQUENCE = 8
     ARRAY = 9
     ADAPTER = 10
+    OBJECT = 11
 
 
 class Access(IntEnum):

@@ -25,10 +25,14 @@ class Restores(IntEnum):
     FLOAT_PRIMALS = 2
     """As `FLOAT_HOLDERS`, for `jvp` and `vjp`, whose first argument is a tuple of primals."""
     EVERYTHING = 3
+    ON_RETRY = 4
+    """Nothing, unless the call must be made again. So all that it writes is state."""
 
 
 def state_among(parameters: Parameters, restores: Restores) -> Marshaller | None:
     """A marshaller that reads only the state that a derivative call may write, if there is any."""
+    if restores is Restores.ON_RETRY:
+        return parameters
     if restores in (Restores.NOTHING, Restores.EVERYTHING):
         return None
     rows = [parameters, *parameters.children[: restores is Restores.FLOAT_PRIMALS]]

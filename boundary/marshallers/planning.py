@@ -45,9 +45,7 @@ class Planner(Generic[_Type]):
         leaves = [leaf for type in (*inputs, output) for leaf in self.leaves.of(self.ir_type(type))]
         row = row_of(leaf.type for leaf in leaves)
         *arguments, result = self.parts([*inputs, output], row.offsets)
-        while self._unfilled:
-            holder, key, make = self._unfilled.pop()
-            holder.children = [self._once(key, make)]
+        self._fill()
         parameters = marshallers.Parameters(
             f"{len(inputs)} arguments", access=Access.TUPLE, children=arguments, names=(*names,)
         )
@@ -66,6 +64,18 @@ class Planner(Generic[_Type]):
         size = max(each.frame_size for each in (plan, first, second))
         resumed = Plan(second.parameters, plan.result, size, False)
         return Plan(plan.parameters, first.result, size, False, resumed)
+
+    def boxed(self, type: _Type) -> Marshaller:
+        """The marshaller of a value that is the one element of a memref."""
+        slots = self.leaves.element_layout(MemRefType(self.ir_type(type), []))
+        marshaller = self.marshaller(type, element_of(slots).offsets)
+        self._fill()
+        return marshaller
+
+    def _fill(self) -> None:
+        while self._unfilled:
+            holder, key, make = self._unfilled.pop()
+            holder.children = [self._once(key, make)]
 
     def marshaller(self, type: _Type, offsets: Offsets) -> Marshaller:
         def make() -> Marshaller:

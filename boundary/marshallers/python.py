@@ -26,14 +26,12 @@ from ...frontend.transforms import Transform
 from ...frontend.tree import Proxy
 from ...frontend.types import Type
 from ...library.python.routines.collections import STAND_INS
-from ...library.python.routines.dates import DATES
 from ..converter import adapters, marshallers
 from ..converter.marshallers import Extent, Marshaller
 from ..converter.records import Access
 from .cached import with_cached_values
 from .callables import ApplyTransform, BuiltInMethod, Closure, Known, Transformed
 from .collections import Bits, Ends, Ring
-from .dates import Ticks
 from .dicts import Columns, WordList
 from .local_functions import LocalFunction, blueprint_of
 from .planning import Offsets, Planner
@@ -61,6 +59,8 @@ class PythonPlanner(Planner[Type]):
                 return self._scalar(type, offsets)
             case types.String():
                 return self.string(offsets)
+            case types.Opaque():
+                return marshallers.Object(expected, offsets[0], cls=type.cls)
             case _ if is_raised(type):
                 raise UnsupportedType(
                     "an exception cannot be handed back to Python; raise it again"
@@ -95,9 +95,6 @@ class PythonPlanner(Planner[Type]):
                 return self._tagged_number(type, offsets)
             case types.Union():
                 return self._union(type, offsets)
-            case types.Record() if python_class(type.cls) in DATES:
-                ticks = self.marshaller(types.INT, offsets)
-                return Ticks(expected, cls=python_class(type.cls), children=[ticks])
             case types.Record() if type.cls in (range, slice):
                 ends = _tuple(expected, self.parts(type.parts, offsets))
                 return Ends(expected, cls=type.cls, children=[ends])
@@ -302,7 +299,7 @@ def _classes(member: Type) -> Sequence[type]:
     match member:
         case types.Scalar():
             return (member.python_class,)
-        case types.Record() | types.Enum():
+        case types.Record() | types.Enum() | types.Opaque():
             return (python_class(member.cls),)
         case types.Tuple() | types.List(frozen=True):
             return (tuple,)

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from ...diagnostics import Position
 from ..tree import Label, Proxy, Value
-from ..types import Function, Record, Static, Type
+from ..types import Function, Opaque, Record, Static, Type
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ _raised = lru_cache(maxsize=1024)(Raised)
 
 def is_raised(type: Type) -> bool:
     """Whether it is the type of a caught exception. One with attributes is a record of those."""
-    if isinstance(type, Record):
+    if isinstance(type, Record | Opaque):
         return issubclass(type.cls, BaseException)
     if isinstance(type, Function):
         return isinstance(type.target, Raised)

@@ -11,13 +11,15 @@ from ...diagnostics import CompileError, Position
 from ..classes import has_attributes
 from ..facts import Fact
 from ..markers import TooLarge, Unsupported
+from ..registry import HOOKS, Hook
 from ..tree import Label, Value
-from ..types import Function
+from ..types import Function, Opaque
 from .builder import UNBOUND, Builder, Variable, constant
 from .catches import Catch, Raised, is_raised, new_exception
 from .expressions import Expressions
-from .messages import Message
+from .messages import Message, guess_unreached, may_call_back_for_message
 from .narrowing import class_of
+from .program import Final
 
 _LOST = "compiled code loses the message of an exception with attributes that it raises again"
 
@@ -31,7 +33,9 @@ class Exceptions(Expressions):
         source = call.func if call else exception
         value = self._caught if source is None else self.evaluate(source)
         if value is None:
-            raise b.error("a bare 'raise' must be written inside its 'except' clause")
+            raise b.error("a bare 'raise' must be written inside its 'except' clause", Final)
+        if call and not all(isinstance(getattr(m, "value", None), type) for m in value.members):
+            value, call = self._call(call, value), None
 
         def raise_one(member: Value) -> NoReturn:
             cls = member.constant
@@ -61,10 +65,13 @@ class Exceptions(Expressions):
 
     def _raise_again(self, fault: Value) -> NoReturn:
         b, cls = self.b, class_of(fault.type)
-        b.program.facts.note(Fact.RAISES_AGAIN)
+        if not isinstance(fault.type, Opaque):
+            b.program.facts.note(Fact.RAISES_AGAIN)
         if catch := b.catches.for_class(cls):
             b.jump(catch[0], fault)
         match fault.type:
+            case Opaque():
+                HOOKS[Hook.THROW](b, fault)
             case Function(Raised(_, str(message), Position() as position)):
                 b.position = position
                 b.require(constant(False), _kind_of(b, cls), message, *b.parts(fault))
@@ -85,11 +92,27 @@ class Exceptions(Expressions):
         b, position = self.b, self.b.position
         message = Message(self, text)
         b.position = position
+        if not message.is_whole and self.frame.is_users:
+            self._fail_in_python(cls, text)
         if self.frame.is_users and (catch := b.catches.for_class(cls)):
             b.throw(*catch, message.text, message.numbers)
         report = b.require if issubclass(cls, Unsupported) else b.check
         report(constant(False), _kind_of(b, cls), message.text, *message.numbers)
         b.unreachable()
+
+    def _fail_in_python(self, cls: type[Exception], text: ast.expr) -> None:
+        """Raise with a message that CPython writes. Return if none could be seen, or be written."""
+        b, catch = self.b, self.b.catches.for_class(cls)
+        is_hidden = catch is not None and not b.program.facts.holds(Fact.RAISES_AGAIN)
+        if is_hidden or has_attributes(cls) or not may_call_back_for_message(b):
+            return
+        guess_unreached(b)
+        with b.program.showing(True):
+            message = self.evaluate(text)
+        if catch is None:
+            HOOKS[Hook.THROW](b, constant(cls), message)
+        else:
+            b.jump(catch[0], HOOKS[Hook.CALL_BACK](b, constant(cls), [message], {}))
 
     def try_statement(
         self, node: ast.Try, run: Callable[[Sequence[ast.stmt]], None], dead: Sequence[Variable]

@@ -2,21 +2,24 @@
 
 import ast
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import partial, reduce
 from itertools import chain
+from types import ModuleType
 from typing import Any, NoReturn
 
 from ..callables import Partial, Starred
+from ..callbacks import Method
 from ..names import defaults_of
 from ..registry import FUNCTIONS, HOOKS, IGNORE_ORDER, Builtin, Hook, look_up
 from ..templates import CONVERSIONS, as_f_string, fields_of_template
-from ..tree import Label, Value
-from ..types import Dict, Function, Record, Static, Tuple, Type, Union
+from ..tree import Label, Proxy, Value
+from ..types import Dict, Function, Opaque, Record, Static, Tuple, Union
 from . import integers, lists, narrowing, streams
-from .builder import Variable, constant
+from .builder import Builder, Variable, constant
 from .comprehensions import Clauses, Comprehension
-from .frames import Frame, inherit_captures
+from .fallback import compile_or_call_back
+from .frames import Frame, inherit_captures, make_function
 from .program import NeedsInlining
 from .records import new_record, read_field
 from .resuming import note_site
@@ -62,6 +65,23 @@ class Expressions:
         b.position = outer[0]
         return value
 
+    def apply(self, place: Hashable, function: object, *operands: Value) -> Value:
+        """Call the function that stands for some syntax, in CPython if it does not compile."""
+        callee = constant(function)
+        return self._or_in_python(place, partial(self.b.call, callee, *operands), callee, operands)
+
+    def _or_in_python(
+        self,
+        place: Hashable,
+        compile: Callable[[], Value],
+        callee: Value,
+        arguments: Sequence[Value],
+        keywords: Mapping[str, Value] = {},
+    ) -> Value:
+        if not self.frame.is_users or SPREAD in keywords:
+            return compile()
+        return compile_or_call_back(self.b, place, compile, callee, arguments, keywords)
+
     def _evaluate(self, node: ast.expr) -> Value:
         b, evaluate = self.b, self.evaluate
         match node := as_f_string(node):
@@ -75,9 +95,9 @@ class Expressions:
                 self.frame.assign(name, result := evaluate(value))
                 return result
             case ast.BinOp(left, op, right):
-                return b.call(operator_of(op), evaluate(left), evaluate(right))
+                return self.apply(node, operator_of(op), evaluate(left), evaluate(right))
             case ast.UnaryOp(op, operand):
-                return b.call(operator_of(op), evaluate(operand))
+                return self.apply(node, operator_of(op), evaluate(operand))
             case ast.BoolOp(op, values):
                 return b.scope(lambda end: self._short_circuit(isinstance(op, ast.Or), values, end))
             case ast.Compare():
@@ -85,9 +105,9 @@ class Expressions:
             case ast.IfExp(test, body, orelse):
                 return self.conditional(test, lambda: evaluate(body), lambda: evaluate(orelse))
             case ast.Attribute(owner, name):
-                return b.call(getattr, evaluate(owner), constant(name))
+                return self.apply(node, getattr, evaluate(owner), constant(name))
             case ast.Subscript(owner, index):
-                return b.call(operator.getitem, evaluate(owner), evaluate(index))
+                return self.apply(node, operator.getitem, evaluate(owner), evaluate(index))
             case ast.Slice(lower, upper, step):
                 ends = {"start": lower, "stop": upper, "step": step}
                 return new_record(
@@ -231,10 +251,11 @@ class Expressions:
                     if is_display
                     else self.evaluate(comparator)
                 )  # pyright: ignore[reportAttributeAccessIssue]
-                result = b.call(operator.contains, right, left)
+                result = self.apply((node, comparator), operator.contains, right, left)
             else:
                 right = self.evaluate(comparator)
-                result = b.call(
+                result = self.apply(
+                    (node, comparator),
                     operator.is_ if isinstance(op, ast.Is | ast.IsNot) else operator_of(op),
                     left,
                     right,
@@ -247,11 +268,12 @@ class Expressions:
     # Calls and displays
 
     def _call(self, node: ast.Call, given: Value | None = None) -> Value:
-        b, method = self.b, None
+        b, method, receiver = self.b, None, None
         if given is None and isinstance(node.func, ast.Attribute):
-            callee, method = self.evaluate(node.func.value), constant(node.func.attr)
+            receiver = callee = self.evaluate(node.func.value)
+            method = constant(node.func.attr)
             if not isinstance(callee.type, Union):
-                callee, method = b.call(getattr, callee, method), None
+                callee, method = self._method(node.func, callee), None
         else:
             if isinstance(node.func, ast.Call):
                 b.callee = node.func
@@ -262,11 +284,27 @@ class Expressions:
         match node.args, node.keywords:
             case [ast.GeneratorExp(element) as items], [] if callee.constant in IGNORE_ORDER:
                 return b.call(callee, self._generator(items, element, any_order=True))
+        name = getattr(node.func, "attr", None) if _has_own_methods(receiver) else None
+        with b.program.showing(HOOKS[Hook.SHOWS](receiver if name else callee, name)):
+            return self._call_with(node, callee, method, receiver if name else None)
+
+    def _method(self, node: ast.Attribute, receiver: Value) -> Value:
+        """What `node` calls. A built-in method that the library lacks is left to CPython."""
+        b, name = self.b, constant(node.attr)
+        if (b.owner, b.inlined, node) in b.program.uncompiled and _has_own_methods(receiver):
+            return make_function(b, Partial(), [constant(Method(node.attr)), receiver])
+        return self.apply(node, getattr, receiver, name)
+
+    def _call_with(
+        self, node: ast.Call, callee: Value, method: Value | None, receiver: Value | None
+    ) -> Value:
+        """Evaluate the arguments and call. With a `method`, `callee` is a union that has it."""
+        b = self.b
         arguments: list[Value] = []
         keywords: dict[str, Value] = {}
         for position, argument in enumerate(node.args):
-            if position == 0 and _ignores_message(callee.type):
-                # The message is never shown, so it may have formats that cannot be compiled.
+            if position == 0 and _ignores_message(b, callee):
+                # The message is never shown, so CPython need not write it.
                 arguments += map(self.evaluate, fields_of_template(argument))
                 continue
             if not isinstance(argument, ast.Starred):
@@ -296,12 +334,19 @@ class Expressions:
                 callee, arguments, spread, [*map(self.evaluate, later)], counts
             )
 
-        def call(keywords: dict[str, Value]) -> Value:
+        def compile(keywords: dict[str, Value]) -> Value:
             if (name := method) is None:
                 return b.invoke(callee, arguments, keywords)
             return b.dispatch(
                 callee, lambda m: b.call(b.call(getattr, m, name), *arguments, **keywords)
             )
+
+        def call(keywords: dict[str, Value]) -> Value:
+            operands = [callee, *arguments]
+            if receiver is not None and isinstance(node.func, ast.Attribute):
+                operands = [constant(Method(node.func.attr)), receiver, *arguments]
+            compiled = partial(compile, keywords)
+            return self._or_in_python(node, compiled, operands[0], operands[1:], keywords)
 
         return self._with_keywords(node.keywords, keywords, call)
 
@@ -315,6 +360,8 @@ class Expressions:
         if not nodes:
             return call(keywords)
         name, value = nodes[0].arg, self.evaluate(nodes[0].value)
+        if name is None and isinstance(value.type, Opaque):
+            value = HOOKS[Hook.KEYWORDS](self.b, value)
 
         def go_on(given: Value) -> Value:
             more = {name: given} if name else self._keywords(given)
@@ -387,7 +434,9 @@ class Expressions:
             case ast.Attribute(owner, name):
                 b.call(setattr, self.evaluate(owner), constant(name), value)
             case ast.Subscript(owner, index):
-                b.call(operator.setitem, self.evaluate(owner), self.evaluate(index), value)
+                self.apply(
+                    target, operator.setitem, self.evaluate(owner), self.evaluate(index), value
+                )
             case ast.Tuple(targets) | ast.List(targets):
                 known = b.known_items(value)
                 whole = value if known is None else b.tuple(known)
@@ -414,18 +463,25 @@ class Expressions:
         return lists.unpack(b, items, length, count, star)
 
 
+def _has_own_methods(value: Value | None) -> bool:
+    """Whether it is an object whose methods are found by its class, unlike a module's functions."""
+    if value is None or isinstance(value.type, Function):
+        return False
+    return not isinstance(value.constant, ModuleType | type | Proxy)
+
+
 def _has_starred_form(callee: Value) -> bool:
     """Whether the library can take all of its arguments as one sequence of unknown length."""
     return look_up(FUNCTIONS, Starred(callee.constant)) is not None
 
 
-def _ignores_message(callee: Type) -> bool:
-    match callee:
-        case Function(Partial(), (method, _)):
-            return _ignores_message(method)
+def _ignores_message(b: Builder, callee: Value, *bound: Value) -> bool:
+    match callee.type:
+        case Function(Partial(), (_, _)):
+            return _ignores_message(b, *b.parts(callee))
         case Static(function):
             entry = look_up(FUNCTIONS, function) or function
-            return isinstance(entry, Builtin) and entry.ignores_message
+            return isinstance(entry, Builtin) and entry.ignores_message(b, *bound)
     return False
 
 

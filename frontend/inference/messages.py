@@ -6,24 +6,43 @@ from collections.abc import Sequence
 
 from ...diagnostics import CompileError
 from ...dialects.core import literal_message
-from ..markers import HOLE
-from ..registry import HOOKS, Hook
+from ..holes import HOLE
+from ..markers import FINAL, QUIET
 from ..tagged import widest
 from ..templates import as_f_string
 from ..tree import Proxy, Value
-from ..types import STR, Array, Tuple, is_kind
-from .builder import constant
+from ..types import Array, Tuple, is_kind
+from .builder import Builder, constant
 from .expressions import Expressions
 
 _MOST_NUMBERS = 26
 
 
+def guesses_quiet(b: Builder) -> bool:
+    """Whether the code is compiled on the guess that no rare message is ever shown."""
+    program = b.program
+    return not (program.is_strict or program.is_explaining or {QUIET, FINAL} & program.disproved)
+
+
+def may_call_back_for_message(b: Builder) -> bool:
+    """Printed IR, which must run on its own, makes do with a message's source text."""
+    return not (b.program.is_strict or b.program.is_explaining or FINAL in b.program.disproved)
+
+
+def guess_unreached(b: Builder) -> None:
+    """Spare the program the call backs that follow, until a run turns out to need them."""
+    if guesses_quiet(b):
+        b.program.guessed.add(QUIET)
+        b.require(constant(False), QUIET, "")
+
+
 class Message:
-    """`text` has a `{}` for each of `numbers`. What cannot be shown is given as its source."""
+    """`text` has a `{}` for each of `numbers`. It `is_whole` unless it needs more than numbers."""
 
     def __init__(self, scope: Expressions, node: ast.expr) -> None:
         self.text = ""
         self.numbers: list[Value] = []
+        self.is_whole = True
         self._scope = scope
         self._add(node)
 
@@ -44,11 +63,14 @@ class Message:
         b, evaluate = self._scope.b, self._scope.evaluate
         undo, before = b.savepoint(), (self.text, list(self.numbers))
         try:
-            self._show(evaluate(node), is_quoted, b.static(evaluate(spec), "it") if spec else "")
+            with b.program.strictly():
+                value = evaluate(node)
+                self._show(value, is_quoted, b.static(evaluate(spec), "it") if spec else "")
         except CompileError:
             undo()
             self.text, self.numbers = before
-            self._hole("source", [], ast.unparse(node))
+            self.text += literal_message(f"<{ast.unparse(node)}>")
+            self.is_whole = False
 
     def _show(self, value: Value, is_quoted: bool, spec: str) -> None:
         b = self._scope.b
@@ -74,8 +96,7 @@ class Message:
                 self._show(item, True, "")
             self.text += ",)" if len(value.type.items) == 1 else ")"
         else:
-            words = b.parts(b.call(HOOKS[Hook.PACK_STRING], b.call(str, value)))
-            self._hole("repr" if is_quoted and value.type == STR else "str", words, spec)
+            raise b.error("only CPython can show this")
 
     def _show_any_class(self, number: Value, spec: str) -> None:
         b = self._scope.b

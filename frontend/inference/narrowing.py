@@ -22,6 +22,7 @@ from ..types import (
     Enum,
     Function,
     List,
+    Opaque,
     Record,
     Scalar,
     Static,
@@ -59,7 +60,7 @@ def class_of(type_: Type) -> type:
     match type_:
         case Scalar():
             return type_.python_class
-        case Record() | Enum():
+        case Record() | Enum() | Opaque():
             return type_.cls
         case Static(Proxy() as proxy) | Function(Proxy() as proxy):
             return proxy.cls

@@ -2,7 +2,8 @@
 
 import enum
 import types
-from collections.abc import Hashable, Sequence
+from collections.abc import Generator, Hashable, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import NoReturn
 
@@ -10,6 +11,7 @@ import numpy as np
 
 from ...diagnostics import CompileError, Position
 from ..arguments import ArgumentTypes
+from ..callbacks import Observations
 from ..classes import ANYTHING, Classes
 from ..facts import Facts
 from ..layouts import Layouts
@@ -55,6 +57,10 @@ class PythonError(CompileError):
     """Code on which CPython itself raises `kind`. In one arm of a union it is left to run time."""
 
     kind = "TypeError"
+
+
+class Final(CompileError):
+    """A refusal that stands even where CPython could run the code in its place."""
 
 
 class NeedsInlining(CompileError):
@@ -141,6 +147,19 @@ class Program:
     """The chain of calls that leads to the code being inferred."""
     defers_errors: bool = False
     """Whether that code is for types that may never meet. Its errors then wait for run time."""
+    is_strict: bool = False
+    """Whether call backs are refused."""
+    is_explaining: bool = False
+    """Whether it is inferred only to list its call backs."""
+    observed: Observations = frozenset()
+    uncompiled: dict[Hashable, CompileError] = field(default_factory=dict)
+    """The operations that this pass leaves to CPython, with the reasons. See `fallback`."""
+    has_unexplored_code: bool = False
+    """Whether some call back has a result that is unknown or a guess, so that types may change."""
+    discarded: set[Hashable] = field(default_factory=set)
+    """The expressions whose values are not used."""
+    is_showing: bool = False
+    """Whether the code being inferred makes the arguments of a call such as `print`."""
 
     def __post_init__(self) -> None:
         self.arguments = ArgumentTypes(
@@ -153,6 +172,22 @@ class Program:
     def stretch(self) -> bool:
         """Whether to allow for axes that turn out at run time to have size 1."""
         return STRETCH in self.disproved
+
+    @contextmanager
+    def showing(self, is_showing: bool) -> Generator[None]:
+        outer, self.is_showing = self.is_showing, is_showing
+        try:
+            yield
+        finally:
+            self.is_showing = outer
+
+    @contextmanager
+    def strictly(self) -> Generator[None]:
+        outer, self.is_strict = self.is_strict, True
+        try:
+            yield
+        finally:
+            self.is_strict = outer
 
     def list_at(self, site: Site, element: Type) -> List:
         """The type of the lists made at `site`, which start with items of type `element`."""

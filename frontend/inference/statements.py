@@ -61,7 +61,8 @@ class Statements(Cleanups):
             except PythonError as error:
                 undo()
                 check = b.defer(error)
-                if not b.program.defers_errors:  # Not raised yet, since wider types may mend it.
+                # It is not raised yet, since wider types may mend it.
+                if not (b.program.defers_errors or b.program.has_unexplored_code):
                     check.refusal = error
                     b.refusals.append(check)
                 b.unreachable()
@@ -88,6 +89,7 @@ class Statements(Cleanups):
         owners.forget_shared_by(node)
         match node:
             case ast.Expr(value):
+                b.program.discarded.add(value)
                 self.evaluate(value)
             case ast.Assign(targets, value):
                 result = self.evaluate(value)

@@ -22,7 +22,8 @@ def declaration(
     function = func.FuncOp.external(name, inputs, outputs)
     function.arg_attrs = ArrayAttr(attributes(*each) for each in enumerate(inputs))
     function.attributes[externals.SYMBOL] = StringAttr(external.symbol)
-    function.attributes[externals.PURE] = UnitAttr()
+    promise = externals.REPLAYS if external.continues_call_back else externals.PURE
+    function.attributes[promise] = UnitAttr()
     if external.refusal:
         function.attributes[externals.REFUSAL] = StringAttr(external.refusal)
     if external.python:

@@ -75,5 +75,5 @@ def _initial(w: Writer, type: Type) -> SSAValue:
     if isinstance(type, List):
         return w.new_list(type, w.tensor_of([], w.types.of(type.element)))
     if isinstance(type, Counter):
-        return w.box(w.index(0))
+        return w.box(w.constant(0, w.types.of(type.number)))
     return w.pack(type, [_initial(w, part) for part in type.parts])

@@ -16,15 +16,18 @@ from xdsl.dialects.builtin import (
 from xdsl.ir import Attribute, OpResult, SSAValue
 
 from ...dialects import agg, core
+from ...dialects.externals import CALL_BACK
 from ...dialects.upstream import linalg
 from ...dialects.upstream.math import APPROXIMATE
 from ...passes.analysis.structured import Operand
 from ...passes.support.emitter import Values
 from ...passes.support.generics import empty, generic, splat
 from .. import steps
+from ..classes import is_changeable
+from ..externals import External
 from ..tagged import INEXACT
 from ..tree import Step, Value
-from ..types import Enum, List, Scalar, Union
+from ..types import Enum, List, Scalar, Union, reachable
 from . import derivatives
 from .control import FunctionLowering, Lowered
 from .writer import Writer, element_type
@@ -167,6 +170,38 @@ def _(f: FunctionLowering, step: steps.Call) -> Values:
 def _(f: FunctionLowering, step: steps.CallExternal) -> Values:
     results = [f.writer.types.of(each.type) for each in step.results]
     return f.module.external(f.writer, step.function, f.all(step.arguments), results)
+
+
+_lowers(steps.CellLoad)(lambda f, s: f.writer.load(f[s.cell], []))
+for _kind in (steps.CellStore, steps.Keep):
+    _lowers(_kind)(lambda f, s: f.writer.store(f[s.value], f[s.target], []))
+
+
+@_lowers(steps.Recall)
+def _(f: FunctionLowering, step: steps.Recall) -> SSAValue:
+    w = f.writer
+    return w.load(f[step.cell], []) if step.may_be_filled else w.constant(0.0, _result(f, step))
+
+
+@_lowers(steps.CallBack)
+def _(f: FunctionLowering, step: steps.CallBack) -> Values:
+    w, given, callbacks = f.writer, f[step.given], f.writer.types.callbacks
+    if step.is_stopped:
+        given = w.op("ad.stop_gradient", [given], given.type)
+    if any(map(is_changeable, reachable([step.given.type]))):
+        # An external call is known to read only the box, so no later write must reach further.
+        (given,) = w.insert(core.CloneOp([given])).copies
+    number = w.index(callbacks.setdefault(step.callback, len(callbacks)))
+    start = External(
+        "tanoak_call_back",
+        python=CALL_BACK,
+        continues_call_back=True,
+        refusal=step.callback.refusal,
+    )
+    results = [w.types.of(each.type) for each in step.results]
+    return f.module.external(
+        w, start, [number, f[step.turn], w.box(given), f[step.dependence]], results
+    )
 
 
 # Lists, the buffers in which they are filled, and dicts

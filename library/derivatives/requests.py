@@ -134,6 +134,9 @@ def prepare(b: Builder, callee: Value, arguments: Sequence[Value], form: Form) -
     )
     if instance.result == NEVER:
         call_instance(b, instance, operands)
+    if b.program.has_unexplored_code and not is_differentiable(instance.result):
+        call_instance(b, instance, operands)  # Its call backs may yet turn out to give floats.
+        b.require(constant(False), "TypeError", "the function returns no float to differentiate")
     if not is_differentiable(instance.result):
         raise b.error(
             f"the function returns {instance.result}, which has no float to differentiate"

@@ -4,6 +4,7 @@ A derivative call becomes one `ad` op on a wrapper, with tangents converted on e
 """
 
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 from types import FunctionType
@@ -37,6 +38,7 @@ from ...frontend.types import (
     is_kind,
     reachable,
 )
+from ..callbacks import turns
 from ..python import scalars
 from ..python.objects import bind, unnamed
 from .kernels import call_for_value, call_with
@@ -58,6 +60,9 @@ def call_transform(
     arguments: Sequence[Value],
     keywords: Keywords,
 ) -> Value:
+    if transform.strict and not (b.program.is_strict or b.program.is_explaining):
+        with b.program.strictly():
+            return call_transform(b, transform, captures, arguments, keywords)
     callee, values = captures[0], [*arguments, *keywords.values()]
     match transform.kind:
         case "jit":
@@ -68,7 +73,7 @@ def call_transform(
             _rehearse(b, callee, arguments, keywords)
             return _checkpoint(b, callee, values, tuple(keywords))
         case "rule":
-            _rehearse(b, callee, arguments, keywords)
+            _rehearse(b, callee, arguments, keywords, has_rule=True)
             return _with_rule(b, captures, _positional(b, callee, arguments, keywords))
     roots = [*map(root_of, transform.entries)]
     keywords = {**keywords, **_varied_defaults(b, roots, callee, arguments, keywords)}
@@ -159,24 +164,29 @@ def _gradient(
     wrt: Value = _FIRST,
     has_aux: Value = _NO,
     fastmath: Value = _NO,
+    strict: Value = _NO,
 ) -> Value:
-    return _transformed(kind, b, f, wrt=wrt, has_aux=has_aux)
+    return _transformed(kind, b, f, wrt=wrt, has_aux=has_aux, strict=strict)
 
 
 builtin("grad")(partial(_gradient, "grad"))
 builtin("value_and_grad")(partial(_gradient, "value_and_grad"))
 builtin("jacobian")(
-    lambda b, f, wrt=_FIRST, mode=None, fastmath=_NO, flat=_NO: _transformed(
-        "jacobian", b, f, wrt=wrt, mode=mode or constant("auto"), flat=flat
+    lambda b, f, wrt=_FIRST, mode=None, fastmath=_NO, flat=_NO, strict=_NO: _transformed(
+        "jacobian", b, f, wrt=wrt, mode=mode or constant("auto"), flat=flat, strict=strict
     )
 )
 builtin("hessian")(
-    lambda b, f, wrt=_FIRST, fastmath=_NO, flat=_NO: _transformed(
-        "hessian", b, f, wrt=wrt, flat=flat
+    lambda b, f, wrt=_FIRST, fastmath=_NO, flat=_NO, strict=_NO: _transformed(
+        "hessian", b, f, wrt=wrt, flat=flat, strict=strict
     )
 )
 builtin("checkpoint")(partial(_transformed, "checkpoint"))
-builtin("jit")(lambda b, f, fastmath=_NO: f)
+builtin("jit")(
+    lambda b, f, fastmath=_NO, strict=_NO: (
+        f if strict.constant is False else _transformed("jit", b, f, strict=strict)
+    )
+)
 builtin("rule")(lambda b, jvp=_NONE, vjp=_NONE: bind(b, constant(_ATTACH_RULE), jvp, vjp))
 _ATTACH_RULE = Builtin(lambda b, jvp, vjp, f: make_function(b, Transform("rule"), [f, jvp, vjp]))
 
@@ -350,12 +360,19 @@ def _closure_behind(b: Builder, callee: Value) -> Closure | None:
 # Checkpoints and rules
 
 
-def _rehearse(b: Builder, callee: Value, arguments: Sequence[Value], keywords: Keywords) -> None:
+def _rehearse(
+    b: Builder,
+    callee: Value,
+    arguments: Sequence[Value],
+    keywords: Keywords,
+    has_rule: bool = False,
+) -> None:
     """Inside `try`, emit a plain call first, since only that can pass a fault to a handler."""
     if not b.catches.active:
         return
     undo, known = b.savepoint(), len(b.effects)
-    b.call(callee, *arguments, **keywords)
+    with turns.rewound(b), turns.as_one_turn(b) if has_rule else nullcontext():
+        b.call(callee, *arguments, **keywords)
     if not b.has_effects_since(known):
         return
     if b.catches.handled:
@@ -405,7 +422,8 @@ def _with_rule(b: Builder, captures: Sequence[Value], arguments: Sequence[Value]
             from_tangent(inner, tangent, values[k])
             for tangent, k in zip(values[count:], moved, strict=True)
         ]
-        pair = inner.call(values[1], *values[3:count], *tangents)
+        with turns.not_logged(inner):
+            pair = inner.call(values[1], *values[3:count], *tangents)
         if not (isinstance(pair.type, Tuple) and len(pair.type.items) == 2):
             raise inner.error(f"the jvp of '{name}' must return (value, tangent), not {pair.type}")
         value = CONVERT.run(inner, result, inner.part(pair, 0))
@@ -413,7 +431,9 @@ def _with_rule(b: Builder, captures: Sequence[Value], arguments: Sequence[Value]
 
     def vjp(inner: Builder, values: Sequence[Value], _: Label) -> Value:
         primal = inner.call(values[0], *values[3:count]) if _has_dict(result) else Value(result)
-        given = inner.call(values[2], *values[3:count], from_tangent(inner, values[count], primal))
+        seed = from_tangent(inner, values[count], primal)
+        with turns.not_logged(inner):
+            given = inner.call(values[2], *values[3:count], seed)
         is_bare = not isinstance(given.type, Tuple) or (
             len(moved) == 1 and class_of(types[moved[0]]) is tuple and len(given.type.items) != 1
         )
@@ -436,4 +456,5 @@ def _with_rule(b: Builder, captures: Sequence[Value], arguments: Sequence[Value]
             instance.rules[mode] = instantiate(
                 b, mode, f"{name}_{mode}", [*types, *extras[mode]], body
             )
-    return call_instance(b, instance, operands)
+    with turns.as_one_turn(b):
+        return call_instance(b, instance, operands)

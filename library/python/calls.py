@@ -13,18 +13,33 @@ import numpy as np
 
 from ...frontend import steps
 from ...frontend.callables import Code, Partial, split_callable
+from ...frontend.callbacks import Method
 from ...frontend.classes import is_library, is_record_class, python_class
 from ...frontend.inference.builder import Builder, constant
 from ...frontend.inference.frames import Closure, Packed, inherit_captures
 from ...frontend.inference.functions import call_function, closure_of
 from ...frontend.inference.narrowing import class_of
 from ...frontend.inference.outer import read_outer
+from ...frontend.inference.program import Final
 from ...frontend.references import Reference
-from ...frontend.registry import FUNCTIONS, SEE_THE_TABLE, Builtin, Hook, provides
+from ...frontend.registry import FUNCTIONS, Builtin, Hook, provides
 from ...frontend.replacements import replacement_for
 from ...frontend.transforms import Transform
 from ...frontend.tree import Value
-from ...frontend.types import Function, Record, Static, Union
+from ...frontend.types import (
+    Function,
+    Opaque,
+    Record,
+    Scalar,
+    Static,
+    String,
+    Tuple,
+    Union,
+    reachable,
+)
+from ..callbacks import objects as opaque
+from ..callbacks.calls import call_as_written
+from ..callbacks.naming import qualified_name
 from ..derivatives import transforms as derivatives
 from ..numpy import empty_rows, routine_calls
 from ..scipy.names import scipy_name
@@ -65,6 +80,10 @@ def _invoke(b: Builder, callee: Value, arguments: Sequence[Value], keywords: Key
             return call_function(b, closure, b.parts(callee), arguments, keywords)
         case Record():
             return invoke(b, b.call(getattr, callee, constant("__call__")), arguments, keywords)
+        case Opaque():
+            return call_as_written(b, callee, arguments, keywords)
+        case Static(Method() as method):
+            return opaque.call_method(b, method, arguments, keywords)
         case Static(function) if (replacement := _replacement(b, function)) is not None:
             return b.call(replacement, *arguments, **keywords)
         case Static(function) if callable(function) or isinstance(function, Builtin):
@@ -86,7 +105,12 @@ def _call_known(b: Builder, function: Any, arguments: Sequence[Value], keywords:
         return empty_rows.guarded(b, function, values[: len(arguments)], named, plain)
 
     key = _key(function)
-    if key in FUNCTIONS and routine_calls.is_numerical(function):
+    is_numerical = key in FUNCTIONS and routine_calls.is_numerical(function)
+    if key in FUNCTIONS and (
+        result := opaque.call_on_objects(b, function, arguments, keywords, is_numerical)
+    ):
+        return result
+    if is_numerical:
         return mixed_arguments.call_numpy(b, function, [*arguments, *keywords.values()], call)
     result = call([*mixed_arguments.for_pythons_own(b, key, arguments), *keywords.values()])
     float_errors.of_function(b, key, result, arguments)
@@ -99,7 +123,7 @@ def _call_object(
     key = _key(function)
     entry = FUNCTIONS.get(key, None if isinstance(key, str) else function)
     if isinstance(entry, Builtin):
-        return _call_builtin(b, entry, _name(function), arguments, keywords)
+        return _call_builtin(b, entry, qualified_name(function), arguments, keywords)
     if getattr(entry, "__code__", None) is _SINGLE_DISPATCH and arguments:
         return _call_registered(b, entry, arguments, keywords)
     parts = split_callable(entry)
@@ -107,7 +131,7 @@ def _call_object(
         # A wrapper that is known by its identity, such as one that its own function calls.
         return invoke(b, objects.outer_callable(b, entry, *parts), arguments, keywords)
     if isinstance(entry, types.FunctionType) and (not is_library(entry) or _is_ordering(entry)):
-        is_numerical = isinstance(key, str) or _name(function).startswith("numpy.")
+        is_numerical = isinstance(key, str) or qualified_name(function).startswith("numpy.")
         keywords = routine_calls.with_numbers(b, keywords) if is_numerical else keywords
         call = partial(call_function, b, closure_of(b, entry), (), keywords=keywords)
         return (
@@ -133,11 +157,25 @@ def _call_object(
     ):
         compute = partial(memos.call_cached, b, entry, wrapped, arguments, keywords)
         return cached_values.cached_call(b, entry, arguments, keywords, compute)
-    if isinstance(entry, types.MethodDescriptorType) and arguments:
+    if (
+        isinstance(entry, types.MethodDescriptorType)
+        and arguments
+        and not opaque.is_opaque(arguments[0])
+    ):
         first, *rest = arguments
         return b.dispatch(first, lambda each: invoke(b, _bound(b, entry, each), rest, keywords))
-    instead = _INSTEAD.get(_name(function), SEE_THE_TABLE)
-    raise b.error(f"'{_name(function)}' cannot be compiled; {instead}")
+    if bound := opaque.as_method(function, arguments):
+        return opaque.call_method(b, *bound, keywords)
+    instead = _INSTEAD.get(name := qualified_name(function))
+    if instead and (name not in ("id", "hash") or any(map(_has_identity, arguments))):
+        raise b.error(f"'{name}' cannot be compiled; {instead}", Final)
+    return call_as_written(b, constant(function), arguments, keywords)
+
+
+def _has_identity(value: Value) -> bool:
+    """Whether `id` or `hash` could tell a copy of it from the original."""
+    kinds = Opaque | Static | Scalar | String | Tuple | Union
+    return not all(isinstance(each, kinds) for each in reachable([value.type]))
 
 
 def _bound(b: Builder, method: types.MethodDescriptorType, receiver: Value) -> Value:
@@ -191,8 +229,20 @@ def _key(function: object) -> Hashable:
 
 
 _INSTEAD = {
-    "print": "return the values and print them outside",
-    "open": "read the file outside and pass in its contents",
+    **dict.fromkeys(
+        [
+            "eval",
+            "exec",
+            "locals",
+            "globals",
+            "dir",
+            "breakpoint",
+            "inspect.stack",
+            "inspect.currentframe",
+            "sys._getframe",
+        ],
+        "it reads the variables of its caller, which compiled code does not keep",
+    ),
     "hash": "compare the values themselves",
     "id": "keep an integer label in a field",
 }
@@ -215,13 +265,3 @@ def _call_builtin(
         wanted = ", ".join(list(entry.signature.parameters)[1:])
         raise b.error(f"{name}(): {error}; in compiled code it takes ({wanted})") from None
     return entry.handler(b, *arguments, **keywords) or constant(None)
-
-
-def _name(function: object) -> str:
-    name = getattr(function, "__name__", type(function).__name__)
-    module = (getattr(function, "__module__", None) or "builtins").lstrip("_")
-    return (
-        name
-        if module in ("builtins", "operator") or module.startswith("tanoak")
-        else f"{module}.{name}"
-    )

@@ -37,6 +37,7 @@ from ...frontend.types import (
     STR,
     Enum,
     List,
+    Opaque,
     Record,
     Scalar,
     String,
@@ -114,6 +115,8 @@ def _digest_of_member(b: Builder, key: Value) -> Value:
             return _digest_of_items(b, b.parts(key))
         case List():
             return fold(b, lists.items_of(b, key), _MULTIPLIERS[1], partial(_with_item, b))
+        case Opaque():
+            return convert(b, b.call(hash, key), _WORD)
         case Record():
             return outline(b, "digest", "digest", [key], _digest_of_record)
     return outline(b, "digest", "digest", [key], _digest_of_text) if key.type == STR else _ZERO

@@ -28,7 +28,8 @@ from ...frontend.types import (
 from ..numpy import indexing
 from . import enums, scalars
 from .operators import by_method
-from .routines import arithmetic, numbers, strings
+from .routines import arithmetic, numbers
+from .routines.callbacks import in_python
 from .slices import as_integer
 
 CONSTANT_MODULES.update(["math", "cmath"])
@@ -65,8 +66,14 @@ def _float(b: Builder, x: Value = constant(0.0)) -> Value:  # noqa: B008
     if isinstance(x.type, Union) and not is_tagged(x.type):
         return b.dispatch(x, partial(_float, b))
     if x.type == STR:
-        return b.folded(lambda: float(x.constant)) if x.is_constant else b.call(strings.float_in, x)
+        return _parsed(b, float, x)
     return to_float(b, x)
+
+
+def _parsed(b: Builder, cls: type, text: Value) -> Value:
+    if text.is_constant:
+        return b.folded(lambda: cls(text.constant))
+    return b.call(in_python, constant(cls), text)
 
 
 def _rounded(name: str, b: Builder, x: Value) -> Value:
@@ -82,7 +89,7 @@ def _rounded(name: str, b: Builder, x: Value) -> Value:
 
 @builtin(int)
 def _(b: Builder, x: Value = constant(0)) -> Value:  # noqa: B008
-    return b.call(strings.integer_in, x) if x.type == STR else _rounded("int", b, x)
+    return _parsed(b, int, x) if x.type == STR else _rounded("int", b, x)
 
 
 for _name in ("trunc", "floor", "ceil"):

@@ -262,7 +262,7 @@ def _inherited(b: Builder, parent: Super, name: str) -> Value | None:
             _initialise(b, draft, parent.initialiser, arguments, keywords)
 
     return constant(
-        Builtin(initialise, splits_unions=False, ignores_message=parent.is_of_plain_exception)
+        Builtin(initialise, False, ignores_message=lambda _: parent.is_of_plain_exception)
     )
 
 

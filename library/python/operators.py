@@ -40,6 +40,7 @@ from ..numpy import elementwise, indexing, products
 from . import enums, float_errors, mixed_arguments, scalars, tagged_arithmetic
 from .objects import find_method, has_methods, is_generated, unnamed
 from .routines import containers, dicts, strings
+from .routines.callbacks import in_python
 
 _ARITHMETIC = (
     "add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "matmul",
@@ -201,6 +202,8 @@ def _on_containers(b: Builder, name: str, x: Value, y: Value) -> Value | None:
         if cls is str:
             return b.call(strings.text, b.call(tuple, b.call(combine, b.call(strings.codes, x), y)))
         return b.call(cls, b.call(combine, lists.as_list(b, x), lists.as_list(b, y)))
+    if name == "mod" and cls is str:
+        return b.call(in_python, constant(operator.mod), x, y)
     if name == "or" and is_alike and cls is dict:
         return b.call(dicts.merged, x, y)
     if name == "or" and all(isinstance(v.type, Static) for v in (x, y)):

@@ -1,7 +1,7 @@
-"""`logging` and `warnings`. Compiled code has no output, so it may show no message.
+"""`logging` and `warnings`, which cost nothing while they show nothing.
 
-A call at a level that is off does nothing. A warning is rare, so it is a fault only if it is
-reached. Any other message is refused.
+A call at a level that is off is compiled away. Warnings are rare, so the first compilation guesses
+that none is reached.
 """
 
 import logging
@@ -9,12 +9,16 @@ import warnings
 from dataclasses import dataclass
 from functools import partial
 
+from ...frontend.callbacks import Method
 from ...frontend.inference.builder import Builder, constant
+from ...frontend.inference.messages import guess_unreached, guesses_quiet
 from ...frontend.references import Reference
 from ...frontend.registry import builtin, method
 from ...frontend.tree import Value
+from ..callbacks.calls import call_back
 
-_OPTIONS = {"splits_unions": False, "ignores_message": True}
+_ROOT = constant(logging.root)
+_RARE = "warning", "error", "critical"
 
 
 @dataclass(frozen=True)
@@ -37,28 +41,29 @@ def _is_enabled(b: Builder, logger: Value, level: Value) -> Value:
     return constant(b.program.rely_on(Reference(setting, "is_enabled")))
 
 
-@builtin(warnings.warn, **_OPTIONS)
-def _warn(b: Builder, /, *_: Value, **__: Value) -> None:
-    message = "this warning was reached, but compiled code cannot show one; return a flag"
-    b.require(constant(False), "ValueError", message)
+@builtin(warnings.warn, splits_unions=False, ignores_message=guesses_quiet)
+def _warn(b: Builder, /, *arguments: Value, **keywords: Value) -> None:
+    guess_unreached(b)
+    call_back(b, constant(warnings.warn), arguments, keywords)
 
 
-def _log(level: str, b: Builder, logger: Value, /, *_: Value, **__: Value) -> None:
-    number = getattr(logging, level.upper())
-    if not _is_enabled(b, logger, constant(number)).constant:
-        return
-    if number < logging.WARNING:
-        raise b.error(
-            f"compiled code cannot log, and '{logger.constant.name}' takes {level} messages; "
-            "raise its level with setLevel, or log outside"
-        )
-    _warn(b)
+def _is_on(level: str, b: Builder, logger: Value) -> bool:
+    return _is_enabled(b, logger, constant(getattr(logging, level.upper()))).constant
 
 
-def _log_to_root(level: str, b: Builder, /, *_: Value, **__: Value) -> None:
-    _log(level, b, constant(logging.root))
+def _is_hidden(level: str, b: Builder, logger: Value = _ROOT) -> bool:
+    return not _is_on(level, b, logger) or (level in _RARE and guesses_quiet(b))
 
 
-for _level in ("debug", "info", "warning", "error", "critical"):
-    method(logging.Logger, _level, **_OPTIONS)(partial(_log, _level))
-    builtin(getattr(logging, _level), **_OPTIONS)(partial(_log_to_root, _level))
+def _log(level: str, function: object, b: Builder, /, *arguments: Value, **keywords: Value) -> None:
+    if _is_on(level, b, arguments[0] if isinstance(function, Method) else _ROOT):
+        if level in _RARE:
+            guess_unreached(b)
+        call_back(b, constant(function), arguments, keywords, is_discarded=True)
+
+
+for _level in ("debug", "info", *_RARE):
+    _options = {"splits_unions": False, "ignores_message": partial(_is_hidden, _level)}
+    _function = getattr(logging, _level)
+    method(logging.Logger, _level, **_options)(partial(_log, _level, Method(_level)))
+    builtin(_function, **_options)(partial(_log, _level, _function))

@@ -1,15 +1,13 @@
-"""The types of arguments that are collections or dates, for which routines have stand-ins."""
+"""The types of arguments that are collections, for which routines have stand-ins."""
 
 from collections import Counter, deque
 from typing import Any
 
-from ...diagnostics import UsageError
-from ...frontend.arguments import ArgumentTypes, Path, spell
+from ...frontend.arguments import ArgumentTypes, Path
 from ...frontend.classes import ANYTHING, Hints, declared_fields
 from ...frontend.registry import ARGUMENT_TYPES
 from ...frontend.types import BOOL, INT, Type, join
 from .routines.collections import STAND_INS
-from .routines.dates import DATES
 from .routines.deques import Span
 
 
@@ -33,13 +31,4 @@ def _collection_type(types: ArgumentTypes, value: Any, hints: Hints, path: Path,
     return types.classes.record(cls, dict(zip(names, [*held, *settings], strict=True)))
 
 
-def _date_type(types: ArgumentTypes, value: Any, hints: Hints, path: Path, site: str) -> Type:
-    if getattr(value, "tzinfo", None) is not None:
-        raise UsageError(
-            f"{spell(path)}: a time zone cannot be compiled; pass .replace(tzinfo=None)"
-        )
-    return types.classes.record(DATES[type(value)], {"_ticks": INT})
-
-
 ARGUMENT_TYPES.update(dict.fromkeys(STAND_INS, _collection_type))
-ARGUMENT_TYPES.update(dict.fromkeys(DATES, _date_type))

@@ -1,78 +1,60 @@
-"""Values as text: `str`, `repr` and `format`."""
+"""Values as text: `str`, `repr` and `format`. What is not known at compile time, CPython writes."""
 
 import re
 from collections.abc import Callable
+from functools import partial
 
 from ...frontend.inference.builder import Builder, constant
-from ...frontend.inference.narrowing import class_of
 from ...frontend.registry import builtin
 from ...frontend.tree import Proxy, Value
-from ...frontend.types import STR, Enum, is_kind
-from ..numpy.shapes import as_number
+from ...frontend.types import STR, Enum
+from ..callbacks.calls import call_back
 from . import enums
 from .operators import by_method
-from .routines import formats
 
 _EMPTY = constant("")
-_SPEC = re.compile(
-    r"(?:(?P<fill>.)?(?P<align>[<>^]))?(?P<sign>[-+ ]?)(?P<zero>0?)(?P<width>\d*)"
-    r"(?:\.(?P<places>\d+))?(?P<kind>[sdf%]?)"
-)
+_ROUNDS = re.compile(r".*(\.(\d|1[01])[a-zA-Z%]?|(?<!\.\d\d)[deEfFgG%])")
+"""The formats that keep too few digits of a float to pass for it."""
 
 
-def _shown(b: Builder, value: Value, show: Callable[[object], str]) -> Value:
-    if isinstance(value.constant, Proxy):
-        raise b.error(f"this {value.type} cannot be made a string in compiled code; use a literal")
-    if value.is_constant:
-        return constant(show(value.constant))
-    if isinstance(value.type, Enum):
-        return enums.looked_up(b, value, show)
-    if is_kind(value.type, "b") and class_of(value.type) is bool:
-        return b.choose(value, lambda: constant(show(True)), lambda: constant(show(False)))
-    if class_of(value.type) is int or (is_kind(value.type, "i") and show is str):
-        return b.call(formats.decimal, b.call(int, value))
-    advice = "give it a format, such as .3f" if is_kind(value.type, "f") else "return it as it is"
-    raise b.error(f"a {value.type} cannot be made a string in compiled code; {advice}")
+def _shown(b: Builder, show: Callable[..., str], value: Value, *spec: Value) -> Value:
+    is_known = all(each.is_constant for each in spec)
+    write = partial(_written, show, [each.constant for each in spec])
+    try:
+        if is_known and value.is_constant and _never_changes(value.constant):
+            return constant(write(value.constant))
+        if is_known and isinstance(value.type, Enum):
+            return enums.looked_up(b, value, write)
+    except (TypeError, ValueError) as error:
+        raise b.python_error(str(error), kind=type(error).__name__) from None
+    is_exact = not (spec and is_known and _ROUNDS.fullmatch(spec[0].constant))
+    return call_back(b, constant(show), [value, *spec], {}, makes_exact_text=is_exact)
+
+
+def _written(show: Callable[..., str], spec: list[str], value: object) -> str:
+    return show(value, *spec)
+
+
+def _never_changes(value: object) -> bool:
+    has_state = isinstance(value, Proxy) or hasattr(value, "__dict__")
+    return callable(value) or not has_state
 
 
 @builtin(str)
 def _str(b: Builder, value: Value = _EMPTY) -> Value:
     if value.type == STR:
         return value
-    value = as_number(b, value)
-    return by_method(b, "str", value) or by_method(b, "repr", value) or _shown(b, value, str)
+    return by_method(b, "str", value) or by_method(b, "repr", value) or _shown(b, str, value)
 
 
-builtin(repr)(lambda b, value: by_method(b, "repr", value) or _shown(b, value, repr))
+builtin(repr)(lambda b, value: by_method(b, "repr", value) or _shown(b, repr, value))
 
 
 @builtin(format)
 def _(b: Builder, value: Value, spec: Value = _EMPTY) -> Value:
     if (result := by_method(b, "format", value, spec)) is not None:
         return result
-    value, text = as_number(b, value), b.static(spec, "a format")
-    if value.is_constant or isinstance(value.type, Enum):
-        try:
-            return _shown(b, value, lambda each: format(each, text))
-        except (TypeError, ValueError) as error:
-            raise b.python_error(str(error), kind=type(error).__name__) from None
-    if not text:
-        return _str(b, value)
-    parts = _SPEC.fullmatch(text)
-    refusal = b.error(f"the format '{text}' of a {value.type} cannot be compiled; use d, f or s")
-    if parts is None:
-        raise refusal
-    match parts["kind"], parts["places"]:
-        case ("" | "s", None) if value.type == STR and not parts["sign"]:
-            body = value
-        case ("" | "d", None) if is_kind(value.type, "bi"):
-            body = b.call(formats.decimal, b.call(int, value))
-        case ("f" | "%" as kind, places) if is_kind(value.type, "bif"):
-            write = formats.fixed if kind == "f" else formats.percentage
-            body = b.call(write, b.call(float, value), constant(int(places or 6)))
-        case _:
-            raise refusal
-    is_text = value.type == STR
-    align = parts["align"] or ("<" if is_text else "=" if parts["zero"] else ">")
-    settings = parts["sign"].strip("-"), parts["fill"] or parts["zero"] or " ", align
-    return b.call(formats.padded, body, *map(constant, (*settings, int(parts["width"] or 0))))
+    if spec.constant == "" and value.type == STR:
+        return value
+    own = spec.constant == "" and (by_method(b, "str", value) or by_method(b, "repr", value))
+    return own or _shown(b, format, value, spec)

@@ -16,6 +16,7 @@ from xdsl.ir import Operation, SSAValue
 
 from ...diagnostics import warn
 from ...dialects import ad, core
+from ...dialects.externals import REPLAYS
 from ..analysis.effects import Field
 from ..analysis.sums import additions_to
 from ..optimize.parallelize import is_pure_reduction
@@ -261,7 +262,8 @@ class Shadows(TwinSweep):
     def _external_callee(self, function: func.FuncOp, is_muted: bool) -> str | None:
         """A C function that a call may reach. One with a rule is assumed to be pure."""
         calls = self.round.calls
-        opaque = (op for owner, op in calls.side_effects(function) if owner not in calls.rules)
+        effects = calls.side_effects(function)
+        opaque = (op for f, op in effects if f not in calls.rules and REPLAYS not in op.attributes)
         names = (
             op.external.symbol.data if isinstance(op, core.CallOutOp) else "printf"
             for op in opaque

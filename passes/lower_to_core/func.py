@@ -10,7 +10,7 @@ from xdsl.ir import Attribute, SSAValue
 from ...diagnostics import Fault
 from ...dialects import core
 from ...dialects.core import Convention, Passing
-from ...dialects.externals import REFUSAL, RETURNS_ARGUMENT, STATIC_MEMORY, Declaration
+from ...dialects.externals import REFUSAL, REPLAYS, RETURNS_ARGUMENT, STATIC_MEMORY, Declaration
 from ...dialects.rows import element_of
 from ..support.emitter import Values
 from .arrays import View, allocate
@@ -44,8 +44,9 @@ def _call_out(lowering: Lowering, op: func.CallOp, declaration: Declaration) -> 
     if kind is core.PureCallOutOp and not any(each.is_array for each in external.parameters_):
         kind = core.ScalarCallOutOp
     call = lowering.insert(kind(external, words, declaration.result_words, hides_floats))
-    if REFUSAL in declaration.op.attributes:
-        call.attributes[REFUSAL] = declaration.op.attributes[REFUSAL]
+    for key in (REFUSAL, REPLAYS):
+        if key in declaration.op.attributes:
+            call.attributes[key] = declaration.op.attributes[key]
     rest = iter(call.values)
     results = [
         _take_over(lowering, call, type, rest) if isinstance(type, MemRefType) else next(rest)

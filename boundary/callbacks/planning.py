@@ -1,0 +1,52 @@
+"""Makes the site of each call back in a translation."""
+
+from collections.abc import Collection
+
+from ...frontend.callbacks import Callback
+from ...frontend.classes import is_changeable, is_users_class
+from ...frontend.references import Reference
+from ...frontend.translation import Translation
+from ...frontend.types import Array, Function, List, Record, Type, reachable
+from ..marshallers.python import PythonPlanner
+from .sites import Site, Sites, Watched
+
+
+def sites_of(translation: Translation, planner: PythonPlanner) -> Sites | None:
+    sites = [_site(each, planner, shared) for each, shared in translation.callbacks.items()]
+    are_certain = all(each.is_certain for each in translation.callbacks)
+    return Sites((*sites,), translation.runs_code_twice, are_certain) if sites else None
+
+
+def _site(callback: Callback, planner: PythonPlanner, shared: Collection[Reference]) -> Site:
+    """`shared` lists the globals that its callee names, and that compiled code is passed."""
+    parts = reachable([callback.operands])
+    records = (t for t in parts if isinstance(t, Record) and is_users_class(t) and is_changeable(t))
+    return Site(
+        callback.key,
+        callback.caller,
+        callback.name,
+        planner.boxed(callback.operands),
+        callback.keywords,
+        callback.outcomes,
+        callback.catches,
+        callback.is_discarded,
+        _watched(callback, shared) if callback.may_write else None,
+        frozenset(each.cls for each in records),
+    )
+
+
+def _watched(callback: Callback, shared: Collection[Reference]) -> Watched | None:
+    arrays, lists, others = list[int](), list[int](), list[int]()
+    for at, type in enumerate(callback.operands.items):
+        if isinstance(type, Array):
+            arrays.append(at)
+        elif isinstance(type, List) and not type.frozen and not _can_change(type.element):
+            lists.append(at)
+        elif _can_change(type):
+            others.append(at)
+    watched = Watched((*arrays,), (*lists,), (*others,), (*shared,))
+    return watched if any(watched) else None
+
+
+def _can_change(type: Type) -> bool:
+    return any(is_changeable(each) or isinstance(each, Function) for each in reachable([type]))

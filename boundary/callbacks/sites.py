@@ -1,0 +1,99 @@
+"""A site: what CPython needs to know to make one of a program's call backs."""
+
+import ast
+import sys
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, fields
+from functools import cached_property, partial
+from typing import Any, NamedTuple
+
+from ...frontend.callbacks import Caller, Outcome
+from ...frontend.references import Reference
+from ...frontend.results import BY_CLASS
+from ...frontend.types import NEVER, List, Scalar, Static
+from ..converter.linking import converter
+from ..converter.marshallers import Marshaller
+from ..converter.table import Table
+
+
+class Watched(NamedTuple):
+    """The positions of the operands that a callee could change, by how a change is found."""
+
+    arrays: tuple[int, ...] = ()
+    lists: tuple[int, ...] = ()
+    """Those whose items cannot change."""
+    others: tuple[int, ...] = ()
+    shared: tuple[Reference, ...] = ()
+    """The globals that the callee names, of which compiled code has its own copy."""
+
+
+@dataclass(eq=False)
+class Site:
+    """Most fields are those of its `Callback`."""
+
+    key: Hashable
+    caller: Caller
+    name: str
+    operands: Marshaller
+    keywords: tuple[str, ...]
+    outcomes: tuple[Outcome, ...]
+    catches: tuple[type, ...]
+    is_discarded: bool
+    watched: Watched | None
+    copied_classes: frozenset[type]
+    """The classes of the mutable instances among its operands."""
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return Site, tuple(getattr(self, each.name) for each in fields(self))
+
+    @cached_property
+    def build_operands(self) -> Callable[[object, list[object]], tuple[Any, ...]]:
+        """Takes the bytes of their box, and a list that starts with an empty dict."""
+        self._table = Table([self.operands])
+        return partial(converter().build_value, self._table.address(self.operands))
+
+    @cached_property
+    def invoke(self) -> Callable[..., Any]:
+        """Calls its first argument from a frame that stands at the user's line."""
+        (file, line, _), module, function = self.caller
+        names = ", ".join(f"k{at}" for at in range(len(self.keywords)))
+        given = ", ".join(f"{name!r}: k{at}" for at, name in enumerate(self.keywords))
+        count = len(self.operands.children) - len(self.keywords) - 1
+        plain = "".join(f"a{at}, " for at in range(count))
+        text = f"lambda f, {plain}{names}: f({plain}{given and f'**{{{given}}}'})"
+        tree = ast.parse(text, mode="eval")
+        for node in ast.walk(tree):
+            vars(node).update(lineno=line, end_lineno=line, col_offset=-1, end_col_offset=-1)
+        namespace = vars(sys.modules[module]) if module in sys.modules else {"__name__": module}
+        invoke = eval(compile(tree, file, "eval"), namespace)
+        invoke.__code__ = invoke.__code__.replace(co_name=function, co_qualname=function)
+        return invoke
+
+    @cached_property
+    def simple_outcomes(self) -> dict[type, tuple[int, str]]:
+        """For a class whose instances are one piece, the outcome's number and NumPy's kind."""
+        found: dict[type, tuple[int, str]] = {}
+        for cls, type_ in BY_CLASS.items():
+            kind = type_.kind if isinstance(type_, Scalar) else ""
+            is_simple = kind in ("b", "i", "f") or isinstance(type_, Static)
+            if is_simple and Outcome(type_) in self.outcomes:
+                found[cls] = self.outcomes.index(Outcome(type_)), kind
+        return found
+
+    @cached_property
+    def numbers(self) -> dict[Outcome, int]:
+        """The number of the outcome that serves for each. Any list serves for an empty one."""
+        empty = {
+            each._replace(result=List(NEVER, each.result.frozen)): at
+            for at, each in enumerate(self.outcomes)
+            if isinstance(each.result, List)
+        }
+        return empty | {each: at for at, each in enumerate(self.outcomes)}
+
+
+class Sites(NamedTuple):
+    by_number: tuple[Site, ...]
+    are_replayed: bool
+    """Whether a call may replay one within a single attempt."""
+    are_certain: bool
+    """Whether none can have a new outcome."""

@@ -1,0 +1,36 @@
+"""Leaves to CPython each operation in the user's code that turns out not to compile."""
+
+from collections.abc import Callable, Hashable, Mapping, Sequence
+
+from ...diagnostics import CompileError
+from ..registry import HOOKS, Hook
+from ..tree import Value
+from .builder import Builder
+from .program import Final, NeedsInlining, Outdated, PythonError
+
+
+def compile_or_call_back(
+    b: Builder,
+    place: Hashable,
+    compile: Callable[[], Value],
+    callee: Value,
+    arguments: Sequence[Value],
+    keywords: Mapping[str, Value],
+) -> Value:
+    """`compile()`, or else the call in CPython. `place` tells it from all others in its function.
+
+    What a failure has recorded is hard to undo, so the instance is inferred again.
+    """
+    program = b.program
+    if program.uncompiled and (error := program.uncompiled.get((b.owner, b.inlined, place))):
+        return HOOKS[Hook.CALL_BACK](b, callee, arguments, keywords, error)
+    key = b.owner, b.inlined, place
+    try:
+        return compile()
+    except (Final, NeedsInlining, PythonError):
+        raise
+    except CompileError as error:
+        if program.is_strict or not HOOKS[Hook.CAN_CALL_BACK](b, callee, arguments, keywords):
+            raise
+        program.uncompiled[key] = error
+        raise Outdated(b.owner) from None

@@ -1,0 +1,113 @@
+"""Guesses the type of a call back's result, so that most need no second compilation."""
+
+import datetime
+import inspect
+import io
+import operator
+import re
+import time
+import typing
+import warnings
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from ...frontend.callbacks import Method
+from ...frontend.results import BY_CLASS, type_of_item
+from ...frontend.tree import Value
+from ...frontend.types import (
+    BOOL,
+    FLOAT,
+    INT,
+    NONE,
+    STR,
+    Array,
+    List,
+    Opaque,
+    Scalar,
+    String,
+    Tuple,
+    Type,
+)
+from . import helpers
+from .behaviour import GENERATORS, only_inspects
+
+_RESULTS: dict[object, Type] = {
+    **dict.fromkeys([str, repr, ascii, format, time.ctime, time.strftime], STR),
+    **dict.fromkeys([int, len, hash, operator.index, time.time_ns, time.perf_counter_ns], INT),
+    **dict.fromkeys([float, time.time, time.perf_counter, time.monotonic], FLOAT),
+    **dict.fromkeys([bool, hasattr, operator.truth, operator.contains], BOOL),
+    **dict.fromkeys([print, time.sleep, operator.setitem, operator.delitem, setattr], NONE),
+    time.process_time: FLOAT,
+}
+
+_OF_METHODS = {"__exit__": NONE, **dict.fromkeys(["group", "read", "readline"], STR)}
+
+_SAMPLES: dict[type, object] = {
+    datetime.date: datetime.date(2000, 1, 1),
+    datetime.datetime: datetime.datetime(2000, 1, 1),
+    datetime.timedelta: datetime.timedelta(1),
+    re.Pattern: re.compile(""),
+}
+
+
+def guessed_result(
+    callee: Value, arguments: Sequence[Value], keywords: Mapping[str, Value]
+) -> Type | None:
+    function = callee.constant
+    if known := next((type for each, type in _RESULTS.items() if each is function), None):
+        return known
+    if function is helpers.rebuilt:
+        return Opaque(arguments[0].constant)
+    if only_inspects(callee, [*arguments, *keywords.values()]):
+        with suppress(Exception), warnings.catch_warnings(action="ignore"):
+            named = {name: _sample(value) for name, value in keywords.items()}
+            return type_of_item([function(*map(_sample, arguments), **named)], 0)
+    if function is open:
+        return Opaque(io.TextIOWrapper)
+    if isinstance(function, Method) and isinstance(receiver := arguments[0].type, Opaque):
+        if function.name == "__enter__":
+            return receiver
+        if known := _OF_METHODS.get(function.name):
+            return known
+        function = getattr(receiver.cls, function.name, None)
+    if isinstance(function, type) and function not in BY_CLASS:
+        return None if issubclass(function, list | tuple | np.ndarray) else Opaque(function)
+    return _annotated(function) if inspect.isfunction(function) else None
+
+
+def _annotated(function: Any) -> Type | None:
+    with suppress(Exception):
+        return BY_CLASS.get(typing.get_type_hints(function)["return"])
+    return None
+
+
+def _sample(value: Value) -> object:
+    if value.is_constant:
+        return value.constant
+    if isinstance(value.type, Tuple) and value.parts is not None:
+        return tuple(map(_sample, value.parts))
+    return _sample_of(value.members[-1])
+
+
+def _sample_of(type: Type) -> object:
+    match type:
+        case Scalar():
+            return type.python_class(1 if type.kind in "fc" else 2)
+        case String():
+            return "1"
+        case Array(dtype, rank):
+            return np.eye(2, dtype=dtype) if rank == 2 else np.ones((2,) * rank, dtype)
+        case Tuple(items):
+            return tuple(map(_sample_of, items))
+        case List(element, frozen):
+            return (tuple if frozen else list)(_sample_of(element) for _ in range(2))
+        case Opaque(np.random.Generator):
+            return np.random.default_rng(0)
+        case Opaque(cls) if cls in GENERATORS:
+            return cls(0)
+        case Opaque(cls, sample):
+            return _SAMPLES[cls] if sample is None else sample
+    return getattr(type, "value")  # noqa: B009  It raises unless the type is `Static`.

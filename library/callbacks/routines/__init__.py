@@ -1,0 +1,1 @@
+"""Routines that are part call back and part compiled code."""

@@ -1,0 +1,74 @@
+"""Counts call backs in the program's own memory, so that running code again replays them."""
+
+from collections.abc import Callable, Generator
+from contextlib import AbstractContextManager, contextmanager
+
+from ...frontend import steps
+from ...frontend.facts import Fact
+from ...frontend.inference.builder import Builder, constant
+from ...frontend.inference.program import Write
+from ...frontend.references import PerCall, Reference
+from ...frontend.tree import Counter, Value
+from ...frontend.types import BOOL, INT
+
+NOT_LOGGED = constant(-(2**62))
+"""No count from here reaches zero."""
+
+_TURNS = Reference(PerCall(), "turns")
+_TAKES_TURN = Write(Counter())
+_SCRAMBLER = constant(0x2545F4914F6CDD1D)
+
+
+def _cell(b: Builder) -> Value:
+    return b.emit(steps.Input(_TURNS), Counter())
+
+
+def _operation(b: Builder, name: str, x: Value, y: Value) -> Value:
+    return b.emit(steps.Op(f"arith.{name}", [x, y]), INT)
+
+
+def take_turn(b: Builder) -> Value:
+    b.program.facts.note(Fact.TAKES_TURNS)
+    b.effects.append(_TAKES_TURN)
+    turn = b.emit(steps.CellLoad(cell := _cell(b)), INT)
+    b.perform(steps.CellStore(cell, _operation(b, "addi", turn, constant(1))))
+    return turn
+
+
+@contextmanager
+def _counting_from(b: Builder, start: Callable[[Value], Value], taken: int) -> Generator[None]:
+    """The body counts from `start(turn)`. If it takes any turn, it counts as `taken` of them."""
+    if not b.program.facts.holds(Fact.TAKES_TURNS):
+        yield
+        return
+    known, turn = len(b.effects), b.emit(steps.CellLoad(cell := _cell(b)), INT)
+    store, block = b.perform(steps.CellStore(cell, start(turn))), b.block
+    yield
+    if _TAKES_TURN not in b.effects[known:]:
+        block.steps[:] = [each for each in block.steps if each is not store]
+        return
+    b.perform(steps.CellStore(cell, _operation(b, "addi", turn, constant(taken))))
+    if not taken:
+        b.effects[known:] = [each for each in b.effects[known:] if each != _TAKES_TURN]
+
+
+def rewound(b: Builder) -> AbstractContextManager[None]:
+    """The turns that the body takes are taken again by what follows it."""
+    return _counting_from(b, lambda turn: turn, 0)
+
+
+def not_logged(b: Builder) -> AbstractContextManager[None]:
+    """For a rule, whose call backs get other arguments in each sweep."""
+    return _counting_from(b, lambda _: NOT_LOGGED, 0)
+
+
+def as_one_turn(b: Builder) -> AbstractContextManager[None]:
+    """For a call that a rule may replace. The turns inside it are far from all others."""
+
+    def far_from(turn: Value) -> Value:
+        scrambled = _operation(b, "muli", _operation(b, "addi", turn, constant(1)), _SCRAMBLER)
+        far = _operation(b, "shrui", scrambled, constant(2))
+        is_logged = b.emit(steps.Compare("sge", turn, constant(0)), BOOL)
+        return b.emit(steps.Op("arith.select", [is_logged, far, NOT_LOGGED]), INT)
+
+    return _counting_from(b, far_from, 1)

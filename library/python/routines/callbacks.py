@@ -1,0 +1,5 @@
+"""The primitive by which a routine calls back into CPython."""
+
+
+def in_python(function, /, *arguments, **keywords):
+    """What CPython gives for this call. It is an error if a derivative must flow through it."""
