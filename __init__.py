@@ -10,6 +10,7 @@ from .diagnostics import uninterruptible
 
 if TYPE_CHECKING:
     from .api.controls import Derivative, Tangent, checkpoint, prange, rule, stop_gradient
+    from .api.layers import to_jax, to_torch
     from .api.loading import load
     from .api.transforms import (
         grad,
@@ -48,6 +49,8 @@ __all__ = [
     "report_passes",
     "rule",
     "stop_gradient",
+    "to_jax",
+    "to_torch",
     "tree_map",
     "value_and_grad",
     "vjp",
@@ -56,6 +59,7 @@ __all__ = [
 
 _HOMES = (
     "frontend.markers",
+    "api.layers",
     "api.controls",
     "api.transforms",
     "api.trees",

@@ -48,7 +48,7 @@ def _view_of_tensor(tensor: Any) -> np.ndarray:
     if is_dual or (tensor.requires_grad and torch.is_grad_enabled()):
         raise UsageError(
             f"this tensor {'has a tangent' if is_dual else 'requires grad'}, and PyTorch cannot "
-            "follow a compiled call; use tanoak.to_torch(f), or pass tensor.detach()"
+            "follow it into compiled code; make it an argument of tanoak.to_torch(f), or detach it"
         )
     try:
         view = tensor.numpy(force=True)
@@ -67,7 +67,7 @@ def _view_of_tensor(tensor: Any) -> np.ndarray:
 
 def _view_of_jax_array(array: Any) -> np.ndarray:
     if isinstance(array, sys.modules["jax"].core.Tracer):
-        raise UsageError("JAX is tracing this array, so it has no numbers; use tanoak.to_jax(f)")
+        raise UsageError("JAX is tracing this array; make it an argument of tanoak.to_jax(f)")
     if not isinstance(array.dtype, np.dtype) or array.dtype not in DTYPES:
         raise UsageError(
             f"a JAX array of {array.dtype} cannot be compiled; convert it with .astype(float)"

@@ -46,6 +46,11 @@ def snapshot(value: Any, shared: Container[int] = ()) -> Any:
     return _copy(value, originals, copies, copies_keys=bool(has_node_keys))
 
 
+def parts_within(value: Any) -> list[Any]:
+    """Each array and each object with parts that `value` leads to, once."""
+    return [each for each, _ in _discover(value)]
+
+
 def relinked(value: Any, new: Mapping[int, Any]) -> Any:
     """A copy that has `new[id(part)]` for those parts, or `value` itself if it leads to none."""
     if id(value) in new or isinstance(value, np.ndarray) or not _kind_of(type(value)):

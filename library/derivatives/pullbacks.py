@@ -10,7 +10,7 @@ from ...frontend.inference.frames import make_function
 from ...frontend.registry import Builtin, builtin
 from ...frontend.transforms import Transform
 from ...frontend.tree import Value
-from ...frontend.types import is_differentiable
+from ...frontend.types import FLOAT, is_differentiable
 from ..python.objects import bind
 from .kernels import call_for_value
 from .requests import Form, prepare
@@ -35,13 +35,15 @@ def _(b: Builder, f: Value, primals: Value) -> Value:
 
 def _gated(b: Builder, f: Value, *arguments: Value) -> Value:
     value = call_for_value(b, [f, *arguments[:-1]], ())
-    if not is_differentiable(type := value.type):
-        raise b.error(f"the function returns {type}, which has no float to differentiate")
+    type = value.type
 
     def pause(inner: Builder, fixed: Value, anchor: Value, _: Value) -> Value:
         shown = fixed if fixed.type == type else CONVERT.run(inner, type, fixed)
-        seed = inner.emit(steps.Op(PauseOp.name, [shown]), tangent_type(inner, type))
+        wanted = tangent_type(inner, type) if is_differentiable(type) else FLOAT
+        seed = inner.emit(steps.Op(PauseOp.name, [shown]), wanted)
         inner.program.memo[PauseOp] = shown.type, seed.type
+        if not is_differentiable(type):  # The pause is made only if its seed is used.
+            return inner.call(np.multiply, anchor, seed)
         return inner.tuple([seed, anchor])
 
     vjp = b.program.memo.setdefault((_gated, type), Builtin(pause, splits_unions=False))

@@ -1,0 +1,310 @@
+"""A call and its derivatives of any order, each as a function from arrays to arrays.
+
+A framework differentiates a `Layer` by calling its `Forward` or its `Reverse`. Those are layers
+too, whose functions are `jvp` and `vjp` in compiled code, so derivatives nest.
+"""
+
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ...boundary.trees.snapshots import parts_within, relinked
+from ...diagnostics import UsageError
+from ...frontend.callables import split_callable
+from ...frontend.foreign_arrays import as_numpy, framework_of
+from ...frontend.markers import intrinsic
+from ...frontend.transforms import Transform
+from ..dispatch import apply_transform
+from ..transforms import jvp, pullback, vjp
+from ..wrappers import Compiled, IrFunction
+from .results import map_numbers, numbers_in
+from .slots import Arrays, Slots, as_part
+
+_PRODUCT = Transform("product")
+
+
+@intrinsic
+def call_filled(f, *values):
+    """Call `f` on the first values, with one of the last in place of each `...`.
+
+    In the result, an int that may also be a float is one. Only compiled code runs this.
+    """
+
+
+def _call(f, arguments):
+    return f(*arguments)
+
+
+def _tangent(f, held, moved, tangents):
+    return jvp(partial(call_filled, f, *held), moved, tangents)[1]
+
+
+def _cotangents(f, held, moved, seed):
+    return vjp(partial(call_filled, f, *held), moved, seed)[1]
+
+
+class Layer:
+    """`function`, with its arguments made from arrays and its result read into arrays."""
+
+    function: Callable[..., Any]
+    fastmath: bool
+
+    def arguments(self, arrays: Arrays) -> Slots:
+        raise NotImplementedError
+
+    def result(self, arguments: Slots) -> Slots:
+        """One value that is shaped like the result, with the outputs numbered."""
+        raise NotImplementedError
+
+    def shapes(self, inputs: Sequence[Any]) -> list[Any]:
+        """An object with the `shape` and `dtype` of each output, given such for the inputs."""
+        raise NotImplementedError
+
+    def run(self, arrays: Arrays) -> list[np.ndarray]:
+        raise NotImplementedError
+
+    def tangent(self, held: Any, moved: Any, tangents: Any) -> Any:
+        return self._evaluate(partial(_tangent, self.function), (held, moved, tangents))
+
+    def cotangents(self, held: Any, moved: Any, seed: Any) -> Sequence[Any]:
+        return self._evaluate(partial(_cotangents, self.function), (held, moved, seed))
+
+    def _evaluate(self, function: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
+        """It leaves the arguments as a derivative call does."""
+        compiled = apply_transform(_PRODUCT, partial(_call, function), fastmath=self.fastmath)
+        return compiled(arguments)
+
+
+def _split(arguments: Slots, positions: Sequence[int]) -> tuple[tuple[Any, ...], tuple[Any, ...]]:
+    """The arguments that are held, with `...` for the others, and those that are moved."""
+    held = (... if at in positions else each for at, each in enumerate(arguments.values))
+    return tuple(held), arguments.taken(positions).values
+
+
+class Call(Layer):
+    """One call of a user's function. Its inputs are the framework's arrays in the arguments."""
+
+    def __init__(self, f: Callable[..., Any], args: Sequence[Any], inputs: Sequence[Any]) -> None:
+        self.function = f
+        self.fastmath = isinstance(f, Compiled) and f.__tanoak__.fastmath
+        self._holes = [object() for _ in inputs]  # The arrays may be tracers, which must not leak.
+        self._template = _replaced(args, inputs, self._holes)
+        self.model: Any = None
+        """Like the result, once that is known. Its Python floats have the inputs' precision."""
+        self.guess_result: Callable[[], Any] | None = None
+        """How to find that if it is needed before the call is made."""
+
+    @classmethod
+    def of(
+        cls, f: Callable[..., Any], args: Sequence[Any], kwargs: Mapping[str, Any], framework: str
+    ) -> tuple["Call", list[Any]]:
+        """The call and its inputs."""
+        if kwargs:
+            bound = inspect.signature(f).bind(*args, **kwargs)
+            bound.apply_defaults()
+            f, args = partial(f, **bound.kwargs) if bound.kwargs else f, bound.args
+        parts = parts_within(args)
+        for captured in parts_within([*filter(split_callable, parts)]):
+            as_numpy(captured)  # A capture is a constant, so this refuses one that varies.
+        inputs = [each for each in parts if framework_of(type(each)) == framework]
+        return (_LoadedCall if isinstance(f, IrFunction) else Call)(f, args, inputs), inputs
+
+    def arguments(self, arrays: Arrays) -> Slots:
+        parts = [as_part(each) for each in arrays]
+        numbers = {id(part): number for number, part in enumerate(parts)}
+        return Slots(_replaced(self._template, self._holes, parts), numbers)
+
+    def set_model(self, result: Any, inputs: Sequence[Any]) -> None:
+        """Take the structure, shapes and dtypes of `result`, and none of its memory."""
+        floats = [each.dtype for each in inputs if np.dtype(each.dtype).kind in "fc"]
+        precision = np.finfo(np.result_type(*floats or [float])).dtype
+
+        def blank(number: Any, _: Any) -> np.ndarray:
+            is_weak = not hasattr(number, "dtype")
+            dtype = np.result_type(number) if is_weak else number.dtype
+            if is_weak and dtype.kind in "fc":
+                dtype = np.result_type(number, precision)
+            return np.broadcast_to(np.zeros((), dtype), () if is_weak else number.shape)
+
+        self.model = map_numbers(blank, result, result)
+
+    def result(self, arguments: Slots) -> Slots:
+        model = map_numbers(lambda each, _: as_part(each), self.model, self.model)
+        parts = numbers_in(model, model)
+        return Slots((model,), {id(part): number for number, part in enumerate(parts)})
+
+    def shapes(self, inputs: Sequence[Any]) -> list[Any]:
+        if self.model is None and self.guess_result is not None:
+            self.set_model(self.guess_result(), inputs)
+        return numbers_in(self.model, self.model)
+
+    def rebuilt(self, outputs: Sequence[Any]) -> Any:
+        """The result, with the framework's arrays in it."""
+        remaining = iter(outputs)
+        return map_numbers(lambda *_: next(remaining), self.model, self.model)
+
+    def value(self, arguments: Slots) -> Any:
+        return self._evaluate(partial(call_filled, self.function), arguments.values)
+
+    def run(self, arrays: Arrays) -> list[np.ndarray]:
+        return self._outputs(self.value(self.arguments(arrays)), arrays)
+
+    def run_taped(self, arrays: Arrays, wanted: Sequence[int]) -> tuple[list[np.ndarray], "Tape"]:
+        arguments = self.arguments(arrays)
+        positions = arguments.holding(wanted)
+        value, pull = self._pullback(*_split(arguments, positions))
+        return self._outputs(value, arrays), pull
+
+    def _pullback(self, held: Any, moved: Any) -> tuple[Any, "Tape"]:
+        return pullback(partial(call_filled, self.function, *held), *moved, fastmath=self.fastmath)
+
+    def _outputs(self, value: Any, inputs: Arrays) -> list[np.ndarray]:
+        if self.model is None:
+            self.set_model(value, inputs)
+        outputs: list[np.ndarray] = []
+        for model, found in zip(self.shapes(inputs), numbers_in(self.model, value), strict=True):
+            array = np.asarray(found)
+            if array.shape != model.shape or not np.can_cast(array.dtype, model.dtype, "same_kind"):
+                raise UsageError(
+                    f"the result has {array.dtype}{list(array.shape)} where JAX was told of "
+                    f"{model.dtype}{list(model.shape)}; state it with to_jax(f, shapes=...)"
+                )
+            outputs.append(array.astype(model.dtype, order="C"))  # It may be part of an argument.
+        return outputs
+
+
+Tape = Callable[[Any], Sequence[Any]]
+
+
+def _replaced(args: Sequence[Any], old: Sequence[Any], new: Sequence[Any]) -> tuple[Any, ...]:
+    """The arguments that hold none of `old` stay the same objects, as they may be state."""
+    table = {id(each): part for each, part in zip(old, new, strict=True)}
+    changed = [at for at, each in enumerate(args) if relinked(each, table) is not each]
+    copies = dict(zip(changed, relinked([args[at] for at in changed], table), strict=True))
+    return tuple(copies.get(at, each) for at, each in enumerate(args))
+
+
+class _LoadedCall(Call):
+    """Compiled Python cannot call a loaded function, so this asks for its own derivatives."""
+
+    def value(self, arguments: Slots) -> Any:
+        value = apply_transform(Transform("preview"), self.function)(*arguments.values)
+        return list(value) if isinstance(value, tuple) else value
+
+    def _pullback(self, held: Any, moved: Any) -> tuple[Any, Tape]:
+        value, pull = pullback(self.function, *_filled(held, moved))
+        return value, lambda seed: _at_gaps(held, pull(_plain(seed)))
+
+    def tangent(self, held: Any, moved: Any, tangents: Any) -> Any:
+        directions = _filled([each if each is ... else None for each in held], _plain(tangents))
+        return jvp(self.function, _filled(held, moved), directions)[1]
+
+    def cotangents(self, held: Any, moved: Any, seed: Any) -> Sequence[Any]:
+        return _at_gaps(held, vjp(self.function, _filled(held, moved), _plain(seed))[1])
+
+
+def _filled(held: Sequence[Any], fillers: Sequence[Any]) -> list[Any]:
+    remaining = iter(fillers)
+    return [next(remaining) if each is ... else each for each in held]
+
+
+def _at_gaps(held: Sequence[Any], values: Sequence[Any]) -> list[Any]:
+    return [value for each, value in zip(held, values, strict=True) if each is ...]
+
+
+def _plain(derivative: Any) -> Any:
+    """A loaded function's derivatives leave out what is not differentiable."""
+    if type(derivative) is dict:
+        return {key: _plain(part) for key, part in derivative.items() if part is not None}
+    if type(derivative) in (list, tuple):
+        return [_plain(part) for part in derivative if part is not None]
+    return derivative
+
+
+class _Derivative(Layer):
+    """It takes the `count` inputs of `inner`, then vectors. `wanted` lists the inputs that vary.
+
+    `varying` lists the outputs of `inner` that have a derivative.
+    """
+
+    def __init__(
+        self, inner: Layer, count: int, wanted: Sequence[int], varying: Sequence[int]
+    ) -> None:
+        if isinstance(inner, _Derivative) and isinstance(inner.inner, _LoadedCall):
+            raise UsageError("as a layer, a loaded function has only first derivatives")
+        self.inner, self.count, self.wanted, self.varying = inner, count, wanted, varying
+        self.fastmath = inner.fastmath
+
+    def _with(self, given: Slots, positions: Sequence[int], vector: Any, numbers: Any) -> Slots:
+        return Slots((*_split(given, positions), vector), {**given.numbers, **numbers})
+
+    def _inner_arguments(self, arguments: Slots) -> Slots:
+        held, moved, _ = arguments.values
+        return Slots((*_filled(held, moved),), arguments.numbers)
+
+
+def _renumbered(slots: Slots, values: tuple[Any, ...], kept: Sequence[int]) -> Slots:
+    new = {number: at for at, number in enumerate(kept)}
+    return Slots(values, {key: new[n] for key, n in slots.numbers.items() if n in new})
+
+
+class Forward(_Derivative):
+    """From a tangent per `wanted` input, it gives one per `varying` output."""
+
+    @property
+    def function(self) -> Callable[..., Any]:  # pyright: ignore[reportIncompatibleVariableOverride]
+        return partial(_tangent, self.inner.function)
+
+    def arguments(self, arrays: Arrays) -> Slots:
+        given = self.inner.arguments(arrays[: self.count])
+        positions = given.holding(self.wanted)
+        vectors = dict(zip(self.wanted, arrays[self.count :], strict=True))
+        return self._with(given, positions, *given.taken(positions).scatter(vectors, self.count))
+
+    def result(self, arguments: Slots) -> Slots:
+        result = self.inner.result(self._inner_arguments(arguments))
+        return _renumbered(result, result.values, self.varying)
+
+    def shapes(self, inputs: Sequence[Any]) -> list[Any]:
+        outputs = self.inner.shapes(inputs[: self.count])
+        return [outputs[number] for number in self.varying]
+
+    def run(self, arrays: Arrays) -> list[np.ndarray]:
+        arguments = self.arguments(arrays)
+        tangent = self.inner.tangent(*arguments.values) if arguments.values[1] else None
+        return self.result(arguments).gather([tangent], dict(enumerate(self.shapes(arrays))))
+
+
+class Reverse(_Derivative):
+    """From a seed per `varying` output, it gives a cotangent per `wanted` input."""
+
+    tape: Tape | None = None
+    """If set, it was recorded on the inputs with which this is run."""
+
+    @property
+    def function(self) -> Callable[..., Any]:  # pyright: ignore[reportIncompatibleVariableOverride]
+        return partial(_cotangents, self.inner.function)
+
+    def arguments(self, arrays: Arrays) -> Slots:
+        given = self.inner.arguments(arrays[: self.count])
+        seeds = dict(zip(self.varying, arrays[self.count :], strict=True))
+        (seed,), numbers = self.inner.result(given).scatter(seeds, self.count)
+        return self._with(given, given.holding(self.wanted), seed, numbers)
+
+    def result(self, arguments: Slots) -> Slots:
+        return _renumbered(arguments, (arguments.values[1],), self.wanted)
+
+    def shapes(self, inputs: Sequence[Any]) -> list[Any]:
+        return [inputs[number] for number in self.wanted]
+
+    def run(self, arrays: Arrays) -> list[np.ndarray]:
+        arguments = self.arguments(arrays)
+        held, moved, seed = arguments.values
+        if not moved:
+            slopes = None
+        else:
+            slopes = self.tape(seed) if self.tape else self.inner.cotangents(held, moved, seed)
+        return self.result(arguments).gather([slopes], dict(enumerate(self.shapes(arrays))))
