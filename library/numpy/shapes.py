@@ -391,7 +391,7 @@ def _flattened(b: Builder, value: Value) -> tuple[list[int], list[Value]] | None
 
 def _nested(b: Builder, value: Value) -> Value:
     if isinstance(value.type, Union):
-        return as_array(b, value)
+        return as_array(b, _deepest(b, value))
     value = enums.plain(b, value)
     if not isinstance(value.type, Scalar | Array | List | Tuple):
         if getattr(value.type, "cls", None) is not range and not hasattr(
@@ -402,6 +402,22 @@ def _nested(b: Builder, value: Value) -> Value:
             )
         value = b.call(list, value)
     return lists.as_list(b, value)
+
+
+def _deepest(b: Builder, item: Value) -> Value:
+    """An item that may be a row or a number, such as a sum of no rows, is taken to be a row."""
+    depth = _depth(item.type)
+    if all(_depth(each) == depth for each in item.members):
+        return item
+
+    def require(member: Value) -> Value:
+        b.require(constant(_depth(member.type) == depth), "ValueError", _SHALLOW)
+        return member
+
+    return b.dispatch(item, require)
+
+
+_SHALLOW = "this list may hold rows, so each of its items must be a row, with as many axes"
 
 
 def _depth(type: Type) -> int:
