@@ -21,6 +21,7 @@ import numpy as np
 
 from .annotations import annotations_of, evaluate_loosely, value_of_alias
 from .cached_properties import CachedProperties
+from .foreign_arrays import framework_of
 from .markers import nodiff
 from .tagged import FLOAT32, is_narrower, is_number, is_tagged, numbers_in
 from .types import (
@@ -100,7 +101,7 @@ def is_equal_by_identity(type_: Type) -> bool:
 
 @cache
 def is_record_class(cls: object) -> bool:
-    if not isinstance(cls, type) or issubclass(cls, enum.Enum):
+    if not isinstance(cls, type) or issubclass(cls, enum.Enum) or framework_of(cls):
         return False
     if dataclasses.is_dataclass(cls) or is_named_tuple(cls):
         return True
@@ -215,7 +216,7 @@ def parse_annotation(
         )
     cls = types.NoneType if annotation is None else origin or annotation
     unknown = not isinstance(cls, type) or cls in (Any, object, inspect.Parameter.empty)
-    if unknown or getattr(cls, "_is_protocol", False):
+    if unknown or getattr(cls, "_is_protocol", False) or framework_of(cls):
         return ANYTHING
     return Hints((Hint(dict if typing.is_typeddict(cls) else cls, parts, ... in arguments),))
 

@@ -12,7 +12,9 @@ from typing import Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
 
+from ...diagnostics import UsageError
 from ...dialects.reachability import explore
+from ...frontend.foreign_arrays import as_numpy
 from ...frontend.markers import unbound
 from ...frontend.subclasses import plain_base
 from ..guesses import READ_ONLY
@@ -314,13 +316,18 @@ class Array(Marshaller):
     form = Form.ARRAY
 
     def admits(self, value: Any) -> bool:
-        if type(value) not in (np.ndarray, np.memmap):
+        if type(value := _as_numpy(value)) not in (np.ndarray, np.memmap):
             return False
         if self.exact and not (self.guarded or value.flags.writeable):
             return False
         return value.dtype.newbyteorder("=") == self.cls and value.ndim == len(self.axes)
 
     def coerce(self, value: Any, notes: Notes) -> object:
+        if (view := _as_numpy(value)) is not value:
+            passed = self.coerce(view, notes)
+            assert isinstance(passed, np.ndarray)
+            _stand_ins(notes).note_view(passed, value, self.mutable and self.writes)
+            return passed
         is_strided = any(axis.stride_at != ABSENT for axis in self.axes)
         if self.exact and not (self.admits(value) and (is_strided or self._has_strides(value))):
             raise self.mismatch(value)
@@ -337,9 +344,7 @@ class Array(Marshaller):
     def stand_in(self, array: np.ndarray, notes: Notes) -> np.ndarray:
         """A copy in this dtype, whose writes `array` gets when the call ends."""
         self._require_writeable(array)
-        stand_ins = notes.setdefault(StandIns, StandIns())
-        assert isinstance(stand_ins, StandIns)
-        copy = stand_ins.of(array, self.cls, self.mutable, self.mutable and self.writes)
+        copy = _stand_ins(notes).of(array, self.cls, self.mutable, self.mutable and self.writes)
         if not self._has_strides(copy):
             raise self.mismatch(array)
         return copy
@@ -353,7 +358,7 @@ class Array(Marshaller):
         if isinstance(value, np.ndarray) and hasattr(value, "mask"):
             raise Mismatch(f"expected {self.expected}, found a masked array")
         try:
-            array = np.asarray(value)
+            array = np.asarray(_as_numpy(value))
         except ValueError:
             raise Mismatch(f"expected {self.expected}, found rows of unequal length") from None
         if array.size == 0 and array.ndim < len(self.axes):
@@ -380,6 +385,19 @@ class Array(Marshaller):
             or stride == axis.fixed_stride * array.itemsize
             for axis, size, stride in zip(self.axes, array.shape, array.strides, strict=True)
         )
+
+
+def _as_numpy(value: Any) -> Any:
+    try:
+        return as_numpy(value)
+    except UsageError as error:
+        raise Mismatch(error.args[0]) from None
+
+
+def _stand_ins(notes: Notes) -> StandIns:
+    stand_ins = notes.get(StandIns) or notes.setdefault(StandIns, StandIns())
+    assert isinstance(stand_ins, StandIns)
+    return stand_ins
 
 
 class _Listed:
