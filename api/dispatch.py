@@ -8,6 +8,7 @@ from collections.abc import Callable, Hashable, Iterable
 from functools import cache, cached_property, lru_cache
 from typing import Any
 
+from ..boundary.callbacks.session import Log
 from ..boundary.converter.caller import Misfit
 from ..boundary.converter.restoring import Restores
 from ..boundary.guesses import TAPE_FITS
@@ -100,6 +101,21 @@ class PythonFunction(Compiled[P, R]):
                 retry = error
             return self._specialise(key, self._request(values, kwargs), tried, retry)
         return self._specialise(key, self._request(values, kwargs), tried, Retry())
+
+    def call_with_log(self, log: Log, /, *args: Any) -> R:
+        """Call backs whose turns are in `log` are replayed, and the others are added to it."""
+        values = (*args, self._root)
+        key, retry = (*map(type, values),), Retry(log=log)
+        tried = self._table.get(key, ())
+        for specialisation in tried:
+            try:
+                return specialisation.call(values, log)
+            except Misfit:
+                continue
+            except Retry as error:
+                retry = error
+            break
+        return self._specialise(key, self._request(values, ()), tried, retry)
 
     def ir(self, /, *args: P.args, **kwargs: P.kwargs) -> str:
         return _compiler().printed(self._informed_request(args, kwargs))

@@ -5,12 +5,14 @@ too, whose functions are `jvp` and `vjp` in compiled code, so derivatives nest.
 """
 
 import inspect
+import math
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
 import numpy as np
 
+from ...boundary.callbacks.session import Log
 from ...boundary.trees.snapshots import parts_within, relinked
 from ...diagnostics import UsageError
 from ...frontend.callables import split_callable
@@ -23,7 +25,16 @@ from ..wrappers import Compiled, IrFunction
 from .results import map_numbers, numbers_in
 from .slots import Arrays, Slots, as_part
 
+Tape = Callable[[Any], Sequence[Any]]
+
 _PRODUCT = Transform("product")
+
+
+def whole_log() -> Log:
+    """An empty log that drops nothing, however large it grows."""
+    log = Log()
+    log.room = math.inf
+    return log
 
 
 @intrinsic
@@ -63,19 +74,20 @@ class Layer:
         """An object with the `shape` and `dtype` of each output, given such for the inputs."""
         raise NotImplementedError
 
-    def run(self, arrays: Arrays) -> list[np.ndarray]:
+    def run(self, arrays: Arrays, log: Log) -> list[np.ndarray]:
+        """A call and its derivatives share a `log`, so that its call backs are made once."""
         raise NotImplementedError
 
-    def tangent(self, held: Any, moved: Any, tangents: Any) -> Any:
-        return self._evaluate(partial(_tangent, self.function), (held, moved, tangents))
+    def tangent(self, log: Log, held: Any, moved: Any, tangents: Any) -> Any:
+        return self._evaluate(log, partial(_tangent, self.function), (held, moved, tangents))
 
-    def cotangents(self, held: Any, moved: Any, seed: Any) -> Sequence[Any]:
-        return self._evaluate(partial(_cotangents, self.function), (held, moved, seed))
+    def cotangents(self, log: Log, held: Any, moved: Any, seed: Any) -> Sequence[Any]:
+        return self._evaluate(log, partial(_cotangents, self.function), (held, moved, seed))
 
-    def _evaluate(self, function: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
+    def _evaluate(self, log: Log, function: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
         """It leaves the arguments as a derivative call does."""
         compiled = apply_transform(_PRODUCT, partial(_call, function), fastmath=self.fastmath)
-        return compiled(arguments)
+        return compiled.call_with_log(log, arguments)
 
 
 def _split(arguments: Slots, positions: Sequence[int]) -> tuple[tuple[Any, ...], tuple[Any, ...]]:
@@ -146,19 +158,19 @@ class Call(Layer):
         remaining = iter(outputs)
         return map_numbers(lambda *_: next(remaining), self.model, self.model)
 
-    def value(self, arguments: Slots) -> Any:
-        return self._evaluate(partial(call_filled, self.function), arguments.values)
+    def value(self, log: Log, arguments: Slots) -> Any:
+        return self._evaluate(log, partial(call_filled, self.function), arguments.values)
 
-    def run(self, arrays: Arrays) -> list[np.ndarray]:
-        return self._outputs(self.value(self.arguments(arrays)), arrays)
+    def run(self, arrays: Arrays, log: Log) -> list[np.ndarray]:
+        return self._outputs(self.value(log, self.arguments(arrays)), arrays)
 
-    def run_taped(self, arrays: Arrays, wanted: Sequence[int]) -> tuple[list[np.ndarray], "Tape"]:
+    def run_taped(self, arrays: Arrays, wanted: Sequence[int]) -> tuple[Arrays, Tape, Log]:
         arguments = self.arguments(arrays)
         positions = arguments.holding(wanted)
         value, pull = self._pullback(*_split(arguments, positions))
-        return self._outputs(value, arrays), pull
+        return self._outputs(value, arrays), pull, getattr(pull, "log", None) or whole_log()
 
-    def _pullback(self, held: Any, moved: Any) -> tuple[Any, "Tape"]:
+    def _pullback(self, held: Any, moved: Any) -> tuple[Any, Tape]:
         return pullback(partial(call_filled, self.function, *held), *moved, fastmath=self.fastmath)
 
     def _outputs(self, value: Any, inputs: Arrays) -> list[np.ndarray]:
@@ -176,9 +188,6 @@ class Call(Layer):
         return outputs
 
 
-Tape = Callable[[Any], Sequence[Any]]
-
-
 def _replaced(args: Sequence[Any], old: Sequence[Any], new: Sequence[Any]) -> tuple[Any, ...]:
     """The arguments that hold none of `old` stay the same objects, as they may be state."""
     table = {id(each): part for each, part in zip(old, new, strict=True)}
@@ -190,7 +199,7 @@ def _replaced(args: Sequence[Any], old: Sequence[Any], new: Sequence[Any]) -> tu
 class _LoadedCall(Call):
     """Compiled Python cannot call a loaded function, so this asks for its own derivatives."""
 
-    def value(self, arguments: Slots) -> Any:
+    def value(self, log: Log, arguments: Slots) -> Any:
         value = apply_transform(Transform("preview"), self.function)(*arguments.values)
         return list(value) if isinstance(value, tuple) else value
 
@@ -198,11 +207,11 @@ class _LoadedCall(Call):
         value, pull = pullback(self.function, *_filled(held, moved))
         return value, lambda seed: _at_gaps(held, pull(_plain(seed)))
 
-    def tangent(self, held: Any, moved: Any, tangents: Any) -> Any:
+    def tangent(self, log: Log, held: Any, moved: Any, tangents: Any) -> Any:
         directions = _filled([each if each is ... else None for each in held], _plain(tangents))
         return jvp(self.function, _filled(held, moved), directions)[1]
 
-    def cotangents(self, held: Any, moved: Any, seed: Any) -> Sequence[Any]:
+    def cotangents(self, log: Log, held: Any, moved: Any, seed: Any) -> Sequence[Any]:
         return _at_gaps(held, vjp(self.function, _filled(held, moved), _plain(seed))[1])
 
 
@@ -272,17 +281,14 @@ class Forward(_Derivative):
         outputs = self.inner.shapes(inputs[: self.count])
         return [outputs[number] for number in self.varying]
 
-    def run(self, arrays: Arrays) -> list[np.ndarray]:
+    def run(self, arrays: Arrays, log: Log) -> list[np.ndarray]:
         arguments = self.arguments(arrays)
-        tangent = self.inner.tangent(*arguments.values) if arguments.values[1] else None
+        tangent = self.inner.tangent(log, *arguments.values) if arguments.values[1] else None
         return self.result(arguments).gather([tangent], dict(enumerate(self.shapes(arrays))))
 
 
 class Reverse(_Derivative):
     """From a seed per `varying` output, it gives a cotangent per `wanted` input."""
-
-    tape: Tape | None = None
-    """If set, it was recorded on the inputs with which this is run."""
 
     @property
     def function(self) -> Callable[..., Any]:  # pyright: ignore[reportIncompatibleVariableOverride]
@@ -300,11 +306,11 @@ class Reverse(_Derivative):
     def shapes(self, inputs: Sequence[Any]) -> list[Any]:
         return [inputs[number] for number in self.wanted]
 
-    def run(self, arrays: Arrays) -> list[np.ndarray]:
+    def run(self, arrays: Arrays, log: Log, tape: Tape | None = None) -> list[np.ndarray]:
         arguments = self.arguments(arrays)
         held, moved, seed = arguments.values
         if not moved:
             slopes = None
         else:
-            slopes = self.tape(seed) if self.tape else self.inner.cotangents(held, moved, seed)
+            slopes = tape(seed) if tape else self.inner.cotangents(log, held, moved, seed)
         return self.result(arguments).gather([slopes], dict(enumerate(self.shapes(arrays))))

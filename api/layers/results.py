@@ -44,7 +44,8 @@ def _parts(value: Any) -> dict[Any, Any]:
 
 def typed_result(function: Any, arguments: Sequence[Any]) -> Any:
     """Zeros like the result, if its type tells every shape. Otherwise None."""
-    from ...frontend.translation import translate  # It imports the whole compiler.
+    from ...frontend.entry import Call  # These import the whole compiler.
+    from ...frontend.translation import translate
     from ...library import load_tables
 
     def zero(type: types.Type) -> Any:
@@ -60,7 +61,8 @@ def typed_result(function: Any, arguments: Sequence[Any]) -> Any:
 
     load_tables()
     load_installed()
-    return zero(translate(function, arguments, on_copies=True).result)
+    translation = translate(Call(function, arguments, {}, on_copies=True))
+    return zero(translation.result) if all(c.is_certain for c in translation.callbacks) else None
 
 
 def trial_arrays(shape: tuple[int, ...], dtype: Any) -> Iterator[np.ndarray]:
