@@ -259,9 +259,10 @@ class LoadedFunction(IrFunction):
             return _arrange(self._last_derivative, results)
         return results[0] if len(results) == 1 else results or None
 
-    def pull_back(self, *args: Any) -> tuple[Any, Pullback]:
+    def pull_back(self, args: tuple[Any, ...], may_change: bool) -> tuple[Any, Pullback]:
         paused = self._start(self._bind(args, {}))
-        return paused.value, Pullback(_Sweeps(self, paused.snapshot), paused)
+        kept = snapshot(paused.arguments) if may_change else paused.arguments
+        return paused.value, Pullback(_Sweeps(self, kept), paused)
 
     def _start(self, args: tuple[Any, ...], printed: int = 0) -> Paused:
         try:

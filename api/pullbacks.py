@@ -16,7 +16,7 @@ import numpy as np
 
 from ..boundary.callbacks.session import Log
 from ..boundary.converter.caller import Misfit, Paused
-from ..boundary.trees.flattening import Tree
+from ..boundary.trees.graphs import flattened
 from ..diagnostics import UsageError
 from .dispatch import PythonFunction
 from .specialisation import Request, Retry, Specialisation
@@ -44,6 +44,7 @@ class Pullback:
 
     def __init__(self, sweeps: Sweeps, paused: Paused) -> None:
         self._sweeps, self._waiting = sweeps, [paused]
+        self.log: Log | None = paused.log
 
     def __call__(self, seed: Any) -> tuple[Any, ...]:
         while True:
@@ -73,7 +74,7 @@ class Pullback:
 
 def conformed(value: Any, seed: Any) -> Any:
     """`seed` in the classes and dtypes of the tangent of `value`, with zeros for None."""
-    both = Tree(value, seed)
+    both = flattened(value, seed)
     floats = both.rebuild(leaf for leaf, _ in both.leaves)  # An int may stand for a float.
     return tree_map(_by_rows, move(zero(floats), seed, 1.0))
 
@@ -85,9 +86,11 @@ def _by_rows(leaf: Any) -> Any:
 class PausingFunction(PythonFunction[..., Paused]):
     """A Python function that takes a tuple of arguments, and pauses between its sweeps."""
 
-    def pull_back(self, *args: Any) -> tuple[Any, Pullback]:
+    def pull_back(self, args: tuple[Any, ...], may_change: bool) -> tuple[Any, Pullback]:
+        """`may_change` says that the arguments may do so before the last seed is given."""
         paused = self(args)
-        return paused.value, Pullback(_PythonSweeps(self, paused), paused)
+        kept = paused.caller.copied(paused.arguments) if may_change else paused.arguments
+        return paused.value, Pullback(_PythonSweeps(self, paused, kept), paused)
 
     def owner_of(self, paused: Paused) -> Specialisation:
         rows = [*self._table.values()]
@@ -105,8 +108,8 @@ class PausingFunction(PythonFunction[..., Paused]):
 class _PythonSweeps:
     """The sweeps of a Python function. The snapshot has its captures and globals too."""
 
-    def __init__(self, function: PausingFunction, paused: Paused) -> None:
-        self._function, self._snapshot, self._log = function, paused.snapshot, paused.log
+    def __init__(self, function: PausingFunction, paused: Paused, values: tuple[Any, ...]) -> None:
+        self._function, self._snapshot, self._log = function, values, paused.log
         self._code = function.owner_of(paused)
 
     def again(self) -> Paused:
@@ -120,8 +123,6 @@ class _PythonSweeps:
 
     def revise(self, error: Exception) -> bool:
         if isinstance(error, Retry):
-            self._code, self._log = (
-                self._function.revised(self._snapshot[:2], error),
-                self._log or Log(),
-            )
+            self._code = self._function.revised(self._snapshot[:2], error)
+            self._log = self._log or Log()
         return isinstance(error, Retry)

@@ -18,8 +18,6 @@ from .wrappers import Compiled, IrFunction, P, wrap
 
 _X = TypeVar("_X")
 
-_PREVIEW = Transform("preview")
-"""As `jit`, but the call leaves no write behind."""
 _PRODUCT = Transform("product")
 """`jit` of a call of `jvp` or `vjp`, whose primals are left as a derivative call leaves them."""
 
@@ -135,7 +133,8 @@ def vjp(
     """`f(*primals)` and one cotangent per primal. `seed` may be any function of the value."""
     primals = _one_each("primals", primals)
     if callable(seed):
-        seed = seed(apply_transform(_PREVIEW, f, fastmath=fastmath)(*primals))
+        value, back = _pausing_form(f, fastmath).pull_back(primals, may_change=False)
+        return value, back(seed(value))
     if not isinstance(f, IrFunction):
         return apply_transform(_PRODUCT, partial(_reverse, f), fastmath=fastmath)(primals, seed)
     wrt = tuple(f.differentiable())
@@ -151,10 +150,13 @@ def pullback(
 
     The function keeps the tape, so its first call runs only the reverse sweep.
     """
+    return _pausing_form(f, fastmath).pull_back(args, may_change=True)
+
+
+def _pausing_form(f: Callable[..., Any], fastmath: bool) -> Any:
     if isinstance(f, IrFunction):
-        return f.product("pullback", tuple(f.differentiable()), fastmath).pull_back(*args)
-    pausing = wrap(_PRODUCT, partial(_pausing, f), fastmath=fastmath, cls=PausingFunction)
-    return pausing.pull_back(*args)
+        return f.product("pullback", tuple(f.differentiable()), fastmath)
+    return wrap(_PRODUCT, partial(_pausing, f), fastmath=fastmath, cls=PausingFunction)
 
 
 def pack(x: _X) -> _X:

@@ -78,7 +78,10 @@ def _compile(
     library, name, written = _compilation(module, entry, request)
     written = [flag or translation.clones_arrays for flag in written]
     restores = request.restores_with(sites)
-    caller = Caller(plan.narrowed(written), library, name, restores, RETRIED)
+    plan = plan.narrowed(written)
+    if translation.pause:
+        plan = planner.pausing(plan, *translation.pause)
+    caller = Caller(plan, library, name, restores, RETRIED)
     guards = [guard for guard in translation.guards if not _is_in_tanoak(guard.reference)]
     guards.append(replacements_guard())
     classes, exceptions = (*map(type, inputs),), translation.exceptions

@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Iterator, Mapping, Sequence, Set
 from contextlib import suppress
+from functools import partial
 from typing import Any, NamedTuple
 
 from xdsl.dialects.builtin import ModuleOp
@@ -197,8 +198,15 @@ def _is_derivative(function: object) -> bool:
     return any(transform.is_derivative for transform, _ in _layers(function))
 
 
+def _is_in_api(function: object) -> bool:
+    return str(getattr(function, "__module__", "")).startswith("tanoak.api.")
+
+
 def _position(call: Call) -> Position:
     function = _innermost(call.function)
+    # Such calls as `vjp` bind the user's function to one of Tanoak's own.
+    while isinstance(function, partial) and function.args and _is_in_api(function.func):
+        function = _innermost(function.args[0])
     code = getattr(getattr(function, "func", function), "__code__", None)
     return Position(file_of(code), code.co_firstlineno, 1) if code else Position("<call>", 1, 1)
 

@@ -5,10 +5,12 @@ import traceback
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass
 from types import FrameType
+from typing import Any, cast
 
 from xdsl.dialects.builtin import ModuleOp
 
 from ..diagnostics import CompileError, with_deep_stack
+from ..dialects.core import PauseOp
 from . import steps
 from .callbacks import Callback
 from .classes import Classes
@@ -48,6 +50,8 @@ class Translation:
     """In the order of their numbers, each with the globals that it shares with compiled code."""
     runs_code_twice: bool
     """Whether a call back may be replayed within one attempt."""
+    pause: tuple[Type, Type] | None
+    """If it pauses, the types of the value that it shows and of the seed that it waits for."""
 
 
 def translate(call: Call, disproved: Set[str] = frozenset()) -> Translation:
@@ -106,6 +110,7 @@ def _translate(call: Call, classes: Classes, disproved: Set[str]) -> Translation
         program.clones_arrays,
         {each: shared_globals(each, program) for each in representation.callbacks},
         any(map(_runs_code_twice, entry.with_callees())),
+        cast(Any, program.memo.get(PauseOp)),
     )
 
 

@@ -56,8 +56,8 @@ class Paused:
         self, caller: "Caller", value: object, state: State, kept: list[Any], arguments: Any
     ) -> None:
         self.caller, self.value, self.state, self._kept = caller, value, state, kept
-        self.snapshot: tuple[Any, ...] = arguments
-        """The arguments as they were before the call."""
+        self.arguments: tuple[Any, ...] = arguments
+        """They are as before the call. If it has written any, these are copies."""
         self.log: Any = None
         """What its call backs have given, if it has any."""
 
@@ -124,7 +124,7 @@ class Caller:
 
         A function that pauses gives a `Paused`. That is passed to the `resumer`.
         """
-        before = self.resumer and snapshot(arguments, self._constants)
+        before = self.copied(arguments) if self.resumer and self._writes_back else arguments
         notes, state = {}, acquire_state() if paused is None else paused.state
         kept = [notes, state]
         try:
@@ -154,8 +154,11 @@ class Caller:
 
     def call_on_copy(self, arguments: tuple[Any, ...], printed: int = 0) -> Any:
         """As `call`, but it leaves even the arguments that are state unchanged."""
-        copy = snapshot(arguments, self._constants) if self._writes_back else arguments
-        return self.call(copy, printed)
+        return self.call(self.copied(arguments) if self._writes_back else arguments, printed)
+
+    def copied(self, arguments: tuple[Any, ...]) -> tuple[Any, ...]:
+        """A snapshot, for a function that pauses. It shares what the code knows by identity."""
+        return snapshot(arguments, self._constants)
 
     def abandons(self, kept: list[Any]) -> bool:
         """Whether the call that just failed must leave no trace."""

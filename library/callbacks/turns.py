@@ -57,6 +57,16 @@ def rewound(b: Builder) -> AbstractContextManager[None]:
     return _counting_from(b, lambda turn: turn, 0)
 
 
+def current_turn(b: Builder) -> Value:
+    has_turns = b.program.facts.holds(Fact.TAKES_TURNS)
+    return b.emit(steps.CellLoad(_cell(b)), INT) if has_turns else constant(0)
+
+
+def replaying(b: Builder, turn: Value) -> AbstractContextManager[None]:
+    """The body takes again the turns that followed an earlier `current_turn`."""
+    return _counting_from(b, lambda _: turn, 0)
+
+
 def not_logged(b: Builder) -> AbstractContextManager[None]:
     """For a rule, whose call backs get other arguments in each sweep."""
     return _counting_from(b, lambda _: NOT_LOGGED, 0)

@@ -7,18 +7,38 @@ from ...dialects.wrt import Entry
 from ...frontend import steps
 from ...frontend.inference.builder import Builder, constant
 from ...frontend.inference.frames import make_function
-from ...frontend.registry import Builtin, builtin
+from ...frontend.inference.instances import call_instance
+from ...frontend.registry import FUNCTIONS, Builtin, builtin
 from ...frontend.transforms import Transform
 from ...frontend.tree import Value
 from ...frontend.types import FLOAT, is_differentiable
+from ..callbacks.turns import current_turn, replaying
+from ..python.copies import clones
 from ..python.objects import bind
 from .kernels import call_for_value
 from .requests import Form, prepare
 from .tangent_types import fixed_type, tangent_type
-from .transforms import _floats, _pull_back
+from .transforms import _floats, _pull_back, _value
 from .trees import CONVERT
 
 _NONE, _ONE = constant(None), constant(1.0)
+
+
+@builtin("pullback", splits_unions=False)
+def _(b: Builder, f: Value, *given: Value, fastmath: Value = _NONE) -> Value:
+    """Compiled code cannot hold a tape, so each seed runs `f` again, on copies."""
+    arguments = _floats(b, f, b.tuple(given))
+    kept, turn = b.tuple(clones(b, [f, *arguments])), current_turn(b)
+    moved = [k for k, each in enumerate(arguments) if is_differentiable(each.type)] or [0]
+    request = prepare(b, f, arguments, Form(tuple(Entry(k, k) for k in moved)))
+    value = _value(b, request, call_instance(b, request.instance, request.operands))
+    return b.tuple([value, bind(b, constant(_AGAIN), kept, turn)])
+
+
+def _again(b: Builder, kept: Value, turn: Value, seed: Value) -> Value:
+    f, *arguments = clones(b, b.parts(kept))
+    with replaying(b, turn):
+        return b.part(b.call(FUNCTIONS["vjp"], f, b.tuple(arguments), seed), 1)
 
 
 @builtin("paused_pullback", splits_unions=False)
@@ -52,5 +72,6 @@ def _gated(b: Builder, f: Value, *arguments: Value) -> Value:
     return b.call(gate, value if fixed == type else CONVERT.run(b, fixed, value), arguments[-1])
 
 
+_AGAIN = Builtin(_again, splits_unions=False)
 _GATED = Builtin(_gated, splits_unions=False)
 _GATE = Builtin(lambda b, value, anchor: constant(0.0), splits_unions=False)
