@@ -12,6 +12,9 @@ import warnings
 from contextlib import suppress
 from functools import lru_cache
 from types import CodeType, FunctionType
+from typing import Any
+
+from .typed_sources import ORIGINS, TIMEIT
 
 Definition = ast.FunctionDef | ast.Lambda
 
@@ -25,6 +28,8 @@ _NAMELESS = "<dynamic-code>"
 _received: dict[str, list[CodeType]] = {}
 """The code of each file that came with a pickled function."""
 _matched: dict[CodeType, str] = {}
+_typed: dict[CodeType, str | None] = {}
+"""The name under which the text of typed code is kept, if it was found."""
 
 
 def definition_of(function: FunctionType) -> Definition | None:
@@ -36,7 +41,7 @@ def definition_of(function: FunctionType) -> Definition | None:
         text = text_around(function)
         named = _definitions(text).get((code.co_name, code.co_firstlineno), [])
         candidates = [node for node in named if _fits(node, code)]
-        if not candidates or _has_changed(text, code):
+        if not candidates or (not _typed.get(code) and _has_changed(text, code)):
             return None
         # Lambdas may share a line and nest. The innermost that covers the code is the one.
         _found[key] = max(candidates, key=lambda node: node.col_offset)
@@ -72,14 +77,48 @@ def text_around(function: FunctionType) -> str:
 def receive(file: str, text: str) -> None:
     """Keep a file that another process sent, under a new name unless this one has it too."""
     if "".join(linecache.getlines(file)) != text:
-        file = f"{file} (sent as {hashlib.sha256(text.encode()).hexdigest()[:8]})"
-        linecache.cache[file] = len(text), None, text.splitlines(keepends=True), file
+        file = _keep(f"{file} (sent as {_short_digest(text)})", text)
     with suppress(SyntaxError):
         _received[file] = _compiled(text, 0)
 
 
+def _short_digest(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:8]
+
+
+def _keep(file: str, text: str) -> str:
+    linecache.cache[file] = len(text), None, text.splitlines(keepends=True), file
+    return file
+
+
+def _typed_file(code: CodeType) -> str | None:
+    origin, candidates = ORIGINS[code.co_filename]
+    outer = code.co_freevars if code.co_filename == TIMEIT else None
+    for text in candidates():
+        with suppress(SyntaxError, ValueError):
+            if not _has_changed(text, code, outer):
+                return _keep(f"<{origin} {_short_digest(text)}>", text)
+    return None
+
+
+def advice_without_source(function: FunctionType) -> str:
+    if function.__code__.co_filename == "<stdin>":
+        return (
+            "Python keeps nothing that it reads from standard input, nor before 3.13 what is typed "
+            "at its prompt; define the function in a file, or use IPython"
+        )
+    return (
+        "define it with 'def' or 'lambda' in a file or a notebook cell, "
+        "and import it again if that file has changed"
+    )
+
+
 def file_of(code: CodeType) -> str:
-    """The file that defines `code`. For code that was pickled, that is a received one."""
+    """The file that defines `code`. Code that was pickled or typed gets a name for its text."""
+    if code.co_filename in ORIGINS:
+        if code not in _typed:
+            _typed[code] = _typed_file(code)
+        return _typed[code] or code.co_filename
     if code.co_filename == _NAMELESS and code not in _matched:
         received = [(file, each) for file, codes in [*_received.items()] for each in codes]
         alike = [(file, each) for file, each in received if _heading(each) == _heading(code)]
@@ -92,11 +131,11 @@ def _heading(code: CodeType) -> tuple[object, ...]:
     return code.co_qualname, code.co_firstlineno, code.co_varnames[: code.co_argcount]
 
 
-def _has_changed(text: str, code: CodeType) -> bool:
+def _has_changed(text: str, code: CodeType, outer: tuple[str, ...] | None = None) -> bool:
     """Whether the file was edited after it was imported. pytest's own edits do not count."""
     if any(name.startswith("@py") for each in codes_in(code) for name in each.co_names):
         return False
-    compiled = _compiled(text, code.co_flags & __future__.annotations.compiler_flag)
+    compiled = _compiled(text, code.co_flags & __future__.annotations.compiler_flag, outer)
     alike = (
         c for c in compiled if (c.co_name, c.co_firstlineno) == (code.co_name, code.co_firstlineno)
     )
@@ -104,10 +143,15 @@ def _has_changed(text: str, code: CodeType) -> bool:
 
 
 @lru_cache(maxsize=64)
-def _compiled(text: str, flags: int) -> list[CodeType]:
+def _compiled(text: str, flags: int, outer: tuple[str, ...] | None = None) -> list[CodeType]:
+    """With `outer`, the text is the body of a function that has those variables."""
     with warnings.catch_warnings(action="ignore"):
         flags |= ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
-        return codes_in(compile(text, "", "exec", flags, dont_inherit=True))
+        if outer is None:
+            return codes_in(compile(text, "", "exec", flags, dont_inherit=True))
+        tree: Any = ast.parse(f"def outer({', '.join(outer)}): pass")
+        tree.body[0].body = ast.parse(text).body
+        return codes_in(compile(tree, "", "exec", flags, dont_inherit=True))
 
 
 def codes_in(root: CodeType) -> list[CodeType]:

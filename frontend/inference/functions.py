@@ -15,7 +15,7 @@ from ..classes import ANYTHING, Hint, Hints, parse_annotation
 from ..names import defaults_of, mentions_itself, parameters_of, scope_of
 from ..references import Reference
 from ..registry import Trait, has_trait, holds_routines
-from ..source import Definition, definition_of
+from ..source import Definition, advice_without_source, definition_of
 from ..tree import Label, Value, is_transient
 from ..types import (
     BOOL,
@@ -89,10 +89,8 @@ def closure_of(b: Builder, function: FunctionType | Code) -> Closure:
 def _definition(b: Builder, function: FunctionType) -> Definition:
     node = definition_of(function)
     if node is None:
-        raise b.error(
-            f"cannot find the source of '{function.__name__}'; define it with 'def' or 'lambda' "
-            "in a file or a notebook cell, and import it again if that file has changed"
-        )
+        advice = advice_without_source(function)
+        raise b.error(f"cannot find the source of '{function.__name__}'; {advice}")
     return node
 
 

@@ -180,8 +180,18 @@ print(tanoak.grad(f)(3.0))
 
 
 @since(3, 13)
-def test_a_function_may_be_typed_at_the_prompt_or_in_a_command():
+def test_a_function_may_be_typed_at_the_prompt():
     assert output_of("-i", typed=TYPED.format("x * x")) == ["6.0"]
+
+
+@pytest.mark.skipif(sys.version_info >= (3, 13), reason="its prompt keeps the source")
+def test_an_older_prompt_is_told_why_its_function_has_no_source():
+    command, typed = [sys.executable, "-i"], TYPED.format("x * x")
+    done = subprocess.run(command, input=typed, capture_output=True, text=True, timeout=300)
+    assert "cannot find the source of 'f'" in done.stderr and "before 3.13" in done.stderr
+
+
+def test_a_function_may_be_typed_in_a_command():
     assert output_of("-c", TYPED.format("x * x")) == ["6.0"]
     assert output_of("-c", TYPED.format("x + x")) == ["2.0"]
 
