@@ -6,8 +6,12 @@ from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
+import numpy as np
+
+from .frozen import frozen_class, thaw
 from .references import MISSING, Reference
 from .transforms import Wrapped
+from .tree import Proxy
 
 _Function = TypeVar("_Function", bound=Callable[..., object])
 
@@ -39,6 +43,26 @@ class Partial:
 
 
 @dataclass(frozen=True)
+class Frozen(Partial, Proxy):
+    """A frozen distribution of `scipy.stats`. It captures only the arguments, and is never called.
+
+    As a closure, a prior is left alone by a derivative by the model that holds it, while a
+    derivative still passes through a distribution that is made from varying parameters.
+    """
+
+    name: str = ""
+    outlines: tuple[Hashable, ...] = ()
+    """What tells the captures' types apart, since a union's marshaller goes by the target alone."""
+
+    def __str__(self) -> str:
+        return f"frozen {self.name}"
+
+    @property
+    def cls(self) -> type:  # pyright: ignore[reportIncompatibleVariableOverride]
+        return frozen_class(self.name)
+
+
+@dataclass(frozen=True)
 class Starred:
     """`function`, taking all its arguments as one sequence, whose length need not be known."""
 
@@ -63,10 +87,28 @@ def compiled_as(function: _Function, make: Callable[[], object]) -> _Function:
     return function
 
 
+def has_stand_in(value: object) -> bool:
+    """`functools.wraps` copies the attribute to a wrapper, which has code of its own."""
+    own = vars(value) if isinstance(value, types.FunctionType) else {}
+    return "__tanoak_stand_in__" in own and "__wrapped__" not in own
+
+
+def _outline(value: Any) -> Hashable:
+    if isinstance(value, np.ndarray):
+        return value.dtype, value.ndim, value.flags.c_contiguous, value.flags.writeable
+    if isinstance(value, list | tuple):
+        return type(value), len(value), frozenset(map(_outline, value))
+    return value if type(value) is bool else type(value)
+
+
 def split_callable(value: object) -> tuple[Hashable, tuple[object, ...]] | None:
     """The target and captures of `value`, or None if it is known by its identity alone."""
     if not callable(value):
-        return None
+        if (thawed := thaw(value)) is None:
+            return None
+        name, arguments, named = thawed
+        captures = *arguments, *named.values()
+        return Frozen((*named,), name, (*map(_outline, captures),)), captures
     if isinstance(value, types.MethodType):
         return Partial(), (value.__func__, value.__self__)
     wrapped = getattr(value, "__tanoak__", None)
@@ -75,8 +117,7 @@ def split_callable(value: object) -> tuple[Hashable, tuple[object, ...]] | None:
     if isinstance(value, functools.partial) and type(value).__call__ is functools.partial.__call__:
         return Partial(tuple(value.keywords)), (value.func, *value.args, *value.keywords.values())
     if isinstance(value, types.FunctionType) and "<" in value.__code__.co_qualname:
-        # `functools.wraps` copies the attribute to a wrapper, which has code of its own.
-        if "__tanoak_stand_in__" in vars(value) and "__wrapped__" not in vars(value):
+        if has_stand_in(value):
             return split_callable(vars(value)["__tanoak_stand_in__"].value)
         if (value.__module__ or "").startswith("scipy.") and "<" not in value.__qualname__:
             return None  # SciPy has decorated it, and the library knows it by its name.

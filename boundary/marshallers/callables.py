@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from ...frontend.annotations import annotations_of
-from ...frontend.callables import Code, Partial, split_callable
+from ...frontend.callables import Code, Frozen, Partial, split_callable
+from ...frontend.frozen import freeze
 from ...frontend.types import Static
 from ..converter.marshallers import Adapter, Constant, Notes
 
@@ -65,6 +66,8 @@ class Closure(Adapter):
             return types.MethodType(*value)
         count = len(value) - len(target.keywords)
         keywords = dict(zip(target.keywords, value[count:], strict=True))
+        if isinstance(target, Frozen):
+            return freeze(target.name, value[:count], keywords)
         return functools.partial(*value[:count], **keywords)
 
 
@@ -106,7 +109,7 @@ def _has_changed(value: Any, target: object) -> bool:
     if isinstance(target, Code):
         has_defaults = target.defaults or target.keyword_defaults
         return bool(has_defaults or value.__defaults__) or value.__code__ is not target.code
-    return isinstance(value, functools.partial)
+    return isinstance(value, functools.partial) or isinstance(target, Frozen)
 
 
 def _function(target: Code, captures: tuple[Any, ...]) -> types.FunctionType:

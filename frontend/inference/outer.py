@@ -3,7 +3,7 @@
 from functools import partial
 
 from .. import steps
-from ..callables import Partial
+from ..callables import Partial, has_stand_in
 from ..references import MISSING, Reference
 from ..subclasses import unsupported_subclass
 from ..tree import Value
@@ -23,7 +23,7 @@ def read_outer(b: Builder, reference: Reference) -> Value | None:
     if isinstance(contents, slice):
         pin()
         return b.call(slice, *map(b.literal, (contents.start, contents.stop, contents.step)))
-    if is_fixed_by_convention(reference, contents):
+    if is_fixed_by_convention(reference, contents) and not _stands_for_data(contents):
         return b.literal(pin())
     type = b.program.input_type(reference, contents)
     if isinstance(type, Static):
@@ -32,6 +32,11 @@ def read_outer(b: Builder, reference: Reference) -> Value | None:
         pin()  # A wrapper holds no data, and a guard is the cheaper check.
     can_pin = type == INT or (isinstance(type, Tuple) and all(t == INT for t in type.items))
     return b.emit(steps.Input(reference), type, name=reference.name, pin=pin if can_pin else None)
+
+
+def _stands_for_data(value: object) -> bool:
+    """Whether it holds a function, such as an `unravel`, that compiled code sees as a closure."""
+    return any(map(_stands_for_data, value)) if type(value) is tuple else has_stand_in(value)
 
 
 def _is_fixed(type: Type) -> bool:

@@ -1,22 +1,26 @@
 """SciPy's functions are known by name, so that a program that does not use it never imports it."""
 
 import sys
+from types import FunctionType
 
-from ...frontend.inference.builder import Builder
-from ...frontend.registry import FUNCTIONS, SEE_THE_TABLE, builtin
-from ...frontend.tree import Value
+METHOD_OF_DISTRIBUTIONS = "scipy.stats.distribution"
+"""Comes before the name of a method of any distribution, whichever class defines it."""
 
-_MODULES = (
-    *("special", "linalg", "integrate", "signal", "fft", "spatial.distance"),
-    *("stats", "stats._multivariate"),
-)
+_MODULES = "special", "linalg", "integrate", "signal", "fft", "spatial.distance", "stats"
 
 
 def scipy_name(function: object) -> str | None:
-    """Such as `scipy.special.erf`, or `scipy.stats.rv_continuous.pdf` for a method."""
+    """Such as `scipy.special.erf`."""
+    if "scipy" not in sys.modules:
+        return None
+    if name := distribution_name(function):
+        return f"scipy.stats.{name}"
     path = getattr(function, "__qualname__", None) or getattr(function, "__name__", "")
-    path = path or type(function).__name__.removesuffix("_gen")  # A distribution has no name.
-    for module in _MODULES if "scipy" in sys.modules else ():
+    if isinstance(function, FunctionType) and _is_of_stats(function):
+        owner, _, method = path.partition(".")
+        if owner in ("rv_generic", "rv_continuous", "rv_discrete") or owner.endswith("_gen"):
+            return f"{METHOD_OF_DISTRIBUTIONS}.{method}"
+    for module in _MODULES:
         found = sys.modules.get(f"scipy.{module}")
         for name in path.split("."):
             found = getattr(found, name, None)
@@ -25,18 +29,13 @@ def scipy_name(function: object) -> str | None:
     return None
 
 
-def _method_of_distributions(path: str) -> None:
-    @builtin(f"scipy.stats.{path}")
-    def _(b: Builder, receiver: Value, /, *arguments: Value, **keywords: Value) -> Value:
-        distribution = b.static(receiver, "a distribution")
-        key = f"scipy.stats.{distribution.name}.{path.partition('.')[2]}"
-        is_scipys = getattr(sys.modules["scipy.stats"], distribution.name, None) is distribution
-        if key not in FUNCTIONS or not is_scipys:
-            raise b.error(f"'{key}' cannot be compiled; {SEE_THE_TABLE}")
-        return b.call(FUNCTIONS[key], *arguments, **keywords)
+def distribution_name(family: object) -> str | None:
+    """The name of one of SciPy's own distributions, such as `norm`, or else None."""
+    if not _is_of_stats(type(family)):
+        return None
+    name = str(getattr(family, "name", type(family).__name__.removesuffix("_gen")))
+    return name if getattr(sys.modules["scipy.stats"], name, None) is family else None
 
 
-for _name in ("pdf", "logpdf", "cdf", "logcdf", "sf", "logsf", "ppf", "isf"):
-    _method_of_distributions(f"rv_continuous.{_name}")
-for _name in ("pmf", "logpmf", "cdf", "logcdf", "sf", "logsf"):
-    _method_of_distributions(f"rv_discrete.{_name}")
+def _is_of_stats(definition: object) -> bool:
+    return str(getattr(definition, "__module__", "")).startswith("scipy.stats.")

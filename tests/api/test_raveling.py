@@ -61,6 +61,13 @@ def test_an_unravel_from_outside_takes_any_value_of_its_type():
         tanoak.value_and_grad(misfit)(np.ones(3), longer)
 
 
+UNRAVEL = tanoak.ravel(FIT)[1]
+
+
+def test_a_global_unravel():
+    check_gradient(lambda vector: UNRAVEL(vector).rate * UNRAVEL(vector).start[1], np.arange(3.0))
+
+
 def test_unravel_keeps_the_structure_that_was_raveled():
     def grown(xs):
         vector, unravel = tanoak.ravel(xs)

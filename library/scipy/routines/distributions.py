@@ -1,84 +1,158 @@
-"""Densities and distribution functions of `scipy.stats`."""
+"""The methods of every distribution of one variable in `scipy.stats`.
 
-import math
-from functools import partial
+A distribution is a `Family`, which is a row of formulas for its standard form, with values for the
+shapes, the location and the scale. The rows are in `continuous.py` and `discrete.py`.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ....frontend.markers import Unsupported
-from ....frontend.registry import replaces
-from ...numpy.routines.kernels import as_floats
 from ...numpy.routines.ufuncs import at_each
-from ...python.routines.compile_time import known
-from . import incomplete
-from .gamma import gammaln, log_beta
-from .integrals import log_ndtr, ndtr, ndtri
+from .gamma import log_beta
 from .special import xlog1py, xlogy
 
-_LOG_ROOT_TWO_PI = math.log(2 * math.pi) / 2
+Formula = Callable[..., Any] | None
+
+
+@dataclass(frozen=True)
+class Family:
+    """Each formula takes the shapes last, and need hold only on the support, for valid shapes."""
+
+    density: Callable[..., Any]
+    """The logarithm of the density, or a `Product`. Its parameters give the shapes their names."""
+    valid: Formula = None
+    """Which shapes are allowed. By default, positive ones."""
+    low: Formula | float = None
+    high: Formula | float = None
+    """An end of the support, unless that is infinite."""
+    is_open: bool = False
+    """Whether the density is zero at `low`, whatever its formula says."""
+    is_discrete: bool = False
+    cdf: Formula = None
+    sf: Formula = None
+    logcdf: Formula = None
+    logsf: Formula = None
+    ppf: Formula = None
+    isf: Formula = None
+    mean: Formula = None
+    var: Formula = None
+    entropy: Formula = None
+    wraps: Formula = None
+    """A term that SciPy computes in the type of the first shape."""
+
+    @property
+    def shapes(self):
+        code = self.density.__code__
+        return code.co_varnames[1 : code.co_argcount]
+
+    def has(self, method):
+        return all(getattr(self, column) for column in METHODS[method])
+
+
+METHODS = {
+    **dict.fromkeys(["pdf", "logpdf", "pmf", "logpmf"], ()),
+    **dict.fromkeys(["cdf", "sf", "logcdf", "logsf"], ("cdf", "sf")),
+    **dict.fromkeys(["ppf", "isf", "median", "interval"], ("ppf", "isf")),
+    **dict.fromkeys(["var", "std"], ("var",)),
+    "mean": ("mean",),
+    "entropy": ("entropy",),
+}
+"""The formulas that each method of `Distribution` needs."""
+
+FAMILIES: dict[str, Family] = {}
+
+
+def family(names, density, is_symmetric=False, inverse=None, **formulas):
+    """Declare a family under each of `names`, and derive the formulas that follow from others.
+
+    `inverse` is that of `logsf` or, if there is none, of `logcdf`.
+    """
+    row = Family(density, **formulas)
+    if is_symmetric:
+        row = _mirrored(row)
+    elif row.cdf is None and (log := row.logsf or row.logcdf):
+        own, other = ("sf", "cdf") if row.logsf else ("cdf", "sf")
+        derived = {own: lambda *at: np.exp(log(*at)), other: lambda *at: -np.expm1(log(*at))}
+        if inverse is not None:
+            own, other = ("isf", "ppf") if row.logsf else ("ppf", "isf")
+            derived[own] = lambda q, *shapes: inverse(np.log(q), *shapes)
+            derived[other] = lambda q, *shapes: inverse(np.log1p(-q), *shapes)
+        row = replace(row, **derived)
+    FAMILIES.update(dict.fromkeys(names.split(), row))
+
+
+def _mirrored(row):
+    cdf, logcdf, ppf = row.cdf, row.logcdf, row.ppf
+    return replace(
+        row,
+        sf=cdf and (lambda z, *shapes: cdf(-z, *shapes)),
+        logsf=logcdf and (lambda z, *shapes: logcdf(-z, *shapes)),
+        isf=ppf and (lambda q, *shapes: -ppf(q, *shapes)),
+    )
+
+
+# Densities that are zero or infinite at an end of the support
 
 
 class _Power(NamedTuple):
-    """A factor of a density, which is zero or infinite at an end of the support."""
-
     base: Any
     exponent: Any
     log: Any
 
 
-class _Density(NamedTuple):
+class Product(NamedTuple):
     """`exp(log)` times each of `powers`."""
 
     log: Any
-    powers: Any = ()
-    is_outside: Any = False
-    is_valid: Any = True
+    powers: Any
 
 
-def _power(base, exponent):
+def times(log, *powers):
+    return Product(log, powers)
+
+
+def power(base, exponent):
     return _Power(base, exponent, xlogy(exponent, base))
 
 
-def _power_of_complement(x, exponent):
+def power_of_complement(x, exponent):
     return _Power(1 - x, exponent, xlog1py(exponent, -x))
 
 
-def _logarithm(density):
+def logarithm_of(density):
+    if not isinstance(density, Product):
+        return density
     log = density.log
-    for power in density.powers:
-        log = log + power.log
-    return np.where(density.is_valid, np.where(density.is_outside, -np.inf, log), np.nan)
+    for each in density.powers:
+        log = log + each.log
+    return log
 
 
-def _value(density):
+def value_of(density):
     """Where a base is zero, the logarithm would lose the slope of its power."""
+    if not isinstance(density, Product):
+        return np.exp(density)
     log, factor = density.log, 1.0
-    for power in density.powers:
-        log = log + np.where(power.base == 0, 0, power.log)
-        factor = factor * at_each(_power_if_zero, power.base, power.exponent)
-    return np.where(density.is_valid, np.where(density.is_outside, 0, factor * np.exp(log)), np.nan)
+    for each in density.powers:
+        log = log + np.where(each.base == 0, 0, each.log)
+        factor = factor * at_each(_power_if_zero, each.base, each.exponent)
+    return factor * np.exp(log)
 
 
 def _power_if_zero(base, exponent):
     return np.power(float(base), float(exponent)) if base == 0 else np.float64(1)
 
 
-def _distribution(name, kind="pdf"):
-    """Register a density and its logarithm."""
-
-    def register(describe):
-        replaces(f"scipy.stats.{name}.log{kind}")(lambda *a, **k: _logarithm(describe(*a, **k)))
-        replaces(f"scipy.stats.{name}.{kind}")(lambda *a, **k: _value(describe(*a, **k)))
-        return describe
-
-    return register
+def betaln(a, b):
+    return at_each(lambda a, b: log_beta(np.float64(a), np.float64(b)), a, b)
 
 
-def _standard(x, loc, scale):
-    """NaN where the scale is not positive."""
-    _require_fit(lambda x, loc: x - loc, x, loc)
-    return (np.asarray(x, float) - loc) / np.where(np.greater(scale, 0), scale, np.nan)
+def double(x):
+    return np.asarray(x, float)
 
 
 def _require_fit(term, *operands):
@@ -91,212 +165,126 @@ def _require_fit(term, *operands):
         raise Unsupported("these integers would wrap round inside SciPy; use astype(float)")
 
 
-def _double(x):
-    return np.asarray(x, float)
-
-
-def _log(scale):
-    return np.log(as_floats(scale))
-
-
-def _log_beta(a, b):
-    return at_each(lambda a, b: log_beta(np.float64(a), np.float64(b)), a, b)
-
-
-@_distribution("norm")
-def _norm(x, loc=0, scale=1):
-    return _Density(-(_standard(x, loc, scale) ** 2) / 2 - _log(scale) - _LOG_ROOT_TWO_PI)
-
-
-@_distribution("lognorm")
-def _lognorm(x, s, loc=0, scale=1):
-    _require_fit(lambda s: 2 * s * s, s)
-    z, s = _standard(x, loc, scale), as_floats(s)
-    return _Density(_norm(np.log(z), 0, s).log - np.log(z * scale), (), z <= 0, s > 0)
-
-
-@_distribution("expon")
-def _expon(x, loc=0, scale=1):
-    z = _standard(x, loc, scale)
-    return _Density(-z - _log(scale), (), z < 0)
-
-
-@_distribution("gamma")
-def _gamma(x, a, loc=0, scale=1):
-    z, a = _standard(x, loc, scale), as_floats(a)
-    return _Density(-z - gammaln(a) - _log(scale), (_power(z, a - 1),), z < 0, a > 0)
-
-
-@_distribution("beta")
-def _beta(x, a, b, loc=0, scale=1):
-    z, a, b = _standard(x, loc, scale), as_floats(a), as_floats(b)
-    powers = _power(z, a - 1), _power_of_complement(z, b - 1)
-    return _Density(-_log_beta(a, b) - _log(scale), powers, (z < 0) | (z > 1), (a > 0) & (b > 0))
-
-
-@_distribution("t")
-def _student(x, df, loc=0, scale=1):
-    _require_fit(lambda df: df + 1, df)
-    return _Density(
-        at_each(incomplete.t_log_pdf, _double(df), _standard(x, loc, scale)) - _log(scale)
-    )
-
-
-@_distribution("chi2")
-def _chi2(x, df, loc=0, scale=1):
-    return _gamma(x, as_floats(df) / 2, loc, as_floats(scale) * 2)
-
-
-@_distribution("f")
-def _fisher(x, dfn, dfd, loc=0, scale=1):
-    z, a, b = _standard(x, loc, scale), as_floats(dfn) / 2, as_floats(dfd) / 2
-    log = a * np.log(a / b) - (a + b) * np.log1p(a / b * z) - _log_beta(a, b) - _log(scale)
-    return _Density(log, (_power(z, a - 1),), z < 0, (a > 0) & (b > 0))
-
-
-@_distribution("poisson", "pmf")
-def _poisson(k, mu):
-    k, mu = as_floats(k), as_floats(mu)
-    return _Density(-mu - gammaln(k + 1), (_power(mu, k),), (k < 0) | (k % 1 > 0), mu >= 0)
-
-
-@_distribution("binom", "pmf")
-def _binomial(k, n, p):
-    _require_fit(lambda n: n + 1, n)
-    k, n, p = as_floats(k), as_floats(n), as_floats(p)
-    ways = -_log_beta(k + 1, n - k + 1) - np.log1p(n)
-    powers = _power(p, k), _power_of_complement(p, n - k)
-    is_valid = (n >= 0) & (n % 1 == 0) & (p >= 0) & (p <= 1)
-    return _Density(ways, powers, (k < 0) | (k > n) | (k % 1 > 0), is_valid)
-
-
-# Distribution functions
-
-
-class _Tails(NamedTuple):
-    """The functions of a distribution in standard form, which need hold only on its support."""
-
-    cdf: Any
-    sf: Any
-    ppf: Any
-    isf: Any
-    loc: Any = 0
-    scale: Any = 1
-    is_valid: Any = True
-    low: Any = 0
-    high: Any = np.inf
-
-
-def _tail(tails, x, is_upper):
-    z = _standard(x, tails.loc, tails.scale)
-    inside = tails.sf(z) if known(is_upper) else tails.cdf(z)
-    value = np.where(z < tails.low, is_upper, np.where(z > tails.high, not is_upper, inside))
-    return np.where(tails.is_valid & ~np.isnan(z), value, np.nan)
-
-
-def _log_tail(tails, x, is_upper):
-    own = _tail(tails, x, is_upper)
-    return np.where(own < 0.5, np.log(own), np.log1p(-_tail(tails, x, not is_upper)))
-
-
-def _quantile(tails, q, is_upper):
-    q = _double(q)
-    inside = tails.isf(q) if known(is_upper) else tails.ppf(q)
-    z = np.where(q == is_upper, tails.low, np.where(q == 1 - is_upper, tails.high, inside))
-    is_valid = tails.is_valid & np.greater(tails.scale, 0) & (q >= 0) & (q <= 1)
-    return np.where(is_valid, tails.loc + z * tails.scale, np.nan)
-
-
-def _with_tails(name, has_quantiles=True):
-    def register(describe):
-        methods = {
-            "cdf": lambda x, *a, **k: _tail(describe(*a, **k), x, False),
-            "sf": lambda x, *a, **k: _tail(describe(*a, **k), x, True),
-            "logcdf": lambda x, *a, **k: _log_tail(describe(*a, **k), x, False),
-            "logsf": lambda x, *a, **k: _log_tail(describe(*a, **k), x, True),
-        }
-        if has_quantiles:
-            methods["ppf"] = lambda q, *a, **k: _quantile(describe(*a, **k), q, False)
-            methods["isf"] = lambda q, *a, **k: _quantile(describe(*a, **k), q, True)
-        for method, function in methods.items():
-            replaces(f"scipy.stats.{name}.{method}")(function)
-        return describe
-
-    return register
-
-
-def _symmetric(cdf, ppf, loc, scale, is_valid):
-    return _Tails(cdf, lambda z: cdf(-z), ppf, lambda q: -ppf(q), loc, scale, is_valid, -np.inf)
-
-
-def _with_shapes(functions, shapes, loc, scale, high=np.inf):
-    """Each of the four `functions` takes the `shapes` first, which must be positive."""
-    cdf, sf, ppf, isf = (partial(each, *map(_double, shapes)) for each in functions)
-    is_valid = np.greater(shapes[0], 0) & np.greater(shapes[-1], 0)
-    return _Tails(cdf, sf, ppf, isf, loc, scale, is_valid, 0, high)
-
-
-@_with_tails("norm")
-def _norm_tails(loc=0, scale=1):
-    return _symmetric(ndtr, ndtri, loc, scale, True)
-
-
-replaces("scipy.stats.norm.logcdf")(lambda x, loc=0, scale=1: log_ndtr(_standard(x, loc, scale)))
-replaces("scipy.stats.norm.logsf")(lambda x, loc=0, scale=1: log_ndtr(-_standard(x, loc, scale)))
-
-
-@_with_tails("t")
-def _student_tails(df, loc=0, scale=1):
-    cdf, ppf = partial(incomplete.stdtr, _double(df)), partial(incomplete.stdtrit, _double(df))
-    return _symmetric(cdf, ppf, loc, scale, np.greater(df, 0))
-
-
-@_with_tails("gamma")
-def _gamma_tails(a, loc=0, scale=1):
-    inverses = incomplete.gammaincinv, incomplete.gammainccinv
-    return _with_shapes((incomplete.gammainc, incomplete.gammaincc, *inverses), (a,), loc, scale)
-
-
-@_with_tails("chi2")
-def _chi2_tails(df, loc=0, scale=1):
-    return _gamma_tails(as_floats(df) / 2, loc, as_floats(scale) * 2)
-
-
-@_with_tails("expon")
-def _expon_tails(loc=0, scale=1):
-    tails = lambda z: -np.expm1(-z), lambda z: np.exp(-z)
-    return _Tails(*tails, lambda q: -np.log1p(-q), lambda q: -np.log(q), loc, scale)
-
-
-replaces("scipy.stats.expon.logsf")(
-    lambda x, loc=0, scale=1: np.where((z := _standard(x, loc, scale)) < 0, 0, -z)
-)
-
-
-@_with_tails("beta")
-def _beta_tails(a, b, loc=0, scale=1):
-    inverses = incomplete.betaincinv, incomplete.betainccinv
-    return _with_shapes((incomplete.betainc, incomplete.betaincc, *inverses), (a, b), loc, scale, 1)
-
-
-@_with_tails("f")
-def _fisher_tails(dfn, dfd, loc=0, scale=1):
-    inverses = incomplete.fdtri, lambda m, n, q: 1 / incomplete.fdtri(n, m, q)
-    return _with_shapes((incomplete.fdtr, incomplete.fdtrc, *inverses), (dfn, dfd), loc, scale)
-
-
-@_with_tails("poisson", has_quantiles=False)
-def _poisson_tails(mu):
-    tails = lambda k: incomplete.pdtr(k, mu), lambda k: incomplete.pdtrc(k, mu)
-    return _Tails(*tails, None, None, is_valid=np.greater_equal(mu, 0), high=1e308)
-
-
-@_with_tails("binom", has_quantiles=False)
-def _binomial_tails(n, p):
-    def tail(function, whole, k):
-        k = np.floor(k)
-        return np.where(k >= n, whole, function(k + 1, n - k, p))
-
-    is_valid = np.greater_equal(n, 0) & (np.mod(n, 1) == 0) & (abs(_double(p) - 0.5) <= 0.5)
-    tails = partial(tail, incomplete.betaincc, 1), partial(tail, incomplete.betainc, 0)
-    return _Tails(*tails, None, None, is_valid=is_valid)
+def distribution(row, loc, scale, *shapes):
+    if row.wraps is not None:
+        _require_fit(row.wraps, shapes[0])
+    shapes = tuple(double(each) for each in shapes)
+    is_valid = True
+    if row.valid is None:
+        for each in shapes:
+            is_valid = is_valid & (each > 0)
+    else:
+        is_valid = row.valid(*shapes)
+    scale = double(scale)
+    return Distribution(row, shapes, loc, np.where(scale > 0, scale, np.nan), is_valid)
+
+
+class Distribution(NamedTuple):
+    row: Any
+    shapes: Any
+    loc: Any
+    scale: Any
+    """NaN where it is not positive."""
+    is_valid: Any
+
+    def logpdf(self, x):
+        z = self._standard(x)
+        log = logarithm_of(self.row.density(z, *self.shapes)) - np.log(self.scale)
+        return self._checked(np.where(self._is_outside(z), -np.inf, log))
+
+    def pdf(self, x):
+        z = self._standard(x)
+        value = value_of(self.row.density(z, *self.shapes)) / self.scale
+        return self._checked(np.where(self._is_outside(z), 0, value))
+
+    def logpmf(self, k):
+        return self.logpdf(k)
+
+    def pmf(self, k):
+        return self.pdf(k)
+
+    def cdf(self, x):
+        return self._tail(self.row.cdf, x, 0.0, 1.0)
+
+    def sf(self, x):
+        return self._tail(self.row.sf, x, 1.0, 0.0)
+
+    def logcdf(self, x):
+        if self.row.logcdf is None:
+            return _log_of_tail(self.cdf(x), self.sf(x))
+        return self._tail(self.row.logcdf, x, -np.inf, 0.0)
+
+    def logsf(self, x):
+        if self.row.logsf is None:
+            return _log_of_tail(self.sf(x), self.cdf(x))
+        return self._tail(self.row.logsf, x, 0.0, -np.inf)
+
+    def ppf(self, q):
+        return self._quantile(self.row.ppf, double(q), 0, 1)
+
+    def isf(self, q):
+        return self._quantile(self.row.isf, double(q), 1, 0)
+
+    def median(self):
+        return self.ppf(0.5)
+
+    def interval(self, confidence):
+        mass = double(confidence)
+        if np.any((mass < 0) | (mass > 1)):
+            raise ValueError("the confidence must lie between 0 and 1")
+        return self.ppf((1 - mass) / 2), self.ppf((1 + mass) / 2)
+
+    def mean(self):
+        return self._checked(double(self.loc) + self.scale * self.row.mean(*self.shapes))
+
+    def var(self):
+        return self._at_any_location(self.scale * self.scale * self.row.var(*self.shapes))
+
+    def std(self):
+        return self._at_any_location(self.scale * np.sqrt(self.row.var(*self.shapes)))
+
+    def entropy(self):
+        return self._at_any_location(np.log(self.scale) + self.row.entropy(*self.shapes))
+
+    def _checked(self, value):
+        return np.where(self.is_valid, value, np.nan)
+
+    def _at_any_location(self, value):
+        return self._checked(np.where(np.isnan(double(self.loc)), np.nan, value))
+
+    def _standard(self, x):
+        _require_fit(lambda x, loc: x - loc, x, self.loc)
+        return (double(x) - double(self.loc)) / self.scale
+
+    def _end(self, end, infinity):
+        return infinity if end is None else end(*self.shapes) if callable(end) else end
+
+    def _is_outside(self, z):
+        row, is_outside = self.row, False
+        if row.low is not None:
+            low = self._end(row.low, -np.inf)
+            is_outside = (z <= low) | (z == np.inf) if row.is_open else z < low
+        if row.high is not None:
+            is_outside = is_outside | (z > self._end(row.high, np.inf))
+        return is_outside | (np.floor(z) < z) if row.is_discrete else is_outside
+
+    def _tail(self, formula, x, below, above):
+        """An infinite `x` gives a constant, or else its slope by the scale would be NaN."""
+        row, z = self.row, self._standard(x)
+        low, high = self._end(row.low, -np.inf), self._end(row.high, np.inf)
+        inside = formula(np.floor(z) if row.is_discrete else z, *self.shapes)
+        is_below = (z <= low if row.is_open else z < low) | (z == -np.inf)
+        is_above = (z >= high if row.is_discrete else z > high) | (z == np.inf)
+        value = np.where(is_below, below, np.where(is_above, above, inside))
+        return self._checked(np.where(np.isnan(z), np.nan, value))
+
+    def _quantile(self, formula, q, at_low, at_high):
+        low, high = self._end(self.row.low, -np.inf), self._end(self.row.high, np.inf)
+        z = np.where(q == at_low, low, np.where(q == at_high, high, formula(q, *self.shapes)))
+        return self._checked(
+            np.where((q >= 0) & (q <= 1), double(self.loc) + z * self.scale, np.nan)
+        )
+
+
+def _log_of_tail(own, other):
+    return np.where(own < 0.5, np.log(own), np.log1p(-other))

@@ -82,7 +82,7 @@ def log_beta(a, b):
 
 
 @public
-def _multigammaln(a, d):
+def multigammaln(a, d):
     floats = as_floats(a)
     if np.any(floats <= (d - 1) / 2):
         raise ValueError("multigammaln() needs a > (d - 1) / 2")
@@ -152,7 +152,7 @@ def _riemann(s):
 
 
 @public
-def _zeta(x, q=None):
+def zeta(x, q=None):
     def at(s, *shift):
         if len(shift) == 0:
             return inexact(s).type(_riemann(s * np.float64(1)))

@@ -31,7 +31,7 @@ chebyu = special("eval_chebyu", None, lambda n, x: _chebyu_slope(n, x))
 special("eval_chebys", None, lambda n, x: _chebyu_slope(n, x / 2) / 2)
 special("eval_sh_chebyu", None, lambda n, x: 2 * _chebyu_slope(n, 2 * x - 1))
 
-special("exprel", lambda x, y: _exprel_slope(x, y))
+exprel = special("exprel", lambda x, y: _exprel_slope(x, y))
 special("boxcox", lambda x, p: np.power(x, p - 1), lambda x, p, y: _boxcox_slope(np.log(x), p, y))
 special("boxcox1p",
     lambda x, p: np.power(1 + x, p - 1), lambda x, p, y: _boxcox_slope(np.log1p(x), p, y))

@@ -21,11 +21,11 @@ erfcx = special("erfcx", lambda x, y: _erfcx_slope(x, y))
 wofz = special("wofz", lambda z, w: -1j * _erfcx_slope(-1j * z, w))
 special("erfi", lambda x: _TWO_OVER_ROOT_PI * np.exp(x * x))
 special("dawsn", lambda x, y: -_tail(0.5 / (x * x)) if (x * x).real > 64 else 1 - 2 * x * y)
-special("erfinv", lambda p, x: np.exp(x * x) / _TWO_OVER_ROOT_PI)
-special("erfcinv", lambda p, x: -np.exp(x * x) / _TWO_OVER_ROOT_PI)
+erfinv = special("erfinv", lambda p, x: np.exp(x * x) / _TWO_OVER_ROOT_PI)
+erfcinv = special("erfcinv", lambda p, x: -np.exp(x * x) / _TWO_OVER_ROOT_PI)
 ndtri = special("ndtri", lambda p, x: np.exp(x * x / 2) * math.sqrt(2 * math.pi))
-special("ndtri_exp", lambda y, x: 1 / _log_ndtr_slope(x, y))
-special("owens_t",
+ndtri_exp = special("ndtri_exp", lambda y, x: 1 / _log_ndtr_slope(x, y))
+owens_t = special("owens_t",
     lambda h, a: -_normal(h) * erf(a * h / math.sqrt(2)) / 2,
     lambda h, a: _normal(h) * _normal(a * h) / (1 + a * a))
 special("voigt_profile",

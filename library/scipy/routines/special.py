@@ -62,19 +62,19 @@ def _softplus(x):
 
 
 @_inline
-def _expit(x):
+def expit(x):
     is_positive = abs(x) == x  # `x >= 0` would choose a side for the caller's own ties too.
     small = np.exp(choose(is_positive, -x, x))
     return choose(is_positive, 1, small) / (1 + small)
 
 
 @_inline
-def _log_expit(x):
+def log_expit(x):
     return -np.logaddexp(0, -x)
 
 
 @_inline
-def _logit(p):
+def logit(p):
     """Near a half, the ratio is near 1, and its logarithm would lose digits."""
     return np.log1p((2 * p - 1) / (1 - p)) if 0.3 < p < 0.7 else np.log(p / (1 - p))
 
@@ -103,7 +103,7 @@ def _steep(x):
 
 
 @_inline
-def _entr(x):
+def entr(x):
     return choose(x < 0, -np.inf, -xlogy(x, x))
 
 
