@@ -49,6 +49,8 @@ class PerCall:
 
     is_disposable: bool = False
     """Whether it only saves time, so that a checkpoint or a rule can make its own."""
+    is_per_derivative: bool = False
+    """Whether only derivatives care for it, so that each outermost one can make its own."""
 
     def __getattr__(self, name: str) -> object:
         """An empty memo, from which inference takes its first type."""

@@ -9,6 +9,7 @@ from xdsl.ir import Attribute, SSAValue
 
 from ...diagnostics import file_location
 from ...dialects import ad, agg, core
+from ...dialects.reachability import explore
 from ...dialects.upstream.func import set_parameter_names
 from ...passes.support.emitter import Values, new_function
 from .. import steps
@@ -35,6 +36,8 @@ class Declarations:
         self._helpers: dict[Hashable, func.FuncOp] = {}
         self._entry = entry
         self.ruled: set[Instance] = set()
+        self._outermost: set[Instance] = set()
+        """The instances that are differentiated, and not inside another such."""
         self._survey(entry)
         self.inputs[entry] |= {r: t for r, t in checked.items() if r not in self.inputs[entry]}
         self.jvps = {i.rules["jvp"] for i in self.uses if "jvp" in i.rules}
@@ -56,6 +59,8 @@ class Declarations:
         def is_own(reference: Reference) -> bool:
             if not isinstance(owner := reference.owner, PerCall):
                 return False
+            if owner.is_per_derivative and instance in self._outermost:
+                return True  # As a parameter, it would count as an alias of all other memory.
             is_disposable = owner.is_disposable or (is_ruled and reference == ORIGIN_COUNTER)
             return instance is self._entry or (is_disposable and (is_ruled or instance.checkpoint))
 
@@ -117,6 +122,10 @@ class Declarations:
                 if callee not in callers:
                     instances.append(callee)
                 callers.setdefault(callee, set()).add(instance)
+        code = (step for uses in self.uses.values() for step in uses.steps)
+        differentiated = {step.callee for step in code if isinstance(step, steps.Request)}
+        inner = explore((c for each in differentiated for c in each.callees()), Instance.callees)
+        self._outermost = differentiated.difference(inner)
         self.ruled = {each for i in self.uses if i.rules for each in (i, *i.rules.values())}
         order = {
             reference: type for inputs in self.inputs.values() for reference, type in inputs.items()
