@@ -131,7 +131,7 @@ def _entry(program: Program, call: Call, types: Sequence[Type]) -> Instance:
             callee, arguments[:count], dict(zip(call.keywords, arguments[count:], strict=True))
         )
 
-    name = getattr(_innermost(call.function), "__name__", "function").strip("<>")
+    name = getattr(innermost(call.function), "__name__", "function").strip("<>")
     outside = Builder(program, None, Block(), _position(call), coerce)
     entry = instantiate(outside, "entry", name, types, body)
     # Its callers pass every argument, even those that are known at compile time.
@@ -190,7 +190,7 @@ def _layers(function: object) -> Iterator[tuple[Transform, object]]:
         yield parts[0], function
 
 
-def _innermost(function: object) -> object:
+def innermost(function: object) -> object:
     return [function, *(inner for _, inner in _layers(function))][-1]
 
 
@@ -203,17 +203,17 @@ def _is_in_api(function: object) -> bool:
 
 
 def _position(call: Call) -> Position:
-    function = _innermost(call.function)
+    function = innermost(call.function)
     # Such calls as `vjp` bind the user's function to one of Tanoak's own.
     while isinstance(function, partial) and function.args and _is_in_api(function.func):
-        function = _innermost(function.args[0])
+        function = innermost(function.args[0])
     code = getattr(getattr(function, "func", function), "__code__", None)
     return Position(file_of(code), code.co_firstlineno, 1) if code else Position("<call>", 1, 1)
 
 
 def parameters_of(call: Call, classes: Classes) -> list[tuple[str, Hints]]:
     """The name and annotation of the parameter that each argument is given to."""
-    function: Any = _innermost(call.function)
+    function: Any = innermost(call.function)
     found = [(f"args[{position}]", ANYTHING) for position in range(len(call.arguments))]
     found += [(name, ANYTHING) for name in call.keywords]
     with suppress(TypeError, ValueError):

@@ -79,6 +79,8 @@ class Hook(enum.Enum):
     """As `CALL`, but CPython makes the call. It also takes the error that compiling it gave."""
     CAN_CALL_BACK = enum.auto()
     """Takes what `CALL` does, and tells whether CPython could make the call on copies."""
+    CPYTHON_ACCEPTS = enum.auto()
+    """Takes a callee, arguments and keywords, and tells whether CPython takes samples of those."""
     SHOWS = enum.auto()
     """Takes a callee, or an object and its method's name: whether it only shows its arguments."""
     KEYWORDS = enum.auto()

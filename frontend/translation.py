@@ -14,7 +14,7 @@ from ..dialects.core import PauseOp
 from . import steps
 from .callbacks import Callback
 from .classes import Classes
-from .entry import Call, infer_call, new_representation
+from .entry import Call, infer_call, innermost, new_representation
 from .lowering import lower
 from .markers import QUIET, SHORT_AXES
 from .printer import print_tree
@@ -74,7 +74,8 @@ def callbacks_of(call: Call) -> list[Callback]:
     """The call backs that a call may make, as far as the types of their results are known."""
     infer = with_deep_stack(infer_call)
     try:
-        _, entry, _ = infer(call._replace(is_explaining=True), _classes(), frozenset())
+        plain = call._replace(function=innermost(call.function), is_explaining=True)
+        _, entry, _ = infer(plain, _classes(), frozenset())
     except CompileError:  # It may come of going on past an unknown result.
         _, entry, _ = infer(call, _classes(), frozenset([QUIET]))
     code = (step for each in entry.with_callees() for step in each.body.all_steps())

@@ -7,7 +7,7 @@ from dataclasses import dataclass, fields
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 
-from ...frontend.callbacks import Caller, Outcome
+from ...frontend.callbacks import Caller, Method, Outcome
 from ...frontend.references import Reference
 from ...frontend.results import BY_CLASS
 from ...frontend.types import NEVER, List, Scalar, Static
@@ -60,7 +60,11 @@ class Site:
         given = ", ".join(f"{name!r}: k{at}" for at, name in enumerate(self.keywords))
         count = len(self.operands.children) - len(self.keywords) - 1
         plain = "".join(f"a{at}, " for at in range(count))
-        text = f"lambda f, {plain}{names}: f({plain}{given and f'**{{{given}}}'})"
+        call = f"f({plain}{given and f'**{{{given}}}'})"
+        method = self.operands.children[0].cls
+        if isinstance(method, Method) and method.name.isidentifier():
+            call = call.replace("f(a0, ", f"a0.{method.name}(")
+        text = f"lambda f, {plain}{names}: {call}"
         tree = ast.parse(text, mode="eval")
         for node in ast.walk(tree):
             vars(node).update(lineno=line, end_lineno=line, col_offset=-1, end_col_offset=-1)

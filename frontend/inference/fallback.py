@@ -27,9 +27,13 @@ def compile_or_call_back(
     key = b.owner, b.inlined, place
     try:
         return compile()
-    except (Final, NeedsInlining, PythonError):
+    except (Final, NeedsInlining):
         raise
     except CompileError as error:
+        if isinstance(error, PythonError):
+            if not HOOKS[Hook.CPYTHON_ACCEPTS](callee, arguments, keywords):
+                raise
+            error = CompileError.of(error.diagnostics)  # The library took it for a mistake.
         if program.is_strict or not HOOKS[Hook.CAN_CALL_BACK](b, callee, arguments, keywords):
             raise
         program.uncompiled[key] = error

@@ -35,9 +35,9 @@ from ...frontend.types import (
 from ..python.kernels import is_in_routine
 from ..python.routines.callbacks import in_python
 from . import helpers, turns
-from .behaviour import Behaviour, behaviour_of, is_immutable
+from .behaviour import Behaviour, behaviour_of
 from .dependence import Flow
-from .guessing import guessed_result
+from .guessing import guessed_result, sampled_result
 from .naming import name_of
 from .receiving import Receiver
 
@@ -48,7 +48,8 @@ UNKNOWN_TYPE = Opaque(object)
 
 _GIVE_TEXT = str, repr, ascii, format
 _RAISE = helpers.throw, helpers.throw_new
-_NEVER_WRITE = *_GIVE_TEXT, *_RAISE, len, float, int, bool, hash, getattr, operator.getitem
+_GIVE_VALUES = *_GIVE_TEXT, *_RAISE, len, float, int, bool, hash, operator.mod
+_NEVER_WRITE = *_GIVE_VALUES, getattr, operator.getitem
 _NEED_ORIGINALS = operator.is_, operator.is_not, super, isinstance, type, vars, setattr, delattr
 
 
@@ -110,8 +111,10 @@ def call_back(
         may_write=may_write,
         refusal=_derivative_refusal(name, refusal, operands, bool(flow.sources)),
     )
-    has_state = any(isinstance(t, Opaque) and not is_immutable(t) for t in reachable(results))
-    turn = turns.NOT_LOGGED if behaviour is Behaviour.PURE and not has_state else turns.take_turn(b)
+    # A second run may make a number or a string again, but must get the same object.
+    is_text = isinstance(callee.constant, Method) and arguments[0].type == STR
+    gives_value = is_text or callee.constant in _GIVE_VALUES
+    turn = turns.NOT_LOGGED if behaviour is Behaviour.PURE and gives_value else turns.take_turn(b)
     step = b.perform(steps.CallBack(callback, given, turn, flow.incoming(), not flow.is_followed))
     if refusal is not None and (position := refusal.diagnostics[0].position):
         step.position = position
@@ -140,6 +143,12 @@ def can_call_back(
     if any(function is each for each in _NEED_ORIGINALS):
         return False
     return not any(_is_compilers_own(b, each) for each in parts)
+
+
+@provides(Hook.CPYTHON_ACCEPTS)
+def _accepts(callee: Value, arguments: Sequence[Value], keywords: Keywords) -> bool:
+    is_plain = all(len(each.members) == 1 for each in (*arguments, *keywords.values()))
+    return is_plain and sampled_result(callee, arguments, keywords) is not None
 
 
 @provides(Hook.SHOWS)

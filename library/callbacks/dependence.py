@@ -24,7 +24,8 @@ from .behaviour import Behaviour, is_container, only_inspects, runs_users_code
 _BRANCHES = steps.If | steps.Match | steps.Scope
 
 _TEXT, _CONTAINERS, _STATE = [
-    Reference(PerCall(is_per_derivative=True), f"kept_in_{form}") for form in ("text", "containers", "state")
+    Reference(PerCall(is_per_derivative=True), f"kept_in_{form}")
+    for form in ("text", "containers", "state")
 ]
 
 

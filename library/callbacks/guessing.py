@@ -61,10 +61,8 @@ def guessed_result(
         return known
     if function is helpers.rebuilt:
         return Opaque(arguments[0].constant)
-    if only_inspects(callee, [*arguments, *keywords.values()]):
-        with suppress(Exception), warnings.catch_warnings(action="ignore"):
-            named = {name: _sample(value) for name, value in keywords.items()}
-            return type_of_item([function(*map(_sample, arguments), **named)], 0)
+    if sampled := sampled_result(callee, arguments, keywords):
+        return sampled
     if function is open:
         return Opaque(io.TextIOWrapper)
     if isinstance(function, Method) and isinstance(receiver := arguments[0].type, Opaque):
@@ -76,6 +74,17 @@ def guessed_result(
     if isinstance(function, type) and function not in BY_CLASS:
         return None if issubclass(function, list | tuple | np.ndarray) else Opaque(function)
     return _annotated(function) if inspect.isfunction(function) else None
+
+
+def sampled_result(
+    callee: Value, arguments: Sequence[Value], keywords: Mapping[str, Value]
+) -> Type | None:
+    """The type that the call gives on samples of its arguments, if it is safe to try and works."""
+    if only_inspects(callee, [*arguments, *keywords.values()]):
+        with suppress(Exception), warnings.catch_warnings(action="ignore"):
+            named = {name: _sample(value) for name, value in keywords.items()}
+            return type_of_item([callee.constant(*map(_sample, arguments), **named)], 0)
+    return None
 
 
 def _annotated(function: Any) -> Type | None:

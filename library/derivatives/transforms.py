@@ -372,7 +372,8 @@ def _rehearse(
         return
     undo, known = b.savepoint(), len(b.effects)
     with turns.rewound(b), turns.as_one_turn(b) if has_rule else nullcontext():
-        b.call(callee, *arguments, **keywords)
+        stopped = [_as_constant(b, each) for each in (callee, *arguments, *keywords.values())]
+        call_with(b, stopped, (*keywords,))
     if not b.has_effects_since(known):
         return
     if b.catches.handled:
@@ -381,6 +382,11 @@ def _rehearse(
             "move the 'try' into the function"
         )
     undo()  # It cannot run twice, so its faults skip the clean-ups around it.
+
+
+def _as_constant(b: Builder, value: Value) -> Value:
+    has_floats = any(is_kind(each, "fc") for each in reachable([value.type]))
+    return b.emit(steps.Op("ad.stop_gradient", [value]), value.type) if has_floats else value
 
 
 def _checkpoint(

@@ -88,7 +88,10 @@ def counted(probe):
     ("function", "message"),
     [
         (lambda probe: counted(probe), "has changed an argument"),
-        (lambda probe: (calls.append(2), counted(probe)), "would not see what compiled code writes"),
+        (
+            lambda probe: (calls.append(2), counted(probe)),
+            "would not see what compiled code writes",
+        ),
     ],
 )
 def test_a_change_that_one_side_could_not_see_is_an_error(function, message):
