@@ -1,6 +1,7 @@
 """Leaves to CPython each operation in the user's code that turns out not to compile."""
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
+from functools import partial
 
 from ...diagnostics import CompileError
 from ..registry import HOOKS, Hook
@@ -38,3 +39,8 @@ def compile_or_call_back(
             raise
         program.uncompiled[key] = error
         raise Outdated(b.owner) from None
+
+
+def call_anyhow(b: Builder, place: Hashable, callee: Value, *arguments: Value) -> Value:
+    compile = partial(b.call, callee, *arguments)
+    return compile_or_call_back(b, place, compile, callee, arguments, {})

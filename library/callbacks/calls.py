@@ -136,9 +136,9 @@ def can_call_back(
     given = (each for each in (callee, *arguments, *keywords.values()) if not is_iterator(each))
     parts = [*reachable(each.type for each in given)]
     targets = (getattr(each, "target", None) for each in reachable([callee.type]))
-    is_derivative = any(isinstance(t, Transform) and t.kind != "rule" for t in targets)
+    is_transform = any(isinstance(t, Transform) for t in targets)
     function = callee.constant
-    if is_derivative or hasattr(function, "__tanoak_intrinsic__") or is_in_routine(b):
+    if is_transform or hasattr(function, "__tanoak_intrinsic__") or is_in_routine(b):
         return False
     if any(function is each for each in _NEED_ORIGINALS):
         return False

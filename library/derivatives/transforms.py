@@ -17,6 +17,7 @@ from ...frontend.callables import Code, Partial
 from ...frontend.classes import is_library
 from ...frontend.facts import Fact
 from ...frontend.inference.builder import Builder, constant
+from ...frontend.inference.fallback import call_anyhow
 from ...frontend.inference.frames import Closure, make_function
 from ...frontend.inference.functions import bind_arguments, closure_of, signature_of
 from ...frontend.inference.instances import call_instance, instantiate
@@ -73,8 +74,9 @@ def call_transform(
             _rehearse(b, callee, arguments, keywords)
             return _checkpoint(b, callee, values, tuple(keywords))
         case "rule":
-            _rehearse(b, callee, arguments, keywords, has_rule=True)
-            return _with_rule(b, captures, _positional(b, callee, arguments, keywords))
+            arguments = _positional(b, callee, arguments, keywords)
+            _rehearse(b, callee, arguments, {}, has_rule=True)
+            return _with_rule(b, captures, arguments)
     roots = [*map(root_of, transform.entries)]
     keywords = {**keywords, **_varied_defaults(b, roots, callee, arguments, keywords)}
     values = [*arguments, *keywords.values()]
@@ -373,7 +375,10 @@ def _rehearse(
     undo, known = b.savepoint(), len(b.effects)
     with turns.rewound(b), turns.as_one_turn(b) if has_rule else nullcontext():
         stopped = [_as_constant(b, each) for each in (callee, *arguments, *keywords.values())]
-        call_with(b, stopped, (*keywords,))
+        if has_rule:
+            call_anyhow(b, b.position, *stopped)
+        else:
+            call_with(b, stopped, (*keywords,))
     if not b.has_effects_since(known):
         return
     if b.catches.handled:
@@ -413,7 +418,7 @@ def _with_rule(b: Builder, captures: Sequence[Value], arguments: Sequence[Value]
         "rule",
         f"{name}_with_rule",
         types,
-        lambda inner, values, _: inner.call(values[0], *values[3:]),
+        lambda inner, values, _: call_anyhow(inner, "function", values[0], *values[3:]),
     )
     result = instance.result
     moved = [k for k, type in enumerate(types) if is_differentiable(type)]
@@ -429,7 +434,7 @@ def _with_rule(b: Builder, captures: Sequence[Value], arguments: Sequence[Value]
             for tangent, k in zip(values[count:], moved, strict=True)
         ]
         with turns.not_logged(inner):
-            pair = inner.call(values[1], *values[3:count], *tangents)
+            pair = call_anyhow(inner, "jvp", values[1], *values[3:count], *tangents)
         if not (isinstance(pair.type, Tuple) and len(pair.type.items) == 2):
             raise inner.error(f"the jvp of '{name}' must return (value, tangent), not {pair.type}")
         value = CONVERT.run(inner, result, inner.part(pair, 0))
@@ -439,7 +444,7 @@ def _with_rule(b: Builder, captures: Sequence[Value], arguments: Sequence[Value]
         primal = inner.call(values[0], *values[3:count]) if _has_dict(result) else Value(result)
         seed = from_tangent(inner, values[count], primal)
         with turns.not_logged(inner):
-            given = inner.call(values[2], *values[3:count], seed)
+            given = call_anyhow(inner, "vjp", values[2], *values[3:count], seed)
         is_bare = not isinstance(given.type, Tuple) or (
             len(moved) == 1 and class_of(types[moved[0]]) is tuple and len(given.type.items) != 1
         )
