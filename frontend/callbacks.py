@@ -37,8 +37,8 @@ class Caller(NamedTuple):
 
 @dataclass(eq=False, kw_only=True)
 class Callback:
-    key: Hashable
-    """What it is known by, from one compilation to the next."""
+    key: tuple[Hashable, ...]
+    """What it is known by, from one compilation to the next. The first item is a position."""
     caller: Caller
     name: str
     """The callee, as the user would say it."""

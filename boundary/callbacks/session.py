@@ -7,14 +7,14 @@ restores that memory first. So a turn that has been taken already is a replay.
 
 import math
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from itertools import chain
 from typing import Any, TypeVar
 
 import numpy as np
 
 from ...diagnostics import CompileError
-from ...frontend.callbacks import Caller, Outcome
+from ...frontend.callbacks import Outcome
 from ...frontend.markers import NEW_OUTCOME
 from ...frontend.results import type_of_item
 from ...frontend.types import Array, List, Opaque, Tuple, Type, reachable
@@ -31,8 +31,8 @@ _ENTRY_BYTES = 160
 _MOST_LOGGED_BYTES = 1 << 26
 """A log that only a second attempt would need is dropped at this size."""
 
-_Entry = tuple[Caller, Outcome | None, Any]
-"""A site's caller, and its outcome with its values; or None with a result that is one piece."""
+_Entry = tuple[Hashable, Outcome | None, Any]
+"""A site's position, and its outcome with its values; or None with a result that is one piece."""
 
 
 class NewOutcome(Exception):
@@ -90,7 +90,7 @@ def call(number: int, turn: int, box: object, _: float) -> tuple[int, int, float
         entry = _make(site, site.build_operands(box, [{}]))
         if turn >= 0:
             _record(log, turn, entry)
-    elif entry[0] != site.caller:
+    elif entry[0] != site.key[0]:
         raise CompileError(site.caller.position, _DIVERGED)
     _, outcome, values = entry
     if outcome is None:
@@ -143,13 +143,13 @@ def _make(site: Site, operands: tuple[Any, ...]) -> _Entry:
     written = changed_operands(site, operands, before) if before else ()
     cls = None if written or type_ else type(values[0])
     if cls in site.simple_outcomes and (cls is not int or values[0].bit_length() < 64):
-        return site.caller, None, values[0]
+        return site.key[0], None, values[0]
     outcome = Outcome(type_, True) if type_ else Outcome(_result_type(site, values))
     if written:
         values += [operands[at].copy() for at in written]
         contents = [_contents_type(site, values, k) for k in range(1, len(values))]
         outcome = outcome._replace(written=(*zip(written, contents, strict=True),))
-    return site.caller, outcome, values
+    return site.key[0], outcome, values
 
 
 def _result_type(site: Site, values: list[Any]) -> Type:

@@ -31,7 +31,7 @@ class Watched(NamedTuple):
 class Site:
     """Most fields are those of its `Callback`."""
 
-    key: Hashable
+    key: tuple[Hashable, ...]
     caller: Caller
     name: str
     operands: Marshaller

@@ -90,7 +90,8 @@ def call_back(
     behaviour, given = behaviour_of(callee, operands[1:]), b.tuple(operands)
     assert isinstance(given.type, Tuple)
     is_discarded |= callee.constant in (print, warnings.warn, *_RAISE)
-    key = b.position, name, is_discarded, *map(_described, operands), *keywords
+    place = (refusal and refusal.diagnostics[0].position) or b.position
+    key = place, name, is_discarded, *map(_described, operands), *keywords
     outcomes = _outcomes(b, key, is_discarded, callee, arguments, keywords)
 
     results = [type for each in outcomes for type in (each.result, *dict(each.written).values())]
@@ -116,8 +117,7 @@ def call_back(
     gives_value = is_text or callee.constant in _GIVE_VALUES
     turn = turns.NOT_LOGGED if behaviour is Behaviour.PURE and gives_value else turns.take_turn(b)
     step = b.perform(steps.CallBack(callback, given, turn, flow.incoming(), not flow.is_followed))
-    if refusal is not None and (position := refusal.diagnostics[0].position):
-        step.position = position
+    step.position = place
     step.results = [Value(type, step=step) for type in (INT, INT, FLOAT, FLOAT)]
     flow.keep(step.results[-1])
     if not outcomes:
