@@ -110,10 +110,15 @@ def _spread(tensors: Sequence[torch.Tensor], places: Sequence[int], count: int) 
 
 
 def layer(f: Callable[..., Any]) -> Callable[..., Any]:
-    @functools.wraps(f, updated=())
-    def in_torch(*args: Any, **kwargs: Any) -> Any:
+    def apply(*args: Any, **kwargs: Any) -> Any:
         call, inputs = Call.of(f, args, kwargs, "torch")
         _, *outputs = _apply(_Use(call, [], inputs), torch.tensor(0, device="cpu"), *inputs)
         return call.rebuilt(outputs)
+
+    @functools.wraps(f, updated=())
+    def in_torch(*args: Any, **kwargs: Any) -> Any:
+        # To disable `torch.compile` imports it, which is slow. So that waits until it is tracing.
+        run = torch.compiler.disable(apply) if torch.compiler.is_compiling() else apply
+        return run(*args, **kwargs)
 
     return in_torch

@@ -19,7 +19,7 @@ from .kernels import call_for_value
 from .requests import Form, prepare
 from .tangent_types import fixed_type, tangent_type
 from .transforms import _floats, _pull_back, _value
-from .trees import CONVERT
+from .trees import CONVERT, DIRECTION
 
 _NONE, _ONE = constant(None), constant(1.0)
 
@@ -64,6 +64,8 @@ def _gated(b: Builder, f: Value, *arguments: Value) -> Value:
         inner.program.memo[PauseOp] = shown.type, seed.type
         if not is_differentiable(type):  # The pause is made only if its seed is used.
             return inner.call(np.multiply, anchor, seed)
+        if fixed.type != type:  # The rule's result is looked up by the keys of `fixed`.
+            seed = DIRECTION.run(inner, tangent_type(inner, fixed.type), shown, [seed])
         return inner.tuple([seed, anchor])
 
     vjp = b.program.memo.setdefault((_gated, type), Builtin(pause, splits_unions=False))
