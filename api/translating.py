@@ -80,7 +80,7 @@ def _compile(
     restores = request.restores_with(sites)
     plan = plan.narrowed(written)
     if translation.pause:
-        plan = planner.pausing(plan, *translation.pause)
+        plan = planner.pausing(plan, *translation.pause.parts)
     caller = Caller(plan, library, name, restores, RETRIED)
     guards = [guard for guard in translation.guards if not _is_in_tanoak(guard.reference)]
     guards.append(replacements_guard())

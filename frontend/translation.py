@@ -5,7 +5,6 @@ import traceback
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass
 from types import FrameType
-from typing import Any, cast
 
 from xdsl.dialects.builtin import ModuleOp
 
@@ -50,8 +49,8 @@ class Translation:
     """In the order of their numbers, each with the globals that it shares with compiled code."""
     runs_code_twice: bool
     """Whether a call back may be replayed within one attempt."""
-    pause: tuple[Type, Type] | None
-    """If it pauses, the types of the value that it shows and of the seed that it waits for."""
+    pause: Type | None
+    """If it pauses, a tuple of the value that it shows and the seed that it waits for."""
 
 
 def translate(call: Call, disproved: Set[str] = frozenset()) -> Translation:
@@ -111,7 +110,7 @@ def _translate(call: Call, classes: Classes, disproved: Set[str]) -> Translation
         program.clones_arrays,
         {each: shared_globals(each, program) for each in representation.callbacks},
         any(map(_runs_code_twice, entry.with_callees())),
-        cast(Any, program.memo.get(PauseOp)),
+        program.memo.get(PauseOp),
     )
 
 

@@ -1,8 +1,4 @@
-"""A call and its derivatives of any order, each as a function from arrays to arrays.
-
-A framework differentiates a `Layer` by calling its `Forward` or its `Reverse`. Those are layers
-too, whose functions are `jvp` and `vjp` in compiled code, so derivatives nest.
-"""
+"""A call of a compiled function, as a function from arrays to arrays."""
 
 import inspect
 import math
@@ -49,11 +45,11 @@ def _call(f, arguments):
     return f(*arguments)
 
 
-def _tangent(f, held, moved, tangents):
+def tangent_of(f, held, moved, tangents):
     return jvp(partial(call_filled, f, *held), moved, tangents)[1]
 
 
-def _cotangents(f, held, moved, seed):
+def cotangents_of(f, held, moved, seed):
     return vjp(partial(call_filled, f, *held), moved, seed)[1]
 
 
@@ -79,10 +75,10 @@ class Layer:
         raise NotImplementedError
 
     def tangent(self, log: Log, held: Any, moved: Any, tangents: Any) -> Any:
-        return self._evaluate(log, partial(_tangent, self.function), (held, moved, tangents))
+        return self._evaluate(log, partial(tangent_of, self.function), (held, moved, tangents))
 
     def cotangents(self, log: Log, held: Any, moved: Any, seed: Any) -> Sequence[Any]:
-        return self._evaluate(log, partial(_cotangents, self.function), (held, moved, seed))
+        return self._evaluate(log, partial(cotangents_of, self.function), (held, moved, seed))
 
     def _evaluate(self, log: Log, function: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
         """It leaves the arguments as a derivative call does."""
@@ -90,7 +86,9 @@ class Layer:
         return compiled.call_with_log(log, arguments)
 
 
-def _split(arguments: Slots, positions: Sequence[int]) -> tuple[tuple[Any, ...], tuple[Any, ...]]:
+def held_and_moved(
+    arguments: Slots, positions: Sequence[int]
+) -> tuple[tuple[Any, ...], tuple[Any, ...]]:
     """The arguments that are held, with `...` for the others, and those that are moved."""
     held = (... if at in positions else each for at, each in enumerate(arguments.values))
     return tuple(held), arguments.taken(positions).values
@@ -122,7 +120,7 @@ class Call(Layer):
         for captured in parts_within([*filter(split_callable, parts)]):
             as_numpy(captured)  # A capture is a constant, so this refuses one that varies.
         inputs = [each for each in parts if framework_of(type(each)) == framework]
-        return (_LoadedCall if isinstance(f, IrFunction) else Call)(f, args, inputs), inputs
+        return (LoadedCall if isinstance(f, IrFunction) else Call)(f, args, inputs), inputs
 
     def arguments(self, arrays: Arrays) -> Slots:
         parts = [as_part(each) for each in arrays]
@@ -167,7 +165,7 @@ class Call(Layer):
     def run_taped(self, arrays: Arrays, wanted: Sequence[int]) -> tuple[Arrays, Tape, Log]:
         arguments = self.arguments(arrays)
         positions = arguments.holding(wanted)
-        value, pull = self._pullback(*_split(arguments, positions))
+        value, pull = self._pullback(*held_and_moved(arguments, positions))
         return self._outputs(value, arrays), pull, getattr(pull, "log", None) or whole_log()
 
     def _pullback(self, held: Any, moved: Any) -> tuple[Any, Tape]:
@@ -196,7 +194,7 @@ def _replaced(args: Sequence[Any], old: Sequence[Any], new: Sequence[Any]) -> tu
     return tuple(copies.get(at, each) for at, each in enumerate(args))
 
 
-class _LoadedCall(Call):
+class LoadedCall(Call):
     """Compiled Python cannot call a loaded function, so this asks for its own derivatives."""
 
     def value(self, log: Log, arguments: Slots) -> Any:
@@ -204,18 +202,18 @@ class _LoadedCall(Call):
         return list(value) if isinstance(value, tuple) else value
 
     def _pullback(self, held: Any, moved: Any) -> tuple[Any, Tape]:
-        value, pull = pullback(self.function, *_filled(held, moved))
+        value, pull = pullback(self.function, *filled(held, moved))
         return value, lambda seed: _at_gaps(held, pull(_plain(seed)))
 
     def tangent(self, log: Log, held: Any, moved: Any, tangents: Any) -> Any:
-        directions = _filled([each if each is ... else None for each in held], _plain(tangents))
-        return jvp(self.function, _filled(held, moved), directions)[1]
+        directions = filled([each if each is ... else None for each in held], _plain(tangents))
+        return jvp(self.function, filled(held, moved), directions)[1]
 
     def cotangents(self, log: Log, held: Any, moved: Any, seed: Any) -> Sequence[Any]:
-        return _at_gaps(held, vjp(self.function, _filled(held, moved), _plain(seed))[1])
+        return _at_gaps(held, vjp(self.function, filled(held, moved), _plain(seed))[1])
 
 
-def _filled(held: Sequence[Any], fillers: Sequence[Any]) -> list[Any]:
+def filled(held: Sequence[Any], fillers: Sequence[Any]) -> list[Any]:
     remaining = iter(fillers)
     return [next(remaining) if each is ... else each for each in held]
 
@@ -231,86 +229,3 @@ def _plain(derivative: Any) -> Any:
     if type(derivative) in (list, tuple):
         return [_plain(part) for part in derivative if part is not None]
     return derivative
-
-
-class _Derivative(Layer):
-    """It takes the `count` inputs of `inner`, then vectors. `wanted` lists the inputs that vary.
-
-    `varying` lists the outputs of `inner` that have a derivative.
-    """
-
-    def __init__(
-        self, inner: Layer, count: int, wanted: Sequence[int], varying: Sequence[int]
-    ) -> None:
-        if isinstance(inner, _Derivative) and isinstance(inner.inner, _LoadedCall):
-            raise UsageError("as a layer, a loaded function has only first derivatives")
-        self.inner, self.count, self.wanted, self.varying = inner, count, wanted, varying
-        self.fastmath = inner.fastmath
-
-    def _with(self, given: Slots, positions: Sequence[int], vector: Any, numbers: Any) -> Slots:
-        return Slots((*_split(given, positions), vector), {**given.numbers, **numbers})
-
-    def _inner_arguments(self, arguments: Slots) -> Slots:
-        held, moved, _ = arguments.values
-        return Slots((*_filled(held, moved),), arguments.numbers)
-
-
-def _renumbered(slots: Slots, values: tuple[Any, ...], kept: Sequence[int]) -> Slots:
-    new = {number: at for at, number in enumerate(kept)}
-    return Slots(values, {key: new[n] for key, n in slots.numbers.items() if n in new})
-
-
-class Forward(_Derivative):
-    """From a tangent per `wanted` input, it gives one per `varying` output."""
-
-    @property
-    def function(self) -> Callable[..., Any]:  # pyright: ignore[reportIncompatibleVariableOverride]
-        return partial(_tangent, self.inner.function)
-
-    def arguments(self, arrays: Arrays) -> Slots:
-        given = self.inner.arguments(arrays[: self.count])
-        positions = given.holding(self.wanted)
-        vectors = dict(zip(self.wanted, arrays[self.count :], strict=True))
-        return self._with(given, positions, *given.taken(positions).scatter(vectors, self.count))
-
-    def result(self, arguments: Slots) -> Slots:
-        result = self.inner.result(self._inner_arguments(arguments))
-        return _renumbered(result, result.values, self.varying)
-
-    def shapes(self, inputs: Sequence[Any]) -> list[Any]:
-        outputs = self.inner.shapes(inputs[: self.count])
-        return [outputs[number] for number in self.varying]
-
-    def run(self, arrays: Arrays, log: Log) -> list[np.ndarray]:
-        arguments = self.arguments(arrays)
-        tangent = self.inner.tangent(log, *arguments.values) if arguments.values[1] else None
-        return self.result(arguments).gather([tangent], dict(enumerate(self.shapes(arrays))))
-
-
-class Reverse(_Derivative):
-    """From a seed per `varying` output, it gives a cotangent per `wanted` input."""
-
-    @property
-    def function(self) -> Callable[..., Any]:  # pyright: ignore[reportIncompatibleVariableOverride]
-        return partial(_cotangents, self.inner.function)
-
-    def arguments(self, arrays: Arrays) -> Slots:
-        given = self.inner.arguments(arrays[: self.count])
-        seeds = dict(zip(self.varying, arrays[self.count :], strict=True))
-        (seed,), numbers = self.inner.result(given).scatter(seeds, self.count)
-        return self._with(given, given.holding(self.wanted), seed, numbers)
-
-    def result(self, arguments: Slots) -> Slots:
-        return _renumbered(arguments, (arguments.values[1],), self.wanted)
-
-    def shapes(self, inputs: Sequence[Any]) -> list[Any]:
-        return [inputs[number] for number in self.wanted]
-
-    def run(self, arrays: Arrays, log: Log, tape: Tape | None = None) -> list[np.ndarray]:
-        arguments = self.arguments(arrays)
-        held, moved, seed = arguments.values
-        if not moved:
-            slopes = None
-        else:
-            slopes = tape(seed) if tape else self.inner.cotangents(log, held, moved, seed)
-        return self.result(arguments).gather([slopes], dict(enumerate(self.shapes(arrays))))

@@ -10,6 +10,7 @@ from functools import partial
 from typing import Any
 
 import jax
+import jax.core
 import jax.numpy as jnp
 import numpy as np
 from jax.extend.core import Primitive
@@ -18,7 +19,8 @@ from jax.interpreters import ad, batching, mlir
 from ...diagnostics import CompileError, UsageError
 from ...frontend.foreign_arrays import as_numpy
 from ..wrappers import IrFunction
-from .calls import Call, Forward, Layer, Reverse, call_filled, whole_log
+from .calls import Call, Layer, call_filled, whole_log
+from .derivatives import Forward, Reverse
 from .logs import keep, kept
 from .results import trial_arrays, typed_result
 

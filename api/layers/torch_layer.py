@@ -9,11 +9,12 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-import torch
+import torch  # pyright: ignore[reportMissingImports]  (It is optional.)
 
 from ...boundary.callbacks.session import Log
 from ...frontend.foreign_arrays import as_numpy
-from .calls import Call, Forward, Layer, Reverse, Tape, whole_log
+from .calls import Call, Layer, Tape, whole_log
+from .derivatives import Forward, Reverse
 
 
 class _Run(NamedTuple):
@@ -53,7 +54,7 @@ class _Apply(torch.autograd.Function):
         # In the caller's mode, a global or captured tensor that requires grad is refused.
         with torch.set_grad_enabled(use.has_grad):
             number, outputs = use.outputs(int(run), arrays)
-        tensors = (torch.from_numpy(np.require(each, requirements="CWO")) for each in outputs)
+        tensors = (torch.from_numpy(np.require(each, None, ["C", "W", "O"])) for each in outputs)
         return torch.tensor(number, device="cpu"), *tensors
 
     @staticmethod

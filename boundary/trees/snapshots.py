@@ -6,7 +6,7 @@ captured, and shares with the original each part that can never change.
 
 import copy
 from collections import ChainMap, deque
-from collections.abc import Callable, Container, Iterable, Mapping, MutableMapping, Sequence
+from collections.abc import Callable, Container, Iterable, MutableMapping, Sequence
 from functools import lru_cache, partial
 from operator import is_
 from types import CellType, FunctionType, MemberDescriptorType, MethodType
@@ -51,7 +51,7 @@ def parts_within(value: Any) -> list[Any]:
     return [each for each, _ in _discover(value)]
 
 
-def relinked(value: Any, new: Mapping[int, Any]) -> Any:
+def relinked(value: Any, new: MutableMapping[int, Any]) -> Any:
     """A copy that has `new[id(part)]` for those parts, or `value` itself if it leads to none."""
     if id(value) in new or isinstance(value, np.ndarray) or not _kind_of(type(value)):
         return new.get(id(value), value)

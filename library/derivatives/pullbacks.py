@@ -11,7 +11,7 @@ from ...frontend.inference.instances import call_instance
 from ...frontend.registry import FUNCTIONS, Builtin, builtin
 from ...frontend.transforms import Transform
 from ...frontend.tree import Value
-from ...frontend.types import FLOAT, is_differentiable
+from ...frontend.types import FLOAT, Static, Tuple, is_differentiable
 from ..callbacks.turns import current_turn, replaying
 from ..python.copies import clones
 from ..python.objects import bind
@@ -61,15 +61,16 @@ def _gated(b: Builder, f: Value, *arguments: Value) -> Value:
         shown = fixed if fixed.type == type else CONVERT.run(inner, type, fixed)
         wanted = tangent_type(inner, type) if is_differentiable(type) else FLOAT
         seed = inner.emit(steps.Op(PauseOp.name, [shown]), wanted)
-        inner.program.memo[PauseOp] = shown.type, seed.type
+        inner.program.memo[PauseOp] = Tuple((shown.type, seed.type))
         if not is_differentiable(type):  # The pause is made only if its seed is used.
             return inner.call(np.multiply, anchor, seed)
         if fixed.type != type:  # The rule's result is looked up by the keys of `fixed`.
             seed = DIRECTION.run(inner, tangent_type(inner, fixed.type), shown, [seed])
         return inner.tuple([seed, anchor])
 
-    vjp = b.program.memo.setdefault((_gated, type), Builtin(pause, splits_unions=False))
-    gate = make_function(b, Transform("rule"), [constant(_GATE), _NONE, constant(vjp)])
+    vjp = b.program.memo.setdefault((_gated, type), Static(Builtin(pause, splits_unions=False)))
+    assert isinstance(vjp, Static)  # The same in each pass, so that types settle.
+    gate = make_function(b, Transform("rule"), [constant(_GATE), _NONE, constant(vjp.value)])
     fixed = fixed_type(b, type)
     return b.call(gate, value if fixed == type else CONVERT.run(b, fixed, value), arguments[-1])
 
