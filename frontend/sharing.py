@@ -1,33 +1,59 @@
 """Finds the globals that compiled code and a call back could both use, each with its own copy."""
 
+import enum
 import types
 from collections.abc import Iterator
+from logging import Logger
+from numbers import Number
+
+import numpy as np
 
 from ..diagnostics import CompileError
 from ..dialects.reachability import explore
 from .callbacks import Callback
-from .classes import is_library
+from .classes import is_equal_by_identity, is_library
 from .inference.program import Program
-from .references import Reference
+from .references import MISSING, Reference
 from .source import codes_in
 from .types import Function, Opaque, Record, Static, Type, reachable
 
+_HOLDS_NO_INSTANCE = (
+    types.ModuleType | Number | str | bytes | enum.Enum | np.ndarray | Logger | None
+)
+
 
 def shared_globals(callback: Callback, program: Program) -> list[Reference]:
-    """Those of the program's inputs that the user's code among the operands may name."""
-    inputs, written = program.inputs, program.written
-    roots = (_code_of(each) for each in reachable([callback.operands]))
-    functions = filter(_is_users_function, explore(filter(_is_users_code, roots), _named_by))
-    named = {reference for function in functions for reference in _globals_of(function)}
-    shared = [reference for reference in inputs if reference in named]
+    """The globals that the program reads, and that the user's code among the operands may name."""
+    parts = [*reachable([callback.operands])]
+    code = explore(filter(_is_users_code, map(_code_of, parts)), _named_by)
+    named = {each for f in filter(_is_users_function, code) for each in _globals_of(f)}
+    _require_no_identity(callback, parts, named)
+    shared = [reference for reference in program.inputs if reference in named]
     for reference in shared:
-        if not written.isdisjoint(reachable([inputs[reference]])):
+        if not program.written.isdisjoint(reachable([program.inputs[reference]])):
             raise CompileError(
                 callback.caller.position,
                 f"{callback.name} runs in CPython, where it would not see what compiled code "
                 f"writes to '{reference.name}'; pass that as an argument",
             )
-    return shared
+    settings = (each for each, value in program.guards.items() if not callable(value))
+    return [*shared, *(each for each in settings if each in named and each.read() is not MISSING)]
+
+
+def _require_no_identity(callback: Callback, parts: list[Type], named: set[Reference]) -> None:
+    """A copy of an instance that equals only itself would not be found where the original is."""
+    instance = next(filter(is_equal_by_identity, parts), None)
+    held = (each.read() for each in named)
+    holders = [
+        v for v in held if not (v is MISSING or callable(v) or isinstance(v, _HOLDS_NO_INSTANCE))
+    ]
+    may_meet = holders or any(isinstance(each, Opaque) for each in parts)
+    if instance is not None and callback.may_write and may_meet:
+        raise CompileError(
+            callback.caller.position,
+            f"{callback.name} runs in CPython on a copy of each {instance}, which would not pass "
+            "for the original there; give it a name or an index",
+        )
 
 
 def _code_of(type: Type) -> object:

@@ -47,7 +47,7 @@ def test_results_come_back_in_their_own_types():
         numbers = np.fromstring("1 2", np.uint8, sep=" "), np.sinc(np.float32(0)), complex("1+2j")
         return words, found, parsed, numbers, Fraction(1, 3) * 2, 2 * parsed["a"][1], b"x".hex()
 
-    agree(f, ("1a,2ß",), ("",))
+    agree(f, ("1a,2ß",), ("",), strict=False)
 
 
 def test_text_dates_and_frames_are_data():
@@ -70,7 +70,7 @@ def test_writes_to_an_array_or_a_list_come_back():
         heapq.heappushpop(order, 5)
         return numbers.sum(), order
 
-    agree(f, (X, [1, 2, 3]))
+    agree(f, (X, [1, 2, 3]), strict=False)
 
 
 calls = []
@@ -97,6 +97,17 @@ def counted(probe):
 def test_a_change_that_one_side_could_not_see_is_an_error(function, message):
     with pytest.raises(tanoak.CompileError, match=message):
         tanoak.jit(function)(Probe(1.0, []))
+
+
+class Node:
+    def __init__(self):
+        self.length = 1.0
+
+
+def test_an_instance_is_not_looked_up_by_its_copy():
+    node = Node()
+    with pytest.raises(tanoak.CompileError, match="on a copy of each Node"):
+        tanoak.jit(lambda seen, node: node in seen)({node: 1}.keys(), node)
 
 
 def draws(x, rng, own):

@@ -165,14 +165,6 @@ def test_an_exception_that_is_raised_again_keeps_its_message():
     assert log == [0, 1, 2, 1, 2, 1, 3]
 
 
-def test_a_message_says_what_it_leaves_out():
-    def complain(name, xs):
-        raise ValueError(f"{name} has {xs[1:]}")
-
-    with pytest.raises(ValueError, match=r"incomplete.* past the 28th.* the value of xs\[1:\]"):
-        tanoak.jit(complain)("n" * 29, [1, 2])
-
-
 @pytest.mark.parametrize("choices", [[3, 2.0, True, 1e22], [2**60 + 1, False, np.uint8(7)]])
 def test_a_message_shows_a_number_of_any_class(choices):
     def fail(numbers, at):

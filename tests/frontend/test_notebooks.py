@@ -54,9 +54,7 @@ def test_a_redefined_helper_or_class_takes_effect(cell):
     point = "@dataclass\nclass Point:\n    x: float\n    def size(self):\n        return {}"
     cell(point.format("self.x * self.x"))
     cell("def helper(y):\n    return 2 * y")
-    cell(
-        "slope = tanoak.grad(lambda p: helper(p.size()))"
-    )
+    cell("slope = tanoak.grad(lambda p: helper(p.size()))")
     assert cell("print(slope(Point(3.0)))") == "Point(x=12.0)"
     cell("def helper(y):\n    return 5 * y")
     assert cell("print(slope(Point(3.0)))") == "Point(x=30.0)"

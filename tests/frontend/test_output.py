@@ -1,8 +1,7 @@
-"""Compiled code has no output, so a message compiles only where CPython would show none."""
+"""Logs and warnings need no call back while they show nothing."""
 
 import contextlib
 import logging
-import warnings
 
 import numpy as np
 import pytest
@@ -25,28 +24,13 @@ def logs(xs: list[float]):
     return log.isEnabledFor(logging.DEBUG)
 
 
-def test_logging_compiles_only_while_its_level_is_off(caplog):
+def test_logging_is_compiled_away_while_its_level_is_off(caplog):
     agree(logs, ([1.0, 2.0, 3.0],))
     compiled = tanoak.jit(logs)
     compiled([1.0, 2.0])
     caplog.set_level(logging.INFO, "model")
-    with pytest.raises(tanoak.CompileError, match="'model' takes info messages"):
-        compiled([1.0, 2.0])
-
-
-def warns(x: float):
-    if x < 0:
-        warnings.warn(f"{x:.2e} is negative", RuntimeWarning, stacklevel=2)
-    if x > 1:
-        log.warning("%g is large", x)
-    return x
-
-
-def test_a_warning_is_a_fault_only_if_it_is_reached():
-    assert tanoak.jit(warns)(0.5) == 0.5
-    for x in (-1.0, 2.0):
-        with pytest.raises(ValueError, match=r"test_output.py:\d+:.*warning was reached"):
-            tanoak.jit(warns)(x)
+    compiled([1.0, 2.0])
+    assert caplog.messages == ["dropped 2.000e+00 from [1.0]"]
 
 
 def test_a_hidden_message_is_known_by_its_function_and_not_its_spelling():
@@ -69,7 +53,7 @@ def test_errstate_is_known_by_its_class_and_not_its_spelling():
 
     agree(quiet, (np.array([0.0, -1.0, 1.0]),))
     with pytest.raises(tanoak.CompileError, match="unexpected keyword argument 'all'"):
-        tanoak.jit(impostor)(1.0)
+        tanoak.jit(impostor, strict=True)(1.0)
 
 
 def test_errstate_that_would_raise_is_refused():

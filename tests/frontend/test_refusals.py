@@ -112,7 +112,7 @@ def _marked_line(function):
 @pytest.mark.parametrize(
     ("function", "advice"),
     [
-        (prints, "print them outside"),
+        (prints, "'print' would run in CPython"),
         (depends_on_the_order_of_a_set, "iterate over sorted"),
         (groups_without_end, "endless iterator"),
         (zips_endless_generators, "has no end"),
@@ -121,7 +121,7 @@ def _marked_line(function):
         (chooses_an_axis, "an axis must be known at compile time"),
         (reuses_an_iterator, "make it a list"),
         (adds_floats_to_ints_in_place, "make it a float array"),
-        (calls_unknown_numpy, "'numpy.packbits' cannot be compiled"),
+        (calls_unknown_numpy, "'numpy.packbits' would run in CPython"),
         (compares_identity, "cannot be compared by identity"),
         (nests_tuples, "keep the parts in a list"),
         (assigns_a_global, "keep it in a mutable dataclass"),
@@ -137,7 +137,7 @@ def test_refused_with_line_advice_and_caller(function, advice):
         return function(x)  # here
 
     with pytest.raises(tanoak.CompileError, match=advice) as caught:
-        tanoak.jit(caller)(1.0)
+        tanoak.jit(caller, strict=True)(1.0)
     (diagnostic,) = caught.value.diagnostics
     assert diagnostic.position[:2] == (__file__, _marked_line(function))
     assert diagnostic.notes[-1].position.line == _marked_line(caller)
@@ -183,4 +183,4 @@ def test_an_argument_that_the_library_lacks_is_refused_with_those_that_it_has():
         return np.convolve(x, x, width=3)
 
     with pytest.raises(tanoak.CompileError, match=r"'width'; in compiled code this call takes \(a"):
-        tanoak.jit(smooth)(np.ones(3))
+        tanoak.jit(smooth, strict=True)(np.ones(3))

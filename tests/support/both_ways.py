@@ -33,9 +33,12 @@ def _parts(value):
     return value if isinstance(value, dict) else dict(enumerate(value))
 
 
-def agree(function, *calls):
-    """Each call is a tuple of arguments. Results, errors and writes must all be CPython's."""
-    compiled = tanoak.jit(function)
+def agree(function, *calls, strict=True):
+    """Each call is a tuple of arguments. Results, errors and writes must all be CPython's.
+
+    `strict` keeps the test from passing because CPython itself ran the code.
+    """
+    compiled = tanoak.jit(function, strict=strict)
     for arguments in calls:
         theirs, ours = copy.deepcopy(arguments), copy.deepcopy(arguments)
         try:
@@ -49,12 +52,12 @@ def agree(function, *calls):
             assert_same(ours, theirs, "arguments")
 
 
-def agreeing(*calls):
+def agreeing(*calls, strict=True):
     """Turn a function into a test that it agrees with CPython on `calls`."""
 
     def make_test(function):
         def test():
-            agree(function, *calls)
+            agree(function, *calls, strict=strict)
 
         return test
 
