@@ -21,7 +21,14 @@ from .classes import ANYTHING, Classes, Hints, is_changeable, parse_annotation
 from .inference.builder import Builder
 from .inference.coercion import coerce
 from .inference.instances import instantiate
-from .inference.program import DictHintsMislead, NeedsName, NeedsWrites, Outdated, Program
+from .inference.program import (
+    DictHintsMislead,
+    NeedsInlining,
+    NeedsName,
+    NeedsWrites,
+    Outdated,
+    Program,
+)
 from .lowering import lower
 from .registry import PROGRAM_CHECKS
 from .representation import Representation
@@ -102,8 +109,10 @@ def _infer_until_settled(program: Program, call: Call) -> tuple[Program, Instanc
             if changes == classes.changes.count and _facts_hold(program):
                 _find_writes(program, needed.instance)
             continue
-        except CompileError:
-            if changes == classes.changes.count and not program.facts.drop_disproved():
+        except CompileError as error:
+            if isinstance(error, NeedsInlining) and error.place and not program.is_strict:
+                program.never_inlined.add(error.place)
+            elif changes == classes.changes.count and not program.facts.drop_disproved():
                 raise
             continue
         if changes == classes.changes.count and _assumptions_hold(program, call, entry, types):

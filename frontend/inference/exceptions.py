@@ -41,6 +41,9 @@ class Exceptions(Expressions):
             cls = member.constant
             if is_raised(member.type):
                 self._raise_again(member)
+            if cls in (SystemExit, KeyboardInterrupt):
+                guess_unreached(b)
+                HOOKS[Hook.THROW](b, member, *map(self.evaluate, call.args if call else ()))
             if not (isinstance(cls, type) and issubclass(cls, Exception)):
                 raise b.error("only a new exception can be raised, as in raise ValueError('why')")
             is_record = has_attributes(cls) and issubclass(cls, b.catches.handled)

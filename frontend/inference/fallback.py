@@ -28,9 +28,12 @@ def compile_or_call_back(
     key = b.owner, b.inlined, place
     try:
         return compile()
-    except (Final, NeedsInlining):
+    except Final:
         raise
     except CompileError as error:
+        if isinstance(error, NeedsInlining) and place not in program.never_inlined:
+            error.place = error.place or place
+            raise
         if isinstance(error, PythonError):
             if not HOOKS[Hook.CPYTHON_ACCEPTS](callee, arguments, keywords):
                 raise

@@ -66,6 +66,9 @@ class Final(CompileError):
 class NeedsInlining(CompileError):
     """Code that might compile where it is called, as it needs a constant or gives an iterator."""
 
+    place: Hashable = None
+    """The innermost operation that could run in CPython instead. See `fallback`."""
+
 
 class NeedsName(NeedsInlining):
     """A name that is looked up at run time, if no inlining makes it a constant."""
@@ -154,6 +157,8 @@ class Program:
     observed: Observations = frozenset()
     uncompiled: dict[Hashable, CompileError] = field(default_factory=dict)
     """The operations that this pass leaves to CPython, with the reasons. See `fallback`."""
+    never_inlined: set[Hashable] = field(default_factory=set)
+    """The operations that no inlining could make compile."""
     has_unexplored_code: bool = False
     """Whether some call back has a result that is unknown or a guess, so that types may change."""
     discarded: set[Hashable] = field(default_factory=set)

@@ -14,14 +14,15 @@ from ...frontend.callables import Partial
 from ...frontend.callbacks import Method
 from ...frontend.classes import is_library
 from ...frontend.inference import integers
-from ...frontend.inference.builder import Builder, constant
+from ...frontend.inference.builder import Builder, Variable, constant
 from ...frontend.inference.frames import make_function
-from ...frontend.inference.narrowing import class_of
+from ...frontend.inference.narrowing import class_of, require_member
 from ...frontend.inference.outer import read_outer
 from ...frontend.inference.records import new_record
+from ...frontend.inference.streams import Consumer, Pulled
 from ...frontend.references import Reference
 from ...frontend.registry import METHODS, Hook, provides
-from ...frontend.tree import Value
+from ...frontend.tree import Label, Value
 from ...frontend.types import INT, Array, Opaque, Scalar, Static, reachable
 from . import helpers
 from .behaviour import GENERATORS
@@ -31,7 +32,7 @@ Keywords = Mapping[str, Value]
 
 _ON_FIRST: list[object] = [
     *(getattr, setattr, delattr, hasattr, vars, len, next, reversed, str, repr, format, hash),
-    *(bool, int, float, complex, abs, round, dict, operator.truth, operator.index),
+    *(bool, int, float, complex, abs, round, dict, tuple, operator.truth, operator.index),
     *(operator.getitem, operator.setitem, operator.delitem, operator.contains),
 ]
 """The functions that leave the work to the class of their first argument."""
@@ -130,7 +131,6 @@ def _method(b: Builder, owner: Value, name: Value, *_: Value) -> Value | None:
     if name.constant in getattr(owner.type.sample, "__dict__", ()):
         return None
     is_users = isinstance(member, types.FunctionType) and not is_library(member)
-    is_users &= cls is not helpers.Items
     function = read_outer(b, Reference(cls, name.constant)) if is_users else None
     return make_function(b, Partial(), [function or constant(Method(name.constant)), owner])
 
@@ -154,6 +154,19 @@ def as_method(function: object, arguments: Sequence[Value]) -> tuple[Method, lis
     cls = arguments[0].type.cls if arguments and isinstance(arguments[0].type, Opaque) else None
     is_unbound = cls is not None and getattr(cls, name, None) is function and is_library(cls)
     return (Method(name), [*arguments]) if is_unbound else None
+
+
+def items_of_object(b: Builder, iterable: Value) -> Pulled:
+    items = call_back(b, constant(helpers.Items), [iterable], {})
+
+    def take(end: Label) -> Value:
+        item = call_back(b, constant(Method("advance")), [items], {})
+        return require_member(b, item, lambda type: type != Static(helpers.End), end)
+
+    def run(consume: Consumer, carried: Sequence[Variable]) -> None:
+        b.scope(lambda end: b.loop(None, lambda _: consume(take(end)), carried))
+
+    return Pulled(run, take)
 
 
 @provides(Hook.KEYWORDS)

@@ -15,7 +15,6 @@ NOT_LOGGED = constant(-(2**62))
 """No count from here reaches zero."""
 
 _TURNS = Reference(PerCall(), "turns")
-_TAKES_TURN = Write(Counter())
 _SCRAMBLER = constant(0x2545F4914F6CDD1D)
 
 
@@ -27,9 +26,13 @@ def _operation(b: Builder, name: str, x: Value, y: Value) -> Value:
     return b.emit(steps.Op(f"arith.{name}", [x, y]), INT)
 
 
-def take_turn(b: Builder) -> Value:
+def _is_turn(write: Write) -> bool:
+    return write.type == Counter()
+
+
+def take_turn(b: Builder, is_observable: bool = True) -> Value:
     b.program.facts.note(Fact.TAKES_TURNS)
-    b.effects.append(_TAKES_TURN)
+    b.effects.append(Write(Counter(), is_memo=not is_observable))
     turn = b.emit(steps.CellLoad(cell := _cell(b)), INT)
     b.perform(steps.CellStore(cell, _operation(b, "addi", turn, constant(1))))
     return turn
@@ -44,12 +47,12 @@ def _counting_from(b: Builder, start: Callable[[Value], Value], taken: int) -> G
     known, turn = len(b.effects), b.emit(steps.CellLoad(cell := _cell(b)), INT)
     store, block = b.perform(steps.CellStore(cell, start(turn))), b.block
     yield
-    if _TAKES_TURN not in b.effects[known:]:
+    if not any(map(_is_turn, b.effects[known:])):
         block.steps[:] = [each for each in block.steps if each is not store]
         return
     b.perform(steps.CellStore(cell, _operation(b, "addi", turn, constant(taken))))
     if not taken:
-        b.effects[known:] = [each for each in b.effects[known:] if each != _TAKES_TURN]
+        b.effects[known:] = [each for each in b.effects[known:] if not _is_turn(each)]
 
 
 def rewound(b: Builder) -> AbstractContextManager[None]:

@@ -1,6 +1,7 @@
 """The handlers of the primitives in `routines/compile_time`."""
 
 from ...frontend.classes import is_named_tuple
+from ...frontend.facts import Fact
 from ...frontend.inference.builder import Builder, constant
 from ...frontend.registry import builtin
 from ...frontend.tree import Value
@@ -26,3 +27,4 @@ builtin(compile_time.is_known)(
 )
 builtin(compile_time.has_floats)(lambda b, value: constant(is_differentiable(value.type)))
 builtin(compile_time.known)(lambda b, value: b.literal(b.static(value, "this argument")))
+builtin(compile_time.calls_back)(lambda b: constant(b.program.facts.holds(Fact.TAKES_TURNS)))

@@ -28,7 +28,7 @@ from ...frontend.inference.streams import (
 from ...frontend.registry import IGNORE_ORDER, builtin
 from ...frontend.tree import Label, Value
 from ...frontend.types import STR, Array, Dict, List, Opaque, Record, Static, Tuple, Union
-from ..callbacks.routines.loops import items_of
+from ..callbacks.objects import items_of_object
 from ..numpy import indexing, shapes
 from . import enums
 from .dicts import entries, has_fixed_keys
@@ -71,7 +71,7 @@ def _stream(b: Builder, iterable: Value) -> Stream:
         case Static(enum.EnumType() as cls):
             return _stream(b, b.literal(tuple(cls)))
         case Opaque():
-            return stream_of(b, b.call(items_of, iterable))
+            return items_of_object(b, iterable)
         case Dict():
             return entries(b, iterable, partial(lists.item_at, b, b.part(iterable, 0)))
     if has_fixed_keys(iterable):

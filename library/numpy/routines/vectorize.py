@@ -6,6 +6,7 @@ import numpy as np
 
 from ....frontend.markers import Unsupported
 from ....frontend.registry import replaces
+from ...python.routines.compile_time import calls_back
 from .arrays import require_one_class
 from .ufuncs import at_each
 
@@ -38,7 +39,7 @@ def _dtype_of_first(pyfunc, operands):
     """The dtype that NumPy's trial call finds, or None if Python's numbers give the same."""
     if any(each.size == 0 for each in operands):
         raise ValueError("cannot call `vectorize` on size 0 inputs unless `otypes` is set")
-    if _are_like_pythons(*operands):
+    if _are_like_pythons(*operands) and not calls_back():
         return None
     trial = pyfunc(*(each[(0,) * each.ndim] if each.ndim else each for each in operands))
     require_one_class(trial)

@@ -19,3 +19,7 @@ def are_fixed_tuples(items):
 
 def refuse(message):
     """Raise a `CompileError` wherever this call is compiled."""
+
+
+def calls_back():
+    """Whether the program makes any call back that must not be dropped."""
