@@ -35,6 +35,7 @@ BENCHMARKS = {
     "compile-time": "costs.compile_time",
     "large-programs": "costs.large_programs",
     "overhead": "costs.overhead",
+    "callbacks": "costs.callbacks",
     "containers": "costs.containers",
     "fft": "costs.fft",
     "linalg": "costs.linalg",
