@@ -25,7 +25,7 @@ from .facts import Fact, Facts
 from .foreign_arrays import as_numpy
 from .markers import DERIVED, nodiff
 from .opacity import type_of_unknown
-from .registry import ARGUMENT_TYPES
+from .registry import ARGUMENT_TYPES, STAND_IN_MAKERS
 from .replacements import replacement_for
 from .subclasses import plain_base, unsupported_subclass
 from .tagged import is_number, widest
@@ -184,6 +184,11 @@ class ArgumentTypes:
         if cls in ARGUMENT_TYPES:
             return ARGUMENT_TYPES[cls](self, value, inner, path, site)
         if cls not in (list, tuple):
+            for make in STAND_IN_MAKERS:
+                if (stand_in := make(value)) is not None:
+                    record = self._record(stand_in, path)
+                    self._seen.pop(id(stand_in), None)  # It is about to be freed.
+                    return record
             return type_of_unknown(value)
         is_fixed = hint.cls is None or (hint.cls is tuple and not hint.variadic)
         if cls is tuple and is_fixed and (hint.arguments or len(value) <= LONGEST_TUPLE):

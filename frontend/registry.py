@@ -56,6 +56,9 @@ CONTEXTS: dict[Hashable, object] = {}
 ARGUMENT_TYPES: dict[type, Callable[..., Type]] = {}
 """How to find the type of an argument of a library's class. See `ArgumentTypes`."""
 
+STAND_IN_MAKERS: list[Callable[[object], object]] = []
+"""Each gives the stand-in for an argument whose class cannot be imported in advance, or None."""
+
 PROGRAM_CHECKS: list[Callable[[Iterable[Instance]], None]] = []
 """Each takes all the instances once their types have settled, and may raise a `CompileError`."""
 

@@ -3,7 +3,8 @@
 Printed IR names them, and a cached program imports this module, so it imports nothing heavy.
 """
 
-from functools import cache, partial
+import warnings
+from functools import cache, lru_cache, partial
 from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
@@ -87,3 +88,29 @@ def _matrix_function(name: str, out: Array, a: Any) -> None:
 
 
 sqrtm, logm = partial(_matrix_function, "sqrtm"), partial(_matrix_function, "logm")
+
+
+def solve_sparse(
+    out: Array, values: Array, rows: Array, columns: Array, b: Array, is_adjoint: bool
+) -> None:
+    """Like `spsolve`, it gives NaN for a singular matrix."""
+    if not b.size:
+        return
+    factors = _sparse_factors(len(b), b.dtype, *(a.tobytes() for a in (values, rows, columns)))
+    if factors is None:
+        category = import_module("scipy.sparse.linalg").MatrixRankWarning
+        warnings.warn("Matrix is exactly singular", category, stacklevel=2)
+    out[...] = np.nan if factors is None else factors.solve(b, "H" if is_adjoint else "N")
+
+
+@lru_cache(maxsize=2)
+def _sparse_factors(size: int, dtype: np.dtype, values: bytes, rows: bytes, columns: bytes) -> Any:
+    """The latest are kept, since derivatives and time steps solve with the same matrix again."""
+    positions = tuple(np.frombuffer(each, np.int64).astype(np.intc) for each in (rows, columns))
+    sparse = import_module("scipy.sparse")
+    matrix = sparse.csc_array((np.frombuffer(values, dtype), positions), shape=(size, size))
+    matrix.eliminate_zeros()
+    try:
+        return import_module("scipy.sparse.linalg").splu(matrix)
+    except RuntimeError:
+        return None

@@ -26,6 +26,7 @@ from ...frontend.transforms import Transform
 from ...frontend.tree import Proxy
 from ...frontend.types import Type
 from ...library.python.routines.collections import STAND_INS
+from ...library.scipy.stand_ins import conversion_of
 from ..converter import adapters, marshallers
 from ..converter.marshallers import Extent, Marshaller
 from ..converter.records import Access
@@ -35,6 +36,7 @@ from .collections import Bits, Ends, Ring
 from .dicts import Columns, WordList
 from .local_functions import LocalFunction, blueprint_of
 from .planning import Offsets, Planner
+from .scipy_objects import Converted, NoDerivative
 
 
 class PythonPlanner(Planner[Type]):
@@ -98,16 +100,23 @@ class PythonPlanner(Planner[Type]):
             case types.Record() if type.cls in (range, slice):
                 ends = _tuple(expected, self.parts(type.parts, offsets))
                 return Ends(expected, cls=type.cls, children=[ends])
+            case types.Record(is_stand_in=True) if conversion_of(cls := python_class(type.cls)):
+                form = NoDerivative if type.is_derivative else Converted
+                return form(expected, cls=cls, children=[self._instance(type, offsets)])
             case types.Record(is_stand_in=True):
                 return self._collection(type, offsets)
-            case types.Record() if type in self.representation.written:
-                fields = ("fields", type), lambda inside: self._record(type, inside)
-                cls = CellType if frames.is_cell(type) else type.cls
-                options = {"boxed": True, **_container(cls)}
-                return self.holder(marshallers.Box, held, offsets, expected, fields, **options)
             case _:
                 assert isinstance(type, types.Record)
-                return self._record(type, offsets)
+                return self._instance(type, offsets)
+
+    def _instance(self, type: types.Record, offsets: Offsets) -> Marshaller:
+        if type not in self.representation.written:
+            return self._record(type, offsets)
+        fields = ("fields", type), lambda inside: self._record(type, inside)
+        options = {"boxed": True, **_container(CellType if frames.is_cell(type) else type.cls)}
+        return self.holder(
+            marshallers.Box, self.ir_type(type), offsets, str(type), fields, **options
+        )
 
     def _scalar(self, type: types.Scalar, offsets: Offsets, held: Type | None = None) -> Marshaller:
         """`held` is the type of its word, if that is not its own."""

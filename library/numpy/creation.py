@@ -24,6 +24,7 @@ from .elementwise import require_stretchable, spread
 from .routines import arrays
 from .shapes import Shape, as_array, dtype_of, element_of, generate, rank_of, shape_of
 from .sizes import require_possible
+from .views import own_array
 
 _Maker = Callable[..., Value]
 
@@ -126,6 +127,7 @@ builtin(arrays.all_axes)(lambda b, a: b.literal(tuple(range(shapes.rank_of(a))))
 
 @_maker(np.asarray, np.asanyarray)
 def _asarray(b: Builder, a: Value, dtype: Value | None = None) -> Value:
+    a = own_array(b, a)
     result = as_array(b, a, dtype_of(b, dtype))
     if isinstance(a.type, Array) and result is not a:
         return layouts.like(b, result, a, order=Order.COPY)
@@ -134,6 +136,7 @@ def _asarray(b: Builder, a: Value, dtype: Value | None = None) -> Value:
 
 @_maker(np.array)
 def _array(b: Builder, a: Value, dtype: Value | None = None, *, copy: Value | None = None) -> Value:
+    a = own_array(b, a)
     if isinstance(a.type, Array) and (copy is None or b.static(copy, "'copy'")):
         return layouts.like(b, shapes.copy(b, a, dtype_of(b, dtype)), a, order=Order.COPY)
     return _asarray(b, a, dtype)

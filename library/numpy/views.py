@@ -9,7 +9,8 @@ from ...frontend.inference import integers
 from ...frontend.inference.builder import LARGEST_SIZE, Builder, constant
 from ...frontend.registry import attribute, builtin, method
 from ...frontend.tree import Value
-from ...frontend.types import STR, Array, Scalar
+from ...frontend.types import STR, Array, Record, Scalar
+from ..python.kernels import is_in_routine
 from . import layouts, shapes
 from .elementwise import require_stretchable
 from .shapes import Shape, as_array, axes_of, layout_of, rank_of, shape_of, view
@@ -143,9 +144,17 @@ method(np.ndarray, "reshape")(
 )
 
 
+def own_array(b: Builder, a: Value) -> Value:
+    """What the `__array__` of an instance gives, where the user asks for its array."""
+    if isinstance(a.type, Record) and hasattr(a.type.cls, "__array__") and not is_in_routine(b):
+        return b.call(b.call(getattr, a, constant("__array__")))
+    return a
+
+
 @builtin(np.ravel)
 @method(np.ndarray, "ravel")
 def _ravel(b: Builder, a: Value, order: Value | None = None) -> Value:
+    a = own_array(b, a)
     a = _contiguous(b, _transpose(b, a) if _is_by_columns(b, order) else a)
     return a if rank_of(a) == 1 else reshaped(b, a, [integers.product(b, shape_of(b, a))])
 

@@ -66,11 +66,20 @@ def binary(name: str, b: Builder, x: Value, y: Value) -> Value:
     is_taken_as_array = issubclass(class_of(x.type), np.generic) and is_named_tuple(
         class_of(y.type)
     )
-    if isinstance(x.type, Array) or is_taken_as_array:
+    if is_taken_as_array or (isinstance(x.type, Array) and not _outranks_arrays(y)):
         attempts.pop()
     elif _goes_first(y, x, reflected):
         attempts.reverse()
     return _first_accepted(b, attempts, lambda: _built_in(b, name, x, y))
+
+
+def _outranks_arrays(value: Value) -> bool:
+    """Whether an array leaves an operator to it, as it does to a sparse matrix."""
+    cls = class_of(value.type)
+    is_refusing = getattr(cls, "__array_ufunc__", True) is None
+    return isinstance(value.type, Record) and (
+        is_refusing or getattr(cls, "__array_priority__", 0) > 0
+    )
 
 
 def _first_accepted(

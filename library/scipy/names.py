@@ -6,7 +6,10 @@ from types import FunctionType
 METHOD_OF_DISTRIBUTIONS = "scipy.stats.distribution"
 """Comes before the name of a method of any distribution, whichever class defines it."""
 
-_MODULES = "special", "linalg", "integrate", "signal", "fft", "spatial.distance", "stats"
+_MODULES = (
+    *("special", "linalg", "integrate", "signal", "fft", "spatial.distance", "stats"),
+    *("optimize", "interpolate", "sparse", "sparse.linalg"),
+)
 
 
 def scipy_name(function: object) -> str | None:

@@ -1,0 +1,1 @@
+"""SciPy's sparse matrices and arrays."""
