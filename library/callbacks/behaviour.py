@@ -48,7 +48,10 @@ _IMPURE_NAMES = (
 
 _IMPURE_MODULES = "numpy.random", "scipy.io", "scipy.stats._qmc", "scipy.optimize", "scipy.datasets"
 _READERS = frozenset(["loads", "dumps"])
-_FORGETFUL_MODULES = "time", "random", "numpy.random", "datetime", "os", "posix", "gc"
+_FORGETFUL_MODULES = (
+    *("time", "random", "numpy.random", "datetime", "os", "posix", "gc"),
+    "tanoak.library.scipy.solving",
+)
 _SHOWING_MODULES = "logging", "warnings", "pprint"
 _SHOWING_METHODS = "set_description", "set_postfix", "set_postfix_str"
 

@@ -79,8 +79,12 @@ def call_back(
     refusal: CompileError | None = None,
     is_discarded: bool = False,
     makes_exact_text: bool = True,
+    expected: Type | None = None,
 ) -> Value:
-    """Have CPython make the call. `refusal` is why it does not compile, if the library knows it."""
+    """Have CPython make the call. `refusal` is why it does not compile, if the library knows it.
+
+    `expected` is the likely type of the result.
+    """
     name = name_of(callee, arguments)
     if b.program.is_strict:
         raise refusal or b.error(f"{name} would run in CPython, which strict=True refuses", Final)
@@ -92,7 +96,7 @@ def call_back(
     is_discarded |= callee.constant in (print, warnings.warn, *_RAISE)
     place = (refusal and refusal.diagnostics[0].position) or b.position
     key = place, name, is_discarded, *map(_described, operands), *keywords
-    outcomes = _outcomes(b, key, is_discarded, callee, arguments, keywords)
+    outcomes = _outcomes(b, key, is_discarded, callee, arguments, keywords, expected)
 
     results = [type for each in outcomes for type in (each.result, *dict(each.written).values())]
     flow = Flow(b, behaviour, operands, results, makes_exact_text and not b.program.is_showing)
@@ -166,13 +170,14 @@ def _outcomes(
     callee: Value,
     arguments: Sequence[Value],
     keywords: Keywords,
+    expected: Type | None,
 ) -> tuple[Outcome, ...]:
     seen = sorted((each for site, each in b.program.observed if site == key), key=repr)
     found = [each for each in seen if not each.is_raised or b.catches.for_class(_class_of(each))]
     if is_discarded:
         found.append(Outcome(NONE))
     elif all(each.is_raised for each in seen) and (
-        guess := guessed_result(callee, arguments, keywords)
+        guess := expected or guessed_result(callee, arguments, keywords)
     ):
         found.append(Outcome(guess))
         b.program.has_unexplored_code |= callee.constant not in _GIVE_TEXT

@@ -12,7 +12,7 @@ from ...dialects.reachability import explore
 from ...frontend import steps
 from ...frontend.facts import Fact
 from ...frontend.inference.builder import Builder, constant
-from ...frontend.inference.instances import call_instance, instantiate
+from ...frontend.inference.instances import call_instance, instantiate, outline
 from ...frontend.inference.records import new_record, read_field
 from ...frontend.markers import FINAL, nodiff
 from ...frontend.registry import builtin
@@ -22,6 +22,7 @@ from .routines import residuals
 from .trees import CONVERT
 
 _JVP, _VJP = "jvp of residuals", "vjp of residuals"
+_CONSTANT = "constant call"
 
 
 @dataclass(frozen=True)
@@ -34,9 +35,13 @@ def _is_rule(key: object) -> bool:
     return isinstance(key, tuple) and key[0] in (_JVP, _VJP)
 
 
+def _is_apart(key: object) -> bool:
+    return _is_rule(key) or (isinstance(key, tuple) and key[0] == _CONSTANT)
+
+
 def takes_derivatives(instance: Instance) -> bool:
-    """Whether it leads to a derivative call, other than those that serve the library's rules."""
-    reached = explore([instance], lambda each: [c for c in each.callees() if not _is_rule(c.key)])
+    """Whether it leads to a derivative call, other than those that serve the library."""
+    reached = explore([instance], lambda each: [c for c in each.callees() if not _is_apart(c.key)])
     return any(isinstance(s, steps.Request) for each in reached for s in each.body.all_steps())
 
 
@@ -49,6 +54,13 @@ def _order(b: Builder) -> int:
 
 
 builtin(residuals.derivative_order)(lambda b: constant(_order(b)))
+
+
+@builtin(residuals.constant_call)
+def _(b: Builder, function: Value) -> Value:
+    held = b.call(residuals.constant, function)
+    result = outline(b, _CONSTANT, "constant", [held], lambda inner, f: inner.call(f))
+    return b.call(residuals.constant, result)
 
 
 @builtin(residuals.with_derivative)

@@ -28,6 +28,10 @@ def constant(x):
     return stop(x) if derivative_order() else x
 
 
+def constant_call(function):
+    """`function()`, as a constant. A derivative that it takes is not nested in those around it."""
+
+
 def with_value(value, smooth):
     """`value`, with the derivatives of `smooth`, which is another way to compute it."""
     return with_derivative(_unchanged, _unchanged, value, None, smooth)

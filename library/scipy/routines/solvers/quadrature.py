@@ -1,0 +1,208 @@
+"""`quad`. QUADPACK gives the value, and the surrogate is Gauss's rule on fixed panels.
+
+The range is cut into *stretches*, each of which is a map from [0, 1]. Only a short one at each
+finite end moves with that end. So the derivative by a limit is right both where the integrand is
+singular at the limit, and where it jumps further in.
+"""
+
+import math
+from functools import partial
+
+import numpy as np
+from numpy.polynomial import legendre
+
+from .....frontend.markers import Unsupported
+from .....frontend.registry import replaces, shared
+from ....derivatives.routines.residuals import constant, derivative_order
+from ....numpy.routines.kernels import kernel
+from ....python.routines.compile_time import known, refuse
+from ... import solving
+from .surrogates import NUDGE, attached, in_scipy, nudged, spread
+
+_FINE, _COARSE = 16, 9
+_NODES, _WEIGHTS = np.hstack([legendre.leggauss(_FINE), legendre.leggauss(_COARSE)]) / 2
+_NODES = _NODES + 0.5
+
+# The kinds of stretch. Squaring removes an inverse square root at an end, and weakens other powers.
+_INNER, _END, _TAIL = 0, 1, 2
+
+_MOST_PANELS = 4000
+
+
+def _complain():
+    raise Unsupported(
+        "the derivative of this integral did not converge; if the integrand has a jump, a "
+        "singularity or a narrow peak inside the range, list it in 'points'"
+    )
+
+
+@replaces("scipy.integrate.quad")
+def _quad(
+    func, a, b, args=(), full_output=0, epsabs=1.49e-8, epsrel=1.49e-8, limit=50, points=None,
+    weight=None, wvar=None, **options,
+):  # fmt: skip
+    is_full, a, b = bool(known(full_output)), float(a), float(b)
+    if known(options.get("complex_func", False)):
+        refuse("integrate the real and the imaginary part with one call of quad each")
+    found = in_scipy(
+        (0.0, 0.0, dict) if is_full else (0.0, 0.0), solving.quad, func, a, b, is_full, args=args,
+        epsabs=epsabs, epsrel=epsrel, limit=limit, points=points, weight=weight, wvar=wvar,
+        **options,
+    )  # fmt: skip
+    if not derivative_order():
+        return found
+    f = partial(_integrand, func, spread(args), weight, wvar, (a, b) if weight == "alg" else None)
+    inner = np.zeros(0) if points is None else np.sort(np.asarray(points, float))
+    if weight is not None and known(weight) not in ("cos", "sin", "alg"):
+        refuse("a derivative of quad needs the weight 'cos', 'sin' or 'alg', or none")
+    allowed = 10 * found[1] + max(epsabs, epsrel * abs(found[0]))
+    smooth, is_sound = _surrogate(f, a, b, inner, found[0], allowed)
+    return (attached(found[0], smooth, is_sound, _complain), *found[1:])
+
+
+def _integrand(func, args, weight, wvar, limits, t):
+    value = func(t, *args)
+    value = float(value if np.ndim(value) == 0 else np.asarray(value).item())
+    if limits is not None:
+        return value * (t - limits[0]) ** wvar[0] * (limits[1] - t) ** wvar[1]
+    if weight is not None:
+        return value * (math.cos(wvar * t) if weight == "cos" else math.sin(wvar * t))
+    return value
+
+
+@shared
+def _nan_if_raising(f, t):
+    try:
+        return f(t)
+    except Exception:
+        return math.nan
+
+
+def _surrogate(f, a, b, points, value, allowed):
+    """Each attempt cuts the range elsewhere, into more panels, and lets less of it move."""
+    low, high = (a, b) if a <= b else (b, a)
+    sign, cuts = 1.0 if a <= b else -1.0, [low]
+    for point in points:
+        if cuts[-1] < point < high:
+            cuts.append(float(point))
+    cuts.append(high)
+    pair = [partial(_nan_if_raising, constant(nudged(f, size))) for size in (0.0, NUDGE)]
+    for attempt in range(3):
+        stretches = _stretches(cuts, 0.0077 / 61**attempt)
+        panels, is_sound = _panels(pair, constant(stretches), 3 * 7**attempt, sign * value, allowed)
+        if is_sound or attempt == 2:
+            return sign * _sum(f, stretches, panels), is_sound
+    return 0.0, False
+
+
+@kernel
+def _stretches(cuts, share):
+    """Each is its kind, its start, and its length. An upper end has the kind `-_END`."""
+    stretches = [(_INNER, 0.0, 0.0)]
+    for k in range(len(cuts) - 1):
+        low, high = constant(cuts[k]), constant(cuts[k + 1])
+        margin = share * (high - low if math.isfinite(high - low) else 1.0)
+        first = low + margin if math.isfinite(low) else min(high - margin, 0.0)
+        last = high - margin if math.isfinite(high) else max(first, 0.0)
+        stretches.append((_INNER, first, last - first))
+        for end, inner, side in ((cuts[k], first, -1.0), (cuts[k + 1], last, 1.0)):
+            kind = _END if side < 0 else -_END
+            stretches.append(
+                (kind, end, inner - end) if math.isfinite(end) else (_TAIL, inner, side)
+            )
+    return stretches[1:]
+
+
+def _node(stretch, x):
+    """The point that `x` maps to, and the length that a unit of `x` stands for there."""
+    kind, start, length = stretch
+    if kind == _INNER:
+        return start + length * x, length
+    if kind == _TAIL:
+        return start + length * (1 / (x * x) - 1), 2 / (x * x * x)
+    return start + length * x * x, 2 * kind * length * x
+
+
+@kernel
+def _measured(pair, stretch, low, high):
+    """The sums of a panel for the integrand and for its gap from the neighbour, and its bad nodes.
+
+    The sums are those of the fine rule, of its magnitudes, and of the coarse rule.
+    """
+    sums, bad = np.zeros((2, 3)), 0
+    for k in range(_FINE + _COARSE):
+        t, length = _node(stretch, low + (high - low) * _NODES[k])
+        weight, own = _WEIGHTS[k] * (high - low) * length, 0.0
+        for row in range(2):
+            term = pair[row](t) - own
+            if not math.isfinite(term):
+                bad |= (1 << k) if row == 0 else 1 << 30
+                break
+            sums[row, 0 if k < _FINE else 2] += weight * term
+            sums[row, 1] += abs(weight * term) if k < _FINE else 0.0
+            own = term
+    return sums, bad
+
+
+@kernel
+def _panels(pair, stretches, count, value, allowed):
+    """Panels are halved until both rules agree, and must then give the solver's `value`.
+
+    Each is its stretch, its ends, its bad nodes and a role. A node is bad where the integrand
+    fails, as it may far out in a tail. The roles 1 and 2 are those of `_sum`.
+    """
+    queue = [(0, 0.0, 0.0)][:0]
+    for at in range(len(stretches)):
+        parts = count if stretches[at][0] in (_INNER, _TAIL) else 1
+        for k in range(parts):
+            queue.append((at, k / parts, (k + 1) / parts))
+    panels, first = [(0, 0.0, 0.0, 0, 0)][:0], len(queue)
+    size, gap, total, unsettled, is_smooth, done = abs(value), 0.0, 0.0, 0.0, True, 0
+    while done < len(queue):
+        at, low, high = queue[done]
+        kind, start, length = stretches[at]
+        sums, bad = _measured(pair, stretches[at], low, high)
+        done, size, gap = done + 1, max(size, sums[0, 1]), max(gap, sums[1, 1])
+        error, gaps_error = abs(sums[0, 0] - sums[0, 2]), abs(sums[1, 0] - sums[1, 2])
+        is_rough = error > 1e-11 * size
+        if abs(kind) == _END and is_rough and high - low < 1e-3 * low:
+            is_smooth &= abs(length) * low * low < 1e-6 * abs(start)  # Nearer, it is rounding.
+        is_rough |= bad < 1 << 30 and gaps_error > 1e-10 * gap + 1e-14 * size
+        if low == 0 and kind != _INNER:
+            is_rounded = kind != _TAIL and abs(length) * high * high < 4e-8 * abs(start)
+            is_least = high < 1e-30 or is_rounded
+        else:
+            is_least = high - low < 1e-13 * high
+        if is_rough and not is_least and len(queue) < first + _MOST_PANELS:
+            queue.append((at, low, (low + high) / 2))
+            queue.append((at, (low + high) / 2, high))
+            continue
+        if low == 0 and is_least and error > 1e-11 * size and high <= 0.25:
+            near = _measured(pair, stretches[at], high, 2 * high)[0][0, 0]
+            far = _measured(pair, stretches[at], 2 * high, 4 * high)[0][0, 0]
+            if 0 < near * near < near * far:
+                panels.append((at, high, 2 * high, 0, 1))
+                panels.append((at, 2 * high, 4 * high, 0, 2))
+                total += near * near / (far - near)
+                continue
+        panels.append((at, low, high, bad, 0))
+        total, unsettled = total + sums[0, 0], unsettled + error
+    is_right = abs(total - value) <= allowed + 1e-6 * size and unsettled <= 1e-5 * size
+    return panels, is_right and is_smooth
+
+
+@kernel
+def _sum(f, stretches, panels):
+    """What lies too near a singular end to be sampled is a geometric series, from two panels."""
+    total, near = 0.0, 0.0
+    for at, low, high, bad, role in panels:
+        part = 0.0
+        for k in range(_FINE):
+            if not bad >> k & 1:
+                t, length = _node(stretches[at], low + (high - low) * _NODES[k])
+                part += _WEIGHTS[k] * (high - low) * length * f(t)
+        if role == 1:
+            near = part
+        else:
+            total += part if role == 0 else near * near / (part - near)
+    return total

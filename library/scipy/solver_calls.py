@@ -1,0 +1,46 @@
+"""The handler of `in_scipy`, which has CPython run a solver on compiled functions."""
+
+from types import FunctionType
+
+from ...frontend import steps
+from ...frontend.classes import is_library, is_users_class
+from ...frontend.inference.builder import Builder
+from ...frontend.inference.frames import make_function
+from ...frontend.registry import builtin
+from ...frontend.transforms import Transform
+from ...frontend.tree import Value
+from ...frontend.types import Function, Opaque, Record, Static, Tuple, Type, is_kind, reachable
+from ..callbacks.calls import call_back
+from .routines.solvers import surrogates
+
+
+@builtin(surrogates.in_scipy, splits_unions=False)
+def _(b: Builder, example: Value, solver: Value, /, *arguments: Value, **options: Value) -> Value:
+    operands = [_compiled(b, _stopped(b, each)) for each in arguments]
+    named = {name: _compiled(b, _stopped(b, each)) for name, each in options.items()}
+    return _stopped(b, call_back(b, solver, operands, named, expected=_received(example.type)))
+
+
+def _stopped(b: Builder, value: Value) -> Value:
+    if value.is_constant or not any(is_kind(each, "fc") for each in reachable([value.type])):
+        return value
+    return b.emit(steps.Op("ad.stop_gradient", [value]), value.type)
+
+
+def _received(example: Type) -> Type:
+    """A class stands for an instance that stays in CPython."""
+    if isinstance(example, Tuple):
+        return Tuple(tuple(map(_received, example.items)))
+    if isinstance(example, Static) and isinstance(example.value, type):
+        return Opaque(example.value)
+    return example
+
+
+def _compiled(b: Builder, value: Value) -> Value:
+    """The user's own callables are handed over under `jit`."""
+    type, function = value.type, value.constant
+    is_instance = isinstance(type, Record) and is_users_class(type) and "__call__" in dir(type.cls)
+    is_own = isinstance(function, FunctionType) and not is_library(function)
+    if isinstance(type, Function) or is_instance or is_own:
+        return make_function(b, Transform("jit"), [value])
+    return value

@@ -1,0 +1,96 @@
+"""Runs SciPy's solvers for compiled code, and gives their results in types that never vary.
+
+These functions run in CPython. A cached program imports this module, so SciPy is imported late.
+"""
+
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+
+
+def _scipy(module: str) -> Any:
+    return import_module(f"scipy.{module}")
+
+
+def _like(x: Any, start: Any) -> Any:
+    """A root in double precision, as a number if it has no dimensions."""
+    return np.array(x, complex if np.iscomplexobj(x) or np.iscomplexobj(start) else float)[()]
+
+
+def _summary(found: Any) -> tuple[int, int, bool, str]:
+    return int(found.iterations), int(found.function_calls), bool(found.converged), str(found.flag)
+
+
+def bracketed_root(name: str, *arguments: Any, **options: Any) -> Any:
+    x, found = getattr(_scipy("optimize"), name)(*arguments, **options, full_output=True)
+    return float(x), _summary(found)
+
+
+def newton(function: Any, x0: Any, **options: Any) -> Any:
+    found = _scipy("optimize").newton(function, x0, **options, full_output=True)
+    if np.size(x0) > 1:
+        return _like(found.root, x0), found.converged.copy(), found.zero_der.copy()
+    x = np.reshape(_like(found[0], x0), np.shape(x0))[()]
+    if np.ndim(x0):
+        return x.copy(), np.full(x.shape, found[1].converged), np.full(x.shape, False)
+    return x, _summary(found[1])
+
+
+def root_scalar(function: Any, **options: Any) -> Any:
+    found = _scipy("optimize").root_scalar(function, **options)
+    return np.asarray(found.root).item() + 0.0, _summary(found), str(found.method)
+
+
+def fsolve(function: Any, x0: Any, full_output: bool, **options: Any) -> Any:
+    """Only a call without `full_output` warns."""
+    found = _scipy("optimize").fsolve(function, x0, full_output=full_output, **options)
+    if not full_output:
+        return np.array(found, float)
+    x, details, status, message = found
+    return np.array(x, float), details, int(status), message
+
+
+def root(function: Any, x0: Any, **options: Any) -> Any:
+    found = _scipy("optimize").root(function, x0, **options)
+    status, calls = int(found.get("status", 0)), int(found.get("nfev", 0))
+    x, residual = _like(found.x, x0), np.ravel(found.fun).astype(float)
+    return x.copy(), residual, bool(found.success), status, str(found.message), calls
+
+
+def fixed_point(function: Any, x0: Any, **options: Any) -> Any:
+    return _like(_scipy("optimize").fixed_point(function, x0, **options), x0).copy()
+
+
+def quad(function: Any, a: float, b: float, full_output: bool, **options: Any) -> Any:
+    value, error, *rest = _scipy("integrate").quad(
+        function, a, b, full_output=full_output, **options
+    )
+    return (float(value), float(error), *rest)
+
+
+def odeint(function: Any, y0: Any, t: Any, **options: Any) -> Any:
+    """The states, the calls, whether it was stiff, whether it succeeded, and SciPy's details."""
+    states, details = _scipy("integrate").odeint(function, y0, t, **options, full_output=True)
+    is_done = details["message"].startswith(("Integration successful", "Nothing was done"))
+    is_counted = is_done and len(t) > 1 and t[0] != t[-1]
+    calls, jacobians = (int(details[key][-1]) if is_counted else 0 for key in ("nfe", "nje"))
+    return states.copy(), calls, jacobians > 0, is_done, details
+
+
+def solve_ivp(function: Any, span: Any, y0: Any, events: Any, **options: Any) -> Any:
+    """The events come as three arrays: which function each is of, its time, and its state."""
+    found = _scipy("integrate").solve_ivp(function, span, y0, events=events, **options)
+    times = np.array(found.t, float)
+    states = np.array(found.y, y0.dtype).reshape(len(y0), len(times)).copy()
+    counts = [len(each) for each in found.t_events or ()]
+    which = np.arange(len(counts)).repeat(counts)
+    when = np.concatenate([np.zeros(0), *(found.t_events or ())])
+    rows = [row for each in found.y_events or () for row in each]
+    where = np.array(rows, y0.dtype).reshape(len(when), len(y0)).copy()
+    work = int(found.nfev), int(found.njev), int(found.nlu)
+    return times, states, (which, when, where), work, found.status, found.message, found.sol
+
+
+def dense_output(solution: Any, times: Any) -> Any:
+    return np.array(solution(times), order="C")
