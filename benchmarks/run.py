@@ -39,6 +39,7 @@ BENCHMARKS = {
     "containers": "costs.containers",
     "fft": "costs.fft",
     "linalg": "costs.linalg",
+    "ode": "costs.ode",
 }
 """Each module's `measure(options)` yields rows."""
 
@@ -47,6 +48,7 @@ INSTALLED = {
     "JAX": find_spec("jax"),
     "PyTorch": find_spec("torch"),
     "Enzyme": find_spec("enzyme_ad"),
+    "Diffrax": find_spec("diffrax"),
 }
 
 
