@@ -68,12 +68,21 @@ def _claim(owners, at, offset, sizes, strides, axis):
 
 
 @shared
+def _digits(number):
+    """`str` would put a call back into each program that moves or unravels two arrays."""
+    text, rest = "", abs(number)
+    while rest or not text:
+        text, rest = "0123456789"[rest % 10] + text, rest // 10
+    return "-" + text if number < 0 else text
+
+
+@shared
 def _path(places, at):
     path = ""
     while at >= 0:
         at, text, key, index = places[at]
         step = text + key + "']" if text == "['" else text
-        path = step + (path if index == NO_INDEX else "[" + str(index) + "]" + path)
+        path = step + (path if index == NO_INDEX else "[" + _digits(index) + "]" + path)
     return path
 
 
