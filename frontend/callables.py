@@ -8,10 +8,9 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from .frozen import frozen_class, thaw
+from .frozen import thaw
 from .references import MISSING, Reference
 from .transforms import Wrapped
-from .tree import Proxy
 
 _Function = TypeVar("_Function", bound=Callable[..., object])
 
@@ -43,7 +42,7 @@ class Partial:
 
 
 @dataclass(frozen=True)
-class Frozen(Partial, Proxy):
+class Frozen(Partial):
     """A frozen distribution of `scipy.stats`. It captures only the arguments, and is never called.
 
     As a closure, a prior is left alone by a derivative by the model that holds it, while a
@@ -56,10 +55,6 @@ class Frozen(Partial, Proxy):
 
     def __str__(self) -> str:
         return f"frozen {self.name}"
-
-    @property
-    def cls(self) -> type:  # pyright: ignore[reportIncompatibleVariableOverride]
-        return frozen_class(self.name)
 
 
 @dataclass(frozen=True)

@@ -11,8 +11,9 @@ from typing import Any, get_args
 import numpy as np
 
 from ..annotations import signature_of
-from ..callables import Code, Partial
+from ..callables import Code, Frozen, Partial
 from ..classes import is_library, python_class
+from ..frozen import frozen_class
 from ..subclasses import passes_for
 from ..tree import Label, Proxy, Transient, Value
 from ..types import (
@@ -64,6 +65,8 @@ def class_of(type_: Type) -> type:
             return type_.cls
         case Static(Proxy() as proxy) | Function(Proxy() as proxy):
             return proxy.cls
+        case Function(Frozen(name=name)):
+            return frozen_class(name)
         case Static():
             return type(type_.value)
         case List(frozen=frozen):

@@ -15,7 +15,7 @@ import numpy as np
 from ...diagnostics import did_you_mean
 from ...frontend import steps
 from ...frontend.annotations import signature_of
-from ...frontend.callables import Partial
+from ...frontend.callables import Frozen, Partial
 from ...frontend.classes import (
     declared_fields,
     has_attributes,
@@ -163,7 +163,7 @@ def get_attribute(b: Builder, owner: Value, name: Value, default: Value | None =
     cls = python_class(class_of(owner.type))
     if hasattr(cls, label):
         raise b.error(f"'{cls.__name__}.{label}' cannot be compiled; {SEE_THE_TABLE}")
-    _require_known_attributes(b, owner)
+    _require_known_attributes(b, owner, label)
     if default is not None:
         return default
     hint = did_you_mean(label, [*getattr(owner.type, "fields", ()), *dir(cls)])
@@ -233,10 +233,13 @@ def _attribute(b: Builder, owner: Value, name: str) -> Value | None:
     return None
 
 
-def _require_known_attributes(b: Builder, owner: Value) -> None:
+def _require_known_attributes(b: Builder, owner: Value, name: str) -> None:
     """Refuse an object that may have attributes which compiled code cannot see."""
     cls = python_class(class_of(owner.type))
     require_no_hook(b, cls, "__getattr__")
+    is_frozen_distribution = isinstance(getattr(owner.type, "target", None), Frozen)
+    if is_frozen_distribution and not name.endswith(("pdf", "pmf")):  # SciPy sets many in __init__.
+        raise b.error(f"'{cls.__name__}.{name}' cannot be compiled; {SEE_THE_TABLE}")
     if isinstance(owner.constant, Raised) and has_attributes(cls):
         raise b.error(
             f"the attributes of this {cls.__name__} are lost, since its __init__ or its arguments "
@@ -301,7 +304,7 @@ def _(b: Builder, owner: Value, name: Value) -> Value:
         return constant(True)
     if isinstance(owner.type, Enum):
         return enums.looked_up(b, owner, lambda member: hasattr(member, label))
-    _require_known_attributes(b, owner)
+    _require_known_attributes(b, owner, label)
     _require_absent(owner.type, label)
     if (draft := _draft(owner)) is not None:
         field = b.env.get((draft, label), UNBOUND)

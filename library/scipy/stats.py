@@ -4,23 +4,29 @@ import inspect
 import sys
 from collections.abc import Mapping, Sequence
 from functools import partial
+from typing import Any
 
+from ...diagnostics import CompileError
 from ...frontend import steps
 from ...frontend.callables import Frozen
+from ...frontend.callbacks import Method
 from ...frontend.frozen import KINDS, OWN_GENERATOR
 from ...frontend.inference.builder import Builder, constant
 from ...frontend.inference.coercion import as_scalar
 from ...frontend.registry import SEE_THE_TABLE, Builtin, attribute, builtin
 from ...frontend.tagged import is_tagged, widest
 from ...frontend.tree import Value
-from ...frontend.types import FLOAT, Function
+from ...frontend.types import FLOAT, NONE, Function
+from ..callbacks.calls import call_back
 from ..python.objects import bind
 from .names import METHOD_OF_DISTRIBUTIONS, distribution_name
-from .routines import continuous, discrete  # noqa: F401  They fill `FAMILIES`.
+from .routines import continuous, discrete, draws  # noqa: F401  The first two fill `FAMILIES`.
 from .routines.distributions import FAMILIES, METHODS, Family, distribution
 from .routines.multivariate import MULTIVARIATE
 
 Keywords = Mapping[str, Value]
+
+_NONE = constant(None)
 
 _POINTS = "x", "k", "q", "confidence"
 """The names of the argument that comes before the parameters, in the methods that have one."""
@@ -48,21 +54,32 @@ def _made(b: Builder, name: str, arguments: Sequence[Value], keywords: Keywords)
     keywords = {key: _one_class(b, each) for key, each in keywords.items()}
     if name in MULTIVARIATE:
         return b.call(MULTIVARIATE[name][1], *arguments, **keywords)
-    row, parameter = FAMILIES[name], partial(inspect.Parameter, kind=1)
-    optional = {"loc": constant(0)} | ({} if row.is_discrete else {"scale": constant(1)})
-    signature = inspect.Signature(
-        [*map(parameter, row.shapes), *(parameter(k, default=v) for k, v in optional.items())]
-    )
-    try:
-        given = {
-            "scale": constant(1),
-            **optional,
-            **signature.bind(*arguments, **keywords).arguments,
-        }
-    except TypeError as error:
-        raise b.python_error(f"{name}(): {error}") from None
+    row = FAMILIES[name]
+    optional = {"loc": 0} if row.is_discrete else {"loc": 0, "scale": 1}
+    given = {"scale": constant(1), **_bound(b, name, row.shapes, optional, arguments, keywords)}
     shapes = [given[shape] for shape in row.shapes]
     return b.call(distribution, constant(row), given["loc"], given["scale"], *shapes)
+
+
+def _bound(
+    b: Builder,
+    name: str,
+    required: Sequence[str],
+    optional: Mapping[str, object],
+    arguments: Sequence[Value],
+    keywords: Keywords,
+) -> Keywords:
+    """The arguments by name, with a constant for each that is left at its default."""
+    parameter = partial(inspect.Parameter, kind=inspect.Parameter.POSITIONAL_OR_KEYWORD)
+    defaults = [parameter(key, default=constant(value)) for key, value in optional.items()]
+    try:
+        given = inspect.Signature([*map(parameter, required), *defaults]).bind(
+            *arguments, **keywords
+        )
+    except TypeError as error:
+        raise b.python_error(f"{name}(): {error}") from None
+    given.apply_defaults()
+    return given.arguments
 
 
 def _compiles(name: str, method: str) -> bool:
@@ -75,7 +92,7 @@ def _family(name: str) -> object:
     return getattr(sys.modules["scipy.stats"], name)
 
 
-def _refusal(b: Builder, name: str, member: str) -> Exception:
+def _refusal(b: Builder, name: str, member: str) -> CompileError:
     return b.error(f"'scipy.stats.{name}.{member}' cannot be compiled; {SEE_THE_TABLE}")
 
 
@@ -106,6 +123,24 @@ def _of_family(
     return _call(b, _made(b, name, parameters, named), method, point)
 
 
+def _drawn(b: Builder, family: Any, arguments: Sequence[Value], keywords: Keywords) -> Value:
+    if type(family).rvs.__qualname__ != "rv_generic.rvs":  # Only that one shifts and scales.
+        return call_back(b, constant(Method("rvs")), [constant(family), *arguments], keywords)
+    shapes = (family.shapes or "").replace(",", " ").split()
+    optional = {"loc": 0, "scale": 1, "size": None, "random_state": None}
+    given = _bound(b, "rvs", shapes, optional, arguments, keywords)
+    settings = (_one_class(b, given[key]) if key != "size" else given[key] for key in optional)
+    return b.call(draws.shifted, constant(family), *settings, *(given[key] for key in shapes))
+
+
+@builtin(f"{METHOD_OF_DISTRIBUTIONS}.rvs")
+def _(b: Builder, owner: Value, /, *arguments: Value, **keywords: Value) -> Value:
+    family = b.static(owner, "a distribution")
+    if distribution_name(family) is None:
+        raise _refusal(b, type(family).__name__, "rvs")
+    return _drawn(b, family, arguments, keywords)
+
+
 # Frozen distributions
 
 
@@ -131,12 +166,25 @@ def _of_frozen(
     point, rest, named = _split_point(method, arguments, keywords)
     if rest or named:
         raise b.python_error(f"{method}() of a frozen distribution takes no parameters")
-    return _call(b, _made(b, *_parameters(b, frozen)), method, point)
+    name, parameters, settings = _parameters(b, frozen)
+    if _compiles(name, method):
+        return _call(b, _made(b, name, parameters, settings), method, point)
+    # To freeze it again in CPython would take far longer than the call.
+    operands = [constant(_family(name)), *point, *parameters]
+    return call_back(b, constant(Method(method)), operands, settings, _refusal(b, name, method))
+
+
+def _drawn_from_frozen(
+    b: Builder, frozen: Value, /, size: Value = _NONE, random_state: Value = _NONE
+) -> Value:
+    name, arguments, keywords = _parameters(b, frozen)
+    if random_state.type == NONE and len(arguments) + len(keywords) < len(frozen.type.parts):
+        random_state = b.parts(frozen)[-1]
+    keywords |= {"size": size, "random_state": random_state}
+    return _drawn(b, _family(name), arguments, keywords)
 
 
 def _method(method: str, b: Builder, frozen: Value) -> Value:
-    if not _compiles(name := _parameters(b, frozen)[0], method):
-        raise _refusal(b, name, method)
     return bind(b, constant(_METHODS_OF_FROZEN[method]), frozen)
 
 
@@ -145,7 +193,9 @@ def _field(field: str, b: Builder, frozen: Value) -> Value:
 
 
 _METHODS_OF_FROZEN = {name: Builtin(partial(_of_frozen, name)) for name in {*METHODS, *_SUMMARIES}}
+_DRAW = Builtin(_drawn_from_frozen)
 _OF_UNIVARIATE = {
+    "rvs": lambda b, frozen: bind(b, constant(_DRAW), frozen),
     "args": lambda b, frozen: b.tuple(_parameters(b, frozen)[1]),
     "kwds": lambda b, frozen: b.call(dict, **_parameters(b, frozen)[2]),
     "dist": lambda b, frozen: constant(_family(_parameters(b, frozen)[0])),

@@ -129,3 +129,17 @@ def test_distributions_of_vectors_and_matrices():
 def test_shares_outside_the_simplex_raise():
     shares = [(np.array(each),) for each in ([0.5, 0.5], [0.5, 0.6], [0.0, 1.0], [1.0, 0.0])]
     agree(lambda x: stats.dirichlet.logpdf(x, [0.5, 1]), *shares)
+
+
+def test_a_draw_has_scipys_stream_and_slopes_by_location_and_scale():
+    def total(p):
+        first = stats.t.rvs(3, p[0], p[1], size=2)
+        return np.sum(first) + stats.gamma(2.5, scale=p[1]).rvs() * stats.poisson(3).rvs()
+
+    np.random.seed(1)
+    noise, factor = np.sum(stats.t.rvs(3, size=2)), stats.gamma.rvs(2.5) * stats.poisson.rvs(3)
+    following = np.random.random()
+    np.random.seed(1)
+    value, slope = tanoak.value_and_grad(total)((0.5, 2.0))
+    assert_allclose([value, *slope], [1 + 2 * (noise + factor), 2, noise + factor])
+    assert np.random.random() == following
