@@ -24,7 +24,7 @@ if TYPE_CHECKING:
         vjp,
     )
     from .api.trees import move, ravel, tree_map, zero
-    from .diagnostics import CompileError, report_passes
+    from .diagnostics import CompileError, find_nans, report_passes
     from .frontend.markers import nodiff
     from .frontend.registry import replaces
 
@@ -33,6 +33,7 @@ __all__ = [
     "Derivative",
     "Tangent",
     "checkpoint",
+    "find_nans",
     "grad",
     "hessian",
     "jacobian",

@@ -13,6 +13,7 @@ from ..boundary.converter.caller import Misfit
 from ..boundary.converter.restoring import Restores
 from ..boundary.guesses import TAPE_FITS
 from ..diagnostics import UsageError, uninterruptible
+from ..diagnostics.nans import FINDS_NANS, nan_search
 from ..frontend.callables import Code, split_callable
 from ..frontend.transforms import Transform, Wrapped
 from .locking import compiling
@@ -35,8 +36,11 @@ _CANNOT_REPLAY = (
     "no longer kept, and to repeat them would repeat their effects; the next call will not need to"
 )
 
-_Table = dict[Hashable, list[Specialisation]]
-"""Specialisations by argument classes and keyword names, the latest first."""
+Key = tuple[Any, ...]
+"""The arguments' classes, the keywords' names, and last the options of `nan_search`."""
+
+_Table = dict[Key, list[Specialisation]]
+"""The latest come first."""
 
 
 @lru_cache(_MOST_FAMILIES)
@@ -90,7 +94,7 @@ class PythonFunction(Compiled[P, R]):
 
     def __call__(self, /, *args: P.args, **kwargs: P.kwargs) -> R:
         values = (*args, *kwargs.values(), self._root)
-        key = (*map(type, values), *kwargs)
+        key = (*map(type, values), *kwargs, nan_search.options)
         tried = self._table.get(key, ())
         for specialisation in tried:
             try:
@@ -105,7 +109,7 @@ class PythonFunction(Compiled[P, R]):
     def call_with_log(self, log: Log, /, *args: Any) -> R:
         """Call backs whose turns are in `log` are replayed, and the others are added to it."""
         values = (*args, self._root)
-        key, retry = (*map(type, values),), Retry(log=log)
+        key, retry = (*map(type, values), nan_search.options), Retry(log=log)
         tried = self._table.get(key, ())
         for specialisation in tried:
             try:
@@ -129,11 +133,11 @@ class PythonFunction(Compiled[P, R]):
     def _informed_request(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Request:
         """It knows the outcomes of the call backs in the latest such call."""
         values = (*args, *kwargs.values(), self._root)
-        latest = self._table.get((*map(type, values), *kwargs), ())[:1]
+        latest = self._table.get((*map(type, values), *kwargs, nan_search.options), ())[:1]
         observed = latest[0].observed if latest else frozenset()
         return self._request(values, kwargs)._replace(observed=observed)
 
-    def _specialise(self, key: Hashable, request: Request, tried: Any, retry: Retry) -> R:
+    def _specialise(self, key: Key, request: Request, tried: Any, retry: Retry) -> R:
         """Make attempts at the call, each with code that knows what the last one showed."""
         while True:
             request = request._replace(disproved=retry.disproved, observed=retry.observed)
@@ -155,16 +159,18 @@ class PythonFunction(Compiled[P, R]):
                     )
                     break
 
-    def _extend(self, key: Hashable, request: Request, tried: Any) -> Specialisation | None:
+    def _extend(self, key: Key, request: Request, tried: Any) -> Specialisation | None:
         """A new specialisation, or None if the disk or another thread has more to try."""
         with compiling:
             if self._table.get(key, ()) is not tried:
                 return None
-            if not tried and (saved := restored(request)):
+            request = request._replace(disproved=request.disproved | key[-1])
+            if not (tried or key[-1]) and (saved := restored(request)):
                 self._table[key] = saved
                 return None
             fresh = _compiler().specialise(request, apply_transform)
-            if request.disproved.isdisjoint(TAPE_FITS):  # The next process's tape may well fit.
+            # The next process's tape may well fit, and it may not be looking for NaNs.
+            if request.disproved.isdisjoint([*TAPE_FITS, FINDS_NANS]):
                 save(request, fresh)
             self._table[key] = [fresh, *tried][:_MOST_SPECIALISATIONS]
             return fresh

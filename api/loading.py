@@ -26,6 +26,7 @@ from ..boundary.plain.hints import declarations_of
 from ..boundary.plain.key_order import copy_key_order
 from ..boundary.trees.snapshots import snapshot
 from ..diagnostics import UsageError, did_you_mean, uninterruptible, with_deep_stack
+from ..diagnostics.nans import FINDS_NANS, nan_search
 from ..dialects import ad, adt, agg
 from ..dialects.symbols import Symbols, flat_name
 from ..dialects.text import decode_source, parse_module, print_module
@@ -153,7 +154,7 @@ class _Source:
     def revise(self, recipe: _Recipe, disproved: frozenset[str]) -> Caller:
         """From now on, answer `recipe` with code that does not make these guesses."""
         self._disproved[recipe] |= disproved
-        guesses = tuple(sorted(self._disproved[recipe]))
+        guesses = tuple(sorted({*recipe.disproved, *self._disproved[recipe]}))
         self._callers[recipe] = self.caller(recipe._replace(disproved=guesses))
         return self._callers[recipe]
 
@@ -193,7 +194,7 @@ class _Source:
         if recipe.last_derivative is not None:
             discard_writes(module, name)
         options = recipe.fastmath, recipe.disproved, bool(recipe.restores)
-        library, name, written = compile_entry(module, name, *options)
+        library, name, written = compile_entry(module, name, *options, checks_values=True)
         names = self.names(recipe)
         if (last := recipe.last_derivative) and last.kind in ("jvp", "vjp"):
             names += [f"tangents[{at}]" for at in last.entries] if last.kind == "jvp" else ["seed"]
@@ -238,10 +239,19 @@ class LoadedFunction(IrFunction):
         return self.source.caller(self.recipe)
 
     @cached_property
+    def _searching(self) -> "LoadedFunction":
+        """The same function, with the checks of `find_nans`."""
+        twin = LoadedFunction(self.__tanoak__)
+        twin.recipe = twin.recipe._replace(disproved=(FINDS_NANS,))
+        return twin
+
+    @cached_property
     def _structs(self) -> list[Struct]:
         return _gradient_structs(self.recipe, self._caller.plan)
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        if nan_search.options and not self.recipe.disproved:
+            return self._searching(*args, **kwargs)
         caller = self._caller
         if kwargs or len(args) != len(caller.plan.parameters.names):
             args = self._bind(args, kwargs)

@@ -15,6 +15,7 @@ from ..boundary.converter.restoring import Restores
 from ..boundary.guesses import READ_ONLY, RETRIED, STRAY_NAN, TAPE_FITS
 from ..boundary.marshallers.plain_planning import plain_plan
 from ..diagnostics import UsageError, with_deep_stack
+from ..diagnostics.nans import FINDS_NANS
 from ..dialects import ad, core
 from ..dialects.leaves import Leaves
 from ..dialects.symbols import Symbols
@@ -72,10 +73,12 @@ def compile_entry(
     fast_math: bool,
     disproved: Collection[str],
     on_copies: bool = False,
+    checks_values: bool = False,
 ) -> Compilation:
     """`disproved` lists the guesses that the code may not make.
 
     `on_copies` says that the caller can undo the function's writes to its arguments.
+    `checks_values` says that a search for NaNs must check values. The front end checks its own.
     """
     prepare_converter()
     name = find_entry(module, name).sym_name.data
@@ -85,7 +88,8 @@ def compile_entry(
             del request.attributes[ad.DISCARDS_WRITES]
         elif on_copies:
             request.attributes[ad.DISCARDS_WRITES] = StringAttr(READ_ONLY)
-    on_nan = "" if STRAY_NAN in disproved else STRAY_NAN
+    finds_nans = FINDS_NANS in disproved
+    on_nan = "" if STRAY_NAN in disproved or finds_nans else STRAY_NAN
     rank = max((k for k, guess in enumerate(TAPE_FITS, 1) if guess in disproved), default=0)
     lowering = LowerToNative(
         on_nan,
@@ -94,6 +98,7 @@ def compile_entry(
         drop_rules=True,
         on_copies=on_copies,
         checkpoint_rank=rank,
+        find_nans=("all" if checks_values else "derivatives") if finds_nans else "",
     )
     run_passes(module, [lowering])
     library = compile_module(module, fast_math, cached)

@@ -18,6 +18,7 @@ from ..boundary.callbacks.session import Log
 from ..boundary.converter.caller import Misfit, Paused
 from ..boundary.trees.graphs import flattened
 from ..diagnostics import UsageError
+from ..diagnostics.nans import FINDS_NANS
 from .dispatch import PythonFunction
 from .specialisation import Request, Retry, Specialisation
 from .trees import move, tree_map, zero
@@ -98,7 +99,7 @@ class PausingFunction(PythonFunction[..., Paused]):
 
     def revised(self, values: tuple[Any, ...], retry: Retry) -> Specialisation:
         """Code for a call, which knows what that has shown after its pause."""
-        key = (*map(type, values),)
+        key = (*map(type, values), retry.disproved & {FINDS_NANS})
         request = Request(values, (), *self._modes, retry.disproved, retry.observed)
         while (fresh := self._extend(key, request, self._table.get(key, ()))) is None:
             pass

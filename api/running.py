@@ -9,6 +9,7 @@ from xdsl.ir import Operation
 
 from ..boundary.plain.validation import Parameters
 from ..diagnostics import RunError, UsageError, did_you_mean, with_deep_stack
+from ..diagnostics.nans import nan_search
 from ..dialects import adt, agg
 from ..dialects.symbols import Symbols
 from ..dialects.types import is_derived, walk_type
@@ -28,14 +29,14 @@ def _native(module: ModuleOp, name: str, fast_math: bool, on_copies: bool) -> _C
     from ..boundary.guesses import disproved_by
     from .native import NativeFunction, compile_entry
 
-    disproved: set[str] = set()
+    disproved = set(nan_search.options)
     may_guess = asks_for_derivatives(module)
     on_copies &= may_guess
 
     @with_deep_stack
     def compile() -> NativeFunction:
         lowered = module.clone() if may_guess else module
-        compilation = compile_entry(lowered, name, fast_math, disproved, on_copies)
+        compilation = compile_entry(lowered, name, fast_math, disproved, on_copies, True)
         return NativeFunction(lowered, *compilation, on_copies)
 
     function = compile()
@@ -61,7 +62,9 @@ def _interpreted(module: ModuleOp, name: str, fast_math: bool, on_copies: bool) 
     from ..backend.interpreter.machine import find_interpretation
     from ..passes.support.plugins import LOWERINGS
 
-    if asks_for_derivatives(module):
+    if nan_search.options:
+        run_passes(module, ["find-nans", "differentiate"])
+    elif asks_for_derivatives(module):
         run_passes(module, ["differentiate"])
     elif any(isinstance(op, UnrealizedConversionCastOp) for op in walk(module)):
         run_passes(module, (*FIRST_ORDER, *TO_CORE))  # It calls core form, as `source_view` does.

@@ -10,6 +10,7 @@ from .messages import (
     did_you_mean,
     warn,
 )
+from .nans import find_nans
 from .reports import report_passes
 from .runtime import Fault, RunError, run_error
 from .source import Place, Position, file_location, position_of, remember_source
@@ -29,6 +30,7 @@ __all__ = [
     "UsageError",
     "did_you_mean",
     "file_location",
+    "find_nans",
     "position_of",
     "remember_source",
     "report_passes",

@@ -42,6 +42,7 @@ VARIABLES = """
 | `TANOAK_THREADS`, `TANOAK_CPU` | [the threads, and the CPU](runtime.md#settings) |
 | `TANOAK_CHECK_LEAKS`, `TANOAK_MALLOC` | [checks of memory](limits.md#checking-memory) |
 | `TANOAK_PRINT_AFTER_ALL`, `TANOAK_TIME_PASSES` | [reports](python-api.md#watching-the-compiler) |
+| `TANOAK_FIND_NANS` | [stop where a NaN arises](python-api.md#finding-a-nan) |
 | `TANOAK_DEBUG` | whether a command shows the traceback of an internal failure |
 
 Set them before the process first uses Tanoak."""

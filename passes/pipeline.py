@@ -53,6 +53,7 @@ _MODULES = {
     "transform-loops": "optimize.loops",
     "guard-writes": "export.guard_writes",
     "approximate-partials": "differentiate.partials",
+    "find-nans": "differentiate.nans",
     "guard-derivatives": "differentiate.speculation",
     "lower-ops-without-rules": "differentiate.rounds",
     "choose-checkpoints": "differentiate.long_loops",
@@ -64,6 +65,7 @@ _MODULES = {
     "smooth-zeros": "differentiate.rounds",
     "promote-accumulators": "optimize.loops",
     "differentiate-round": "differentiate.rounds",
+    "label-nans": "differentiate.nans",
     "finish-derivatives": "differentiate.rounds",
     "relax-products": "differentiate.speculation",
     "lower-foreign-ops": "lower_to_core.foreign",
@@ -135,6 +137,10 @@ def _has_sweeps(module: ModuleOp) -> bool:
     return any(isinstance(op, core.SweepOp) for op in walk(module))
 
 
+def _traces_nans(module: ModuleOp) -> bool:
+    return core.NAN_SITES in module.attributes
+
+
 def _has_seed_loops(module: ModuleOp) -> bool:
     return any(core.SEEDS in op.attributes for op in walk(module))
 
@@ -177,7 +183,8 @@ class LowerToNative(_Pipeline):
     `fast-math` adds `approximate-partials`, and `guard-writes` adds the pass of that name.
     `drop-rules` adds `drop-idle-rules`, at the start and after each round of differentiation.
     `on-copies` says that the caller undoes the writes of a call that it must make again.
-    `checkpoint-rank` is passed on to `differentiate`.
+    `checkpoint-rank` is passed on to `differentiate`. `find-nans` adds the pass of that name, for
+    `all` or only for `derivatives`.
     """
 
     name = "lower-to-native"
@@ -188,8 +195,10 @@ class LowerToNative(_Pipeline):
     drop_rules: bool = False
     on_copies: bool = False
     checkpoint_rank: int = 0
+    find_nans: str = ""
 
     def steps(self) -> Sequence[Step]:
+        find_nans = ArgSpec("find-nans", {"values": (self.find_nans == "all",)})
         differentiate: list[Step] = [Differentiate(True, self.drop_rules, self.checkpoint_rank)]
         if self.on_nan:
             guard = ArgSpec(
@@ -202,6 +211,7 @@ class LowerToNative(_Pipeline):
             *TO_CORE,
             *["guard-writes"] * self.guard_writes,
             *["approximate-partials"] * self.fast_math,
+            *[find_nans] * bool(self.find_nans),
             When(
                 asks_for_derivatives,
                 [*differentiate, IfChanged("lower-foreign-ops", _OPTIMIZE)],
@@ -244,7 +254,8 @@ class Differentiate(_Pipeline):
 
     def steps(self) -> Sequence[Step]:
         optimize = _OPTIMIZE if self.loops else ["simplify"]
-        round = ["differentiate-round", *["drop-idle-rules"] * self.drop_rules]
+        label = When(_traces_nans, ["label-nans"])
+        round = ["differentiate-round", label, *["drop-idle-rules"] * self.drop_rules]
         choose = ArgSpec("choose-checkpoints", {"rank": (self.checkpoint_rank,)})
         steps = [
             "lower-ops-without-rules",

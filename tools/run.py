@@ -2,13 +2,14 @@
 
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
+from contextlib import nullcontext
 from typing import Any
 
 from xdsl.dialects.builtin import ModuleOp
 
 from ..api.running import BACKENDS, Executable, checked_copy
 from ..boundary.plain.json_text import format_json, parse_json
-from ..diagnostics import UsageError, with_deep_stack
+from ..diagnostics import UsageError, find_nans, with_deep_stack
 from ..diagnostics.reports import reporting
 from ..dialects.text import parse_module
 from ..dialects.wrt import wrt_entries
@@ -34,6 +35,7 @@ def _parser() -> ArgumentParser:
     vectors("--along", metavar="JSON", help="with --differentiate: the directions of a jvp")
     add("--backend", choices=BACKENDS, default="native", help="(default: native)")
     add("--fast-math", action="store_true", help="allow reassociation and vector math routines")
+    add("--find-nans", action="store_true", help="stop at the op where a NaN or an infinity arises")
     add(
         "--check",
         nargs="?",
@@ -47,7 +49,7 @@ def _parser() -> ArgumentParser:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     options = _parser().parse_args(arguments)
-    with reporting(reports_of(options)):
+    with reporting(reports_of(options)), find_nans() if options.find_nans else nullcontext():
         return run_command(lambda: _run(options), options.color)
 
 

@@ -25,6 +25,7 @@ from .objects import (
     clones,
     format_of,
     is_numeric,
+    magnitude,
     objects_from,
     peek,
     twins,
@@ -214,6 +215,11 @@ def _accumulate(op: core.AccumulateOp, scope: Scope) -> Meaning:
 @interprets("core.numeric")
 def _numeric(op: core.NumericOp, scope: Scope) -> Meaning:
     return is_numeric
+
+
+@interprets("core.magnitude")
+def _magnitude(op: core.MagnitudeOp, scope: Scope) -> Meaning:
+    return magnitude
 
 
 @interprets("core.reaches")

@@ -214,6 +214,12 @@ def objects_from(root: Object | None) -> list[Object]:
     return reachable(roots, lambda each: (c for c in each.cells if isinstance(c, Object)))
 
 
+def magnitude(root: Object | None) -> int:
+    cells = (cell for each in objects_from(root) for cell in each.cells)
+    floats = np.array([cell for cell in cells if isinstance(cell, float | np.floating)], float)
+    return int(np.max(floats.view(np.int64) & (2**63 - 1), initial=0))
+
+
 def is_numeric(root: Object | None) -> bool:
     cells = (cell for each in objects_from(root) for cell in each.cells)
     return all(x == x for cell in cells for x in (cell if isinstance(cell, tuple) else [cell]))

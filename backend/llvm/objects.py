@@ -217,6 +217,11 @@ def _numeric(function: Function, op: core.NumericOp, object: Value) -> Value:
     return _walk(function, op, graphs.numeric, [object], [object])
 
 
+@rule("core.magnitude")
+def _magnitude(function: Function, op: core.MagnitudeOp, object: Value) -> Value:
+    return _walk(function, op, graphs.magnitude, [object], [object])
+
+
 @rule("core.reaches")
 def _reaches(function: Function, op: core.ReachesOp, root: Value, target: Value) -> Value:
     return _walk(function, op, graphs.reaches, [root], [target])

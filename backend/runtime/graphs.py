@@ -372,6 +372,20 @@ def numeric(code: Code, _state: Value, pairs: Value, count: Value, _site: Value)
     return ~found.value
 
 
+@routine("ptr, ptr, i64, i64 -> i64", "magnitude")
+def magnitude(code: Code, *_: Value) -> Value:
+    """A walk whose pairs are an object, twice. Gives the greatest bits of a double with no sign."""
+    greatest = code.variable(0)
+    with _each_object(code) as (source, _root):
+        elements, length = _all_elements(source)
+        for offset, field in _each_float(source[f.DESCRIPTOR], length):
+            number = (elements + offset)[field]
+            number = number.cast("fpext" if number.type == "float" else "fptrunc", "double")
+            bits = number.cast("bitcast", "i64") & (2**63 - 1)
+            greatest.value = greatest.value.intrinsic("smax", bits)
+    return greatest.value
+
+
 @routine("ptr, ptr, i64, i64 -> i1", "reaches")
 def reaches(code: Code, *_: Value) -> Value:
     """A walk whose pairs are a root and a target. Gives whether it met the target."""

@@ -24,7 +24,7 @@ from .externals import (
     PureCallOutOp,
     ScalarCallOutOp,
 )
-from .graphs import AccumulateOp, CloneOp, NumericOp, ReachesOp, SharedZerosOp, ZerosOp
+from .graphs import AccumulateOp, CloneOp, MagnitudeOp, NumericOp, ReachesOp, SharedZerosOp, ZerosOp
 from .lanes import LANEWISE, LaneOp, LanewiseOp, SplatOp, WithLaneOp
 from .layout import (
     LANES,
@@ -98,6 +98,7 @@ __all__ = [
     "LANES",
     "LANEWISE",
     "MAYBE_PARALLEL",
+    "NAN_SITES",
     "NESTED",
     "NEXT_RANK",
     "PACKED",
@@ -143,6 +144,7 @@ __all__ = [
     "Layout",
     "LengthOp",
     "LoadOp",
+    "MagnitudeOp",
     "MatmulOp",
     "Matrix",
     "NewTapeOp",
@@ -209,6 +211,9 @@ NESTED = "core.nested"
 
 SPECULATIVE = "core.speculative"
 """On a module whose derivatives are checked for NaN, so that they need not test for zeros."""
+
+NAN_SITES = "core.nan_sites"
+"""On a module whose NaN derivatives are traced: the locations that have labels so far."""
 
 INDEPENDENT = "core.independent"
 """On an `scf.for` whose iterations may run in any order, with its carried sums regrouped."""
@@ -309,6 +314,7 @@ Core = Dialect(
         CloneOp,
         AccumulateOp,
         NumericOp,
+        MagnitudeOp,
         ReachesOp,
         KeepOp,
         RetainOp,

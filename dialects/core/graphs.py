@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from xdsl.dialects.builtin import UnitAttr, i1
+from xdsl.dialects.builtin import UnitAttr, i1, i64
 from xdsl.ir import SSAValue
 from xdsl.irdl import (
     IRDLOperation,
@@ -136,6 +136,29 @@ class NumericOp(IRDLOperation):
 
     def __init__(self, object: SSAValue) -> None:
         super().__init__(operands=[object], result_types=[i1])
+
+
+@irdl_op_definition
+class MagnitudeOp(IRDLOperation):
+    """The greatest bits, as an `f64` with no sign, of the floats that an object leads to.
+
+    By their bits, an infinity is greater than any number, and a NaN is greater still.
+
+    Example:
+        %bits = core.magnitude %d_tree
+    """
+
+    name = "core.magnitude"
+
+    object = operand_def(ref)
+    result = result_def(i64)
+
+    traits = traits_def(Effects(object=Effect.READ_ALL))
+
+    assembly_format = "$object attr-dict"
+
+    def __init__(self, object: SSAValue) -> None:
+        super().__init__(operands=[object], result_types=[i64])
 
 
 @irdl_op_definition

@@ -8,6 +8,7 @@ from itertools import chain
 from types import ModuleType
 from typing import Any, NoReturn
 
+from ...diagnostics.nans import FINDS_NANS
 from ..callables import Partial, Starred
 from ..callbacks import Method
 from ..names import defaults_of
@@ -80,7 +81,20 @@ class Expressions:
     ) -> Value:
         if not self.frame.is_users or SPREAD in keywords:
             return compile()
-        return compile_or_call_back(self.b, place, compile, callee, arguments, keywords)
+        either = partial(compile_or_call_back, self.b, place, compile, callee, arguments, keywords)
+        return self.checked_for_nans(either, callee, arguments, keywords)
+
+    def checked_for_nans(
+        self,
+        compile: Callable[[], Value],
+        callee: Value,
+        arguments: Sequence[Value],
+        keywords: Mapping[str, Value] = {},
+    ) -> Value:
+        if not (self.frame.is_users and FINDS_NANS in self.b.program.disproved):
+            return compile()
+        function = self.frame.closure.node
+        return HOOKS[Hook.FIND_NANS](self.b, function, compile, callee, arguments, keywords)
 
     def _evaluate(self, node: ast.expr) -> Value:
         b, evaluate = self.b, self.evaluate

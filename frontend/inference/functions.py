@@ -10,6 +10,7 @@ from functools import lru_cache
 from types import FunctionType, NoneType
 from typing import Any
 
+from ...diagnostics.nans import FINDS_NANS
 from ..callables import Code
 from ..classes import ANYTHING, Hint, Hints, parse_annotation
 from ..names import defaults_of, mentions_itself, parameters_of, scope_of
@@ -279,7 +280,9 @@ def _specialise(b: Builder, closure: Closure, values: Sequence[Value]) -> Value:
     ]
 
     caught = () if _is_routine(closure) else b.catches.classes
-    values.append(constant(caught))
+    # A NaN is traced to a line, so a shared routine then has an instance for each of its callers.
+    is_traced = _is_routine(closure) and FINDS_NANS in b.program.disproved
+    values.append(constant((b.position,) if is_traced else caught))
 
     def body(inner: Builder, parameters: Sequence[Value], exit: Label) -> Value:
         inner.is_numeric = _is_numeric(inner, closure)

@@ -184,7 +184,8 @@ class Statements(Cleanups):
 
     def _augment(self, node: ast.AugAssign) -> None:
         def updated(old: Value) -> Value:
-            return self.b.call(operator_of(node.op, "i"), old, self.evaluate(node.value))
+            callee, operands = constant(operator_of(node.op, "i")), (old, self.evaluate(node.value))
+            return self.checked_for_nans(lambda: self.b.call(callee, *operands), callee, operands)
 
         match node.target:
             case ast.Name(name):

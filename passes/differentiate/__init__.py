@@ -27,4 +27,5 @@ It emits only ops that it can differentiate again, so nesting needs no rules of 
     squares.py       powers of roots at zero; kinks.py has formulas in `abs`
     divisors.py      quotients whose cotangent would underflow
     speculation.py   products with no test for zero, checked afterwards
+    nans.py          the op at which a NaN arose, for `find_nans`
 """

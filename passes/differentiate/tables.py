@@ -25,6 +25,7 @@ WITHOUT_DERIVATIVE: tuple[type[Operation], ...] = (
     core.FitsOp,
     core.FlushOp,
     core.LengthOp,
+    core.MagnitudeOp,
     core.NumericOp,
     core.PrintOp,
     core.ReachesOp,

@@ -29,8 +29,8 @@ SOURCES = [file for folder in FOLDERS for file in (ROOT / folder).rglob("*.py")]
 
 PUBLIC = {
     "tanoak": """
-        CompileError Derivative Tangent checkpoint grad hessian jacobian jit jvp load move nodiff
-        pack prange pullback ravel replaces report_passes rule stop_gradient to_jax to_torch
+        CompileError Derivative Tangent checkpoint find_nans grad hessian jacobian jit jvp load move
+        nodiff pack prange pullback ravel replaces report_passes rule stop_gradient to_jax to_torch
         tree_map value_and_grad vjp zero
     """,
     "tanoak.authoring": """

@@ -318,7 +318,7 @@ class Variation:
         self._required += self._numbers(op.operands)
 
     @VARIES.row(core.CallOutOp, core.PrintOp, core.PauseOp, core.UnsupportedOp, core.WritesOp)
-    @VARIES.row(core.ForwardOp, core.ReverseOp, core.RuleOp)
+    @VARIES.row(core.ForwardOp, core.ReverseOp, core.RuleOp, core.MagnitudeOp)
     @VARIES.row(core.SplatOp, core.LaneOp, core.WithLaneOp, core.LanewiseOp)
     def _refuse(self, op: Operation) -> None:
         """A side effect must happen once per iteration, and in order."""
