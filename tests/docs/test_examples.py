@@ -70,6 +70,8 @@ class Reader:
         file.write_text(block.code)
         match block.language:
             case "python" if not name:
+                if "import torch" in block.code:
+                    pytest.importorskip("torch")
                 self.capture.readouterr()
                 exec(compile(block.code, file, "exec"), vars(self.module))
                 assert_prints(self.capture.readouterr().out, block.output)
