@@ -89,7 +89,10 @@ class PausingFunction(PythonFunction[..., Paused]):
 
     def pull_back(self, args: tuple[Any, ...], may_change: bool) -> tuple[Any, Pullback]:
         """`may_change` says that the arguments may do so before the last seed is given."""
-        paused = self(args)
+        # A compilation keeps this frame until the next collection, so it must not hold the tape.
+        return self._with_pullback(self(args), may_change)
+
+    def _with_pullback(self, paused: Paused, may_change: bool) -> tuple[Any, Pullback]:
         kept = paused.caller.copied(paused.arguments) if may_change else paused.arguments
         return paused.value, Pullback(_PythonSweeps(self, paused, kept), paused)
 
