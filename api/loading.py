@@ -304,7 +304,7 @@ class LoadedFunction(IrFunction):
     def differentiable(self) -> list[int]:
         return self.source.differentiable(self.recipe.name)
 
-    def _matrix(self, last: Transform, args: Sequence[Any], jacobians: Sequence[Any]) -> Any:
+    def _matrix(self, last: Transform, args: tuple[Any, ...], jacobians: Sequence[Any]) -> Any:
         """The IR's numbers follow declarations, and those of `ravel` follow the arguments' keys."""
         tangents, columns = self._tangents(last, args)
         matrix = matrix_of(jacobians, tangents)[:, columns]
@@ -316,7 +316,7 @@ class LoadedFunction(IrFunction):
                 matrix[first:] = matrix[first + rows]
         return matrix
 
-    def _tangents(self, transform: Transform, args: Sequence[Any]) -> tuple[Sequence[Any], Any]:
+    def _tangents(self, transform: Transform, args: tuple[Any, ...]) -> tuple[Sequence[Any], Any]:
         """A zero tangent for each `wrt` entry, and the order in which `ravel` takes its numbers."""
         wrt = transform.entries
         steps = (Transform("constant"), ()), (Transform("jacobian", wrt, mode="reverse"), ())
