@@ -156,11 +156,14 @@ class Library:
         for offset, type in zip(entry.offsets[len(entry.inputs) :], entry.outputs, strict=True):
             if type.startswith("!core."):
                 release(state.address, ctypes.c_void_p.from_address(frame + offset))
+        if state.suspects:
+            collect = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_int64)
+            collect(self.runtime_address("collect"))(state.address, 0)
         return state.live_allocations()
 
     def check_for_leaks(self, name: str, state: State) -> None:
         """Raise unless the call that just ended, and whose results are read, leaves nothing."""
-        if state.status or state.arguments_hold_objects:
+        if state.status or state.hides_counts():
             # What these calls leave is never counted down, but taken back at once.
             state.return_memory()
             leaked = state.held_bytes and f"{state.held_bytes} bytes"

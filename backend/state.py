@@ -20,6 +20,8 @@ LARGEST_SMALL = 4096
 LARGE_CLASSES = 256
 _MOST_POOLED = 256
 """Each paused call has a state, so far more may be released than threads could use."""
+CHECKS_LEAKS = bool(os.environ.get("TANOAK_CHECK_LEAKS"))
+_CYCLES_IGNORED = 1 << 25
 HANDED_OVER_OFFSET = 64
 """How far into its block from `malloc` the elements of a large array lie."""
 
@@ -83,6 +85,10 @@ class State(ctypes.Structure):
         ("chunk", c_int64),  # and the part of it.
         ("batches", c_void_p),  # The outer products that wait, in a list.
         ("wide_copies", c_void_p),  # A memo of the `f64` copies of long `f32` sums, or null.
+        ("cycles_ignored", c_int64),  # Up to this many busy bytes, no one looks for cycles.
+        ("suspects", c_void_p),  # A tape of the objects that may be on one, or null.
+        ("cycle_credit", c_int64),  # They are collected after this many more suspects,
+        ("collects_at", c_int64),  # or at this many busy bytes.
         ("frame", c_void_p),  # That of the latest call.
         ("paused_at", c_void_p),  # The jump buffer with which a paused call goes on.
         ("exception", c_void_p * 3),
@@ -95,6 +101,7 @@ class State(ctypes.Structure):
     def __init__(self) -> None:
         super().__init__(memory_limit=_current_limit(), on_poll=ctypes.addressof(_on_poll))
         self.threads = _thread_count()
+        self.cycles_ignored = -1 if CHECKS_LEAKS else _CYCLES_IGNORED
         self.address = ctypes.addressof(self)
         self.retention = Retention()
 
@@ -105,6 +112,11 @@ class State(ctypes.Structure):
             ctypes.CFUNCTYPE(None, c_void_p)(self.trim)(self.address)
         if is_large and (malloc_trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
             malloc_trim(ctypes.c_size_t(0))  # glibc keeps what is freed below a live block.
+
+    def hides_counts(self) -> bool:
+        """Whether the latest call has left objects that are never counted down."""
+        in_helper = self.helper and State.from_address(self.helper).hides_counts()
+        return bool(self.arguments_hold_objects or in_helper)
 
     def live_allocations(self) -> int:
         """The objects and tapes that the latest call has not freed. This walks the free lists."""

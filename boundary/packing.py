@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from .converter.caller import hold
-from .converter.marshallers import ALREADY_WRITTEN, Marshaller, Notes, SelfMarshalling
+from .converter.marshallers import Marshaller, Notes, SelfMarshalling
 from .trees.snapshots import is_unchanged, snapshot
 
-_Held = tuple[list[tuple[int, bytes]], object]
-"""The offset and bytes of each run of leaves, and the owner of the memory that they point to."""
+_Held = tuple[list[tuple[int, bytes]], object, object]
+"""The offset and bytes of each run of leaves, the owner of what they point to, and the outcome."""
 
 
 class Packed(SelfMarshalling):
@@ -38,10 +38,12 @@ class Packed(SelfMarshalling):
         if marshaller.writes or self._is_written or not marshaller.spans:
             return marshaller.unwrap(self.__tanoak_packed__, notes)
         held = self._held
-        runs, _ = held.get(marshaller) or held.setdefault(marshaller, self._hold(marshaller))
+        runs, _, outcome = held.get(marshaller) or held.setdefault(
+            marshaller, self._hold(marshaller)
+        )
         for offset, data in runs:
             ctypes.memmove(base + offset, data, len(data))
-        return ALREADY_WRITTEN
+        return outcome
 
     def finish(self, write_back: bool) -> None:
         """Forget the converted leaves, at the end of a call that may have written the snapshot."""
@@ -58,8 +60,14 @@ class Packed(SelfMarshalling):
         return self.original
 
     def _hold(self, marshaller: Marshaller) -> _Held:
-        row, kept = hold(marshaller, self.__tanoak_packed__, max(map(sum, marshaller.spans)))
-        return [(start, row.raw[start:end]) for start, end in _joined(marshaller.spans)], kept
+        row, kept, outcome = hold(
+            marshaller, self.__tanoak_packed__, max(map(sum, marshaller.spans))
+        )
+        return (
+            [(start, row.raw[start:end]) for start, end in _joined(marshaller.spans)],
+            kept,
+            outcome,
+        )
 
 
 class _Retake(NamedTuple):

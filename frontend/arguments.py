@@ -20,6 +20,7 @@ from .classes import (
     fields_of,
     is_record_class,
 )
+from .cycles import ONLY_CONTAINERS, instances_on_cycles, note_linked
 from .dict_layout import MOST_UNINDEXED
 from .facts import Fact, Facts
 from .foreign_arrays import as_numpy
@@ -62,6 +63,10 @@ _ACCEPTS: dict[type, Any] = {
 _PLAIN: dict[type, Type] = {**WEAK_SCALARS, str: STR, type(None): NONE}
 
 
+class _ContainsItself(ValueError):
+    """A cycle that passes through no class which is known to be recursive."""
+
+
 class ArgumentTypes:
     """Walks values without recursing through recursive classes, whose fields wait in a queue.
 
@@ -84,20 +89,46 @@ class ArgumentTypes:
         """The records of non-generic recursive classes, by the classes of their fields."""
         self._open: list[object] = []
         self._derived = False
+        self._repeats = False
+        """Whether an instance of the present value has been met twice."""
+        self._surveyed: dict[int, object] = {}
+        """The values that have been searched for cycles."""
         self.spread: set[Hashable] = set()
         """The keys, or inner sites, of the dicts that `**` is applied to. Theirs are fixed keys."""
         self.keys_at: dict[Hashable, set[Hashable]] = {}
 
     def of(self, value: object, hints: Hints, name: str) -> Type:
         self._derived = DERIVED in hints.marks
-        self._seen.clear()
-        type = self.type_of(value, hints, (None, name), name)
-        self._drain()
+        try:
+            type = self._whole_type(value, hints, name)
+        except _ContainsItself:
+            self._find_cycles(value)
+            type = self._whole_type(value, hints, name)
+        if self._repeats:
+            self._find_cycles(value)
         if self._derived or any(
             NONE in t.parts for t in reachable([type]) if isinstance(t, Record)
         ):
             return type
         return self.classes.fit(hints, type)
+
+    def _whole_type(self, value: object, hints: Hints, name: str) -> Type:
+        self._seen.clear()
+        self._queue.clear()
+        self._repeats = False
+        type = self.type_of(value, hints, (None, name), name)
+        self._drain()
+        return type
+
+    def _find_cycles(self, value: object) -> None:
+        if id(value) in self._surveyed:
+            return
+        self._surveyed[id(value)] = value
+        for cls in {*map(type, instances_on_cycles(value))}:
+            note_linked([cls], self._facts)
+            self._facts.note(Fact.IS_GIVEN_CYCLE)
+            if not self.classes.is_recursive(cls):
+                self.classes.note_recursion(cls)
 
     def _drain(self) -> None:
         """Widen each recursive record to hold the fields of its instances."""
@@ -161,7 +192,7 @@ class ArgumentTypes:
             case bool() | int() | float() | complex():
                 return next(t for cls, t in WEAK_SCALARS.items() if isinstance(value, cls))
         if any(value is each for each in self._open):
-            raise ValueError(f"{spell(path)} contains itself")
+            raise _ContainsItself(f"{spell(path)} {ONLY_CONTAINERS}")
         self._open.append(value)
         try:
             return self._compound(value, hint, path, site)
@@ -251,6 +282,7 @@ class ArgumentTypes:
 
     def _record(self, value: object, path: Path) -> Record:
         if (known := self._seen.get(id(value))) is not None:
+            self._repeats = True
             return known
         cls, fields = type(value), fields_of(value) | self.classes.properties.fields_of(value)
         outline = cls, self._derived, *fields, *map(type, fields.values())

@@ -5,28 +5,29 @@ has one derivative and one place in `ravel`'s vector, however many references le
 with no cycle is a tree, in which a part that occurs twice is taken twice.
 """
 
-from collections import deque
+from collections import Counter, OrderedDict, defaultdict, deque
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import Any
 
 from ..passes.analysis.components import components
 from .callables import split_callable
 from .classes import fields_of, is_named_tuple, is_record_class
-
-ACYCLIC = "CycleClosed"
-"""The guess that the references which the program itself assigns close no cycle."""
+from .facts import Fact, Facts, Linked
+from .types import Record, Type
 
 ONLY_CONTAINERS = "contains itself; a cycle must pass through an instance of a class of your own"
 
 _PLAIN = frozenset([float, int, bool, str, type(None)])
 
 
-@dataclass(frozen=True)
-class Linked:
-    """The fact that some instance of a class, or of any if it is `object`, may be on a cycle."""
+def is_linked(type: Type, facts: Facts) -> bool:
+    return isinstance(type, Record) and facts.holds(Linked(type.cls))
 
-    cls: type
+
+def note_linked(classes: Iterable[type], facts: Facts) -> None:
+    for cls in classes:
+        facts.note(Linked(cls))
+        facts.note(Fact.HAS_GRAPHS)
 
 
 def instances_on_cycles(root: object) -> list[object]:
@@ -52,9 +53,9 @@ def has_identity(cls: type) -> bool:
 
 
 def _parts(value: Any) -> Iterable[object]:
-    if isinstance(value, dict):
+    if type(value) in (dict, defaultdict, OrderedDict, Counter):
         return [*value, *value.values()]
-    if isinstance(value, list | tuple | set | frozenset | deque):
+    if type(value) in (list, tuple, set, frozenset, deque) or is_named_tuple(type(value)):
         return value
     if split := split_callable(value):
         return split[1]

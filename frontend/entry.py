@@ -17,7 +17,8 @@ from .audit import audit
 from .cached_properties import CachedValueFound
 from .callables import split_callable
 from .callbacks import Observations
-from .classes import ANYTHING, Classes, Hints, is_changeable, parse_annotation
+from .classes import ANYTHING, Classes, Hints, is_changeable, is_users_class, parse_annotation
+from .cycles import is_linked
 from .inference.builder import Builder
 from .inference.coercion import coerce
 from .inference.instances import instantiate
@@ -116,6 +117,9 @@ def _infer_until_settled(program: Program, call: Call) -> tuple[Program, Instanc
                 raise
             continue
         if changes == classes.changes.count and _assumptions_hold(program, call, entry, types):
+            crossing = reachable([*types, *program.inputs.values(), entry.result])
+            program.written |= {t for t in crossing if is_linked(t, program.facts)}
+            program.written |= _closing_cycles(program, entry.result)
             for check in PROGRAM_CHECKS:
                 check(program.instances.values())
             if program.needs_audit:
@@ -185,6 +189,16 @@ def _assumptions_hold(program: Program, call: Call, entry: Instance, types: Sequ
         program.disproved |= program.guessed  # The call could not be repeated.
         return False
     return not program.layouts.observe_more(entry, program.written, not call.on_copies)
+
+
+def _closing_cycles(program: Program, result: Type) -> set[Type]:
+    """The frozen instances that may lead back to themselves through what the program writes."""
+    records = (t for t in reachable([result]) if isinstance(t, Record) and is_users_class(t))
+    return {
+        record
+        for record in records
+        if any(record in reachable(t.parts) for t in program.written & {*reachable([record])})
+    }
 
 
 def _is_mutable(type: Type) -> bool:

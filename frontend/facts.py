@@ -1,6 +1,7 @@
 """Whole-program facts that inference assumes optimistically, and revises."""
 
 import enum
+from dataclasses import dataclass
 from typing import NamedTuple
 
 
@@ -23,6 +24,10 @@ class Fact(enum.Enum):
     """It takes a derivative through the `aux` of an inner one."""
     TAKES_TURNS = enum.auto()
     """It makes a call back that must not be made twice."""
+    HAS_GRAPHS = enum.auto()
+    """Some class is `Linked`."""
+    IS_GIVEN_CYCLE = enum.auto()
+    """A value from outside has a cycle."""
 
 
 class Assigns(NamedTuple):
@@ -45,7 +50,21 @@ class Channel(NamedTuple):
     is_filled: bool
 
 
-AnyFact = Fact | Assigns | Varies | Channel
+@dataclass(frozen=True)
+class Linked:
+    """The fact that some instance of a class may be on a cycle. See `cycles.py`."""
+
+    cls: type
+
+
+@dataclass(frozen=True)
+class Escapes:
+    """The fact that the `__init__` of a class stores `self` somewhere."""
+
+    cls: type
+
+
+AnyFact = Fact | Assigns | Varies | Channel | Linked | Escapes
 
 
 class Facts:

@@ -32,7 +32,10 @@ SHORT_AXES = "ShortAxisChanged"
 QUIET = "MessageNeeded"
 """The guess that no warning is reached, nor an error whose message only CPython can write."""
 
-GUESSES = frozenset([STRETCH, USUAL_LISTS, SHORT_AXES, QUIET])
+ACYCLIC = "CycleClosed"
+"""The guess that the references which the program itself assigns close no cycle."""
+
+GUESSES = frozenset([STRETCH, USUAL_LISTS, SHORT_AXES, QUIET, ACYCLIC])
 """Each is also the kind of the fault that disproves it."""
 
 NEW_OUTCOME = "NewOutcome"

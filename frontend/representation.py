@@ -32,6 +32,7 @@ from ..dialects.symbols import Symbols
 from ..passes.source.derive_types import DerivedTypes
 from ..passes.support.emitter import Emitter
 from .callbacks import Callback
+from .cycles import is_linked
 from .dict_layout import WORDS, extras_of
 from .facts import Facts
 from .tagged import payload_type
@@ -50,6 +51,7 @@ from .types import (
     Tuple,
     Type,
     Union,
+    reachable,
 )
 
 UNIT = agg.tuple_of(())
@@ -140,7 +142,12 @@ class Representation:
                     agg.FieldAttr(label, self.of(field), label in type.nodiff)
                     for label, field in type.fields.items()
                 ]
-                self.symbols.add(agg.StructOp(name, fields))
+                declaration = self.symbols.add(agg.StructOp(name, fields))
+                if is_linked(type, self.facts):
+                    declaration.attributes[core.CYCLES] = UnitAttr()
+                inside = {*reachable(type.parts)}
+                if type in inside and any(type in reachable([t]) for t in inside & self.written):
+                    self.symbols.module.attributes[core.CYCLES] = UnitAttr()
                 return struct
             case Buffer():
                 return MemRefType(self.of(type.element), [DYNAMIC_INDEX])

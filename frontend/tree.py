@@ -217,6 +217,15 @@ class Proxy:
 class Transient(Proxy):
     """A proxy, such as an iterator, that exists only while its function is being inferred."""
 
+    def escape(self) -> None:
+        """It is about to be stored. If it can be a value of its own, start again with that."""
+
+
+def note_escape(type: Type) -> None:
+    for each in reachable([type]):
+        if isinstance(each, Static) and isinstance(each.value, Transient):
+            each.value.escape()
+
 
 def is_transient(type: Type) -> bool:
     return any(isinstance(t, Static) and isinstance(t.value, Transient) for t in reachable([type]))

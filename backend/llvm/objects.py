@@ -11,7 +11,7 @@ from ...dialects import core
 from ...dialects.rows import element_of, round_up, size_of
 from ..assembler import Routine, Value
 from ..layout import IMMORTAL, SLOTS, Kind, descriptor_words
-from ..runtime import batches, calls, graphs, heap, matmul, objects, strings, tapes, threads
+from ..runtime import batches, calls, cycles, graphs, heap, matmul, objects, strings, tapes, threads
 from ..runtime import fields as f
 from ..state import LARGEST_SMALL
 from . import sums
@@ -130,6 +130,9 @@ def _store(function: Function, op: core.StoreOp, *_: Value) -> None:
         with function.code.when(function[op.object][f.COUNT].equals(IMMORTAL), rarely=True):
             function.state[f.ARGUMENTS_HOLD_OBJECTS] = 1
         objects.release(function.state, old)
+    if old and type == core.ref and function.program.collects_cycles:
+        target, stored, site = function[op.object], function[op.value], function.program.site(op)
+        cycles.after_store(function.state, target, stored, site)
 
 
 @rule("core.thaw")
@@ -203,7 +206,10 @@ def _copy(function: Function, op: Operation, *sources: Value) -> list[Value]:
         place[f.POINTER] = 0
     walk = _COPYING_WALKS[op.name, core.IN_LANES in op.attributes]
     _walk(function, op, walk, [*places.values()], [sources[n] for n in places])
-    return [places[n][f.POINTER] if n in places else each for n, each in enumerate(sources)]
+    copies = {n: place[f.POINTER] for n, place in places.items()}
+    if function.program.collects_cycles and op.name != "core.zeros":
+        cycles.after_copy(function.state, [*copies.values()], function.program.site(op))
+    return [copies.get(n, each) for n, each in enumerate(sources)]
 
 
 @rule("core.accumulate")

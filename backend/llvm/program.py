@@ -47,6 +47,7 @@ class Program:
         self.unit = Unit("program", target, standalone)
         self.lines = LineTables(self.unit, module) if line_tables else None
         self.fast_math = fast_math
+        self.collects_cycles = core.CYCLES in module.attributes and not standalone
         self.functions = {op.sym_name.data: op for op in module.ops if isinstance(op, func.FuncOp)}
         self.entries: dict[str, EntryPoint] = {}
         self.sites = [Site()]

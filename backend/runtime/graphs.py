@@ -209,6 +209,8 @@ def _copying(name: str, make: Callable[[_Walk, Value, bool], Value], shared: boo
 
         with walk.each_pair() as (place, source), code.when(source.differs(0)):
             place[f.POINTER] = walk.once(source, source, visit)
+            if shared:  # Each object of the copy may be part of a cycle.
+                walk.state[f.CYCLE_CREDIT] -= 1
 
     return routine("ptr, ptr, i64, i64 -> void", name, name=name)(write)
 

@@ -209,4 +209,5 @@ def reset(code: Code, state: Value) -> None:
     for field in (f.CHUNK_NEXT, f.CHUNK_END, f.CHUNKS, f.SMALL_BLOCKS, f.FREE_TAPES, f.LIVE_TAPES):
         state[field] = 0
     state[f.BATCHES], state[f.WIDE_COPIES], state[f.BUSY_BYTES] = 0, 0, 0
+    state[f.SUSPECTS] = 0
     state[f.NEXT_UNUSED_TAPE] = state + f.TAPES.offset

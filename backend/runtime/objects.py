@@ -160,6 +160,14 @@ def _destroy_all(code: Code, state: Value, first: Value) -> None:
             free_tape(state, object)
 
 
+def free_memory(state: Value, object: Value) -> None:
+    """Free a record or an array, and leave the counts of what it points to alone."""
+    descriptor = object[f.DESCRIPTOR]
+    is_array, stride = descriptor[f.KIND].equals(Kind.ARRAY), descriptor[f.ELEMENT_SIZE]
+    size = elements_of(object, is_array)[1] * stride
+    give_back(state, object, is_array.select(_array_size(size), record_size(size)))
+
+
 @routine("ptr, ptr, i64 -> ptr", "unshare", "noinline")
 def unshare(code: Code, state: Value, array: Value, site: Value) -> Value:
     """Exchange a reference to a shared array for one to a shallow copy."""

@@ -18,6 +18,7 @@ from ...frontend.callbacks import Outcome
 from ...frontend.markers import NEW_OUTCOME
 from ...frontend.results import type_of_item
 from ...frontend.types import Array, List, Opaque, Tuple, Type, reachable
+from ..converter.marshallers import Notes
 from .changes import before_call, changed_operands
 from .pieces import Piece, pieces_of
 from .sites import Site, Sites
@@ -87,7 +88,11 @@ def call(number: int, turn: int, box: object, _: float) -> tuple[int, int, float
     session = _running.session
     site, log = session.sites[number], session.log
     if (entry := log.entries.get(turn)) is None:
-        entry = _make(site, site.build_operands(box, [{}]))
+        notes: Notes = {}
+        operands = site.build_operands(box, [notes])
+        for note in notes.values():
+            note.finish(write_back=False)
+        entry = _make(site, operands)
         if turn >= 0:
             _record(log, turn, entry)
     elif entry[0] != site.key[0]:

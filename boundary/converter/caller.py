@@ -1,13 +1,12 @@
 """Calls one compiled function through the converter."""
 
 import ctypes
-import os
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from ...backend.library import Library
-from ...backend.state import State, Status, acquire_state, release_state
+from ...backend.state import CHECKS_LEAKS, State, Status, acquire_state, release_state
 from ..trees.snapshots import snapshot
 from .linking import FAULTED, converter
 from .marshallers import Constant, Cycle, Marshaller, Mismatch, Parameters, marshallers_within
@@ -16,7 +15,6 @@ from .restoring import Restores, state_among
 from .table import Table
 
 _PATH_ENDS = 8
-_CHECKS_LEAKS = bool(os.environ.get("TANOAK_CHECK_LEAKS"))
 
 
 @dataclass(frozen=True)
@@ -27,6 +25,7 @@ class Plan:
     result: Marshaller
     frame_size: int
     returns_memory: bool
+    for_graphs: bool = field(default=False, kw_only=True)
     resumed: "Plan | None" = None
     """If the function pauses to give `result`: how it then takes a seed, and what it returns."""
 
@@ -75,6 +74,10 @@ class Paused:
         release(self.state)
 
 
+class CyclicMisfit(Misfit, ValueError):
+    """An argument with a cycle, for code that was compiled for trees."""
+
+
 class Caller:
     """A compiled function with its table of marshallers. `restores` says which writes it undoes.
 
@@ -107,6 +110,7 @@ class Caller:
             "state_marshaller": table.address(state_marshaller) if state_marshaller else 0,
             "returns_memory": plan.returns_memory,
             "pauses": plan.resumed is not None,
+            "for_graphs": plan.for_graphs,
             "disown": library.runtime_address("disown"),
         }
         self._record = table.row(words[name] for name in PlanRecord.FIELDS)
@@ -139,7 +143,7 @@ class Caller:
             if self.resumer and fault is None:
                 paused = Paused(self, result, state, kept, before)
                 return paused
-            if _CHECKS_LEAKS:
+            if CHECKS_LEAKS:
                 self.library.check_for_leaks(self.name, state)
             if fault is not None:
                 raise fault
@@ -166,7 +170,7 @@ class Caller:
 
     def live_allocations(self, arguments: tuple[Any, ...]) -> int:
         """Call the function, release its results and count the objects that remain."""
-        frame, _kept = hold(self.plan.parameters, arguments, self.plan.frame_size)
+        frame, _kept, _ = hold(self.plan.parameters, arguments, self.plan.frame_size)
         state = acquire_state()
         try:
             if self.library.function(self.name)(state.address, ctypes.addressof(frame)):
@@ -183,12 +187,13 @@ class Caller:
 
 def hold(
     marshaller: Marshaller, value: object, size: int
-) -> tuple[ctypes.Array[ctypes.c_char], object]:
-    """A row of `size` bytes with the leaves of `value`, and the owner of what they point to."""
+) -> tuple[ctypes.Array[ctypes.c_char], object, object]:
+    """A row of `size` bytes with the leaves of `value`, the owner of what they point to, and
+    `ALREADY_WRITTEN` or `GRAPH_WRITTEN`."""
     row, table = ctypes.create_string_buffer(max(size, 32)), Table([marshaller])
     kept: list[Any] = [{}, table, value]
-    converter().hold_value(table.address(marshaller), value, ctypes.addressof(row), kept)
-    return row, kept
+    outcome = converter().hold_value(table.address(marshaller), value, ctypes.addressof(row), kept)
+    return row, kept, outcome
 
 
 def _explain(problem: Exception, kept: list[Any]) -> Exception:
@@ -199,6 +204,6 @@ def _explain(problem: Exception, kept: list[Any]) -> Exception:
         steps[_PATH_ENDS:-_PATH_ENDS] = [f"...({extra} more)..."]
     path = "".join(steps)
     if isinstance(problem, Cycle):
-        return ValueError(f"{path}: the argument contains itself")
+        return CyclicMisfit(f"{path}: the argument contains itself")
     message = str(problem) or "this field is missing"
     return Misfit(f"{path}: {message}" if path else message)

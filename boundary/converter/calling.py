@@ -5,7 +5,7 @@ from .arrays import check_stand_ins, copy_back, prepare_for_writes, remember_arr
 from .building import build, refill
 from .reading import read
 from .records import Call, MarshallerRecord, PlanRecord
-from .state import allocate, begin, duplicate, forget_all, keep, owned, remember, unwind
+from .state import allocate, begin, duplicate, fail, forget_all, keep, owned, remember, unwind
 from .words import WORD, Failure, Word, c, c_int, local, routine
 
 _PAUSED = int(Status.PAUSED)
@@ -24,6 +24,9 @@ def call_function(plan: PlanRecord, arguments: Word, state: Word, kept: Word) ->
     state_watches = call.watches
     state_views = call.views
     _read(call, plan.parameters, arguments, frame)
+    if plan.for_graphs and call.has_node and not call.has_cycle:
+        keep(call, c.PyList_New(0))  # The path is empty.
+        fail(c.Mismatch)
     writes_back = plan.writes and (plan.state_marshaller or not plan.restores)
     if plan.writes:
         check_stand_ins(call, plan)
@@ -60,11 +63,14 @@ def call_function(plan: PlanRecord, arguments: Word, state: Word, kept: Word) ->
 
 @routine
 def hold_value(marshaller: MarshallerRecord, value: Word, base: Word, kept: Word) -> Word:
-    """Write a value's leaves, which stay valid for as long as `kept` lives."""
+    """Write a value's leaves, which stay valid for as long as `kept` lives.
+
+    Gives what `resolve` does for a value that has them.
+    """
     call = local(Call.SIZE)
     begin(call, kept)
     _read(call, marshaller, value, base)
-    return owned(c.NONE)
+    return owned(c.GRAPH_WRITTEN if call.has_cycle else c.ALREADY_WRITTEN)
 
 
 @routine

@@ -16,7 +16,7 @@ from ...backend.cache import cached
 from ...backend.target import tidied_object_code
 from ...diagnostics import uninterruptible
 from ...frontend.markers import unbound
-from .marshallers import ALREADY_WRITTEN, Cycle, Mismatch
+from .marshallers import ALREADY_WRITTEN, GRAPH_WRITTEN, Cycle, Mismatch
 from .stand_ins import StandIns, require_apart
 
 FAULTED = object()
@@ -24,6 +24,7 @@ FAULTED = object()
 
 _OBJECTS: dict[str, object] = {
     "ALREADY_WRITTEN": ALREADY_WRITTEN,
+    "GRAPH_WRITTEN": GRAPH_WRITTEN,
     "FAULTED": FAULTED,
     "NONE": None,
     "UNBOUND": unbound,

@@ -24,13 +24,16 @@ from .stand_ins import StandIns
 ALREADY_WRITTEN = object()
 """What `resolve` gives once it has written the leaves itself."""
 
+GRAPH_WRITTEN = object()
+"""The same, for a value that has a cycle."""
+
 
 class Mismatch(Exception):
     """A value that does not have its marshaller. `Caller` adds the path to the message."""
 
 
 class Cycle(Exception):
-    """A value that contains itself."""
+    """A value that contains itself, where the code does not allow for that."""
 
 
 class ReadOnly(Exception):
@@ -99,6 +102,7 @@ class Marshaller:
     mutable: bool = False
     guarded: bool = False
     shareable: bool = False
+    linked: bool = False
     boxed: bool = False
     tag: int = 0
     descriptor: tuple[int, ...] = ()
@@ -240,7 +244,9 @@ class Record(Marshaller):
         return has_all and not any(name in vars(value) for name in self.absent)
 
     def suitability(self, value: Any) -> int:
-        """Dicts with the same keys may differ in the classes of their values."""
+        """Instances may differ in their fields, and dicts in the classes of their values."""
+        if self.access == Access.ATTRIBUTE:
+            return int(tuple(getattr(value, "__dict__", ())) == self.names)
         if self.access != Access.KEY:
             return 0
         pairs = zip(self.children, value.values(), strict=True)

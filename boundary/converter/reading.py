@@ -1,8 +1,9 @@
 """Marshals arguments: reads Python objects into leaves.
 
 The walk keeps its own stack. An object that may be met twice is remembered, so sharing and
-aliasing are kept; one with a single reference to it is not, which makes plain trees cheap. An
-object's count is 1 while its parts are read, and meeting it again then is a cycle.
+aliasing are kept; one with a single reference to it is not, which makes plain trees cheap. While an
+object's parts are read, its count is 1 more than the number of linked boxes around it. Meeting it
+again then is a cycle, which must have passed through another such box, or be one itself.
 
 Only the common case of each form is handled here. Any other value goes to the marshaller's
 `coerce`, in Python, which gives a value that fits or raises.
@@ -71,6 +72,7 @@ def read(call: Call, marshaller: MarshallerRecord, value: Word, base: Word) -> N
         else:
             if frame.header:
                 store_i32(frame.header, 0)
+            call.open_nodes -= frame.marshaller.linked
             c.Py_DecRef(pop(call))
 
 
@@ -158,7 +160,8 @@ def _enter(call: Call, marshaller: MarshallerRecord, value: Word, base: Word, sh
             if _accept(call, marshaller, value, base, shared):
                 return
             answer = ask(call, c.RESOLVE, marshaller, value, base)
-            if answer == c.ALREADY_WRITTEN:
+            if answer == c.ALREADY_WRITTEN or answer == c.GRAPH_WRITTEN:
+                call.has_cycle |= answer == c.GRAPH_WRITTEN
                 return
             if marshaller.form == Form.UNION:
                 tag = c.PyLong_AsLongLong(answer)
@@ -356,8 +359,10 @@ def _only_key(value: Word) -> Word:
 @routine
 def _met_before(call: Call, marshaller: MarshallerRecord, value: Word) -> Word:
     header = recall(call, value, marshaller.children[0])
-    if header and load_i32(header):
+    if header and load_i32(header) > call.open_nodes:
         fail(c.Cycle)
+    if header:
+        call.has_cycle |= load_i32(header)
     return header
 
 
@@ -367,8 +372,10 @@ def _open(call: Call, frame: Frame, value: Word, header: Word, shared: Word) -> 
     if shared:
         # A property may have made it just now, and its address must not come to mean another.
         remember(call, keep(call, owned(value)), frame.marshaller.children[0], header)
-        store_i32(header, 1)
+        store_i32(header, call.open_nodes + 1)
         frame.header = header
+    call.open_nodes += frame.marshaller.linked
+    call.has_node |= frame.marshaller.linked
 
 
 @routine

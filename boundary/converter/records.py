@@ -71,6 +71,8 @@ class MarshallerRecord(Record):
     guarded: Word
     """For an array, whether the code never writes it without a test that it is writeable."""
     shareable: Word
+    linked: Word
+    """For a box, whether the code allows a cycle through it."""
     boxed: Word
     """For a union, whether the tag is in the object. For a box, whether it is an array of one."""
     tag: Word
@@ -117,6 +119,8 @@ class PlanRecord(Record):
     returns_memory: Word
     pauses: Word
     """Whether the call gives its result at a `core.pause`, and keeps using its arguments."""
+    for_graphs: Word
+    """Whether the code was compiled for a cycle, so that a tree should have other code."""
     disown: Word
     """The runtime's routine that gives up an array's block."""
 
@@ -138,6 +142,10 @@ class Call(Record):
     views: Word
     view_count: Word
     watches: Word
+    open_nodes: Word
+    """How many linked boxes are being read, one inside another."""
+    has_cycle: Word
+    has_node: Word
     plan: Word
     state: Word
 

@@ -46,7 +46,8 @@ class Ring(Adapter):
     def restore(self, value: Any, notes: Notes) -> object:
         ring, span, maxlen = value
         if (note := notes.get(id(ring))) is None:
-            note = _Queue(deque(_items(ring, span), maxlen), ring, span, notes)
+            note = _Queue(deque(maxlen=maxlen), ring, span, notes)
+            note.is_empty = True  # If it lies on a cycle, its ring is not yet finished.
         assert isinstance(note, _Queue)
         return note.original
 
@@ -54,9 +55,13 @@ class Ring(Adapter):
 class _Queue:
     def __init__(self, original: deque[Any], ring: list[Any], span: Span, notes: Notes) -> None:
         self.original, self.ring, self.span, self.is_written = original, ring, span, False
+        self.is_empty = False
         notes[id(original)] = notes[id(ring)] = self
 
     def finish(self, write_back: bool) -> None:
+        if self.is_empty:
+            self.is_empty = False
+            self.original.extend(_items(self.ring, self.span))
         if write_back and self.is_written:
             self.is_written = False  # It is among the notes twice.
             if not are_identical(items := _items(self.ring, self.span), self.original):

@@ -35,6 +35,8 @@ class Columns(Adapter):
     extras: tuple[Extra, ...] = ()
     needs_slots: bool = False
     """Whether it is searched, by keys whose hashes are the same in every program."""
+    is_filled_last: bool = False
+    """Whether a new one may lie on a cycle, so that its items are finished only after it is."""
 
     def coerce(self, value: Any, notes: Notes) -> object:
         if not self.admits(value):
@@ -50,12 +52,12 @@ class Columns(Adapter):
         if (note := notes.get(id(value[1]))) is None:
             count = 2 + len(self.extras)
             note = _Entries(None, value[:count], Extra.LINKS in self.extras)
-            keys, values = note.in_order()
-            if issubclass(self.cls, dict):
-                note.original = self.cls(*value[count:])
-                _fill(note.original, keys, values)
+            if self.cls is frozenset:
+                note.original = frozenset(note.in_order()[0])
             else:
-                note.original = self.cls(keys)
+                note.original, note.is_empty = self.cls(*value[count:]), True
+                if not self.is_filled_last:
+                    note.finish(write_back=False)
             notes[id(value[1])] = note
         assert isinstance(note, _Entries)
         return note.original
@@ -87,7 +89,7 @@ class _Entries:
 
     def __init__(self, original: Any, columns: tuple[Any, ...], has_links: bool) -> None:
         self.original, self.columns, self.has_links = original, columns, has_links
-        self.is_written = False
+        self.is_written = self.is_empty = False
 
     def in_order(self) -> tuple[list[Any], list[Any]]:
         keys, values = self.columns[:2]
@@ -99,6 +101,9 @@ class _Entries:
         return [*map(keys.__getitem__, order)], [*map(values.__getitem__, order)]
 
     def finish(self, write_back: bool) -> None:
+        if self.is_empty:
+            self.is_empty = False
+            _fill(self.original, *self.in_order())
         if write_back and self.is_written and isinstance(mapping := self.original, dict):
             self.is_written = False  # It is among the notes twice.
             keys, values = self.in_order()
@@ -107,7 +112,10 @@ class _Entries:
                 _fill(mapping, keys, values)
 
 
-def _fill(mapping: dict[Any, Any], keys: list[Any], values: list[Any]) -> None:
+def _fill(mapping: dict[Any, Any] | set[Any], keys: list[Any], values: list[Any]) -> None:
     """Add the items, bypassing `Counter.update`, which would count the pairs."""
+    if isinstance(mapping, set):
+        mapping.update(keys)
+        return
     update: Any = OrderedDict.update if type(mapping) is OrderedDict else dict.update
     update(mapping, zip(keys, values, strict=True))

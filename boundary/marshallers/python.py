@@ -3,6 +3,7 @@
 import builtins
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from types import CellType
 from typing import Any
 
@@ -13,6 +14,7 @@ from ...dialects.leaves import UnsupportedType
 from ...frontend import types
 from ...frontend.callables import Code, Partial
 from ...frontend.classes import is_equal_by_identity, python_class
+from ...frontend.cycles import is_linked
 from ...frontend.dict_layout import WORDS, Words
 from ...frontend.facts import Fact
 from ...frontend.inference import frames
@@ -28,6 +30,7 @@ from ...frontend.types import Type
 from ...library.python.routines.collections import STAND_INS
 from ...library.scipy.stand_ins import conversion_of
 from ..converter import adapters, marshallers
+from ..converter.caller import Plan
 from ..converter.marshallers import Extent, Marshaller
 from ..converter.records import Access
 from .cached import with_cached_values
@@ -44,6 +47,10 @@ class PythonPlanner(Planner[Type]):
         super().__init__(representation.symbols)
         self.representation = representation
         self._apply_transform = apply_transform
+
+    def plan(self, names: Sequence[str], inputs: Sequence[Type], output: Type) -> Plan:
+        for_graphs = self.representation.facts.holds(Fact.IS_GIVEN_CYCLE)
+        return replace(super().plan(names, inputs, output), for_graphs=for_graphs)
 
     def ir_type(self, type: Type) -> Attribute:
         return self.representation.of(type)
@@ -113,7 +120,12 @@ class PythonPlanner(Planner[Type]):
         if type not in self.representation.written:
             return self._record(type, offsets)
         fields = ("fields", type), lambda inside: self._record(type, inside)
-        options = {"boxed": True, **_container(CellType if frames.is_cell(type) else type.cls)}
+        linked = is_linked(type, self.representation.facts)
+        options = {
+            "boxed": True,
+            "linked": linked,
+            **_container(CellType if frames.is_cell(type) else type.cls),
+        }
         return self.holder(
             marshallers.Box, self.ir_type(type), offsets, str(type), fields, **options
         )
@@ -180,6 +192,7 @@ class PythonPlanner(Planner[Type]):
             names=(*settings,),
             apply_transform=self._apply_transform,
             extras=(*extras,),
+            is_filled_last=_may_have_cycles(held),
             needs_slots=is_searched and not any(map(is_equal_by_identity, keys)),
         )
 
@@ -291,6 +304,11 @@ def _built_in_method(target: object, captures: Sequence[Type]) -> str | None:
 
 def _cell(expected: str, contents: Marshaller) -> Marshaller:
     return marshallers.Record(expected, cls=CellType, children=[contents], names=("cell_contents",))
+
+
+def _may_have_cycles(type: Type) -> bool:
+    records = (each for each in types.reachable([type]) if isinstance(each, types.Record))
+    return any(record in types.reachable(record.parts) for record in records)
 
 
 def _tuple(expected: str, children: list[Marshaller]) -> Marshaller:

@@ -86,6 +86,7 @@ __all__ = [
     "COLD",
     "COMMITS",
     "COPIED",
+    "CYCLES",
     "DEFERRED",
     "EXACT",
     "FEWEST_SEEDS",
@@ -263,6 +264,10 @@ NEXT_RANK = "core.next_rank"
 COPIED = "core.copied"
 """On a `core.keep` of memory that a sweep may write a copy of. A caller must pass that memory as if
 it were written, so that arrays which overlap it are seen to."""
+
+CYCLES = "core.cycles"
+"""On a module whose stores may close cycles of objects, which the runtime should then collect. On a
+struct, that its values may lie on one."""
 
 UNREAD = "core.unread"
 """On a `ub.poison` that nothing reads, so that it need not be a valid value."""

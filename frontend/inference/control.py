@@ -13,7 +13,7 @@ from typing import Any, NoReturn, Self
 from ...diagnostics import Position
 from .. import steps
 from ..tagged import is_number, is_tagged
-from ..tree import Block, Label, Then, Transient, Value, is_transient
+from ..tree import Block, Label, Then, Transient, Value, is_transient, note_escape
 from ..types import (
     INT,
     Static,
@@ -328,6 +328,7 @@ class ControlFlow(Recorder):
 
     def _parameter(self, type: Type, column: Sequence[Value], name: str | None) -> Value:
         if isinstance(type, Union) and is_transient(type):
+            note_escape(type)
             raise self.error(
                 "an iterator cannot be chosen at run time; make it a list with list(...)"
             )

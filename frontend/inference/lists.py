@@ -4,7 +4,7 @@ from collections.abc import Callable, Generator, Sequence
 from contextlib import contextmanager
 
 from .. import steps
-from ..tree import Buffer, Value, is_transient
+from ..tree import Buffer, Value, is_transient, note_escape
 from ..types import INT, NEVER, Array, List, Tuple, reachable
 from . import integers
 from .builder import LARGEST_SIZE, Builder, Diverged, constant
@@ -46,6 +46,7 @@ def set_item(b: Builder, items: Value, position: Value, value: Value) -> None:
 def admitted(b: Builder, type: List, value: Value) -> Value:
     """`value` as an item of such a list, which is widened if need be."""
     if is_transient(value.type):
+        note_escape(value.type)
         raise b.error("an iterator cannot be stored in a list; convert it with list(...)")
     if not (type.sites or type.frozen):  # Only a derivative's lists have no site to widen.
         value = as_derivative(b, value, type.element)

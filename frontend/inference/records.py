@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from .. import steps
 from ..classes import is_frozen
 from ..facts import Assigns
-from ..tree import Value, is_transient
+from ..tree import Value, is_transient, note_escape
 from ..types import Record, Union
 from .builder import Builder, constant
 from .coercion import as_derivative, coerce
@@ -60,6 +60,7 @@ def write_field(b: Builder, record: Value, name: str, value: Value) -> None:
 
 def _stored(b: Builder, type: Record, name: str, value: Value) -> Value:
     if is_transient(value.type):
+        note_escape(value.type)
         raise b.error("an iterator or unfinished object cannot be stored; make it a list first")
     if type.is_derivative:
         value = as_derivative(b, value, type.fields[name])

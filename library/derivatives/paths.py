@@ -71,7 +71,7 @@ def part_of(b: Builder, arguments: Sequence[Value], entry: Entry) -> Value:
             if isinstance(member, Record):
                 _field_name(b, entry, member, step)
         try:
-            value = _enter(b, value, step)
+            value = step_into(b, value, step)
         except CompileError as error:
             raise _located(b, entry.error(error.args[0])) from None
     if value.type == INT and value.is_constant:
@@ -90,7 +90,7 @@ def with_part(b: Builder, whole: Value, entry: Entry, new: Value, depth: int = 0
     step = entry.steps[depth]
 
     def in_member(value: Value) -> Value:
-        part = with_part(b, _enter(b, value, step), entry, new, depth + 1)
+        part = with_part(b, step_into(b, value, step), entry, new, depth + 1)
         if isinstance(type := value.type, Record):
             fields = fields_of_record(b, value) | {_field_name(b, entry, type, step): part}
             return new_record(b, type.cls, fields, type.is_derivative)
@@ -106,7 +106,7 @@ def with_part(b: Builder, whole: Value, entry: Entry, new: Value, depth: int = 0
     return b.dispatch(whole, in_member)
 
 
-def _enter(b: Builder, value: Value, step: Step) -> Value:
+def step_into(b: Builder, value: Value, step: Step) -> Value:
     """A dict's keys count as its fields, as they do where it stands for a struct."""
     is_attribute = step.is_field and any(class_of(each) is not dict for each in value.members)
     return b.call(getattr if is_attribute else operator.getitem, value, b.literal(step.key))

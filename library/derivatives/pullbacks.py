@@ -31,6 +31,7 @@ def _(b: Builder, f: Value, *given: Value, fastmath: Value = _NONE) -> Value:
     kept, turn = b.tuple(clones(b, [f, *arguments])), current_turn(b)
     moved = [k for k, each in enumerate(arguments) if is_differentiable(each.type)] or [0]
     request = prepare(b, f, arguments, Form(tuple(Entry(k, k) for k in moved)))
+    request = request.for_graph() if request.for_graph else request
     value = _value(b, request, call_instance(b, request.instance, request.operands))
     return b.tuple([value, bind(b, constant(_AGAIN), kept, turn)])
 

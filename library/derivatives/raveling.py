@@ -16,6 +16,7 @@ from ...frontend.tagged import is_tagged, widest
 from ...frontend.tree import Value
 from ...frontend.types import Dict, Scalar, Type, is_kind, varying_parts
 from ..python.objects import bind
+from ..python.parts import guess_acyclic
 from .routines import raveling
 from .ties import require_untied
 from .trees import Walk, as_variables, cast
@@ -35,7 +36,7 @@ def _taken(b: Builder, target: Type, leaf: Value, cursor: Value, vector: Value) 
     return cast(b, target, b.call(raveling.take, leaf, cursor, vector))
 
 
-_COUNT, _PUT = Walk("count", _counted), Walk("ravel", _put)
+_COUNT, _PUT = Walk("count", _counted, only_reads=True), Walk("ravel", _put)
 _TAKE = Walk("unravel", _taken, changes_floats=True)
 
 
@@ -48,7 +49,7 @@ def _along(b: Builder, walk: Walk, x: Value, *extras: Value) -> tuple[Value, Val
     return result, b.call(int, b.call(operator.getitem, cursor, constant(0)))
 
 
-def _precision(type: Type) -> type:
+def precision_of(type: Type) -> type:
     def parts(whole: Type) -> list[Type]:
         if is_tagged(whole):
             return [widest(whole)]
@@ -58,10 +59,15 @@ def _precision(type: Type) -> type:
     return np.result_type(*[leaf.real.dtype for leaf in leaves] or [float]).type
 
 
+def count(b: Builder, x: Value) -> Value:
+    """How many numbers `x` has, which holds no int that may be a float."""
+    return _along(b, _COUNT, x)[1]
+
+
 def ravel(b: Builder, x: Value) -> tuple[Value, Value]:
     """The vector of `x`, and a template that later changes to `x` do not reach."""
     x = as_variables(b, x)
-    vector = b.call(np.empty, _along(b, _COUNT, x)[1], constant(_precision(x.type)))
+    vector = b.call(np.empty, count(b, x), constant(precision_of(x.type)))
     return vector, _along(b, _PUT, x, vector)[0]
 
 
@@ -71,6 +77,7 @@ def unravel(b: Builder, template: Value, vector: Value) -> Value:
 
 @builtin("ravel", splits_unions=False)
 def _(b: Builder, x: Value) -> Value:
+    guess_acyclic(b, x)
     vector, template = ravel(b, x)
     # It is the API's own function, so that the result also works if it is handed back to Python.
     function = import_module("tanoak.api.trees").unravel_like
@@ -81,5 +88,5 @@ def _(b: Builder, x: Value) -> Value:
 def _(b: Builder, template: Value, vector: Value) -> Value:
     template = as_variables(b, template)
     require_untied(b, "unravel", template)
-    size = _along(b, _COUNT, template)[1]
+    size = count(b, template)
     return unravel(b, template, b.call(raveling.checked, vector, size))

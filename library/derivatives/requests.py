@@ -1,7 +1,8 @@
 """Builds the function that an `ad` op differentiates: a wrapper that takes the `wrt` values."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Annotated
 
 from ...dialects.agg import BY_IDENTITY
@@ -12,7 +13,7 @@ from ...frontend.callables import Partial
 from ...frontend.facts import Fact
 from ...frontend.inference.builder import Builder, constant
 from ...frontend.inference.coercion import as_scalar, convert
-from ...frontend.inference.instances import call_instance, instantiate, passed, take_effects
+from ...frontend.inference.instances import Body, call_instance, instantiate, passed, take_effects
 from ...frontend.inference.records import new_record
 from ...frontend.markers import nodiff
 from ...frontend.tagged import is_tagged, numbers_in
@@ -34,12 +35,15 @@ from ...frontend.types import (
 )
 from ..numpy import shapes
 from ..python.cached_values import note_varied
+from ..python.nodes import is_graph, is_linked, link, recursive_instances
 from ..python.objects import unnamed
+from ..python.parts import guess_acyclic
+from . import graphs
 from .kernels import call_for_value, call_with
 from .paths import part_of, with_part
 from .raveling import ravel, unravel
 from .residuals import takes_derivatives
-from .state import protected
+from .state import protected, require_outside_graphs
 from .tangent_types import fixed_type
 from .ties import require_untied
 from .trees import ADD, CONVERT, MINUS_ZERO
@@ -64,6 +68,10 @@ class Form:
     """Whether each differentiated value but an array is passed alone in a tuple."""
     is_flat: bool = False
     """Whether it takes all those values as one raveled vector, and ravels its result."""
+    shifts: bool = False
+    """Whether it takes one vector to add to those values, as `graphs.py` describes."""
+    keeps_graph: bool = False
+    """Whether a result that is a graph stays one. No derivative can be taken of such a wrapper."""
 
 
 @dataclass
@@ -79,6 +87,10 @@ class Request:
     """The `wrt` values as the wrapper takes them."""
     result: Type
     """The function's result as the caller wants it."""
+    zeros: Sequence[Value] | None = None
+    """If the wrapper shifts the `wrt` values: a zero derivative by each."""
+    for_graph: "Callable[[], Request] | None" = None
+    """If the result is a graph, which the wrapper ravels: prepares one that does not."""
 
     def emit(self, kind: str, vectors: Sequence[Value], results: Sequence[Type]) -> Sequence[Value]:
         operands = passed(self.operands)
@@ -99,7 +111,11 @@ def prepare(b: Builder, callee: Value, arguments: Sequence[Value], form: Form) -
     b.program.facts.note(Fact.DIFFERENTIATES)
     entries = form.entries
     note_varied(b, (arguments[entry.parameter].type for entry in entries))
+    for entry in entries if b.program.calls else ():  # A cycle from outside is known by now.
+        guess_acyclic(b, arguments[entry.parameter])
     originals = [part_of(b, arguments, entry) for entry in entries]
+    if form.shifts or any(is_graph(b, arguments[entry.parameter].type) for entry in entries):
+        return _prepare_shifts(b, callee, arguments, originals, form)
     types = [value.type for value in originals]
     # A float can be replaced only once, so an entry that overlaps an earlier one varies an addend.
     addends = {k for k, entry in enumerate(entries) if any(map(entry.may_overlap, entries[:k]))}
@@ -129,9 +145,64 @@ def prepare(b: Builder, callee: Value, arguments: Sequence[Value], form: Form) -
         vector, template = ravel(b, b.tuple(varied))
         templates, originals, varied = [template], [vector], [vector]
     operands = [callee, *held, *templates, *varied]
-    instance = instantiate(
-        b, (form, *types), f"{name_of(callee.type)}_by", [v.type for v in operands], body
+    instance = _wrapper(b, (form, *types), operands, body)
+    if form.is_flat and any(isinstance(write.type, Array) for write in instance.effects):
+        # A write to one of the copies that `unravel` makes would not show in another.
+        require_untied(b, "flat=True", b.tuple(arguments))
+    require_outside_graphs(b, instance, originals, [callee, *held])
+    operands = _protected(b, instance, operands)
+    kept = {part for each in operands for part in (each, *(each.parts or ()))}
+    rebuilt = [arguments[e.parameter] for k, e in enumerate(entries) if e.steps or k in addends]
+    varying = [arguments[entry.parameter].type for entry in entries]
+    # A tree whose nodes are compared with `is` cannot be copied, but it can be shifted.
+    link(b, b.program.identified.intersection(recursive_instances(varying)))
+    _require_no_identity(b, instance, callee, [*rebuilt, *(a for a in arguments if a not in kept)])
+    request = Request(b, instance, operands, originals, varied, _result_of(b, instance))
+    return _with_graph_result(request, callee, arguments, form)
+
+
+def _prepare_shifts(
+    b: Builder, callee: Value, arguments: Sequence[Value], originals: Sequence[Value], form: Form
+) -> Request:
+    zeros = [graphs.zeros_like(b, value) for value in originals]
+    vector = graphs.no_shift(b, b.tuple(zeros))
+    varying = dict.fromkeys(entry.parameter for entry in form.entries)
+    is_seen = _are_writes_seen(b)
+
+    def body(inner: Builder, parameters: Sequence[Value], _: Label) -> Value:
+        function, *values, shifts = parameters
+        shared = [values[k] for k in varying if is_seen and is_graph(b, values[k].type)]
+        before = [(value.type, graphs.Originals(inner, value)) for value in shared]
+        graphs.shift(inner, values, form.entries, shifts)
+        call = call_with if form.is_scalar else call_for_value
+        result = _finished(inner, call(inner, [function, *values], form.keywords), form)
+        written = {write.type for write in inner.effects if write.local is None}
+        for type, saved in before:
+            if written.isdisjoint(reachable([type])):  # Otherwise this graph is a copy.
+                saved.restore()
+        return result
+
+    operands = [callee, *arguments, vector]
+    instance = _wrapper(b, (replace(form, shifts=True), is_seen), operands, body)
+    if any(isinstance(write.type, Array) for write in instance.effects):
+        require_untied(b, "this derivative", b.tuple(arguments))  # Each gets a copy of its own.
+    require_outside_graphs(b, instance, [], [callee, *arguments])
+    operands = _protected(b, instance, operands)
+    copied = [each for each in arguments if each not in operands]
+    trees = [arguments[k] for k in varying if not is_graph(b, arguments[k].type)]
+    _require_no_identity(b, instance, callee, [*copied, *trees])
+    _require_no_other_way(
+        b, instance, callee, [a for k in varying if (a := arguments[k]) in copied]
     )
+    request = Request(
+        b, instance, operands, originals, operands[-1:], _result_of(b, instance), zeros
+    )
+    return _with_graph_result(request, callee, arguments, form)
+
+
+def _wrapper(b: Builder, key: Hashable, operands: Sequence[Value], body: Body) -> Instance:
+    name = f"{name_of(operands[0].type)}_by"
+    instance = instantiate(b, key, name, [value.type for value in operands], body)
     if instance.result == NEVER:
         call_instance(b, instance, operands)
     if b.program.has_unexplored_code and not is_differentiable(instance.result):
@@ -141,21 +212,33 @@ def prepare(b: Builder, callee: Value, arguments: Sequence[Value], form: Form) -
         raise b.error(
             f"the function returns {instance.result}, which has no float to differentiate"
         )
-    if form.is_flat and any(isinstance(write.type, Array) for write in instance.effects):
-        # A write to one of the copies that `unravel` makes would not show in another.
-        require_untied(b, "flat=True", b.tuple(arguments))
     if takes_derivatives(instance):
         b.program.facts.note(Fact.NESTS_DERIVATIVES)
     if _asks_for_aux(instance):
         b.program.facts.note(Fact.DIFFERENTIATES_AUX)
-    if b.program.calls or not b.program.on_copies:  # At the root, the API hides the writes.
-        operands[1:] = protected(b, instance, operands[1:])
-    kept = {part for each in operands for part in (each, *(each.parts or ()))}
-    rebuilt = [arguments[e.parameter] for k, e in enumerate(entries) if e.steps or k in addends]
-    _require_no_identity(b, [*rebuilt, *(each for each in arguments if each not in kept)])
-    return Request(
-        b, instance, operands, originals, varied, b.program.memo.get(instance.key, instance.result)
-    )
+    return instance
+
+
+def _are_writes_seen(b: Builder) -> bool:
+    """At the root, the API hides them."""
+    return bool(b.program.calls) or not b.program.on_copies
+
+
+def _protected(b: Builder, instance: Instance, operands: list[Value]) -> list[Value]:
+    return [operands[0], *protected(b, instance, operands[1:])] if _are_writes_seen(b) else operands
+
+
+def _result_of(b: Builder, instance: Instance) -> Type:
+    return b.program.memo.get(instance.key, instance.result)
+
+
+def _with_graph_result(
+    request: Request, callee: Value, arguments: Sequence[Value], form: Form
+) -> Request:
+    b = request.b
+    if (is_graph, request.instance.key) in b.program.memo:
+        request.for_graph = partial(prepare, b, callee, arguments, replace(form, keeps_graph=True))
+    return request
 
 
 def _asks_for_aux(instance: Instance) -> bool:
@@ -164,8 +247,33 @@ def _asks_for_aux(instance: Instance) -> bool:
     return any(isinstance(t, Record) and t.cls is Auxiliary for i in inner for t in i.result.parts)
 
 
-def _require_no_identity(b: Builder, copied: Sequence[Value]) -> None:
-    if b.program.identified.intersection(reachable(each.type for each in copied)):
+def _from_elsewhere(instance: Instance, callee: Value) -> set[Type]:
+    """The types that a function reaches through what it has captured, and through globals."""
+    code = (
+        step for each in explore([instance], Instance.callees) for step in each.body.all_steps()
+    )
+    inputs = (step.results[0].type for step in code if isinstance(step, steps.Input))
+    return {*reachable([callee.type, *inputs])}
+
+
+def _require_no_other_way(
+    b: Builder, instance: Instance, callee: Value, copied: Sequence[Value]
+) -> None:
+    nodes = {t for t in reachable(each.type for each in copied) if is_linked(b, t)}
+    if nodes and nodes & _from_elsewhere(instance, callee):
+        raise b.error(
+            "this derivative works on a copy of a graph that the function writes, and a captured "
+            "value or a global may hold its nodes too; pass that value as an argument"
+        )
+
+
+def _require_no_identity(
+    b: Builder, instance: Instance, callee: Value, copied: Sequence[Value]
+) -> None:
+    """The graphs among the arguments are copied together, so they keep their shared nodes."""
+    trees = (each.type for each in copied if not is_graph(b, each.type))
+    compared = b.program.identified.intersection(reachable(each.type for each in copied))
+    if compared and compared & {*reachable(trees), *_from_elsewhere(instance, callee)}:
         raise b.error(
             "this derivative works on a copy of objects that the function compares with 'is'; "
             "compare a name or an index"
@@ -200,7 +308,12 @@ def _finished(b: Builder, result: Value, form: Form) -> Value:
         return b.tuple([one_float(b.part(pair, 0)), aux])
     if form.is_scalar:
         return one_float(result)
-    if form.is_flat and is_differentiable(result.type):
+    guess_acyclic(b, result)
+    if is_graph(b, result.type) and not form.is_flat:
+        if form.keeps_graph:
+            return result
+        b.program.memo[is_graph, b.owner] = result.type
+    if (form.is_flat or is_graph(b, result.type)) and is_differentiable(result.type):
         result = ravel(b, result)[0]
     b.program.memo[b.owner] = result.type
     return _converted(b, result, fixed_type(b, result.type))

@@ -4,6 +4,7 @@
 """
 
 from collections.abc import Sequence
+from functools import partial
 
 from ...frontend import steps
 from ...frontend.inference import integers
@@ -11,11 +12,16 @@ from ...frontend.inference.builder import Builder
 from ...frontend.tree import Instance, Value
 from ...frontend.types import BOOL, INT, Array, Type, is_kind, reachable
 from ..python.copies import clones
-from ..python.parts import for_each_part
+from ..python.nodes import is_graph
+from ..python.parts import Visit, for_each_part, guess_acyclic
 
 _SHARED = (
     "an argument with no float shares what the function writes with one that has floats, "
     "whose writes a derivative undoes; pass it in one place only"
+)
+_HELD = (
+    "what this derivative is taken by overlaps memory that a graph holds, and the function may "
+    "write it; pass a copy"
 )
 
 
@@ -32,6 +38,18 @@ def protected(b: Builder, instance: Instance, values: Sequence[Value]) -> list[V
     return [copies.get(value, value) for value in values]
 
 
+def require_outside_graphs(
+    b: Builder, instance: Instance, varied: Sequence[Value], others: Sequence[Value]
+) -> None:
+    """Refuse written memory of `varied` that a graph holds too. The IR checks all other values."""
+    if not (written := _written_types(instance, [*varied, *others])):
+        return
+    for value in others:
+        guess_acyclic(b, value)
+    if graphs := [value for value in others if is_graph(b, value.type)]:
+        for_each_part(b, written, _require_not_held, b.tuple(varied), b.tuple(graphs))
+
+
 def _written_types(instance: Instance, values: Sequence[Value]) -> frozenset[Type]:
     written = {write.type for write in instance.effects}
     inside = reachable(value.type for value in values)
@@ -44,15 +62,19 @@ def _may_alias(first: Type, second: Type) -> bool:
     return first == second
 
 
-def _require_outside(b: Builder, part: Value, restored: Value) -> None:
-    alike = {type for type in reachable([restored.type]) if _may_alias(type, part.type)}
-    for_each_part(b, alike, _require_distinct, restored, part)
+def _search(refuse: Visit, b: Builder, part: Value, whole: Value) -> None:
+    alike = {type for type in reachable([whole.type]) if _may_alias(type, part.type)}
+    for_each_part(b, alike, refuse, whole, part)
 
 
-def _require_distinct(b: Builder, first: Value, second: Value) -> None:
+def _require_distinct(message: str, b: Builder, first: Value, second: Value) -> None:
     if isinstance(first.type, Array):
         x, y = (b.emit(steps.Op("core.address", [each]), INT) for each in (first, second))
         is_same = integers.compare(b, "==", x, y)
     else:
         is_same = b.emit(steps.Op("core.same", [first, second]), BOOL)
-    b.require(integers.negate(b, is_same), "ValueError", _SHARED)
+    b.require(integers.negate(b, is_same), "ValueError", message)
+
+
+_require_outside = partial(_search, partial(_require_distinct, _SHARED))
+_require_not_held = partial(_search, partial(_require_distinct, _HELD))

@@ -1,6 +1,6 @@
 """The front end's tangent types, and the types to which `wrt` values are converted first."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
 from typing import Annotated
 
@@ -17,6 +17,7 @@ from ...frontend.types import (
     List,
     Record,
     Scalar,
+    Tuple,
     Type,
     Union,
     has_no_derivative,
@@ -27,6 +28,7 @@ from ...frontend.types import (
     varying_parts,
     with_parts,
 )
+from ..python.nodes import is_graph, is_node_key
 
 Leaf = Scalar | Array
 
@@ -34,9 +36,20 @@ Leaf = Scalar | Array
 def derivative_type(b: Builder, type: Type, at_leaf: Callable[[Leaf], Type], key: Hashable) -> Type:
     """`type` with `at_leaf` at each float or array of floats, and None where it has none."""
     seen: dict[Record, Record] = {}
+    in_graph = is_graph(b, type)
+    key = (key, "in a graph") if in_graph else key
+
+    def has_node_keys(type: Type) -> bool:
+        return in_graph and isinstance(type, Dict) and is_node_key(b, type.keys.element)
 
     def derive(type: Type) -> Type:
         match type:
+            case Dict(keys, values) if has_node_keys(type):
+                return Dict(List(derive(keys.element)), List(derive(values.element)))
+            case Tuple() | List() | Dict() | Union() if in_graph and any(
+                map(has_node_keys, explore([type], _outside_instances))
+            ):
+                pass
             case _ if has_no_derivative(type):
                 return NONE
             case Record():
@@ -55,6 +68,10 @@ def derivative_type(b: Builder, type: Type, at_leaf: Callable[[Leaf], Type], key
         return with_parts(type, derive)
 
     return derive(type)
+
+
+def _outside_instances(type: Type) -> Sequence[Type]:
+    return () if isinstance(type, Record) else varying_parts(type)
 
 
 def tangent_type(b: Builder, type: Type) -> Type:
@@ -116,7 +133,10 @@ def variable_type(b: Builder, type: Type) -> Type:
             case Union(members):
                 return join(*(widened(each) for each in members if each not in narrower(type)))
             case List(element, frozen=False, sites=sites):
-                return b.program.list_at(Site(None, (variable_type, sites)), widened(element))
+                site = Site(None, (variable_type, sites or element))  # A derivative's has none.
+                return b.program.list_at(site, widened(element))
+            case Dict() if is_graph(b, type.keys) and is_node_key(b, type.keys.element):
+                return replace(type, keys=widened(type.keys), values=widened(type.values))
             case Dict():
                 return replace(type, values=widened(type.values))
             case Record():
@@ -125,7 +145,8 @@ def variable_type(b: Builder, type: Type) -> Type:
 
     def widened_record(type: Record) -> Record:
         """The widened record. It is only ever widened, as it may be merged with the original."""
-        blank = Record(type.cls, dict.fromkeys(type.fields, NEVER), type.changes, type.nodiff)
+        fields: dict[str, Type] = dict.fromkeys(type.fields, NEVER)
+        blank = Record(type.cls, fields, type.changes, type.nodiff, type.is_derivative)
         like = b.program.memo.setdefault((variable_type, type), blank)
         assert isinstance(like, Record)
         seen[type] = like
@@ -154,9 +175,10 @@ def _record_like(
     is_derivative: bool,
 ) -> Record:
     if type not in seen:
-        like = b.program.memo.setdefault(
-            (key, type), Record(type.cls, {}, type.changes, type.nodiff, is_derivative)
-        )
+        # Its names come first, since they tell it from other records of its class in a union.
+        fields: dict[str, Type] = dict.fromkeys(type.fields, NEVER)
+        blank = Record(type.cls, fields, type.changes, type.nodiff, is_derivative)
+        like = b.program.memo.setdefault((key, type), blank)
         assert isinstance(like, Record)
         seen[type] = like
         like.fields.update({name: field(name, each) for name, each in type.fields.items()})

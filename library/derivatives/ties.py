@@ -13,6 +13,8 @@ from ...frontend.inference.streams import for_each, stream_of
 from ...frontend.tree import Value
 from ...frontend.types import INT, STR, Array, Dict, List, Record, Tuple, Type, Union, varying_parts
 from ..numpy import shapes
+from ..python.nodes import earlier_visit, is_graph, is_node, is_node_key, new_visits
+from ..python.parts import guess_acyclic
 from .routines import ties
 
 _INTEGERS = List(INT, frozen=True)
@@ -33,7 +35,8 @@ def require_untied(b: Builder, caller: str, value: Value) -> None:
     ]
     known = len(b.effects)
     root = b.call(ties.place, notes[0], constant(-1), constant("x"), _NO_KEY, _NO_INDEX)
-    _visit(b, value, root, *notes)
+    guess_acyclic(b, value)
+    _visit(b, value, root, *notes, new_visits(b) if is_graph(b, value.type) else constant(None))
     b.call(ties.require_untied, constant(caller), *notes)
     del b.effects[known:]  # Only the notes were written.
 
@@ -59,13 +62,21 @@ def _visit(b: Builder, value: Value, at: Value, *notes: Value) -> None:
     if not _most_arrays(type):
         return
     if isinstance(type, Array):
-        _note_array(b, value, at, *notes[1:])
+        _note_array(b, value, at, *notes[1:3])
     elif isinstance(type, Union):
         b.dispatch(value, lambda member: _visit(b, member, at, *notes))
     elif isinstance(type, Record):
-        outline(b, "visit_arrays", "visit_arrays", [value, at, *notes], _visit_parts)
+        outline(b, "visit_arrays", "visit_arrays", [value, at, *notes], _visit_record)
     else:
         _visit_parts(b, value, at, *notes)
+
+
+def _visit_record(b: Builder, record: Value, at: Value, *notes: Value) -> Value:
+    """The last of the notes has the nodes of a graph that have been visited."""
+    if notes[-1].is_constant or not is_node(b, record.type):
+        return _visit_parts(b, record, at, *notes)
+    is_new = integers.compare(b, "<", earlier_visit(b, notes[-1], record), constant(0))
+    return b.choose(is_new, lambda: _visit_parts(b, record, at, *notes), lambda: None)
 
 
 def _visit_parts(b: Builder, whole: Value, at: Value, *notes: Value) -> Value:
@@ -80,6 +91,8 @@ def _visit_parts(b: Builder, whole: Value, at: Value, *notes: Value) -> Value:
         elif key.type == INT:
             visit(part, index=key)
         else:
+            if not notes[-1].is_constant and is_node_key(b, key.type):
+                visit(key, ".keys()", index=position)
             visit(part, ".values()", index=position)
 
     match whole.type:

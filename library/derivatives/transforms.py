@@ -16,6 +16,7 @@ from ...frontend import steps
 from ...frontend.callables import Code, Partial
 from ...frontend.classes import is_library
 from ...frontend.facts import Fact
+from ...frontend.inference import integers
 from ...frontend.inference.builder import Builder, constant
 from ...frontend.inference.fallback import call_anyhow
 from ...frontend.inference.frames import Closure, make_function
@@ -41,12 +42,15 @@ from ...frontend.types import (
 )
 from ..callbacks import turns
 from ..python import scalars
+from ..python.nodes import is_graph
 from ..python.objects import bind, unnamed
+from . import graphs
 from .kernels import call_for_value, call_with
 from .paths import entries_of, parameter_names
+from .raveling import count
 from .requests import Form, Request, name_of, prepare
 from .tangent_types import Leaf, derivative_type, fixed_type, tangent_type
-from .trees import CONVERT, DIRECTION, STRICT_DIRECTION, Walk, require_zero
+from .trees import CONVERT, DIRECTION, STRICT_DIRECTION, Walk, as_variables, require_zero
 from .undefined import defined
 
 Keywords = Mapping[str, Value]
@@ -89,7 +93,11 @@ def call_transform(
         request = prepare(
             b, callee, values, replace(form, is_boxed=not last.flat, is_flat=last.flat)
         )
-        value, slopes, aux = _NONE, _jacobians(b, request, last.mode), _NONE
+        if not last.flat and (request.zeros is not None or request.for_graph):
+            slopes = _graph_jacobians(b, callee, values, form, last.mode)
+        else:
+            slopes = _jacobians(b, request, last.mode)
+        value, aux = _NONE, _NONE
     else:
         value, slopes, aux = _gradients(b, callee, values, form, last.has_aux)
     return transform.arrange(value, slopes, aux, b.tuple, b.parts)
@@ -234,6 +242,7 @@ def _value(b: Builder, request: Request, raw: Value) -> Value:
 
 def _evaluate(b: Builder, request: Request) -> Value:
     """The function's result, with no write left behind."""
+    request = request.for_graph() if request.for_graph else request
     if not request.instance.effects:
         return _value(b, request, call_instance(b, request.instance, request.operands))
     b.program.clones_arrays = True
@@ -244,34 +253,62 @@ def _evaluate(b: Builder, request: Request) -> Value:
 def _pull_back(
     b: Builder, request: Request, primal: Value, seed: Value
 ) -> tuple[Value, list[Value]]:
-    type = request.instance.result
+    type, graph = request.instance.result, None
+    if request.for_graph:
+        graph = _evaluate(b, request) if primal.type == NONE else primal
+        primal, seed = _NONE, graphs.raveled_like(b, [graph], [seed], DIRECTION)
     results = [type, *(Derived(each.type) for each in request.varied)]
     value, *tangents = request.emit("vjp", [to_tangent(b, type, primal, seed)], results)
-    slopes = map(partial(from_tangent, b), tangents, request.originals)
-    return _value(b, request, value), [defined(b, each) for each in slopes]
+    points = request.originals if request.zeros is None else request.varied
+    slopes = [defined(b, each) for each in map(partial(from_tangent, b), tangents, points)]
+    if request.zeros is not None:
+        slopes = graphs.dealt(b, request.zeros, *slopes)
+    return graph or _value(b, request, value), slopes
 
 
 def _jacobians(b: Builder, request: Request, mode: str) -> list[Value]:
     """The Jacobian by each entry. A box keeps the IR from joining a list's axis to the result's."""
     result = request.instance.result
-    if any(is_kind(type, "c") for type in reachable([result])):
-        raise b.error(
-            "the Jacobian of a complex result cannot be compiled; return its .real and .imag"
-        )
-    primals = request.originals
+    _require_real(b, result)
+    primals = request.originals if request.zeros is None else request.varied
     needs_keys = any(_has_dict(type) for type in (result, *(each.type for each in primals)))
     value = _evaluate(b, request) if needs_keys else None
     raws = request.emit(mode, [], [Derived(result, each.type) for each in request.varied])
     slopes: list[Value] = []
     for raw, primal, varied in zip(raws, primals, request.varied, strict=True):
-
-        def block(outer: Leaf, by: Type = primal.type) -> Type:
-            return derivative_type(b, by, partial(_block_leaf, outer), ("block", outer))
-
-        type = derivative_type(b, request.result, block, ("jacobian", primal.type))
+        type = _jacobian_type(b, request.result, primal.type)
         slope = defined(b, b.emit(steps.FromTangent(raw, varied), type))
         slopes.append(slope if value is None else _with_keys(b, type, value, slope, primal))
     return slopes
+
+
+def _graph_jacobians(
+    b: Builder, callee: Value, values: Sequence[Value], form: Form, mode: str
+) -> list[Value]:
+    """The Jacobians by a graph or of one, cut from a flat one."""
+    value = as_variables(b, _evaluate(b, prepare(b, callee, values, replace(form, shifts=True))))
+    _require_real(b, value.type)
+    request = prepare(b, callee, values, replace(form, shifts=True, is_flat=True))
+    (matrix,), start, slopes = _jacobians(b, request, mode), constant(0), []
+    for zeros in request.zeros or ():
+        type = _jacobian_type(b, value.type, zeros.type)
+        slopes.append(graphs.in_blocks(b, type, matrix, value, zeros, start))
+        start = integers.add(b, start, count(b, zeros))
+    return slopes
+
+
+def _require_real(b: Builder, result: Type) -> None:
+    if any(is_kind(type, "c") for type in reachable([result])):
+        raise b.error(
+            "the Jacobian of a complex result cannot be compiled; return its .real and .imag"
+        )
+
+
+def _jacobian_type(b: Builder, result: Type, by: Type) -> Type:
+    def block(outer: Leaf) -> Type:
+        return derivative_type(b, by, partial(_block_leaf, outer), ("block", outer))
+
+    return derivative_type(b, result, block, ("jacobian", by))
 
 
 def _block_leaf(outer: Leaf, inner: Leaf) -> Type:
@@ -308,15 +345,23 @@ def _(b: Builder, f: Value, primals: Value, tangents: Value, fastmath: Value = _
         if position not in moved:
             require_zero(b, direction)
     request = prepare(b, f, arguments, Form(tuple(Entry(k, k) for k in moved or [0])))
+    points, directions = request.originals, [directions[k] for k in moved or [0]]
+    if request.zeros is not None:
+        directions = [graphs.raveled_like(b, points, directions, STRICT_DIRECTION)]
+        points = request.varied
     vectors = [
-        to_tangent(b, v.type, p, directions[k], STRICT_DIRECTION)
-        for v, p, k in zip(request.varied, request.originals, moved or [0], strict=True)
+        to_tangent(b, v.type, p, direction, STRICT_DIRECTION)
+        for v, p, direction in zip(request.varied, points, directions, strict=True)
     ]
+    graph = _evaluate(b, request) if request.for_graph else None
     raw, tangent = request.emit(
         "jvp", vectors, [request.instance.result, Derived(request.instance.result)]
     )
     value = _value(b, request, raw)
-    return b.tuple([value, defined(b, from_tangent(b, tangent, value))])
+    slope = defined(b, from_tangent(b, tangent, value))
+    if graph is None:
+        return b.tuple([value, slope])
+    return b.tuple([graph, *graphs.dealt(b, [graphs.zeros_like(b, graph)], slope)])
 
 
 @builtin("vjp", splits_unions=False)
@@ -422,6 +467,11 @@ def _with_rule(b: Builder, captures: Sequence[Value], arguments: Sequence[Value]
     )
     result = instance.result
     moved = [k for k, type in enumerate(types) if is_differentiable(type)]
+    if any(is_graph(b, type) and is_differentiable(type) for type in (*types, result)):
+        raise b.error(
+            "a function with a rule cannot take or return objects that refer to each other in a "
+            "cycle; pass the numbers that it needs"
+        )
     if any(fixed_type(b, type, fixes_keys=False) != type for type in (*types, result)):
         raise b.error(
             "a function with a rule cannot take or return a list that is ever resized; "

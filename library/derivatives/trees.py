@@ -3,6 +3,7 @@
 import operator
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from ...frontend.inference.coercion import as_scalar, coerce, convert, fill_list
 from ...frontend.inference.instances import outline
 from ...frontend.inference.narrowing import class_of
 from ...frontend.inference.records import make_record
+from ...frontend.inference.streams import stream_of
 from ...frontend.registry import builtin
 from ...frontend.tagged import is_number, is_tagged, numbers_in, widest
 from ...frontend.transforms import MOVES_INTEGER
@@ -42,7 +44,10 @@ from ...frontend.types import (
 from ..numpy import elementwise, shapes
 from ..python.dicts import copy_extras
 from ..python.kernels import is_in_routine
+from ..python.nodes import is_graph, is_node, is_node_key
+from ..python.parts import guess_acyclic
 from ..python.routines.deques import Deque, packed
+from .node_memos import copy_once, has_own_floats, new_memo, require_relinkable, update_once
 from .tangent_types import FixedKey, Leaf, has_narrower, narrower, tangent_type, variable_type
 from .ties import require_untied
 
@@ -87,6 +92,31 @@ class Walk:
     """Whether the others must be zero where the value, being an int, cannot move."""
     changes_floats: bool = False
     """Whether floats get new values, so that the values of cached properties are dropped."""
+    in_place: bool = False
+    """Whether the nodes of a graph get the new floats, and are not copied. Ints become floats."""
+    only_reads: bool = False
+    """Whether its result is unused, so that the nodes of a graph need no copies."""
+    copied: tuple[Record, ...] | None = None
+    """In a graph, the types of the new nodes. The first of the extras is then a `NodeMemo`."""
+
+    def run_in_graph(self, b: Builder, value: Value, extras: Sequence[Value]) -> Value:
+        """Walk a part of a graph in place. It need have no cycle of its own."""
+        return self._start(b, value.type, value, (), extras)
+
+    def _start(
+        self,
+        b: Builder,
+        target: Type,
+        value: Value,
+        others: Sequence[Value],
+        extras: Sequence[Value],
+    ) -> Value:
+        if self.changes_floats:
+            require_relinkable(b, self.name, value.type)
+        keeps_nodes = self.in_place or self.only_reads
+        nodes = (t for t in reachable([target]) if isinstance(t, Record) and is_node(b, t))
+        walk = replace(self, copied=() if keeps_nodes else (*nodes,))
+        return walk.run(b, target, value, others, [new_memo(b, walk.copied or ()), *extras])
 
     def run(
         self,
@@ -106,12 +136,14 @@ class Walk:
             return value
         if self.widens and not has_narrower(value.type):
             return coerce(b, value, target)
+        if self.copied is None and is_graph(b, value.type):
+            return self._start(b, target, value, others, extras)
         if is_tagged(value.type) and (self.by_position or not isinstance(target, Union)):
             value = self._as_widest(b, value, value.type)
         if isinstance(value.type, Union):
 
             def arm(member: Value) -> Value:
-                if self.widens and member.type in narrower(value.type):
+                if (self.widens or self.in_place) and member.type in narrower(value.type):
                     member = self._as_widest(b, member, value.type)
                 is_kept = value.type == target or self.widens
                 like = (
@@ -128,7 +160,8 @@ class Walk:
             return coerce(
                 b, self.run(b, counterpart(value.type, target), value, others, extras), target
             )
-        if isinstance(target, Record) and target in reachable(target.parts):
+        is_leaf = isinstance(value.type, Leaf)
+        if isinstance(target, Record) and target in reachable(target.parts) and not is_leaf:
             count = len(others)
             return outline(
                 b,
@@ -154,7 +187,7 @@ class Walk:
         extras: Sequence[Value],
     ) -> Value:
         if isinstance(value.type, Scalar | Array) or isinstance(target, Scalar | Array):
-            return self.leaf(b, target, value, *others, *extras)
+            return self.leaf(b, target, value, *others, *extras[self.copied is not None :])
         others = [_alike(b, other, value) for other in others]
         if class_of(value.type) is Deque:  # Its items may lie anywhere in its ring.
             value, *others = (v if v.type == NONE else b.call(packed, v) for v in (value, *others))
@@ -163,18 +196,33 @@ class Walk:
             own, *rest = (v if v.type == NONE else b.call(read, v, key) for v in (value, *others))
             return self.run(b, type, own, rest, extras)
 
+        def field(record: Record, name: str) -> Value:
+            read, type = operator.getitem if record.cls is dict else getattr, record.fields[name]
+            if self.changes_floats and record.cls is not dict and property_of(name):
+                return constant(None)
+            if name in record.nodiff and type != NONE:
+                return b.call(read, value, constant(name))
+            return child(type, constant(name), read)
+
+        in_graph = self.copied is not None
+        keeps_nodes = in_graph and (self.in_place or self.only_reads)
         match target:
+            case Record() if keeps_nodes and is_node(b, value.type):
+                return update_once(b, extras[0], value, partial(field, target), self.in_place)
+            case Record() if self.copied and target in self.copied and is_node(b, value.type):
+                at = self.copied.index(target)
+                return copy_once(b, extras[0], at, value, target, partial(field, target))
             case Record():
-                read = operator.getitem if target.cls is dict else getattr
-                fields = [
-                    constant(None)
-                    if self.changes_floats and target.cls is not dict and property_of(name)
-                    else b.call(read, value, constant(name))
-                    if name in target.nodiff and type != NONE
-                    else child(type, constant(name), read)
-                    for name, type in target.fields.items()
-                ]
-                return make_record(b, target, fields)
+                return make_record(b, target, [field(target, name) for name in [*target.fields]])
+            case List() if keeps_nodes and not has_own_floats(b, target):
+                item_at = partial(lists.item_at, b, value)
+                b.loop(
+                    lists.length_of(b, value),
+                    lambda i: self.run(b, target.element, item_at(i), (), extras),
+                )
+                return value
+            case Dict() if in_graph and is_node_key(b, value.type.parts[0].parts[0]):
+                return self._by_nodes(b, target, value, others, extras)
             case Dict(keys, values):
                 own_keys, own_values = b.parts(value)
                 length = lists.length_of(b, own_keys)
@@ -212,6 +260,30 @@ class Walk:
         return b.tuple(
             coerce(b, child(type, constant(i)), type) for i, type in enumerate(target.parts)
         )
+
+    def _by_nodes(
+        self,
+        b: Builder,
+        target: Dict,
+        value: Value,
+        others: Sequence[Value],
+        extras: Sequence[Value],
+    ) -> Value:
+        """A dict whose keys are nodes. The others have their own, so items pair in order."""
+        rows = [each if each.type == NONE else _items_of(b, each) for each in (value, *others)]
+        pairs = List(Tuple((target.keys.element, target.values.element)), frozen=True)
+        items = self._build(b, pairs, rows[0], rows[1:], extras)
+
+        def column(type: List, at: int) -> Value:
+            length = lists.length_of(b, items)
+            return fill_list(b, type, length, lambda i: b.part(lists.item_at(b, items, i), at))
+
+        return b.emit(steps.Make([column(target.keys, 0), column(target.values, 1)]), target)
+
+
+def _items_of(b: Builder, mapping: Value) -> Value:
+    items = stream_of(b, b.call(b.call(getattr, mapping, constant("items"))))
+    return lists.collect(b, items, frozen=True, role=mapping.type)
 
 
 def _alike(b: Builder, other: Value, value: Value) -> Value:
@@ -333,12 +405,14 @@ STRICT_DIRECTION = Walk("direction", _direction, is_strict=True)
 
 @builtin("zero", splits_unions=False)
 def _(b: Builder, x: Value) -> Value:
+    guess_acyclic(b, x)
     x = as_variables(b, x)
     return Walk("zero", _zero).run(b, tangent_type(b, x.type), x)
 
 
 @builtin("move", splits_unions=False)
 def _(b: Builder, x: Value, dx: Value, scale: Value) -> Value:
+    guess_acyclic(b, x)
     x = as_variables(b, x)
     require_untied(b, "move", x)
     return Walk("move", _moved, changes_floats=True).run(b, x.type, x, [dx], [scale])
@@ -346,6 +420,7 @@ def _(b: Builder, x: Value, dx: Value, scale: Value) -> Value:
 
 @builtin("tree_map", splits_unions=False)
 def _(b: Builder, f: Value, x: Value, *rest: Value) -> Value:
+    guess_acyclic(b, x)
     x = as_variables(b, x)
     if rest:
         require_untied(b, "tree_map", x)

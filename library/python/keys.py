@@ -31,6 +31,7 @@ from ...frontend.registry import builtin
 from ...frontend.source import definition_of
 from ...frontend.tree import Value
 from ...frontend.types import (
+    BOOL,
     FLOAT,
     INT,
     NONE,
@@ -51,6 +52,7 @@ from ...frontend.types import (
 from . import enums, scalars
 from .objects import is_generated, unnamed
 from .operators import compared_fields
+from .parts import may_be_on_cycle
 from .routines import containers, hash_tables, strings
 
 _WORD = Scalar(np.dtype(np.int64))
@@ -223,7 +225,15 @@ def _matches(b: Builder, x: Value, y: Value) -> Value:
     if x.type == y.type and is_kind(x.type, "fc"):
         is_known = (integers.negate(b, _is_nan(b, each)) for each in (x, y))
         b.require(integers.either(b, *is_known), "ValueError", _NAN)
-    return b.call(bool, b.call(operator.eq, x, y))
+
+    def are_equal() -> Value:
+        return b.call(bool, b.call(operator.eq, x, y))
+
+    if x.type == y.type and may_be_on_cycle(b, x.type):  # Comparing fields might never end.
+        b.program.written.add(x.type)
+        is_same = b.emit(steps.Op("core.same", [x, y]), BOOL)
+        return b.choose(is_same, lambda: constant(True), are_equal)
+    return are_equal()
 
 
 @builtin(containers.are_unordered)

@@ -51,6 +51,9 @@ def _new_strides(lowering: Lowering, type: MemRefType, sizes: Sizes) -> Sizes:
 def default_value(lowering: Lowering, type: Attribute) -> Values:
     if not any(core.is_pointer(leaf.type) for leaf in lowering.leaves.of(type)):
         return lowering.placeholders([type])
+    may_be_ring = core.CYCLES in lowering.symbols.module.attributes
+    if may_be_ring and type not in default_constructors(lowering.symbols, type):
+        return lowering.placeholders([type])  # Such a module reads only what it has written.
     match type:
         case agg.StringType():
             return string_leaves(lowering, "")

@@ -131,8 +131,7 @@ def test_deep_shared_and_cyclic_trees():
     assert result.left is result.right
     cycle = Node(Leaf(1.0, 0), Leaf(1.0, 0))
     object.__setattr__(cycle, "right", cycle)
-    with pytest.raises(ValueError, match="contains itself"):
-        same_tree(cycle)
+    assert same_tree(cycle).right is cycle
 
 
 def test_a_wrong_type_names_its_path():

@@ -32,6 +32,27 @@ def take(leaf, cursor, vector):
     return vector[start : int(cursor[0])].astype(leaf.dtype).reshape(leaf.shape)
 
 
+def plus_next(leaf, cursor, vector):
+    return leaf + take(leaf, cursor, vector)
+
+
+def next_rows(leaf, cursor, matrix, first_column):
+    start = int(cursor[0])
+    count(leaf, cursor)
+    return matrix[start : int(cursor[0]), first_column:]
+
+
+def block(outer, inner, cursor, rows):
+    """The derivatives of the leaf `outer`, which has `rows` of a Jacobian, by the leaf `inner`."""
+    start = int(cursor[0])
+    count(inner, cursor)
+    numbers = rows[:, start : int(cursor[0])]
+    shape = np.shape(outer) + np.shape(inner)
+    if np.iscomplexobj(inner):
+        return (numbers[:, ::2] + 1j * numbers[:, 1::2]).reshape(shape)
+    return numbers.copy().reshape(shape)
+
+
 def checked(vector, size):
     numbers = np.asarray(vector)
     if numbers.ndim != 1:

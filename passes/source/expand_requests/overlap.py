@@ -9,7 +9,7 @@ the stamps that are already there.
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial, reduce
-from itertools import combinations
+from itertools import combinations, compress
 from typing import TypeGuard
 
 from xdsl.dialects import arith, func
@@ -18,6 +18,7 @@ from xdsl.ir import Attribute, SSAValue
 
 from ....diagnostics import Fault
 from ....dialects import agg, core
+from ....dialects.reachability import explore
 from ...support.emitter import Values
 from ..derive_types.paths import Path
 from .builder import Builder
@@ -44,11 +45,13 @@ def check_apart(
         for place, piece, shown in _pieces(b, argument, (position,), True)
     }
     values = [piece for piece, _ in pieces.values()]
-    types = [value.type for value in values if b.leaves.has_memory(value.type)]
-    if len(types) == 1 and _is_dense_array(types[0]):
+    probed = [b.leaves.has_memory(value.type) and not _is_graph(b, value.type) for value in values]
+    types = [value.type for value in compress(values, probed)]
+    if not types or (len(types) == 1 and _is_dense_array(types[0])):
         return
     names = " or ".join(dict.fromkeys(f"'{path.text}'" for path in paths))
     memory = CallMemory(b, _taking_pieces(b, function, values), values)
+    memory.written = {number: flag for number, flag in memory.written.items() if probed[number]}
     places = list(pieces)
     chosen = [
         number
@@ -62,6 +65,12 @@ def check_apart(
     }
     is_needed = b.apply(arith.AndIOp, memory.any_written(), _may_overlap(b, memory, chosen))
     b.if_(is_needed, lambda: _probe(b, memory, chosen, messages))
+
+
+def _is_graph(b: Builder, type: Attribute) -> bool:
+    """Whether its values may have cycles, which no probe could walk. Its producer checks it."""
+    structs = (each for each in explore([type], b.leaves.parts) if isinstance(each, agg.StructType))
+    return any(core.CYCLES in b.symbols.declaration(each).attributes for each in structs)
 
 
 def _may_overlap(b: Builder, memory: CallMemory, chosen: Sequence[int]) -> SSAValue:
