@@ -46,3 +46,19 @@ def test_the_greeks_are_black_and_scholes(example):
     density = math.exp(-(0.1**2) / 2) / math.sqrt(2 * math.pi)
     expected = [0.5398278, 100 * density, 46.017216, density / 20, density / 2]
     assert list(found.values()) == pytest.approx([2 * each for each in expected])
+
+
+def test_the_apes_branches_are_found_within_their_error_bars(example, tmp_path):
+    apes = example("ape_tree")
+    truth = apes.apes()
+    sequences = apes.simulate(truth, sites=2000)
+    tree, covariance = apes.fit(tanoak.tree_map(lambda _: 0.1, truth), sequences)
+    (found, unravel), true = tanoak.ravel(tree), tanoak.ravel(truth)[0]
+    errors = np.sqrt(np.diag(covariance))
+    assert np.all(np.abs(found - true) < 3 * errors)
+    # In CPython, a step of one standard error along the profile costs half a unit of likelihood.
+    steps = [unravel(found + sign * covariance[0] / errors[0]) for sign in (1, -1)]
+    cost = np.mean([apes.surprise(each, sequences) for each in steps])
+    assert cost - apes.surprise(tree, sequences) == pytest.approx(0.5, rel=0.02)
+    apes.plot(tree, covariance, tmp_path / "apes.png")
+    assert (tmp_path / "apes.png").read_bytes().startswith(b"\x89PNG")
