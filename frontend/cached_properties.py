@@ -12,8 +12,8 @@ _PREFIX = "cached "
 _Field = TypeVar("_Field")
 
 
-class CachedValueFound(Exception):
-    """A class needs another field, so inference starts again with new records."""
+class NeedsField(Exception):
+    """A class needs other fields, so inference starts again with new records."""
 
 
 def field_for(name: str) -> str:
@@ -65,4 +65,4 @@ class CachedProperties:
         if key not in notes:
             notes.add(key)
             if key in others:
-                raise CachedValueFound
+                raise NeedsField

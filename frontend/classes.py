@@ -20,9 +20,9 @@ from typing import Annotated, Any, ForwardRef, Literal, TypeVar, get_args, get_o
 import numpy as np
 
 from .annotations import annotations_of, evaluate_loosely, value_of_alias
-from .cached_properties import CachedProperties
+from .cached_properties import CachedProperties, NeedsField
 from .foreign_arrays import framework_of
-from .markers import nodiff
+from .markers import nodiff, unbound
 from .tagged import FLOAT32, is_narrower, is_number, is_tagged, numbers_in
 from .types import (
     DTYPES,
@@ -38,6 +38,7 @@ from .types import (
     List,
     Record,
     Scalar,
+    Static,
     Tuple,
     Type,
     Union,
@@ -245,6 +246,8 @@ class Classes:
         self.reads_dict_hints = True
         self.changes = Changes()
         self.properties = CachedProperties()
+        self.late: dict[type, list[str]] = {}
+        """The attributes that the program gives to instances which were made without them."""
         self._records: dict[Hashable, Record] = {}
         self._hints: dict[type, dict[str, Hints]] = {}
         self._recursive: dict[type, bool] = {}
@@ -253,6 +256,10 @@ class Classes:
         """From now on a dict has the type of its contents alone, which may have fixed keys."""
         self.reads_dict_hints = False
         self.forget_records()
+
+    def add_late(self, cls: type, name: str) -> typing.NoReturn:
+        self.late.setdefault(cls, []).append(name)
+        raise NeedsField
 
     def forget_records(self) -> None:
         self._records.clear()
@@ -306,7 +313,8 @@ class Classes:
 
     def record(self, cls: type, actual: Mapping[str, Type], is_derivative: bool = False) -> Record:
         """The record of an instance of `cls` whose fields have the types `actual`."""
-        actual = self.properties.padded(cls, actual, NONE)
+        unset = {name: Static(unbound) for name in self.late.get(cls, ()) if name not in actual}
+        actual = self.properties.padded(cls, {**actual, **unset}, NONE)
         hints = {name: self.hints(cls).get(name, ANYTHING) for name in actual}
         if not self.is_recursive(cls) and is_record_class(cls):
             nested = (

@@ -14,7 +14,7 @@ from ..passes.source.kernels import written_by
 from . import steps
 from .annotations import signature_of
 from .audit import audit
-from .cached_properties import CachedValueFound
+from .cached_properties import NeedsField
 from .callables import split_callable
 from .callbacks import Observations
 from .classes import ANYTHING, Classes, Hints, is_changeable, is_users_class, parse_annotation
@@ -100,7 +100,7 @@ def _infer_until_settled(program: Program, call: Call) -> tuple[Program, Instanc
         except DictHintsMislead:
             classes.ignore_dict_hints()
             return infer_call(call, classes, disproved)
-        except CachedValueFound:
+        except NeedsField:
             classes.forget_records()
             return infer_call(call, classes, disproved)
         except NeedsName as error:

@@ -7,6 +7,7 @@ from itertools import chain
 
 import numpy as np
 
+from ...frontend.markers import unbound
 from .attributes import Attributes, locate
 from .marshallers import Array, Constant, Marshaller, Record, Union, marshallers_within
 from .records import Access, MarshallerRecord
@@ -43,6 +44,9 @@ class Table:
         # Interned names are found by identity.
         marshaller.names = tuple(sys.intern(n) if type(n) is str else n for n in marshaller.names)
         has_attributes = isinstance(marshaller, Record) and marshaller.access == Access.ATTRIBUTE
+        # `absent` is tested by counting the attributes, which needs all the others to be there.
+        if marshaller.absent and any(child.admits(unbound) for child in marshaller.children):
+            has_attributes = False
         attributes = locate(marshaller.cls, marshaller.names) if has_attributes else Attributes()
         derived = {
             **attributes._asdict(),

@@ -33,13 +33,15 @@ from ..converter import adapters, marshallers
 from ..converter.caller import Plan
 from ..converter.marshallers import Extent, Marshaller
 from ..converter.records import Access
-from .cached import with_cached_values
+from .cached import with_own_values
 from .callables import ApplyTransform, BuiltInMethod, Closure, Known, Transformed
 from .collections import Bits, Ends, Ring
 from .dicts import Columns, WordList
 from .local_functions import LocalFunction, blueprint_of
 from .planning import Offsets, Planner
 from .scipy_objects import Converted, NoDerivative
+
+_UNBOUND = types.Static(unbound)
 
 
 class PythonPlanner(Planner[Type]):
@@ -162,7 +164,8 @@ class PythonPlanner(Planner[Type]):
         if frames.is_cell(type):
             return _cell(str(type), *children)
         if type.cls is not dict:
-            children, names = with_cached_values(children, names)
+            optional = [n for n, t in type.fields.items() if _UNBOUND in types.members_of(t)]
+            children, names = with_own_values(type.cls, children, names, optional)
         options = _container(type.cls)
         if type.cls.__dictoffset__:
             options["absent"] = tuple(sorted(type.absent))
@@ -246,8 +249,8 @@ class PythonPlanner(Planner[Type]):
         classes = [(cls, tag) for tag, member in enumerate(members) for cls in _classes(member)]
         counts = Counter(cls for cls, _ in classes)
         tags = {cls: tag for cls, tag in classes if counts[cls] == 1}
-        if types.Static(unbound) in members:
-            tags |= {builtins.type: None, unbound: members.index(types.Static(unbound))}
+        if _UNBOUND in members:
+            tags |= {builtins.type: None, unbound: members.index(_UNBOUND)}
 
         def variant(tag: int, inside: Offsets) -> Marshaller:
             return self.marshaller(members[tag], inside)

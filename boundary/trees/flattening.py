@@ -337,7 +337,7 @@ def _partners(
     cls = type(value)
     if cls not in _CONTAINERS:
         if type(other) is cls:
-            return [getattr(other, name) for name in parts]
+            return [getattr(other, name, None) for name in parts]
     elif cls is dict:
         if isinstance(other, dict) and _keys_agree(parts, hints, other):
             known = (declared and declared.fields(other)) or {}

@@ -54,6 +54,7 @@ _MOST_SPECIALISATIONS = 40
 """How often one function may be inside itself, with other argument types each time."""
 _MOST_INLINED = 6
 _MOST_LENGTHS = 5
+_TAKE_NAMES = "__getattr__", "__setattr__", "__delattr__"
 _FLOAT = (Hint(float),)
 
 
@@ -272,12 +273,13 @@ def _specialise(b: Builder, closure: Closure, values: Sequence[Value]) -> Value:
         )
     # A constant flag or name often chooses between kinds of code, so each gets its own.
     given = values = _with_growth_ended(b, closure, values)
-    values = [
-        Value(Static(v.constant))
-        if v.is_constant and v.type in (BOOL, STR) and not depth and not _is_routine(closure)
-        else v
-        for v in values
-    ]
+
+    def is_compiled_in(value: Value) -> bool:
+        if not value.is_constant or value.type not in (BOOL, STR) or _is_routine(closure):
+            return False
+        return not depth or (value.type == STR and str(closure) in _TAKE_NAMES)
+
+    values = [Value(Static(v.constant)) if is_compiled_in(v) else v for v in values]
 
     caught = () if _is_routine(closure) else b.catches.classes
     # A NaN is traced to a line, so a shared routine then has an instance for each of its callers.

@@ -7,7 +7,7 @@ from ..classes import is_frozen
 from ..facts import Assigns
 from ..tree import Value, is_transient, note_escape
 from ..types import Record, Union
-from .builder import Builder, constant
+from .builder import UNBOUND, Builder, constant
 from .coercion import as_derivative, coerce
 from .control import Reading
 
@@ -16,7 +16,8 @@ def new_record(
     b: Builder, cls: type, fields: Mapping[str, Value], is_derivative: bool = False
 ) -> Value:
     """An instance of `cls`, made without running any of its code."""
-    fields = b.program.classes.properties.padded(cls, fields, constant(None))
+    unset = {name: UNBOUND for name in b.program.classes.late.get(cls, ()) if name not in fields}
+    fields = b.program.classes.properties.padded(cls, {**fields, **unset}, constant(None))
     types = {name: value.type for name, value in fields.items()}
     return make_record(b, b.program.classes.record(cls, types, is_derivative), [*fields.values()])
 

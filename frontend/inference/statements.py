@@ -221,8 +221,11 @@ class Statements(Cleanups):
                 self.frame.assign(name, UNBOUND)
             case ast.Subscript(owner, index):
                 self.b.call(operator.delitem, self.evaluate(owner), self.evaluate(index))
-            case _:
-                raise self.b.error("only variables and items can be deleted; assign None")
+            case ast.Attribute(owner, name):
+                self.b.call(delattr, self.evaluate(owner), constant(name))
+            case ast.Tuple(targets) | ast.List(targets):
+                for each in targets:
+                    self._delete(each)
 
     def _import(self, node: ast.Import | ast.ImportFrom) -> None:
         package = self.frame.closure.function.__globals__.get("__package__")

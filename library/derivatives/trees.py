@@ -15,9 +15,9 @@ from ...frontend.inference.builder import Builder, constant
 from ...frontend.inference.coercion import as_scalar, coerce, convert, fill_list
 from ...frontend.inference.instances import outline
 from ...frontend.inference.narrowing import class_of
-from ...frontend.inference.records import make_record
+from ...frontend.inference.records import make_record, read_field
 from ...frontend.inference.streams import stream_of
-from ...frontend.registry import builtin
+from ...frontend.registry import Builtin, builtin
 from ...frontend.tagged import is_number, is_tagged, numbers_in, widest
 from ...frontend.transforms import MOVES_INTEGER
 from ...frontend.tree import Value
@@ -197,7 +197,7 @@ class Walk:
             return self.run(b, type, own, rest, extras)
 
         def field(record: Record, name: str) -> Value:
-            read, type = operator.getitem if record.cls is dict else getattr, record.fields[name]
+            read, type = operator.getitem if record.cls is dict else _FIELD, record.fields[name]
             if self.changes_floats and record.cls is not dict and property_of(name):
                 return constant(None)
             if name in record.nodiff and type != NONE:
@@ -390,6 +390,16 @@ def _stopped(b: Builder, target: Type, leaf: Value) -> Value:
 def _must_be_zero(b: Builder, target: Type, leaf: Value) -> Value:
     b.require(b.call(operator.not_, b.call(np.any, leaf)), "ValueError", MOVES_INTEGER)
     return leaf
+
+
+def _field(b: Builder, owner: Value, name: Value) -> Value:
+    """As `getattr`, but a field that is unset gives `unbound`."""
+    if name.constant in getattr(owner.type, "fields", ()):
+        return read_field(b, owner, name.constant)
+    return b.call(getattr, owner, name)
+
+
+_FIELD = Builtin(_field)
 
 
 def require_zero(b: Builder, direction: Value) -> None:

@@ -24,12 +24,14 @@ from ...frontend.classes import (
     is_named_tuple,
     python_class,
 )
+from ...frontend.facts import Escapes
 from ...frontend.inference.builder import UNBOUND, Builder, constant
 from ...frontend.inference.catches import Catch, Raised, new_exception
 from ...frontend.inference.frames import make_function
 from ...frontend.inference.instances import outline
 from ...frontend.inference.narrowing import Super, class_of, classes_of, is_instance
 from ...frontend.inference.outer import read_outer
+from ...frontend.inference.program import Program
 from ...frontend.inference.records import new_record, read_field, write_field
 from ...frontend.names import body_of, own_nodes
 from ...frontend.references import Reference
@@ -39,15 +41,22 @@ from ...frontend.tree import Label, Proxy, Transient, Value, is_transient
 from ...frontend.types import NONE, Enum, Record, Scalar, Static, Type
 from . import cached_values, enums
 from .chosen_fields import is_chosen_at_run_time, read_chosen, write_chosen
+from .late_attributes import can_gain, if_set, may_be_unset
 
 
 class Draft(Transient):
     """An instance whose `__init__` is running. Its fields are variables until that ends."""
 
-    def __init__(self, cls: type, names: Sequence[str]) -> None:
+    def __init__(self, cls: type, names: Sequence[str], program: Program) -> None:
         self.cls = cls
         self.names = names
         self.__name__ = f"unfinished {cls.__name__}"
+        self._program = program
+
+    def escape(self) -> None:
+        if not (is_frozen(self.cls) or issubclass(self.cls, BaseException)):
+            self._program.facts.note(Escapes(self.cls))
+            self._program.start_afresh()
 
 
 def bind(b: Builder, function: Value, *arguments: Value) -> Value:
@@ -64,6 +73,11 @@ def outer_callable(
 
 def _draft(value: Value) -> Draft | None:
     return value.constant if isinstance(value.constant, Draft) else None
+
+
+def _field_names(value: Value) -> Sequence[str]:
+    draft = _draft(value)
+    return draft.names if draft else [*getattr(value.type, "fields", ())]
 
 
 def find_method(b: Builder, receiver: Value, name: str, after: type | None = None) -> Value | None:
@@ -131,10 +145,16 @@ def is_generated(member: object) -> bool:
 def require_no_hook(
     b: Builder, cls: type, name: str, advice: str = "use a property or __post_init__"
 ) -> None:
+    if base := _hook_owner(cls, name):
+        raise b.error(f"'{base.__name__}.{name}' cannot be compiled; {advice}")
+
+
+def _hook_owner(cls: type, name: str) -> type | None:
     for base in cls.__mro__:
         is_own = name in vars(base) and not is_library(base) and "_fields" not in vars(base)
         if is_own and not is_generated(vars(base)[name]):
-            raise b.error(f"'{base.__name__}.{name}' cannot be compiled; {advice}")
+            return base
+    return None
 
 
 def _require_plain_field(b: Builder, cls: type, name: str) -> None:
@@ -156,20 +176,60 @@ def get_attribute(b: Builder, owner: Value, name: Value, default: Value | None =
     if default is None and is_chosen_at_run_time(b, owner, name):
         return read_chosen(b, owner, name)
     label = name_in(b, name)
-    if default is not None and _is_property(owner, label):
-        return _unless_missing(b, lambda: get_attribute(b, owner, name), default)
-    if (found := _attribute(b, owner, label)) is not None:
+    if default is not None and _is_computed(owner, label):
+        return _unless_missing(b, lambda: get_attribute(b, owner, name), lambda: default)
+    if (field := _own_field(b, owner, label)) is None:
+        return _of_class(b, owner, label, default, is_certain=True)
+    if not may_be_unset(field):
+        return field
+    return if_set(b, field, lambda v: v, lambda: _of_class(b, owner, label, default, False))
+
+
+def _own_field(b: Builder, owner: Value, name: str) -> Value | None:
+    if (draft := _draft(owner)) is not None:
+        return b.env.get((draft, name))
+    if isinstance(type_ := owner.type, Record) and name in type_.fields and type_.cls is not dict:
+        require_no_hook(b, type_.cls, "__getattribute__")
+        return read_field(b, owner, name)
+    return None
+
+
+def _of_class(
+    b: Builder, owner: Value, name: str, default: Value | None, is_certain: bool
+) -> Value:
+    """An attribute that the instance itself lacks: every one of its type, if that `is_certain`."""
+    fallback = None if name in _IMPLICIT else _hook(b, owner, "__getattr__")
+    if fallback and _is_property(owner, name):
+        return _unless_missing(
+            b, lambda: find_method(b, owner, name), lambda: b.call(fallback, constant(name))
+        )
+    if (found := _attribute(b, owner, name)) is not None:
         return found
     cls = python_class(class_of(owner.type))
-    if hasattr(cls, label):
-        raise b.error(f"'{cls.__name__}.{label}' cannot be compiled; {SEE_THE_TABLE}")
-    _require_known_attributes(b, owner, label)
+    if is_certain and hasattr(cls, name):
+        raise b.error(f"'{cls.__name__}.{name}' cannot be compiled; {SEE_THE_TABLE}")
+    if fallback:
+        return b.call(fallback, constant(name))
+    _require_known_attributes(b, owner, name)
     if default is not None:
         return default
-    hint = did_you_mean(label, [*getattr(owner.type, "fields", ()), *dir(cls)])
+    is_expected = issubclass(AttributeError, b.catches.handled) and cls is not types.FunctionType
+    if is_expected or not is_certain:
+        b.fail("AttributeError", f"'{cls.__name__}' object has no attribute '{name}'")
+    hint = did_you_mean(name, [*getattr(owner.type, "fields", ()), *dir(cls)])
     raise b.python_error(
-        f"'{owner.type}' has no attribute '{label}'{hint}", owner, kind="AttributeError"
+        f"'{owner.type}' has no attribute '{name}'{hint}", owner, kind="AttributeError"
     )
+
+
+_IMPLICIT = frozenset(["__call__", "__enter__", "__exit__"])
+"""The methods that CPython looks for on the class alone."""
+
+
+def _hook(b: Builder, owner: Value, name: str) -> Value | None:
+    """The user's own `__getattr__`, `__setattr__` or `__delattr__`, bound to `owner`."""
+    has_one = has_methods(owner) and _hook_owner(class_of(owner.type), name)
+    return find_method(b, owner, name) if has_one else None
 
 
 def name_in(b: Builder, name: Value) -> str:
@@ -184,8 +244,16 @@ def _is_property(owner: Value, name: str) -> bool:
     return has_methods(owner) and isinstance(member, property | functools.cached_property)
 
 
-def _unless_missing(b: Builder, read: Callable[[], Value], default: Value) -> Value:
-    """`read()`, or `default` if that raises `AttributeError`."""
+def _is_computed(owner: Value, name: str) -> bool:
+    """Whether the user's code may have to run to tell if there is such an attribute."""
+    has_fallback = has_methods(owner) and _hook_owner(class_of(owner.type), "__getattr__")
+    return bool(has_fallback) or _is_property(owner, name)
+
+
+def _unless_missing(
+    b: Builder, read: Callable[[], Value | None], default: Callable[[], Value]
+) -> Value:
+    """`read()`, or `default()` if that raises `AttributeError`."""
 
     def attempt(end: Label, missing: Label) -> None:
         with b.catches.set_to([Catch((AttributeError,), missing), *b.catches.active]):
@@ -193,18 +261,13 @@ def _unless_missing(b: Builder, read: Callable[[], Value], default: Value) -> Va
 
     def either(end: Label) -> Value:
         b.scope(functools.partial(attempt, end))
-        return default
+        return default()
 
     return b.scope(either)
 
 
 def _attribute(b: Builder, owner: Value, name: str) -> Value | None:
-    type_, draft = owner.type, _draft(owner)
-    if draft is not None and (value := b.env.get((draft, name), UNBOUND)) is not UNBOUND:
-        return value
-    if isinstance(type_, Record) and name in type_.fields and type_.cls is not dict:
-        require_no_hook(b, type_.cls, "__getattribute__")
-        return read_field(b, owner, name)
+    type_ = owner.type
     if name == "__dict__" and isinstance(type_, Record):
         return b.call(vars, owner)
     _require_absent(type_, name)
@@ -236,7 +299,6 @@ def _attribute(b: Builder, owner: Value, name: str) -> Value | None:
 def _require_known_attributes(b: Builder, owner: Value, name: str) -> None:
     """Refuse an object that may have attributes which compiled code cannot see."""
     cls = python_class(class_of(owner.type))
-    require_no_hook(b, cls, "__getattr__")
     is_frozen_distribution = isinstance(getattr(owner.type, "target", None), Frozen)
     if is_frozen_distribution and not name.endswith(("pdf", "pmf")):  # SciPy sets many in __init__.
         raise b.error(f"'{cls.__name__}.{name}' cannot be compiled; {SEE_THE_TABLE}")
@@ -255,14 +317,19 @@ def _require_absent(type_: Type, name: str) -> None:
         type_.absent.add(name)
 
 
+_OF_OBJECT = {"__setattr__": object.__setattr__, "__delattr__": object.__delattr__}
+
+
 def _inherited(b: Builder, parent: Super, name: str) -> Value | None:
-    found, draft = find_method(b, parent.receiver, name, parent.after), _draft(parent.receiver)
-    if found is not None or draft is None or name != "__init__":
+    found = find_method(b, parent.receiver, name, parent.after)
+    if found is None and name in _OF_OBJECT:
+        return bind(b, constant(_OF_OBJECT[name]), parent.receiver)
+    if found is not None or not has_methods(parent.receiver) or name != "__init__":
         return found
 
     def initialise(b: Builder, /, *arguments: Value, **keywords: Value) -> None:
         if not parent.is_of_plain_exception:
-            _initialise(b, draft, parent.initialiser, arguments, keywords)
+            _initialise(b, parent.receiver, parent.initialiser, arguments, keywords)
 
     return constant(
         Builtin(initialise, False, ignores_message=lambda _: parent.is_of_plain_exception)
@@ -274,8 +341,8 @@ def _owner_of(bases: Sequence[type], name: str) -> type | None:
 
 
 def _static_attribute(b: Builder, owner: object, name: str) -> Value | None:
-    if (owner, name) == (object, "__setattr__"):
-        return constant(object.__setattr__)
+    if owner is object and name in _OF_OBJECT:
+        return constant(_OF_OBJECT[name])
     if name == "_make" and isinstance(owner, type) and is_named_tuple(owner):
         return bind(b, constant(_MAKE), constant(owner))
     found = getattr(owner, name, None)
@@ -296,20 +363,20 @@ def _(b: Builder, owner: Value, name: Value) -> Value:
         if not (is_there := hasattr(owner.constant, label)):
             b.program.rely_on(Reference(owner.constant, label))
         return constant(is_there)
-    if _is_property(owner, label):
+    if _is_computed(owner, label):
         return _unless_missing(
-            b, lambda: get_attribute(b, owner, name) and constant(True), constant(False)
+            b, lambda: get_attribute(b, owner, name) and constant(True), lambda: constant(False)
         )
-    if hasattr(cls, label):
+    is_slot = not is_library(cls) and inspect.ismemberdescriptor(getattr(cls, label, None))
+    if hasattr(cls, label) and not is_slot:
         return constant(True)
     if isinstance(owner.type, Enum):
         return enums.looked_up(b, owner, lambda member: hasattr(member, label))
     _require_known_attributes(b, owner, label)
     _require_absent(owner.type, label)
-    if (draft := _draft(owner)) is not None:
-        field = b.env.get((draft, label), UNBOUND)
-        return b.dispatch(field, lambda member: constant(member.type != UNBOUND.type))
-    return constant(not is_library(cls) and label in getattr(owner.type, "fields", ()))
+    if is_library(cls) or (field := _own_field(b, owner, label)) is None:
+        return constant(False)
+    return if_set(b, field, lambda _: constant(True), lambda: constant(False))
 
 
 @builtin(setattr, splits_unions=False)
@@ -317,36 +384,71 @@ def _(b: Builder, owner: Value, name: Value, value: Value) -> Value:
     def assign(member: Value) -> Value | None:
         if is_chosen_at_run_time(b, member, name):
             return write_chosen(b, member, name, value)
-        cls, label = class_of(member.type), name_in(b, name)
-        if isinstance(setter := getattr(cls, label, None), property) and setter.fset:
-            return b.call(setter.fset, member, value)
-        require_no_hook(b, cls, "__setattr__")
-        _require_plain_field(b, cls, label)
-        if is_frozen(cls):
-            raise b.python_error(
-                f"'{cls.__name__}' is frozen; use dataclasses.replace", kind="AttributeError"
-            )
-        return _set_field(b, member, name, value)
+        if hook := _hook(b, member, "__setattr__"):
+            return b.call(hook, name, value)
+        _require_unfrozen(b, class_of(member.type), name_in(b, name))
+        return _set_plainly(b, member, name, value)
 
-    return b.dispatch(owner, assign)
+    b.dispatch(owner, assign)
+    return constant(None)
+
+
+def _require_unfrozen(b: Builder, cls: type, name: str) -> None:
+    if is_frozen(cls) and not isinstance(getattr(cls, name, None), property):
+        raise b.python_error(
+            f"'{cls.__name__}' is frozen; use dataclasses.replace", kind="AttributeError"
+        )
 
 
 @builtin(object.__setattr__, splits_unions=False)
-def _set_field(b: Builder, owner: Value, name: Value, value: Value) -> None:
-    label, draft = name_in(b, name), _draft(owner)
-    if draft is not None and label in draft.names:
-        b.env[draft, label] = value
-    elif (
-        isinstance(owner.type, Record)
-        and label in owner.type.fields
-        and not is_frozen(owner.type.cls)
-    ):
-        write_field(b, owner, label, value)
+def _set_plainly(b: Builder, owner: Value, name: Value, value: Value) -> None:
+    cls, label = class_of(owner.type), name_in(b, name)
+    if isinstance(setter := getattr(cls, label, None), property) and setter.fset:
+        b.call(setter.fset, owner, value)
     else:
-        message = (
-            f"cannot assign '{label}' of {owner.type}; declare it as a field of a mutable dataclass"
-        )
+        _require_plain_field(b, cls, label)
+        set_field(b, owner, label, value)
+
+
+def set_field(b: Builder, owner: Value, name: str, value: Value) -> None:
+    draft, cls = _draft(owner), class_of(owner.type)
+    fields = _field_names(owner)
+    is_changeable = draft or (isinstance(owner.type, Record) and not is_frozen(cls))
+    if isinstance(getattr(cls, name, None), functools.cached_property) and name not in fields:
+        raise b.error(f"the cached '{name}' cannot be changed in compiled code; use a property")
+    if draft and name in fields:
+        b.env[draft, name] = value
+    elif is_changeable and name in fields:
+        write_field(b, owner, name, value)
+    elif is_changeable and can_gain(cls, name):
+        b.program.classes.add_late(cls, name)
+    else:
+        message = f"cannot assign '{name}' of {owner.type}; make it a field of a mutable class"
         raise b.python_error(message, owner, kind="AttributeError")
+
+
+@builtin(delattr)
+def _(b: Builder, owner: Value, name: Value) -> None:
+    if hook := _hook(b, owner, "__delattr__"):
+        b.call(hook, name)
+    else:
+        _require_unfrozen(b, class_of(owner.type), name_in(b, name))
+        _delete_plainly(b, owner, name)
+
+
+@builtin(object.__delattr__)
+def _delete_plainly(b: Builder, owner: Value, name: Value) -> None:
+    cls, label = class_of(owner.type), name_in(b, name)
+    member = inspect.getattr_static(cls, label, UNBOUND)
+    if isinstance(member, property) and member.fdel:
+        b.call(member.fdel, owner)
+        return
+    if not (member is UNBOUND or inspect.ismemberdescriptor(member)):
+        raise b.error(f"'{label}' cannot be deleted, since {cls.__name__} has one too; assign it")
+    missing = f"'{cls.__name__}' object has no attribute '{label}'"
+    if field := _own_field(b, owner, label):
+        if_set(b, field, lambda _: constant(None), lambda: b.fail("AttributeError", missing))
+    set_field(b, owner, label, UNBOUND)
 
 
 def construct(
@@ -374,37 +476,41 @@ builtin(new_exception, splits_unions=False)(
 def _construct(
     b: Builder, cls: type, arguments: Sequence[Value], keywords: Mapping[str, Value]
 ) -> Value:
-    for hook in ("__new__", "__setattr__"):
-        require_no_hook(b, cls, hook)
+    require_no_hook(b, cls, "__new__")
     require_no_hook(b, type(cls), "__call__", "make the instance outside")
     names = list(dict.fromkeys([*(declared_fields(cls) or ()), *_assigned_by_initialisers(cls)]))
+    if _hook_owner(cls, "__setattr__") and not declared_fields(cls):
+        names = []  # It may keep them anywhere.
+    names += [name for name in b.program.classes.late.get(cls, ()) if name not in names]
     for name in names:
         _require_plain_field(b, cls, name)
-    draft = Draft(cls, names)
-    this = constant(draft)
-    b.env.update({(draft, name): UNBOUND for name in names})
+    draft = Draft(cls, names, b.program)
+    if b.program.facts.holds(Escapes(cls)):  # Its record must exist first, with no field set.
+        this = new_record(b, cls, dict.fromkeys(names, UNBOUND))
+    else:
+        this = constant(draft)
+        b.env.update({(draft, name): UNBOUND for name in names})
     if (initialise := find_method(b, this, "__init__")) is not None:
         b.call(initialise, *arguments, **keywords)
     else:
         maker = cls if is_named_tuple(cls) else _owner_of(cls.__mro__, "__init__")
-        _initialise(b, draft, maker or object, arguments, keywords)
+        _initialise(b, this, maker or object, arguments, keywords)
+    if not _draft(this):
+        return this
     fields = {name: b.env.pop((draft, name)) for name in names}
     for name, value in fields.items():
         if (
             value is UNBOUND
+            and name not in b.program.classes.late.get(cls, ())
             and hasattr(cls, name)
             and not inspect.ismemberdescriptor(getattr(cls, name))
         ):
             fields[name] = get_attribute(b, constant(cls), constant(name))
-        elif UNBOUND.type in value.members:
-            raise b.error(
-                f"'{cls.__name__}.{name}' may be left unset; give it a default, such as None"
-            )
     return new_record(b, cls, fields)
 
 
 def _initialise(
-    b: Builder, draft: Draft, cls: type, arguments: Sequence[Value], keywords: Mapping[str, Value]
+    b: Builder, this: Value, cls: type, arguments: Sequence[Value], keywords: Mapping[str, Value]
 ) -> None:
     """Do what the `__init__` of a dataclass or the `__new__` of a named tuple, `cls`, does."""
     try:
@@ -412,6 +518,7 @@ def _initialise(
     except TypeError as error:
         raise b.python_error(f"{cls.__name__}(): {error}") from None
     extra: list[Value] = []
+    names = _field_names(this)
     for name in getattr(cls, "_field_defaults", ()):
         given.setdefault(name, read_outer(b, Reference(getattr(cls, "_field_defaults"), name)))  # noqa: B009
     for name, field in getattr(cls, "__dataclass_fields__", {}).items():
@@ -421,11 +528,16 @@ def _initialise(
             b.inlined = b.inlined[:-1]
         elif name not in given and field.default is not dataclasses.MISSING:
             given[name] = read_outer(b, Reference(field, "default"))
-        if name not in draft.names and name in signature_of(cls).parameters:
+        if name not in names and name in signature_of(cls).parameters:
             extra.append(given[name])
-    b.env.update({(draft, name): given[name] for name in draft.names if name in given})
+    hook = None if is_frozen(cls) else _hook(b, this, "__setattr__")
+    for name in filter(given.__contains__, names):
+        if hook:
+            b.call(hook, constant(name), given[name])
+        else:
+            set_field(b, this, name, given[name])
     if dataclasses.is_dataclass(cls) and hasattr(cls, "__post_init__"):
-        b.call(find_method(b, constant(draft), "__post_init__"), *extra)
+        b.call(find_method(b, this, "__post_init__"), *extra)
 
 
 def _assigned_by_initialisers(cls: type) -> list[str]:
