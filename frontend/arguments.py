@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..diagnostics import UsageError
-from .callables import split_callable
+from .callables import Code, split_callable
 from .classes import (
     ANYTHING,
     LONGEST_TUPLE,
@@ -50,6 +50,7 @@ from .types import (
     join,
     reachable,
 )
+from .variables import variable_key
 
 Path = tuple["Path | None", str]
 """The way to a value, as its parent's path and one more step."""
@@ -95,6 +96,8 @@ class ArgumentTypes:
         """The values that have been searched for cycles."""
         self.spread: set[Hashable] = set()
         """The keys, or inner sites, of the dicts that `**` is applied to. Theirs are fixed keys."""
+        self.cells: dict[Hashable, Record] = {}
+        """The records of the captured variables that the program assigns, by `variable_key`."""
         self.keys_at: dict[Hashable, set[Hashable]] = {}
 
     def of(self, value: object, hints: Hints, name: str) -> Type:
@@ -205,7 +208,7 @@ class ArgumentTypes:
         if parts := split_callable(value):
             if _captures_itself(value):
                 return Static(value)
-            return Function(parts[0], tuple(self._captures(parts[1], path, site)))
+            return Function(parts[0], tuple(self._captures(*parts, path, site)))
         if is_record_class(type(value)):
             return self._record(value, path)
         inner = hint.arguments[-1] if hint.arguments else ANYTHING
@@ -271,14 +274,21 @@ class ArgumentTypes:
         keys = join(*self.item_types(enumerate(value), hints, path, site))
         return Dict(self.list_at(f"{site} keys", keys), self.list_at(site, values))
 
-    def _captures(self, values: Sequence[object], path: Path, site: str) -> Iterable[Type]:
+    def _captures(
+        self, target: Hashable, values: Sequence[object], path: Path, site: str
+    ) -> Iterable[Type]:
+        code = target.code if isinstance(target, Code) else None
+        keys = [variable_key(code, name) for name in code.co_freevars] if code else []
         for position, value in enumerate(values):
-            if type(value) in (bool, str):  # These mostly choose between kinds of code.
+            cell = self.cells.get(keys[position]) if position < len(keys) else None
+            if cell is None and type(value) in (bool, str):  # These mostly choose between codes.
                 yield Static(value)
-            else:
-                yield self.type_of(
-                    value, ANYTHING, (path, f".<captured {position}>"), f"{site}.{position}"
-                )
+                continue
+            inner = path, f".<captured {position}>"
+            held = self.type_of(value, ANYTHING, inner, f"{site}.{position}")
+            if cell is not None:
+                cell.widen("contents", held)
+            yield cell or held
 
     def _record(self, value: object, path: Path) -> Record:
         if (known := self._seen.get(id(value))) is not None:

@@ -81,7 +81,8 @@ def _infer_until_settled(program: Program, call: Call) -> tuple[Program, Instanc
     outer_facts = None
     for _ in range(_MOST_PASSES):
         outer_lists = {s: t for s, t in program.elements.items() if s.owner is None}
-        if outer_facts != (outer_facts := (outer_lists, len(program.arguments.spread))):
+        counts = len(program.arguments.spread), len(program.arguments.cells)
+        if outer_facts != (outer_facts := (outer_lists, counts)):
             values = zip(
                 [*call.arguments, *call.keywords.values()],
                 parameters_of(call, classes),

@@ -107,7 +107,7 @@ def mentions_itself(node: Definition) -> bool:
 
 
 def free_names(node: Definition) -> Names:
-    return _all_reads(body_of(node)).difference(scope_of(node).locals)
+    return _all_reads(body_of(node)).difference(scope_of(node).locals, scope_of(node).globals)
 
 
 @lru_cache(maxsize=4096)
@@ -124,7 +124,11 @@ class Scope:
         body = body_of(node)
         nodes = list(own_nodes(body))
         parameters = [parameter.arg for parameter in parameters_of(node)]
-        self.nonlocals = outer = _nonlocals(nodes)
+        self.nonlocals = _nonlocals(nodes)
+        self.globals = Names(
+            n for each in nodes if isinstance(each, ast.Global) for n in each.names
+        )
+        outer = self.nonlocals | self.globals
         self.locals = [n for n in dict.fromkeys([*parameters, *bound(body)]) if n not in outer]
         inline = bound(each.target for each in nodes if isinstance(each, ast.NamedExpr))
         shared = _nonlocals(ast.walk(node)) | captured_within(node).intersection(inline)
@@ -134,7 +138,7 @@ class Scope:
         self.functions = {
             each.name: each
             for each in nodes
-            if isinstance(each, ast.FunctionDef) and _is_plain(each, nodes, parameters)
+            if isinstance(each, ast.FunctionDef) and _is_plain(each, nodes, [*parameters, *outer])
         }
         """The nested functions that their names always mean. They may call each other."""
         self.live_after: dict[ast.AST, Names] = {}

@@ -5,6 +5,7 @@ import types
 from collections.abc import Iterator
 from logging import Logger
 from numbers import Number
+from typing import Any
 
 import numpy as np
 
@@ -26,11 +27,13 @@ def shared_globals(callback: Callback, program: Program) -> list[Reference]:
     """The globals that the program reads, and that the user's code among the operands may name."""
     parts = [*reachable([callback.operands])]
     code = explore(filter(_is_users_code, map(_code_of, parts)), _named_by)
-    named = {each for f in filter(_is_users_function, code) for each in _globals_of(f)}
+    functions: list[Any] = [*filter(_is_users_function, code)]
+    named = {each for function in functions for each in _globals_of(function)}
     _require_no_identity(callback, parts, named)
     shared = [reference for reference in program.inputs if reference in named]
-    for reference in shared:
-        if not program.written.isdisjoint(reachable([program.inputs[reference]])):
+    rebound = [each for each in program.rebound if _may_read(functions, named, each)]
+    for reference in (*rebound, *shared):
+        if rebound or not program.written.isdisjoint(reachable([program.inputs[reference]])):
             raise CompileError(
                 callback.caller.position,
                 f"{callback.name} runs in CPython, where it would not see what compiled code "
@@ -38,6 +41,17 @@ def shared_globals(callback: Callback, program: Program) -> list[Reference]:
             )
     settings = (each for each, value in program.guards.items() if not callable(value))
     return [*shared, *(each for each in settings if each in named and each.read() is not MISSING)]
+
+
+def _may_read(
+    functions: list[types.FunctionType], named: set[Reference], variable: Reference
+) -> bool:
+    """Whether they may read a global, a cell, or an attribute of a class or function."""
+    if isinstance(variable.owner, types.CellType):
+        return any(cell is variable.owner for f in functions for cell in f.__closure__ or ())
+    if isinstance(variable.owner, dict):
+        return variable in named
+    return any(each.name == variable.name for each in named)
 
 
 def _require_no_identity(callback: Callback, parts: list[Type], named: set[Reference]) -> None:

@@ -27,6 +27,7 @@ from ...frontend.tagged import TAGS, is_tagged, numbers_in, payload_type
 from ...frontend.transforms import Transform
 from ...frontend.tree import Proxy
 from ...frontend.types import Type
+from ...frontend.variables import Holder
 from ...library.python.routines.collections import STAND_INS
 from ...library.scipy.stand_ins import conversion_of
 from ..converter import adapters, marshallers
@@ -163,7 +164,7 @@ class PythonPlanner(Planner[Type]):
         children, names = self.parts(type.parts, offsets), (*type.fields,)
         if frames.is_cell(type):
             return _cell(str(type), *children)
-        if type.cls is not dict:
+        if type.cls not in (dict, Holder):
             optional = [n for n, t in type.fields.items() if _UNBOUND in types.members_of(t)]
             children, names = with_own_values(type.cls, children, names, optional)
         options = _container(type.cls)

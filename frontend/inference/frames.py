@@ -17,15 +17,17 @@ from typing import Any
 from ...diagnostics import Position, did_you_mean
 from .. import steps
 from ..classes import is_changeable
-from ..names import captured_within, free_names
+from ..names import captured_within, free_names, scope_of
 from ..references import Reference
 from ..registry import holds_routines
 from ..source import Definition, file_of
 from ..tree import Buffer, Label, Value
 from ..types import Function, Record, Static, Tuple, Type, reachable
+from ..variables import Cell
 from .builder import UNBOUND, Builder, Variable, constant
 from .outer import read_outer
-from .records import make_record, read_field, write_field
+from .rebinding import outer_cell, rebind, share_cells
+from .records import if_set, make_record, read_field, write_field
 from .streams import Iterator, is_iterator
 
 Binding = tuple[ast.AST, str]
@@ -33,10 +35,6 @@ Binding = tuple[ast.AST, str]
 
 
 _DEEPEST_STATIC = 3
-
-
-class Cell:
-    """The class of the records that hold shared variables."""
 
 
 def is_cell(type: Type) -> bool:
@@ -133,8 +131,10 @@ class Frame:
             (o, name) for o, name in owners if o and name in o.bindings and not o._is_cell(name)
         ]
 
-    def shares(self, names: Iterable[str]) -> bool:
-        return all(name in self.bindings and self._is_cell(name) for name in names)
+    def declare_nonlocal(self, names: Iterable[str]) -> None:
+        """Those that are not in cells yet belong to a function that is not itself compiled."""
+        outer = frozenset(name for name in names if not self._is_cell(name))
+        share_cells(self.b, self.closure.function.__code__, outer)
 
     def read(self, name: str) -> Value:
         b, owner = self.b, self._owner(name)
@@ -146,20 +146,13 @@ class Frame:
         if owner._is_cell(name):
             value = read_field(b, value, "contents")
         self._require_fresh(value)
-        if UNBOUND.type not in value.members:
-            return value
-
-        def arm(end: Label, narrowed: Value) -> None:
-            if narrowed.type == UNBOUND.type:
-                b.fail("UnboundLocalError", f"variable '{name}' is read before it is assigned")
-            b.jump(end, narrowed)
-
-        groups = [[UNBOUND.type], [m for m in value.members if m != UNBOUND.type]]
-        return b.scope(lambda end: b.split(value, groups, lambda narrowed: arm(end, narrowed)))
+        message = f"variable '{name}' is read before it is assigned"
+        return if_set(b, value, lambda v: v, lambda: b.fail("UnboundLocalError", message))
 
     def assign(self, name: str, value: Value) -> None:
-        owner = self._owner(name)
-        assert owner is not None
+        if (owner := self._owner(name)) is None:
+            rebind(self.b, self._outer(name), value)
+            return
         if owner._is_cell(name):
             write_field(self.b, owner._raw(name), "contents", value)
             return
@@ -230,17 +223,24 @@ class Frame:
             self.b.program.share(binding)
         self.b.env.update(dict.fromkeys(holders, constant(_stale(binding))))
 
+    def _outer(self, name: str) -> Reference:
+        code, cells = self.closure.function.__code__, self.closure.function.__closure__
+        if name in code.co_freevars and name not in scope_of(self.closure.node).globals:
+            return outer_cell(self.b, code, cells[code.co_freevars.index(name)], name)
+        return Reference(self.closure.function.__globals__, name)
+
     def _read_outer(self, name: str) -> Value:
-        function = self.closure.function
-        cells = dict(zip(function.__code__.co_freevars, function.__closure__ or (), strict=True))
-        if name in cells and holds_routines(function.__module__):
+        function, reference = self.closure.function, self._outer(name)
+        is_global = reference.owner is function.__globals__
+        if not is_global and holds_routines(function.__module__):
             # No one rebinds it, and a guard on a cell could not be saved to disk.
-            return self.b.literal(cells[name].cell_contents)
-        value = read_outer(self.b, Reference(cells.get(name, function.__globals__), name))
-        if value is not None:
+            return self.b.literal(reference.read())
+        if (value := read_outer(self.b, reference)) is not None:
             return value
-        if name in vars(builtins) and name not in cells:
+        if name in vars(builtins) and is_global:
             return constant(vars(builtins)[name])
+        if issubclass(NameError, self.b.catches.handled):
+            self.b.fail("NameError", f"name '{name}' is not defined")
         hint = did_you_mean(name, [*self.bindings, *function.__globals__])
         raise self.b.python_error(f"name '{name}' is not defined{hint}", kind="NameError")
 

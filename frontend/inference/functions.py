@@ -398,11 +398,7 @@ def _run(
             frame.declare(name, parameters.get(name, UNBOUND))
     frame.functions |= scope.functions
     statements = Statements(frame, scope)
-    if not frame.shares(scope.nonlocals):
-        raise b.error(
-            "'nonlocal' cannot assign a variable of a function that is not itself compiled; "
-            "keep the value in a list or a mutable dataclass"
-        )
+    frame.declare_nonlocal(scope.nonlocals)
     if isinstance(node, ast.Lambda):
         statements.leave(statements.evaluate(node.body))
     with exactly(b) if getattr(closure.function, "is_exact", False) else nullcontext():

@@ -10,10 +10,13 @@ from ..tree import Value
 from ..types import INT, Function, Static, Tuple, Type, reachable
 from .builder import Builder
 from .program import is_fixed_by_convention
+from .rebinding import is_rebound, read_rebound
 
 
 def read_outer(b: Builder, reference: Reference) -> Value | None:
     """What a reference holds, or None. Code and settings are guarded, and data is an input."""
+    if is_rebound(b, reference):
+        return read_rebound(b, reference)
     contents, pin = reference.read(), partial(b.program.rely_on, reference)
     if contents is MISSING:
         pin()

@@ -136,6 +136,8 @@ class Program:
     guards: dict[Reference, object] = field(default_factory=dict)
     exceptions: dict[str, type[Exception]] = field(default_factory=dict)
     inputs: dict[Reference, Type] = field(default_factory=dict)
+    rebound: dict[Reference, tuple[Reference, Record]] = field(default_factory=dict)
+    """The outer variables that it assigns, each with the input that holds it and its type."""
     memo: dict[Hashable, Type] = field(default_factory=dict)
     """Records that the compiler makes for itself, such as cells and derivatives."""
     instances: dict[Hashable, Instance] = field(default_factory=dict)

@@ -1,11 +1,12 @@
 """Records the construction of instances, and reads and writes of their fields."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from typing import NoReturn
 
 from .. import steps
 from ..classes import is_frozen
 from ..facts import Assigns
-from ..tree import Value, is_transient, note_escape
+from ..tree import Label, Value, is_transient, note_escape
 from ..types import Record, Union
 from .builder import UNBOUND, Builder, constant
 from .coercion import as_derivative, coerce
@@ -50,6 +51,20 @@ def read_field(b: Builder, record: Value, name: str) -> Value:
     if value.name is None and not value.is_constant:
         value.name = name
     return value
+
+
+def if_set(
+    b: Builder, field: Value, then: Callable[[Value], Value], otherwise: Callable[[], Value]
+) -> Value:
+    """Branch on whether a field or variable holds `unbound`."""
+    if UNBOUND.type not in field.members:
+        return then(field)
+
+    def arm(end: Label, narrowed: Value) -> NoReturn:
+        b.jump(end, otherwise() if narrowed.type == UNBOUND.type else then(narrowed))
+
+    groups = [[m for m in field.members if (m == UNBOUND.type) == unset] for unset in (True, False)]
+    return b.scope(lambda end: b.split(field, groups, lambda narrowed: arm(end, narrowed)))
 
 
 def write_field(b: Builder, record: Value, name: str, value: Value) -> None:

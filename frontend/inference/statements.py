@@ -26,7 +26,6 @@ from .reshaping import SoleOwners
 from .streams import Indexed, for_each, is_iterator, stream_of
 
 _INSTEAD: dict[type[ast.stmt], str] = {
-    ast.Global: "'global' cannot be compiled; return the value, or keep it in a mutable dataclass",
     ast.ClassDef: "a class cannot be defined in compiled code; define it outside the function",
 }
 
@@ -138,7 +137,7 @@ class Statements(Cleanups):
                     self._delete(target)
             case ast.Import() | ast.ImportFrom():
                 self._import(node)
-            case ast.Pass() | ast.Nonlocal() | ast.AnnAssign() | ast.FunctionDef():
+            case ast.Pass() | ast.Global() | ast.Nonlocal() | ast.AnnAssign() | ast.FunctionDef():
                 pass
             case _:
                 raise b.error(

@@ -32,7 +32,8 @@ from ...frontend.inference.instances import outline
 from ...frontend.inference.narrowing import Super, class_of, classes_of, is_instance
 from ...frontend.inference.outer import read_outer
 from ...frontend.inference.program import Program
-from ...frontend.inference.records import new_record, read_field, write_field
+from ...frontend.inference.rebinding import is_rebound, rebind
+from ...frontend.inference.records import if_set, new_record, read_field, write_field
 from ...frontend.names import body_of, own_nodes
 from ...frontend.references import Reference
 from ...frontend.registry import ATTRIBUTES, METHODS, SEE_THE_TABLE, Builtin, builtin
@@ -41,7 +42,6 @@ from ...frontend.tree import Label, Proxy, Transient, Value, is_transient
 from ...frontend.types import NONE, Enum, Record, Scalar, Static, Type
 from . import cached_values, enums
 from .chosen_fields import is_chosen_at_run_time, read_chosen, write_chosen
-from .late_attributes import can_gain, if_set, may_be_unset
 
 
 class Draft(Transient):
@@ -176,12 +176,10 @@ def get_attribute(b: Builder, owner: Value, name: Value, default: Value | None =
     if default is None and is_chosen_at_run_time(b, owner, name):
         return read_chosen(b, owner, name)
     label = name_in(b, name)
-    if default is not None and _is_computed(owner, label):
+    if default is not None and _is_computed(b, owner, label):
         return _unless_missing(b, lambda: get_attribute(b, owner, name), lambda: default)
     if (field := _own_field(b, owner, label)) is None:
         return _of_class(b, owner, label, default, is_certain=True)
-    if not may_be_unset(field):
-        return field
     return if_set(b, field, lambda v: v, lambda: _of_class(b, owner, label, default, False))
 
 
@@ -244,8 +242,10 @@ def _is_property(owner: Value, name: str) -> bool:
     return has_methods(owner) and isinstance(member, property | functools.cached_property)
 
 
-def _is_computed(owner: Value, name: str) -> bool:
+def _is_computed(b: Builder, owner: Value, name: str) -> bool:
     """Whether the user's code may have to run to tell if there is such an attribute."""
+    if isinstance(owner.type, Static) and is_rebound(b, Reference(owner.constant, name)):
+        return True
     has_fallback = has_methods(owner) and _hook_owner(class_of(owner.type), "__getattr__")
     return bool(has_fallback) or _is_property(owner, name)
 
@@ -359,14 +359,14 @@ def _static_attribute(b: Builder, owner: object, name: str) -> Value | None:
 def _(b: Builder, owner: Value, name: Value) -> Value:
     label = name_in(b, name)
     cls = python_class(class_of(owner.type))
+    if _is_computed(b, owner, label):
+        return _unless_missing(
+            b, lambda: get_attribute(b, owner, name) and constant(True), lambda: constant(False)
+        )
     if isinstance(owner.type, Static) and not isinstance(owner.constant, Proxy):
         if not (is_there := hasattr(owner.constant, label)):
             b.program.rely_on(Reference(owner.constant, label))
         return constant(is_there)
-    if _is_computed(owner, label):
-        return _unless_missing(
-            b, lambda: get_attribute(b, owner, name) and constant(True), lambda: constant(False)
-        )
     is_slot = not is_library(cls) and inspect.ismemberdescriptor(getattr(cls, label, None))
     if hasattr(cls, label) and not is_slot:
         return constant(True)
@@ -384,6 +384,8 @@ def _(b: Builder, owner: Value, name: Value, value: Value) -> Value:
     def assign(member: Value) -> Value | None:
         if is_chosen_at_run_time(b, member, name):
             return write_chosen(b, member, name, value)
+        if _is_users_definition(member.constant):
+            return _set_on_definition(b, member.constant, name_in(b, name), value)
         if hook := _hook(b, member, "__setattr__"):
             return b.call(hook, name, value)
         _require_unfrozen(b, class_of(member.type), name_in(b, name))
@@ -391,6 +393,24 @@ def _(b: Builder, owner: Value, name: Value, value: Value) -> Value:
 
     b.dispatch(owner, assign)
     return constant(None)
+
+
+def _is_users_definition(value: object) -> bool:
+    if isinstance(value, types.ModuleType):
+        return not is_library(types.SimpleNamespace(__module__=value.__name__))
+    return isinstance(value, type | types.FunctionType) and not is_library(value)
+
+
+def _set_on_definition(b: Builder, owner: object, name: str, value: Value) -> None:
+    """Assign an attribute of a module, a function or a class."""
+    if isinstance(owner, type):
+        classes = type(vars(owner).get(name)), *map(class_of, value.members)
+        if name not in vars(owner) or any(hasattr(cls, "__get__") for cls in classes):
+            raise b.error(
+                f"'{owner.__name__}.{name}' can be assigned only if it is data that the body of "
+                "this very class defines"
+            )
+    rebind(b, Reference(owner, name), value)
 
 
 def _require_unfrozen(b: Builder, cls: type, name: str) -> None:
@@ -420,11 +440,18 @@ def set_field(b: Builder, owner: Value, name: str, value: Value) -> None:
         b.env[draft, name] = value
     elif is_changeable and name in fields:
         write_field(b, owner, name, value)
-    elif is_changeable and can_gain(cls, name):
+    elif is_changeable and _can_gain(cls, name):
         b.program.classes.add_late(cls, name)
     else:
         message = f"cannot assign '{name}' of {owner.type}; make it a field of a mutable class"
         raise b.python_error(message, owner, kind="AttributeError")
+
+
+def _can_gain(cls: type, name: str) -> bool:
+    """Whether CPython lets an instance of a user's class take this attribute."""
+    has_slot = inspect.ismemberdescriptor(inspect.getattr_static(cls, name, None))
+    is_users = not (is_library(cls) or hasattr(cls, "__stands_for__"))
+    return is_users and (has_slot or cls.__dictoffset__ != 0)
 
 
 @builtin(delattr)

@@ -10,8 +10,6 @@ import numpy as np
 import pytest
 import tanoak
 
-SCALE = 2.0
-
 
 def prints(x: float):
     print(x)  # here
@@ -71,11 +69,6 @@ def nests_tuples(x: float):
     return len(nest)
 
 
-def assigns_a_global(x: float):
-    global SCALE  # here
-    SCALE = x
-
-
 def asks_for_a_partial(x: float):
     return isinstance(functools.partial(abs, x), functools.partial)  # here
 
@@ -124,7 +117,6 @@ def _marked_line(function):
         (calls_unknown_numpy, "'numpy.packbits' would run in CPython"),
         (compares_identity, "cannot be compared by identity"),
         (nests_tuples, "keep the parts in a list"),
-        (assigns_a_global, "keep it in a mutable dataclass"),
         (copies_through_a_hook, "'Forgetful.__getstate__' cannot be compiled"),
         (returns_an_exception, "an exception cannot be returned"),
         (asks_for_a_partial, "cannot tell kinds of function"),
