@@ -135,6 +135,8 @@ class Scope:
         self.shared = shared.intersection(self.locals)
         """The locals that a nested function may assign, or read after a `:=` beside it."""
         self.is_generator = any(isinstance(each, ast.Yield | ast.YieldFrom) for each in nodes)
+        self.dicts_in_use = {each for node in nodes if (each := _instance_dict_used_by(node))}
+        """Each `x.__dict__` that is used on the spot, and so can stand for the fields of `x`."""
         self.functions = {
             each.name: each
             for each in nodes
@@ -218,6 +220,17 @@ class Scope:
             inside = self._live_before(node.body, head, node)
             head |= inside.difference(bound([node.target]) if counted else ())
         return head | reads(node.iter) if counted else head
+
+
+def _instance_dict_used_by(node: ast.AST) -> ast.AST | None:
+    match node:
+        case (
+            ast.Subscript(used, ctx=ast.Load() | ast.Store())
+            | ast.Compare(ops=[ast.In() | ast.NotIn()], comparators=[used])
+            | ast.Call(ast.Attribute(used, "get" | "setdefault" | "update"))
+        ) if getattr(used, "attr", None) == "__dict__":
+            return used
+    return None
 
 
 def _is_plain(function: ast.FunctionDef, nodes: list[ast.AST], parameters: list[str]) -> bool:

@@ -146,11 +146,10 @@ class Builder(ControlFlow):
         has_instances = any(isinstance(each, Record) for each in value.members)
 
         def arm(end: Label, member: Value) -> None:
-            undo, outer = self.savepoint(), self.program.defers_errors
-            is_empty_sum = has_instances and member.type == INT
-            self.program.defers_errors |= defers_errors or is_empty_sum
+            undo, is_empty_sum = self.savepoint(), has_instances and member.type == INT
             try:
-                self.jump(end, action(member))
+                with self.program.deferring_errors(defers_errors or is_empty_sum):
+                    self.jump(end, action(member))
             except PythonError as error:
                 errors.append(error)
                 if len(errors) == len(value.members):
@@ -158,8 +157,6 @@ class Builder(ControlFlow):
                 undo()
                 self.defer(error)
                 self.unreachable()
-            finally:
-                self.program.defers_errors = outer
 
         return self.scope(
             lambda end: self.split(value, ([m] for m in value.members), lambda m: arm(end, m))

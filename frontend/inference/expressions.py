@@ -11,7 +11,7 @@ from typing import Any, NoReturn
 from ...diagnostics.nans import FINDS_NANS
 from ..callables import Partial, Starred
 from ..callbacks import Method
-from ..names import defaults_of
+from ..names import defaults_of, scope_of
 from ..registry import FUNCTIONS, HOOKS, IGNORE_ORDER, Builtin, Hook, look_up
 from ..templates import CONVERSIONS, as_f_string, fields_of_template
 from ..tree import Label, Proxy, Value
@@ -21,8 +21,8 @@ from .builder import Builder, Variable, constant
 from .comprehensions import Clauses, Comprehension
 from .fallback import compile_or_call_back
 from .frames import Frame, inherit_captures, make_function
-from .program import NeedsInlining
-from .records import new_record, read_field
+from .records import instance_dict, new_record, read_field
+from .recovery import REFUSED, MetRefused
 from .resuming import note_site
 from .streams import Indexed, Stream, for_each, stream_of
 
@@ -118,6 +118,8 @@ class Expressions:
                 return b.scope(lambda end: self._chain(node, end))
             case ast.IfExp(test, body, orelse):
                 return self.conditional(test, lambda: evaluate(body), lambda: evaluate(orelse))
+            case ast.Attribute(owner) if node in scope_of(self.frame.closure.node).dicts_in_use:
+                return b.call(instance_dict, evaluate(owner))
             case ast.Attribute(owner, name):
                 return self.apply(node, getattr, evaluate(owner), constant(name))
             case ast.Subscript(owner, index):

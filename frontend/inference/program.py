@@ -189,6 +189,14 @@ class Program:
             self.is_showing = outer
 
     @contextmanager
+    def deferring_errors(self, defers: bool = True) -> Generator[None]:
+        outer, self.defers_errors = self.defers_errors, self.defers_errors or defers
+        try:
+            yield
+        finally:
+            self.defers_errors = outer
+
+    @contextmanager
     def strictly(self) -> Generator[None]:
         outer, self.is_strict = self.is_strict, True
         try:

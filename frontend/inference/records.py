@@ -23,6 +23,10 @@ def new_record(
     return make_record(b, b.program.classes.record(cls, types, is_derivative), [*fields.values()])
 
 
+def instance_dict(owner: object) -> None:
+    """Gives a view of `owner.__dict__`, through which its fields are read and assigned."""
+
+
 def keywords_record(b: Builder, keywords: Mapping[str, Value]) -> Value:
     """The record for `**kwargs`. Its constants stay known until something is written."""
     record = new_record(b, dict, keywords)

@@ -1,20 +1,31 @@
 """Reflection on fields: `vars`, `attrgetter`, and the functions of `dataclasses`."""
 
 import dataclasses
+import inspect
 import operator
 from collections.abc import Callable
 from functools import cached_property
 from types import MemberDescriptorType
 
 from ...frontend import steps
-from ...frontend.classes import is_named_tuple, python_class
-from ...frontend.inference.builder import Builder, constant
+from ...frontend.classes import is_named_tuple, is_record_class, python_class
+from ...frontend.inference.builder import UNBOUND, Builder, constant
 from ...frontend.inference.narrowing import class_of
-from ...frontend.inference.records import new_record, read_field
+from ...frontend.inference.program import Final
+from ...frontend.inference.records import if_set, instance_dict, new_record, read_field
 from ...frontend.registry import Builtin, builtin
 from ...frontend.tree import Value
 from ...frontend.types import Array, Dict, List, Record, Static, reachable
-from .objects import bind, fields_of_record, is_generated, name_in
+from .objects import (
+    bind,
+    fields_of_record,
+    is_generated,
+    name_in,
+    own_field,
+    require_absent,
+    set_field,
+)
+from .routines import instance_dicts
 
 
 def _get_paths(b: Builder, paths: Value, owner: Value) -> Value:
@@ -67,6 +78,28 @@ def _(b: Builder, value: Value) -> Value:
     error = b.error("the program changes data like this vars(); read the fields by name")
     b.assume(steps.AssumeUnassigned([value, result], error))
     return result
+
+
+@builtin(instance_dict)
+def _(b: Builder, owner: Value) -> Value:
+    if not is_record_class(class_of(owner.type)):
+        return b.call(getattr, owner, constant("__dict__"))
+    return new_record(b, instance_dicts.InstanceDict, {"owner": owner})
+
+
+@builtin(instance_dicts.own_or, splits_unions=False)
+def _(b: Builder, owner: Value, name: Value, otherwise: Value) -> Value:
+    require_absent(owner.type, label := name_in(b, name))
+    field = own_field(b, owner, label) or UNBOUND
+    return if_set(b, field, lambda value: value, lambda: b.call(otherwise))
+
+
+@builtin(instance_dicts.set_own, splits_unions=False)
+def _(b: Builder, owner: Value, name: Value, value: Value) -> None:
+    label = name_in(b, name)
+    if inspect.isdatadescriptor(inspect.getattr_static(class_of(owner.type), label, None)):
+        raise b.error(f"'{label}' is a descriptor; keep its value under another name", Final)
+    set_field(b, owner, label, value)
 
 
 def _has_only_fields(type: Record) -> bool:

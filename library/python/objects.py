@@ -178,12 +178,17 @@ def get_attribute(b: Builder, owner: Value, name: Value, default: Value | None =
     label = name_in(b, name)
     if default is not None and _is_computed(b, owner, label):
         return _unless_missing(b, lambda: get_attribute(b, owner, name), lambda: default)
-    if (field := _own_field(b, owner, label)) is None:
+    if (field := own_field(b, owner, label)) is None:
         return _of_class(b, owner, label, default, is_certain=True)
-    return if_set(b, field, lambda v: v, lambda: _of_class(b, owner, label, default, False))
+
+    def unset() -> Value:
+        with b.program.deferring_errors():  # It may always be set by now.
+            return _of_class(b, owner, label, default, is_certain=False)
+
+    return if_set(b, field, lambda value: value, unset)
 
 
-def _own_field(b: Builder, owner: Value, name: str) -> Value | None:
+def own_field(b: Builder, owner: Value, name: str) -> Value | None:
     if (draft := _draft(owner)) is not None:
         return b.env.get((draft, name))
     if isinstance(type_ := owner.type, Record) and name in type_.fields and type_.cls is not dict:
@@ -270,7 +275,7 @@ def _attribute(b: Builder, owner: Value, name: str) -> Value | None:
     type_ = owner.type
     if name == "__dict__" and isinstance(type_, Record):
         return b.call(vars, owner)
-    _require_absent(type_, name)
+    require_absent(type_, name)
     if isinstance(type_, Enum) and (found := enums.own_attribute(b, owner, name)) is not None:
         return found
     if isinstance(owner.constant, Super):
@@ -309,7 +314,7 @@ def _require_known_attributes(b: Builder, owner: Value, name: str) -> None:
         )
 
 
-def _require_absent(type_: Type, name: str) -> None:
+def require_absent(type_: Type, name: str) -> None:
     """Note that the code is right only for instances that lack this attribute."""
     if not isinstance(type_, Record) or name in type_.fields:
         return
@@ -373,8 +378,8 @@ def _(b: Builder, owner: Value, name: Value) -> Value:
     if isinstance(owner.type, Enum):
         return enums.looked_up(b, owner, lambda member: hasattr(member, label))
     _require_known_attributes(b, owner, label)
-    _require_absent(owner.type, label)
-    if is_library(cls) or (field := _own_field(b, owner, label)) is None:
+    require_absent(owner.type, label)
+    if is_library(cls) or (field := own_field(b, owner, label)) is None:
         return constant(False)
     return if_set(b, field, lambda _: constant(True), lambda: constant(False))
 
@@ -473,7 +478,7 @@ def _delete_plainly(b: Builder, owner: Value, name: Value) -> None:
     if not (member is UNBOUND or inspect.ismemberdescriptor(member)):
         raise b.error(f"'{label}' cannot be deleted, since {cls.__name__} has one too; assign it")
     missing = f"'{cls.__name__}' object has no attribute '{label}'"
-    if field := _own_field(b, owner, label):
+    if field := own_field(b, owner, label):
         if_set(b, field, lambda _: constant(None), lambda: b.fail("AttributeError", missing))
     set_field(b, owner, label, UNBOUND)
 

@@ -67,7 +67,7 @@ def test_an_argument_gains_and_loses_attributes():
 
 class Forwarding:
     def __init__(self, inner):
-        self.inner = inner
+        self.__dict__.update(inner=inner)
 
     def __getattr__(self, name):
         return getattr(self.inner, name)
