@@ -57,10 +57,13 @@ class Site:
         """Calls its first argument from a frame that stands at the user's line."""
         (file, line, _), module, function = self.caller
         names = ", ".join(f"k{at}" for at in range(len(self.keywords)))
-        given = ", ".join(f"{name!r}: k{at}" for at, name in enumerate(self.keywords))
+        named = {name: f"k{at}" for at, name in enumerate(self.keywords)}
+        segments = named.pop("*", None)  # They hold starred arguments, of any number.
+        spread = f"*(each for segment in {segments} for each in segment), " if segments else ""
+        given = ", ".join(f"{name!r}: {variable}" for name, variable in named.items())
         count = len(self.operands.children) - len(self.keywords) - 1
         plain = "".join(f"a{at}, " for at in range(count))
-        call = f"f({plain}{given and f'**{{{given}}}'})"
+        call = f"f({plain}{spread}{given and f'**{{{given}}}'})"
         method = self.operands.children[0].cls
         if isinstance(method, Method) and method.name.isidentifier():
             call = call.replace("f(a0, ", f"a0.{method.name}(")

@@ -40,7 +40,10 @@ _INSTEAD: dict[type[ast.AST], str] = {
 
 
 SPREAD = "*"
-"""The keyword under which a call passes last arguments whose number only the run can tell."""
+"""The keyword under which a call passes last arguments whose number only the run can tell.
+
+They are a tuple of segments until `library/python/starred.py` has made one list of them.
+"""
 
 
 def operator_of(op: ast.AST, prefix: str = "") -> Callable[..., Any]:
@@ -79,7 +82,7 @@ class Expressions:
         arguments: Sequence[Value],
         keywords: Mapping[str, Value] = {},
     ) -> Value:
-        if not self.frame.is_users or SPREAD in keywords:
+        if not self.frame.is_users:
             return compile()
         either = partial(compile_or_call_back, self.b, place, compile, callee, arguments, keywords)
         return self.checked_for_nans(either, callee, arguments, keywords)
@@ -317,38 +320,33 @@ class Expressions:
         """Evaluate the arguments and call. With a `method`, `callee` is a union that has it."""
         b = self.b
         arguments: list[Value] = []
-        keywords: dict[str, Value] = {}
+        segments: list[Value] = []
+
+        def add(values: Sequence[Value]) -> None:
+            if segments:
+                segments.append(b.tuple(values))
+            else:
+                arguments.extend(values)
+
         for position, argument in enumerate(node.args):
             if position == 0 and _ignores_message(b, callee):
                 # The message is never shown, so CPython need not write it.
                 arguments += map(self.evaluate, fields_of_template(argument))
                 continue
             if not isinstance(argument, ast.Starred):
-                arguments.append(self.evaluate(argument))
+                add([self.evaluate(argument)])
                 continue
-            items, is_plain = self.evaluate(argument.value), not node.keywords and method is None
-            is_alone = is_plain and len(node.args) == 1
+            items = self.evaluate(argument.value)
+            is_alone = len(node.args) == 1 and not node.keywords and method is None
             if is_alone and _has_starred_form(callee) and not isinstance(items.type, Tuple):
                 return b.call(Starred(callee.constant), items)
             stream = stream_of(b, items)
             length = stream.length() if isinstance(stream, Indexed) else None
             if length is not None and length.is_constant:
-                arguments += self._unpack(stream, length.constant)
-                continue
-            if argument is node.args[-1] and is_plain and _has_starred_form(callee):
-                every = b.call(chain, b.tuple(arguments), streams.iterator(b, stream))
-                return b.call(Starred(callee.constant), b.call(tuple, every))
-            if argument is node.args[-1] and narrowing.takes_any_count(callee.type):
-                keywords[SPREAD] = lists.collect(b, stream, frozen=True, role="starred")
-                continue
-            later, counts = node.args[position + 1 :], narrowing.argument_counts(callee)
-            if not (is_plain and counts) or any(isinstance(a, ast.Starred) for a in later):
-                message = "the number of starred arguments must be known at compile time"
-                raise b.error(f"{message}; pass a tuple", NeedsInlining)
-            spread = lists.collect(b, stream, frozen=True, role="starred")
-            return self._call_by_count(
-                callee, arguments, spread, [*map(self.evaluate, later)], counts
-            )
+                add(self._unpack(stream, length.constant))
+            else:
+                segments.append(lists.collect(b, stream, frozen=True, role=("starred", position)))
+        keywords = {SPREAD: b.tuple(segments)} if segments else {}
 
         def compile(keywords: dict[str, Value]) -> Value:
             if (name := method) is None:
@@ -387,24 +385,6 @@ class Expressions:
 
         is_chosen = name is None and isinstance(value.type, Union)
         return self.b.dispatch(value, go_on, defers_errors=True) if is_chosen else go_on(value)
-
-    def _call_by_count(
-        self, callee: Value, before: list[Value], spread: Value, after: list[Value], counts: range
-    ) -> Value:
-        """`callee(*before, *spread, *after)`, with a call for each count of arguments in all."""
-        b, count = self.b, max(counts[-1] - len(before) - len(after), 0)
-
-        def call() -> Value:
-            items = self._unpack(stream_of(b, spread), count)
-            return b.invoke(callee, [*before, *items, *after], {})
-
-        if len(counts) == 1 or count == 0:
-            return call()
-        return b.choose(
-            integers.compare(b, ">=", b.call(len, spread), count),
-            call,
-            lambda: self._call_by_count(callee, before, spread, after, counts[:-1]),
-        )
 
     def _keywords(self, value: Value) -> dict[str, Value]:
         if isinstance(value.type, Record) and value.type.cls is dict:

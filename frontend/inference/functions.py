@@ -200,9 +200,7 @@ def bind_arguments(
     keywords: Mapping[str, Value],
 ) -> Iterator[Value]:
     signature, keywords = signature_of(closure.node), dict(keywords)
-    spread, named = keywords.pop(SPREAD, None), closure.node.args
-    if spread is not None and len(arguments) < len(named.posonlyargs) + len(named.args):
-        raise b.error("starred arguments of unknown number can fill only '*args'", NeedsInlining)
+    spread = keywords.pop(SPREAD, None)
     try:
         given = signature.bind(*arguments, **keywords).arguments
     except TypeError as error:

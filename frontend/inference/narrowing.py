@@ -1,7 +1,6 @@
 """Type narrowing: the tests that tell which member of a union a value is."""
 
 import functools
-import inspect
 import operator
 import types
 from collections.abc import Callable
@@ -10,8 +9,7 @@ from typing import Any, get_args
 
 import numpy as np
 
-from ..annotations import signature_of
-from ..callables import Code, Frozen, Partial
+from ..callables import Frozen, Partial
 from ..classes import is_library, python_class
 from ..frozen import frozen_class
 from ..subclasses import passes_for
@@ -32,7 +30,6 @@ from ..types import (
     Type,
 )
 from .builder import Builder
-from .frames import Closure
 
 
 @dataclass(frozen=True)
@@ -156,38 +153,3 @@ def require_identity(b: Builder, x: Value, y: Value, truth: bool, no: Label) -> 
 
 def require_that(b: Builder, condition: Value, no: Label) -> None:
     require_truth(b, condition, True, lambda _: b.jump(no))
-
-
-def takes_any_count(callee: Type) -> bool:
-    """Whether it is a user's function with `*args`."""
-    match callee:
-        case Function(Partial(), (function, *_)):
-            return takes_any_count(function)
-        case Function(Closure(node)):
-            return node.args.vararg is not None
-        case Static(type() as cls):
-            return takes_any_count(Static(cls.__init__))
-        case Function(Code(sample=function)) | Static(function) if inspect.isfunction(function):
-            return bool(function.__code__.co_flags & inspect.CO_VARARGS) and not is_library(
-                function
-            )
-    return False
-
-
-def argument_counts(callee: Value) -> range:
-    """How many positional arguments a callable may be given. Empty if there is no telling."""
-    match callee.type:
-        case Function(Closure(node)) if not node.args.vararg:
-            most = len(node.args.posonlyargs) + len(node.args.args)
-            return range(most - len(node.args.defaults), most + 1)
-        case Function(Code(sample=function)) | Static(function) if callable(function):
-            try:
-                parameters = signature_of(function).parameters.values()
-            except ValueError:
-                return range(0)
-            plain = [p for p in parameters if p.kind <= p.POSITIONAL_OR_KEYWORD]
-            is_optional = [p.default is not p.empty for p in plain]
-            is_known = not (any(is_optional) and is_library(function))
-            if is_known and all(p.kind != p.VAR_POSITIONAL for p in parameters):
-                return range(is_optional.count(False), len(plain) + 1)
-    return range(0)

@@ -10,11 +10,13 @@ import typing
 import warnings
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from ...frontend.callbacks import Method
+from ...frontend.inference.expressions import SPREAD
 from ...frontend.results import BY_CLASS, type_of_item
 from ...frontend.tree import Value
 from ...frontend.types import (
@@ -83,7 +85,9 @@ def sampled_result(
     if only_inspects(callee, [*arguments, *keywords.values()]):
         with suppress(Exception), warnings.catch_warnings(action="ignore"):
             named = {name: _sample(value) for name, value in keywords.items()}
-            return type_of_item([callee.constant(*map(_sample, arguments), **named)], 0)
+            segments: Any = named.pop(SPREAD, ())
+            given = chain(map(_sample, arguments), *segments)
+            return type_of_item([callee.constant(*given, **named)], 0)
     return None
 
 

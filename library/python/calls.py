@@ -16,6 +16,7 @@ from ...frontend.callables import Code, Partial, split_callable
 from ...frontend.callbacks import Method
 from ...frontend.classes import is_library, is_record_class, python_class
 from ...frontend.inference.builder import Builder, constant
+from ...frontend.inference.expressions import SPREAD
 from ...frontend.inference.frames import Closure, Packed, inherit_captures
 from ...frontend.inference.functions import call_function, closure_of
 from ...frontend.inference.narrowing import class_of
@@ -34,6 +35,7 @@ from ...frontend.types import (
     Static,
     String,
     Tuple,
+    Type,
     Union,
     reachable,
 )
@@ -47,6 +49,7 @@ from . import cached_values, float_errors, memos, mixed_arguments, objects
 from .kernels import is_in_routine, running_function
 from .routines import flags
 from .routines.containers import member_with_value
+from .starred import call_starred
 
 Keywords = Mapping[str, Value]
 
@@ -58,6 +61,8 @@ def invoke(b: Builder, callee: Value, arguments: Sequence[Value], keywords: Keyw
 
 
 def _invoke(b: Builder, callee: Value, arguments: Sequence[Value], keywords: Keywords) -> Value:
+    if SPREAD in keywords and isinstance(keywords[SPREAD].type, Tuple) and _binds(callee.type):
+        return call_starred(b, callee, arguments, keywords)
     match callee.type:
         case Union():
             return b.dispatch(callee, lambda member: invoke(b, member, arguments, keywords))
@@ -78,7 +83,7 @@ def _invoke(b: Builder, callee: Value, arguments: Sequence[Value], keywords: Key
             return call_function(b, closure_of(b, code), b.parts(callee), arguments, keywords)
         case Function(Closure() as closure):
             return call_function(b, closure, b.parts(callee), arguments, keywords)
-        case Record():
+        case Record(cls=cls) if any("__call__" in vars(base) for base in cls.__mro__):
             return invoke(b, b.call(getattr, callee, constant("__call__")), arguments, keywords)
         case Opaque():
             return call_as_written(b, callee, arguments, keywords)
@@ -89,6 +94,19 @@ def _invoke(b: Builder, callee: Value, arguments: Sequence[Value], keywords: Key
         case Static(function) if callable(function) or isinstance(function, Builtin):
             return _call_known(b, function, arguments, keywords)
     raise b.python_error(f"a value of type {callee.type} cannot be called", callee)
+
+
+def _binds(callee: Type) -> bool:
+    """Whether it needs its starred arguments counted, and neither forwards them nor calls back."""
+    match callee:
+        case Function(target):
+            return not isinstance(target, Packed | Partial)
+        case Static(Method()):
+            return False
+        case Static(function):
+            is_definition = inspect.isroutine(function) or isinstance(function, type | np.ufunc)
+            return _key(function) in FUNCTIONS or not (is_definition and is_library(function))
+    return False
 
 
 def _replacement(b: Builder, function: object) -> object:
