@@ -141,10 +141,15 @@ class PythonFunction(Compiled[P, R]):
         """Make attempts at the call, each with code that knows what the last one showed."""
         while True:
             request = request._replace(disproved=retry.disproved, observed=retry.observed)
-            fresh, earlier = self._extend(key, request, tried), tried
+            try:
+                fresh, earlier = self._extend(key, request, tried), tried
+                if retry.log and not retry.log.is_whole:
+                    raise RuntimeError(_CANNOT_REPLAY)
+            except BaseException as error:
+                if retry.log:
+                    retry.log.unwind(error)
+                raise
             tried = self._table[key]
-            if retry.log and not retry.log.is_whole:
-                raise RuntimeError(_CANNOT_REPLAY)
             for each in [fresh] if fresh else [each for each in tried if each not in earlier]:
                 try:
                     return each.call(request.values, retry.log)

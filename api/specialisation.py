@@ -96,8 +96,11 @@ class Specialisation:
             if self.sites is None or log is None:
                 return entry(argument)
             return Session(self.sites, log).run(entry, argument)
-        except Exception as error:
-            if (translated := self._translated(error, log)) is error:
+        except BaseException as error:
+            translated = self._translated(error, log) if isinstance(error, Exception) else error
+            if log and not isinstance(translated, Retry | Misfit):
+                log.unwind(translated)
+            if translated is error:
                 raise
             raise translated from None
 

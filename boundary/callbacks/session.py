@@ -53,6 +53,13 @@ class Log:
         self.room: float = _MOST_LOGGED_BYTES
         self.alive: dict[int, object] = {}
         """The objects whose addresses compiled code has been given."""
+        self.entered: list[Any] = []
+        """The context managers that have yet to be left, the innermost last."""
+
+    def unwind(self, error: BaseException) -> None:
+        """Leave them, since the call ends with an error that compiled code did not see."""
+        while self.entered:
+            self.entered.pop().__exit__(type(error), error, error.__traceback__)
 
     @property
     def is_whole(self) -> bool:
@@ -92,7 +99,7 @@ def call(number: int, turn: int, box: object, _: float) -> tuple[int, int, float
         operands = site.build_operands(box, [notes])
         for note in notes.values():
             note.finish(write_back=False)
-        entry = _make(site, operands)
+        entry = _make_on_manager(site, operands, log) if site.manages else _make(site, operands)
         if turn >= 0:
             _record(log, turn, entry)
     elif entry[0] != site.key[0]:
@@ -155,6 +162,16 @@ def _make(site: Site, operands: tuple[Any, ...]) -> _Entry:
         contents = [_contents_type(site, values, k) for k in range(1, len(values))]
         outcome = outcome._replace(written=(*zip(written, contents, strict=True),))
     return site.key[0], outcome, values
+
+
+def _make_on_manager(site: Site, operands: tuple[Any, ...], log: Log) -> _Entry:
+    method, manager, *_ = operands
+    if method.name == "__exit__" and log.entered and log.entered[-1] is manager:
+        log.entered.pop()
+    _, outcome, _ = entry = _make(site, operands)
+    if method.name == "__enter__" and not (outcome and outcome.is_raised):
+        log.entered.append(manager)
+    return entry
 
 
 def _result_type(site: Site, values: list[Any]) -> Type:

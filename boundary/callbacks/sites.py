@@ -77,6 +77,12 @@ class Site:
         return invoke
 
     @cached_property
+    def manages(self) -> bool:
+        """Whether it enters or leaves a context manager."""
+        method = self.operands.children[0].cls
+        return isinstance(method, Method) and method.name in ("__enter__", "__exit__")
+
+    @cached_property
     def simple_outcomes(self) -> dict[type, tuple[int, str]]:
         """For a class whose instances are one piece, the outcome's number and NumPy's kind."""
         found: dict[type, tuple[int, str]] = {}

@@ -1,7 +1,8 @@
 """Infers `finally` and `with`.
 
 The protected code is recorded first. Each place that it may leave for then gets a copy of the
-clean-up, and so do its faults, which are all caught and raised again afterwards.
+clean-up, and so do its faults, which are all caught and raised again afterwards. Code is first
+compiled on the guess that there are none, which leaves its loops with no early exit.
 """
 
 import ast
@@ -16,12 +17,14 @@ from ..names import bound, own_nodes
 from ..registry import CONTEXTS, look_up
 from ..source import definition_of
 from ..tree import Label, Value
-from ..types import Function, Record, Type
+from ..types import Function, Opaque, Record, Type
 from . import narrowing
 from .builder import Variable, constant
 from .catches import UNWINDING, Catch, is_raised
 from .exceptions import Exceptions
 from .frames import Frame
+from .messages import guess_unreached
+from .program import Final
 from .streams import Accumulator, for_each, is_iterator, stream_of
 
 Action = Callable[[], object]
@@ -62,6 +65,7 @@ class Cleanups(Exceptions):
             clause()
 
         def on_fault(fault: Value) -> NoReturn:
+            guess_unreached(self.b)
             with self.handling(fault):
                 clause()
             self.raise_again(fault)
@@ -120,6 +124,8 @@ class Cleanups(Exceptions):
 
         def on_fault(fault: Value) -> None:
             b.position = position
+            if not may_suppress or isinstance(manager.type, Opaque):
+                guess_unreached(b)
             answer = leave(b.call(type, fault), fault, _NONE)
             if not may_suppress:
                 self.raise_again(fault)
@@ -171,7 +177,8 @@ class Cleanups(Exceptions):
             if is_held and value.constant in b.consumed:
                 raise b.error(
                     "a generator that a variable holds may be left unfinished inside this 'try' "
-                    "or 'with'; call it where it is iterated over"
+                    "or 'with'; call it where it is iterated over",
+                    Final,
                 )
 
     def _generated(

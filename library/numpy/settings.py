@@ -2,7 +2,9 @@
 
 import numpy as np
 
+from ...frontend.facts import Fact
 from ...frontend.inference.builder import Builder, constant
+from ...frontend.inference.program import Final
 from ...frontend.registry import CONSTANT_MODULES, context
 from ...frontend.tree import Value
 
@@ -11,12 +13,13 @@ CONSTANT_MODULES.add("numpy")
 
 @context(np.errstate)
 def _errstate(b: Builder, /, **settings: Value) -> Value:
-    """NumPy's floats never raise in compiled code, so only the settings that say so are true."""
-    for name, value in settings.items():
-        if name not in ("all", "divide", "over", "under", "invalid"):
-            raise b.error(f"np.errstate cannot be compiled with '{name}'")
-        if (setting := b.static(value, f"'{name}'")) not in ("ignore", "warn", None):
-            raise b.error(
-                f"np.errstate({name}={setting!r}) cannot be compiled; test with np.isfinite"
-            )
-    return constant(True)
+    """Whether it needs no code. NumPy's floats never raise or warn in compiled code."""
+    modes = [value.pin() if value.pin else value.constant for value in settings.values()]
+    is_quiet = all(mode in ("ignore", "warn", None) for mode in modes)
+    if not is_quiet and b.program.facts.holds(Fact.CATCHES_FLOATING_POINT):
+        raise b.error(
+            "compiled code never raises the FloatingPointError that this program catches; "
+            "test with np.isfinite",
+            Final,
+        )
+    return constant(is_quiet and settings.keys() <= {"all", "divide", "over", "under", "invalid"})

@@ -1,7 +1,9 @@
 """`finally` and `with` run what CPython runs, in the same order, however their body is left."""
 
 import contextlib
+import json
 import math
+import threading
 from contextlib import contextmanager
 
 import numpy as np
@@ -175,3 +177,31 @@ def test_a_manager_must_yield_once():
             return i
 
     agree(f, (0,), (1,), (2,))
+
+
+def test_a_manager_of_cpythons_is_left_whatever_goes_wrong(tmp_path):
+    lock, path = threading.Lock(), str(tmp_path / "rate.json")
+
+    def f(x, how):
+        with lock, open(path) as file:
+            return x[how] * json.load(file) * (how + 1) ** 60
+
+    (tmp_path / "rate.json").write_text("2.5")
+    slope = tanoak.grad(f)
+    assert [*slope(np.ones(3), 0)] == [2.5, 0, 0] and not lock.locked()
+    for how, error in ((2, OverflowError), (3, IndexError)):
+        with pytest.raises(error):
+            slope(np.ones(3), how)
+        assert not lock.locked()
+
+
+def test_errstate_cannot_make_compiled_code_raise():
+    def f(x):
+        with np.errstate(all="raise"):
+            try:
+                return np.log(x)
+            except FloatingPointError:
+                return 0.0
+
+    with pytest.raises(tanoak.CompileError, match="never raises the FloatingPointError"):
+        tanoak.jit(f)(0.0)
