@@ -28,6 +28,7 @@ from ..passes.support.entries import find_entry
 from .explaining import explanation
 from .fingerprints import is_own
 from .native import Compilation, compile_entry
+from .refusals import at_users_lines
 from .specialisation import Request, Specialisation
 
 _MOST_COMPILATIONS = 256
@@ -36,6 +37,7 @@ _compilations: dict[Hashable, Compilation] = {}
 """Machine code by its IR, which calls with other classes or globals may have in common."""
 
 
+@at_users_lines()
 def printed(request: Request) -> str:
     request = request._replace(disproved=request.disproved | {FINAL, SHORT_AXES})
     return with_deep_stack(print_module)(_translation(request).module)
@@ -54,6 +56,7 @@ def typed_tree(function: object, /, *arguments: object, **keywords: object) -> s
     return printed_tree(Call(function, arguments, keywords))
 
 
+@at_users_lines()
 def specialise(request: Request, apply_transform: ApplyTransform) -> Specialisation:
     return _compile(request, _translation(request), apply_transform)
 

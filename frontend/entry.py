@@ -1,5 +1,6 @@
 """Infers the types of the user's call, iterating to a fixed point."""
 
+import ast
 import inspect
 from collections.abc import Iterator, Mapping, Sequence, Set
 from contextlib import suppress
@@ -51,6 +52,7 @@ class Call(NamedTuple):
     is_strict: bool = False
     observed: Observations = frozenset()
     is_explaining: bool = False
+    skipped: Set[ast.stmt] = frozenset()
 
 
 def infer_call(
@@ -77,6 +79,7 @@ def _infer_until_settled(program: Program, call: Call) -> tuple[Program, Instanc
     classes, disproved = program.classes, {*program.disproved}
     program.on_copies, program.is_strict = call.on_copies, call.is_strict
     program.observed, program.is_explaining = call.observed, call.is_explaining
+    program.skipped = call.skipped
     types: list[Type] = []
     outer_facts = None
     for _ in range(_MOST_PASSES):

@@ -14,6 +14,16 @@ _FUNCTIONS = ast.FunctionDef | ast.Lambda
 _COMPREHENSIONS = ast.GeneratorExp | ast.ListComp | ast.DictComp | ast.SetComp
 
 
+CALLED_BY_CLASS = "__call__", "__init__"
+
+
+def name_as_called(function: object) -> str:
+    """Its name or, for a method that no one calls by name, its class's."""
+    name = getattr(function, "__name__", type(function).__name__)
+    outer = getattr(function, "__qualname__", "").split(".")[:-1]
+    return outer[-1] if outer and name in CALLED_BY_CLASS else name
+
+
 def parameters_of(node: Definition) -> list[ast.arg]:
     a = node.args
     return [p for p in (*a.posonlyargs, *a.args, a.vararg, *a.kwonlyargs, a.kwarg) if p]

@@ -1,5 +1,6 @@
 """The front end's entry point."""
 
+import ast
 import sys
 import traceback
 from collections.abc import Mapping, Sequence, Set
@@ -14,6 +15,7 @@ from . import steps
 from .callbacks import Callback
 from .classes import Classes
 from .entry import Call, infer_call, innermost, new_representation
+from .inference.recovery import with_later_refusals
 from .lowering import lower
 from .markers import QUIET, SHORT_AXES
 from .printer import print_tree
@@ -60,7 +62,15 @@ def translate(call: Call, disproved: Set[str] = frozenset()) -> Translation:
     a fault of that kind, having written to no array from outside, and the call can be repeated.
     With `on_copies`, the caller throws such writes away, so the code may make them.
     """
-    return _translate(call, _classes(), disproved)
+    classes = _classes()
+    try:
+        return _translate(call, classes, disproved)
+    except CompileError as error:
+
+        def infer(skipped: Set[ast.stmt]) -> Instance:
+            return infer_call(call._replace(skipped=skipped), classes, disproved)[1]
+
+        raise with_deep_stack(with_later_refusals)(error, infer) from None
 
 
 def printed_tree(call: Call) -> str:

@@ -62,6 +62,8 @@ class Expressions:
         try:
             with b.numeric(self.frame.is_numeric):  # A generator's consumer may differ.
                 value = self._evaluate(node)
+            if b.program.skipped and REFUSED.type in value.members:
+                raise MetRefused
             if self.frame.is_users and streams.is_iterator(value):
                 note_site(b, value.constant)
         finally:

@@ -17,7 +17,7 @@ from typing import Any
 from ...diagnostics import Position, did_you_mean
 from .. import steps
 from ..classes import is_changeable
-from ..names import captured_within, free_names, scope_of
+from ..names import CALLED_BY_CLASS, captured_within, free_names, name_as_called, scope_of
 from ..references import Reference
 from ..registry import holds_routines
 from ..source import Definition, file_of
@@ -69,7 +69,8 @@ class Closure:
     siblings: tuple[ast.FunctionDef, ...] = ()
 
     def __str__(self) -> str:
-        return getattr(self.node, "name", "lambda")
+        name = getattr(self.node, "name", "lambda")
+        return name_as_called(self.function) if name in CALLED_BY_CLASS else name
 
 
 @dataclass(frozen=True)

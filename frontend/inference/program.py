@@ -1,8 +1,9 @@
 """The whole-program state of inference, which outlives each of its passes."""
 
+import ast
 import enum
 import types
-from collections.abc import Generator, Hashable, Sequence
+from collections.abc import Generator, Hashable, Sequence, Set
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import NoReturn
@@ -138,6 +139,8 @@ class Program:
     inputs: dict[Reference, Type] = field(default_factory=dict)
     rebound: dict[Reference, tuple[Reference, Record]] = field(default_factory=dict)
     """The outer variables that it assigns, each with the input that holds it and its type."""
+    skipped: Set[ast.stmt] = frozenset()
+    """The statements that are known to be refused. See `recovery`."""
     memo: dict[Hashable, Type] = field(default_factory=dict)
     """Records that the compiler makes for itself, such as cells and derivatives."""
     instances: dict[Hashable, Instance] = field(default_factory=dict)

@@ -4,16 +4,18 @@ import ast
 import importlib
 import operator
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
 from itertools import chain
 from typing import NoReturn
 
+from ...diagnostics import CompileError
 from ...dialects import core
 from .. import steps
 from ..classes import parse_annotation
-from ..names import Scope, bound
+from ..names import Scope, bound, own_nodes
 from ..tree import Label, Value
-from ..types import List, join
+from ..types import BOOL, List, join
 from .builder import UNBOUND, Variable, constant
 from .catches import is_raised
 from .cleanups import Cleanups
@@ -22,6 +24,7 @@ from .frames import Frame
 from .messages import with_message_inlined
 from .patterns import match_statement
 from .program import PythonError
+from .recovery import REFUSED, MetRefused, blame, spoiled_by
 from .reshaping import SoleOwners
 from .streams import Indexed, for_each, is_iterator, stream_of
 
@@ -56,7 +59,7 @@ class Statements(Cleanups):
             b.position = self.frame.locate(statement)
             undo = b.savepoint()
             try:
-                self._execute(statement, owners)
+                self._attempt(statement, owners)
             except PythonError as error:
                 undo()
                 check = b.defer(error)
@@ -71,6 +74,55 @@ class Statements(Cleanups):
             dead = watched - self.scope.live_after.get(statement, watched)
             self._forget_iterators(dead)
             watched -= dead
+
+    def _attempt(self, node: ast.stmt, owners: SoleOwners) -> None:
+        b = self.b
+        if not self.frame.is_users or self.scope.is_generator:  # Its consumer takes the blame.
+            self._execute(node, owners)
+            return
+        undo = b.savepoint() if b.program.skipped else None
+        try:
+            if node in b.program.skipped:
+                raise MetRefused
+            self._execute(node, owners)
+        except CompileError as error:
+            blame(error, node)
+            raise
+        except MetRefused:
+            assert undo is not None
+            undo()
+            self._skip(node)
+
+    def _skip(self, node: ast.stmt) -> None:
+        """Stand in for a statement that is refused, and look for more refusals in its blocks."""
+        b, names = self.b, spoiled_by(node)
+
+        def spoil() -> None:
+            for name in names:
+                if name in self.frame.bindings or name in self.scope.globals:
+                    self.frame.assign(name, REFUSED)
+
+        def explore(block: Sequence[ast.stmt], end: Label) -> None:
+            self._loops += [(end, end)] if isinstance(node, ast.For | ast.While) else []
+            self.run(block)
+
+        for target in own_nodes([node]):
+            if isinstance(target, ast.Attribute) and isinstance(target.ctx, ast.Store):
+                with suppress(MetRefused):
+                    self.assign(target, REFUSED)
+        spoil()
+        for block in (getattr(node, name, []) for name in ("body", "orelse", "finalbody")):
+            if block and not isinstance(node, ast.FunctionDef | ast.ClassDef):
+                loops = [*self._loops]
+                try:
+                    b.choose(Value(BOOL), partial(b.scope, partial(explore, block)))
+                finally:
+                    self._loops = loops
+        spoil()
+        if isinstance(node, ast.Return | ast.Raise):
+            self.leave(REFUSED)
+        if any(isinstance(each, ast.Return) for each in own_nodes([node])):
+            b.choose(Value(BOOL), lambda: self.leave(REFUSED))
 
     def _forget_iterators(self, names: set[str]) -> None:
         """Unbind the dead variables that hold iterators, which no loop could carry."""

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from ...frontend.callables import Partial
 from ...frontend.callbacks import Method
+from ...frontend.names import name_as_called
 from ...frontend.tree import Value
 from ...frontend.types import Function, Opaque, Static, Type
 from . import helpers
@@ -46,7 +47,7 @@ def _of_type(callee: Type) -> str:
 
 
 def qualified_name(function: object) -> str:
-    name = getattr(function, "__name__", type(function).__name__)
+    name = name_as_called(function)
     module = (getattr(function, "__module__", None) or "builtins").lstrip("_")
     is_plain = module in ("builtins", "operator", "main__") or module.startswith("tanoak")
     return name if is_plain else f"{module.partition('._')[0]}.{name}"

@@ -170,6 +170,9 @@ def _answer(calls: CallGraph, requests: list[core.SweepOp], nesting: Nesting, tr
     while round.unwritten:
         variant, functions = round.unwritten.popleft()
         (write_jvp if variant.mode is Mode.FORWARD else write_sweeps)(round, variant, *functions)
+    if round.refusals:
+        by_line = {each.position and each.position[:2]: each for each in round.refusals[::-1]}
+        raise CompileError.of([*by_line.values()][::-1])
     _remove_idle_flushes(symbols)
     for request, values in zip(requests, answers, strict=True):
         replace(request, values)

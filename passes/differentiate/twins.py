@@ -241,7 +241,9 @@ class TwinSweep(ABC):
         outputs = (*op.values, *floats, *(op.words if op.hides_floats else ()))
         if core.UNVARIED not in op.attributes and any(map(self.activity.is_active, outputs)):
             if isinstance(refusal := op.attributes.get(REFUSAL), StringAttr):
-                raise self.variant.error(op, refusal.data)
+                self.round.refusals += self.variant.error(op, refusal.data).diagnostics
+                self.set_zero_twins(op.results)
+                return
             message = f"'@{op.external.symbol.data}' has no body to differentiate"
             hint = f", or mark what it only reads with '{ACCESS}'" if floats else ""
             raise self.variant.error(op, f"{message}; give it an 'ad.rule'{hint}")

@@ -9,7 +9,7 @@ from typing import TypeVar
 from xdsl.dialects import func
 from xdsl.ir import Attribute, Operation, SSAValue
 
-from ...diagnostics import CompileError, Note
+from ...diagnostics import CompileError, Diagnostic, Note
 from ...dialects import core
 from ..analysis.call_graph import CallGraph
 from ..analysis.effects import Effects
@@ -107,6 +107,8 @@ class Round:
         self.effects = Effects(calls)
         self.unwritten: deque[tuple[Variant, list[func.FuncOp]]] = deque()
         """Functions that are declared, and wait for their bodies."""
+        self.refusals: list[Diagnostic] = []
+        """The calls of outside code that need a derivative. One error lists them all."""
         self._functions: dict[tuple[func.FuncOp, Mode, Context], list[func.FuncOp]] = {}
         self._allowances = Counter(
             calls.callee(op) for ops in calls.mentions.values() for op in ops
