@@ -22,7 +22,7 @@ if TYPE_CHECKING:  # A call whose code is cached imports no inference.
 class Nested:
     """A function that is written inside `outer`. Unlike a code object, it can be pickled."""
 
-    outer: FunctionType
+    outer: Any
     path: tuple[int, ...]
     defaults: tuple[str, ...]
     """The parameters that have defaults, in order."""

@@ -18,7 +18,7 @@ from ...frontend.inference.program import Final
 from ...frontend.inference.streams import is_iterator
 from ...frontend.registry import Hook, builtin, holds_routines, provides
 from ...frontend.transforms import Transform
-from ...frontend.tree import Label, Proxy, Value
+from ...frontend.tree import Label, Proxy, Value, note_escape
 from ...frontend.types import (
     FLOAT,
     INT,
@@ -38,7 +38,7 @@ from . import helpers, turns
 from .behaviour import Behaviour, behaviour_of
 from .dependence import Flow
 from .guessing import guessed_result, sampled_result
-from .naming import name_of
+from .naming import name_of, name_of_routine
 from .receiving import Receiver
 
 Keywords = Mapping[str, Value]
@@ -85,7 +85,7 @@ def call_back(
 
     `expected` is the likely type of the result.
     """
-    name = name_of(callee, arguments)
+    name = name_of_routine(b, callee) or name_of(callee, arguments)
     if b.program.is_strict:
         raise refusal or b.error(f"{name} would run in CPython, which strict=True refuses", Final)
     arguments = [_exported(b, each, name, refusal) for each in arguments]
@@ -228,6 +228,7 @@ def _exported(b: Builder, value: Value, name: str, refusal: CompileError | None)
     if any(map(_is_fault, value.members)):
         return b.dispatch(value, partial(_as_exception, b))
     if any(_is_compilers_own(b, each) for each in reachable([value.type])):
+        note_escape(value.type)
         raise refusal or b.error(f"{name} runs in CPython, which cannot be given this {value.type}")
     return value
 

@@ -1,11 +1,16 @@
 """Names a call back as the user wrote it."""
 
+import ast
+import inspect
 import operator
 from collections.abc import Sequence
 
 from ...frontend.callables import Partial
 from ...frontend.callbacks import Method
+from ...frontend.inference.builder import Builder
+from ...frontend.inference.frames import Closure
 from ...frontend.names import name_as_called
+from ...frontend.registry import holds_routines
 from ...frontend.tree import Value
 from ...frontend.types import Function, Opaque, Static, Type
 from . import helpers
@@ -33,6 +38,18 @@ def name_of(callee: Value, arguments: Sequence[Value]) -> str:
     if getattr(function, "__module__", None) == "_operator":
         return f"'{function.__name__}' of {' and '.join(map(str, types))}"
     return f"'{_of_type(callee.type)}'"
+
+
+def name_of_routine(b: Builder, callee: Value) -> str | None:
+    """If a routine calls back to a helper of its own, the user's call that it stands for."""
+    module = getattr(callee.constant, "__module__", None) or ""
+    if not inspect.isfunction(callee.constant) or not module.startswith("tanoak."):
+        return None
+    for closure, position, written in zip(b.inlined, b.inlined[1:], b.inlined[2:], strict=False):
+        is_routine = isinstance(closure, Closure) and holds_routines(closure.function.__module__)
+        if is_routine and position == b.position and isinstance(written, ast.Call):
+            return f"'{ast.unparse(written.func)}'"
+    return None
 
 
 def _of_type(callee: Type) -> str:

@@ -104,6 +104,8 @@ class Activation:
     def __init__(self, gain, log):
         self.gain = gain
         self.apply = self.cubic if gain > 1 else lambda x: gain * x
+        if gain > 100:
+            print(self)
         log.append(self)
 
     def cubic(self, x):

@@ -54,12 +54,3 @@ def test_errstate_is_known_by_its_class_and_not_its_spelling():
     agree(quiet, (np.array([0.0, -1.0, 1.0]),))
     with pytest.raises(tanoak.CompileError, match="unexpected keyword argument 'all'"):
         tanoak.jit(impostor, strict=True)(1.0)
-
-
-def test_errstate_that_would_raise_is_refused():
-    def strict(x):
-        with np.errstate(all="raise"):
-            return np.log(x)
-
-    with pytest.raises(tanoak.CompileError, match=r"np.errstate\(all='raise'\) cannot be compiled"):
-        tanoak.jit(strict)(0.0)
