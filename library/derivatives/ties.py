@@ -1,5 +1,6 @@
 """Emits the check for tied weights, which are arrays of one value that share memory."""
 
+import operator
 from collections.abc import Sequence
 from functools import partial
 
@@ -8,8 +9,10 @@ from ...frontend import steps
 from ...frontend.inference import integers, lists
 from ...frontend.inference.builder import Builder, constant
 from ...frontend.inference.instances import outline
+from ...frontend.inference.messages import guess_unreached, may_call_back_for_message
 from ...frontend.inference.records import read_field
 from ...frontend.inference.streams import for_each, stream_of
+from ...frontend.registry import HOOKS, Hook
 from ...frontend.tree import Value
 from ...frontend.types import INT, STR, Array, Dict, List, Record, Tuple, Type, Union, varying_parts
 from ..numpy import shapes
@@ -37,8 +40,23 @@ def require_untied(b: Builder, caller: str, value: Value) -> None:
     root = b.call(ties.place, notes[0], constant(-1), constant("x"), _NO_KEY, _NO_INDEX)
     guess_acyclic(b, value)
     _visit(b, value, root, *notes, new_visits(b) if is_graph(b, value.type) else constant(None))
-    b.call(ties.require_untied, constant(caller), *notes)
+    first, second = b.parts(b.call(ties.first_tie, *notes[1:]))
+    refuse = partial(_refuse, b, caller, notes[0], first, second)
+    b.choose(integers.compare(b, "==", first, 0), lambda: None, refuse)
     del b.effects[known:]  # Only the notes were written.
+
+
+def _refuse(b: Builder, caller: str, *tie: Value) -> None:
+    """Only CPython can put the paths in a message, so they are left out where it may not run."""
+    complaint = (
+        f" share memory, which {caller} would untie; "
+        "keep the array in one place and use it twice, or hold a .copy() of it"
+    )
+    if b.catches.for_class(ValueError) or not may_call_back_for_message(b):
+        b.fail("ValueError", f"two arrays{complaint}")
+    guess_unreached(b)
+    message = b.call(operator.add, b.call(ties.both_paths, *tie), constant(complaint))
+    HOOKS[Hook.THROW](b, constant(ValueError), message)
 
 
 def _is_float_array(type: Type) -> bool:

@@ -33,7 +33,7 @@ def note_array(extents, layouts, at, start, sizes, strides):
 
 
 @shared
-def _first_tie(extents, layouts):
+def first_tie(extents, layouts):
     """Only a run of arrays whose extents meet is compared element by element."""
     extents.sort()
     first = end = 0
@@ -68,30 +68,14 @@ def _claim(owners, at, offset, sizes, strides, axis):
 
 
 @shared
-def _digits(number):
-    """`str` would put a call back into each program that moves or unravels two arrays."""
-    text, rest = "", abs(number)
-    while rest or not text:
-        text, rest = "0123456789"[rest % 10] + text, rest // 10
-    return "-" + text if number < 0 else text
-
-
-@shared
 def _path(places, at):
     path = ""
     while at >= 0:
         at, text, key, index = places[at]
         step = text + key + "']" if text == "['" else text
-        path = step + (path if index == NO_INDEX else "[" + _digits(index) + "]" + path)
+        path = step + (path if index == NO_INDEX else "[" + str(index) + "]" + path)
     return path
 
 
-def require_untied(caller, places, extents, layouts):
-    first, second = _first_tie(extents, layouts)
-    if first:
-        a, b = _path(places, first), _path(places, second)
-        # A message shows only 28 characters of each string.
-        raise ValueError(
-            f"{a[:28]}{a[28:]} and {b[:28]}{b[28:]} share memory, which {caller} would untie; "
-            "keep the array in one place and use it twice, or hold a .copy() of it"
-        )
+def both_paths(places, first, second):
+    return _path(places, first) + " and " + _path(places, second)
