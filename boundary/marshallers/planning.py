@@ -63,7 +63,7 @@ class Planner(Generic[_Type]):
                 each.exact = False
         size = max(each.frame_size for each in (plan, first, second))
         resumed = Plan(second.parameters, plan.result, size, False)
-        return Plan(plan.parameters, first.result, size, False, resumed)
+        return Plan(plan.parameters, first.result, size, False, resumed, for_graphs=plan.for_graphs)
 
     def boxed(self, type: _Type) -> Marshaller:
         """The marshaller of a value that is the one element of a memref."""

@@ -14,12 +14,16 @@ from ...frontend.tree import Value
 from ...frontend.types import FLOAT, Static, Tuple, is_differentiable
 from ..callbacks.turns import current_turn, replaying
 from ..python.copies import clones
+from ..python.nodes import is_graph
 from ..python.objects import bind
+from ..python.parts import guess_acyclic
+from .graphs import raveled_like
 from .kernels import call_for_value
+from .raveling import ravel, unravel
 from .requests import Form, prepare
 from .tangent_types import fixed_type, tangent_type
 from .transforms import _floats, _pull_back, _value
-from .trees import CONVERT, DIRECTION
+from .trees import CONVERT, DIRECTION, MINUS_ZERO, as_variables
 
 _NONE, _ONE = constant(None), constant(1.0)
 
@@ -56,7 +60,13 @@ def _(b: Builder, f: Value, primals: Value) -> Value:
 
 def _gated(b: Builder, f: Value, *arguments: Value) -> Value:
     value = call_for_value(b, [f, *arguments[:-1]], ())
-    type = value.type
+    guess_acyclic(b, value)
+    if is_graph(b, type := value.type) and is_differentiable(type):
+        # A rule cannot take a graph, so this one takes its vector and keeps its shape.
+        value = as_variables(b, value)
+        rule = bind(b, constant(_PAUSE_ON_GRAPH), MINUS_ZERO.run(b, value.type, value))
+        gate = make_function(b, Transform("rule"), [constant(_GATE), _NONE, rule])
+        return b.call(gate, ravel(b, value)[0], arguments[-1])
 
     def pause(inner: Builder, fixed: Value, anchor: Value, _: Value) -> Value:
         shown = fixed if fixed.type == type else CONVERT.run(inner, type, fixed)
@@ -76,6 +86,14 @@ def _gated(b: Builder, f: Value, *arguments: Value) -> Value:
     return b.call(gate, value if fixed == type else CONVERT.run(b, fixed, value), arguments[-1])
 
 
+def _pause_on_graph(b: Builder, template: Value, vector: Value, anchor: Value, _: Value) -> Value:
+    shown = unravel(b, template, vector)
+    seed = b.emit(steps.Op(PauseOp.name, [shown]), tangent_type(b, shown.type))
+    b.program.memo[PauseOp] = Tuple((shown.type, seed.type))
+    return b.tuple([raveled_like(b, [shown], [seed], DIRECTION), anchor])
+
+
+_PAUSE_ON_GRAPH = Builtin(_pause_on_graph, splits_unions=False)
 _AGAIN = Builtin(_again, splits_unions=False)
 _GATED = Builtin(_gated, splits_unions=False)
 _GATE = Builtin(lambda b, value, anchor: constant(0.0), splits_unions=False)

@@ -155,7 +155,7 @@ def prepare(b: Builder, callee: Value, arguments: Sequence[Value], form: Form) -
     rebuilt = [arguments[e.parameter] for k, e in enumerate(entries) if e.steps or k in addends]
     varying = [arguments[entry.parameter].type for entry in entries]
     # A tree whose nodes are compared with `is` cannot be copied, but it can be shifted.
-    link(b, b.program.identified.intersection(recursive_instances(varying)))
+    link(b, (each for each in recursive_instances(varying) if each in b.program.identified))
     _require_no_identity(b, instance, callee, [*rebuilt, *(a for a in arguments if a not in kept)])
     request = Request(b, instance, operands, originals, varied, _result_of(b, instance))
     return _with_graph_result(request, callee, arguments, form)
