@@ -5,8 +5,8 @@ could read before it is assigned starts as `unbound`. The others start with no v
 """
 
 import ast
-import inspect
-from collections.abc import Mapping, Sequence
+import dataclasses
+from collections.abc import Sequence
 from types import FunctionType
 
 from ...dialects import core
@@ -28,28 +28,23 @@ def unread(b: Builder, type: Type) -> Value:
     return step.results[0]
 
 
-def new_instance(b: Builder, cls: type, names: Sequence[str], given: Mapping[str, Value]) -> Value:
-    """An instance that has only the `given` fields so far."""
+def new_instance(b: Builder, cls: type, names: Sequence[str], has_hook: bool) -> Value:
+    """An instance with no field set. `has_hook` says that its class has a `__setattr__`."""
     classes = b.program.classes
     if not classes.is_recursive(cls):  # All its instances then have one type, which stores widen.
         classes.note_recursion(cls)
     early: set[str] = set()
-    _assigns_first(cls.__mro__, {*names}, early)
-    values = {n: given.get(n) or (None if n in early else _default(b, cls, n)) for n in names}
-    values = classes.properties.padded(cls, values, constant(None))
-    record = classes.record(cls, {n: v.type if v else NEVER for n, v in values.items()})
+    if not has_hook:
+        _assigns_first(cls.__mro__, {*names}, early)
+    record = classes.record(cls, {n: NEVER if n in early else UNBOUND.type for n in names})
     fields = [
-        coerce(b, value, type) if (value := values[name]) else unread(b, type)
+        unread(b, type)
+        if name in early
+        else coerce(b, UNBOUND if name in names else constant(None), type)  # Or a cached value.
         for name, type in [*record.fields.items()]
     ]
     b.program.written.add(record)
     return b.emit(steps.Make(fields), record, fresh=True)
-
-
-def _default(b: Builder, cls: type, name: str) -> Value:
-    if not hasattr(cls, name) or inspect.ismemberdescriptor(getattr(cls, name)):
-        return UNBOUND
-    return b.call(getattr, constant(cls), constant(name))
 
 
 def _assigns_first(bases: Sequence[type], fields: set[str], assigned: set[str]) -> bool:
@@ -59,9 +54,14 @@ def _assigns_first(bases: Sequence[type], fields: set[str], assigned: set[str]) 
     """
     at = next(at for at, base in enumerate(bases) if "__init__" in vars(base))
     function = vars(bases[at])["__init__"]
-    node = definition_of(function) if isinstance(function, FunctionType) else None
-    if node is None or not node.args.args:
+    if not isinstance(function, FunctionType):
         return bases[at] is object
+    is_generated = function.__code__.co_qualname.startswith("__create_fn__")
+    if dataclasses.is_dataclass(owner := bases[at]) and is_generated:
+        assigned.update(field.name for field in dataclasses.fields(owner) if field.init)
+        return not hasattr(owner, "__post_init__")
+    if (node := definition_of(function)) is None or not node.args.args:
+        return False
     this = node.args.args[0].arg
     for statement in body_of(node):
         match statement:

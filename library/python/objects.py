@@ -42,6 +42,7 @@ from ...frontend.tree import Label, Proxy, Transient, Value, is_transient
 from ...frontend.types import NONE, Enum, Record, Scalar, Static, Type
 from . import cached_values, enums
 from .chosen_fields import is_chosen_at_run_time, read_chosen, write_chosen
+from .escaping import new_instance
 
 
 class Draft(Transient):
@@ -518,7 +519,7 @@ def _construct(
         _require_plain_field(b, cls, name)
     draft = Draft(cls, names, b.program)
     if b.program.facts.holds(Escapes(cls)):  # Its record must exist first, with no field set.
-        this = new_record(b, cls, dict.fromkeys(names, UNBOUND))
+        this = new_instance(b, cls, names, _hook_owner(cls, "__setattr__") is not None)
     else:
         this = constant(draft)
         b.env.update({(draft, name): UNBOUND for name in names})
