@@ -164,9 +164,19 @@ class Expressions:
                 self.frame.on_yield(evaluate(value) if value else constant(None))
                 return constant(None)
             case ast.YieldFrom(value) if self.frame.on_yield:
-                for_each(b, stream_of(b, evaluate(value)), self.frame.on_yield)
+                self._yield_from(stream_of(b, evaluate(value)), self.frame.on_yield)
                 return constant(None)
         raise b.error(_INSTEAD.get(type(node), f"a {type(node).__name__} cannot be compiled here"))
+
+    def _yield_from(self, items: Stream, on_yield: Callable[[Value], object]) -> None:
+        catches = self.b.catches
+        catches.at_yield = catches.active
+
+        def pass_on(item: Value) -> None:
+            with catches.set_to(catches.at_yield):  # What is thrown in reaches the inner generator.
+                on_yield(item)
+
+        for_each(self.b, items, pass_on)
 
     def iterated(self, node: ast.expr) -> Value:
         """What a loop runs over. A display of names is a tuple, so that each is a constant."""

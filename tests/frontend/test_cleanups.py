@@ -168,15 +168,20 @@ def test_a_generator_that_would_be_cleaned_up_later_is_refused():
 
 
 def test_a_manager_must_yield_once():
-    def f(count):
+    def f(count, divisor):
+        def forgiving():
+            with contextlib.suppress(ZeroDivisionError):
+                yield from range(count)
+
         @contextmanager
         def repeated():
-            yield from range(count)
+            yield from forgiving()
 
         with repeated() as i:
-            return i
+            return i // divisor
+        return -1
 
-    agree(f, (0,), (1,), (2,))
+    agree(f, (0, 1), (1, 1), (2, 1), (1, 0))
 
 
 def test_a_manager_of_cpythons_is_left_whatever_goes_wrong(tmp_path):
