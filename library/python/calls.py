@@ -46,6 +46,7 @@ from ..derivatives import transforms as derivatives
 from ..numpy import empty_rows, routine_calls
 from ..scipy.names import scipy_name
 from . import cached_values, float_errors, memos, mixed_arguments, objects
+from .construction import construct
 from .kernels import is_in_routine, running_function
 from .routines import flags
 from .routines.containers import member_with_value
@@ -162,7 +163,7 @@ def _call_object(
         return invoke(b, routine_calls.vectorized(b, entry), arguments, keywords)
     cls: Any = get_origin(entry) or entry
     if isinstance(cls, type) and is_record_class(cls):
-        return objects.construct(b, cls, arguments, keywords)
+        return construct(b, cls, arguments, keywords)
     if isinstance(cls, enum.EnumType):
         objects.require_no_hook(b, cls, "_missing_", "look the value up in a dict")
         return b.call(

@@ -16,6 +16,7 @@ from ...frontend.inference.records import if_set, instance_dict, new_record, rea
 from ...frontend.registry import Builtin, builtin
 from ...frontend.tree import Value
 from ...frontend.types import Array, Dict, List, Record, Static, reachable
+from .assignment import set_field
 from .objects import (
     bind,
     fields_of_record,
@@ -23,7 +24,6 @@ from .objects import (
     name_in,
     own_field,
     require_absent,
-    set_field,
 )
 from .routines import instance_dicts
 

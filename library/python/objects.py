@@ -1,23 +1,18 @@
-"""Attribute lookup, method binding and the construction of instances."""
+"""Attribute lookup and method binding."""
 
-import ast
-import dataclasses
 import enum
 import functools
 import inspect
-import operator
 import types
 import typing
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Sequence
 
 import numpy as np
 
 from ...diagnostics import did_you_mean
 from ...frontend import steps
-from ...frontend.annotations import signature_of
 from ...frontend.callables import Frozen, Partial
 from ...frontend.classes import (
-    declared_fields,
     has_attributes,
     is_frozen,
     is_library,
@@ -25,24 +20,20 @@ from ...frontend.classes import (
     python_class,
 )
 from ...frontend.facts import Escapes
-from ...frontend.inference.builder import UNBOUND, Builder, constant
-from ...frontend.inference.catches import Catch, Raised, new_exception
+from ...frontend.inference.builder import Builder, constant
+from ...frontend.inference.catches import Catch, Raised
 from ...frontend.inference.frames import make_function
-from ...frontend.inference.instances import outline
 from ...frontend.inference.narrowing import Super, class_of, classes_of, is_instance
 from ...frontend.inference.outer import read_outer
 from ...frontend.inference.program import Program
-from ...frontend.inference.rebinding import is_rebound, rebind
-from ...frontend.inference.records import if_set, new_record, read_field, write_field
-from ...frontend.names import body_of, own_nodes
+from ...frontend.inference.rebinding import is_rebound
+from ...frontend.inference.records import if_set, read_field
 from ...frontend.references import Reference
-from ...frontend.registry import ATTRIBUTES, METHODS, SEE_THE_TABLE, Builtin, builtin
-from ...frontend.source import Definition, definition_of
-from ...frontend.tree import Label, Proxy, Transient, Value, is_transient
+from ...frontend.registry import ATTRIBUTES, METHODS, SEE_THE_TABLE, builtin
+from ...frontend.tree import Label, Proxy, Transient, Value
 from ...frontend.types import NONE, Enum, Record, Scalar, Static, Type
 from . import cached_values, enums
-from .chosen_fields import is_chosen_at_run_time, read_chosen, write_chosen
-from .escaping import new_instance
+from .chosen_fields import is_chosen_at_run_time, read_chosen
 
 
 class Draft(Transient):
@@ -72,12 +63,12 @@ def outer_callable(
     return make_function(b, target, [constant(each) for each in captures])
 
 
-def _draft(value: Value) -> Draft | None:
+def draft_of(value: Value) -> Draft | None:
     return value.constant if isinstance(value.constant, Draft) else None
 
 
-def _field_names(value: Value) -> Sequence[str]:
-    draft = _draft(value)
+def field_names(value: Value) -> Sequence[str]:
+    draft = draft_of(value)
     return draft.names if draft else [*getattr(value.type, "fields", ())]
 
 
@@ -89,7 +80,7 @@ def find_method(b: Builder, receiver: Value, name: str, after: type | None = Non
     is_class = isinstance(receiver.constant, type)
     cls = receiver.constant if is_class else class_of(receiver.type)
     bases = cls.__mro__[cls.__mro__.index(after) + 1 :] if after else cls.__mro__
-    owner = _owner_of(bases, name)
+    owner = owner_of(bases, name)
     if not (hasattr(cls, name) or is_library(cls) or python_class(cls) is not cls):
         b.program.rely_on(Reference(cls, name))
     if owner is None or is_library(owner) or is_generated(member := vars(owner)[name]):
@@ -127,7 +118,7 @@ def _recomputed(b: Builder, member: functools.cached_property[object], receiver:
     )
     known = len(b.effects)
     value = b.call(member.func, receiver)
-    if _draft(receiver) or b.has_effects_since(known):
+    if draft_of(receiver) or b.has_effects_since(known):
         raise error
     b.assume(steps.AssumeUnchanged([receiver, value], error))
     return value
@@ -146,11 +137,11 @@ def is_generated(member: object) -> bool:
 def require_no_hook(
     b: Builder, cls: type, name: str, advice: str = "use a property or __post_init__"
 ) -> None:
-    if base := _hook_owner(cls, name):
+    if base := hook_owner(cls, name):
         raise b.error(f"'{base.__name__}.{name}' cannot be compiled; {advice}")
 
 
-def _hook_owner(cls: type, name: str) -> type | None:
+def hook_owner(cls: type, name: str) -> type | None:
     for base in cls.__mro__:
         is_own = name in vars(base) and not is_library(base) and "_fields" not in vars(base)
         if is_own and not is_generated(vars(base)[name]):
@@ -158,18 +149,8 @@ def _hook_owner(cls: type, name: str) -> type | None:
     return None
 
 
-def _require_plain_field(b: Builder, cls: type, name: str) -> None:
-    member = inspect.getattr_static(cls, name, None)
-    is_own = isinstance(member, property) or not is_library(type(member))
-    if is_own and hasattr(type(member), "__set__"):
-        raise b.error(
-            f"the descriptor '{cls.__name__}.{name}' cannot be assigned in compiled code; "
-            "use a plain field, or a property with a setter and a field of another name"
-        )
-
-
 def has_methods(value: Value) -> bool:
-    return isinstance(value.type, Record | Enum) or _draft(value) is not None
+    return isinstance(value.type, Record | Enum) or draft_of(value) is not None
 
 
 @builtin(getattr)
@@ -190,7 +171,7 @@ def get_attribute(b: Builder, owner: Value, name: Value, default: Value | None =
 
 
 def own_field(b: Builder, owner: Value, name: str) -> Value | None:
-    if (draft := _draft(owner)) is not None:
+    if (draft := draft_of(owner)) is not None:
         return b.env.get((draft, name))
     if isinstance(type_ := owner.type, Record) and name in type_.fields and type_.cls is not dict:
         require_no_hook(b, type_.cls, "__getattribute__")
@@ -202,7 +183,7 @@ def _of_class(
     b: Builder, owner: Value, name: str, default: Value | None, is_certain: bool
 ) -> Value:
     """An attribute that the instance itself lacks: every one of its type, if that `is_certain`."""
-    fallback = None if name in _IMPLICIT else _hook(b, owner, "__getattr__")
+    fallback = None if name in _IMPLICIT else users_hook(b, owner, "__getattr__")
     if fallback and _is_property(owner, name):
         return _unless_missing(
             b, lambda: find_method(b, owner, name), lambda: b.call(fallback, constant(name))
@@ -230,9 +211,9 @@ _IMPLICIT = frozenset(["__call__", "__enter__", "__exit__"])
 """The methods that CPython looks for on the class alone."""
 
 
-def _hook(b: Builder, owner: Value, name: str) -> Value | None:
+def users_hook(b: Builder, owner: Value, name: str) -> Value | None:
     """The user's own `__getattr__`, `__setattr__` or `__delattr__`, bound to `owner`."""
-    has_one = has_methods(owner) and _hook_owner(class_of(owner.type), name)
+    has_one = has_methods(owner) and hook_owner(class_of(owner.type), name)
     return find_method(b, owner, name) if has_one else None
 
 
@@ -252,7 +233,7 @@ def _is_computed(b: Builder, owner: Value, name: str) -> bool:
     """Whether the user's code may have to run to tell if there is such an attribute."""
     if isinstance(owner.type, Static) and is_rebound(b, Reference(owner.constant, name)):
         return True
-    has_fallback = has_methods(owner) and _hook_owner(class_of(owner.type), "__getattr__")
+    has_fallback = has_methods(owner) and hook_owner(class_of(owner.type), "__getattr__")
     return bool(has_fallback) or _is_property(owner, name)
 
 
@@ -295,8 +276,8 @@ def _attribute(b: Builder, owner: Value, name: str) -> Value | None:
             return bind(b, constant(METHODS[base, name]), owner)
     if name == "__class__":
         return constant(python_class(cls))
-    if name in _OF_NAMED_TUPLES and is_named_tuple(cls):
-        return bind(b, constant(_OF_NAMED_TUPLES[name]), owner)
+    if name in ("_replace", "_asdict") and is_named_tuple(cls):
+        return bind(b, constant(METHODS[typing.NamedTuple, name]), owner)
     if isinstance(type_, Static) and type_ != NONE and not isinstance(type_.value, Proxy):
         return _static_attribute(b, type_.value, name)
     return None
@@ -332,17 +313,10 @@ def _inherited(b: Builder, parent: Super, name: str) -> Value | None:
         return bind(b, constant(_OF_OBJECT[name]), parent.receiver)
     if found is not None or not has_methods(parent.receiver) or name != "__init__":
         return found
-
-    def initialise(b: Builder, /, *arguments: Value, **keywords: Value) -> None:
-        if not parent.is_of_plain_exception:
-            _initialise(b, parent.receiver, parent.initialiser, arguments, keywords)
-
-    return constant(
-        Builtin(initialise, False, ignores_message=lambda _: parent.is_of_plain_exception)
-    )
+    return b.call(ATTRIBUTES[super, "__init__"], constant(parent))
 
 
-def _owner_of(bases: Sequence[type], name: str) -> type | None:
+def owner_of(bases: Sequence[type], name: str) -> type | None:
     return next((base for base in bases if name in vars(base)), None)
 
 
@@ -350,7 +324,7 @@ def _static_attribute(b: Builder, owner: object, name: str) -> Value | None:
     if owner is object and name in _OF_OBJECT:
         return constant(_OF_OBJECT[name])
     if name == "_make" and isinstance(owner, type) and is_named_tuple(owner):
-        return bind(b, constant(_MAKE), constant(owner))
+        return bind(b, constant(METHODS[typing.NamedTuple, name]), constant(owner))
     found = getattr(owner, name, None)
     if isinstance(found, types.MethodType) and found.__self__ is owner:
         return bind(b, constant(found.__func__), constant(owner))
@@ -385,227 +359,6 @@ def _(b: Builder, owner: Value, name: Value) -> Value:
     return if_set(b, field, lambda _: constant(True), lambda: constant(False))
 
 
-@builtin(setattr, splits_unions=False)
-def _(b: Builder, owner: Value, name: Value, value: Value) -> Value:
-    def assign(member: Value) -> Value | None:
-        if is_chosen_at_run_time(b, member, name):
-            return write_chosen(b, member, name, value)
-        if _is_users_definition(member.constant):
-            return _set_on_definition(b, member.constant, name_in(b, name), value)
-        if hook := _hook(b, member, "__setattr__"):
-            return b.call(hook, name, value)
-        _require_unfrozen(b, class_of(member.type), name_in(b, name))
-        return _set_plainly(b, member, name, value)
-
-    b.dispatch(owner, assign)
-    return constant(None)
-
-
-def _is_users_definition(value: object) -> bool:
-    if isinstance(value, types.ModuleType):
-        return not is_library(types.SimpleNamespace(__module__=value.__name__))
-    return isinstance(value, type | types.FunctionType) and not is_library(value)
-
-
-def _set_on_definition(b: Builder, owner: object, name: str, value: Value) -> None:
-    """Assign an attribute of a module, a function or a class."""
-    if isinstance(owner, type):
-        classes = type(vars(owner).get(name)), *map(class_of, value.members)
-        if name not in vars(owner) or any(hasattr(cls, "__get__") for cls in classes):
-            raise b.error(
-                f"'{owner.__name__}.{name}' can be assigned only if it is data that the body of "
-                "this very class defines"
-            )
-    rebind(b, Reference(owner, name), value)
-
-
-def _require_unfrozen(b: Builder, cls: type, name: str) -> None:
-    if is_frozen(cls) and not isinstance(getattr(cls, name, None), property):
-        raise b.python_error(
-            f"'{cls.__name__}' is frozen; use dataclasses.replace", kind="AttributeError"
-        )
-
-
-@builtin(object.__setattr__, splits_unions=False)
-def _set_plainly(b: Builder, owner: Value, name: Value, value: Value) -> None:
-    cls, label = class_of(owner.type), name_in(b, name)
-    if isinstance(setter := getattr(cls, label, None), property) and setter.fset:
-        b.call(setter.fset, owner, value)
-    else:
-        _require_plain_field(b, cls, label)
-        set_field(b, owner, label, value)
-
-
-def set_field(b: Builder, owner: Value, name: str, value: Value) -> None:
-    draft, cls = _draft(owner), class_of(owner.type)
-    fields = _field_names(owner)
-    is_changeable = draft or (isinstance(owner.type, Record) and not is_frozen(cls))
-    if isinstance(getattr(cls, name, None), functools.cached_property) and name not in fields:
-        raise b.error(f"the cached '{name}' cannot be changed in compiled code; use a property")
-    if draft and name in fields:
-        b.env[draft, name] = value
-    elif is_changeable and name in fields:
-        write_field(b, owner, name, value)
-    elif is_changeable and _can_gain(cls, name):
-        b.program.classes.add_late(cls, name)
-    else:
-        message = f"cannot assign '{name}' of {owner.type}; make it a field of a mutable class"
-        raise b.python_error(message, owner, kind="AttributeError")
-
-
-def _can_gain(cls: type, name: str) -> bool:
-    """Whether CPython lets an instance of a user's class take this attribute."""
-    has_slot = inspect.ismemberdescriptor(inspect.getattr_static(cls, name, None))
-    is_users = not (is_library(cls) or hasattr(cls, "__stands_for__"))
-    return is_users and (has_slot or cls.__dictoffset__ != 0)
-
-
-@builtin(delattr)
-def _(b: Builder, owner: Value, name: Value) -> None:
-    if hook := _hook(b, owner, "__delattr__"):
-        b.call(hook, name)
-    else:
-        _require_unfrozen(b, class_of(owner.type), name_in(b, name))
-        _delete_plainly(b, owner, name)
-
-
-@builtin(object.__delattr__)
-def _delete_plainly(b: Builder, owner: Value, name: Value) -> None:
-    cls, label = class_of(owner.type), name_in(b, name)
-    member = inspect.getattr_static(cls, label, UNBOUND)
-    if isinstance(member, property) and member.fdel:
-        b.call(member.fdel, owner)
-        return
-    if not (member is UNBOUND or inspect.ismemberdescriptor(member)):
-        raise b.error(f"'{label}' cannot be deleted, since {cls.__name__} has one too; assign it")
-    missing = f"'{cls.__name__}' object has no attribute '{label}'"
-    if field := own_field(b, owner, label):
-        if_set(b, field, lambda _: constant(None), lambda: b.fail("AttributeError", missing))
-    set_field(b, owner, label, UNBOUND)
-
-
-def construct(
-    b: Builder, cls: type, arguments: Sequence[Value], keywords: Mapping[str, Value]
-) -> Value:
-    """Call a class. `__init__` is inlined, but outlined where it makes more of its own class."""
-    values = [*arguments, *keywords.values()]
-    owners = (variable[0] for variable in b.env if isinstance(variable, tuple))
-    is_nested = any(isinstance(owner, Draft) and owner.cls is cls for owner in owners)
-    if not is_nested or b.catches.classes or any(is_transient(each.type) for each in values):
-        return _construct(b, cls, arguments, keywords)
-
-    def body(inner: Builder, *given: Value) -> Value:
-        named = dict(zip(keywords, given[len(arguments) :], strict=True))
-        return _construct(inner, cls, given[: len(arguments)], named)
-
-    return outline(b, ("construct", cls, *keywords), cls.__name__, values, body)
-
-
-builtin(new_exception, splits_unions=False)(
-    lambda b, cls, /, *arguments, **keywords: construct(b, cls.constant, arguments, keywords)
-)
-
-
-def _construct(
-    b: Builder, cls: type, arguments: Sequence[Value], keywords: Mapping[str, Value]
-) -> Value:
-    require_no_hook(b, cls, "__new__")
-    require_no_hook(b, type(cls), "__call__", "make the instance outside")
-    names = list(dict.fromkeys([*(declared_fields(cls) or ()), *_assigned_by_initialisers(cls)]))
-    if _hook_owner(cls, "__setattr__") and not declared_fields(cls):
-        names = []  # It may keep them anywhere.
-    names += [name for name in b.program.classes.late.get(cls, ()) if name not in names]
-    for name in names:
-        _require_plain_field(b, cls, name)
-    draft = Draft(cls, names, b.program)
-    if b.program.facts.holds(Escapes(cls)):  # Its record must exist first, with no field set.
-        this = new_instance(b, cls, names, _hook_owner(cls, "__setattr__") is not None)
-    else:
-        this = constant(draft)
-        b.env.update({(draft, name): UNBOUND for name in names})
-    if (initialise := find_method(b, this, "__init__")) is not None:
-        b.call(initialise, *arguments, **keywords)
-    else:
-        maker = cls if is_named_tuple(cls) else _owner_of(cls.__mro__, "__init__")
-        _initialise(b, this, maker or object, arguments, keywords)
-    if not _draft(this):
-        return this
-    fields = {name: b.env.pop((draft, name)) for name in names}
-    for name, value in fields.items():
-        if (
-            value is UNBOUND
-            and name not in b.program.classes.late.get(cls, ())
-            and hasattr(cls, name)
-            and not inspect.ismemberdescriptor(getattr(cls, name))
-        ):
-            fields[name] = get_attribute(b, constant(cls), constant(name))
-    return new_record(b, cls, fields)
-
-
-def _initialise(
-    b: Builder, this: Value, cls: type, arguments: Sequence[Value], keywords: Mapping[str, Value]
-) -> None:
-    """Do what the `__init__` of a dataclass or the `__new__` of a named tuple, `cls`, does."""
-    try:
-        given = signature_of(cls).bind(*arguments, **keywords).arguments
-    except TypeError as error:
-        raise b.python_error(f"{cls.__name__}(): {error}") from None
-    extra: list[Value] = []
-    names = _field_names(this)
-    for name in getattr(cls, "_field_defaults", ()):
-        given.setdefault(name, read_outer(b, Reference(getattr(cls, "_field_defaults"), name)))  # noqa: B009
-    for name, field in getattr(cls, "__dataclass_fields__", {}).items():
-        if name not in given and field.default_factory is not dataclasses.MISSING:
-            b.inlined += (name,)  # Each field's list is made at a site of its own.
-            given[name] = b.call(field.default_factory)
-            b.inlined = b.inlined[:-1]
-        elif name not in given and field.default is not dataclasses.MISSING:
-            given[name] = read_outer(b, Reference(field, "default"))
-        if name not in names and name in signature_of(cls).parameters:
-            extra.append(given[name])
-    hook = None if is_frozen(cls) else _hook(b, this, "__setattr__")
-    for name in filter(given.__contains__, names):
-        if hook:
-            b.call(hook, constant(name), given[name])
-        else:
-            set_field(b, this, name, given[name])
-    if dataclasses.is_dataclass(cls) and hasattr(cls, "__post_init__"):
-        b.call(find_method(b, this, "__post_init__"), *extra)
-
-
-def _assigned_by_initialisers(cls: type) -> list[str]:
-    """The attributes that the initialisers and their callees set on `self`, bases first."""
-    names: list[str] = []
-    methods = ["__init__", "__post_init__"]
-    for method in methods:
-        for node in _definitions_of(cls, method):
-            this = node.args.args[0].arg
-            for each in own_nodes(body_of(node)):
-                match each:
-                    case ast.Attribute(ast.Name(owner), name, ast.Store()) | ast.Call(
-                        ast.Attribute(attr="__setattr__"),
-                        [ast.Name(owner), ast.Constant(str(name)), _],
-                    ) if owner == this:
-                        is_property = isinstance(getattr(cls, name, None), property)
-                        if name not in (found := methods if is_property else names):
-                            found.append(name)
-                    case ast.Call(ast.Attribute(ast.Name(owner), name)) if (
-                        owner == this and name not in methods
-                    ):
-                        methods.append(name)
-    return names
-
-
-def _definitions_of(cls: type, name: str) -> Iterator[Definition]:
-    """Each base's method of this name, or its property's setter."""
-    for base in reversed(cls.__mro__):
-        member = vars(base).get(name)
-        function = member.fset if isinstance(member, property) else member
-        node = definition_of(function) if isinstance(function, types.FunctionType) else None
-        if node is not None and node.args.args:
-            yield node
-
-
 def fields_of_record(b: Builder, record: Value) -> dict[str, Value]:
     assert isinstance(record.type, Record)
     return {name: read_field(b, record, name) for name in record.type.fields}
@@ -615,35 +368,6 @@ def unnamed(b: Builder, value: Value) -> Value:
     """A named tuple as a plain one. Other values stay as they are."""
     is_named = isinstance(value.type, Record) and is_named_tuple(value.type.cls)
     return b.tuple(fields_of_record(b, value).values()) if is_named else value
-
-
-@builtin(dataclasses.replace)
-def _(b: Builder, record: Value, /, **changes: Value) -> Value:
-    if not dataclasses.is_dataclass(python_class(class_of(record.type))):
-        raise b.python_error(f"replace() needs a dataclass, found {record.type}", record)
-    return _replace(b, record, **changes)
-
-
-def _replace(b: Builder, record: Value, /, **changes: Value) -> Value:
-    cls = class_of(record.type)
-    accepted = signature_of(cls).parameters
-    kept = {name: value for name, value in fields_of_record(b, record).items() if name in accepted}
-    return construct(b, cls, (), kept | changes)
-
-
-def _make(b: Builder, cls: Value, iterable: Value) -> Value:
-    names, items = cls.constant._fields, b.call(tuple, iterable)
-    is_whole = b.call(operator.eq, b.call(len, items), constant(len(names)))
-    b.check(is_whole, "TypeError", f"expected {len(names)} arguments")
-    fields = {name: b.call(operator.getitem, items, constant(k)) for k, name in enumerate(names)}
-    return new_record(b, cls.constant, fields)
-
-
-_MAKE = Builtin(_make)
-_OF_NAMED_TUPLES = {
-    "_replace": Builtin(_replace),
-    "_asdict": Builtin(lambda b, record: b.call(dict, **fields_of_record(b, record))),
-}
 
 
 @builtin(isinstance)
