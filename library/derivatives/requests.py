@@ -18,7 +18,7 @@ from ...frontend.inference.records import new_record
 from ...frontend.markers import nodiff
 from ...frontend.tagged import is_tagged, numbers_in
 from ...frontend.transforms import Transform
-from ...frontend.tree import Instance, Label, Value, is_transient
+from ...frontend.tree import Instance, Label, Value, is_transient, note_escape
 from ...frontend.types import (
     FLOAT,
     INT,
@@ -106,7 +106,8 @@ class Request:
 
 
 def prepare(b: Builder, callee: Value, arguments: Sequence[Value], form: Form) -> Request:
-    if any(is_transient(each.type) for each in (callee, *arguments)):
+    if transient := next((v for v in (callee, *arguments) if is_transient(v.type)), None):
+        note_escape(transient.type)
         raise b.error("an iterator cannot be passed to a derivative; make it a list with list(...)")
     b.program.facts.note(Fact.DIFFERENTIATES)
     entries = form.entries
