@@ -15,6 +15,7 @@ from ...dialects.wrt import Entry
 from ...frontend import steps
 from ...frontend.inference import lists
 from ...frontend.inference.builder import Builder, constant
+from ...frontend.inference.control import Reading
 from ...frontend.inference.streams import for_each
 from ...frontend.tree import Value
 from ...frontend.types import NEVER, Array, Record, Scalar, Tuple, Type, members_of, reachable
@@ -84,6 +85,8 @@ def shift(b: Builder, values: list[Value], entries: Sequence[Entry], vector: Val
             part = shifted(_way(b, whole, entry)[-1])
             values[entry.parameter] = with_part(b, whole, entry, part)
     del b.effects[known:]  # Every float keeps its value, and `Originals` puts back the rest.
+    # What has been read so far does not vary, so the function must read it again.
+    b.env = {key: value for key, value in b.env.items() if not isinstance(key, Reading)}
 
 
 def _way(b: Builder, whole: Value, entry: Entry) -> list[Value]:

@@ -16,6 +16,7 @@ from ...frontend.inference.coercion import as_scalar, convert
 from ...frontend.inference.instances import Body, call_instance, instantiate, passed, take_effects
 from ...frontend.inference.records import new_record
 from ...frontend.markers import nodiff
+from ...frontend.references import PerCall, Reference
 from ...frontend.tagged import is_tagged, numbers_in
 from ...frontend.transforms import Transform
 from ...frontend.tree import Instance, Label, Value, is_transient, note_escape
@@ -43,7 +44,7 @@ from .kernels import call_for_value, call_with
 from .paths import part_of, with_part
 from .raveling import ravel, unravel
 from .residuals import takes_derivatives
-from .state import protected, require_outside_graphs
+from .state import protected, require_held_once, require_outside_graphs
 from .tangent_types import fixed_type
 from .ties import require_untied
 from .trees import ADD, CONVERT, MINUS_ZERO
@@ -188,6 +189,10 @@ def _prepare_shifts(
     if any(isinstance(write.type, Array) for write in instance.effects):
         require_untied(b, "this derivative", b.tuple(arguments))  # Each gets a copy of its own.
     require_outside_graphs(b, instance, [], [callee, *arguments])
+    if instance.effects:
+        outer = [b.emit(steps.Input(each), type) for each, type in _globals_of(instance).items()]
+        varied = [arguments[k] for k in varying if is_graph(b, arguments[k].type)]
+        require_held_once(b, instance, varied, [callee, *arguments, *outer])
     operands = _protected(b, instance, operands)
     copied = [each for each in arguments if each not in operands]
     trees = [arguments[k] for k in varying if not is_graph(b, arguments[k].type)]
@@ -248,13 +253,17 @@ def _asks_for_aux(instance: Instance) -> bool:
     return any(isinstance(t, Record) and t.cls is Auxiliary for i in inner for t in i.result.parts)
 
 
+def _globals_of(instance: Instance) -> dict[Reference, Type]:
+    code = (step for each in instance.with_callees() for step in each.body.all_steps())
+    inputs = (step for step in code if isinstance(step, steps.Input))
+    return {
+        s.reference: s.results[0].type for s in inputs if not isinstance(s.reference.owner, PerCall)
+    }
+
+
 def _from_elsewhere(instance: Instance, callee: Value) -> set[Type]:
     """The types that a function reaches through what it has captured, and through globals."""
-    code = (
-        step for each in explore([instance], Instance.callees) for step in each.body.all_steps()
-    )
-    inputs = (step.results[0].type for step in code if isinstance(step, steps.Input))
-    return {*reachable([callee.type, *inputs])}
+    return {*reachable([callee.type, *_globals_of(instance).values()])}
 
 
 def _require_no_other_way(

@@ -7,21 +7,22 @@ from collections.abc import Sequence
 from functools import partial
 
 from ...frontend import steps
-from ...frontend.inference import integers
-from ...frontend.inference.builder import Builder
+from ...frontend.inference import integers, lists
+from ...frontend.inference.builder import Builder, constant
 from ...frontend.tree import Instance, Value
-from ...frontend.types import BOOL, INT, Array, Type, is_kind, reachable
+from ...frontend.types import BOOL, INT, Array, Function, List, Tuple, Type, is_kind, reachable
 from ..python.copies import clones
-from ..python.nodes import is_graph
+from ..python.nodes import earlier_visit, is_graph, new_visits
 from ..python.parts import Visit, for_each_part, guess_acyclic
+from .node_memos import has_own_floats
 
 _SHARED = (
     "an argument with no float shares what the function writes with one that has floats, "
     "whose writes a derivative undoes; pass it in one place only"
 )
 _HELD = (
-    "what this derivative is taken by overlaps memory that a graph holds, and the function may "
-    "write it; pass a copy"
+    "what this derivative is taken by shares a list or an array with another place, one of them in "
+    "a graph, and the function may write it; hold a copy"
 )
 
 
@@ -48,6 +49,40 @@ def require_outside_graphs(
         guess_acyclic(b, value)
     if graphs := [value for value in others if is_graph(b, value.type)]:
         for_each_part(b, written, _require_not_held, b.tuple(varied), b.tuple(graphs))
+
+
+def require_held_once(
+    b: Builder, instance: Instance, graphs: Sequence[Value], values: Sequence[Value]
+) -> None:
+    """Refuse a written list or array that `graphs` hold, and another place in `values` does too.
+
+    A derivative by a graph gives each place a copy, so that a write would show in only one.
+    """
+    written = _written_types(instance, values) & {*reachable(each.type for each in graphs)}
+    if arrays := {t for t in written if isinstance(t, Array) and t.dtype.kind in "fc"}:
+        trees = b.tuple(part for each in values for part in _outside_graphs(b, each))
+        alike = {t for t in reachable([trees.type]) if any(_may_alias(t, a) for a in arrays)}
+        for_each_part(b, alike, _require_not_held, trees, b.tuple(graphs))
+    if held := {t for t in written if isinstance(t, List) and has_own_floats(b, t)}:
+        for_each_part(b, held, _require_new, b.tuple(values), new_visits(b))
+
+
+def _outside_graphs(b: Builder, value: Value) -> list[Value]:
+    if not is_graph(b, value.type):
+        return [value]
+    parts = b.parts(value) if isinstance(value.type, Function | Tuple) else ()
+    return [each for part in parts for each in _outside_graphs(b, part)]
+
+
+def _require_new(b: Builder, items: Value, visits: Value) -> None:
+    def check() -> None:
+        is_new = integers.compare(b, "<", earlier_visit(b, visits, items), constant(0))
+        b.require(is_new, "ValueError", _HELD)
+
+    if items.type in b.program.resized:
+        check()
+    else:  # If it is empty, it may have the address of another.
+        b.choose(integers.compare(b, ">", lists.length_of(b, items), constant(0)), check)
 
 
 def _written_types(instance: Instance, values: Sequence[Value]) -> frozenset[Type]:

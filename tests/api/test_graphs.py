@@ -66,6 +66,11 @@ def test_a_graph_as_the_result_of_jvp_and_vjp():
     assert slope.tolist() == [1, 2, 3, 4]
 
 
+def test_a_pullback_of_a_graph():
+    value, pull_back = tanoak.pullback(grown, np.arange(1.0, 5))
+    assert lengths(value) == pull_back(small_tree())[0].tolist() == [1, 2, 3, 4]
+
+
 def test_compiled_code_walks_a_graph_that_it_has_built():
     def walks(x):
         root = grown(x)
@@ -186,8 +191,17 @@ def test_what_a_graph_cannot_do_is_refused():
         return x.sum()
 
     root = Branch(np.ones(2))
-    with pytest.raises(ValueError, match="overlaps memory that a graph holds"):
+    with pytest.raises(ValueError, match="shares a list or an array"):
         tanoak.grad(overwrite)(Branch(np.ones(2), root).length, root)
+
+    def triple(root):
+        root.length[0] *= 3
+        return root.down[0].length[0]
+
+    root = Branch([1.0])
+    Branch(root.length, root)
+    with pytest.raises(ValueError, match="shares a list or an array"):
+        tanoak.grad(triple)(root)
 
 
 class Shoot:
