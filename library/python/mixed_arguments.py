@@ -34,7 +34,9 @@ def call_numpy(b: Builder, function: object, values: Sequence[Value], call: Call
         if mixed_items.has_mixed_items(b, value) and usual_lists.are_split(b):
             return mixed_items.for_each_dtype(b, value, retry)
     result = call(values)
-    return as_scalar(b, result, FLOAT64) if result.type == FLOAT and not b.is_numeric else result
+    finds_root = str(getattr(function, "__module__", "")).startswith("scipy.optimize")
+    is_numpys = result.type == FLOAT and not (b.is_numeric or finds_root)
+    return as_scalar(b, result, FLOAT64) if is_numpys else result
 
 
 def _stand_in(function: object, number: Value, others: Sequence[Value]) -> Scalar | None:

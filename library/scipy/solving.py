@@ -22,9 +22,16 @@ def _summary(found: Any) -> tuple[int, int, bool, str]:
     return int(found.iterations), int(found.function_calls), bool(found.converged), str(found.flag)
 
 
-def bracketed_root(name: str, *arguments: Any, **options: Any) -> Any:
-    x, found = getattr(_scipy("optimize"), name)(*arguments, **options, full_output=True)
-    return float(x), _summary(found)
+def _bracketing(name: str) -> Any:
+    def solve(*arguments: Any, **options: Any) -> Any:
+        x, found = getattr(_scipy("optimize"), name)(*arguments, **options, full_output=True)
+        return float(x), _summary(found)
+
+    solve.__name__ = solve.__qualname__ = name
+    return solve
+
+
+brentq, brenth, bisect, ridder = map(_bracketing, ("brentq", "brenth", "bisect", "ridder"))
 
 
 def newton(function: Any, x0: Any, **options: Any) -> Any:

@@ -11,7 +11,8 @@ from ....derivatives.routines.residuals import constant, constant_call, derivati
 from ....numpy.routines.kernels import jvp, kernel
 from ....numpy.routines.linalg.matrices import identity
 from ....numpy.routines.linalg.solves import general
-from .surrogates import attached, share
+from .neighbours import share
+from .surrogates import attached
 
 _MOST_CONDITION = 1e13
 

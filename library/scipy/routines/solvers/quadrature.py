@@ -17,7 +17,9 @@ from ....derivatives.routines.residuals import constant, derivative_order
 from ....numpy.routines.kernels import kernel
 from ....python.routines.compile_time import known, refuse
 from ... import solving
-from .surrogates import NUDGE, attached, in_scipy, nudged, spread
+from .jumps import jump_term
+from .neighbours import NUDGE, may_jump, nudged
+from .surrogates import attached, in_scipy, spread
 
 _FINE, _COARSE = 16, 9
 _NODES, _WEIGHTS = np.hstack([legendre.leggauss(_FINE), legendre.leggauss(_COARSE)]) / 2
@@ -86,13 +88,33 @@ def _surrogate(f, a, b, points, value, allowed):
         if cuts[-1] < point < high:
             cuts.append(float(point))
     cuts.append(high)
-    pair = [partial(_nan_if_raising, constant(nudged(f, size))) for size in (0.0, NUDGE)]
-    for attempt in range(3):
+    pair = [partial(_nan_if_raising, nudged(constant(f), size)) for size in (0.0, NUDGE)]
+    attempt = 0
+    while True:
         stretches = _stretches(cuts, 0.0077 / 61**attempt)
         panels, is_sound = _panels(pair, constant(stretches), 3 * 7**attempt, sign * value, allowed)
-        if is_sound or attempt == 2:
-            return sign * _sum(f, stretches, panels), is_sound
-    return 0.0, False
+        attempt += 1
+        if is_sound or attempt == 3:
+            break
+    total = _sum(f, stretches, panels)
+    if may_jump(f, a):
+        total += _jump_terms(partial(_as_vector, f), constant(stretches), panels)
+    return sign * total, is_sound
+
+
+def _as_vector(f, t, y):
+    return np.full(1, f(t))
+
+
+@kernel
+def _jump_terms(f, stretches, panels):
+    total, none, sizes = 0.0, np.zeros(0), np.ones(1)
+    for at, low, high, bad, role in panels:
+        if role == 0 and bad % (1 << 30) == 0 and (low > 0 or stretches[at][0] == _INNER):
+            first, last = _node(stretches[at], low)[0], _node(stretches[at], high)[0]
+            t, h = min(first, last), abs(last - first)
+            total += jump_term(f, t, none, h, none, sizes, abs(stretches[at][2]))[0]
+    return total
 
 
 @kernel
@@ -127,9 +149,10 @@ def _node(stretch, x):
 def _measured(pair, stretch, low, high):
     """The sums of a panel for the integrand and for its gap from the neighbour, and its bad nodes.
 
-    The sums are those of the fine rule, of its magnitudes, and of the coarse rule.
+    The sums are those of the fine rule, of its magnitudes, and of the coarse rule. Last come the
+    least and the greatest value.
     """
-    sums, bad = np.zeros((2, 3)), 0
+    sums, bad, least, most = np.zeros((2, 3)), 0, math.inf, -math.inf
     for k in range(_FINE + _COARSE):
         t, length = _node(stretch, low + (high - low) * _NODES[k])
         weight, own = _WEIGHTS[k] * (high - low) * length, 0.0
@@ -140,8 +163,9 @@ def _measured(pair, stretch, low, high):
                 break
             sums[row, 0 if k < _FINE else 2] += weight * term
             sums[row, 1] += abs(weight * term) if k < _FINE else 0.0
-            own = term
-    return sums, bad
+            if row == 0:
+                own, least, most = term, min(least, term), max(most, term)
+    return sums, bad, least, most
 
 
 @kernel
@@ -151,17 +175,21 @@ def _panels(pair, stretches, count, value, allowed):
     Each is its stretch, its ends, its bad nodes and a role. A node is bad where the integrand
     fails, as it may far out in a tail. The roles 1 and 2 are those of `_sum`.
     """
-    queue = [(0, 0.0, 0.0)][:0]
+    queue = [(0, 0.0, 0.0, 0.0, 0.0)][:0]
     for at in range(len(stretches)):
         parts = count if stretches[at][0] in (_INNER, _TAIL) else 1
         for k in range(parts):
-            queue.append((at, k / parts, (k + 1) / parts))
+            queue.append((at, k / parts, (k + 1) / parts, -math.inf, math.inf))
     panels, first = [(0, 0.0, 0.0, 0, 0)][:0], len(queue)
     size, gap, total, unsettled, is_smooth, done = abs(value), 0.0, 0.0, 0.0, True, 0
     while done < len(queue):
-        at, low, high = queue[done]
+        at, low, high, floor, ceiling = queue[done]
         kind, start, length = stretches[at]
-        sums, bad = _measured(pair, stretches[at], low, high)
+        sums, bad, least, most = _measured(pair, stretches[at], low, high)
+        is_smooth &= floor <= least and most <= ceiling
+        if high - low < 1e-5 * high and ceiling == math.inf and least <= most:
+            margin = most - least + 1e-3 * max(abs(most), abs(least))
+            floor, ceiling = least - margin, most + margin  # From here on, only a pole leaves them.
         done, size, gap = done + 1, max(size, sums[0, 1]), max(gap, sums[1, 1])
         error, gaps_error = abs(sums[0, 0] - sums[0, 2]), abs(sums[1, 0] - sums[1, 2])
         is_rough = error > 1e-11 * size
@@ -174,8 +202,8 @@ def _panels(pair, stretches, count, value, allowed):
         else:
             is_least = high - low < 1e-13 * high
         if is_rough and not is_least and len(queue) < first + _MOST_PANELS:
-            queue.append((at, low, (low + high) / 2))
-            queue.append((at, (low + high) / 2, high))
+            queue.append((at, low, (low + high) / 2, floor, ceiling))
+            queue.append((at, (low + high) / 2, high, floor, ceiling))
             continue
         if low == 0 and is_least and error > 1e-11 * size and high <= 0.25:
             near = _measured(pair, stretches[at], high, 2 * high)[0][0, 0]

@@ -49,7 +49,7 @@ def _bracketing(name):
             "maxiter": maxiter,
             "disp": disp,
         }
-        x, summary = in_scipy((0.0, _SUMMARY), solving.bracketed_root, name, f, a, b, **options)
+        x, summary = in_scipy((0.0, _SUMMARY), getattr(solving, name), f, a, b, **options)
         x = as_root(lambda z: f(z, *spread(args)), x, _tolerance(x, xtol, rtol))
         return (x, RootResults(x, *summary, name)) if known(full_output) else x
 
@@ -76,9 +76,11 @@ def _newton(
     return (x, *found[1:]) if np.ndim(x0) else (x, RootResults(x, *found[1], method))
 
 
-def _first_if(derivative, result):
-    """A function may return its own derivatives after its value."""
-    return result[0] if isinstance(derivative, bool) and known(derivative) else result
+def _residual(f, args, derivative):
+    """If `derivative` is True, `f` returns derivatives after its value."""
+    if isinstance(derivative, bool) and known(derivative):
+        return lambda z: f(z, *spread(args))[0]
+    return lambda z: f(z, *spread(args))
 
 
 @replaces("scipy.optimize.root_scalar")
@@ -92,7 +94,7 @@ def _root_scalar(
         options=options,
     )  # fmt: skip
     flag = fprime2 if isinstance(fprime2, bool) else fprime
-    x = as_root(lambda z: _first_if(flag, f(z, *spread(args))), x, _tolerance(x, xtol, rtol))
+    x = as_root(_residual(f, args, flag), x, _tolerance(x, xtol, rtol))
     return RootResults(x, *summary, name)
 
 
@@ -117,9 +119,7 @@ def _root(fun, x0, args=(), method="hybr", jac=None, tol=None, callback=None, op
     x, rest = found[0], found[1:]
     # The quasi-Newton methods stop at a residual of 6e-6.
     tolerance = _tolerance(x, 0.0 if method in ("hybr", "lm") else 1e-4 + (tol or 0.0), tol)
-    return OptimizeResult(
-        as_root(lambda z: _first_if(jac, fun(z, *spread(args))), x, tolerance), *rest
-    )
+    return OptimizeResult(as_root(_residual(fun, args, jac), x, tolerance), *rest)
 
 
 @replaces("scipy.optimize.fixed_point")

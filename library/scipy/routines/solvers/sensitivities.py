@@ -5,14 +5,18 @@ not suit those, as when it starts at an equilibrium. So a new one is chosen, on 
 solution and its difference from a neighbour are accurate.
 """
 
+from dataclasses import dataclass
 from functools import partial
+from typing import Annotated
 
 import numpy as np
 
-from .....frontend.registry import shared
+from .....frontend.markers import nodiff
 from ....derivatives.routines.residuals import constant, derivative_order
 from ....numpy.routines.kernels import kernel
 from .explicit import least_step, step_factor
+from .jumps import jump_term, nan_if_raising
+from .neighbours import NUDGE, may_jump, nudged, share
 from .steppers import (
     DORMAND_PRINCE,
     ERROR,
@@ -23,7 +27,6 @@ from .steppers import (
     implicit_step,
     newton_matrices,
 )
-from .surrogates import NUDGE, nudged, share
 
 _MOST_STEPS = 20_000
 """Beyond a multiple of the solver's own work."""
@@ -39,6 +42,8 @@ def surrogate_path(f, start, end, y0, states, calls, is_stiff, rtol, atol, longe
     sizes, tight, floors = _tolerances(constant(y0), states, rtol, atol, loosest)
     first, last = constant(start), constant(end)
     last = last if last != first else first + 1e-8 * max(abs(first), 1.0)  # They may move apart.
+    has_jumps = () if may_jump(f, first, y0) else None
+    f = f if has_jumps is None else _Inside(f, _inner_ends(first, last))
     mesh, budget = [first], _MOST_STEPS + 30 * calls
     # A neighbour that the function rejects, or that is much harder to solve, is brought closer.
     for attempt, size in enumerate((NUDGE, NUDGE, NUDGE**2, 0.0)):
@@ -46,20 +51,32 @@ def surrogate_path(f, start, end, y0, states, calls, is_stiff, rtol, atol, longe
             if is_stiff is None or is_stiff:
                 continue
             is_stiff = True  # At an equilibrium, the solver may not have noticed.
-        pair = [partial(_nan_if_raising, constant(nudged(f, each))) for each in (0.0, size)]
+        pair = [partial(_tried, nudged(constant(f), each)) for each in (0.0, size)]
         limits = tight, floors, min(longest, abs(last - first) / 8), budget
         mesh = _mesh(pair, size > 0, first, last, constant(y0), sizes, is_stiff, limits)
         if mesh[-1] == last:
             break
-    return _replay(f, start, mesh, y0, sizes, is_stiff), mesh[-1] == last
+    return _replay(f, start, mesh, y0, sizes, is_stiff, has_jumps), mesh[-1] == last
 
 
-@shared
-def _nan_if_raising(f, t, y):
-    try:
-        return f(t, y)
-    except Exception:
-        return np.full(len(y), np.nan)
+def _tried(f, t, y):
+    return nan_if_raising(f, t, y, len(y))
+
+
+@dataclass(frozen=True)
+class _Inside:
+    """`f`, as it is just inside the span. A solve often ends where `f` switches."""
+
+    f: object
+    ends: Annotated[object, nodiff]
+
+    def __call__(self, t, y):
+        return self.f(t + constant(min(max(t, self.ends[0]), self.ends[1]) - t), y)
+
+
+def _inner_ends(first, last):
+    margin = 1e-14 * max(abs(first), abs(last))
+    return min(first, last) + margin, max(first, last) - margin
 
 
 @kernel
@@ -93,13 +110,19 @@ def _step(inverses, f, t, last, h):
 
 
 @kernel
-def _replay(f, start, mesh, y0, sizes, is_stiff):
+def _replay(f, start, mesh, y0, sizes, is_stiff, has_jumps):
     times, blocks = np.zeros(len(mesh)), [first_block(f, start, y0)]
     times[0] = start
     for k in range(len(mesh) - 1):
         times[k + 1] = constant(mesh[k + 1])
         t, h = times[k], times[k + 1] - times[k]
-        blocks.append(_step(_inverses(f, t, blocks[k], h, sizes, is_stiff), f, t, blocks[k], h))
+        block = _step(_inverses(f, t, blocks[k], h, sizes, is_stiff), f, t, blocks[k], h)
+        if has_jumps is not None:
+            span = abs(mesh[len(mesh) - 1] - mesh[0])
+            term = jump_term(f, t, block[0], h, block[STATE], sizes, constant(span))
+            for i in range(len(term)):
+                block[STATE, i] += term[i]
+        blocks.append(block)
     return Path(times, blocks)
 
 

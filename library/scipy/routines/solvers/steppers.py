@@ -23,14 +23,14 @@ def _tableau(*rows):
     """The weights of the slopes in each later stage, in the polynomial, and in the error.
 
     The last two `rows` are the error and a bulge. The polynomial is Hermite's cubic, plus the bulge
-    times `x**2 * (1 - x)**2`. A last column holds the times of the stages.
+    times `x**2 * (1 - x)**2`. A last column holds the times of the stages, in exact ninetieths.
     """
     count = len(rows) - 1
     *stages, error, bulge = (np.pad(np.array(row, float), (0, count - len(row))) for row in rows)
     change, first, last = stages[-1], np.eye(count)[0], np.eye(count)[-1]
     square, cube = 3 * change - 2 * first - last + bulge, first + last - 2 * change - 2 * bulge
     weights = np.array([*stages, first, square, cube, bulge, error])
-    return np.column_stack([weights, np.minimum(weights.sum(1), 1)])
+    return np.column_stack([weights, np.round(90 * weights.sum(1)) / 90])
 
 
 # Dormand and Prince (1980), with Shampine's interpolant (1986).

@@ -5,34 +5,13 @@ import numpy as np
 from .....frontend.markers import Unsupported
 from ....derivatives.routines.residuals import derivative_order, with_derivative, with_value
 from ....derivatives.routines.undefined import is_structural_zero, movement_of
-from ....numpy.routines.arrays import tabulate
 
 MOST_ORDERS = 2
 """How many derivatives of a surrogate are those of the solution."""
 
-NUDGE = 1e-4
-"""How far a *neighbour* is from its problem. Their difference stands for the derivatives, so that a
-mesh can be made to suit those too: the solution alone may be flat where they are not."""
-
 
 def in_scipy(example, solver, /, *arguments, **options):
     """A constant from a function of `scipy/solving.py`. Its likely type is `example`'s."""
-
-
-def nudged(function, size):
-    """A copy of `function` in which each captured float has moved, by about `size` of itself."""
-
-
-def nudged_floats(x, size, phase):
-    if np.ndim(x) == 0:
-        return x + size * share(phase, 0) * (x if x != 0 else 1)
-    shares = tabulate(x.size, lambda i: share(phase, i)).reshape(x.shape)
-    return x + size * shares * np.where(x != 0, x, 1)
-
-
-def share(phase, index):
-    """Elements move by different shares, but so smoothly that a long grid stays in order."""
-    return 0.75 + 0.25 * np.sin(phase + 3 * np.log(1.0 + index))
 
 
 def spread(args):
