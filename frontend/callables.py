@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from .events import EVENT_ATTRIBUTES
 from .frozen import thaw
 from .references import MISSING, Reference
 from .transforms import Wrapped
@@ -116,6 +117,8 @@ def split_callable(value: object) -> tuple[Hashable, tuple[object, ...]] | None:
             return split_callable(vars(value)["__tanoak_stand_in__"].value)
         if (value.__module__ or "").startswith("scipy.") and "<" not in value.__qualname__:
             return None  # SciPy has decorated it, and the library knows it by its name.
+        if not EVENT_ATTRIBUTES.isdisjoint(vars(value)):
+            return None  # A copy would lack them.
         defaults, keywords = value.__defaults__ or (), value.__kwdefaults__ or {}
         cells = [Reference(cell, "").read() for cell in value.__closure__ or ()]
         if not any(cell is MISSING for cell in cells):

@@ -10,8 +10,9 @@ from dataclasses import dataclass
 from types import CellType, CodeType, FunctionType
 from typing import TYPE_CHECKING, Any
 
+from ...frontend.events import attributes_of
 from ...frontend.names import defaults_of
-from ...frontend.source import Definition, path_to
+from ...frontend.source import Definition, definition_of, path_to
 from ..converter.marshallers import Adapter, Notes
 
 if TYPE_CHECKING:  # A call whose code is cached imports no inference.
@@ -28,6 +29,7 @@ class Nested:
     """The parameters that have defaults, in order."""
     literals: Mapping[str, object]
     """The defaults that are written as constants."""
+    attributes: Mapping[str, object]
 
     @property
     def code(self) -> CodeType:
@@ -40,6 +42,7 @@ class Nested:
         code = self.code
         closure = tuple(cells.setdefault(name, CellType()) for name in code.co_freevars)
         function = FunctionType(code, self.outer.__globals__, closure=closure)
+        vars(function).update(self.attributes)
         if self.defaults:
             given = {**self.literals, **defaults}
             positional = code.co_varnames[: code.co_argcount]
@@ -80,7 +83,8 @@ def blueprint_of(closure: "Closure") -> Blueprint:
         path, written = path_to(node, closure.function.__code__), defaults_of(node)
         assert path is not None
         literals = {name: e.value for name, e in written.items() if isinstance(e, ast.Constant)}
-        return Nested(closure.function, path, (*written,), literals)
+        attributes = attributes_of(node, definition_of(closure.function) or node)
+        return Nested(closure.function, path, (*written,), literals, attributes)
 
     variables = tuple(name for _, name in closure.captured)
     siblings = {each.name: nested(each) for each in closure.siblings}

@@ -13,6 +13,7 @@ from ...diagnostics import CompileError
 from ...dialects import core
 from .. import steps
 from ..classes import parse_annotation
+from ..events import settings_in
 from ..names import Scope, bound, own_nodes
 from ..tree import Label, Value
 from ..types import BOOL, List, join
@@ -55,7 +56,10 @@ class Statements(Cleanups):
         assigned: set[str] = set()
         watched: set[str] = set()  # Each is looked at once, when its value dies.
         owners = SoleOwners(self.frame, body)
+        settings = {each.statement for each in settings_in(body)}
         for statement in with_message_inlined(body):
+            if statement in settings:
+                continue
             b.position = self.frame.locate(statement)
             undo = b.savepoint()
             try:

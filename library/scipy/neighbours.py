@@ -8,7 +8,7 @@ from ...frontend.inference.coercion import coerce, fill_list
 from ...frontend.inference.instances import instantiate
 from ...frontend.inference.records import make_record, read_field
 from ...frontend.registry import builtin
-from ...frontend.tree import Instance, Step, Value
+from ...frontend.tree import Block, Instance, Step, Then, Value
 from ...frontend.types import (
     Array,
     Dict,
@@ -24,7 +24,6 @@ from ...frontend.types import (
 from ..derivatives.trees import cast
 from ..python.dicts import copy_extras
 from .routines.solvers import neighbours
-
 
 _ROUNDING = ("math.floor", "math.ceil", "math.round", "math.trunc", "math.copysign", "arith.remf")
 
@@ -80,8 +79,13 @@ def _deciding_steps(root: Instance) -> list[Step]:
 
 def _is_formula_or_check(step: Step) -> bool:
     if isinstance(step, steps.If):
-        return any(isinstance(s, steps.Unreachable) for arm in step.blocks for s in arm.steps[1:2])
+        return any(map(_only_raises, step.blocks))
     return isinstance(step, steps.Op | steps.Compare | steps.Check)
+
+
+def _only_raises(arm: Block) -> bool:
+    kinds = {type(step) for step in arm.all_steps()}
+    return steps.Unreachable in kinds and kinds <= {Then, steps.Check, steps.Unreachable}
 
 
 def _is_discontinuous(step: Step) -> bool:

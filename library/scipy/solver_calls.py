@@ -4,14 +4,16 @@ from types import FunctionType
 
 from ...frontend import steps
 from ...frontend.classes import is_library, is_users_class
-from ...frontend.inference.builder import Builder
+from ...frontend.inference.builder import Builder, constant
 from ...frontend.inference.frames import make_function
 from ...frontend.registry import builtin
 from ...frontend.transforms import Transform
 from ...frontend.tree import Value
 from ...frontend.types import Function, Opaque, Record, Static, Tuple, Type, is_kind, reachable
 from ..callbacks.calls import call_back
+from ..python.objects import bind
 from .routines.solvers import surrogates
+from .stats import frozen_method_name
 
 
 @builtin(surrogates.in_scipy, splits_unions=False)
@@ -38,6 +40,10 @@ def _received(example: Type) -> Type:
 
 def _compiled(b: Builder, value: Value) -> Value:
     """The user's own callables are handed over under `jit`."""
+    if isinstance(value.type, Function) and len(value.type.captures) == 2:
+        method, owner = b.parts(value)
+        if name := frozen_method_name(method.constant):  # A handler cannot cross to Python.
+            value = bind(b, constant(surrogates.call_method), Value(Static(name)), owner)
     type, function = value.type, value.constant
     is_instance = isinstance(type, Record) and is_users_class(type) and "__call__" in dir(type.cls)
     is_own = isinstance(function, FunctionType) and not is_library(function)

@@ -202,6 +202,11 @@ _OF_UNIVARIATE = {
 }
 
 
+def frozen_method_name(function: object) -> str | None:
+    """The name of the method that `function` is, when it is bound to a frozen distribution."""
+    return next((name for name, each in _METHODS_OF_FROZEN.items() if each is function), None)
+
+
 def _register() -> None:
     for method in _METHODS_OF_FROZEN:
         builtin(f"{METHOD_OF_DISTRIBUTIONS}.{method}")(partial(_of_family, method))

@@ -1,7 +1,7 @@
-"""The derivative that comes from the movement of a jump in `f(t, y)`, which no formula in `f` shows.
+"""The derivative that comes from the movement of a jump in `f(t, y)`, which no formula shows.
 
-If the jump comes later by `delay`, the integral of `f` gains `(before - after) * delay`. What decides
-its place is hidden in a branch, so the slopes of `delay` are found by moving each input in turn.
+If the jump comes later by `delay`, the integral of `f` gains `(before - after) * delay`. A branch
+hides what decides its place, so the slopes of `delay` are found by moving each input in turn.
 """
 
 import math

@@ -13,7 +13,7 @@ NUDGE = 1e-4
 
 
 def map_captures(function, change):
-    """A copy of `function` with `change(x)` for each captured float or array of floats, in order."""
+    """A copy of `function` with `change(x)` for each captured float or array of floats."""
 
 
 def may_jump(function, *arguments):

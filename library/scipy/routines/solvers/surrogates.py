@@ -14,6 +14,10 @@ def in_scipy(example, solver, /, *arguments, **options):
     """A constant from a function of `scipy/solving.py`. Its likely type is `example`'s."""
 
 
+def call_method(name, owner, x):
+    return getattr(owner, name)(x)
+
+
 def spread(args):
     """Most solvers take a lone argument that is not in a tuple."""
     return args if isinstance(args, tuple) else (args,)
