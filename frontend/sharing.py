@@ -14,16 +14,18 @@ from ..dialects.reachability import explore
 from .callbacks import Callback
 from .classes import is_equal_by_identity, is_library
 from .inference.program import Program
+from .outside_writes import written_dtypes
 from .references import MISSING, Reference
 from .source import codes_in
-from .types import Function, Opaque, Record, Static, Type, reachable
+from .tree import Instance
+from .types import Array, Function, Opaque, Record, Static, Type, reachable
 
 _HOLDS_NO_INSTANCE = (
     types.ModuleType | Number | str | bytes | enum.Enum | np.ndarray | Logger | None
 )
 
 
-def shared_globals(callback: Callback, program: Program) -> list[Reference]:
+def shared_globals(callback: Callback, program: Program, entry: Instance) -> list[Reference]:
     """The globals that the program reads, and that the user's code among the operands may name."""
     parts = [*reachable([callback.operands])]
     code = explore(filter(_is_users_code, map(_code_of, parts)), _named_by)
@@ -33,7 +35,7 @@ def shared_globals(callback: Callback, program: Program) -> list[Reference]:
     shared = [reference for reference in program.inputs if reference in named]
     rebound = [each for each in program.rebound if _may_read(functions, named, each)]
     for reference in (*rebound, *shared):
-        if rebound or not program.written.isdisjoint(reachable([program.inputs[reference]])):
+        if rebound or _may_be_written(program.inputs[reference], program, entry):
             raise CompileError(
                 callback.caller.position,
                 f"{callback.name} runs in CPython, where it would not see what compiled code "
@@ -41,6 +43,13 @@ def shared_globals(callback: Callback, program: Program) -> list[Reference]:
             )
     settings = (each for each, value in program.guards.items() if not callable(value))
     return [*shared, *(each for each in settings if each in named and each.read() is not MISSING)]
+
+
+def _may_be_written(type: Type, program: Program, entry: Instance) -> bool:
+    """Many arrays have one type, so those that the program makes are told apart."""
+    parts = program.written.intersection(reachable([type]))
+    dtypes = written_dtypes(entry) if parts else ()
+    return any(not isinstance(each, Array) or each.dtype in dtypes for each in parts)
 
 
 def _may_read(

@@ -118,7 +118,7 @@ def _translate(call: Call, classes: Classes, disproved: Set[str]) -> Translation
         representation,
         program.exceptions,
         program.clones_arrays,
-        {each: shared_globals(each, program) for each in representation.callbacks},
+        {each: shared_globals(each, program, entry) for each in representation.callbacks},
         any(map(_runs_code_twice, entry.with_callees())),
         program.memo.get(PauseOp),
     )

@@ -99,6 +99,35 @@ def test_a_change_that_one_side_could_not_see_is_an_error(function, message):
         tanoak.jit(function)(Probe(1.0, []))
 
 
+WEIGHTS = np.ones(3)
+
+
+def weight():
+    class Local:
+        pass
+
+    return WEIGHTS[0]
+
+
+def test_a_global_array_is_shared_unless_a_write_may_reach_it():
+    def fill(rows):
+        rows[0][0] = 5.0
+
+    def apart():
+        fill([WEIGHTS.copy()])
+        return weight()
+
+    def through_a_list():
+        rows = []
+        rows.append(WEIGHTS)
+        fill(rows)
+        return weight()
+
+    assert tanoak.jit(apart)() == 1
+    with pytest.raises(tanoak.CompileError, match="writes to 'WEIGHTS'"):
+        tanoak.jit(through_a_list)()
+
+
 class Node:
     def __init__(self):
         self.length = 1.0
