@@ -6,6 +6,7 @@ from ...frontend import steps
 from ...frontend.classes import is_library, is_users_class
 from ...frontend.inference.builder import Builder, constant
 from ...frontend.inference.frames import make_function
+from ...frontend.inference.recorder import placeholder
 from ...frontend.registry import builtin
 from ...frontend.transforms import Transform
 from ...frontend.tree import Value
@@ -43,7 +44,7 @@ def _compiled(b: Builder, value: Value) -> Value:
     if isinstance(value.type, Function) and len(value.type.captures) == 2:
         method, owner = b.parts(value)
         if name := frozen_method_name(method.constant):  # A handler cannot cross to Python.
-            value = bind(b, constant(surrogates.call_method), Value(Static(name)), owner)
+            value = bind(b, constant(surrogates.call_method), placeholder(Static(name)), owner)
     type, function = value.type, value.constant
     is_instance = isinstance(type, Record) and is_users_class(type) and "__call__" in dir(type.cls)
     is_own = isinstance(function, FunctionType) and not is_library(function)

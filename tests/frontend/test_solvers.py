@@ -43,18 +43,22 @@ def test_the_derivatives_of_integrals_are_accurate_where_the_integrand_gives_no_
                 return t ** (x[0] - 1) * math.exp(-t)
             if case == 1:
                 return x[0] / math.sqrt(x[1] - t)
-            return x[0] * t * math.sin(200 * t) + (1.0 if t < 0.37 else 2.0)
+            return x[0] * t * math.sin(200 * t) + (1.0 if t < 0.37 + x[0] else 2.0)
 
         return integrate.quad(integrand, 0, x[1])[0]
 
     wave = math.sin(600) / 200**2 - 3 * math.cos(600) / 200
     slope_of_gamma = -math.sqrt(math.pi) * (np.euler_gamma + math.log(4))
-    cases = [([0.5, np.inf], [slope_of_gamma, 0]), ([3.0, 4.0], [4, 1.5]), ([0.0, 3.0], [wave, 2])]
+    cases = [
+        ([0.5, np.inf], [slope_of_gamma, 0]),
+        ([3.0, 4.0], [4, 1.5]),
+        ([0.0, 3.0], [wave - 1, 2]),
+    ]
     both = tanoak.value_and_grad(integral)
     for case, (x, expected) in enumerate(cases):
         value, slope = both(np.array(x), case)
         assert value == pytest.approx(integral(x, case), rel=1e-11)
-        assert_allclose(slope, expected, rtol=1e-7)
+        assert_allclose(slope, expected, rtol=1e-6)
 
 
 def test_runge_kutta_takes_scipys_steps_and_is_sensitive_at_an_equilibrium():
@@ -71,6 +75,19 @@ def test_runge_kutta_takes_scipys_steps_and_is_sensitive_at_an_equilibrium():
     assert_allclose(times, expected[1][0], rtol=1e-9)
     speed = 2 * math.sin(60) - 2 * forced - math.exp(-3)
     assert_allclose(slope, [forced, speed, math.exp(-3)], rtol=1e-4)
+
+
+def test_an_event_that_is_defined_in_compiled_code_ends_the_solve():
+    def landing(gravity):
+        def ground(t, y):
+            return y[0]
+
+        ground.terminal = True
+        ground.direction = -1
+        found = integrate.solve_ivp(lambda t, y: [y[1], -gravity], (0, 99), [0, 4], events=ground)
+        return found.t[-1]
+
+    assert tanoak.jit(landing)(2.0) == pytest.approx(4)
 
 
 def test_a_stiff_solution_has_derivatives_by_its_parameters_and_times():
