@@ -51,3 +51,10 @@ def test_a_periodic_spline_integrates_over_several_periods():
         )
 
     agree(area, (np.array([1.0, 3, -2, 1]),), (np.array([1.0, 3, -2, 2]),))
+
+
+def test_a_monotone_spline_limits_its_slopes_as_scipy_does():
+    def curve(y):
+        return interpolate.PchipInterpolator([0, 1, 1.5, 4, 5], y)(np.linspace(-1, 6, 15))
+
+    agree(curve, *((np.array(y),) for y in ([0.0, 1, 3, 4, 9], [0.0, 1, -9, -9, -8.9])))

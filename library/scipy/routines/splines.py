@@ -175,6 +175,39 @@ def _cubic_hermite_spline(x, y, dydx, axis=0, extrapolate=None):
     return _with_slopes(Classes.CubicHermiteSpline, knots, values, slopes, outside, before)
 
 
+@replaces("scipy.interpolate.PchipInterpolator")
+def _pchip(x, y, axis=0, extrapolate=None):
+    knots, values, before = _prepared(x, y, axis)
+    _require_regular(knots, values)
+    slopes, outside = _monotone_slopes(knots, _by_columns(values, 1)), _outside(extrapolate, 1)
+    return _with_slopes(Classes.PchipInterpolator, knots, values, slopes, outside, before)
+
+
+@kernel
+def _monotone_slopes(x, y):
+    """Fritsch and Butland's weighted harmonic means, with one-sided estimates at the ends."""
+    last, slopes = len(x) - 1, np.zeros(y.shape)
+    for j in range(y.shape[1]):
+        for i in range(1, last):
+            before, after = x[i] - x[i - 1], x[i + 1] - x[i]
+            left, right = _chord(x, y, i, i - 1, j), _chord(x, y, i, i + 1, j)
+            if np.sign(left) * np.sign(right) > 0:
+                spread = (2 * after + before) / left + (after + 2 * before) / right
+                slopes[i, j] = 3 * (before + after) / spread
+        for end in range(0, len(x), last):
+            step = 1 if end == 0 else -1
+            slope = chord = _chord(x, y, end, end + step, j)
+            if last > 1:
+                beyond = _chord(x, y, end + step, end + 2 * step, j)
+                slope += (chord - beyond) * (x[end + step] - x[end]) / (x[end + 2 * step] - x[end])
+                if np.sign(slope) != np.sign(chord):
+                    slope = 0.0
+                elif np.sign(chord) != np.sign(beyond) and abs(slope) > 3 * abs(chord):
+                    slope = 3 * chord
+            slopes[end, j] = slope
+    return slopes
+
+
 @replaces("scipy.interpolate.CubicSpline")
 def _cubic_spline(x, y, axis=0, bc_type="not-a-knot", extrapolate=None):
     knots, values, before = _prepared(x, y, axis)

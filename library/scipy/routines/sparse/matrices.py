@@ -1,17 +1,24 @@
 """The stand-ins of the sparse classes. All formats compute on a list of entries."""
 
+import operator
 from dataclasses import dataclass
 
 import numpy as np
 
 from .....frontend.markers import Unsupported
 from ....derivatives.routines.residuals import derivative_order
+from ....python.routines.callbacks import in_python
 from ....python.routines.compile_time import known, refuse
 from ...classes import SciPyClass
 from . import entries
 from .dense import Matrix
 
 FORMATS = ("csr", "csc", "coo", "dia", "lil", "dok", "bsr")
+
+
+def _left_to_scipy(name):
+    function = getattr(operator, name)
+    return lambda self, other: in_python(function, self, other)
 
 
 class _Sparse:
@@ -192,8 +199,12 @@ class _Sparse:
 
     # Arithmetic
 
-    def __eq__(self, other):
-        refuse("sparse matrices cannot be compared in compiled code; compare their toarray()")
+    __eq__, __ne__, __lt__, __le__ = map(_left_to_scipy, ("eq", "ne", "lt", "le"))
+    __gt__, __ge__, __pow__ = map(_left_to_scipy, ("gt", "ge", "pow"))
+
+    def __abs__(self):
+        merged = self if self.format != "coo" else self.tocsr().tocoo()
+        return merged._with_values(np.abs(merged._values))
 
     def __neg__(self):
         return self._with_values(-self._values)
