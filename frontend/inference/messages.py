@@ -78,7 +78,10 @@ class Message:
             value = b.call(operator.getitem, value, b.tuple([]))
         if value.is_constant and not isinstance(value.constant, Proxy):
             shown = repr(value.constant) if is_quoted else value.constant
-            self.text += literal_message(format(shown, spec))
+            try:
+                self.text += literal_message(format(shown, spec))
+            except (TypeError, ValueError) as error:
+                raise b.error(str(error)) from None
         elif len(self.numbers) > _MOST_NUMBERS:
             raise b.error("the message is too long")
         elif is_kind(value.type, "iuf") and not spec:

@@ -3,6 +3,7 @@
 import datetime
 import inspect
 import io
+import json
 import operator
 import re
 import time
@@ -82,6 +83,9 @@ def sampled_result(
     callee: Value, arguments: Sequence[Value], keywords: Mapping[str, Value]
 ) -> Type | None:
     """The type that the call gives on samples of its arguments, if it is safe to try and works."""
+    is_parser = callee.constant is json.loads  # The type of its result depends on the text.
+    if is_parser and not all(each.is_constant for each in arguments):
+        return None
     if only_inspects(callee, [*arguments, *keywords.values()]):
         with suppress(Exception), warnings.catch_warnings(action="ignore"):
             named = {name: _sample(value) for name, value in keywords.items()}
