@@ -16,9 +16,10 @@ def explanation(callbacks: Sequence[Callback]) -> str:
 
 
 def _remark(callback: Callback) -> str:
-    remark = f"{callback.name} runs in CPython"
-    if callback.reason:
-        remark += f" ({callback.reason})"
+    remark = f"{callback.subject.name} runs in CPython"
+    if cause := callback.subject.cause:
+        is_elsewhere = cause.position != callback.subject.position
+        remark += f" ({f'{cause.position}: ' * is_elsewhere}{cause.message})"
     if not callback.outcomes:
         remark += "; until it has run, nothing is known of the lines that use its result"
     return remark

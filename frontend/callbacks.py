@@ -9,7 +9,7 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from ..diagnostics import Position
+from ..diagnostics import CompileError, Diagnostic, Note, Position
 from .types import Tuple, Type
 
 
@@ -35,15 +35,27 @@ class Caller(NamedTuple):
     function: str
 
 
+class Subject(NamedTuple):
+    """What messages say of a call back."""
+
+    name: str
+    """The callee, as the user would say it."""
+    position: Position
+    cause: Diagnostic | None
+    """Why it does not compile, if the library does know the callee."""
+
+    def error(self, predicate: str) -> CompileError:
+        cause = self.cause
+        notes = [Note(cause.position, f"it does not compile: {cause.message}")] if cause else []
+        return CompileError(self.position, f"{self.name} {predicate}", *notes)
+
+
 @dataclass(eq=False, kw_only=True)
 class Callback:
     key: tuple[Hashable, ...]
     """What it is known by, from one compilation to the next. The first item is a position."""
     caller: Caller
-    name: str
-    """The callee, as the user would say it."""
-    reason: str = ""
-    """Why it does not compile, if the library does know the callee."""
+    subject: Subject
     operands: Tuple
     """The callee, the positional arguments, and then those named by `keywords`."""
     keywords: tuple[str, ...]

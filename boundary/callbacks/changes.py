@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import Any
 
-from ...diagnostics import CompileError
 from ...frontend.references import are_identical
 from ..trees.snapshots import is_unchanged, snapshot
 from .sites import Site, Watched
@@ -25,9 +24,8 @@ def changed_operands(site: Site, operands: Sequence[Any], before: Before) -> lis
     assert watched is not None
     if others and not is_unchanged(_others(watched, operands), others):
         names = " or ".join(["an argument", *(f"'{each.name}'" for each in watched.shared)])
-        raise CompileError(
-            site.caller.position,
-            f"{site.name} runs in CPython and has changed {names}, of which compiled code has "
+        raise site.subject.error(
+            f"runs in CPython and has changed {names}, of which compiled code has "
             "its own copy; return the new value",
         )
     changed = [at for at, old in zip(watched.arrays, arrays) if operands[at].tobytes() != old]  # noqa: B905

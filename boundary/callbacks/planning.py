@@ -24,7 +24,7 @@ def _site(callback: Callback, planner: PythonPlanner, shared: Collection[Referen
     return Site(
         callback.key,
         callback.caller,
-        callback.name,
+        callback.subject,
         planner.boxed(callback.operands),
         callback.keywords,
         callback.outcomes,

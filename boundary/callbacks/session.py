@@ -112,7 +112,7 @@ def call(number: int, turn: int, box: object, _: float) -> tuple[int, int, float
         outcome, values = Outcome(type_of_item([values], 0)), [values]
     if (at := site.numbers.get(outcome)) is None:
         if session.are_certain:
-            raise CompileError(site.caller.position, f"{site.name} gave a {outcome.result}")
+            raise site.subject.error(f"gave a {outcome.result}")
         raise NewOutcome(site, outcome)
     outcome = site.outcomes[at]
     if outcome.written:
@@ -182,9 +182,8 @@ def _result_type(site: Site, values: list[Any]) -> Type:
         return found if Outcome(found) in site.numbers else Opaque(type(values[0]))
     for part in reachable([found]) if site.copied_classes else ():
         if isinstance(part, Opaque) and part.cls in site.copied_classes:
-            raise CompileError(
-                site.caller.position,
-                f"{site.name} runs in CPython on a copy of each {part}, so it cannot return one; "
+            raise site.subject.error(
+                f"runs in CPython on a copy of each {part}, so it cannot return one; "
                 "return an index or the fields",
             )
     return found
@@ -192,10 +191,8 @@ def _result_type(site: Site, values: list[Any]) -> Type:
 
 def _contents_type(site: Site, values: list[Any], at: int) -> Type:
     if isinstance(found := type_of_item(values, at), Opaque):
-        raise CompileError(
-            site.caller.position,
-            f"{site.name} runs in CPython and has left items of several types in a list; "
-            "return a new list",
+        raise site.subject.error(
+            "runs in CPython and has left items of several types in a list; return a new list",
         )
     return found
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, fields
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 
-from ...frontend.callbacks import Caller, Method, Outcome
+from ...frontend.callbacks import Caller, Method, Outcome, Subject
 from ...frontend.references import Reference
 from ...frontend.results import BY_CLASS
 from ...frontend.types import NEVER, List, Scalar, Static
@@ -33,7 +33,7 @@ class Site:
 
     key: tuple[Hashable, ...]
     caller: Caller
-    name: str
+    subject: Subject
     operands: Marshaller
     keywords: tuple[str, ...]
     outcomes: tuple[Outcome, ...]

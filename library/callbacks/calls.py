@@ -8,7 +8,7 @@ from typing import Any
 
 from ...diagnostics import CompileError
 from ...frontend import steps
-from ...frontend.callbacks import Callback, Caller, Method, Outcome
+from ...frontend.callbacks import Callback, Caller, Method, Outcome, Subject
 from ...frontend.facts import Fact
 from ...frontend.inference import integers
 from ...frontend.inference.builder import Builder, constant
@@ -105,8 +105,7 @@ def call_back(
     callback = Callback(
         key=key,
         caller=_caller(b),
-        name=name,
-        reason=refusal.args[0] if refusal else "",
+        subject=Subject(name, b.position, refusal.diagnostics[0] if refusal else None),
         operands=given.type,
         keywords=(*keywords,),
         outcomes=outcomes,
@@ -114,12 +113,13 @@ def call_back(
         is_discarded=is_discarded,
         is_certain=has_one_type and not (may_write or b.catches.classes),
         may_write=may_write,
-        refusal=_derivative_refusal(name, refusal, operands, bool(flow.sources)),
+        refusal=_derivative_refusal(name, refusal, operands, flow.only_recalls),
     )
     # A second run may make a number or a string again, but must get the same object.
     is_text = isinstance(callee.constant, Method) and arguments[0].type == STR
     gives_value = is_text or callee.constant in _GIVE_VALUES
-    turn = turns.NOT_LOGGED if behaviour is Behaviour.PURE and gives_value else turns.take_turn(b)
+    is_pure = behaviour is Behaviour.PURE
+    turn = turns.NOT_LOGGED if is_pure and gives_value else turns.take_turn(b, not is_pure)
     step = b.perform(steps.CallBack(callback, given, turn, flow.incoming(), not flow.is_followed))
     step.position = place
     step.results = [Value(type, step=step) for type in (INT, INT, FLOAT, FLOAT)]
@@ -275,7 +275,10 @@ def _derivative_refusal(
     if refusal is not None:
         return f"{refusal.args[0]}. To run it in CPython under this derivative, {advice}"
     if may_recall:
-        advice += ", here or where CPython was earlier given floats that this could read"
+        advice = (
+            "it could give back a float that an earlier call there was given; pass that call "
+            "tanoak.stop_gradient(...), or wrap both in a function with a @tanoak.rule"
+        )
     if any(isinstance(t := each.type, Opaque) and hasattr(t.cls, "to_numpy") for each in operands):
         advice = f"take the data's .to_numpy() first; or {advice}"
     return f"a derivative must flow through {name}, which runs in CPython; {advice}"

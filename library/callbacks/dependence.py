@@ -86,6 +86,7 @@ class Flow:
             facts.note(_drains(channel))
         self.sources = [each for each in sources if self.is_followed and facts.holds(_fills(each))]
         self._is_direct = _has_floats(given)
+        self.only_recalls = bool(self.sources) and not self._is_direct
         if not (self.sources or self._is_direct):
             targets = self._targets = []
         for channel in targets:
