@@ -1,15 +1,12 @@
 """Finds the globals that compiled code and a call back could both use, each with its own copy."""
 
-import enum
+import gc
 import types
 from collections.abc import Iterator
+from itertools import islice
 from logging import Logger
-from numbers import Number
 from typing import Any
 
-import numpy as np
-
-from ..diagnostics import CompileError
 from ..dialects.reachability import explore
 from .callbacks import Callback
 from .classes import is_equal_by_identity, is_library
@@ -20,9 +17,7 @@ from .source import codes_in
 from .tree import Instance
 from .types import Array, Function, Opaque, Record, Static, Type, reachable
 
-_HOLDS_NO_INSTANCE = (
-    types.ModuleType | Number | str | bytes | enum.Enum | np.ndarray | Logger | None
-)
+_MOST_SEARCHED = 100_000
 
 
 def shared_globals(callback: Callback, program: Program, entry: Instance) -> list[Reference]:
@@ -36,9 +31,8 @@ def shared_globals(callback: Callback, program: Program, entry: Instance) -> lis
     rebound = [each for each in program.rebound if _may_read(functions, named, each)]
     for reference in (*rebound, *shared):
         if rebound or _may_be_written(program.inputs[reference], program, entry):
-            raise CompileError(
-                callback.caller.position,
-                f"{callback.name} runs in CPython, where it would not see what compiled code "
+            raise callback.subject.error(
+                "runs in CPython, where it would not see what compiled code "
                 f"writes to '{reference.name}'; pass that as an argument",
             )
     settings = (each for each, value in program.guards.items() if not callable(value))
@@ -65,18 +59,36 @@ def _may_read(
 
 def _require_no_identity(callback: Callback, parts: list[Type], named: set[Reference]) -> None:
     """A copy of an instance that equals only itself would not be found where the original is."""
-    instance = next(filter(is_equal_by_identity, parts), None)
-    held = (each.read() for each in named)
-    holders = [
-        v for v in held if not (v is MISSING or callable(v) or isinstance(v, _HOLDS_NO_INSTANCE))
-    ]
-    may_meet = holders or any(isinstance(each, Opaque) for each in parts)
-    if instance is not None and callback.may_write and may_meet:
-        raise CompileError(
-            callback.caller.position,
-            f"{callback.name} runs in CPython on a copy of each {instance}, which would not pass "
-            "for the original there; give it a name or an index",
+    classes = {t.cls for t in parts if isinstance(t, Record) and is_equal_by_identity(t)}
+    if not (classes and callback.may_write):
+        return
+    given = (each for each in callback.operands.items if isinstance(each, Opaque))
+    held = [*(each.read() for each in named), *(t.sample for t in parts if isinstance(t, Opaque))]
+    reached = islice(explore(map(_Identity, held), _Identity.contents), _MOST_SEARCHED)
+    is_container_given = any(hasattr(each.cls, "__contains__") for each in given)
+    if is_container_given or any(type(each.value) in classes for each in reached):
+        name = min(cls.__name__ for cls in classes)
+        raise callback.subject.error(
+            f"runs in CPython on a copy of each {name}, which would not pass for the original "
+            "there; give it a name or an index"
         )
+
+
+class _Identity:
+    """An object, as a key that equals only its own."""
+
+    def __init__(self, value: object) -> None:
+        self.value = value
+
+    def __hash__(self) -> int:
+        return id(self.value)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Identity) and self.value is other.value
+
+    def contents(self) -> Iterator["_Identity"]:
+        is_code = isinstance(self.value, types.ModuleType | Logger) or callable(self.value)
+        return map(_Identity, () if is_code else gc.get_referents(self.value))
 
 
 def _code_of(type: Type) -> object:

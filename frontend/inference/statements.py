@@ -192,7 +192,10 @@ class Statements(Cleanups):
                 for target in targets:
                     self._delete(target)
             case ast.Import() | ast.ImportFrom():
-                self._import(node)
+                try:
+                    self._import(node)
+                except ImportError as error:
+                    b.fail(type(error).__name__, str(error))
             case ast.Pass() | ast.Global() | ast.Nonlocal() | ast.AnnAssign() | ast.FunctionDef():
                 pass
             case _:
