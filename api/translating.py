@@ -19,7 +19,7 @@ from ..dialects.text import print_module
 from ..frontend.annotations import signature_of
 from ..frontend.classes import Classes
 from ..frontend.entry import Call, parameters_of
-from ..frontend.markers import FINAL, SHORT_AXES
+from ..frontend.markers import FINAL, SHORT_AXES, guess_at
 from ..frontend.references import Reference
 from ..frontend.replacements import load_installed, replacements_guard
 from ..frontend.translation import Translation, callbacks_of, printed_tree, translate
@@ -58,7 +58,17 @@ def typed_tree(function: object, /, *arguments: object, **keywords: object) -> s
 
 @at_users_lines()
 def specialise(request: Request, apply_transform: ApplyTransform) -> Specialisation:
-    return _compile(request, _translation(request), apply_transform)
+    translation = _translation(request)
+    try:
+        return _compile(request, translation, apply_transform)
+    except CompileError as error:
+        # With no guess at its result, a call back that is never reached needs no derivative.
+        place = error.diagnostics[0].position
+        is_seen = any(key[0] == place for key, _ in request.observed)
+        is_call_back = any(each.key[0] == place for each in translation.callbacks)
+        if is_seen or not is_call_back or (guess := guess_at(str(place))) in request.disproved:
+            raise
+    return specialise(request._replace(disproved=request.disproved | {guess}), apply_transform)
 
 
 @with_deep_stack

@@ -35,7 +35,10 @@ QUIET = "MessageNeeded"
 ACYCLIC = "CycleClosed"
 """The guess that the references which the program itself assigns close no cycle."""
 
-GUESSES = frozenset([STRETCH, USUAL_LISTS, SHORT_AXES, QUIET, ACYCLIC])
+REACHED = "StatementReached"
+"""The guess that no statement which does not compile is reached. See `guess_at`."""
+
+GUESSES = frozenset([REACHED, STRETCH, USUAL_LISTS, SHORT_AXES, QUIET, ACYCLIC])
 """Each is also the kind of the fault that disproves it."""
 
 NEW_OUTCOME = "NewOutcome"
@@ -43,6 +46,14 @@ NEW_OUTCOME = "NewOutcome"
 
 FINAL = "Final"
 """The guess that the module goes on to machine code, and so needs only the rules that it uses."""
+
+
+def guess_at(place: str) -> str:
+    """The guess about one place: that a statement is not reached, or what a call back gives.
+
+    A fault of the kind `REACHED` has the place as its message.
+    """
+    return f"{REACHED} {place}"
 
 
 def intrinsic(function: _Callable) -> _Callable:

@@ -13,6 +13,7 @@ from .classes import is_equal_by_identity, is_library
 from .inference.program import Program
 from .outside_writes import written_dtypes
 from .references import MISSING, Reference
+from .registry import holds_routines
 from .source import codes_in
 from .tree import Instance
 from .types import Array, Function, Opaque, Record, Static, Type, reachable
@@ -35,7 +36,7 @@ def shared_globals(callback: Callback, program: Program, entry: Instance) -> lis
                 "runs in CPython, where it would not see what compiled code "
                 f"writes to '{reference.name}'; pass that as an argument",
             )
-    settings = (each for each, value in program.guards.items() if not callable(value))
+    settings = (each for each, value in program.guards.items() if not _is_code(value))
     return [*shared, *(each for each in settings if each in named and each.read() is not MISSING)]
 
 
@@ -87,8 +88,12 @@ class _Identity:
         return isinstance(other, _Identity) and self.value is other.value
 
     def contents(self) -> Iterator["_Identity"]:
-        is_code = isinstance(self.value, types.ModuleType | Logger) or callable(self.value)
+        is_code = _is_code(self.value) or isinstance(self.value, Logger)
         return map(_Identity, () if is_code else gc.get_referents(self.value))
+
+
+def _is_code(value: object) -> bool:
+    return callable(value) or isinstance(value, types.ModuleType)
 
 
 def _code_of(type: Type) -> object:
@@ -103,7 +108,9 @@ def _code_of(type: Type) -> object:
 
 
 def _is_users_code(value: object) -> bool:
-    return isinstance(value, types.FunctionType | type) and not is_library(value)
+    if not isinstance(value, types.FunctionType | type):
+        return False
+    return not (is_library(value) or holds_routines(value.__module__))
 
 
 def _is_users_function(value: object) -> bool:

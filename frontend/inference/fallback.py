@@ -1,5 +1,6 @@
 """Leaves to CPython each operation in the user's code that turns out not to compile."""
 
+import builtins
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import partial
 
@@ -35,12 +36,13 @@ def compile_or_call_back(
             error.place = error.place or place
             raise
         if isinstance(error, PythonError):
-            if not HOOKS[Hook.CPYTHON_ACCEPTS](callee, arguments, keywords):
+            # CPython decides if the library may be mistaken, or the program expects the error.
+            is_expected = issubclass(getattr(builtins, error.kind, Exception), b.catches.handled)
+            if not (is_expected or HOOKS[Hook.CPYTHON_ACCEPTS](callee, arguments, keywords)):
                 raise
-            error = CompileError.of(error.diagnostics)  # The library took it for a mistake.
         if program.is_strict or not HOOKS[Hook.CAN_CALL_BACK](b, callee, arguments, keywords):
             raise
-        program.uncompiled[key] = error
+        program.uncompiled[key] = CompileError.of(error.diagnostics)
         raise Outdated(b.owner) from None
 
 

@@ -20,11 +20,12 @@ from ..types import BOOL, List, join
 from .builder import UNBOUND, Variable, constant
 from .catches import is_raised
 from .cleanups import Cleanups
+from .cold_paths import may_guess_unreached, stand_in_for
 from .expressions import operator_of
 from .frames import Frame
 from .messages import with_message_inlined
 from .patterns import match_statement
-from .program import PythonError
+from .program import NeedsInlining, Outdated, PythonError
 from .recovery import REFUSED, MetRefused, blame, spoiled_by
 from .reshaping import SoleOwners
 from .streams import Indexed, for_each, is_iterator, stream_of
@@ -50,6 +51,8 @@ class Statements(Cleanups):
     def __init__(self, frame: Frame, scope: Scope) -> None:
         super().__init__(frame)
         self.scope = scope
+        self._open_branches = 0
+        self._may_have_returned = self._may_suit_another_rank = False
 
     def run(self, body: Sequence[ast.stmt]) -> None:
         b = self.b
@@ -61,23 +64,44 @@ class Statements(Cleanups):
             if statement in settings:
                 continue
             b.position = self.frame.locate(statement)
-            undo = b.savepoint()
-            try:
-                self._attempt(statement, owners)
-            except PythonError as error:
-                undo()
-                check = b.defer(error)
-                # It is not raised yet, since wider types may mend it.
-                if not (b.program.defers_errors or b.program.has_unexplored_code):
-                    check.refusal = error
-                    b.refusals.append(check)
-                b.unreachable()
+            self._run_one(statement, owners)
             if isinstance(statement, ast.Assign):
                 assigned.update(bound(statement.targets))
             watched |= assigned.intersection(bound([statement]))
             dead = watched - self.scope.live_after.get(statement, watched)
             self._forget_iterators(dead)
             watched -= dead
+
+    def _run_one(self, node: ast.stmt, owners: SoleOwners) -> None:
+        b, position = self.b, self.b.position
+        if b.program.uncompiled and (b.owner, b.inlined, node) in b.program.uncompiled:
+            stand_in_for(b, position)
+        undo, key = b.savepoint(), (b.owner, b.inlined, node)
+        try:
+            self._attempt(node, owners)
+        except PythonError as error:
+            undo()
+            is_in_doubt = self._is_conditional or b.program.has_unexplored_code
+            is_run_time = b.program.defers_errors or self._may_suit_another_rank
+            if is_in_doubt and not is_run_time and may_guess_unreached(b, position, error):
+                stand_in_for(b, position)
+            check = b.defer(error)
+            if not b.program.defers_errors:  # It is not raised yet, since wider types may mend it.
+                check.refusal = error
+                b.refusals.append(check)
+            b.unreachable()
+        except CompileError as error:
+            is_final = not isinstance(error, NeedsInlining)
+            if self._is_conditional and is_final and may_guess_unreached(b, position, error):
+                b.program.uncompiled[key] = error
+                raise Outdated(b.owner) from None
+            raise
+
+    @property
+    def _is_conditional(self) -> bool:
+        """Whether a run may well not reach here. In a generator, an error may be its consumer's."""
+        is_own = self.frame.is_users and not self.scope.is_generator
+        return is_own and bool(self._open_branches or self._may_have_returned or self._caught)
 
     def _attempt(self, node: ast.stmt, owners: SoleOwners) -> None:
         b = self.b
@@ -207,10 +231,14 @@ class Statements(Cleanups):
         refusals: list[list[steps.Check]] = []
 
         def arm(body: Sequence[ast.stmt]) -> None:
-            known = len(self.b.refusals)
+            known, outer = len(self.b.refusals), self._may_suit_another_rank
+            self._open_branches += 1
+            self._may_suit_another_rank |= _reads_sizes(node.test)
             try:
                 self.run(body)
             finally:
+                self._open_branches -= 1
+                self._may_suit_another_rank = outer
                 refusals.append(self.b.refusals[known:])
 
         arms = partial(arm, node.body), partial(arm, node.orelse)
@@ -223,7 +251,7 @@ class Statements(Cleanups):
     def leave(self, result: Value) -> NoReturn:
         if any(map(is_raised, result.members)):  # Its caller would take it to have been raised.
             raise self.b.error("an exception cannot be returned; return a flag, or raise it again")
-        self.frame.final = self.b.env
+        self.frame.final, self._may_have_returned = self.b.env, True
         self.b.jump(self.frame.exit, result)
 
     def _refute(self, node: ast.Assert) -> NoReturn:

@@ -16,6 +16,7 @@ from ...frontend.inference.catches import Raised, is_raised
 from ...frontend.inference.frames import Closure
 from ...frontend.inference.program import Final
 from ...frontend.inference.streams import is_iterator
+from ...frontend.markers import guess_at
 from ...frontend.registry import Hook, builtin, holds_routines, provides
 from ...frontend.transforms import Transform
 from ...frontend.tree import Label, Proxy, Value, note_escape
@@ -123,12 +124,12 @@ def call_back(
     step = b.perform(steps.CallBack(callback, given, turn, flow.incoming(), not flow.is_followed))
     step.position = place
     step.results = [Value(type, step=step) for type in (INT, INT, FLOAT, FLOAT)]
-    flow.keep(step.results[-1])
     if not outcomes:
         b.program.has_unexplored_code = True
         if b.program.is_explaining:
             return b.emit(steps.Same(step.results[1]), UNKNOWN_TYPE)
         b.unreachable()
+    flow.keep(step.results[-1])
     return b.scope(partial(_receive, b, step, operands, 0))
 
 
@@ -165,7 +166,7 @@ def _shows(callee: Value, method: str | None) -> bool:
 
 def _outcomes(
     b: Builder,
-    key: object,
+    key: tuple[object, ...],
     is_discarded: bool,
     callee: Value,
     arguments: Sequence[Value],
@@ -174,10 +175,13 @@ def _outcomes(
 ) -> tuple[Outcome, ...]:
     seen = sorted((each for site, each in b.program.observed if site == key), key=repr)
     found = [each for each in seen if not each.is_raised or b.catches.for_class(_class_of(each))]
+    may_guess = guess_at(str(key[0])) not in b.program.disproved
     if is_discarded:
         found.append(Outcome(NONE))
-    elif all(each.is_raised for each in seen) and (
-        guess := expected or guessed_result(callee, arguments, keywords)
+    elif (
+        may_guess
+        and all(each.is_raised for each in seen)
+        and (guess := expected or guessed_result(callee, arguments, keywords))
     ):
         found.append(Outcome(guess))
         b.program.has_unexplored_code |= callee.constant not in _GIVE_TEXT

@@ -59,6 +59,8 @@ def call_on_objects(
 ) -> Value | None:
     """The call of a function that the library knows, if an argument's being opaque changes it."""
     values = [*arguments, *keywords.values()]
+    if function is getattr and _is_librarys_state(*arguments):
+        return call_back(b, constant(getattr), arguments, keywords)
     if not any(map(is_opaque, values)) or function is operator.not_:
         return None
     is_on_first = _is_among(function, _ON_FIRST)
@@ -81,6 +83,15 @@ def call_on_objects(
     elif not is_on_first and not all(map(_is_plain, arguments)):
         return None  # The user's own class may have a method for it.
     return call_back(b, constant(function), arguments, keywords)
+
+
+def _is_librarys_state(owner: Value, name: Value | None = None, *_: Value) -> bool:
+    """Whether it is a container such as `sys.modules`, which is too large and too busy to copy."""
+    module = owner.constant
+    if not (isinstance(module, types.ModuleType) and name and isinstance(name.constant, str)):
+        return False
+    home = types.SimpleNamespace(__module__=module.__name__)
+    return is_library(home) and isinstance(vars(module).get(name.constant), dict | list | set)
 
 
 def _with_member(

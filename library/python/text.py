@@ -1,4 +1,4 @@
-"""Values as text: `str`, `repr` and `format`. What is not known at compile time, CPython writes."""
+"""Values as text: `str`, `repr` and `format`. CPython writes all but constants and ints."""
 
 import re
 from collections.abc import Callable
@@ -7,10 +7,11 @@ from functools import partial
 from ...frontend.inference.builder import Builder, constant
 from ...frontend.registry import builtin
 from ...frontend.tree import Proxy, Value
-from ...frontend.types import STR, Enum
+from ...frontend.types import INT, STR, Enum
 from ..callbacks.calls import call_back
 from . import enums
 from .operators import by_method
+from .routines.strings import decimal
 
 _EMPTY = constant("")
 _ROUNDS = re.compile(r".*(\.(\d|1[01])[a-zA-Z%]?|(?<!\.\d\d)[deEfFgG%])")
@@ -27,6 +28,8 @@ def _shown(b: Builder, show: Callable[..., str], value: Value, *spec: Value) -> 
             return enums.looked_up(b, value, write)
     except (TypeError, ValueError) as error:
         raise b.python_error(str(error), kind=type(error).__name__) from None
+    if value.type == INT and [each.constant for each in spec] in ([], [""], ["d"]):
+        return b.call(decimal, value)
     is_exact = not (spec and is_known and _ROUNDS.fullmatch(spec[0].constant))
     return call_back(b, constant(show), [value, *spec], {}, makes_exact_text=is_exact)
 

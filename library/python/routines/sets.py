@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
+from ....frontend.markers import Unsupported
 from ....frontend.registry import Trait, declare_trait, replaces
 from .compile_time import refuse
 from .containers import unordered
@@ -131,7 +132,9 @@ class _Set(_FrozenSet):
     __stands_for__ = set
 
     def pop(self):
-        refuse("the order of a set is CPython's own; remove min(...) of it")
+        if len(self._held) > 1:
+            raise Unsupported("the order of a set is CPython's own; remove min(...) of it")
+        return self._held.popitem()[0]
 
     def clear(self):
         self._held.clear()

@@ -20,6 +20,16 @@ def equal(first, second):
     return codes(first) == codes(second)
 
 
+@shared
+def decimal(number):
+    """An int's digits, which keys such as `f"w{layer}"` need without a call back."""
+    digits, left = "", number
+    while left != 0 or not digits:
+        digit = left % 10 if number >= 0 else (10 - left % 10) % 10
+        digits, left = text((48 + digit,)) + digits, left // 10 + (number < 0 < digit)
+    return "-" + digits if number < 0 else digits
+
+
 @replaces(ord)
 def _ord(character):
     if len(character) != 1:
