@@ -311,8 +311,14 @@ class Classes:
         self._recursive[cls] = True
         self.changes.count += 1
 
-    def record(self, cls: type, actual: Mapping[str, Type], is_derivative: bool = False) -> Record:
-        """The record of an instance of `cls` whose fields have the types `actual`."""
+    def record(
+        self,
+        cls: type,
+        actual: Mapping[str, Type],
+        is_derivative: bool = False,
+        place: Hashable = None,
+    ) -> Record:
+        """The record of an instance of `cls` with fields of the types `actual`, made at `place`."""
         unset = {name: Static(unbound) for name in self.late.get(cls, ()) if name not in actual}
         actual = self.properties.padded(cls, {**actual, **unset}, NONE)
         hints = {name: self.hints(cls).get(name, ANYTHING) for name in actual}
@@ -342,7 +348,7 @@ class Classes:
             and FLOAT32 not in shared.members
         ):
             fields |= dict.fromkeys(floats, shared)
-        key = cls, is_derivative, *fields.items()
+        key = cls, is_derivative, place, *fields.items()
         if key not in self._records:
             self._records[key] = self._new(cls, fields, is_derivative)
         return self._records[key].root

@@ -185,7 +185,7 @@ def _facts_hold(program: Program) -> bool:
 
 
 def _assumptions_hold(program: Program, call: Call, entry: Instance, types: Sequence[Type]) -> bool:
-    if not _facts_hold(program):
+    if not _facts_hold(program) or _exposes_order(program, call, entry, types):
         return False
     outer = {t.dtype for t in reachable([*types, *program.inputs.values()]) if isinstance(t, Array)}
     writes_outer = any(isinstance(w.type, Array) and w.type.dtype in outer for w in entry.effects)
@@ -193,6 +193,20 @@ def _assumptions_hold(program: Program, call: Call, entry: Instance, types: Sequ
         program.disproved |= program.guessed  # The call could not be repeated.
         return False
     return not program.layouts.observe_more(entry, program.written, not call.on_copies)
+
+
+def _exposes_order(program: Program, call: Call, entry: Instance, types: Sequence[Type]) -> bool:
+    """Make each reordered dict that CPython gets keep its order. Tell whether any is new."""
+    if not any(isinstance(t, Record) and t.is_reordered for t in program.written):
+        return False
+    code = (step for each in program.instances.values() for step in each.body.all_steps())
+    given = [value.type for s in code if isinstance(s, steps.CallBack) for value in s.operands]
+    written_back = [] if call.on_copies else [*types, *program.inputs.values()]
+    changes = program.classes.changes.count
+    for type in reachable([entry.result, *given, *written_back]):
+        if isinstance(type, Record) and type.is_reordered:
+            type.keep_order()
+    return changes != program.classes.changes.count
 
 
 def _closing_cycles(program: Program, result: Type) -> set[Type]:

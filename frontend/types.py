@@ -8,6 +8,7 @@ Types belong to one translation, because records are widened in place while it r
 import enum
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from types import SimpleNamespace
 
 import numpy as np
 
@@ -217,7 +218,7 @@ class Changes:
 
 
 class Record(Type):
-    """An instance of a class, or (`cls` is `dict`) a dict with fixed keys and mixed values.
+    """An instance of a class, or (`cls` is `dict`) a dict with constant keys.
 
     One class may have several records, as when a field holds arrays of different ranks. Two that
     meet in a `join` are merged, and from then on are equal.
@@ -238,6 +239,7 @@ class Record(Type):
         """Whether it is a derivative, with `None` in each field that has none."""
         self._fields = fields
         self._absent: set[str] = set()
+        self._is_reordered = self._keeps_order = False
         self._merged_into: Record | None = None
 
     @property
@@ -262,6 +264,28 @@ class Record(Type):
     def parts(self) -> Sequence[Type]:
         return tuple(self.fields.values())
 
+    @property
+    def is_reordered(self) -> bool:
+        """Whether it is a dict whose keys may be in another order than its fields."""
+        return self.root._is_reordered
+
+    def note_reordering(self) -> None:
+        self.changes.count += not self.is_reordered
+        self.root._is_reordered = True
+
+    @property
+    def keeps_order(self) -> bool:
+        """Whether it is a dict whose keys must be in the order of its fields, as that is seen."""
+        return self.root._keeps_order
+
+    def keep_order(self) -> None:
+        self.changes.count += not self.keeps_order
+        self.root._keeps_order = True
+
+    def gain(self, name: str, type: Type) -> None:
+        self.fields[name] = type
+        self.changes.count += 1
+
     def widen(self, name: str, type: Type) -> None:
         """Let a field hold values of `type` too."""
         old = self.fields[name]
@@ -272,6 +296,8 @@ class Record(Type):
         if self != other:
             fields = other.fields
             self.absent.update(other.absent)
+            self.root._is_reordered |= other.is_reordered
+            self.root._keeps_order |= other.keeps_order
             other.root._merged_into = self.root
             self.changes.count += 1
             for name, type in fields.items():
@@ -304,6 +330,11 @@ DTYPES = frozenset(
     map(np.dtype, ["bool", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f4", "f8", "c8", "c16"])
 )
 """What arrays and NumPy scalars may hold."""
+
+
+def is_keyed(cls: type) -> bool:
+    """Whether its instances have no fields in common, so that each gains and loses its own."""
+    return cls in (dict, SimpleNamespace)
 
 
 def members_of(type: Type) -> Sequence[Type]:

@@ -229,6 +229,10 @@ def _attach(frame: Frame, part: Word) -> None:
         status = 0
     elif marshaller.access == Access.ATTRIBUTE:
         status = c.PyObject_GenericSetAttr(frame.held, marshaller.names[index], part)
+    elif marshaller.access == Access.KEY and part == c.UNBOUND:
+        c.PyDict_DelItem(frame.held, marshaller.names[index])
+        c.PyErr_Clear()  # It may never have been there.
+        status = 0
     elif marshaller.access == Access.KEY:
         status = c.PyDict_SetItem(frame.held, marshaller.names[index], part)
     else:

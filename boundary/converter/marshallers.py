@@ -234,8 +234,7 @@ class Record(Marshaller):
     form = Form.RECORD
 
     def admits(self, value: Any) -> bool:
-        same_keys = self.access != Access.KEY or (type(value) is dict and (*value,) == self.names)
-        if not same_keys or type(value) is not self.cls:
+        if type(value) is not self.cls or (self.access == Access.KEY and not self._has_keys(value)):
             return False
         has_all = self.access != Access.ATTRIBUTE or all(
             hasattr(value, name) or child.admits(unbound)
@@ -243,13 +242,17 @@ class Record(Marshaller):
         )
         return has_all and not any(name in vars(value) for name in self.absent)
 
+    def _has_keys(self, value: dict[object, object]) -> bool:
+        pairs = zip(self.names, self.children, strict=True)
+        return [*value] == [n for n, child in pairs if n in value or not child.admits(unbound)]
+
     def suitability(self, value: Any) -> int:
         """Instances may differ in their fields, and dicts in the classes of their values."""
         if self.access == Access.ATTRIBUTE:
             return int(tuple(getattr(value, "__dict__", ())) == self.names)
         if self.access != Access.KEY:
             return 0
-        pairs = zip(self.children, value.values(), strict=True)
+        pairs = zip(self.children, (value.get(name, unbound) for name in self.names), strict=True)
         return 1 if all(child.admits(part) for child, part in pairs) else -1
 
     def step(self, position: int) -> str:

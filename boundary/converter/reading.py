@@ -133,7 +133,7 @@ def _read_numbers(marshaller: MarshallerRecord, row: Word, base: Word, index: Wo
 
 @routine
 def _part(marshaller: MarshallerRecord, value: Word, index: Word) -> Word:
-    """A new reference to a part. A missing attribute is `unbound`; an item, a `Mismatch`."""
+    """A new reference to a part. A missing attribute or `exact` key is `unbound`."""
     if marshaller.access == Access.ATTRIBUTE:
         part = c.PyObject_GenericGetAttr(value, marshaller.names[index])
         if not part and c_int(c.PyErr_ExceptionMatches(c.AttributeError)):
@@ -142,6 +142,8 @@ def _part(marshaller: MarshallerRecord, value: Word, index: Word) -> Word:
         return checked(part)
     if marshaller.access == Access.KEY:
         part = c.PyDict_GetItemWithError(value, marshaller.names[index])
+        if not part and marshaller.exact and not c.PyErr_Occurred():
+            return owned(c.UNBOUND)
     elif value.ob_type == c.PyList_Type:
         part = c.PyList_GetItem(value, index)
     else:
@@ -276,13 +278,10 @@ def _read_string(call: Call, marshaller: MarshallerRecord, value: Word, base: Wo
 def _read_record(
     call: Call, marshaller: MarshallerRecord, value: Word, base: Word, shared: Word
 ) -> Word:
-    if marshaller.access != Access.ATTRIBUTE and c.PyObject_Size(value) != marshaller.arity:
-        return False
-    if (
-        marshaller.access == Access.KEY
-        and marshaller.exact
-        and not _has_keys_in_order(marshaller, value)
-    ):
+    if marshaller.access == Access.KEY and marshaller.exact:
+        if not _has_keys_in_order(marshaller, value):
+            return False
+    elif marshaller.access != Access.ATTRIBUTE and c.PyObject_Size(value) != marshaller.arity:
         return False
     if _has_more(marshaller, value):
         return False
@@ -338,13 +337,16 @@ def _tag_of(marshaller: MarshallerRecord, value: Word) -> Word:
 
 @routine
 def _has_keys_in_order(marshaller: MarshallerRecord, value: Word) -> Word:
+    """Whether a dict's keys are among the names, and in their order."""
     cursor = local(2 * WORD)
     cursor[0] = 0
+    has_key = c_int(c.PyDict_Next(value, cursor, cursor + WORD, 0))
     for index in range(marshaller.arity):
-        c.PyDict_Next(value, cursor, cursor + WORD, 0)
-        if c_int(c.PyObject_RichCompareBool(cursor[1], marshaller.names[index], _EQUAL)) != 1:
-            return False
-    return True
+        if not has_key:
+            break
+        if c_int(c.PyObject_RichCompareBool(cursor[1], marshaller.names[index], _EQUAL)) == 1:
+            has_key = c_int(c.PyDict_Next(value, cursor, cursor + WORD, 0))
+    return not has_key
 
 
 @routine

@@ -43,6 +43,21 @@ class Reading:
     epoch: object
 
 
+@dataclass(frozen=True)
+class Entry:
+    """The variable that holds what a dict has for a key, or else the order of its keys.
+
+    No scope owns it. It outlives writes to other objects. See `entries`.
+    """
+
+    record: Value
+    key: str | None
+
+
+FORGOTTEN = constant(object())
+"""The value of an `Entry` that must be read again."""
+
+
 @dataclass
 class _Jump:
     label: Label
@@ -134,7 +149,7 @@ class ControlFlow(Recorder):
             self.block = jumps[0].tail
             self.env = jumps[0].env | {each: UNBOUND for each in dead if each in jumps[0].env}
             for variable, _ in self.env.items() ^ entry.items():
-                if variable not in entry and not isinstance(variable, Reading):
+                if variable not in entry and not isinstance(variable, Reading | Entry):
                     del self.env[variable]
             return values[0]
         step = self.perform(steps.Scope(label, inner))
@@ -163,6 +178,8 @@ class ControlFlow(Recorder):
                     narrowed[variable] = [
                         m for m in before.members if any(m in v.members for v in column)
                     ]
+            elif _is_lost(variable, column):
+                self.env[variable] = FORGOTTEN
             else:
                 self.env[variable] = meet(column, variable)
         result = meet(values, None)
@@ -246,17 +263,23 @@ class ControlFlow(Recorder):
             finally:
                 self.innermost_loop = outer_loop
             jumps = self._take_jumps(label, first)
-            wider = dict(types)
+            wider, lost = dict(types), []
             for variable in _changed(start, jumps):
                 before = start[variable]
+                if _is_lost(variable, [before, *(jump.env[variable] for jump in jumps)]):
+                    lost += [] if before is FORGOTTEN else [variable]
+                    wider.pop(variable, None)
+                    continue
                 for after in (jump.env[variable] for jump in jumps):
                     if after is not before and before not in after.ancestry():
                         so_far = wider.get(variable, before.type)
                         wider[variable] = self.join([so_far, _least_type(after)], variable)
-            is_stable, types = wider == types, wider
+            is_stable, types = wider == types and not lost, wider
             if is_stable:
                 break
             undo()
+            entry = entry | dict.fromkeys(lost, FORGOTTEN)
+            self.env |= dict.fromkeys(lost, FORGOTTEN)
         else:
             raise self.error(
                 "a variable's type grows at each turn of this loop, as when closures or tuples "
@@ -296,6 +319,10 @@ class ControlFlow(Recorder):
                 condition, lambda: self.jump(end, then()), lambda: self.jump(end, otherwise())
             )
         )
+
+    def forget_entries(self, is_stale: Callable[[Entry], bool]) -> None:
+        stale = [each for each in self.env if isinstance(each, Entry) and is_stale(each)]
+        self.env = self.env | dict.fromkeys(stale, FORGOTTEN)
 
     def narrow(self, value: Value, members: Sequence[Type]) -> Value:
         """`value`, now known to be one of `members`."""
@@ -345,6 +372,14 @@ def _changed(entry: Env, jumps: Iterable[_Jump]) -> list[Variable]:
     """
     differing = {variable for jump in jumps for variable, _ in jump.env.items() ^ entry.items()}
     return list(filter(differing.__contains__, entry))
+
+
+def _is_lost(variable: Variable, column: Sequence[Value]) -> bool:
+    """Whether it is an `Entry` of which nothing is known where these values meet."""
+    if not isinstance(variable, Entry):
+        return False
+    has_two_orders = variable.key is None and len({value.type for value in column}) > 1
+    return has_two_orders or any(value is FORGOTTEN for value in column)
 
 
 def _least_type(value: Value) -> Type:

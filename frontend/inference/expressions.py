@@ -4,24 +4,26 @@ import ast
 import operator
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import partial, reduce
+from inspect import CO_VARKEYWORDS
 from itertools import chain
-from types import ModuleType
+from types import FunctionType, ModuleType
 from typing import Any, NoReturn
 
 from ...diagnostics.nans import FINDS_NANS
-from ..callables import Partial, Starred
+from ..callables import Code, Partial, Starred
 from ..callbacks import Method
 from ..names import defaults_of, scope_of
 from ..registry import FUNCTIONS, HOOKS, IGNORE_ORDER, Builtin, Hook, look_up
 from ..templates import CONVERSIONS, as_f_string, fields_of_template
 from ..tree import Label, Proxy, Value
-from ..types import Dict, Function, Opaque, Record, Static, Tuple, Union
+from ..types import Dict, Function, Opaque, Static, Tuple, Type, Union
 from . import integers, lists, narrowing, streams
-from .builder import Builder, Variable, constant
+from .builder import UNBOUND, Builder, Variable, constant
 from .comprehensions import Clauses, Comprehension
+from .entries import dict_display, entry, has_constant_keys, presence, with_entries
 from .fallback import compile_or_call_back
-from .frames import Frame, inherit_captures, make_function
-from .records import instance_dict, new_record, read_field
+from .frames import Closure, Frame, inherit_captures, make_function
+from .records import instance_dict, new_record
 from .recovery import REFUSED, MetRefused
 from .resuming import note_site
 from .streams import Indexed, Stream, for_each, stream_of
@@ -241,6 +243,10 @@ class Expressions:
             case ast.Compare(left, [ast.Is() | ast.IsNot() as op], [right]):
                 x, y = self.evaluate(left), self.evaluate(right)
                 narrowing.require_identity(b, x, y, isinstance(op, ast.Is) == truth, no)
+            case ast.Compare(left, [ast.In() | ast.NotIn() as op], [right]) if not isinstance(
+                right, ast.Set | ast.List
+            ):
+                self._require_in(test, left, right, isinstance(op, ast.In) == truth, no)
             case ast.Call(ast.Name("isinstance" as name), [subject, classes], []) if (
                 self.frame.read(name).constant is isinstance
             ):
@@ -253,6 +259,23 @@ class Expressions:
                 value = self.evaluate(test)
                 b.position = self.frame.locate(test)
                 narrowing.require_truth(b, value, truth, lambda _: b.jump(no))
+
+    def _require_in(
+        self, test: ast.expr, left: ast.expr, right: ast.expr, truth: bool, no: Label
+    ) -> None:
+        """A test for a constant key tells each arm whether the dict has it."""
+        b, key, container = self.b, self.evaluate(left), self.evaluate(right)
+        b.position, outer, b.expression = self.frame.locate(test), b.expression, test
+        try:
+            is_known = has_constant_keys(container) and key.is_constant
+            if is_known and presence(found := entry(b, container, key.constant)) is None:
+                narrowing.require_member(b, found, lambda t: (t != UNBOUND.type) == truth, no)
+                return
+            with b.numeric(self.frame.is_numeric):
+                result = self.apply((test, right), operator.contains, container, key)
+            narrowing.require_truth(b, result, truth, lambda _: b.jump(no))
+        finally:
+            b.expression = outer
 
     def _short_circuit(self, stops_at: bool, values: Sequence[ast.expr], end: Label) -> Value:
         b = self.b
@@ -374,13 +397,14 @@ class Expressions:
             compiled = partial(compile, keywords)
             return self._or_in_python(node, compiled, operands[0], operands[1:], keywords)
 
-        return self._with_keywords(node.keywords, keywords, call)
+        return self._with_keywords(node.keywords, keywords, call, _sees_order(callee.type))
 
     def _with_keywords(
         self,
         nodes: Sequence[ast.keyword],
         keywords: dict[str, Value],
         call: Callable[[dict[str, Value]], Value],
+        is_ordered: bool,
     ) -> Value:
         """Evaluate keyword arguments and `call`. A union of `**` dicts gets a call per member."""
         if not nodes:
@@ -389,18 +413,22 @@ class Expressions:
         if name is None and isinstance(value.type, Opaque):
             value = HOOKS[Hook.KEYWORDS](self.b, value)
 
-        def go_on(given: Value) -> Value:
-            more = {name: given} if name else self._keywords(given)
+        def go_on(more: dict[str, Value]) -> Value:
             if twice := sorted(more.keys() & keywords.keys()):
                 raise self.b.python_error(f"the argument '{twice[0]}' is given twice")
-            return self._with_keywords(nodes[1:], keywords | more, call)
+            return self._with_keywords(nodes[1:], keywords | more, call, is_ordered)
 
-        is_chosen = name is None and isinstance(value.type, Union)
-        return self.b.dispatch(value, go_on, defers_errors=True) if is_chosen else go_on(value)
+        if name is not None:
+            return go_on({name: value})
+        spread = partial(self._spread, go_on, is_ordered)
+        is_chosen = isinstance(value.type, Union)
+        return self.b.dispatch(value, spread, defers_errors=True) if is_chosen else spread(value)
 
-    def _keywords(self, value: Value) -> dict[str, Value]:
-        if isinstance(value.type, Record) and value.type.cls is dict:
-            return {name: read_field(self.b, value, name) for name in value.type.fields}
+    def _spread(
+        self, call: Callable[[dict[str, Value]], Value], is_ordered: bool, value: Value
+    ) -> Value:
+        if has_constant_keys(value):
+            return with_entries(self.b, value, call, is_ordered)
         if isinstance(value.type, Dict):
             self.b.program.fix_keys(value.type)
         raise self.b.error("'**' needs keys that are known at compile time; pass each by name")
@@ -421,15 +449,16 @@ class Expressions:
         return b.call(tuple if frozen else list, b.call(chain, *pieces))
 
     def _dict(self, keys: Sequence[ast.expr | None], values: Sequence[ast.expr]) -> Value:
-        b, pairs = self.b, []
+        b, pieces = self.b, []
         for key, value in zip(keys, values, strict=True):
             if key is None:
-                pairs.append(b.call(b.call(getattr, self.evaluate(value), constant("items"))))
+                given = self.evaluate(value)  # A later item may change it, as `d.pop(k)` does.
+                pieces.append(b.call(dict, given) if has_constant_keys(given) else given)
             else:
-                pairs.append(b.tuple([b.tuple([self.evaluate(key), self.evaluate(value)])]))
-        if all(isinstance(piece.type, Tuple) for piece in pairs):
-            return b.call(dict, b.tuple(item for piece in pairs for item in b.parts(piece)))
-        return b.call(dict, b.call(chain, *pairs))
+                pieces.append(b.tuple([b.tuple([self.evaluate(key), self.evaluate(value)])]))
+        if None not in keys:
+            return b.call(dict, b.tuple(item for piece in pieces for item in b.parts(piece)))
+        return b.call(dict_display, *pieces)
 
     # Assignment
 
@@ -476,6 +505,20 @@ def _has_own_methods(value: Value | None) -> bool:
     if value is None or isinstance(value.type, Function):
         return False
     return not isinstance(value.constant, ModuleType | type | Proxy)
+
+
+def _sees_order(callee: Type) -> bool:
+    """Whether it may gather its keywords in a dict."""
+    match callee:
+        case Function(Partial(), (function, *_)):
+            return _sees_order(function)
+        case Function(Closure(node)):
+            return node.args.kwarg is not None
+        case Function(Code(code)) | Static(FunctionType(__code__=code)):
+            return bool(code.co_flags & CO_VARKEYWORDS)
+        case Static(type() as cls) if cls.__new__ is object.__new__:
+            return _sees_order(Static(cls.__init__))
+    return True
 
 
 def _has_starred_form(callee: Value) -> bool:

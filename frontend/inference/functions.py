@@ -38,6 +38,7 @@ from ..types import (
 from .builder import UNBOUND, Builder, Variable, constant
 from .catches import Catch, is_raised
 from .coercion import coerce
+from .entries import is_followed, may_change_keys
 from .exactness import exactly
 from .expressions import SPREAD
 from .frames import Closure, Frame
@@ -46,7 +47,7 @@ from .lists import as_list, collect, items_of
 from .narrowing import class_of
 from .outer import read_outer
 from .program import NeedsInlining
-from .records import keywords_record
+from .records import new_record
 from .statements import Statements
 from .streams import Consumer, Pushed, for_each, iterator
 
@@ -136,10 +137,18 @@ def call_function(
     is_small = _is_routine(closure) and not getattr(closure.function, "is_shared", False)
     if is_small or any(is_transient(value.type) for value in values):
         return _inline(b, closure, values)
+    if any(is_followed(b, value) for value in values) and _may_follow(b, closure):
+        return _inline(b, closure, values)
     try:
         return _specialise(b, closure, values)
     except NeedsInlining:
         return _inline(b, closure, values)
+
+
+def _may_follow(b: Builder, closure: Closure) -> bool:
+    """Whether a call may be inlined for the sake of a dict's keys."""
+    is_active = any(isinstance(key, tuple) and key[0] == closure for key in b.program.active)
+    return not (is_active or closure in b.inlined or _is_routine(closure))
 
 
 def _generator(b: Builder, closure: Closure, values: Sequence[Value]) -> Pushed:
@@ -214,7 +223,7 @@ def bind_arguments(
             rest = b.tuple(given.get(name, ()))
             yield rest if spread is None else b.call(operator.add, rest, spread)
         elif parameter.kind == parameter.VAR_KEYWORD:
-            yield keywords_record(b, given.get(name, {}))
+            yield new_record(b, dict, given.get(name, {}))
         else:
             value = given.get(name) or defaults.get(name) or _default(b, closure, parameter)
             is_float = is_kind(value.type, "iu") and _annotation(b, closure, name).options == _FLOAT
@@ -309,6 +318,8 @@ def _specialise(b: Builder, closure: Closure, values: Sequence[Value]) -> Value:
     if not _is_routine(closure):
         instance.position = Frame(b, closure, closure.node).locate(closure.node)
     if is_formula(instance):  # Where it is called, it fuses with the expression around it.
+        return _inline(b, closure, given)
+    if any(map(may_change_keys, [*types, instance.result])) and _may_follow(b, closure):
         return _inline(b, closure, given)
     outcome = call_instance(b, instance, values)
     return b.dispatch(outcome, pass_on) if any(map(is_raised, outcome.members)) else outcome

@@ -127,6 +127,8 @@ def is_formula(instance: Instance) -> bool:
 def take_effects(b: Builder, instance: Instance) -> None:
     b.effects += instance.effects
     b.writes += bool(instance.effects)
+    if written := {write.type for write in instance.effects}:
+        b.forget_entries(lambda entry: entry.record.type in written)
 
 
 def passed(arguments: Sequence[Value]) -> list[Value]:

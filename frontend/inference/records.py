@@ -1,16 +1,17 @@
 """Records the construction of instances, and reads and writes of their fields."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import NoReturn
 
 from .. import steps
 from ..classes import is_frozen
 from ..facts import Assigns
 from ..tree import Label, Value, is_transient, note_escape
-from ..types import Record, Union
+from ..types import Record, Union, is_keyed
 from .builder import UNBOUND, Builder, constant
 from .coercion import as_derivative, coerce
-from .control import Reading
+from .control import FORGOTTEN, Entry, Reading
 
 
 def new_record(
@@ -20,20 +21,19 @@ def new_record(
     unset = {name: UNBOUND for name in b.program.classes.late.get(cls, ()) if name not in fields}
     fields = b.program.classes.properties.padded(cls, {**fields, **unset}, constant(None))
     types = {name: value.type for name, value in fields.items()}
-    return make_record(b, b.program.classes.record(cls, types, is_derivative), [*fields.values()])
+    if is_derivative or not is_keyed(cls):
+        record = b.program.classes.record(cls, types, is_derivative)
+        return make_record(b, record, [*fields.values()])
+    record = b.program.classes.record(cls, types, place=(b.position, b.expression))
+    values = {name: fields.get(name, UNBOUND) for name in record.fields}
+    result = make_record(b, record, [*values.values()])
+    b.env.update({Entry(result, name): value for name, value in values.items()})
+    b.env[Entry(result, None)] = constant((*values,))
+    return result
 
 
 def instance_dict(owner: object) -> None:
     """Gives a view of `owner.__dict__`, through which its fields are read and assigned."""
-
-
-def keywords_record(b: Builder, keywords: Mapping[str, Value]) -> Value:
-    """The record for `**kwargs`. Its constants stay known until something is written."""
-    record = new_record(b, dict, keywords)
-    for (name, value), type in zip(keywords.items(), record.type.parts, strict=True):
-        if value.is_constant and value.type == type:
-            b.env[Reading(record, name, b.epoch)] = value
-    return record
 
 
 def make_record(b: Builder, type: Record, values: Sequence[Value]) -> Value:
@@ -48,6 +48,10 @@ def make_record(b: Builder, type: Record, values: Sequence[Value]) -> Value:
 def read_field(b: Builder, record: Value, name: str) -> Value:
     """Read a field. Until a write, each read gives the same value, so that tests can narrow it."""
     assert isinstance(record.type, Record)
+    if is_keyed(record.type.cls):
+        if b.env.get(entry := Entry(record, name), FORGOTTEN) is FORGOTTEN:
+            b.env[entry] = b.part(record, list(record.type.fields).index(name))
+        return b.env[entry]
     reading = Reading(record, name, None if is_frozen(record.type.cls) else b.epoch)
     value = b.env.get(reading) or b.part(record, list(record.type.fields).index(name))
     if isinstance(value.type, Union | Record):
@@ -74,8 +78,21 @@ def if_set(
 def write_field(b: Builder, record: Value, name: str, value: Value) -> None:
     assert isinstance(record.type, Record)
     b.perform(steps.SetField(record, name, _stored(b, record.type, name, value)))
+    epoch = b.epoch
     b.record_write(record)
     b.program.facts.note(Assigns(record.type.cls, name))
+    if is_keyed(record.type.cls):
+        # The fields of instances are unchanged, so `self.options` is still the same dict.
+        readings = [each for each in b.env if isinstance(each, Reading) and each.epoch == epoch]
+        b.env.update({replace(each, epoch=b.epoch): b.env[each] for each in readings})
+        b.forget_entries(lambda e: e.key in (name, None) and _may_alias(e.record, record))
+        b.env[Entry(record, name)] = FORGOTTEN if record.type.is_derivative else value
+
+
+def _may_alias(a: Value, b: Value) -> bool:
+    """Whether two different values may be one object."""
+    are_new = all(isinstance(each.step, steps.Make) for each in (a, b))
+    return a is not b and a.type == b.type and not are_new
 
 
 def _stored(b: Builder, type: Record, name: str, value: Value) -> Value:

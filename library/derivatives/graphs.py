@@ -87,6 +87,7 @@ def shift(b: Builder, values: list[Value], entries: Sequence[Entry], vector: Val
     del b.effects[known:]  # Every float keeps its value, and `Originals` puts back the rest.
     # What has been read so far does not vary, so the function must read it again.
     b.env = {key: value for key, value in b.env.items() if not isinstance(key, Reading)}
+    b.forget_entries(lambda entry: entry.key is not None)
 
 
 def _way(b: Builder, whole: Value, entry: Entry) -> list[Value]:

@@ -13,6 +13,7 @@ from ...frontend.classes import is_changeable
 from ...frontend.inference import integers, lists, tags
 from ...frontend.inference.builder import Builder, constant
 from ...frontend.inference.coercion import as_scalar, coerce, convert, fill_list
+from ...frontend.inference.entries import may_change_keys
 from ...frontend.inference.instances import outline
 from ...frontend.inference.narrowing import class_of
 from ...frontend.inference.records import make_record, read_field
@@ -197,7 +198,8 @@ class Walk:
             return self.run(b, type, own, rest, extras)
 
         def field(record: Record, name: str) -> Value:
-            read, type = operator.getitem if record.cls is dict else _FIELD, record.fields[name]
+            is_plain = record.cls is dict and not may_change_keys(value.type)
+            read, type = operator.getitem if is_plain else _FIELD, record.fields[name]
             if self.changes_floats and record.cls is not dict and property_of(name):
                 return constant(None)
             if name in record.nodiff and type != NONE:

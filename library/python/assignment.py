@@ -9,6 +9,7 @@ from ...frontend.classes import (
     is_library,
 )
 from ...frontend.inference.builder import UNBOUND, Builder, constant
+from ...frontend.inference.entries import discard_entry, store_entry
 from ...frontend.inference.narrowing import class_of
 from ...frontend.inference.rebinding import rebind
 from ...frontend.inference.records import if_set, write_field
@@ -79,6 +80,11 @@ def set_field(b: Builder, owner: Value, name: str, value: Value) -> None:
         raise b.error(f"the cached '{name}' cannot be changed in compiled code; use a property")
     if draft and name in fields:
         b.env[draft, name] = value
+    elif is_changeable and cls is types.SimpleNamespace:
+        if value is UNBOUND:
+            discard_entry(b, owner, name)
+        else:
+            store_entry(b, owner, name, value)
     elif is_changeable and name in fields:
         write_field(b, owner, name, value)
     elif is_changeable and _can_gain(cls, name):
@@ -114,7 +120,8 @@ def _delete_plainly(b: Builder, owner: Value, name: Value) -> None:
     if not (member is UNBOUND or inspect.ismemberdescriptor(member)):
         raise b.error(f"'{label}' cannot be deleted, since {cls.__name__} has one too; assign it")
     missing = f"'{cls.__name__}' object has no attribute '{label}'"
-    if field := own_field(b, owner, label):
+    is_known = isinstance(owner.type, Record) and cls is types.SimpleNamespace
+    if field := own_field(b, owner, label) or (UNBOUND if is_known else None):
         if_set(b, field, lambda _: constant(None), lambda: b.fail("AttributeError", missing))
     set_field(b, owner, label, UNBOUND)
 

@@ -10,8 +10,9 @@ from ...frontend.classes import python_class
 from ...frontend.dict_layout import WORDS
 from ...frontend.inference import integers, lists
 from ...frontend.inference.builder import Builder, constant
+from ...frontend.inference.entries import has_constant_keys
 from ...frontend.inference.narrowing import class_of
-from ...frontend.inference.records import new_record, read_field, write_field
+from ...frontend.inference.records import new_record
 from ...frontend.inference.streams import Indexed, fold, mapped, stream_of, unrolled
 from ...frontend.registry import builtin, method
 from ...frontend.tree import Buffer, Value
@@ -30,8 +31,8 @@ from ...frontend.types import (
 )
 from ..numpy import indexing, shapes
 from ..numpy.routines import grids
-from . import enums
-from .dicts import has_fixed_keys, store
+from . import enums, record_dicts
+from .dicts import store
 from .kernels import is_in_kernel
 from .objects import unnamed
 from .operators import by_method
@@ -49,6 +50,8 @@ def _(b: Builder, value: Value) -> Value:
             return shapes.shape_of(b, value)[0]
         case Static(enum.EnumType() as cls):
             return constant(len(cls))
+        case Record() if has_constant_keys(value):
+            return record_dicts.size(b, value)
     if hasattr(class_of(value.type), "__len__") and isinstance(
         stream := stream_of(b, value), Indexed
     ):
@@ -66,12 +69,8 @@ def get_item(b: Builder, owner: Value, key: Value) -> Value:
             return indexing.get(b, owner, key)
         case Dict():
             return b.call(dicts.look_up, owner, key)
-        case Record() if has_fixed_keys(owner):
-            return (
-                read_field(b, owner, key.constant)
-                if key.constant in owner.type.fields
-                else b.call(dicts.look_up, owner, key)
-            )
+        case Record() if has_constant_keys(owner):
+            return record_dicts.look_up(b, owner, key)
         case Static(maker) if id(maker) in grids.SUBSCRIPTS:
             return b.call(grids.SUBSCRIPTS[id(maker)], key)
         case Static(cls) if isinstance(cls, enum.EnumType) or hasattr(cls, "__class_getitem__"):
@@ -155,10 +154,8 @@ def _set_item(b: Builder, owner: Value, key: Value, value: Value) -> None:
             lists.set_item(b, owner, _position(b, key, lists.length_of(b, owner), list), value)
         case Dict():
             store(b, owner, key, value)
-        case Record() if has_fixed_keys(owner):
-            if b.static(key, "the key of a dict with mixed values") not in owner.type.fields:
-                raise b.error("a dict with values of mixed types cannot gain keys; use a dataclass")
-            write_field(b, owner, key.constant, value)
+        case Record() if has_constant_keys(owner):
+            record_dicts.store(b, owner, key, value)
         case _ if by_method(b, "setitem", owner, key, value) is None:
             raise b.python_error(f"items of {owner.type} cannot be assigned; use a list", owner)
 

@@ -9,11 +9,12 @@ from ...frontend import steps
 from ...frontend.classes import is_changeable
 from ...frontend.inference import integers, lists
 from ...frontend.inference.builder import Builder, constant
+from ...frontend.inference.entries import copy_entries
 from ...frontend.inference.narrowing import class_of
 from ...frontend.inference.records import new_record
 from ...frontend.registry import builtin
 from ...frontend.tree import Value
-from ...frontend.types import BOOL, NEVER, Array, Function, Record, Type, reachable
+from ...frontend.types import BOOL, NEVER, Array, Function, Record, Type, is_keyed, reachable
 from ..numpy import shapes
 from ..numpy.routines.overlaps import is_same_memory, overlaps_another
 from .objects import fields_of_record, get_attribute, require_no_hook
@@ -27,6 +28,8 @@ _OVERLAP = "deepcopy cannot part two views of one array in compiled code; hold a
 def _(b: Builder, value: Value) -> Value:
     if (own := by_method(b, "copy", value)) is not None:
         return own
+    if isinstance(value.type, Record) and is_keyed(value.type.cls):
+        return copy_entries(b, value, value.type.cls)
     if isinstance(value.type, Record):
         _require_plain_state(b, value.type.cls)
         return new_record(b, value.type.cls, fields_of_record(b, value), value.type.is_derivative)

@@ -1,7 +1,7 @@
 """The primitive operations of dicts. `routines/dicts` has the rest."""
 
-import operator
 from collections.abc import Callable
+from itertools import chain
 
 from ...frontend import steps
 from ...frontend.arguments import are_mixed
@@ -9,12 +9,19 @@ from ...frontend.dict_layout import MOST_UNINDEXED, WORDS, Extra
 from ...frontend.facts import Fact
 from ...frontend.inference import integers, lists
 from ...frontend.inference.builder import Builder, constant
+from ...frontend.inference.entries import (
+    copy_entries,
+    dict_display,
+    entry,
+    has_constant_keys,
+    possible_keys,
+)
 from ...frontend.inference.records import new_record
 from ...frontend.inference.streams import Indexed, Pushed, is_iterator, iterator
 from ...frontend.registry import builtin, method
 from ...frontend.tree import Buffer, Value
-from ...frontend.types import INT, NEVER, NONE, Array, Dict, List, Record, Tuple, Type, members_of
-from .objects import fields_of_record
+from ...frontend.types import INT, NEVER, NONE, Array, Dict, List, Tuple, Type, members_of
+from . import record_dicts
 from .routines import dicts, hash_tables
 
 
@@ -22,17 +29,14 @@ class _Entries(Indexed):
     """One item for each entry of a dict. A dict that is made of them is no larger than that."""
 
 
-def has_fixed_keys(value: Value) -> bool:
-    return isinstance(value.type, Record) and value.type.cls is dict
-
-
 @builtin(dict)
 def _(b: Builder, source: Value | None = None, /, **named: Value) -> Value:
     pairs = [b.tuple([constant(key), value]) for key, value in named.items()]
     source = source or b.tuple([])
-    if has_fixed_keys(source):
-        return new_record(b, dict, fields_of_record(b, source) | named)
-    is_spread = b.site("values") in b.program.arguments.spread
+    if has_constant_keys(source):
+        return copy_entries(b, source, more=named)
+    if is_spread := _is_spread(b):
+        b.call(dicts.fix_keys, source)
     # Gathered first, a generator's items cannot seem to depend on the writes to the new dict.
     if is_iterator(source) and (is_spread or isinstance(source.constant.stream, Pushed)):
         source = b.call(tuple, source)
@@ -61,6 +65,49 @@ def _(b: Builder, source: Value | None = None, /, **named: Value) -> Value:
     return result
 
 
+def _is_spread(b: Builder) -> bool:
+    """Whether the dict that is being made has turned out to need constant keys."""
+    return b.site("values") in b.program.arguments.spread
+
+
+@builtin(dicts.fix_keys)
+def _(b: Builder, source: Value) -> None:
+    if isinstance(source.type, Dict):
+        b.program.fix_keys(source.type)
+
+
+@builtin(dict_display)
+def _(b: Builder, *pieces: Value) -> Value:
+    if _is_spread(b):
+        for piece in pieces:
+            b.call(dicts.fix_keys, piece)
+    known = [_known_values(b, piece) for piece in pieces]
+    types = (value.type for values in known for value in values or ())
+    if None in known or not (_is_spread(b) or are_mixed(types)):
+        rows = (
+            each
+            if isinstance(each.type, Tuple)
+            else b.call(b.call(getattr, each, constant("items")))
+            for each in pieces
+        )
+        return b.call(dict, b.call(chain, *rows))
+    first, *rest = pieces
+    result = copy_entries(b, first) if has_constant_keys(first) else new_record(b, dict, {})
+    for piece in rest if has_constant_keys(first) else pieces:
+        b.call(dicts.update, result, piece)
+    return result
+
+
+def _known_values(b: Builder, piece: Value) -> list[Value] | None:
+    """The values of a piece of a display, if all its keys are constant strings."""
+    if has_constant_keys(piece):
+        return [entry(b, piece, key) for key in possible_keys(b, piece, is_ordered=False)]
+    if not isinstance(piece.type, Tuple):
+        return None
+    rows = [b.parts(pair) for pair in b.parts(piece)]
+    return [value for _, value in rows] if all(type(k.constant) is str for k, _ in rows) else None
+
+
 def _mixes_ranks(type: Type) -> bool:
     """Whether a list holds arrays beside other types, as when a dict's lists share a type."""
     items = members_of(type.element) if isinstance(type, List) else ()
@@ -73,21 +120,14 @@ def _is_pair(type: Type) -> bool:
 
 @builtin(dicts.keys_and_values)
 def _(b: Builder, mapping: Value) -> Value:
-    if not has_fixed_keys(mapping):
-        return b.tuple(b.parts(mapping))
-    fields = fields_of_record(b, mapping)
-    return b.tuple([b.literal(tuple(fields)), b.tuple(fields.values())])
+    return b.tuple(b.parts(mapping))
 
 
 @method(dict, "get", splits_unions=False)
 def _(b: Builder, mapping: Value, key: Value, default: Value = constant(None), /) -> Value:  # noqa: B008
-    if not has_fixed_keys(mapping):
-        return b.call(dicts.get, mapping, key, default)
-    return b.choose(
-        b.call(operator.contains, mapping, key),
-        lambda: b.call(operator.getitem, mapping, key),
-        lambda: default,
-    )
+    if has_constant_keys(mapping):
+        return b.dispatch(key, lambda each: record_dicts.look_up(b, mapping, each, default))
+    return b.call(dicts.get, mapping, key, default)
 
 
 def store(b: Builder, mapping: Value, key: Value, value: Value) -> None:
@@ -139,9 +179,9 @@ def entries(b: Builder, mapping: Value, read: Callable[[Value], Value]) -> Index
 
 @builtin(dicts.pairs)
 def _(b: Builder, mapping: Value) -> Value:
-    columns = b.parts(b.call(dicts.keys_and_values, mapping))
-    if has_fixed_keys(mapping):
-        return b.call(zip, *columns)
+    if has_constant_keys(mapping):
+        return iterator(b, record_dicts.entries(b, mapping, has_values=True))
+    columns = b.parts(mapping)
     return iterator(
         b, entries(b, mapping, lambda at: b.tuple(lists.item_at(b, each, at) for each in columns))
     )
@@ -151,7 +191,7 @@ def _(b: Builder, mapping: Value) -> Value:
 
 
 def _extra(b: Builder, mapping: Value, extra: Extra) -> Value:
-    if has_fixed_keys(mapping) or not extra.is_needed(b.program.facts):
+    if not extra.is_needed(b.program.facts):
         return constant(None)
     return b.emit(steps.DictExtra(mapping, extra), WORDS)
 
@@ -176,8 +216,6 @@ def _(b: Builder, mapping: Value) -> Value:
 @builtin(hash_tables.links_of)
 def _(b: Builder, mapping: Value, is_required: Value = constant(False)) -> Value:  # noqa: B008
     if is_required.constant:
-        if has_fixed_keys(mapping):
-            raise b.error("a dict with values of mixed types cannot lose keys; use a dataclass")
         b.program.facts.note(Fact.REORDERS_DICTS)
     return _extra(b, mapping, Extra.LINKS)
 

@@ -5,11 +5,12 @@ import inspect
 import operator
 from collections.abc import Callable
 from functools import cached_property
-from types import MemberDescriptorType
+from types import MemberDescriptorType, SimpleNamespace
 
 from ...frontend import steps
 from ...frontend.classes import is_named_tuple, is_record_class, python_class
 from ...frontend.inference.builder import UNBOUND, Builder, constant
+from ...frontend.inference.entries import copy_entries
 from ...frontend.inference.narrowing import class_of
 from ...frontend.inference.program import Final
 from ...frontend.inference.records import if_set, instance_dict, new_record, read_field
@@ -69,12 +70,18 @@ builtin(dataclasses.fields)(lambda b, value: b.literal(_fields(b, value)))
 @builtin(vars)
 def _(b: Builder, value: Value) -> Value:
     """A copy, provided that no one could tell it from the instance's own dict."""
-    if not (isinstance(value.type, Record) and _has_only_fields(value.type)):
+    if not (
+        _is_namespace(value) or (isinstance(value.type, Record) and _has_only_fields(value.type))
+    ):
         raise b.error(
             "vars() compiles only for a dataclass whose attributes are the arguments of its "
             "__init__; read the fields by name"
         )
-    result = new_record(b, dict, fields_of_record(b, value))
+    result = (
+        copy_entries(b, value)
+        if _is_namespace(value)
+        else new_record(b, dict, fields_of_record(b, value))
+    )
     error = b.error("the program changes data like this vars(); read the fields by name")
     b.assume(steps.AssumeUnassigned([value, result], error))
     return result
@@ -82,7 +89,7 @@ def _(b: Builder, value: Value) -> Value:
 
 @builtin(instance_dict)
 def _(b: Builder, owner: Value) -> Value:
-    if not is_record_class(class_of(owner.type)):
+    if not (is_record_class(class_of(owner.type)) or _is_namespace(owner)):
         return b.call(getattr, owner, constant("__dict__"))
     return new_record(b, instance_dicts.InstanceDict, {"owner": owner})
 
@@ -100,6 +107,10 @@ def _(b: Builder, owner: Value, name: Value, value: Value) -> None:
     if inspect.isdatadescriptor(inspect.getattr_static(class_of(owner.type), label, None)):
         raise b.error(f"'{label}' is a descriptor; keep its value under another name", Final)
     set_field(b, owner, label, value)
+
+
+def _is_namespace(value: Value) -> bool:
+    return isinstance(value.type, Record) and value.type.cls is SimpleNamespace
 
 
 def _has_only_fields(type: Record) -> bool:

@@ -11,6 +11,7 @@ from functools import partial, reduce
 from ...frontend.classes import is_users_class
 from ...frontend.inference import integers, lists
 from ...frontend.inference.builder import Builder, Variable, constant
+from ...frontend.inference.entries import has_constant_keys
 from ...frontend.inference.records import new_record
 from ...frontend.inference.streams import (
     Accumulator,
@@ -30,11 +31,11 @@ from ...frontend.tree import Label, Value
 from ...frontend.types import STR, Array, Dict, List, Opaque, Record, Static, Tuple, Union
 from ..callbacks.objects import items_of_object
 from ..numpy import indexing, shapes
-from . import enums
-from .dicts import entries, has_fixed_keys
+from . import enums, record_dicts
+from .dicts import entries
 from .objects import unnamed
 from .operators import by_method
-from .routines import compile_time, containers, dicts, strings
+from .routines import compile_time, containers, strings
 from .routines.iterables import product_of_any
 from .slices import Span, as_integer, count_between
 
@@ -74,8 +75,8 @@ def _stream(b: Builder, iterable: Value) -> Stream:
             return items_of_object(b, iterable)
         case Dict():
             return entries(b, iterable, partial(lists.item_at, b, b.part(iterable, 0)))
-    if has_fixed_keys(iterable):
-        return _stream(b, b.part(b.call(dicts.keys_and_values, iterable), 0))
+    if has_constant_keys(iterable):
+        return record_dicts.entries(b, iterable, has_values=False)
     if iterable.type == STR:
         codes = lists.items_of(b, b.call(strings.codes, iterable))
         return mapped(

@@ -354,7 +354,8 @@ def _(b: Builder, owner: Value, name: Value) -> Value:
         return enums.looked_up(b, owner, lambda member: hasattr(member, label))
     _require_known_attributes(b, owner, label)
     require_absent(owner.type, label)
-    if is_library(cls) or (field := own_field(b, owner, label)) is None:
+    is_closed = is_library(cls) and cls is not types.SimpleNamespace
+    if is_closed or (field := own_field(b, owner, label)) is None:
         return constant(False)
     return if_set(b, field, lambda _: constant(True), lambda: constant(False))
 

@@ -4,7 +4,7 @@ import dataclasses
 import operator
 from collections.abc import Callable, Sequence
 from functools import partial
-from types import NoneType
+from types import NoneType, SimpleNamespace
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from ...frontend import steps
 from ...frontend.classes import is_named_tuple, is_users_class, python_class
 from ...frontend.inference import integers, lists, tags
 from ...frontend.inference.builder import Builder, constant
+from ...frontend.inference.entries import copy_entries, has_constant_keys
 from ...frontend.inference.instances import outline
 from ...frontend.inference.narrowing import class_of
 from ...frontend.inference.records import read_field
@@ -37,7 +38,7 @@ from ...frontend.types import (
     join,
 )
 from ..numpy import elementwise, indexing, products
-from . import enums, float_errors, mixed_arguments, scalars, tagged_arithmetic
+from . import enums, float_errors, mixed_arguments, record_dicts, scalars, tagged_arithmetic
 from .objects import find_method, has_methods, is_generated, unnamed
 from .routines import containers, dicts, strings
 from .routines.callbacks import in_python
@@ -177,6 +178,10 @@ def _equal(b: Builder, x: Value, y: Value) -> Value | None:
         return b.call(strings.equal, x, y)
     if cls in (tuple, list, range):
         return b.call(containers.sequences_equal, x, y)
+    if cls is SimpleNamespace:
+        if not (isinstance(x.type, Record) and isinstance(y.type, Record)):
+            raise b.error("a namespace from outside cannot be compared; compare its attributes")
+        return b.call(dicts.dicts_equal, copy_entries(b, x), copy_entries(b, y))
     return b.call(dicts.dicts_equal, x, y) if cls is dict else identical(b, x, y)
 
 
@@ -318,8 +323,8 @@ def _(b: Builder, container: Value, item: Value) -> Value:
         return integers.compare(b, ">=", b.call(strings.find, container, item), 0)
     if isinstance(container.type, Array):
         return truth(b, b.call(np.any, binary("eq", b, container, item)))
-    if isinstance(container.type, Record) and container.type.cls is dict and item.is_constant:
-        return constant(item.constant in container.type.fields)
+    if has_constant_keys(container):
+        return record_dicts.contains(b, container, item)
     if isinstance(container.type, Dict):
         return integers.compare(b, ">=", b.call(dicts.find, container, item), 0)
     return b.call(containers.contains, container, item)

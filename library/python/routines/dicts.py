@@ -22,12 +22,33 @@ def note_reordering(mapping):
     """Count a change of the links alone as a write to the dict."""
 
 
+def is_record(mapping):
+    """Whether a dict has constant keys. Then it has no positions, and the next three apply."""
+
+
+def take(mapping, key, *default):
+    """`pop`."""
+
+
+def take_last(mapping):
+    """`popitem`."""
+
+
+def take_all(mapping):
+    """`clear`."""
+
+
+def fix_keys(source):
+    """If it is a dict, make its keys constants where that can be done."""
+
+
+def lack(key):
+    raise KeyError(key)
+
+
 def find(mapping, wanted):
-    """A key's position, negative if it is missing. A search of fixed keys is inlined, to fold."""
-    keys = keys_and_values(mapping)[0]
-    if isinstance(keys, tuple):
-        return tables.position_among(keys, wanted)
-    return tables.search(keys, slots_of(mapping), wanted)
+    """A key's position, negative if it is missing."""
+    return tables.search(keys_and_values(mapping)[0], slots_of(mapping), wanted)
 
 
 def position_of(mapping, key):
@@ -47,6 +68,8 @@ def get(mapping, key, default):
 
 
 def has_item(mapping, key, value):
+    if is_record(mapping):
+        return key in mapping and matches(mapping[key], value)
     position = find(mapping, key)
     return position >= 0 and matches(keys_and_values(mapping)[1][position], value)
 
@@ -121,10 +144,17 @@ def copy_into(empty, source):
         target.extend(column)
 
 
-@replaces_method(dict, "update")
 def update(mapping, source):
+    if is_record(mapping):
+        fix_keys(source)
     for key, value in source.items() if isinstance(source, dict) else source:
         mapping[key] = value
+
+
+@replaces_method(dict, "update")
+def _update(mapping, source=(), /, **named):
+    update(mapping, source)
+    update(mapping, named)
 
 
 def merged(first, second):
@@ -222,6 +252,8 @@ def _setdefault(mapping, key, default=None):
 
 @replaces_method(dict, "pop")
 def _pop_key(mapping, key, *default):
+    if is_record(mapping):
+        return take(mapping, key, *default)
     position = find(mapping, key)
     if position < 0:
         if default:
@@ -231,11 +263,16 @@ def _pop_key(mapping, key, *default):
     return remove_at(mapping, position)
 
 
-replaces_method(dict, "popitem")(lambda mapping: pop_end(mapping, True))
+@replaces_method(dict, "popitem")
+def _popitem(mapping):
+    return take_last(mapping) if is_record(mapping) else pop_end(mapping, True)
 
 
 @replaces_method(dict, "clear")
 def _clear_dict(mapping):
+    if is_record(mapping):
+        take_all(mapping)
+        return
     for column in keys_and_values(mapping):
         column.clear()
     for words in (slots_of(mapping), links_of(mapping)):
