@@ -13,6 +13,7 @@ from types import SimpleNamespace
 import numpy as np
 
 from ..dialects.reachability import explore
+from .markers import unbound
 
 
 class Type:
@@ -322,6 +323,7 @@ FLOAT = Scalar(np.dtype(np.float64), weak=True)
 COMPLEX = Scalar(np.dtype(np.complex128), weak=True)
 STR = String()
 NONE = Static(None)
+UNSET = Static(unbound)
 NEVER = Union(())
 
 WEAK_SCALARS: dict[type, Scalar] = {bool: BOOL, int: INT, float: FLOAT, complex: COMPLEX}
@@ -456,14 +458,14 @@ def has_no_derivative(type: Type) -> bool:
 def counterpart(member: Type, derivative: Type) -> Type:
     """The member of a union's derivative that stands for `member` of the union itself."""
     if has_no_derivative(member):
-        return NONE
+        return UNSET if member == UNSET and UNSET in members_of(derivative) else NONE
 
     def kind(type: Type) -> Hashable:
         if isinstance(type, Scalar):
             return Scalar
         return type.cls if isinstance(type, Record) else family(type)
 
-    options = [each for each in members_of(derivative) if each != NONE]
+    options = [each for each in members_of(derivative) if each not in (NONE, UNSET)]
     if isinstance(member, Scalar) and member in options:
         return member
     alike = [each for each in options if kind(each) == kind(member)]

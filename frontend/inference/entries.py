@@ -13,7 +13,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
 from ..tree import Value
-from ..types import BOOL, STR, Record, Tuple, Type, is_keyed, join, members_of
+from ..types import BOOL, STR, UNSET, Record, Tuple, Type, is_keyed, join, members_of
 from .builder import UNBOUND, Builder, constant
 from .coercion import coerce
 from .control import FORGOTTEN, Entry
@@ -49,7 +49,7 @@ def entry(b: Builder, mapping: Value, key: object) -> Value:
 
 def presence(value: Value) -> bool | None:
     """Whether an entry is there, or None if only the run can tell."""
-    if UNBOUND.type not in value.members:
+    if UNSET not in value.members:
         return True
     return None if len(value.members) > 1 else False
 
@@ -66,7 +66,7 @@ def if_present(
     otherwise: Callable[[], Value | None] = lambda: None,
 ) -> Value:
     def given(value: Value) -> Value:
-        if UNBOUND.type in members_of(value.type):
+        if UNSET in members_of(value.type):
             value = coerce(b, value, join(*value.members))
         return then(value) or constant(None)
 
@@ -78,7 +78,7 @@ def if_present(
 def store_entry(b: Builder, mapping: Value, key: str, value: Value) -> None:
     record = record_of(mapping)
     if key not in record.fields:
-        record.gain(key, UNBOUND.type)
+        record.gain(key, UNSET)
     is_there, order = presence(entry(b, mapping, key)), _known_order(b, mapping)
     others = [each for each in order or record.fields if each != key]
     later = [k for k in others[order.index(key) if order else 0 :] if _may_have(b, mapping, k)]
@@ -174,4 +174,4 @@ def may_change_keys(type: Type) -> bool:
     if isinstance(type, Tuple):
         return any(map(may_change_keys, type.items))
     is_held = isinstance(type, Record) and is_keyed(type.cls)
-    return is_held and any(UNBOUND.type in members_of(each) for each in type.parts)
+    return is_held and any(UNSET in members_of(each) for each in type.parts)

@@ -19,6 +19,7 @@ from ..tree import Derived
 from ..types import (
     FLOAT,
     NONE,
+    UNSET,
     Array,
     List,
     Record,
@@ -272,9 +273,12 @@ def _resized(w: Writer, type: Attribute, number: SSAValue) -> SSAValue:
 def _nothing(w: Writer, python: Type) -> SSAValue:
     if isinstance(python, List):  # A dict's keys, which inference fills in from the argument.
         return w.new_list(python, w.tensor_of([], w.types.of(python.element)))
-    return (
-        w.unit() if python == NONE else w.pack(python, [_nothing(w, part) for part in python.parts])
-    )
+    if isinstance(python, Union):  # Likewise whether it has a key.
+        member, label = next(iter(w.types.constructors(python).items()))
+        return w.construct(w.types.of(python), label, [_nothing(w, member)])
+    if python in (NONE, UNSET):
+        return w.unit()
+    return w.pack(python, [_nothing(w, part) for part in python.parts])
 
 
 def _write(

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Annotated
 
 from ...dialects.reachability import explore
@@ -12,6 +13,7 @@ from ...frontend.tagged import is_narrower, is_tagged, numbers_in, widest
 from ...frontend.types import (
     NEVER,
     NONE,
+    UNSET,
     Array,
     Dict,
     List,
@@ -22,6 +24,7 @@ from ...frontend.types import (
     Union,
     has_no_derivative,
     is_differentiable,
+    is_keyed,
     join,
     members_of,
     reachable,
@@ -42,6 +45,11 @@ def derivative_type(b: Builder, type: Type, at_leaf: Callable[[Leaf], Type], key
     def has_node_keys(type: Type) -> bool:
         return in_graph and isinstance(type, Dict) and is_node_key(b, type.keys.element)
 
+    def field(record: Record, name: str, type: Type) -> Type:
+        if is_keyed(record.cls) and UNSET in members_of(type):  # A missing key stays missing.
+            return join(*(each if each == UNSET else derive(each) for each in members_of(type)))
+        return NONE if name in record.nodiff else derive(type)
+
     def derive(type: Type) -> Type:
         match type:
             case Dict(keys, values) if has_node_keys(type):
@@ -53,14 +61,7 @@ def derivative_type(b: Builder, type: Type, at_leaf: Callable[[Leaf], Type], key
             case _ if has_no_derivative(type):
                 return NONE
             case Record():
-                return _record_like(
-                    b,
-                    type,
-                    key,
-                    seen,
-                    lambda name, t: NONE if name in type.nodiff else derive(t),
-                    True,
-                )
+                return _record_like(b, type, key, seen, partial(field, type), True)
             case Scalar() | Array():
                 return at_leaf(type)
             case Union() if is_tagged(type):

@@ -18,6 +18,7 @@ from ...frontend.classes import is_library
 from ...frontend.facts import Fact
 from ...frontend.inference import integers
 from ...frontend.inference.builder import Builder, constant
+from ...frontend.inference.entries import may_change_keys
 from ...frontend.inference.fallback import call_anyhow
 from ...frontend.inference.frames import Closure, make_function
 from ...frontend.inference.functions import bind_arguments, closure_of, signature_of
@@ -205,7 +206,7 @@ _ATTACH_RULE = Builtin(lambda b, jvp, vjp, f: make_function(b, Transform("rule")
 
 
 def _has_dict(type: Type) -> bool:
-    return any(isinstance(each, Dict) for each in reachable([type]))
+    return any(isinstance(each, Dict) or may_change_keys(each) for each in reachable([type]))
 
 
 def _with_keys(b: Builder, target: Type, primal: Value, derivative: Value, *inner: Value) -> Value:

@@ -166,10 +166,11 @@ def test_derivatives_flow_through_new_keys_and_namespaces():
 def test_a_gradient_has_the_keys_that_the_argument_had():
     def loss(p):
         p["area"] = p.pop("width") * np.sum(p["heights"])
-        return p["area"] ** 2
+        p["count"] = len(p.pop("name"))
+        return p["area"] ** p["count"]
 
-    given = {"width": 2.0, "heights": np.array([1.0, 2.0])}
-    assert [*check_gradient(loss, given)] == [*given] == ["width", "heights"]
+    given = {"width": 2.0, "heights": np.array([1.0, 2.0]), "name": "ab"}
+    assert [*check_gradient(loss, given)] == [*given] == ["width", "heights", "name"]
 
 
 @agreeing((1.5, True), (1.5, False))
