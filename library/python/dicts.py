@@ -37,6 +37,11 @@ def _(b: Builder, source: Value | None = None, /, **named: Value) -> Value:
         return copy_entries(b, source, more=named)
     if is_spread := _is_spread(b):
         b.call(dicts.fix_keys, source)
+    if is_spread and is_iterator(source) and isinstance(source.constant.stream, Pushed):
+        result = new_record(b, dict, {})  # A filter may leave out any key.
+        b.call(dicts.update, result, source)
+        b.call(dicts.update, result, b.tuple(pairs))
+        return result
     # Gathered first, a generator's items cannot seem to depend on the writes to the new dict.
     if is_iterator(source) and (is_spread or isinstance(source.constant.stream, Pushed)):
         source = b.call(tuple, source)
@@ -178,9 +183,9 @@ def entries(b: Builder, mapping: Value, read: Callable[[Value], Value]) -> Index
 
 
 @builtin(dicts.pairs)
-def _(b: Builder, mapping: Value) -> Value:
+def _(b: Builder, mapping: Value, is_ordered: Value = constant(True)) -> Value:  # noqa: B008
     if has_constant_keys(mapping):
-        return iterator(b, record_dicts.entries(b, mapping, has_values=True))
+        return iterator(b, record_dicts.entries(b, mapping, True, is_ordered.constant))
     columns = b.parts(mapping)
     return iterator(
         b, entries(b, mapping, lambda at: b.tuple(lists.item_at(b, each, at) for each in columns))

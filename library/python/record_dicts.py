@@ -114,9 +114,9 @@ def size(b: Builder, mapping: Value) -> Value:
     return total
 
 
-def entries(b: Builder, mapping: Value, has_values: bool) -> Stream:
+def entries(b: Builder, mapping: Value, has_values: bool, is_ordered: bool = True) -> Stream:
     """The keys in order, alone or in pairs with their values as they are when each is reached."""
-    keys, count = possible_keys(b, mapping), size(b, mapping)
+    keys, count = possible_keys(b, mapping, is_ordered), size(b, mapping)
 
     def item(name: str, value: Value) -> Value:
         return b.tuple([constant(name), value]) if has_values else constant(name)

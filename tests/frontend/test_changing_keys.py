@@ -77,6 +77,7 @@ def test_methods_and_merges_follow_cpython(x, flag):
     moved = copy.copy(before)
     moved["gain"] = moved.pop("gain")
     order = pairs(**moved), [*moved], moved == before, d == before, moved.popitem()
+    assert line(x, **{k: v for k, v in merged.items() if v is not None and k != "label"}) > 0
     before.clear()
     return seen, line(x, **merged), line(x, **other), order, before, d, line(x, **(d | other))
 

@@ -14,7 +14,7 @@ def keys_and_values(mapping):
     """The two sequences that a dict is held as. Only `pairs` gives them in the dict's order."""
 
 
-def pairs(mapping):
+def pairs(mapping, is_ordered=True):
     """An iterator of the keys with their values."""
 
 
@@ -162,7 +162,8 @@ def merged(first, second):
 
 
 def dicts_equal(first, second):
-    return len(first) == len(second) and all(has_item(second, k, v) for k, v in first.items())
+    items = pairs(first, False) if is_record(first) else first.items()
+    return len(first) == len(second) and all(has_item(second, k, v) for k, v in items)
 
 
 SET_LIKE = set | frozenset | type({}.keys()) | type({}.items())
