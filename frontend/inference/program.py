@@ -123,6 +123,8 @@ class Program:
     facts: Facts = field(default_factory=Facts)
     literal_keys: set[str] = field(default_factory=set)
     """The constants that are stored as keys of dicts, as text."""
+    key_sources: dict[Value, Dict] = field(default_factory=dict)
+    """The keys that loops have read from dicts, each with the type of its dict."""
     assumed_fixed: set[Type] = field(default_factory=set)
     """The lists that a derivative took never to be resized."""
     guessed: set[str] = field(default_factory=set)

@@ -186,10 +186,19 @@ def entries(b: Builder, mapping: Value, read: Callable[[Value], Value]) -> Index
 def _(b: Builder, mapping: Value, is_ordered: Value = constant(True)) -> Value:  # noqa: B008
     if has_constant_keys(mapping):
         return iterator(b, record_dicts.entries(b, mapping, True, is_ordered.constant))
-    columns = b.parts(mapping)
-    return iterator(
-        b, entries(b, mapping, lambda at: b.tuple(lists.item_at(b, each, at) for each in columns))
-    )
+    values = b.part(mapping, 1)
+
+    def pair(at: Value) -> Value:
+        return b.tuple([key_at(b, mapping, at), lists.item_at(b, values, at)])
+
+    return iterator(b, entries(b, mapping, pair))
+
+
+def key_at(b: Builder, mapping: Value, position: Value) -> Value:
+    key = lists.item_at(b, b.part(mapping, 0), position)
+    assert isinstance(mapping.type, Dict)
+    b.program.key_sources[key] = mapping.type
+    return key
 
 
 # Slots and links

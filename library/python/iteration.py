@@ -32,7 +32,7 @@ from ...frontend.types import STR, Array, Dict, List, Opaque, Record, Static, Tu
 from ..callbacks.objects import items_of_object
 from ..numpy import indexing, shapes
 from . import enums, record_dicts
-from .dicts import entries
+from .dicts import entries, key_at
 from .objects import unnamed
 from .operators import by_method
 from .routines import compile_time, containers, strings
@@ -74,7 +74,7 @@ def _stream(b: Builder, iterable: Value) -> Stream:
         case Opaque():
             return items_of_object(b, iterable)
         case Dict():
-            return entries(b, iterable, partial(lists.item_at, b, b.part(iterable, 0)))
+            return entries(b, iterable, partial(key_at, b, iterable))
     if has_constant_keys(iterable):
         return record_dicts.entries(b, iterable, has_values=False)
     if iterable.type == STR:

@@ -64,6 +64,8 @@ def contains(b: Builder, mapping: Value, key: Value) -> Value:
 
 
 def store(b: Builder, mapping: Value, key: Value, value: Value) -> None:
+    if (source := b.program.key_sources.get(key)) is not None:
+        b.program.fix_keys(source)
     name = b.static(key, "a key of a dict whose values differ in type or are spread")
     if type(name) is not str:
         raise b.error("a dict whose values differ in type or are spread takes only strings as keys")

@@ -145,8 +145,6 @@ def copy_into(empty, source):
 
 
 def update(mapping, source):
-    if is_record(mapping):
-        fix_keys(source)
     for key, value in source.items() if isinstance(source, dict) else source:
         mapping[key] = value
 
