@@ -251,7 +251,8 @@ def _float_op(name: str, b: Builder, *operands: Value) -> Value:
         if not hasattr(cmath, name):
             raise b.error(f"'{name}' of a complex number cannot be compiled; use its parts")
         function = ufuncs.complex_exp if name == "exp" else getattr(cmath, name)
-        result = b.call(function, *operands)
+        with b.numeric():  # Where `cmath` raises, NumPy gives an infinity.
+            result = b.call(function, *operands)
         return convert(b, result, Scalar(BOOL.dtype if name.startswith("is") else type.dtype))
     if name in _ELEMENTARY:
         return scalars.elementary(b, f"math.{name}", *operands)

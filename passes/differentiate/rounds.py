@@ -200,5 +200,7 @@ def _shared_memory(round: Round, request: core.SweepOp) -> list[int]:
     """The parameters of which one might be used to read what another has written."""
     parameters = round.calls.callee(request).args
     memory = [p for p in parameters if core.is_pointer(p.type) and round.storage.is_memory(p)]
-    written = any(map(round.storage.is_written, memory))
+    # A write of an integer, such as a counter, cannot carry a derivative.
+    targets = filter(round.storage.is_written, memory)
+    written = any(field.has_twin for each in targets for field in round.storage.overwritten(each))
     return [parameter.index for parameter in memory] if written else []
