@@ -5,6 +5,7 @@ import types
 
 import numpy as np
 
+from .registry import FUNCTIONS, look_up
 from .types import Opaque, Static, Type
 
 _COMPILED_IN = (
@@ -20,4 +21,5 @@ def type_of_unknown(value: object) -> Type:
     cls = type(value)
     is_syntax = cls.__module__.startswith(_SYNTAX_MODULES) or cls is object
     is_static = callable(value) or is_syntax or isinstance(value, _COMPILED_IN)
-    return Static(value) if is_static else Opaque(cls, value)
+    has_routines = any(look_up(FUNCTIONS, each) for each in vars(cls).values() if callable(each))
+    return Static(value) if is_static or has_routines else Opaque(cls, value)

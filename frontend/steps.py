@@ -234,9 +234,10 @@ class CellStore(Store):
     value: Value
 
 
-class Keep(CellStore):
-    """A store that a `Recall` looks for. Unless `is_direct`, it passes on only what one gave."""
+class Keep(Store):
+    """A `CellStore` that `Recall` looks for. Unless `is_direct`, it passes on what one gave."""
 
+    value: Value
     is_direct: bool
 
 

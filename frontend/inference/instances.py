@@ -13,7 +13,7 @@ from ..tree import Block, Instance, Label, Then, Value, is_transient
 from ..types import NEVER, Array, Static, Tuple, Type, join
 from .builder import Builder
 from .coercion import coerce
-from .program import NeedsInlining, Outdated
+from .program import Final, NeedsInlining, Outdated
 from .recorder import placeholder
 
 Body = Callable[[Builder, Sequence[Value], Label], Value]
@@ -84,7 +84,8 @@ def _refuse_blow_up(b: Builder, key: Hashable, name: str, types: Sequence[Type])
     for member in members:
         if len(members) > _MOST_MEMBERS:
             raise b.error(
-                f"the tuples passed to '{name}' have over {_MOST_MEMBERS} members; use a list"
+                f"the tuples passed to '{name}' have over {_MOST_MEMBERS} members; use a list",
+                Final,
             )
         members += member.items if isinstance(member, Tuple) else ()
     signatures = b.program.signatures.setdefault(key, set())
@@ -92,7 +93,8 @@ def _refuse_blow_up(b: Builder, key: Hashable, name: str, types: Sequence[Type])
     if len(signatures) > _MOST_SIGNATURES:
         raise b.error(
             f"'{name}' is called with over {_MOST_SIGNATURES} combinations of argument types, "
-            "each of which needs code of its own"
+            "each of which needs code of its own",
+            Final,
         )
 
 

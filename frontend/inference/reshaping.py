@@ -76,7 +76,8 @@ class SoleOwners:
         frame = self._frame
         types = (frame.b.env[each].type for each in frame.variables(reads(node)))
         is_plain = all(isinstance(type, Array) or _is_numbers(type) for type in types)
-        return is_plain and not any(frame.shares([name]) for name in reads(node))
+        cells = (n for n in reads(node) if n in frame.bindings and not frame.variables([n]))
+        return is_plain and not any(cells)
 
 
 def _is_numbers(type: Type) -> bool:

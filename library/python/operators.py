@@ -15,6 +15,7 @@ from ...frontend.inference.builder import Builder, constant
 from ...frontend.inference.entries import copy_entries, has_constant_keys
 from ...frontend.inference.instances import outline
 from ...frontend.inference.narrowing import class_of
+from ...frontend.inference.program import Final
 from ...frontend.inference.records import read_field
 from ...frontend.registry import builtin
 from ...frontend.tagged import is_tagged
@@ -298,7 +299,8 @@ def identical(b: Builder, x: Value, y: Value) -> Value:
     if isinstance(x.type, Record) and is_users_class(x.type):
         return _same_instance(b, x, y)
     raise b.error(
-        f"values of type {x.type} cannot be compared by identity; compare a field or an index"
+        f"values of type {x.type} cannot be compared by identity; compare a field or an index",
+        Final,
     )
 
 

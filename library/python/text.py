@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 
+from ...frontend.callbacks import Method
 from ...frontend.inference.builder import Builder, constant
-from ...frontend.registry import builtin
+from ...frontend.registry import builtin, method
 from ...frontend.tree import Proxy, Value
 from ...frontend.types import INT, STR, Enum
 from ..callbacks.calls import call_back
@@ -13,6 +15,7 @@ from . import enums
 from .operators import by_method
 from .routines.strings import decimal
 
+_COMPILED = "find", "startswith", "endswith", "join"
 _EMPTY = constant("")
 _ROUNDS = re.compile(r".*(\.(\d|1[01])[a-zA-Z%]?|(?<!\.\d\d)[deEfFgG%])")
 """The formats that keep too few digits of a float to pass for it."""
@@ -61,3 +64,21 @@ def _(b: Builder, value: Value, spec: Value = _EMPTY) -> Value:
         return value
     own = spec.constant == "" and (by_method(b, "str", value) or by_method(b, "repr", value))
     return own or _shown(b, format, value, spec)
+
+
+def _method_of_strings(name: str, b: Builder, /, *arguments: Value, **keywords: Value) -> Value:
+    """It is folded if it can be, since its result may be a key or the name of an attribute."""
+    if (
+        all(each.is_constant and _never_changes(each.constant) for each in arguments)
+        and not keywords
+    ):
+        with suppress(Exception):
+            if isinstance(
+                known := Method(name)(*(v.constant for v in arguments)), str | int | tuple
+            ):
+                return b.literal(known)
+    return call_back(b, constant(Method(name)), arguments, keywords)
+
+
+for _name in {name for name in dir(str) if name[0] != "_"} - {*_COMPILED, "maketrans"}:
+    method(str, _name, splits_unions=False)(partial(_method_of_strings, _name))

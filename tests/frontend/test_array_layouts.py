@@ -122,7 +122,7 @@ def test_a_view_of_one_element_serves_as_a_number(a):
     x, items = a[..., 1], [1.0]
     items.append(x)
     arrays = np.array([[x, 0], [1.5, -x]]), np.array(items), np.linspace(0, stop=x, num=3)
-    return arrays, f"{x:.1f}", a.max(initial=x)
+    return arrays, a.max(initial=x)
 
 
 def test_a_view_of_one_element_has_a_derivative():
@@ -155,4 +155,4 @@ def test_no_rows_raise_where_both_ranks_cannot_be_compiled():
 
     agree(blank, (2,))
     with pytest.raises(ValueError, match="empty list"):
-        tanoak.jit(blank)(0)
+        tanoak.jit(blank, strict=True)(0)

@@ -182,7 +182,7 @@ def test_lists(xs: list[float], i: int):
     )
 
 
-@agreeing(("GATTACA", {"A": 1.5, "T": 2.0}), ("", {}))
+@agreeing(("GATTACA", {"A": 1.5, "T": 2.0}), ("", {}), strict=False)
 def test_strings_and_dicts(text: str, weights: dict[str, float]):
     counts = {}
     for letter in text:

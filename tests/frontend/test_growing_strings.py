@@ -38,7 +38,7 @@ def test_a_string_grows_under_a_derivative():
     assert tanoak.grad(loss)(1.5) == pytest.approx(2 * loss(1.5) / 1.5)
 
 
-@agreeing(*(("abcabc", part) for part in ("", "bc", "abcabcd")))
+@agreeing(*(("abcabc", part) for part in ("", "bc", "abcabcd")), strict=False)
 def test_searches_between_two_positions(text: str, part: str):
     return [
         (

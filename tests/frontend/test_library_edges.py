@@ -49,7 +49,7 @@ def test_what_numpy_rejects_gives_no_value(f, a):
 def test_what_numpy_computes_in_float16_is_refused(f):
     assert f(BYTES).dtype == np.float16
     with pytest.raises(tanoak.CompileError, match="float16"):
-        tanoak.jit(f)(BYTES)
+        tanoak.jit(f, strict=True)(BYTES)
     wider = BYTES.astype(np.int16)
     np.testing.assert_allclose(tanoak.jit(f)(wider), f(wider), rtol=1e-6, strict=True)
 

@@ -69,7 +69,7 @@ def test_a_recursion_on_a_float_has_derivatives_in_polynomial_time():
 
 
 def test_a_local_recursion_on_a_float(monkeypatch):
-    monkeypatch.setattr("tanoak.boundary.converter.caller._CHECKS_LEAKS", False)  # It holds itself.
+    monkeypatch.setattr("tanoak.boundary.converter.caller.CHECKS_LEAKS", False)  # It holds itself.
 
     def doubled(x):
         @cache

@@ -198,7 +198,7 @@ def _ramp(x):
 )
 def test_what_would_differ_is_refused(function, message):
     with pytest.raises(tanoak.CompileError, match=message):
-        tanoak.jit(function)(U + 1j)
+        tanoak.jit(function, strict=True)(U + 1j)
 
 
 @agreeing((np.arange(9.0).reshape(3, 3), [1, -1]), (np.ones((2, 2)), [0, 0, 0]))

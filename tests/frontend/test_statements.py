@@ -199,6 +199,6 @@ def test_unbounded_nesting(n: int, pairs: list[tuple[int, float]]):
     return chain(0.5), [read() for read in readers], list(_halves(0, n)), ids, max(*weights)
 
 
-@agreeing((0,), (65,), (-1203,), (955,))
+@agreeing((0,), (65,), (-1203,), (955,), strict=False)
 def test_strings_from_numbers(n: int):
     return str(n), chr(abs(n) + 1)

@@ -26,7 +26,7 @@ class Failure(NamedTuple):
 
 def watched_native_code():
     """A call that leaks raises, even after an error."""
-    return patch("tanoak.boundary.converter.caller._CHECKS_LEAKS", True)
+    return patch("tanoak.boundary.converter.caller.CHECKS_LEAKS", True)
 
 
 def tiny_chunks(enabled=True):
