@@ -74,6 +74,7 @@ def compile_entry(
     disproved: Collection[str],
     on_copies: bool = False,
     checks_values: bool = False,
+    is_draft: bool = False,
 ) -> Compilation:
     """`disproved` lists the guesses that the code may not make.
 
@@ -101,7 +102,7 @@ def compile_entry(
         find_nans=("all" if checks_values else "derivatives") if finds_nans else "",
     )
     run_passes(module, [lowering])
-    library = compile_module(module, fast_math, cached)
+    library = compile_module(module, fast_math, cached, is_draft)
     library = replace(library, memory_guess=_memory_guess(module, rank))
     return Compilation(library, name, _written(Symbols(module), name))
 

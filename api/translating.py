@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from xdsl.dialects.builtin import ModuleOp
@@ -23,6 +24,7 @@ from ..frontend.markers import FINAL, SHORT_AXES, guess_at
 from ..frontend.references import Reference
 from ..frontend.replacements import load_installed, replacements_guard
 from ..frontend.translation import Translation, callbacks_of, printed_tree, translate
+from ..frontend.types import NEVER
 from ..library import load_tables
 from ..passes.support.entries import find_entry
 from .explaining import explanation
@@ -88,7 +90,9 @@ def _compile(
     except UnsupportedType as error:
         raise CompileError(find_entry(module, entry), str(error)) from None
 
-    library, name, written = _compilation(module, entry, request)
+    # It cannot return, so it serves only to learn what a call back gives.
+    is_draft = translation.result == NEVER and not all(c.outcomes for c in translation.callbacks)
+    library, name, written = _compilation(module, entry, request, is_draft)
     written = [flag or translation.clones_arrays for flag in written]
     restores = request.restores_with(sites)
     plan = plan.narrowed(written)
@@ -102,13 +106,14 @@ def _compile(
     return Specialisation(caller, guards, references, classes, exceptions, *lessons, sites)
 
 
-def _compilation(module: ModuleOp, entry: str, request: Request) -> Compilation:
+def _compilation(module: ModuleOp, entry: str, request: Request, is_draft: bool) -> Compilation:
     options = entry, request.fastmath, tuple(sorted(request.disproved)), bool(request.restores)
-    key = "compilation", digest(print_module(module, locations=True)), *options
+    key = "compilation", digest(print_module(module, locations=True)), *options, is_draft
     if key not in _compilations:
         if len(_compilations) >= _MOST_COMPILATIONS:
             del _compilations[next(iter(_compilations))]
-        _compilations[key] = cached(key, lambda: compile_entry(module, *options))
+        compile = partial(compile_entry, module, *options, is_draft=is_draft)
+        _compilations[key] = cached(key, compile)
     return _compilations[key]
 
 

@@ -11,7 +11,7 @@ from ..passes.support.structure import Loop, is_fixed, is_loop, walk
 from .background import in_background
 from .library import Library
 from .llvm import Program, translate
-from .target import Target, host_target, object_code
+from .target import Target, host_target, object_code, tidied_object_code
 from .units import Cache, compile_units, units_called_by
 
 __all__ = ["Library", "compile_module", "llvm_text", "standalone_object"]
@@ -21,11 +21,12 @@ _CHOICES = ("scf.if", "scf.index_switch", "arith.select", "core.check")
 
 @with_deep_stack
 def compile_module(
-    module: ModuleOp, fast_math: bool = False, cached: Cache | None = None
+    module: ModuleOp, fast_math: bool = False, cached: Cache | None = None, is_draft: bool = False
 ) -> Library:
     """Compile for this process. Each public function gets an entry point.
 
-    The runtime's units are compiled meanwhile, unless they are `cached`.
+    The runtime's units are compiled meanwhile, unless they are `cached`. A draft is code that
+    will soon be replaced, so LLVM hardly optimises it.
     """
     target = host_target()
     with timed("(write LLVM)"):
@@ -33,7 +34,9 @@ def compile_module(
         text, units = program.unit.text(), units_called_by(program.unit)
     with timed("(run LLVM)"):
         runtime = in_background(lambda: compile_units(units, cached))
-        code = object_code(text, _level_for(module), target)
+        code = (
+            tidied_object_code(text) if is_draft else object_code(text, _level_for(module), target)
+        )
         return Library(code, runtime(), program.providers, program.entries, (*program.sites,), text)
 
 

@@ -207,7 +207,7 @@ class Gas(enum.StrEnum):
         self.letters = len(symbol)
 
 
-@agreeing((Pair(1.0, 2.0), Gas.ARGON), strict=False)
+@agreeing((Pair(1.0, 2.0), Gas.ARGON))
 def test_named_tuples_and_mixed_enums_act_as_their_bases(pair: Pair, gas: Gas):
     as_tuple = (
         pair + pair,
