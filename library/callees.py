@@ -90,6 +90,13 @@ def _matrix_function(name: str, out: Array, a: Any) -> None:
 sqrtm, logm = partial(_matrix_function, "sqrtm"), partial(_matrix_function, "logm")
 
 
+def riccati(out: Array, *arguments: Any) -> None:
+    a, b, q, r, e, s, is_discrete, has_e, has_s, is_balanced = arguments
+    linalg = import_module("scipy.linalg")
+    solve = linalg.solve_discrete_are if is_discrete else linalg.solve_continuous_are
+    out[...] = solve(a, b, q, r, e if has_e else None, s if has_s else None, bool(is_balanced))
+
+
 def solve_sparse(
     out: Array, values: Array, rows: Array, columns: Array, b: Array, is_adjoint: bool
 ) -> None:
