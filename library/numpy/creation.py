@@ -135,7 +135,18 @@ def _asarray(b: Builder, a: Value, dtype: Value | None = None) -> Value:
 
 
 @_maker(np.array)
-def _array(b: Builder, a: Value, dtype: Value | None = None, *, copy: Value | None = None) -> Value:
+def _array(
+    b: Builder,
+    a: Value,
+    dtype: Value | None = None,
+    *,
+    copy: Value | None = None,
+    ndmin: Value | None = None,
+) -> Value:
+    if ndmin is not None:
+        made = _array(b, a, dtype, copy=copy)
+        missing = b.static(ndmin, "'ndmin'") - rank_of(made)
+        return b.call(np.expand_dims, made, b.literal((*range(missing),))) if missing > 0 else made
     a = own_array(b, a)
     if isinstance(a.type, Array) and (copy is None or b.static(copy, "'copy'")):
         return layouts.like(b, shapes.copy(b, a, dtype_of(b, dtype)), a, order=Order.COPY)
