@@ -106,6 +106,8 @@ def is_record_class(cls: object) -> bool:
         return False
     if dataclasses.is_dataclass(cls) or is_named_tuple(cls):
         return True
+    if cls.__module__ == "typing":  # Its instances, such as `Sequence`, stand for classes.
+        return False
     bases = (base for base in cls.__mro__ if base.__module__ not in ("abc", "typing"))
     return cls is not object and all(base is object or _is_plain_python(base) for base in bases)
 
