@@ -316,12 +316,14 @@ class Statements(Cleanups):
     def _import(self, node: ast.Import | ast.ImportFrom) -> None:
         package = self.frame.closure.function.__globals__.get("__package__")
         for alias in node.names:
+            try:
+                module = _imported(node, alias, package)
+            except ImportError as error:
+                is_absent = isinstance(error, ModuleNotFoundError)
+                self.b.fail("ModuleNotFoundError" if is_absent else "ImportError", str(error))
+            value = constant(module)
             if isinstance(node, ast.ImportFrom):
-                module = importlib.import_module("." * node.level + (node.module or ""), package)
-                value = self.b.call(getattr, constant(module), constant(alias.name))
-            else:
-                module = importlib.import_module(alias.name)
-                value = constant(module if alias.asname else __import__(alias.name))
+                value = self.b.call(getattr, value, constant(alias.name))
             self.frame.assign(bound([alias])[0], value)
 
     # Loops
@@ -365,3 +367,15 @@ class Statements(Cleanups):
             if isinstance(stream, Indexed) and stream.unrolled is not None:
                 _leave_to_run_time(refusals)  # Code that suits only some items may be guarded.
         self.run(node.orelse)
+
+
+def _imported(node: ast.Import | ast.ImportFrom, alias: ast.alias, package: str | None) -> object:
+    """The module that an import binds, or takes a name from."""
+    if isinstance(node, ast.Import):
+        module = importlib.import_module(alias.name)
+        return module if alias.asname else __import__(alias.name)
+    scope, names = {"__package__": package}, [alias.name]
+    module = __import__(node.module or "", scope, fromlist=names, level=node.level)
+    if not hasattr(module, alias.name):
+        raise ImportError(f"cannot import name {alias.name!r} from {module.__name__!r}")
+    return module
