@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from ...dialects.reachability import explore
 from .. import steps
 from ..registry import HOOKS, Hook
 from ..tagged import EXACT_BELOW, is_tagged, payload_type
@@ -25,6 +26,7 @@ from ..types import (
 )
 from . import tags
 from .builder import Builder
+from .program import NeedsInlining
 
 
 def coerce(b: Builder, value: Value, wanted: Type) -> Value:
@@ -66,6 +68,8 @@ def coerce(b: Builder, value: Value, wanted: Type) -> Value:
             return fill_list(b, wanted, length, lambda i: b.emit(steps.ListGet(value, i), element))
         case (List(), List()) | (Dict(), Dict()):
             _widen(b, value.type, wanted)
+            if b.program.is_stale:
+                return b.emit(steps.Same(value), wanted)
         case Record(), Record() if family(value.type) == family(wanted):
             wanted.merge(value.type)
             return value
@@ -141,10 +145,19 @@ def fitted(b: Builder, value: Value, wanted: Scalar) -> Value:
     return convert(b, value, wanted)
 
 
+def widen_list(b: Builder, type: List, element: Type) -> None:
+    """A list that held others from its own site would grow for ever. Inlining may part them."""
+    inside = explore([element], lambda each: () if isinstance(each, Record) else each.parts)
+    if any(isinstance(each, List) and each.sites & type.sites for each in inside):
+        message = "lists are nested to a depth that only the run can tell; use a recursive class"
+        raise b.error(message, NeedsInlining)
+    b.program.widen(type, element)
+
+
 def _widen(b: Builder, actual: Type, wanted: Type) -> None:
     """Widens lists where they are made, since one that may have aliases cannot be converted."""
     if isinstance(actual, List) and isinstance(wanted, List):
-        b.program.widen(actual, wanted.element)
+        widen_list(b, actual, wanted.element)
         return
     for narrow, wide in zip(actual.parts, wanted.parts, strict=True):
         if narrow != wide:

@@ -8,7 +8,7 @@ from ..tree import Buffer, Value, is_transient, note_escape
 from ..types import INT, NEVER, Array, List, Tuple, reachable
 from . import integers
 from .builder import LARGEST_SIZE, Builder, Diverged, constant
-from .coercion import as_derivative, coerce
+from .coercion import as_derivative, coerce, widen_list
 from .program import NeedsInlining, Outdated
 from .streams import (
     Accumulator,
@@ -35,7 +35,7 @@ def length_of(b: Builder, items: Value) -> Value:
 
 def item_at(b: Builder, items: Value, position: Value) -> Value:
     """`items[position]`, with no bounds check."""
-    return b.emit(steps.ListGet(items, position), list_type(items).element)
+    return b.emit(steps.ListGet(items, position), b.program.element_of(list_type(items)))
 
 
 def set_item(b: Builder, items: Value, position: Value, value: Value) -> None:
@@ -52,7 +52,9 @@ def admitted(b: Builder, type: List, value: Value) -> Value:
         value = as_derivative(b, value, type.element)
     wanted = b.join([type.element, value.type])
     if wanted != type.element:
-        b.program.widen(type, wanted)
+        widen_list(b, type, wanted)
+        if b.program.is_stale:
+            return value
         raise b.error(f"a {type} cannot hold {value.type}; widen the annotation that it came from")
     return coerce(b, value, type.element)
 

@@ -108,6 +108,8 @@ class Program:
     fastmath: bool
     """Whether Python's floats may give infinities and NaNs in place of uncaught errors."""
     elements: dict[Site, Type] = field(default_factory=dict)
+    is_stale: bool = False
+    """Whether this pass goes on with lists that have proved too narrow, only to find more."""
     cells: set[Hashable] = field(default_factory=set)
     """The variables that are assigned while a closure that captured them lives."""
     resumed: set[Site] = field(default_factory=set)
@@ -214,23 +216,46 @@ class Program:
         return List(site.join(self.elements.get(site, NEVER), element), sites=frozenset([site]))
 
     def widen(self, type: List, element: Type) -> None:
-        """Make the lists of `type` hold `element`, and start again. Return only if none grew."""
+        """Make the lists of `type` hold `element`, and start again.
+
+        Return if none grew, or if the pass `is_stale`: to start the whole program again for each
+        list would take time quadratic in its size.
+        """
+        self.require_current(element)
         sites = [site for site in type.sites if isinstance(site, Site)]
         wanted = {site: site.join(self.elements.get(site, NEVER), element) for site in sites}
         grown = [site for site in sites if wanted[site] != self.elements.get(site)]
         self.elements.update(wanted)
+        # If none grew, this one came out of a container whose type still has the old lists.
+        is_held = not (grown or self.is_stale)
         for site, old in self.elements.items():
-            if site.owner is None and (new := self._up_to_date(old)) != old:
+            if (is_held or site.owner is None) and (new := self._up_to_date(old)) != old:
                 self.elements[site] = new
                 grown.append(site)
         if any(site.owner is None for site in grown):
             self.inputs.clear()
         if grown:
             # A closure's type is not joined with a wider one, so a cell would keep both.
+            known = len(self.memo)
             self.memo = {k: t for k, t in self.memo.items() if not _captures(t, type)}
             owners = {site.owner for site in grown}
             outermost = next(key for key in (*self.active, None) if key in owners or key is None)
-            raise Outdated(outermost if owners <= set(self.active) else None, grown)
+            if owners <= set(self.active):
+                raise Outdated(outermost, grown)
+            if None in owners or _has_closure(element) or len(self.memo) < known:
+                raise Outdated(None, grown)
+            self.is_stale = True
+            self.classes.changes.count += 1
+
+    def require_current(self, stored: Type) -> None:
+        """A closure over too narrow a list must not stay in a type that outlives the pass."""
+        if self.is_stale and _has_closure(stored):
+            raise Outdated
+
+    def element_of(self, type: List) -> Type:
+        if not self.is_stale:
+            return type.element
+        return join(type.element, *(self.elements.get(site, NEVER) for site in type.sites))
 
     def _up_to_date(self, type: Type) -> Type:
         """`type`, with each list inside it as wide as those of its sites now are."""
@@ -281,6 +306,13 @@ class Program:
         if reference not in self.inputs:
             self.inputs[reference] = self.arguments.of(value, ANYTHING, reference.name)
         return self.inputs[reference]
+
+
+def _has_closure(type: Type) -> bool:
+    """Whether it has one that captures something, outside any instance."""
+    if isinstance(type, Function):
+        return bool(type.captures)
+    return not isinstance(type, Record) and any(map(_has_closure, type.parts))
 
 
 def _captures(holder: Type, captured: Type) -> bool:

@@ -99,6 +99,7 @@ def _stored(b: Builder, type: Record, name: str, value: Value) -> Value:
     if is_transient(value.type):
         note_escape(value.type)
         raise b.error("an iterator or unfinished object cannot be stored; make it a list first")
+    b.program.require_current(value.type)
     if type.is_derivative:
         value = as_derivative(b, value, type.fields[name])
     type.widen(name, value.type)

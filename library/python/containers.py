@@ -50,6 +50,8 @@ def _(b: Builder, value: Value) -> Value:
             return shapes.shape_of(b, value)[0]
         case Static(enum.EnumType() as cls):
             return constant(len(cls))
+        case List() if (items := b.known_items(value)) is not None:
+            return constant(len(items))
         case Record() if has_constant_keys(value):
             return record_dicts.size(b, value)
     if hasattr(class_of(value.type), "__len__") and isinstance(
