@@ -59,6 +59,7 @@ _LIBRARIES = frozenset([
     "astropy", "dask", "dateutil", "h5py", "IPython", "jax", "jaxlib", "loguru", "matplotlib",
     "mpmath", "networkx", "numba", "pandas", "PIL", "polars", "pyarrow", "pytz", "requests", "rich",
     "sklearn", "statsmodels", "sympy", "tensorflow", "torch", "tqdm", "xarray", "yaml",
+    "click", "importlib_resources", "joblib", "packaging", "pkg_resources", "seaborn", "tabulate",
 ])  # fmt: skip
 """Their source is never compiled. A function that the tables do not list runs in CPython."""
 
@@ -109,7 +110,7 @@ def is_record_class(cls: object) -> bool:
     if cls.__module__ == "typing":  # Its instances, such as `Sequence`, stand for classes.
         return False
     bases = (base for base in cls.__mro__ if base.__module__ not in ("abc", "typing"))
-    return cls is not object and all(base is object or _is_plain_python(base) for base in bases)
+    return not is_library(cls) and all(base is object or _is_plain_python(base) for base in bases)
 
 
 def _is_plain_python(cls: type) -> bool:
