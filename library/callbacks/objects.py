@@ -23,7 +23,7 @@ from ...frontend.inference.streams import Consumer, Pulled
 from ...frontend.references import Reference
 from ...frontend.registry import METHODS, Hook, provides
 from ...frontend.tree import Label, Value
-from ...frontend.types import INT, Array, Opaque, Scalar, Static, reachable
+from ...frontend.types import INT, Array, Opaque, Record, Scalar, Static, reachable
 from . import helpers
 from .behaviour import GENERATORS
 from .calls import call_as_written, call_back
@@ -80,8 +80,8 @@ def call_on_objects(
     if is_numerical or any(isinstance(each.type, Array) for each in arguments):
         if (result := _on_arrays(b, function, arguments, keywords)) is not None:
             return result
-    elif not is_on_first and not all(map(_is_plain, arguments)):
-        return None  # The user's own class may have a method for it.
+    elif not is_on_first and _has_method_for(function, first):
+        return None
     return call_back(b, constant(function), arguments, keywords)
 
 
@@ -105,8 +105,11 @@ def _with_member(
     return b.call(function, *arguments[:at], member, *arguments[at + 1 :], **keywords)
 
 
-def _is_plain(value: Value) -> bool:
-    return not any(hasattr(each, "fields") for each in value.members)
+def _has_method_for(operator_: Any, left: Value) -> bool:
+    """Whether a compiled instance has its own special method for an operator."""
+    name = operator_.__name__.strip("_")
+    records = (each for each in left.members if isinstance(each, Record))
+    return any(hasattr(r.cls, f"__{n}__") for r in records for n in (name, name.removeprefix("i")))
 
 
 def _on_arrays(

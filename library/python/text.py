@@ -1,4 +1,4 @@
-"""Values as text: `str`, `repr` and `format`. CPython writes all but constants and ints."""
+"""Values as text: `str`, `repr` and `format`. CPython writes all but constants, bools and ints."""
 
 import re
 from collections.abc import Callable
@@ -9,7 +9,7 @@ from ...frontend.callbacks import Method
 from ...frontend.inference.builder import Builder, constant
 from ...frontend.registry import builtin, method
 from ...frontend.tree import Proxy, Value
-from ...frontend.types import INT, STR, Enum
+from ...frontend.types import BOOL, INT, STR, Enum
 from ..callbacks.calls import call_back
 from . import enums
 from .operators import by_method
@@ -33,6 +33,8 @@ def _shown(b: Builder, show: Callable[..., str], value: Value, *spec: Value) -> 
         raise b.python_error(str(error), kind=type(error).__name__) from None
     if value.type == INT and [each.constant for each in spec] in ([], [""], ["d"]):
         return b.call(decimal, value)
+    if value.type == BOOL and [each.constant for each in spec] in ([], [""]):
+        return b.choose(value, lambda: constant("True"), lambda: constant("False"))
     is_exact = not (spec and is_known and _ROUNDS.fullmatch(spec[0].constant))
     return call_back(b, constant(show), [value, *spec], {}, makes_exact_text=is_exact)
 

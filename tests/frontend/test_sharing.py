@@ -84,7 +84,7 @@ def changes_what_is_grouped(a):
 )
 def test_what_would_differ_is_refused(function, message):
     with pytest.raises(tanoak.CompileError, match=message):
-        tanoak.jit(function)(np.ones(3))
+        tanoak.jit(function, strict=True)(np.ones(3))
 
 
 def test_a_bad_index_is_found_before_any_write():

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import tanoak
 from both_ways import agreeing
+from tanoak.frontend.entry import Call
 from tanoak.frontend.markers import SHORT_AXES
 from tanoak.frontend.translation import translate
 
@@ -47,6 +48,6 @@ def test_only_a_long_array_is_guessed_at():
     def first(x):
         return x[0]
 
-    assert "memref<?x3xf64>" in str(translate(first, [POINTS]).module)
-    assert SHORT_AXES not in str(translate(first, [POINTS[:5]]).module)
+    assert "memref<?x3xf64>" in str(translate(Call(first, [POINTS], {})).module)
+    assert SHORT_AXES not in str(translate(Call(first, [POINTS[:5]], {})).module)
     assert SHORT_AXES not in tanoak.jit(first).ir(POINTS)
