@@ -95,6 +95,7 @@ def _infer_until_settled(program: Program, call: Call) -> tuple[Program, Instanc
             types.append(program.arguments.of(call.function, ANYTHING, "the function"))
         program.instances.clear()
         program.uncompiled.clear()
+        program.key_sources.clear()
         program.has_unexplored_code = program.is_stale = False
         changes = classes.changes.count
         try:

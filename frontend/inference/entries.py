@@ -43,8 +43,9 @@ def record_of(mapping: Value) -> Record:
 
 def entry(b: Builder, mapping: Value, key: object) -> Value:
     """The value of a key, which may be `unbound`."""
-    is_field = isinstance(key, str) and key in record_of(mapping).fields
-    return read_field(b, mapping, str.__str__(key)) if is_field else UNBOUND
+    if isinstance(key, str) and key in record_of(mapping).fields:
+        return read_field(b, mapping, str.__str__(key))
+    return UNBOUND
 
 
 def presence(value: Value) -> bool | None:

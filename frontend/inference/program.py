@@ -255,7 +255,8 @@ class Program:
     def element_of(self, type: List) -> Type:
         if not self.is_stale:
             return type.element
-        return join(type.element, *(self.elements.get(site, NEVER) for site in type.sites))
+        sites = (site for site in type.sites if isinstance(site, Site))
+        return join(type.element, *(self.elements.get(site, NEVER) for site in sites))
 
     def _up_to_date(self, type: Type) -> Type:
         """`type`, with each list inside it as wide as those of its sites now are."""
