@@ -1,12 +1,13 @@
 """Records one call back: its operands, its turn, and an arm for each of its outcomes."""
 
+import ast
 import operator
 import warnings
 from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
-from ...diagnostics import CompileError
+from ...diagnostics import CompileError, Position
 from ...frontend import steps
 from ...frontend.callbacks import Callback, Caller, Method, Outcome, Subject
 from ...frontend.facts import Fact
@@ -16,7 +17,7 @@ from ...frontend.inference.catches import Raised, is_raised
 from ...frontend.inference.frames import Closure
 from ...frontend.inference.program import Final
 from ...frontend.inference.streams import is_iterator
-from ...frontend.markers import guess_at
+from ...frontend.markers import REACHED, guess_at
 from ...frontend.registry import Hook, builtin, holds_routines, provides
 from ...frontend.transforms import Transform
 from ...frontend.tree import Label, Proxy, Value, note_escape
@@ -175,7 +176,7 @@ def _outcomes(
 ) -> tuple[Outcome, ...]:
     seen = sorted((each for site, each in b.program.observed if site == key), key=repr)
     found = [each for each in seen if not each.is_raised or b.catches.for_class(_class_of(each))]
-    may_guess = guess_at(str(key[0])) not in b.program.disproved
+    may_guess = guess_at(str(key[0])) not in b.program.disproved and not _is_in_failed_statement(b)
     if is_discarded:
         found.append(Outcome(NONE))
     elif (
@@ -265,10 +266,26 @@ def _described(value: Value) -> str:
     return repr(value.constant) if is_named else str(value.type)
 
 
-def _caller(b: Builder) -> Caller:
+def _users_function(b: Builder) -> Closure | None:
     running = [b.owner[0]] if isinstance(b.owner, tuple) else []
     closures = (each for each in reversed([*running, *b.inlined]) if isinstance(each, Closure))
-    own = next((each for each in closures if not holds_routines(each.function.__module__)), None)
+    return next((each for each in closures if not holds_routines(each.function.__module__)), None)
+
+
+def _is_in_failed_statement(b: Builder) -> bool:
+    """A statement that did not compile has never run, so its error may come of a wrong guess."""
+    if not any(each.startswith(REACHED) for each in b.program.disproved):
+        return False
+    own, (file, line, _) = _users_function(b), b.position
+    return own is not None and any(
+        guess_at(str(Position(file, node.lineno, node.col_offset + 1))) in b.program.disproved
+        for node in ast.walk(own.node)
+        if isinstance(node, ast.stmt) and node.lineno <= line <= (node.end_lineno or line)
+    )
+
+
+def _caller(b: Builder) -> Caller:
+    own = _users_function(b)
     return Caller(b.position, own.function.__module__ if own else "", str(own or "<call>"))
 
 
