@@ -41,6 +41,10 @@ def _has_floats(types: Iterable[Type]) -> bool:
     return any(is_kind(each, "fc") for each in types)
 
 
+def _is_stopped(value: Value) -> bool:
+    return isinstance(value.step, steps.Op) and value.step.name == "ad.stop_gradient"
+
+
 def _sources(behaviour: Behaviour, operands: Sequence[Value], given: list[Type]) -> list[Reference]:
     callee, *arguments = operands
     is_look_up = callee.constant in (operator.getitem, Method("get"))
@@ -85,7 +89,8 @@ class Flow:
         for channel in sources if _has_floats(made) or self._targets else ():
             facts.note(_drains(channel))
         self.sources = [each for each in sources if self.is_followed and facts.holds(_fills(each))]
-        self._is_direct = _has_floats(given)
+        live = (each.type for each in operands if not (each.is_constant or _is_stopped(each)))
+        self._is_direct = _has_floats(reachable(live))
         self.only_recalls = bool(self.sources) and not self._is_direct
         if not (self.sources or self._is_direct):
             targets = self._targets = []

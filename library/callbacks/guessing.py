@@ -34,6 +34,7 @@ from ...frontend.types import (
     Tuple,
     Type,
 )
+from ..pandas.guessing import likely_result
 from . import helpers
 from .behaviour import GENERATORS, only_inspects
 
@@ -66,6 +67,8 @@ def guessed_result(
         return Opaque(arguments[0].constant)
     if sampled := sampled_result(callee, arguments, keywords):
         return sampled
+    if of_pandas := likely_result(function, arguments):
+        return of_pandas
     if function is open:
         return Opaque(io.TextIOWrapper)
     if isinstance(function, Method) and isinstance(receiver := arguments[0].type, Opaque):

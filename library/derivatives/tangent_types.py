@@ -6,6 +6,7 @@ from functools import partial
 from typing import Annotated
 
 from ...dialects.reachability import explore
+from ...frontend.classes import python_class
 from ...frontend.inference.builder import Builder
 from ...frontend.inference.program import Site
 from ...frontend.markers import nodiff
@@ -31,6 +32,7 @@ from ...frontend.types import (
     varying_parts,
     with_parts,
 )
+from ..pandas.cells import rank_of
 from ..python.nodes import is_graph, is_node_key
 
 Leaf = Scalar | Array
@@ -38,6 +40,8 @@ Leaf = Scalar | Array
 
 def derivative_type(b: Builder, type: Type, at_leaf: Callable[[Leaf], Type], key: Hashable) -> Type:
     """`type` with `at_leaf` at each float or array of floats, and None where it has none."""
+    if isinstance(type, Record) and type.is_stand_in and rank_of(python_class(type.cls)):
+        raise b.error(f"a derivative cannot be of or by a {type}; take its .to_numpy() first")
     seen: dict[Record, Record] = {}
     in_graph = is_graph(b, type)
     key = (key, "in a graph") if in_graph else key

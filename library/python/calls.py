@@ -22,6 +22,7 @@ from ...frontend.inference.functions import call_function, closure_of
 from ...frontend.inference.narrowing import class_of
 from ...frontend.inference.outer import read_outer
 from ...frontend.inference.program import Final
+from ...frontend.names import name_as_called
 from ...frontend.references import Reference
 from ...frontend.registry import FUNCTIONS, Builtin, Hook, provides
 from ...frontend.replacements import replacement_for
@@ -44,6 +45,7 @@ from ..callbacks.calls import call_as_written
 from ..callbacks.naming import qualified_name
 from ..derivatives import transforms as derivatives
 from ..numpy import empty_rows, routine_calls
+from ..pandas.calls import call_on_frames
 from ..scipy.names import scipy_name
 from . import cached_values, float_errors, memos, mixed_arguments, objects
 from .construction import construct
@@ -89,7 +91,8 @@ def _invoke(b: Builder, callee: Value, arguments: Sequence[Value], keywords: Key
         case Opaque():
             return call_as_written(b, callee, arguments, keywords)
         case Static(Method() as method):
-            return opaque.call_method(b, method, arguments, keywords)
+            held = call_on_frames(b, method, arguments, keywords, is_compiled=False)
+            return held or opaque.call_method(b, method, arguments, keywords)
         case Static(function) if (replacement := _replacement(b, function)) is not None:
             return b.call(replacement, *arguments, **keywords)
         case Static(function) if callable(function) or isinstance(function, Builtin):
@@ -124,6 +127,8 @@ def _call_known(b: Builder, function: Any, arguments: Sequence[Value], keywords:
         return empty_rows.guarded(b, function, values[: len(arguments)], named, plain)
 
     key = _key(function)
+    if result := call_on_frames(b, function, arguments, keywords, key in FUNCTIONS):
+        return result
     is_numerical = key in FUNCTIONS and routine_calls.is_numerical(function)
     if key in FUNCTIONS and (
         result := opaque.call_on_objects(b, function, arguments, keywords, is_numerical)
@@ -244,6 +249,8 @@ def _key(function: object) -> Hashable:
     key = getattr(function, "__tanoak_intrinsic__", function)
     if not isinstance(key, Hashable):
         return None
+    if inspect.isbuiltin(function) and function.__module__ == "bottleneck.reduce":
+        return f"bottleneck.{name_as_called(function)}"
     return key if key in FUNCTIONS else scipy_name(function) or key
 
 

@@ -1,4 +1,4 @@
-"""Converts SciPy's sparse matrices and splines to their stand-ins, and back."""
+"""Converts SciPy's sparse matrices and splines to stand-ins, and all stand-ins back."""
 
 from collections.abc import Callable
 from importlib import import_module
@@ -8,6 +8,8 @@ import numpy as np
 
 from ...frontend.classes import python_class
 from ...frontend.registry import STAND_IN_MAKERS
+from ..pandas.cells import rank_of
+from ..pandas.plans import Route
 from .routines import splines
 from .routines.sparse import matrices
 from .routines.sparse.dense import Matrix
@@ -82,6 +84,10 @@ def _to_interpolator(held: Any) -> object:
     return python_class(type(held))(held.x, held.y, kind if kind > 1 else "linear", axis, **options)
 
 
+def _to_pandas(held: Any) -> object:
+    return held.route.followed(held.owner) if hasattr(held, "route") else held.real
+
+
 class Conversion(NamedTuple):
     to_stand_in: Callable[[Any], object]
     """It gives None for an instance that compiled code cannot hold."""
@@ -89,7 +95,7 @@ class Conversion(NamedTuple):
 
 
 def conversion_of(cls: type) -> Conversion | None:
-    """`cls` is NumPy's or SciPy's own."""
+    """`cls` is NumPy's, SciPy's or pandas' own."""
     name, module = cls.__name__, cls.__module__
     if module.startswith("scipy.sparse.") and name in vars(matrices.Classes):
         return Conversion(_from_sparse, _to_sparse)
@@ -99,6 +105,8 @@ def conversion_of(cls: type) -> Conversion | None:
         return Conversion(_from_interpolator, _to_interpolator)
     if cls is np.matrix:
         return Conversion(lambda matrix: Matrix(matrix.A), lambda held: np.asmatrix(held.A))
+    if cls is Route or rank_of(cls):  # One from outside has no derivative, so it needs no stand-in.
+        return Conversion(lambda _: None, _to_pandas)
     return None
 
 

@@ -179,7 +179,7 @@ def through_text(x):
 
 
 def through_an_object(x):
-    series = pd.Series([0.0])
+    series = pd.array([0.0])
     series[0] = x[0]
     return series[0]
 

@@ -1,0 +1,1 @@
+"""The compiled side of operations on pandas objects."""
