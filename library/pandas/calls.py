@@ -197,7 +197,6 @@ def _on_first(operation: Operation, arguments: Sequence[Value]) -> Value | None:
 
 def _attribute(operation: Operation, owner: Value, name: str) -> Value:
     b, count = operation.b, rank(owner.type)
-    operation.name = name
     if is_view(owner.type):
         typing = pandas().api.typing
         classes = typing.DataFrameGroupBy, typing.SeriesGroupBy, typing.Rolling, typing.Resampler

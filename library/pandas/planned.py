@@ -29,6 +29,7 @@ from ...frontend.types import (
     reachable,
 )
 from ..callbacks.calls import call_back
+from ..callbacks.naming import name_of
 from . import cells, plans
 from .guessing import rank
 from .names import IN_PLACE
@@ -128,6 +129,11 @@ class Operation:
     operands: Mapping[Slot, Value]
     mutates: bool = False
 
+    @property
+    def _shown(self) -> str:
+        """Its name in messages, which add their own quotes."""
+        return name_of(constant(self.function), _split(self.operands)[0]).replace("'", "")
+
     def unplanned(self) -> Value:
         """The ordinary call back, which is refused if a derivative needs it."""
         return call_back(self.b, constant(self.function), *_split(self.operands))
@@ -162,7 +168,7 @@ class Operation:
         result, *sources = expected
         is_bare = compute is None and self.name != "round"
         plan = Tuple((Static(plans.Planned), result, FLOATS, POSITIONS, *sources))
-        planner = constant(interned(kind, self.function, self.name, (*slots,), self.mutates))
+        planner = constant(interned(kind, self.function, self._shown, (*slots,), self.mutates))
         outcome = call_back(
             b, planner, [route, given, *arguments], keywords, expected=result if is_bare else plan
         )
@@ -243,7 +249,7 @@ class Operation:
         route = constant(None)
         if is_view(owner.type):
             route, owner = (read_field(b, owner, name) for name in ("route", "owner"))
-        extend = constant(interned(plans.Extension, self.function, self.name))
+        extend = constant(interned(plans.Extension, self.function, self._shown))
         operands = [route, stopped(b, owner), *arguments]
         route = call_back(b, extend, operands, keywords, expected=Opaque(plans.Route))
         axes = b.literal((None,) * max(gives, 1))
