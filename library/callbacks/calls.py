@@ -177,6 +177,7 @@ def _outcomes(
     seen = sorted((each for site, each in b.program.observed if site == key), key=repr)
     found = [each for each in seen if not each.is_raised or b.catches.for_class(_class_of(each))]
     may_guess = guess_at(str(key[0])) not in b.program.disproved and not _is_in_failed_statement(b)
+    may_guess |= callee.constant in _GIVE_TEXT  # That is no guess, and no other type is awaited.
     if is_discarded:
         found.append(Outcome(NONE))
     elif (
