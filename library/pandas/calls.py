@@ -147,9 +147,9 @@ def _operator(operation: Operation, arguments: Sequence[Value]) -> Value | None:
         if not is_stand_in(first.type):
             return None
         operation.mutates = True
-        return operation.elementwise(partial(b.call, plain), _widest(arguments[:1]))
+        return operation.elementwise(plain, _widest(arguments[:1]))
     if _is_among(function, names.ARITHMETIC):
-        return operation.elementwise(partial(b.call, function), _widest(arguments))
+        return operation.elementwise(function, _widest(arguments))
     if _is_among(function, names.COMPARISONS):
         return operation.stepwise(_widest(arguments))
     return _product(operation, arguments) if function is operator.matmul else None
@@ -293,10 +293,7 @@ def _arithmetic(
         return None
     if not (_are_numbers(arguments) and keywords.keys() <= {"axis", "level"}):
         return None
-    order = -1 if name.startswith("r") else 1
-    return operation.elementwise(
-        lambda *aligned: operation.b.call(function, *aligned[::order]), _widest(arguments)
-    )
+    return operation.elementwise(function, _widest(arguments), is_reflected=name.startswith("r"))
 
 
 def _clipped(
@@ -308,7 +305,7 @@ def _clipped(
     if not all(isinstance(each.type, Scalar) or each.type == NONE for each in (lower, upper)):
         return None
     operation = Operation(b, Method("clip"), "clip", {0: owner, 1: lower, 2: upper})
-    return operation.elementwise(partial(b.call, stand_ins.clipped), _widest([owner]))
+    return operation.elementwise(stand_ins.clipped, _widest([owner]))
 
 
 def _assigned(b: Builder, frame: Value, columns: Keywords) -> Value:
@@ -357,7 +354,8 @@ def _reduction(
         return None
     axis = operation.operands.get(1, keywords.get("axis", constant(0)))
     count = rank(owner.type) if is_grouped else 0 if axis.type == NONE else rank(owner.type) - 1
-    reduce = partial(operation.b.call, stand_ins.reduced, constant(function), **settings)
+    b = operation.b
+    reduce = partial(b.call, stand_ins.reduced, constant(function), b.tuple(settings.values()))
     return operation.grouped(plans.Reduction, reduce, of_rank(count))
 
 
@@ -375,8 +373,8 @@ def _numpy(operation: Operation, arguments: Sequence[Value], keywords: Keywords)
                 return _product(operation, arguments)
             if f"{'d' * function.nin}->?" in function.types:
                 return operation.stepwise(_widest(arguments))
-            if function.signature is None:
-                return operation.elementwise(partial(b.call, function), _widest(arguments))
+            if function.signature is None and function.nin <= 2:
+                return operation.elementwise(function, _widest(arguments))
     elif name in names.CALL_METHODS and rank(first.type):
         if result := _by_method(b, names.CALL_METHODS[name], arguments, keywords):
             return result

@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache, partial
 from typing import Any
 
@@ -39,7 +39,7 @@ from .routines import stand_ins
 FLOATS, POSITIONS = Array(np.dtype(np.float64), 1), Array(np.dtype(np.intp), 1)
 
 Compute = Callable[..., Value]
-"""Takes the sources in a plan, and gives the cells that vary."""
+"""Takes a plan's cells, places and sources, and gives the cells with their derivatives."""
 
 interned: Callable[..., Value] = cache(lambda cls, *fields: cls(*fields))
 """Compiled code knows a callee by its identity."""
@@ -128,6 +128,8 @@ class Operation:
     name: str
     operands: Mapping[Slot, Value]
     mutates: bool = False
+    cells: dict[Slot, Value] = field(default_factory=dict)
+    """Those of each operand whose derivative is carried, once it is planned."""
 
     @property
     def _shown(self) -> str:
@@ -182,7 +184,7 @@ class Operation:
             return plan
         _, result, found, places, *sources = b.parts(plan)
         if compute is not None:
-            found = b.call(stand_ins.with_slopes, found, places, compute(*sources))
+            found = compute(found, places, *sources)
         if self.mutates:
             assert first is not None
             write_field(b, first, "cells", found)
@@ -198,49 +200,49 @@ class Operation:
     def moved(
         self, data: Sequence[Slot], result: Type, kind: type[plans.Move] = plans.Move
     ) -> Value:
-        def compute(picks: Value) -> Value:
-            return self.b.call(
-                stand_ins.picked, _concatenated(self.b, [*self.cells.values()]), picks
-            )
+        def compute(found: Value, places: Value, picks: Value) -> Value:
+            held = _concatenated(self.b, [*self.cells.values()])
+            return self.b.call(stand_ins.moved, found, places, held, picks)
 
         return self.planned(kind, data, [result, POSITIONS], compute)
 
     def stepwise(self, result: Type, kind: type[plans.Stepwise] = plans.Stepwise) -> Value:
         return self.planned(kind, [*self.operands], [result], None)
 
-    def elementwise(self, function: Callable[..., Value], result: Type) -> Value:
-        """`function` takes the positional operands."""
+    def elementwise(self, function: object, result: Type, is_reflected: bool = False) -> Value:
+        """`function` takes the positional operands, in reverse if it `is_reflected`."""
         arguments = dict(enumerate(_split(self.operands)[0]))
         shaped = [k for k, v in arguments.items() if not isinstance(v.type, Scalar | Static)]
 
-        def compute(*sources: Value) -> Value:
-            return function(*(arguments | self._aligned(shaped, sources)).values())
+        def compute(found: Value, places: Value, *sources: Value) -> Value:
+            operands = [*(arguments | self._paired(shaped, sources)).values()]
+            operands = self.b.tuple(operands[::-1] if is_reflected else operands)
+            return self.b.call(stand_ins.combined, found, places, constant(function), operands)
 
         sources = [POSITIONS if has_floats(arguments[slot].type) else FLOATS for slot in shaped]
         return self.planned(plans.Elementwise, [*arguments], [result, *sources], compute)
 
     def multiplied(self, result: Type) -> Value:
-        def compute(*sources: Value) -> Value:
-            factors = self._aligned([0, 1], sources).values()
-            return self.b.call(np.ravel, self.b.call(operator.matmul, *factors))
+        def compute(found: Value, places: Value, *sources: Value) -> Value:
+            factors = self._paired([0, 1], sources).values()
+            return self.b.call(stand_ins.multiplied, found, places, *factors)
 
         kinds = (POSITIONS if has_floats(self.operands[slot].type) else FLOATS for slot in (0, 1))
         sources = [Array(each.dtype, 2) for each in kinds]
         return self.planned(plans.Product, [0, 1], [result, *sources], compute)
 
-    def grouped(self, kind: type[plans.Planner], function: Compute, result: Type) -> Value:
-        """`function` takes the cells of the first operand, then the groups."""
+    def grouped(self, kind: type[plans.Planner], routine: Compute, result: Type) -> Value:
+        """`routine` also takes the cells of the first operand, before the groups."""
 
-        def compute(picks: Value, bounds: Value) -> Value:
-            return function(self.cells[0], picks, bounds)
+        def compute(found: Value, places: Value, picks: Value, bounds: Value) -> Value:
+            return routine(found, places, self.cells[0], picks, bounds)
 
         return self.planned(kind, [0], [result, POSITIONS, POSITIONS], compute)
 
-    def _aligned(self, slots: Sequence[int], sources: Sequence[Value]) -> dict[int, Value]:
+    def _paired(self, slots: Sequence[int], sources: Sequence[Value]) -> dict[int, Value]:
+        """The operands as `stand_ins.aligned` takes them."""
         return {
-            slot: self.b.call(stand_ins.picked, self.cells[slot], source)
-            if slot in self.cells
-            else source
+            slot: self.b.tuple([self.cells[slot], source]) if slot in self.cells else source
             for slot, source in zip(slots, sources, strict=True)
         }
 

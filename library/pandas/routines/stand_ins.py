@@ -80,34 +80,57 @@ def flat_items(items):
     return np.array(cells, np.float64)
 
 
+# Each of these gives pandas' own cells, `found`, the derivatives of what it computes for some
+# `places`. They are shared, since a model has many operations but few kinds of them.
+
+
 @shared
-def with_slopes(cells, places, computed):
-    """pandas' own `cells`, with the derivatives of what was `computed` for some `places`."""
-    result = cells.copy()
+def _with_slopes(found, places, computed):
+    result = found.copy()
     for k in range(len(places)):
-        if np.isfinite(cells[places[k]]):
-            result[places[k]] = cells[places[k]] - (constant_copy(computed[k]) - computed[k])
+        if np.isfinite(found[places[k]]):
+            result[places[k]] = found[places[k]] - (constant_copy(computed[k]) - computed[k])
     return result
 
 
+def aligned(operand):
+    """A pair has cells and the positions to take. Any other operand is a constant or a number."""
+    return operand[0][operand[1]] if isinstance(operand, tuple) else operand
+
+
 @shared
-def picked(cells, picks):
-    return cells[picks]
+def moved(found, places, cells, picks):
+    return _with_slopes(found, places, cells[picks])
 
 
-def reduced(function, cells, picks, bounds, *settings, **named):
+@shared
+def combined(found, places, function, operands):
+    first = aligned(operands[0])
+    if len(operands) == 1:
+        return _with_slopes(found, places, function(first))
+    return _with_slopes(found, places, function(first, aligned(operands[1]), *operands[2:]))
+
+
+@shared
+def multiplied(found, places, x, y):
+    return _with_slopes(found, places, np.ravel(aligned(x) @ aligned(y)))
+
+
+@shared
+def reduced(function, settings, found, places, cells, picks, bounds):
     result = np.zeros(len(bounds) - 1)
     for k in range(len(result)):
         if bounds[k] < bounds[k + 1]:
-            result[k] = function(cells[picks[bounds[k] : bounds[k + 1]]], *settings, **named)
-    return result
+            result[k] = function(cells[picks[bounds[k] : bounds[k + 1]]], *settings)
+    return _with_slopes(found, places, result)
 
 
-def scanned(function, cells, picks, bounds):
+@shared
+def scanned(function, found, places, cells, picks, bounds):
     result = np.zeros(len(picks))
     for k in range(len(bounds) - 1):
         result[bounds[k] : bounds[k + 1]] = function(cells[picks[bounds[k] : bounds[k + 1]]])
-    return result
+    return _with_slopes(found, places, result)
 
 
 def variance(cells, ddof=1):
