@@ -1,6 +1,7 @@
 """Makes the site of each call back in a translation."""
 
 from collections.abc import Collection
+from types import FunctionType, GeneratorType, MethodType
 
 from ...frontend.callbacks import Callback
 from ...frontend.classes import is_changeable, is_users_class
@@ -12,15 +13,28 @@ from .sites import Site, Sites, Watched
 
 
 def sites_of(translation: Translation, planner: PythonPlanner) -> Sites | None:
-    sites = [_site(each, planner, shared) for each, shared in translation.callbacks.items()]
+    copied = frozenset(cls for each in translation.callbacks for cls in _copied_classes(each))
+    sites = [_site(each, planner, shared, copied) for each, shared in translation.callbacks.items()]
     are_certain = all(each.is_certain for each in translation.callbacks)
     return Sites((*sites,), translation.runs_code_twice, are_certain) if sites else None
 
 
-def _site(callback: Callback, planner: PythonPlanner, shared: Collection[Reference]) -> Site:
+def _copied_classes(callback: Callback) -> list[type]:
+    """Those of the mutable instances that its callee could keep."""
+    parts = reachable([callback.operands] if callback.may_write else [])
+    return [
+        t.cls for t in parts if isinstance(t, Record) and is_users_class(t) and is_changeable(t)
+    ]
+
+
+def _site(
+    callback: Callback,
+    planner: PythonPlanner,
+    shared: Collection[Reference],
+    copied: frozenset[type],
+) -> Site:
     """`shared` lists the globals that its callee names, and that compiled code is passed."""
-    parts = reachable([callback.operands])
-    records = (t for t in parts if isinstance(t, Record) and is_users_class(t) and is_changeable(t))
+    lazy = [GeneratorType, FunctionType, MethodType] if _copied_classes(callback) else []
     return Site(
         callback.key,
         callback.caller,
@@ -31,7 +45,7 @@ def _site(callback: Callback, planner: PythonPlanner, shared: Collection[Referen
         callback.catches,
         callback.is_discarded,
         _watched(callback, shared) if callback.may_write else None,
-        frozenset(each.cls for each in records),
+        copied.union(lazy),
     )
 
 

@@ -183,8 +183,8 @@ def _result_type(site: Site, values: list[Any]) -> Type:
     for part in reachable([found]) if site.copied_classes else ():
         if isinstance(part, Opaque) and part.cls in site.copied_classes:
             raise site.subject.error(
-                f"runs in CPython on a copy of each {part}, so it cannot return one; "
-                "return an index or the fields",
+                f"runs in CPython, which has only copies of instances, so this {part} cannot come "
+                "back; return an index or the fields",
             )
     return found
 

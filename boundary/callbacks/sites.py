@@ -41,7 +41,7 @@ class Site:
     is_discarded: bool
     watched: Watched | None
     copied_classes: frozenset[type]
-    """The classes of the mutable instances among its operands."""
+    """The classes of results that may be, or may go on to use, copies of mutable instances."""
 
     def __reduce__(self) -> tuple[object, ...]:
         return Site, tuple(getattr(self, each.name) for each in fields(self))

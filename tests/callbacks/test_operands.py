@@ -88,6 +88,7 @@ def counted(probe):
     ("function", "message"),
     [
         (lambda probe: counted(probe), "has changed an argument"),
+        (lambda probe: heapq.heappushpop([probe][1:], probe).depth, "this Probe cannot come back"),
         (
             lambda probe: (calls.append(2), counted(probe)),
             "would not see what compiled code writes",
@@ -137,6 +138,13 @@ def test_an_instance_is_not_looked_up_by_its_copy():
     node = Node()
     with pytest.raises(tanoak.CompileError, match="on a copy of each Node"):
         tanoak.jit(lambda seen, node: node in seen)({node: 1}.keys(), node)
+
+
+def test_data_beside_a_logged_call_back_stays_constant():
+    def f(x, data):
+        return x @ x * stats.skew(data) + x[0] * stats.kurtosis(2 * data)
+
+    check_gradient(f, X, np.array([1.0, 2.0, 7.0]))
 
 
 def draws(x, rng, own):
