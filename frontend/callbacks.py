@@ -23,7 +23,7 @@ class Outcome(NamedTuple):
     """The position and new contents of each array or list among the operands that it changed."""
 
 
-Observations = frozenset[tuple[Hashable, Outcome]]
+Observations = frozenset[tuple[tuple[Hashable, ...], Outcome]]
 """The outcomes that runs have shown, each with the key of its call back."""
 
 

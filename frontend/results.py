@@ -59,7 +59,7 @@ def type_of_item(holder: Sequence[Any], at: int, is_shared: bool = False, depth:
     if cls is Known:
         return Static(value.value)
     if isinstance(value, enum.Enum):
-        return Enum(cls)
+        return Enum(type(value))
     is_named = cls is FunctionType and "<" not in value.__qualname__
     if isinstance(value, _UNIQUE) or is_named or cls is object:
         return Static(value)

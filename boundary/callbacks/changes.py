@@ -11,10 +11,11 @@ Before = tuple[list[bytes], list[list[object]], object]
 
 
 def before_call(watched: Watched, operands: Sequence[Any]) -> Before:
+    arrays, lists, others, shared = watched
     return (
-        [operands[at].tobytes() for at in watched.arrays],
-        [operands[at][:] for at in watched.lists],
-        (watched.others or watched.shared) and snapshot(_others(watched, operands)),
+        [operands[at].tobytes() for at in arrays] if arrays else [],
+        [operands[at][:] for at in lists] if lists else [],
+        (others or shared) and snapshot(_others(watched, operands)),
     )
 
 

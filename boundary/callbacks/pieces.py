@@ -13,6 +13,10 @@ from ...frontend.types import Array, Enum, List, Opaque, Scalar, String, Tuple, 
 Piece = Any
 
 
+def code_points(text: str) -> memoryview:
+    return memoryview(text.encode("utf-32-le", "surrogatepass")).cast("i")
+
+
 def pieces_of(value: Any, type: Type, alive: dict[int, object]) -> Iterator[Piece]:
     """Each object that is given by its address is added to `alive`."""
     match type:
@@ -24,7 +28,7 @@ def pieces_of(value: Any, type: Type, alive: dict[int, object]) -> Iterator[Piec
             yield (int(value) + 2**63) % 2**64 - 2**63, 0.0
         case String():
             yield len(value), 0.0
-            yield np.frombuffer(value.encode("utf-32-le", "surrogatepass"), np.int32)
+            yield code_points(value)
         case Array():
             yield from ((size, 0.0) for size in value.shape)
             yield value

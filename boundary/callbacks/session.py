@@ -6,8 +6,9 @@ restores that memory first. So a turn that has been taken already is a replay.
 """
 
 import math
+import sys
 import threading
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from itertools import chain
 from typing import Any, TypeVar
 
@@ -16,11 +17,11 @@ import numpy as np
 from ...diagnostics import CompileError
 from ...frontend.callbacks import Outcome
 from ...frontend.markers import NEW_OUTCOME
-from ...frontend.results import type_of_item
-from ...frontend.types import Array, List, Opaque, Tuple, Type, reachable
+from ...frontend.results import fits_word, type_of_item
+from ...frontend.types import DTYPES, Array, List, Opaque, Tuple, Type, reachable
 from ..converter.marshallers import Notes
 from .changes import before_call, changed_operands
-from .pieces import Piece, pieces_of
+from .pieces import Piece, code_points, pieces_of
 from .sites import Site, Sites
 
 _Result = TypeVar("_Result")
@@ -33,7 +34,13 @@ _MOST_LOGGED_BYTES = 1 << 26
 """A log that only a second attempt would need is dropped at this size."""
 
 _Entry = tuple[Hashable, Outcome | None, Any]
-"""A site's position, and its outcome with its values; or None with a result that is one piece."""
+"""A site's position, and its outcome with its values; or None with a plain result."""
+
+_Answer = tuple[int, int, float, float]
+"""The outcome's number, the first piece, and zero."""
+
+_NOT_PLAIN = 0, "?", None
+_VARIOUS = int, np.ndarray
 
 
 class NewOutcome(Exception):
@@ -90,40 +97,53 @@ class Session:
 _running = _Running()
 
 
-def call(number: int, turn: int, box: object, _: float) -> tuple[int, int, float, float]:
-    """Gives the outcome's number, the first piece and zero. A turn below 0 is not logged."""
+def call(number: int, turn: int, box: object, _: float) -> _Answer:
+    """Make or replay a call back. A turn below 0 is not logged."""
     session = _running.session
     site, log = session.sites[number], session.log
-    if (entry := log.entries.get(turn)) is None:
+    if turn not in log.entries:
         notes: Notes = {}
         operands = site.build_operands(box, [notes])
-        for note in notes.values():
+        for note in notes.values() if notes else ():
             note.finish(write_back=False)
         entry = _make_on_manager(site, operands, log) if site.manages else _make(site, operands)
         if turn >= 0:
             _record(log, turn, entry)
-    elif entry[0] != site.key[0]:
+    elif (entry := log.entries[turn])[0] != site.key[0]:
         raise CompileError(site.caller.position, _DIVERGED)
-    _, outcome, values = entry
-    if outcome is None:
-        if simple := site.simple_outcomes.get(type(values)):
-            at, kind = simple
-            return (at, 0, values, 0.0) if kind == "f" else (at, int(values or 0), 0.0, 0.0)
-        outcome, values = Outcome(type_of_item([values], 0)), [values]
+    _, outcome, value = entry
+    if outcome is not None:
+        return _answer(session, site, outcome, value)
+
+    # What follows is `_answer` for the commonest results, in a fifth of the time.
+    at, kind, expected = site.plain_outcomes.get(type(value), _NOT_PLAIN)
+    if kind == "f":
+        return at, 0, value, 0.0
+    if kind in ("i", "b", ""):
+        return at, int(value or 0), 0.0, 0.0
+    if kind == "O":
+        log.alive[id(value)] = value
+        return at, id(value), 0.0, 0.0
+    if kind == "U" or (kind == "a" and value.dtype == expected.dtype):
+        session.pieces = iter([code_points(value) if kind == "U" else value])
+        return at, len(value), 0.0, 0.0
+    is_array = type(value) is np.ndarray  # It was new when it was logged.
+    found = Array(value.dtype, 1) if is_array else type_of_item([value], 0)
+    return _answer(session, site, Outcome(found), [value])
+
+
+def _answer(session: Session, site: Site, outcome: Outcome, values: list[Any]) -> _Answer:
     if (at := site.numbers.get(outcome)) is None:
         if session.are_certain:
             raise site.subject.error(f"gave a {outcome.result}")
         raise NewOutcome(site, outcome)
     outcome = site.outcomes[at]
-    if outcome.written:
-        types = Tuple((outcome.result, *(type for _, type in outcome.written)))
-        session.pieces = pieces_of(values, types, log.alive)
-    else:
-        session.pieces = pieces_of(values[0], outcome.result, log.alive)
+    types = Tuple((outcome.result, *(type for _, type in outcome.written)))
+    session.pieces = pieces_of(values, types, session.log.alive)
     first = next(session.pieces, (0, 0.0))
     if type(first) is not tuple:  # The elements of a 0-d array.
         first, session.pieces = (0, 0.0), chain([first], session.pieces)
-    return at, *first, 0.0
+    return at, first[0], first[1], 0.0
 
 
 def next_piece(_: float) -> tuple[int, float]:
@@ -131,7 +151,11 @@ def next_piece(_: float) -> tuple[int, float]:
 
 
 def fill(out: np.ndarray, _: float) -> None:
-    out[...] = next(_running.session.pieces)
+    elements = next(_running.session.pieces)
+    if type(elements) is not memoryview:
+        out[...] = elements
+    elif elements:
+        out.data[:] = elements
 
 
 _DIVERGED = (
@@ -141,27 +165,43 @@ _DIVERGED = (
 
 
 def _make(site: Site, operands: tuple[Any, ...]) -> _Entry:
-    before = site.watched and before_call(site.watched, operands)
+    watched = site.watched
+    before = watched and before_call(watched, operands)
     try:
-        values = [site.invoke(*operands)]
+        values, raised = [site.invoke(*operands)], None
     except site.catches as error:
         if not isinstance(error, Exception):
             raise
-        values, type_ = [error], Opaque(type(error))
-    else:
-        if site.is_discarded:
-            values = [None]
-        type_ = None
+        values, raised = [error], Outcome(Opaque(type(error)), is_raised=True)
+    if site.is_discarded and not raised:
+        values = [None]
     written = changed_operands(site, operands, before) if before else ()
-    cls = None if written or type_ else type(values[0])
-    if cls in site.simple_outcomes and (cls is not int or values[0].bit_length() < 64):
+    cls = None if written or raised else type(values[0])
+    if cls in site.plain_outcomes and (cls not in _VARIOUS or _is_plain(values)):
         return site.key[0], None, values[0]
-    outcome = Outcome(type_, True) if type_ else Outcome(_result_type(site, values))
-    if written:
-        values += [operands[at].copy() for at in written]
-        contents = [_contents_type(site, values, k) for k in range(1, len(values))]
-        outcome = outcome._replace(written=(*zip(written, contents, strict=True),))
-    return site.key[0], outcome, values
+    return site.key[0], _outcome(site, values, raised, operands, written), values
+
+
+def _is_plain(values: list[Any]) -> bool:
+    """Whether an int fits a word, or an array is a new vector."""
+    if type(values[0]) is int:
+        return fits_word(values[0])
+    is_new = sys.getrefcount(values[0]) == 2 and values[0].base is None
+    return is_new and values[0].ndim == 1 and values[0].dtype in DTYPES
+
+
+def _outcome(
+    site: Site,
+    values: list[Any],
+    raised: Outcome | None,
+    operands: tuple[Any, ...],
+    written: Sequence[int],
+) -> Outcome:
+    """It adds to `values` the contents of the operands that were written."""
+    outcome = raised or Outcome(_result_type(site, values))
+    values += [operands[at].copy() for at in written]
+    contents = [_contents_type(site, values, k) for k in range(1, len(values))]
+    return outcome._replace(written=(*zip(written, contents, strict=True),)) if written else outcome
 
 
 def _make_on_manager(site: Site, operands: tuple[Any, ...], log: Log) -> _Entry:
@@ -201,6 +241,8 @@ def _record(log: Log, turn: int, entry: _Entry) -> None:
     log.room -= _ENTRY_BYTES
     if entry[1] is not None:
         log.room -= sum(each.nbytes for each in entry[2] if type(each) is np.ndarray)
+    elif type(entry[2]) is np.ndarray:
+        log.room -= entry[2].nbytes
     if log.room >= 0:
         log.entries[turn] = entry
     else:

@@ -4,16 +4,21 @@ import ast
 import sys
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, fields
-from functools import cached_property, partial
+from functools import cached_property
+from types import FunctionType, NoneType
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from ...frontend.callbacks import Caller, Method, Outcome, Subject
 from ...frontend.references import Reference
-from ...frontend.results import BY_CLASS
-from ...frontend.types import NEVER, List, Scalar, Static
+from ...frontend.types import NEVER, Array, List, Opaque, Scalar, Static, String
 from ..converter.linking import converter
 from ..converter.marshallers import Marshaller
 from ..converter.table import Table
+
+_MAY_BE_COPIED = int, list, tuple, np.ndarray, FunctionType
+"""The classes of which only some instances are opaque."""
 
 
 class Watched(NamedTuple):
@@ -37,7 +42,7 @@ class Site:
     operands: Marshaller
     keywords: tuple[str, ...]
     outcomes: tuple[Outcome, ...]
-    catches: tuple[type, ...]
+    catches: tuple[type[BaseException], ...]
     is_discarded: bool
     watched: Watched | None
     copied_classes: frozenset[type]
@@ -50,7 +55,7 @@ class Site:
     def build_operands(self) -> Callable[[object, list[object]], tuple[Any, ...]]:
         """Takes the bytes of their box, and a list that starts with an empty dict."""
         self._table = Table([self.operands])
-        return partial(converter().build_value, self._table.address(self.operands))
+        return converter().build_value.bound_to(self._table.address(self.operands))
 
     @cached_property
     def invoke(self) -> Callable[..., Any]:
@@ -83,14 +88,26 @@ class Site:
         return isinstance(method, Method) and method.name in ("__enter__", "__exit__")
 
     @cached_property
-    def simple_outcomes(self) -> dict[type, tuple[int, str]]:
-        """For a class whose instances are one piece, the outcome's number and NumPy's kind."""
-        found: dict[type, tuple[int, str]] = {}
-        for cls, type_ in BY_CLASS.items():
-            kind = type_.kind if isinstance(type_, Scalar) else ""
-            is_simple = kind in ("b", "i", "f") or isinstance(type_, Static)
-            if is_simple and Outcome(type_) in self.outcomes:
-                found[cls] = self.outcomes.index(Outcome(type_)), kind
+    def plain_outcomes(self) -> dict[type, tuple[int, str, Any]]:
+        """The outcomes that a result's class all but tells: their numbers, kinds and types.
+
+        The kind is NumPy's letter for a number, a string or an object, "a" for an array, or empty.
+        """
+        found: dict[type, tuple[int, str, Any]] = {}
+        for at, (result, is_raised, written) in enumerate(self.outcomes):
+            if is_raised or written:
+                continue
+            match result:
+                case Scalar(kind="b" | "i" | "f"):
+                    found[result.python_class] = at, result.kind, result
+                case String():
+                    found[str] = at, "U", result
+                case Static(None):
+                    found[NoneType] = at, "", result
+                case Array(rank=1):
+                    found[np.ndarray] = at, "a", result
+                case Opaque(cls) if cls not in (*_MAY_BE_COPIED, *self.copied_classes):
+                    found[cls] = at, "O", result
         return found
 
     @cached_property

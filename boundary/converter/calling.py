@@ -74,12 +74,15 @@ def hold_value(marshaller: MarshallerRecord, value: Word, base: Word, kept: Word
 
 
 @routine
-def build_value(marshaller: MarshallerRecord, box: Word, kept: Word) -> Word:
-    """A copy of the value whose leaves are the bytes of a NumPy array."""
+def build_value(marshaller: Word, arguments: Word, count: Word) -> Word:
+    """A built-in function of `(box, kept)`, which is bound to the address of a marshaller.
+
+    It gives a copy of the value whose leaves are the bytes of the NumPy array `box`.
+    """
     call = local(Call.SIZE)
-    begin(call, kept)
+    begin(call, arguments[1])
     try:
-        return build(call, marshaller, box.data)
+        return build(call, c.PyLong_AsLongLong(marshaller), arguments[0].data)
     except Failure:
         unwind(call)
         raise

@@ -45,6 +45,7 @@ _OBJECTS: dict[str, object] = {
     "NumpyFloat64": np.float64,
 }
 _TP_NEW = 65
+_FAST_CALL = 0x80
 
 _Address, _Object = ctypes.c_void_p, ctypes.py_object
 _EntryPoint = ctypes.PYFUNCTYPE(_Object, _Address, _Object, _Address, _Object)
@@ -76,12 +77,27 @@ _handler = _MemoryHandler(b"tanoak", 1, capsule_name=b"mem_handler")
 _OBJECTS["MEMORY_HANDLER"] = _handler.capsule()
 
 
+class _MethodDefinition(ctypes.Structure):
+    """CPython's `PyMethodDef`. A built-in function is called in a tenth of the time of `ctypes`."""
+
+    _fields_ = (
+        ("name", ctypes.c_char_p),
+        ("function", _Address),
+        ("flags", ctypes.c_int),
+        ("docstring", ctypes.c_char_p),
+    )
+
+    def bound_to(self, address: int) -> Callable[..., Any]:
+        new = ctypes.PYFUNCTYPE(_Object, _Address, _Object, _Address)
+        return new(("PyCFunction_NewEx", ctypes.pythonapi))(ctypes.addressof(self), address, None)
+
+
 class Converter(NamedTuple):
     """The routines of `calling.py`."""
 
     call_function: Callable[[int, tuple[Any, ...], int, list[Any]], Any]
     hold_value: Callable[[int, Any, int, list[Any]], None]
-    build_value: Callable[[int, Any, list[Any]], Any]
+    build_value: _MethodDefinition
     code: object
 
 
@@ -109,7 +125,7 @@ def _link() -> Converter:
     loaded = jit.load([code], [*names, *_ALLOCATORS], {name: _address_of(name) for name in imports})
     _handler.allocators[:] = [loaded[name] for name in _ALLOCATORS]
     call_function, hold_value = (_EntryPoint(loaded[name]) for name in names[:2])
-    build_value = ctypes.PYFUNCTYPE(_Object, _Address, _Object, _Object)(loaded[names[2]])
+    build_value = _MethodDefinition(b"build_value", loaded[names[2]], _FAST_CALL)
     return Converter(call_function, hold_value, build_value, loaded)
 
 

@@ -5,6 +5,7 @@ import inspect
 import io
 import json
 import operator
+import random
 import re
 import time
 import typing
@@ -36,7 +37,7 @@ from ...frontend.types import (
 )
 from ..pandas.guessing import likely_result
 from . import helpers
-from .behaviour import GENERATORS, only_inspects
+from .behaviour import only_inspects
 
 _RESULTS: dict[object, Type] = {
     **dict.fromkeys([str, repr, ascii, format, time.ctime, time.strftime], STR),
@@ -126,8 +127,10 @@ def _sample_of(type: Type) -> object:
             return (tuple if frozen else list)(_sample_of(element) for _ in range(2))
         case Opaque(np.random.Generator):
             return np.random.default_rng(0)
-        case Opaque(cls) if cls in GENERATORS:
-            return cls(0)
+        case Opaque(np.random.RandomState):
+            return np.random.RandomState(0)
+        case Opaque(random.Random):
+            return random.Random(0)
         case Opaque(cls, sample):
             return _SAMPLES[cls] if sample is None else sample
     return getattr(type, "value")  # noqa: B009  It raises unless the type is `Static`.

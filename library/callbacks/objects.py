@@ -131,8 +131,8 @@ def _compare_addresses(b: Builder, function: object, x: Value, y: Value) -> Valu
     if not (isinstance(x.type, Opaque) and x.type == y.type):
         is_possible = any(isinstance(v.type, Static) and callable(v.constant) for v in (x, y))
         return call_back(b, constant(function), [x, y], {}) if is_possible else None
-    addresses = (b.emit(steps.Same(each), INT) for each in (x, y))
-    return integers.compare(b, "==" if function is operator.is_ else "!=", *addresses)
+    x, y = (b.emit(steps.Same(each), INT) for each in (x, y))
+    return integers.compare(b, "==" if function is operator.is_ else "!=", x, y)
 
 
 def _method(b: Builder, owner: Value, name: Value, *_: Value) -> Value | None:
