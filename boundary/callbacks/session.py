@@ -97,7 +97,7 @@ class Session:
 _running = _Running()
 
 
-def call(number: int, turn: int, box: object, _: float) -> _Answer:
+def call(number: int, turn: int, box: object, dependence: float) -> _Answer:
     """Make or replay a call back. A turn below 0 is not logged."""
     session = _running.session
     site, log = session.sites[number], session.log
