@@ -46,27 +46,29 @@ def jump_term(f, t, y, h, new, sizes, span):
         for k in range(len(y)):
             delay += by_state[k] * (y[k] - start[k]) if by_state[k] else 0.0
         if derivative_order() > 1:
-            delay += _first_order_only(1, delay)
+            delay += lower_orders_only(1, delay)
         for k in range(len(term)):
             term[k] = (before[k] - after[k]) * delay
     return term
 
 
-def _first_order_only(orders, delay):
+def lower_orders_only(orders, delay):
+    """A zero that raises when a derivative of more than that order is taken of `delay`."""
     return with_derivative(_refusing_slope, _refusing_slope, -0.0, orders, delay)
 
 
 def _refusing_slope(zero, orders, delay, vector):
     if orders <= 0 and vector != 0 and not is_structural_zero(vector):
         raise Unsupported(
-            "a jump that moves has only a first derivative; end the solve there, or give quad "
-            "its place in 'points'"
+            "a jump that moves has only a first derivative, and a kink only two; end the solve "
+            "there, or give quad its place in 'points'"
         )
-    return _first_order_only(orders - 1, delay)
+    return lower_orders_only(orders - 1, delay)
 
 
 @kernel
-def _along(f, t, y, h, change, x, count):
+def along(f, t, y, h, change, x, count):
+    """`f` at the share `x` of a step."""
     state = y.copy()
     for i in range(len(y)):
         state[i] += x * change[i]
@@ -74,7 +76,7 @@ def _along(f, t, y, h, change, x, count):
 
 
 @kernel
-def _bend(first, middle, last, sizes):
+def bend(first, middle, last, sizes):
     """The largest second difference."""
     bend = 0.0
     for i in range(len(sizes)):
@@ -90,15 +92,15 @@ def _located(f, t, y, h, new, sizes):
     """
     change, none, count = new - y, np.zeros(0), len(sizes)
     low, width = 0.0, 1.0
-    values = [_along(f, t, y, h, change, k / 2, count) for k in range(3)]
+    values = [along(f, t, y, h, change, k / 2, count) for k in range(3)]
     first, middle, last = values[0], values[1], values[2]
-    initial = _bend(first, middle, last, sizes)
-    if not initial > 1e-5 * _bend(first, np.zeros(count), first, sizes):
+    initial = bend(first, middle, last, sizes)
+    if not initial > 1e-5 * bend(first, np.zeros(count), first, sizes):
         return t, y, none, none
     coarse = initial
     for level in range(48):
-        values = [_along(f, t, y, h, change, low + k * width / 4, count) for k in range(1, 4, 2)]
-        left, right = _bend(first, values[0], middle, sizes), _bend(middle, values[1], last, sizes)
+        values = [along(f, t, y, h, change, low + k * width / 4, count) for k in range(1, 4, 2)]
+        left, right = bend(first, values[0], middle, sizes), bend(middle, values[1], last, sizes)
         if not 10 * np.maximum(left, right) > initial:
             return t, y, none, none
         if left >= right:
@@ -107,10 +109,10 @@ def _located(f, t, y, h, new, sizes):
             low, first, middle = low + width / 2, middle, values[1]
         width /= 2
         if level == 8:
-            coarse = _bend(first, last, last, sizes)
+            coarse = bend(first, last, last, sizes)
         if abs(width * h) < 1e-15 * abs(t):
             break
-    if not abs(_bend(first, last, last, sizes) - coarse) < 0.1 * coarse:
+    if not abs(bend(first, last, last, sizes) - coarse) < 0.1 * coarse:
         return t, y, none, none
     return t + low * h, y + low * change, first, last
 
@@ -122,8 +124,8 @@ def _crossing(f, jump, y):
     near, far, was_past, is_found = 0.0, 0.0, False, False
     for attempt in range(70):
         x = (near + far) / 2 if is_found else far
-        value = _along(f, t, y, 1.0, before, x, len(sizes))
-        is_past = _bend(value, after, after, sizes) < _bend(value, before, before, sizes)
+        value = along(f, t, y, 1.0, before, x, len(sizes))
+        is_past = bend(value, after, after, sizes) < bend(value, before, before, sizes)
         if attempt == 0:
             was_past, far = is_past, (-4e-15 if is_past else 4e-15) * scale
         elif is_past != was_past:

@@ -18,11 +18,22 @@ from ....numpy.routines.kernels import kernel
 from ....python.routines.compile_time import known, refuse
 from ... import solving
 from .jumps import jump_term
+from .kinks import kink_term
 from .neighbours import NUDGE, may_jump, nudged
 from .surrogates import attached, in_scipy, spread
 
 _FINE, _COARSE = 16, 9
-_NODES, _WEIGHTS = np.hstack([legendre.leggauss(_FINE), legendre.leggauss(_COARSE)]) / 2
+
+
+def _lobatto(count):
+    polynomial = legendre.Legendre.basis(count - 1)
+    nodes = np.r_[-1.0, polynomial.deriv().roots(), 1.0]
+    return nodes, 2 / (count * (count - 1) * polynomial(nodes) ** 2)
+
+
+# Away from the limits, the coarse rule is Lobatto's, which sees a kink beside the end of a panel.
+_RULES = legendre.leggauss(_FINE), legendre.leggauss(_COARSE), _lobatto(_COARSE + 1)
+_NODES, _WEIGHTS = np.hstack(_RULES) / 2
 _NODES = _NODES + 0.5
 
 # The kinds of stretch. Squaring removes an inverse square root at an end, and weakens other powers.
@@ -99,6 +110,8 @@ def _surrogate(f, a, b, points, value, allowed):
     total = _sum(f, stretches, panels)
     if may_jump(f, a):
         total += _jump_terms(partial(_as_vector, f), constant(stretches), panels)
+    if derivative_order() > 1:
+        total += _kink_terms(partial(_as_vector, f), constant(stretches), panels)
     return sign * total, is_sound
 
 
@@ -109,12 +122,28 @@ def _as_vector(f, t, y):
 @kernel
 def _jump_terms(f, stretches, panels):
     total, none, sizes = 0.0, np.zeros(0), np.ones(1)
+    for t, h, span in _steps(stretches, panels):
+        total += jump_term(f, t, none, h, none, sizes, span)[0]
+    return total
+
+
+@kernel
+def _kink_terms(f, stretches, panels):
+    total, none, sizes, seen = 0.0, np.zeros(0), np.ones(1), [math.inf]
+    for t, h, span in _steps(stretches, panels):
+        total += kink_term(f, t, none, h, none, sizes, span, seen)[0]
+    return total
+
+
+@kernel
+def _steps(stretches, panels):
+    """The start and the length of each panel that touches no end, and the length of its stretch."""
+    steps = [(0.0, 0.0, 0.0)][:0]
     for at, low, high, bad, role in panels:
         if role == 0 and bad % (1 << 30) == 0 and (low > 0 or stretches[at][0] == _INNER):
             first, last = _node(stretches[at], low)[0], _node(stretches[at], high)[0]
-            t, h = min(first, last), abs(last - first)
-            total += jump_term(f, t, none, h, none, sizes, abs(stretches[at][2]))[0]
-    return total
+            steps.append((min(first, last), abs(last - first), abs(stretches[at][2])))
+    return steps
 
 
 @kernel
@@ -153,9 +182,11 @@ def _measured(pair, stretch, low, high):
     least and the greatest value.
     """
     sums, bad, least, most = np.zeros((2, 3)), 0, math.inf, -math.inf
-    for k in range(_FINE + _COARSE):
-        t, length = _node(stretch, low + (high - low) * _NODES[k])
-        weight, own = _WEIGHTS[k] * (high - low) * length, 0.0
+    is_open = low == 0 and stretch[0] != _INNER
+    for k in range(_FINE + _COARSE + (0 if is_open else 1)):
+        at = k if k < _FINE or is_open else k + _COARSE
+        t, length = _node(stretch, low + (high - low) * _NODES[at])
+        weight, own = _WEIGHTS[at] * (high - low) * length, 0.0
         for row in range(2):
             term = pair[row](t) - own
             if not math.isfinite(term):

@@ -16,6 +16,7 @@ from ....derivatives.routines.residuals import constant, derivative_order
 from ....numpy.routines.kernels import kernel
 from .explicit import least_step, step_factor
 from .jumps import jump_term, nan_if_raising
+from .kinks import kink_term
 from .neighbours import NUDGE, may_jump, nudged, share
 from .steppers import (
     DORMAND_PRINCE,
@@ -43,7 +44,8 @@ def surrogate_path(f, start, end, y0, states, calls, is_stiff, rtol, atol, longe
     first, last = constant(start), constant(end)
     last = last if last != first else first + 1e-8 * max(abs(first), 1.0)  # They may move apart.
     has_jumps = () if may_jump(f, first, y0) else None
-    f = f if has_jumps is None else _Inside(f, _inner_ends(first, last))
+    if has_jumps is not None or derivative_order() > 1:
+        f = _Inside(f, _inner_ends(first, last))
     mesh, budget = [first], _MOST_STEPS + 30 * calls
     # A neighbour that the function rejects, or that is much harder to solve, is brought closer.
     for attempt, size in enumerate((NUDGE, NUDGE, NUDGE**2, 0.0)):
@@ -112,18 +114,25 @@ def _step(inverses, f, t, last, h):
 @kernel
 def _replay(f, start, mesh, y0, sizes, is_stiff, has_jumps):
     times, blocks = np.zeros(len(mesh)), [first_block(f, start, y0)]
-    times[0] = start
+    times[0], span, kinks = start, constant(abs(mesh[len(mesh) - 1] - mesh[0])), [np.inf]
     for k in range(len(mesh) - 1):
         times[k + 1] = constant(mesh[k + 1])
         t, h = times[k], times[k + 1] - times[k]
         block = _step(_inverses(f, t, blocks[k], h, sizes, is_stiff), f, t, blocks[k], h)
         if has_jumps is not None:
-            span = abs(mesh[len(mesh) - 1] - mesh[0])
-            term = jump_term(f, t, block[0], h, block[STATE], sizes, constant(span))
-            for i in range(len(term)):
-                block[STATE, i] += term[i]
+            _add_to_state(block, jump_term(f, t, block[0], h, block[STATE], sizes, span))
+        if derivative_order() > 1:
+            term = kink_term(
+                f, constant(t), block[0], constant(h), block[STATE], sizes, span, kinks
+            )
+            _add_to_state(block, term)
         blocks.append(block)
     return Path(times, blocks)
+
+
+def _add_to_state(block, term):
+    for i in range(len(term)):
+        block[STATE, i] += term[i]
 
 
 @kernel
