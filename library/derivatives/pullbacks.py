@@ -22,7 +22,7 @@ from .kernels import call_for_value
 from .raveling import ravel, unravel
 from .requests import Form, prepare
 from .tangent_types import fixed_type, tangent_type
-from .transforms import _floats, _pull_back, _value
+from .transforms import primal_arguments, pull_back, value_of
 from .trees import CONVERT, DIRECTION, MINUS_ZERO, as_variables
 
 _NONE, _ONE = constant(None), constant(1.0)
@@ -31,12 +31,12 @@ _NONE, _ONE = constant(None), constant(1.0)
 @builtin("pullback", splits_unions=False)
 def _(b: Builder, f: Value, *given: Value, fastmath: Value = _NONE) -> Value:
     """Compiled code cannot hold a tape, so each seed runs `f` again, on copies."""
-    arguments = _floats(b, f, b.tuple(given))
+    arguments = primal_arguments(b, f, b.tuple(given))
     kept, turn = b.tuple(clones(b, [f, *arguments])), current_turn(b)
     moved = [k for k, each in enumerate(arguments) if is_differentiable(each.type)] or [0]
     request = prepare(b, f, arguments, Form(tuple(Entry(k, k) for k in moved)))
     request = request.for_graph() if request.for_graph else request
-    value = _value(b, request, call_instance(b, request.instance, request.operands))
+    value = value_of(b, request, call_instance(b, request.instance, request.operands))
     return b.tuple([value, bind(b, constant(_AGAIN), kept, turn)])
 
 
@@ -48,12 +48,12 @@ def _again(b: Builder, kept: Value, turn: Value, seed: Value) -> Value:
 
 @builtin("paused_pullback", splits_unions=False)
 def _(b: Builder, f: Value, primals: Value) -> Value:
-    arguments = _floats(b, f, primals)
+    arguments = primal_arguments(b, f, primals)
     moved = [k for k, each in enumerate(arguments) if is_differentiable(each.type)]
     form = Form(tuple(Entry(k, k) for k in [*moved, len(arguments)]))
     anchor = b.call(np.zeros, constant(1))
     request = prepare(b, bind(b, constant(_GATED), f), [*arguments, anchor], form)
-    _, slopes = _pull_back(b, request, _NONE, _ONE)
+    _, slopes = pull_back(b, request, _NONE, _ONE)
     by_position = dict(zip(moved, slopes, strict=False))
     return b.tuple(by_position.get(k, _NONE) for k in range(len(arguments)))
 

@@ -1,10 +1,9 @@
-"""Compiles calls of `grad`, the other derivatives, `checkpoint` and `rule`.
+"""Compiles calls of `grad` and the other derivatives.
 
 A derivative call becomes one `ad` op on a wrapper, with tangents converted on either side.
 """
 
 from collections.abc import Mapping, Sequence
-from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 from types import FunctionType
@@ -18,40 +17,35 @@ from ...frontend.classes import is_library
 from ...frontend.facts import Fact
 from ...frontend.inference import integers
 from ...frontend.inference.builder import Builder, constant
-from ...frontend.inference.entries import may_change_keys
-from ...frontend.inference.fallback import call_anyhow
 from ...frontend.inference.frames import Closure, make_function
 from ...frontend.inference.functions import bind_arguments, closure_of, signature_of
-from ...frontend.inference.instances import call_instance, instantiate
-from ...frontend.inference.narrowing import class_of
+from ...frontend.inference.instances import call_instance
 from ...frontend.inference.records import read_field
 from ...frontend.registry import Builtin, builtin
 from ...frontend.transforms import Transform
-from ...frontend.tree import Derived, Label, Value
+from ...frontend.tree import Derived, Value
 from ...frontend.types import (
     NONE,
     Array,
-    Dict,
     Function,
     Scalar,
     Static,
-    Tuple,
     Type,
     is_differentiable,
     is_kind,
     reachable,
 )
-from ..callbacks import turns
 from ..python import scalars
-from ..python.nodes import is_graph
 from ..python.objects import bind, unnamed
 from . import graphs
-from .kernels import call_for_value, call_with
+from .conversions import from_tangent, has_dict, to_tangent, with_keys
+from .kernels import call_for_value
 from .paths import entries_of, parameter_names
 from .raveling import count
-from .requests import Form, Request, name_of, prepare
-from .tangent_types import Leaf, derivative_type, fixed_type, tangent_type
-from .trees import CONVERT, DIRECTION, STRICT_DIRECTION, Walk, as_variables, require_zero
+from .requests import Form, Request, prepare
+from .rules import call_checkpoint, call_with_rule, rehearse
+from .tangent_types import Leaf, derivative_type
+from .trees import CONVERT, DIRECTION, STRICT_DIRECTION, as_variables, require_zero
 from .undefined import defined
 
 Keywords = Mapping[str, Value]
@@ -76,12 +70,12 @@ def call_transform(
         case "preview":
             return call_for_value(b, [callee, *values], tuple(keywords))
         case "checkpoint":
-            _rehearse(b, callee, arguments, keywords)
-            return _checkpoint(b, callee, values, tuple(keywords))
+            rehearse(b, callee, arguments, keywords)
+            return call_checkpoint(b, callee, values, tuple(keywords))
         case "rule":
             arguments = _positional(b, callee, arguments, keywords)
-            _rehearse(b, callee, arguments, {}, has_rule=True)
-            return _with_rule(b, captures, arguments)
+            rehearse(b, callee, arguments, {}, has_rule=True)
+            return call_with_rule(b, captures, arguments)
     roots = [*map(root_of, transform.entries)]
     keywords = {**keywords, **_varied_defaults(b, roots, callee, arguments, keywords)}
     values = [*arguments, *keywords.values()]
@@ -115,7 +109,7 @@ def _gradients(
         pair = unnamed(b, _evaluate(b, prepare(b, callee, values, form)))
     type = request.instance.result
     one = scalars.number(1, type.parts[0] if has_aux else type)  # pyright: ignore[reportArgumentType]
-    result, slopes = _pull_back(b, request, _NONE, b.tuple([one, _NONE]) if has_aux else one)
+    result, slopes = pull_back(b, request, _NONE, b.tuple([one, _NONE]) if has_aux else one)
     if not has_aux:
         return result, slopes, _NONE
     aux = b.part(pair, 1) if pair else read_field(b, b.part(result, 1), BY_IDENTITY)
@@ -202,42 +196,10 @@ builtin("rule")(lambda b, jvp=_NONE, vjp=_NONE: bind(b, constant(_ATTACH_RULE), 
 _ATTACH_RULE = Builtin(lambda b, jvp, vjp, f: make_function(b, Transform("rule"), [f, jvp, vjp]))
 
 
-# Between Python's derivatives and the IR's
+# Evaluating a request
 
 
-def _has_dict(type: Type) -> bool:
-    return any(isinstance(each, Dict) or may_change_keys(each) for each in reachable([type]))
-
-
-def _with_keys(b: Builder, target: Type, primal: Value, derivative: Value, *inner: Value) -> Value:
-    """Give each dict in `derivative` the keys of `primal`, since the IR's has only values."""
-    if inner and isinstance(primal.type, Scalar | Array):
-        return _with_keys(b, target, inner[0], derivative)
-    if not (inner or _has_dict(primal.type)):
-        return derivative
-    walk = Walk("with_keys", _with_keys, by_position=True)
-    return walk.run(b, target, primal, [derivative], inner)
-
-
-def from_tangent(b: Builder, tangent: Value, primal: Value) -> Value:
-    type = tangent_type(b, primal.type)
-    return _with_keys(b, type, primal, b.emit(steps.FromTangent(tangent), type))
-
-
-def to_tangent(
-    b: Builder, type: Type, primal: Value, direction: Value, walk: Walk = DIRECTION
-) -> Value:
-    """`direction` as the IR's tangent. Its sizes are checked against `primal`, unless None."""
-    target = tangent_type(b, type)
-    shaped = (
-        CONVERT.run(b, target, direction)
-        if primal.type == NONE
-        else walk.run(b, target, primal, [direction])
-    )
-    return b.emit(steps.ToTangent(shaped), Derived(type))
-
-
-def _value(b: Builder, request: Request, raw: Value) -> Value:
+def value_of(b: Builder, request: Request, raw: Value) -> Value:
     return raw if raw.type == request.result else CONVERT.run(b, request.result, raw)
 
 
@@ -245,13 +207,13 @@ def _evaluate(b: Builder, request: Request) -> Value:
     """The function's result, with no write left behind."""
     request = request.for_graph() if request.for_graph else request
     if not request.instance.effects:
-        return _value(b, request, call_instance(b, request.instance, request.operands))
+        return value_of(b, request, call_instance(b, request.instance, request.operands))
     b.program.clones_arrays = True
     (raw,) = request.emit("preview", [], [request.instance.result])
-    return _value(b, request, raw)
+    return value_of(b, request, raw)
 
 
-def _pull_back(
+def pull_back(
     b: Builder, request: Request, primal: Value, seed: Value
 ) -> tuple[Value, list[Value]]:
     type, graph = request.instance.result, None
@@ -264,7 +226,7 @@ def _pull_back(
     slopes = [defined(b, each) for each in map(partial(from_tangent, b), tangents, points)]
     if request.zeros is not None:
         slopes = graphs.dealt(b, request.zeros, *slopes)
-    return graph or _value(b, request, value), slopes
+    return graph or value_of(b, request, value), slopes
 
 
 def _jacobians(b: Builder, request: Request, mode: str) -> list[Value]:
@@ -272,14 +234,14 @@ def _jacobians(b: Builder, request: Request, mode: str) -> list[Value]:
     result = request.instance.result
     _require_real(b, result)
     primals = request.originals if request.zeros is None else request.varied
-    needs_keys = any(_has_dict(type) for type in (result, *(each.type for each in primals)))
+    needs_keys = any(has_dict(type) for type in (result, *(each.type for each in primals)))
     value = _evaluate(b, request) if needs_keys else None
     raws = request.emit(mode, [], [Derived(result, each.type) for each in request.varied])
     slopes: list[Value] = []
     for raw, primal, varied in zip(raws, primals, request.varied, strict=True):
         type = _jacobian_type(b, request.result, primal.type)
         slope = defined(b, b.emit(steps.FromTangent(raw, varied), type))
-        slopes.append(slope if value is None else _with_keys(b, type, value, slope, primal))
+        slopes.append(slope if value is None else with_keys(b, type, value, slope, primal))
     return slopes
 
 
@@ -332,7 +294,7 @@ def _one_each(b: Builder, values: Value, what: str) -> Sequence[Value]:
 
 @builtin("jvp", splits_unions=False)
 def _(b: Builder, f: Value, primals: Value, tangents: Value, fastmath: Value = _NO) -> Value:
-    arguments, directions = _floats(b, f, primals), _one_each(b, tangents, "tangents")
+    arguments, directions = primal_arguments(b, f, primals), _one_each(b, tangents, "tangents")
     if len(arguments) != len(directions):
         raise b.error(
             f"expected a tangent for each of {len(arguments)} primals, found {len(directions)}"
@@ -358,7 +320,7 @@ def _(b: Builder, f: Value, primals: Value, tangents: Value, fastmath: Value = _
     raw, tangent = request.emit(
         "jvp", vectors, [request.instance.result, Derived(request.instance.result)]
     )
-    value = _value(b, request, raw)
+    value = value_of(b, request, raw)
     slope = defined(b, from_tangent(b, tangent, value))
     if graph is None:
         return b.tuple([value, slope])
@@ -367,17 +329,17 @@ def _(b: Builder, f: Value, primals: Value, tangents: Value, fastmath: Value = _
 
 @builtin("vjp", splits_unions=False)
 def _(b: Builder, f: Value, primals: Value, seed: Value, fastmath: Value = _NO) -> Value:
-    arguments = _floats(b, f, primals)
+    arguments = primal_arguments(b, f, primals)
     moved = [k for k, each in enumerate(arguments) if is_differentiable(each.type)] or [0]
     request = prepare(b, f, arguments, Form(tuple(Entry(k, k) for k in moved)))
     is_function = isinstance(seed.type, Function) or callable(seed.constant)
-    primal = _evaluate(b, request) if is_function or _has_dict(request.result) else _NONE
-    value, slopes = _pull_back(b, request, primal, b.call(seed, primal) if is_function else seed)
+    primal = _evaluate(b, request) if is_function or has_dict(request.result) else _NONE
+    value, slopes = pull_back(b, request, primal, b.call(seed, primal) if is_function else seed)
     by_position = dict(zip(moved, slopes, strict=True))
     return b.tuple([value, b.tuple(by_position.get(k, _NONE) for k in range(len(arguments)))])
 
 
-def _floats(b: Builder, callee: Value, primals: Value) -> Sequence[Value]:
+def primal_arguments(b: Builder, callee: Value, primals: Value) -> Sequence[Value]:
     given = _one_each(b, primals, "primals")
     return _positional(b, callee, given, {})[: len(given)]
 
@@ -403,120 +365,3 @@ def _closure_behind(b: Builder, callee: Value) -> Closure | None:
         ):
             return closure_of(b, function)
     return None
-
-
-# Checkpoints and rules
-
-
-def _rehearse(
-    b: Builder,
-    callee: Value,
-    arguments: Sequence[Value],
-    keywords: Keywords,
-    has_rule: bool = False,
-) -> None:
-    """Inside `try`, emit a plain call first, since only that can pass a fault to a handler."""
-    if not b.catches.active:
-        return
-    undo, known = b.savepoint(), len(b.effects)
-    with turns.rewound(b), turns.as_one_turn(b) if has_rule else nullcontext():
-        stopped = [_as_constant(b, each) for each in (callee, *arguments, *keywords.values())]
-        if has_rule:
-            call_anyhow(b, b.position, *stopped)
-        else:
-            call_with(b, stopped, (*keywords,))
-    if not b.has_effects_since(known):
-        return
-    if b.catches.handled:
-        raise b.error(
-            "a function with a rule or a checkpoint cannot have side effects inside 'try'; "
-            "move the 'try' into the function"
-        )
-    undo()  # It cannot run twice, so its faults skip the clean-ups around it.
-
-
-def _as_constant(b: Builder, value: Value) -> Value:
-    has_floats = any(is_kind(each, "fc") for each in reachable([value.type]))
-    return b.emit(steps.Op("ad.stop_gradient", [value]), value.type) if has_floats else value
-
-
-def _checkpoint(
-    b: Builder, callee: Value, values: Sequence[Value], keywords: tuple[str, ...]
-) -> Value:
-    operands = [callee, *values]
-    instance = instantiate(
-        b,
-        ("checkpoint", keywords),
-        f"{name_of(callee.type)}_checkpoint",
-        [v.type for v in operands],
-        lambda inner, parameters, _: call_with(inner, parameters, keywords),
-    )
-    instance.checkpoint = True
-    return call_instance(b, instance, operands)
-
-
-def _with_rule(b: Builder, captures: Sequence[Value], arguments: Sequence[Value]) -> Value:
-    """Call a function that has a rule. It and its rules take `captures`, then the arguments."""
-    operands, name = [*captures, *arguments], name_of(captures[0].type)
-    types, count = [value.type for value in operands], len(operands)
-    instance = instantiate(
-        b,
-        "rule",
-        f"{name}_with_rule",
-        types,
-        lambda inner, values, _: call_anyhow(inner, "function", values[0], *values[3:]),
-    )
-    result = instance.result
-    moved = [k for k, type in enumerate(types) if is_differentiable(type)]
-    if any(is_graph(b, type) and is_differentiable(type) for type in (*types, result)):
-        raise b.error(
-            "a function with a rule cannot take or return objects that refer to each other in a "
-            "cycle; pass the numbers that it needs"
-        )
-    if any(fixed_type(b, type, fixes_keys=False) != type for type in (*types, result)):
-        raise b.error(
-            "a function with a rule cannot take or return a list that is ever resized; "
-            "use a tuple or an array"
-        )
-
-    def jvp(inner: Builder, values: Sequence[Value], _: Label) -> Value:
-        tangents = [
-            from_tangent(inner, tangent, values[k])
-            for tangent, k in zip(values[count:], moved, strict=True)
-        ]
-        with turns.not_logged(inner):
-            pair = call_anyhow(inner, "jvp", values[1], *values[3:count], *tangents)
-        if not (isinstance(pair.type, Tuple) and len(pair.type.items) == 2):
-            raise inner.error(f"the jvp of '{name}' must return (value, tangent), not {pair.type}")
-        value = CONVERT.run(inner, result, inner.part(pair, 0))
-        return inner.tuple([value, to_tangent(inner, result, value, inner.part(pair, 1))])
-
-    def vjp(inner: Builder, values: Sequence[Value], _: Label) -> Value:
-        primal = inner.call(values[0], *values[3:count]) if _has_dict(result) else Value(result)
-        seed = from_tangent(inner, values[count], primal)
-        with turns.not_logged(inner):
-            given = call_anyhow(inner, "vjp", values[2], *values[3:count], seed)
-        is_bare = not isinstance(given.type, Tuple) or (
-            len(moved) == 1 and class_of(types[moved[0]]) is tuple and len(given.type.items) != 1
-        )
-        slopes = [given] if is_bare else inner.parts(given)
-        if len(slopes) == len(arguments):
-            slopes = [slopes[k - 3] for k in moved]
-        if len(slopes) != len(moved):
-            raise inner.error(
-                f"the vjp of '{name}' must return {len(moved)} cotangents, not {given.type}"
-            )
-        tangents = [
-            to_tangent(inner, types[k], values[k], slope)
-            for k, slope in zip(moved, slopes, strict=True)
-        ]
-        return tangents[0] if len(tangents) == 1 else inner.tuple(tangents)
-
-    extras = {"jvp": [Derived(types[k]) for k in moved], "vjp": [Derived(result)]}
-    for (mode, body), rule in zip({"jvp": jvp, "vjp": vjp}.items(), captures[1:], strict=True):
-        if rule.type != NONE and moved and is_differentiable(result):
-            instance.rules[mode] = instantiate(
-                b, mode, f"{name}_{mode}", [*types, *extras[mode]], body
-            )
-    with turns.as_one_turn(b):
-        return call_instance(b, instance, operands)

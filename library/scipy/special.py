@@ -21,7 +21,7 @@ from ...frontend.inference.instances import call_instance, instantiate
 from ...frontend.registry import builtin
 from ...frontend.tree import Derived, Instance, Label, Value
 from ...frontend.types import INT, Scalar, is_differentiable
-from ..derivatives.transforms import from_tangent, to_tangent
+from ..derivatives.conversions import from_tangent, to_tangent
 from ..externals import call_external
 from ..numpy.elementwise import apply, loop_for, ufunc_handler
 from ..numpy.routines.kernels import stop_gradient
