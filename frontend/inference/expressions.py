@@ -4,29 +4,29 @@ import ast
 import operator
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import partial, reduce
-from inspect import CO_VARKEYWORDS
 from itertools import chain
-from types import FunctionType, ModuleType
+from types import ModuleType
 from typing import Any, NoReturn
 
 from ...diagnostics.nans import FINDS_NANS
-from ..callables import Code, Partial, Starred
+from ..callables import Partial
 from ..callbacks import Method
 from ..names import defaults_of, scope_of
-from ..registry import FUNCTIONS, HOOKS, IGNORE_ORDER, Builtin, Hook, look_up
-from ..templates import CONVERSIONS, as_f_string, fields_of_template
+from ..registry import HOOKS, IGNORE_ORDER, Hook
+from ..templates import CONVERSIONS, as_f_string
 from ..tree import Label, Proxy, Value
-from ..types import Dict, Function, Opaque, Static, Tuple, Type, Union
+from ..types import Function, Tuple, Union
 from . import integers, lists, narrowing, streams
-from .builder import UNBOUND, Builder, Variable, constant
+from .builder import UNBOUND, Variable, constant
+from .call_sites import call_with
 from .comprehensions import Clauses, Comprehension
-from .entries import dict_display, entry, has_constant_keys, presence, with_entries
+from .entries import dict_display, entry, has_constant_keys, presence
 from .fallback import compile_or_call_back
-from .frames import Closure, Frame, inherit_captures, make_function
+from .frames import Frame, inherit_captures, make_function
 from .records import instance_dict, new_record
 from .recovery import REFUSED, MetRefused
 from .resuming import note_site
-from .streams import Indexed, Stream, for_each, stream_of
+from .streams import Stream, for_each, stream_of
 
 OPERATORS: dict[type[ast.AST], str] = {
     ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "truediv", ast.FloorDiv: "floordiv",
@@ -39,13 +39,6 @@ OPERATORS: dict[type[ast.AST], str] = {
 _INSTEAD: dict[type[ast.AST], str] = {
     ast.Await: "'await' cannot be compiled; do it outside the compiled function",
 }
-
-
-SPREAD = "*"
-"""The keyword under which a call passes last arguments whose number only the run can tell.
-
-They are a tuple of segments until `library/python/starred.py` has made one list of them.
-"""
 
 
 def operator_of(op: ast.AST, prefix: str = "") -> Callable[..., Any]:
@@ -76,9 +69,9 @@ class Expressions:
     def apply(self, place: Hashable, function: object, *operands: Value) -> Value:
         """Call the function that stands for some syntax, in CPython if it does not compile."""
         callee = constant(function)
-        return self._or_in_python(place, partial(self.b.call, callee, *operands), callee, operands)
+        return self.or_in_python(place, partial(self.b.call, callee, *operands), callee, operands)
 
-    def _or_in_python(
+    def or_in_python(
         self,
         place: Hashable,
         compile: Callable[[], Value],
@@ -340,7 +333,7 @@ class Expressions:
                 return b.call(callee, self._generator(items, element, any_order=True))
         name = getattr(node.func, "attr", None) if _has_own_methods(receiver) else None
         with b.program.showing(HOOKS[Hook.SHOWS](receiver if name else callee, name)):
-            return self._call_with(node, callee, method, receiver if name else None)
+            return call_with(self, node, callee, method, receiver if name else None)
 
     def _method(self, node: ast.Attribute, receiver: Value) -> Value:
         """What `node` calls. A built-in method that the library lacks is left to CPython."""
@@ -348,90 +341,6 @@ class Expressions:
         if (b.owner, b.inlined, node) in b.program.uncompiled and _has_own_methods(receiver):
             return make_function(b, Partial(), [constant(Method(node.attr)), receiver])
         return self.apply(node, getattr, receiver, name)
-
-    def _call_with(
-        self, node: ast.Call, callee: Value, method: Value | None, receiver: Value | None
-    ) -> Value:
-        """Evaluate the arguments and call. With a `method`, `callee` is a union that has it."""
-        b = self.b
-        arguments: list[Value] = []
-        segments: list[Value] = []
-
-        def add(values: Sequence[Value]) -> None:
-            if segments:
-                segments.append(b.tuple(values))
-            else:
-                arguments.extend(values)
-
-        for position, argument in enumerate(node.args):
-            if position == 0 and _ignores_message(b, callee):
-                # The message is never shown, so CPython need not write it.
-                arguments += map(self.evaluate, fields_of_template(argument))
-                continue
-            if not isinstance(argument, ast.Starred):
-                add([self.evaluate(argument)])
-                continue
-            items = self.evaluate(argument.value)
-            is_alone = len(node.args) == 1 and not node.keywords and method is None
-            if is_alone and _has_starred_form(callee) and not isinstance(items.type, Tuple):
-                return b.call(Starred(callee.constant), items)
-            stream = stream_of(b, items)
-            length = stream.length() if isinstance(stream, Indexed) else None
-            if length is not None and length.is_constant:
-                add(self._unpack(stream, length.constant))
-            else:
-                segments.append(lists.collect(b, stream, frozen=True, role=("starred", position)))
-        keywords = {SPREAD: b.tuple(segments)} if segments else {}
-
-        def compile(keywords: dict[str, Value]) -> Value:
-            if (name := method) is None:
-                return b.invoke(callee, arguments, keywords)
-            return b.dispatch(
-                callee, lambda m: b.call(b.call(getattr, m, name), *arguments, **keywords)
-            )
-
-        def call(keywords: dict[str, Value]) -> Value:
-            operands = [callee, *arguments]
-            if receiver is not None and isinstance(node.func, ast.Attribute):
-                operands = [constant(Method(node.func.attr)), receiver, *arguments]
-            compiled = partial(compile, keywords)
-            return self._or_in_python(node, compiled, operands[0], operands[1:], keywords)
-
-        return self._with_keywords(node.keywords, keywords, call, _sees_order(callee.type))
-
-    def _with_keywords(
-        self,
-        nodes: Sequence[ast.keyword],
-        keywords: dict[str, Value],
-        call: Callable[[dict[str, Value]], Value],
-        is_ordered: bool,
-    ) -> Value:
-        """Evaluate keyword arguments and `call`. A union of `**` dicts gets a call per member."""
-        if not nodes:
-            return call(keywords)
-        name, value = nodes[0].arg, self.evaluate(nodes[0].value)
-        if name is None and isinstance(value.type, Opaque):
-            value = HOOKS[Hook.KEYWORDS](self.b, value)
-
-        def go_on(more: dict[str, Value]) -> Value:
-            if twice := sorted(more.keys() & keywords.keys()):
-                raise self.b.python_error(f"the argument '{twice[0]}' is given twice")
-            return self._with_keywords(nodes[1:], keywords | more, call, is_ordered)
-
-        if name is not None:
-            return go_on({name: value})
-        spread = partial(self._spread, go_on, is_ordered)
-        is_chosen = isinstance(value.type, Union)
-        return self.b.dispatch(value, spread, defers_errors=True) if is_chosen else spread(value)
-
-    def _spread(
-        self, call: Callable[[dict[str, Value]], Value], is_ordered: bool, value: Value
-    ) -> Value:
-        if has_constant_keys(value):
-            return with_entries(self.b, value, call, is_ordered)
-        if isinstance(value.type, Dict):
-            self.b.program.fix_keys(value.type)
-        raise self.b.error("'**' needs keys that are known at compile time; pass each by name")
 
     def _display(self, nodes: Sequence[ast.expr], frozen: bool, any_order: bool = False) -> Value:
         b = self.b
@@ -486,9 +395,9 @@ class Expressions:
 
     def _destructure(self, value: Value, targets: Sequence[ast.expr]) -> Sequence[Value]:
         star = next((i for i, each in enumerate(targets) if isinstance(each, ast.Starred)), None)
-        return self._unpack(stream_of(self.b, value), len(targets), star)
+        return self.unpack(stream_of(self.b, value), len(targets), star)
 
-    def _unpack(self, stream: Stream, count: int, star: int | None = None) -> Sequence[Value]:
+    def unpack(self, stream: Stream, count: int, star: int | None = None) -> Sequence[Value]:
         b, items = self.b, lists.indexed(self.b, stream)
         length, least = items.length(), count - (star is not None)
         if length is None:
@@ -505,35 +414,6 @@ def _has_own_methods(value: Value | None) -> bool:
     if value is None or isinstance(value.type, Function):
         return False
     return not isinstance(value.constant, ModuleType | type | Proxy)
-
-
-def _sees_order(callee: Type) -> bool:
-    """Whether it may gather its keywords in a dict."""
-    match callee:
-        case Function(Partial(), (function, *_)):
-            return _sees_order(function)
-        case Function(Closure(node)):
-            return node.args.kwarg is not None
-        case Function(Code(code)) | Static(FunctionType(__code__=code)):
-            return bool(code.co_flags & CO_VARKEYWORDS)
-        case Static(type() as cls) if cls.__new__ is object.__new__:
-            return _sees_order(Static(cls.__init__))
-    return True
-
-
-def _has_starred_form(callee: Value) -> bool:
-    """Whether the library can take all of its arguments as one sequence of unknown length."""
-    return look_up(FUNCTIONS, Starred(callee.constant)) is not None
-
-
-def _ignores_message(b: Builder, callee: Value, *bound: Value) -> bool:
-    match callee.type:
-        case Function(Partial(), (_, _)):
-            return _ignores_message(b, *b.parts(callee))
-        case Static(function):
-            entry = look_up(FUNCTIONS, function) or function
-            return isinstance(entry, Builtin) and entry.ignores_message(b, *bound)
-    return False
 
 
 def _is_test(node: ast.expr) -> bool:

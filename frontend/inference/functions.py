@@ -36,11 +36,11 @@ from ..types import (
     reachable,
 )
 from .builder import UNBOUND, Builder, Variable, constant
+from .call_sites import SPREAD
 from .catches import Catch, is_raised
 from .coercion import coerce
 from .entries import is_followed, may_change_keys
 from .exactness import exactly
-from .expressions import SPREAD
 from .frames import Closure, Frame
 from .instances import call_instance, instantiate, is_formula, outline
 from .lists import as_list, collect, items_of

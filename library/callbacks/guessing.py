@@ -18,7 +18,7 @@ from typing import Any
 import numpy as np
 
 from ...frontend.callbacks import Method
-from ...frontend.inference.expressions import SPREAD
+from ...frontend.inference.call_sites import SPREAD
 from ...frontend.results import BY_CLASS, type_of_item
 from ...frontend.tree import Value
 from ...frontend.types import (

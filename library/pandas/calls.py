@@ -14,7 +14,7 @@ from ...frontend.callables import Partial
 from ...frontend.callbacks import Method
 from ...frontend.facts import Fact
 from ...frontend.inference.builder import Builder, constant
-from ...frontend.inference.expressions import SPREAD
+from ...frontend.inference.call_sites import SPREAD
 from ...frontend.inference.frames import make_function
 from ...frontend.inference.streams import is_iterator
 from ...frontend.registry import builtin

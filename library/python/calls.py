@@ -16,7 +16,7 @@ from ...frontend.callables import Code, Partial, split_callable
 from ...frontend.callbacks import Method
 from ...frontend.classes import is_library, is_record_class, python_class
 from ...frontend.inference.builder import Builder, constant
-from ...frontend.inference.expressions import SPREAD
+from ...frontend.inference.call_sites import SPREAD
 from ...frontend.inference.frames import Closure, Packed, inherit_captures
 from ...frontend.inference.functions import call_function, closure_of
 from ...frontend.inference.narrowing import class_of

@@ -19,7 +19,7 @@ from ...frontend.callables import Code, Starred
 from ...frontend.classes import is_library
 from ...frontend.inference import functions, integers, lists
 from ...frontend.inference.builder import Builder, constant
-from ...frontend.inference.expressions import SPREAD
+from ...frontend.inference.call_sites import SPREAD
 from ...frontend.inference.frames import Closure
 from ...frontend.inference.program import NeedsName
 from ...frontend.registry import FUNCTIONS, look_up
