@@ -212,3 +212,29 @@ def test_the_gradient_of_a_solve_takes_a_few_matrices():
 def test_a_rule_on_floats_keeps_a_vanishing_zero_from_cancelling_its_pole():
     root = tanoak.rule(vjp=lambda x, seed: seed / (2 * np.sqrt(x)))(lambda x: np.sqrt(x))
     assert np.isnan(tanoak.grad(lambda x: root(x) * root(x))(0.0))
+
+
+def test_a_defective_eigenvalue_has_no_slope():
+    slope = tanoak.grad(lambda a: np.sum(np.linalg.eigvals(a) ** 2).real)
+    assert slope(np.eye(2)).tolist() == [[2, 0], [0, 2]]
+    with pytest.raises(ValueError, match="one eigenvector"):
+        slope(np.array([[0.0, 1.0], [-1.0, -2.0]]))
+
+
+def test_zero_coefficients_have_a_slope_or_an_error():
+    slope = tanoak.grad(lambda p: np.sum(np.real(np.roots(np.polymul([0.0, 2.0], p))) ** 2))
+    # The squares of the roots of a x² + b x + c add up to (b / a)² - 2 c / a.
+    assert slope(np.array([1.0, -3, 0])) == pytest.approx([-18, -6, -2])
+    with pytest.raises(ValueError, match="leading zeros"):
+        slope(np.array([0.0, 1, 2]))
+    with pytest.raises(ValueError, match="repeated root"):
+        slope(np.array([1.0, -3, 3, -1]))
+
+
+def test_the_curvature_of_a_singular_determinant():
+    curvature = tanoak.hessian(lambda a: np.linalg.det(a))
+    nearly = np.array([[0.1, 0.1 / 3, 1], [0.7, 0.7 / 3, 2], [0.9, 0.9 / 3, 4]])
+    signs = np.cross(np.eye(3)[:, None], np.eye(3))
+    for a in (np.zeros((3, 3)), np.ones((3, 3)), nearly):
+        expected = np.einsum("ikm,jln,mn->ijkl", signs, signs, a)
+        np.testing.assert_allclose(curvature(a), expected, atol=1e-14)
