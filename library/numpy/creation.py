@@ -196,6 +196,8 @@ for _rule in (
 
 @builtin(np.result_type)
 def _(b: Builder, *operands: Value) -> Value:
+    if not operands:
+        b.fail("ValueError", "at least one array or dtype is required")
     types = (
         element_of(v) if isinstance(v.type, Array | Scalar) else Scalar(dtype_of(b, v))
         for v in operands

@@ -8,12 +8,13 @@ import numpy as np
 
 from ...frontend import steps
 from ...frontend.inference.builder import Builder, constant
+from ...frontend.inference.instances import instantiate
 from ...frontend.inference.outer import read_outer
 from ...frontend.references import Reference
 from ...frontend.registry import builtin
 from ...frontend.tagged import numbers_in
 from ...frontend.tree import Value
-from ...frontend.types import Array, Scalar, Union
+from ...frontend.types import Array, Scalar, Tuple, Union
 from . import shapes
 from .routines import arrays, vectorize
 from .routines.real_if_close import real_if_close
@@ -93,6 +94,12 @@ def vectorized(b: Builder, wrapper: np.vectorize) -> Value:
     otypes = wrapper.otypes and tuple(map(np.dtype, wrapper.otypes))
     signature = constant(wrapper.signature)
     return b.call(vectorize.vectorize, function, b.literal(otypes or None), signature=signature)
+
+
+@builtin(vectorize.gives_tuple)
+def _(b: Builder, function: Value) -> Value:
+    trial = instantiate(b, "trial", "call", [function.type], lambda inner, f, _: inner.call(*f))
+    return constant(isinstance(trial.result, Tuple))
 
 
 _CORES = r"\((?:\w+(?:,\w+)*)?\)(?:,\((?:\w+(?:,\w+)*)?\))*"

@@ -20,6 +20,7 @@ from ...frontend.types import (
     NONE,
     Array,
     List,
+    Opaque,
     Scalar,
     Tuple,
     Type,
@@ -393,6 +394,8 @@ def _nested(b: Builder, value: Value) -> Value:
     if isinstance(value.type, Union):
         return as_array(b, _deepest(b, value))
     value = enums.plain(b, value)
+    if isinstance(value.type, Opaque):
+        raise b.error(f"compiled code cannot make an array of {value.type}; use a plain array")
     if not isinstance(value.type, Scalar | Array | List | Tuple):
         if getattr(value.type, "cls", None) is not range and not hasattr(
             getattr(value.type, "cls", None), "_fields"
@@ -401,6 +404,8 @@ def _nested(b: Builder, value: Value) -> Value:
                 f"cannot make an array of {value.type}; pass a list of numbers", value
             )
         value = b.call(list, value)
+    if isinstance(value.type, List | Tuple) and set(value.type.parts) == {NONE}:
+        raise b.error("an array of None holds objects, which compiled code cannot")
     return lists.as_list(b, value)
 
 

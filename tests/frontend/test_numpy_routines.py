@@ -133,3 +133,21 @@ def test_vectorize_with_a_signature(matrices, vectors):
 )
 def test_real_if_close(z, tolerance):
     return np.real_if_close(z, tolerance) * 2, np.real_if_close(z[0], tol=tolerance)
+
+
+@agreeing((A, 2.0))
+def test_vectorize_with_several_outputs(a, x):
+    both = np.vectorize(lambda u, v: (u * v, u > v))
+    return both(a, a[0]), both(x, x)
+
+
+@agreeing((A, [np.dtype(np.float32)] * 2))
+def test_column_major_copies_and_starred_dtypes(a, dtypes):
+    return np.asfortranarray(a), np.zeros(1, np.result_type(*dtypes))
+
+
+def test_an_array_of_none_is_left_to_cpython():
+    def f(x, n):
+        return x * np.array([[None] * n]).T.shape[0]
+
+    assert tanoak.grad(f)(1.0, 3) == 3.0

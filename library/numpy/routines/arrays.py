@@ -263,6 +263,11 @@ def _atleast_1d(a):
 
 
 @numpy_function
+def _asfortranarray(a, dtype=None):
+    return np.ascontiguousarray(np.asarray(a).T, dtype).T
+
+
+@numpy_function
 def _atleast_2d(a):
     return np.atleast_1d(a)[None] if np.ndim(a) < 2 else np.asarray(a)
 

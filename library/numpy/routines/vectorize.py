@@ -15,6 +15,10 @@ def core_dimensions(signature):
     """A signature's inputs and outputs, with a number for each name; and the count of names."""
 
 
+def gives_tuple(function):
+    """Whether `function()` would give a tuple. It is known at compile time, and makes no call."""
+
+
 @replaces(np.vectorize)
 def vectorize(pyfunc, otypes=None, *, signature=None):
     if signature is not None:
@@ -22,6 +26,8 @@ def vectorize(pyfunc, otypes=None, *, signature=None):
 
     def apply(*args):
         operands = tuple(np.asarray(each) for each in args)
+        if gives_tuple(lambda: pyfunc(*(x.item() for x in _firsts(operands)))):
+            return _several_outputs(pyfunc, otypes, operands)
         dtype = _dtype_of_first(pyfunc, operands) if otypes is None else otypes[0]
 
         def at(*items):
@@ -35,15 +41,34 @@ def vectorize(pyfunc, otypes=None, *, signature=None):
     return apply
 
 
+def _firsts(operands):
+    return tuple(each[(0,) * each.ndim] if each.ndim else each for each in operands)
+
+
+def _several_outputs(pyfunc, otypes, operands):
+    shape = np.broadcast_shapes(*tuple(each.shape for each in operands))
+    if otypes is None and math.prod(shape) == 0:
+        raise ValueError("cannot call `vectorize` on size 0 inputs unless `otypes` is set")
+    kinds = tuple(map(_dtype_of, pyfunc(*_firsts(operands)))) if otypes is None else otypes
+    flat = tuple(np.broadcast_to(each, shape).flatten() for each in operands)
+    results = [pyfunc(*tuple(x[i].item() for x in flat)) for i in range(math.prod(shape))]
+    return tuple(
+        np.array([each[k] for each in results], kinds[k]).reshape(shape) for k in range(len(kinds))
+    )
+
+
+def _dtype_of(number):
+    require_one_class(number)
+    return np.asarray(number).dtype
+
+
 def _dtype_of_first(pyfunc, operands):
     """The dtype that NumPy's trial call finds, or None if Python's numbers give the same."""
     if any(each.size == 0 for each in operands):
         raise ValueError("cannot call `vectorize` on size 0 inputs unless `otypes` is set")
     if _are_like_pythons(*operands) and not calls_back():
         return None
-    trial = pyfunc(*(each[(0,) * each.ndim] if each.ndim else each for each in operands))
-    require_one_class(trial)
-    return np.asarray(trial).dtype
+    return _dtype_of(pyfunc(*_firsts(operands)))
 
 
 def _are_like_pythons(first, *rest):
