@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from ...diagnostics import UsageError
 from .. import steps
 from ..callables import Partial, has_stand_in
 from ..references import MISSING, Reference
@@ -28,7 +29,10 @@ def read_outer(b: Builder, reference: Reference) -> Value | None:
         return b.call(slice, *map(b.literal, (contents.start, contents.stop, contents.step)))
     if is_fixed_by_convention(reference, contents) and not _stands_for_data(contents):
         return b.literal(pin())
-    type = b.program.input_type(reference, contents)
+    try:
+        type = b.program.input_type(reference, contents)
+    except UsageError as error:
+        raise b.error(error.diagnostics[0].message) from None
     if isinstance(type, Static):
         return b.literal(pin())
     if all(map(_is_fixed, reachable([type]))):

@@ -47,3 +47,16 @@ def test_an_error_that_the_program_expects_reaches_its_handler():
         return count * x
 
     assert tanoak.grad(f)(1.0) == 3.0
+
+
+ALPHABETS = {"bases": np.array(list("ACGT"))}
+
+
+def letter_count(name):
+    return len(ALPHABETS[name])
+
+
+def test_a_global_that_compiled_code_cannot_hold_is_read_in_cpython():
+    assert tanoak.grad(lambda x: x * letter_count("bases"))(1.0) == 4.0
+    with pytest.raises(tanoak.CompileError, match=r"cold_paths.py:\d+.*ALPHABETS\['bases'\]"):
+        tanoak.grad(lambda x: x * len(ALPHABETS["bases"]), strict=True)(1.0)
