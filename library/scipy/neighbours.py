@@ -42,7 +42,8 @@ def _mapped(b: Builder, value: Value, change: Value) -> Value:
         case Scalar() | Array():
             return cast(b, type, b.call(change, value))
         case Union():
-            return coerce(b, b.dispatch(value, lambda each: coerce(b, moved(each), type)), type)
+            with b.numeric(False):  # An int among its members must stay one.
+                return coerce(b, b.dispatch(value, lambda x: coerce(b, moved(x), type)), type)
         case Record():
             fields = ((name, read_field(b, value, name)) for name in type.fields)
             return make_record(b, type, [x if n in type.nodiff else moved(x) for n, x in fields])

@@ -101,3 +101,16 @@ def test_a_stiff_solution_has_derivatives_by_its_parameters_and_times():
     value, slope = tanoak.value_and_grad(final)(x)
     assert value == pytest.approx(final(x), rel=1e-9)
     assert_allclose(slope, math.cos(3.5) * x[::-1], rtol=1e-5)  # The solution is sin(pace * t).
+
+
+class Setting:
+    def __init__(self, value):
+        self.value = value
+
+
+def test_an_integrand_may_capture_a_value_of_several_types():
+    def area(x, k):
+        setting = Setting(["none", 2, x][k])
+        return integrate.quad(lambda t: setting.value * t, 0.0, 2.0)[0]
+
+    assert tanoak.grad(area)(1.5, 2) == pytest.approx(2.0)
