@@ -1,11 +1,11 @@
 """Infers the arguments of a call as it is written, with its stars and keywords."""
 
 import ast
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import partial
 from inspect import CO_VARKEYWORDS
 from types import FunctionType
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from ..callables import Code, Partial, Starred
 from ..callbacks import Method
@@ -17,10 +17,7 @@ from . import lists
 from .builder import Builder, constant
 from .entries import has_constant_keys, with_entries
 from .frames import Closure
-from .streams import Indexed, stream_of
-
-if TYPE_CHECKING:
-    from .expressions import Expressions
+from .streams import Indexed, Stream, stream_of
 
 SPREAD = "*"
 """The keyword under which a call passes last arguments whose number only the run can tell.
@@ -29,8 +26,27 @@ They are a tuple of segments until `library/python/starred.py` has made one list
 """
 
 
+class Evaluator(Protocol):
+    """What a call needs of `Expressions`."""
+
+    b: Builder
+
+    def evaluate(self, node: ast.expr) -> Value: ...
+
+    def unpack(self, stream: Stream, count: int) -> Sequence[Value]: ...
+
+    def or_in_python(
+        self,
+        place: Hashable,
+        compile: Callable[[], Value],
+        callee: Value,
+        arguments: Sequence[Value],
+        keywords: Mapping[str, Value],
+    ) -> Value: ...
+
+
 def call_with(
-    on: "Expressions", node: ast.Call, callee: Value, method: Value | None, receiver: Value | None
+    on: Evaluator, node: ast.Call, callee: Value, method: Value | None, receiver: Value | None
 ) -> Value:
     """Evaluate the arguments and call. With a `method`, `callee` is a union that has it."""
     b = on.b
@@ -81,7 +97,7 @@ def call_with(
 
 
 def _with_keywords(
-    on: "Expressions",
+    on: Evaluator,
     nodes: Sequence[ast.keyword],
     keywords: dict[str, Value],
     call: Callable[[dict[str, Value]], Value],
