@@ -46,24 +46,23 @@ def jump_term(f, t, y, h, new, sizes, span):
         for k in range(len(y)):
             delay += by_state[k] * (y[k] - start[k]) if by_state[k] else 0.0
         if derivative_order() > 1:
-            delay += lower_orders_only(1, delay)
+            delay += _first_order_only(1, delay)
         for k in range(len(term)):
             term[k] = (before[k] - after[k]) * delay
     return term
 
 
-def lower_orders_only(orders, delay):
-    """A zero that raises when a derivative of more than that order is taken of `delay`."""
+def _first_order_only(orders, delay):
     return with_derivative(_refusing_slope, _refusing_slope, -0.0, orders, delay)
 
 
 def _refusing_slope(zero, orders, delay, vector):
     if orders <= 0 and vector != 0 and not is_structural_zero(vector):
         raise Unsupported(
-            "a jump that moves has only a first derivative, and a kink only two; end the solve "
-            "there, or give quad its place in 'points'"
+            "a jump that moves has only a first derivative; end the solve there, or give quad "
+            "its place in 'points'"
         )
-    return lower_orders_only(orders - 1, delay)
+    return _first_order_only(orders - 1, delay)
 
 
 @kernel

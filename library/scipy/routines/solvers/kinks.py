@@ -7,9 +7,9 @@ then differ by `turn * delay`, which gives the derivatives of `delay`.
 
 import numpy as np
 
-from ....derivatives.routines.residuals import constant, derivative_order
+from ....derivatives.routines.residuals import constant
 from ....numpy.routines.kernels import kernel
-from .jumps import along, bend, lower_orders_only
+from .jumps import along, bend
 
 _WINDOWS = np.array([[0.0, 1.0], [-2e-4, 6e-3], [1 - 6e-3, 1 + 2e-4]])
 """In shares of a step. A kink near an end leaves the step long, so that curvature may hide it."""
@@ -40,10 +40,7 @@ def kink_term(f, t, y, h, new, sizes, span, seen):
             sides = [along(f, time, state, reach, move, 2.0 * j - 1, len(sizes)) for j in range(2)]
             gap = sides[0][most] - sides[1][most]
             delay = (gap - constant(gap)) / turns[most]
-            square = delay * delay / 2
-            if derivative_order() > 2:
-                square += lower_orders_only(2, delay)
-            term += turns * square
+            term += turns * (delay * delay / 2)
     return term
 
 
