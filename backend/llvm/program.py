@@ -119,6 +119,10 @@ class Program:
         result = _result_type(_types(op.function_type.outputs.data))
         return _name(op), result, ["ptr", *_types(op.function_type.inputs.data)]
 
+    @cached_property
+    def _pauses(self) -> bool:
+        return any(isinstance(op, core.PauseOp) for op in walk(self._module))
+
     def define_entry(self, op: func.FuncOp) -> None:
         inputs, outputs = op.function_type.inputs.data, op.function_type.outputs.data
         row = row_of([*inputs, *outputs])
@@ -129,10 +133,9 @@ class Program:
             state, frame = code.parameters
             cells = zip(row.offsets, inputs, strict=False)
             results = self.call(op, state, [load_word(frame, *cell, "frame") for cell in cells])
-            pauses = any(isinstance(each, core.PauseOp) for each in walk(self._module))
             for cell in zip(row.offsets[len(inputs) :], outputs, results, strict=True):
-                store_word(state[FRAME] if pauses else frame, *cell, "frame")
-            if pauses:  # The call that started it has returned, so it leaves as a fault does.
+                store_word(state[FRAME] if self._pauses else frame, *cell, "frame")
+            if self._pauses:  # The call that started it has returned, so it leaves as a fault does.
                 fail(state, Status.DONE, 0)
         with self._function(op, name, "i32", ["ptr", "ptr"]) as code:
             code.return_(enter(*code.parameters, code.address_of(f"{name}.body")))
