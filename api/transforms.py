@@ -18,7 +18,7 @@ from .wrappers import Compiled, IrFunction, P, wrap
 
 _X = TypeVar("_X")
 
-_PRODUCT = Transform("product")
+PRODUCT = Transform("product")
 """`jit` of a call of `jvp` or `vjp`, whose primals are left as a derivative call leaves them."""
 
 
@@ -118,7 +118,7 @@ def jvp(
             f"expected a tangent for each of {len(primals)} primals, found {len(tangents)}"
         )
     if not isinstance(f, IrFunction):
-        return apply_transform(_PRODUCT, partial(_forward, f), fastmath=fastmath)(primals, tangents)
+        return apply_transform(PRODUCT, partial(_forward, f), fastmath=fastmath)(primals, tangents)
     wrt = tuple(at for at in f.differentiable() if at < len(primals) and tangents[at] is not None)
     unused = [t for at, t in enumerate(tangents) if at not in wrt and t is not None]
     if unused and any(np.any(leaf) for (leaf,) in Tree(tuple(unused)).leaves):
@@ -136,7 +136,7 @@ def vjp(
         value, back = _pausing_form(f, fastmath).pull_back(primals, may_change=False)
         return value, back(seed(value))
     if not isinstance(f, IrFunction):
-        return apply_transform(_PRODUCT, partial(_reverse, f), fastmath=fastmath)(primals, seed)
+        return apply_transform(PRODUCT, partial(_reverse, f), fastmath=fastmath)(primals, seed)
     wrt = tuple(f.differentiable())
     value, *cotangents = f.product("vjp", wrt, fastmath)(*primals, seed)
     return value, tuple(map(dict(zip(wrt, cotangents, strict=True)).get, range(len(primals))))
@@ -156,7 +156,7 @@ def pullback(
 def _pausing_form(f: Callable[..., Any], fastmath: bool) -> Any:
     if isinstance(f, IrFunction):
         return f.product("pullback", tuple(f.differentiable()), fastmath)
-    return wrap(_PRODUCT, partial(_pausing, f), fastmath=fastmath, cls=PausingFunction)
+    return wrap(PRODUCT, partial(_pausing, f), fastmath=fastmath, cls=PausingFunction)
 
 
 def pack(x: _X) -> _X:

@@ -16,14 +16,12 @@ from ...frontend.foreign_arrays import as_numpy, framework_of
 from ...frontend.markers import intrinsic
 from ...frontend.transforms import Transform
 from ..dispatch import apply_transform
-from ..transforms import jvp, pullback, vjp
+from ..transforms import PRODUCT, jvp, pullback, vjp
 from ..wrappers import Compiled, IrFunction
 from .results import map_numbers, numbers_in
 from .slots import Arrays, Slots, as_part
 
 Tape = Callable[[Any], Sequence[Any]]
-
-_PRODUCT = Transform("product")
 
 
 def whole_log() -> Log:
@@ -82,7 +80,7 @@ class Layer:
 
     def _evaluate(self, log: Log, function: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
         """It leaves the arguments as a derivative call does."""
-        compiled = apply_transform(_PRODUCT, partial(_call, function), fastmath=self.fastmath)
+        compiled = apply_transform(PRODUCT, partial(_call, function), fastmath=self.fastmath)
         return compiled.call_with_log(log, arguments)
 
 
