@@ -23,10 +23,9 @@ def compile_or_call_back(
 
     What a failure has recorded is hard to undo, so the instance is inferred again.
     """
-    program = b.program
-    if program.uncompiled and (error := program.uncompiled.get((b.owner, b.inlined, place))):
+    program, key = b.program, (b.owner, b.inlined, place)
+    if program.uncompiled and (error := program.uncompiled.get(key)):
         return HOOKS[Hook.CALL_BACK](b, callee, arguments, keywords, error)
-    key = b.owner, b.inlined, place
     try:
         return compile()
     except Final:

@@ -74,9 +74,10 @@ class Statements(Cleanups):
 
     def _run_one(self, node: ast.stmt, owners: SoleOwners) -> None:
         b, position = self.b, self.b.position
-        if b.program.uncompiled and (b.owner, b.inlined, node) in b.program.uncompiled:
+        key = b.owner, b.inlined, node
+        if b.program.uncompiled and key in b.program.uncompiled:
             stand_in_for(b, position)
-        undo, key = b.savepoint(), (b.owner, b.inlined, node)
+        undo = b.savepoint()
         try:
             self._attempt(node, owners)
         except PythonError as error:
@@ -216,10 +217,7 @@ class Statements(Cleanups):
                 for target in targets:
                     self._delete(target)
             case ast.Import() | ast.ImportFrom():
-                try:
-                    self._import(node)
-                except ImportError as error:
-                    b.fail(type(error).__name__, str(error))
+                self._import(node)
             case ast.Pass() | ast.Global() | ast.Nonlocal() | ast.AnnAssign() | ast.FunctionDef():
                 pass
             case _:
