@@ -22,7 +22,7 @@ import numpy as np
 from .annotations import annotations_of, evaluate_loosely, value_of_alias
 from .cached_properties import CachedProperties, NeedsField
 from .foreign_arrays import framework_of
-from .markers import nodiff, unbound
+from .markers import nodiff
 from .tagged import FLOAT32, is_narrower, is_number, is_tagged, numbers_in
 from .types import (
     DTYPES,
@@ -30,6 +30,7 @@ from .types import (
     NEVER,
     NONE,
     STR,
+    UNSET,
     WEAK_SCALARS,
     Array,
     Changes,
@@ -38,7 +39,6 @@ from .types import (
     List,
     Record,
     Scalar,
-    Static,
     Tuple,
     Type,
     Union,
@@ -322,7 +322,7 @@ class Classes:
         place: Hashable = None,
     ) -> Record:
         """The record of an instance of `cls` with fields of the types `actual`, made at `place`."""
-        unset = {name: Static(unbound) for name in self.late.get(cls, ()) if name not in actual}
+        unset = {name: UNSET for name in self.late.get(cls, ()) if name not in actual}
         actual = self.properties.padded(cls, {**actual, **unset}, NONE)
         hints = {name: self.hints(cls).get(name, ANYTHING) for name in actual}
         if not self.is_recursive(cls) and is_record_class(cls):

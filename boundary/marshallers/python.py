@@ -42,8 +42,6 @@ from .local_functions import LocalFunction, blueprint_of
 from .planning import Offsets, Planner
 from .scipy_objects import Converted, NoDerivative
 
-_UNBOUND = types.Static(unbound)
-
 
 class PythonPlanner(Planner[Type]):
     def __init__(self, representation: Representation, apply_transform: ApplyTransform) -> None:
@@ -165,7 +163,7 @@ class PythonPlanner(Planner[Type]):
         if frames.is_cell(type):
             return _cell(str(type), *children)
         if type.cls not in (dict, Holder):
-            optional = [n for n, t in type.fields.items() if _UNBOUND in types.members_of(t)]
+            optional = [n for n, t in type.fields.items() if types.UNSET in types.members_of(t)]
             children, names = with_own_values(type.cls, children, names, optional)
         options = _container(type.cls)
         if type.cls.__dictoffset__:
@@ -250,8 +248,8 @@ class PythonPlanner(Planner[Type]):
         classes = [(cls, tag) for tag, member in enumerate(members) for cls in _classes(member)]
         counts = Counter(cls for cls, _ in classes)
         tags = {cls: tag for cls, tag in classes if counts[cls] == 1}
-        if _UNBOUND in members:
-            tags |= {builtins.type: None, unbound: members.index(_UNBOUND)}
+        if types.UNSET in members:
+            tags |= {builtins.type: None, unbound: members.index(types.UNSET)}
 
         def variant(tag: int, inside: Offsets) -> Marshaller:
             return self.marshaller(members[tag], inside)
