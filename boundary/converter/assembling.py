@@ -15,7 +15,7 @@ from pathlib import Path
 from types import FunctionType
 from typing import Any
 
-from .words import WORD, Primitive, Record, c
+from .words import WORD, Primitive, Record, c, rarely
 
 _ARITHMETIC: dict[type, str] = {
     ast.Add: "add",
@@ -39,6 +39,9 @@ _COMPARISONS: dict[type, str] = {
 }
 _OUTCOME = "{i64, i1}"
 _MOST_LINES_COPIED = 64
+_RARELY, _USUALLY = (
+    f', !prof !{{!"branch_weights", i32 {taken}, i32 {1000 - taken}}}' for taken in (1, 999)
+)
 
 
 def assemble(exported: Iterable[Callable[..., Any]]) -> tuple[str, list[str]]:
@@ -51,6 +54,7 @@ def assemble(exported: Iterable[Callable[..., Any]]) -> tuple[str, list[str]]:
         routines.append(_Routine(unit, unit.pending.pop()))
     for routine in routines:
         is_inlined = len(routine.lines) <= _MOST_LINES_COPIED or unit.calls[routine.function] == 1
+        is_inlined |= hasattr(routine.function, "is_inlined")
         unit.lines += [f"{routine.head} {'alwaysinline' * is_inlined} {{", *routine.lines]
     declarations = [f"declare i64 @{name}()" for name in sorted(unit.imports)]
     return "\n".join([*declarations, *unit.lines]), sorted(unit.imports)
@@ -130,9 +134,9 @@ class _Routine(ast.NodeVisitor):
         """End the block, and start the one called `then`."""
         self.lines += [f"br label %{target}", f"{then or self.label()}:"]
 
-    def unless(self, bit: str, target: str) -> None:
+    def unless(self, bit: str, target: str, odds: str = "") -> None:
         onward = self.label()
-        self.lines += [f"br i1 {bit}, label %{onward}, label %{target}", f"{onward}:"]
+        self.lines += [f"br i1 {bit}, label %{onward}, label %{target}{odds}", f"{onward}:"]
 
     def truth(self, node: ast.expr) -> str:
         return self.value(f"icmp ne i64 {self.visit(node)}, 0")
@@ -229,7 +233,7 @@ class _Routine(ast.NodeVisitor):
             case FunctionType() as function:
                 outcome = self.value(self.unit.call(function, _words(arguments)))
                 failed = self.value(f"extractvalue {_OUTCOME} {outcome}, 1")
-                self.unless(self.value(f"xor i1 {failed}, true"), self.handler)
+                self.unless(self.value(f"xor i1 {failed}, true"), self.handler, _USUALLY)
                 return self.value(f"extractvalue {_OUTCOME} {outcome}, 0")
             case _:
                 callee = self.value(f"inttoptr i64 {self.visit(node.func)} to ptr")
@@ -253,7 +257,11 @@ class _Routine(ast.NodeVisitor):
 
     def visit_If(self, node: ast.If) -> None:
         otherwise, end = self.label(), self.label()
-        self.unless(self.truth(node.test), otherwise)
+        match node.test:
+            case ast.Call(function, [test]) if self.known(function) is rarely:
+                self.unless(self.truth(test), otherwise, _RARELY)
+            case test:
+                self.unless(self.truth(test), otherwise)
         self.block(node.body)
         self.jump(end, otherwise)
         self.block(node.orelse)
@@ -278,6 +286,9 @@ class _Routine(ast.NodeVisitor):
 
     def visit_Break(self, node: ast.Break) -> None:
         self.jump(self.loops[-1][1])
+
+    def visit_Continue(self, node: ast.Continue) -> None:
+        self.jump(self.loops[-1][0])
 
     def visit_Raise(self, node: ast.Raise) -> None:
         self.jump(self.handler)

@@ -43,6 +43,17 @@ def routine(function: _Function) -> _Function:
     return function
 
 
+def inlined(function: _Function) -> _Function:
+    """Marks a routine that is copied into each caller, however long it is."""
+    function.__dict__["is_inlined"] = True
+    return function
+
+
+def rarely(condition: Word) -> Word:
+    """As the whole test of an `if`, keeps its body out of the way of the usual path."""
+    return condition
+
+
 class Primitive(str):
     """Lines of LLVM that stand for a call. `{0}` is an argument, and `{r}` names the result."""
 
@@ -92,6 +103,12 @@ double_of = _primitive("{r}.d = sitofp i64 {0} to double", "{r} = bitcast double
 
 integer_of = _primitive("{r}.d = bitcast i64 {0} to double", "{r} = fptosi double {r}.d to i64")
 """The integer that a double's bits stand for. It must fit."""
+
+call_for_double = _primitive(
+    "{r}.f = inttoptr i64 {0} to ptr",
+    "{r}.d = call double {r}.f(i64 {1})",
+    "{r} = bitcast double {r}.d to i64",
+)
 
 call_with_double = _primitive(
     "{r}.f = inttoptr i64 {0} to ptr",
