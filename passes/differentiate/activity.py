@@ -277,7 +277,9 @@ def add_op(graph: Graph, op: Operation) -> None:
     if is_branch(op):
         for region in op.regions:
             for value, result in zip(terminator_of(region.block).operands, op.results, strict=True):
-                graph.pass_on(value, result)
+                # One null fills the unused results of many branches, and must not unite them.
+                if not isinstance(value.owner, core.NullOp):
+                    graph.pass_on(value, result)
     elif is_loop(op):
         loop = Loop(op)
         rows = zip(loop.initial, loop.following, loop.carried, op.results, strict=True)

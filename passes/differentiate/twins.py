@@ -85,6 +85,8 @@ class TwinSweep(ABC):
         """The twin, or for a value that has none, a zero."""
         if (twin := self.twins.get(value)) is not None:
             return twin
+        if isinstance(value.owner, core.NullOp):
+            return self.primals[value]
         return zero_twins(self.emit, [self.primals[value]])[0]
 
     def twins_of(self, values: Iterable[SSAValue]) -> list[SSAValue]:

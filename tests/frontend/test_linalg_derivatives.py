@@ -238,3 +238,17 @@ def test_the_curvature_of_a_singular_determinant():
     for a in (np.zeros((3, 3)), np.ones((3, 3)), nearly):
         expected = np.einsum("ikm,jln,mn->ijkl", signs, signs, a)
         np.testing.assert_allclose(curvature(a), expected, atol=1e-14)
+
+
+def test_a_solve_inside_nested_tries_has_a_hessian():
+    def f(x):
+        try:
+            try:
+                y = np.linalg.solve(np.diag(x), np.ones(2))
+            except np.linalg.LinAlgError:
+                y = np.linalg.solve(np.diag(x + 1), np.ones(2))
+        except ValueError:
+            return 0.0
+        return np.sum(y)
+
+    np.testing.assert_allclose(tanoak.hessian(f)(np.array([1.0, 2.0])), np.diag([2, 0.25]))
