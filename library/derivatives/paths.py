@@ -4,12 +4,14 @@ import copy
 import operator
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from typing import Any
 
 from ...diagnostics import CompileError, UsageError
+from ...dialects.reachability import explore
 from ...dialects.wrt import Entry, Step, nothing_to_differentiate, parse_entry
 from ...frontend.annotations import signature_of
 from ...frontend.callables import Code, Partial
-from ...frontend.classes import is_named_tuple
+from ...frontend.classes import is_named_tuple, python_class
 from ...frontend.inference.builder import Builder
 from ...frontend.inference.coercion import convert
 from ...frontend.inference.frames import Closure
@@ -17,7 +19,21 @@ from ...frontend.inference.narrowing import class_of
 from ...frontend.inference.records import new_record
 from ...frontend.transforms import Transform
 from ...frontend.tree import Value
-from ...frontend.types import FLOAT, INT, Function, Record, Static, Tuple, Type, is_differentiable
+from ...frontend.types import (
+    FLOAT,
+    INT,
+    Function,
+    Opaque,
+    Record,
+    Static,
+    Tuple,
+    Type,
+    is_differentiable,
+    is_kind,
+    reachable,
+    varying_parts,
+)
+from ..pandas.cells import rank_of
 from ..python.objects import fields_of_record
 from .trees import as_variables
 
@@ -77,10 +93,28 @@ def part_of(b: Builder, arguments: Sequence[Value], entry: Entry) -> Value:
     if value.type == INT and value.is_constant:
         return convert(b, value, FLOAT)
     value = as_variables(b, value)
+    if held := next(filter(_has_unreached_floats, explore([value.type], varying_parts)), None):
+        advice = "pass its floats as an array, or leave it out with wrt or nodiff"
+        raise b.error(entry.error(f"a derivative cannot be by a {held}; {advice}").args[0])
     if not is_differentiable(value.type):
         advice = "pass a float, or choose another argument with wrt"
         raise b.error(entry.error(f"{nothing_to_differentiate(value.type)}; {advice}").args[0])
     return value
+
+
+def _has_unreached_floats(type: Type) -> bool:
+    """Whether it is a sparse matrix or a pandas object, whose None would pass for no slope."""
+    if isinstance(type, Opaque):
+        return bool(rank_of(type.cls)) and (type.sample is None or _has_float_columns(type.sample))
+    if not (isinstance(type, Record) and type.is_stand_in):
+        return False
+    is_sparse = python_class(type.cls).__module__.startswith("scipy.sparse")
+    return is_sparse and any(is_kind(each, "fc") for each in reachable([type]))
+
+
+def _has_float_columns(table: Any) -> bool:
+    dtypes = [table.dtype] if table.ndim == 1 else table.dtypes
+    return any(each.kind in "fc" for each in dtypes)
 
 
 def with_part(b: Builder, whole: Value, entry: Entry, new: Value, depth: int = 0) -> Value:

@@ -58,3 +58,12 @@ def test_a_monotone_spline_limits_its_slopes_as_scipy_does():
         return interpolate.PchipInterpolator([0, 1, 1.5, 4, 5], y)(np.linspace(-1, 6, 15))
 
     agree(curve, *((np.array(y),) for y in ([0.0, 1, 3, 4, 9], [0.0, 1, -9, -9, -8.9])))
+
+
+def test_a_derivative_by_a_sparse_matrix_or_a_series_is_refused_and_not_none():
+    def f(model):
+        return model["scale"] * model["data"].sum()
+
+    for data in (sparse.eye_array(2).tocsr(), pytest.importorskip("pandas").Series([1.0, 1.0])):
+        with pytest.raises(tanoak.CompileError, match=f"cannot be by a {type(data).__name__}"):
+            tanoak.grad(f)({"scale": 3.0, "data": data})
