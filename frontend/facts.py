@@ -14,8 +14,8 @@ class Fact(enum.Enum):
     """It removes or moves a key of a dict, other than the last."""
     RAISES_AGAIN = enum.auto()
     """It raises an exception that it has caught."""
-    CATCHES_FLOATING_POINT = enum.auto()
-    """It has a clause for `FloatingPointError`."""
+    TRAPS_FLOATS = enum.auto()
+    """It calls `np.seterr` to have NumPy raise."""
     DIFFERENTIATES = enum.auto()
     """It takes a derivative."""
     NESTS_DERIVATIVES = enum.auto()

@@ -90,6 +90,8 @@ class Hook(enum.Enum):
     """A handler that gives an `Opaque` mapping as a dict with fixed keys."""
     THROW = enum.auto()
     """A handler that raises out of the program an `Opaque` exception, or a class with arguments."""
+    TRAP_FLOATS = enum.auto()
+    """Takes what `CALL` does, and raises the `FloatingPointError` that NumPy would, if any."""
     FIND_NANS = enum.auto()
     """Compiles a user's call, with a check for a NaN or an infinity that it makes."""
 

@@ -53,6 +53,10 @@ UNWINDING = (BaseException,)
 """The classes of a catch that only cleans up. A bare `except` has `Exception` too."""
 
 
+class FloatTraps(Exception):
+    """Is never raised. It is caught around code in which NumPy's floats may raise."""
+
+
 class Catch(NamedTuple):
     classes: tuple[type, ...]
     label: Label

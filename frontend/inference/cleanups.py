@@ -12,6 +12,8 @@ from functools import partial
 from types import FunctionType
 from typing import NoReturn
 
+import numpy as np
+
 from .. import steps
 from ..names import bound, own_nodes
 from ..registry import CONTEXTS, look_up
@@ -20,7 +22,7 @@ from ..tree import Label, Value
 from ..types import Function, Opaque, Record, Type
 from . import narrowing
 from .builder import Variable, constant
-from .catches import UNWINDING, Catch, is_raised
+from .catches import UNWINDING, Catch, FloatTraps, is_raised
 from .exceptions import Exceptions
 from .frames import Frame
 from .messages import guess_unreached
@@ -133,6 +135,7 @@ class Cleanups(Exceptions):
 
         entered = b.call(b.call(getattr, manager, constant("__enter__")))
         caught = (*UNWINDING, *_OF_FLOATS) if may_suppress else UNWINDING
+        caught += (FloatTraps,) if np.errstate in classes else ()
         self._protect(
             partial(body, entered), caught, lambda _: leave(_NONE, _NONE, _NONE), on_fault, dead
         )

@@ -146,8 +146,6 @@ class Exceptions(Expressions):
             return BaseException, Exception
         classes = self.b.static(self.evaluate(clause.type), "the class of an exception")
         classes = classes if isinstance(classes, tuple) else (classes,)
-        if FloatingPointError in classes:
-            self.b.program.facts.note(Fact.CATCHES_FLOATING_POINT)
         return (*classes, Exception) if BaseException in classes else classes
 
 

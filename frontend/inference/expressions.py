@@ -82,15 +82,18 @@ class Expressions:
         if not self.frame.is_users:
             return compile()
         either = partial(compile_or_call_back, self.b, place, compile, callee, arguments, keywords)
-        return self.checked_for_nans(either, callee, arguments, keywords)
+        return self.checked(either, callee, arguments, keywords)
 
-    def checked_for_nans(
+    def checked(
         self,
         compile: Callable[[], Value],
         callee: Value,
         arguments: Sequence[Value],
         keywords: Mapping[str, Value] = {},
     ) -> Value:
+        """`compile()`, with the checks of floats that `np.errstate` and `find_nans` ask for."""
+        if self.frame.is_users:
+            HOOKS[Hook.TRAP_FLOATS](self.b, callee, arguments, keywords)
         if not (self.frame.is_users and FINDS_NANS in self.b.program.disproved):
             return compile()
         function = self.frame.closure.node

@@ -269,7 +269,7 @@ class Statements(Cleanups):
     def _augment(self, node: ast.AugAssign) -> None:
         def updated(old: Value) -> Value:
             callee, operands = constant(operator_of(node.op, "i")), (old, self.evaluate(node.value))
-            return self.checked_for_nans(lambda: self.b.call(callee, *operands), callee, operands)
+            return self.checked(lambda: self.b.call(callee, *operands), callee, operands)
 
         match node.target:
             case ast.Name(name):

@@ -200,13 +200,24 @@ def test_a_manager_of_cpythons_is_left_whatever_goes_wrong(tmp_path):
         assert not lock.locked()
 
 
-def test_errstate_cannot_make_compiled_code_raise():
+def test_errstate_makes_numpys_floats_raise_also_in_callees_and_under_a_derivative():
+    def logarithm(x):
+        return np.log(x)
+
     def f(x):
         with np.errstate(all="raise"):
             try:
-                return np.log(x)
+                total = logarithm(x[0])
             except FloatingPointError:
-                return 0.0
+                total = 5 * x[0]
+            x *= x
+            with np.errstate(divide="ignore"):
+                total += min(1 / x[1], 1.0)
+        return total + min(1 / x[1], 1.0)
 
-    with pytest.raises(tanoak.CompileError, match="never raises the FloatingPointError"):
-        tanoak.jit(f)(0.0)
+    both = tanoak.value_and_grad(f)
+    for first, value, slope in ((2.0, np.log(2) + 2, 0.5), (0.0, 2, 5)):
+        found = both(np.array([first, 0.0]))
+        assert (found[0], found[1][0]) == pytest.approx((value, slope))
+    with pytest.raises(FloatingPointError, match="underflow"):
+        both(np.array([1.0, 1e-200]))
