@@ -1,23 +1,28 @@
 """Fingerprints of functions and classes, which tell whether cached code is stale.
 
 A function's or class's digest covers its own definition. What it names is not followed, since the
-front end puts a guard on each name that it looks up.
+front end puts a guard on each name that it looks up, and on the code of each function that it
+compiles. No digest depends on where a definition stands, nor on its comments and docstring.
 """
 
+import ast
 import dataclasses
 import enum
 import pickle
 import sys
+from collections.abc import Iterator
+from copy import copy
 from numbers import Number
 from operator import attrgetter
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 from ..backend.cache import digest
+from ..diagnostics import Position
 from ..frontend.annotations import annotations_of
 from ..frontend.classes import Classes, is_library, parse_annotation
 from ..frontend.references import MISSING
-from ..frontend.source import file_of, literal_key, text_around
+from ..frontend.source import Definition, definition_of, file_of, literal_key
 from .wrappers import Wrapper
 
 _PACKAGE = __name__.partition(".")[0]
@@ -39,7 +44,8 @@ class Fingerprints:
     def __init__(self) -> None:
         self._classes = Classes({})
         self._known: dict[int, tuple[object, str]] = {}
-        self._sources: dict[str, str] = {}
+        self.positions: dict[str, list[Position]] = {}
+        """Where the parts of each function seen so far now stand, by a digest of its syntax."""
 
     def of(self, value: object) -> str:
         """The fingerprint of `value`. An object that has none may raise any exception."""
@@ -62,8 +68,6 @@ class Fingerprints:
                 return [self.of(item) for item in value]
             case type() | FunctionType() if is_foreign(value):
                 return value.__module__, value.__qualname__
-            case CodeType():
-                return _code(value)
             case type():
                 return self._class(value)
             case FunctionType():
@@ -72,12 +76,31 @@ class Fingerprints:
                 return pickle.dumps(value)
 
     def _function(self, function: FunctionType) -> object:
-        code, namespace = function.__code__, self._classes.namespace(function)
-        if (file := file_of(code)) not in self._sources:
-            self._sources[file] = digest(text_around(function))
+        namespace = self._classes.namespace(function)
         hints = [parse_annotation(each, namespace) for each in annotations_of(function).values()]
         defaults = (*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).items())
-        return self._sources[file], _code(code), hints, self.of(defaults)
+        return self._syntax(function), hints, self.of(defaults)
+
+    def _syntax(self, function: FunctionType) -> object:
+        code, node = function.__code__, definition_of(function)
+        if node is None:
+            return _code(code)
+        nodes, file = [*_nodes_of(node)], file_of(code)
+        name = function.__globals__.get("__name__"), code.co_qualname
+        syntax = digest((name, code.co_flags, code.co_freevars, [*map(_label, nodes)]))
+        placed = (each for each in nodes if hasattr(each, "lineno"))
+        starts = [Position(file, each.lineno, each.col_offset + 1) for each in placed]
+        self.positions[syntax] = [*starts, Position(file, code.co_firstlineno, 1)]
+        return syntax
+
+    def _member(self, name: str, member: object) -> object:
+        """An ordinary method matters only if it is compiled, and then it has a guard of its own."""
+        functions = _written(member), _written(getattr(member, "fset", None))
+        if isinstance(plain := functions[0], FunctionType) and not functions[1]:
+            is_special = name.startswith("__") and name.endswith("__")
+            if not (is_special or hasattr(plain, "__wrapped__")):
+                return type(member), plain.__code__.co_qualname, plain.__code__.co_flags
+        return self.of(functions)
 
     def _class(self, cls: type) -> object:
         fields = [
@@ -85,7 +108,7 @@ class Fingerprints:
             for field in (dataclasses.fields(cls) if dataclasses.is_dataclass(cls) else ())
         ]
         members = [self.of(_contents(m)) for m in cls] if issubclass(cls, enum.Enum) else []
-        methods = {name: self.of(_written(member)) for name, member in vars(cls).items()}
+        methods = {name: self._member(name, member) for name, member in vars(cls).items()}
         for added_on_use in ("__slotnames__", "__annotations_cache__", "__annotate_func__"):
             methods.pop(added_on_use, None)
         options = [getattr(cls, name, None) for name in ("__dataclass_params__", "_field_defaults")]
@@ -112,5 +135,24 @@ def _written(member: Any) -> object:
 
 def _code(code: CodeType) -> object:
     constants = [_code(c) if isinstance(c, CodeType) else literal_key(c) for c in code.co_consts]
-    place = file_of(code), code.co_qualname, code.co_firstlineno
-    return place, code.co_code, code.co_names, code.co_varnames, constants
+    return code.co_qualname, code.co_code, code.co_names, code.co_varnames, constants
+
+
+def _nodes_of(definition: Definition) -> Iterator[Any]:
+    """Its nodes, breadth first, without its docstring."""
+    if isinstance(definition, ast.FunctionDef) and ast.get_docstring(definition, False) is not None:
+        definition = copy(definition)
+        definition.body = definition.body[1:]
+    return ast.walk(definition)
+
+
+def _label(node: ast.AST) -> object:
+    """A node without its children. The labels of `_nodes_of` determine the tree."""
+    fields = (value for _, value in ast.iter_fields(node))
+    return type(node).__name__, [*map(_childless, fields)]
+
+
+def _childless(field: object) -> object:
+    if isinstance(field, list):
+        return [*map(_childless, field)]
+    return () if isinstance(field, ast.AST) else field

@@ -4,17 +4,22 @@ A specialisation mentions live objects: classes, functions and modules. Each is 
 importable name and a *fingerprint* of all that the front end could have read from it. An entry is
 used only if every name still leads to an object with that fingerprint. One that mentions an object
 with no such name, such as a local class, is not saved; its code is still cached, by its IR.
+
+A position is saved as the parts of a function that start there, so an entry serves wherever the
+function has moved to.
 """
 
 import io
+import linecache
 import pickle
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import Field
 from enum import Enum
+from functools import cached_property, lru_cache
 from numbers import Number
-from types import BuiltinFunctionType, FunctionType, ModuleType
+from types import BuiltinFunctionType, CodeType, FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
@@ -24,15 +29,25 @@ from ..boundary.callbacks.sites import Sites
 from ..boundary.converter.caller import Caller
 from ..boundary.converter.marshallers import Constant, marshallers_within
 from ..boundary.guesses import RETRIED
+from ..diagnostics import Position
 from ..frontend.callables import Code, split_callable
 from ..frontend.callbacks import Method
+from ..frontend.markers import guess_at
+from ..frontend.named_globals import functions_reached_from, globals_named_by
 from ..frontend.references import Guard, Reference
 from ..frontend.replacements import load_installed
 from .fingerprints import Fingerprints, is_foreign, is_own
+from .relocation import place_of_guess
 from .specialisation import Request, Specialisation
 from .wrappers import Wrapper, named
 
 _NAMED = type | FunctionType | Wrapper
+
+_LINKS = "__func__", "__wrapped__", "fget", "fset", "func"
+"""The attributes that lead from what a name stands for to the function that was defined by it."""
+
+_Anchors = list[tuple[str, int]]
+"""Indices into `Fingerprints.positions`."""
 
 _MOST_SAVED = 8
 """The most specialisations kept for one function and one list of argument classes."""
@@ -48,11 +63,13 @@ def save(request: Request, specialisation: Specialisation) -> None:
     with suppress(Exception):
         prints = Fingerprints()
         key, stream, caller = _key(request, prints), io.BytesIO(), specialisation.caller
-        guards = [(_durable(place), prints.of(value)) for place, value in specialisation.guards]
+        guards = [(_durable(each.reference), _seen(each, prints)) for each in specialisation.guards]
         parts = caller.plan, caller.library, caller.name, [*map(_durable, specialisation.inputs)]
         rest = specialisation.classes, specialisation.exceptions, specialisation.disproved
         _require_no_state(sites := specialisation.sites)
-        _Pickler(stream, prints).dump((guards, *parts, *rest, specialisation.observed, sites))
+        # The guards come first, since they name the functions in which the positions lie.
+        saved = guards, _globals_named(sites), *parts, *rest, specialisation.observed, sites
+        _Pickler(stream, prints).dump(saved)
         entries = dict.fromkeys([stream.getvalue(), *_entries(key)])
         cache.store(key, pickle.dumps(list(entries)[:_MOST_SAVED]))
 
@@ -70,12 +87,25 @@ def restored(request: Request) -> list[Specialisation]:
 
 
 def _restore(entry: bytes, request: Request, prints: Fingerprints) -> Specialisation:
-    saved, plan, library, name, *rest = _Unpickler(io.BytesIO(entry), prints).load()
+    saved, globals_named, plan, library, name, *rest = _Unpickler(io.BytesIO(entry), prints).load()
     guards = [Guard(reference, reference.read()) for reference, _ in saved]
-    if [prints.of(guard.value) for guard in guards] != [fingerprint for _, fingerprint in saved]:
+    if [_seen(guard, prints) for guard in guards] != [fingerprint for _, fingerprint in saved]:
+        raise _Unusable
+    if _globals_named(rest[-1]) != globals_named:
         raise _Unusable
     restores = request.restores_with(rest[-1])
     return Specialisation(Caller(plan, library, name, restores, RETRIED), guards, *rest)
+
+
+def _seen(guard: Guard, prints: Fingerprints) -> str:
+    """The fingerprint of a guard's value. Code is known by its function, which has its text."""
+    return prints.of(guard.reference.owner if isinstance(guard.value, CodeType) else guard.value)
+
+
+def _globals_named(sites: Sites | None) -> str:
+    """All that the front end has read from the bodies of the functions that CPython runs."""
+    named = globals_named_by(functions_reached_from(sites.code)) if sites else ()
+    return cache.digest(sorted((str(each.owner.get("__name__")), each.name) for each in named))  # pyright: ignore[reportAttributeAccessIssue]
 
 
 def _require_no_state(sites: Sites | None) -> None:
@@ -132,9 +162,25 @@ def _codes(function: object, prints: Fingerprints) -> Iterator[str]:
 class _Pickler(pickle.Pickler):
     def __init__(self, stream: io.BytesIO, prints: Fingerprints) -> None:
         super().__init__(stream)
-        self._prints = prints
+        self._prints, self._text_of = prints, lru_cache(_digest_of_file)
 
-    def persistent_id(self, obj: Any) -> tuple[str, str, str] | None:
+    @cached_property
+    def _anchors(self) -> dict[Position, _Anchors]:
+        found: dict[Position, _Anchors] = {}
+        for syntax, positions in self._prints.positions.items():
+            for at, position in enumerate(positions):
+                found.setdefault(position, []).append((syntax, at))
+        return found
+
+    def persistent_id(self, obj: Any) -> tuple[object, ...] | None:
+        if type(obj) is Position:
+            if obj in self._anchors:
+                return "position", self._anchors[obj]
+            return "fixed position", *obj, self._text_of(obj.file)
+        if type(obj) is str and obj.startswith(guess_at("")):
+            if not (place := place_of_guess(obj)):
+                raise _Unusable
+            return "guess", place
         if isinstance(obj, ModuleType):
             return _name_of(obj, obj.__name__, "", "")
         if _is_namespace(obj):
@@ -144,12 +190,17 @@ class _Pickler(pickle.Pickler):
         return None
 
 
-def _name_of(obj: object, module: str, name: str, fingerprint: str) -> tuple[str, str, str]:
+def _name_of(obj: object, module: str, name: str, fingerprint: str) -> tuple[str, ...]:
     while (found := _find(module, name)) is not obj:
-        if not hasattr(found, "__wrapped__"):
+        if not (links := [link for link in _LINKS if getattr(found, link, None)]):
             raise _Unusable
-        name += ".__wrapped__"
-    return module, name, fingerprint
+        name += "." + next((link for link in links if getattr(found, link) is obj), links[0])
+    return "name", module, name, fingerprint
+
+
+def _digest_of_file(file: str) -> str:
+    linecache.checkcache(file)
+    return cache.digest(linecache.getlines(file))
 
 
 def _find(module: str, name: str) -> object:
@@ -159,10 +210,21 @@ def _find(module: str, name: str) -> object:
 class _Unpickler(cache.Unpickler):
     def __init__(self, stream: io.BytesIO, prints: Fingerprints) -> None:
         super().__init__(stream)
-        self._prints = prints
+        self._prints, self._text_of = prints, lru_cache(_digest_of_file)
 
     def persistent_load(self, pid: Any) -> object:
-        module, name, fingerprint = pid
+        match pid:
+            case "position", anchors:
+                # Parts that started together must still do so.
+                (position,) = {self._prints.positions[syntax][at] for syntax, at in anchors}
+                return position
+            case "fixed position", file, line, column, text:
+                if self._text_of(file) != text:
+                    raise _Unusable
+                return Position(file, line, column)
+            case "guess", place:
+                return guess_at(str(place))
+        _, module, name, fingerprint = pid
         found = _find(module, name)
         if found is None or (fingerprint and self._prints.of(found) != fingerprint):
             raise _Unusable

@@ -14,7 +14,7 @@ from ..boundary.guesses import RETRIED
 from ..boundary.marshallers.callables import ApplyTransform
 from ..boundary.marshallers.python import PythonPlanner
 from ..boundary.packing import unpacked
-from ..diagnostics import CompileError, with_deep_stack
+from ..diagnostics import CompileError, Position, with_deep_stack
 from ..dialects.leaves import UnsupportedType
 from ..dialects.text import print_module
 from ..frontend.annotations import signature_of
@@ -31,11 +31,12 @@ from .explaining import explanation
 from .fingerprints import is_own
 from .native import Compilation, compile_entry
 from .refusals import at_users_lines
+from .relocation import relocated, without_positions
 from .specialisation import Request, Specialisation
 
 _MOST_COMPILATIONS = 256
 
-_compilations: dict[Hashable, Compilation] = {}
+_compilations: dict[Hashable, tuple[Compilation, list[Position]]] = {}
 """Machine code by its IR, which calls with other classes or globals may have in common."""
 
 
@@ -107,14 +108,16 @@ def _compile(
 
 
 def _compilation(module: ModuleOp, entry: str, request: Request, is_draft: bool) -> Compilation:
-    options = entry, request.fastmath, tuple(sorted(request.disproved)), bool(request.restores)
-    key = "compilation", digest(print_module(module, locations=True)), *options, is_draft
+    text, positions = without_positions(print_module(module, locations=True), request.disproved)
+    options = entry, request.fastmath, request.disproved, bool(request.restores)
+    key = "compilation", digest(text), entry, request.fastmath, bool(request.restores), is_draft
     if key not in _compilations:
         if len(_compilations) >= _MOST_COMPILATIONS:
             del _compilations[next(iter(_compilations))]
         compile = partial(compile_entry, module, *options, is_draft=is_draft)
-        _compilations[key] = cached(key, compile)
-    return _compilations[key]
+        _compilations[key] = cached(key, lambda: (compile(), positions))
+    compilation, earlier = _compilations[key]
+    return compilation._replace(library=relocated(compilation.library, earlier, positions))
 
 
 def _is_in_tanoak(reference: Reference) -> bool:

@@ -48,8 +48,8 @@ class EntryPoint(NamedTuple):
 class Site(NamedTuple):
     """A place at which a call may fail, and for a check, what to say."""
 
-    positions: tuple[tuple[Any, ...], ...] = ()
-    """The op's file, line and column, then those of the calls that it was inlined through."""
+    positions: tuple[Position, ...] = ()
+    """The op's position, then those of the calls that it was inlined through."""
     kind: str = ""
     message: str = ""
     floats: tuple[bool, ...] = ()
@@ -141,7 +141,7 @@ class Library:
             kind, message = FAULTS[Status(state.status)]
             if state.status == Status.OUT_OF_MEMORY and not state.committed:
                 kind = self.memory_guess or kind
-        place, *callers = [Position(*each) for each in site.positions] or [None]
+        place, *callers = site.positions or [None]
         error = run_error(kind, place, message)
         error.printed = max(state.prints, state.printed)
         notes = (Note(caller, "called from here") for caller in callers)

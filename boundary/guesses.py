@@ -4,7 +4,7 @@ If one is wrong, the call fails with that kind of fault, having changed nothing.
 again, with code that is compiled without the guess.
 """
 
-from ..frontend.markers import GUESSES, NEW_OUTCOME, REACHED, guess_at
+from ..frontend.markers import GUESSES, NEW_OUTCOME, REACHED
 
 STRAY_NAN = "StrayNaN"
 """No zero derivative meets an infinite or NaN partial."""
@@ -20,5 +20,5 @@ RETRIED = *GUESSES, NEW_OUTCOME, STRAY_NAN, READ_ONLY, *TAPE_FITS
 
 def disproved_by(error: Exception) -> frozenset[str]:
     if getattr(error, "kind", None) == REACHED:
-        return frozenset([guess_at(error.args[0])])
+        return frozenset(error.args[:1])
     return frozenset(guess for guess in RETRIED if guess == getattr(error, "kind", None))

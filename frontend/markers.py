@@ -51,7 +51,7 @@ FINAL = "Final"
 def guess_at(place: str) -> str:
     """The guess about one place: that a statement is not reached, or what a call back gives.
 
-    A fault of the kind `REACHED` has the place as its message.
+    A fault of the kind `REACHED` has this guess as its message.
     """
     return f"{REACHED} {place}"
 

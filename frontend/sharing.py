@@ -5,28 +5,30 @@ import types
 from collections.abc import Iterator
 from itertools import islice
 from logging import Logger
-from typing import Any
 
 from ..dialects.reachability import explore
 from .callbacks import Callback
-from .classes import is_equal_by_identity, is_library
+from .classes import is_equal_by_identity
 from .inference.program import Program
+from .named_globals import functions_reached_from, globals_named_by, is_users_code
 from .outside_writes import written_dtypes
 from .references import MISSING, Reference
-from .registry import holds_routines
-from .source import codes_in
 from .tree import Instance
 from .types import Array, Function, Opaque, Record, Static, Type, reachable
 
 _MOST_SEARCHED = 100_000
 
 
+def code_given_to(callback: Callback) -> list[object]:
+    """The user's functions and classes among its operands."""
+    return [*filter(is_users_code, map(_code_of, reachable([callback.operands])))]
+
+
 def shared_globals(callback: Callback, program: Program, entry: Instance) -> list[Reference]:
     """The globals that the program reads, and that the user's code among the operands may name."""
     parts = [*reachable([callback.operands])]
-    code = explore(filter(_is_users_code, map(_code_of, parts)), _named_by)
-    functions: list[Any] = [*filter(_is_users_function, code)]
-    named = {each for function in functions for each in _globals_of(function)}
+    functions = functions_reached_from(code_given_to(callback))
+    named = globals_named_by(functions)
     _require_no_identity(callback, parts, named)
     shared = [reference for reference in program.inputs if reference in named]
     rebound = [each for each in program.rebound if _may_read(functions, named, each)]
@@ -105,28 +107,3 @@ def _code_of(type: Type) -> object:
         case Record() | Opaque():
             return type.cls
     return None
-
-
-def _is_users_code(value: object) -> bool:
-    if not isinstance(value, types.FunctionType | type):
-        return False
-    return not (is_library(value) or holds_routines(value.__module__))
-
-
-def _is_users_function(value: object) -> bool:
-    return isinstance(value, types.FunctionType)
-
-
-def _globals_of(function: types.FunctionType) -> Iterator[Reference]:
-    for code in codes_in(function.__code__):
-        yield from (Reference(function.__globals__, name) for name in code.co_names)
-
-
-def _named_by(definition: object) -> list[object]:
-    if isinstance(definition, types.FunctionType):
-        found = (reference.read() for reference in _globals_of(definition))
-    else:
-        assert isinstance(definition, type)
-        found = (member for base in definition.__mro__ for member in vars(base).values())
-    unwrapped = (getattr(each, "__wrapped__", each) if callable(each) else each for each in found)
-    return [*filter(_is_users_code, unwrapped)]

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from xdsl.dialects import func
 from xdsl.dialects.builtin import Float80Type, ModuleOp, StringAttr
 
-from ...diagnostics import CompileError, Position, UsageError, with_deep_stack
+from ...diagnostics import CompileError, UsageError, with_deep_stack
 from ...dialects.types import defined_values
 from ...dialects.walking import walk
 from ...passes.pipeline import FIRST_ORDER, LowerToNative, run_passes
@@ -79,7 +79,7 @@ def _define_sites(unit: Unit, name: str, sites: Sequence[Site]) -> None:
     """A function from a site's number to its message, in the form that `tanoak_say` reads."""
     addresses: list[str] = []
     for number, site in enumerate(sites):
-        place = f"{Position(*site.positions[0])}: " if site.positions else ""
+        place = f"{site.positions[0]}: " if site.positions else ""
         holes = ("%f" if is_float else "%d" for is_float in site.floats)
         text = f"{place.replace('%', '%%')}error: {site.message.replace('%', '%%').format(*holes)}"
         data = text.replace("\0", " ").encode(errors="replace") + b"\0"

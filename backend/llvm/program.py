@@ -68,7 +68,7 @@ class Program:
     ) -> int:
         """Number a place at which a call may fail."""
         positions = filter(None, (position_of(op), *callers_of(op)))
-        self.sites.append(Site(tuple(map(tuple, positions)), str(kind), message, floats))
+        self.sites.append(Site((*positions,), str(kind), message, floats))
         return len(self.sites) - 1
 
     def symbol_for(self, provider: Provider) -> str:

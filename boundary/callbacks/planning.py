@@ -6,6 +6,7 @@ from types import FunctionType, GeneratorType, MethodType
 from ...frontend.callbacks import Callback
 from ...frontend.classes import is_changeable, is_users_class
 from ...frontend.references import Reference
+from ...frontend.sharing import code_given_to
 from ...frontend.translation import Translation
 from ...frontend.types import Array, Function, List, Record, Type, reachable
 from ..marshallers.python import PythonPlanner
@@ -16,7 +17,8 @@ def sites_of(translation: Translation, planner: PythonPlanner) -> Sites | None:
     copied = frozenset(cls for each in translation.callbacks for cls in _copied_classes(each))
     sites = [_site(each, planner, shared, copied) for each, shared in translation.callbacks.items()]
     are_certain = all(each.is_certain for each in translation.callbacks)
-    return Sites((*sites,), translation.runs_code_twice, are_certain) if sites else None
+    code = dict.fromkeys(each for call in translation.callbacks for each in code_given_to(call))
+    return Sites((*sites,), translation.runs_code_twice, are_certain, (*code,)) if sites else None
 
 
 def _copied_classes(callback: Callback) -> list[type]:

@@ -127,3 +127,5 @@ class Sites(NamedTuple):
     """Whether a call may replay one within a single attempt."""
     are_certain: bool
     """Whether none can have a new outcome."""
+    code: tuple[object, ...]
+    """The user's functions and classes that they are given."""

@@ -23,5 +23,5 @@ def may_guess_unreached(b: Builder, position: Position, error: CompileError) -> 
 
 def stand_in_for(b: Builder, position: Position) -> NoReturn:
     b.program.guessed.add(REACHED)
-    b.require(constant(False), REACHED, literal_message(str(position)))
+    b.require(constant(False), REACHED, literal_message(guess_at(str(position))))
     b.unreachable()

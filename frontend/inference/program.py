@@ -116,6 +116,8 @@ class Program:
     """The places that make iterators which are advanced more than once."""
     chosen_names: set[Position | None] = field(default_factory=set)
     """Where `getattr` or `setattr` is given a name that only the run can tell."""
+    reductions: dict[Position, int] = field(default_factory=dict)
+    """A number for each place that takes a minimum or maximum, which no move of a line changes."""
     written: set[Type] = field(default_factory=set)
     written_parameters: dict[Hashable, list[int]] = field(default_factory=dict)
     """For each instance that is differentiated as a kernel, by its key."""

@@ -49,7 +49,8 @@ def _(
     marks = [(ad.EXTREMUM, kind.constant)]
     if not is_reduction.is_constant or is_reduction.constant:
         # The steps of one call share its position, which therefore names their reduction.
-        marks.append((ad.REDUCTION, f"{b.position.line}:{b.position.column}"))
+        numbers = b.program.reductions
+        marks.append((ad.REDUCTION, str(numbers.setdefault(b.position, len(numbers)))))
 
     def select(x: Value, y: Value) -> Value:
         attributes = marks if is_kind(x.type, "f") else ()
