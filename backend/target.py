@@ -123,6 +123,7 @@ def tidied_object_code(text: str) -> bytes:
     passes.add_simplify_cfg_pass()
     passes.add_always_inliner_pass()
     passes.add_instruction_combine_pass()
+    passes.add_jump_threading_pass()
     passes.add_simplify_cfg_pass()
     builder = llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(1))
     return _emit(_run(passes, builder, text, machine), machine)

@@ -15,7 +15,7 @@ from pathlib import Path
 from types import FunctionType
 from typing import Any
 
-from .words import WORD, Primitive, Record, c, rarely
+from .words import WORD, Failure, Primitive, Record, c, rarely
 
 _ARITHMETIC: dict[type, str] = {
     ast.Add: "add",
@@ -54,6 +54,7 @@ def assemble(exported: Iterable[Callable[..., Any]]) -> tuple[str, list[str]]:
         routines.append(_Routine(unit, unit.pending.pop()))
     for routine in routines:
         is_inlined = len(routine.lines) <= _MOST_LINES_COPIED or unit.calls[routine.function] == 1
+        is_inlined &= routine.function not in unit.rare
         is_inlined |= hasattr(routine.function, "is_inlined")
         unit.lines += [f"{routine.head} {'alwaysinline' * is_inlined} {{", *routine.lines]
     declarations = [f"declare i64 @{name}()" for name in sorted(unit.imports)]
@@ -74,12 +75,23 @@ def _definitions(file: str) -> dict[str, ast.FunctionDef]:
     return {node.name: node for node in body if isinstance(node, ast.FunctionDef)}
 
 
+@cache
+def _can_fail(named: object) -> bool:
+    """Whether a routine names `Failure`, or a routine that does. None is recursive."""
+    if not isinstance(named, FunctionType):
+        return named is Failure
+    others = map(named.__globals__.get, named.__code__.co_names)
+    return any(_can_fail(each) for each in others if isinstance(each, FunctionType | type))
+
+
 class _Unit:
     def __init__(self) -> None:
         self.lines: list[str] = []
         self.imports: set[str] = set()
         self.pending: list[FunctionType] = []
         self.calls: Counter[FunctionType] = Counter()
+        self.rare: set[object] = set()
+        """The routines that are the whole body of an `if rarely`."""
 
     def call(self, function: Any, words: str) -> str:
         if function not in self.calls:
@@ -232,8 +244,9 @@ class _Routine(ast.NodeVisitor):
                 return result
             case FunctionType() as function:
                 outcome = self.value(self.unit.call(function, _words(arguments)))
-                failed = self.value(f"extractvalue {_OUTCOME} {outcome}, 1")
-                self.unless(self.value(f"xor i1 {failed}, true"), self.handler, _USUALLY)
+                if _can_fail(function):
+                    failed = self.value(f"extractvalue {_OUTCOME} {outcome}, 1")
+                    self.unless(self.value(f"xor i1 {failed}, true"), self.handler, _USUALLY)
                 return self.value(f"extractvalue {_OUTCOME} {outcome}, 0")
             case _:
                 callee = self.value(f"inttoptr i64 {self.visit(node.func)} to ptr")
@@ -260,6 +273,9 @@ class _Routine(ast.NodeVisitor):
         match node.test:
             case ast.Call(function, [test]) if self.known(function) is rarely:
                 self.unless(self.truth(test), otherwise, _RARELY)
+                match node.body:
+                    case [ast.Expr(ast.Call(callee)) | ast.Return(ast.Call(callee))]:
+                        self.unit.rare.add(self.known(callee))
             case test:
                 self.unless(self.truth(test), otherwise)
         self.block(node.body)
