@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from .converter.caller import hold
-from .converter.marshallers import Marshaller, Notes, SelfMarshalling
+from .converter.marshallers import Cycle, Marshaller, Mismatch, Notes, SelfMarshalling
 from .trees.snapshots import is_unchanged, snapshot
 
 _Held = tuple[list[tuple[int, bytes]], object, object]
@@ -20,7 +20,8 @@ class Packed(SelfMarshalling):
 
     def __init__(self, value: object) -> None:
         self.__tanoak_packed__, self.original = snapshot(value), value
-        self._held: dict[Marshaller, _Held] = {}
+        self._held: dict[Marshaller, _Held | Mismatch | Cycle] = {}
+        """A refusal is kept too, since each call tries a function's specialisations in turn."""
         self._is_written = False
         """Whether a call may have written it. From then on each call converts it again."""
 
@@ -37,10 +38,12 @@ class Packed(SelfMarshalling):
             return marshaller.unwrap(self._with_identity(notes, marshaller.writes), notes)
         if marshaller.writes or self._is_written or not marshaller.spans:
             return marshaller.unwrap(self.__tanoak_packed__, notes)
-        held = self._held
-        runs, _, outcome = held.get(marshaller) or held.setdefault(
+        held = self._held.get(marshaller) or self._held.setdefault(
             marshaller, self._hold(marshaller)
         )
+        if isinstance(held, Exception):
+            raise type(held)(*held.args)
+        runs, _, outcome = held
         for offset, data in runs:
             ctypes.memmove(base + offset, data, len(data))
         return outcome
@@ -59,10 +62,12 @@ class Packed(SelfMarshalling):
             notes[_Retake, self] = _Retake(self)
         return self.original
 
-    def _hold(self, marshaller: Marshaller) -> _Held:
-        row, kept, outcome = hold(
-            marshaller, self.__tanoak_packed__, max(map(sum, marshaller.spans))
-        )
+    def _hold(self, marshaller: Marshaller) -> _Held | Mismatch | Cycle:
+        size = max(map(sum, marshaller.spans))
+        try:
+            row, kept, outcome = hold(marshaller, self.__tanoak_packed__, size)
+        except (Mismatch, Cycle) as refusal:
+            return refusal.with_traceback(None)
         return (
             [(start, row.raw[start:end]) for start, end in _joined(marshaller.spans)],
             kept,

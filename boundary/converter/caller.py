@@ -3,6 +3,7 @@
 import ctypes
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any
 
 from ...backend.library import Library
@@ -185,12 +186,18 @@ class Caller:
         return kept[1]
 
 
+@lru_cache(64)
+def _table_of(marshaller: Marshaller) -> Table:
+    """To make a table takes longer than to convert a tree of 10⁴ nodes."""
+    return Table([marshaller])
+
+
 def hold(
     marshaller: Marshaller, value: object, size: int
 ) -> tuple[ctypes.Array[ctypes.c_char], object, object]:
     """A row of `size` bytes with the leaves of `value`, the owner of what they point to, and
     `ALREADY_WRITTEN` or `GRAPH_WRITTEN`."""
-    row, table = ctypes.create_string_buffer(max(size, 32)), Table([marshaller])
+    row, table = ctypes.create_string_buffer(max(size, 32)), _table_of(marshaller)
     kept: list[Any] = [{}, table, value]
     outcome = converter().hold_value(table.address(marshaller), value, ctypes.addressof(row), kept)
     return row, kept, outcome
