@@ -6,8 +6,10 @@ as fast as the user's own. It is written in a small subset of Python (`words.py`
 once per machine.
 
     marshallers, records, table   the table, as Python and as the converter sees it
-    attributes                    where CPython keeps an instance's fields
+    steps                         the part of it that drives the quick loop
+    layouts, rows                 where CPython keeps an object's parts
     reading, building             the two walks
+    skimming, containers, leaves  the quick loop of reading, and what both its loops call
     arrays, state, calling        NumPy; memory and the memo; the entry points
     assembling, linking           from those routines to machine code in this process
     caller                        one compiled function, as Python calls it

@@ -5,31 +5,44 @@ object that may be met twice is remembered. A mutable one is remembered before i
 may lie on a cycle, and an argument's own object is filled again in place of a new one.
 """
 
-import sys
-
 from ...frontend.tagged import EXACT_BELOW
 from .arrays import build_array
+from .layouts import SIZE_WORD, TUPLE_HASH_WORD
 from .records import ABSENT, Access, Call, Form, Frame, MarshallerRecord
-from .state import TAG, ask, checked, contents, keep, owned, pop, push, recall, remember, succeed
+from .rows import put_attribute
+from .state import (
+    TAG,
+    ask,
+    checked,
+    contents,
+    keep,
+    owned,
+    pop,
+    push,
+    recall,
+    remember,
+    retain,
+    succeed,
+)
 from .words import (
     WORD,
     Word,
     c,
     call_with_double,
     double_of,
+    inlined,
     integer_of,
     load_f32,
     load_f80,
     load_i8,
     load_i16,
     load_i32,
+    rarely,
     routine,
 )
 
 _EVERYTHING = _ALL_BUT_SIGN = (1 << 63) - 1
 _EXACT_BELOW = int(EXACT_BELOW)
-_TUPLE_HASH = 3 if sys.version_info >= (3, 14) else 0
-"""The word in which a tuple keeps its hash, if it does. It is -1 until that is computed."""
 
 
 @routine
@@ -58,19 +71,37 @@ def _complete(call: Call, value: Word) -> Word:
     return value
 
 
+@inlined
 @routine
 def _begin(call: Call, marshaller: MarshallerRecord, base: Word, into: Word) -> Word:
     """The value, or 0 once a frame is pushed for it. `into`, if not 0, is the object to fill."""
     while marshaller.form == Form.UNION:
         marshaller = marshaller.children[_tag(marshaller, base)]
+    place = base + marshaller.at
+    if marshaller.form == Form.BOX and not marshaller.mutable:
+        inside = marshaller.children[0]
+        if inside.form == Form.CONSTANT:
+            return owned(inside.cls)
+        if inside.form == Form.RECORD and not _is_shared(place[0]):  # The box needs no frame.
+            base = contents(marshaller, place[0])
+            marshaller = inside
+    elif marshaller.form == Form.FLOAT and marshaller.cls == c.PyFloat_Type:
+        return checked(call_with_double(c.PyFloat_FromDouble, _float_bits(marshaller, place)))
+    if rarely(marshaller.form != Form.RECORD):
+        return _begin_other(call, marshaller, base, into)
+    frame = push(call, marshaller, base, marshaller.arity)
+    frame.held = owned(into) if into else _blank(marshaller, marshaller.arity)
+    return 0
+
+
+@routine
+def _begin_other(call: Call, marshaller: MarshallerRecord, base: Word, into: Word) -> Word:
     form = marshaller.form
     place = base + marshaller.at
-    if form == Form.FLOAT and marshaller.cls == c.NumpyFloat64:
+    if form == Form.FLOAT:  # An `np.float64`.
         number = checked(c.PyType_GenericAlloc(marshaller.cls, 0))
         number.ob_fval = place[0]
         return number
-    if form == Form.FLOAT:
-        return checked(call_with_double(c.PyFloat_FromDouble, _float_bits(marshaller, place)))
     if form == Form.INTEGER:
         return checked(c.PyLong_FromLongLong(_integer(marshaller, place)))
     if form == Form.ADAPTER and marshaller.cls == c.PyLong_Type:
@@ -93,9 +124,7 @@ def _begin(call: Call, marshaller: MarshallerRecord, base: Word, into: Word) -> 
         return _begin_box(call, marshaller, place[0])
     if form == Form.SEQUENCE:
         return _begin_sequence(call, marshaller, base, into)
-    frame = push(call, marshaller, base, marshaller.arity)
-    if form == Form.RECORD:
-        frame.held = owned(into) if into else _blank(marshaller, marshaller.arity)
+    push(call, marshaller, base, marshaller.arity)
     return 0
 
 
@@ -131,13 +160,15 @@ def _blank(marshaller: MarshallerRecord, length: Word) -> Word:
         return checked(c.object_new(marshaller.cls, c.NO_ARGUMENTS, 0))
     if marshaller.access == Access.KEY:
         return checked(c.PyDict_New())
+    if marshaller.cls == c.PyList_Type and not marshaller.mutable:
+        return checked(c.PyList_New(length))  # Nothing else can see it until it is full.
     if marshaller.access == Access.LIST:
         return checked(c.PyType_GenericAlloc(marshaller.cls, 0))
-    if marshaller.cls == c.PyTuple_Type:
+    if marshaller.cls == c.PyTuple_Type or not marshaller.storage:
         return checked(c.PyTuple_New(length))
     named = checked(c.PyType_GenericAlloc(marshaller.cls, length))
-    if _TUPLE_HASH:
-        named[_TUPLE_HASH] = -1
+    if TUPLE_HASH_WORD:
+        named[TUPLE_HASH_WORD] = -1
     return named
 
 
@@ -174,7 +205,7 @@ def _begin_sequence(call: Call, marshaller: MarshallerRecord, base: Word, into: 
         return owned(known)
     frame = _fill_sequence(call, marshaller, header, length, into)
     if has_identity:
-        remember(call, header, marshaller.children[0], keep(call, owned(frame.held)))
+        remember(call, header, marshaller.children[0], retain(call, frame.held))
     elif shared:
         frame.header = header
     return 0
@@ -196,16 +227,9 @@ def _step(call: Call, frame: Frame) -> Word:
     marshaller = frame.marshaller
     index = frame.position
     frame.position = index + 1
-    if marshaller.form == Form.RECORD:
-        return _begin(call, marshaller.children[index], frame.base, 0)
-    if marshaller.form == Form.SEQUENCE:
-        return _begin(call, marshaller.children[0], frame.base + index * marshaller.width, 0)
-    return _begin(
-        call,
-        marshaller.children[0],
-        frame.base,
-        frame.subject if marshaller.form == Form.BOX else 0,
-    )
+    part = marshaller.children[index if marshaller.form == Form.RECORD else 0]
+    base = frame.base + (index * marshaller.width if marshaller.form == Form.SEQUENCE else 0)
+    return _begin(call, part, base, frame.subject if marshaller.form == Form.BOX else 0)
 
 
 @routine
@@ -216,8 +240,14 @@ def _attach(frame: Frame, part: Word) -> None:
     if marshaller.form == Form.BOX or marshaller.form == Form.ADAPTER:
         frame.held = part
         return
-    if marshaller.access == Access.TUPLE:
+    if marshaller.access == Access.ATTRIBUTE:
+        if part != c.UNBOUND and put_attribute(marshaller, frame.held, index, part):
+            return
+    elif marshaller.access == Access.TUPLE:
         succeed(c.PyTuple_SetItem(frame.held, index, part))
+        return
+    elif marshaller.access == Access.LIST and index < frame.held[SIZE_WORD]:
+        succeed(c.PyList_SetItem(frame.held, index, part))
         return
     if marshaller.access == Access.ATTRIBUTE and marshaller.names[index] == c.INSTANCE_DICT:
         attributes = c.PyObject_GenericGetDict(frame.held, 0)
@@ -248,6 +278,18 @@ def _finish(call: Call, frame: Frame) -> Word:
         adapted = owned(ask(call, c.RESTORE, marshaller, frame.held, 0))
         c.Py_DecRef(pop(call))
         return adapted
+    if marshaller.access == Access.TUPLE and frame.held.ob_type != marshaller.cls:
+        _give_class(frame)
     if frame.header:
-        remember(call, frame.header, marshaller.children[0], keep(call, owned(frame.held)))
+        remember(call, frame.header, marshaller.children[0], retain(call, frame.held))
     return pop(call)
+
+
+@routine
+def _give_class(frame: Frame) -> None:
+    """Make a named tuple of a plain one, where the layout of tuples is not known."""
+    arguments = checked(c.PyTuple_New(1))
+    c.PyTuple_SetItem(arguments, 0, frame.held)
+    frame.held = c.tuple_new(frame.marshaller.cls, arguments, 0)
+    c.Py_DecRef(arguments)
+    checked(frame.held)

@@ -44,6 +44,7 @@ _OBJECTS: dict[str, object] = {
     "NumpyArray": np.ndarray,
     "NumpyFloat64": np.float64,
 }
+_CONSTRUCTORS = {"object_new": object, "tuple_new": tuple}
 _TP_NEW = 65
 _FAST_CALL = 0x80
 
@@ -142,9 +143,9 @@ def _compile() -> tuple[bytes, list[str]]:
 def _address_of(name: str) -> int:
     if name in _OBJECTS:
         return id(_OBJECTS[name])
-    if name == "object_new":
+    if name in _CONSTRUCTORS:
         get_slot = ctypes.PYFUNCTYPE(_Address, _Object, ctypes.c_int)
-        return get_slot(("PyType_GetSlot", ctypes.pythonapi))(object, _TP_NEW)
+        return get_slot(("PyType_GetSlot", ctypes.pythonapi))(_CONSTRUCTORS[name], _TP_NEW)
     if name in numpy_api.POSITIONS:
         return numpy_api.address_of(name)
     return ctypes.addressof(ctypes.c_char.in_dll(ctypes.pythonapi, name))

@@ -35,15 +35,31 @@ class Access(IntEnum):
 
 
 class Storage(IntEnum):
-    """Where an instance has its attributes. See `attributes.py`."""
+    """Where an object has its parts. See `layouts.py`."""
 
     UNKNOWN = 0
     SLOTS = 1
     VALUES = 2
+    TUPLE = 3
+    LIST = 4
 
 
-INLINE_VALUES, MANAGED_DICT = -4, -3
-"""The words before an instance that point to its values or, once it has been asked for, a dict."""
+class Action(IntEnum):
+    """What a `Step` does."""
+
+    GENERAL = 0
+    FLOAT = 1
+    WORD = 2
+    """Store a word that is always the same, such as the box of None."""
+    INTEGER = 3
+    NODE = 4
+    """Make an immutable box, and enter the record that it holds."""
+    RECORD = 5
+    ITEMS = 6
+    """Make and enter an immutable sequence."""
+    END = 7
+    NEXT = 8
+    """Go back a step for the next item, if there is one."""
 
 
 class MarshallerRecord(Record):
@@ -67,6 +83,7 @@ class MarshallerRecord(Record):
     names: Word
     absent: Word
     """The attributes that an instance must not have of its own. A zero ends them."""
+    has_absent: Word
     mutable: Word
     guarded: Word
     """For an array, whether the code never writes it without a test that it is writeable."""
@@ -83,13 +100,52 @@ class MarshallerRecord(Record):
     capacity_at: Word
     rank: Word
     axes: Word
+    steps: Word
+    """How `skimming.py` reads the parts."""
+    usual_class: Word
+    """The class whose layout is known, or 0."""
     storage: Word
     places: Word
-    """For each attribute, its position in the row of pointers that `storage` names."""
+    """For each part, its position in the row of pointers that `storage` names."""
+    row_at: Word
+    """The offset of that row, if it lies within the object."""
     shared_keys: Word
     """The keys of a `__dict__` whose values lie as `places` says."""
     variants: Word
-    """For a union, each class that tells its tag and then that tag. A zero ends them."""
+    """For a union, a `Variant` for each class that tells its tag."""
+    members: Word
+    """The same for single objects, such as an enum's members."""
+
+
+class Variant(Record):
+    """An entry in a list, which a key of 0 ends."""
+
+    variant_key: Word
+    variant_tag: Word
+
+
+class Step(Record):
+    """How to read one part if it has a certain class. `steps.py` makes them."""
+
+    action: Word
+    part_at: Word
+    """Its offset in the row."""
+    part_class: Word
+    otherwise: Word
+    """The step to try for another class. The last in this chain is `GENERAL`, and takes any."""
+    tag_at: Word
+    tag_word: Word
+    leaf_at: Word
+    word: Word
+    """What a `WORD` stores, or the first word of a `NODE`."""
+    size: Word
+    """The bytes of a `NODE`, or of each item before a `NEXT`."""
+    box_descriptor: Word
+    part_marshaller: Word
+    """That of the record or sequence to enter."""
+    parts_begun: Word
+    general: Word
+    """The part's own marshaller."""
 
 
 class Axis(Record):
@@ -131,6 +187,8 @@ class Call(Record):
     kept: Word
     """A list that owns every object and every byte that the call needs. First come its notes."""
     free: Word
+    cleared: Word
+    """The arena's bytes are zero from `free` to here. Its chunk goes on to `end`."""
     end: Word
     chunk_size: Word
     top: Word
@@ -161,9 +219,15 @@ class Frame(Record):
     base: Word
     position: Word
     limit: Word
-    shared: Word
-    """Whether the value may be met again, other than through a remembered ancestor."""
+    most_references: Word
+    """A part with more may be met again, other than through a remembered ancestor."""
     header: Word
+    row: Word
+    step: Word
+    item: Word
+    """While skimming, the index of a sequence's latest item, or 0 in a record."""
+    after: Word
+    """While skimming, the next frame with work to do; or this one, if it must be closed."""
     parent: Word
     child: Word
 
@@ -220,12 +284,10 @@ class PythonObject(Record):
     ob_refcnt: Word
     ob_type: Word
     ob_fval: Word
-    """Only in a float."""
+    """Only in an `np.float64`, whose layout is part of NumPy's ABI."""
 
 
 class PythonDict(Record):
-    """As in CPython 3.11."""
-
     ob_refcnt: Word
     ob_type: Word
     ma_used: Word

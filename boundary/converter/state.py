@@ -1,14 +1,16 @@
 """The converter's arena allocator, stack and memo table, and its reference counting."""
 
 from .records import Call, Frame, MarshallerRecord, MemoSlot, NativeObject
-from .words import WORD, Failure, Word, c, c_int, local, routine
+from .words import WORD, Failure, Word, c, c_int, inlined, local, rarely, routine, store_i32
 
 SLOTS = 16
 """The offset of a record's slots."""
 TAG = 4
 
 _FIRST_CHUNK = 1024
-_LARGEST_CHUNK = 1 << 20
+_LARGEST_CHUNK = 1 << 24
+"""glibc keeps up to twice its largest freed block, so the next call finds these pages mapped."""
+_CLEARED_AHEAD = 4096
 _FIRST_MEMO = 16
 _GOLDEN = 0x9E3779B97F4A7C15 - (1 << 64)
 
@@ -42,6 +44,13 @@ def keep(call: Call, value: Word) -> Word:
 
 
 @routine
+def retain(call: Call, value: Word) -> Word:
+    """Hold a borrowed object until the call ends."""
+    succeed(c.PyList_Append(call.kept, value))
+    return value
+
+
+@routine
 def fail(exception_class: Word) -> None:
     c.PyErr_SetNone(exception_class)
     raise Failure
@@ -68,24 +77,42 @@ def begin(call: Call, kept: Word) -> None:
     call.top = call.bottom = allocate(call, Frame.SIZE)
 
 
+@inlined
 @routine
-def reserve(call: Call, size: Word) -> Word:
-    """Allocate uninitialised bytes in the arena, whose chunks are `bytes` objects."""
+def allocate(call: Call, size: Word) -> Word:
+    """Zeroed bytes in the arena."""
     size = (size + 15) & -16
-    if call.free + size > call.end or not call.free:
-        room = size if size > call.chunk_size else call.chunk_size
-        chunk = keep(call, c.PyBytes_FromStringAndSize(0, room + 16))
-        call.free = (c.PyBytes_AsString(chunk) + 15) & -16
-        call.end = call.free + room
-        if call.chunk_size < _LARGEST_CHUNK:
-            call.chunk_size *= 4
+    if rarely(call.free + size > call.cleared):
+        _clear_more(call, size)
     call.free += size
     return call.free - size
 
 
 @routine
-def allocate(call: Call, size: Word) -> Word:
-    return c.memset(reserve(call, size), 0, size)
+def _clear_more(call: Call, size: Word) -> None:
+    """Zero the next bytes, few enough to stay in the cache until they are used."""
+    if call.free + size > call.end:
+        room = size if size > call.chunk_size else call.chunk_size
+        call.free = call.cleared = _new_chunk(call, room)
+        call.end = call.free + room
+        if call.chunk_size < _LARGEST_CHUNK:
+            call.chunk_size *= 4
+    stop = call.free + size + _CLEARED_AHEAD
+    stop = stop if stop < call.end else call.end
+    c.memset(call.cleared, 0, stop - call.cleared)
+    call.cleared = stop
+
+
+@routine
+def _new_chunk(call: Call, size: Word) -> Word:
+    chunk = keep(call, c.PyBytes_FromStringAndSize(0, size + 16))
+    return (c.PyBytes_AsString(chunk) + 15) & -16
+
+
+@routine
+def reserve(call: Call, size: Word) -> Word:
+    """Bytes that last as the arena's do, but need not be zeroed."""
+    return _new_chunk(call, size) if size > _CLEARED_AHEAD else allocate(call, size)
 
 
 @routine
@@ -96,8 +123,7 @@ def duplicate(call: Call, start: Word, size: Word) -> Word:
 @routine
 def new_array(call: Call, marshaller: MarshallerRecord, length: Word, elements: Word) -> Word:
     """An immortal array object."""
-    header = reserve(call, NativeObject.SIZE)
-    header.count_and_tag = 0
+    header = allocate(call, NativeObject.SIZE)
     header.described_by = marshaller.descriptor
     header.length = length
     header.elements = elements
@@ -110,18 +136,37 @@ def contents(marshaller: MarshallerRecord, box: Word) -> Word:
     return box.elements if marshaller.boxed else box + SLOTS
 
 
+@inlined
+@routine
+def next_frame(call: Call, parent: Frame) -> Frame:
+    if rarely(not parent.child):
+        _add_frame(call, parent)
+    return parent.child
+
+
+@routine
+def _add_frame(call: Call, parent: Frame) -> None:
+    parent.child = allocate(call, Frame.SIZE)
+    parent.child.parent = parent
+
+
+@inlined
 @routine
 def push(call: Call, marshaller: MarshallerRecord, base: Word, limit: Word) -> Word:
-    frame = call.top.child
-    if not frame:
-        frame = call.top.child = allocate(call, Frame.SIZE)
-        frame.parent = call.top
+    frame = call.top = next_frame(call, call.top)
     frame.marshaller = marshaller
     frame.base = base
     frame.limit = limit
-    frame.position = frame.shared = frame.header = 0
-    call.top = frame
+    frame.position = frame.header = 0
     return frame
+
+
+@routine
+def close(call: Call, frame: Frame) -> None:
+    """Note that all of a frame's parts have been read, so that to meet it again is no cycle."""
+    if frame.header:
+        store_i32(frame.header, 0)
+    call.open_nodes -= frame.marshaller.linked
 
 
 @routine

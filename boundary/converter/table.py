@@ -8,12 +8,18 @@ from itertools import chain
 import numpy as np
 
 from ...frontend.markers import unbound
-from .attributes import Attributes, locate
-from .marshallers import Array, Constant, Marshaller, Record, Union, marshallers_within
+from . import layouts
+from .layouts import Layout
+from .marshallers import (
+    Array,
+    Constant,
+    Marshaller,
+    Record,
+    Sequence,
+    marshallers_within,
+)
 from .records import Access, MarshallerRecord
-
-_MOST_SCANNED = 16
-"""A union finds the tags of further classes in its dict."""
+from .steps import Steps, Tags, class_of, tags_of
 
 
 class Table:
@@ -25,8 +31,10 @@ class Table:
             marshaller: array("q", bytes(MarshallerRecord.SIZE))
             for marshaller in marshallers_within(roots)
         }
+        self._layouts = {marshaller: _layout(marshaller) for marshaller in self._records}
+        steps = Steps(self._layouts, self.address, self.row)
         for marshaller, record in self._records.items():
-            record[:] = array("q", self._words(marshaller))
+            record[:] = array("q", self._words(marshaller, steps))
 
     def address(self, marshaller: Marshaller) -> int:
         return self._records[marshaller].buffer_info()[0]
@@ -36,22 +44,22 @@ class Table:
         self._rows.append(array("q", words))
         return self._rows[-1].buffer_info()[0]
 
-    def _words(self, marshaller: Marshaller) -> list[int]:
+    def _words(self, marshaller: Marshaller, steps: Steps) -> list[int]:
         if isinstance(marshaller, Array):
             marshaller.cls = np.dtype(
                 marshaller.cls.str
             )  # Unpickling makes a dtype that no array has.
         # Interned names are found by identity.
         marshaller.names = tuple(sys.intern(n) if type(n) is str else n for n in marshaller.names)
-        has_attributes = isinstance(marshaller, Record) and marshaller.access == Access.ATTRIBUTE
-        # `absent` is tested by counting the attributes, which needs all the others to be there.
-        if marshaller.absent and any(child.admits(unbound) for child in marshaller.children):
-            has_attributes = False
-        attributes = locate(marshaller.cls, marshaller.names) if has_attributes else Attributes()
+        layout, (classes, members) = self._layouts[marshaller], tags_of(marshaller)
         derived = {
-            **attributes._asdict(),
-            "places": self.row(attributes.places),
-            "variants": self.row([*_variants(marshaller), 0]),
+            **layout._asdict(),
+            "places": self.row(layout.places),
+            "steps": self.row(steps.of(marshaller)),
+            "usual_class": id(class_of(marshaller)) if layout.storage else 0,
+            "variants": self._variants(classes),
+            "members": self._variants(members),
+            "has_absent": bool(marshaller.absent),
             "source": id(marshaller),
             "cls": id(marshaller.cls)
             if marshaller.cls is not None or isinstance(marshaller, Constant)
@@ -69,8 +77,17 @@ class Table:
             for n in MarshallerRecord.FIELDS
         ]
 
+    def _variants(self, tags: Tags) -> int:
+        return self.row([*chain.from_iterable((id(key), tag) for key, tag in tags), 0])
 
-def _variants(marshaller: Marshaller) -> Iterable[int]:
-    tags = marshaller.cls.items() if isinstance(marshaller, Union) else ()
-    pairs = [(id(cls), tag) for cls, tag in tags if isinstance(cls, type) and tag is not None]
-    return chain.from_iterable(pairs[:_MOST_SCANNED])
+
+def _layout(marshaller: Marshaller) -> Layout:
+    if not isinstance(marshaller, Record | Sequence) or marshaller.access == Access.KEY:
+        return Layout()
+    if marshaller.access != Access.ATTRIBUTE:
+        layout = layouts.of_items(class_of(marshaller), len(marshaller.children))
+        return Layout() if marshaller.absent else layout
+    # `absent` is tested by counting the attributes, which needs all the others to be there.
+    if marshaller.absent and any(child.admits(unbound) for child in marshaller.children):
+        return Layout()
+    return layouts.of_attributes(marshaller.cls, marshaller.names)
