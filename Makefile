@@ -4,18 +4,30 @@ export PATH := $(BIN):$(PATH)
 # The tests start Python hundreds of times, so it must be free to keep bytecode.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-ir test-plugin test-versions lint
+MAKEFLAGS += --no-print-directory
+
+.PHONY: demo test checks test-python test-versions test-oldest test-newest test-ir test-plugin lint
 
 demo: .venv/installed
 	tanoak-run examples/expression.mlir --entry eval --gradient e,x --args @examples/expression.json
 
-test: .venv/installed
-	$(MAKE) --no-print-directory -j2 lint test-ir test-plugin
-	pytest -q -n auto --dist worksteal
-	$(MAKE) --no-print-directory test-versions
+test: checks
+	$(MAKE) test-python
 
-test-versions:
-	.ci/test-versions
+# Most of these use one core, as does installing, so they run side by side.
+checks:
+	$(MAKE) --jobs --output-sync test-versions lint test-ir test-plugin
+
+test-python: .venv/installed
+	pytest -q -n auto --dist worksteal
+
+test-versions: test-oldest test-newest
+
+test-oldest:
+	.ci/test-versions 3.11 2.0.0
+
+test-newest:
+	.ci/test-versions 3.14 '2.6.*'
 
 test-ir: .venv/installed
 	lit -s tests

@@ -1,8 +1,13 @@
+import gc
 import os
 
 import pytest
 
 os.environ["TANOAK_CHECK_LEAKS"] = "1"
+
+# At the usual rate, what a compilation holds soon counts as old, and freeing it takes a scan of
+# every module that the tests have imported.
+gc.set_threshold(100_000)
 
 
 @pytest.fixture(scope="session", autouse=True)
