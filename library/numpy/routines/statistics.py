@@ -149,7 +149,8 @@ def _sorted_around(a, axis, shares):
     ordered = sorted_at(lines, 0, find_ranks)
     if ordered.dtype.kind not in "fc":
         return ordered
-    return np.where(np.isnan(ordered[-1:]), np.nan, ordered)
+    # The slice alone is not known to have one row, so broadcasting it would cost a compilation.
+    return np.where(np.any(np.isnan(ordered[-1:]), 0), np.nan, ordered)
 
 
 def _with_kept_axes(result, leading, a, axis, keepdims):
