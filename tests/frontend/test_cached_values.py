@@ -63,6 +63,14 @@ def scaled(n, offset=0.0):
     return SETTINGS["scale"] * n + offset
 
 
+def test_code_for_an_empty_cache_gives_way_once_it_holds_a_result(monkeypatch):
+    cached = lru_cache(4)(scaled)
+    compiled = tanoak.jit(lambda n: cached(n))
+    assert compiled(1) == 2 == cached(1)
+    monkeypatch.setitem(SETTINGS, "scale", 10.0)
+    assert (compiled(1), compiled(2)) == (2, 20)
+
+
 @pytest.mark.parametrize("decorator", [cache, lru_cache(4), lru_cache(4, typed=True)])
 def test_a_cached_function_gives_the_results_that_it_holds(decorator, monkeypatch):
     cached = decorator(scaled)
@@ -71,8 +79,8 @@ def test_a_cached_function_gives_the_results_that_it_holds(decorator, monkeypatc
         return cached(n), cached(n + 1), cached(n, offset=0.5), cached(n * 1.0), cached(n, 0.5)
 
     compiled = tanoak.jit(f)
-    assert compiled(1) == (2, 4, 2.5, 2, 2.5)
     assert (cached(1), cached(1, offset=0.5), cached(2.0)) == (2, 2.5, 4)
+    assert compiled(1) == (2, 4, 2.5, 2, 2.5)
     monkeypatch.setitem(SETTINGS, "scale", 10.0)
     assert compiled(1) == (2, 20, 2.5, 10, 10.5)
     assert compiled(2) == (20, 30, 20.5, 4, 20.5) == f(2)

@@ -166,11 +166,22 @@ def test_a_simple_eigenvector_beside_a_jordan_block():
     assert np.vdot(tanoak.grad(leading)(a), d) == pytest.approx(differences(leading, a, d)[0])
 
 
+@tanoak.grad
+def slope_of_powers(a, cubes):
+    w = np.linalg.eigvals(a)
+    return np.sum(w**3 if cubes else w**2).real
+
+
 def test_the_slope_of_eigenvalues_alone():
     """The sum of their cubes is the trace of the matrix's."""
     a = np.array([[1.0, -2, 0], [3, 1, 1], [0, 1, 4]])
-    slope = tanoak.grad(lambda a: np.sum(np.linalg.eigvals(a) ** 3).real)(a)
-    np.testing.assert_allclose(slope, 3 * (a @ a).T, atol=1e-12)
+    np.testing.assert_allclose(slope_of_powers(a, True), 3 * (a @ a).T, atol=1e-12)
+
+
+def test_a_defective_eigenvalue_has_no_slope():
+    assert slope_of_powers(np.eye(2), False).tolist() == [[2, 0], [0, 2]]
+    with pytest.raises(ValueError, match="one eigenvector"):
+        slope_of_powers(np.array([[0.0, 1.0], [-1.0, -2.0]]), False)
 
 
 def test_a_null_space_has_a_derivative_but_its_basis_has_none():
@@ -212,13 +223,6 @@ def test_the_gradient_of_a_solve_takes_a_few_matrices():
 def test_a_rule_on_floats_keeps_a_vanishing_zero_from_cancelling_its_pole():
     root = tanoak.rule(vjp=lambda x, seed: seed / (2 * np.sqrt(x)))(lambda x: np.sqrt(x))
     assert np.isnan(tanoak.grad(lambda x: root(x) * root(x))(0.0))
-
-
-def test_a_defective_eigenvalue_has_no_slope():
-    slope = tanoak.grad(lambda a: np.sum(np.linalg.eigvals(a) ** 2).real)
-    assert slope(np.eye(2)).tolist() == [[2, 0], [0, 2]]
-    with pytest.raises(ValueError, match="one eigenvector"):
-        slope(np.array([[0.0, 1.0], [-1.0, -2.0]]))
 
 
 def test_zero_coefficients_have_a_slope_or_an_error():

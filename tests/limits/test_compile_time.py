@@ -15,7 +15,7 @@ GENERATED = runpy.run_path(Path(__file__).parents[2] / "benchmarks" / "costs" / 
 def calls_to_compile(path, text):
     """The compiler stays on this thread, which has its deep stack already."""
     path.write_text(GENERATED["HEADER"] + text)
-    f, profile = runpy.run_path(path)["f"], cProfile.Profile()
+    f, profile = runpy.run_path(path)["f"], cProfile.Profile(subcalls=False)
     value, slope = profile.runcall(tanoak.value_and_grad(f), 1.25)
     assert value == pytest.approx(f(1.25))
     assert slope == pytest.approx((f(1.25 + 1e-6) - f(1.25 - 1e-6)) / 2e-6)
