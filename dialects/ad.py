@@ -65,7 +65,8 @@ A string names the fault with which to stop if that memory is read-only and may 
 """
 
 MATRIX = "ad.matrix"
-"""On a `bufferization.to_tensor` of a Jacobian's entries: the tensor may take the memref over."""
+"""On a `bufferization.to_tensor` of a whole allocation that is not used again, such as a Jacobian's
+entries: the tensor takes the memref over."""
 
 OWN_TANGENT = "ad.own_tangent"
 """On the declaration of a struct that has only floats, and serves as its own tangent."""

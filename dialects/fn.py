@@ -1,7 +1,7 @@
-"""Generic functions, and functions as values.
+"""Generic functions, functions as values, and mapping over a batch.
 
-A `func.func` whose signature mentions type variables is generic. `monomorphize` and
-`defunctionalize` remove this whole dialect.
+A `func.func` whose signature mentions type variables is generic. `monomorphize`,
+`defunctionalize` and `expand-vmap` remove this whole dialect.
 """
 
 from collections.abc import Sequence
@@ -9,12 +9,14 @@ from typing import Self, cast
 
 from xdsl.dialects.builtin import (
     ArrayAttr,
+    DenseArrayBase,
     DenseIntOrFPElementsAttr,
     FloatAttr,
     FunctionType,
     ModuleOp,
     StringAttr,
     SymbolRefAttr,
+    i64,
 )
 from xdsl.dialects.utils import AbstractYieldOperation
 from xdsl.ir import Attribute, Dialect, ParametrizedAttribute, Region, SSAValue, TypeAttribute
@@ -39,6 +41,9 @@ from xdsl.utils.hints import isa
 from . import ad, formats
 
 PRELUDE = "prelude"
+
+NAMES = "fn.names"
+"""On a `fn.vmap`: what its faults call each operand, and then each result."""
 
 
 @irdl_attr_definition
@@ -204,8 +209,133 @@ class LambdaOp(IRDLOperation):
 
 
 @irdl_op_definition
+class VmapOp(IRDLOperation):
+    """Runs its body on each example of a batch, in order, and stacks what that yields.
+
+    A batch is a tensor or memref, whose examples are its slices `along` an axis (0 by default); a
+    linked list; or a struct, tuple or tensor of batches. The body uses shared values directly.
+    Batches of unequal length and results of unequal shape are faults. So is an empty batch, unless
+    the sizes of each result are known without an example.
+
+    Example:
+        %norms = fn.vmap (%column: tensor<?xf64> in %m: tensor<?x?xf64> along 1) -> tensor<?xf64> {
+          %norm = func.call @norm(%column) : (tensor<?xf64>) -> f64
+          fn.yield %norm : f64
+        }
+    """
+
+    name = "fn.vmap"
+
+    batches = var_operand_def()
+    in_axes = prop_def(DenseArrayBase.constr(i64))
+    out_axes = prop_def(DenseArrayBase.constr(i64))
+    stacks = var_result_def()
+    body = region_def("single_block")
+
+    def __init__(
+        self,
+        batches: Sequence[SSAValue],
+        in_axes: Sequence[int],
+        body: Region,
+        result_types: Sequence[Attribute],
+        out_axes: Sequence[int],
+        names: Sequence[str] = (),
+    ) -> None:
+        super().__init__(
+            operands=[batches],
+            regions=[body],
+            result_types=[result_types],
+            properties={
+                "in_axes": DenseArrayBase.from_list(i64, in_axes),
+                "out_axes": DenseArrayBase.from_list(i64, out_axes),
+            },
+            attributes={NAMES: ArrayAttr(map(StringAttr, names))} if names else {},
+        )
+
+    @property
+    def names(self) -> tuple[list[str], list[str]]:
+        """What faults call the operands, and the results."""
+        if (given := self.attributes.get(NAMES)) is None:
+            operands = [f"operand {position}" for position in range(len(self.batches))]
+            return operands, [f"result {position}" for position in range(len(self.stacks))]
+        names = [name.data for name in cast(ArrayAttr[StringAttr], given)]
+        return names[: len(self.batches)], names[len(self.batches) :]
+
+    def verify_(self) -> None:
+        block = self.body.block
+        if not self.batches:
+            raise VerifyException("expected at least one batch to map")
+        if not isinstance(block.last_op, YieldOp):
+            raise VerifyException("the body must end in fn.yield")
+        for noun, wanted, found in [
+            ("argument of the body per operand", self.batches, block.args),
+            ("axis per operand", self.batches, self.in_axes),
+            ("yielded value per result", self.stacks, block.last_op.operands),
+            ("axis per result", self.stacks, self.out_axes),
+        ]:
+            if len(wanted) != len(found):
+                raise VerifyException(f"expected one {noun}, found {len(found)} for {len(wanted)}")
+        if (least := min(*self.in_axes.get_values(), *self.out_axes.get_values(), 0)) < 0:
+            raise VerifyException(f"an axis must not be negative, found {least}")
+        names, count = self.attributes.get(NAMES), len(self.batches) + len(self.stacks)
+        if names is not None and not (isa(names, ArrayAttr[StringAttr]) and len(names) == count):
+            raise VerifyException(f"'{NAMES}' must list one string per operand and result")
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        def type_and_axis() -> tuple[Attribute, int]:
+            type, has_axis = parser.parse_type(), parser.parse_optional_keyword("along")
+            return type, parser.parse_integer(False, False, " as an axis") if has_axis else 0
+
+        def binding() -> tuple[Parser.Argument, SSAValue, int]:
+            example = formats.parse_argument(parser)
+            parser.parse_keyword("in", " before the batch")
+            batch = parser.parse_unresolved_operand()
+            parser.parse_punctuation(":")
+            type, axis = type_and_axis()
+            return example, parser.resolve_operand(batch, type), axis
+
+        rows = parser.parse_comma_separated_list(parser.Delimiter.PAREN, binding)
+        results: Sequence[tuple[Attribute, int]] = []
+        if parser.parse_optional_punctuation("->"):
+            listed = parser.parse_optional_comma_separated_list(
+                parser.Delimiter.PAREN, type_and_axis
+            )
+            results = [type_and_axis()] if listed is None else listed
+        attributes = formats.parse_keyword_attributes(parser)
+        examples, batches, in_axes = ([row[at] for row in rows] for at in range(3))
+        types, out_axes = ([row[at] for row in results] for at in range(2))
+        op = cls(batches, in_axes, parser.parse_region(examples), types, out_axes)  # pyright: ignore[reportArgumentType]
+        op.attributes |= attributes
+        return op
+
+    def print(self, printer: Printer) -> None:
+        def type_and_axis(row: tuple[Attribute, int]) -> None:
+            printer.print_attribute(row[0])
+            printer.print_string(f" along {row[1]}" if row[1] else "")
+
+        def binding(position: int) -> None:
+            printer.print_block_argument(self.body.block.args[position])
+            printer.print_string(" in ")
+            printer.print_operand(self.batches[position])
+            printer.print_string(": ")
+            type_and_axis((self.batches[position].type, self.in_axes.get_values()[position]))
+
+        printer.print_string(" ")
+        with printer.in_parens():
+            printer.print_list(range(len(self.batches)), binding)
+        results = list(zip(self.result_types, self.out_axes.get_values(), strict=True))
+        printer.print_string(" -> " if results else "")
+        printer.print_string("(" if len(results) > 1 else "")
+        printer.print_list(results, type_and_axis)
+        printer.print_string(")" if len(results) > 1 else "")
+        printer.print_op_attributes(self.attributes, print_keyword=True)
+        formats.print_body(printer, self.body)
+
+
+@irdl_op_definition
 class YieldOp(AbstractYieldOperation[Attribute]):
-    """Returns from a lambda.
+    """Returns from a lambda, or gives the results of one example of a `fn.vmap`.
 
     Example:
         fn.yield %y : f64
@@ -213,7 +343,7 @@ class YieldOp(AbstractYieldOperation[Attribute]):
 
     name = "fn.yield"
 
-    traits = traits_def(IsTerminator(), Pure(), HasParent(LambdaOp))
+    traits = traits_def(IsTerminator(), Pure(), HasParent(LambdaOp, VmapOp))
 
 
 @irdl_op_definition
@@ -325,5 +455,7 @@ class ImportOp(IRDLOperation):
 
 
 Fn = Dialect(
-    "fn", [CallOp, LambdaOp, YieldOp, RefOp, ApplyOp, ImportOp], [VarType, ClosureType, LiteralAttr]
+    "fn",
+    [CallOp, LambdaOp, YieldOp, RefOp, ApplyOp, VmapOp, ImportOp],
+    [VarType, ClosureType, LiteralAttr],
 )

@@ -34,6 +34,7 @@ from . import (  # noqa: F401
     stablehlo,
     tensor,
     tm_tensor,
+    vmap,
 )
 from .boundary import Boundary
 from .faults import Raised

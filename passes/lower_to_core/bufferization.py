@@ -21,7 +21,7 @@ from .tensor import new_sizes
 def lower_to_tensor(lowering: Lowering, op: bufferization.ToTensorOp) -> Array:
     view = lowering.view(op.memref)
     if ad.MATRIX in op.attributes:
-        return freeze(lowering, view)
+        return freeze(lowering, View.of_all(lowering, view.object, view.layout, view.sizes, False))
     if ad.BORROWED not in op.attributes:
         return view
     length = lowering.value(core.LengthOp(view.object))
@@ -69,7 +69,7 @@ def lower_alloc_tensor(lowering: Lowering, op: bufferization.AllocTensorOp) -> L
 def lower_materialize(lowering: Lowering, op: bufferization.MaterializeInDestinationOp) -> Lowered:
     source = lowering.array(op.source)
     if op.result is None:
-        copy_into(lowering, source, lowering.view(op.dest))
+        copy_into(lowering, source, lowering.view(op.dest), core.UNINITIALIZED in op.attributes)
         return ()
     lowering.check_same_sizes(lowering.array(op.dest).sizes, source.sizes)
     return source

@@ -59,7 +59,7 @@ def store(lowering: Lowering, op: Operation, indices: Sequence[Index]) -> Values
         _, place = selected(lowering, update)
         view.write(lowering, indices, element[place], start=place.start)
     else:
-        view.write(lowering, indices, element)
+        view.write(lowering, indices, element, first=core.UNINITIALIZED in op.attributes)
     return ()
 
 
@@ -87,9 +87,15 @@ def _updates_in_place(update: agg.WithOp) -> bool:
     )
 
 
-def copy_into(lowering: Lowering, source: Array, target: View) -> None:
-    """As if all of `source` were read before anything is written."""
+def copy_into(lowering: Lowering, source: Array, target: View, is_new: bool = False) -> None:
+    """As if all of `source` were read before anything is written.
+
+    A target that `is_new` has never been written, and shares no memory with `source`.
+    """
     lowering.check_same_sizes(target.sizes, source.sizes)
+    if is_new:
+        write_all(lowering, source, [target], first=True)
+        return
     apart = isinstance(source, View) and _are_apart(lowering, source.object, target.object)
     if not (source.stable or apart):
         source = stored(lowering, source, target.layout)
@@ -191,7 +197,8 @@ def lower_store(lowering: Lowering, op: memref.StoreOp) -> Values:
 
 @to_core(memref.CopyOp)
 def lower_copy(lowering: Lowering, op: memref.CopyOp) -> Values:
-    copy_into(lowering, lowering.view(op.source), lowering.view(op.destination))
+    source, target = lowering.view(op.source), lowering.view(op.destination)
+    copy_into(lowering, source, target, core.UNINITIALIZED in op.attributes)
     return ()
 
 

@@ -78,7 +78,7 @@ def generate(
 ) -> SSAValue:
     """A new tensor, whose `element` at each list of indices depends on no other."""
     body = emit.region([core.index] * len(sizes), lambda *at: [element(at)], tensor.YieldOp)
-    operands = _dynamic(type, sizes)
+    operands = dynamic_sizes(type, sizes)
     return emit.value(GenerateOp.create(operands=operands, result_types=[type], regions=[body]))
 
 
@@ -92,8 +92,8 @@ def reshape(emit: Emitter, source: SSAValue, type: ArrayType, sizes: Values) -> 
 def empty(emit: Emitter, type: ArrayType, sizes: Values) -> SSAValue:
     """A new tensor, or a new memref with no layout, whose elements are yet to be written."""
     if isinstance(type, TensorType):
-        return emit.value(tensor.EmptyOp(_dynamic(type, sizes), type))
-    return emit.value(memref.AllocOp(_dynamic(type, sizes), [], type))
+        return emit.value(tensor.EmptyOp(dynamic_sizes(type, sizes), type))
+    return emit.value(memref.AllocOp(dynamic_sizes(type, sizes), [], type))
 
 
 def empty_like(emit: Emitter, array: SSAValue, sizes: Values) -> SSAValue:
@@ -148,5 +148,5 @@ def admits_row_major(type: MemRefType) -> bool:
     return all(stride in (None, wanted) for stride, wanted in zip(strides, dense, strict=True))
 
 
-def _dynamic(type: ArrayType, sizes: Values) -> Values:
+def dynamic_sizes(type: ArrayType, sizes: Values) -> Values:
     return [size for size, n in zip(sizes, type.get_shape(), strict=True) if n == DYNAMIC_INDEX]

@@ -9,6 +9,7 @@ from xdsl.ir import Attribute, Operation
 
 from ....diagnostics import CompileError, Note
 from ....dialects import ad, fn
+from ....dialects.mapping import Mismatch, pairings
 from ....dialects.symbols import flat_name
 from ....dialects.types import substitute
 from ....dialects.walking import symbols_named_by
@@ -101,11 +102,21 @@ def _return(checker: Checker, op: func.ReturnOp) -> None:
 
 def _yield(checker: Checker, op: fn.YieldOp) -> None:
     parent = op.parent_op()
-    assert isinstance(parent, fn.LambdaOp)
+    if not isinstance(parent, fn.LambdaOp):
+        return
     note = Note(parent, "the results are declared here")
     checker.expect_all(
         op, "result", "the lambda", parent.result.type.outputs, op.operand_types, note
     )
+
+
+def _map(checker: Checker, op: fn.VmapOp) -> None:
+    if checker.derived is None or op.body.block.last_op in checker.malformed:
+        raise AlreadyReported  # The pairing reads declarations, and what is yielded.
+    try:
+        pairings(op, checker.symbols, checker.normal)
+    except Mismatch as error:
+        checker.report(op, str(error))
 
 
 def _name_functions(checker: Checker, op: Operation) -> None:
@@ -134,6 +145,7 @@ RULES = {
     "fn.ref": _refer,
     "fn.apply": _apply,
     "fn.yield": _yield,
+    "fn.vmap": _map,
     **{op.name: _derivative for op in ad.Ad.operations},
     **dict.fromkeys(("core.forward", "core.reverse", "core.rule", "core.writes"), _name_functions),
 }
