@@ -18,10 +18,13 @@ from .first_terms import adopt_first_terms
 from .first_writes import skip_zeros
 from .fusion import fuse_loops
 from .hoisting import hoist_invariants
+from .in_place import compute_in_place, size_shadows
+from .outer_products import store_outer_products
 from .pieces import fuse_pieces
 from .promotion import promote_sums
 from .ranges import remove_range_checks
 from .small_arrays import promote_small_arrays, select_from_tables, unroll_short_loops
+from .stacks import hoist_stacks
 from .stencils import gather_stencils
 from .tracked_sums import regroup_tracked_sums
 
@@ -54,6 +57,8 @@ def _optimize_function(function: func.FuncOp, effects: Effects) -> bool:
             merge_branches(function),
             simplify_accumulators(function),
             hoist_invariants(function, effects),
+            hoist_stacks(function),
+            store_outer_products(function, effects),
         )
         if not (unrolled or any(rewrites)):
             break
@@ -99,7 +104,9 @@ def finish_loops(symbols: Symbols) -> None:
         if unroll_recursion(each, graph)
         | adopt_first_terms(each)
         | select_from_tables(each)
+        | size_shadows(each)
         | skip_zeros(each)
+        | compute_in_place(each)
         | remove_range_checks(each)
     ]
     for function in changed:

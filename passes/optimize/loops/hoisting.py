@@ -8,6 +8,8 @@ A read or a check may be wrong to run if the loop never does, so it moves under 
 Before differentiation this also turns `d_a[k] += ...` in every iteration into a sum in a register.
 """
 
+from collections.abc import Iterator
+
 from xdsl.dialects import arith, func
 from xdsl.ir import Operation
 
@@ -75,15 +77,28 @@ class _Hoister:
 
     def _only_reads(self, root: Operation) -> bool:
         """Whether `root` computes from memory that the loop does not write."""
+        is_borrowing = _borrows(root)
         for op in walk(root):
-            if is_loop(op) or not core.has_only(op, READING):
+            if not is_borrowing and (is_loop(op) or not core.has_only(op, READING)):
                 return False
             if isinstance(op, core.LoadOp) and not op.frozen:
-                if self._writes is None:
-                    self._writes = set(self._effects.writes(self._loop.op))
-                if any(w.may_change(op.object, Field.reached_by(op)) for w in self._writes):
+                writes = self._writes_seen_by(root) if is_borrowing else self._all_writes()
+                if any(w.may_change(op.object, Field.reached_by(op)) for w in writes):
                     return False
         return True
+
+    def _all_writes(self) -> set[Write]:
+        if self._writes is None:
+            self._writes = set(self._effects.writes(self._loop.op))
+        return self._writes
+
+    def _writes_seen_by(self, reader: Operation) -> Iterator[Write]:
+        """All but the `first` stores from `reader` on, which reach no slot that it has read."""
+        is_later = False
+        for op in walk(self._loop.op):
+            is_later |= op is reader
+            if not (op.regions or (is_later and isinstance(op, core.StoreOp) and op.first)):
+                yield from self._effects.writes(op)
 
     def _hoist_check(self, check: core.CheckOp) -> None:
         if not self._always_runs:
@@ -117,6 +132,22 @@ class _Hoister:
         test = producer(check.condition, "arith.cmpi")
         is_bounds_test = test is not None and predicate_of(test) == "ult"
         return test is not None and is_bounds_test and not self._is_invariant(test.operands[:1])
+
+
+def _borrows(root: Operation) -> bool:
+    """Whether it gives an array as it is, or else a frozen copy, as a derivative's argument does.
+
+    In a loop of derivative calls, that would copy the shared parameters each time.
+    """
+    if root.name != "scf.if" or [*root.result_types] != [core.ref]:
+        return False
+    if body_ops(root.regions[0].block):
+        return False
+    match body_ops(root.regions[1].block)[-3:]:
+        case [core.AllocOp() as copy, fill, core.FreezeOp()] if is_loop(fill):
+            writers = (op for op in walk(root) if not core.has_only(op, _LEAVES_NO_TRACE))
+            return all(isinstance(op, core.StoreOp) and op.object is copy.result for op in writers)
+    return False
 
 
 def _may_be_overtaken(op: Operation) -> bool:
