@@ -198,6 +198,21 @@ class Request(Invocation):
     vectors: Sequence[Value]
 
 
+class Vmap(Step):
+    """`body` takes an example of each batch, and jumps to `label` with a tuple of what to stack.
+
+    A batch is an array, a list of examples, or a tuple of any length of tuples of batches.
+    """
+
+    batches: Sequence[Value]
+    in_axes: Sequence[int]
+    out_axes: Sequence[int]
+    names: Sequence[str]
+    """What faults call each batch, and then each result."""
+    label: Label
+    body: Block
+
+
 class CallExternal(Step):
     """Calls a function outside the program on numbers and arrays. It may write some arrays."""
 

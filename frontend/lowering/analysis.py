@@ -5,6 +5,8 @@ from collections import defaultdict
 from .. import steps
 from ..tree import Block, Instance, Label, Pure, Step, Value
 
+_HAS_LABEL = steps.Scope | steps.Loop | steps.ArrayGenerate | steps.ArrayCompute | steps.Vmap
+
 _READS_ARRAY = (
     steps.ArrayLoad
     | steps.ArrayDim
@@ -43,9 +45,7 @@ class Uses:
                 found.update(dict.fromkeys(self.exits(block)))
             if isinstance(step, steps.Jump):
                 found[step.label] = None
-            elif isinstance(
-                step, steps.Scope | steps.Loop | steps.ArrayGenerate | steps.ArrayCompute
-            ):
+            elif isinstance(step, _HAS_LABEL):
                 found.pop(step.label, None)
         return list(found)
 

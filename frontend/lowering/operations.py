@@ -15,7 +15,7 @@ from xdsl.dialects.builtin import (
 )
 from xdsl.ir import Attribute, OpResult, SSAValue
 
-from ...dialects import agg, core
+from ...dialects import agg, core, fn
 from ...dialects.externals import CALL_BACK
 from ...dialects.upstream import linalg
 from ...dialects.upstream.math import APPROXIMATE
@@ -164,6 +164,25 @@ def _(f: FunctionLowering, step: steps.Call) -> Values:
     origins = [f.origin_of(step.arguments[at]) for at in f.module.origins.passed[step.callee]]
     (result,) = f.writer.call(f.module.function(step.callee), [*arguments, *origins])
     return [f.writer.as_memory(result, each.type) for each in step.results]
+
+
+@_lowers(steps.Vmap)
+def _(f: FunctionLowering, step: steps.Vmap) -> Values:
+    w = f.writer
+
+    def exactly(batch: Value) -> SSAValue:
+        if batch.type not in w.types.resized:
+            return f[batch]
+        return w.prefix(_items(f, batch), w.length(f[batch], _list(batch)))
+
+    def body(*examples: SSAValue) -> Values:
+        (results,) = f.body(step.body, step.label, examples)
+        return [w.get(w.symbols, results, at) for at in range(len(step.results))]
+
+    batches, types = list(map(exactly, step.batches)), [w.types.of(r.type) for r in step.results]
+    region = w.region([w.types.of(each.type) for each in step.body.parameters], body, fn.YieldOp)
+    op = fn.VmapOp(batches, step.in_axes, region, types, step.out_axes, step.names)
+    return w.insert(op).results
 
 
 @_lowers(steps.CallExternal)

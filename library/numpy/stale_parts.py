@@ -63,7 +63,7 @@ class _Scan:
             if _writes_complex(step):
                 self._parts |= {part: step for part in self._parts if self._misses(part, step)}
             for inner in step.blocks:
-                if isinstance(step, steps.Loop) and repeats:
+                if isinstance(step, steps.Loop | steps.Vmap) and repeats:
                     self.visit(inner, repeats=False)
                 self.visit(inner, repeats)
             self._define(step.results)

@@ -22,6 +22,7 @@ from ...frontend.inference.functions import call_function, closure_of
 from ...frontend.inference.narrowing import class_of
 from ...frontend.inference.outer import read_outer
 from ...frontend.inference.program import Final
+from ...frontend.mapping import Vmap
 from ...frontend.names import name_as_called
 from ...frontend.references import Reference
 from ...frontend.registry import FUNCTIONS, Builtin, Hook, provides
@@ -44,6 +45,7 @@ from ..callbacks import objects as opaque
 from ..callbacks.calls import call_as_written
 from ..callbacks.naming import qualified_name
 from ..derivatives import transforms as derivatives
+from ..mapping.calls import call_mapped
 from ..numpy import empty_rows, routine_calls
 from ..pandas.calls import call_on_frames
 from ..scipy.names import scipy_name
@@ -80,6 +82,8 @@ def _invoke(b: Builder, callee: Value, arguments: Sequence[Value], keywords: Key
             count = len(given) - len(names)
             named = dict(zip(names, given[count:], strict=True))
             return b.call(function, *given[:count], *arguments, **{**named, **keywords})
+        case Function(Vmap() as transform):
+            return call_mapped(b, transform, b.part(callee, 0), arguments, keywords)
         case Function(Transform() as transform):
             return derivatives.call_transform(b, transform, b.parts(callee), arguments, keywords)
         case Function(Code() as code):

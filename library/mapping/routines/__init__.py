@@ -1,0 +1,1 @@
+"""The parts of `vmap` that are written in compiled Python."""
