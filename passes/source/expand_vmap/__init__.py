@@ -19,7 +19,7 @@ from xdsl.ir import SSAValue
 from xdsl.passes import ModulePass
 
 from ....diagnostics import CompileError
-from ....dialects import core, fn
+from ....dialects import fn
 from ....dialects.mapping import MAPPED, Mismatch, pairings
 from ....dialects.symbols import Symbols
 from ....dialects.walking import walk
