@@ -94,7 +94,8 @@ class Link(IntEnum):
     CALLABLE = 0
     ARRAY_CLASS = 1
     NEW_ARRAY = 2
-    DTYPES = 3
+    PACK = 3
+    DTYPES = 4
     """From here on there is one for each parameter, of which those of arrays are used."""
 
 
@@ -122,7 +123,7 @@ class PythonFunction(NamedTuple):
 
     def _table(self) -> "ctypes.Array[ctypes.py_object[Any]]":
         dtypes = [getattr(each, "dtype", None) for each in self.parameters]
-        objects = [self.resolved(), np.ndarray, None, *dtypes]
+        objects = [_resolve(self.name), np.ndarray, None, struct.Struct(self.results).pack, *dtypes]
         table = (ctypes.py_object * len(objects))(*objects)
         words = (ctypes.c_void_p * len(objects)).from_buffer(table)
         words[Link.NEW_ARRAY] = numpy_api.address_of("PyArray_NewFromDescr")

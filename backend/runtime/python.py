@@ -1,8 +1,9 @@
 """Calls of Python functions, whose arguments are made with the C APIs of CPython and NumPy."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
-from ..assembler import Code, Field, Value
+from ..assembler import Code, Field, Value, Variable
 from ..providers import ArrayParameter, Link, PythonFunction
 from ..state import Status
 from . import fields as f
@@ -54,6 +55,15 @@ def _call_with_lock(
     with code.when(are_made.value):
         callee, no_names = links[_pointer(Link.CALLABLE)], code.operand(0, "ptr")
         result.value = code.call("ptr", "PyObject_Vectorcall", callee, objects, count, no_names)
+    if function.results:
+        pack = links[_pointer(Link.PACK)]
+        with _replacing(result) as given:
+            if len(function.results) == 1:
+                result.value = code.call("ptr", "PyObject_CallOneArg", pack, given)
+            else:
+                result.value = code.call("ptr", "PySequence_Tuple", given)
+                with _replacing(result) as items:
+                    result.value = code.call("ptr", "PyObject_CallObject", pack, items)
     with code.when(result.value.equals(0), rarely=True):
         fetch_exception(state)
         state[f.STATUS] = Status.RAISED
@@ -64,6 +74,15 @@ def _call_with_lock(
     for object in (result.value, *(objects[_pointer(n)] for n in range(count))):
         code.call("void", "Py_DecRef", object)
     code.call("void", "PyGILState_Release", lock)
+
+
+@contextmanager
+def _replacing(result: Variable) -> Iterator[Value]:
+    """If there is a result, the body makes another of it, and then it is released."""
+    former = result.value
+    with former.code.when(former.differs(0)):
+        yield former
+        former.code.call("void", "Py_DecRef", former)
 
 
 def _pointer(position: int) -> Field:
