@@ -23,7 +23,7 @@ from .state import (
 )
 from .words import WORD, Word, c, c_int, local, routine, store_i32
 
-_CONTIGUOUS = 0x1
+CONTIGUOUS = 0x1
 _ALIGNED = 0x100
 _WRITEABLE = 0x400
 _MAX_RANK = 64
@@ -72,7 +72,7 @@ def _fits(marshaller: MarshallerRecord, array: Word) -> Word:
         if axis.fixed_size != ABSENT and axis.fixed_size != size:
             return False
         if axis.stride_at == ABSENT and axis.fixed_stride == ABSENT:
-            if not array.flags & _CONTIGUOUS:
+            if not array.flags & CONTIGUOUS:
                 return False
         elif size > 1 and not _has_stride(axis, stride, marshaller.width):
             return False

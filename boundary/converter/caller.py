@@ -114,8 +114,8 @@ class Caller:
             "for_graphs": plan.for_graphs,
             "disown": library.runtime_address("disown"),
         }
-        self._record = table.row(words[name] for name in PlanRecord.FIELDS)
-        self._call_function = converter().call_function
+        record = table.row(words[name] for name in PlanRecord.FIELDS)
+        self._call_function = converter().call_function.bound_to(record)
         parameters = marshallers_within([plan.parameters]) if plan.resumed else ()
         self._constants = {id(each.cls) for each in parameters if isinstance(each, Constant)}
         self.resumer = plan.resumed and Caller(
@@ -135,7 +135,7 @@ class Caller:
         try:
             if printed:
                 state.printed = printed
-            result = self._call_function(self._record, arguments, state.address, kept)
+            result = self._call_function(arguments, state.address, kept)
             if notes:
                 abandoned = result is FAULTED and self.abandons(kept)
                 for note in notes.values():
@@ -187,9 +187,10 @@ class Caller:
 
 
 @lru_cache(64)
-def _table_of(marshaller: Marshaller) -> Table:
+def _holder(marshaller: Marshaller) -> tuple[Table, Callable[..., object]]:
     """To make a table takes longer than to convert a tree of 10⁴ nodes."""
-    return Table([marshaller])
+    table = Table([marshaller])
+    return table, converter().hold_value.bound_to(table.address(marshaller))
 
 
 def hold(
@@ -197,10 +198,9 @@ def hold(
 ) -> tuple[ctypes.Array[ctypes.c_char], object, object]:
     """A row of `size` bytes with the leaves of `value`, the owner of what they point to, and
     `ALREADY_WRITTEN` or `GRAPH_WRITTEN`."""
-    row, table = ctypes.create_string_buffer(max(size, 32)), _table_of(marshaller)
+    row, (table, hold_value) = ctypes.create_string_buffer(max(size, 32)), _holder(marshaller)
     kept: list[Any] = [{}, table, value]
-    outcome = converter().hold_value(table.address(marshaller), value, ctypes.addressof(row), kept)
-    return row, kept, outcome
+    return row, kept, hold_value(value, ctypes.addressof(row), kept)
 
 
 def _explain(problem: Exception, kept: list[Any]) -> Exception:

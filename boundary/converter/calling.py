@@ -12,7 +12,14 @@ _PAUSED = int(Status.PAUSED)
 
 
 @routine
-def call_function(plan: PlanRecord, arguments: Word, state: Word, kept: Word) -> Word:
+def call_function(plan: Word, arguments: Word, count: Word) -> Word:
+    """A built-in function of `(arguments, state, kept)`, bound to the address of a plan."""
+    state = c.PyLong_AsLongLong(arguments[1])
+    return _call(c.PyLong_AsLongLong(plan), arguments[0], state, arguments[2])
+
+
+@routine
+def _call(plan: PlanRecord, arguments: Word, state: Word, kept: Word) -> Word:
     """The function's result, or `FAULTED` if `state` holds an error."""
     call = local(Call.SIZE)
     begin(call, kept)
@@ -62,14 +69,14 @@ def call_function(plan: PlanRecord, arguments: Word, state: Word, kept: Word) ->
 
 
 @routine
-def hold_value(marshaller: MarshallerRecord, value: Word, base: Word, kept: Word) -> Word:
-    """Write a value's leaves, which stay valid for as long as `kept` lives.
+def hold_value(marshaller: Word, arguments: Word, count: Word) -> Word:
+    """A built-in function of `(value, base, kept)`, bound to the address of a marshaller.
 
-    Gives what `resolve` does for a value that has them.
+    It writes leaves that stay valid while `kept` lives, and gives what `resolve` does for them.
     """
     call = local(Call.SIZE)
-    begin(call, kept)
-    _read(call, marshaller, value, base)
+    begin(call, arguments[2])
+    _read(call, c.PyLong_AsLongLong(marshaller), arguments[0], c.PyLong_AsLongLong(arguments[1]))
     return owned(c.GRAPH_WRITTEN if call.has_cycle else c.ALREADY_WRITTEN)
 
 

@@ -49,7 +49,6 @@ _TP_NEW = 65
 _FAST_CALL = 0x80
 
 _Address, _Object = ctypes.c_void_p, ctypes.py_object
-_EntryPoint = ctypes.PYFUNCTYPE(_Object, _Address, _Object, _Address, _Object)
 
 
 _ALLOCATORS = ("handler_malloc", "handler_calloc", "handler_realloc", "handler_free")
@@ -88,18 +87,24 @@ class _MethodDefinition(ctypes.Structure):
         ("docstring", ctypes.c_char_p),
     )
 
-    def bound_to(self, address: int) -> Callable[..., Any]:
+    def bound_to(self, first: object) -> Callable[..., Any]:
+        """A built-in function, whose routine gets `first`, its arguments and their number."""
         new = ctypes.PYFUNCTYPE(_Object, _Address, _Object, _Address)
-        return new(("PyCFunction_NewEx", ctypes.pythonapi))(ctypes.addressof(self), address, None)
+        return new(("PyCFunction_NewEx", ctypes.pythonapi))(ctypes.addressof(self), first, None)
 
 
 class Converter(NamedTuple):
-    """The routines of `calling.py`."""
+    """The routines of `calling.py` and `shortcuts.py`."""
 
-    call_function: Callable[[int, tuple[Any, ...], int, list[Any]], Any]
-    hold_value: Callable[[int, Any, int, list[Any]], None]
+    call_function: _MethodDefinition
+    hold_value: _MethodDefinition
     build_value: _MethodDefinition
+    give_expected: _MethodDefinition
+    copy_text: _MethodDefinition
     code: object
+
+
+_ENTRY_POINTS = Converter._fields[:-1]
 
 
 _linking = threading.Lock()
@@ -122,21 +127,23 @@ def _link() -> Converter:
     if sysconfig.get_config_var("Py_GIL_DISABLED"):
         raise RuntimeError("Tanoak does not support free-threaded builds of Python")
     code, imports = cached(("converter",), _compile)
-    names = Converter._fields[:3]
-    loaded = jit.load([code], [*names, *_ALLOCATORS], {name: _address_of(name) for name in imports})
+    addresses = {name: _address_of(name) for name in imports}
+    loaded = jit.load([code], [*_ENTRY_POINTS, *_ALLOCATORS], addresses)
     _handler.allocators[:] = [loaded[name] for name in _ALLOCATORS]
-    call_function, hold_value = (_EntryPoint(loaded[name]) for name in names[:2])
-    build_value = _MethodDefinition(b"build_value", loaded[names[2]], _FAST_CALL)
-    return Converter(call_function, hold_value, build_value, loaded)
+    methods = [_MethodDefinition(name.encode(), loaded[name], _FAST_CALL) for name in _ENTRY_POINTS]
+    ctypes.pythonapi.Py_IncRef(_Object(methods))  # At exit, functions may outlive this module.
+    return Converter._make([*methods, loaded])
 
 
 def _compile() -> tuple[bytes, list[str]]:
     from . import handover
     from .assembling import assemble
     from .calling import build_value, call_function, hold_value
+    from .shortcuts import copy_text, give_expected
 
     allocators = (getattr(handover, name) for name in _ALLOCATORS)
-    text, imports = assemble([call_function, hold_value, build_value, *allocators])
+    entry_points = call_function, hold_value, build_value, give_expected, copy_text
+    text, imports = assemble([*entry_points, *allocators])
     return tidied_object_code(text), imports
 
 
