@@ -7,21 +7,23 @@ from ...frontend.references import are_identical
 from ..trees.snapshots import is_unchanged, snapshot
 from .sites import Site, Watched
 
-Before = tuple[list[bytes], list[list[object]], object]
+Before = tuple[list[Any], object]
+"""The bytes of each array and the items of each list, and a snapshot of the other operands."""
 
 
 def before_call(watched: Watched, operands: Sequence[Any]) -> Before:
     arrays, lists, others, shared = watched
-    return (
-        [operands[at].tobytes() for at in arrays] if arrays else [],
-        [operands[at][:] for at in lists] if lists else [],
-        (others or shared) and snapshot(_others(watched, operands)),
-    )
+    contents = []  # Before Python 3.12, a comprehension takes longer than a small array's copy.
+    for at in arrays:
+        contents.append(operands[at].tobytes())
+    for at in lists:
+        contents.append(operands[at][:])
+    return contents, (others or shared) and snapshot(_others(watched, operands))
 
 
 def changed_operands(site: Site, operands: Sequence[Any], before: Before) -> list[int]:
     """The positions of the arrays and lists that changed. Any other change is an error."""
-    watched, (arrays, lists, others) = site.watched, before
+    watched, (contents, others) = site.watched, before
     assert watched is not None
     if others and not is_unchanged(_others(watched, operands), others):
         names = " or ".join(["an argument", *(f"'{each.name}'" for each in watched.shared)])
@@ -29,10 +31,15 @@ def changed_operands(site: Site, operands: Sequence[Any], before: Before) -> lis
             f"runs in CPython and has changed {names}, of which compiled code has "
             "its own copy; return the new value",
         )
-    changed = [at for at, old in zip(watched.arrays, arrays) if operands[at].tobytes() != old]  # noqa: B905
-    if lists:
-        pairs = zip(watched.lists, lists, strict=True)
-        changed += [at for at, old in pairs if not are_identical(operands[at], old)]
+    changed, position = [], 0
+    for at in watched.arrays:
+        if operands[at].tobytes() != contents[position]:
+            changed.append(at)
+        position += 1
+    for at in watched.lists:
+        if not are_identical(operands[at], contents[position]):
+            changed.append(at)
+        position += 1
     return changed
 
 
