@@ -3,15 +3,27 @@
 import runpy
 from pathlib import Path
 
+import pytest
 from fragments import parse_fragment
 from tanoak.dialects.text import DIALECTS
 
-SCRIPT = runpy.run_path(Path(__file__).parents[2] / "docs" / "generate_reference.py")
+DOCS = Path(__file__).parents[2] / "docs"
+SCRIPT = runpy.run_path(DOCS / "generate_reference.py")
 
 
 def test_the_page_is_current():
     current = SCRIPT["PAGE"].read_text(encoding="utf-8") == SCRIPT["reference"]()
     assert current, "run python docs/generate_reference.py"
+
+
+def test_the_list_of_functions_is_current():
+    script = runpy.run_path(DOCS / "generate_library.py")
+    page = script["PAGE"].read_text(encoding="utf-8")
+    assert [name for name in script["LIMITS"] if f"`{name}`" not in page] == []
+    if script["VERSIONS"] not in page:
+        pytest.skip(f"the page has the names of other versions than {script['VERSIONS']}")
+    current = page == script["library"]()
+    assert current, "run python docs/generate_library.py"
 
 
 def test_every_op_is_described_and_shown():
