@@ -25,7 +25,16 @@ def store_outer_products(function: func.FuncOp, effects: Effects) -> bool:
         if product is not None and _factors_last(product, copy.loop.op, effects):
             _store(product, copy)
             changed = True
+    if changed:
+        remove_idle_flushes(function.parent_op() or function)
     return changed
+
+
+def remove_idle_flushes(module: Operation) -> None:
+    ops = list(walk(module))
+    if not any(core.DEFERRED in op.attributes for op in ops):
+        for flush in (op for op in ops if isinstance(op, core.FlushOp)):
+            erase(flush)
 
 
 def _only_product(copy: Copy) -> core.MatmulOp | None:
