@@ -4,10 +4,11 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, overload
 
+from ..diagnostics import UsageError
 from ..frontend.mapping import Vmap
 from ..frontend.markers import intrinsic
 from .dispatch import apply_transform
-from .wrappers import Compiled
+from .wrappers import Compiled, IrFunction
 
 
 @overload
@@ -36,6 +37,11 @@ def vmap(
     which axis counts the examples: an int, None for none, or a tuple, dict or record of those.
     """
     transform = Vmap.of(in_axes, out_axes, strict)
-    if f is None:
-        return partial(apply_transform, transform, fastmath=fastmath)
+    mapped = partial(_mapped, transform, fastmath)
+    return mapped if f is None else mapped(f)
+
+
+def _mapped(transform: Vmap, fastmath: bool, f: Callable[..., Any]) -> Any:
+    if isinstance(f, IrFunction):
+        raise UsageError("vmap takes a Python function; to map a loaded one, write a fn.vmap")
     return apply_transform(transform, f, fastmath=fastmath)

@@ -42,6 +42,7 @@ from .types import (
     Tuple,
     Type,
     Union,
+    family,
     join,
     members_of,
     reachable,
@@ -374,6 +375,8 @@ class Classes:
         least = self.least(hints)
         if isinstance(least, Scalar) and is_number(actual):
             return annotated_number(least, actual)
+        if _is_batch_of(least, actual):  # To join them would merge its records with an example's.
+            return actual
         both = join(least, actual)
         is_ignored = len(hints.options) == 1 and len(members_of(both)) > len(members_of(actual))
         return actual if is_ignored and not isinstance(least, Union) else both
@@ -421,6 +424,18 @@ def annotated_number(declared: Scalar, actual: Type) -> Type:
     """A number keeps its class. An int for a `float` is marked as one that may be a float."""
     is_narrow = any(is_narrower(each, declared) for each in numbers_in(members_of(actual)))
     return join(declared, actual) if is_narrow else actual
+
+
+def _is_batch_of(declared: Type, actual: Type, open_: tuple[Type, ...] = ()) -> bool:
+    """Whether `actual` has an array or a list where one item is declared, as `vmap` makes it."""
+    if declared in (actual, NEVER) or actual in open_:
+        return False
+    alike = [each for each in members_of(declared) if family(each) == family(actual)]
+    if not alike:
+        holds_many = any(isinstance(each, Array | List | Tuple) for each in members_of(declared))
+        return bool(open_) and isinstance(actual, Array | List) and not holds_many
+    pairs = zip(alike[0].parts, actual.parts, strict=False)
+    return any(_is_batch_of(*pair, (*open_, actual)) for pair in pairs)
 
 
 def _with_subclasses(cls: type) -> list[type]:

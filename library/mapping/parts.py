@@ -222,7 +222,8 @@ class Choice(Parts):
 
     @property
     def slots(self) -> list[Slot]:
-        return [slot for _, part in self.members for slot in part.slots]
+        slots = (slot for _, part in self.members for slot in part.slots)
+        return [slot._replace(name=f"the optional {slot.name}") for slot in slots]
 
     @property
     def rest_names(self) -> list[str]:

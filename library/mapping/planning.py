@@ -37,6 +37,9 @@ from ..numpy import shapes
 from .parts import Choice, Items, Kept, Leaf, Parts, Product, Slot, Table, Unmapped
 
 
+_MOST_RANKS = 8
+
+
 class Refusal(Exception):
     """A value does not fit its axes. The code that catches this adds the location."""
 
@@ -153,6 +156,9 @@ class Planner(ABC):
         return Product(parts, open, make)
 
     def _choice(self, type: Union, axes: Axes, name: str) -> Parts:
+        if sum(isinstance(member, Array) for member in type.members) > _MOST_RANKS:
+            advice = "keep batches and examples in different variables"
+            raise self.b.error(f"{name} has arrays of ever more ranks under vmap; {advice}")
         members: list[tuple[Type, Items | Kept]] = []
         refusals: dict[Type, str] = {}
         for member in self.alternatives(type):
