@@ -25,7 +25,7 @@ def has_class(marshaller: MarshallerRecord, value: Word) -> Word:
 def open_box(
     call: Call, marshaller: MarshallerRecord, value: Word, base: Word, shared: Word
 ) -> None:
-    box = _met_before(call, marshaller, value) if shared else 0
+    box = met_before(call, marshaller.children[0], value) if shared else 0
     if not box:
         if marshaller.boxed:
             box = new_array(call, marshaller, 1, allocate(call, marshaller.width))
@@ -46,7 +46,7 @@ def open_sequence(
     """False if the length is wrong."""
     if marshaller.axes.fixed_size != ABSENT and marshaller.axes.fixed_size != length:
         return False
-    header = _met_before(call, marshaller, value) if shared else 0
+    header = met_before(call, marshaller.children[0], value) if shared else 0
     if not header:
         header = new_array(call, marshaller, length, allocate(call, length * marshaller.width))
         frame = push(call, marshaller, header.elements, length)
@@ -67,8 +67,9 @@ def place_sequence(marshaller: MarshallerRecord, base: Word, header: Word, lengt
 
 
 @routine
-def _met_before(call: Call, marshaller: MarshallerRecord, value: Word) -> Word:
-    header = recall(call, value, marshaller.children[0])
+def met_before(call: Call, inside: MarshallerRecord, value: Word) -> Word:
+    """The object that was made for a value, or 0. `inside` reads that object's contents."""
+    header = recall(call, value, inside)
     if header and load_i32(header) > call.open_nodes:
         fail(c.Cycle)
     if header:
@@ -77,13 +78,19 @@ def _met_before(call: Call, marshaller: MarshallerRecord, value: Word) -> Word:
 
 
 @routine
+def remember_open(call: Call, frame: Frame, inside: MarshallerRecord, header: Word) -> None:
+    """Remember the object that a frame fills. The frame must then be closed."""
+    # A property may have made the value just now, and its address must not come to mean another.
+    remember(call, retain(call, frame.subject), inside, header)
+    store_i32(header, call.open_nodes + 1)
+    frame.header = header
+
+
+@routine
 def _open(call: Call, frame: Frame, value: Word, header: Word, shared: Word) -> None:
     frame.subject = value
     if shared:
-        # A property may have made it just now, and its address must not come to mean another.
-        remember(call, retain(call, value), frame.marshaller.children[0], header)
-        store_i32(header, call.open_nodes + 1)
-        frame.header = header
+        remember_open(call, frame, frame.marshaller.children[0], header)
     call.open_nodes += frame.marshaller.linked
     call.has_node |= frame.marshaller.linked
     if frame.marshaller.mutable:

@@ -21,9 +21,11 @@ def read(call: Call, marshaller: MarshallerRecord, value: Word, base: Word) -> N
     """Write the leaves of `value`. On failure the stack shows the path to the fault."""
     _enter(call, marshaller, value, base, True)
     while call.top != call.bottom:
-        if call.top.position < call.top.limit:
-            skim(call)
         frame = call.top
+        can_skim = frame.marshaller.storage or frame.marshaller.form == Form.BOX
+        if can_skim and frame.position < frame.limit:
+            skim(call)
+            frame = call.top
         if frame.position < frame.limit:
             _step(call, frame)
         else:
@@ -41,7 +43,7 @@ def _step(call: Call, frame: Frame) -> None:
         return
     c.Py_DecRef(frame.held)
     frame.held = 0
-    row = frame_row(frame) if marshaller.form == Form.RECORD else 0
+    row = frame_row(frame) if marshaller.storage and marshaller.form == Form.RECORD else 0
     part = row[marshaller.places[index]] if row else 0
     part = frame.held = owned(part) if part else _part(marshaller, frame.subject, index)
     shared = part.ob_refcnt - 1 > frame.most_references

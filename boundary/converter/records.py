@@ -55,10 +55,12 @@ class Action(IntEnum):
     NODE = 4
     """Make an immutable box, and enter the record that it holds."""
     RECORD = 5
-    ITEMS = 6
+    KEYS = 6
+    """Enter a dict that has just the record's keys, in order."""
+    ITEMS = 7
     """Make and enter an immutable sequence."""
-    END = 7
-    NEXT = 8
+    END = 8
+    NEXT = 9
     """Go back a step for the next item, if there is one."""
 
 

@@ -17,8 +17,9 @@ from .layouts import (
     VALID_BYTE,
     VALUES_WORD,
 )
-from .records import Form, Frame, MarshallerRecord, Storage
-from .words import WORD, Word, inlined, load_i8, load_i32, rarely, routine, store_i8
+from .records import Call, Form, Frame, MarshallerRecord, Storage
+from .state import allocate
+from .words import WORD, Word, c, c_int, inlined, load_i8, load_i32, rarely, routine, store_i8
 
 _SUBJECT = WORD * Frame.FIELDS.index("subject")
 
@@ -50,6 +51,22 @@ def record_row(marshaller: MarshallerRecord, value: Word) -> Word:
     if marshaller.storage == Storage.SLOTS:
         return 0 if marshaller.has_absent else value
     return items_row(marshaller, value) if value[SIZE_WORD] == marshaller.arity else 0
+
+
+@routine
+def dict_row(call: Call, marshaller: MarshallerRecord, value: Word) -> Word:
+    """A row of a dict's values, in the arena, or 0 unless its keys are the names in order."""
+    if c.PyDict_Size(value) != marshaller.arity:
+        return 0
+    cursor = allocate(call, (2 + marshaller.arity) * WORD)
+    row = cursor + 2 * WORD
+    for index in range(marshaller.arity):
+        c.PyDict_Next(value, cursor, cursor + WORD, row + index * WORD)
+        key = cursor[1]
+        name = marshaller.names[index]
+        if key != name and (key.ob_type != name.ob_type or c_int(c.PyUnicode_Compare(key, name))):
+            return 0
+    return row
 
 
 @routine

@@ -7,7 +7,14 @@ reads the part, or explains what is wrong with it, and skims again.
 No Python code runs meanwhile, so objects need no references and rows stay where they are.
 """
 
-from .containers import has_class, open_box, open_sequence, place_sequence
+from .containers import (
+    has_class,
+    met_before,
+    open_box,
+    open_sequence,
+    place_sequence,
+    remember_open,
+)
 from .layouts import FLOAT_WORD, SIZE_WORD
 from .leaves import read_leaf
 from .records import (
@@ -21,7 +28,7 @@ from .records import (
     Step,
     Variant,
 )
-from .rows import frame_row, is_small, items_row, record_row, small_integer
+from .rows import dict_row, frame_row, is_small, items_row, record_row, small_integer
 from .state import SLOTS, allocate, close, next_frame, owned
 from .words import WORD, Word, c, inlined, rarely, routine
 
@@ -113,7 +120,14 @@ def _advance(call: Call, first: Frame) -> None:
         frame.step = step + Step.SIZE
         frame.position = step.parts_begun + frame.item
         marshaller = case.part_marshaller
-        if case.action == Action.NODE and part.ob_refcnt <= frame.most_references:
+        if case.action == Action.NODE:
+            shared = part.ob_refcnt > frame.most_references
+            if rarely(shared):
+                call.top = frame
+                leaf[0] = met_before(call, marshaller, part)
+                if leaf[0]:
+                    step += Step.SIZE
+                    continue
             row = record_row(marshaller, part)
             if rarely(not row):
                 break
@@ -123,8 +137,12 @@ def _advance(call: Call, first: Frame) -> None:
             base = box + SLOTS
             frame = _descend(call, frame, marshaller, part, row, base, marshaller.arity)
             step = marshaller.steps
-        elif case.action == Action.RECORD:
-            row = record_row(marshaller, part)
+            if rarely(shared):
+                remember_open(call, frame, marshaller, box)
+                frame.after = frame
+        elif case.action == Action.RECORD or case.action == Action.KEYS:
+            is_dict = case.action == Action.KEYS
+            row = dict_row(call, marshaller, part) if is_dict else record_row(marshaller, part)
             if rarely(not row):
                 break
             is_alone = part.ob_refcnt <= frame.most_references

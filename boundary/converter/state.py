@@ -185,6 +185,7 @@ def unwind(call: Call) -> None:
         c.Py_DecRef(pop(call))
 
 
+@inlined
 @routine
 def _find(call: Call, key: Word, qualifier: Word) -> Word:
     """The slot that holds a key, or the empty one where it belongs."""
@@ -203,7 +204,7 @@ def recall(call: Call, key: Word, qualifier: Word) -> Word:
 
 @routine
 def remember(call: Call, key: Word, qualifier: Word, value: Word) -> None:
-    if 2 * call.memo_count >= call.memo_mask:
+    if rarely(2 * call.memo_count >= call.memo_mask):
         _grow_memo(call)
     slot = _find(call, key, qualifier)
     slot.key = key
@@ -227,4 +228,7 @@ def _grow_memo(call: Call) -> None:
     for index in range(old_size):
         slot = old + index * MemoSlot.SIZE
         if slot.key:
-            c.memcpy(_find(call, slot.key, slot.qualifier), slot, MemoSlot.SIZE)
+            moved = _find(call, slot.key, slot.qualifier)
+            moved.key = slot.key
+            moved.qualifier = slot.qualifier
+            moved.remembered = slot.remembered

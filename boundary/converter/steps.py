@@ -17,7 +17,7 @@ from .marshallers import (
     Sequence,
     Union,
 )
-from .records import ABSENT, Action, Step
+from .records import ABSENT, Access, Action, Step
 from .state import SLOTS
 from .words import WORD
 
@@ -44,10 +44,13 @@ class Steps:
 
     def of(self, holder: Marshaller) -> list[int]:
         """The words of a step for each child, and of one that ends them."""
-        if not (isinstance(holder, Box) or self._layouts[holder].storage):
+        if _is_dict(holder):
+            places = range(len(holder.children))
+        elif self._layouts[holder].storage or isinstance(holder, Box):
+            places = self._layouts[holder].places if isinstance(holder, Record) else [0]
+        else:
             return []
         words: list[int] = []
-        places = self._layouts[holder].places if isinstance(holder, Record) else [0]
         for at, (child, place) in enumerate(zip(holder.children, places, strict=True)):
             own = {"part_at": WORD * place, "parts_begun": at + 1, "general": self._address(child)}
             words += (self._chain(child) | own).values()
@@ -88,6 +91,8 @@ class Steps:
                 return case(Action.INTEGER, int)
             case Record() if has_row:
                 return case(Action.RECORD, class_of(part), part_marshaller=self._address(part))
+            case Record() if _is_dict(part):
+                return case(Action.KEYS, dict, part_marshaller=self._address(part))
             case Sequence(mutable=False) if has_row and part.axes[0].fixed_size == ABSENT:
                 return case(Action.ITEMS, part.cls, part_marshaller=self._address(part))
             case Box(mutable=False, boxed=False, linked=False, children=[inside]):
@@ -103,6 +108,12 @@ class Steps:
 
 def _is_none(marshaller: Marshaller) -> bool:
     return isinstance(marshaller, Constant) and marshaller.cls is None
+
+
+def _is_dict(marshaller: Marshaller) -> bool:
+    """Whether it is a record of string keys, which can be compared with no Python code."""
+    is_keyed = isinstance(marshaller, Record) and marshaller.access == Access.KEY
+    return is_keyed and marshaller.cls is dict and all(type(n) is str for n in marshaller.names)
 
 
 def _takes_small_ints(integer: Integer) -> bool:

@@ -7,6 +7,7 @@ import copy
 import enum
 import gc
 import importlib.util
+import json
 import pickle
 import sys
 from dataclasses import dataclass
@@ -213,6 +214,18 @@ def test_a_misfit_deep_in_a_tree_is_named_by_its_path(compiled, fault, message):
     tree.left.listed[2] = Fork(1.0, leaf(2.0), fault)
     with pytest.raises(Misfit, match=r"^trees\[0\]\.left\.listed\[2\]" + message):
         compiled(tree)
+
+
+def weigh(rows):
+    return sum([row["count"] * row["inner"]["weight"] for row in rows])
+
+
+def test_dicts_are_read_by_key_whatever_their_strings_and_order():
+    rows = [{"count": k, "inner": {"weight": 0.5, "unused": 9.0}} for k in range(4)]
+    assert (weigh_natively := tanoak.jit(weigh))(rows) == 3.0
+    assert weigh_natively(json.loads(json.dumps(rows))) == 3.0
+    rows[2]["inner"] = {"unused": 9.0, "weight": 1.5}
+    assert weigh_natively(rows) == 5.0
 
 
 def test_a_cycle_is_refused_by_code_for_trees(compiled):
