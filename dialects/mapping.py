@@ -139,11 +139,10 @@ class _Pairer:
             if len(wholes) == len(parts):
                 pairs = zip(wholes, parts, strict=True)
                 return Fields(batch, example, [self.pair(a.type, b.type) for a, b in pairs])
-        are_tensors = isinstance(batch, TensorType) and isinstance(example, TensorType)
-        if are_tensors and batch.shape == example.shape and len(batch.shape) == 1:
-            with_batch_inside = batch.element_type != example.element_type
-            if with_batch_inside:
-                return Elements(batch, example, self.pair(batch.element_type, example.element_type))
+        if isinstance(batch, TensorType) and isinstance(example, TensorType):
+            elements = batch.element_type, example.element_type
+            if batch.shape == example.shape and len(batch.shape) == 1 and len({*elements}) == 2:
+                return Elements(batch, example, self.pair(*elements))
         raise Mismatch(f"{batch} is not a batch of {example} along axis {self.axis}")
 
     def _has_slices(self, batch: Shaped, example: Attribute) -> bool:

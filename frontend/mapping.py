@@ -77,8 +77,8 @@ class Vmap(Transform):
         """Those of an argument. One that is passed by keyword has no position, and is mapped."""
         if position is None:
             return 0
-        is_listed = isinstance(self.in_axes, Prefix)
-        return dict(self.in_axes.parts).get(position) if is_listed else self.in_axes
+        axes = self.in_axes
+        return dict(axes.parts).get(position) if isinstance(axes, Prefix) else axes
 
 
 def batch_hints(hints: Hints, batch: object, maps: Sequence[Axes]) -> Hints:

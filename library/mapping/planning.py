@@ -36,7 +36,6 @@ from ...frontend.types import (
 from ..numpy import shapes
 from .parts import Choice, Items, Kept, Leaf, Parts, Product, Slot, Table, Unmapped
 
-
 _MOST_RANKS = 8
 
 

@@ -44,8 +44,9 @@ def _stays_below(op: Operation, length: SSAValue, copy: Copy) -> bool:
 def _is_access(op: Operation, copy: Copy) -> bool:
     if isinstance(op, core.MatmulOp):
         return core.DEFERRED not in op.attributes
-    is_element = isinstance(op, core.LoadOp | core.StoreOp) and op.index is not None
-    return isinstance(op, core.NumericOp) or (is_element and op.layout == copy.store.layout)
+    if isinstance(op, core.LoadOp | core.StoreOp):
+        return op.index is not None and op.layout == copy.store.layout
+    return isinstance(op, core.NumericOp)
 
 
 def _is_known_at(value: SSAValue, place: Operation) -> bool:
