@@ -106,7 +106,8 @@ class Specialisation:
 
     def _translated(self, error: Exception, log: Log | None) -> Exception:
         if isinstance(error, NewOutcome):
-            return Retry(self.disproved, self.observed | {error.observation}, log)
+            samples = log.samples() if log else frozenset()
+            return Retry(self.disproved, self.observed | samples | {error.observation}, log)
         if not (disproved := disproved_by(error)) <= self.disproved:
             return Retry(self.disproved | disproved, self.observed, log)
         return finished(error, self.exceptions) if isinstance(error, RunError) else error

@@ -41,6 +41,7 @@ from .types import (
     Enum,
     Function,
     List,
+    Opaque,
     Record,
     Scalar,
     Static,
@@ -89,7 +90,7 @@ class ArgumentTypes:
         self._linked: dict[Hashable, Record] = {}
         """The records of non-generic recursive classes, by the classes of their fields."""
         self._open: list[object] = []
-        self._derived = False
+        self._derived = self._is_outer = False
         self._repeats = False
         """Whether an instance of the present value has been met twice."""
         self._surveyed: dict[int, object] = {}
@@ -100,8 +101,9 @@ class ArgumentTypes:
         """The records of the captured variables that the program assigns, by `variable_key`."""
         self.keys_at: dict[Hashable, set[Hashable]] = {}
 
-    def of(self, value: object, hints: Hints, name: str) -> Type:
-        self._derived = DERIVED in hints.marks
+    def of(self, value: object, hints: Hints, name: str, is_outer: bool = False) -> Type:
+        """No derivative is by a value that `is_outer`, so any part of it may stay in CPython."""
+        self._derived, self._is_outer = DERIVED in hints.marks, is_outer
         try:
             type = self._whole_type(value, hints, name)
         except _ContainsItself:
@@ -176,6 +178,8 @@ class ArgumentTypes:
             return _PLAIN[hint.cls]
         if type(value) is hint.cls and self.classes.is_known_recursive(hint.cls):
             return self._record(value, path)
+        if self._is_outer and _stays_in_python(value):
+            return Opaque(type(value), value)
         if problem := unsupported_subclass(value):
             raise UsageError(f"{spell(path)}: {problem}")
         if hint.cls in WEAK_SCALARS:
@@ -368,8 +372,20 @@ class ArgumentTypes:
 
 def are_mixed(types: Iterable[Type]) -> bool:
     """Whether a dict with values of these types is better held as a record with fixed keys."""
-    kinds = {widest(t).kind if is_number(t) else family(t) for t in types if t != NEVER}
+    types = [each for each in types if each != NEVER]
+    kinds = {widest(t).kind if is_number(t) else family(t) for t in types}
+    if kinds == {Dict}:  # Dicts that meet would pool the types of their values.
+        inner = (t.values.element for t in types if isinstance(t, Dict))
+        kinds = {Scalar if is_number(t) else family(t) for t in inner if t != NEVER}
     return len(kinds) > 1
+
+
+def _stays_in_python(value: object) -> bool:
+    """Whether it is an array of strings, objects or dates, or extends a built-in container."""
+    if isinstance(value, np.ndarray | np.generic) and not isinstance(value, str):
+        is_plain = type(value) in (np.ndarray, np.memmap) or isinstance(value, np.generic)
+        return value.dtype.kind in "USTOMmV" or not is_plain
+    return isinstance(value, list | dict | tuple | set) and bool(unsupported_subclass(value))
 
 
 def _numpy_type(value: np.ndarray | np.generic, path: Path) -> Type:

@@ -26,6 +26,9 @@ class Outcome(NamedTuple):
 Observations = frozenset[tuple[tuple[Hashable, ...], Outcome]]
 """The outcomes that runs have shown, each with the key of its call back."""
 
+SAMPLE = "sample"
+"""With a position, the key of an object that a call back gave there, and that guesses may study."""
+
 
 class Caller(NamedTuple):
     """The user's code that makes a call back, as tracebacks, warnings and logs show it."""

@@ -31,7 +31,9 @@ from .inference.program import (
     Outdated,
     Program,
 )
+from .lessons import Lessons
 from .lowering import lower
+from .markers import REACHED
 from .registry import PROGRAM_CHECKS
 from .representation import Representation
 from .source import file_of
@@ -40,6 +42,7 @@ from .tree import Block, Instance, Label, Value
 from .types import Array, Record, Static, Type, reachable
 
 _MOST_PASSES = 200
+_LESSONS = Lessons()
 
 
 class Call(NamedTuple):
@@ -60,8 +63,12 @@ def infer_call(
 ) -> tuple[Program, Instance, list[Type]]:
     """Give the entry, and the types of its parameters: the arguments, then the callable."""
     program = Program(classes, {*disproved}, call.fastmath)
+    identity = *map(id, (call.function, *call.arguments, *call.keywords.values())), call.is_strict
+    if call.observed or any(each.startswith(REACHED) for each in disproved):
+        _LESSONS.teach(identity, program)
     try:
         found = _infer_until_settled(program, call)
+        _LESSONS.keep(identity, found[0])
         if not (found[0].has_unusual_lists and any(map(_is_refused, found[0].instances.values()))):
             return found
     except CompileError:
@@ -92,7 +99,7 @@ def _infer_until_settled(program: Program, call: Call) -> tuple[Program, Instanc
                 strict=True,
             )
             types = [program.arguments.of(value, hints, name) for value, (name, hints) in values]
-            types.append(program.arguments.of(call.function, ANYTHING, "the function"))
+            types.append(program.arguments.of(call.function, ANYTHING, "the function", True))
         program.instances.clear()
         program.uncompiled.clear()
         program.key_sources.clear()

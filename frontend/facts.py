@@ -1,6 +1,7 @@
 """Whole-program facts that inference assumes optimistically, and revises."""
 
 import enum
+from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -16,6 +17,8 @@ class Fact(enum.Enum):
     """It raises an exception that it has caught."""
     TRAPS_FLOATS = enum.auto()
     """It calls `np.seterr` to have NumPy raise."""
+    ORDERS_SETS = enum.auto()
+    """It sees the order of a set that it makes, so CPython holds its sets."""
     DIFFERENTIATES = enum.auto()
     """It takes a derivative."""
     NESTS_DERIVATIVES = enum.auto()
@@ -66,26 +69,35 @@ class Escapes:
     cls: type
 
 
-AnyFact = Fact | Assigns | Varies | Channel | Linked | Escapes
+@dataclass(frozen=True)
+class Learnt:
+    """The fact that an operand of an operation, or its length, must be learnt from a run."""
+
+    place: Hashable
+    operand: int | str
+    is_length: bool
+
+
+AnyFact = Fact | Learnt | Assigns | Varies | Channel | Linked | Escapes
 
 
 class Facts:
     """The facts found so far. If one was assumed to be false, inference starts again."""
 
     def __init__(self) -> None:
-        self._found: set[AnyFact] = set()
+        self.found: set[AnyFact] = set()
         self._denied: set[AnyFact] = set()
 
     def note(self, fact: AnyFact) -> None:
-        self._found.add(fact)
+        self.found.add(fact)
 
     def holds(self, fact: AnyFact) -> bool:
-        if fact not in self._found:
+        if fact not in self.found:
             self._denied.add(fact)
-        return fact in self._found
+        return fact in self.found
 
     def drop_disproved(self) -> bool:
         """Forget the assumptions that turned out wrong, and tell whether there were any."""
-        disproved = self._denied & self._found
+        disproved = self._denied & self.found
         self._denied -= disproved
         return bool(disproved)

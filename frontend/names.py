@@ -159,6 +159,8 @@ class Scope:
         """What is live when the body of a `with`, or one before `finally`, is left in any way."""
         # These read their variables whenever they are advanced or called.
         self._always = _all_reads([*_kept_generators(nodes), *self.functions.values()])
+        if any(getattr(each, "id", None) in ("eval", "locals") for each in nodes):
+            self._always |= Names(self.locals)
         if isinstance(node, ast.FunctionDef):
             self._live_before(node.body, Names(), None)
 

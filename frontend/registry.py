@@ -78,6 +78,8 @@ class Hook(enum.Enum):
     """A routine that gives the items of any iterable, even a set, in no particular order."""
     REQUIRE_BETWEEN = enum.auto()
     """A routine of `(number, least, most, dtype)` that raises unless an int fits a dtype."""
+    WITH_PART = enum.auto()
+    """A routine of `(z, name, value)` that gives `z` with another `real` or `imag`."""
     CALL_BACK = enum.auto()
     """As `CALL`, but CPython makes the call. It also takes the error that compiling it gave."""
     CAN_CALL_BACK = enum.auto()
@@ -88,6 +90,10 @@ class Hook(enum.Enum):
     """Takes a callee, or an object and its method's name: whether it only shows its arguments."""
     KEYWORDS = enum.auto()
     """A handler that gives an `Opaque` mapping as a dict with fixed keys."""
+    LEARN = enum.auto()
+    """Takes a value, an action and a role. It does the action on each constant that runs show."""
+    LEARN_LENGTH = enum.auto()
+    """As `LEARN`, for a list that the action gets as a tuple."""
     THROW = enum.auto()
     """A handler that raises out of the program an `Opaque` exception, or a class with arguments."""
     TRAP_FLOATS = enum.auto()

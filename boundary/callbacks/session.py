@@ -15,7 +15,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from ...diagnostics import CompileError
-from ...frontend.callbacks import Outcome
+from ...frontend.callbacks import SAMPLE, Observations, Outcome
 from ...frontend.markers import NEW_OUTCOME
 from ...frontend.results import fits_word, type_of_item
 from ...frontend.types import DTYPES, Array, List, Opaque, Tuple, Type, reachable
@@ -67,6 +67,18 @@ class Log:
         """Leave them, since the call ends with an error that compiled code did not see."""
         while self.entered:
             self.entered.pop().__exit__(type(error), error, error.__traceback__)
+
+    def samples(self) -> Observations:
+        """The first object of each class that the call backs at each position have given."""
+        found: dict[tuple[Hashable, type], object] = {}
+        for position, outcome, value in self.entries.values():
+            result = value if outcome is None else value[0]
+            if id(result) in self.alive:
+                found.setdefault((position, type(result)), result)
+        return frozenset(
+            ((SAMPLE, position), Outcome(Opaque(cls, each)))
+            for (position, cls), each in found.items()
+        )
 
     @property
     def is_whole(self) -> bool:

@@ -12,7 +12,7 @@ from ..callbacks import Method
 from ..registry import FUNCTIONS, HOOKS, Builtin, Hook, look_up
 from ..templates import fields_of_template
 from ..tree import Value
-from ..types import Dict, Function, Opaque, Static, Tuple, Type, Union
+from ..types import NONE, Dict, Function, Opaque, Static, Tuple, Type, Union
 from . import lists
 from .builder import Builder, constant
 from .entries import has_constant_keys, with_entries
@@ -68,6 +68,8 @@ def call_with(
             add([on.evaluate(argument)])
             continue
         items = on.evaluate(argument.value)
+        if NONE in items.members and len(items.members) == 2:  # The other may have a known length.
+            items = b.dispatch(items, partial(_unless_none, b))
         is_alone = len(node.args) == 1 and not node.keywords and method is None
         if is_alone and _has_starred_form(callee) and not isinstance(items.type, Tuple):
             return b.call(Starred(callee.constant), items)
@@ -94,6 +96,12 @@ def call_with(
         return on.or_in_python(node, compiled, operands[0], operands[1:], keywords)
 
     return _with_keywords(on, node.keywords, keywords, call, _sees_order(callee.type))
+
+
+def _unless_none(b: Builder, items: Value) -> Value:
+    if items.type == NONE:
+        b.fail("TypeError", "the value after * must be an iterable, not NoneType")
+    return items
 
 
 def _with_keywords(

@@ -1,6 +1,7 @@
 """Infers expressions. Operators, attributes and subscripts are calls into the library's tables."""
 
 import ast
+import copy
 import operator
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import partial, reduce
@@ -15,7 +16,7 @@ from ..names import defaults_of, scope_of
 from ..registry import HOOKS, IGNORE_ORDER, Hook
 from ..templates import CONVERSIONS, as_f_string
 from ..tree import Label, Proxy, Value
-from ..types import Function, Tuple, Union
+from ..types import Array, Function, Tuple, Union
 from . import integers, lists, narrowing, streams
 from .builder import UNBOUND, Variable, constant
 from .call_sites import call_with
@@ -25,6 +26,7 @@ from .fallback import compile_or_call_back
 from .frames import Frame, inherit_captures, make_function
 from .records import instance_dict, new_record
 from .recovery import REFUSED, MetRefused
+from .reflection import reflected
 from .resuming import note_site
 from .streams import Stream, for_each, stream_of
 
@@ -101,6 +103,10 @@ class Expressions:
 
     def _evaluate(self, node: ast.expr) -> Value:
         b, evaluate = self.b, self.evaluate
+        if isinstance(node, ast.Call | ast.Subscript) and (
+            found := reflected(self.frame, node, evaluate)
+        ):
+            return found
         match node := as_f_string(node):
             case ast.Constant(int(number)) if number > integers.LARGEST:
                 raise b.error("this integer needs more than 64 bits; write it as a float")
@@ -380,6 +386,8 @@ class Expressions:
         match target:
             case ast.Name(name):
                 self.frame.assign(name, value)
+            case _ if self.update_part(target, lambda _: value):
+                pass
             case ast.Attribute(owner, name):
                 b.call(setattr, self.evaluate(owner), constant(name), value)
             case ast.Subscript(owner, index):
@@ -395,6 +403,21 @@ class Expressions:
                 for each, item in zip(targets, b.parts(items), strict=True):
                     self.assign(each.value if isinstance(each, ast.Starred) else each, item)
         b.position = outer
+
+    def update_part(self, target: ast.expr, updated: Callable[[Value], Value]) -> bool:
+        """Assign `z.real` or `z.imag[index]` through the complex array, if the target is such."""
+        b, part = self.b, target.value if isinstance(target, ast.Subscript) else target
+        if not (isinstance(part, ast.Attribute) and part.attr in ("real", "imag")):
+            return False
+        undo, whole = b.savepoint(), self.evaluate(part.value)
+        if not (isinstance(whole.type, Array) and whole.type.dtype.kind == "c"):
+            undo()
+            return False
+        key = self.evaluate(target.slice) if isinstance(target, ast.Subscript) else constant(...)
+        old, name = b.call(operator.getitem, whole, key), constant(part.attr)
+        new = updated(b.call(copy.copy, b.call(getattr, old, name)))
+        b.call(operator.setitem, whole, key, b.call(HOOKS[Hook.WITH_PART], old, name, new))
+        return True
 
     def _destructure(self, value: Value, targets: Sequence[ast.expr]) -> Sequence[Value]:
         star = next((i for i, each in enumerate(targets) if isinstance(each, ast.Starred)), None)

@@ -138,6 +138,13 @@ class Frame:
         share_cells(self.b, self.closure.function.__code__, outer)
 
     def read(self, name: str) -> Value:
+        b, message = self.b, f"variable '{name}' is read before it is assigned"
+        if self._owner(name) is None:
+            return self._read_outer(name)
+        return if_set(b, self.peek(name), lambda v: v, lambda: b.fail("UnboundLocalError", message))
+
+    def peek(self, name: str) -> Value:
+        """A variable's value, which may be `unbound`."""
         b, owner = self.b, self._owner(name)
         if owner is None:
             return self._read_outer(name)
@@ -147,8 +154,7 @@ class Frame:
         if owner._is_cell(name):
             value = read_field(b, value, "contents")
         self._require_fresh(value)
-        message = f"variable '{name}' is read before it is assigned"
-        return if_set(b, value, lambda v: v, lambda: b.fail("UnboundLocalError", message))
+        return value
 
     def assign(self, name: str, value: Value) -> None:
         if (owner := self._owner(name)) is None:

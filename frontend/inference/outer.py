@@ -6,12 +6,14 @@ from ...diagnostics import UsageError
 from .. import steps
 from ..callables import Partial, has_stand_in
 from ..references import MISSING, Reference
+from ..results import fits_word
 from ..subclasses import unsupported_subclass
 from ..tree import Value
 from ..types import INT, Function, Static, Tuple, Type, reachable
-from .builder import Builder
+from .builder import Builder, constant
 from .program import is_fixed_by_convention
 from .rebinding import is_rebound, read_rebound
+from .tags import rounded_int
 
 
 def read_outer(b: Builder, reference: Reference) -> Value | None:
@@ -24,6 +26,9 @@ def read_outer(b: Builder, reference: Reference) -> Value | None:
         return None
     if isinstance(contents, str | int) and (problem := unsupported_subclass(contents)):
         raise b.error(f"{reference.name}: {problem}")
+    if isinstance(contents, int) and not fits_word(contents) and contents.bit_length() < 1024:
+        pin()
+        return rounded_int(b, constant(float(contents)))
     if isinstance(contents, slice):
         pin()
         return b.call(slice, *map(b.literal, (contents.start, contents.stop, contents.step)))

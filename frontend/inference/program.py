@@ -307,7 +307,7 @@ class Program:
 
     def input_type(self, reference: Reference, value: object) -> Type:
         if reference not in self.inputs:
-            self.inputs[reference] = self.arguments.of(value, ANYTHING, reference.name)
+            self.inputs[reference] = self.arguments.of(value, ANYTHING, reference.name, True)
         return self.inputs[reference]
 
 

@@ -34,6 +34,13 @@ class Diverged(Exception):
     """Control does not reach the next step. Whoever opened the present block catches it."""
 
 
+class NeedsValue(NeedsInlining):
+    """A value, or a list's length, that a run can show if no inlining does. See `fallback`."""
+
+    value: Value
+    is_length: bool
+
+
 def constant(value: Any) -> Value:
     if isinstance(value, enum.Enum):
         type_: Type = Enum(type(value))
@@ -125,7 +132,13 @@ class Recorder:
         message = (
             f"{what} must be known at compile time; write it as a literal or a global constant"
         )
-        raise self.error(message, NeedsInlining)
+        raise self.unknown(value, message)
+
+    def unknown(self, value: Value, message: str, is_length: bool = False) -> CompileError:
+        error = self.error(message, NeedsValue)
+        assert isinstance(error, NeedsValue)
+        error.value, error.is_length = value, is_length
+        return error
 
     def record_write(self, target: Value, resizes: bool = False) -> None:
         self.program.written.add(target.type)

@@ -274,6 +274,8 @@ class Statements(Cleanups):
         match node.target:
             case ast.Name(name):
                 self.frame.assign(name, updated(self.frame.read(name)))
+            case _ if self.update_part(node.target, updated):
+                pass
             case ast.Attribute(owner, name):
                 self._update(getattr, setattr, self.evaluate(owner), constant(name), updated)
             case ast.Subscript(owner, index):

@@ -6,7 +6,7 @@ from functools import reduce
 from .. import steps
 from ..tagged import EXACT_BELOW, TAGS, is_tagged, payload_type
 from ..tree import Value
-from ..types import BOOL, FLOAT, INT, Scalar, Type, is_kind
+from ..types import BOOL, FLOAT, INT, Scalar, Type, is_kind, join
 from .recorder import Recorder, constant
 
 
@@ -15,6 +15,11 @@ def make(
 ) -> Value:
     """A tagged number. If it is known to be `one_of` some values, it keeps their bounds."""
     return b.emit(steps.Make([tag, payload]), type, parts=[tag, payload], bounds=int_bounds(one_of))
+
+
+def rounded_int(b: Recorder, payload: Value) -> Value:
+    """An int that is held in a whole float, and so may be of any size that a float has."""
+    return make(b, join(INT, FLOAT), constant(TAGS[INT]), payload)
 
 
 def int_bounds(values: Sequence[Value]) -> tuple[int, int] | None:

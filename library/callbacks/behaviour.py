@@ -32,11 +32,12 @@ _PURE_MODULES = (
     *("math", "cmath", "re", "json", "datetime", "calendar", "decimal", "fractions", "string"),
     *("textwrap", "unicodedata", "operator", "statistics", "posixpath", "struct"),
     *("numpy", "numpy.linalg", "numpy.fft", "numpy.lib", "numpy.polynomial", "scipy"),
+    *("tanoak.library.scipy.linear_calls", "tanoak.library.scipy.fitting"),
 )
 _PURE_BUILTINS = frozenset([
     abs, all, any, ascii, bin, bool, bytes, complex, divmod, float, format, getattr, hasattr, hash,
-    hex, int, len, list, max, min, oct, pow, repr, round, sorted, str, sum, tuple,
-    helpers.Items, helpers.keys_of, helpers.rebuilt, helpers.throw_new,
+    hex, int, len, list, max, min, oct, pow, repr, round, sorted, str, sum, tuple, set, frozenset,
+    helpers.Items, helpers.keys_of, helpers.rebuilt, helpers.throw_new, helpers.values_of,
 ])  # fmt: skip
 _IMPURE_NAMES = (
     *("load", "save", "dump", "fromfile", "tofile", "genfromtxt", "memmap", "open", "read"),
@@ -60,6 +61,7 @@ _INSPECTED_MODULES = *_IMMUTABLE_MODULES, "pandas", "numpy", "scipy", "builtins"
 _INSPECTING_METHODS = frozenset([
     "advance", "astype", "copy", "count", "get", "items", "keys", "max", "mean", "min", "std",
     "sum", "to_list", "to_numpy", "tolist", "unique", "values", "var",
+    "difference", "intersection", "issubset", "issuperset", "symmetric_difference", "union",
 ])  # fmt: skip
 
 

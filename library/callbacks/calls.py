@@ -9,7 +9,7 @@ from typing import Any
 
 from ...diagnostics import CompileError, Position
 from ...frontend import steps
-from ...frontend.callbacks import Callback, Caller, Method, Outcome, Subject
+from ...frontend.callbacks import SAMPLE, Callback, Caller, Method, Outcome, Subject
 from ...frontend.facts import Fact
 from ...frontend.inference import integers
 from ...frontend.inference.builder import Builder, constant
@@ -35,7 +35,8 @@ from ...frontend.types import (
     reachable,
 )
 from ..python.kernels import is_in_routine
-from ..python.routines.callbacks import in_python
+from ..python.routines.callbacks import in_python, in_python_again
+from ..scipy import linear_calls
 from . import helpers, turns
 from .behaviour import Behaviour, behaviour_of
 from .dependence import Flow
@@ -49,8 +50,10 @@ UNKNOWN_TYPE = Opaque(object)
 """What `explain` goes on with, after a call back that has never run."""
 
 _GIVE_TEXT = str, repr, ascii, format
+_IN_RULES = linear_calls.change, linear_calls.transposed
 _RAISE = helpers.throw, helpers.throw_new
-_GIVE_VALUES = *_GIVE_TEXT, *_RAISE, len, float, int, bool, hash, operator.mod
+_GIVE_VALUES = *_GIVE_TEXT, *_RAISE, len, float, int, bool, hash, operator.mod, helpers.values_of
+_GIVE_VALUES += _IN_RULES
 _NEVER_WRITE = *_GIVE_VALUES, getattr, operator.getitem
 _NEED_ORIGINALS = operator.is_, operator.is_not, super, isinstance, type, vars, setattr, delattr
 
@@ -58,6 +61,11 @@ _NEED_ORIGINALS = operator.is_, operator.is_not, super, isinstance, type, vars, 
 @builtin(in_python, splits_unions=False)
 def _(b: Builder, function: Value, /, *arguments: Value, **keywords: Value) -> Value:
     return call_as_written(b, function, arguments, keywords)
+
+
+@builtin(in_python_again, splits_unions=False)
+def _(b: Builder, example: Value, function: Value, /, *given: Value, **named: Value) -> Value:
+    return call_back(b, function, given, named, expected=example.type)
 
 
 @provides(Hook.CALL_BACK)
@@ -174,10 +182,13 @@ def _outcomes(
     keywords: Keywords,
     expected: Type | None,
 ) -> tuple[Outcome, ...]:
+    if callee.constant is helpers.values_of:  # The values that it has given no longer reach it.
+        return ()
     seen = sorted((each for site, each in b.program.observed if site == key), key=repr)
     found = [each for each in seen if not each.is_raised or b.catches.for_class(_class_of(each))]
     may_guess = guess_at(str(key[0])) not in b.program.disproved and not _is_in_failed_statement(b)
     may_guess |= callee.constant in _GIVE_TEXT  # That is no guess, and no other type is awaited.
+    may_guess |= callee.constant in _IN_RULES
     if is_discarded:
         found.append(Outcome(NONE))
     elif (
@@ -185,12 +196,18 @@ def _outcomes(
         and all(each.is_raised for each in seen)
         and (guess := expected or guessed_result(callee, arguments, keywords))
     ):
-        found.append(Outcome(guess))
+        found.append(Outcome(_with_sample(b, key[0], guess)))
         b.program.has_unexplored_code |= callee.constant not in _GIVE_TEXT
     if callee.constant == Method("advance") and arguments[0].type == Opaque(helpers.Items):
         b.program.has_unexplored_code |= not seen
         found.append(Outcome(Static(helpers.End)))
     return (*dict.fromkeys(found),)
+
+
+def _with_sample(b: Builder, place: object, guess: Type) -> Type:
+    """A guess that proved right has no observation of its own, but a run may have left a sample."""
+    given = (each.result for key, each in b.program.observed if key == (SAMPLE, place))
+    return next((each for each in given if each == guess), guess)
 
 
 def _class_of(outcome: Outcome) -> Any:

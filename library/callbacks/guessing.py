@@ -12,7 +12,7 @@ import typing
 import warnings
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from itertools import chain
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -66,6 +66,8 @@ def guessed_result(
         return known
     if function is helpers.rebuilt:
         return Opaque(arguments[0].constant)
+    if held := _held_by_sample(function, arguments):
+        return held
     if sampled := sampled_result(callee, arguments, keywords):
         return sampled
     if of_pandas := likely_result(function, arguments):
@@ -97,6 +99,25 @@ def sampled_result(
             given = chain(map(_sample, arguments), *segments)
             return type_of_item([callee.constant(*given, **named)], 0)
     return None
+
+
+def _held_by_sample(function: object, arguments: Sequence[Value]) -> Type | None:
+    """The type of an attribute or an item of a sample, found without running any of its code."""
+    if len(arguments) < 2 or not isinstance(owner := arguments[0].type, Opaque):
+        return None
+    sample, key = owner.sample, arguments[1].constant
+    held: list[object] = []
+    if function is getattr and isinstance(key, str) and sample is not None:
+        found = inspect.getattr_static(sample, key, getattr)
+        held = [] if found is getattr or hasattr(type(found), "__get__") else [found]
+    elif function is operator.getitem and isinstance(sample, dict):
+        is_there = isinstance(key, str | int) and dict.__contains__(sample, key)
+        held = [dict.__getitem__(sample, key)] if is_there else [*islice(dict.values(sample), 1)]
+    elif function is operator.getitem and arguments[1].type == INT:
+        base = next((each for each in (list, tuple) if isinstance(sample, each)), None)
+        with suppress(IndexError):
+            held = [base.__getitem__(sample, key if type(key) is int else 0)] if base else []
+    return type_of_item(held, 0, is_shared=True) if held else None
 
 
 def _annotated(function: Any) -> Type | None:

@@ -3,11 +3,15 @@
 A cached program imports this module, so it imports nothing heavy.
 """
 
-from collections.abc import Iterable, Mapping
-from typing import NoReturn
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NoReturn
+
+import numpy as np
 
 from ...frontend.callbacks import Known
 from ...frontend.holes import with_holes_filled
+
+_MOST_NEIGHBOURS = 12
 
 
 class End:
@@ -26,6 +30,18 @@ class Items:
 
 def keys_of(mapping: Mapping[str, object]) -> Known:
     return Known((*mapping,))
+
+
+def values_of(role: str, value: object, neighbours: Sequence[object]) -> Known:
+    """See `learning.py`."""
+    others = neighbours if len(neighbours) <= _MOST_NEIGHBOURS else ()
+    return Known((role, *map(_plain, (value, *others))))
+
+
+def _plain(value: Any) -> object:
+    if isinstance(value, tuple | list):
+        return (*map(_plain, value),)
+    return value.item() if isinstance(value, np.generic) else value
 
 
 def rebuilt(cls: type[BaseException], template: str, *numbers: object) -> BaseException:

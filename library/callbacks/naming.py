@@ -15,11 +15,14 @@ from ...frontend.tree import Value
 from ...frontend.types import Function, Opaque, Static, Type
 from . import helpers
 
+LEARNING = "a value for which there is no code yet"
+
 _SYNTAX: dict[object, str] = {
     operator.getitem: "a subscript of {}",
     operator.setitem: "an assignment to an item of {}",
     operator.contains: "'in' on {}",
     helpers.Items: "a loop over {}",
+    helpers.values_of: LEARNING,
     helpers.keys_of: "'**' on {}",
     helpers.throw: "raising {}",
     helpers.throw_new: "raising {}",
@@ -44,6 +47,8 @@ def name_of_routine(b: Builder, callee: Value) -> str | None:
     """If a routine calls back to a helper of its own, the user's call that it stands for."""
     module = getattr(callee.constant, "__module__", None) or ""
     if not inspect.isfunction(callee.constant) or not module.startswith("tanoak."):
+        return None
+    if callee.constant is helpers.values_of:
         return None
     for closure, position, written in zip(b.inlined, b.inlined[1:], b.inlined[2:], strict=False):
         is_routine = isinstance(closure, Closure) and holds_routines(closure.function.__module__)

@@ -121,7 +121,8 @@ def sizes_of(b: Builder, value: Value) -> list[Value]:
     """What a `shape` argument names."""
     items = b.known_items(value)
     if items is None and isinstance(value.type, List):
-        raise b.error("a shape's length must be known at compile time; write it as a tuple")
+        message = "a shape's length must be known at compile time; write it as a tuple"
+        raise b.unknown(value, message, is_length=True)
     return [as_integer(b, each) for each in ([value] if items is None else items)]
 
 

@@ -21,7 +21,7 @@ _STALE = (
 def _refuse_stale_parts(instances: Iterable[Instance]) -> None:
     for instance in instances:
         if any(map(_writes_complex, instance.body.all_steps())):
-            _Scan().visit(instance.body)
+            _Scan(instance.body).visit(instance.body)
 
 
 PROGRAM_CHECKS.append(_refuse_stale_parts)
@@ -49,7 +49,11 @@ def _source_of(part: Value) -> Value | None:
 class _Scan:
     """Finds reads of stale parts. It goes through a function in order, and twice through a loop."""
 
-    def __init__(self) -> None:
+    def __init__(self, body: Block) -> None:
+        self._same: dict[Value, Value] = {}
+        for step in reversed([*body.all_steps()]):  # Inner loops come first.
+            if isinstance(step, steps.Loop):
+                self._follow_updates(step)
         self._born: dict[Value, int] = {}
         self._clock = 0
         self._parts: dict[Value, Step | None] = {}
@@ -68,6 +72,19 @@ class _Scan:
                 self.visit(inner, repeats)
             self._define(step.results)
 
+    def _follow_updates(self, loop: steps.Loop) -> None:
+        """An array that a loop only updates in place is still the one that it was given."""
+        code = loop.body.all_steps()
+        jumps = [each for each in code if isinstance(each, steps.Jump) and each.label is loop.label]
+        for at, (carried, first) in enumerate(
+            zip(loop.body.parameters[1:], loop.initial, strict=True)
+        ):
+            if all(carried in self._history(each.operands[at]) for each in jumps):
+                self._same |= dict.fromkeys([carried, *loop.results[at : at + 1]], first)
+
+    def _history(self, array: Value) -> list[Value]:
+        return [array, *(self._history(self._same[array]) if array in self._same else ())]
+
     def _define(self, values: Iterable[Value]) -> None:
         for value in values:
             self._born[value] = self._clock = self._clock + 1
@@ -82,7 +99,9 @@ class _Scan:
         )
 
     def _is_newer(self, target: Value, part: Value) -> bool:
-        return target.fresh and self._born.get(target.root, 0) > self._born[part]
+        first = self._history(target.root)[-1]
+        is_fresh = target.fresh or first.fresh
+        return is_fresh and self._born.get(first.root, 0) > self._born[part]
 
 
 def _may_reach(target: Value, source: Value | None) -> bool:

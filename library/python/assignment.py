@@ -5,6 +5,7 @@ import inspect
 import types
 
 from ...frontend.classes import (
+    declared_fields,
     is_frozen,
     is_library,
 )
@@ -18,7 +19,15 @@ from ...frontend.registry import builtin
 from ...frontend.tree import Value
 from ...frontend.types import Record
 from .chosen_fields import is_chosen_at_run_time, write_chosen
-from .objects import draft_of, field_names, name_in, own_field, users_hook
+from .objects import (
+    descriptor_of,
+    draft_of,
+    field_names,
+    has_own_setter,
+    name_in,
+    own_field,
+    users_hook,
+)
 
 
 @builtin(setattr, splits_unions=False)
@@ -67,6 +76,8 @@ def _set_plainly(b: Builder, owner: Value, name: Value, value: Value) -> None:
     cls, label = class_of(owner.type), name_in(b, name)
     if isinstance(setter := getattr(cls, label, None), property) and setter.fset:
         b.call(setter.fset, owner, value)
+    elif has_own_setter(cls, label) and not declared_fields(cls):
+        b.call(b.call(getattr, descriptor_of(b, cls, label), constant("__set__")), owner, value)
     else:
         require_plain_field(b, cls, label)
         set_field(b, owner, label, value)

@@ -1,7 +1,10 @@
-"""`getattr` and `setattr` of a name that is chosen at run time, as a search of the fields."""
+"""`getattr` and `setattr` of a name that is chosen at run time, as a search of the fields.
+
+Any other name is learnt from the run that first has it.
+"""
 
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from inspect import isroutine
 
 from ...frontend.cached_properties import property_of
@@ -9,8 +12,20 @@ from ...frontend.classes import is_library
 from ...frontend.inference.builder import Builder, constant
 from ...frontend.inference.narrowing import class_of
 from ...frontend.inference.program import NeedsName
+from ...frontend.registry import HOOKS, Hook
+from ...frontend.tagged import is_number
 from ...frontend.tree import Value
-from ...frontend.types import STR, Function, Record, Static, Type, family, is_kind, members_of
+from ...frontend.types import (
+    STR,
+    Function,
+    Record,
+    Scalar,
+    Static,
+    Type,
+    family,
+    is_kind,
+    members_of,
+)
 
 _UNWRITABLE = "a name that is chosen at run time must be that of a field of the value's type"
 _UNREADABLE = "a name that is chosen at run time must be that of a field, or of a method to call"
@@ -31,6 +46,8 @@ def read_chosen(b: Builder, owner: Value, name: Value) -> Value:
     names = [*fields]
     if b.callee is b.expression:
         names = [each for each in names if _is_callable(fields[each])] + _methods(owner)
+    elif not b.program.is_strict and len({_kind(each) for each in fields.values()}) > 1:
+        names = []  # The result would have the types of fields that are never asked for.
     return _search(b, name, names, _UNREADABLE, lambda label: b.call(getattr, owner, label))
 
 
@@ -43,6 +60,10 @@ def _fields(owner: Value) -> dict[str, Type]:
     assert isinstance(owner.type, Record)
     fields = {} if owner.type.is_stand_in else owner.type.fields
     return {name: type for name, type in fields.items() if not property_of(name)}
+
+
+def _kind(type: Type) -> Hashable:
+    return Scalar if is_number(type) else family(type)
 
 
 def _is_callable(type: Type) -> bool:
@@ -71,6 +92,8 @@ def _holds(field: Type, value: Type) -> bool:
 def _search(
     b: Builder, name: Value, labels: Sequence[str], missing: str, action: Callable[[Value], Value]
 ) -> Value:
+    if not (labels or b.program.is_strict):
+        return HOOKS[Hook.LEARN](b, name, action)
     if not labels:
         b.require(constant(False), "ValueError", missing)
     label = constant(labels[0])

@@ -42,6 +42,7 @@ from .objects import (
     fields_of_record,
     find_method,
     get_attribute,
+    has_own_setter,
     hook_owner,
     owner_of,
     require_no_hook,
@@ -77,12 +78,15 @@ builtin(new_exception, splits_unions=False)(
 def _construct(
     b: Builder, cls: type, arguments: Sequence[Value], keywords: Mapping[str, Value]
 ) -> Value:
-    require_no_hook(b, cls, "__new__")
+    if not _has_plain_new(cls):
+        require_no_hook(b, cls, "__new__")
     require_no_hook(b, type(cls), "__call__", "make the instance outside")
     names = list(dict.fromkeys([*(declared_fields(cls) or ()), *_assigned_by_initialisers(cls)]))
     if hook_owner(cls, "__setattr__") and not declared_fields(cls):
         names = []  # It may keep them anywhere.
     names += [name for name in b.program.classes.late.get(cls, ()) if name not in names]
+    if not declared_fields(cls):
+        names = [name for name in names if not has_own_setter(cls, name)]
     for name in names:
         require_plain_field(b, cls, name)
     draft = Draft(cls, names, b.program)
@@ -108,6 +112,21 @@ def _construct(
         ):
             fields[name] = get_attribute(b, constant(cls), constant(name))
     return new_record(b, cls, fields)
+
+
+def _has_plain_new(cls: type) -> bool:
+    """Whether each `__new__` only returns `super().__new__(cls)`."""
+    for base in cls.__mro__[:-1]:
+        if "__new__" not in vars(base) or base.__module__ == "typing":
+            continue
+        node = definition_of(base.__new__) if inspect.isfunction(base.__new__) else None
+        if not (isinstance(node, ast.FunctionDef) and node.args.args):
+            return False
+        body, this = node.body[bool(ast.get_docstring(node)) :], node.args.args[0].arg
+        parents = "super()", "object", f"super({base.__name__}, {this})"
+        if [*map(ast.unparse, body)] not in ([f"return {p}.__new__({this})"] for p in parents):
+            return False
+    return True
 
 
 @attribute(super, "__init__")

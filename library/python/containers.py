@@ -2,6 +2,8 @@
 
 import enum
 import operator
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -15,6 +17,7 @@ from ...frontend.inference.narrowing import class_of
 from ...frontend.inference.records import new_record
 from ...frontend.inference.streams import Indexed, fold, mapped, stream_of, unrolled
 from ...frontend.registry import builtin, method
+from ...frontend.tagged import is_number
 from ...frontend.tree import Buffer, Value
 from ...frontend.types import (
     INT,
@@ -26,6 +29,7 @@ from ...frontend.types import (
     Scalar,
     Static,
     Tuple,
+    Union,
     family,
     members_of,
 )
@@ -68,7 +72,11 @@ def get_item(b: Builder, owner: Value, key: Value) -> Value:
     owner = unnamed(b, enums.plain(b, owner))
     match owner.type:
         case Array():
-            return indexing.get(b, owner, key)
+            return _by_ranks(b, key, partial(indexing.get, b, owner))
+        case Scalar(weak=False) if key.type == Tuple(()):
+            return owner
+        case Scalar(weak=False) if key.constant is None:
+            return b.call(np.atleast_1d, owner)
         case Dict():
             return b.call(dicts.look_up, owner, key)
         case Record() if has_constant_keys(owner):
@@ -139,10 +147,23 @@ def _(b: Builder, owner: Value, key: Value, value: Value) -> Value:
     return b.dispatch(owner, lambda o: b.dispatch(key, lambda k: _set_item(b, o, k, value)))
 
 
+def _by_ranks(b: Builder, key: Value, action: Callable[[Value], Value]) -> Value:
+    """`action` of each form of a subscript whose items may be arrays of several kinds."""
+    for at, type in enumerate(key.type.items if isinstance(key.type, Tuple) else ()):
+        if isinstance(type, Union) and not is_number(type):
+
+            def arm(member: Value, at: int = at) -> Value:
+                items = b.parts(key)
+                return _by_ranks(b, b.tuple([*items[:at], member, *items[at + 1 :]]), action)
+
+            return b.dispatch(b.part(key, at), arm)
+    return action(key)
+
+
 def _set_item(b: Builder, owner: Value, key: Value, value: Value) -> None:
     match owner.type:
         case Array():
-            b.dispatch(value, lambda member: indexing.put(b, owner, key, member))
+            _by_ranks(b, key, lambda k: b.dispatch(value, partial(indexing.put, b, owner, k)))
         case List() if owner.type == WORDS:
             b.perform(steps.ListSet(owner, key, value))
         case List(frozen=False) if is_slice(key):

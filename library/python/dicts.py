@@ -17,7 +17,7 @@ from ...frontend.inference.entries import (
     possible_keys,
 )
 from ...frontend.inference.records import new_record
-from ...frontend.inference.streams import Indexed, Pushed, is_iterator, iterator
+from ...frontend.inference.streams import Indexed, Pushed, Stream, is_iterator, iterator
 from ...frontend.registry import builtin, method
 from ...frontend.tree import Buffer, Value
 from ...frontend.types import INT, NEVER, NONE, Array, Dict, List, Tuple, Type, members_of
@@ -43,7 +43,7 @@ def _(b: Builder, source: Value | None = None, /, **named: Value) -> Value:
         b.call(dicts.update, result, b.tuple(pairs))
         return result
     # Gathered first, a generator's items cannot seem to depend on the writes to the new dict.
-    if is_iterator(source) and (is_spread or isinstance(source.constant.stream, Pushed)):
+    if is_iterator(source) and (is_spread or _is_gathered(source.constant.stream)):
         source = b.call(tuple, source)
     if isinstance(source.type, Tuple) and all(map(_is_pair, source.type.items)):
         rows = [b.parts(pair) for pair in (*b.parts(source), *pairs)]
@@ -68,6 +68,11 @@ def _(b: Builder, source: Value | None = None, /, **named: Value) -> Value:
         b.call(dicts.update, result, source)
     b.call(dicts.update, result, b.tuple(pairs))
     return result
+
+
+def _is_gathered(stream: Stream) -> bool:
+    """The items of an unrolled one may have constant keys, and values of different types."""
+    return isinstance(stream, Pushed) or stream.unrolled is not None
 
 
 def _is_spread(b: Builder) -> bool:

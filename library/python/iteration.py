@@ -28,7 +28,7 @@ from ...frontend.inference.streams import (
 )
 from ...frontend.registry import IGNORE_ORDER, builtin
 from ...frontend.tree import Label, Value
-from ...frontend.types import STR, Array, Dict, List, Opaque, Record, Static, Tuple, Union
+from ...frontend.types import STR, Array, Dict, List, Opaque, Record, Scalar, Static, Tuple, Union
 from ..callbacks.objects import items_of_object
 from ..numpy import indexing, shapes
 from . import enums, record_dicts
@@ -82,7 +82,10 @@ def _stream(b: Builder, iterable: Value) -> Stream:
         return mapped(
             codes, lambda code: b.call(strings.text, lists.list_of(b, [code], frozen=True))
         )
-    raise b.python_error(f"a value of type {iterable.type} cannot be iterated over", iterable)
+    message = f"a value of type {iterable.type} cannot be iterated over"
+    if isinstance(iterable.type, Scalar | Array) and issubclass(TypeError, b.catches.handled):
+        b.fail("TypeError", message)  # That is how a program tests for a single number.
+    raise b.python_error(message, iterable)
 
 
 def _tuple_items(b: Builder, items: Value) -> Indexed:

@@ -6,6 +6,7 @@ import inspect
 import types
 import typing
 from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -89,7 +90,8 @@ def find_method(b: Builder, receiver: Value, name: str, after: type | None = Non
     if isinstance(member, classmethod):
         return bind(b, constant(member.__func__), constant(cls))
     if _is_descriptor(member):
-        raise b.error(f"the descriptor '{cls.__name__}.{name}' cannot be compiled; use a property")
+        get = b.call(getattr, descriptor_of(b, owner, name), constant("__get__"))
+        return b.call(get, constant(None) if is_class else receiver, constant(cls))
     value = read_outer(b, Reference(owner if after else cls, name))
     if is_class:
         return value
@@ -101,6 +103,34 @@ def find_method(b: Builder, receiver: Value, name: str, after: type | None = Non
     if isinstance(member, staticmethod) or not hasattr(type(member), "__get__") or value is None:
         return value
     return bind(b, value, receiver)
+
+
+@dataclass(frozen=True)
+class _Members:
+    """What the body of a class holds, as attributes that no descriptor computes."""
+
+    cls: type
+
+    def __getattr__(self, name: str) -> object:
+        if name.startswith("__") or name == "cls":
+            raise AttributeError(name)
+        return inspect.getattr_static(self.cls, name)
+
+
+_members_of = functools.lru_cache(maxsize=1024)(_Members)
+
+
+def descriptor_of(b: Builder, cls: type, name: str) -> Value:
+    found = read_outer(b, Reference(_members_of(cls), name))
+    if found is None or not isinstance(found.type, Record):
+        raise b.error(f"the descriptor '{cls.__name__}.{name}' cannot be compiled; use a property")
+    return found
+
+
+def has_own_setter(cls: type, name: str) -> bool:
+    """Whether the user's own `__get__` and `__set__` read and assign this attribute."""
+    member = inspect.getattr_static(cls, name, None)
+    return _is_descriptor(member) and hasattr(type(member), "__set__")
 
 
 def _is_descriptor(member: object) -> bool:
@@ -160,7 +190,8 @@ def get_attribute(b: Builder, owner: Value, name: Value, default: Value | None =
     label = name_in(b, name)
     if default is not None and _is_computed(b, owner, label):
         return _unless_missing(b, lambda: get_attribute(b, owner, name), lambda: default)
-    if (field := own_field(b, owner, label)) is None:
+    is_intercepted = has_methods(owner) and has_own_setter(class_of(owner.type), label)
+    if is_intercepted or (field := own_field(b, owner, label)) is None:
         return _of_class(b, owner, label, default, is_certain=True)
 
     def unset() -> Value:

@@ -39,7 +39,15 @@ from ...frontend.types import (
     join,
 )
 from ..numpy import elementwise, indexing, products
-from . import enums, float_errors, mixed_arguments, record_dicts, scalars, tagged_arithmetic
+from . import (
+    enums,
+    float_errors,
+    mixed_arguments,
+    record_dicts,
+    scalars,
+    tagged_arithmetic,
+    wide_ints,
+)
 from .objects import find_method, has_methods, is_generated, unnamed
 from .routines import containers, dicts, strings
 from .routines.callbacks import in_python
@@ -101,7 +109,8 @@ def _built_in(b: Builder, name: str, x: Value, y: Value) -> Value:
     if not (name in ("eq", "ne") and x.type == y.type):
         x, y = enums.plain(b, x), enums.plain(b, y)
     if isinstance(x.type, Scalar) and isinstance(y.type, Scalar):
-        return _raising(b, name, scalars.binary(b, name, x, y), x, y)
+        wide = wide_ints.operate(b, name, x, y)
+        return wide or _raising(b, name, scalars.binary(b, name, x, y), x, y)
     if _is_numpy(x, y, name) or _is_numpy(y, x, name):
         return (
             products.matmul(b, x, y)

@@ -7,9 +7,10 @@ callee's named parameters are filled. What is left goes to its `*args` as one li
 
 import inspect
 import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
@@ -22,10 +23,10 @@ from ...frontend.inference.builder import Builder, constant
 from ...frontend.inference.call_sites import SPREAD
 from ...frontend.inference.frames import Closure
 from ...frontend.inference.program import NeedsName
-from ...frontend.registry import FUNCTIONS, look_up
+from ...frontend.registry import FUNCTIONS, HOOKS, Hook, look_up
 from ...frontend.transforms import Transform
 from ...frontend.tree import Value
-from ...frontend.types import Function, Static, Tuple, Type
+from ...frontend.types import Array, Function, Static, Tuple, Type
 
 _MOST_TRIED = 6
 """The most items that are spread into a callee for which no signature sets a limit."""
@@ -53,7 +54,32 @@ def call_starred(
     is_trial = not is_own and len(counts) > 1
     if is_trial and b.position not in b.program.chosen_names:
         raise b.error("the number of starred arguments is not known at compile time", NeedsName)
-    return _Spreading(b, callee, named, most, counts, is_trial).run(arguments, segments)
+    whole = [b.tuple(arguments), *segments]
+    undo = b.savepoint()
+    learn = partial(_with_learnt_count, b, callee, whole, named)
+    beyond = learn if is_trial and is_open and not b.program.is_strict else None
+    result = _Spreading(b, callee, named, most, counts, is_trial, beyond).run(arguments, segments)
+    ranks = {each.rank for each in result.members if isinstance(each, Array)}
+    if is_trial and len(ranks) > 1 and not b.program.is_strict:
+        undo()  # What follows would need code for every rank.
+        return learn()
+    return result
+
+
+def _with_learnt_count(
+    b: Builder, callee: Value, segments: Sequence[Value], keywords: Mapping[str, Value]
+) -> Value:
+    def call(lengths: Value) -> Value:
+        pairs = zip(segments, b.parts(lengths), strict=True)
+        items = [_item(b, each, k) for each, length in pairs for k in range(length.constant)]
+        return b.invoke(callee, items, keywords)
+
+    return HOOKS[Hook.LEARN](b, b.tuple(b.call(len, each) for each in segments), call, SPREAD)
+
+
+def _item(b: Builder, segment: Value, at: int) -> Value:
+    is_fixed = isinstance(segment.type, Tuple)
+    return b.part(segment, at) if is_fixed else lists.item_at(b, segment, constant(at))
 
 
 @dataclass
@@ -66,6 +92,8 @@ class _Spreading:
     counts: Sequence[int] = ()
     is_trial: bool = False
     """Whether some counts may not compile, as the library takes less than NumPy does."""
+    beyond: Callable[[], Value] | None = None
+    """Makes the call if there are over `most` arguments."""
     takes_rest: bool = False
     _errors: list[CompileError | None] = field(default_factory=list)
 
@@ -92,7 +120,7 @@ class _Spreading:
 
         def take_one() -> Value:
             if len(given) >= self.most:
-                self._fail_with_too_many()
+                return self._with_too_many()
             return self._take(
                 [*given, lists.item_at(b, first, constant(taken))], segments, taken + 1
             )
@@ -103,7 +131,7 @@ class _Spreading:
     def _call(self, given: Sequence[Value]) -> Value:
         b, signature = self.b, _signature(self.callee.type)
         if len(given) > self.most and not self.takes_rest:
-            self._fail_with_too_many()
+            return self._with_too_many()
         if not _accepts(signature, len(given), self.keywords):
             b.fail("TypeError", f"{self.callee.type}() cannot take {len(given)} arguments")
         if not self.is_trial:
@@ -118,10 +146,12 @@ class _Spreading:
             b.require(constant(False), "ValueError", _UNTRIED)
             b.unreachable()
 
-    def _fail_with_too_many(self) -> None:
-        if self.is_trial:
-            self.b.require(constant(False), "ValueError", _UNTRIED)
-        self.b.fail("TypeError", f"{self.callee.type}() is given too many arguments")
+    def _with_too_many(self) -> Value:
+        if self.beyond is None:
+            if self.is_trial:
+                self.b.require(constant(False), "ValueError", _UNTRIED)
+            self.b.fail("TypeError", f"{self.callee.type}() is given too many arguments")
+        return self.beyond()
 
 
 def _joined(b: Builder, segments: Sequence[Value]) -> Value:

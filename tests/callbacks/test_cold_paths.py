@@ -14,9 +14,9 @@ def helper(x, mode):
     if mode == 1:
         return x.toarray().sum()
     if mode == 2:
-        return stats.skew(x)
+        return stats.iqr(x)
     if mode == 3 and "no such module" not in sys.modules:
-        return eval("x[0]")
+        return eval("x[0]", {"x": x})
     try:
         import no_such_module
     except ImportError:
@@ -58,5 +58,5 @@ def letter_count(name):
 
 def test_a_global_that_compiled_code_cannot_hold_is_read_in_cpython():
     assert tanoak.grad(lambda x: x * letter_count("bases"))(1.0) == 4.0
-    with pytest.raises(tanoak.CompileError, match=r"cold_paths.py:\d+.*ALPHABETS\['bases'\]"):
+    with pytest.raises(tanoak.CompileError, match=r"cold_paths.py:\d+.*would run in CPython"):
         tanoak.grad(lambda x: x * len(ALPHABETS["bases"]), strict=True)(1.0)

@@ -142,7 +142,7 @@ def test_an_instance_is_not_looked_up_by_its_copy():
 
 def test_data_beside_a_logged_call_back_stays_constant():
     def f(x, data):
-        return x @ x * stats.skew(data) + x[0] * stats.kurtosis(2 * data)
+        return x @ x * stats.iqr(data) + x[0] * stats.hmean(2 * data)
 
     check_gradient(f, X, np.array([1.0, 2.0, 7.0]))
 
@@ -179,7 +179,7 @@ def test_the_global_generators_advance_as_in_cpython():
 
 
 def through_a_call(x):
-    return stats.skew(x)
+    return stats.iqr(x)
 
 
 def through_text(x):
@@ -205,7 +205,7 @@ def test_floats_that_cpython_keeps_do_not_spoil_data_that_they_cannot_reach():
     frame = pd.DataFrame({"a": [1.0, 2.0, 3.0]})
 
     def f(x, data, file):
-        total = stats.skew(data) * np.loadtxt(io.StringIO("1 2"))[1] * x[0]
+        total = stats.iqr(data) * np.loadtxt(io.StringIO("1 2"))[1] * x[0]
         for i in range(3):
             total += frame["a"][i] * x[i] ** 2
             print(f"so far {total}")

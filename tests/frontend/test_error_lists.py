@@ -61,6 +61,6 @@ def test_every_call_back_that_needs_a_derivative_is_listed(tmp_path):
 
     def f(x):
         smooth = pipe(x, signal.medfilt)  # here
-        return smooth.sum() * stats.skew(x)  # here
+        return smooth.sum() * stats.iqr(x)  # here
 
     assert refusals(tanoak.grad(f), f)[0].startswith("in this call of pipes: ")

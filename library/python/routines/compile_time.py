@@ -23,3 +23,15 @@ def refuse(message):
 
 def calls_back():
     """Whether the program makes any call back that must not be dropped."""
+
+
+def is_opaque(value):
+    """Whether it stays in CPython."""
+
+
+def require_order(contents):
+    """Has CPython hold the program's sets, unless the order of this one's dict will do."""
+
+
+def are_sets_in_python(items):
+    """Whether CPython holds a new set of these items."""

@@ -5,7 +5,7 @@ import operator
 import numpy as np
 
 from ....frontend.registry import Hook, Trait, declare_trait, provides, replaces_method
-from .compile_time import is_known
+from .compile_time import is_known, is_opaque
 from .hash_tables import matches
 
 declare_trait(__name__, Trait.KEEPS_NUMBER_CLASSES)
@@ -30,7 +30,8 @@ def read_ahead(iterable):
 @provides(Hook.UNORDERED)
 def unordered(iterable):
     """The items, for a use that their order does not affect. A set can be read only so."""
-    return iterable._held if isinstance(iterable, set | frozenset) else iterable
+    is_held = isinstance(iterable, set | frozenset) and not is_opaque(iterable)
+    return iterable._held if is_held else iterable
 
 
 def _is_in_range(span, number):

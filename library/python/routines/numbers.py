@@ -373,30 +373,6 @@ def _gamma(x: float):
     return size if x >= 0.5 else math.copysign(size, _sine_of_pi_times(float(x)))
 
 
-@replaces(math.factorial)
-def _factorial(n):
-    return math.perm(n, n)
-
-
-@replaces(math.perm)
-def _perm(n, k=None):
-    k = n if k is None else k
-    if n < 0 or k < 0:
-        raise ValueError("not defined for negative values")
-    return math.prod(range(n - k + 1, n + 1)) if k <= n else 0
-
-
-@replaces(math.comb)
-def _comb(n, k):
-    if n < 0 or k < 0:
-        raise ValueError("not defined for negative values")
-    ways = int(k <= n)
-    for i in range(1, min(k, n - k) + 1):
-        common = math.gcd(ways, i)
-        ways = ways // common * ((n - i + 1) // (i // common))
-    return ways
-
-
 @replaces(math.gcd)
 def _gcd(*integers):
     divisor = 0

@@ -5,7 +5,8 @@ from typing import Any, Generic, TypeVar
 
 from ....frontend.markers import Unsupported
 from ....frontend.registry import Trait, declare_trait, replaces
-from .compile_time import refuse
+from .callbacks import in_python
+from .compile_time import are_sets_in_python, is_opaque, refuse, require_order
 from .containers import unordered
 from .dicts import SET_LIKE, find, remove_at, with_distinct
 
@@ -34,11 +35,11 @@ class Holder(Generic[_Item]):
 
 
 def _is_set(value):
-    return isinstance(value, set | frozenset)
+    return isinstance(value, set | frozenset) and not is_opaque(value)
 
 
 def _as_set(iterable):
-    return iterable if _is_set(iterable) else _set(iterable)
+    return iterable if _is_set(iterable) else _Set(_contents(iterable))
 
 
 class OuterSet(Holder):
@@ -77,7 +78,7 @@ class OuterSet(Holder):
         return self._of_distinct(x for one, two in sides for x in one._held if x not in two)
 
     def issubset(self, other):
-        whole = other if isinstance(other, SET_LIKE) else _set(other)
+        whole = other if isinstance(other, SET_LIKE) else _Set(_contents(other))
         return len(self) <= len(whole) and all(item in whole for item in self._held)
 
     def issuperset(self, other):
@@ -121,10 +122,10 @@ class OuterFrozenSet(OuterSet):
 
 
 class _FrozenSet(OuterFrozenSet):
-    """A set that compiled code made. The program must not see the order of its dict."""
+    """A set that compiled code made. Its dict has another order than CPython's table."""
 
     def __iter__(self):
-        refuse("the order of a set is CPython's own; iterate over sorted(...) of it")
+        require_order(self._held)
         return iter(self._held)
 
 
@@ -208,9 +209,11 @@ def _contents(iterable):
 
 @replaces(set)
 def _set(iterable=(), /):
-    return _Set(_contents(iterable))
+    return in_python(set, iterable) if are_sets_in_python(iterable) else _Set(_contents(iterable))
 
 
 @replaces(frozenset)
 def _frozenset(iterable=(), /):
+    if are_sets_in_python(iterable):
+        return in_python(frozenset, iterable)
     return _FrozenSet(_contents(iterable))
