@@ -4,6 +4,7 @@ from types import FunctionType
 
 from ...frontend import steps
 from ...frontend.classes import is_library, is_users_class
+from ...frontend.facts import Fact
 from ...frontend.inference.builder import Builder, constant
 from ...frontend.inference.frames import make_function
 from ...frontend.inference.recorder import placeholder
@@ -21,7 +22,15 @@ from .stats import frozen_method_name
 def _(b: Builder, example: Value, solver: Value, /, *arguments: Value, **options: Value) -> Value:
     operands = [_compiled(b, _stopped(b, each)) for each in arguments]
     named = {name: _compiled(b, _stopped(b, each)) for name, each in options.items()}
-    return _stopped(b, call_back(b, solver, operands, named, expected=_received(example.type)))
+    expected = None if example.constant is ... else _received(example.type)
+    return _stopped(b, call_back(b, solver, operands, named, expected=expected))
+
+
+@builtin(surrogates.may_vary, splits_unions=False)
+def _(b: Builder, *values: Value) -> Value:
+    parts = reachable(each.type for each in values if not each.is_constant)
+    has_floats = any(is_kind(each, "fc") for each in parts)
+    return constant(has_floats and b.program.facts.holds(Fact.DIFFERENTIATES))
 
 
 def _stopped(b: Builder, value: Value) -> Value:

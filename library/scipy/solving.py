@@ -69,6 +69,41 @@ def fixed_point(function: Any, x0: Any, **options: Any) -> Any:
     return _like(_scipy("optimize").fixed_point(function, x0, **options), x0).copy()
 
 
+def minimize(function: Any, x0: Any, **options: Any) -> Any:
+    found = _scipy("optimize").minimize(function, x0, **options)
+    least = np.asarray(found.fun, float).ravel()[0]
+    return np.array(found.x, float, ndmin=1), least, bool(found.success), found
+
+
+def minimize_scalar(function: Any, **options: Any) -> Any:
+    found = _scipy("optimize").minimize_scalar(function, **options)
+    x, least = (np.asarray(each, float).ravel()[0] for each in (found.x, found.fun))
+    return x, least, bool(found.success), found
+
+
+def only_x(name: str, *arguments: Any, **options: Any) -> Any:
+    return np.array(getattr(_scipy("optimize"), name)(*arguments, **options), float, ndmin=1)
+
+
+def least_squares(function: Any, x0: Any, **options: Any) -> Any:
+    found = _scipy("optimize").least_squares(function, x0, **options)
+    return np.array(found.x, float), np.array(found.fun, float), bool(found.success), found
+
+
+def leastsq(function: Any, x0: Any, **options: Any) -> Any:
+    x, status = _scipy("optimize").leastsq(function, x0, **options)
+    return np.array(x, float, ndmin=1), int(status)
+
+
+def curve_fit(function: Any, x: Any, y: Any, **options: Any) -> Any:
+    parameters, covariance = _scipy("optimize").curve_fit(function, x, y, **options)
+    return np.array(parameters, float), np.array(covariance, float, order="C")
+
+
+def detail(found: Any, name: str, _: Any) -> Any:
+    return getattr(found, name)
+
+
 def quad(function: Any, a: float, b: float, full_output: bool, **options: Any) -> Any:
     value, error, *rest = _scipy("integrate").quad(
         function, a, b, full_output=full_output, **options
@@ -101,3 +136,35 @@ def solve_ivp(function: Any, span: Any, y0: Any, events: Any, **options: Any) ->
 
 def dense_output(solution: Any, times: Any) -> Any:
     return np.array(solution(times), order="C")
+
+
+class Stepper:
+    """Holds a `scipy.integrate.ode`, whose functions compiled code gives anew at each step."""
+
+    def __init__(self) -> None:
+        self._ode, self._calls = _scipy("integrate").ode(self._slope), 0
+        self._function: Any = None
+
+    def _slope(self, t: float, y: Any) -> Any:
+        self._calls += 1
+        return self._function(t, y)
+
+    def set_integrator(self, name: str, **options: Any) -> None:
+        self._ode.set_integrator(name, **options)
+
+    def start(self, y: Any, t: float) -> None:
+        self._ode.set_initial_value(y.copy(), t)
+
+    def successful(self) -> bool:
+        return bool(self._ode.successful())
+
+    def integrate(self, function: Any, jac: Any, y0: Any, start: float, end: float) -> Any:
+        """The state, its time, the calls, whether it succeeded, and the two tolerances."""
+        ode, self._function, self._calls = self._ode, function, 0
+        if jac is not None and ode.jac is None:  # The integrator was set up to do without.
+            ode.jac = jac
+            ode.set_initial_value(y0.copy(), start)
+        ode.jac, ode.t, ode.y[...] = jac, start, y0
+        y = np.array(ode.integrate(end), float)
+        rtol, atol = (getattr(ode._integrator, name) + 0 * y0 for name in ("rtol", "atol"))
+        return y, float(ode.t), self._calls, self.successful(), rtol, atol

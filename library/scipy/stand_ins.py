@@ -8,9 +8,11 @@ import numpy as np
 
 from ...frontend.classes import python_class
 from ...frontend.registry import STAND_IN_MAKERS
+from ...frontend.types import DTYPES
+from ..numpy.routines.poly1d import Poly1d
 from ..pandas.cells import rank_of
 from ..pandas.plans import Route
-from .routines import splines
+from .routines import bsplines, splines
 from .routines.sparse import matrices
 from .routines.sparse.dense import Matrix
 
@@ -84,6 +86,64 @@ def _to_interpolator(held: Any) -> object:
     return python_class(type(held))(held.x, held.y, kind if kind > 1 else "linear", axis, **options)
 
 
+def _are_real_vectors(*arrays: Any) -> bool:
+    return all(np.ndim(each) == 1 and each.dtype == np.float64 for each in arrays)
+
+
+def _from_bspline(given: Any) -> object:
+    if given.extrapolate == "periodic" or not _are_real_vectors(given.t, given.c):
+        return None
+    return bsplines.BSpline(given.t, given.c, int(given.k), bool(given.extrapolate))
+
+
+def _to_bspline(held: Any) -> object:
+    return python_class(type(held))(held.t, held.c, held.k, held.extrapolate)
+
+
+def _from_univariate(given: Any) -> object:
+    cls = getattr(bsplines, type(given).__name__)
+    (t, c, k), residual = given._eval_args, given._data[10]
+    return cls(t, c, int(k), int(given.ext), float(np.nan if residual is None else residual))
+
+
+def _to_univariate(held: Any) -> object:
+    cls: Any = python_class(type(held))
+    spline = cls._from_tck((held._t, held._c, held._k), held.ext)
+    spline._data = *spline._data[:10], held._residual, *spline._data[11:]
+    return spline
+
+
+def _from_bivariate(given: Any) -> object:
+    return bsplines.Bivariate(tuple(given.tck), tuple(map(int, given.degrees)), float(given.fp))
+
+
+def _to_bivariate(held: Any) -> object:
+    cls: Any = python_class(type(held))
+    spline = cls._from_tck((*held.tck, *held.degrees))
+    spline.fp = held.fp
+    return spline
+
+
+def _from_grid(given: Any) -> object:
+    values, fill = given.values, given.fill_value
+    is_plain = type(values) is np.ndarray and values.dtype == np.float64 and not np.ndim(fill)
+    if given.method != "linear" or not is_plain or values.ndim != len(given.grid):
+        return None
+    if min(values.shape) < 2:
+        return None
+    fill = None if fill is None else float(fill)
+    return bsplines.Grid(tuple(given.grid), values, bool(given.bounds_error), fill)
+
+
+def _to_grid(held: Any) -> object:
+    options = {"bounds_error": held.bounds_error, "fill_value": held.fill_value}
+    return python_class(type(held))(held.grid, held.values, **options)
+
+
+def _from_poly1d(given: Any) -> object:
+    return Poly1d(given.coeffs) if given.variable == "x" and given.coeffs.dtype in DTYPES else None
+
+
 def _to_pandas(held: Any) -> object:
     return held.route.followed(held.owner) if hasattr(held, "route") else held.real
 
@@ -94,6 +154,17 @@ class Conversion(NamedTuple):
     to_original: Callable[[Any], object]
 
 
+_OF_INTERPOLATE = {
+    "interp1d": Conversion(_from_interpolator, _to_interpolator),
+    "BSpline": Conversion(_from_bspline, _to_bspline),
+    "UnivariateSpline": Conversion(_from_univariate, _to_univariate),
+    "InterpolatedUnivariateSpline": Conversion(_from_univariate, _to_univariate),
+    "LSQUnivariateSpline": Conversion(_from_univariate, _to_univariate),
+    "RectBivariateSpline": Conversion(_from_bivariate, _to_bivariate),
+    "RegularGridInterpolator": Conversion(_from_grid, _to_grid),
+}
+
+
 def conversion_of(cls: type) -> Conversion | None:
     """`cls` is NumPy's, SciPy's or pandas' own."""
     name, module = cls.__name__, cls.__module__
@@ -101,8 +172,10 @@ def conversion_of(cls: type) -> Conversion | None:
         return Conversion(_from_sparse, _to_sparse)
     if module.startswith("scipy.interpolate.") and name in vars(splines.Classes):
         return Conversion(_from_piecewise, _to_piecewise)
-    if module.startswith("scipy.interpolate.") and name == "interp1d":
-        return Conversion(_from_interpolator, _to_interpolator)
+    if module.startswith("scipy.interpolate.") and name in _OF_INTERPOLATE:
+        return _OF_INTERPOLATE[name]
+    if cls is np.poly1d:
+        return Conversion(_from_poly1d, lambda held: np.poly1d(held._all))
     if cls is np.matrix:
         return Conversion(lambda matrix: Matrix(matrix.A), lambda held: np.asmatrix(held.A))
     if cls is Route or rank_of(cls):  # One from outside has no derivative, so it needs no stand-in.

@@ -47,7 +47,7 @@ def _complain():
     )
 
 
-def _slope(fun, args, is_vectorized, t, y):
+def slope_of(fun, args, is_vectorized, t, y):
     slope = np.zeros(len(y), y.dtype)
     slope[:] = np.ravel(np.asarray(fun(t, y if is_vectorized is None else y[:, None], *args)))
     return slope
@@ -86,7 +86,7 @@ class _Sensitive:
         return attached(states, self.at(times), self.is_sound, _complain)
 
 
-def _sensitive(f, start, end, y0, states, calls, is_stiff, is_done, rtol, atol, longest):
+def sensitive_path(f, start, end, y0, states, calls, is_stiff, is_done, rtol, atol, longest):
     if np.iscomplexobj(y0):
         real, rtol, atol = partial(_slope_of_parts, f), np.tile(rtol, 2), np.tile(atol, 2)
     else:
@@ -134,7 +134,7 @@ def _solve_ivp(
     start, end, extra = float(first), float(last), () if args is None else args
     y0, is_dense = np.asarray(y0) * np.float64(1), bool(known(dense_output))
     asked = None if t_eval is None else np.array(as_vector(t_eval), float)
-    f = partial(_slope, fun, extra, () if known(vectorized) else None)
+    f = partial(slope_of, fun, extra, () if known(vectorized) else None)
     relative, absolute = np.maximum(_each(rtol, y0), _LEAST_RTOL), _each(atol, y0)
     is_explicit = is_known(method) and known(method) in ("RK45", "RK23", "DOP853")
     if is_explicit and method != "DOP853" and events is None and len(options) == 0:
@@ -159,7 +159,7 @@ def _solve_ivp(
             end = float(hits[1][_latest(hits[1], start)])
         is_stiff = None if is_explicit else work[1] > 0
         given = work[0], is_stiff, status >= 0, relative, absolute, max_step
-        sensitive = _sensitive(f, start, end, y0, states, *given)
+        sensitive = sensitive_path(f, start, end, y0, states, *given)
         if events is not None:
             hits = _moving_events(
                 listed, extra, hits, sensitive, np.max(relative) * abs(end - start)
@@ -264,7 +264,7 @@ def _odeint(
     )  # fmt: skip
     states, calls, is_stiff, is_done, details = found
     if derivative_order() and len(times):
-        f = partial(_slope, func if known(tfirst) else partial(_swapped, func), args, None)
+        f = partial(slope_of, func if known(tfirst) else partial(_swapped, func), args, None)
         relative, absolute = (_each(1.49012e-8 if e is None else e, y0) for e in (rtol, atol))
         given = (
             calls,
@@ -274,6 +274,6 @@ def _odeint(
             absolute,
             hmax or np.inf,
         )
-        sensitive = _sensitive(f, float(times[0]), float(times[-1]), y0, states.T, *given)
+        sensitive = sensitive_path(f, float(times[0]), float(times[-1]), y0, states.T, *given)
         states = sensitive.attach(states.T.copy(), times).T.copy()
     return (states, details) if known(full_output) else states

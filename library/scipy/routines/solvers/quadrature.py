@@ -265,3 +265,27 @@ def _sum(f, stretches, panels):
         else:
             total += part if role == 0 else near * near / (part - near)
     return total
+
+
+def _edge(limit, x):
+    return limit(x) if callable(limit) else limit
+
+
+@replaces("scipy.integrate.dblquad")
+def _dblquad(func, a, b, gfun, hfun, args=(), epsabs=1.49e-8, epsrel=1.49e-8):
+    """The estimate of the error is that of the outer integral alone."""
+    if not derivative_order():
+        refuse("no derivative flows through this call")
+
+    def inner(x):
+        return _quad(func, _edge(gfun, x), _edge(hfun, x), (x, *args), 0, epsabs, epsrel)[0]
+
+    return _quad(inner, a, b, (), 0, epsabs, epsrel)
+
+
+@replaces("scipy.integrate.fixed_quad")
+def _fixed_quad(func, a, b, args=(), n=5):
+    if not (math.isfinite(a) and math.isfinite(b)):
+        raise ValueError("Gaussian quadrature is only available for finite limits.")
+    nodes, weights = legendre.leggauss(n)
+    return (b - a) / 2 * np.sum(weights * func((b - a) * (nodes + 1) / 2 + a, *args), -1), None

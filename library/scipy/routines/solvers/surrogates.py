@@ -11,7 +11,14 @@ MOST_ORDERS = 2
 
 
 def in_scipy(example, solver, /, *arguments, **options):
-    """A constant from a function of `scipy/solving.py`. Its likely type is `example`'s."""
+    """A constant from a function of `scipy/solving.py`. Its likely type is `example`'s.
+
+    With `...` for an example, what follows the call is compiled only once a run has reached it.
+    """
+
+
+def may_vary(*values):
+    """Whether the program takes derivatives, and the values hold or capture a float."""
 
 
 def call_method(name, owner, x):
