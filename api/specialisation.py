@@ -3,12 +3,13 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from operator import call, is_
+from operator import call
 from typing import Any, NamedTuple
 
 from ..boundary.callbacks.session import Log, NewOutcome, Session
 from ..boundary.callbacks.sites import Sites
 from ..boundary.converter.caller import Caller, Misfit, Paused
+from ..boundary.converter.linking import converter
 from ..boundary.converter.restoring import Restores
 from ..boundary.faults import finished
 from ..boundary.guesses import disproved_by
@@ -67,8 +68,8 @@ class Specialisation:
         self.caller, self.guards, self.inputs, self.classes = caller, guards, inputs, classes
         self.exceptions, self.disproved = exceptions, disproved
         self.observed, self.sites = observed, sites
-        self._guarded = [_reader(guard.reference) for guard in guards]
-        self._expected = [guard.value for guard in guards]
+        pairs = [each for guard in guards for each in (_reader(guard.reference), guard.value)]
+        self._guards_hold = converter().give_expected.bound_to((*pairs,))
         self._inputs = [_reader(reference) for reference in inputs]
 
     def call(self, values: tuple[Any, ...], log: Log | None = None) -> Any:
@@ -76,7 +77,7 @@ class Specialisation:
 
         `log` has the call backs of an earlier attempt. If one more is needed, it raises `Retry`.
         """
-        if not all(map(is_, map(call, self._guarded), self._expected)):
+        if not self._guards_hold():
             self._compare_guards()
         if self._inputs:
             inputs = (*map(call, self._inputs),)
@@ -84,7 +85,11 @@ class Specialisation:
                 raise Misfit("a global has changed its class")
             values += inputs
         if self.sites is None:
-            return self.run(self.caller.call, values, log)
+            try:  # This is `run`, without the cost of its frame.
+                return self.caller.call(values)
+            except BaseException as error:
+                self._end_with(error, log)
+                raise
         result = self.run(self.caller.call, values, log := log or Log())
         if type(result) is Paused:
             result.log = log
@@ -97,11 +102,15 @@ class Specialisation:
                 return entry(argument)
             return Session(self.sites, log).run(entry, argument)
         except BaseException as error:
-            translated = self._translated(error, log) if isinstance(error, Exception) else error
-            if log and not isinstance(translated, Retry | Misfit):
-                log.unwind(translated)
-            if translated is error:
-                raise
+            self._end_with(error, log)
+            raise
+
+    def _end_with(self, error: BaseException, log: Log | None) -> None:
+        """Raise what the caller should see in place of `error`, if that is another error."""
+        translated = self._translated(error, log) if isinstance(error, Exception) else error
+        if log and not isinstance(translated, Retry | Misfit):
+            log.unwind(translated)
+        if translated is not error:
             raise translated from None
 
     def _translated(self, error: Exception, log: Log | None) -> Exception:
