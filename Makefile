@@ -6,7 +6,7 @@ unexport PYTHONDONTWRITEBYTECODE
 
 MAKEFLAGS += --no-print-directory
 
-.PHONY: demo test checks test-python test-versions test-oldest test-newest test-ir test-plugin lint
+.PHONY: demo runtime test checks test-python test-versions test-oldest test-newest test-ir test-plugin lint
 
 demo: .venv/installed
 	tanoak-run examples/expression.mlir --entry eval --gradient e,x --args @examples/expression.json
@@ -18,7 +18,7 @@ test: checks
 checks:
 	$(MAKE) --jobs --output-sync test-versions lint test-ir test-plugin
 
-test-python: .venv/installed
+test-python: runtime
 	pytest -q -n auto --dist worksteal
 
 test-versions: test-oldest test-newest
@@ -29,7 +29,7 @@ test-oldest:
 test-newest:
 	.ci/test-versions 3.14 '2.6.*'
 
-test-ir: .venv/installed
+test-ir: runtime
 	lit -s tests
 
 # The plugin goes in a folder of its own, so that no other test sees it.
@@ -42,6 +42,10 @@ lint: .venv/installed
 	ruff check .
 	ruff format --check .
 	basedpyright
+
+# Installation compiles it too. This does so again if its source has changed since.
+runtime: .venv/installed
+	python -m tanoak.tools.prebuild
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv

@@ -8,11 +8,10 @@ from xdsl.ir import Operation
 from ..diagnostics import with_deep_stack
 from ..diagnostics.reports import timed
 from ..passes.support.structure import Loop, is_fixed, is_loop, walk
-from .background import in_background
 from .library import Library
 from .llvm import Program, translate
 from .target import Target, host_target, object_code, tidied_object_code
-from .units import Cache, compile_units, units_called_by
+from .units import Cache, start_runtime
 
 __all__ = ["Library", "compile_module", "llvm_text", "standalone_object"]
 
@@ -25,15 +24,14 @@ def compile_module(
 ) -> Library:
     """Compile for this process. Each public function gets an entry point.
 
-    The runtime's units are compiled meanwhile, unless they are `cached`. A draft is code that
-    will soon be replaced, so LLVM hardly optimises it.
+    The runtime's units are compiled meanwhile, unless they are prebuilt or `cached`. A draft is
+    code that will soon be replaced, so LLVM hardly optimises it.
     """
     target = host_target()
     with timed("(write LLVM)"):
         program = translate(Program(module, target, fast_math, standalone=False))
-        text, units = program.unit.text(), units_called_by(program.unit)
+        text, runtime = program.unit.text(), start_runtime(program.unit, cached)
     with timed("(run LLVM)"):
-        runtime = in_background(lambda: compile_units(units, cached))
         code = (
             tidied_object_code(text) if is_draft else object_code(text, _level_for(module), target)
         )

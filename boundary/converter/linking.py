@@ -10,14 +10,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...backend import jit, numpy_api
+from ...backend import jit, numpy_api, prebuilt
 from ...backend.background import in_background
 from ...backend.cache import cached
-from ...backend.target import tidied_object_code
+from ...backend.target import host_target, tidied_object_code
 from ...diagnostics import uninterruptible
 from ...frontend.markers import unbound
 from .marshallers import ALREADY_WRITTEN, GRAPH_WRITTEN, Cycle, Mismatch
 from .stand_ins import StandIns, require_apart
+
+KEY = ("converter",)
 
 FAULTED = object()
 """What `call_function` gives when the function ends with an error."""
@@ -126,7 +128,7 @@ def prepare_converter() -> None:
 def _link() -> Converter:
     if sysconfig.get_config_var("Py_GIL_DISABLED"):
         raise RuntimeError("Tanoak does not support free-threaded builds of Python")
-    code, imports = cached(("converter",), _compile)
+    code, imports = prebuilt.entries(host_target()).get(KEY) or cached(KEY, compile_converter)
     addresses = {name: _address_of(name) for name in imports}
     loaded = jit.load([code], [*_ENTRY_POINTS, *_ALLOCATORS], addresses)
     _handler.allocators[:] = [loaded[name] for name in _ALLOCATORS]
@@ -135,7 +137,7 @@ def _link() -> Converter:
     return Converter._make([*methods, loaded])
 
 
-def _compile() -> tuple[bytes, list[str]]:
+def compile_converter() -> tuple[bytes, list[str]]:
     from . import handover
     from .assembling import assemble
     from .calling import build_value, call_function, hold_value

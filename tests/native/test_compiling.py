@@ -44,6 +44,7 @@ def test_level_3_is_for_a_fixed_test_in_an_innermost_loop(monkeypatch, condition
 
 def test_a_runtime_unit_comes_from_the_cache_after_those_that_it_calls(monkeypatch):
     monkeypatch.setattr(units, "_compiled", {})
+    monkeypatch.setattr(units.prebuilt, "entries", lambda target: {})
     caller = Unit("caller", host_target())
     caller.needs["zeros"] = None
     compiled = units.compile_units(units.units_called_by(caller), lambda key, make: key[1].upper())

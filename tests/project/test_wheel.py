@@ -11,13 +11,21 @@ ROOT = Path(__file__).parents[2]
 
 PROGRAM = """
 import sys
+import numpy as np
 import tanoak, tanoak.authoring, tanoak.testing
+from tanoak.backend import units
 from tanoak.tools import run
 
 def cube(x: float) -> float:
     return x * x * x
 
+def dense(w):
+    return np.sum(np.tanh(w @ w))
+
 assert tanoak.__file__.startswith(sys.argv[1])
+# Installation has compiled these.
+units.compile_unit = sys.modules["tanoak.boundary.converter.assembling"] = None
+assert tanoak.grad(dense)(np.zeros((9, 9))).sum() == 0
 print(tanoak.grad(cube)(2.0))
 run.main(["layer.mlir", "--entry=f", "--gradient=x", "--args=[0]"])
 print(tanoak.load("layer.mlir").f(1000.0))
@@ -37,7 +45,9 @@ def files_in(folder):
 
 def test_the_wheel_runs_outside_the_checkout_and_finds_an_installed_plugin(tmp_path):
     source, target = tmp_path / "source", tmp_path / "installed"
-    leftovers = shutil.ignore_patterns(".*", "__pycache__", "*.egg-info", "build", "dist", "tests")
+    leftovers = shutil.ignore_patterns(
+        ".*", "__pycache__", "*.egg-info", "*.prebuilt", "build", "dist", "tests"
+    )
     shutil.copytree(ROOT, source, ignore=leftovers)
     shipped = {
         file
