@@ -16,6 +16,7 @@ from ..boundary.guesses import READ_ONLY, RETRIED, STRAY_NAN, TAPE_FITS
 from ..boundary.marshallers.plain_planning import plain_plan
 from ..diagnostics import UsageError, with_deep_stack
 from ..diagnostics.nans import FINDS_NANS
+from ..diagnostics.progress import showing_progress
 from ..dialects import ad, core
 from ..dialects.leaves import Leaves
 from ..dialects.symbols import Symbols
@@ -101,8 +102,9 @@ def compile_entry(
         checkpoint_rank=rank,
         find_nans=("all" if checks_values else "derivatives") if finds_nans else "",
     )
-    run_passes(module, [lowering])
-    library = compile_module(module, fast_math, cached, is_draft)
+    with showing_progress(f"@{name}"):
+        run_passes(module, [lowering])
+        library = compile_module(module, fast_math, cached, is_draft)
     library = replace(library, memory_guess=_memory_guess(module, rank))
     return Compilation(library, name, _written(Symbols(module), name))
 

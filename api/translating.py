@@ -15,11 +15,12 @@ from ..boundary.marshallers.callables import ApplyTransform
 from ..boundary.marshallers.python import PythonPlanner
 from ..boundary.packing import unpacked
 from ..diagnostics import CompileError, Position, with_deep_stack
+from ..diagnostics.progress import showing_progress
 from ..dialects.leaves import UnsupportedType
 from ..dialects.text import print_module
 from ..frontend.annotations import signature_of
 from ..frontend.classes import Classes
-from ..frontend.entry import Call, parameters_of
+from ..frontend.entry import Call, innermost, parameters_of
 from ..frontend.markers import FINAL, SHORT_AXES, guess_at
 from ..frontend.references import Reference
 from ..frontend.replacements import load_installed, replacements_guard
@@ -61,6 +62,11 @@ def typed_tree(function: object, /, *arguments: object, **keywords: object) -> s
 
 @at_users_lines()
 def specialise(request: Request, apply_transform: ApplyTransform) -> Specialisation:
+    with showing_progress(getattr(innermost(request.values[-1]), "__name__", "a function")):
+        return _specialise(request, apply_transform)
+
+
+def _specialise(request: Request, apply_transform: ApplyTransform) -> Specialisation:
     translation = _translation(request)
     try:
         return _compile(request, translation, apply_transform)
@@ -71,7 +77,7 @@ def specialise(request: Request, apply_transform: ApplyTransform) -> Specialisat
         is_call_back = any(each.key[0] == place for each in translation.callbacks)
         if is_seen or not is_call_back or (guess := guess_at(str(place))) in request.disproved:
             raise
-    return specialise(request._replace(disproved=request.disproved | {guess}), apply_transform)
+    return _specialise(request._replace(disproved=request.disproved | {guess}), apply_transform)
 
 
 @with_deep_stack

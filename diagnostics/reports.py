@@ -56,6 +56,9 @@ class Reports:
         self.timer = _Timer()
 
 
+latest_stage = [""]
+"""What `timed` was last given, on any thread."""
+
 _reports: ContextVar[Reports | None] = ContextVar("reports", default=None)
 _timer: ContextVar[_Timer | None] = ContextVar("timer", default=None)
 
@@ -118,6 +121,7 @@ def _reporting_calls(reports: Reports) -> Iterator[None]:
 @contextmanager
 def timed(name: str) -> Iterator[None]:
     """Count a block's time in the row `name`, under that of any enclosing block."""
+    latest_stage[0] = name.strip("()")
     if not (reports := current_reports()).time_passes:
         yield
         return

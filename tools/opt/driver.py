@@ -12,6 +12,7 @@ from xdsl.utils.exceptions import DiagnosticException, VerifyException
 from xdsl.utils.target import Target
 
 from ...diagnostics import CompileError, Diagnostic, TanoakError, UsageError, did_you_mean
+from ...diagnostics.progress import showing_progress
 from ...diagnostics.reports import timed
 from ...dialects.text import parse_module, print_module
 from ...passes.manager import InvalidOutput
@@ -54,11 +55,13 @@ class Driver:
         with self._blaming(lambda: f"pass '{manager.running or 'type-check'}'", text):
             if not options.disable_verify:
                 manager.verify()
-            manager.run(self.passes)
+            with showing_progress(name):
+                manager.run(self.passes)
         with self._blaming(lambda: f"target '{options.target}'", text), timed("(write)"):
             if self.target is None:
                 return print_module(module, options.print_op_generic, options.print_debuginfo)
-            self.target.emit(context, module, output := StringIO())
+            with showing_progress(name):
+                self.target.emit(context, module, output := StringIO())
             return output.getvalue()
 
     @contextmanager
