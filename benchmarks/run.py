@@ -32,6 +32,7 @@ BENCHMARKS = {
     "tree-threads": "trees.threads",
     "memory": "costs.memory",
     "first-call": "costs.first_call",
+    "start-up": "costs.start_up",
     "compile-time": "costs.compile_time",
     "large-programs": "costs.large_programs",
     "overhead": "costs.overhead",
