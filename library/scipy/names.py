@@ -3,6 +3,8 @@
 import sys
 from types import FunctionType
 
+from .. import load_scipy_tables
+
 METHOD_OF_DISTRIBUTIONS = "scipy.stats.distribution"
 """Comes before the name of a method of any distribution, whichever class defines it."""
 
@@ -16,6 +18,7 @@ def scipy_name(function: object) -> str | None:
     """Such as `scipy.special.erf`."""
     if "scipy" not in sys.modules:
         return None
+    load_scipy_tables()  # The function being compiled may have just imported it.
     if name := distribution_name(function):
         return f"scipy.stats.{name}"
     path = getattr(function, "__qualname__", None) or getattr(function, "__name__", "")
