@@ -9,6 +9,8 @@ import inspect
 import linecache
 import re
 import warnings
+from bisect import bisect_right
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
 from types import CodeType, FunctionType
@@ -19,6 +21,7 @@ from .typed_sources import ORIGINS, TIMEIT
 Definition = ast.FunctionDef | ast.Lambda
 
 _PRIVATE = re.compile(r"__\w*(?<!__)")
+_STARTS_STATEMENT = re.compile(r"(?!(else|elif|except|finally)\b)[\w@]")
 _AS_WRITTEN = re.compile(r"(LOAD|STORE|DELETE|RETURN(?=_CONST))|(BINARY|UNARY|BUILD)_.*|.*_OP")
 """The kinds of instruction that stand for a piece of the source, however it was compiled."""
 _found: dict[tuple[CodeType, str], Definition] = {}
@@ -39,9 +42,12 @@ def definition_of(function: FunctionType) -> Definition | None:
     if key not in _found:
         linecache.checkcache(key[1])
         text = text_around(function)
-        named = _definitions(text).get((code.co_name, code.co_firstlineno), [])
+        is_own = str(function.__globals__.get("__name__")).startswith("tanoak.library.")
+        tree = _parsed(_statement_at(text, code.co_firstlineno)) if is_own else None
+        named = _definitions(tree or _parsed(text), code.co_name, code.co_firstlineno)
         candidates = [node for node in named if _fits(node, code)]
-        if not candidates or (not _typed.get(code) and _has_changed(text, code)):
+        is_trusted = is_own or _typed.get(code)
+        if not candidates or (not is_trusted and _has_changed(text, code)):
             return None
         # Lambdas may share a line and nest. The innermost that covers the code is the one.
         _found[key] = max(candidates, key=lambda node: node.col_offset)
@@ -183,26 +189,59 @@ def literal_key(literal: object) -> object:
     return repr(sorted(map(repr, literal)) if isinstance(literal, frozenset) else literal)
 
 
+def _statement_at(text: str, line: int) -> str:
+    """The library's top-level statement at a line, with the lines before it left blank.
+
+    A program needs few of a file's routines. The library's style puts only the start of a
+    statement, or of its decorators, at the margin.
+    """
+    starts = _statement_starts(text)
+    at = bisect_right(starts, line - 1)
+    first, *following = starts[at - 1 : at + 1]
+    return "\n" * first + "\n".join(text.split("\n")[first : following[0] if following else None])
+
+
 @lru_cache(maxsize=64)
-def _definitions(text: str) -> dict[tuple[str, int], list[Definition]]:
-    """A file's functions, by the name and first line that their code objects have."""
-    found: dict[tuple[str, int], list[Definition]] = {}
-    try:
-        tree = ast.parse(text)
-    except SyntaxError:
-        return found
-    pending: list[tuple[ast.AST, str]] = [(tree, "")]
+def _statement_starts(text: str) -> list[int]:
+    starts, is_decorated = [0], False
+    for at, line in enumerate(text.split("\n")):
+        if _STARTS_STATEMENT.match(line):
+            starts += [] if is_decorated else [at]
+            is_decorated = line.startswith("@")
+    return starts
+
+
+@lru_cache(maxsize=1024)
+def _parsed(text: str) -> ast.Module | None:
+    with suppress(SyntaxError):
+        return ast.parse(text)
+
+
+def _definitions(tree: ast.Module | None, name: str, line: int) -> Iterator[Definition]:
+    """The functions whose code objects would have this name and first line."""
+    pending: list[tuple[ast.AST, str]] = [(tree, "")] if tree else []
     for node, cls in pending:
-        if isinstance(node, ast.FunctionDef):
-            found.setdefault((node.name, _first_line(node)), []).append(node)
-        elif isinstance(node, ast.Lambda):
-            found.setdefault(("<lambda>", node.lineno), []).append(node)
-        elif isinstance(node, ast.Attribute) and cls and _PRIVATE.fullmatch(node.attr):
-            node.attr = f"_{cls}{node.attr}"  # In a class, `self.__x` means `self._Class__x`.
+        is_function = isinstance(node, ast.FunctionDef | ast.Lambda)
+        if is_function and (getattr(node, "name", "<lambda>"), _first_line(node)) == (name, line):
+            _mangle(node, cls)
+            yield node
+        inner = node.name.lstrip("_") if isinstance(node, ast.ClassDef) else cls
+        pending += [(child, inner) for child in ast.iter_child_nodes(node) if _spans(child, line)]
+
+
+def _spans(node: Any, line: int) -> bool:
+    return not hasattr(node, "lineno") or _first_line(node) <= line <= node.end_lineno
+
+
+def _mangle(node: ast.AST, cls: str) -> None:
+    """In a class, `self.__x` means `self._Class__x`."""
+    pending = [(node, cls)]
+    for node, cls in pending:
+        if isinstance(node, ast.Attribute) and cls and _PRIVATE.fullmatch(node.attr):
+            node.attr = f"_{cls}{node.attr}"
         if not isinstance(node, ast.Name | ast.Constant):
             inner = node.name.lstrip("_") if isinstance(node, ast.ClassDef) else cls
             pending += [(child, inner) for child in ast.iter_child_nodes(node)]
-    return found
 
 
 def _fits(node: Definition, code: CodeType) -> bool:

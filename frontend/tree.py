@@ -88,7 +88,8 @@ class Block:
         steps = list(self.steps)
         for step in steps:
             yield step
-            steps += (inner for block in step.blocks for inner in block.steps)
+            for block in step.blocks:
+                steps += block.steps
 
 
 @dataclass(eq=False, slots=True)

@@ -30,6 +30,7 @@ _KEEP_THE_DTYPE = {
     **dict.fromkeys([np.zeros_like, np.ones_like], 1),
 }
 """Each with the most positional arguments among which there is no dtype."""
+_MOST_BY_ID = {id(each): most for each, most in _KEEP_THE_DTYPE.items()}
 _NO_ITEMS = "NumPy makes float64 of an empty list, where its items give another dtype; pass dtype="
 
 
@@ -77,7 +78,7 @@ def _keeps_dtype(function: object, count: int) -> bool:
     """Whether, given `count` arguments, its result takes its dtype from them."""
     if isinstance(function, np.ufunc):
         return count == function.nin
-    return any(function is each and count <= most for each, most in _KEEP_THE_DTYPE.items())
+    return count <= _MOST_BY_ID.get(id(function), -1)
 
 
 def _is_not_float64(value: Value) -> bool:
