@@ -11,6 +11,8 @@ def walk(root: Operation) -> Iterator[Operation]:
     pending = [root]
     while pending:
         yield (op := pending.pop())
+        if not op.regions:
+            continue
         # Every pass walks, and xDSL's iterators take three times as long as its links.
         for region in op.regions[::-1]:
             block = region._last_block

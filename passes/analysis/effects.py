@@ -31,7 +31,8 @@ class Field(NamedTuple):
     @classmethod
     def of(cls, layout: core.Layout, position: int = 0) -> "Field":
         slot = layout.data[position]
-        return cls(position, len(layout.data), slot.type, slot.role != core.Role.CONSTANT)
+        field = cls(position, len(layout.data), slot.type, slot.role != core.Role.CONSTANT)
+        return _fields.setdefault(field, field)
 
     @classmethod
     def reached_by(cls, op: core.AccessOp | core.MatmulOp) -> "Field":
@@ -43,6 +44,9 @@ class Field(NamedTuple):
     def is_float(self) -> bool:
         return self.type is None or core.is_float(core.lane_type(self.type))
 
+
+_fields: dict[Field, Field] = {}
+"""One object for each, since its type is slow to compare and to hash."""
 
 EVERY_FLOAT = Field(0, 0, None, True)
 """What an op with `Effect.WRITE_ALL` may write."""
@@ -60,7 +64,7 @@ class Write(NamedTuple):
 
 def is_fresh(object: SSAValue | None) -> bool:
     """Whether the op that defines `object` made it."""
-    return isinstance(object, OpResult) and object in core.affected(object.op, Effect.ALLOCATE)
+    return type(object) is OpResult and object in core.affected(object.op, Effect.ALLOCATE)
 
 
 def is_made_after(new: SSAValue | None, old: SSAValue | None) -> bool:
@@ -100,7 +104,7 @@ def fields_accessed(op: Operation, effect: Effect) -> list[tuple[SSAValue, Field
 
 def is_alias(op: Operation) -> bool:
     """Whether its result is its operand's object, under another name."""
-    return next(core.affected(op, Effect.ALIAS), None) is not None
+    return bool(core.affected(op, Effect.ALIAS))
 
 
 def may_alias(a: SSAValue | None, b: SSAValue) -> bool:

@@ -49,6 +49,7 @@ def inline_calls(symbols: Symbols) -> bool:
         )
 
     recursive: set[func.FuncOp] = set()
+    emptied: list[func.FuncOp] = []
     changed = False
     for members in components(graph.mentions, graph.callees):
         group = set(members)
@@ -59,10 +60,14 @@ def inline_calls(symbols: Symbols) -> bool:
                     callee = graph.callee(call)
                     sizes[caller] += sizes[callee]
                     chains[caller] = max(chains[caller], chains[callee] + 1)
-                    _inline(call, callee)
+                    is_last = calls[callee] == 1 and callee not in pinned and callee not in group
+                    _inline(call, callee, may_empty=is_last)
+                    emptied += [callee] * is_last
                     changed = True
             if not group.isdisjoint(graph.callees(caller)):
                 recursive.add(caller)
+    for function in emptied:
+        symbols.remove(function)
     return changed
 
 
@@ -94,15 +99,21 @@ def _size(function: func.FuncOp) -> int:
     return sum(op.name != "arith.constant" for op in walk(function))
 
 
-def _inline(call: Operation, callee: func.FuncOp) -> None:
+def _inline(call: Operation, callee: func.FuncOp, may_empty: bool = False) -> None:
     copies: dict[SSAValue, SSAValue] = dict(zip(callee.args, call.operands, strict=True))
-    ops = [copy_op(op, copies) for op in body_ops(callee.body.block)]
+    ops = body_ops(callee.body.block)
+    if may_empty:
+        for parameter, argument in copies.items():
+            for use in [*parameter.uses]:  # The argument does not take the parameter's name.
+                use.operation.operands[use.index] = argument
+    else:
+        ops = [copy_op(op, copies) for op in ops]
     if not isinstance(call.location, UnknownLoc):
         for op in (inner for outer in ops for inner in walk(outer)):
             if _may_be_blamed(op):
                 op.location = CallSiteLoc(op.location, call.location)
     move_before(ops, call)
-    replace(call, [copies[value] for value in terminator_of(callee.body.block).operands])
+    replace(call, [copies.get(each, each) for each in terminator_of(callee.body.block).operands])
 
 
 def _may_be_blamed(op: Operation) -> bool:

@@ -187,10 +187,15 @@ class _Numbering:
         """Drop what `op` may overwrite."""
         if not memory:
             return
-        own_index = op.index if isinstance(op, core.StoreOp) else None
+        at = constant_of(op.index) if isinstance(op, core.StoreOp) and op.index else None
         for write in self._writes(op):
-            for address in [each for each in memory if _may_hit(write, own_index, each)]:
-                del memory[address]
+            hits: dict[tuple[SSAValue, int], bool] = {}  # Most slots share their object and field.
+            for address in [*memory]:
+                object, index, field = address
+                if (hit := hits.get(key := (object, id(field)))) is None:
+                    hit = hits[key] = write.may_change(object, field)
+                if hit and (at is None or index is None or constant_of(index) in (None, at)):
+                    del memory[address]
 
     def _writes(self, op: Operation) -> set[Write]:
         if not is_branch(op):
@@ -222,12 +227,3 @@ def _remember(memory: _Memory, address: _Address, value: SSAValue) -> None:
     memory[address] = value
     if len(memory) > _REMEMBERED_SLOTS:
         del memory[next(iter(memory))]
-
-
-def _may_hit(write: Write, index: SSAValue | None, address: _Address) -> bool:
-    object, other_index, field = address
-    if index is not None and other_index is not None:
-        i, j = constant_of(index), constant_of(other_index)
-        if i is not None and j is not None and i != j:
-            return False
-    return write.may_change(object, field)
