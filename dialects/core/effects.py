@@ -4,13 +4,15 @@ Passes ask the functions here in place of knowing ops by name. An op that declar
 and is not `Pure` may do anything.
 """
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Flag, auto
 from functools import cache
 
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import BlockArgument, Operation, OpResult, SSAValue
 from xdsl.traits import IsTerminator, OpTrait, Pure
+
+from .. import shortcuts  # noqa: F401  (This module is imported before any op is defined.)
 
 
 class Effect(Flag):
@@ -56,6 +58,8 @@ class Effect(Flag):
 
     ANYTHING = (PINNED << 1) - 1
 
+    __hash__ = object.__hash__  # It is a key of the caches below, and `Enum`'s own is slow.
+
 
 @dataclass(frozen=True, init=False)
 class Effects(OpTrait):
@@ -72,6 +76,9 @@ class Effects(OpTrait):
 class Arithmetic(OpTrait):
     """The op computes a number, or picks a word, from its operands alone."""
 
+
+_VALUES = OpResult, BlockArgument
+"""`isinstance` is slow for their abstract base."""
 
 _UPSTREAM = {
     **dict.fromkeys(["scf.if", "scf.index_switch", "scf.for", "func.func"], Effect.NONE),
@@ -128,8 +135,10 @@ def _names_with(kind: type[Operation], wanted: Effect) -> list[str]:
     return [name for name, effect in declared.by_name if effect & wanted] if declared else []
 
 
-def affected(op: Operation, wanted: Effect) -> Iterator[SSAValue]:
+def affected(op: Operation, wanted: Effect) -> Sequence[SSAValue]:
     """The operands and results on which `op` declares one of the `wanted` effects."""
+    found: list[SSAValue] = []
     for name in _names_with(type(op), wanted):
         values = getattr(op, name)
-        yield from [values] if isinstance(values, SSAValue) else values
+        found += [values] if type(values) in _VALUES or isinstance(values, SSAValue) else values
+    return found

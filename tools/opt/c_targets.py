@@ -10,7 +10,6 @@ from xdsl.utils.target import Target
 from ...diagnostics import UsageError
 from ...dialects.wrt import wrt_entries
 from ...passes.pipeline import CHECKED, run_passes
-from ...passes.support.entries import Kind, add_entry, keep_only
 
 
 @dataclass(frozen=True)
@@ -27,6 +26,8 @@ class _CTarget(Target):
 
     def select(self, ctx: Context, module: ModuleOp) -> None:
         """Add the derivatives that are asked for, and keep the functions that are."""
+        from ...passes.support.entries import Kind, add_entry, keep_only
+
         run_passes(module, CHECKED, ctx)
         requests: dict[Kind, tuple[str, ...]] = {
             "gradient": self.gradient,
