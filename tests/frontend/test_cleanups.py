@@ -189,7 +189,7 @@ def test_a_manager_of_cpythons_is_left_whatever_goes_wrong(tmp_path):
 
     def f(x, how):
         with lock, open(path) as file:
-            return x[how] * json.load(file) * (how + 1) ** 60
+            return x[how] * json.load(file) * ((2**62 + how * 2**61) >> 62)
 
     (tmp_path / "rate.json").write_text("2.5")
     slope = tanoak.grad(f)

@@ -59,7 +59,8 @@ def outdates_a_cached_property(a):
 
 def writes_a_real_part(a):
     z = a * 1j
-    z.real[1:] += 1.0
+    part = z.real
+    part[1:] += 1.0
     return z
 
 
