@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
+from functools import partial
 
 from ...frontend import steps
 from ...frontend.inference.builder import Builder
@@ -10,8 +11,10 @@ from ...frontend.inference.instances import call_instance, instantiate
 from ...frontend.inference.narrowing import class_of
 from ...frontend.tree import Derived, Label, Value
 from ...frontend.types import (
+    NEVER,
     NONE,
     Tuple,
+    Type,
     is_differentiable,
     is_kind,
     reachable,
@@ -129,11 +132,18 @@ def call_with_rule(b: Builder, captures: Sequence[Value], arguments: Sequence[Va
         ]
         return tangents[0] if len(tangents) == 1 else inner.tuple(tangents)
 
+    def widened(mode: str, found: Type) -> Type:
+        """A rule keeps its signature, also while a call back in it has no known result."""
+        if found != NEVER:
+            return found
+        parts = [result, Derived(result)] if mode == "jvp" else extras["jvp"]
+        return parts[0] if len(parts) == 1 else Tuple(tuple(parts))
+
     extras = {"jvp": [Derived(types[k]) for k in moved], "vjp": [Derived(result)]}
     for (mode, body), rule in zip({"jvp": jvp, "vjp": vjp}.items(), captures[1:], strict=True):
         if rule.type != NONE and moved and is_differentiable(result):
             instance.rules[mode] = instantiate(
-                b, mode, f"{name}_{mode}", [*types, *extras[mode]], body
+                b, mode, f"{name}_{mode}", [*types, *extras[mode]], body, partial(widened, mode)
             )
     with turns.as_one_turn(b):
         return call_instance(b, instance, operands)

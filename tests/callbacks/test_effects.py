@@ -181,3 +181,11 @@ def test_cpython_may_call_compiled_code_in_turn(capsys):
 
     assert tanoak.grad(f)(1.0, map(inner, [1, 2])) == 5.0
     assert capsys.readouterr().out == "outer\ninner 1\ninner 2\n"
+
+
+def test_a_rule_may_pass_its_vector_to_a_call_back_whose_result_has_no_guess():
+    def slope(x, vector):
+        return np.array(json.loads(json.dumps((2 * vector).tolist())))
+
+    twice = tanoak.rule(jvp=lambda x, dx: (2 * x, slope(x, dx)), vjp=slope)(lambda x: 2 * x)
+    assert tanoak.jvp(twice, (X,), (X,))[1] == pytest.approx(2 * X)
