@@ -64,6 +64,9 @@ DISCARDS_WRITES = "ad.discards_writes"
 A string names the fault with which to stop if that memory is read-only and may be written.
 """
 
+HASHED = "ad.hashed"
+"""On an `ad.trace`: a union is a hash of its two labels, and no join is listed."""
+
 MATRIX = "ad.matrix"
 """On a `bufferization.to_tensor` of a whole allocation that is not used again, such as a Jacobian's
 entries: the tensor takes the memref over."""
@@ -264,6 +267,24 @@ class VjpOp(RequestOp):
 
 
 @irdl_op_definition
+class TraceOp(RequestOp):
+    """As `ad.jvp`, where the bits of each tangent are a *label* for a set of inputs.
+
+    The label 0 is the empty set, and an odd one is an input. The label `2 * k + 2` is the union of
+    the two at `2 * k` and `2 * k + 1` in the last result, the *joins*. Each float of the result
+    gets the label of all the inputs on which it depends in this run, whatever their slopes are.
+
+    Example:
+        %y, %of_y, %joins = ad.trace @f(%x) wrt [0] along(%of_x)
+          : (tensor<?xf64>, tensor<?xf64>) -> (f64, f64, tensor<?xi64>)
+    """
+
+    name = "ad.trace"
+
+    VECTORS: ClassVar[str] = "along"
+
+
+@irdl_op_definition
 class DeclareOp(IRDLOperation):
     """Asks for a derived type that no op mentions.
 
@@ -420,6 +441,7 @@ Ad = Dialect(
         JacobianOp,
         JvpOp,
         VjpOp,
+        TraceOp,
         DeclareOp,
         CastOp,
         ZeroOp,

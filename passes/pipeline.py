@@ -66,6 +66,7 @@ _MODULES = {
     "promote-accumulators": "optimize.loops",
     "differentiate-round": "differentiate.rounds",
     "label-nans": "differentiate.nans",
+    "trace-dependences": "differentiate.traces",
     "finish-derivatives": "differentiate.rounds",
     "relax-products": "differentiate.speculation",
     "lower-foreign-ops": "lower_to_core.foreign",
@@ -134,7 +135,11 @@ def has_tape(module: ModuleOp) -> bool:
 
 
 def _has_sweeps(module: ModuleOp) -> bool:
-    return any(isinstance(op, core.SweepOp) for op in walk(module))
+    return any(isinstance(op, core.ForwardOp | core.ReverseOp) for op in walk(module))
+
+
+def _has_traces(module: ModuleOp) -> bool:
+    return any(isinstance(op, core.TraceOp) for op in walk(module))
 
 
 def _traces_nans(module: ModuleOp) -> bool:
@@ -255,7 +260,8 @@ class Differentiate(_Pipeline):
     def steps(self) -> Sequence[Step]:
         optimize = _OPTIMIZE if self.loops else ["simplify"]
         label = When(_traces_nans, ["label-nans"])
-        round = ["differentiate-round", label, *["drop-idle-rules"] * self.drop_rules]
+        drop = ["drop-idle-rules"] * self.drop_rules
+        round = ["differentiate-round", label, *drop]
         choose = ArgSpec("choose-checkpoints", {"rank": (self.checkpoint_rank,)})
         steps = [
             "lower-ops-without-rules",
@@ -269,6 +275,7 @@ class Differentiate(_Pipeline):
             IfChanged("smooth-zeros", optimize),
             *["promote-accumulators"] * self.loops,
             While(_has_sweeps, [*round, "lower-ops-without-rules", *optimize]),
+            When(_has_traces, ["trace-dependences", *drop, *optimize]),
             "finish-derivatives",
         ]
         return [When(asks_for_derivatives, steps)]

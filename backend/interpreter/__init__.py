@@ -27,6 +27,7 @@ from . import (  # noqa: F401
     control,
     core,
     data,
+    joins,
     lanes,
     linalg,
     math,

@@ -2,7 +2,7 @@
 
 from ...diagnostics import CompileError
 from ...dialects.symbols import is_private
-from . import control, externals, lanes, objects, pausing, scalars  # noqa: F401  (They add rules.)
+from . import control, externals, joins, lanes, objects, pausing, scalars  # noqa: F401  (Rules.)
 from .function import define_function
 from .program import Program
 from .words import Unsupported

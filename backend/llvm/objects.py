@@ -9,7 +9,7 @@ from xdsl.ir import Attribute, Operation
 
 from ...dialects import core
 from ...dialects.rows import element_of, round_up, size_of
-from ..assembler import Routine, Value
+from ..assembler import Operand, Routine, Value
 from ..layout import IMMORTAL, SLOTS, Kind, descriptor_words
 from ..runtime import batches, calls, cycles, graphs, heap, matmul, objects, strings, tapes, threads
 from ..runtime import fields as f
@@ -185,18 +185,19 @@ _COPYING_WALKS = {
 """By an op's name, and whether it is marked `core.in_lanes`."""
 
 
-def _walk(
+def run_walk(
     function: Function,
     op: Operation,
     walk: Routine,
     firsts: Sequence[Value],
     seconds: Sequence[Value],
+    *rest: Operand,
 ) -> Value:
     pairs = function.code.stack_space(f"[{2 * len(firsts)} x ptr]")
     for position, (first, second) in enumerate(zip(firsts, seconds, strict=True)):
         pair = pairs + position * graphs.PAIR_SIZE
         pair[graphs.FIRST], pair[graphs.SECOND] = first, second
-    return walk(function.state, pairs, len(firsts), function.program.site(op))
+    return walk(function.state, pairs, len(firsts), function.program.site(op), *rest)
 
 
 @rule("core.zeros", "core.shared_zeros", "core.clone")
@@ -205,7 +206,7 @@ def _copy(function: Function, op: Operation, *sources: Value) -> list[Value]:
     for place in places.values():
         place[f.POINTER] = 0
     walk = _COPYING_WALKS[op.name, core.IN_LANES in op.attributes]
-    _walk(function, op, walk, [*places.values()], [sources[n] for n in places])
+    run_walk(function, op, walk, [*places.values()], [sources[n] for n in places])
     copies = {n: place[f.POINTER] for n, place in places.items()}
     if function.program.collects_cycles and op.name != "core.zeros":
         cycles.after_copy(function.state, [*copies.values()], function.program.site(op))
@@ -215,22 +216,22 @@ def _copy(function: Function, op: Operation, *sources: Value) -> list[Value]:
 @rule("core.accumulate")
 def _accumulate(function: Function, op: core.AccumulateOp, *both: Value) -> None:
     walk = graphs.shared_accumulate if op.shared else graphs.accumulate
-    _walk(function, op, walk, both[: len(both) // 2], both[len(both) // 2 :])
+    run_walk(function, op, walk, both[: len(both) // 2], both[len(both) // 2 :])
 
 
 @rule("core.numeric")
 def _numeric(function: Function, op: core.NumericOp, object: Value) -> Value:
-    return _walk(function, op, graphs.numeric, [object], [object])
+    return run_walk(function, op, graphs.numeric, [object], [object])
 
 
 @rule("core.magnitude")
 def _magnitude(function: Function, op: core.MagnitudeOp, object: Value) -> Value:
-    return _walk(function, op, graphs.magnitude, [object], [object])
+    return run_walk(function, op, graphs.magnitude, [object], [object])
 
 
 @rule("core.reaches")
 def _reaches(function: Function, op: core.ReachesOp, root: Value, target: Value) -> Value:
-    return _walk(function, op, graphs.reaches, [root], [target])
+    return run_walk(function, op, graphs.reaches, [root], [target])
 
 
 # Tapes hold words with no padding between them.

@@ -39,12 +39,12 @@ _DOUBLE = Field(0, "double")
 _WIDEST_FLOAT = 16
 
 
-class _Walk:
+class Walk:
     """Every walk takes the state, an array of pairs, their number, and the site."""
 
     def __init__(self, code: Code, shared: bool) -> None:
         self.code = code
-        self.state, pairs, count, self.site = code.parameters
+        self.state, pairs, count, self.site, *_ = code.parameters
         self._pending = new_tape(self.state, self.site)
         size = count * PAIR_SIZE
         code.copy(extend(self.state, self._pending, size, self.site), pairs, size)
@@ -119,14 +119,14 @@ class _Walk:
 
 
 @contextmanager
-def _each_offset(descriptor: Value, start: Field, end: Field) -> Iterator[Value]:
+def each_offset(descriptor: Value, start: Field, end: Field) -> Iterator[Value]:
     """Loop over a descriptor's links or shapes."""
     with descriptor.code.count(descriptor[start], descriptor[end]) as position:
         yield descriptor_word(descriptor, position)
 
 
 @contextmanager
-def _each_float_slot(descriptor: Value) -> Iterator[tuple[Value, Value, Value]]:
+def each_float_slot(descriptor: Value) -> Iterator[tuple[Value, Value, Value]]:
     """Loop over a descriptor's floats. Gives an offset, a float's size and its slot's."""
     with descriptor.code.count(descriptor[f.SHAPES_END], descriptor[f.FLOATS_END], 2) as position:
         size = descriptor_word(descriptor, position + 1)
@@ -135,7 +135,7 @@ def _each_float_slot(descriptor: Value) -> Iterator[tuple[Value, Value, Value]]:
         yield descriptor_word(descriptor, position), width, size
 
 
-def _new_like(walk: _Walk, source: Value, descriptor: Value, is_array: bool) -> tuple[Value, Value]:
+def _new_like(walk: Walk, source: Value, descriptor: Value, is_array: bool) -> tuple[Value, Value]:
     """An object with the tag and length of `source`, and where its unwritten elements start."""
     stride = descriptor[f.ELEMENT_SIZE]
     if is_array:
@@ -146,7 +146,7 @@ def _new_like(walk: _Walk, source: Value, descriptor: Value, is_array: bool) -> 
     return record, record + SLOTS
 
 
-def _twin(distance: Field, walk: _Walk, source: Value, is_array: bool) -> Value:
+def _twin(distance: Field, walk: Walk, source: Value, is_array: bool) -> Value:
     """`distance` is the word of a descriptor that leads to the twin's."""
     code, descriptor = walk.code, source[f.DESCRIPTOR]
     twin_descriptor = descriptor + descriptor[distance] * 8
@@ -182,7 +182,7 @@ def _twin(distance: Field, walk: _Walk, source: Value, is_array: bool) -> Value:
     return twin
 
 
-def _duplicate(walk: _Walk, source: Value, is_array: bool) -> Value:
+def _duplicate(walk: Walk, source: Value, is_array: bool) -> Value:
     descriptor = source[f.DESCRIPTOR]
     elements, length = elements_of(source, walk.code.operand(is_array, "i1"))
     copy, copied = _new_like(walk, source, descriptor, is_array)
@@ -192,11 +192,11 @@ def _duplicate(walk: _Walk, source: Value, is_array: bool) -> Value:
     return copy
 
 
-def _copying(name: str, make: Callable[[_Walk, Value, bool], Value], shared: bool) -> Routine:
+def _copying(name: str, make: Callable[[Walk, Value, bool], Value], shared: bool) -> Routine:
     """A walk whose pairs are a place, which holds null or the source, and the source."""
 
     def write(code: Code, *_: Value) -> None:
-        walk = _Walk(code, shared)
+        walk = Walk(code, shared)
 
         def visit() -> Value:
             kind, made = source[f.DESCRIPTOR][f.KIND], code.variable(source)
@@ -215,7 +215,7 @@ def _copying(name: str, make: Callable[[_Walk, Value, bool], Value], shared: boo
     return routine("ptr, ptr, i64, i64 -> void", name, name=name)(write)
 
 
-def _add(walk: _Walk, target: Value, source: Value) -> None:
+def _add(walk: Walk, target: Value, source: Value) -> None:
     code, require_equal = walk.code, walk.require_equal
     descriptor = target[f.DESCRIPTOR]
     stride, is_array = descriptor[f.ELEMENT_SIZE], descriptor[f.KIND].equals(Kind.ARRAY)
@@ -230,10 +230,10 @@ def _add(walk: _Walk, target: Value, source: Value) -> None:
         with code.count(0, length) as n:
             yield sums + (n * stride + offset), terms + (n * stride + offset)
 
-    with _each_offset(descriptor, f.LINKS_END, f.SHAPES_END) as offset, each_slot(offset) as at:
+    with each_offset(descriptor, f.LINKS_END, f.SHAPES_END) as offset, each_slot(offset) as at:
         require_equal(at[0][f.WORD], at[1][f.WORD])
     with (
-        _each_offset(descriptor, f.POINTERS_END, f.LINKS_END) as offset,
+        each_offset(descriptor, f.POINTERS_END, f.LINKS_END) as offset,
         each_slot(offset) as at,
     ):
         walk.push(at[0][f.POINTER], at[1][f.POINTER])
@@ -241,7 +241,7 @@ def _add(walk: _Walk, target: Value, source: Value) -> None:
     with code.when(is_array):
         needs_care.value = wide_sums.count_terms(target, 1)
     with (
-        _each_float_slot(descriptor) as (offset, width, size),
+        each_float_slot(descriptor) as (offset, width, size),
         code.when(needs_care.value & width.equals(4)),
         code.count(offset, offset + size, 4) as lane_offset,
         each_slot(lane_offset) as at,
@@ -256,7 +256,7 @@ def _is_uniform(descriptor: Value) -> Value:
     code = descriptor.code
     filled, widest = code.variable(0), code.variable(0)
     narrowest = code.variable(_WIDEST_FLOAT)
-    with _each_float_slot(descriptor) as (_offset, width, size):
+    with each_float_slot(descriptor) as (_offset, width, size):
         filled.value += size
         widest.value = widest.value.intrinsic("smax", width)
         narrowest.value = narrowest.value.intrinsic("smin", width)
@@ -270,7 +270,7 @@ def _each_float(
     code, stride = descriptor.code, descriptor[f.ELEMENT_SIZE]
     vectorised = code.unit.loop_tag('!"llvm.loop.vectorize.enable", i1 true')
     is_uniform = _is_uniform(descriptor)
-    with _each_float_slot(descriptor) as (offset, own_width, size):
+    with each_float_slot(descriptor) as (offset, own_width, size):
         for width, type in zip((4, 8, 16), FLOATS, strict=True):
             if type == "x86_fp80" and not code.unit.target.is_x86:
                 continue
@@ -323,7 +323,7 @@ def _accumulating(name: str, shared: bool) -> Routine:
                 total, term = (each[f.DATA] + n * 8 for each in (first, second))
                 total[_DOUBLE] = wide_sums.plus(total[_DOUBLE], term[_DOUBLE])
             code.return_()
-        walk = _Walk(code, shared)
+        walk = Walk(code, shared)
         code.unit.constant("tanoak.added", "i32 0")  # An immortal object, for the memo to hold.
 
         def visit() -> Value:
@@ -339,21 +339,21 @@ def _accumulating(name: str, shared: bool) -> Routine:
 
 
 @contextmanager
-def _each_object(code: Code) -> Iterator[tuple[Value, Value]]:
+def each_object(code: Code) -> Iterator[tuple[Value, Value]]:
     """Loop once over all that a pair's first leads to, each with the pair's second."""
-    walk = _Walk(code, shared=False)
+    walk = Walk(code, shared=False)
     with (
         walk.each_pair() as (object, second),
         code.when(object.differs(0)),
         code.when(object[f.DESCRIPTOR][f.KIND].differs(Kind.TAPE)),
         code.when(walk.is_new(object)),
     ):
-        with each_pointer(object[f.DESCRIPTOR], *_all_elements(object)) as slot:
+        with each_pointer(object[f.DESCRIPTOR], *all_elements(object)) as slot:
             walk.push(slot[f.POINTER], second)
         yield object, second
 
 
-def _all_elements(object: Value) -> tuple[Value, Value]:
+def all_elements(object: Value) -> tuple[Value, Value]:
     return elements_of(object, object[f.DESCRIPTOR][f.KIND].equals(Kind.ARRAY))
 
 
@@ -366,8 +366,8 @@ def numeric(code: Code, _state: Value, pairs: Value, count: Value, _site: Value)
             number = (pairs[FIRST][f.DATA] + n * 8)[_DOUBLE]
             found.value |= number.compare("uno", number)
         code.return_(~found.value)
-    with _each_object(code) as (source, _root):
-        elements, length = _all_elements(source)
+    with each_object(code) as (source, _root):
+        elements, length = all_elements(source)
         for offset, field in _each_float(source[f.DESCRIPTOR], length):
             number = (elements + offset)[field]
             found.value |= number.compare("uno", number)
@@ -378,8 +378,8 @@ def numeric(code: Code, _state: Value, pairs: Value, count: Value, _site: Value)
 def magnitude(code: Code, *_: Value) -> Value:
     """A walk whose pairs are an object, twice. Gives the greatest bits of a double with no sign."""
     greatest = code.variable(0)
-    with _each_object(code) as (source, _root):
-        elements, length = _all_elements(source)
+    with each_object(code) as (source, _root):
+        elements, length = all_elements(source)
         for offset, field in _each_float(source[f.DESCRIPTOR], length):
             number = (elements + offset)[field]
             number = number.cast("fpext" if number.type == "float" else "fptrunc", "double")
@@ -392,7 +392,7 @@ def magnitude(code: Code, *_: Value) -> Value:
 def reaches(code: Code, *_: Value) -> Value:
     """A walk whose pairs are a root and a target. Gives whether it met the target."""
     found = code.variable(0, "i1")
-    with _each_object(code) as (object, target):
+    with each_object(code) as (object, target):
         found.value |= object.equals(target)
     return found.value
 

@@ -25,6 +25,7 @@ from .externals import (
     ScalarCallOutOp,
 )
 from .graphs import AccumulateOp, CloneOp, MagnitudeOp, NumericOp, ReachesOp, SharedZerosOp, ZerosOp
+from .joins import HASH_FACTORS, NARROW_SHIFT, JoinIntoOp, JoinOp, TakeJoinsOp
 from .lanes import LANEWISE, LaneOp, LanewiseOp, SplatOp, WithLaneOp
 from .layout import (
     LANES,
@@ -77,7 +78,7 @@ from .objects import (
 )
 from .output import PrintOp, UnsupportedOp
 from .pausing import PauseOp
-from .requests import ForwardOp, ReverseOp, RuleOp, SweepOp, WritesOp
+from .requests import ForwardOp, ReverseOp, RuleOp, SweepOp, TraceOp, WritesOp
 from .strings import AppendOp
 
 __all__ = [
@@ -92,6 +93,7 @@ __all__ = [
     "FEWEST_SEEDS",
     "FLOAT_FUNCTIONS",
     "FUSED",
+    "HASH_FACTORS",
     "INDEPENDENT",
     "IN_BOUNDS",
     "IN_LANES",
@@ -100,6 +102,7 @@ __all__ = [
     "LANEWISE",
     "MAYBE_PARALLEL",
     "NAN_SITES",
+    "NARROW_SHIFT",
     "NESTED",
     "NEXT_RANK",
     "PACKED",
@@ -113,6 +116,7 @@ __all__ = [
     "SIGNED_ZEROS",
     "SPECULATIVE",
     "STRUCTURAL",
+    "TRACED",
     "TRACKED_SUM",
     "UNINITIALIZED",
     "UNREAD",
@@ -138,6 +142,8 @@ __all__ = [
     "FlushOp",
     "ForwardOp",
     "FreezeOp",
+    "JoinIntoOp",
+    "JoinOp",
     "KeepOp",
     "LaneOp",
     "LanesType",
@@ -178,9 +184,11 @@ __all__ = [
     "StraightThroughOp",
     "SweepOp",
     "TagOp",
+    "TakeJoinsOp",
     "TapeType",
     "ThawOp",
     "ThreadsOp",
+    "TraceOp",
     "TrackedScaleOp",
     "UnsupportedOp",
     "WithLaneOp",
@@ -212,6 +220,9 @@ NESTED = "core.nested"
 
 SPECULATIVE = "core.speculative"
 """On a module whose derivatives are checked for NaN, so that they need not test for zeros."""
+
+TRACED = "core.traced"
+"""On a module with a trace to answer. Its branches must not become selects, which keep both."""
 
 NAN_SITES = "core.nan_sites"
 """On a module whose NaN derivatives are traced: the locations that have labels so far."""
@@ -321,6 +332,9 @@ Core = Dialect(
         NumericOp,
         MagnitudeOp,
         ReachesOp,
+        JoinOp,
+        JoinIntoOp,
+        TakeJoinsOp,
         KeepOp,
         RetainOp,
         ReleaseOp,
@@ -350,6 +364,7 @@ Core = Dialect(
         WritesOp,
         ForwardOp,
         ReverseOp,
+        TraceOp,
         RuleOp,
     ],
     [RefType, TapeType, LanesType, Layout, External, Parameter],

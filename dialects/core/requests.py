@@ -138,6 +138,18 @@ class ReverseOp(SweepOp):
 
 
 @irdl_op_definition
+class TraceOp(SweepOp):
+    """An `ad.trace` in core form: as `core.forward`, with labels for tangents, and last the joins.
+
+    Example:
+        %y, %of_y, %joins = core.trace @f(%x) wrt [0] of [0] given (%of_x)
+          : (f64) (f64) -> (f64, f64, !core.ref)
+    """
+
+    name = "core.trace"
+
+
+@irdl_op_definition
 class RuleOp(_SelectsLeaves):
     """An `ad.rule` in core form, with both functions present.
 

@@ -27,5 +27,6 @@ It emits only ops that it can differentiate again, so nesting needs no rules of 
     squares.py       powers of roots at zero; kinks.py has formulas in `abs`
     divisors.py      quotients whose cotangent would underflow
     speculation.py   products with no test for zero, checked afterwards
+    traces.py        forward mode on sets of inputs, for sparsity; opacity.py judges rules for it
     nans.py          the op at which a NaN arose, for `find_nans`
 """

@@ -365,7 +365,7 @@ def _accumulate(graph: Graph, op: core.AccumulateOp) -> None:
         graph.connect(source, target)
 
 
-@FLOWS.row(core.ForwardOp, core.ReverseOp)
+@FLOWS.row(core.ForwardOp, core.ReverseOp, core.TraceOp)
 def _request(graph: Graph, op: core.SweepOp) -> None:
     """Only `active_values` meets a request that is still unanswered."""
     for operand in op.operands:

@@ -115,11 +115,11 @@ def answer_writes(symbols: Symbols) -> bool:
 
 
 def _innermost_requests(calls: CallGraph) -> list[core.SweepOp]:
-    owners = {
+    owners: dict[core.SweepOp, func.FuncOp] = {
         op: function
         for function, ops in calls.mentions.items()
         for op in ops
-        if isinstance(op, core.SweepOp)
+        if isinstance(op, core.ForwardOp | core.ReverseOp)
     }
 
     def differentiated_callees(function: func.FuncOp) -> list[func.FuncOp]:
@@ -150,10 +150,7 @@ def _answer(calls: CallGraph, requests: list[core.SweepOp], nesting: Nesting, tr
     symbols = calls.symbols
     roots = [calls.callee(request) for request in requests]
     for request in requests:
-        callee = calls.callee(request)
-        special = callee in calls.rules or ad.CHECKPOINT in callee.attributes
-        if special or calls.is_recursive(callee):
-            request.callee = SymbolRefAttr(_forwarder(symbols, callee, request).sym_name)
+        through_forwarder(calls, request)
     effects = Effects(calls)
     for function in reachable(roots, calls.callees):
         isolate_winners(function, calls, effects)
@@ -163,19 +160,28 @@ def _answer(calls: CallGraph, requests: list[core.SweepOp], nesting: Nesting, tr
     answers = []
     for request in requests:
         mode = Mode.FORWARD if isinstance(request, core.ForwardOp) else Mode.REVERSE
-        context = round.analysis.context_of_request(request, _shared_memory(round, request))
-        variant = Variant(calls.callee(request), mode, context, request)
         answer = answer_forward if mode is Mode.FORWARD else answer_reverse
-        answers.append(answer(round, variant, request))
+        answers.append(answer(round, variant_of(round, request, mode), request))
     while round.unwritten:
         variant, functions = round.unwritten.popleft()
         (write_jvp if variant.mode is Mode.FORWARD else write_sweeps)(round, variant, *functions)
-    if round.refusals:
-        by_line = {each.position and each.position[:2]: each for each in round.refusals[::-1]}
-        raise CompileError.of([*by_line.values()][::-1])
+    round.raise_refusals()
     _remove_idle_flushes(symbols)
     for request, values in zip(requests, answers, strict=True):
         replace(request, values)
+
+
+def through_forwarder(calls: CallGraph, request: core.SweepOp) -> None:
+    """Make a request name a plain function, if its own has a rule, a checkpoint or recursion."""
+    callee = calls.callee(request)
+    special = callee in calls.rules or ad.CHECKPOINT in callee.attributes
+    if special or calls.is_recursive(callee):
+        request.callee = SymbolRefAttr(_forwarder(calls.symbols, callee, request).sym_name)
+
+
+def variant_of(round: Round, request: core.SweepOp, mode: Mode) -> Variant:
+    context = round.analysis.context_of_request(request, _shared_memory(round, request))
+    return Variant(round.calls.callee(request), mode, context, request)
 
 
 def _remove_idle_flushes(symbols: Symbols) -> None:

@@ -45,7 +45,7 @@ class GuardDerivatives(CorePass):
             return
         if any(map(_is_strong, walk(symbols.module))):
             return
-        for request in requests:
+        for request in (op for op in requests if not isinstance(op, core.TraceOp)):
             derivatives = request.results[len(calls.callee(request).function_type.outputs) :]
             assert request.next_op is not None
             _guard(Emitter.before(request.next_op), derivatives, self.fault)

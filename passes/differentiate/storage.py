@@ -53,6 +53,7 @@ class _Pool:
 POOLS = Table()
 POOLS.skip(*WITHOUT_DERIVATIVE, core.NullOp, core.NewTapeOp, core.RetainOp, core.ReleaseOp)
 POOLS.skip(core.SplatOp, core.LaneOp, core.WithLaneOp, core.LanewiseOp)
+POOLS.skip(core.JoinOp, core.TakeJoinsOp)
 
 
 class Storage:
@@ -183,7 +184,7 @@ class Storage:
         elif is_looked_up(op):
             POOLS.apply(self, op)
 
-    @POOLS.row(core.ForwardOp, core.ReverseOp)
+    @POOLS.row(core.ForwardOp, core.ReverseOp, core.TraceOp)
     def _call(self, op: Operation) -> None:
         callee = self._calls.callee(op)
         count = len(callee.function_type.outputs)
@@ -266,6 +267,10 @@ class Storage:
     @POOLS.row(core.AccumulateOp)
     def _accumulate(self, op: core.AccumulateOp) -> None:
         self._mark(op.targets, _Mark.ACCUMULATED)
+
+    @POOLS.row(core.JoinIntoOp)
+    def _join_into(self, op: core.JoinIntoOp) -> None:
+        self._mark([op.target], _Mark.ACCUMULATED)
 
     @POOLS.row(core.PushOp, core.PopOp)
     def _tape(self, op: core.PushOp | core.PopOp) -> None:

@@ -156,6 +156,11 @@ class Round:
         name = self.symbols.fresh_name(f"{source.sym_name.data}_{suffix}")
         return self.symbols.add(new_function(name, inputs, outputs, source.location), after=source)
 
+    def raise_refusals(self) -> None:
+        if self.refusals:
+            by_line = {each.position and each.position[:2]: each for each in self.refusals[::-1]}
+            raise CompileError.of([*by_line.values()][::-1])
+
     def new_site(self, wanted: str) -> str:
         site = wanted
         while site in self._sites:

@@ -41,30 +41,34 @@ def lower_stop_gradient(lowering: Lowering, op: ad.StopGradientOp) -> Values:
     return [stop_gradient(lowering, *pair, op.attributes) for pair in pairs]
 
 
-@to_core(ad.JvpOp, ad.VjpOp)
-def lower_sweep(lowering: Lowering, op: ad.JvpOp | ad.VjpOp) -> Values:
+_SWEEPS = {ad.JvpOp: core.ForwardOp, ad.VjpOp: core.ReverseOp, ad.TraceOp: core.TraceOp}
+
+
+@to_core(*_SWEEPS)
+def lower_sweep(lowering: Lowering, op: ad.JvpOp | ad.VjpOp | ad.TraceOp) -> Values:
     entries = [entry for entry in op.entries if isinstance(entry, int)]
     if op.callee is None or ad.EXPANDED not in op.attributes:
         raise cannot_lower(op)
     signature = signature_of(lowering.symbols.function(op.callee))
     inputs = _Tangent(lowering.leaves, signature.inputs.data, entries)
     outputs = _Tangent(lowering.leaves, signature.outputs.data)
-    forward = isinstance(op, ad.JvpOp)
+    forward, is_trace = not isinstance(op, ad.VjpOp), isinstance(op, ad.TraceOp)
     given, wanted = (inputs, outputs) if forward else (outputs, inputs)
 
     arguments, types = lowering.all_lowered(op.arguments), lowering.leaf_types(signature.outputs)
-    sweep = (core.ForwardOp if forward else core.ReverseOp)(
+    sweep = _SWEEPS[type(op)](
         op.callee,
         arguments,
         inputs.positions,
         outputs.positions,
         given.values_of(lowering.all_lowered(op.vectors)),
-        [*types, *wanted.types],
+        [*types, *wanted.types, *[core.ref] * is_trace],
     )
     sweep.attributes = {name: each for name, each in op.attributes.items() if name != ad.EXPANDED}
     lowering.insert(sweep)
     results, derivatives = sweep.values[: len(types)], sweep.values[len(types) :]
-    return [*results, *wanted.complete(results if forward else arguments, derivatives)]
+    joins = [derivatives[-1], lowering.value(core.LengthOp(derivatives[-1]))] if is_trace else []
+    return [*results, *wanted.complete(results if forward else arguments, derivatives), *joins]
 
 
 def lower_rule(leaves: Leaves, op: ad.RuleOp) -> list[Operation]:

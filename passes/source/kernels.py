@@ -85,7 +85,7 @@ def redirect_kernel_requests(derived: DerivedTypes) -> None:
         if kernel not in wrappers:
             wrappers[kernel] = returning(symbols, kernel, positions)
         wrapper = wrappers[kernel]
-        is_sweep = isinstance(op, ad.JvpOp | ad.VjpOp)
+        is_sweep = isinstance(op, ad.JvpOp | ad.VjpOp | ad.TraceOp)
         values = wrapper.function_type.outputs.data if is_sweep else ()
         request = like(op, op.operands, [*values, *op.result_types])
         request.properties["callee"] = SymbolRefAttr(wrapper.sym_name)

@@ -24,7 +24,7 @@ from ...dialects.text import new_context
 from ...dialects.types import held_types, type_variables
 from ...dialects.upstream.func import parameter_names, set_parameter_names
 from ..source.derive_types import DerivedTypes
-from ..source.derive_types.checks import result_type
+from ..source.derive_types.checks import JOINS, result_type
 from ..source.derive_types.paths import Path, resolve_path
 from ..source.flatten_modules import FlattenModules
 from ..source.kernels import returning, with_results, written_by
@@ -33,7 +33,15 @@ from .pruning import drop_unreached
 from .source_view import signature_of, source_view
 
 Kind = Literal[
-    "gradient", "differentiate", "jacobian", "value_and_gradient", "jvp", "vjp", "pullback"
+    "gradient",
+    "differentiate",
+    "jacobian",
+    "value_and_gradient",
+    "jvp",
+    "vjp",
+    "pullback",
+    "joins",
+    "hashes",
 ]
 
 _ANCHOR = TensorType(f64, [1])
@@ -82,6 +90,7 @@ def add_entry(
     | jvp                       | a direction per entry     | the value, its tangent            |
     | vjp                       | the seed                  | the value, a cotangent per entry  |
     | pullback                  | the seed, at a pause      | a cotangent per entry             |
+    | joins, hashes             | labels per entry          | the value, its labels, the joins  |
 
     The value of a function with several results is their tuple, and a kernel's is what it writes.
     With `has_aux` it must be a pair: its first part counts as the value, and its second is returned
@@ -181,13 +190,17 @@ class _EntryBuilder:
     def add(self, kind: Kind) -> str:
         tangent = self.derived.tangent(self.result)
         by_entry = [self.derived.tangent(path.type) for path in self.paths]
-        vectors = {"jvp": by_entry, "vjp": [tangent]}.get(kind, [])
+        is_trace = kind in ("joins", "hashes")
+        vectors = by_entry if is_trace else {"jvp": by_entry, "vjp": [tangent]}.get(kind, [])
         entry, emit = self._start(kind, vectors, private=False)
         arguments, given = entry.args[: len(self.inputs)], entry.args[len(self.inputs) :]
         if kind == "jvp":
             results = self._sweep(emit, ad.JvpOp, arguments, given, [tangent])
         elif kind == "vjp":
             results = self._sweep(emit, ad.VjpOp, arguments, given, by_entry)
+        elif is_trace:
+            results = self._sweep(emit, ad.TraceOp, arguments, given, [tangent, *JOINS.types])
+            emit.last_op.attributes.update({ad.HASHED: UnitAttr()} if kind == "hashes" else {})
         elif kind == "pullback":
             results = self._pull_back(emit, arguments, by_entry)
         else:

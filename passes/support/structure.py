@@ -9,7 +9,7 @@ from xdsl.dialects.builtin import UnitAttr
 from xdsl.ir import Attribute, Block, Operation, OpResult, Region, SSAValue
 from xdsl.rewriter import InsertPoint
 
-from ...dialects.core import COLD, is_arithmetic
+from ...dialects.core import COLD, TRACED, is_arithmetic
 from ...dialects.walking import walk
 from .emitter import Emitter, Values, constant_of, name_value, terminator_of
 
@@ -28,6 +28,12 @@ def is_speculatable(op: Operation) -> bool:
 
 def is_branch(op: Operation) -> bool:
     return op.name in ("scf.if", "scf.index_switch")
+
+
+def must_branch(branch: Operation) -> bool:
+    """Whether a choice between floats must not become a select, of which a trace keeps both."""
+    module = branch.get_toplevel_object()
+    return isinstance(module, Operation) and TRACED in module.attributes
 
 
 def is_loop(op: Operation) -> bool:

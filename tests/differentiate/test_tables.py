@@ -14,9 +14,10 @@ from tanoak.passes.pipeline import run_passes
 from xdsl.traits import Pure
 
 OPS = [kind for kind in core.Core.operations if kind is not core.UnsupportedOp]
-REQUESTS = {core.ForwardOp, core.ReverseOp, core.RuleOp}
+REQUESTS = {core.ForwardOp, core.ReverseOp, core.TraceOp, core.RuleOp}
 ON_LANES = {core.SplatOp, core.LaneOp, core.WithLaneOp, core.LanewiseOp}
-AFTERWARDS = {core.PeekOp, core.RetainOp, core.ReleaseOp, *ON_LANES}
+ON_LABELS = {core.JoinOp, core.JoinIntoOp, core.TakeJoinsOp}
+AFTERWARDS = {core.PeekOp, core.RetainOp, core.ReleaseOp, *ON_LANES, *ON_LABELS}
 """Passes that follow differentiation emit these."""
 
 ANALYSES = [activity.FLOWS, storage.POOLS]

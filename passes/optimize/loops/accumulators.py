@@ -11,6 +11,7 @@ from ...support.structure import (
     is_speculatable,
     like,
     move_before,
+    must_branch,
     producer,
     replace,
     walk,
@@ -39,7 +40,7 @@ def _convert_branch(branch: Operation) -> bool:
     is_cheap = all(is_speculatable(op) and not op.name.startswith(_COSTLY) for op in ops)
     pairs = list(zip(*(terminator_of(block).operands for block in blocks), strict=True))
     sums = [_addition(a, b, blocks[0]) or _addition(b, a, blocks[1]) for a, b in pairs]
-    if not (any(sums) and is_cheap and len(ops) <= _MOST_SPECULATED):
+    if not (any(sums) and is_cheap and len(ops) <= _MOST_SPECULATED) or must_branch(branch):
         return False
     move_before(ops, branch)
     emit, condition = Emitter.before(branch), branch.operands[0]

@@ -130,3 +130,5 @@ class Sharing:
                 targets = core.affected(op, core.Effect.WRITE_ALL)
                 self._has_other_effects |= any(self.below(each, context) for each in targets)
                 self._has_other_effects |= core.Effect.EXTERNAL in core.effects_of(op)
+                tapes = core.affected(op, core.Effect.TAPE)
+                self._has_other_effects |= any(origins[tape] for tape in tapes)

@@ -3,9 +3,18 @@
 from xdsl.dialects import scf
 from xdsl.ir import Block, Operation, SSAValue
 
-from ....dialects.core import is_arithmetic
+from ....dialects.core import is_arithmetic, is_float
 from ...support.emitter import Emitter, constant_of, terminator_of
-from ...support.structure import Loop, block_of, body_ops, copy_block, is_loop, replace, splice
+from ...support.structure import (
+    Loop,
+    block_of,
+    body_ops,
+    copy_block,
+    is_loop,
+    must_branch,
+    replace,
+    splice,
+)
 
 
 def fold_on_entry(op: Operation, selector: float | None) -> bool:
@@ -49,7 +58,7 @@ def fold_on_exit(op: Operation) -> None:
         elif not any(block_of(value) in blocks for value in column):
             if len(set(column)) == 1:
                 result.replace_all_uses_with(column[0])
-            elif isinstance(op, scf.IfOp):
+            elif isinstance(op, scf.IfOp) and not (is_float(result.type) and must_branch(op)):
                 result.replace_all_uses_with(Emitter.before(op).select(op.cond, *column))
         elif result.first_use is not None:
             seen[column] = result

@@ -7,7 +7,15 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from xdsl.dialects import func
-from xdsl.dialects.builtin import FunctionType, MemRefType, SymbolRefAttr, TensorType, TupleType
+from xdsl.dialects.builtin import (
+    DYNAMIC_INDEX,
+    FunctionType,
+    MemRefType,
+    SymbolRefAttr,
+    TensorType,
+    TupleType,
+    i64,
+)
 from xdsl.ir import Attribute, Operation, OpResult
 
 from ....diagnostics import CompileError, Note, did_you_mean
@@ -37,6 +45,10 @@ class Group(NamedTuple):
         """The group for several sweeps at once."""
         types = [stacked(type, height) for type in self.types]
         return self._replace(what=f"{self.what}, with a leading dimension", types=types)
+
+
+JOINS = Group("joins", [TensorType(i64, [DYNAMIC_INDEX])])
+"""The last result of an `ad.trace`."""
 
 
 def stacked(type: Attribute, height: int) -> TensorType:
@@ -185,7 +197,11 @@ def check_derivatives_of(
 ) -> None:
     """Check the vectors and results of a request that differentiates these `outputs`."""
     paths, result = request_paths(op, derived), result_type(outputs)
-    if isinstance(op, ad.JvpOp | ad.VjpOp):
+    if isinstance(op, ad.TraceOp):
+        labels = [Group(f"labels of '{p.text}'", [derived.tangent(p.type)]) for p in paths]
+        _expect(op, "label", op.vectors.types, labels, derived, *notes)
+        _expect(op, "result", op.result_types, [values, tangents, JOINS], derived, *notes)
+    elif isinstance(op, ad.JvpOp | ad.VjpOp):
         by_entry = [Group(f"tangent of '{p.text}'", [derived.tangent(p.type)]) for p in paths]
         if (height := stack_height(op, tangents, derived)) is not None:
             by_entry, tangents = [g.stacked(height) for g in by_entry], tangents.stacked(height)

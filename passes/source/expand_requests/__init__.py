@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from xdsl.context import Context
-from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.builtin import ModuleOp, UnitAttr
 from xdsl.ir import Operation
 from xdsl.passes import ModulePass
 from xdsl.rewriter import InsertPoint
 
 from ....diagnostics import CompileError, with_deep_stack
-from ....dialects import ad
+from ....dialects import ad, core
 from ....dialects.leaves import UnsupportedType
 from ....dialects.symbols import Symbols
 from ....dialects.walking import walk
@@ -34,7 +34,7 @@ from .sweeps import Sweeps
 
 @dataclass(frozen=True)
 class ExpandRequests(ModulePass):
-    """Leaves only `ad.jvp` and `ad.vjp`, by whole parameters of plain types that hold no memory.
+    """Leaves only `ad.jvp`, `ad.vjp` and `ad.trace`, by whole plain parameters with no memory.
 
     Paths, whole derivatives, memory, `ad.zero` and `ad.move` become ordinary code, generated per
     type. Each `ad.rule` gets both its functions.
@@ -92,6 +92,16 @@ def _expand_sweep(b: Builder, op: ad.JvpOp | ad.VjpOp) -> Values:
     return [*b.gather([sweeps.results(seen)], [values], op.result_types), *derivatives]
 
 
+def _expand_trace(b: Builder, op: ad.TraceOp) -> Values:
+    b.symbols.module.attributes[core.TRACED] = UnitAttr()
+    sweeps = Sweeps(b, op, several=False)
+    for point, labels in zip(sweeps.points, op.vectors, strict=True):
+        tangents.check_shape(b, point, labels, "direction")
+    seen, labels, joins = sweeps.trace(op.vectors, ad.HASHED in op.attributes)
+    groups = result_groups(sweeps.function.function_type.outputs.data, b.derived)
+    return [*b.gather([sweeps.results(seen), labels], groups, op.result_types[:-1]), joins]
+
+
 def _expand_move(b: Builder, op: ad.MoveOp) -> Values:
     check_untied(b, op.primal)
     return [tangents.move(b, op.primal, op.direction, op.scale)]
@@ -100,6 +110,7 @@ def _expand_move(b: Builder, op: ad.MoveOp) -> Values:
 _EXPANSIONS: dict[type[Operation], Callable[[Builder, Any], Values | None]] = {
     ad.JvpOp: _expand_sweep,
     ad.VjpOp: _expand_sweep,
+    ad.TraceOp: _expand_trace,
     ad.GradientOp: lambda b, op: Jacobian(b, op).expand(),
     ad.DifferentiateOp: lambda b, op: Jacobian(b, op).expand(),
     ad.JacobianOp: lambda b, op: Jacobian(b, op).expand(),

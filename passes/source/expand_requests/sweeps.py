@@ -21,7 +21,7 @@ from xdsl.ir import Attribute, SSAValue
 from ....dialects import ad
 from ....dialects.upstream.func import parameter_names
 from ...support.emitter import Values
-from ..derive_types.checks import request_paths
+from ..derive_types.checks import JOINS, request_paths, result_groups
 from ..derive_types.paths import Path
 from . import arrays, parts, tangents
 from .builder import Builder
@@ -49,7 +49,7 @@ class Sweeps:
         self.paths = request_paths(op, b.derived)
         self._outputs = self.function.function_type.outputs.data
         self._converts = not all(map(b.is_simple, self._outputs))
-        self._calls_again = self._converts and isinstance(op, ad.JvpOp | ad.VjpOp)
+        self._calls_again = self._converts and isinstance(op, ad.JvpOp | ad.VjpOp | ad.TraceOp)
         self._discards = op.attributes.get(ad.DISCARDS_WRITES)
         self._runs_once = not several and self._discards is not None
         if self._calls_again and not all(map(partial(_is_whole_in_sweep, b), self._outputs)):
@@ -101,6 +101,15 @@ class Sweeps:
         return self._marked(
             self.b.sweep(ad.VjpOp, self._callee, self._operands(), self._wrt, seeds)
         )
+
+    def trace(self, labels: Values, is_hashed: bool) -> tuple[Values, Values, SSAValue]:
+        """The results as the sweep sees them, the labels of the differentiable ones, the joins."""
+        outputs = self._callee.function_type.outputs.data
+        types = [*outputs, *result_groups(outputs, self.b.derived)[1].types, *JOINS.types]
+        op = ad.TraceOp(self._callee.sym_name.data, self._operands(), self._wrt, types, labels)
+        op.attributes.update(dict.fromkeys([ad.EXPANDED, *[ad.HASHED] * is_hashed], UnitAttr()))
+        *values, joins = self._marked(self.b.insert(op).results)
+        return values[: len(outputs)], values[len(outputs) :], joins
 
     def call(self) -> Values:
         """The results as a sweep would see them."""
