@@ -106,10 +106,10 @@ class PythonFunction(Compiled[P, R]):
             return self._specialise(key, self._request(values, kwargs), tried, retry)
         return self._specialise(key, self._request(values, kwargs), tried, Retry())
 
-    def call_with_log(self, log: Log, /, *args: Any) -> R:
+    def call_with_log(self, log: Log, /, *args: Any, **kwargs: Any) -> R:
         """Call backs whose turns are in `log` are replayed, and the others are added to it."""
-        values = (*args, self._root)
-        key, retry = (*map(type, values), nan_search.options), Retry(log=log)
+        values = (*args, *kwargs.values(), self._root)
+        key, retry = (*map(type, values), *kwargs, nan_search.options), Retry(log=log)
         tried = self._table.get(key, ())
         for specialisation in tried:
             try:
@@ -119,7 +119,7 @@ class PythonFunction(Compiled[P, R]):
             except Retry as error:
                 retry = error
             break
-        return self._specialise(key, self._request(values, ()), tried, retry)
+        return self._specialise(key, self._request(values, kwargs), tried, retry)
 
     def ir(self, /, *args: P.args, **kwargs: P.kwargs) -> str:
         return _compiler().printed(self._informed_request(args, kwargs))

@@ -11,6 +11,7 @@ from os import PathLike, fspath
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 from xdsl.dialects.builtin import ModuleOp, SymbolRefAttr, UnitAttr
 from xdsl.ir import SSAValue
 
@@ -63,6 +64,8 @@ _ENTRY_KINDS: dict[tuple[str, str], Kind] = {
     ("jvp", "auto"): "jvp",
     ("vjp", "auto"): "vjp",
     ("pullback", "auto"): "pullback",
+    ("joins", "auto"): "joins",
+    ("hashes", "auto"): "hashes",
 }
 """The entry that computes each first-order transform, by its kind and mode."""
 
@@ -196,8 +199,8 @@ class _Source:
         options = recipe.fastmath, recipe.disproved, bool(recipe.restores)
         library, name, written = compile_entry(module, name, *options, checks_values=True)
         names = self.names(recipe)
-        if (last := recipe.last_derivative) and last.kind in ("jvp", "vjp"):
-            names += [f"tangents[{at}]" for at in last.entries] if last.kind == "jvp" else ["seed"]
+        if (last := recipe.last_derivative) and last.kind in ("jvp", "vjp", "joins", "hashes"):
+            names += ["seed"] if last.kind == "vjp" else [f"tangents[{at}]" for at in last.entries]
         plan = plain_plan(module, name, names).narrowed(written)
         if last and last.kind == "pullback":
             plan = pausing_plan(module, plan)
@@ -254,7 +257,7 @@ class LoadedFunction(IrFunction):
             return self._searching(*args, **kwargs)
         caller = self._caller
         if kwargs or len(args) != len(caller.plan.parameters.names):
-            args = self._bind(args, kwargs)
+            args = self.bind(args, kwargs)
         try:
             results = caller.call(args)
         except Misfit as misfit:
@@ -270,11 +273,12 @@ class LoadedFunction(IrFunction):
         return results[0] if len(results) == 1 else results or None
 
     def pull_back(self, args: tuple[Any, ...], may_change: bool) -> tuple[Any, Pullback]:
-        paused = self._start(self._bind(args, {}))
+        paused = self.start(self.bind(args, {}))
         kept = snapshot(paused.arguments) if may_change else paused.arguments
         return paused.value, Pullback(_Sweeps(self, kept), paused)
 
-    def _start(self, args: tuple[Any, ...], printed: int = 0) -> Paused:
+    def start(self, args: tuple[Any, ...], printed: int = 0) -> Any:
+        """The entry's own results, or its pause. It skips the first `printed` prints."""
         try:
             return self._caller.call(args, printed)
         except Misfit as misfit:
@@ -305,18 +309,24 @@ class LoadedFunction(IrFunction):
         return self.source.differentiable(self.recipe.name)
 
     def _matrix(self, last: Transform, args: tuple[Any, ...], jacobians: Sequence[Any]) -> Any:
+        tangents, columns = self.zero_tangents(last, args)
+        return self.in_order_of_keys(matrix_of(jacobians, tangents), args, columns)
+
+    def in_order_of_keys(self, matrix: Any, args: tuple[Any, ...], columns: Any) -> Any:
         """The IR's numbers follow declarations, and those of `ravel` follow the arguments' keys."""
-        tangents, columns = self._tangents(last, args)
-        matrix = matrix_of(jacobians, tangents)[:, columns]
+        matrix = matrix[:, columns]
         stages = [s for step, _ in self.recipe.steps if step.is_derivative for s in step.stages]
         if len(stages) == 2 and (inner := stages[0]).kind != "jacobian":
-            rows = columns if inner.entries == last.entries else self._tangents(inner, args)[1]
+            is_same = inner.entries == stages[1].entries
+            rows = columns if is_same else self.zero_tangents(inner, args)[1]
             first = int(inner.kind == "value_and_grad")
-            if first + len(rows) == len(matrix):
-                matrix[first:] = matrix[first + rows]
+            if first + len(rows) == matrix.shape[0]:
+                return matrix[np.r_[:first, first + rows]]
         return matrix
 
-    def _tangents(self, transform: Transform, args: tuple[Any, ...]) -> tuple[Sequence[Any], Any]:
+    def zero_tangents(
+        self, transform: Transform, args: tuple[Any, ...]
+    ) -> tuple[Sequence[Any], Any]:
         """A zero tangent for each `wrt` entry, and the order in which `ravel` takes its numbers."""
         wrt = transform.entries
         steps = (Transform("constant"), ()), (Transform("jacobian", wrt, mode="reverse"), ())
@@ -337,7 +347,7 @@ class LoadedFunction(IrFunction):
                 part = part[key]
             copy_key_order(part, slope)
 
-    def _bind(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Any, ...]:
+    def bind(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Any, ...]:
         try:
             return inspect.signature(self).bind(*args, **kwargs).args
         except TypeError as error:
@@ -360,7 +370,7 @@ class _Sweeps:
         self._function, self._args = function, args
 
     def again(self) -> Paused:
-        return self._function._start(snapshot(self._args), printed=sys.maxsize)
+        return self._function.start(snapshot(self._args), printed=sys.maxsize)
 
     def resume(self, paused: Paused, seed: Any) -> tuple[Any, ...]:
         function, cotangents = self._function, paused.resume(seed)

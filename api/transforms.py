@@ -1,6 +1,7 @@
 """The public function transforms: `jit`, `grad` and the other derivatives."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any, Literal, TypeVar, cast, overload
 
@@ -37,6 +38,9 @@ def jit(f: Callable[..., Any] | None = None, fastmath: bool = False, strict: boo
     """
     if f is None:
         return partial(jit, fastmath=fastmath, strict=strict)
+    if isinstance(f, Compiled) and (own := f.__tanoak__).transform.sparse:  # It has no one program.
+        transform = replace(own.transform, strict=bool(strict) or own.transform.strict)
+        return _matrix_function(transform, own.function, fastmath or own.fastmath)
     return apply_transform(Transform("jit", strict=bool(strict)), f, fastmath=fastmath)
 
 
@@ -79,15 +83,17 @@ def jacobian(
     fastmath: bool = False,
     flat: bool = False,
     strict: bool = False,
+    sparse: bool = False,
 ) -> Compiled[P, Any]:
     """A function that gives the result's shape, with the argument's shape at each of its floats.
 
     Reverse mode takes a seed per float of the result, and forward mode one per float of `wrt`.
     "auto" takes the fewer. With `flat` it gives one matrix, with a row for each number of the
-    raveled result and a column for each of the raveled `wrt`.
+    raveled result and a column for each of the raveled `wrt`. With `sparse`, that matrix is a
+    `scipy.sparse.csr_array`, whose pattern is found from the program.
     """
-    transform = Transform.checked("jacobian", wrt, mode=mode, flat=flat, strict=strict)
-    return apply_transform(transform, f, fastmath=fastmath)
+    options = {"mode": mode, "flat": flat, "strict": strict, "sparse": sparse}
+    return _matrix_function(Transform.checked("jacobian", wrt, **options), f, fastmath)
 
 
 @intrinsic
@@ -97,14 +103,27 @@ def hessian(
     fastmath: bool = False,
     flat: bool = False,
     strict: bool = False,
+    sparse: bool = False,
 ) -> Compiled[P, Any]:
     """A function that gives the Jacobian of the gradient. A tuple `wrt` gives rows of blocks.
 
-    With `flat` it gives one matrix, whose rows and columns are in the order of `ravel`.
+    With `flat` it gives one matrix, whose rows and columns are in the order of `ravel`. With
+    `sparse`, that matrix is a `scipy.sparse.csr_array`.
     """
-    return apply_transform(
-        Transform.checked("hessian", wrt, flat=flat, strict=strict), f, fastmath=fastmath
-    )
+    transform = Transform.checked("hessian", wrt, flat=flat, strict=strict, sparse=sparse)
+    return _matrix_function(transform, f, fastmath)
+
+
+def _matrix_function(transform: Transform, f: Callable[..., Any], fastmath: bool) -> Any:
+    if not transform.sparse:
+        return apply_transform(transform, f, fastmath=fastmath)
+    if isinstance(f, IrFunction):
+        from .sparse.loaded import LoadedSparseFunction
+
+        return LoadedSparseFunction(wrap(transform, f, fastmath=fastmath).__tanoak__)
+    from .sparse.python import PythonSparseFunction  # It imports SciPy.
+
+    return wrap(transform, f, fastmath=fastmath, cls=PythonSparseFunction)
 
 
 @intrinsic

@@ -6,11 +6,28 @@ Each supplies only the sweeps.
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from enum import Enum
 from typing import Any, NamedTuple
 
 from ..diagnostics import UsageError
 
 MOVES_INTEGER = "an integer has no derivative, so its tangent must be None or 0; make it a float"
+
+
+class Sweep(Enum):
+    """A part of a sparse Jacobian that is compiled on its own.
+
+    The first two give the labels of `ad.trace` for the rows, its joins, the number of columns, and
+    whether a rule calls for reverse mode. The others give some entries. After the function, they
+    hold the colours, the first to sweep, their number, and where in the product each entry lies.
+    """
+
+    HASHES = "hashes"
+    JOINS = "joins"
+    FORWARD = "forward"
+    REVERSE = "reverse"
+    ONE_BY_ONE = "one by one"
+    """Forward, with no batch. It holds the number of rows in place of the first colour."""
 
 
 @dataclass(frozen=True)
@@ -25,6 +42,9 @@ class Transform:
     """Whether a Jacobian is one matrix, with rows and columns in the order of `ravel`."""
     strict: bool = False
     """Whether to refuse what would run in CPython."""
+    sparse: bool = False
+    """Whether a flat Jacobian is a sparse array, which Python puts together from some sweeps."""
+    sweep: Sweep | None = None
 
     @classmethod
     def checked(
@@ -35,6 +55,7 @@ class Transform:
         mode: Any = "auto",
         flat: Any = False,
         strict: Any = False,
+        sparse: Any = False,
     ) -> "Transform":
         """The transform with the options that a user wrote. Wrong ones are a `UsageError`."""
         is_several = isinstance(wrt, list | tuple | range)
@@ -49,8 +70,9 @@ class Transform:
             entries if is_several else entries[0],
             bool(has_aux),
             mode,
-            bool(flat),
+            bool(flat or sparse),
             bool(strict),
+            bool(sparse),
         )
 
     def __str__(self) -> str:
@@ -68,7 +90,7 @@ class Transform:
     def stages(self) -> tuple["Transform", ...]:
         """The first-order transforms that make this one, the innermost first."""
         if self.kind == "hessian":
-            gradient = replace(self, kind="grad", flat=False)
+            gradient = replace(self, kind="grad", flat=False, sparse=False, sweep=None)
             return gradient, replace(self, kind="jacobian", mode="forward")
         return (self,)
 
@@ -101,5 +123,5 @@ class Wrapped(NamedTuple):
     transform: Transform
     function: Any
     rules: tuple[Any, ...] = ()
-    """For a `rule`, its `jvp` and its `vjp`. One may be None."""
+    """For a `rule`, its `jvp` and its `vjp`. One may be None. For a `Sweep`, what it holds."""
     fastmath: bool = False

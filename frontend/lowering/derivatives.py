@@ -40,6 +40,8 @@ _REQUESTS = {
     "reverse": ad.GradientOp,
     "forward": ad.DifferentiateOp,
     "auto": ad.JacobianOp,
+    "hashes": ad.TraceOp,
+    "joins": ad.TraceOp,
 }
 
 
@@ -50,6 +52,8 @@ def request(f: FunctionLowering, step: steps.Request) -> Values:
     results = list(map(w.types.of_values, types))
     op = w.insert(_REQUESTS[step.kind](callee, arguments, step.wrt, results, vectors))
     op.attributes[ad.DISCARDS_WRITES] = UnitAttr()  # `protected` or the API has made copies.
+    if step.kind == "hashes":
+        op.attributes[ad.HASHED] = UnitAttr()
     return list(map(w.as_memory, op.results, types))
 
 

@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Annotated
 
+import numpy as np
+
 from ...dialects.agg import BY_IDENTITY
 from ...dialects.reachability import explore
 from ...dialects.wrt import Entry
@@ -133,7 +135,7 @@ def prepare(b: Builder, callee: Value, arguments: Sequence[Value], form: Form) -
         function, *values = parameters[: len(held) + 1]
         variables = parameters[len(held) + 1 :]
         if form.is_flat:
-            variables = inner.parts(unravel(inner, *variables))
+            variables = _unraveled(inner, *variables)
         for k, (entry, given) in enumerate(zip(entries, variables, strict=True)):
             part = _converted(inner, inner.part(given, 0) if boxed[k] else given, types[k])
             if k in addends:
@@ -144,7 +146,7 @@ def prepare(b: Builder, callee: Value, arguments: Sequence[Value], form: Form) -
 
     templates: list[Value] = []
     if form.is_flat:
-        vector, template = ravel(b, b.tuple(varied))
+        vector, template = _raveled(b, varied)
         templates, originals, varied = [template], [vector], [vector]
     operands = [callee, *held, *templates, *varied]
     instance = _wrapper(b, (form, *types), operands, body)
@@ -161,6 +163,24 @@ def prepare(b: Builder, callee: Value, arguments: Sequence[Value], form: Form) -
     _require_no_identity(b, instance, callee, [*rebuilt, *(a for a in arguments if a not in kept)])
     request = Request(b, instance, operands, originals, varied, _result_of(b, instance))
     return _with_graph_result(request, callee, arguments, form)
+
+
+def _is_real_array(value: Value) -> bool:
+    return isinstance(value.type, Array) and value.type.rank > 0 and value.type.dtype.kind == "f"
+
+
+def _raveled(b: Builder, values: Sequence[Value]) -> tuple[Value, Value]:
+    """A vector and a template. A lone array needs no copy, and its shape is the template."""
+    if len(values) == 1 and _is_real_array(values[0]):
+        return b.call(np.ravel, values[0]), b.call(np.shape, values[0])
+    vector, template = ravel(b, b.tuple(values))
+    return vector, b.tuple([template])
+
+
+def _unraveled(b: Builder, template: Value, vector: Value) -> Sequence[Value]:
+    if isinstance(template.type.parts[0], Tuple):
+        return b.parts(unravel(b, b.part(template, 0), vector))
+    return [b.call(np.reshape, vector, template)]
 
 
 def _prepare_shifts(
@@ -324,7 +344,7 @@ def _finished(b: Builder, result: Value, form: Form) -> Value:
             return result
         b.program.memo[is_graph, b.owner] = result.type
     if (form.is_flat or is_graph(b, result.type)) and is_differentiable(result.type):
-        result = ravel(b, result)[0]
+        result = b.call(np.ravel, result) if _is_real_array(result) else ravel(b, result)[0]
     b.program.memo[b.owner] = result.type
     return _converted(b, result, fixed_type(b, result.type))
 

@@ -20,6 +20,7 @@ from ...frontend.inference.builder import Builder, constant
 from ...frontend.inference.frames import Closure, make_function
 from ...frontend.inference.functions import bind_arguments, closure_of, signature_of
 from ...frontend.inference.instances import call_instance
+from ...frontend.inference.program import Final
 from ...frontend.inference.records import read_field
 from ...frontend.registry import Builtin, builtin
 from ...frontend.transforms import Transform
@@ -44,6 +45,7 @@ from .paths import entries_of, parameter_names
 from .raveling import count
 from .requests import Form, Request, prepare
 from .rules import call_checkpoint, call_with_rule, rehearse
+from .sparse import sparse_sweep
 from .tangent_types import Leaf, derivative_type
 from .trees import CONVERT, DIRECTION, STRICT_DIRECTION, as_variables, require_zero
 from .undefined import defined
@@ -51,6 +53,11 @@ from .undefined import defined
 Keywords = Mapping[str, Value]
 
 _FIRST, _NO, _NONE = constant(0), constant(False), constant(None)
+
+_SPARSE_IS_OUTERMOST = (
+    "a derivative with sparse=True cannot be compiled or differentiated; "
+    "call it from Python, or use flat=True"
+)
 
 
 def call_transform(
@@ -76,6 +83,8 @@ def call_transform(
             arguments = _positional(b, callee, arguments, keywords)
             rehearse(b, callee, arguments, {}, has_rule=True)
             return call_with_rule(b, captures, arguments)
+    if transform.sparse and not transform.sweep:
+        raise b.error(_SPARSE_IS_OUTERMOST, Final)
     roots = [*map(root_of, transform.entries)]
     keywords = {**keywords, **_varied_defaults(b, roots, callee, arguments, keywords)}
     values = [*arguments, *keywords.values()]
@@ -88,6 +97,8 @@ def call_transform(
         request = prepare(
             b, callee, values, replace(form, is_boxed=not last.flat, is_flat=last.flat)
         )
+        if last.sweep:
+            return sparse_sweep(b, last.sweep, request, captures[1:])
         if not last.flat and (request.zeros is not None or request.for_graph):
             slopes = _graph_jacobians(b, callee, values, form, last.mode)
         else:
@@ -156,6 +167,8 @@ def _varied_defaults(
 
 def _transformed(kind: str, b: Builder, f: Value, **options: Value) -> Value:
     settings = {name: b.static(value, f"'{name}'") for name, value in options.items()}
+    if settings.get("sparse"):
+        raise b.error(_SPARSE_IS_OUTERMOST, Final)
     try:
         return make_function(b, Transform.checked(kind, **settings), [f])
     except UsageError as error:
@@ -177,13 +190,22 @@ def _gradient(
 builtin("grad")(partial(_gradient, "grad"))
 builtin("value_and_grad")(partial(_gradient, "value_and_grad"))
 builtin("jacobian")(
-    lambda b, f, wrt=_FIRST, mode=None, fastmath=_NO, flat=_NO, strict=_NO: _transformed(
-        "jacobian", b, f, wrt=wrt, mode=mode or constant("auto"), flat=flat, strict=strict
+    lambda b, f, wrt=_FIRST, mode=None, fastmath=_NO, flat=_NO, strict=_NO, sparse=_NO: (
+        _transformed(
+            "jacobian",
+            b,
+            f,
+            wrt=wrt,
+            mode=mode or constant("auto"),
+            flat=flat,
+            strict=strict,
+            sparse=sparse,
+        )
     )
 )
 builtin("hessian")(
-    lambda b, f, wrt=_FIRST, fastmath=_NO, flat=_NO, strict=_NO: _transformed(
-        "hessian", b, f, wrt=wrt, flat=flat, strict=strict
+    lambda b, f, wrt=_FIRST, fastmath=_NO, flat=_NO, strict=_NO, sparse=_NO: _transformed(
+        "hessian", b, f, wrt=wrt, flat=flat, strict=strict, sparse=sparse
     )
 )
 builtin("checkpoint")(partial(_transformed, "checkpoint"))

@@ -31,6 +31,13 @@ def test_the_filter_becomes_butterworths_and_is_plotted(example, tmp_path):
     assert (tmp_path / "response.png").read_bytes().startswith(b"\x89PNG")
 
 
+def test_the_sensors_are_found_from_their_distances(example):
+    network, random = example("sensor_network"), np.random.default_rng(0)
+    truth = random.uniform(size=(60, 2))
+    guess = truth + random.normal(0, 0.005, truth.shape)
+    assert network.locate(guess, network.survey_of(truth, 0.4)) == pytest.approx(truth, abs=1e-7)
+
+
 def test_two_tips_are_the_jukes_cantor_distance_apart(example):
     phylogeny = example("phylogeny")
     tips = [phylogeny.Clade(0.05, "ACGTACGTAC"), phylogeny.Clade(0.05, "ACGTACGTGG")]
