@@ -41,6 +41,7 @@ BENCHMARKS = {
     "fft": "costs.fft",
     "linalg": "costs.linalg",
     "ode": "costs.ode",
+    "sparse": "costs.sparse",
 }
 """Each module's `measure(options)` yields rows."""
 

@@ -2,15 +2,13 @@
 
 import math
 from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
 import tanoak
+from scipy.sparse import csr_array
 
 from . import Function
-
-CAMERA_SIZE = 11
-ROW_SIZE = CAMERA_SIZE + 3 + 1
-"""A reprojection error depends on one camera, one point and one weight."""
 
 
 @dataclass(frozen=True)
@@ -44,7 +42,7 @@ class Observation:
     camera: int
     point: int
     weight: float
-    feature: tuple[float, float]
+    feature: Annotated[tuple[float, float], tanoak.nodiff]
 
 
 def dot(a: Vector, b: Vector) -> float:
@@ -91,40 +89,6 @@ def errors(
     return reprojections, weights
 
 
-def flat(camera: Camera, point: Vector, weight: float) -> tuple:
-    r, c = camera.rotation, camera.centre
-    lens = (camera.focal_length, *camera.principal_point, *camera.distortion)
-    return (r.x, r.y, r.z, c.x, c.y, c.z, *lens, point.x, point.y, point.z, weight)
-
-
-def sparse_jacobian(
-    cameras: list[Camera], points: list[Vector], observations: list[Observation]
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Compressed rows: where each starts, then the entries' columns and values."""
-    count = len(observations)
-    first_point = CAMERA_SIZE * len(cameras)
-    first_weight = first_point + 3 * len(points)
-    first_single = 2 * count * ROW_SIZE
-    columns, values = np.empty(first_single + count, np.int32), np.empty(first_single + count)
-    for i, seen in enumerate(observations):
-        by_camera, by_point, by_weight = tanoak.jacobian(reprojection_error, wrt=(0, 1, 2))(
-            cameras[seen.camera], points[seen.point], seen.weight, seen.feature
-        )
-        for row in range(2):
-            start = (2 * i + row) * ROW_SIZE
-            for j, value in enumerate(flat(by_camera[row], by_point[row], by_weight[row])):
-                values[start + j] = value
-            for j in range(CAMERA_SIZE):
-                columns[start + j] = CAMERA_SIZE * seen.camera + j
-            for j in range(3):
-                columns[start + CAMERA_SIZE + j] = first_point + 3 * seen.point + j
-            columns[start + ROW_SIZE - 1] = first_weight + i
-        values[first_single + i] = tanoak.grad(weight_error)(seen.weight)
-        columns[first_single + i] = first_weight + i
-    starts = np.arange(2 * count) * ROW_SIZE, first_single + np.arange(count + 1)
-    return np.concatenate(starts), columns, values
-
-
 def read(given: dict) -> tuple:
     """The input holds one camera, point and observation, each to be repeated."""
     n, m, p, c = given["n"], given["m"], given["p"], given["cam"]
@@ -144,13 +108,23 @@ def write_errors(result: tuple[np.ndarray, np.ndarray]) -> dict:
     }
 
 
-def write_jacobian(matrix: tuple[np.ndarray, np.ndarray, np.ndarray]) -> dict:
-    """The protocol takes only both ends of each array."""
-    ends = ([*array[: 2 * ROW_SIZE].tolist(), array[-1].item()] for array in matrix)
-    return dict(zip(("rows", "cols", "vals"), ends, strict=True))
+def write_jacobian(matrix: csr_array) -> dict:
+    """The protocol takes only both ends of each array.
+
+    It stores both rows of an observation with the columns that either has, so two of those entries
+    are zeros which the pattern leaves out.
+    """
+    count, columns = matrix.shape[0] // 3, np.unique(matrix[:2].indices)
+    size = len(columns)
+    starts = np.r_[np.arange(2 * count) * size, 2 * count * size + np.arange(count + 1)]
+    return {
+        "rows": [*starts[: 2 * size].tolist(), starts[-1].item()],
+        "cols": [*columns.tolist() * 2, matrix.indices[-1].item()],
+        "vals": [*matrix[:2, columns].toarray().ravel().tolist(), matrix.data[-1].item()],
+    }
 
 
 FUNCTIONS = {
     "objective": Function(tanoak.jit(errors), read, write_errors),
-    "jacobian": Function(tanoak.jit(sparse_jacobian), read, write_jacobian),
+    "jacobian": Function(tanoak.jacobian(errors, (0, 1, 2), sparse=True), read, write_jacobian),
 }

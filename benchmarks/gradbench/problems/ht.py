@@ -8,10 +8,12 @@ from dataclasses import dataclass
 
 import numpy as np
 import tanoak
+from scipy.sparse import csr_array
 
 from . import Function
 
 FINGERS = 5
+POSE_SIZE = 6 + 4 * FINGERS
 
 
 @dataclass(frozen=True)
@@ -91,17 +93,6 @@ def residuals(theta: np.ndarray, barycentric: np.ndarray, scan: Scan) -> np.ndar
     return errors.ravel()
 
 
-def jacobian(theta: np.ndarray, barycentric: np.ndarray, scan: Scan) -> np.ndarray:
-    """A residual depends on its own point's two coordinates only, so two columns hold them all."""
-    by_pose = tanoak.jacobian(residuals, mode="forward")(theta, barycentric, scan)
-    if not len(barycentric):
-        return by_pose
-    by_shift = tanoak.jacobian(
-        lambda shift: residuals(theta, barycentric + shift, scan), mode="forward"
-    )(np.zeros(2))
-    return np.concatenate((by_shift, by_pose), axis=1)
-
-
 def read(given: dict) -> tuple:
     data, model = given["data"], given["data"]["model"]
     hand = Hand(
@@ -117,7 +108,14 @@ def read(given: dict) -> tuple:
     return np.array(given["theta"], float), np.array(given["us"], float).reshape(-1, 2), scan
 
 
+def write_jacobian(matrix: csr_array) -> list:
+    """The protocol has two columns for the coordinates of all the points, before the pose's."""
+    by_pose, by_points = matrix[:, :POSE_SIZE].toarray(), matrix[:, POSE_SIZE:]
+    sums = [by_points[:, axis::2].sum(axis=1) for axis in range(2) if by_points.shape[1]]
+    return np.column_stack([*sums, by_pose]).tolist()
+
+
 FUNCTIONS = {
     "objective": Function(tanoak.jit(residuals), read),
-    "jacobian": Function(tanoak.jit(jacobian), read),
+    "jacobian": Function(tanoak.jacobian(residuals, (0, 1), sparse=True), read, write_jacobian),
 }
