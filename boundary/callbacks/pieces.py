@@ -1,6 +1,6 @@
 """Hands a result to compiled code in *pieces*, which `library/callbacks/receiving.py` reads.
 
-A piece is an int and a float, or an array whose elements are copied.
+A piece is an int and a float, or an array or a string whose elements are copied.
 """
 
 from collections.abc import Iterator
@@ -11,10 +11,6 @@ import numpy as np
 from ...frontend.types import Array, Enum, List, Opaque, Scalar, String, Tuple, Type
 
 Piece = Any
-
-
-def code_points(text: str) -> memoryview:
-    return memoryview(text.encode("utf-32-le", "surrogatepass")).cast("i")
 
 
 def pieces_of(value: Any, type: Type, alive: dict[int, object]) -> Iterator[Piece]:
@@ -28,7 +24,7 @@ def pieces_of(value: Any, type: Type, alive: dict[int, object]) -> Iterator[Piec
             yield (int(value) + 2**63) % 2**64 - 2**63, 0.0
         case String():
             yield len(value), 0.0
-            yield code_points(value)
+            yield value
         case Array():
             yield from ((size, 0.0) for size in value.shape)
             yield value

@@ -7,22 +7,24 @@ restores that memory first. So a turn that has been taken already is a replay.
 
 import math
 import sys
-import threading
 from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextvars import ContextVar
+from functools import cache
 from itertools import chain
 from typing import Any, TypeVar
 
-import numpy as np
+from numpy import ndarray  # Its module has a `__getattr__`, which makes `np.ndarray` slow.
 
 from ...diagnostics import CompileError
 from ...frontend.callbacks import SAMPLE, Observations, Outcome
 from ...frontend.markers import NEW_OUTCOME
 from ...frontend.results import fits_word, type_of_item
 from ...frontend.types import DTYPES, Array, List, Opaque, Tuple, Type, reachable
+from ..converter.linking import converter
 from ..converter.marshallers import Notes
-from .changes import before_call, changed_operands
-from .pieces import Piece, code_points, pieces_of
-from .sites import Site, Sites
+from .changes import before_call, changed_arrays, changed_operands
+from .pieces import Piece, pieces_of
+from .sites import Ready, Site, Sites
 
 _Result = TypeVar("_Result")
 
@@ -40,7 +42,6 @@ _Answer = tuple[int, int, float, float]
 """The outcome's number, the first piece, and zero."""
 
 _NOT_PLAIN = 0, "?", None
-_VARIOUS = int, np.ndarray
 
 
 class NewOutcome(Exception):
@@ -85,8 +86,9 @@ class Log:
         return self.room >= 0
 
 
-class _Running(threading.local):
-    session: "Session"
+@cache
+def _copier() -> Callable[[ndarray, object], bool]:
+    return converter().copy_elements.bound_to(None)
 
 
 class Session:
@@ -94,31 +96,37 @@ class Session:
         self.sites, self.are_certain, self.log = sites.by_number, sites.are_certain, log
         if sites.are_replayed:
             log.room = math.inf
+        self.copy_elements = _copier()
         self.pieces: Iterator[Piece] = iter(())
         """What compiled code has yet to read of the latest result."""
 
     def run(self, function: Callable[..., _Result], *arguments: Any) -> _Result:
-        outer = getattr(_running, "session", None)
-        _running.session = self
+        outer = _running.set(self)
         try:
             return function(*arguments)
         finally:
-            vars(_running)["session"] = outer
+            _running.reset(outer)
 
 
-_running = _Running()
+_running: ContextVar[Session] = ContextVar("session")
+"""Each thread has its own. It is quicker to read than a `threading.local`."""
 
 
 def call(number: int, turn: int, box: object, dependence: float) -> _Answer:
     """Make or replay a call back. A turn below 0 is not logged."""
-    session = _running.session
+    session = _running.get()
     site, log = session.sites[number], session.log
+    ready = site.ready
     if turn not in log.entries:
         notes: Notes = {}
-        operands = site.build_operands(box, [notes])
-        for note in notes.values() if notes else ():
-            note.finish(write_back=False)
-        entry = _make_on_manager(site, operands, log) if site.manages else _make(site, operands)
+        operands = ready.build_operands(box, [notes])
+        if notes:
+            for note in notes.values():
+                note.finish(write_back=False)
+        if ready.manages:
+            entry = _make_on_manager(site, operands, log)
+        else:
+            entry = _make(site, ready, operands)
         if turn >= 0:
             _record(log, turn, entry)
     elif (entry := log.entries[turn])[0] != site.key[0]:
@@ -128,18 +136,18 @@ def call(number: int, turn: int, box: object, dependence: float) -> _Answer:
         return _answer(session, site, outcome, value)
 
     # What follows is `_answer` for the commonest results, in a fifth of the time.
-    at, kind, expected = site.plain_outcomes.get(type(value), _NOT_PLAIN)
+    at, kind, expected = ready.plain_outcomes.get(type(value), _NOT_PLAIN)
     if kind == "f":
         return at, 0, value, 0.0
-    if kind in ("i", "b", ""):
+    if kind in {"i", "b", ""}:
         return at, int(value or 0), 0.0, 0.0
     if kind == "O":
         log.alive[id(value)] = value
         return at, id(value), 0.0, 0.0
-    if kind == "U" or (kind == "a" and value.dtype == expected.dtype):
-        session.pieces = iter([code_points(value) if kind == "U" else value])
+    if kind == "U" or (kind == "a" and (value.dtype is expected or value.dtype == expected)):
+        session.pieces = iter((value,))
         return at, len(value), 0.0, 0.0
-    is_array = type(value) is np.ndarray  # It was new when it was logged.
+    is_array = type(value) is ndarray  # It was new when it was logged.
     found = Array(value.dtype, 1) if is_array else type_of_item([value], 0)
     return _answer(session, site, Outcome(found), [value])
 
@@ -159,15 +167,14 @@ def _answer(session: Session, site: Site, outcome: Outcome, values: list[Any]) -
 
 
 def next_piece(_: float) -> tuple[int, float]:
-    return next(_running.session.pieces)
+    return next(_running.get().pieces)
 
 
-def fill(out: np.ndarray, _: float) -> None:
-    elements = next(_running.session.pieces)
-    if type(elements) is not memoryview:
-        out[...] = elements
-    elif elements:
-        out.data[:] = elements
+def fill(out: ndarray, _: float) -> None:
+    session = _running.get()
+    elements = next(session.pieces)
+    if not session.copy_elements(out, elements):
+        out[...] = [*map(ord, elements)] if isinstance(elements, str) else elements
 
 
 _DIVERGED = (
@@ -176,11 +183,13 @@ _DIVERGED = (
 )
 
 
-def _make(site: Site, operands: tuple[Any, ...]) -> _Entry:
-    watched = site.watched
+def _make(site: Site, ready: Ready, operands: tuple[Any, ...]) -> _Entry:
+    bytes_of, watched = ready.bytes_of_arrays, ready.watched
+    arrays = bytes_of and bytes_of(operands)
     before = watched and before_call(watched, operands)
+    values: list[Any]
     try:
-        values, raised = [site.invoke(*operands)], None
+        values, raised = [ready.invoke(*operands)], None
     except site.catches as error:
         if not isinstance(error, Exception):
             raise
@@ -188,16 +197,17 @@ def _make(site: Site, operands: tuple[Any, ...]) -> _Entry:
     if site.is_discarded and not raised:
         values = [None]
     written = changed_operands(site, operands, before) if before else ()
+    if bytes_of and arrays and (now := bytes_of(operands)) != arrays:
+        written = *changed_arrays(site, arrays, now), *written
     cls = None if written or raised else type(values[0])
-    if cls in site.plain_outcomes and (cls not in _VARIOUS or _is_plain(values)):
+    if cls in ready.plain_outcomes and (
+        _is_new_vector(values) if cls is ndarray else cls is not int or fits_word(values[0])
+    ):
         return site.key[0], None, values[0]
     return site.key[0], _outcome(site, values, raised, operands, written), values
 
 
-def _is_plain(values: list[Any]) -> bool:
-    """Whether an int fits a word, or an array is a new vector."""
-    if type(values[0]) is int:
-        return fits_word(values[0])
+def _is_new_vector(values: list[Any]) -> bool:
     is_new = sys.getrefcount(values[0]) == 2 and values[0].base is None
     return is_new and values[0].ndim == 1 and values[0].dtype in DTYPES
 
@@ -220,7 +230,7 @@ def _make_on_manager(site: Site, operands: tuple[Any, ...], log: Log) -> _Entry:
     method, manager, *_ = operands
     if method.name == "__exit__" and log.entered and log.entered[-1] is manager:
         log.entered.pop()
-    _, outcome, _ = entry = _make(site, operands)
+    _, outcome, _ = entry = _make(site, site.ready, operands)
     if method.name == "__enter__" and not (outcome and outcome.is_raised):
         log.entered.append(manager)
     return entry
@@ -250,11 +260,11 @@ def _contents_type(site: Site, values: list[Any], at: int) -> Type:
 
 
 def _record(log: Log, turn: int, entry: _Entry) -> None:
-    log.room -= _ENTRY_BYTES
-    if entry[1] is not None:
-        log.room -= sum(each.nbytes for each in entry[2] if type(each) is np.ndarray)
-    elif type(entry[2]) is np.ndarray:
-        log.room -= entry[2].nbytes
+    _, outcome, value = entry
+    if outcome is not None:
+        log.room -= _ENTRY_BYTES + sum([each.nbytes for each in value if type(each) is ndarray])
+    else:
+        log.room -= _ENTRY_BYTES + value.nbytes if type(value) is ndarray else _ENTRY_BYTES
     if log.room >= 0:
         log.entries[turn] = entry
     else:

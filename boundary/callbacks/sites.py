@@ -32,6 +32,28 @@ class Watched(NamedTuple):
     """The globals that the callee names, of which compiled code has its own copy."""
 
 
+@dataclass(slots=True)
+class Ready:
+    """What each call back at a site needs, in slots, which are quicker than cached properties."""
+
+    build_operands: Callable[[object, list[object]], tuple[Any, ...]]
+    """Takes the bytes of their box, and a list that starts with an empty dict."""
+    invoke: Callable[..., Any]
+    """Calls its first argument from a frame that stands at the user's line."""
+    manages: bool
+    """Whether it enters or leaves a context manager."""
+    plain_outcomes: dict[type, tuple[int, str, Any]]
+    """The outcomes that a result's class all but tells: their numbers, kinds and any dtypes.
+
+    The kind is NumPy's letter for a number, a string or an object, "a" for an array, or empty.
+    """
+    bytes_of_arrays: Callable[[tuple[Any, ...]], tuple[bytes, ...]] | None
+    """Takes the operands, if any array among them is watched."""
+    watched: Watched | None
+    """None unless more than arrays are watched."""
+    table: Table
+
+
 @dataclass(eq=False)
 class Site:
     """Most fields are those of its `Callback`."""
@@ -52,14 +74,22 @@ class Site:
         return Site, tuple(getattr(self, each.name) for each in fields(self))
 
     @cached_property
-    def build_operands(self) -> Callable[[object, list[object]], tuple[Any, ...]]:
-        """Takes the bytes of their box, and a list that starts with an empty dict."""
-        self._table = Table([self.operands])
-        return converter().build_value.bound_to(self._table.address(self.operands))
+    def ready(self) -> Ready:
+        table, watched = Table([self.operands]), self.watched or Watched()
+        method = self.operands.children[0].cls
+        return Ready(
+            build_operands=converter().build_value.bound_to(table.address(self.operands)),
+            invoke=self._invoker(),
+            manages=isinstance(method, Method) and method.name in ("__enter__", "__exit__"),
+            plain_outcomes=self._plain_outcomes(),
+            bytes_of_arrays=converter().bytes_of.bound_to(watched.arrays)
+            if watched.arrays
+            else None,
+            watched=watched if any(watched._replace(arrays=())) else None,
+            table=table,
+        )
 
-    @cached_property
-    def invoke(self) -> Callable[..., Any]:
-        """Calls its first argument from a frame that stands at the user's line."""
+    def _invoker(self) -> Callable[..., Any]:
         (file, line, _), module, function = self.caller
         names = ", ".join(f"k{at}" for at in range(len(self.keywords)))
         named = {name: f"k{at}" for at, name in enumerate(self.keywords)}
@@ -81,33 +111,22 @@ class Site:
         invoke.__code__ = invoke.__code__.replace(co_name=function, co_qualname=function)
         return invoke
 
-    @cached_property
-    def manages(self) -> bool:
-        """Whether it enters or leaves a context manager."""
-        method = self.operands.children[0].cls
-        return isinstance(method, Method) and method.name in ("__enter__", "__exit__")
-
-    @cached_property
-    def plain_outcomes(self) -> dict[type, tuple[int, str, Any]]:
-        """The outcomes that a result's class all but tells: their numbers, kinds and types.
-
-        The kind is NumPy's letter for a number, a string or an object, "a" for an array, or empty.
-        """
+    def _plain_outcomes(self) -> dict[type, tuple[int, str, Any]]:
         found: dict[type, tuple[int, str, Any]] = {}
         for at, (result, is_raised, written) in enumerate(self.outcomes):
             if is_raised or written:
                 continue
             match result:
                 case Scalar(kind="b" | "i" | "f"):
-                    found[result.python_class] = at, result.kind, result
+                    found[result.python_class] = at, result.kind, None
                 case String():
-                    found[str] = at, "U", result
+                    found[str] = at, "U", None
                 case Static(None):
-                    found[NoneType] = at, "", result
-                case Array(rank=1):
-                    found[np.ndarray] = at, "a", result
+                    found[NoneType] = at, "", None
+                case Array(rank=1):  # Unpickling makes a dtype that no array has.
+                    found[np.ndarray] = at, "a", np.dtype(result.dtype.str)
                 case Opaque(cls) if cls not in (*_MAY_BE_COPIED, *self.copied_classes):
-                    found[cls] = at, "O", result
+                    found[cls] = at, "O", None
         return found
 
     @cached_property

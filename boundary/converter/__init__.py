@@ -11,7 +11,7 @@ once per machine.
     reading, building             the two walks
     skimming, containers, leaves  the quick loop of reading, and what both its loops call
     arrays, state, calling        NumPy; memory and the memo; the entry points
-    shortcuts                     two more entry points, for guards and for call backs
+    shortcuts                     more entry points, for guards and for call backs
     assembling, linking           from those routines to machine code in this process
     caller                        one compiled function, as Python calls it
 """

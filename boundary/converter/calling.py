@@ -5,7 +5,18 @@ from .arrays import check_stand_ins, copy_back, prepare_for_writes, remember_arr
 from .building import build, refill
 from .reading import read
 from .records import Call, MarshallerRecord, PlanRecord
-from .state import allocate, begin, duplicate, fail, forget_all, keep, owned, remember, unwind
+from .state import (
+    FIRST_CHUNK,
+    allocate,
+    begin,
+    duplicate,
+    fail,
+    forget_all,
+    keep,
+    owned,
+    remember,
+    unwind,
+)
 from .words import WORD, Failure, Word, c, c_int, local, routine
 
 _PAUSED = int(Status.PAUSED)
@@ -22,7 +33,7 @@ def call_function(plan: Word, arguments: Word, count: Word) -> Word:
 def _call(plan: PlanRecord, arguments: Word, state: Word, kept: Word) -> Word:
     """The function's result, or `FAULTED` if `state` holds an error."""
     call = local(Call.SIZE)
-    begin(call, kept)
+    begin(call, kept, 0)
     call.plan = plan
     call.state = state
     frame = allocate(call, plan.frame_size)
@@ -75,7 +86,7 @@ def hold_value(marshaller: Word, arguments: Word, count: Word) -> Word:
     It writes leaves that stay valid while `kept` lives, and gives what `resolve` does for them.
     """
     call = local(Call.SIZE)
-    begin(call, arguments[2])
+    begin(call, arguments[2], 0)
     _read(call, c.PyLong_AsLongLong(marshaller), arguments[0], c.PyLong_AsLongLong(arguments[1]))
     return owned(c.GRAPH_WRITTEN if call.has_cycle else c.ALREADY_WRITTEN)
 
@@ -87,7 +98,7 @@ def build_value(marshaller: Word, arguments: Word, count: Word) -> Word:
     It gives a copy of the value whose leaves are the bytes of the NumPy array `box`.
     """
     call = local(Call.SIZE)
-    begin(call, arguments[1])
+    begin(call, arguments[1], local(FIRST_CHUNK))
     try:
         return build(call, c.PyLong_AsLongLong(marshaller), arguments[0].data)
     except Failure:

@@ -37,6 +37,7 @@ _OBJECTS: dict[str, object] = {
     "KEEP_APART": "keep_apart",
     "ORIGINAL_OF": "original_of",
     "INSTANCE_DICT": sys.intern("__dict__"),
+    "TO_BYTES": sys.intern("tobytes"),
     "ELLIPSIS": ...,
     "REQUIRE_APART": require_apart,
     "AttributeError": AttributeError,
@@ -102,7 +103,8 @@ class Converter(NamedTuple):
     hold_value: _MethodDefinition
     build_value: _MethodDefinition
     give_expected: _MethodDefinition
-    copy_text: _MethodDefinition
+    bytes_of: _MethodDefinition
+    copy_elements: _MethodDefinition
     code: object
 
 
@@ -141,10 +143,10 @@ def compile_converter() -> tuple[bytes, list[str]]:
     from . import handover
     from .assembling import assemble
     from .calling import build_value, call_function, hold_value
-    from .shortcuts import copy_text, give_expected
+    from .shortcuts import bytes_of, copy_elements, give_expected
 
     allocators = (getattr(handover, name) for name in _ALLOCATORS)
-    entry_points = call_function, hold_value, build_value, give_expected, copy_text
+    entry_points = call_function, hold_value, build_value, give_expected, bytes_of, copy_elements
     text, imports = assemble([*entry_points, *allocators])
     return tidied_object_code(text), imports
 

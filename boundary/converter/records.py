@@ -313,3 +313,14 @@ class NumpyArray(Record):
     weakreflist: Word
     buffer_info: Word
     mem_handler: Word
+
+
+class NumpyDtype(Record):
+    """The start of `PyArray_Descr`, which is part of the ABI of NumPy 2."""
+
+    ob_refcnt: Word
+    ob_type: Word
+    typeobj: Word
+    kind_and_number: Word
+    descr_flags: Word
+    elsize: Word

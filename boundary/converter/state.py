@@ -7,7 +7,7 @@ SLOTS = 16
 """The offset of a record's slots."""
 TAG = 4
 
-_FIRST_CHUNK = 1024
+FIRST_CHUNK = 1024
 _LARGEST_CHUNK = 1 << 24
 """glibc keeps up to twice its largest freed block, so the next call finds these pages mapped."""
 _CLEARED_AHEAD = 4096
@@ -70,10 +70,13 @@ def ask(call: Call, method: Word, marshaller: MarshallerRecord, value: Word, bas
 
 
 @routine
-def begin(call: Call, kept: Word) -> None:
+def begin(call: Call, kept: Word, chunk: Word) -> None:
+    """`chunk`, unless it is 0, has `FIRST_CHUNK` bytes with which the arena starts."""
     c.memset(call, 0, Call.SIZE)
     call.kept = kept
-    call.chunk_size = _FIRST_CHUNK
+    call.chunk_size = FIRST_CHUNK
+    call.free = call.cleared = chunk
+    call.end = chunk + FIRST_CHUNK if chunk else 0
     call.top = call.bottom = allocate(call, Frame.SIZE)
 
 
