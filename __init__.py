@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from .api.controls import Derivative, Tangent, checkpoint, prange, rule, stop_gradient
     from .api.layers import to_jax, to_torch
     from .api.loading import load
+    from .api.mapping import vmap
     from .api.transforms import (
         grad,
         hessian,
@@ -55,6 +56,7 @@ __all__ = [
     "tree_map",
     "value_and_grad",
     "vjp",
+    "vmap",
     "zero",
 ]
 
@@ -63,6 +65,7 @@ _HOMES = (
     "api.layers",
     "api.controls",
     "api.transforms",
+    "api.mapping",
     "api.trees",
     "diagnostics",
     "frontend.registry",

@@ -26,6 +26,7 @@ _MOST_SPECIALISATIONS = 64
 
 _RESTORES = {
     "jit": Restores.NOTHING,
+    "vmap": Restores.NOTHING,
     "product": Restores.FLOAT_PRIMALS,
     "preview": Restores.EVERYTHING,
 }
@@ -83,7 +84,7 @@ class PythonFunction(Compiled[P, R]):
         kind, function = wrapped.transform.kind, wrapped.function
         self._root = function if kind in ("jit", "product") else self
         restores = _RESTORES.get(kind, Restores.FLOAT_HOLDERS)
-        if isinstance(function, PythonFunction) and not restores:
+        if isinstance(function, PythonFunction) and kind == "jit":
             restores = function._modes[0]
         is_strict = kind == "jit" and wrapped.transform.strict  # Any other is part of the root.
         self._modes: tuple[Restores, bool, bool] = restores, wrapped.fastmath, is_strict

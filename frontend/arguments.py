@@ -348,6 +348,10 @@ class ArgumentTypes:
                 return option
         wanted = [option.cls for option in hints.options]
         is_zero_d = isinstance(value, np.ndarray) and value.ndim == 0 and float in wanted
+        # A record that `vmap` takes or gives has an array in each field that is a number.
+        is_batch = (
+            isinstance(value, np.ndarray) and path[0] and any(c in wanted for c in WEAK_SCALARS)
+        )
         is_sequence = isinstance(value, list | tuple | np.ndarray) and not is_record_class(
             type(value)
         )
@@ -361,6 +365,7 @@ class ArgumentTypes:
         )
         if (
             is_zero_d
+            or is_batch
             or has_no_slope
             or (is_sequence and takes_sequence)
             or (takes_scalar and isinstance(value, numbers.Number))

@@ -41,6 +41,7 @@ _MODULES = {
     "monomorphize": "source.monomorphize",
     "defunctionalize": "source.defunctionalize",
     "derive-types": "source.derive_types",
+    "expand-vmap": "source.expand_vmap",
     "expand-requests": "source.expand_requests",
     "structure-control-flow": "source.structure_control_flow",
     "inline-tensor-functions": "array.inlining",
@@ -100,7 +101,7 @@ CHECKED = ("link-prelude", "type-check", "flatten-modules", "legalize")
 FIRST_ORDER = (*CHECKED, "outline-foreign-ops", "lower-match", "monomorphize", "defunctionalize")
 """From any module to one with no matches, type variables or closures."""
 
-STRUCTURED = ("derive-types", "expand-requests", "structure-control-flow")
+STRUCTURED = ("derive-types", "expand-vmap", "expand-requests", "structure-control-flow")
 """From there to one with no derived types, and functions of one block."""
 
 

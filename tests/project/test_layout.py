@@ -31,7 +31,7 @@ PUBLIC = {
     "tanoak": """
         CompileError Derivative Tangent checkpoint find_nans grad hessian jacobian jit jvp load move
         nodiff pack prange pullback ravel replaces report_passes rule stop_gradient to_jax to_torch
-        tree_map value_and_grad vjp zero
+        tree_map value_and_grad vjp vmap zero
     """,
     "tanoak.authoring": """
         CompileError CompileWarning DerivedTypes Elementwise Emitter Note Symbols Term active_values

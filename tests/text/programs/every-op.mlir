@@ -57,6 +57,9 @@ func.func @functions(%p: !Point, %x: f64) {
   %named = fn.ref @square : !Curve
   %cons = fn.ref Cons : !fn.closure<(f64, !List) -> !List>
   %applied = fn.apply %scale(%x) : (f64) -> f64
+  %copied = fn.vmap (%code: i32 in %codes: tensor<?xi32>) -> tensor<?xi32> {
+    fn.yield %code : i32
+  }
   %forward = ad.differentiate @square(%x) wrt [0] : (f64) -> f64
   %reverse = ad.gradient %scale(%x) wrt ["y_1"] : (!Curve, f64) -> f64
   %either = ad.jacobian @square(%x) wrt [0] : (f64) -> f64
