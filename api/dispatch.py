@@ -37,6 +37,9 @@ _CANNOT_REPLAY = (
     "no longer kept, and to repeat them would repeat their effects; the next call will not need to"
 )
 
+_LOG = "<log>"
+"""The keyword by which `call_with_log` shares the loop of `__call__`. No parameter can have it."""
+
 Key = tuple[Any, ...]
 """The arguments' classes, the keywords' names, and last the options of `nan_search`."""
 
@@ -94,23 +97,12 @@ class PythonFunction(Compiled[P, R]):
         return _table_of(_family(self._root), *self._modes)
 
     def __call__(self, /, *args: P.args, **kwargs: P.kwargs) -> R:
-        values = (*args, *kwargs.values(), self._root)
+        if kwargs:
+            log: Any = kwargs.pop(_LOG, None)
+            values = (*args, *kwargs.values(), self._root)
+        else:
+            log, values = None, args + (self._root,)  # noqa: RUF005
         key = (*map(type, values), *kwargs, nan_search.options)
-        tried = self._table.get(key, ())
-        for specialisation in tried:
-            try:
-                return specialisation.call(values)
-            except Misfit:
-                continue
-            except Retry as error:
-                retry = error
-            return self._specialise(key, self._request(values, kwargs), tried, retry)
-        return self._specialise(key, self._request(values, kwargs), tried, Retry())
-
-    def call_with_log(self, log: Log, /, *args: Any, **kwargs: Any) -> R:
-        """Call backs whose turns are in `log` are replayed, and the others are added to it."""
-        values = (*args, *kwargs.values(), self._root)
-        key, retry = (*map(type, values), *kwargs, nan_search.options), Retry(log=log)
         tried = self._table.get(key, ())
         for specialisation in tried:
             try:
@@ -119,8 +111,13 @@ class PythonFunction(Compiled[P, R]):
                 continue
             except Retry as error:
                 retry = error
-            break
-        return self._specialise(key, self._request(values, kwargs), tried, retry)
+            return self._specialise(key, self._request(values, kwargs), tried, retry)
+        return self._specialise(key, self._request(values, kwargs), tried, Retry(log=log))
+
+    def call_with_log(self, log: Log, /, *args: Any, **kwargs: Any) -> R:
+        """Call backs whose turns are in `log` are replayed, and the others are added to it."""
+        kwargs[_LOG] = log
+        return PythonFunction.__call__(self, *args, **kwargs)
 
     def ir(self, /, *args: P.args, **kwargs: P.kwargs) -> str:
         return _compiler().printed(self._informed_request(args, kwargs))
