@@ -1,5 +1,6 @@
 """Compiles the runtime and the converter for this machine, and keeps them in the package.
 
+It keeps the bytecode of the compiler's dataclasses there too.
 Installation runs it. After an edit to either, or a move to another CPU or Python, run
 `python -m tanoak.tools.prebuild`.
 """
@@ -8,6 +9,7 @@ import os
 import pkgutil
 from concurrent.futures import ThreadPoolExecutor
 from importlib import import_module
+from types import ModuleType
 
 from ..backend import prebuilt, runtime
 from ..backend.assembler import ROUTINES_BY_HOME, Unit
@@ -16,14 +18,28 @@ from ..backend.runtime.matmul import Product
 from ..backend.target import Target, host_target
 from ..backend.units import compile_unit, units_called_by
 from ..boundary.converter import linking
+from ..diagnostics import generated_methods
 
 _PRODUCT = ["i1", *3 * ["i64"], *3 * ["ptr", "i64", "i64"]]
 
 
 def main() -> None:
-    target = host_target()
-    if prebuilt.entries(target):
-        return
+    if not prebuilt.entries(target := host_target()):
+        _build_machine_code(target)
+    # This comes last, since the machine code is taken to depend on all that was imported.
+    for name in ("api.translating", "api.transforms", "tools.opt"):
+        import_module(f"..{name}", __package__)
+    for name in ("dialects.upstream", "library", "passes"):
+        _import_all(import_module(f"..{name}", __package__))
+    generated_methods.save()
+
+
+def _import_all(package: ModuleType) -> None:
+    for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
+        import_module(module.name)
+
+
+def _build_machine_code(target: Target) -> None:
     units = units_called_by(_whole_runtime(target))
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         converter = pool.submit(linking.compile_converter)
@@ -34,8 +50,7 @@ def main() -> None:
 
 def _whole_runtime(target: Target) -> Unit:
     """A unit that needs every other. Those for one type of float exist only once they are used."""
-    for module in pkgutil.walk_packages(runtime.__path__, f"{runtime.__name__}."):
-        import_module(module.name)
+    _import_all(runtime)
     unit = Unit("everything", target)
     for type in ("float", "double"):
         with unit.function(type, "void", [type, "ptr", *_PRODUCT]) as code:
