@@ -14,25 +14,35 @@ import sys
 from collections.abc import Iterator
 from functools import cache
 
-_SCIPY = f"{__name__}.scipy"
+from ..diagnostics import with_deep_stack
+
+_ON_DEMAND = "scipy", "pandas"
 
 
 def load_tables() -> None:
     """Import the modules of the library, each of which registers its entries.
 
-    SciPy's wait until the process has imported it, but for those that Python's own math needs.
+    SciPy's and pandas' wait until the process has imported those, but for what `math` needs.
     """
     _load(__name__)
-    importlib.import_module(f"{_SCIPY}.special")
-    if "scipy" in sys.modules:
-        load_scipy_tables()
+    importlib.import_module(f"{__name__}.scipy.special")
+    for name in _ON_DEMAND:
+        load_tables_of(name)
+
+
+def load_tables_of(library: str) -> bool:
+    """Whether the process has imported a library. The function being compiled may just have."""
+    if is_imported := library in sys.modules:
+        _load(f"{__name__}.{library}")
+    return is_imported
 
 
 def load_scipy_tables() -> None:
-    _load(_SCIPY)
+    load_tables_of("scipy")
 
 
 @cache
+@with_deep_stack
 def _load(package: str) -> None:
     for name in _modules_in(package):
         importlib.import_module(name)
@@ -40,5 +50,5 @@ def _load(package: str) -> None:
 
 def _modules_in(package: str) -> Iterator[str]:
     for module in pkgutil.iter_modules(importlib.import_module(package).__path__, f"{package}."):
-        if module.name != _SCIPY:
+        if module.name.removeprefix(f"{__name__}.") not in _ON_DEMAND:
             yield from _modules_in(module.name) if module.ispkg else [module.name]

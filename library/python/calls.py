@@ -41,13 +41,13 @@ from ...frontend.types import (
     Union,
     reachable,
 )
+from .. import load_tables_of
 from ..callbacks import objects as opaque
 from ..callbacks.calls import call_as_written
 from ..callbacks.naming import qualified_name
 from ..derivatives import transforms as derivatives
 from ..mapping.calls import call_mapped
 from ..numpy import empty_rows, routine_calls
-from ..pandas.calls import call_on_frames
 from ..scipy.names import scipy_name
 from . import cached_values, float_errors, memos, mixed_arguments, objects
 from .construction import construct
@@ -95,7 +95,7 @@ def _invoke(b: Builder, callee: Value, arguments: Sequence[Value], keywords: Key
         case Opaque():
             return call_as_written(b, callee, arguments, keywords)
         case Static(Method() as method):
-            held = call_on_frames(b, method, arguments, keywords, is_compiled=False)
+            held = _call_on_frames(b, method, arguments, keywords, is_compiled=False)
             return held or opaque.call_method(b, method, arguments, keywords)
         case Static(function) if (replacement := _replacement(b, function)) is not None:
             return b.call(replacement, *arguments, **keywords)
@@ -117,6 +117,16 @@ def _binds(callee: Type) -> bool:
     return False
 
 
+def _call_on_frames(
+    b: Builder, function: Any, arguments: Sequence[Value], keywords: Keywords, is_compiled: bool
+) -> Value | None:
+    if not load_tables_of("pandas"):
+        return None
+    from ..pandas.calls import call_on_frames
+
+    return call_on_frames(b, function, arguments, keywords, is_compiled)
+
+
 def _replacement(b: Builder, function: object) -> object:
     """What a user has given in place of `function`. It is not for itself, nor for the library."""
     if (replacement := replacement_for(function)) is None or is_in_routine(b):
@@ -131,7 +141,7 @@ def _call_known(b: Builder, function: Any, arguments: Sequence[Value], keywords:
         return empty_rows.guarded(b, function, values[: len(arguments)], named, plain)
 
     key = _key(function)
-    if result := call_on_frames(b, function, arguments, keywords, key in FUNCTIONS):
+    if result := _call_on_frames(b, function, arguments, keywords, key in FUNCTIONS):
         return result
     is_numerical = key in FUNCTIONS and routine_calls.is_numerical(function)
     if key in FUNCTIONS and (
