@@ -57,7 +57,7 @@ _SHOWING_MODULES = "logging", "warnings", "pprint"
 _SHOWING_METHODS = "set_description", "set_postfix", "set_postfix_str"
 
 _IMMUTABLE_MODULES = "datetime", "re", "decimal", "fractions"
-_INSPECTED_MODULES = *_IMMUTABLE_MODULES, "pandas", "numpy", "scipy", "builtins"
+_INSPECTED_MODULES = *_IMMUTABLE_MODULES, "pandas", "numpy", "scipy", "builtins", "sys"
 _INSPECTING_METHODS = frozenset([
     "advance", "astype", "copy", "count", "get", "items", "keys", "max", "mean", "min", "std",
     "sum", "to_list", "to_numpy", "tolist", "unique", "values", "var",
