@@ -20,6 +20,11 @@ _OWN_NAME = re.compile(r"[0-9a-f]{64}(\.[0-9a-f]{16}\.tmp)?")
 _BLOCK_BYTES = 4096
 _OPEN_TO_OTHERS = stat.S_IWGRP | stat.S_IWOTH
 
+_room: dict[tuple[Path, int], int] = {}
+"""What this process may write before it lists a folder again, which takes as long as a small
+compilation. It counts on only a share of the limit, since other processes write there too."""
+_SHARE = 32
+
 
 def read(path: Path) -> bytes:
     """An entry's contents. It counts as used now. Raises `OSError` unless it can be trusted."""
@@ -46,11 +51,12 @@ def write(path: Path, data: bytes, limit: int) -> None:
             draft.replace(folder / path.name)
     finally:
         draft.unlink(missing_ok=True)
-        _evict(folder, limit)
+        room = _room.get((folder, limit), 0) - max(len(data), _BLOCK_BYTES)
+        _room[folder, limit] = room if room >= 0 else min(_evict(folder, limit), limit // _SHARE)
 
 
-def _evict(folder: Path, limit: int) -> None:
-    """Remove the least recently used files, until the rest fit."""
+def _evict(folder: Path, limit: int) -> int:
+    """Remove the least recently used files, until the rest fit. Gives the bytes that were free."""
     files: list[tuple[int, int, str]] = []
     with os.scandir(folder) as listing:
         for entry in listing:
@@ -63,6 +69,7 @@ def _evict(folder: Path, limit: int) -> None:
         if limit < 0:
             with suppress(OSError):
                 os.unlink(file)
+    return limit
 
 
 def _trusted(folder: Path) -> Path:
