@@ -12,7 +12,7 @@ from ..boundary.callbacks.session import Log
 from ..boundary.converter.caller import Misfit
 from ..boundary.converter.restoring import Restores
 from ..boundary.guesses import TAPE_FITS
-from ..diagnostics import UsageError, uninterruptible
+from ..diagnostics import UsageError, uninterruptible, with_deep_stack
 from ..diagnostics.nans import FINDS_NANS, nan_search
 from ..frontend.callables import Code, split_callable
 from ..frontend.transforms import Transform, Wrapped
@@ -53,6 +53,7 @@ def _table_of(family: Hashable, restores: Restores, fastmath: bool, is_strict: b
 
 
 @cache
+@with_deep_stack  # It also collects garbage less often.
 @uninterruptible
 def _compiler() -> Any:
     from . import translating  # It imports the whole compiler, which a cached call can spare.

@@ -1,6 +1,8 @@
 """What the commands share: options, files, diagnostics and the exit status."""
 
 import argparse
+import atexit
+import gc
 import io
 import os
 import sys
@@ -123,6 +125,7 @@ def run_command(body: Callable[[], int], colour: str) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    atexit.register(gc.freeze)  # Python's last collections would take a fifth of a short command.
     status = 1
     with collected_diagnostics() as diagnostics:
         try:
