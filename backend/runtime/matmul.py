@@ -27,6 +27,8 @@ _SHALLOW_REGISTERS, _SHALLOW_ROWS = 2, 16
 _PANEL_DEPTH = 256
 _FEW_ROWS = 48
 """Fewer rows do not read a panel often enough to repay copying it."""
+_SHALLOW_DOTS = 31
+"""Dot products no longer than this spend too much of their time adding up their lanes."""
 
 
 def scale(a: Value, b: Value, flags: str = "") -> Value:
@@ -158,6 +160,12 @@ def _any_shape(product: Product) -> None:
         with code.when(strips.equals(product.columns)):
             code.return_()
     product = product.part(columns=(strips, product.columns - strips))
+    for side in product, product.transposed():
+        has_dense_depth = side.lhs.column_stride.equals(1) & side.rhs.row_stride.equals(1)
+        is_thin = (side.rows > 1) & (side.rows < _FEW_ROWS) & (side.depth > _SHALLOW_DOTS)
+        with code.when(has_dense_depth & is_thin & side.target.column_stride.equals(1)):
+            _call(_thin_dots, side)
+            code.return_()
     general = ((_packed, p, (p.target.column_stride,)) for p in (product, product.transposed()))
     _dispatch(product, [*_vector_forms(product), *general], otherwise=_scattered)
 
@@ -346,29 +354,50 @@ def _with_unit_columns(matrix: Matrix) -> Matrix:
 
 def _dots(p: Product) -> None:
     """A matrix times a column, as one dot product per row."""
-    code, one = p.code, p.code.operand(1)
+    one = p.code.operand(1)
     p = p._replace(columns=one, lhs=_with_unit_columns(p.lhs), rhs=Matrix(p.rhs.start, one, one))
 
     def strip(p: Product, rows: int) -> None:
-        lanes = p.lanes * (2 if rows == 1 else 1)
-        sums = [code.variable(0, p.field(lanes).type) for _ in range(rows)]
-
-        def add(k: Value, count: Value | None = None) -> None:
-            x = _load(p, p.at(p.rhs, k, 0), lanes, count)
-            for row, total in enumerate(sums):
-                a = _load(p, p.at(p.lhs, row, k), lanes, count)
-                total.value = a.intrinsic("fmuladd", x, total.value)
-
-        whole = p.depth & -lanes
-        with code.count(0, whole, lanes) as k:
-            add(k)
-        with code.when(whole < p.depth):
-            add(whole, p.depth - whole)
-        totals = _sum_lanes([total.value for total in sums])
-        with _unless_strong_nan(p, [totals]):
-            p.target.start[p.field(rows)] += totals
+        _dot_tile(p.transposed(), 1, rows, p.lanes * (2 if rows == 1 else 1))
 
     _strips(p, "rows", (8, 4, 1), strip)
+
+
+def _thin_dots(p: Product) -> None:
+    """A few rows times a matrix whose columns are dense. It is read once, and not copied."""
+    one = p.code.operand(1)
+    target, lhs = map(_with_unit_columns, (p.target, p.lhs))
+    p = p._replace(target=target, lhs=lhs, rhs=p.rhs._replace(row_stride=one))
+    heights = (6, 2, 1) if p.code.unit.target.vector_bytes == 64 else (3, 2, 1)
+
+    def strip(p: Product, columns: int) -> None:
+        tile = partial(_dot_tile, columns=columns, lanes=p.lanes)
+        _strips(_unless_rows_overlap(p, heights[:-1], tile), "rows", (1,), tile)
+
+    _strips(p, "columns", (4, 1), strip)
+
+
+def _dot_tile(p: Product, rows: int, columns: int, lanes: int) -> None:
+    """A product of that many rows and columns, whose factors are dense along the depth."""
+    code = p.code
+    sums = [[code.variable(0, p.field(lanes).type) for _ in range(columns)] for _ in range(rows)]
+
+    def add(k: Value, count: Value | None = None) -> None:
+        xs = [_load(p, p.at(p.lhs, row, k), lanes, count) for row in range(rows)]
+        for column in range(columns):
+            a = _load(p, p.at(p.rhs, k, column), lanes, count)
+            for x, totals in zip(xs, sums, strict=True):
+                totals[column].value = a.intrinsic("fmuladd", x, totals[column].value)
+
+    whole = p.depth & -lanes
+    with code.count(0, whole, lanes) as k:
+        add(k)
+    with code.when(whole < p.depth):
+        add(whole, p.depth - whole)
+    results = [_sum_lanes([total.value for total in totals]) for totals in sums]
+    with _unless_strong_nan(p, results):
+        for row, result in enumerate(results):
+            p.at(p.target, row, 0)[p.field(columns)] += result
 
 
 def _tile(p: Product, rows: int, lanes: int, masked: bool = False) -> None:
