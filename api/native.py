@@ -12,7 +12,7 @@ from ..boundary.converter import marshallers
 from ..boundary.converter.caller import Caller, Misfit
 from ..boundary.converter.linking import prepare_converter
 from ..boundary.converter.restoring import Restores
-from ..boundary.guesses import READ_ONLY, RETRIED, STRAY_NAN, TAPE_FITS
+from ..boundary.guesses import READ_ONLY, RETRIED, SMALL_MATRICES, STRAY_NAN, TAPE_FITS
 from ..boundary.marshallers.plain_planning import plain_plan
 from ..diagnostics import UsageError, with_deep_stack
 from ..diagnostics.nans import FINDS_NANS
@@ -100,6 +100,7 @@ def compile_entry(
         drop_rules=True,
         on_copies=on_copies,
         checkpoint_rank=rank,
+        on_batch="" if SMALL_MATRICES in disproved else SMALL_MATRICES,
         find_nans=("all" if checks_values else "derivatives") if finds_nans else "",
     )
     with showing_progress(f"@{name}"):

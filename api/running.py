@@ -26,10 +26,10 @@ _Call = Callable[[Sequence[Any]], list[Any]]
 
 def _native(module: ModuleOp, name: str, fast_math: bool, on_copies: bool) -> _Call:
     """Derivatives are compiled on guesses, and again without each one that a call disproves."""
-    from ..boundary.guesses import disproved_by
+    from ..boundary.guesses import SMALL_MATRICES, disproved_by
     from .native import NativeFunction, compile_entry
 
-    disproved = set(nan_search.options)
+    disproved = {*nan_search.options, SMALL_MATRICES}
     may_guess = asks_for_derivatives(module)
     on_copies &= may_guess
 

@@ -91,6 +91,9 @@ class State(ctypes.Structure):
         ("collects_at", c_int64),  # or at this many busy bytes.
         ("frame", c_void_p),  # That of the latest call.
         ("paused_at", c_void_p),  # The jump buffer with which a paused call goes on.
+        ("replay", c_void_p),  # Null, or the function that an open group runs if a check fails,
+        ("captures", c_void_p),  # and its argument.
+        ("array_bytes", c_int64),  # Of all the arrays made so far, freed or not.
         ("exception", c_void_p * 3),
         ("values", c_int64 * MAX_FAULT_VALUES),
         ("jump_buffer", c_int64 * 64),

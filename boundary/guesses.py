@@ -15,7 +15,10 @@ READ_ONLY = "ReadOnlyArgument"
 TAPE_FITS = "TapeFits1", "TapeFits2", "TapeFits3"
 """The tape fits in memory, with no checkpoint of the loops that have this rank."""
 
-RETRIED = *GUESSES, NEW_OUTCOME, STRAY_NAN, READ_ONLY, *TAPE_FITS
+SMALL_MATRICES = "MatrixIsLarge"
+"""No matrix that independent calls share is large enough to repay batching them."""
+
+RETRIED = *GUESSES, NEW_OUTCOME, STRAY_NAN, SMALL_MATRICES, READ_ONLY, *TAPE_FITS
 
 
 def disproved_by(error: Exception) -> frozenset[str]:

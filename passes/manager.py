@@ -44,7 +44,7 @@ class While(NamedTuple):
 class IfChanged(NamedTuple):
     """Runs a `CorePass`, and then some steps if it says that it changed the module."""
 
-    first: str
+    first: "str | ArgSpec"
     steps: Sequence[Step]
 
 
@@ -113,11 +113,14 @@ class PassManager:
                 case While():
                     self._repeat(step)
                 case IfChanged():
-                    self._run_all(step.steps if self._run_pass(self._class(step.first)()) else ())
-                case ArgSpec():
-                    self._run_pass(self._class(step.name).from_spec(step))
+                    self._run_all(step.steps if self._run_pass(self._made(step.first)) else ())
                 case _:
-                    self._run_pass(self._class(step)() if isinstance(step, str) else step)
+                    self._run_pass(self._made(step))
+
+    def _made(self, step: str | ArgSpec | ModulePass) -> ModulePass:
+        if isinstance(step, ArgSpec):
+            return self._class(step.name).from_spec(step)
+        return self._class(step)() if isinstance(step, str) else step
 
     def _repeat(self, loop: While) -> None:
         for number in takewhile(lambda _: loop.condition(self.module), count(1)):

@@ -65,6 +65,7 @@ _MODULES = {
     "share-kink-sides": "differentiate.shared_sides",
     "smooth-zeros": "differentiate.rounds",
     "promote-accumulators": "optimize.loops",
+    "batch-calls": "optimize.forests",
     "differentiate-round": "differentiate.rounds",
     "label-nans": "differentiate.nans",
     "trace-dependences": "differentiate.traces",
@@ -147,8 +148,17 @@ def _traces_nans(module: ModuleOp) -> bool:
     return core.NAN_SITES in module.attributes
 
 
+def _has_products(module: ModuleOp) -> bool:
+    return any(isinstance(op, core.MatmulOp) for op in walk(module))
+
+
 def _has_seed_loops(module: ModuleOp) -> bool:
     return any(core.SEEDS in op.attributes for op in walk(module))
+
+
+def _batch(fault: str, on_copies: bool, optimize: Sequence[Step]) -> Step:
+    options = ArgSpec("batch-calls", {"fault": (fault,), "on_copies": (on_copies,)})
+    return When(_has_products, [IfChanged(options, optimize)])
 
 
 class _Pipeline(Group):
@@ -190,7 +200,7 @@ class LowerToNative(_Pipeline):
     `drop-rules` adds `drop-idle-rules`, at the start and after each round of differentiation.
     `on-copies` says that the caller undoes the writes of a call that it must make again.
     `checkpoint-rank` is passed on to `differentiate`. `find-nans` adds the pass of that name, for
-    `all` or only for `derivatives`.
+    `all` or only for `derivatives`. `on-batch` is the `fault` of `batch-calls`.
     """
 
     name = "lower-to-native"
@@ -202,10 +212,16 @@ class LowerToNative(_Pipeline):
     on_copies: bool = False
     checkpoint_rank: int = 0
     find_nans: str = ""
+    on_batch: str = ""
 
     def steps(self) -> Sequence[Step]:
         find_nans = ArgSpec("find-nans", {"values": (self.find_nans == "all",)})
-        differentiate: list[Step] = [Differentiate(True, self.drop_rules, self.checkpoint_rank)]
+        # Batches take more memory, and would find a later lane's NaN before an earlier one's.
+        batches = not (self.checkpoint_rank or self.find_nans)
+        rounds = Differentiate(
+            True, self.drop_rules, self.checkpoint_rank, batches, self.on_batch, self.on_copies
+        )
+        differentiate: list[Step] = [rounds]
         if self.on_nan:
             guard = ArgSpec(
                 "guard-derivatives", {"fault": (self.on_nan,), "on_copies": (self.on_copies,)}
@@ -224,6 +240,7 @@ class LowerToNative(_Pipeline):
                 otherwise=["lower-foreign-ops", *_OPTIMIZE],
             ),
             "reject-foreign-ops",
+            *[_batch(self.on_batch, self.on_copies, _OPTIMIZE)] * batches,
             "interchange-column-sums",
             "interchange-reductions",
             "parallelize",
@@ -249,6 +266,7 @@ class Differentiate(_Pipeline):
     with `loops` also `transform-loops`. A module that asks for no derivative is left as it is.
     With `drop-rules`, `drop-idle-rules` follows each round.
     With a `checkpoint-rank`, `choose-checkpoints` picks loops to checkpoint.
+    With `batches`, `batch-calls` precedes each round, and is given `on-batch` and `on-copies`.
     """
 
     name = "differentiate"
@@ -257,12 +275,16 @@ class Differentiate(_Pipeline):
     loops: bool = False
     drop_rules: bool = False
     checkpoint_rank: int = 0
+    batches: bool = False
+    on_batch: str = ""
+    on_copies: bool = False
 
     def steps(self) -> Sequence[Step]:
         optimize = _OPTIMIZE if self.loops else ["simplify"]
         label = When(_traces_nans, ["label-nans"])
         drop = ["drop-idle-rules"] * self.drop_rules
         round = ["differentiate-round", label, *drop]
+        batch = [_batch(self.on_batch, self.on_copies, optimize)] * self.batches
         choose = ArgSpec("choose-checkpoints", {"rank": (self.checkpoint_rank,)})
         steps = [
             "lower-ops-without-rules",
@@ -275,7 +297,7 @@ class Differentiate(_Pipeline):
             "share-kink-sides",
             IfChanged("smooth-zeros", optimize),
             *["promote-accumulators"] * self.loops,
-            While(_has_sweeps, [*round, "lower-ops-without-rules", *optimize]),
+            While(_has_sweeps, [*batch, *round, "lower-ops-without-rules", *optimize]),
             When(_has_traces, ["trace-dependences", *drop, *optimize]),
             "finish-derivatives",
         ]

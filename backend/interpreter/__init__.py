@@ -12,7 +12,7 @@ import numpy as np
 from xdsl.dialects import func
 from xdsl.dialects.builtin import ModuleOp
 
-from ...diagnostics import CompileError, TanoakError, UsageError, with_deep_stack
+from ...diagnostics import CompileError, RunError, TanoakError, UsageError, with_deep_stack
 from ...dialects.core import SIGNATURE
 from ...dialects.leaves import UnsupportedType
 from ...dialects.symbols import Symbols, flat_name
@@ -41,7 +41,7 @@ from .boundary import Boundary
 from .faults import Raised
 from .flattening import Flattening
 from .functions import callee_of
-from .machine import InternalError, Program, Values, finish, interprets, located
+from .machine import Call, InternalError, Program, Values, finish, interprets, located
 
 __all__ = ["InternalError", "Interpreter", "interprets"]
 
@@ -64,6 +64,7 @@ class Interpreter:
         if not isinstance(function, func.FuncOp):
             raise UsageError(f"there is no function '{name}'")
         self._program.globals.clear()
+        self._program.replays.clear()
         try:
             with np.errstate(all="ignore"):
                 return self._call(function, arguments)
@@ -76,6 +77,15 @@ class Interpreter:
         except Exception as error:
             raise located(error, function) from error
 
+    def _finish(self, call: Call) -> Values:
+        try:
+            return finish(call)
+        except RunError:
+            if self._program.replays:
+                replay, self._program.replays = self._program.replays[0], []
+                self._finish(replay)
+            raise
+
     def _call(self, function: func.FuncOp, arguments: Values) -> list[Any]:
         signature = signature_of(function)
         inputs, outputs = signature.inputs.data, signature.outputs.data
@@ -84,10 +94,10 @@ class Interpreter:
         values = boundary.enter(arguments, inputs)
         if SIGNATURE in function.attributes:
             flattening = Flattening(self._symbols)
-            leaves = finish(callee.call(function, flattening.flatten(values, inputs)))
+            leaves = self._finish(callee.call(function, flattening.flatten(values, inputs)))
             results = flattening.rebuild(leaves, outputs)
             flattening.write_back()
         else:
-            results = finish(callee.call(function, values))
+            results = self._finish(callee.call(function, values))
         boundary.write_back()
         return boundary.leave(results, outputs)

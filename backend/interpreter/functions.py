@@ -10,7 +10,7 @@ from xdsl.dialects import func
 from xdsl.dialects.builtin import StringAttr, SymbolRefAttr
 from xdsl.ir import Operation
 
-from ...dialects import fn
+from ...dialects import core, fn
 from .data import Data
 from .externals import declared_function
 from .machine import Callee, Frame, Meaning, Program, Running, Scope, Values, define, interprets
@@ -39,6 +39,24 @@ def _call(op: func.CallOp | fn.CallOp, scope: Scope) -> Meaning:
 
     def run(frame: Frame, *arguments: Any) -> Running:
         return (yield callee().call(op, arguments))
+
+    return run
+
+
+@interprets("core.begin_group")
+def _begin_group(op: core.BeginGroupOp, scope: Scope) -> Meaning:
+    def run(captures: Any) -> int:
+        scope.program.replays.append(callee_of(scope.program, op.callee, op).call(op, [captures]))
+        return 0
+
+    return run
+
+
+@interprets("core.end_group")
+def _end_group(op: core.EndGroupOp, scope: Scope) -> Meaning:
+    def run(mark: int, captures: Any) -> int:
+        scope.program.replays.pop()
+        return 0  # Groups of any size are right.
 
     return run
 

@@ -125,6 +125,8 @@ class Program:
     def __init__(self, symbols: Symbols) -> None:
         self.symbols = symbols
         self.globals: dict[str, Any] = {}
+        self.replays: list[Call] = []
+        """One for each open group. The first runs if the program fails."""
         self._callees: dict[func.FuncOp, Callee] = {}
 
     def callee(self, function: func.FuncOp) -> Callee:

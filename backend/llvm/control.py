@@ -16,7 +16,7 @@ from ...dialects.symbols import is_private
 from ...passes.export.place_refcounts import is_self_tail_call
 from ...passes.support.structure import Loop
 from ..assembler import Field, Value, Variable
-from ..runtime import calls, tapes
+from ..runtime import calls, groups, tapes
 from ..runtime import fields as f
 from ..runtime.faults import fail
 from ..runtime.objects import LARGEST_SIZE
@@ -200,6 +200,16 @@ def _check_depth(function: Function, op: Operation, too_deep: Value) -> None:
         site = function.program.site(op, Fault.RECURSION, "the stack is exhausted")
         fail(function.state, Status.CHECK_FAILED, site)
     calls.step(function.state)
+
+
+@rule("core.begin_group")
+def _begin_group(function: Function, op: core.BeginGroupOp, captures: Value) -> Value:
+    program = function.program
+    replay, *_ = program.signature(program.functions[op.callee.root_reference.data])
+    return groups.begin_group(function.state, function.code.address_of(replay), captures)
+
+
+rule("core.end_group")(lambda function, op, *words: groups.end_group(function.state, *words))
 
 
 @rule("func.call")

@@ -21,6 +21,7 @@ from ...passes.optimize.parallelize.sharing import Sharing
 from ...passes.support.structure import Loop, free_values, is_loop, walk
 from ..assembler import Value, shaped_like
 from ..layout import ARRAY_HEADER
+from ..runtime import fields as f
 from ..runtime import parallel_loops, threads
 from .function import Function, rule
 from .program import Program
@@ -68,7 +69,9 @@ def run_on_threads(
                 for each, join in zip(op.iter_args, joins, strict=True)
             ]
         )
+        array_bytes = state[f.ARRAY_BYTES]  # It must not depend on which thread runs a chunk.
         chunks = run(state, loop.plan, loop.inputs, loop.outputs, count, *amount)
+        state[f.ARRAY_BYTES] = array_bytes
         if totals:
             with code.count(0, chunks) as chunk:
                 parts = zip(totals, op.iter_args, joins, loop.results(chunk), strict=True)

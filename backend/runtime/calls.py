@@ -24,7 +24,7 @@ def enter(code: Code, state: Value, frame: Value, body: Value) -> Value:
     reset(state)
     state[f.STATUS], state[f.FUEL] = Status.DONE, _STEPS_PER_POLL
     state[f.ARGUMENTS_HOLD_OBJECTS], state[f.FRAME] = 0, frame
-    state[f.COMMITTED], state[f.PRINTS], state[f.MUTED] = 0, 0, 0
+    state[f.COMMITTED], state[f.PRINTS], state[f.MUTED], state[f.REPLAY] = 0, 0, 0, 0
     with code.when(state[f.JOB].equals(0)):
         state[f.PEAK_BYTES] = 0
     with code.when(state[f.JOB].equals(0) | state[f.HOST_STACK].equals(0)):

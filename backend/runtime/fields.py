@@ -61,7 +61,10 @@ CYCLE_CREDIT = _of_state("cycle_credit")
 COLLECTS_AT = _of_state("collects_at")
 FRAME = _of_state("frame")
 PAUSED_AT = _of_state("paused_at")
+REPLAY = _of_state("replay")
+CAPTURES = _of_state("captures")
 FREE_LIST = Field(State.free_lists.offset, "ptr", "state.free_lists")
+ARRAY_BYTES = _of_state("array_bytes")._replace(family=FREE_LIST.family)
 IDLE_LIST = Field(State.idle_blocks.offset, "ptr")
 
 # An object. Once it is dead, its first word links it into a list.

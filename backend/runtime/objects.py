@@ -34,6 +34,7 @@ def write_header(object: Value, tag: Operand, descriptor: Value) -> None:
 def _take_array(code: Code, state: Value, length: Value, stride: Value, site: Value) -> Value:
     """The common case is apart from the rest, so that it saves no registers."""
     size = _array_size(length * stride)
+    state[f.ARRAY_BYTES] += size
     is_small = (length | stride | size).compare("ult", LARGEST_SMALL)
     with code.when(is_small), taking_free_block(state, size) as block:
         code.return_(block)

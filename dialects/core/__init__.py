@@ -25,6 +25,7 @@ from .externals import (
     ScalarCallOutOp,
 )
 from .graphs import AccumulateOp, CloneOp, MagnitudeOp, NumericOp, ReachesOp, SharedZerosOp, ZerosOp
+from .groups import BeginGroupOp, EndGroupOp
 from .joins import HASH_FACTORS, NARROW_SHIFT, JoinIntoOp, JoinOp, TakeJoinsOp
 from .lanes import LANEWISE, LaneOp, LanewiseOp, SplatOp, WithLaneOp
 from .layout import (
@@ -83,6 +84,7 @@ from .strings import AppendOp
 
 __all__ = [
     "AUTOMATIC",
+    "BATCHING_DONE",
     "CALLS_OUT",
     "COLD",
     "COMMITS",
@@ -100,6 +102,7 @@ __all__ = [
     "IN_ORDER",
     "LANES",
     "LANEWISE",
+    "LARGE_MATRICES",
     "MAYBE_PARALLEL",
     "NAN_SITES",
     "NARROW_SHIFT",
@@ -128,6 +131,7 @@ __all__ = [
     "AllocOp",
     "AppendOp",
     "Arithmetic",
+    "BeginGroupOp",
     "CallOutOp",
     "CheckOp",
     "CloneOp",
@@ -136,6 +140,7 @@ __all__ = [
     "Core",
     "Effect",
     "Effects",
+    "EndGroupOp",
     "External",
     "ExternalCallOp",
     "FitsOp",
@@ -244,6 +249,12 @@ SEEDS = "core.seeds"
 
 FEWEST_SEEDS = 3
 """A batch with fewer is slower than their own sweeps, which are vectorised along their arrays."""
+
+LARGE_MATRICES = "core.large_matrices"
+"""On a module whose first call passes a matrix that would repay batching."""
+
+BATCHING_DONE = "core.batching_done"
+"""On an op that `batch-calls` has dealt with, so that it batches nothing more inside."""
 
 IN_LANES = "core.in_lanes"
 """On a `core.zeros` or a `core.shared_zeros` whose twins all have the layout `in_lanes`."""
@@ -356,6 +367,8 @@ Core = Dialect(
         UnsupportedOp,
         MatmulOp,
         FlushOp,
+        BeginGroupOp,
+        EndGroupOp,
         ThreadsOp,
         WorkshareOp,
         CallOutOp,

@@ -21,6 +21,9 @@ _COSTS = {
 }
 _ELEMENTARY_FUNCTION = 16
 
+BATCHED_MATRIX = 2048
+"""The fewest elements of a matrix that repay batching its products with vectors."""
+
 
 def cost_of(op: Operation) -> int:
     """That of the op itself, without its regions, its callee or its multiplications."""

@@ -7,7 +7,7 @@ Writes to an array before its pointer first escapes are judged where they stand,
 its pool. So an array that is filled and then only read is stable, however it was filled.
 """
 
-from collections.abc import Container, Hashable, Iterable
+from collections.abc import Container, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from enum import Flag, auto
 
@@ -141,6 +141,17 @@ class Storage:
         """Whether nothing reads the shadow of `array` before the reverse sweep has ended."""
         pool = self._pool(array)
         return not pool.overwritten and not pool.marks & ~_Mark.FOREIGN
+
+    def pools(self, pointer: SSAValue, is_deep: bool) -> Sequence[Hashable]:
+        """That of a pointer and, if `is_deep`, those of all that it leads to."""
+        return self._below(pointer) if is_deep else [self._pool(pointer)]
+
+    def is_foreign(self, pool: Hashable) -> bool:
+        return isinstance(pool, _Pool) and _Mark.FOREIGN in pool.marks
+
+    def is_settled(self, array: SSAValue, by: Operation | None = None) -> bool:
+        """Whether the writes to an array all come before it escapes, and before the op `by`."""
+        return array in self._settled and not (by and self._is_unsettled(array, by))
 
     def _is_unsettled(self, object: SSAValue, op: Operation) -> bool:
         return self._order[op] <= self._settled.get(object, -1)

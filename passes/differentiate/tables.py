@@ -20,8 +20,10 @@ _Row = TypeVar("_Row", bound=Row)
 WITHOUT_DERIVATIVE: tuple[type[Operation], ...] = (
     core.AddressOp,
     core.AppendOp,
+    core.BeginGroupOp,
     core.CheckOp,
     core.ConstantOp,
+    core.EndGroupOp,
     core.FitsOp,
     core.FlushOp,
     core.LengthOp,

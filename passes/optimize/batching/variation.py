@@ -320,6 +320,7 @@ class Variation:
     @VARIES.row(core.CallOutOp, core.PrintOp, core.PauseOp, core.UnsupportedOp, core.WritesOp)
     @VARIES.row(core.ForwardOp, core.ReverseOp, core.RuleOp, core.MagnitudeOp)
     @VARIES.row(core.TraceOp, core.JoinOp, core.JoinIntoOp, core.TakeJoinsOp)
+    @VARIES.row(core.BeginGroupOp, core.EndGroupOp)
     @VARIES.row(core.SplatOp, core.LaneOp, core.WithLaneOp, core.LanewiseOp)
     def _refuse(self, op: Operation) -> None:
         """A side effect must happen once per iteration, and in order."""

@@ -39,7 +39,7 @@ def inline_calls(symbols: Symbols) -> bool:
 
     def is_worth_inlining(call: Operation, caller: func.FuncOp, group: set[func.FuncOp]) -> bool:
         callee = graph.callee(call)
-        if callee not in sizes or callee is caller or not _is_plain_call(call, graph):
+        if callee not in sizes or callee is caller or not is_plain_call(call, graph):
             return False
         only_call = calls[callee] == 1 and callee not in pinned
         if sizes[caller] + sizes[callee] > LARGE:
@@ -79,7 +79,7 @@ def unroll_recursion(function: func.FuncOp, graph: CallGraph) -> bool:
     calls = [op for op in graph.mentions[function] if graph.callee(op) is function]
     if len(calls) < 2 or _size(function) * len(calls) > _MOST_UNROLLED:
         return False
-    if any(map(is_loop, walk(function))) or not all(_is_plain_call(op, graph) for op in calls):
+    if any(map(is_loop, walk(function))) or not all(is_plain_call(op, graph) for op in calls):
         return False
     original = copy_op(function, {})
     assert isinstance(original, func.FuncOp)
@@ -88,7 +88,7 @@ def unroll_recursion(function: func.FuncOp, graph: CallGraph) -> bool:
     return True
 
 
-def _is_plain_call(op: Operation, graph: CallGraph) -> bool:
+def is_plain_call(op: Operation, graph: CallGraph) -> bool:
     """Whether the callee's body may stand for `op`, also in derivatives."""
     callee = graph.callee(op)
     is_steered = callee in graph.rules or ad.CHECKPOINT in (op.attributes | callee.attributes)
