@@ -26,6 +26,9 @@ MAPPED = "core.mapped"
 """On the `scf.for` of a `fn.vmap`. A value that its first iteration sets for good may be set before
 the loop instead, even if that does not run."""
 
+UNKNOWN_SIZE = -1
+"""What such a loop carries for a size that no example has given yet."""
+
 
 class Mismatch(Exception):
     """The types do not pair. The code that catches this adds the location."""

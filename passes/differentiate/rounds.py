@@ -16,8 +16,9 @@ from ..lower_to_core.foreign import apply_lowerings
 from ..manager import core_pass
 from ..optimize.simplify.dead_code import remove_dead_code
 from ..support.emitter import Emitter, new_function
+from ..support.flushes import remove_idle_flushes
 from ..support.plugins import OP_RULES
-from ..support.structure import erase, pair_up, replace, walk
+from ..support.structure import pair_up, replace, walk
 from .kinks import even_out_kinks
 from .partials import RULES
 from .poles import Nesting
@@ -166,7 +167,7 @@ def _answer(calls: CallGraph, requests: list[core.SweepOp], nesting: Nesting, tr
         variant, functions = round.unwritten.popleft()
         (write_jvp if variant.mode is Mode.FORWARD else write_sweeps)(round, variant, *functions)
     round.raise_refusals()
-    _remove_idle_flushes(symbols)
+    remove_idle_flushes(symbols.module)
     for request, values in zip(requests, answers, strict=True):
         replace(request, values)
 
@@ -182,13 +183,6 @@ def through_forwarder(calls: CallGraph, request: core.SweepOp) -> None:
 def variant_of(round: Round, request: core.SweepOp, mode: Mode) -> Variant:
     context = round.analysis.context_of_request(request, _shared_memory(round, request))
     return Variant(round.calls.callee(request), mode, context, request)
-
-
-def _remove_idle_flushes(symbols: Symbols) -> None:
-    ops = list(walk(symbols.module))
-    if not any(core.DEFERRED in op.attributes for op in ops):
-        for flush in (op for op in ops if op.name == core.FlushOp.name):
-            erase(flush)
 
 
 def _forwarder(symbols: Symbols, callee: func.FuncOp, request: core.SweepOp) -> func.FuncOp:

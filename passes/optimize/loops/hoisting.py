@@ -48,7 +48,7 @@ class _Hoister:
         count = constant_of(loop.count) if loop.is_counted else 1
         self._always_runs = count is not None and count > 0
         self._checks_may_move = True
-        self._reads_may_move = True
+        self._reads_may_move = count != 0  # Or the guard would fold, and leave a plain zero.
 
     def run(self) -> bool:
         moved = False

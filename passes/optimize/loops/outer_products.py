@@ -14,6 +14,7 @@ from xdsl.ir import Operation, SSAValue
 from ....dialects import core
 from ...analysis.effects import Effects, Field
 from ...support.emitter import Emitter, Values, constant_of
+from ...support.flushes import remove_idle_flushes
 from ...support.structure import erase, replace, walk
 from .copies import Copy, copies_in, sizes_at, total_of
 
@@ -28,13 +29,6 @@ def store_outer_products(function: func.FuncOp, effects: Effects) -> bool:
     if changed:
         remove_idle_flushes(function.parent_op() or function)
     return changed
-
-
-def remove_idle_flushes(module: Operation) -> None:
-    ops = list(walk(module))
-    if not any(core.DEFERRED in op.attributes for op in ops):
-        for flush in (op for op in ops if isinstance(op, core.FlushOp)):
-            erase(flush)
 
 
 def _only_product(copy: Copy) -> core.MatmulOp | None:

@@ -22,6 +22,7 @@ from ...support.structure import (
     replace,
     walk,
 )
+from ..simplify.control_flow import awaits_sizes
 from ..simplify.folding import unfrozen
 
 MOST_SLOTS = 18
@@ -50,7 +51,7 @@ def unroll_short_loops(function: func.FuncOp) -> bool:
 def _unroll(loop: Loop) -> bool:
     count = constant_of(loop.count)
     wants_threads = loop.op.attributes.keys() & {core.PARALLEL, core.MAYBE_PARALLEL}
-    if count is None or not 0 <= count <= MOST_SLOTS or wants_threads:
+    if count is None or not 0 <= count <= MOST_SLOTS or wants_threads or awaits_sizes(loop):
         return False
     ops = list(walk(loop.op))[1:]
     is_leaf = not any(is_loop(op) or "callee" in op.properties for op in ops)

@@ -11,7 +11,7 @@ from xdsl.dialects.builtin import UnitAttr
 from xdsl.ir import Operation, SSAValue
 
 from ....dialects import core
-from ....dialects.mapping import MAPPED
+from ....dialects.mapping import MAPPED, UNKNOWN_SIZE
 from ....dialects.reachability import explore
 from ...analysis.effects import READING
 from ...support.emitter import Emitter, constant_of, terminator_of
@@ -46,15 +46,20 @@ def _hoist(loop: Loop) -> bool:
                     changed = True
     for position, carried in enumerate(loop.carried):
         following, result = loop.following[position], loop.op.results[position]
-        first = _first_value(following, carried, loop)
-        if first is None or not _is_outside(first, loop):
+        is_size = carried.type == core.index and constant_of(loop.initial[position]) == UNKNOWN_SIZE
+        # Once a check has compared them, the first example's size may go by a later one's name.
+        first = _first_value(following, carried, loop) or (following if is_size else None)
+        is_used = carried.first_use is not None or result.first_use is not None
+        if first is None or not (is_used and _is_outside(first, loop)):
             continue
         final = first
         if first.type == core.index and _may_be_placeholder(first):
             emit = Emitter.before(loop.op)
             runs = emit.compare("sgt", loop.count, emit.index(0))
             final = emit.select(runs, first, loop.initial[position])
-        following.replace_all_uses_with(first)
+        carried.replace_all_uses_with(first)
+        if following is not first:
+            following.replace_all_uses_with(first)
         result.replace_all_uses_with(final)
         changed = True
     return changed

@@ -4,6 +4,7 @@ from xdsl.dialects import scf
 from xdsl.ir import Block, Operation, SSAValue
 
 from ....dialects.core import is_arithmetic, is_float
+from ....dialects.mapping import MAPPED
 from ...support.emitter import Emitter, constant_of, terminator_of
 from ...support.structure import (
     Loop,
@@ -31,11 +32,16 @@ def fold_on_entry(op: Operation, selector: float | None) -> bool:
             replace(op, splice(loop.body, loop.initial, op)[1:])
         return runs_once
     count = constant_of(loop.count)
-    if count is None or count > 1:
+    if count is None or count > 1 or awaits_sizes(loop):
         return False
     first = [op.operands[0], *loop.initial]
     replace(op, splice(loop.body, first, op) if count == 1 else loop.initial)
     return True
+
+
+def awaits_sizes(loop: Loop) -> bool:
+    """Whether it maps an empty batch, whose results take their sizes from its body."""
+    return MAPPED in loop.op.attributes and constant_of(loop.count) == 0 and bool(loop.carried)
 
 
 def fold_on_exit(op: Operation) -> None:

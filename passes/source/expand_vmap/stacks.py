@@ -14,15 +14,12 @@ from xdsl.ir import Attribute, SSAValue
 
 from ....diagnostics import Fault
 from ....dialects import ad, agg, core, mapping
-from ....dialects.mapping import Elements, Fields, Items, Pairing, Slices
+from ....dialects.mapping import UNKNOWN_SIZE, Elements, Fields, Items, Pairing, Slices
 from ....dialects.symbols import Symbols
 from ...support.emitter import Emitter, Values
 from ..expand_requests import arrays
 from . import linked_lists
 from .access import allocate, generate, mark_last, may_be_blank, read, slice_of, tuple_of, view
-
-_UNKNOWN = -1
-"""A size that no example has given yet."""
 
 
 @dataclass
@@ -161,7 +158,7 @@ class _Array(Stack):
 
     def initial(self) -> SSAValue:
         emit = self.emit
-        sizes = [emit.index(_UNKNOWN if n == DYNAMIC_INDEX else n) for n in self._shape]
+        sizes = [emit.index(UNKNOWN_SIZE if n == DYNAMIC_INDEX else n) for n in self._shape]
         is_static = DYNAMIC_INDEX not in self._shape
         return self._state([self.count, *sizes] if is_static else [emit.index(0)], sizes)
 
@@ -266,7 +263,7 @@ class _Sequence(Stack):
     def initial(self) -> SSAValue:
         emit = self.emit
         nothing = arrays.empty(emit, self._states_type, [emit.index(0)])
-        return tuple_of(emit, [nothing, emit.index(_UNKNOWN)])
+        return tuple_of(emit, [nothing, emit.index(UNKNOWN_SIZE)])
 
     def new(self, result: SSAValue) -> SSAValue:
         (length,) = arrays.sizes_of(self.emit, result)

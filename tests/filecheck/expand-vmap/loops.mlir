@@ -30,7 +30,7 @@ func.func private @longer(memref<?xf64, strided<[?], offset: ?>>) -> memref<?xf6
 // CHECK:           arith.cmpi eq, %[[I]]
 // CHECK:             memref.alloc({{.*}}) {core.uninitialized}
 // CHECK:           core.check {{.*}} unequal shape: result 0
-// CHECK:           memref.copy %row
+// CHECK:           memref.copy{{.*}}%row
 // CHECK:         } {core.mapped}
 // CHECK-NOT:     func.call
 // CHECK:         core.check {{.*}} no example from which to learn the shape of result 0
