@@ -22,6 +22,7 @@ HERE = Path(__file__).parent
 BENCHMARKS = {
     "models": "models",
     "model-memory": "models.memory",
+    "per-example": "models.per_example",
     "treelstm": "trees.treelstm",
     "expression": "trees.expression",
     "structs": "trees.structs",
