@@ -7,6 +7,7 @@ duals.py      the oracle's numbers
 types.py      the types, and the oracle's values
 scalars.py, arrays.py, sweeps.py, data.py, control.py, edges.py, requests.py, dialects.py  the forms
 producers.py  the forms that tiling, torch-mlir and JAX emit
+batches.py    the forms of `fn.vmap`, and of products with a shared matrix
 paths.py      the entries of `wrt`
 generator.py  a program per seed
 cases.py      what the oracle expects of a program

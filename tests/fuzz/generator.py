@@ -10,7 +10,19 @@ from functools import cache
 from itertools import count
 from random import Random
 
-from . import arrays, control, data, dialects, edges, producers, requests, scalars, sweeps, types
+from . import (
+    arrays,
+    batches,
+    control,
+    data,
+    dialects,
+    edges,
+    producers,
+    requests,
+    scalars,
+    sweeps,
+    types,
+)
 from .paths import Path
 from .tree import Block, Op, Program, Value, text_of
 from .types import BOOL, BUFFER, COUNT, FLOAT, GRID, INDEX, MATRIX, SIZE, SLICE, VECTOR, VIEW
@@ -33,6 +45,7 @@ _MOST_STEPS, _FEWEST_STEPS = 12, 4
 _MOST_LINES = 80
 _SINGLE_PERIOD, _LARGE_PERIOD, _DIALECT_PERIOD = 7, 13, 6
 PRODUCERS_PERIOD, PRODUCERS_PHASE = 11, 6
+BATCHES_PERIOD, BATCHES_PHASE = 17, 14
 
 
 @cache
@@ -99,6 +112,10 @@ class _Generator:
         if seed % PRODUCERS_PERIOD == PRODUCERS_PHASE:
             self._admit(MATRIX)
             self._steps += [self._import] * len(self._steps)
+        if seed % BATCHES_PERIOD == BATCHES_PHASE:
+            self._admit(random.choice([MATRIX, batches.FOREST, GRID]))
+            self._admit(MATRIX)
+            self._steps += [self._batch] * len(self._steps)
 
     def program(self, seed):
         inputs = [type for type in self._types[1:] if self._can_be_argument(type)]
@@ -336,6 +353,17 @@ class _Generator:
     def _import(self):
         forms = producers.NAMED_FORMS if self._chance(0.3) else producers.FORMS
         self._emit(self._random.choice(forms))
+
+    def _batch(self):
+        if batches.FOREST in self._types and self._chance(0.5):
+            encoder = self._define(batches.encoder(), 1)
+            self._order = max(self._order, self._orders[encoder])
+            self._emit(batches.over_forest(encoder.type), encoder)
+        elif self._chance(0.3):
+            sides = self._indexed_types(), self._types_of("array", "cells")
+            self._emit(batches.over_items(*map(self._random.choice, sides)))
+        else:
+            self._emit(self._random.choice([*filter(self._fits, batches.FORMS)]))
 
     def _widen(self):
         self._emit(scalars.WIDE_PRODUCT)

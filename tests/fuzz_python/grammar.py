@@ -145,6 +145,25 @@ _EXPRESSIONS = {
         (<counts> <+|-> <counts>) ;; (<counts> <//|%> <2|-3>) ;; (<counts> + <int>)
         np.arange(3) ;; np.argsort(<counts> * 3 + np.arange(3)) ;; (<counts> * <mask>)
     """,
+    "mapped vector": """
+        vmap(lambda z: float(z) * <float>)(<vector>) ;; vmap(lambda a: <float>, <0|1|-1>)(<matrix>)
+        vmap(lambda b, x: <float>)(<matrix>, [<float>, <float>, <float>])
+        vmap(lambda u: <float> + total(u))([<tree>, Fork(<tree>, <tree>), <tree>])
+        vmap(lambda a, b: <float>, (<0|1>, None))(<matrix>, <vector>)
+        vmap(lambda a: (<float>, <vector>))(<matrix>)[0] ;; encode(<tree>, <matrix>, <vector>)
+        np.array([float(np.tanh(m @ a) @ <vector>) for a in <matrix>])
+        sum(encode(u, m, <vector>) for u in [<tree>, Fork(<tree>, <tree>)])
+    """,
+    "mapped matrix": """
+        vmap(lambda a: <vector>, <0|1>, <0|1>)(<matrix>) ;; vmap(lambda a, b: <vector>)(m, <matrix>)
+        vmap(lambda z: <vector> * z, 0, <0|-1>)(np.resize(<vector>, 3))
+        vmap(lambda a: np.tanh(m @ a + <vector>) @ m)(<matrix>)
+        vmap(vmap(lambda z: float(z) + <float>), <0|1>)(<matrix>)
+        vmap(vmap(np.dot, (None, <0|1>)), (0, None))(<matrix>, <matrix>)
+        vmap(lambda b: (poke(<$vector>, <float>), <vector>))(<matrix>)[1]
+        vmap(encode, (0, None, <0|1>))([<tree>, Fork(<tree>, <tree>), <tree>], <matrix>, <matrix>)
+        np.stack([np.tanh(m @ <vector>) for a in <matrix>])
+    """,
     "index": "<0|-1> ;; <0|1|-1|-2> ;; <int> % 2 ;; <int> % 3 - 1",
     "key": '<"a"|"b"|"c"> ;; <str>',
     "slice": "<1:|:-1|::2|::-1|1:3|-2::-1> ;; <int>: ;; :<int> ;; <int>:<int>:<1|-1|2>",

@@ -1,7 +1,11 @@
 """What every random program may use."""
 
+import copy
 from dataclasses import dataclass
 from typing import NamedTuple
+
+import numpy as np
+import tanoak
 
 
 @dataclass
@@ -88,3 +92,38 @@ def weigh(items):
     for item in items:
         so_far = float(item) - 0.625 * so_far
     return so_far
+
+
+def encode(tree: Leaf | Fork, matrix, word):
+    if isinstance(tree, Leaf):
+        return np.tanh(matrix @ word * tree.value)
+    return np.tanh(matrix @ encode(tree.left, matrix, word) - encode(tree.right, matrix, word))
+
+
+def vmap(function, in_axes=0, out_axes=0):
+    """The plain loop. Compiled code has `tanoak.vmap` in its place."""
+
+    def stacked(results):
+        if isinstance(results[0], tuple):
+            return tuple(map(stacked, zip(*results, strict=True)))
+        return np.stack(results, out_axes)
+
+    def mapped(*arguments):
+        axes = in_axes if isinstance(in_axes, tuple) else [in_axes] * len(arguments)
+        batches = {
+            at: each if isinstance(each, list) else np.moveaxis(each, axis, 0)
+            for at, (each, axis) in enumerate(zip(arguments, axes, strict=True))
+            if axis is not None
+        }
+        (count,) = {*map(len, batches.values())}  # Or a `ValueError`.
+        results = []
+        for number in range(count):
+            given = (batches[at][number] if at in batches else x for at, x in enumerate(arguments))
+            results.append(copy.deepcopy(function(*given)))
+            stacked([results[0], results[-1]])  # Unequal shapes stop the later examples.
+        return stacked(results) if results else np.zeros(0)
+
+    return mapped
+
+
+tanoak.replaces(vmap)(tanoak.vmap)

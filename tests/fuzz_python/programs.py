@@ -19,6 +19,8 @@ _FAMILIES = [
 ]
 _NUMBERS = {"number", "numbers", "risky", "error"}
 """Numbers of any class, their errors and handlers. Two seeds in five add these."""
+MAPPED_PERIOD, MAPPED_PHASE = 7, 5
+"""The seeds whose arrays may come from `vmap`, or from products with a shared matrix."""
 _HEADER = f"""\
 import copy, itertools, math
 from dataclasses import replace
@@ -64,6 +66,9 @@ class _Generator:
         self.left_out = set().union(*_FAMILIES) - set().union(*chosen)
         self.left_out |= set() if seed % 5 in (0, 3) else _NUMBERS
         self.serials = count()
+        self.maps = seed % MAPPED_PERIOD == MAPPED_PHASE
+        if self.maps:
+            self.left_out = set().union(*_FAMILIES, _NUMBERS) - {"vector", "matrix", "tree"}
 
     def choose(self, forms):
         return self.random.choice([f for f in forms if not _NEEDS[f] & self.left_out] or forms)
@@ -81,6 +86,8 @@ class _Generator:
         if hole in _BLOCKS:
             exits = {"block": exits, "loop": (*exits, JUMP, JUMP), "inner": ()}[hole]
             return self.block(hole, self.random.randint(1, 2), nesting - 1, exits)
+        if self.maps and f"mapped {hole}" in EXPRESSIONS and self.random.random() < 0.3 * depth:
+            return self.expand(hole, self.choose(EXPRESSIONS[f"mapped {hole}"]), depth - 1)
         if hole in EXPRESSIONS and self.random.random() < 0.35 * depth:
             return self.expand(hole, self.choose(EXPRESSIONS[hole]), depth - 1)
         return self.expand(hole, self.random.choice(_leaves(hole)), 0)
