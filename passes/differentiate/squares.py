@@ -31,6 +31,7 @@ from .choices import TAKES_FIRST
 from .dependences import Dependences, varied_values
 from .poles import Nesting
 from .singularities import POWERS, is_never_negative, poles_of
+from .tables import Table
 from .tangents import Tangents
 from .twins import zero_twins
 from .variants import Mode, Round, Variant
@@ -191,7 +192,13 @@ def _entry(round: _Round, callee: func.FuncOp) -> func.FuncOp:
     return entry
 
 
+_COMPANIONS = Table(Tangents.rows)
+_COMPANIONS.row(core.ForwardOp, core.ReverseOp)(Tangents.copy_only)  # A derivative is no root.
+
+
 class _Companions(Tangents):
+    rows = _COMPANIONS
+
     def __init__(self, round: _Round, variant: Variant, emit: Emitter) -> None:
         super().__init__(round, variant, emit)
         self._carriers = round.carriers
