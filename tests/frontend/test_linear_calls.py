@@ -5,12 +5,12 @@ import pytest
 import tanoak
 from both_ways import check_gradient
 from numpy.testing import assert_allclose
-from scipy import integrate, signal
+from scipy import integrate, ndimage, signal
 
 
 def test_filters_have_gradients_also_with_padding_and_complex_results():
     def f(x):
-        smooth = signal.savgol_filter(np.outer(x, x), 3, 1, mode="constant", cval=2.0)
+        smooth = ndimage.gaussian_filter(np.outer(x, x), 1.5, mode="constant", cval=2.0)
         return np.sum(smooth**2) + np.sum(np.abs(signal.hilbert(x)))
 
     check_gradient(f, np.array([1.0, 0.3, -2.0, 0.7]))
