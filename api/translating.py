@@ -21,7 +21,7 @@ from ..dialects.text import print_module
 from ..frontend.annotations import signature_of
 from ..frontend.classes import Classes
 from ..frontend.entry import Call, innermost, parameters_of
-from ..frontend.markers import FINAL, SHORT_AXES, guess_at
+from ..frontend.markers import FINAL, INACTIVE, SHORT_AXES, UNVARIED, guess_at
 from ..frontend.references import Reference
 from ..frontend.replacements import load_installed, replacements_guard
 from ..frontend.translation import Translation, callbacks_of, printed_tree, translate
@@ -71,12 +71,15 @@ def _specialise(request: Request, apply_transform: ApplyTransform) -> Specialisa
     try:
         return _compile(request, translation, apply_transform)
     except CompileError as error:
-        # With no guess at its result, a call back that is never reached needs no derivative.
-        place = error.diagnostics[0].position
-        is_seen = any(key[0] == place for key, _ in request.observed)
-        is_call_back = any(each.key[0] == place for each in translation.callbacks)
-        if is_seen or not is_call_back or (guess := guess_at(str(place))) in request.disproved:
+        places = {each.key[0] for each in translation.callbacks}
+        place, guess = error.diagnostics[0].position, INACTIVE
+        if UNVARIED in request.disproved or place not in places:
             raise
+        if INACTIVE in request.disproved:
+            # With no guess at its result, a call back that is never reached needs no derivative.
+            guess = guess_at(str(place))
+            if guess in request.disproved or any(key[0] == place for key, _ in request.observed):
+                raise
     return _specialise(request._replace(disproved=request.disproved | {guess}), apply_transform)
 
 

@@ -33,7 +33,7 @@ from .inference.program import (
 )
 from .lessons import Lessons
 from .lowering import lower
-from .markers import REACHED
+from .markers import INACTIVE, REACHED
 from .registry import PROGRAM_CHECKS
 from .representation import Representation
 from .source import file_of
@@ -64,7 +64,7 @@ def infer_call(
     """Give the entry, and the types of its parameters: the arguments, then the callable."""
     program = Program(classes, {*disproved}, call.fastmath)
     identity = *map(id, (call.function, *call.arguments, *call.keywords.values())), call.is_strict
-    if call.observed or any(each.startswith(REACHED) for each in disproved):
+    if call.observed or any(each.startswith((REACHED, INACTIVE)) for each in disproved):
         _LESSONS.teach(identity, program)
     try:
         found = _infer_until_settled(program, call)

@@ -38,7 +38,13 @@ ACYCLIC = "CycleClosed"
 REACHED = "StatementReached"
 """The guess that no statement which does not compile is reached. See `guess_at`."""
 
-GUESSES = frozenset([REACHED, STRETCH, USUAL_LISTS, SHORT_AXES, QUIET, ACYCLIC])
+INACTIVE = "CallBackActive"
+"""The guess that activity analysis finds no derivative through a call back. Compiling tests it."""
+
+UNVARIED = "CallBackVaried"
+"""The guess that none flows through one all the same. See `library/callbacks/marking.py`."""
+
+GUESSES = frozenset([REACHED, UNVARIED, STRETCH, USUAL_LISTS, SHORT_AXES, QUIET, ACYCLIC])
 """Each is also the kind of the fault that disproves it."""
 
 NEW_OUTCOME = "NewOutcome"

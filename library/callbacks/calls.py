@@ -41,6 +41,7 @@ from . import helpers, turns
 from .behaviour import Behaviour, behaviour_of
 from .dependence import Flow
 from .guessing import guessed_result, sampled_result
+from .marking import can_mark, mark_of, uses_marks
 from .naming import name_of, name_of_routine
 from .receiving import Receiver
 
@@ -130,7 +131,11 @@ def call_back(
     gives_value = is_text or callee.constant in _GIVE_VALUES
     is_pure = behaviour is Behaviour.PURE
     turn = turns.NOT_LOGGED if is_pure and gives_value else turns.take_turn(b, not is_pure)
-    step = b.perform(steps.CallBack(callback, given, turn, flow.incoming(), not flow.is_followed))
+    incoming, mark = flow.incoming(), None
+    if flow.is_followed and uses_marks(b) and can_mark(given.type):
+        incoming, mark = constant(0.0), mark_of(b, b.tuple([given, incoming]))
+    is_stopped = mark is not None or not flow.is_followed
+    step = b.perform(steps.CallBack(callback, given, turn, incoming, is_stopped))
     step.position = place
     step.results = [Value(type, step=step) for type in (INT, INT, FLOAT, FLOAT)]
     if not outcomes:
@@ -138,8 +143,8 @@ def call_back(
         if b.program.is_explaining:
             return b.emit(steps.Same(step.results[1]), UNKNOWN_TYPE)
         b.unreachable()
-    flow.keep(step.results[-1])
-    return b.scope(partial(_receive, b, step, operands, 0))
+    flow.keep(mark or step.results[-1])
+    return b.scope(partial(_receive, b, step, operands, mark, 0))
 
 
 @provides(Hook.CAN_CALL_BACK)
@@ -216,14 +221,19 @@ def _class_of(outcome: Outcome) -> Any:
 
 
 def _receive(
-    b: Builder, step: steps.CallBack, operands: Sequence[Value], number: int, end: Label
+    b: Builder,
+    step: steps.CallBack,
+    operands: Sequence[Value],
+    mark: Value | None,
+    number: int,
+    end: Label,
 ) -> None:
     """Jump to `end` with the result, if the outcome is this one or a later one."""
     outcomes, (chosen, word, real, dependence) = step.callback.outcomes, step.results
 
     def arm() -> None:
         outcome, here = outcomes[number], b.position
-        receiver = Receiver(b, (word, real), dependence, step.callback.refusal)
+        receiver = Receiver(b, (word, real), dependence, step.callback.refusal, mark)
         b.position, b.inlined = step.position, (*b.inlined, number)
         try:
             result, *contents = [
@@ -240,7 +250,7 @@ def _receive(
 
     if number == len(outcomes) - 1:
         arm()
-    later = partial(_receive, b, step, operands, number + 1, end)
+    later = partial(_receive, b, step, operands, mark, number + 1, end)
     b.branch(integers.compare(b, "==", chosen, number), arm, later)
 
 

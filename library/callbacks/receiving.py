@@ -22,6 +22,7 @@ from ...frontend.types import (
     Tuple,
     Type,
 )
+from ..derivatives.routines import undefined
 from ..numpy import shapes
 from ..python.routines import strings
 
@@ -31,9 +32,15 @@ Piece = tuple[Value, Value]
 
 
 class Receiver:
-    """`first` is the piece that came with the outcome. Each later one depends on `dependence`."""
+    """`first` is the piece that came with the outcome. Each later one depends on `dependence`.
 
-    def __init__(self, b: Builder, first: Piece, dependence: Value, refusal: str) -> None:
+    A `mark` is added to every float. See `marking.py`.
+    """
+
+    def __init__(
+        self, b: Builder, first: Piece, dependence: Value, refusal: str, mark: Value | None
+    ) -> None:
+        self._mark = None if mark is None or mark.is_constant else mark
         self._b, self._dependence, self._refusal = b, dependence, refusal
         self._first: Piece | None = first
 
@@ -44,6 +51,9 @@ class Receiver:
                 return Value(type, constant=value) if type.value is not None else constant(None)
             case Scalar(kind="c"):
                 return b.emit(steps.Make([self.receive(type.real) for _ in range(2)]), type)
+            case Scalar(kind="f") if self._mark:
+                real = b.emit(steps.Op("arith.addf", [self._piece()[1], self._mark]), FLOAT)
+                return convert(b, real, type)
             case Scalar():
                 return convert(b, self._piece()[type.kind == "f"], type)
             case Opaque() | Enum(is_flag=True):
@@ -86,6 +96,8 @@ class Receiver:
         step, type = steps.ArrayUninitialized(shape), Array(dtype, rank)
         array, self._first = self._b.emit(step, type, parts=shape, fresh=True), None
         self._call("fill", [array])
+        if self._mark and dtype.kind in "fc":
+            return self._b.call(undefined.with_zero_added, array, self._mark)
         return array
 
     def _call(self, name: str, written: list[Value]) -> steps.CallExternal:

@@ -2,12 +2,15 @@
 
 import operator
 
+import numpy as np
+
 from ...dialects import core
 from ...frontend import steps
 from ...frontend.facts import Fact
 from ...frontend.inference import integers
 from ...frontend.inference.builder import Builder, constant
 from ...frontend.inference.coercion import convert
+from ...frontend.markers import INACTIVE, UNVARIED
 from ...frontend.registry import builtin
 from ...frontend.tagged import INT64
 from ...frontend.tree import Value
@@ -41,6 +44,10 @@ def _(b: Builder, x: Value) -> Value:
 
 def _checked(b: Builder, target: Type, leaf: Value) -> Value:
     if is_kind(getattr(leaf.type, "element", leaf.type), "fc"):
+        if {INACTIVE, UNVARIED} & b.program.disproved == {INACTIVE}:
+            # Any NaN may be the mark of a call back that has lost its payload.
+            has_nan = b.call(bool, b.call(np.any, b.call(np.isnan, leaf)))
+            b.require(integers.negate(b, has_nan), UNVARIED, "a derivative met a call back")
         b.call(undefined.require_defined, leaf)
     return leaf
 

@@ -213,3 +213,14 @@ def test_floats_that_cpython_keeps_do_not_spoil_data_that_they_cannot_reach():
         return total * float(file)
 
     check_gradient(f, X, np.array([1.0, 2.0, 7.0]), "2.5")
+
+
+def test_a_constant_that_shares_an_array_with_a_variable_may_go_through_cpython():
+    def f(x, start):
+        held = np.array([x[0], 2.0, 3.0])
+        return x[1] * stats.hmean(held[start:])
+
+    slope = tanoak.grad(f)
+    np.testing.assert_allclose(slope(X, 1)[:2], [0, 2.4])
+    with pytest.raises(tanoak.CompileError, match="must flow through"):
+        slope(X, 0)

@@ -49,6 +49,24 @@ def _with_poles(x, margins, factors, movement):
     return x + (zeros + 1j * zeros if x.dtype.kind == "c" else zeros)
 
 
+def without_slope(x):
+    """A zero that has no derivative by the number or the array `x`."""
+    if np.ndim(x) > 0:
+        return _pole(0.0, 1.0, movement_of(x))
+    if np.iscomplexobj(x):
+        return _pole(0.0, 1.0, float(x.real)) + _pole(0.0, 1.0, float(x.imag))
+    return _pole(0.0, 1.0, float(x))
+
+
+def with_zero_added(a, zero):
+    """A copy, since the array that CPython fills must not seem to vary."""
+    a = a.copy()
+    for index in np.ndindex(a.shape):
+        x = a[index]
+        a[index] = complex(x.real + zero, x.imag + zero) if np.iscomplexobj(a) else x + zero
+    return a
+
+
 def movement_of(a):
     """A float that depends on every element of `a`."""
     return with_derivative(_movement_jvp, _movement_vjp, 0.0, None, a)
