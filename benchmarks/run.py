@@ -37,6 +37,7 @@ BENCHMARKS = {
     "compile-time": "costs.compile_time",
     "large-programs": "costs.large_programs",
     "overhead": "costs.overhead",
+    "conversion": "costs.conversion",
     "callbacks": "costs.callbacks",
     "containers": "costs.containers",
     "fft": "costs.fft",

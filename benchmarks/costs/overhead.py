@@ -1,4 +1,4 @@
-"""What crossing from Python costs: a small call, and converting a tree against one CPython walk."""
+"""What a small call from Python costs."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -7,7 +7,7 @@ import numpy as np
 import tanoak
 from results import SUBJECT, Row
 from timing import Options, check_agreement, race
-from trees.expression import SIZES, X, evaluate, random_expression
+from trees.expression import X
 from trees.structs import Body, Vector, cost
 
 
@@ -31,9 +31,3 @@ def measure(options: Options) -> Iterator[Row]:
         rivals = {SUBJECT: partial(tanoak.jit(f), argument), "CPython": partial(f, argument)}
         check_agreement({name: [rival()].copy for name, rival in rivals.items()})
         yield race("call", case, rivals, options.rounds, 1, "call")
-    for nodes in options.sizes(SIZES):
-        tree = random_expression(nodes)
-        walk = {"one CPython walk": partial(evaluate, X.tolist(), tree)}
-        for case, f in ("in", tanoak.jit(evaluate)), ("in and out", tanoak.grad(evaluate, wrt=1)):
-            rivals = {SUBJECT: partial(f, X, tree)} | walk
-            yield race("conversion", f"{nodes} nodes {case}", rivals, options.rounds, nodes, "node")
