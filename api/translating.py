@@ -5,7 +5,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.builtin import ModuleOp, UnitAttr
 
 from ..backend.cache import cached, digest
 from ..boundary.callbacks.planning import sites_of
@@ -16,6 +16,7 @@ from ..boundary.marshallers.python import PythonPlanner
 from ..boundary.packing import unpacked
 from ..diagnostics import CompileError, Position, with_deep_stack
 from ..diagnostics.progress import showing_progress
+from ..dialects import core
 from ..dialects.leaves import UnsupportedType
 from ..dialects.text import print_module
 from ..frontend.annotations import signature_of
@@ -30,6 +31,7 @@ from ..library import load_tables
 from ..passes.support.entries import find_entry
 from .explaining import explanation
 from .fingerprints import is_own
+from .first_sight import has_large_matrix
 from .native import Compilation, compile_entry
 from .refusals import at_users_lines
 from .relocation import relocated, without_positions
@@ -90,6 +92,8 @@ def _compile(
     module, entry = translation.module, translation.entry
     references = [each.reference for each in translation.inputs]
     inputs = [reference.read() for reference in references]
+    if has_large_matrix([*request.values, *inputs]):
+        module.attributes[core.LARGE_MATRICES] = UnitAttr()
     names = [name for name, _ in parameters_of(_call(request), Classes({}))]
     names += ["the function", *(reference.name for reference in references)]
     types = [*translation.parameters, translation.callee, *(e.type for e in translation.inputs)]
