@@ -87,7 +87,8 @@ class Planner:
 
     def __init__(self, calls: CallGraph, roots: Sequence[func.FuncOp] = ()) -> None:
         self.calls, self.search = calls, ProductSearch(calls)
-        self.footprints = Footprints(calls, roots or calls.needed())
+        pinned = calls.pinned(unless=(func.CallOp, core.SweepOp))
+        self.footprints = Footprints(calls, roots or [f for f in calls.mentions if f in pinned])
         self.plan = cache(lambda unit, shared: Plan(self, unit, shared))
         self.recursion = cache(self._recursion)
 
