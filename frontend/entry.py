@@ -16,7 +16,7 @@ from . import steps
 from .annotations import signature_of
 from .audit import audit
 from .cached_properties import NeedsField
-from .callables import split_callable
+from .callables import Partial, split_callable
 from .callbacks import Observations
 from .classes import ANYTHING, Classes, Hints, is_changeable, is_users_class, parse_annotation
 from .cycles import is_linked
@@ -33,6 +33,7 @@ from .inference.program import (
 )
 from .lessons import Lessons
 from .lowering import lower
+from .mapping import Axes, Vmap, batch_hints
 from .markers import INACTIVE, REACHED
 from .registry import PROGRAM_CHECKS
 from .representation import Representation
@@ -277,8 +278,18 @@ def parameters_of(call: Call, classes: Classes) -> list[tuple[str, Hints]]:
         )
         for name, position in bound.arguments.items():
             if isinstance(position, int):
-                found[position] = (
-                    name,
-                    parse_annotation(signature.parameters[name].annotation, namespace),
-                )
+                hints = parse_annotation(signature.parameters[name].annotation, namespace)
+                maps = _axes_of(call.function, position if position < count else None)
+                value = [*call.arguments, *call.keywords.values()][position]
+                found[position] = name, batch_hints(hints, value, [*maps])
     return found
+
+
+def _axes_of(function: object, position: int | None) -> Iterator[Axes]:
+    """The axes that each `vmap` around a function gives an argument, from the outside in."""
+    while (parts := split_callable(function)) and isinstance(parts[0], Transform | Partial):
+        target, (function, *given) = parts
+        if isinstance(target, Vmap):
+            yield target.axes_of(position)
+        elif isinstance(target, Partial) and position is not None:
+            position += len(given) - len(target.keywords)
