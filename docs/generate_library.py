@@ -22,6 +22,7 @@ from tanoak.library.python import text
 from tanoak.library.python.routines.collections import STAND_INS
 from tanoak.library.python.routines.sets import _Set
 from tanoak.library.scipy import stats
+from tanoak.library.scipy.names import METHOD_OF_DISTRIBUTIONS
 from tanoak.library.scipy.routines.distributions import FAMILIES
 from tanoak.library.scipy.routines.multivariate import MULTIVARIATE
 
@@ -55,10 +56,6 @@ NUMPY = (
     *(f".polynomial.{each}" for each in ("chebyshev", "hermite", "hermite_e", "laguerre")),
     *(".polynomial.legendre", ".polynomial.polynomial"),
 )
-SCIPY = (
-    *("fft", "integrate", "interpolate", "linalg", "optimize", "signal", "sparse"),
-    *("sparse.linalg", "spatial.distance", "special"),
-)
 
 REMARKS = {
     "logging": "Calls at a level that is off are compiled away. The others run in CPython.",
@@ -69,7 +66,9 @@ REMARKS = {
     "numbers.",
     "scipy.integrate": "See [Solvers](solvers.md).",
     "scipy.interpolate": "See [Splines](solvers.md#splines) for their methods.",
-    "scipy.optimize": "See [Roots](solvers.md#roots).",
+    "scipy.ndimage": "See [Filters](solvers.md#filters).",
+    "scipy.optimize": "See [Roots](solvers.md#roots) and [Minima](solvers.md#minima-and-fits).",
+    "scipy.signal": "For all but `lfilter`, see [Filters](solvers.md#filters).",
     "scipy.sparse": "See [Sparse matrices](solvers.md#sparse-matrices) for their methods.",
     "scipy.special": "See [Special functions](python.md#special-functions).",
 }
@@ -234,9 +233,10 @@ def _numpy() -> Iterator[str]:
 
 def _scipy() -> Iterator[str]:
     yield "\n## SciPy"
-    for module in SCIPY:
-        yield from _section(f"scipy.{module}", _functions(f"scipy.{module}"))
-    yield "\n### `scipy.stats`\n\nSee [Distributions](python.md#distributions).\n"
+    names = (key for key in FUNCTIONS if isinstance(key, str) and key.startswith("scipy."))
+    for module in sorted({name.rpartition(".")[0] for name in names} - {METHOD_OF_DISTRIBUTIONS}):
+        yield from _section(module, _functions(module))
+    yield "\n### Distributions\n\n[Python](python.md#distributions) says how they may be used.\n"
     yield "| Family | Methods |\n|---|---|"
     for name in sorted((*FAMILIES, *MULTIVARIATE)):
         lacks = "" if name in MULTIVARIATE else "pdf" if FAMILIES[name].is_discrete else "pmf"
