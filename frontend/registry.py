@@ -11,7 +11,7 @@ from . import replacements
 from .tree import Instance, Value
 from .types import Type
 
-SEE_THE_TABLE = "write it out with what docs/python.md lists"
+SEE_THE_TABLE = "write it out with what docs/library.md lists"
 
 Handler = Callable[..., Value | None]
 _Function = TypeVar("_Function", bound=Callable[..., Any])
