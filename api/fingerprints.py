@@ -20,7 +20,7 @@ from typing import Any
 from ..backend.cache import digest
 from ..diagnostics import Position
 from ..frontend.annotations import annotations_of
-from ..frontend.classes import Classes, is_library, parse_annotation
+from ..frontend.classes import classes_in_scope, is_library, parse_annotation
 from ..frontend.references import MISSING
 from ..frontend.source import Definition, definition_of, file_of, literal_key
 from .wrappers import Wrapper
@@ -42,7 +42,7 @@ def is_foreign(definition: object) -> bool:
 
 class Fingerprints:
     def __init__(self) -> None:
-        self._classes = Classes({})
+        self._classes = classes_in_scope()
         self._known: dict[int, tuple[object, str]] = {}
         self.positions: dict[str, list[Position]] = {}
         """Where the parts of each function seen so far now stand, by a digest of its syntax."""
@@ -76,21 +76,28 @@ class Fingerprints:
                 return pickle.dumps(value)
 
     def _function(self, function: FunctionType) -> object:
-        namespace = self._classes.namespace(function)
-        hints = [parse_annotation(each, namespace) for each in annotations_of(function).values()]
         defaults = (*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).items())
-        return self._syntax(function), hints, self.of(defaults)
+        return self.of_code(function), self.of(defaults)
 
-    def _syntax(self, function: FunctionType) -> object:
+    def of_code(self, function: FunctionType) -> str:
+        """That of a function's syntax and of what its annotations mean, without its defaults."""
         code, node = function.__code__, definition_of(function)
-        if node is None:
-            return _code(code)
-        nodes, file = [*_nodes_of(node)], file_of(code)
+        nodes = [*_nodes_of(node)] if node else []
+        written = (each.annotation for each in nodes if getattr(each, "annotation", None))
+        annotations = *annotations_of(function).values(), *map(ast.unparse, written)
+        namespace = self._classes.namespace(function)
+        hints = [parse_annotation(each, namespace) for each in annotations]
+        return digest((self._syntax(function, nodes) if node else _code(code), hints))
+
+    def _syntax(self, function: FunctionType, nodes: list[Any]) -> str:
+        code, file = function.__code__, file_of(function.__code__)
         name = function.__globals__.get("__name__"), code.co_qualname
         syntax = digest((name, code.co_flags, code.co_freevars, [*map(_label, nodes)]))
         placed = (each for each in nodes if hasattr(each, "lineno"))
         starts = [Position(file, each.lineno, each.col_offset + 1) for each in placed]
-        self.positions[syntax] = [*starts, Position(file, code.co_firstlineno, 1)]
+        starts.append(Position(file, code.co_firstlineno, 1))
+        if self.positions.setdefault(syntax, starts) != starts:
+            raise LookupError("only their positions tell two functions apart")
         return syntax
 
     def _member(self, name: str, member: object) -> object:
@@ -98,7 +105,8 @@ class Fingerprints:
         functions = _written(member), _written(getattr(member, "fset", None))
         if isinstance(plain := functions[0], FunctionType) and not functions[1]:
             is_special = name.startswith("__") and name.endswith("__")
-            if not (is_special or hasattr(plain, "__wrapped__")):
+            is_guarded = "<" not in plain.__code__.co_qualname and not hasattr(plain, "__wrapped__")
+            if is_guarded and not is_special:
                 return type(member), plain.__code__.co_qualname, plain.__code__.co_flags
         return self.of(functions)
 

@@ -4,6 +4,7 @@ A specialisation mentions live objects: classes, functions and modules. Each is 
 importable name and a *fingerprint* of all that the front end could have read from it. An entry is
 used only if every name still leads to an object with that fingerprint. One that mentions an object
 with no such name, such as a local class, is not saved; its code is still cached, by its IR.
+A lambda or local function needs no name if it is part of the callable itself.
 
 A position is saved as the parts of a function that start there, so an entry serves wherever the
 function has moved to.
@@ -18,9 +19,10 @@ from contextlib import suppress
 from dataclasses import Field
 from enum import Enum
 from functools import cached_property, lru_cache
+from importlib import import_module
 from numbers import Number
-from types import BuiltinFunctionType, CodeType, FunctionType, ModuleType
-from typing import Any
+from types import BuiltinFunctionType, CellType, CodeType, FunctionType, ModuleType
+from typing import Any, cast
 
 import numpy as np
 
@@ -29,7 +31,7 @@ from ..boundary.callbacks.sites import Sites
 from ..boundary.converter.caller import Caller
 from ..boundary.converter.marshallers import Constant, marshallers_within
 from ..boundary.guesses import RETRIED
-from ..diagnostics import Position
+from ..diagnostics import Position, uninterruptible
 from ..frontend.callables import Code, split_callable
 from ..frontend.callbacks import Method
 from ..frontend.markers import guess_at
@@ -69,7 +71,7 @@ def save(request: Request, specialisation: Specialisation) -> None:
         _require_no_state(sites := specialisation.sites)
         # The guards come first, since they name the functions in which the positions lie.
         saved = guards, _globals_named(sites), *parts, *rest, specialisation.observed, sites
-        _Pickler(stream, prints).dump(saved)
+        _Pickler(stream, prints, _locals_in(request)).dump(saved)
         entries = dict.fromkeys([stream.getvalue(), *_entries(key)])
         cache.store(key, pickle.dumps(list(entries)[:_MOST_SAVED]))
 
@@ -87,7 +89,8 @@ def restored(request: Request) -> list[Specialisation]:
 
 
 def _restore(entry: bytes, request: Request, prints: Fingerprints) -> Specialisation:
-    saved, globals_named, plan, library, name, *rest = _Unpickler(io.BytesIO(entry), prints).load()
+    unpickler = _Unpickler(io.BytesIO(entry), prints, _locals_in(request))
+    saved, globals_named, plan, library, name, *rest = unpickler.load()
     guards = [Guard(reference, reference.read()) for reference, _ in saved]
     if [_seen(guard, prints) for guard in guards] != [fingerprint for _, fingerprint in saved]:
         raise _Unusable
@@ -143,25 +146,38 @@ def _entries(key: tuple[object, ...]) -> list[bytes]:
 def _key(request: Request, prints: Fingerprints) -> tuple[object, ...]:
     classes = [(type(value).__module__, type(value).__qualname__) for value in request.values]
     modes = request.keywords, request.restores, request.fastmath, request.is_strict
-    return "specialisations", list(_codes(request.values[-1], prints)), classes, modes
+    parts = [_describe(each, prints) for each in _parts(request.values[-1], set())]
+    return "specialisations", parts, classes, modes
 
 
-def _codes(function: object, prints: Fingerprints) -> Iterator[str]:
-    """The fingerprints of the code that a callable runs, without the data that it captured."""
+def _parts(function: object, seen: set[Code]) -> Iterator[object]:
+    """The code that a callable runs, without the data that it captured."""
     match split_callable(function):
         case None:
-            yield prints.of(function if hasattr(function, "__qualname__") else type(function))
-        case Code(), _:
-            raise _Unusable
+            yield function if hasattr(function, "__qualname__") else type(function)
+        case Code() as code, _ if code in seen:
+            yield code
         case target, captures:
-            yield repr(target)
+            seen.update([target] if isinstance(target, Code) else ())
+            yield target if isinstance(target, Code) else repr(target)
             for each in filter(callable, captures):
-                yield from _codes(each, prints)
+                yield from _parts(each, seen)
+
+
+def _describe(part: object, prints: Fingerprints) -> object:
+    if isinstance(part, Code):
+        return prints.of_code(part.sample), part.defaults, part.keyword_defaults
+    return prints.of(part)
+
+
+def _locals_in(request: Request) -> list[Code]:
+    return [each for each in _parts(request.values[-1], set()) if isinstance(each, Code)]
 
 
 class _Pickler(pickle.Pickler):
-    def __init__(self, stream: io.BytesIO, prints: Fingerprints) -> None:
+    def __init__(self, stream: io.BytesIO, prints: Fingerprints, given: list[Code]) -> None:
         super().__init__(stream)
+        self._given = given
         self._prints, self._text_of = prints, lru_cache(_digest_of_file)
 
     @cached_property
@@ -181,10 +197,17 @@ class _Pickler(pickle.Pickler):
             if not (place := place_of_guess(obj)):
                 raise _Unusable
             return "guess", place
+        if type(obj) is Code:
+            return "local", self._given.index(obj)
+        if obj is CellType:  # Its own name leads nowhere.
+            return _name_of(obj, "types", "CellType", "")
         if isinstance(obj, ModuleType):
             return _name_of(obj, obj.__name__, "", "")
         if _is_namespace(obj):
-            return _name_of(obj, obj["__name__"], "__dict__", "")
+            return _name_of(obj, cast(dict[str, str], obj)["__name__"], "__dict__", "")
+        for at, code in enumerate(self._given) if type(obj) is FunctionType else ():
+            if obj is code.sample:
+                return "local function", at
         if isinstance(obj, _NAMED) and not is_foreign(obj):
             return _name_of(obj, obj.__module__, obj.__qualname__, self._prints.of(obj))
         return None
@@ -208,8 +231,9 @@ def _find(module: str, name: str) -> object:
 
 
 class _Unpickler(cache.Unpickler):
-    def __init__(self, stream: io.BytesIO, prints: Fingerprints) -> None:
+    def __init__(self, stream: io.BytesIO, prints: Fingerprints, given: list[Code]) -> None:
         super().__init__(stream)
+        self._given = given
         self._prints, self._text_of = prints, lru_cache(_digest_of_file)
 
     def persistent_load(self, pid: Any) -> object:
@@ -222,9 +246,15 @@ class _Unpickler(cache.Unpickler):
                 if self._text_of(file) != text:
                     raise _Unusable
                 return Position(file, line, column)
+            case "local", at:
+                return self._given[at]
+            case "local function", at:
+                return self._given[at].sample
             case "guess", place:
                 return guess_at(str(place))
         _, module, name, fingerprint = pid
+        if is_own(module) and module not in sys.modules:  # As for a dict's hash table.
+            uninterruptible(import_module)(module)
         found = _find(module, name)
         if found is None or (fingerprint and self._prints.of(found) != fingerprint):
             raise _Unusable

@@ -38,4 +38,4 @@ def save() -> None:
     os.replace(draft, _FILE)
 
 
-vars(dataclasses).setdefault("exec", _exec)  # It hides the built-in from that module alone.
+dataclasses.__dict__.setdefault("exec", _exec)  # It hides the built-in from that module alone.

@@ -10,6 +10,7 @@ import dataclasses
 import enum
 import inspect
 import sys
+import traceback
 import types
 import typing
 from collections import ChainMap
@@ -446,3 +447,11 @@ def _with_subclasses(cls: type) -> list[type]:
 
 def _holds_itself(record: Record) -> bool:
     return any(isinstance(t, Record) and t.cls is record.cls for t in reachable(record.parts))
+
+
+def classes_in_scope() -> Classes:
+    """It resolves the annotations of local definitions in the frames of this thread."""
+    frames: dict[str, types.FrameType] = {}
+    for frame, _ in traceback.walk_stack(sys._getframe()):
+        frames.setdefault(frame.f_code.co_qualname, frame)
+    return Classes(frames)

@@ -1,11 +1,8 @@
 """The front end's entry point."""
 
 import ast
-import sys
-import traceback
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass
-from types import FrameType
 
 from xdsl.dialects.builtin import ModuleOp
 
@@ -13,7 +10,7 @@ from ..diagnostics import CompileError, with_deep_stack
 from ..dialects.core import PauseOp
 from . import steps
 from .callbacks import Callback
-from .classes import Classes
+from .classes import Classes, classes_in_scope
 from .entry import Call, infer_call, innermost, new_representation
 from .inference.recovery import with_later_refusals
 from .lowering import lower
@@ -62,7 +59,7 @@ def translate(call: Call, disproved: Set[str] = frozenset()) -> Translation:
     a fault of that kind, having written to no array from outside, and the call can be repeated.
     With `on_copies`, the caller throws such writes away, so the code may make them.
     """
-    classes = _classes()
+    classes = classes_in_scope()
     try:
         return _translate(call, classes, disproved)
     except CompileError as error:
@@ -75,7 +72,7 @@ def translate(call: Call, disproved: Set[str] = frozenset()) -> Translation:
 
 def printed_tree(call: Call) -> str:
     """The typed tree of a call, as inference leaves it."""
-    _, entry, _ = with_deep_stack(infer_call)(call, _classes(), frozenset())
+    _, entry, _ = with_deep_stack(infer_call)(call, classes_in_scope(), frozenset())
     return with_deep_stack(print_tree)(entry)
 
 
@@ -84,19 +81,12 @@ def callbacks_of(call: Call) -> list[Callback]:
     infer = with_deep_stack(infer_call)
     try:
         plain = call._replace(function=innermost(call.function), is_explaining=True)
-        _, entry, _ = infer(plain, _classes(), frozenset())
+        _, entry, _ = infer(plain, classes_in_scope(), frozenset())
     except CompileError:  # It may come of going on past an unknown result.
-        _, entry, _ = infer(call, _classes(), frozenset([QUIET]))
+        _, entry, _ = infer(call, classes_in_scope(), frozenset([QUIET]))
     code = (step for each in entry.with_callees() for step in each.body.all_steps())
     found = (step.callback for step in code if isinstance(step, steps.CallBack))
     return [each for each in found if Opaque(object) not in reachable([each.operands])]
-
-
-def _classes() -> Classes:
-    frames: dict[str, FrameType] = {}
-    for frame, _ in traceback.walk_stack(sys._getframe()):
-        frames.setdefault(frame.f_code.co_qualname, frame)
-    return Classes(frames)
 
 
 @with_deep_stack

@@ -1,10 +1,12 @@
 """What a later process takes from the disk cache after the source was edited."""
 
 import json
+import re
 import subprocess
 import sys
 
 import pytest
+from tanoak.api.fingerprints import Fingerprints
 
 MODEL = """\
 import math
@@ -37,7 +39,8 @@ import json, sys
 import model, tanoak
 from tanoak.diagnostics import reports
 
-function = model.Model.loss if sys.argv[1] == "named" else lambda m, x: m.loss(x)
+unnamed = lambda m, x: m.loss(x)
+function = model.Model.loss if sys.argv[1] == "named" else lambda m, x: unnamed(m, x)
 slope, seen = tanoak.grad(function, wrt=1), []
 for x in map(float, sys.argv[2:]):
     try:
@@ -90,7 +93,7 @@ def test_moved_code_is_not_compiled_again_and_reports_its_new_place(run):
     assert run(edited(MOVED, ("2.0 * self", "4.0 * self")), "named", 4) == ["passes", 18.25]
 
 
-def test_a_lambda_needs_only_the_front_end_once_its_code_has_moved(run):
+def test_code_that_reads_an_unnamed_function_needs_only_the_front_end_once_it_has_moved(run):
     assert run(MODEL, "lambda", 4) == ["passes", 3.25]
     assert run(MOVED, "lambda", 4, -1) == ["front end", 9.25, place(MOVED, "math.sqrt")]
     assert run(MOVED, "lambda", 200)[1] == place(MOVED, "import this")
@@ -131,3 +134,83 @@ with warnings.catch_warnings(record=True) as caught:
     assert run(model, script=script) == [12, True]
     assert run("\n\n" + model, script=script) == [14, False]
     assert run(edited(model, ("return ''", "return str(SEEN)")), script=script) is True
+
+
+def test_a_closure_comes_from_the_cache_with_its_new_captures_and_place(run):
+    model = "import math\n\ndef make(k):\n    return lambda x, j=2.0: k * j * math.sqrt(x)\n"
+    script = edited(
+        RUN, ("model.Model.loss", "model.make(3.0)"), (", wrt=1", ""), ("model.Model(3.0), ", "")
+    )
+    assert run(model, "named", 4, script=script) == ["passes", 1.5]
+    moved, script = "# Above.\n" + model, edited(script, ("make(3.0)", "make(5.0)"))
+    assert run(moved, "named", 4, -1, script=script) == ["", 2.5, place(moved, "math.sqrt")]
+    assert run(edited(moved, ("k * j", "k / j")), "named", 4, script=script) == ["passes", 0.625]
+
+
+MEANINGS = """
+import enum, functools
+
+def helper(x): return [2|3] * x
+TABLE, BOUND = {"a": helper}, functools.partial(helper)
+
+class Kind(enum.Enum):
+    A = 1
+    def of(self, x): return [2|3] * x
+
+class Holder:
+    FACTOR = [2|3]
+    def twice(self, x): return 2 * x
+    def thrice(self, x): return 3 * x
+    chosen = [twice|thrice]
+    @staticmethod
+    def static(x): return [2|3] * x
+    @property
+    def value(self): return self.held
+    @value.setter
+    def value(self, x): self.held = [2|3] * x
+
+def table(x): return TABLE["a"](x)
+def bound(x): return BOUND(x)
+def member(x): return Kind.A.of(x)
+def attribute(x): return Holder.FACTOR * x
+def alias(x): return Holder().chosen(x)
+def static(x): return Holder.static(x)
+def default(x, *, k=[2|3]): return k * x
+def setter(x):
+    holder = Holder()
+    holder.value = x
+    return holder.value
+def docstring(x):
+    "[ab|abc]"
+    return len(docstring.__doc__) * x
+def indentation(x):
+    if x < 0:
+        x = 2 * x
+    [    x = 1.5 * x|x = 1.5 * x]
+    return 2 * x
+
+ALL = table, bound, member, attribute, alias, static, default, setter, docstring, indentation
+"""
+
+
+def test_no_change_of_meaning_is_taken_from_the_cache(run):
+    script = """
+import json, sys, model, tanoak
+print(json.dumps([[tanoak.jit(f)(1.0) for f in model.ALL], "xdsl" in sys.modules]))
+"""
+    before, after = (re.sub(r"\[(.*)\|(.*)]", rf"\{side}", MEANINGS) for side in (1, 2))
+    assert run(before, script=script) == [[2.0] * 10, True]
+    assert run("# Above." + before, script=script) == [[2.0] * 10, False]
+    assert run(after, script=script) == [[3.0] * 10, True]
+
+
+def test_a_fingerprint_covers_what_an_annotation_in_the_body_names(monkeypatch):
+    def f():
+        items: list[Item] = []  # noqa: F821
+        return items
+
+    def fingerprint(cls):
+        monkeypatch.setitem(globals(), "Item", cls)
+        return Fingerprints().of(f)
+
+    assert fingerprint(int) == fingerprint(int) != fingerprint(float)
