@@ -100,6 +100,16 @@ def test_records_and_containers_keep_their_classes():
     assert_same(found, (Point(-2 * V, V), *stacks, ["p!", "q!", "r!", "s!"], None))
 
 
+def test_a_batch_may_hold_a_record_that_is_annotated_with_numbers():
+    @dataclass
+    class Segment:
+        start: Point
+        end: Point
+
+    flipped = vmap(lambda each: Segment(each.end, each.start))(Segment(Point(V, V), Point(-V, V)))
+    assert_same(flipped, Segment(Point(-V, V), Point(V, V)))
+
+
 def test_each_tree_gets_its_own_gradient():
     slopes = [Node(Leaf(3.0), Leaf(2.0)), Leaf(1.0), Node(Leaf(8.0), Node(Leaf(4.0), Leaf(2.0)))]
     each = vmap(value_and_grad(product))
@@ -182,6 +192,7 @@ def test_an_empty_batch_has_the_shape_that_examples_would_give():
     mapped = vmap(lambda w, x, y: (layer(w, x), x * y), (None, 0, 0))
     assert_same(mapped(W, X[:0], X[:0]), (np.zeros((0, 2)), np.zeros((0, 3))))
     assert vmap(np.add)(np.zeros((0, 1)), np.zeros((0, 3))).shape == (0, 3)
+    assert jit(lambda x: vmap(np.sin)(x[:0]))(X).shape == (0, 3)
 
 
 def test_side_effects_happen_once_per_example_in_order(capsys):

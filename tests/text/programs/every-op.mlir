@@ -27,6 +27,9 @@ func.func @data(%p: !Point, %x: f64, %xs: !List) -> f64 {
   %text = agg.string "quote \" slash \\ line \n zoë"
   %twice = agg.concat(%text, %text) : (!agg.string, !agg.string) -> !agg.string
   %codes = agg.code_points(%text) : (!agg.string) -> tensor<?xi32>
+  %copied = fn.vmap (%code: i32 in %codes: tensor<?xi32>) -> tensor<?xi32> {
+    fn.yield %code : i32
+  }
   %mass = agg.get %p["the mass"] {note = 1 : i64} : !Point -> f64
   %q = agg.with %p["x"] = %x : !Point, f64
   %pair = agg.make(%q, %text) : (!Point, !agg.string) -> tuple<!Point, !agg.string>
@@ -57,9 +60,6 @@ func.func @functions(%p: !Point, %x: f64) {
   %named = fn.ref @square : !Curve
   %cons = fn.ref Cons : !fn.closure<(f64, !List) -> !List>
   %applied = fn.apply %scale(%x) : (f64) -> f64
-  %copied = fn.vmap (%code: i32 in %codes: tensor<?xi32>) -> tensor<?xi32> {
-    fn.yield %code : i32
-  }
   %forward = ad.differentiate @square(%x) wrt [0] : (f64) -> f64
   %reverse = ad.gradient %scale(%x) wrt ["y_1"] : (!Curve, f64) -> f64
   %either = ad.jacobian @square(%x) wrt [0] : (f64) -> f64
