@@ -108,6 +108,8 @@ class Specialisation:
     def _end_with(self, error: BaseException, log: Log | None) -> None:
         """Raise what the caller should see in place of `error`, if that is another error."""
         translated = self._translated(error, log) if isinstance(error, Exception) else error
+        if log and self.sites and isinstance(translated, Retry):
+            log.note_effects(self.sites)
         if log and not isinstance(translated, Retry | Misfit):
             log.unwind(translated)
         if translated is not error:

@@ -70,6 +70,8 @@ class Callback:
     """Whether no other outcome is possible, so that the call need not be ready to start again."""
     may_write: bool
     """Whether the callee may change its operands, which are copies."""
+    is_harmless: bool
+    """Whether no one could tell that it was made once more."""
     refusal: str
     """The message for a program that needs its derivative."""
 

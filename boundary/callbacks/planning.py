@@ -48,6 +48,7 @@ def _site(
         callback.is_discarded,
         _watched(callback, shared) if callback.may_write else None,
         copied.union(lazy),
+        callback.is_harmless,
     )
 
 

@@ -63,11 +63,28 @@ class Log:
         """The objects whose addresses compiled code has been given."""
         self.entered: list[Any] = []
         """The context managers that have yet to be left, the innermost last."""
+        self.harmful: set[Hashable] | None = None
+        """The positions of the call backs of earlier attempts that may have had effects."""
 
     def unwind(self, error: BaseException) -> None:
         """Leave them, since the call ends with an error that compiled code did not see."""
         while self.entered:
             self.entered.pop().__exit__(type(error), error, error.__traceback__)
+
+    def note_effects(self, sites: Sites) -> None:
+        """Called when an attempt with these sites is given up."""
+        harmful = {site.key[0] for site in sites.by_number if not site.is_harmless}
+        self.harmful = harmful.union(self.harmful or ())
+
+    def forget_from(self, turn: int) -> bool:
+        """Drop the entries from this turn on, unless one of them has had an effect."""
+        later = [each for each in self.entries if each >= turn]
+        harmful = self.harmful
+        if harmful is None or any(self.entries[each][0] in harmful for each in later):
+            return False
+        for each in later:
+            del self.entries[each]
+        return True
 
     def samples(self) -> Observations:
         """The first object of each class that the call backs at each position have given."""
@@ -130,6 +147,9 @@ def call(number: int, turn: int, box: object, dependence: float) -> _Answer:
         if turn >= 0:
             _record(log, turn, entry)
     elif (entry := log.entries[turn])[0] != site.key[0]:
+        # A function may be left to CPython only after an earlier attempt has run a part of it.
+        if site.subject.cause and log.forget_from(turn):
+            return call(number, turn, box, dependence)
         raise CompileError(site.caller.position, _DIVERGED)
     _, outcome, value = entry
     if outcome is not None:

@@ -69,6 +69,7 @@ class Site:
     watched: Watched | None
     copied_classes: frozenset[type]
     """The classes of results that may be, or may go on to use, copies of mutable instances."""
+    is_harmless: bool
 
     def __reduce__(self) -> tuple[object, ...]:
         return Site, tuple(getattr(self, each.name) for each in fields(self))

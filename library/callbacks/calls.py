@@ -29,6 +29,7 @@ from ...frontend.types import (
     Array,
     Function,
     Opaque,
+    Record,
     Static,
     Tuple,
     Type,
@@ -38,7 +39,7 @@ from ..python.kernels import is_in_routine
 from ..python.routines.callbacks import in_python, in_python_again
 from ..scipy import linear_calls
 from . import helpers, turns
-from .behaviour import Behaviour, behaviour_of
+from .behaviour import Behaviour, behaviour_of, only_inspects
 from .dependence import Flow
 from .guessing import guessed_result, sampled_result
 from .marking import can_mark, mark_of, uses_marks
@@ -124,6 +125,7 @@ def call_back(
         is_discarded=is_discarded,
         is_certain=has_one_type and not (may_write or b.catches.classes),
         may_write=may_write,
+        is_harmless=behaviour is Behaviour.PURE or only_inspects(callee, operands[1:]),
         refusal=_derivative_refusal(name, refusal, operands, flow.only_recalls),
     )
     # A second run may make a number or a string again, but must get the same object.
@@ -282,6 +284,8 @@ def _as_exception(b: Builder, fault: Value) -> Value:
 
 
 def _is_compilers_own(b: Builder, type: Type) -> bool:
+    if isinstance(type, Record):  # Its methods may need primitives, which CPython cannot run.
+        return holds_routines(type.cls.__module__) and hasattr(type.cls, "is_compiled_only")
     held = type.value if isinstance(type, Static) else getattr(type, "target", None)
     if isinstance(held, Closure):
         held = held.function

@@ -189,3 +189,15 @@ def test_a_rule_may_pass_its_vector_to_a_call_back_whose_result_has_no_guess():
 
     twice = tanoak.rule(jvp=lambda x, dx: (2 * x, slope(x, dx)), vjp=slope)(lambda x: 2 * x)
     assert tanoak.jvp(twice, (X,), (X,))[1] == pytest.approx(2 * X)
+
+
+def test_a_function_may_be_left_to_cpython_after_a_part_of_it_has_run():
+    def scale(text):
+        count = json.loads(text)
+
+        class Local:
+            factor = count
+
+        return Local.factor
+
+    assert tanoak.grad(lambda x, text: x * scale(text))(1.0, "3") == 3.0
