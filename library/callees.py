@@ -38,6 +38,15 @@ def argpartition(out: Array, a: Array, kth: Array, axis: int, is_unsigned: bool)
     out[...] = _as_declared(a, is_unsigned).argpartition(kth, axis)
 
 
+def taylor_series(polynomial: Any, x: Any) -> Array:
+    """Of a `poly1d` or a series of `np.polynomial`: a row of coefficients for each order."""
+    rows = [polynomial(x)]
+    for order in range(1, len(polynomial) + 1):
+        polynomial = polynomial.deriv() / order
+        rows.append(polynomial(x))
+    return np.array(rows)
+
+
 @cache
 def _fft() -> Any:
     """The extension behind `scipy.fft`. Unlike the public functions, it writes where it is told."""

@@ -15,6 +15,7 @@ from ...frontend import steps
 from ...frontend.callables import Code, Partial, split_callable
 from ...frontend.callbacks import Method
 from ...frontend.classes import is_library, is_record_class, python_class
+from ...frontend.facts import Fact
 from ...frontend.inference.builder import Builder, constant
 from ...frontend.inference.call_sites import SPREAD
 from ...frontend.inference.frames import Closure, Packed, inherit_captures
@@ -30,6 +31,7 @@ from ...frontend.replacements import replacement_for
 from ...frontend.transforms import Transform
 from ...frontend.tree import Value
 from ...frontend.types import (
+    Array,
     Function,
     Opaque,
     Record,
@@ -39,6 +41,7 @@ from ...frontend.types import (
     Tuple,
     Type,
     Union,
+    is_kind,
     reachable,
 )
 from .. import load_tables_of
@@ -48,6 +51,7 @@ from ..callbacks.naming import qualified_name
 from ..derivatives import transforms as derivatives
 from ..mapping.calls import call_mapped
 from ..numpy import empty_rows, routine_calls
+from ..numpy.routines import poly1d
 from ..scipy.names import scipy_name
 from . import cached_values, float_errors, memos, mixed_arguments, objects
 from .construction import construct
@@ -92,6 +96,8 @@ def _invoke(b: Builder, callee: Value, arguments: Sequence[Value], keywords: Key
             return call_function(b, closure, b.parts(callee), arguments, keywords)
         case Record(cls=cls) if any("__call__" in vars(base) for base in cls.__mro__):
             return invoke(b, b.call(getattr, callee, constant("__call__")), arguments, keywords)
+        case Opaque(cls) if _is_polynomial_at_floats(b, cls, arguments, keywords):
+            return b.call(poly1d.called_in_python, callee, *arguments)
         case Opaque():
             return call_as_written(b, callee, arguments, keywords)
         case Static(Method() as method):
@@ -204,10 +210,23 @@ def _call_object(
         return b.dispatch(first, lambda each: invoke(b, _bound(b, entry, each), rest, keywords))
     if bound := opaque.as_method(function, arguments):
         return opaque.call_method(b, *bound, keywords)
+    if _is_polynomial_at_floats(b, type(function), arguments, keywords):
+        return b.call(poly1d.called_in_python, constant(function), *arguments)
     instead = _INSTEAD.get(name := qualified_name(function))
     if instead and (name not in ("id", "hash") or any(map(_has_identity, arguments))):
         raise b.error(f"'{name}' cannot be compiled; {instead}", Final)
     return call_as_written(b, constant(function), arguments, keywords)
+
+
+def _is_polynomial_at_floats(
+    b: Builder, cls: type, arguments: Sequence[Value], keywords: Keywords
+) -> bool:
+    is_polynomial = issubclass(cls, np.poly1d) or cls.__module__.startswith("numpy.polynomial.")
+    if not is_polynomial or keywords or len(arguments) != 1:
+        return False
+    is_float = is_kind(getattr(arguments[0].type, "element", arguments[0].type), "f")
+    is_numbers = isinstance(arguments[0].type, Scalar | Array) and is_float
+    return is_numbers and b.program.facts.holds(Fact.DIFFERENTIATES)
 
 
 def _has_identity(value: Value) -> bool:

@@ -10,7 +10,7 @@ METHOD_OF_DISTRIBUTIONS = "scipy.stats.distribution"
 
 _MODULES = (
     *("special", "linalg", "integrate", "signal", "fft", "spatial.distance", "stats"),
-    *("optimize", "interpolate", "sparse", "sparse.linalg", "ndimage"),
+    *("optimize", "interpolate", "sparse", "sparse.linalg", "ndimage", "optimize.elementwise"),
 )
 
 

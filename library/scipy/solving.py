@@ -100,6 +100,11 @@ def curve_fit(function: Any, x: Any, y: Any, **options: Any) -> Any:
     return np.array(parameters, float), np.array(covariance, float, order="C")
 
 
+def elementwise(name: str, *arguments: Any, **options: Any) -> Any:
+    found = getattr(_scipy("optimize.elementwise"), name)(*arguments, **options)
+    return _like(found.x, 0).copy(), _like(found.f_x, 0).copy(), np.array(found.success)[()].copy()
+
+
 def detail(found: Any, name: str, _: Any) -> Any:
     return getattr(found, name)
 

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from ....frontend.registry import replaces
-from ...derivatives.routines.residuals import derivative_order
+from ...callees import taylor_series
+from ...derivatives.routines.residuals import constant, derivative_order, with_value
+from ...python.routines.callbacks import in_python
 from ...python.routines.compile_time import has_floats, refuse
 from .arrays import as_vector
 
@@ -70,3 +72,13 @@ def _poly1d(c_or_r):
         refuse("no derivative flows through this call")
     given = as_vector(c_or_r)
     return Poly1d(np.concatenate((np.zeros(int(len(given) == 0), given.dtype), given)))
+
+
+def called_in_python(polynomial, x):
+    """A polynomial that CPython holds, of any basis. Its Taylor series gives the derivatives."""
+    value = in_python(polynomial, constant(x))
+    series, step = in_python(taylor_series, polynomial, constant(x)), x - constant(x)
+    total = series[-1] * np.ones_like(step)
+    for coefficient in series[-2::-1]:
+        total = total * step + coefficient
+    return with_value(value, total)

@@ -1,7 +1,7 @@
 """Polynomials, as vectors of coefficients."""
 
 import numpy as np
-from numpy.polynomial import chebyshev, legendre, polynomial
+from numpy.polynomial import chebyshev, hermite, hermite_e, legendre, polynomial
 
 from ....frontend.markers import Unsupported
 from ....frontend.registry import replaces
@@ -200,6 +200,17 @@ def _chebyshev_series(x, c):
 @replaces(legendre.legval)
 def _legendre_series(x, c):
     return _clenshaw(x, c, lambda n, x, high: (high * ((n - 1) / n), high * x * ((2 * n - 1) / n)))
+
+
+@replaces(hermite_e.hermeval)
+def _hermite_e_series(x, c):
+    return _clenshaw(x, c, lambda n, x, high: (high * (n - 1), high * x))
+
+
+@replaces(hermite.hermval)
+def _hermite_series(x, c):
+    x, c = _points_and_coefficients(x, c)
+    return _clenshaw(2 * x, c, lambda n, twice, high: (high * (2 * (n - 1)), high * twice))
 
 
 def _clenshaw(x, c, lowered):

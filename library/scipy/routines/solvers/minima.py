@@ -272,3 +272,33 @@ def _inverse_or_nan(matrix):
         return np.linalg.inv(matrix)
     except np.linalg.LinAlgError:
         return matrix * np.nan
+
+
+@dataclass(frozen=True)
+class _Elementwise(Result):
+    x: object
+    f_x: object
+    success: object
+
+
+def _elementwise(name):
+    @replaces(f"scipy.optimize.elementwise.{name}")
+    def _(f, init, /, *, args=(), **options):
+        _require_variation(f, args)
+        found, last, is_done = in_scipy(
+            ..., solving.elementwise, name, f, init, args=args, **options
+        )
+
+        def value(z):
+            return f(z, *spread(args))
+
+        def slope(z):
+            return grad(lambda y: float(np.sum(value(y))))(z)
+
+        residual = value if name == "find_root" else slope
+        x = as_root(residual, found, _LOOSE * (1 + np.abs(found)), True)
+        return _Elementwise(x, with_value(last, value(x)), is_done)
+
+
+for _name in ("find_root", "find_minimum"):
+    _elementwise(_name)

@@ -6,7 +6,8 @@ import numpy as np
 
 from .....frontend.registry import replaces
 from ....derivatives.routines.residuals import derivative_order
-from ....python.routines.compile_time import refuse
+from ....python.routines.callbacks import in_python
+from ....python.routines.compile_time import is_opaque, refuse
 from ... import solving
 from .ode import sensitive_path, slope_of
 from .surrogates import in_scipy
@@ -21,6 +22,8 @@ def _with_parameters(f, parameters, t, y):
 class _Ode:
     """Each step hands SciPy's object the present functions and state, since it holds copies."""
 
+    is_compiled_only = True
+
     def __init__(self, f, jac):
         self.f, self.jac, self._slope, self._jacobian = f, jac, f, jac
         self.t, self.y = 0.0, np.zeros(0)
@@ -31,6 +34,7 @@ class _Ode:
         return self
 
     def set_initial_value(self, y, t=0.0):
+        y = in_python(np.asarray, y, float) if is_opaque(y) else y
         if np.iscomplexobj(y):
             refuse("under a derivative, integrate a complex state with solve_ivp")
         self.t, self.y = float(t), np.array(np.atleast_1d(y), float)
@@ -50,9 +54,9 @@ class _Ode:
 
     def integrate(self, t):
         slope, start, y0 = self._slope, self.t, self.y
-        f = partial(slope_of, slope, (), None)
+        f, vector = partial(slope_of, slope, (), None), np.zeros(0)
         y, reached, calls, is_done, rtol, atol = in_scipy(
-            (y0, 0.0, 0, True, y0, y0), solving.Stepper.integrate, self._solver, f,
+            (vector, 0.0, 0, True, vector, vector), solving.Stepper.integrate, self._solver, f,
             self._jacobian, y0, start, float(t),
         )  # fmt: skip
         end = float(t) if is_done else reached
