@@ -70,6 +70,13 @@ class Escapes:
 
 
 @dataclass(frozen=True)
+class Disordered:
+    """The fact that a class's instances may get their attributes out of the order of its fields."""
+
+    cls: type
+
+
+@dataclass(frozen=True)
 class Learnt:
     """The fact that an operand of an operation, or its length, must be learnt from a run."""
 
@@ -78,7 +85,7 @@ class Learnt:
     is_length: bool
 
 
-AnyFact = Fact | Learnt | Assigns | Varies | Channel | Linked | Escapes
+AnyFact = Fact | Disordered | Learnt | Assigns | Varies | Channel | Linked | Escapes
 
 
 class Facts:

@@ -147,6 +147,8 @@ class Scope:
         self.is_generator = any(isinstance(each, ast.Yield | ast.YieldFrom) for each in nodes)
         self.dicts_in_use = {each for node in nodes if (each := _instance_dict_used_by(node))}
         """Each `x.__dict__` that is used on the spot, and so can stand for the fields of `x`."""
+        self.dicts_copied = {each for node in nodes if (each := _instance_dict_copied_by(node))}
+        """Those for which a copy will do."""
         self.functions = {
             each.name: each
             for each in nodes
@@ -239,9 +241,29 @@ def _instance_dict_used_by(node: ast.AST) -> ast.AST | None:
         case (
             ast.Subscript(used, ctx=ast.Load() | ast.Store())
             | ast.Compare(ops=[ast.In() | ast.NotIn()], comparators=[used])
-            | ast.Call(ast.Attribute(used, "get" | "setdefault" | "update"))
-        ) if getattr(used, "attr", None) == "__dict__":
+            | ast.Call(ast.Attribute(used, "get" | "setdefault" | "update" | "copy"))
+            | ast.Call(ast.Attribute(used, "items" | "keys" | "values"))
+            | ast.For(iter=used)
+            | ast.comprehension(iter=used)
+        ) if owner_of_dict(used):
             return used
+    return None
+
+
+def _instance_dict_copied_by(node: ast.AST) -> ast.AST | None:
+    match node:
+        case ast.keyword(None, used) | ast.Call(
+            ast.Name("dict") | ast.Attribute(attr="update" | "deepcopy"), [used]
+        ) if owner_of_dict(used):
+            return used
+    return None
+
+
+def owner_of_dict(node: ast.AST) -> ast.expr | None:
+    """The `x` of `x.__dict__` or `vars(x)`."""
+    match node:
+        case ast.Attribute(owner, "__dict__") | ast.Call(ast.Name("vars"), [owner], []):
+            return owner
     return None
 
 

@@ -1,6 +1,7 @@
 """Infers the arguments of a call as it is written, with its stars and keywords."""
 
 import ast
+import operator
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import partial
 from inspect import CO_VARKEYWORDS
@@ -12,7 +13,7 @@ from ..callbacks import Method
 from ..registry import FUNCTIONS, HOOKS, Builtin, Hook, look_up
 from ..templates import fields_of_template
 from ..tree import Value
-from ..types import NONE, Dict, Function, Opaque, Static, Tuple, Type, Union
+from ..types import NONE, STR, Dict, Function, Opaque, Static, Tuple, Type, Union
 from . import lists
 from .builder import Builder, constant
 from .entries import has_constant_keys, with_entries
@@ -137,6 +138,12 @@ def _spread(
         return with_entries(b, value, call, is_ordered)
     if isinstance(value.type, Dict):
         b.program.fix_keys(value.type)
+    if isinstance(value.type, Dict) and value.type.keys.element == STR and not b.program.is_strict:
+
+        def with_names(names: Value) -> Value:
+            return call({k.constant: b.call(operator.getitem, value, k) for k in b.parts(names)})
+
+        return HOOKS[Hook.LEARN](b, b.call(tuple, value), with_names, "**")
     raise b.error("'**' needs keys that are known at compile time; pass each by name")
 
 

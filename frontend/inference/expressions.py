@@ -7,12 +7,12 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import partial, reduce
 from itertools import chain
 from types import ModuleType
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TypeVar
 
 from ...diagnostics.nans import FINDS_NANS
 from ..callables import Partial
 from ..callbacks import Method
-from ..names import defaults_of, scope_of
+from ..names import defaults_of, owner_of_dict, scope_of
 from ..registry import HOOKS, IGNORE_ORDER, Hook
 from ..templates import CONVERSIONS, as_f_string
 from ..tree import Label, Proxy, Value
@@ -20,15 +20,19 @@ from ..types import Array, Function, Tuple, Union
 from . import integers, lists, narrowing, streams
 from .builder import UNBOUND, Variable, constant
 from .call_sites import call_with
+from .cold_paths import may_guess_unreached, stand_in_for
 from .comprehensions import Clauses, Comprehension
 from .entries import dict_display, entry, has_constant_keys, presence
 from .fallback import compile_or_call_back
 from .frames import Frame, inherit_captures, make_function
+from .program import PythonError
 from .records import instance_dict, new_record
 from .recovery import REFUSED, MetRefused
 from .reflection import reflected
 from .resuming import note_site
 from .streams import Stream, for_each, stream_of
+
+_Result = TypeVar("_Result")
 
 OPERATORS: dict[type[ast.AST], str] = {
     ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "truediv", ast.FloorDiv: "floordiv",
@@ -126,9 +130,10 @@ class Expressions:
             case ast.Compare():
                 return b.scope(lambda end: self._chain(node, end))
             case ast.IfExp(test, body, orelse):
-                return self.conditional(test, lambda: evaluate(body), lambda: evaluate(orelse))
-            case ast.Attribute(owner) if node in scope_of(self.frame.closure.node).dicts_in_use:
-                return b.call(instance_dict, evaluate(owner))
+                yes, no = (partial(self._if_reached, arm, evaluate) for arm in (body, orelse))
+                return self.conditional(test, yes, no)
+            case ast.Attribute() | ast.Call() if found := self._instance_dict(node):
+                return found
             case ast.Attribute(owner, name):
                 return self.apply(node, getattr, evaluate(owner), constant(name))
             case ast.Subscript(owner, index):
@@ -171,6 +176,16 @@ class Expressions:
                 self._yield_from(stream_of(b, evaluate(value)), self.frame.on_yield)
                 return constant(None)
         raise b.error(_INSTEAD.get(type(node), f"a {type(node).__name__} cannot be compiled here"))
+
+    def _instance_dict(self, node: ast.expr) -> Value | None:
+        b, scope = self.b, scope_of(self.frame.closure.node)
+        is_copied, owner = node in scope.dicts_copied, owner_of_dict(node)
+        if owner is None or not (is_copied or node in scope.dicts_in_use):
+            return None
+        if isinstance(node, ast.Call) and self.frame.read("vars").constant is not vars:
+            return None
+        view = b.call(instance_dict, self.evaluate(owner))
+        return b.call(b.call(getattr, view, constant("copy"))) if is_copied else view
 
     def _yield_from(self, items: Stream, on_yield: Callable[[Value], object]) -> None:
         catches = self.b.catches
@@ -225,6 +240,20 @@ class Expressions:
 
         return self.b.scope(arms, dead)
 
+    def _if_reached(self, node: ast.expr, action: Callable[[ast.expr], _Result]) -> _Result:
+        """`action` of an operand that a run may skip. Its errors wait until a run reaches it."""
+        b, position = self.b, self.frame.locate(node)
+        if not self.frame.is_users or b.program.defers_errors:
+            return action(node)
+        undo = b.savepoint()
+        try:
+            return action(node)
+        except PythonError as error:
+            if not may_guess_unreached(b, position, error):
+                raise
+            undo()
+            stand_in_for(b, position)
+
     def require(self, test: ast.expr, no: Label, truth: bool = True) -> None:
         """Go on if `test` has the given truth, with the variables that it narrows; else jump."""
         b = self.b
@@ -232,14 +261,15 @@ class Expressions:
             case ast.UnaryOp(ast.Not(), operand):
                 self.require(operand, no, not truth)
             case ast.BoolOp(op, values) if isinstance(op, ast.And) == truth:
-                for value in values:
-                    self.require(value, no, truth)
+                self.require(values[0], no, truth)
+                for value in values[1:]:
+                    self._if_reached(value, partial(self.require, no=no, truth=truth))
             case ast.BoolOp(_, values):
 
                 def any_of(yes: Label) -> None:
                     for value in values[:-1]:
                         self.require(value, yes, not truth)
-                    self.require(values[-1], no, truth)
+                    self._if_reached(values[-1], partial(self.require, no=no, truth=truth))
 
                 b.scope(any_of)
             case ast.Compare(left, [ast.Is() | ast.IsNot() as op], [right]):
@@ -293,7 +323,7 @@ class Expressions:
                 narrowing.require_truth(
                     b, self.evaluate(node), not stops_at, lambda v: b.jump(end, v)
                 )
-        return self.evaluate(values[-1])
+        return self._if_reached(values[-1], self.evaluate)
 
     def _chain(self, node: ast.Compare, end: Label) -> Value:
         b, left = self.b, self.evaluate(node.left)

@@ -9,6 +9,7 @@ from ...frontend.classes import (
     is_frozen,
     is_library,
 )
+from ...frontend.facts import Disordered
 from ...frontend.inference.builder import UNBOUND, Builder, constant
 from ...frontend.inference.entries import discard_entry, store_entry
 from ...frontend.inference.narrowing import class_of
@@ -17,7 +18,7 @@ from ...frontend.inference.records import if_set, write_field
 from ...frontend.references import Reference
 from ...frontend.registry import builtin
 from ...frontend.tree import Value
-from ...frontend.types import Record
+from ...frontend.types import UNSET, Record, members_of
 from .chosen_fields import is_chosen_at_run_time, write_chosen
 from .objects import (
     descriptor_of,
@@ -89,6 +90,8 @@ def set_field(b: Builder, owner: Value, name: str, value: Value) -> None:
     is_changeable = draft or (isinstance(owner.type, Record) and not is_frozen(cls))
     if isinstance(getattr(cls, name, None), functools.cached_property) and name not in fields:
         raise b.error(f"the cached '{name}' cannot be changed in compiled code; use a property")
+    if is_changeable and name in fields and _may_disorder(b, owner, name, value):
+        b.program.facts.note(Disordered(cls))
     if draft and name in fields:
         b.env[draft, name] = value
     elif is_changeable and cls is types.SimpleNamespace:
@@ -103,6 +106,17 @@ def set_field(b: Builder, owner: Value, name: str, value: Value) -> None:
     else:
         message = f"cannot assign '{name}' of {owner.type}; make it a field of a mutable class"
         raise b.python_error(message, owner, kind="AttributeError")
+
+
+def _may_disorder(b: Builder, owner: Value, name: str, value: Value) -> bool:
+    """Whether it may be a new attribute that comes before one which the instance has."""
+    names = field_names(owner)
+    later = names[names.index(name) + 1 :]
+    if draft := draft_of(owner):
+        is_new = UNSET in b.env[draft, name].members
+        return is_new and any(b.env[draft, each] is not UNBOUND for each in later)
+    assert isinstance(owner.type, Record)
+    return bool(later) and UNSET in (value.type, *members_of(owner.type.fields[name]))
 
 
 def _can_gain(cls: type, name: str) -> bool:

@@ -16,7 +16,7 @@ from ...frontend.classes import (
     is_named_tuple,
     python_class,
 )
-from ...frontend.facts import Escapes
+from ...frontend.facts import Disordered, Escapes
 from ...frontend.inference.builder import UNBOUND, Builder, constant
 from ...frontend.inference.catches import new_exception
 from ...frontend.inference.instances import outline
@@ -111,6 +111,7 @@ def _construct(
             and not inspect.ismemberdescriptor(getattr(cls, name))
         ):
             fields[name] = get_attribute(b, constant(cls), constant(name))
+            b.program.facts.note(Disordered(cls))  # CPython's instance does not have it yet.
     return new_record(b, cls, fields)
 
 

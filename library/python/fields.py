@@ -9,6 +9,7 @@ from types import MemberDescriptorType, SimpleNamespace
 
 from ...frontend import steps
 from ...frontend.classes import is_named_tuple, is_record_class, python_class
+from ...frontend.facts import Disordered
 from ...frontend.inference.builder import UNBOUND, Builder, constant
 from ...frontend.inference.entries import copy_entries
 from ...frontend.inference.narrowing import class_of
@@ -20,6 +21,7 @@ from ...frontend.types import Array, Dict, List, Record, Static, reachable
 from .assignment import set_field
 from .objects import (
     bind,
+    field_names,
     fields_of_record,
     is_generated,
     name_in,
@@ -92,6 +94,25 @@ def _(b: Builder, owner: Value) -> Value:
     if not (is_record_class(class_of(owner.type)) or _is_namespace(owner)):
         return b.call(getattr, owner, constant("__dict__"))
     return new_record(b, instance_dicts.InstanceDict, {"owner": owner})
+
+
+@builtin(instance_dicts.copy_of)
+def _(b: Builder, owner: Value) -> Value:
+    if _is_namespace(owner):
+        return copy_entries(b, owner)
+    cls = class_of(owner.type)
+    members = [member for base in cls.__mro__ for member in vars(base).values()]
+    has_others = any(isinstance(m, cached_property | MemberDescriptorType) for m in members)
+    if has_others or is_named_tuple(cls) or b.program.facts.holds(Disordered(cls)):
+        raise b.error(
+            f"compiled code cannot list the attributes of a {cls.__name__} in CPython's order; "
+            "read the fields by name"
+        )
+    names = field_names(owner)
+    is_generated_class = dataclasses.is_dataclass(cls) and is_generated(cls.__init__)
+    if is_generated_class and not all(each.init for each in dataclasses.fields(cls)):
+        raise b.error(f"the attributes of this {cls.__name__} cannot be listed; read them by name")
+    return new_record(b, dict, {name: own_field(b, owner, name) or UNBOUND for name in names})
 
 
 @builtin(instance_dicts.own_or, splits_unions=False)

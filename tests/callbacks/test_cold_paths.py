@@ -60,3 +60,10 @@ def test_a_global_that_compiled_code_cannot_hold_is_read_in_cpython():
     assert tanoak.grad(lambda x: x * letter_count("bases"))(1.0) == 4.0
     with pytest.raises(tanoak.CompileError, match=r"cold_paths.py:\d+.*would run in CPython"):
         tanoak.grad(lambda x: x * len(ALPHABETS["bases"]), strict=True)(1.0)
+
+
+def test_an_operand_that_does_not_compile_may_be_skipped():
+    def f(x, count):
+        return x[0] * 2 if count > 0 or x["state"] == "e" else x.toarray()
+
+    assert tanoak.grad(f)(X, 1)[0] == 2.0

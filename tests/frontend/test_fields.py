@@ -22,7 +22,8 @@ def test_an_instance_is_rebuilt_from_its_fields(one: Well, other: Well):
 
 def test_vars_is_refused_where_a_write_would_show_it_to_be_a_copy():
     def reset(well: Well):
-        vars(well)["depth"] = 0.0
+        held = vars(well)
+        held["depth"] = 0.0
 
     with pytest.raises(tanoak.CompileError, match="read the fields by name"):
         tanoak.jit(reset)(Well(2.0))

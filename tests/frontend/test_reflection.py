@@ -59,3 +59,26 @@ def test_parts_of_a_complex_array_are_assigned_and_outlive_updates_of_a_newer_on
         for j in range(2):
             total += i + j
     return z, before + total.real
+
+
+class Options:
+    def __init__(self, is_late, **given):
+        if not is_late:
+            self.first = 1.0
+        for name, value in given.items():
+            setattr(self, name, value)
+        if is_late:
+            self.first = 1.0
+
+
+def test_attributes_are_listed_in_cpythons_order_or_not_at_all():
+    def f(x, names):
+        options = Options(False, **dict(zip(names, x, strict=True)))
+        return sum(k * value for k, value in enumerate(vars(options).values()))
+
+    def g(x):
+        return next(iter(Options(True, a=x).__dict__.values()))
+
+    assert [*tanoak.grad(f)(np.ones(2), ["a", "b"])] == [1, 2]
+    with pytest.raises(tanoak.CompileError, match="CPython's order"):
+        tanoak.grad(g)(2.0)

@@ -1,4 +1,4 @@
-"""An instance's `__dict__` where it is indexed, searched or updated on the spot."""
+"""An instance's `__dict__` where it is used on the spot."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -16,12 +16,17 @@ def set_own(owner, name, value):
     """Assign an attribute, past any property or `__setattr__`."""
 
 
+def copy_of(owner):
+    """A new dict of the instance's own attributes."""
+
+
 class _Absent:
     pass
 
 
 @dataclass(frozen=True)
 class InstanceDict:
+    is_compiled_only = True
     owner: Any
 
     def __getitem__(self, name):
@@ -38,6 +43,21 @@ class InstanceDict:
 
     def get(self, name, default=None):
         return own_or(self.owner, name, lambda: default)
+
+    def copy(self):
+        return copy_of(self.owner)
+
+    def __iter__(self):
+        return iter(self.copy())
+
+    def keys(self):
+        return self.copy().keys()
+
+    def values(self):
+        return (self[name] for name in self.copy())
+
+    def items(self):
+        return ((name, self[name]) for name in self.copy())
 
     def setdefault(self, name, default=None):
         if name not in self:
