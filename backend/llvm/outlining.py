@@ -59,6 +59,10 @@ class Cuts:
     offsets: dict[SSAValue, int] = field(default_factory=dict)
     frame_size: int = 0
 
+    def give_up_speed(self) -> None:
+        for piece in self.root, *self.pieces.values():
+            piece.is_optimized = False
+
 
 def plan(groups: Sequence[Sequence[func.FuncOp]]) -> dict[func.FuncOp, Cuts]:
     """Decide the cuts. `groups` are the call graph's components, callees first."""

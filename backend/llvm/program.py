@@ -11,8 +11,9 @@ from xdsl.ir import Attribute, Operation
 from ...diagnostics import position_of
 from ...diagnostics.source import callers_of
 from ...dialects import core
+from ...dialects.reachability import reachable
 from ...dialects.rows import element_of, row_of
-from ...dialects.symbols import Symbols
+from ...dialects.symbols import Symbols, is_private
 from ...passes.analysis.aliases import Aliases
 from ...passes.analysis.call_graph import CallGraph
 from ...passes.analysis.components import components
@@ -62,6 +63,9 @@ class Program:
         groups = list(components(self.calls, self.callees))
         self._cycles = {op: n for n, group in enumerate(groups) for op in group}
         self.cuts = plan(groups)
+        public = (op for op in self.calls if not is_private(op))
+        for replaying in self.calls.keys() - reachable(public, self.callees):
+            self.cuts[replaying].give_up_speed()  # It runs only on the way to an error.
 
     def site(
         self, op: Operation, kind: str = "", message: str = "", floats: tuple[bool, ...] = ()
