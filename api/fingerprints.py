@@ -8,6 +8,7 @@ compiles. No digest depends on where a definition stands, nor on its comments an
 import ast
 import dataclasses
 import enum
+import inspect
 import pickle
 import sys
 from collections.abc import Iterator
@@ -92,7 +93,9 @@ class Fingerprints:
     def _syntax(self, function: FunctionType, nodes: list[Any]) -> str:
         code, file = function.__code__, file_of(function.__code__)
         name = function.__globals__.get("__name__"), code.co_qualname
-        syntax = digest((name, code.co_flags, code.co_freevars, [*map(_label, nodes)]))
+        # A local function that is handed back is known by its place among the constants.
+        inner = [at for at, each in enumerate(code.co_consts) if isinstance(each, CodeType)]
+        syntax = digest((name, _flags(code), code.co_freevars, inner, [*map(_label, nodes)]))
         placed = (each for each in nodes if hasattr(each, "lineno"))
         starts = [Position(file, each.lineno, each.col_offset + 1) for each in placed]
         starts.append(Position(file, code.co_firstlineno, 1))
@@ -107,7 +110,7 @@ class Fingerprints:
             is_special = name.startswith("__") and name.endswith("__")
             is_guarded = "<" not in plain.__code__.co_qualname and not hasattr(plain, "__wrapped__")
             if is_guarded and not is_special:
-                return type(member), plain.__code__.co_qualname, plain.__code__.co_flags
+                return type(member), plain.__code__.co_qualname, _flags(plain.__code__)
         return self.of(functions)
 
     def _class(self, cls: type) -> object:
@@ -144,6 +147,10 @@ def _written(member: Any) -> object:
 def _code(code: CodeType) -> object:
     constants = [_code(c) if isinstance(c, CodeType) else literal_key(c) for c in code.co_consts]
     return code.co_qualname, code.co_code, code.co_names, code.co_varnames, constants
+
+
+def _flags(code: CodeType) -> int:
+    return code.co_flags & ~getattr(inspect, "CO_HAS_DOCSTRING", 0)
 
 
 def _nodes_of(definition: Definition) -> Iterator[Any]:
