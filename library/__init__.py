@@ -37,10 +37,6 @@ def load_tables_of(library: str) -> bool:
     return is_imported
 
 
-def load_scipy_tables() -> None:
-    load_tables_of("scipy")
-
-
 @cache
 @with_deep_stack
 def _load(package: str) -> None:

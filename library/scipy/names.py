@@ -3,7 +3,7 @@
 import sys
 from types import FunctionType
 
-from .. import load_scipy_tables
+from .. import load_tables_of
 
 METHOD_OF_DISTRIBUTIONS = "scipy.stats.distribution"
 """Comes before the name of a method of any distribution, whichever class defines it."""
@@ -16,9 +16,8 @@ _MODULES = (
 
 def scipy_name(function: object) -> str | None:
     """Such as `scipy.special.erf`."""
-    if "scipy" not in sys.modules:
+    if not load_tables_of("scipy"):
         return None
-    load_scipy_tables()  # The function being compiled may have just imported it.
     if name := distribution_name(function):
         return f"scipy.stats.{name}"
     path = getattr(function, "__qualname__", None) or getattr(function, "__name__", "")
