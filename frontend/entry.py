@@ -110,6 +110,8 @@ def _infer_until_settled(program: Program, call: Call) -> tuple[Program, Instanc
             entry = _entry(program, call, types)
         except Outdated:
             continue
+        except RecursionError:  # A type has nested without end, as when a dict holds its own kind.
+            break
         except DictHintsMislead:
             classes.ignore_dict_hints()
             return infer_call(call, classes, disproved)

@@ -114,7 +114,7 @@ def _held_by_sample(function: object, arguments: Sequence[Value]) -> Type | None
         is_there = isinstance(key, str | int) and dict.__contains__(sample, key)
         held = [dict.__getitem__(sample, key)] if is_there else [*islice(dict.values(sample), 1)]
     elif function is operator.getitem and arguments[1].type == INT:
-        base = next((each for each in (list, tuple) if isinstance(sample, each)), None)
+        base: Any = next((each for each in (list, tuple) if isinstance(sample, each)), None)
         with suppress(IndexError):
             held = [base.__getitem__(sample, key if type(key) is int else 0)] if base else []
     return type_of_item(held, 0, is_shared=True) if held else None

@@ -55,7 +55,7 @@ def test_a_field_is_chosen_at_run_time():
     agree(drain, (Well(2.0), {"width": 3.0, "depth": 0.5}))
     assert tanoak.grad(drain)(Well(2.0), {"width": 3.0}) == Well(1.0, 3.0)
     with pytest.raises(ValueError, match="must be that of a field"):
-        tanoak.jit(drain)(Well(2.0), {"height": 3.0})
+        tanoak.jit(drain, strict=True)(Well(2.0), {"height": 3.0})
 
 
 @agreeing((np.ones((2, 3)),))
