@@ -135,7 +135,9 @@ def _call_on_frames(
 
 def _replacement(b: Builder, function: object) -> object:
     """What a user has given in place of `function`. It is not for itself, nor for the library."""
-    if (replacement := replacement_for(function)) is None or is_in_routine(b):
+    if (replacement := replacement_for(function)) is None:
+        return None
+    if is_in_routine(b) and is_library(function):  # A routine also runs the user's generators.
         return None
     return None if running_function(b) is inspect.unwrap(replacement) else replacement
 
