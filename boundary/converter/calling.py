@@ -76,6 +76,9 @@ def _call(plan: PlanRecord, arguments: Word, state: Word, kept: Word) -> Word:
         result = 0
     if collecting:
         c.PyGC_Enable()
+    if result and c.PyErr_Occurred():  # A Cython function has warned, and warnings are errors.
+        c.Py_DecRef(result)
+        result = 0
     return result
 
 
