@@ -105,7 +105,7 @@ class Site:
             call = call.replace("f(a0, ", f"a0.{method.name}(")
         text = f"lambda f, {plain}{names}: {call}"
         tree = ast.parse(text, mode="eval")
-        for node in ast.walk(tree):
+        for node in (each for each in ast.walk(tree) if "lineno" in each._attributes):
             vars(node).update(lineno=line, end_lineno=line, col_offset=-1, end_col_offset=-1)
         namespace = vars(sys.modules[module]) if module in sys.modules else {"__name__": module}
         invoke = eval(compile(tree, file, "eval"), namespace)
