@@ -105,7 +105,7 @@ def elementwise(name: str, *arguments: Any, **options: Any) -> Any:
     return _like(found.x, 0).copy(), _like(found.f_x, 0).copy(), np.array(found.success)[()].copy()
 
 
-def detail(found: Any, name: str, _: Any) -> Any:
+def attribute_of_result(found: Any, name: str, _: Any) -> Any:
     return getattr(found, name)
 
 

@@ -258,7 +258,9 @@ def _tolist(a):
 
 
 @numpy_function
-def _atleast_1d(a):
+def _atleast_1d(a, *others):
+    if len(others) > 0:
+        return tuple(np.atleast_1d(each) for each in (a, *others))
     return np.reshape(a, 1) if np.ndim(a) == 0 else np.asarray(a)
 
 
@@ -268,7 +270,9 @@ def _asfortranarray(a, dtype=None):
 
 
 @numpy_function
-def _atleast_2d(a):
+def _atleast_2d(a, *others):
+    if len(others) > 0:
+        return tuple(np.atleast_2d(each) for each in (a, *others))
     return np.atleast_1d(a)[None] if np.ndim(a) < 2 else np.asarray(a)
 
 

@@ -40,7 +40,7 @@ class _Found(Result):
         if known(name) in ("status", "nit", "nfev", "njev"):
             return int(getattr(self._original, name))
         # No derivative may flow through the others, which CPython can tell from its being given x.
-        return in_python(solving.detail, self._original, name, self.x)
+        return in_python(solving.attribute_of_result, self._original, name, self.x)
 
 
 @dataclass(frozen=True)
