@@ -172,4 +172,4 @@ class Stepper:
         ode.jac, ode.t, ode.y[...] = jac, start, y0
         y = np.array(ode.integrate(end), float)
         rtol, atol = (getattr(ode._integrator, name) + 0 * y0 for name in ("rtol", "atol"))
-        return y, float(ode.t), self._calls, self.successful(), rtol, atol
+        return y.copy(), float(ode.t), self._calls, self.successful(), rtol.copy(), atol.copy()
