@@ -22,7 +22,7 @@ from ..dialects.text import print_module
 from ..frontend.annotations import signature_of
 from ..frontend.classes import Classes
 from ..frontend.entry import Call, innermost, parameters_of
-from ..frontend.markers import FINAL, INACTIVE, SHORT_AXES, UNVARIED, guess_at
+from ..frontend.markers import FINAL, FOLDED, INACTIVE, SHORT_AXES, UNVARIED, guess_at
 from ..frontend.references import Reference
 from ..frontend.replacements import load_installed, replacements_guard
 from ..frontend.translation import Translation, callbacks_of, printed_tree, translate
@@ -73,6 +73,10 @@ def _specialise(request: Request, apply_transform: ApplyTransform) -> Specialisa
     try:
         return _compile(request, translation, apply_transform)
     except CompileError as error:
+        if translation.has_folded and FOLDED not in request.disproved:
+            with suppress(CompileError):  # If both fail, a guess about a call back may be why.
+                exact = request._replace(disproved=request.disproved | {FOLDED})
+                return _specialise(exact, apply_transform)
         places = {each.key[0] for each in translation.callbacks}
         place, guess = error.diagnostics[0].position, INACTIVE
         if UNVARIED in request.disproved or place not in places:

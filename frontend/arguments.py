@@ -23,6 +23,7 @@ from .classes import (
 from .cycles import ONLY_CONTAINERS, instances_on_cycles, note_linked
 from .dict_layout import MOST_UNINDEXED
 from .facts import Fact, Facts
+from .folding import CONTAINERS, Folded, Survey, is_tree
 from .foreign_arrays import as_numpy
 from .markers import DERIVED, nodiff
 from .opacity import type_of_unknown
@@ -100,6 +101,13 @@ class ArgumentTypes:
         self.cells: dict[Hashable, Record] = {}
         """The records of the captured variables that the program assigns, by `variable_key`."""
         self.keys_at: dict[Hashable, set[Hashable]] = {}
+        self.folds_trees = True
+        self.surveys: dict[str, Survey] = {}
+        """For each site that has trees of plain containers, what they hold."""
+        self.folded: dict[Hashable, Folded] = {}
+        """The types of those trees, by the summaries of their surveys."""
+        self._has_new_trees = False
+        """Whether a survey has grown, which outdates the types found in the present value."""
 
     def of(self, value: object, hints: Hints, name: str, is_outer: bool = False) -> Type:
         """No derivative is by a value that `is_outer`, so any part of it may stay in CPython."""
@@ -118,12 +126,14 @@ class ArgumentTypes:
         return self.classes.fit(hints, type)
 
     def _whole_type(self, value: object, hints: Hints, name: str) -> Type:
-        self._seen.clear()
-        self._queue.clear()
-        self._repeats = False
-        type = self.type_of(value, hints, (None, name), name)
-        self._drain()
-        return type
+        while True:
+            self._seen.clear()
+            self._queue.clear()
+            self._repeats = self._has_new_trees = False
+            type = self.type_of(value, hints, (None, name), name)
+            self._drain()
+            if not self._has_new_trees:
+                return type
 
     def _find_cycles(self, value: object) -> None:
         if id(value) in self._surveyed:
@@ -217,6 +227,8 @@ class ArgumentTypes:
             return self._record(value, path)
         inner = hint.arguments[-1] if hint.arguments else ANYTHING
         cls: type = type(value)
+        if cls in CONTAINERS and self.folds_trees and (tree := self._tree(value, path, site)):
+            return tree
         if cls is dict:
             return self._dict(value, inner, path, site)
         if cls in ARGUMENT_TYPES:
@@ -239,6 +251,28 @@ class ArgumentTypes:
             )
         element = join(*self.item_types(enumerate(value), inner, path, site))
         return List(element, frozen=True) if cls is tuple else self.list_at(site, element)
+
+    def _tree(self, value: object, path: Path, site: str) -> Type | None:
+        """The folded type of a container, if it is a tree or shares its site with trees."""
+        if site not in self.surveys and is_tree(value):
+            self.surveys[site] = Survey()
+        elif site not in self.surveys or not self.surveys[site].has_class_of(value):
+            return None
+
+        def type_of_leaf(leaf: object) -> Type:
+            known = _PLAIN.get(type(leaf))
+            return known or self.type_of(leaf, ANYTHING, (path, "[...]"), f"{site} leaf")
+
+        survey = self.surveys[site]
+        before = survey.summary
+        if not survey.add(value, type_of_leaf):
+            return None
+        self._has_new_trees |= (summary := survey.summary) != before
+        if self._has_new_trees:
+            return NEVER
+        if summary not in self.folded:
+            self.folded[summary] = Folded(survey, self.classes.changes, self.list_at)
+        return self.folded[summary].type_of(value)
 
     def item_types(
         self, items: Iterable[tuple[object, object]], hints: Hints, path: Path, site: str

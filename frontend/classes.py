@@ -257,6 +257,10 @@ class Classes:
         self._hints: dict[type, dict[str, Hints]] = {}
         self._recursive: dict[type, bool] = {}
 
+    def afresh(self) -> "Classes":
+        """Those of another attempt, whose records have not been widened by this one."""
+        return Classes(self._frames)
+
     def ignore_dict_hints(self) -> None:
         """From now on a dict has the type of its contents alone, which may have fixed keys."""
         self.reads_dict_hints = False

@@ -20,8 +20,10 @@ from .callables import Partial, split_callable
 from .callbacks import Observations
 from .classes import ANYTHING, Classes, Hints, is_changeable, is_users_class, parse_annotation
 from .cycles import is_linked
+from .folding import holds_tree
 from .inference.builder import Builder
 from .inference.coercion import coerce
+from .inference.frames import Closure
 from .inference.instances import instantiate
 from .inference.program import (
     DictHintsMislead,
@@ -34,15 +36,16 @@ from .inference.program import (
 from .lessons import Lessons
 from .lowering import lower
 from .mapping import Axes, Vmap, batch_hints
-from .markers import INACTIVE, REACHED
+from .markers import FOLDED, INACTIVE, REACHED
 from .registry import PROGRAM_CHECKS
 from .representation import Representation
 from .source import file_of
 from .transforms import Transform
 from .tree import Block, Instance, Label, Value
-from .types import Array, Record, Static, Type, reachable
+from .types import Array, List, Record, Static, Type, Unfoldable, reachable
 
 _MOST_PASSES = 200
+_MOST_EXACT_NODES = 200
 _LESSONS = Lessons()
 
 
@@ -63,8 +66,44 @@ def infer_call(
     call: Call, classes: Classes, disproved: Set[str]
 ) -> tuple[Program, Instance, list[Type]]:
     """Give the entry, and the types of its parameters: the arguments, then the callable."""
-    program = Program(classes, {*disproved}, call.fastmath)
+    program, folded = Program(classes, {*disproved}, call.fastmath), None
+    try:
+        folded = _infer_with(program, call)
+        if not folded[0].has_folded or (_walks_trees(folded[0]) and not _may_lose(folded[0])):
+            return folded
+    except (CompileError, Unfoldable, RecursionError):
+        if not program.has_folded:
+            raise
+    try:
+        exact = infer_call(call, classes.afresh(), {*disproved, FOLDED})
+    except CompileError:
+        if folded is None:
+            raise
+        return folded
+    if folded and _walks_trees(folded[0]) and len(folded[0].uncompiled) <= len(exact[0].uncompiled):
+        return folded
+    return exact
+
+
+def _walks_trees(program: Program) -> bool:
+    """Whether it does, by recursion or with a stack. Other programs gain nothing by folding."""
+    nodes = {t for each in program.arguments.folded.values() for t in each.types.values()}
+    keys: list[Any] = [instance.key for instance in program.recursed]
+    walked = [t for key in keys if isinstance(key[0], Closure) for t in key[1:]]
+    stacks = (t for t in program.resized if isinstance(t, List) and t not in nodes)
+    return not nodes or holds_tree([*walked, *stacks])
+
+
+def _may_lose(program: Program) -> bool:
+    """Whether it leaves code to CPython that might compile for the exact types of small trees."""
+    sizes = (survey.largest for survey in program.arguments.surveys.values())
+    return bool(program.uncompiled) and max(sizes, default=0) <= _MOST_EXACT_NODES
+
+
+def _infer_with(program: Program, call: Call) -> tuple[Program, Instance, list[Type]]:
+    classes, disproved = program.classes, {*program.disproved}
     identity = *map(id, (call.function, *call.arguments, *call.keywords.values())), call.is_strict
+    identity += (FOLDED in disproved,)
     if call.observed or any(each.startswith((REACHED, INACTIVE)) for each in disproved):
         _LESSONS.teach(identity, program)
     try:

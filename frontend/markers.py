@@ -50,6 +50,9 @@ GUESSES = frozenset([REACHED, UNVARIED, STRETCH, USUAL_LISTS, SHORT_AXES, QUIET,
 NEW_OUTCOME = "NewOutcome"
 """The kind of the fault that a call back raises if it ends in a way that was not foreseen."""
 
+FOLDED = "ExactTreesNeeded"
+"""The guess that the program compiles with recursive types for its trees. See `folding.py`."""
+
 FINAL = "Final"
 """The guess that the module goes on to machine code, and so needs only the rules that it uses."""
 

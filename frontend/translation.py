@@ -50,6 +50,8 @@ class Translation:
     """Whether a call back may be replayed within one attempt."""
     pause: Type | None
     """If it pauses, a tuple of the value that it shows and the seed that it waits for."""
+    has_folded: bool
+    """Whether it made the guess `FOLDED`."""
 
 
 def translate(call: Call, disproved: Set[str] = frozenset()) -> Translation:
@@ -111,6 +113,7 @@ def _translate(call: Call, classes: Classes, disproved: Set[str]) -> Translation
         {each: shared_globals(each, program, entry) for each in representation.callbacks},
         any(map(_runs_code_twice, entry.with_callees())),
         program.memo.get(PauseOp),
+        program.has_folded,
     )
 
 

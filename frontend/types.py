@@ -211,6 +211,36 @@ class Union(Type):
         return " | ".join(map(str, self.members)) or "nothing"
 
 
+class Recursive(Union):
+    """A union whose members hold the union itself, as `T = float | tuple[T, T]`. See `folding`.
+
+    It equals only itself, and is made empty so that its members can mention it.
+    """
+
+    def __init__(self) -> None:
+        super().__init__(())
+
+    def tie(self, members: Iterable[Type]) -> None:
+        found = members_of(join(*members))
+        # Dispatch ends when a value is no union, so it needs a second member to narrow from.
+        super().__init__((*found,) if found[1:] else (*found, NONE))
+
+    def __eq__(self, other: object) -> bool:
+        return self is other
+
+    def __hash__(self) -> int:
+        return id(self)
+
+    def __str__(self) -> str:
+        return "tree"
+
+    __repr__ = __str__
+
+
+class Unfoldable(Exception):
+    """The program needs the exact types of its trees, so inference must start again with those."""
+
+
 @dataclass
 class Changes:
     """Counts how often a translation's records were merged or widened, which outdates inference."""
@@ -378,10 +408,20 @@ def family(type: Type) -> Hashable:
 
 def join(*types: Type) -> Type:
     """The least type that holds the values of all `types`. Each number keeps its class."""
+    tree = None
+    for type in types:
+        if isinstance(type, Recursive):
+            if tree not in (None, type):
+                raise Unfoldable
+            tree = type
+    if tree is not None and all(type in (tree, NEVER) for type in types):
+        return tree
     families: dict[Hashable, Type] = {}
     for member in (member for type in types for member in members_of(type)):
         key = family(member)
         families[key] = _join_family(families[key], member) if key in families else member
+    if tree is not None and {*families.values()} == {*tree.members}:
+        return tree
     return union_of(list(families.values()))
 
 
@@ -409,6 +449,8 @@ def _join_family(a: Type, b: Type) -> Type:
 def promoted(type: Type) -> Type:
     """`type` with one class of number, as NumPy would choose it, wherever it has several."""
     match type:
+        case Recursive():
+            return type
         case Union(members):
             numbers = [each for each in members if isinstance(each, Scalar)]
             one = promote(*numbers) if numbers else NEVER
@@ -428,6 +470,8 @@ def with_parts(type: Type, change: Callable[[Type], Type]) -> Type:
             changed = change(values)
             assert isinstance(changed, List)
             return Dict(keys, changed)
+        case Recursive():
+            raise Unfoldable
     return join(*map(change, type.parts))
 
 
@@ -469,6 +513,8 @@ def counterpart(member: Type, derivative: Type) -> Type:
     if isinstance(member, Scalar) and member in options:
         return member
     alike = [each for each in options if kind(each) == kind(member)]
+    if isinstance(member, List) and not alike:  # One that may be resized is held as a tuple.
+        alike = [each for each in options if isinstance(each, List)]
     if isinstance(member, Record):  # Dicts with fixed keys differ only in those.
         alike.sort(key=lambda each: [*getattr(each, "fields", ())] != [*member.fields])
     return next(iter(alike), None) or next(

@@ -22,7 +22,9 @@ from ..types import (
     NONE,
     Function,
     Record,
+    Recursive,
     Type,
+    Unfoldable,
 )
 from . import tags
 from .catches import Raised
@@ -31,6 +33,9 @@ from .program import Program, PythonError, Site
 from .recorder import LARGEST_SIZE, UNBOUND, Diverged, constant, placeholder
 
 __all__ = ["LARGEST_SIZE", "UNBOUND", "Builder", "Diverged", "Variable", "constant"]
+
+_DEEPEST_IN_TREES = 12
+"""A handler that dispatches further into a recursive union is inlining its walk without end."""
 
 
 class Builder(ControlFlow):
@@ -57,6 +62,7 @@ class Builder(ControlFlow):
         """How many lists are being filled, one inside another."""
         self.reads: list[Variable] = []
         """A log of the variables that were read."""
+        self._depth_in_trees = 0
 
     def site(self, role: Hashable = None) -> Site:
         return Site(
@@ -158,9 +164,16 @@ class Builder(ControlFlow):
                 self.defer(error)
                 self.unreachable()
 
-        return self.scope(
-            lambda end: self.split(value, ([m] for m in value.members), lambda m: arm(end, m))
-        )
+        outer = self._depth_in_trees
+        self._depth_in_trees += isinstance(value.type, Recursive)
+        try:
+            if self._depth_in_trees > _DEEPEST_IN_TREES:
+                raise Unfoldable
+            return self.scope(
+                lambda end: self.split(value, ([m] for m in value.members), lambda m: arm(end, m))
+            )
+        finally:
+            self._depth_in_trees = outer
 
     def _renamed(self, old: Value, new: Value) -> Value:
         holders = compress(self.env, map(operator.is_, self.env.values(), repeat(old)))

@@ -22,7 +22,7 @@ from ..references import Reference
 from ..registry import holds_routines
 from ..source import Definition, file_of
 from ..tree import Buffer, Label, Value
-from ..types import Function, Record, Static, Tuple, Type, reachable
+from ..types import Function, Record, Recursive, Static, Tuple, Type, reachable
 from ..variables import Cell
 from .builder import UNBOUND, Builder, Variable, constant
 from .outer import read_outer
@@ -285,7 +285,7 @@ def _nesting(target: Hashable, type: Type) -> int:
     """How deeply functions with this target lie inside one another in `type`."""
     if isinstance(type, Function) and type.target == Packed(target):
         return _DEEPEST_STATIC
-    if isinstance(type, Record):
+    if isinstance(type, Record | Recursive):
         return 0
     inner = max((_nesting(target, part) for part in type.parts), default=0)
     return inner + (isinstance(type, Function) and type.target == target)

@@ -9,6 +9,7 @@ from itertools import islice
 
 from ...diagnostics import Fault
 from .. import steps
+from ..folding import folded_result
 from ..tree import Block, Instance, Label, Then, Value, is_transient
 from ..types import NEVER, Array, Static, Tuple, Type, join
 from .builder import Builder
@@ -19,6 +20,8 @@ from .recorder import placeholder
 Body = Callable[[Builder, Sequence[Value], Label], Value]
 
 _MOST_ROUNDS = 24
+_UNFOLDED_ROUNDS = 3
+"""A result that still grows after so many rounds may be a tree."""
 _MOST_SIGNATURES = 500
 _MOST_MEMBERS = 5000
 _MOST_FORMULA_STEPS = 100
@@ -59,6 +62,8 @@ def instantiate(
             found = instance.result, instance.effects
             is_stable = instance not in program.recursed or found == assumed
             if not is_stable:
+                if rounds >= _UNFOLDED_ROUNDS and program.arguments.folds_trees:
+                    found = folded_result(found[0], assumed[0], program.folded_results), found[1]
                 program.summaries[key] = found
                 rounds += 1
         except Outdated as outdated:

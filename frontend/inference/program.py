@@ -11,12 +11,13 @@ from typing import NoReturn
 import numpy as np
 
 from ...diagnostics import CompileError, Position
+from ...dialects.reachability import explore
 from ..arguments import ArgumentTypes
 from ..callbacks import Observations
 from ..classes import ANYTHING, Classes
 from ..facts import Facts
 from ..layouts import Layouts
-from ..markers import STRETCH
+from ..markers import FOLDED, STRETCH
 from ..references import Reference
 from ..registry import CONSTANT_MODULES, holds_routines
 from ..tree import Instance, Value
@@ -154,6 +155,8 @@ class Program:
     """The argument types that each function has been inferred for."""
     summaries: dict[Hashable, tuple[Type, frozenset[Hashable]]] = field(default_factory=dict)
     """The result and effects that each recursive instance is so far known to have."""
+    folded_results: dict[Hashable, Type] = field(default_factory=dict)
+    """The types of the trees that recursive functions build. See `folding`."""
     active: dict[Hashable, Instance] = field(default_factory=dict)
     recursed: set[Instance] = field(default_factory=set)
     """The active instances that have been called, and so whose summaries were relied on."""
@@ -183,6 +186,12 @@ class Program:
             self.facts,
             lambda place, element: self.list_at(Site(None, place), element),
         )
+        self.arguments.folds_trees = FOLDED not in self.disproved
+
+    @property
+    def has_folded(self) -> bool:
+        """Whether some tree of plain containers has been given a recursive type."""
+        return bool(self.arguments.surveys or self.folded_results)
 
     @property
     def stretch(self) -> bool:
@@ -313,9 +322,8 @@ class Program:
 
 def _has_closure(type: Type) -> bool:
     """Whether it has one that captures something, outside any instance."""
-    if isinstance(type, Function):
-        return bool(type.captures)
-    return not isinstance(type, Record) and any(map(_has_closure, type.parts))
+    inside = explore([type], lambda each: () if isinstance(each, Record) else each.parts)
+    return any(isinstance(each, Function) and each.captures for each in inside)
 
 
 def _captures(holder: Type, captured: Type) -> bool:

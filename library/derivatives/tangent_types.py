@@ -1,6 +1,6 @@
 """The front end's tangent types, and the types to which `wrt` values are converted first."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Annotated
@@ -19,6 +19,7 @@ from ...frontend.types import (
     Dict,
     List,
     Record,
+    Recursive,
     Scalar,
     Tuple,
     Type,
@@ -43,6 +44,7 @@ def derivative_type(b: Builder, type: Type, at_leaf: Callable[[Leaf], Type], key
     if isinstance(type, Record) and type.is_stand_in and rank_of(python_class(type.cls)):
         raise b.error(f"a derivative cannot be of or by a {type}; take its .to_numpy() first")
     seen: dict[Record, Record] = {}
+    trees: dict[Recursive, Recursive] = {}
     in_graph = is_graph(b, type)
     key = (key, "in a graph") if in_graph else key
 
@@ -70,6 +72,8 @@ def derivative_type(b: Builder, type: Type, at_leaf: Callable[[Leaf], Type], key
                 return at_leaf(type)
             case Union() if is_tagged(type):
                 return at_leaf(widest(type))
+        if isinstance(type, Recursive):
+            return _tree_like(b, type, key, trees, map(derive, type.members))
         return with_parts(type, derive)
 
     return derive(type)
@@ -98,6 +102,7 @@ def fixed_type(b: Builder, type: Type, fixes_keys: bool = True) -> Type:
     A list that may be resized becomes a tuple, and a key that holds a float becomes `nodiff`.
     """
     seen: dict[Record, Record] = {}
+    trees: dict[Recursive, Recursive] = {}
     candidates = {t for t in reachable([type]) if isinstance(t, List) and is_differentiable(t)}
     b.program.assumed_fixed |= candidates - b.program.resized
     resized = candidates & b.program.resized
@@ -118,6 +123,8 @@ def fixed_type(b: Builder, type: Type, fixes_keys: bool = True) -> Type:
                 lambda name, t: t if name in type.nodiff else fix(t),
                 type.is_derivative,
             )
+        if isinstance(type, Recursive):
+            return _tree_like(b, type, ("fixed", fixes_keys), trees, map(fix, type.members))
         fixed = with_parts(type, fix)
         if isinstance(fixed, Dict) and has_float_keys(fixed):
             key = b.program.classes.record(FixedKey, {"key": fixed.keys.element})
@@ -130,13 +137,17 @@ def fixed_type(b: Builder, type: Type, fixes_keys: bool = True) -> Type:
 def variable_type(b: Builder, type: Type) -> Type:
     """`type` with a float in place of each int that may be one."""
     seen: dict[Record, Record] = {}
+    trees: dict[Recursive, Recursive] = {}
 
     def widened(type: Type) -> Type:
         match type:
             case _ if not has_narrower(type):
                 return type
             case Union(members):
-                return join(*(widened(each) for each in members if each not in narrower(type)))
+                kept = (widened(each) for each in members if each not in narrower(type))
+                if isinstance(type, Recursive):
+                    return _tree_like(b, type, variable_type, trees, kept)
+                return join(*kept)
             case List(element, frozen=False, sites=sites):
                 site = Site(None, (variable_type, sites or element))  # A derivative's has none.
                 return b.program.list_at(site, widened(element))
@@ -169,6 +180,22 @@ def narrower(type: Type) -> list[Scalar]:
 
 def has_narrower(type: Type) -> bool:
     return any(map(narrower, explore([type], varying_parts)))
+
+
+def _tree_like(
+    b: Builder,
+    type: Recursive,
+    key: Hashable,
+    seen: dict[Recursive, Recursive],
+    members: Iterator[Type],
+) -> Recursive:
+    """The union that stands for `type`. Its `members` are lazy, since they lead back here."""
+    if type not in seen:
+        like = b.program.memo.setdefault((key, type), Recursive())
+        assert isinstance(like, Recursive)
+        seen[type] = like
+        like.tie(members)
+    return seen[type]
 
 
 def _record_like(

@@ -31,6 +31,7 @@ from ...frontend.types import (
     Function,
     List,
     Record,
+    Recursive,
     Scalar,
     Tuple,
     Type,
@@ -143,7 +144,7 @@ class Walk:
             value = self._as_widest(b, value, value.type)
         if isinstance(value.type, Union):
 
-            def arm(member: Value) -> Value:
+            def arm(b: Builder, rest: Sequence[Value], member: Value) -> Value:
                 if (self.widens or self.in_place) and member.type in narrower(value.type):
                     member = self._as_widest(b, member, value.type)
                 is_kept = value.type == target or self.widens
@@ -153,9 +154,16 @@ class Walk:
                     if t == member.type and (is_kept or not is_differentiable(t))
                 )
                 wanted = next(like, None) or counterpart(member.type, target)
-                return coerce(b, self.run(b, wanted, member, others, extras), target)
+                built = self.run(b, wanted, member, rest[: len(others)], rest[len(others) :])
+                return coerce(b, built, target)
 
-            return b.dispatch(value, arm)
+            def each_member(b: Builder, union: Value, *rest: Value) -> Value:
+                return b.dispatch(union, partial(arm, b, rest))
+
+            if isinstance(value.type, Recursive):
+                key = self, target, len(others)
+                return outline(b, key, self.name, [value, *others, *extras], each_member)
+            return each_member(b, value, *others, *extras)
         # In a Jacobian, what stands for a leaf is a whole derivative, which may be a union.
         if isinstance(target, Union) and not (self.by_position and isinstance(value.type, Leaf)):
             return coerce(
@@ -293,7 +301,8 @@ def _alike(b: Builder, other: Value, value: Value) -> Value:
 
     def member(each: Value) -> Value:
         is_record = isinstance(each.type, Record) or isinstance(value.type, Record)
-        if each.type != NONE and is_record and class_of(each.type) is not class_of(value.type):
+        is_keyed = is_record or (isinstance(value.type, Dict) and isinstance(other.type, Union))
+        if each.type != NONE and is_keyed and class_of(each.type) is not class_of(value.type):
             raise b.python_error(
                 f"the values differ in shape: {value.type} meets {each.type}", kind="ValueError"
             )
@@ -310,14 +319,17 @@ def cast(b: Builder, target: Type, value: Value) -> Value:
         return as_scalar(b, value, target)
     if isinstance(value.type, Union):
         return b.dispatch(value, lambda member: cast(b, target, member))
-    if isinstance(target, Scalar | Array):
-        value = shapes.as_array(b, value, target.dtype)
-    if not isinstance(target, Scalar | Array) or shapes.rank_of(value) != getattr(
-        target, "rank", 0
-    ):
-        raise b.python_error(
-            f"the values differ in shape: expected {target}, found {value.type}", kind="ValueError"
-        )
+
+    def mismatch() -> Exception:
+        message = f"the values differ in shape: expected {target}, found {value.type}"
+        return b.python_error(message, kind="ValueError")
+
+    is_branch_for_leaf = isinstance(target, Scalar) and isinstance(value.type, List | Tuple)
+    if is_branch_for_leaf or not isinstance(target, Scalar | Array):
+        raise mismatch()
+    value = shapes.as_array(b, value, target.dtype)
+    if shapes.rank_of(value) != getattr(target, "rank", 0):
+        raise mismatch()
     if isinstance(target, Scalar):
         return convert(b, shapes.as_number(b, value), target)
     if not isinstance(value.type, Array):

@@ -21,9 +21,11 @@ from ...frontend.types import (
     Array,
     List,
     Opaque,
+    Recursive,
     Scalar,
     Tuple,
     Type,
+    Unfoldable,
     Union,
     members_of,
     promote,
@@ -375,7 +377,8 @@ def with_rows(b: Builder, rows: Value, action: Callable[[Value], Value]) -> Valu
 
 def is_list_of_rows(value: Value) -> bool:
     """Whether it is a list of sequences. NumPy makes a vector of an empty one."""
-    return isinstance(value.type, List) and _depth(value.type) > 1
+    items = members_of(value.type.element) if isinstance(value.type, List) else ()
+    return any(isinstance(each, List | Tuple) or _depth(each) for each in items)
 
 
 def _flattened(b: Builder, value: Value) -> tuple[list[int], list[Value]] | None:
@@ -427,6 +430,8 @@ _SHALLOW = "this list may hold rows, so each of its items must be a row, with as
 
 
 def _depth(type: Type) -> int:
+    if isinstance(type, Recursive):
+        raise Unfoldable  # An array needs a rank.
     if isinstance(type, List | Tuple):
         return 1 + max(map(_depth, type.parts), default=0)
     if isinstance(type, Union):

@@ -10,6 +10,7 @@ import numpy as np
 
 from ...frontend import steps
 from ...frontend.classes import is_named_tuple, is_users_class, python_class
+from ...frontend.folding import holds_tree
 from ...frontend.inference import integers, lists, tags
 from ...frontend.inference.builder import Builder, constant
 from ...frontend.inference.entries import copy_entries, has_constant_keys
@@ -186,6 +187,9 @@ def _equal(b: Builder, x: Value, y: Value) -> Value | None:
         return outline(b, "equal", "equal", [x, y], partial(_by_fields, "eq"))
     if cls is str:
         return b.call(strings.equal, x, y)
+    if cls in (tuple, list, dict) and holds_tree([x.type]) and holds_tree([y.type]):
+        routine = dicts.dicts_equal if cls is dict else containers.sequences_equal
+        return outline(b, routine, "equal", [x, y], lambda inner, *pair: inner.call(routine, *pair))
     if cls in (tuple, list, range):
         return b.call(containers.sequences_equal, x, y)
     if cls is SimpleNamespace:

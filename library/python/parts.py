@@ -12,7 +12,7 @@ from ...frontend.inference.instances import outline
 from ...frontend.inference.streams import for_each
 from ...frontend.markers import ACYCLIC
 from ...frontend.tree import Value
-from ...frontend.types import List, Record, Type, Union, reachable
+from ...frontend.types import List, Record, Recursive, Type, Union, reachable
 from .nodes import (
     earlier_visit,
     is_graph,
@@ -50,7 +50,7 @@ class _Search:
         type = value.type
         if self.wanted.isdisjoint(reachable([type])):
             return
-        if isinstance(type, Record) and type in reachable(type.parts):
+        if isinstance(type, Record | Recursive) and type in reachable(type.parts):
             outline(b, self, "visit_parts", [value, visits, *extras], self._enter_once)
         else:
             self._enter_once(b, value, visits, *extras)
@@ -117,7 +117,7 @@ def _descend(b: Builder, value: Value, room: Value) -> None:
         _each_part(b, whole, lambda part: _descend(b, part, less))
         return constant(None)
 
-    if isinstance(value.type, Record) and value.type in reachable(value.type.parts):
+    if isinstance(value.type, Record | Recursive) and value.type in reachable(value.type.parts):
         outline(b, _descend, "find_cycle", [value, room], enter)
     elif recursive_instances([value.type]):
         _each_part(b, value, lambda part: _descend(b, part, room))
