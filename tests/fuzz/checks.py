@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from functools import cache, partial
 from unittest.mock import patch
 
-from fuzzing import Failure, tiny_chunks, watched_native_code
+from fuzzing import Failure, tiny_chunks, tiny_forests, watched_native_code
 from running import assert_close
 from tanoak.api.native import NativeFunction
 from tanoak.api.running import checked_copy, executable
@@ -171,7 +171,12 @@ def check(
     native = native or threads
     small = inlining.SMALL if case.inlines else 0
     try:
-        with patch.object(inlining, "SMALL", small), watched_native_code(), tiny_chunks(threads):
+        with (
+            patch.object(inlining, "SMALL", small),
+            watched_native_code(),
+            tiny_chunks(threads),
+            tiny_forests(),
+        ):
             if each_pass:
                 _check_each_pass(case)
             if kernel:

@@ -90,7 +90,7 @@ FAULTS = {
         lambda rows: rows | {core.ThawOp: lambda *_: None},
         9,
     ),
-    "stores hit nothing": ("optimize.simplify.value_numbering._may_hit", answering(False), 23),
+    "stores hit nothing": ("analysis.effects.Write.may_change", answering(False), 23),
     "anything hoisted": ("optimize.loops.hoisting._Hoister._only_reads", answering(True), 3),
     "range checks dropped": (
         "optimize.loops.ranges._Nest._test_premises",

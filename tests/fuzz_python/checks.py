@@ -14,7 +14,7 @@ import numpy as np
 import pytest
 import tanoak
 from both_ways import assert_same
-from fuzzing import Failure, tiny_chunks, watched_native_code
+from fuzzing import Failure, tiny_chunks, tiny_forests, watched_native_code
 
 from .prelude import Cell
 from .variables import VARIABLES, draw_arguments
@@ -158,7 +158,12 @@ def check(source, derivatives=False, fast_math=False, threads=False):
 
     Fast math is for the derivatives alone, whose points are far from any jump.
     """
-    with warnings.catch_warnings(action="ignore"), watched_native_code(), tiny_chunks(threads):
+    with (
+        warnings.catch_warnings(action="ignore"),
+        watched_native_code(),
+        tiny_chunks(threads),
+        tiny_forests(),
+    ):
         try:
             module = _load(source)
         except SyntaxError:  # The grammar does not know where `:=` is forbidden.

@@ -8,12 +8,14 @@ from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 from unittest.mock import patch
 
 from tanoak.passes.analysis import work
+from tanoak.passes.optimize.forests import estimates, lifting, products, roots
 
 _SEEDS_PER_REPORT = 10
 
@@ -32,6 +34,18 @@ def watched_native_code():
 def tiny_chunks(enabled=True):
     """Code that is compiled meanwhile cuts every loop and product that it can into chunks."""
     return patch.object(work, "GRAIN", 1 if enabled else work.GRAIN)
+
+
+@contextmanager
+def tiny_forests():
+    """Code that is compiled meanwhile batches every product that it can, two lanes at a turn."""
+    with (
+        patch.multiple(products, BATCHED_MATRIX=1, _SHORTEST_SIDE=2),
+        patch.multiple(estimates, BATCHED_MATRIX=1, FEWEST_ITERATIONS=1),
+        patch.multiple(roots, FEWEST_ITERATIONS=1),
+        patch.multiple(lifting, MOST_LANES=2, _DEEPEST=2),
+    ):
+        yield
 
 
 def _check_in_time(check, cpu_seconds, case, options):
