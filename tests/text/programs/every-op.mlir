@@ -64,6 +64,7 @@ func.func @functions(%p: !Point, %x: f64) {
   %reverse = ad.gradient %scale(%x) wrt ["y_1"] : (!Curve, f64) -> f64
   %either = ad.jacobian @square(%x) wrt [0] : (f64) -> f64
   %jvp:2 = ad.jvp @square(%x) wrt [0] along(%x) : (f64, f64) -> (f64, f64)
+  %trace:3 = ad.trace @square(%x) wrt [0] along(%x) : (f64, f64) -> (f64, f64, tensor<?xi64>)
   %vjp:2 = ad.vjp %named(%x) wrt [0] seed(%x) : (!Curve, f64, f64) -> (f64, f64)
   %zero = ad.zero(%p) : (!Point) -> !Slope
   %cast = ad.cast %zero : !Slope to !ad.derivative<f64, !Point>
