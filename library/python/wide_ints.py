@@ -1,6 +1,6 @@
 """Ints that outgrow 64 bits on their way to a float, as in `6.022 * 10**23` or `x / factorial(n)`.
 
-A power, a product or a count is first compiled on the guess that it is an int which fits. Once a
+A power or a count is first compiled on the guess that it is an int which fits. Once a
 run disproves that, the result at that place is an int that is held in a float: see `tagged.py`.
 """
 
@@ -41,12 +41,11 @@ def operate(b: Builder, name: str, x: Value, y: Value) -> Value | None:
     """The operator on two ints, if its result may not be an int that fits."""
     if name not in ("pow", "mul") or x.type != INT or y.type != INT or b.is_numeric:
         return None
-    if _is_wide(b) or _is_known_to_outgrow(name, x, y):
+    if (name == "pow" and _is_wide(b)) or _is_known_to_outgrow(name, x, y):
         return b.call(getattr(operator, name), tags.rounded_int(b, convert(b, x, FLOAT)), y)
-    if not _may_guess(b) or (x.is_constant and y.is_constant):
+    # A product keeps its plain check for overflow, which passes can take out of loops.
+    if name == "mul" or not _may_guess(b) or (x.is_constant and y.is_constant):
         return None
-    if name == "mul":  # It is too common to risk a guess in a call that is hard to repeat.
-        return _product(b, x, y) if b.program.on_copies else None
     if y.is_constant and y.constant < 3:
         return None
     _expect(b, integers.compare(b, ">=", y, 0))
