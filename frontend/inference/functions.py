@@ -317,7 +317,8 @@ def _specialise(b: Builder, closure: Closure, values: Sequence[Value]) -> Value:
         instance = instantiate(b, closure, str(closure), types, body, result)
     if not _is_routine(closure):
         instance.position = Frame(b, closure, closure.node).locate(closure.node)
-    if is_formula(instance):  # Where it is called, it fuses with the expression around it.
+    # Where it is called, it fuses with the expression around it. An active one is unfinished.
+    if instance.key not in b.program.active and is_formula(instance):
         return _inline(b, closure, given)
     if any(map(may_change_keys, [*types, instance.result])) and _may_follow(b, closure):
         return _inline(b, closure, given)

@@ -118,6 +118,18 @@ def test_a_forest_may_be_held_by_instances_and_captured(compilations):
     assert len(compilations) == 1
 
 
+def test_a_recursion_may_start_with_an_array_expression():
+    def encode(node):
+        return np.tanh(node["x"] + sum((encode(child) for child in node["kids"]), np.zeros(2)))
+
+    def node(x, *kids):
+        return {"x": np.array([x, -x / 2]), "kids": [*kids]}
+
+    tree = node(0.1, node(0.2, node(0.3)), node(0.4))
+    agree(encode, (tree,), (node(0.5, tree, tree),))
+    assert "encode" not in tanoak.jit(encode).explain(tree)
+
+
 def test_writes_reach_a_tree_and_its_shared_parts():
     def double(tree):
         for at, child in enumerate(tree):
