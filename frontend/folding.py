@@ -25,6 +25,7 @@ from .types import (
     Tuple,
     Type,
     Unfoldable,
+    Union,
     join,
     members_of,
     reachable,
@@ -263,6 +264,22 @@ def folded_result(found: Type, assumed: Type, memo: dict[Hashable, Type]) -> Typ
 
         union.tie(map(tied, outline))
     return memo[key]
+
+
+def folded_element(element: Type, sites: frozenset[Hashable]) -> Recursive:
+    """The items of the lists made at `sites`, given an `element` that holds such lists itself."""
+    union, members = Recursive(), [*members_of(element)]
+
+    def tied(part: Type) -> Type:
+        if isinstance(part, List) and part.sites & sites:
+            members.extend(each for each in members_of(part.element) if each not in members)
+            return List(union, part.frozen, part.sites)
+        if isinstance(part, Union) and not isinstance(part, Recursive):
+            return join(*map(tied, part.members))
+        return _in_tuples(part, tied)
+
+    union.tie([tied(each) for each in members])  # It grows meanwhile.
+    return union
 
 
 def _in_tuples(type: Type, change: Callable[[Type], Type]) -> Type:

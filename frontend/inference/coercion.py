@@ -6,6 +6,7 @@ import numpy as np
 
 from ...dialects.reachability import explore
 from .. import steps
+from ..folding import folded_element
 from ..registry import HOOKS, Hook
 from ..tagged import EXACT_BELOW, is_tagged, payload_type
 from ..tree import Buffer, Value
@@ -16,6 +17,7 @@ from ..types import (
     Dict,
     List,
     Record,
+    Recursive,
     Scalar,
     Tuple,
     Type,
@@ -146,11 +148,16 @@ def fitted(b: Builder, value: Value, wanted: Scalar) -> Value:
 
 
 def widen_list(b: Builder, type: List, element: Type) -> None:
-    """A list that held others from its own site would grow for ever. Inlining may part them."""
-    inside = explore([element], lambda each: () if isinstance(each, Record) else each.parts)
+    """A list that held others from its own site would grow for ever.
+
+    In a program that is given trees, such lists are one more. Otherwise inlining may part them.
+    """
+    inside = explore([element], lambda t: () if isinstance(t, Record | Recursive) else t.parts)
     if any(isinstance(each, List) and each.sites & type.sites for each in inside):
-        message = "lists are nested to a depth that only the run can tell; use a recursive class"
-        raise b.error(message, NeedsInlining)
+        if not b.program.arguments.surveys:
+            message = "lists are nested to a depth that only the run can tell"
+            raise b.error(f"{message}; use a recursive class", NeedsInlining)
+        element = folded_element(element, type.sites)
     b.program.widen(type, element)
 
 
