@@ -86,12 +86,15 @@ def infer_call(
 
 
 def _walks_trees(program: Program) -> bool:
-    """Whether it does, by recursion or with a stack. Other programs gain nothing by folding."""
+    """Whether it does, by recursion, a stack or a `while`. Other programs gain nothing."""
     nodes = {t for each in program.arguments.folded.values() for t in each.types.values()}
     keys: list[Any] = [instance.key for instance in program.recursed]
     walked = [t for key in keys if isinstance(key[0], Closure) for t in key[1:]]
     stacks = (t for t in program.resized if isinstance(t, List) and t not in nodes)
-    return not nodes or holds_tree([*walked, *stacks])
+    code = (step for each in program.instances.values() for step in each.body.all_steps())
+    loops = (step for step in code if isinstance(step, steps.Loop) and step.count is None)
+    carried = (value.type for loop in loops for value in loop.initial)
+    return not nodes or holds_tree([*walked, *stacks, *carried])
 
 
 def _may_lose(program: Program) -> bool:

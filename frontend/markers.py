@@ -44,14 +44,14 @@ INACTIVE = "CallBackActive"
 UNVARIED = "CallBackVaried"
 """The guess that none flows through one all the same. See `library/callbacks/marking.py`."""
 
-GUESSES = frozenset([REACHED, UNVARIED, STRETCH, USUAL_LISTS, SHORT_AXES, QUIET, ACYCLIC])
+FOLDED = "ExactTreesNeeded"
+"""The guess that recursive types will do for the program's trees. See `folding.py`."""
+
+GUESSES = frozenset([REACHED, UNVARIED, STRETCH, USUAL_LISTS, SHORT_AXES, QUIET, ACYCLIC, FOLDED])
 """Each is also the kind of the fault that disproves it."""
 
 NEW_OUTCOME = "NewOutcome"
 """The kind of the fault that a call back raises if it ends in a way that was not foreseen."""
-
-FOLDED = "ExactTreesNeeded"
-"""The guess that the program compiles with recursive types for its trees. See `folding.py`."""
 
 FINAL = "Final"
 """The guess that the module goes on to machine code, and so needs only the rules that it uses."""

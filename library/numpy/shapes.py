@@ -7,11 +7,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ...dialects.reachability import explore
 from ...frontend import steps
 from ...frontend.inference import integers, lists
 from ...frontend.inference.builder import LARGEST_SIZE, Builder, constant
 from ...frontend.inference.coercion import coerce, fitted
 from ...frontend.inference.streams import mapped
+from ...frontend.markers import FOLDED
 from ...frontend.tree import Block, Label, Value
 from ...frontend.types import (
     DTYPES,
@@ -302,6 +304,7 @@ def as_array(b: Builder, value: Value, dtype: np.dtype | None = None) -> Value:
     value = enums.plain(b, value)
     if isinstance(value.type, Array | Scalar):
         return value if dtype is None or element_of(value).dtype == dtype else copy(b, value, dtype)
+    _guess_no_subtree(b, value.type)
     value = _with_numbers(b, value)
     if mixed_items.has_mixed_items(b, value):
         value = mixed_items.with_one_class(b, value, dtype)
@@ -331,6 +334,16 @@ def as_array(b: Builder, value: Value, dtype: np.dtype | None = None) -> Value:
     shape = _nested_shape(b, items)
     _check_nested(b, items, shape)
     return generate(b, shape, lambda indices: _nested_item(b, items, indices, dtype), dtype)
+
+
+def _guess_no_subtree(b: Builder, type: Type) -> None:
+    """A folded tree has no rank. Most code that would make an array of one sees only its leaves."""
+    inside = explore([type], lambda t: t.parts if isinstance(t, List | Tuple | Union) else ())
+    if any(isinstance(each, Recursive) for each in inside):
+        if FOLDED in b.program.disproved:
+            raise Unfoldable
+        b.program.guessed.add(FOLDED)
+        b.require(constant(False), FOLDED, "an array is made of a part of a tree")
 
 
 def _with_numbers(b: Builder, value: Value) -> Value:

@@ -40,6 +40,7 @@ from ...frontend.types import (
     List,
     Opaque,
     Record,
+    Recursive,
     Scalar,
     String,
     Tuple,
@@ -96,6 +97,12 @@ def _add(b: Builder, x: Value, y: Value) -> Value:
 
 
 def _digest(b: Builder, key: Value) -> Value:
+    if isinstance(key.type, Recursive):
+        return outline(b, "digest", "digest", [key], _digest_of_any)
+    return _digest_of_any(b, key)
+
+
+def _digest_of_any(b: Builder, key: Value) -> Value:
     return b.dispatch(key, lambda member: _digest_of_member(b, unnamed(b, enums.plain(b, member))))
 
 

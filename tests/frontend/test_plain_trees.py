@@ -162,6 +162,50 @@ def test_a_program_that_needs_exact_types_gets_them():
     agree(mark, ([[1.0, [2.0, [3.0]]], 4.0],))
 
 
+def test_an_array_of_a_subtree_is_made_after_one_more_attempt():
+    def add_up(tree):
+        if not isinstance(tree, tuple):
+            return 0.0
+        return np.array(tree[0]).sum() + add_up(tree[1])
+
+    def counted(tree, calls):
+        calls.append(1)
+        return add_up(tree)
+
+    agree(counted, (((1.0, 2.0), ((3.0, 4.0), ((5.0, 6.0), 0.0))), [0]))
+
+
+def test_leaves_may_index_arrays_and_dicts(compilations):
+    def run(tree, x, names):
+        if tree[0] == "at":
+            return x[tree[1]]
+        if tree[0] == "named":
+            return x[names[tree[1]]]
+        return np.sin(run(tree[1], x, names)) * run(tree[2], x, names)
+
+    def loss(x, tree):
+        return run(tree, x, {"a": 1})
+
+    tree = ("mul", ("mul", ("at", 0), ("named", "a")), ("at", 1))
+    for each in (tree, ("mul", tree, tree), ("at", 0)):
+        check_gradient(loss, np.array([0.3, 0.7]), each)
+    assert len(compilations) == 1
+
+
+def test_a_loop_descends_any_tree_and_a_recursion_rebuilds_it(compilations):
+    def shifted(tree):
+        return [shifted(child) for child in tree] if isinstance(tree, list) else tree + 1
+
+    def last(tree):
+        while isinstance(tree, list):
+            tree = tree[-1]
+        return tree
+
+    for function in (shifted, last):
+        agree(function, ([1.0, [2.0, [3.0]]],), ([[[[[[4.0]]]], 5.0], 6.0],))
+    assert len(compilations) == 2
+
+
 def test_parameters_keep_their_exact_types():
     def first(parameters):
         return parameters[0][0][0]
