@@ -25,6 +25,7 @@ from ...frontend.types import (
     BOOL,
     COMPLEX,
     FLOAT,
+    INT,
     STR,
     Array,
     Dict,
@@ -299,6 +300,10 @@ def _not(b: Builder, x: Value) -> Value:
     return integers.negate(b, truth(b, x))
 
 
+_SHARED_INTS = range(-5, 257)
+"""CPython has one object for each of these."""
+
+
 @builtin(operator.is_)
 def identical(b: Builder, x: Value, y: Value) -> Value:
     if isinstance(x.type, Static) or isinstance(y.type, Static):
@@ -307,7 +312,8 @@ def identical(b: Builder, x: Value, y: Value) -> Value:
         return constant(x is y)
     if isinstance(x.type, Enum):
         return integers.compare(b, "==", enums.position_of(b, x), enums.position_of(b, y))
-    if x.type == BOOL:
+    is_shared = any(each.constant in _SHARED_INTS for each in (x, y) if each.type == INT)
+    if x.type == BOOL or is_shared:
         return integers.compare(b, "==", x, y)
     if isinstance(x.type, Record) and is_users_class(x.type):
         return _same_instance(b, x, y)

@@ -202,3 +202,11 @@ def test_unbounded_nesting(n: int, pairs: list[tuple[int, float]]):
 @agreeing((0,), (65,), (-1203,), (955,), strict=False)
 def test_strings_from_numbers(n: int):
     return str(n), chr(abs(n) + 1)
+
+
+START = 0
+
+
+@agreeing((0,), (1,), (1000,))
+def test_a_small_int_is_compared_by_identity(label):
+    return label is START, label - 1 is not START
