@@ -15,6 +15,7 @@ from xdsl.dialects.builtin import UnitAttr
 from xdsl.ir import SSAValue
 
 from ....dialects import core
+from ....dialects.mapping import MAPPED
 from ....dialects.symbols import Symbols
 from ...support.emitter import Emitter, Values, name_value, new_function
 from ...support.structure import Loop, copy_block, free_values
@@ -76,6 +77,7 @@ def run_in_groups(plain: Loop, loop: Loop, halves: Halves, plan: Plan, lifter: L
     start, count, stride = plain.controls
     plain.op.operands = [start, emit.sub(count, total), stride, *results]
     plain.op.attributes[core.BATCHING_DONE] = UnitAttr()
+    plain.op.attributes.pop(MAPPED, None)  # Its stacks may now come filled.
 
 
 def _clamped(emit: Emitter, value: SSAValue, least: int, most: int) -> SSAValue:
