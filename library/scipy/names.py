@@ -11,6 +11,7 @@ METHOD_OF_DISTRIBUTIONS = "scipy.stats.distribution"
 _MODULES = (
     *("special", "linalg", "integrate", "signal", "fft", "spatial.distance", "stats"),
     *("optimize", "interpolate", "sparse", "sparse.linalg", "ndimage", "optimize.elementwise"),
+    *("fftpack", "spatial"),
 )
 
 

@@ -3,10 +3,11 @@
 import numpy as np
 import pytest
 import tanoak
-from both_ways import agreeing
+from both_ways import agreeing, check_gradient
 from numpy.testing import assert_allclose
 from running import on_both_backends, run
-from scipy import fft, special
+from scipy import fft, fftpack, special
+from scipy.spatial import distance_matrix
 
 _random = np.random.default_rng(0)
 CUBE = _random.normal(size=(3, 4, 5))
@@ -104,3 +105,13 @@ def test_printed_ir_runs(backend):
     x = TIES.ravel() / 10
     found = run(tanoak.jit(spectrum).ir(x), "spectrum", x, [], backend=backend)
     assert_allclose(found, spectrum(x), atol=1e-12)
+
+
+def test_older_spellings_of_transforms_and_distances():
+    def f(points):
+        distances = distance_matrix(points, 2 * points[:2]) + distance_matrix(
+            points, -points[1:], 1
+        )
+        return np.sum(fftpack.dct(distances, norm="ortho")[:, 0] * fftpack.dst(distances, 3)[:, 1])
+
+    check_gradient(f, np.array([[0.3, 1.0], [1.1, -0.4], [0.7, 2.5]]))

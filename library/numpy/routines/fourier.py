@@ -256,7 +256,8 @@ def _register(name, transform, is_inverse):
 
 
 def _register_trigonometric(name, is_sine, is_inverse):
-    @replaces(f"scipy.fft.{name}")
+    # The inverses of `fftpack` are scaled otherwise.
+    @replaces(f"scipy.fft.{name}", *[f"scipy.fftpack.{name}"] * (not is_inverse))
     def _(
         x, type=2, n=None, axis=-1, norm=None, overwrite_x=False, workers=None, orthogonalize=None
     ):

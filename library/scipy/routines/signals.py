@@ -55,6 +55,14 @@ def _cdist(XA, XB, metric="euclidean"):
     return tabulate((len(first), len(second)), distance)
 
 
+@replaces("scipy.spatial.distance_matrix")
+def _distance_matrix(x, y, p=2, threshold=1000000):
+    first, second = np.asarray(x, float), np.asarray(y, float)
+    if first.shape[1] != second.shape[1]:
+        raise ValueError("x and y must have the same number of columns")
+    return tabulate((len(first), len(second)), lambda i, j: np.linalg.norm(first[i] - second[j], p))
+
+
 @replaces("scipy.spatial.distance.pdist")
 def _pdist(X, metric="euclidean"):
     return _cdist(X, X, metric)[np.triu_indices(len(X), 1)]
