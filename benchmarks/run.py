@@ -24,6 +24,7 @@ BENCHMARKS = {
     "model-memory": "models.memory",
     "per-example": "models.per_example",
     "treelstm": "trees.treelstm",
+    "forests": "trees.forests",
     "expression": "trees.expression",
     "structs": "trees.structs",
     "kernels": "kernels",

@@ -52,7 +52,7 @@ def twin_arguments(model: dict, trees: list[dict]) -> tuple[twin.Model, list[twi
 
 
 def from_python(model: dict, trees: list[dict], loss: Callable[..., float] = twin.loss) -> Step:
-    function, arguments = tanoak.value_and_grad(loss, fastmath=True), twin_arguments(model, trees)
+    function, arguments = tanoak.value_and_grad(loss), twin_arguments(model, trees)
 
     def step() -> list:
         value, slope = function(*arguments)
@@ -67,7 +67,7 @@ def _loaded(precision: str) -> Callable[..., tuple]:
     with TemporaryDirectory() as folder:
         path = Path(folder, "model.mlir")
         path.write_text((EXAMPLE / "model.mlir").read_text().replace("f64", precision))
-        return tanoak.value_and_grad(tanoak.load(path).loss, fastmath=True)
+        return tanoak.value_and_grad(tanoak.load(path).loss)
 
 
 def from_ir(model: dict, trees: list[dict], precision: str) -> Step:
