@@ -28,12 +28,18 @@ _HEADER = 96
 def defer(state: Value, object: Value, p: Product, site: Operand) -> None:
     """Do as `add_product` does, now or by the next `flush`. `object` holds the target."""
     code = p.code
-    units = (p.depth, p.target.column_stride, p.lhs.row_stride, p.rhs.column_stride)
+    if p.target.row_stride.known == 1 and p.target.column_stride.known != 1:
+        p = p.transposed()
+    units = (p.target.column_stride, p.lhs.row_stride, p.rhs.column_stride)
     tests = [*(unit.equals(1) for unit in units), p.rows > _LEAST_SIDE, p.columns > _LEAST_SIDE]
     queued = code.variable(0, "i1")
-    with code.when(reduce(Value.__and__, tests)):
+    with (
+        code.when(reduce(Value.__and__, tests, p.depth < _DEPTH // 2)),
+        code.count(0, p.depth) as k,
+    ):
         target = object, p.target.start, p.target.row_stride, p.rows, p.columns
-        queued.value = _enqueue(p.type)(state, *target, p.lhs.start, p.rhs.start, site)
+        vectors = p.at(p.lhs, 0, k), p.at(p.rhs, k, 0)
+        queued.value = _enqueue(p.type)(state, *target, *vectors, site)
     with code.when(~queued.value):
         add_product(state, object, p, 1, site)
 

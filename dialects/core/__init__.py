@@ -93,6 +93,7 @@ __all__ = [
     "DEFERRED",
     "EXACT",
     "FEWEST_SEEDS",
+    "FEW_ROWS",
     "FLOAT_FUNCTIONS",
     "FUSED",
     "HASH_FACTORS",
@@ -296,6 +297,9 @@ UNREAD = "core.unread"
 
 UNVARIED = "core.unvaried"
 """On a call out of the program whose operands depend on the inputs of no derivative."""
+
+FEW_ROWS = "core.few_rows"
+"""On a `core.matmul` with a row per lane, of which there are often few."""
 
 DEFERRED = "core.deferred"
 """On a `core.matmul` whose target is only added to until the next `core.flush`, so it may wait."""

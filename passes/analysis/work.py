@@ -21,7 +21,7 @@ _COSTS = {
 }
 _ELEMENTARY_FUNCTION = 16
 
-BATCHED_MATRIX = 2048
+BATCHED_MATRIX = 4096
 """The fewest elements of a matrix that repay batching its products with vectors."""
 
 

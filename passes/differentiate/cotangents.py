@@ -207,7 +207,8 @@ class Cotangents:
                 add_tracked_product(self.emit, product, side, kind, vanishes, is_strict=False)
                 return
             is_outer = [constant_of(size) == 1 for size in sizes] == [False, False, True]
-            if is_outer and self.forward.round.storage.is_given(onto.object):
+            is_shallow = is_outer or (side == 1 and core.FEW_ROWS in op.attributes)
+            if is_shallow and self.forward.round.storage.is_given(onto.object):
                 product.attributes[core.DEFERRED] = UnitAttr()
             self.emit.insert(product)
 

@@ -178,7 +178,7 @@ def test_columns_of_any_number_through_a_list_of_layers(batched):
         return total
 
     examples = [matrix(WIDTH, columns) for columns in (1, 40, 1, 3, 1, 1, 17, 16, 1)]
-    check_slope(cost, [matrix(50), matrix(WIDTH, 50), matrix(3)], examples)
+    check_slope(cost, [matrix(70), matrix(WIDTH, 70), matrix(3)], examples)
     assert batched
 
 

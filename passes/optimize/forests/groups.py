@@ -26,10 +26,10 @@ from .lifting import MOST_LANES, Lifter, function_of
 from .plans import Plan, Request
 from .queues import Queue
 
-_BUDGET_PER_ELEMENT, _LEAST_BUDGET, _MOST_BUDGET = 128, 1 << 20, 1 << 25
+_BUDGET_PER_ELEMENT, _LEAST_BUDGET, _MOST_BUDGET = 1 << 10, 1 << 20, 1 << 25
 """In bytes. A larger matrix takes more lanes to repay reading it."""
 
-_FASTEST_GROWTH = 8
+_FASTEST_GROWTH = 16
 
 
 def run_in_groups(plain: Loop, loop: Loop, halves: Halves, plan: Plan, lifter: Lifter) -> None:

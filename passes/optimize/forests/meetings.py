@@ -9,6 +9,7 @@ from functools import partial
 from typing import Any
 
 from xdsl.dialects import arith
+from xdsl.dialects.builtin import UnitAttr
 from xdsl.ir import Block, Operation, SSAValue
 
 from ....dialects import core
@@ -86,13 +87,14 @@ def _product(stages: Stages, product: Product) -> None:
     sizes, frozen = (vectors.height, width, depth), (True, product.is_matrix_frozen)
     whole = results.whole(), vectors.whole(), matrix
     emit.insert(core.MatmulOp(op.element_type, sizes, *whole, frozen, op.strong is not None))
+    emit.last_op.attributes[core.FEW_ROWS] = UnitAttr()
     results = results.frozen()
 
     def receive(lane: Lane) -> Values:
         rows = rows_of(lane)
         results.add_to(rows, lane.matrix(product.target))
         if product.is_ragged:
-            emit.if_(emit.compare("slt", rows.count, lane[product.rows]), partial(lane.run, op))
+            emit.if_(emit.compare("slt", rows.number, lane[product.rows]), partial(lane.run, op))
         return []
 
     makers, array = sole_makers(product)

@@ -10,7 +10,7 @@ from xdsl.rewriter import InsertPoint
 from ....dialects import core
 from ...analysis.effects import is_access, written_objects
 from ...support.emitter import Emitter, Values, constant_of
-from ...support.structure import definition, erase
+from ...support.structure import Loop, definition, erase
 from ...support.structure import replace as replace_op
 from .products import Product
 
@@ -19,7 +19,7 @@ class Rows(NamedTuple):
     """Those of a panel that belong to one lane."""
 
     first: SSAValue
-    count: SSAValue
+    number: SSAValue
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,25 @@ class Panel:
             total = self.emit.add(old, self._load(ours))
             self.emit.insert(core.StoreOp(total, target.object, theirs, self.layout))
 
-        self._pair_with(rows, target, add)
+        if (store := self._store_that_just_filled(rows, target)) is None:
+            self._pair_with(rows, target, add)
+            return
+        with self.emit.at(InsertPoint.before(store)):
+            ours = self.emit.add(self.emit.mul(rows.first, self.width), store.operands[2])
+            store.operands[0] = self.emit.add(store.value, self._load(ours))
+
+    def _store_that_just_filled(self, rows: Rows, target: core.Matrix) -> core.StoreOp | None:
+        """That of a loop which copies a bias to the target, and so can add the row on the way."""
+        place = rows.number, target.offset, target.column_stride
+        uses = [use.operation for use in target.object.uses]
+        if [*map(constant_of, place)] != [1, 0, 1] or len(uses) != 1:
+            return None
+        store, loop = uses[0], uses[0].parent_op()
+        if not isinstance(store, core.StoreOp) or loop is None or loop.name != "scf.for":
+            return None
+        is_whole = store.index is Loop(loop).counter and Loop(loop).count is self.width
+        is_new = definition(target.object, core.AllocOp) is not None and store.first
+        return store if is_whole and is_new and loop.parent is self.emit.point.block else None
 
     def view(self, row: SSAValue) -> SSAValue:
         """A stand-in for a row as an array of its own, until `resolve_views`."""
@@ -116,7 +134,7 @@ class Panel:
             return emit.for_(self.width, [], element, constant_of(other.column_stride) == 1)
 
         return (
-            row(emit.index(0)) if constant_of(rows.count) == 1 else emit.for_(rows.count, [], row)
+            row(emit.index(0)) if constant_of(rows.number) == 1 else emit.for_(rows.number, [], row)
         )
 
 
