@@ -10,6 +10,7 @@ from functools import partial
 import numpy as np
 import tanoak
 from results import SUBJECT, Row
+from scipy.linalg.blas import dgemm
 from timing import Options, race
 
 WIDTHS = 256, 64
@@ -61,11 +62,14 @@ def measure(options: Options) -> Iterator[Row]:
 
 
 def _products(weights: np.ndarray, nodes: int) -> Callable[[], None]:
-    x, y = np.random.default_rng(1).normal(size=(2, nodes, len(weights)))
-    outputs = np.empty_like(y), np.empty_like(x), np.empty_like(weights)
+    """With SciPy's BLAS, which Tanoak calls too. NumPy's started its threads on every core."""
+    x, y = (np.asfortranarray(np.ones((len(weights), nodes))) for _ in range(2))
+    w = np.asfortranarray(weights)
+    outputs = np.empty_like(y), np.empty_like(x), np.empty_like(w)
 
     def run() -> None:
-        for factors, out in zip([(x, weights.T), (y, weights), (y.T, x)], outputs, strict=True):
-            np.matmul(*factors, out=out)
+        dgemm(1, w, x, c=outputs[0], overwrite_c=True)
+        dgemm(1, w, y, c=outputs[1], overwrite_c=True, trans_a=True)
+        dgemm(1, y, x, c=outputs[2], overwrite_c=True, trans_b=True)
 
     return run
