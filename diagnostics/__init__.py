@@ -1,6 +1,5 @@
 """Locations, messages and the exceptions that carry them."""
 
-from . import generated_methods  # noqa: F401  (It must come before any dataclass.)
 from .messages import (
     CompileError,
     CompileWarning,

@@ -1,6 +1,5 @@
 """Compiles the runtime and the converter for this machine, and keeps them in the package.
 
-It keeps the bytecode of the compiler's dataclasses there too.
 Installation runs it. After an edit to either, or a move to another CPU or Python, run
 `python -m tanoak.tools.prebuild`.
 """
@@ -18,7 +17,6 @@ from ..backend.runtime.matmul import Product
 from ..backend.target import Target, host_target
 from ..backend.units import compile_unit, units_called_by
 from ..boundary.converter import linking
-from ..diagnostics import generated_methods
 
 _PRODUCT = ["i1", *3 * ["i64"], *3 * ["ptr", "i64", "i64"]]
 
@@ -26,12 +24,6 @@ _PRODUCT = ["i1", *3 * ["i64"], *3 * ["ptr", "i64", "i64"]]
 def main() -> None:
     if not prebuilt.entries(target := host_target()):
         _build_machine_code(target)
-    # This comes last, since the machine code is taken to depend on all that was imported.
-    for name in ("api.translating", "api.transforms", "tools.opt"):
-        import_module(f"..{name}", __package__)
-    for name in ("dialects.upstream", "library", "passes"):
-        _import_all(import_module(f"..{name}", __package__))
-    generated_methods.save()
 
 
 def _import_all(package: ModuleType) -> None:

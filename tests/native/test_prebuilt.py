@@ -1,6 +1,5 @@
 """The machine code that installation makes is used only where it is right."""
 
-import dataclasses
 import sys
 
 import pytest
@@ -8,7 +7,6 @@ from tanoak.backend import prebuilt, units
 from tanoak.backend.assembler import Unit
 from tanoak.backend.library import RuntimeUnit
 from tanoak.backend.target import host_target
-from tanoak.diagnostics import generated_methods
 
 MADE = {("units", "zeros"): [RuntimeUnit("core", b"1", ()), RuntimeUnit("zeros", b"2", ())]}
 entries = prebuilt.entries.__wrapped__
@@ -59,17 +57,3 @@ def test_a_program_gets_prebuilt_units_with_those_that_they_call(monkeypatch):
     program = Unit("program", host_target())
     program.needs["zeros"] = None
     assert [unit.object_code for unit in units.start_runtime(program, None)()] == [b"1", b"2"]
-
-
-def test_saved_methods_serve_only_classes_with_the_same_fields(tmp_path, monkeypatch):
-    def define(*fields):
-        namespace = {"__module__": "tanoak.backend", "__annotations__": dict.fromkeys(fields, int)}
-        return dataclasses.dataclass(type("Made", (), namespace))
-
-    monkeypatch.setattr(generated_methods, "_FILE", str(tmp_path / "methods"))
-    define("saved")
-    generated_methods.save()
-    monkeypatch.setattr(generated_methods, "_bytecode", generated_methods._bytecode.__wrapped__)
-    assert repr(define("saved", "added")(1, 2)) == "Made(saved=1, added=2)"
-    monkeypatch.setattr(generated_methods, "compile", None, raising=False)
-    assert repr(define("saved")(1)) == "Made(saved=1)"
