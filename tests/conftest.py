@@ -16,3 +16,14 @@ def temporary_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("TANOAK_CACHE_DIR", os.fspath(tmp_path_factory.mktemp("cache")))
         yield
+
+
+@pytest.fixture
+def sixteen_megabytes(monkeypatch):
+    """With no automatic checkpoints, which would hide a tape that should not be there."""
+    from tanoak.backend.state import set_memory_limit  # It reads the variable that is set above.
+
+    monkeypatch.setattr("tanoak.api.native._memory_guess", lambda *_: "")
+    previous = set_memory_limit(16 << 20)
+    yield
+    set_memory_limit(previous)

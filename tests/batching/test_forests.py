@@ -108,7 +108,7 @@ def test_child_sum_trees(batched):
     assert batched
 
 
-def test_sequences_of_different_lengths_that_add_to_one_total(batched):
+def test_ragged_sequences_add_to_one_total_in_bounded_memory(batched, sixteen_megabytes):
     def loss(weights, sequences):
         total, count = 0, 0
         for sequence in sequences:
@@ -118,9 +118,10 @@ def test_sequences_of_different_lengths_that_add_to_one_total(batched):
             for x in sequence:
                 h = np.tanh(h @ weights[0] + weights[1] @ x)
                 total, count = total + h[0] ** 2, count + 1
-        return total / count
+        return total - count
 
-    check_slope(loss, (matrix(), matrix()), SEQUENCES, SEQUENCES[:1], SEQUENCES * 40)
+    # One tape for all of the last would take over 50 MiB.
+    check_slope(loss, (matrix(), matrix()), SEQUENCES, SEQUENCES[:1], SEQUENCES * 1000)
     assert batched
 
 

@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 import tanoak
 from running import assert_close, compiled, on_both_backends
-from tanoak.backend.state import set_memory_limit
 from tanoak.testing import check_derivatives
 
 PROGRAMS = Path(__file__).parent / "programs"
@@ -123,15 +122,6 @@ def stepping(attributes):
       }} {attributes}
       func.return %y : f64
     }}"""
-
-
-@pytest.fixture
-def sixteen_megabytes(monkeypatch):
-    """With no automatic checkpoints, which would hide a tape that should not be there."""
-    monkeypatch.setattr("tanoak.api.native._memory_guess", lambda *_: "")
-    previous = set_memory_limit(16 << 20)
-    yield
-    set_memory_limit(previous)
 
 
 def test_a_checkpointed_loop_needs_little_memory(sixteen_megabytes):

@@ -14,7 +14,7 @@ from xdsl.dialects import arith, func
 from xdsl.dialects.builtin import UnitAttr
 from xdsl.ir import SSAValue
 
-from ....dialects import core
+from ....dialects import ad, core
 from ....dialects.mapping import MAPPED
 from ....dialects.symbols import Symbols
 from ...support.emitter import Emitter, Values, name_value, new_function
@@ -44,7 +44,9 @@ def run_in_groups(plain: Loop, loop: Loop, halves: Halves, plan: Plan, lifter: L
     symbols = request.plan.planner.calls.symbols
 
     def run_group(first: SSAValue, lanes: SSAValue, carried: Values) -> Values:
-        replay, captures = _replay(emit, symbols, plain, [first, lanes, *carried])
+        # Reverse mode must still see a plain sum, which it reverses group by group with no tape.
+        so_far = [emit.value(ad.StopGradientOp(v)) if core.is_float(v.type) else v for v in carried]
+        replay, captures = _replay(emit, symbols, plain, [first, lanes, *so_far])
         mark = emit.value(core.BeginGroupOp(replay.sym_name.data, captures), "mark")
         queue = Queue.new(emit, request.plan, lanes)
 
