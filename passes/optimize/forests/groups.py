@@ -52,8 +52,7 @@ def run_in_groups(plain: Loop, loop: Loop, halves: Halves, plan: Plan, lifter: L
 
         def send(row: SSAValue) -> Values:
             counter = emit.add(first, row)
-            queue.put(row, request, lambda value: counter if value is loop.counter else value)
-            return []
+            return queue.put(row, request, lambda v: counter if v is loop.counter else v)
 
         def tail(row: SSAValue, *carried: SSAValue) -> Values:
             return queue.run_tail(loop, halves, row, [emit.add(first, row), *carried], {})

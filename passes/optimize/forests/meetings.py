@@ -32,7 +32,8 @@ def write_plan(
         copy = copy_op(op, {each: batch.value(plan.seen_by(op, each)) for each in inputs})
         batch.shared.update(zip(op.results, batch.emit.insert(copy).results, strict=True))
     writer = Stages(plan, batch, call)
-    for writer.ops, meeting in schedule(plan):
+    for ops, meeting in schedule(plan):
+        writer.ops = ops
         if meeting is not None:
             _WRITERS[type(meeting)](writer, meeting)
     outputs = plan.unit.outputs
@@ -196,9 +197,8 @@ def _flattened(stages: Stages, flattened: Flattened) -> None:
 
     def send(lane: Lane) -> Values:
         def put(counter: SSAValue) -> Values:
-            lookup = lambda value: counter if value is loop.counter else lane[value]  # noqa: E731
-            queue.put(emit.add(lane[op], counter), request, lookup)
-            return []
+            row = emit.add(lane[op], counter)
+            return queue.put(row, request, lambda v: counter if v is loop.counter else lane[v])
 
         return emit.for_(lane[loop.count], [], put)
 
