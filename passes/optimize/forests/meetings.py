@@ -13,7 +13,7 @@ from xdsl.dialects.builtin import UnitAttr
 from xdsl.ir import Block, Operation, SSAValue
 
 from ....dialects import core
-from ...support.emitter import Values, terminator_of
+from ...support.emitter import Values, constant_of, terminator_of
 from ...support.structure import Loop, block_of, copy_block, copy_op, free_values, like
 from .columns import Batch, Column, Lane
 from .panels import Panel, Rows, sole_makers
@@ -115,7 +115,7 @@ def _gather(stages: Stages, product: Product, depth: SSAValue) -> _Gathered:
     panel = Panel.new(emit, product.op.element_type, emit.mul(stages.batch.count, count), depth)
 
     def rows_of(lane: Lane) -> Rows:
-        return Rows(emit.mul(lane.number, count), count)
+        return Rows(lane.number if constant_of(count) == 1 else emit.mul(lane.number, count), count)
 
     stages.finish(lambda lane: panel.fill(rows_of(lane), lane.matrix(product.vectors)))
     return panel, rows_of

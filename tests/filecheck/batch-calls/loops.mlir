@@ -27,6 +27,32 @@ func.func @firsts(%w: !core.ref, %xs: !core.ref, %n: index, %count: index) -> f6
 
 // -----
 
+// The loop that copies a bias adds the lane's row too.
+// CHECK-LABEL: @biased(
+// CHECK:         core.matmul {{.*}} (%panel
+// CHECK:         %[[BIAS:.*]] = core.load %b[
+// CHECK:         %[[SUM:.*]] = arith.addf %[[BIAS]],
+// CHECK-NEXT:    core.store %[[SUM]], {{.*}} first
+func.func @biased(%w: !core.ref, %b: !core.ref, %xs: !core.ref, %n: index, %count: index) -> f64 {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %zero = arith.constant 0.0 : f64
+  %total = scf.for %i = %c0 to %count step %c1 iter_args(%sum = %zero) -> (f64) {
+    %y = core.alloc %n of <f64> uninitialized
+    scf.for %j = %c0 to %n step %c1 {
+      %bias = core.load %b[%j] slot 0 of <f64> frozen : f64
+      core.store %bias, %y[%j] slot 0 of <f64> first : f64
+    }
+    core.matmul [%n, %c1, %n] (%y, %c0, %c1, %c1) (%w, %c0, %n, %c1) frozen (%xs, %i, %c1, %c1) frozen : f64
+    %first = core.load %y[%c0] slot 0 of <f64> : f64
+    %next = arith.addf %sum, %first : f64
+    scf.yield %next : f64
+  }
+  func.return %total : f64
+}
+
+// -----
+
 // Inner loops of different lengths run in lockstep, while any lane is left.
 // CHECK-LABEL: @powers(
 // CHECK:         core.begin_group
