@@ -22,7 +22,7 @@ from ..analysis.call_graph import CallGraph
 from ..manager import CorePass, core_pass
 from ..support.emitter import Emitter, Values
 from ..support.structure import replace, walk
-from .storage import Storage
+from .storage import writes_to_arguments
 
 
 @dataclass(frozen=True)
@@ -83,12 +83,7 @@ def _can_run_again(calls: CallGraph, on_copies: bool) -> bool:
     early = _ops_before_last_guard(calls)
     if any(isinstance(op, core.CallOutOp | core.PrintOp) for op in early):
         return False
-    if on_copies:
-        return True
-    entries: list[func.FuncOp] = [each for each in calls.mentions if not is_private(each)]
-    storage = Storage(calls, entries)
-    parameters = [parameter for each in entries for parameter in each.args]
-    return not storage.writes_among(early, parameters)
+    return on_copies or not writes_to_arguments(calls, early)
 
 
 def _ops_before_last_guard(calls: CallGraph) -> list[Operation]:

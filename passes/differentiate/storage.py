@@ -15,6 +15,7 @@ from xdsl.dialects import func
 from xdsl.ir import Block, Operation, SSAValue
 
 from ...dialects import ad, core
+from ...dialects.symbols import is_private
 from ..analysis.call_graph import CallGraph, reachable
 from ..analysis.effects import EVERY_FLOAT, Field, fields_accessed, is_access, written_objects
 from ..support.emitter import terminator_of
@@ -340,6 +341,12 @@ class Storage:
             pool.overwritten |= written & pool.watched
             if EVERY_FLOAT in written and pool.watched:
                 pool.overwritten.add(EVERY_FLOAT)
+
+
+def writes_to_arguments(calls: CallGraph, ops: Iterable[Operation]) -> list[Operation]:
+    """Those of `ops` that may write memory which the caller of a public function has passed."""
+    entries = [each for each in calls.mentions if not is_private(each)]
+    return Storage(calls, entries).writes_among(ops, (p for each in entries for p in each.args))
 
 
 def _ancestor_in(block: Block, op: Operation) -> Operation:

@@ -15,7 +15,7 @@ from xdsl.ir import Operation
 from ...dialects import core
 from ...dialects.symbols import Symbols, is_private
 from ..analysis.call_graph import CallGraph, reachable
-from ..differentiate.storage import Storage
+from ..differentiate.storage import writes_to_arguments
 from ..manager import CorePass
 from ..support.structure import is_branch, walk
 
@@ -39,8 +39,7 @@ class MarkCommits(CorePass):
         entries = [each for each in calls.mentions if not is_private(each)]
         lasting: list[Operation] = [op for op in ops if isinstance(op, core.CallOutOp)]
         if not self.on_copies:
-            parameters = [parameter for each in entries for parameter in each.args]
-            lasting += Storage(calls, entries).writes_among(ops, parameters)
+            lasting += writes_to_arguments(calls, ops)
         holders = _holders(calls)
         committing, sweeping = (set(reachable(each, holders)) for each in (lasting, tapes))
 

@@ -18,9 +18,9 @@ from xdsl.dialects.builtin import UnitAttr
 from xdsl.ir import Operation
 
 from ....dialects import core
-from ....dialects.symbols import Symbols, is_private
+from ....dialects.symbols import Symbols
 from ...analysis.call_graph import CallGraph
-from ...differentiate.storage import Storage
+from ...differentiate.storage import writes_to_arguments
 from ...manager import CorePass
 from ...support.emitter import Emitter
 from ...support.structure import Loop, copy_op, erase, is_loop, replace, walk
@@ -93,14 +93,10 @@ def _guard(root: Operation, plan: Plan, fault: str) -> None:
 
 
 def _can_start_again(calls: CallGraph, on_copies: bool) -> bool:
-    lasting = core.CallOutOp, core.PrintOp, core.PauseOp
-    if any(isinstance(op, lasting) for op in walk(calls.symbols.module)):
+    ops = list(walk(calls.symbols.module))
+    if any(isinstance(op, core.CallOutOp | core.PrintOp | core.PauseOp) for op in ops):
         return False
-    if on_copies:
-        return True
-    entries = [each for each in calls.mentions if not is_private(each)]
-    storage = Storage(calls, entries)
-    return not any(storage.is_written(parameter) for each in entries for parameter in each.args)
+    return on_copies or not writes_to_arguments(calls, ops)
 
 
 def _as_loop(call: Operation) -> Loop:
