@@ -58,10 +58,14 @@ class CallGraph:
             pinned.update(self.callee(op) for op in ops if not isinstance(op, unless))
         return pinned
 
+    def below(self, root: Operation) -> list[func.FuncOp]:
+        """The functions that `root`, or an op inside it, leads to."""
+        named = (self.callee(op) for op in walk(root) if "callee" in op.properties)
+        return reachable(named, self.callees)
+
     def side_effects(self, root: Operation) -> Iterator[tuple[Operation, Operation]]:
         """The prints and impure calls out that running `root` may make, each after its function."""
-        callees = (self.callee(op) for op in walk(root) if "callee" in op.properties)
-        for owner in (root, *reachable(callees, self.callees)):
+        for owner in (root, *self.below(root)):
             yield from (
                 (owner, op) for op in walk(owner) if isinstance(op, core.CallOutOp | core.PrintOp)
             )

@@ -13,7 +13,7 @@ from xdsl.ir import Operation, SSAValue
 
 from ....dialects import core
 from ....dialects.core import Effect
-from ...analysis.call_graph import CallGraph, reachable
+from ...analysis.call_graph import CallGraph
 from ...analysis.effects import Field, is_access, is_fresh
 from ...differentiate.storage import Storage
 from ...support.structure import free_values, walk
@@ -108,8 +108,7 @@ class Footprints:
             return Footprint()
         inputs = self.inputs(op)
         total = self._summarise(op, inputs)
-        callees = (self._calls.callee(each) for each in walk(op) if "callee" in each.properties)
-        for function in reachable(callees, self._calls.callees):
+        for function in self._calls.below(op):
             total = total.joined(self._of_body(function))
         return self._with_owners(total, {*inputs, *self._pools_behind(inputs)})
 

@@ -86,11 +86,16 @@ class Planner:
     """For the code that some `roots` may run: by default, all of the module."""
 
     def __init__(self, calls: CallGraph, roots: Sequence[func.FuncOp] = ()) -> None:
-        self.calls, self.search = calls, ProductSearch(calls)
-        pinned = calls.pinned(unless=(func.CallOp, core.SweepOp))
-        self.footprints = Footprints(calls, roots or [f for f in calls.mentions if f in pinned])
+        self.calls, self.search, self._roots = calls, ProductSearch(calls), roots
         self.plan = cache(lambda unit, shared: Plan(self, unit, shared))
         self.recursion = cache(self._recursion)
+
+    @cached_property
+    def footprints(self) -> Footprints:
+        pinned = self.calls.pinned(unless=(func.CallOp, core.SweepOp))
+        return Footprints(
+            self.calls, self._roots or [f for f in self.calls.mentions if f in pinned]
+        )
 
     def _recursion(self, entry: func.FuncOp) -> Recursion | None:
         is_recursive = self.calls.is_recursive(entry)

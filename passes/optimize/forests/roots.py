@@ -1,20 +1,18 @@
 """Finds the outermost loops and calls that are worth batching."""
 
 from collections.abc import Iterator
-from functools import cached_property
 
 from xdsl.dialects import func
 from xdsl.ir import Block, Operation
 
 from ....dialects import core
-from ...analysis.call_graph import CallGraph, reachable
+from ...analysis.call_graph import CallGraph
 from ...analysis.components import components
 from ...support.emitter import constant_of
-from ...support.structure import Loop, body_ops, walk
+from ...support.structure import Loop, body_ops
 from ..simplify.inlining import is_plain_call
 from .estimates import FEWEST_ITERATIONS
 from .plans import Plan, Planner
-from .products import ProductSearch
 
 _LEFT_ALONE = frozenset(
     [core.BATCHING_DONE, core.PARALLEL, core.MAYBE_PARALLEL, core.SEEDS, core.COLD]
@@ -23,13 +21,9 @@ _LEFT_ALONE = frozenset(
 
 class Roots:
     def __init__(self, calls: CallGraph) -> None:
-        self._calls, self._search = calls, ProductSearch(calls)
+        self._calls, self._planner = calls, Planner(calls)
         self._taken: set[func.FuncOp] = set()
         """The functions that run under a root, or under a loop that is left alone."""
-
-    @cached_property
-    def _planner(self) -> Planner:
-        return Planner(self._calls)
 
     def find(self) -> dict[Operation, Plan]:
         """Each comes with a plan for the whole of its body."""
@@ -41,13 +35,10 @@ class Roots:
 
     def _in_block(self, block: Block, group: set[func.FuncOp]) -> Iterator[tuple[Operation, Plan]]:
         for op in (op for op in body_ops(block) if op.regions or "callee" in op.properties):
-            callees = (self._calls.callee(each) for each in walk(op) if "callee" in each.properties)
-            below = reachable(callees, self._calls.callees)
+            below = self._calls.below(op)
             if isinstance(op, core.BeginGroupOp) or not _LEFT_ALONE.isdisjoint(op.attributes):
                 self._taken.update(below)
-            elif (
-                group.isdisjoint(below) and self._search.finds_one(op) and (plan := self._plan(op))
-            ):
+            elif group.isdisjoint(below) and (plan := self._plan(op)):
                 self._taken.update(below)
                 yield op, plan
             else:
@@ -55,6 +46,8 @@ class Roots:
                     yield from self._in_block(region.block, group)
 
     def _plan(self, op: Operation) -> Plan | None:
+        if not self._planner.search.finds_one(op):
+            return None
         if op.name == "scf.for":
             return self._plan_of_loop(Loop(op))
         if op.regions or not is_plain_call(op, self._calls):
