@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from itertools import islice
+from typing import Any
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from ..boundary.packing import unpacked
 from ..dialects.reachability import explore
 from ..frontend.callables import split_callable
 from ..frontend.classes import fields_of, is_record_class
-from ..frontend.foreign_arrays import as_numpy
+from ..frontend.foreign_arrays import framework_of
 from ..passes.analysis.work import BATCHED_MATRIX
 
 _MOST_ITEMS, _MOST_VALUES = 32, 256
@@ -39,7 +40,8 @@ def _parts(value: object) -> Iterable[object]:
 
 
 def _is_large_matrix(value: object) -> bool:
-    if not isinstance(array := as_numpy(unpacked(value)), np.ndarray) or array.ndim < 2:
+    array: Any = unpacked(value)
+    if not (isinstance(array, np.ndarray) or framework_of(type(array))) or array.ndim < 2:
         return False
     rows, columns = array.shape[-2:]
     return min(rows, columns) >= _SHORTEST_SIDE and rows * columns >= BATCHED_MATRIX
